@@ -1,0 +1,21 @@
+"""A config compiler for HTCondor and Slurm clusters.
+
+The names in `__all__` are the whole public API. They load on first use, which keeps
+`hacfg --help` quick.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hacfg.compiler import Result, build, check
+
+__all__ = ["Result", "build", "check"]
+__version__ = "1.0.0"
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from hacfg import compiler
+
+    return getattr(compiler, name)
