@@ -1,0 +1,39 @@
+"""One diagnostic type, the places that it points at, and the words that it is made of."""
+
+from hacfg.diagnostics.codes import Code
+from hacfg.diagnostics.diagnostic import (
+    AlreadyReported,
+    Diagnostic,
+    Label,
+    Mistake,
+    Report,
+    Severity,
+    error,
+    note,
+    warning,
+)
+from hacfg.diagnostics.repeats import declared_twice, given_twice
+from hacfg.diagnostics.source import NOWHERE, Source, Span
+from hacfg.diagnostics.wording import closest, did_you_mean, in_words, plural
+
+__all__ = [
+    "NOWHERE",
+    "AlreadyReported",
+    "Code",
+    "Diagnostic",
+    "Label",
+    "Mistake",
+    "Report",
+    "Severity",
+    "Source",
+    "Span",
+    "closest",
+    "declared_twice",
+    "did_you_mean",
+    "error",
+    "given_twice",
+    "in_words",
+    "note",
+    "plural",
+    "warning",
+]

@@ -1,0 +1,96 @@
+"""A finding, and the report that collects every finding of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from functools import partial
+
+from attrs import field, frozen
+
+from hacfg.diagnostics.source import Span
+
+
+class Severity(StrEnum):
+    ERROR = "error"  # it will break, or is unsafe
+    WARNING = "warning"  # a doubt
+    NOTE = "note"
+
+
+@frozen
+class Label:
+    span: Span
+    text: str = ""
+
+
+@frozen
+class Diagnostic:
+    severity: Severity
+    rule: str = field(converter=str)
+    message: str
+    span: Span
+    label: str = ""
+    related: tuple[Label, ...] = field(default=(), kw_only=True)
+    consequence: str | None = field(default=None, kw_only=True)
+    help: str | None = field(default=None, kw_only=True)
+    hosts: tuple[str, ...] = field(default=(), kw_only=True)
+    option: str | None = field(default=None, kw_only=True)
+
+    @property
+    def file(self) -> str | None:
+        return self.span.source.name or None
+
+    @property
+    def line(self) -> int | None:
+        return self.span.position[0] if self.span.source.text else None
+
+    @property
+    def column(self) -> int | None:
+        return self.span.position[1] if self.span.source.text else None
+
+
+error = partial(Diagnostic, Severity.ERROR)
+warning = partial(Diagnostic, Severity.WARNING)
+note = partial(Diagnostic, Severity.NOTE)
+
+
+class Mistake(Exception):
+    """Abandons one value or statement; `Report.recovering` records it and carries on."""
+
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        super().__init__(diagnostic.message)
+        self.diagnostic = diagnostic
+
+
+class AlreadyReported(Exception):
+    """Abandons work that depends on an earlier mistake, without a second message."""
+
+
+class Report:
+    """Keeps each finding once, however often `extends` or a shared file leads to it."""
+
+    def __init__(self) -> None:
+        self._findings: dict[tuple[str, Span, str], Diagnostic] = {}
+
+    def add(self, diagnostic: Diagnostic) -> None:
+        key = (diagnostic.rule, diagnostic.span, diagnostic.message)
+        self._findings.setdefault(key, diagnostic)
+
+    def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
+        for diagnostic in diagnostics:
+            self.add(diagnostic)
+
+    @contextmanager
+    def recovering(self) -> Iterator[None]:
+        try:
+            yield
+        except Mistake as mistake:
+            self.add(mistake.diagnostic)
+        except AlreadyReported:
+            pass
+
+    def __iter__(self) -> Iterator[Diagnostic]:
+        """The findings in reading order."""
+        findings = self._findings.values()
+        return iter(sorted(findings, key=lambda found: (found.span.source.name, found.span.start)))
