@@ -1,0 +1,102 @@
+"""Runs the grammar, building the tree as it goes."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+
+from attrs import evolve
+from lark import Lark, Token, Transformer, UnexpectedInput, v_args
+
+from hacfg.diagnostics import Mistake, Source, Span
+from hacfg.syntax import tree
+from hacfg.syntax.mistakes import explain
+
+# The transformer is built into the parser, which is costly and so serves every file.
+_source: ContextVar[Source] = ContextVar("source")
+
+
+def parse(source: Source) -> tuple[tree.Statement, ...]:
+    """The statements of a file. Raises at the first syntax error: the rest would be noise."""
+    _source.set(source)
+    try:
+        statements: tuple[tree.Statement, ...] = _parser().parse(source.text)  # type: ignore[assignment]
+    except UnexpectedInput as failure:
+        at_end = getattr(getattr(failure, "token", None), "type", None) == "$END"
+        offset = len(source.text) if at_end else failure.pos_in_stream or 0
+        raise Mistake(explain(source, offset)) from None
+    return statements
+
+
+@cache
+def _parser() -> Lark:
+    grammar = Path(__file__).with_name("hac.lark")
+    if not grammar.exists():  # a checkout, not a wheel
+        grammar = Path(__file__).parents[2] / "grammar" / "hac.lark"
+    return Lark(grammar.read_text(encoding="utf-8"), parser="lalr", transformer=_Builder())
+
+
+def _span(token: Token) -> Span:
+    start = token.start_pos or 0
+    return Span(_source.get(), start, start + len(token))
+
+
+def _word(token: Token) -> tree.Word:
+    return tree.Word(str(token), _span(token))
+
+
+@v_args(inline=True)
+class _Builder(Transformer[Token, object]):
+    """One method for each rule of the grammar."""
+
+    def start(self, *statements: tree.Statement) -> tuple[tree.Statement, ...]:
+        return statements
+
+    def setting(self, key: Token, value: tree.Value) -> tree.Assign:
+        return tree.Assign(_word(key), value)
+
+    def append(self, key: Token, value: tree.Value) -> tree.Assign:
+        return tree.Assign(_word(key), value, appends=True)
+
+    def define(self, key: Token, value: tree.Value) -> tree.Assign:
+        return tree.Assign(_word(key), value, defines=True)
+
+    def let(self, key: Token, value: tree.Value) -> tree.Let:
+        return tree.Let(_word(key), value)
+
+    def include(self, path: tree.Value) -> tree.Include:
+        return tree.Include(path)
+
+    def block(
+        self, key: Token, label: tree.Value | None, parent: tree.Word | None, *body: tree.Statement
+    ) -> tree.Block:
+        return tree.Block(_word(key), label, parent, body)
+
+    def bodyless(self, key: Token, label: tree.Value, parent: tree.Word | None) -> tree.Block:
+        return tree.Block(_word(key), label, parent, ())
+
+    def expression(self, *parts: tree.Value | Token) -> tree.Chain:
+        terms = tuple(part for part in parts if not isinstance(part, Token))
+        operators = tuple(_word(part) for part in parts if isinstance(part, Token))
+        return tree.Chain(terms, operators, terms[0].span.to(terms[-1].span))
+
+    def word(self, token: Token) -> tree.Word:
+        return _word(token)
+
+    def list(self, *parts: tree.Value | Token) -> tree.ListOf:
+        opening, closing = (_span(part) for part in parts if isinstance(part, Token))
+        items = tuple(part for part in parts if not isinstance(part, Token))
+        return tree.ListOf(items, opening.to(closing))
+
+    def group(self, opening: Token, inner: tree.Value, closing: Token) -> tree.Value:
+        return evolve(inner, span=_span(opening).to(_span(closing)))
+
+    def template(self, token: Token) -> tree.Template:
+        return tree.Template(token[1:-1], _span(token))
+
+    def raw(self, token: Token) -> tree.Text:
+        return tree.Text(token[1:-1], _span(token))
+
+    def long(self, token: Token) -> tree.Text:
+        return tree.Text(token[3:-3], _span(token), long=True)
