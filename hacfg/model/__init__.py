@@ -1,0 +1,1 @@
+"""The typed site: frozen classes, host sets, units and versions."""

@@ -1,0 +1,128 @@
+"""The `htcondor` block."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from attrs import frozen
+
+from hacfg.diagnostics import NOWHERE
+from hacfg.model.declaration import (
+    Account,
+    AnyPath,
+    Declaration,
+    Identity,
+    Name,
+    Natural,
+    Option,
+    Port,
+    PosixPath,
+    Verbatim,
+    host_set,
+    label,
+    member,
+    members,
+    required,
+)
+from hacfg.model.hostset import HostSet
+from hacfg.model.version import UNKNOWN_VERSION, Version
+from hacfg.syntax.tree import Text, Word
+
+HOST_BASED = "host_based"
+QUEUE_PORT = 9619  # where the schedd of a queue that fails over listens
+
+
+@frozen(eq=False)
+class Managers:
+    """The site's own central managers, or the `host[:port]` of another site's."""
+
+    hosts: HostSet
+    foreign: tuple[Text, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.hosts) + len(self.foreign)
+
+
+@frozen(kw_only=True, eq=False)
+class Queue(Declaration):
+    name: Name = label(Name(""), "main")
+    hosts: HostSet = required(HostSet(), "master")
+    spool: AnyPath = required(AnyPath("/"), '"/shared/condor/spool"')
+    clients: HostSet = host_set()
+    auth_dir: PosixPath | None = None
+
+    @property
+    def fails_over(self) -> bool:
+        return len(self.hosts) > 1
+
+
+@frozen(kw_only=True, eq=False)
+class Parallel(Declaration):
+    scheduler: Word = required(Word("", NOWHERE), "main")
+    hosts: HostSet | None = None  # by default, every execute host
+
+
+@frozen(kw_only=True, eq=False)
+class Use(Declaration):
+    metaknob: Text = label(Text("", NOWHERE), '"POLICY:Always_Run_Jobs"')
+
+
+@frozen(kw_only=True, eq=False)
+class HTCondorOn(Declaration):
+    hosts: HostSet = label(HostSet(), "compute")
+    statements: tuple[Option | Use | Verbatim, ...] = members(
+        options=True, defines=True, use=Use, verbatim=Verbatim
+    )
+
+
+@frozen(kw_only=True, eq=False)
+class HTCondor(Declaration):
+    version: Version = required(UNKNOWN_VERSION, '"24.0"')
+    managers: Managers = required(Managers(HostSet()), "master")
+    execute: HostSet = host_set()
+    submit: HostSet = host_set()
+    clients: HostSet = host_set()
+    collectors: Natural = Natural(0)
+    auth: tuple[Word, ...] = (Word("fs", NOWHERE), Word("idtokens", NOWHERE))
+    run_as: Account = Account("condor")
+    admins: tuple[Identity, ...] = ()
+    port: Port = Port(9618)
+    queues: tuple[Queue, ...] = members(queue=Queue)
+    parallel: Parallel | None = member(parallel=Parallel)
+    statements: tuple[Option | Use | Verbatim | HTCondorOn, ...] = members(
+        options=True, defines=True, use=Use, verbatim=Verbatim, on=HTCondorOn
+    )
+
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(method.text.lower() for method in self.auth))
+
+    @property
+    def host_based(self) -> bool:
+        return HOST_BASED in self.methods
+
+    @property
+    def elects_negotiator(self) -> bool:
+        return len(self.managers.hosts) > 1
+
+    @cached_property
+    def schedds(self) -> HostSet:
+        return HostSet.union([self.submit, *(queue.hosts for queue in self.queues)])
+
+    @cached_property
+    def daemon_hosts(self) -> HostSet:
+        return HostSet.union([self.managers.hosts, self.schedds, self.execute])
+
+    def duties(self) -> Iterator[tuple[str, HostSet]]:
+        yield "manager", self.managers.hosts
+        yield "execute", self.execute
+        yield "submit", self.submit
+        yield "htcondor-client", self.clients
+        for queue in self.queues:
+            yield f"queue-{queue.name}", queue.hosts
+            yield f"{queue.name}-client", queue.clients
+
+    @cached_property
+    def hosts(self) -> HostSet:
+        return HostSet.union(hosts for _, hosts in self.duties())

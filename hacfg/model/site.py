@@ -1,0 +1,84 @@
+"""A whole site, with every name resolved."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from attrs import frozen
+
+from hacfg.diagnostics import Span
+from hacfg.model.declaration import Name, Places
+from hacfg.model.failover import Timers
+from hacfg.model.hostset import HostSet, Unnamed
+from hacfg.model.htcondor import HTCondor
+from hacfg.model.munge import Munge
+from hacfg.model.slurm import Slurm, SlurmAuth
+from hacfg.model.topology import Allow, Facts, File, Hardware, Storage, User
+
+
+@frozen
+class Role:
+    name: str
+    hosts: HostSet
+    unnamed: Unnamed
+    span: Span
+
+
+@frozen
+class Companion:
+    file: File
+    origin: Path
+    content: bytes
+
+
+@frozen(kw_only=True, eq=False)
+class Site:
+    name: Name
+    at: Places
+    domain: str | None
+    admin: str | None
+    failover: int
+    roles: tuple[Role, ...]
+    facts: Mapping[str | Unnamed, Facts]
+    addresses: Mapping[str, str]
+    named_sets: Mapping[str, HostSet]  # roles, groups and hardware types
+    hardware: tuple[Hardware, ...]
+    storage: tuple[Storage, ...]
+    users: Mapping[str, User]
+    companions: tuple[Companion, ...]
+    allows: tuple[Allow, ...]
+    htcondor: HTCondor | None
+    slurm: Slurm | None
+    munge: Munge
+
+    @property
+    def timers(self) -> Timers:
+        return Timers(self.failover)
+
+    @property
+    def munge_duties(self) -> list[HostSet]:
+        """The sets whose hosts need munged."""
+        slurm, pool = self.slurm, self.htcondor
+        duties = [*slurm.duties()] if slurm and slurm.auth is SlurmAuth.MUNGE else []
+        duties += pool.duties() if pool and "munge" in pool.methods else []
+        return [hosts for _, hosts in duties]
+
+    def facts_of(self, hosts: HostSet) -> list[Facts]:
+        """The distinct facts among these hosts."""
+        return list(dict.fromkeys(self.facts[host] for host in hosts.members))
+
+    def full_name(self, host: str) -> str:
+        domain = self.facts[host].domain
+        return f"{host}.{domain}" if domain and "." not in host else host
+
+    def contact_name(self, host: str) -> str | None:
+        """The host's `address`, if that is a name and not a number."""
+        address = self.addresses.get(host, "")
+        numeric = ":" in address or address.replace(".", "").isdigit()
+        return address if address and not numeric else None
+
+    def storage_of(self, path: str) -> Storage | None:
+        """The file system that holds a path: the one mounted deepest."""
+        holders = (storage for storage in self.storage if storage.holds(path))
+        return max(holders, key=lambda storage: len(storage.path), default=None)

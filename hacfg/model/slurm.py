@@ -1,0 +1,98 @@
+"""The `slurm` block."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum
+from functools import cached_property
+
+from attrs import frozen
+
+from hacfg.model.declaration import (
+    Account,
+    Declaration,
+    Name,
+    NameRange,
+    Option,
+    PosixPath,
+    Verbatim,
+    host_set,
+    label,
+    member,
+    members,
+    required,
+)
+from hacfg.model.hostset import HostSet
+from hacfg.model.version import UNKNOWN_VERSION, Version
+
+
+class SlurmAuth(Enum):
+    MUNGE = "munge"
+    SLURM = "slurm"
+
+
+@frozen(kw_only=True, eq=False)
+class Partition(Declaration):
+    extendable = True
+
+    name: Name = label(Name(""), "batch")
+    nodes: HostSet | None = None  # without nodes it is only a template
+    options: tuple[Option, ...] = members(options=True)
+
+
+@frozen(kw_only=True, eq=False)
+class Accounting(Declaration):
+    hosts: HostSet = required(HostSet(), "db1")
+    password_file: PosixPath | None = None
+    options: tuple[Option, ...] = members(options=True)
+
+
+@frozen(kw_only=True, eq=False)
+class Switch(Declaration):
+    name: Name = label(Name(""), "spine")
+    switches: tuple[NameRange, ...] = required((), "[east, west]")
+
+    @property
+    def children(self) -> list[str]:
+        return [name for part in self.switches for name in part.names]
+
+
+@frozen(kw_only=True, eq=False)
+class Cgroup(Declaration):
+    options: tuple[Option, ...] = members(options=True)
+
+
+@frozen(kw_only=True, eq=False)
+class SlurmOn(Declaration):
+    hosts: HostSet = label(HostSet(), "compute")
+    options: tuple[Option, ...] = members(options=True)
+
+
+@frozen(kw_only=True, eq=False)
+class Slurm(Declaration):
+    version: Version = required(UNKNOWN_VERSION, '"24.11"')
+    controllers: HostSet = required(HostSet(), "master")
+    state: PosixPath | None = None
+    nodes: HostSet = host_set()
+    clients: HostSet = host_set()
+    auth: SlurmAuth = SlurmAuth.MUNGE
+    configless: bool = False
+    run_as: Account = Account("slurm")
+    partitions: tuple[Partition, ...] = members(partition=Partition)
+    accounting: Accounting | None = member(accounting=Accounting)
+    switches: tuple[Switch, ...] = members(switch=Switch)
+    cgroup: Cgroup | None = member(cgroup=Cgroup)
+    overrides: tuple[SlurmOn, ...] = members(on=SlurmOn)
+    verbatim: tuple[Verbatim, ...] = members(verbatim=Verbatim)
+    options: tuple[Option, ...] = members(options=True)
+
+    def duties(self) -> Iterator[tuple[str, HostSet]]:
+        yield "controller", self.controllers
+        if self.accounting:
+            yield "accounting", self.accounting.hosts
+        yield "node", self.nodes
+        yield "slurm-client", self.clients
+
+    @cached_property
+    def hosts(self) -> HostSet:
+        return HostSet.union(hosts for _, hosts in self.duties())

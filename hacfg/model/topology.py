@@ -1,0 +1,155 @@
+"""The blocks that describe the site itself, whichever scheduler runs on it."""
+
+from __future__ import annotations
+
+from ipaddress import IPv4Network, IPv6Network
+from pathlib import PurePath, PurePosixPath, PureWindowsPath
+from typing import NewType
+
+from attrs import frozen
+
+from hacfg.model import hostlist
+from hacfg.model.declaration import (
+    Account,
+    AnyPath,
+    Count,
+    Declaration,
+    Domain,
+    FilePath,
+    Mode,
+    Name,
+    Natural,
+    Option,
+    host_set,
+    label,
+    members,
+    required,
+)
+from hacfg.model.hostset import HostSet
+from hacfg.model.systems import ASSUMED_SYSTEM, System
+from hacfg.model.units import Bytes
+from hacfg.model.version import Version
+
+Devices = NewType("Devices", str)  # a path, perhaps with ranges: /dev/nvidia[0-3]
+Amount = NewType("Amount", int)  # a count, or a size in bytes
+Mailbox = NewType("Mailbox", str)
+Subnet = IPv4Network | IPv6Network
+
+
+@frozen(kw_only=True, eq=False)
+class Gpu(Declaration):
+    type: Name | None = label(None, None)
+    count: Count | None = None
+    devices: tuple[Devices, ...] = ()
+    options: tuple[Option, ...] = members(options=True)
+
+    @property
+    def device_count(self) -> int:
+        patterns = (pattern for each in self.devices for pattern in hostlist.split(each))
+        return sum(len(hostlist.expand(pattern)) for pattern in patterns)
+
+    @property
+    def number(self) -> int:
+        return self.count or self.device_count
+
+
+@frozen(kw_only=True, eq=False)
+class Gres(Declaration):
+    name: Name = label(Name(""), "scratch")
+    count: Amount = required(Amount(1), "4")
+    options: tuple[Option, ...] = members(options=True)
+
+
+@frozen(kw_only=True, eq=False)
+class Hardware(Declaration):
+    extendable = True
+
+    name: Name = label(Name(""), "std")
+    cpus: Count | None = None
+    sockets: Count | None = None
+    cores_per_socket: Count | None = None
+    threads_per_core: Count | None = None
+    memory: Bytes | None = None
+    gpus: tuple[Gpu, ...] = members(gpu=Gpu)
+    gres: tuple[Gres, ...] = members(gres=Gres)
+
+    @property
+    def cpu_count(self) -> int | None:
+        if self.cpus or not (self.sockets or self.cores_per_socket):
+            return self.cpus
+        return (self.sockets or 1) * (self.cores_per_socket or 1) * (self.threads_per_core or 1)
+
+    @property
+    def memory_mib(self) -> int | None:
+        return None if self.memory is None else self.memory // 2**20
+
+
+@frozen(kw_only=True, eq=False)
+class Network(Declaration):
+    name: Name = label(Name(""), "lan")
+    subnet: Subnet | None = None
+    inbound: bool = True
+
+
+def pure_path(path: str) -> PurePath:
+    return PurePosixPath(path) if path.startswith("/") else PureWindowsPath(path)
+
+
+@frozen(kw_only=True, eq=False)
+class Storage(Declaration):
+    name: Name = label(Name(""), "shared")
+    path: AnyPath = required(AnyPath("/"), '"/shared"')
+    mounted_on: HostSet = required(HostSet(), "master + compute")
+    served_by: HostSet = host_set()
+
+    def holds(self, path: str) -> bool:
+        return pure_path(path).is_relative_to(pure_path(self.path))
+
+
+@frozen(kw_only=True, eq=False)
+class User(Declaration):
+    name: Account = label(Account(""), "condor")
+    uid: Natural = required(Natural(0), "950")
+    gid: Natural | None = None
+
+
+@frozen(kw_only=True, eq=False)
+class File(Declaration):
+    """A companion file, copied into the folders of its hosts."""
+
+    path: FilePath = label(FilePath("/"), '"/etc/slurm/job_submit.lua"')
+    source: str = required("", '"files/job_submit.lua"')
+    hosts: HostSet = required(HostSet(), "master")
+    mode: Mode = Mode(0o644)
+    owner: Account = Account("root")
+
+
+@frozen(kw_only=True, eq=False)
+class Allow(Declaration):
+    rule: Name = label(Name(""), "unknown-option")
+    reason: str = required("", '"why this is fine here"')
+    hosts: HostSet | None = None
+    options: tuple[str, ...] = ()
+
+
+@frozen(cache_hash=True)
+class Facts:
+    """What is known of a host, once inheritance is done. Like hosts share one instance."""
+
+    os: System | None = None
+    hardware: Hardware | None = None
+    network: Network | None = None
+    switch: Name | None = None
+    features: tuple[Name, ...] = ()
+    domain: Domain | None = None
+    htcondor_version: Version | None = None
+    slurm_version: Version | None = None
+    munge_version: Version | None = None
+
+    @property
+    def system(self) -> System:
+        return self.os or ASSUMED_SYSTEM
+
+    @property
+    def munge(self) -> Version:
+        return self.munge_version or self.system.munge

@@ -1,0 +1,38 @@
+"""Releases of HTCondor, Slurm and munge."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from attrs import field, frozen
+
+from hacfg.diagnostics import NOWHERE, Span
+
+
+@cache
+def _numbers(text: str) -> tuple[int, ...]:
+    return tuple(map(int, text.split(".")))
+
+
+@frozen
+class Version:
+    text: str
+    span: Span = field(default=NOWHERE, eq=False)
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        return _numbers(self.text)
+
+    @property
+    def series(self) -> tuple[int, ...]:
+        return self.numbers[:2]
+
+    def at_least(self, release: str) -> bool:
+        """A version with no patch number stands for the last release of its series."""
+        return self.numbers >= _numbers(release)[: len(self.numbers)]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+UNKNOWN_VERSION = Version("0.0")
