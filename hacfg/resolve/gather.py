@@ -1,0 +1,176 @@
+"""Sorts a block's statements by the fields of its schema, and reports those that fit none."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+from typing import Any, get_args, get_origin
+
+import attrs
+from attrs import evolve, frozen
+
+from hacfg.diagnostics import Code, Report, Span, closest, error, given_twice, in_words
+from hacfg.model.declaration import Places, settings_of
+from hacfg.model.hostset import HostSet
+from hacfg.model.htcondor import Managers
+from hacfg.syntax.tree import Assign, Block, Broken, ListOf, Statement, Value, Word, items_of
+
+
+@frozen
+class Schema:
+    """What a model class allows in its block."""
+
+    label: attrs.Attribute[Any] | None
+    settings: dict[str, attrs.Attribute[Any]]
+    blocks: dict[str, attrs.Attribute[Any]]  # by keyword
+    options: attrs.Attribute[Any] | None
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether a label alone makes a whole block."""
+        needs_body = any("required" in field.metadata for field in self.settings.values())
+        return bool(self.label and self.label.metadata["label"]) and not needs_body
+
+
+def _schema(model: type[Declaration]) -> Schema:
+    fields = attrs.fields(attrs.resolve_types(model))
+    values = settings_of(model)
+    return Schema(
+        label=next((field for field in values if "label" in field.metadata), None),
+        settings={field.name: field for field in values if "label" not in field.metadata},
+        blocks={key: field for field in fields for key in field.metadata.get("blocks", ())},
+        options=next((field for field in fields if field.metadata.get("options")), None),
+    )
+
+
+schema_of: Callable[[type[Declaration]], Schema] = cache(_schema)
+
+
+def is_list(field: attrs.Attribute[Any]) -> bool:
+    return get_origin(field.type) is tuple
+
+
+def _is_host_set(field: attrs.Attribute[Any]) -> bool:
+    return not {HostSet, Managers}.isdisjoint((field.type, *get_args(field.type)))
+
+
+class Gathered:
+    """One block, sorted: `values` for cattrs, and `members` for the fields that hold statements."""
+
+    def __init__(self, block: Block, schema: Schema, report: Report) -> None:
+        self._block, self._schema, self._report = block, schema, report
+        self._assigns: dict[str, list[Assign]] = defaultdict(list)
+        self.members: dict[str, list[Assign | Block]] = defaultdict(list)
+        self.values: dict[str, Value | list[Value]] = {}
+        for statement in block.body:
+            self._sort(statement)
+        self.places = self._settle()
+        self._take_label()
+
+    def _sort(self, statement: Statement) -> None:
+        assert isinstance(statement, Assign | Block)  # the loader has taken the others
+        schema, key = self._schema, statement.key.text
+        defines = isinstance(statement, Assign) and statement.defines
+        if defines and not (schema.options and schema.options.metadata["defines"]):
+            fix = "for a constant, write `let`"
+            return self._refuse(statement.key.span, "`define` belongs in `htcondor`", fix)
+        if schema.options and (defines or key[0].isupper()):
+            return self._add_option(statement)
+        if key not in schema.settings and key not in schema.blocks:
+            return self._unknown(statement)
+        if key in schema.blocks:
+            return self._add_block(statement)
+        return self._assigns[key].append(self._as_setting(statement))
+
+    def _add_option(self, statement: Assign | Block) -> None:
+        assert self._schema.options
+        self.members[self._schema.options.name].append(self._as_setting(statement))
+
+    def _unknown(self, statement: Assign | Block) -> None:
+        key, known = statement.key, [*self._schema.settings, *self._schema.blocks]
+        meant = closest(key.text, known)
+        if not meant and self._schema.options and isinstance(statement, Assign):
+            return self._add_option(statement)  # its scheduler may know what was meant
+        kind = "field" if isinstance(statement, Assign) else "block"
+        message = f"`{self._block.key.text}` has no {kind} `{key.text}`"
+        if not meant:
+            fix = f"it takes {in_words(known)}" if known else "it takes options only"
+            return self._refuse(key.span, message, fix)
+        self._refuse(key.span, message, f"did you mean `{meant}`?")
+        # Carrying on with what was meant spares a second error for the field that is missing.
+        fits = self._schema.settings if isinstance(statement, Assign) else self._schema.blocks
+        if meant in fits and not any(_key_of(other) == meant for other in self._block.body):
+            self._sort(evolve(statement, key=Word(meant, key.span)))
+        return None
+
+    def _add_block(self, statement: Assign | Block) -> None:
+        key, field = statement.key, self._schema.blocks[statement.key.text]
+        if isinstance(statement, Assign):
+            nested = schema_of(field.metadata["blocks"][key.text])
+            fix = "drop the `=`" if nested.is_bare else f"write `{key.text} {{ … }}`"
+            self._refuse(key.span, f"`{key.text}` is a block, not a setting", fix)
+            if not nested.is_bare:
+                return
+            statement = Block(key, statement.value, None, ())
+        self.members[field.name].append(statement)
+
+    def _as_setting(self, statement: Assign | Block) -> Assign:
+        if isinstance(statement, Assign):
+            return statement
+        key = statement.key
+        value = statement.label.span.text if statement.label else "…"
+        message = f"`{key.text}` is a setting, not a block"
+        self._refuse(key.span, message, f"write `{key.text} = {value}`")
+        return Assign(key, Broken(key.span))
+
+    def _refuse(self, span: Span, message: str, fix: str) -> None:
+        self._report.add(error(Code.UNKNOWN_FIELD, message, span, help=fix))
+
+    def _settle(self) -> Places:
+        spans, appended = {}, set()
+        for key, assigns in self._assigns.items():
+            field = self._schema.settings[key]
+            base = [assign for assign in assigns if not assign.appends]
+            extra = [assign for assign in assigns if assign.appends]
+            for again in base[1:]:
+                self._report.add(given_twice(key, again.key.span, base[0].key.span))
+            if extra and not (is_list(field) or _is_host_set(field)):
+                message = f"`{key}` is not a list, so `+=` has nothing to add to"
+                self._report.add(
+                    error(Code.WRONG_TYPE, message, extra[0].key.span, help="write `=`")
+                )
+                base, extra = base or extra, []
+            spans[key] = (base or extra)[0].value.span
+            if not base:
+                appended.add(key)
+            if parts := [assign.value for assign in (*base[:1], *extra) if not assign.unsets]:
+                self._keep(field, parts[0] if len(parts) == 1 else ListOf(tuple(parts), spans[key]))
+        return Places(self._block.head, spans, frozenset(appended))
+
+    def _take_label(self) -> None:
+        field, label = self._schema.label, self._block.label
+        if field and label:
+            self._keep(field, label)
+        elif label:
+            key = self._block.key.text
+            self._refuse(label.span, f"`{key}` takes no name", f"write `{key} {{ … }}`")
+
+    def _keep(self, field: attrs.Attribute[Any], value: Value) -> None:
+        self.values[field.name] = list(items_of(value)) if is_list(field) else value
+
+    def report_missing(self) -> None:
+        key, head, label = self._block.key.text, self._block.head, self._schema.label
+        if label and label.metadata["label"] and not self._block.label:
+            fix = f"write `{key} {label.metadata['label']}`"
+            self._report.add(error(Code.MISSING_FIELD, f"`{key}` needs a label", head, help=fix))
+        for name, field in self._schema.settings.items():
+            if "required" in field.metadata and name not in self.values:
+                fix = f"add a line such as `{name} = {field.metadata['required']}`"
+                self._report.add(
+                    error(Code.MISSING_FIELD, f"`{key}` needs `{name}`", head, help=fix)
+                )
+
+
+def _key_of(statement: Statement) -> str | None:
+    return statement.key.text if isinstance(statement, Assign) else None

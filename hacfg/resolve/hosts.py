@@ -1,0 +1,154 @@
+"""Roles and their hosts, and the facts that each inherits: site, role, `hosts`, then `on`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
+from typing import Any, NewType
+
+import attrs
+from attrs import frozen
+
+from hacfg.diagnostics import Code, Label, Report, error, plural
+from hacfg.model.declaration import Declaration, Domain, Name, NameRange, label, members
+from hacfg.model.hostset import HostSet, Unnamed
+from hacfg.model.overrides import Claim, breadth, conflicts
+from hacfg.model.site import Role
+from hacfg.model.systems import System
+from hacfg.model.topology import Facts, Hardware, Mailbox, Network
+from hacfg.model.units import Seconds
+from hacfg.model.version import Version
+from hacfg.resolve.names import Namespace, evaluate
+from hacfg.syntax.tree import Chain, Value
+
+FACTS = tuple(attrs.fields_dict(Facts))
+
+
+Addresses = NewType("Addresses", NameRange)
+
+
+def read_range(value: Value, expand: Callable[[Value], list[str]]) -> NameRange:
+    if isinstance(value, Chain):  # n[01-40] - n13
+        return NameRange(list(evaluate(value, lambda term: HostSet.of(expand(term)))), value.span)
+    return NameRange(expand(value), value.span)
+
+
+@frozen(kw_only=True, eq=False)
+class FactsBlock(Declaration):
+    os: System | None = None
+    hardware: Hardware | None = None
+    network: Network | None = None
+    switch: Name | None = None
+    features: tuple[Name, ...] = ()
+    domain: Domain | None = None
+    htcondor_version: Version | None = None
+    slurm_version: Version | None = None
+    munge_version: Version | None = None
+    address: tuple[Addresses, ...] = ()
+
+    def over(self, facts: Facts, keys: Iterable[str] = FACTS) -> Facts:
+        changes: dict[str, Any] = {key: getattr(self, key) for key in keys if key in self.at}
+        if "features" in changes:
+            inherited = facts.features if "features" in self.at.appended else ()
+            changes["features"] = tuple(sorted({*inherited, *self.features}))
+        return attrs.evolve(facts, **changes) if changes else facts
+
+
+@frozen(kw_only=True, eq=False)
+class SiteBlock(FactsBlock):
+    name: Name = label(Name(""), "hpc")
+    admin: Mailbox | None = None
+    failover: Seconds = Seconds(300)
+
+
+@frozen(kw_only=True, eq=False)
+class HostsBlock(FactsBlock):
+    hosts: tuple[NameRange, ...] = label((), "node[01-16]")
+
+
+@frozen(kw_only=True, eq=False)
+class RoleBlock(FactsBlock):
+    name: Name = label(Name(""), "compute")
+    dynamic: bool = False
+    lines: tuple[HostsBlock, ...] = members(hosts=HostsBlock)
+
+
+@frozen(kw_only=True, eq=False)
+class OnBlock(FactsBlock):
+    hosts: HostSet = label(HostSet(), "node01")
+
+
+class Hosts:
+    """The table of facts and addresses, filled one layer at a time."""
+
+    def __init__(self, site: SiteBlock, names: Namespace, report: Report) -> None:
+        self._names, self._report = names, report
+        self._site_facts = site.over(Facts())
+        self.facts: dict[str | Unnamed, Facts] = {}
+        self.addresses: dict[str, str] = {}
+        self._refuse_address(site)
+
+    def add_role(self, block: RoleBlock) -> Role:
+        self._refuse_address(block)
+        unnamed = Unnamed(block.name, block.dynamic)
+        inherited = self.facts[unnamed] = block.over(self._site_facts)
+        hosts: list[str] = []
+        for line in block.lines:
+            self._names.complete &= bool(line.hosts)
+            for part in line.hosts:
+                fresh = self._names.declare_hosts(part.names, part.span)
+                self.facts.update(dict.fromkeys(fresh, line.over(inherited)))
+                hosts += fresh
+            self._take_addresses(line, [name for part in line.hosts for name in part.names])
+        return Role(block.name, HostSet.of(hosts, [unnamed]), unnamed, block.at.head)
+
+    def apply(self, blocks: Sequence[OnBlock], keys: Sequence[str]) -> None:
+        """Lays these keys of the `on` blocks over the table, the narrowest block last."""
+        self._report.extend(
+            conflicts(
+                Claim(key, block.hosts, block.at[key])
+                for block in blocks
+                for key in keys
+                if key in block.at and key not in block.at.appended
+            )
+        )
+        for block in sorted(blocks, key=lambda block: breadth(block.hosts), reverse=True):
+            updated = cache(partial(block.over, keys=[key for key in keys if key in FACTS]))
+            for host in (*block.hosts, *block.hosts.unnamed):
+                self.facts[host] = updated(self.facts[host])
+            if "address" in keys:
+                self._take_addresses(block, list(block.hosts))
+
+    def by_hardware(self) -> Mapping[Hardware | None, HostSet]:
+        groups: dict[Hardware | None, list[str | Unnamed]] = {}
+        for host, facts in self.facts.items():
+            groups.setdefault(facts.hardware, []).append(host)
+        return {
+            hardware: HostSet.of(
+                (host for host in hosts if isinstance(host, str)),
+                (host for host in hosts if isinstance(host, Unnamed)),
+            )
+            for hardware, hosts in groups.items()
+        }
+
+    def _take_addresses(self, block: FactsBlock, hosts: Sequence[str]) -> None:
+        addresses = [address for part in block.address for address in part.names]
+        if len(addresses) == len(hosts):
+            self.addresses.update(zip(hosts, addresses, strict=True))
+        elif addresses and hosts:
+            self._report.add(
+                error(
+                    Code.COUNT_MISMATCH,
+                    f"{plural(len(addresses), 'address')} for {plural(len(hosts), 'host')}",
+                    block.at["address"],
+                    plural(len(addresses), "address"),
+                    related=(Label(block.at.head, plural(len(hosts), "host")),),
+                    help="give one for each host, in order, such as `10.0.0.[11-14]`",
+                )
+            )
+        elif "address" in block.at:  # unset
+            for host in hosts:
+                self.addresses.pop(host, None)
+
+    def _refuse_address(self, block: FactsBlock) -> None:
+        if "address" in block.at:
+            message, fix = "`address` is never inherited", "move it into the `hosts` block"
+            self._report.add(error(Code.UNKNOWN_FIELD, message, block.at["address"], help=fix))

@@ -1,0 +1,148 @@
+"""The namespace that hosts, roles, groups, hardware and constants share, and sets of hosts."""
+
+from collections.abc import Callable, Iterable
+from operator import and_, or_, sub
+from typing import NamedTuple
+
+from hacfg.diagnostics import Code, Label, Mistake, Report, Span, did_you_mean, error
+from hacfg.model.hostlist import describe
+from hacfg.model.hostset import HostSet
+from hacfg.model.scalars import Unfit, text_of
+from hacfg.resolve.hooks import host_names
+from hacfg.syntax.tree import Chain, ListOf, Value
+
+_OPERATIONS = {"-": sub, "&": and_, "+": or_}
+
+
+def evaluate(value: Value, leaf: Callable[[Value], HostSet]) -> HostSet:
+    """Works out a host set expression, with `leaf` saying what each name stands for."""
+    if isinstance(value, ListOf):
+        return HostSet.union(evaluate(item, leaf) for item in value.items)
+    if not isinstance(value, Chain):
+        return leaf(value)
+    first, *rest = terms = [evaluate(term, leaf) for term in value.terms]
+    signs = {operator.text for operator in value.operators}
+    if signs == {"+"}:
+        return HostSet.union(terms)
+    if "&" in signs and len(signs) > 1:
+        message, fix = "`&` is mixed with `+` or `-`", "add parentheses: `(a & b) + c`"
+        raise Mistake(error(Code.SYNTAX_ERROR, message, value.span, help=fix))
+    for operator, term in zip(value.operators, rest, strict=True):
+        first = _OPERATIONS[operator.text](first, term)
+    return first
+
+
+class Owner(NamedTuple):
+    kind: str
+    span: Span
+
+
+class Namespace:
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._owners: dict[str, Owner] = {}
+        self._hosts: dict[str, Owner] = {}
+        self._pending: dict[str, Callable[[], HostSet]] = {}
+        self._open: list[str] = []
+        self.sets: dict[str, HostSet] = {}
+        self.complete = True  # after a broken `hosts` line, an unknown host may be one of its own
+
+    def declare_hosts(self, names: Iterable[str], span: Span) -> list[str]:
+        """Declares hosts, and returns those that are new."""
+        owner, fresh, repeated = Owner("host", span), [], []
+        for name in names:
+            if name in self._hosts:
+                repeated.append(name)
+            else:
+                self._hosts[name] = owner
+                fresh.append(name)
+        if repeated:
+            first = self._hosts[repeated[0]].span
+            self._report.add(
+                error(
+                    Code.DUPLICATE_NAME,
+                    f"{describe(set(repeated))}: a host is declared exactly once",
+                    span,
+                    "declared again here",
+                    related=() if first == span else (Label(first, "first here"),),
+                    help="keep one; a `group` or an `on` block can name it again",
+                    hosts=tuple(repeated),
+                )
+            )
+        return fresh
+
+    def declare(
+        self, kind: str, name: str, span: Span, hosts: Callable[[], HostSet] | None = None
+    ) -> None:
+        """Declares any other name. Its hosts are worked out when first asked for."""
+        only_host = kind == "role" and hosts and list(hosts()) == [name]
+        rival = self._owners.get(name) or (None if only_host else self._hosts.get(name))
+        if rival:
+            self._report.add(
+                error(
+                    Code.DUPLICATE_NAME,
+                    f"`{name}` names both a {rival.kind} and a {kind}",
+                    span,
+                    f"the {kind}",
+                    related=(Label(rival.span, f"the {rival.kind}"),),
+                    help="rename one: hosts, roles, groups, hardware and constants share names",
+                )
+            )
+            return
+        self._owners[name] = Owner(kind, span)
+        if hosts:
+            self._pending[name] = hosts
+
+    def host_set(self, value: Value) -> HostSet:
+        # A set of its own even for a lone name: two fields are two duties, whoever has them.
+        return HostSet.union([evaluate(value, self._leaf)])
+
+    def settle(self) -> None:
+        """Works out the sets that nothing has asked for, and so checks them."""
+        for name in self._pending:
+            self._named(name, self._owners[name].span)
+
+    def _leaf(self, value: Value) -> HostSet:
+        with self._report.recovering():
+            try:
+                name = text_of(value, "a host set")
+                return (
+                    self._named(name, value.span) if name in self._pending else self._range(value)
+                )
+            except Unfit as unfit:
+                self._report.add(unfit.about("hosts", Code.WRONG_TYPE))
+        return HostSet()
+
+    def _named(self, name: str, use: Span) -> HostSet:
+        if name in self._open:
+            route = " -> ".join([*self._open[self._open.index(name) :], name])
+            message = f"the hosts of `{name}` depend on themselves: {route}"
+            raise Mistake(error(Code.CYCLE, message, use, help="name the hosts or their role here"))
+        if name not in self.sets:
+            self._open.append(name)
+            self.sets[name] = self._pending[name]()
+            self._open.pop()
+        return self.sets[name]
+
+    def _range(self, value: Value) -> HostSet:
+        names = host_names(value)
+        unknown = [name for name in names if name not in self._hosts]
+        if unknown and self.complete:
+            if len(names) == 1:
+                message = f"no host, role, group or hardware is named `{unknown[0]}`"
+                fix = self._suggestion(unknown[0])
+            else:
+                message = f"no role declares {describe(unknown)}"
+                fix = "mend the range (`n1` and `n01` differ), or add the hosts to a role"
+            self._report.add(error(Code.UNKNOWN_NAME, message, value.span, help=fix))
+        return HostSet.of(name for name in names if name in self._hosts)
+
+    def _suggestion(self, name: str) -> str | None:
+        left, _, right = name.partition("-")
+        if left in self._pending and (right in self._pending or right in self._hosts):
+            return f"did you mean `{left} - {right}`? An operator needs a space on each side"
+        short = name.partition(".")[0]
+        if short in self._hosts:
+            return f"did you mean `{short}`?"
+        known = [*self._owners, *self._hosts]
+        return did_you_mean(name, known, "declare it in a `role`, with `hosts`")

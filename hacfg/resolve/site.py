@@ -1,0 +1,206 @@
+"""Puts the top-level blocks together, in the order in which they depend on each other."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import TypeVar
+
+from attrs import frozen
+
+from hacfg.diagnostics import Code, Mistake, Report, Source, closest, did_you_mean, error, in_words
+from hacfg.model.declaration import Declaration, Name, NameRange, label, required
+from hacfg.model.hostset import HostSet
+from hacfg.model.htcondor import HTCondor, Managers
+from hacfg.model.munge import MUNGE_FIELDS, Munge
+from hacfg.model.overrides import Claim, conflicts
+from hacfg.model.scalars import matching, text_of
+from hacfg.model.site import Companion, Site
+from hacfg.model.slurm import Slurm
+from hacfg.model.topology import Allow, File, Hardware, Network, Storage, User
+from hacfg.resolve import hooks
+from hacfg.resolve.blocks import merged, name_of, unique
+from hacfg.resolve.constants import Constants
+from hacfg.resolve.hosts import FACTS, Addresses, Hosts, OnBlock, RoleBlock, SiteBlock, read_range
+from hacfg.resolve.includes import Loader, beside, unreadable
+from hacfg.resolve.names import Namespace
+from hacfg.resolve.structure import Structurer
+from hacfg.syntax.files import read_bytes
+from hacfg.syntax.tree import Assign, Block, ListOf, Statement, Text, Value, items_of
+
+T = TypeVar("T")
+
+_KEYWORDS = (
+    *("site", "role", "on", "hardware", "group", "network", "storage", "user", "file", "allow"),
+    *("htcondor", "slurm", "munge"),
+)
+_ENDPOINT = r"(?:\w[\w.-]*|\[[0-9a-fA-F:.]+\])(?::[0-9]{1,5})?(?:\?sock=[\w.-]+)?"
+
+
+@frozen(kw_only=True, eq=False)
+class Group(Declaration):
+    name: Name = label(Name(""), "debug_nodes")
+    hosts: HostSet = required(HostSet(), "node[01-04]")
+
+
+def resolve(source: Source, report: Report) -> Site | None:
+    """The site, or None if a file of it could not be read.
+
+    If the report has errors, the site has stand-ins: it is fit for finding more, not for writing.
+    """
+    constants = Constants(report)
+    loader = Loader(constants, report)
+    statements = loader.load(source)
+    if not loader.complete:
+        return None
+    return _Resolver(source, constants.substitute(statements), constants, report).site()
+
+
+class _Resolver:
+    def __init__(
+        self, source: Source, statements: Iterable[Statement], constants: Constants, report: Report
+    ) -> None:
+        self._report, self._constants = report, constants
+        self._blocks = _by_keyword(statements, report)
+        self._names = Namespace(report)
+        self._read = Structurer(report)
+        self._read.register(NameRange, partial(read_range, expand=hooks.host_names))
+        self._read.register(Addresses, partial(read_range, expand=hooks.addresses))
+        self._read.register(HostSet, self._names.host_set)
+        self._read.register(Managers, self._managers)
+
+        self._hardware = self._read.all(self._blocks["hardware"], Hardware)
+        networks = self._read.all(self._blocks["network"], Network)
+        self._read.register(
+            Hardware, partial(_find, "hardware", {h.name: h for h in self._hardware})
+        )
+        self._read.register(Network, partial(_find, "network", {n.name: n for n in networks}))
+
+        self._head = self._read.only(self._blocks["site"], SiteBlock) or _no_site(source, report)
+        self._hosts = Hosts(self._head, self._names, report)
+        roles = self._read.all(merged(self._blocks["role"]), RoleBlock)
+        self._roles = tuple(map(self._hosts.add_role, roles))
+
+    def site(self) -> Site:
+        self._declare_names()
+        self._hosts_by_hardware  # noqa: B018 - `on` blocks that change hardware come first
+        self._names.settle()
+        other_facts = [key for key in (*FACTS, "address") if key != "hardware"]
+        self._hosts.apply(self._read.all(self._blocks["on"], OnBlock), other_facts)
+        read, blocks = self._read, self._blocks
+        return Site(
+            name=self._head.name,
+            at=self._head.at,
+            domain=self._head.domain,
+            admin=self._head.admin,
+            failover=self._head.failover,
+            roles=self._roles,
+            facts=self._hosts.facts,
+            addresses=self._hosts.addresses,
+            named_sets=self._names.sets,
+            hardware=self._hardware,
+            storage=read.all(blocks["storage"], Storage),
+            users={user.name: user for user in read.all(blocks["user"], User)},
+            companions=tuple(self._companions(read.all(blocks["file"], File))),
+            allows=read.all(blocks["allow"], Allow),
+            htcondor=read.only(merged(blocks["htcondor"]), HTCondor),
+            slurm=read.only(merged(blocks["slurm"]), Slurm),
+            munge=self._munge(),
+        )
+
+    def _declare_names(self) -> None:
+        declare = self._names.declare
+        for role in self._roles:
+            declare("role", role.name, role.span, partial(HostSet.union, [role.hosts]))
+        for hardware in self._hardware:
+            declare(
+                "hardware type", hardware.name, hardware.at.head, partial(self._having, hardware)
+            )
+        for block in unique(self._blocks["group"], self._report):
+            declare("group", name_of(block) or "", block.head, partial(self._group, block))
+        for name, let in self._constants.declared.items():
+            declare("constant", name, let.key.span)
+
+    def _group(self, block: Block) -> HostSet:
+        return self._read.one(block, Group).hosts
+
+    def _having(self, hardware: Hardware) -> HostSet:
+        return self._hosts_by_hardware.get(hardware, HostSet())
+
+    @cached_property
+    def _hosts_by_hardware(self) -> Mapping[Hardware | None, HostSet]:
+        blocks = [block for block in self._blocks["on"] if _sets(block, "hardware")]
+        self._hosts.apply(self._read.all(blocks, OnBlock), ["hardware"])
+        return self._hosts.by_hardware()
+
+    def _managers(self, value: Value) -> Managers:
+        items = list(items_of(value))
+        foreign = tuple(item for item in items if isinstance(item, Text))
+        own = ListOf(tuple(item for item in items if not isinstance(item, Text)), value.span)
+        hosts = self._names.host_set(own)
+        for name in foreign:
+            matching(name, _ENDPOINT, 'a host set, or another site\'s "host" or "host:port"')
+        return Managers(hosts, foreign)
+
+    def _munge(self) -> Munge:
+        munge = self._read.only(merged(self._blocks["munge"]), Munge) or Munge()
+        self._report.extend(
+            conflicts(
+                Claim(key, block.hosts, block.at[key])
+                for block in munge.overrides
+                for key in MUNGE_FIELDS
+                if key in block.at
+            )
+        )
+        return munge
+
+    def _companions(self, files: Sequence[File]) -> Iterator[Companion]:
+        for file in files:
+            if file.source:
+                path = beside(file.at["source"], file.source)
+                try:
+                    yield Companion(file, path, read_bytes(path))
+                except OSError as failure:
+                    self._report.add(unreadable(path, failure, file.at["source"]).diagnostic)
+
+
+def _by_keyword(statements: Iterable[Statement], report: Report) -> dict[str, list[Block]]:
+    blocks: dict[str, list[Block]] = defaultdict(list)
+    for statement in statements:
+        assert isinstance(statement, Assign | Block)
+        key = statement.key
+        if isinstance(statement, Assign):
+            message = f"`{key.text}` is set outside any block"
+            fix = f"move it into its block, or write `let {key.text} = …` for a constant"
+            report.add(error(Code.UNKNOWN_FIELD, message, key.span, help=fix))
+            continue
+        meant = key.text if key.text in _KEYWORDS else closest(key.text, _KEYWORDS)
+        if meant != key.text:
+            fix = (
+                f"did you mean `{meant}`?" if meant else f"a site is made of {in_words(_KEYWORDS)}"
+            )
+            message = f"there is no top-level block `{key.text}`"
+            report.add(error(Code.UNKNOWN_FIELD, message, key.span, help=fix))
+        if meant:
+            blocks[meant].append(statement)
+    return blocks
+
+
+def _no_site(source: Source, report: Report) -> SiteBlock:
+    fix = "start with `site NAME { domain = …, os = … }`"
+    report.add(error(Code.MISSING_FIELD, "there is no `site` block", source.span(0, 0), help=fix))
+    return SiteBlock()
+
+
+def _sets(block: Block, key: str) -> bool:
+    return any(isinstance(each, Assign) and each.key.text == key for each in block.body)
+
+
+def _find(kind: str, declared: Mapping[Name, T], value: Value) -> T:
+    # A network may share its name with a constant, which then has been put in its place.
+    name = value.span.text if value.span.text in declared else text_of(value, f"a {kind}'s name")
+    if name not in declared:
+        fix = did_you_mean(name, declared, f"declare `{kind} {name} {{ … }}`")
+        raise Mistake(
+            error(Code.UNKNOWN_NAME, f"no {kind} is named `{name}`", value.span, help=fix)
+        )
+    return declared[Name(name)]

@@ -1,0 +1,108 @@
+"""Turns blocks into the model's frozen classes, with cattrs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import attrs
+from cattrs import ClassValidationError, Converter
+from cattrs.gen import make_dict_structure_fn, override
+
+from hacfg.diagnostics import AlreadyReported, Code, Mistake, Report, error
+from hacfg.model.declaration import Declaration, settings_of
+from hacfg.model.scalars import Unfit
+from hacfg.resolve.blocks import extended, unique
+from hacfg.resolve.gather import Gathered, is_list, schema_of
+from hacfg.resolve.hooks import HOOKS
+from hacfg.syntax.tree import Assign, Block, Value
+
+D = TypeVar("D", bound=Declaration)
+
+
+class Structurer:
+    """Always returns an object: a field that cannot be read is reported and keeps its stand-in."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._converter = Converter()
+        self._makers: dict[type, Callable[..., Any]] = {}
+        for kind, hook in HOOKS.items():
+            self.register(kind, hook)
+
+    def register(self, kind: Any, hook: Callable[[Value], object]) -> None:
+        self._converter.register_structure_hook(kind, lambda value, _: hook(value))
+
+    def all(self, blocks: Sequence[Block], model: type[D]) -> tuple[D, ...]:
+        """Sibling blocks of one kind."""
+        label = schema_of(model).label
+        if label and label.name in ("name", "type"):
+            blocks = unique(blocks, self._report)
+        if model.extendable:
+            blocks = extended(blocks, self._report)
+        return tuple(self.one(block, model) for block in blocks)
+
+    def only(self, blocks: Sequence[Block], model: type[D]) -> D | None:
+        """A block that may stand once."""
+        firsts = unique(blocks, self._report, by_name=False)
+        return self.one(firsts[0], model) if firsts else None
+
+    def one(self, block: Block, model: type[D]) -> D:
+        if block.parent:
+            message = f"`{block.key.text}` cannot extend another block"
+            fix = "only `hardware` and `partition` can; share values with `let` or `include`"
+            self._report.add(error(Code.UNKNOWN_FIELD, message, block.parent.span, help=fix))
+        gathered = Gathered(block, schema_of(model), self._report)
+        gathered.report_missing()
+        result = self._settings(block, gathered, model)
+        fields = attrs.fields_dict(model)
+        changes = {name: self._members(fields[name], got) for name, got in gathered.members.items()}
+        for name in gathered.places.appended:
+            if is_list(fields[name]):
+                changes[name] = fields[name].default + getattr(result, name)
+        return attrs.evolve(result, at=gathered.places, **changes)
+
+    def _settings(self, block: Block, gathered: Gathered, model: type[D]) -> D:
+        make: Callable[..., D] = self._maker(model)
+        values = dict(gathered.values)
+        try:
+            return make(values, model)
+        except ClassValidationError as failures:
+            for failure, field in failures.group_exceptions()[0]:
+                key = field.name if field.name in gathered.places else block.key.text
+                self._blame(key, failure)
+                del values[field.name]
+        return make(values, model)
+
+    def _blame(self, key: str, failure: BaseException) -> None:
+        for cause in _leaves(failure):
+            if isinstance(cause, Unfit):
+                self._report.add(cause.about(key, Code.WRONG_TYPE))
+            elif isinstance(cause, Mistake):
+                self._report.add(cause.diagnostic)
+            elif not isinstance(cause, AlreadyReported):
+                raise cause
+
+    def _maker(self, model: type[Declaration]) -> Callable[..., Any]:
+        if model not in self._makers:
+            others = attrs.fields_dict(model).keys() - {field.name for field in settings_of(model)}
+            omitted: dict[str, Any] = dict.fromkeys(others, override(omit=True))
+            self._makers[model] = make_dict_structure_fn(model, self._converter, **omitted)
+        return self._makers[model]
+
+    def _members(self, field: "attrs.Attribute[Any]", statements: list[Assign | Block]) -> Any:
+        models: dict[str, type[Declaration]] = field.metadata["blocks"]
+        if field.metadata.get("options"):  # options and blocks, whose order matters
+            return tuple(
+                each if isinstance(each, Assign) else self.one(each, models[each.key.text])
+                for each in statements
+            )
+        (model,) = models.values()
+        blocks = [each for each in statements if isinstance(each, Block)]
+        return self.only(blocks, model) if field.metadata.get("single") else self.all(blocks, model)
+
+
+def _leaves(failure: BaseException) -> Iterator[BaseException]:
+    if isinstance(failure, BaseExceptionGroup):
+        for inner in failure.exceptions:
+            yield from _leaves(inner)
+    else:
+        yield failure
