@@ -1,0 +1,169 @@
+"""What a class of hosts is told: native files as lists of settings, and what it must be given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Protocol, TypeAlias
+
+from attrs import field, frozen
+
+from hacfg.diagnostics import NOWHERE, Source, Span
+
+
+@frozen
+class Setting:
+    name: str
+    value: str
+    origin: Span = field(default=NOWHERE, eq=False)  # nowhere, for a default of hacfg's
+    reason: str = ""  # written as a comment above it
+    multiline: bool = False
+
+
+def optional(name: str, value: object, origin: Span = NOWHERE, reason: str = "") -> Setting | None:
+    """A setting, if there is a value for it."""
+    return Setting(name, str(value), origin, reason) if value else None
+
+
+@frozen
+class Record:
+    """Several settings on one line, the first of which names it."""
+
+    settings: tuple[Setting, ...]
+
+
+@frozen
+class Passage:
+    """Lines that are written as they stand."""
+
+    text: str
+    origin: Span = field(default=NOWHERE, eq=False)
+
+
+Entry: TypeAlias = Setting | Record | Passage
+Line: TypeAlias = tuple[tuple[str, str], ...]  # a statement's names and values, as read
+
+
+def _present(entries: Iterable[Entry | None]) -> tuple[Entry, ...]:
+    return tuple(entry for entry in entries if entry)
+
+
+@frozen
+class Section:
+    title: str
+    entries: tuple[Entry, ...] = field(converter=_present)
+
+
+class Format(Protocol):
+    """A native file format: its one encoder, and the reader that checks the encoder."""
+
+    def encode(self, entry: Setting | Record) -> str:
+        """Raises ValueError, with the reason, if the format cannot hold a value."""
+
+    def meaning(self, entry: Setting | Record) -> Line:
+        """What reading the entry back must give."""
+
+    def decode(self, source: Source) -> list[Line]: ...
+
+
+@frozen(cache_hash=True, kw_only=True)
+class _Installed:
+    path: str  # on the host
+    owner: str = "root"
+    mode: int = 0o644
+    stored_as: str = field()  # in the folder
+
+    @stored_as.default
+    def _mirror_the_host(self) -> str:
+        return self.path.replace("\\", "/").replace(":", "").lstrip("/")
+
+
+def _not_empty(sections: Iterable[Section]) -> tuple[Section, ...]:
+    return tuple(section for section in sections if section.entries)
+
+
+@frozen(cache_hash=True, kw_only=True)
+class NativeFile(_Installed):
+    format: Format
+    sections: tuple[Section, ...] = field(converter=_not_empty)
+
+    def settings(self) -> Iterator[Setting]:
+        entries = chain.from_iterable(section.entries for section in self.sections)
+        return (entry for entry in entries if isinstance(entry, Setting))
+
+    def value(self, name: str) -> str | None:
+        """The last value that the file gives a name, unexpanded."""
+        values = [each.value for each in self.settings() if each.name.lower() == name.lower()]
+        return values[-1] if values else None
+
+
+@frozen(cache_hash=True, kw_only=True)
+class CopiedFile(_Installed):
+    content: bytes
+    origin: Span = field(eq=False)
+
+
+File: TypeAlias = NativeFile | CopiedFile
+
+
+@frozen(order=True)
+class Secret:
+    """A file that the admin provides, outside version control."""
+
+    path: str
+    kind: str
+    owner: str
+    mode: int
+    identity: str = ""  # whom a token stands for
+
+
+@frozen(order=True)
+class Directory:
+    path: str
+    owner: str
+    mode: int = 0o755
+
+
+def own_folder(file: str | None, product: str, *, owner: str) -> list[Directory]:
+    """The folder of a log or socket, if its name shows that it is not one of the system's."""
+    folder = (file or "").rpartition("/")[0]
+    own = folder.startswith("/") and product in folder and "%" not in folder
+    return [Directory(folder, owner)] if own else []
+
+
+@frozen(cache_hash=True)
+class Bundle:
+    """All that one class of hosts needs."""
+
+    files: tuple[File, ...]
+    services: tuple[str, ...]  # in starting order
+    secrets: frozenset[Secret]
+    directories: frozenset[Directory]
+
+    @classmethod
+    def of(
+        cls,
+        files: Iterable[File] = (),
+        services: Iterable[str] = (),
+        secrets: Iterable[Secret] = (),
+        directories: Iterable[Directory] = (),
+    ) -> Bundle:
+        return cls(tuple(files), tuple(services), frozenset(secrets), frozenset(directories))
+
+    @classmethod
+    def join(cls, bundles: Sequence[Bundle]) -> Bundle:
+        return cls.of(
+            [file for bundle in bundles for file in bundle.files],
+            [service for bundle in bundles for service in bundle.services],
+            [secret for bundle in bundles for secret in bundle.secrets],
+            [directory for bundle in bundles for directory in bundle.directories],
+        )
+
+
+@frozen
+class Folder:
+    name: str
+    role: str
+    hosts: tuple[str, ...]
+    dynamic: bool
+    bundle: Bundle
