@@ -1,0 +1,92 @@
+"""High availability: the elected negotiator, and the queue that fails over."""
+
+from collections.abc import Iterator
+
+from hacfg.htcondor.pool import Host
+from hacfg.model.htcondor import QUEUE_PORT, Queue
+from hacfg.native.configuration import Section, Setting
+
+
+def ha_sections(host: Host) -> Iterator[Section]:
+    """The content of ha.conf."""
+    if host.is_candidate:
+        yield Section("One negotiator, elected among the managers", _election(host))
+        yield Section(
+            "User priorities: on local disk, copied between the managers", _replication(host)
+        )
+    if host.queue and host.queue.fails_over:
+        title = f"The queue {host.queue.name}: its schedd runs on the host that holds the lock"
+        yield Section(title, [*queue_identity(host, host.queue), *_lock(host, host.queue)])
+
+
+def _timer(host: Host, name: str, seconds: int, reason: str = "") -> Setting:
+    return Setting(name, str(seconds), host.pool.site.at["failover"], reason)
+
+
+def _election(host: Host) -> Iterator[Setting]:
+    pool, origin = host.pool, host.pool.block.at["managers"]
+    yield Setting("HAD_LIST", ", ".join(f"{m}:$(SHARED_PORT_PORT)" for m in pool.managers), origin)
+    yield Setting("HAD_USE_SHARED_PORT", "TRUE", origin)
+    yield Setting("HAD_USE_PRIMARY", "TRUE")
+    yield Setting("HAD_CONTROLLEE", "NEGOTIATOR", origin)
+    yield Setting("MASTER_NEGOTIATOR_CONTROLLER", "HAD", origin)
+    yield _timer(host, "HAD_CONNECTION_TIMEOUT", pool.site.timers.had_timeout(len(pool.managers)))
+    reason = "Under one name, the new negotiator's ad replaces the dead one's."
+    yield Setting("NEGOTIATOR_NAME", f"{pool.site.name}@", reason=reason)
+
+
+def _replication(host: Host) -> Iterator[Setting]:
+    origin = host.pool.block.at["managers"]
+    yield Setting("HAD_USE_REPLICATION", "TRUE", origin)
+    yield Setting("REPLICATION_LIST", "$(HAD_LIST)", origin)
+    yield _timer(host, "REPLICATION_INTERVAL", host.pool.site.timers.replication)
+    yield Setting("ACCOUNTANT_DATABASE_FILE", host.local_file("Accountantnew.log"), origin)
+    yield Setting("STATE_FILE", "$(ACCOUNTANT_DATABASE_FILE)", origin)
+    if host.queue:
+        yield Setting("REPLICATION.SPOOL", host.local_spool, origin)
+
+
+def queue_identity(host: Host, queue: Queue) -> Iterator[Setting]:
+    yield Setting("SCHEDD_NAME", host.pool.schedd_name(queue), queue.at.head)
+    yield Setting("SPOOL", queue.spool, queue.at["spool"])
+    if host.is_manager and not host.is_candidate:
+        reason = "User priorities belong to this manager, not to the queue."
+        yield Setting(
+            "ACCOUNTANT_DATABASE_FILE", host.local_file("Accountantnew.log"), reason=reason
+        )
+
+
+def _lock(host: Host, queue: Queue) -> Iterator[Setting]:
+    timers = host.pool.site.timers
+    yield Setting("MASTER_HA_LIST", "SCHEDD", queue.at["hosts"])
+    yield Setting("HA_LOCK_URL", f"file:{queue.spool}", queue.at["spool"])
+    yield _timer(host, "HA_LOCK_HOLD_TIME", timers.lock_hold)
+    yield _timer(host, "HA_POLL_PERIOD", timers.lock_poll)
+    yield Setting("VALID_SPOOL_FILES", "$(VALID_SPOOL_FILES) SCHEDD.lock")
+    reason = "It starts before the shared port does, and would be unreachable for a minute."
+    yield Setting("SCHEDD.USE_SHARED_PORT", "FALSE", reason=reason)
+    yield Setting("SCHEDD_ARGS", f"-p {QUEUE_PORT}")
+
+
+def recovery(host: Host) -> Iterator[Setting]:
+    """What the rest of the pool needs in order to follow a failover promptly."""
+    block, timers = host.pool.block, host.pool.site.timers
+    if len(block.managers) > 1:
+        reason = "By default, a manager that was down is shunned for up to an hour."
+        yield _timer(host, "DEAD_COLLECTOR_MAX_AVOIDANCE_TIME", timers.collector_avoidance, reason)
+        reason = "A manager that comes back starts empty, and learns the pool from these updates."
+        for name, applies in (
+            ("MASTER_UPDATE_INTERVAL", host.has_daemons),
+            ("UPDATE_INTERVAL", host.executes),
+            ("SCHEDD_INTERVAL", host.has_schedd),
+            ("NEGOTIATOR_UPDATE_INTERVAL", host.is_manager),
+        ):
+            if applies:
+                yield _timer(host, name, timers.ad_update, reason)
+                reason = ""
+    if host.executes and any(queue.fails_over for queue in block.queues):
+        reason = "A job that ends during a failover must not wait long on the dead host."
+        yield _timer(host, "STARTER_UPLOAD_TIMEOUT", timers.output_upload, reason)
+    if host.queue and host.queue.fails_over:
+        reason = "After a failover, keep trying to reach the running jobs."
+        yield _timer(host, "RECONNECT_BACKOFF_CEILING", timers.reconnect_backoff, reason)

@@ -1,0 +1,103 @@
+"""What HTCondor takes a name for: an option, perhaps with a prefix, or one that it composes."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from attrs import evolve
+
+from hacfg.diagnostics import closest
+from hacfg.model.version import Version
+from hacfg.native.catalog import Catalog, Spec
+from hacfg.native.releases import Releases
+
+CATALOG = Catalog("HTCondor", Path(__file__).with_name("options.toml"))
+
+
+def _exists(version: Version) -> bool:
+    return version.numbers[0] not in range(11, 23)  # 23.0 followed 10.9
+
+
+RELEASES = Releases(CATALOG, "10.0", "25", _exists, "10.0 to 10.9, or 23.0 to 25.x")
+
+_PLACEHOLDER = re.compile(r"<(\w+)>")
+_FREE = {"NAME": r"[\w.]+", "N": r"[0-9]+"}
+_SLOT = re.compile(r"(?i)SLOT(?:_TYPE_)?[0-9]+_(?=.)")
+
+
+class Names:
+    """HTCondor's names, and with them a site's own macros and daemons."""
+
+    def __init__(self, macros: Iterable[str], daemons: Iterable[str]) -> None:
+        self._macros = {name.lower(): name for name in macros}
+        self._daemons = [*CATALOG.table("SUBSYS"), *daemons]
+        self._prefixes = {name.lower() for name in self._daemons}
+        self._regex = cache(self._compile)
+        self.find = cache(self._find)
+
+    def _find(self, name: str) -> Spec | None:
+        """The catalog's entry, under the name as the site wrote it."""
+        spec = CATALOG.table("options").get(name)
+        if not spec and name.lower() in self._macros:
+            return Spec(name=name)
+        spec = spec or self._composed(name)
+        if not spec and (rest := self.unprefixed(name)) != name:
+            spec = self.find(rest)
+        return spec and evolve(spec, name=name)
+
+    def unprefixed(self, name: str) -> str:
+        prefix, _, rest = name.partition(".")
+        if rest and prefix.lower() in self._prefixes:
+            return rest
+        slot = _SLOT.match(name)
+        return name[slot.end() :] if slot else name
+
+    def _composed(self, name: str) -> Spec | None:
+        patterns, upper = CATALOG.table("patterns"), name.upper()
+        prefix, dot, _ = name.partition(".")
+        if dot and prefix.lower() in self._prefixes:
+            return None  # a wildcard must not swallow the prefix
+        for pattern in _by_precision():
+            worth_compiling = all(part in upper for part in _PLACEHOLDER.split(pattern)[::2])
+            if worth_compiling and self._regex(pattern).fullmatch(name):
+                return patterns[pattern]
+        return None
+
+    def _choices(self, placeholder: str) -> Iterable[str]:
+        return self._daemons if placeholder == "SUBSYS" else CATALOG.table(placeholder)
+
+    def _compile(self, pattern: str) -> re.Pattern[str]:
+        def alternatives(found: re.Match[str]) -> str:
+            choices = _FREE.get(found[1]) or "|".join(map(re.escape, self._choices(found[1])))
+            return f"(?:{choices})"
+
+        return re.compile(_PLACEHOLDER.sub(alternatives, pattern), re.IGNORECASE | re.ASCII)
+
+    def near(self, name: str) -> Iterator[str]:
+        """Valid names that this one could be a slip for."""
+        prefix, dot, rest = name.partition(".")
+        if dot and (daemon := closest(prefix, self._daemons)):
+            known = [rest] if self.find(rest) else self.near(rest)
+            yield from (f"{daemon}.{each}" for each in known)
+        if slot := _SLOT.match(name):
+            yield from (slot[0] + each for each in self._macros.values())
+        yield from CATALOG.table("options")
+        yield from self._macros.values()
+        for pattern in CATALOG.table("patterns"):
+            yield from self._instances(pattern, name)
+
+    def _instances(self, pattern: str, name: str) -> Iterator[str]:
+        found = _PLACEHOLDER.search(pattern)
+        if not found:
+            yield pattern
+        elif len(_PLACEHOLDER.findall(pattern)) <= 2:
+            parts = name.split("_")[1:]
+            free = {"NAME": parts if found.start() else [], "N": re.findall("[0-9]+", name)}
+            for choice in free[found[1]] if found[1] in free else self._choices(found[1]):
+                yield from self._instances(pattern.replace(found[0], choice, 1), name)
+
+
+@cache
+def _by_precision() -> list[str]:
+    return sorted(CATALOG.table("patterns"), key=lambda each: -len(_PLACEHOLDER.sub("", each)))

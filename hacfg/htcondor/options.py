@@ -1,0 +1,227 @@
+"""Checks the native part of an `htcondor` block: options, `define`, `use` and `verbatim`."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from operator import eq, ge, gt, le, lt, ne
+from typing import TypeAlias
+
+from attrs import evolve, frozen
+
+from hacfg.diagnostics import Code, Label, Report, did_you_mean, error, in_words, warning
+from hacfg.htcondor.derived import source_of
+from hacfg.htcondor.names import CATALOG, RELEASES, Names
+from hacfg.htcondor.read import Assignment, Branch, Directive, read
+from hacfg.htcondor.spelling import HTCondorSpeller
+from hacfg.model.declaration import Verbatim
+from hacfg.model.htcondor import HOST_BASED, HTCondor, HTCondorOn, Use
+from hacfg.model.site import Site
+from hacfg.model.version import Version
+from hacfg.native.audience import Audience
+from hacfg.native.catalog import Spec
+from hacfg.native.configuration import Passage
+from hacfg.native.spelling import Change
+from hacfg.syntax.tree import Assign, Text, Word
+
+WINDOWS_DOMAIN = "WINDOWS_DOMAIN"
+SUB_COLLECTOR = "SUB_COLLECTOR"
+_VERSION_TEST = re.compile(
+    r"(?i)(!?)\s*version\s*(>=|<=|==|!=|>|<)\s*([0-9]{1,4}(?:\.[0-9]{1,4}){1,2})"
+)
+_COMPARISONS = {">=": ge, "<=": le, "==": eq, "!=": ne, ">": gt, "<": lt}
+
+Written: TypeAlias = Assign | Use | Verbatim
+
+
+@frozen
+class Statement:
+    """One piece of the site's own configuration, and the `on` block that it stands in."""
+
+    block: HTCondorOn | None
+    body: Change | Passage
+    names: frozenset[str]  # that it assigns, in upper case
+
+
+def check_options(site: Site, pool: HTCondor, report: Report) -> list[Statement]:
+    written = list(_flattened(pool))
+    checker = _Checker(site, pool, [each for _, each in written], report)
+    checker.check_methods()
+    statements = [s for block, each in written for s in checker.statement(block, each)]
+    _report_overridden(statements, checker)
+    return statements
+
+
+def refers_to_itself(change: Change) -> bool:
+    reference = rf"(?i)\$\({re.escape(change.name)}[:)]"
+    return change.appends or any(re.search(reference, item) for item in change.items or ())
+
+
+def _flattened(pool: HTCondor) -> Iterator[tuple[HTCondorOn | None, Written]]:
+    for statement in pool.statements:
+        if isinstance(statement, HTCondorOn):
+            yield from ((statement, inner) for inner in statement.statements)
+        else:
+            yield None, statement
+
+
+class _Checker:
+    def __init__(self, site: Site, pool: HTCondor, written: list[Written], report: Report) -> None:
+        self._site, self._pool, self._report = site, pool, report
+        self._audiences: dict[HTCondorOn | None, Audience] = {}
+        own = [each.key.text for each in written if isinstance(each, Assign) and each.defines]
+        collectors = [f"COLLECTOR{n + 2}" for n in range(min(pool.collectors, 1000))]
+        macros = [*own, *collectors, WINDOWS_DOMAIN, SUB_COLLECTOR]
+        self._names = Names(macros, daemons=[*own, *collectors])
+        RELEASES.supported([pool.version], report)
+
+    def audience(self, block: HTCondorOn | None) -> Audience:
+        if block not in self._audiences:
+            hosts = self._pool.hosts if block is None else block.hosts & self._pool.hosts
+            versions = [
+                f.htcondor_version or self._pool.version for f in self._site.facts_of(hosts)
+            ]
+            known = RELEASES.supported(versions or [self._pool.version], self._report)
+            self._audiences[block] = Audience(CATALOG, hosts, known, self._report)
+        return self._audiences[block]
+
+    def check_methods(self) -> None:
+        audience, methods = self.audience(None), CATALOG.table("authentication-method")
+        for word in self._pool.auth:
+            if spec := methods.get(word.text):
+                audience.check_lifetime(spec, word.span, "auth", Code.INVALID_VALUE)
+            elif word.text.lower() != HOST_BASED:
+                known = [name.lower() for name in methods if audience.knows(methods[name])]
+                fix = did_you_mean(word.text, [*known, HOST_BASED], f"use {in_words(known, 'or')}")
+                message = f"HTCondor has no authentication method `{word.text}`"
+                audience.tell(error(Code.INVALID_VALUE, message, word.span, help=fix), "auth")
+        if not self._pool.auth or (self._pool.host_based and len(self._pool.methods) > 1):
+            message = "`auth` takes one or more methods, or `host_based` alone"
+            fix = "write `auth = [fs, idtokens]`"
+            self._report.add(error(Code.WRONG_TYPE, message, self._pool.at["auth"], help=fix))
+
+    def statement(self, block: HTCondorOn | None, written: Written) -> Iterator[Statement]:
+        audience = self.audience(block)
+        with self._report.recovering():
+            if isinstance(written, Assign) and not written.is_option:
+                audience.neither(written.key, self._names.near(written.key.text))
+            elif isinstance(written, Assign):
+                change = self._option(written, audience)
+                yield Statement(block, change, frozenset([change.name.upper()]))
+            elif isinstance(written, Use):
+                line = self._use(written.metaknob, audience)
+                yield Statement(block, Passage(line, written.metaknob.span), frozenset())
+            else:
+                names = frozenset(self._verbatim(written.text, audience))
+                text = textwrap.dedent(written.text.text).strip()
+                yield Statement(block, Passage(text, written.text.span), names)
+
+    def _option(self, option: Assign, audience: Audience) -> Change:
+        key = option.key
+        spec = self._names.find(key.text)
+        if not spec:
+            fix = f"for a macro of your own, write `define {key.text} = …`"
+            audience.unknown(key, self._names.near(key.text), "an option of HTCondor's", fix)
+            spec = Spec(name=key.text)
+        elif option.defines and not audience.knows(spec):
+            spec = Spec(name=key.text)  # the name is free in this release
+        elif not option.unsets:
+            audience.check_lifetime(spec, key.span, key.text, Code.UNKNOWN_OPTION)
+        change = HTCondorSpeller(audience).change(option, spec)
+        if spec.type in ("list", "flags") and change.multiline and change.items:
+            joined = re.sub(r"\s*\n\s*", " ", ", ".join(change.items))
+            change = evolve(change, items=(joined,))
+        elif spec.type not in (None, "expr", "script", "string") and not spec.expr:
+            change = evolve(change, multiline=False)
+        if not (spec.type == "list" and refers_to_itself(change)):
+            self._check_derived(key, audience)
+        return change
+
+    def _check_derived(self, key: Word, audience: Audience) -> None:
+        if field := source_of(key.text, audience.hosts, self._pool):
+            audience.derived(key.text, key.span, field)
+
+    def _use(self, metaknob: Text, audience: Audience) -> str:
+        category, colon, rest = (part.strip() for part in metaknob.text.partition(":"))
+        if metaknob.text and not (colon and rest and metaknob.text.isprintable()):
+            fix = did_you_mean(metaknob.text, CATALOG.table("metaknobs"), 'write "CATEGORY:Name"')
+            message = "a metaknob has a category and a name, on one line"
+            self._report.add(error(Code.WRONG_TYPE, message, metaknob.span, help=fix))
+        else:
+            self._check_metaknobs(category, evolve(metaknob, text=rest), audience)
+        return f"use {category} : {rest}"
+
+    def _check_metaknobs(self, category: str, names: Text, audience: Audience) -> None:
+        table, text = CATALOG.table("metaknobs"), names.text
+        while (shorter := re.sub(r"\([^()]*\)", "", text)) != text:  # arguments
+            text = shorter
+        for name in re.findall(r"[^,\s]+", text):
+            key = Word(f"{category}:{name}", names.span)
+            if "$" in key.text:
+                continue
+            if spec := table.get(key.text):
+                audience.check_lifetime(spec, key.span, key.text, Code.UNKNOWN_OPTION)
+            else:
+                audience.unknown(
+                    key, table, "a metaknob", "`condor_config_val use ROLE` lists some"
+                )
+            if spec and category.upper() == "ROLE":
+                audience.derived("DAEMON_LIST", key.span, "`managers`, `submit` and `execute`")
+
+    def _verbatim(self, text: Text, audience: Audience) -> Iterator[str]:
+        """Checks native text, and yields the names that it assigns."""
+        # For each open `if`: the releases in its current branch, and those left for the next.
+        branches = [(audience.versions, audience.versions)]
+        for statement in read(text):
+            within = evolve(audience, versions=branches[-1][0])
+            match statement:
+                case Branch(keyword, condition):
+                    word = keyword.text.lower()
+                    left = branches[-1][0] if word == "if" else branches.pop()[1]
+                    if word != "endif":
+                        branches.append(_divide(left, condition.text))
+                case Directive(keyword, category, names) if keyword.text.lower() == "use":
+                    self._check_metaknobs(category, names, within)
+                case Assignment(name, value, junk) if "$" not in name.text:
+                    self._option(Assign(name, value), within)
+                    if junk:
+                        message = f"HTCondor ignores the `{junk}`, and replaces `{name.text}`"
+                        fix = f"to append, write `{name.text} = $({name.text}), …`"
+                        self._report.add(error(Code.SYNTAX_ERROR, message, name.span, help=fix))
+                    yield name.text.upper()
+
+
+def _divide(
+    versions: tuple[Version, ...], condition: str
+) -> tuple[tuple[Version, ...], tuple[Version, ...]]:
+    """The releases for which a condition may hold, and those for which it may not."""
+    test = _VERSION_TEST.fullmatch(condition)
+    if not test:
+        return versions, versions
+    bound = Version(test[3]).numbers
+
+    def holds(version: Version) -> bool:
+        numbers = (*version.numbers, 9999)[: len(bound)]
+        return bool(_COMPARISONS[test[2]](numbers, bound)) != bool(test[1])
+
+    return tuple(filter(holds, versions)), tuple(v for v in versions if not holds(v))
+
+
+def _report_overridden(statements: list[Statement], checker: _Checker) -> None:
+    """An `on` block's option that a later site-wide one replaces was surely meant to win."""
+    pending: dict[str, list[tuple[HTCondorOn, Change]]] = {}
+    for statement in statements:
+        change = statement.body
+        if not isinstance(change, Change):
+            continue
+        if statement.block:
+            pending.setdefault(change.name.upper(), []).append((statement.block, change))
+        elif not refers_to_itself(change):
+            for block, lost in pending.pop(change.name.upper(), []):
+                finding = warning(
+                    Code.OVERRIDDEN_OPTION,
+                    f"this value of `{lost.name}` reaches no host",
+                    lost.origin,
+                    related=(Label(change.origin, "this later one replaces it everywhere"),),
+                    help="HTCondor options apply in order: move the `on` block below",
+                )
+                checker.audience(block).tell(finding, lost.name)

@@ -1,0 +1,184 @@
+"""What lowering needs to know of the pool as a whole, and of the one host at hand."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from attrs import frozen
+
+from hacfg.diagnostics import Code, Mistake, did_you_mean, error
+from hacfg.model.hostset import HostSet
+from hacfg.model.htcondor import HTCondor, Queue
+from hacfg.model.site import Site
+from hacfg.model.systems import Family
+from hacfg.model.topology import Facts, Storage
+from hacfg.model.version import Version
+from hacfg.native.profile import Profile
+
+
+@frozen(eq=False)
+class Pool:
+    site: Site
+    block: HTCondor
+
+    @cached_property
+    def facts(self) -> list[Facts]:
+        return self.site.facts_of(self.block.hosts)
+
+    @property
+    def domain(self) -> str:
+        """The domain of every identity. It need not be one that DNS knows."""
+        return self.site.domain or self.site.name
+
+    def contact(self, host: str) -> str:
+        return self.site.contact_name(host) or self.site.full_name(host)
+
+    @cached_property
+    def managers(self) -> list[str]:
+        """Their names, the primary first."""
+        own = map(self.contact, self.block.managers.hosts)
+        return [*own, *(_without_port(name.text) for name in self.block.managers.foreign)]
+
+    @cached_property
+    def has_windows(self) -> bool:
+        return any(facts.system.is_windows for facts in self.facts)
+
+    @cached_property
+    def credd_hosts(self) -> HostSet:
+        """Windows managers, or else Windows submit hosts. The first is the one in use."""
+        for candidates in (self.block.managers.hosts, self.block.schedds):
+            facts = self.site.facts
+            names = [host for host in candidates if facts[host].system.is_windows]
+            if names:
+                return HostSet.of(names, candidates.unnamed - set(candidates.dynamic))
+        return HostSet()
+
+    @cached_property
+    def job_storage(self) -> list[Storage]:
+        """The file systems through which a job could reach its files without a transfer."""
+        queues = (queue.clients for queue in self.block.queues)
+        submitters = HostSet.union([self.block.schedds, *queues])
+        return [
+            storage
+            for storage in self.site.storage
+            if storage.mounted_on & self.block.execute and storage.mounted_on & submitters
+        ]
+
+    @cached_property
+    def submits_from_elsewhere(self) -> bool:
+        """Whether some schedd's host name lies outside the pool's domain."""
+        schedds, suffix = self.block.schedds, f".{self.domain}"
+        inside = (self.site.full_name(host).endswith(suffix) for host in schedds)
+        return bool(schedds.dynamic) or not all(inside)
+
+    @property
+    def only_schedd(self) -> Queue | str | None:
+        schedds: list[Queue | str] = [*self.block.queues]
+        if len(schedds) + len(self.block.submit) != 1 or self.block.submit.dynamic:
+            return None
+        return schedds[0] if schedds else self.block.submit.first
+
+    def schedd_name(self, schedd: Queue | str) -> str:
+        # Without the final @, HTCondor would add each host's own name.
+        return f"{schedd.name}@" if isinstance(schedd, Queue) else self.site.full_name(schedd)
+
+    @cached_property
+    def dedicated_scheduler(self) -> Queue | str | None:
+        if not self.block.parallel or not self.block.parallel.scheduler.text:
+            return None
+        word, queues = self.block.parallel.scheduler, {q.name: q for q in self.block.queues}
+        named = self.site.named_sets.get(word.text)
+        host = named.first if named and len(named) == 1 else word.text
+        if queue := next((q for q in queues.values() if q.name == word.text), None):
+            return queue
+        if host in self.block.submit:
+            return host
+        fix = did_you_mean(word.text, [*queues, *self.block.submit])
+        message = f"`{word.text}` is neither a queue nor one host of `submit`"
+        fix = fix or "name a `queue`, or a host that is in `submit`"
+        raise Mistake(error(Code.UNKNOWN_NAME, message, word.span, help=fix))
+
+
+def _without_port(endpoint: str) -> str:
+    host = endpoint.partition("?")[0]
+    return host[: host.index("]") + 1] if host.startswith("[") else host.partition(":")[0]
+
+
+@frozen
+class Host:
+    pool: Pool
+    profile: Profile
+
+    @property
+    def facts(self) -> Facts:
+        return self.profile.facts
+
+    @property
+    def version(self) -> Version:
+        return self.facts.htcondor_version or self.pool.block.version
+
+    @property
+    def is_windows(self) -> bool:
+        return self.facts.system.is_windows
+
+    @property
+    def is_manager(self) -> bool:
+        return self.profile.among(self.pool.block.managers.hosts)
+
+    @property
+    def is_candidate(self) -> bool:
+        """Whether it stands in the election of the negotiator."""
+        return self.is_manager and self.pool.block.elects_negotiator
+
+    @property
+    def executes(self) -> bool:
+        return self.profile.among(self.pool.block.execute)
+
+    @property
+    def submits(self) -> bool:
+        return self.profile.among(self.pool.block.submit)
+
+    @property
+    def queue(self) -> Queue | None:
+        return next((q for q in self.pool.block.queues if self.profile.among(q.hosts)), None)
+
+    @property
+    def has_schedd(self) -> bool:
+        return self.submits or self.queue is not None
+
+    @property
+    def has_credd(self) -> bool:
+        chosen = self.profile.among(self.pool.credd_hosts)
+        return chosen and self.is_windows and (self.is_manager or self.has_schedd)
+
+    @property
+    def has_daemons(self) -> bool:
+        return self.is_manager or self.executes or self.has_schedd
+
+    @property
+    def is_client(self) -> bool:
+        block = self.pool.block
+        return any(map(self.profile.among, (block.clients, *(q.clients for q in block.queues))))
+
+    @property
+    def remote_schedds(self) -> list[Queue | str]:
+        """The schedds on other hosts that its users submit to."""
+        block, only = self.pool.block, self.pool.only_schedd
+        queues: list[Queue | str] = [q for q in block.queues if self.profile.among(q.clients)]
+        return queues or ([only] if only and self.profile.among(block.clients) else [])
+
+    @property
+    def local_spool(self) -> str:
+        """Where the package keeps SPOOL, on the host's own disk."""
+        if self.is_windows:
+            return r"C:\condor\spool"
+        return (
+            "/var/spool/condor"
+            if self.facts.system.family is Family.DEBIAN
+            else "/var/lib/condor/spool"
+        )
+
+    def local_file(self, name: str) -> str:
+        """A file in SPOOL that stays on this host even where SPOOL is shared."""
+        folder = self.local_spool if self.queue else "$(SPOOL)"
+        return folder + ("\\" if self.is_windows else "/") + name

@@ -1,0 +1,178 @@
+"""Who may do what, how they prove who they are, and the secrets that this takes."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from attrs import frozen
+
+from hacfg.htcondor.options import WINDOWS_DOMAIN
+from hacfg.htcondor.pool import Host, Pool
+from hacfg.model.hostlist import natural_order
+from hacfg.model.hostset import HostSet
+from hacfg.model.htcondor import Queue
+from hacfg.native.configuration import Secret, Section, Setting
+
+_TOKENS = {"idtokens", "idtoken", "tokens", "token"}
+_ON_WINDOWS = {"fs": "ntsspi", "fs_remote": None, "munge": None}
+_ELSEWHERE = {"ntsspi": "fs"}
+_FEATURES = ("AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
+
+
+def listing(name: str, items: Iterable[str], reason: str = "") -> Setting:
+    return Setting(name, ", ".join(dict.fromkeys(items)), reason=reason)
+
+
+@frozen(eq=False)
+class Security:
+    pool: Pool
+
+    def sections(self, host: Host) -> list[Section]:
+        host_based = self.pool.block.host_based
+        levels = self._optional_levels() if host_based else self._required_levels(host)
+        return [
+            Section("Authentication", [*levels, *self._authentication(host)]),
+            Section(
+                "Authorisation. These lists replace the wildcards of the packaged configuration.",
+                [*(self._by_host if host_based else self._by_identity), self._super_users(host)],
+            ),
+        ]
+
+    def _required_levels(self, host: Host) -> Iterator[Setting]:
+        for feature in _FEATURES:
+            yield Setting(f"SEC_DEFAULT_{feature}", "REQUIRED")
+        reason = "Anyone in ALLOW_READ may query without a credential."
+        yield Setting("SEC_READ_AUTHENTICATION", "OPTIONAL", reason=reason)
+        if host.version.at_least("24.0"):  # it can encrypt without authenticating
+            yield Setting("SEC_CLIENT_AUTHENTICATION", "OPTIONAL")
+        else:
+            yield from (Setting(f"SEC_READ_{feature}", "OPTIONAL") for feature in _FEATURES[1:])
+
+    def _optional_levels(self) -> Iterator[Setting]:
+        reason = "Hosts are trusted by their address. Users still prove who they are to a schedd."
+        for feature in _FEATURES:
+            yield Setting(f"SEC_DEFAULT_{feature}", "OPTIONAL", reason=reason)
+            reason = ""
+
+    def _authentication(self, host: Host) -> Iterator[Setting]:
+        queues = [each for each in (host.queue, *host.remote_schedds) if isinstance(each, Queue)]
+        shared = [queue for queue in queues if queue.auth_dir and not host.is_windows]
+        methods = self._methods(host)
+        yield listing(
+            "SEC_DEFAULT_AUTHENTICATION_METHODS", [*methods, *["FS_REMOTE"] * len(shared)]
+        )
+        if shared:
+            reason = "Users prove who they are across hosts by making a file here."
+            yield Setting(
+                "FS_REMOTE_DIR", shared[0].auth_dir or "", shared[0].at["auth_dir"], reason
+            )
+        for_daemons = [method for method in methods if method != "NTSSPI"]
+        if host.is_windows and host.has_daemons and for_daemons:
+            reason = "Over NTSSPI a daemon would arrive as its machine's account."
+            yield listing("SEC_DAEMON_AUTHENTICATION_METHODS", for_daemons, reason)
+            yield listing("SEC_NEGOTIATOR_AUTHENTICATION_METHODS", for_daemons)
+
+    def _methods(self, host: Host) -> list[str]:
+        wanted = ["fs"] if self.pool.block.host_based else self.pool.block.methods
+        substitutes = _ON_WINDOWS if host.is_windows else _ELSEWHERE
+        methods = [substitutes.get(method, method) for method in wanted]
+        return [method.upper() for method in methods if method] or ["NTSSPI"]
+
+    @cached_property
+    def _by_identity(self) -> list[Setting]:
+        pool, block = self.pool, self.pool.block
+        daemons = [f"condor@{pool.domain}", f"{block.run_as}@{pool.domain}"]
+        if "password" in block.methods:  # the name depends on the peer's release
+            daemons += [f"condor_pool@{pool.domain}", "condor@password"]
+        users, admins = [f"*@{pool.domain}"], [self._qualified(a) for a in ("root", *block.admins)]
+        settings = []
+        if pool.has_windows:
+            reason = "NTSSPI names users by their NetBIOS domain. Set this if yours is another."
+            settings.append(
+                Setting(WINDOWS_DOMAIN, pool.domain.split(".")[0].upper(), reason=reason)
+            )
+            users.append(f"*@$({WINDOWS_DOMAIN})")
+            local = ("Administrator", *(admin for admin in block.admins if "@" not in admin))
+            admins += [f"{admin}@$({WINDOWS_DOMAIN})" for admin in local]
+            if all(facts.system.is_windows for facts in pool.facts):
+                admins.remove(f"root@{pool.domain}")
+        foreign = pool.managers if block.managers.foreign else []
+        theirs = [f"condor@{domain}" for name in foreign if (domain := _domain_of(name))]
+        return [
+            *settings,
+            listing("ALLOW_READ", [*self._readers, *foreign, *users]),
+            listing("ALLOW_WRITE", [*users, *(a for a in block.admins if "@" in a)]),
+            listing("ALLOW_DAEMON", [*daemons, *theirs]),
+            listing("ALLOW_NEGOTIATOR", [*daemons, *theirs]),
+            listing("ALLOW_ADMINISTRATOR", [*daemons, *admins]),
+        ]
+
+    def _qualified(self, admin: str) -> str:
+        return admin if "@" in admin else f"{admin}@{self.pool.domain}"
+
+    @cached_property
+    def _readers(self) -> list[str]:
+        places = (
+            str(facts.network.subnet)
+            if facts.network and facts.network.subnet
+            else f"*.{facts.domain}"
+            if facts.domain
+            else "*"
+            for facts in self.pool.facts
+        )
+        return natural_order(set(places))
+
+    @cached_property
+    def _by_host(self) -> list[Setting]:
+        block, managers = self.pool.block, self.pool.managers
+        foreign = managers if block.managers.foreign else []
+        everyone = [*self._places(block.hosts), *foreign]
+        return [
+            listing("ALLOW_READ", everyone),
+            listing("ALLOW_WRITE", everyone),
+            listing("ALLOW_DAEMON", [*self._places(block.daemon_hosts), *foreign]),
+            listing("ALLOW_NEGOTIATOR", managers),
+            listing("ALLOW_ADMINISTRATOR", ["$(FULL_HOSTNAME)"] if foreign else managers),
+        ]
+
+    def _places(self, hosts: HostSet) -> list[str]:
+        """Subnets where they are known, and names for the other hosts."""
+        places = set()
+        for host in hosts.members:
+            network = self.pool.site.facts[host].network
+            if network and network.subnet:
+                places.add(str(network.subnet))
+            elif isinstance(host, str):
+                places.add(self.pool.contact(host))
+        return natural_order(places)
+
+    def _super_users(self, host: Host) -> Setting | None:
+        block = self.pool.block
+        if not host.has_schedd:
+            return None
+        built_in = ("SYSTEM", "Administrator") if host.is_windows else ("root", block.run_as)
+        # Shadows call themselves condor whatever the account; up to 10.7 it has to be listed.
+        return listing("QUEUE_SUPER_USERS", [built_in[0], "condor", built_in[1], *block.admins])
+
+    def secrets(self, host: Host) -> Iterator[Secret]:
+        block, methods = self.pool.block, set(self.pool.block.methods)
+        if not host.has_daemons:
+            return
+        owner = "SYSTEM" if host.is_windows else "root"
+        keys, tokens = ("/etc/condor/passwords.d/", "/etc/condor/tokens.d/")
+        if host.is_windows:
+            keys, tokens = ("C:\\condor\\tokens.sk\\", "C:\\condor\\tokens.d\\")
+        if methods & _TOKENS:
+            kind = "htcondor-foreign-token" if block.managers.foreign else "htcondor-token"
+            identity = "" if block.managers.foreign else f"condor@{self.pool.domain}"
+            yield Secret(tokens + "condor", kind, owner, 0o600, identity)
+        # A host needs the key only to verify tokens. Other daemons reach it through a match.
+        has_token_users = (host.queue and not host.queue.auth_dir) or (
+            host.submits and block.clients
+        )
+        verifies = methods & _TOKENS and (host.is_manager or host.has_credd or has_token_users)
+        if verifies or ("password" in methods and not host.is_windows):
+            yield Secret(keys + "POOL", "htcondor-pool-key", owner, 0o600)
+
+
+def _domain_of(name: str) -> str:
+    return "" if name[-1].isdigit() or name.startswith("[") else name.partition(".")[2]

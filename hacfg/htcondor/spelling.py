@@ -1,0 +1,84 @@
+"""Option values as HTCondor reads them."""
+
+import re
+from fractions import Fraction
+from typing import ClassVar
+
+from attrs import evolve
+
+from hacfg.model import units
+from hacfg.model.scalars import INTEGER, Unfit, text_of
+from hacfg.native.catalog import Spec
+from hacfg.native.spelling import DECIMAL, Reader, Speller, refuse_native
+from hacfg.syntax.tree import Text, Value, Word
+
+_MACRO = re.compile(r"\$\w*\(")
+_SIMPLE_MACRO = re.compile(r"\$\([\w.]+\)")
+_OPERAND = r"[-+!(\s]*(?:[0-9]+(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?|true|false)[)\s]*"
+_CONSTANT = re.compile(rf"(?i){_OPERAND}(?:(?:[-+*/%?:]|[<>]=?|[=!]=|&&|\|\|){_OPERAND})*")
+_CALL = re.compile(r"[A-Za-z]\w*\s*\(")
+_LOG_LIMIT = re.compile(r"(?i)[0-9.]+\s*(?:[kmgt]i?b?|b|bytes|[smhdw][a-z]*)?")
+
+
+class HTCondorSpeller(Speller):
+    booleans: ClassVar = {True: "TRUE", False: "FALSE"}
+    flag_separator = r",\s"
+
+    def readers(self) -> dict[str, Reader]:
+        own = {"log-size": self._log_size, "period": self._period}
+        return {**super().readers(), **own, "expr": self._expression, "script": self.text}
+
+    def read(self, value: Value, spec: Spec) -> str:
+        if isinstance(value, Text) and _MACRO.search(value.text):
+            return value.text  # what it holds is known only once it is expanded
+        return super().read(value, spec)
+
+    def flags(self, item: Value) -> list[Value]:
+        if isinstance(item, Text) and _MACRO.search(_SIMPLE_MACRO.sub("", item.text)):
+            return [item]  # a default or an argument may hold commas
+        return super().flags(item)
+
+    def native_boolean(self, value: Text, spec: Spec) -> bool:
+        return spec.expr or _is_computed(value.text)
+
+    def native_number(self, value: Text, spec: Spec) -> Fraction | None:
+        text = value.text.strip()
+        if (DECIMAL if spec.type == "float" else INTEGER).fullmatch(text):
+            return Fraction(text)
+        if not text:  # erases the built-in default
+            return None
+        if spec.literal and _is_computed(text):
+            raise Unfit(value, "a plain number", "HTCondor would stop at the first operator")
+        has_unit = units.parse_size(text) or units.parse_duration(text)
+        if not spec.literal and (_is_computed(text) or (spec.expr and not has_unit)):
+            return None
+        raise refuse_native(value, spec)
+
+    def _expression(self, value: Value, spec: Spec) -> str:
+        text = text_of(value, "a ClassAd expression")
+        if isinstance(value, Word) and not re.fullmatch(
+            rf"[A-Za-z_][\w.]*|{DECIMAL.pattern}", text
+        ):
+            fix = f"for a ClassAd string write '\"{text}\"'; numbers in expressions have no unit"
+            raise Unfit(value, "a ClassAd expression", fix)
+        return self.anything(value, spec)
+
+    def _log_size(self, value: Value, spec: Spec) -> str:
+        text = text_of(value, "a size or a duration")
+        if isinstance(value, Text):
+            if not _LOG_LIMIT.fullmatch(text.strip()):
+                raise Unfit(value, "a size or a duration", "write `10MiB` or `1d`, without quotes")
+            return text
+        if units.parse_duration(text):
+            return self.number(value, evolve(spec, type="duration", unit="s")) + " Sec"
+        return self.number(value, evolve(spec, type="size", unit="B", min=0, unlimited="0"))
+
+    def _period(self, value: Value, spec: Spec) -> str:
+        if isinstance(value, Text) and re.fullmatch(r"(?i)[0-9]+[smh]?", value.text):
+            return value.text
+        return self.number(value, evolve(spec, type="duration", unit="s", min=0, literal=True))
+
+
+def _is_computed(text: str) -> bool:
+    """Whether HTCondor can work the text out with no ad at hand."""
+    return bool(_CONSTANT.fullmatch(text) or _CALL.search(text)) or not text.strip()
