@@ -1,0 +1,1 @@
+"""munge: the options of munged on every host that needs it."""

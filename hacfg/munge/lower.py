@@ -1,0 +1,94 @@
+"""munged's options, in the file that the host's OS reads."""
+
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from hacfg.model.hostset import HostSet
+from hacfg.model.munge import BACKLOG_SINCE, MUNGE_FIELDS
+from hacfg.model.site import Site
+from hacfg.model.slurm import SlurmAuth
+from hacfg.native.configuration import (
+    Bundle,
+    Entry,
+    NativeFile,
+    Passage,
+    Secret,
+    Section,
+    Setting,
+    optional,
+    own_folder,
+)
+from hacfg.native.profile import Profile
+from hacfg.native.system import ENVIRONMENT, arguments, drop_in, system_file
+
+_KEY = "/etc/munge/munge.key"
+_UNIT_READS_OPTIONS_SINCE = "0.5.14"
+_KERNEL_QUEUE = 4096  # net.core.somaxconn from Linux 5.4
+
+
+@frozen
+class MungeLowering:
+    site: Site
+
+    def distinctions(self) -> Iterator[tuple[str, HostSet]]:
+        for block in self.site.munge.overrides:
+            given = [key for key in MUNGE_FIELDS if key in block.at]
+            yield "munge-" + next(iter(given), "custom").replace("_", "-"), block.hosts
+
+    def lower(self, profile: Profile) -> Bundle:
+        if profile.facts.system.is_windows or not any(map(profile.among, self.site.munge_duties)):
+            return Bundle.of()
+        given = {key: self.site.munge.source(key, profile.among) for key in MUNGE_FIELDS}
+        threads, backlog = self._sized(profile)
+        threads = given["threads"].threads or threads
+        backlog = given["listen_backlog"].listen_backlog or backlog
+        key_file, socket = given["key_file"].key_file, given["socket"].socket
+        flags = [
+            optional("--num-threads", threads),
+            optional("--listen-backlog", profile.facts.munge.at_least(BACKLOG_SINCE) and backlog),
+            optional("--key-file", key_file, given["key_file"].at["key_file"]),
+            optional("--socket", socket, given["socket"].at["socket"]),
+        ]
+        return Bundle.of(
+            files=[*_options(profile, flags), *_kernel_queue(profile, backlog)],
+            services=["munge"],
+            secrets=[Secret(key_file or _KEY, "munge-key", "munge", 0o400)],
+            directories=own_folder(socket, "munge", owner="munge"),
+        )
+
+    def _sized(self, profile: Profile) -> tuple[int, int | None]:
+        """Threads and listen queue. Every node may call a controller at the same moment."""
+        slurm = self.site.slurm
+        if not slurm or slurm.auth is not SlurmAuth.MUNGE:
+            return 2, None
+        servers = [slurm.controllers, *([slurm.accounting.hosts] if slurm.accounting else [])]
+        if not any(map(profile.among, servers)):
+            return 2, None
+        nodes = len(slurm.nodes)
+        # Powers of two, so that one more node seldom changes the file.
+        backlog = min(max(1 << (2 * nodes - 1).bit_length(), 1024), 32768)
+        return (10 if nodes >= 512 else 4 if nodes >= 64 else 2), backlog
+
+
+def _options(profile: Profile, flags: list[Setting | None]) -> Iterator[NativeFile]:
+    path = profile.facts.system.environment_file("munge")
+    section = Section("munged's options", [arguments("OPTIONS", flags)])
+    yield NativeFile(path=path, format=ENVIRONMENT, sections=[section])
+    if not profile.facts.munge.at_least(_UNIT_READS_OPTIONS_SINCE):
+        lines: list[Entry] = [
+            Passage("[Service]"),
+            Setting("EnvironmentFile", path),
+            Setting("ExecStart", ""),
+            Setting("ExecStart", "/usr/sbin/munged $OPTIONS"),
+        ]
+        yield drop_in("munge", "Up to munge 0.5.13 the packaged unit reads no options", lines)
+
+
+def _kernel_queue(profile: Profile, backlog: int | None) -> Iterator[NativeFile]:
+    if backlog and not profile.facts.munge.at_least(BACKLOG_SINCE):
+        backlog = 256  # built in
+    if backlog and (backlog > _KERNEL_QUEUE or profile.facts.system.short_listen_queue):
+        limit = Setting("net.core.somaxconn", str(max(backlog, _KERNEL_QUEUE)))
+        title = "The kernel would cut munged's listen queue short"
+        yield system_file("/etc/sysctl.d/60-hacfg-munge.conf", title, [limit])

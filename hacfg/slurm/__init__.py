@@ -1,0 +1,1 @@
+"""Slurm: its config files, its options, and what each host of a cluster is told."""

@@ -1,0 +1,50 @@
+"""slurmdbd.conf, the same on the accounting host and its backup."""
+
+from attrs import evolve
+
+from hacfg.model.slurm import Accounting
+from hacfg.model.version import Version
+from hacfg.native.configuration import NativeFile, Section, Setting, optional
+from hacfg.slurm.cluster import Cluster, pid_file, short
+from hacfg.slurm.overlay import overlay_sections
+from hacfg.slurm.write import INCLUDE, conf_file
+
+
+def slurmdbd_conf(
+    cluster: Cluster, accounting: Accounting, slurm_conf: NativeFile, version: Version
+) -> NativeFile:
+    primary, *backups = accounting.hosts
+    origin, password = accounting.at["hosts"], accounting.password_file
+    daemon = [
+        Setting("DbdHost", short(primary), origin),
+        optional("DbdAddr", backups and cluster.address(primary), origin),
+        optional("DbdBackupHost", backups and short(backups[0]), origin),
+        optional("DbdPort", slurm_conf.value("AccountingStoragePort")),
+        *(optional(name, slurm_conf.value(name)) for name in ("SlurmUser", "AuthType", "AuthInfo")),
+        optional("CommunicationParameters", _ipv6_flags(slurm_conf)),
+        Setting("PidFile", pid_file("slurmdbd", own_folder=version.at_least("23.11"))),
+        Setting("LogFile", "/var/log/slurm/slurmdbd.log"),
+    ]
+    reason = "The backup must use the same database as the primary." if backups else ""
+    database = [
+        Setting("StorageType", "accounting_storage/mysql"),
+        Setting(
+            "StorageHost", cluster.host_name(primary) if backups else "localhost", reason=reason
+        ),
+        Setting("StorageLoc", "slurm_acct_db"),
+        Setting("StorageUser", "slurm"),
+    ]
+    defaults = [Section("The daemon", daemon), Section("The database", database)]
+    sections = [
+        *overlay_sections(defaults, cluster.options.of(accounting)),
+        Section(
+            "The line StoragePass=..., which stays out of version control",
+            [optional(INCLUDE, password, accounting.at["password_file"])],
+        ),
+    ]
+    return evolve(conf_file("slurmdbd.conf", sections), owner=cluster.block.run_as, mode=0o600)
+
+
+def _ipv6_flags(slurm_conf: NativeFile) -> str:
+    flags = (slurm_conf.value("CommunicationParameters") or "").split(",")
+    return ",".join(flag for flag in flags if flag in ("EnableIPv6", "DisableIPv4"))

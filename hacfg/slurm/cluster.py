@@ -1,0 +1,81 @@
+"""What lowering needs to know of the cluster as a whole."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from attrs import frozen
+
+from hacfg.model import hostlist
+from hacfg.model.site import Site
+from hacfg.model.slurm import Slurm
+from hacfg.model.systems import Family
+from hacfg.model.topology import Facts, Hardware
+from hacfg.slurm.options import Options
+
+
+@frozen(eq=False)
+class Cluster:
+    site: Site
+    block: Slurm
+    options: Options
+
+    def all_have(self, release: str) -> bool:
+        return all(version.at_least(release) for version in self.options.versions)
+
+    def host_list(self, names: Iterable[str]) -> str:
+        """A set of hosts, in ranges that the oldest release in use can read."""
+        return self.ordered_list(hostlist.natural_order(names))
+
+    def ordered_list(self, names: Iterable[str]) -> str:
+        return ",".join(hostlist.fold(names, suffixes=self.all_have("23.11")))
+
+    def address(self, host: str) -> str | None:
+        """How to reach a host, where its short name is not known to be enough."""
+        address = self.site.addresses.get(host) or self.host_name(host)
+        return None if address == host else address
+
+    def host_name(self, host: str) -> str:
+        """The same, for where a name is wanted rather than a number."""
+        elsewhere = self.site.facts[host].domain != self.site.domain
+        return self.site.contact_name(host) or (self.site.full_name(host) if elsewhere else host)
+
+    def given(self, name: str) -> str | None:
+        """The value that the site itself gives a global option."""
+        return self.options.value(self.block, name)
+
+    @cached_property
+    def node_facts(self) -> list[Facts]:
+        return self.site.facts_of(self.block.nodes)
+
+    @cached_property
+    def nodes_by_hardware(self) -> dict[Hardware, list[str]]:
+        nodes: dict[Hardware, list[str]] = {}
+        for node in self.block.nodes:
+            if hardware := self.site.facts[node].hardware:
+                nodes.setdefault(hardware, []).append(node)
+        return dict(sorted(nodes.items(), key=lambda pair: pair[0].name))
+
+    @property
+    def memory_is_known(self) -> bool:
+        hardware = [facts.hardware for facts in self.node_facts]
+        return bool(hardware) and all(each and each.memory for each in hardware)
+
+    @property
+    def has_switches(self) -> bool:
+        return any(facts.switch for facts in self.node_facts)
+
+    def spool(self, daemon: str) -> str:
+        """slurm.conf is the same everywhere, so the primary's OS decides the layout."""
+        debian = self.site.facts[self.block.controllers.first].system.family is Family.DEBIAN
+        return f"/var/lib/slurm/{daemon}" if debian else f"/var/spool/{daemon}"
+
+
+def short(host: str) -> str:
+    """Daemons find themselves by the short name, whichever form the host calls itself by."""
+    return host.partition(".")[0]
+
+
+def pid_file(daemon: str, *, own_folder: bool) -> str:
+    """From 23.11 the packaged units drop root, and make a folder that the daemon can write."""
+    folder = "slurm" if daemon == "slurmd" else daemon
+    return f"/run/{folder}/{daemon}.pid" if own_folder else f"/run/{daemon}.pid"

@@ -1,0 +1,150 @@
+"""From a cluster's topology to the files of one class of hosts."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from hacfg.diagnostics import Report
+from hacfg.model.hostset import HostSet
+from hacfg.model.site import Site
+from hacfg.model.slurm import Slurm, SlurmAuth
+from hacfg.model.systems import Family
+from hacfg.model.version import Version
+from hacfg.native.configuration import (
+    Bundle,
+    Directory,
+    Entry,
+    NativeFile,
+    Passage,
+    Secret,
+    Section,
+    Setting,
+    optional,
+    own_folder,
+)
+from hacfg.native.profile import Profile
+from hacfg.native.system import ENVIRONMENT, arguments, drop_in
+from hacfg.slurm.accounting import slurmdbd_conf
+from hacfg.slurm.cluster import Cluster
+from hacfg.slurm.conf import slurm_conf
+from hacfg.slurm.gres import gres_conf
+from hacfg.slurm.options import check_options
+from hacfg.slurm.overlay import overlay_sections
+from hacfg.slurm.records import topology_conf
+from hacfg.slurm.switches import check_switches
+from hacfg.slurm.write import conf_file
+
+_PACKAGED_ACCOUNT = "slurm"
+_DEFAULT_PORT = "6817"
+
+
+class SlurmLowering:
+    def __init__(self, site: Site, block: Slurm, report: Report) -> None:
+        """Checks the block's names and options. Lowering itself cannot fail."""
+        self._slurm = block
+        self._cluster = Cluster(site, block, check_options(site, block, report))
+        check_switches(site, block, report)
+
+    def distinctions(self) -> Iterator[tuple[str, HostSet]]:
+        return self._slurm.duties()
+
+    def lower(self, profile: Profile) -> Bundle:
+        slurm, accounting = self._slurm, self._slurm.accounting
+        if not any(profile.among(hosts) for _, hosts in slurm.duties()):
+            return Bundle.of()
+        controls, computes = profile.among(slurm.controllers), profile.among(slurm.nodes)
+        accounts = bool(accounting and profile.among(accounting.hosts))
+        # A local slurm.conf would shadow the one that a configless node fetches.
+        fetches = slurm.configless and computes and not (controls or accounts)
+        files = [] if fetches else [self._slurm_conf, *self._topology]
+        if controls or (computes and not fetches):
+            files += self._node_files
+        daemons = {"slurmdbd": accounts, "slurmctld": controls, "slurmd": computes}
+        services = [daemon for daemon, runs in daemons.items() if runs]
+        if slurm.auth is SlurmAuth.SLURM and not services:
+            services = ["sackd"]  # signs for the commands where no other daemon does
+        return Bundle.join(
+            [
+                Bundle.of(files, services, self._secrets()),
+                self._accounting_host(profile) if accounts else Bundle.of(),
+                Bundle.of(directories=self._controller_directories()) if controls else Bundle.of(),
+                Bundle.of(directories=self._node_directories()) if computes else Bundle.of(),
+                Bundle.of(self._fetching(profile) if fetches else ()),
+                Bundle.of(self._unit_accounts(profile, services)),
+            ]
+        )
+
+    @cached_property
+    def _slurm_conf(self) -> NativeFile:
+        return slurm_conf(self._cluster)
+
+    @cached_property
+    def _topology(self) -> list[NativeFile]:
+        return [topology_conf(self._cluster)] if self._cluster.has_switches else []
+
+    @cached_property
+    def _node_files(self) -> list[NativeFile]:
+        """Controllers get them too: they read them, and hand them to configless nodes."""
+        cluster = self._cluster
+        limits = [
+            Setting("CgroupPlugin", "autodetect"),
+            Setting("ConstrainCores", "YES"),
+            Setting("ConstrainDevices", "YES"),
+            optional("ConstrainRAMSpace", cluster.memory_is_known and "YES"),
+        ]
+        defaults = [Section("Keep each job within what it asked for", limits)]
+        cgroup = overlay_sections(defaults, cluster.options.of(self._slurm.cgroup))
+        gres = gres_conf(cluster)
+        return [conf_file("cgroup.conf", cgroup), *([gres] if gres.sections else [])]
+
+    def _version(self, profile: Profile) -> Version:
+        return profile.facts.slurm_version or self._slurm.version
+
+    def _secrets(self) -> Iterator[Secret]:
+        if self._slurm.auth is SlurmAuth.SLURM:
+            yield Secret("/etc/slurm/slurm.key", "slurm-key", self._slurm.run_as, 0o600)
+
+    def _accounting_host(self, profile: Profile) -> Bundle:
+        accounting, owner = self._slurm.accounting, self._slurm.run_as
+        assert accounting
+        conf = slurmdbd_conf(self._cluster, accounting, self._slurm_conf, self._version(profile))
+        password = accounting.password_file
+        return Bundle.of(
+            files=[conf],
+            secrets=[Secret(password, "slurmdbd-password", owner, 0o600)] if password else [],
+            directories=own_folder(conf.value("LogFile"), "slurm", owner=owner),
+        )
+
+    def _controller_directories(self) -> Iterator[Directory]:
+        if state := self._slurm_conf.value("StateSaveLocation"):
+            yield Directory(state, self._slurm.run_as, 0o700)
+        yield from own_folder(
+            self._slurm_conf.value("SlurmctldLogFile"), "slurm", owner=self._slurm.run_as
+        )
+
+    def _node_directories(self) -> Iterator[Directory]:
+        spool = self._slurm_conf.value("SlurmdSpoolDir")
+        if spool and "%" not in spool:
+            yield Directory(spool, "root")
+        yield from own_folder(
+            self._slurm_conf.value("SlurmdLogFile"), "slurm", owner=self._slurm.run_as
+        )
+
+    def _fetching(self, profile: Profile) -> Iterator[NativeFile]:
+        port = (self._slurm_conf.value("SlurmctldPort") or _DEFAULT_PORT).partition("-")[0]
+        addresses = (self._cluster.address(host) or host for host in self._slurm.controllers)
+        servers = ",".join(f"[{a}]:{port}" if ":" in a else f"{a}:{port}" for a in addresses)
+        options = arguments("SLURMD_OPTIONS", [Setting("--conf-server", servers)])
+        system, title = profile.facts.system, "slurmd fetches its configuration from a controller"
+        path = system.environment_file("slurmd")
+        yield NativeFile(path=path, format=ENVIRONMENT, sections=[Section(title, [options])])
+        if system.family is Family.DEBIAN and not self._version(profile).at_least("23.11"):
+            title = "The packaged unit would not start without a local slurm.conf"
+            yield drop_in("slurmd", title, [Passage("[Unit]"), Setting("ConditionPathExists", "")])
+
+    def _unit_accounts(self, profile: Profile, services: list[str]) -> Iterator[NativeFile]:
+        account = self._slurm.run_as
+        if account == _PACKAGED_ACCOUNT or not self._version(profile).at_least("23.11"):
+            return
+        title = f"The packaged unit runs as {_PACKAGED_ACCOUNT}, which is not this site's SlurmUser"
+        lines: list[Entry] = [Passage("[Service]"), Setting("User", account), Setting("Group", "")]
+        yield from (drop_in(service, title, lines) for service in services if service != "slurmd")

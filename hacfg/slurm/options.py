@@ -1,0 +1,178 @@
+"""Checks the native part of a `slurm` block, and the gres.conf options of hardware."""
+
+from collections.abc import Iterable, Mapping
+
+from attrs import evolve, frozen
+
+from hacfg.diagnostics import Code, Report, Span, error, given_twice, plural
+from hacfg.model.declaration import Declaration
+from hacfg.model.hostset import HostSet
+from hacfg.model.overrides import Claim, conflicts
+from hacfg.model.scalars import Unfit
+from hacfg.model.site import Site
+from hacfg.model.slurm import Slurm, SlurmOn
+from hacfg.model.version import Version
+from hacfg.native.audience import Audience
+from hacfg.native.catalog import Spec
+from hacfg.native.configuration import Record, Setting
+from hacfg.native.spelling import Change
+from hacfg.resolve import hooks
+from hacfg.slurm import tables
+from hacfg.slurm.read import Include, Pair, read
+from hacfg.slurm.spelling import PER_NODE, SlurmSpeller
+from hacfg.slurm.tables import CATALOG, RELEASES, Place
+from hacfg.slurm.write import INCLUDE
+from hacfg.syntax.tree import Assign, Word
+
+
+@frozen
+class Options:
+    versions: tuple[Version, ...]
+    changes: Mapping[Declaration, list[Change]]  # by the block that holds them
+    lines: list[Setting | Record]  # the records and includes of `verbatim`
+
+    def of(self, block: Declaration | None) -> list[Change]:
+        return self.changes.get(block, []) if block else []
+
+    def value(self, block: Declaration, name: str) -> str | None:
+        changes = (change for change in self.of(block) if change.name == name)
+        return ",".join(item for change in changes for item in change.items or ()) or None
+
+
+def check_options(site: Site, slurm: Slurm, report: Report) -> Options:
+    RELEASES.supported([slurm.version], report)
+    # Every host reads the same slurm.conf, so every release in use must understand all of it.
+    wanted = [facts.slurm_version or slurm.version for facts in site.facts_of(slurm.hosts)]
+    versions = RELEASES.supported(wanted or [slurm.version], report)
+    checker = _Checker(site, Audience(CATALOG, slurm.hosts, versions, report))
+    lines, native_options = checker.verbatim(slurm)
+    changes: dict[Declaration, list[Change]] = {
+        slurm: checker.block([*slurm.options, *native_options], tables.GLOBAL, slurm.hosts)
+    }
+    for partition in slurm.partitions:
+        hosts = partition.nodes or slurm.nodes
+        changes[partition] = checker.block(partition.options, tables.PARTITION, hosts)
+    for override in slurm.overrides:
+        changes[override] = checker.block(
+            override.options, tables.NODE, override.hosts & slurm.nodes
+        )
+    if slurm.accounting:
+        hosts = slurm.accounting.hosts
+        changes[slurm.accounting] = checker.block(
+            slurm.accounting.options, tables.ACCOUNTING, hosts
+        )
+    if slurm.cgroup:
+        changes[slurm.cgroup] = checker.block(slurm.cgroup.options, tables.CGROUP, slurm.nodes)
+    for hardware in site.hardware:
+        hosts = site.named_sets.get(hardware.name, HostSet())
+        changes |= {gpu: checker.block(gpu.options, tables.GPU, hosts) for gpu in hardware.gpus}
+        changes |= {gres: checker.block(gres.options, tables.GRES, hosts) for gres in hardware.gres}
+    _check_overrides({override: changes[override] for override in slurm.overrides}, slurm, report)
+    return Options(versions, changes, lines)
+
+
+class _Checker:
+    def __init__(self, site: Site, everyone: Audience) -> None:
+        self._site, self._everyone, self._report = site, everyone, everyone.report
+
+    def block(self, options: Iterable[Assign], place: Place, hosts: HostSet) -> list[Change]:
+        audience = evolve(self._everyone, hosts=hosts)
+        changes = []
+        seen: dict[str, Span] = {}
+        for option in options:
+            if not option.is_option:
+                audience.neither(option.key, place.table)
+                continue
+            spec = self._spec(option, place, audience)
+            if spec.type == "record" and spec.name not in place.derived:
+                message, fix = f"`{spec.name}` opens a whole line", "put that line in `verbatim`"
+                self._report.add(error(Code.WRONG_TYPE, message, option.key.span, help=fix))
+            if not option.appends and spec.name.lower() in seen:
+                self._report.add(given_twice(spec.name, option.key.span, seen[spec.name.lower()]))
+            elif not option.appends:
+                seen[spec.name.lower()] = option.key.span
+            changes.append(SlurmSpeller(audience, self._site).change(option, spec))
+        return sorted(changes, key=lambda change: (change.name.lower(), change.appends))
+
+    def _spec(self, option: Assign, place: Place, audience: Audience) -> Spec:
+        key, spec = option.key, place.table.get(option.key.text)
+        if not spec:
+            self._unknown(key, place, audience)
+            return Spec(name=key.text)
+        spec = place.table[spec.alias] if spec.alias else spec
+        if spec.name in place.derived and not (option.appends and spec.type == "list"):
+            audience.derived(spec.name, key.span, place.derived[spec.name])
+        elif not option.unsets:
+            audience.check_lifetime(spec, key.span, spec.name, Code.UNKNOWN_OPTION)
+        return spec
+
+    def _unknown(self, key: Word, place: Place, audience: Audience) -> None:
+        what = f"an option of {place.native}"
+        if home := next((other for other in tables.PLACES if key.text in other.table), None):
+            audience.unknown(key, (), what, f"it is one of {home.native}: move it to {home.block}")
+        elif key.text.lower() == INCLUDE.lower():
+            audience.unknown(key, (), what, "write `Include /path` in `verbatim`")
+        else:
+            waiver = f'allow unknown-option {{ options = [{key.text}], reason = "…" }}'
+            audience.unknown(key, place.table, what, f"if it is newer than hacfg, write `{waiver}`")
+
+    def verbatim(self, slurm: Slurm) -> tuple[list[Setting | Record], list[Assign]]:
+        """Its records and includes, and its plain options, which join the block's own."""
+        lines: list[Setting | Record] = []
+        options: list[Assign] = []
+        statements = []
+        for passage in slurm.verbatim:
+            with self._report.recovering():
+                statements += read(passage.text)
+        for statement in statements:
+            if isinstance(statement, Include):
+                lines.append(Setting(INCLUDE, statement.path.text, statement.path.span))
+                continue
+            first, *rest = statement
+            spec = tables.GLOBAL.table.get(first.key.text)
+            if spec and spec.type == "record":
+                lines.append(self._record(first, rest, spec))
+                continue
+            if rest:
+                fix = "give each a line of its own, and quote a value that has spaces"
+                message = "Slurm takes one global option on a line"
+                self._report.add(error(Code.SYNTAX_ERROR, message, rest[0].key.span, help=fix))
+            given = (*slurm.options, *options)
+            again = any(each.key.text.lower() == first.key.text.lower() for each in given)
+            adds = bool(
+                again and spec and SlurmSpeller(self._everyone, self._site).may_repeat(spec)
+            )
+            options.append(evolve(_as_option(first), appends=adds))
+        return lines, options
+
+    def _record(self, first: Pair, rest: list[Pair], spec: Spec) -> Record:
+        self._spec(_as_option(first), tables.GLOBAL, self._everyone)
+        try:
+            hooks.host_names(first.value)
+        except Unfit as unfit:
+            self._report.add(unfit.about(spec.name, Code.WRONG_TYPE))
+        place = Place(spec.values or "", f"a {spec.name} line", "`verbatim`")
+        self.block(map(_as_option, rest), place, self._everyone.hosts)
+        pairs = [evolve(first, key=Word(spec.name, first.key.span)), *rest]
+        return Record(tuple(Setting(p.key.text, p.value.text, p.value.span) for p in pairs))
+
+
+def _as_option(pair: Pair) -> Assign:
+    """In native text a key need not start with a capital."""
+    return Assign(pair.key, pair.value, defines=True)
+
+
+def _check_overrides(changes: Mapping[SlurmOn, list[Change]], slurm: Slurm, report: Report) -> None:
+    claims = []
+    for block, own in changes.items():
+        nodes = block.hosts & slurm.nodes
+        claims += [Claim(change.name, nodes, change.origin) for change in own if not change.appends]
+        for change in own:
+            given = len(",".join(change.items or ()).split(","))
+            if change.name in PER_NODE and change.items and given != len(nodes):
+                message = (
+                    f"{plural(given, 'name')} in `{change.name}` for {plural(len(nodes), 'node')}"
+                )
+                fix = "give one for each node, in order"
+                report.add(error(Code.COUNT_MISMATCH, message, change.origin, help=fix))
+    report.extend(conflicts(claims))

@@ -1,0 +1,124 @@
+"""The node, partition and switch records."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from hacfg.model import hostlist
+from hacfg.model.overrides import breadth
+from hacfg.model.slurm import SlurmOn
+from hacfg.model.topology import Facts
+from hacfg.native.configuration import NativeFile, Record, Section, Setting, optional
+from hacfg.slurm import gres
+from hacfg.slurm.cluster import Cluster
+from hacfg.slurm.overlay import overlay
+from hacfg.slurm.spelling import PER_NODE
+from hacfg.slurm.write import conf_file
+
+
+def nodes(cluster: Cluster) -> Iterator[Record]:
+    """One line for all the nodes that are alike."""
+    overrides: dict[str, tuple[SlurmOn, ...]] = defaultdict(tuple)
+    for block in _widest_first(cluster):
+        for node in block.hosts:
+            overrides[node] += (block,)
+    own_names = _per_node_names(cluster)
+    described = _from_verbatim(cluster, "NodeName")
+    shapes: dict[tuple[Facts, tuple[SlurmOn, ...]], tuple[Setting, ...]] = {}
+    alike: dict[tuple[Setting, ...], list[str]] = defaultdict(list)
+    for node in hostlist.natural_order(cluster.block.nodes):
+        if node in described:
+            continue
+        key = (cluster.site.facts[node], overrides.get(node, ()))
+        if key not in shapes:
+            shapes[key] = _shape(cluster, *key)
+        alike[shapes[key]].append(node)
+    for shape, names in alike.items():
+        yield _node_record(cluster, names, shape, own_names)
+
+
+def _widest_first(cluster: Cluster) -> list[SlurmOn]:
+    slurm = cluster.block
+    return sorted(slurm.overrides, key=lambda on: breadth(on.hosts & slurm.nodes), reverse=True)
+
+
+def _shape(cluster: Cluster, facts: Facts, overrides: Iterable[SlurmOn]) -> tuple[Setting, ...]:
+    defaults = []
+    if hardware := facts.hardware:
+        defaults = [
+            optional("CPUs", hardware.cpu_count, hardware.at["cpus"]),
+            optional("Sockets", hardware.sockets, hardware.at["sockets"]),
+            optional("CoresPerSocket", hardware.cores_per_socket, hardware.at["cores_per_socket"]),
+            optional("ThreadsPerCore", hardware.threads_per_core, hardware.at["threads_per_core"]),
+            optional("RealMemory", hardware.memory_mib, hardware.at["memory"]),
+            optional("Gres", ",".join(gres.summary(cluster, hardware)), hardware.at.head),
+        ]
+    changes = [change for block in overrides for change in cluster.options.of(block)]
+    changes.sort(key=lambda change: change.name.lower())
+    settings = overlay([*defaults, optional("Features", ",".join(facts.features))], changes)
+    return tuple(each for each in settings if each.name not in PER_NODE)
+
+
+def _per_node_names(cluster: Cluster) -> dict[str, dict[str, str]]:
+    """For each option that gives every node a name of its own: those names, by node."""
+    nodes = cluster.block.nodes
+    names = {option: dict[str, str]() for option in PER_NODE}
+    names["NodeAddr"] = {node: address for node in nodes if (address := cluster.address(node))}
+    for block in _widest_first(cluster):
+        for change in cluster.options.of(block):
+            if change.name in PER_NODE:
+                given = ",".join(change.items).split(",") if change.items else block.hosts & nodes
+                names[change.name].update(zip(block.hosts & nodes, given, strict=True))
+    return names
+
+
+def _node_record(
+    cluster: Cluster, nodes: list[str], shape: tuple[Setting, ...], names: dict[str, dict[str, str]]
+) -> Record:
+    settings = [Setting("NodeName", cluster.ordered_list(nodes), cluster.block.at["nodes"])]
+    for option, by_node in names.items():
+        own = [by_node.get(node, node) for node in nodes]
+        if own != nodes:
+            settings.append(Setting(option, cluster.ordered_list(own)))
+    return Record((*settings, *shape))
+
+
+def _from_verbatim(cluster: Cluster, key: str) -> set[str]:
+    """The nodes or partitions that the site has insisted on writing itself."""
+    heads = [line.settings[0] for line in cluster.options.lines if isinstance(line, Record)]
+    patterns = [
+        pattern for head in heads if head.name == key for pattern in hostlist.split(head.value)
+    ]
+    return {name for pattern in patterns for name in hostlist.expand(pattern)}
+
+
+def partitions(cluster: Cluster) -> Iterator[Record]:
+    real = [partition for partition in cluster.block.partitions if partition.nodes is not None]
+    described = _from_verbatim(cluster, "PartitionName")
+    for partition in sorted(real, key=lambda partition: partition.name):
+        if partition.name not in described:
+            defaults = [
+                Setting("PartitionName", partition.name, partition.at.head),
+                Setting("Nodes", cluster.host_list(partition.nodes or ()), partition.at["nodes"]),
+                optional("Default", len(real) == 1 and not described and "YES"),
+            ]
+            yield Record(tuple(overlay(defaults, cluster.options.of(partition))))
+
+
+def topology_conf(cluster: Cluster) -> NativeFile:
+    leaves: dict[str, list[str]] = defaultdict(list)
+    for node in cluster.block.nodes:
+        if switch := cluster.site.facts[node].switch:
+            leaves[switch].append(node)
+    upper = {str(switch.name): switch.children for switch in cluster.block.switches}
+
+    def lines(key: str, children: dict[str, list[str]]) -> Iterator[Record]:
+        for name in hostlist.natural_order(children):
+            yield Record(
+                (Setting("SwitchName", name), Setting(key, cluster.host_list(children[name])))
+            )
+
+    sections = [
+        Section("Leaf switches", lines("Nodes", leaves)),
+        Section("Upper levels", lines("Switches", upper)),
+    ]
+    return conf_file("topology.conf", sections)

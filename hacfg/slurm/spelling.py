@@ -1,0 +1,145 @@
+"""Option values as Slurm reads them."""
+
+import re
+from fractions import Fraction
+from typing import ClassVar
+
+from hacfg.diagnostics import Code, Mistake, did_you_mean, error
+from hacfg.model import hostlist, units
+from hacfg.model.hostset import HostSet
+from hacfg.model.scalars import INTEGER, Unfit, text_of
+from hacfg.model.site import Site
+from hacfg.native.audience import Audience
+from hacfg.native.catalog import Spec
+from hacfg.native.spelling import DECIMAL, Reader, Speller, check_range, needs_unit, refuse_native
+from hacfg.resolve import hooks
+from hacfg.resolve.names import evaluate
+from hacfg.syntax.tree import Text, Value, Word, items_of
+
+# These give one name for each node, in order.
+PER_NODE = ("NodeAddr", "NodeHostname", "BcastAddr")
+
+_C_INTEGER = re.compile(
+    r"(-?)(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,19}))([kK]?)"
+)
+_TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})")
+_RETENTION = re.compile(r"(?i)[0-9]{1,5}(?:months?|days?|hours?)?")
+
+
+class SlurmSpeller(Speller):
+    booleans: ClassVar = {True: "YES", False: "NO"}
+    flag_separator = ","
+
+    def __init__(self, audience: Audience, site: Site) -> None:
+        super().__init__(audience)
+        self._site = site
+
+    def readers(self) -> dict[str, Reader]:
+        own = {"time": self._time, "retention": self._retention, "hosts": self._hosts}
+        return {**super().readers(), **own, "record": self.text}
+
+    def is_list(self, spec: Spec) -> bool:
+        return super().is_list(spec) or spec.name in PER_NODE or bool(spec.repeats)
+
+    def split(self, value: Value, spec: Spec) -> list[Value]:
+        items = super().split(value, spec)
+        if len(items) > 1 and spec.repeats and not self.may_repeat(spec):
+            message = f"`{spec.name}` takes a list only from Slurm {spec.repeats}"
+            finding = error(Code.INVALID_VALUE, message, value.span, help="name one wrapper script")
+            self.audience.tell(finding, spec.name)
+        return items
+
+    def may_repeat(self, spec: Spec) -> bool:
+        return bool(spec.repeats) and self.audience.reached(spec.repeats) == [
+            *self.audience.versions
+        ]
+
+    def native_boolean(self, value: Text, spec: Spec) -> bool:
+        words = (
+            ("0", "1") if spec.digits else ("yes", "up", "true", "1", "no", "down", "false", "0")
+        )
+        return value.text.lower() in words
+
+    def native_number(self, value: Text, spec: Spec) -> Fraction:
+        if spec.type == "float" and DECIMAL.fullmatch(value.text):
+            return Fraction(value.text)
+        found = _C_INTEGER.fullmatch(value.text)
+        if not found or (found[5] and spec.type == "size"):  # `4k` would be 4096 megabytes
+            raise refuse_native(value, spec)
+        sign, hexadecimal, octal, decimal, kilo = found.groups()
+        number = int(hexadecimal, 16) if hexadecimal else int(octal, 8) if octal else int(decimal)
+        return Fraction(number * (-1 if sign else 1) * (1024 if kilo else 1))
+
+    def _time(self, value: Value, spec: Spec) -> str:
+        if special := self.special(value, spec, "a duration"):
+            return special
+        text = text_of(value, "a duration")
+        if isinstance(value, Word) and INTEGER.fullmatch(text) and int(text) > 0:
+            raise needs_unit(value, text, "min")
+        native = _TIME.fullmatch(text)
+        if native and isinstance(value, Word) and not native[1] and text.count(":") == 1:
+            raise Unfit(value, "a duration with a unit", "Slurm would read it as minutes:seconds")
+        seconds = _seconds(native) if native else units.parse_duration(text)
+        if isinstance(value, Text) and not native:
+            fix = 'write `2d` without quotes, or Slurm\'s "days-hours:minutes:seconds"'
+            raise Unfit(value, "a time", fix)
+        if seconds is None or seconds.denominator != 1:
+            raise Unfit(value, "a duration in whole seconds", units.duration_fix(text))
+        if seconds >= 2**31:
+            raise Unfit(value, "a duration below 68 years", "write `unlimited`")
+        check_range(
+            value, Fraction(-(-seconds // 60)), Spec(name=spec.name, min=spec.min, unit="min")
+        )
+        return text if native else _format_time(int(seconds))
+
+    def _retention(self, value: Value, spec: Spec) -> str:
+        wanted = "a time such as `48h`, `30d` or `12months`"
+        text = text_of(value, wanted)
+        if _RETENTION.fullmatch(text) and not (isinstance(value, Word) and text.isdigit()):
+            return text
+        seconds = units.parse_duration(text) if isinstance(value, Word) else None
+        if not seconds or seconds % 3600 or seconds > 65535 * 3600:
+            raise Unfit(
+                value, wanted, "give whole hours, days or `months`; leave it out to keep all"
+            )
+        return f"{seconds // 3600}hours" if seconds % 86400 else f"{seconds // 86400}days"
+
+    def _hosts(self, value: Value, spec: Spec) -> str:
+        if spec.name in PER_NODE:
+            return ",".join(hooks.addresses(value))
+        if isinstance(value, Word | Text) and (special := self.special(value, spec, "hosts")):
+            return special
+        items = list(items_of(value))
+        if all(isinstance(item, Text) for item in items):  # native, with counts or NodeSets
+            return ",".join(self._native_hosts(item) for item in items)
+        suffixes = all(version.at_least("23.11") for version in self.audience.versions)
+        return hostlist.compact(evaluate(value, self._site_hosts), suffixes=suffixes)
+
+    def _native_hosts(self, value: Value) -> str:
+        text = text_of(value, "a host list")
+        hooks.host_names(Text(re.sub(r":[0-9]+(?=,|$)", "", text) or "none", value.span))
+        return text
+
+    def _site_hosts(self, value: Value) -> HostSet:
+        name, site = text_of(value, "a host set"), self._site
+        if name in site.named_sets:
+            return site.named_sets[name]
+        names = hooks.host_names(value)
+        if unknown := [name for name in names if name not in site.facts]:
+            fix = did_you_mean(name, site.named_sets, "quote the names of hosts outside the site")
+            message = f"no role declares {hostlist.describe(unknown)}"
+            raise Mistake(error(Code.UNKNOWN_NAME, message, value.span, help=fix))
+        return HostSet.of(names)
+
+
+def _seconds(time: re.Match[str]) -> Fraction:
+    numbers = list(map(int, time[2].split(":")))
+    scales = (3600, 60, 1) if time[1] or len(numbers) == 3 else (60, 1)
+    clock = sum(number * scale for number, scale in zip(numbers, scales, strict=False))
+    return Fraction(int(time[1] or 0) * 86400 + clock)
+
+
+def _format_time(seconds: int) -> str:
+    days, rest = divmod(seconds, 86400)
+    clock = f"{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"
+    return f"{days}-{clock}" if days else clock

@@ -1,0 +1,75 @@
+"""The places where Slurm takes options, and which options there are derived from the topology."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from attrs import field, frozen
+
+from hacfg.model.version import Version
+from hacfg.native.catalog import Catalog, Table
+from hacfg.native.releases import Releases
+
+CATALOG = Catalog("Slurm", Path(__file__).with_name("options.toml"))
+_SERIES = ("22.05", "23.02", "23.11", "24.05", "24.11", "25.05", "25.11", "26.05")
+
+
+def _exists(version: Version) -> bool:
+    return any(version.series == Version(series).series for series in _SERIES)
+
+
+RELEASES = Releases(CATALOG, _SERIES[0], _SERIES[-1], _exists, f"one of {', '.join(_SERIES)}")
+
+
+@frozen(eq=False)
+class Place:
+    table_name: str
+    native: str  # for messages: "an option of ..."
+    block: str  # where a site gives its options
+    derived: Mapping[str, str] = field(factory=dict)
+
+    @property
+    def table(self) -> Table:
+        return CATALOG.table(self.table_name)
+
+
+def _from(source: str, *names: str) -> dict[str, str]:
+    return dict.fromkeys(names, source)
+
+
+GLOBAL = Place(
+    "slurm",
+    "slurm.conf",
+    "`slurm` itself",
+    _from("`controllers`", "SlurmctldHost", "ControlMachine", "ControlAddr")
+    | _from("`controllers`", "BackupController", "BackupAddr")
+    | _from("`state`", "StateSaveLocation")
+    | _from("`run_as`", "SlurmUser")
+    | _from("`accounting`", "AccountingStorageHost", "AccountingStorageBackupHost")
+    | _from("`nodes`", "NodeName")
+    | _from("`partition`", "PartitionName"),
+)
+NODE = Place(
+    "node",
+    "a node",
+    "an `on` block",
+    _from("`hardware`", "CPUs", "Sockets", "CoresPerSocket", "ThreadsPerCore", "RealMemory", "Gres")
+    | _from("`address`", "NodeAddr")
+    | _from("`features`", "Features"),
+)
+PARTITION = Place("partition", "a partition", "a `partition` block", _from("`nodes`", "Nodes"))
+ACCOUNTING = Place(
+    "slurmdbd",
+    "slurmdbd.conf",
+    "`accounting`",
+    _from("`hosts`", "DbdHost", "DbdBackupHost") | _from("`run_as`", "SlurmUser"),
+)
+CGROUP = Place("cgroup", "cgroup.conf", "`cgroup`")
+GRES = Place(
+    "gres",
+    "gres.conf",
+    "a `gres` or `gpu` block",
+    _from("the block's name", "Name") | _from("`count`", "Count"),
+)
+GPU = Place("gres", "gres.conf", GRES.block, {**GRES.derived, "Type": "the block's name"})
+
+PLACES = (GLOBAL, PARTITION, NODE, ACCOUNTING, CGROUP, GRES)
