@@ -1,0 +1,1 @@
+"""Rules about the topology, which need no native file."""

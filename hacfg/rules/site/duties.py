@@ -1,0 +1,158 @@
+"""Hosts that are given duties which they cannot have."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from hacfg.diagnostics import Label, Span
+from hacfg.model.hostlist import describe
+from hacfg.model.hostset import HostSet
+from hacfg.model.htcondor import HTCondorOn
+from hacfg.model.site import Site
+from hacfg.rules.registry import Findings, doubt, fault, precondition, rule
+
+
+def _servers(site: Site) -> Iterator[tuple[str, HostSet, Span]]:
+    """The sets whose hosts the others must know by name."""
+    if pool := site.htcondor:
+        if not pool.managers.foreign:
+            yield "managers", pool.managers.hosts, pool.at["managers"]
+        yield from (("queue hosts", queue.hosts, queue.at["hosts"]) for queue in pool.queues)
+    if slurm := site.slurm:
+        yield "controllers", slurm.controllers, slurm.at["controllers"]
+        if slurm.accounting:
+            yield "accounting hosts", slurm.accounting.hosts, slurm.accounting.at["hosts"]
+
+
+def _named(hosts: HostSet) -> str:
+    return describe([*hosts, *(host.role for host in hosts.dynamic)])
+
+
+@precondition
+def no_hosts(site: Site) -> Findings:
+    """Managers, controllers, queues and accounting each need at least one host."""
+    for duty, hosts, span in _servers(site):
+        if not hosts:
+            yield fault(f"there are no {duty}", span, "this is empty", help="name a host")
+
+
+@precondition
+def needs_named_hosts(site: Site) -> Findings:
+    """A dynamic role cannot have a duty for which the configuration must list its hosts."""
+    duties = list(_servers(site))
+    if site.slurm:
+        duties.append(("Slurm's nodes", site.slurm.nodes, site.slurm.at["nodes"]))
+    for duty, hosts, span in duties:
+        for unnamed in hosts.dynamic:
+            message = f"{duty} must be known by name, but the role `{unnamed.role}` is dynamic"
+            yield fault(
+                message, span, help="declare them with `hosts`, in a role that is not dynamic"
+            )
+    pool = site.htcondor
+    for unnamed in pool.hosts.dynamic if pool and pool.host_based else ():
+        network = site.facts[unnamed].network
+        if pool and not (network and network.subnet):
+            message = f"`host_based` has no way to recognise the hosts of the role `{unnamed.role}`"
+            yield fault(message, pool.at["auth"], help="give the role a `network` with a `subnet`")
+
+
+@precondition
+def duty_clash(site: Site) -> Findings:
+    """A host runs one schedd, a pool has one kind of manager, and slurmdbd has one backup."""
+    if pool := site.htcondor:
+        schedds = [
+            (pool.submit, pool.at["submit"]),
+            *((q.hosts, q.at["hosts"]) for q in pool.queues),
+        ]
+        for (first, first_span), (second, span) in combinations(schedds, 2):
+            if both := first & second:
+                yield fault(
+                    f"{_named(both)} would run two schedds",
+                    span,
+                    "one for this",
+                    related=(Label(first_span, "and one for this"),),
+                    help="a queue's hosts can submit already; keep each host in one of the two",
+                    hosts=tuple(both),
+                )
+        if pool.managers.foreign and pool.managers.hosts:
+            message = "the managers are partly this site's and partly another's"
+            fix = "a quoted name is another site's manager: quote all of them, or none"
+            yield fault(message, pool.managers.foreign[0].span, help=fix)
+        elif pool.managers.foreign and pool.collectors:
+            message = "sub-collectors run on the managers, which are another site's"
+            fix = 'drop `collectors`, and name one of theirs: "cm.example.org:9618?sock=collector2"'
+            yield fault(message, pool.at["collectors"], help=fix)
+    accounting = site.slurm.accounting if site.slurm else None
+    if accounting and len(accounting.hosts) > 2:
+        message = f"slurmdbd has one backup at most, but {len(accounting.hosts)} hosts are named"
+        yield fault(
+            message, accounting.at["hosts"], help="name one or two", hosts=tuple(accounting.hosts)
+        )
+
+
+@rule
+def outside_duty(site: Site) -> Findings:
+    """A partition's nodes must be in `nodes`, and the parallel universe's hosts in `execute`."""
+    subsets = []
+    if (slurm := site.slurm) and not slurm.verbatim:
+        subsets += [(p.nodes, p.at["nodes"], slurm.nodes, "nodes") for p in slurm.partitions]
+    if (pool := site.htcondor) and pool.parallel:
+        subsets.append((pool.parallel.hosts, pool.parallel.at["hosts"], pool.execute, "execute"))
+    effects = {"nodes": "slurmctld would refuse to start", "execute": "no job would run there"}
+    for hosts, span, within, field in subsets:
+        if hosts and (outside := hosts - within):
+            yield fault(
+                f"`{field}` does not include {_named(outside)}",
+                span,
+                consequence=effects[field],
+                help=f"add them to `{field}`, or narrow this with `&`",
+                hosts=tuple(outside),
+            )
+
+
+@rule
+def reaches_no_host(site: Site) -> Findings:
+    """An `on` block, a `file` or a partition that applies to no host is probably a slip."""
+    blocks = [(each.file.hosts, each.file.at["hosts"], "file") for each in site.companions]
+    if pool := site.htcondor:
+        overrides = (each for each in pool.statements if isinstance(each, HTCondorOn))
+        blocks += [(on.hosts & pool.hosts, on.at.head, "block") for on in overrides]
+    if slurm := site.slurm:
+        blocks += [(on.hosts & slurm.nodes, on.at.head, "block") for on in slurm.overrides]
+        blocks += [
+            (p.nodes, p.at["nodes"], "partition") for p in slurm.partitions if p.nodes is not None
+        ]
+    for on in site.munge.overrides:
+        blocks.append((on.hosts & HostSet.union(site.munge_duties), on.at.head, "block"))
+    for hosts, span, what in blocks:
+        if not hosts:
+            fix = "name hosts that have a duty under this scheduler, or delete it"
+            yield doubt(f"this {what} applies to no host", span, help=fix)
+
+
+@precondition
+def wrong_system(site: Site) -> Findings:
+    """Windows has no Slurm and no `auth_dir`, and a path must be of its hosts' kind."""
+
+    def on_windows(hosts: HostSet, *, wanted: bool = True) -> list[str]:
+        found = (host for host in hosts.members if site.facts[host].system.is_windows == wanted)
+        return [host if isinstance(host, str) else host.role for host in found]
+
+    if site.slurm and (hosts := on_windows(site.slurm.hosts)):
+        message = f"Slurm does not run on Windows, as on {describe(hosts)}"
+        yield fault(
+            message, site.slurm.at.head, help="take them out of `slurm`", hosts=tuple(hosts)
+        )
+    queues = site.htcondor.queues if site.htcondor else ()
+    for queue in queues:
+        if queue.auth_dir and (hosts := on_windows(queue.hosts)):
+            message = f"`auth_dir` does not work on Windows, as on {describe(hosts)}"
+            fix = "delete it: NTSSPI works across hosts"
+            yield fault(message, queue.at["auth_dir"], help=fix, hosts=tuple(hosts))
+    paths = [(str(queue.spool), queue.hosts, queue.at["spool"]) for queue in queues]
+    paths += [(each.file.path, each.file.hosts, each.file.at.head) for each in site.companions]
+    for path, users, span in paths:
+        posix = path.startswith("/")
+        if hosts := on_windows(users, wanted=posix):
+            message = f"{describe(hosts)} cannot use a {'POSIX' if posix else 'Windows'} path"
+            fix = "write " + ("'C:\\like\\this'" if posix else '"/like/this"')
+            yield fault(message, span, help=fix, hosts=tuple(hosts))

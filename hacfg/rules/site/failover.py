@@ -1,0 +1,52 @@
+"""The promise that `failover` makes."""
+
+from hacfg.diagnostics import Label
+from hacfg.model import failover
+from hacfg.model.site import Site
+from hacfg.model.units import format_duration
+from hacfg.rules.registry import Findings, fault, remark, rule
+
+
+@rule
+def failover_too_short(site: Site) -> Findings:
+    """Each replicated service needs some time to fail over, however its timeouts are set."""
+    needs: list[tuple[int, str, Label]] = []
+    if (pool := site.htcondor) and pool.elects_negotiator:
+        seconds = failover.election_time(len(pool.managers))
+        needs.append((seconds, "electing a negotiator", Label(pool.at["managers"])))
+    for queue in pool.queues if pool else ():
+        if queue.fails_over:
+            needs.append(
+                (failover.SHORTEST_FOR_QUEUE, "moving the queue", Label(queue.at["hosts"]))
+            )
+    if site.slurm and len(site.slurm.controllers) > 1:
+        place = Label(site.slurm.at["controllers"])
+        needs.append((failover.SHORTEST_FOR_CONTROLLERS, "a controller's takeover", place))
+    seconds, work, place = max(
+        needs, key=lambda need: need[0], default=(0, "", Label(site.at.head))
+    )
+    if seconds > site.failover:
+        shortest = format_duration(seconds)
+        yield fault(
+            f"a failover within {format_duration(site.failover)} cannot be promised",
+            site.at["failover"],
+            related=(Label(place.span, f"{work} can take {shortest}"),),
+            help=f"write `failover = {shortest}` or more",
+        )
+
+
+@rule
+def database_not_redundant(site: Site) -> Findings:
+    """A backup slurmdbd is of use only while the database is up, so say where that runs."""
+    accounting = site.slurm.accounting if site.slurm else None
+    if not accounting or len(accounting.hosts) != 2:
+        return
+    if not any(option.key.text.lower() == "storagehost" for option in accounting.options):
+        primary, backup = accounting.hosts
+        yield remark(
+            f"{backup} will use the database on {primary}",
+            accounting.at["hosts"],
+            consequence=f"it covers a crash of slurmdbd, but not one of {primary} itself",
+            help="set `StorageHost` to a database that outlives either host",
+            hosts=(primary, backup),
+        )
