@@ -1,0 +1,3 @@
+from hacfg.cli import main
+
+raise SystemExit(main())

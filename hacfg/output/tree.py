@@ -1,0 +1,78 @@
+"""The whole output, in memory."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from attrs import frozen
+
+from hacfg.diagnostics import Code, Report, error
+from hacfg.model.site import Site
+from hacfg.native.configuration import CopiedFile, File, Folder
+from hacfg.native.render import BANNER, render
+from hacfg.output.manifest import write_manifest
+from hacfg.output.overview import overview
+
+
+@frozen
+class Tree:
+    site: str
+    files: Mapping[str, bytes]  # by path from the root, without the manifest
+    manifest: bytes
+    sources: frozenset[Path]  # of the companion files, which must not be written over
+
+
+def assemble(site: Site, folders: Sequence[Folder], report: Report) -> Tree:
+    @cache  # each distinct file is rendered and checked once
+    def content(file: File) -> bytes:
+        return (
+            file.content
+            if isinstance(file, CopiedFile)
+            else render(file, site.name, report).encode()
+        )
+
+    files: dict[str, bytes] = {}
+    for folder in folders:
+        _check_paths(folder, report)
+        for file in sorted(folder.bundle.files, key=lambda file: file.stored_as):
+            files[f"{folder.name}/{file.stored_as}"] = content(file)
+    files[".gitattributes"] = "".join(
+        f"{line}\n" for line in _git_attributes(folders, files)
+    ).encode()
+    files["README.md"] = overview(site, folders).encode()
+    sources = frozenset(companion.origin.resolve() for companion in site.companions)
+    return Tree(site.name, files, write_manifest(site, folders, files), sources)
+
+
+def _check_paths(folder: Folder, report: Report) -> None:
+    """A companion file must not take the place of another file, a folder or a secret."""
+    files, secrets = folder.bundle.files, {secret.path for secret in folder.bundle.secrets}
+    for at, file in enumerate(files):
+        if not isinstance(file, CopiedFile):
+            continue
+        if file.path in secrets:
+            message = f"{file.path} is a secret, which must stay out of version control"
+            fix = "delete this block; the manifest lists the secrets to install"
+            report.add(error(Code.SECRET_IN_FILE, message, file.origin, help=fix))
+        for other in files[:at]:
+            mine, theirs = f"{file.stored_as}/".lower(), f"{other.stored_as}/".lower()
+            if mine.startswith(theirs) or theirs.startswith(mine):
+                whose = "another `file` block" if isinstance(other, CopiedFile) else "hacfg"
+                message = f"{whose} already writes {other.path} for some of these hosts"
+                fix = "choose another path, or other hosts"
+                report.add(
+                    error(Code.FILE_CLASH, message, file.origin, help=fix, hosts=folder.hosts)
+                )
+
+
+def _git_attributes(folders: Sequence[Folder], files: Mapping[str, bytes]) -> Iterator[str]:
+    yield f"# {BANNER}. The manifest's checksums need every line ending left as it is."
+    names = (".gitattributes", "README.md", "manifest.toml", *(f"{f.name}/**" for f in folders))
+    yield from (f"/{name} -text" for name in names)
+    firsts: dict[bytes, str] = {}
+    copies = [path for path, data in files.items() if firsts.setdefault(data, path) != path]
+    if copies:
+        yield "\n# Copies of a file in an earlier folder, collapsed in pull requests."
+        yield from (
+            f"/{path.replace(' ', '?')} linguist-generated gitlab-generated" for path in copies
+        )
