@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
-from functools import cache
 from typing import Any, get_args, get_origin
 
 import attrs
 from attrs import evolve, frozen
 
 from hacfg.diagnostics import Code, Report, Span, closest, error, given_twice, in_words
-from hacfg.model.declaration import Places, settings_of
+from hacfg.model.declaration import Declaration, Places, settings_of
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Managers
 from hacfg.syntax.tree import Assign, Block, Broken, ListOf, Statement, Value, Word, items_of
@@ -44,7 +42,13 @@ def _schema(model: type[Declaration]) -> Schema:
     )
 
 
-schema_of: Callable[[type[Declaration]], Schema] = cache(_schema)
+_SCHEMAS: dict[type[Declaration], Schema] = {}
+
+
+def schema_of(model: type[Declaration]) -> Schema:
+    if model not in _SCHEMAS:
+        _SCHEMAS[model] = _schema(model)
+    return _SCHEMAS[model]
 
 
 def is_list(field: attrs.Attribute[Any]) -> bool:
