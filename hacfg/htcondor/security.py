@@ -28,24 +28,20 @@ class Security:
 
     def sections(self, host: Host) -> list[Section]:
         host_based = self.pool.block.host_based
-        levels = self._optional_levels() if host_based else self._required_levels(host)
+        levels = self._optional_levels() if host_based else self._required_levels()
         return [
-            Section("Authentication", [*levels, *self._authentication(host)]),
+            Section(
+                "Authentication", [*levels, *self._authentication(host), *_anonymous_queries()]
+            ),
             Section(
                 "Authorisation. These lists replace the wildcards of the packaged configuration.",
                 [*(self._by_host if host_based else self._by_identity), self._super_users(host)],
             ),
         ]
 
-    def _required_levels(self, host: Host) -> Iterator[Setting]:
+    def _required_levels(self) -> Iterator[Setting]:
         for feature in _FEATURES:
             yield Setting(f"SEC_DEFAULT_{feature}", "REQUIRED")
-        reason = "Anyone in ALLOW_READ may query without a credential."
-        yield Setting("SEC_READ_AUTHENTICATION", "OPTIONAL", reason=reason)
-        if host.version.at_least("24.0"):  # it can encrypt without authenticating
-            yield Setting("SEC_CLIENT_AUTHENTICATION", "OPTIONAL")
-        else:
-            yield from (Setting(f"SEC_READ_{feature}", "OPTIONAL") for feature in _FEATURES[1:])
 
     def _optional_levels(self) -> Iterator[Setting]:
         reason = "Hosts are trusted by their address. Users still prove who they are to a schedd."
@@ -172,6 +168,14 @@ class Security:
         verifies = methods & _TOKENS and (host.is_manager or host.has_credd or has_token_users)
         if verifies or ("password" in methods and not host.is_windows):
             yield Secret(keys + "POOL", "htcondor-pool-key", owner, 0o600)
+
+
+def _anonymous_queries() -> Iterator[Setting]:
+    """Optional authentication would not do: a tool that requires encryption still insists on it."""
+    methods = "$(SEC_DEFAULT_AUTHENTICATION_METHODS), ANONYMOUS"
+    reason = "Anyone in ALLOW_READ may query without a credential. No other level takes ANONYMOUS."
+    yield Setting("SEC_READ_AUTHENTICATION_METHODS", methods, reason=reason)
+    yield Setting("SEC_CLIENT_AUTHENTICATION_METHODS", methods)
 
 
 def _domain_of(name: str) -> str:
