@@ -80,6 +80,7 @@ def _compile(path: Path) -> tuple[list[Diagnostic], Tree | None]:
     if topology_is_whole:
         report.extend(finding for rule in all_rules() for finding in rule.run(site))
     waivers = Waivers(site.allows)
+    report.extend(waivers.misnamed())
     if not _passes(findings := waivers.remaining(report)):
         return findings, None
     tree = assemble(site, folders_of(site, lowerings), report)

@@ -71,10 +71,15 @@ class Report:
     """Keeps each finding once, however often `extends` or a shared file leads to it."""
 
     def __init__(self) -> None:
-        self._findings: dict[tuple[str, Span, str], Diagnostic] = {}
+        self._findings: dict[tuple[str, str, int, str], Diagnostic] = {}
 
     def add(self, diagnostic: Diagnostic) -> None:
-        key = (diagnostic.rule, diagnostic.span, diagnostic.message)
+        key = (
+            diagnostic.rule,
+            diagnostic.span.source.name,
+            diagnostic.span.start,
+            diagnostic.message,
+        )
         self._findings.setdefault(key, diagnostic)
 
     def extend(self, diagnostics: Iterable[Diagnostic]) -> None:

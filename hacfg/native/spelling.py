@@ -184,9 +184,8 @@ class Speller(ABC):
         name, argument = (
             re.split(r"(?=[=:])|$", text, maxsplit=1) if text not in table else (text, "")
         )
-        truth = truth_of(name) if name in ("true", "false") else None
-        synonym = {True: "yes", False: "no", None: name}[truth]
-        chosen = table.get(name) or table.get(spec.prefix + name) or table.get(synonym)
+        synonym = {"true": "yes", "false": "no"}.get(name, name)
+        chosen = table.get(synonym) or table.get(name) or table.get(spec.prefix + name)
         if not chosen:
             return self._unlisted(value, text, name, spec)
         self.audience.check_lifetime(chosen, value.span, self._option, Code.INVALID_VALUE)
@@ -265,7 +264,7 @@ def check_range(value: Value, amount: Fraction, spec: Spec) -> None:
         return
     unit = f" {_TIME_UNITS.get(spec.unit, spec.unit)}" if spec.unit else ""
     if low is not None and high is not None:
-        raise Unfit(value, f"{spec.min} to {spec.max}{unit}")
+        raise Unfit(value, f"a value from {spec.min} to {spec.max}{unit}")
     raise Unfit(
         value, f"at least {spec.min}{unit}" if high is None else f"at most {spec.max}{unit}"
     )

@@ -123,9 +123,8 @@ class Gathered:
         if isinstance(statement, Assign):
             return statement
         key = statement.key
-        value = statement.label.span.text if statement.label else "…"
         message = f"`{key.text}` is a setting, not a block"
-        self._refuse(key.span, message, f"write `{key.text} = {value}`")
+        self._refuse(key.span, message, f"write `{key.text} = …`")
         return Assign(key, Broken(key.span))
 
     def _refuse(self, span: Span, message: str, fix: str) -> None:

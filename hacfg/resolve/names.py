@@ -9,7 +9,7 @@ from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
 from hacfg.model.scalars import Unfit, text_of
 from hacfg.resolve.hooks import host_names
-from hacfg.syntax.tree import Chain, ListOf, Value
+from hacfg.syntax.tree import Chain, ListOf, Value, Word
 
 _OPERATIONS = {"-": sub, "&": and_, "+": or_}
 
@@ -43,6 +43,7 @@ class Namespace:
         self._owners: dict[str, Owner] = {}
         self._hosts: dict[str, Owner] = {}
         self._pending: dict[str, Callable[[], HostSet]] = {}
+        self._clashes: set[str] = set()
         self._open: list[str] = []
         self.sets: dict[str, HostSet] = {}
         self.complete = True  # after a broken `hosts` line, an unknown host may be one of its own
@@ -78,6 +79,7 @@ class Namespace:
         only_host = kind == "role" and hosts and list(hosts()) == [name]
         rival = self._owners.get(name) or (None if only_host else self._hosts.get(name))
         if rival:
+            self._clashes.add(name)
             self._report.add(
                 error(
                     Code.DUPLICATE_NAME,
@@ -105,6 +107,8 @@ class Namespace:
     def _leaf(self, value: Value) -> HostSet:
         with self._report.recovering():
             try:
+                if value.span.text in self._clashes:  # a constant has been put in its place
+                    value = Word(value.span.text, value.span)
                 name = text_of(value, "a host set")
                 return (
                     self._named(name, value.span) if name in self._pending else self._range(value)

@@ -84,7 +84,7 @@ class SlurmSpeller(Speller):
             fix = 'write `2d` without quotes, or Slurm\'s "days-hours:minutes:seconds"'
             raise Unfit(value, "a time", fix)
         if seconds is None or seconds.denominator != 1:
-            raise Unfit(value, "a duration in whole seconds", units.duration_fix(text))
+            raise Unfit(value, "a duration", units.duration_fix(text))
         if seconds >= 2**31:
             raise Unfit(value, "a duration below 68 years", "write `unlimited`")
         check_range(

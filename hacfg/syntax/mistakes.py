@@ -74,9 +74,9 @@ _SLIPS = (
         lambda found: f"write `a {found['at'].strip()} b`",
     ),
     _Slip(
-        r"^\s*(?P<at>\{)",
-        "a `{` on a line of its own",
-        lambda _: "move it to the end of the line that names the block",
+        rf"(?:^|[{{,])\s*(?P<at>(?:hosts|use|verbatim|include|let \w+ =)\s+{_ITEM}){_VALUE_END}",
+        "this statement needs a line of its own",
+        lambda _: "put a line break before and after it, with no comma",
     ),
     _Slip(
         r"\w(?P<at>\[[^\]\"']*[^\]\d,\"'-][^\]\"']*\])",
@@ -165,6 +165,10 @@ def _unbalanced(span: Span) -> Diagnostic | None:
 
 
 def _unexpected(span: Span) -> Diagnostic:
+    if brace := re.match(r"\s*\{", span.source.text[span.start :]):
+        marked = span.source.span(span.start + brace.end() - 1, span.start + brace.end())
+        fix = "put it on the line that names the block, with no `=`: `keyword name {`"
+        return error(Code.SYNTAX_ERROR, "this `{` opens no block", marked, help=fix)
     token = re.match(r"[\w.:/-]+|\S", span.source.text[span.start :])
     what = f"`{token[0]}`" if token else "end of the line"
     if token and "Pass" in span.source.line(span.position[0]):
