@@ -1,0 +1,65 @@
+"""Each rule fires on a site that has its fault, and on nothing else there."""
+
+import pytest
+
+from hacfg.rules.registry import all_rules
+from tests.support.sites import HTCONDOR, SLURM, TOPOLOGY
+
+QUEUE = 'htcondor { queue q { hosts = head, spool = "/shared/q", auth_dir = "/shared/a" } }\n'
+CLOUD = "role cloud { dynamic = true, network = unset }\n"
+
+
+def failing_over_in(site, time):
+    return site.replace("os = debian13", f"os = debian13, failover = {time}")
+
+
+CASES = [
+    ("state-not-shared", SLURM.replace('state = "/shared/state", ', "")),
+    ("state-not-shared", SLURM.replace("/shared/state", "/shared2/state")),
+    ("state-not-shared", SLURM + 'storage inner { path = "/shared/state", mounted_on = head1 }'),
+    ("spool-not-shared", HTCONDOR + QUEUE.replace("/shared/q", "/var/q")),
+    ("auth-dir-not-shared", HTCONDOR + QUEUE.replace("/shared/a", "/tmp")),
+    ("storage-not-redundant", SLURM.replace('"/shared",', '"/shared", served_by = head1,')),
+    ("failover-too-short", failing_over_in(HTCONDOR, "29s")),
+    ("failover-too-short", failing_over_in(SLURM, "10s")),
+    ("database-not-redundant", SLURM + "slurm { accounting { hosts = head } }"),
+    ("no-hosts", HTCONDOR.replace("managers = head", "managers = head - head")),
+    ("needs-named-hosts", HTCONDOR + CLOUD + "htcondor { managers += cloud }"),
+    ("needs-named-hosts", HTCONDOR + CLOUD + "htcondor { execute += cloud, auth = host_based }"),
+    ("duty-clash", HTCONDOR + QUEUE + "htcondor { submit = head1 }"),
+    ("duty-clash", HTCONDOR + 'htcondor { managers += "cm.other.test" }'),
+    ("duty-clash", SLURM + "slurm { accounting { hosts = work } }"),
+    ("outside-duty", SLURM + "slurm { partition p { nodes = login } }"),
+    ("outside-duty", HTCONDOR + QUEUE + "htcondor { parallel { scheduler = q, hosts = login } }"),
+    ("reaches-no-host", HTCONDOR + "htcondor { on login { START = true } }"),
+    ("wrong-system", SLURM + "on login { os = windows }"),
+    ("os-unknown", HTCONDOR.replace("os = debian13, ", "")),
+    ("hardware-unknown", SLURM + "on n1 { hardware = unset }"),
+    ("cpu-count-mismatch", TOPOLOGY + "hardware h { cpus = 6, sockets = 2, cores_per_socket = 4 }"),
+    ("gpu-count", TOPOLOGY + 'hardware h { gpu { count = 2, devices = "/dev/g[0-3]" } }'),
+    ("gpu-count", TOPOLOGY + "hardware h { gpu {} }"),
+    ("uid-unknown", HTCONDOR + "htcondor { run_as = bob }"),
+    ("needs-newer-release", SLURM.replace("24.11", "23.02.7") + "slurm { auth = slurm }"),
+    ("needs-newer-release", SLURM + "munge { listen_backlog = 512 }\non n1 { os = el9 }"),
+    ("munge-socket-differs", SLURM + 'munge { on n1 { socket = "/run/s" } }'),
+    ("port-clash", HTCONDOR + QUEUE + "htcondor { port = 9619 }"),
+    ("reserved-name", SLURM.replace("partition all", "partition default")),
+    ("no-partition", SLURM.replace("all { nodes = work }", "all {}")),
+]
+
+
+@pytest.mark.parametrize(("rule", "site"), CASES, ids=[rule for rule, _ in CASES])
+def test_a_fault_gets_its_rule(shop, rule, site):
+    finding = shop.finding(site)
+    assert finding.rule == rule
+    assert finding.help
+    assert finding.line
+
+
+def test_every_rule_has_a_case():
+    assert {rule for rule, _ in CASES} == {rule.name for rule in all_rules()}
+
+
+def test_the_shortest_failover_that_is_offered_builds(shop):
+    assert shop.finding(failing_over_in(HTCONDOR, "5s")).help == "write `failover = 30s` or more"
+    shop.build(failing_over_in(HTCONDOR + QUEUE, "30s"))
