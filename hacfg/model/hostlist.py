@@ -9,6 +9,7 @@ from hacfg.diagnostics import in_words
 
 MOST_HOSTS = 2_000_000
 _LONGEST_RANGE = 64 * 1024  # Slurm refuses a longer one
+_MOST_BRACKETS = 2  # with more, Slurm counts up the first one before the second
 _BRACKETS = re.compile(r"\[([^][]*)\]")
 _RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
 _NUMBER = re.compile(r"([0-9]+)")
@@ -50,7 +51,7 @@ def natural_order(names: Iterable[str]) -> list[str]:
 
 
 def fold(names: Iterable[str], *, suffixes: bool = True) -> list[str]:
-    """Patterns that expand to exactly these names, in this order.
+    """Patterns that expand to exactly these names, in this order, here and in Slurm.
 
     Without `suffixes` no text follows the last bracket, which Slurm before 23.11 cannot read.
     """
@@ -72,6 +73,7 @@ def _fold_place(
         numbers = [row[place] for row in run]
         rest = "".join(tail)
         readable = suffixes or not rest or rest.endswith("]")
+        readable = readable and rest.count("[") < _MOST_BRACKETS
         if len(numbers) > 1 and readable and max(map(len, numbers)) <= 9:
             yield (*head, f"[{','.join(_ranges(numbers))}]", *tail)
         else:
