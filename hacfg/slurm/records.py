@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from hacfg.model import hostlist
 from hacfg.model.overrides import breadth
 from hacfg.model.slurm import SlurmOn
-from hacfg.model.topology import Facts
+from hacfg.model.topology import Facts, Hardware
 from hacfg.native.configuration import NativeFile, Record, Section, Setting, optional
 from hacfg.slurm import gres
 from hacfg.slurm.cluster import Cluster
@@ -47,7 +47,7 @@ def _shape(cluster: Cluster, facts: Facts, overrides: Iterable[SlurmOn]) -> tupl
         defaults = [
             optional("CPUs", hardware.cpu_count, hardware.at["cpus"]),
             optional("Sockets", hardware.sockets, hardware.at["sockets"]),
-            optional("CoresPerSocket", hardware.cores_per_socket, hardware.at["cores_per_socket"]),
+            optional("CoresPerSocket", _cores(hardware), hardware.at["cores_per_socket"]),
             optional("ThreadsPerCore", hardware.threads_per_core, hardware.at["threads_per_core"]),
             optional("RealMemory", hardware.memory_mib, hardware.at["memory"]),
             optional("Gres", ",".join(gres.summary(cluster, hardware)), hardware.at.head),
@@ -56,6 +56,14 @@ def _shape(cluster: Cluster, facts: Facts, overrides: Iterable[SlurmOn]) -> tupl
     changes.sort(key=lambda change: change.name.lower())
     settings = overlay([*defaults, optional("Features", ",".join(facts.features))], changes)
     return tuple(each for each in settings if each.name not in PER_NODE)
+
+
+def _cores(hardware: Hardware) -> int | None:
+    """Given sockets but no cores, Slurm takes one core in each and discards the CPU count."""
+    if hardware.cores_per_socket or not (hardware.cpus and hardware.sockets):
+        return hardware.cores_per_socket
+    each, threads = hardware.cpus // hardware.sockets, hardware.threads_per_core or 1
+    return each if each % threads else each // threads  # `cpus` counts cores or threads
 
 
 def _per_node_names(cluster: Cluster) -> dict[str, dict[str, str]]:
