@@ -1,7 +1,10 @@
 """GPUs and other generic resources: gres.conf, and what slurm.conf says of them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count, islice
 
+from hacfg.model import hostlist
 from hacfg.model.topology import Gpu, Gres, Hardware
 from hacfg.native.configuration import NativeFile, Record, Section, Setting, optional
 from hacfg.slurm.cluster import Cluster
@@ -34,7 +37,7 @@ def gres_conf(cluster: Cluster) -> NativeFile:
 
 
 def _lines(cluster: Cluster, hardware: Hardware, nodes: str) -> Iterator[Record]:
-    head, lines, taken = Setting("NodeName", nodes), [], 0
+    head, lines, spare = Setting("NodeName", nodes), [], _spare_devices(cluster, hardware)
     for gpu in _gpus(hardware):
         changes = cluster.options.of(gpu)
         detected = cluster.options.value(gpu, "AutoDetect") not in (None, "off")
@@ -42,10 +45,9 @@ def _lines(cluster: Cluster, hardware: Hardware, nodes: str) -> Iterator[Record]
         if detected and not devices and len(changes) == 1:
             lines.append(overlay([head], changes))
             continue
-        if not (devices or detected or cluster.options.value(gpu, "MultipleFiles")):
+        if not (detected or _named_devices(cluster, gpu)):
             # Slurm drops a GPU that has no file.
-            devices = cluster.ordered_list(f"/dev/nvidia{taken + n}" for n in range(gpu.number))
-        taken += gpu.number
+            devices = cluster.ordered_list(islice(spare, gpu.number))
         defaults = [
             Setting("Name", "gpu"),
             optional("Type", gpu.type, gpu.at.head),
@@ -53,9 +55,23 @@ def _lines(cluster: Cluster, hardware: Hardware, nodes: str) -> Iterator[Record]
         ]
         lines.append(overlay([head, *defaults], changes))
     for gres in _others(hardware):
-        count = Setting("Count", str(gres.count), gres.at["count"])
-        lines.append(overlay([head, Setting("Name", gres.name), count], cluster.options.of(gres)))
+        amount = Setting("Count", str(gres.count), gres.at["count"])
+        lines.append(overlay([head, Setting("Name", gres.name), amount], cluster.options.of(gres)))
     return iter(dict.fromkeys(Record(tuple(line)) for line in lines))
+
+
+def _named_devices(cluster: Cluster, gpu: Gpu) -> list[str]:
+    options = (cluster.options.value(gpu, name) or "" for name in ("File", "MultipleFiles"))
+    return hostlist.split(",".join((*gpu.devices, *options)))
+
+
+def _spare_devices(cluster: Cluster, hardware: Hardware) -> Iterator[str]:
+    """Those that no `gpu` block names: slurmd stops at a device that is given twice."""
+    taken: set[str] = set()
+    for pattern in (each for gpu in hardware.gpus for each in _named_devices(cluster, gpu)):
+        with suppress(ValueError):  # native text, whose ranges nothing has checked
+            taken.update(hostlist.expand(pattern))
+    return (path for number in count() if (path := f"/dev/nvidia{number}") not in taken)
 
 
 def _gpus(hardware: Hardware) -> list[Gpu]:
