@@ -64,9 +64,12 @@ def _authentication(cluster: Cluster) -> Settings:
     yield Setting("SlurmUser", slurm.run_as, slurm.at["run_as"])
     yield Setting("AuthType", f"auth/{slurm.auth.value}", slurm.at["auth"])
     yield Setting("CredType", f"cred/{slurm.auth.value}", slurm.at["auth"])
-    if slurm.auth is SlurmAuth.MUNGE:
-        munge = cluster.site.munge.source_for("socket", slurm.controllers.first)
-        yield optional("AuthInfo", munge.socket and f"socket={munge.socket}", munge.at["socket"])
+    munge = cluster.site.munge.source_for("socket", slurm.controllers.first)
+    if slurm.auth is SlurmAuth.MUNGE and munge.socket:
+        yield Setting("AuthInfo", f"socket={munge.socket}", munge.at["socket"])
+        if slurm.accounting:
+            reason = "No password: calls to slurmdbd take munge's socket from here."
+            yield Setting("AccountingStoragePass", munge.socket, munge.at["socket"], reason)
 
 
 def _files(cluster: Cluster) -> Settings:
