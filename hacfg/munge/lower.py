@@ -10,6 +10,7 @@ from hacfg.model.site import Site
 from hacfg.model.slurm import SlurmAuth
 from hacfg.native.configuration import (
     Bundle,
+    Directory,
     Entry,
     NativeFile,
     Passage,
@@ -23,6 +24,7 @@ from hacfg.native.profile import Profile
 from hacfg.native.system import ENVIRONMENT, arguments, drop_in, system_file
 
 _KEY = "/etc/munge/munge.key"
+_PACKAGED_FOLDER = "/run/munge"
 _UNIT_READS_OPTIONS_SINCE = "0.5.14"
 _KERNEL_QUEUE = 4096  # net.core.somaxconn from Linux 5.4
 
@@ -50,11 +52,12 @@ class MungeLowering:
             optional("--key-file", key_file, given["key_file"].at["key_file"]),
             optional("--socket", socket, given["socket"].at["socket"]),
         ]
+        folders = own_folder(socket, "munge", owner="munge")
         return Bundle.of(
-            files=[*_options(profile, flags), *_kernel_queue(profile, backlog)],
+            files=[*_options(profile, flags), *_kernel_queue(profile, backlog), *_at_boot(folders)],
             services=["munge"],
             secrets=[Secret(key_file or _KEY, "munge-key", "munge", 0o400)],
-            directories=own_folder(socket, "munge", owner="munge"),
+            directories=folders,
         )
 
     def _sized(self, profile: Profile) -> tuple[int, int | None]:
@@ -83,6 +86,15 @@ def _options(profile: Profile, flags: list[Setting | None]) -> Iterator[NativeFi
             Setting("ExecStart", "/usr/sbin/munged $OPTIONS"),
         ]
         yield drop_in("munge", "Up to munge 0.5.13 the packaged unit reads no options", lines)
+
+
+def _at_boot(folders: list[Directory]) -> Iterator[NativeFile]:
+    """/run is empty after a reboot, and the package makes only its own folder there."""
+    for folder in folders:
+        path = folder.path.removeprefix("/var")
+        if path.startswith("/run/") and path != _PACKAGED_FOLDER:
+            line = Passage(f"d {path} {folder.mode:04o} {folder.owner} - -")
+            yield system_file("/etc/tmpfiles.d/hacfg-munge.conf", "The socket's folder", [line])
 
 
 def _kernel_queue(profile: Profile, backlog: int | None) -> Iterator[NativeFile]:
