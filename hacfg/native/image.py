@@ -1,0 +1,81 @@
+"""A host's config files as the daemons would find them, and whatever else is known of the host."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from attrs import Factory, define, frozen
+
+from hacfg.diagnostics import Source
+from hacfg.model.site import Site
+from hacfg.model.systems import System
+from hacfg.model.version import Version
+
+CONDOR_DIR, SLURM_DIR = "/etc/condor", "/etc/slurm"
+
+
+class Files(Protocol):
+    """Files by their absolute path on the host. Nothing outside the image is ever read."""
+
+    def read(self, path: str) -> Source | None:
+        """None if it is missing or out of sight. Hosts with the same file share one Source."""
+
+    def names(self, folder: str) -> list[str]:
+        """The plain files in a folder, in byte order."""
+
+    def shows(self, path: str) -> bool:
+        """Whether a file there would be seen, so that its absence is a fact."""
+
+
+@frozen
+class FilesInMemory:
+    """What a build is about to write. The host has more: packaged files, secrets, includes."""
+
+    sources: Mapping[str, Source]
+
+    def read(self, path: str) -> Source | None:
+        return self.sources.get(path)
+
+    def names(self, folder: str) -> list[str]:
+        parts = (path.rpartition("/") for path in self.sources)
+        return sorted(name for parent, _, name in parts if parent == folder.rstrip("/"))
+
+    def shows(self, path: str) -> bool:
+        return path in self.sources
+
+
+@define
+class Caveats:
+    """What a run took for granted, and what it left out. Each is a sentence, said once."""
+
+    assumed: dict[str, None] = Factory(dict)
+    skipped: dict[str, None] = Factory(dict)
+
+    def assume(self, what: str) -> None:
+        self.assumed[what] = None
+
+    def skip(self, what: str) -> None:
+        self.skipped[what] = None
+
+
+@frozen(eq=False, kw_only=True)
+class Image:
+    """One host, or several that have the same files. A fact that is None is unknown.
+
+    A loose folder or file appears under /etc/condor or /etc/slurm, wherever it really is.
+    """
+
+    name: str  # for messages
+    files: Files
+    caveats: Caveats
+    complete: bool  # a whole host; otherwise maybe a fragment, not to be blamed for what it lacks
+    hosts: tuple[str, ...] = ()  # short or full names
+    services: tuple[str, ...] | None = None  # such as slurmd and condor
+    provided: frozenset[str] = frozenset()  # paths that the admin installs apart, as secrets
+    htcondor_version: Version | None = None
+    slurm_version: Version | None = None
+    munge_version: Version | None = None
+    system: System | None = None
+    site: Site | None = None  # if there is one, `hosts` are as it names them
+    generated: bool = False  # a build's own output, whose names and types have been checked
