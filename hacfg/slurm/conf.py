@@ -7,7 +7,7 @@ from hacfg.model.slurm import SlurmAuth
 from hacfg.native.configuration import NativeFile, Section, Setting, optional
 from hacfg.slurm import gres, records
 from hacfg.slurm.cluster import Cluster, pid_file, short
-from hacfg.slurm.overlay import overlay_sections
+from hacfg.slurm.overlay import overlay, overlay_sections
 from hacfg.slurm.write import conf_file
 
 Settings = Iterator[Setting | None]
@@ -90,16 +90,28 @@ def _files(cluster: Cluster) -> Settings:
 def _scheduling(cluster: Cluster) -> Settings:
     yield Setting("SchedulerType", "sched/backfill")
     yield Setting("PriorityType", "priority/multifactor")
-    yield Setting("SelectType", "select/cons_tres")
-    by_core = cluster.given("SelectType") != "select/linear"
-    by_memory = by_core and cluster.memory_is_known
-    yield optional(
-        "SelectTypeParameters", by_core and ("CR_Core_Memory" if by_memory else "CR_Core")
-    )
-    if by_memory and "memory" in (cluster.given("SelectTypeParameters") or "memory").lower():
-        yield _default_memory(cluster)
+    yield from _selection(cluster)
     yield optional("GresTypes", ",".join(gres.names(cluster)))
     yield optional("TopologyPlugin", cluster.has_switches and "topology/tree")
+
+
+def _selection(cluster: Cluster) -> Settings:
+    plugin = Setting("SelectType", "select/cons_tres")
+    yield plugin
+    built_in = "select/cons_tres" if cluster.all_have("23.11") else "select/linear"
+    if (_outcome(cluster, plugin) or built_in) == "select/linear":
+        return
+    shared = "CR_Core_Memory" if cluster.memory_is_known else "CR_Core"
+    parameters = Setting("SelectTypeParameters", shared)
+    yield parameters
+    if cluster.memory_is_known and "memory" in (_outcome(cluster, parameters) or shared).lower():
+        yield _default_memory(cluster)
+
+
+def _outcome(cluster: Cluster, default: Setting) -> str | None:
+    """What is left of a default after the site's `=`, `+=` and `unset`."""
+    changes = (each for each in cluster.options.of(cluster.block) if each.name == default.name)
+    return next((setting.value for setting in overlay([default], changes)), None)
 
 
 def _default_memory(cluster: Cluster) -> Setting | None:
