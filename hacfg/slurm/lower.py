@@ -54,7 +54,7 @@ class SlurmLowering:
         controls, computes = profile.among(slurm.controllers), profile.among(slurm.nodes)
         accounts = bool(accounting and profile.among(accounting.hosts))
         # A local slurm.conf would shadow the one that a configless node fetches.
-        fetches = slurm.configless and computes and not (controls or accounts)
+        fetches = computes and not (controls or accounts) and self._can_fetch(profile)
         files = [] if fetches else [self._slurm_conf, *self._topology]
         if controls or (computes and not fetches):
             files += self._node_files
@@ -129,11 +129,23 @@ class SlurmLowering:
             self._slurm_conf.value("SlurmdLogFile"), "slurm", owner=self._slurm.run_as
         )
 
+    @cached_property
+    def _munge_socket(self) -> str | None:
+        """The `socket=…` of AuthInfo."""
+        items = (self._slurm_conf.value("AuthInfo") or "").split(",")
+        return next((item for item in items if item.startswith("socket=")), None)
+
+    def _can_fetch(self, profile: Profile) -> bool:
+        """Before 23.02 and its --authinfo, only a local slurm.conf can name munge's socket."""
+        finds_munge = not self._munge_socket or self._version(profile).at_least("23.02")
+        return self._slurm.configless and finds_munge
+
     def _fetching(self, profile: Profile) -> Iterator[NativeFile]:
         port = (self._slurm_conf.value("SlurmctldPort") or _DEFAULT_PORT).partition("-")[0]
         addresses = (self._cluster.address(host) or host for host in self._slurm.controllers)
         servers = ",".join(f"[{a}]:{port}" if ":" in a else f"{a}:{port}" for a in addresses)
-        options = arguments("SLURMD_OPTIONS", [Setting("--conf-server", servers)])
+        flags = [Setting("--conf-server", servers), optional("--authinfo", self._munge_socket)]
+        options = arguments("SLURMD_OPTIONS", flags)
         system, title = profile.facts.system, "slurmd fetches its configuration from a controller"
         path = system.environment_file("slurmd")
         yield NativeFile(path=path, format=ENVIRONMENT, sections=[Section(title, [options])])
