@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hacfg.htcondor.pool import Host
+from hacfg.htcondor.pool import Host, Pool
 from hacfg.model.htcondor import QUEUE_PORT, Queue
 from hacfg.native.configuration import Section, Setting
 
@@ -31,8 +31,20 @@ def _election(host: Host) -> Iterator[Setting]:
     yield Setting("HAD_CONTROLLEE", "NEGOTIATOR", origin)
     yield Setting("MASTER_NEGOTIATOR_CONTROLLER", "HAD", origin)
     yield _timer(host, "HAD_CONNECTION_TIMEOUT", pool.site.timers.had_timeout(len(pool.managers)))
+    reason = "Equal timeouts let managers that call each other at once both give up, and both lead."
+    yield Setting("HAD_TIMEOUT_MULTIPLIER", _rank(pool), reason=reason)
     reason = "Under one name, the new negotiator's ad replaces the dead one's."
     yield Setting("NEGOTIATOR_NAME", f"{pool.site.name}@", reason=reason)
+
+
+def _rank(pool: Pool) -> str:
+    """An expression, as managers share their files: 1 on the last, and most on the primary."""
+    names = [pool.site.full_name(host) for host in pool.block.managers.hosts]
+    expression = "1"
+    for rank, name in enumerate(reversed(names[:-1]), start=2):
+        own_name = "$(FULL_HOSTNAME)" if "." in name else "$(HOSTNAME)"
+        expression = f'ifThenElse("{own_name}" == "{name}", {rank}, {expression})'
+    return expression
 
 
 def _replication(host: Host) -> Iterator[Setting]:
