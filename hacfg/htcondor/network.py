@@ -89,6 +89,8 @@ def sub_collectors(host: Host) -> Section:
             f"{name}_ARGS": f"-sock {name.lower()}",
             f"{name}.COLLECTOR_NAME": name.lower(),
             f"{name}.CONDOR_VIEW_HOST": "$(FULL_HOSTNAME):$(SHARED_PORT_PORT)",
+            # By default only slots are passed on, and `condor_off HOST` cannot find its master.
+            f"{name}.CONDOR_VIEW_CLASSAD_TYPES": "Machine, StartD, DaemonMaster",
             f"{name}.CCB_RECONNECT_FILE": host.local_file(f"{name.lower()}.ccb_reconnect"),
         }
         settings += [Setting(key, value, origin) for key, value in values.items()]
