@@ -125,6 +125,9 @@ def _daemons(host: Host) -> Iterator[Setting]:
     if _has_own_account(host) and (user := host.pool.site.users.get(block.run_as)):
         gid = user.uid if user.gid is None else user.gid
         yield Setting("CONDOR_IDS", f"{user.uid}.{gid}", block.at["run_as"])
+    if host.submits and not (host.queue or host.facts.domain) and (block.clients or block.parallel):
+        reason = "Other hosts name this schedd, and do not know the domain of its default name."
+        yield Setting("SCHEDD_NAME", "$(HOSTNAME)@", reason=reason)
     if len(host.remote_schedds) == 1 and not host.has_schedd:
         yield Setting("SCHEDD_HOST", host.pool.schedd_name(host.remote_schedds[0]))
 

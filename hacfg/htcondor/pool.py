@@ -80,7 +80,11 @@ class Pool:
 
     def schedd_name(self, schedd: Queue | str) -> str:
         # Without the final @, HTCondor would add each host's own name.
-        return f"{schedd.name}@" if isinstance(schedd, Queue) else self.site.full_name(schedd)
+        if isinstance(schedd, Queue):
+            return f"{schedd.name}@"
+        if self.site.facts[schedd].domain:
+            return self.site.full_name(schedd)
+        return f"{schedd.partition('.')[0]}@"
 
     @cached_property
     def dedicated_scheduler(self) -> Queue | str | None:
