@@ -1,15 +1,15 @@
 """Reads the syntax that Slurm's files share into lines of `Key=value`. Opens no included file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
-from attrs import frozen
+from attrs import define, frozen
 
-from hacfg.diagnostics import Code, Mistake, error
+from hacfg.diagnostics import Code, Diagnostic, Mistake, Span, error
 from hacfg.syntax.tree import Text, Word
 
-_PAIR = re.compile(r'\s*([A-Za-z0-9_.]+)\s*[-*+/]?=\s*(?:"([^"]*)"|(\S+))(?=\s|$)')
+PAIR = re.compile(r'\s*([A-Za-z0-9_.]+)\s*[-*+/]?=\s*(?:"([^"]*)"|(\S+))(?=\s|$)')
 _INCLUDE = re.compile(r"(?i)\s*include\s+(\S+)\s*")
 _UNCOMMENTED = re.compile(r"(?:\\.|\\$|[^\\#])*")
 
@@ -28,32 +28,67 @@ class Include:
 Statement: TypeAlias = tuple[Pair, ...] | Include
 
 
-@frozen
-class _Line:
+@define(eq=False)
+class Line:
     """A logical line with its escapes removed, and where each of its characters stood."""
 
     text: str
-    offsets: list[int] | range
-    whole: Text
+    offsets: Sequence[int]
+    whole: Span
+    base: int | None  # where the text starts in its source; None if it was put together
 
-    def part(self, start: int, end: int) -> Text:
+    def span(self, start: int, end: int) -> Span:
+        if self.base is None:
+            return self.whole
         first = self.offsets[min(start, len(self.offsets) - 1)]
         stop = self.offsets[end - 1] + 1 if end > start else first
-        return Text(self.text[start:end], self.whole.span_of(first, stop))
+        return Span(self.whole.source, self.base + first, self.base + stop)
+
+    def part(self, start: int, end: int) -> Text:
+        return Text(self.text[start:end], self.span(start, end))
+
+    def include(self) -> Include | None:
+        found = _INCLUDE.fullmatch(self.text)
+        return Include(self.part(*found.span(1))) if found else None
+
+    def pairs(self) -> tuple[list[re.Match[str]], int | None]:
+        """The leading matches of PAIR, and where they stop if that is before the end."""
+        pairs: list[re.Match[str]] = []
+        position, end = 0, len(self.text.rstrip())
+        while position < end:
+            found = PAIR.match(self.text, position)
+            if not found:
+                return pairs, position
+            pairs.append(found)
+            position = found.end()
+        return pairs, None
+
+    def rest(self, position: int) -> Text:
+        end = len(self.text.rstrip())
+        return self.part(end - len(self.text[position:end].lstrip()), end)
 
 
 def read(whole: Text) -> list[Statement]:
     """Raises at the first line that would stop a daemon from starting."""
-    return [_statement(line) for line in _lines(whole) if line.text.strip()]
+    return [_statement(line) for line in lines(whole)]
 
 
-def _lines(whole: Text) -> Iterator[_Line]:
-    text = ""
+def lines(whole: Text) -> Iterator[Line]:
+    """The logical lines that are not blank."""
+    offset = whole.span.text.find(whole.text)
+    base = None if offset < 0 else whole.span.start + offset
+    for text, offsets in _joined(whole.text):
+        if text.strip():
+            yield Line(text, offsets, whole.span, base)
+
+
+def _joined(whole: str) -> Iterator[tuple[str, Sequence[int]]]:
+    chars: list[str] = []
     offsets: list[int] = []
-    for found in re.finditer(r"^.*$", whole.text, re.MULTILINE):
-        if not text and "\\" not in found[0]:
+    for found in re.finditer(r"^.*$", whole, re.MULTILINE):
+        if not chars and "\\" not in found[0]:
             plain = found[0].partition("#")[0].rstrip()
-            yield _Line(plain, range(found.start(), found.start() + len(plain)), whole)
+            yield plain, range(found.start(), found.start() + len(plain))
             continue
         uncommented = _UNCOMMENTED.match(found[0])
         assert uncommented
@@ -61,25 +96,28 @@ def _lines(whole: Text) -> Iterator[_Line]:
         for char in re.finditer(r"\\?(.)", uncommented[0].rstrip()):
             continues = char[0] == "\\"
             if not continues:
-                text += char[1]
+                chars.append(char[1])
                 offsets.append(found.start() + char.start(1))
         if not continues:
-            yield _Line(text, offsets, whole)
-            text, offsets = "", []
-    yield _Line(text, offsets, whole)
+            yield "".join(chars), offsets
+            chars, offsets = [], []
+    yield "".join(chars), offsets
 
 
-def _statement(line: _Line) -> Statement:
-    if found := _INCLUDE.fullmatch(line.text):
-        return Include(line.part(*found.span(1)))
-    pairs, position, end = [], 0, len(line.text.rstrip())
-    while position < end:
-        found = _PAIR.match(line.text, position)
-        if not found:
-            rest = line.part(end - len(line.text[position:end].lstrip()), end)
-            fix = 'write `Key=value`, with "double quotes" around a value that has spaces'
-            raise Mistake(error(Code.SYNTAX_ERROR, "Slurm cannot read this", rest.span, help=fix))
-        key = line.part(*found.span(1))
-        pairs.append(Pair(Word(key.text, key.span), line.part(*found.span(found.lastindex or 0))))
-        position = found.end()
-    return tuple(pairs)
+def unreadable(span: Span, fix: str | None = None) -> Diagnostic:
+    fix = fix or 'write `Key=value`, with "double quotes" around a value that has spaces'
+    return error(Code.SYNTAX_ERROR, "Slurm cannot read this", span, help=fix)
+
+
+def _statement(line: Line) -> Statement:
+    if include := line.include():
+        return include
+    pairs, stop = line.pairs()
+    if stop is not None:
+        raise Mistake(unreadable(line.rest(stop).span))
+    return tuple(
+        Pair(
+            Word(found[1], line.span(*found.span(1))), line.part(*found.span(found.lastindex or 0))
+        )
+        for found in pairs
+    )

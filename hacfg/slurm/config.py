@@ -1,0 +1,155 @@
+"""Slurm's effective configuration on one host. Rules import all that they need from here."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+
+from attrs import frozen
+
+from hacfg.diagnostics import Span
+from hacfg.model.version import Version
+from hacfg.native.image import Image
+from hacfg.slurm import defaults, devices
+from hacfg.slurm.devices import GresLine, Switch
+from hacfg.slurm.file import File, Record, canonical
+from hacfg.slurm.nodes import Gres, NodeLine, NodeSet, Partition, Shape, inventory
+from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.values import UNLIMITED, Value, c_integer
+
+__all__ = [
+    "UNLIMITED",
+    "Config",
+    "Controller",
+    "File",
+    "Gres",
+    "GresLine",
+    "NodeLine",
+    "NodeSet",
+    "Partition",
+    "Record",
+    "Shape",
+    "Switch",
+    "Value",
+]
+
+_OLD_CONTROLLERS = (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr"))
+_NO_TOPOLOGY = ("topology/default", "topology/flat")
+
+
+@frozen
+class Controller:
+    name: str  # as written; `a,b` means whichever of them runs slurmctld
+    address: str | None  # None: the name is looked up
+    span: Span
+
+
+@frozen(eq=False, kw_only=True)
+class Config:
+    image: Image
+    version: Version  # given, or inferred
+    version_is_given: bool
+    plausible: tuple[Version, ...]  # the given release, or all that fit the files equally well
+    slurm: File | None
+    slurmdbd: File | None
+    cgroup: File | None
+    gres: File | None
+    topology: File | None
+
+    @property
+    def files(self) -> Iterator[File]:
+        return filter(None, (self.slurm, self.slurmdbd, self.cgroup, self.gres, self.topology))
+
+    def certainly(self, holds: Callable[[Version], bool]) -> bool:
+        """Whether it holds for every plausible release. If not, a finding is no error."""
+        return all(map(holds, self.plausible))
+
+    def get(self, name: str) -> Value | None:
+        """What slurm.conf sets, if there is one."""
+        return self.slurm.get(name) if self.slurm else None
+
+    def option(self, name: str) -> str | None:
+        """The text in effect in slurm.conf, or else the built-in default, or else "".
+
+        None means unknown: it is not set, and either slurm.conf is not whole or the plausible
+        releases differ.
+        """
+        if value := self.get(name):
+            return value.text
+        if not self.slurm or not self.slurm.whole:
+            return None
+        texts = {self._default(canonical("slurm", name), each) for each in self.plausible}
+        return texts.pop() if len(texts) == 1 else None
+
+    def _default(self, name: str, version: Version) -> str:
+        if name == "SelectTypeParameters":
+            select = self.plugin("SelectType") or defaults.default("SelectType", version)
+            return defaults.select_parameters(select, version)
+        return defaults.default(name, version)
+
+    def number(self, name: str) -> int | None:
+        """`option` as an integer, such as a timeout or a single port."""
+        return c_integer(self.option(name) or "")
+
+    def plugin(self, name: str) -> str | None:
+        """`option` with full names: `task/affinity,task/cgroup` for `affinity,cgroup`.
+
+        No plugin is always `…/none`, also where a release says `topology/default`.
+        """
+        text = self.option(name)
+        if text is None:
+            return None
+        prefix = _prefix(canonical("slurm", name))
+        items = (item.strip() for item in text.split(","))
+        full = (item if "/" in item else prefix + item for item in items if item)
+        return ",".join("topology/none" if item in _NO_TOPOLOGY else item for item in full)
+
+    @cached_property
+    def controllers(self) -> tuple[Controller, ...]:
+        """The primary first. The old keys count only where there is no SlurmctldHost."""
+        if hosts := self.slurm.all("SlurmctldHost") if self.slurm else []:
+            return tuple(map(_controller, hosts))
+        pairs = ((self.get(host), self.get(address)) for host, address in _OLD_CONTROLLERS)
+        return tuple(
+            Controller(host.text, address.text if address else None, host.span)
+            for host, address in pairs
+            if host
+        )
+
+    @property
+    def nodes(self) -> tuple[NodeLine, ...]:
+        return inventory(self.slurm).nodes
+
+    @property
+    def node_lines(self) -> Mapping[str, NodeLine]:
+        """Each node's name, in order, and the first line that declares it."""
+        return inventory(self.slurm).by_name
+
+    @property
+    def node_sets(self) -> tuple[NodeSet, ...]:
+        return inventory(self.slurm).node_sets
+
+    @property
+    def partitions(self) -> tuple[Partition, ...]:
+        return inventory(self.slurm).partitions
+
+    @property
+    def switches(self) -> tuple[Switch, ...]:
+        return devices.switches(self.topology)
+
+    @property
+    def gres_lines(self) -> tuple[GresLine, ...]:
+        return devices.gres_lines(self.gres)
+
+
+def _controller(value: Value) -> Controller:
+    found = re.fullmatch(r"([^()]*)\(([^()]*)\)", value.text)
+    name, address = found.groups() if found else (value.text, None)
+    return Controller(name, address or None, value.span)
+
+
+def _prefix(name: str) -> str:
+    spec = CATALOG.table("slurm").get(name)
+    if not spec or not spec.values or name == "MpiDefault":
+        return ""
+    known = (each.partition("/")[0] + "/" for each in CATALOG.table(spec.values) if "/" in each)
+    return spec.prefix or next(known, "")

@@ -1,0 +1,114 @@
+"""One of Slurm's five files, with what it includes: its settings and its records."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
+
+from attrs import define, field, frozen
+
+from hacfg.diagnostics import Source, Span
+from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.values import Value
+
+# Each file, and the catalog's table of the keys that may start a line of it.
+TABLES = {
+    "slurm.conf": "slurm",
+    "slurmdbd.conf": "slurmdbd",
+    "cgroup.conf": "cgroup",
+    "gres.conf": "gres-file",
+    "topology.conf": "topology",
+}
+# Old keys that mean just what their successors do.
+_RENAMED = {
+    ("slurm", "AcctGatherInfinibandType"): "AcctGatherInterconnectType",
+    ("slurm", "CryptoType"): "CredType",
+    ("slurm", "JobContainerType"): "NamespaceType",
+    ("slurm", "SbcastParameters"): "BcastParameters",
+    ("partition", "Shared"): "OverSubscribe",
+    ("gres", "CPUs"): "Cores",
+}
+
+
+@cache
+def canonical(table: str, key: str) -> str:
+    spec = CATALOG.table(table).get(key)
+    return _RENAMED.get((table, spec.name), spec.alias or spec.name) if spec else key
+
+
+@cache
+def _key(table: str, name: str) -> str:
+    return canonical(table, name).lower()
+
+
+def by_name(values: Iterable[Value]) -> dict[str, Value]:
+    """The last of each."""
+    return {value.name.lower(): value for value in values}
+
+
+@define(eq=False)
+class Record:
+    """A line that starts with NodeName, PartitionName, SwitchName or the like."""
+
+    name: Value  # `.name.name` is the kind of line, and `.name.text` what it declares
+    values: tuple[Value, ...]  # the rest of the line in order, repeats included
+    own: Mapping[str, Value]  # the last of each of those, by lower-case canonical name
+    inherited: Mapping[str, Value] = field(repr=False)  # from earlier DEFAULT lines
+    table: str  # the catalog's table of its keys
+
+    def get(self, key: str) -> Value | None:
+        """The value in effect, with DEFAULT lines applied. Any spelling of the key will do."""
+        name = _key(self.table, key)
+        return self.own.get(name) or self.inherited.get(name)
+
+    @property
+    def span(self) -> Span:
+        return self.name.span
+
+    @property
+    def is_default(self) -> bool:
+        return (
+            self.table in ("node", "partition", "frontend") and self.name.text.lower() == "default"
+        )
+
+
+@frozen(eq=False)
+class File:
+    name: str  # such as slurm.conf
+    # False for a fragment, a template, or an Include out of sight. Only a whole file can be
+    # blamed for what it lacks.
+    whole: bool
+    span: Span  # the first line, for a finding that has no line of its own
+    sources: tuple[Source, ...] = field(repr=False)  # itself, then what it includes
+    settings: tuple[Value, ...] = field(repr=False)  # in order, repeats included
+    lines: tuple[Record, ...] = field(repr=False)  # every record in order, DEFAULT lines too
+
+    @property
+    def table(self) -> str:
+        return TABLES[self.name]
+
+    @cached_property
+    def _in_effect(self) -> dict[str, Value]:
+        return by_name(self.settings)
+
+    @cached_property
+    def _by_kind(self) -> dict[tuple[str, bool], tuple[Record, ...]]:
+        kinds: dict[tuple[str, bool], list[Record]] = {}
+        for line in self.lines:
+            kinds.setdefault((line.name.name.lower(), line.is_default), []).append(line)
+        return {kind: tuple(lines) for kind, lines in kinds.items()}
+
+    def get(self, name: str) -> Value | None:
+        """The setting in effect, which is the last. Any spelling of the key will do."""
+        return self._in_effect.get(_key(self.table, name))
+
+    def all(self, name: str) -> list[Value]:
+        """Every line that sets it, for the keys that add up: SlurmctldHost, Prolog, Epilog."""
+        key = _key(self.table, name)
+        return [value for value in self.settings if value.name.lower() == key]
+
+    def records(self, kind: str) -> tuple[Record, ...]:
+        """The lines that start with a key such as "NodeName", but for DEFAULT lines."""
+        return self._by_kind.get((kind.lower(), False), ())
+
+    def defaults(self, kind: str) -> tuple[Record, ...]:
+        """Its DEFAULT lines, in whatever case they are written."""
+        return self._by_kind.get((kind.lower(), True), ())

@@ -1,0 +1,47 @@
+"""Reads Slurm's files from an image, as its daemons would."""
+
+from hacfg.diagnostics import Report
+from hacfg.model.version import Version
+from hacfg.native.image import Image
+from hacfg.slurm.config import Config
+from hacfg.slurm.file import TABLES, File
+from hacfg.slurm.includes import read_file
+from hacfg.slurm.infer import infer
+from hacfg.slurm.tables import HISTORY
+
+
+def load(image: Image, report: Report) -> Config | None:
+    """None if the image has none of the five files.
+
+    Reports what stops Slurm's reader, and carries on. Names and types are left to `audit`.
+    """
+    files = {name: read_file(image, name, report) for name in TABLES}
+    found = [file for file in files.values() if file]
+    if not found:
+        return None
+    version, plausible = _releases(image, found)
+    return Config(
+        image=image,
+        version=version,
+        version_is_given=image.slurm_version is not None,
+        plausible=plausible,
+        slurm=files["slurm.conf"],
+        slurmdbd=files["slurmdbd.conf"],
+        cgroup=files["cgroup.conf"],
+        gres=files["gres.conf"],
+        topology=files["topology.conf"],
+    )
+
+
+def _releases(image: Image, files: list[File]) -> tuple[Version, tuple[Version, ...]]:
+    version, oldest, newest = image.slurm_version, HISTORY[0], HISTORY[-1]
+    if version is None:
+        guess = infer(files)
+        image.caveats.assume(f"Slurm {guess.version}, inferred from {guess.reason}")
+        return guess.version, guess.plausible
+    if not version.at_least(oldest.text):
+        image.caveats.assume(f"Slurm {oldest}, the nearest to {version} that hacfg knows")
+        version = oldest
+    elif version.series > newest.series:
+        image.caveats.assume(f"Slurm {version} has the options of {newest}, the newest hacfg knows")
+    return version, (version,)

@@ -1,0 +1,120 @@
+"""One source as runs of assignments between its Include lines. Each source is parsed once."""
+
+import re
+from functools import cache, lru_cache
+
+from attrs import Factory, define
+
+from hacfg.diagnostics import Code, Diagnostic, Source, Span, error
+from hacfg.slurm import templates
+from hacfg.slurm.file import canonical
+from hacfg.slurm.read import Include, Line, lines, unreadable
+from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.values import Value
+from hacfg.syntax.tree import Text
+
+_BOM = "\ufeff"
+_PASSWORD = re.compile(
+    r"(?i)((?:Storage|JobComp)Pass\b[ \t]*[=:]?[ \t]*)((?:\\\n|[ \t]+(?![#\s])|\S)*)"
+)
+_HAS_PASSWORD = re.compile(r"(?i)\s*\w+Pass\s*=\s*(?!\$\{)")
+
+
+@define(eq=False)
+class Run:
+    """Lines that no Include interrupts."""
+
+    settings: list[Value] = Factory(list)
+    records: list[tuple[str, Value, tuple[Value, ...]]] = Factory(list)  # table, name, the rest
+    cluster: str | None = None
+
+
+@define(eq=False)
+class Parsed:
+    span: Span  # the first line
+    parts: list[Run | Include]
+    findings: list[Diagnostic] = Factory(list)
+    is_template: bool = False
+
+
+@lru_cache(maxsize=256)
+def parse(source: Source, table: str, generated: bool) -> Parsed:
+    shown = _without_passwords(source)
+    text, whole = source.text, shown.span(0, len(source.text))
+    parsed = Parsed(shown.span(0, len(shown.line(1).rstrip())), [Run()])
+    if text.startswith(_BOM):
+        message, fix = "Slurm cannot read a byte order mark", "save the file as UTF-8 without one"
+        parsed.findings.append(error(Code.SYNTAX_ERROR, message, shown.span(0, 1), help=fix))
+        text = " " + text[1:]
+    holes = templates.Holes.of("" if generated else text)
+    for line in lines(Text(text, whole)):
+        line.base = 0  # `shown` differs from the text, but has everything in the same place
+        if holes.touch(line.offsets[0], line.offsets[-1]) or (not generated and _unfilled(line)):
+            parsed.is_template = True
+        elif include := line.include():
+            _add_include(parsed, line, include)
+        else:
+            _add_line(parsed, line, table)
+    return parsed
+
+
+def _without_passwords(source: Source) -> Source:
+    """Findings quote their lines, so spans point into a copy with stars for each password."""
+    text = _PASSWORD.sub(lambda found: found[1] + re.sub(r'[^\s#"\\]', "*", found[2]), source.text)
+    return source if text == source.text else Source(source.name, text)
+
+
+def _unfilled(line: Line) -> bool:
+    return templates.has_placeholder(line.text) and not _HAS_PASSWORD.match(line.text)
+
+
+def _add_include(parsed: Parsed, line: Line, include: Include) -> None:
+    if line.text[0].isspace() and not line.span(0, 1).text.startswith(_BOM):
+        parsed.findings.append(unreadable(line.rest(0).span, "`Include` must start its line"))
+    parsed.parts += [include, Run()]
+
+
+@cache
+def _record_table(table: str, key: str) -> str | None:
+    spec = CATALOG.table(table).get(key)
+    return spec.values if spec and spec.type == "record" else None
+
+
+def _add_line(parsed: Parsed, line: Line, table: str) -> None:
+    run = parsed.parts[-1]
+    assert isinstance(run, Run)
+    pairs, stop = line.pairs()
+    if stop is not None:
+        rest = line.rest(stop)
+        parsed.findings.append(unreadable(rest.span, _advice(line.text[:stop], rest.text)))
+    if not pairs:
+        return
+    name = _value(table, line, pairs[0])
+    if inner := _record_table(table, name.name):
+        run.records.append((inner, name, tuple([_value(inner, line, pair) for pair in pairs[1:]])))
+        return
+    run.settings.append(name)
+    if name.name == "ClusterName":
+        run.cluster = name.text
+    # After an unknown key, such as a misspelt NodeName, that key is the one mistake.
+    if len(pairs) > 1 and name.name in CATALOG.table(table):
+        message = f"Slurm reads nothing after the value of `{name.name}`"
+        fix = "give each option a line of its own, and quote a value that has spaces"
+        span = line.span(*pairs[1].span(1))
+        parsed.findings.append(error(Code.SYNTAX_ERROR, message, span, help=fix))
+
+
+def _value(table: str, line: Line, found: re.Match[str]) -> Value:
+    return Value(canonical(table, found[1]), found[3] or found[2], line, found.start())
+
+
+def _advice(before: str, rest: str) -> str | None:
+    if re.fullmatch(r"\w+\s*=", rest):
+        return 'give it a value, write `""` for an empty one, or delete it'
+    if before.endswith(",") or rest.startswith(","):
+        return "a list has no spaces in it, nor an indent after a final `\\`"
+    if re.match(r"(?i)include\b", rest):
+        return "write `Include PATH`, with one path and no quotes"
+    if re.match(r"\w+\s*:", rest):
+        return "write `=` in place of `:`"
+    return None

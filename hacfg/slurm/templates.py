@@ -1,0 +1,48 @@
+"""Finds the parts of a text that a template engine has yet to fill in."""
+
+import re
+from bisect import bisect_right
+
+from attrs import frozen
+
+_TAG = re.compile(r"\{\{.{0,2000}?\}\}|\{%.{0,2000}?%\}|\{#.{0,2000}?#\}|<%.{0,2000}?%>", re.DOTALL)
+_OPENS = re.compile(
+    r"(?s)(?:\{[{%]|<%)[-+]?\s*(?:(?:if|unless|for|range|with|macro|case)\b|.*\bdo\b\s*(?:\|.*\|)?\W*$)"
+)
+_CLOSES = re.compile(r"(?:\{[{%]|<%)[-+]?\s*end(?:if|for|with|macro)?\b")
+# What sed, envsubst or a reader is to replace. `$X` within a value is left alone: Slurm takes it.
+_PLACEHOLDER = re.compile(
+    r"\$\{\w+[^}]{0,80}\}|\$\(|(?:^|[=\[-])\s*\$[A-Za-z_]|@[A-Za-z_]\w+@|%%?[A-Z_]{3,}%"
+    r"|\b__[A-Z][A-Z_]+__|<[A-Za-z][\w .-]*>"
+)
+
+
+@frozen
+class Holes:
+    """Tags, and the blocks between them, whose lines may come out once, often or never."""
+
+    _starts: list[int]
+    _ends: list[int]
+
+    @classmethod
+    def of(cls, text: str) -> "Holes":
+        starts: list[int] = []
+        ends: list[int] = []
+        depth = 0
+        for tag in _TAG.finditer(text):
+            if depth:
+                ends[-1] = tag.end()
+            else:
+                starts.append(tag.start())
+                ends.append(tag.end())
+            depth = max(depth + bool(_OPENS.match(tag[0])) - bool(_CLOSES.match(tag[0])), 0)
+        return cls(starts, ends)
+
+    def touch(self, first: int, last: int) -> bool:
+        index = bisect_right(self._starts, last)
+        return index > 0 and self._ends[index - 1] > first
+
+
+def has_placeholder(line: str) -> bool:
+    """Quoted text may be meant for a shell, as in InteractiveStepOptions."""
+    return bool(re.search(r"[$@%<]|__", line) and _PLACEHOLDER.search(re.sub(r'"[^"]*"', "", line)))

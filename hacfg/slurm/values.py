@@ -1,0 +1,154 @@
+"""One `Key=value` of a native file, and the ways in which Slurm reads its text."""
+
+import math
+import re
+
+from attrs import define, field
+
+from hacfg.diagnostics import Span
+from hacfg.model import hostlist
+from hacfg.slurm.read import PAIR, Line
+
+UNLIMITED = math.inf
+
+_C_INTEGER = re.compile(
+    r"([-+]?)(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,19}))([kK]?)"
+)
+_TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})")
+_COUNT = re.compile(r"(?i)([0-9]{1,20})(?:([kmgtp])(i?b)?)?")
+_ITEM = re.compile(r"(?:\[[^][]*\]|\([^()]*\)|[^,])+")
+_PATTERN = re.compile(r"(?:\[[^][]*\]|[^,\s])+")
+_PLAIN_NAME = re.compile(r"[^][,\s]+")
+_BOOLEANS = dict.fromkeys(("yes", "up", "true", "1"), True) | dict.fromkeys(
+    ("no", "down", "false", "0"), False
+)
+
+
+@define(eq=False)
+class Value:
+    """An assignment. Each reading of its text is None where Slurm cannot read it so."""
+
+    name: str  # as the catalog spells it today: `CPUs` for `procs`. An unknown key, as written
+    text: str  # without quotes and escapes
+    _line: Line = field(repr=False)
+    _position: int = field(repr=False)  # spans are made on demand: there may be a million values
+
+    @property
+    def _found(self) -> re.Match[str]:
+        found = PAIR.match(self._line.text, self._position)
+        assert found
+        return found
+
+    @property
+    def spelling(self) -> str:
+        """The key as it was written."""
+        return self._found[1]
+
+    @property
+    def key_span(self) -> Span:
+        return self._line.span(*self._found.span(1))
+
+    @property
+    def span(self) -> Span:
+        """Of the value."""
+        found = self._found
+        return self._line.span(*found.span(found.lastindex or 0))
+
+    def span_of(self, part: str) -> Span:
+        """Of an item or flag, whatever its case; of the whole value if it is not there."""
+        inside = re.search(rf"(?i)(?<![\w-]){re.escape(part)}(?![\w-])", self.text)
+        if not inside:
+            return self.span
+        found = self._found
+        start = found.start(found.lastindex or 0)
+        return self._line.span(start + inside.start(), start + inside.end())
+
+    @property
+    def items(self) -> list[str]:
+        """Split at the commas outside brackets."""
+        return [item for found in _ITEM.findall(self.text) if (item := found.strip())]
+
+    @property
+    def flags(self) -> dict[str, str]:
+        """Lower-case name to argument, which is "" if there is none. Slurm finds the first."""
+        flags: dict[str, str] = {}
+        for item in self.items:
+            name, _, argument = item.partition("=")
+            flags.setdefault(name.lower(), argument)
+        return flags
+
+    @property
+    def integer(self) -> int | float | None:
+        """In C notation, so `010` is 8 and `4k` is 4096. The only float is UNLIMITED."""
+        if self.text.lower() in ("unlimited", "infinite"):
+            return UNLIMITED
+        return c_integer(self.text)
+
+    @property
+    def boolean(self) -> bool | None:
+        return _BOOLEANS.get(self.text.lower())
+
+    @property
+    def seconds(self) -> int | float | None:
+        """Of a time such as MaxTime, where `90` is minutes; not rounded up to a minute.
+
+        A timeout that is a plain count of seconds is an `integer`.
+        """
+        if self.text.lower() in ("unlimited", "infinite", "-1"):
+            return UNLIMITED
+        return time_in_seconds(self.text)
+
+    @property
+    def hosts(self) -> tuple[str, ...] | None:
+        """A host list, in order and with any repeats."""
+        try:
+            return expand_hosts(self.text)
+        except ValueError:
+            return None
+
+
+def c_integer(text: str) -> int | None:
+    found = _C_INTEGER.fullmatch(text)
+    if not found:
+        return None
+    sign, hexadecimal, octal, decimal, kilo = found.groups()
+    number = int(hexadecimal, 16) if hexadecimal else int(octal, 8) if octal else int(decimal)
+    return number * (-1 if sign == "-" else 1) * (1024 if kilo else 1)
+
+
+def time_in_seconds(text: str) -> int | None:
+    time = _TIME.fullmatch(text)
+    if not time:
+        return None
+    numbers = list(map(int, time[2].split(":")))
+    scales = (3600, 60, 1) if time[1] or len(numbers) == 3 else (60, 1)
+    clock = sum(number * scale for number, scale in zip(numbers, scales, strict=False))
+    return int(time[1] or 0) * 86400 + clock
+
+
+def gres_count(text: str) -> int | None:
+    """Unlike memory, it may end in K, M, G, T or P."""
+    found = _COUNT.fullmatch(text)
+    if not found:
+        return None
+    power = "kmgtp".index(found[2].lower()) + 1 if found[2] else 0
+    base = 1000 if (found[3] or "").lower() == "b" else 1024
+    return int(found[1]) * int(base**power)
+
+
+def host_patterns(text: str) -> list[str]:
+    return _PATTERN.findall(text)
+
+
+def expand_hosts(text: str) -> tuple[str, ...]:
+    """Raises ValueError with the reason."""
+    if _PLAIN_NAME.fullmatch(text):
+        return (text,)
+    names: list[str] = []
+    for pattern in host_patterns(text):
+        if re.search(r"[][]", re.sub(r"\[[^][]*\]", "", pattern)):
+            raise ValueError("its brackets do not match")
+        names += hostlist.expand(pattern)
+        if len(names) > hostlist.MOST_HOSTS:
+            raise ValueError(f"it has more than {hostlist.MOST_HOSTS:,} names")
+    return tuple(names)
