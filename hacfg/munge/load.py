@@ -1,0 +1,117 @@
+"""Works out munged's command line from an image."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from hacfg.diagnostics import Report, Source
+from hacfg.model.version import Version
+from hacfg.munge import flags
+from hacfg.munge.config import Config
+from hacfg.munge.service import Service, Variable, variables, words
+from hacfg.native.image import Image
+from hacfg.syntax.tree import Word
+
+_FILES = ("/etc/default/munge", "/etc/sysconfig/munge")
+_DROP_INS = "/etc/systemd/system/munge.service.d"
+_UNIT_READS_OPTIONS_SINCE = "0.5.14"
+_REFERENCE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
+_UNFILLED = re.compile(r"[$`]|\{[{%]|<%")
+
+
+def load(image: Image, report: Report) -> Config | None:
+    """None if the image has neither an options file nor a drop-in. `audit` finds the mistakes."""
+    path, source = _options_file(image)
+    names = (name for name in image.files.names(_DROP_INS) if name.endswith(".conf"))
+    drop_ins = [each for name in names if (each := image.files.read(f"{_DROP_INS}/{name}"))]
+    if not source and not drop_ins:
+        return None
+    version = image.munge_version or (image.system.munge if image.system else None)
+    service = Service.of(drop_ins)
+    in_file = variables(source) if source else {}
+    variable = in_file.get("OPTIONS") or in_file.get("DAEMON_ARGS")
+    packaged = _unit_reads_options(version)
+    environment = _environment(image, service, in_file if packaged is not False else {})
+    command = list(words(service.command))[1:] if service.command else []
+    if not service.command and packaged is not False:
+        command = [Word("$OPTIONS", (source or drop_ins[0]).span(0, 0))]
+    given = list(_expanded(command, environment))
+    written = list(words(variable.value)) if variable else []
+    is_read = _is_read(image, variable, service, packaged, set(written) <= set(given))
+    if is_read is None and not service.command:
+        given = written or given
+    first = source or drop_ins[0]
+    span = variable.value if variable else service.command or first.span(0, len(first.line(1)))
+    known = _filled(given)
+    if len(known) < len(given):
+        image.caveats.skip(f"munged's options in {first.name} that are yet to be filled in")
+    return Config(
+        image=image,
+        version=version,
+        span=span,
+        whole=len(known) == len(given),
+        flags=tuple(flags.parse(known, version)),
+        file=path,
+        variable=variable.name if variable else None,
+        is_read=is_read,
+        unread=tuple(flags.parse(_filled(written), version)) if is_read is False else (),
+        exec_start=service.command,
+    )
+
+
+def _options_file(image: Image) -> tuple[str | None, Source | None]:
+    own = [image.system.environment_file("munge")] if image.system else []
+    for path in (*own, *_FILES):
+        if source := image.files.read(path):
+            return path, source
+    return None, None
+
+
+def _unit_reads_options(version: Version | None) -> bool | None:
+    return version.at_least(_UNIT_READS_OPTIONS_SINCE) if version else None
+
+
+def _environment(
+    image: Image, service: Service, packaged: Mapping[str, Variable]
+) -> dict[str, Variable]:
+    """Files override `Environment=`, and later files earlier ones."""
+    layers = [] if service.drops_packaged_file else [packaged]
+    layers += [variables(each) for path in service.files if (each := image.files.read(path))]
+    from_files = {name: each for layer in layers for name, each in layer.items()}
+    return service.environment | {n: each for n, each in from_files.items() if not each.exported}
+
+
+def _expanded(command: list[Word], environment: Mapping[str, Variable]) -> Iterator[Word]:
+    for word in command:
+        if not (found := _REFERENCE.fullmatch(word.text)):
+            yield word
+        elif variable := environment.get(found[1] or found[2]):
+            yield from words(variable.value)
+
+
+def _is_read(
+    image: Image, variable: Variable | None, service: Service, packaged: bool | None, passed: bool
+) -> bool | None:
+    if not variable:
+        return None
+    if service.command:
+        return passed and (packaged or bool(service.files) or None)
+    if packaged:
+        return passed
+    # An init script, or a drop-in that is out of sight, may yet pass it.
+    for_init_script = variable.name == "DAEMON_ARGS" or variable.exported
+    return False if packaged is False and image.complete and not for_init_script else None
+
+
+def _filled(given: list[Word]) -> list[Word]:
+    """Without the words that a shell or template would replace, nor the flags that take them."""
+    kept: list[Word] = []
+    for word in given:
+        if not _UNFILLED.search(word.text):
+            kept.append(word)
+        elif kept and not word.text.startswith("-") and _awaits_argument(kept[-1]):
+            kept.pop()
+    return kept
+
+
+def _awaits_argument(word: Word) -> bool:
+    return any(f.spec and f.spec.takes and f.argument is None for f in flags.parse([word], None))
