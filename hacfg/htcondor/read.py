@@ -8,23 +8,27 @@ from typing import TypeAlias
 
 from attrs import frozen
 
-from hacfg.diagnostics import Code, Mistake, error
+from hacfg.diagnostics import Code, Diagnostic, Mistake, Span, error
 from hacfg.syntax.tree import Text, Word
 
 _BLANKS = " \t\r\f\v"
 _NAME = r"[A-Za-z0-9_./]+"
 _ASSIGNMENT = re.compile(
-    rf"(?P<name>(?:{_NAME}|\$\([^()=]*\))+)(?P<junk>[^=:]*?)(?P<sign>@=|[=:])\s*"
+    rf"(?P<name>(?:{_NAME}+|\$\([^()=]*\))++)(?P<junk>[^=:]*?)(?P<sign>@=|[=:])\s*"
 )
-_KEYWORD = re.compile(r"(?i)(if|elif|else|endif)(?:\s+(?![=\s])|$)")
-_DIRECTIVE = re.compile(r"(?i)(use|include|error|warning)\b(?!\.)([^:=]*):\s*")
+_KEYWORD = re.compile(r"(?i):?(if|elif|else|endif)(?:\s++(?!=)|$)")
+_DIRECTIVE = re.compile(r"(?i)@?(use|include|error|warning)\b(?!\.)([^:=]*):\s*")
+_SECTION = re.compile(r"\[[^\s=:]*")
+_PHYSICAL_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+BYTE_ORDER_MARK = "\ufeff"
 
 
 @frozen
 class Assignment:
     name: Word
     value: Text
-    junk: str = ""  # between the name and `=`; HTCondor skips it, the `+` of `+=` too
+    junk: str = ""  # between the name and `=`; HTCondor skips it, before 25.11 the `+` of `+=` too
+    sign: str = "="  # or `:` or `@=`
 
 
 @frozen
@@ -44,6 +48,15 @@ class Branch:
     condition: Text
 
 
+@frozen
+class Unreadable:
+    """A line that would stop a daemon from starting."""
+
+    line: Text
+    finding: Diagnostic
+    always: bool = False  # even in a branch that is not taken
+
+
 Statement: TypeAlias = Assignment | Directive | Branch
 
 
@@ -60,34 +73,59 @@ class _Line:
         text = self.text[start:end]
         joined = self.end - self.start != len(self.text)
         stop = self.end if joined and end is None else self.start + start + len(text)
-        return Text(text, self.whole.span_of(self.start + start, stop))
+        return Text(text, _span(self.whole, min(self.start + start, stop), stop))
 
-    def word(self, end: int) -> Word:
-        return Word(self.text[:end], self.part(0, end).span)
+    def word(self, start: int, end: int) -> Word:
+        return Word(self.text[start:end], self.part(start, end).span)
 
     def mistake(self, message: str, fix: str) -> Mistake:
         return Mistake(error(Code.SYNTAX_ERROR, message, self.part(0).span, help=fix))
 
 
+def _span(whole: Text, start: int, end: int) -> Span:
+    source = whole.span.source
+    return source.span(start, end) if whole.text is source.text else whole.span_of(start, end)
+
+
 def read(whole: Text) -> list[Statement]:
     """Raises at the first line that would stop a daemon from starting."""
     statements: list[Statement] = []
+    for statement in scan(whole):
+        if isinstance(statement, Unreadable):
+            raise Mistake(statement.finding)
+        statements.append(statement)
+    return statements
+
+
+def scan(whole: Text) -> Iterator[Statement | Unreadable]:
+    """Carries on after a bad line. A branch that does not nest comes as unreadable."""
     opened: list[tuple[_Line, bool]] = []  # each open `if`, and whether its `else` has come
+    if whole.text.startswith(BYTE_ORDER_MARK):
+        mark = _Line(BYTE_ORDER_MARK, 0, 1, whole)
+        refusal = mark.mistake("HTCondor cannot read a byte order mark", "save the file without it")
+        yield Unreadable(mark.part(0), refusal.diagnostic)
     lines = _lines(whole)
     for line in lines:
-        if line.text.startswith("[") and "=" not in line.text:
+        if _SECTION.fullmatch(line.text):
             continue
-        statements.append(statement := _statement(line, lines))
-        if isinstance(statement, Branch):
-            _nest(statement, line, opened)
+        try:
+            statement = _statement(line, lines)
+            if isinstance(statement, Branch):
+                _nest(statement, line, opened)
+            yield statement
+            if isinstance(statement, Branch):
+                _require_condition(statement, line)
+        except Mistake as mistake:
+            yield Unreadable(line.part(0), mistake.diagnostic, bool(_KEYWORD.match(line.text)))
     if opened:
-        raise opened[-1][0].mistake("this `if` has no `endif`", "add `endif`")
-    return statements
+        line = opened[-1][0]
+        refusal = line.mistake("this `if` has no `endif`", "add `endif`")
+        yield Unreadable(line.part(0), refusal.diagnostic, always=True)
 
 
 def _lines(whole: Text) -> Iterator[_Line]:
     joined, start, end = None, 0, 0
-    for found in re.finditer(r"[^\n]*\n|[^\n]+", whole.text):
+    for found in _PHYSICAL_LINE.finditer(whole.text, whole.text.startswith(BYTE_ORDER_MARK)):
         text = found[0].rstrip("\n").strip(_BLANKS)
         if joined is None:
             if not text or text.startswith("#"):
@@ -107,9 +145,9 @@ def _lines(whole: Text) -> Iterator[_Line]:
 
 def _statement(line: _Line, following: Iterator[_Line]) -> Statement:
     if found := _KEYWORD.match(line.text):
-        return Branch(line.word(found.end(1)), line.part(found.end()))
+        return Branch(line.word(*found.span(1)), line.part(found.end()))
     if found := _DIRECTIVE.match(line.text):
-        return Directive(line.word(found.end(1)), found[2].strip(), line.part(found.end()))
+        return Directive(line.word(*found.span(1)), found[2].strip(), line.part(found.end()))
     found = _ASSIGNMENT.match(line.text)
     if not found or (found["junk"] and found["junk"][0] not in _BLANKS):
         fix = "write `NAME = value`; a name has letters, digits, `_` and dots"
@@ -117,29 +155,35 @@ def _statement(line: _Line, following: Iterator[_Line]) -> Statement:
     value = line.part(found.end())
     if found["sign"] == "@=":
         value = _until(f"@{value.text}", line, following)
-    return Assignment(line.word(found.end("name")), value, found["junk"].strip())
+    return Assignment(line.word(*found.span("name")), value, found["junk"].strip(), found["sign"])
 
 
 def _until(terminator: str, opening: _Line, following: Iterator[_Line]) -> Text:
     body: list[str] = []
     for line in following:
         if line.text == terminator:
-            return Text("\n".join(body), opening.whole.span_of(opening.start, line.end), long=True)
+            return Text("\n".join(body), _span(opening.whole, opening.start, line.end), long=True)
         body.append(line.text)
     raise opening.mistake("this value never ends", f"end it with a line `{terminator}`")
 
 
 def _nest(branch: Branch, line: _Line, opened: list[tuple[_Line, bool]]) -> None:
     keyword = branch.keyword.text.lower()
-    if keyword in ("if", "elif") and not branch.condition.text:
-        raise line.mistake(f"this `{keyword}` has no condition", "write `if defined NAME`")
     if keyword == "if":
         opened.append((line, False))
         return
     if not opened:
         raise line.mistake(f"this `{keyword}` has no `if`", "delete it, or add the `if`")
-    opening, past_else = opened.pop()
-    if keyword != "endif":
-        if past_else:
-            raise line.mistake(f"this `{keyword}` comes after `else`", "put `else` last")
-        opened.append((opening, keyword == "else"))
+    opening, past_else = opened[-1]
+    if keyword == "endif":
+        opened.pop()
+    elif past_else:
+        raise line.mistake(f"this `{keyword}` comes after `else`", "put `else` last")
+    else:
+        opened[-1] = opening, keyword == "else"
+
+
+def _require_condition(branch: Branch, line: _Line) -> None:
+    keyword = branch.keyword.text.lower()
+    if keyword in ("if", "elif") and not branch.condition.text:
+        raise line.mistake(f"this `{keyword}` has no condition", "write `if defined NAME`")

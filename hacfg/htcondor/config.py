@@ -1,0 +1,167 @@
+"""HTCondor's effective configuration on one image: what rules read. `load.load` makes one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from attrs import frozen
+
+from hacfg.diagnostics import NOWHERE, Source, Span
+from hacfg.htcondor import constant, problems
+from hacfg.htcondor.definitions import Definition, Macros, Origin
+from hacfg.htcondor.macros import Expander
+from hacfg.htcondor.names import Names
+from hacfg.htcondor.problems import Cycle, Reference
+from hacfg.model.version import Version
+from hacfg.native.image import Image
+
+__all__ = ["Config", "Cycle", "Definition", "Origin", "Reference", "Value"]
+
+_BUILT_IN = Names((), ())
+_NAMED_AFTER_HOST = ("UID_DOMAIN", "FILESYSTEM_DOMAIN")  # even when they are set to nothing
+
+
+@frozen
+class Value:
+    name: str  # of the assignment that wins, with its prefix if it has one
+    text: str  # expanded; what is unknown stays as `$(NAME)`
+    raw: str  # as the winning assignment has it
+    span: Span  # the value in the user's file; the `use` line for a metaknob; else NOWHERE
+    given: bool  # by the user's files, not by a default or the package
+    certain: bool  # False if it depends on the machine, or on something out of sight
+
+    @property
+    def items(self) -> tuple[str, ...] | None:
+        """Split at commas and blanks. None if it is not certain."""
+        return split(self.text) if self.certain else None
+
+    @property
+    def boolean(self) -> bool | None:
+        """None if it is not certain, or not a constant boolean: `yes` is none."""
+        return constant.boolean(self.text) if self.certain else None
+
+    @property
+    def integer(self) -> int | None:
+        """What the daemon reads: `5 * 60` is 300, but 5 for an option that takes no arithmetic."""
+        if not self.certain:
+            return None
+        leading = re.match(r"[-+]?[0-9]{1,18}(?![0-9])", self.text)
+        if leading and (leading[0] == self.text or _is_literal(self.name)):
+            return int(leading[0])
+        return constant.integer(self.text)
+
+
+def split(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
+
+
+def _is_literal(name: str) -> bool:
+    spec = _BUILT_IN.find(name)
+    return bool(spec and spec.literal)
+
+
+class Config:
+    """In a config that is not `whole`, a value of the user's is uncertain if it refers to a name
+    that the files do not set. A default that is asked for by name is certain, but not `given`.
+    """
+
+    image: Image
+    version: Version  # given, or inferred
+    version_is_given: bool  # if not, a finding that depends on the version is never an error
+    whole: bool  # nothing that could set an option is out of sight
+    definitions: tuple[Definition, ...]  # every assignment that was carried out, in load order
+    sources: tuple[Source, ...]  # the user's files, in load order
+
+    def __init__(
+        self,
+        macros: Macros,
+        definitions: Iterable[Definition],
+        sources: Iterable[Source],
+        macros_for: Callable[[tuple[str, ...]], Macros],
+    ) -> None:
+        self.image, self.version, self.whole = macros.image, macros.version, macros.whole
+        self.version_is_given = self.image.htcondor_version is not None
+        self.definitions, self.sources = tuple(definitions), tuple(sources)
+        self._macros, self._macros_for = macros, macros_for
+        self._expanders: dict[tuple[str, ...], Expander] = {}
+
+    def get(
+        self, name: str, subsystem: str | None = None, local_name: str | None = None
+    ) -> Value | None:
+        """What a daemon finds under a name. None if it is undefined or empty."""
+        prefixes = tuple(each.upper() for each in (local_name, subsystem) if each)
+        if prefixes not in self._expanders:
+            self._expanders[prefixes] = Expander(self._macros_for(prefixes), prefixes)
+        expander = self._expanders[prefixes]
+        entry = expander.find(name)
+        if not entry:
+            return None
+        expansion, definition = expander.value(entry), entry.definition
+        text = expansion.text.strip()
+        if not text and name.upper() in _NAMED_AFTER_HOST:
+            host = expander.expand("$(FULL_HOSTNAME)")
+            return Value(name, host.text, "$(FULL_HOSTNAME)", NOWHERE, False, host.certain)
+        if not text and expansion.certain:
+            return None
+        raw, span = (
+            (definition.raw.text, definition.raw.span) if definition else (entry.text, NOWHERE)
+        )
+        return Value(entry.name, text or f"$({name})", raw, span, entry.given, expansion.certain)
+
+    @cached_property
+    def daemons(self) -> tuple[str, ...]:
+        """DAEMON_LIST and MASTER_HA_LIST in upper case, each name once, as far as is known."""
+        values = [self.get(name, "MASTER") for name in ("DAEMON_LIST", "MASTER_HA_LIST")]
+        names = (name for value in values if value for name in split(value.text.upper()))
+        return tuple(dict.fromkeys(name for name in names if re.fullmatch(r"[\w.]+", name)))
+
+    @cached_property
+    def span(self) -> Span:
+        """Some place in the user's files, for a finding that has no line of its own."""
+        own = [each for each in self.definitions if each.given]
+        lists = [each for each in own if each.key == "DAEMON_LIST"]
+        if own:
+            return (lists[-1] if lists else own[0]).name.span
+        return Span.of_file(self.sources[0].name if self.sources else self.image.name)
+
+    @cached_property
+    def in_effect(self) -> tuple[Definition, ...]:
+        """The definitions that no later one wipes out, in load order."""
+        chains: dict[str, list[Definition]] = {}
+        for each in self.definitions:
+            if each.certain and not each.extends:
+                chains.pop(each.key, None)
+            chains.setdefault(each.key, []).append(each)
+        kept = {each for chain in chains.values() for each in chain}
+        return tuple(each for each in self.definitions if each in kept)
+
+    @cached_property
+    def undefined(self) -> tuple[Reference, ...]:
+        """References, with no default, to names that nothing sets. A fact only if `whole`.
+
+        The name may be an option that has no default, as in `$(FLOCK_FROM)`.
+        """
+        return tuple(problems.undefined(self._expanded, self._macros))
+
+    @cached_property
+    def cycles(self) -> tuple[Cycle, ...]:
+        """Macros that refer to each other. A daemon that asks for one hangs."""
+        return tuple(problems.cycles(self._macros))
+
+    @cached_property
+    def literal(self) -> tuple[Reference, ...]:
+        """References that HTCondor leaves as they stand, such as `$(H:cm-1)`."""
+        return tuple(problems.literal(self._expanded))
+
+    @cached_property
+    def _expanded(self) -> list[Definition]:
+        """The user's values in effect, less transforms and routes, which have their own macros."""
+        own = (it for it in self.in_effect if it.source is Origin.FILE and "$(" in it.raw.text)
+        return [each for each in own if not _is_script(each.key)]
+
+
+def _is_script(name: str) -> bool:
+    spec = _BUILT_IN.find(name)
+    return bool(spec and spec.type == "script")

@@ -1,0 +1,313 @@
+"""Carries out the statements of config files, for one daemon. Runs no program."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from attrs import Factory, define, evolve, frozen
+
+from hacfg.diagnostics import (
+    NOWHERE,
+    Code,
+    Diagnostic,
+    Report,
+    Severity,
+    Source,
+    Span,
+    did_you_mean,
+    error,
+)
+from hacfg.htcondor import defaults, metaknobs
+from hacfg.htcondor.conditions import BadCondition, holds
+from hacfg.htcondor.definitions import Definition, Entry, Macros, Origin
+from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Expander, Expansion, splice
+from hacfg.htcondor.names import CATALOG
+from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unreadable, scan
+from hacfg.syntax.tree import Text, Word
+
+APPENDS_SINCE = "25.11"
+STOPS = "no HTCondor daemon or command will start"
+
+_APPEND = re.compile(r"\+(?:([,;|&*])\1?)?")
+_INCLUDE = re.compile(r"(ifexists?\b)?\s*(?:(command|output)(?:\s+into\s+(\S+).*|\s.*)?)?")
+_TEMPLATE_LINE = re.compile(r"\{[{%#]|<%|-?%>")
+_DEEPEST = 20
+_MOST_STEPS = 300_000
+
+
+@frozen
+class Place:
+    """Whose statements these are."""
+
+    origin: Origin
+    certain: bool = True
+    files: tuple[str, ...] = ()  # that are being read
+    metaknob: str | None = None
+    line: Span | None = None  # stands for every span, where the text is not the user's
+
+
+@define
+class _Conditional:
+    """An open `if`. None is a truth that hacfg cannot tell."""
+
+    outer: bool | None
+    active: bool | None = False
+    taken: bool | None = False
+
+
+def _both(first: bool | None, second: bool | None) -> bool | None:
+    return False if first is False or second is False else first and second
+
+
+def _not(truth: bool | None) -> bool | None:
+    return None if truth is None else not truth
+
+
+@lru_cache(maxsize=512)
+def _statements(source: Source) -> tuple[Statement | Unreadable, ...]:
+    return tuple(scan(Text(source.text, source.span(0, len(source.text)))))
+
+
+@lru_cache(maxsize=512)
+def _steps(text: str) -> Source:
+    return Source("", text)
+
+
+@define
+class Interpreter:
+    macros: Macros
+    report: Report
+    prefixes: tuple[str, ...] = ()
+    definitions: list[Definition] = Factory(list)
+    sources: dict[str, Source] = Factory(dict)  # the user's, by path
+    metaknobs: list[str] = Factory(list)  # that the user's files name
+    unseen: list[str] = Factory(list)
+    varies: bool = False  # another daemon might read the same files to another end
+    _spent: int = 0
+
+    def expand(self, text: str) -> Expansion:
+        expander = Expander(self.macros, self.prefixes)
+        expansion = expander.expand(text)
+        self.varies |= any(map(self.macros.varies, expander.asked))
+        return evolve(expansion, certain=expansion.certain and not expander.unseen())
+
+    def out_of_sight(self, what: str) -> None:
+        self.macros.whole = False
+        self.unseen.append(what)
+
+    def fail(self, finding: Diagnostic, place: Place, sure: bool = True) -> None:
+        if place.origin is not Origin.PACKAGE:
+            severity = finding.severity if sure and place.certain else Severity.WARNING
+            span = place.line or finding.span
+            self.report.add(evolve(finding, severity=severity, span=span, consequence=STOPS))
+
+    def read(self, path: str, place: Place, asked_at: Span | None = None) -> None:
+        """Reads a file. If it must exist, `asked_at` is the line that names it."""
+        files, absolute = self.macros.image.files, path.startswith("/")
+        path = posixpath.normpath("/" + path.lstrip("/")) if absolute else path
+        source = files.read(path) if absolute else None
+        if path in place.files or len(place.files) >= _DEEPEST:
+            message = f"includes nest without end at {path}"
+            fix = "take this `include` out"
+            self.fail(error(Code.CYCLE, message, asked_at or NOWHERE, help=fix), place)
+        elif source:
+            self.sources[path] = source
+            self.run(source, Place(Origin.FILE, place.certain, (*place.files, path)))
+        elif path == "/dev/null":
+            return
+        elif not (absolute and files.shows(path)) or path in self.macros.image.provided:
+            self.out_of_sight(f"what {path} sets, which is not among the files")
+        elif asked_at:
+            fix = "create it, or make it optional: `include ifexist : …` for an include, "
+            fix += "`REQUIRE_LOCAL_CONFIG_FILE = false` for LOCAL_CONFIG_FILE"
+            self.fail(error(Code.UNREADABLE_FILE, f"{path} is missing", asked_at, help=fix), place)
+
+    def run(self, source: Source, place: Place) -> None:
+        opened: list[_Conditional] = []
+        for statement in self._within_budget(_statements(source)):
+            active = opened[-1].active if opened else True
+            here = place if active else evolve(place, certain=False)
+            if isinstance(statement, Branch):
+                self._branch(statement, opened, place)
+            elif isinstance(statement, Unreadable) and statement.always:
+                self.fail(statement.finding, place, sure=not TEMPLATE.search(source.text))
+            elif active is False:
+                continue
+            elif isinstance(statement, Assignment):
+                self._assign(statement, here)
+            elif isinstance(statement, Directive):
+                self._direct(statement, here)
+            elif _TEMPLATE_LINE.match(statement.line.text) or TEMPLATE.search(statement.line.text):
+                self.out_of_sight(f"what the template in {source.name} renders to")
+                place = evolve(place, certain=False)  # it may open a loop or a condition
+            else:
+                self.fail(statement.finding, here)
+
+    def _within_budget(
+        self, statements: tuple[Statement | Unreadable, ...]
+    ) -> Iterable[Statement | Unreadable]:
+        self._spent += len(statements) + 1
+        if self._spent <= _MOST_STEPS:
+            return statements
+        self.out_of_sight(f"HTCondor's config beyond its first {_MOST_STEPS:,} statements")
+        return ()
+
+    def _branch(self, branch: Branch, opened: list[_Conditional], place: Place) -> None:
+        keyword = branch.keyword.text.lower()
+        if keyword == "endif":
+            opened.pop()
+            return
+        if keyword == "if":
+            opened.append(_Conditional(opened[-1].active if opened else True))
+        top = opened[-1]
+        reached = _both(top.outer, _not(top.taken))
+        truth: bool | None = True
+        if keyword != "else" and reached is not False:
+            truth = self._holds(
+                branch.condition, place if reached else evolve(place, certain=False)
+            )
+        top.active = _both(reached, truth)
+        top.taken = _not(_both(_not(top.taken), _not(truth)))
+
+    def _holds(self, condition: Text, place: Place) -> bool | None:
+        expander = Expander(self.macros, self.prefixes)
+        try:
+            return holds(condition.text, expander, self.macros)
+        except BadCondition as bad:
+            message = f"HTCondor cannot take `{str(bad)[:60]}` as a condition"
+            fix = "`if` takes a boolean, a number, `defined NAME` or `version >= 24.0`; "
+            fix += "put anything more into a macro, and test `$INT(NAME)`"
+            self.fail(error(Code.SYNTAX_ERROR, message, condition.span, help=fix), place)
+            return None
+        finally:
+            self.varies |= any(map(self.macros.varies, expander.asked))
+
+    def _assign(self, assignment: Assignment, place: Place) -> None:
+        name, raw = self._name(assignment.name, place), assignment.value
+        if not name:
+            return
+        if TEMPLATE.search(assignment.junk):
+            self.out_of_sight(f"what the template in {raw.span.source.name} renders to")
+            return
+        key = name.text.upper()
+        own = {key, *(key.removeprefix(f"{prefix}.") for prefix in self.prefixes)}
+        text = self._appended(assignment, key)
+        named = {(found["name"] or "").upper() for found in REFERENCE.finditer(text)}
+        self.varies |= "." in key and key.partition(".")[2] in named
+        certain = place.certain
+        if named & own or "$F" in text:
+            text, sure = splice(text, own, lambda it: self.macros.find(it.upper(), self.prefixes))
+            certain &= sure
+        definition = Definition(
+            Word(name.text, place.line or name.span),
+            evolve(raw, span=place.line or raw.span),
+            place.origin,
+            place.metaknob,
+            assignment.junk + " " * assignment.junk[-1:].isalnum() + assignment.sign,
+            extends=key in named,
+            certain=place.certain,
+        )
+        self.definitions.append(definition)
+        self.macros.assign(Entry(name.text, text, definition, certain))
+
+    def _name(self, name: Word, place: Place) -> Word | None:
+        if "$" not in name.text:
+            return name
+        expansion = self.expand(name.text)
+        if not expansion.certain:
+            self.out_of_sight(f"which option `{name.text}` names")
+        elif re.fullmatch(r"[\w./]+", expansion.text, re.ASCII):
+            return Word(expansion.text, name.span)
+        else:
+            message = f"`{name.text}` comes to `{expansion.text[:60]}`, which is no name"
+            fix = "a name has letters, digits, `_` and dots"
+            self.fail(error(Code.SYNTAX_ERROR, message, name.span, help=fix), place)
+        return None
+
+    def _appended(self, assignment: Assignment, key: str) -> str:
+        """The value, with `+=` spelt as a reference to the name itself."""
+        text = assignment.value.text
+        if not (_APPEND.fullmatch(assignment.junk) and self.macros.version.at_least(APPENDS_SINCE)):
+            return text
+        before, joiner = self.macros.find(key, self.prefixes), assignment.junk[1:] or " "
+        joiner = f" {joiner} " if len(joiner) > 1 else joiner
+        return f"$({key}){joiner}{text}" if before and before.text else text
+
+    def _direct(self, directive: Directive, place: Place) -> None:
+        keyword, argument = directive.keyword.text.lower(), directive.argument
+        span = directive.keyword.span.to(argument.span)
+        if keyword == "use":
+            self._use(directive, evolve(place, line=place.line or span))
+        elif keyword == "include":
+            self._include(directive, place)
+        elif keyword == "error" and place.metaknob:
+            message = f"`use {place.metaknob}` lacks an argument"
+            fix = f"`condor_config_val use {place.metaknob}` shows what it takes"
+            self.fail(error(Code.INVALID_VALUE, message, span, help=fix), place)
+        elif keyword == "error" and place.certain:
+            message = f"the config stops itself here: {self.expand(argument.text).text[:200]}"
+            fix = "do as it says, or take the line out"
+            sure = self.macros.image.htcondor_version is not None or not _tests_version(span)
+            self.fail(error(Code.INVALID_VALUE, message, span, help=fix), place, sure)
+
+    def _include(self, directive: Directive, place: Place) -> None:
+        form, span = _INCLUDE.fullmatch(directive.qualifier), directive.argument.span
+        if not form:
+            message = f"`include` does not know `{directive.qualifier}`"
+            fix = "write `include : FILE` or `include ifexist : FILE`"
+            self.fail(error(Code.SYNTAX_ERROR, message, directive.keyword.span, help=fix), place)
+            return
+        path = self.expand(form[3] or directive.argument.text)
+        cached = form[3] and path.certain and self.macros.image.files.read(path.text)
+        if not cached and (form[2] or path.text.rstrip().endswith("|")):
+            where = f"{span.source.name}:{span.position[0]}"
+            self.out_of_sight(f"what the program at {where} sets: hacfg runs none")
+        elif not path.certain:
+            self.out_of_sight(f"what {path.text} sets, as it is not known which file that is")
+        elif path.text or not form[1]:
+            self.read(path.text, place, None if form[1] else span)
+
+    def _use(self, directive: Directive, place: Place) -> None:
+        category, names = self.expand(directive.qualifier), directive.argument.text
+        if not category.certain or TEMPLATE.search(names):
+            self.out_of_sight(f"what `use {directive.qualifier} : {names}` sets")
+            return
+        for call in metaknobs.calls(names):
+            name = f"{category.text}:{call.name}"
+            if place.origin is Origin.FILE:
+                self.metaknobs.append(name)
+            self.use(name, call.arguments, place)
+
+    def use(self, name: str, arguments: str, place: Place) -> None:
+        steps = defaults.metaknob(name, self.macros.version)
+        if steps is None:
+            steps = defaults.nearest_metaknob(name, self.macros.version)
+            given = self.macros.image.htcondor_version
+            newer = given and not CATALOG.newest.at_least(".".join(map(str, given.series)))
+            sure = bool(given) if steps is not None else not newer
+            self.fail(self._no_metaknob(name, steps is not None), place, sure)
+        if steps is None:
+            self.macros.whole = False  # what was meant is unknown, so its lack is not blamed again
+            return
+        origin = Origin.METAKNOB if place.origin is Origin.FILE else place.origin
+        inner = evolve(place, origin=origin, metaknob=place.metaknob or name)
+        self.run(_steps(metaknobs.fill(steps, arguments)), inner)
+
+    def _no_metaknob(self, name: str, elsewhere: bool) -> Diagnostic:
+        table, version = CATALOG.table("metaknobs"), self.macros.version
+        known = [each for each in table if defaults.metaknob(each, version) is not None]
+        fix = did_you_mean(name, known, "`condor_config_val use ROLE` lists some")
+        message = f"`{name}` is not a metaknob"
+        if elsewhere:
+            spec = table.get(name)
+            early = spec and spec.since and not version.at_least(spec.since)
+            message = f"HTCondor {version} has no metaknob `{name}`"
+            message += f": it came in {spec.since}" if spec and early else ""
+        return error(Code.UNKNOWN_OPTION, message, NOWHERE, help=fix, option=name)
+
+
+def _tests_version(span: Span) -> bool:
+    return bool(re.search(r"(?im)^\s*(el)?if\W+version\b", span.source.text))

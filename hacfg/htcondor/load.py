@@ -1,0 +1,72 @@
+"""Loads an image's HTCondor files as its daemons would."""
+
+from functools import cache
+
+from hacfg.diagnostics import Report
+from hacfg.htcondor.config import Config
+from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, ROOT_FILE
+from hacfg.htcondor.definitions import Macros
+from hacfg.htcondor.infer import OLDEST, infer
+from hacfg.htcondor.interpreter import Interpreter
+from hacfg.htcondor.names import CATALOG
+from hacfg.htcondor.order import Loader
+from hacfg.model.version import Version
+from hacfg.native.image import Image
+
+_MOST_DAEMONS = 20
+
+
+def load(image: Image, report: Report) -> Config | None:
+    """None if the image has no HTCondor files.
+
+    Reports each line that would stop a daemon, and carries on. It reads only `image.files`, runs
+    no program, and notes in `image.caveats` what it took for granted and what it could not see.
+    """
+    files = image.files
+    if not (files.read(ROOT_FILE) or files.read(LOCAL_FILE) or files.names(LOCAL_FOLDER)):
+        return None
+    version = _version(image)
+    common, loader = _read(image, version, report)
+    _note_caveats(image, common, loader)
+
+    @cache
+    def macros_for(prefixes: tuple[str, ...]) -> Macros:
+        if not (prefixes and common.varies):
+            return common.macros
+        return _read(image, version, Report(), prefixes)[0].macros
+
+    config = Config(common.macros, common.definitions, common.sources.values(), macros_for)
+    if common.varies:  # a line may be read by one daemon only
+        for daemon in config.daemons[:_MOST_DAEMONS]:
+            _note_caveats(image, *_read(image, version, report, (daemon,)))
+    return config
+
+
+def _read(
+    image: Image, version: Version, report: Report, prefixes: tuple[str, ...] = ()
+) -> tuple[Interpreter, Loader]:
+    interpreter = Interpreter(Macros(image, version, image.complete), report, prefixes)
+    loader = Loader(interpreter)
+    loader.load()
+    return interpreter, loader
+
+
+def _version(image: Image) -> Version:
+    given = image.htcondor_version
+    if given and not given.at_least(OLDEST):
+        image.caveats.assume(f"HTCondor {given} reads its config as {OLDEST}, the oldest known")
+    if given:
+        return given
+    trial, _ = _read(image, CATALOG.newest, Report())
+    version, reason = infer(trial.definitions, trial.metaknobs)
+    image.caveats.assume(f"HTCondor {version}, {reason}")
+    return version
+
+
+def _note_caveats(image: Image, interpreter: Interpreter, loader: Loader) -> None:
+    for what in interpreter.unseen:
+        image.caveats.skip(what)
+    if not image.files.read(ROOT_FILE):
+        system = image.system.name if image.system else "Debian"
+        drop_in = f" and {loader.drop_in}" if loader.drop_in else ""
+        image.caveats.assume(f"HTCondor's condor_config{drop_in} as packaged for {system}")

@@ -1,0 +1,158 @@
+"""Which files HTCondor reads, and in what order."""
+
+import re
+
+from hacfg.diagnostics import NOWHERE, Source, Span
+from hacfg.htcondor import defaults
+from hacfg.htcondor.conditions import BadCondition, holds
+from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, PACKAGE_FOLDER, ROOT_FILE
+from hacfg.htcondor.definitions import Origin
+from hacfg.htcondor.interpreter import Interpreter, Place
+from hacfg.htcondor.macros import Expander
+
+_USERS = Place(Origin.FILE)
+_PACKAGED = Place(Origin.PACKAGE, line=NOWHERE)
+_EXCLUDE = "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"
+_MOST_FILES = 1000
+
+
+class Loader:
+    def __init__(self, interpreter: Interpreter) -> None:
+        self._run, self._macros = interpreter, interpreter.macros
+        self._files = self._macros.image.files
+        self._has_root = self._files.read(ROOT_FILE) is not None
+        self._listed: set[str] = set()
+        self.drop_in: str | None = None  # the packaged one, if it was assumed
+
+    def load(self) -> None:
+        if self._has_root:
+            self._run.read(ROOT_FILE, _USERS)
+        else:
+            root = defaults.packaged_root(self._macros.family, self._macros.version)
+            self._run.run(root, _PACKAGED)
+        folders = self._paths("LOCAL_CONFIG_DIR")
+        self._read_folders(folders)
+        self._read_locals()
+        if (changed := self._paths("LOCAL_CONFIG_DIR")) != folders:
+            self._read_folders(changed)
+        self._read_strays()
+        self._use_automatically()
+
+    def _setting(self, name: str) -> str:
+        entry = self._macros.find(name, self._run.prefixes)
+        return self._run.expand(f"$({name})").text.strip() if entry else ""
+
+    def _span(self, name: str) -> Span:
+        entry = self._macros.find(name, self._run.prefixes)
+        return entry.definition.raw.span if entry and entry.definition else NOWHERE
+
+    def _paths(self, name: str) -> list[str]:
+        text = self._setting(name)
+        return [text] if text.endswith("|") else re.findall(r"(?:\{\{.{0,200}?\}\}|[^,\s])+", text)
+
+    def _is_unknown(self, path: str) -> bool:
+        if path.endswith("|"):
+            self._run.out_of_sight(f"what the program `{path}` sets: hacfg runs none")
+        elif re.search(r"\$\w*\(|\{\{|<%", path):
+            self._run.out_of_sight(f"what {path} sets, as it is not known which path that is")
+        else:
+            return False
+        return True
+
+    def _read_folders(self, folders: list[str]) -> None:
+        for folder in folders[:_MOST_FILES]:
+            if not self._is_unknown(folder):
+                self._read_folder(re.sub(r"/+", "/", folder).rstrip("/"))
+
+    def _read_folder(self, folder: str) -> None:
+        self._listed.add(folder)
+        names = self._files.names(folder) if folder.startswith("/") else []
+        shown = folder.startswith("/") and self._files.shows(f"{folder}/00")
+        if not (names or shown or folder in (LOCAL_FOLDER, PACKAGE_FOLDER)):
+            self._run.out_of_sight(f"what {folder} holds, which is not among the files")
+        packaged = self._drop_in(names) if folder == LOCAL_FOLDER else {}
+        excluded = self._exclusion()
+        for name in sorted([*names, *packaged]):
+            if excluded and excluded.search(name):
+                continue
+            if name in packaged:
+                self._run.run(packaged[name], _PACKAGED)
+            else:
+                self._run.read(f"{folder}/{name}", _USERS)
+
+    def _drop_in(self, names: list[str]) -> dict[str, Source]:
+        if self._has_root or not self._macros.image.complete:
+            return {}
+        packaged = defaults.security_drop_in(self._macros.family, self._macros.version)
+        if not packaged or any(name in names for name in defaults.SECURITY_DROP_INS):
+            return {}
+        self.drop_in = packaged[0]
+        return dict([packaged])
+
+    def _exclusion(self) -> re.Pattern[str] | None:
+        pattern = self._setting(_EXCLUDE)
+        usual = defaults.default(_EXCLUDE, self._macros.version) or ""
+        if pattern != usual and not _is_tame(pattern):
+            self._run.out_of_sight(f"which files {_EXCLUDE} leaves out: the usual ones were")
+            pattern = usual
+        return re.compile(pattern) if pattern else None
+
+    def _read_locals(self) -> None:
+        """A file may change the list, and then the new list's unread files follow."""
+        done: set[str] = set()
+        required = not self._setting("REQUIRE_LOCAL_CONFIG_FILE").lower().startswith(("f", "0"))
+        while len(done) < _MOST_FILES:
+            path = next((it for it in self._paths("LOCAL_CONFIG_FILE") if it not in done), None)
+            if path is None:
+                return
+            done.add(path)
+            absent = path == LOCAL_FILE and not required and not self._files.read(path)
+            if not absent and not self._is_unknown(path):
+                self._run.read(path, _USERS, self._span("LOCAL_CONFIG_FILE") if required else None)
+
+    def _read_strays(self) -> None:
+        """Files in the usual places that the root file does not lead to."""
+        run = self._run
+        included = any(path.startswith(f"{LOCAL_FOLDER}/") for path in run.sources)
+        folder = not (included or LOCAL_FOLDER in self._listed) and self._files.names(LOCAL_FOLDER)
+        local = LOCAL_FILE not in run.sources and self._files.read(LOCAL_FILE)
+        for path, stray in ((LOCAL_FOLDER, folder), (LOCAL_FILE, local)):
+            if not stray:
+                continue
+            if self._macros.whole:
+                self._macros.image.caveats.skip(f"{path}, which HTCondor's config never names")
+                continue
+            self._macros.image.caveats.assume(f"HTCondor reads {path}, by some other path")
+            if path == LOCAL_FOLDER:
+                self._read_folder(path)
+            else:
+                run.read(path, _USERS)
+
+    def _use_automatically(self) -> None:
+        for key, entry in sorted(self._macros.entries.items()):
+            found = re.fullmatch(r"AUTO_USE_([A-Z]+)_(.+)", key)
+            if not found or not entry.definition:
+                continue
+            name = f"{found[1]}:{found[2]}"
+            try:
+                truth = holds(f"$({key})", Expander(self._macros, self._run.prefixes), self._macros)
+            except BadCondition:
+                continue  # HTCondor only complains
+            if truth is not False and defaults.metaknob(name, self._macros.version) is not None:
+                place = Place(Origin.FILE, bool(truth), line=entry.definition.name.span)
+                self._run.use(name, "", place)
+
+
+def _is_tame(pattern: str) -> bool:
+    """Whether Python takes a regular expression, and cannot be kept busy by it."""
+    plain = re.sub(r"\\.|\[[^\]]*\]", "x", pattern)
+    if len(pattern) > 1000 or re.search(r"\)[*+{]", plain) or plain.count("?") > 8:
+        return False
+    branches = re.split(r"(?<=\))\|(?=\()", plain)
+    if any(len(re.findall(r"[*+{]", each)) > 3 or each.count("|") > 20 for each in branches):
+        return False
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError):
+        return False
+    return True
