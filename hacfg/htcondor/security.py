@@ -32,13 +32,14 @@ class Security:
     def sections(self, host: Host) -> list[Section]:
         host_based = self.pool.block.host_based
         levels = self._optional_levels() if host_based else self._required_levels()
+        rights = self._by_host if host_based else self._by_identity
         return [
             Section(
                 "Authentication", [*levels, *self._authentication(host), *_anonymous_queries()]
             ),
             Section(
                 "Authorisation. These lists replace the wildcards of the packaged configuration.",
-                [*(self._by_host if host_based else self._by_identity), self._super_users(host)],
+                [*rights, self._super_users(host), self._own_administration(host)],
             ),
         ]
 
@@ -169,6 +170,12 @@ class Security:
         built_in = ("SYSTEM", "Administrator") if host.is_windows else ("root", block.run_as)
         # Shadows call themselves condor whatever the account; up to 10.7 it has to be listed.
         return listing("QUEUE_SUPER_USERS", [built_in[0], "condor", built_in[1], *block.admins])
+
+    def _own_administration(self, host: Host) -> Setting | None:
+        if not (host.has_daemons and self.pool.block.managers.foreign):
+            return None
+        reason = "By default, whoever administers the collector may administer this host too."
+        return Setting("SEC_ENABLE_REMOTE_ADMINISTRATION", "FALSE", reason=reason)
 
     def secrets(self, host: Host) -> Iterator[Secret]:
         block, methods = self.pool.block, set(self.pool.block.methods)
