@@ -37,7 +37,8 @@ class Timers:
 
     @property
     def collector_avoidance(self) -> int:
-        return _within(10, self.failover // 2, 60)
+        # A collector that returns rejects the first update, and is shunned again: not for the next.
+        return min(self.ad_update // 2, 60)
 
     @property
     def ad_update(self) -> int:
