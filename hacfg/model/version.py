@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 
 from attrs import field, frozen
 
 from hacfg.diagnostics import NOWHERE, Span
+
+PATTERN = r"[0-9]{1,4}\.[0-9]{1,4}(?:\.[0-9]{1,4})?"
 
 
 @cache
@@ -18,6 +21,12 @@ def _numbers(text: str) -> tuple[int, ...]:
 class Version:
     text: str
     span: Span = field(default=NOWHERE, eq=False)
+
+    @classmethod
+    def parse(cls, text: str) -> Version:
+        if not re.fullmatch(PATTERN, text):
+            raise ValueError(f"`{text}` is not a version such as 24.11 or 24.0.10")
+        return cls(text)
 
     @property
     def numbers(self) -> tuple[int, ...]:

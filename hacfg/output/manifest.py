@@ -1,4 +1,4 @@
-"""manifest.toml: what each folder is for, and the checksum of every file that hacfg wrote."""
+"""Writes manifest.toml: what each folder is for, and the checksum of every file."""
 
 import hashlib
 import json
@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import toml
-from attrs import frozen
 
 from hacfg.model.hostlist import compact
+from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.model.site import Site
 from hacfg.native.configuration import Directory, File, Folder, Secret
 from hacfg.native.render import BANNER
@@ -31,7 +31,7 @@ def write_manifest(site: Site, folders: Sequence[Folder], files: Mapping[str, by
             name: {"uid": user.uid, "gid": user.uid if user.gid is None else user.gid}
             for name, user in sorted(site.users.items())
         },
-        "folders": {folder.name: _folder(folder, files) for folder in folders},
+        "folders": {folder.name: _folder(site, folder, files) for folder in folders},
     }
     document = _without_empty(document)
     text = f"# {BANNER}. Do not edit.\n" + "\n".join(_tables(document, ()))
@@ -40,13 +40,14 @@ def write_manifest(site: Site, folders: Sequence[Folder], files: Mapping[str, by
     return text.encode()
 
 
-def _folder(folder: Folder, files: Mapping[str, bytes]) -> dict[str, Any]:
+def _folder(site: Site, folder: Folder, files: Mapping[str, bytes]) -> dict[str, Any]:
     bundle = folder.bundle
     return {
         "role": folder.role,
         "hosts": compact(folder.hosts),
         "dynamic": folder.dynamic,
         "services": list(bundle.services),
+        **{key: sorted(set(names)) for key, names in _releases(site, folder).items() if names},
         "files": {
             file.stored_as: {
                 "path": file.path,
@@ -62,6 +63,21 @@ def _folder(folder: Folder, files: Mapping[str, bytes]) -> dict[str, Any]:
         },
         "directories": {each.path: _ownership(each) for each in sorted(bundle.directories)},
     }
+
+
+def _releases(site: Site, folder: Folder) -> dict[str, list[str]]:
+    hosts = HostSet.of(folder.hosts, [Unnamed(folder.role, dynamic=True)] * folder.dynamic)
+    facts, pool, slurm = site.facts_of(hosts), site.htcondor, site.slurm
+    releases = {"systems": [each.os.name for each in facts if each.os]}
+    if pool and hosts & pool.hosts:
+        releases["htcondor_versions"] = [
+            str(each.htcondor_version or pool.version) for each in facts
+        ]
+    if slurm and hosts & slurm.hosts:
+        releases["slurm_versions"] = [str(each.slurm_version or slurm.version) for each in facts]
+    if "munge" in folder.bundle.services:
+        releases["munge_versions"] = [str(each.munge) for each in facts]
+    return releases
 
 
 def _ownership(thing: File | Secret | Directory) -> dict[str, str]:
@@ -101,35 +117,3 @@ def _tables(table: dict[str, Any], path: tuple[str, ...]) -> Iterable[str]:
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _tables(value, (*path, key))
-
-
-@frozen
-class Listing:
-    """What an earlier build says that it wrote."""
-
-    site: str
-    digests: Mapping[str, str]  # by path from the root
-
-
-class NewerFormat(ValueError):
-    pass
-
-
-def read_manifest(content: bytes) -> Listing:
-    """Raises ValueError, with the reason, unless it is a sound manifest of hacfg's."""
-    try:
-        document = tomllib.loads(content.decode())
-        if document["format"] != FORMAT:
-            raise NewerFormat(f"it has format {document['format']!r}; this hacfg reads {FORMAT}")
-        digests = dict(document["files"])
-        for name, folder in document.get("folders", {}).items():
-            digests |= {f"{name}/{path}": file["sha256"] for path, file in folder["files"].items()}
-        listing = Listing(str(document["site"]), {path: str(sha) for path, sha in digests.items()})
-    except NewerFormat:
-        raise
-    except (KeyError, TypeError, AttributeError, ValueError, RecursionError):
-        raise ValueError("it is damaged, or has merge conflicts") from None
-    for path in listing.digests:
-        if "\0" in path or any(part.lower() in ("", ".", "..", ".git") for part in path.split("/")):
-            raise ValueError(f"it lists {path!r}, which is outside the tree")
-    return listing

@@ -12,6 +12,7 @@ from attrs import Factory, define
 from hacfg.diagnostics import Code, Diagnostic, Report, Span, error, warning
 from hacfg.native.render import BANNER
 from hacfg.output import manifest
+from hacfg.output.listing import Listing, NewerFormat, read_listing
 from hacfg.output.tree import Tree
 
 # A build announces its manifest under such a name before it touches anything, and renames it
@@ -79,7 +80,7 @@ class Survey:
         for name in changes.leftovers:
             if name.startswith(PENDING) and self._is_safe(name):
                 try:
-                    self._learn(manifest.read_manifest(self._read(name) or b""))
+                    self._learn(read_listing(self._read(name) or b""))
                 except ValueError:
                     continue
         if not self._is_safe(manifest.NAME):
@@ -89,7 +90,7 @@ class Survey:
         if content is None:
             return True
         try:
-            listing = manifest.read_manifest(content)
+            listing = read_listing(content)
         except ValueError as reason:
             return self._accept_unreadable(content, reason)
         if listing.site != self._tree.site and not self._force:
@@ -102,7 +103,7 @@ class Survey:
         return True
 
     def _accept_unreadable(self, content: bytes, reason: ValueError) -> bool:
-        if isinstance(reason, manifest.NewerFormat):
+        if isinstance(reason, NewerFormat):
             self._tell(
                 error, Code.BAD_MANIFEST, manifest.NAME, f"is too new: {reason}", "upgrade hacfg"
             )
@@ -115,7 +116,7 @@ class Survey:
             self._tell(error, Code.BAD_MANIFEST, manifest.NAME, f"cannot be used: {reason}", fix)
         return False
 
-    def _learn(self, listing: manifest.Listing) -> None:
+    def _learn(self, listing: Listing) -> None:
         for path, digest in listing.digests.items():
             self._known[path].add(digest)
 

@@ -1,15 +1,14 @@
 """The whole output, in memory."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 
 from attrs import frozen
 
 from hacfg.diagnostics import Code, Report, error
 from hacfg.model.site import Site
-from hacfg.native.configuration import CopiedFile, File, Folder
-from hacfg.native.render import BANNER, render
+from hacfg.native.configuration import CopiedFile, File, Folder, NativeFile
+from hacfg.native.render import BANNER, Rendered
 from hacfg.output.manifest import write_manifest
 from hacfg.output.overview import overview
 
@@ -22,14 +21,11 @@ class Tree:
     sources: frozenset[Path]  # of the companion files, which must not be written over
 
 
-def assemble(site: Site, folders: Sequence[Folder], report: Report) -> Tree:
-    @cache  # each distinct file is rendered and checked once
+def assemble(
+    site: Site, folders: Sequence[Folder], rendered: Mapping[NativeFile, Rendered], report: Report
+) -> Tree:
     def content(file: File) -> bytes:
-        return (
-            file.content
-            if isinstance(file, CopiedFile)
-            else render(file, site.name, report).encode()
-        )
+        return file.content if isinstance(file, CopiedFile) else rendered[file].text.encode()
 
     files: dict[str, bytes] = {}
     for folder in folders:

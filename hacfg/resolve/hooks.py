@@ -13,7 +13,7 @@ from hacfg.model.scalars import INTEGER, Unfit, boolean, matching, text_of
 from hacfg.model.slurm import SlurmAuth
 from hacfg.model.systems import ALIASES, SYSTEMS, System
 from hacfg.model.topology import Amount, Devices, Mailbox, Subnet
-from hacfg.model.version import Version
+from hacfg.model.version import PATTERN, Version
 from hacfg.syntax.tree import Text, Value, Word
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -88,8 +88,7 @@ def file_path(value: Value) -> str:
 
 
 def version(value: Value) -> Version:
-    pattern = r"[0-9]{1,4}\.[0-9]{1,4}(?:\.[0-9]{1,4})?"
-    return Version(matching(value, pattern, 'a version such as "24.11" or "24.0.10"'), value.span)
+    return Version(matching(value, PATTERN, 'a version such as "24.11" or "24.0.10"'), value.span)
 
 
 def system(value: Value) -> System:
