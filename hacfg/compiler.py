@@ -1,6 +1,7 @@
-"""The flow from a site's text to its generated tree, and the Python API."""
+"""The flow from a site's text to its generated tree."""
 
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -10,14 +11,19 @@ from hacfg.htcondor.lower import HTCondorLowering
 from hacfg.model.site import Site
 from hacfg.munge.lower import MungeLowering
 from hacfg.native.companions import CompanionLowering
+from hacfg.native.configuration import Folder
 from hacfg.native.folders import folders_of
+from hacfg.native.image import Caveats
 from hacfg.native.profile import Lowering
+from hacfg.native.readback import Readback
+from hacfg.native.render import render_all
 from hacfg.output import writer
 from hacfg.output.survey import Survey
 from hacfg.output.tree import Tree, assemble
 from hacfg.resolve import resolve
+from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules
-from hacfg.rules.waivers import Waivers
+from hacfg.rules.waivers import Waivers, is_fatal
 from hacfg.slurm.lower import SlurmLowering
 from hacfg.syntax.files import read_source
 
@@ -32,12 +38,24 @@ class Result:
     written: tuple[str, ...] = ()
     deleted: tuple[str, ...] = ()
     unchanged: tuple[str, ...] = ()
+    assumed: tuple[str, ...] = ()
+    not_checked: tuple[str, ...] = ()
+
+
+@frozen
+class Compiled:
+    """As far as a site got. Only one with no error may be written."""
+
+    findings: tuple[Diagnostic, ...]
+    site: Site | None = None
+    folders: list[Folder] | None = None
+    tree: Tree | None = None
 
 
 def check(site: str | os.PathLike[str], *, strict: bool = False) -> Result:
     """Checks a site and writes nothing. Raises OSError if its file cannot be opened."""
-    findings, _ = _compile(Path(site))
-    return Result(tuple(findings), _passes(findings, strict))
+    findings = compile_site(Path(site)).findings
+    return Result(findings, passes(findings, strict))
 
 
 def build(
@@ -49,44 +67,47 @@ def build(
     strict: bool = False,
 ) -> Result:
     """Checks a site and, if it passes, writes its tree. With `check`, only compares the tree."""
-    findings, tree = _compile(Path(site))
-    if not tree or not _passes(findings, strict):
-        return Result(tuple(findings), ok=False)
-    report = Report()
+    compiled = compile_site(Path(site))
+    tree, report = compiled.tree, Report()
+    if not tree or not passes(compiled.findings, strict):
+        return Result(compiled.findings, ok=False)
     root = Path("generated", tree.site) if output is None else Path(output)
     with writer.locked(root, writing=not check):
         changes = Survey(root, tree, report, force=force).changes()
         if check:
             report.extend(changes.as_findings(root))
-        result = Result((*findings, *report), _passes(list(report), strict), root)
-        if check or not result.ok:
-            return evolve(result, unchanged=tuple(changes.unchanged))
-        writer.apply(root, tree, changes)
-    done = (tuple(paths) for paths in (changes.write, changes.delete, changes.unchanged))
-    return Result(result.diagnostics, True, root, *done)
+        result = Result((*compiled.findings, *report), passes(report, strict), root)
+        if result.ok and not check:
+            writer.apply(root, tree, changes)
+            result = evolve(result, written=tuple(changes.write), deleted=tuple(changes.delete))
+    return evolve(result, unchanged=tuple(changes.unchanged))
 
 
-def _compile(path: Path) -> tuple[list[Diagnostic], Tree | None]:
+def compile_site(path: Path) -> Compiled:
     report = Report()
     try:
         site = resolve(read_source(path), report)
     except RecursionError:
         message, fix = "brackets, blocks or names are nested too deeply", "flatten them"
-        return [error(Code.CYCLE, message, Span.of_file(path), help=fix)], None
+        return Compiled((error(Code.CYCLE, message, Span.of_file(path), help=fix),))
     if not site:
-        return list(report), None
-    topology_is_whole = _passes(list(report))
+        return Compiled(tuple(report))
+    topology_is_whole = passes(report)
     lowerings = _lowerings(site, report)
-    if topology_is_whole:
-        report.extend(finding for rule in all_rules() for finding in rule.run(site))
     waivers = Waivers(site.allows)
     report.extend(waivers.misnamed())
-    if not _passes(findings := waivers.remaining(report)):
-        return findings, None
-    tree = assemble(site, folders_of(site, lowerings), report)
-    report.extend(waivers.unused())
-    findings = waivers.remaining(report)
-    return findings, tree if _passes(findings) else None
+    if topology_is_whole:
+        report.extend(finding for rule in all_rules() for finding in rule.on_site(site))
+    if any(map(is_fatal, report)):
+        return Compiled(waivers.remaining(report))
+
+    folders = folders_of(site, lowerings)
+    rendered = render_all(folders, site.name, report)
+    tree = assemble(site, folders, rendered, report)
+    if not any(map(is_fatal, report)):
+        report.extend(_check_output(site, folders, Readback(site, rendered)))
+        report.extend(waivers.unused(report))
+    return Compiled(waivers.remaining(report), site, folders, tree)
 
 
 def _lowerings(site: Site, report: Report) -> list[Lowering]:
@@ -99,6 +120,14 @@ def _lowerings(site: Site, report: Report) -> list[Lowering]:
     return [*lowerings, CompanionLowering(site)]
 
 
-def _passes(findings: list[Diagnostic], strict: bool = False) -> bool:
+def _check_output(site: Site, folders: list[Folder], readback: Readback) -> Iterator[Diagnostic]:
+    """The rules read the generated text, just as `lint` would."""
+    report, caveats = Report(), Caveats()
+    deployment = Deployment.of(list(readback.images(folders, caveats)), site, caveats, report)
+    report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
+    return map(readback.relocate, report)
+
+
+def passes(findings: Iterable[Diagnostic], strict: bool = False) -> bool:
     failing = (Severity.ERROR, Severity.WARNING) if strict else (Severity.ERROR,)
     return not any(finding.severity in failing for finding in findings)

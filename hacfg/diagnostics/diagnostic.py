@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from enum import StrEnum
 from functools import partial
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from hacfg.diagnostics.source import Span
 
@@ -80,7 +80,10 @@ class Report:
             diagnostic.span.start,
             diagnostic.message,
         )
-        self._findings.setdefault(key, diagnostic)
+        known = self._findings.setdefault(key, diagnostic)
+        if known.hosts != diagnostic.hosts:
+            hosts = dict.fromkeys((*known.hosts, *diagnostic.hosts))
+            self._findings[key] = evolve(known, hosts=tuple(hosts))
 
     def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
         for diagnostic in diagnostics:

@@ -1,8 +1,7 @@
-"""Diagnostics as text for people, and as JSON for programs."""
+"""Diagnostics as text for people."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from hacfg.diagnostics.diagnostic import Diagnostic, Label, Severity
 
@@ -12,14 +11,9 @@ _LONGEST_LINE = 160
 _PASSWORD = re.compile(r"""(?i)((?:Storage|JobComp)Pass\s*[+:]?=?\s*)("[^"]*"|'[^']*'|[^=\s].*)""")
 
 
-def as_json(diagnostics: Iterable[Diagnostic]) -> str:
-    fields = ("rule", "severity", "message", "help", "file", "line", "column", "hosts")
-    rows = [{name: getattr(found, name) for name in fields} for found in diagnostics]
-    return json.dumps({"diagnostics": rows}, indent=2)
-
-
-def as_text(diagnostic: Diagnostic, *, colour: bool = False) -> str:
-    return "\n".join(_Renderer(diagnostic, colour).lines())
+def as_text(diagnostic: Diagnostic, *, colour: bool = False, hosts: str = "") -> str:
+    """`hosts` is shown for a finding whose place does not say whom it concerns."""
+    return "\n".join(_Renderer(diagnostic, colour).lines(hosts))
 
 
 class _Renderer:
@@ -31,7 +25,7 @@ class _Renderer:
         self._labels = [label for label in labels if label.span.source.text]
         self._gutter = max([2, *(len(str(label.span.position[0])) for label in self._labels)])
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, hosts: str) -> Iterator[str]:
         found, margin = self._found, " " * self._gutter
         heading = self._paint(f"{found.severity}[{found.rule}]", self._accent)
         yield heading + self._paint(f": {found.message}", _BOLD)
@@ -40,6 +34,8 @@ class _Renderer:
         yield from self._excerpts(margin)
         if found.consequence:
             yield f"{margin} {self._paint('=', _FRAME)} {_printable(found.consequence)}"
+        if hosts:
+            yield f"{margin}{self._paint('on:', _BOLD)}   {_printable(hosts)}"
         if found.help:
             yield f"{margin}{self._paint('help:', _BOLD)} {_printable(found.help)}"
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from attrs import frozen
@@ -42,6 +43,7 @@ class Site:
     roles: tuple[Role, ...]
     facts: Mapping[str | Unnamed, Facts]
     addresses: Mapping[str, str]
+    address_spans: Mapping[str, Span]
     named_sets: Mapping[str, HostSet]  # roles, groups and hardware types
     hardware: tuple[Hardware, ...]
     storage: tuple[Storage, ...]
@@ -67,6 +69,19 @@ class Site:
     def facts_of(self, hosts: HostSet) -> list[Facts]:
         """The distinct facts among these hosts."""
         return list(dict.fromkeys(self.facts[host] for host in hosts.members))
+
+    def hosts_named(self, names: Iterable[str]) -> HostSet:
+        """The site's hosts among names from a native file, which may be short or full."""
+        known = self._by_any_name
+        return HostSet.of(known[name.lower()] for name in names if name.lower() in known)
+
+    @cached_property
+    def _by_any_name(self) -> dict[str, str]:
+        hosts = [host for host in self.facts if isinstance(host, str)]
+        short = {host.partition(".")[0].lower(): host for host in hosts}
+        return short | {
+            name.lower(): host for host in hosts for name in (self.full_name(host), host)
+        }
 
     def full_name(self, host: str) -> str:
         domain = self.facts[host].domain

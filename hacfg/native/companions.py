@@ -26,6 +26,7 @@ class CompanionLowering:
                 owner=companion.file.owner,
                 mode=companion.file.mode,
                 content=companion.content,
+                source=str(companion.origin),
                 origin=companion.file.at.head,
             )
             for companion in self.site.companions

@@ -100,6 +100,7 @@ class NativeFile(_Installed):
 @frozen(cache_hash=True, kw_only=True)
 class CopiedFile(_Installed):
     content: bytes
+    source: str = field(eq=False)
     origin: Span = field(eq=False)
 
 

@@ -8,8 +8,10 @@ from typing import Protocol
 from attrs import Factory, define, frozen
 
 from hacfg.diagnostics import Source
+from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.model.site import Site
 from hacfg.model.systems import System
+from hacfg.model.topology import Facts
 from hacfg.model.version import Version
 
 CONDOR_DIR, SLURM_DIR = "/etc/condor", "/etc/slurm"
@@ -71,6 +73,7 @@ class Image:
     caveats: Caveats
     complete: bool  # a whole host; otherwise maybe a fragment, not to be blamed for what it lacks
     hosts: tuple[str, ...] = ()  # short or full names
+    unnamed: Unnamed | None = None  # the dynamic role whose hosts have it too
     services: tuple[str, ...] | None = None  # such as slurmd and condor
     provided: frozenset[str] = frozenset()  # paths that the admin installs apart, as secrets
     htcondor_version: Version | None = None
@@ -79,3 +82,12 @@ class Image:
     system: System | None = None
     site: Site | None = None  # if there is one, `hosts` are as it names them
     generated: bool = False  # a build's own output, whose names and types have been checked
+
+    @property
+    def facts(self) -> list[Facts]:
+        """The distinct facts of these hosts; none without a site."""
+        return self.site.facts_of(self.host_set) if self.site else []
+
+    @property
+    def host_set(self) -> HostSet:
+        return HostSet.of(self.hosts, filter(None, [self.unnamed]))

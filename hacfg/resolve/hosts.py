@@ -7,7 +7,7 @@ from typing import Any, NewType
 import attrs
 from attrs import frozen
 
-from hacfg.diagnostics import Code, Label, Report, error, plural
+from hacfg.diagnostics import Code, Label, Report, Span, error, plural
 from hacfg.model.declaration import Declaration, Domain, Name, NameRange, label, members
 from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.model.overrides import Claim, breadth, conflicts
@@ -84,6 +84,7 @@ class Hosts:
         self._site_facts = site.over(Facts())
         self.facts: dict[str | Unnamed, Facts] = {}
         self.addresses: dict[str, str] = {}
+        self.address_spans: dict[str, Span] = {}
         self._refuse_address(site)
 
     def add_role(self, block: RoleBlock) -> Role:
@@ -133,6 +134,7 @@ class Hosts:
         addresses = [address for part in block.address for address in part.names]
         if len(addresses) == len(hosts):
             self.addresses.update(zip(hosts, addresses, strict=True))
+            self.address_spans.update(dict.fromkeys(hosts, block.at["address"]))
         elif addresses and hosts:
             self._report.add(
                 error(

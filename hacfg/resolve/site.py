@@ -96,6 +96,7 @@ class _Resolver:
             roles=self._roles,
             facts=self._hosts.facts,
             addresses=self._hosts.addresses,
+            address_spans=self._hosts.address_spans,
             named_sets=self._names.sets,
             hardware=self._hardware,
             storage=read.all(blocks["storage"], Storage),

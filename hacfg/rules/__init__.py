@@ -1,1 +1,1 @@
-"""The invariants. A rule is a function in `site/`; its docstring is its documentation."""
+"""The invariants. `registry` says how to write one."""

@@ -1,46 +1,96 @@
-"""Finds the rules and runs them."""
+"""Declares rules, and finds them. A rule is a function anywhere in the packages beside this file.
+
+Its name is the function's, and its docstring is its page (see `pages`). The decorator says what
+it looks at. It yields a `fault` for what will break or is unsafe, and a `doubt` otherwise.
+"""
+
+from __future__ import annotations
 
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
 from functools import cache, partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from attrs import evolve, frozen
 
+from hacfg import rules
 from hacfg.diagnostics import Diagnostic, error, note, warning
+from hacfg.htcondor import config as htcondor
 from hacfg.model.site import Site
-from hacfg.rules import site as site_rules
+from hacfg.munge import config as munge
+from hacfg.rules.deployment import Deployment
+from hacfg.slurm import config as slurm
 
 Findings: TypeAlias = Iterator[Diagnostic]
-Check: TypeAlias = Callable[[Site], Iterable[Diagnostic]]
 
-# What a rule yields. Its name is filled in for it.
 fault, doubt, remark = partial(error, ""), partial(warning, ""), partial(note, "")
+
+
+class Scope(Enum):
+    PRECONDITION = auto()
+    SITE = auto()
+    DEPLOYMENT = auto()
+    HTCONDOR = auto()
+    SLURM = auto()
+    MUNGE = auto()
 
 
 @frozen
 class Rule:
-    name: str
-    check: Check
-    waivable: bool
+    scope: Scope
+    check: Callable[[Any], Iterable[Diagnostic]]
 
-    def run(self, site: Site) -> Findings:
-        return (evolve(finding, rule=self.name) for finding in self.check(site))
+    @property
+    def name(self) -> str:
+        return self.check.__name__.replace("_", "-")
+
+    def on_site(self, site: Site) -> Findings:
+        if self.scope in (Scope.PRECONDITION, Scope.SITE):
+            yield from self._run(site)
+
+    def on_files(self, deployment: Deployment) -> Findings:
+        if self.scope is Scope.DEPLOYMENT:
+            yield from self._run(deployment)
+        elif self.scope in (Scope.HTCONDOR, Scope.SLURM, Scope.MUNGE):
+            for config in getattr(deployment, self.scope.name.lower()):
+                yield from self._run(config, config.image.hosts)
+
+    def _run(self, subject: object, hosts: tuple[str, ...] = ()) -> Findings:
+        for finding in self.check(subject):
+            yield evolve(finding, rule=self.name, hosts=finding.hosts or hosts)
 
 
-def rule(check: Check) -> Rule:
-    return Rule(check.__name__.replace("_", "-"), check, waivable=True)
+def precondition(check: Callable[[Site], Findings]) -> Rule:
+    """Looks at a site. `allow` cannot waive it, because nothing sound could be written."""
+    return Rule(Scope.PRECONDITION, check)
 
 
-def precondition(check: Check) -> Rule:
-    """A rule that `allow` cannot waive, because there would be nothing sound to write."""
-    return evolve(rule(check), waivable=False)
+def site_rule(check: Callable[[Site], Findings]) -> Rule:
+    return Rule(Scope.SITE, check)
+
+
+def rule(check: Callable[[Deployment], Findings]) -> Rule:
+    """Looks at all hosts at once, and names the `hosts` of each finding itself."""
+    return Rule(Scope.DEPLOYMENT, check)
+
+
+def htcondor_rule(check: Callable[[htcondor.Config], Findings]) -> Rule:
+    return Rule(Scope.HTCONDOR, check)
+
+
+def slurm_rule(check: Callable[[slurm.Config], Findings]) -> Rule:
+    return Rule(Scope.SLURM, check)
+
+
+def munge_rule(check: Callable[[munge.Config], Findings]) -> Rule:
+    return Rule(Scope.MUNGE, check)
 
 
 @cache
 def all_rules() -> list[Rule]:
-    found = pkgutil.iter_modules(site_rules.__path__, f"{site_rules.__name__}.")
-    modules = (importlib.import_module(module.name) for module in found)
-    rules = [each for module in modules for each in vars(module).values() if isinstance(each, Rule)]
-    return sorted(rules, key=lambda each: each.name)
+    found = pkgutil.walk_packages(rules.__path__, f"{rules.__name__}.")
+    modules = [importlib.import_module(module.name) for module in found]
+    declared = {each for module in modules for each in vars(module).values() if type(each) is Rule}
+    return sorted(declared, key=lambda each: each.name)

@@ -5,22 +5,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from attrs import evolve
 
 from hacfg.diagnostics import Code, Diagnostic, Severity, did_you_mean, warning
-from hacfg.diagnostics.codes import WAIVABLE
 from hacfg.model.topology import Allow
-from hacfg.rules.registry import all_rules
+from hacfg.rules.pages import pages
+
+_CODES = {str(code) for code in Code}
+
+
+def is_fatal(finding: Diagnostic) -> bool:
+    """Whether it is an error after which nothing sound could be written."""
+    return finding.severity is Severity.ERROR and not pages()[finding.rule].waivable
 
 
 class Waivers:
     def __init__(self, allows: Sequence[Allow]) -> None:
         self._allows = allows
         self._used: set[Allow] = set()
-        self._waivable = {*map(str, WAIVABLE), *(r.name for r in all_rules() if r.waivable)}
+        self._waivable = {name for name, page in pages().items() if page.waivable}
 
-    def remaining(self, findings: Iterable[Diagnostic]) -> list[Diagnostic]:
-        left = [left for finding in findings if (left := self._narrow(finding))]
-        # A doubt about an option's value adds nothing to an error about that option.
-        refused = {f.option for f in left if f.option and f.severity is Severity.ERROR}
-        return [f for f in left if f.severity is Severity.ERROR or f.option not in refused]
+    def remaining(self, findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+        return _without_echoes([left for finding in findings if (left := self._narrow(finding))])
 
     def _narrow(self, finding: Diagnostic) -> Diagnostic | None:
         """What is left of a finding: waivers for some of its hosts leave it for the others."""
@@ -47,16 +50,32 @@ class Waivers:
         for allow in self._allows:
             if allow.rule in self._waivable or not allow.rule:
                 continue
-            if allow.rule in {*Code, *(rule.name for rule in all_rules())}:
+            if allow.rule in pages():
                 message, fix = f"`{allow.rule}` cannot be waived", "mend the finding instead"
             else:
                 message = f"no rule is named `{allow.rule}`"
-                fix = did_you_mean(allow.rule, self._waivable) or "copy the name from a finding"
+                fix = did_you_mean(allow.rule, self._waivable) or "`hacfg explain` lists them"
             yield warning(Code.UNUSED_ALLOW, message, allow.at.head, help=fix)
 
-    def unused(self) -> Iterator[Diagnostic]:
+    def unused(self, findings: Iterable[Diagnostic]) -> list[Diagnostic]:
         """Known only once every check has run."""
-        for allow in self._allows:
-            if allow.rule in self._waivable and allow not in self._used:
-                message = "this `allow` matches no finding"
-                yield warning(Code.UNUSED_ALLOW, message, allow.at.head, help="delete it")
+        self.remaining(findings)
+        message = "this `allow` matches no finding"
+        return [
+            warning(Code.UNUSED_ALLOW, message, allow.at.head, help="delete it")
+            for allow in self._allows
+            if allow.rule in self._waivable and allow not in self._used
+        ]
+
+
+def _without_echoes(findings: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """Once an option's name or type is refused, what follows from its value is noise."""
+
+    def refuses(finding: Diagnostic) -> bool:
+        return finding.rule in _CODES and finding.severity is Severity.ERROR
+
+    def subject(finding: Diagnostic) -> tuple[str | None, int | None, str]:
+        return finding.file, finding.line, (finding.option or "").lower()
+
+    refused = {subject(finding) for finding in findings if finding.option and refuses(finding)}
+    return tuple(found for found in findings if refuses(found) or subject(found) not in refused)

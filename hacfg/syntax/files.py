@@ -1,4 +1,4 @@
-"""Reads a site's files, however an editor saved them."""
+"""Reads text files, however an editor saved them."""
 
 import codecs
 import errno
@@ -16,16 +16,19 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_source(path: Path) -> Source:
-    data = read_bytes(path)
+    return decode(str(path), read_bytes(path))
+
+
+def decode(name: str, data: bytes) -> Source:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16", errors="replace")
     else:
         lines = data.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
-        text = "".join(map(_decode, lines))
-    return Source(str(path), text.replace("\r\n", "\n").replace("\r", "\n"))
+        text = "".join(map(_decode_line, lines))
+    return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def _decode(line: bytes) -> str:
+def _decode_line(line: bytes) -> str:
     """Line by line, so that one Latin-1 comment does not garble the UTF-8 around it."""
     try:
         return line.decode("utf-8")

@@ -1,1 +1,1 @@
-"""Rules about the topology, which need no native file."""
+"""Rules that need the topology."""

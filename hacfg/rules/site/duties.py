@@ -8,7 +8,7 @@ from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import HTCondorOn
 from hacfg.model.site import Site
-from hacfg.rules.registry import Findings, doubt, fault, precondition, rule
+from hacfg.rules.registry import Findings, doubt, fault, precondition, site_rule
 
 
 def _servers(site: Site) -> Iterator[tuple[str, HostSet, Span]]:
@@ -29,7 +29,18 @@ def _named(hosts: HostSet) -> str:
 
 @precondition
 def no_hosts(site: Site) -> Findings:
-    """Managers, controllers, queues and accounting each need at least one host."""
+    """Managers, controllers, a queue or accounting have no host.
+
+    A set that is worked out with `-` or `&` may turn out empty.
+
+    Bad:
+
+        htcondor { version = "24.0", managers = head & work }
+
+    Good:
+
+        htcondor { version = "24.0", managers = head, execute = work }
+    """
     for duty, hosts, span in _servers(site):
         if not hosts:
             yield fault(f"there are no {duty}", span, "this is empty", help="name a host")
@@ -37,7 +48,20 @@ def no_hosts(site: Site) -> Findings:
 
 @precondition
 def needs_named_hosts(site: Site) -> Findings:
-    """A dynamic role cannot have a duty for which the configuration must list its hosts."""
+    """A dynamic role has a duty for which the configuration must list its hosts.
+
+    That is every server, Slurm's nodes, and under `host_based` any host with no subnet.
+
+    Bad:
+
+        role cloud { dynamic = true }
+        htcondor { version = "24.0", managers = cloud }
+
+    Good:
+
+        role cloud { dynamic = true }
+        htcondor { version = "24.0", managers = head, execute = cloud }
+    """
     duties = list(_servers(site))
     if site.slurm:
         duties.append(("Slurm's nodes", site.slurm.nodes, site.slurm.at["nodes"]))
@@ -57,7 +81,23 @@ def needs_named_hosts(site: Site) -> Findings:
 
 @precondition
 def duty_clash(site: Site) -> Findings:
-    """A host runs one schedd, a pool has one kind of manager, and slurmdbd has one backup."""
+    """Hosts have duties that cannot go together.
+
+    A host runs one schedd. Managers are the site's own or another's, and only its own can have
+    sub-collectors. slurmdbd has one backup at most.
+
+    Bad:
+
+        htcondor { version = "24.0", managers = head, execute = work }
+        htcondor { queue main { hosts = head, spool = "/shared/spool", auth_dir = "/shared/auth" } }
+        htcondor { submit = head1 }
+
+    Good:
+
+        htcondor { version = "24.0", managers = head, execute = work }
+        htcondor { queue main { hosts = head, spool = "/shared/spool", auth_dir = "/shared/auth" } }
+        htcondor { submit = login }
+    """
     if pool := site.htcondor:
         schedds = [
             (pool.submit, pool.at["submit"]),
@@ -89,29 +129,51 @@ def duty_clash(site: Site) -> Findings:
         )
 
 
-@rule
+@site_rule
 def outside_duty(site: Site) -> Findings:
-    """A partition's nodes must be in `nodes`, and the parallel universe's hosts in `execute`."""
-    subsets = []
-    if (slurm := site.slurm) and not slurm.verbatim:
-        subsets += [(p.nodes, p.at["nodes"], slurm.nodes, "nodes") for p in slurm.partitions]
-    if (pool := site.htcondor) and pool.parallel:
-        subsets.append((pool.parallel.hosts, pool.parallel.at["hosts"], pool.execute, "execute"))
-    effects = {"nodes": "slurmctld would refuse to start", "execute": "no job would run there"}
-    for hosts, span, within, field in subsets:
-        if hosts and (outside := hosts - within):
-            yield fault(
-                f"`{field}` does not include {_named(outside)}",
-                span,
-                consequence=effects[field],
-                help=f"add them to `{field}`, or narrow this with `&`",
-                hosts=tuple(outside),
-            )
+    """Hosts of the parallel universe are not in `execute`.
+
+    No job would run on them.
+
+    Bad:
+
+        htcondor { version = "24.0", managers = head1, submit = login, execute = n[1-2] }
+        htcondor { parallel { scheduler = login1, hosts = work } }
+
+    Good:
+
+        htcondor { version = "24.0", managers = head1, submit = login, execute = work }
+        htcondor { parallel { scheduler = login1, hosts = work } }
+    """
+    pool = site.htcondor
+    if not (pool and pool.parallel and pool.parallel.hosts):
+        return
+    if outside := pool.parallel.hosts - pool.execute:
+        yield fault(
+            f"`execute` does not include {_named(outside)}",
+            pool.parallel.at["hosts"],
+            consequence="no job would run there",
+            help="add them to `execute`, or narrow this with `&`",
+            hosts=tuple(outside),
+        )
 
 
-@rule
+@site_rule
 def reaches_no_host(site: Site) -> Findings:
-    """An `on` block, a `file` or a partition that applies to no host is probably a slip."""
+    """An `on` block, a `file` or a partition applies to no host.
+
+    Its hosts may have no duty under that scheduler.
+
+    Bad:
+
+        htcondor { version = "24.0", managers = head, execute = work }
+        htcondor { on login { START = false } }
+
+    Good:
+
+        htcondor { version = "24.0", managers = head, execute = work }
+        htcondor { on work { START = false } }
+    """
     blocks = [(each.file.hosts, each.file.at["hosts"], "file") for each in site.companions]
     if pool := site.htcondor:
         overrides = (each for each in pool.statements if isinstance(each, HTCondorOn))
@@ -131,7 +193,20 @@ def reaches_no_host(site: Site) -> Findings:
 
 @precondition
 def wrong_system(site: Site) -> Findings:
-    """Windows has no Slurm and no `auth_dir`, and a path must be of its hosts' kind."""
+    """A host's system cannot do what it is given.
+
+    Windows has no Slurm and no `auth_dir`, and a path must be of its hosts' kind.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        on work { os = windows }
+
+    Good:
+
+        htcondor { version = "24.0", managers = head, execute = work }
+        on work { os = windows }
+    """
 
     def on_windows(hosts: HostSet, *, wanted: bool = True) -> list[str]:
         found = (host for host in hosts.members if site.facts[host].system.is_windows == wanted)

@@ -5,12 +5,25 @@ from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.model.systems import ASSUMED_SYSTEM
-from hacfg.rules.registry import Findings, doubt, fault, precondition, rule
+from hacfg.rules.registry import Findings, doubt, fault, precondition, site_rule
 
 
-@rule
+@site_rule
 def os_unknown(site: Site) -> Findings:
-    """Where munge's options and a daemon's files go depends on the `os`."""
+    """Hosts with a duty have no `os`.
+
+    munge's options and the daemons' state go where Debian has them, which others do not read.
+
+    Bad:
+
+        on work { os = unset }
+        htcondor { version = "24.0", managers = head, execute = work }
+
+    Good:
+
+        on work { os = rocky9 }
+        htcondor { version = "24.0", managers = head, execute = work }
+    """
     blocks = (block.hosts for block in (site.htcondor, site.slurm) if block)
     unknown = [host for host in HostSet.union(blocks).members if not site.facts[host].os]
     if unknown:
@@ -24,9 +37,22 @@ def os_unknown(site: Site) -> Findings:
         )
 
 
-@rule
+@site_rule
 def hardware_unknown(site: Site) -> Findings:
-    """Slurm takes a node with no declared hardware to have one CPU and 1 MB of memory."""
+    """Slurm nodes have no declared CPUs or memory.
+
+    Slurm takes such a node to have one CPU and 1 MB.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        on n1 { hardware = unset }
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        on n1 { hardware = std }
+    """
     if not site.slurm:
         return
     kinds = {facts.hardware for facts in site.facts_of(site.slurm.nodes)}
@@ -46,32 +72,20 @@ def hardware_unknown(site: Site) -> Findings:
             )
 
 
-@rule
-def cpu_count_mismatch(site: Site) -> Findings:
-    """`cpus` must be the number of cores or of threads that the other fields give."""
-    for hardware in site.hardware:
-        if not (hardware.cpus and hardware.sockets and hardware.cores_per_socket):
-            continue
-        cores = hardware.sockets * hardware.cores_per_socket
-        threads = cores * (hardware.threads_per_core or 1)
-        if hardware.cpus not in (cores, threads):
-            yield fault(
-                f"{hardware.cpus} CPUs fit neither {cores} cores nor {threads} threads",
-                hardware.at["cpus"],
-                related=(
-                    Label(
-                        hardware.at["cores_per_socket"], f"on each of {hardware.sockets} sockets"
-                    ),
-                ),
-                consequence="Slurm would use its own count",
-                help="mend one of the numbers, or leave `cpus` out",
-                hosts=tuple(site.named_sets[hardware.name]),
-            )
-
-
 @precondition
 def gpu_count(site: Site) -> Findings:
-    """A `gpu` block needs a `count` or `devices`, and the two must agree."""
+    """A `gpu` block has neither `count` nor `devices`, or the two disagree.
+
+    slurmd refuses a count that its files do not match.
+
+    Bad:
+
+        hardware big { gpu { count = 2, devices = "/dev/nvidia[0-3]" } }
+
+    Good:
+
+        hardware big { gpu { count = 4, devices = "/dev/nvidia[0-3]" } }
+    """
     for gpu in (gpu for hardware in site.hardware for gpu in hardware.gpus):
         if not gpu.number:
             yield fault("this `gpu` has no `count`", gpu.at.head, help="add `count` or `devices`")
@@ -86,7 +100,21 @@ def gpu_count(site: Site) -> Findings:
 
 @precondition
 def uid_unknown(site: Site) -> Findings:
-    """HTCondor takes an account other than `condor` by its uid, which may not be 0."""
+    """HTCondor's `run_as` account has no declared uid, or is root.
+
+    HTCondor takes any account but `condor` by its uid, and refuses 0.
+
+    Bad:
+
+        htcondor { version = "24.0", managers = head, execute = work }
+        htcondor { run_as = batch }
+
+    Good:
+
+        htcondor { version = "24.0", managers = head, execute = work }
+        htcondor { run_as = batch }
+        user batch { uid = 900 }
+    """
     pool = site.htcondor
     if not pool or pool.run_as == "condor":
         return

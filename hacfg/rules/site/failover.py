@@ -4,12 +4,27 @@ from hacfg.diagnostics import Label
 from hacfg.model import failover
 from hacfg.model.site import Site
 from hacfg.model.units import format_duration
-from hacfg.rules.registry import Findings, fault, remark, rule
+from hacfg.rules.registry import Findings, fault, remark, site_rule
 
 
-@rule
+@site_rule
 def failover_too_short(site: Site) -> Findings:
-    """Each replicated service needs some time to fail over, however its timeouts are set."""
+    """A replicated service cannot fail over within the site's `failover`.
+
+    Each needs some time however its timeouts are set: see docs/failover.md.
+
+    Bad:
+
+        site demo { os = el9, failover = 10s }
+        role head { hosts head[1-2] }
+        htcondor { version = "24.0", managers = head }
+
+    Good:
+
+        site demo { os = el9, failover = 1m }
+        role head { hosts head[1-2] }
+        htcondor { version = "24.0", managers = head }
+    """
     needs: list[tuple[int, str, Label]] = []
     if (pool := site.htcondor) and pool.elects_negotiator:
         seconds = failover.election_time(len(pool.managers))
@@ -35,9 +50,22 @@ def failover_too_short(site: Site) -> Findings:
         )
 
 
-@rule
+@site_rule
 def database_not_redundant(site: Site) -> Findings:
-    """A backup slurmdbd is of use only while the database is up, so say where that runs."""
+    """A note: the backup slurmdbd uses the database on the primary.
+
+    That covers a crash of slurmdbd, but not one of its host.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { accounting { hosts = head } }
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { accounting { hosts = head, StorageHost = db.demo.test } }
+    """
     accounting = site.slurm.accounting if site.slurm else None
     if not accounting or len(accounting.hosts) != 2:
         return

@@ -1,116 +1,154 @@
-"""State that several hosts must see."""
+"""State that several hosts must see. These need a site, and read the paths in effect."""
 
-from hacfg.diagnostics import Label, Span, in_words
-from hacfg.model.hostlist import describe
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
+
+from hacfg.htcondor.config import Config as HTCondorConfig
+from hacfg.htcondor.config import Value
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
-from hacfg.rules.registry import Findings, fault, rule
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.registry import Findings, rule
+from hacfg.rules.sharing import SharedFolder
+from hacfg.slurm.config import Config as SlurmConfig
+
+
+def _state(deployment: Deployment) -> Iterator[tuple[SlurmConfig, SharedFolder]]:
+    site = deployment.site
+    for config in deployment.slurm:
+        path, given = config.option("StateSaveLocation"), config.get("StateSaveLocation")
+        if site and path and len(config.controllers) > 1:
+            hosts = site.hosts_named(controller.name for controller in config.controllers)
+            backup = config.controllers[1].span
+            span = given.span if given else backup
+            yield config, SharedFolder(site, "StateSaveLocation", path, span, hosts, backup)
+
+
+def _queues(deployment: Deployment) -> Iterator[tuple[Site, list[HTCondorConfig], HostSet, Value]]:
+    """Each schedd that fails over: its hosts' configs, those hosts, and their MASTER_HA_LIST."""
+    by_name: dict[str, list[tuple[HTCondorConfig, Value]]] = defaultdict(list)
+    for config in deployment.htcondor:
+        listed, name = config.get("MASTER_HA_LIST"), config.get("SCHEDD_NAME", "SCHEDD")
+        if listed and "SCHEDD" in listed.text.upper():
+            by_name[name.text if name else ""].append((config, listed))
+    for members in by_name.values() if deployment.site else ():
+        assert deployment.site
+        configs = [config for config, _ in members]
+        hosts = HostSet.union(config.image.host_set for config in configs)
+        yield deployment.site, configs, hosts, members[0][1]
+
+
+def _spools(deployment: Deployment) -> Iterator[SharedFolder]:
+    for site, configs, hosts, listed in _queues(deployment):
+        for config in configs:
+            lock = config.get("HA_SCHEDD_LOCK_URL") or config.get("HA_LOCK_URL")
+            paths: dict[str, Value] = {}
+            for value in (lock, config.get("SPOOL", "SCHEDD")):
+                if value and value.certain:
+                    paths[value.text.removeprefix("file:")] = value
+            for path, value in paths.items():
+                span = value.span if value.given else listed.span
+                yield SharedFolder(site, value.name, path, span, hosts, listed.span)
 
 
 @rule
-def state_not_shared(site: Site) -> Findings:
-    """With two or more controllers, `state` must be on storage that all of them mount."""
-    slurm = site.slurm
-    if not slurm or len(slurm.controllers) < 2:
-        return
-    message = "the backup controller cannot see Slurm's saved state"
-    backup, needed = list(slurm.controllers)[1], slurm.at["controllers"]
-    if slurm.version.at_least("23.11"):
-        effect = f"{backup} would wait for the primary's heartbeat file, and never take over"
-    else:
+def state_not_shared(deployment: Deployment) -> Findings:
+    """Slurm's controllers do not all mount the folder of its saved state.
+
+    Before 23.11 the backup takes over with an empty queue, and kills the running jobs. From then
+    on it waits for the primary's heartbeat file, and never takes over.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head, state = "/var/spool/slurmctld" }
+
+    Good:
+
+        slurm { version = "24.11", controllers = head, state = "/shared/slurm" }
+    """
+    for config, state in _state(deployment):
+        backup = config.controllers[1].name
         effect = (
             f"after a takeover {backup} would start with an empty queue and kill the running jobs"
         )
-    if slurm.state:
-        where = Label(slurm.at["state"], slurm.state)
-        yield from _unshared(site, where, slurm.controllers, needed, message, effect)
-    else:
-        fix = "set `state`, and " + _advice(site, slurm.controllers)
-        hosts = tuple(slurm.controllers)
-        yield fault(
-            message, needed, "there is no `state`", consequence=effect, help=fix, hosts=hosts
-        )
+        if config.version.at_least("23.11"):
+            effect = f"{backup} would wait for the primary's heartbeat file, and never take over"
+        yield from state.unshared("the backup controller cannot see Slurm's saved state", effect)
 
 
 @rule
-def spool_not_shared(site: Site) -> Findings:
-    """A queue's `spool` must be on storage that all of its hosts mount."""
-    for queue in site.htcondor.queues if site.htcondor else ():
-        if queue.fails_over:
-            message = f"the hosts of the queue `{queue.name}` do not share its spool"
-            effect = "each would take a lock of its own, and run a schedd with different jobs"
-            where = Label(queue.at["spool"], queue.spool)
-            yield from _unshared(site, where, queue.hosts, queue.at["hosts"], message, effect)
+def spool_not_shared(deployment: Deployment) -> Findings:
+    """The hosts of a queue that fails over do not all mount its spool and its lock.
+
+    Each host then takes a lock of its own, or finds no jobs when it takes over.
+
+    Bad:
+
+        htcondor { version = "24.0", managers = head }
+        htcondor { queue main { hosts = head, spool = "/var/spool/q", auth_dir = "/shared/auth" } }
+
+    Good:
+
+        htcondor { version = "24.0", managers = head }
+        htcondor { queue main { hosts = head, spool = "/shared/q", auth_dir = "/shared/auth" } }
+    """
+    for folder in _spools(deployment):
+        what = "lock" if "LOCK" in folder.option.upper() else "spool"
+        effect = "each would run a schedd of its own, or take over with other jobs"
+        yield from folder.unshared(f"the hosts of the queue do not share its {what}", effect)
 
 
 @rule
-def auth_dir_not_shared(site: Site) -> Findings:
-    """A queue's `auth_dir` must be on storage that its hosts and its clients mount."""
-    for queue in site.htcondor.queues if site.htcondor else ():
-        hosts = queue.hosts | queue.clients
-        if queue.auth_dir and len(hosts.members) > 1:
-            message = f"not every host that uses the queue `{queue.name}` can see its `auth_dir`"
-            effect = "users there could not prove who they are to a schedd on another host"
-            where = Label(queue.at["auth_dir"], queue.auth_dir)
-            needed = queue.at["clients" if queue.clients else "hosts"]
-            yield from _unshared(site, where, hosts, needed, message, effect)
+def auth_dir_not_shared(deployment: Deployment) -> Findings:
+    """A queue's hosts and clients do not all mount the folder in which users prove who they are.
 
+    FS_REMOTE has the client make a file that the schedd must then find.
 
-@rule
-def storage_not_redundant(site: Site) -> Findings:
-    """Shared state should not be served by one of the hosts whose crash it is to survive."""
-    needs = [
-        (str(queue.spool), queue.hosts, f"the queue `{queue.name}`")
-        for queue in (site.htcondor.queues if site.htcondor else ())
-    ]
-    if site.slurm and site.slurm.state:
-        needs.append((site.slurm.state, site.slurm.controllers, "Slurm's controller"))
-    for path, hosts, service in needs:
-        storage = site.storage_of(path)
-        if storage and len(hosts) > 1 and len(storage.served_by) == 1 and storage.served_by & hosts:
-            server = storage.served_by.first
-            yield fault(
-                f"{service} cannot fail over when {server} dies",
-                storage.at["served_by"],
-                f"{path} goes down with it",
-                help="serve it from another host, or from a pair",
-                hosts=(server,),
+    Bad:
+
+        htcondor { version = "24.0", managers = head }
+        htcondor { queue main { hosts = head, spool = "/shared/q", auth_dir = "/tmp/auth" } }
+
+    Good:
+
+        htcondor { version = "24.0", managers = head }
+        htcondor { queue main { hosts = head, spool = "/shared/q", auth_dir = "/shared/auth" } }
+    """
+    site = deployment.site
+    queues = site.htcondor.queues if site and site.htcondor else ()
+    for queue, config in product(queues, deployment.htcondor):
+        folder = config.get("FS_REMOTE_DIR", "SCHEDD")
+        if site and folder and folder.certain and queue.hosts & config.image.host_set:
+            users, span = (
+                queue.hosts | queue.clients,
+                queue.at["clients" if queue.clients else "hosts"],
+            )
+            yield from SharedFolder(
+                site, folder.name, folder.text, folder.span, users, span
+            ).unshared(
+                "not every host that uses the queue can see its folder for authentication",
+                "users there could not prove who they are to a schedd on another host",
             )
 
 
-def _unshared(
-    site: Site, where: Label, hosts: HostSet, needed: Span, message: str, effect: str
-) -> Findings:
-    storage = site.storage_of(where.text)
-    missing = hosts - storage.mounted_on - storage.served_by if storage else hosts
-    if not missing:
-        return
-    names = describe([*missing, *(host.role for host in missing.dynamic)])
-    if storage:
-        problem, fix = f"on the storage `{storage.name}`", f"mount it on {names}, and say so here"
-        related = Label(storage.at["mounted_on"], f"which is not mounted on {names}")
-    else:
-        problem, fix = "not under any storage", _advice(site, hosts)
-        related = Label(needed, f"{names} {_all(hosts)} need it")
-    yield fault(
-        message,
-        where.span,
-        problem,
-        related=(related,),
-        consequence=effect,
-        help=fix,
-        hosts=tuple(missing),
-    )
+@rule
+def storage_not_redundant(deployment: Deployment) -> Findings:
+    """Shared state is served by one of the hosts whose crash it is meant to survive.
 
+    When that host dies, the backup has nothing to take over.
 
-def _advice(site: Site, hosts: HostSet) -> str:
-    shared = [storage.path for storage in site.storage if not hosts - storage.mounted_on]
-    if shared:
-        return f"put it under {in_words(shared, 'or')}, which {_all(hosts)} mount"
-    return (
-        f"declare the file system that {_all(hosts)} mount: `storage NAME {{ path, mounted_on }}`"
-    )
+    Bad:
 
+        storage nfs { path = "/nfs", mounted_on = head, served_by = head1 }
+        slurm { version = "24.11", controllers = head, state = "/nfs/slurm" }
 
-def _all(hosts: HostSet) -> str:
-    return "both" if len(hosts.members) == 2 else "all"
+    Good:
+
+        storage nfs { path = "/nfs", mounted_on = head, served_by = login1 }
+        slurm { version = "24.11", controllers = head, state = "/nfs/slurm" }
+    """
+    for _, state in _state(deployment):
+        yield from state.served_from_within("Slurm's controller")
+    for spool in _spools(deployment):
+        yield from spool.served_from_within("the queue")

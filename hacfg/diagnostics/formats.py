@@ -1,0 +1,62 @@
+"""Diagnostics for programs: JSON, GitHub's annotations, and SARIF."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from hacfg.diagnostics.diagnostic import Diagnostic, Severity
+
+_FIELDS = ("rule", "severity", "message", "help", "file", "line", "column", "hosts")
+
+
+def as_json(diagnostics: Iterable[Diagnostic], **more: Sequence[str]) -> str:
+    rows = [{name: getattr(found, name) for name in _FIELDS} for found in diagnostics]
+    return json.dumps({"diagnostics": rows, **more}, indent=2)
+
+
+def as_github(found: Diagnostic) -> str:
+    """A workflow command, which shows on the pull request's diff."""
+    place = {"file": found.file, "line": found.line, "col": found.column, "title": found.rule}
+    properties = ",".join(
+        f"{key}={_escape(str(value), also=':,')}" for key, value in place.items() if value
+    )
+    level = "notice" if found.severity is Severity.NOTE else found.severity
+    return f"::{level} {properties}::{_escape(_prose(found))}"
+
+
+def _escape(text: str, also: str = "") -> str:
+    return "".join(f"%{ord(char):02X}" if char in f"%\r\n{also}" else char for char in text)
+
+
+def _prose(found: Diagnostic) -> str:
+    parts = (found.message, found.consequence, found.help and f"help: {found.help}")
+    return "\n".join(filter(None, parts))
+
+
+def as_sarif(diagnostics: Sequence[Diagnostic], summaries: Mapping[str, str], version: str) -> str:
+    names = sorted({found.rule for found in diagnostics})
+    rules = [{"id": name, "shortDescription": {"text": summaries[name]}} for name in names]
+    results = [
+        {
+            "ruleId": found.rule,
+            "level": found.severity,
+            "message": {"text": _prose(found)},
+            "locations": [{"physicalLocation": _location(found)}] if found.file else [],
+        }
+        for found in diagnostics
+    ]
+    driver = {"name": "hacfg", "version": version, "rules": rules}
+    run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
+    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2)
+
+
+def _location(found: Diagnostic) -> dict[str, object]:
+    path = Path(found.file or "")
+    uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
+    location: dict[str, object] = {"artifactLocation": {"uri": uri}}
+    if found.line:
+        end_line, end_column = found.span.source.position(found.span.end)
+        start = {"startLine": found.line, "startColumn": found.column}
+        location["region"] = {**start, "endLine": end_line, "endColumn": end_column}
+    return location

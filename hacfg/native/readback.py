@@ -1,0 +1,97 @@
+"""A build's own output as images, so that the rules read it as they would any other files."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import evolve
+
+from hacfg.diagnostics import NOWHERE, Diagnostic, Label, Source, Span
+from hacfg.model.hostset import Unnamed
+from hacfg.model.site import Site
+from hacfg.native.configuration import CopiedFile, Entry, File, Folder, NativeFile, Passage, Record
+from hacfg.native.image import CONDOR_DIR, Caveats, FilesInMemory, Image
+from hacfg.native.render import Rendered
+from hacfg.syntax.files import decode
+
+
+class Readback:
+    def __init__(self, site: Site, rendered: Mapping[NativeFile, Rendered]) -> None:
+        self._site = site
+        self._sources: dict[File, Source] = {
+            file: Source(file.stored_as, each.text) for file, each in rendered.items()
+        }
+        self._rendered = {self._sources[file]: each for file, each in rendered.items()}
+
+    def images(self, folders: Sequence[Folder], caveats: Caveats) -> Iterator[Image]:
+        for folder in folders:
+            files = FilesInMemory({f"/{f.stored_as}": self._source(f) for f in folder.bundle.files})
+            image = Image(
+                name=folder.name, files=files, caveats=caveats, complete=True, generated=True
+            )
+            yield from images_in_site(image, self._site, folder, folder.hosts)
+
+    def _source(self, file: File) -> Source:
+        if isinstance(file, CopiedFile) and file not in self._sources:
+            self._sources[file] = decode(file.source, file.content)
+        return self._sources[file]
+
+    def relocate(self, finding: Diagnostic) -> Diagnostic:
+        """Moves a finding from generated text to the place in the site that it came from."""
+        span, label = self._origin(finding.span), finding.label
+        related = [Label(self._origin(each.span), each.text) for each in finding.related]
+        related = [each for each in related if each.span not in (NOWHERE, span)]
+        if span == NOWHERE:
+            about_htcondor = f"/{finding.span.source.name}".startswith(CONDOR_DIR)
+            block = (self._site.htcondor if about_htcondor else self._site.slurm) or self._site
+            span, label = block.at.head, "in what hacfg writes for this"
+        return evolve(finding, span=span, label=label, related=tuple(related))
+
+    def _origin(self, span: Span) -> Span:
+        rendered = self._rendered.get(span.source)
+        if not rendered:
+            return span
+        index = bisect_right(rendered.entries, span.start, key=lambda pair: pair[0]) - 1
+        if index < 0:
+            return NOWHERE
+        start, entry = rendered.entries[index]
+        return _within(entry, span.source.text[start : span.end], span.text)
+
+
+def _within(entry: Entry, written_so_far: str, marked: str) -> Span:
+    if isinstance(entry, Record):
+        begun = [each for each in entry.settings if each.name in written_so_far]
+        last = max(begun, key=lambda each: written_so_far.rfind(f" {each.name}"), default=None)
+        return last.origin if last and last.origin != NOWHERE else entry.settings[0].origin
+    offset = entry.origin.text.find(marked)
+    is_part = isinstance(entry, Passage) or marked != entry.value
+    if not marked or offset < 0 or not is_part:
+        return entry.origin
+    start = entry.origin.start + offset
+    return entry.origin.source.span(start, start + len(marked))
+
+
+def images_in_site(
+    image: Image, site: Site, folder: Folder, hosts: Sequence[str]
+) -> Iterator[Image]:
+    """An image with what the site knows of these hosts, split where their releases differ."""
+    members: list[str | Unnamed] = [*hosts]
+    if folder.dynamic and hosts is folder.hosts:
+        members.append(Unnamed(folder.role, dynamic=True))
+    alike = defaultdict(list)
+    for host in members:
+        facts = site.facts[host]
+        alike[facts.os, facts.htcondor_version, facts.slurm_version, facts.munge].append(host)
+    for (system, htcondor, slurm, munge), group in alike.items():
+        yield evolve(
+            image,
+            site=site,
+            hosts=tuple(host for host in group if isinstance(host, str)),
+            unnamed=next((host for host in group if isinstance(host, Unnamed)), None),
+            services=folder.bundle.services,
+            provided=frozenset(secret.path for secret in folder.bundle.secrets),
+            system=system,
+            htcondor_version=htcondor or (site.htcondor.version if site.htcondor else None),
+            slurm_version=slurm or (site.slurm.version if site.slurm else None),
+            munge_version=munge,
+        )

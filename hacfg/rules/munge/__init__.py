@@ -1,0 +1,1 @@
+"""Rules about munged and its options."""

@@ -1,0 +1,170 @@
+"""Addresses, and who can reach whom."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from socket import AF_INET, inet_pton
+
+from hacfg.diagnostics import Label, Span
+from hacfg.model.hostlist import describe
+from hacfg.model.hostset import HostSet
+from hacfg.model.site import Site
+from hacfg.model.topology import Network
+from hacfg.rules.registry import Findings, doubt, fault, site_rule
+
+
+def _numeric(site: Site) -> Iterator[tuple[str, IPv4Address | IPv6Address]]:
+    for host, address in site.addresses.items():
+        if ":" in address:
+            yield host, ip_address(address)
+        elif not site.contact_name(host):
+            yield host, IPv4Address(inet_pton(AF_INET, address))  # several times quicker
+
+
+def _by_place(site: Site, hosts: list[str]) -> dict[Span, list[str]]:
+    places = defaultdict(list)
+    for host in hosts:
+        places[site.address_spans[host]].append(host)
+    return places
+
+
+@site_rule
+def address_repeated(site: Site) -> Findings:
+    """Two hosts on one network have the same address.
+
+    Slurm takes that without a word, and sends one node's work to the other.
+
+    Bad:
+
+        role gpu { hosts g[1-2] { address = 10.0.1.[4-5] } }
+
+    Good:
+
+        role gpu { hosts g[1-2] { address = 10.0.1.[5-6] } }
+    """
+    owners: dict[tuple[Network | None, str], str] = {}
+    rivals: dict[str, str] = {}
+    for host, address in site.addresses.items():
+        network = site.facts[host].network
+        private = network if network and not network.inbound else None  # each NAT has its own
+        canonical = str(ip_address(address)) if ":" in address else address.lower()
+        if (owner := owners.setdefault((private, canonical), host)) != host:
+            rivals[host] = owner
+    for span, hosts in _by_place(site, list(rivals)).items():
+        first = rivals[hosts[0]]
+        yield fault(
+            f"{hosts[0]} and {first} both have the address {site.addresses[first]}",
+            span,
+            f"for {describe(hosts)}",
+            related=(Label(site.address_spans[first], f"for {first}"),),
+            help="give each host an address of its own",
+            hosts=tuple(hosts),
+        )
+
+
+@site_rule
+def address_outside_subnet(site: Site) -> Findings:
+    """A host's address is not in the subnet of its network.
+
+    The daemons bind to that subnet and trust it, so one of the two is wrong.
+
+    Bad:
+
+        role gpu { hosts g1 { address = 10.1.0.1 } }
+
+    Good:
+
+        role gpu { hosts g1 { address = 10.0.2.1 } }
+    """
+    outside: dict[Network, list[str]] = defaultdict(list)
+    for host, address in _numeric(site):
+        network = site.facts[host].network
+        subnet = network.subnet if network else None
+        comparable = subnet and address.version == subnet.version and not address.is_loopback
+        if network and subnet and comparable and address not in subnet:
+            outside[network].append(host)
+    for network, all_hosts in outside.items():
+        for span, hosts in _by_place(site, all_hosts).items():
+            yield fault(
+                f"the network `{network.name}` does not hold the address of {describe(hosts)}",
+                span,
+                related=(Label(network.at["subnet"], "its subnet"),),
+                help="mend the address or the subnet, or give these hosts another `network`",
+                hosts=tuple(hosts),
+            )
+
+
+@site_rule
+def address_is_loopback(site: Site) -> Findings:
+    """In a site of several hosts, one has an address that leads every host to itself.
+
+    The others cannot reach it.
+
+    Bad:
+
+        on head1 { address = 127.0.0.1 }
+
+    Good:
+
+        on head1 { address = 10.0.0.1 }
+    """
+    if sum(len(role.hosts.members) for role in site.roles) < 2:
+        return
+    local = [host for host, ip in _numeric(site) if ip.is_loopback or ip.is_unspecified]
+    local += [host for host, address in site.addresses.items() if address.lower() == "localhost"]
+    for span, hosts in _by_place(site, local).items():
+        message = f"no other host can reach {describe(hosts)} at this address"
+        yield fault(message, span, help="give its address on the network", hosts=tuple(hosts))
+
+
+def _closed(site: Site, hosts: HostSet) -> set[Network]:
+    networks = (facts.network for facts in site.facts_of(hosts))
+    return {network for network in networks if network and not network.inbound}
+
+
+def _outside(site: Site, network: Network, hosts: HostSet) -> list[str]:
+    others = (host for host in hosts.members if site.facts[host].network is not network)
+    return [host if isinstance(host, str) else host.role for host in others]
+
+
+@site_rule
+def host_unreachable(site: Site) -> Findings:
+    """A host that takes no inbound connections must be called from another network.
+
+    CCB lets an execute or a submit host hide, but not both, and never a manager. Slurm has no
+    broker: its controllers and nodes all call each other.
+
+    Bad:
+
+        network nat { inbound = false }
+        on head { network = nat }
+        htcondor { version = "24.0", managers = head, execute = work }
+
+    Good:
+
+        network nat { inbound = false }
+        on work { network = nat }
+        htcondor { version = "24.0", managers = head, execute = work }
+    """
+    calls: list[tuple[str, HostSet, HostSet]] = []
+    if pool := site.htcondor:
+        calls.append(("the managers", pool.managers.hosts, pool.hosts))
+    if slurm := site.slurm:
+        calls.append(("Slurm's controllers", slurm.controllers, slurm.hosts))
+        calls.append(("Slurm's nodes", slurm.nodes, slurm.controllers))
+        if slurm.accounting:
+            calls.append(("slurmdbd", slurm.accounting.hosts, slurm.controllers))
+    for what, called, callers in calls:
+        for network in _closed(site, called):
+            if outside := _outside(site, network, callers):
+                message = f"{describe(outside)} cannot reach {what} on `{network.name}`"
+                fix = "put them on a network that takes inbound connections, or all on one"
+                yield fault(message, network.at["inbound"], help=fix)
+    for network in _closed(site, pool.schedds) - _closed(site, pool.managers.hosts) if pool else ():
+        for other in _closed(site, pool.execute) - {network} if pool else ():
+            yield doubt(
+                f"no job can go from a schedd on `{network.name}` to a host on `{other.name}`",
+                network.at["inbound"],
+                related=(Label(other.at["inbound"], "nor does this one take connections"),),
+                help="CCB needs one of the two to take inbound connections",
+            )

@@ -1,0 +1,1 @@
+"""Rules about the effective configuration of Slurm."""

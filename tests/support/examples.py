@@ -1,0 +1,39 @@
+"""Runs the examples of a rule's page."""
+
+import re
+
+import hacfg
+from hacfg.rules.pages import EXAMPLE_SITE
+
+_HEADING = re.compile(r"^==> (?:([^:\n]+): )?(\S+)\n", re.MULTILINE)
+_SLURM = ("slurm.conf", "slurmdbd.conf", "gres.conf", "cgroup.conf", "topology.conf")
+
+
+def _place(name):
+    if name.startswith("/"):
+        return name[1:]
+    if name in _SLURM:
+        return f"etc/slurm/{name}"
+    if name.startswith("condor_"):
+        return f"etc/condor/{name}"
+    return "etc/default/munge" if name == "munge" else f"etc/condor/config.d/{name}"
+
+
+def run(example, shop):
+    """Checks its site, or lints its files: as whole hosts, and against its site if it has one."""
+    site, *files = _HEADING.split(example.text)
+    if site and not re.search(r"^site ", site, re.MULTILINE):
+        site = EXAMPLE_SITE + site
+    if not files:
+        return shop.findings(site)
+    for hosts, name, text in zip(files[::3], files[1::3], files[2::3], strict=True):
+        for host in (hosts or "host").split(", "):
+            shop.write(text.strip() + "\n", f"hosts/{host}/{_place(name)}")
+    named = any(files[::3])
+    result = hacfg.lint(
+        shop.folder / ("hosts" if named else "hosts/host"),
+        site=shop.write(site) if site else None,
+        htcondor_version=example.versions.get("htcondor", None if site else "24.0"),
+        slurm_version=example.versions.get("slurm", None if site else "24.11"),
+    )
+    return list(result.diagnostics)
