@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from hacfg import __version__
-from hacfg.cli import build, check
+from hacfg.cli import build, check, explain, lint
 
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 
@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"hacfg {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (build, check):
+    for command in (build, check, lint, explain):
         summary = command.__doc__ or ""
         subparser = commands.add_parser(
             command.__name__.rpartition(".")[2],

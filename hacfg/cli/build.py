@@ -8,6 +8,7 @@ EXAMPLE = "hacfg build site.hac && git diff generated/"
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("site", metavar="SITE", help="the site's .hac file")
     reporting.add_arguments(parser)
     parser.add_argument(
         "-o", "--output", metavar="DIR", help="where to write (default: generated/<site name>)"

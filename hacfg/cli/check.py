@@ -8,6 +8,7 @@ EXAMPLE = "hacfg check site.hac --strict"
 
 
 def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("site", metavar="SITE", help="the site's .hac file")
     reporting.add_arguments(parser)
 
 

@@ -1,0 +1,51 @@
+"""Check existing HTCondor, Slurm and munge files."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from hacfg.cli import reporting
+
+EXAMPLE = "hacfg lint /etc/slurm --slurm-version 23.02.7"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        metavar="PATH",
+        nargs="+",
+        help="a file, a folder of them, a host's image (it has etc/), or a folder of images",
+    )
+    for product in ("HTCondor", "Slurm"):
+        about = f"the release of {product} (default: from a manifest or the site, or inferred)"
+        parser.add_argument(f"--{product.lower()}-version", metavar="V", help=about)
+    parser.add_argument("--site", metavar="SITE", help="a .hac file that describes these hosts")
+    parser.add_argument(
+        "--ignore", metavar="RULE", action="append", default=[], help="leave out a rule; may repeat"
+    )
+    reporting.add_arguments(parser)
+
+
+def run(options: Namespace) -> int:
+    from hacfg.compiler import Result
+    from hacfg.linter import BadArgument, lint
+
+    def work() -> Result:
+        return lint(
+            *options.paths,
+            site=options.site,
+            htcondor_version=options.htcondor_version,
+            slurm_version=options.slurm_version,
+            ignore=options.ignore,
+            strict=options.strict,
+        )
+
+    def summary(result: Result) -> str:
+        caveats = [f"assumed: {what}" for what in result.assumed]
+        caveats += [f"not checked: {what}" for what in result.not_checked]
+        return "\n".join([reporting.tally(result), *caveats])
+
+    try:
+        return reporting.report(options, work, summary)
+    except BadArgument as reason:
+        print(f"hacfg: {reason}", file=sys.stderr)
+        return reporting.UNUSABLE

@@ -1,0 +1,87 @@
+"""`lint`: the rules of a build, on native files that are already there."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from attrs import evolve
+
+from hacfg.compiler import Result, compile_site, passes
+from hacfg.diagnostics import Report
+from hacfg.htcondor.audit import audit as audit_htcondor
+from hacfg.linter.discovery import Discovery
+from hacfg.linter.ignoring import checked_names, is_ignored
+from hacfg.linter.topology import placed_in_site
+from hacfg.model.version import Version
+from hacfg.munge.audit import audit as audit_munge
+from hacfg.native.image import Caveats, Image
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.registry import all_rules
+from hacfg.rules.waivers import Waivers
+from hacfg.slurm.audit import audit as audit_slurm
+
+
+class BadArgument(ValueError):
+    pass
+
+
+def lint(
+    *paths: str | os.PathLike[str],
+    site: str | os.PathLike[str] | None = None,
+    htcondor_version: str | None = None,
+    slurm_version: str | None = None,
+    ignore: Iterable[str] = (),
+    strict: bool = False,
+) -> Result:
+    """Checks native files. Raises OSError for a path with none, ValueError for a bad argument."""
+    try:
+        ignored = checked_names(ignore)
+        htcondor, slurm = (
+            Version.parse(v) if v else None for v in (htcondor_version, slurm_version)
+        )
+    except ValueError as reason:
+        raise BadArgument(*reason.args) from None
+    report, caveats = Report(), Caveats()
+    discovery = Discovery(report, caveats)
+    images = discovery.images([Path(path) for path in paths])
+    topology = None
+    if site is not None:
+        compiled = compile_site(Path(site))
+        if not compiled.site or compiled.folders is None:
+            return Result(compiled.findings, ok=False)
+        topology = compiled.site
+        images = list(placed_in_site(images, topology, compiled.folders))
+    else:
+        caveats.skip("storage, networks, hardware and systems: give --site to check against them")
+    images = [_with_versions(image, htcondor, slurm) for image in images]
+    deployment = Deployment.of(images, topology, caveats, report)
+    _audit(deployment, report)
+    report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
+    discovery.note_unread()
+    wanted = (finding for finding in report if not is_ignored(finding, ignored))
+    findings = Waivers(topology.allows if topology else ()).remaining(wanted)
+    return Result(
+        findings,
+        passes(findings, strict),
+        assumed=tuple(caveats.assumed),
+        not_checked=tuple(caveats.skipped),
+    )
+
+
+def _with_versions(image: Image, htcondor: Version | None, slurm: Version | None) -> Image:
+    """The flags win over a manifest and a site, so that an upgrade can be tried out."""
+    return evolve(
+        image,
+        htcondor_version=htcondor or image.htcondor_version,
+        slurm_version=slurm or image.slurm_version,
+    )
+
+
+def _audit(deployment: Deployment, report: Report) -> None:
+    """Names and types, which a build has checked in the site already."""
+    for pool in deployment.htcondor:
+        audit_htcondor(pool, report)
+    for cluster in deployment.slurm:
+        audit_slurm(cluster, report)
+    for munge in deployment.munge:
+        audit_munge(munge, report)

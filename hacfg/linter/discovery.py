@@ -1,0 +1,153 @@
+"""Turns the paths that `lint` is given into images of hosts."""
+
+import errno
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import zip_longest
+from pathlib import Path
+
+from attrs import evolve
+
+from hacfg.diagnostics import Report
+from hacfg.linter.disk import FilesOnDisk, Reader, entries
+from hacfg.linter.sniffing import CONDOR_DROP_INS, WELL_KNOWN, place_of
+from hacfg.native.image import CONDOR_DIR, SLURM_DIR, Caveats, Image
+from hacfg.output import manifest
+from hacfg.output.listing import ListedFolder, read_folders
+from hacfg.syntax.files import read_bytes
+
+_PACKAGED_FOLDERS = {"condor": CONDOR_DIR, "slurm": SLURM_DIR, "slurm-llnl": SLURM_DIR}
+_MUNGE_FILES = ("default/munge", "sysconfig/munge")
+_DEEPEST = 4
+
+
+class Discovery:
+    def __init__(self, report: Report, caveats: Caveats) -> None:
+        self._caveats = caveats
+        self._reader = Reader(report, caveats)
+        self._manifest = cache(self._read_manifest)
+        self._expected: list[Path] = []
+
+    def images(self, paths: Sequence[Path]) -> list[Image]:
+        """Raises OSError for a path that is missing, or has nothing to check."""
+        images: list[Image] = []
+        loose: dict[Path, list[Path]] = defaultdict(list)
+        for path in dict.fromkeys(paths):
+            if path.is_dir():
+                images += (inside := list(self._in_folder(path, depth=0)))
+                found = bool(inside)
+            else:
+                read_bytes(path)  # or it fails with the reason
+                loose[path.parent].append(path)
+                found = bool(place_of(path, insist=True))
+            if not found:
+                raise OSError(errno.ENOENT, "No HTCondor, Slurm or munge configuration", str(path))
+        for folder, files in loose.items():
+            images += self._from_files(folder, files)
+        return images
+
+    def note_unread(self) -> None:
+        for file in self._expected:
+            if file not in self._reader.seen:
+                self._caveats.skip(f"{file}: nothing that was checked reads it")
+
+    def _image(self, name: str, files: FilesOnDisk, hosts: tuple[str, ...] = ()) -> Image:
+        return Image(
+            name=name, files=files, caveats=self._caveats, complete=files.whole, hosts=hosts
+        )
+
+    def _in_folder(self, folder: Path, depth: int) -> Iterator[Image]:
+        subfolders = [each for each in entries(folder) if each.is_dir() and each.name[0] != "."]
+        if _is_image(folder):
+            # On its own, a folder's name need not be a host's.
+            named = depth > 0 or "." in folder.resolve().name
+            yield from self._host(folder, named=named)
+        elif folder.resolve().name == "etc" and _is_image(folder.resolve().parent):
+            yield from self._host(folder.resolve().parent, named=False)
+        elif not any(map(_is_image, subfolders)) and (image := self._from_folder(folder)):
+            yield image
+        elif depth < _DEEPEST:
+            for subfolder in subfolders:
+                if _is_image(subfolder) or not subfolder.is_symlink():
+                    yield from self._in_folder(subfolder, depth + 1)
+
+    def _host(self, root: Path, *, named: bool) -> Iterator[Image]:
+        folders, name = {"": root}, root.resolve().name
+        if not (root / "etc/slurm").is_dir():
+            folders[SLURM_DIR] = root / "etc/slurm-llnl"
+        files = FilesOnDisk(self._reader, folders=folders, whole=True)
+        image = self._image(name or str(root), files, (name,) if named else ())
+        listed = self._manifest(root.resolve().parent).get(name)
+        if not listed:
+            yield image
+            return
+        known = evolve(image, hosts=listed.hosts, services=listed.services, provided=listed.secrets)
+        system = listed.systems[0] if len(listed.systems) == 1 else None
+        # Hosts in the middle of an upgrade share a folder: every release must accept it.
+        releases = (listed.htcondor_versions, listed.slurm_versions, listed.munge_versions)
+        for versions in zip_longest(*releases) if any(releases) else [(None, None, None)]:
+            htcondor, slurm, munge = (
+                version or next(iter(all_of), None)
+                for version, all_of in zip(versions, releases, strict=True)
+            )
+            yield evolve(
+                known,
+                system=system,
+                htcondor_version=htcondor,
+                slurm_version=slurm,
+                munge_version=munge,
+            )
+
+    def _read_manifest(self, tree: Path) -> dict[str, ListedFolder]:
+        file = tree / manifest.NAME
+        source = self._reader.read(file, str(file))
+        try:
+            return read_folders(source.text.encode()) if source else {}
+        except ValueError as reason:
+            self._caveats.skip(f"the hosts and versions in {file}: {reason}")
+            return {}
+
+    def _from_folder(self, folder: Path) -> Image | None:
+        """A folder such as /etc/slurm, or a repository's copy of one."""
+        real = folder.resolve()
+        if real.parent.name == "etc" and real.name in _PACKAGED_FOLDERS:
+            folders = {_PACKAGED_FOLDERS[real.name]: folder}
+            return self._image(str(folder), FilesOnDisk(self._reader, folders=folders, whole=True))
+        places = {
+            file: place
+            for file in entries(folder)
+            if file.is_file() and file.name[0] != "." and (place := place_of(file))
+        }
+        has_drop_ins = (folder / "config.d").is_dir()
+        if not places and not has_drop_ins:
+            return None
+        self._expected += places
+        files = {place: file for file, place in reversed(places.items())}
+        files |= {place: file for file, place in places.items() if file.name in WELL_KNOWN}
+        if has_drop_ins or f"{CONDOR_DIR}/condor_config" in files:  # then the rest are includes
+            files = {p: file for p, file in files.items() if not p.startswith(CONDOR_DROP_INS)}
+        folders = {CONDOR_DIR: folder, SLURM_DIR: folder}
+        return self._image(str(folder), FilesOnDisk(self._reader, files, folders))
+
+    def _from_files(self, folder: Path, given: Sequence[Path]) -> Iterator[Image]:
+        """Files that are named together are one host's, unless two would take the same place."""
+        groups: list[dict[str, Path]] = []
+        for file in given:
+            place = place_of(file, insist=True) or ""
+            if all(place in group for group in groups):
+                groups.append({})
+            next(group for group in groups if place not in group)[place] = file
+        self._expected += given
+        folders = {CONDOR_DIR: folder, SLURM_DIR: folder}  # for their includes
+        hidden = frozenset([*WELL_KNOWN.values(), CONDOR_DROP_INS])
+        for group in groups:
+            files = FilesOnDisk(self._reader, group, folders, hidden=hidden)
+            yield self._image(str(next(iter(group.values()))), files)
+
+
+def _is_image(folder: Path) -> bool:
+    try:
+        return any((folder / "etc" / name).exists() for name in (*_PACKAGED_FOLDERS, *_MUNGE_FILES))
+    except OSError:
+        return False

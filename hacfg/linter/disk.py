@@ -1,0 +1,96 @@
+"""An image's files, on this machine's disk."""
+
+import codecs
+import os
+import posixpath
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from attrs import field, frozen
+
+from hacfg.diagnostics import Code, Report, Source, error
+from hacfg.native.image import Caveats
+from hacfg.syntax.files import decode, read_bytes
+
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_LARGEST = 64 * 2**20
+# A copy of a host's files often leaves these out, so their absence shows nothing.
+_SECRET = re.compile(r"(?i)pass|secret|token|cred|\.key$")
+
+
+class Reader:
+    """Reads each file once. Hosts with the same file share one Source, and so one finding."""
+
+    def __init__(self, report: Report, caveats: Caveats) -> None:
+        self._report, self._caveats = report, caveats
+        self._by_content: dict[tuple[str, bytes], Source] = {}
+        self.seen: dict[Path, Source | None] = {}
+
+    def read(self, file: Path, host_path: str) -> Source | None:
+        if file not in self.seen:
+            self.seen[file] = self._read(file, host_path)
+        return self.seen[file]
+
+    def _read(self, file: Path, host_path: str) -> Source | None:
+        try:
+            if file.stat().st_size > _LARGEST:
+                raise OSError(0, "Too large for a config file")
+            data = read_bytes(file)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as failure:
+            self._caveats.skip(f"{file}: {failure.strerror}")
+            return None
+        if (host_path, data) not in self._by_content:
+            source = self._by_content[host_path, data] = decode(str(file), data)
+            if data.startswith(_MARKS):
+                message = "the file starts with a byte order mark, which the daemon cannot read"
+                fix = "save it as UTF-8 without one"
+                self._report.add(error(Code.SYNTAX_ERROR, message, source.span(0, 1), help=fix))
+        return self._by_content[host_path, data]
+
+
+@frozen
+class FilesOnDisk:
+    reader: Reader
+    files: Mapping[str, Path] = field(factory=dict)  # host path to file
+    folders: Mapping[str, Path] = field(factory=dict)  # the same; the deepest one counts
+    whole: bool = False  # whether the folders hold all that the host has there
+    hidden: frozenset[str] = frozenset()  # in the folders, but not asked for
+
+    def _locate(self, path: str) -> Path | None:
+        if "\0" in path:
+            return None
+        path = posixpath.normpath("/" + path.lstrip("/"))  # `..` cannot lead out of the image
+        if path in self.files:
+            return self.files[path]
+        for folder in sorted(self.folders, key=len, reverse=True):
+            if f"{path}/".startswith(f"{folder}/") and path not in self.hidden:
+                return self.folders[folder] / path.removeprefix(folder).lstrip("/")
+        return None
+
+    def read(self, path: str) -> Source | None:
+        file = self._locate(path)
+        return self.reader.read(file, path) if file else None
+
+    def names(self, folder: str) -> list[str]:
+        parts = (path.rpartition("/") for path in self.files)
+        names = {name for parent, _, name in parts if parent == folder.rstrip("/")}
+        if place := self._locate(folder):
+            names |= {file.name for file in entries(place) if os.path.isfile(file)}  # noqa: PTH113
+        return sorted(names, key=os.fsencode)
+
+    def shows(self, path: str) -> bool:
+        file = self._locate(path)
+        if not file or not self.whole or _SECRET.search(file.name):
+            return False
+        readable = os.access(file, os.R_OK) or not os.path.lexists(file)
+        return readable and os.access(file.parent, os.R_OK | os.X_OK)
+
+
+def entries(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except OSError:
+        return []

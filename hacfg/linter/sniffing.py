@@ -1,0 +1,58 @@
+"""What a loose file is, and so where on a host it would be."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from hacfg.htcondor.names import CATALOG as HTCONDOR
+from hacfg.native.image import CONDOR_DIR, SLURM_DIR
+from hacfg.slurm.tables import CATALOG as SLURM
+from hacfg.syntax.files import decode
+
+_SLURM_TABLES = {
+    "slurm.conf": "slurm",
+    "slurmdbd.conf": "slurmdbd",
+    "cgroup.conf": "cgroup",
+    "gres.conf": "gres-file",
+    "topology.conf": "topology",
+}
+CONDOR_DROP_INS = f"{CONDOR_DIR}/config.d"
+# The files that a daemon opens by itself, by their names.
+WELL_KNOWN = {
+    **{name: f"{SLURM_DIR}/{name}" for name in _SLURM_TABLES},
+    **{name: f"{CONDOR_DIR}/{name}" for name in ("condor_config", "condor_config.local")},
+    "munge": "/etc/default/munge",
+}
+_NOT_CONFIG = (".hac", ".md", ".rst", ".toml", ".sh", ".py", ".pl", ".lua", ".yml", ".yaml", ".key")
+_KEY = re.compile(r"^[ \t]*(use[ \t]+\w+[ \t]*:|[\w.]+(?=[ \t]*@?=))", re.MULTILINE)
+_SAMPLE = 256 * 1024
+
+
+def place_of(file: Path, *, insist: bool = False) -> str | None:
+    """By name, or else by the keys in it. With `insist`, any assignments pass for HTCondor's."""
+    if file.name in WELL_KNOWN:
+        return WELL_KNOWN[file.name]
+    if file.suffix in _NOT_CONFIG:
+        return None
+    try:
+        with file.open("rb") as stream:
+            text = decode("", stream.read(_SAMPLE)).text
+    except OSError:
+        return None
+    keys = _KEY.findall(text)
+    if re.search(r"^(OPTIONS|DAEMON_ARGS)=", text, re.MULTILINE) and "munge" in file.name:
+        return WELL_KNOWN["munge"]
+    drop_in, votes = f"{CONDOR_DROP_INS}/{file.name}", Counter[str]()
+    for key in keys:
+        homes = [name for name, table in _SLURM_TABLES.items() if key in SLURM.table(table)]
+        votes.update(WELL_KNOWN[name] for name in homes)
+        if not homes and (
+            key.startswith("use") or key.isupper() or key in HTCONDOR.table("options")
+        ):
+            votes[drop_in] += 1
+    for name in _SLURM_TABLES:  # gres.conf.j2 has NodeName lines, and is no slurm.conf
+        if name in file.name and WELL_KNOWN[name] in votes:
+            return WELL_KNOWN[name]
+    if "\0" in text or not (votes or (insist and keys)):
+        return None
+    return votes.most_common(1)[0][0] if votes else drop_in
