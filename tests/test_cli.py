@@ -3,36 +3,24 @@
 import json
 import os
 import pty
-import subprocess
-import sys
 
 import pytest
 
+from tests.support.command import run
 from tests.support.sites import ROOT, SLURM, SPECS, Built
 
 SITE = (ROOT / "specs/site.hac").read_text(encoding="utf-8")
 UNSHARED = SITE.replace("/clients/slurm/state", "/var/spool/slurmctld")
 
 
-def hacfg(folder, *arguments, stderr=subprocess.PIPE, **environment):
-    return subprocess.run(
-        [sys.executable, "-m", "hacfg", *map(str, arguments)],
-        cwd=folder,
-        env={**os.environ, "PYTHONPATH": str(ROOT), **environment},
-        stdout=subprocess.PIPE,
-        stderr=stderr,
-        encoding="utf-8",
-    )
-
-
 @pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.name)
 def test_the_committed_output_is_current(spec):
-    done = hacfg(ROOT, "build", spec, "--check", "--strict", "--format", "json")
+    done = run(ROOT, "build", spec, "--check", "--strict", "--format", "json")
     assert (done.returncode, json.loads(done.stdout)) == (0, {"diagnostics": []})
 
 
 def test_build_writes_under_the_current_folder_whatever_the_environment(tmp_path):
-    done = hacfg(tmp_path, "build", ROOT / "specs/site.hac", LC_ALL="C", PYTHONHASHSEED="7")
+    done = run(tmp_path, "build", ROOT / "specs/site.hac", LC_ALL="C", PYTHONHASHSEED="7")
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.startswith("generated/hpc: ")
     assert Built(tmp_path / "generated/hpc").snapshot() == Built(ROOT / "generated/hpc").snapshot()
@@ -40,7 +28,7 @@ def test_build_writes_under_the_current_folder_whatever_the_environment(tmp_path
 
 def test_a_finding_as_text(shop):
     shop.write(UNSHARED.replace('"24.11"', '"23.02.7"'))
-    done = hacfg(shop.folder, "check", "site.hac")
+    done = run(shop.folder, "check", "site.hac")
     assert done.returncode == 1
     assert (
         done.stderr
@@ -62,7 +50,7 @@ site.hac: 1 error
 
 def test_a_finding_as_json(shop):
     shop.write(UNSHARED)
-    done = hacfg(shop.folder, "build", "site.hac", "--format", "json")
+    done = run(shop.folder, "build", "site.hac", "--format", "json")
     assert (done.returncode, done.stderr) == (1, "")
     assert json.loads(done.stdout)["diagnostics"] == [
         {
@@ -82,7 +70,7 @@ def test_a_finding_as_json(shop):
 def test_colour_on_a_terminal(shop, no_color, coloured):
     shop.write(UNSHARED)
     screen, terminal = pty.openpty()
-    hacfg(shop.folder, "check", "site.hac", stderr=terminal, NO_COLOR=no_color, TERM="xterm")
+    run(shop.folder, "check", "site.hac", stderr=terminal, NO_COLOR=no_color, TERM="xterm")
     shown = os.read(screen, 4096)
     os.close(screen)
     os.close(terminal)
@@ -92,7 +80,7 @@ def test_colour_on_a_terminal(shop, no_color, coloured):
 
 def test_a_sites_text_does_not_drive_the_terminal(shop):
     shop.write(SLURM + 'slurm { KillWait = "\x1b[2J" }')
-    shown = hacfg(shop.folder, "check", "site.hac").stderr
+    shown = run(shop.folder, "check", "site.hac").stderr
     assert "\x1b" not in shown
     assert r"\x1b[2J" in shown
 
@@ -103,7 +91,7 @@ def test_a_sites_text_does_not_drive_the_terminal(shop):
 @pytest.mark.parametrize("form", ["text", "json"])
 def test_a_password_is_never_printed(shop, line, form):
     shop.write(SLURM + f"slurm {{ accounting {{\nhosts = head1\n{line}\n}} }}")
-    done = hacfg(shop.folder, "check", "site.hac", "--format", form)
+    done = run(shop.folder, "check", "site.hac", "--format", form)
     assert done.returncode == 1
     assert "hunter2" not in done.stdout + done.stderr
 
@@ -123,12 +111,12 @@ def test_a_password_is_never_printed(shop, line, form):
 )
 def test_exit_status(shop, arguments, status):
     shop.write(SLURM + 'include "*.none"')
-    done = hacfg(shop.folder, *arguments)
+    done = run(shop.folder, *arguments)
     assert (done.returncode, "Traceback" in done.stderr) == (status, False)
 
 
 def test_help_does_not_load_the_compiler(tmp_path):
-    done = hacfg(tmp_path, "--help", PYTHONPROFILEIMPORTTIME="1")
+    done = run(tmp_path, "--help", PYTHONPROFILEIMPORTTIME="1")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "hacfg.cli" in imported
     assert not imported & {"lark", "attrs", "cattrs"}

@@ -43,3 +43,14 @@ def test_a_waiver_that_matches_nothing_is_a_warning(shop, rule, said):
 def test_a_mistake_in_the_language_cannot_be_waived(shop):
     findings = shop.findings(SLURM + "hardware h { cpus = x }\n" + allow("wrong-type"))
     assert [finding.rule for finding in findings] == ["wrong-type", "unused-allow"]
+
+
+def test_every_other_rule_checks_a_waived_derived_option(shop):
+    waiver = allow("derived-option", "options = [StateSaveLocation]")
+    finding = shop.finding(SLURM + waiver + 'slurm { StateSaveLocation = "/var/state" }')
+    assert (finding.rule, finding.span.text) == ("state-not-shared", '"/var/state"')
+
+
+def test_rules_run_in_the_same_pass_as_a_misspelt_option(shop):
+    findings = shop.findings(UNSHARED + "slurm { KillWiat = 1 }")
+    assert [finding.rule for finding in findings] == ["state-not-shared", "unknown-option"]
