@@ -1,19 +1,214 @@
 """Checks the names and values in existing files, as a site's options are checked."""
 
-from hacfg.diagnostics import Code, Report, did_you_mean, error
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from attrs import evolve
+
+from hacfg.diagnostics import Code, Diagnostic, Label, Report, Severity, error, warning
+from hacfg.model.hostset import HostSet
+from hacfg.model.version import Version
+from hacfg.native.audience import Audience
+from hacfg.native.catalog import Spec
+from hacfg.slurm.audit_values import NUMBERS, ValueCheck, with_predecessor
 from hacfg.slurm.config import Config
+from hacfg.slurm.file import TABLES, File, Record
+from hacfg.slurm.spelling import PER_NODE
 from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.values import Value
+from hacfg.syntax.tree import Word
+
+# The catalog's tables of options, in the order in which a misplaced key is looked for.
+_PLACES = {
+    "slurm": "slurm.conf",
+    "partition": "a PartitionName line",
+    "node": "a NodeName line",
+    **{table: name for name, table in TABLES.items()},
+    "gres": "a Name or NodeName line of gres.conf",
+    "switch": "a SwitchName line",
+    "block": "a BlockName line",
+    "ring": "a RingName line",
+    "nodeset": "a NodeSet line",
+    "downnodes": "a DownNodes line",
+    "frontend": "a FrontendName line",
+    "poweraction": "a PowerAction line",
+}
+_PER_HOST = {("slurm", "NodeName"), ("node", "NodeAddr"), ("node", "NodeHostname")}
+_PARSED_AT_ONCE = (*NUMBERS, "bool", "float")  # so wrong even where nothing uses the value
 
 
 def audit(config: Config, report: Report) -> None:
+    """Leaves consistency between settings to the rules."""
     if config.image.generated:
         return
     for file in config.files:
-        table = CATALOG.table(file.table)
-        for value in file.settings:
-            if value.name not in table:
-                message = f"`{value.name}` is not an option of {file.name}"
-                fix = did_you_mean(value.name, table, "delete it")
-                report.add(
-                    error(Code.UNKNOWN_OPTION, message, value.key_span, help=fix, option=value.name)
+        findings = _findings(file, config.version, config.plausible)
+        report.extend(evolve(finding, hosts=config.image.hosts) for finding in findings)
+
+
+@lru_cache(maxsize=64)
+def _findings(file: File, version: Version, plausible: tuple[Version, ...]) -> list[Diagnostic]:
+    findings = [*_repeats(file.settings, file.table, version), *_strays(file)]
+    for line in file.lines:
+        findings += _in_record(line, version)
+    overridden = {value for value in file.settings if file.get(value.name) is not value}
+    sound = set()
+    for table, value in file.values():
+        key = (table, value.spelling, value.text, value in overridden)
+        if key not in sound and not _is_plain_host(table, value):
+            found = _graded(table, value, value not in overridden, version, plausible)
+            findings += found
+            if not found:
+                sound.add(key)
+    return findings
+
+
+def _is_plain_host(table: str, value: Value) -> bool:
+    """Spares a file with a line for each node most of its checks."""
+    plain = "[" not in value.text and "]" not in value.text and "=" not in value.text
+    return plain and (table, value.name) in _PER_HOST
+
+
+def _graded(
+    table: str, value: Value, in_effect: bool, version: Version, plausible: tuple[Version, ...]
+) -> list[Diagnostic]:
+    """An error needs every plausible release to agree."""
+    findings = _check(table, value, in_effect, version)
+    for other in plausible:
+        if other != version and any(each.severity is Severity.ERROR for each in findings):
+            others = _check(table, value, in_effect, other)
+            if not any(each.severity is Severity.ERROR for each in others):
+                doubt = f"Slurm {other} takes it, and the files may be for that release"
+                return [
+                    evolve(each, severity=Severity.WARNING, consequence=doubt)
+                    if each.severity is Severity.ERROR
+                    else each
+                    for each in findings
+                ]
+    return findings
+
+
+def _check(table: str, value: Value, in_effect: bool, version: Version) -> list[Diagnostic]:
+    audience = Audience(CATALOG, HostSet(), (version,), Report())
+    spec = CATALOG.table(table).get(value.spelling)
+    if not spec:
+        _unknown(audience, table, value)
+    elif misread := _swallowed(table, value) or _cut_short(value, spec):
+        audience.tell(misread, value.name)
+    elif not (spec.name == "FastSchedule" and in_effect):  # each of its values has its own fate
+        audience.check_lifetime(spec, value.key_span, spec.name, Code.UNKNOWN_OPTION)
+        if _is_read(spec, in_effect, version):
+            ValueCheck(audience, value, spec).run()
+    else:
+        ValueCheck(audience, value, spec).run()
+    return [
+        with_predecessor(each, table, spec, version) if spec else each for each in audience.report
+    ]
+
+
+def _is_read(spec: Spec, in_effect: bool, version: Version) -> bool:
+    if spec.secret or not spec.known_to(version):
+        return False
+    ignored = spec.ignored and version.at_least(spec.ignored)
+    return spec.type in _PARSED_AT_ONCE or (in_effect and not ignored)
+
+
+def _unknown(audience: Audience, table: str, value: Value) -> None:
+    key, what = Word(value.spelling, value.key_span), f"an option of {_PLACES[table]}"
+    inner = {"gres-file": ["gres"], "topology": ["switch"]}.get(table, [])
+    home = next((each for each in (*inner, *_PLACES) if key.text in CATALOG.table(each)), None)
+    if not home:
+        fix = "delete it; if it is newer than hacfg, ignore `unknown-option`"
+        audience.unknown(key, CATALOG.table(table), what, fix)
+    elif home in inner or (table == "slurm" and home in ("partition", "node")):
+        fix = "put it on that line, or end the line before it with `\\`"
+        audience.unknown(key, (), what, f"it is one of {_PLACES[home]}: {fix}")
+    else:
+        audience.unknown(key, (), what, f"it is one of {_PLACES[home]}: move it there")
+
+
+def _swallowed(table: str, value: Value) -> Diagnostic | None:
+    """Spaces may follow `=`, so a key with no value takes the next pair for one."""
+    key, equals, _ = value.text.partition("=")
+    if not equals or key not in CATALOG.table(table) or value.name.endswith("Pass"):
+        return None
+    if not value.key_span.to(value.span).text.partition("=")[2][:1].isspace():
+        return None
+    message = f"`{value.name}` has no value, so Slurm takes `{key}=…` for it"
+    fix = f'delete `{value.spelling}=`, or write `{value.spelling}=""`'
+    return error(Code.INVALID_VALUE, message, value.span, consequence=f"`{key}` is lost", help=fix)
+
+
+def _cut_short(value: Value, spec: Spec) -> Diagnostic | None:
+    span = value.span
+    if span.source.text[span.end : span.end + 1] != "#":
+        return None
+    in_quotes = value.text.startswith('"')
+    if not in_quotes and not spec.secret:
+        return None
+    message = f"`#` starts a comment even here, and cuts `{value.name}` short"
+    return (error if in_quotes else warning)(Code.INVALID_VALUE, message, span, help="write `\\#`")
+
+
+def _in_record(line: Record, version: Version) -> Iterator[Diagnostic]:
+    if len(line.own) < len(line.values):
+        yield from _repeats(line.values, line.table, version)
+    if line.is_default and line.table == "node":
+        for value in line.values:
+            if value.name in PER_NODE:
+                message = f"`{value.name}` is not an option of NodeName=DEFAULT"
+                fix = "move it to the lines of the nodes"
+                yield error(
+                    Code.UNKNOWN_OPTION, message, value.key_span, help=fix, option=value.name
                 )
+
+
+def _repeats(values: Iterable[Value], table: str, version: Version) -> Iterator[Diagnostic]:
+    earlier: dict[str, Value] = {}
+    for value in values:
+        spec = CATALOG.table(table).get(value.spelling)
+        if (
+            not spec
+            or not spec.known_to(version)
+            or (spec.repeats and version.at_least(spec.repeats))
+        ):
+            continue
+        if before := earlier.get(spec.name):
+            is_list = spec.type in ("list", "flags") and before.text != value.text
+            yield warning(
+                Code.DUPLICATE_KEY,
+                f"`{spec.name}` is given twice",
+                value.key_span,
+                "this one wins",
+                related=(Label(before.key_span, "first here"),),
+                consequence="Slurm logs an error and uses only the last",
+                help="join them in one list, with commas" if is_list else "keep one",
+                option=spec.name,
+            )
+        earlier[spec.name] = value
+
+
+def _strays(file: File) -> Iterator[Diagnostic]:
+    """Keys that a partition and the cluster both have, right below a partition's line."""
+    shared = CATALOG.table("partition")
+    below = {}
+    for line in file.records("PartitionName"):
+        span = line.name.line_span
+        below[span.source, span.source.position(span.end)[0] + 1] = line
+    at = {(value.key_span.source, value.key_span.position[0]): value for value in file.settings}
+    for (source, number), value in at.items():
+        partition = below.get((source, number))
+        if not partition or value.name not in shared or value.name not in CATALOG.table("slurm"):
+            continue
+        below[source, number + 1] = partition
+        following = at.get((source, number + 1))
+        indented = value.key_span.position[1] > partition.name.key_span.position[1]
+        if indented or not following or following.name in shared:
+            yield warning(
+                Code.UNKNOWN_OPTION,
+                f"`{value.name}` on a line of its own is no option of `{partition.name.text}`",
+                value.key_span,
+                consequence="Slurm sets it for the whole cluster",
+                help="end the line before it with `\\`; or, if that is meant, add a blank line",
+                option=value.name,
+            )

@@ -1,6 +1,6 @@
 """One of Slurm's five files, with what it includes: its settings and its records."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
 
 from attrs import define, field, frozen
@@ -112,3 +112,10 @@ class File:
     def defaults(self, kind: str) -> tuple[Record, ...]:
         """Its DEFAULT lines, in whatever case they are written."""
         return self._by_kind.get((kind.lower(), True), ())
+
+    def values(self) -> Iterator[tuple[str, Value]]:
+        """Every assignment, with the catalog's table for its key."""
+        yield from ((self.table, value) for value in self.settings)
+        for line in self.lines:
+            yield self.table, line.name
+            yield from ((line.table, value) for value in line.values)

@@ -9,6 +9,7 @@ from hacfg.diagnostics import in_words
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 from hacfg.slurm.file import File
+from hacfg.slurm.leniency import in_full, is_strict
 from hacfg.slurm.tables import CATALOG, HISTORY
 from hacfg.slurm.values import Value
 
@@ -46,33 +47,26 @@ def _reason(specs: list[Spec], version: Version) -> str:
         following = HISTORY[HISTORY.index(version) + 1]
         gone = [f"`{spec.name}`" for spec in known if not spec.known_to(following)]
         return f"{in_words(gone[:3])}, which {following} no longer has"
-    return "the files having nothing that ties them to an older release"
+    return "the options in use, none of which needs an older release"
 
 
 @lru_cache(maxsize=64)
 def _uses(file: File) -> tuple[_Use, ...]:
-    values = [(file.table, value) for value in file.settings]
-    for line in file.lines:
-        values.append((file.table, line.name))
-        values += [(line.table, value) for value in line.values]
     uses: dict[_Use, None] = {}
     seen = set()
-    for table, value in values:
+    for table, value in file.values():
         spec = CATALOG.table(table).get(value.spelling)
-        key = (
-            (table, spec.name, spec.type != "record" and spec.values and value.text)
-            if spec
-            else None
-        )
+        has_choices = spec and spec.type in ("enum", "flags")
+        key = (table, value.spelling, has_choices and value.text)
         if spec and key not in seen:
             seen.add(key)
-            uses |= dict.fromkeys((_Use(spec, True), *_choices(spec, value)))
+            uses[_Use(spec, True)] = None
+            uses |= dict.fromkeys(_choices(spec, value) if has_choices else ())
     return tuple(uses)
 
 
 def _choices(spec: Spec, value: Value) -> Iterator[_Use]:
-    if spec.values and spec.type != "record":
-        table = CATALOG.table(spec.values)
-        for name in value.flags:
-            if chosen := table.get(name) or table.get(spec.prefix + name):
-                yield _Use(chosen, spec.type == "enum" or bool(spec.prefix))
+    table = CATALOG.table(spec.values or "")
+    for name in value.flags:
+        if chosen := table.get(name) or table.get(spec.prefix + name):
+            yield _Use(in_full(spec, chosen), is_strict(spec, chosen))

@@ -105,7 +105,8 @@ def _add_line(parsed: Parsed, line: Line, table: str) -> None:
 
 
 def _value(table: str, line: Line, found: re.Match[str]) -> Value:
-    return Value(canonical(table, found[1]), found[3] or found[2], line, found.start())
+    key, quoted, bare = found.groups()
+    return Value(canonical(table, key), bare or quoted, key, line, found.start())
 
 
 def _advice(before: str, rest: str) -> str | None:

@@ -14,15 +14,12 @@ from hacfg.native.catalog import Spec
 from hacfg.native.spelling import DECIMAL, Reader, Speller, check_range, needs_unit, refuse_native
 from hacfg.resolve import hooks
 from hacfg.resolve.names import evaluate
+from hacfg.slurm.values import c_integer, time_in_seconds
 from hacfg.syntax.tree import Text, Value, Word, items_of
 
 # These give one name for each node, in order.
 PER_NODE = ("NodeAddr", "NodeHostname", "BcastAddr")
 
-_C_INTEGER = re.compile(
-    r"(-?)(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,19}))([kK]?)"
-)
-_TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})")
 _RETENTION = re.compile(r"(?i)[0-9]{1,5}(?:months?|days?|hours?)?")
 
 
@@ -63,12 +60,10 @@ class SlurmSpeller(Speller):
     def native_number(self, value: Text, spec: Spec) -> Fraction:
         if spec.type == "float" and DECIMAL.fullmatch(value.text):
             return Fraction(value.text)
-        found = _C_INTEGER.fullmatch(value.text)
-        if not found or (found[5] and spec.type == "size"):  # `4k` would be 4096 megabytes
+        number = c_integer(value.text)
+        if number is None or (value.text[-1] in "kK" and spec.type == "size"):  # 4096 megabytes
             raise refuse_native(value, spec)
-        sign, hexadecimal, octal, decimal, kilo = found.groups()
-        number = int(hexadecimal, 16) if hexadecimal else int(octal, 8) if octal else int(decimal)
-        return Fraction(number * (-1 if sign else 1) * (1024 if kilo else 1))
+        return Fraction(number)
 
     def _time(self, value: Value, spec: Spec) -> str:
         if special := self.special(value, spec, "a duration"):
@@ -76,10 +71,11 @@ class SlurmSpeller(Speller):
         text = text_of(value, "a duration")
         if isinstance(value, Word) and INTEGER.fullmatch(text) and int(text) > 0:
             raise needs_unit(value, text, "min")
-        native = _TIME.fullmatch(text)
-        if native and isinstance(value, Word) and not native[1] and text.count(":") == 1:
+        as_native = time_in_seconds(text)
+        native = as_native is not None
+        if native and isinstance(value, Word) and "-" not in text and text.count(":") == 1:
             raise Unfit(value, "a duration with a unit", "Slurm would read it as minutes:seconds")
-        seconds = _seconds(native) if native else units.parse_duration(text)
+        seconds = units.parse_duration(text) if as_native is None else Fraction(as_native)
         if isinstance(value, Text) and not native:
             fix = 'write `2d` without quotes, or Slurm\'s "days-hours:minutes:seconds"'
             raise Unfit(value, "a time", fix)
@@ -130,13 +126,6 @@ class SlurmSpeller(Speller):
             message = f"no role declares {hostlist.describe(unknown)}"
             raise Mistake(error(Code.UNKNOWN_NAME, message, value.span, help=fix))
         return HostSet.of(names)
-
-
-def _seconds(time: re.Match[str]) -> Fraction:
-    numbers = list(map(int, time[2].split(":")))
-    scales = (3600, 60, 1) if time[1] or len(numbers) == 3 else (60, 1)
-    clock = sum(number * scale for number, scale in zip(numbers, scales, strict=False))
-    return Fraction(int(time[1] or 0) * 86400 + clock)
 
 
 def _format_time(seconds: int) -> str:

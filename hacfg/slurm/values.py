@@ -30,6 +30,7 @@ class Value:
 
     name: str  # as the catalog spells it today: `CPUs` for `procs`. An unknown key, as written
     text: str  # without quotes and escapes
+    spelling: str  # the key as it was written
     _line: Line = field(repr=False)
     _position: int = field(repr=False)  # spans are made on demand: there may be a million values
 
@@ -40,11 +41,6 @@ class Value:
         return found
 
     @property
-    def spelling(self) -> str:
-        """The key as it was written."""
-        return self._found[1]
-
-    @property
     def key_span(self) -> Span:
         return self._line.span(*self._found.span(1))
 
@@ -53,6 +49,11 @@ class Value:
         """Of the value."""
         found = self._found
         return self._line.span(*found.span(found.lastindex or 0))
+
+    @property
+    def line_span(self) -> Span:
+        """Of its line, with any continuations and without any comment."""
+        return self._line.span(0, len(self._line.text))
 
     def span_of(self, part: str) -> Span:
         """Of an item or flag, whatever its case; of the whole value if it is not there."""
@@ -73,7 +74,7 @@ class Value:
         """Lower-case name to argument, which is "" if there is none. Slurm finds the first."""
         flags: dict[str, str] = {}
         for item in self.items:
-            name, _, argument = item.partition("=")
+            name, _, argument = item.lstrip("=").partition("=")  # `Key==flag` works
             flags.setdefault(name.lower(), argument)
         return flags
 

@@ -1,0 +1,242 @@
+"""Checks a value of an existing file against its type, as one release reads it."""
+
+import re
+from fractions import Fraction
+
+from attrs import evolve, frozen
+
+from hacfg.diagnostics import Code, Diagnostic, Report, Severity, did_you_mean, error, in_words
+from hacfg.model import units
+from hacfg.model.scalars import Unfit, truth_of
+from hacfg.model.version import Version
+from hacfg.native.audience import Audience
+from hacfg.native.catalog import Spec
+from hacfg.native.spelling import check_range
+from hacfg.slurm import leniency
+from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.values import Value, c_integer, expand_hosts, host_patterns
+from hacfg.syntax.tree import Text
+
+NUMBERS = ("int", "size", "duration")
+_SUFFIXES_SINCE = "23.11"
+_LONGEST_RANGE = 64 * 1024
+_LARGEST = (2**16 - 1, 2**32 - 1, 2**64 - 1)  # of the parser's integer types
+_FLOAT = re.compile(r"(?i)[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?")
+_RETENTION = re.compile(r"([0-9]+)(.*)")
+_UNITS = {"s": "seconds", "min": "minutes", "ms": "milliseconds", "us": "microseconds"}
+_HOST_LISTS = ("NodeName", "DownNodes", "FrontendName")
+
+
+class Doubt(Unfit):
+    """The daemon starts, and may well do what was meant."""
+
+
+@frozen
+class ValueCheck:
+    audience: Audience  # of one release
+    value: Value
+    spec: Spec
+
+    @property
+    def _version(self) -> Version:
+        return self.audience.versions[0]
+
+    @property
+    def _text(self) -> Text:
+        return Text(self.value.text, self.value.span)
+
+    def run(self) -> None:
+        kind = "hosts" if self.spec.name in _HOST_LISTS else self.spec.type or ""
+        checks = {
+            **dict.fromkeys(NUMBERS, self._integer),
+            **dict.fromkeys(("enum", "flags"), self._choices),
+            "bool": self._boolean,
+            "float": self._float,
+            "time": self._time,
+            "retention": self._retention,
+            "hosts": self._hosts,
+        }
+        try:
+            if kind in checks and (self.value.text or kind in ("bool", "time")):
+                checks[kind]()
+        except Unfit as unfit:
+            self._tell(
+                unfit.about(self.spec.name, Code.INVALID_VALUE), not isinstance(unfit, Doubt)
+            )
+
+    def _tell(self, finding: Diagnostic, fatal: bool = True) -> None:
+        severity = finding.severity if fatal else Severity.WARNING
+        self.audience.tell(evolve(finding, severity=severity), self.spec.name)
+
+    def _boolean(self) -> None:
+        truth = truth_of(self.value.text)
+        if self.spec.digits and self.value.integer is None:
+            raise Unfit(self._text, "`0` or `1`", None if truth is None else f"write `{truth:d}`")
+        if not self.spec.digits and self.value.boolean is None:
+            fix = None if truth is None else f"write `{'YES' if truth else 'NO'}`"
+            raise Unfit(self._text, "`YES` or `NO`", fix)
+
+    def _integer(self) -> None:
+        text, spec = self._text, self.spec
+        if text.text.upper() in ("UNLIMITED", "INFINITE", *spec.also):
+            return
+        wanted = _whole_number(spec)
+        number, kilo = c_integer(text.text), text.text[-1] in "kK"
+        # Only a range that reaches the top of a type tells which type it is.
+        largest = next((top for top in _LARGEST if 0 <= top - (spec.max or 0) <= 2), _LARGEST[-1])
+        if number is None or (kilo and largest == _LARGEST[0]):
+            raise Unfit(text, wanted, _without_unit(text.text, spec))
+        if number < 0 or number > largest:
+            _check_range(text, number, spec, fatal=True)
+            raise Unfit(text, f"a value from 0 to {largest}")
+        _check_range(text, number, spec, spec.name in leniency.FATAL_RANGES)
+        digits = text.text.isdigit()
+        if (digits and number != int(text.text)) or (kilo and spec.type == "size"):
+            plain = "without the leading zero" if digits else "without the `k`"
+            raise Doubt(text, wanted, f"Slurm reads it as {number}; write what you mean {plain}")
+
+    def _float(self) -> None:
+        if _FLOAT.fullmatch(self.value.text):
+            _check_range(self._text, Fraction(self.value.text), self.spec, fatal=False)
+        elif self.value.integer is None:
+            raise Unfit(self._text, "a number")
+
+    def _time(self) -> None:
+        if self.value.seconds is None:
+            forms = "`minutes`, `hours:minutes:seconds`, `days-hours` or `UNLIMITED`"
+            raise Unfit(self._text, "a time", f"write {forms}")
+        if self.value.seconds == 0 and self.spec.min:
+            raise Unfit(self._text, "at least a minute")
+
+    def _retention(self) -> None:
+        found = _RETENTION.fullmatch(self.value.text.lower())
+        if not found or not any(unit.startswith(found[2]) for unit in ("months", "days", "hours")):
+            raise Unfit(self._text, "a time such as `48hours`, `30days` or `12months`")
+
+    def _hosts(self) -> None:
+        text = self.value.text
+        if self.spec.name == "SuspendExcNodes":
+            text = re.sub(r":[0-9]+(?=,|$)", "", text)
+        try:
+            expand_hosts(text)
+        except ValueError as reason:
+            raise Unfit(self._text, "a host list", f"{reason}; write `node[01-16]`") from None
+        ranges = re.findall(r"[\[,]([0-9]{1,18})-([0-9]{1,18})(?=[],])", text)
+        if any(int(high) - int(low) >= _LONGEST_RANGE for low, high in ranges):
+            raise Unfit(self._text, f"ranges of up to {_LONGEST_RANGE} hosts", "split the range")
+        suffixed = any("]" in each and not each.endswith("]") for each in host_patterns(text))
+        if suffixed and not self._version.at_least(_SUFFIXES_SINCE):
+            message = f"Slurm {self._version} cannot read text after a host list's last bracket"
+            fix = f"list the names one by one, or upgrade to {_SUFFIXES_SINCE}"
+            self._tell(error(Code.INVALID_VALUE, message, self.value.span, help=fix))
+
+    def _choices(self) -> None:
+        spec, table = self.spec, CATALOG.table(self.spec.values or "")
+        for item in leniency.items(spec, self.value.text):
+            text = Text(item, self.value.span_of(item))
+            name, argument = re.split(r"(?=[=:])|$", item, maxsplit=1)
+            chosen = table.get(name) or table.get(spec.prefix + name)
+            if chosen:
+                self._lifetime(text, chosen)
+                if chosen.known_to(self._version):
+                    self._chosen(text, chosen, name, argument)
+            elif not leniency.is_understood(spec, item, self._version):
+                self._unlisted(text, name)
+
+    def _lifetime(self, text: Text, chosen: Spec) -> None:
+        own = evolve(self.audience, report=Report())
+        named = leniency.in_full(self.spec, chosen)
+        own.check_lifetime(named, text.span, self.spec.name, Code.INVALID_VALUE)
+        for finding in own.report:
+            self._tell(
+                with_predecessor(finding, self.spec.values or "", chosen, self._version),
+                leniency.is_strict(self.spec, chosen),
+            )
+
+    def _chosen(self, text: Text, chosen: Spec, name: str, argument: str) -> None:
+        strict = leniency.is_strict(self.spec)
+        try:
+            misspelt = chosen.name not in (name, self.spec.prefix + name)
+            if misspelt and leniency.is_case_sensitive(self.spec, chosen):
+                if not leniency.is_understood(self.spec, name, self._version):
+                    raise Unfit(text, f"`{chosen.name}`", "Slurm minds the case of this value")
+            elif chosen.type and (argument or not chosen.bare):
+                _check_argument(text, chosen, argument)
+            elif argument and strict and not leniency.is_understood(self.spec, name, self._version):
+                raise Unfit(text, f"`{chosen.name}`")
+        except Unfit as unfit:
+            fatal = (strict or chosen.name in leniency.FATAL_RANGES) and type(unfit) is Unfit
+            self._tell(unfit.about(self.spec.name, Code.INVALID_VALUE), fatal)
+
+    def _unlisted(self, text: Text, name: str) -> None:
+        spec, table = self.spec, CATALOG.table(self.spec.values or "")
+        known = [each for each in table if self.audience.knows(table[each])]
+        listed = f"use {in_words(known, 'or')}" if len(known) <= 12 else "see its manual page"
+        prefixed = next((each for each in known if each.endswith(f"/{name}")), spec.prefix + name)
+        fix = did_you_mean(name, known) or did_you_mean(prefixed, known, listed)
+        if home := _other_list(name, spec):
+            fix = f"it is one of `{home}`: move it there"
+        strict = leniency.is_strict(spec)
+        # Only the name is shown: the argument of an unknown flag may be a secret.
+        message = f"`{name}` is not a value of `{spec.name}`" + " that hacfg knows" * spec.open
+        effect = None if strict or spec.open else "Slurm passes over it in silence"
+        finding = error(Code.INVALID_VALUE, message, text.span, consequence=effect, help=fix)
+        self._tell(finding, strict and not spec.open)
+
+
+def with_predecessor(finding: Diagnostic, table: str, spec: Spec, version: Version) -> Diagnostic:
+    """Names what an older release has in place of something too new for it."""
+    if not spec.since or version.at_least(spec.since):
+        return finding
+    specs = CATALOG.table(table).values()
+    older = [f"`{each.name}`" for each in specs if each.use == spec.name and each.known_to(version)]
+    return (
+        evolve(finding, help=f"upgrade first, or use {in_words(older, 'or')}") if older else finding
+    )
+
+
+def _other_list(flag: str, spec: Spec) -> str | None:
+    """The long lists of parameters are easily mixed up."""
+    options = CATALOG.table("slurm")
+    lists = (options[name] for name in options if name.endswith("Parameters"))
+    homes = (each.name for each in lists if each.values and flag in CATALOG.table(each.values))
+    return next(homes, None) if spec.name.endswith("Parameters") else None
+
+
+def _check_argument(text: Text, flag: Spec, argument: str) -> None:
+    given = argument[1:]
+    if not argument.startswith(flag.joiner):
+        raise Unfit(text, f"`{flag.name}{flag.joiner}…`")
+    if flag.type == "enum" and given not in (table := CATALOG.table(flag.values or "")):
+        raise Unfit(text, f"`{flag.name}` with {in_words(table, 'or')}")
+    if flag.type not in ("int", "float") or given in flag.also:
+        return
+    if not _FLOAT.fullmatch(given):
+        fix = "Slurm reads only the digits that it starts with"
+        raise Doubt(text, f"`{flag.name}` with a plain number", fix)
+    try:
+        fatal = flag.name in leniency.FATAL_RANGES and Fraction(given) > 0
+        _check_range(text, Fraction(given), flag, fatal)
+    except Unfit as unfit:
+        raise type(unfit)(text, f"`{flag.name}` with {unfit.wanted}") from None
+
+
+def _check_range(text: Text, number: int | Fraction, spec: Spec, fatal: bool) -> None:
+    try:
+        check_range(text, Fraction(number), spec)
+    except Unfit as unfit:
+        raise (Unfit if fatal else Doubt)(text, unfit.wanted) from None
+
+
+def _whole_number(spec: Spec) -> str:
+    return "a whole number" + (f" of {_UNITS.get(spec.unit, spec.unit)}" if spec.unit else "")
+
+
+def _without_unit(text: str, spec: Spec) -> str | None:
+    amount = None
+    if spec.type == "size" and (found := re.fullmatch(r"(?i)([0-9.]+)([kmgt])i?b?", text)):
+        size = units.parse_size(f"{found[1]}{found[2].upper()}iB")
+        amount = size and size / units.BYTES_PER[spec.unit or "B"]
+    elif spec.type == "duration" and (seconds := units.parse_duration(text)):
+        amount = seconds / units.SECONDS_PER["m" if spec.unit == "min" else spec.unit or "s"]
+    return f"Slurm takes no unit here; write `{int(amount)}`" if amount else None

@@ -1,0 +1,92 @@
+"""How much Slurm's own parsers let pass, beyond the spellings in the catalog."""
+
+import re
+
+from attrs import evolve
+
+from hacfg.diagnostics import closest
+from hacfg.model.version import Version
+from hacfg.native.catalog import Spec
+from hacfg.slurm.tables import CATALOG
+
+# One unknown item in these lists stops the daemon. It searches the others for what it knows.
+_STRICT_LISTS = frozenset(
+    {
+        "accounting-enforce",
+        "debug-flag",
+        "preempt-mode",
+        "prolog-flag",
+        "reconfig-flag",
+        "resource-limit",
+        "select-parameter",
+        "task-parameter",
+    }
+)
+_FATAL_FLAGS = frozenset({"max_job_bf"})
+# Outside its range, any other number is put right or used as it is.
+FATAL_RANGES = frozenset(
+    {
+        "FirstJobId",
+        "MaxDBDMsgs",
+        "MaxJobCount",
+        "MaxNodeCount",
+        "MaxStepCount",
+        "PropagatePrioProcess",
+        "max_script_size",
+        "max_submit_line_size",
+    }
+)
+_GOVERNORS = r"co|perf|pow|user|onde|sche"
+# Slurm looks only at the start of these values.
+_STARTS = {
+    "autodetect": r".*(?:nvml|rsmi|oneapi|nrt|nvidia)",
+    "default-governor": _GOVERNORS,
+    "governor": _GOVERNORS,
+    "log-level": r"[0-9]",
+    "mpi-plugin": r"pmix_v[0-9]+$",
+    "node-state": r"cloud|drain|fail",
+    "partition-select-parameter": r"cr_core|cr_socket",
+    "partition-state": r"down|up|drain|inactive",
+}
+_ANY_NONE_SINCE = "23.11"
+
+
+def is_strict(spec: Spec, chosen: Spec | None = None) -> bool:
+    """Whether a value that the release lacks stops the daemon, or costs the whole setting."""
+    if chosen and chosen.name in _FATAL_FLAGS:
+        return True
+    return spec.type == "enum" or bool(spec.prefix) or spec.values in _STRICT_LISTS
+
+
+def is_case_sensitive(spec: Spec, chosen: Spec) -> bool:
+    """A plugin's name is that of a file."""
+    return "/" in chosen.name or spec.values == "resource-limit"
+
+
+def in_full(spec: Spec, chosen: Spec) -> Spec:
+    """For messages, where a bare number would say nothing."""
+    return evolve(chosen, name=f"{spec.name}={chosen.name}") if chosen.name.isdigit() else chosen
+
+
+def items(spec: Spec, text: str) -> list[str]:
+    if spec.type == "enum":
+        return [text]
+    separators = {"resource-limit": r"[,\s]", "cpu-bind": "[,;]"}.get(spec.values or "", ",")
+    unseen = " \t" if is_strict(spec) else " \t="  # a search finds the flag in `Key==flag`
+    return [item for part in re.split(separators, text) if (item := part.lstrip(unseen).rstrip())]
+
+
+def is_understood(spec: Spec, item: str, version: Version) -> bool:
+    """Whether Slurm takes an item that the catalog does not list for one that it does."""
+    assert spec.values
+    table, text = CATALOG.table(spec.values), item.lower()
+    if spec.values in _STARTS:
+        return bool(re.match(_STARTS[spec.values], text))
+    if spec.values.endswith("-plugin"):
+        may_be_none = "none" in table or spec.prefix + "none" in table
+        return "none" in text and may_be_none and version.at_least(_ANY_NONE_SINCE)
+    if is_strict(spec):
+        return False
+    found = [each for each in table if each.lower() in text and not table[each].type]
+    # `defer_bacth` is read as `defer`, but is not meant so.
+    return bool(found) and closest(item.partition("=")[0], table) in (None, *found)
