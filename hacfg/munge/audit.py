@@ -11,7 +11,9 @@ def audit(config: Config, report: Report) -> None:
     # munged stops at any of these mistakes, but only if it is given them.
     for flags, severity in ((config.flags, Severity.ERROR), (config.unread, Severity.WARNING)):
         effect = "munged refuses to start" + ("" if flags is config.flags else " once it gets this")
-        for flag in flags:
+        for before, flag in zip((None, *flags), flags, strict=False):
+            if before and not before.spec and not flag.name.startswith("-"):
+                continue  # the argument of a flag that has just been reported
             if mistake := _mistake(flag, config):
                 rule, message, fix = mistake
                 report.add(

@@ -14,7 +14,8 @@ _ASSIGNMENT = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 _UNIT_LINE = re.compile(r"^[ \t]*(?:\[(\w+)\]|(\w+)[ \t]*=((?:\\\r?\n|.)*))", re.MULTILINE)
-_WORD = re.compile(rf"(?:{_QUOTED}|\{{\{{[^}}]*\}}\}}|\\\S|[^\s\\])+", re.DOTALL)
+_UNFILLED = r"\{\{[^{}]*\}\}|<%[^<>]*%>|\$\([^()]*\)|`[^`]*`"  # one word, whatever is in it
+_WORD = re.compile(rf"(?:{_QUOTED}|{_UNFILLED}|\\\S|[^\s\\])+", re.DOTALL)
 
 
 @frozen
