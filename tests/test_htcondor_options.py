@@ -145,3 +145,12 @@ def test_replacing_startd_attrs_keeps_the_dedicated_scheduler(shop):
         "STARTD_ATTRS = A",
         "STARTD_ATTRS = $(STARTD_ATTRS), DedicatedScheduler",
     ]
+
+
+def test_a_submit_host_with_no_domain_has_a_name_that_clients_can_ask_for(shop):
+    built = shop.build(
+        with_block("submit = head1, clients = login").replace('domain = "t.test", ', "")
+    )
+    server = f"{built.folders['head1']}/etc/condor/condor_config.local"
+    assert "SCHEDD_NAME = $(HOSTNAME)@" in built.lines(server)
+    assert "SCHEDD_HOST = head1@" in built.lines("login/etc/condor/condor_config.local")

@@ -61,6 +61,8 @@ def test_every_role_is_secure(folder):
     for level in ("DAEMON", "NEGOTIATOR", "ADMINISTRATOR"):
         assert config[f"ALLOW_{level}"]
         assert "*" not in config[f"ALLOW_{level}"]
+    anonymous = {name for name in config if name.startswith("SEC_") and "ANONYMOUS" in config[name]}
+    assert anonymous == {"SEC_READ_AUTHENTICATION_METHODS", "SEC_CLIENT_AUTHENTICATION_METHODS"}
     assert all(entry.partition("@")[2] not in ("", "*") for entry in config.items_of("ALLOW_WRITE"))
 
 
@@ -88,7 +90,9 @@ def test_the_traps_are_designed_out(folder):
     assert config["SCHEDD.USE_SHARED_PORT"].upper() == "FALSE"
     assert config["SCHEDD_ARGS"] == "-p 9619"
     assert int(config["DEAD_COLLECTOR_MAX_AVOIDANCE_TIME"]) <= 60
+    assert int(config["DEAD_COLLECTOR_MAX_AVOIDANCE_TIME"]) < int(config["SCHEDD_INTERVAL"])
     assert config["MASTER_HAD_BACKOFF_CONSTANT"] == ""
+    assert config["NEGOTIATOR_NAME"].endswith("@")
     assert config["REPLICATION.SPOOL"] == "/var/spool/condor"
     assert config["STATE_FILE"] == config["ACCOUNTANT_DATABASE_FILE"]
     assert config["STATE_FILE"].startswith("/var/spool/condor/")
@@ -115,6 +119,8 @@ def test_workers_spread_over_the_sub_collectors_and_use_them_as_brokers():
     endpoints = [f"{manager}:9618?sock=collector{number}" for manager in MANAGERS["pool"]]
     assert config.items_of("COLLECTOR_HOST") == config.items_of("CCB_ADDRESS") == endpoints
     assert example("pool/manager")[f"COLLECTOR{number}_ARGS"] == f"-sock collector{number}"
+    forwarded = example("pool/manager").items_of(f"COLLECTOR{number}.CONDOR_VIEW_CLASSAD_TYPES")
+    assert {"Machine", "DaemonMaster"} <= set(forwarded)
     assert example("pool/mpi")["CCB_ADDRESS"] == ""
 
 
@@ -158,6 +164,7 @@ def test_one_manager_needs_no_ha(shop):
 def test_another_sites_managers(values):
     config = values(pool('managers = ["a.other.test:9620", "b.other.test"]'), "n1")
     assert config.items_of("COLLECTOR_HOST") == ["a.other.test:9620", "b.other.test"]
+    assert config["SEC_ENABLE_REMOTE_ADMINISTRATION"].upper() == "FALSE"
     assert config.items_of("DAEMON_LIST") == ["MASTER", "STARTD"]
 
 
@@ -222,3 +229,16 @@ def test_appending_to_an_option_of_ha_conf_keeps_its_value(values):
     queue = 'queue q { hosts = head, spool = "/shared/q", auth_dir = "/shared/a" }'
     config = values(pool(f"managers = head, {queue}, VALID_SPOOL_FILES += [mine]"), "head1")
     assert config.items_of("VALID_SPOOL_FILES")[-2:] == ["SCHEDD.lock", "mine"]
+
+
+def test_the_managers_time_out_at_different_moments():
+    import classad2
+
+    config = example("hpc/master")
+    expression = config["HAD_TIMEOUT_MULTIPLIER"].replace(f'"{config["FULL_HOSTNAME"]}"', '"{}"', 1)
+    assert [classad2.ExprTree(expression.format(name)).eval() for name in MANAGERS["hpc"]] == [2, 1]
+
+
+def test_a_plain_name_is_kept_out_of_the_lists_of_releases_that_take_it_for_anyone(values):
+    site = pool("managers = head1, auth = host_based").replace('"24.0"', '"23.9"')
+    assert values(site, "n1")["ALLOW_ADMINISTRATOR"] == "*head1.t.test"
