@@ -34,7 +34,7 @@ _PLACES = {
     "poweraction": "a PowerAction line",
 }
 _PER_HOST = {("slurm", "NodeName"), ("node", "NodeAddr"), ("node", "NodeHostname")}
-_PARSED_AT_ONCE = (*NUMBERS, "bool", "float")  # so wrong even where nothing uses the value
+_PARSED_AT_ONCE = (*NUMBERS, "bool", "float")  # so fatal even where a later line wins
 
 
 def audit(config: Config, report: Report) -> None:
@@ -107,10 +107,10 @@ def _check(table: str, value: Value, in_effect: bool, version: Version) -> list[
 
 
 def _is_read(spec: Spec, in_effect: bool, version: Version) -> bool:
-    if spec.secret or not spec.known_to(version):
-        return False
     ignored = spec.ignored and version.at_least(spec.ignored)
-    return spec.type in _PARSED_AT_ONCE or (in_effect and not ignored)
+    if spec.secret or ignored or not spec.known_to(version):
+        return False
+    return in_effect or spec.type in _PARSED_AT_ONCE
 
 
 def _unknown(audience: Audience, table: str, value: Value) -> None:

@@ -24,7 +24,10 @@ _LARGEST = (2**16 - 1, 2**32 - 1, 2**64 - 1)  # of the parser's integer types
 _FLOAT = re.compile(r"(?i)[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?")
 _RETENTION = re.compile(r"([0-9]+)(.*)")
 _UNITS = {"s": "seconds", "min": "minutes", "ms": "milliseconds", "us": "microseconds"}
-_HOST_LISTS = ("NodeName", "DownNodes", "FrontendName")
+# Text, or the start of a record, to the catalog.
+_KINDS = dict.fromkeys(("NodeName", "DownNodes", "FrontendName"), "hosts") | {
+    "SlurmctldPort": "ports"
+}
 
 
 class Doubt(Unfit):
@@ -46,7 +49,7 @@ class ValueCheck:
         return Text(self.value.text, self.value.span)
 
     def run(self) -> None:
-        kind = "hosts" if self.spec.name in _HOST_LISTS else self.spec.type or ""
+        kind = _KINDS.get(self.spec.name, self.spec.type or "")
         checks = {
             **dict.fromkeys(NUMBERS, self._integer),
             **dict.fromkeys(("enum", "flags"), self._choices),
@@ -55,6 +58,7 @@ class ValueCheck:
             "time": self._time,
             "retention": self._retention,
             "hosts": self._hosts,
+            "ports": self._ports,
         }
         try:
             if kind in checks and (self.value.text or kind in ("bool", "time")):
@@ -82,8 +86,9 @@ class ValueCheck:
             return
         wanted = _whole_number(spec)
         number, kilo = c_integer(text.text), text.text[-1] in "kK"
-        # Only a range that reaches the top of a type tells which type it is.
-        largest = next((top for top in _LARGEST if 0 <= top - (spec.max or 0) <= 2), _LARGEST[-1])
+        largest = next(top for top in _LARGEST if top >= (spec.max or _LARGEST[-1]))
+        if (number is None or number < 0) and leniency.reads_leading_digits(spec):
+            raise Doubt(text, wanted, "Slurm reads only the digits that it starts with")
         if number is None or (kilo and largest == _LARGEST[0]):
             raise Unfit(text, wanted, _without_unit(text.text, spec))
         if number < 0 or number > largest:
@@ -112,6 +117,11 @@ class ValueCheck:
         found = _RETENTION.fullmatch(self.value.text.lower())
         if not found or not any(unit.startswith(found[2]) for unit in ("months", "days", "hours")):
             raise Unfit(self._text, "a time such as `48hours`, `30days` or `12months`")
+
+    def _ports(self) -> None:
+        found = re.match(r"0*([1-9][0-9]{0,9})(?:-([0-9]{0,10}))?", self.value.text)
+        if not found or (found[2] is not None and int(found[2] or 0) <= int(found[1])):
+            raise Unfit(self._text, "a port, or a rising range such as `6817-6820`")
 
     def _hosts(self) -> None:
         text = self.value.text

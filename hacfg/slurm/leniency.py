@@ -63,6 +63,10 @@ def is_case_sensitive(spec: Spec, chosen: Spec) -> bool:
     return "/" in chosen.name or spec.values == "resource-limit"
 
 
+def reads_leading_digits(spec: Spec) -> bool:
+    return spec is CATALOG.table("partition")["OverTimeLimit"]
+
+
 def in_full(spec: Spec, chosen: Spec) -> Spec:
     """For messages, where a bare number would say nothing."""
     return evolve(chosen, name=f"{spec.name}={chosen.name}") if chosen.name.isdigit() else chosen
