@@ -105,7 +105,9 @@ def compile_site(path: Path) -> Compiled:
     rendered = render_all(folders, site.name, report)
     tree = assemble(site, folders, rendered, report)
     if not any(map(is_fatal, report)):
-        report.extend(_check_output(site, folders, Readback(site, rendered)))
+        said = {(found.rule, found.file, found.line) for found in report}  # a reader may agree
+        findings = _check_output(site, folders, Readback(site, rendered))
+        report.extend(f for f in findings if (f.rule, f.file, f.line) not in said)
         report.extend(waivers.unused(report))
     return Compiled(waivers.remaining(report), site, folders, tree)
 
