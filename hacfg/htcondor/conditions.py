@@ -1,7 +1,10 @@
-"""The conditions of `if` and `elif`."""
+"""Conditions, and which lines they let through. None is a truth that hacfg cannot tell."""
 
 import re
+from collections.abc import Callable
 from operator import eq, ge, gt, le, lt, ne
+
+from attrs import Factory, define
 
 from hacfg.htcondor import defaults
 from hacfg.htcondor.definitions import Macros
@@ -18,6 +21,56 @@ _WORDS = {"true": True, "yes": True, "t": True, "false": False, "no": False, "f"
 
 class BadCondition(Exception):
     """HTCondor would stop. The argument is the condition as it saw it."""
+
+
+def _both(first: bool | None, second: bool | None) -> bool | None:
+    return False if first is False or second is False else first and second
+
+
+def _not(truth: bool | None) -> bool | None:
+    return None if truth is None else not truth
+
+
+@define
+class _If:
+    active: bool | None
+    pending: bool | None  # it is reached, and no branch of it has been taken
+    dated: bool
+
+
+@define
+class Branches:
+    """The open `if`s of one file."""
+
+    _open: list[_If] = Factory(lambda: [_If(True, False, False)])
+
+    @property
+    def active(self) -> bool | None:
+        return self._open[-1].active
+
+    @property
+    def dated(self) -> bool:
+        return self._open[-1].dated
+
+    def follow(self, keyword: str, test: Callable[[bool | None], bool | None], dated: bool) -> None:
+        """`test` judges the condition, and is told how sure it is that HTCondor gets to it."""
+        if keyword == "endif":
+            self._open.pop()
+            return
+        if keyword == "if":
+            self._open.append(_If(False, self.active, self.dated))
+        top = self._open[-1]
+        truth = keyword == "else" or top.pending is False or test(top.pending)
+        top.active, top.pending = _both(top.pending, truth), _both(top.pending, _not(truth))
+        top.dated |= dated
+
+
+def template_nesting(line: str) -> int:
+    """How many loops, conditions or stretches of code a line of Jinja, ERB or Go template opens."""
+    opened = re.findall(r"(?:\{[%{]|<%)-?\s*(?:if|for|unless|range|with|case)\b|\bdo\s*[|%-]", line)
+    closed = re.findall(r"(?:\{[%{]|<%)-?\s*end(?:if|for|with)?\b", line)
+    unfinished = line.count("<%") + line.count("{#") - line.count("%>") - line.count("#}")
+    return len(opened) - len(closed) + unfinished
 
 
 def holds(condition: str, expander: Expander, macros: Macros) -> bool | None:

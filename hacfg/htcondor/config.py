@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import islice
 
 from attrs import frozen
 
@@ -19,6 +20,7 @@ from hacfg.native.image import Image
 
 __all__ = ["Config", "Cycle", "Definition", "Origin", "Reference", "Value"]
 
+_MOST_PROBLEMS = 1000
 _BUILT_IN = Names((), ())
 _NAMED_AFTER_HOST = ("UID_DOMAIN", "FILESYSTEM_DOMAIN")  # even when they are set to nothing
 
@@ -143,7 +145,7 @@ class Config:
 
         The name may be an option that has no default, as in `$(FLOCK_FROM)`.
         """
-        return tuple(problems.undefined(self._expanded, self._macros))
+        return tuple(islice(problems.undefined(self._expanded, self._macros), _MOST_PROBLEMS))
 
     @cached_property
     def cycles(self) -> tuple[Cycle, ...]:
@@ -153,7 +155,7 @@ class Config:
     @cached_property
     def literal(self) -> tuple[Reference, ...]:
         """References that HTCondor leaves as they stand, such as `$(H:cm-1)`."""
-        return tuple(problems.literal(self._expanded))
+        return tuple(islice(problems.literal(self._expanded), _MOST_PROBLEMS))
 
     @cached_property
     def _expanded(self) -> list[Definition]:

@@ -40,7 +40,7 @@ def evaluate(text: str) -> Constant | None:
     parser = _Parser(tokens[::-1])
     try:
         value = parser.expression()
-    except (ArithmeticError, LookupError, TypeError, ValueError):
+    except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError):
         return None
     if isinstance(value, int | float) and not abs(value) < 2**63:
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from enum import Enum, auto
 
 from attrs import Factory, define, frozen
@@ -12,6 +13,9 @@ from hacfg.model.version import Version
 from hacfg.native.image import Image
 from hacfg.syntax.tree import Text, Word
 
+APPEND = re.compile(r"\+(?:([,;|&*])\1?)?")  # what may stand before the `=`: `+=`, `+,=`, `+&&=`
+APPENDS_SINCE = "25.11"
+
 # HTCondor sets these again after reading the files, so an assignment to one is lost.
 _IMPOSED = frozenset(
     """TILDE HOSTNAME FULL_HOSTNAME SUBSYSTEM LOCALNAME USERNAME REAL_UID REAL_GID PID PPID
@@ -21,6 +25,7 @@ DETECTED = _IMPOSED | frozenset(
     """ARCH UNAME_ARCH UNAME_OPSYS OPSYS OPSYSVER OPSYSANDVER OPSYSMAJORVER OPSYSNAME OPSYSLONGNAME
     OPSYSSHORTNAME OPSYSLEGACY UTSNAME_SYSNAME UTSNAME_NODENAME UTSNAME_RELEASE UTSNAME_VERSION
     UTSNAME_MACHINE PYTHON3 PERL CONDORISADMIN CONFIG_ROOT CONDOR_VERSION CONDOR_PLATFORM
+    CONDOR_BUILD_PLATFORM HAVE_EXT_GLOBUS HAVE_EXT_KRB5 PYTHON3_MODULE_SUFFIX PYTHON3_VERSION_MINOR
     DETECTED_MEMORY DETECTED_CORES DETECTED_PHYSICAL_CPUS DETECTED_CPUS_LIMIT""".split()  # noqa: SIM905
 )
 
@@ -42,6 +47,7 @@ class Definition:
     operator: str = "="  # or `:`, `@=`, `+=`, or with stray text before it: `B =` for `A B = 2`
     extends: bool = False  # it takes in the value that the name had before
     certain: bool = True  # False under a condition that hacfg cannot decide
+    dated: bool = False  # under an `if version`, where the version is only inferred
 
     @property
     def key(self) -> str:

@@ -74,6 +74,8 @@ def _evaluated(text: str) -> str | None:
 def _substring(text: str, bounds: list[str]) -> str | None:
     numbers = [constant.integer(each) for each in bounds]
     match numbers:
+        case [int(start)]:
+            return text[start:]
         case [int(start), int(length)]:
             return text[start:][:length]
     return None

@@ -34,7 +34,7 @@ def infer(definitions: Iterable[Definition], metaknobs: Iterable[str]) -> tuple[
     kept = {name for names in unknown_to(best) for name in names}
     clues = [name for names in unknown_to(CATALOG.newest) for name in names if name not in kept]
     if not clues:
-        return best, "inferred from nothing in the files that needs an older release"
+        return best, "inferred from the names in use, none of which calls for an older one"
     more = [f"{len(clues) - 3} more"] if len(clues) > 3 else []
     return best, f"inferred from {in_words([*clues[:3], *more])}"
 

@@ -21,19 +21,17 @@ from hacfg.diagnostics import (
     error,
 )
 from hacfg.htcondor import defaults, metaknobs
-from hacfg.htcondor.conditions import BadCondition, holds
-from hacfg.htcondor.definitions import Definition, Entry, Macros, Origin
+from hacfg.htcondor.conditions import BadCondition, Branches, holds, template_nesting
+from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE, Definition, Entry, Macros, Origin
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Expander, Expansion, splice
 from hacfg.htcondor.names import CATALOG
-from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unreadable, scan
+from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unreadable, statements_of
 from hacfg.syntax.tree import Text, Word
 
-APPENDS_SINCE = "25.11"
 STOPS = "no HTCondor daemon or command will start"
 
-_APPEND = re.compile(r"\+(?:([,;|&*])\1?)?")
 _INCLUDE = re.compile(r"(ifexists?\b)?\s*(?:(command|output)(?:\s+into\s+(\S+).*|\s.*)?)?")
-_TEMPLATE_LINE = re.compile(r"\{[{%#]|<%|-?%>")
+_TEMPLATE_LINE = re.compile(r"\{[{%#]|<%")
 _DEEPEST = 20
 _MOST_STEPS = 300_000
 
@@ -47,28 +45,12 @@ class Place:
     files: tuple[str, ...] = ()  # that are being read
     metaknob: str | None = None
     line: Span | None = None  # stands for every span, where the text is not the user's
+    dated: bool = False  # under a test of a version that is only inferred
 
-
-@define
-class _Conditional:
-    """An open `if`. None is a truth that hacfg cannot tell."""
-
-    outer: bool | None
-    active: bool | None = False
-    taken: bool | None = False
-
-
-def _both(first: bool | None, second: bool | None) -> bool | None:
-    return False if first is False or second is False else first and second
-
-
-def _not(truth: bool | None) -> bool | None:
-    return None if truth is None else not truth
-
-
-@lru_cache(maxsize=512)
-def _statements(source: Source) -> tuple[Statement | Unreadable, ...]:
-    return tuple(scan(Text(source.text, source.span(0, len(source.text)))))
+    def within(self, certain: bool | None, dated: bool) -> Place:
+        if certain and not dated:
+            return self
+        return evolve(self, certain=self.certain and bool(certain), dated=self.dated or dated)
 
 
 @lru_cache(maxsize=512)
@@ -100,7 +82,8 @@ class Interpreter:
 
     def fail(self, finding: Diagnostic, place: Place, sure: bool = True) -> None:
         if place.origin is not Origin.PACKAGE:
-            severity = finding.severity if sure and place.certain else Severity.WARNING
+            sure = sure and place.certain and not place.dated
+            severity = finding.severity if sure else Severity.WARNING
             span = place.line or finding.span
             self.report.add(evolve(finding, severity=severity, span=span, consequence=STOPS))
 
@@ -115,7 +98,9 @@ class Interpreter:
             self.fail(error(Code.CYCLE, message, asked_at or NOWHERE, help=fix), place)
         elif source:
             self.sources[path] = source
-            self.run(source, Place(Origin.FILE, place.certain, (*place.files, path)))
+            self.run(
+                source, evolve(place, origin=Origin.FILE, files=(*place.files, path), line=None)
+            )
         elif path == "/dev/null":
             return
         elif not (absolute and files.shows(path)) or path in self.macros.image.provided:
@@ -126,23 +111,22 @@ class Interpreter:
             self.fail(error(Code.UNREADABLE_FILE, f"{path} is missing", asked_at, help=fix), place)
 
     def run(self, source: Source, place: Place) -> None:
-        opened: list[_Conditional] = []
-        for statement in self._within_budget(_statements(source)):
-            active = opened[-1].active if opened else True
-            here = place if active else evolve(place, certain=False)
+        branches, templates = Branches(), 0
+        for statement in self._within_budget(statements_of(source)):
+            here = place.within(branches.active and not templates, branches.dated)
             if isinstance(statement, Branch):
-                self._branch(statement, opened, place)
+                self._branch(statement, branches, place.within(not templates, branches.dated))
             elif isinstance(statement, Unreadable) and statement.always:
                 self.fail(statement.finding, place, sure=not TEMPLATE.search(source.text))
-            elif active is False:
+            elif branches.active is False:
                 continue
             elif isinstance(statement, Assignment):
                 self._assign(statement, here)
             elif isinstance(statement, Directive):
                 self._direct(statement, here)
-            elif _TEMPLATE_LINE.match(statement.line.text) or TEMPLATE.search(statement.line.text):
+            elif templates or _TEMPLATE_LINE.search(statement.line.text):
                 self.out_of_sight(f"what the template in {source.name} renders to")
-                place = evolve(place, certain=False)  # it may open a loop or a condition
+                templates = max(templates + template_nesting(statement.line.text), 0)
             else:
                 self.fail(statement.finding, here)
 
@@ -155,22 +139,13 @@ class Interpreter:
         self.out_of_sight(f"HTCondor's config beyond its first {_MOST_STEPS:,} statements")
         return ()
 
-    def _branch(self, branch: Branch, opened: list[_Conditional], place: Place) -> None:
-        keyword = branch.keyword.text.lower()
-        if keyword == "endif":
-            opened.pop()
-            return
-        if keyword == "if":
-            opened.append(_Conditional(opened[-1].active if opened else True))
-        top = opened[-1]
-        reached = _both(top.outer, _not(top.taken))
-        truth: bool | None = True
-        if keyword != "else" and reached is not False:
-            truth = self._holds(
-                branch.condition, place if reached else evolve(place, certain=False)
-            )
-        top.active = _both(reached, truth)
-        top.taken = _not(_both(_not(top.taken), _not(truth)))
+    def _branch(self, branch: Branch, branches: Branches, place: Place) -> None:
+        guessed = self.macros.image.htcondor_version is None
+        branches.follow(
+            branch.keyword.text.lower(),
+            lambda reached: self._holds(branch.condition, place.within(reached, False)),
+            dated=guessed and "version" in branch.condition.text.lower(),
+        )
 
     def _holds(self, condition: Text, place: Place) -> bool | None:
         expander = Expander(self.macros, self.prefixes)
@@ -193,13 +168,14 @@ class Interpreter:
             self.out_of_sight(f"what the template in {raw.span.source.name} renders to")
             return
         key = name.text.upper()
-        own = {key, *(key.removeprefix(f"{prefix}.") for prefix in self.prefixes)}
-        text = self._appended(assignment, key)
+        # PREFIX.X is read only by a daemon with that prefix, for which $(X) is the name itself.
+        prefix, _, plain = key.partition(".")
+        prefixes = (prefix, *self.prefixes) if plain else self.prefixes
+        text, own, certain = self._appended(assignment, key), {key, plain or key}, place.certain
         named = {(found["name"] or "").upper() for found in REFERENCE.finditer(text)}
-        self.varies |= "." in key and key.partition(".")[2] in named
-        certain = place.certain
+        self.varies |= plain in named and self.macros.varies(plain)
         if named & own or "$F" in text:
-            text, sure = splice(text, own, lambda it: self.macros.find(it.upper(), self.prefixes))
+            text, sure = splice(text, own, lambda it: self.macros.find(it.upper(), prefixes))
             certain &= sure
         definition = Definition(
             Word(name.text, place.line or name.span),
@@ -207,8 +183,9 @@ class Interpreter:
             place.origin,
             place.metaknob,
             assignment.junk + " " * assignment.junk[-1:].isalnum() + assignment.sign,
-            extends=key in named,
+            extends=bool(named & own),
             certain=place.certain,
+            dated=place.dated,
         )
         self.definitions.append(definition)
         self.macros.assign(Entry(name.text, text, definition, certain))
@@ -230,7 +207,7 @@ class Interpreter:
     def _appended(self, assignment: Assignment, key: str) -> str:
         """The value, with `+=` spelt as a reference to the name itself."""
         text = assignment.value.text
-        if not (_APPEND.fullmatch(assignment.junk) and self.macros.version.at_least(APPENDS_SINCE)):
+        if not (APPEND.fullmatch(assignment.junk) and self.macros.version.at_least(APPENDS_SINCE)):
             return text
         before, joiner = self.macros.find(key, self.prefixes), assignment.junk[1:] or " "
         joiner = f" {joiner} " if len(joiner) > 1 else joiner
@@ -250,8 +227,7 @@ class Interpreter:
         elif keyword == "error" and place.certain:
             message = f"the config stops itself here: {self.expand(argument.text).text[:200]}"
             fix = "do as it says, or take the line out"
-            sure = self.macros.image.htcondor_version is not None or not _tests_version(span)
-            self.fail(error(Code.INVALID_VALUE, message, span, help=fix), place, sure)
+            self.fail(error(Code.INVALID_VALUE, message, span, help=fix), place)
 
     def _include(self, directive: Directive, place: Place) -> None:
         form, span = _INCLUDE.fullmatch(directive.qualifier), directive.argument.span
@@ -287,8 +263,9 @@ class Interpreter:
             steps = defaults.nearest_metaknob(name, self.macros.version)
             given = self.macros.image.htcondor_version
             newer = given and not CATALOG.newest.at_least(".".join(map(str, given.series)))
-            sure = bool(given) if steps is not None else not newer
-            self.fail(self._no_metaknob(name, steps is not None), place, sure)
+            sure = bool(given and given.at_least("8.2")) if steps is not None else not newer
+            if not self.macros.image.generated:  # a site's own check has said so
+                self.fail(self._no_metaknob(name, steps is not None), place, sure)
         if steps is None:
             self.macros.whole = False  # what was meant is unknown, so its lack is not blamed again
             return
@@ -307,7 +284,3 @@ class Interpreter:
             message = f"HTCondor {version} has no metaknob `{name}`"
             message += f": it came in {spec.since}" if spec and early else ""
         return error(Code.UNKNOWN_OPTION, message, NOWHERE, help=fix, option=name)
-
-
-def _tests_version(span: Span) -> bool:
-    return bool(re.search(r"(?im)^\s*(el)?if\W+version\b", span.source.text))

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+from attrs import evolve
+
 from hacfg.diagnostics import Report
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, ROOT_FILE
@@ -11,7 +13,7 @@ from hacfg.htcondor.interpreter import Interpreter
 from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.order import Loader
 from hacfg.model.version import Version
-from hacfg.native.image import Image
+from hacfg.native.image import Caveats, Image
 
 _MOST_DAEMONS = 20
 
@@ -57,7 +59,7 @@ def _version(image: Image) -> Version:
         image.caveats.assume(f"HTCondor {given} reads its config as {OLDEST}, the oldest known")
     if given:
         return given
-    trial, _ = _read(image, CATALOG.newest, Report())
+    trial, _ = _read(evolve(image, caveats=Caveats()), CATALOG.newest, Report())
     version, reason = infer(trial.definitions, trial.metaknobs)
     image.caveats.assume(f"HTCondor {version}, {reason}")
     return version

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from attrs import frozen
 
 _NAME = re.compile(r"[\s,]*([^\s,(]+)\s*")
-_PARAMETER = re.compile(r"\$\(([0-9]+)([?#+]?)(?::((?:\([^)]*\)|[^)])*))?\)")
+_PARAMETER = re.compile(r"\$\(([0-9]{1,3})([?#+]?)(?::((?:\([^)]{0,99}\)|[^)]){0,99}+))?\)")
 
 
 @frozen

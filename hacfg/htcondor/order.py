@@ -3,7 +3,7 @@
 import re
 
 from hacfg.diagnostics import NOWHERE, Source, Span
-from hacfg.htcondor import defaults
+from hacfg.htcondor import constant, defaults
 from hacfg.htcondor.conditions import BadCondition, holds
 from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, PACKAGE_FOLDER, ROOT_FILE
 from hacfg.htcondor.definitions import Origin
@@ -36,6 +36,8 @@ class Loader:
         if (changed := self._paths("LOCAL_CONFIG_DIR")) != folders:
             self._read_folders(changed)
         self._read_strays()
+        if constant.boolean(self._setting("ENABLE_PERSISTENT_CONFIG")):
+            self._run.out_of_sight("what `condor_config_val -set` has stored on the host")
         self._use_automatically()
 
     def _setting(self, name: str) -> str:
@@ -93,7 +95,7 @@ class Loader:
         pattern = self._setting(_EXCLUDE)
         usual = defaults.default(_EXCLUDE, self._macros.version) or ""
         if pattern != usual and not _is_tame(pattern):
-            self._run.out_of_sight(f"which files {_EXCLUDE} leaves out: the usual ones were")
+            self._run.out_of_sight(f"which files {_EXCLUDE} leaves out; the default stood in")
             pattern = usual
         return re.compile(pattern) if pattern else None
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TypeAlias
 
 from attrs import frozen
 
-from hacfg.diagnostics import Code, Diagnostic, Mistake, Span, error
+from hacfg.diagnostics import Code, Diagnostic, Mistake, Source, Span, error
 from hacfg.syntax.tree import Text, Word
 
 _BLANKS = " \t\r\f\v"
@@ -97,6 +98,26 @@ def read(whole: Text) -> list[Statement]:
     return statements
 
 
+@lru_cache(maxsize=512)
+def statements_of(source: Source) -> tuple[Statement | Unreadable, ...]:
+    """A whole file, read once however many hosts have it."""
+    whole = Text(source.text, source.span(0, len(source.text)))
+    return (*scan(whole), *_unfinished(whole))
+
+
+def _unfinished(whole: Text) -> Iterator[Unreadable]:
+    """HTCondor trims a line only if a newline ends it."""
+    before, _, last = whole.text.rpartition("\n")
+    indented = last.strip() and last[0] in _BLANKS
+    padded_terminator = last.startswith("@") and last[-1] in _BLANKS and ":" not in last
+    continued = before.rstrip(_BLANKS).endswith("\\")
+    if (indented or padded_terminator) and not continued:
+        line = _Line(last, len(whole.text) - len(last), len(whole.text), whole)
+        message = "HTCondor cannot skip the blanks around a last line that has no newline"
+        refusal = line.mistake(message, "end the file with a newline")
+        yield Unreadable(line.part(0), refusal.diagnostic, always=True)
+
+
 def scan(whole: Text) -> Iterator[Statement | Unreadable]:
     """Carries on after a bad line. A branch that does not nest comes as unreadable."""
     opened: list[tuple[_Line, bool]] = []  # each open `if`, and whether its `else` has come
@@ -131,6 +152,8 @@ def _lines(whole: Text) -> Iterator[_Line]:
             if not text or text.startswith("#"):
                 continue
             joined, start = "", found.start() + found[0].index(text)
+        elif not found[0].endswith("\n") and whole.text is whole.span.source.text:
+            text = found[0]  # the last line of a file is not trimmed without its newline
         elif text.startswith("#"):
             text = text[-1]  # a comment inside a continuation leaks its last character
         end = found.start() + len(found[0].rstrip()) if text else end
@@ -149,7 +172,7 @@ def _statement(line: _Line, following: Iterator[_Line]) -> Statement:
     if found := _DIRECTIVE.match(line.text):
         return Directive(line.word(*found.span(1)), found[2].strip(), line.part(found.end()))
     found = _ASSIGNMENT.match(line.text)
-    if not found or (found["junk"] and found["junk"][0] not in _BLANKS):
+    if not found or line.text[found.end("name")] not in f"{_BLANKS}=:":
         fix = "write `NAME = value`; a name has letters, digits, `_` and dots"
         raise line.mistake("HTCondor cannot read this line", fix)
     value = line.part(found.end())

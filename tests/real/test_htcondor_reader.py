@@ -1,0 +1,80 @@
+"""hacfg's reading of config files against HTCondor's own, from its Python wheel."""
+
+import importlib.util
+import json
+import subprocess
+import sys
+
+import pytest
+
+from hacfg.htcondor.names import CATALOG
+from tests.support.programs import require
+from tests.test_htcondor_load_language import APPENDED, FATAL, VALUES, loaded, text_of
+
+# The wheel gives typed values for the options that it knows; through a macro they stay text.
+_ASK = """\
+import json, sys, htcondor2
+if sys.argv[1]:
+    htcondor2.set_subsystem(sys.argv[1])
+    htcondor2.reload_config()
+print(json.dumps([htcondor2.param.get(name) for name in sys.argv[2:]]))
+"""
+
+
+@pytest.fixture
+def ask(tmp_path):
+    require(importlib.util.find_spec("htcondor2"), "the htcondor wheel")
+
+    def run(text, *names, subsystem=""):
+        """The values, or None if HTCondor refuses the text."""
+        (config := tmp_path / "condor_config").write_bytes(text.encode())
+        done = subprocess.run(
+            [sys.executable, "-c", _ASK, subsystem, *names],
+            env={"CONDOR_CONFIG": str(config), "_CONDOR_NO_DNS": "true"},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=60,
+        )
+        return None if done.returncode else json.loads(done.stdout)
+
+    return run
+
+
+@pytest.mark.parametrize(("text", "expected"), VALUES + APPENDED)
+def test_value(ask, text, expected):
+    [value] = ask(text, "A")
+    assert ((value or "").strip() or None) == expected
+
+
+@pytest.mark.parametrize("text", [text for text, _ in FATAL])
+def test_fatal(ask, text):
+    assert ask(text, "A") is None
+
+
+def test_prefixes(ask):
+    text = "B = 1\nSCHEDD.B = $(B) 2\nB = 3\nif $(IsSchedd)\nC = 4\nendif\nA = $(B) $(C)"
+    config, _ = loaded({"condor_config": text})
+    assert ask(text, "A", subsystem="SCHEDD") == [text_of(config, "A", "SCHEDD")] == ["1 2 4"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ROLE : get_htcondor_submit, Execute, CentralManager",
+        "SECURITY : recommended(alice, bob@*, carol@*)",
+        "POLICY : DESKTOP, HOLD_IF_MEMORY_EXCEEDED, LIMIT_JOB_RUNTIMES(60)",
+        "FEATURE : GPUs(-extra), ChildCollector(2), StaticSlots(1, 4)",
+    ],
+)
+def test_metaknob(ask, line):
+    text = f"RELEASE_DIR = /usr\nLOCAL_DIR = /var\nCONDOR_HOST = cm\nuse {line}\n"
+    config, _ = loaded({"condor_config": text}, CATALOG.newest.text)
+    values = [config.get(key) for key in sorted({each.key for each in config.definitions})]
+    certain = {value.name: value.text for value in values if value and value.certain}
+    probes = {f"PROBE{n}": name for n, name in enumerate(certain)}
+    text += "".join(f"{probe} = $({name})\n" for probe, name in probes.items())
+    real = dict(zip(certain, ask(text, *probes), strict=True))
+    # A boolean that equals the default takes the default's capitals.
+    assert {name: value.strip().lower() for name, value in real.items()} == {
+        name: value.lower() for name, value in certain.items()
+    }
