@@ -34,6 +34,7 @@ class Names:
         self._daemons = [*CATALOG.table("SUBSYS"), *daemons]
         self._prefixes = {name.lower() for name in self._daemons}
         self._regex = cache(self._compile)
+        self._all_of = cache(lambda pattern: list(self._instances(pattern, "")))
         self.find = cache(self._find)
 
     def _find(self, name: str) -> Spec | None:
@@ -52,6 +53,13 @@ class Names:
             return rest
         slot = _SLOT.match(name)
         return name[slot.end() :] if slot else name
+
+    def is_guessed(self, name: str) -> bool:
+        """Whether it is known only by a pattern such as `<NAME>_LIMIT`, which many names fit."""
+        spec = not CATALOG.table("options").get(name) and self._composed(name)
+        if not spec and (rest := self.unprefixed(name)) != name:
+            return self.is_guessed(rest)
+        return bool(spec and spec.name.startswith("<NAME>"))
 
     def _composed(self, name: str) -> Spec | None:
         patterns, upper = CATALOG.table("patterns"), name.upper()
@@ -85,7 +93,8 @@ class Names:
         yield from CATALOG.table("options")
         yield from self._macros.values()
         for pattern in CATALOG.table("patterns"):
-            yield from self._instances(pattern, name)
+            free = any(f"<{placeholder}>" in pattern for placeholder in _FREE)
+            yield from self._instances(pattern, name) if free else self._all_of(pattern)
 
     def _instances(self, pattern: str, name: str) -> Iterator[str]:
         found = _PLACEHOLDER.search(pattern)

@@ -1,0 +1,102 @@
+"""Tells a slip of the pen from a site's own macro. HTCondor accepts both in silence."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from attrs import frozen
+
+from hacfg.htcondor.config import Config, Origin, split
+from hacfg.htcondor.names import CATALOG, Names
+from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
+
+_MENTION = re.compile(r"\$\(([\w.]+)|\$[A-Z]\w*\(([^)]{0,999})")
+_LISTS = re.compile(r"(?:_ATTRS|_EXPRS|_NAMES|JOBLIST|DAEMON_LIST|MASTER_HA_LIST)$")
+_LOCAL_NAME = re.compile(r"-local(?:-name)?\s+([\w.]+)")
+
+
+@frozen
+class Slip:
+    meant: str
+    misspelt: bool  # otherwise it is a word short, or has one too many
+
+
+def mentioned(config: Config) -> set[str]:
+    """The upper-case names that anything refers to, even in a branch that is not taken."""
+    names: set[str] = set()
+    for key, text in _assignments(config):
+        words = {word for found in _MENTION.finditer(text) for word in _words(found[0])}
+        words |= _words(text) if _LISTS.search(key) else set()
+        names |= words - {key, key.partition(".")[2]}
+    for statement in (each for source in config.sources for each in statements_of(source)):
+        if isinstance(statement, Branch):
+            names |= _words(statement.condition.text)
+        elif isinstance(statement, Directive):
+            names |= _words(f"{statement.qualifier} {statement.argument.text}")
+        elif isinstance(statement, Assignment) and "$" in statement.name.text:
+            names |= _words(statement.name.text)
+    return names
+
+
+def daemons(config: Config) -> list[str]:
+    """The names that may stand before a dot: the site's own daemons, and local names."""
+    names = list(config.daemons)
+    for key, text in _assignments(config):
+        names += split(text) if key.endswith(("DAEMON_LIST", "MASTER_HA_LIST")) else ()
+        names += _LOCAL_NAME.findall(text) if key.endswith("_ARGS") else ()
+    own = dict.fromkeys(name.upper() for name in names if re.fullmatch(r"\w+", name))
+    return [name for name in own if name not in CATALOG.table("SUBSYS")]
+
+
+def _assignments(config: Config) -> Iterator[tuple[str, str]]:
+    yield from ((it.key, it.raw.text) for it in config.definitions if it.source is not Origin.FILE)
+    for source in config.sources:
+        found = (each for each in statements_of(source) if isinstance(each, Assignment))
+        yield from ((each.name.text.upper(), each.value.text) for each in found)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[\w.]+", text.upper()))
+
+
+def slip_for(name: str, names: Names, wanted: Iterable[str], assigned: set[str]) -> Slip | None:
+    """`wanted` are the macros that the files refer to and never set."""
+    from rapidfuzz import distance, process  # only a run with unknown names pays for the import
+
+    key = name.upper()
+    candidates = [each for each in (*names.near(name), *wanted) if each.upper() != key]
+    close = process.extract(
+        key,
+        candidates,
+        scorer=distance.OSA.distance,
+        processor=str.upper,
+        score_cutoff=min(len(key) // 6, 2),
+    )
+    for meant, _, _ in close:
+        if _unnumbered(meant.upper()) != _unnumbered(key):
+            return Slip(meant, misspelt=True)
+    rest = names.unprefixed(name)
+    for meant in _a_word_apart(rest.upper()):
+        if (whole := name.removesuffix(rest) + meant).upper() not in assigned:
+            return Slip(whole, misspelt=False)
+    return None
+
+
+def _unnumbered(name: str) -> str:
+    return re.sub(r"_?[0-9]+", "", name)
+
+
+def _a_word_apart(key: str) -> Iterator[str]:
+    """A word before a real name makes it the site's own, as in MY_UID_DOMAIN, so only the rest."""
+    words, options = key.split("_"), CATALOG.table("options")
+    if len(words) < 3:
+        return
+    for index in range(1, len(words)):
+        shorter = "_".join(words[:index] + words[index + 1 :])
+        if not words[index].isdigit() and (spec := options.get(shorter)):
+            yield from [spec.name] if spec.type != "expr" and not spec.removed else []
+    # A last word that is left off is the likeliest.
+    for option in sorted(options, key=lambda each: not each.upper().startswith(key)):
+        longer = option.upper().split("_")
+        gaps = range(1, len(longer)) if len(longer) == len(words) + 1 else ()
+        if any(longer[:at] + longer[at + 1 :] == words for at in gaps):
+            yield from [] if options[option].removed else [option]
