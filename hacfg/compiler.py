@@ -18,7 +18,7 @@ from hacfg.native.profile import Lowering
 from hacfg.native.readback import Readback
 from hacfg.native.render import render_all
 from hacfg.output import writer
-from hacfg.output.survey import Survey
+from hacfg.output.survey import Survey, symbolic_links_to
 from hacfg.output.tree import Tree, assemble
 from hacfg.resolve import resolve
 from hacfg.rules.deployment import Deployment
@@ -72,6 +72,8 @@ def build(
     if not tree or not passes(compiled.findings, strict):
         return Result(compiled.findings, ok=False)
     root = Path("generated", tree.site) if output is None else Path(output)
+    if output is None and (links := symbolic_links_to(root)):
+        return Result((*compiled.findings, *links), ok=False)
     with writer.locked(root, writing=not check):
         changes = Survey(root, tree, report, force=force).changes()
         if check:

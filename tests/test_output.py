@@ -133,6 +133,16 @@ def test_symbolic_links_are_refused(shop, link):
     assert list(outside.iterdir()) == []
 
 
+@pytest.mark.parametrize("link", ["generated", "generated/t"])
+def test_the_default_root_may_not_be_a_symbolic_link_either(shop, monkeypatch, link):
+    monkeypatch.chdir(shop.folder)
+    shop.output.mkdir()
+    (shop.folder / link).parent.mkdir(exist_ok=True)
+    (shop.folder / link).symlink_to(shop.output)
+    assert rules(hacfg.build(shop.write(SLURM))) == (False, ["unsafe-path"])
+    assert list(shop.output.iterdir()) == []
+
+
 @pytest.mark.parametrize("path", ["../victim", "{victim}", "head/../../victim"])
 def test_a_manifest_cannot_have_files_outside_the_tree_deleted(shop, path):
     built, victim = shop.build(SLURM), shop.write("mine", "victim")

@@ -19,6 +19,7 @@ from hacfg.output.tree import Tree
 # last. After a crash, the next build thus still knows every file that is hacfg's.
 PENDING = ".hacfg-pending-"
 STAGED = ".hacfg-staged"
+_IS_LINK = "is a symbolic link, which hacfg does not write through"
 
 
 @define
@@ -136,7 +137,7 @@ class Survey:
             if step in going or (step == path and self._empties(step, going)):
                 return True
             if stat.S_ISLNK(mode):
-                problem = "is a symbolic link, which hacfg does not write through"
+                problem = _IS_LINK
             elif not (stat.S_ISREG(mode) if step == path else stat.S_ISDIR(mode)):
                 problem = f"is in the way of a {'file' if step == path else 'folder'}"
             else:
@@ -208,6 +209,16 @@ class Survey:
         self, kind: partial[Diagnostic], rule: Code, path: str, problem: str, fix: str
     ) -> None:
         self._report.add(kind(rule, f"{path} {problem}", Span.of_file(self._root / path), help=fix))
+
+
+def symbolic_links_to(root: Path) -> list[Diagnostic]:
+    """For a root that the user has not named: a checkout could have made it lead anywhere."""
+    fix = "move it away, or name the real folder with -o"
+    return [
+        error(Code.UNSAFE_PATH, f"{step} {_IS_LINK}", Span.of_file(step), help=fix)
+        for step in (root, *root.parents)
+        if step.is_symlink()
+    ]
 
 
 def _has_banner(content: bytes) -> bool:
