@@ -154,3 +154,9 @@ def test_a_submit_host_with_no_domain_has_a_name_that_clients_can_ask_for(shop):
     server = f"{built.folders['head1']}/etc/condor/condor_config.local"
     assert "SCHEDD_NAME = $(HOSTNAME)@" in built.lines(server)
     assert "SCHEDD_HOST = head1@" in built.lines("login/etc/condor/condor_config.local")
+
+
+def test_native_text_may_append_from_25_11(shop):
+    site = with_block("verbatim '''DAEMON_LIST += DEFRAG'''")
+    assert shop.findings(site.replace('"24.0"', '"25.11"')) == []
+    assert "syntax-error" in [finding.rule for finding in shop.findings(site)]

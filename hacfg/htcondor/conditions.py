@@ -83,15 +83,23 @@ def holds(condition: str, expander: Expander, macros: Macros) -> bool | None:
     return None if truth is None else truth != text.startswith("!")
 
 
+def version_test(condition: str, version: Version) -> bool | None:
+    """None unless it is one such as `version >= 24.0`."""
+    test = _VERSION.fullmatch(condition.removeprefix("!").strip())
+    if not test or not Version(test[2]).at_least("6"):
+        return None
+    bound = Version(test[2]).numbers
+    numbers = (*version.numbers, 9999, 9999)[: len(bound)]
+    return bool(_COMPARISONS[test[1]](numbers, bound)) != condition.startswith("!")
+
+
 def _truth(text: str, expander: Expander, macros: Macros) -> bool | None:
     if not text or text.lower() in _WORDS:
         return _WORDS.get(text.lower(), False)
     if _NUMBER.fullmatch(text):
         return float(text) != 0
-    if (test := _VERSION.fullmatch(text)) and Version(test[2]).at_least("6"):
-        bound = Version(test[2]).numbers
-        numbers = (*macros.version.numbers, 9999, 9999)[: len(bound)]
-        return bool(_COMPARISONS[test[1]](numbers, bound))
+    if (truth := version_test(text, macros.version)) is not None:
+        return truth
     if test := re.fullmatch(r"(?i)defined\s+use\s+(\w+):?(\w*)", text):
         names = (name for name in defaults.metaknobs() if name.startswith(f"{test[1].upper()}:"))
         asked = [f"{test[1]}:{test[2]}"] if test[2] else names

@@ -3,12 +3,13 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from operator import eq, ge, gt, le, lt, ne
 from typing import TypeAlias
 
 from attrs import evolve, frozen
 
 from hacfg.diagnostics import Code, Label, Report, did_you_mean, error, in_words, warning
+from hacfg.htcondor.conditions import version_test
+from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE
 from hacfg.htcondor.derived import source_of
 from hacfg.htcondor.names import CATALOG, RELEASES, Names
 from hacfg.htcondor.read import Assignment, Branch, Directive, read
@@ -25,10 +26,6 @@ from hacfg.syntax.tree import Assign, Text, Word
 
 WINDOWS_DOMAIN = "WINDOWS_DOMAIN"
 SUB_COLLECTOR = "SUB_COLLECTOR"
-_VERSION_TEST = re.compile(
-    r"(?i)(!?)\s*version\s*(>=|<=|==|!=|>|<)\s*([0-9]{1,4}(?:\.[0-9]{1,4}){1,2})"
-)
-_COMPARISONS = {">=": ge, "<=": le, "==": eq, "!=": ne, ">": gt, "<": lt}
 
 Written: TypeAlias = Assign | Use | Verbatim
 
@@ -69,7 +66,7 @@ class _Checker:
         self._site, self._pool, self._report = site, pool, report
         self._audiences: dict[HTCondorOn | None, Audience] = {}
         own = [each.key.text for each in written if isinstance(each, Assign) and each.defines]
-        collectors = [f"COLLECTOR{n + 2}" for n in range(min(pool.collectors, 1000))]
+        collectors = [f"COLLECTOR{n + 2}" for n in range(pool.collectors)]
         macros = [*own, *collectors, WINDOWS_DOMAIN, SUB_COLLECTOR]
         self._names = Names(macros, daemons=[*own, *collectors])
         RELEASES.supported([pool.version], report)
@@ -182,8 +179,11 @@ class _Checker:
                 case Directive(keyword, category, names) if keyword.text.lower() == "use":
                     self._check_metaknobs(category, names, within)
                 case Assignment(name, value, junk) if "$" not in name.text:
-                    self._option(Assign(name, value), within)
-                    if junk:
+                    understood = len(within.reached(APPENDS_SINCE)) == len(within.versions)
+                    appends = understood and bool(APPEND.fullmatch(junk))
+                    own = evolve(value, text=f"$({name.text}) {value.text}") if appends else value
+                    self._option(Assign(name, own), within)
+                    if junk and not appends:
                         message = f"HTCondor ignores the `{junk}`, and replaces `{name.text}`"
                         fix = f"to append, write `{name.text} = $({name.text}), …`"
                         self._report.add(error(Code.SYNTAX_ERROR, message, name.span, help=fix))
@@ -194,16 +194,9 @@ def _divide(
     versions: tuple[Version, ...], condition: str
 ) -> tuple[tuple[Version, ...], tuple[Version, ...]]:
     """The releases for which a condition may hold, and those for which it may not."""
-    test = _VERSION_TEST.fullmatch(condition)
-    if not test:
-        return versions, versions
-    bound = Version(test[3]).numbers
-
-    def holds(version: Version) -> bool:
-        numbers = (*version.numbers, 9999)[: len(bound)]
-        return bool(_COMPARISONS[test[2]](numbers, bound)) != bool(test[1])
-
-    return tuple(filter(holds, versions)), tuple(v for v in versions if not holds(v))
+    truths = {version: version_test(condition, version) for version in versions}
+    taken = tuple(version for version in versions if truths[version] is not False)
+    return taken, tuple(version for version in versions if truths[version] is not True)
 
 
 def _report_overridden(statements: list[Statement], checker: _Checker) -> None:

@@ -27,6 +27,7 @@ AnyPath = NewType("AnyPath", str)  # POSIX or Windows
 FilePath = NewType("FilePath", str)  # an AnyPath that is safe inside the output tree
 Count = NewType("Count", int)  # at least 1
 Natural = NewType("Natural", int)  # at least 0
+Few = NewType("Few", int)  # of something that each gets lines of its own
 Port = NewType("Port", int)
 Mode = NewType("Mode", int)
 

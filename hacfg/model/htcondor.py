@@ -12,9 +12,9 @@ from hacfg.model.declaration import (
     Account,
     AnyPath,
     Declaration,
+    Few,
     Identity,
     Name,
-    Natural,
     Option,
     Port,
     PosixPath,
@@ -83,7 +83,7 @@ class HTCondor(Declaration):
     execute: HostSet = host_set()
     submit: HostSet = host_set()
     clients: HostSet = host_set()
-    collectors: Natural = Natural(0)
+    collectors: Few = Few(0)
     auth: tuple[Word, ...] = (Word("fs", NOWHERE), Word("idtokens", NOWHERE))
     run_as: Account = Account("condor")
     admins: tuple[Identity, ...] = ()

@@ -183,6 +183,7 @@ HOOKS: dict[object, Callable[[Value], object]] = {
     kinds.FilePath: file_path,
     kinds.Count: partial(integer, low=1, high=65535),
     kinds.Natural: partial(integer, low=0),
+    kinds.Few: partial(integer, low=0, high=1000),
     kinds.Port: partial(integer, low=1, high=65535),
     kinds.Mode: mode,
     units.Bytes: memory,
