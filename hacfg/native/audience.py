@@ -38,19 +38,20 @@ class Audience:
 
     def check_lifetime(self, spec: Spec, span: Span, option: str, rule: Code) -> None:
         """Reports an option or value that one of the releases does not have, or has given up."""
-        product, name = self.catalog.product, spec.name
+        product = self.catalog.product
+        name = f"`{spec.name}`" + (f" for `{option}`" if rule is Code.INVALID_VALUE else "")
         instead = f"use `{spec.use}`" if spec.use else "delete it"
         if too_old := [v for v in self.versions if spec.since and not v.at_least(spec.since)]:
-            message = f"{self._named(too_old)} has no `{name}`: it came in {spec.since}"
+            message = f"{self._named(too_old)} has no {name}: it came in {spec.since}"
             finding = error(rule, message, span, help="upgrade first, or leave it out")
         elif too_new := self.reached(spec.removed):
-            message = f"{self._named(too_new)} has no `{name}`: it was removed by {spec.removed}"
+            message = f"{self._named(too_new)} has no {name}: it was removed by {spec.removed}"
             finding = error(rule, message, span, help=instead)
         elif ignoring := self.reached(spec.ignored):
-            message = f"{self._named(ignoring)} ignores `{name}`"
+            message = f"{self._named(ignoring)} ignores {name}"
             finding = warning(Code.OBSOLETE_OPTION, message, span, help=instead)
         elif self.reached(spec.deprecated):
-            message = f"{product} still reads `{name}`, but has deprecated it"
+            message = f"{product} still reads {name}, but has deprecated it"
             finding = warning(Code.OBSOLETE_OPTION, message, span, help=instead)
         else:
             return

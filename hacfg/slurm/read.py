@@ -106,7 +106,9 @@ def _joined(whole: str) -> Iterator[tuple[str, Sequence[int]]]:
 
 def unreadable(span: Span, fix: str | None = None) -> Diagnostic:
     fix = fix or 'write `Key=value`, with "double quotes" around a value that has spaces'
-    return error(Code.SYNTAX_ERROR, "Slurm cannot read this", span, help=fix)
+    key = re.match(r"[A-Za-z]\w*(?=\s*[:=])", span.text)
+    message = f"Slurm cannot read this setting of `{key[0]}`" if key else "Slurm cannot read this"
+    return error(Code.SYNTAX_ERROR, message, span, help=fix)
 
 
 def _statement(line: Line) -> Statement:
