@@ -1,0 +1,194 @@
+"""How hosts find their central managers, and can be reached in turn."""
+
+from collections import defaultdict
+
+from hacfg.diagnostics import Label, in_words
+from hacfg.htcondor.config import Config, Value
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.peers import Peers, described, elections, hosts_of, pools
+from hacfg.rules.htcondor.wiring import (
+    THIS_HOST,
+    Endpoint,
+    Host,
+    host_of,
+    place,
+    remedy,
+    same_host,
+)
+from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
+
+
+@htcondor_rule
+def condor_host_unset(config: Config) -> Findings:
+    """A host runs daemons, but neither CONDOR_HOST nor COLLECTOR_HOST is set.
+
+    There is no default, not even on the manager itself. No daemon finds a collector, and no job is
+    matched. `condor_q` and `condor_submit` still work locally, which hides the fault.
+
+    Bad:
+
+        ==> pool.conf
+        CENTRAL_MANAGER = cm1
+        use ROLE : Execute
+
+    Good:
+
+        ==> pool.conf
+        CONDOR_HOST = cm1
+        use ROLE : Execute
+    """
+    host = host_of(config)
+    # A schedd can live on other pools alone.
+    kinds = ("NEGOTIATOR", "STARTD") + ("SCHEDD",) * (not config.get("FLOCK_TO", "SCHEDD"))
+    for daemon in (each for kind in kinds if config.whole for each in host.running(kind)):
+        value = daemon.get("COLLECTOR_HOST")
+        # `$(CONDOR_HOST):9618` is left with a port and no host.
+        if not value or (
+            value.certain and value.text.startswith((":", "?")) and value.text[1:2] != ":"
+        ):
+            yield fault(
+                "`CONDOR_HOST` is not set, and `COLLECTOR_HOST` names no host",
+                place(config, value),
+                consequence="the daemons will find no collector, and no job will be matched",
+                help=remedy(config, "CONDOR_HOST", "set `CONDOR_HOST` to the central managers"),
+                option="CONDOR_HOST",
+            )
+            return
+
+
+@rule
+def manager_has_no_collector(deployment: Deployment) -> Findings:
+    """The host that is named as central manager runs no collector.
+
+    Most often it is `localhost` or `$(FULL_HOSTNAME)`, copied from the manager or from a pool of
+    one. The host then reports to itself, and never joins the pool.
+
+    Bad:
+
+        ==> pool.conf
+        CONDOR_HOST = 127.0.0.1
+        use ROLE : Execute
+
+    Good:
+
+        ==> pool.conf
+        CONDOR_HOST = cm1
+        use ROLE : Execute
+    """
+    for pool in pools(deployment):
+        for host in pool.hosts:
+            value = host.collector_list
+            for entry in host.collectors if set(host.daemons) - {"MASTER"} else ():
+                target = pool.find(entry.host, host)
+                if not (value and target and target.lists_all) or target.running("COLLECTOR"):
+                    continue
+                what = "this very host" if target is host else described(target)
+                fix = "name the central manager, or add COLLECTOR to that host's `DAEMON_LIST`"
+                yield fault(
+                    f"`{value.name}` leads to {what}, which runs no collector",
+                    place(host.config, value),
+                    related=(Label(target.config.span, "its daemons"),),
+                    consequence="ads sent there will be lost",
+                    help=remedy(host.config, value.name, fix),
+                    hosts=hosts_of([host]),
+                    option=value.name,
+                )
+
+
+@rule
+def no_negotiator(deployment: Deployment) -> Findings:
+    """A pool has schedds and execute hosts, but none of its managers runs a negotiator.
+
+    Jobs stay idle, unless a host that was not given runs one.
+
+    Bad:
+
+        ==> pool.conf
+        CONDOR_HOST = $(FULL_HOSTNAME)
+        DAEMON_LIST = MASTER, COLLECTOR, SCHEDD, STARTD
+
+    Good:
+
+        ==> pool.conf
+        CONDOR_HOST = $(FULL_HOSTNAME)
+        DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, SCHEDD, STARTD
+    """
+    for pool in pools(deployment):
+        managers = pool.running("COLLECTOR")
+        works = managers and pool.running("SCHEDD") and pool.running("STARTD")
+        if not works or pool.running("NEGOTIATOR") or pool.running("HAD"):
+            continue
+        all_given = all(pool.find(it.host, host) for host in pool.hosts for it in host.collectors)
+        if all_given and all(host.lists_all for host in pool.hosts):
+            yield doubt(
+                "no host of this pool has NEGOTIATOR in `DAEMON_LIST`",
+                managers[0].config.span,
+                consequence="jobs will stay idle, unless some other host runs one",
+                help="add NEGOTIATOR on the central manager",
+                hosts=hosts_of(managers),
+                option="DAEMON_LIST",
+            )
+
+
+def _unlisted(pool: Peers, host: Host, candidates: tuple[Endpoint, ...]) -> list[str]:
+    names = [entry.host for entry in host.collectors]
+
+    def is_named(candidate: str) -> bool:
+        target = pool.find(candidate, host)
+        alone = target and len(target.config.image.hosts) == 1
+        return any(
+            same_host(name, candidate) or (alone and pool.find(name, host) is target)
+            for name in names
+        )
+
+    missing = [it.host for it in candidates if it.host != THIS_HOST and not is_named(it.host)]
+    # Any name that matches no candidate might be an alias of one.
+    matched = len(candidates) - len(missing)
+    return missing if 0 < matched == len(names) else []
+
+
+@rule
+def manager_not_listed(deployment: Deployment) -> Findings:
+    """A host reports to only some of the managers in HAD_LIST.
+
+    When the others take over, they know nothing of its slots or jobs.
+
+    Bad:
+
+        ==> cm1, cm2: ha.conf
+        CONDOR_HOST = cm1, cm2
+        DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, HAD
+        HAD_LIST = cm1:9618, cm2:9618
+        ==> n1: pool.conf
+        CONDOR_HOST = cm1
+        use ROLE : Execute
+
+    Good:
+
+        ==> cm1, cm2: ha.conf
+        CONDOR_HOST = cm1, cm2
+        DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, HAD
+        HAD_LIST = cm1:9618, cm2:9618
+        ==> n1: pool.conf
+        CONDOR_HOST = cm1, cm2
+        use ROLE : Execute
+    """
+    for pool in pools(deployment):
+        election = next(elections(*pool.running("COLLECTOR")), None)
+        short: dict[tuple[Value, str], list[Host]] = defaultdict(list)
+        for host in pool.hosts if election else ():
+            value = host.collector_list
+            missing = _unlisted(pool, host, election.candidates) if election else []
+            if missing and value:
+                short[value, in_words(missing)].append(host)
+        for (value, names), hosts in short.items():
+            assert election
+            yield fault(
+                f"`{value.name}` lacks {names}, which `HAD_LIST` has",
+                place(hosts[0].config, value),
+                related=(Label(place(election.host.config, election.listed), "the managers"),),
+                consequence="after a failover these hosts will drop out of the pool",
+                help=remedy(hosts[0].config, value.name, f"list every manager in `{value.name}`"),
+                hosts=hosts_of(hosts),
+                option=value.name,
+            )

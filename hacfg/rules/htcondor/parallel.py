@@ -1,0 +1,147 @@
+"""The parallel universe: execute hosts name the one schedd that may claim them for it."""
+
+import re
+from collections.abc import Iterator
+
+from hacfg.diagnostics import closest
+from hacfg.htcondor.config import Config, Value, split
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.peers import Peers, hosts_of, pools
+from hacfg.rules.htcondor.wiring import Host, host_of, known, remedy, same_host
+from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
+
+_OPTION, _PREFIX = "DedicatedScheduler", "dedicatedscheduler@"
+_IDLE = "parallel jobs will stay idle, with no hold and no message"
+_ATTRIBUTE_LIST = re.compile(r"(?:.*[._])?STARTD_(?:ATTRS|EXPRS)")
+
+
+def _scheduler(host: Host) -> Value | None:
+    value = host.config.get(_OPTION, "STARTD") if host.running("STARTD") else None
+    return value if value and value.given else None
+
+
+@htcondor_rule
+def dedicated_scheduler_unadvertised(config: Config) -> Findings:
+    """DedicatedScheduler is set, but is not in STARTD_ATTRS.
+
+    The slots do not carry it, so the schedd finds none for its parallel jobs. Often a later
+    assignment of STARTD_ATTRS has replaced the one that had it.
+
+    Bad:
+
+        ==> pool.conf
+        use ROLE : Execute
+        DedicatedScheduler = "DedicatedScheduler@ap1.demo.test"
+
+    Good:
+
+        ==> pool.conf
+        use ROLE : Execute
+        DedicatedScheduler = "DedicatedScheduler@ap1.demo.test"
+        STARTD_ATTRS = $(STARTD_ATTRS), DedicatedScheduler
+    """
+    value = _scheduler(host_of(config))
+    if not (value and config.whole):
+        return
+    keys = {each.key for each in config.in_effect if _ATTRIBUTE_LIST.fullmatch(each.key)}
+    for listed in filter(None, (config.get(key, "STARTD") for key in keys)):
+        if not listed.certain or _OPTION.upper() in split(listed.text.upper()):
+            return
+    yield fault(
+        f"`{_OPTION}` is set, but is not in `STARTD_ATTRS`",
+        value.span,
+        consequence=_IDLE,
+        help=f"after every other assignment, add `STARTD_ATTRS = $(STARTD_ATTRS), {_OPTION}`",
+        option="STARTD_ATTRS",
+    )
+
+
+def _schedd_names(host: Host) -> Iterator[str | None]:
+    """In lower case, and None for one that is not known. A host's name may be short."""
+    image = host.config.image
+    site = image.site
+    own = [site.full_name(it) if site and it in site.facts else it for it in image.hosts]
+    for schedd in host.running("SCHEDD"):
+        name = schedd.get("SCHEDD_NAME")
+        if name and name.certain and "@" in name.text:
+            yield name.text.lower()
+        elif (
+            not own
+            or not host.config.whole
+            or (name and not name.certain)
+            or known(host.config, "NETWORK_HOSTNAME")
+        ):
+            yield None
+        else:
+            plain = not name or host.is_called(name.text.lower())
+            prefix = f"{name.text}@" if name and not plain else ""
+            yield from (f"{prefix}{each}".lower() for each in own)
+
+
+def _is_name(wanted: str, name: str) -> bool:
+    (local, _, host), (own_local, _, own_host) = wanted.rpartition("@"), name.rpartition("@")
+    return local == own_local and (
+        host == own_host or ("." not in own_host and same_host(host, own_host))
+    )
+
+
+def _meant(pool: Peers, host: Host, wanted: str, names: list[str]) -> tuple[str | None, bool]:
+    """The schedd that a wrong name stands for, and whether it is sure to be wrong."""
+    if f"{wanted}@" in names:
+        return f"{wanted}@", True
+    target = pool.find(wanted.rpartition("@")[2], host)
+    own = [name for name in _schedd_names(target) if name] if target else []
+    if target and target.lists_all:
+        return next(iter(own or names), None), True
+    return closest(wanted, names), False
+
+
+@rule
+def dedicated_scheduler_unknown(deployment: Deployment) -> Findings:
+    """DedicatedScheduler is not `"DedicatedScheduler@"` followed by the name of a schedd.
+
+    Parallel jobs stay idle, and nothing says why. The name is the schedd's, which need not be its
+    host's: that of a schedd that fails over keeps its final `@`.
+
+    Bad:
+
+        ==> pool.conf
+        DAEMON_LIST = MASTER, SCHEDD, STARTD
+        SCHEDD_NAME = queue@
+        DedicatedScheduler = "DedicatedScheduler@queue"
+
+    Good:
+
+        ==> pool.conf
+        DAEMON_LIST = MASTER, SCHEDD, STARTD
+        SCHEDD_NAME = queue@
+        DedicatedScheduler = "DedicatedScheduler@queue@"
+    """
+    for pool in pools(deployment):
+        found = [name for host in pool.running("SCHEDD") for name in _schedd_names(host)]
+        names = [name for name in found if name]
+        for host in pool.hosts:
+            value = _scheduler(host)
+            quoted = re.fullmatch(r'"([^"]+)"', value.text) if value and value.certain else None
+            if not (value and quoted):
+                continue
+            text = quoted[1].lower()
+            wanted = text.removeprefix(_PREFIX)
+            if wanted == text:
+                problem, meant, sure = f"does not start with `{_OPTION}@`", wanted, True
+            elif wanted in ("", "full.host.name"):  # the second is the packaged example's
+                problem, meant, sure = "names no schedd", next(iter(names), "SCHEDD-NAME"), True
+            elif None in found or not names or any(_is_name(wanted, name) for name in names):
+                continue
+            else:
+                guess, sure = _meant(pool, host, wanted, names)
+                problem = f"names `{wanted}`, which is none of the pool's schedds"
+                meant = guess or names[0]
+            yield (fault if sure else doubt)(
+                f"`{_OPTION}` {problem}",
+                value.span,
+                consequence=_IDLE if sure else f"unless another host runs it, {_IDLE}",
+                help=remedy(host.config, _OPTION, f'write `"{_OPTION}@{meant}"`'),
+                hosts=hosts_of([host]),
+                option=_OPTION,
+            )

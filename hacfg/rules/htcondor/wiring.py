@@ -1,0 +1,298 @@
+"""For the rules about daemons: what a master starts, and the ports on which it listens."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property, lru_cache
+from ipaddress import ip_address
+from itertools import pairwise
+
+from attrs import frozen
+
+from hacfg.diagnostics import Span
+from hacfg.htcondor.config import Config, Value, split
+from hacfg.htcondor.derived import source_of
+
+DEFAULT_PORT = 9618
+THIS_HOST = "$(full_hostname)"  # stands for a host's own name where that is not known
+
+# The daemons that the master knows by name to be built on DaemonCore.
+STANDARD = frozenset(
+    """MASTER STARTD SCHEDD KBDD COLLECTOR NEGOTIATOR CREDD HAD REPLICATION JOB_ROUTER ROOSTER
+    SHARED_PORT DEFRAG GANGLIAD ANNEXD PLACEMENTD""".split()  # noqa: SIM905
+)
+VIEW_SERVERS = ("VIEW_SERVER", "CONDOR_VIEW", "VIEW_COLLECTOR")
+
+_OWN_NAME = re.compile(r"\$\((?:FULL_HOSTNAME|HOSTNAME|IP_ADDRESS|IPV[46]_ADDRESS)\)", re.I)
+_ADDRESS = re.compile(r"<?(\[[0-9a-fA-F:.]+\]|[\w.-]*)(?::([0-9]{1,5}))?(?:\?([^>]*))?>?")
+
+
+def known(config: Config, name: str, *prefixes: str | None) -> Value | None:
+    """A value that can be relied on: in a fragment, a default may be overridden elsewhere."""
+    value = config.get(name, *prefixes)
+    return value if value and value.certain and (value.given or config.whole) else None
+
+
+def flag(config: Config, name: str, *prefixes: str | None) -> bool | None:
+    """A boolean that is false unless it is set. None if it is not known."""
+    if config.whole and not config.get(name, *prefixes):
+        return False
+    value = known(config, name, *prefixes)
+    return value.boolean if value else None
+
+
+def number(config: Config, name: str, *prefixes: str | None) -> int | None:
+    value = known(config, name, *prefixes)
+    return value.integer if value else None
+
+
+def place(config: Config, *values: Value | None) -> Span:
+    """The first of these values that the user wrote, or else the list of daemons."""
+    return next((value.span for value in values if value and value.given), config.span)
+
+
+def remedy(config: Config, option: str, fix: str) -> str:
+    """A site cannot set a derived option, so there the fix names its field."""
+    image = config.image
+    pool = image.site.htcondor if image.generated and image.site else None
+    field = source_of(option, image.host_set, pool) if pool else None
+    return f"hacfg derives `{option}` from {field}: change that" if field else fix
+
+
+def is_address(host: str) -> bool:
+    return ":" in host or host.replace(".", "").isdigit()
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower().partition(".")[0] in ("localhost", "localhost4", "localhost6")
+
+
+def same_host(one: str, other: str) -> bool:
+    """Of names in lower case, either of which may be short."""
+    if ("." in one and "." in other) or is_address(one) or is_address(other):
+        return one == other
+    return one.partition(".")[0] == other.partition(".")[0]
+
+
+@frozen
+class Endpoint:
+    text: str
+    host: str  # in lower case
+    port: int | None
+    sock: str | None
+
+
+def endpoints(value: Value | None) -> tuple[Endpoint, ...]:
+    """A list of `host:port?sock=name`. Empty unless every item can be read."""
+    if not value or not (value.certain or _OWN_NAME.search(value.text)):
+        return ()
+    found = []
+    for item in split(value.text):
+        plain, is_own = _OWN_NAME.subn("own", item)
+        match = _ADDRESS.fullmatch(plain)
+        if not match or "$" in plain:
+            return ()
+        host = THIS_HOST if is_own else match[1].strip("[]").rstrip(".").lower()
+        sock = re.search(r"(?:^|[&;])sock=([^&;]+)", match[3] or "")
+        found.append(
+            Endpoint(item, host, int(match[2]) if match[2] else None, sock[1] if sock else None)
+        )
+    return tuple(found)
+
+
+@frozen(eq=False)
+class Daemon:
+    config: Config
+    name: str  # as DAEMON_LIST has it
+    kind: str | None  # the subsystem of its program; None if that is not one of HTCondor's
+
+    @cached_property
+    def args(self) -> Value | None:
+        return self.config.get(f"{self.name}_ARGS", "MASTER")
+
+    @property
+    def args_are_known(self) -> bool:
+        if self.args and self.args.given:
+            return self.args.certain
+        return self.config.whole
+
+    def argument(self, pattern: str) -> str | None:
+        """The word after the last such switch."""
+        words = self.args.text.replace('"', " ").replace("'", " ").split() if self.args else []
+        pairs = pairwise(words)
+        found = [word for switch, word in pairs if re.fullmatch(pattern, switch)]
+        return found[-1] if found and "$" not in found[-1] else None
+
+    @cached_property
+    def prefixes(self) -> tuple[str, str | None]:
+        """Its subsystem and local name, as `Config.get` takes them."""
+        named = self.name != self.kind and self.config.version.at_least("8.5.7")
+        local_name = self.argument("-local-name") or (self.name if named else None)
+        return self.kind or self.name, local_name
+
+    def get(self, name: str) -> Value | None:
+        return self.config.get(name, *self.prefixes)
+
+    def known(self, name: str) -> Value | None:
+        return known(self.config, name, *self.prefixes)
+
+    def flag(self, name: str) -> bool | None:
+        return flag(self.config, name, *self.prefixes)
+
+    def number(self, name: str) -> int | None:
+        return number(self.config, name, *self.prefixes)
+
+    def environment_sets(self, name: str) -> bool:
+        """The old way to give a second instance a setting of its own."""
+        environment = self.config.get(f"{self.name}_ENVIRONMENT", "MASTER")
+        return bool(environment and f"_CONDOR_{name}=" in environment.text.upper())
+
+    @property
+    def own_port(self) -> int | None:
+        port = self.argument("-p(?:o|or|ort)?") or ""
+        is_fixed = re.fullmatch("[0-9]{1,5}", port) and int(port) > 1
+        return int(port) if is_fixed and self.args_are_known else None
+
+    @property
+    def sock(self) -> str | None:
+        return self.argument("-sock") or (self.argument("-local-name") or "").lower() or None
+
+    @property
+    def sharing_option(self) -> str:
+        """The option that decides whether it stands behind the shared port."""
+        own = f"{self.kind}_USE_SHARED_PORT"
+        counts = self.config.version.at_least("8.5.7") and self.get(own)
+        return own if counts else "USE_SHARED_PORT"
+
+    @property
+    def shares_port(self) -> bool | None:
+        return self.flag(self.sharing_option)
+
+
+@frozen(eq=False)
+class Host:
+    """The hosts of one config, as their master sees them."""
+
+    config: Config
+
+    @cached_property
+    def daemons(self) -> dict[str, Daemon]:
+        names = [*self.config.daemons]
+        added = flag(self.config, "AUTO_INCLUDE_SHARED_PORT_IN_DAEMON_LIST", "MASTER")
+        if added and self.shares_port and set(names) - {"MASTER"}:
+            names.append("SHARED_PORT")
+        return {name: Daemon(self.config, name, self._kind(name)) for name in names}
+
+    def _kind(self, name: str) -> str | None:
+        if name in STANDARD:
+            return name
+        program = self.config.get(name, "MASTER")
+        found = re.search(r"(?:condor_|\$\()(\w+)(?:\.exe|\))?$", program.text) if program else None
+        return found[1].upper() if found and found[1].upper() in STANDARD else None
+
+    def running(self, kind: str) -> list[Daemon]:
+        return [daemon for daemon in self.daemons.values() if daemon.kind == kind]
+
+    @cached_property
+    def lists_all(self) -> bool:
+        """Whether a daemon that is not among `daemons` is known not to run."""
+        lists = (self.config.get(name, "MASTER") for name in ("DAEMON_LIST", "MASTER_HA_LIST"))
+        return self.config.whole and all(value.certain for value in lists if value)
+
+    @property
+    def shares_port(self) -> bool | None:
+        return flag(self.config, "USE_SHARED_PORT", "MASTER")
+
+    @property
+    def sharing_is_certain(self) -> bool:
+        """The default of USE_SHARED_PORT changed in 8.5.1."""
+        value = self.config.get("USE_SHARED_PORT", "MASTER")
+        return self.config.version_is_given or bool(value and value.given)
+
+    @property
+    def collector_is_behind_shared_port(self) -> bool | None:
+        return self.shares_port and flag(self.config, "COLLECTOR_USES_SHARED_PORT", "MASTER")
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Every name and address by which these hosts are known, in lower case."""
+        image, site = self.config.image, self.config.image.site
+        names = {*image.hosts, THIS_HOST}
+        for host in image.hosts if site else ():
+            if site and host in site.facts:
+                names |= {site.full_name(host), site.addresses.get(host, host)}
+        for option in ("NETWORK_HOSTNAME", "HOST_ALIAS", "NETWORK_INTERFACE"):
+            value = known(self.config, option)
+            names.update(item for item in (value and value.items) or () if "*" not in item)
+        return frozenset(name.lower() for name in names)
+
+    def is_called(self, name: str) -> bool:
+        return any(same_host(name, own) for own in self.names)
+
+    @cached_property
+    def collector_list(self) -> Value | None:
+        """The option in which the user names the collectors."""
+        collectors = self.config.get("COLLECTOR_HOST", "MASTER")
+        managers = self.config.get("CONDOR_HOST", "MASTER")
+        return collectors if (collectors and collectors.given) or not managers else managers
+
+    @cached_property
+    def collectors(self) -> tuple[Endpoint, ...]:
+        return endpoints(self.collector_list)
+
+    def ports_of(self, daemon: Daemon) -> frozenset[int] | None:
+        """The fixed TCP port that it binds: none, one, or several that it may be."""
+        if not daemon.args_are_known:
+            return None
+        fronted = self.collector_is_behind_shared_port if "COLLECTOR" in self.daemons else False
+        if daemon.name == "COLLECTOR" and fronted is not False:
+            return frozenset() if fronted else None
+        if daemon.own_port:
+            return frozenset([daemon.own_port])
+        if daemon.name == "COLLECTOR":
+            return self._collector_ports("COLLECTOR_PORT")
+        if daemon.name == "SHARED_PORT" and fronted:
+            return self._collector_ports("SHARED_PORT_PORT")
+        if daemon.name == "SHARED_PORT":
+            return self._port_in("SHARED_PORT_PORT") if fronted is False else None
+        return frozenset()
+
+    def sock_of(self, daemon: Daemon) -> str | None:
+        """Its name behind the shared port, if it has a fixed one."""
+        if daemon.name != "COLLECTOR" or daemon.sock or not self.collector_is_behind_shared_port:
+            return daemon.sock
+        default = self.config.get("SHARED_PORT_DEFAULT_ID", "MASTER")
+        return default.text if default else "collector"
+
+    def _port_in(self, option: str) -> frozenset[int] | None:
+        port = number(self.config, option, "MASTER")
+        if port is None and self.config.whole and not self.config.get(option, "MASTER"):
+            port = DEFAULT_PORT
+        return None if port is None else frozenset([port] if port > 1 else [])
+
+    def _collector_ports(self, fallback: str) -> frozenset[int] | None:
+        """The master takes the port from this host's own entry in COLLECTOR_HOST."""
+        usual, otherwise = self._port_in("COLLECTOR_PORT"), self._port_in(fallback)
+        if usual is None or otherwise is None or (self.collector_list and not self.collectors):
+            return None
+        own = [it for it in self.collectors if self.is_called(it.host) or is_loopback(it.host)]
+        if any(entry.sock for entry in own[:1] or self.collectors):
+            return None
+        ports = frozenset[int]().union(
+            *({entry.port} if entry.port else usual for entry in own[:1] or self.collectors)
+        )
+        return ports if own and self.config.version.at_least("8.6") else ports | otherwise
+
+    @property
+    def shared_ports(self) -> frozenset[int] | None:
+        if daemon := self.daemons.get("SHARED_PORT"):
+            return self.ports_of(daemon)
+        return frozenset() if self.lists_all and self.shares_port is not None else None
+
+
+@lru_cache(maxsize=256)
+def host_of(config: Config) -> Host:
+    return Host(config)
