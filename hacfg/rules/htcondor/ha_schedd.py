@@ -1,0 +1,253 @@
+"""A schedd that fails over: it runs on the host that holds a lock, and keeps one name."""
+
+import re
+from collections.abc import Iterator
+
+from hacfg.diagnostics import Label
+from hacfg.htcondor.config import Config, Value
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.locality import is_within, looks_local, normal
+from hacfg.rules.htcondor.peers import Lock, described, hosts_of, locks, pools, queues
+from hacfg.rules.htcondor.wiring import host_of, place, remedy
+from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
+
+_OWN_NAME = re.compile(r"\$\((?:(?:FULL_)?HOSTNAME|IP(?:V[46])?_ADDRESS)\)", re.IGNORECASE)
+
+
+@htcondor_rule
+def ha_lock_unusable(config: Config) -> Findings:
+    """A daemon is in MASTER_HA_LIST, but HA_LOCK_URL is missing or is not a `file:` URL.
+
+    Without a lock each host starts the daemon, after one warning in its log: two schedds then
+    write one queue. With any other kind of URL, a bare path included, the master exits.
+
+    Bad:
+
+        ==> ha.conf
+        MASTER_HA_LIST = SCHEDD
+        HA_LOCK_URL = /shared/spool
+
+    Good:
+
+        ==> ha.conf
+        MASTER_HA_LIST = SCHEDD
+        HA_LOCK_URL = file:/shared/spool
+    """
+    for lock in locks(config):
+        url, fix = lock.setting("LOCK_URL"), "set `HA_LOCK_URL = file:/a/folder/that/all/mount`"
+        if not url and config.whole:
+            yield fault(
+                f"{lock.daemon.name} is in `MASTER_HA_LIST`, but `HA_LOCK_URL` is not set",
+                lock.listed.span,
+                consequence="with no lock to take, every host will start it",
+                help=remedy(config, "HA_LOCK_URL", fix),
+                option="HA_LOCK_URL",
+            )
+        elif url and url.certain and not lock.folder:
+            yield fault(
+                f"`{url.name}` is not `file:` followed by a folder's absolute path",
+                place(config, url),
+                consequence="the master will fail to create the lock, and exit",
+                help=remedy(config, "HA_LOCK_URL", fix),
+                option=url.name,
+            )
+
+
+def _own_places(lock: Lock) -> Iterator[tuple[str, Value, str]]:
+    spool = lock.daemon.known("SPOOL") if lock.daemon.kind == "SCHEDD" else None
+    if spool and looks_local(spool.text):
+        yield "SPOOL", spool, "the standby will take over with an empty queue"
+    url = lock.setting("LOCK_URL")
+    in_spool = spool and lock.folder and is_within(lock.folder, spool.text)
+    if url and lock.folder and looks_local(lock.folder) and not in_spool:
+        yield url.name, url, "each host will take a lock of its own"
+
+
+@htcondor_rule
+def ha_state_looks_local(config: Config) -> Findings:
+    """The spool or the lock of a daemon that fails over is where a host keeps its own files.
+
+    Unless a shared file system is mounted there, the hosts see different locks or queues. With a
+    site, `spool-not-shared` decides it instead.
+
+    Bad:
+
+        ==> ha.conf
+        MASTER_HA_LIST = SCHEDD
+        HA_LOCK_URL = file:/shared/spool
+
+    Good:
+
+        ==> ha.conf
+        MASTER_HA_LIST = SCHEDD
+        HA_LOCK_URL = file:/shared/spool
+        SPOOL = /shared/spool
+    """
+    for lock in () if config.image.site else locks(config):
+        for option, value, effect in _own_places(lock):
+            yield doubt(
+                f"{lock.daemon.name} fails over, but `{option}` looks local: {value.text}",
+                place(config, value, lock.listed),
+                consequence=f"unless that is a shared mount, {effect}",
+                help=f"put `{option}` on a file system that all of its hosts mount",
+                option=option,
+            )
+
+
+@htcondor_rule
+def ha_schedd_name_varies(config: Config) -> Findings:
+    """A schedd that fails over would have another name on each host.
+
+    To a SCHEDD_NAME with no `@`, HTCondor adds the host's own name. After a failover, whatever
+    names the schedd no longer finds it: remote users, SCHEDD_HOST, the parallel universe.
+
+    Bad:
+
+        ==> ha.conf
+        MASTER_HA_LIST = SCHEDD
+        SCHEDD_NAME = queue
+
+    Good:
+
+        ==> ha.conf
+        MASTER_HA_LIST = SCHEDD
+        SCHEDD_NAME = queue@
+    """
+    for queue in queues(config):
+        name = queue.daemon.get("SCHEDD_NAME")
+        if name and _OWN_NAME.search(f"{name.raw} {name.text}"):
+            problem = "has the host's name in it"
+        elif name and name.certain and "@" not in name.text:
+            problem = "does not end in `@`"
+        elif not name and config.whole and not queue.daemon.argument("-n(?:ame)?"):
+            problem = "is not set"
+        else:
+            continue
+        yield fault(
+            f"the schedd fails over, but `SCHEDD_NAME` {problem}",
+            place(config, name, queue.listed),
+            consequence="its name will change with its host, and clients will lose it",
+            help=remedy(config, "SCHEDD_NAME", "give it a fixed name that ends in `@`: `queue@`"),
+            option="SCHEDD_NAME",
+        )
+
+
+def _identity(queue: Lock) -> dict[str, tuple[str, Value]]:
+    found = {}
+    if name := queue.daemon.known("SCHEDD_NAME"):
+        found["SCHEDD_NAME"] = name.text.lower(), name
+    if queue.folder and (url := queue.setting("LOCK_URL")):
+        found["HA_LOCK_URL"] = normal(queue.folder), url
+    if spool := queue.daemon.known("SPOOL"):
+        found["SPOOL"] = normal(spool.text), spool
+    return found
+
+
+def _partners(all_queues: list[Lock]) -> Iterator[tuple[Lock, Lock]]:
+    """Pairs that share a name; and pairs that share a lock, where one has no namesake."""
+    groups: dict[tuple[str, str], list[Lock]] = {}
+    for queue in all_queues:
+        for option, (text, _) in _identity(queue).items():
+            groups.setdefault((option, text), []).append(queue)
+    paired = set()
+    for (option, _), (first, *others) in groups.items():
+        if option == "SCHEDD_NAME" and (others or len(first.config.image.hosts) > 1):
+            paired.update([first, *others])
+            yield from ((first, other) for other in others)
+    for (option, _), (first, *others) in groups.items():
+        if option == "HA_LOCK_URL":
+            rivals = (other for other in others if other.daemon.name == first.daemon.name)
+            yield from ((first, other) for other in rivals if not paired >= {first, other})
+
+
+@rule
+def ha_queue_differs(deployment: Deployment) -> Findings:
+    """The hosts of a schedd that fails over disagree on its name, its lock or its spool.
+
+    With two locks both run it, with two spools the jobs do not follow it, and with two names its
+    clients do not.
+
+    Bad:
+
+        ==> ap1: ha.conf
+        CONDOR_HOST = cm1
+        MASTER_HA_LIST = SCHEDD
+        SCHEDD_NAME = queue@
+        HA_LOCK_URL = file:/shared/spool
+        ==> ap2: ha.conf
+        CONDOR_HOST = cm1
+        MASTER_HA_LIST = SCHEDD
+        SCHEDD_NAME = queue@
+        HA_LOCK_URL = file:/shared/lock
+
+    Good:
+
+        ==> ap1, ap2: ha.conf
+        CONDOR_HOST = cm1
+        MASTER_HA_LIST = SCHEDD
+        SCHEDD_NAME = queue@
+        HA_LOCK_URL = file:/shared/spool
+    """
+    effects = {
+        "SCHEDD_NAME": "after a failover its clients will not find it",
+        "HA_LOCK_URL": "each will take a lock of its own, and run the schedd",
+        "SPOOL": "the jobs will not follow it to the other host",
+    }
+    for pool in pools(deployment):
+        for pair in _partners([queue for host in pool.hosts for queue in queues(host.config)]):
+            (one, other), (first, second) = map(_identity, pair), (host_of(q.config) for q in pair)
+            for option in (name for name in effects if name in one and name in other):
+                if one[option][0] == other[option][0] or _OWN_NAME.search(one[option][1].raw):
+                    continue
+                yield fault(
+                    f"`{option}` differs between {described(first, second)}, which share a queue",
+                    place(second.config, other[option][1]),
+                    f"on {described(second)}",
+                    related=(Label(place(first.config, one[option][1]), f"on {described(first)}"),),
+                    consequence=effects[option],
+                    help=remedy(first.config, option, "give all of its hosts the same value"),
+                    hosts=hosts_of([first, second]),
+                    option=option,
+                )
+
+
+@htcondor_rule
+def ha_address_file_local(config: Config) -> Findings:
+    """The address file of a schedd that fails over is not on shared storage.
+
+    Tools read it before they ask a collector. A host that has crashed keeps a stale copy, so
+    `condor_q` there goes on calling the dead schedd.
+
+    Bad:
+
+        ==> ha.conf
+        MASTER_HA_LIST = SCHEDD
+        SPOOL = /shared/spool
+        SCHEDD_ADDRESS_FILE = $(LOG)/.schedd_address
+
+    Good:
+
+        ==> ha.conf
+        MASTER_HA_LIST = SCHEDD
+        SPOOL = /shared/spool
+    """
+    site = config.image.site
+    for queue in queues(config):
+        spool = queue.daemon.get("SPOOL")
+        shared = [path for path in (spool and spool.text, queue.folder) if path]
+        for option in ("SCHEDD_ADDRESS_FILE", "SCHEDD_DAEMON_AD_FILE"):
+            file = queue.daemon.known(option)
+            if not file or any(is_within(file.text, folder) for folder in shared):
+                continue
+            if site and site.storage_of(file.text):
+                continue
+            sure = site or looks_local(file.text)
+            yield (fault if sure else doubt)(
+                f"the schedd is in `MASTER_HA_LIST`, but `{option}` is outside its shared spool",
+                place(config, file, queue.listed),
+                related=(Label(queue.listed.span, "it moves between hosts"),),
+                consequence=("" if sure else "unless that folder is shared too, ")
+                + "after a failover tools on the former host will call the dead schedd",
+                help=f"leave `{option}` at its default, which is in `SPOOL`",
+                option=option,
+            )

@@ -1,0 +1,179 @@
+"""HAD, the daemon that elects one negotiator among the managers: is it in charge?"""
+
+import re
+from collections.abc import Iterator
+
+from hacfg.diagnostics import Label
+from hacfg.htcondor.config import Config, split
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.peers import described, elections, hosts_of, locks, pools
+from hacfg.rules.htcondor.wiring import Host, endpoints, host_of, known, place, remedy
+from hacfg.rules.registry import Findings, fault, htcondor_rule, rule
+
+_SHARES = [f"NEGOTIATOR_{what}_CONSTRAINT" for what in ("SLOT", "SUBMITTER", "JOB")]
+
+
+def _erased(config: Config, daemon: str) -> Iterator[Label]:
+    """The assignments to DAEMON_LIST that had a daemon, and that a later one wipes out."""
+    in_effect = set(config.in_effect)
+    for each in config.definitions:
+        lost = each.key == "DAEMON_LIST" and each.given and each not in in_effect
+        if lost and daemon in split(each.raw.text.upper()):
+            yield Label(each.raw.span, f"{daemon} is listed here, but that is replaced later")
+
+
+def _forgot_had(host: Host) -> bool:
+    """Whether it stands in HAD_LIST and runs a negotiator, with no HAD to elect it."""
+    config = host.config
+    candidates = endpoints(config.get("HAD_LIST", "HAD"))
+    runs = host.lists_all and "NEGOTIATOR" in host.daemons and not host.running("HAD")
+    listed = any(host.is_called(it.host) for it in candidates)
+    return runs and len(candidates) > 1 and (listed or not config.image.site) and _is_free(host)
+
+
+def _is_free(host: Host) -> bool:
+    """Whether nothing restrains its negotiator, nor gives it a share of the pool to itself."""
+    config = host.config
+    locked = any(lock.daemon.name == "NEGOTIATOR" for lock in locks(config))
+    shared_out = any(config.get(name, "NEGOTIATOR") for name in _SHARES)
+    return not (locked or shared_out or config.get("MASTER_NEGOTIATOR_CONTROLLER", "MASTER"))
+
+
+@htcondor_rule
+def had_not_started(config: Config) -> Findings:
+    """A manager is set up for HAD, but HAD is not in its DAEMON_LIST.
+
+    If HAD is named as a controller, the master refuses to start. If not, every manager runs a
+    negotiator. Often `ha.conf` appends HAD, and `condor_config.local`, which is read later,
+    assigns the list anew.
+
+    Bad:
+
+        ==> ha.conf
+        DAEMON_LIST = $(DAEMON_LIST), HAD
+        MASTER_NEGOTIATOR_CONTROLLER = HAD
+        ==> condor_config.local
+        DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR
+
+    Good:
+
+        ==> ha.conf
+        DAEMON_LIST = $(DAEMON_LIST), HAD
+        MASTER_NEGOTIATOR_CONTROLLER = HAD
+        ==> condor_config.local
+        DAEMON_LIST = $(DAEMON_LIST), COLLECTOR, NEGOTIATOR
+    """
+    host, daemons = host_of(config), config.get("DAEMON_LIST", "MASTER")
+    for name in host.daemons if host.lists_all else ():
+        value = known(config, f"MASTER_{name}_CONTROLLER", "MASTER")
+        if not value or value.text in host.daemons:
+            continue
+        controller = value.text.upper()
+        fix = f"add {controller} to the last assignment of `DAEMON_LIST`"
+        yield fault(
+            f"`{value.name}` names {value.text}, which is not in `DAEMON_LIST`",
+            place(config, daemons, value),
+            related=(Label(value.span, "its controller"), *_erased(config, controller)),
+            consequence="the master will refuse to start",
+            help=f"write `{controller}`, in capitals" if controller in host.daemons else fix,
+            option="DAEMON_LIST",
+        )
+    if _forgot_had(host):
+        listed = Label(place(config, config.get("HAD_LIST", "HAD")), "the managers")
+        yield fault(
+            "`HAD_LIST` is set, but HAD is not in `DAEMON_LIST`",
+            place(config, daemons),
+            related=(listed, *_erased(config, "HAD")),
+            consequence="there is no election, so this negotiator runs beside the others",
+            help="add HAD to `DAEMON_LIST`, and set `MASTER_NEGOTIATOR_CONTROLLER = HAD`",
+            option="DAEMON_LIST",
+        )
+
+
+@htcondor_rule
+def had_not_in_control(config: Config) -> Findings:
+    """HAD runs, but the master has not put the negotiator under its control.
+
+    A boot looks right, since HAD stops the spare negotiator within a second. But `condor_on` on
+    the standby starts a second one, which stays. And if the daemon that HAD is to control is not
+    in DAEMON_LIST, the winner of an election has nothing to start.
+
+    Bad:
+
+        ==> ha.conf
+        DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, HAD
+
+    Good:
+
+        ==> ha.conf
+        DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, HAD
+        MASTER_NEGOTIATOR_CONTROLLER = HAD
+    """
+    host = host_of(config)
+    if not host.lists_all and config.get("HAD_LIST", "HAD"):
+        config.image.caveats.skip("whether HAD's wiring is complete: not every file is in sight")
+    for election in elections(host) if host.lists_all else ():
+        name, had = election.controllee, election.had.name
+        span = place(config, election.had.get("HAD_CONTROLLEE"))
+        if not name or not re.fullmatch(r"\w+", name):
+            continue
+        option = f"MASTER_{name}_CONTROLLER"
+        if name not in host.daemons:
+            fix = f"add {name} to `DAEMON_LIST`, or mend `HAD_CONTROLLEE`"
+            yield fault(
+                f"{had} is to control {name}, which is not in `DAEMON_LIST`",
+                span,
+                related=tuple(_erased(config, name)),
+                consequence="when this host wins the election, it will have nothing to start",
+                help=remedy(config, "HAD_CONTROLLEE", fix),
+                option="HAD_CONTROLLEE",
+            )
+        elif not config.get(option, "MASTER"):
+            yield fault(
+                f"{had} is to control {name}, but `{option}` is not set",
+                span,
+                consequence="the master starts it unasked, as after `condor_on`, and two then run",
+                help=remedy(config, option, f"set `{option} = {had}`"),
+                option=option,
+            )
+
+
+@rule
+def several_negotiators(deployment: Deployment) -> Findings:
+    """Several hosts of one pool each run a negotiator, and nothing elects one.
+
+    They hand out the same slots, and each keeps user priorities of its own. Negotiators that
+    divide the pool by a constraint, such as NEGOTIATOR_SLOT_CONSTRAINT, are left alone.
+
+    Bad:
+
+        ==> cm1, cm2: pool.conf
+        CONDOR_HOST = cm1, cm2
+        use ROLE : CentralManager
+
+    Good:
+
+        ==> cm1: pool.conf
+        CONDOR_HOST = cm1, cm2
+        use ROLE : CentralManager
+        ==> cm2: pool.conf
+        CONDOR_HOST = cm1, cm2
+        DAEMON_LIST = MASTER, COLLECTOR
+    """
+    for pool in pools(deployment):
+        running = [host for host in pool.hosts if host.lists_all and "NEGOTIATOR" in host.daemons]
+        elected = [host for host in running if host.running("HAD")]
+        free = [h for h in running if _is_free(h) and not (h.running("HAD") or _forgot_had(h))]
+        if not free or len(hosts_of(free + elected)) < 2:
+            continue
+        others = [*free[1:], *elected][:1]
+        yield fault(
+            f"{described(*free, *elected)} each run a negotiator for the same pool",
+            free[0].config.span,
+            f"no HAD controls the one on {described(*free)}",
+            related=tuple(Label(host.config.span, f"on {described(host)}") for host in others),
+            consequence="they will hand out the same slots, each by its own user priorities",
+            help="keep NEGOTIATOR in `DAEMON_LIST` on one host, or elect one with `HAD_LIST`",
+            hosts=hosts_of(free),
+            option="DAEMON_LIST",
+        )
