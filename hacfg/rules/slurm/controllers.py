@@ -1,0 +1,306 @@
+"""How slurm.conf names its controllers, and where they keep their state."""
+
+import posixpath
+from collections.abc import Iterator
+
+from hacfg.diagnostics import Label, Span
+from hacfg.rules.registry import Findings, doubt, fault, remark, slurm_rule
+from hacfg.rules.slurm.daemons import (
+    controller_key,
+    has_backup,
+    has_several_hosts,
+    is_address,
+    is_from_a_site,
+    is_loopback,
+    short,
+)
+from hacfg.slurm.config import Config, Controller
+
+_IN_MEMORY = ("/run/", "/var/run/", "/dev/shm/")
+_ROOTS_OWN = ("/", "/etc", "/home", "/usr", "/var", "/var/lib", "/var/log", "/var/spool")
+
+
+@slurm_rule
+def slurm_controller_repeated(config: Config) -> Findings:
+    """One host is listed twice as a controller.
+
+    From 18.08 every daemon and command refuses a repeated name. Earlier releases drop the backup.
+    Under two names or at one address, the backup is no other host than the primary.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl1(10.0.0.2)
+
+    Good:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+    """
+    names: dict[str, Controller] = {}
+    addresses: dict[str, Controller] = {}
+    for rank, again in enumerate(config.controllers):
+        key, address = controller_key(config, rank), again.address or again.name
+        report, effect = doubt, "no other host would take over"
+        if (first := names.setdefault(again.name, again)) is not again:
+            message, report = f"`{key}` names {again.name} a second time", fault
+            if config.version.at_least("18.08"):
+                effect = "Slurm's daemons and commands refuse the file"
+        elif (first := addresses.setdefault(address.lower(), again)) is not again:
+            if config.image.generated:
+                continue  # address-repeated
+            message = f"`{key}` gives {again.name} the address of {first.name}"
+        else:
+            continue
+        related = (Label(first.span, "first here"),)
+        fix = "list each controller once, at an address of its own"
+        yield report(message, again.span, related=related, consequence=effect, help=fix, option=key)
+
+
+def _own_names(config: Config) -> Iterator[tuple[str, str, Span, str]]:
+    """Each name by which a daemon must know its host: the option, name, place and daemon."""
+    for rank, each in enumerate(config.controllers):
+        for name in each.name.split(","):
+            yield controller_key(config, rank), name, each.span, "slurmctld"
+    for key in ("DbdHost", "DbdBackupHost"):
+        if value := config.slurmdbd.get(key) if config.slurmdbd else None:
+            yield key, value.text, value.span, "slurmdbd"
+
+
+@slurm_rule
+def slurm_host_misnamed(config: Config) -> Findings:
+    """A controller or slurmdbd is not named as its host names itself.
+
+    The daemon compares the name with `hostname` and `hostname -s`, case included, and exits if it
+    is neither. An address never matches. A long name is a warning: it matches only where
+    `hostname` prints it, however well it resolves. The short name always does.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=10.0.0.1
+
+    Good:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+    """
+    if is_from_a_site(config):
+        return
+    hosts = {short(host): host.partition(".")[0] for host in config.image.hosts}
+    for key, name, span, daemon in _own_names(config):
+        plain = name.partition(".")[0]
+        where = "in parentheses" if key == "SlurmctldHost" else f"in `{_address_key(key)}`"
+        if is_address(name):
+            yield fault(
+                f"`{key}` is an address, not the name of a host",
+                span,
+                consequence=f"{daemon} does not find its own host there, and exits",
+                help=f"write what `hostname -s` prints there, and any address {where}",
+                option=key,
+            )
+        elif plain != name:
+            yield doubt(
+                f"`{key}` has the long name {name}",
+                span,
+                consequence=f"{daemon} exits unless `hostname` prints just that",
+                help=f"write `{plain}`, which works either way, and any long name {where}",
+                option=key,
+            )
+        elif (own := hosts.get(short(name), name)) != name:
+            yield doubt(
+                f"`{key}` spells the host {own} as {name}",
+                span,
+                consequence=f"{daemon} exits unless `hostname -s` prints it in the same case",
+                help=f"write `{own}`",
+                option=key,
+            )
+
+
+def _address_key(key: str) -> str:
+    keys = {"ControlMachine": "ControlAddr", "BackupController": "BackupAddr"}
+    return keys.get(key, "DbdAddr" if key == "DbdHost" else "AccountingStorageBackupHost")
+
+
+@slurm_rule
+def slurm_controller_on_loopback(config: Config) -> Findings:
+    """In a cluster of several hosts, a controller has a loopback address.
+
+    Each node then calls itself, and never registers.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=localhost
+        NodeName=n[1-4]
+
+    Good:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        NodeName=n[1-4]
+    """
+    if config.image.generated:
+        return  # address-is-loopback
+    for rank, each in enumerate(config.controllers):
+        address, key = each.address or each.name, controller_key(config, rank)
+        if is_loopback(address) and not is_address(each.name) and has_several_hosts(config):
+            yield fault(
+                f"`{key}` puts the controller at {address}, which leads every host to itself",
+                each.span,
+                consequence="the other hosts cannot reach slurmctld",
+                help="give the controller's own name, and its address on the network",
+                option=key,
+            )
+
+
+@slurm_rule
+def slurm_controller_without_address(config: Config) -> Findings:
+    """Controllers that fail over are listed by name alone.
+
+    A takeover then depends on name lookup, which often goes down with the primary. Before 23.11.2
+    a command that cannot look up the primary does not try the backup. From 24.05 this is a note.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1
+        SlurmctldHost=ctl2
+
+    Good:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+    """
+    if not has_backup(config) or is_from_a_site(config):
+        return
+    for rank, each in enumerate(config.controllers):
+        if each.address or is_address(each.name):
+            continue
+        key = controller_key(config, rank)
+        fix = f"write `{key}={each.name}(ADDRESS)`, and likewise for the others"
+        yield (remark if config.version.at_least("24.05") else doubt)(
+            f"`{key}` gives no address for {each.name}",
+            each.span,
+            consequence="if name lookup fails with the primary, hosts may not reach the backup",
+            help=fix if key == "SlurmctldHost" else "set `ControlAddr` and `BackupAddr`",
+            option=key,
+        )
+        return
+
+
+def _local_state(config: Config) -> tuple[str, Span] | None:
+    """StateSaveLocation, unless the site says that some storage holds it."""
+    path, given = config.option("StateSaveLocation"), config.get("StateSaveLocation")
+    site = config.image.site
+    if not config.slurm or not path or not path.startswith("/") or (site and site.storage_of(path)):
+        return None
+    anchor = given or config.get("SlurmUser")
+    return posixpath.normpath("/" + path.lstrip("/")), anchor.span if anchor else config.slurm.span
+
+
+def _state_fix(config: Config) -> str:
+    key = "state" if config.image.generated else "StateSaveLocation"
+    place = "on storage that they share" if has_backup(config) else "such as /var/spool/slurmctld"
+    return f"set `{key}` to a folder for the controllers alone, {place}"
+
+
+@slurm_rule
+def slurm_state_volatile(config: Config) -> Findings:
+    """Slurm saves its state in a folder that a reboot empties.
+
+    The controller comes back with no queue, kills the running jobs, and uses job ids again. /run
+    is always emptied; /tmp is a warning, since that depends on the system.
+
+    Bad:
+
+        ==> slurm.conf
+        StateSaveLocation=/var/run/slurm
+
+    Good:
+
+        ==> slurm.conf
+        StateSaveLocation=/var/spool/slurmctld
+    """
+    path, span = _local_state(config) or ("", None)
+    in_memory = f"{path}/".startswith(_IN_MEMORY)
+    if span and (in_memory or f"{path}/".startswith("/tmp/")):
+        fate = "empties" if in_memory else "may empty"
+        yield (fault if in_memory else doubt)(
+            f"`StateSaveLocation` is {path}, which a reboot {fate}",
+            span,
+            consequence="the queue would be lost, and the running jobs killed",
+            help=_state_fix(config),
+            option="StateSaveLocation",
+        )
+
+
+@slurm_rule
+def slurm_state_not_writable(config: Config) -> Findings:
+    """Slurm's state goes straight into a folder of the system, which only root may write.
+
+    slurmctld runs as SlurmUser, and exits with "Incorrect permissions on state save loc". The
+    default, /var/spool, is such a folder.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmUser=slurm
+        StateSaveLocation=/var/spool
+
+    Good:
+
+        ==> slurm.conf
+        SlurmUser=slurm
+        StateSaveLocation=/var/spool/slurmctld
+    """
+    path, span = _local_state(config) or ("", None)
+    user = config.option("SlurmUser")
+    if span and path in _ROOTS_OWN and user and user not in ("root", "0"):
+        how = "is" if config.get("StateSaveLocation") else "defaults to"
+        yield fault(
+            f"`StateSaveLocation` {how} {path}, which the `SlurmUser` {user} does not own",
+            span,
+            consequence="slurmctld exits, unless that folder of the system has been opened to it",
+            help=f"{_state_fix(config)}, and give it to {user}",
+            option="StateSaveLocation",
+        )
+
+
+@slurm_rule
+def slurm_state_may_be_local(config: Config) -> Findings:
+    """A note: controllers that fail over keep their state under /var, which is seldom shared.
+
+    The files do not show what is mounted there. With `--site`, `state-not-shared` decides.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        StateSaveLocation=/var/spool/slurmctld
+
+    Good:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        StateSaveLocation=/shared/slurm
+    """
+    if config.image.site or is_from_a_site(config) or not has_backup(config):
+        return
+    path, span = _local_state(config) or ("", None)
+    if span and f"{path}/".startswith(("/var/spool/", "/var/lib/", "/var/log/")):
+        backup = config.controllers[1]
+        yield remark(
+            f"the `{controller_key(config, 1)}` {backup.name} must share `StateSaveLocation`",
+            span,
+            "usually on a local disk",
+            related=(Label(backup.span, "the backup"),),
+            consequence="without the primary's state it loses the queue, or never takes over",
+            help="see that both mount the same storage there, or give `--site` to check that",
+            option="StateSaveLocation",
+        )

@@ -1,0 +1,271 @@
+"""What goes wrong when a backup controller takes over, and how long that takes."""
+
+from hacfg.diagnostics import Label
+from hacfg.model.failover import SHORTEST_FOR_CONTROLLERS
+from hacfg.model.units import format_duration
+from hacfg.model.version import Version
+from hacfg.rules.registry import Findings, doubt, fault, slurm_rule
+from hacfg.rules.slurm.daemons import controller_key, has_backup
+from hacfg.slurm.config import Config, GresLine
+
+_SHORTEST_TIMEOUT = 4  # the heartbeat's period is a quarter of it, rounded down
+_STARTING_UP = 7  # the most that a takeover was seen to take beyond the timeout
+# The first release with the bug, the one that fixes it, and what happens.
+_BUGS = (
+    ("23.11.0", "23.11.9", "after a takeover the backup may send nothing to the nodes"),
+    ("24.05.0", "24.05.1", "after a takeover the backup may send nothing to the nodes"),
+    ("24.11.0", "24.11.5", "the backup aborts when it takes over for the second time"),
+)
+
+
+def _between(version: Version, first: str, fixed: str) -> bool:
+    return version.at_least(first) and not version.at_least(fixed)
+
+
+def _loses_scheduler(version: Version) -> bool:
+    return _between(version, "21.08.0", "23.02.4")
+
+
+def _may_take_over(config: Config) -> bool:
+    """The release of a host that is known to be no controller does not matter."""
+    services = config.image.services
+    return has_backup(config) and (services is None or "slurmctld" in services)
+
+
+@slurm_rule
+def slurm_takeover_stalls(config: Config) -> Findings:
+    """From 21.08.0 to 23.02.3, the backup's main scheduler often quits as it takes over.
+
+    The backup answers queries and logs nothing. With `sched/builtin` it starts no job, which is an
+    error. With `sched/backfill` jobs wait for the next backfill cycle. 21.08 and 22.05 never got
+    the fix. A version with no patch number stands for the last of its series.
+
+    Bad, on Slurm 22.05:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        SchedulerType=sched/builtin
+
+    Good, on Slurm 23.02.4:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        SchedulerType=sched/builtin
+    """
+    if not _may_take_over(config) or not any(map(_loses_scheduler, config.plausible)):
+        return
+    certain, backup = config.certainly(_loses_scheduler), config.controllers[1]
+    release = f"Slurm {config.version}" if config.version_is_given else "Slurm 21.08.0 to 23.02.3"
+    scheduler = config.get("SchedulerType")
+    if scheduler and config.plugin("SchedulerType") == "sched/builtin":
+        yield (fault if certain else doubt)(
+            f"on {release} with this `SchedulerType`, a backup that takes over may start no jobs",
+            scheduler.span,
+            related=(Label(backup.span, "the backup"),),
+            consequence="its main scheduler often quits at a takeover, and nothing is logged",
+            help="upgrade to 23.02.4 or later; until then use `SchedulerType=sched/backfill`",
+            option="SchedulerType",
+        )
+    elif _loses_scheduler(config.version):
+        yield doubt(
+            f"on {release}, a backup that takes over may lose its main scheduler",
+            backup.span,
+            consequence="jobs then start only on the backfill cycle, every 30 s by default",
+            help="upgrade to 23.02.4 or later; until then keep `SchedulerType=sched/backfill`",
+            option="SchedulerType",
+        )
+    else:
+        config.image.caveats.skip("takeover bugs of older Slurm releases: give --slurm-version")
+
+
+@slurm_rule
+def slurm_takeover_bug(config: Config) -> Findings:
+    """The controllers' release has a bug in taking over that a later patch release fixes.
+
+    In 23.11 before 23.11.9, and in 24.05.0, the backup may not start the agent that calls the
+    nodes. In 24.11 before 24.11.5 it aborts at its second takeover.
+
+    Bad, on Slurm 24.11.3:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+
+    Good, on Slurm 24.11.5:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+    """
+    for first, fixed, effect in _BUGS if _may_take_over(config) else ():
+        if _between(config.version, first, fixed):
+            key = controller_key(config, 1)
+            yield doubt(
+                f"Slurm {config.version} has a bug in failing over to a second `{key}`",
+                config.controllers[1].span,
+                consequence=effect,
+                help=f"upgrade the controllers to {fixed} or later",
+                option=key,
+            )
+
+
+@slurm_rule
+def slurm_backup_never_schedules(config: Config) -> Findings:
+    """`no_backup_scheduling` tells the backup controller to start no jobs.
+
+    After a takeover it accepts jobs and answers queries, and the jobs stay pending until the
+    primary is back. The flag was made for a backup outside a Cray system.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        SchedulerParameters=bf_continue,no_backup_scheduling
+
+    Good:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        SchedulerParameters=bf_continue
+    """
+    flags = config.get("SchedulerParameters")
+    if flags and "no_backup_scheduling" in flags.flags and has_backup(config):
+        yield doubt(
+            "`no_backup_scheduling` in `SchedulerParameters` keeps the backup from starting jobs",
+            flags.span_of("no_backup_scheduling"),
+            related=(Label(config.controllers[1].span, "the backup"),),
+            consequence="after a takeover jobs stay pending until the primary is back",
+            help="delete the flag, unless the backup is only meant to hold the queue",
+            option="SchedulerParameters",
+        )
+
+
+@slurm_rule
+def slurm_takeover_drains_nodes(config: Config) -> Findings:
+    """Before 25.05, a takeover drains nodes whose GRES has a type in gres.conf alone.
+
+    The backup rebuilds the node from slurm.conf, where the resource has no type.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        GresTypes=gpu
+        NodeName=g1 Gres=gpu:1
+        ==> gres.conf
+        Name=gpu Type=a100 File=/dev/nvidia0
+
+    Good:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        GresTypes=gpu
+        NodeName=g1 Gres=gpu:a100:1
+        ==> gres.conf
+        Name=gpu Type=a100 File=/dev/nvidia0
+    """
+    if not has_backup(config) or config.version.at_least("25.05"):
+        return
+    typed: dict[tuple[str | None, str | None], GresLine] = {}  # by resource and node
+    for device in config.gres_lines:
+        for node in (device.nodes or [None]) if device.type else ():
+            typed.setdefault((device.name, node), device)
+    for line in config.nodes if typed else ():
+        value = line.get("Gres")
+        untyped = {each.name for each in line.gres} - {each.name for each in line.gres if each.type}
+        keys = ((name, node) for name in sorted(untyped) for node in (None, *line.names))
+        if value and (found := next(filter(None, map(typed.get, keys)), None)):
+            yield doubt(
+                f"`Gres` gives {found.name} no type, and gres.conf does",
+                value.span,
+                related=(Label(found.span, f"of the type {found.type}"),),
+                consequence="before Slurm 25.05, a takeover can drain such nodes",
+                help=f"write `{found.name}:{found.type}:COUNT`, and likewise for other such nodes",
+                option="Gres",
+            )
+            return
+
+
+@slurm_rule
+def slurmctld_timeout_too_short(config: Config) -> Findings:
+    """SlurmctldTimeout is too short for a backup to tell a dead primary from a busy one.
+
+    Below 4 s the primary writes its heartbeat without a pause, and the backup takes over at the
+    first ping that is lost. It is a warning if one ping may take as long as the whole timeout,
+    which is when `MessageTimeout` is not below it.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        SlurmctldTimeout=3
+
+    Good:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        SlurmctldTimeout=30
+    """
+    timeout, ping = config.number("SlurmctldTimeout"), config.number("MessageTimeout")
+    given, limit = config.get("SlurmctldTimeout"), config.get("MessageTimeout")
+    if timeout is None or timeout < 0 or not has_backup(config):
+        return
+    if given and timeout < _SHORTEST_TIMEOUT:
+        spins = "the primary writes its heartbeat without a pause, and "
+        yield fault(
+            f"a `SlurmctldTimeout` of {timeout} s is too short",
+            given.span,
+            consequence=spins * config.version.at_least("17.11") + "one lost ping is a takeover",
+            help="write 5 or more, with a `MessageTimeout` of half that",
+            option="SlurmctldTimeout",
+        )
+    elif ping and ping >= timeout and (place := given or limit):
+        yield doubt(
+            f"a `SlurmctldTimeout` of {timeout} s is not above the `MessageTimeout` of {ping} s",
+            place.span,
+            related=(Label(limit.span, "how long a ping may take"),) if given and limit else (),
+            consequence="one slow ping uses up the whole timeout, and can delay a takeover",
+            help=f"set `MessageTimeout` to {timeout // 2}, or `SlurmctldTimeout` to {2 * ping}",
+            option=place.name,
+        )
+
+
+@slurm_rule
+def slurm_failover_too_slow(config: Config) -> Findings:
+    """SlurmctldTimeout leaves the backup no time to take over within the site's `failover`.
+
+    The backup waits for the whole timeout, and needs up to 7 s more. It is an error if the timeout
+    alone uses up a `failover` that the site states.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head, state = "/shared/slurm" }
+        slurm { SlurmctldTimeout = 10m }
+
+    Good:
+
+        slurm { version = "24.11", controllers = head, state = "/shared/slurm" }
+    """
+    site, timeout = config.image.site, config.number("SlurmctldTimeout")
+    if not site or not timeout or not has_backup(config):
+        return
+    if site.failover < SHORTEST_FOR_CONTROLLERS or timeout + _STARTING_UP <= site.failover:
+        return
+    given, is_stated = config.get("SlurmctldTimeout"), "failover" in site.at
+    yield (fault if is_stated and timeout >= site.failover else doubt)(
+        f"a `SlurmctldTimeout` of {timeout} s is too long for "
+        f"a `failover` of {format_duration(site.failover)}",
+        given.span if given else config.controllers[1].span,
+        related=(Label(site.at["failover"], "promised here"),) if is_stated else (),
+        consequence=f"a takeover can take {format_duration(timeout + _STARTING_UP)}",
+        help=f"set `SlurmctldTimeout` to {site.timers.slurmctld_timeout}, or raise `failover`",
+        option="SlurmctldTimeout",
+    )
