@@ -1,0 +1,162 @@
+"""Hosts of one cluster that differ in their releases or their systems."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import combinations, product
+
+from attrs import frozen
+
+from hacfg.diagnostics import NOWHERE, Label, Span
+from hacfg.model.hostlist import describe
+from hacfg.model.site import Site
+from hacfg.model.systems import System
+from hacfg.model.version import Version
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.registry import Findings, doubt, fault, rule
+from hacfg.rules.slurm.daemons import clusters, daemons_of, hosts_of
+from hacfg.slurm.config import Config
+from hacfg.slurm.tables import HISTORY
+
+_CLIENT = "the commands"
+_DAEMONS = {"controller": "slurmctld", "accounting": "slurmdbd", "node": "slurmd"}
+# Each server, and those that call it.
+_CALLS = (
+    ("slurmdbd", "slurmctld"),
+    ("slurmdbd", _CLIENT),
+    ("slurmctld", "slurmd"),
+    ("slurmctld", _CLIENT),
+)
+
+
+@frozen
+class _Peers:
+    """Hosts that run the same program in the same release on the same system."""
+
+    program: str
+    version: Version
+    system: System | None
+    hosts: tuple[str, ...]
+    span: Span
+
+    def __str__(self) -> str:
+        return f"{self.program} {self.version} on {describe(self.hosts)}"
+
+
+def _peers_in_site(site: Site) -> Iterator[_Peers]:
+    """A site knows its configless nodes too."""
+    slurm = site.slurm
+    assert slurm
+    for duty, hosts in slurm.duties():
+        alike = defaultdict(list)
+        for host in hosts.members:
+            facts = site.facts[host]
+            name = host if isinstance(host, str) else host.role
+            alike[facts.slurm_version or slurm.version, facts.os].append(name)
+        for (version, system), names in alike.items():
+            span = slurm.at["version"] if version.span == NOWHERE else version.span
+            yield _Peers(_DAEMONS.get(duty, _CLIENT), version, system, tuple(names), span)
+
+
+def _peers_in_files(cluster: list[Config]) -> Iterator[_Peers]:
+    alike = defaultdict(list)
+    for config in cluster:
+        runs = (daemons_of(config) or set()) & set(_DAEMONS.values())
+        for program in sorted(runs or [_CLIENT]) if config.version_is_given else ():
+            alike[program, config.version, config.image.system].append(config)
+    for (program, version, system), configs in alike.items():
+        hosts = tuple(sorted(hosts_of(configs)))
+        yield _Peers(program, version, system, hosts, next(configs[0].files).span)
+
+
+def _peers(deployment: Deployment) -> list[list[_Peers]]:
+    if deployment.site and deployment.site.slurm:
+        return [list(_peers_in_site(deployment.site))]
+    return [list(_peers_in_files(cluster)) for cluster in clusters(deployment)]
+
+
+def _oldest_peer(server: Version) -> Version | None:
+    """Two releases back, and three from 24.11. None beyond the releases that hacfg knows."""
+    known = [each.series for each in HISTORY]
+    index = known.index(server.series) if server.series in known else 0
+    index -= 3 if server.at_least("24.11") else 2
+    return HISTORY[index] if index >= 0 else None
+
+
+@rule
+def slurm_version_skew(deployment: Deployment) -> Findings:
+    """Hosts run releases of Slurm that cannot talk to each other.
+
+    Nothing may be newer than the daemon that it calls, so upgrade slurmdbd, then slurmctld, then
+    slurmd and the commands. A daemon also serves the two releases before its own, and from 24.11
+    the three. Patch releases may differ.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        on n4 { slurm_version = "25.05" }
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        on n4 { slurm_version = "24.05" }
+    """
+    for peers in _peers(deployment):
+        for server, caller in product(peers, peers):
+            if (server.program, caller.program) not in _CALLS:
+                continue
+            oldest = _oldest_peer(server.version)
+            if caller.version.series > server.version.series:
+                problem = "newer than"
+                fix = "upgrade slurmdbd first, then slurmctld, then slurmd and the commands"
+            elif oldest and caller.version.series < oldest.series:
+                problem, fix = "too old for", f"upgrade {caller.program} to {oldest} or later"
+            else:
+                continue
+            yield fault(
+                f"{caller} {'are' if caller.program == _CLIENT else 'is'} {problem} {server}",
+                caller.span,
+                related=(Label(server.span, str(server)),) if server.span != caller.span else (),
+                consequence=f"{server.program} refuses the calls",
+                help=fix,
+                hosts=caller.hosts,
+            )
+
+
+@rule
+def slurm_controllers_differ(deployment: Deployment) -> Findings:
+    """The controllers run different releases of Slurm, or different systems.
+
+    They share one saved state, and the older release cannot read what the newer has written.
+    Different systems are a warning: their packages differ in plugins, paths and SlurmUser's uid,
+    which shows only at a takeover.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head, state = "/shared/slurm" }
+        on head2 { slurm_version = "24.05" }
+
+    Good:
+
+        slurm { version = "24.11", controllers = head, state = "/shared/slurm" }
+    """
+    site = deployment.site
+    for peers in _peers(deployment):
+        for one, other in combinations((each for each in peers if each.program == "slurmctld"), 2):
+            if one.version.series != other.version.series:
+                yield fault(
+                    f"the controllers differ in their release: {one}, and {other}",
+                    other.span,
+                    related=(Label(one.span, str(one)),) if one.span != other.span else (),
+                    consequence="the older cannot read the state that the newer saves",
+                    help="upgrade all controllers together",
+                    hosts=(*one.hosts, *other.hosts),
+                )
+            elif one.system and other.system and one.system != other.system:
+                yield doubt(
+                    f"the controllers differ in their system: {one.system.name} on "
+                    f"{describe(one.hosts)}, and {other.system.name} on {describe(other.hosts)}",
+                    site.slurm.at["controllers"] if site and site.slurm else other.span,
+                    consequence="other plugins, paths or uids would show only at a takeover",
+                    help="give them the same `os`",
+                    hosts=(*one.hosts, *other.hosts),
+                )
