@@ -1,0 +1,261 @@
+"""Accounting: what needs slurmdbd, and whether slurm.conf and slurmdbd.conf agree."""
+
+from collections.abc import Callable, Iterator
+
+from hacfg.diagnostics import Diagnostic, Label, in_words
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.registry import Findings, doubt, fault, rule, slurm_rule
+from hacfg.rules.slurm.daemons import (
+    has_backup,
+    has_several_hosts,
+    is_address,
+    is_from_a_site,
+    is_loopback,
+    lacks_database,
+    short,
+    storage_option,
+    uses_slurmdbd,
+)
+from hacfg.slurm.config import Config, File, Value
+from hacfg.slurm.values import c_integer
+
+_BUILT_IN_TRES = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
+_FACTORS = ("Age", "Assoc", "Fairshare", "JobSize", "Partition", "QOS")
+
+
+def _weights(config: Config, *factors: str) -> list[Value]:
+    values = (config.get(f"PriorityWeight{factor}") for factor in factors)
+    return [value for value in values if value and value.integer]
+
+
+def _names(values: list[Value]) -> str:
+    return in_words(f"`{value.name}`" for value in values)
+
+
+@slurm_rule
+def slurm_needs_accounting(config: Config) -> Findings:
+    """An option needs slurmdbd, and the cluster has none.
+
+    With other TRES than the built-in ones slurmctld exits. `AccountingStorageEnforce` is dropped,
+    so jobs are accepted unchecked. It is a warning that a partition's QOS and the weights of fair
+    share, associations and QOS do nothing; from 20.11 nor does that of age.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, AccountingStorageEnforce = limits }
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, AccountingStorageEnforce = limits }
+        slurm { accounting { hosts = head1 } }
+    """
+    if not lacks_database(config):
+        return
+    setup = "set `AccountingStorageType=accounting_storage/slurmdbd` and run slurmdbd"
+    fix = ("add an `accounting` block" if config.image.generated else setup) + ", or leave it out"
+    for report, value, what, effect in _needs(config):
+        message = f"{what} cannot work without slurmdbd"
+        yield report(message, value.span, consequence=effect, help=fix, option=value.name)
+
+
+def _needs(config: Config) -> Iterator[tuple[Callable[..., Diagnostic], Value, str, str]]:
+    enforce, tres = config.get("AccountingStorageEnforce"), config.get("AccountingStorageTRES")
+    if enforce and enforce.flags.keys() - {"0", "none", "no"}:
+        yield fault, enforce, "`AccountingStorageEnforce`", "jobs are accepted unchecked"
+    if tres and (extra := [each for each in tres.items if each.lower() not in _BUILT_IN_TRES]):
+        yield fault, tres, f"{extra[0]} in `AccountingStorageTRES`", "slurmctld exits"
+    factors = ["Fairshare", "Assoc", "QOS", *["Age"] * config.version.at_least("20.11")]
+    weights = _weights(config, *factors)
+    if weights and config.plugin("PriorityType") == "priority/multifactor":
+        yield doubt, weights[0], _names(weights), "that adds nothing to a job's priority"
+    for key in ("QOS", "AllowQos", "DenyQos"):
+        values = (partition.get(key) for partition in config.partitions)
+        named = (each for each in values if each and each.text.upper() not in ("", "ALL", "N/A"))
+        if first := next(named, None):
+            yield doubt, first, f"a partition's `{key}`", "no QOS exists, so it limits nothing"
+
+
+@slurm_rule
+def slurm_tres_not_tracked(config: Config) -> Findings:
+    """A priority or billing weight is for a TRES that `AccountingStorageTRES` does not list.
+
+    slurmctld exits with "failed to parse tres weights". With slurmdbd it is a warning, since the
+    database may know the TRES from before.
+
+    Bad:
+
+        ==> slurm.conf
+        PartitionName=gpu TRESBillingWeights=CPU=1,GRES/gpu=8
+
+    Good:
+
+        ==> slurm.conf
+        AccountingStorageType=accounting_storage/slurmdbd
+        AccountingStorageTRES=gres/gpu
+        PartitionName=gpu TRESBillingWeights=CPU=1,GRES/gpu=8
+    """
+    listed = config.option("AccountingStorageTRES")
+    if listed is None:
+        return
+    tracked = set(listed.lower().split(","))
+    values = [partition.get("TRESBillingWeights") for partition in config.partitions]
+    if config.plugin("PriorityType") == "priority/multifactor":
+        values.append(config.get("PriorityWeightTRES"))
+    if "gres/gpu" in tracked:
+        tracked |= {"gres/gpumem", "gres/gpuutil"}
+    for value in filter(None, dict.fromkeys(values)):
+        weighed = (name for name in value.flags if name.startswith(("gres/", "license/")))
+        if name := next((name for name in weighed if name not in tracked), None):
+            yield (fault if lacks_database(config) else doubt)(
+                f"`{value.name}` weighs {name}, which `AccountingStorageTRES` does not list",
+                value.span_of(name),
+                consequence="slurmctld exits at a TRES that it does not know",
+                help=f"add {name} to `AccountingStorageTRES`, which needs slurmdbd",
+                option=value.name,
+            )
+
+
+@slurm_rule
+def slurm_priority_weights_ignored(config: Config) -> Findings:
+    """Priority weights are set, and `priority/basic` takes jobs in the order of submission.
+
+    That plugin is the default before 23.11.
+
+    Bad:
+
+        ==> slurm.conf
+        PriorityType=priority/basic
+        PriorityWeightJobSize=1000
+
+    Good:
+
+        ==> slurm.conf
+        PriorityType=priority/multifactor
+        PriorityWeightJobSize=1000
+    """
+    weights, plugin = _weights(config, *_FACTORS), config.get("PriorityType")
+    if weights and config.plugin("PriorityType") == "priority/basic":
+        yield doubt(
+            f"{_names(weights)} can have no effect, as `PriorityType` is `priority/basic`",
+            weights[0].span,
+            related=(Label(plugin.span, "which has no weights"),) if plugin else (),
+            consequence="jobs are taken in the order of submission",
+            help="set `PriorityType=priority/multifactor`",
+            option=weights[0].name,
+        )
+
+
+@slurm_rule
+def slurm_accounting_on_loopback(config: Config) -> Findings:
+    """In a cluster of several hosts, slurm.conf says that slurmdbd is on localhost.
+
+    That holds on one host. On the others `sacct`, `sacctmgr` and `sreport` fail, and a backup
+    controller has no accounting. It is also the default, which is a warning with one controller.
+
+    Bad:
+
+        ==> slurm.conf
+        AccountingStorageType=accounting_storage/slurmdbd
+        AccountingStorageHost=localhost
+        NodeName=n[1-4]
+
+    Good:
+
+        ==> slurm.conf
+        AccountingStorageType=accounting_storage/slurmdbd
+        AccountingStorageHost=db1
+        NodeName=n[1-4]
+    """
+    host = storage_option(config, "Host")
+    place = host or storage_option(config, "Type")
+    text = host.text if host else config.option("AccountingStorageHost")
+    if not place or not uses_slurmdbd(config) or not is_loopback(text or ""):
+        return
+    if has_several_hosts(config) and not config.image.generated:
+        yield (fault if host or has_backup(config) else doubt)(
+            f"`AccountingStorageHost` {'is' if host else 'defaults to'} {text}, "
+            "which leads every host to itself",
+            place.span,
+            consequence="`sacct` and `sacctmgr` fail on every host but slurmdbd's own",
+            help="set `AccountingStorageHost` to the name of slurmdbd's host",
+            option="AccountingStorageHost",
+        )
+
+
+def _pairs(deployment: Deployment) -> Iterator[tuple[Config, File]]:
+    """Each slurmdbd.conf with the slurm.conf beside it, or else with the only one in sight."""
+    named = {each.slurm: each for each in deployment.slurm if each.slurm and each.image.hosts}
+    daemons = [each for each in deployment.slurm if each.slurmdbd]
+    only = next(iter(named.values())) if len(named) == 1 else None
+    for own in daemons:
+        host = storage_option(only, "Host") if only else None
+        is_its = host and short(host.text) in map(short, own.image.hosts)
+        config = own if own.slurm else only if is_its else None
+        if config and own.slurmdbd and uses_slurmdbd(config):
+            yield config, own.slurmdbd
+
+
+@rule
+def slurmdbd_conf_disagrees(deployment: Deployment) -> Findings:
+    """slurm.conf and slurmdbd.conf disagree on slurmdbd's port, host, user or authentication.
+
+    slurmctld then cannot reach slurmdbd, or is refused, and a new cluster serves nothing. Another
+    host is a warning, since one host may have two names.
+
+    Bad:
+
+        ==> slurm.conf
+        AccountingStorageType=accounting_storage/slurmdbd
+        AccountingStoragePort=3306
+        ==> slurmdbd.conf
+        DbdPort=6819
+
+    Good:
+
+        ==> slurm.conf
+        AccountingStorageType=accounting_storage/slurmdbd
+        AccountingStoragePort=6819
+        ==> slurmdbd.conf
+        DbdPort=6819
+    """
+    for config, daemon in _pairs(deployment):
+        for report, key, its_key, effect in _disagreements(config, daemon):
+            ours, its = config.get(key), daemon.get(its_key)
+            place = ours or its
+            assert place
+            yield report(
+                f"`{key}` of slurm.conf ({ours.text if ours else 'not set'}) does not match "
+                f"`{its_key}` of slurmdbd.conf ({its.text if its else 'not set'})",
+                place.span,
+                related=(Label(its.span, "in slurmdbd.conf"),) if ours and its else (),
+                consequence=effect,
+                help="give both the same value",
+                hosts=config.image.hosts,
+                option=key,
+            )
+
+
+def _disagreements(
+    config: Config, daemon: File
+) -> Iterator[tuple[Callable[..., Diagnostic], str, str, str]]:
+    def its(key: str, default: str = "") -> str:
+        value = daemon.get(key)
+        return value.text if value else default if daemon.whole else ""
+
+    port, its_port = config.number("AccountingStoragePort"), c_integer(its("DbdPort", "6819"))
+    if port and its_port and port != its_port and not config.get("DefaultStoragePort"):
+        yield fault, "AccountingStoragePort", "DbdPort", "nothing reaches slurmdbd"
+    user, its_user = config.option("SlurmUser"), its("SlurmUser", "root")
+    if user and its_user and user not in ("root", its_user):
+        yield fault, "SlurmUser", "SlurmUser", "slurmdbd refuses the controller's records"
+    auth, its_auth = config.plugin("AuthType"), its("AuthType", "auth/munge")
+    accepted = [each.removeprefix("auth/") for each in (its_auth, *its("AuthAltTypes").split(","))]
+    if auth and its_auth and auth.removeprefix("auth/") not in accepted:
+        yield fault, "AuthType", "AuthType", "slurmdbd cannot authenticate its callers"
+    host = config.option("AccountingStorageHost") or ""
+    names = [name for key in ("DbdHost", "DbdAddr", "DbdBackupHost") if (name := its(key))]
+    comparable = its("DbdHost") and not any(map(is_loopback, (host, its("DbdHost"))))
+    is_name = host and not is_address(host) and not is_from_a_site(config)
+    if comparable and is_name and short(host) not in map(short, names):
+        effect = "unless they are names of one host, nothing reaches this slurmdbd"
+        yield doubt, "AccountingStorageHost", "DbdHost", effect

@@ -1,0 +1,227 @@
+"""Slurm's cgroup plugins, against cgroup.conf, the release and the nodes' systems."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from hacfg.diagnostics import Label, Span, in_words
+from hacfg.model.version import Version
+from hacfg.native.image import SLURM_DIR
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.registry import Findings, doubt, fault, rule, slurm_rule
+from hacfg.rules.slurm.daemons import by_release, daemons_of, is_from_a_site
+from hacfg.slurm.config import Config, File
+
+_PLUGINS = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")
+_CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
+# The hierarchy that a system boots with, and whether a kernel parameter can give it the other.
+# Systems that changed between their minor releases are left out.
+_HIERARCHIES = {
+    "el7": ("v1", False),
+    **dict.fromkeys(("el8", "ubuntu20"), ("v1", True)),
+    **dict.fromkeys(("debian11", "debian12", "debian13", "el9"), ("v2", True)),
+    **dict.fromkeys(("ubuntu22", "ubuntu23", "ubuntu24", "ubuntu25"), ("v2", True)),
+    **dict.fromkeys(("el10", "ubuntu26"), ("v2", False)),
+}
+
+
+def _users(config: Config) -> list[str]:
+    """The options that choose a cgroup plugin, be it by default."""
+    return [key for key in _PLUGINS if "/cgroup" in (config.plugin(key) or "")]
+
+
+def _place(config: Config, keys: list[str]) -> Span:
+    given = next(filter(None, map(config.get, keys)), None)
+    return given.span if given else next(config.files).span
+
+
+def _listed(keys: list[str]) -> str:
+    return in_words(f"`{key}`" for key in keys)
+
+
+def _needs_the_file(version: Version) -> bool:
+    return not version.at_least("23.02")
+
+
+@rule
+def slurm_cgroup_conf_missing(deployment: Deployment) -> Findings:
+    """Before 23.02, a cgroup plugin cannot load without cgroup.conf.
+
+    Those releases know where cgroups are mounted only once they have read the file, even an empty
+    one. `proctrack/cgroup` is the default from 17.11.
+
+    Bad, on Slurm 22.05:
+
+        ==> slurm.conf
+        ProctrackType=proctrack/cgroup
+
+    Good, on Slurm 22.05:
+
+        ==> slurm.conf
+        ProctrackType=proctrack/cgroup
+        ==> cgroup.conf
+        ConstrainCores=yes
+    """
+    supplied = {config.slurm for config in deployment.slurm if config.cgroup}
+    for config in deployment.slurm:
+        report, keys = by_release(config, _needs_the_file), _users(config)
+        if config.cgroup or not keys or not report or not _stands_for_nodes(config, supplied):
+            continue
+        if not config.image.files.shows(f"{SLURM_DIR}/cgroup.conf"):
+            deployment.caveats.skip("whether the nodes have the cgroup.conf that Slurm needs")
+            continue
+        yield report(
+            f"there is no cgroup.conf for the cgroup plugin of {_listed(keys)}",
+            _place(config, keys),
+            consequence="before Slurm 23.02 the plugin cannot load, and the node runs no jobs",
+            help="put a cgroup.conf beside slurm.conf on every node, or choose other plugins",
+            hosts=config.image.hosts,
+            option=keys[0],
+        )
+
+
+def _stands_for_nodes(config: Config, supplied: set[File | None]) -> bool:
+    """A controller's folder is taken for the nodes' too, unless another host has the file."""
+    daemons = daemons_of(config)
+    if daemons and "slurmd" in daemons:
+        return True
+    may_be_copied = (
+        "slurmctld" in daemons if daemons else not config.image.hosts or not config.nodes
+    )
+    return may_be_copied and config.image.services is None and config.slurm not in supplied
+
+
+@slurm_rule
+def slurm_constraint_not_enforced(config: Config) -> Findings:
+    """cgroup.conf constrains cores, memory or devices, and `TaskPlugin` lacks `task/cgroup`.
+
+    Only that plugin enforces them. Without it jobs may use all that the node has.
+
+    Bad:
+
+        ==> slurm.conf
+        TaskPlugin=task/affinity
+        ==> cgroup.conf
+        ConstrainRAMSpace=yes
+
+    Good:
+
+        ==> slurm.conf
+        TaskPlugin=task/cgroup,task/affinity
+        ==> cgroup.conf
+        ConstrainRAMSpace=yes
+    """
+    plugins, given = config.plugin("TaskPlugin"), config.get("TaskPlugin")
+    if not config.cgroup or plugins is None or "cgroup" in plugins:
+        return
+    values = (config.cgroup.get(key) for key in _CONSTRAINTS if _is_admins_own(config, key))
+    if asked := [value for value in values if value and value.boolean]:
+        yield doubt(
+            f"nothing enforces {_listed([value.name for value in asked])}",
+            asked[0].span,
+            related=(Label(given.span, "has no `task/cgroup`"),) if given else (),
+            consequence="jobs may use more than they were given",
+            help="add `task/cgroup` to `TaskPlugin`",
+            option=asked[0].name,
+        )
+
+
+def _is_admins_own(config: Config, key: str) -> bool:
+    """hacfg writes constraints unasked, and a site that drops the plugin does not want them."""
+    site = config.image.site
+    block = site.slurm.cgroup if site and site.slurm else None
+    asked = {option.key.text.lower() for option in block.options} if block else set()
+    return not is_from_a_site(config) or key.lower() in asked
+
+
+@slurm_rule
+def slurm_cgroups_disabled(config: Config) -> Findings:
+    """cgroup.conf turns cgroups off, and slurm.conf chooses a plugin that needs them.
+
+    With `proctrack/cgroup`, which is the default, slurmd exits.
+
+    Bad:
+
+        ==> slurm.conf
+        ProctrackType=proctrack/cgroup
+        ==> cgroup.conf
+        CgroupPlugin=disabled
+
+    Good:
+
+        ==> slurm.conf
+        ProctrackType=proctrack/linuxproc
+        ==> cgroup.conf
+        CgroupPlugin=disabled
+    """
+    plugin = config.cgroup.get("CgroupPlugin") if config.cgroup else None
+    if plugin and plugin.text == "disabled" and (keys := _users(config)):
+        is_fatal = "ProctrackType" in keys
+        yield (fault if is_fatal else doubt)(
+            f"`CgroupPlugin` is disabled, but cgroups are needed for {_listed(keys)}",
+            plugin.span,
+            related=tuple(Label(value.span) for key in keys if (value := config.get(key))),
+            consequence="slurmd exits" if is_fatal else "those plugins cannot do their work",
+            help="use `proctrack/linuxproc`, `task/affinity` and `jobacct_gather/linux`",
+            option="CgroupPlugin",
+        )
+
+
+def _node_systems(config: Config) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each system that nodes with these files run, and those nodes."""
+    image, site = config.image, config.image.site
+    if site and site.slurm:
+        nodes = site.slurm.nodes
+        # A controller hands its files to configless nodes, and is often all that `lint` is given.
+        if "slurmctld" not in (image.services or ()) and image.hosts:
+            nodes = image.host_set & nodes
+        by_system = defaultdict(list)
+        for node in nodes:
+            if system := site.facts[node].os:
+                by_system[system.name].append(node)
+        yield from ((name, tuple(hosts)) for name, hosts in by_system.items())
+    elif image.system and "slurmd" in (image.services or ()):
+        yield image.system.name, image.hosts
+
+
+@slurm_rule
+def slurm_cgroup_version(config: Config) -> Findings:
+    """Slurm is set for one version of cgroups, and the nodes' system boots with the other.
+
+    Releases before 22.05 know only v1. Debian from 11, Ubuntu from 22.04 and EL from 9 boot with
+    v2. A `CgroupPlugin` for the other version is a warning where a kernel parameter can switch the
+    system over, and else an error.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { cgroup { CgroupPlugin = "cgroup/v1" } }
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+    """
+    keys = _users(config)
+    plugin = config.cgroup.get("CgroupPlugin") if config.cgroup else None
+    too_old = by_release(config, lambda version: not version.at_least("22.05"))
+    chosen = plugin.text.removeprefix("cgroup/") if plugin else None
+    for system, hosts in _node_systems(config) if too_old or chosen in ("v1", "v2") else ():
+        booted, can_switch = _HIERARCHIES.get(system, (None, True))
+        if too_old and keys and booted == "v2":
+            yield too_old(
+                f"Slurm {config.version} cannot use the cgroup v2 of {system} for {_listed(keys)}",
+                _place(config, keys),
+                consequence="the plugins cannot load, and the nodes run no jobs",
+                help="upgrade to 22.05 or later, or use `proctrack/linuxproc` and `task/affinity`",
+                hosts=hosts,
+                option=keys[0],
+            )
+        elif plugin and keys and booted and chosen in ("v1", "v2") and chosen != booted:
+            unless = f", unless the nodes are booted with {chosen}" * can_switch
+            yield (doubt if can_switch else fault)(
+                f"`CgroupPlugin` is for cgroup {chosen}, and {system} boots with {booted}",
+                plugin.span,
+                consequence=f"the plugins cannot load{unless}",
+                help="write `autodetect`",
+                hosts=hosts,
+                option="CgroupPlugin",
+            )

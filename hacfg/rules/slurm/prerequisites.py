@@ -1,0 +1,219 @@
+"""Options that Slurm requires, and options that require or exclude another."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from attrs import frozen
+
+from hacfg.diagnostics import Label, in_words
+from hacfg.model.version import Version
+from hacfg.rules.registry import Findings, doubt, fault, slurm_rule
+from hacfg.rules.slurm.daemons import by_release
+from hacfg.slurm.config import UNLIMITED, Config, Value
+
+_REFUSED = "Slurm's daemons and commands refuse the file"
+_DEFAULT_MAX_JOB_ID = 0x03FF0000
+# An option, two flags that it may not have together, and the first release that minds.
+_EXCLUSIVE = (
+    ("JobAcctGatherParams", "UsePSS", "NoShared", "22.05"),
+    ("LaunchParameters", "enable_nss_slurm", "disable_send_gids", "21.08"),
+    ("TaskPluginParam", "SlurmdOffSpec", "SlurmdSpecOverride", "25.05"),
+)
+
+
+@slurm_rule
+def slurm_option_missing(config: Config) -> Findings:
+    """slurm.conf or slurmdbd.conf lacks an option that Slurm requires.
+
+    Nothing starts without a controller, nor from 18.08 without `ClusterName`. slurmdbd exits
+    without `StorageType`. Without `DbdHost` it logs an error and takes localhost: a warning.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1
+
+    Good:
+
+        ==> slurm.conf
+        ClusterName=demo
+        SlurmctldHost=ctl1
+    """
+    slurm, daemon = config.slurm, config.slurmdbd
+    missing = []
+    if slurm and slurm.whole:
+        report = by_release(config, lambda version: version.at_least("18.08"))
+        if report and not slurm.get("ClusterName"):
+            missing.append((report, slurm, "ClusterName", "NAME", _REFUSED))
+        if not slurm.get("SlurmctldHost") and not slurm.get("ControlMachine"):
+            key = "SlurmctldHost" if config.version.at_least("18.08") else "ControlMachine"
+            missing.append((fault, slurm, key, "HOST", _REFUSED))
+    # A loose slurmdbd.conf that names neither its host nor its database is a part of one.
+    keys = ("DbdHost", "StorageType")
+    if daemon and daemon.whole and (config.image.complete or any(map(daemon.get, keys))):
+        if not daemon.get("StorageType"):
+            plugin = "accounting_storage/mysql"
+            missing.append((fault, daemon, "StorageType", plugin, "slurmdbd exits"))
+        if not daemon.get("DbdHost"):
+            effect = "slurmdbd logs an error, and takes localhost"
+            missing.append((doubt, daemon, "DbdHost", "HOST", effect))
+    for report, file, key, example, effect in missing:
+        fix = "do not unset it" if config.image.generated else f"add `{key}={example}`"
+        yield report(
+            f"{file.name} has no `{key}`", file.span, consequence=effect, help=fix, option=key
+        )
+
+
+@frozen
+class _Need:
+    value: Value
+    what: str  # the setting, in the words of the message
+    needs: str
+    since: str = "0.0"  # the first release that refuses to do without
+
+
+def _has(config: Config, key: str, *flags: str) -> bool:
+    value = config.get(key)
+    return bool(value and any(flag.lower() in value.flags for flag in flags))
+
+
+def _needs(config: Config) -> Iterator[_Need]:
+    get = config.get
+    plugin, parameters = get("MCSPlugin"), get("MCSParameters")
+    if plugin and plugin.text == "mcs/group" and not parameters:
+        yield _Need(plugin, "`MCSPlugin=mcs/group`", "`MCSParameters` with its groups")
+    if parameters and not plugin:
+        yield _Need(parameters, "`MCSParameters`", "`MCSPlugin`")
+    if (level := get("SlurmSchedLogLevel")) and level.integer and not get("SlurmSchedLogFile"):
+        yield _Need(level, "`SlurmSchedLogLevel`", "`SlurmSchedLogFile`")
+    life = get("PriorityDecayHalfLife")
+    if life and life.seconds == 0 and not get("PriorityUsageResetPeriod"):
+        yield _Need(life, "`PriorityDecayHalfLife=0`", "`PriorityUsageResetPeriod`")
+    container = get("JobContainerType")
+    contained = _has(config, "PrologFlags", "Contain", "X11", "RunInJob")  # the others imply it
+    if container and "tmpfs" in container.text and not contained:
+        yield _Need(
+            container, f"`{container.spelling}` with tmpfs", "`PrologFlags=Contain`", "21.08"
+        )
+    task = get("TaskPluginParam")
+    for flag in ("OOMKillStep", "SlurmdSpecOverride"):
+        if (
+            task
+            and flag.lower() in task.flags
+            and "cgroup" not in (config.plugin("TaskPlugin") or "")
+        ):
+            yield _Need(task, f"`{flag}` in `TaskPluginParam`", "`TaskPlugin=task/cgroup`")
+    network = get("CommunicationParameters")
+    if network and "disableipv4" in network.flags and "enableipv6" not in network.flags:
+        yield _Need(network, "`DisableIPv4` in `CommunicationParameters`", "`EnableIPv6`", "20.11")
+    if not get("SlurmctldHost"):
+        if (address := get("BackupAddr")) and not get("BackupController"):
+            yield _Need(address, "`BackupAddr`", "`BackupController`", "18.08")
+        if (hosts := get("ControlMachine")) and "," in hosts.text and not get("ControlAddr"):
+            yield _Need(hosts, "a `ControlMachine` of several hosts", "`ControlAddr`")
+
+
+@slurm_rule
+def slurm_option_needs_another(config: Config) -> Findings:
+    """An option of slurm.conf is set without another that it requires.
+
+    Every daemon and command then refuses the file. Among them: `mcs/group` needs `MCSParameters`,
+    `SlurmSchedLogLevel` a log file, a half-life of 0 `PriorityUsageResetPeriod`, and a tmpfs for
+    each job `PrologFlags=Contain`.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmSchedLogLevel=1
+
+    Good:
+
+        ==> slurm.conf
+        SlurmSchedLogLevel=1
+        SlurmSchedLogFile=/var/log/slurm/sched.log
+    """
+    for need in _needs(config) if config.slurm and config.slurm.whole else ():
+        if report := by_release(config, partial(Version.at_least, release=need.since)):
+            yield report(
+                f"{need.what} needs {need.needs}",
+                need.value.span,
+                consequence=_REFUSED,
+                help=f"add {need.needs}, or leave this out",
+                option=need.value.name,
+            )
+
+
+@slurm_rule
+def slurm_options_conflict(config: Config) -> Findings:
+    """Two settings of slurm.conf exclude each other.
+
+    Slurm refuses a `FirstJobId` above `MaxJobId`, whose default is 67,043,328, and some pairs of
+    flags, such as `UsePSS` with `NoShared`.
+
+    Bad:
+
+        ==> slurm.conf
+        FirstJobId=5000
+        MaxJobId=1000
+
+    Good:
+
+        ==> slurm.conf
+        FirstJobId=5000
+        MaxJobId=1000000
+    """
+    first, last = config.get("FirstJobId"), config.get("MaxJobId")
+    is_whole = config.slurm and config.slurm.whole
+    limit = last.integer if last else _DEFAULT_MAX_JOB_ID if is_whole else None
+    # The default was 32 times as high before 17.02.
+    report = fault if last else by_release(config, lambda version: version.at_least("17.02"))
+    if report and first and limit is not None and (first.integer or 0) > limit:
+        yield report(
+            f"`FirstJobId` is above `MaxJobId`, which is {limit}",
+            first.span,
+            related=(Label(last.span, "the last id"),) if last else (),
+            consequence=_REFUSED,
+            help="lower `FirstJobId`" + (", or raise `MaxJobId`" if last else ""),
+            option="FirstJobId",
+        )
+    for key, one, other, since in _EXCLUSIVE:
+        value = config.get(key)
+        report = by_release(config, partial(Version.at_least, release=since))
+        if value and report and _has(config, key, one) and _has(config, key, other):
+            message = f"`{one}` and `{other}` in `{key}` exclude each other"
+            yield report(message, value.span, consequence=_REFUSED, help="keep one", option=key)
+
+
+@slurm_rule
+def slurm_power_saving_incomplete(config: Config) -> Findings:
+    """`SuspendTime` is set without both programs that power saving needs.
+
+    slurmctld starts, and turns power saving off: no node is suspended, and none is woken.
+
+    Bad:
+
+        ==> slurm.conf
+        SuspendTime=600
+        SuspendProgram=/usr/local/sbin/node-off
+
+    Good:
+
+        ==> slurm.conf
+        SuspendTime=600
+        SuspendProgram=/usr/local/sbin/node-off
+        ResumeProgram=/usr/local/sbin/node-on
+    """
+    slurm = config.slurm
+    if not slurm or not slurm.whole or slurm.records("PowerAction"):
+        return
+    times = [config.get("SuspendTime"), *(each.get("SuspendTime") for each in config.partitions)]
+    finite = (each for each in times if each and 0 < (each.integer or 0) < UNLIMITED)
+    lacking = [f"`{key}`" for key in ("SuspendProgram", "ResumeProgram") if not config.get(key)]
+    if lacking and (time := next(finite, None)):
+        yield doubt(
+            f"`SuspendTime` needs {in_words(lacking)}",
+            time.span,
+            consequence="slurmctld turns power saving off: no node is suspended or woken",
+            help=f"set {in_words(lacking)}, or leave this out",
+            option="SuspendTime",
+        )
