@@ -1,0 +1,248 @@
+"""How Slurm authenticates, and the secrets that its files name or hold."""
+
+import os
+import posixpath
+import re
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from hacfg.diagnostics import Label
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.registry import Findings, doubt, fault, rule, slurm_rule
+from hacfg.rules.slurm.daemons import by_release, clusters, daemons_of, uses_slurmdbd
+from hacfg.slurm.config import Config, File, Value
+
+_PASSWORDS = ("StoragePass", "JobCompPass", "DefaultStoragePass", "AccountingStoragePass")
+# What a template or a redaction leaves in a password's place.
+_PLACEHOLDER = re.compile(r"(?i)|[x*.]+|\$\{\w+\}|(?-i:\$[A-Z_]+)|<.*>|\{.*\}|@\w+@|%\w+%|__\w+__")
+
+
+def _both(config: Config, key: str) -> Iterator[tuple[File, Value]]:
+    for file in filter(None, (config.slurm, config.slurmdbd)):
+        if value := file.get(key):
+            yield file, value
+
+
+def _bare(plugin: str | None) -> str:
+    return (plugin or "").rpartition("/")[2]
+
+
+@slurm_rule
+def slurm_auth_none(config: Config) -> Findings:
+    """Slurm's messages or job credentials are not authenticated.
+
+    With `auth/none` anyone who reaches a daemon's port can claim to be root. With `cred/none`
+    users can forge the credentials that let them run on a node.
+
+    Bad:
+
+        ==> slurm.conf
+        AuthType=auth/none
+
+    Good:
+
+        ==> slurm.conf
+        AuthType=auth/munge
+    """
+    for key in ("AuthType", "AuthAltTypes", "CredType"):
+        for _, value in _both(config, key):
+            if "none" in map(_bare, value.items):
+                harm = "anyone who reaches a daemon's port can act as root"
+                yield fault(
+                    f"`{key}` turns authentication off",
+                    value.span,
+                    consequence="users can forge job credentials" if key == "CredType" else harm,
+                    help="use munge, or from 23.11 Slurm's own plugin",
+                    option=key,
+                )
+
+
+@slurm_rule
+def slurm_auth_mismatch(config: Config) -> Findings:
+    """`AuthType` does not go with `CredType`, or is one that daemons cannot use.
+
+    `auth/slurm` goes with `cred/slurm`. The default is `cred/munge`, with which no job starts
+    unless munged runs as well. `auth/jwt` is for clients, and belongs in `AuthAltTypes`.
+
+    Bad:
+
+        ==> slurm.conf
+        AuthType=auth/slurm
+        CredType=cred/munge
+
+    Good:
+
+        ==> slurm.conf
+        AuthType=auth/slurm
+        CredType=cred/slurm
+    """
+    for _, value in _both(config, "AuthType"):
+        if _bare(value.text) == "jwt":
+            yield fault(
+                "`AuthType` cannot be `auth/jwt`",
+                value.span,
+                consequence="the daemons have no tokens with which to call each other",
+                help="move it to `AuthAltTypes`, and keep munge or `auth/slurm` here",
+                option="AuthType",
+            )
+    auth, cred = _bare(config.plugin("AuthType")), _bare(config.plugin("CredType"))
+    places = [each.span for each in map(config.get, ("CredType", "AuthType")) if each]
+    if {auth, cred} == {"munge", "slurm"}:
+        fix = "leave both to `auth`" if config.image.generated else f"write `CredType=cred/{auth}`"
+        yield doubt(
+            f"`AuthType` is `auth/{auth}`, but `CredType` is `cred/{cred}`",
+            places[0],
+            related=tuple(map(Label, places[1:])),
+            consequence="no job starts unless controllers and nodes have both munged and slurm.key",
+            help=fix,
+            option="CredType",
+        )
+
+
+def _jwt_key(file: File) -> tuple[Value, str | None] | None:
+    """If the file turns JWT on: where, and the path of the key if it names one."""
+    types, parameters = file.get("AuthAltTypes"), file.get("AuthAltParameters")
+    if not types or "jwt" not in map(_bare, types.items):
+        return None
+    flags = parameters.flags if parameters else {}
+    return parameters or types, flags.get("jwt_key") or flags.get("jwks")
+
+
+@rule
+def slurm_jwt_key_missing(deployment: Deployment) -> Findings:
+    """A daemon is to accept JSON Web Tokens, and has no key for them.
+
+    slurmdbd exits unless `AuthAltParameters` names one; slurmctld has a default in its state
+    folder. It is a warning if one controller's files have the key and another's do not.
+
+    Bad:
+
+        ==> slurmdbd.conf
+        AuthAltTypes=auth/jwt
+
+    Good:
+
+        ==> slurmdbd.conf
+        AuthAltTypes=auth/jwt
+        AuthAltParameters=jwt_key=/etc/slurm/jwt.key
+    """
+    for config in deployment.slurm:
+        file, report = config.slurmdbd, by_release(config, lambda each: each.at_least("20.11"))
+        if report and file and file.whole and (found := _jwt_key(file)) and not found[1]:
+            yield report(
+                "slurmdbd has `auth/jwt`, and no `jwt_key` in `AuthAltParameters`",
+                found[0].span,
+                consequence="it cannot load the plugin, and exits",
+                help="set `AuthAltParameters=jwt_key=PATH` to a copy of the controller's key",
+                hosts=config.image.hosts,
+                option="AuthAltParameters",
+            )
+        if config.slurm and _jwt_key(config.slurm) and not config.image.generated:
+            deployment.caveats.skip("whether every controller has the key for `auth/jwt`")
+    for cluster in clusters(deployment):
+        yield from _keyless_controllers(cluster)
+
+
+def _keyless_controllers(cluster: list[Config]) -> Findings:
+    seen = []
+    for config in cluster:
+        value, path = (_jwt_key(config.slurm) if config.slurm else None) or (None, None)
+        if value and path and "slurmctld" in (daemons_of(config) or ()):
+            folder, name = posixpath.split(path)
+            seen.append((config, value, path, name in config.image.files.names(folder)))
+    for config, value, path, has_it in seen if any(each[-1] for each in seen) else ():
+        if not has_it:
+            yield doubt(
+                f"not every controller has {path}, the `jwt_key` of `AuthAltParameters`",
+                value.span,
+                consequence="slurmctld exits where the key is missing",
+                help="install the same key on every controller",
+                hosts=config.image.hosts,
+                option="AuthAltParameters",
+            )
+
+
+def _exposure(name: str) -> str | None:
+    """Why others can read the file that `lint` was given, if they can."""
+    try:
+        path = Path(name).resolve()
+        if any((folder / ".git").exists() for folder in path.parents):
+            return "is in a git work tree"
+        is_open = os.name == "posix" and path.stat().st_mode & stat.S_IROTH
+    except (OSError, ValueError):
+        return None
+    return "every user may read" if is_open else None
+
+
+@slurm_rule
+def slurm_password_in_file(config: Config) -> Findings:
+    """A database password is written in slurmdbd.conf or slurm.conf itself.
+
+    On a live host that is usual, and a warning. It is an error if the file is in a git work tree,
+    or if every user may read it. hacfg never prints the password.
+
+    Bad:
+
+        ==> slurmdbd.conf
+        StoragePass=swordfish
+
+    Good:
+
+        ==> slurmdbd.conf
+        Include password.conf
+        ==> /etc/slurm/password.conf
+        StoragePass=swordfish
+    """
+    for key in () if config.image.generated else _PASSWORDS:
+        for file, value in _both(config, key):
+            is_socket = key != "StoragePass" and value.text.startswith(("/", "socket="))
+            source = value.key_span.source
+            is_included = source.name != file.sources[0].name
+            if is_socket or is_included or _PLACEHOLDER.fullmatch(value.text):
+                continue
+            exposure = _exposure(source.name)
+            which = f", which {exposure}" if exposure else ""
+            fix = "`Include` it from a file of mode 0600 that stays out of version control"
+            if file is config.slurm:
+                fix = "delete it, and leave the database to slurmdbd: all users read slurm.conf"
+            yield (fault if exposure else doubt)(
+                f"`{key}` puts a password in {file.name}{which}",
+                value.key_span,
+                consequence="whoever has the file, or a copy of it, has the password",
+                help=fix + ("; then change the password" if exposure else ""),
+                option=key,
+            )
+
+
+@slurm_rule
+def slurm_accounting_pass_misused(config: Config) -> Findings:
+    """`AccountingStoragePass` holds a password, where Slurm expects the path of munge's socket.
+
+    With slurmdbd and munge the option names the socket for calls to slurmdbd. Anything else there
+    makes each call fail. The database's password is `StoragePass`, in slurmdbd.conf.
+
+    Bad:
+
+        ==> slurm.conf
+        AuthType=auth/munge
+        AccountingStorageType=accounting_storage/slurmdbd
+        AccountingStoragePass=swordfish
+
+    Good:
+
+        ==> slurm.conf
+        AuthType=auth/munge
+        AccountingStorageType=accounting_storage/slurmdbd
+    """
+    value = config.get("AccountingStoragePass")
+    if not value or not uses_slurmdbd(config) or config.plugin("AuthType") != "auth/munge":
+        return
+    if value.text and not value.text.startswith("/") and "=" not in value.text:
+        yield fault(
+            "`AccountingStoragePass` is not the path of a munge socket",
+            value.key_span,
+            consequence="Slurm takes it for one, so nothing can authenticate to slurmdbd",
+            help="delete it; the database's password is `StoragePass` in slurmdbd.conf",
+            option="AccountingStoragePass",
+        )
