@@ -1,0 +1,254 @@
+"""How a node's name leads to its host, and a host to its node."""
+
+from collections.abc import Iterator
+from itertools import chain, repeat
+
+from attrs import frozen
+
+from hacfg.diagnostics import Label, plural
+from hacfg.model.hostlist import describe
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.registry import Findings, fault, rule
+from hacfg.rules.slurm.daemons import controller_names, is_loopback, short
+from hacfg.rules.slurm.inventory import (
+    REFUSED,
+    files_rule,
+    graded,
+    grouped,
+    has_dynamic_nodes,
+    knows_all_nodes,
+    since,
+)
+from hacfg.slurm.config import Config, File, NodeLine, Value
+from hacfg.slurm.values import expand_hosts
+
+
+@frozen
+class _Node:
+    name: str
+    hostname: str
+    address: str
+    port: str
+    line: NodeLine
+
+
+def _ports(value: Value) -> tuple[str, ...]:
+    try:
+        return expand_hosts(value.text if "[" in value.text else f"[{value.text}]")
+    except ValueError:
+        return ()
+
+
+def _has_front_end(config: Config) -> bool:
+    """There, slurmd runs on other hosts than the nodes."""
+    return bool(config.slurm and config.slurm.records("FrontendName"))
+
+
+def _placed(config: Config) -> Iterator[_Node]:
+    """The nodes whose address is settled: a cloud node gets its own when it starts."""
+    for line in () if _has_front_end(config) else config.nodes:
+        state, port = line.get("State"), line.get("Port")
+        ports = _ports(port) if port else (config.option("SlurmdPort") or "",)
+        lists = (line.hostnames, line.addresses, ports)
+        if state and state.text.upper() in ("CLOUD", "FUTURE"):
+            continue
+        if line.names and all(len(each) in (1, len(line.names)) for each in lists):
+            padded = (chain(each, repeat(each[-1])) for each in lists)
+            for name, hostname, address, number in zip(line.names, *padded, strict=False):
+                if config.node_lines[name] is line:
+                    yield _Node(name, hostname.lower(), address.lower(), number, line)
+
+
+def _source(line: NodeLine) -> Value:
+    """What gives the line's nodes their addresses."""
+    return line.get("NodeAddr") or line.get("NodeHostname") or line.record.name
+
+
+def _is_a_fact(config: Config, node: _Node) -> bool:
+    """The rules on the site itself have looked at those."""
+    site = config.image.site if config.image.generated else None
+    return bool(site and site.addresses.get(node.name, "").lower() == node.address)
+
+
+@files_rule
+def node_list_lengths_differ(config: Config) -> Findings:
+    """NodeAddr, NodeHostname, BcastAddr or Port has more or fewer items than the line has nodes.
+
+    Slurm pairs them off in order, and takes one item for all or one for each. With any other count
+    slurmctld refuses to start, or before 20.02 drops the line. Before 24.11 some builds let a
+    surplus of names or addresses pass.
+
+    Bad:
+
+        ==> slurm.conf
+        NodeName=n[1-4] NodeAddr=10.0.1.[1-3]
+
+    Good:
+
+        ==> slurm.conf
+        NodeName=n[1-4] NodeAddr=10.0.1.[1-4]
+    """
+    for line in config.nodes:
+        nodes = len(line.names)
+        for value in filter(None, map(line.get, ("NodeAddr", "NodeHostname", "BcastAddr", "Port"))):
+            count = len(_ports(value) if value.name == "Port" else value.hosts or ())
+            if nodes and count > 1 and count != nodes:
+                certain = count < nodes or value.name == "Port" or since(config, "24.11")
+                effect = f"{REFUSED}; before 20.02 it drops the line"
+                yield graded(certain)(
+                    f"`{value.name}` has {count:,} items for {plural(nodes, 'node')}",
+                    value.span,
+                    related=(Label(line.span, "`NodeName`"),),
+                    consequence=effect if certain else f"in some builds, and from 24.11, {REFUSED}",
+                    help="give one for each node, in the same order",
+                    option=value.name,
+                )
+
+
+@files_rule
+def nodes_share_address(config: Config) -> Findings:
+    """Two nodes have the same NodeAddr or NodeHostname, and the same port.
+
+    Slurm may start without a word. One slurmd then gets the work of both, or a slurmd cannot tell
+    which node it is. Several nodes on one host need a `Port` each.
+
+    Bad:
+
+        ==> slurm.conf
+        NodeName=n1 NodeAddr=10.0.1.1
+        NodeName=n2 NodeAddr=10.0.1.1
+
+    Good:
+
+        ==> slurm.conf
+        NodeName=n1 NodeAddr=10.0.1.1
+        NodeName=n2 NodeAddr=10.0.1.2
+    """
+    owners: dict[tuple[bool, str, str], _Node] = {}
+    clashes: dict[tuple[NodeLine, bool], list[tuple[_Node, _Node]]] = {}
+    for node in _placed(config):
+        for by_address, text in ((True, node.address), (False, node.hostname)):
+            owner = owners.setdefault((by_address, text, node.port), node)
+            if owner.name != node.name:
+                if not (by_address and _is_a_fact(config, node) and _is_a_fact(config, owner)):
+                    clashes.setdefault((node.line, by_address), []).append((node, owner))
+                break
+    for (line, by_address), pairs in clashes.items():
+        (node, owner), names = pairs[0], describe(each.name for each, _ in pairs)
+        value = _source(line) if by_address else line.get("NodeHostname") or line.record.name
+        key, text = ("NodeAddr", node.address) if by_address else ("NodeHostname", node.hostname)
+        yield graded(by_address)(
+            f"{node.name} and {owner.name} both have the `{key}` {text}",
+            value.span,
+            f"for {names}",
+            related=() if owner.line is line else (Label(owner.line.span, f"{owner.name}"),),
+            consequence="one slurmd gets the work of both"
+            if by_address
+            else "without `slurmd -N`, both hosts take themselves for the same node",
+            help="give each node its own, or each slurmd on one host its own `Port`",
+            option=value.name,
+        )
+
+
+@files_rule
+def node_on_loopback(config: Config) -> Findings:
+    """In a cluster of several hosts, a node has an address that leads every host to itself.
+
+    The controller calls itself in place of the node. If the node is the controller's own host, it
+    is srun and slurmd on the other hosts that cannot reach it.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=head1
+        NodeName=n1 NodeAddr=127.0.0.1
+        NodeName=n2 NodeAddr=10.0.1.2
+
+    Good:
+
+        ==> slurm.conf
+        SlurmctldHost=head1
+        NodeName=n1 NodeAddr=10.0.1.1
+        NodeName=n2 NodeAddr=10.0.1.2
+    """
+    nodes, controllers = list(_placed(config)), controller_names(config)
+    local = [node for node in nodes if is_loopback(node.address)]
+    if not local:
+        return
+    hosts = {short(node.hostname) for node in nodes if not is_loopback(node.address)}
+    hosts |= controllers - {"localhost"}
+    if site := config.image.site:
+        hosts.update(map(short, site.slurm.hosts) if site.slurm else ())
+    # A node on loopback may be one of several slurmd on the controller's host, whatever its name.
+    pairs = ((node.line, node.name) for node in local if not _is_a_fact(config, node))
+    for line, names in grouped(pairs).items() if len(hosts) > 1 else ():
+        is_remote = bool(controllers) and not line.get("Port")
+        is_remote &= (controllers | {"localhost"}).isdisjoint(map(short, line.hostnames))
+        yield graded(is_remote)(
+            f"`{_source(line).name}` gives {describe(names)} a loopback address",
+            _source(line).span,
+            consequence="every other host of the cluster calls itself in place of the node",
+            help="set `NodeAddr` to its address on the network",
+            option=_source(line).name,
+        )
+
+
+def _answers_to(config: Config) -> set[str]:
+    lists = (each for line in config.nodes for each in (line.names, line.hostnames, line.addresses))
+    return {form for names in lists for name in names for form in (name.lower(), short(name))}
+
+
+def _by_file(deployment: Deployment) -> dict[File, list[Config]]:
+    configs: dict[File, list[Config]] = {}
+    for config in deployment.slurm:
+        if config.slurm:
+            configs.setdefault(config.slurm, []).append(config)
+    return configs
+
+
+def _slurmd_hosts(configs: list[Config]) -> list[str]:
+    """Those that must be in the slurm.conf of these images. A controller's needs them all."""
+    images = [config.image for config in configs]
+    hosts = [host for each in images if "slurmd" in (each.services or ()) for host in each.hosts]
+    site = images[0].site
+    if site and site.slurm and any("slurmctld" in (each.services or ()) for each in images):
+        hosts += site.slurm.nodes
+    return list(dict.fromkeys(hosts))
+
+
+@rule
+def host_not_a_node(deployment: Deployment) -> Findings:
+    """A host runs slurmd, and no NodeName line covers it.
+
+    slurmd looks for its host's name among NodeName and NodeHostname, and exits if it is not there.
+    It takes a site or a manifest to know which hosts run slurmd.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        ==> head1: slurm.conf
+        NodeName=n[1-3]
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        ==> head1: slurm.conf
+        NodeName=n[1-4]
+    """
+    site = deployment.site
+    addresses = site.addresses if site else {}
+    for file, configs in _by_file(deployment).items():
+        config, hosts = configs[0], _slurmd_hosts(configs)
+        if not hosts or not knows_all_nodes(config) or has_dynamic_nodes(config):
+            continue
+        known = _answers_to(config)
+        strangers = [h for h in hosts if known.isdisjoint((short(h), addresses.get(h)))]
+        if strangers and "localhost" not in known and not _has_front_end(config):
+            yield fault(
+                f"slurmd runs on {describe(strangers)}, which no `NodeName` line defines",
+                config.nodes[-1].span if config.nodes else file.span,
+                consequence="slurmd exits, unable to determine its NodeName",
+                help="add a NodeName line, which needs no partition; or stop running slurmd there",
+                hosts=tuple(strangers),
+                option="NodeName",
+            )
