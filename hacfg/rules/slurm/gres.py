@@ -1,0 +1,239 @@
+"""Generic resources: what is wrong within slurm.conf, or within gres.conf."""
+
+from collections.abc import Iterator, Sequence
+
+from hacfg.diagnostics import Label, did_you_mean, plural
+from hacfg.rules.registry import Findings, fault
+from hacfg.rules.slurm.inventory import REFUSED, before, files_rule, graded, is_whole, since
+from hacfg.slurm.config import Config, GresLine, Value
+
+Lines = tuple[GresLine, ...]
+
+SHARED = ("mps", "shard")  # shares of a GPU, which name its file too
+SLURMD_REFUSES = "slurmd refuses to start"
+
+
+def lines_by_node(config: Config) -> dict[str | None, Lines]:
+    """What each node reads of gres.conf. Under None, what those that it does not name read."""
+    common = tuple(line for line in config.gres_lines if line.nodes is None)
+    own: dict[str | None, Lines] = {None: common}
+    for line in config.gres_lines:
+        for node in line.nodes or ():
+            own[node] = (*own.get(node, common), line)
+    return own
+
+
+def named(lines: Sequence[GresLine], name: str) -> list[GresLine]:
+    return [line for line in lines if (line.name or "").lower() == name.lower()]
+
+
+def detects(config: Config, lines: Lines) -> bool:
+    """Whether slurmd looks for the GPUs itself, on a node that reads these lines."""
+    settings = [config.gres.get("AutoDetect") if config.gres else None]
+    settings += [line.get("AutoDetect") for line in lines if line.nodes is not None]
+    given = [value.text.lower() for value in settings if value]
+    return bool(given) and given[-1] != "off"
+
+
+def _resources(config: Config) -> Iterator[list[GresLine]]:
+    """The lines about one resource of one node."""
+    for lines in dict.fromkeys(lines_by_node(config).values()):
+        for name in dict.fromkeys(line.name.lower() for line in lines if line.name):
+            yield named(lines, name)
+
+
+@files_rule
+def gres_not_declared(config: Config) -> Findings:
+    """A node's Gres names a resource that GresTypes does not list.
+
+    Slurm drops it without an error, and rejects the jobs that ask for it. Case counts. `mps` and
+    `shard` need `gpu` in the list as well, or slurmctld refuses to start.
+
+    Bad:
+
+        ==> slurm.conf
+        NodeName=g1 Gres=gpu:2
+
+    Good:
+
+        ==> slurm.conf
+        GresTypes=gpu
+        NodeName=g1 Gres=gpu:2
+    """
+    types = config.get("GresTypes")
+    if not types and not is_whole(config):
+        return
+    declared = set(types.items if types else ())
+    implied = {"hbm"} if config.get("NodeFeaturesPlugins") else set()  # by the KNL plugins
+    uses: dict[str, Value | None] = {}
+    for line in config.nodes:
+        for gres in line.gres:
+            if gres.count and gres.name.isidentifier() and gres.name not in declared | implied:
+                uses.setdefault(gres.name, line.get("Gres"))
+    for name, value in uses.items():
+        assert value
+        yield fault(
+            f"`Gres` has `{name}`, which `GresTypes` does not list",
+            value.span_of(name),
+            related=(Label(types.span),) if types else (),
+            consequence="Slurm drops it, and rejects the jobs that ask for it",
+            help=did_you_mean(name, declared, f"add `{name}` to `GresTypes`"),
+            option="GresTypes",
+        )
+    shares = sorted(declared.intersection(SHARED))
+    if types and shares and "gpu" not in {*declared, *uses} and not before(config, "19.05"):
+        message = f"`GresTypes` has `{shares[0]}` without `gpu`"
+        yield fault(message, types.span, consequence=REFUSED, help="add `gpu`", option=types.name)
+
+
+@files_rule
+def gres_partly_typed(config: Config) -> Findings:
+    """A node has a resource both with a type and without one.
+
+    slurmd refuses to start: for gres.conf in every release, and for slurm.conf from 19.05.
+
+    Bad:
+
+        ==> slurm.conf
+        NodeName=g1 Gres=gpu:a100:2,gpu:1
+
+    Good:
+
+        ==> slurm.conf
+        NodeName=g1 Gres=gpu:a100:2,gpu:t4:1
+    """
+    fix = "give each a type, or none"
+    if config.image.generated:
+        fix = "give each block a type, as in `gpu a100 { … }`, or none"
+    for node in () if before(config, "19.05") else config.nodes:
+        typed = {each.name for each in node.gres if each.type}
+        mixed = [g.name for g in node.gres if g.count and not g.type and g.name in typed]
+        if mixed and (value := node.get("Gres")):
+            yield graded(since(config, "19.05"))(
+                f"`Gres` has `{mixed[0]}` both with a type and without",
+                value.span,
+                consequence=SLURMD_REFUSES,
+                help=fix,
+                option="Gres",
+            )
+    for lines in () if config.image.generated else _resources(config):  # it mirrors slurm.conf
+        with_type = [line for line in lines if line.type]
+        if with_type and (bare := [line for line in lines if not line.type]):
+            yield fault(
+                f"gres.conf has `{bare[0].name}` both with a `Type` and without",
+                bare[0].span,
+                related=(Label(with_type[0].span, "with one"),),
+                consequence=SLURMD_REFUSES,
+                help=fix,
+                option="Type",
+            )
+
+
+@files_rule
+def gpu_without_file(config: Config) -> Findings:
+    """A GPU in gres.conf has no File, and AutoDetect is off.
+
+    From 19.05 slurmd drops such a GPU, and the node is drained for having too few.
+
+    Bad:
+
+        ==> gres.conf
+        Name=gpu Count=2
+
+    Good:
+
+        ==> gres.conf
+        Name=gpu File=/dev/nvidia[0-1]
+    """
+    if not config.gres or not config.gres.whole or before(config, "19.05"):
+        return
+    for lines in dict.fromkeys(lines_by_node(config).values()):
+        for line in () if detects(config, lines) else named(lines, "gpu"):
+            if line.count and not has_file(line):
+                yield graded(since(config, "19.05"))(
+                    "this GPU in gres.conf has no `File`",
+                    line.span,
+                    consequence="from 19.05 slurmd drops it, and the node is drained",
+                    help="name the devices, as in `File=/dev/nvidia[0-3]`, or set `AutoDetect`",
+                    option="File",
+                )
+
+
+def has_file(line: GresLine) -> bool:
+    return bool(line.get("File") or line.get("MultipleFiles"))
+
+
+def miscounts(line: GresLine) -> bool:
+    """Whether its Count and its File disagree."""
+    counted = line.get("File") and line.files and line.count is not None
+    return bool(
+        counted and (line.name or "").lower() not in SHARED and line.count != len(line.files)
+    )
+
+
+@files_rule
+def gres_count_differs_from_files(config: Config) -> Findings:
+    """A line of gres.conf has another Count than it has devices in File.
+
+    slurmd refuses to start. Only `mps` and `shard` may have many of one device.
+
+    Bad:
+
+        ==> gres.conf
+        Name=gpu File=/dev/nvidia[0-1] Count=4
+
+    Good:
+
+        ==> gres.conf
+        Name=gpu File=/dev/nvidia[0-3]
+    """
+    for line in filter(miscounts, config.gres_lines):
+        if (count := line.get("Count")) and (file := line.get("File")):
+            yield graded(not before(config, "17.02"))(
+                f"`Count={count.text}` in gres.conf, but `File` names "
+                f"{plural(len(line.files), 'device')}",
+                count.span,
+                related=(Label(file.span),),
+                consequence=SLURMD_REFUSES,
+                help="list every device; `Count` is then not needed",
+                option="Count",
+            )
+
+
+@files_rule
+def gres_device_repeated(config: Config) -> Findings:
+    """gres.conf gives a node the same device twice.
+
+    From 19.05 slurmd refuses to start. Before, two jobs may be given one device. A line without
+    NodeName counts for every node.
+
+    Bad:
+
+        ==> gres.conf
+        Name=gpu Type=a100 File=/dev/nvidia[0-1]
+        Name=gpu Type=t4 File=/dev/nvidia[1-2]
+
+    Good:
+
+        ==> gres.conf
+        Name=gpu Type=a100 File=/dev/nvidia[0-1]
+        Name=gpu Type=t4 File=/dev/nvidia[2-3]
+    """
+    for lines in _resources(config):
+        owners: dict[str, Value] = {}
+        for line in lines:
+            value = line.get("File")
+            if not value or (line.name or "").lower() in SHARED:
+                continue
+            for path in line.files:
+                if first := owners.get(path):
+                    yield graded(not before(config, "19.05"))(
+                        f"`File` in gres.conf names {path} a second time for one node",
+                        value.span,
+                        related=() if first is value else (Label(first.span, "first here"),),
+                        consequence=f"from 19.05 {SLURMD_REFUSES}",
+                        help="name each device once",
+                        option="File",
+                    )
+                    break
+                owners[path] = value

@@ -1,0 +1,277 @@
+"""Whether the gres.conf that a node reads agrees with its line in slurm.conf.
+
+Each node may have a gres.conf of its own. One on another host is taken to stand for those of the
+nodes whose own are not in sight.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from hacfg.diagnostics import Diagnostic, Label
+from hacfg.model.hostlist import describe
+from hacfg.native.image import SLURM_DIR
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.registry import Findings, rule
+from hacfg.rules.slurm.daemons import short
+from hacfg.rules.slurm.gres import SHARED, Lines, detects, has_file, lines_by_node, miscounts, named
+from hacfg.rules.slurm.inventory import (
+    before,
+    flags,
+    graded,
+    grouped,
+    is_whole,
+    may_control,
+    since,
+)
+from hacfg.slurm.config import Config, NodeLine
+
+_DRAINED = "slurmd reports too few, and the node is drained"
+
+
+@frozen
+class _Readers:
+    """Like nodes that read the same lines of one gres.conf."""
+
+    config: Config
+    node: NodeLine
+    lines: Lines
+    names: list[str]
+    certain: bool  # that this is their gres.conf, and not a copy on another host
+
+
+def _serves_files(config: Config) -> bool:
+    return "enable_configless" in flags(config, "SlurmctldParameters")
+
+
+def _nodes_by_host(config: Config) -> dict[str, list[str]]:
+    pairs = (zip(line.names, line.hostnames, strict=False) for line in config.nodes)
+    return grouped((short(host), name) for each in pairs for name, host in each)
+
+
+def _audiences(deployment: Deployment) -> Iterator[tuple[Config, list[str], bool]]:
+    """Each distinct pair of files, the nodes to judge by it, and whether it is surely theirs."""
+    alike: dict[object, list[Config]] = {}
+    for config in deployment.slurm:
+        fetches = not config.gres and _serves_files(config) and not may_control(config)
+        if config.slurm and not fetches and (config.gres or any(n.gres for n in config.nodes)):
+            alike.setdefault((config.slurm, config.gres, config.plausible), []).append(config)
+    in_sight = {short(h) for each in deployment.slurm if each.gres for h in each.image.hosts}
+    any_in_sight = any(each.gres for each in deployment.slurm)
+    for configs in alike.values():
+        config, by_host = configs[0], _nodes_by_host(configs[0])
+        hosts = {short(host) for each in configs for host in each.image.hosts}
+        yield config, [n for host in sorted(hosts) for n in by_host.get(host, ())], True
+        central = [each for each in configs if may_control(each)]
+        # Images that are named after roles show no node's file, but may show a typical one.
+        typical = config.gres and hosts.isdisjoint(by_host)
+        if typical or (central and (config.gres or not any_in_sight)):
+            covered = hosts | in_sight
+            rest = (names for host, names in by_host.items() if host not in covered)
+            nodes = [name for names in rest for name in names]
+            yield (central or configs)[0], nodes, bool(central) and _serves_files(config)
+
+
+def _readers(deployment: Deployment) -> Iterator[_Readers]:
+    for config, nodes, certain in _audiences(deployment):
+        lines = lines_by_node(config)
+        pairs = (((config.node_lines[n], lines.get(n, lines[None])), n) for n in nodes)
+        for (node, own), names in grouped(pairs).items():
+            yield _Readers(config, node, own, names, certain)
+
+
+def _gpus(node: NodeLine) -> int:
+    return sum(each.count or 0 for each in node.gres if each.name == "gpu")
+
+
+def _excused(config: Config) -> bool:
+    return config.number("FastSchedule") == 2 and not since(config, "19.05")
+
+
+@rule
+def gres_conf_missing(deployment: Deployment) -> Findings:
+    """Nodes have GPUs in slurm.conf, and there is no gres.conf.
+
+    slurmd then finds no GPU, and the node is drained as invalid. If only a controller that serves
+    no files is in sight, the nodes may have their own, and this is a warning.
+
+    Bad:
+
+        ==> g1: slurm.conf
+        NodeName=g1 Gres=gpu:2
+
+    Good:
+
+        ==> g1: slurm.conf
+        NodeName=g1 Gres=gpu:2
+        ==> g1: gres.conf
+        Name=gpu File=/dev/nvidia[0-1]
+    """
+    lacking = (r for r in _readers(deployment) if not r.config.gres and _gpus(r.node))
+    groups: dict[tuple[Config, bool], list[_Readers]] = {}
+    for readers in lacking:
+        groups.setdefault((readers.config, readers.certain), []).append(readers)
+    for (config, certain), members in groups.items():
+        names = [name for each in members for name in each.names]
+        if not config.image.files.shows(f"{SLURM_DIR}/gres.conf"):
+            deployment.caveats.skip("Slurm's gres.conf, which was not given")
+        elif not _excused(config) and (value := members[0].node.get("Gres")):
+            yield graded(certain)(
+                f"`Gres` gives {describe(names)} GPUs, but there is no gres.conf",
+                value.span,
+                consequence=_DRAINED if certain else f"unless they have their own, {_DRAINED}",
+                help="write one with `Name=gpu File=/dev/nvidia[0-…]`, or with `AutoDetect`",
+                hosts=tuple(names),
+                option="Gres",
+            )
+
+
+def _amounts(readers: _Readers, name: str) -> Iterator[tuple[str, int, int]]:
+    """Each type of a resource, how many slurm.conf has of it, and how many gres.conf has."""
+    items, lines = [g for g in readers.node.gres if g.name == name], named(readers.lines, name)
+    typed = {bool(each.type) for each in items}
+    if len(typed) > 1 or None in [g.count for g in items] + [line.count for line in lines]:
+        return
+    by_type = typed == {True} and since(readers.config, "19.05")
+    wanted, listed = Counter[str](), Counter[str]()
+    counted = [(wanted, each.type, each.count) for each in items]
+    counted += [(listed, each.type, each.count) for each in lines]
+    for counter, model, count in counted:
+        counter[f"{name}:{model or ''}".lower() if by_type else name] += count or 0
+    for kind in wanted | listed:
+        yield kind.removesuffix(":"), wanted[kind], listed[kind]
+
+
+def _is_settled(readers: _Readers, name: str) -> bool:
+    """Whether gres.conf says how many there are, in lines that have no fault of their own."""
+    lines = named(readers.lines, name)
+    if any(miscounts(line) or (has_file(line) and not line.files) for line in lines):
+        return False
+    if name != "gpu":  # slurm.conf alone is enough for the others
+        return bool(lines) and name not in SHARED
+    if detects(readers.config, readers.lines):
+        readers.config.image.caveats.skip("the GPUs that AutoDetect finds, if slurmd can use it")
+        return False
+    return all(map(has_file, lines)) or before(readers.config, "19.05")
+
+
+def _may_be_anothers(readers: _Readers) -> bool:
+    """A file that names no nodes, in a cluster whose GPUs differ, is likely one node's own."""
+    config = readers.config
+    if readers.certain or any(line.nodes is not None for line in config.gres_lines):
+        return False
+    return len({node.gres for node in config.nodes if _gpus(node)}) > 1
+
+
+def _disagreements(readers: _Readers, name: str) -> Iterator[Diagnostic]:
+    config, lines = readers.config, named(readers.lines, name)
+    amounts = [each for each in _amounts(readers, name) if each[1] != each[2]]
+    if not amounts:
+        return
+    kind, wanted, listed = max(amounts, key=lambda each: each[1] > each[2])
+    drains = wanted > listed and (name == "gpu" or before(config, "19.05"))
+    effect = _DRAINED if drains else "the count in slurm.conf is the one that jobs can use"
+    if unsure := _may_be_anothers(readers):
+        effect = f"if they get this gres.conf, {effect}"
+    types = sorted({line.type or "no type" for line in lines})
+    others = f"; gres.conf has {describe(types)}" if lines and not listed else ""
+    yield graded(drains and not unsure and not _excused(config))(
+        f"`Gres` gives {describe(readers.names)} {wanted} of `{kind}`, and gres.conf {listed}",
+        (readers.node.get("Gres") or readers.node).span,
+        related=tuple(Label(line.span, "in gres.conf") for line in lines[:2]),
+        consequence=effect,
+        help=f"make `Gres` agree with the `Type`, `File` and `Count` in gres.conf{others}",
+        hosts=tuple(readers.names),
+        option="Gres",
+    )
+
+
+@rule
+def gres_count_mismatch(deployment: Deployment) -> Findings:
+    """gres.conf gives a node another count or type of a resource than slurm.conf does.
+
+    With fewer GPUs, or with none of the type, the node is drained as invalid. What gres.conf has
+    in excess is never used.
+
+    Bad:
+
+        ==> slurm.conf
+        NodeName=g1 Gres=gpu:a100:4
+        ==> gres.conf
+        NodeName=g1 Name=gpu Type=a100 File=/dev/nvidia[0-2]
+
+    Good:
+
+        ==> slurm.conf
+        NodeName=g1 Gres=gpu:a100:4
+        ==> gres.conf
+        NodeName=g1 Name=gpu Type=a100 File=/dev/nvidia[0-3]
+    """
+    for readers in _readers(deployment):
+        config = readers.config
+        if not config.gres or not config.gres.whole:
+            continue
+        names = [each.name for each in readers.node.gres]
+        if is_whole(config):  # else a DEFAULT line out of sight may have the Gres
+            names += [line.name.lower() for line in readers.lines if line.name and line.nodes]
+        for name in dict.fromkeys(names):
+            if _is_settled(readers, name):
+                yield from _disagreements(readers, name)
+
+
+def _known_to_lack_gpus(config: Config, names: list[str]) -> list[str]:
+    site = config.image.site
+    if not site:
+        return []
+    hardware = ((host, site.facts[host].hardware) for host in site.hosts_named(names))
+    return [host for host, kind in hardware if kind and not kind.gpus]
+
+
+@rule
+def gres_device_absent(deployment: Deployment) -> Findings:
+    """A line of gres.conf names GPU devices for nodes that have no GPU.
+
+    A line without NodeName is for every node that gets the file. slurmd waits 20 seconds for a
+    device that is not there, and exits. Without a site, the only sign is that the node has no
+    `Gres`, and this is a warning.
+
+    Bad:
+
+        ==> n1: slurm.conf
+        GresTypes=gpu
+        NodeName=g1 Gres=gpu:2
+        NodeName=n1
+        ==> n1: gres.conf
+        Name=gpu File=/dev/nvidia[0-1]
+
+    Good:
+
+        ==> n1: slurm.conf
+        GresTypes=gpu
+        NodeName=g1 Gres=gpu:2
+        NodeName=n1
+        ==> n1: gres.conf
+        NodeName=g1 Name=gpu File=/dev/nvidia[0-1]
+    """
+    suspects: dict[tuple[Config, Lines], list[str]] = {}
+    for readers in _readers(deployment):
+        config, image = readers.config, readers.config.image
+        lines = tuple(line for line in named(readers.lines, "gpu") if has_file(line))
+        # A controller has no use for the file, unless it is the one that all hosts get.
+        reaches = readers.certain or (image.complete and may_control(config))
+        if lines and reaches and is_whole(config) and not _gpus(readers.node):
+            suspects.setdefault((config, lines), []).extend(readers.names)
+    for (config, lines), names in suspects.items():
+        lacking = _known_to_lack_gpus(config, names)
+        value = lines[0].get("File") or lines[0].record.name
+        if lacking or lines[0].nodes is None:  # else `gres-count-mismatch` says it
+            why = "whose hardware has no GPU" if lacking else "with no GPU in `Gres`"
+            yield graded(bool(lacking))(
+                f"`File` in gres.conf also applies to {describe(lacking or names)}, {why}",
+                value.span,
+                consequence="a slurmd that gets this file and lacks the devices waits, and exits",
+                help="start the line with `NodeName=` and the nodes that have the devices",
+                hosts=tuple(lacking or names),
+                option="File",
+            )

@@ -1,0 +1,260 @@
+"""The tree of switches in topology.conf."""
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from hacfg.diagnostics import Label, Span, did_you_mean
+from hacfg.model.hostlist import describe
+from hacfg.native.image import SLURM_DIR
+from hacfg.rules.registry import Findings, doubt, fault, slurm_rule
+from hacfg.rules.slurm.inventory import (
+    REFUSED,
+    before,
+    files_rule,
+    flags,
+    knows_all_nodes,
+    may_control,
+)
+from hacfg.slurm.config import Config, Switch
+
+
+def _tree(config: Config) -> tuple[Switch, ...]:
+    """No switches, if Slurm is known not to read them."""
+    return config.switches if config.plugin("TopologyPlugin") in (None, "topology/tree") else ()
+
+
+def _whole_tree(config: Config) -> tuple[Switch, ...]:
+    return _tree(config) if config.topology and config.topology.whole else ()
+
+
+@slurm_rule
+def topology_conf_missing(config: Config) -> Findings:
+    """TopologyPlugin needs a topology.conf, and the controller has none.
+
+    slurmctld waits up to a minute for the file, and exits. From 25.05 a topology.yaml will do.
+
+    Bad:
+
+        ==> slurm.conf
+        TopologyPlugin=topology/tree
+
+    Good:
+
+        ==> slurm.conf
+        TopologyPlugin=topology/tree
+        ==> topology.conf
+        SwitchName=s1 Nodes=n[1-4]
+    """
+    image, value, plugin = (
+        config.image,
+        config.get("TopologyPlugin"),
+        config.plugin("TopologyPlugin"),
+    )
+    if not value or config.topology or plugin not in ("topology/tree", "topology/block"):
+        return
+    has_yaml = image.files.read(f"{SLURM_DIR}/topology.yaml") and not before(config, "25.05")
+    if has_yaml or not may_control(config):
+        return
+    if image.generated or image.files.shows(f"{SLURM_DIR}/topology.conf"):
+        fix = "write one that lists every node, or delete this line"
+        yield fault(
+            f"`TopologyPlugin` is {plugin}, but there is no topology.conf",
+            value.span,
+            consequence=REFUSED,
+            help="give the nodes a `switch`, or delete this option" if image.generated else fix,
+            option=value.name,
+        )
+    else:
+        image.caveats.skip("Slurm's topology.conf, which was not given")
+
+
+@files_rule
+def unknown_switch(config: Config) -> Findings:
+    """A switch lists a child that has no SwitchName line.
+
+    slurmctld refuses to start.
+
+    Bad:
+
+        ==> topology.conf
+        SwitchName=leaf1 Nodes=n[1-4]
+        SwitchName=spine Switches=leaf[1-2]
+
+    Good:
+
+        ==> topology.conf
+        SwitchName=leaf1 Nodes=n[1-4]
+        SwitchName=spine Switches=leaf1
+    """
+    switches = _whole_tree(config)
+    known = {switch.name for switch in switches}
+    for switch in switches:
+        if (unknown := set(switch.switches) - known) and (value := switch.get("Switches")):
+            fix = "give each a `SwitchName` line, or take it out of the list"
+            respelt = len(unknown) == 1 and did_you_mean(min(unknown), known - {*switch.switches})
+            yield fault(
+                f"`Switches` names {describe(unknown)}, which no `SwitchName` line defines",
+                value.span,
+                consequence=REFUSED,
+                help=respelt or fix,
+                option=value.name,
+            )
+
+
+def _malformations(config: Config) -> Iterator[tuple[Switch, str, str, Span | None]]:
+    firsts: dict[str, Switch] = {}
+    for switch in _tree(config):
+        nodes, children = switch.get("Nodes"), switch.get("Switches")
+        if (first := firsts.setdefault(switch.name, switch)) is not switch:
+            yield switch, "is defined twice", "join the lines, or rename one", first.span
+        elif nodes and children:
+            fix = "give the nodes a leaf switch of their own"
+            yield switch, "has both `Nodes` and `Switches`", fix, None
+        elif not nodes and not children and before(config, "25.05"):
+            yield switch, "has neither `Nodes` nor `Switches`", "give it one, or delete it", None
+    try:
+        TopologicalSorter({name: each.switches for name, each in firsts.items()}).prepare()
+    except CycleError as cycle:
+        route = cycle.args[1][::-1]
+        yield firsts[route[0]], f"is below itself: {' -> '.join(route)}", "break the loop", None
+
+
+@files_rule
+def switches_not_a_tree(config: Config) -> Findings:
+    """A switch is defined twice, is below itself, or has both nodes and switches below it.
+
+    slurmctld refuses to start. Before 25.05 it also does for a switch with nothing below it.
+
+    Bad:
+
+        ==> topology.conf
+        SwitchName=s1 Nodes=n[1-2]
+        SwitchName=s2 Nodes=n[3-4] Switches=s1
+
+    Good:
+
+        ==> topology.conf
+        SwitchName=s1 Nodes=n[1-2]
+        SwitchName=s2 Nodes=n[3-4]
+        SwitchName=top Switches=s[1-2]
+    """
+    for switch, what, fix, other in _malformations(config):
+        yield fault(
+            f"`SwitchName={switch.name}` {what}",
+            switch.span,
+            related=(Label(other, "first here"),) if other else (),
+            consequence=REFUSED,
+            help=fix,
+            option="SwitchName",
+        )
+
+
+def _roots(config: Config) -> dict[str, frozenset[str]]:
+    """The topmost switches above each node. Nothing, if the tree is broken or does not bind."""
+    by_name = {switch.name: switch for switch in _whole_tree(config)}
+    children = {child for switch in by_name.values() for child in switch.switches}
+    if not knows_all_nodes(config) or "topooptional" in flags(config, "TopologyParam"):
+        return {}
+    lists = (value for each in by_name.values() if (value := each.get("Nodes")))
+    unreadable = any(value.hosts is None or "{" in value.text for value in lists)
+    if unreadable or children - by_name.keys() or any(_malformations(config)):
+        return {}
+    above = {name: frozenset(() if name in children else [name]) for name in by_name}
+    order = TopologicalSorter({name: each.switches for name, each in by_name.items()})
+    roots: dict[str, frozenset[str]] = {}
+    for name in reversed(list(order.static_order())):
+        for child in by_name[name].switches:
+            above[child] |= above[name]
+        for node in by_name[name].nodes:
+            roots[node] = roots[node] | above[name] if node in roots else above[name]
+    for line in config.nodes:  # a switch may name a node by its NodeHostname
+        for node, host in zip(line.names, line.hostnames, strict=False):
+            if host in roots:
+                roots.setdefault(node, roots[host])
+    return roots
+
+
+@files_rule
+def node_without_switch(config: Config) -> Findings:
+    """topology.conf leaves out a node of a partition.
+
+    Slurm logs it and starts. A job that needs that node together with others is rejected.
+
+    Bad:
+
+        ==> slurm.conf
+        TopologyPlugin=topology/tree
+        NodeName=n[1-5]
+        PartitionName=batch Nodes=ALL
+        ==> topology.conf
+        SwitchName=s1 Nodes=n[1-4]
+
+    Good:
+
+        ==> slurm.conf
+        TopologyPlugin=topology/tree
+        NodeName=n[1-5]
+        PartitionName=batch Nodes=ALL
+        ==> topology.conf
+        SwitchName=s1 Nodes=n[1-5]
+    """
+    roots = _roots(config)
+    shared = (each.nodes for each in config.partitions if roots and len(each.nodes) > 1)
+    # From 25.05 a node's own line may place it.
+    omitted = {node for nodes in shared for node in nodes if node not in roots}
+    if omitted := {node for node in omitted if not config.node_lines[node].get("Topology")}:
+        fix = "add them to the `Nodes` of a `SwitchName` line"
+        yield doubt(
+            f"no switch in topology.conf has {describe(omitted)}",
+            config.node_lines[min(omitted)].span,
+            consequence="a job that needs one of them together with other nodes is rejected",
+            help="give them a `switch`" if config.image.generated else fix,
+            option="SwitchName",
+        )
+
+
+@files_rule
+def no_common_switch(config: Config) -> Findings:
+    """No switch is above all the nodes of a partition.
+
+    A job runs below one switch, so one that needs nodes on both sides of the gap is rejected.
+    Separate fabrics in separate partitions are fine.
+
+    Bad:
+
+        ==> slurm.conf
+        TopologyPlugin=topology/tree
+        NodeName=n[1-4]
+        PartitionName=batch Nodes=ALL
+        ==> topology.conf
+        SwitchName=s1 Nodes=n[1-2]
+        SwitchName=s2 Nodes=n[3-4]
+
+    Good:
+
+        ==> slurm.conf
+        TopologyPlugin=topology/tree
+        NodeName=n[1-4]
+        PartitionName=batch Nodes=ALL
+        ==> topology.conf
+        SwitchName=s1 Nodes=n[1-2]
+        SwitchName=s2 Nodes=n[3-4]
+        SwitchName=top Switches=s[1-2]
+    """
+    roots = _roots(config)
+    split: dict[str, set[frozenset[str]]] = {}
+    for partition in config.partitions if roots else ():
+        sides = {roots[node] for node in partition.nodes if node in roots}
+        spans_nodes = (most := partition.get("MaxNodes")) is None or most.integer != 1
+        if sides and spans_nodes and not frozenset.intersection(*sides):
+            split[partition.name] = sides
+    if split:
+        tops = describe({top for sides in split.values() for side in sides for top in side})
+        how = "`switch` block" if config.image.generated else "`SwitchName` line with `Switches`"
+        yield doubt(
+            f"no switch in topology.conf is above all the nodes of {describe(split)}",
+            next(each.span for each in config.partitions if each.name in split),
+            consequence="a job that needs nodes on both sides of the gap is rejected",
+            help=f"join {tops} with a {how}, unless jobs must not span them",
+            option="SwitchName",
+        )
