@@ -106,7 +106,8 @@ def compile_site(path: Path) -> Compiled:
     folders = folders_of(site, lowerings)
     rendered = render_all(folders, site.name, report)
     tree = assemble(site, folders, rendered, report)
-    if not any(map(is_fatal, report)):
+    # What would follow from a value that the site is told not to set is beside the point.
+    if not any(is_fatal(f) or f.rule == Code.DERIVED_OPTION for f in waivers.remaining(report)):
         said = {(found.rule, found.file, found.line) for found in report}  # a reader may agree
         findings = _check_output(site, folders, Readback(site, rendered))
         report.extend(f for f in findings if (f.rule, f.file, f.line) not in said)

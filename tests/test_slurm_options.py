@@ -36,7 +36,7 @@ def record(built, start):
         ("Killwait = 3", "KillWait=3"),
         ("TaskPlugin = affinity", "TaskPlugin=task/affinity"),
         ('PrologFlags = "alloc,x11"', "PrologFlags=Alloc,X11"),
-        ("AccountingStorageTRES += [license/x]", "AccountingStorageTRES=license/x"),
+        ("Licenses += [a:1, b:2]", "Licenses=a:1,b:2"),
         ("SuspendExcNodes = work - n2", "SuspendExcNodes=n[1,3-4]"),
         ('SuspendExcNodes = "n[1-4]:2"', "SuspendExcNodes=n[1-4]:2"),
         ('MailProg = "/opt/my mail#1"', r'MailProg="/opt/my mail\#1"'),

@@ -14,6 +14,7 @@ from hacfg.rules.registry import fault
 @frozen
 class SharedFolder:
     site: Site
+    generated: bool  # then the site has a field for it, and the option is no help
     option: str
     path: str
     span: Span
@@ -46,9 +47,10 @@ class SharedFolder:
 
     def _advice(self) -> str:
         shared = [each.path for each in self.site.storage if not self.hosts - each.mounted_on]
+        it = "it" if self.generated else f"`{self.option}`"
         if shared:
-            return f"put it under {in_words(shared, 'or')}, which {self._all} mount"
-        return f"put it on a file system that {self._all} mount, and declare that as `storage`"
+            return f"put {it} under {in_words(shared, 'or')}, which {self._all} mount"
+        return f"put {it} on a file system that {self._all} mount, and declare that as `storage`"
 
     @property
     def _all(self) -> str:

@@ -22,7 +22,12 @@ def _state(deployment: Deployment) -> Iterator[tuple[SlurmConfig, SharedFolder]]
             hosts = site.hosts_named(controller.name for controller in config.controllers)
             backup = config.controllers[1].span
             span = given.span if given else backup
-            yield config, SharedFolder(site, "StateSaveLocation", path, span, hosts, backup)
+            yield (
+                config,
+                SharedFolder(
+                    site, config.image.generated, "StateSaveLocation", path, span, hosts, backup
+                ),
+            )
 
 
 def _queues(deployment: Deployment) -> Iterator[tuple[Site, list[HTCondorConfig], HostSet, Value]]:
@@ -49,7 +54,9 @@ def _spools(deployment: Deployment) -> Iterator[SharedFolder]:
                     paths[value.text.removeprefix("file:")] = value
             for path, value in paths.items():
                 span = value.span if value.given else listed.span
-                yield SharedFolder(site, value.name, path, span, hosts, listed.span)
+                yield SharedFolder(
+                    site, config.image.generated, value.name, path, span, hosts, listed.span
+                )
 
 
 @rule
@@ -125,7 +132,7 @@ def auth_dir_not_shared(deployment: Deployment) -> Findings:
                 queue.at["clients" if queue.clients else "hosts"],
             )
             yield from SharedFolder(
-                site, folder.name, folder.text, folder.span, users, span
+                site, config.image.generated, folder.name, folder.text, folder.span, users, span
             ).unshared(
                 "not every host that uses the queue can see its folder for authentication",
                 "users there could not prove who they are to a schedd on another host",
