@@ -1,0 +1,1 @@
+"""ClassAd expressions: their syntax, and the names that HTCondor gives a meaning."""
