@@ -1,0 +1,241 @@
+"""References to macros that HTCondor expands to nothing, for ever, or not at all."""
+
+import re
+from collections.abc import Iterator
+
+from hacfg.diagnostics import Label, Span, in_words
+from hacfg.htcondor.classad.syntax import Flaw, Node, parse
+from hacfg.htcondor.config import Config, Definition, Reference
+from hacfg.htcondor.definitions import DETECTED
+from hacfg.htcondor.macros import REFERENCE, TEMPLATE
+from hacfg.htcondor.names import CATALOG
+from hacfg.rules.htcondor.usage import Option, graded, subject, unquoted, usage_of, within
+from hacfg.rules.registry import Findings, fault, htcondor_rule
+
+_NUMBERS = ("int", "float", "size", "duration")
+_MOST_SUGGESTIONS = 50
+_NAME = r"[A-Za-z_][\w.]*+"
+_MISSPELT = re.compile(
+    rf"\(\$({_NAME})\)|(?<!\$)\$\{{({_NAME})\}}|\$\[({_NAME})\]|\$ +\(({_NAME})\)"
+    rf"|\$(?i:ENV)\{{({_NAME})\}}|\$(?:env|Env)\(({_NAME})\)|(?<!\$)\$([A-Za-z_]\w*+)(?![({{])"
+)
+_NO_DOLLAR = re.compile(
+    r"(?<![\w$)])\(([A-Z][A-Z_]++)\)|(?<![^\s,@])([A-Z]++_[A-Z_]++)(?![^\s,:/])"
+)
+
+
+def breaks_expression(reference: Reference) -> bool:
+    """Whether a line leaves a gap in an expression for want of this one macro."""
+
+    def filled(gap: str) -> str:
+        def fill(found: re.Match[str]) -> str:
+            return gap if found["name"] == reference.name else "1"
+
+        return REFERENCE.sub(fill, reference.within.raw.text)
+
+    return isinstance(parse(filled("1"), True), Node) and isinstance(parse(filled(""), True), Flaw)
+
+
+def _neighbours(reference: Reference) -> tuple[str, str]:
+    text, span = reference.span.source.text, reference.span
+    before = text[span.start - 1] if span.start > reference.within.raw.span.start else ""
+    return before.strip(", \t\n"), text[span.end : span.end + 1].strip(", \t\r\n\\")
+
+
+def _damage(config: Config, reference: Reference, option: Option, broken: set[str]) -> str | None:
+    """What an empty macro does to an option, if that is sure to matter."""
+    value, (before, after) = usage_of(config).value(option.definition.key), _neighbours(reference)
+    if not value or not value.given:
+        return f"`{option.name}` comes out empty" if option.is_vital else None
+    if option.is_expression or option.type in _NUMBERS:
+        invalid = option.name in broken or isinstance(parse(value.text, True), Flaw)
+        gap = invalid and value.certain and breaks_expression(reference)
+        return f"`{option.name}` is left with a gap, and does not parse" if gap else None
+    if re.fullmatch(r"SLOT_TYPE_[0-9]+", option.definition.key) and before == "=" and not after:
+        return f"`{option.name}` is left without an amount, which the startd refuses"
+    if option.type == "path" and not before and after == "/":
+        return f"`{option.name}` loses the start of its path"
+    if option.is_vital and option.type != "path" and (before in ("@", ".") or after in (":", ".")):
+        return f"a name in `{option.name}` loses a part"
+    return None
+
+
+def _meant(config: Config, reference: Reference) -> str | None:
+    """Stricter than most suggestions, as many of HTCondor's names start with the same word."""
+    from rapidfuzz import distance, process  # only a run with mistakes pays for the import
+
+    own = (each.name.text for each in usage_of(config).last.values())
+    names = [*own, *sorted(DETECTED), *CATALOG.table("options")]
+    close = process.extract(
+        reference.name,
+        [each for each in names if each.upper() != reference.within.key],
+        scorer=distance.OSA.distance,
+        processor=lambda name: name.upper().replace("_", ""),
+        score_cutoff=min(len(reference.name) // 4, 2),
+    )
+    return next((name for name, _, _ in close if config.get(name)), None)
+
+
+@htcondor_rule
+def undefined_macro(config: Config) -> Findings:
+    """A value refers to a macro that nothing sets.
+
+    HTCondor puts nothing in its place, and says nothing. It is an error if that empties an option
+    that the pool depends on, or breaks an expression, a path or a host's name. HTCondor's own
+    options that have no default, such as `$(FLOCK_FROM)`, may be left unset; for a macro of your
+    own, `$(NAME:)` says that it is optional, or comes from the daemon's environment.
+
+    Bad:
+
+        ==> pool.conf
+        CentralManager = cm.demo.test
+        CONDOR_HOST = $(CentralManger)
+
+    Good:
+
+        ==> pool.conf
+        CentralManager = cm.demo.test
+        CONDOR_HOST = $(CentralManager)
+    """
+    if not config.undefined:
+        return
+    if not config.whole:
+        config.image.caveats.skip("whether each macro is defined, as some files are out of sight")
+        return
+    usage = usage_of(config)
+    broken = {each.option.name for each in usage.expressions if isinstance(each.tree, Flaw)}
+    for count, reference in enumerate(config.undefined):
+        name, line = reference.name, reference.within
+        option = usage.reader(line)
+        if not option:
+            continue
+        damage = _damage(config, reference, option, broken)
+        needed = damage and (option.is_expression or not option.is_vital)
+        if usage.spec(name) and not needed:
+            continue
+        fix = f"set `{name}`, or give a default: `$({name}:…)`"
+        if count < _MOST_SUGGESTIONS and (meant := _meant(config, reference)):
+            fix = f"did you mean `{meant}`?"
+        yield graded(line, bool(damage))(
+            f"{subject(line, option)} refers to `{name}`, which nothing sets",
+            reference.span,
+            consequence=damage or "HTCondor puts nothing in its place",
+            help=fix,
+        )
+
+
+@htcondor_rule
+def macro_cycle(config: Config) -> Findings:
+    """Macros refer to each other in a ring.
+
+    A reference is expanded when the value is used, with the last value of each name. Only a
+    reference to the very name being set means "the value so far". A daemon or a command that asks
+    for a name in a ring hangs.
+
+    Bad:
+
+        ==> pool.conf
+        CONDOR_HOST = $(COLLECTOR_HOST)
+
+    Good:
+
+        ==> pool.conf
+        CONDOR_HOST = cm.demo.test
+    """
+    usage = usage_of(config)
+    for cycle in config.cycles:
+        lines = [usage.last.get(name.upper()) for name in cycle.names]
+        read = any(not line or usage.reader(line) or not line.given for line in lines)
+        first = next((line for line in lines if line and line.raw.span == cycle.span), None)
+        names = [f"`{name}`" for name in sorted(cycle.names)]
+        names[6:] = ["others"] if names[6:] else []
+        verb = "refer to each other" if names[1:] else "refers to itself"
+        yield (graded(first, read) if first else fault)(
+            f"{in_words(names)} {verb} without end",
+            cycle.span,
+            related=tuple(Label(span, "part of the ring") for span in cycle.spans[1:6]),
+            consequence="a daemon or a command that asks for one of them hangs",
+            help="give one of them a value of its own; a default may be part of the ring",
+        )
+
+
+def _is_macro(config: Config, name: str, line: Definition) -> bool:
+    return name.upper() != line.key and bool(name.upper() in DETECTED or config.get(name))
+
+
+def _misspellings(
+    config: Config, line: Definition, option: Option
+) -> Iterator[tuple[Span, str, bool]]:
+    """Each reference in another notation, its fix, and whether it surely means a macro."""
+    written = line.raw.span.text
+    bare = unquoted(written)
+    # A comment, or a line that has run into this one, has a rule of its own.
+    stray = re.search(r"\s#" if option.is_expression else r"\s#|\s\w++\s*=", bare)
+    end = stray.start() if stray else len(bare)
+    for found in _MISSPELT.finditer(written, 0, end):
+        name, span = found[found.lastindex or 0], within(line.raw.span, *found.span())
+        quoted = bare[found.start()] == " "
+        if found[5] or found[6]:
+            yield span, f"write `$ENV({name})`", not (quoted or option.is_foreign)
+        elif _is_macro(config, name, line):
+            if found[1] or not option.is_foreign:
+                yield span, f"write `$({name})`", not (quoted or option.is_foreign)
+        elif not (quoted or option.is_foreign):
+            fix = f"write `$({name})` for a macro, or `$ENV({name})` for the environment"
+            yield span, fix, bool(found[1])
+    if (option.is_vital or option.type == "path") and not option.is_expression:
+        for found in _NO_DOLLAR.finditer(bare, 0, end):
+            name = found[1] or found[2]
+            lists_names = option.plain.endswith(("_LIST", "_METHODS")) and "HAD" not in option.plain
+            if (found[1] or not lists_names) and _is_macro(config, name, line):
+                yield within(line.raw.span, *found.span()), f"write `$({name})`", True
+
+
+def _literal_fix(reference: Reference) -> str:
+    text = reference.span.text
+    if not text.endswith(")") or not re.fullmatch(r"[\w.]+", reference.name):
+        return "write `$(NAME)`: close the bracket, and keep blanks and signs out of the name"
+    return "a default cannot hold signs such as `-`, `@` or `*`: put it into a macro, `$(X:$(Y))`"
+
+
+@htcondor_rule
+def malformed_macro(config: Config) -> Findings:
+    """A reference to a macro is written so that HTCondor does not expand it.
+
+    Only `$(NAME)` is expanded. `($NAME)`, `${NAME}`, `$NAME`, `(NAME)` and a `$(` that is not
+    closed stay in the value as they stand. So does a reference whose default holds a sign, as in
+    `$(HOST:cm-1)`. Arguments and environments may hold a shell's variables.
+
+    Bad:
+
+        ==> security.conf
+        UID_DOMAIN = demo.test
+        ALLOW_DAEMON = condor@($UID_DOMAIN)
+
+    Good:
+
+        ==> security.conf
+        UID_DOMAIN = demo.test
+        ALLOW_DAEMON = condor@$(UID_DOMAIN)
+    """
+    usage = usage_of(config)
+    slips = [
+        (line, *slip)
+        for line in usage.lines
+        if (option := usage.reader(line)) and not TEMPLATE.search(line.raw.text)
+        for slip in _misspellings(config, line, option)
+    ]
+    for reference in config.literal:
+        option = usage.reader(reference.within)
+        shell = option and option.is_foreign and not re.fullmatch(r"[\w.]+", reference.name)
+        if option and not shell:
+            slips.append((reference.within, reference.span, _literal_fix(reference), True))
+    for line, span, fix, sure in slips:
+        shown = re.split(r"[:\s]", span.text.replace("$ ", "$"))[0][:60]
+        shown = span.text if re.fullmatch(r"[\w$(){}\[\]. ]{1,60}", span.text) else f"{shown}…"
+        yield graded(line, sure)(
+            f"HTCondor does not expand `{shown}` in {subject(line, usage.reader(line))}",
+            span,
+            consequence="it stays in the value as it stands",
+            help=fix,
+        )
