@@ -1,0 +1,269 @@
+"""Names in expressions that will be undefined: text, macros and slips taken for attributes.
+
+Sites and jobs invent attributes freely, so an unknown name alone is never a finding.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from hacfg.diagnostics import Label
+from hacfg.htcondor.classad.names import attributes
+from hacfg.htcondor.classad.syntax import Kind, Node
+from hacfg.htcondor.config import Config
+from hacfg.rules.htcondor.usage import Expression, graded, once, plain, usage_of
+from hacfg.rules.registry import Findings, doubt, htcondor_rule
+
+_SCOPE = re.compile(r"(?i)(?:MY|TARGET|OTHER|SELF|PARENT|JOB|MACHINE|SLOT)\.")
+# The startd puts these options into its ad under their own names.
+_POLICY = re.compile(
+    r"(?:SUSPEND|CONTINUE|PREEMPT|KILL|WANT_\w+|CLAIM_WORKLIFE|PERIODIC_CHECKPOINT|HIBERNATE"
+    r"|(?:START|EVICT)_BACKFILL)(?:_VANILLA|_VM)?|MY|TARGET"
+)
+_COMPOSED = re.compile(r"^(?:SLOT[0-9]+_|VM[0-9]+_|RECENT|MATCH_EXP_|MATCH_|MACHINEATTR)|_RAW$")
+_OF_RESOURCE = ("", "Request", "Total", "TotalSlot", "Assigned", "Detected", "Child", "Available")
+_HOLDS_TEXT = re.compile(
+    r"(?:REMOTE)?(?:OWNER|USER|GROUP)|ACCOUNTINGGROUP|ACCTGROUP(?:USER)?|(?:CLIENT)?MACHINE|NAME"
+    r"|OPSYS(?:ANDVER|NAME|SHORTNAME)?|ARCH|(?:UID|FILESYSTEM|NT)DOMAIN|SLOTTYPE|STATE|ACTIVITY"
+    r"|CMD|SCHEDULER|SUBMITTERGROUP|MYTYPE|X509USERPROXY(?:VONAME|SUBJECT)|CONCURRENCYLIMITS"
+)
+_FIXED_TEXT = {
+    "STATE": "OWNER UNCLAIMED MATCHED CLAIMED PREEMPTING BACKFILL DRAINED",
+    "ACTIVITY": "IDLE BUSY SUSPENDED VACATING KILLING BENCHMARKING RETIRING",
+    "OPSYS": "LINUX WINDOWS OSX MACOS FREEBSD",
+    "ARCH": "X86_64 INTEL AARCH64 PPC64LE",
+    "SLOTTYPE": "STATIC PARTITIONABLE DYNAMIC",
+}
+_TAKES_TEXT = re.compile(r"(?i)stringListI?Member|regexp|stri?cmp")
+_WORDS = re.compile(r"[A-Za-z_]\w*(?:[-./]\w+)*|'[^']*'")
+_TRUTHS = ("YES", "NO", "ON", "OFF", "T", "F")
+_MOST_UNKNOWN = 500
+
+
+def _attribute(node: Node) -> str:
+    """`Memory` for `TARGET.Memory`; a record's name for one of its fields."""
+    scope = _SCOPE.match(node.name)
+    return node.name[scope.end() if scope else 0 :].partition(".")[0].strip("'")
+
+
+class _Vocabulary:
+    """The attributes of one host's ads, as far as its files show them."""
+
+    def __init__(self, config: Config) -> None:
+        self.config, self.usage = config, usage_of(config)
+        self.own = dict(self.usage.advertised)
+        for key, line in self.usage.last.items():
+            if found := re.fullmatch(r"MACHINE_RESOURCE_(?:INVENTORY_)?(\w+)", plain(key)):
+                names = (prefix + line.name.text[-len(found[1]) :] for prefix in _OF_RESOURCE)
+                self.own.update((name.upper(), name) for name in names)
+            elif self.usage.is_script(line):
+                names_set = re.findall(r"(?i)(?:set_|SET\s+|DEFAULT\s+)(\w+)", line.raw.text)
+                self.own.update((name.upper(), name) for name in names_set)
+
+    def knows(self, name: str) -> bool:
+        keys = (name.upper(), _COMPOSED.sub("", name.upper()))
+        return any(it in self.own or it in attributes() or _POLICY.fullmatch(it) for it in keys)
+
+    def unknown(self) -> Iterator[tuple[Expression, Node]]:
+        for expression, tree in self.trees():
+            names = (node for node in tree.walk(into_records=False) if node.kind is Kind.NAME)
+            yield from ((expression, it) for it in names if not self.knows(_attribute(it)))
+
+    def trees(self) -> Iterator[tuple[Expression, Node]]:
+        return ((it, it.tree) for it in self.usage.expressions if isinstance(it.tree, Node))
+
+    def is_macro(self, expression: Expression, node: Node) -> bool:
+        name = re.sub(r"(?i)^MY\.", "", node.name)
+        if not name.isidentifier() or name.upper() == expression.option.plain or self.knows(name):
+            return False
+        line = self.usage.last.get(name.upper())
+        if line and line.given:
+            return True
+        # A short default such as MAIL or LOCAL is more likely to be a word.
+        distinct = name in ("MINUTE", "HOUR") or len(name) > 6
+        return distinct and not name.islower() and bool(self.config.get(name))
+
+    def meant(self, node: Node) -> str | None:
+        name = _attribute(node)
+        if self.knows(name):
+            return None
+        if node.name.upper().startswith(f"{name.upper()}.") and _nearest(name, ("TARGET",), 1):
+            return "TARGET"
+        slips = 0 if len(name) < 6 else 1 if len(name) < 13 else 2
+        return _nearest(name, tuple(self.own.values()), slips) or _nearest(name, None, slips)
+
+    def holds_text(self, node: Node) -> bool:
+        key = _attribute(node).upper() if node.kind is Kind.NAME else ""
+        value = self.config.get(key) if key in self.own else None
+        return bool(_HOLDS_TEXT.fullmatch(key) or (value and value.text.startswith('"')))
+
+
+@lru_cache(maxsize=1024)
+def _nearest(name: str, among: tuple[str, ...] | None, slips: int) -> str | None:
+    from rapidfuzz import distance, process  # only a run with unknown names pays for the import
+
+    close = process.extract(
+        name,
+        list(attributes().values() if among is None else among),
+        scorer=distance.OSA.distance,
+        processor=str.upper,
+        score_cutoff=slips,
+    )
+    stem = re.sub("[0-9]", "", name.upper())  # HasCuda11 is no slip for HasCuda12
+    return next((it for it, _, _ in close if re.sub("[0-9]", "", it.upper()) != stem), None)
+
+
+def _candidates(
+    words: _Vocabulary, expression: Expression, tree: Node
+) -> Iterator[tuple[Node, str]]:
+    """Operands where text belongs, each with the attribute that it is compared with."""
+    option = expression.option
+    truth = option.type == "expr" and tree.name.upper() in _TRUTHS
+    if truth or option.advertised or option.plain.endswith("_REASON"):
+        yield tree, ""
+    for node in tree.walk(into_records=False):
+        compares = node.kind is Kind.CALL and _TAKES_TEXT.fullmatch(node.name)
+        if (compares or node.kind is Kind.EQUALITY) and len(node.parts) == 2:
+            for one, other in (node.parts, node.parts[::-1]):
+                if words.holds_text(other):
+                    yield one, _attribute(other).upper()
+
+
+def _is_text(words: _Vocabulary, expression: Expression, node: Node, beside: str) -> bool | None:
+    """True if it is surely meant as text, False if it probably is, and otherwise None."""
+    text = expression.text[node.start : node.end]
+    names = [each for each in node.walk() if each.kind is Kind.NAME]
+    if not names or not _WORDS.fullmatch(text) or _SCOPE.match(text):
+        return None
+    if text.upper() in _FIXED_TEXT.get(beside, "").split() or text.upper() in _TRUTHS:
+        return None if text.upper() in words.own else True
+    if any(words.is_macro(expression, each) for each in names):
+        return None
+    if text.startswith("'"):
+        return None if words.knows(text.strip("'")) else True
+    if any(words.knows(_attribute(each)) for each in names) or words.meant(names[0]):
+        return None
+    if not text.isidentifier():
+        return text.islower()
+    if re.search(r"[a-z][A-Z]|[A-Z]\w*_\w*[a-z]", text):
+        return None  # spelt as attributes are
+    return text.islower() and words.config.whole
+
+
+def _unquoted(words: _Vocabulary) -> Iterator[tuple[Expression, Node, bool]]:
+    for expression, tree in words.trees():
+        for node, beside in _candidates(words, expression, tree):
+            if (sure := _is_text(words, expression, node, beside)) is not None:
+                yield expression, node, sure
+
+
+def _unquoted_findings(config: Config) -> Findings:
+    for expression, node, sure in _unquoted(_Vocabulary(config)):
+        option, word = expression.option, expression.text[node.start : node.end].strip("'")[:60]
+        truth = word.upper() in _TRUTHS
+        yield graded(option.definition, sure)(
+            f"`{option.name}` reads `{word}` as an attribute, not as text",
+            expression.locate(node),
+            consequence="no ad is known to have one, so it is undefined and equals no text",
+            help="write `True` or `False`" if truth else f'write `"{word}"`, in double quotes',
+        )
+
+
+@htcondor_rule
+def unquoted_string(config: Config) -> Findings:
+    """Text in an expression has no double quotes, so it is read as an attribute.
+
+    The expression parses, but the attribute is undefined: `Owner == ann` is true for no job.
+    Single quotes make an attribute's name too. A word that is spelt as attributes are, such as
+    `MachineOwner`, is taken to be one.
+
+    Bad:
+
+        ==> policy.conf
+        START = Owner == pipeline
+
+    Good:
+
+        ==> policy.conf
+        START = Owner == "pipeline"
+    """
+    yield from once(_unquoted_findings(config))
+
+
+def _bare_macros(config: Config) -> Findings:
+    words = _Vocabulary(config)
+    for expression, node in words.unknown():
+        if not words.is_macro(expression, node):
+            continue
+        name, option = _attribute(node), expression.option
+        line = words.usage.last.get(name.upper())
+        if line and line.given and not config.whole:
+            config.image.caveats.skip("whether a file out of sight makes attributes of macros")
+            continue
+        yield doubt(
+            f"`{option.name}` uses the macro `{name}` as if it were an attribute",
+            expression.locate(node),
+            related=(Label(line.name.span, "a macro"),) if line and line.given else (),
+            consequence="expressions cannot see macros, so it is undefined unless an ad has it",
+            help=f"write `$({name})`, or list it in STARTD_ATTRS or its kin",
+            option=option.name,
+        )
+
+
+@htcondor_rule
+def macro_as_attribute(config: Config) -> Findings:
+    """An expression names a macro without `$()`.
+
+    A bare name is looked up in the machine's and the job's ad, not in the configuration. Unless
+    `STARTD_ATTRS` or its kin puts the macro there, it is undefined.
+
+    Bad:
+
+        ==> policy.conf
+        LONG_CLAIM = 7200
+        CLAIM_WORKLIFE = ifThenElse(Cpus > 1, LONG_CLAIM, 600)
+
+    Good:
+
+        ==> policy.conf
+        LONG_CLAIM = 7200
+        CLAIM_WORKLIFE = ifThenElse(Cpus > 1, $(LONG_CLAIM), 600)
+    """
+    yield from once(_bare_macros(config))
+
+
+def _slips(config: Config) -> Findings:
+    words = _Vocabulary(config)
+    for count, (expression, node) in enumerate(words.unknown()):
+        if count >= _MOST_UNKNOWN:
+            config.image.caveats.skip(f"the spelling of attributes past {_MOST_UNKNOWN} unknown")
+            return
+        span = expression.find(rf"(?<!\w)(?<!\$\(){re.escape(_attribute(node))}(?!\w)")
+        if span and not words.is_macro(expression, node) and (meant := words.meant(node)):
+            yield doubt(
+                f"`{expression.option.name}` refers to `{_attribute(node)}`, which looks misspelt",
+                span,
+                consequence="unless a job or a machine brings such an attribute, it is undefined",
+                help=f"did you mean `{meant}`?",
+                option=expression.option.name,
+            )
+
+
+@htcondor_rule
+def misspelt_attribute(config: Config) -> Findings:
+    """An expression names an attribute that is a letter or two away from a known one.
+
+    An attribute that no ad has is undefined, without any message. Known are HTCondor's own, and
+    those that the host's files advertise. Any other name is taken to be the site's invention.
+
+    Bad:
+
+        ==> policy.conf
+        START = TARGET.RequestMemeory <= 8192
+
+    Good:
+
+        ==> policy.conf
+        START = TARGET.RequestMemory <= 8192
+    """
+    yield from once(_slips(config))

@@ -1,0 +1,183 @@
+"""ClassAd expressions that do not parse, or call a function that is not there."""
+
+import re
+
+from hacfg.diagnostics import Span, did_you_mean
+from hacfg.htcondor.classad.names import functions
+from hacfg.htcondor.classad.syntax import Flaw, Kind, Node, parse
+from hacfg.htcondor.config import Config
+from hacfg.rules.htcondor.lines import inner_comment, swallowed, trailing_comment
+from hacfg.rules.htcondor.macros import breaks_expression
+from hacfg.rules.htcondor.usage import UNITS_UNTIL, Expression, Option, graded, once, usage_of
+from hacfg.rules.registry import Findings, htcondor_rule
+
+_STOPS_STARTD = re.compile(
+    r"(?:START|SUSPEND|CONTINUE|PREEMPT|KILL|WANT_SUSPEND|WANT_VACATE)(?:_VANILLA)?|RANK|IS_OWNER"
+    r"|WANT_HOLD(?:_REASON|_SUBCODE)?|CLAIM_WORKLIFE|MAXJOBRETIREMENTTIME|MACHINEMAXVACATETIME"
+)
+_OCTAL_REFUSED_SINCE = "8.8"
+_TEXT = re.compile(r"[\w\s/\\.,:@*~+-]+")
+_OPERATORS = {"and": "&&", "or": "||", "not": "!"}
+_SWAPPED = {"=>": ">=", "=<": "<=", "<>": "!=", "===": "=?=", "!==": "=!=", "=!": "!="}
+
+
+def _has_other_cause(config: Config, expression: Expression, flaw: Flaw) -> bool:
+    """Whether one of the rules on lines and macros has the better thing to say."""
+    usage, parts = usage_of(config), expression.parts
+    if flaw.found == "$" or any(each.within in parts for each in config.literal):
+        return True
+    if any(trailing_comment(it) or inner_comment(it) or any(swallowed(usage, it)) for it in parts):
+        return True
+    undefined = config.undefined if config.whole else ()
+    return any(each.within in parts and breaks_expression(each) for each in undefined)
+
+
+def _account(flaw: Flaw) -> str:
+    if flaw.unclosed:
+        return f"a `{flaw.found}` is not closed"
+    if flaw.found.startswith('"'):
+        return "a string is out of place"
+    return f"`{flaw.found[:30]}` is out of place" if flaw.found else "it ends too soon"
+
+
+def _fix(expression: Expression, flaw: Flaw) -> str:
+    text, found, first = expression.text, flaw.found, expression.parts[0]
+    before = text[: flaw.offset].rstrip()
+    around = text[max(flaw.offset - 2, 0) : flaw.offset + 3]
+    words = {found.lower(), before[-4:].lower().strip(" (")}
+    hints = [
+        *((old in around, f"write `{new}` for `{old}`") for old, new in _SWAPPED.items()),
+        (found == "=", "write `==` to compare, or `=?=` if a side may be undefined"),
+        *((old in words, f"write `{new}` for `{old}`") for old, new in _OPERATORS.items()),
+        (not found.isascii(), "use plain ASCII quotes, signs and blanks"),
+        (
+            re.fullmatch(r"(?i)[0-9.]+[kmgtb]i?b?|[kmgt]i?b", found),
+            f"write a plain number: a unit is one letter, and only before {UNITS_UNTIL}",
+        ),
+        (re.fullmatch("0[0-9]+", found), "write the number without a leading zero"),
+        (
+            first.extends and found in ("&&", "||", ")") and not before.strip("( "),
+            f"`$({first.name.text})` is empty here: write `$({first.name.text}:true)`, or `:false`",
+        ),
+        (found and _TEXT.fullmatch(text), "if it is text, put it in double quotes"),
+        (flaw.unclosed or found in (")", "}", "]"), "check the brackets, quotes and operands"),
+        (not found, "finish it; a line that goes on must end in a backslash"),
+    ]
+    otherwise = "put an operator between any two values, and text in double quotes"
+    return next((hint for applies, hint in hints if applies), otherwise)
+
+
+def _place(expression: Expression, flaw: Flaw) -> Span:
+    """The flaw is in the expanded text, so look for it in the lines by what stands around it."""
+    text, start, end = expression.text, flaw.offset, flaw.offset + len(flaw.found)
+    for left, right in ((12, 12), (12, 0), (0, 12), (4, 0)) if flaw.found else ():
+        before, after = text[max(start - left, 0) : start], text[end : end + right]
+        for part in expression.parts if (before + after).strip() else ():
+            span = part.raw.span
+            if span.text.count(context := before + flaw.found + after) == 1:
+                at = span.start + span.text.index(context) + len(before)
+                return span.source.span(at, at + len(flaw.found))
+    return expression.parts[0].raw.span
+
+
+def _effect(option: Option) -> str:
+    if option.spec and _STOPS_STARTD.fullmatch(option.plain):
+        return "a startd that reads it does not start"
+    if option.advertised:
+        return "the attribute is left out of the ad"
+    return "the daemon that reads it ignores it, or exits"
+
+
+def _unparsable(config: Config) -> Findings:
+    for expression in usage_of(config).expressions:
+        flaw, option = expression.tree, expression.option
+        if not isinstance(flaw, Flaw) or _has_other_cause(config, expression, flaw):
+            continue
+        if not expression.certain and flaw.found != "=":  # no macro could mend a lone `=`
+            continue
+        octal = bool(re.fullmatch("0[0-7]+", flaw.found))
+        if octal and not config.version.at_least(_OCTAL_REFUSED_SINCE):
+            continue
+        once_valid = octal or isinstance(parse(expression.text, True), Node)
+        dated = once_valid and not config.version_is_given
+        yield graded(option.definition, not dated)(
+            f"`{option.name}` is not a ClassAd expression: {_account(flaw)}",
+            _place(expression, flaw),
+            consequence=_effect(option),
+            help=_fix(expression, flaw),
+        )
+
+
+@htcondor_rule
+def bad_expression(config: Config) -> Findings:
+    """A policy, or an attribute in `STARTD_ATTRS` or `SUBMIT_ATTRS`, does not parse.
+
+    The startd exits if it is `START` or one of its kin. An attribute is left out of the ad with
+    only a line in a log. The usual causes are `=` for `==`, a bracket too few, and a path or other
+    text without quotes. From 23.9 a number cannot have a unit, as in `4G`.
+
+    Bad:
+
+        ==> policy.conf
+        Scratch = /scratch/condor
+        STARTD_ATTRS = $(STARTD_ATTRS) Scratch
+
+    Good:
+
+        ==> policy.conf
+        Scratch = "/scratch/condor"
+        STARTD_ATTRS = $(STARTD_ATTRS) Scratch
+    """
+    yield from once(_unparsable(config))
+
+
+def _bad_calls(config: Config, expression: Expression, tree: Node) -> Findings:
+    option, known = expression.option, functions()
+    for call in (node for node in tree.walk() if node.kind is Kind.CALL):
+        function = known.get(call.name.upper())
+        if function and (function.since == "8.0" or config.version.at_least(function.since)):
+            continue
+        if function:
+            problem, fix = f"which came in {function.since}", "upgrade HTCondor, or do without it"
+            sure = config.version_is_given
+        elif config.get("CLASSAD_USER_LIBS") or config.get("CLASSAD_USER_PYTHON_MODULES"):
+            config.image.caveats.skip("ClassAd functions that a library of the site's may add")
+            continue
+        else:
+            names = (each.name for each in known.values())
+            near = did_you_mean(call.name, names)
+            problem, fix = "which is no ClassAd function", near or "see the manual's list of them"
+            if call.name.lower() in _OPERATORS:
+                fix = f"write `{_OPERATORS[call.name.lower()]}` for `{call.name}`"
+            sure = config.whole or bool(near)
+        yield graded(option.definition, sure)(
+            f"`{option.name}` calls `{call.name}`, {problem}",
+            expression.locate(call),
+            consequence="the call gives `error`, which is neither true nor false",
+            help=fix,
+        )
+
+
+@htcondor_rule
+def unknown_function(config: Config) -> Findings:
+    """An expression calls a function that the release does not have.
+
+    It parses, so the daemon starts. The call then gives `error`: a `START` that depends on it runs
+    no job, and a policy never fires. Nothing is reported if `CLASSAD_USER_LIBS` adds functions.
+
+    Bad:
+
+        ==> policy.conf
+        START = stringListMembr(Owner, "ann,bob")
+
+    Good:
+
+        ==> policy.conf
+        START = stringListMember(Owner, "ann,bob")
+    """
+    yield from once(
+        finding
+        for expression in usage_of(config).expressions
+        if isinstance(expression.tree, Node)
+        for finding in _bad_calls(config, expression, expression.tree)
+    )
