@@ -1,0 +1,152 @@
+"""ALLOW and DENY lists, read and matched as HTCondor does. No rule is here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from attrs import frozen
+
+from hacfg.htcondor.config import Value, split
+from hacfg.rules.htcondor.security_policy import Policy
+
+UNAUTHENTICATED = "unauthenticated@unmapped"
+POOL_KEY_IDENTITY = "condor@password"  # from 23.9; condor_pool before
+
+_ANY_HOST = ("*", "*.*", "*.*.*.*", "0.0.0.0/0", "0.0.0.0/0.0.0.0", "::/0", "[::]/0")
+_NETWORK = re.compile(r"[0-9.]+/[0-9.]+|[0-9a-f:\[\]]*:[0-9a-f:\[\]]*/[0-9]+")
+_IMPLIED_BY = {"READ": ("WRITE", "NEGOTIATOR", "CONFIG"), "WRITE": ("ADMINISTRATOR", "DAEMON")}
+
+
+def matches(pattern: str, text: str) -> bool:
+    """One `*` stands for any text, or one at each end. Both are in lower case."""
+    if len(pattern) > 2 and pattern[0] == pattern[-1] == "*":
+        return pattern[1:-1] in text
+    head, star, tail = pattern.partition("*")
+    if not star:
+        return pattern == text
+    return text.startswith(head) and text[len(head) :].endswith(tail.rstrip("*"))
+
+
+@frozen
+class Entry:
+    text: str
+    user: str
+    host: str
+
+    @classmethod
+    def parse(cls, text: str) -> Entry:
+        lower = text.lower()
+        user, slash, host = lower.partition("/")
+        if not slash:
+            user, host = (lower, "*") if "@" in lower else ("*", lower)
+        elif _NETWORK.fullmatch(lower):
+            user, host = "*", lower
+        return cls(text, user, host)
+
+    @property
+    def any_user(self) -> bool:
+        return self.user in ("*", "*@*")
+
+    @property
+    def any_host(self) -> bool:
+        return self.host in _ANY_HOST
+
+    def may_name(self, identity: str) -> bool:
+        """Where a domain is unknown on either side, only the accounts are compared."""
+        identity = identity.lower()
+        if "$(" not in self.user + identity:
+            return matches(self.user, identity)
+        account = self.user.partition("@")[0]
+        return "$(" in account or matches(account, identity.partition("@")[0])
+
+
+@lru_cache(maxsize=16)  # a list may name every host of a pool
+def _parsed(text: str) -> tuple[Entry, ...]:
+    return tuple(map(Entry.parse, split(text)))
+
+
+@frozen
+class Access:
+    """Who has one level of access to one daemon, leaving aside the levels that imply it."""
+
+    policy: Policy
+    level: str
+    allow: tuple[Value, ...]
+    deny: tuple[Value, ...]
+
+    @classmethod
+    def of(cls, policy: Policy, level: str) -> Access:
+        def lists(kind: str) -> tuple[Value, ...]:
+            kinds = [kind] if policy.since("8.9.1") else [kind, f"HOST{kind}"]
+            return tuple(filter(None, (_find(policy, each, level) for each in kinds)))
+
+        return cls(policy, level, lists("ALLOW"), lists("DENY"))
+
+    @property
+    def option(self) -> str:
+        if self.allow:
+            return self.allow[0].name
+        return "ALLOW_DAEMON" if self.level.startswith("ADVERTISE") else f"ALLOW_{self.level}"
+
+    @property
+    def value(self) -> Value | None:
+        return self.allow[0] if self.allow else None
+
+    @property
+    def open_by_default(self) -> bool:
+        return not (self.allow or self.policy.since("8.9") or self.level == "CONFIG")
+
+    def entries(self) -> Iterator[tuple[Value, Entry]]:
+        """The allowed entries that are known to be there."""
+        for value in self.allow:
+            if self._is_decided(value):
+                yield from ((value, entry) for entry in _parsed(value.text))
+
+    def _is_decided(self, value: Value) -> bool:
+        """A macro that is unknown, such as the host's name, leaves the other entries as facts."""
+        if value.certain:
+            return True
+        return "$(" in value.text and all(each.certain for each in self.policy.config.in_effect)
+
+    @property
+    def is_known(self) -> bool:
+        return all(map(self._is_decided, self.allow))
+
+    def names(self, identity: str) -> list[str]:
+        """From 23.9 an entry for `condor` covers `condor_pool`, and the other way round."""
+        account, at, domain = identity.partition("@")
+        twin = {"condor": "condor_pool", "condor_pool": "condor"}.get(account)
+        equal = self.policy.since("23.9") and self.policy.flag("USE_POOL_USERNAME_EQUIVALENT", True)
+        return [identity, twin + at + domain] if twin and equal else [identity]
+
+    def denial(self, identity: str) -> Value | None:
+        """The list that shuts an identity out, from whichever host it comes."""
+        for value in self.deny:
+            for entry in map(Entry.parse, value.items or ()):
+                if entry.any_host and matches(entry.user, identity.lower()):
+                    return value
+        return None
+
+    def may_admit(self, identity: str | None) -> bool:
+        """False only if it is refused from every host. None stands for an unknown identity."""
+        if self.denial(identity or "*@*"):
+            return False
+        if self.open_by_default or not self.is_known:
+            return True
+        names = self.names(identity) if identity else []
+        for _, entry in self.entries():
+            if not names or any(map(entry.may_name, names)):
+                return True
+        above = _IMPLIED_BY.get(self.level, ())
+        return any(Access.of(self.policy, level).may_admit(identity) for level in above)
+
+
+def _find(policy: Policy, kind: str, level: str) -> Value | None:
+    names = (
+        name
+        for each in policy.fallbacks(level)
+        for name in (f"{kind}_{each}_{policy.daemon}", f"{kind}_{each}")
+    )
+    return next(filter(None, map(policy.get, names)), None)

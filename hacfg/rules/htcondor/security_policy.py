@@ -1,0 +1,210 @@
+"""The SEC_* settings that one daemon applies, after HTCondor's fallbacks. No rule is here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import IntEnum
+
+from attrs import Factory, frozen
+
+from hacfg.diagnostics import Diagnostic, Label, Span
+from hacfg.htcondor.config import Config, Definition, Origin, Value
+from hacfg.rules.registry import doubt, fault
+
+FEATURES = ("NEGOTIATION", "AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
+ADVERTISING = ("ADVERTISE_STARTD", "ADVERTISE_SCHEDD", "ADVERTISE_MASTER")
+
+_SERVERS = ("SCHEDD", "COLLECTOR", "STARTD", "NEGOTIATOR", "HAD", "CREDD", "MASTER")
+_SPELLINGS = {
+    "TOKEN": "IDTOKENS",
+    "TOKENS": "IDTOKENS",
+    "IDTOKEN": "IDTOKENS",
+    "SCITOKEN": "SCITOKENS",
+    "TRIPLEDES": "3DES",
+}
+
+
+class Need(IntEnum):
+    NEVER = 0
+    OPTIONAL = 1
+    PREFERRED = 2
+    REQUIRED = 3
+
+
+# HTCondor reads the first letter only.
+_NEEDS = {
+    **dict.fromkeys("NF", Need.NEVER),
+    **dict.fromkeys("RYT", Need.REQUIRED),
+    "O": Need.OPTIONAL,
+    "P": Need.PREFERRED,
+}
+
+
+@frozen
+class Demand:
+    need: Need | None  # None if it is unknown
+    value: Value | None  # the setting that decides it, if any does
+
+
+@frozen
+class Choices:
+    """Authentication methods or ciphers, in order of preference and in one spelling."""
+
+    names: tuple[str, ...] | None  # None if they are unknown
+    value: Value | None
+    option: str
+
+    def __contains__(self, name: str) -> bool:
+        return name in (self.names or ())
+
+
+@frozen(eq=False)
+class Policy:
+    """A level is READ, WRITE, DAEMON and so on for a server, and CLIENT for whoever calls."""
+
+    config: Config
+    daemon: str  # TOOL for a user's command
+    _values: dict[str, Value | None] = Factory(dict)
+
+    def get(self, name: str) -> Value | None:
+        if name not in self._values:
+            self._values[name] = self.config.get(name, self.daemon)
+        return self._values[name]
+
+    def text(self, name: str) -> str | None:
+        value = self.get(name)
+        return value.text if value and value.certain else None
+
+    def flag(self, name: str, default: bool = False) -> bool | None:
+        value = self.get(name)
+        return value.boolean if value else default
+
+    def since(self, release: str) -> bool:
+        return self.config.version.at_least(release)
+
+    @property
+    def on_windows(self) -> bool:
+        system = self.config.image.system
+        return bool(system and system.is_windows)
+
+    def fallbacks(self, level: str) -> Iterator[str]:
+        yield level
+        if level in ADVERTISING:
+            yield (level := "DAEMON")
+        if level == "DAEMON" and (not self.since("8.9.12") or self.flag("LEGACY_ALLOW_SEMANTICS")):
+            yield "WRITE"
+        yield "DEFAULT"
+
+    def setting(self, level: str, what: str) -> Value | None:
+        values = (self.get(f"SEC_{each}_{what}") for each in self.fallbacks(level))
+        return next(filter(None, values), None)
+
+    def stated(self, level: str, feature: str) -> Demand:
+        value = self.setting(level, feature)
+        if not value:
+            return Demand(Need.PREFERRED if feature == "NEGOTIATION" else Need.OPTIONAL, None)
+        return Demand(_NEEDS.get(value.text[0].upper()) if value.certain else None, value)
+
+    def demand(self, level: str, feature: str) -> Demand:
+        """As stated, but each feature rests on those before it, and so raises or cancels them."""
+        stated = {each: self.stated(level, each) for each in FEATURES}
+        if any(each.need is None for each in stated.values()):
+            return Demand(None, stated[feature].value)
+        place = FEATURES.index(feature)
+        for below in FEATURES[: min(place, 2)]:
+            if stated[below].need is Need.NEVER:
+                return stated[below]
+        # From 23.10 a key can be agreed without authentication.
+        raised = feature == "NEGOTIATION" or (place == 1 and not self.since("23.10"))
+        if stated[feature].need is Need.NEVER or not raised:
+            return stated[feature]
+        return max((stated[each] for each in FEATURES[place:]), key=lambda each: each.need or 0)
+
+    def contradiction(self, level: str) -> tuple[Value, Value] | None:
+        """A feature that is off, and a required one that rests on it."""
+        for place, below in enumerate(FEATURES[:2]):
+            off = self.stated(level, below)
+            for above in FEATURES[place + 1 :] if off.need is Need.NEVER else ():
+                wanted = self.stated(level, above)
+                if wanted.need is Need.REQUIRED and off.value and wanted.value:
+                    return off.value, wanted.value
+        return None
+
+    def methods(self, level: str) -> Choices:
+        default = ["NTSSPI" if self.on_windows else "FS"]
+        default += ["IDTOKENS", "KERBEROS", "GSI", "SSL"] if self.since("8.9.3") else []
+        default += ["KERBEROS", "GSI"]
+        if self.since("9.0"):
+            default += ["SCITOKENS", *["CLAIMTOBE"] * (level in ("READ", "CLIENT"))]
+        return self._choices(level, "AUTHENTICATION_METHODS", default)
+
+    def ciphers(self, level: str) -> Choices:
+        default = ["AES"] * self.since("8.9.12") + ["BLOWFISH", "3DES"]
+        return self._choices(level, "CRYPTO_METHODS", default)
+
+    def _choices(self, level: str, what: str, default: list[str]) -> Choices:
+        value = self.setting(level, what)
+        option = value.name if value else f"SEC_DEFAULT_{what}"
+        items = value.items if value else default
+        if items is None:
+            return Choices(None, value, option)
+        names = (_SPELLINGS.get(item.upper(), item.upper()) for item in items)
+        return Choices(tuple(dict.fromkeys(names)), value, option)
+
+
+def servers(config: Config) -> list[Policy]:
+    """The daemons that take commands here. A fragment that names none may be meant for any."""
+    names = [name for name in _SERVERS if name in config.daemons]
+    if not config.whole and len(names) <= 1:
+        names = list(_SERVERS)
+    services = config.image.services
+    return [] if services == () else [Policy(config, name) for name in names]
+
+
+def definition_of(config: Config, value: Value | None) -> Definition | None:
+    key = value.name.upper() if value else None
+    return next((each for each in reversed(config.definitions) if each.key == key), None)
+
+
+def is_handwritten(config: Config, value: Value | None) -> bool:
+    """Whether a line of the user's sets it, and not a default, the package or a metaknob."""
+    definition = definition_of(config, value) if value and value.given else None
+    return bool(definition and definition.source is Origin.FILE)
+
+
+def place(config: Config, *values: Value | None) -> Span:
+    """The first of these that has a line."""
+    return next((value.span for value in values if value and value.given), config.span)
+
+
+def also(main: Span, value: Value | None, text: str) -> tuple[Label, ...]:
+    return (Label(value.span, text),) if value and value.given and value.span != main else ()
+
+
+def is_established(*configs: Config) -> bool:
+    """Whether the defaults and the missing settings of these hosts are facts."""
+    return all(config.whole and config.version_is_given for config in configs)
+
+
+def finding(
+    sure: bool,
+    message: str,
+    span: Span,
+    *,
+    option: str,
+    consequence: str,
+    help: str,
+    label: str = "",
+    related: tuple[Label, ...] = (),
+    hosts: tuple[str, ...] = (),
+) -> Diagnostic:
+    return (fault if sure else doubt)(
+        message,
+        span,
+        label,
+        related=related,
+        consequence=consequence,
+        help=help,
+        hosts=hosts,
+        option=option,
+    )
