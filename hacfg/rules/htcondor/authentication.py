@@ -1,0 +1,289 @@
+"""Whether daemons and users can prove who they are to a daemon on another host."""
+
+from collections.abc import Iterator
+
+from hacfg.htcondor.config import Config
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.access_lists import UNAUTHENTICATED, Access
+from hacfg.rules.htcondor.security_links import Link, links, other_hosts, runs
+from hacfg.rules.htcondor.security_policy import (
+    ADVERTISING,
+    FEATURES,
+    Need,
+    Policy,
+    also,
+    finding,
+    is_established,
+    is_handwritten,
+    place,
+    servers,
+)
+from hacfg.rules.registry import Findings, htcondor_rule, remark, rule
+
+_LEVELS = ("WRITE", "DAEMON", "NEGOTIATOR", "ADMINISTRATOR", "READ", *ADVERTISING)
+
+
+def _must_authenticate(link: Link) -> bool:
+    if link.need() is Need.PREFERRED:
+        return not Access.of(link.server, link.level).may_admit(UNAUTHENTICATED)
+    return link.need() is Need.REQUIRED
+
+
+def _add(config: Config, method: str) -> str:
+    return f"add `{method.lower()}` to `auth`" if config.image.generated else f"add {method}"
+
+
+@rule
+def authentication_local_only(deployment: Deployment) -> Findings:
+    """Daemons on different hosts must authenticate, and have only FS to do it with.
+
+    FS has the client make a file in /tmp, which a server on another host cannot see. Execute hosts
+    stay out of the pool, and managers that cannot hold an election each run a negotiator.
+
+    Bad:
+
+        ==> cm1, ep1: condor_config.local
+        CONDOR_HOST = cm1
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS
+        ==> cm1: role.conf
+        use ROLE: CentralManager
+        ==> ep1: role.conf
+        use ROLE: Execute
+
+    Good:
+
+        ==> cm1, ep1: condor_config.local
+        CONDOR_HOST = cm1
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS, IDTOKENS
+        ==> cm1: role.conf
+        use ROLE: CentralManager
+        ==> ep1: role.conf
+        use ROLE: Execute
+    """
+    for link in links(deployment):
+        if not (link.remote and link.common == ("FS",) and _must_authenticate(link)):
+            continue
+        if link.unseen == "client" and runs(link.server.config, "STARTD"):
+            continue  # it may be a pool of one host
+        offered, accepted = link.offered, link.accepted
+        blame_client = offered.names == ("FS",) and accepted.names != ("FS",)
+        if link.unseen == "server" and offered.names != ("FS",):
+            continue
+        methods, other = (offered, accepted) if blame_client else (accepted, offered)
+        config = (link.client if blame_client else link.server).config
+        span = place(config, methods.value, other.value)
+        yield finding(
+            link.established or (link.unseen == "server" and is_established(config)),
+            f"{methods.option} leaves only FS between hosts, and FS works on one host only",
+            span,
+            related=also(span, other.value, "the other end's methods"),
+            option=methods.option,
+            consequence=link.loss,
+            help=f"{_add(config, 'IDTOKENS')}, or another method that crosses hosts",
+            hosts=link.hosts,
+        )
+
+
+@rule
+def no_common_method(deployment: Deployment) -> Findings:
+    """A client and its server must authenticate, and have no method in common.
+
+    Every call fails. A client offers SEC_CLIENT_AUTHENTICATION_METHODS, and a server takes those
+    of the command's level. Both fall back on SEC_DEFAULT_AUTHENTICATION_METHODS.
+
+    Bad:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS, IDTOKENS
+        SEC_CLIENT_AUTHENTICATION_METHODS = KERBEROS
+
+    Good:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS, IDTOKENS
+        SEC_CLIENT_AUTHENTICATION_METHODS = KERBEROS, FS, IDTOKENS
+    """
+    for link in links(deployment):
+        if link.unseen or link.common != () or not _must_authenticate(link):
+            continue
+        offered, accepted = link.offered, link.accepted
+        span = place(link.client.config, offered.value, accepted.value)
+        mine, theirs = (", ".join(each.names or ()) for each in (offered, accepted))
+        yield finding(
+            link.established,
+            f"{offered.option} offers {mine}, but the server's {accepted.option} takes {theirs}",
+            span,
+            related=also(span, accepted.value, "what the server takes"),
+            option=offered.option,
+            consequence=link.loss,
+            help="put one method into both lists",
+            hosts=link.hosts,
+        )
+
+
+@htcondor_rule
+def fs_remote_without_dir(config: Config) -> Findings:
+    """A daemon takes FS_REMOTE, but FS_REMOTE_DIR is not set.
+
+    It then has the client make its file in /tmp, so that the method fails between hosts.
+
+    Bad:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS, FS_REMOTE
+
+    Good:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS, FS_REMOTE
+        FS_REMOTE_DIR = /shared/auth
+    """
+    fix = "set FS_REMOTE_DIR to a folder of mode 1777 that all these hosts mount"
+    for server in servers(config) if config.whole else ():
+        # Others call a startd with the session of a match, and seldom call a master.
+        if server.daemon in ("STARTD", "MASTER") or server.get("FS_REMOTE_DIR"):
+            continue
+        for methods in map(server.methods, _LEVELS):
+            if "FS_REMOTE" in methods:
+                yield finding(
+                    set(methods.names or ()) <= {"FS", "FS_REMOTE"},
+                    f"{methods.option} has FS_REMOTE, but FS_REMOTE_DIR is not set",
+                    place(config, methods.value),
+                    option="FS_REMOTE_DIR",
+                    consequence="the method uses /tmp, and so fails for every other host",
+                    help=f"{fix}, or the queue's `auth_dir`" if config.image.generated else fix,
+                )
+                return
+
+
+def _ways_to_a_remote_queue(config: Config) -> Iterator[tuple[Policy, str]]:
+    listed = config.get("MASTER_HA_LIST", "MASTER")
+    if listed and "SCHEDD" in listed.text.upper():
+        yield Policy(config, "SCHEDD"), "WRITE"
+        yield Policy(config, "TOOL"), "CLIENT"
+    elif other_hosts(config, "SCHEDD_HOST") and not runs(config, "SCHEDD"):
+        yield Policy(config, "TOOL"), "CLIENT"
+
+
+@htcondor_rule
+def users_cannot_authenticate(config: Config) -> Findings:
+    """Users need a schedd on another host, and have no way to prove who they are to it.
+
+    That is so on the standby of a queue that fails over, and on a host with SCHEDD_HOST. FS works
+    on one host only, and PASSWORD is for daemons. A token for each user will do: where that is the
+    only way, `lint` says so in a note.
+
+    Bad:
+
+        ==> condor_config.local
+        SCHEDD_HOST = queue@
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS, PASSWORD
+
+    Good:
+
+        ==> condor_config.local
+        SCHEDD_HOST = queue@
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS, PASSWORD, FS_REMOTE
+    """
+    generated = config.image.generated
+    fix = (
+        "give the queue an `auth_dir`" if generated else "add FS_REMOTE and a shared FS_REMOTE_DIR"
+    )
+    for policy, level in _ways_to_a_remote_queue(config):
+        methods = policy.methods(level)
+        if methods.names is None or not is_handwritten(config, methods.value):
+            continue
+        ways = set(methods.names) - {"FS", "PASSWORD", "ANONYMOUS"}
+        span, option = place(config, methods.value), methods.option
+        if not ways:
+            # A site that chose such methods may well have its users log in to the schedd's host.
+            yield finding(
+                config.whole and not generated and methods.names == ("FS",),
+                f"{option} gives users no way to reach a schedd on another host",
+                span,
+                option=option,
+                consequence="condor_submit and condor_rm work only where the schedd is running",
+                help=f"{fix}, or {_add(config, 'IDTOKENS')} and give each user a token",
+            )
+            return
+        if ways == {"IDTOKENS"} and level == "WRITE" and not generated:
+            yield remark(
+                f"with {option}, users on the standby need a token of their own",
+                span,
+                option=option,
+                help=f"give each user a token, or {fix}",
+            )
+            return
+
+
+def _contradictions(config: Config) -> Findings:
+    ends = [(server, level) for server in servers(config) for level in _LEVELS]
+    ends += [(policy, "CLIENT") for policy in (*servers(config), Policy(config, "TOOL"))]
+    seen = set()
+    for policy, level in ends:
+        clash = policy.contradiction(level)
+        if not clash or clash[0].name in seen:
+            continue
+        off, wanted = clash
+        seen.add(off.name)
+        span = place(config, off, wanted)
+        source = "" if wanted.given else ", which the packaged configuration requires,"
+        yield finding(
+            is_established(config),
+            f"{off.name} is off, but {wanted.name}{source or ' is required, and'} needs it",
+            span,
+            related=also(span, wanted, "required here"),
+            option=off.name,
+            consequence="HTCondor finds no valid policy, and fails every command at that level",
+            help=f"make {off.name} OPTIONAL, or stop requiring what rests on it",
+            hosts=config.image.hosts,
+        )
+
+
+@rule
+def security_levels_clash(deployment: Deployment) -> Findings:
+    """One setting requires authentication, encryption or integrity, and another forbids it.
+
+    REQUIRED at one end and NEVER at the other fails every call. So does NEVER for authentication
+    or negotiation on a host that requires what rests on them, as the packages do from 9.0.
+
+    Bad:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        SEC_CLIENT_ENCRYPTION = NEVER
+
+    Good:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        SEC_CLIENT_ENCRYPTION = OPTIONAL
+    """
+    for config in deployment.htcondor:
+        yield from _contradictions(config)
+    for link in links(deployment):
+        if not (link.client.contradiction("CLIENT") or link.server.contradiction(link.level)):
+            yield from () if link.unseen else _clash(link)
+
+
+def _clash(link: Link) -> Findings:
+    for feature in FEATURES:
+        ends = [link.client.demand("CLIENT", feature), link.server.demand(link.level, feature)]
+        off, wanted = sorted(ends, key=lambda each: each.need or 0)
+        if (off.need, wanted.need) == (Need.NEVER, Need.REQUIRED) and off.value and wanted.value:
+            span = place(link.client.config, off.value, wanted.value)
+            yield finding(
+                link.established,
+                f"{off.value.name} forbids what {wanted.value.name} requires at the other end",
+                span,
+                related=also(span, wanted.value, "required here"),
+                option=off.value.name,
+                consequence=link.loss,
+                help="make one of the two OPTIONAL",
+                hosts=link.hosts,
+            )
+            return

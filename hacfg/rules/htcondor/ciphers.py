@@ -1,0 +1,98 @@
+"""Lists of ciphers."""
+
+from hacfg.htcondor.config import Config
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.security_links import links
+from hacfg.rules.htcondor.security_policy import Need, Policy, also, finding, place, servers
+from hacfg.rules.registry import Findings, htcondor_rule, rule
+
+
+def _lost_datagrams(server: Policy) -> str | None:
+    """What follows if this daemon cannot use UDP."""
+    if server.flag("WANT_UDP_COMMAND_SOCKET", default=True) is not True:
+        return None
+    if server.daemon == "SCHEDD":  # it has a UDP port for its shadows, even with a shared port
+        if Policy(server.config, "SHADOW").flag("WANT_UDP_COMMAND_SOCKET", default=True):
+            where = "" if "SCHEDD" in server.config.daemons else "on a host with a schedd, "
+            return f"{where}shadows cannot send keep-alives, and are killed after about an hour"
+    elif server.flag("USE_SHARED_PORT") is False:
+        return "keep-alives and other messages that go by UDP cannot be sent"
+    return None
+
+
+@htcondor_rule
+def ciphers_break_udp(config: Config) -> Findings:
+    """AES is the first cipher, and the list lacks the one that UDP falls back on.
+
+    UDP cannot use AES. From 8.9.12 it takes BLOWFISH instead, or 3DES if FIPS is true, but only if
+    that one is listed. Shadows send their keep-alives by UDP, even with a shared port, so the
+    schedd kills them as hung. Jobs of under an hour hide the fault.
+
+    Bad:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        SEC_DEFAULT_CRYPTO_METHODS = AES, 3DES
+
+    Good:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        SEC_DEFAULT_CRYPTO_METHODS = AES, BLOWFISH
+    """
+    for server in servers(config) if config.version.at_least("8.9.12") else ():
+        ciphers, fips = server.ciphers("DAEMON"), server.flag("FIPS")
+        fallback = "3DES" if fips else "BLOWFISH"
+        if fips is None or (ciphers.names or ())[:1] != ("AES",) or fallback in ciphers:
+            continue
+        if loss := _lost_datagrams(server):
+            needs = [server.demand("DAEMON", each).need for each in ("ENCRYPTION", "INTEGRITY")]
+            measured = server.daemon == "SCHEDD" and "SCHEDD" in config.daemons
+            yield finding(
+                measured and config.whole and Need.REQUIRED in needs,
+                f"{ciphers.option} lacks {fallback}, which UDP needs in place of AES",
+                place(config, ciphers.value),
+                option=ciphers.option,
+                consequence=loss,
+                help=f"add {fallback}, or set WANT_UDP_COMMAND_SOCKET = FALSE",
+            )
+            return
+
+
+@rule
+def no_common_cipher(deployment: Deployment) -> Findings:
+    """A client and its server must encrypt or sign their traffic, and have no cipher in common.
+
+    Every call fails. Releases before 8.9.12 have no AES.
+
+    Bad:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        SEC_DEFAULT_CRYPTO_METHODS = AES, BLOWFISH
+        SEC_CLIENT_CRYPTO_METHODS = 3DES
+
+    Good:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        SEC_DEFAULT_CRYPTO_METHODS = AES, BLOWFISH
+    """
+    for link in links(deployment):
+        offered, accepted = link.client.ciphers("CLIENT"), link.server.ciphers(link.level)
+        if link.unseen or not (offered.names and accepted.names):
+            continue
+        disjoint = set(offered.names).isdisjoint(accepted.names)
+        if disjoint and Need.REQUIRED in (link.need("ENCRYPTION"), link.need("INTEGRITY")):
+            span = place(link.client.config, offered.value, accepted.value)
+            mine, theirs = ", ".join(offered.names), ", ".join(accepted.names)
+            yield finding(
+                link.established,
+                f"{offered.option} offers {mine}; the server's {accepted.option} takes {theirs}",
+                span,
+                related=also(span, accepted.value, "what the server takes"),
+                option=offered.option,
+                consequence=link.loss,
+                help="put one cipher into both lists, or leave them unset",
+                hosts=link.hosts,
+            )

@@ -1,0 +1,224 @@
+"""Faults of single authentication methods, and of the order in which they are tried."""
+
+from hacfg.htcondor.config import Config
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTICATED, Access
+from hacfg.rules.htcondor.security_links import Link, links, runs
+from hacfg.rules.htcondor.security_policy import (
+    Need,
+    Policy,
+    also,
+    finding,
+    is_handwritten,
+    place,
+)
+from hacfg.rules.registry import Findings, doubt, htcondor_rule, rule
+
+
+def _tries_token_first(config: Config, daemon: str, level: str) -> bool:
+    methods = Policy(config, daemon).methods(level)
+    order = [name for name in methods.names or () if name in ("IDTOKENS", "FS")]
+    offered = Policy(config, "TOOL").methods("CLIENT")
+    both = order == ["IDTOKENS", "FS"] and "IDTOKENS" in offered
+    return both and is_handwritten(config, methods.value)
+
+
+def _roots_token(config: Config) -> str | None:
+    """Whose token root presents: the daemons', or else one that it signs with the pool's key."""
+    policy, image = Policy(config, "MASTER"), config.image
+    folder = policy.text("SEC_TOKEN_SYSTEM_DIRECTORY") or "/etc/condor/tokens.d"
+    if any(path.startswith(folder) for path in image.provided):
+        return f"condor@{policy.text('TRUST_DOMAIN') or '$(TRUST_DOMAIN)'}"
+    signed = POOL_KEY_IDENTITY if policy.since("23.9") else "condor_pool@"
+    # Daemons that could not get in under that name must have been given a token.
+    signs = runs(config, "COLLECTOR") and Access.of(policy, "DAEMON").may_admit(signed)
+    if signs and not image.files.names(folder):
+        return signed
+    image.caveats.skip("the rights of root's token: its identity is not in the config")
+    return None
+
+
+@htcondor_rule
+def token_before_fs(config: Config) -> Findings:
+    """A token is tried before FS, and has fewer rights than local root.
+
+    root then presents the daemons' token, or on a host with the signing key makes one. Before 23.9
+    that one is for `condor_pool`, which is no queue super user, so root cannot remove others' jobs.
+
+    Bad, on HTCondor 23.0:
+
+        ==> condor_config.local
+        DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, SCHEDD
+        SEC_DEFAULT_AUTHENTICATION_METHODS = IDTOKENS, FS
+
+    Good, on HTCondor 23.0:
+
+        ==> condor_config.local
+        DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, SCHEDD
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS, IDTOKENS
+    """
+    for daemon, level in (("SCHEDD", "WRITE"), ("MASTER", "ADMINISTRATOR")):
+        applies = runs(config, daemon) and _tries_token_first(config, daemon, level)
+        if not (applies and (identity := _roots_token(config))):
+            continue
+        policy = Policy(config, daemon)
+        if lost := _lost_right(policy, identity):
+            methods = policy.methods(level)
+            yield doubt(
+                f"{methods.option} tries a token before FS, so root is not taken for root",
+                place(config, methods.value),
+                option=methods.option,
+                consequence=f"root arrives as {identity.removesuffix('@')}, {lost}",
+                help="put `fs` first in `auth`" if config.image.generated else "put FS first",
+            )
+
+
+def _lost_right(policy: Policy, identity: str) -> str | None:
+    if policy.daemon == "MASTER":
+        access, root = Access.of(policy, "ADMINISTRATOR"), "root@$(UID_DOMAIN)"
+        refused = access.may_admit(root) and not access.may_admit(identity)
+        return f"whom {access.option} refuses" if refused else None
+    supers = policy.text("QUEUE_SUPER_USERS") or "condor_pool"
+    if identity == "condor_pool@" and "condor_pool" not in supers:
+        return "who is not in QUEUE_SUPER_USERS and cannot manage the jobs of others"
+    return None
+
+
+def _arrives_nameless(link: Link) -> bool:
+    """Whether SSL is tried first, and succeeds though the client shows no certificate."""
+    if link.usable[:1] != ("SSL",) or not link.authenticates or not link.client.since("8.9.3"):
+        return False
+    strict = ("AUTH_SSL_REQUIRE_CLIENT_CERTIFICATE", "AUTH_SSL_REQUIRE_CLIENT_MAPPING")
+    if any(link.server.flag(option) is not False for option in strict):
+        return False
+    by_proxy = link.client.flag("AUTH_SSL_USE_CLIENT_PROXY_ENV_VAR") is not False
+    return link.client.config.whole and not (
+        by_proxy or link.client.get("AUTH_SSL_CLIENT_CERTFILE")
+    )
+
+
+@rule
+def ssl_without_certificate(deployment: Deployment) -> Findings:
+    """SSL is tried first between daemons, and the calling one has no certificate.
+
+    From 8.9 SSL succeeds without one, so no other method is tried. The daemon has no name then,
+    and a list of identities refuses it. The server's order of methods is the one that counts.
+
+    Bad:
+
+        ==> cm1: condor_config.local
+        CONDOR_HOST = cm1
+        use ROLE: CentralManager
+        SEC_DEFAULT_AUTHENTICATION_METHODS = SSL, IDTOKENS
+        ==> ap1: condor_config.local
+        CONDOR_HOST = cm1
+        use ROLE: Submit
+
+    Good:
+
+        ==> cm1: condor_config.local
+        CONDOR_HOST = cm1
+        use ROLE: CentralManager
+        SEC_DEFAULT_AUTHENTICATION_METHODS = IDTOKENS, SSL
+        ==> ap1: condor_config.local
+        CONDOR_HOST = cm1
+        use ROLE: Submit
+    """
+    for link in links(deployment):
+        if link.unseen or not link.remote or "SSL" not in link.usable:
+            continue
+        if is_handwritten(link.server.config, link.accepted.value):
+            deployment.caveats.skip(
+                "SSL certificates and their authorities: only a host shows them"
+            )
+        access = Access.of(link.server, link.level)
+        if not _arrives_nameless(link) or access.may_admit(UNAUTHENTICATED):
+            continue
+        if link.server.get("CERTIFICATE_MAPFILE") and len(link.usable) == 1:
+            continue  # it may give the nameless a name
+        accepted = link.accepted
+        fix = "set AUTH_SSL_CLIENT_CERTFILE and its key, and map it in CERTIFICATE_MAPFILE"
+        yield finding(
+            link.established and not link.client.config.image.generated,
+            f"{accepted.option} tries SSL first, but the caller has no AUTH_SSL_CLIENT_CERTFILE",
+            place(link.server.config, accepted.value, link.offered.value),
+            option=accepted.option,
+            consequence=f"it arrives with no name, which {access.option} refuses: {link.loss}",
+            help=f"put {link.usable[1]} first, or {fix}" if link.usable[1:] else fix,
+            hosts=link.hosts,
+        )
+
+
+@htcondor_rule
+def ssl_server_denied(config: Config) -> Findings:
+    """DENY_CLIENT refuses every SSL server whose certificate is not mapped to a name.
+
+    A client knows such a server as `ssl@unmapped`, however good its certificate is, and hangs up.
+
+    Bad:
+
+        ==> condor_config.local
+        DENY_CLIENT = anonymous@*, *@unmapped
+
+    Good:
+
+        ==> condor_config.local
+        DENY_CLIENT = anonymous@*
+    """
+    tool = Policy(config, "TOOL")
+    denial = Access.of(tool, "CLIENT").denial("ssl@unmapped")
+    if denial and denial.given and "SSL" in tool.methods("CLIENT"):
+        span = denial.span
+        yield doubt(
+            f"{denial.name} refuses `ssl@unmapped`, which is any SSL server that is not mapped",
+            span,
+            related=also(span, tool.methods("CLIENT").value, "SSL is offered here"),
+            option=denial.name,
+            consequence="commands that reach such a server by SSL fail",
+            help="take that identity out of the list, or map each server in CERTIFICATE_MAPFILE",
+        )
+
+
+@htcondor_rule
+def query_needs_credential(config: Config) -> Findings:
+    """Authentication is made optional for queries, but the tools insist on it all the same.
+
+    A tool follows SEC_CLIENT_*, not SEC_READ_*. Before 23.10 it also authenticates whenever it
+    requires encryption or integrity. condor_status then fails for a user with no credential.
+
+    Bad, on HTCondor 23.0:
+
+        ==> condor_config.local
+        CONDOR_HOST = cm1
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS, IDTOKENS
+        SEC_READ_AUTHENTICATION = OPTIONAL
+
+    Good, on HTCondor 23.0:
+
+        ==> condor_config.local
+        CONDOR_HOST = cm1
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS, IDTOKENS
+        SEC_READ_AUTHENTICATION_METHODS = FS, IDTOKENS, ANONYMOUS
+        SEC_CLIENT_AUTHENTICATION_METHODS = FS, IDTOKENS, ANONYMOUS
+    """
+    tool = Policy(config, "TOOL")
+    relaxed, insisted = (
+        tool.stated("READ", "AUTHENTICATION"),
+        tool.demand("CLIENT", "AUTHENTICATION"),
+    )
+    methods = tool.methods("CLIENT").names
+    if not (config.whole and relaxed.value and insisted.value and methods):
+        return
+    meant = relaxed.need is Need.OPTIONAL and is_handwritten(config, relaxed.value)
+    needs_credential = set(methods) <= {"FS", "IDTOKENS", "PASSWORD"}
+    if meant and needs_credential and insisted.need is Need.REQUIRED:
+        span = relaxed.value.span
+        yield doubt(
+            f"{relaxed.value.name} is optional, but {insisted.value.name} makes tools authenticate",
+            span,
+            related=also(span, insisted.value, "this holds for the tools"),
+            option=relaxed.value.name,
+            consequence="a user with no token cannot query a daemon on another host",
+            help="end SEC_READ_AUTHENTICATION_METHODS and SEC_CLIENT_AUTHENTICATION_METHODS"
+            " with ANONYMOUS",
+        )
