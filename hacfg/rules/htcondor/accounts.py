@@ -1,0 +1,195 @@
+"""The account that the daemons run as, and its standing with the schedd."""
+
+import re
+import warnings
+from collections.abc import Iterator
+
+from hacfg.diagnostics import Span
+from hacfg.htcondor.config import Config
+from hacfg.rules.htcondor.security_links import runs
+from hacfg.rules.htcondor.security_policy import Policy, also, finding, place
+from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule
+
+_ORDINARY_USERS = ("alice", "jsmith", "user01", "u12345", "a.b-c_d")
+_FIELD = r'("(?:[^"\\\n]|\\.)*"|/(?:[^/\\\n]|\\.)*/[iU]*(?=\s)|\S+)'
+_MAP_LINE = re.compile(rf"^[ \t]*(\w+)[ \t]+{_FIELD}[ \t]+(\S+)", re.MULTILINE)
+_BY_ACCOUNT = ("FS", "FS_REMOTE", "MUNGE")
+
+
+def daemon_account(config: Config) -> str | None:
+    """None if CONDOR_IDS names a uid that neither the site nor the image's passwd file has."""
+    ids, image = config.get("CONDOR_IDS"), config.image
+    if image.system and image.system.is_windows:
+        return "SYSTEM"
+    if not ids:
+        return "condor"
+    uid = ids.text.partition(".")[0]
+    known = {"0": "root"}
+    if passwd := image.files.read("/etc/passwd"):
+        rows = (line.split(":") for line in passwd.text.splitlines())
+        known |= {row[2]: row[0] for row in rows if len(row) > 2}
+    if image.site:
+        known |= {str(user.uid): name for name, user in image.site.users.items()}
+    return known.get(uid) if ids.certain else None
+
+
+def _finds(pattern: str, name: str) -> bool | None:
+    """None for a pattern that Python reads otherwise than PCRE, or might take too long over."""
+    if "[:" in pattern or "{" in pattern or len(re.findall(r"[*+?]", pattern)) > 6:
+        return None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return bool(re.search(pattern, name[:12]))
+        except (re.error, RecursionError):
+            return None
+
+
+@htcondor_rule
+def condor_not_super_user(config: Config) -> Findings:
+    """The daemons run as another account, and `condor` is not in QUEUE_SUPER_USERS.
+
+    Shadows call themselves `condor` whatever the account, and up to 10.7 the schedd adds only its
+    own account to the list. Shadows cannot update the queue then, and finished jobs run again.
+
+    Bad, on HTCondor 10.0:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        CONDOR_IDS = 1500.1500
+        QUEUE_SUPER_USERS = root, batch
+
+    Good, on HTCondor 10.0:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        CONDOR_IDS = 1500.1500
+        QUEUE_SUPER_USERS = root, batch, condor
+    """
+    schedd = Policy(config, "SCHEDD")
+    listed, account = schedd.get("QUEUE_SUPER_USERS"), daemon_account(config)
+    if schedd.since("10.8") or not (runs(config, "SCHEDD") and listed and listed.items):
+        return
+    covered = any(item.lower() == "condor" or item[0] == "%" for item in listed.items)
+    if covered or account == "condor" or schedd.flag("QUEUE_ALL_USERS_TRUSTED") is not False:
+        return
+    loss = "shadows cannot update the queue, so finished jobs run again"
+    span = place(config, listed)
+    yield finding(
+        bool(account) and config.version_is_given,
+        f"{listed.name} lacks `condor`, the name that shadows go by",
+        span,
+        related=also(span, config.get("CONDOR_IDS"), "the daemons' account"),
+        option=listed.name,
+        consequence=loss if account else f"unless the uid in CONDOR_IDS is condor's own, {loss}",
+        help="add `condor`",
+    )
+
+
+@htcondor_rule
+def impersonation_restricted(config: Config) -> Findings:
+    """QUEUE_SUPER_USER_MAY_IMPERSONATE does not match ordinary users.
+
+    The pattern replaces the usual test, and holds for shadows too. For an owner that it misses,
+    SetEffectiveOwner fails with errno 13, the last update of the queue is lost, and the job stays
+    queued. If it is no regular expression at all, the schedd does not start.
+
+    Bad:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        QUEUE_SUPER_USER_MAY_IMPERSONATE = ^portal$
+
+    Good:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        QUEUE_SUPER_USER_MAY_IMPERSONATE = .*
+    """
+    pattern = config.get("QUEUE_SUPER_USER_MAY_IMPERSONATE", "SCHEDD")
+    if not (pattern and pattern.certain) or (config.whole and not runs(config, "SCHEDD")):
+        return
+    if pattern.text[0] in "*+?":
+        yield fault(
+            f"{pattern.name} is not a regular expression",
+            place(config, pattern),
+            option=pattern.name,
+            consequence="the schedd does not start",
+            help="write `.*` for every user",
+        )
+    elif all(_finds(pattern.text, user) is False for user in _ORDINARY_USERS):
+        yield doubt(
+            f"{pattern.name} lets shadows act only for the users that it matches",
+            place(config, pattern),
+            option=pattern.name,
+            consequence="the shadows of other users' jobs cannot update the queue (errno 13)",
+            help="let it match everyone who submits, or leave it unset",
+        )
+
+
+def _mappings(schedd: Policy, account: str) -> Iterator[tuple[str, Span]]:
+    """For each method that goes by the account, the name from the first line that matches it."""
+    path, image = schedd.text("CERTIFICATE_MAPFILE"), schedd.config.image
+    source = image.files.read(path) if path else None
+    if path and not source:
+        image.caveats.skip("the names that CERTIFICATE_MAPFILE gives: the file is out of sight")
+    waiting = {method for method in _BY_ACCOUNT if method in schedd.methods("WRITE")}
+    literal = schedd.flag("CERTIFICATE_MAPFILE_ASSUME_HASH_KEYS")
+    for line in _MAP_LINE.finditer(source.text) if source else ():
+        method, key = line[1].upper(), line[2].strip('"')
+        if source and method in waiting:
+            slashed = re.fullmatch(r"/(.*)/[iU]*", key)
+            if slashed or not literal:
+                found = _finds(slashed[1] if slashed else key, account)
+            else:
+                found = key == account
+            if found is not False:
+                waiting.remove(method)
+            if found:
+                yield line[3].strip('"'), source.span(*line.span(3))
+
+
+@htcondor_rule
+def daemon_mapped_outside_domain(config: Config) -> Findings:
+    """The map file puts the daemons' account into another domain than UID_DOMAIN.
+
+    From 23.9 the schedd compares the whole name. A local daemon that authenticates as that
+    account, such as the job router, is no queue super user then.
+
+    Bad:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        UID_DOMAIN = demo.test
+        CERTIFICATE_MAPFILE = /etc/condor/mapfile
+        ==> /etc/condor/mapfile
+        FS "^condor$" condor@daemons.demo.test
+
+    Good:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        UID_DOMAIN = demo.test
+        CERTIFICATE_MAPFILE = /etc/condor/mapfile
+        ==> /etc/condor/mapfile
+        FS "^condor$" condor@demo.test
+    """
+    schedd, account = Policy(config, "SCHEDD"), daemon_account(config)
+    domain, supers = schedd.text("UID_DOMAIN"), schedd.get("QUEUE_SUPER_USERS")
+    if not (runs(config, "SCHEDD") and schedd.since("23.9") and account and domain):
+        return
+    for name, span in _mappings(schedd, account):
+        name = name.replace("\\1", account)
+        user, _, mapped = name.partition("@")
+        inherent = user == "root" or mapped in ("family", "child", "password")
+        listed = supers and (supers.items is None or name in supers.items)
+        if mapped and mapped.lower() != domain.lower() and not (inherent or listed):
+            yield finding(
+                config.version_is_given,
+                f"CERTIFICATE_MAPFILE maps {account} to {name}, outside UID_DOMAIN",
+                span,
+                related=also(span, schedd.get("UID_DOMAIN"), "the schedd's domain"),
+                option="CERTIFICATE_MAPFILE",
+                consequence="a local daemon that gets this name is no queue super user",
+                help=f"map it to {account}@{domain}",
+            )

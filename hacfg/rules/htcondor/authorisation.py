@@ -1,0 +1,258 @@
+"""ALLOW lists that leave out someone who has to get in."""
+
+from collections.abc import Iterator
+
+from hacfg.diagnostics import Diagnostic
+from hacfg.htcondor.config import Config
+from hacfg.htcondor.defaults import ROOT_FILE
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTICATED, Access
+from hacfg.rules.htcondor.accounts import daemon_account
+from hacfg.rules.htcondor.security_links import Link, links, runs
+from hacfg.rules.htcondor.security_policy import (
+    ADVERTISING,
+    Need,
+    Policy,
+    also,
+    finding,
+    is_established,
+    is_handwritten,
+    place,
+    servers,
+)
+from hacfg.rules.registry import Findings, doubt, htcondor_rule, rule
+
+_SOME_ACCOUNT = "<their account>"
+
+
+def _identities(link: Link) -> list[str]:
+    """The names under which the caller may arrive. None at all if its credential decides."""
+    if link.need() in (Need.NEVER, Need.OPTIONAL):
+        return [UNAUTHENTICATED]
+    if not (link.authenticates and link.usable) or link.server.get("CERTIFICATE_MAPFILE"):
+        return []
+    ends = (link.server, link.client)
+    domains = [each.text("UID_DOMAIN") or "$(UID_DOMAIN)" for each in ends]
+    if link.usable[0] == "PASSWORD":
+        if all(each.since("23.9") for each in ends):
+            return [POOL_KEY_IDENTITY]
+        return [f"condor_pool@{domain}" for domain in domains]
+    if link.usable[0] in ("FS", "FS_REMOTE", "MUNGE"):
+        return [f"{daemon_account(link.client.config) or _SOME_ACCOUNT}@{domains[0]}"]
+    return []
+
+
+def _refusals(deployment: Deployment) -> Iterator[Diagnostic]:
+    for link in links(deployment):
+        config = link.server.config
+        if link.client.daemon == "TOOL" or link.unseen == "server" or not config.whole:
+            continue
+        access, identities = Access.of(link.server, link.level), _identities(link)
+        if link.unseen and runs(config, "STARTD") and identities == [UNAUTHENTICATED]:
+            continue  # it may be a pool of one host
+        if not access.may_admit(None):
+            yield _nobody(link, access)
+        elif identities and not any(map(access.may_admit, identities)):
+            yield from _refusal(link, access, identities[0])
+
+
+def _nobody(link: Link, access: Access) -> Diagnostic:
+    denial = access.denial("*@*")
+    return finding(
+        link.established,
+        f"{denial.name} refuses everyone" if denial else f"{access.option} is not set",
+        place(link.server.config, denial),
+        option=access.option,
+        consequence=f"no daemon of another host is let in: {link.loss}",
+        help=f"name the daemons' identity in {access.option}, and in no DENY list",
+        hosts=link.server.config.image.hosts,
+    )
+
+
+def _refusal(link: Link, access: Access, identity: str) -> Findings:
+    config, ids = link.server.config, link.client.config.get("CONDOR_IDS")
+    refusing = access.denial(identity) or access.value
+    name = refusing.name if refusing else access.option
+    sure, loss, fix = link.established, link.loss, f"let {name} admit {identity}"
+    if identity == UNAUTHENTICATED:
+        cause = link.server.setting(link.level, "AUTHENTICATION")
+        why, fix = "while neither end asks to authenticate", "require it, or list their hosts"
+    elif link.usable[0] == "PASSWORD":
+        cause, why = link.accepted.value, "by PASSWORD"
+    else:
+        cause, why = ids or link.accepted.value, f"by {link.usable[0]}"
+        why += " under CONDOR_IDS" if ids else ""
+    if identity.startswith(_SOME_ACCOUNT):
+        accounts = {entry.user.partition("@")[0] for _, entry in access.entries()}
+        if not accounts <= {"condor", "condor_pool", "root"}:
+            config.image.caveats.skip("the account that CONDOR_IDS names: no `user` has its uid")
+            return
+        sure, loss = False, f"unless that uid is condor's own, {loss}"
+    span = place(config, refusing, cause)
+    yield finding(
+        sure,
+        f"{name} refuses {identity}, the daemons' identity {why}",
+        span,
+        related=also(span, cause, "this decides their identity"),
+        option=name,
+        consequence=loss,
+        help=fix,
+        hosts=config.image.hosts,
+    )
+
+
+@rule
+def daemon_not_allowed(deployment: Deployment) -> Findings:
+    """An ALLOW list refuses the identity under which the pool's own daemons arrive.
+
+    By FS, FS_REMOTE or MUNGE that is the account of CONDOR_IDS, which the packaged lists do not
+    know. By PASSWORD it is `condor_pool@<UID_DOMAIN>`, and `condor@password` once both ends have
+    23.9. Without authentication there is none. From 9.0 ALLOW_WRITE no longer stands in for
+    ALLOW_DAEMON.
+
+    Bad:
+
+        user batch { uid = 900 }
+        htcondor { version = "24.0", managers = head1, execute = work, auth = [munge] }
+        htcondor { run_as = batch, ALLOW_DAEMON = "condor@demo.test" }
+
+    Good:
+
+        user batch { uid = 900 }
+        htcondor { version = "24.0", managers = head1, execute = work, auth = [munge] }
+        htcondor { run_as = batch }
+    """
+    return _refusals(deployment)
+
+
+def _outdated_lists(config: Config) -> Iterator[Access]:
+    for server in servers(config) if config.version.at_least("23.9") else ():
+        in_use = Access.of(server, "DAEMON").may_admit(POOL_KEY_IDENTITY)
+        advertising = ADVERTISING if server.daemon == "COLLECTOR" else ()
+        for level in ("ADMINISTRATOR", "DAEMON", "NEGOTIATOR", *advertising):
+            access, methods = Access.of(server, level), server.methods(level)
+            by_key = "PASSWORD" in methods or "IDTOKENS" in methods
+            if not by_key or access.may_admit(POOL_KEY_IDENTITY):
+                continue
+            accounts = {entry.user.partition("@")[0] for _, entry in access.entries()}
+            has_key = "PASSWORD" in methods or runs(config, "COLLECTOR")
+            meant = in_use and has_key and level == "ADMINISTRATOR" and "condor" in accounts
+            if (meant or "condor_pool" in accounts) and is_handwritten(config, access.value):
+                yield access
+
+
+@rule
+def password_identity_renamed(deployment: Deployment) -> Findings:
+    """An ALLOW list is meant for the pool's own identity, but lacks its new name.
+
+    From 23.9, whoever uses the pool password, or signs a token with the pool's key, arrives as
+    `condor@password` and no longer as `condor_pool@<UID_DOMAIN>`.
+
+    Bad:
+
+        ==> condor_config.local
+        use ROLE: CentralManager
+        ALLOW_ADMINISTRATOR = root@demo.test, condor_pool@demo.test
+
+    Good:
+
+        ==> condor_config.local
+        use ROLE: CentralManager
+        ALLOW_ADMINISTRATOR = root@demo.test, condor_pool@demo.test, condor@password
+    """
+    lists = [each for config in deployment.htcondor for each in _outdated_lists(config)]
+    reported = {found.span for found in _refusals(deployment)} if lists else set()
+    for access in lists:
+        config = access.policy.config
+        if (span := place(config, access.value)) not in reported:
+            yield doubt(
+                f"{access.option} lacks {POOL_KEY_IDENTITY}, the pool's own identity from 23.9",
+                span,
+                option=access.option,
+                consequence="daemons and commands that rely on the pool's key are refused",
+                help=f"add {POOL_KEY_IDENTITY}",
+                hosts=config.image.hosts,
+            )
+
+
+@htcondor_rule
+def match_session_not_allowed(config: Config) -> Findings:
+    """An ALLOW list lacks the identities of match sessions, on a release that needs them listed.
+
+    Match sessions are on by default from 8.3.6, and are let in without being listed from 8.5.1.
+    In between, as in all of 8.4, a startd refuses the jobs that it was matched with.
+
+    Bad, on HTCondor 8.4:
+
+        ==> condor_config.local
+        use ROLE: Execute
+        ALLOW_DAEMON = condor_pool@demo.test
+
+    Good, on HTCondor 8.4:
+
+        ==> condor_config.local
+        use ROLE: Execute
+        ALLOW_DAEMON = condor_pool@demo.test, submit-side@matchsession
+    """
+    ends = (
+        ("STARTD", "DAEMON", "submit-side@matchsession"),
+        ("STARTD", "CLIENT", "submit-side@matchsession"),
+        ("SCHEDD", "CLIENT", "execute-side@matchsession"),
+    )
+    for daemon, level, identity in () if config.version.at_least("8.5.1") else ends:
+        policy = Policy(config, daemon)
+        access = Access.of(policy, level)
+        in_use = runs(config, daemon) and policy.flag("SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION")
+        if in_use and not access.may_admit(identity):
+            yield finding(
+                is_established(config),
+                f"{access.option} lacks {identity}, which releases before 8.5.1 need",
+                place(config, access.value),
+                option=access.option,
+                consequence="jobs are matched, but refused when they are to start",
+                help="add submit-side@matchsession and execute-side@matchsession",
+            )
+
+
+@htcondor_rule
+def allow_read_unset(config: Config) -> Findings:
+    """ALLOW_READ is not set, which from 8.9 no longer means that anyone may read.
+
+    Only those who may write can still query. The packaged files set it, so a host that has
+    replaced them is hit. For 8.9 itself it is also reported if they are out of sight, and the
+    other lists are the site's own.
+
+    Bad:
+
+        ==> condor_config
+        DAEMON_LIST = MASTER, COLLECTOR
+        ALLOW_WRITE = *@demo.test
+
+    Good:
+
+        ==> condor_config
+        DAEMON_LIST = MASTER, COLLECTOR
+        ALLOW_WRITE = *@demo.test
+        ALLOW_READ = *.demo.test
+    """
+    for server in servers(config) if config.whole and config.version.at_least("8.9") else ():
+        read, write = Access.of(server, "READ"), Access.of(server, "WRITE")
+        if server.daemon not in ("COLLECTOR", "SCHEDD"):
+            continue
+        if any(entry.any_user and entry.any_host for _, entry in write.entries()):
+            continue
+        loss = "only those who may write can query; others are refused"
+        if read.value:
+            given = any(each and each.given for each in (read.value, server.get("ALLOW_READ")))
+            assumed = not (given or config.image.files.read(ROOT_FILE))
+            if server.since("9.0") or not (assumed and is_handwritten(config, write.value)):
+                continue
+            loss = f"unless the packaged files are in place, {loss}"
+        yield doubt(
+            "ALLOW_READ is not set, and from 8.9 it is not open by default",
+            place(config, write.value),
+            option="ALLOW_READ",
+            consequence=loss,
+            help="set ALLOW_READ to the hosts or users that may query",
+        )
+        return

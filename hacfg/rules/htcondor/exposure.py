@@ -1,0 +1,269 @@
+"""Rights that are given to more people than was meant."""
+
+import re
+from collections.abc import Iterator
+
+from hacfg.diagnostics import Diagnostic, Label, Span
+from hacfg.htcondor.config import Config, Definition, Origin, Value, split
+from hacfg.rules.htcondor.access_lists import UNAUTHENTICATED, Access
+from hacfg.rules.htcondor.security_policy import (
+    ADVERTISING,
+    Need,
+    also,
+    finding,
+    is_established,
+    is_handwritten,
+    place,
+    servers,
+)
+from hacfg.rules.registry import Findings, doubt, htcondor_rule
+
+# The gravest first.
+_POWERS = {
+    "ADMINISTRATOR": "stop or restart the daemons",
+    "CONFIG": "change the configuration",
+    "DAEMON": "act as one of the pool's daemons",
+    "NEGOTIATOR": "act as the negotiator",
+    **dict.fromkeys(ADVERTISING, "add machines or schedds to the pool"),
+    "WRITE": "submit jobs",
+}
+_HEEDED_BY = {
+    "NEGOTIATOR": ("COLLECTOR", "SCHEDD", "STARTD"),
+    "WRITE": ("COLLECTOR", "SCHEDD", "STARTD"),
+    **dict.fromkeys(ADVERTISING, ("COLLECTOR",)),
+}
+
+
+def powers(config: Config) -> Iterator[Access]:
+    """Each right above reading, at each daemon where it means something."""
+    daemons = servers(config)
+    for level in _POWERS:
+        for server in daemons:
+            if server.daemon in _HEEDED_BY.get(level, (server.daemon,)):
+                yield Access.of(server, level)
+
+
+def power(access: Access) -> str:
+    if access.level == "WRITE" and access.policy.daemon != "SCHEDD":
+        return "send this host's daemons commands that change their state"
+    return _POWERS[access.level]
+
+
+def admits_strangers(access: Access) -> bool:
+    """Whether a caller who proves nothing gets as far as the ALLOW list."""
+    need = access.policy.demand(access.level, "AUTHENTICATION").need
+    return need not in (None, Need.REQUIRED) and not access.denial(UNAUTHENTICATED)
+
+
+def _is_dormant(access: Access) -> bool:
+    """Whether something else keeps the right from doing harm across the network."""
+    policy = access.policy
+    on_loopback = (policy.text("NETWORK_INTERFACE") or "").startswith("127.")
+    if on_loopback and policy.flag("BIND_ALL_INTERFACES", default=True) is False:
+        return True
+    switches = ("ENABLE_RUNTIME_CONFIG", "ENABLE_PERSISTENT_CONFIG")
+    return access.level == "CONFIG" and not any(map(policy.flag, switches))
+
+
+def line_with(config: Config, value: Value, entry: str) -> Span | None:
+    """The user's own line from which an entry comes, through any macros and earlier values."""
+    by_name: dict[str, list[Definition]] = {}
+    for each in config.in_effect:
+        by_name.setdefault(each.key, []).append(each)
+    names, fallback = [value.name.upper()], None
+    while names:
+        for each in reversed(by_name.pop(names.pop(0), [])):
+            if each.source is Origin.FILE:
+                if entry in split(each.raw.text):
+                    return each.raw.span
+                fallback = fallback or each.raw.span
+            names += re.findall(r"\$\(([\w.]+)", each.raw.text.upper())
+    return fallback
+
+
+def _is_grave(access: Access, lax: Value | None) -> bool:
+    """`lax` is the setting that does not require authentication, if one does."""
+    config = access.policy.config
+    if _is_dormant(access) or (access.open_by_default and not config.version_is_given):
+        return False
+    if access.level in ("ADMINISTRATOR", "CONFIG"):
+        return True
+    proven = config.whole and (config.version_is_given or bool(lax and lax.given))
+    return proven and access.level != "WRITE" and admits_strangers(access)
+
+
+def _exposed(access: Access) -> str:
+    is_queue = access.level == "WRITE" and access.policy.daemon == "SCHEDD"
+    strangers = admits_strangers(access) and not is_queue  # a queue always asks who is there
+    who = "anyone who can reach the port" if strangers else "anyone who can authenticate"
+    return f"{who} may {power(access)}"
+
+
+def _open_to_all(access: Access) -> Diagnostic | None:
+    policy, level = access.policy, access.level
+    config, strangers = policy.config, admits_strangers(access)
+    wild = next(((v, e) for v, e in access.entries() if e.any_user and e.any_host), None)
+    if access.denial("*@*") or not (wild or (access.open_by_default and config.whole)):
+        return None
+    if not strangers and policy.methods(level).names == ("PASSWORD",):
+        return None  # only the pool's own daemons can authenticate
+    line = line_with(config, wild[0], wild[1].text) if wild else None
+    if wild and not (line or strangers):
+        return None  # the package's or a metaknob's, as upstream recommends
+    lax = policy.setting(level, "AUTHENTICATION") if strangers else None
+    option = wild[0].name if wild else access.option
+    message = f"{option} admits everyone" if wild else f"{option} is unset, and so admits everyone"
+    span = line or place(config, lax, wild[0] if wild else None)
+    related = also(span, lax, "authentication is not required")
+    return finding(
+        _is_grave(access, lax),
+        f"{message}, and {lax.name} asks for no proof" if lax else message,
+        span,
+        label="" if line or not wild else "the packaged or recommended list is still `*`",
+        related=related + also(span, wild[0] if wild else None, "it ends up here"),
+        option=option,
+        consequence=_exposed(access),
+        help=f"set {option} to the identities or hosts that need it, with no `*` left in it",
+    )
+
+
+def _open_to_users(access: Access) -> Diagnostic | None:
+    """A list that gives the gravest rights to every account of the site."""
+    domain = (access.policy.text("UID_DOMAIN") or "$(UID_DOMAIN)").lower()
+    grave = access.level in ("ADMINISTRATOR", "CONFIG") and not _is_dormant(access)
+    for value, entry in access.entries() if grave else ():
+        if entry.user == f"*@{domain}" and entry.any_host:
+            return doubt(
+                f"{value.name} admits every user of the domain",
+                place(access.policy.config, value),
+                option=value.name,
+                consequence=f"any user may {power(access)}",
+                help="name the admins' accounts",
+            )
+    return None
+
+
+@htcondor_rule
+def everyone_allowed(config: Config) -> Findings:
+    """An ALLOW list lets everyone write, act as a daemon, configure or administer.
+
+    It is an error for administration and configuration, and for a daemon's rights where no
+    authentication is required. `ALLOW_WRITE = *` from the package or `use SECURITY` is reported
+    only once authentication is relaxed. Before 8.9 a list that is not set admits everyone too.
+
+    Bad:
+
+        ==> condor_config.local
+        ALLOW_ADMINISTRATOR = *
+
+    Good:
+
+        ==> condor_config.local
+        ALLOW_ADMINISTRATOR = root@demo.test
+    """
+    reported: set[object] = set()
+    for access in powers(config):
+        found = _open_to_all(access) or _open_to_users(access)
+        # One `*` often feeds several lists. What it does at its gravest is enough to say.
+        if found and reported.isdisjoint(keys := (found.option, access.level, found.span)):
+            reported.update(keys)
+            yield found
+
+
+def _is_narrow(definition: Definition) -> bool:
+    items = split(definition.raw.text)
+    return bool(items) and not {"*", "*/*"} & set(items)
+
+
+@htcondor_rule
+def allow_list_replaced(config: Config) -> Findings:
+    """A later `use SECURITY`, or the packaged drop-in, replaces an ALLOW list with a wildcard.
+
+    The list looks as if it were in force, but is not. Files in config.d load in the order of their
+    names, so one that sorts before the package's loses to it.
+
+    Bad:
+
+        ==> condor_config.local
+        ALLOW_WRITE = *@demo.test
+        use SECURITY: recommended
+
+    Good:
+
+        ==> condor_config.local
+        use SECURITY: recommended
+        ALLOW_WRITE = *@demo.test
+    """
+    last = {each.key: each for each in config.in_effect}
+    own = {each.key: each for each in config.definitions if each.source is Origin.FILE}
+    kept = set(config.in_effect)
+    for key, lost in own.items():
+        winner = last[key]
+        if lost in kept or not key.startswith("ALLOW_") or not _is_narrow(lost):
+            continue
+        if winner.certain and any(item.endswith("*") for item in split(winner.raw.text)):
+            by = f"`use {winner.metaknob}`" if winner.given else "the packaged drop-in"
+            yield doubt(
+                f"{by} replaces this {key} with wildcards",
+                lost.raw.span,
+                related=(Label(winner.raw.span, "read later"),) if winner.given else (),
+                option=key,
+                consequence="those whom this list leaves out may be let in, and its own refused",
+                help=f"set {key} after it, as in condor_config.local",
+            )
+
+
+def _unproven(access: Access, method: str) -> tuple[bool, str] | None:
+    """Whether it is open from every host, and to whom; None if the method gains nothing."""
+    entries = [entry for _, entry in access.entries()]
+    if method == "CLAIMTOBE":
+        anywhere = access.open_by_default or any(entry.any_host for entry in entries)
+        who = "anyone" if anywhere else "any user of a listed host"
+        return (anywhere, f"{who} may claim any name, and") if entries or anywhere else None
+    denied = any(re.search("anonymous|unmapped", each.text.lower()) for each in access.deny)
+    wild = access.open_by_default or any(entry.any_user and entry.any_host for entry in entries)
+    return (True, "anyone may") if wild and not denied else None
+
+
+@htcondor_rule
+def identity_unproven(config: Config) -> Findings:
+    """CLAIMTOBE or ANONYMOUS is accepted for more than reading.
+
+    With CLAIMTOBE a client is whoever it says, root or condor included. ANONYMOUS passes for
+    authentication, so a wildcard no longer needs a credential. The client chooses what to offer,
+    so it does not help to list a better method first.
+
+    Bad:
+
+        ==> condor_config.local
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS, IDTOKENS, CLAIMTOBE
+
+    Good:
+
+        ==> condor_config.local
+        SEC_DEFAULT_AUTHENTICATION_METHODS = FS, IDTOKENS
+        SEC_READ_AUTHENTICATION_METHODS = FS, IDTOKENS, CLAIMTOBE
+    """
+    worst: dict[tuple[str, str], Diagnostic] = {}
+    for access in powers(config):
+        policy, methods = access.policy, access.policy.methods(access.level)
+        if policy.demand(access.level, "AUTHENTICATION").need is Need.NEVER:
+            continue
+        for method in ("CLAIMTOBE", "ANONYMOUS"):
+            if method not in methods or not (gain := _unproven(access, method)):
+                continue
+            span = place(config, methods.value)
+            handwritten = is_handwritten(config, access.value)
+            found = finding(
+                gain[0] and (is_established(config) or handwritten) and not _is_dormant(access),
+                f"{methods.option} accepts {method}, which proves nothing",
+                span,
+                related=also(span, access.value, "the rights that it leads to"),
+                option=methods.option,
+                consequence=f"{gain[1]} {power(access)}",
+                help="keep it to SEC_READ_AUTHENTICATION_METHODS and the client's list",
+            )
+            known = worst.setdefault((methods.option, method), found)
+            if found.severity == "error" and known.severity != "error":
+                worst[methods.option, method] = found
+    yield from worst.values()
