@@ -179,3 +179,18 @@ def test_explain(tmp_path, arguments, status, said):
     done = run(tmp_path, "explain", *arguments)
     assert done.returncode == status
     assert said in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "DB_PASSWORD = hunter2hunter2 # old",
+        "STARTD_ARGS = --password hunter2hunter2 ($Typo)",
+        "MY_URL = https://me:hunter2hunter2@db.test/$(A:b-c)",
+    ],
+)
+def test_no_finding_on_its_line_shows_a_secret(shop, line):
+    shop.write(f"CONDOR_HOST = cm\n{line}\n{line}x\n", "condor_config.local")
+    done = run(shop.folder, "lint", "condor_config.local")
+    assert "credential-in-config" in done.stderr
+    assert "hunter2" not in done.stdout + done.stderr

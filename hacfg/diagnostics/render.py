@@ -8,7 +8,17 @@ from hacfg.diagnostics.diagnostic import Diagnostic, Label, Severity
 _COLOURS = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.NOTE: "1;32"}
 _FRAME, _BOLD = "1;34", "1"
 _LONGEST_LINE = 160
-_PASSWORD = re.compile(r"""(?i)((?:Storage|JobComp)Pass\s*[+:]?=?\s*)("[^"]*"|'[^']*'|[^=\s].*)""")
+# What leads up to a secret, and the secret. Any finding on such a line would show it.
+_SECRET = re.compile(
+    r"""(?ix)
+    ( (?:Storage|JobComp)Pass \s* [+:]? =? \s*
+    | (?<![a-z]) (?:password|passwd|passphrase|secret|api_?key|token) \s* = \s*
+    | --password [=\s]
+    | ://[^\s:/@]+: (?=[^\s/@]+@)
+    | \beyJ (?=[\w-]{8,}\.) )
+    ( "[^"]*" | '[^']*' | [^=\s].* )
+    """
+)
 
 
 def as_text(diagnostic: Diagnostic, *, colour: bool = False, hosts: str = "") -> str:
@@ -67,7 +77,7 @@ def _excerpt(label: Label) -> tuple[str, int, int]:
     """The label's first line as shown, where its marks begin, and how many there are."""
     number, column = label.span.position
     line = label.span.source.line(number)
-    line = _PASSWORD.sub(lambda match: match[1] + "*" * len(match[2]), line)
+    line = _SECRET.sub(lambda match: match[1] + "*" * len(match[2]), line)
     end = column - 1 + label.span.end - label.span.start
     before, marked, after = map(
         _printable, (line[: column - 1], line[column - 1 : end], line[end:])
