@@ -113,7 +113,7 @@ def test_build_targets(shop, version, rules):
 
 
 def test_a_metaknob_must_be_in_the_release(shop):
-    site = with_block('use "SECURITY:recommended_v24_0"')
+    site = with_block('use "FEATURE:GANGLIA"')
     assert "23.0 has no" in shop.finding(site.replace('"24.0"', '"23.0"')).message
 
 

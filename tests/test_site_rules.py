@@ -44,9 +44,10 @@ CASES = [
     ("needs-newer-release", SLURM.replace("24.11", "23.02.7") + "slurm { auth = slurm }"),
     ("needs-newer-release", SLURM + "munge { listen_backlog = 512 }\non n1 { os = el9 }"),
     ("munge-socket-differs", SLURM + 'munge { on n1 { socket = "/run/s" } }'),
+    ("daemon-not-allowed", HTCONDOR + 'htcondor { ALLOW_DAEMON = "bob@t.test" }'),
     ("port-clash", HTCONDOR + QUEUE + "htcondor { port = 9619 }"),
     ("reserved-name", SLURM.replace("partition all", "partition default")),
-    ("no-partition", SLURM.replace("all { nodes = work }", "all {}")),
+    ("no-partition", SLURM.replace("all { nodes = work, Default = true }", "all {}")),
 ]
 
 

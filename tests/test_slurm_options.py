@@ -186,7 +186,7 @@ def test_an_option_newer_than_the_catalog_can_be_allowed(shop):
 
 
 def test_the_order_of_options_and_partitions_does_not_matter(shop):
-    lines = ["KillWait = 1", "WaitTime = 2", "partition a { nodes = n1, Default = true }"]
+    lines = ["KillWait = 1", "WaitTime = 2", "partition a { nodes = n1 }"]
     lines += ["partition b { nodes = n2 }"]
     forward = shop.build(SLURM + "slurm {\n" + "\n".join(lines) + "\n}").snapshot()
     assert shop.build(SLURM + "slurm {\n" + "\n".join(lines[::-1]) + "\n}").snapshot() == forward
@@ -200,3 +200,8 @@ def test_retention_keeps_its_unit(shop):
         "PurgeJobAfter=12months",
         "PurgeStepAfter=30days",
     ]
+
+
+def test_the_default_memory_fits_every_partitions_limit(shop):
+    built = shop.build(SLURM + "slurm { partition small { nodes = n1, MaxMemPerCPU = 1GiB } }")
+    assert record(built, "DefMemPerCPU") == "DefMemPerCPU=1024"

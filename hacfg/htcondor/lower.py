@@ -24,9 +24,9 @@ _VOLATILE = ("/run/condor", "/var/lock/condor")
 class HTCondorLowering:
     def __init__(self, site: Site, block: HTCondor, report: Report) -> None:
         """Checks the block's names and options. Lowering itself cannot fail."""
-        self._pool = Pool(site, block)
-        self._security = Security(self._pool)
         self._statements = check_options(site, block, report)
+        self._pool = Pool(site, block, any("UID_DOMAIN" in s.names for s in self._statements))
+        self._security = Security(self._pool)
         self._positions: dict[HostSet | None, list[int]] = defaultdict(list)
         for position, statement in enumerate(self._statements):
             self._positions[statement.block.hosts if statement.block else None].append(position)

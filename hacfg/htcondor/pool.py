@@ -20,6 +20,7 @@ from hacfg.native.profile import Profile
 class Pool:
     site: Site
     block: HTCondor
+    own_uid_domain: bool  # the site sets UID_DOMAIN itself
 
     @cached_property
     def facts(self) -> list[Facts]:
@@ -27,8 +28,12 @@ class Pool:
 
     @property
     def domain(self) -> str:
-        """The domain of every identity. It need not be one that DNS knows."""
-        return self.site.domain or self.site.name
+        return self.site.identity_domain
+
+    @property
+    def domains(self) -> list[str]:
+        """Tokens keep the site's domain, while FS names users by the UID_DOMAIN in effect."""
+        return [self.domain, *["$(UID_DOMAIN)"] * self.own_uid_domain]
 
     def contact(self, host: str) -> str:
         return self.site.contact_name(host) or self.site.full_name(host)
@@ -66,10 +71,10 @@ class Pool:
 
     @cached_property
     def submits_from_elsewhere(self) -> bool:
-        """Whether some schedd's host name lies outside the pool's domain."""
+        """Whether some schedd's host name may lie outside UID_DOMAIN."""
         schedds, suffix = self.block.schedds, f".{self.domain}"
         inside = (self.site.full_name(host).endswith(suffix) for host in schedds)
-        return bool(schedds.dynamic) or not all(inside)
+        return self.own_uid_domain or bool(schedds.dynamic) or not all(inside)
 
     @property
     def only_schedd(self) -> Queue | str | None:

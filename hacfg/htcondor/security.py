@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from hacfg.htcondor.options import WINDOWS_DOMAIN
 from hacfg.htcondor.pool import Host, Pool
@@ -17,8 +17,9 @@ _ON_WINDOWS = {"fs": "ntsspi", "fs_remote": None, "munge": None}
 _ELSEWHERE = {"ntsspi": "fs"}
 _FEATURES = ("AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
 _THIS_HOST = "$(FULL_HOSTNAME)"
-# From the first release up to the second, one IPv4 address in an ALLOW list matches them all.
-_LOOSE_ADDRESSES = (("23.9", "23.10.19"), ("24.0", "24.0.3"), ("24.1", "24.3"))
+# From the first release up to the second, one IPv4 address in an ALLOW list matches them all
+# (HTCONDOR-2805).
+LOOSE_ADDRESSES = (("23.9", "23.10.19"), ("24.0", "24.0.3"), ("24.1", "24.3"))
 
 
 def listing(name: str, items: Iterable[str], reason: str = "") -> Setting:
@@ -57,9 +58,9 @@ class Security:
         queues = [each for each in (host.queue, *host.remote_schedds) if isinstance(each, Queue)]
         shared = [queue for queue in queues if queue.auth_dir and not host.is_windows]
         methods = self._methods(host)
-        yield listing(
-            "SEC_DEFAULT_AUTHENTICATION_METHODS", [*methods, *["FS_REMOTE"] * len(shared)]
-        )
+        every = [*methods, *["FS_REMOTE"] * len(shared)]
+        chosen = listing("SEC_DEFAULT_AUTHENTICATION_METHODS", every)
+        yield evolve(chosen, origin=self.pool.block.at["auth"])
         if shared:
             reason = "Users prove who they are across hosts by making a file here."
             yield Setting(
@@ -80,10 +81,10 @@ class Security:
     @cached_property
     def _by_identity(self) -> list[Setting]:
         pool, block = self.pool, self.pool.block
-        daemons = [f"condor@{pool.domain}", f"{block.run_as}@{pool.domain}"]
+        daemons = self._qualified("condor", block.run_as)
         if "password" in block.methods:  # the name depends on the peer's release
-            daemons += [f"condor_pool@{pool.domain}", "condor@password"]
-        users, admins = [f"*@{pool.domain}"], [self._qualified(a) for a in ("root", *block.admins)]
+            daemons += [*self._qualified("condor_pool"), "condor@password"]
+        users, admins = self._qualified("*"), self._qualified("root", *block.admins)
         settings = []
         if pool.has_windows:
             reason = "NTSSPI names users by their NetBIOS domain. Set this if yours is another."
@@ -106,8 +107,9 @@ class Security:
             listing("ALLOW_ADMINISTRATOR", [*daemons, *admins]),
         ]
 
-    def _qualified(self, admin: str) -> str:
-        return admin if "@" in admin else f"{admin}@{self.pool.domain}"
+    def _qualified(self, *accounts: str) -> list[str]:
+        domains = self.pool.domains
+        return [name if "@" in name else f"{name}@{each}" for name in accounts for each in domains]
 
     @cached_property
     def _readers(self) -> list[str]:
@@ -144,7 +146,7 @@ class Security:
         return any(
             version.at_least(broken) and not version.at_least(mended)
             for version in versions
-            for broken, mended in _LOOSE_ADDRESSES
+            for broken, mended in LOOSE_ADDRESSES
         )
 
     def _only(self, name: str) -> str:

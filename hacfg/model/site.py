@@ -55,6 +55,11 @@ class Site:
     munge: Munge
 
     @property
+    def identity_domain(self) -> str:
+        """The domain of HTCondor's identities. It need not be one that DNS knows."""
+        return self.domain or self.name
+
+    @property
     def timers(self) -> Timers:
         return Timers(self.failover)
 

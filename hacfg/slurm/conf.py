@@ -119,9 +119,10 @@ def _default_memory(cluster: Cluster) -> Setting | None:
         return None
     shares = [(h.memory_mib or 0) // (h.cpu_count or 1) for h in cluster.nodes_by_hardware]
     most_cpus = max(hardware.cpu_count or 1 for hardware in cluster.nodes_by_hardware)
-    for name, cpus in (("MaxMemPerCPU", 1), ("MaxMemPerNode", most_cpus)):
-        limit = cluster.given(name) or ""
-        shares += [int(limit) // cpus] if limit.isdigit() and int(limit) else []
+    for block in (cluster.block, *cluster.block.partitions):
+        for name, cpus in (("MaxMemPerCPU", 1), ("MaxMemPerNode", most_cpus)):
+            limit = cluster.options.value(block, name) or ""
+            shares += [int(limit) // cpus] if limit.isdigit() and int(limit) else []
     reason = "Without a default, a job that names no memory takes all of its node's."
     return optional("DefMemPerCPU", min(shares), reason=reason)
 

@@ -37,7 +37,7 @@ _DEFAULTS: dict[str, tuple[str, dict[str, str]]] = {
     "TreeWidth": ("50", {"23.11": "16"}),
     "UnkillableStepTimeout": ("60", {}),
 }
-_CORES_AND_MEMORY_SINCE = "23.11"
+_CORES_AND_MEMORY_SINCE = "21.08"
 
 
 def default(name: str, version: Version) -> str:
@@ -47,5 +47,5 @@ def default(name: str, version: Version) -> str:
 
 
 def select_parameters(select_type: str, version: Version) -> str:
-    shares_nodes = select_type == "select/cons_tres"
+    shares_nodes = select_type in ("select/cons_tres", "select/cons_res")
     return "CR_Core_Memory" if shares_nodes and version.at_least(_CORES_AND_MEMORY_SINCE) else ""

@@ -199,7 +199,7 @@ def test_the_sites_statements_apply_in_order(values):
             """
             managers = head
             use "POLICY:Always_Run_Jobs"
-            define HasScratch = true
+            define HasScratch = true, STARTD_ATTRS += [HasScratch]
             START = 'Owner != "x"'
             on work { START = '($(START)) && HasScratch' }
             DAEMON_LIST += [DEFRAG]
@@ -242,3 +242,10 @@ def test_the_managers_time_out_at_different_moments():
 def test_a_plain_name_is_kept_out_of_the_lists_of_releases_that_take_it_for_anyone(values):
     site = pool("managers = head1, auth = host_based").replace('"24.0"', '"23.9"')
     assert values(site, "n1")["ALLOW_ADMINISTRATOR"] == "*head1.t.test"
+
+
+def test_the_lists_follow_a_uid_domain_of_the_sites_own(values):
+    config = values(pool("managers = head1, submit = login, UID_DOMAIN = other.test"), "n1")
+    assert config.items_of("ALLOW_WRITE") == ["*@t.test", "*@other.test"]
+    assert config.items_of("ALLOW_DAEMON") == ["condor@t.test", "condor@other.test"]
+    assert config["TRUST_UID_DOMAIN"].upper() == "TRUE"

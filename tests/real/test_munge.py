@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.sites import SLURM
+from tests.support.sites import ONE_CONTROLLER
 from tests.support.slurm import BOOKWORM, RELEASES, TRIXIE, Host, controller
 
 on_both = pytest.mark.parametrize("release", RELEASES, ids=str)
@@ -15,7 +15,9 @@ def round_trip(host, *options):
 @on_both
 def test_a_controller_gets_a_longer_queue_where_munged_takes_one(shop, release):
     with Host(release.root, "head1") as host:
-        host.install(shop.build(release.adopt(SLURM + "munge { on head { threads = 6 } }")))
+        host.install(
+            shop.build(release.adopt(ONE_CONTROLLER + "munge { on head { threads = 6 } }"))
+        )
         host.start("munge")
         assert round_trip(host).endswith("hello")
         log = host.read("/var/log/munge/munged.log")
@@ -25,7 +27,10 @@ def test_a_controller_gets_a_longer_queue_where_munged_takes_one(shop, release):
 
 @on_both
 def test_a_socket_and_a_key_elsewhere(shop, release):
-    site = SLURM + 'munge { socket = "/var/lib/site-munge/socket", key_file = "/etc/keys/a.key" }'
+    site = (
+        ONE_CONTROLLER
+        + 'munge { socket = "/var/lib/site-munge/socket", key_file = "/etc/keys/a.key" }'
+    )
     with Host(release.root, "n1") as host:
         host.run("rm", "/etc/munge/munge.key")
         host.install(shop.build(release.adopt(site)))
@@ -34,7 +39,7 @@ def test_a_socket_and_a_key_elsewhere(shop, release):
 
 
 def test_a_socket_folder_under_run_is_made_again_at_boot(shop):
-    built = shop.build(SLURM + 'munge { socket = "/var/run/site-munge/socket" }')
+    built = shop.build(ONE_CONTROLLER + 'munge { socket = "/var/run/site-munge/socket" }')
     assert built.lines("work/etc/tmpfiles.d/hacfg-munge.conf") == [
         "d /run/site-munge 0755 munge - -"
     ]
@@ -43,7 +48,7 @@ def test_a_socket_folder_under_run_is_made_again_at_boot(shop):
 @on_both
 def test_slurm_finds_a_socket_elsewhere(shop, release):
     site = (
-        SLURM
+        ONE_CONTROLLER
         + """
         munge { socket = "/run/munge/other" }
         slurm { accounting { hosts = head1, password_file = "/etc/slurm/db.conf" } }
@@ -58,6 +63,6 @@ def test_slurm_finds_a_socket_elsewhere(shop, release):
 
 def test_options_for_the_wrong_debian_are_noticed(shop):
     with Host(BOOKWORM.root, "head1") as host:
-        host.install(shop.build(SLURM))
+        host.install(shop.build(ONE_CONTROLLER))
         with pytest.raises(AssertionError, match="listen-backlog"):
             host.start("munge")

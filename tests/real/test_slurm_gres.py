@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.sites import ROOT, SLURM
+from tests.support.sites import ONE_CONTROLLER, ROOT
 from tests.support.slurm import RELEASES, TRIXIE, Host
 
 _FOUND = re.compile(r"Gres Name=(\S+) Type=(\S+) Count=(\d+)(?:.* File=(\S+))?")
@@ -60,5 +60,5 @@ def test_the_department_cluster(shop):
 @pytest.mark.parametrize("release", RELEASES, ids=str)
 @pytest.mark.parametrize("blocks", CASES)
 def test_resources(shop, release, blocks):
-    site = SLURM.replace("memory = 8GiB", f"memory = 8GiB, {blocks}")
+    site = ONE_CONTROLLER.replace("memory = 8GiB", f"memory = 8GiB, {blocks}")
     assert resources(release, shop.build(release.adopt(site)), "n2") == CASES[blocks]

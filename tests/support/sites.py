@@ -28,10 +28,12 @@ SLURM = (
     + """\
 slurm {
   version = "24.11", controllers = head, state = "/shared/state", nodes = work, clients = login
-  partition all { nodes = work }
+  partition all { nodes = work, Default = true }
 }
 """
 )
+# On 22.05, a backup controller rightly gets a warning.
+ONE_CONTROLLER = SLURM.replace("head[1-2] { address = 10.77.0.[1-2]", "head1 { address = 10.77.0.1")
 
 
 @dataclass

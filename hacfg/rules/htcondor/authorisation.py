@@ -39,6 +39,10 @@ def _identities(link: Link) -> list[str]:
         return [f"condor_pool@{domain}" for domain in domains]
     if link.usable[0] in ("FS", "FS_REMOTE", "MUNGE"):
         return [f"{daemon_account(link.client.config) or _SOME_ACCOUNT}@{domains[0]}"]
+    image = link.client.config.image
+    pool = image.site.htcondor if image.site and image.generated else None
+    if link.usable[0] == "IDTOKENS" and image.site and pool and not pool.managers.foreign:
+        return [f"condor@{image.site.identity_domain}"]  # the token that the manifest asks for
     return []
 
 
@@ -77,8 +81,8 @@ def _refusal(link: Link, access: Access, identity: str) -> Findings:
     if identity == UNAUTHENTICATED:
         cause = link.server.setting(link.level, "AUTHENTICATION")
         why, fix = "while neither end asks to authenticate", "require it, or list their hosts"
-    elif link.usable[0] == "PASSWORD":
-        cause, why = link.accepted.value, "by PASSWORD"
+    elif link.usable[0] in ("PASSWORD", "IDTOKENS"):
+        cause, why = link.accepted.value, f"by {link.usable[0]}"
     else:
         cause, why = ids or link.accepted.value, f"by {link.usable[0]}"
         why += " under CONDOR_IDS" if ids else ""
@@ -107,8 +111,8 @@ def daemon_not_allowed(deployment: Deployment) -> Findings:
 
     By FS, FS_REMOTE or MUNGE that is the account of CONDOR_IDS, which the packaged lists do not
     know. By PASSWORD it is `condor_pool@<UID_DOMAIN>`, and `condor@password` once both ends have
-    23.9. Without authentication there is none. From 9.0 ALLOW_WRITE no longer stands in for
-    ALLOW_DAEMON.
+    23.9. A site's tokens are for `condor@<domain>`. Without authentication there is none. From
+    9.0 ALLOW_WRITE no longer stands in for ALLOW_DAEMON.
 
     Bad:
 

@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.security import LOOSE_ADDRESSES
 from hacfg.model.hostlist import describe
 from hacfg.native.image import Image
 from hacfg.rules.deployment import Deployment
@@ -14,8 +15,6 @@ from hacfg.rules.htcondor.security_links import links, runs, short_name
 from hacfg.rules.htcondor.security_policy import finding, place
 from hacfg.rules.registry import Findings, doubt, htcondor_rule, rule
 
-# From the first release up to the second (HTCONDOR-2805).
-_LOOSE_ADDRESSES = (("23.9", "23.10.19"), ("24.0", "24.0.3"), ("24.1", "24.3"))
 _OWN_HOST = frozenset(
     {"localhost", "127.0.0.1", "::1", "{:local_ips:}"}
     | {f"$({name})" for name in ("ip_address", "ipv4_address", "ipv6_address")}
@@ -130,7 +129,7 @@ def address_admits_all(config: Config) -> Findings:
         ALLOW_ADMINISTRATOR = *cm1.demo.test
     """
     since = config.version.at_least
-    affected = any(since(broken) and not since(mended) for broken, mended in _LOOSE_ADDRESSES)
+    affected = any(since(broken) and not since(mended) for broken, mended in LOOSE_ADDRESSES)
     for access in powers(config) if affected and config.version_is_given else ():
         if any(entry.any_user and entry.any_host for _, entry in access.entries()):
             continue
