@@ -261,7 +261,7 @@ def test_nodes_against_a_sites_hosts(shop, old, new, found):
     ],
 )
 def test_a_site(shop, addition, found):
-    findings = shop.findings(SLURM + addition)
+    findings = shop.findings(SLURM.replace(", Default = true", "") + addition)
     assert own(findings) == expected(found), findings
     assert all(each.file.endswith("site.hac") for each in findings)
 

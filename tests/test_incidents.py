@@ -1,0 +1,28 @@
+"""Faults that have hit real sites: each is named, and its cure draws no error."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import hacfg
+
+INCIDENTS = Path(__file__).with_name("incidents")
+CASES = tomllib.loads((INCIDENTS / "cases.toml").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_incident(name):
+    case = CASES[name]
+    version = {key: value for key, value in case.items() if key.endswith("_version")}
+    bad, good = (hacfg.lint(INCIDENTS / name / side, **version) for side in ("bad", "good"))
+    assert good.ok, good.diagnostics
+
+    remain = {(finding.rule, finding.message) for finding in good.diagnostics}
+    cured = [
+        finding for finding in bad.diagnostics if (finding.rule, finding.message) not in remain
+    ]
+    assert ("error" if not bad.ok else "warning") == case["severity"]
+    assert case["severity"] in {finding.severity for finding in cured}
+    said = " ".join(f"{finding.message} {finding.help}" for finding in cured).lower()
+    assert [key for key in case["keys"] if key.lower() not in said] == []
