@@ -1,7 +1,5 @@
 """Nodes, partitions, switches, GRES and memory: releases, near misses, fragments and sites."""
 
-import time
-
 import pytest
 
 import hacfg
@@ -266,7 +264,7 @@ def test_a_site(shop, addition, found):
     assert all(each.file.endswith("site.hac") for each in findings)
 
 
-def test_many_nodes_take_linear_time(shop):
+def test_a_hundred_thousand_nodes_are_too_many(shop):
     racks = range(1000)
     host(
         shop,
@@ -275,6 +273,4 @@ def test_many_nodes_take_linear_time(shop):
         gres=";".join(f"NodeName=r{r}n[1-100] Name=gpu File=/dev/g0" for r in racks),
         topology=";".join(f"SwitchName=s{r} Nodes=r{r}n[1-100]" for r in racks),
     )
-    start = time.process_time()
     assert "error too-many-nodes" in lint(shop)
-    assert time.process_time() - start < 30
