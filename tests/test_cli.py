@@ -86,7 +86,14 @@ def test_a_sites_text_does_not_drive_the_terminal(shop):
 
 
 @pytest.mark.parametrize(
-    "line", ['StoragePass = "hunter2"', "StoragePass = hunter2!", "StoragePass hunter2"]
+    "line",
+    [
+        'StoragePass = "hunter2"',
+        "StoragePass = hunter2!",
+        "StoragePass hunter2",
+        "StorgePass = hunter2",
+        "StoragePwd = hunter2",
+    ],
 )
 @pytest.mark.parametrize("form", ["text", "json"])
 def test_a_password_is_never_printed(shop, line, form):

@@ -11,7 +11,8 @@ _LONGEST_LINE = 160
 # What leads up to a secret, and the secret. Any finding on such a line would show it.
 _SECRET = re.compile(
     r"""(?ix)
-    ( (?:Storage|JobComp)Pass \s* [+:]? =? \s*
+    ( (?:Storage|JobComp)Pass\b \s* [+:]? =? \s*
+    | \w (?-i:Pas+(?:w\w*)?|Pwd|Pw) \s* [:=] \s*
     | (?<![a-z]) (?:password|passwd|passphrase|secret|api_?key|token) \s* = \s*
     | --password [=\s]
     | ://[^\s:/@]+: (?=[^\s/@]+@)

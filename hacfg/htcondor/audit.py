@@ -167,7 +167,7 @@ def _harms(spec: Spec, text: str, finding: Diagnostic) -> bool:
     if spec.type == "flags":
         return finding.span.text in re.split(r"[,\s]+", meant) or "#" not in text
     if spec.values == "security-level":
-        return text[0].upper() not in "RPONYTF"
+        return text[0].upper() not in "RPONYTF" or text.upper() in ("ON", "OFF")  # read as OPTIONAL
     if spec.type == "bool":
         return not (_undotted(spec.name.upper()) in _BY_FIRST_LETTER and text[0] in "tTfF")
     if spec.literal:

@@ -186,7 +186,7 @@ class ValueCheck:
         fix = did_you_mean(name, known) or did_you_mean(prefixed, known, listed)
         if home := _other_list(name, spec):
             fix = f"it is one of `{home}`: move it there"
-        strict = leniency.is_strict(spec)
+        strict = leniency.is_strict(spec) and not leniency.is_searched(spec, self._version)
         # Only the name is shown: the argument of an unknown flag may be a secret.
         message = f"`{name}` is not a value of `{spec.name}`" + " that hacfg knows" * spec.open
         effect = None if strict or spec.open else "Slurm passes over it in silence"

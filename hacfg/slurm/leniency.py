@@ -58,6 +58,11 @@ def is_strict(spec: Spec, chosen: Spec | None = None) -> bool:
     return spec.type == "enum" or bool(spec.prefix) or spec.values in _STRICT_LISTS
 
 
+def is_searched(spec: Spec, version: Version) -> bool:
+    """Before 21.08, Slurm only looked for the words that it knew in this strict list."""
+    return spec.name == "AccountingStorageEnforce" and not version.at_least("21.08")
+
+
 def is_case_sensitive(spec: Spec, chosen: Spec) -> bool:
     """A plugin's name is that of a file."""
     return "/" in chosen.name or spec.values == "resource-limit"

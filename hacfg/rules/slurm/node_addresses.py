@@ -137,6 +137,7 @@ def nodes_share_address(config: Config) -> Findings:
         (node, owner), names = pairs[0], describe(each.name for each, _ in pairs)
         value = _source(line) if by_address else line.get("NodeHostname") or line.record.name
         key, text = ("NodeAddr", node.address) if by_address else ("NodeHostname", node.hostname)
+        key = value.name if value.name == "NodeHostname" else key  # it stands in for the address
         yield graded(by_address)(
             f"{node.name} and {owner.name} both have the `{key}` {text}",
             value.span,

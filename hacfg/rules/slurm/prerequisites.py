@@ -15,6 +15,8 @@ _REFUSED = "Slurm's daemons and commands refuse the file"
 _DEFAULT_MAX_JOB_ID = 0x03FF0000
 # An option, two flags that it may not have together, and the first release that minds.
 _EXCLUSIVE = (
+    ("PrologFlags", "NoHold", "Contain", "18.08"),
+    ("PrologFlags", "NoHold", "X11", "18.08"),
     ("JobAcctGatherParams", "UsePSS", "NoShared", "22.05"),
     ("LaunchParameters", "enable_nss_slurm", "disable_send_gids", "21.08"),
     ("TaskPluginParam", "SlurmdOffSpec", "SlurmdSpecOverride", "25.05"),
@@ -95,6 +97,9 @@ def _needs(config: Config) -> Iterator[_Need]:
         yield _Need(
             container, f"`{container.spelling}` with tmpfs", "`PrologFlags=Contain`", "21.08"
         )
+    prolog = get("PrologFlags")
+    if prolog and "x11" in prolog.flags and config.plugin("ProctrackType") == "proctrack/linuxproc":
+        yield _Need(prolog, "`PrologFlags=X11`", "a `ProctrackType` other than linuxproc", "19.05")
     task = get("TaskPluginParam")
     for flag in ("OOMKillStep", "SlurmdSpecOverride"):
         if (
@@ -103,6 +108,10 @@ def _needs(config: Config) -> Iterator[_Need]:
             and "cgroup" not in (config.plugin("TaskPlugin") or "")
         ):
             yield _Need(task, f"`{flag}` in `TaskPluginParam`", "`TaskPlugin=task/cgroup`")
+
+
+def _network_needs(config: Config) -> Iterator[_Need]:
+    get = config.get
     network = get("CommunicationParameters")
     if network and "disableipv4" in network.flags and "enableipv6" not in network.flags:
         yield _Need(network, "`DisableIPv4` in `CommunicationParameters`", "`EnableIPv6`", "20.11")
@@ -132,7 +141,8 @@ def slurm_option_needs_another(config: Config) -> Findings:
         SlurmSchedLogLevel=1
         SlurmSchedLogFile=/var/log/slurm/sched.log
     """
-    for need in _needs(config) if config.slurm and config.slurm.whole else ():
+    needs = (*_needs(config), *_network_needs(config))
+    for need in needs if config.slurm and config.slurm.whole else ():
         if report := by_release(config, partial(Version.at_least, release=need.since)):
             yield report(
                 f"{need.what} needs {need.needs}",
