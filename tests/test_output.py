@@ -248,5 +248,5 @@ def test_companion_files_are_copied_byte_for_byte(shop):
     ],
 )
 def test_where_a_companion_file_cannot_go(shop, path, rule):
-    findings = shop.findings(SLURM + f'file "{path}" {{ source = "site.hac", hosts = head }}')
-    assert {finding.rule for finding in findings} == {rule}
+    block = f'file "{path}" {{ source = "site.hac", hosts = head }}'
+    assert shop.finding(SLURM + block).rule == rule

@@ -45,6 +45,13 @@ CASES = [
     ("needs-newer-release", SLURM + "munge { listen_backlog = 512 }\non n1 { os = el9 }"),
     ("munge-socket-differs", SLURM + 'munge { on n1 { socket = "/run/s" } }'),
     ("daemon-not-allowed", HTCONDOR + 'htcondor { ALLOW_DAEMON = "bob@t.test" }'),
+    ("host-named-twice", HTCONDOR + "role more { hosts N1 }"),
+    ("file-clash", HTCONDOR + "role manifest.toml { hosts z }"),
+    ("file-clash", HTCONDOR + "role Work { hosts z }"),
+    (
+        "slurm-accounting-on-loopback",
+        SLURM + "slurm { AccountingStorageType = accounting_storage/slurmdbd }",
+    ),
     ("port-clash", HTCONDOR + QUEUE + "htcondor { port = 9619 }"),
     ("reserved-name", SLURM.replace("partition all", "partition default")),
     ("no-partition", SLURM.replace("all { nodes = work, Default = true }", "all {}")),

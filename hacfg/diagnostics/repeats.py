@@ -10,7 +10,7 @@ def declared_twice(what: str, again: Span, first: Span, fix: str) -> Diagnostic:
 
 
 def given_twice(key: str, again: Span, first: Span) -> Diagnostic:
-    fix = "keep one; `+=` adds to a list"
+    fix = "keep one; if it is a list, the other can be `+=`"
     return _twice(Code.DUPLICATE_KEY, f"`{key}` is given twice", again, first, fix)
 
 

@@ -11,6 +11,7 @@ from hacfg.diagnostics import Code, Label, Report, did_you_mean, error, in_words
 from hacfg.htcondor.conditions import version_test
 from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE
 from hacfg.htcondor.derived import source_of
+from hacfg.htcondor.host_lists import with_hosts_written_out
 from hacfg.htcondor.names import CATALOG, RELEASES, Names
 from hacfg.htcondor.read import Assignment, Branch, Directive, read
 from hacfg.htcondor.spelling import HTCondorSpeller
@@ -123,6 +124,10 @@ class _Checker:
             spec = Spec(name=key.text)  # the name is free in this release
         elif not option.unsets:
             audience.check_lifetime(spec, key.span, key.text, Code.UNKNOWN_OPTION)
+        if spec.type == "list":
+            option = evolve(
+                option, value=with_hosts_written_out(key.text, option.value, self._site)
+            )
         change = HTCondorSpeller(audience).change(option, spec)
         if spec.type in ("list", "flags") and change.multiline and change.items:
             joined = re.sub(r"\s*\n\s*", " ", ", ".join(change.items))

@@ -12,6 +12,8 @@ from hacfg.native.render import BANNER, Rendered
 from hacfg.output.manifest import write_manifest
 from hacfg.output.overview import overview
 
+_TOP_FILES = (".gitattributes", "README.md", "manifest.toml")
+
 
 @frozen
 class Tree:
@@ -27,6 +29,7 @@ def assemble(
     def content(file: File) -> bytes:
         return file.content if isinstance(file, CopiedFile) else rendered[file].text.encode()
 
+    _check_folder_names(site, report)
     files: dict[str, bytes] = {}
     for folder in folders:
         _check_paths(folder, report)
@@ -38,6 +41,16 @@ def assemble(
     files["README.md"] = overview(site, folders).encode()
     sources = frozenset(companion.origin.resolve() for companion in site.companions)
     return Tree(site.name, files, write_manifest(site, folders, files), sources)
+
+
+def _check_folder_names(site: Site, report: Report) -> None:
+    """Case-blind, for the file systems that the tree may be checked out on."""
+    taken = {name.lower(): f"the file {name}" for name in _TOP_FILES}
+    for role in site.roles:
+        own = f"the role `{role.name}`"
+        if (rival := taken.setdefault(role.name.lower(), own)) != own:
+            message = f"the folder of {own} would take the place of {rival}"
+            report.add(error(Code.FILE_CLASH, message, role.span, help="rename the role"))
 
 
 def _check_paths(folder: Folder, report: Report) -> None:
@@ -59,11 +72,12 @@ def _check_paths(folder: Folder, report: Report) -> None:
                 report.add(
                     error(Code.FILE_CLASH, message, file.origin, help=fix, hosts=folder.hosts)
                 )
+                break
 
 
 def _git_attributes(folders: Sequence[Folder], files: Mapping[str, bytes]) -> Iterator[str]:
     yield f"# {BANNER}. The manifest's checksums need every line ending left as it is."
-    names = (".gitattributes", "README.md", "manifest.toml", *(f"{f.name}/**" for f in folders))
+    names = (*_TOP_FILES, *(f"{f.name}/**" for f in folders))
     yield from (f"/{name} -text" for name in names)
     firsts: dict[bytes, str] = {}
     copies = [path for path, data in files.items() if firsts.setdefault(data, path) != path]

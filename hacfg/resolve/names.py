@@ -8,6 +8,7 @@ from hacfg.diagnostics import Code, Label, Mistake, Report, Span, did_you_mean, 
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
 from hacfg.model.scalars import Unfit, text_of
+from hacfg.model.site import Site
 from hacfg.resolve.hooks import host_names
 from hacfg.syntax.tree import Chain, ListOf, Value, Word
 
@@ -30,6 +31,22 @@ def evaluate(value: Value, leaf: Callable[[Value], HostSet]) -> HostSet:
     for operator, term in zip(value.operators, rest, strict=True):
         first = _OPERATIONS[operator.text](first, term)
     return first
+
+
+def site_hosts(value: Value, site: Site) -> HostSet:
+    """What a name or a range stands for in a finished site, for the native options."""
+    try:
+        name = text_of(value, "a host set")
+        if name in site.named_sets:
+            return site.named_sets[name]
+        names = host_names(value)
+    except Unfit as unfit:
+        raise Mistake(unfit.about("hosts", Code.WRONG_TYPE)) from None
+    if unknown := [name for name in names if name not in site.facts]:
+        fix = did_you_mean(name, site.named_sets, "quote the names of hosts outside the site")
+        message = f"no role declares {describe(unknown)}"
+        raise Mistake(error(Code.UNKNOWN_NAME, message, value.span, help=fix))
+    return HostSet.of(names)
 
 
 class Owner(NamedTuple):

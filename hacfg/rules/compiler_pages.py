@@ -227,7 +227,7 @@ COMPILER_PAGES = {
             htcondor { version = "24.0", managers = head1, EXECUTE = 'D:\\jobs' }
         """,
     Code.FILE_CLASH: """
-        A `file` block takes the place of another file for some of its hosts.
+        A `file` block, or a role's folder, would take the place of another file.
         """,
     Code.STALE_OUTPUT: """
         `build --check` found that the tree on disk is not what the site gives.

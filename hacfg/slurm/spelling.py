@@ -4,16 +4,15 @@ import re
 from fractions import Fraction
 from typing import ClassVar
 
-from hacfg.diagnostics import Code, Mistake, did_you_mean, error
+from hacfg.diagnostics import Code, error
 from hacfg.model import hostlist, units
-from hacfg.model.hostset import HostSet
 from hacfg.model.scalars import INTEGER, Unfit, text_of
 from hacfg.model.site import Site
 from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
 from hacfg.native.spelling import DECIMAL, Reader, Speller, check_range, needs_unit, refuse_native
 from hacfg.resolve import hooks
-from hacfg.resolve.names import evaluate
+from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.slurm.values import c_integer, time_in_seconds
 from hacfg.syntax.tree import Text, Value, Word, items_of
 
@@ -109,23 +108,14 @@ class SlurmSpeller(Speller):
         if all(isinstance(item, Text) for item in items):  # native, with counts or NodeSets
             return ",".join(self._native_hosts(item) for item in items)
         suffixes = all(version.at_least("23.11") for version in self.audience.versions)
-        return hostlist.compact(evaluate(value, self._site_hosts), suffixes=suffixes)
+        return hostlist.compact(
+            evaluate(value, lambda term: site_hosts(term, self._site)), suffixes=suffixes
+        )
 
     def _native_hosts(self, value: Value) -> str:
         text = text_of(value, "a host list")
         hooks.host_names(Text(re.sub(r":[0-9]+(?=,|$)", "", text) or "none", value.span))
         return text
-
-    def _site_hosts(self, value: Value) -> HostSet:
-        name, site = text_of(value, "a host set"), self._site
-        if name in site.named_sets:
-            return site.named_sets[name]
-        names = hooks.host_names(value)
-        if unknown := [name for name in names if name not in site.facts]:
-            fix = did_you_mean(name, site.named_sets, "quote the names of hosts outside the site")
-            message = f"no role declares {hostlist.describe(unknown)}"
-            raise Mistake(error(Code.UNKNOWN_NAME, message, value.span, help=fix))
-        return HostSet.of(names)
 
 
 def _format_time(seconds: int) -> str:

@@ -206,8 +206,11 @@ def uid_domain_differs(deployment: Deployment) -> Findings:
             meant = any(each.setting and not each.per_host for each in (mine, theirs))
             meant = meant or (files[0] is not None and files[0] == files[1])
             if meant and mine.differs_from(theirs) and not _runs_jobs_as_others(startd):
+                message = f"UID_DOMAIN is {mine} where jobs run, but {theirs} at their schedd"
+                if mine.per_host and theirs.per_host:
+                    message = f"UID_DOMAIN is {mine}, so no execute host shares its schedd's"
                 yield doubt(
-                    f"UID_DOMAIN is {mine} where jobs run, but {theirs} where they are submitted",
+                    message,
                     mine.span,
                     related=also(mine.span, theirs.setting, "the schedd's"),
                     option="UID_DOMAIN",

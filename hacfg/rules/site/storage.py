@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 
+from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config as HTCondorConfig
 from hacfg.htcondor.config import Value
+from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import Findings, rule
+from hacfg.rules.registry import Findings, fault, rule
 from hacfg.rules.sharing import SharedFolder
 from hacfg.slurm.config import Config as SlurmConfig
 
@@ -159,3 +161,38 @@ def storage_not_redundant(deployment: Deployment) -> Findings:
         yield from state.served_from_within("Slurm's controller")
     for spool in _spools(deployment):
         yield from spool.served_from_within("the queue")
+
+
+@rule
+def node_spool_shared(deployment: Deployment) -> Findings:
+    """Slurm's nodes would all keep their spool in one folder on shared storage.
+
+    Each slurmd takes the folder for its own, and overwrites the others' state. A `%n` or `%h` in
+    the path gives each node its own.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { SlurmdSpoolDir = "/shared/slurmd" }
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { SlurmdSpoolDir = "/shared/slurmd/%n" }
+    """
+    site = deployment.site
+    for config in deployment.slurm:
+        spool = config.get("SlurmdSpoolDir")
+        storage = site.storage_of(spool.text) if site and spool and "%" not in spool.text else None
+        if not (site and spool and storage):
+            continue
+        nodes = site.hosts_named(config.node_lines) & storage.mounted_on
+        if len(nodes) > 1:
+            yield fault(
+                f"{describe(nodes)} would share one `SlurmdSpoolDir`",
+                spool.span,
+                related=(Label(storage.at["path"], "they all mount this"),),
+                help="put it on a local disk, or end it in `/%n`",
+                hosts=tuple(nodes),
+                option=spool.name,
+            )

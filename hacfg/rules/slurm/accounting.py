@@ -171,13 +171,15 @@ def slurm_accounting_on_loopback(config: Config) -> Findings:
     text = host.text if host else config.option("AccountingStorageHost")
     if not place or not uses_slurmdbd(config) or not is_loopback(text or ""):
         return
-    if has_several_hosts(config) and not config.image.generated:
+    site = config.image.site if config.image.generated else None
+    if has_several_hosts(config) and not (site and site.slurm and site.slurm.accounting):
+        fix = "set `AccountingStorageHost` to the name of slurmdbd's host"
         yield (fault if host or has_backup(config) else doubt)(
             f"`AccountingStorageHost` {'is' if host else 'defaults to'} {text}, "
             "which leads every host to itself",
             place.span,
             consequence="`sacct` and `sacctmgr` fail on every host but slurmdbd's own",
-            help="set `AccountingStorageHost` to the name of slurmdbd's host",
+            help="add an `accounting` block with slurmdbd's `hosts`" if site else fix,
             option="AccountingStorageHost",
         )
 

@@ -1,0 +1,63 @@
+"""Names that seem to mean something else than they do."""
+
+from hacfg.diagnostics import Label
+from hacfg.model.hostlist import describe
+from hacfg.model.site import Site
+from hacfg.rules.registry import Findings, doubt, fault, precondition, site_rule
+
+
+@precondition
+def host_named_twice(site: Site) -> Findings:
+    """One machine is declared twice: by its short and its full name, or in two cases.
+
+    It would be given two sets of files, and Slurm would count it as two nodes.
+
+    Bad:
+
+        role gpu { hosts n1.demo.test }
+
+    Good:
+
+        role gpu { hosts n1.other.test }
+    """
+    firsts: dict[str, tuple[str, Label]] = {}
+    for role in site.roles:
+        again, place = {}, Label(role.span, "first here")
+        for host in role.hosts:
+            first = firsts.setdefault(site.full_name(host).lower(), (host, place))
+            if first[0] != host:
+                again[host] = first
+        if again:
+            names, places = zip(*again.values(), strict=True)
+            yield fault(
+                f"{describe(again)} and {describe(names)} name the same machine",
+                role.span,
+                related=() if places[0] is place else places[:1],
+                help="declare each host once; a `group` can name it again",
+                hosts=tuple(again),
+            )
+
+
+@site_rule
+def own_manager_quoted(site: Site) -> Findings:
+    """A quoted manager, which means another site's, is a host of this site.
+
+    hacfg writes no collector and no negotiator for it.
+
+    Bad:
+
+        htcondor { version = "24.0", managers = "head1", execute = work }
+
+    Good:
+
+        htcondor { version = "24.0", managers = head1, execute = work }
+    """
+    for name in site.htcondor.managers.foreign if site.htcondor else ():
+        if own := site.hosts_named([name.text.partition(":")[0]]):
+            yield doubt(
+                f"{own.first} is a host of this site, but in quotes it is another site's manager",
+                name.span,
+                consequence="nothing is written that would make it one",
+                help=f"write `{own.first}`, without quotes",
+                hosts=(own.first,),
+            )
