@@ -30,6 +30,16 @@ def expand(pattern: str) -> list[str]:
     return list(map("".join, product(pieces[:1], *choices)))
 
 
+def expand_all(hostlist: str) -> list[str]:
+    """The same for a comma-separated list of patterns."""
+    return [name for pattern in split(hostlist) for name in expand(pattern)]
+
+
+def is_numeric(address: str) -> bool:
+    """Whether it is written as an IP address rather than as a name."""
+    return ":" in address or address.replace(".", "").isdigit()
+
+
 def split(hostlist: str) -> list[str]:
     """The patterns of a comma-separated host list."""
     return re.findall(r"(?:\[[^]]*\]|[^,])+", hostlist)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from attrs import field, frozen
 
+from hacfg.model.hostlist import describe
+
 
 class Unnamed(NamedTuple):
     """A host of a role that the site does not name.
@@ -18,6 +20,11 @@ class Unnamed(NamedTuple):
 
     role: str
     dynamic: bool
+
+
+def name_of(host: str | Unnamed) -> str:
+    """For a message: a dynamic role stands for its hosts."""
+    return host if isinstance(host, str) else host.role
 
 
 @frozen(eq=False)
@@ -74,3 +81,7 @@ class HostSet:
     @property
     def first(self) -> str:
         return next(iter(self._names))
+
+    @property
+    def in_words(self) -> str:
+        return describe(map(name_of, self.members))

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from attrs import frozen
 
 from hacfg.diagnostics import Code, Diagnostic, Label, Span, error
-from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet, Unnamed
 
 
@@ -37,10 +36,9 @@ def conflicts(claims: Iterable[Claim]) -> Iterator[Diagnostic]:
 
 def _conflict(claim: Claim, rival: Claim) -> Diagnostic:
     shared = claim.hosts & rival.hosts
-    hosts = describe([*shared, *(host.role for host in shared.dynamic)])
     return error(
         Code.DUPLICATE_KEY,
-        f"two `on` blocks set `{claim.key}` for {hosts}",
+        f"two `on` blocks set `{claim.key}` for {shared.in_words}",
         claim.span,
         "one value",
         related=(Label(rival.span, "and the other"),),

@@ -11,6 +11,7 @@ from attrs import frozen
 from hacfg.diagnostics import Span
 from hacfg.model.declaration import Name, Places
 from hacfg.model.failover import Timers
+from hacfg.model.hostlist import is_numeric
 from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.model.htcondor import HTCondor
 from hacfg.model.munge import Munge
@@ -95,8 +96,7 @@ class Site:
     def contact_name(self, host: str) -> str | None:
         """The host's `address`, if that is a name and not a number."""
         address = self.addresses.get(host, "")
-        numeric = ":" in address or address.replace(".", "").isdigit()
-        return address if address and not numeric else None
+        return address if address and not is_numeric(address) else None
 
     def storage_of(self, path: str) -> Storage | None:
         """The file system that holds a path: the one mounted deepest."""

@@ -45,8 +45,7 @@ class Gpu(Declaration):
 
     @property
     def device_count(self) -> int:
-        patterns = (pattern for each in self.devices for pattern in hostlist.split(each))
-        return sum(len(hostlist.expand(pattern)) for pattern in patterns)
+        return sum(len(hostlist.expand_all(each)) for each in self.devices)
 
     @property
     def number(self) -> int:

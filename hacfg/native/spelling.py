@@ -16,7 +16,7 @@ from hacfg.native.catalog import Spec
 from hacfg.syntax.tree import Assign, Chain, ListOf, Text, Value, Word, items_of
 
 DECIMAL = re.compile(r"-?[0-9]{1,20}(?:\.[0-9]{1,20})?(?:[eE][-+]?[0-9]{1,2})?")
-_TIME_UNITS = {
+TIME_UNITS = {
     "us": "microseconds",
     "ms": "milliseconds",
     "s": "seconds",
@@ -241,7 +241,7 @@ def _amount(value: Value, text: str, spec: Spec) -> Fraction:
         if seconds is None:
             raise Unfit(value, "a duration", units.duration_fix(text))
         amount = seconds / units.SECONDS_PER[_symbol(spec.unit or "s")]
-        unit = _TIME_UNITS[spec.unit or "s"]
+        unit = TIME_UNITS[spec.unit or "s"]
     else:
         raise Unfit(value, _wanted(spec))
     if amount.denominator != 1:
@@ -254,7 +254,7 @@ def _symbol(unit: str) -> str:
 
 
 def needs_unit(value: Value, text: str, unit: str) -> Unfit:
-    fix = f"a bare number would be {_TIME_UNITS[unit]}; for that, write `{text}{_symbol(unit)}`"
+    fix = f"a bare number would be {TIME_UNITS[unit]}; for that, write `{text}{_symbol(unit)}`"
     return Unfit(value, "a duration with a unit", fix)
 
 
@@ -262,7 +262,7 @@ def check_range(value: Value, amount: Fraction, spec: Spec) -> None:
     low, high = (None if edge is None else Fraction(str(edge)) for edge in (spec.min, spec.max))
     if (low is None or amount >= low) and (high is None or amount <= high):
         return
-    unit = f" {_TIME_UNITS.get(spec.unit, spec.unit)}" if spec.unit else ""
+    unit = f" {TIME_UNITS.get(spec.unit, spec.unit)}" if spec.unit else ""
     if low is not None and high is not None:
         raise Unfit(value, f"a value from {spec.min} to {spec.max}{unit}")
     raise Unfit(

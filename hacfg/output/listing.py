@@ -68,13 +68,12 @@ def read_folders(content: bytes) -> dict[str, ListedFolder]:
 
 
 def _folder(table: dict[str, Any]) -> ListedFolder:
-    patterns = hostlist.split(table["hosts"])
     htcondor, slurm, munge = (
         [Version.parse(text) for text in table.get(f"{product}_versions", ())]
         for product in ("htcondor", "slurm", "munge")
     )
     return ListedFolder(
-        hosts=tuple(host for pattern in patterns for host in hostlist.expand(pattern)),
+        hosts=tuple(hostlist.expand_all(table["hosts"])),
         services=tuple(map(str, table["services"])),
         secrets=frozenset(table.get("secrets", {}).keys()),
         systems=[SYSTEMS[name] for name in table.get("systems", ())],

@@ -118,7 +118,7 @@ def subnet(value: Value) -> Subnet:
 def _expanded(value: Value, wanted: str) -> list[str]:
     text = text_of(value, wanted)
     try:
-        names = [name for pattern in hostlist.split(text) for name in hostlist.expand(pattern)]
+        names = hostlist.expand_all(text)
     except ValueError as reason:
         raise Unfit(value, wanted, f"mend the range: {reason}") from None
     if not names:

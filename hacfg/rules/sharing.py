@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from hacfg.diagnostics import Diagnostic, Label, Span, in_words
-from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.rules.registry import fault
@@ -26,7 +25,7 @@ class SharedFolder:
         missing = self.hosts - storage.mounted_on - storage.served_by if storage else self.hosts
         if not missing or len(self.hosts.members) < 2:
             return
-        names = describe([*missing, *(host.role for host in missing.dynamic)])
+        names = missing.in_words
         if storage:
             problem = f"on the storage `{storage.name}`"
             related = Label(storage.at["mounted_on"], f"which is not mounted on {names}")

@@ -11,7 +11,7 @@ from hacfg.model.scalars import Unfit, truth_of
 from hacfg.model.version import Version
 from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
-from hacfg.native.spelling import check_range
+from hacfg.native.spelling import TIME_UNITS, check_range
 from hacfg.slurm import leniency
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import Value, c_integer, expand_hosts, host_patterns
@@ -23,7 +23,6 @@ _LONGEST_RANGE = 64 * 1024
 _LARGEST = (2**16 - 1, 2**32 - 1, 2**64 - 1)  # of the parser's integer types
 _FLOAT = re.compile(r"(?i)[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?")
 _RETENTION = re.compile(r"([0-9]+)(.*)")
-_UNITS = {"s": "seconds", "min": "minutes", "ms": "milliseconds", "us": "microseconds"}
 # Text, or the start of a record, to the catalog.
 _KINDS = dict.fromkeys(("NodeName", "DownNodes", "FrontendName"), "hosts") | {
     "SlurmctldPort": "ports"
@@ -239,7 +238,7 @@ def _check_range(text: Text, number: int | Fraction, spec: Spec, fatal: bool) ->
 
 
 def _whole_number(spec: Spec) -> str:
-    return "a whole number" + (f" of {_UNITS.get(spec.unit, spec.unit)}" if spec.unit else "")
+    return "a whole number" + (f" of {TIME_UNITS.get(spec.unit, spec.unit)}" if spec.unit else "")
 
 
 def _without_unit(text: str, spec: Spec) -> str | None:

@@ -93,10 +93,7 @@ def _node_record(
 def _from_verbatim(cluster: Cluster, key: str) -> set[str]:
     """The nodes or partitions that the site has insisted on writing itself."""
     heads = [line.settings[0] for line in cluster.options.lines if isinstance(line, Record)]
-    patterns = [
-        pattern for head in heads if head.name == key for pattern in hostlist.split(head.value)
-    ]
-    return {name for pattern in patterns for name in hostlist.expand(pattern)}
+    return {name for head in heads if head.name == key for name in hostlist.expand_all(head.value)}
 
 
 def partitions(cluster: Cluster) -> Iterator[Record]:

@@ -52,8 +52,7 @@ class Built:
         return {
             host: name
             for name, folder in self.manifest.get("folders", {}).items()
-            for pattern in hostlist.split(folder["hosts"])
-            for host in hostlist.expand(pattern)
+            for host in hostlist.expand_all(folder["hosts"])
         }
 
     def text(self, path):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, Value
+from hacfg.model.hostlist import is_numeric
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.peers import (
     Election,
@@ -22,7 +23,6 @@ from hacfg.rules.htcondor.wiring import (
     Host,
     endpoints,
     host_of,
-    is_address,
     is_loopback,
     place,
     remedy,
@@ -176,7 +176,7 @@ def host_not_in_had_list(deployment: Deployment) -> Findings:
             sure = all(everyone.find(n, host) or (site and site.hosts_named([n])) for n in names)
             # A folder may be named after a role: only a name like the others is taken for a host's.
             alike = any("." in own[0] or _pattern(own[0]) == _pattern(name) for name in names)
-            if not (sure or (alike and not any(map(is_address, names)))):
+            if not (sure or (alike and not any(map(is_numeric, names)))):
                 continue
             yield (fault if sure else doubt)(
                 f"{described(host)} runs {daemon.name}, but is not in `{option}`",

@@ -9,7 +9,7 @@ from functools import cached_property
 from attrs import frozen
 
 from hacfg.htcondor.config import Config, Value
-from hacfg.model.hostlist import describe
+from hacfg.model.hostlist import describe, is_numeric
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.wiring import (
     THIS_HOST,
@@ -18,7 +18,6 @@ from hacfg.rules.htcondor.wiring import (
     Host,
     endpoints,
     host_of,
-    is_address,
     is_loopback,
     known,
     same_host,
@@ -60,7 +59,7 @@ class Peers:
 
 
 def _label(name: str) -> str:
-    return name if is_address(name) else name.partition(".")[0]
+    return name if is_numeric(name) else name.partition(".")[0]
 
 
 def _managers(host: Host) -> set[str]:
@@ -107,7 +106,7 @@ def same_hosts(one: Iterable[Endpoint], other: Iterable[Endpoint]) -> bool | Non
         return False
     odd = [(a, b) for a, b in zip(first, second, strict=True) if not same_host(a, b)]
     moved = any(same_host(a, b) for a, _ in odd for b in second)
-    replaced = len(odd) < len(first) and any(is_address(a) == is_address(b) for a, b in odd)
+    replaced = len(odd) < len(first) and any(is_numeric(a) == is_numeric(b) for a, b in odd)
     return False if moved or replaced else None if odd else True
 
 

@@ -12,6 +12,7 @@ from attrs import frozen
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config, Value, split
 from hacfg.htcondor.derived import source_of
+from hacfg.model.hostlist import is_numeric
 
 DEFAULT_PORT = 9618
 THIS_HOST = "$(full_hostname)"  # stands for a host's own name where that is not known
@@ -59,10 +60,6 @@ def remedy(config: Config, option: str, fix: str) -> str:
     return f"hacfg derives `{option}` from {field}: change that" if field else fix
 
 
-def is_address(host: str) -> bool:
-    return ":" in host or host.replace(".", "").isdigit()
-
-
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
@@ -72,7 +69,7 @@ def is_loopback(host: str) -> bool:
 
 def same_host(one: str, other: str) -> bool:
     """Of names in lower case, either of which may be short."""
-    if ("." in one and "." in other) or is_address(one) or is_address(other):
+    if ("." in one and "." in other) or is_numeric(one) or is_numeric(other):
         return one == other
     return one.partition(".")[0] == other.partition(".")[0]
 

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from hacfg.diagnostics import Label, Span
 from hacfg.model.hostlist import describe
-from hacfg.model.hostset import HostSet
+from hacfg.model.hostset import HostSet, name_of
 from hacfg.model.htcondor import HTCondorOn
 from hacfg.model.site import Site
 from hacfg.rules.registry import Findings, doubt, fault, precondition, site_rule
@@ -21,10 +21,6 @@ def _servers(site: Site) -> Iterator[tuple[str, HostSet, Span]]:
         yield "controllers", slurm.controllers, slurm.at["controllers"]
         if slurm.accounting:
             yield "accounting hosts", slurm.accounting.hosts, slurm.accounting.at["hosts"]
-
-
-def _named(hosts: HostSet) -> str:
-    return describe([*hosts, *(host.role for host in hosts.dynamic)])
 
 
 @precondition
@@ -106,7 +102,7 @@ def duty_clash(site: Site) -> Findings:
         for (first, first_span), (second, span) in combinations(schedds, 2):
             if both := first & second:
                 yield fault(
-                    f"{_named(both)} would run two schedds",
+                    f"{both.in_words} would run two schedds",
                     span,
                     "one for this",
                     related=(Label(first_span, "and one for this"),),
@@ -150,7 +146,7 @@ def outside_duty(site: Site) -> Findings:
         return
     if outside := pool.parallel.hosts - pool.execute:
         yield fault(
-            f"`execute` does not include {_named(outside)}",
+            f"`execute` does not include {outside.in_words}",
             pool.parallel.at["hosts"],
             consequence="no job would run there",
             help="add them to `execute`, or narrow this with `&`",
@@ -210,7 +206,7 @@ def wrong_system(site: Site) -> Findings:
 
     def on_windows(hosts: HostSet, *, wanted: bool = True) -> list[str]:
         found = (host for host in hosts.members if site.facts[host].system.is_windows == wanted)
-        return [host if isinstance(host, str) else host.role for host in found]
+        return [name_of(host) for host in found]
 
     if site.slurm and (hosts := on_windows(site.slurm.hosts)):
         message = f"Slurm does not run on Windows, as on {describe(hosts)}"

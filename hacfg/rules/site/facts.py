@@ -2,7 +2,7 @@
 
 from hacfg.diagnostics import Label, plural
 from hacfg.model.hostlist import describe
-from hacfg.model.hostset import HostSet
+from hacfg.model.hostset import HostSet, name_of
 from hacfg.model.site import Site
 from hacfg.model.systems import ASSUMED_SYSTEM
 from hacfg.rules.registry import Findings, doubt, fault, precondition, site_rule
@@ -27,7 +27,7 @@ def os_unknown(site: Site) -> Findings:
     blocks = (block.hosts for block in (site.htcondor, site.slurm) if block)
     unknown = [host for host in HostSet.union(blocks).members if not site.facts[host].os]
     if unknown:
-        names = [host if isinstance(host, str) else host.role for host in unknown]
+        names = [name_of(host) for host in unknown]
         yield doubt(
             f"no `os` is given for {describe(names)}",
             site.at.head,

@@ -7,7 +7,7 @@ from socket import AF_INET, inet_pton
 
 from hacfg.diagnostics import Label, Span
 from hacfg.model.hostlist import describe
-from hacfg.model.hostset import HostSet
+from hacfg.model.hostset import HostSet, name_of
 from hacfg.model.site import Site
 from hacfg.model.topology import Network
 from hacfg.rules.registry import Findings, doubt, fault, site_rule
@@ -124,7 +124,7 @@ def _closed(site: Site, hosts: HostSet) -> set[Network]:
 
 def _outside(site: Site, network: Network, hosts: HostSet) -> list[str]:
     others = (host for host in hosts.members if site.facts[host].network is not network)
-    return [host if isinstance(host, str) else host.role for host in others]
+    return [name_of(host) for host in others]
 
 
 @site_rule

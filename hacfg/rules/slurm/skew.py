@@ -8,6 +8,7 @@ from attrs import frozen
 
 from hacfg.diagnostics import NOWHERE, Label, Span
 from hacfg.model.hostlist import describe
+from hacfg.model.hostset import name_of
 from hacfg.model.site import Site
 from hacfg.model.systems import System
 from hacfg.model.version import Version
@@ -50,7 +51,7 @@ def _peers_in_site(site: Site) -> Iterator[_Peers]:
         alike = defaultdict(list)
         for host in hosts.members:
             facts = site.facts[host]
-            name = host if isinstance(host, str) else host.role
+            name = name_of(host)
             alike[facts.slurm_version or slurm.version, facts.os].append(name)
         for (version, system), names in alike.items():
             span = slurm.at["version"] if version.span == NOWHERE else version.span
