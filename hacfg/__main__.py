@@ -1,3 +1,3 @@
-from hacfg.cli import main
+from hacfg.cli import run_and_exit
 
-raise SystemExit(main())
+run_and_exit()

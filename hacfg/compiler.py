@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from hacfg.diagnostics import Code, Diagnostic, Report, Severity, Span, error
+from hacfg.diagnostics import Code, Diagnostic, Mistake, Report, Severity, Source, Span
+from hacfg.diagnostics.limits import OverLimit
 from hacfg.htcondor.lower import HTCondorLowering
 from hacfg.model.site import Site
 from hacfg.munge.lower import MungeLowering
@@ -19,16 +20,17 @@ from hacfg.native.readback import Readback
 from hacfg.native.render import render_all
 from hacfg.output import writer
 from hacfg.output.survey import Survey, symbolic_links_to
-from hacfg.output.tree import Tree, assemble
-from hacfg.resolve import resolve
+from hacfg.output.tree import Tree, assemble, check_layout, folder_files
+from hacfg.records import frozen, guarded
+from hacfg.resolve import ranges, resolve
+from hacfg.resolve.reach import Folders, SiteFile
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules
 from hacfg.rules.waivers import Waivers, is_fatal
 from hacfg.slurm.lower import SlurmLowering
-from hacfg.syntax.files import read_source
 
 
-@frozen
+@guarded
 class Result:
     """What a run found and did. Paths are relative to `output`, and leave out the manifest."""
 
@@ -50,11 +52,15 @@ class Compiled:
     site: Site | None = None
     folders: list[Folder] | None = None
     tree: Tree | None = None
+    deployment: Deployment | None = None  # the effective configuration of each folder
+    source: Source | None = None  # the site's first file
 
 
-def check(site: str | os.PathLike[str], *, strict: bool = False) -> Result:
+def check(
+    site: str | os.PathLike[str], *, strict: bool = False, allow_read: Folders = ()
+) -> Result:
     """Checks a site and writes nothing. Raises OSError if its file cannot be opened."""
-    findings = compile_site(Path(site)).findings
+    findings = compile_site(Path(site), allow_read).findings
     return Result(findings, passes(findings, strict))
 
 
@@ -65,9 +71,10 @@ def build(
     check: bool = False,
     force: bool = False,
     strict: bool = False,
+    allow_read: Folders = (),
 ) -> Result:
     """Checks a site and, if it passes, writes its tree. With `check`, only compares the tree."""
-    compiled = compile_site(Path(site))
+    compiled = compile_site(Path(site), allow_read)
     tree, report = compiled.tree, Report()
     if not tree or not passes(compiled.findings, strict):
         return Result(compiled.findings, ok=False)
@@ -85,13 +92,33 @@ def build(
     return evolve(result, unchanged=tuple(changes.unchanged))
 
 
-def compile_site(path: Path) -> Compiled:
-    report = Report()
+def compile_site(path: Path, allow_read: Folders = ()) -> Compiled:
     try:
-        site = resolve(read_source(path), report)
+        source = SiteFile.open(path, allow_read)
+    except (Mistake, OverLimit) as refusal:
+        return Compiled((refusal.diagnostic,))
+    return compile_source(source)
+
+
+def compile_source(source: Source) -> Compiled:
+    report, whole = Report(), Span.of_file(source.name)
+    try:
+        with ranges.counted_together():
+            return evolve(_compile(source, report), source=source)
+    except OverLimit as passed:
+        refusal = passed.diagnostic
+    # Things that are each within their limit can still multiply.
     except RecursionError:
-        message, fix = "brackets, blocks or names are nested too deeply", "flatten them"
-        return Compiled((error(Code.CYCLE, message, Span.of_file(path), help=fix),))
+        message = "brackets, blocks and names are nested too deeply"
+        refusal = OverLimit(message, whole, "flatten them").diagnostic
+    except MemoryError:
+        message = "the site needs more memory than there is"
+        refusal = OverLimit(message, whole, "give hacfg more, or split the site").diagnostic
+    return Compiled((*report, refusal))
+
+
+def _compile(source: Source, report: Report) -> Compiled:
+    site = resolve(source, report)
     if not site:
         return Compiled(tuple(report))
     topology_is_whole = passes(report)
@@ -105,14 +132,18 @@ def compile_site(path: Path) -> Compiled:
 
     folders = folders_of(site, lowerings)
     rendered = render_all(folders, site.name, report)
-    tree = assemble(site, folders, rendered, report)
+    check_layout(site, folders, report)
     # What would follow from a value that the site is told not to set is beside the point.
-    if not any(is_fatal(f) or f.rule == Code.DERIVED_OPTION for f in waivers.remaining(report)):
-        said = {(found.rule, found.file, found.line) for found in report}  # a reader may agree
-        findings = _check_output(site, folders, Readback(site, rendered))
-        report.extend(f for f in findings if (f.rule, f.file, f.line) not in said)
-        report.extend(waivers.unused(report))
-    return Compiled(waivers.remaining(report), site, folders, tree)
+    if any(is_fatal(f) or f.rule == Code.DERIVED_OPTION for f in waivers.remaining(report)):
+        return Compiled(waivers.remaining(report), site, folders)
+
+    installed = folder_files(site, folders, rendered)
+    said = {(found.rule, found.file, found.line) for found in report}  # a reader may agree
+    deployment, findings = _check_output(site, folders, Readback(site, rendered))
+    report.extend(f for f in findings if (f.rule, f.file, f.line) not in said)
+    report.extend(waivers.unused(report))
+    tree = assemble(site, folders, installed, deployment)
+    return Compiled(waivers.remaining(report), site, folders, tree, deployment)
 
 
 def _lowerings(site: Site, report: Report) -> list[Lowering]:
@@ -125,12 +156,14 @@ def _lowerings(site: Site, report: Report) -> list[Lowering]:
     return [*lowerings, CompanionLowering(site)]
 
 
-def _check_output(site: Site, folders: list[Folder], readback: Readback) -> Iterator[Diagnostic]:
+def _check_output(
+    site: Site, folders: list[Folder], readback: Readback
+) -> tuple[Deployment, Iterator[Diagnostic]]:
     """The rules read the generated text, just as `lint` would."""
     report, caveats = Report(), Caveats()
     deployment = Deployment.of(list(readback.images(folders, caveats)), site, caveats, report)
     report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
-    return map(readback.relocate, report)
+    return deployment, map(readback.relocate, report)
 
 
 def passes(findings: Iterable[Diagnostic], strict: bool = False) -> bool:

@@ -1,5 +1,6 @@
 """The catalogs are sound, and the lazy reader sees what a TOML parser sees."""
 
+import re
 import tomllib
 
 import pytest
@@ -8,6 +9,8 @@ from hacfg.htcondor.names import CATALOG as HTCONDOR
 from hacfg.htcondor.spelling import HTCondorSpeller
 from hacfg.model.units import BYTES_PER
 from hacfg.model.version import Version
+from hacfg.native.effect import Action, clauses
+from hacfg.native.inline import inline_value
 from hacfg.slurm.spelling import SlurmSpeller
 from hacfg.slurm.tables import CATALOG as SLURM
 
@@ -29,3 +32,40 @@ def test_every_entry_is_sound(catalog):
             assert not spec.alias or spec.alias in table, spec
             releases = (spec.since, spec.deprecated, spec.ignored, spec.removed, spec.repeats)
             assert all(len(Version(release).numbers) >= 2 for release in releases if release), spec
+
+
+@pytest.mark.parametrize("catalog", SPELLERS, ids=lambda catalog: catalog.product)
+def test_what_a_change_takes_is_sound(catalog):
+    document = tomllib.loads(catalog.path.read_text(encoding="utf-8"))
+    del document["newest"]
+    slurm = ["slurmdbd", "slurmctld", "slurmd", "sackd"]
+    daemons = {*document["SUBSYS"], "<SUBSYS>"} if catalog is HTCONDOR else set(slurm)
+    entries = (entry for table in document.values() for entry in table.values())
+    for takes in {entry["takes"] for entry in entries if "takes" in entry}:
+        releases = [Version(since).numbers for since, _ in clauses(takes)]
+        assert releases[0] == (0,), takes
+        assert releases == sorted(set(releases)), takes
+        for _, effect in clauses(takes):
+            assert set(effect.daemons) <= daemons, takes
+            assert bool(effect.daemons) == (effect.action >= Action.RESTART), takes
+            assert effect.is_known or effect.action is Action.RESTART, takes
+
+
+@pytest.mark.parametrize(
+    "path",
+    [HTCONDOR.path.with_name(name) for name in ("options.toml", "defaults.toml", "metaknobs.toml")]
+    + [SLURM.path],
+    ids=lambda path: f"{path.parent.name}/{path.name}",
+)
+def test_each_line_reads_as_tomllib_reads_it(path):
+    lines = re.findall(r"(?m)^[^\s#[]+ = (.*)$", path.read_text(encoding="utf-8"))
+    assert len(lines) > 50
+    for line in lines:
+        assert repr(inline_value(line)) == repr(tomllib.loads(f"value = {line}")["value"])
+
+
+@pytest.mark.parametrize(
+    "line", ["''", '""', r"""{ a-b = 'x = "y"\', "1.2" = ["c = '", "\"=\\"], n = -1.5 }"""]
+)
+def test_text_in_a_line_is_not_taken_for_its_punctuation(line):
+    assert inline_value(line) == tomllib.loads(f"value = {line}")["value"]

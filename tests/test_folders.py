@@ -71,10 +71,11 @@ def test_a_hosts_folder_does_not_depend_on_the_other_hosts(shop, lines):
 def test_changing_one_max_time_changes_one_line(shop):
     before = shop.build(SITE).snapshot()
     after = shop.build(SITE.replace("MaxTime = 12h", "MaxTime = 6h")).snapshot()
-    changed = {path for path in before if before[path] != after[path]} - {"manifest.toml"}
-    assert {path.partition("/")[2] for path in changed} == {"etc/slurm/slurm.conf"}
+    checksums = {"manifest.toml", "inventory.yml"}
+    changed = {path for path in before if before[path] != after[path]} - checksums
+    assert {path.partition("/")[2] for path in changed} == {"etc/slurm/slurm.conf", "preflight.sh"}
     for path in changed:
         pairs = zip(before[path].splitlines(), after[path].splitlines(), strict=True)
-        assert [new for old, new in pairs if old != new] == [
-            b"PartitionName=gpu Nodes=gpu[01-04] MaxTime=06:00:00"
-        ]
+        (line,) = (new for old, new in pairs if old != new)
+        if path.endswith("slurm.conf"):  # the script's line has its checksum
+            assert line == b"PartitionName=gpu Nodes=gpu[01-04] MaxTime=06:00:00"

@@ -4,8 +4,7 @@ import pytest
 
 from hacfg.diagnostics import Report
 from hacfg.resolve import resolve
-from hacfg.syntax.files import read_source
-from tests.support.sites import SLURM, TOPOLOGY
+from tests.support.sites import SLURM, TOPOLOGY, read_source
 
 
 @pytest.fixture
@@ -31,6 +30,10 @@ def site_of(shop):
         ("network n extends lan {}", "unknown-field", "lan", "`hardware` and `partition`"),
         ("slurm { define X = 1 }", "unknown-field", "X", "`let`"),
         ("slurm { maxjobcount = 1 }", "unknown-field", "maxjobcount", "`MaxJobCount`"),
+        ("ClusterName=x\nKillWait=3", "unknown-field", "ClusterName", "`hacfg import`"),
+        ("slurm { MailProg=a,b=1 }", "unknown-field", "MailProg", "quotes"),
+        ("hardware h { memory = 256G }", "wrong-type", "256G", "`256GiB`"),
+        ("network n { inbound = True }", "wrong-type", "True", "`true`"),
         ("memory = 4", "unknown-field", "memory", "`let memory"),
         ("hardware h { memory = 5GB }", "wrong-type", "5GB", "`5GiB`"),
         ("hardware h { memory = 5M }", "wrong-type", "5M", "`5MiB`"),
@@ -45,6 +48,7 @@ def site_of(shop):
         ("on n1 { address = 10.0.0.01 }", "wrong-type", "10.0.0.01", "leading 0"),
         ("role r { hosts z[5-2] }\ngroup g { hosts = z3 }", "wrong-type", "z[5-2]", "counts down"),
         ("role r { hosts z[1-99999999] }", "wrong-type", "z[1-99999999]", "more than"),
+        (f"role r {{ hosts {'z' * 254} }}", "wrong-type", "z" * 254, "253 characters"),
         ('role "../x" {}', "wrong-type", '"../x"', "letters"),
         ('storage s { path = "/a/../b", mounted_on = n1 }', "wrong-type", '"/a/../b"', "`..`"),
         ("group g { hosts = wrok }", "unknown-name", "wrok", "`work`"),

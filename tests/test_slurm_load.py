@@ -281,7 +281,8 @@ def test_a_loop():
 
 def test_includes_that_multiply_come_to_an_end():
     others = {f"f{n}": f"Include f{n + 1}\n" * 2 for n in range(40)} | {"f40": ""}
-    assert not config("Include f0", others).slurm.whole
+    loaded, (finding,) = read("Include f0", others)
+    assert (finding.rule, loaded.slurm.whole) == ("over-limit", False)
 
 
 def test_a_missing_include_is_an_error_only_where_that_is_known():

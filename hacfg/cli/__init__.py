@@ -6,33 +6,57 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from hacfg import __version__
-from hacfg.cli import build, check, explain, lint
+from hacfg.cli.reporting import UNUSABLE
+from hacfg.cli.streams import BROKEN_PIPE, Streams
 
-_INTERRUPTED, _BROKEN_PIPE = 130, 141
+_COMMANDS = (
+    "build",
+    "check",
+    "lint",
+    "explain",
+)
+_INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # whatever the locale
-    options = _parser().parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = _parser(*arguments[:1])
+    if not arguments:
+        parser.exit(UNUSABLE, parser.format_help())
+    options = parser.parse_args(arguments)
+    collects = gc.isenabled()
     gc.disable()  # a run is short, and nearly all that it allocates stays in use
     try:
         status: int = options.run(options)
-        sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit would flush again
-        return _BROKEN_PIPE
     finally:
-        gc.enable()
+        if collects:
+            gc.enable()
     return status
 
 
-def _parser() -> argparse.ArgumentParser:
+def run_and_exit() -> None:
+    """Leaves the memory to the system: freeing it piece by piece takes a tenth of a run."""
+    gc.disable()
+    streams = Streams()
+    try:
+        status = main()
+    except SystemExit as parsed:  # help, the version or wrong usage
+        status = int(parsed.code or 0)
+    except BrokenPipeError:
+        status = BROKEN_PIPE
+    os._exit(streams.finish(status))
+
+
+def _parser(wanted: str = "") -> argparse.ArgumentParser:
+    """With only the `wanted` command, if there is one of that name."""
     parser = argparse.ArgumentParser(
         prog="hacfg",
         description="A config compiler for HTCondor and Slurm clusters.",
@@ -41,10 +65,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"hacfg {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (build, check, lint, explain):
+    for name in _COMMANDS if wanted not in _COMMANDS else [wanted]:
+        command = import_module(f"{__name__}.{name}")
         summary = command.__doc__ or ""
         subparser = commands.add_parser(
-            command.__name__.rpartition(".")[2],
+            name.removesuffix("_"),
             help=summary,
             description=summary,
             epilog=f"example: {command.EXAMPLE}",

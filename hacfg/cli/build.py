@@ -2,13 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 
-from hacfg.cli import reporting
+from hacfg.cli import reporting, site
 
 EXAMPLE = "hacfg build site.hac && git diff generated/"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("site", metavar="SITE", help="the site's .hac file")
+    site.add_arguments(parser)
     reporting.add_arguments(parser)
     parser.add_argument(
         "-o", "--output", metavar="DIR", help="where to write (default: generated/<site name>)"
@@ -32,4 +32,5 @@ def run(options: Namespace) -> int:
         return f"{result.output}: {', '.join(counts)}, {len(result.unchanged)} unchanged"
 
     flags = {"check": options.check, "force": options.force, "strict": options.strict}
+    flags["allow_read"] = options.allow_read
     return reporting.report(options, lambda: build(options.site, options.output, **flags), summary)

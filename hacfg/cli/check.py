@@ -2,13 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 
-from hacfg.cli import reporting
+from hacfg.cli import reporting, site
 
 EXAMPLE = "hacfg check site.hac --strict"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("site", metavar="SITE", help="the site's .hac file")
+    site.add_arguments(parser)
     reporting.add_arguments(parser)
 
 
@@ -17,6 +17,6 @@ def run(options: Namespace) -> int:
 
     return reporting.report(
         options,
-        lambda: check(options.site, strict=options.strict),
+        lambda: check(options.site, strict=options.strict, allow_read=options.allow_read),
         lambda result: f"{options.site}: {reporting.tally(result)}",
     )

@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from hacfg.cli import reporting
+from hacfg.cli import reporting, site
 
 EXAMPLE = "hacfg lint /etc/slurm --slurm-version 23.02.7"
 
@@ -19,6 +19,7 @@ def configure(parser: ArgumentParser) -> None:
         about = f"the release of {product} (default: from a manifest or the site, or inferred)"
         parser.add_argument(f"--{product.lower()}-version", metavar="V", help=about)
     parser.add_argument("--site", metavar="SITE", help="a .hac file that describes these hosts")
+    site.add_allow_read(parser)
     parser.add_argument(
         "--ignore", metavar="RULE", action="append", default=[], help="leave out a rule; may repeat"
     )
@@ -37,6 +38,7 @@ def run(options: Namespace) -> int:
             slurm_version=options.slurm_version,
             ignore=options.ignore,
             strict=options.strict,
+            allow_read=options.allow_read,
         )
 
     def summary(result: Result) -> str:

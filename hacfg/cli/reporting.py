@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hacfg import __version__
@@ -27,22 +29,36 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def report(options: Namespace, work: Callable[[], Result], summary: Callable[[Result], str]) -> int:
-    from hacfg.compiler import Result
-    from hacfg.diagnostics import Code, Span, error
-
     try:
         result = work()
     except OSError as failure:
-        path = failure.filename or ""
-        message = f"cannot use `{path}`: {failure.strerror}"
-        fix = "check the path, its permissions and the free space; then run hacfg again"
-        finding = error(Code.UNREADABLE_FILE, message, Span.of_file(path), help=fix)
-        _print(options.format, Result((finding,), ok=False))
-        return UNUSABLE
-    _print(options.format, result)
+        return unusable(options.format, failure)
+    if result.diagnostics or options.format != "text":
+        show(options.format, result)
     if options.format == "text":
         print(summary(result), file=sys.stdout if result.ok else sys.stderr)
     return FINE if result.ok else FINDINGS
+
+
+def unusable(form: str, failure: OSError) -> int:
+    from hacfg.compiler import Result
+    from hacfg.diagnostics import Code, Span, error
+
+    path = failure.filename or ""
+    message = f"cannot use `{path}`: {failure.strerror}"
+    finding = error(Code.UNREADABLE_FILE, message, Span.of_file(path), help=_fix_for(failure))
+    show(form, Result((finding,), ok=False))
+    return UNUSABLE
+
+
+def _fix_for(failure: OSError) -> str:
+    path = Path(os.fsdecode(failure.filename or "."))
+    if failure.errno in (errno.ENOENT, errno.EINVAL):
+        for meant in filter(os.path.isfile, (f"{path}.hac", str(path / "site.hac"))):
+            return f"did you mean `{meant}`?"
+    if failure.errno == errno.ENOENT and path == Path("site.hac"):
+        return "name the site's file, or start one with `hacfg init` or `hacfg import`"
+    return "check the path, its permissions and the free space; then run hacfg again"
 
 
 def tally(result: Result) -> str:
@@ -53,7 +69,7 @@ def tally(result: Result) -> str:
     return in_words(counts) if counts else "no findings"
 
 
-def _print(form: str, result: Result) -> None:
+def show(form: str, result: Result) -> None:
     from hacfg.diagnostics import formats, render
     from hacfg.model.hostlist import describe
     from hacfg.rules.pages import pages

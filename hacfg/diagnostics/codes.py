@@ -7,6 +7,8 @@ class Code(StrEnum):
     # The language
     SYNTAX_ERROR = "syntax-error"
     UNREADABLE_FILE = "unreadable-file"
+    FORBIDDEN_PATH = "forbidden-path"
+    OVER_LIMIT = "over-limit"
     EMPTY_INCLUDE = "empty-include"
     CYCLE = "cycle"
     UNKNOWN_NAME = "unknown-name"

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from functools import partial
+from itertools import chain
 
-from attrs import evolve, field, frozen
+from attrs import evolve, field
 
 from hacfg.diagnostics.source import Span
+from hacfg.records import guarded
 
 
 class Severity(StrEnum):
@@ -18,13 +20,13 @@ class Severity(StrEnum):
     NOTE = "note"
 
 
-@frozen
+@guarded
 class Label:
     span: Span
     text: str = ""
 
 
-@frozen
+@guarded
 class Diagnostic:
     severity: Severity
     rule: str = field(converter=str)
@@ -72,6 +74,7 @@ class Report:
 
     def __init__(self) -> None:
         self._findings: dict[tuple[str, str, int, str], Diagnostic] = {}
+        self._more_hosts: dict[tuple[str, str, int, str], list[tuple[str, ...]]] = {}
 
     def add(self, diagnostic: Diagnostic) -> None:
         key = (
@@ -82,8 +85,7 @@ class Report:
         )
         known = self._findings.setdefault(key, diagnostic)
         if known.hosts != diagnostic.hosts:
-            hosts = dict.fromkeys((*known.hosts, *diagnostic.hosts))
-            self._findings[key] = evolve(known, hosts=tuple(hosts))
+            self._more_hosts.setdefault(key, []).append(diagnostic.hosts)
 
     def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
         for diagnostic in diagnostics:
@@ -100,5 +102,11 @@ class Report:
 
     def __iter__(self) -> Iterator[Diagnostic]:
         """The findings in reading order."""
+        while self._more_hosts:
+            key, more = self._more_hosts.popitem()
+            known = self._findings[key]
+            self._findings[key] = evolve(
+                known, hosts=tuple(dict.fromkeys(chain(known.hosts, *more)))
+            )
         findings = self._findings.values()
         return iter(sorted(findings, key=lambda found: (found.span.source.name, found.span.start)))

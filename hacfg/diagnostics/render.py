@@ -1,15 +1,15 @@
 """Diagnostics as text for people."""
 
-import re
 from collections.abc import Iterator
 
 from hacfg.diagnostics.diagnostic import Diagnostic, Label, Severity
+from hacfg.patterns import regex
 
 _COLOURS = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.NOTE: "1;32"}
 _FRAME, _BOLD = "1;34", "1"
 _LONGEST_LINE = 160
 # What leads up to a secret, and the secret. Any finding on such a line would show it.
-_SECRET = re.compile(
+_SECRET = regex(
     r"""(?ix)
     ( (?:Storage|JobComp)Pass\b \s* [+:]? =? \s*
     | \w (?-i:Pas+(?:w\w*)?|Pwd|Pw) \s* [:=] \s*
@@ -20,6 +20,11 @@ _SECRET = re.compile(
     ( "[^"]*" | '[^']*' | [^=\s].* )
     """
 )
+
+
+def masked(line: str) -> str:
+    """With stars in place of what looks like a password."""
+    return _SECRET.sub(lambda match: match[1] + "*" * len(match[2]), line)
 
 
 def as_text(diagnostic: Diagnostic, *, colour: bool = False, hosts: str = "") -> str:
@@ -41,14 +46,14 @@ class _Renderer:
         heading = self._paint(f"{found.severity}[{found.rule}]", self._accent)
         yield heading + self._paint(f": {found.message}", _BOLD)
         if found.file and found.line is None:
-            yield f"{margin}{self._paint('-->', _FRAME)} {_printable(found.file)}"
+            yield f"{margin}{self._paint('-->', _FRAME)} {printable(found.file)}"
         yield from self._excerpts(margin)
         if found.consequence:
-            yield f"{margin} {self._paint('=', _FRAME)} {_printable(found.consequence)}"
+            yield f"{margin} {self._paint('=', _FRAME)} {printable(found.consequence)}"
         if hosts:
-            yield f"{margin}{self._paint('on:', _BOLD)}   {_printable(hosts)}"
+            yield f"{margin}{self._paint('on:', _BOLD)}   {printable(hosts)}"
         if found.help:
-            yield f"{margin}{self._paint('help:', _BOLD)} {_printable(found.help)}"
+            yield f"{margin}{self._paint('help:', _BOLD)} {printable(found.help)}"
 
     def _excerpts(self, margin: str) -> Iterator[str]:
         bar = self._paint("|", _FRAME)
@@ -56,7 +61,7 @@ class _Renderer:
         for label in self._labels:
             source, (line, column) = label.span.source, label.span.position
             if source is not last_source:
-                place = _printable(f"{source.name}:{line}:{column}")
+                place = printable(f"{source.name}:{line}:{column}")
                 yield f"{margin}{self._paint('-->', _FRAME)} {place}"
                 yield f"{margin} {bar}"
             text, indent, width = _excerpt(label)
@@ -70,19 +75,16 @@ class _Renderer:
             last_source, last_code = source, code
 
     def _paint(self, text: str, style: str) -> str:
-        text = _printable(text)
+        text = printable(text)
         return f"\x1b[{style}m{text}\x1b[0m" if self._colour else text
 
 
 def _excerpt(label: Label) -> tuple[str, int, int]:
     """The label's first line as shown, where its marks begin, and how many there are."""
     number, column = label.span.position
-    line = label.span.source.line(number)
-    line = _SECRET.sub(lambda match: match[1] + "*" * len(match[2]), line)
+    line = masked(label.span.source.line(number))
     end = column - 1 + label.span.end - label.span.start
-    before, marked, after = map(
-        _printable, (line[: column - 1], line[column - 1 : end], line[end:])
-    )
+    before, marked, after = map(printable, (line[: column - 1], line[column - 1 : end], line[end:]))
     if len(line) > _LONGEST_LINE:
         keep = _LONGEST_LINE // 3
         before = before if len(before) <= keep else "..." + before[-keep:]
@@ -92,7 +94,7 @@ def _excerpt(label: Label) -> tuple[str, int, int]:
     return before + marked + after, len(before), max(len(marked), 1)
 
 
-def _printable(text: str) -> str:
-    """A site's text must not drive the terminal."""
+def printable(text: str) -> str:
+    """Text from a site or a daemon must not drive the terminal."""
     text = text.replace("\t", "    ")
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

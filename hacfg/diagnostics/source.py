@@ -6,7 +6,9 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 
-from attrs import field, frozen
+from attrs import field
+
+from hacfg.records import frozen
 
 
 @frozen(eq=False)

@@ -14,9 +14,10 @@ from hacfg.htcondor.spelling import HTCondorSpeller
 from hacfg.model.hostset import HostSet
 from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
+from hacfg.patterns import regex
 from hacfg.syntax.tree import Assign, Text
 
-_HA_WIRING = re.compile(
+_HA_WIRING = regex(
     r"(?i)MASTER_\w+_CONTROLLER|MASTER_HA_LIST|(?:HAD|REPLICATION)_(?:LIST|USE_\w+|CONTROLLEE)"
     r"|HA_(?:\w+_)?(?:LOCK_URL|LOCK_HOLD_TIME|POLL_PERIOD)"
 )

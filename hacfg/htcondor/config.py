@@ -7,21 +7,21 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice
 
-from attrs import frozen
+from attrs import evolve
 
 from hacfg.diagnostics import NOWHERE, Source, Span
 from hacfg.htcondor import constant, problems
 from hacfg.htcondor.definitions import Definition, Macros, Origin
 from hacfg.htcondor.macros import Expander
-from hacfg.htcondor.names import Names
+from hacfg.htcondor.names import BUILT_IN
 from hacfg.htcondor.problems import Cycle, Reference
 from hacfg.model.version import Version
 from hacfg.native.image import Image
+from hacfg.records import frozen
 
 __all__ = ["Config", "Cycle", "Definition", "Origin", "Reference", "Value"]
 
 _MOST_PROBLEMS = 1000
-_BUILT_IN = Names((), ())
 _NAMED_AFTER_HOST = ("UID_DOMAIN", "FILESYSTEM_DOMAIN")  # even when they are set to nothing
 
 
@@ -60,7 +60,7 @@ def split(text: str) -> tuple[str, ...]:
 
 
 def _is_literal(name: str) -> bool:
-    spec = _BUILT_IN.find(name)
+    spec = BUILT_IN.find(name)
     return bool(spec and spec.literal)
 
 
@@ -87,16 +87,23 @@ class Config:
         self.version_is_given = self.image.htcondor_version is not None
         self.definitions, self.sources = tuple(definitions), tuple(sources)
         self._macros, self._macros_for = macros, macros_for
-        self._expanders: dict[tuple[str, ...], Expander] = {}
+        self._expanders: dict[tuple[str | None, str | None], Expander] = {}
+        self._answers: dict[tuple[str, str | None, str | None], Value | None] = {}
 
     def get(
         self, name: str, subsystem: str | None = None, local_name: str | None = None
     ) -> Value | None:
         """What a daemon finds under a name. None if it is undefined or empty."""
-        prefixes = tuple(each.upper() for each in (local_name, subsystem) if each)
-        if prefixes not in self._expanders:
-            self._expanders[prefixes] = Expander(self._macros_for(prefixes), prefixes)
-        expander = self._expanders[prefixes]
+        question = (name, subsystem, local_name)
+        if question not in self._answers:
+            self._answers[question] = self._find(*question)
+        return self._answers[question]
+
+    def _find(self, name: str, subsystem: str | None, local_name: str | None) -> Value | None:
+        if not (expander := self._expanders.get((subsystem, local_name))):
+            prefixes = tuple(each.upper() for each in (local_name, subsystem) if each)
+            expander = Expander(self._macros_for(prefixes), prefixes)
+            self._expanders[subsystem, local_name] = expander
         entry = expander.find(name)
         if not entry:
             return None
@@ -111,6 +118,14 @@ class Config:
             (definition.raw.text, definition.raw.span) if definition else (entry.text, NOWHERE)
         )
         return Value(entry.name, text or f"$({name})", raw, span, entry.given, expansion.certain)
+
+    def as_if_whole(self) -> Config:
+        """Takes it that nothing out of sight sets an option."""
+
+        def macros_for(prefixes: tuple[str, ...]) -> Macros:
+            return evolve(self._macros_for(prefixes), whole=True)
+
+        return Config(macros_for(()), self.definitions, self.sources, macros_for)
 
     @cached_property
     def daemons(self) -> tuple[str, ...]:
@@ -127,6 +142,10 @@ class Config:
         if own:
             return (lists[-1] if lists else own[0]).name.span
         return Span.of_file(self.sources[0].name if self.sources else self.image.name)
+
+    def place(self, *values: Value | None) -> Span:
+        """The first of these values that the user wrote, or else `span`."""
+        return next((value.span for value in values if value and value.given), self.span)
 
     @cached_property
     def in_effect(self) -> tuple[Definition, ...]:
@@ -165,5 +184,5 @@ class Config:
 
 
 def _is_script(name: str) -> bool:
-    spec = _BUILT_IN.find(name)
+    spec = BUILT_IN.find(name)
     return bool(spec and spec.type == "script")

@@ -4,11 +4,14 @@ import math
 import operator
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeAlias
+
+from hacfg.patterns import regex
 
 Constant: TypeAlias = bool | int | float | str
 
-_TOKEN = re.compile(
+_TOKEN = regex(
     r"""\s*((?:[0-9]{1,19}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?(?![\w.])"""
     r"""|"[^"\\]*"|[A-Za-z_]\w*|=[?!]=|[<>=!]=|&&|\|\||[-+*/%<>!?:(){},])""",
     re.ASCII,
@@ -27,6 +30,7 @@ _MOST_TOKENS = 400
 _DEEPEST = 40
 
 
+@lru_cache(maxsize=256)
 def evaluate(text: str) -> Constant | None:
     """None if it is no expression, needs an ad, or is beyond the few functions known here."""
     tokens: list[str] = []

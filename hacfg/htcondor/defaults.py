@@ -1,7 +1,6 @@
 """What a release brings with it: built-in defaults, metaknobs, and the package's own files."""
 
 import re
-import tomllib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -11,6 +10,8 @@ from hacfg.diagnostics import Source
 from hacfg.model.systems import Family
 from hacfg.model.version import Version
 from hacfg.native.image import CONDOR_DIR
+from hacfg.native.inline import inline_value
+from hacfg.patterns import regex
 
 ROOT_FILE = f"{CONDOR_DIR}/condor_config"
 LOCAL_FILE = f"{CONDOR_DIR}/condor_config.local"
@@ -19,7 +20,7 @@ PACKAGE_FOLDER = "/usr/share/condor/config.d"
 SECURITY_DROP_INS = ("00-htcondor-9.0.config", "00-security")
 
 _OLDEST = "8.2"  # before it, the defaults stood in the packaged root file
-_ENTRY = re.compile(r'^"?([^"\s#]+)"? = (.*)$', re.MULTILINE)
+_ENTRY = regex(r'^"?([^"\s#]+)"? = (.*)$', re.MULTILINE)
 
 _LOAD_ORDER = f"""\
 LOCAL_CONFIG_FILE = {LOCAL_FILE}
@@ -61,7 +62,7 @@ def _tables(file: str) -> dict[str, dict[str, str]]:
 
 @cache
 def _history(line: str) -> dict[str, Any]:
-    value = tomllib.loads(f"value = {line}")["value"]
+    value = inline_value(line)
     return value if isinstance(value, dict) else {"0": value}
 
 
@@ -71,6 +72,7 @@ def _at(line: str | None, version: Version) -> Any:
     return next((history[since] for since in reversed(history) if version.at_least(since)), False)
 
 
+@cache
 def default(name: str, version: Version, windows: bool = False) -> str | None:
     """The unexpanded default of an upper-case name, which may have a subsystem's prefix."""
     tables = _tables("defaults.toml")
@@ -85,8 +87,8 @@ def default(name: str, version: Version, windows: bool = False) -> str | None:
 @cache
 def prefixed_defaults() -> frozenset[str]:
     """The names for which some subsystem has a default of its own."""
-    names = _tables("defaults.toml")["defaults"]
-    return frozenset(name.partition(".")[2] for name in names if "." in name)
+    tables = _tables("defaults.toml").values()
+    return frozenset(name.partition(".")[2] for names in tables for name in names if "." in name)
 
 
 def metaknobs() -> Iterable[str]:

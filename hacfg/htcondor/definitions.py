@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from enum import Enum, auto
+from functools import cached_property
 
-from attrs import Factory, define, frozen
+from attrs import Factory, field
 
 from hacfg.htcondor import defaults
 from hacfg.model.systems import Family
 from hacfg.model.version import Version
 from hacfg.native.image import Image
+from hacfg.patterns import regex
+from hacfg.records import define, frozen
 from hacfg.syntax.tree import Text, Word
 
-APPEND = re.compile(r"\+(?:([,;|&*])\1?)?")  # what may stand before the `=`: `+=`, `+,=`, `+&&=`
+APPEND = regex(r"\+(?:([,;|&*])\1?)?")  # what may stand before the `=`: `+=`, `+,=`, `+&&=`
 APPENDS_SINCE = "25.11"
 
 # HTCondor sets these again after reading the files, so an assignment to one is lost.
@@ -48,13 +50,15 @@ class Definition:
     extends: bool = False  # it takes in the value that the name had before
     certain: bool = True  # False under a condition that hacfg cannot decide
     dated: bool = False  # under an `if version`, where the version is only inferred
+    key: str = field(init=False)
+    given: bool = field(init=False)
 
-    @property
-    def key(self) -> str:
+    @key.default
+    def _in_upper_case(self) -> str:
         return self.name.text.upper()
 
-    @property
-    def given(self) -> bool:
+    @given.default
+    def _by_the_user(self) -> bool:
         return self.source is not Origin.PACKAGE
 
 
@@ -83,7 +87,7 @@ class Macros:
     entries: dict[str, Entry] = Factory(dict)  # by upper-case name
     prefixed: set[str] = Factory(set)  # each X for which some PREFIX.X is assigned
 
-    @property
+    @cached_property
     def family(self) -> Family:
         return self.image.system.family if self.image.system else Family.DEBIAN
 
@@ -100,7 +104,8 @@ class Macros:
 
     def find(self, key: str, prefixes: tuple[str, ...] = ()) -> Entry | None:
         """For a daemon with these prefixes: its local name if it has one, then its subsystem."""
-        for each in (*(f"{prefix}.{key}" for prefix in prefixes), key):
+        own = [f"{prefix}.{key}" for prefix in prefixes] if prefixes and self.varies(key) else ()
+        for each in (*own, key):
             if each in DETECTED and (each in _IMPOSED or each not in self.entries):
                 known = self._detected(each, prefixes)
                 return Entry(each, known or "", certain=known is not None, detected=True)

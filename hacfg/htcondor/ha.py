@@ -35,6 +35,14 @@ def _election(host: Host) -> Iterator[Setting]:
     yield Setting("HAD_TIMEOUT_MULTIPLIER", _rank(pool), reason=reason)
     reason = "Under one name, the new negotiator's ad replaces the dead one's."
     yield Setting("NEGOTIATOR_NAME", f"{pool.site.name}@", reason=reason)
+    if pool.is_all_ipv6:
+        reason = "It finds its own collector by IPv4 only, and would wait a minute on a dead one."
+        own_first = "$(FULL_HOSTNAME):$(SHARED_PORT_PORT), $(HAD_LIST)"
+        yield Setting("NEGOTIATOR.COLLECTOR_HOST", own_first, origin, reason)
+    has_time = pool.site.timers.can_wait_for_a_dead_collector(len(pool.managers))
+    if not (has_time or host.version.at_least("24.6")):
+        reason = "Sending these to a dead manager blocks for 20 s. Use condor_userprio -negotiator."
+        yield Setting("NEGOTIATOR_ADVERTISE_ACCOUNTING", "FALSE", pool.site.at["failover"], reason)
 
 
 def _rank(pool: Pool) -> str:
@@ -69,15 +77,19 @@ def queue_identity(host: Host, queue: Queue) -> Iterator[Setting]:
 
 
 def _lock(host: Host, queue: Queue) -> Iterator[Setting]:
-    timers = host.pool.site.timers
+    timers, managers = host.pool.site.timers, host.pool.block.managers.hosts
+    hold, poll = timers.lock(len(managers) if queue.hosts & managers else 1)
     yield Setting("MASTER_HA_LIST", "SCHEDD", queue.at["hosts"])
     yield Setting("HA_LOCK_URL", f"file:{queue.spool}", queue.at["spool"])
-    yield _timer(host, "HA_LOCK_HOLD_TIME", timers.lock_hold)
-    yield _timer(host, "HA_POLL_PERIOD", timers.lock_poll)
+    yield _timer(host, "HA_LOCK_HOLD_TIME", hold)
+    yield _timer(host, "HA_POLL_PERIOD", poll)
     yield Setting("VALID_SPOOL_FILES", "$(VALID_SPOOL_FILES) SCHEDD.lock")
     reason = "It starts before the shared port does, and would be unreachable for a minute."
     yield Setting("SCHEDD.USE_SHARED_PORT", "FALSE", reason=reason)
     yield Setting("SCHEDD_ARGS", f"-p {QUEUE_PORT}")
+    if host.pool.is_all_ipv6:
+        reason = "Or it listens for its shadows on IPv4, and tells them its IPv6 address."
+        yield Setting("SCHEDD.ENABLE_IPV4", "FALSE", reason=reason)
 
 
 def recovery(host: Host) -> Iterator[Setting]:

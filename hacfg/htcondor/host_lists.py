@@ -1,14 +1,13 @@
 """Roles, groups and ranges in the options that list hosts. HTCondor knows none of them."""
 
-import re
-
 from hacfg.diagnostics import Code, Mistake, error
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
+from hacfg.patterns import regex
 from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.syntax.tree import Chain, ListOf, Text, Value, Word, items_of
 
-_LISTS_HOSTS = re.compile(r"(?i)(?:\w+\.)?(?:(?:ALLOW|DENY)_\w+|FLOCK_(?:TO|FROM|\w+_HOSTS))")
+_LISTS_HOSTS = regex(r"(?i)(?:\w+\.)?(?:(?:ALLOW|DENY)_\w+|FLOCK_(?:TO|FROM|\w+_HOSTS))")
 
 
 def with_hosts_written_out(option: str, value: Value, site: Site) -> Value:

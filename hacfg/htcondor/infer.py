@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from hacfg.diagnostics import in_words
 from hacfg.htcondor import defaults
 from hacfg.htcondor.definitions import Definition, Origin
-from hacfg.htcondor.names import CATALOG, Names
+from hacfg.htcondor.names import BUILT_IN, CATALOG
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 
@@ -41,11 +41,11 @@ def infer(definitions: Iterable[Definition], metaknobs: Iterable[str]) -> tuple[
 
 def _dated(definitions: Iterable[Definition]) -> dict[str, Spec]:
     """The options and authentication methods in use that some release lacks."""
-    names, methods = Names((), ()), CATALOG.table("authentication-method")
+    methods = CATALOG.table("authentication-method")
     specs: dict[str, Spec | None] = {}
     for definition in definitions:
         if definition.source is Origin.FILE:
-            specs[definition.key] = spec = names.find(definition.key)
+            specs[definition.key] = spec = BUILT_IN.find(definition.key)
             if spec and spec.values == "authentication-method":
                 words = re.findall(r"\w+", definition.raw.text.upper())
                 specs.update({word: methods.get(word) for word in words if word in methods})

@@ -5,9 +5,9 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 
-from attrs import Factory, define, evolve, frozen
+from attrs import Factory, evolve
 
 from hacfg.diagnostics import (
     NOWHERE,
@@ -20,20 +20,25 @@ from hacfg.diagnostics import (
     did_you_mean,
     error,
 )
+from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.htcondor import defaults, metaknobs
 from hacfg.htcondor.conditions import BadCondition, Branches, holds, template_nesting
 from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE, Definition, Entry, Macros, Origin
-from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Expander, Expansion, splice
+from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Allowance, Expander, Expansion, splice
 from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unreadable, statements_of
+from hacfg.native import limits
+from hacfg.native.lookalikes import pasted_into
+from hacfg.patterns import regex
+from hacfg.records import define, frozen
 from hacfg.syntax.tree import Text, Word
 
 STOPS = "no HTCondor daemon or command will start"
 
-_INCLUDE = re.compile(r"(ifexists?\b)?\s*(?:(command|output)(?:\s+into\s+(\S+).*|\s.*)?)?")
-_TEMPLATE_LINE = re.compile(r"\{[{%#]|<%")
+_INCLUDE = regex(r"(ifexists?\b)?\s*(?:(command|output)(?:\s+into\s+(\S+).*|\s.*)?)?")
+_TEMPLATE_LINE = regex(r"\{[{%#]|<%")
 _DEEPEST = 20
-_MOST_STEPS = 300_000
+_CONFIG = "HTCondor's config"
 
 
 @frozen
@@ -68,11 +73,41 @@ class Interpreter:
     metaknobs: list[str] = Factory(list)  # that the user's files name
     unseen: list[str] = Factory(list)
     varies: bool = False  # another daemon might read the same files to another end
-    _spent: int = 0
+    refused: bool = False  # the files are past a limit
+    allowance: Allowance = Factory(Allowance)
+    _at: Span = NOWHERE  # the user's line that is being carried out
+    _reading: limits.Reading = Factory(
+        lambda: limits.Reading.of(_CONFIG, limits.HTCONDOR_FILES, limits.HTCONDOR_LINES)
+    )
+    _statements: Budget = Factory(
+        lambda: limits.budget(_CONFIG, limits.HTCONDOR_LINES, "statements")
+    )
+    _mistakes: Budget = Factory(
+        lambda: limits.budget(_CONFIG, limits.MISTAKES, "lines that would stop it")
+    )
+
+    def expander(self, prefixes: tuple[str, ...] | None = None) -> Expander:
+        return Expander(
+            self.macros, self.prefixes if prefixes is None else prefixes, self.allowance
+        )
+
+    def check_allowance(self, span: Span) -> None:
+        if self.allowance.excess:
+            fix = "look for macros that double, or that lead on and on"
+            raise OverLimit(self.allowance.excess, span, fix)
+
+    def give_up(self, refusal: OverLimit) -> None:
+        """Leaves every value unknown, so that no rule spends time on it or draws on it."""
+        self.report.add(refusal.diagnostic)
+        self.refused, self.varies, self.macros.whole = True, False, False
+        self.definitions, self.sources = [], {}
+        for entry in list(self.macros.entries.values()):
+            self.macros.assign(Entry(entry.name, "", certain=False))
 
     def expand(self, text: str) -> Expansion:
-        expander = Expander(self.macros, self.prefixes)
+        expander = self.expander()
         expansion = expander.expand(text)
+        self.check_allowance(self._at)
         self.varies |= any(map(self.macros.varies, expander.asked))
         return evolve(expansion, certain=expansion.certain and not expander.unseen())
 
@@ -85,6 +120,7 @@ class Interpreter:
             sure = sure and place.certain and not place.dated
             severity = finding.severity if sure else Severity.WARNING
             span = place.line or finding.span
+            self._mistakes.spend(1, span)
             self.report.add(evolve(finding, severity=severity, span=span, consequence=STOPS))
 
     def read(self, path: str, place: Place, asked_at: Span | None = None) -> None:
@@ -93,10 +129,13 @@ class Interpreter:
         path = posixpath.normpath("/" + path.lstrip("/")) if absolute else path
         source = files.read(path) if absolute else None
         if path in place.files or len(place.files) >= _DEEPEST:
-            message = f"includes nest without end at {path}"
+            how = "without end" if path in place.files else f"more than {_DEEPEST} files deep"
+            message = f"includes nest {how} at {path}"
             fix = "take this `include` out"
             self.fail(error(Code.CYCLE, message, asked_at or NOWHERE, help=fix), place)
         elif source:
+            self._reading.spend(source, asked_at)
+            self.allowance.longest += len(source.text)
             self.sources[path] = source
             self.run(
                 source, evolve(place, origin=Origin.FILE, files=(*place.files, path), line=None)
@@ -112,12 +151,13 @@ class Interpreter:
 
     def run(self, source: Source, place: Place) -> None:
         branches, templates = Branches(), 0
+        is_template = cache(lambda: bool(TEMPLATE.search(source.text)))
         for statement in self._within_budget(statements_of(source)):
             here = place.within(branches.active and not templates, branches.dated)
             if isinstance(statement, Branch):
                 self._branch(statement, branches, place.within(not templates, branches.dated))
             elif isinstance(statement, Unreadable) and statement.always:
-                self.fail(statement.finding, place, sure=not TEMPLATE.search(source.text))
+                self.fail(statement.finding, place, sure=not is_template())
             elif branches.active is False:
                 continue
             elif isinstance(statement, Assignment):
@@ -133,11 +173,8 @@ class Interpreter:
     def _within_budget(
         self, statements: tuple[Statement | Unreadable, ...]
     ) -> Iterable[Statement | Unreadable]:
-        self._spent += len(statements) + 1
-        if self._spent <= _MOST_STEPS:
-            return statements
-        self.out_of_sight(f"HTCondor's config beyond its first {_MOST_STEPS:,} statements")
-        return ()
+        self._statements.spend(len(statements) + 1, self._at)
+        return statements
 
     def _branch(self, branch: Branch, branches: Branches, place: Place) -> None:
         guessed = self.macros.image.htcondor_version is None
@@ -148,25 +185,29 @@ class Interpreter:
         )
 
     def _holds(self, condition: Text, place: Place) -> bool | None:
-        expander = Expander(self.macros, self.prefixes)
+        expander = self.expander()
         try:
-            return holds(condition.text, expander, self.macros)
+            truth = holds(condition.text, expander, self.macros)
         except BadCondition as bad:
             message = f"HTCondor cannot take `{str(bad)[:60]}` as a condition"
             fix = "`if` takes a boolean, a number, `defined NAME` or `version >= 24.0`; "
             fix += "put anything more into a macro, and test `$INT(NAME)`"
             self.fail(error(Code.SYNTAX_ERROR, message, condition.span, help=fix), place)
-            return None
-        finally:
-            self.varies |= any(map(self.macros.varies, expander.asked))
+            truth = None
+        self.varies |= any(map(self.macros.varies, expander.asked))
+        self.check_allowance(place.line or condition.span)
+        return truth
 
     def _assign(self, assignment: Assignment, place: Place) -> None:
+        self._at = place.line or assignment.name.span
         name, raw = self._name(assignment.name, place), assignment.value
         if not name:
             return
         if TEMPLATE.search(assignment.junk):
             self.out_of_sight(f"what the template in {raw.span.source.name} renders to")
             return
+        if place.origin is Origin.FILE:
+            self.report.extend(pasted_into(name.text, raw.text, raw.span))
         key = name.text.upper()
         # PREFIX.X is read only by a daemon with that prefix, for which $(X) is the name itself.
         prefix, _, plain = key.partition(".")
@@ -175,11 +216,11 @@ class Interpreter:
         named = {(found["name"] or "").upper() for found in REFERENCE.finditer(text)}
         self.varies |= plain in named and self.macros.varies(plain)
         if named & own or "$F" in text:
-            text, sure = splice(text, own, lambda it: self.macros.find(it.upper(), prefixes))
+            text, sure = self._spliced(text, key, own, prefixes)
             certain &= sure
         definition = Definition(
             Word(name.text, place.line or name.span),
-            evolve(raw, span=place.line or raw.span),
+            Text(raw.text, place.line or raw.span, raw.long),
             place.origin,
             place.metaknob,
             assignment.junk + " " * assignment.junk[-1:].isalnum() + assignment.sign,
@@ -189,6 +230,16 @@ class Interpreter:
         )
         self.definitions.append(definition)
         self.macros.assign(Entry(name.text, text, definition, certain))
+
+    def _spliced(
+        self, text: str, key: str, own: set[str], prefixes: tuple[str, ...]
+    ) -> tuple[str, bool]:
+        find = self.macros.find
+        text, certain = splice(text, own, lambda it: find(it.upper(), prefixes), self.allowance)
+        replaced = self.macros.entries.get(key)
+        self.allowance.grants(max(len(text) - len(replaced.text if replaced else ""), 0), 0)
+        self.check_allowance(self._at)
+        return text, certain
 
     def _name(self, name: Word, place: Place) -> Word | None:
         if "$" not in name.text:
@@ -216,6 +267,7 @@ class Interpreter:
     def _direct(self, directive: Directive, place: Place) -> None:
         keyword, argument = directive.keyword.text.lower(), directive.argument
         span = directive.keyword.span.to(argument.span)
+        self._at = place.line or span
         if keyword == "use":
             self._use(directive, evolve(place, line=place.line or span))
         elif keyword == "include":

@@ -8,6 +8,7 @@ from hacfg.diagnostics import Report
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, ROOT_FILE
 from hacfg.htcondor.definitions import Macros
+from hacfg.htcondor.excess import refuse_excess
 from hacfg.htcondor.infer import OLDEST, infer
 from hacfg.htcondor.interpreter import Interpreter
 from hacfg.htcondor.names import CATALOG
@@ -29,6 +30,7 @@ def load(image: Image, report: Report) -> Config | None:
         return None
     version = _version(image)
     common, loader = _read(image, version, report)
+    refuse_excess(common)
     _note_caveats(image, common, loader)
 
     @cache

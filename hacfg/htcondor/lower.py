@@ -56,18 +56,22 @@ class HTCondorLowering:
         host = Host(self._pool, profile)
         if not (host.has_daemons or host.is_client):
             return Bundle.of()
-        defaults = Layers(list(ha.ha_sections(host)), self._local_sections(host))
-        layers = overlay(defaults, self._statements_for(profile))
+        layers = overlay(self.defaults_for(profile), self.statements_for(profile))
         local = _config_file(host, "condor_config.local", layers.local)
         files = [local, _config_file(host, "config.d/ha.conf", layers.ha), *_tmpfiles(host)]
         return Bundle.of(
             files=[file for file in files if file.sections],
             services=["condor"] if host.has_daemons else [],
-            secrets=self._security.secrets(host),
+            secrets=self._security.secrets(host, local),
             directories=_directories(host, local),
         )
 
-    def _statements_for(self, profile: Profile) -> list[Statement]:
+    def defaults_for(self, profile: Profile) -> Layers:
+        """What hacfg would write, before the site's own statements."""
+        host = Host(self._pool, profile)
+        return Layers(list(ha.ha_sections(host)), self._local_sections(host))
+
+    def statements_for(self, profile: Profile) -> list[Statement]:
         positions = (self._positions.get(hosts, ()) for hosts in (None, *profile.sets))
         return [self._statements[at] for at in sorted(at for each in positions for at in each)]
 

@@ -5,27 +5,26 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from attrs import define, frozen
-
 from hacfg.htcondor import functions
 from hacfg.htcondor.definitions import Entry, Macros
+from hacfg.native.limits import MACRO_DEPTH, MACRO_GROWTH, MACRO_TOTAL
+from hacfg.patterns import regex
+from hacfg.records import define, frozen
 
 _ID = r"A-Za-z0-9_./"
-REFERENCE = re.compile(
+REFERENCE = regex(
     rf"\$\$\w*"  # `$$(X)` is left for the job
     rf"|\$(?P<env>ENV)?\((?P<name>[{_ID}]*+)"
     rf"(?::(?P<default>(?:\([^)]{{0,999}}+\)|[{_ID}$ ,\\:]){{0,999}}+))?\)"
     rf"|\$(?P<function>{functions.NAMES})\((?P<body>[^)]{{0,9999}}+)\)"
 )
-TEMPLATE = re.compile(r"\{\{(?=.{0,999}?\}\})|\{%|<%", re.DOTALL)
-LONGEST = 4_000_000
+TEMPLATE = regex(r"\{\{(?=(?:(?!\{\{).){0,999}?\}\})|\{%|<%", re.DOTALL)
 
 # Both stand for a `$` that must not be expanded again: that of $(DOLLAR), and of an unknown.
 _DOLLAR, _KEPT = "\ufdd0", "\ufdd1"
 _CONSTANTS = frozenset({"MINUTE", "HOUR"})
-_DEEPEST = 60
 _PASSES = 10
-_BUDGET = 16 * LONGEST
+_STEP = 64  # what a reference costs, besides its characters
 
 
 @frozen
@@ -47,14 +46,39 @@ class _Progress:
     size: int = 0
 
 
+@define
+class Allowance:
+    """How much text expanders may make. Past it, references stay as they are written."""
+
+    longest: int = MACRO_GROWTH
+    spent: int = 0
+    excess: str | None = None  # the first limit that was passed
+
+    def grants(self, size: int, whole_size: int) -> bool:
+        """`size` more characters, for a value that then has `whole_size`."""
+        if whole_size > self.longest:
+            self.passed(f"this expands to more than {MACRO_GROWTH:,} characters")
+        elif self.spent + size > MACRO_TOTAL * self.longest:
+            self.passed(f"macros expand to more than {MACRO_TOTAL * MACRO_GROWTH:,} characters")
+        else:
+            self.spent += size
+            return True
+        return False
+
+    def passed(self, limit: str) -> None:
+        self.excess = self.excess or limit
+
+
 class Expander:
     """For one daemon, and one state of the table."""
 
-    def __init__(self, macros: Macros, prefixes: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, macros: Macros, prefixes: tuple[str, ...] = (), allowance: Allowance | None = None
+    ) -> None:
+        self._allowance = allowance or Allowance()
         self._macros, self._prefixes = macros, prefixes
         self._done: dict[str, Expansion] = {}
         self._open: list[Entry] = []
-        self._spent = 0
         self.asked: set[str] = set()  # upper-case names
         self.cycles: list[tuple[Entry, ...]] = []
 
@@ -71,6 +95,10 @@ class Expander:
             return Expansion(entry.text or f"{_KEPT}({entry.name})", entry.certain, given=True)
         if entry.name not in self._done:
             certain = entry.certain and not TEMPLATE.search(entry.text)
+            if "$" not in entry.text:
+                return self._done.setdefault(
+                    entry.name, Expansion(entry.text, certain, entry.given)
+                )
             wary = entry.given and not self._macros.whole
             self._open.append(entry)
             self._done[entry.name] = self._expand(entry.text, _Progress(wary, certain, entry.given))
@@ -100,11 +128,10 @@ class Expander:
             text = self._macro(found["name"], progress)
             text = (found["default"] or "") if text == "" and self._is_empty(found) else text
         size = len(text or "")
-        if text is None or progress.size + size > LONGEST or self._spent + size > _BUDGET:
+        if text is None or not self._allowance.grants(size + _STEP, progress.size + size):
             progress.certain = False
             return found[0].replace("$", _KEPT)
         progress.size += size
-        self._spent += size
         return text
 
     def _is_empty(self, found: re.Match[str]) -> bool:
@@ -119,7 +146,10 @@ class Expander:
         if entry in self._open:
             self.cycles.append(tuple(self._open[self._open.index(entry) :]))
             return None
-        if len(self._open) > _DEEPEST or not (entry.certain or entry.text):
+        if len(self._open) > MACRO_DEPTH:
+            self._allowance.passed(f"macros refer to each other more than {MACRO_DEPTH} deep")
+            return None
+        if not (entry.certain or entry.text):
             progress.given |= entry.detected
             return None
         value = self.value(entry)
@@ -149,7 +179,9 @@ class Expander:
         return not self._macros.whole and not all(map(self.find, list(self.asked)))
 
 
-def splice(text: str, names: set[str], find: Callable[[str], Entry | None]) -> tuple[str, bool]:
+def splice(
+    text: str, names: set[str], find: Callable[[str], Entry | None], allowance: Allowance
+) -> tuple[str, bool]:
     """Puts in what a macro's references to itself stand for now. Says whether that is certain."""
     certain, size = True, len(text)
 
@@ -163,8 +195,9 @@ def splice(text: str, names: set[str], find: Callable[[str], Entry | None]) -> t
             return found[0]
         entry = find(name)
         size += len(entry.text) if entry else 0
-        certain &= size <= LONGEST and (entry is None or entry.certain)
-        if size > LONGEST or (entry and entry.detected and not entry.certain):
+        fits = allowance.grants(0, size)
+        certain &= fits and (entry is None or entry.certain)
+        if not fits or (entry and entry.detected and not entry.certain):
             return found[0].replace("$", _KEPT)
         return (entry and entry.text) or found["default"] or ""
 

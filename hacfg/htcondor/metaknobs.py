@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from attrs import frozen
+from hacfg.patterns import regex
+from hacfg.records import frozen
 
-_NAME = re.compile(r"[\s,]*([^\s,(]+)\s*")
-_PARAMETER = re.compile(r"\$\(([0-9]{1,3})([?#+]?)(?::((?:\([^)]{0,99}\)|[^)]){0,99}+))?\)")
+_NAME = regex(r"[\s,]*([^\s,(]+)\s*")
+_PARAMETER = regex(r"\$\(([0-9]{1,3})([?#+]?)(?::((?:\([^)]{0,99}\)|[^)]){0,99}+))?\)")
 
 
 @frozen

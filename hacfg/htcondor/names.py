@@ -11,6 +11,7 @@ from hacfg.diagnostics import closest
 from hacfg.model.version import Version
 from hacfg.native.catalog import Catalog, Spec
 from hacfg.native.releases import Releases
+from hacfg.patterns import regex
 
 CATALOG = Catalog("HTCondor", Path(__file__).with_name("options.toml"))
 
@@ -21,9 +22,9 @@ def _exists(version: Version) -> bool:
 
 RELEASES = Releases(CATALOG, "10.0", "25", _exists, "10.0 to 10.9, or 23.0 to 25.x")
 
-_PLACEHOLDER = re.compile(r"<(\w+)>")
-_FREE = {"NAME": r"[\w.]+", "N": r"[0-9]+"}
-_SLOT = re.compile(r"(?i)SLOT(?:_TYPE_)?[0-9]+_(?=.)")
+_PLACEHOLDER = regex(r"<(\w+)>")
+_FREE = {"NAME": regex(r"[\w.]*"), "N": regex(r"[0-9]*")}
+_SLOT = regex(r"(?i)SLOT(?:_TYPE_)?[0-9]+_(?=.)")
 
 
 class Names:
@@ -33,8 +34,9 @@ class Names:
         self._macros = {name.lower(): name for name in macros}
         self._daemons = [*CATALOG.table("SUBSYS"), *daemons]
         self._prefixes = {name.lower() for name in self._daemons}
-        self._regex = cache(self._compile)
+        self._in_capitals = cache(lambda kind: [*map(str.upper, self._choices(kind))])
         self._all_of = cache(lambda pattern: list(self._instances(pattern, "")))
+        self._composed = cache(self._compose)
         self.find = cache(self._find)
 
     def _find(self, name: str) -> Spec | None:
@@ -45,7 +47,7 @@ class Names:
         spec = spec or self._composed(name)
         if not spec and (rest := self.unprefixed(name)) != name:
             spec = self.find(rest)
-        return spec and evolve(spec, name=name)
+        return evolve(spec, name=name) if spec and spec.name != name else spec
 
     def unprefixed(self, name: str) -> str:
         prefix, _, rest = name.partition(".")
@@ -61,26 +63,32 @@ class Names:
             return self.is_guessed(rest)
         return bool(spec and spec.name.startswith("<NAME>"))
 
-    def _composed(self, name: str) -> Spec | None:
+    def _compose(self, name: str) -> Spec | None:
         patterns, upper = CATALOG.table("patterns"), name.upper()
         prefix, dot, _ = name.partition(".")
-        if dot and prefix.lower() in self._prefixes:
+        if not name.isascii() or (dot and prefix.lower() in self._prefixes):
             return None  # a wildcard must not swallow the prefix
-        for pattern in _by_precision():
-            worth_compiling = all(part in upper for part in _PLACEHOLDER.split(pattern)[::2])
-            if worth_compiling and self._regex(pattern).fullmatch(name):
+        for pattern, longest, parts in _by_precision():
+            if longest in upper and self._fits(upper, 0, *parts):
                 return patterns[pattern]
         return None
 
+    def _fits(self, name: str, at: int, fixed: str, kind: str = "", *rest: str) -> bool:
+        """Whether the name's end is this text, a word of that kind, and so on."""
+        if not name.startswith(fixed, at):
+            return False
+        at += len(fixed)
+        if not kind:
+            return at == len(name)
+        if kind in _FREE:
+            run = _FREE[kind].match(name, at)
+            ends: Iterable[int] = range(at + 1, run.end() + 1) if run else ()
+        else:
+            ends = [at + len(word) for word in self._in_capitals(kind) if name.startswith(word, at)]
+        return any(self._fits(name, end, *rest) for end in ends)
+
     def _choices(self, placeholder: str) -> Iterable[str]:
         return self._daemons if placeholder == "SUBSYS" else CATALOG.table(placeholder)
-
-    def _compile(self, pattern: str) -> re.Pattern[str]:
-        def alternatives(found: re.Match[str]) -> str:
-            choices = _FREE.get(found[1]) or "|".join(map(re.escape, self._choices(found[1])))
-            return f"(?:{choices})"
-
-        return re.compile(_PLACEHOLDER.sub(alternatives, pattern), re.IGNORECASE | re.ASCII)
 
     def near(self, name: str) -> Iterator[str]:
         """Valid names that this one could be a slip for."""
@@ -107,6 +115,12 @@ class Names:
                 yield from self._instances(pattern.replace(found[0], choice, 1), name)
 
 
+BUILT_IN = Names((), ())
+
+
 @cache
-def _by_precision() -> list[str]:
-    return sorted(CATALOG.table("patterns"), key=lambda each: -len(_PLACEHOLDER.sub("", each)))
+def _by_precision() -> list[tuple[str, str, list[str]]]:
+    """Each pattern, its longest fixed part, and its fixed parts and placeholders by turns."""
+    split = {pattern: _PLACEHOLDER.split(pattern) for pattern in CATALOG.table("patterns")}
+    ordered = sorted(split.items(), key=lambda pair: -sum(map(len, pair[1][::2])))
+    return [(pattern, max(parts[::2], key=len), parts) for pattern, parts in ordered]

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hacfg.diagnostics import Code, Label, Report, did_you_mean, error, in_words, warning
 from hacfg.htcondor.conditions import version_test
@@ -23,12 +23,14 @@ from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
 from hacfg.native.configuration import Passage
 from hacfg.native.spelling import Change
+from hacfg.records import frozen
 from hacfg.syntax.tree import Assign, Text, Word
 
 WINDOWS_DOMAIN = "WINDOWS_DOMAIN"
 SUB_COLLECTOR = "SUB_COLLECTOR"
 
 Written: TypeAlias = Assign | Use | Verbatim
+_MOST_SUGGESTIONS = 100  # each takes a search of the catalog
 
 
 @frozen
@@ -50,8 +52,8 @@ def check_options(site: Site, pool: HTCondor, report: Report) -> list[Statement]
 
 
 def refers_to_itself(change: Change) -> bool:
-    reference = rf"(?i)\$\({re.escape(change.name)}[:)]"
-    return change.appends or any(re.search(reference, item) for item in change.items or ())
+    text, start = " ".join(change.items or ()).upper(), f"$({change.name.upper()}"
+    return change.appends or f"{start})" in text or f"{start}:" in text
 
 
 def _flattened(pool: HTCondor) -> Iterator[tuple[HTCondorOn | None, Written]]:
@@ -65,6 +67,7 @@ def _flattened(pool: HTCondor) -> Iterator[tuple[HTCondorOn | None, Written]]:
 class _Checker:
     def __init__(self, site: Site, pool: HTCondor, written: list[Written], report: Report) -> None:
         self._site, self._pool, self._report = site, pool, report
+        self._unknown = 0
         self._audiences: dict[HTCondorOn | None, Audience] = {}
         own = [each.key.text for each in written if isinstance(each, Assign) and each.defines]
         collectors = [f"COLLECTOR{n + 2}" for n in range(pool.collectors)]
@@ -118,7 +121,9 @@ class _Checker:
         spec = self._names.find(key.text)
         if not spec:
             fix = f"for a macro of your own, write `define {key.text} = …`"
-            audience.unknown(key, self._names.near(key.text), "an option of HTCondor's", fix)
+            self._unknown += 1
+            near = self._names.near(key.text) if self._unknown <= _MOST_SUGGESTIONS else ()
+            audience.unknown(key, near, "an option of HTCondor's", fix)
             spec = Spec(name=key.text)
         elif option.defines and not audience.knows(spec):
             spec = Spec(name=key.text)  # the name is free in this release

@@ -3,17 +3,19 @@
 import re
 
 from hacfg.diagnostics import NOWHERE, Source, Span
+from hacfg.diagnostics.limits import OverLimit
 from hacfg.htcondor import constant, defaults
 from hacfg.htcondor.conditions import BadCondition, holds
 from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, PACKAGE_FOLDER, ROOT_FILE
 from hacfg.htcondor.definitions import Origin
 from hacfg.htcondor.interpreter import Interpreter, Place
-from hacfg.htcondor.macros import Expander
+from hacfg.native.limits import HTCONDOR_FILES, LOOK_FOR_A_SLIP
+from hacfg.patterns import regex
 
 _USERS = Place(Origin.FILE)
 _PACKAGED = Place(Origin.PACKAGE, line=NOWHERE)
+_PATH = regex(r"(?:\{\{.{0,200}?\}\}|[^,\s])++")
 _EXCLUDE = "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"
-_MOST_FILES = 1000
 
 
 class Loader:
@@ -25,6 +27,12 @@ class Loader:
         self.drop_in: str | None = None  # the packaged one, if it was assumed
 
     def load(self) -> None:
+        try:
+            self._load()
+        except OverLimit as refusal:
+            self._run.give_up(refusal)
+
+    def _load(self) -> None:
         if self._has_root:
             self._run.read(ROOT_FILE, _USERS)
         else:
@@ -50,7 +58,14 @@ class Loader:
 
     def _paths(self, name: str) -> list[str]:
         text = self._setting(name)
-        return [text] if text.endswith("|") else re.findall(r"(?:\{\{.{0,200}?\}\}|[^,\s])+", text)
+        paths = [text] if text.endswith("|") else _PATH.findall(text)
+        if len(paths) > HTCONDOR_FILES:
+            raise self._too_many(name)
+        return paths
+
+    def _too_many(self, name: str) -> OverLimit:
+        message = f"`{name}` names more than {HTCONDOR_FILES:,} paths"
+        return OverLimit(message, self._span(name), LOOK_FOR_A_SLIP)
 
     def _is_unknown(self, path: str) -> bool:
         if path.endswith("|"):
@@ -62,7 +77,7 @@ class Loader:
         return True
 
     def _read_folders(self, folders: list[str]) -> None:
-        for folder in folders[:_MOST_FILES]:
+        for folder in folders:
             if not self._is_unknown(folder):
                 self._read_folder(re.sub(r"/+", "/", folder).rstrip("/"))
 
@@ -103,7 +118,7 @@ class Loader:
         """A file may change the list, and then the new list's unread files follow."""
         done: set[str] = set()
         required = not self._setting("REQUIRE_LOCAL_CONFIG_FILE").lower().startswith(("f", "0"))
-        while len(done) < _MOST_FILES:
+        while len(done) <= HTCONDOR_FILES:
             path = next((it for it in self._paths("LOCAL_CONFIG_FILE") if it not in done), None)
             if path is None:
                 return
@@ -111,6 +126,7 @@ class Loader:
             absent = path == LOCAL_FILE and not required and not self._files.read(path)
             if not absent and not self._is_unknown(path):
                 self._run.read(path, _USERS, self._span("LOCAL_CONFIG_FILE") if required else None)
+        raise self._too_many("LOCAL_CONFIG_FILE")
 
     def _read_strays(self) -> None:
         """Files in the usual places that the root file does not lead to."""
@@ -137,7 +153,7 @@ class Loader:
                 continue
             name = f"{found[1]}:{found[2]}"
             try:
-                truth = holds(f"$({key})", Expander(self._macros, self._run.prefixes), self._macros)
+                truth = holds(f"$({key})", self._run.expander(), self._macros)
             except BadCondition:
                 continue  # HTCondor only complains
             if truth is not False and defaults.metaknob(name, self._macros.version) is not None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hacfg.htcondor.options import Statement, refers_to_itself
 from hacfg.native.configuration import Entry, Passage, Section, Setting
 from hacfg.native.spelling import Change
+from hacfg.records import frozen
 
 # Lists to which hacfg adds something that the topology needs. Replacing one keeps that part.
 _ADDED_TO = ("STARTD_ATTRS",)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from attrs import frozen
-
 from hacfg.diagnostics import Code, Mistake, did_you_mean, error
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import HTCondor, Queue
@@ -14,6 +12,7 @@ from hacfg.model.systems import Family
 from hacfg.model.topology import Facts, Storage
 from hacfg.model.version import Version
 from hacfg.native.profile import Profile
+from hacfg.records import frozen
 
 
 @frozen(eq=False)
@@ -49,6 +48,11 @@ class Pool:
         return any(facts.system.is_windows for facts in self.facts)
 
     @cached_property
+    def is_all_ipv6(self) -> bool:
+        subnets = (facts.network.subnet if facts.network else None for facts in self.facts)
+        return all(subnet and subnet.version == 6 for subnet in subnets)
+
+    @cached_property
     def credd_hosts(self) -> HostSet:
         """Windows managers, or else Windows submit hosts. The first is the one in use."""
         for candidates in (self.block.managers.hosts, self.block.schedds):
@@ -66,7 +70,7 @@ class Pool:
         return [
             storage
             for storage in self.site.storage
-            if storage.mounted_on & self.block.execute and storage.mounted_on & submitters
+            if storage.mounted_on.meets(self.block.execute) and storage.mounted_on.meets(submitters)
         ]
 
     @cached_property

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
-
-from attrs import frozen
+from itertools import islice
 
 from hacfg.diagnostics import Span
 from hacfg.htcondor.definitions import Definition, Entry, Macros, Origin
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Expander
+from hacfg.patterns import regex
+from hacfg.records import frozen
 from hacfg.syntax.tree import Text
 
-_OPENING = re.compile(r"(?<!\$)\$\(([^)\n]{0,200}\)?)")
+_OPENING = regex(r"(?<!\$)\$\(([^)\n]{0,200}\)?)")
+_MOST_IN_A_VALUE = 10
 
 
 @frozen
@@ -48,7 +50,7 @@ def literal(definitions: Iterable[Definition]) -> Iterator[Reference]:
             continue
         for _ in range(5):  # blank out sound references, innermost first
             text = REFERENCE.sub(lambda found: "x" * len(found[0]), text)
-        for found in _OPENING.finditer(text):
+        for found in islice(_OPENING.finditer(text), _MOST_IN_A_VALUE):
             name = re.split(r"[:)]", definition.raw.text[slice(*found.span(1))])[0]
             yield Reference(name, _span(definition.raw, *found.span()), definition)
 

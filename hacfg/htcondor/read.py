@@ -7,20 +7,22 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TypeAlias
 
-from attrs import frozen
-
 from hacfg.diagnostics import Code, Diagnostic, Mistake, Source, Span, error
+from hacfg.native.limits import HTCONDOR_LINES, refuse_long
+from hacfg.native.lookalikes import lookalike_fix
+from hacfg.patterns import regex
+from hacfg.records import frozen
 from hacfg.syntax.tree import Text, Word
 
 _BLANKS = " \t\r\f\v"
 _NAME = r"[A-Za-z0-9_./]+"
-_ASSIGNMENT = re.compile(
-    rf"(?P<name>(?:{_NAME}+|\$\([^()=]*\))++)(?P<junk>[^=:]*?)(?P<sign>@=|[=:])\s*"
+_ASSIGNMENT = regex(
+    rf"(?P<name>(?:{_NAME}+|\$\([^()=]*\))++)(?P<junk>[^=:]*?)(?P<sign>@=|[=:])\s*", re.ASCII
 )
-_KEYWORD = re.compile(r"(?i):?(if|elif|else|endif)(?:\s++(?!=)|$)")
-_DIRECTIVE = re.compile(r"(?i)@?(use|include|error|warning)\b(?!\.)([^:=]*):\s*")
-_SECTION = re.compile(r"\[[^\s=:]*")
-_PHYSICAL_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_KEYWORD = regex(r"(?i):?(if|elif|else|endif)(?:\s++(?!=)|$)", re.ASCII)
+_DIRECTIVE = regex(r"(?i)@?(use|include|error|warning)\b(?!\.)([^:=]*):\s*", re.ASCII)
+_SECTION = regex(r"\[[^\s=:]*")
+_PHYSICAL_LINE = regex(r"[^\n]*\n|[^\n]+")
 BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -84,12 +86,21 @@ class _Line:
 
 
 def _span(whole: Text, start: int, end: int) -> Span:
+    """As `span_of`, without searching a long text again for each of its statements."""
     source = whole.span.source
-    return source.span(start, end) if whole.text is source.text else whole.span_of(start, end)
+    base = 0 if whole.text is source.text else _start_of(whole)
+    return whole.span if base is None else source.span(base + start, base + end)
+
+
+@lru_cache(maxsize=1)
+def _start_of(whole: Text) -> int | None:
+    offset = whole.span.text.find(whole.text)
+    return None if offset < 0 else whole.span.start + offset
 
 
 def read(whole: Text) -> list[Statement]:
     """Raises at the first line that would stop a daemon from starting."""
+    refuse_long(whole, HTCONDOR_LINES)
     statements: list[Statement] = []
     for statement in scan(whole):
         if isinstance(statement, Unreadable):
@@ -145,25 +156,26 @@ def scan(whole: Text) -> Iterator[Statement | Unreadable]:
 
 
 def _lines(whole: Text) -> Iterator[_Line]:
-    joined, start, end = None, 0, 0
+    joined: list[str] | None = None
+    start = end = 0
     for found in _PHYSICAL_LINE.finditer(whole.text, whole.text.startswith(BYTE_ORDER_MARK)):
         text = found[0].rstrip("\n").strip(_BLANKS)
         if joined is None:
             if not text or text.startswith("#"):
                 continue
-            joined, start = "", found.start() + found[0].index(text)
+            joined, start = [], found.start() + found[0].index(text)
         elif not found[0].endswith("\n") and whole.text is whole.span.source.text:
             text = found[0]  # the last line of a file is not trimmed without its newline
         elif text.startswith("#"):
             text = text[-1]  # a comment inside a continuation leaks its last character
         end = found.start() + len(found[0].rstrip()) if text else end
         if text.endswith("\\") and found[0].endswith("\n"):
-            joined += text[:-1]
+            joined.append(text[:-1])
         else:
-            yield _Line((joined + text).rstrip(_BLANKS), start, end, whole)
+            yield _Line("".join([*joined, text]).rstrip(_BLANKS), start, end, whole)
             joined = None
-    if joined:
-        yield _Line(joined.rstrip(_BLANKS), start, end, whole)
+    if joined and any(joined):
+        yield _Line("".join(joined).rstrip(_BLANKS), start, end, whole)
 
 
 def _statement(line: _Line, following: Iterator[_Line]) -> Statement:
@@ -174,7 +186,7 @@ def _statement(line: _Line, following: Iterator[_Line]) -> Statement:
     found = _ASSIGNMENT.match(line.text)
     if not found or line.text[found.end("name")] not in f"{_BLANKS}=:":
         fix = "write `NAME = value`; a name has letters, digits, `_` and dots"
-        raise line.mistake("HTCondor cannot read this line", fix)
+        raise line.mistake("HTCondor cannot read this line", lookalike_fix(line.text) or fix)
     value = line.part(found.end())
     if found["sign"] == "@=":
         value = _until(f"@{value.text}", line, following)

@@ -3,19 +3,21 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hacfg.htcondor.options import WINDOWS_DOMAIN
 from hacfg.htcondor.pool import Host, Pool
 from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Queue
-from hacfg.native.configuration import Secret, Section, Setting
+from hacfg.native.configuration import NativeFile, Secret, Section, Setting
+from hacfg.records import frozen
 
 _TOKENS = {"idtokens", "idtoken", "tokens", "token"}
 _ON_WINDOWS = {"fs": "ntsspi", "fs_remote": None, "munge": None}
 _ELSEWHERE = {"ntsspi": "fs"}
 _FEATURES = ("AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
+EXECUTE_SIDE = "execute-side@matchsession"  # whoever holds the secret of a claim
 _THIS_HOST = "$(FULL_HOSTNAME)"
 # From the first release up to the second, one IPv4 address in an ALLOW list matches them all
 # (HTCONDOR-2805).
@@ -40,7 +42,12 @@ class Security:
             ),
             Section(
                 "Authorisation. These lists replace the wildcards of the packaged configuration.",
-                [*rights, self._super_users(host), self._own_administration(host)],
+                [
+                    *rights,
+                    self._parallel_transfers(host),
+                    self._super_users(host),
+                    self._own_administration(host),
+                ],
             ),
         ]
 
@@ -165,6 +172,13 @@ class Security:
                 places.add(self._only(self.pool.contact(host)))
         return natural_order(places)
 
+    def _parallel_transfers(self, host: Host) -> Setting | None:
+        block = self.pool.block
+        if not (block.parallel and host.has_schedd) or block.host_based:
+            return None
+        reason = "By itself, a parallel job's shadow takes files from the job's first host only."
+        return listing("ALLOW_WRITE_SHADOW", ("$(ALLOW_WRITE)", EXECUTE_SIDE), reason)
+
     def _super_users(self, host: Host) -> Setting | None:
         block = self.pool.block
         if not host.has_schedd:
@@ -179,25 +193,39 @@ class Security:
         reason = "By default, whoever administers the collector may administer this host too."
         return Setting("SEC_ENABLE_REMOTE_ADMINISTRATION", "FALSE", reason=reason)
 
-    def secrets(self, host: Host) -> Iterator[Secret]:
+    def secrets(self, host: Host, local: NativeFile) -> Iterator[Secret]:
         block, methods = self.pool.block, set(self.pool.block.methods)
         if not host.has_daemons:
             return
         owner = "SYSTEM" if host.is_windows else "root"
-        keys, tokens = ("/etc/condor/passwords.d/", "/etc/condor/tokens.d/")
-        if host.is_windows:
-            keys, tokens = ("C:\\condor\\tokens.sk\\", "C:\\condor\\tokens.d\\")
+        key, token = _places_of_secrets(host, local)
         if methods & _TOKENS:
             kind = "htcondor-foreign-token" if block.managers.foreign else "htcondor-token"
             identity = "" if block.managers.foreign else f"condor@{self.pool.domain}"
-            yield Secret(tokens + "condor", kind, owner, 0o600, identity)
+            yield Secret(token, kind, owner, 0o600, identity)
         # A host needs the key only to verify tokens. Other daemons reach it through a match.
         has_token_users = (host.queue and not host.queue.auth_dir) or (
             host.submits and block.clients
         )
         verifies = methods & _TOKENS and (host.is_manager or host.has_credd or has_token_users)
         if verifies or ("password" in methods and not host.is_windows):
-            yield Secret(keys + "POOL", "htcondor-pool-key", owner, 0o600)
+            yield Secret(key, "htcondor-pool-key", owner, 0o600)
+
+
+def _places_of_secrets(host: Host, local: NativeFile) -> tuple[str, str]:
+    """Of the pool's key and the daemons' token. A path with a macro in it is not followed."""
+
+    def chosen(*names: str) -> str | None:
+        path = next(filter(None, map(local.value, names)), None)
+        return path.rstrip("/\\") if path and "$" not in path else None
+
+    tokens = chosen("SEC_TOKEN_DIRECTORY", "SEC_TOKEN_SYSTEM_DIRECTORY")
+    if host.is_windows:
+        key = chosen("SEC_TOKEN_POOL_SIGNING_KEY_FILE") or r"C:\condor\tokens.sk\POOL"
+        return key, (tokens or r"C:\condor\tokens.d") + r"\condor"
+    key_file = chosen("SEC_TOKEN_POOL_SIGNING_KEY_FILE", "SEC_PASSWORD_FILE")
+    keys = chosen("SEC_PASSWORD_DIRECTORY") or "/etc/condor/passwords.d"
+    return key_file or f"{keys}/POOL", f"{tokens or '/etc/condor/tokens.d'}/condor"
 
 
 def _anonymous_queries() -> Iterator[Setting]:

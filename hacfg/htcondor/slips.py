@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from attrs import frozen
-
 from hacfg.htcondor.config import Config, Origin, split
 from hacfg.htcondor.names import CATALOG, Names
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
+from hacfg.patterns import regex
+from hacfg.records import frozen
 
-_MENTION = re.compile(r"\$\(([\w.]+)|\$[A-Z]\w*\(([^)]{0,999})")
-_LISTS = re.compile(r"(?:_ATTRS|_EXPRS|_NAMES|JOBLIST|DAEMON_LIST|MASTER_HA_LIST)$")
-_LOCAL_NAME = re.compile(r"-local(?:-name)?\s+([\w.]+)")
+_MENTION = regex(r"\$\(([\w.]+)|\$[A-Z]\w*\(([^)]{0,999})")
+_LISTS = regex(r"(?:_ATTRS|_EXPRS|_NAMES|JOBLIST|DAEMON_LIST|MASTER_HA_LIST)$")
+_LOCAL_NAME = regex(r"-local(?:-name)?\s+([\w.]+)")
+_LONGEST_NAME = 200  # that can be close to an option's
 
 
 @frozen
@@ -63,6 +64,8 @@ def slip_for(name: str, names: Names, wanted: Iterable[str], assigned: set[str])
     from rapidfuzz import distance, process  # only a run with unknown names pays for the import
 
     key = name.upper()
+    if len(key) > _LONGEST_NAME:
+        return None
     candidates = [each for each in (*names.near(name), *wanted) if each.upper() != key]
     close = process.extract(
         key,

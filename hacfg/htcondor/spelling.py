@@ -10,14 +10,15 @@ from hacfg.model import units
 from hacfg.model.scalars import INTEGER, Unfit, text_of
 from hacfg.native.catalog import Spec
 from hacfg.native.spelling import DECIMAL, Reader, Speller, refuse_native
+from hacfg.patterns import regex
 from hacfg.syntax.tree import Text, Value, Word
 
-_MACRO = re.compile(r"\$\w*\(")
-_SIMPLE_MACRO = re.compile(r"\$\([\w.]+\)")
+_MACRO = regex(r"\$\w*\(")
+_SIMPLE_MACRO = regex(r"\$\([\w.]+\)")
 _OPERAND = r"[-+!(\s]*(?:[0-9]+(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?|true|false)[)\s]*"
-_CONSTANT = re.compile(rf"(?i){_OPERAND}(?:(?:[-+*/%?:]|[<>]=?|[=!]=|&&|\|\|){_OPERAND})*")
-_CALL = re.compile(r"[A-Za-z]\w*\s*\(")
-_LOG_LIMIT = re.compile(r"(?i)[0-9.]+\s*(?:[kmgt]i?b?|b|bytes|[smhdw][a-z]*)?")
+_CONSTANT = regex(rf"(?i){_OPERAND}(?:(?:[-+*/%?:]|[<>]=?|[=!]=|&&|\|\|){_OPERAND})*")
+_CALL = regex(r"[A-Za-z]\w*\s*\(")
+_LOG_LIMIT = regex(r"(?i)[0-9.]+\s*(?:[kmgt]i?b?|b|bytes|[smhdw][a-z]*)?")
 
 
 class HTCondorSpeller(Speller):
@@ -31,6 +32,8 @@ class HTCondorSpeller(Speller):
     def read(self, value: Value, spec: Spec) -> str:
         if isinstance(value, Text) and _MACRO.search(value.text):
             return value.text  # what it holds is known only once it is expanded
+        if isinstance(value, Text) and not value.text and spec.type == "enum":
+            return ""  # erases what the package sets
         return super().read(value, spec)
 
     def flags(self, item: Value) -> list[Value]:
@@ -77,6 +80,12 @@ class HTCondorSpeller(Speller):
         if isinstance(value, Text) and re.fullmatch(r"(?i)[0-9]+[smh]?", value.text):
             return value.text
         return self.number(value, evolve(spec, type="duration", unit="s", min=0, literal=True))
+
+
+def log_size(text: str) -> int | None:
+    """The bytes of a log's limit such as `10 Mb`. A bare `m` would be minutes."""
+    found = re.fullmatch(r"([1-9][0-9]{0,8}) *([KMGT])[Bb]", text)
+    return int(found[1]) * units.BYTES_PER[f"{found[2]}iB"] if found else None
 
 
 def _is_computed(text: str) -> bool:

@@ -1,7 +1,5 @@
 """The encoder for HTCondor's config files."""
 
-from attrs import frozen
-
 from hacfg.diagnostics import Source
 from hacfg.htcondor.read import Assignment, Branch, Statement, read
 from hacfg.native.configuration import Line, Record, Setting
@@ -9,7 +7,6 @@ from hacfg.native.render import refuse_control_characters
 from hacfg.syntax.tree import Text
 
 
-@frozen
 class _Config:
     def encode(self, entry: Setting | Record) -> str:
         assert isinstance(entry, Setting)

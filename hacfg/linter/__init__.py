@@ -15,6 +15,7 @@ from hacfg.linter.topology import placed_in_site
 from hacfg.model.version import Version
 from hacfg.munge.audit import audit as audit_munge
 from hacfg.native.image import Caveats, Image
+from hacfg.resolve.reach import Folders
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules
 from hacfg.rules.waivers import Waivers
@@ -32,6 +33,7 @@ def lint(
     slurm_version: str | None = None,
     ignore: Iterable[str] = (),
     strict: bool = False,
+    allow_read: Folders = (),
 ) -> Result:
     """Checks native files. Raises OSError for a path with none, ValueError for a bad argument."""
     try:
@@ -46,7 +48,7 @@ def lint(
     images = discovery.images([Path(path) for path in paths])
     topology = None
     if site is not None:
-        compiled = compile_site(Path(site))
+        compiled = compile_site(Path(site), allow_read)
         if not compiled.site or compiled.folders is None:
             return Result(compiled.findings, ok=False)
         topology = compiled.site

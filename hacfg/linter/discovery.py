@@ -10,11 +10,12 @@ from pathlib import Path
 from attrs import evolve
 
 from hacfg.diagnostics import Report
+from hacfg.diagnostics.limits import FILE_BYTES
 from hacfg.linter.disk import FilesOnDisk, Reader, entries
 from hacfg.linter.sniffing import CONDOR_DROP_INS, WELL_KNOWN, place_of
 from hacfg.native.image import CONDOR_DIR, SLURM_DIR, Caveats, Image
 from hacfg.output import manifest
-from hacfg.output.listing import ListedFolder, read_folders
+from hacfg.output.listing import ListedFolder, read_manifest
 from hacfg.syntax.files import read_bytes
 
 _PACKAGED_FOLDERS = {"condor": CONDOR_DIR, "slurm": SLURM_DIR, "slurm-llnl": SLURM_DIR}
@@ -38,7 +39,8 @@ class Discovery:
                 images += (inside := list(self._in_folder(path, depth=0)))
                 found = bool(inside)
             else:
-                read_bytes(path)  # or it fails with the reason
+                if not path.is_file() or path.stat().st_size <= FILE_BYTES:
+                    read_bytes(path)  # or it fails with the reason
                 loose[path.parent].append(path)
                 found = bool(place_of(path, insist=True))
             if not found:
@@ -46,6 +48,11 @@ class Discovery:
         for folder, files in loose.items():
             images += self._from_files(folder, files)
         return images
+
+    @property
+    def files_read(self) -> frozenset[Path]:
+        """So far: loading an image reads what its files include."""
+        return frozenset(file for file, source in self._reader.seen.items() if source)
 
     def note_unread(self) -> None:
         for file in self._expected:
@@ -82,7 +89,8 @@ class Discovery:
         if not listed:
             yield image
             return
-        known = evolve(image, hosts=listed.hosts, services=listed.services, provided=listed.secrets)
+        secrets = frozenset(secret.path for secret in listed.secrets)
+        known = evolve(image, hosts=listed.hosts, services=listed.services, provided=secrets)
         system = listed.systems[0] if len(listed.systems) == 1 else None
         # Hosts in the middle of an upgrade share a folder: every release must accept it.
         releases = (listed.htcondor_versions, listed.slurm_versions, listed.munge_versions)
@@ -103,7 +111,7 @@ class Discovery:
         file = tree / manifest.NAME
         source = self._reader.read(file, str(file))
         try:
-            return read_folders(source.text.encode()) if source else {}
+            return dict(read_manifest(source.text.encode()).folders) if source else {}
         except ValueError as reason:
             self._caveats.skip(f"the hosts and versions in {file}: {reason}")
             return {}

@@ -3,20 +3,22 @@
 import codecs
 import os
 import posixpath
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from attrs import field, frozen
+from attrs import field
 
-from hacfg.diagnostics import Code, Report, Source, error
+from hacfg.diagnostics import Code, Diagnostic, Report, Source, Span, error
+from hacfg.diagnostics.limits import FILE_BYTES, MIB
 from hacfg.native.image import Caveats
+from hacfg.patterns import regex
+from hacfg.records import frozen
 from hacfg.syntax.files import decode, read_bytes
 
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_LARGEST = 64 * 2**20
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_LONE_RETURN = regex(rb"\r(?![ \t\r]*+(?:\n|\Z))")
 # A copy of a host's files often leaves these out, so their absence shows nothing.
-_SECRET = re.compile(r"(?i)pass|secret|token|cred|\.key$")
+_SECRET = regex(r"(?i)pass|secret|token|cred|\.key$")
 
 
 class Reader:
@@ -25,6 +27,7 @@ class Reader:
     def __init__(self, report: Report, caveats: Caveats) -> None:
         self._report, self._caveats = report, caveats
         self._by_content: dict[tuple[str, bytes], Source] = {}
+        self.too_large: set[Path] = set()
         self.seen: dict[Path, Source | None] = {}
 
     def read(self, file: Path, host_path: str) -> Source | None:
@@ -34,8 +37,12 @@ class Reader:
 
     def _read(self, file: Path, host_path: str) -> Source | None:
         try:
-            if file.stat().st_size > _LARGEST:
-                raise OSError(0, "Too large for a config file")
+            if file.stat().st_size > FILE_BYTES:
+                self.too_large.add(file)
+                message = f"the file has more than {FILE_BYTES // MIB} MiB"
+                fix = "if it is no config file, move it away"
+                self._report.add(error(Code.OVER_LIMIT, message, Span.of_file(file), help=fix))
+                return None
             data = read_bytes(file)
         except (FileNotFoundError, NotADirectoryError):
             return None
@@ -44,11 +51,25 @@ class Reader:
             return None
         if (host_path, data) not in self._by_content:
             source = self._by_content[host_path, data] = decode(str(file), data)
-            if data.startswith(_MARKS):
-                message = "the file starts with a byte order mark, which the daemon cannot read"
-                fix = "save it as UTF-8 without one"
-                self._report.add(error(Code.SYNTAX_ERROR, message, source.span(0, 1), help=fix))
+            self._report.extend(_as_saved(source, data))
         return self._by_content[host_path, data]
+
+
+def _as_saved(source: Source, data: bytes) -> Iterator[Diagnostic]:
+    """What `decode` forgives and a daemon does not. All of them take CRLF and Latin-1."""
+    at, fix = 0, "save it as UTF-8, without a byte order mark"
+    if data.startswith(_WIDE_MARKS) or data[:64].count(0) > len(data[:64]) // 4:
+        message = "the file is saved as UTF-16 or UTF-32, which the daemon cannot read"
+    elif data.startswith(codecs.BOM_UTF8):
+        message = "the file starts with a byte order mark, which the daemon cannot read"
+    elif found := _LONE_RETURN.search(data):
+        at = len(decode("", data[: found.start()]).text)
+        message = "a carriage return alone ends this line, so the daemon reads on into the next"
+        fix = "save it with LF line endings"
+    else:
+        return
+    end = len(source.text)
+    yield error(Code.SYNTAX_ERROR, message, source.span(min(at, end), min(at + 1, end)), help=fix)
 
 
 @frozen
@@ -84,6 +105,8 @@ class FilesOnDisk:
     def shows(self, path: str) -> bool:
         file = self._locate(path)
         if not file or not self.whole or _SECRET.search(file.name):
+            return False
+        if file in self.reader.too_large:
             return False
         readable = os.access(file, os.R_OK) or not os.path.lexists(file)
         return readable and os.access(file.parent, os.R_OK | os.X_OK)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
-from hacfg.diagnostics import Diagnostic, did_you_mean
+from hacfg.diagnostics import Diagnostic, Source, did_you_mean
+from hacfg.patterns import regex
 from hacfg.rules.pages import pages
 
 _RULES = r"[ \t]+([\w-]+(?:[ \t]*,[ \t]*[\w-]+)*)"
-_HERE = re.compile(rf"#[ \t]*hacfg:[ \t]*ignore{_RULES}")
-_EVERYWHERE = re.compile(rf"#[ \t]*hacfg:[ \t]*ignore-file{_RULES}")
+_HERE = regex(rf"#[ \t]*hacfg:[ \t]*ignore{_RULES}")
+_EVERYWHERE = regex(rf"#[ \t]*hacfg:[ \t]*ignore-file{_RULES}")
 
 
 def checked_names(ignore: Iterable[str]) -> set[str]:
@@ -27,14 +29,21 @@ def is_ignored(finding: Diagnostic, ignored: Collection[str]) -> bool:
     source = finding.span.source
     if finding.rule in ignored:
         return True
-    if "hacfg:" not in source.text:
+    everywhere = _ignored_in(source)
+    if everywhere is None:
         return False
     # The statement's own lines, and the comments right above it.
     first = last = finding.span.position[0]
     while first > 1 and _leads_on(source.line(first - 1)):
         first -= 1
     nearby = "\n".join(source.line(number) for number in range(first, last + 1))
-    return finding.rule in _names([*_HERE.findall(nearby), *_EVERYWHERE.findall(source.text)])
+    return finding.rule in everywhere or finding.rule in _names(_HERE.findall(nearby))
+
+
+@lru_cache(maxsize=16)
+def _ignored_in(source: Source) -> set[str] | None:
+    """None if it has no comment for hacfg. A large file may have a finding on every line."""
+    return _names(_EVERYWHERE.findall(source.text)) if "hacfg:" in source.text else None
 
 
 def _leads_on(line: str) -> bool:

@@ -4,16 +4,15 @@ A model class is the schema of its block. A plain field is a setting, read by it
 `required`, `label`, `member` and `members` mark the rest.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NewType, TypeVar
 
 import attrs
-from attrs import field, frozen
+from attrs import field
 
 from hacfg.diagnostics import NOWHERE, Span
 from hacfg.model.hostset import HostSet
+from hacfg.records import frozen
 from hacfg.syntax.tree import Assign, Text
 
 T = TypeVar("T")
@@ -87,7 +86,7 @@ def members(*, options: bool = False, defines: bool = False, **blocks: type[Decl
     return field(default=(), metadata={"blocks": blocks, "options": options, "defines": defines})
 
 
-def settings_of(schema: type[Declaration]) -> list[attrs.Attribute[Any]]:
+def settings_of(schema: type[Declaration]) -> "list[attrs.Attribute[Any]]":
     """The fields that are read from a value: the label and the settings."""
     return [f for f in attrs.fields(schema) if f.name != "at" and "blocks" not in f.metadata]
 

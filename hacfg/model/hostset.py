@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
+from itertools import chain, count, filterfalse
+from operator import attrgetter
+from typing import Any, NamedTuple, cast
 
-from attrs import field, frozen
+from attrs import field
 
-from hacfg.model.hostlist import describe
+from hacfg.model.hostlist import describe, fold, natural_order
+from hacfg.records import frozen
+
+_FEW_PARTS = 8
+_FEW_QUESTIONS = 32  # scans that cost as much as an index
 
 
 class Unnamed(NamedTuple):
@@ -27,34 +33,99 @@ def name_of(host: str | Unnamed) -> str:
     return host if isinstance(host, str) else host.role
 
 
+def named(hosts: Iterable[str | Unnamed]) -> tuple[str, ...]:
+    is_name: Callable[[Any], bool] = str.__instancecheck__  # no Python runs for each host
+    return cast(tuple[str, ...], tuple(filter(is_name, hosts)))
+
+
 @frozen(eq=False)
 class HostSet:
-    """Hosts in the order given. Compares by identity, so that it can key a profile cheaply."""
+    """Hosts in the order given. Compares by identity, so that it can key a profile cheaply.
 
-    _names: Mapping[str, None] = field(factory=dict)
+    A union only remembers its parts, until it is asked for what they cannot tell.
+    """
+
+    _own: Collection[str] = ()  # each once
     unnamed: frozenset[Unnamed] = frozenset()
+    _parts: tuple[HostSet, ...] = ()
+    _questions: Iterator[int] = field(init=False, factory=count)
 
     @classmethod
     def of(cls, names: Iterable[str], unnamed: Iterable[Unnamed] = ()) -> HostSet:
         return cls(dict.fromkeys(names), frozenset(unnamed))
 
     @classmethod
+    def of_distinct(cls, hosts: Sequence[str | Unnamed]) -> HostSet:
+        names = named(hosts)
+        others = hosts if len(names) < len(hosts) else ()
+        return cls(names, frozenset(host for host in others if isinstance(host, Unnamed)))
+
+    @classmethod
     def union(cls, sets: Iterable[HostSet]) -> HostSet:
-        sets = list(sets)
-        if len(sets) == 1:
-            return cls(sets[0]._names, sets[0].unnamed)
-        return cls.of(chain(*sets), chain(*(hosts.unnamed for hosts in sets)))
+        every = dict.fromkeys(part for hosts in sets for part in hosts.parts)
+        parts = tuple(part for part in every if part._own or part.unnamed)
+        return cls((), frozenset().union(*(part.unnamed for part in parts)), parts)
+
+    @property
+    def parts(self) -> tuple[HostSet, ...]:
+        """Sets that are no unions. They may overlap."""
+        return self._parts or (self,)
+
+    @cached_property
+    def _names(self) -> Collection[str]:
+        first, *others = self.parts
+        return self._index if others else first._own
+
+    @cached_property
+    def _index(self) -> dict[str, None]:
+        if len(self._parts) == 1:
+            return self._parts[0]._index
+        if isinstance(self._own, dict):
+            return self._own
+        return dict.fromkeys(chain.from_iterable(part._own for part in self.parts))
 
     def __or__(self, other: HostSet) -> HostSet:
         return HostSet.union((self, other))
 
     def __sub__(self, other: HostSet) -> HostSet:
-        names = (name for name in self._names if name not in other._names)
-        return HostSet.of(names, self.unnamed - other.unnamed)
+        left = (part for part in self.parts if part not in other._shared_parts)
+        names = HostSet.union(left)._names
+        kept = filterfalse(other._index.__contains__, names) if names else ()
+        return HostSet(tuple(kept), self.unnamed - other.unnamed)
 
     def __and__(self, other: HostSet) -> HostSet:
-        names = (name for name in self._names if name in other._names)
-        return HostSet.of(names, self.unnamed & other.unnamed)
+        names = filter(other._index.__contains__, self._names) if self.meets(other) else ()
+        return HostSet(tuple(names), self.unnamed & other.unnamed)
+
+    @cached_property
+    def _shared_parts(self) -> frozenset[HostSet]:
+        return frozenset(self.parts)
+
+    def meets(self, other: HostSet) -> bool:
+        """Whether their intersection has any host."""
+        if any(host.dynamic for host in self.unnamed & other.unnamed):
+            return True
+        if not self._shared_parts.isdisjoint(part for part in other.parts if part._own):
+            return True
+        by_size = partial(sorted, key=attrgetter("at_most"))
+        small, large = by_size((self, other))
+        parts = by_size(large.parts) if len(large.parts) <= _FEW_PARTS else [large]
+        parts.sort(key=lambda part: part.at_most < small.at_most)  # first those that could hold it
+        return any(HostSet._overlap(*by_size((part, small))) for part in parts)
+
+    def _overlap(self, larger: HostSet) -> bool:
+        """One scan is far cheaper than an index, and many are dearer."""
+        if not self.at_most:
+            return False
+        if next(larger._questions) < _FEW_QUESTIONS:
+            names = larger._names
+            return self.first in names or not self._index.keys().isdisjoint(names)
+        return not larger._index.keys().isdisjoint(self)
+
+    @cached_property
+    def at_most(self) -> int:
+        """At least its size, without working a union out."""
+        return sum(len(part._own) for part in self.parts)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -64,14 +135,23 @@ class HostSet:
         return len(self._names)
 
     def __bool__(self) -> bool:
-        return bool(self._names or self.dynamic)
+        return bool(self.at_most or self.dynamic)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._names
+        return name in (self._names if next(self._questions) < _FEW_QUESTIONS else self._index)
 
     @property
     def dynamic(self) -> list[Unnamed]:
         return sorted(host for host in self.unnamed if host.dynamic)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self._names)
+
+    @cached_property
+    def patterns(self) -> tuple[str, ...]:
+        """The named hosts as ranges, in natural order."""
+        return tuple(fold(natural_order(self.names)))
 
     @property
     def members(self) -> list[str | Unnamed]:
@@ -80,8 +160,14 @@ class HostSet:
 
     @property
     def first(self) -> str:
-        return next(iter(self._names))
+        return next(iter(self))
 
     @property
     def in_words(self) -> str:
         return describe(map(name_of, self.members))
+
+
+@lru_cache(maxsize=1024)
+def host_set_of(names: tuple[str, ...], *unnamed: Unnamed) -> HostSet:
+    """The same set for the same distinct hosts, so that what is known of it is kept."""
+    return HostSet(names, frozenset(unnamed))

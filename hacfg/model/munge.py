@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 
-from attrs import frozen
-
 from hacfg.model.declaration import Count, Declaration, PosixPath, label, members
 from hacfg.model.hostset import HostSet
 from hacfg.model.overrides import breadth
+from hacfg.records import frozen
 
 MUNGE_FIELDS = ("threads", "listen_backlog", "key_file", "socket")
 BACKLOG_SINCE = "0.5.16"  # an older munged refuses to start with --listen-backlog

@@ -3,9 +3,10 @@
 import re
 
 from hacfg.diagnostics import AlreadyReported, Code, Diagnostic, error
+from hacfg.patterns import regex
 from hacfg.syntax.tree import Broken, Chain, ListOf, Text, Value, Word
 
-INTEGER = re.compile(r"-?[0-9]{1,20}")
+INTEGER = regex(r"-?[0-9]{1,20}")
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
 

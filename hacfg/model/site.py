@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
-from attrs import frozen
+from attrs import field
 
 from hacfg.diagnostics import Span
 from hacfg.model.declaration import Name, Places
 from hacfg.model.failover import Timers
-from hacfg.model.hostlist import is_numeric
-from hacfg.model.hostset import HostSet, Unnamed
+from hacfg.model.hostlist import is_numeric, labels
+from hacfg.model.hostset import HostSet, Unnamed, host_set_of
 from hacfg.model.htcondor import HTCondor
 from hacfg.model.munge import Munge
+from hacfg.model.runs import grouped_by
 from hacfg.model.slurm import Slurm, SlurmAuth
 from hacfg.model.topology import Allow, Facts, File, Hardware, Storage, User
+from hacfg.records import frozen
 
 
 @frozen
@@ -54,6 +58,7 @@ class Site:
     htcondor: HTCondor | None
     slurm: Slurm | None
     munge: Munge
+    _by_facts: dict[HostSet, Mapping[Facts, HostSet]] = field(init=False, factory=dict)
 
     @property
     def identity_domain(self) -> str:
@@ -74,24 +79,58 @@ class Site:
 
     def facts_of(self, hosts: HostSet) -> list[Facts]:
         """The distinct facts among these hosts."""
-        return list(dict.fromkeys(self.facts[host] for host in hosts.members))
+        return list(dict.fromkeys(facts for part in hosts.parts for facts in self.by_facts(part)))
+
+    def by_facts(self, hosts: HostSet) -> Mapping[Facts, HostSet]:
+        hosts = hosts if len(hosts.parts) > 1 else hosts.parts[0]
+        if hosts not in self._by_facts:
+            groups = grouped_by(hosts, self.facts.__getitem__)
+            dynamic = grouped_by(hosts.dynamic, self.facts.__getitem__)
+            alike = {
+                facts: host_set_of(tuple(groups.get(facts, ())), *dynamic.get(facts, ()))
+                for facts in {**groups, **dynamic}
+            }
+            self._by_facts.update({some: {facts: some} for facts, some in alike.items()})
+            self._by_facts[hosts] = alike
+        return self._by_facts[hosts]
 
     def hosts_named(self, names: Iterable[str]) -> HostSet:
         """The site's hosts among names from a native file, which may be short or full."""
-        known = self._by_any_name
-        return HostSet.of(known[name.lower()] for name in names if name.lower() in known)
+        names = tuple(names)
+        if (known := host_set_of(names)) in self._by_facts:
+            return known
+        if all(map(self.facts.__contains__, names)):
+            return HostSet.of(names)
+        return HostSet.of(filter(None, map(self._host_named, names)))
+
+    def _host_named(self, name: str) -> str | None:
+        name = name.lower()
+        hosts = self.hosts_labelled(name.partition(".")[0])[::-1]
+        exact = (host for host in hosts if name in (host.lower(), self.full_name(host).lower()))
+        return next(exact, hosts[0] if hosts and "." not in name else None)
+
+    def hosts_labelled(self, label: str) -> list[str]:
+        """Those whose name begins with this word in lower case, before any dot."""
+        is_own = label in self.facts and "." not in label
+        return [*[label] * is_own, *self.odd_names.get(label, ())]
 
     @cached_property
-    def _by_any_name(self) -> dict[str, str]:
-        hosts = [host for host in self.facts if isinstance(host, str)]
-        short = {host.partition(".")[0].lower(): host for host in hosts}
-        return short | {
-            name.lower(): host for host in hosts for name in (self.full_name(host), host)
-        }
+    def odd_names(self) -> Mapping[str, list[str]]:
+        """The hosts that have a dot or a capital, by their label."""
+        hosts, found = [*chain(*(role.hosts for role in self.roles))], defaultdict(list)
+        if (short := labels(hosts)) is not hosts:
+            for label, host in zip(short, hosts, strict=True):
+                if label != host:
+                    found[label].append(host)
+        return found
 
     def full_name(self, host: str) -> str:
         domain = self.facts[host].domain
         return f"{host}.{domain}" if domain and "." not in host else host
+
+    def endpoint(self, host: str, port: int) -> str:
+        address = self.addresses.get(host) or self.full_name(host)
+        return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
     def contact_name(self, host: str) -> str | None:
         """The host's `address`, if that is a name and not a number."""

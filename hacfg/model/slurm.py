@@ -1,12 +1,8 @@
 """The `slurm` block."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from enum import Enum
 from functools import cached_property
-
-from attrs import frozen
 
 from hacfg.model.declaration import (
     Account,
@@ -24,6 +20,7 @@ from hacfg.model.declaration import (
 )
 from hacfg.model.hostset import HostSet
 from hacfg.model.version import UNKNOWN_VERSION, Version
+from hacfg.records import frozen
 
 
 class SlurmAuth(Enum):

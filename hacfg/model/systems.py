@@ -2,9 +2,8 @@
 
 from enum import Enum, auto
 
-from attrs import frozen
-
 from hacfg.model.version import Version
+from hacfg.records import frozen
 
 
 class Family(Enum):

@@ -1,12 +1,9 @@
 """The blocks that describe the site itself, whichever scheduler runs on it."""
 
-from __future__ import annotations
-
+from functools import cache, lru_cache
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import NewType
-
-from attrs import frozen
 
 from hacfg.model import hostlist
 from hacfg.model.declaration import (
@@ -29,6 +26,7 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.systems import ASSUMED_SYSTEM, System
 from hacfg.model.units import Bytes
 from hacfg.model.version import Version
+from hacfg.records import frozen
 
 Devices = NewType("Devices", str)  # a path, perhaps with ranges: /dev/nvidia[0-3]
 Amount = NewType("Amount", int)  # a count, or a size in bytes
@@ -90,8 +88,14 @@ class Network(Declaration):
     inbound: bool = True
 
 
+@cache
 def pure_path(path: str) -> PurePath:
     return PurePosixPath(path) if path.startswith("/") else PureWindowsPath(path)
+
+
+@lru_cache(maxsize=1024)
+def _is_under(path: str, folder: str) -> bool:
+    return pure_path(path).is_relative_to(pure_path(folder))
 
 
 @frozen(kw_only=True, eq=False)
@@ -102,7 +106,7 @@ class Storage(Declaration):
     served_by: HostSet = host_set()
 
     def holds(self, path: str) -> bool:
-        return pure_path(path).is_relative_to(pure_path(self.path))
+        return _is_under(path, self.path)
 
 
 @frozen(kw_only=True, eq=False)

@@ -4,6 +4,8 @@ import re
 from fractions import Fraction
 from typing import NewType
 
+from hacfg.patterns import regex
+
 Bytes = NewType("Bytes", int)
 Seconds = NewType("Seconds", int)
 
@@ -19,7 +21,7 @@ SECONDS_PER = {
 }
 
 _NUMBER = r"[0-9]{1,18}(?:\.[0-9]{1,9})?"
-_QUANTITY = re.compile(rf"({_NUMBER}) ?([A-Za-z]+)")
+_QUANTITY = regex(rf"({_NUMBER}) ?([A-Za-z]+)")
 _SPELT_OUT = {
     "w": "weeks?|wks?",
     "d": "days?",

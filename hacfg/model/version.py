@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from attrs import field, frozen
+from attrs import field
 
 from hacfg.diagnostics import NOWHERE, Span
+from hacfg.records import frozen
 
 PATTERN = r"[0-9]{1,4}\.[0-9]{1,4}(?:\.[0-9]{1,4})?"
 
@@ -17,7 +18,12 @@ def _numbers(text: str) -> tuple[int, ...]:
     return tuple(map(int, text.split(".")))
 
 
-@frozen
+@cache
+def _at_least(version: str, release: str) -> bool:
+    return _numbers(version) >= _numbers(release)[: len(_numbers(version))]
+
+
+@frozen(cache_hash=True)
 class Version:
     text: str
     span: Span = field(default=NOWHERE, eq=False)
@@ -38,7 +44,7 @@ class Version:
 
     def at_least(self, release: str) -> bool:
         """A version with no patch number stands for the last release of its series."""
-        return self.numbers >= _numbers(release)[: len(self.numbers)]
+        return _at_least(self.text, release)
 
     def __str__(self) -> str:
         return self.text

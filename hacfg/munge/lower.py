@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from attrs import frozen
-
 from hacfg.model.hostset import HostSet
 from hacfg.model.munge import BACKLOG_SINCE, MUNGE_FIELDS
 from hacfg.model.site import Site
@@ -22,6 +20,7 @@ from hacfg.native.configuration import (
 )
 from hacfg.native.profile import Profile
 from hacfg.native.system import ENVIRONMENT, arguments, drop_in, system_file
+from hacfg.records import frozen
 
 _KEY = "/etc/munge/munge.key"
 _PACKAGED_FOLDER = "/run/munge"

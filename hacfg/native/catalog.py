@@ -1,20 +1,19 @@
 """Option catalogs: every name that a scheduler knows, with its type and its releases.
 
-docs/catalogs.md describes the format. A catalog keeps one entry to a line, so a run parses only
+docs/extending.md describes the format. A catalog keeps one entry to a line, so a run parses only
 the few lines that the site needs.
 """
 
 from __future__ import annotations
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 
-from attrs import frozen
-
 from hacfg.model.version import Version
+from hacfg.native.inline import inline_value
+from hacfg.records import frozen
 
 
 @frozen(kw_only=True)
@@ -44,6 +43,7 @@ class Spec:
     ignored: str | None = None
     removed: str | None = None
     use: str | None = None
+    takes: str | None = None  # for a change to come into effect
 
     def known_to(self, version: Version) -> bool:
         arrived = not self.since or version.at_least(self.since)
@@ -54,20 +54,20 @@ class Table(Mapping[str, Spec]):
     """Looks names up without regard to case, as both schedulers do."""
 
     def __init__(self, text: str) -> None:
-        entries = re.finditer(r'^"?([^"\s]+)"? = (\{.*\})$', text, re.MULTILINE)
-        self._lines = {entry[1].lower(): entry for entry in entries}
+        entries = re.findall(r'\n"?([^"\s]++)"? = (\{.*+)', f"\n{text}")
+        self._lines = {entry[0].lower(): entry for entry in entries}
         self._specs: dict[str, Spec] = {}
 
     def __getitem__(self, name: str) -> Spec:
         key = name.lower()
         if key not in self._specs:
-            spelling, line = self._lines[key].groups()
-            fields = tomllib.loads(f"entry = {line}")["entry"]
+            spelling, line = self._lines[key]
+            fields = inline_value(line)
             self._specs[key] = Spec(name=spelling, **{**fields, "also": (*fields.get("also", ()),)})
         return self._specs[key]
 
     def __iter__(self) -> Iterator[str]:
-        return (entry[1] for entry in self._lines.values())
+        return (spelling for spelling, _ in self._lines.values())
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -85,7 +85,7 @@ class Catalog:
 
     @cached_property
     def newest(self) -> Version:
-        return Version(tomllib.loads(self._texts[""])["newest"])
+        return Version(inline_value(self._texts[""].rpartition("\nnewest = ")[2]))
 
     def _table(self, name: str) -> Table:
         return Table(self._texts[name])

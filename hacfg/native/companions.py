@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from attrs import frozen
-
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.model.topology import pure_path
 from hacfg.native.configuration import Bundle, CopiedFile
 from hacfg.native.profile import Profile
+from hacfg.records import frozen
 
 
 @frozen

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Protocol, TypeAlias
 
-from attrs import field, frozen
+from attrs import field
 
 from hacfg.diagnostics import NOWHERE, Source, Span
+from hacfg.model.hostset import HostSet, Unnamed, host_set_of
+from hacfg.records import frozen
 
 
 @frozen
@@ -93,8 +96,11 @@ class NativeFile(_Installed):
 
     def value(self, name: str) -> str | None:
         """The last value that the file gives a name, unexpanded."""
-        values = [each.value for each in self.settings() if each.name.lower() == name.lower()]
-        return values[-1] if values else None
+        return self._values.get(name.lower())
+
+    @cached_property
+    def _values(self) -> dict[str, str]:
+        return {each.name.lower(): each.value for each in self.settings()}
 
 
 @frozen(cache_hash=True, kw_only=True)
@@ -168,3 +174,7 @@ class Folder:
     hosts: tuple[str, ...]
     dynamic: bool
     bundle: Bundle
+
+    @cached_property
+    def host_set(self) -> HostSet:
+        return host_set_of(self.hosts, *[Unnamed(self.role, dynamic=True)] * self.dynamic)

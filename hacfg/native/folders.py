@@ -11,13 +11,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import count
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from hacfg.model.hostset import HostSet, Unnamed
+from hacfg.model.hostset import HostSet, Unnamed, named
+from hacfg.model.runs import grouped_by_tag, tags_by_host
 from hacfg.model.site import Role, Site
 from hacfg.model.topology import Facts
 from hacfg.native.configuration import Bundle, Folder
 from hacfg.native.profile import Lowering, Profile
+from hacfg.records import frozen
 
 # The facts that can change a file, and how each reads in a folder's name.
 _FACTS = {
@@ -60,26 +62,27 @@ class _Sorter:
         words = _told_apart(word for word, _ in distinctions)
         self._words = {hosts: word for (_, hosts), word in zip(distinctions, words, strict=True)}
         self._rank = {hosts: rank for rank, hosts in enumerate(self._words)}
-        self._sets_of: dict[str | Unnamed, tuple[HostSet, ...]] = defaultdict(tuple)
-        grown = cache(lambda sets, hosts: (*sets, hosts))  # like hosts share one tuple
-        for hosts in self._words:
-            for host in (*hosts, *hosts.unnamed):
-                self._sets_of[host] = grown(self._sets_of[host], hosts)
+        # Most sets are made of whole roles, whose hosts then need no look one by one.
+        parts = [(hosts, part) for hosts in self._words for part in hosts.parts]
+        roles = {role.hosts for role in site.roles}
+        self._sets_of_role = tags_by_host((hosts, [part]) for hosts, part in parts if part in roles)
+        self._sets_of = tags_by_host(
+            (hosts, (*part, *part.unnamed)) for hosts, part in parts if part not in roles
+        )
         self._bundle = cache(self._lower)
-        self._profile = cache(_profile)
 
     def _lower(self, profile: Profile) -> Bundle:
         return Bundle.join([lowering.lower(profile) for lowering in self._lowerings])
 
-    def _profile_of(self, host: str | Unnamed) -> Profile:
-        return self._profile(self._site.facts[host], self._sets_of[host])
-
     def folders(self, role: Role) -> Iterator[Folder]:
-        plain = self._profile_of(role.unnamed)
+        shared = self._sets_of_role.get(role.hosts, ())
+        profile_of = cache(lambda facts, sets: _profile(facts, (*shared, *(sets or ()))))
+        plain = profile_of(self._site.facts[role.unnamed], self._sets_of.get(role.unnamed))
         essence = cache(lambda profile: self._essence(profile, plain))
         classes: dict[Profile, list[str | Unnamed]] = defaultdict(list)
-        for host in role.hosts.members:
-            classes[essence(self._profile_of(host))].append(host)
+        for facts, alike in self._site.by_facts(role.hosts).items():
+            for sets, members in grouped_by_tag(alike.members, self._sets_of).items():
+                classes[essence(profile_of(facts, sets))] += members
         causes = {
             profile: list(self._differences(profile, plain))
             for profile in classes
@@ -95,7 +98,7 @@ class _Sorter:
         }
         names = _told_apart(f"{role.name}@{s}" if s else role.name for s in suffixes.values())
         for profile, name in zip(suffixes, names, strict=True):
-            hosts = tuple(host for host in classes[profile] if isinstance(host, str))
+            hosts = named(classes[profile])
             dynamic = len(hosts) < len(classes[profile])
             yield Folder(name, role.name, hosts, dynamic, self._bundle(profile))
 
@@ -119,7 +122,8 @@ class _Sorter:
 
 
 def _profile(facts: Facts, sets: tuple[HostSet, ...]) -> Profile:
-    return Profile(Facts(**{fact: getattr(facts, fact) for fact in _FACTS}), frozenset(sets))
+    essential = Facts(**{fact: getattr(facts, fact) for fact in _FACTS})
+    return Profile(essential, frozenset(sets))
 
 
 def _told_apart(words: Iterable[str]) -> list[str]:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Protocol
 
-from attrs import Factory, define, frozen
+from attrs import Factory
 
 from hacfg.diagnostics import Source
-from hacfg.model.hostset import HostSet, Unnamed
+from hacfg.model.hostset import HostSet, Unnamed, host_set_of
 from hacfg.model.site import Site
 from hacfg.model.systems import System
 from hacfg.model.topology import Facts
 from hacfg.model.version import Version
+from hacfg.records import define, frozen
 
 CONDOR_DIR, SLURM_DIR = "/etc/condor", "/etc/slurm"
 
@@ -88,6 +90,6 @@ class Image:
         """The distinct facts of these hosts; none without a site."""
         return self.site.facts_of(self.host_set) if self.site else []
 
-    @property
+    @cached_property
     def host_set(self) -> HostSet:
-        return HostSet.of(self.hosts, filter(None, [self.unnamed]))
+        return host_set_of(self.hosts, *filter(None, [self.unnamed]))

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from attrs import frozen
-
 from hacfg.model.hostset import HostSet
 from hacfg.model.topology import Facts
 from hacfg.native.configuration import Bundle
+from hacfg.records import frozen
 
 
 @frozen(cache_hash=True)

@@ -1,13 +1,13 @@
 """A build's own output as images, so that the rules read it as they would any other files."""
 
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve
 
 from hacfg.diagnostics import NOWHERE, Diagnostic, Label, Source, Span
-from hacfg.model.hostset import Unnamed
+from hacfg.model.hostset import HostSet
+from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.native.configuration import CopiedFile, Entry, File, Folder, NativeFile, Passage, Record
 from hacfg.native.image import CONDOR_DIR, Caveats, FilesInMemory, Image
@@ -75,19 +75,21 @@ def images_in_site(
     image: Image, site: Site, folder: Folder, hosts: Sequence[str]
 ) -> Iterator[Image]:
     """An image with what the site knows of these hosts, split where their releases differ."""
-    members: list[str | Unnamed] = [*hosts]
-    if folder.dynamic and hosts is folder.hosts:
-        members.append(Unnamed(folder.role, dynamic=True))
-    alike = defaultdict(list)
-    for host in members:
-        facts = site.facts[host]
-        alike[facts.os, facts.htcondor_version, facts.slurm_version, facts.munge].append(host)
+    members = folder.host_set if hosts is folder.hosts else HostSet.of(hosts)
+    releases = {
+        facts: (facts.os, facts.htcondor_version, facts.slurm_version, facts.munge)
+        for facts in site.facts_of(members)
+    }
+    alike = dict.fromkeys(releases.values(), members)
+    if len(alike) > 1:
+        groups = grouped_by(members.members, lambda host: releases[site.facts[host]])
+        alike = {each: HostSet.of_distinct(group) for each, group in groups.items()}
     for (system, htcondor, slurm, munge), group in alike.items():
         yield evolve(
             image,
             site=site,
-            hosts=tuple(host for host in group if isinstance(host, str)),
-            unnamed=next((host for host in group if isinstance(host, Unnamed)), None),
+            hosts=group.names,
+            unnamed=next(iter(group.dynamic), None),
             services=folder.bundle.services,
             provided=frozenset(secret.path for secret in folder.bundle.secrets),
             system=system,

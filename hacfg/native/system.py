@@ -4,8 +4,6 @@ import re
 import shlex
 from collections.abc import Iterable
 
-from attrs import frozen
-
 from hacfg.diagnostics import Source
 from hacfg.native.configuration import Entry, Line, NativeFile, Record, Section, Setting
 
@@ -19,7 +17,6 @@ def _alone(entry: Setting | Record) -> Setting:
     return entry
 
 
-@frozen
 class _Assignments:
     """`name=value` lines, for values that hacfg has made from checked names and numbers."""
 
@@ -33,7 +30,6 @@ class _Assignments:
         return [(line.partition("=")[::2],) for line in _lines(source)]
 
 
-@frozen
 class _Environment:
     """A variable that holds a daemon's flags: a record of its name, and then each `--flag=value`.
 

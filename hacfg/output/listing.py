@@ -1,16 +1,18 @@
 """Reads the manifest of an earlier build, which may have been damaged or forged since."""
 
-import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
-
-from attrs import frozen
+from typing import Any, TypeVar
 
 from hacfg.model import hostlist
 from hacfg.model.systems import SYSTEMS, System
 from hacfg.model.version import Version
+from hacfg.native.configuration import Directory, Secret
 from hacfg.output.manifest import FORMAT
+from hacfg.records import frozen
+
+_T = TypeVar("_T")
+_LONGEST_NAME = 255
 
 
 @frozen
@@ -22,14 +24,50 @@ class Listing:
 
 
 @frozen
+class ListedFile:
+    stored_as: str  # in the folder
+    path: str  # on the host
+    owner: str
+    mode: int
+    sha256: str
+
+
+@frozen(eq=False, kw_only=True)
 class ListedFolder:
+    name: str
+    role: str
     hosts: tuple[str, ...]
+    dynamic: bool
     services: tuple[str, ...]
-    secrets: frozenset[str]
+    files: tuple[ListedFile, ...]
+    secrets: tuple[Secret, ...]
+    directories: tuple[Directory, ...]
     systems: list[System]
     htcondor_versions: list[Version]
     slurm_versions: list[Version]
     munge_versions: list[Version]
+    mixed: Mapping[str, Mapping[str, str]]  # where a list above has several, that of each host
+    addresses: Mapping[str, str]
+
+    @property
+    def contents(self) -> tuple[Directory | ListedFile | Secret, ...]:
+        return (*self.directories, *self.files, *self.secrets)
+
+
+@frozen
+class ListedUser:
+    name: str
+    uid: int
+    gid: int
+
+
+@frozen
+class Manifest:
+    """All that installing a tree takes."""
+
+    site: str
+    users: tuple[ListedUser, ...]
+    folders: Mapping[str, ListedFolder]
 
 
 class NewerFormat(ValueError):
@@ -39,10 +77,16 @@ class NewerFormat(ValueError):
 @contextmanager
 def _document(content: bytes) -> Iterator[dict[str, Any]]:
     """Any surprise in its shape becomes a ValueError with the reason."""
+    import tomllib  # a first build can do without it
+
     try:
         document = tomllib.loads(content.decode())
-        if document["format"] != FORMAT:
-            raise NewerFormat(f"it has format {document['format']!r}; this hacfg reads {FORMAT}")
+        if _typed(document["format"], int) > FORMAT:
+            raise NewerFormat(f"it has format {document['format']}; this hacfg reads {FORMAT}")
+        # The scripts are listed first, so they tell of folders that were cut off.
+        scripted = {path.partition("/")[0] for path in document["files"] if "/" in path}
+        if document["format"] != FORMAT or scripted - document.get("folders", {}).keys():
+            raise ValueError
         yield document
     except NewerFormat:
         raise
@@ -50,34 +94,87 @@ def _document(content: bytes) -> Iterator[dict[str, Any]]:
         raise ValueError("it is damaged, or has merge conflicts") from None
 
 
+def _typed(value: object, kind: type[_T]) -> _T:
+    if type(value) is not kind:
+        raise TypeError
+    return value
+
+
+def _check_paths(paths: Iterable[str]) -> None:
+    for path in paths:
+        parts = path.lower().split("/")
+        is_too_long = any(len(part.encode()) > _LONGEST_NAME for part in path.split("/"))
+        if "\0" in path or is_too_long or any(part in ("", ".", "..", ".git") for part in parts):
+            raise ValueError(f"it lists {path!r}, which is outside the tree")
+
+
 def read_listing(content: bytes) -> Listing:
     with _document(content) as document:
         digests = dict(document["files"])
         for name, folder in document.get("folders", {}).items():
             digests |= {f"{name}/{path}": file["sha256"] for path, file in folder["files"].items()}
-        listing = Listing(str(document["site"]), {path: str(sha) for path, sha in digests.items()})
-    for path in listing.digests:
-        if "\0" in path or any(part.lower() in ("", ".", "..", ".git") for part in path.split("/")):
-            raise ValueError(f"it lists {path!r}, which is outside the tree")
+        site = _typed(document["site"], str)
+        listing = Listing(site, {path: _typed(sha, str) for path, sha in digests.items()})
+    _check_paths(listing.digests)
     return listing
 
 
-def read_folders(content: bytes) -> dict[str, ListedFolder]:
+def read_manifest(content: bytes) -> Manifest:
     with _document(content) as document:
-        return {name: _folder(table) for name, table in document.get("folders", {}).items()}
+        users, folders = document.get("users", {}), document.get("folders", {})
+        return Manifest(
+            _typed(document["site"], str),
+            tuple(
+                ListedUser(name, _typed(user["uid"], int), _typed(user["gid"], int))
+                for name, user in users.items()
+            ),
+            {name: _folder(name, table) for name, table in folders.items()},
+        )
 
 
-def _folder(table: dict[str, Any]) -> ListedFolder:
+def _folder(name: str, table: dict[str, Any]) -> ListedFolder:
     htcondor, slurm, munge = (
         [Version.parse(text) for text in table.get(f"{product}_versions", ())]
         for product in ("htcondor", "slurm", "munge")
     )
     return ListedFolder(
-        hosts=tuple(hostlist.expand_all(table["hosts"])),
-        services=tuple(map(str, table["services"])),
-        secrets=frozenset(table.get("secrets", {}).keys()),
+        name=name,
+        role=_typed(table["role"], str),
+        hosts=tuple(hostlist.expand_all(_typed(table["hosts"], str))),
+        dynamic=_typed(table["dynamic"], bool),
+        services=tuple(_typed(name, str) for name in _typed(table["services"], list)),
+        files=tuple(
+            ListedFile(stored_as, _typed(file["path"], str), *_ownership(file), file["sha256"])
+            for stored_as, file in table["files"].items()
+        ),
+        secrets=tuple(
+            Secret(
+                path,
+                _typed(secret["kind"], str),
+                *_ownership(secret),
+                _typed(secret.get("identity", ""), str),
+            )
+            for path, secret in table.get("secrets", {}).items()
+        ),
+        directories=tuple(
+            Directory(path, *_ownership(directory))
+            for path, directory in table.get("directories", {}).items()
+        ),
         systems=[SYSTEMS[name] for name in table.get("systems", ())],
         htcondor_versions=htcondor,
         slurm_versions=slurm,
         munge_versions=munge,
+        mixed={
+            key: {host: value for value in by for host in hostlist.expand_all(by[value])}
+            for key, by in table.get("mixed", {}).items()
+        },
+        addresses={
+            host: address
+            for pair in table.get("addresses", {}).items()
+            for host, address in zip(*map(hostlist.expand_all, pair), strict=True)
+        },
     )
+
+
+def _ownership(entry: dict[str, Any]) -> tuple[str, int]:
+    return _typed(entry["owner"], str), int(entry["mode"], 8)

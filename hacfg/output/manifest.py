@@ -2,20 +2,24 @@
 
 import hashlib
 import json
-import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import groupby, product
+from string import digits
 from typing import Any
 
 import toml
 
-from hacfg.model.hostlist import compact
-from hacfg.model.hostset import HostSet, Unnamed
+from hacfg.model.hostlist import compact, fold, natural_order
 from hacfg.model.site import Site
+from hacfg.model.topology import Facts
 from hacfg.native.configuration import Directory, File, Folder, Secret
 from hacfg.native.render import BANNER
 
 FORMAT = 1
 NAME = "manifest.toml"
+_JSON = json.JSONEncoder(ensure_ascii=False)
+_NO_DIGITS = str.maketrans("", "", digits)
 
 
 def digest(content: bytes) -> str:
@@ -23,10 +27,11 @@ def digest(content: bytes) -> str:
 
 
 def write_manifest(site: Site, folders: Sequence[Folder], files: Mapping[str, bytes]) -> bytes:
+    installed = {f"{f.name}/{file.stored_as}" for f in folders for file in f.bundle.files}
     document = {
         "format": FORMAT,
         "site": site.name,
-        "files": {path: digest(data) for path, data in sorted(files.items()) if "/" not in path},
+        "files": {path: digest(files[path]) for path in sorted(files.keys() - installed)},
         "users": {
             name: {"uid": user.uid, "gid": user.uid if user.gid is None else user.gid}
             for name, user in sorted(site.users.items())
@@ -35,19 +40,32 @@ def write_manifest(site: Site, folders: Sequence[Folder], files: Mapping[str, by
     }
     document = _without_empty(document)
     text = f"# {BANNER}. Do not edit.\n" + "\n".join(_tables(document, ()))
-    if tomllib.loads(text) != document:
-        raise AssertionError("the manifest does not read back as it was meant")
+    if "\\" in json.dumps(document):  # only text that needs an escape can be garbled
+        _read_back(text, document)
     return text.encode()
 
 
+def _read_back(text: str, meant: dict[str, Any]) -> None:
+    import tomllib
+
+    if tomllib.loads(text) != meant:
+        raise AssertionError("the manifest does not read back as it was meant")
+
+
 def _folder(site: Site, folder: Folder, files: Mapping[str, bytes]) -> dict[str, Any]:
-    bundle = folder.bundle
+    bundle, releases = folder.bundle, _releases(site, folder)
     return {
         "role": folder.role,
-        "hosts": compact(folder.hosts),
+        "hosts": ",".join(folder.host_set.patterns),
         "dynamic": folder.dynamic,
         "services": list(bundle.services),
-        **{key: sorted(set(names)) for key, names in _releases(site, folder).items() if names},
+        **{key: list(values) for key, values in releases.items()},
+        "mixed": {
+            key: {value: compact(hosts) for value, hosts in values.items()}
+            for key, values in releases.items()
+            if len(values) > 1
+        },
+        "addresses": _addresses(site, folder),
         "files": {
             file.stored_as: {
                 "path": file.path,
@@ -65,19 +83,34 @@ def _folder(site: Site, folder: Folder, files: Mapping[str, bytes]) -> dict[str,
     }
 
 
-def _releases(site: Site, folder: Folder) -> dict[str, list[str]]:
-    hosts = HostSet.of(folder.hosts, [Unnamed(folder.role, dynamic=True)] * folder.dynamic)
-    facts, pool, slurm = site.facts_of(hosts), site.htcondor, site.slurm
-    releases = {"systems": [each.os.name for each in facts if each.os]}
-    if pool and hosts & pool.hosts:
-        releases["htcondor_versions"] = [
-            str(each.htcondor_version or pool.version) for each in facts
-        ]
-    if slurm and hosts & slurm.hosts:
-        releases["slurm_versions"] = [str(each.slurm_version or slurm.version) for each in facts]
+def _releases(site: Site, folder: Folder) -> dict[str, dict[str, list[str]]]:
+    """For each key, its values and the named hosts that have each."""
+    hosts = folder.host_set
+    pool, slurm = site.htcondor, site.slurm
+    readers: dict[str, Callable[[Facts], object]] = {"systems": lambda f: f.os and f.os.name}
+    if pool and hosts.meets(pool.hosts):
+        readers["htcondor_versions"] = lambda facts: facts.htcondor_version or pool.version
+    if slurm and hosts.meets(slurm.hosts):
+        readers["slurm_versions"] = lambda facts: facts.slurm_version or slurm.version
     if "munge" in folder.bundle.services:
-        releases["munge_versions"] = [str(each.munge) for each in facts]
-    return releases
+        readers["munge_versions"] = lambda facts: facts.munge
+    alike = {facts: members.names for facts, members in site.by_facts(hosts).items()}
+    releases: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for (key, read), (facts, names) in product(readers.items(), alike.items()):
+        if value := read(facts):
+            releases[key].setdefault(str(value), []).extend(names)
+    return {key: dict(sorted(releases[key].items())) for key in readers if key in releases}
+
+
+def _addresses(site: Site, folder: Folder) -> dict[str, str]:
+    """A line for the hosts whose names differ only in their numbers."""
+    if not site.addresses:
+        return {}
+    hosts = natural_order(filter(site.addresses.__contains__, folder.hosts))
+    runs = (list(run) for _, run in groupby(hosts, key=lambda host: host.translate(_NO_DIGITS)))
+    return {
+        ",".join(fold(run)): ",".join(fold(map(site.addresses.__getitem__, run))) for run in runs
+    }
 
 
 def _ownership(thing: File | Secret | Directory) -> dict[str, str]:
@@ -94,7 +127,7 @@ def _without_empty(table: dict[str, Any]) -> dict[str, Any]:
 
 def _string(text: str) -> str:
     """toml's own writer garbles backslashes. TOML's basic strings are JSON's."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return _JSON.encode(text).replace("\x7f", "\\u007f")
 
 
 class _Encoder(toml.TomlEncoder):  # type: ignore[type-arg]
@@ -105,6 +138,9 @@ class _Encoder(toml.TomlEncoder):  # type: ignore[type-arg]
         return f"[{', '.join(map(self.dump_value, v))}]"
 
 
+_ENCODER = _Encoder()
+
+
 def _tables(table: dict[str, Any], path: tuple[str, ...]) -> Iterable[str]:
     """Depth first, so that a folder's tables stay together. toml alone goes level by level."""
     values = {key: value for key, value in table.items() if not isinstance(value, dict)}
@@ -113,7 +149,7 @@ def _tables(table: dict[str, Any], path: tuple[str, ...]) -> Iterable[str]:
             key if key.isascii() and key.replace("-", "_").isidentifier() else _string(key)
             for key in path
         )
-        yield (f"[{'.'.join(keys)}]\n" if path else "") + toml.dumps(values, _Encoder())
+        yield (f"[{'.'.join(keys)}]\n" if path else "") + toml.dumps(values, _ENCODER)
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _tables(value, (*path, key))

@@ -7,74 +7,43 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
-from attrs import Factory, define
-
-from hacfg.diagnostics import Code, Diagnostic, Report, Span, error, warning
-from hacfg.native.render import BANNER
-from hacfg.output import manifest
+from hacfg.diagnostics import Code, Diagnostic, Report, Span, error, note, warning
+from hacfg.output import manifest, salvage
+from hacfg.output.changes import PENDING, Changes, folders_above, leftovers_in
 from hacfg.output.listing import Listing, NewerFormat, read_listing
+from hacfg.output.salvage import has_banner
 from hacfg.output.tree import Tree
 
-# A build announces its manifest under such a name before it touches anything, and renames it
-# last. After a crash, the next build thus still knows every file that is hacfg's.
-PENDING = ".hacfg-pending-"
-STAGED = ".hacfg-staged"
 _IS_LINK = "is a symbolic link, which hacfg does not write through"
-
-
-@define
-class Changes:
-    write: list[str] = Factory(list)
-    delete: list[str] = Factory(list)
-    unchanged: list[str] = Factory(list)
-    leftovers: list[str] = Factory(list)  # of a build that was killed
-    manifest: bool = False
-
-    def __bool__(self) -> bool:
-        return bool(self.write or self.delete or self.leftovers or self.manifest)
-
-    def as_findings(self, root: Path) -> Iterator[Diagnostic]:
-        """For `--check`."""
-        if not root.exists():
-            stale = [("", "the site has not been built here")]
-        else:
-            stale = [
-                *(
-                    (p, f"{p} is {'out of date' if (root / p).exists() else 'missing'}")
-                    for p in self.write
-                ),
-                *((p, f"{p} is no longer generated") for p in self.delete),
-                *((p, "a build was interrupted") for p in self.leftovers[:1]),
-            ]
-        if self.manifest and not stale:
-            stale = [(manifest.NAME, f"{manifest.NAME} is out of date")]
-        for path, message in stale:
-            yield error(
-                Code.STALE_OUTPUT, message, Span.of_file(root / path), help="run `hacfg build`"
-            )
+_ATTRIBUTES = ".gitattributes"
+_RENEWED = "a build writes a new one"
 
 
 class Survey:
     def __init__(self, root: Path, tree: Tree, report: Report, *, force: bool) -> None:
         self._root, self._tree, self._report, self._force = root, tree, report, force
         self._known: dict[str, set[str]] = defaultdict(set)  # what hacfg has put at each path
+        self._folders = {path.partition("/")[0] for path in tree.files if "/" in path}
 
     def changes(self) -> Changes:
-        changes = Changes(leftovers=sorted(path.name for path in self._root.glob(".hacfg-*")))
+        changes = Changes(leftovers=leftovers_in(self._root))
         if not self._read_manifests(changes):
             return changes
-        paths = sorted(self._tree.files.keys() | self._known.keys())
+        retired = sorted(self._known.keys() - self._tree.files.keys())
+        # Also those of files that are gone already: a killed build may have left them empty.
+        unwanted = folders_above(retired) - folders_above(self._tree.files)
+        changes.prune = sorted(unwanted, reverse=True)
         # Deletions first: a file that goes may stand where a folder is about to be.
-        for path in sorted(paths, key=lambda path: path in self._tree.files):
-            if not self._is_safe(path, changes.delete):
-                continue
-            if (self._root / path).resolve() in self._tree.sources:
-                self._tell(error, Code.UNSAFE_PATH, path, "is a source of the site", "move it away")
-            elif path in self._tree.files:
-                self._compare(path, changes)
-            else:
+        for path in retired:
+            if self._is_safe(path, wanted=False) and not self._is_source(path):
                 self._retire(path, changes)
-        self._report.extend(self._strays())
+        going = {*changes.delete, *filter(self._is_folder, unwanted)}
+        for path in sorted(self._tree.files):
+            if self._is_safe(path, going) and not self._is_source(path):
+                self._compare(path, changes)
+        for path in self._strays():
+            fix = "delete it, or declare it with a `file` block"
+            self._tell(warning, Code.STRAY_FILE, path, "is not part of the site", fix)
         return changes
 
     def _read_manifests(self, changes: Changes) -> bool:
@@ -89,10 +58,12 @@ class Survey:
         content = self._read(manifest.NAME)
         changes.manifest = content != self._tree.manifest
         if content is None:
+            self._recall_folders()
             return True
         try:
             listing = read_listing(content)
         except ValueError as reason:
+            self._recall_folders()
             return self._accept_unreadable(content, reason)
         if listing.site != self._tree.site and not self._force:
             fix = "build into another folder; if the site was renamed, use --force"
@@ -103,19 +74,37 @@ class Survey:
         self._learn(listing)
         return True
 
+    def _recall_folders(self) -> None:
+        self._folders |= salvage.folders_in(self._read(_ATTRIBUTES) or b"")
+
     def _accept_unreadable(self, content: bytes, reason: ValueError) -> bool:
         if isinstance(reason, NewerFormat):
             self._tell(
                 error, Code.BAD_MANIFEST, manifest.NAME, f"is too new: {reason}", "upgrade hacfg"
             )
-        elif not _has_banner(content) and not _has_banner(self._read(".gitattributes") or b""):
+            return False
+        if not has_banner(content) and not has_banner(self._read(_ATTRIBUTES) or b""):
             self._foreign(manifest.NAME)
-        elif self._force:
+            return False
+        if self._salvage(content) or self._force:
+            self._tell(
+                note, Code.BAD_MANIFEST, manifest.NAME, f"cannot be used: {reason}", _RENEWED
+            )
             return True
-        else:
-            fix = "restore it from version control, or write a new one with --force"
-            self._tell(error, Code.BAD_MANIFEST, manifest.NAME, f"cannot be used: {reason}", fix)
+        fix = "restore it from version control, or write a new one with --force"
+        self._tell(error, Code.BAD_MANIFEST, manifest.NAME, f"cannot be used: {reason}", fix)
         return False
+
+    def _salvage(self, damaged: bytes) -> bool:
+        """Learns from the checksums that survive. True if they leave no file in doubt."""
+        digests, doubt = salvage.digests_in(damaged), False
+        for path, wanted in self._tree.files.items():
+            if (content := self._read(path)) in (None, wanted):
+                continue
+            if (digest := manifest.digest(content or b"")) in digests:
+                self._known[path].add(digest)
+            doubt |= digest not in self._known.get(path, ())
+        return not (doubt or any(self._strays()) or salvage.sites_in(damaged) - {self._tree.site})
 
     def _learn(self, listing: Listing) -> None:
         for path, digest in listing.digests.items():
@@ -125,7 +114,16 @@ class Survey:
         file = self._root / path
         return file.read_bytes() if file.is_file() else None
 
-    def _is_safe(self, path: str, going: Collection[str] = ()) -> bool:
+    def _is_source(self, path: str) -> bool:
+        sources = self._tree.sources
+        if is_source := bool(sources) and (self._root / path).resolve() in sources:
+            self._tell(error, Code.UNSAFE_PATH, path, "is a source of the site", "move it away")
+        return is_source
+
+    def _is_folder(self, path: str) -> bool:
+        return (self._root / path).is_dir() and not (self._root / path).is_symlink()
+
+    def _is_safe(self, path: str, going: Collection[str] = (), *, wanted: bool = True) -> bool:
         """Only plain folders on the way, and a plain file or nothing at the end."""
         parts = path.split("/")
         for depth in range(1, len(parts) + 1):
@@ -134,11 +132,13 @@ class Survey:
                 mode = (self._root / step).lstat().st_mode
             except FileNotFoundError:
                 return True
-            if step in going or (step == path and self._empties(step, going)):
+            if step in going and all(inner in going for inner in self._all_under(step)):
                 return True
             if stat.S_ISLNK(mode):
                 problem = _IS_LINK
             elif not (stat.S_ISREG(mode) if step == path else stat.S_ISDIR(mode)):
+                if not wanted:  # a killed build has put its successor there
+                    return False
                 problem = f"is in the way of a {'file' if step == path else 'folder'}"
             else:
                 continue
@@ -146,20 +146,13 @@ class Survey:
             return False
         return True
 
-    def _empties(self, folder: str, going: Collection[str]) -> bool:
-        place = self._root / folder
-        inside = (
-            list(self._files_under(folder)) if place.is_dir() and not place.is_symlink() else []
-        )
-        return bool(inside) and all(path in going for path in inside)
-
     def _compare(self, path: str, changes: Changes) -> None:
         content = self._read(path)
         if content == self._tree.files[path]:
             changes.unchanged.append(path)
         elif content is None or manifest.digest(content) in self._known.get(path, ()):
             changes.write.append(path)
-        elif path not in self._known and not _has_banner(content):
+        elif path not in self._known and not has_banner(content):
             self._foreign(path)
         elif self._force:
             changes.write.append(path)
@@ -188,22 +181,19 @@ class Survey:
         fix = "move it away, or build into another folder"
         self._tell(error, Code.FOREIGN_FILE, path, "is in the way, and hacfg did not write it", fix)
 
-    def _strays(self) -> Iterator[Diagnostic]:
+    def _strays(self) -> Iterator[str]:
         """Copied to a host with the rest, a stray `ha.conf.bak` would override `ha.conf`."""
-        for folder in sorted({path.partition("/")[0] for path in self._tree.files if "/" in path}):
-            for path in self._files_under(folder):
-                if path not in self._tree.files and path not in self._known:
-                    yield warning(
-                        Code.STRAY_FILE,
-                        f"{path} is not part of the site",
-                        Span.of_file(self._root / path),
-                        help="delete it, or declare it with a `file` block",
-                    )
+        for folder in sorted(self._folders):
+            for path in self._all_under(folder):
+                is_listed = path in self._tree.files or path in self._known
+                if not is_listed and not (self._root / path).is_dir():
+                    yield path
 
-    def _files_under(self, folder: str) -> Iterator[str]:
-        if not (self._root / folder).is_symlink():
-            for parent, _, names in os.walk(self._root / folder):
-                yield from (Path(parent, name).relative_to(self._root).as_posix() for name in names)
+    def _all_under(self, folder: str) -> Iterator[str]:
+        if self._is_folder(folder):
+            for parent, folders, files in os.walk(self._root / folder):
+                inside = Path(parent).relative_to(self._root).as_posix()
+                yield from (f"{inside}/{name}" for name in sorted(folders + files))
 
     def _tell(
         self, kind: partial[Diagnostic], rule: Code, path: str, problem: str, fix: str
@@ -219,7 +209,3 @@ def symbolic_links_to(root: Path) -> list[Diagnostic]:
         for step in (root, *root.parents)
         if step.is_symlink()
     ]
-
-
-def _has_banner(content: bytes) -> bool:
-    return BANNER.encode() in content[:200]

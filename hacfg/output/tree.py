@@ -1,18 +1,19 @@
 """The whole output, in memory."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from attrs import frozen
-
-from hacfg.diagnostics import Code, Report, error
+from hacfg.diagnostics import Code, Report, error, limits
 from hacfg.model.site import Site
-from hacfg.native.configuration import CopiedFile, File, Folder, NativeFile
+from hacfg.native.configuration import CopiedFile, Folder, NativeFile
 from hacfg.native.render import BANNER, Rendered
+from hacfg.output import preflight, rollout
 from hacfg.output.manifest import write_manifest
 from hacfg.output.overview import overview
+from hacfg.records import frozen
 
-_TOP_FILES = (".gitattributes", "README.md", "manifest.toml")
+_TOP_FILES = (".gitattributes", "README.md", "manifest.toml", *rollout.NAMES)
+_COLLAPSED = "linguist-generated gitlab-generated"
 
 
 @frozen
@@ -23,24 +24,44 @@ class Tree:
     sources: frozenset[Path]  # of the companion files, which must not be written over
 
 
-def assemble(
-    site: Site, folders: Sequence[Folder], rendered: Mapping[NativeFile, Rendered], report: Report
-) -> Tree:
-    def content(file: File) -> bytes:
-        return file.content if isinstance(file, CopiedFile) else rendered[file].text.encode()
-
-    _check_folder_names(site, report)
+def folder_files(
+    site: Site, folders: Sequence[Folder], rendered: Mapping[NativeFile, Rendered]
+) -> dict[str, bytes]:
+    """What hosts install, by path in the tree. Copies share memory, but each takes up disk."""
+    encoded = {file: rendering.text.encode() for file, rendering in rendered.items()}
+    spans = {role.name: role.span for role in site.roles}
+    disk = limits.Budget(
+        limits.OUTPUT_BYTES,
+        "the files of all folders come to more than {} bytes",
+        "each folder has its own copies: use fewer roles, or give large files to fewer hosts",
+    )
     files: dict[str, bytes] = {}
     for folder in folders:
-        _check_paths(folder, report)
         for file in sorted(folder.bundle.files, key=lambda file: file.stored_as):
-            files[f"{folder.name}/{file.stored_as}"] = content(file)
-    files[".gitattributes"] = "".join(
-        f"{line}\n" for line in _git_attributes(folders, files)
-    ).encode()
-    files["README.md"] = overview(site, folders).encode()
+            content = file.content if isinstance(file, CopiedFile) else encoded[file]
+            disk.spend(len(content), spans[folder.role])
+            files[f"{folder.name}/{file.stored_as}"] = content
+    return files
+
+
+def assemble(
+    site: Site, folders: Sequence[Folder], installed: dict[str, bytes], configs: preflight.Configs
+) -> Tree:
+    scripts = dict(preflight.scripts(site, folders, installed, configs))
+    attributes = "".join(f"{line}\n" for line in _git_attributes(folders, installed, scripts))
+    files = installed | scripts | rollout.rollout_files(site, folders, installed)
+    files[".gitattributes"] = attributes.encode()
+    files["README.md"] = overview(site, folders, configs).encode()
     sources = frozenset(companion.origin.resolve() for companion in site.companions)
     return Tree(site.name, files, write_manifest(site, folders, files), sources)
+
+
+def check_layout(site: Site, folders: Sequence[Folder], report: Report) -> None:
+    """No two things may want one place in the tree."""
+    _check_folder_names(site, report)
+    for folder in folders:
+        _check_paths(folder, report)
+        _check_script_path(site, folder, report)
 
 
 def _check_folder_names(site: Site, report: Report) -> None:
@@ -75,14 +96,25 @@ def _check_paths(folder: Folder, report: Report) -> None:
                 break
 
 
-def _git_attributes(folders: Sequence[Folder], files: Mapping[str, bytes]) -> Iterator[str]:
+def _check_script_path(site: Site, folder: Folder, report: Report) -> None:
+    for file in folder.bundle.files:
+        clashes = file.stored_as.partition("/")[0].lower() == preflight.NAME
+        if clashes and isinstance(file, CopiedFile) and preflight.hosts_to_check(site, folder):
+            message = f"{file.path} would take the place of the folder's own {preflight.NAME}"
+            fix = "choose another path, such as one under /usr/local/sbin"
+            report.add(error(Code.FILE_CLASH, message, file.origin, help=fix, hosts=folder.hosts))
+
+
+def _git_attributes(
+    folders: Sequence[Folder], files: Mapping[str, bytes], scripts: Collection[str]
+) -> Iterator[str]:
     yield f"# {BANNER}. The manifest's checksums need every line ending left as it is."
     names = (*_TOP_FILES, *(f"{f.name}/**" for f in folders))
     yield from (f"/{name} -text" for name in names)
+    yield "\n# These follow from the other files, and are collapsed in pull requests."
+    yield from (f"/{path} {_COLLAPSED}" for path in (*rollout.NAMES, *scripts))
     firsts: dict[bytes, str] = {}
     copies = [path for path, data in files.items() if firsts.setdefault(data, path) != path]
     if copies:
         yield "\n# Copies of a file in an earlier folder, collapsed in pull requests."
-        yield from (
-            f"/{path.replace(' ', '?')} linguist-generated gitlab-generated" for path in copies
-        )
+        yield from (f"/{path.replace(' ', '?')} {_COLLAPSED}" for path in copies)

@@ -1,5 +1,6 @@
 """Brings the disk in line with a tree, so that a build may be killed at any moment."""
 
+import errno
 import fcntl
 import os
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hacfg.output import manifest
-from hacfg.output.survey import PENDING, STAGED, Changes
+from hacfg.output.changes import STAGED, Changes, folders_above, pending_name
 from hacfg.output.tree import Tree
 
 
@@ -21,7 +22,8 @@ def locked(root: Path, *, writing: bool) -> Iterator[None]:
         return
     descriptor = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX if writing else fcntl.LOCK_SH)
+        with _blaming(root):
+            fcntl.flock(descriptor, fcntl.LOCK_EX if writing else fcntl.LOCK_SH)
         yield
     finally:
         os.close(descriptor)
@@ -30,12 +32,18 @@ def locked(root: Path, *, writing: bool) -> Iterator[None]:
 def apply(root: Path, tree: Tree, changes: Changes) -> None:
     if not changes:
         return
-    pending = PENDING + manifest.digest(tree.manifest)[:16]
-    _replace(root, pending, tree.manifest)
+    _check_access(root, changes)
+    pending, staged = pending_name(tree.manifest), root / STAGED
+    with _blaming(root / manifest.NAME):
+        _replace(staged, root / pending, tree.manifest, lasting=True)
     for path in changes.delete:
-        _delete(root, path)
+        (root / path).unlink()
+    for folder in changes.prune:
+        with suppress(OSError):  # it holds something else, or is gone
+            (root / folder).rmdir()
     for path in changes.write:
-        _replace(root, path, tree.files[path])
+        with _blaming(target := root / path):
+            _replace(staged, target, tree.files[path], lasting=target.exists())
     for name in changes.leftovers:
         if name != pending:
             (root / name).unlink(missing_ok=True)
@@ -45,24 +53,37 @@ def apply(root: Path, tree: Tree, changes: Changes) -> None:
         (root / pending).unlink()
 
 
-def _replace(root: Path, path: str, content: bytes) -> None:
-    staged, target = root / STAGED, root / path
+def _check_access(root: Path, changes: Changes) -> None:
+    """A read-only folder can be foreseen, so it need not leave half a tree."""
+    for path in (manifest.NAME, *changes.delete, *changes.write):
+        above = (root / folder for folder in sorted(folders_above([path]), reverse=True))
+        folder = next(filter(Path.is_dir, above), root)
+        if not os.access(folder, os.W_OK, effective_ids=True):
+            code = errno.EROFS if os.statvfs(folder).f_flag & os.ST_RDONLY else errno.EACCES
+            raise OSError(code, os.strerror(code), str(folder))
+
+
+def _replace(staged: Path, target: Path, content: bytes, *, lasting: bool) -> None:
+    """Unless it is `lasting`, a power cut may leave the file empty."""
     staged.unlink(missing_ok=True)
     try:
         with staged.open("xb") as stream:
             stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
+            if lasting:
+                stream.flush()
+                os.fsync(stream.fileno())
         target.parent.mkdir(parents=True, exist_ok=True)
         staged.replace(target)
-    except OSError as failure:
+    except OSError:
         with suppress(OSError):
             staged.unlink()
-        raise OSError(failure.errno, failure.strerror, str(target)) from None
+        raise
 
 
-def _delete(root: Path, path: str) -> None:
-    (root / path).unlink()
-    with suppress(OSError):  # stops at the first folder that holds something else
-        for folder in Path(path).parents[:-1]:
-            (root / folder).rmdir()
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """The failure itself names a temporary file, or none."""
+    try:
+        yield
+    except OSError as failure:
+        raise OSError(failure.errno, failure.strerror, str(path)) from None

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
-from hacfg.diagnostics import Code, Report, declared_twice, did_you_mean, error
+from hacfg.diagnostics import Code, Report, declared_twice, did_you_mean, error, limits
+from hacfg.resolve.chains import too_long
 from hacfg.syntax.tree import Assign, Block, Statement, Text, Word
 
 
@@ -39,16 +40,29 @@ def extended(blocks: Sequence[Block], report: Report) -> list[Block]:
     """Each block with what it inherits written out."""
     by_name = {name_of(block): block for block in blocks}
     done: dict[str | None, Block] = {}
+    generations: dict[str | None, int] = {}
+    inherited = limits.Budget(
+        limits.INHERITED, "`extends` hands down more than {} statements", "extend smaller blocks"
+    )
     for block in blocks:
         lineage = [block]
         while name_of(lineage[-1]) not in done and (parent := _parent(lineage, by_name, report)):
             lineage.append(parent)
+            if len(lineage) - 1 + generations.get(name_of(parent), 1) > limits.CHAIN:
+                raise too_long("blocks with `extends`", lineage[-2].head)
         body: tuple[Statement, ...] = ()
+        generation = 0
         for heir in reversed(lineage):
-            if name_of(heir) not in done:
-                done[name_of(heir)] = evolve(heir, parent=None, body=_overlay(body, heir.body))
-            body = done[name_of(heir)].body
+            if (name := name_of(heir)) not in done:
+                inherited.spend(_count(body), heir.head)
+                done[name] = evolve(heir, parent=None, body=_overlay(body, heir.body))
+                generations[name] = generation + 1
+            body, generation = done[name].body, generations[name]
     return [done[name_of(block)] for block in blocks]
+
+
+def _count(body: Sequence[Statement]) -> int:
+    return len(body) + sum(_count(each.body) for each in body if isinstance(each, Block))
 
 
 def _parent(lineage: list[Block], by_name: dict[str | None, Block], report: Report) -> Block | None:

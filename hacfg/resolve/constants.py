@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
 
 from attrs import evolve
 
@@ -14,7 +16,12 @@ from hacfg.diagnostics import (
     declared_twice,
     did_you_mean,
     error,
+    limits,
 )
+from hacfg.diagnostics.limits import Budget, OverLimit
+from hacfg.patterns import regex
+from hacfg.resolve.chains import Chains
+from hacfg.syntax.bulk import nested_too_deeply
 from hacfg.syntax.tree import (
     Assign,
     Block,
@@ -30,20 +37,29 @@ from hacfg.syntax.tree import (
 )
 
 _ESCAPES = {"\\": "\\", '"': '"', "'": "'", "$": "$", "n": "\n", "t": "\t"}
-_SPECIAL = re.compile(r"\\(?P<escape>.)|\$\{(?P<name>[^}]*)(?P<closed>\})?")
+_SPECIAL = regex(r"\\(?P<escape>.)|\$\{(?P<name>[^}]*)(?P<closed>\})?")
 _RESERVED = ("true", "false", "unset", "unlimited")
-_LARGEST = 1_000_000  # characters or items; a few doublings would otherwise fill the memory
 # Any other block's label declares a name, and stays as it is.
 _LABEL_IS_A_VALUE = ("site", "hosts", "on", "file", "use", "verbatim")
+
+
+class _Bulk(NamedTuple):
+    """Of a value once it is written out. In memory, its uses of constants are shared."""
+
+    items: int = 1
+    characters: int = 0
+    depth: int = 0
 
 
 class Constants:
     def __init__(self, report: Report) -> None:
         self._report = report
         self.declared: dict[str, Let] = {}
-        self._values: dict[str, Value] = {}
-        self._sizes: dict[str, int] = {}
-        self._open: list[str] = []
+        self._chains = Chains[Value]("constants")
+        self._bulks: dict[str, _Bulk] = {}
+        message, fix = "what the constants stand for grows past {}", "look for one that doubles"
+        self._items = Budget(limits.EXPANSION_ITEMS, f"{message} items", fix)
+        self._characters = Budget(limits.EXPANSION, f"{message} characters", fix)
 
     def declare(self, let: Let) -> None:
         name, span = let.key.text, let.key.span
@@ -55,23 +71,27 @@ class Constants:
             self._report.add(declared_twice(f"the constant `{name}`", span, first.key.span, fix))
 
     def substitute(self, statements: Iterable[Statement]) -> tuple[Statement, ...]:
+        """Each statement is a copy, so that a file included twice gives distinct ones."""
         for let in self.declared.values():  # an unused constant is checked too
-            self.expand(let.key)
+            self._follow(let.key.text, let.key.span)
         return tuple(map(self._in_statement, statements))
 
     def _in_statement(self, statement: Statement) -> Statement:
-        match statement:
-            case Assign(key, value, appends, defines):
-                return Assign(key, self.expand(value), appends, defines)
-            case Block(key, label, parent, body):
-                if label and (key.text in _LABEL_IS_A_VALUE or not isinstance(label, Word)):
-                    label = self.expand(label)
-                return Block(key, label, parent, tuple(map(self._in_statement, body)))
-        return statement
+        if isinstance(statement, Assign):
+            value = self.expand(statement.value)
+            return Assign(statement.key, value, statement.appends, statement.defines)
+        if not isinstance(statement, Block):
+            return statement
+        key, label = statement.key, statement.label
+        if label and (key.text in _LABEL_IS_A_VALUE or not isinstance(label, Word)):
+            label = self.expand(label)
+        return Block(key, label, statement.parent, tuple(map(self._in_statement, statement.body)))
 
     def expand(self, value: Value) -> Value:
         match value:
-            case Word(name) if name in self.declared:
+            case Word() if value.text not in self.declared:
+                return value
+            case Word(name):
                 with self._report.recovering():
                     return evolve(self._value_of(name, value.span), span=value.span)
                 return Broken(value.span)
@@ -84,34 +104,42 @@ class Constants:
         return value
 
     def _value_of(self, name: str, use: Span) -> Value:
-        if name in self._open:
-            route = " -> ".join([*self._open[self._open.index(name) :], name])
+        if route := self._chains.cycle_to(name):
             message = f"the constant `{name}` is defined by itself: {route}"
             fix = f'give one of them a value of its own; for the text, write "{name}"'
             raise Mistake(error(Code.CYCLE, message, use, help=fix))
-        if name not in self._values:
-            let = self.declared[name]
-            self._open.append(name)
-            self._values[name] = self.expand(let.value)
-            self._open.pop()
-            self._sizes[name] = self._size(let.value)
-            if self._sizes[name] > _LARGEST:
-                self._values[name], self._sizes[name] = Broken(use), 0
-                raise _too_large(let.value.span)
-        return self._values[name]
+        value = self._follow(name, use)
+        self._items.spend(self._bulks[name].items, use)
+        self._characters.spend(self._bulks[name].characters, use)
+        return value
 
-    def _size(self, value: Value) -> int:
-        match value:
-            case ListOf(parts) | Chain(parts):
-                return sum(map(self._size, parts))
-            case Word(name):
-                return self._sizes.get(name, 1)
-        return 1
+    def _follow(self, name: str, use: Span) -> Value:
+        return self._chains.follow(name, use, partial(self._work_out, self.declared[name]))
+
+    def _work_out(self, let: Let) -> Value:
+        value = self.expand(let.value)
+        bulk = self._bulks[let.key.text] = self._bulk(let.value, value)
+        if bulk.depth > limits.NESTING:
+            raise nested_too_deeply(let.value.span)
+        return value
+
+    def _bulk(self, written: Value, expanded: Value) -> _Bulk:
+        match written, expanded:
+            case Word(name), _ if name in self._bulks:
+                return self._bulks[name]
+            case (ListOf(parts), ListOf(results)) | (Chain(parts), Chain(results)):
+                items, characters, depths = zip(
+                    _Bulk(), *map(self._bulk, parts, results), strict=True
+                )
+                return _Bulk(sum(items), sum(characters), max(depths) + 1)
+            case _, Word(text) | Text(text):
+                return _Bulk(characters=len(text))
+        return _Bulk()
 
     def _cook(self, template: Template) -> Value:
         pieces, done, broken = [], 0, False
+        base = template.span.start + template.span.text.index('"') + 1
         for found in _SPECIAL.finditer(template.text):
-            base = template.span.start + template.span.text.index('"') + 1
             span = template.span.source.span(base + found.start(), base + found.end())
             piece = None
             with self._report.recovering():
@@ -121,9 +149,9 @@ class Constants:
             done = found.end()
             if found["escape"] and piece is None:  # a Windows path would give one error per `\`
                 break
-        if sum(map(len, pieces)) > _LARGEST:
-            self._report.add(_too_large(template.span).diagnostic)
-            broken = True
+        if sum(map(len, pieces)) > limits.VALUE_SIZE:
+            message = f"this string grows past {limits.VALUE_SIZE:,} characters"
+            raise OverLimit(message, template.span, "use fewer constants in it")
         if broken:
             return Broken(template.span)
         return Text("".join(pieces) + template.text[done:], template.span)
@@ -151,8 +179,3 @@ class Constants:
             message = f"`{name}` holds several values, so it cannot be part of a string"
             raise Mistake(error(Code.WRONG_TYPE, message, span, help="use it outside the quotes"))
         return value.text
-
-
-def _too_large(span: Span) -> Mistake:
-    message = f"this value grows past {_LARGEST:,} characters or items"
-    return Mistake(error(Code.WRONG_TYPE, message, span, help="use fewer constants in it"))

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from typing import Any, get_args, get_origin
 
 import attrs
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hacfg.diagnostics import Code, Report, Span, closest, error, given_twice, in_words
 from hacfg.model.declaration import Declaration, Places, settings_of
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Managers
+from hacfg.records import frozen
 from hacfg.syntax.tree import Assign, Block, Broken, ListOf, Statement, Value, Word, items_of
 
 
@@ -23,22 +25,27 @@ class Schema:
     settings: dict[str, attrs.Attribute[Any]]
     blocks: dict[str, attrs.Attribute[Any]]  # by keyword
     options: attrs.Attribute[Any] | None
+    required: list[attrs.Attribute[Any]]
+    lists: set[str]  # the names of the fields that take several values
 
     @property
     def is_bare(self) -> bool:
         """Whether a label alone makes a whole block."""
-        needs_body = any("required" in field.metadata for field in self.settings.values())
-        return bool(self.label and self.label.metadata["label"]) and not needs_body
+        return bool(self.label and self.label.metadata["label"]) and not self.required
 
 
 def _schema(model: type[Declaration]) -> Schema:
-    fields = attrs.fields(attrs.resolve_types(model))
+    if any(isinstance(field.type, str) for field in attrs.fields(model)):
+        attrs.resolve_types(model)
+    fields = attrs.fields(model)
     values = settings_of(model)
     return Schema(
         label=next((field for field in values if "label" in field.metadata), None),
         settings={field.name: field for field in values if "label" not in field.metadata},
         blocks={key: field for field in fields for key in field.metadata.get("blocks", ())},
         options=next((field for field in fields if field.metadata.get("options")), None),
+        required=[field for field in values if "required" in field.metadata],
+        lists={field.name for field in fields if get_origin(field.type) is tuple},
     )
 
 
@@ -49,10 +56,6 @@ def schema_of(model: type[Declaration]) -> Schema:
     if model not in _SCHEMAS:
         _SCHEMAS[model] = _schema(model)
     return _SCHEMAS[model]
-
-
-def is_list(field: attrs.Attribute[Any]) -> bool:
-    return get_origin(field.type) is tuple
 
 
 def _is_host_set(field: attrs.Attribute[Any]) -> bool:
@@ -93,6 +96,9 @@ class Gathered:
 
     def _unknown(self, statement: Assign | Block) -> None:
         key, known = statement.key, [*self._schema.settings, *self._schema.blocks]
+        if pasted := _pasted_list(key.span):
+            message, fix = f"a comma ends the value of `{pasted[1]}`", "put all of it in quotes"
+            return self._refuse(key.span.source.span(*pasted.span(1)), message, fix)
         meant = closest(key.text, known)
         if not meant and self._schema.options and isinstance(statement, Assign):
             return self._add_option(statement)  # its scheduler may know what was meant
@@ -138,7 +144,7 @@ class Gathered:
             extra = [assign for assign in assigns if assign.appends]
             for again in base[1:]:
                 self._report.add(given_twice(key, again.key.span, base[0].key.span))
-            if extra and not (is_list(field) or _is_host_set(field)):
+            if extra and not (key in self._schema.lists or _is_host_set(field)):
                 message = f"`{key}` is not a list, so `+=` has nothing to add to"
                 self._report.add(
                     error(Code.WRONG_TYPE, message, extra[0].key.span, help="write `=`")
@@ -160,19 +166,26 @@ class Gathered:
             self._refuse(label.span, f"`{key}` takes no name", f"write `{key} {{ … }}`")
 
     def _keep(self, field: attrs.Attribute[Any], value: Value) -> None:
-        self.values[field.name] = list(items_of(value)) if is_list(field) else value
+        is_list = field.name in self._schema.lists
+        self.values[field.name] = list(items_of(value)) if is_list else value
 
     def report_missing(self) -> None:
-        key, head, label = self._block.key.text, self._block.head, self._schema.label
+        key, head, label = self._block.key.text, self.places.head, self._schema.label
         if label and label.metadata["label"] and not self._block.label:
             fix = f"write `{key} {label.metadata['label']}`"
             self._report.add(error(Code.MISSING_FIELD, f"`{key}` needs a label", head, help=fix))
-        for name, field in self._schema.settings.items():
-            if "required" in field.metadata and name not in self.values:
+        for field in self._schema.required:
+            if (name := field.name) not in self.values:
                 fix = f"add a line such as `{name} = {field.metadata['required']}`"
                 self._report.add(
                     error(Code.MISSING_FIELD, f"`{key}` needs `{name}`", head, help=fix)
                 )
+
+
+def _pasted_list(key: Span) -> re.Match[str] | None:
+    """The option to which `b=1` belongs in `Option=a,b=1`, as slurm.conf has it."""
+    pattern = re.compile(r"(?<!\S)([A-Z]\w*) ?= ?\S+,\Z")
+    return pattern.search(key.source.text, max(key.start - 500, 0), key.start)
 
 
 def _key_of(statement: Statement) -> str | None:

@@ -14,13 +14,15 @@ from hacfg.model.slurm import SlurmAuth
 from hacfg.model.systems import ALIASES, SYSTEMS, System
 from hacfg.model.topology import Amount, Devices, Mailbox, Subnet
 from hacfg.model.version import PATTERN, Version
+from hacfg.patterns import regex
+from hacfg.resolve import ranges
 from hacfg.syntax.tree import Text, Value, Word
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
-_IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
+_IPV4 = regex(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
 _DOTTED = r"\w[\w-]*(?:\.\w[\w-]*)*"
-_HOST_NAME = re.compile(_DOTTED, re.ASCII)
-_DRIVE_OR_SHARE = re.compile(r"[A-Za-z]:[\\/]|\\\\[^\\]+\\[^\\]")
+_HOST_NAME = regex(_DOTTED, re.ASCII)
+_DRIVE_OR_SHARE = regex(r"[A-Za-z]:[\\/]|\\\\[^\\]+\\[^\\]")
 
 
 def integer(value: Value, *, low: int, high: int = 2**32 - 1) -> int:
@@ -118,7 +120,7 @@ def subnet(value: Value) -> Subnet:
 def _expanded(value: Value, wanted: str) -> list[str]:
     text = text_of(value, wanted)
     try:
-        names = hostlist.expand_all(text)
+        names = ranges.expand(text, value.span)
     except ValueError as reason:
         raise Unfit(value, wanted, f"mend the range: {reason}") from None
     if not names:
@@ -128,7 +130,9 @@ def _expanded(value: Value, wanted: str) -> list[str]:
 
 def host_names(value: Value) -> list[str]:
     names = _expanded(value, "host names")
-    if not all(map(_HOST_NAME.fullmatch, names)):
+    # The names of one range differ only in their digits.
+    is_one_range = len(hostlist.split(text_of(value, "host names"))) == 1
+    if not all(map(_HOST_NAME.fullmatch, names[:1] if is_one_range else names)):
         raise Unfit(value, "host names", "use letters, digits, `-`, `_` and dots")
     return names
 

@@ -1,21 +1,23 @@
 """Roles and their hosts, and the facts that each inherits: site, role, `hosts`, then `on`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cache, partial
+from itertools import groupby, repeat
 from typing import Any, NewType
 
 import attrs
-from attrs import frozen
 
-from hacfg.diagnostics import Code, Label, Report, Span, error, plural
+from hacfg.diagnostics import Code, Label, Report, Span, error, limits, plural
 from hacfg.model.declaration import Declaration, Domain, Name, NameRange, label, members
 from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.model.overrides import Claim, breadth, conflicts
+from hacfg.model.runs import grouped_by
 from hacfg.model.site import Role
 from hacfg.model.systems import System
 from hacfg.model.topology import Facts, Hardware, Mailbox, Network
 from hacfg.model.units import Seconds
 from hacfg.model.version import Version
+from hacfg.records import frozen
 from hacfg.resolve.names import Namespace, evaluate
 from hacfg.syntax.tree import Chain, Value
 
@@ -25,10 +27,21 @@ FACTS = tuple(attrs.fields_dict(Facts))
 Addresses = NewType("Addresses", NameRange)
 
 
-def read_range(value: Value, expand: Callable[[Value], list[str]]) -> NameRange:
-    if isinstance(value, Chain):  # n[01-40] - n13
-        return NameRange(list(evaluate(value, lambda term: HostSet.of(expand(term)))), value.span)
-    return NameRange(expand(value), value.span)
+def range_reader(expand: Callable[[Value], list[str]], noun: str) -> Callable[[Value], NameRange]:
+    """For the hosts of a site, or for its addresses. It counts them over all lines."""
+    total = limits.Budget(
+        limits.HOSTS, f"the site has more than {{}} {noun}", "check the ranges, or split the site"
+    )
+
+    def read(value: Value) -> NameRange:
+        if isinstance(value, Chain):  # n[01-40] - n13
+            names = list(evaluate(value, lambda term: HostSet.of(expand(term))))
+        else:
+            names = expand(value)
+        total.spend(len(names), value.span)
+        return NameRange(names, value.span)
+
+    return read
 
 
 @frozen(kw_only=True, eq=False)
@@ -44,8 +57,14 @@ class FactsBlock(Declaration):
     munge_version: Version | None = None
     address: tuple[Addresses, ...] = ()
 
-    def over(self, facts: Facts, keys: Iterable[str] = FACTS) -> Facts:
-        changes: dict[str, Any] = {key: getattr(self, key) for key in keys if key in self.at}
+    @property
+    def facts_said(self) -> object:
+        return self.at.appended, *[(k, getattr(self, k)) for k in self.at.settings if k in FACTS]
+
+    def over(self, facts: Facts, keys: Container[str] = FACTS) -> Facts:
+        changes: dict[str, Any] = {
+            key: getattr(self, key) for key in self.at.settings if key in keys
+        }
         if "features" in changes:
             inherited = facts.features if "features" in self.at.appended else ()
             changes["features"] = tuple(sorted({*inherited, *self.features}))
@@ -79,10 +98,12 @@ class OnBlock(FactsBlock):
 class Hosts:
     """The table of facts and addresses, filled one layer at a time."""
 
-    def __init__(self, site: SiteBlock, names: Namespace, report: Report) -> None:
-        self._names, self._report = names, report
+    def __init__(
+        self, site: SiteBlock, facts: dict[str | Unnamed, Facts], names: Namespace, report: Report
+    ) -> None:
+        self.facts, self._names, self._report = facts, names, report
         self._site_facts = site.over(Facts())
-        self.facts: dict[str | Unnamed, Facts] = {}
+        self._shared = cache(lambda facts: facts)  # so that comparing like hosts is quick
         self.addresses: dict[str, str] = {}
         self.address_spans: dict[str, Span] = {}
         self._refuse_address(site)
@@ -92,14 +113,18 @@ class Hosts:
         unnamed = Unnamed(block.name, block.dynamic)
         inherited = self.facts[unnamed] = block.over(self._site_facts)
         hosts: list[str] = []
+        facts_by_what_is_said: dict[object, Facts] = {}  # thousands of lines may say the same
         for line in block.lines:
             self._names.complete &= bool(line.hosts)
+            if (said := line.facts_said) not in facts_by_what_is_said:
+                facts_by_what_is_said[said] = self._shared(line.over(inherited))
             for part in line.hosts:
                 fresh = self._names.declare_hosts(part.names, part.span)
-                self.facts.update(dict.fromkeys(fresh, line.over(inherited)))
+                self.facts.update(zip(fresh, repeat(facts_by_what_is_said[said])))
                 hosts += fresh
-            self._take_addresses(line, [name for part in line.hosts for name in part.names])
-        return Role(block.name, HostSet.of(hosts, [unnamed]), unnamed, block.at.head)
+            if "address" in line.at:
+                self._take_addresses(line, [name for part in line.hosts for name in part.names])
+        return Role(block.name, HostSet(tuple(hosts), frozenset([unnamed])), unnamed, block.at.head)
 
     def apply(self, blocks: Sequence[OnBlock], keys: Sequence[str]) -> None:
         """Lays these keys of the `on` blocks over the table, the narrowest block last."""
@@ -112,23 +137,18 @@ class Hosts:
             )
         )
         for block in sorted(blocks, key=lambda block: breadth(block.hosts), reverse=True):
-            updated = cache(partial(block.over, keys=[key for key in keys if key in FACTS]))
-            for host in (*block.hosts, *block.hosts.unnamed):
-                self.facts[host] = updated(self.facts[host])
-            if "address" in keys:
+            hosts = (*block.hosts, *block.hosts.unnamed)
+            for facts, alike in grouped_by(hosts, self.facts.__getitem__).items():
+                updated = block.over(facts, [key for key in keys if key in FACTS])
+                self.facts.update(dict.fromkeys(alike, self._shared(updated)))
+            if "address" in keys and "address" in block.at:
                 self._take_addresses(block, list(block.hosts))
 
     def by_hardware(self) -> Mapping[Hardware | None, HostSet]:
         groups: dict[Hardware | None, list[str | Unnamed]] = {}
-        for host, facts in self.facts.items():
-            groups.setdefault(facts.hardware, []).append(host)
-        return {
-            hardware: HostSet.of(
-                (host for host in hosts if isinstance(host, str)),
-                (host for host in hosts if isinstance(host, Unnamed)),
-            )
-            for hardware, hosts in groups.items()
-        }
+        for facts, run in groupby(self.facts, partial(next, iter(self.facts.values()))):
+            groups.setdefault(facts.hardware, []).extend(run)
+        return {hardware: HostSet.of_distinct(hosts) for hardware, hosts in groups.items()}
 
     def _take_addresses(self, block: FactsBlock, hosts: Sequence[str]) -> None:
         addresses = [address for part in block.address for address in part.names]

@@ -1,10 +1,10 @@
 """Reads a site's file and all that it includes into one list of statements."""
 
-import glob
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from glob import has_magic
 from pathlib import Path
-
-from attrs import evolve
 
 from hacfg.diagnostics import (
     AlreadyReported,
@@ -13,91 +13,127 @@ from hacfg.diagnostics import (
     Report,
     Source,
     Span,
-    did_you_mean,
     error,
+    limits,
     warning,
 )
+from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.resolve.constants import Constants
-from hacfg.syntax.files import read_source
+from hacfg.resolve.globs import Globs
+from hacfg.resolve.reach import Reach, beside
+from hacfg.syntax.bulk import check_line_length, count_tokens, nested_too_deeply
+from hacfg.syntax.files import decode
 from hacfg.syntax.parser import parse
-from hacfg.syntax.tree import Block, Include, Let, Statement, Text
+from hacfg.syntax.tree import Assign, Block, Include, Let, Statement, Text
+
+
+class _File:
+    def __init__(self, source: Source) -> None:
+        check_line_length(source)
+        self.source = source
+        self.real = os.path.realpath(source.name)  # with no links, it tells a cycle
+
+    @cached_property
+    def tokens(self) -> int:
+        return count_tokens(self.source)
 
 
 class Loader:
+    """Reads and parses a file once, but counts it as often as it is included."""
+
+    _reach: Reach
+    _globs: Globs
+
     def __init__(self, constants: Constants, report: Report) -> None:
         self._constants = constants
         self._report = report
-        self._open: list[Path] = []
+        self._open: list[str] = []
+        self._files: dict[Path, _File] = {}
+        self._parsed: dict[Source, Sequence[Statement]] = {}
+        self._matched: dict[tuple[Span, str], list[Path]] = {}
+        fix = "use host ranges, and look for a file that is included again and again"
+        self._includes = Budget(limits.INCLUDES, "the site includes more than {} files", fix)
+        self._size = Budget(limits.SITE_BYTES, "the site is longer than {} characters", fix)
+        self._tokens = Budget(limits.TOKENS, "the site has more than {} words and signs", fix)
+        self._uncounted: list[_File] = []
         self.complete = True  # without a file, every name that it declares would seem unknown
 
     def load(self, source: Source) -> list[Statement]:
-        statements: list[Statement] = []
-        self._open.append(Path(source.name).resolve())
-        try:
-            statements = self._body(parse(source))
-        except Mistake as mistake:
-            self._report.add(mistake.diagnostic)
-            self.complete = False
+        """From a site's first file."""
+        self._reach = Reach.of(source)
+        self._globs = Globs(self._reach)
+        return self._load(self._counted(_File(source), Span.of_file(source.name)), depth=0)
+
+    def _counted(self, file: _File, span: Span) -> _File:
+        self._size.spend(len(file.source.text), span)
+        self._uncounted.append(file)
+        # A token has at least one character, so a short site need not be counted.
+        while self._uncounted and self._size.spent > self._tokens.most:
+            self._tokens.spend(self._uncounted.pop().tokens, span)
+        return file
+
+    def _load(self, file: _File, depth: int) -> list[Statement]:
+        self._open.append(file.real)
+        statements = self._body(self._parse(file.source), depth)
         self._open.pop()
         return statements
 
-    def _body(self, body: Iterable[Statement]) -> list[Statement]:
+    def _parse(self, source: Source) -> Sequence[Statement]:
+        if source not in self._parsed:
+            try:
+                self._parsed[source] = parse(source)
+            except Mistake as mistake:
+                self._report.add(mistake.diagnostic)
+                self._parsed[source], self.complete = (), False
+        return self._parsed[source]
+
+    def _body(self, body: Sequence[Statement], depth: int) -> list[Statement]:
         for statement in body:  # first, so that an include's path may use them
             if isinstance(statement, Let):
                 self._constants.declare(statement)
         statements: list[Statement] = []
-        for statement in body:
-            if isinstance(statement, Include):
-                statements += self._include(statement)
-            elif isinstance(statement, Block):
-                statements.append(evolve(statement, body=tuple(self._body(statement.body))))
-            elif not isinstance(statement, Let):
-                statements.append(statement)
+        for each in body:
+            if isinstance(each, Assign):
+                statements.append(each)
+            elif isinstance(each, Block):
+                if depth >= limits.NESTING:
+                    raise nested_too_deeply(each.head)
+                inner = tuple(self._body(each.body, depth + 1))
+                statements.append(Block(each.key, each.label, each.parent, inner))
+            elif isinstance(each, Include):
+                statements += self._include(each, depth)
         return statements
 
-    def _include(self, include: Include) -> list[Statement]:
+    def _include(self, include: Include, depth: int) -> list[Statement]:
         with self._report.recovering():
-            return [
-                statement for source in self._sources(include) for statement in self.load(source)
-            ]
+            wanted = self._constants.expand(include.path)
+            if not isinstance(wanted, Text):
+                raise AlreadyReported
+            if (key := (wanted.span, wanted.text)) not in self._matched:
+                self._matched[key] = self._matches(wanted)
+            self._includes.spend(len(self._matched[key]), wanted.span)
+            files = [self._file(path, wanted.span) for path in self._matched[key]]
+            return [statement for file in files for statement in self._load(file, depth)]
         self.complete = False
         return []
 
-    def _sources(self, include: Include) -> Iterator[Source]:
-        wanted = self._constants.expand(include.path)
-        if not isinstance(wanted, Text):
-            raise AlreadyReported
-        for path in self._matches(wanted):
-            try:
-                source = read_source(path)
-            except OSError as failure:
-                raise unreadable(path, failure, wanted.span) from None
-            if path.resolve() in self._open:
-                message = f"`{path}` includes itself"
-                raise Mistake(error(Code.CYCLE, message, wanted.span, help="delete this include"))
-            yield source
+    def _file(self, path: Path, span: Span) -> _File:
+        if path not in self._files:
+            self._files[path] = _File(decode(str(path), self._reach.read(path, span)))
+        if self._files[path].real in self._open:
+            message = f"`{path}` includes itself"
+            raise Mistake(error(Code.CYCLE, message, span, help="delete this include"))
+        if len(self._open) > limits.INCLUDE_DEPTH:
+            message = f"includes are nested more than {limits.INCLUDE_DEPTH} deep"
+            raise OverLimit(message, span, "include the files side by side, from one file")
+        return self._counted(self._files[path], span)
 
     def _matches(self, pattern: Text) -> list[Path]:
         path = beside(pattern.span, pattern.text)
-        if not glob.has_magic(pattern.text) or "\0" in pattern.text or path.is_file():
+        if not has_magic(pattern.text) or "\0" in pattern.text or os.path.lexists(path):
             return [path]
-        folder = beside(pattern.span, ".")
-        names = glob.glob(pattern.text, root_dir=folder, recursive=True)  # noqa: PTH207
-        paths = [folder / name for name in sorted(names)]
+        paths = self._globs.matches(pattern.text, pattern.span)
         if not paths:
             message, fix = f"no file matches `{path}`", "paths are relative to the including file"
             self._report.add(warning(Code.EMPTY_INCLUDE, message, pattern.span, help=fix))
-        return [path for path in paths if path.resolve() != self._open[-1]]
-
-
-def beside(span: Span, path: str) -> Path:
-    """A path as the file that mentions it sees it."""
-    return Path(span.source.name).parent / path
-
-
-def unreadable(path: Path, failure: OSError, span: Span) -> Mistake:
-    fix = "paths are relative to the file that names them"
-    if isinstance(failure, FileNotFoundError) and path.parent.is_dir():
-        fix = did_you_mean(path.name, (sibling.name for sibling in path.parent.glob("*"))) or fix
-    message = f"cannot read `{path}`: {failure.strerror}"
-    return Mistake(error(Code.UNREADABLE_FILE, message, span, help=fix))
+        return [path for path in paths if os.path.realpath(path) != self._open[-1]]

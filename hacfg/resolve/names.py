@@ -1,18 +1,23 @@
 """The namespace that hosts, roles, groups, hardware and constants share, and sets of hosts."""
 
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from itertools import filterfalse
 from operator import and_, or_, sub
 from typing import NamedTuple
 
-from hacfg.diagnostics import Code, Label, Mistake, Report, Span, did_you_mean, error
+from hacfg.diagnostics import Code, Label, Mistake, Report, Span, did_you_mean, error, limits
 from hacfg.model.hostlist import describe
-from hacfg.model.hostset import HostSet
+from hacfg.model.hostset import HostSet, Unnamed, named
 from hacfg.model.scalars import Unfit, text_of
 from hacfg.model.site import Site
+from hacfg.resolve.chains import Chains
 from hacfg.resolve.hooks import host_names
+from hacfg.resolve.ranges import totals
 from hacfg.syntax.tree import Chain, ListOf, Value, Word
 
 _OPERATIONS = {"-": sub, "&": and_, "+": or_}
+_MOST_HOSTS_SEARCHED = 1_000_000  # for near misses, over all the unknown names of a site
 
 
 def evaluate(value: Value, leaf: Callable[[Value], HostSet]) -> HostSet:
@@ -29,6 +34,8 @@ def evaluate(value: Value, leaf: Callable[[Value], HostSet]) -> HostSet:
         message, fix = "`&` is mixed with `+` or `-`", "add parentheses: `(a & b) + c`"
         raise Mistake(error(Code.SYNTAX_ERROR, message, value.span, help=fix))
     for operator, term in zip(value.operators, rest, strict=True):
+        if operator.text != "+":  # a union only remembers its parts
+            totals().operands.spend(first.at_most + term.at_most, value.span)
         first = _OPERATIONS[operator.text](first, term)
     return first
 
@@ -38,6 +45,7 @@ def site_hosts(value: Value, site: Site) -> HostSet:
     try:
         name = text_of(value, "a host set")
         if name in site.named_sets:
+            totals().names.spend(len(site.named_sets[name]), value.span)  # each is written out
             return site.named_sets[name]
         names = host_names(value)
     except Unfit as unfit:
@@ -55,46 +63,65 @@ class Owner(NamedTuple):
 
 
 class Namespace:
-    def __init__(self, report: Report) -> None:
-        self._report = report
+    def __init__(self, hosts: Mapping[str | Unnamed, object], report: Report) -> None:
+        """`hosts` is a table of the caller's, in which it enters each host that it declares."""
+        self._hosts, self._report = hosts, report
         self._owners: dict[str, Owner] = {}
-        self._hosts: dict[str, Owner] = {}
+        self._lines: deque[tuple[Sequence[str], Span]] = deque()
+        self._spans: dict[str, Span] = {}  # of the hosts whose lines have been looked into
         self._pending: dict[str, Callable[[], HostSet]] = {}
+        self._members = limits.Budget(
+            limits.SET_MEMBERS,
+            "the site's host sets have more than {} members in all",
+            "join the blocks that are about the same hosts",
+        )
+        self._hosts_searched = 0
         self._clashes: set[str] = set()
-        self._open: list[str] = []
-        self.sets: dict[str, HostSet] = {}
+        self._chains = Chains[HostSet]("groups")
+        self.sets = self._chains.values
         self.complete = True  # after a broken `hosts` line, an unknown host may be one of its own
 
-    def declare_hosts(self, names: Iterable[str], span: Span) -> list[str]:
+    def declare_hosts(self, names: Sequence[str], span: Span) -> Sequence[str]:
         """Declares hosts, and returns those that are new."""
-        owner, fresh, repeated = Owner("host", span), [], []
+        self._lines.append((names, span))
+        if len(set(names)) == len(names) and self._hosts.keys().isdisjoint(names):
+            return names
+        fresh: dict[str, None] = {}
+        repeated = []
         for name in names:
-            if name in self._hosts:
+            if name in self._hosts or name in fresh:
                 repeated.append(name)
             else:
-                self._hosts[name] = owner
-                fresh.append(name)
-        if repeated:
-            first = self._hosts[repeated[0]].span
-            self._report.add(
-                error(
-                    Code.DUPLICATE_NAME,
-                    f"{describe(set(repeated))}: a host is declared exactly once",
-                    span,
-                    "declared again here",
-                    related=() if first == span else (Label(first, "first here"),),
-                    help="keep one; a `group` or an `on` block can name it again",
-                    hosts=tuple(repeated),
-                )
+                fresh[name] = None
+        first = self._span_of_host(repeated[0])
+        self._report.add(
+            error(
+                Code.DUPLICATE_NAME,
+                f"{describe(set(repeated))}: a host is declared exactly once",
+                span,
+                "declared again here",
+                related=() if first == span else (Label(first, "first here"),),
+                help="keep one; a `group` or an `on` block can name it again",
+                hosts=tuple(repeated),
             )
-        return fresh
+        )
+        return list(fresh)
+
+    def _span_of_host(self, name: str) -> Span:
+        """Only a mistake needs one, and a second table of all hosts is slow to fill."""
+        while name not in self._spans:
+            names, span = self._lines.popleft()
+            self._spans |= dict.fromkeys(filterfalse(self._spans.__contains__, names), span)
+        return self._spans[name]
 
     def declare(
         self, kind: str, name: str, span: Span, hosts: Callable[[], HostSet] | None = None
     ) -> None:
         """Declares any other name. Its hosts are worked out when first asked for."""
-        only_host = kind == "role" and hosts and list(hosts()) == [name]
-        rival = self._owners.get(name) or (None if only_host else self._hosts.get(name))
+        only_host = kind == "role" and hosts and name in self._hosts and list(hosts()) == [name]
+        rival = self._owners.get(name)
+        if not rival and name in self._hosts and not only_host:
+            rival = Owner("host", self._span_of_host(name))
         if rival:
             self._clashes.add(name)
             self._report.add(
@@ -114,7 +141,9 @@ class Namespace:
 
     def host_set(self, value: Value) -> HostSet:
         # A set of its own even for a lone name: two fields are two duties, whoever has them.
-        return HostSet.union([evaluate(value, self._leaf)])
+        hosts = HostSet.union([evaluate(value, self._leaf)])
+        self._members.spend(hosts.at_most, value.span)
+        return hosts
 
     def settle(self) -> None:
         """Works out the sets that nothing has asked for, and so checks them."""
@@ -135,19 +164,14 @@ class Namespace:
         return HostSet()
 
     def _named(self, name: str, use: Span) -> HostSet:
-        if name in self._open:
-            route = " -> ".join([*self._open[self._open.index(name) :], name])
+        if route := self._chains.cycle_to(name):
             message = f"the hosts of `{name}` depend on themselves: {route}"
             raise Mistake(error(Code.CYCLE, message, use, help="name the hosts or their role here"))
-        if name not in self.sets:
-            self._open.append(name)
-            self.sets[name] = self._pending[name]()
-            self._open.pop()
-        return self.sets[name]
+        return self._chains.follow(name, use, self._pending[name])
 
     def _range(self, value: Value) -> HostSet:
         names = host_names(value)
-        unknown = [name for name in names if name not in self._hosts]
+        unknown = list(filterfalse(self._hosts.__contains__, names))
         if unknown and self.complete:
             if len(names) == 1:
                 message = f"no host, role, group or hardware is named `{unknown[0]}`"
@@ -156,7 +180,7 @@ class Namespace:
                 message = f"no role declares {describe(unknown)}"
                 fix = "mend the range (`n1` and `n01` differ), or add the hosts to a role"
             self._report.add(error(Code.UNKNOWN_NAME, message, value.span, help=fix))
-        return HostSet.of(name for name in names if name in self._hosts)
+        return HostSet.of(filter(self._hosts.__contains__, names))
 
     def _suggestion(self, name: str) -> str | None:
         left, _, right = name.partition("-")
@@ -165,5 +189,7 @@ class Namespace:
         short = name.partition(".")[0]
         if short in self._hosts:
             return f"did you mean `{short}`?"
-        known = [*self._owners, *self._hosts]
+        self._hosts_searched += len(self._hosts)
+        is_affordable = self._hosts_searched <= _MOST_HOSTS_SEARCHED
+        known = [*self._owners, *(named(self._hosts) if is_affordable else ())]
         return did_you_mean(name, known, "declare it in a `role`, with `hosts`")

@@ -3,36 +3,43 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import TypeVar
 
-from attrs import frozen
-
-from hacfg.diagnostics import Code, Mistake, Report, Source, closest, did_you_mean, error, in_words
+from hacfg.diagnostics import (
+    Code,
+    Diagnostic,
+    Mistake,
+    Report,
+    Source,
+    closest,
+    did_you_mean,
+    error,
+    in_words,
+    limits,
+)
 from hacfg.model.declaration import Declaration, Name, NameRange, label, required
-from hacfg.model.hostset import HostSet
+from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.model.htcondor import HTCondor, Managers
 from hacfg.model.munge import MUNGE_FIELDS, Munge
 from hacfg.model.overrides import Claim, conflicts
 from hacfg.model.scalars import matching, text_of
 from hacfg.model.site import Companion, Site
 from hacfg.model.slurm import Slurm
-from hacfg.model.topology import Allow, File, Hardware, Network, Storage, User
+from hacfg.model.topology import Allow, Facts, File, Hardware, Network, Storage, User
+from hacfg.records import frozen
 from hacfg.resolve import hooks
 from hacfg.resolve.blocks import merged, name_of, unique
 from hacfg.resolve.constants import Constants
-from hacfg.resolve.hosts import FACTS, Addresses, Hosts, OnBlock, RoleBlock, SiteBlock, read_range
-from hacfg.resolve.includes import Loader, beside, unreadable
+from hacfg.resolve.hosts import FACTS, Addresses, Hosts, OnBlock, RoleBlock, SiteBlock, range_reader
+from hacfg.resolve.includes import Loader
 from hacfg.resolve.names import Namespace
+from hacfg.resolve.reach import Reach, beside
 from hacfg.resolve.structure import Structurer
-from hacfg.syntax.files import read_bytes
 from hacfg.syntax.tree import Assign, Block, ListOf, Statement, Text, Value, items_of
 
 T = TypeVar("T")
 
-_KEYWORDS = (
-    *("site", "role", "on", "hardware", "group", "network", "storage", "user", "file", "allow"),
-    *("htcondor", "slurm", "munge"),
-)
 _ENDPOINT = r"(?:\w[\w.-]*|\[[0-9a-fA-F:.]+\])(?::[0-9]{1,5})?(?:\?sock=[\w.-]+)?"
 
 
@@ -42,29 +49,62 @@ class Group(Declaration):
     hosts: HostSet = required(HostSet(), "node[01-04]")
 
 
+TOP_LEVEL: Mapping[str, type[Declaration]] = {
+    "site": SiteBlock,
+    "role": RoleBlock,
+    "on": OnBlock,
+    "hardware": Hardware,
+    "group": Group,
+    "network": Network,
+    "storage": Storage,
+    "user": User,
+    "file": File,
+    "allow": Allow,
+    "htcondor": HTCondor,
+    "slurm": Slurm,
+    "munge": Munge,
+}
+
+
 def resolve(source: Source, report: Report) -> Site | None:
     """The site, or None if a file of it could not be read.
 
     If the report has errors, the site has stand-ins: it is fit for finding more, not for writing.
+    Raises OverLimit.
     """
-    constants = Constants(report)
-    loader = Loader(constants, report)
-    statements = loader.load(source)
-    if not loader.complete:
-        return None
-    return _Resolver(source, constants.substitute(statements), constants, report).site()
+    findings = _Impatient()
+    constants = Constants(findings)
+    loader = Loader(constants, findings)
+    try:
+        statements = loader.load(source)
+        if not loader.complete:
+            return None
+        return _Resolver(source, constants.substitute(statements), constants, findings).site()
+    finally:
+        report.extend(findings)
+
+
+class _Impatient(Report):
+    """Gives up on a text that is no site at all, such as a log that a glob took in."""
+
+    def add(self, diagnostic: Diagnostic) -> None:
+        if len(self._findings) >= limits.ERRORS:
+            message = f"the site has more than {limits.ERRORS:,} mistakes"
+            raise limits.OverLimit(message, diagnostic.span, "mend these, then run hacfg again")
+        super().add(diagnostic)
 
 
 class _Resolver:
     def __init__(
         self, source: Source, statements: Iterable[Statement], constants: Constants, report: Report
     ) -> None:
-        self._report, self._constants = report, constants
+        self._report, self._constants, self._reach = report, constants, Reach.of(source)
         self._blocks = _by_keyword(statements, report)
-        self._names = Namespace(report)
+        facts: dict[str | Unnamed, Facts] = {}
+        self._names = Namespace(facts, report)
         self._read = Structurer(report)
-        self._read.register(NameRange, partial(read_range, expand=hooks.host_names))
-        self._read.register(Addresses, partial(read_range, expand=hooks.addresses))
+        self._read.register(NameRange, range_reader(hooks.host_names, "hosts"))
+        self._read.register(Addresses, range_reader(hooks.addresses, "addresses"))
         self._read.register(HostSet, self._names.host_set)
         self._read.register(Managers, self._managers)
 
@@ -76,7 +116,7 @@ class _Resolver:
         self._read.register(Network, partial(_find, "network", {n.name: n for n in networks}))
 
         self._head = self._read.only(self._blocks["site"], SiteBlock) or _no_site(source, report)
-        self._hosts = Hosts(self._head, self._names, report)
+        self._hosts = Hosts(self._head, facts, self._names, report)
         roles = self._read.all(merged(self._blocks["role"]), RoleBlock)
         self._roles = tuple(map(self._hosts.add_role, roles))
 
@@ -155,35 +195,48 @@ class _Resolver:
         return munge
 
     def _companions(self, files: Sequence[File]) -> Iterator[Companion]:
+        message, fix = "the companion files have more than {} bytes", "ship large ones in a package"
+        total = limits.Budget(limits.COMPANION_BYTES, message, fix)
         for file in files:
             if file.source:
-                path = beside(file.at["source"], file.source)
-                try:
-                    yield Companion(file, path, read_bytes(path))
-                except OSError as failure:
-                    self._report.add(unreadable(path, failure, file.at["source"]).diagnostic)
+                span = file.at["source"]
+                with self._report.recovering():
+                    content = self._reach.read(path := beside(span, file.source), span)
+                    total.spend(len(content), span)
+                    yield Companion(file, path, content)
 
 
 def _by_keyword(statements: Iterable[Statement], report: Report) -> dict[str, list[Block]]:
     blocks: dict[str, list[Block]] = defaultdict(list)
-    for statement in statements:
+    for before, statement in pairwise((None, *statements)):
         assert isinstance(statement, Assign | Block)
         key = statement.key
+        if _is_option(statement):
+            if not _is_option(before):  # a pasted file is one mistake
+                message = f"the option `{key.text}` is set outside any block"
+                fix = "move options into `slurm { … }` or `htcondor { … }`; "
+                fix += "`hacfg import` turns whole native files into a site"
+                report.add(error(Code.UNKNOWN_FIELD, message, key.span, help=fix))
+            continue
         if isinstance(statement, Assign):
             message = f"`{key.text}` is set outside any block"
             fix = f"move it into its block, or write `let {key.text} = …` for a constant"
             report.add(error(Code.UNKNOWN_FIELD, message, key.span, help=fix))
             continue
-        meant = key.text if key.text in _KEYWORDS else closest(key.text, _KEYWORDS)
+        meant = key.text if key.text in TOP_LEVEL else closest(key.text, TOP_LEVEL)
         if meant != key.text:
             fix = (
-                f"did you mean `{meant}`?" if meant else f"a site is made of {in_words(_KEYWORDS)}"
+                f"did you mean `{meant}`?" if meant else f"a site is made of {in_words(TOP_LEVEL)}"
             )
             message = f"there is no top-level block `{key.text}`"
             report.add(error(Code.UNKNOWN_FIELD, message, key.span, help=fix))
         if meant:
             blocks[meant].append(statement)
     return blocks
+
+
+def _is_option(statement: Statement | None) -> bool:
+    return isinstance(statement, Assign) and statement.is_option
 
 
 def _no_site(source: Source, report: Report) -> SiteBlock:

@@ -1,21 +1,22 @@
 """Turns blocks into the model's frozen classes, with cattrs."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 import attrs
-from cattrs import ClassValidationError, Converter
-from cattrs.gen import make_dict_structure_fn, override
+from cattrs import Converter
 
 from hacfg.diagnostics import AlreadyReported, Code, Mistake, Report, error
-from hacfg.model.declaration import Declaration, settings_of
+from hacfg.model.declaration import Declaration
 from hacfg.model.scalars import Unfit
 from hacfg.resolve.blocks import extended, unique
-from hacfg.resolve.gather import Gathered, is_list, schema_of
+from hacfg.resolve.gather import Gathered, schema_of
 from hacfg.resolve.hooks import HOOKS
 from hacfg.syntax.tree import Assign, Block, Value
 
 D = TypeVar("D", bound=Declaration)
+_fields_of: Callable[[type], dict[str, Any]] = cache(attrs.fields_dict)
 
 
 class Structurer:
@@ -24,7 +25,6 @@ class Structurer:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._converter = Converter()
-        self._makers: dict[type, Callable[..., Any]] = {}
         for kind, hook in HOOKS.items():
             self.register(kind, hook)
 
@@ -33,6 +33,8 @@ class Structurer:
 
     def all(self, blocks: Sequence[Block], model: type[D]) -> tuple[D, ...]:
         """Sibling blocks of one kind."""
+        if not blocks:
+            return ()
         label = schema_of(model).label
         if label and label.name in ("name", "type"):
             blocks = unique(blocks, self._report)
@@ -50,27 +52,25 @@ class Structurer:
             message = f"`{block.key.text}` cannot extend another block"
             fix = "only `hardware` and `partition` can; share values with `let` or `include`"
             self._report.add(error(Code.UNKNOWN_FIELD, message, block.parent.span, help=fix))
-        gathered = Gathered(block, schema_of(model), self._report)
+        gathered = Gathered(block, schema := schema_of(model), self._report)
         gathered.report_missing()
-        result = self._settings(block, gathered, model)
-        fields = attrs.fields_dict(model)
-        changes = {name: self._members(fields[name], got) for name, got in gathered.members.items()}
+        fields = _fields_of(model)
+        values = dict(self._settings(block, gathered, fields))
+        values |= {name: self._members(fields[name], got) for name, got in gathered.members.items()}
         for name in gathered.places.appended:
-            if is_list(fields[name]):
-                changes[name] = fields[name].default + getattr(result, name)
-        return attrs.evolve(result, at=gathered.places, **changes)
+            if name in values and name in schema.lists:
+                values[name] = fields[name].default + values[name]
+        return model(at=gathered.places, **values)
 
-    def _settings(self, block: Block, gathered: Gathered, model: type[D]) -> D:
-        make: Callable[..., D] = self._maker(model)
-        values = dict(gathered.values)
-        try:
-            return make(values, model)
-        except ClassValidationError as failures:
-            for failure, field in failures.group_exceptions()[0]:
-                key = field.name if field.name in gathered.places else block.key.text
-                self._blame(key, failure)
-                del values[field.name]
-        return make(values, model)
+    def _settings(
+        self, block: Block, gathered: Gathered, fields: "dict[str, attrs.Attribute[Any]]"
+    ) -> Iterator[tuple[str, Any]]:
+        for name, value in gathered.values.items():
+            kind: Any = fields[name].type
+            try:
+                yield name, self._converter.structure(value, kind)
+            except (Unfit, Mistake, AlreadyReported, ExceptionGroup) as failure:
+                self._blame(name if name in gathered.places else block.key.text, failure)
 
     def _blame(self, key: str, failure: BaseException) -> None:
         for cause in _leaves(failure):
@@ -80,13 +80,6 @@ class Structurer:
                 self._report.add(cause.diagnostic)
             elif not isinstance(cause, AlreadyReported):
                 raise cause
-
-    def _maker(self, model: type[Declaration]) -> Callable[..., Any]:
-        if model not in self._makers:
-            others = attrs.fields_dict(model).keys() - {field.name for field in settings_of(model)}
-            omitted: dict[str, Any] = dict.fromkeys(others, override(omit=True))
-            self._makers[model] = make_dict_structure_fn(model, self._converter, **omitted)
-        return self._makers[model]
 
     def _members(self, field: "attrs.Attribute[Any]", statements: list[Assign | Block]) -> Any:
         models: dict[str, type[Declaration]] = field.metadata["blocks"]

@@ -22,13 +22,32 @@ COMPILER_PAGES = {
 
         In a site, paths are relative to the file that names them.
         """,
+    Code.FORBIDDEN_PATH: """
+        A site names a file outside its repository, or inside `.git`.
+
+        A site from a pull request could otherwise copy the secrets of CI into its output or its
+        messages. If you trust the site, allow the folder with `--allow-read DIR`.
+        """,
+    Code.OVER_LIMIT: """
+        The input is past one of hacfg's limits on size, nesting, includes, hosts or expansion.
+
+        They are far above real use, so look for a slip first. Checking stops at this finding.
+
+        Bad:
+
+            role gpu { hosts [g[1-200000], h[1-200000]] }
+
+        Good:
+
+            role gpu { hosts [g[1-2], h[1-2]] }
+        """,
     Code.EMPTY_INCLUDE: """
         The glob of an `include` matches no file.
 
         A slip in it would drop whole racks without another sign.
         """,
     Code.CYCLE: """
-        Something is defined by itself, or nested too deeply.
+        Something is defined by itself.
 
         It may be a constant, a group, an `extends`, a switch or an include.
 

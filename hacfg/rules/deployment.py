@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from attrs import frozen
-
 from hacfg.diagnostics import Report
 from hacfg.htcondor import config as htcondor
 from hacfg.htcondor.load import load as load_htcondor
@@ -13,11 +11,12 @@ from hacfg.model.site import Site
 from hacfg.munge import config as munge
 from hacfg.munge.load import load as load_munge
 from hacfg.native.image import Caveats, Image
+from hacfg.records import frozen
 from hacfg.slurm import config as slurm
 from hacfg.slurm.load import load as load_slurm
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, eq=False)
 class Deployment:
     """One config for each image that has any. There may be hosts that are not among them."""
 

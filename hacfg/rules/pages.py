@@ -11,9 +11,9 @@ import textwrap
 from collections.abc import Iterator
 from functools import cache
 
-from attrs import frozen
-
 from hacfg.diagnostics.codes import WAIVABLE
+from hacfg.patterns import regex
+from hacfg.records import frozen
 from hacfg.rules.compiler_pages import COMPILER_PAGES
 from hacfg.rules.registry import Scope, all_rules
 
@@ -28,7 +28,7 @@ role work { hardware = std, hosts n[1-4] { address = 10.0.1.[1-4] } }
 storage shared { path = "/shared", mounted_on = head + login + work }
 """
 
-_EXAMPLE = re.compile(r"^(Bad|Good)(?:, on (.+))?:\n((?:\n| {4}.*\n?)+)", re.MULTILINE)
+_EXAMPLE = regex(r"^(Bad|Good)(?:, on (.+))?:\n((?:\n| {4}.*\n?)+)", re.MULTILINE)
 _FAMILIES = {
     "compiler": "The language, options and output",
     "site": "The site",
@@ -49,8 +49,12 @@ class Example:
 class Page:
     name: str
     family: str
-    text: str
+    _docstring: str
     waivable: bool
+
+    @property
+    def text(self) -> str:
+        return inspect.cleandoc(self._docstring)
 
     @property
     def summary(self) -> str:
@@ -75,11 +79,10 @@ class Page:
 @cache
 def pages() -> dict[str, Page]:
     found = [
-        Page(str(code), "compiler", inspect.cleandoc(text), code in WAIVABLE)
-        for code, text in COMPILER_PAGES.items()
+        Page(str(code), "compiler", text, code in WAIVABLE) for code, text in COMPILER_PAGES.items()
     ]
     for rule in all_rules():
-        family, text = rule.check.__module__.split(".")[2], inspect.getdoc(rule.check) or ""
+        family, text = rule.check.__module__.split(".")[2], rule.check.__doc__ or ""
         found.append(Page(rule.name, family, text, rule.scope is not Scope.PRECONDITION))
     return {page.name: page for page in sorted(found, key=lambda page: page.name)}
 

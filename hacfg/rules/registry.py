@@ -6,20 +6,20 @@ it looks at. It yields a `fault` for what will break or is unsafe, and a `doubt`
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from functools import cache, partial
+from importlib import import_module
+from pathlib import Path
 from typing import Any, TypeAlias
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from hacfg import rules
 from hacfg.diagnostics import Diagnostic, error, note, warning
 from hacfg.htcondor import config as htcondor
 from hacfg.model.site import Site
 from hacfg.munge import config as munge
+from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.slurm import config as slurm
 
@@ -90,7 +90,7 @@ def munge_rule(check: Callable[[munge.Config], Findings]) -> Rule:
 
 @cache
 def all_rules() -> list[Rule]:
-    found = pkgutil.walk_packages(rules.__path__, f"{rules.__name__}.")
-    modules = [importlib.import_module(module.name) for module in found]
+    files = Path(__file__).parent.glob("*/[!_]*.py")
+    modules = [import_module(f"{__package__}.{file.parent.name}.{file.stem}") for file in files]
     declared = {each for module in modules for each in vars(module).values() if type(each) is Rule}
     return sorted(declared, key=lambda each: each.name)

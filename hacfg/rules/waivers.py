@@ -19,6 +19,7 @@ def is_fatal(finding: Diagnostic) -> bool:
 class Waivers:
     def __init__(self, allows: Sequence[Allow]) -> None:
         self._allows = allows
+        self._options = {allow: set(map(str.lower, allow.options)) for allow in allows}
         self._used: set[Allow] = set()
         self._waivable = {name for name, page in pages().items() if page.waivable}
 
@@ -43,7 +44,7 @@ class Waivers:
     def _concerns(self, allow: Allow, finding: Diagnostic) -> bool:
         if allow.rule != finding.rule or finding.rule not in self._waivable:
             return False
-        options = {option.lower() for option in allow.options}
+        options = self._options[allow]
         return not options or (finding.option or "").lower() in options
 
     def misnamed(self) -> Iterator[Diagnostic]:

@@ -21,7 +21,7 @@ def slurmdbd_conf(
         optional("DbdBackupHost", backups and short(backups[0]), origin),
         optional("DbdPort", slurm_conf.value("AccountingStoragePort")),
         *(optional(name, slurm_conf.value(name)) for name in ("SlurmUser", "AuthType", "AuthInfo")),
-        optional("CommunicationParameters", _ipv6_flags(slurm_conf)),
+        _communication(cluster, slurm_conf, has_backup=bool(backups)),
         Setting("PidFile", pid_file("slurmdbd", own_folder=version.at_least("23.11"))),
         Setting("LogFile", "/var/log/slurm/slurmdbd.log"),
     ]
@@ -45,6 +45,11 @@ def slurmdbd_conf(
     return evolve(conf_file("slurmdbd.conf", sections), owner=cluster.block.run_as, mode=0o600)
 
 
-def _ipv6_flags(slurm_conf: NativeFile) -> str:
-    flags = (slurm_conf.value("CommunicationParameters") or "").split(",")
-    return ",".join(flag for flag in flags if flag in ("EnableIPv6", "DisableIPv4"))
+def _communication(cluster: Cluster, slurm_conf: NativeFile, *, has_backup: bool) -> Setting | None:
+    given = (slurm_conf.value("CommunicationParameters") or "").split(",")
+    flags, reason = [flag for flag in given if flag in ("EnableIPv6", "DisableIPv4")], ""
+    if has_backup:
+        seconds = cluster.site.timers.slurmdbd_keepalive
+        flags += [f"keepalivetime={seconds}", f"keepaliveinterval={seconds}", "keepaliveprobes=3"]
+        reason = "Only TCP's keep-alives tell the backup that the primary's host has died."
+    return optional("CommunicationParameters", ",".join(flags), reason=reason)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-
-from attrs import frozen
+from itertools import chain
 
 from hacfg.model import hostlist
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
 from hacfg.model.systems import Family
 from hacfg.model.topology import Facts, Hardware
+from hacfg.records import frozen
 from hacfg.slurm.options import Options
 
 
@@ -34,6 +34,15 @@ class Cluster:
         address = self.site.addresses.get(host) or self.host_name(host)
         return None if address == host else address
 
+    @property
+    def node_addresses(self) -> dict[str, str]:
+        """The same for each node that needs one."""
+        site, nodes = self.site, self.block.nodes
+        kinds = site.by_facts(nodes).items()
+        elsewhere = (hosts for facts, hosts in kinds if facts.domain != site.domain)
+        candidates = chain(filter(nodes.__contains__, site.addresses), *elsewhere)
+        return {node: address for node in candidates if (address := self.address(node))}
+
     def host_name(self, host: str) -> str:
         """The same, for where a name is wanted rather than a number."""
         elsewhere = self.site.facts[host].domain != self.site.domain
@@ -50,9 +59,9 @@ class Cluster:
     @cached_property
     def nodes_by_hardware(self) -> dict[Hardware, list[str]]:
         nodes: dict[Hardware, list[str]] = {}
-        for node in self.block.nodes:
-            if hardware := self.site.facts[node].hardware:
-                nodes.setdefault(hardware, []).append(node)
+        for facts, members in self.site.by_facts(self.block.nodes).items():
+            if facts.hardware and members.names:
+                nodes.setdefault(facts.hardware, []).extend(members.names)
         return dict(sorted(nodes.items(), key=lambda pair: pair[0].name))
 
     @property

@@ -56,7 +56,7 @@ def _uses_ipv6(cluster: Cluster) -> bool:
     networks = (facts.network for facts in site.facts_of(hosts))
     if any(network and network.subnet and network.subnet.version == 6 for network in networks):
         return True
-    return any(":" in site.addresses.get(host, "") for host in hosts)
+    return any(":" in address and host in hosts for host, address in site.addresses.items())
 
 
 def _authentication(cluster: Cluster) -> Settings:

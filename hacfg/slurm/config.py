@@ -1,14 +1,13 @@
 """Slurm's effective configuration on one host. Rules import all that they need from here."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-
-from attrs import frozen
 
 from hacfg.diagnostics import Span
 from hacfg.model.version import Version
 from hacfg.native.image import Image
+from hacfg.records import frozen
 from hacfg.slurm import defaults, devices
 from hacfg.slurm.devices import GresLine, Switch
 from hacfg.slurm.file import File, Record, canonical
@@ -33,6 +32,7 @@ __all__ = [
 ]
 
 _OLD_CONTROLLERS = (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr"))
+CONTROLLER_KEYS = ("SlurmctldHost", *(key for pair in _OLD_CONTROLLERS for key in pair))
 _NO_TOPOLOGY = ("topology/default", "topology/flat")
 
 
@@ -123,6 +123,13 @@ class Config:
     def node_lines(self) -> Mapping[str, NodeLine]:
         """Each node's name, in order, and the first line that declares it."""
         return inventory(self.slurm).by_name
+
+    def by_line(self, names: tuple[str, ...]) -> Mapping[NodeLine | None, Sequence[str]]:
+        return inventory(self.slurm).by_line(names)
+
+    @property
+    def repeats_nodes(self) -> bool:
+        return inventory(self.slurm).has_repeats
 
     @property
     def node_sets(self) -> tuple[NodeSet, ...]:

@@ -3,45 +3,71 @@
 import posixpath
 from functools import lru_cache
 
-from attrs import Factory, define
+from attrs import Factory
 
 from hacfg.diagnostics import Code, Report, Source, Span, error
+from hacfg.diagnostics.limits import Budget, OverLimit
+from hacfg.native import limits
 from hacfg.native.image import SLURM_DIR, Image
+from hacfg.records import define
 from hacfg.slurm.file import TABLES, File, Record, by_name
 from hacfg.slurm.parse import Run, parse
 from hacfg.slurm.values import Value
+from hacfg.slurm.volume import Volume
 from hacfg.syntax.tree import Text
 
 _NESTED_FROM_TOP = "23.02"  # before it, a relative path starts at the file that includes it
-_DEEPEST, _MOST_INCLUDES = 64, 10_000
 # A slurm.conf that sets none of these is a part of one.
 _IDENTITY = ("ClusterName", "SlurmctldHost", "ControlMachine")
 
 
 def read_file(image: Image, name: str, report: Report) -> File | None:
-    path = f"{SLURM_DIR}/{name}"
-    source = image.files.read(path)
+    source = image.files.read(f"{SLURM_DIR}/{name}")
     if source is None:
         return None
-    walk = _Walk(image, TABLES[name], report)
-    walk.visit(source, (path,))
+    try:
+        return _read_file(image, name, source, report)
+    except OverLimit as refusal:
+        report.add(refusal.diagnostic)
+        unread = Source(source.name, "")  # so that no rule spends time on it, or draws on it
+        return File(name, False, refusal.diagnostic.span, (unread,), (), ())
+
+
+def _read_file(image: Image, name: str, source: Source, report: Report) -> File:
+    walk = _Walk(
+        image,
+        TABLES[name],
+        limits.Reading.of(name, limits.SLURM_FILES, limits.SLURM_LINES),
+        settings=limits.budget(name, limits.SLURM_SETTINGS, "settings"),
+        mistakes=limits.budget(name, limits.MISTAKES, "lines that Slurm cannot read"),
+    )
+    walk.visit(source, (f"{SLURM_DIR}/{name}",))
     span = parse(source, walk.table, image.generated).span
     sources = tuple(dict.fromkeys(walk.sources))
-    return _assemble(name, tuple(walk.runs), sources, span, walk.whole, image.complete)
+    file = _assemble(name, tuple(walk.runs), sources, span, walk.whole, image.complete)
+    report.extend(walk.report)
+    return file
 
 
 @define
 class _Walk:
     image: Image
     table: str
-    report: Report
+    reading: limits.Reading
+    settings: Budget
+    mistakes: Budget
+    report: Report = Factory(Report)  # passed on only if the file is within the limits
     runs: list[Run] = Factory(list)
     sources: list[Source] = Factory(list)
     whole: bool = True
     cluster: str | None = None
 
-    def visit(self, source: Source, trail: tuple[str, ...]) -> None:
+    def visit(self, source: Source, trail: tuple[str, ...], asked_at: Span | None = None) -> None:
+        self.reading.spend(source, asked_at)
+        self.settings.spend(source.text.count("="), asked_at or Span.of_file(source.name))
         parsed = parse(source, self.table, self.image.generated)
+        if parsed.findings:
+            self.mistakes.spend(len(parsed.findings), parsed.findings[0].span)
         self.sources.append(source)
         self.report.extend(parsed.findings)
         if parsed.is_template:
@@ -94,10 +120,10 @@ class _Walk:
 
     def _enter(self, source: Source, written: Text, trail: tuple[str, ...]) -> None:
         if trail[-1] not in trail[:-1]:
-            if len(trail) > _DEEPEST or len(self.sources) > _MOST_INCLUDES:
-                self._skip(f"what {written.span.source.name} includes: there are too many files")
-            else:
-                self.visit(source, trail)
+            if len(trail) > limits.SLURM_INCLUDE_DEPTH:
+                message = f"includes nest more than {limits.SLURM_INCLUDE_DEPTH} files deep"
+                raise OverLimit(message, written.span, "include them from slurm.conf itself")
+            self.visit(source, trail, written.span)
         elif written.text.startswith("/") and posixpath.normpath(written.text) != trail[-1]:
             self._skip(f"{written.text}, which {written.span.source.name} includes")  # a namesake
         else:
@@ -125,9 +151,14 @@ def _assemble(
 ) -> File:
     """Hosts that have the same sources share one File, and all that is worked out from it."""
     settings = tuple(value for run in runs for value in run.settings)
+    if len({value.name for value in settings}) > limits.MISTAKES:  # Slurm has far fewer
+        message = f"{name} has more than {limits.MISTAKES:,} different options"
+        raise OverLimit(message, span, limits.LOOK_FOR_A_SLIP)
     if name == "slurm.conf" and not complete:
         whole = whole and any(value.name in _IDENTITY for value in settings)
-    return File(name, whole, span, sources, settings, _records(runs))
+    file = File(name, whole, span, sources, settings, _records(runs))
+    Volume().add_file(file, (value for run in runs for value in run.with_ranges))
+    return file
 
 
 def _records(runs: tuple[Run, ...]) -> tuple[Record, ...]:

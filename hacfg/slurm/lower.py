@@ -24,14 +24,13 @@ from hacfg.native.configuration import (
 from hacfg.native.profile import Profile
 from hacfg.native.system import ENVIRONMENT, arguments, drop_in
 from hacfg.slurm.accounting import slurmdbd_conf
+from hacfg.slurm.cgroup import cgroup_conf
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.conf import slurm_conf
 from hacfg.slurm.gres import gres_conf
 from hacfg.slurm.options import check_options
-from hacfg.slurm.overlay import overlay_sections
 from hacfg.slurm.records import topology_conf
 from hacfg.slurm.switches import check_switches
-from hacfg.slurm.write import conf_file
 
 _PACKAGED_ACCOUNT = "slurm"
 _DEFAULT_PORT = "6817"
@@ -67,7 +66,7 @@ class SlurmLowering:
                 Bundle.of(files, services, self._secrets()),
                 self._accounting_host(profile) if accounts else Bundle.of(),
                 Bundle.of(directories=self._controller_directories()) if controls else Bundle.of(),
-                Bundle.of(directories=self._node_directories()) if computes else Bundle.of(),
+                Bundle.of(directories=self._node_directories) if computes else Bundle.of(),
                 Bundle.of(self._fetching(profile) if fetches else ()),
                 Bundle.of(self._unit_accounts(profile, services)),
             ]
@@ -84,17 +83,8 @@ class SlurmLowering:
     @cached_property
     def _node_files(self) -> list[NativeFile]:
         """Controllers get them too: they read them, and hand them to configless nodes."""
-        cluster = self._cluster
-        limits = [
-            Setting("CgroupPlugin", "autodetect"),
-            Setting("ConstrainCores", "YES"),
-            Setting("ConstrainDevices", "YES"),
-            optional("ConstrainRAMSpace", cluster.memory_is_known and "YES"),
-        ]
-        defaults = [Section("Keep each job within what it asked for", limits)]
-        cgroup = overlay_sections(defaults, cluster.options.of(self._slurm.cgroup))
-        gres = gres_conf(cluster)
-        return [conf_file("cgroup.conf", cgroup), *([gres] if gres.sections else [])]
+        gres = gres_conf(self._cluster)
+        return [cgroup_conf(self._cluster), *([gres] if gres.sections else [])]
 
     def _version(self, profile: Profile) -> Version:
         return profile.facts.slurm_version or self._slurm.version
@@ -121,13 +111,12 @@ class SlurmLowering:
             self._slurm_conf.value("SlurmctldLogFile"), "slurm", owner=self._slurm.run_as
         )
 
-    def _node_directories(self) -> Iterator[Directory]:
-        spool = self._slurm_conf.value("SlurmdSpoolDir")
-        if spool and "%" not in spool:
-            yield Directory(spool, "root")
-        yield from own_folder(
-            self._slurm_conf.value("SlurmdLogFile"), "slurm", owner=self._slurm.run_as
-        )
+    @cached_property
+    def _node_directories(self) -> list[Directory]:
+        """Worked out once: there may be a profile for each line of slurm.conf."""
+        spool, log = map(self._slurm_conf.value, ("SlurmdSpoolDir", "SlurmdLogFile"))
+        spools = [Directory(spool, "root")] if spool and "%" not in spool else []
+        return [*spools, *own_folder(log, "slurm", owner=self._slurm.run_as)]
 
     @cached_property
     def _munge_socket(self) -> str | None:

@@ -1,12 +1,14 @@
 """The nodes and partitions of slurm.conf, as slurmctld works them out."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property, lru_cache
+from itertools import groupby, repeat
 
-from attrs import define, field, frozen
+from attrs import field
 
 from hacfg.diagnostics import Span
+from hacfg.model.runs import grouped_by
+from hacfg.records import define, frozen
 from hacfg.slurm.file import File, Record
 from hacfg.slurm.values import Value, c_integer, gres_count
 
@@ -139,7 +141,7 @@ def _shape(*texts: str) -> Shape:
 
 @cache
 def _gres(item: str) -> Gres:
-    name, *parts = re.sub(r"\(.*\)$", "", item).split(":")
+    name, *parts = (item.partition("(")[0] if item.endswith(")") else item).split(":")
     rest = [part for part in parts if part.lower() != "no_consume"]
     no_consume = len(rest) < len(parts)
     # A type may start with a digit, as `1g.5gb` and `2080ti` do.
@@ -163,9 +165,26 @@ class Inventory:
     def by_name(self) -> dict[str, NodeLine]:
         lines: dict[str, NodeLine] = {}
         for line in self.nodes:
-            for name in line.names:
-                lines.setdefault(name, line)
+            lines.update(zip(line.names, repeat(line)))
+        if len(lines) < sum(len(line.names) for line in self.nodes):  # the first one counts
+            for line in reversed(self.nodes):
+                lines.update(zip(line.names, repeat(line)))
         return lines
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        return len(self.by_name) < sum(len(line.names) for line in self.nodes)
+
+    def by_line(self, names: tuple[str, ...]) -> Mapping[NodeLine | None, Sequence[str]]:
+        """Names by the first line that declares them, if any does."""
+        if line := self._whole_lines.get(names):
+            return {line: names}
+        return grouped_by(names, self.by_name.get)
+
+    @cached_property
+    def _whole_lines(self) -> dict[tuple[str, ...], NodeLine]:
+        """A partition or a folder often has just the nodes of one line."""
+        return {} if self.has_repeats else {line.names: line for line in self.nodes if line.names}
 
     @cached_property
     def _everyone(self) -> tuple[str, ...]:
@@ -196,17 +215,21 @@ class Inventory:
         listed = line.get("Nodes")
         if listed and listed.text.upper() == "ALL":
             return NodeGroup(line, self._everyone, ())
+        by_feature = line.table == "nodeset" and line.get("Feature")
+        if not by_feature and (same := self._whole_lines.get(hosts_of(listed))):
+            return NodeGroup(line, same.names, ())
         nodes: list[str] = []
-        undefined = []
-        for name in hosts_of(listed):
-            if name in self.by_name:
-                nodes.append(name)
-            elif name in sets:
-                nodes += sets[name]
-            elif self._all_named:  # else it may be in the host list that does not parse
-                undefined.append(name)
-        if line.table == "nodeset" and (feature := line.get("Feature")):
-            nodes += self._by_feature.get(feature.text, ())
+        undefined: list[str] = []
+        for are_nodes, run in groupby(hosts_of(listed), self.by_name.__contains__):
+            if are_nodes:
+                nodes += run
+                continue
+            others = dict.fromkeys(run)
+            nodes += (node for name in others for node in sets.get(name, ()))
+            if self._all_named:  # else it may be in the host list that does not parse
+                undefined += (name for name in others if name not in sets)
+        if by_feature:
+            nodes += self._by_feature.get(by_feature.text, ())
         return NodeGroup(line, tuple(dict.fromkeys(nodes)), tuple(dict.fromkeys(undefined)))
 
 

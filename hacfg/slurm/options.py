@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from hacfg.diagnostics import Code, Report, Span, error, given_twice, plural
+from hacfg.diagnostics import Code, Mistake, Report, Span, error, given_twice, plural
+from hacfg.diagnostics.limits import OverLimit
 from hacfg.model.declaration import Declaration
 from hacfg.model.hostset import HostSet
 from hacfg.model.overrides import Claim, conflicts
@@ -16,11 +17,13 @@ from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
 from hacfg.native.configuration import Record, Setting
 from hacfg.native.spelling import Change
+from hacfg.records import frozen
 from hacfg.resolve import hooks
 from hacfg.slurm import tables
-from hacfg.slurm.read import Include, Pair, read
+from hacfg.slurm.read import Include, Pair, Statement, read
 from hacfg.slurm.spelling import PER_NODE, SlurmSpeller
 from hacfg.slurm.tables import CATALOG, RELEASES, Place
+from hacfg.slurm.volume import Volume
 from hacfg.slurm.write import INCLUDE
 from hacfg.syntax.tree import Assign, Word
 
@@ -120,10 +123,10 @@ class _Checker:
         """Its records and includes, and its plain options, which join the block's own."""
         lines: list[Setting | Record] = []
         options: list[Assign] = []
-        statements = []
+        statements, volume = [], Volume()
         for passage in slurm.verbatim:
             with self._report.recovering():
-                statements += read(passage.text)
+                statements += _within_limits(read(passage.text), volume)
         for statement in statements:
             if isinstance(statement, Include):
                 lines.append(Setting(INCLUDE, statement.path.text, statement.path.span))
@@ -148,13 +151,24 @@ class _Checker:
     def _record(self, first: Pair, rest: list[Pair], spec: Spec) -> Record:
         self._spec(_as_option(first), tables.GLOBAL, self._everyone)
         try:
-            hooks.host_names(first.value)
+            if spec.name != "PartitionName" or "[" in first.value.text:
+                hooks.host_names(first.value)
         except Unfit as unfit:
             self._report.add(unfit.about(spec.name, Code.WRONG_TYPE))
         place = Place(spec.values or "", f"a {spec.name} line", "`verbatim`")
         self.block(map(_as_option, rest), place, self._everyone.hosts)
         pairs = [evolve(first, key=Word(spec.name, first.key.span)), *rest]
         return Record(tuple(Setting(p.key.text, p.value.text, p.value.span) for p in pairs))
+
+
+def _within_limits(statements: list[Statement], volume: Volume) -> list[Statement]:
+    """Its host lists are expanded before the loader would get to count them."""
+    try:
+        for pair in (pair for line in statements if not isinstance(line, Include) for pair in line):
+            volume.add(pair.key.text, pair.value.text, pair.value.span)
+    except OverLimit as refusal:
+        raise Mistake(refusal.diagnostic) from None
+    return statements
 
 
 def _as_option(pair: Pair) -> Assign:

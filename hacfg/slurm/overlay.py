@@ -9,7 +9,7 @@ from hacfg.native.spelling import Change
 from hacfg.slurm.tables import GLOBAL
 
 # Lists to which hacfg adds something that the topology needs. Setting one keeps that part.
-_ADDED_TO = ("SlurmctldParameters", "CommunicationParameters", "GresTypes", "AuthInfo")
+ADDED_TO = ("SlurmctldParameters", "CommunicationParameters", "GresTypes", "AuthInfo")
 
 
 def overlay(defaults: Iterable[Setting | None], changes: Iterable[Change]) -> list[Setting]:
@@ -25,13 +25,19 @@ def overlay(defaults: Iterable[Setting | None], changes: Iterable[Change]) -> li
 def _changed(old: list[Setting], change: Change) -> list[Setting]:
     if change.items is None:
         return []
-    kept = [each.value for each in old] if change.appends or change.name in _ADDED_TO else []
+    kept = [each.value for each in old] if change.appends or change.name in ADDED_TO else []
     spec = GLOBAL.table.get(change.name)
     if spec and spec.repeats:
         return [Setting(change.name, value, change.origin) for value in (*kept, *change.items)]
     earlier = [item for value in kept for item in value.split(",") if item]
+    reset = {_flag(item) for item in change.items if "=" in item and item not in earlier}
+    earlier = [item for item in earlier if _flag(item) not in reset]  # Slurm reads the first
     items = [*earlier, *(item for item in change.items if item not in earlier)]
     return [Setting(change.name, ",".join(items), change.origin)]
+
+
+def _flag(item: str) -> str:
+    return item.partition("=")[0].lower()
 
 
 def overlay_sections(sections: Sequence[Section], changes: Iterable[Change]) -> list[Section]:

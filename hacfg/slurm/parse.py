@@ -3,9 +3,13 @@
 import re
 from functools import cache, lru_cache
 
-from attrs import Factory, define
+from attrs import Factory
 
 from hacfg.diagnostics import Code, Diagnostic, Source, Span, error
+from hacfg.native.limits import MISTAKES
+from hacfg.native.lookalikes import lookalike_fix, pasted_into
+from hacfg.patterns import regex
+from hacfg.records import define
 from hacfg.slurm import templates
 from hacfg.slurm.file import canonical
 from hacfg.slurm.read import Include, Line, lines, unreadable
@@ -14,10 +18,8 @@ from hacfg.slurm.values import Value
 from hacfg.syntax.tree import Text
 
 _BOM = "\ufeff"
-_PASSWORD = re.compile(
-    r"(?i)((?:Storage|JobComp)Pass\b[ \t]*[=:]?[ \t]*)((?:\\\n|[ \t]+(?![#\s])|\S)*)"
-)
-_HAS_PASSWORD = re.compile(r"(?i)\s*\w+Pass\s*=\s*(?!\$\{)")
+_PASSWORD = regex(r"(?i)((?:Storage|JobComp)Pass\b[ \t]*[=:]?[ \t]*)((?:\\\n|[ \t]+(?![#\s])|\S)*)")
+_HAS_PASSWORD = regex(r"(?i)\s*\w+Pass\s*=\s*(?!\$\{)")
 
 
 @define(eq=False)
@@ -26,6 +28,7 @@ class Run:
 
     settings: list[Value] = Factory(list)
     records: list[tuple[str, Value, tuple[Value, ...]]] = Factory(list)  # table, name, the rest
+    with_ranges: list[Value] = Factory(list)  # of either
     cluster: str | None = None
 
 
@@ -48,6 +51,8 @@ def parse(source: Source, table: str, generated: bool) -> Parsed:
         text = " " + text[1:]
     holes = templates.Holes.of("" if generated else text)
     for line in lines(Text(text, whole)):
+        if len(parsed.findings) > MISTAKES:
+            break  # the file is refused
         line.base = 0  # `shown` differs from the text, but has everything in the same place
         if holes.touch(line.offsets[0], line.offsets[-1]) or (not generated and _unfilled(line)):
             parsed.is_template = True
@@ -60,6 +65,8 @@ def parse(source: Source, table: str, generated: bool) -> Parsed:
 
 def _without_passwords(source: Source) -> Source:
     """Findings quote their lines, so spans point into a copy with stars for each password."""
+    if "pass" not in source.text.casefold():
+        return source
     text = _PASSWORD.sub(lambda found: found[1] + re.sub(r'[^\s#"\\]', "*", found[2]), source.text)
     return source if text == source.text else Source(source.name, text)
 
@@ -87,11 +94,20 @@ def _add_line(parsed: Parsed, line: Line, table: str) -> None:
     if stop is not None:
         rest = line.rest(stop)
         parsed.findings.append(unreadable(rest.span, _advice(line.text[:stop], rest.text)))
+    elif not line.text.isascii():
+        for found in pairs:
+            start, end = found.span(2 if found[3] is None else 3)
+            value = f'"{found[2]}"' if found[3] is None else found[3]
+            parsed.findings += pasted_into(found[1], value, line.span(start, end))
     if not pairs:
         return
     name = _value(table, line, pairs[0])
-    if inner := _record_table(table, name.name):
-        run.records.append((inner, name, tuple([_value(inner, line, pair) for pair in pairs[1:]])))
+    inner = _record_table(table, name.name)
+    values = tuple([_value(inner, line, pair) for pair in pairs[1:]]) if inner else ()
+    if "[" in line.text or "port" in line.text.lower():
+        run.with_ranges += (it for it in (name, *values) if "[" in it.text or it.name == "Port")
+    if inner:
+        run.records.append((inner, name, values))
         return
     run.settings.append(name)
     if name.name == "ClusterName":
@@ -110,6 +126,8 @@ def _value(table: str, line: Line, found: re.Match[str]) -> Value:
 
 
 def _advice(before: str, rest: str) -> str | None:
+    if fix := lookalike_fix(before):
+        return fix
     if re.fullmatch(r"\w+\s*=", rest):
         return 'give it a value, write `""` for an empty one, or delete it'
     if before.endswith(",") or rest.startswith(","):

@@ -1,17 +1,23 @@
 """Reads the syntax that Slurm's files share into lines of `Key=value`. Opens no included file."""
 
 import re
+from array import array
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
-from attrs import define, frozen
-
 from hacfg.diagnostics import Code, Diagnostic, Mistake, Span, error
+from hacfg.native.limits import SLURM_LINES, refuse_long
+from hacfg.native.lookalikes import lookalike_fix
+from hacfg.patterns import regex
+from hacfg.records import define, frozen
 from hacfg.syntax.tree import Text, Word
 
-PAIR = re.compile(r'\s*([A-Za-z0-9_.]+)\s*[-*+/]?=\s*(?:"([^"]*)"|(\S+))(?=\s|$)')
-_INCLUDE = re.compile(r"(?i)\s*include\s+(\S+)\s*")
-_UNCOMMENTED = re.compile(r"(?:\\.|\\$|[^\\#])*")
+# To Slurm a no-break space is no blank.
+PAIR = regex(r'\s*([A-Za-z0-9_.]+)\s*[-*+/]?=\s*(?:"([^"]*)"|(\S+))(?=\s|$)', re.ASCII)
+_INCLUDE = regex(r"(?i)\s*include\s+(\S+)\s*", re.ASCII)
+_BLANKS = " \t\n\r\f\v"
+_UNCOMMENTED = regex(r"(?:\\.|\\$|[^\\#]++)*+")
+_STRETCH = regex(r"\\?(.[^\\]*)")  # up to the next escape; or a final backslash alone
 
 
 @frozen
@@ -54,7 +60,7 @@ class Line:
     def pairs(self) -> tuple[list[re.Match[str]], int | None]:
         """The leading matches of PAIR, and where they stop if that is before the end."""
         pairs: list[re.Match[str]] = []
-        position, end = 0, len(self.text.rstrip())
+        position, end = 0, len(self.text.rstrip(_BLANKS))
         while position < end:
             found = PAIR.match(self.text, position)
             if not found:
@@ -64,12 +70,13 @@ class Line:
         return pairs, None
 
     def rest(self, position: int) -> Text:
-        end = len(self.text.rstrip())
-        return self.part(end - len(self.text[position:end].lstrip()), end)
+        end = len(self.text.rstrip(_BLANKS))
+        return self.part(end - len(self.text[position:end].lstrip(_BLANKS)), end)
 
 
 def read(whole: Text) -> list[Statement]:
     """Raises at the first line that would stop a daemon from starting."""
+    refuse_long(whole, SLURM_LINES)
     return [_statement(line) for line in lines(whole)]
 
 
@@ -78,33 +85,34 @@ def lines(whole: Text) -> Iterator[Line]:
     offset = whole.span.text.find(whole.text)
     base = None if offset < 0 else whole.span.start + offset
     for text, offsets in _joined(whole.text):
-        if text.strip():
+        if text.strip(_BLANKS):
             yield Line(text, offsets, whole.span, base)
 
 
 def _joined(whole: str) -> Iterator[tuple[str, Sequence[int]]]:
     chars: list[str] = []
-    offsets: list[int] = []
+    offsets = array("I")
     for found in re.finditer(r"^.*$", whole, re.MULTILINE):
         if not chars and "\\" not in found[0]:
-            plain = found[0].partition("#")[0].rstrip()
+            plain = found[0].partition("#")[0].rstrip(_BLANKS)
             yield plain, range(found.start(), found.start() + len(plain))
             continue
         uncommented = _UNCOMMENTED.match(found[0])
         assert uncommented
         continues = False
-        for char in re.finditer(r"\\?(.)", uncommented[0].rstrip()):
-            continues = char[0] == "\\"
+        for stretch in _STRETCH.finditer(uncommented[0].rstrip(_BLANKS)):
+            continues = stretch[0] == "\\"
             if not continues:
-                chars.append(char[1])
-                offsets.append(found.start() + char.start(1))
+                chars.append(stretch[1])
+                offsets.extend(range(*(found.start() + at for at in stretch.span(1))))
         if not continues:
             yield "".join(chars), offsets
-            chars, offsets = [], []
+            chars, offsets = [], array("I")
     yield "".join(chars), offsets
 
 
 def unreadable(span: Span, fix: str | None = None) -> Diagnostic:
+    fix = lookalike_fix(span.text) or fix
     fix = fix or 'write `Key=value`, with "double quotes" around a value that has spaces'
     key = re.match(r"[A-Za-z]\w*(?=\s*[:=])", span.text)
     message = f"Slurm cannot read this setting of `{key[0]}`" if key else "Slurm cannot read this"

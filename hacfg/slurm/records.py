@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 
 from hacfg.model import hostlist
 from hacfg.model.overrides import breadth
+from hacfg.model.runs import grouped_by_tag, tags_by_host
 from hacfg.model.slurm import SlurmOn
 from hacfg.model.topology import Facts, Hardware
 from hacfg.native.configuration import NativeFile, Record, Section, Setting, optional
@@ -17,23 +19,17 @@ from hacfg.slurm.write import conf_file
 
 def nodes(cluster: Cluster) -> Iterator[Record]:
     """One line for all the nodes that are alike."""
-    overrides: dict[str, tuple[SlurmOn, ...]] = defaultdict(tuple)
-    for block in _widest_first(cluster):
-        for node in block.hosts:
-            overrides[node] += (block,)
+    overrides = tags_by_host((block, block.hosts) for block in _widest_first(cluster))
     own_names = _per_node_names(cluster)
     described = _from_verbatim(cluster, "NodeName")
-    shapes: dict[tuple[Facts, tuple[SlurmOn, ...]], tuple[Setting, ...]] = {}
     alike: dict[tuple[Setting, ...], list[str]] = defaultdict(list)
-    for node in hostlist.natural_order(cluster.block.nodes):
-        if node in described:
-            continue
-        key = (cluster.site.facts[node], overrides.get(node, ()))
-        if key not in shapes:
-            shapes[key] = _shape(cluster, *key)
-        alike[shapes[key]].append(node)
-    for shape, names in alike.items():
-        yield _node_record(cluster, names, shape, own_names)
+    for facts, members in cluster.site.by_facts(cluster.block.nodes).items():
+        left = filterfalse(described.__contains__, members) if described else members
+        for blocks, names in grouped_by_tag(left, overrides).items():
+            alike[_shape(cluster, facts, blocks or ())] += names
+    lines = {shape: hostlist.natural_order(names) for shape, names in alike.items()}
+    for shape in sorted(lines, key=lambda shape: hostlist.natural_key(lines[shape][0])):
+        yield _node_record(cluster, lines[shape], shape, own_names)
 
 
 def _widest_first(cluster: Cluster) -> list[SlurmOn]:
@@ -70,7 +66,7 @@ def _per_node_names(cluster: Cluster) -> dict[str, dict[str, str]]:
     """For each option that gives every node a name of its own: those names, by node."""
     nodes = cluster.block.nodes
     names = {option: dict[str, str]() for option in PER_NODE}
-    names["NodeAddr"] = {node: address for node in nodes if (address := cluster.address(node))}
+    names["NodeAddr"] = cluster.node_addresses
     for block in _widest_first(cluster):
         for change in cluster.options.of(block):
             if change.name in PER_NODE:
@@ -84,7 +80,7 @@ def _node_record(
 ) -> Record:
     settings = [Setting("NodeName", cluster.ordered_list(nodes), cluster.block.at["nodes"])]
     for option, by_node in names.items():
-        own = [by_node.get(node, node) for node in nodes]
+        own = list(map(by_node.get, nodes, nodes)) if by_node else nodes
         if own != nodes:
             settings.append(Setting(option, cluster.ordered_list(own)))
     return Record((*settings, *shape))
@@ -111,9 +107,9 @@ def partitions(cluster: Cluster) -> Iterator[Record]:
 
 def topology_conf(cluster: Cluster) -> NativeFile:
     leaves: dict[str, list[str]] = defaultdict(list)
-    for node in cluster.block.nodes:
-        if switch := cluster.site.facts[node].switch:
-            leaves[switch].append(node)
+    for facts, hosts in cluster.site.by_facts(cluster.block.nodes).items():
+        if facts.switch:
+            leaves[facts.switch] += hosts
     upper = {str(switch.name): switch.children for switch in cluster.block.switches}
 
     def lines(key: str, children: dict[str, list[str]]) -> Iterator[Record]:

@@ -3,17 +3,26 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from attrs import field, frozen
+from attrs import field
 
 from hacfg.model.version import Version
 from hacfg.native.catalog import Catalog, Table
 from hacfg.native.releases import Releases
+from hacfg.records import frozen
 
 CATALOG = Catalog("Slurm", Path(__file__).with_name("options.toml"))
 _SERIES = ("22.05", "23.02", "23.11", "24.05", "24.11", "25.05", "25.11", "26.05")
 _ONLY_READ = ("14.03", "14.11", "15.08", "16.05", "17.02", "17.11", "18.08", "19.05", "20.02")
 # All that the catalog covers, oldest first. A build takes only those of RELEASES.
 HISTORY = tuple(map(Version, (*_ONLY_READ, "20.11", "21.08", *_SERIES)))
+
+
+def oldest_peer(server: Version) -> Version | None:
+    """Two releases back, and three from 24.11. None beyond the releases that hacfg knows."""
+    known = [each.series for each in HISTORY]
+    index = known.index(server.series) if server.series in known else 0
+    index -= 3 if server.at_least("24.11") else 2
+    return HISTORY[index] if index >= 0 else None
 
 
 def _exists(version: Version) -> bool:

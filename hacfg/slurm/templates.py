@@ -3,16 +3,21 @@
 import re
 from bisect import bisect_right
 
-from attrs import frozen
+from hacfg.patterns import regex
+from hacfg.records import frozen
 
-_TAG = re.compile(r"\{\{.{0,2000}?\}\}|\{%.{0,2000}?%\}|\{#.{0,2000}?#\}|<%.{0,2000}?%>", re.DOTALL)
-_OPENS = re.compile(
+_DELIMITERS = ((r"\{\{", r"\}\}"), (r"\{%", r"%\}"), (r"\{#", r"#\}"), ("<%", "%>"))
+# A tag ends before the next of its kind, or a run of unclosed ones would take long.
+_TAG = regex(
+    "|".join(f"{start}(?:(?!{start}).){{0,2000}}?{end}" for start, end in _DELIMITERS), re.DOTALL
+)
+_OPENS = regex(
     r"(?s)(?:\{[{%]|<%)[-+]?\s*(?:(?:if|unless|for|range|with|macro|case)\b|.*\bdo\b\s*(?:\|.*\|)?\W*$)"
 )
-_CLOSES = re.compile(r"(?:\{[{%]|<%)[-+]?\s*end(?:if|for|with|macro)?\b")
+_CLOSES = regex(r"(?:\{[{%]|<%)[-+]?\s*end(?:if|for|with|macro)?\b")
 # What sed, envsubst or a reader is to replace. `$X` within a value is left alone: Slurm takes it.
-_PLACEHOLDER = re.compile(
-    r"\$\{\w+[^}]{0,80}\}|\$\(|(?:^|[=\[-])\s*\$[A-Za-z_]|@[A-Za-z_]\w+@|%%?[A-Z_]{3,}%"
+_PLACEHOLDER = regex(
+    r"\$\{\w++[^}]{0,80}\}|\$\(|(?:^|[=\[-])\s*\$[A-Za-z_]|@[A-Za-z_]\w+@|%%?[A-Z_]{3,}%"
     r"|\b__[A-Z][A-Z_]+__|<[A-Za-z][\w .-]*>"
 )
 

@@ -2,23 +2,29 @@
 
 import math
 import re
+from functools import lru_cache
+from itertools import chain
 
-from attrs import define, field
+from attrs import field
 
 from hacfg.diagnostics import Span
+from hacfg.diagnostics.render import masked
 from hacfg.model import hostlist
+from hacfg.patterns import regex
+from hacfg.records import define
 from hacfg.slurm.read import PAIR, Line
 
 UNLIMITED = math.inf
+_LEVELS = ("quiet", "fatal", "error", "info", "verbose", "debug", *(f"debug{n}" for n in "2345"))
+LOG_LEVELS = {str(number): name for number, name in enumerate(_LEVELS)}
 
-_C_INTEGER = re.compile(
-    r"([-+]?)(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,19}))([kK]?)"
-)
-_TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})")
-_COUNT = re.compile(r"(?i)([0-9]{1,20})(?:([kmgtp])(i?b)?)?")
-_ITEM = re.compile(r"(?:\[[^][]*\]|\([^()]*\)|[^,])+")
-_PATTERN = re.compile(r"(?:\[[^][]*\]|[^,\s])+")
-_PLAIN_NAME = re.compile(r"[^][,\s]+")
+_C_INTEGER = regex(r"([-+]?)(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,19}))([kK]?)")
+_TIME = regex(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})")
+_COUNT = regex(r"(?i)([0-9]{1,20})(?:([kmgtp])(i?b)?)?")
+_ITEM = regex(r"(?:\[[^][]*\]|\([^()]*\)|[^,])++")
+_PATTERN = regex(r"(?:\[[^][]*\]|[^,\s])++")
+_PASSWORD_KEY = regex(r"(?i)(?:pas+(?:w\w*)?|pwd?)$")  # misspelt ones too
+_PLAIN_NAME = regex(r"[^][,\s]+")
 _BOOLEANS = dict.fromkeys(("yes", "up", "true", "1"), True) | dict.fromkeys(
     ("no", "down", "false", "0"), False
 )
@@ -67,7 +73,7 @@ class Value:
     @property
     def items(self) -> list[str]:
         """Split at the commas outside brackets."""
-        return [item for found in _ITEM.findall(self.text) if (item := found.strip())]
+        return list_items(self.text)
 
     @property
     def flags(self) -> dict[str, str]:
@@ -87,7 +93,7 @@ class Value:
 
     @property
     def boolean(self) -> bool | None:
-        return _BOOLEANS.get(self.text.lower())
+        return boolean(self.text)
 
     @property
     def seconds(self) -> int | float | None:
@@ -106,6 +112,22 @@ class Value:
             return expand_hosts(self.text)
         except ValueError:
             return None
+
+
+def list_items(text: str) -> list[str]:
+    return [item for found in _ITEM.findall(text) if (item := found.strip())]
+
+
+def boolean(text: str) -> bool | None:
+    return _BOOLEANS.get(text.lower())
+
+
+def is_password(name: str, text: str) -> bool:
+    """Or holds one, as a URL may. For slurmdbd, AccountingStoragePass is munge's socket."""
+    if name == "AccountingStoragePass" and text.startswith("/"):
+        return False
+    setting = f"{name}={text}"
+    return bool(text) and (bool(_PASSWORD_KEY.search(name)) or masked(setting) != setting)
 
 
 def c_integer(text: str) -> int | None:
@@ -141,15 +163,17 @@ def host_patterns(text: str) -> list[str]:
     return _PATTERN.findall(text)
 
 
+@lru_cache(maxsize=256)  # a partition often lists the nodes of one line
 def expand_hosts(text: str) -> tuple[str, ...]:
     """Raises ValueError with the reason."""
     if _PLAIN_NAME.fullmatch(text):
         return (text,)
-    names: list[str] = []
-    for pattern in host_patterns(text):
-        if re.search(r"[][]", re.sub(r"\[[^][]*\]", "", pattern)):
-            raise ValueError("its brackets do not match")
-        names += hostlist.expand(pattern)
-        if len(names) > hostlist.MOST_HOSTS:
-            raise ValueError(f"it has more than {hostlist.MOST_HOSTS:,} names")
-    return tuple(names)
+    patterns = host_patterns(text)
+    if re.search(r"[][]", re.sub(r"\[[^][]*\]", "", text)):
+        raise ValueError("its brackets do not match")
+    if (
+        len(patterns) > 1
+        and sum(hostlist.Pattern.parse(it).size for it in patterns) > hostlist.MOST_HOSTS
+    ):
+        raise ValueError(f"it has more than {hostlist.MOST_HOSTS:,} names")
+    return tuple(chain.from_iterable(map(hostlist.expand, patterns)))

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from attrs import frozen
-
 from hacfg.diagnostics import Source
 from hacfg.native.configuration import Line, NativeFile, Record, Section, Setting
 from hacfg.native.render import refuse_control_characters
@@ -18,7 +16,6 @@ def _settings(entry: Setting | Record) -> tuple[Setting, ...]:
     return entry.settings if isinstance(entry, Record) else (entry,)
 
 
-@frozen
 class _Conf:
     def encode(self, entry: Setting | Record) -> str:
         return " ".join(map(_pair, _settings(entry)))

@@ -2,10 +2,25 @@
 
 import codecs
 import errno
+import os
 import stat
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from hacfg.diagnostics import Source
+
+_MARKS = {  # the mark of UTF-32 begins like that of UTF-16
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+# What `surrogateescape` makes of a byte that is no UTF-8, and what Windows means by that byte.
+_WINDOWS_1252 = {
+    0xDC00 + byte: bytes([byte]).decode("cp1252", errors="ignore") or chr(byte)
+    for byte in range(0x80, 0x100)
+}
 
 
 def read_bytes(path: Path) -> bytes:
@@ -15,22 +30,35 @@ def read_bytes(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def read_source(path: Path) -> Source:
-    return decode(str(path), read_bytes(path))
-
-
 def decode(name: str, data: bytes) -> Source:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        lines = data.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
-        text = "".join(map(_decode_line, lines))
-    return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"))
+    wide = _wide_encoding(data)
+    text = data.decode(wide, errors="replace") if wide else _narrow_text(data)
+    return Source(name, text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def _decode_line(line: bytes) -> str:
-    """Line by line, so that one Latin-1 comment does not garble the UTF-8 around it."""
+def _wide_encoding(data: bytes) -> str | None:
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    # With no mark, UTF-16 shows in the zero half of each ASCII character.
+    start = data[:4096]
+    even, odd = start[::2].count(0), start[1::2].count(0)
+    if abs(even - odd) > len(start) // 8:
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return None
+
+
+def _narrow_text(data: bytes) -> str:
+    """Byte by byte, so that a Latin-1 comment does not garble the UTF-8 around it."""
     try:
-        return line.decode("utf-8")
+        return data.decode("utf-8")
     except UnicodeDecodeError:
-        return line.decode("latin-1")
+        return data.decode("utf-8", errors="surrogateescape").translate(_WINDOWS_1252)
+
+
+def site_files(top: Path, most_folders: int | None = None) -> Iterator[Path]:
+    """The .hac files under a folder, less links and those in hidden folders."""
+    for folder, subfolders, names in islice(os.walk(top), most_folders):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        found = (Path(folder, name) for name in sorted(names) if name.endswith(".hac"))
+        yield from (path for path in found if not os.path.islink(path))  # noqa: PTH114

@@ -2,118 +2,50 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 
-from attrs import frozen
+from hacfg.diagnostics import Code, Diagnostic, Source, Span, error
+from hacfg.diagnostics.render import masked
+from hacfg.syntax.brackets import left_open, stray_closer, unbalanced
+from hacfg.syntax.slips import SLIPS
 
-from hacfg.diagnostics import Code, Diagnostic, Label, Source, Span, error
-
-_CLOSERS = {"{": "}", "[": "]", "(": ")"}
-_BRACKET = re.compile(r"""'''.*?'''|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*|([][{}()])""", re.S)
-_ITEM = r"""(?:"[^"]*"|'[^']*'|(?:[\w.:/-]|\[[\d,-]+\])++)"""
-_KEY = r"(?P<key>[A-Za-z_][\w.]*+)"
-_VALUE_END = r"(?=\s*(?:$|[,}#]))"
-
-
-@frozen
-class _Slip:
-    """A common slip, recognised on the failing line. Its group `at` is what gets marked."""
-
-    pattern: str
-    message: str
-    fix: Callable[[re.Match[str]], str]
-
-
-def _quoted(text: str) -> str:
-    return f"'{text}'" if re.search(r'["\\]', text) else f'"{text}"'
-
-
-_SLIPS = (
-    _Slip(r"(?P<at>[“”‘’„])", "a curly quote", lambda _: "use a straight one: \" or '"),
-    _Slip(
-        r"(?:^|\s)(?P<at>//|/\*)(?=\s|\w+\s|$)", "not a comment", lambda _: "comments start with #"
-    ),
-    _Slip(
-        r"(?P<at>;)\s*(?:$|[#}]|\w+\s*=)",
-        "a stray `;`",
-        lambda _: "a line end or a comma ends a statement",
-    ),
-    _Slip(
-        r"(?P<at>\\)\s*$",
-        "lines are not continued with `\\`",
-        lambda _: "a list or a '''string''' may span lines",
-    ),
-    _Slip(
-        rf"(?:^|[{{,])\s*(?P<at>{_KEY}\s*:)\s*(?P<value>[^,}}#]*)",
-        "a setting takes `=`, not `:`",
-        lambda found: f"write `{found['key']} = {found['value'].strip()}`",
-    ),
-    _Slip(
-        r"^\s*(?P<at>\w+=\S+(?:\s+\w+=\S+)+)",
-        "several settings with no commas, as in slurm.conf",
-        lambda _: "give each a line of its own, or paste native text into verbatim '''…'''",
-    ),
-    _Slip(
-        rf"{_KEY}\s*(?P<at>\+?=)\s*(?:$|[,}}#])",
-        "a setting with no value",
-        lambda found: f'give one; `{found["key"]} = unset` drops a default, and "" is empty text',
-    ),
-    _Slip(
-        rf"{_KEY}(?P<sign>\s*\+?=\s*|\s+)(?P<at>{_ITEM}(?:\s*,\s*{_ITEM})+)(?=\s*(?:$|[,{{}}#]))",
-        "a list needs brackets",
-        lambda found: f"write `{found['key']}{found['sign']}[{found['at']}]`",
-    ),
-    _Slip(
-        rf"=\s*(?P<at>(?P<number>\d[\d.]*)\s+(?P<unit>[A-Za-z]+)){_VALUE_END}",
-        "a space between a number and its unit",
-        lambda found: f"write `{found['number']}{found['unit']}`",
-    ),
-    _Slip(
-        r"[\w\])](?P<at>[+&] ?| [-+&])(?=[\w(\[])",
-        "an operator needs a space on each side",
-        lambda found: f"write `a {found['at'].strip()} b`",
-    ),
-    _Slip(
-        rf"(?:^|[{{,])\s*(?P<at>(?:hosts|use|verbatim|include|let \w+ =)\s+{_ITEM}){_VALUE_END}",
-        "this statement needs a line of its own",
-        lambda _: "put a line break before and after it, with no comma",
-    ),
-    _Slip(
-        r"\w(?P<at>\[[^\]\"']*[^\]\d,\"'-][^\]\"']*\])",
-        "not a host range",
-        lambda _: "a range holds numbers only, with no spaces: node[01-16,20]",
-    ),
-    _Slip(
-        r"""[\[,]\s*(?P<at>[^\s,\[\]"'#]*[^\w\s,\[\]"'#.:-][^\s,\[\]"'#]*)\s*[,\]]""",
-        "this item needs quotes",
-        lambda found: f"write {_quoted(found['at'])}",
-    ),
-    _Slip(
-        r"""(?:=|^\s*(?:include|use|file)\s)\s*(?P<at>[^\s"'\[{=][^{}#,=]*?(?:[=!<>]=[^{}#,=]*?)*)"""
-        r"(?=\s*(?:$|[,{}#]))",
-        "this value needs quotes",
-        lambda found: f"write {_quoted(found['at'])}",
-    ),
-)
+_LONGEST_LINE = 500  # that is searched for slips, whose patterns backtrack
 
 
 def explain(source: Source, offset: int) -> Diagnostic:
     span = source.span(offset, offset + 1)
-    return _bad_character(span) or _slip(span) or _unbalanced(span) or _unexpected(span)
+    readings = (_invisible, _open_string, stray_closer, left_open, _slip, unbalanced)
+    return next(filter(None, (reading(span) for reading in readings)), None) or _unexpected(span)
 
 
-def _bad_character(span: Span) -> Diagnostic | None:
-    char, rest = span.text, span.source.text[span.start :]
-    if re.match(r"""'''(?!.*?''')""", rest, re.S):
+def _invisible(span: Span) -> Diagnostic | None:
+    char = span.text
+    if char in ("", "\n") or char.isprintable():
+        return None
+    name = unicodedata.name(char, "control character").lower()
+    message = f"an invisible character: U+{ord(char):04X}, {name}"
+    fix = "this is no text file, or a damaged one; save it as UTF-8"
+    fix = fix if char == "\0" else "delete it, or type a plain space"
+    return error(Code.SYNTAX_ERROR, message, span, help=fix)
+
+
+def _open_string(span: Span) -> Diagnostic | None:
+    number, column = span.position
+    line = span.source.line(number)
+    before, rest = line[: column - 1], line[column - 1 :]
+    if rest.startswith("'''") and span.source.text.find("'''", span.start + 3) < 0:
         quote = "'''"
-    elif re.match(r""""(?!(?:\\.|[^"\\\n])*")|'(?![^'\n]*')""", rest):
-        quote = char
-    elif char and char != "\n" and not char.isprintable():
-        name = unicodedata.name(char, "control character").lower()
-        message = f"an invisible character: U+{ord(char):04X}, {name}"
-        return error(Code.SYNTAX_ERROR, message, span, help="delete it, or type a plain space")
+    elif re.match(r""""(?!(?:\\.|[^"\\])*+")|'(?![^']*')""", rest):
+        quote = span.text
     else:
         return None
+    if before.endswith('""'):
+        return None  # a slip: three double quotes
+    if curly := re.search("[“”‘’]", rest):
+        marked = span.source.span(span.start + curly.start(), span.start + curly.end())
+        return error(Code.SYNTAX_ERROR, "a curly quote", marked, help=f"use a straight {quote}")
+    if not re.search(r"(?:^|[\s=,\[(])$", before[-1:]):
+        fix = "delete it, or add the one that opens the string"
+        return error(Code.SYNTAX_ERROR, "this quote closes no string", span, help=fix)
     fix = f"close it with {quote}; only '''strings''' may span lines"
     return error(Code.SYNTAX_ERROR, "this string never ends", span, help=fix)
 
@@ -121,47 +53,32 @@ def _bad_character(span: Span) -> Diagnostic | None:
 def _slip(span: Span) -> Diagnostic | None:
     number, column = span.position
     line, line_start = span.source.line(number), span.start - column + 1
-    if len(line) > 2000:  # the patterns backtrack
+    if len(line) > _LONGEST_LINE or not span.text:
         return None
-    for slip in _SLIPS:
+    for slip in SLIPS:
         for found in re.finditer(slip.pattern, line):
-            touches = found.start() < column and not line[found.end() : column - 1].strip()
-            if touches and span.text and "Pass" not in line:  # a fix would repeat a password
-                marked = span.source.span(*(line_start + edge for edge in found.span("at")))
-                return error(Code.SYNTAX_ERROR, slip.message, marked, help=slip.fix(found))
+            if found.start() >= column or line[found.end() : column - 1].strip():
+                continue
+            if isinstance(slip.fix, str):
+                fix = slip.fix
+            elif _may_hold_a_password(line):  # which the fix would repeat
+                return None
+            else:
+                fix = slip.fix(found)
+            marked = span.source.span(*(line_start + edge for edge in found.span("at")))
+            return error(Code.SYNTAX_ERROR, slip.message, marked, help=fix)
     return None
 
 
-def _unbalanced(span: Span) -> Diagnostic | None:
-    """A bracket that is still open where it has to be closed, or closed twice."""
-    opened: list[Span] = []
-    for found in _BRACKET.finditer(span.source.text, 0, span.start):
-        if found[1] in _CLOSERS:
-            opened.append(span.source.span(*found.span()))
-        elif found[1] and opened:
-            opened.pop()
-    if not opened:
-        if span.text in _CLOSERS.values():
-            return error(
-                Code.SYNTAX_ERROR, f"this `{span.text}` closes nothing", span, help="delete it"
-            )
-        return None
-    last = opened[-1]
-    closer = _CLOSERS[last.text]
-    if not span.text:
-        return error(
-            Code.SYNTAX_ERROR, f"this `{last.text}` is never closed", last, help=f"add `{closer}`"
-        )
-    if closer == "}":
-        return None
-    expected = "`,` or `]`" if closer == "]" else "`)`"
-    return error(
-        Code.SYNTAX_ERROR,
-        f"expected {expected}",
-        span,
-        related=(Label(last, "opened here"),),
-        help="put commas between items, quote those that hold other signs, and close the bracket",
-    )
+def _may_hold_a_password(line: str) -> bool:
+    return "Pass" in line or masked(line[:_LONGEST_LINE]) != line[:_LONGEST_LINE]
+
+
+def _lone_word(end: Span) -> Span | None:
+    number, column = end.position
+    found = re.match(r"\s*([\w.]+)\s*(?:#|$)", end.source.line(number))
+    start = end.start - column + 1
+    return found and end.source.span(start + found.start(1), start + found.end(1))
 
 
 def _unexpected(span: Span) -> Diagnostic:
@@ -169,9 +86,12 @@ def _unexpected(span: Span) -> Diagnostic:
         marked = span.source.span(span.start + brace.end() - 1, span.start + brace.end())
         fix = "put it on the line that names the block, with no `=`: `keyword name {`"
         return error(Code.SYNTAX_ERROR, "this `{` opens no block", marked, help=fix)
-    token = re.match(r"[\w.:/-]+|\S", span.source.text[span.start :])
+    if span.text in ("", "\n") and (alone := _lone_word(span)):
+        fix = f"write `{alone.text} = value` for a setting, or `{alone.text} {{` for a block"
+        return error(Code.SYNTAX_ERROR, "this word stands alone", alone, help=fix)
+    token = re.match(r"[\w.:/-]{1,60}|\S", span.source.text[span.start :])
     what = f"`{token[0]}`" if token else "end of the line"
-    if token and "Pass" in span.source.line(span.position[0]):
+    if token and _may_hold_a_password(span.source.line(span.position[0])):
         what = "text"
     return error(
         Code.SYNTAX_ERROR,

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from contextvars import ContextVar
 from functools import cache
-from pathlib import Path
 
 from attrs import evolve
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
-from hacfg.diagnostics import Mistake, Source, Span
+from hacfg.diagnostics import Code, Mistake, Source, Span, error
 from hacfg.syntax import tree
-from hacfg.syntax.mistakes import explain
+from hacfg.syntax.bulk import check_nesting
+from hacfg.syntax.grammar import parser_with
 
 # The transformer is built into the parser, which is costly and so serves every file.
 _source: ContextVar[Source] = ContextVar("source")
@@ -19,10 +19,13 @@ _source: ContextVar[Source] = ContextVar("source")
 
 def parse(source: Source) -> tuple[tree.Statement, ...]:
     """The statements of a file. Raises at the first syntax error: the rest would be noise."""
+    check_nesting(source)
     _source.set(source)
     try:
         statements: tuple[tree.Statement, ...] = _parser().parse(source.text)  # type: ignore[assignment]
     except UnexpectedInput as failure:
+        from hacfg.syntax.mistakes import explain  # most runs can do without its patterns
+
         at_end = getattr(getattr(failure, "token", None), "type", None) == "$END"
         offset = len(source.text) if at_end else failure.pos_in_stream or 0
         raise Mistake(explain(source, offset)) from None
@@ -31,19 +34,15 @@ def parse(source: Source) -> tuple[tree.Statement, ...]:
 
 @cache
 def _parser() -> Lark:
-    grammar = Path(__file__).with_name("hac.lark")
-    if not grammar.exists():  # a checkout, not a wheel
-        grammar = Path(__file__).parents[2] / "grammar" / "hac.lark"
-    return Lark(grammar.read_text(encoding="utf-8"), parser="lalr", transformer=_Builder())
+    return parser_with(_Builder())
 
 
 def _span(token: Token) -> Span:
-    start = token.start_pos or 0
-    return Span(_source.get(), start, start + len(token))
+    return Span(_source.get(), token.start_pos or 0, token.end_pos or 0)
 
 
 def _word(token: Token) -> tree.Word:
-    return tree.Word(str(token), _span(token))
+    return tree.Word(token.value, _span(token))
 
 
 @v_args(inline=True)
@@ -74,6 +73,11 @@ class _Builder(Transformer[Token, object]):
         return tree.Block(_word(key), label, parent, body)
 
     def bodyless(self, key: Token, label: tree.Value, parent: tree.Word | None) -> tree.Block:
+        if isinstance(label, tree.Word) and label.text.endswith(":"):  # `role a:`, as in YAML
+            from hacfg.syntax.slips import BRACES_FIX
+
+            message = "a block takes braces"
+            raise Mistake(error(Code.SYNTAX_ERROR, message, label.span, help=BRACES_FIX))
         return tree.Block(_word(key), label, parent, ())
 
     def expression(self, *parts: tree.Value | Token) -> tree.Chain:

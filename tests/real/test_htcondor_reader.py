@@ -6,10 +6,16 @@ import subprocess
 import sys
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from hacfg.htcondor.names import CATALOG
+from hacfg.htcondor.write import CONFIG
+from hacfg.native.configuration import Setting
 from tests.support.programs import require
+from tests.support.strategies import AWKWARD_TEXT, written
 from tests.test_htcondor_load_language import APPENDED, FATAL, VALUES, loaded, text_of
+from tests.test_native_variants import CHOKING, HARMLESS
 
 # The wheel gives typed values for the options that it knows; through a macro they stay text.
 _ASK = """\
@@ -27,7 +33,9 @@ def ask(tmp_path):
 
     def run(text, *names, subsystem=""):
         """The values, or None if HTCondor refuses the text."""
-        (config := tmp_path / "condor_config").write_bytes(text.encode())
+        (config := tmp_path / "condor_config").write_bytes(
+            text if isinstance(text, bytes) else text.encode()
+        )
         done = subprocess.run(
             [sys.executable, "-c", _ASK, subsystem, *names],
             env={"CONDOR_CONFIG": str(config), "_CONDOR_NO_DNS": "true"},
@@ -78,3 +86,22 @@ def test_metaknob(ask, line):
     assert {name: value.strip().lower() for name, value in real.items()} == {
         name: value.lower() for name, value in certain.items()
     }
+
+
+@settings(max_examples=6, suppress_health_check=list(HealthCheck))
+@given(st.lists(AWKWARD_TEXT, min_size=150, max_size=150))
+def test_htcondor_reads_what_hacfg_writes(ask, values):
+    """One process judges many values. Macros are left out, since it would expand them."""
+    entries = [
+        Setting(f"V{n}", it.replace("$(", "("), multiline=True) for n, it in enumerate(values)
+    ]
+    source, kept = written(CONFIG, entries)
+    meant = dict(pair for entry in kept for pair in CONFIG.meaning(entry))
+    assert dict(zip(meant, (it or "" for it in ask(source.text, *meant)), strict=True)) == meant
+
+
+@pytest.mark.parametrize("variant", [*HARMLESS, *CHOKING])
+def test_htcondor_misreads_just_the_files_that_lint_says(ask, variant):
+    text = "# Géré\nA = x,\\\n  y\nB @=end\n  z\n@end\nC = 3\n"
+    save = HARMLESS.get(variant) or CHOKING[variant][0]
+    assert (ask(save(text), "A", "B", "C") == ["x,y", "z", "3"]) == (variant in HARMLESS)

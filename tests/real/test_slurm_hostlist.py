@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from hacfg.model import hostlist
 from tests.support.slurm import BOOKWORM, RELEASES, Host
+from tests.support.strategies import HOST_NAMES
 
 RANGES = st.builds(
     lambda low, more, width: f"{low:0{width}}" + (f"-{low + more}" if more else ""),
@@ -34,8 +35,8 @@ def slurm(request):
     with Host(request.param.root, "login") as host:
         host.write("/etc/slurm/slurm.conf", "ClusterName=t\nSlurmctldHost=localhost\n")
 
-        def hostnames(patterns):
-            return host.run("scontrol", "show", "hostnames", ",".join(patterns)).split()
+        def hostnames(patterns, show="hostnames"):
+            return host.run("scontrol", "show", show, ",".join(patterns)).split()
 
         yield hostnames, request.param is not BOOKWORM
 
@@ -63,6 +64,22 @@ def test_from_three_brackets_only_the_order_differs(slurm, data):
     hostnames, suffixes = slurm
     patterns = data.draw(st.lists(grids(suffixes, most=4), min_size=4, max_size=8))
     assert sorted(hostnames(patterns)) == sorted(expanded(patterns))
+
+
+@settings(max_examples=25)
+@given(HOST_NAMES.filter(bool))
+def test_slurm_reads_any_names_as_they_were_ordered(slurm, names):
+    hostnames, suffixes = slurm
+    assert hostnames(hostlist.fold(names, suffixes=suffixes)) == names
+    assert hostnames([hostlist.compact(names, suffixes=suffixes)]) == hostlist.natural_order(names)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.integers(0, 1200), min_size=1, unique=True))
+def test_both_sort_numbers_by_their_value(slurm, numbers):
+    hostnames, _ = slurm
+    names = [f"n{number}" for number in numbers]
+    assert hostnames(hostnames(names, show="hostlistsorted")) == hostlist.natural_order(names)
 
 
 @pytest.mark.parametrize("pattern", ["n[1-70000]", "c[1-2]r[1-2]n[1-2]", "10.[1-2].[1-3].[1-4]"])

@@ -1,18 +1,28 @@
 """Runs the command line as a process."""
 
 import os
+import signal
 import subprocess
 import sys
 
 from tests.support.sites import ROOT
 
 
-def run(folder, *arguments, stderr=subprocess.PIPE, **environment):
-    return subprocess.run(
+def start(folder, *arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **environment):
+    return subprocess.Popen(
         [sys.executable, "-m", "hacfg", *map(str, arguments)],
         cwd=folder,
         env={**os.environ, "PYTHONPATH": str(ROOT), **environment},
-        stdout=subprocess.PIPE,
+        stdin=subprocess.PIPE,
+        stdout=stdout,
         stderr=stderr,
         encoding="utf-8",
+        # A suite that runs in the background has it ignored, and would pass that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
+
+
+def run(folder, *arguments, feed="", **options):
+    process = start(folder, *arguments, **options)
+    said = process.communicate(feed)
+    return subprocess.CompletedProcess(process.args, process.returncode, *said)

@@ -8,6 +8,7 @@ from pathlib import Path
 import hacfg
 from hacfg.diagnostics.render import as_text
 from hacfg.model import hostlist
+from hacfg.syntax.files import decode
 
 ROOT = Path(__file__).parents[2]
 SPECS = sorted((ROOT / "specs").glob("*.hac"))
@@ -34,6 +35,10 @@ slurm {
 )
 # On 22.05, a backup controller rightly gets a warning.
 ONE_CONTROLLER = SLURM.replace("head[1-2] { address = 10.77.0.[1-2]", "head1 { address = 10.77.0.1")
+
+
+def read_source(path):
+    return decode(str(path), path.read_bytes())
 
 
 @dataclass

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from attrs import frozen
-
 from hacfg.htcondor.config import Value, split
-from hacfg.rules.htcondor.security_policy import Policy
+from hacfg.patterns import regex
+from hacfg.records import frozen
+from hacfg.rules.htcondor.security_policy import Policy, remembered
 
 UNAUTHENTICATED = "unauthenticated@unmapped"
 POOL_KEY_IDENTITY = "condor@password"  # from 23.9; condor_pool before
 
 _ANY_HOST = ("*", "*.*", "*.*.*.*", "0.0.0.0/0", "0.0.0.0/0.0.0.0", "::/0", "[::]/0")
-_NETWORK = re.compile(r"[0-9.]+/[0-9.]+|[0-9a-f:\[\]]*:[0-9a-f:\[\]]*/[0-9]+")
+_NETWORK = regex(r"[0-9.]+/[0-9.]+|[0-9a-f:\[\]]*:[0-9a-f:\[\]]*/[0-9]+")
 _IMPLIED_BY = {"READ": ("WRITE", "NEGOTIATOR", "CONFIG"), "WRITE": ("ADMINISTRATOR", "DAEMON")}
 
 
@@ -78,11 +77,7 @@ class Access:
 
     @classmethod
     def of(cls, policy: Policy, level: str) -> Access:
-        def lists(kind: str) -> tuple[Value, ...]:
-            kinds = [kind] if policy.since("8.9.1") else [kind, f"HOST{kind}"]
-            return tuple(filter(None, (_find(policy, each, level) for each in kinds)))
-
-        return cls(policy, level, lists("ALLOW"), lists("DENY"))
+        return cls(policy, level, _lists(policy, "ALLOW", level), _lists(policy, "DENY", level))
 
     @property
     def option(self) -> str:
@@ -141,6 +136,12 @@ class Access:
                 return True
         above = _IMPLIED_BY.get(self.level, ())
         return any(Access.of(self.policy, level).may_admit(identity) for level in above)
+
+
+@remembered
+def _lists(policy: Policy, kind: str, level: str) -> tuple[Value, ...]:
+    kinds = [kind] if policy.since("8.9.1") else [kind, f"HOST{kind}"]
+    return tuple(filter(None, (_find(policy, each, level) for each in kinds)))
 
 
 def _find(policy: Policy, kind: str, level: str) -> Value | None:

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config
+from hacfg.patterns import regex
 from hacfg.rules.htcondor.security_links import runs
-from hacfg.rules.htcondor.security_policy import Policy, also, finding, place
+from hacfg.rules.htcondor.security_policy import Policy, also, finding
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule
 
 _ORDINARY_USERS = ("alice", "jsmith", "user01", "u12345", "a.b-c_d")
 _FIELD = r'("(?:[^"\\\n]|\\.)*"|/(?:[^/\\\n]|\\.)*/[iU]*(?=\s)|\S+)'
-_MAP_LINE = re.compile(rf"^[ \t]*(\w+)[ \t]+{_FIELD}[ \t]+(\S+)", re.MULTILINE)
+_MAP_LINE = regex(rf"^[ \t]*(\w+)[ \t]+{_FIELD}[ \t]+(\S+)", re.MULTILINE)
 _BY_ACCOUNT = ("FS", "FS_REMOTE", "MUNGE")
 
 
@@ -74,7 +75,7 @@ def condor_not_super_user(config: Config) -> Findings:
     if covered or account == "condor" or schedd.flag("QUEUE_ALL_USERS_TRUSTED") is not False:
         return
     loss = "shadows cannot update the queue, so finished jobs run again"
-    span = place(config, listed)
+    span = config.place(listed)
     yield finding(
         bool(account) and config.version_is_given,
         f"{listed.name} lacks `condor`, the name that shadows go by",
@@ -112,7 +113,7 @@ def impersonation_restricted(config: Config) -> Findings:
     if pattern.text[0] in "*+?":
         yield fault(
             f"{pattern.name} is not a regular expression",
-            place(config, pattern),
+            config.place(pattern),
             option=pattern.name,
             consequence="the schedd does not start",
             help="write `.*` for every user",
@@ -120,7 +121,7 @@ def impersonation_restricted(config: Config) -> Findings:
     elif all(_finds(pattern.text, user) is False for user in _ORDINARY_USERS):
         yield doubt(
             f"{pattern.name} lets shadows act only for the users that it matches",
-            place(config, pattern),
+            config.place(pattern),
             option=pattern.name,
             consequence="the shadows of other users' jobs cannot update the queue (errno 13)",
             help="let it match everyone who submits, or leave it unset",

@@ -15,7 +15,6 @@ from hacfg.rules.htcondor.security_policy import (
     finding,
     is_established,
     is_handwritten,
-    place,
     servers,
 )
 from hacfg.rules.registry import Findings, htcondor_rule, remark, rule
@@ -71,7 +70,7 @@ def authentication_local_only(deployment: Deployment) -> Findings:
             continue
         methods, other = (offered, accepted) if blame_client else (accepted, offered)
         config = (link.client if blame_client else link.server).config
-        span = place(config, methods.value, other.value)
+        span = config.place(methods.value, other.value)
         yield finding(
             link.established or (link.unseen == "server" and is_established(config)),
             f"{methods.option} leaves only FS between hosts, and FS works on one host only",
@@ -109,7 +108,7 @@ def no_common_method(deployment: Deployment) -> Findings:
         if link.unseen or link.common != () or not _must_authenticate(link):
             continue
         offered, accepted = link.offered, link.accepted
-        span = place(link.client.config, offered.value, accepted.value)
+        span = link.client.config.place(offered.value, accepted.value)
         mine, theirs = (", ".join(each.names or ()) for each in (offered, accepted))
         yield finding(
             link.established,
@@ -152,7 +151,7 @@ def fs_remote_without_dir(config: Config) -> Findings:
                 yield finding(
                     set(methods.names or ()) <= {"FS", "FS_REMOTE"},
                     f"{methods.option} has FS_REMOTE, but FS_REMOTE_DIR is not set",
-                    place(config, methods.value),
+                    config.place(methods.value),
                     option="FS_REMOTE_DIR",
                     consequence="the method uses /tmp, and so fails for every other host",
                     help=f"{fix}, or the queue's `auth_dir`" if config.image.generated else fix,
@@ -198,7 +197,7 @@ def users_cannot_authenticate(config: Config) -> Findings:
         if methods.names is None or not is_handwritten(config, methods.value):
             continue
         ways = set(methods.names) - {"FS", "PASSWORD", "ANONYMOUS"}
-        span, option = place(config, methods.value), methods.option
+        span, option = config.place(methods.value), methods.option
         if not ways:
             # A site that chose such methods may well have its users log in to the schedd's host.
             yield finding(
@@ -230,7 +229,7 @@ def _contradictions(config: Config) -> Findings:
             continue
         off, wanted = clash
         seen.add(off.name)
-        span = place(config, off, wanted)
+        span = config.place(off, wanted)
         source = "" if wanted.given else ", which the packaged configuration requires,"
         yield finding(
             is_established(config),
@@ -275,7 +274,7 @@ def _clash(link: Link) -> Findings:
         ends = [link.client.demand("CLIENT", feature), link.server.demand(link.level, feature)]
         off, wanted = sorted(ends, key=lambda each: each.need or 0)
         if (off.need, wanted.need) == (Need.NEVER, Need.REQUIRED) and off.value and wanted.value:
-            span = place(link.client.config, off.value, wanted.value)
+            span = link.client.config.place(off.value, wanted.value)
             yield finding(
                 link.established,
                 f"{off.value.name} forbids what {wanted.value.name} requires at the other end",

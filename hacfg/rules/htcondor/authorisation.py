@@ -17,7 +17,6 @@ from hacfg.rules.htcondor.security_policy import (
     finding,
     is_established,
     is_handwritten,
-    place,
     servers,
 )
 from hacfg.rules.registry import Findings, doubt, htcondor_rule, rule
@@ -65,7 +64,7 @@ def _nobody(link: Link, access: Access) -> Diagnostic:
     return finding(
         link.established,
         f"{denial.name} refuses everyone" if denial else f"{access.option} is not set",
-        place(link.server.config, denial),
+        link.server.config.place(denial),
         option=access.option,
         consequence=f"no daemon of another host is let in: {link.loss}",
         help=f"name the daemons' identity in {access.option}, and in no DENY list",
@@ -92,7 +91,7 @@ def _refusal(link: Link, access: Access, identity: str) -> Findings:
             config.image.caveats.skip("the account that CONDOR_IDS names: no `user` has its uid")
             return
         sure, loss = False, f"unless that uid is condor's own, {loss}"
-    span = place(config, refusing, cause)
+    span = config.place(refusing, cause)
     yield finding(
         sure,
         f"{name} refuses {identity}, the daemons' identity {why}",
@@ -168,7 +167,7 @@ def password_identity_renamed(deployment: Deployment) -> Findings:
     reported = {found.span for found in _refusals(deployment)} if lists else set()
     for access in lists:
         config = access.policy.config
-        if (span := place(config, access.value)) not in reported:
+        if (span := config.place(access.value)) not in reported:
             yield doubt(
                 f"{access.option} lacks {POOL_KEY_IDENTITY}, the pool's own identity from 23.9",
                 span,
@@ -211,7 +210,7 @@ def match_session_not_allowed(config: Config) -> Findings:
             yield finding(
                 is_established(config),
                 f"{access.option} lacks {identity}, which releases before 8.5.1 need",
-                place(config, access.value),
+                config.place(access.value),
                 option=access.option,
                 consequence="jobs are matched, but refused when they are to start",
                 help="add submit-side@matchsession and execute-side@matchsession",
@@ -254,7 +253,7 @@ def allow_read_unset(config: Config) -> Findings:
             loss = f"unless the packaged files are in place, {loss}"
         yield doubt(
             "ALLOW_READ is not set, and from 8.9 it is not open by default",
-            place(config, write.value),
+            config.place(write.value),
             option="ALLOW_READ",
             consequence=loss,
             help="set ALLOW_READ to the hosts or users that may query",

@@ -3,7 +3,7 @@
 from hacfg.htcondor.config import Config
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.security_links import links
-from hacfg.rules.htcondor.security_policy import Need, Policy, also, finding, place, servers
+from hacfg.rules.htcondor.security_policy import Need, Policy, also, finding, servers
 from hacfg.rules.registry import Findings, htcondor_rule, rule
 
 
@@ -51,7 +51,7 @@ def ciphers_break_udp(config: Config) -> Findings:
             yield finding(
                 measured and config.whole and Need.REQUIRED in needs,
                 f"{ciphers.option} lacks {fallback}, which UDP needs in place of AES",
-                place(config, ciphers.value),
+                config.place(ciphers.value),
                 option=ciphers.option,
                 consequence=loss,
                 help=f"add {fallback}, or set WANT_UDP_COMMAND_SOCKET = FALSE",
@@ -84,7 +84,7 @@ def no_common_cipher(deployment: Deployment) -> Findings:
             continue
         disjoint = set(offered.names).isdisjoint(accepted.names)
         if disjoint and Need.REQUIRED in (link.need("ENCRYPTION"), link.need("INTEGRITY")):
-            span = place(link.client.config, offered.value, accepted.value)
+            span = link.client.config.place(offered.value, accepted.value)
             mine, theirs = ", ".join(offered.names), ", ".join(accepted.names)
             yield finding(
                 link.established,

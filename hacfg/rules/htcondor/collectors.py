@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.endpoints import Endpoint, endpoints
 from hacfg.rules.htcondor.peers import hosts_of, pools
 from hacfg.rules.htcondor.wiring import (
     DEFAULT_PORT,
     VIEW_SERVERS,
     Daemon,
-    Endpoint,
     Host,
-    endpoints,
     host_of,
     number,
-    place,
     remedy,
 )
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, remark, rule
@@ -104,8 +102,8 @@ def collector_port_mismatch(deployment: Deployment) -> Findings:
                 fix = f"its collectors are at {in_words(spelt[:6])}"
                 yield (fault if manager.sharing_is_certain else doubt)(
                     f"`{value.name}` has `{entry.text}`, but no collector there is at {wanted}",
-                    place(host.config, value),
-                    related=(Label(place(manager.config, manager.collector_list), "the manager"),),
+                    host.config.place(value),
+                    related=(Label(manager.config.place(manager.collector_list), "the manager"),),
                     consequence="what is sent there will never arrive",
                     help=remedy(host.config, value.name, fix),
                     hosts=hosts_of([host]),
@@ -148,7 +146,7 @@ def sub_collector_unreachable(config: Config) -> Findings:
             continue
         yield (fault if host.sharing_is_certain or not daemon.sock else doubt)(
             f"{daemon.name} has no fixed address: {problem}",
-            place(config, daemon.args, config.get(daemon.name)),
+            config.place(daemon.args, config.get(daemon.name)),
             consequence="no host will be able to report to it",
             help=f"use the shared port, with `{option} = -sock {daemon.name.lower()}`",
             option=option,
@@ -187,7 +185,7 @@ def sub_collector_not_forwarding(config: Config) -> Findings:
         empty = [each.raw.span for each in config.in_effect if each.key in keys and each.given]
         yield doubt(
             f"`{option}` is {'empty' if empty else 'not set'} for {_named(silent)}",
-            empty[-1] if empty else place(config, config.get(name)),
+            empty[-1] if empty else config.place(config.get(name)),
             consequence="slots that report there will never reach the main collector",
             help=f"set `{name}.{option}` to the main collector on the same host",
             option=option,
@@ -232,7 +230,7 @@ def masters_not_forwarded(config: Config) -> Findings:
     if partial:
         yield remark(
             f"`{option}` is left at its default for {_named(partial)}",
-            place(config, partial[0].get("CONDOR_VIEW_HOST")),
+            config.place(partial[0].get("CONDOR_VIEW_HOST")),
             consequence="`condor_off` and `condor_reconfig` will not find hosts that report there",
             help=f"set `{partial[0].name}.{option} = Machine, StartD, Submitter, DaemonMaster`",
             option=option,

@@ -5,21 +5,22 @@ from collections.abc import Iterator
 
 from hacfg.diagnostics import Source, Span
 from hacfg.htcondor.config import Config
+from hacfg.patterns import regex
 from hacfg.rules.registry import Findings, fault, htcondor_rule
 
 _SECRET_NAME = r"(?:PASSWORD|PASSWD|PASSPHRASE|SECRET|SECRET_KEY|SECRET_ACCESS_KEY|API_?KEY|TOKEN)"
 _KINDS = {
-    "a token": re.compile(r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,})"),
-    "a private key": re.compile(
+    "a token": regex(r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{16,})"),
+    "a private key": regex(
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?P<secret>[^-]{32,}+)(?=-----END)"
     ),
-    "a password": re.compile(r"://[^\s:/@]{1,64}:(?P<secret>[^\s/@]{1,256})@[\w\[]"),
+    "a password": regex(r"://[^\s:/@]{1,64}:(?P<secret>[^\s/@]{1,256})@[\w\[]"),
 }
-_ASSIGNED = re.compile(rf"(?i)(?:[\w.]*[_.])?{_SECRET_NAME}")
+_ASSIGNED = regex(rf"(?i)(?:[\w.]*[_.])?{_SECRET_NAME}")
 # In an environment or among a program's arguments.
-_EMBEDDED = re.compile(rf"(?:(?<![A-Z]){_SECRET_NAME}=|--password[= ])(?P<secret>[^\s\"';,]+)")
+_EMBEDDED = regex(rf"(?:(?<![A-Z]){_SECRET_NAME}=|--password[= ])(?P<secret>[^\s\"';,]+)")
 # Paths, macros, templates, switches and placeholders.
-_HARMLESS = re.compile(
+_HARMLESS = regex(
     r"(?i)[\"']?(?:[/~<%@{$=?*-]|\.\.?/|[a-z]:\\|(?:true|false|yes|no|none|undefined|x+|\d{0,4})\W*$)"
 )
 

@@ -9,7 +9,7 @@ from hacfg.htcondor.names import CATALOG
 from hacfg.model.version import Version
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.peers import described, hosts_of, pools
-from hacfg.rules.htcondor.wiring import STANDARD, Host, host_of, known, place
+from hacfg.rules.htcondor.wiring import STANDARD, Host, host_of, known
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
 
 _RESTART = "MASTER_NEW_BINARY_RESTART"
@@ -46,7 +46,7 @@ def daemon_without_program(config: Config) -> Findings:
         fix = f"set `{name}` to its program, or take it off the list"
         yield (doubt if dated and not config.version_is_given else fault)(
             f"{name} is in `{option}`, but no option `{name}` gives its program",
-            place(config, listed),
+            config.place(listed),
             consequence="the master will exit without starting any daemon",
             help=did_you_mean(name, STANDARD - {*config.daemons}, fix),
             option=option,
@@ -81,8 +81,8 @@ def not_daemoncore(config: Config) -> Findings:
         if not re.search(r"condor[_-][^/\\]*$", program.text):
             yield doubt(
                 f"`DC_DAEMON_LIST` has {name}, whose program is not one of HTCondor's",
-                place(config, value),
-                related=(Label(place(config, program), "its program"),),
+                config.place(value),
+                related=(Label(config.place(program), "its program"),),
                 consequence="unless it speaks DaemonCore's protocol, the master will mismanage it",
                 help="list only daemons built on DaemonCore, or leave `DC_DAEMON_LIST` unset",
                 option="DC_DAEMON_LIST",
@@ -124,7 +124,7 @@ def dc_daemon_list_replaced(config: Config) -> Findings:
     if missing := [name for name in daemons if name in STANDARD and name not in covered]:
         yield doubt(
             f"`DC_DAEMON_LIST` replaces the built-in list, and lacks {in_words(missing)}",
-            place(config, value),
+            config.place(value),
             consequence="the master will not hand these their ports, nor notice when they hang",
             help="start the value with `+`, and list only your own daemons",
             option="DC_DAEMON_LIST",
@@ -173,8 +173,8 @@ def peaceful_restart_partial(deployment: Deployment) -> Findings:
             first = hasty[0].config
             yield doubt(
                 f"`{_RESTART}` is PEACEFUL on execute hosts, but not on {described(*hasty)}",
-                place(patient.config, patient.config.get(_RESTART, "MASTER")),
-                related=(Label(place(first, first.get(_RESTART, "MASTER")), "the schedd's host"),),
+                patient.config.place(patient.config.get(_RESTART, "MASTER")),
+                related=(Label(first.place(first.get(_RESTART, "MASTER")), "the schedd's host"),),
                 consequence="an upgrade there restarts the schedd, which can kill running jobs",
                 help=f"set `{_RESTART} = PEACEFUL` where the schedds run too",
                 hosts=hosts_of(hasty),

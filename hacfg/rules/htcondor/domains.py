@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from attrs import frozen
-
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config, Value
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
+from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.security_links import Link, host_names, links, pools, runs
-from hacfg.rules.htcondor.security_policy import Policy, also, finding, is_established, place
+from hacfg.rules.htcondor.security_policy import Policy, also, finding, is_established
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
 
 
@@ -39,7 +38,7 @@ class _Domain:
 
     @property
     def span(self) -> Span:
-        return place(self.config, self.setting)
+        return self.config.place(self.setting)
 
     def differs_from(self, other: "_Domain") -> bool:
         if self.name and other.name:

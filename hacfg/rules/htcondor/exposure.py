@@ -13,7 +13,6 @@ from hacfg.rules.htcondor.security_policy import (
     finding,
     is_established,
     is_handwritten,
-    place,
     servers,
 )
 from hacfg.rules.registry import Findings, doubt, htcondor_rule
@@ -113,7 +112,7 @@ def _open_to_all(access: Access) -> Diagnostic | None:
     lax = policy.setting(level, "AUTHENTICATION") if strangers else None
     option = wild[0].name if wild else access.option
     message = f"{option} admits everyone" if wild else f"{option} is unset, and so admits everyone"
-    span = line or place(config, lax, wild[0] if wild else None)
+    span = line or config.place(lax, wild[0] if wild else None)
     related = also(span, lax, "authentication is not required")
     return finding(
         _is_grave(access, lax),
@@ -135,7 +134,7 @@ def _open_to_users(access: Access) -> Diagnostic | None:
         if entry.user == f"*@{domain}" and entry.any_host:
             return doubt(
                 f"{value.name} admits every user of the domain",
-                place(access.policy.config, value),
+                access.policy.config.place(value),
                 option=value.name,
                 consequence=f"any user may {power(access)}",
                 help="name the admins' accounts",
@@ -252,7 +251,7 @@ def identity_unproven(config: Config) -> Findings:
         for method in ("CLAIMTOBE", "ANONYMOUS"):
             if method not in methods or not (gain := _unproven(access, method)):
                 continue
-            span = place(config, methods.value)
+            span = config.place(methods.value)
             handwritten = is_handwritten(config, access.value)
             found = finding(
                 gain[0] and (is_established(config) or handwritten) and not _is_dormant(access),

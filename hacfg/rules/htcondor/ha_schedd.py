@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, Value
+from hacfg.patterns import regex
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.locality import is_within, looks_local, normal
 from hacfg.rules.htcondor.peers import Lock, described, hosts_of, locks, pools, queues
-from hacfg.rules.htcondor.wiring import host_of, place, remedy
+from hacfg.rules.htcondor.wiring import host_of, remedy
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
 
-_OWN_NAME = re.compile(r"\$\((?:(?:FULL_)?HOSTNAME|IP(?:V[46])?_ADDRESS)\)", re.IGNORECASE)
+_OWN_NAME = regex(r"\$\((?:(?:FULL_)?HOSTNAME|IP(?:V[46])?_ADDRESS)\)", re.IGNORECASE)
 
 
 @htcondor_rule
@@ -46,7 +47,7 @@ def ha_lock_unusable(config: Config) -> Findings:
         elif url and url.certain and not lock.folder:
             yield fault(
                 f"`{url.name}` is not `file:` followed by a folder's absolute path",
-                place(config, url),
+                config.place(url),
                 consequence="the master will fail to create the lock, and exit",
                 help=remedy(config, "HA_LOCK_URL", fix),
                 option=url.name,
@@ -87,7 +88,7 @@ def ha_state_looks_local(config: Config) -> Findings:
         for option, value, effect in _own_places(lock):
             yield doubt(
                 f"{lock.daemon.name} fails over, but `{option}` looks local: {value.text}",
-                place(config, value, lock.listed),
+                config.place(value, lock.listed),
                 consequence=f"unless that is a shared mount, {effect}",
                 help=f"put `{option}` on a file system that all of its hosts mount",
                 option=option,
@@ -125,7 +126,7 @@ def ha_schedd_name_varies(config: Config) -> Findings:
             continue
         yield fault(
             f"the schedd fails over, but `SCHEDD_NAME` {problem}",
-            place(config, name, queue.listed),
+            config.place(name, queue.listed),
             consequence="its name will change with its host, and clients will lose it",
             help=remedy(config, "SCHEDD_NAME", "give it a fixed name that ends in `@`: `queue@`"),
             option="SCHEDD_NAME",
@@ -201,9 +202,9 @@ def ha_queue_differs(deployment: Deployment) -> Findings:
                     continue
                 yield fault(
                     f"`{option}` differs between {described(first, second)}, which share a queue",
-                    place(second.config, other[option][1]),
+                    second.config.place(other[option][1]),
                     f"on {described(second)}",
-                    related=(Label(place(first.config, one[option][1]), f"on {described(first)}"),),
+                    related=(Label(first.config.place(one[option][1]), f"on {described(first)}"),),
                     consequence=effects[option],
                     help=remedy(first.config, option, "give all of its hosts the same value"),
                     hosts=hosts_of([first, second]),
@@ -244,7 +245,7 @@ def ha_address_file_local(config: Config) -> Findings:
             sure = site or looks_local(file.text)
             yield (fault if sure else doubt)(
                 f"the schedd is in `MASTER_HA_LIST`, but `{option}` is outside its shared spool",
-                place(config, file, queue.listed),
+                config.place(file, queue.listed),
                 related=(Label(queue.listed.span, "it moves between hosts"),),
                 consequence=("" if sure else "unless that folder is shared too, ")
                 + "after a failover tools on the former host will call the dead schedd",

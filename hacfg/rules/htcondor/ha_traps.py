@@ -10,7 +10,7 @@ from hacfg.model.units import format_duration
 from hacfg.model.version import Version
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.peers import elections, hosts_of, locks, pools, queues
-from hacfg.rules.htcondor.wiring import Host, host_of, known, number, place
+from hacfg.rules.htcondor.wiring import Host, host_of, known, number
 from hacfg.rules.registry import Findings, doubt, htcondor_rule, remark, rule
 
 _AVOIDANCE = "DEAD_COLLECTOR_MAX_AVOIDANCE_TIME"
@@ -41,7 +41,7 @@ def ha_schedd_boot_blackout(config: Config) -> Findings:
         if config.whole and queue.daemon.shares_port:
             yield doubt(
                 f"{name} has `USE_SHARED_PORT`, but fails over and so starts before that port",
-                place(config, config.get(f"{name}.USE_SHARED_PORT"), queue.listed),
+                config.place(config.get(f"{name}.USE_SHARED_PORT"), queue.listed),
                 consequence="after a boot, `condor_q` and `condor_submit` can fail for a minute",
                 help=f"set `{name}.USE_SHARED_PORT = FALSE` and `{name}_ARGS = -p {QUEUE_PORT}`",
                 option=f"{name}.USE_SHARED_PORT",
@@ -211,7 +211,7 @@ def had_timeouts_in_step(deployment: Deployment) -> Findings:
             if len(hosts) > 1:
                 yield remark(
                     f"the managers have the same `{option}`",
-                    place(config, first.had.get(option), first.listed),
+                    config.place(first.had.get(option), first.listed),
                     consequence="if their HADs start in the same second, both may lead for good",
                     help=f"give each its own, the primary the highest: `{option} = 2` there",
                     hosts=hosts,

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, split
 from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.endpoints import endpoints
 from hacfg.rules.htcondor.peers import described, elections, hosts_of, locks, pools
-from hacfg.rules.htcondor.wiring import Host, endpoints, host_of, known, place, remedy
+from hacfg.rules.htcondor.wiring import Host, host_of, known, remedy
 from hacfg.rules.registry import Findings, fault, htcondor_rule, rule
 
 _SHARES = [f"NEGOTIATOR_{what}_CONSTRAINT" for what in ("SLOT", "SUBMITTER", "JOB")]
@@ -72,17 +73,17 @@ def had_not_started(config: Config) -> Findings:
         fix = f"add {controller} to the last assignment of `DAEMON_LIST`"
         yield fault(
             f"`{value.name}` names {value.text}, which is not in `DAEMON_LIST`",
-            place(config, daemons, value),
+            config.place(daemons, value),
             related=(Label(value.span, "its controller"), *_erased(config, controller)),
             consequence="the master will refuse to start",
             help=f"write `{controller}`, in capitals" if controller in host.daemons else fix,
             option="DAEMON_LIST",
         )
     if _forgot_had(host):
-        listed = Label(place(config, config.get("HAD_LIST", "HAD")), "the managers")
+        listed = Label(config.place(config.get("HAD_LIST", "HAD")), "the managers")
         yield fault(
             "`HAD_LIST` is set, but HAD is not in `DAEMON_LIST`",
-            place(config, daemons),
+            config.place(daemons),
             related=(listed, *_erased(config, "HAD")),
             consequence="there is no election, so this negotiator runs beside the others",
             help="add HAD to `DAEMON_LIST`, and set `MASTER_NEGOTIATOR_CONTROLLER = HAD`",
@@ -114,7 +115,7 @@ def had_not_in_control(config: Config) -> Findings:
         config.image.caveats.skip("whether HAD's wiring is complete: not every file is in sight")
     for election in elections(host) if host.lists_all else ():
         name, had = election.controllee, election.had.name
-        span = place(config, election.had.get("HAD_CONTROLLEE"))
+        span = config.place(election.had.get("HAD_CONTROLLEE"))
         if not name or not re.fullmatch(r"\w+", name):
             continue
         option = f"MASTER_{name}_CONTROLLER"

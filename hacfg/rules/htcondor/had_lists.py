@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, Value
 from hacfg.model.hostlist import is_numeric
+from hacfg.model.hostnames import is_loopback, same_host
 from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
 from hacfg.rules.htcondor.peers import (
     Election,
     Peers,
@@ -16,18 +18,7 @@ from hacfg.rules.htcondor.peers import (
     pools,
     same_hosts,
 )
-from hacfg.rules.htcondor.wiring import (
-    THIS_HOST,
-    Daemon,
-    Endpoint,
-    Host,
-    endpoints,
-    host_of,
-    is_loopback,
-    place,
-    remedy,
-    same_host,
-)
+from hacfg.rules.htcondor.wiring import Daemon, Host, host_of, remedy
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
 
 _EXITS = {
@@ -83,7 +74,7 @@ def had_list_invalid(config: Config) -> Findings:
             yield fault(message, config.span, consequence=effect, help=fix, option=option)
         elif flaw := _flaw(endpoints(value)):
             message, effect = f"in `{option}`, {flaw}", "the managers will not find each other"
-            yield fault(message, place(config, value), consequence=effect, help=fix, option=option)
+            yield fault(message, config.place(value), consequence=effect, help=fix, option=option)
 
 
 def _ports(host: Host, daemon: Daemon) -> frozenset[int] | None:
@@ -133,7 +124,7 @@ def had_port_mismatch(config: Config) -> Findings:
         actual = f"port {min(ports)}" if ports else "no fixed port"
         yield (fault if host.sharing_is_certain or not ports else doubt)(
             f"`{option}` has port {port}, but {daemon.name} listens on {actual}",
-            place(config, value),
+            config.place(value),
             consequence=effect,
             help=fix,
             option=option,
@@ -165,7 +156,7 @@ def host_not_in_had_list(deployment: Deployment) -> Findings:
     """
     everyone = Peers([host_of(config) for config in deployment.htcondor])
     for host in everyone.hosts:
-        own = [name.lower() for name in host.config.image.hosts]
+        own = host.config.image.hosts
         if host.running("HAD") and not own:
             deployment.caveats.skip("HAD_LIST against the managers: name a folder after each host")
         for daemon, option, value, effect in _listed(host) if own else ():
@@ -175,12 +166,14 @@ def host_not_in_had_list(deployment: Deployment) -> Findings:
             site = deployment.site
             sure = all(everyone.find(n, host) or (site and site.hosts_named([n])) for n in names)
             # A folder may be named after a role: only a name like the others is taken for a host's.
-            alike = any("." in own[0] or _pattern(own[0]) == _pattern(name) for name in names)
+            alike = any(
+                "." in own[0] or _pattern(own[0].lower()) == _pattern(name) for name in names
+            )
             if not (sure or (alike and not any(map(is_numeric, names)))):
                 continue
             yield (fault if sure else doubt)(
                 f"{described(host)} runs {daemon.name}, but is not in `{option}`",
-                place(host.config, value),
+                host.config.place(value),
                 consequence=effect if sure else f"unless an entry is its alias, {effect}",
                 help=f"add it to `{option}` on every manager, or take {daemon.name} off this host",
                 hosts=hosts_of([host]),
@@ -230,7 +223,7 @@ def had_settings_differ(deployment: Deployment) -> Findings:
         for other in elections(*pool.hosts):
             first = firsts.setdefault(other.had.name, other)
             for option, sure, effect in _disagreements(first, other):
-                here, there = (place(it.host.config, it.had.get(option)) for it in (other, first))
+                here, there = (it.host.config.place(it.had.get(option)) for it in (other, first))
                 yield (fault if sure else doubt)(
                     f"`{option}` differs between {described(first.host, other.host)}",
                     here,

@@ -4,17 +4,11 @@ from collections import defaultdict
 
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
+from hacfg.model.hostnames import same_host
 from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint
 from hacfg.rules.htcondor.peers import Peers, described, elections, hosts_of, pools
-from hacfg.rules.htcondor.wiring import (
-    THIS_HOST,
-    Endpoint,
-    Host,
-    host_of,
-    place,
-    remedy,
-    same_host,
-)
+from hacfg.rules.htcondor.wiring import Host, host_of, remedy
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
 
 
@@ -48,7 +42,7 @@ def condor_host_unset(config: Config) -> Findings:
         ):
             yield fault(
                 "`CONDOR_HOST` is not set, and `COLLECTOR_HOST` names no host",
-                place(config, value),
+                config.place(value),
                 consequence="the daemons will find no collector, and no job will be matched",
                 help=remedy(config, "CONDOR_HOST", "set `CONDOR_HOST` to the central managers"),
                 option="CONDOR_HOST",
@@ -86,7 +80,7 @@ def manager_has_no_collector(deployment: Deployment) -> Findings:
                 fix = "name the central manager, or add COLLECTOR to that host's `DAEMON_LIST`"
                 yield fault(
                     f"`{value.name}` leads to {what}, which runs no collector",
-                    place(host.config, value),
+                    host.config.place(value),
                     related=(Label(target.config.span, "its daemons"),),
                     consequence="ads sent there will be lost",
                     help=remedy(host.config, value.name, fix),
@@ -185,8 +179,8 @@ def manager_not_listed(deployment: Deployment) -> Findings:
             assert election
             yield fault(
                 f"`{value.name}` lacks {names}, which `HAD_LIST` has",
-                place(hosts[0].config, value),
-                related=(Label(place(election.host.config, election.listed), "the managers"),),
+                hosts[0].config.place(value),
+                related=(Label(election.host.config.place(election.listed), "the managers"),),
                 consequence="after a failover these hosts will drop out of the pool",
                 help=remedy(hosts[0].config, value.name, f"list every manager in `{value.name}`"),
                 hosts=hosts_of(hosts),

@@ -10,7 +10,6 @@ from hacfg.rules.htcondor.security_policy import (
     also,
     finding,
     is_handwritten,
-    place,
 )
 from hacfg.rules.registry import Findings, doubt, htcondor_rule, rule
 
@@ -66,7 +65,7 @@ def token_before_fs(config: Config) -> Findings:
             methods = policy.methods(level)
             yield doubt(
                 f"{methods.option} tries a token before FS, so root is not taken for root",
-                place(config, methods.value),
+                config.place(methods.value),
                 option=methods.option,
                 consequence=f"root arrives as {identity.removesuffix('@')}, {lost}",
                 help="put `fs` first in `auth`" if config.image.generated else "put FS first",
@@ -141,7 +140,7 @@ def ssl_without_certificate(deployment: Deployment) -> Findings:
         yield finding(
             link.established and not link.client.config.image.generated,
             f"{accepted.option} tries SSL first, but the caller has no AUTH_SSL_CLIENT_CERTFILE",
-            place(link.server.config, accepted.value, link.offered.value),
+            link.server.config.place(accepted.value, link.offered.value),
             option=accepted.option,
             consequence=f"it arrives with no name, which {access.option} refuses: {link.loss}",
             help=f"put {link.usable[1]} first, or {fix}" if link.usable[1:] else fix,

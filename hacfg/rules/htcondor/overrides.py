@@ -8,10 +8,11 @@ from functools import lru_cache
 from hacfg.diagnostics import Label, Source, in_words
 from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
+from hacfg.patterns import regex
 from hacfg.rules.htcondor.usage import graded, usage_of
 from hacfg.rules.registry import Findings, doubt, htcondor_rule
 
-_BACKUP = re.compile(
+_BACKUP = regex(
     r"(?i)(?:[._-](?:bak|bkp?|backup|orig|old|saved?|disabled)(?:[._-]?[0-9][0-9._-]*)?"
     r"|\.(?:tmp|sw[op]|off|new|prev|copy|rej|rpmorig|puppet-bak|(?:dpkg|ucf)-\w+)"
     r"|(?<=\.conf)[._-][0-9][0-9._:@T-]*|(?<=\.config)[._-][0-9][0-9._:@T-]*"
@@ -106,7 +107,7 @@ def _backups(config: Config) -> Iterator[tuple[str, Source, Source | None]]:
         each.rstrip("/") for each in split(folders.text if folders else "")
     ):
         for name in files.names(folder) if folder.startswith("/") else ():
-            suffix = _BACKUP.search(name)
+            suffix = None if name.endswith(".conf") else _BACKUP.search(name)
             source = suffix and files.read(f"{folder}/{name}")
             if suffix and source and source in config.sources:
                 yield name, source, files.read(f"{folder}/{name[: suffix.start()]}")

@@ -5,14 +5,19 @@ from collections.abc import Iterator
 
 from hacfg.diagnostics import closest
 from hacfg.htcondor.config import Config, Value, split
+from hacfg.htcondor.security import EXECUTE_SIDE
+from hacfg.model.hostnames import same_host
+from hacfg.patterns import regex
 from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.access_lists import Access
 from hacfg.rules.htcondor.peers import Peers, hosts_of, pools
-from hacfg.rules.htcondor.wiring import Host, host_of, known, remedy, same_host
+from hacfg.rules.htcondor.security_policy import Policy
+from hacfg.rules.htcondor.wiring import Host, host_of, known, remedy
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
 
 _OPTION, _PREFIX = "DedicatedScheduler", "dedicatedscheduler@"
 _IDLE = "parallel jobs will stay idle, with no hold and no message"
-_ATTRIBUTE_LIST = re.compile(r"(?:.*[._])?STARTD_(?:ATTRS|EXPRS)")
+_ATTRIBUTE_LIST = regex(r"(?:.*[._])?STARTD_(?:ATTRS|EXPRS)")
 
 
 def _scheduler(host: Host) -> Value | None:
@@ -145,3 +150,48 @@ def dedicated_scheduler_unknown(deployment: Deployment) -> Findings:
                 hosts=hosts_of([host]),
                 option=_OPTION,
             )
+
+
+@rule
+def parallel_transfer_denied(deployment: Deployment) -> Findings:
+    """A parallel job's shadow does not take files from all the hosts of the job.
+
+    The shadow lets in the first host by itself. The others arrive as `execute-side@matchsession`,
+    which a list of the pool's users does not cover. A job that transfers files is then evicted as
+    it starts, again and again.
+
+    Bad:
+
+        ==> pool.conf
+        use ROLE : Submit
+        use ROLE : Execute
+        DedicatedScheduler = "DedicatedScheduler@$(FULL_HOSTNAME)"
+        ALLOW_WRITE = *@demo.test
+        ALLOW_DAEMON = condor@demo.test
+        ALLOW_ADMINISTRATOR = root@demo.test
+
+    Good:
+
+        ==> pool.conf
+        use ROLE : Submit
+        use ROLE : Execute
+        DedicatedScheduler = "DedicatedScheduler@$(FULL_HOSTNAME)"
+        ALLOW_WRITE = *@demo.test
+        ALLOW_DAEMON = condor@demo.test
+        ALLOW_ADMINISTRATOR = root@demo.test
+        ALLOW_WRITE_SHADOW = $(ALLOW_WRITE), execute-side@matchsession
+    """
+    for pool in pools(deployment):
+        for host in pool.running("SCHEDD") if any(map(_scheduler, pool.hosts)) else ():
+            policy = Policy(host.config, "SHADOW")
+            access = Access.of(policy, "WRITE")
+            by_match = policy.flag("SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION")
+            if by_match and access.value and not access.may_admit(EXECUTE_SIDE):
+                yield doubt(
+                    f"`{access.option}` lacks {EXECUTE_SIDE}, which parallel jobs need",
+                    access.value.span,
+                    consequence="one that transfers files to a second host is evicted as it starts",
+                    help=f"add {EXECUTE_SIDE} to `ALLOW_WRITE_SHADOW`, with `$(ALLOW_WRITE)`",
+                    hosts=hosts_of([host]),
+                    option=access.option,
+                )

@@ -4,28 +4,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain
 
-from attrs import frozen
+from attrs import Factory
 
 from hacfg.htcondor.config import Config, Value
 from hacfg.model.hostlist import describe, is_numeric
+from hacfg.model.hostnames import is_loopback, same_host, short
+from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.wiring import (
-    THIS_HOST,
-    Daemon,
-    Endpoint,
-    Host,
-    endpoints,
-    host_of,
-    is_loopback,
-    known,
-    same_host,
-)
+from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
+from hacfg.rules.htcondor.wiring import Daemon, Host, host_of, known
 
 
 def hosts_of(hosts: Iterable[Host]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name for host in hosts for name in host.config.image.hosts))
+    return tuple(dict.fromkeys(chain(*(host.config.image.hosts for host in hosts))))
 
 
 def described(*hosts: Host) -> str:
@@ -38,28 +32,18 @@ class Peers:
     """The hosts of one pool, as far as they were given."""
 
     hosts: list[Host]
+    _found: dict[str, Host | None] = Factory(dict)
 
     def running(self, kind: str) -> list[Host]:
         return [host for host in self.hosts if host.running(kind)]
-
-    @cached_property
-    def _by_label(self) -> dict[str, list[tuple[str, Host]]]:
-        found = defaultdict(list)
-        for host in self.hosts:
-            for name in host.names - {THIS_HOST}:
-                found[_label(name)].append((name, host))
-        return found
 
     def find(self, name: str, caller: Host) -> Host | None:
         """The host that `caller` reaches under a name."""
         if name == THIS_HOST or is_loopback(name):
             return caller
-        candidates = self._by_label.get(_label(name), ())
-        return next((host for own, host in candidates if same_host(name, own)), None)
-
-
-def _label(name: str) -> str:
-    return name if is_numeric(name) else name.partition(".")[0]
+        if name not in self._found:
+            self._found[name] = next((host for host in self.hosts if host.is_called(name)), None)
+        return self._found[name]
 
 
 def _managers(host: Host) -> set[str]:
@@ -67,18 +51,19 @@ def _managers(host: Host) -> set[str]:
     names = {entry.host for entry in host.collectors}
     if host.running("HAD"):
         names.update(entry.host for entry in endpoints(host.config.get("HAD_LIST", "HAD")))
-    if host.running("COLLECTOR") or not names.isdisjoint(host.names):
+    if host.running("COLLECTOR") or any(name in host.names_like(name) for name in names):
         names |= host.names
     return {name for name in names if name and name != THIS_HOST and not is_loopback(name)}
 
 
+@lru_cache(maxsize=4)
 def pools(deployment: Deployment) -> list[Peers]:
     """Hosts belong together if they name a manager in common. A nameless image stands alone."""
     hosts = [host_of(config) for config in deployment.htcondor]
     named = {h: _managers(h) for h in hosts if h.config.image.hosts or h.config.image.unnamed}
     full_names = defaultdict(set)
     for name in {name for names in named.values() for name in names if "." in name}:
-        full_names[_label(name)].add(name)
+        full_names[short(name)].add(name)
     parents: dict[Host | str, Host | str] = {}
 
     def root(member: Host | str) -> Host | str:

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from attrs import frozen
-
 from hacfg.diagnostics import NOWHERE, Label, Span
 from hacfg.htcondor.config import Config
 from hacfg.model.htcondor import QUEUE_PORT
 from hacfg.native.image import Image
+from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.wiring import Daemon, Host, flag, host_of, place
+from hacfg.rules.htcondor.wiring import Daemon, Host, flag, host_of
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
 from hacfg.slurm.config import Config as SlurmConfig
 
@@ -131,7 +130,7 @@ def port_clash(deployment: Deployment) -> Findings:
         if listeners and (cluster := clusters.get(config.image)):
             listeners += _slurm_listeners(cluster)
         if listeners:
-            span = place(config, config.get("COLLECTOR_USES_SHARED_PORT", "MASTER"))
+            span = config.place(config.get("COLLECTOR_USES_SHARED_PORT", "MASTER"))
             yield from _clashes(config.image, listeners, span)
 
 
@@ -162,8 +161,8 @@ def socket_name_clash(config: Config) -> Findings:
         if sock and (first := owners.setdefault(sock, daemon)) is not daemon:
             yield (fault if host.sharing_is_certain else doubt)(
                 f"{first.name} and {daemon.name} both have the socket name `{sock}`",
-                place(config, daemon.args, first.args),
-                related=(Label(place(config, first.args), first.name),),
+                config.place(daemon.args, first.args),
+                related=(Label(config.place(first.args), first.name),),
                 consequence="only one of them can be reached through the shared port",
                 help=f"give `{daemon.name}_ARGS` a `-sock` name of its own",
                 option=f"{daemon.name}_ARGS",
@@ -195,7 +194,7 @@ def collector_declines_shared_port(config: Config) -> Findings:
         option = value.name if value else "USE_SHARED_PORT"
         yield (fault if host.sharing_is_certain else doubt)(
             f"`{option}` is false, while `COLLECTOR_USES_SHARED_PORT` is true",
-            place(config, value),
+            config.place(value),
             consequence="the collector will listen on a random port, where no host finds it",
             help="remove it; or set `COLLECTOR_USES_SHARED_PORT = FALSE`, and move"
             " `SHARED_PORT_PORT` off the collector's port",
@@ -234,7 +233,7 @@ def shared_port_not_started(config: Config) -> Findings:
         option = value.name if value else "USE_SHARED_PORT"
         yield (fault if host.sharing_is_certain else doubt)(
             f"`{option}` is true, but SHARED_PORT is not in `DAEMON_LIST`",
-            place(config, value, config.get(adding, "MASTER")),
+            config.place(value, config.get(adding, "MASTER")),
             consequence=f"nothing will be able to connect to {daemon.name}",
             help=f"leave `USE_SHARED_PORT` and `{adding}` true, or turn it off for every daemon",
             option=option,

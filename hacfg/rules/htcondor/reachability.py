@@ -1,10 +1,11 @@
 """Daemons that others cannot call back."""
 
 from hacfg.diagnostics import Label
+from hacfg.model.hostnames import is_loopback
 from hacfg.model.topology import Network
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.peers import Peers, hosts_of, pools
-from hacfg.rules.htcondor.wiring import Host, host_of, is_loopback, known, place
+from hacfg.rules.htcondor.wiring import Host, host_of, known
 from hacfg.rules.registry import Findings, fault, rule
 
 
@@ -45,7 +46,7 @@ def interface_is_loopback(deployment: Deployment) -> Findings:
             if local and not stands_in and _has_remote_peers(pool, host):
                 yield fault(
                     "`NETWORK_INTERFACE` is the loopback, but the pool has other hosts",
-                    place(host.config, value),
+                    host.config.place(value),
                     consequence="they will not be able to reach these daemons",
                     help="give the address or the interface by which the others reach this host",
                     hosts=hosts_of([host]),

@@ -7,9 +7,10 @@ from attrs import evolve
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.defaults import default
+from hacfg.rules.htcondor.endpoints import endpoints
 from hacfg.rules.htcondor.locality import is_within, looks_local, normal
 from hacfg.rules.htcondor.peers import elections, queues, same_hosts
-from hacfg.rules.htcondor.wiring import Daemon, endpoints, host_of, place, remedy
+from hacfg.rules.htcondor.wiring import Daemon, host_of, remedy
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule
 
 _LOST = "user priorities will be lost at a failover"
@@ -66,7 +67,7 @@ def replication_incomplete(config: Config) -> Findings:
     if host.running("REPLICATION") and set(uses.values()) == {False}:
         yield doubt(
             f"REPLICATION is in `DAEMON_LIST`, but `{option}` is not true",
-            place(config, config.get(option, "HAD")),
+            config.place(config.get(option, "HAD")),
             consequence=f"HAD will never tell it to copy anything: {_LOST}",
             help=remedy(config, option, f"set `{option} = TRUE`"),
             option=option,
@@ -76,7 +77,7 @@ def replication_incomplete(config: Config) -> Findings:
         if host.lists_all and not host.running("REPLICATION"):
             yield fault(
                 f"`{option}` is true, but REPLICATION is not in `DAEMON_LIST`",
-                place(config, election.had.get(option)),
+                config.place(election.had.get(option)),
                 related=(Label(config.span, "the daemons"),),
                 consequence=_LOST,
                 help="add REPLICATION to `DAEMON_LIST`, and set `REPLICATION_LIST`",
@@ -85,8 +86,8 @@ def replication_incomplete(config: Config) -> Findings:
         if same_hosts(election.candidates, endpoints(listed)) is False:
             yield fault(
                 "`REPLICATION_LIST` does not have the hosts of `HAD_LIST` in the same order",
-                place(config, listed),
-                related=(Label(place(config, election.listed), "the managers"),),
+                config.place(listed),
+                related=(Label(config.place(election.listed), "the managers"),),
                 consequence="HAD pairs the two by position, and exits or gives up replication",
                 help=remedy(config, "REPLICATION_LIST", "list the same hosts in the same order"),
                 option="REPLICATION_LIST",
@@ -117,7 +118,7 @@ def wrong_file_replicated(config: Config) -> Findings:
         dated = config.get("ACCOUNTANT_DATABASE_FILE") and not _can_move_log(config)
         yield (doubt if dated and not config.version_is_given else fault)(
             f"`STATE_FILE` is {copied.text}, but the negotiator writes {log.text}",
-            place(config, copied, log),
+            config.place(copied, log),
             related=(Label(log.span, f"from `{log.name}`"),) if log.given else (),
             consequence=_LOST,
             help=remedy(config, "STATE_FILE", f"set `STATE_FILE = {normal(log.text)}`"),
@@ -184,7 +185,7 @@ def replicated_state_shared(config: Config) -> Findings:
             fix = "keep the managers' `SPOOL` on their own disks"
         yield fault(
             f"{in_words(f'`{name}`' for name in shared)} must not be on the shared {folder}",
-            place(config, *shared.values()),
+            config.place(*shared.values()),
             related=(why,),
             consequence=effect,
             help=fix,

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import IntEnum
+from typing import TypeVar, cast
+from weakref import WeakKeyDictionary
 
-from attrs import Factory, frozen
+from attrs import field
 
 from hacfg.diagnostics import Diagnostic, Label, Span
 from hacfg.htcondor.config import Config, Definition, Origin, Value
+from hacfg.records import frozen
 from hacfg.rules.registry import doubt, fault
 
 FEATURES = ("NEGOTIATION", "AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
@@ -58,18 +61,36 @@ class Choices:
         return name in (self.names or ())
 
 
+_Method = TypeVar("_Method", bound=Callable[..., object])
+_ANSWERS: WeakKeyDictionary[Config, dict[object, object]] = WeakKeyDictionary()
+
+
+def remembered(method: _Method) -> _Method:
+    """For as long as the config lives: every rule makes policies of its own."""
+
+    def recall(self: Policy, *arguments: str) -> object:
+        question = (method, self.daemon, arguments)
+        if question not in self._answers:
+            self._answers[question] = method(self, *arguments)
+        return self._answers[question]
+
+    return cast(_Method, recall)
+
+
 @frozen(eq=False)
 class Policy:
     """A level is READ, WRITE, DAEMON and so on for a server, and CLIENT for whoever calls."""
 
     config: Config
     daemon: str  # TOOL for a user's command
-    _values: dict[str, Value | None] = Factory(dict)
+    _answers: dict[object, object] = field(init=False)
+
+    @_answers.default
+    def _those_of_the_config(self) -> dict[object, object]:
+        return _ANSWERS.setdefault(self.config, {})
 
     def get(self, name: str) -> Value | None:
-        if name not in self._values:
-            self._values[name] = self.config.get(name, self.daemon)
-        return self._values[name]
+        return self.config.get(name, self.daemon)
 
     def text(self, name: str) -> str | None:
         value = self.get(name)
@@ -99,12 +120,14 @@ class Policy:
         values = (self.get(f"SEC_{each}_{what}") for each in self.fallbacks(level))
         return next(filter(None, values), None)
 
+    @remembered
     def stated(self, level: str, feature: str) -> Demand:
         value = self.setting(level, feature)
         if not value:
             return Demand(Need.PREFERRED if feature == "NEGOTIATION" else Need.OPTIONAL, None)
         return Demand(_NEEDS.get(value.text[0].upper()) if value.certain else None, value)
 
+    @remembered
     def demand(self, level: str, feature: str) -> Demand:
         """As stated, but each feature rests on those before it, and so raises or cancels them."""
         stated = {each: self.stated(level, each) for each in FEATURES}
@@ -130,6 +153,7 @@ class Policy:
                     return off.value, wanted.value
         return None
 
+    @remembered
     def methods(self, level: str) -> Choices:
         default = ["NTSSPI" if self.on_windows else "FS"]
         default += ["IDTOKENS", "KERBEROS", "GSI", "SSL"] if self.since("8.9.3") else []
@@ -138,6 +162,7 @@ class Policy:
             default += ["SCITOKENS", *["CLAIMTOBE"] * (level in ("READ", "CLIENT"))]
         return self._choices(level, "AUTHENTICATION_METHODS", default)
 
+    @remembered
     def ciphers(self, level: str) -> Choices:
         default = ["AES"] * self.since("8.9.12") + ["BLOWFISH", "3DES"]
         return self._choices(level, "CRYPTO_METHODS", default)
@@ -170,11 +195,6 @@ def is_handwritten(config: Config, value: Value | None) -> bool:
     """Whether a line of the user's sets it, and not a default, the package or a metaknob."""
     definition = definition_of(config, value) if value and value.given else None
     return bool(definition and definition.source is Origin.FILE)
-
-
-def place(config: Config, *values: Value | None) -> Span:
-    """The first of these that has a line."""
-    return next((value.span for value in values if value and value.given), config.span)
 
 
 def also(main: Span, value: Value | None, text: str) -> tuple[Label, ...]:

@@ -10,7 +10,7 @@ from hacfg.model.site import Site
 from hacfg.model.units import format_duration
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.peers import Peers, elections, hosts_of, locks, pools
-from hacfg.rules.htcondor.wiring import Host, host_of, place
+from hacfg.rules.htcondor.wiring import Host, host_of
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
 
 _USUAL_LIFETIME, _USUAL_INTERVAL = 900, 300
@@ -53,7 +53,7 @@ def ha_poll_too_slow(config: Config) -> Findings:
         yield (doubt if poll == hold else fault)(
             f"the lock lasts {hold} s (`HA_LOCK_HOLD_TIME`), but is renewed {renewed}"
             " (`HA_POLL_PERIOD`)",
-            place(config, *values),
+            config.place(*values),
             related=tuple(Label(value.span, "how long it lasts") for value in values[1:]),
             consequence=f"it can expire while held, and two hosts then run the {lock.daemon.name}",
             help=f"set `HA_POLL_PERIOD = {max(hold // 5, 1)}`, or hold the lock for longer",
@@ -77,7 +77,8 @@ def _too_slow(config: Config, site: Site) -> Iterator[tuple[str, str, int, list[
 
 
 def _is_tuned(value: Value | None, site: Site) -> bool:
-    return bool(value and value.integer not in (site.timers.lock_hold, site.timers.lock_poll))
+    managers = len(site.htcondor.managers) if site.htcondor else 1
+    return bool(value and value.integer not in (*site.timers.lock(), *site.timers.lock(managers)))
 
 
 @htcondor_rule
@@ -102,7 +103,7 @@ def htcondor_failover_too_slow(config: Config) -> Findings:
             instead = "leave out" if config.image.generated else "lower"
             yield fault(
                 f"with this {names}, {what} can take {format_duration(seconds)}",
-                place(config, *values),
+                config.place(*values),
                 related=(Label(site.at["failover"], "the promise"),),
                 consequence=f"`failover` is only {format_duration(site.failover)}",
                 help=f"{instead} {names}, or raise `failover`",
@@ -162,7 +163,7 @@ def ads_expire_early(deployment: Deployment) -> Findings:
             option, effect = _UPDATES[kind]
             yield (fault if kind in ("STARTD", "SCHEDD") else doubt)(
                 f"`{option}` is {seconds} s, but `CLASSAD_LIFETIME` keeps an ad for {lifetime} s",
-                place(hosts[0].config, value, limit),
+                hosts[0].config.place(value, limit),
                 related=(Label(limit.span, "on the collector"),) if limit and value else (),
                 consequence=effect,
                 help=f"keep `CLASSAD_LIFETIME` at about three times `{option}`",

@@ -12,7 +12,7 @@ from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.access_lists import Access, matches
 from hacfg.rules.htcondor.exposure import admits_strangers, line_with, power, powers
 from hacfg.rules.htcondor.security_links import links, runs, short_name
-from hacfg.rules.htcondor.security_policy import finding, place
+from hacfg.rules.htcondor.security_policy import finding
 from hacfg.rules.registry import Findings, doubt, htcondor_rule, rule
 
 _OWN_HOST = frozenset(
@@ -101,7 +101,7 @@ def host_not_allowed(deployment: Deployment) -> Findings:
         ):
             yield doubt(
                 f"{access.option} leaves out hosts that have to call",
-                place(config, access.value, config.get("ALLOW_WRITE")),
+                config.place(access.value, config.get("ALLOW_WRITE")),
                 f"such as {describe(hosts)}",
                 option=access.option,
                 consequence=link.loss,
@@ -141,7 +141,7 @@ def address_admits_all(config: Config) -> Findings:
                 yield finding(
                     strangers and config.whole and not config.image.generated,
                     f"in HTCondor {config.version}, one host in an ALLOW list admits every address",
-                    line_with(config, value, entry.text) or place(config, value),
+                    line_with(config, value, entry.text) or config.place(value),
                     label=f"as in {value.name}",
                     option=value.name,
                     consequence=f"{who} may {power(access)}",
@@ -174,7 +174,7 @@ def foreign_administration(config: Config) -> Findings:
     if pool and pool.managers.foreign and by_default and runs(config, "MASTER"):
         yield doubt(
             "SEC_ENABLE_REMOTE_ADMINISTRATION is on, and the collector is another site's",
-            place(config, config.get("COLLECTOR_HOST"), config.get("CONDOR_HOST")),
+            config.place(config.get("COLLECTOR_HOST"), config.get("CONDOR_HOST")),
             option="SEC_ENABLE_REMOTE_ADMINISTRATION",
             consequence="that site's admins can stop or reconfigure these hosts",
             help="set it to FALSE, or to TRUE if that is meant",

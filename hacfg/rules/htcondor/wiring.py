@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from functools import cached_property, lru_cache
-from ipaddress import ip_address
 from itertools import pairwise
 
-from attrs import frozen
-
-from hacfg.diagnostics import Span
-from hacfg.htcondor.config import Config, Value, split
+from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.derived import source_of
-from hacfg.model.hostlist import is_numeric
+from hacfg.model.hostlist import labels
+from hacfg.model.hostnames import is_loopback, same_host, short
+from hacfg.records import frozen
+from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
 
 DEFAULT_PORT = 9618
-THIS_HOST = "$(full_hostname)"  # stands for a host's own name where that is not known
 
 # The daemons that the master knows by name to be built on DaemonCore.
 STANDARD = frozenset(
@@ -24,8 +23,7 @@ STANDARD = frozenset(
 )
 VIEW_SERVERS = ("VIEW_SERVER", "CONDOR_VIEW", "VIEW_COLLECTOR")
 
-_OWN_NAME = re.compile(r"\$\((?:FULL_HOSTNAME|HOSTNAME|IP_ADDRESS|IPV[46]_ADDRESS)\)", re.I)
-_ADDRESS = re.compile(r"<?(\[[0-9a-fA-F:.]+\]|[\w.-]*)(?::([0-9]{1,5}))?(?:\?([^>]*))?>?")
+_ALIASING = ("NETWORK_HOSTNAME", "HOST_ALIAS", "NETWORK_INTERFACE")
 
 
 def known(config: Config, name: str, *prefixes: str | None) -> Value | None:
@@ -47,57 +45,12 @@ def number(config: Config, name: str, *prefixes: str | None) -> int | None:
     return value.integer if value else None
 
 
-def place(config: Config, *values: Value | None) -> Span:
-    """The first of these values that the user wrote, or else the list of daemons."""
-    return next((value.span for value in values if value and value.given), config.span)
-
-
 def remedy(config: Config, option: str, fix: str) -> str:
     """A site cannot set a derived option, so there the fix names its field."""
     image = config.image
     pool = image.site.htcondor if image.generated and image.site else None
     field = source_of(option, image.host_set, pool) if pool else None
     return f"hacfg derives `{option}` from {field}: change that" if field else fix
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower().partition(".")[0] in ("localhost", "localhost4", "localhost6")
-
-
-def same_host(one: str, other: str) -> bool:
-    """Of names in lower case, either of which may be short."""
-    if ("." in one and "." in other) or is_numeric(one) or is_numeric(other):
-        return one == other
-    return one.partition(".")[0] == other.partition(".")[0]
-
-
-@frozen
-class Endpoint:
-    text: str
-    host: str  # in lower case
-    port: int | None
-    sock: str | None
-
-
-def endpoints(value: Value | None) -> tuple[Endpoint, ...]:
-    """A list of `host:port?sock=name`. Empty unless every item can be read."""
-    if not value or not (value.certain or _OWN_NAME.search(value.text)):
-        return ()
-    found = []
-    for item in split(value.text):
-        plain, is_own = _OWN_NAME.subn("own", item)
-        match = _ADDRESS.fullmatch(plain)
-        if not match or "$" in plain:
-            return ()
-        host = THIS_HOST if is_own else match[1].strip("[]").rstrip(".").lower()
-        sock = re.search(r"(?:^|[&;])sock=([^&;]+)", match[3] or "")
-        found.append(
-            Endpoint(item, host, int(match[2]) if match[2] else None, sock[1] if sock else None)
-        )
-    return tuple(found)
 
 
 @frozen(eq=False)
@@ -213,21 +166,51 @@ class Host:
     def collector_is_behind_shared_port(self) -> bool | None:
         return self.shares_port and flag(self.config, "COLLECTOR_USES_SHARED_PORT", "MASTER")
 
-    @cached_property
-    def names(self) -> frozenset[str]:
+    @property
+    def names(self) -> set[str]:
         """Every name and address by which these hosts are known, in lower case."""
-        image, site = self.config.image, self.config.image.site
-        names = {*image.hosts, THIS_HOST}
-        for host in image.hosts if site else ():
-            if site and host in site.facts:
-                names |= {site.full_name(host), site.addresses.get(host, host)}
-        for option in ("NETWORK_HOSTNAME", "HOST_ALIAS", "NETWORK_INTERFACE"):
-            value = known(self.config, option)
-            names.update(item for item in (value and value.items) or () if "*" not in item)
-        return frozenset(name.lower() for name in names)
+        return self._aliases.union(*map(self._names_of, self.config.image.hosts))
+
+    def names_like(self, name: str) -> set[str]:
+        """Of those, at least all that could be this name. There may be very many others."""
+        label = name.partition(".")[0]
+        like = (*self._by_label.get(label, ()), *self._by_address.get(short(name), ()))
+        plain = [label] * (label in self.config.image.host_set)
+        return self._aliases.union(*map(self._names_of, (*plain, *like)))
+
+    def _names_of(self, host: str) -> set[str]:
+        site = self.config.image.site
+        if not site or host not in site.facts:
+            return {host.lower()}
+        return {
+            each.lower() for each in (host, site.full_name(host), site.addresses.get(host, host))
+        }
+
+    @cached_property
+    def _aliases(self) -> set[str]:
+        values = (known(self.config, name) for name in _ALIASING)
+        items = (item for value in values for item in (value and value.items) or ())
+        return {THIS_HOST, *(item.lower() for item in items if "*" not in item)}
+
+    @cached_property
+    def _by_label(self) -> dict[str, list[str]]:
+        """Empty if each host is its own label."""
+        hosts, found = self.config.image.hosts, defaultdict(list)
+        if (words := labels(hosts)) is not hosts:
+            for label, host in zip(words, hosts, strict=True):
+                found[label].append(host)
+        return found
+
+    @cached_property
+    def _by_address(self) -> dict[str, list[str]]:
+        image, found = self.config.image, defaultdict(list)
+        addresses = image.site.addresses if image.site else {}
+        for host in filter(addresses.__contains__, image.hosts if addresses else ()):
+            found[short(addresses[host])].append(host)
+        return found
 
     def is_called(self, name: str) -> bool:
-        return any(same_host(name, own) for own in self.names)
+        return any(same_host(name, own) for own in self.names_like(name))
 
     @cached_property
     def collector_list(self) -> Value | None:

@@ -1,12 +1,18 @@
 """Things that two parts of a site both lay claim to."""
 
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
+
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config
 from hacfg.model.hostlist import describe
+from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.model.topology import User
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, doubt, rule, site_rule
+from hacfg.slurm import config as slurm
 from hacfg.slurm.config import NodeLine
 
 
@@ -20,6 +26,30 @@ def _for_jobs(line: NodeLine) -> int:
     reserved = line.get("CoreSpecCount")
     cores = int(reserved.integer or 0) if reserved and reserved.text.isdigit() else 0
     return line.cpus - cores * line.cpus // line.shape.cores
+
+
+def _by_cpus(config: Config) -> Iterator[tuple[int | None, tuple[str, ...]]]:
+    image = config.image
+    if not image.site:
+        yield None, image.hosts
+        return
+    for facts, hosts in image.site.by_facts(image.host_set).items():
+        yield facts.hardware.cpu_count if facts.hardware else None, hosts.names
+
+
+def _as_nodes(
+    hosts: tuple[str, ...], clusters: Sequence[slurm.Config]
+) -> Iterator[tuple[NodeLine, Sequence[str]]]:
+    """Those that are nodes of some cluster, by their own name or else the short one."""
+    for cluster in clusters:
+        by_line = dict(cluster.by_line(hosts))
+        by_short = grouped_by(by_line.pop(None, ()), partial(_by_short_name, cluster))
+        hosts = tuple(by_short.pop(None, ()))
+        yield from ((line, some) for line, some in (*by_line.items(), *by_short.items()) if line)
+
+
+def _by_short_name(cluster: slurm.Config, host: str) -> NodeLine | None:
+    return cluster.node_lines.get(host.partition(".")[0])
 
 
 @rule
@@ -40,30 +70,28 @@ def cores_claimed_twice(deployment: Deployment) -> Findings:
         slurm { version = "24.11", controllers = head1, nodes = n[3-4] }
     """
     site = deployment.site
-    lines: dict[str, NodeLine] = {}
-    for cluster in deployment.slurm:
-        lines.update(cluster.node_lines)
-    for config in deployment.htcondor if lines else ():
+    clusters = list({each.slurm: each for each in deployment.slurm if each.nodes}.values())
+    for config in deployment.htcondor if clusters else ():
         if "STARTD" not in config.daemons or _holds_back(config):
             continue
         given = config.get("NUM_CPUS", "STARTD")
         cpus = given.integer if given and given.given else None
-        shared = {}
-        for host in config.image.hosts:
-            line = lines.get(host) or lines.get(host.partition(".")[0])
-            hardware = site.facts[host].hardware if site else None
-            present = hardware.cpu_count if hardware else None
-            if line and (not cpus or (present and cpus + _for_jobs(line) > present)):
-                shared[host] = line
+        shared = [
+            (line, hosts)
+            for present, names in _by_cpus(config)
+            for line, hosts in _as_nodes(names, clusters)
+            if not cpus or (present and cpus + _for_jobs(line) > present)
+        ]
         if shared:
+            first, affected = shared[0][0], tuple(chain(*(hosts for _, hosts in shared)))
             pool = site.htcondor if site and config.image.generated else None
             yield doubt(
-                f"HTCondor and Slurm both count on the cores of {describe(shared)}",
+                f"HTCondor and Slurm both count on the cores of {describe(affected)}",
                 pool.at["execute"] if pool else config.span,
-                related=(Label(next(iter(shared.values())).span, "and Slurm's nodes"),),
+                related=(Label(first.span, "and Slurm's nodes"),),
                 consequence="neither sees the other's jobs",
                 help="give each host to one of them, or divide it: NUM_CPUS and CoreSpecCount",
-                hosts=tuple(shared),
+                hosts=affected,
             )
 
 

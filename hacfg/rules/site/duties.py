@@ -205,8 +205,9 @@ def wrong_system(site: Site) -> Findings:
     """
 
     def on_windows(hosts: HostSet, *, wanted: bool = True) -> list[str]:
-        found = (host for host in hosts.members if site.facts[host].system.is_windows == wanted)
-        return [name_of(host) for host in found]
+        kinds = (each for part in hosts.parts for each in site.by_facts(part).items())
+        found = (some for facts, some in kinds if facts.system.is_windows == wanted)
+        return list(dict.fromkeys(name_of(host) for some in found for host in some.members))
 
     if site.slurm and (hosts := on_windows(site.slurm.hosts)):
         message = f"Slurm does not run on Windows, as on {describe(hosts)}"

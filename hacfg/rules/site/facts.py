@@ -24,9 +24,9 @@ def os_unknown(site: Site) -> Findings:
         on work { os = rocky9 }
         htcondor { version = "24.0", managers = head, execute = work }
     """
-    blocks = (block.hosts for block in (site.htcondor, site.slurm) if block)
-    unknown = [host for host in HostSet.union(blocks).members if not site.facts[host].os]
-    if unknown:
+    blocks = [block.hosts for block in (site.htcondor, site.slurm) if block]
+    if not all(facts.os for hosts in blocks for facts in site.facts_of(hosts)):
+        unknown = [host for host in HostSet.union(blocks).members if not site.facts[host].os]
         names = [name_of(host) for host in unknown]
         yield doubt(
             f"no `os` is given for {describe(names)}",

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from ipaddress import IPv4Address, IPv6Address, ip_address
-from socket import AF_INET, inet_pton
 
 from hacfg.diagnostics import Label, Span
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet, name_of
+from hacfg.model.overrides import breadth
 from hacfg.model.site import Site
 from hacfg.model.topology import Network
 from hacfg.rules.registry import Findings, doubt, fault, site_rule
@@ -18,7 +18,7 @@ def _numeric(site: Site) -> Iterator[tuple[str, IPv4Address | IPv6Address]]:
         if ":" in address:
             yield host, ip_address(address)
         elif not site.contact_name(host):
-            yield host, IPv4Address(inet_pton(AF_INET, address))  # several times quicker
+            yield host, IPv4Address(bytes(map(int, address.split("."))))  # several times quicker
 
 
 def _by_place(site: Site, hosts: list[str]) -> dict[Span, list[str]]:
@@ -108,7 +108,7 @@ def address_is_loopback(site: Site) -> Findings:
 
         on head1 { address = 10.0.0.1 }
     """
-    if sum(len(role.hosts.members) for role in site.roles) < 2:
+    if sum(breadth(role.hosts) for role in site.roles) < 2:
         return
     local = [host for host, ip in _numeric(site) if ip.is_loopback or ip.is_unspecified]
     local += [host for host, address in site.addresses.items() if address.lower() == "localhost"]

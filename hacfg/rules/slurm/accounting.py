@@ -3,16 +3,14 @@
 from collections.abc import Callable, Iterator
 
 from hacfg.diagnostics import Diagnostic, Label, in_words
+from hacfg.model.hostnames import is_address, is_loopback, short
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, doubt, fault, rule, slurm_rule
 from hacfg.rules.slurm.daemons import (
     has_backup,
     has_several_hosts,
-    is_address,
     is_from_a_site,
-    is_loopback,
     lacks_database,
-    short,
     storage_option,
     uses_slurmdbd,
 )

@@ -2,12 +2,12 @@
 
 import os
 import posixpath
-import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from hacfg.diagnostics import Label
+from hacfg.patterns import regex
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, doubt, fault, rule, slurm_rule
 from hacfg.rules.slurm.daemons import by_release, clusters, daemons_of, uses_slurmdbd
@@ -15,7 +15,7 @@ from hacfg.slurm.config import Config, File, Value
 
 _PASSWORDS = ("StoragePass", "JobCompPass", "DefaultStoragePass", "AccountingStoragePass")
 # What a template or a redaction leaves in a password's place.
-_PLACEHOLDER = re.compile(r"(?i)|[x*.]+|\$\{\w+\}|(?-i:\$[A-Z_]+)|<.*>|\{.*\}|@\w+@|%\w+%|__\w+__")
+_PLACEHOLDER = regex(r"(?i)|[x*.]+|\$\{\w+\}|(?-i:\$[A-Z_]+)|<.*>|\{.*\}|@\w+@|%\w+%|__\w+__")
 
 
 def _both(config: Config, key: str) -> Iterator[tuple[File, Value]]:

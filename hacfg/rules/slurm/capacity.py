@@ -1,5 +1,6 @@
 """How many nodes there are, and how many processors each has."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, Span, plural
@@ -12,7 +13,6 @@ from hacfg.rules.slurm.inventory import (
     files_rule,
     flags,
     graded,
-    grouped,
     is_whole,
     shares_nodes,
     since,
@@ -168,7 +168,10 @@ def node_exceeds_hardware(config: Config) -> Findings:
     for line in config.nodes if site else ():
         assert site
         hosts = site.hosts_named(line.hostnames) or site.hosts_named(line.names)
-        for hardware, names in grouped((site.facts[host].hardware, host) for host in hosts).items():
+        alike: dict[Hardware | None, list[str]] = defaultdict(list)
+        for facts, members in site.by_facts(hosts).items():
+            alike[facts.hardware] += members.names
+        for hardware, names in alike.items():
             for value, unit, has, span in _excesses(config, line, hardware) if hardware else ():
                 assert value
                 yield fault(
@@ -213,10 +216,12 @@ def too_many_nodes(config: Config) -> Findings:
             option=limit.name,
         )
     elif count > _MOST_NODES:
+        cluster = config.image.site.slurm if config.image.site else None
         yield graded(since(config, "24.11"))(
             f"the `NodeName` lines define {count:,} nodes, and Slurm holds {_MOST_NODES:,}",
             config.nodes[-1].span,
             consequence=f"its host lists support no more, and from 24.11 {REFUSED}",
             help="split them among several clusters",
+            hosts=cluster.controllers.names if cluster else (),
             option="NodeName",
         )

@@ -4,16 +4,9 @@ import posixpath
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, Span
+from hacfg.model.hostnames import is_address, is_loopback, short
 from hacfg.rules.registry import Findings, doubt, fault, remark, slurm_rule
-from hacfg.rules.slurm.daemons import (
-    controller_key,
-    has_backup,
-    has_several_hosts,
-    is_address,
-    is_from_a_site,
-    is_loopback,
-    short,
-)
+from hacfg.rules.slurm.daemons import controller_key, has_backup, has_several_hosts, is_from_a_site
 from hacfg.slurm.config import Config, Controller
 
 _IN_MEMORY = ("/run/", "/var/run/", "/dev/shm/")

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
-from ipaddress import ip_address
+from itertools import chain
 
 from hacfg.diagnostics import Diagnostic
+from hacfg.model.hostlist import labels
+from hacfg.model.hostnames import is_loopback, short
 from hacfg.model.version import Version
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import doubt, fault
@@ -13,26 +15,6 @@ from hacfg.slurm.config import Config, File, NodeLine, Value
 from hacfg.slurm.nodes import inventory
 
 _NO_DATABASE = ("accounting_storage/none", "accounting_storage/filetxt")
-
-
-def is_address(name: str) -> bool:
-    try:
-        ip_address(name)
-    except ValueError:
-        return False
-    return True
-
-
-def is_loopback(name: str) -> bool:
-    if name.startswith("127.") or ":" in name:
-        return is_address(name) and ip_address(name).is_loopback
-    return name.lower().partition(".")[0] == "localhost"
-
-
-def short(name: str) -> str:
-    """What the spellings of one host have in common."""
-    is_numeric = name[:1].isdigit() and is_address(name)
-    return name if is_numeric else name.partition(".")[0].lower()
 
 
 def by_release(
@@ -85,18 +67,17 @@ def lacks_database(config: Config) -> bool:
     return _storage_plugin(config) in _NO_DATABASE
 
 
-def node_hosts(config: Config) -> Mapping[str, tuple[str, NodeLine]]:
-    """The host of each node by its short name, with its address and its line."""
-    return _node_hosts(config.slurm)
+def node_on(config: Config, host: str) -> NodeLine | None:
+    """The line of a node that runs on the host with this short name."""
+    return _lines_by_host(config.slurm).get(host)
 
 
 @lru_cache(maxsize=16)
-def _node_hosts(file: File | None) -> dict[str, tuple[str, NodeLine]]:
-    return {
-        short(host): (address, line)
-        for line in inventory(file).nodes
-        for host, address in zip(line.hostnames, line.addresses, strict=False)
-    }
+def _lines_by_host(file: File | None) -> Mapping[str, NodeLine]:
+    lines = inventory(file).nodes
+    if not any(line.get("NodeHostname") or labels(line.names) is not line.names for line in lines):
+        return inventory(file).by_name
+    return {short(host): line for line in lines for host in line.hostnames}
 
 
 def has_several_hosts(config: Config) -> bool:
@@ -110,8 +91,9 @@ def has_several_hosts(config: Config) -> bool:
     # A controller that goes by a loopback name may be any one of the nodes.
     allowed = 0 if primary and not is_loopback(primary.name) else 1
     others = set()
-    for host, (address, _) in node_hosts(config).items():
-        if not is_loopback(address) and not own & {host, short(address)}:
+    places = (zip(line.hostnames, line.addresses, strict=False) for line in config.nodes)
+    for host, address in chain.from_iterable(places):
+        if not is_loopback(address) and not own & {short(host), short(address)}:
             others.add(short(address))
             if len(others) > allowed:
                 return True
@@ -131,7 +113,7 @@ def daemons_of(config: Config) -> set[str] | None:
     hosts = set(map(short, image.hosts))
     runs = {
         "slurmctld": hosts & controller_names(config),
-        "slurmd": any(host in node_hosts(config) for host in hosts),
+        "slurmd": any(node_on(config, host) for host in hosts),
         "slurmdbd": hosts & _slurmdbd_names(config.slurmdbd),
     }
     return {daemon for daemon, found in runs.items() if found} or None
@@ -148,7 +130,7 @@ def clusters(deployment: Deployment) -> Iterator[list[Config]]:
     merged: dict[object, list[Config]] = {}
     for label, members in by_name.items():
         key = frozenset((each.name, each.address) for each in members[0].controllers)
-        is_apart = not key or hosts_of(members) & hosts_of(merged.get(key, ()))
+        is_apart = not key or (key in merged and hosts_of(members) & hosts_of(merged[key]))
         merged.setdefault(label if is_apart else key, []).extend(members)
     return iter(merged.values())
 

@@ -1,7 +1,7 @@
 """Names of nodes and partitions: each defined, and defined once."""
 
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import chain, filterfalse, islice
 
 from hacfg.diagnostics import Diagnostic, Label, did_you_mean
 from hacfg.model.hostlist import describe
@@ -17,6 +17,7 @@ from hacfg.rules.slurm.inventory import (
     since,
 )
 from hacfg.slurm.config import Config, Partition, Record, Value
+from hacfg.slurm.nodes import hosts_of
 
 _MOST_COMPARED = 2_000  # names, for a suggestion
 
@@ -40,7 +41,7 @@ def node_defined_twice(config: Config) -> Findings:
         NodeName=n4 Gres=gpu:1
     """
     seen: set[str] = set()
-    for line in config.nodes:
+    for line in config.nodes if config.repeats_nodes else ():
         again = []
         for name in line.names:
             if name in seen:
@@ -150,9 +151,11 @@ def unknown_node(config: Config) -> Findings:
         if group.undefined and (value := group.get("Nodes")) and "{" not in value.text:
             effect = REFUSED if fatal else f"{REFUSED} once a partition uses this set"
             yield _undefined(config, value, group.undefined, effect)
-    known = {*config.node_lines, *(host for line in config.nodes for host in line.hostnames)}
+    other_names = (line.hostnames for line in config.nodes if line.get("NodeHostname"))
+    known = set(chain(*other_names))
     for value, effect in _lenient_lists(config):
-        if value and (names := set(value.hosts or ()) - known) and "{" not in value.text:
+        strangers = filterfalse(config.node_lines.__contains__, hosts_of(value))
+        if value and (names := set(strangers) - known) and "{" not in value.text:
             yield _undefined(config, value, names, effect)
 
 

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache, wraps
 from typing import TypeVar
 
-from attrs import field, frozen
+from attrs import field
 
 from hacfg.diagnostics import Diagnostic
+from hacfg.model.hostnames import short
+from hacfg.records import frozen
 from hacfg.rules.registry import Findings, Rule, doubt, fault, slurm_rule
-from hacfg.rules.slurm.daemons import controller_names, short
+from hacfg.rules.slurm.daemons import controller_names
 from hacfg.slurm.config import Config, NodeLine, Partition, Value
 
 Key = TypeVar("Key")
@@ -86,7 +88,7 @@ def whole_number(value: Value | None) -> int | None:
 
 
 def lines_of(config: Config, partition: Partition) -> list[NodeLine]:
-    return list(dict.fromkeys(map(config.node_lines.__getitem__, partition.nodes)))
+    return list(filter(None, config.by_line(partition.nodes)))
 
 
 def may_control(config: Config) -> bool:

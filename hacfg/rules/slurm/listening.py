@@ -4,18 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
-from attrs import frozen
-
 from hacfg.diagnostics import Label
+from hacfg.model.hostnames import is_loopback, short
+from hacfg.records import frozen
 from hacfg.rules.registry import Findings, fault, slurm_rule
-from hacfg.rules.slurm.daemons import (
-    controller_names,
-    is_loopback,
-    node_hosts,
-    short,
-    storage_option,
-    uses_slurmdbd,
-)
+from hacfg.rules.slurm.daemons import controller_names, node_on, storage_option, uses_slurmdbd
 from hacfg.slurm.config import Config, File, Value
 
 
@@ -38,7 +31,7 @@ def _hosts(config: Config) -> Iterator[tuple[str, list[_Listener]]]:
     def listener(program: str, option: str) -> _Listener:
         return _Listener(program, option, config.option(option), config.get(option))
 
-    controllers, nodes = controller_names(config), node_hosts(config)
+    controllers = controller_names(config)
     accounting: set[str] = set()
     if uses_slurmdbd(config):
         host, backup = storage_option(config, "Host"), config.get("AccountingStorageBackupHost")
@@ -48,8 +41,8 @@ def _hosts(config: Config) -> Iterator[tuple[str, list[_Listener]]]:
     for name in sorted(controllers | accounting):
         found = [listener("slurmctld", "SlurmctldPort")] if name in controllers else []
         found += [listener("slurmdbd", "AccountingStoragePort")] if name in accounting else []
-        if node := nodes.get(name) or (nodes.get("localhost") if name in controllers else None):
-            own = node[1].get("Port")
+        if node := node_on(config, name) or (name in controllers and node_on(config, "localhost")):
+            own = node.get("Port")
             slurmd = listener("slurmd", "SlurmdPort")
             found.append(_Listener("slurmd", "Port", own.text, own) if own else slurmd)
         yield name, found

@@ -1,15 +1,15 @@
 """How a node's name leads to its host, and a host to its node."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
-
-from attrs import frozen
 
 from hacfg.diagnostics import Label, plural
 from hacfg.model.hostlist import describe
+from hacfg.model.hostnames import is_loopback, short
+from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, fault, rule
-from hacfg.rules.slurm.daemons import controller_names, is_loopback, short
+from hacfg.rules.slurm.daemons import controller_names
 from hacfg.rules.slurm.inventory import (
     REFUSED,
     files_rule,
@@ -57,6 +57,22 @@ def _placed(config: Config) -> Iterator[_Node]:
             for name, hostname, address, number in zip(line.names, *padded, strict=False):
                 if config.node_lines[name] is line:
                     yield _Node(name, hostname.lower(), address.lower(), number, line)
+
+
+def _may_share(config: Config) -> bool:
+    """A quick look, which spares most clusters the look at each node."""
+
+    def repeats(lists: Iterable[tuple[str, ...]]) -> bool:
+        return len(set(map(str.lower, chain(*lists)))) < len(config.node_lines)
+
+    if not any(line.get("NodeAddr") or line.get("NodeHostname") for line in config.nodes):
+        names = "".join(config.node_lines)
+        return names != names.lower()
+    lines = config.nodes
+    is_regular = all(len(it.names) == len(it.hostnames) == len(it.addresses) for it in lines)
+    if config.repeats_nodes or not is_regular:
+        return True
+    return repeats(it.addresses for it in lines) or repeats(it.hostnames for it in lines)
 
 
 def _source(line: NodeLine) -> Value:
@@ -126,7 +142,7 @@ def nodes_share_address(config: Config) -> Findings:
     """
     owners: dict[tuple[bool, str, str], _Node] = {}
     clashes: dict[tuple[NodeLine, bool], list[tuple[_Node, _Node]]] = {}
-    for node in _placed(config):
+    for node in _placed(config) if _may_share(config) else ():
         for by_address, text in ((True, node.address), (False, node.hostname)):
             owner = owners.setdefault((by_address, text, node.port), node)
             if owner.name != node.name:
@@ -172,10 +188,11 @@ def node_on_loopback(config: Config) -> Findings:
         NodeName=n1 NodeAddr=10.0.1.1
         NodeName=n2 NodeAddr=10.0.1.2
     """
+    texts = (" ".join(["", *line.addresses]).lower() for line in config.nodes)
+    if not any(sign in text for text in texts for sign in (" 127.", ":", " localhost")):
+        return
     nodes, controllers = list(_placed(config)), controller_names(config)
     local = [node for node in nodes if is_loopback(node.address)]
-    if not local:
-        return
     hosts = {short(node.hostname) for node in nodes if not is_loopback(node.address)}
     hosts |= controllers - {"localhost"}
     if site := config.image.site:
@@ -207,14 +224,13 @@ def _by_file(deployment: Deployment) -> dict[File, list[Config]]:
     return configs
 
 
-def _slurmd_hosts(configs: list[Config]) -> list[str]:
+def _slurmd_hosts(configs: list[Config]) -> list[tuple[str, ...]]:
     """Those that must be in the slurm.conf of these images. A controller's needs them all."""
     images = [config.image for config in configs]
-    hosts = [host for each in images if "slurmd" in (each.services or ()) for host in each.hosts]
     site = images[0].site
     if site and site.slurm and any("slurmctld" in (each.services or ()) for each in images):
-        hosts += site.slurm.nodes
-    return list(dict.fromkeys(hosts))
+        return [hosts.names for hosts in site.by_facts(site.slurm.nodes).values()]
+    return [each.hosts for each in images if "slurmd" in (each.services or ())]
 
 
 @rule
@@ -239,7 +255,10 @@ def host_not_a_node(deployment: Deployment) -> Findings:
     site = deployment.site
     addresses = site.addresses if site else {}
     for file, configs in _by_file(deployment).items():
-        config, hosts = configs[0], _slurmd_hosts(configs)
+        config = configs[0]
+        hosts = dict.fromkeys(
+            h for some in _slurmd_hosts(configs) for h in config.by_line(some).get(None, ())
+        )
         if not hosts or not knows_all_nodes(config) or has_dynamic_nodes(config):
             continue
         known = _answers_to(config)

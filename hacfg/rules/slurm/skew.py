@@ -1,22 +1,21 @@
 """Hosts of one cluster that differ in their releases or their systems."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations, product
-
-from attrs import frozen
 
 from hacfg.diagnostics import NOWHERE, Label, Span
 from hacfg.model.hostlist import describe
-from hacfg.model.hostset import name_of
+from hacfg.model.hostset import Unnamed, name_of
 from hacfg.model.site import Site
 from hacfg.model.systems import System
 from hacfg.model.version import Version
+from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, doubt, fault, rule
 from hacfg.rules.slurm.daemons import clusters, daemons_of, hosts_of
 from hacfg.slurm.config import Config
-from hacfg.slurm.tables import HISTORY
+from hacfg.slurm.tables import oldest_peer
 
 _CLIENT = "the commands"
 _DAEMONS = {"controller": "slurmctld", "accounting": "slurmdbd", "node": "slurmd"}
@@ -36,8 +35,12 @@ class _Peers:
     program: str
     version: Version
     system: System | None
-    hosts: tuple[str, ...]
+    members: Sequence[str | Unnamed]
     span: Span
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        return tuple(map(name_of, self.members))
 
     def __str__(self) -> str:
         return f"{self.program} {self.version} on {describe(self.hosts)}"
@@ -48,14 +51,12 @@ def _peers_in_site(site: Site) -> Iterator[_Peers]:
     slurm = site.slurm
     assert slurm
     for duty, hosts in slurm.duties():
-        alike = defaultdict(list)
-        for host in hosts.members:
-            facts = site.facts[host]
-            name = name_of(host)
-            alike[facts.slurm_version or slurm.version, facts.os].append(name)
-        for (version, system), names in alike.items():
+        alike: dict[tuple[Version, System | None], list[str | Unnamed]] = defaultdict(list)
+        for facts, some in site.by_facts(hosts).items():
+            alike[facts.slurm_version or slurm.version, facts.os] += some.members
+        for (version, system), members in alike.items():
             span = slurm.at["version"] if version.span == NOWHERE else version.span
-            yield _Peers(_DAEMONS.get(duty, _CLIENT), version, system, tuple(names), span)
+            yield _Peers(_DAEMONS.get(duty, _CLIENT), version, system, members, span)
 
 
 def _peers_in_files(cluster: list[Config]) -> Iterator[_Peers]:
@@ -73,14 +74,6 @@ def _peers(deployment: Deployment) -> list[list[_Peers]]:
     if deployment.site and deployment.site.slurm:
         return [list(_peers_in_site(deployment.site))]
     return [list(_peers_in_files(cluster)) for cluster in clusters(deployment)]
-
-
-def _oldest_peer(server: Version) -> Version | None:
-    """Two releases back, and three from 24.11. None beyond the releases that hacfg knows."""
-    known = [each.series for each in HISTORY]
-    index = known.index(server.series) if server.series in known else 0
-    index -= 3 if server.at_least("24.11") else 2
-    return HISTORY[index] if index >= 0 else None
 
 
 @rule
@@ -105,7 +98,7 @@ def slurm_version_skew(deployment: Deployment) -> Findings:
         for server, caller in product(peers, peers):
             if (server.program, caller.program) not in _CALLS:
                 continue
-            oldest = _oldest_peer(server.version)
+            oldest = oldest_peer(server.version)
             if caller.version.series > server.version.series:
                 problem = "newer than"
                 fix = "upgrade slurmdbd first, then slurmctld, then slurmd and the commands"

@@ -1,0 +1,47 @@
+"""What the commands that read a site share: its arguments, and compiling it."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hacfg.cli import reporting
+
+if TYPE_CHECKING:
+    from hacfg.compiler import Compiled
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("site", metavar="SITE", help="the site's .hac file")
+    add_allow_read(parser)
+
+
+def add_allow_read(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-read",
+        metavar="DIR",
+        action="append",
+        default=[],
+        help="let the site read this folder outside its repository; may repeat",
+    )
+
+
+def compile_named(options: Namespace) -> Compiled:
+    from hacfg.compiler import compile_site
+
+    return compile_site(Path(options.site), options.allow_read)
+
+
+def compiled(options: Namespace, form: str, otherwise: str) -> Compiled | None:
+    """For a command that works on from a site. None, once its errors are shown, if it has any."""
+    from hacfg.compiler import Result, passes
+
+    done = compile_named(options)
+    result = Result(done.findings, passes(done.findings))
+    if form == "text" or not result.ok:  # otherwise they belong in the command's own JSON
+        reporting.show(form, result)
+    if not result.ok:
+        print(f"{reporting.tally(result)}; {otherwise}", file=sys.stderr)
+    return done if result.ok else None

@@ -1,0 +1,230 @@
+"""The picture: a box for each role, or for all that are alike where there are many."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from hacfg.diagnostics import plural
+from hacfg.model.hostlist import natural_order
+from hacfg.model.hostset import HostSet
+from hacfg.model.site import Role
+from hacfg.model.topology import Storage
+from hacfg.output.overview.failures import Failure
+from hacfg.output.overview.layout import Layout
+from hacfg.output.overview.markdown import WARNING_SIGN
+from hacfg.output.overview.naming import is_whole, ranges
+from hacfg.output.overview.outages import is_redundant
+from hacfg.records import frozen
+
+T = TypeVar("T")
+
+_MOST_ROLES, _MOST_STORAGE, _LONGEST_TEXT = 8, 4, 40
+# Who hands work to whom. Drawn downwards, that puts users on top and workers below.
+_FLOWS = (
+    ("logins", "controllers", "Slurm"),
+    ("controllers", "accounting", "accounting"),
+    ("controllers", "nodes", "Slurm"),
+    ("clients", "schedds", "HTCondor"),
+    ("schedds", "managers", "HTCondor"),
+    ("managers", "execute", "HTCondor"),
+)
+_FOREIGN, _DATABASE = "foreign_managers", "outside_database"
+
+
+@frozen
+class _Box:
+    key: str
+    lines: Sequence[str]
+    shape: str = "[]"
+    is_single_point: bool = False
+
+    def __str__(self) -> str:
+        title, *rest = self.lines
+        label = "<br>".join([f"{WARNING_SIGN} " * self.is_single_point + f"<b>{title}</b>", *rest])
+        half = len(self.shape) // 2
+        return f'{self.key}{self.shape[:half]}"{label}"{self.shape[half:]}'
+
+
+def diagram(layout: Layout, failures: Sequence[Failure]) -> str:
+    picture = _Picture(layout, HostSet.union(f.hosts for f in failures if f.is_single_point))
+    boxes = [*picture.role_boxes(), *picture.outside_boxes(), *picture.storage_boxes()]
+    if not boxes:
+        return ""
+    lines = [*map(str, boxes), *picture.arrows()]
+    if marked := [box.key for box in boxes if box.is_single_point]:
+        lines.append("classDef single stroke:#d1242f,stroke-width:2px")  # shows in either theme
+        lines += [f"class {key} single" for key in marked]
+    return "\n".join(["```mermaid", "flowchart TB", *(f"  {line}" for line in lines), "```"])
+
+
+class _Picture:
+    def __init__(self, layout: Layout, single_points: HostSet) -> None:
+        self._layout, self._by_role, site = layout, layout.names.by_role, layout.site
+        self._single_points = self._by_role(single_points)
+        roles = sorted((role for role in site.roles if role.hosts), key=lambda role: role.name)
+        self._roles = _grouped(roles, _MOST_ROLES, self._duties_and_storage, self._duties)
+        self._box_of = {
+            role.name: _key("role", group[0].name) for group in self._roles for role in group
+        }
+        storage = sorted(site.storage, key=lambda storage: storage.name)
+        self._storage = _grouped(storage, _MOST_STORAGE, self._links, self._state, is_redundant)
+
+    def _duties(self, role: Role) -> Hashable:
+        duties = self._layout.duties.items()
+        return tuple(key for key, duty in duties if role.name in self._by_role(duty.hosts))
+
+    def _duties_and_storage(self, role: Role) -> Hashable:
+        sets = (
+            hosts
+            for each in self._layout.site.storage
+            for hosts in (each.mounted_on, each.served_by)
+        )
+        mounts = tuple(role.name in self._by_role(hosts) for hosts in sets)
+        return self._duties(role), mounts, self._is_closed(role.hosts)
+
+    def _is_closed(self, hosts: HostSet) -> bool:
+        networks = (facts.network for facts in self._layout.site.facts_of(hosts))
+        return all(network and not network.inbound for network in networks)
+
+    def _boxes_of(self, hosts: HostSet) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self._box_of[role] for role in self._by_role(hosts)))
+
+    def role_boxes(self) -> Iterator[_Box]:
+        for roles in self._roles:
+            lines = [*_heading(roles), *self._programs(roles)]
+            if all(self._is_closed(role.hosts) for role in roles):
+                lines.append("<i>no inbound connections</i>")
+            marked = any(role.name in self._single_points for role in roles)
+            yield _Box(self._box_of[roles[0].name], lines, is_single_point=marked)
+
+    def _programs(self, roles: Sequence[Role]) -> Iterator[str]:
+        for duty in self._layout.duties.values():
+            parts = [self._by_role(duty.hosts).get(role.name, []) for role in roles]
+            if all(map(is_whole, roles, parts)):
+                yield duty.program
+            elif hosts := [host for part in parts for host in part]:
+                few = len(hosts) <= 100 and all(isinstance(host, str) for host in hosts)
+                where = ", ".join(ranges(hosts)) if few else ""
+                yield f"{duty.program} on {_text(where) or 'some'}"
+
+    def outside_boxes(self) -> Iterator[_Box]:
+        pool, database = self._layout.site.htcondor, self._layout.database
+        if pool and (foreign := pool.managers.foreign):
+            lines = ["another site's managers", *(_text(name.text) for name in foreign[:3])]
+            yield _Box(_FOREIGN, lines, "([])", is_single_point=len(foreign) == 1)
+        if database and database.name and not database.hosts:
+            lines = ["database", _text(database.name)]
+            yield _Box(_DATABASE, lines, "([])", is_single_point=not database.has_backup)
+
+    def storage_boxes(self) -> Iterator[_Box]:
+        for group in self._storage:
+            first = group[0]
+            lines = [_text(first.name), _text(first.path)]
+            if len(group) > 1:
+                lines = [plural(len(group), "file system"), _span(each.name for each in group)]
+            if all(map(self._is_everywhere, group)):
+                lines.append("mounted in every role")
+            marked = not all(map(is_redundant, group))
+            yield _Box(_key("storage", first.name), lines, "[()]", marked)
+
+    def _is_everywhere(self, storage: Storage) -> bool:
+        """Then lines from all the roles would only hide the others."""
+        return len(self._by_role(storage.mounted_on)) == len(self._box_of) > 2
+
+    def _state(self, storage: Storage) -> tuple[tuple[str, str], ...]:
+        """Each box that keeps a service's state there, and which."""
+        layout = self._layout
+        uses = [(layout.slurm_state, layout.hosts("controllers"), "Slurm's state")]
+        uses += [(layout.spool(queue), queue.hosts, "job queue") for queue in layout.queues]
+        held = [(who, what) for path, who, what in uses if layout.site.storage_of(path) is storage]
+        return tuple((box, what) for hosts, what in held for box in self._boxes_of(hosts))
+
+    def _links(self, storage: Storage) -> tuple[tuple[str, str], ...]:
+        mounting = () if self._is_everywhere(storage) else self._boxes_of(storage.mounted_on)
+        return (
+            *((box, "serves") for box in self._boxes_of(storage.served_by)),
+            *self._state(storage),
+            *((box, "") for box in mounting),
+        )
+
+    def arrows(self) -> Iterator[str]:
+        yield from _joined("-->", self._flows())
+        links = (
+            (box, _key("storage", group[0].name), what)
+            for group in self._storage
+            for storage in group
+            for box, what in self._links(storage)
+        )
+        yield from _joined("-.-", links)
+
+    def _flows(self) -> Iterator[tuple[str, str, str]]:
+        layout, pool = self._layout, self._layout.site.htcondor
+        boxes: dict[str, tuple[str, ...]] = defaultdict(tuple)
+        boxes.update((key, self._boxes_of(duty.hosts)) for key, duty in layout.duties.items())
+        if pool and pool.managers.foreign:
+            boxes["managers"] = (_FOREIGN,)
+        flows = [*_FLOWS]
+        if not boxes["schedds"]:
+            flows.append(("clients", "managers", "HTCondor"))
+        if layout.database and layout.database.name:
+            boxes["database"] = boxes["database"] or (_DATABASE,)
+            flows.append(("accounting", "database", "SQL"))
+        for source, target, label in flows:
+            pairs = ((a, b) for a in boxes[source] for b in boxes[target])
+            yield from ((a, b, label) for a, b in pairs if a != b)
+
+
+def _grouped(items: Sequence[T], most: int, *likenesses: Callable[[T], Hashable]) -> list[list[T]]:
+    """Each on its own if they are few, or else by the finest likeness that makes them few."""
+    groups = [[item] for item in items]
+    for likeness in likenesses:
+        if len(groups) > most:
+            alike = defaultdict(list)
+            for item in items:
+                alike[likeness(item)].append(item)
+            groups = list(alike.values())
+    return groups
+
+
+def _heading(roles: Sequence[Role]) -> Iterator[str]:
+    count, first = sum(len(role.hosts) for role in roles), roles[0]
+    if len(roles) > 1:
+        yield plural(len(roles), "role")
+        yield _span(role.name for role in roles)
+    else:
+        yield _text(first.name)
+    few = len(roles) == 1 and count <= 4 and ", ".join(ranges(list(first.hosts)))
+    hosts = [_text(few) if few else plural(count, "host")] if count else []
+    hosts += ["dynamic hosts"] * any(role.unnamed.dynamic for role in roles)
+    yield f"<i>{' and '.join(hosts)}</i>"
+
+
+def _span(names: Iterable[str]) -> str:
+    first, *middle, last = map(_text, natural_order(names))
+    return f"{first} … {last}" if len(middle) > 1 else ", ".join([first, *middle, last])
+
+
+def _joined(line: str, links: Iterable[tuple[str, str, str]]) -> Iterator[str]:
+    """One line between any two boxes, with all that it stands for."""
+    labels: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for source, target, label in links:
+        labels[source, target][label] = None
+    for (source, target), words in labels.items():
+        label = ", ".join(filter(None, words))
+        yield f'{source} {line}|"{label}"| {target}' if label else f"{source} {line} {target}"
+
+
+def _key(kind: str, name: str) -> str:
+    """Never one of Mermaid's words, and the same whatever else the site has."""
+    return f"{kind}_" + re.sub(r"[^A-Za-z0-9]", lambda found: f"_{ord(found[0]):x}_", name)
+
+
+def _text(text: str) -> str:
+    """Labels are read as Markdown and as HTML, and even a blank can complete a directive."""
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[: _LONGEST_TEXT // 2]}…{text[-_LONGEST_TEXT // 2 :]}"
+    # Formulas and icons are looked for after decoding, so only an unseen character breaks them.
+    text = re.sub(r"\$(?=\$)|:(?=fa-)", "\\g<0>\N{WORD JOINER}", text)
+    special = r"[^A-Za-z0-9/,.\[\]… -]|(?<!,) |(?<=[wW]{3})\."
+    return re.sub(special, lambda found: f"#{ord(found[0])};", text)

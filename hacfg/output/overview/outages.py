@@ -1,0 +1,212 @@
+"""What the death of one host, or of one file system, does to each service."""
+
+from collections.abc import Iterator
+
+from hacfg.diagnostics import in_words
+from hacfg.model.hostset import HostSet
+from hacfg.model.htcondor import Queue
+from hacfg.model.topology import Storage
+from hacfg.output.overview import takeover
+from hacfg.output.overview.layout import Layout, flag
+from hacfg.output.overview.markdown import code
+from hacfg.records import frozen
+from hacfg.slurm.values import c_integer
+
+_SCHEDULING = "Slurm's commands, and the start of its jobs"
+_ACCOUNTING = "`sacct`, `sacctmgr` and `sreport`"
+_MATCHING = "the matching of HTCondor's jobs to hosts"
+_UNTIL_BACK = "until it is back"
+
+
+@frozen
+class Outage:
+    what: str
+    how_long: str
+    lasts: bool = False  # nothing takes over: this is a single point of failure
+
+
+def _lasting(what: str, remark: str = "") -> Outage:
+    return Outage(what, f"**{_UNTIL_BACK}**" + (f". {remark}" if remark else ""), lasts=True)
+
+
+def duration(seconds: int) -> str:
+    return f"{seconds} s" if seconds < 300 else f"{-(-seconds // 60)} min"
+
+
+def _up_to(seconds: int | None, option: str) -> str:
+    return f"up to **{duration(seconds)}**" if seconds else f"as long as {code(option)} allows"
+
+
+def _heir(hosts: HostSet, dead: str) -> str:
+    others = [host for host in hosts if host != dead]
+    return code(others[0]) if len(others) == 1 else "another"
+
+
+@frozen
+class Outages:
+    layout: Layout
+
+    def of_host(self, host: str) -> list[Outage]:
+        """Those of its services. What is lost with a file system that it serves comes last."""
+        own = [*self._controller(host), *self._accounting(host), *self._manager(host)]
+        for queue in self.layout.queues:
+            own += self._queue(queue, host)
+        if (pool := self.layout.site.htcondor) and host in pool.submit:
+            own.append(self.of_submit_host())
+        if host in self.layout.hosts("nodes"):
+            own.append(self.of_node())
+        if host in self.layout.hosts("execute"):
+            own.append(self.of_execute_host())
+        if host in self.layout.hosts("credd"):
+            own.append(_lasting("storing and fetching Windows passwords, to run jobs as owners"))
+        for storage in sorted(self.layout.site.storage, key=lambda storage: storage.name):
+            own += self._server(storage, host)
+        return own
+
+    def of_storage(self, storage: Storage) -> Iterator[str]:
+        """The services that cannot go on without it."""
+        layout, site = self.layout, self.layout.site
+        if site.slurm and site.storage_of(layout.slurm_state) is storage:
+            yield _SCHEDULING
+        for queue in layout.queues:
+            if site.storage_of(layout.spool(queue)) is storage:
+                yield f"the queue {code(queue.name)}"
+            elif queue.auth_dir and site.storage_of(queue.auth_dir) is storage:
+                yield f"users' access to the queue {code(queue.name)} from other hosts"
+
+    def of_submit_host(self) -> Outage:
+        pool = self.layout.site.htcondor
+        assert pool
+        return _lasting("its own HTCondor queue", self._waiting(pool.submit))
+
+    def of_node(self) -> Outage:
+        timeout = c_integer(self.layout.slurm_option("SlurmdTimeout", "300"))
+        if timeout == 0:
+            return Outage("Slurm's jobs on it", "until someone sets it down: `SlurmdTimeout` is 0")
+        after = duration(timeout) if timeout else "`SlurmdTimeout`"
+        return Outage("Slurm's jobs on it", f"after {after} they fail, or are queued again")
+
+    def of_execute_host(self) -> Outage:
+        lease = takeover.lease(self.layout, self.layout.hosts("schedds"))
+        ends = f"after {duration(lease)}" if lease else "when their leases end"
+        return Outage("HTCondor's jobs on it", f"{ends} they are queued again")
+
+    def of_foreign_manager(self, count: int) -> Outage:
+        if count == 1:
+            return self._sole_manager()
+        return Outage(_MATCHING, "as long as the failover of that site takes")
+
+    def of_database(self) -> Outage:
+        database, kept = self.layout.database, "Jobs run, and slurmctld keeps their records"
+        if database and database.has_backup:
+            return Outage(_ACCOUNTING, "until slurmdbd has turned to `StorageBackupHost`")
+        return _lasting(_ACCOUNTING, kept)
+
+    def _controller(self, host: str) -> Iterator[Outage]:
+        layout, slurm = self.layout, self.layout.site.slurm
+        if not (slurm and layout.cluster and host == slurm.controllers.first):
+            return
+        goes_on = "Running jobs go on" + ", but no slurmd can start" * slurm.configless
+        if len(slurm.controllers) == 1:
+            yield _lasting(_SCHEDULING, goes_on)
+            return
+        backup, state = list(slurm.controllers)[1], layout.slurm_state
+        if not self._is_shared(state, HostSet.of([host, backup])):
+            waits = all(each.version.at_least("23.11") for each in layout.slurm_of("slurmctld"))
+            end = "never takes over" if waits else "takes over with no jobs, and kills the running"
+            yield _lasting(_SCHEDULING, f"{code(backup)} cannot see {code(state)}, so it {end}")
+        elif self._dies_with(state, host):
+            yield _lasting(_SCHEDULING, f"{code(state)} goes down with it")
+        elif "no_backup_scheduling" in layout.slurm_option("SchedulerParameters").lower():
+            yield Outage("Slurm's commands", self._until_controller(backup))
+            yield _lasting("the start of Slurm's jobs", "`no_backup_scheduling` is set")
+        else:
+            yield Outage(_SCHEDULING, f"{self._until_controller(backup)}. Running jobs go on")
+
+    def _until_controller(self, backup: str) -> str:
+        longest = _up_to(takeover.controller(self.layout), "SlurmctldTimeout")
+        return f"{longest}, until {code(backup)} takes over"
+
+    def _accounting(self, host: str) -> Iterator[Outage]:
+        hosts, database = self.layout.hosts("accounting"), self.layout.database
+        if not database:
+            return
+        is_primary, holds_data = host == next(iter(hosts), None), host in database.hosts
+        if is_primary and len(hosts) == 1:
+            yield _lasting(_ACCOUNTING, "Jobs run, and slurmctld keeps their records")
+        elif holds_data and database.name and not database.has_backup:
+            users = "Both slurmdbds use" if len(hosts) > 1 else "slurmdbd uses"
+            yield _lasting(_ACCOUNTING, f"{users} the database on it. Jobs run")
+        elif is_primary:
+            longest = _up_to(takeover.slurmdbd(self.layout), "CommunicationParameters")
+            own = "" if database.name else " with a database of its own"
+            yield Outage(_ACCOUNTING, f"{longest}, until {_heir(hosts, host)} takes over{own}")
+            if self.layout.hosts("controllers") - HostSet.of([host]):
+                kept = "a slurmctld on another host stays connected to it, and keeps the records"
+                yield Outage("the recording of Slurm's jobs", f"up to **15 min**: {kept}")
+        elif holds_data and database.name:
+            yield self.of_database()
+
+    def _manager(self, host: str) -> Iterator[Outage]:
+        managers = self.layout.hosts("managers")
+        if host not in managers:
+            return
+        if len(managers) == 1:
+            yield self._sole_manager()
+            return
+        configs = self.layout.htcondor_on(managers)
+        any_may_lead = not all(flag(c, "HAD_USE_PRIMARY", "HAD", default=False) for c in configs)
+        if any_may_lead or host == managers.first:
+            longest = _up_to(takeover.negotiator(self.layout, host), "HAD_CONNECTION_TIMEOUT")
+            yield Outage(
+                _MATCHING + ", if it has the negotiator" * any_may_lead,
+                f"{longest}, until {_heir(managers, host)} is elected. Running jobs go on",
+            )
+
+    def _sole_manager(self) -> Outage:
+        brokers = any(config.get("CCB_ADDRESS") for config in self.layout.configs.htcondor)
+        stops = ["`condor_status`", *["new connections through CCB"] * brokers, _MATCHING]
+        return _lasting(in_words(stops), "Running jobs go on")
+
+    def _queue(self, queue: Queue, host: str) -> Iterator[Outage]:
+        if host not in queue.hosts:
+            return
+        what, spool = f"the queue {code(queue.name)}", self.layout.spool(queue)
+        if not queue.fails_over:
+            yield _lasting(what, self._waiting(queue.hosts))
+        elif not self._is_shared(spool, queue.hosts):
+            yield _lasting(f"its jobs in {what}", f"Its hosts do not share {code(spool)}")
+        elif self._dies_with(spool, host):
+            yield _lasting(what, f"{code(spool)} goes down with it")
+        else:
+            longest = _up_to(takeover.schedd(self.layout, queue), "HA_LOCK_HOLD_TIME")
+            heir = _heir(queue.hosts, host)
+            yield Outage(
+                f"{what}, if its schedd runs there",
+                f"{longest}, until {heir} takes the lock and starts it. Running jobs reconnect",
+            )
+
+    def _waiting(self, schedds: HostSet) -> str:
+        lease = takeover.lease(self.layout, schedds)
+        return (
+            f"Running jobs wait {f'for {duration(lease)}' if lease else 'until their leases end'}"
+        )
+
+    def _server(self, storage: Storage, host: str) -> Iterator[Outage]:
+        what = f"the storage {code(storage.name)}: see below"
+        if host in storage.served_by and is_redundant(storage):
+            yield Outage(what, "until another server takes over, which hacfg does not set up")
+        elif host in storage.served_by:
+            yield _lasting(what)
+
+    def _is_shared(self, path: str, hosts: HostSet) -> bool:
+        storage = self.layout.site.storage_of(path)
+        return bool(storage and not hosts - storage.mounted_on - storage.served_by)
+
+    def _dies_with(self, path: str, host: str) -> bool:
+        storage = self.layout.site.storage_of(path)
+        return bool(storage and storage.served_by.members == [host])
+
+
+def is_redundant(storage: Storage) -> bool:
+    return len(storage.served_by) > 1

@@ -1,0 +1,85 @@
+"""The tables of ports that a firewall must leave open."""
+
+import re
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from hacfg.model.hostset import HostSet
+from hacfg.model.topology import Network
+from hacfg.output.overview.layout import Layout
+from hacfg.output.overview.markdown import bullets, code, section, table
+from hacfg.output.overview.openings import ANY, Opening, Party, htcondor_openings, slurm_openings
+
+
+def openings_of(layout: Layout) -> list[Opening]:
+    every = (*slurm_openings(layout), *htcondor_openings(layout))
+    openings: list[Opening] = []
+    for opening in filter(_crosses_the_network, every):
+        at = next((at for at, wider in enumerate(openings) if _covers(wider, opening)), None)
+        if at is None:
+            openings.append(opening)
+        elif opening.purpose not in (purpose := openings[at].purpose):
+            openings[at] = evolve(openings[at], purpose=f"{purpose}; {opening.purpose}")
+    return openings
+
+
+def _covers(wider: Opening, other: Opening) -> bool:
+    if wider.ports == ANY or (wider.ports, wider.udp) != (other.ports, other.udp):
+        return False
+    parties = (wider.callers, wider.listeners, other.callers, other.listeners)
+    if any(party.is_outside for party in parties):
+        return False
+    one, another = wider.listeners.hosts, other.listeners.hosts
+    same = one.parts == another.parts or one.members == another.members
+    return same and not other.callers.hosts - wider.callers.hosts
+
+
+def _crosses_the_network(opening: Opening) -> bool:
+    callers, listeners = opening.callers, opening.listeners
+    if not all(party.hosts or party.is_outside for party in (callers, listeners)):
+        return False
+    is_lone = all(len(part) < 2 for part in callers.hosts.parts) and len(callers.hosts) == 1
+    is_lone &= not callers.hosts.dynamic
+    return not (is_lone and callers.hosts.members == listeners.hosts.members)
+
+
+def about_ports(layout: Layout) -> Iterator[str]:
+    openings = openings_of(layout)
+    rows = (
+        (_name(layout, each.callers), _name(layout, each.listeners), _ports(each), each.purpose)
+        for each in openings
+    )
+    remarks = bullets(_remarks(layout, openings)) if openings else ""
+    return section("Ports to open", table(("from", "to", "port", "for"), rows), remarks)
+
+
+def _name(layout: Layout, party: Party) -> str:
+    return party.title if party.is_outside else layout.names.brief(party.hosts, party.title)
+
+
+def _ports(opening: Opening) -> str:
+    is_plain = re.fullmatch(rf"[0-9]+(-[0-9]+)?|{ANY}", opening.ports)
+    ports = f"**{opening.ports}**" if is_plain else code(opening.ports)
+    return ports + ", also UDP" * opening.udp
+
+
+def _remarks(layout: Layout, openings: list[Opening]) -> Iterator[str]:
+    site = layout.site
+    kernels = f" **{ANY}** is a port that the kernel picks: by default 32768-60999 on Linux"
+    if any(facts.system.is_windows for role in site.roles for facts in site.facts_of(role.hosts)):
+        kernels += ", and 49152-65535 on Windows"
+    yield "Ports are TCP." + f"{kernels}." * any(each.ports == ANY for each in openings)
+    configs = (config for config in layout.configs.htcondor if config.get("CCB_ADDRESS"))
+    if brokered := HostSet.union([config.image.host_set for config in configs]):
+        yield (
+            f"HTCondor on {layout.names.brief(brokered)} takes no calls from other networks: the"
+            " collectors tell it whom to call (CCB). Within one network, hosts call each other."
+        )
+    if site.slurm:
+        networks = {facts.network for facts in site.facts_of(site.slurm.clients)}
+        closed: set[Network | None] = {each for each in networks if each and not each.inbound}
+        closed -= {facts.network for facts in site.facts_of(site.slurm.nodes)}
+        for name in sorted(network.name for network in closed if network):
+            yield f"Nothing can call back into {code(name)}: there `sbatch` works, and `srun` not."
+    yield "Storage, DNS, time, ssh and any flocking need ports of their own."

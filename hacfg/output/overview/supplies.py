@@ -1,0 +1,87 @@
+"""The folders of the tree, and the secrets and directories that go with them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from hacfg.diagnostics import plural
+from hacfg.model.site import Site
+from hacfg.native import secrets
+from hacfg.native.configuration import Directory, Folder, Secret
+from hacfg.output import preflight
+from hacfg.output.overview.markdown import code, codes, section, table
+
+_CONTENT = {
+    secrets.MUNGE_KEY: "munge's key",
+    secrets.SLURM_KEY: "Slurm's key",
+    secrets.PASSWORD: "`StoragePass=` and the database's password",
+    secrets.POOL_KEY: "the pool's signing key",
+    secrets.TOKEN: "a token for {identity}",
+    secrets.FOREIGN_TOKEN: "a token that the managers' site must issue",
+}
+_LONGEST_LIST = 12
+
+
+def about_folders(site: Site, folders: Sequence[Folder]) -> Iterator[str]:
+    rows = ((code(f.name), _hosts(f), ", ".join(f.bundle.services) or "none") for f in folders)
+    return section(
+        "Folders",
+        "\n".join(_how_to_install(site, folders)),
+        table(("folder", "hosts", "services, in starting order"), rows),
+    )
+
+
+def _how_to_install(site: Site, folders: Sequence[Folder]) -> Iterator[str]:
+    checked = [bool(preflight.hosts_to_check(site, folder)) for folder in folders]
+    if folders:
+        yield "Each folder holds every file that its hosts need."
+        yield "`manifest.toml` says where each file goes, with its owner and mode."
+    if any(checked):
+        yield f"Then check each host: `ssh root@HOST sh -s < FOLDER/{preflight.NAME}`."
+    if not all(checked):
+        yield f"Folders for Windows have no `{preflight.NAME}`: check those hosts by hand."
+
+
+def _hosts(folder: Folder) -> str:
+    named = [_some(folder.host_set.patterns, "range")] if folder.hosts else []
+    return ", ".join([*named, *["any host of this dynamic role"] * folder.dynamic])
+
+
+def about_secrets(folders: Sequence[Folder]) -> Iterator[str]:
+    needs: dict[Secret, list[str]] = defaultdict(list)
+    for folder in folders:
+        for secret in folder.bundle.secrets:
+            needs[secret].append(folder.name)
+    rows = (
+        (
+            code(secrets.file_name(secret)),
+            _CONTENT[secret.kind].format(identity=code(secret.identity)),
+            *_needed(secret, names, folders),
+        )
+        for secret, names in sorted(needs.items())
+    )
+    advice = "`hacfg keys SITE --dir DIR` keeps them under these names, outside version control."
+    return section(
+        "Secrets to provide",
+        advice * bool(needs),
+        table(("file", "content", "install as", "owner", "mode", "folders"), rows),
+    )
+
+
+def about_directories(folders: Sequence[Folder]) -> Iterator[str]:
+    needs: dict[Directory, list[str]] = defaultdict(list)
+    for folder in folders:
+        for directory in folder.bundle.directories:
+            needs[directory].append(folder.name)
+    rows = (_needed(directory, names, folders) for directory, names in sorted(needs.items()))
+    return section("Directories to create", table(("path", "owner", "mode", "folders"), rows))
+
+
+def _needed(thing: Secret | Directory, names: list[str], folders: Sequence[Folder]) -> list[str]:
+    who = "all" if len(names) == len(folders) > 2 else _some(names, "folder")
+    return [code(thing.path), code(thing.owner), f"{thing.mode:04o}", who]
+
+
+def _some(names: Sequence[str], noun: str) -> str:
+    if len(names) <= _LONGEST_LIST:
+        return codes(names)
+    return f"{codes(names[:3])} and {plural(len(names) - 3, f'more {noun}')}: see `manifest.toml`"

@@ -1,0 +1,85 @@
+# ---- Finding this host in patterns such as r[01-50]n[01-40], without writing them out
+
+# hosts KIND PATTERN [ADDRESSES...]: a row of the table. Its names and addresses pair up in order.
+hosts() {
+    [ -z "$kind" ] && place_of "$host" "$2" || return 0
+    kind=$1
+    shift 2
+    for addresses; do
+        count_names "$addresses"
+        if [ "$place" -lt "$count" ]; then
+            name_at "$addresses"
+            address=$name
+            return
+        fi
+        place=$((place - count))
+    done
+}
+
+# Whether this host is of one of these kinds.
+kind() { among "$kind" "$@"; }
+
+# Leading zeros would make it octal.
+decimal() { number=${1#"${1%%[!0]*}"}; number=${number:-0}; }
+
+# Takes `text` and `ranges` off the front of `pattern`, and sets `size` to the numbers in those.
+next_bracket() {
+    case $pattern in *\[*) ;; *) return 1 ;; esac
+    text=${pattern%%\[*} bracket=${pattern#*\[} pattern=${pattern#*\]}
+    ranges=${bracket%%\]*}, size=0
+    while next_range; do size=$((size + high - low + 1)); done
+    ranges=${bracket%%\]*},
+}
+
+# Takes `low`, `high` and `width` off the front of `ranges`.
+next_range() {
+    [ -n "$ranges" ] || return 1
+    range=${ranges%%,*} ranges=${ranges#*,}
+    low=${range%-*}
+    width=${#low}
+    decimal "$low" && low=$number
+    decimal "${range#*-}" && high=$number
+}
+
+count_names() {
+    pattern=$1 count=1
+    while next_bracket; do count=$((count * size)); done
+}
+
+# place_of NAME PATTERN: sets `place`, from 0. Either of them may lack the domain.
+place_of() {
+    rest=$1 pattern=$2 place=0
+    case $rest in "${pattern%%[.[]*}"*) ;; *) return 1 ;; esac
+    while next_bracket; do
+        case $rest in "$text"[0-9]*) rest=${rest#"$text"} ;; *) return 1 ;; esac
+        digits=${rest%%[!0-9]*}
+        rest=${rest#"$digits"} place=$((place * size))
+        [ ${#digits} -le 9 ] || return 1
+        while :; do
+            next_range || return 1
+            decimal "$digits"
+            if [ "$number" -ge "$low" ] && [ "$number" -le "$high" ]; then
+                [ ${#digits} -ne $((${#number} > width ? ${#number} : width)) ] || break
+            fi
+            place=$((place + high - low + 1))
+        done
+        place=$((place + number - low))
+    done
+    case $rest in "$pattern" | "$pattern".*) return 0 ;; esac
+    case $pattern in "$rest".*) return 0 ;; esac
+    return 1
+}
+
+# name_at PATTERN: sets `name` to the one at `place` among its `count`.
+name_at() {
+    pattern=$1 name=
+    while next_bracket; do
+        count=$((count / size))
+        offset=$((place / count)) place=$((place % count))
+        while next_range && [ "$offset" -gt $((high - low)) ]; do
+            offset=$((offset - (high - low + 1)))
+        done
+        name=$name$text$(printf "%0${width}d" $((low + offset)))
+    done
+    name=$name$pattern
+}

@@ -1,0 +1,139 @@
+# ---- Looking at paths, any of which may be on a mount that hangs
+
+patience=10 # seconds
+anybody=65534 # the uid of an ordinary user
+hung=
+
+limited() { timeout -s KILL "$patience" "$@"; }
+
+# as USER COMMAND...: not through su or runuser, whose PAM sessions write logs and make folders.
+as() {
+    if [ "$1" = "$anybody" ]; then
+        as_uid=$1 as_gid=$1 as_groups=$1
+    else
+        as_uid=$(id -u -- "$1") && as_gid=$(id -g -- "$1") || return
+        as_groups=$(id -G -- "$1" | tr ' ' ,)
+    fi
+    shift
+    if [ "$as_uid" = "$me" ]; then
+        limited "$@"
+    elif limited setpriv --help 2>&1 | grep -q reuid; then
+        limited setpriv --reuid="$as_uid" --regid="$as_gid" --groups="$as_groups" "$@"
+    else
+        limited chroot --userspec="$as_uid:$as_gid" --groups="$as_groups" / "$@"
+    fi
+}
+
+# may USER ACCESS PATH FIX [LEVEL]. The kernel answers, so ACLs, parents and mount options count.
+may() {
+    who=$1
+    [ "$1" != "$anybody" ] || who='ordinary users'
+    if ! as "$1" true 2>/dev/null; then
+        why='cannot act as that account'
+        [ "$me" = 0 ] || why='needs root'
+        skip "whether $who can $2 $3" "$why"
+        return 1
+    fi
+    case $2 in
+    read) as "$1" test -r "$3" ;;
+    run) as "$1" test -x "$3" ;;
+    write) as "$1" test -w "$3/." ;;
+    esac && return
+    "${5:-fail}" "$who cannot $2 $3, which is $ownership" "them able to" \
+        "$4; if that is so already, look at its parent folders and its mount's options"
+    return 1
+}
+
+# A process that is stuck in the kernel would keep a pipe open, so this one is given none.
+answers() {
+    { limited stat -f -- "$1/."; } >/dev/null 2>&1
+    case $? in 124 | 137) return 1 ;; esac
+}
+
+# inspect PATH [USER]: sets `state`, and for a path that is there its `type`, `owner`, `mode` and
+# so on. USER looks where root may not, as on NFS, and is then the `reader`.
+inspect() {
+    state=hung reader=
+    is_under_hung "$1" && return 1
+    answers "$1" || return 1
+    facts=$(limited stat -L -c '%u %a %s %U %F' -- "$1" 2>&1) ||
+        case $me:${2:-root}:$facts in
+        0:root:*) ;;
+        0:*'Permission denied'*)
+            reader=$2 facts=$(as "$2" stat -L -c '%u %a %s %U %F' -- "$1" 2>&1) ;;
+        esac
+    case $facts in
+    [0-9]*) state=present ;;
+    *'No such file'* | *'Not a directory'*) state=missing; return 1 ;;
+    *'Permission denied'*) state=closed; return 1 ;;
+    *) state=broken; return 1 ;;
+    esac
+    uid=${facts%% *} facts=${facts#* }
+    mode=$(printf %04d "${facts%% *}") facts=${facts#* }
+    bytes=${facts%% *} facts=${facts#* }
+    owner=${facts%% *}
+    case $facts in *' regular '*) type='file' ;; *directory) type=directory ;; *) type= ;; esac
+    [ "$owner" != UNKNOWN ] || owner="uid $uid"
+    ownership="$owner's with mode $mode"
+}
+
+# `hung` has a line for each storage that did not answer, so that each is waited for once.
+is_under_hung() {
+    unseen=$hung
+    while [ -n "$unseen" ]; do
+        case $1/ in "${unseen%%"$newline"*}"/*) return 0 ;; esac
+        unseen=${unseen#*"$newline"}
+    done
+    return 1
+}
+
+# present LEVEL TYPE PATH USER FIX: inspects a file or directory, and reports if there is none.
+present() {
+    if inspect "$3" "$4"; then
+        [ "$type" != "$2" ] || return 0
+        fail "$3 is not a $2" "a $2" "$5"
+    else
+        out_of_sight "$3" || "$1" "$3 is missing" "a $2" "$5"
+    fi
+    return 1
+}
+
+# Reports why `inspect` failed, unless the path is simply missing.
+out_of_sight() {
+    case $state:$me in
+    missing:*) return 1 ;;
+    hung:*)
+        if is_under_hung "$1"; then
+            skip "$1" "its storage does not answer"
+        else
+            fail "$1 gave no answer in $patience s" "one" "check its file server and its mount"
+        fi ;;
+    closed:0)
+        fail "$1 is out of reach" "access" "open its parent folders with chmod a+x" ;;
+    closed:*) skip "$1" "needs root" ;;
+    *) fail "$1 cannot be examined (${facts##*: })" "no error" "repair or mount it again" ;;
+    esac
+}
+
+# Whether the inspected path has any of these mode bits.
+has_bits() { [ $((0$mode & $1)) -ne 0 ]; }
+
+owned_by() { [ "$uid" = "$(id -u -- "$1" 2>/dev/null)" ]; }
+
+# content PATH USER: prints the inspected file.
+content() { limited cat -- "$1" 2>/dev/null || as "${reader:-$2}" cat -- "$1" 2>/dev/null; }
+
+# readable PATH USER
+readable() {
+    content "$@" >/dev/null && return
+    why='it cannot be read'
+    [ "$me" = 0 ] || why='needs root'
+    skip "the content of $1" "$why"
+    return 1
+}
+
+# restore PATH OWNER MODE: the commands that would.
+restore() { printf 'chown %s %s && chmod %s %s' "$2" "$(quoted "$1")" "$3" "$(quoted "$1")"; }
+
+# misowned LEVEL PATH OWNER MODE
+misowned() { "$1" "$2 is $ownership" "$3's with mode $4" "$(restore "$2" "$3" "$4")"; }

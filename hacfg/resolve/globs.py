@@ -1,0 +1,65 @@
+"""The globs of `include`. The library's own would list any folder, and follow links in circles."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from glob import has_magic
+from pathlib import Path
+
+from hacfg.diagnostics import Span, limits
+from hacfg.resolve.reach import Reach, beside, on_disk
+
+
+class Globs:
+    def __init__(self, reach: Reach) -> None:
+        self._reach = reach
+        self._entries = limits.Budget(
+            limits.GLOB_ENTRIES,
+            "the site's globs look at more than {} files and folders",
+            "start the pattern in a smaller folder",
+        )
+
+    def matches(self, pattern: str, span: Span) -> list[Path]:
+        """Sorted by code point, which no locale changes."""
+        parts = Path(on_disk(pattern)).parts
+        paths = [beside(span, ".")]
+        for at, part in enumerate(parts, 1):
+            if part == "**":
+                paths = list(self._folders_under(paths, span))
+                if at < len(parts):
+                    continue
+                part = "*"
+            if has_magic(part):
+                paths = [found for folder in paths for found in self._named(folder, part, span)]
+            else:
+                self._entries.spend(len(paths), span)
+                paths = [folder / part for folder in paths]
+        return sorted((path for path in paths if self._exists(path, span)), key=os.fsencode)
+
+    def _folders_under(self, tops: list[Path], span: Span) -> Iterator[Path]:
+        waiting = [(top, frozenset[Path]()) for top in tops]
+        while waiting:
+            folder, above = waiting.pop()
+            real = self._admit_folder(folder, span)
+            if real and real not in above:
+                yield folder
+                below = filter(os.path.isdir, self._named(folder, "*", span))
+                waiting += ((each, above | {real}) for each in below)
+
+    def _named(self, folder: Path, pattern: str, span: Span) -> list[Path]:
+        real, names = self._admit_folder(folder, span), []
+        with suppress(OSError):
+            names = self._reach.names_in(real) if real else []
+        self._entries.spend(len(names), span)
+        shown = (name for name in names if pattern.startswith(".") or not name.startswith("."))
+        return [folder / name for name in shown if fnmatchcase(name, pattern)]
+
+    def _admit_folder(self, path: Path, span: Span) -> Path | None:
+        with suppress(OSError):
+            real = self._reach.admit(path, span)
+            return real if real.is_dir() else None
+        return None
+
+    def _exists(self, path: Path, span: Span) -> bool:
+        return bool(self._admit_folder(path.parent, span)) and self._reach.has(path)

@@ -1,0 +1,121 @@
+"""Finds the bracket that is missing or spare. The parser notices only far below it."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from hacfg.diagnostics import Code, Diagnostic, Label, Source, Span, error
+from hacfg.patterns import regex
+from hacfg.syntax.bulk import STRING_OR_COMMENT
+
+_CLOSERS = {"{": "}", "[": "]", "(": ")"}
+_MARK = regex(rf"(?m)(?P<indent>^[ \t]*+)(?=[^\n#])|{STRING_OR_COMMENT}|(?P<bracket>[][{{}}()])")
+_STATEMENT = regex(r"\s*(?:\}|[\w.]+\s*\+?=\s|[a-z]+ [^#]*\{)")
+
+
+class _Line(NamedTuple):
+    """One with code on it."""
+
+    indent: int
+    start: Span  # its first character
+    opened: tuple[Span, ...]  # the brackets that are open there
+
+
+def stray_closer(span: Span) -> Diagnostic | None:
+    """For a `]` or `)` at which the parser stopped."""
+    if span.text not in ("]", ")"):
+        return None
+    _, opened = _scan(span.source, span.start)
+    if opened and opened[-1].text != "{":
+        return None
+    fix = f"delete it, or add its `{'[' if span.text == ']' else '('}`"
+    return error(Code.SYNTAX_ERROR, f"this `{span.text}` closes nothing", span, help=fix)
+
+
+def left_open(span: Span) -> Diagnostic | None:
+    """For a list or parenthesis that has run on into the next statement."""
+    if not _STATEMENT.match(span.source.line(span.position[0])):
+        return None
+    lines, _ = _scan(span.source, span.start)
+    if not lines or not lines[-1].opened or (last := lines[-1].opened[-1]).text == "{":
+        return None
+    return _never_closed([], last)
+
+
+def unbalanced(span: Span) -> Diagnostic | None:
+    """A bracket that is still open where it has to be closed, or a brace that is closed twice."""
+    lines, opened = _scan(span.source, span.start)
+    if not opened:
+        return _spare_brace(lines, span) if span.text == "}" else None
+    last = opened[-1]
+    if not span.text:
+        return _never_closed(lines, last)
+    if last.text == "{":
+        return None
+    return error(
+        Code.SYNTAX_ERROR,
+        "expected `,` or `]`" if last.text == "[" else "expected `)`",
+        span,
+        related=(Label(last, "opened here"),),
+        help="put commas between items, quote those that hold other signs, and close the bracket",
+    )
+
+
+def _scan(source: Source, end: int) -> tuple[list[_Line], tuple[Span, ...]]:
+    """The lines that start up to `end`, and the brackets that are open there."""
+    lines: list[_Line] = []
+    opened: tuple[Span, ...] = ()
+    for found in _MARK.finditer(source.text, 0, end + 1):
+        if found["indent"] is not None:
+            start = source.span(found.end(), found.end() + 1)
+            lines.append(_Line(len(found[0].expandtabs()), start, opened))
+        elif found["bracket"] and found.start() < end:
+            opened = (*opened, source.span(*found.span())) if found[0] in _CLOSERS else opened[:-1]
+    return lines, opened
+
+
+def _never_closed(lines: list[_Line], last: Span) -> Diagnostic:
+    opener, related = next(_left_by_indentation(lines), (last, ()))
+    message, fix = f"this `{opener.text}` is never closed", f"add `{_CLOSERS[opener.text]}`"
+    return error(Code.SYNTAX_ERROR, message, opener, related=related, help=fix)
+
+
+def _left_by_indentation(lines: list[_Line]) -> Iterator[tuple[Span, tuple[Label, ...]]]:
+    """Open braces, each with a line that is indented as if it were closed."""
+    heads: dict[Span, _Line] = {}
+    for before, line in pairwise(lines):
+        heads.update((each, before) for each in line.opened if each not in heads)
+        if not line.opened or line.opened[-1].text != "{":
+            continue
+        brace = line.opened[-1]
+        head, closes = heads[brace], line.start.text == "}"
+        is_one_line = before is head and _rest_of_line(brace).strip("{ \t")
+        is_laid_out = is_one_line or before.indent > head.indent
+        if is_laid_out and line.indent + closes <= head.indent:
+            yield brace, (Label(line.start, "by its indentation, it ends before this line"),)
+
+
+def _spare_brace(lines: list[_Line], closer: Span) -> Diagnostic:
+    heads: dict[int, _Line] = {}  # the latest line of each indentation
+    for line in lines:
+        head = heads.get(line.indent)
+        if line.start.text == "}" and head and head.opened == line.opened:
+            text = _rest_of_line(head.start).rstrip()
+            if re.fullmatch(r"[a-z][^={}]*", text):
+                marked = closer.source.span(head.start.start, head.start.start + len(text))
+                return error(
+                    Code.SYNTAX_ERROR,
+                    "this block has no `{`",
+                    marked,
+                    related=(Label(line.start, "it ends here"),),
+                    help="add one at the end of this line",
+                )
+        heads[line.indent] = line
+    fix = "delete it, or an earlier `}` that ends its block too soon"
+    return error(Code.SYNTAX_ERROR, "this `}` closes nothing", closer, help=fix)
+
+
+def _rest_of_line(span: Span) -> str:
+    number, column = span.position
+    return span.source.line(number)[column - 1 :].partition("#")[0]
