@@ -16,6 +16,7 @@ _COMMANDS = (
     "build",
     "check",
     "lint",
+    "keys",
     "explain",
 )
 _INTERRUPTED = 130

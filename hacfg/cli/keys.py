@@ -1,0 +1,108 @@
+"""Make the secrets that a site's hosts need, and never replace one."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hacfg.cli import reporting
+from hacfg.cli import site as site_argument
+from hacfg.cli.reporting import FINDINGS, FINE, UNUSABLE
+
+if TYPE_CHECKING:
+    from hacfg.compiler import Compiled
+    from hacfg.keys import Outcome, Trouble
+
+EXAMPLE = "hacfg keys site.hac --dir ~/secrets/hpc"
+
+
+def configure(parser: ArgumentParser) -> None:
+    site_argument.add_arguments(parser)
+    parser.add_argument(
+        "--dir", required=True, type=_folder, help="where to keep them, out of git's reach"
+    )
+
+
+def _folder(text: str) -> Path:
+    if not text:  # an unset shell variable, which Path would take for the current folder
+        raise ArgumentTypeError("it is empty")
+    return Path(text)
+
+
+def run(options: Namespace) -> int:
+    from hacfg.compiler import Result, passes
+    from hacfg.keys import Trouble
+
+    try:
+        compiled = site_argument.compile_named(options)
+        if passes(compiled.findings):
+            return _provide(compiled, options.site, options.dir)
+    except BrokenPipeError:
+        raise
+    except OSError as failure:
+        message = f"cannot use `{failure.filename or options.dir}`: {failure.strerror}"
+        fix = "check the path, its permissions and the free space; then run hacfg again"
+        _complain(Trouble(message, fix))
+        return UNUSABLE
+    return reporting.report(
+        Namespace(format="text"),
+        lambda: Result(compiled.findings, ok=False),
+        lambda result: f"{reporting.tally(result)}; no secret was made",
+    )
+
+
+def _provide(compiled: Compiled, site: str, folder: Path) -> int:
+    from hacfg.diagnostics import in_words
+    from hacfg.keys import Trouble, place, provide, trust_of
+    from hacfg.output.listing import read_manifest
+
+    assert compiled.tree
+    manifest = read_manifest(compiled.tree.manifest)
+    if not any(each.secrets for each in manifest.folders.values()):
+        print(f"{site} needs no secret")
+        return FINE
+    if objection := place.objection(manifest, folder):
+        _complain(objection)
+        return UNUSABLE
+    trust = trust_of(compiled)
+    outcomes = provide(manifest, folder, trust)
+    for outcome in outcomes:
+        _describe(outcome)
+    for outcome in outcomes:
+        for trouble in outcome.troubles:
+            _complain(trouble, f"{outcome.path} ")
+    if trust and trust.moved:
+        message = f"the site sets {in_words(trust.moved)} with a macro, which hacfg does not follow"
+        _complain(Trouble(message, "install HTCondor's secrets where it says", fatal=False))
+    ok = all(outcome.ok for outcome in outcomes)
+    print(f"{folder}: {_tally(outcomes)}", file=sys.stdout if ok else sys.stderr)
+    return FINE if ok else FINDINGS
+
+
+def _describe(outcome: Outcome) -> None:
+    from hacfg.keys import State
+    from hacfg.native.secrets import PASSWORD
+
+    print(f"{outcome.state} {outcome.path}")
+    for secret, folders in outcome.places.items():
+        where = f"{secret.path} (owner {secret.owner}, mode {secret.mode:04o})"
+        print(f"  install as {where} on {', '.join(folders)}")
+    if outcome.kind == PASSWORD:
+        verb = "give" if outcome.state is State.MADE else "if you have not yet, give"
+        print(f"  {verb} the database account (StorageUser in slurmdbd.conf) the password in it")
+
+
+def _complain(trouble: Trouble, subject: str = "") -> None:
+    sys.stdout.flush()  # keeps the order where both streams go to one log
+    label = "" if trouble.fatal else "warning: "
+    print(f"hacfg: {label}{subject}{trouble.message}\n  help: {trouble.help}", file=sys.stderr)
+
+
+def _tally(outcomes: list[Outcome]) -> str:
+    from hacfg.keys import State
+
+    states = [each.state if each.ok else "in need of attention" for each in outcomes]
+    counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
+    return counts if State.MADE in states else f"{counts}; nothing was changed"

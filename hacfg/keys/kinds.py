@@ -1,0 +1,38 @@
+"""Each kind of secret: a fresh value, and what can be wrong with an old one."""
+
+import secrets
+from collections.abc import Iterator
+
+from hacfg.keys import tokens
+from hacfg.keys.trouble import Trouble
+from hacfg.native.secrets import MUNGE_KEY, PASSWORD, POOL_KEY
+from hacfg.patterns import regex
+
+REPLACE = "copy the right one over it, or move it away and run this again for a new one"
+
+_KEY_BYTES = 128  # as mungekey makes
+_MUNGE_LEAST = 32
+_GUESSABLE_BELOW = 16  # Slurm's own limit for a key in slurm.jwks
+_SETS_PASSWORD = regex(rb'(?im)^[ \t]*StoragePass[ \t]*=[ \t]*(?!"")[^\s#]')
+
+
+def fresh(kind: str) -> bytes:
+    """For any kind but a token."""
+    if kind == POOL_KEY:
+        return tokens.new_pool_key()
+    if kind == PASSWORD:
+        # Nothing in it needs quoting for Slurm, SQL or a shell. Its end suits MySQL's policy.
+        return f"StoragePass={secrets.token_hex(14)}_Aa1\n".encode()
+    return secrets.token_bytes(_KEY_BYTES)
+
+
+def flaws(kind: str, content: bytes) -> Iterator[Trouble]:
+    """For any kind but a token."""
+    if kind == PASSWORD:
+        if not _SETS_PASSWORD.search(content):
+            yield Trouble("sets no password", "give it the line StoragePass=<the password>")
+    elif kind == MUNGE_KEY and len(content) < _MUNGE_LEAST:
+        yield Trouble(f"is shorter than the {_MUNGE_LEAST} bytes that munged needs", REPLACE)
+    elif len(content) < _GUESSABLE_BELOW:
+        message = f"is shorter than {_GUESSABLE_BELOW} bytes: it works, but could be guessed"
+        yield Trouble(message, "replace it, here and on every host at once", fatal=False)

@@ -1,0 +1,45 @@
+"""Whether a folder is fit to keep secrets in."""
+
+import os
+from pathlib import Path
+
+from hacfg.keys import git
+from hacfg.keys.provision import wanted
+from hacfg.keys.trouble import Trouble, quoted
+from hacfg.native.render import BANNER
+from hacfg.output.listing import Manifest
+from hacfg.output.manifest import NAME
+
+
+def objection(manifest: Manifest, folder: Path) -> Trouble | None:
+    return (
+        _in_a_tree(folder, manifest.site)
+        or git.objection(folder, list(wanted(manifest)))
+        or _open_to_others(folder)
+    )
+
+
+def _in_a_tree(folder: Path, site: str) -> Trouble | None:
+    """Even if git ignores it, a tree is handed round and copied to hosts."""
+    real, usual = (Path(os.path.realpath(path)) for path in (folder, Path("generated", site)))
+    for root in (real, *real.parents):
+        if root == usual or _is_manifest(root / NAME):
+            message = f"{folder} is in the generated tree {root}, which must hold no secret"
+            return Trouble(message, "choose a folder outside it")
+    return None
+
+
+def _is_manifest(path: Path) -> bool:
+    try:
+        return path.is_file() and path.read_bytes().startswith(f"# {BANNER}".encode())
+    except OSError:
+        return False
+
+
+def _open_to_others(folder: Path) -> Trouble | None:
+    if not (folder.is_dir() and folder.stat().st_mode & 0o022):
+        return None
+    return Trouble(
+        f"others can write to {folder}, and so could put their own keys there",
+        f"choose a new folder, or run `chmod 0700 {quoted(folder)}` if this one is yours alone",
+    )

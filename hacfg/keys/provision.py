@@ -1,0 +1,167 @@
+"""Makes the secrets that are missing, and judges those that are there."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from pathlib import Path
+
+from hacfg.diagnostics import in_words
+from hacfg.keys import kinds, store, tokens
+from hacfg.keys.kinds import REPLACE
+from hacfg.keys.trouble import Trouble, quoted
+from hacfg.keys.trust import Trust
+from hacfg.native.configuration import Secret
+from hacfg.native.secrets import FOREIGN_TOKEN, NAMES, POOL_KEY, TOKEN, file_name
+from hacfg.output.listing import Manifest
+from hacfg.records import frozen
+
+_SIGN_AGAIN = "move it away and run this again for a new one; then install that on every host"
+_ASK_THEM = (
+    "ask the site that runs the managers to run `condor_token_create -identity NAME` there, "
+    "for a NAME that its ALLOW_DAEMON admits, and save the output under this name with mode 0600"
+)
+
+
+class State(StrEnum):
+    MADE = "made"
+    KEPT = "kept"
+    MISSING = "missing"
+
+
+@frozen
+class Outcome:
+    """One file of the folder. The message of each trouble goes on from the file's name."""
+
+    path: Path
+    kind: str
+    places: Mapping[Secret, list[str]]  # where it is to be installed, with the tree's folders
+    state: State
+    troubles: tuple[Trouble, ...]
+
+    @property
+    def ok(self) -> bool:
+        return not any(trouble.fatal for trouble in self.troubles)
+
+
+class _CannotMake(Exception):
+    def __init__(self, reason: str, help: str) -> None:
+        self.trouble = Trouble(f"was not made: {reason}", help)
+
+
+def wanted(manifest: Manifest) -> dict[str, dict[Secret, list[str]]]:
+    """The places of each file, by its name, in the order in which to make them."""
+    places: dict[str, dict[Secret, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for folder in manifest.folders.values():
+        for secret in folder.secrets:
+            places[file_name(secret)][secret].append(folder.name)
+    return {name: dict(sorted(places[name].items())) for name in NAMES.values() if name in places}
+
+
+def provide(manifest: Manifest, folder: Path, trust: Trust | None = None) -> list[Outcome]:
+    """Changes no file that exists. Raises OSError if the folder cannot be written.
+
+    Without `trust`, a token's issuer is the domain of its identity.
+    """
+    if not (files := wanted(manifest)):
+        return []
+    outcomes = []
+    with store.opened(folder):
+        for name, places in files.items():
+            secret = next(iter(places))
+            file = _File(folder / name, secret, trust or Trust.assumed(secret.identity))
+            outcomes.append(Outcome(file.path, secret.kind, places, *file.provide()))
+    return outcomes
+
+
+@frozen
+class _File:
+    path: Path
+    secret: Secret
+    trust: Trust
+
+    def provide(self) -> tuple[State, tuple[Trouble, ...]]:
+        try:
+            if stored := store.read(self.path):
+                return State.KEPT, (*self._flaws(stored.content), *self._exposure(stored.mode))
+            store.create(self.path, self._fresh(), self.secret.mode)
+        except store.Unreadable as reason:
+            fix = "put a file that you can read there, or move it away and run this again"
+            return State.KEPT, (Trouble(str(reason), fix),)
+        except _CannotMake as refusal:
+            return State.MISSING, (refusal.trouble,)
+        return State.MADE, ()
+
+    def _fresh(self) -> bytes:
+        kind = self.secret.kind
+        if kind == FOREIGN_TOKEN:
+            raise _CannotMake("only the site that runs the managers can issue it", _ASK_THEM)
+        if kind == TOKEN:
+            return self._fresh_token()
+        if kind == POOL_KEY and os.path.lexists(self.path.with_name(NAMES[TOKEN])):
+            raise _CannotMake(
+                f"{NAMES[TOKEN]} is there, and a new key would not verify it",
+                "copy the key from a manager; or, for a new key, move the token away",
+            )
+        return kinds.fresh(kind)
+
+    def _fresh_token(self) -> bytes:
+        if self.trust.obstacle:
+            fix = (
+                "set TRUST_DOMAIN to one plain name; or run `condor_token_create -key POOL "
+                f"-identity {self.secret.identity}` on a manager, and save the output here"
+            )
+            raise _CannotMake(self.trust.obstacle, fix)
+        try:
+            return tokens.token(self._pool_key(), self.secret.identity, self.trust)
+        except ValueError:
+            fix = f"mend {NAMES[POOL_KEY]}, then run this again"
+            raise _CannotMake("there is no usable key to sign it with", fix) from None
+
+    def _pool_key(self) -> bytes:
+        """Nothing if it is not to be had, which its own outcome reports."""
+        try:
+            stored = store.read(self.path.with_name(NAMES[POOL_KEY]))
+        except store.Unreadable:
+            return b""
+        return stored.content if stored else b""
+
+    def _exposure(self, mode: int) -> Iterator[Trouble]:
+        if mode & 0o077:
+            fix = f"chmod {self.secret.mode:04o} {quoted(self.path)}"
+            message = f"has mode {mode:04o}, which is open to others"
+            yield Trouble(message, f"run `{fix}`; replace it if they may have read it")
+
+    def _flaws(self, content: bytes) -> Iterator[Trouble]:
+        kind = self.secret.kind
+        fix = {TOKEN: _SIGN_AGAIN, FOREIGN_TOKEN: _ASK_THEM}.get(kind, REPLACE)
+        if not content:
+            yield Trouble("is empty", fix)
+        elif kind not in (TOKEN, FOREIGN_TOKEN):
+            yield from kinds.flaws(kind, content)
+        elif not (found := list(tokens.read(content))):
+            yield Trouble("holds no token", fix)
+        elif all(token.has_expired for token in found):
+            yield Trouble("has expired", fix)
+        elif kind == TOKEN:
+            yield from dict.fromkeys(self._token_flaws(found))
+
+    def _token_flaws(self, found: list[tokens.Token]) -> Iterator[Trouble]:
+        key, identity, pool = self._pool_key(), self.secret.identity, NAMES[POOL_KEY]
+        if not key:
+            yield Trouble("cannot be verified without its key", f"mend {pool}, then run this again")
+            return
+        issuers = [str(token.claims.get("iss")) for token in found]
+        for domain in issuers[:1] if self.trust.obstacle else self.trust.domains:
+            # A client offers only the first token of its server's domain.
+            token = found[issuers.index(domain) if domain in issuers else 0]
+            if not token.is_signed_with(key, self.trust):
+                fix = f"restore the pool's key; or, if {pool} is that key, move the token away"
+                yield Trouble(f"is not signed with the {pool} beside it", fix)
+            elif (subject := token.claims.get("sub")) != identity:
+                yield Trouble(f"is for {subject}, but the site needs {identity}", _SIGN_AGAIN)
+            elif domain not in issuers:
+                message = f"is issued by {in_words(issuers)}, but TRUST_DOMAIN is {domain}"
+                yield Trouble(message, _SIGN_AGAIN)
+            elif token.has_expired:
+                yield Trouble("has expired", _SIGN_AGAIN)

@@ -1,0 +1,102 @@
+"""HTCondor's pool key and the IDTOKENS that it signs, which are the same from 10.0 to 25.x."""
+
+import hmac
+import secrets
+import time
+from collections.abc import Iterator
+from itertools import cycle
+from typing import Any
+
+from hacfg.keys.trust import Trust
+from hacfg.records import frozen
+
+# The name under which the manifest installs the key. A server finds a token's key by the name in
+# the token, whichever key SEC_TOKEN_ISSUER_KEY has it issue its own with.
+_KEY_NAME = "POOL"
+_KEY_BYTES = 64
+_SCRAMBLE = bytes.fromhex("deadbeef")
+_ALGORITHM = "HS256"
+
+
+def new_pool_key() -> bytes:
+    """With no NUL, scrambled or not: the PASSWORD method would end the key at one."""
+    while True:
+        key = secrets.token_bytes(_KEY_BYTES)
+        if 0 not in key + _unscrambled(key):
+            return key
+
+
+def token(pool_key: bytes, identity: str, trust: Trust | None = None) -> bytes:
+    """A token file for `user@domain`, with no expiry and no limit on its rights.
+
+    It has a line for each trust domain; a client picks the one that its server names.
+    Raises ValueError if no server could accept it.
+    """
+    import jwt
+
+    trust = trust or Trust.assumed(identity)
+    if trust.obstacle:
+        raise ValueError(trust.obstacle)
+    key, now = _signing_key(pool_key, trust), int(time.time())
+    lines = (
+        jwt.encode(
+            {"iat": now, "iss": domain, "jti": secrets.token_hex(16), "sub": identity},
+            key,
+            _ALGORITHM,
+            headers={"kid": _KEY_NAME, "typ": None},
+        )
+        for domain in trust.domains
+    )
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+@frozen(repr=False)
+class Token:
+    """One line of a token file. What it claims has not been verified."""
+
+    text: str
+    header: dict[str, Any]
+    claims: dict[str, Any]
+
+    @property
+    def has_expired(self) -> bool:
+        expiry = self.claims.get("exp")
+        return isinstance(expiry, int | float) and expiry <= time.time()
+
+    def is_signed_with(self, pool_key: bytes, trust: Trust) -> bool:
+        import jwt
+
+        try:
+            jwt.PyJWS().decode(self.text, _signing_key(pool_key, trust), [_ALGORITHM])
+        except (jwt.InvalidTokenError, ValueError):
+            return False
+        return self.header.get("kid") == _KEY_NAME
+
+
+def read(content: bytes) -> Iterator[Token]:
+    """Skips comments and any other line that is no token, as HTCondor does."""
+    import jwt
+
+    for line in map(str.strip, content.decode("ascii", "replace").split("\n")):
+        if line.startswith("#"):
+            continue
+        try:
+            parts = jwt.decode_complete(line, options={"verify_signature": False})
+        except (jwt.InvalidTokenError, RecursionError):
+            continue
+        yield Token(line, parts["header"], parts["payload"])
+
+
+def _signing_key(pool_key: bytes, trust: Trust) -> bytes:
+    password = _unscrambled(pool_key)
+    if trust.key_is_password:
+        password = _unscrambled(pool_key.partition(b"\0")[0]).partition(b"\0")[0]
+    if not password:
+        raise ValueError("the pool's key is empty as HTCondor reads it")
+    # HKDF-SHA256 (RFC 5869) for a single block. Only the key named POOL is doubled.
+    extracted = hmac.digest(b"htcondor", password * 2, "sha256")
+    return hmac.digest(extracted, b"master jwt\x01", "sha256")
+
+
+def _unscrambled(stored: bytes) -> bytes:
+    return bytes(byte ^ mask for byte, mask in zip(stored, cycle(_SCRAMBLE)))

@@ -1,0 +1,18 @@
+"""What is wrong with a secret or its folder. It never quotes a secret."""
+
+import shlex
+from pathlib import Path
+
+from hacfg.records import frozen
+
+
+@frozen
+class Trouble:
+    message: str
+    help: str
+    fatal: bool = True
+
+
+def quoted(path: Path) -> str:
+    """For a command that the admin may paste."""
+    return shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))

@@ -1,0 +1,66 @@
+"""What a pool's servers expect of a token, from their effective configuration."""
+
+from collections.abc import Iterator
+
+from hacfg.compiler import Compiled
+from hacfg.htcondor.config import Config, Value
+from hacfg.records import frozen
+
+# The manifest follows each of these, unless it holds a macro.
+_PLACES = (
+    "SEC_PASSWORD_DIRECTORY",
+    "SEC_PASSWORD_FILE",
+    "SEC_TOKEN_DIRECTORY",
+    "SEC_TOKEN_POOL_SIGNING_KEY_FILE",
+    "SEC_TOKEN_SYSTEM_DIRECTORY",
+)
+
+
+@frozen
+class Trust:
+    domains: tuple[str, ...]  # each TRUST_DOMAIN of the daemons that verify tokens
+    key_is_password: bool = False  # they end the key at its first NUL
+    obstacle: str = ""  # why no token can be made
+    moved: tuple[str, ...] = ()  # options by which the site may keep secrets elsewhere
+
+    @classmethod
+    def assumed(cls, identity: str) -> "Trust":
+        """What hacfg writes, unless the site says otherwise."""
+        user, _, domain = identity.rpartition("@")
+        return cls((domain,), obstacle="" if user and domain else f"{identity!r} is no user@domain")
+
+
+def trust_of(compiled: Compiled) -> Trust | None:
+    """None if no HTCondor host of the site has a secret, or the site has errors."""
+    configs = compiled.deployment.htcondor if compiled.deployment else ()
+    if not (holders := [config for config in configs if config.image.provided]):
+        return None
+    secrets = (secret for folder in compiled.folders or () for secret in folder.bundle.secrets)
+    keys = {secret.path for secret in secrets if secret.kind == "htcondor-pool-key"}
+    servers = [config for config in holders if keys & config.image.provided]
+    domains = list(_values(servers, "TRUST_DOMAIN"))
+    as_password = _values(servers, "SEC_TOKEN_POOL_SIGNING_KEY_IS_PASSWORD")
+    return Trust(
+        domains=tuple(sorted({value.text for value in domains})),
+        key_is_password=any(value.boolean for value in as_password),
+        obstacle=_obstacle(domains),
+        moved=tuple(name for name in _PLACES if any(map(_is_computed, _values(holders, name)))),
+    )
+
+
+def _is_computed(value: Value) -> bool:
+    return value.given and "$" in value.raw
+
+
+def _values(configs: list[Config], name: str) -> Iterator[Value]:
+    found = (config.get(name, daemon) for config in configs for daemon in config.daemons)
+    return filter(None, found)
+
+
+def _obstacle(domains: list[Value]) -> str:
+    for value in domains:
+        if not value.certain:
+            return f"only the host can tell what TRUST_DOMAIN = {value.raw} stands for"
+        if len(value.items or ()) != 1:
+            return f"TRUST_DOMAIN = {value.text} is not one name"
+    return "" if domains else "TRUST_DOMAIN is empty"
