@@ -1,0 +1,98 @@
+"""Boot a site on real daemons, in namespaces, and prove that it fails over."""
+
+import gc
+import os
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from shlex import quote
+
+from hacfg.cli import reporting
+from hacfg.cli import site as site_argument
+from hacfg.cli.reporting import FINDINGS, FINE, UNUSABLE
+
+EXAMPLE = "sudo hacfg drill site.hac"
+
+
+def configure(parser: ArgumentParser) -> None:
+    site_argument.add_arguments(parser)
+    parser.add_argument(
+        "--rootfs",
+        metavar="DIR",
+        type=Path,
+        help="a Debian 13 root with the schedulers, which is only read (default: a cached one)",
+    )
+    parser.add_argument(
+        "--format",
+        choices=("text", "json"),
+        default="text",
+        help="of the result, on standard output",
+    )
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--keep", action="store_true", help="leave the cluster up afterwards")
+    mode.add_argument("--shell", metavar="HOST", help="open a shell on a host that was left up")
+    mode.add_argument("--down", action="store_true", help="take down the cluster that was left up")
+
+
+def run(options: Namespace) -> int:
+    from hacfg.drill.errors import Unable
+    from hacfg.drill.hosts.lab import check_privileges
+
+    try:
+        check_privileges()
+        if options.shell is not None:
+            return _shell(Path(options.site), options.shell)
+        return _down(Path(options.site)) if options.down else _drill(options)
+    except Unable as reason:
+        print(f"hacfg: {reason}\n  help: {reason.help}", file=sys.stderr)
+        return UNUSABLE
+    except BrokenPipeError:
+        raise
+    except OSError as failure:
+        return reporting.unusable(options.format, failure)
+
+
+def _shell(site: Path, host: str) -> int:
+    from hacfg.drill import kept
+    from hacfg.drill.hosts.lab import PATH
+
+    command = kept.shell_command(site, host)
+    os.execvpe(command[0], command, {"PATH": PATH})
+
+
+def _down(site: Path) -> int:
+    from hacfg.drill import kept
+
+    print(f"the cluster of {site} {'is down' if kept.take_down(site) else 'was not up'}")
+    return FINE
+
+
+def _drill(options: Namespace) -> int:
+    from hacfg.drill import drill, kept, report
+    from hacfg.drill.errors import Unable
+    from hacfg.drill.subject import Subject
+
+    site = Path(options.site)
+    again = f"hacfg drill {quote(str(site))}"
+    compiled = site_argument.compiled(options, options.format, "nothing was booted")
+    if not compiled:
+        return FINDINGS
+    if options.keep and kept.is_up(site):
+        raise Unable(f"a cluster of {site} is still up", f"take it down first: {again} --down")
+
+    gc.enable()  # unlike the other commands, it runs for minutes
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    progress = report.Progress(sys.stderr)
+    outcome = drill(Subject.of(compiled), progress, options.rootfs, site if options.keep else None)
+    if options.format == "json":
+        print(report.as_json(outcome, compiled.findings))
+    else:
+        print(f"\n{report.as_table(outcome)}", flush=True)
+    if options.keep:
+        print(
+            f"The cluster is still up.\n  a shell:  {again} --shell {outcome.hosts[-1].name}\n"
+            f"  the end:  {again} --down",
+            file=sys.stderr,
+        )
+    return FINE if outcome.ok else FINDINGS

@@ -1,0 +1,198 @@
+"""Chooses the hosts that a drill boots: all that serve, and a sample of the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from itertools import count, islice
+
+from attrs import Factory
+
+from hacfg.drill.addresses import AddressBook
+from hacfg.drill.hosts.network import Address, Port
+from hacfg.drill.slurm.access import Access
+from hacfg.drill.subject import Subject
+from hacfg.model.hostlist import describe, is_numeric
+from hacfg.model.hostset import HostSet, Unnamed, name_of
+from hacfg.model.htcondor import HTCondor
+from hacfg.model.slurm import Slurm
+from hacfg.model.topology import Facts, Storage
+from hacfg.output.listing import ListedFolder
+from hacfg.records import define, frozen
+from hacfg.slurm.cluster import short
+
+Member = str | Unnamed
+
+
+@frozen(eq=False, kw_only=True)
+class StandIn:
+    name: str
+    full_name: str
+    address: Address
+    member: Member | None = None  # None for a database server that is not the site's
+    folder: ListedFolder | None = None
+    facts: Facts = Factory(Facts)
+    storage: tuple[Storage, ...] = ()
+
+    def among(self, hosts: HostSet) -> bool:
+        return self.member in hosts or self.member in hosts.unnamed
+
+    @property
+    def node(self) -> str:
+        """Its name in Slurm."""
+        return short(self.name)
+
+    @property
+    def takes_connections(self) -> bool:
+        return not self.facts.network or self.facts.network.inbound
+
+
+@define(eq=False)
+class Cast:
+    """`htcondor` and `slurm` are the site's, if the drill can stand in for their managers."""
+
+    book: AddressBook
+    htcondor: HTCondor | None
+    slurm: Slurm | None
+    stand_ins: list[StandIn] = Factory(list)
+    databases: list[StandIn] = Factory(list)
+    notes: list[str] = Factory(list)
+
+    def port(self, host: StandIn) -> Port:
+        network = host.facts.network
+        subnet = network.subnet if network else None
+        on_subnet = subnet and host.address in subnet
+        prefix = subnet.prefixlen if subnet and on_subnet else host.address.max_prefixlen
+        neighbours = tuple(each.address for each in self.stand_ins if each.facts.network is network)
+        return Port(host.address, prefix, None if host.takes_connections else neighbours)
+
+
+def cast_for(subject: Subject) -> Cast:
+    return _Casting(subject).cast
+
+
+class _Casting:
+    def __init__(self, subject: Subject) -> None:
+        self._subject, self._site = subject, subject.site
+        folders = subject.manifest.folders.values()
+        self._folders: dict[Member, ListedFolder] = {
+            h: each for each in folders for h in each.hosts
+        }
+        self._folders |= {Unnamed(each.role, True): each for each in folders if each.dynamic}
+        self.cast = Cast(AddressBook(self._site), self._site.htcondor, self._site.slurm)
+        self._leave_out_what_cannot_run()
+        for member in self._chosen():
+            self.cast.stand_ins.append(self._stand_in(member))
+        self.cast.databases = self._databases()
+
+    def _is_windows(self, member: Member) -> bool:
+        return self._site.facts[member].system.is_windows
+
+    def _leave_out_what_cannot_run(self) -> None:
+        cast, pool = self.cast, self.cast.htcondor
+        if windows := [name_of(member) for member in self._folders if self._is_windows(member)]:
+            cast.notes.append(f"cannot stand in for Windows hosts: {describe(windows)}")
+        if pool and (pool.managers.foreign or any(map(self._is_windows, pool.managers.hosts))):
+            whose = "another site's" if pool.managers.foreign else "on Windows"
+            cast.notes.append(f"HTCondor is not drilled: its managers are {whose}")
+            cast.htcondor = None
+
+    def _chosen(self) -> list[Member]:
+        members = HostSet.union(self._duties).members
+        candidates = dict.fromkeys(each for each in members if not self._is_windows(each))
+        chosen: list[Member] = [h for h in dict.fromkeys(self._serving()) if h in candidates]
+        seen = set(map(self._kind, chosen))
+        for member in candidates:
+            if (kind := self._kind(member)) not in seen:
+                seen.add(kind)
+                chosen.append(member)
+        for hosts in self._hosts_of_parallel_jobs(chosen):
+            if sum(member in hosts for member in chosen) == 1:
+                others = (m for m in hosts if m not in chosen or isinstance(m, Unnamed))
+                chosen += islice(filter(candidates.__contains__, others), 1)
+        return chosen
+
+    @cached_property
+    def _duties(self) -> list[HostSet]:
+        pool, slurm = self.cast.htcondor, self.cast.slurm
+        duties = [hosts for block in (slurm, pool) if block for _, hosts in block.duties()]
+        if pool and pool.parallel and pool.parallel.hosts:
+            duties.append(pool.parallel.hosts & pool.execute)
+        return duties
+
+    def _kind(self, member: Member) -> Hashable:
+        """Hosts of one kind would prove the same."""
+        facts = self._site.facts[member]
+        sets = (*self._duties, *(storage.mounted_on for storage in self._site.storage))
+        among = tuple(member in hosts or member in hosts.unnamed for hosts in sets)
+        takes_jobs = self._access(member) is not None
+        return self._folders[member], facts.hardware, facts.network, among, takes_jobs
+
+    def _access(self, member: Member) -> Access | None:
+        return self._subject.slurm_access.get(short(name_of(member)))
+
+    def _hosts_of_parallel_jobs(self, chosen: list[Member]) -> Iterator[list[Member]]:
+        pool, slurm = self.cast.htcondor, self.cast.slurm
+        if pool and pool.parallel:
+            yield (pool.parallel.hosts or pool.execute).members
+        spanning = (each for each in map(self._access, chosen) if each and each.spans_nodes)
+        if slurm and (access := next(spanning, None)):
+            yield [node for node in slurm.nodes.members if self._access(node) == access]
+
+    def _serving(self) -> Iterator[str]:
+        if slurm := self.cast.slurm:
+            yield from slurm.accounting.hosts if slurm.accounting else ()
+            yield from slurm.controllers
+        if pool := self.cast.htcondor:
+            yield from pool.managers.hosts
+            for queue in pool.queues:
+                yield from queue.hosts
+            scheduler = pool.parallel.scheduler.text if pool.parallel else ""
+            named = self._site.named_sets.get(scheduler) or HostSet.of([scheduler])
+            yield from named & pool.submit if len(named) == 1 else ()
+
+    def _stand_in(self, member: Member) -> StandIn:
+        facts, book = self._site.facts[member], self.cast.book
+        if isinstance(member, str):
+            name, full_name = member, self._site.full_name(member)
+            address = book.find(full_name)
+            assert address
+        else:
+            stem = member.role.replace("_", "-")
+            taken = {each.name for each in self.cast.stand_ins}
+            names = (f"{stem}-{number}" for number in count(1))
+            name = next(each for each in names if each not in taken and not book.find(each))
+            full_name = f"{name}.{facts.domain}" if facts.domain else name
+            address = book.allot(facts.network)
+            if not facts.network or facts.network.inbound:  # behind NAT, no DNS would know it
+                book.enter(address, (full_name, name))
+        storage = tuple(
+            each
+            for each in self._site.storage
+            if each.path.startswith("/")
+            and member in (*each.mounted_on.members, *each.served_by.members)
+        )
+        return StandIn(
+            name=name,
+            full_name=full_name,
+            address=address,
+            member=member,
+            folder=self._folders.get(member),
+            facts=facts,
+            storage=storage,
+        )
+
+    def _databases(self) -> list[StandIn]:
+        """The hosts on which slurmdbd looks for MariaDB. One that is not booted yet is added."""
+        cast, server = self.cast, self._subject.slurmdbd_option("StorageHost") or "localhost"
+        if not (cast.slurm and cast.slurm.accounting):
+            return []
+        if server in ("localhost", "127.0.0.1", "::1"):
+            return [host for host in cast.stand_ins if host.among(cast.slurm.accounting.hosts)]
+        address = cast.book.find(server) or cast.book.allot(None)
+        if booted := [host for host in cast.stand_ins if host.address == address]:
+            return booted
+        name = "database-server" if is_numeric(server) else server
+        cast.book.enter(address, [name])
+        cast.stand_ins.insert(0, StandIn(name=name, full_name=name, address=address))
+        return cast.stand_ins[:1]

@@ -1,0 +1,150 @@
+"""The course of a drill: boot, work, and then a power cut and a return for each primary."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from hacfg.diagnostics import in_words
+from hacfg.drill.cluster import Cluster, Host
+from hacfg.drill.errors import Failed
+from hacfg.drill.evidence import gather
+from hacfg.drill.exercise import Exercise, Service
+from hacfg.drill.htcondor.exercise import HTCondorExercise
+from hacfg.drill.journal import Journal
+from hacfg.drill.patience import ANSWER, Task, together, until
+from hacfg.drill.slurm.exercise import SlurmExercise
+
+_STEADY = 3  # seconds for which one host must serve alone: two may overlap for a moment
+
+
+class Course:
+    def __init__(self, cluster: Cluster, journal: Journal) -> None:
+        self._cluster, self._journal, cast = cluster, journal, cluster.cast
+        self._failover = cluster.subject.site.failover
+        self.exercises: list[Exercise] = []
+        if cast.slurm:
+            self.exercises.append(SlurmExercise(cluster, cast.slurm, journal))
+        if cast.htcondor:
+            self.exercises.append(HTCondorExercise(cluster, cast.htcondor, journal))
+        self._services = [service for each in self.exercises for service in each.services]
+
+    def run(self) -> None:
+        """Raises Stopped at the first step that fails."""
+        self.boot()
+        self._journal.begin("work")
+        together(each.run_every_kind_of_job for each in self.exercises)
+        untried = [service for service in self._services if service.outlives(service.hosts[0])]
+        if not untried:
+            self._journal.note("no service has a backup, so no power is cut")
+        while untried:
+            victim = untried[0].leader()
+            moving = [s for s in self._services if s.outlives(victim) and s.leader() is victim]
+            exercises = [e for e in self.exercises if any(s in moving for s in e.services)]
+            self._cut_power(victim, moving, exercises)
+            self._bring_back(victim, exercises)
+            untried = [service for service in untried[1:] if service not in moving]
+
+    def boot(self) -> None:
+        self._journal.begin("boot")
+        hosts = self._cluster.hosts
+        with self._journal.step(
+            "install", "the hosts boot, and get what the manifest lists"
+        ) as step:
+            for host in hosts:
+                self._cluster.install(host)
+            step.detail = ", ".join(host.name for host in hosts)
+        self._start(hosts)
+
+    def _start(self, hosts: Sequence[Host]) -> None:
+        if signing := [host for host in hosts if "munge" in host.services]:
+            logs = partial(gather, [(host, "/var/log/munge/*.log") for host in signing])
+            with self._journal.step("munge-start", "munged starts", logs):
+                for host in signing:
+                    host.start("munge")
+        # A step that waits on a host fails when any daemon there ends, and a start may take a
+        # second try. So none waits until both schedulers have started.
+        together(partial(exercise.start, hosts) for exercise in self.exercises)
+        together(partial(self._comes_up, exercise, hosts) for exercise in self.exercises)
+
+    def _comes_up(self, exercise: Exercise, hosts: Sequence[Host]) -> None:
+        services = [each for each in exercise.services if {*hosts} & {*each.hosts, *each.needs}]
+        if services:
+            together([exercise.gather_hosts, *self._each_serves_alone(services)])
+
+    def _cut_power(self, victim: Host, moving: list[Service], exercises: list[Exercise]) -> None:
+        self._journal.begin(f"power cut of {victim.name}")
+        checks = together(partial(each.leave_jobs, victim) for each in exercises)
+        with self._journal.step("power-cut", f"{victim.name} loses its power") as step:
+            cut = time.monotonic()
+            self._cluster.cut_power(victim)
+            lone = [service.name for service in self._services if not service.outlives(victim)]
+            step.detail = f"no backup for the {in_words(lone)}" if lone else ""
+
+        def recover(exercise: Exercise, check_queue: Task) -> None:
+            own = [service for service in moving if service in exercise.services]
+            together(partial(self._takes_over, service, cut) for service in own)
+            together([check_queue, *self._each_serves_alone(own)])
+            exercise.run_every_kind_of_job()
+
+        together(partial(recover, *pair) for pair in zip(exercises, checks, strict=True))
+
+    def _takes_over(self, service: Service, cut: float) -> None:
+        def answering() -> Host:
+            failures = []
+            for host in service.survivors:
+                try:
+                    service.ask(host)
+                except Failed as failure:
+                    failures.append(failure)
+                else:
+                    return host
+            raise failures[0]
+
+        title, limit = f"the backup {service.name} answers", self._failover
+        with self._journal.step(
+            "takeover", title, service.logs, service=service.name, limit=limit, since=cut
+        ) as step:
+            # Waiting on shows whether it is late, or does not come at all.
+            host = until(answering, limit + max(limit // 2, 20), *service.survivors)
+            step.detail = f"on {host.name}"
+
+    def _bring_back(self, victim: Host, exercises: list[Exercise]) -> None:
+        self._journal.begin(f"return of {victim.name}")
+        with self._journal.step("power-on", f"{victim.name} boots again"):
+            self._cluster.restore_power(victim)
+        self._start([victim])
+        together(each.run_a_job for each in exercises)
+
+    def _each_serves_alone(self, services: list[Service]) -> list[Task]:
+        return [partial(self._serves_alone, service) for service in services]
+
+    def _serves_alone(self, service: Service) -> None:
+        primary, since = service.hosts[0], time.monotonic()
+
+        def is_steady() -> Host:
+            nonlocal since
+            try:
+                host = self._only_one(service)
+                if service.prefers_primary and primary.pid and host is not primary:
+                    raise Failed(f"it is on {host.name}, though {primary.name} is the primary")
+                service.ask(host)
+            except Failed:
+                since = time.monotonic()
+                raise
+            if len(service.hosts) > 1 and time.monotonic() - since < _STEADY:
+                raise Failed(f"it does not stay on {host.name} alone")
+            return host
+
+        title = f"exactly one {service.name} serves"
+        with self._journal.step("one-serves", title, service.logs, service=service.name) as step:
+            host = until(is_steady, service.startup + ANSWER, *service.survivors)
+            step.detail = f"on {host.name}"
+
+    @staticmethod
+    def _only_one(service: Service) -> Host:
+        active = service.active_hosts()
+        if not active:
+            service.ask(service.survivors[0])  # for its reason
+        if len(active) != 1:
+            raise Failed(f"it serves on {in_words(host.name for host in active)}")
+        return active[0]

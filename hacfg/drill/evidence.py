@@ -1,0 +1,67 @@
+"""Picks, from the daemons' logs, the few lines that bear on a failed step."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+from hacfg.drill.hosts.machine import Machine
+from hacfg.patterns import regex
+from hacfg.records import frozen
+
+_LINES_PER_FILE, _LINES_IN_ALL, _LONGEST_LINE = 3, 18, 400
+_TROUBLE = regex(r"ERROR|error:|fatal|DENIED|(?i:\bfailed\b|failure|refused|Killing)")
+_STAMP = regex(r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d")
+_PARTICULARS = regex(r"[0-9]+|FS_\w+")
+# What every stand-in logs, whatever the site.
+_NOISE = regex(
+    "|".join(
+        (
+            r"specified more than once|while in standby mode",  # the drill's own doing
+            r"(?i:cgroup|pmix)|MailProg|/mail\b|sendmail|utmp|plugstack",  # what the root lacks
+            r"JavaDetect|/java\b|shared_port_ad|pam_slurm_adopt|DockerAPI|ioctl|RLIMIT|rlimit|oom_score",
+            r"ToE tag|Replication has no table",  # harmless habits of 23.9
+            r"state file|state save file|may be lost",  # a first start
+            r"Network is unreachable|not responding",  # the hosts that are not booted
+            r"Database settings not recommended|gathered, but not stored",
+            r"Daemon Log is logging|\b0 failed",
+        )
+    )
+)
+
+
+@frozen
+class LogLine:
+    host: str
+    file: str
+    text: str
+
+
+def gather(logs: Iterable[tuple[Machine, str]]) -> list[LogLine]:
+    """`logs` has hosts and file patterns, the most telling first."""
+    seen: set[str] = set()
+    found: list[LogLine] = []
+    for machine, pattern in logs:
+        for file, text in _tails(machine, pattern) if machine.pid else ():
+            lines = (line for line in text.splitlines() if _TROUBLE.search(line))
+            # A line that only has other particulars, on any host, says nothing new.
+            kinds = {_PARTICULARS.sub("", s): s for s in lines if not _NOISE.search(s)}
+            fresh = [kind for kind in kinds if kind not in seen][-_LINES_PER_FILE:]
+            seen.update(fresh)
+            found += [LogLine(machine.name, file, kinds[kind][:_LONGEST_LINE]) for kind in fresh]
+    return found
+
+
+def recent(moment: datetime, lines: Sequence[LogLine]) -> list[LogLine]:
+    """Complaints from an earlier phase, which went well, would only mislead."""
+
+    def is_recent(line: LogLine) -> bool:
+        stamp = _STAMP.match(line.text)  # HTCondor's. A host's clock is in UTC
+        return not stamp or stamp[0] >= f"{moment:%m/%d/%y %H:%M:%S}"
+
+    return [*filter(is_recent, lines)][:_LINES_IN_ALL] or [*lines][:_LINES_IN_ALL]
+
+
+def _tails(machine: Machine, pattern: str) -> Iterator[tuple[str, str]]:
+    folder, _, name = pattern.rpartition("/")
+    files = machine.attempt("find", f"{folder}/", "-maxdepth", "1", "-name", name, "-type", "f")
+    for file in sorted(files.output.splitlines()):
+        yield file, machine.attempt("tail", "--lines=400", file).output

@@ -1,0 +1,76 @@
+"""What the drill needs from each scheduler."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import Protocol
+
+from hacfg.drill.cluster import Host
+from hacfg.drill.errors import Failed
+from hacfg.drill.evidence import LogLine
+from hacfg.drill.patience import Task
+from hacfg.records import frozen
+
+_SLEEPERS = count(86400)
+
+
+@frozen(eq=False, kw_only=True)
+class Service:
+    """A daemon that serves on one of its hosts at a time."""
+
+    name: str
+    hosts: Sequence[Host]  # the primary first
+    is_active: Callable[[Host], bool]
+    ask: Callable[[Host], object]  # fails unless it answers on that host
+    logs: Callable[[], Sequence[LogLine]]
+    needs: Sequence[Host] = ()  # without any of which no host can serve
+    prefers_primary: bool = True
+    startup: int = 0  # how long its election may take, on top of any daemon's start
+
+    @property
+    def survivors(self) -> list[Host]:
+        return [host for host in self.hosts if host.pid and all(each.pid for each in self.needs)]
+
+    def outlives(self, host: Host) -> bool:
+        return list(self.hosts) != [host] and host not in self.needs
+
+    def leader(self) -> Host:
+        return next(iter(self.active_hosts()), self.hosts[0])
+
+    def active_hosts(self) -> list[Host]:
+        return [host for host in self.survivors if self.is_active(host)]
+
+
+class Exercise(Protocol):
+    services: list[Service]
+
+    def start(self, hosts: Sequence[Host]) -> None:
+        """Starts its daemons on these hosts, in the order that an admin would."""
+
+    def gather_hosts(self) -> None:
+        """Waits until the hosts that run jobs have joined."""
+
+    def run_every_kind_of_job(self) -> None:
+        """From each host that submits, and on each that runs jobs."""
+
+    def run_a_job(self) -> None: ...
+
+    def leave_jobs(self, victim: Host) -> Task:
+        """Queues jobs that must outlive the host. Returns the step that checks and removes them."""
+
+
+class Sleeper:
+    """The program of a job that runs until it is removed, and can be told from any other."""
+
+    def __init__(self, host: Host) -> None:
+        self.host, self.command = host, ["/bin/sleep", str(next(_SLEEPERS))]
+        self._pid: int | None = None
+
+    def check_running(self) -> None:
+        """After the first time, it must be the same process: a job that began again has failed."""
+        processes = self.host.processes().items()
+        pids = [pid for pid, line in processes if line[1:2] == self.command[1:]]
+        if self._pid and self._pid not in pids:
+            raise Failed(f"the running job was killed on {self.host.name}")
+        if not pids:
+            raise Failed(f"the job has not started on {self.host.name}")
+        self._pid = self._pid or pids[0]

@@ -1,0 +1,108 @@
+"""The namespaces that hold every host of a drill: their disks, their switch and their processes.
+
+Nothing in them has a name outside. Their first process waits on a pipe from hacfg, so the kernel
+removes them all when hacfg ends, however it ends.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from hacfg.drill.errors import Unable
+
+PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+STAGE = "/tmp"  # covered by a private tmpfs, so that no folder is made on the real disk
+
+# It starts in the root, which may lie under /tmp. /proc is still the outer one, with outer ids.
+_FIRST_PROCESS = f"""
+read -r pid _ </proc/self/stat
+mount -t tmpfs -o mode=700 hacfg-drill {STAGE}
+mkdir {STAGE}/root
+mount --no-canonicalize --bind . {STAGE}/root
+mount -o remount,bind,ro {STAGE}/root
+echo "$pid"
+read -r _
+exec </dev/null >/dev/null 2>&1
+while :; do sleep 86400; done
+"""
+_IN_THE_ROOT = 'mount --rbind /proc "$0/proc"; exec chroot "$0" "$@"'  # ip finds a host by /proc
+
+
+def check_privileges() -> None:
+    if sys.platform != "linux":
+        raise Unable("a drill needs Linux's namespaces", "run it on a Linux machine, as root")
+    if os.geteuid() != 0:
+        fix = "run it with sudo; it changes none of this machine's networks, accounts or services"
+        raise Unable("a drill needs root, to make its hosts out of namespaces", fix)
+    for program in ("unshare", "nsenter", "mount", "pivot_root"):
+        if not shutil.which(program, path=PATH):
+            raise Unable(f"a drill needs `{program}`, which is missing", "install util-linux")
+
+
+def launch(command: Sequence[str], cwd: Path | None = None) -> tuple[subprocess.Popen[bytes], int]:
+    """Starts a process that prints its id once its namespaces are ready."""
+    process = subprocess.Popen(
+        command,
+        cwd=cwd,
+        env={"PATH": PATH},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,  # Ctrl-C is for hacfg alone
+    )
+    assert process.stdout
+    said = process.stdout.readline()
+    if not said.strip().isdigit():
+        said += process.communicate()[0]
+        fix = "a container needs to be privileged, and the kernel needs overlayfs"
+        raise Unable(f"cannot make namespaces: {said.decode(errors='replace').strip()}", fix)
+    process.stdout.close()
+    return process, int(said)
+
+
+class Lab:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.is_open = True
+        namespaces = ["--mount", "--net", "--pid", "--kill-child"]
+        command = ["unshare", *namespaces, "sh", "-ec", _FIRST_PROCESS]
+        self._process, self.pid = launch(command, cwd=root)
+        self.stage = Path(f"/proc/{self.pid}/root{STAGE}")
+        self._children: list[subprocess.Popen[bytes]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self.is_open:
+            self.is_open = False
+            self._process.communicate()
+            for child in self._children:
+                child.wait()
+
+    def adopt(self, child: subprocess.Popen[bytes]) -> None:
+        """A process that ends with the lab, and is to be waited for then."""
+        self._children.append(child)
+
+    def leave_running(self) -> None:
+        """From now on, only killing `pid` ends it."""
+        assert self._process.stdin
+        self.is_open = False
+        with suppress(BrokenPipeError), self._process.stdin as pipe:
+            pipe.write(b"\n")
+
+    def network_tool(self, name: str, package: str) -> list[str]:
+        """The machine's own `ip` or `nft`, or else the root's."""
+        if shutil.which(name, path=PATH):
+            return [name]
+        if any(os.path.lexists(f"{self.root}{folder}/{name}") for folder in PATH.split(":")):
+            return ["unshare", "--mount", "sh", "-ec", _IN_THE_ROOT, str(self.root), name]
+        raise Unable(f"this drill needs `{name}`, which is missing", f"install {package}")

@@ -1,0 +1,87 @@
+"""One switch, with no uplink, and the cable of each host."""
+
+import subprocess
+from collections.abc import Iterable, Sequence
+from ipaddress import IPv4Address, IPv6Address
+
+from hacfg.drill.errors import Unable
+from hacfg.drill.hosts.lab import PATH, Lab
+from hacfg.records import frozen
+
+Address = IPv4Address | IPv6Address
+
+_NO_INBOUND = """
+table inet no_inbound {{
+    chain input {{
+        type filter hook input priority 0; policy drop
+        iifname lo accept
+        ct state established,related accept
+        icmpv6 type {{ nd-neighbor-solicit, nd-neighbor-advert }} accept
+        {neighbours}
+    }}
+}}
+"""
+
+
+@frozen
+class Port:
+    address: Address
+    prefix: int
+    only_from: tuple[Address, ...] | None = None  # who may open connections; None for anyone
+
+
+class Switch:
+    def __init__(self, lab: Lab, ports: Sequence[Port]) -> None:
+        self._lab, self._ports = lab, ports
+        self._ip(lab.pid, ["link add switch up type bridge"])
+
+    def plug_in(self, port: Port, pid: int) -> None:
+        """Only the other ports get a route, so a host that was not booted is unreachable at once.
+
+        Asking for thousands by ARP would fill a table that the real machine shares.
+        """
+        number, address = self._ports.index(port), port.address
+        # The same over a restart, as the peers remember it.
+        hardware = "02:00:" + number.to_bytes(4).hex(":")
+        cable = f"type veth peer name eth0 address {hardware} netns {pid}"
+        self._ip(self._lab.pid, [f"link add port{number} master switch up {cable}"])
+        if port.only_from is not None:
+            self._drop_inbound(pid, port.only_from)
+        at_once = " nodad" if address.version == 6 else ""
+        peers = [p.address for p in self._ports if p.address.version == address.version]
+        self._ip(
+            pid,
+            [
+                "link set lo up",
+                "link set eth0 addrgenmode none",
+                f"address add {address}/{port.prefix} dev eth0 noprefixroute{at_once}",
+                "link set eth0 up",
+                *(f"route add {peer} dev eth0" for peer in peers if peer != address),
+            ],
+        )
+
+    def unplug(self, port: Port) -> None:
+        self._ip(self._lab.pid, [f"link delete port{self._ports.index(port)}"])
+
+    def _drop_inbound(self, pid: int, neighbours: Iterable[Address]) -> None:
+        accepted = (f"{'ip6' if a.version == 6 else 'ip'} saddr {a} accept" for a in neighbours)
+        rules = _NO_INBOUND.format(neighbours="\n".join(accepted))
+        _configure(pid, [*self._lab.network_tool("nft", "nftables"), "-f", "-"], rules)
+
+    def _ip(self, pid: int, lines: Iterable[str]) -> None:
+        command = [*self._lab.network_tool("ip", "iproute2"), "-batch", "-"]
+        _configure(pid, command, "".join(f"{line}\n" for line in lines))
+
+
+def _configure(pid: int, command: Sequence[str], script: str) -> None:
+    done = subprocess.run(
+        ["nsenter", f"--target={pid}", "--net", *command],
+        input=script,
+        env={"PATH": PATH},
+        capture_output=True,
+        text=True,
+        start_new_session=True,
+    )
+    if done.returncode:
+        fix = "the kernel needs veth and bridge, and nf_tables with conntrack for `inbound = false`"
+        raise Unable(f"cannot set up the network: {done.stderr.strip()}", fix)

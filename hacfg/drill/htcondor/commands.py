@@ -1,0 +1,140 @@
+"""HTCondor's commands, as an ordinary user runs them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+from hacfg.drill.cluster import Host
+from hacfg.drill.errors import Failed, Hopeless
+from hacfg.drill.exercise import Service
+from hacfg.drill.patience import ANSWER, JOB, until
+from hacfg.drill.provision import USER
+from hacfg.patterns import regex
+from hacfg.records import frozen
+
+IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
+STATES = {IDLE: "idle", RUNNING: "running", REMOVED: "removed", COMPLETED: "done", HELD: "held"}
+_PARALLEL_UNIVERSE = 11
+_PAST_A_DEAD_COLLECTOR = 120
+_STALLED = "Read failure during security negotiation"
+_AD = regex(r"^\[.*\]", re.MULTILINE)  # one to a line
+
+# /tmp is on every host that may run the schedd. The job's record stays until the drill reads it.
+_DESCRIPTION = """\
+transfer_executable = false
+should_transfer_files = yes
+initialdir = /tmp
+output = drill-$(Cluster).out
+request_memory = 32
+request_disk = 1024
+leave_in_queue = JobStatus == 4
+"""
+
+
+def machine_name(host: Host) -> str:
+    return host.run("condor_config_val", "FULL_HOSTNAME").strip()
+
+
+def setting(host: Host, name: str) -> str:
+    return host.attempt("condor_config_val", name).output.strip()
+
+
+def _ask_schedd(host: Host, *command: str, feed: bytes = b"") -> str:
+    """A schedd that calls a dead collector is deaf for 20 s, and a user would try again."""
+
+    def attempt() -> str:
+        try:
+            return host.run(*command, user=USER, feed=feed, limit=_PAST_A_DEAD_COLLECTOR)
+        except Failed as failure:
+            raise (failure if _STALLED in str(failure) else Hopeless(str(failure))) from None
+
+    return until(attempt, ANSWER)
+
+
+@frozen(eq=False)
+class Route:
+    """The way from a user on some host to a schedd."""
+
+    host: Host
+    schedd: Service
+    name: str | None = None  # to ask for, where it is not the host's default
+
+    @property
+    def flags(self) -> list[str]:
+        return ["-name", self.name] if self.name else []
+
+    def query(self) -> None:
+        self.host.run("condor_q", *self.flags, user=USER, limit=_PAST_A_DEAD_COLLECTOR)
+
+    def submit(self, command: Sequence[str], on: Sequence[Host] = (), *lines: str) -> Job:
+        """With several hosts, there is a part of the job on each."""
+        program, *arguments = command
+        places = [f'requirements = Machine == "{machine_name(host)}"\nqueue' for host in on]
+        head = [f"executable = {program}", f"arguments = {' '.join(arguments)}", *lines]
+        text = _DESCRIPTION + "\n".join([*head, *(places or ["queue"])]) + "\n"
+        said = _ask_schedd(self.host, "condor_submit", "-terse", *self.flags, feed=text.encode())
+        return Job(self, said.partition(".")[0].strip())
+
+
+@frozen
+class Job:
+    route: Route
+    cluster: str
+
+    @property
+    def _schedd_host(self) -> Host:
+        """Asking there spares each question the wait for a collector that is down."""
+        hosts = self.route.schedd.active_hosts()
+        if not hosts:
+            raise Failed(f"the {self.route.schedd.name} runs nowhere")
+        return hosts[0]
+
+    def ad(self) -> dict[str, Any]:
+        """Empty, if the queue has no such job."""
+        said = self._schedd_host.run("condor_q", f"{self.cluster}.0", "-json", user=USER, limit=20)
+        ads: list[dict[str, Any]] = json.loads(said.strip() or "[{}]")
+        return ads[0]
+
+    def state(self) -> str:
+        return STATES.get(until(self.ad, ANSWER).get("JobStatus", 0), "gone")
+
+    def is_welcome_on(self, host: Host) -> bool:
+        """False only where the host's own policy keeps it from starting."""
+        job = _ask_schedd(self._schedd_host, "condor_q", f"{self.cluster}.0", "-long:new")
+        own = f'Machine == "{machine_name(host)}" && DynamicSlot =!= true'
+        slots = host.attempt("condor_status", "-constraint", own, "-long:new").output
+        script = 'classad_eval -quiet -file <(echo "$1") -target-file <(echo "$2") START'
+        verdicts = {
+            host.attempt("bash", "-c", script, "bash", slot, ad).output.strip()
+            for slot, ad in product(_AD.findall(slots), _AD.findall(job))
+        }
+        return not (verdicts and verdicts <= {"false", "undefined"})
+
+    def wait(self, *needed: Host) -> dict[str, Any]:
+        def finished() -> dict[str, Any]:
+            ad = self.ad()
+            status = ad.get("JobStatus")
+            if status == HELD:
+                raise Hopeless(f"job {self.cluster} is held: {ad.get('HoldReason')}")
+            if status == IDLE and ad.get("JobUniverse") == _PARALLEL_UNIVERSE:
+                # If it found the slots still busy, it would not look again for five minutes.
+                self._schedd_host.attempt("condor_reschedule", limit=10)
+            if status != COMPLETED:
+                raise Failed(f"job {self.cluster} is {STATES.get(status or 0, 'gone')}")
+            if ad.get("ExitCode"):
+                raise Hopeless(f"job {self.cluster} exited with {ad['ExitCode']}")
+            return ad
+
+        return until(finished, JOB, *needed)
+
+    def remove(self) -> None:
+        def has_left() -> None:
+            if self.ad():
+                raise Failed(f"job {self.cluster} is still in the queue")
+
+        _ask_schedd(self.route.host, "condor_rm", *self.route.flags, self.cluster)
+        until(has_left, JOB)

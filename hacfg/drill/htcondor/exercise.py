@@ -1,0 +1,198 @@
+"""The steps that prove an HTCondor pool."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+
+from hacfg.diagnostics import in_words
+from hacfg.drill.cluster import Cluster, Host
+from hacfg.drill.errors import Failed, Skipped
+from hacfg.drill.exercise import Sleeper
+from hacfg.drill.htcondor.commands import Job, Route, machine_name
+from hacfg.drill.htcondor.pool import BootedPool
+from hacfg.drill.journal import Journal, Step
+from hacfg.drill.patience import ANSWER, JOB, Task, together, until
+from hacfg.drill.provision import USER
+from hacfg.model.htcondor import HTCondor
+
+_PROGRAM = ["/usr/bin/id"]
+_HEAD_START = 2  # collectors that start in the same second can block each other for 20 s
+_SETTLING = 5  # a job that began just before its schedd died is not found again
+_PARALLEL = ("universe = parallel", "machine_count = 1", '+ParallelShutdownPolicy = "WAIT_FOR_ALL"')
+
+
+class HTCondorExercise:
+    def __init__(self, cluster: Cluster, block: HTCondor, journal: Journal) -> None:
+        self._journal, self._port = journal, block.port
+        self._ad_interval = cluster.subject.site.timers.ad_update
+        self.pool = BootedPool(cluster, block)
+        self.services = [self.pool.negotiator, *self.pool.schedds.values()]
+
+    def _step(self, check: str, title: str, *hosts: Host) -> AbstractContextManager[Step]:
+        return self._journal.step(check, title, partial(self.pool.logs, *hosts))
+
+    def start(self, hosts: Sequence[Host]) -> None:
+        starting = [host for host in self.pool.hosts if host in hosts and "condor" in host.services]
+        if not starting:
+            return
+        with self._step("htcondor-start", "HTCondor's daemons start", *starting):
+            for host in starting:
+                host.start("condor")
+                if any(host in each.hosts for each in self.services if len(each.hosts) > 1):
+                    time.sleep(_HEAD_START)
+            if holders := self.pool.issue_user_tokens():
+                names = in_words(host.name for host in holders)
+                self._journal.note(
+                    f"the user has a token on {names}, as the site's users will need"
+                )
+
+    def gather_hosts(self) -> None:
+        workers = self._workers
+
+        def have_joined(manager: Host) -> None:
+            query = ("-pool", f"{machine_name(manager)}:{self._port}", "-autoformat", "Machine")
+            known = manager.run("condor_status", *query, user=USER, limit=10).split()
+            if absent := [host.name for host in workers if machine_name(host) not in known]:
+                raise Failed(f"the collector on {manager.name} has no slot of {in_words(absent)}")
+
+        with self._step("htcondor-slots", "the execute hosts join the pool", *workers) as step:
+            if not workers:
+                raise Skipped("no execute host is booted")
+            for manager in self.pool.managers:
+                until(partial(have_joined, manager), self._ad_interval + ANSWER, *workers)
+            step.detail = ", ".join(host.name for host in workers)
+
+    @property
+    def _workers(self) -> list[Host]:
+        return [host for host in self.pool.workers if host.pid]
+
+    @property
+    def _routes(self) -> list[Route]:
+        """Those that are whole, from the hosts of users first."""
+        routes = (route for route in self.pool.routes if route.host.pid and route.schedd.survivors)
+        return sorted(routes, key=lambda route: route.host in route.schedd.hosts)
+
+    def run_every_kind_of_job(self) -> None:
+        if not self.pool.negotiator.survivors:
+            with self._step("htcondor-submit", "a user runs an HTCondor job"):
+                raise Skipped(f"{self.pool.managers[0].name} is the only manager")
+            return
+        together(self._every_kind())
+        if self.pool.parallel:
+            self._parallel_job()  # last, because it holds on to its slots
+
+    def _every_kind(self) -> Iterator[Task]:
+        routes = self._routes
+        yield from (partial(self._job_from, route) for route in routes)
+        yield from (partial(self._job_on, routes[0], host) for host in self._workers if routes)
+        submitting = {route.host for route in routes} | set(self.pool.workers)
+        lookers = (host for host in self.pool.hosts if host.pid and host not in submitting)
+        yield from (partial(self._query_from, host) for host in lookers)
+
+    def _query_from(self, host: Host) -> None:
+        with self._step("htcondor-query", f"a user on {host.name} queries the pool", host):
+            until(lambda: host.run("condor_status", user=USER), ANSWER, host)
+
+    def _job_from(self, route: Route) -> None:
+        host, workers = route.host, self._workers
+        title = (
+            f"a user on {host.name} runs an HTCondor job{f' in {route.name}' * bool(route.name)}"
+        )
+        with self._step("htcondor-submit", title, host, *route.schedd.hosts, *workers) as step:
+            until(lambda: host.run("condor_status", user=USER), ANSWER, host)
+            until(route.query, ANSWER, host)
+            job = route.submit(_PROGRAM)
+            if not workers:
+                job.remove()
+                raise Skipped("the schedd took the job, but no execute host is booted")
+            if not any(map(job.is_welcome_on, workers)):
+                raise Failed("the START expression of every execute host refuses the drill's job")
+            step.detail = f"on {job.wait(*workers).get('LastRemoteHost', 'a slot')}"
+
+    def _job_on(self, route: Route, host: Host) -> None:
+        brokered = (
+            not host.part.takes_connections
+            and host.part.facts.network is not route.schedd.hosts[0].part.facts.network
+        )
+        title = f"an HTCondor job runs on {host.name}{', through CCB' * brokered}"
+        with self._step("htcondor-ccb-job" if brokered else "htcondor-job", title, host) as step:
+            until(route.query, ANSWER, route.host)
+            if brokered:
+                _check_unreachable(host, self._port, route.schedd.survivors[0])
+                step.detail = "a direct connection is dropped"
+            self._submit_to(route, host, _PROGRAM).wait(host)
+
+    @staticmethod
+    def _submit_to(route: Route, host: Host, command: Sequence[str]) -> Job:
+        job = route.submit(command, [host])
+        if not job.is_welcome_on(host):
+            job.remove()
+            raise Skipped(f"the START expression of {host.name} refuses the drill's job")
+        return job
+
+    def _parallel_job(self) -> None:
+        hosts = [host for host in self.pool.parallel if host.pid][:2]
+        routes = [route for route in self._routes if route.schedd is self.pool.dedicated_scheduler]
+        title = f"a parallel job runs on {in_words(host.name for host in hosts)}"
+        with self._step("htcondor-parallel-job", title, *hosts):
+            if not (routes and hosts):
+                raise Skipped("its scheduler, or every host of it, is down")
+            routes[0].submit(_PROGRAM, hosts, *_PARALLEL).wait(*hosts)
+            for host in hosts:  # or their slots would stay claimed for ten minutes
+                host.attempt("condor_vacate", "-fast")
+
+    def run_a_job(self) -> None:
+        for route in self._routes[:1]:
+            self._job_from(route)
+
+    def leave_jobs(self, victim: Host) -> Task:
+        usable = [r for r in self._routes if r.host is not victim and r.schedd.hosts != [victim]]
+        routes = list({route.schedd: route for route in reversed(usable)}.values())
+        # A worker may have room for one job only. It goes to the schedd with the most to lose.
+        running = max(routes, key=lambda route: victim in route.schedd.hosts, default=None)
+        workers = [host for host in self._workers if host is not victim]
+        checks = together(
+            partial(self._leave_jobs, route, workers if route is running else [])
+            for route in routes
+        )
+        return partial(together, checks)
+
+    def _leave_jobs(self, route: Route, workers: list[Host]) -> Task:
+        doing = "runs a job, and holds another" if workers else "holds a job"
+        with self._step("htcondor-leave-jobs", f"the {route.schedd.name} {doing}", *workers):
+            jobs = {route.submit(_PROGRAM, (), "hold = true"): "held"}
+            for host in sorted(workers, key=lambda host: host.part.takes_connections):  # CCB first
+                sleeper = Sleeper(host)
+                with suppress(Skipped):
+                    jobs[self._submit_to(route, host, sleeper.command)] = "running"
+                    until(sleeper.check_running, JOB, host)
+                    time.sleep(_SETTLING)
+                    return partial(self._check_survival, route, sleeper, jobs)
+        return partial(self._check_survival, route, None, jobs)
+
+    def _check_survival(self, route: Route, sleeper: Sleeper | None, jobs: dict[Job, str]) -> None:
+        def has_a_shadow() -> None:
+            if not any(host.runs("condor_shadow") for host in route.schedd.survivors):
+                raise Failed("the schedd has no shadow for the running job")
+
+        title = f"the {route.schedd.name} has kept its jobs"
+        with self._step("htcondor-queue", title, *route.schedd.hosts, *self._workers):
+            if not self.pool.negotiator.survivors and route.host not in route.schedd.hosts:
+                raise Skipped(f"{self.pool.managers[0].name} is the only manager")
+            if sleeper:
+                until(has_a_shadow, ANSWER)
+                time.sleep(_SETTLING)
+                sleeper.check_running()
+            for job, before in jobs.items():
+                if (state := job.state()) != before:
+                    raise Failed(f"job {job.cluster} was {before}, and is now {state}")
+            until(route.query, ANSWER, route.host)
+            for job in jobs:
+                job.remove()
+
+
+def _check_unreachable(host: Host, port: int, outsider: Host) -> None:
+    knock = ("bash", "-c", ': >"/dev/tcp/$0/$1"', str(host.part.address), str(port))
+    if outsider.attempt(*knock, limit=2):
+        raise Failed(f"{host.name} took a connection from outside its network")

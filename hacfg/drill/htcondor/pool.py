@@ -1,0 +1,125 @@
+"""The booted part of a pool: its services, and the ways in which its users reach a schedd."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from hacfg import keys
+from hacfg.drill.cluster import Cluster, Host
+from hacfg.drill.errors import Failed
+from hacfg.drill.evidence import LogLine, gather
+from hacfg.drill.exercise import Service
+from hacfg.drill.hosts.machine import DAEMON_OUTPUT
+from hacfg.drill.htcondor.commands import Route, machine_name, setting
+from hacfg.drill.provision import USER, USER_HOME
+from hacfg.htcondor.pool import Pool
+from hacfg.model.failover import election_time
+from hacfg.model.htcondor import HTCondor, Queue
+
+_DEFAULT_HAD_TIMEOUT = 5
+
+
+class BootedPool:
+    def __init__(self, cluster: Cluster, block: HTCondor) -> None:
+        self._cluster, self._block = cluster, block
+        self._declared = Pool(cluster.subject.site, block, own_uid_domain=False)
+        self.managers = cluster.among(block.managers.hosts)
+        self.workers = cluster.among(block.execute)
+        self.hosts = cluster.among(block.hosts)
+        self.parallel = (
+            cluster.among(block.parallel.hosts or block.execute) if block.parallel else []
+        )
+        self.negotiator = self._negotiator()
+        self.schedds: dict[Queue | str, Service] = {
+            **{q: self._schedd(q.name, cluster.among(q.hosts)) for q in block.queues},
+            **{host.name: self._schedd(host.name, [host]) for host in cluster.among(block.submit)},
+        }
+        self.schedds = {key: each for key, each in self.schedds.items() if each.hosts}
+        self.routes = [route for host in self.hosts for route in self._routes_from(host)]
+
+    @property
+    def dedicated_scheduler(self) -> Service | None:
+        return self.schedds.get(self._declared.dedicated_scheduler or "")
+
+    def logs(self, *first: Host) -> list[LogLine]:
+        schedds = (host for schedd in self.schedds.values() for host in schedd.hosts)
+        hosts = [host for host in dict.fromkeys([*first, *schedds, *self.managers]) if host.pid]
+        folders = {host: setting(host, "LOG") or "/var/log/condor" for host in hosts}
+        patterns = (
+            (h, p) for h in hosts for p in (f"{DAEMON_OUTPUT}/condor.log", f"{folders[h]}/*Log*")
+        )
+        return gather(patterns)
+
+    def _negotiator(self) -> Service:
+        def ask(host: Host) -> None:
+            own_collector = f"{machine_name(host)}:{self._block.port}"
+            _check_runs(host, "condor_negotiator")
+            host.run("condor_userprio", "-negotiator", "-pool", own_collector, user=USER, limit=5)
+
+        config = self._cluster.subject.htcondor_in(self.managers[0].part.folder)
+        assert config
+        timeout, primary = config.get("HAD_CONNECTION_TIMEOUT"), config.get("HAD_USE_PRIMARY")
+        seconds = (timeout.integer if timeout else None) or _DEFAULT_HAD_TIMEOUT
+        return Service(
+            name="negotiator",
+            hosts=self.managers,
+            is_active=lambda host: host.runs("condor_negotiator"),
+            ask=ask,
+            logs=partial(self.logs, *self.managers),
+            prefers_primary=bool(primary and primary.boolean),
+            startup=election_time(len(self.managers), seconds) if len(self.managers) > 1 else 0,
+        )
+
+    def _schedd(self, name: str, hosts: list[Host]) -> Service:
+        def ask(host: Host) -> None:
+            _check_runs(host, "condor_schedd")
+            host.run("condor_q", user=USER, limit=5)
+
+        return Service(
+            name=f"schedd of {name}",
+            hosts=hosts,
+            is_active=lambda host: host.runs("condor_schedd"),
+            ask=ask,
+            logs=partial(self.logs, *hosts),
+            prefers_primary=False,
+        )
+
+    def _routes_from(self, host: Host) -> Iterator[Route]:
+        own = [key for key, schedd in self.schedds.items() if host in schedd.hosts]
+        remote: list[Queue | str] = [
+            key for key in self.schedds if isinstance(key, Queue) and host.part.among(key.clients)
+        ]
+        if not (own or remote) and host.part.among(self._block.clients):
+            remote = sorted(self.schedds, key=lambda key: not self._takes_tokens(key))[:1]
+        yield from (Route(host, self.schedds[key]) for key in own)
+        config = self._cluster.subject.htcondor_in(host.part.folder)
+        has_default = not own and config and config.get("SCHEDD_HOST")
+        for key in (each for each in remote if each not in own):
+            yield Route(
+                host, self.schedds[key], None if has_default else self._declared.schedd_name(key)
+            )
+
+    @staticmethod
+    def _takes_tokens(schedd: Queue | str) -> bool:
+        return not (isinstance(schedd, Queue) and schedd.auth_dir)
+
+    def issue_user_tokens(self) -> list[Host]:
+        """As the site's admin would, where users have no other way to prove who they are."""
+        subject, key = self._cluster.subject, self._cluster.provisioner.secret("htcondor-pool-key")
+        hosts = list(dict.fromkeys(route.host for route in self.routes if _needs_a_token(route)))
+        if not key or not subject.trust or subject.trust.obstacle:
+            return []
+        for host in hosts:
+            token = keys.token(key, f"{USER}@{setting(host, 'UID_DOMAIN')}", subject.trust)
+            host.write(f"{USER_HOME}/.condor/tokens.d/drill", token, USER, 0o600)
+        return hosts
+
+
+def _needs_a_token(route: Route) -> bool:
+    ends = (route.host, route.schedd.hosts[0])
+    is_local = route.schedd.hosts == [route.host]
+    return not (is_local or all(setting(host, "FS_REMOTE_DIR") for host in ends))
+
+
+def _check_runs(host: Host, program: str) -> None:
+    if not host.runs(program):
+        raise Failed(f"{program} is not running on {host.name}")

@@ -1,0 +1,77 @@
+"""A cluster that was left running: finding it again, entering it, and taking it down."""
+
+import hashlib
+import json
+import os
+import select
+import signal
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from hacfg.diagnostics import did_you_mean, in_words
+from hacfg.drill.errors import Unable
+from hacfg.drill.hosts.machine import entering
+
+_RECORDS = Path("/run/hacfg")
+
+Process = tuple[int, str]  # an id may be used again, so it comes with its start time
+
+
+def _record_of(site: Path) -> Path:
+    """By the file's path, so that it is found whatever has become of the file."""
+    return _RECORDS / f"{hashlib.sha256(os.fsencode(site.resolve())).hexdigest()[:16]}.json"
+
+
+def _identity(pid: int) -> Process:
+    try:
+        return pid, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19]
+    except OSError:
+        return pid, ""
+
+
+def remember(site: Path, lab: int, hosts: Mapping[str, int]) -> None:
+    _RECORDS.mkdir(mode=0o700, exist_ok=True)
+    record = {"lab": _identity(lab), "hosts": {name: _identity(pid) for name, pid in hosts.items()}}
+    _record_of(site).write_text(json.dumps(record))
+
+
+def _recall(site: Path) -> tuple[int, dict[str, int]] | None:
+    def is_alive(process: Process) -> bool:
+        return bool(process[1]) and _identity(process[0]) == tuple(process)
+
+    with suppress(FileNotFoundError, ValueError):
+        record = json.loads(_record_of(site).read_text())
+        if is_alive(record["lab"]):
+            hosts = {name: each[0] for name, each in record["hosts"].items() if is_alive(each)}
+            return record["lab"][0], hosts
+    return None
+
+
+def is_up(site: Path) -> bool:
+    return _recall(site) is not None
+
+
+def shell_command(site: Path, host: str) -> list[str]:
+    found = _recall(site)
+    if not found:
+        raise Unable(f"no cluster of {site} is running", "leave one up with --keep")
+    hosts = found[1]
+    if host not in hosts:
+        fix = did_you_mean(host, hosts) or f"choose among {in_words(hosts)}"
+        raise Unable(f"no host `{host}` is up in this cluster", fix)
+    return [*entering(hosts[host]), f"TERM={os.environ.get('TERM', 'dumb')}", "bash", "--login"]
+
+
+def take_down(site: Path) -> bool:
+    """Whether there was anything to take down."""
+    found = _recall(site)
+    if found:
+        first_process = os.pidfd_open(found[0])
+        signal.pidfd_send_signal(first_process, signal.SIGKILL)
+        select.select([first_process], [], [])  # it ends last of all
+        os.close(first_process)
+    _record_of(site).unlink(missing_ok=True)
+    with suppress(OSError):  # another is up
+        _RECORDS.rmdir()
+    return found is not None

@@ -1,0 +1,66 @@
+"""Gives a fresh host its accounts, and then what the manifest lists for it and nothing else."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from hacfg import keys
+from hacfg.drill.casting import Cast, StandIn
+from hacfg.drill.hosts import accounts
+from hacfg.drill.hosts.machine import Machine
+from hacfg.drill.subject import Subject
+from hacfg.output.listing import ListedFolder, Manifest
+
+USER = "hacfg-drill"  # the ordinary user
+USER_HOME = f"/var/lib/{USER}"
+
+# Made when the root was, and so the same on every host. They would hide a missing secret.
+_PACKAGED_SECRETS = "/etc/munge/*.key /etc/slurm/*.key /etc/condor/passwords.d /etc/condor/tokens.d"
+
+
+class Provisioner:
+    def __init__(self, subject: Subject, cast: Cast, secrets: Path) -> None:
+        self._subject, self._cast, self._secrets = subject, cast, secrets
+        keys.provide(subject.manifest, secrets, subject.trust)
+
+    def secret(self, kind: str) -> bytes | None:
+        listed = (s for f in self._subject.manifest.folders.values() for s in f.secrets)
+        files = (self._secrets / keys.file_name(each) for each in listed if each.kind == kind)
+        return next((file.read_bytes() for file in files), None)
+
+    def provision(self, machine: Machine, host: StandIn) -> None:
+        machine.run("sh", "-c", f"rm -rf {_PACKAGED_SECRETS}")
+        self._name_service(machine, host)
+        self._accounts(machine)
+        if host.folder:
+            self._install(machine, host.folder)
+
+    def _name_service(self, machine: Machine, host: StandIn) -> None:
+        hosts = self._cast.book.as_hosts_file()
+        if not self._cast.book.find(host.name):
+            hosts += f"{host.address} {host.full_name} {host.name}\n"
+        machine.resolve_by(hosts)
+
+    def _accounts(self, machine: Machine) -> None:
+        manifest = self._subject.manifest
+        declared = {user.name: (user.uid, user.gid) for user in manifest.users}
+        accounts.make(machine, declared, [USER, *_owners(manifest)])
+        machine.run("usermod", "--home", USER_HOME, "--shell", "/bin/bash", USER)
+        machine.run("install", "-d", "-o", USER, USER_HOME)
+
+    def _install(self, machine: Machine, folder: ListedFolder) -> None:
+        for directory in folder.directories:
+            script = 'mkdir -p "$1"; chown "$2:" "$1"; chmod "$3" "$1"'
+            ownership = (directory.owner, f"{directory.mode:o}")
+            machine.run("sh", "-ec", script, "sh", directory.path, *ownership)
+        for file in folder.files:
+            content = self._subject.content(folder, file)
+            machine.write(file.path, content, file.owner, file.mode)
+        for secret in folder.secrets:
+            if (made := self._secrets / keys.file_name(secret)).exists():  # not another site's
+                machine.write(secret.path, made.read_bytes(), secret.owner, secret.mode)
+
+
+def _owners(manifest: Manifest) -> Iterator[str]:
+    for folder in manifest.folders.values():
+        if not any(system.is_windows for system in folder.systems):
+            yield from (each.owner for each in folder.contents)

@@ -1,0 +1,77 @@
+"""Sets up accounting as the site's admin would: a database, and the drill's user in it."""
+
+from collections.abc import Iterable, Sequence
+
+from hacfg.drill.cluster import Cluster, Host
+from hacfg.drill.errors import Failed
+from hacfg.drill.hosts import libmariadb
+from hacfg.drill.hosts.machine import DAEMON_OUTPUT
+from hacfg.drill.journal import Journal
+from hacfg.drill.patience import ANSWER, until
+from hacfg.drill.provision import USER
+
+DATABASE = "mariadb"
+_ACCOUNT = "drill"
+
+
+def start_database(cluster: Cluster, host: Host) -> None:
+    option = cluster.subject.slurmdbd_option
+    port = [f"--port={option('StoragePort')}"] if option("StoragePort").strip("0") else []
+    host.run("install", "-d", "-o", "mysql", "/run/mysqld")
+    host.spawn(
+        DATABASE, "mariadbd", "--user=mysql", "--bind-address=*", "--skip-name-resolve", *port
+    )
+    until(lambda: host.run("mariadb-admin", "ping"), ANSWER, host)
+
+    password_file = (cluster.provisioner.secret("slurmdbd-password") or b"").decode()
+    password = password_file.rpartition("StoragePass=")[2].strip() or option("StoragePass")
+    database = (option("StorageLoc") or "slurm_acct_db").replace("`", "``")
+    user = _literal(option("StorageUser") or "slurm")
+    grants = (
+        f"GRANT ALL ON `{database}`.* TO {user}@{place} IDENTIFIED BY {_literal(password)};\n"
+        for place in ("'localhost'", "'%'")
+    )
+    host.run("mariadb", feed="".join(grants).encode())
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
+
+
+def start_slurmdbd(hosts: Sequence[Host], journal: Journal) -> None:
+    """The first of the hosts is the one that will serve."""
+    first, *others = hosts
+
+    def start() -> None:
+        first.start("slurmdbd")
+        until(lambda: first.run("sacctmgr", "show", "cluster", limit=10), ANSWER, first)
+
+    try:
+        start()
+    except Failed:
+        if not libmariadb.is_at_fault(first.read(f"{DAEMON_OUTPUT}/slurmdbd.log")):
+            raise
+        journal.note("this root's libmariadb3 kills slurmdbd, so Debian 12's takes its place")
+        for host in hosts:
+            libmariadb.replace(host)
+        first.run("rm", f"{DAEMON_OUTPUT}/slurmdbd.log")
+        start()
+    for host in others:
+        host.start("slurmdbd")
+
+
+def add_qos(host: Host, names: Sequence[str]) -> None:
+    if names:
+        host.run("sacctmgr", "--immediate", "add", "qos", ",".join(names))
+
+
+def add_user(host: Host, accounts: Iterable[str], qos: Sequence[str]) -> None:
+    def has_registered() -> None:
+        if not host.run("sacctmgr", "--noheader", "show", "cluster").strip():
+            raise Failed("slurmctld has not registered with slurmdbd")
+
+    until(has_registered, ANSWER, host)
+    names = ",".join(dict.fromkeys([_ACCOUNT, *accounts]))
+    host.run("sacctmgr", "--immediate", "add", "account", names)
+    rights = (f"account={names}", f"defaultaccount={_ACCOUNT}", f"qos={','.join(['normal', *qos])}")
+    host.run("sacctmgr", "--immediate", "add", "user", USER, *rights, f"defaultwckey={_ACCOUNT}")

@@ -1,0 +1,67 @@
+"""Slurm's commands, as an ordinary user runs them."""
+
+import re
+
+from hacfg.drill.cluster import Host
+from hacfg.drill.errors import Failed, Hopeless
+from hacfg.drill.patience import JOB, until
+from hacfg.drill.provision import USER
+from hacfg.drill.slurm.access import Access
+from hacfg.drill.slurm.overlay import FOLDER, commands_conf
+from hacfg.patterns import regex
+from hacfg.records import frozen
+
+_UNDER_WAY = ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING")
+_SERVERS = regex(r"(?im)^(SlurmctldHost|AccountingStorage(?:Backup)?Host)=(.*)\n")
+
+
+@frozen
+class Job:
+    number: str
+
+    @classmethod
+    def submit(cls, host: Host, access: Access, script: str, *flags: str) -> "Job":
+        choices = {"partition": access.partition, "account": access.account, "qos": access.qos}
+        chosen = [f"--{name}={value}" for name, value in choices.items() if value]
+        where = ("--chdir=/tmp", "--output=/tmp/job-%j.log")
+        chosen.append(f"--time={access.minutes}")
+        said = host.run(
+            "sbatch", "--parsable", *where, *chosen, *flags, "--wrap", script, user=USER
+        )
+        return cls(said.strip().partition(";")[0])
+
+    def state(self, host: Host) -> tuple[str, str]:
+        """With the reason for it."""
+        query = ("--noheader", "--all", "--states=all", f"--jobs={self.number}", "--format=%T %r")
+        state, _, reason = host.run("squeue", *query, user=USER).strip().partition(" ")
+        return state or "gone", reason
+
+    def wait(self, host: Host, limit: int = JOB) -> None:
+        def has_ended() -> None:
+            state, reason = self.state(host)
+            if state != "COMPLETED":
+                kind = Failed if state in _UNDER_WAY else Hopeless
+                raise kind(f"job {self.number} is {state} ({reason})")
+
+        until(has_ended, limit, host)
+
+    def cancel(self, host: Host) -> None:
+        def has_ended() -> None:
+            if (state := self.state(host)[0]) in _UNDER_WAY:
+                raise Failed(f"job {self.number} is still {state}")
+
+        host.run("scancel", self.number, user=USER)
+        until(has_ended, JOB, host)
+
+
+def ask_alone(host: Host, *command: str) -> None:
+    """Runs a command against this host's own daemon, with no other to fall back on."""
+    conf, name = f"{FOLDER}/only-{host.name}.conf", host.part.node
+    if not host.attempt("test", "-e", conf):
+        text = host.read(commands_conf(host.overlay))
+        lines = [match[0] for match in _SERVERS.finditer(text)]
+        controllers = [line for line in lines if line.startswith("SlurmctldHost")]
+        own = [line for line in controllers if re.search(rf"={re.escape(name)}[(\n]", line)]
+        servers = [*(own or controllers), f"AccountingStorageHost={host.part.address}\n"]
+        host.write(conf, "".join([*servers, _SERVERS.sub("", text)]).encode())
+    host.run("env", f"SLURM_CONF={conf}", *command, user=USER, limit=5)

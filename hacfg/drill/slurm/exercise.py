@@ -1,0 +1,243 @@
+"""The steps that prove a Slurm cluster."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from itertools import combinations, islice, product
+
+from hacfg.diagnostics import in_words
+from hacfg.drill.cluster import Cluster, Host
+from hacfg.drill.errors import Failed, Skipped
+from hacfg.drill.evidence import LogLine, gather
+from hacfg.drill.exercise import Service, Sleeper
+from hacfg.drill.hosts.machine import DAEMON_OUTPUT
+from hacfg.drill.journal import Journal, Step
+from hacfg.drill.patience import ANSWER, JOB, Task, together, until
+from hacfg.drill.provision import USER
+from hacfg.drill.slurm import accounting
+from hacfg.drill.slurm.access import named_qos
+from hacfg.drill.slurm.commands import Job, ask_alone
+from hacfg.model.hostlist import natural_order
+from hacfg.model.hostset import HostSet
+from hacfg.model.slurm import Slurm
+
+_STATE_SAVE = 7  # slurmctld saves its state at most every 5 s, and loses what came since
+_AS_ITS_OWNER = f'test "$(srun id -un | sort -u)" = {USER}'
+_CLOSED = "out of service, or in no partition that takes a one-node job from any user"
+_STILL_CONNECTED = (
+    "slurmctld waits up to 15 minutes on a slurmdbd whose host has died, and keeps its records "
+    "till then; so while that host is down, sacct is asked for earlier jobs only"
+)
+
+
+class SlurmExercise:
+    def __init__(self, cluster: Cluster, block: Slurm, journal: Journal) -> None:
+        assert cluster.subject.controller_config
+        self._cluster, self._journal = cluster, journal
+        self._config = cluster.subject.controller_config
+        self._controllers = cluster.among(block.controllers)
+        self._recorders = cluster.among(block.accounting.hosts if block.accounting else HostSet())
+        self._clients = cluster.among(block.clients)
+        self._hosts, self._has_booted = cluster.among(block.hosts), False
+        access, nodes = cluster.subject.slurm_access, cluster.among(block.nodes)
+        self._nodes = {host: access[_node(host)] for host in nodes if _node(host) in access}
+        if closed := [_node(host) for host in nodes if host not in self._nodes]:
+            journal.note(f"no job is sent to {in_words(closed)}: {_CLOSED}")
+        self._databases = [host for host in cluster.hosts if host.part in cluster.cast.databases]
+        self._recorded: list[Job] = []
+        self._slurmctld = self._service("slurmctld", self._controllers, ["squeue"])
+        self._slurmdbd = self._service(
+            "slurmdbd",
+            self._recorders,
+            ["sacctmgr", "show", "qos"],
+            needs=self._databases if len(self._databases) == 1 else [],
+        )
+        self.services = [each for each in (self._slurmctld, self._slurmdbd) if each.hosts]
+        if len(self._recorders) > 1 and not self._slurmdbd.outlives(self._recorders[0]):
+            journal.note(f"slurmdbd cannot fail over: its database is on {self._recorders[0].name}")
+
+    def _service(
+        self, name: str, hosts: list[Host], question: list[str], needs: Sequence[Host] = ()
+    ) -> Service:
+        def is_active(host: Host) -> bool:
+            try:
+                ask_alone(host, *question)
+            except Failed:
+                return False
+            return True
+
+        return Service(
+            name=name,
+            hosts=hosts,
+            needs=needs,
+            is_active=is_active,
+            ask=lambda host: ask_alone(host, *question),
+            logs=partial(self._logs, *hosts),
+        )
+
+    def _logs(self, *first: Host) -> list[LogLine]:
+        hosts = dict.fromkeys([*first, *self._controllers, *self._recorders])
+        patterns = (f"{DAEMON_OUTPUT}/s*.log", "/tmp/job-*.log", "/var/log/munge/*.log")
+        return gather((host, pattern) for host in hosts for pattern in patterns)
+
+    def _step(self, check: str, title: str, *hosts: Host) -> AbstractContextManager[Step]:
+        return self._journal.step(check, title, partial(self._logs, *hosts))
+
+    def start(self, hosts: Sequence[Host]) -> None:
+        is_first_boot, self._has_booted = not self._has_booted, True
+        databases = [host for host in hosts if host in self._databases]
+        recorders = [host for host in self._recorders if host in hosts]
+        if databases or recorders:
+            with self._step("slurm-database", "accounting starts", *databases, *recorders):
+                for host in databases:
+                    accounting.start_database(self._cluster, host)
+                if recorders:
+                    accounting.start_slurmdbd(recorders, self._journal)
+                if is_first_boot:
+                    accounting.add_qos(recorders[0], named_qos(self._config))
+        if own := [host for host in self._hosts if host in hosts]:
+            with self._step("slurm-start", "Slurm's daemons start", *own):
+                if is_first_boot:
+                    self._start_the_cluster()
+                else:
+                    self._start_daemons(own)
+
+    def _start_the_cluster(self) -> None:
+        accesses, primary = self._nodes.values(), self._controllers[0]
+        for host, group in product(self._hosts, {each.group for each in accesses if each.group}):
+            host.run("groupadd", "--force", "--", group)
+            host.run("usermod", "--append", "--groups", group, USER)
+        primary.start("slurmctld")
+        until(partial(ask_alone, primary, "squeue"), ANSWER, primary)  # configless nodes need it
+        self._start_daemons(self._hosts)
+        if self._recorders:
+            accounts = (each.account for each in accesses if each.account)
+            accounting.add_user(self._recorders[0], accounts, named_qos(self._config))
+            # It saves its copy of the database, as one that has run for five minutes would have.
+            primary.run("scontrol", "reconfigure")
+
+    @staticmethod
+    def _start_daemons(hosts: Sequence[Host]) -> None:
+        for service, host in product(("slurmctld", "slurmd", "sackd"), hosts):
+            if service in host.services and service not in host.daemons:
+                host.start(service)
+
+    def gather_hosts(self) -> None:
+        nodes = [host for host in self._nodes if host.pid]
+
+        def have_joined() -> None:
+            listed = self._client.run("sinfo", "--noheader", "--all", "--Node", "--format=%N %T %E")
+            states = {line.split()[0]: line for line in listed.splitlines()}
+            for name in map(_node, nodes):
+                if states.get(name, "? unknown").split()[1] != "idle":
+                    raise Failed(f"sinfo says: {states.get(name, f'nothing of {name}')}")
+
+        with self._step("slurm-nodes", "the nodes join Slurm", *nodes) as step:
+            self._need_a_node()
+            until(have_joined, ANSWER, *nodes)
+            step.detail = ", ".join(map(_node, nodes))
+
+    @property
+    def _submitters(self) -> list[Host]:
+        living = ([host for host in hosts if host.pid] for hosts in (self._clients, self._hosts))
+        clients, others = living
+        return clients or others[:1]
+
+    @property
+    def _client(self) -> Host:
+        return self._submitters[0]
+
+    def _need_a_node(self, besides: Host | None = None) -> Host:
+        if not self._slurmctld.survivors or self._controllers == [besides]:
+            raise Skipped(f"{self._controllers[0].name} is the only controller")
+        nodes = [host for host in self._nodes if host.pid and host is not besides]
+        if not nodes:
+            raise Skipped("no node that is up is in a partition that any user may submit to")
+        return max(nodes, key=lambda host: self._nodes[host].minutes)
+
+    def run_every_kind_of_job(self) -> None:
+        done = [job for job in together(self._every_kind()) if job]
+        if self._slurmdbd.survivors and not self._recorders[0].pid and self._controllers[0].pid:
+            self._journal.note(_STILL_CONNECTED)
+        else:
+            self._recorded += done
+        if self._slurmdbd.survivors:
+            with self._step("slurm-accounting", "sacct has the jobs", *self._recorders) as step:
+                if not self._recorded:
+                    raise Skipped("no job has run")
+                until(self._check_accounted, JOB)
+                step.detail = (
+                    f"jobs {in_words(natural_order(job.number for job in self._recorded))}"
+                )
+
+    def _every_kind(self) -> Iterator[Callable[[], Job | None]]:
+        nodes = [host for host in self._nodes if host.pid]
+        yield from (partial(self._job_from, host) for host in self._submitters)
+        if self._slurmctld.survivors:
+            yield from (partial(self._job_on, node) for node in nodes)
+            pairs = combinations((node for node in nodes if self._nodes[node].spans_nodes), 2)
+            alike = ((a, b) for a, b in pairs if self._nodes[a] == self._nodes[b])
+            yield from (partial(self._job_on, *pair) for pair in islice(alike, 1))
+
+    def _job_from(self, host: Host) -> Job | None:
+        title = f"a user on {host.name} runs a Slurm job"
+        with self._step("slurm-submit", title, host, *self._nodes):
+            node = self._need_a_node()
+            until(lambda: host.run("squeue", user=USER), ANSWER, host)
+            return self._run(host, [node], _AS_ITS_OWNER)
+        return None
+
+    def _job_on(self, *nodes: Host) -> Job | None:
+        check = "slurm-parallel-job" if len(nodes) > 1 else "slurm-job"
+        has_gpus = any(g.name == "gpu" for g in self._config.node_lines[_node(nodes[0])].gres)
+        flags, script = [], _AS_ITS_OWNER
+        if has_gpus and len(nodes) == 1:
+            flags, script = ["--gres=gpu:1"], f'{script} && test -n "$SLURM_JOB_GPUS"'
+        title = f"a Slurm job runs on {in_words(map(_node, nodes))}{', with a GPU' * bool(flags)}"
+        with self._step(check, title, *nodes):
+            return self._run(self._client, nodes, script, *flags)
+        return None
+
+    def _submit(self, host: Host, nodes: Sequence[Host], script: str, *flags: str) -> Job:
+        place = (f"--nodelist={','.join(map(_node, nodes))}", f"--nodes={len(nodes)}")
+        return Job.submit(host, self._nodes[nodes[0]], script, *place, *flags)
+
+    def _run(self, host: Host, nodes: Sequence[Host], script: str, *flags: str) -> Job:
+        job = self._submit(host, nodes, script, *flags)
+        job.wait(host)
+        return job
+
+    def _check_accounted(self) -> None:
+        query = ("--noheader", "--allocations", "--parsable2", "--format=jobid,user,state")
+        records = self._client.run("sacct", "--starttime=now-1day", *query, user=USER).split()
+        for job in self._recorded:
+            if f"{job.number}|{USER}|COMPLETED" not in records:
+                raise Failed(f"sacct does not show job {job.number} as completed")
+
+    def run_a_job(self) -> None:
+        self._job_from(self._client)
+
+    def leave_jobs(self, victim: Host) -> Task:
+        with self._step("slurm-leave-jobs", "a Slurm job runs, and another is held", *self._nodes):
+            sleeper = Sleeper(self._need_a_node(besides=victim))
+            running = self._submit(self._client, [sleeper.host], " ".join(sleeper.command))
+            held = self._submit(self._client, [sleeper.host], "true", "--hold")
+            until(sleeper.check_running, JOB, sleeper.host)
+            time.sleep(_STATE_SAVE)
+            return partial(self._check_survival, sleeper, {running: "RUNNING", held: "PENDING"})
+        return lambda: None
+
+    def _check_survival(self, sleeper: Sleeper, jobs: dict[Job, str]) -> None:
+        with self._step("slurm-queue", "Slurm has kept both jobs", sleeper.host):
+            until(lambda: self._client.run("squeue", user=USER), ANSWER)
+            for job, before in jobs.items():
+                if (state := job.state(self._client)[0]) != before:
+                    raise Failed(f"job {job.number} was {before}, and is now {state}")
+            sleeper.check_running()
+            for job in jobs:
+                job.cancel(self._client)
+
+
+def _node(host: Host) -> str:
+    return host.part.node

@@ -1,0 +1,87 @@
+"""What the site's Slurm has and the root's lacks: options of other releases, and plugins."""
+
+import re
+from collections.abc import Iterable, Iterator, Set
+from pathlib import Path
+
+from hacfg.drill.errors import Unable
+from hacfg.drill.hosts.rootfs import installed
+from hacfg.model.version import Version
+from hacfg.native.catalog import Spec
+from hacfg.patterns import regex
+from hacfg.records import frozen
+from hacfg.slurm.config import Config, File, Value
+from hacfg.slurm.tables import CATALOG
+
+_SECURITY = regex(r"Auth|Cred|TLS|Cert|.*Pass")
+# Built in, a part of auth/slurm, or replaced by the overlay.
+_NEEDS_NO_FILE = regex(r".*/none|cred/slurm|(?:proctrack|task|cgroup)/.*")
+_NEEDS_HARDWARE = regex(r"(?:acct_gather_(?:energy|interconnect|filesystem)|switch)/.*")
+
+
+@frozen
+class Gap:
+    file: File
+    value: Value
+    items: tuple[str, ...] = ()  # those that it lacks, if it does have the option
+
+    def __str__(self) -> str:
+        return f"{self.value.name}={','.join(self.items)}" if self.items else self.value.name
+
+    @property
+    def remainder(self) -> str:
+        kept = [item for item in self.value.items if self.items and item not in self.items]
+        return f"{self.value.spelling}={','.join(kept)}" if kept else ""
+
+
+@frozen
+class Build:
+    """The Slurm of a root."""
+
+    release: Version
+    plugins: Set[str]
+
+    @classmethod
+    def in_root(cls, root: Path) -> "Build | None":
+        release = installed(root).get("slurm-client")
+        plugins = {path.stem for path in root.glob("usr/lib/*/slurm*/*.so")}
+        return cls(release, plugins) if release else None
+
+    def gaps(self, config: Config) -> list[Gap]:
+        """Raises Unable for one in security, as a drill without it would prove something else."""
+        files = filter(None, (config.slurm, config.slurmdbd, config.topology))
+        gaps = [gap for file in files for gap in self._gaps_in(file)]
+        if needed := next((gap for gap in gaps if _SECURITY.match(gap.value.name)), None):
+            message = f"the root's Slurm {self.release} lacks `{needed}`, which is about security"
+            raise Unable(message, "give a root that has it with --rootfs, or drill without it")
+        return gaps
+
+    def _gaps_in(self, file: File) -> Iterator[Gap]:
+        for table, value in file.values():
+            spec = CATALOG.table(table).get(value.spelling)
+            if not spec or not spec.known_to(self.release):
+                yield Gap(file, value)
+            elif lacking := tuple(item for item in value.items if self._lacks(spec, item)):
+                yield Gap(file, value, lacking)
+
+    def _lacks(self, option: Spec, item: str) -> bool:
+        if not option.values or option.type not in ("enum", "flags"):
+            return False
+        spec = CATALOG.table(option.values).get(item.partition("=")[0])
+        if spec and not spec.known_to(self.release):
+            return True
+        if not re.fullmatch(r"\w+/\w+", item) or _NEEDS_NO_FILE.fullmatch(item):
+            return False
+        is_missing = bool(self.plugins) and item.replace("/", "_") not in self.plugins
+        return is_missing or bool(_NEEDS_HARDWARE.fullmatch(item))
+
+
+def abridged(file: File, gaps: Iterable[Gap]) -> str:
+    """Its text without them. The files that it includes are the site's own, and stay whole."""
+    source = file.sources[0]
+    text, own = source.text, (gap for gap in gaps if gap.value.span.source.name == source.name)
+    for gap in sorted(own, key=lambda gap: -gap.value.span.start):
+        span = gap.value.span
+        end = span.end + (text[span.start - 1] == '"')
+        text = text[: gap.value.key_span.start] + gap.remainder + text[end:]
+    return text

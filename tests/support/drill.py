@@ -1,0 +1,83 @@
+"""The drill's own hosts, for tests that go their own way with them.
+
+with installed(shop.write(text)) as cluster:      # booted and provisioned; no daemon runs yet
+    host = named(cluster, "head1")
+    host.run("id", "slurm")                       # the output; raises Failed unless it succeeds
+    done = host.attempt("sh", "-s", feed=script)  # .status, .output, .errors
+    host.write("/etc/x", b"...", "root", 0o600)
+    host.start("munge")
+
+with running(shop.write(text)) as (cluster, course):  # every daemon serves
+    ...
+"""
+
+import os
+from contextlib import contextmanager
+
+from hacfg.compiler import compile_site, passes
+from hacfg.diagnostics.render import as_text
+from hacfg.drill.casting import cast_for
+from hacfg.drill.cluster import Cluster
+from hacfg.drill.course import Course
+from hacfg.drill.errors import Stopped
+from hacfg.drill.hosts.lab import Lab
+from hacfg.drill.hosts.rootfs import cache_folder
+from hacfg.drill.journal import Journal, Status
+from hacfg.drill.subject import Subject
+from tests.support.programs import require
+from tests.support.sites import ROOT
+
+HOSTS = ROOT / "tests/real/drills/hosts.hac"
+
+
+class Silence:
+    def say(self, _):
+        pass
+
+    began = ended = say
+
+
+def root():
+    folder = cache_folder() / "debian13"
+    require(os.name == "posix" and os.geteuid() == 0, "root, to make namespaces")
+    require(folder.is_dir(), f"{folder}, which .ci/make-roots or a first drill makes")
+    return folder
+
+
+def subject_of(site):
+    compiled = compile_site(site)
+    assert passes(compiled.findings), "\n\n".join(map(as_text, compiled.findings))
+    return Subject.of(compiled)
+
+
+@contextmanager
+def _cluster(site):
+    subject = subject_of(site)
+    with Lab(root()) as lab:
+        yield Cluster(lab, subject, cast_for(subject))
+
+
+@contextmanager
+def installed(site):
+    with _cluster(site) as cluster:
+        for host in cluster.hosts:
+            cluster.install(host)
+        yield cluster
+
+
+@contextmanager
+def running(site):
+    journal = Journal(Silence())
+    with _cluster(site) as cluster:
+        course = Course(cluster, journal)
+        try:
+            course.boot()
+            yield cluster, course
+        except Stopped:
+            failed = [step for step in journal.steps if step.status is Status.FAILED]
+            raise AssertionError(failed) from None
+
+
+def named(cluster, name):
+    (host,) = (host for host in cluster.hosts if host.name == name)
+    return host

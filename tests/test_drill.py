@@ -1,0 +1,226 @@
+"""What a drill decides before it boots anything."""
+
+import os
+from datetime import UTC, datetime
+from threading import Event
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+
+from hacfg.cli import main
+from hacfg.drill import drill, likeness
+from hacfg.drill.casting import cast_for
+from hacfg.drill.course import Course
+from hacfg.drill.errors import Unable
+from hacfg.drill.evidence import LogLine, recent
+from hacfg.drill.journal import Journal
+from hacfg.drill.slurm.gaps import Build
+from hacfg.drill.slurm.overlay import FOLDER, overlay_for
+from hacfg.model.version import Version
+from tests.support.drill import Silence, subject_of
+from tests.support.sites import HTCONDOR, ROOT, SLURM
+
+OTHER_PLUGINS = (
+    "sched_backfill",
+    "priority_multifactor",
+    "select_cons_tres",
+    "jobacct_gather_cgroup",
+    "accounting_storage_slurmdbd",
+    "accounting_storage_mysql",
+)
+
+
+def booted(site):
+    return {host.name: host for host in cast_for(subject_of(site)).stand_ins}
+
+
+@pytest.mark.parametrize(
+    ("site", "hosts"),
+    [
+        ("site", "db1 master1 master2 node001 node002 gpu01 login1 htc01"),
+        ("pool", "cm1 cm2 mpi01 mpi02 worker-1"),
+        ("campus", "ctl1 ctl2 login1 r01n01 r01n02 r49n01"),
+    ],
+)
+def test_it_boots_all_that_serve_and_one_of_each_kind(site, hosts):
+    assert set(booted(ROOT / f"specs/{site}.hac")) == set(hosts.split())
+
+
+def test_nodes_that_are_out_of_service_are_not_the_only_sample(shop):
+    site = shop.write(SLURM + "slurm { on n[1-2] { State = DRAIN } }")
+    assert {"n3", "n4"} <= booted(site).keys()
+
+
+def test_hosts_without_an_address_get_a_free_one_of_their_network(shop):
+    more = "role more { hosts m1 {} }\nrole far { dynamic = true }\n"
+    hosts = booted(shop.write(HTCONDOR + more + "htcondor { submit = more, clients = far }"))
+    assert [str(hosts[name].address) for name in ("m1", "far-1")] == ["10.77.0.3", "10.77.0.4"]
+
+
+def test_a_database_server_outside_the_site_gets_a_stand_in(shop):
+    accounting = 'accounting { hosts = head, password_file = "/p", StorageHost = "sql.t.test" }'
+    cast = cast_for(subject_of(shop.write(SLURM + f"slurm {{ {accounting} }}")))
+    (server,) = cast.databases
+    assert server in cast.stand_ins
+    assert f"{server.address} sql.t.test\n" in cast.book.as_hosts_file()
+
+
+def test_the_overlay_keeps_the_sites_flags_and_sets_no_timer_or_security(shop):
+    site = shop.write(SLURM + "slurm { SlurmdParameters = [shutdown_on_reboot] }")
+    overlay = overlay_for(subject_of(site), booted(site)["n1"], ["n1"])
+    assert overlay.files[f"{FOLDER}/slurm.conf"].splitlines() == [
+        "Include generated.conf",
+        "SlurmdParameters=shutdown_on_reboot,config_overrides",
+        "ProctrackType=proctrack/linuxproc",
+        "TaskPlugin=task/none",
+    ]
+    assert overlay.links[f"{FOLDER}/generated.conf"] == "/etc/slurm/slurm.conf"
+
+
+def overlay_on_2411(site, host):
+    build = Build(Version("24.11.5"), {"auth_munge", "cred_munge", *OTHER_PLUGINS})
+    return overlay_for(subject_of(site), booted(site)[host], ["n1"], build)
+
+
+@pytest.mark.parametrize(
+    ("option", "line"),
+    [
+        ("PrologFlags = [X11]", "ProctrackType=proctrack/pgid"),
+        ("TaskPluginParam = [OOMKillStep]", "TaskPluginParam=None"),
+    ],
+)
+def test_the_overlay_does_not_clash_with_what_needs_cgroups(shop, option, line):
+    overlay = overlay_on_2411(shop.write(SLURM + f"slurm {{ {option} }}"), "n1")
+    assert line in overlay.files[f"{FOLDER}/slurm.conf"].splitlines()
+    assert not overlay.copies
+
+
+@pytest.mark.parametrize("host", ["head1", "n1", "login1"])
+def test_what_the_roots_slurm_lacks_is_left_out_of_a_copy(shop, host):
+    more = """slurm {
+      MetricsType = metrics/openmetrics, DebugFlags = [Metrics, Gres]
+      AcctGatherEnergyType = acct_gather_energy/ipmi, on n1 { Topology = "a:b", Weight = 7 }
+    }"""
+    overlay = overlay_on_2411(shop.write(SLURM.replace("24.11", "25.11") + more), host)
+    copy = overlay.copies[overlay.for_commands["SLURM_CONF"]]
+    assert set(copy.without) == {
+        "AcctGatherEnergyType=acct_gather_energy/ipmi",
+        "DebugFlags=Metrics",
+        "MetricsType",
+        "Topology",
+    }
+    assert {"DebugFlags=Gres", "Weight=7", "SlurmctldTimeout=150"} <= set(copy.text.split())
+    assert not any(word in copy.text for word in ("Metrics", "ipmi", "a:b"))
+
+
+def test_the_copy_of_slurmdbd_conf_is_as_private_as_the_original(shop):
+    more = 'slurm { accounting { hosts = login, password_file = "/p", MaxPurgeLimit = 9 } }'
+    overlay = overlay_on_2411(shop.write(SLURM.replace("24.11", "25.11") + more), "login1")
+    copy = overlay.copies[f"{FOLDER}/slurmdbd.conf"]
+    assert (copy.owner, copy.mode, "MaxPurgeLimit" in copy.text) == ("slurm", 0o600, False)
+
+
+def test_security_that_the_root_lacks_is_never_left_out(shop):
+    site = shop.write(SLURM + "slurm { AuthAltTypes = [auth/jwt] }")
+    with pytest.raises(Unable, match="lacks `AuthAltTypes=auth/jwt`"):
+        overlay_on_2411(site, "head1")
+
+
+@pytest.mark.parametrize(
+    ("options", "wanted"),
+    [
+        ("MaxTime = 5m", {"minutes": 5, "spans_nodes": True, "qos": None}),
+        ("MaxNodes = 1", {"minutes": 120, "spans_nodes": False}),
+        ("DenyQos = [Normal]", {"qos": "drill"}),
+        ("AllocNodes = login", {"partition": "all"}),
+        ("AllocNodes = head", None),
+        ("MinNodes = 2", None),
+    ],
+)
+def test_a_job_keeps_to_the_limits_of_its_partition(shop, options, wanted):
+    accounting = 'slurm { accounting { hosts = head1, password_file = "/p" } }'
+    site = shop.write(SLURM.replace("Default = true", options) + accounting)
+    access = subject_of(site).slurm_access.get("n1")
+    assert (access and {key: getattr(access, key) for key in wanted}) == wanted
+
+
+def test_a_partition_with_time_for_a_failover_comes_before_the_default(shop):
+    site = SLURM.replace("Default = true", "Default = true, MaxTime = 2m")
+    site = shop.write(site + "slurm { partition long { nodes = work } }")
+    assert subject_of(site).slurm_access["n1"].partition == "long"
+
+
+def test_complaints_from_an_earlier_phase_are_shown_only_if_there_are_no_others():
+    texts = ("03/04/26 10:00:00 failed", "03/04/26 10:05:00 failed", "slurmd: error: undated")
+    lines = [LogLine("n1", "log", text) for text in texts]
+    moment = datetime(2026, 3, 4, 10, 1, tzinfo=UTC)
+    assert recent(moment, lines) == lines[1:]
+    assert recent(moment, lines[:1]) == lines[:1]
+
+
+def test_no_step_waits_on_a_host_while_the_other_scheduler_is_starting_there():
+    host, waiting, overlaps = Mock(services=(), pid=1), Event(), []
+    host.name = "head1"
+    service = Mock(hosts=[host], needs=[], startup=0, **{"active_hosts.return_value": [host]})
+    service.survivors = [host]
+    quick = SimpleNamespace(services=[service], start=Mock(), gather_hosts=waiting.set)
+    slow = SimpleNamespace(services=[], start=lambda _: overlaps.append(waiting.wait(0.5)))
+    cluster = Mock(hosts=[host], cast=Mock(slurm=None, htcondor=None))
+    course = Course(cluster, Journal(Silence()))
+    course.exercises = [slow, quick]
+    course.boot()
+    assert waiting.is_set()
+    assert overlaps == [False]
+
+
+def test_it_names_the_windows_hosts_that_it_leaves_out(shop):
+    cast = cast_for(subject_of(shop.write(HTCONDOR + "on n[3-4] { os = windows }")))
+    assert cast.notes == ["cannot stand in for Windows hosts: n3 and n4"]
+    assert [host.name for host in cast.stand_ins] == ["head1", "head2", "n1"]
+
+
+def test_a_site_of_only_windows_hosts_is_refused():
+    with pytest.raises(Unable, match="its managers are on Windows"):
+        drill(subject_of(ROOT / "specs/windows.hac"), Silence())
+
+
+@pytest.mark.parametrize(
+    ("release", "notes"),
+    [
+        ("1:24.0.7-1", []),
+        ("23.9.6+dfsg-2", ["the hosts run HTCondor 23.9.6, where the site has 24.0"]),
+    ],
+)
+def test_it_says_when_the_root_has_another_release(shop, release, notes):
+    assert compared(shop, HTCONDOR, release) == notes
+
+
+def compared(shop, site, release):
+    status = f"Package: condor\nStatus: install ok installed\nVersion: {release}\n"
+    shop.write(status, "root/var/lib/dpkg/status")
+    subject = subject_of(shop.write(site))
+    return likeness.compare(shop.folder / "root", subject, cast_for(subject))
+
+
+def test_a_metaknob_that_would_stop_the_roots_htcondor_is_not_blamed_on_the_site(shop):
+    site = (
+        HTCONDOR.replace("24.0", "25.0")
+        + 'htcondor { use "FEATURE:DefaultCheckpointDestination(x)" }'
+    )
+    assert compared(shop, site, "25.0.1-1") == []
+    with pytest.raises(Unable, match="would stop at `use FEATURE:DefaultCheckpointDestination`"):
+        compared(shop, site, "23.9.6-1")
+
+
+def test_an_ordinary_user_is_told_to_use_root(monkeypatch, capsys):
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    assert main(["drill", str(ROOT / "specs/site.hac")]) == 2
+    assert capsys.readouterr().err.startswith("hacfg: a drill needs root")
+
+
+@pytest.mark.parametrize(("text", "status"), [(SLURM.replace("/shared/", "/var/"), 1), (None, 2)])
+def test_a_site_that_does_not_build_boots_nothing(shop, monkeypatch, capsys, text, status):
+    monkeypatch.setattr("hacfg.drill.hosts.lab.check_privileges", lambda: None)
+    assert main(["drill", str(shop.write(text) if text else shop.site)]) == status
+    assert capsys.readouterr().err.startswith("error[")
