@@ -16,6 +16,7 @@ _COMMANDS = (
     "build",
     "check",
     "lint",
+    "plan",
     "drill",
     "keys",
     "explain",

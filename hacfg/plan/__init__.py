@@ -1,0 +1,54 @@
+"""What a change does to which hosts, and how to roll it out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import evolve
+
+from hacfg.compiler import Compiled
+from hacfg.model.site import Site
+from hacfg.output.listing import read_manifest
+from hacfg.plan import compare, dangers
+from hacfg.plan.baseline import Baseline, baseline, baseline_on_disk
+from hacfg.plan.change import Change
+from hacfg.plan.rollout import rollout
+from hacfg.plan.rollout.work import Step, Work
+from hacfg.plan.state import State, state_of_tree
+from hacfg.records import frozen
+
+
+@frozen(kw_only=True)
+class Plan:
+    site: str
+    against: str
+    changes: list[Change]
+    rollout: list[Step]
+    notes: tuple[str, ...]
+
+
+def plan(compiled: Compiled, source: Path, against: str, output: Path | None = None) -> Plan:
+    """For a site with no error. Raises Unusable or OSError if `against` cannot be read."""
+    site, new = _site_and_state(compiled)
+    output = output or Path("generated", site.name)
+    before = baseline(against, output, site, new)
+    made = _compared(site, against, before, new)
+    return evolve(
+        made, rollout=rollout(Work(site, before.state, new, made.changes), source, output)
+    )
+
+
+def plan_against_files(compiled: Compiled, paths: Sequence[Path]) -> Plan:
+    """With no rollout."""
+    site, new = _site_and_state(compiled)
+    return _compared(site, " ".join(map(str, paths)), baseline_on_disk(paths, site, new), new)
+
+
+def _site_and_state(compiled: Compiled) -> tuple[Site, State]:
+    if not (compiled.site and compiled.tree):
+        raise ValueError("only a site with no error has a plan")
+    return compiled.site, state_of_tree(read_manifest(compiled.tree.manifest), compiled.tree.files)
+
+
+def _compared(site: Site, against: str, before: Baseline, new: State) -> Plan:
+    changes = dangers.marked(compare.changes(before.state, new, site), before.state, new)
+    return Plan(site=site.name, against=against, changes=changes, rollout=[], notes=before.notes)

@@ -1,0 +1,91 @@
+"""One difference in meaning, whom it concerns, and what it takes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from enum import StrEnum
+
+from attrs import evolve
+
+from hacfg.native.effect import Action
+from hacfg.plan.state import Hosts
+from hacfg.records import frozen
+
+
+class Kind(StrEnum):
+    """In the order in which they are shown."""
+
+    HOST = "host"
+    ROLE = "role"
+    ADDRESS = "address"
+    SERVICE = "service"
+    SOFTWARE = "software"
+    ACCOUNT = "account"
+    RECORD = "record"  # a node, partition or switch that comes or goes
+    OPTION = "option"
+    FILE = "file"
+    SECRET = "secret"
+    DIRECTORY = "directory"
+
+
+@frozen
+class Need:
+    action: Action
+    service: str  # the unit: slurmctld, condor
+    hosts: Hosts
+    part: str = ""  # one of HTCondor's daemons, where not all must restart
+
+    @property
+    def daemon(self) -> str:
+        return f"condor_{self.part.lower()}" if self.part else self.service
+
+
+@frozen(kw_only=True)
+class Change:
+    kind: Kind
+    name: str
+    old: str | None
+    new: str | None
+    hosts: Hosts
+    file: str = ""  # slurm.conf; or `htcondor` or `munge`, whose files are read as one
+    record: str = ""  # such as `partition batch`
+    needs: tuple[Need, ...] = ()
+    is_certain: bool = True  # if not, its restart is to be safe
+    reason: str = ""
+    danger: str = ""
+
+    @property
+    def action(self) -> Action:
+        return max((need.action for need in self.needs), default=Action.NOTHING)
+
+
+def merged(changes: Iterable[Change]) -> list[Change]:
+    """Each change once, however many kinds of host have it."""
+    alike: dict[object, list[Change]] = defaultdict(list)
+    for each in changes:
+        alike[each.kind, each.file, each.record, each.name, each.old, each.new].append(each)
+    whole = (
+        evolve(
+            max(group, key=lambda each: (bool(each.danger), each.action)),
+            hosts=frozenset().union(*(each.hosts for each in group)),
+            needs=merged_needs(need for each in group for need in each.needs),
+            is_certain=all(each.is_certain for each in group),
+        )
+        for group in alike.values()
+    )
+    order = list(Kind)
+    return sorted(
+        whole, key=lambda c: (bool(c.file), c.file, order.index(c.kind), c.record, c.name.lower())
+    )
+
+
+def merged_needs(needs: Iterable[Need]) -> tuple[Need, ...]:
+    alike: dict[tuple[Action, str, str], list[Hosts]] = defaultdict(list)
+    for need in needs:
+        if need.hosts and need.action > Action.NOTHING:
+            alike[need.action, need.service, need.part].append(need.hosts)
+    return tuple(
+        Need(action, service, frozenset().union(*sets), part)
+        for (action, service, part), sets in sorted(alike.items())
+    )

@@ -1,0 +1,259 @@
+"""HTCondor's options, each as the daemons would find it after every file, macro and default."""
+
+import re
+from collections.abc import Hashable, Iterator
+from functools import cache, cached_property
+
+from attrs import evolve
+
+from hacfg.diagnostics import Report, Source
+from hacfg.htcondor import constant
+from hacfg.htcondor.config import Config, split
+from hacfg.htcondor.defaults import LOCAL_FOLDER, PACKAGE_FOLDER, ROOT_FILE, SECURITY_DROP_INS
+from hacfg.htcondor.effects import effect_of
+from hacfg.htcondor.load import load
+from hacfg.htcondor.names import BUILT_IN, CATALOG, Names
+from hacfg.htcondor.spelling import log_size
+from hacfg.model.site import Site
+from hacfg.native.effect import Action, Effect
+from hacfg.native.image import Files, Image
+from hacfg.patterns import regex
+from hacfg.plan.change import Change, Kind, Need
+from hacfg.plan.compare.credentials import credentials
+from hacfg.plan.compare.pair import Meaning, Pair, differing
+from hacfg.plan.state import Setup
+from hacfg.records import frozen
+
+FILE = "htcondor"
+_PACKAGED = (ROOT_FILE, *(f"{LOCAL_FOLDER}/{name}" for name in SECURITY_DROP_INS))
+_IN_ANY_ORDER = regex(
+    r"(?:\w+\.)?(?:(?:HOST)?(?:ALLOW|DENY)_\w+|\w+_(?:ATTRS|EXPRS)|\w*DAEMON_LIST|QUEUE_SUPER_USERS|VALID_SPOOL_FILES)"
+)
+_ADVERTISING = regex(r".*_(?:ATTRS|EXPRS)")
+_REFERENCE = regex(r"\$\w*\(([^()$]*)")
+_TOKEN = regex(r'"(?:[^"\\]|\\.)*"|[\w.]+|\S')
+_UNREAD = Effect(Action.NOTHING, reason="it is the site's own macro, and nothing uses it")
+
+
+@frozen(eq=False)
+class _WithPackaged:
+    """Generated files beside the package's own, which a host keeps."""
+
+    own: Files
+    host: Files
+
+    def read(self, path: str) -> Source | None:
+        return self.own.read(path) or (self.host.read(path) if path in _PACKAGED else None)
+
+    def names(self, folder: str) -> list[str]:
+        kept = (name for name in self.host.names(folder) if f"{folder}/{name}" in _PACKAGED)
+        return sorted({*self.own.names(folder), *kept})
+
+    def shows(self, path: str) -> bool:
+        return self.own.shows(path)
+
+
+@cache
+def config_of(image: Image) -> Config | None:
+    """With no host's name in it, so that all hosts show the same."""
+    return load(evolve(image, complete=True, hosts=(), site=None), Report())
+
+
+def config_on(host: str, site: Site, image: Image) -> Config | None:
+    return load(evolve(image, complete=True, hosts=(host,), site=site), Report())
+
+
+def sources_of(setup: Setup) -> set[str]:
+    config = config_of(setup.htcondor) if setup.htcondor else None
+    return {source.name for source in config.sources} if config else set()
+
+
+def daemons_of(setup: Setup) -> tuple[str, ...]:
+    config = config_of(setup.htcondor) if setup.htcondor and "condor" in setup.services else None
+    return config.daemons if config else ()
+
+
+def shared_queue_of(setup: Setup) -> str | None:
+    """The spool of a schedd that any of several hosts may run."""
+    config = config_of(setup.htcondor) if setup.htcondor and "SCHEDD" in daemons_of(setup) else None
+    spool = config.get("SPOOL", "SCHEDD") if config and config.get("MASTER_HA_LIST") else None
+    return spool.text if spool else None
+
+
+def strays(old: Setup, new: Setup) -> list[str]:
+    """The drop-ins in a copy of a host, which would go on being read beside the generated files."""
+    if not (old.htcondor and new.htcondor and old.htcondor.complete) or old.files is not None:
+        return []
+    paths = (f"{LOCAL_FOLDER}/{name}" for name in old.htcondor.files.names(LOCAL_FOLDER))
+    return [path for path in paths if path not in _PACKAGED and not new.htcondor.files.read(path)]
+
+
+def _images(old: Setup, new: Setup) -> tuple[Image, Image] | None:
+    before, after = old.htcondor, new.htcondor
+    return (before, installed_over(before, after)) if before and after else None
+
+
+def installed_over(host: Image, generated: Image) -> Image:
+    if host.complete and host.files.read(ROOT_FILE):
+        return evolve(generated, files=_WithPackaged(generated.files, host.files))
+    return generated
+
+
+def distance(old: Setup, new: Setup) -> tuple[int, int]:
+    """How unlike two setups are: in their daemons, and then in their options."""
+    before, after = map(config_of, _images(old, new) or ())
+    if not (before and after):
+        return 0, 0
+    return len(set(before.daemons) ^ set(after.daemons)), len(differences(before, after))
+
+
+def changes(pair: Pair, site: Site) -> Iterator[Change]:
+    images = _images(pair.old, pair.new)
+    old, new = map(config_of, images) if images else (None, None)
+    if not (images and old and new):
+        return
+    found = differences(old, new)
+    named = [host for host in pair.hosts if isinstance(host, str)]
+    if found and len(named) == len(pair.hosts) == 1:  # `$(FULL_HOSTNAME)` is its name too
+        real = differences(*filter(None, (config_on(named[0], site, each) for each in images)))
+        found = {name: texts for name, texts in found.items() if name in real}
+    effects = _Effects(old, new, site)
+    for name, (before, after) in found.items():
+        if effect := effects.of(name, before, after):
+            yield Change(
+                kind=Kind.OPTION,
+                file=FILE,
+                name=name,
+                old=_without_credentials(before, old),
+                new=_without_credentials(after, new),
+                hosts=pair.hosts,
+                needs=tuple(_needs(effect, pair, old, new)),
+                is_certain=effect.is_known,
+                reason=effect.reason,
+            )
+
+
+def differences(old: Config, new: Config) -> dict[str, tuple[str | None, str | None]]:
+    """Among the options that one side sets: a release's own defaults come with it.
+
+    Within one release the package's security policy counts too, since only one side may read it.
+    """
+    if old.whole and new.whole:
+        return _differences(old, new)
+    # What is out of sight is taken to be the same on both sides, and to set nothing that shows.
+    found = _differences(old.as_if_whole(), new.as_if_whole())
+    for name, texts in _differences(old, new).items() if old.whole == new.whole else ():
+        before, after = (each.get(name) for each in (old, new))
+        if before and after and references(before.raw) != references(after.raw):
+            found.setdefault(name, texts)
+    return found
+
+
+def _differences(old: Config, new: Config) -> dict[str, tuple[str | None, str | None]]:
+    definitions = (each for config in (old, new) for each in config.in_effect)
+    is_upgrade = old.version != new.version
+    counted = (it for it in definitions if it.given or (it.metaknob and not is_upgrade))
+    names = {each.key: each.name.text for each in counted}.values()
+    values = ({name: m for name in names if (m := _meaning(each, name))} for each in (old, new))
+    return {name: (before, after) for name, before, after in differing(*values)}
+
+
+@cache
+def _credentials_of(config: Config) -> list[str]:
+    own = (each for each in config.in_effect if each.given)
+    return [secret for each in own for secret in credentials(each.key, each.raw.text)]
+
+
+def _without_credentials(text: str | None, config: Config) -> str | None:
+    for secret in _credentials_of(config):
+        text = text and text.replace(secret, "********")
+    return text
+
+
+def _meaning(config: Config, name: str) -> Meaning | None:
+    prefix, dot, plain = name.partition(".")
+    value = config.get(plain, prefix) if dot else config.get(name)
+    return Meaning(essence(name, value.text), value.text) if value else None
+
+
+def essence(name: str, text: str) -> Hashable:
+    spec = BUILT_IN.find(name)
+    kind = spec.type if spec else "expr"
+    if _IN_ANY_ORDER.fullmatch(name.upper()):
+        return frozenset(split(text.lower()))
+    if name.upper() == "LOCAL_CONFIG_DIR":  # only some packages name their own folder
+        return tuple(folder for folder in split(text) if folder != PACKAGE_FOLDER)
+    if kind in ("list", "flags"):
+        return split(text.lower() if kind == "flags" or "METHODS" in name else text)
+    if kind == "script":
+        return tuple(line.strip() for line in text.splitlines() if line.strip()[:1] not in "#")
+    if kind == "log-size" and (size := log_size(text)):
+        return size
+    if kind in ("string", "path") and not (spec and spec.expr):
+        return text
+    if not (spec and spec.literal) and (value := constant.evaluate(text)) is not None:
+        return value
+    return tuple(token if token[0] == '"' else token.lower() for token in _TOKEN.findall(text))
+
+
+class _Effects:
+    """What each difference between two configs takes."""
+
+    def __init__(self, old: Config, new: Config, site: Site) -> None:
+        self._configs, self._new = (old, new), new
+        self._names = Names((), (*old.daemons, *new.daemons))
+        self._newer = {name.upper() for allow in site.allows for name in allow.options}
+        self._passing = set(old.daemons) ^ set(new.daemons)
+
+    def of(self, name: str, before: str | None, after: str | None) -> Effect | None:
+        """None for a macro that shows in the options which use it."""
+        key, spec = name.upper(), self._names.find(name)
+        if self._is_of_a_passing_daemon(key):
+            return Effect(Action.RECONFIGURE)
+        is_option = spec and not self._names.is_guessed(name)
+        if is_option or key in self._newer or key in self._new.daemons:
+            return effect_of(name, self._new.version, before, after)
+        read_later, expanded = self._macros_in_use
+        if key in read_later:
+            return Effect(Action.RECONFIGURE)
+        if key in expanded:
+            return None
+        # It may fit a pattern such as <NAME>_LIMIT.
+        return effect_of(name, self._new.version, before, after) if spec else _UNREAD
+
+    def _is_of_a_passing_daemon(self, key: str) -> bool:
+        """A reconfigure starts or stops a daemon that joins or leaves DAEMON_LIST."""
+        heads = (key[: gap.start()] for gap in re.finditer("[._]", key))
+        is_its_option = any(h in self._passing and h not in CATALOG.table("SUBSYS") for h in heads)
+        return key in self._passing or (is_its_option and not BUILT_IN.find(key))
+
+    @cached_property
+    def _macros_in_use(self) -> tuple[set[str], set[str]]:
+        """Those that a daemon looks up itself, and those that other values take in."""
+        read_later: set[str] = set()
+        expanded: set[str] = set()
+        for config in self._configs:
+            for each in (it for it in config.in_effect if it.given):
+                text = value.text.upper() if (value := config.get(each.key)) else ""
+                listed = split(text) if _ADVERTISING.fullmatch(each.key) else ()
+                read_later |= {*listed, *references(text)} - {each.key}
+                expanded |= references(each.raw.text) - {each.key}
+        return read_later, expanded
+
+
+def references(text: str) -> set[str]:
+    """The names within each `$(…)` or `$INT(…)`, in upper case."""
+    bodies = _REFERENCE.findall(text.upper())
+    return {name for body in bodies for name in re.findall(r"[\w.]+", body)}
+
+
+def _needs(effect: Effect, pair: Pair, old: Config, new: Config) -> Iterator[Need]:
+    if "condor" not in pair.lasting_services:
+        return
+    running = {"MASTER", *old.daemons}
+    parts = [each for each in effect.daemons if each in running or each == "SHARED_PORT"]
+    yield Need(min(effect.action, Action.RECONFIGURE), "condor", pair.hosts)
+    for part in parts if effect.action >= Action.RESTART else ():
+        kills_jobs = "STARTD" in running and part in ("MASTER", "STARTD")
+        action = Action.DRAIN if kills_jobs else Action.RESTART
+        yield Need(action, "condor", pair.hosts, "" if part == "MASTER" else part)

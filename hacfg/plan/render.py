@@ -1,0 +1,154 @@
+"""A plan as text, as Markdown for a pull request, and as JSON."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from textwrap import wrap
+
+from hacfg.diagnostics import Diagnostic, formats
+from hacfg.diagnostics.render import printable
+from hacfg.native.effect import Action
+from hacfg.output.overview.markdown import code
+from hacfg.plan import Plan, wording
+from hacfg.plan.change import Change
+from hacfg.plan.rollout.shell import folded, in_words
+from hacfg.plan.state import Hosts
+
+_WIDEST = 100
+_LONGEST_COMMENT = 60_000  # GitHub takes 65,536 characters
+
+
+def as_text(plan: Plan) -> str:
+    return "\n".join(printable(line).rstrip() for line in _text(plan))
+
+
+def _text(plan: Plan) -> Iterator[str]:
+    yield f"{plan.site}, against {plan.against}"
+    yield from changes_as_text(plan.changes)
+    if plan.rollout:
+        yield from ("", "Rollout")
+    for number, step in enumerate(plan.rollout, start=1):
+        yield f"{number:3}. {step.title}"
+        yield from _wrapped(step.note, " " * 5)
+        yield from (f"       {command}" for command in step.commands)
+    yield ""
+    yield from (f"note: {note}" for note in plan.notes)
+    yield wording.count(plan.changes)
+
+
+def changes_as_text(changes: Sequence[Change]) -> Iterator[str]:
+    for heading, section in wording.sections(changes):
+        yield from ("", heading)
+        for change in section:
+            yield from _change_as_text(change)
+
+
+def _change_as_text(change: Change) -> Iterator[str]:
+    head, values = f"  {wording.sign(change)} {wording.subject(change)}", wording.values(change)
+    line = f"{head} {' → '.join(values)}"
+    if len(values) < 2 or (len(line) <= _WIDEST and "\n" not in line):
+        yield line
+    else:
+        yield head
+        for lead, value in zip("  →", ["", *values], strict=True):
+            yield from (f"      {lead} {each}" for each in value.splitlines())
+    yield f"      on {': '.join(filter(None, (in_words(change.hosts), wording.takes(change))))}"
+    yield from _wrapped(f"! {change.danger}" if change.danger else change.reason, " " * 6)
+
+
+def _wrapped(text: str, indent: str) -> list[str]:
+    return wrap(
+        text,
+        _WIDEST,
+        initial_indent=indent,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def as_markdown(plan: Plan) -> str:
+    lines = list(_markdown(plan))
+    text = "\n".join(lines)
+    if len(text) <= _LONGEST_COMMENT:
+        return text
+    kept = text[:_LONGEST_COMMENT].rpartition("\n")[0]
+    is_in_code = sum(line.strip().startswith("````") for line in kept.splitlines()) % 2
+    return kept + "\n   ````" * is_in_code + "\n\n**Cut short: run `hacfg plan` for the rest.**"
+
+
+def _markdown(plan: Plan) -> Iterator[str]:
+    yield from (f"### Plan for {code(plan.site)}, against {code(plan.against)}", "")
+    yield f"**{wording.count(plan.changes)}**"
+    yield from (line for note in plan.notes for line in ("", f"> {_prose(note)}"))
+    for heading, changes in wording.sections(plan.changes):
+        title = ":warning: Dangers" if heading == "Dangers" else _prose(heading)
+        yield from ("", f"#### {title}", "", "| | change | hosts | takes |", "|---|---|---|---|")
+        yield from map(_row, changes)
+    if plan.rollout:
+        yield from ("", "#### Rollout")
+    for number, step in enumerate(plan.rollout, start=1):
+        indent = " " * len(f"{number}. ")
+        yield from ("", f"{number}. **{_prose(step.title)}.** {_prose(step.note)}".rstrip())
+        if step.commands:
+            lines = ("````sh", *map(printable, step.commands), "````")
+            yield from (indent + line for line in lines)
+
+
+def _row(change: Change) -> str:
+    values = " → ".join(code(" ".join(each.splitlines()) or " ") for each in wording.values(change))
+    remark = f"**{_prose(change.danger)}**" if change.danger else _prose(change.reason)
+    what = "<br>".join(filter(None, (f"{_prose(wording.subject(change))} {values}", remark)))
+    cells = (
+        code(wording.sign(change)),
+        what,
+        code(in_words(change.hosts)),
+        _prose(wording.takes(change)),
+    )
+    return "| " + " | ".join(cells) + " |"
+
+
+def _prose(text: str) -> str:
+    """A forge acts on @ and #, and a line in a comment can be a command."""
+    escaped = re.sub(r"[][\\`*<>~$&|]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(text))
+    return re.sub(r"([@#])(?=\w)", r"\1<!-- -->", escaped)
+
+
+def as_json(plan: Plan, findings: Sequence[Diagnostic]) -> str:
+    steps = [
+        {"title": s.title, "note": s.note or None, "commands": s.commands} for s in plan.rollout
+    ]
+    document = {
+        "site": plan.site,
+        "against": plan.against,
+        "changes": list(map(_change_as_json, plan.changes)),
+        "rollout": steps,
+        "notes": plan.notes,
+    }
+    return json.dumps(document | json.loads(formats.as_json(findings)), indent=2)
+
+
+def _change_as_json(change: Change) -> dict[str, object]:
+    restarts = (need for need in change.needs if need.action >= Action.RESTART)
+    return {
+        "kind": change.kind,
+        "file": change.file or None,
+        "record": change.record or None,
+        "name": change.name,
+        "old": wording.shown(change, change.old),
+        "new": wording.shown(change, change.new),
+        **_hosts(change.hosts),
+        "takes": change.action.name.lower(),
+        "certain": change.is_certain,
+        "restarts": [
+            {"daemon": n.daemon, "drain": n.action is Action.DRAIN, **_hosts(n.hosts)}
+            for n in restarts
+        ],
+        "reason": change.reason or None,
+        "danger": change.danger or None,
+    }
+
+
+def _hosts(hosts: Hosts) -> dict[str, object]:
+    roles = sorted(host.role for host in hosts if not isinstance(host, str))
+    return {"hosts": folded(hosts), "dynamic_roles": roles}

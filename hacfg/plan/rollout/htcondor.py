@@ -1,0 +1,151 @@
+"""Rolling HTCondor: one manager at a time, then the schedds, then the execute hosts."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from shlex import quote
+
+from hacfg.model.hostlist import natural_order
+from hacfg.model.hostset import name_of
+from hacfg.native.effect import Action
+from hacfg.plan.change import Kind
+from hacfg.plan.compare.htcondor import FILE, daemons_of, strays
+from hacfg.plan.rollout.shell import in_words, until
+from hacfg.plan.rollout.work import Step, Work, step
+from hacfg.plan.state import Hosts, Member, State
+
+_PACKAGES = "*condor*"
+
+
+def _running(state: State, daemon: str) -> Hosts:
+    return frozenset(h for h in state.running("condor") if daemon in daemons_of(state.hosts[h]))
+
+
+class HTCondorRollout:
+    def __init__(self, work: Work) -> None:
+        self._work, self._on = work, work.shell.on
+        self._executing = _running(work.old, "STARTD")
+        self._upgrading = work.upgrading("HTCondor")
+        leaving = self._executing - _running(work.new, "STARTD")
+        self._emptied = leaving | (self._executing & (self._upgrading | work.getting("os")))
+        spools = work.of(Kind.OPTION, "SPOOL", FILE)
+        schedds = _running(work.old, "SCHEDD") & _running(work.new, "SCHEDD")
+        self._moves = [(each, each.hosts & schedds) for each in spools if each.hosts & schedds]
+
+    def empty_out(self) -> Iterator[Step]:
+        yield from step(
+            f"Let HTCondor's jobs on {in_words(self._emptied)} finish, and start no more",
+            self._on(self._emptied, "condor_off -peaceful -startd"),
+            self._on(self._emptied, "while pgrep -x condor_startd >/dev/null; do sleep 30; done"),
+        )
+
+    def restart(self) -> Iterator[Step]:
+        work = self._work
+        # First, or a manager that leaves would go on leading by its old list.
+        yield from step(
+            "Stop HTCondor where it no longer belongs",
+            self._on(work.stopping("condor"), "systemctl disable --now condor"),
+        )
+        yield from self._set_aside_strays()
+        yield from self._move_spools()
+        moved: Hosts = frozenset().union(*(hosts for _, hosts in self._moves))
+        left = (work.needing(Action.RESTART, "condor") | work.starting("condor")) - moved
+        for daemon, whom in (("COLLECTOR", "managers"), ("SCHEDD", "schedds")):
+            hosts = left & _running(work.new, daemon)
+            left -= hosts
+            ranked = self._backups_first(hosts)
+            yield from step(
+                f"{self._verb(hosts)} HTCondor's {whom}" + ", one at a time" * (len(hosts) > 1),
+                *((*self._bring_up(frozenset([h])), *self._wait_for(daemon, h)) for h in ranked),
+                note="Running jobs go on." * bool(hosts & _running(work.old, "SCHEDD")),
+            )
+        yield from step(
+            f"{self._verb(left)} HTCondor on the execute hosts",
+            self._bring_up(left),
+            note="A peaceful restart waits until the host's jobs have finished."
+            * bool(left & work.needing(Action.DRAIN, "condor") - self._emptied),
+        )
+        whole = self._whole_restarts | moved
+        yield from step(
+            "Reconfigure HTCondor",
+            self._on(work.needing(Action.RECONFIGURE, "condor") - whole, "condor_reconfig"),
+        )
+        clients = self._upgrading - work.new.running("condor")
+        yield from step(
+            "Upgrade HTCondor's commands on the other hosts", work.shell.upgrade(clients, _PACKAGES)
+        )
+
+    def _wait_for(self, daemon: str, host: Member) -> Iterator[str]:
+        site = self._work.site
+        if daemon == "SCHEDD" or not site.htcondor:
+            return self._on([host], until("condor_q"))
+        own = site.endpoint(name_of(host), site.htcondor.port)  # or another would answer for it
+        return self._on([host], until(f"condor_status -pool {quote(own)}"))
+
+    def _verb(self, hosts: Hosts) -> str:
+        if hosts & self._upgrading:
+            return "Upgrade"
+        return "Restart" if hosts - self._work.starting("condor") else "Start"
+
+    def _backups_first(self, hosts: Hosts) -> list[Member]:
+        pool = self._work.site.htcondor
+        declared = (
+            [*pool.managers.hosts, *(h for q in pool.queues for h in q.hosts)] if pool else []
+        )
+        by_name = {name_of(host): host for host in hosts}
+        ranked = [
+            by_name[name]
+            for name in dict.fromkeys([*declared, *natural_order(by_name)])
+            if name in by_name
+        ]
+        fresh = self._work.starting("condor")
+        return [h for h in ranked if h in fresh] + [h for h in reversed(ranked) if h not in fresh]
+
+    @cached_property
+    def _whole_restarts(self) -> Hosts:
+        """Only where jobs run is it worth sparing the other daemons."""
+        needs = (
+            n for n in self._work.needs if n.service == "condor" and n.action >= Action.RESTART
+        )
+        return self._emptied.union(
+            *(n.hosts - self._executing if n.part else n.hosts for n in needs)
+        )
+
+    def _bring_up(self, hosts: Hosts) -> Iterator[str]:
+        work = self._work
+        fresh, whole = hosts & work.starting("condor"), hosts & self._whole_restarts
+        busy = self._executing - self._emptied
+        yield from self._on(fresh, "systemctl enable --now condor")
+        yield from work.shell.upgrade(hosts & self._upgrading, _PACKAGES)
+        yield from self._on(whole - busy, "systemctl restart condor")
+        yield from self._on(whole & busy, "condor_restart -peaceful")
+        for need in (each for each in work.needs if each.part and each.action >= Action.RESTART):
+            gently = "-peaceful " * (need.action is Action.DRAIN)
+            yield from self._on(
+                need.hosts & hosts - whole, f"condor_restart {gently}-daemon {need.part}"
+            )
+
+    def _move_spools(self) -> Iterator[Step]:
+        for change, hosts in self._moves:
+            ranked = self._backups_first(hosts)
+            old, new = change.old or "", change.new or ""
+            copying = ranked[-1:] if self._work.site.storage_of(new) else ranked
+            yield from step(
+                f"Move the spool to {new}",
+                self._work.shell.one_by_one(ranked, "systemctl stop condor"),
+                self._on(copying, f"cp -a {quote(old + '/.')} {quote(new + '/')}"),
+                self._work.shell.upgrade(hosts & self._upgrading, _PACKAGES),
+                self._work.shell.one_by_one(reversed(ranked), "systemctl start condor"),
+                note="The queue is down meanwhile. Running jobs wait, by default for 40 minutes.",
+            )
+
+    def _set_aside_strays(self) -> Iterator[Step]:
+        hosts_with: dict[str, list[Member]] = {}
+        for host, setup in self._work.new.hosts.items():
+            before = self._work.old.hosts.get(host)
+            for path in strays(before, setup) if before else ():
+                hosts_with.setdefault(path, []).append(host)
+        moves = (
+            self._on(hosts, f"mv {quote(path)} {quote(path.replace('config.d/', 'before-hacfg-'))}")
+            for path, hosts in sorted(hosts_with.items())
+        )
+        yield from step("Set aside the drop-ins that the site does not have", *moves)

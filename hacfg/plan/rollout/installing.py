@@ -1,0 +1,83 @@
+"""Getting secrets and files to the hosts, with the generated playbook."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from shlex import quote
+
+from hacfg.plan.change import Kind
+from hacfg.plan.rollout.shell import folded
+from hacfg.plan.rollout.work import Step, Work, step
+from hacfg.plan.state import State
+from hacfg.records import frozen
+
+
+def _secrets(state: State) -> set[tuple[str, str]]:
+    setups = set(state.hosts.values())
+    return {(each.kind, each.identity) for setup in setups for each in setup.folder.secrets}
+
+
+@frozen
+class Installing:
+    _work: Work
+    _source: Path
+    _output: Path
+
+    @property
+    def _inventory(self) -> str:
+        return quote(str(self._output / "inventory.yml"))
+
+    @property
+    def _playbook(self) -> str:
+        keys = ' -e hacfg_keys="$KEYS"' * bool(_secrets(self._work.new))
+        playbook = quote(str(self._output / "playbook.yml"))
+        return f"ansible-playbook -i {self._inventory} {playbook}{keys}"
+
+    @property
+    def _checks_last(self) -> bool:
+        """Preflight would rightly fail on hosts that are yet to be upgraded."""
+        return any(change.kind is Kind.SOFTWARE for change in self._work.changes)
+
+    @property
+    def _has_playbook_hosts(self) -> bool:
+        systems = (setup.software.system for setup in set(self._work.new.hosts.values()))
+        return not all(system and system.is_windows for system in systems)
+
+    def make_secrets(self) -> Iterator[Step]:
+        if _secrets(self._work.new) - _secrets(self._work.old):
+            command = f'hacfg keys {quote(str(self._source))} --dir "$KEYS"'
+            note = "If the cluster runs already, copy its keys to that folder first."
+            yield Step("Make the new secrets", [command], note)
+
+    def install(self) -> Iterator[Step]:
+        work = self._work
+        # Where nothing was there before, a host's key may be that of a cluster which runs.
+        if work.old.running("munge") and (fresh := folded(work.starting("munge"))):
+            only = f'--limit "$(nodeset -e -S, {quote(fresh)})"'
+            command = f"{self._playbook} --tags install {only} -e hacfg_replace_keys=true"
+            note = "Their munge package may have made a key of its own."
+            yield Step("Give the new hosts the cluster's keys", [command], note)
+        changed = frozenset().union(*(change.hosts for change in work.changes))
+        windows = work.shell.on_windows(changed & work.new.hosts.keys())
+        yield from step(
+            "Copy the files to the Windows hosts, which the playbook leaves out",
+            work.shell.on(windows, f"install what {self._output / 'manifest.toml'} lists"),
+        )
+        if not self._has_playbook_hosts:
+            return
+        yield Step(
+            "Install the files" + ", and check the hosts" * (not self._checks_last),
+            [f"{self._playbook} --tags install{',preflight' * (not self._checks_last)}"],
+            "This touches no daemon.",
+        )
+
+    def finish(self) -> Iterator[Step]:
+        if not self._has_playbook_hosts:
+            return
+        if self._checks_last:
+            yield Step("Check the hosts", [f"{self._playbook} --tags preflight"])
+        forget = "-m file -a 'path=/var/lib/hacfg/due state=absent'"
+        yield Step(
+            "Tell the playbook that nothing is due",
+            [f"ansible -i {self._inventory} all {forget}"],
+            "Otherwise its next run would restart these daemons again.",
+        )

@@ -1,0 +1,250 @@
+"""Rolling Slurm: slurmdbd, then the controllers, then the nodes."""
+
+from collections.abc import Iterator
+from shlex import quote
+
+from hacfg.model.hostlist import compact
+from hacfg.model.hostset import name_of
+from hacfg.native.effect import Action
+from hacfg.plan.change import Kind
+from hacfg.plan.rollout.shell import in_words, until
+from hacfg.plan.rollout.work import Step, Work, step
+from hacfg.plan.state import Hosts, Member, State
+from hacfg.slurm.cluster import short
+
+_PACKAGES = "slurm*"
+_CONVERTS = "It converts its database as it starts, which can take long: do not interrupt it."
+_BACKUPS_FIRST = (
+    "With the backups stopped, none takes over, and the primary is back within seconds. "
+    "A primary that returns to a backup in control serves nothing for half a minute."
+)
+
+
+def _ranked(state: State, service: str) -> list[Member]:
+    """The hosts of a service, the primary first."""
+    config = state.controller_config
+    names = [each.name for each in config.controllers] if config else []
+    if config and service == "slurmdbd":
+        names = [config.option("AccountingStorageHost") or ""]
+    rank = {short(name): at for at, name in enumerate(names)}
+    return sorted(
+        state.running(service), key=lambda h: (rank.get(short(name_of(h)), len(rank)), name_of(h))
+    )
+
+
+def _nodes(hosts: Hosts) -> str:
+    return quote(compact(short(name_of(host)) for host in hosts))
+
+
+class SlurmRollout:
+    def __init__(self, work: Work) -> None:
+        self._work, self._on = work, work.shell.on
+        self._before, self._after = (_ranked(each, "slurmctld") for each in (work.old, work.new))
+        staying = [host for host in self._before if host in self._after]
+        self._console = (staying or self._before)[:1]  # one that leaves may be dead already
+        self._paused = work.needing(Action.DRAIN, "slurmd")
+        self._unpacked = work.upgrading("Slurm")
+
+    def empty_out(self) -> Iterator[Step]:
+        work = self._work
+        for change in work.of(Kind.RECORD, "PartitionName", "slurm.conf"):
+            if change.new is None:
+                name = quote(change.record.partition(" ")[2])
+                yield from step(
+                    f"Close the {change.record}, and wait for its jobs",
+                    self._on(self._console, f"scontrol update PartitionName={name} State=DRAIN"),
+                    self._on(self._console, _until_no_jobs(f"--partition={name}")),
+                )
+        gone = (each for each in work.of(Kind.RECORD, "NodeName", "slurm.conf") if each.new is None)
+        if hosts := self._paused.union(work.stopping("slurmd"), *(each.hosts for each in gone)):
+            yield from step(
+                f"Drain {in_words(hosts)}, and wait for the jobs there",
+                self._on(
+                    self._console,
+                    f"scontrol update NodeName={_nodes(hosts)} State=DRAIN Reason=hacfg",
+                ),
+                self._on(self._console, _until_no_jobs(f"--nodelist={_nodes(hosts)}")),
+            )
+        leaving = (
+            self._on(work.stopping(s), f"systemctl disable --now {s}") for s in ("slurmd", "sackd")
+        )
+        yield from step("Stop Slurm where it no longer belongs", *leaving)
+
+    def restart(self) -> Iterator[Step]:
+        work = self._work
+        yield from self._accounting()
+        if not self._controllers_restart:
+            yield from self._nodes_and_clients()
+        elif self._nodes_go_first:
+            yield from (*self._stop_controllers(), *self._nodes_and_clients())
+            yield from self._start_controllers()
+        else:
+            yield from (*self._stop_controllers(), *self._start_controllers())
+            yield from self._nodes_and_clients()
+        if self._before:
+            yield from self._reconfigure()
+        for service in ("slurmd", "sackd"):  # by now the controller knows of them
+            fresh = work.starting(service)
+            yield from step(f"Start {service} on {in_words(fresh)}", self._start(service, fresh))
+        resume = f"scontrol update NodeName={_nodes(self._paused)} State=RESUME"
+        yield from step(
+            "Let the nodes take jobs again", self._on(self._after[:1] * bool(self._paused), resume)
+        )
+
+    @property
+    def _controllers_restart(self) -> bool:
+        is_needed = bool(self._work.needing(Action.RESTART, "slurmctld"))
+        return is_needed or self._before != self._after or len(set(self._state_folders())) > 1
+
+    @property
+    def _nodes_go_first(self) -> bool:
+        """Nodes pass on each other's messages, so all must know of a new one before any is sent.
+
+        Configless nodes cannot start without a controller, and none may be newer than it.
+        """
+        work, config = self._work, self._work.new.controller_config
+        is_configless = config and "enable_configless" in (
+            config.option("SlurmctldParameters") or ""
+        )
+        hosts_differ = work.old.running("slurmd") != work.new.running("slurmd")
+        nodes_differ = hosts_differ or bool(work.of(Kind.RECORD, "NodeName", "slurm.conf"))
+        return nodes_differ and not (is_configless or work.getting("Slurm"))
+
+    def _packages(self, hosts: list[Member] | Hosts) -> list[str]:
+        due = self._unpacked.intersection(hosts)
+        self._unpacked -= due
+        return list(self._work.shell.upgrade(due, _PACKAGES))
+
+    def _start(self, service: str, hosts: list[Member] | Hosts) -> Iterator[str]:
+        fresh = self._work.starting(service)
+        yield from self._on(fresh.intersection(hosts), f"systemctl enable --now {service}")
+        yield from self._on(set(hosts) - fresh, f"systemctl start {service}")
+
+    def _stop(self, service: str, ranked: list[Member]) -> Iterator[str]:
+        """The primary last, so that no backup takes over."""
+        for host in reversed(ranked):
+            verb = "disable --now" if host in self._work.stopping(service) else "stop"
+            yield from self._on([host], f"systemctl {verb} {service}")
+
+    def _accounting(self) -> Iterator[Step]:
+        work = self._work
+        before, after = (_ranked(each, "slurmdbd") for each in (work.old, work.new))
+        if not work.needing(Action.RESTART, "slurmdbd") and before == after:
+            reloading = work.needing(Action.RECONFIGURE, "slurmdbd")
+            yield from step(
+                "Reconfigure slurmdbd", self._on(reloading, "systemctl reload slurmdbd")
+            )
+            return
+        is_upgrade = bool(self._unpacked.intersection(after))
+        verb = (
+            "Upgrade"
+            if is_upgrade
+            else "Restart"
+            if before and after
+            else "Start"
+            if after
+            else "Stop"
+        )
+        dump = "mysqldump --single-transaction --all-databases >/root/before-upgrade.sql"
+        note = (
+            "slurmctld keeps its records meanwhile."
+            if before
+            else "Its database must exist by now."
+        )
+        yield from step(
+            f"{verb} slurmdbd",
+            self._stop("slurmdbd", before),
+            self._on([work.old.database.server] if is_upgrade and work.old.database else [], dump),
+            self._carry_database(),
+            self._packages(after),
+            self._start("slurmdbd", after[:1]),
+            self._on(after[:1], until("sacctmgr show cluster")),
+            self._start("slurmdbd", after[1:]),
+            note=note + f" {_CONVERTS}" * is_upgrade,
+        )
+
+    def _carry_database(self) -> Iterator[str]:
+        old, new = self._work.old.database, self._work.new.database
+        if old and new and old != new:
+            yield f"# on {name_of(new.server)}: create {quote(new.name)}, and grant it to slurmdbd"
+            (dumping,) = self._on([old.server], f"mysqldump --routines {quote(old.name)}")
+            (loading,) = self._on([new.server], f"mysql {quote(new.name)}")
+            yield f"{dumping} | {loading}"
+
+    def _state_folders(self) -> tuple[str, str]:
+        configs = (self._work.old.controller_config, self._work.new.controller_config)
+        before, after = (
+            (each.option("StateSaveLocation") if each else "") or "" for each in configs
+        )
+        return before or after, after or before
+
+    def _carry_state(self) -> Iterator[Step]:
+        (old, new), source = self._state_folders(), self._console
+        target = source if source[0] in self._after else self._after[:1]
+        if self._unpacked.intersection(self._after):
+            backup = f"cp -a {quote(old)} {quote(old + '.before-upgrade')}"
+            yield from step("Back up the saved state", self._on(source, backup))
+        if source == target and old != new:
+            copy = f"cp -a {quote(old + '/.')} {quote(new + '/')}"
+            yield from step("Copy the saved state", self._on(source, copy))
+        elif source != target and (old != new or not self._work.site.storage_of(new)):
+            (packing,) = self._on(source, f"tar -C {quote(old)} -c .")
+            (unpacking,) = self._on(target, f"tar -C {quote(new)} -x")
+            yield Step("Copy the saved state", [f"{packing} | {unpacking}"])
+        if self._work.of(Kind.OPTION, "ClusterName", "slurm.conf"):
+            record = f"{new}/clustername"
+            aside = f"mv {quote(record)} {quote(record + '.old')}"
+            yield from step("Let the saved state take the new name", self._on(target, aside))
+
+    def _stop_controllers(self) -> Iterator[Step]:
+        before, after = self._before, self._after
+        yield from step(
+            "Stop the controllers" + ", the primary last" * (len(before) > 1),
+            self._stop("slurmctld", before),
+            note="Running jobs go on. " + _BACKUPS_FIRST * (len(before) > 1),
+        )
+        if before and after:
+            yield from self._carry_state()
+        yield from step("Upgrade the controllers", self._packages(after))
+
+    def _start_controllers(self) -> Iterator[Step]:
+        after = self._after
+        yield from step(
+            "Start the primary controller" + ", then the backups" * (len(after) > 1),
+            self._start("slurmctld", after[:1]),
+            self._on(after[:1], until("squeue")),
+            self._start("slurmctld", after[1:]),
+        )
+
+    def _nodes_and_clients(self) -> Iterator[Step]:
+        work = self._work
+        for service in ("slurmd", "sackd"):
+            restarting = work.needing(Action.RESTART, service)
+            yield from step(
+                f"{'Upgrade and restart' if restarting & self._unpacked else 'Restart'} {service}",
+                self._packages(restarting),
+                self._on(restarting, f"systemctl restart {service}"),
+                note="Running jobs go on."
+                * bool(service == "slurmd" and restarting - self._paused),
+            )
+        yield from step("Upgrade the commands on the other hosts", self._packages(self._unpacked))
+
+    def _reconfigure(self) -> Iterator[Step]:
+        work = self._work
+        nodes = work.needing(Action.RECONFIGURE, "slurmd") - work.needing(Action.RESTART, "slurmd")
+        controllers = not self._controllers_restart and work.needing(
+            Action.RECONFIGURE, "slurmctld"
+        )
+        standing_by = self._after[1:] if controllers else []
+        if nodes or controllers:
+            yield from step(
+                "Reconfigure Slurm",
+                self._on(self._after[:1], "scontrol reconfigure"),
+                self._on(standing_by, "systemctl restart slurmctld"),
+                note="A backup that stands by is restarted, so that it has the new file too."
+                * bool(standing_by),
+            )
+
+
+def _until_no_jobs(selection: str) -> str:
+    return f"while squeue --noheader {selection} | grep -q .; do sleep 30; done"

@@ -1,0 +1,92 @@
+"""A plan's own commands take real daemons through a site's changes, and no job is lost."""
+
+import shlex
+from pathlib import Path
+
+from hacfg.drill.exercise import Sleeper
+from hacfg.drill.patience import ANSWER, JOB, until
+from hacfg.drill.provision import USER
+from hacfg.model.hostlist import expand_all
+from tests.support import drill
+from tests.support.repository import Repository
+
+SITE = """\
+site t {{ domain = "t.test", os = debian13, network = lan, failover = 1m }}
+network lan {{ subnet = 10.77.0.0/16 }}
+hardware std {{ cpus = 4, memory = 8GiB }}
+role head {{ hosts head[{heads}] {{ address = 10.77.0.[{heads}] }} }}
+role work {{ hardware = std, hosts n[{nodes}] {{ address = 10.77.1.[{nodes}] }} }}
+storage shared {{ path = "/shared", mounted_on = head + work }}
+slurm {{
+  version = "24.11", controllers = head, nodes = work, state = "/shared/{folder}/state"
+  partition all {{ nodes = work }}
+}}
+htcondor {{
+  version = "23.9", managers = head, execute = n1
+  queue q {{ hosts = head, spool = "/shared/{folder}/spool", auth_dir = "/shared/auth" }}
+}}
+"""
+SYSTEMCTL = Path(__file__).with_name("ansible") / "systemctl"
+HELD = ("executable=/bin/true", "hold=true", "initialdir=/tmp", "-queue", "1")
+
+
+def install(cluster, site):
+    """What the playbook does, which has tests of its own."""
+    subject = drill.subject_of(site)
+    for folder in subject.manifest.folders.values():
+        for host in (drill.named(cluster, name) for name in folder.hosts):
+            for each in folder.directories:
+                host.run("install", "-d", "-o", each.owner, "-m", f"{each.mode:o}", each.path)
+            for file in folder.files:
+                content = subject.files[f"{folder.name}/{file.stored_as}"]
+                host.write(file.path, content, file.owner, file.mode)
+
+
+def roll_out(cluster, repository, text):
+    repository.site.write_text(text)
+    for command in repository.plan().commands:
+        match shlex.split(command):
+            case ["ssh", hosts, *words] | ["clush", "-bS", "-w", hosts, *words]:
+                for name in expand_all(hosts):
+                    drill.named(cluster, name).run("sh", "-c", " ".join(words), limit=JOB)
+            case ["ansible-playbook", *_]:
+                install(cluster, repository.site)
+            case other:
+                assert other[0] in ("hacfg", "ansible")  # keys, and the playbook's own records
+    repository.commit()
+
+
+def test_jobs_outlive_new_nodes_a_new_primary_and_moved_folders(shop):
+    unlike = 'storage own { path = "/own", mounted_on = n3 }'  # so that it is booted too
+    every_host = shop.write(SITE.format(heads="1-3", nodes="1-3", folder="a") + unlike, "all.hac")
+    repository = Repository(shop.folder, "site t { os = debian13 }")
+    with drill.installed(every_host) as cluster:
+        for host in cluster.hosts:
+            host.write("/usr/bin/systemctl", SYSTEMCTL.read_bytes(), mode=0o755)
+            variables = (f"{name}={value}\n" for name, value in host.overlay.environment.items())
+            host.write("/etc/stand-in.env", "".join(variables).encode())
+        desk, node = drill.named(cluster, "head2"), drill.named(cluster, "n1")
+
+        def user(*command):
+            return until(lambda: desk.run("env", "-C", "/tmp", *command, user=USER), ANSWER)
+
+        roll_out(cluster, repository, SITE.format(heads="1-2", nodes="1-2", folder="a"))
+        sleeper = Sleeper(node)
+        user("sbatch", "--nodelist=n1", "--wrap", " ".join(sleeper.command))
+        user("condor_submit", *HELD)
+        until(sleeper.check_running, JOB)
+
+        for heads, nodes, folder in (("1-2", "1,3", "a"), ("2-3", "1,3", "a"), ("2-3", "1,3", "b")):
+            roll_out(cluster, repository, SITE.format(heads=heads, nodes=nodes, folder=folder))
+            assert user("srun", "--immediate=30", "--nodelist=n3", "hostname") == "n3\n"
+            assert user("sinfo", "--noheader", "--format=%N").split() == ["n[1,3]"]
+            assert user("squeue", "--noheader", "--name=wrap", "--format=%T") == "RUNNING\n"
+            assert user("condor_q", "-autoformat", "JobStatus") == "5\n"
+            sleeper.check_running()
+
+        assert "/shared/b/state" in user("scontrol", "show", "config")
+        assert desk.attempt("test", "-s", "/shared/b/spool/job_queue.log")
+        assert user("scontrol", "ping").count("is UP") == 2
+        for name in ("head1", "n2"):
+            left = {line[0] for line in drill.named(cluster, name).processes().values()}
+            assert left <= {"sleep", ""}
