@@ -17,6 +17,7 @@ _COMMANDS = (
     "check",
     "lint",
     "plan",
+    "why",
     "drill",
     "keys",
     "explain",

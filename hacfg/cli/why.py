@@ -1,0 +1,46 @@
+"""Show the value that a host gets for an option, and where it comes from."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from hacfg.cli import reporting, site
+
+EXAMPLE = "hacfg why site.hac node001 RealMemory"
+
+
+def configure(parser: ArgumentParser) -> None:
+    site.add_arguments(parser)
+    parser.add_argument("host", metavar="HOST", help="a host, or a role whose hosts agree")
+    parser.add_argument(
+        "option", metavar="OPTION", help="of HTCondor or Slurm, or a flag of munged without dashes"
+    )
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="of the answer")
+
+
+def run(options: Namespace) -> int:
+    import json
+
+    import attrs
+
+    from hacfg.compiler import Result, passes
+    from hacfg.diagnostics import Mistake
+    from hacfg.why import Inquiry, as_text
+
+    try:
+        compiled = site.compile_named(options)
+    except OSError as failure:
+        return reporting.unusable(options.format, failure)
+    if not passes(compiled.findings):
+        result = Result(compiled.findings, ok=False)
+        reporting.show(options.format, result)
+        print(f"{reporting.tally(result)}; no host has a configuration yet", file=sys.stderr)
+        return reporting.FINDINGS
+    assert compiled.source
+    try:
+        explanation = Inquiry(compiled, compiled.source).explain(options.host, options.option)
+    except Mistake as mistake:
+        reporting.show(options.format, Result((mistake.diagnostic,), ok=False))
+        return reporting.UNUSABLE
+    is_json = options.format == "json"
+    print(json.dumps(attrs.asdict(explanation), indent=2) if is_json else as_text(explanation))
+    return reporting.FINE

@@ -1,0 +1,179 @@
+"""Finds where the site gives a field, as it holds for one host. reasons.toml names the fields."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from hacfg.htcondor.pool import Pool
+from hacfg.model.hostset import HostSet
+from hacfg.model.overrides import breadth
+from hacfg.model.site import Site
+from hacfg.model.units import format_duration
+from hacfg.records import frozen
+from hacfg.resolve.blocks import name_of
+from hacfg.resolve.hooks import host_names
+from hacfg.resolve.names import evaluate, site_hosts
+from hacfg.syntax.tree import Assign, Block
+from hacfg.why.answer import Field, Kind, Line, Origin
+from hacfg.why.hosts import Host, has
+from hacfg.why.outline import Lineage, Outline, Trail, trail
+
+_NESTED = {"parallel": "htcondor", "accounting": "slurm"}
+# A host has these blocks by way of one of its facts.
+_BY_FACT = {"hardware": "hardware", "gpu": "hardware", "gres": "hardware", "network": "network"}
+_FEW_HOSTS = 16
+
+
+@frozen
+class Finding:
+    field: Field
+    lines: list[Line]
+    overridden: list[Origin]
+
+
+@frozen(eq=False)
+class Fields:
+    site: Site
+    outline: Outline
+
+    def find(self, reference: str, host: Host, subject: str | None = None) -> Finding | None:
+        """`[WHOSE:]BLOCK[.KEY]`. None if the site leaves it out, and it has no default."""
+        whose, _, name = reference.rpartition(":")
+        kind, _, key = name.partition(".")
+        lines: list[Line] = []
+        lost: list[Assign] = []
+        for each in self._hosts(whose) if whose else [host]:
+            for lineage in self.lineages(kind, each, subject):
+                if key:
+                    lines += self.lines(found := trail(lineage, key))
+                    lost += found.lost
+                else:
+                    heads = [it for layer in lineage for it in layer if it.key.text == kind]
+                    lines += self.outline.cite(heads[-1]) if heads else ()
+        if lines and kind in _BY_FACT and not whose:
+            lines += self.lines(trail(self._facts(host), _BY_FACT[kind]))
+        default = None if lines else self._default(name, host)
+        if not (lines or default):
+            return None
+        field = Field(key if kind in ("site", "facts") and key else name, default)
+        return Finding(field, lines, [] if whose else list(map(self.as_origin, lost)))
+
+    def lines(self, found: Trail) -> list[Line]:
+        statements: list[Assign | Block] = [*found.kept, *found.heirs]
+        return [line for statement in statements for line in self.outline.cite(statement)]
+
+    def as_origin(self, assign: Assign) -> Origin:
+        kind = Kind.UNSET if assign.unsets else Kind.ADDED if assign.appends else Kind.SET
+        value = None if assign.unsets else " ".join(assign.value.span.text.split())
+        return Origin(kind, assign.key.text, value, lines=tuple(self.outline.cite(assign)))
+
+    def lineages(self, kind: str, host: Host, subject: str | None = None) -> list[Lineage]:
+        """`subject` picks one partition, switch, gpu or gres."""
+        outline, facts = self.outline, self.site.facts[host]
+        match kind:
+            case "facts":
+                return [self._facts(host)]
+            case "hosts":
+                return [[self._declaring(host)]]
+            case "munge":
+                munge = outline.blocks(kind)
+                return [[munge, *self._overrides(munge, host)]]
+            case "hardware" | "network":
+                block = facts.hardware if kind == "hardware" else facts.network
+                return [outline.ancestry(kind, block.name)] if block else []
+            case "gpu" | "gres":
+                return list(self._resources(kind, host, subject))
+            case "partition" | "switch":
+                return [outline.ancestry(kind, subject or "", outline.blocks("slurm"))]
+            case "partitions":
+                slurm = outline.blocks("slurm")
+                return [[[block]] for block in outline.blocks("partition", slurm)]
+            case "user":
+                account = self.site.htcondor.run_as if self.site.htcondor else ""
+                return [[outline.named(kind, account)]]
+            case "queue" | "queues" | "storage":
+                return list(self._of_pool(kind, host))
+        return [[outline.blocks(kind, outline.blocks(_NESTED[kind]) if kind in _NESTED else None)]]
+
+    def _facts(self, host: Host) -> Lineage:
+        role = self.outline.named("role", self.role_of(host))
+        own = self._declaring(host)
+        return [self.outline.blocks("site"), role, own, *self._overrides(None, host)]
+
+    def role_of(self, host: Host) -> str:
+        return next(role.name for role in self.site.roles if has(role.hosts, host))
+
+    def _declaring(self, host: Host) -> list[Block]:
+        role = self.outline.named("role", self.role_of(host))
+        return [block for block in self.outline.blocks("hosts", role) if host in self._set(block)]
+
+    def _overrides(self, within: list[Block] | None, host: Host) -> Lineage:
+        blocks = (on for on in self.outline.blocks("on", within) if has(self._set(on), host))
+        return [[on] for on in sorted(blocks, key=lambda on: -breadth(self._set(on)))]
+
+    @cached_property
+    def _sets(self) -> dict[int, HostSet]:
+        return {}
+
+    def _set(self, block: Block) -> HostSet:
+        """The hosts that a `hosts` block declares, or that an `on` block names."""
+        if id(block) not in self._sets:
+            assert block.label
+            label = self.outline.constants.expand(block.label)
+            if block.key.text == "hosts":
+                self._sets[id(block)] = evaluate(label, lambda it: HostSet.of(host_names(it)))
+            else:
+                self._sets[id(block)] = evaluate(label, lambda it: site_hosts(it, self.site))
+        return self._sets[id(block)]
+
+    def _resources(self, kind: str, host: Host, subject: str | None) -> Iterator[Lineage]:
+        for hardware in self.lineages("hardware", host):
+            blocks = self.outline.blocks(kind, (block for layer in hardware for block in layer))
+            for name in dict.fromkeys(name_of(block) or "" for block in blocks):
+                if subject in (None, name):
+                    # Each hardware block stands beside its own, for the sake of its `extends`.
+                    yield [[*self.outline.named(kind, name, layer), *layer] for layer in hardware]
+
+    def _of_pool(self, kind: str, host: Host) -> Iterator[Lineage]:
+        pool, outline = self._pool, self.outline
+        if pool and kind == "storage":
+            yield from ([outline.named(kind, each.name)] for each in pool.job_storage)
+        elif pool:
+            for queue in pool.block.queues:
+                is_only = queue is pool.only_schedd and has(pool.block.clients, host)
+                if (
+                    kind == "queues"
+                    or is_only
+                    or has(queue.hosts, host)
+                    or has(queue.clients, host)
+                ):
+                    yield [outline.named("queue", queue.name, outline.blocks("htcondor"))]
+
+    @cached_property
+    def _pool(self) -> Pool | None:
+        return Pool(self.site, self.site.htcondor, False) if self.site.htcondor else None
+
+    def _hosts(self, whose: str) -> list[Host]:
+        """Of many, one for each kind."""
+        slurm, pool, sets = self.site.slurm, self._pool, {}
+        if slurm:
+            sets["primary"] = HostSet.of([slurm.controllers.first])
+            sets |= {"controllers": slurm.controllers, "nodes": slurm.nodes, "cluster": slurm.hosts}
+            sets["accountants"] = slurm.accounting.hosts if slurm.accounting else HostSet()
+        if pool:
+            sets |= {"managers": pool.block.managers.hosts, "pool": pool.block.hosts}
+            sets["credds"] = pool.credd_hosts
+        members = sets.get(whose, HostSet()).members
+        if len(members) <= _FEW_HOSTS:
+            return members
+        return list({self.site.facts[host]: host for host in members}.values())
+
+    def _default(self, name: str, host: Host) -> str | None:
+        site, pool, slurm = self.site, self.site.htcondor, self.site.slurm
+        defaults = {"site.failover": format_duration(site.failover)}
+        defaults["facts.os"] = site.facts[host].system.name
+        if pool:
+            defaults["htcondor.auth"] = f"[{', '.join(pool.methods)}]"
+            defaults |= {"htcondor.port": str(pool.port), "htcondor.run_as": pool.run_as}
+        if slurm:
+            defaults |= {"slurm.auth": slurm.auth.value, "slurm.run_as": slurm.run_as}
+        return defaults.get(name)

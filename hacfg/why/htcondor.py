@@ -1,0 +1,234 @@
+"""An HTCondor option on one host: the assignments that make it, and the macros that it uses."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from attrs import evolve
+
+from hacfg.diagnostics import Report, Span
+from hacfg.htcondor import defaults
+from hacfg.htcondor.config import Config
+from hacfg.htcondor.definitions import Definition, Entry, Macros
+from hacfg.htcondor.definitions import Origin as Source
+from hacfg.htcondor.interpreter import Interpreter
+from hacfg.htcondor.lower import HTCondorLowering
+from hacfg.htcondor.macros import Expander
+from hacfg.htcondor.names import Names
+from hacfg.htcondor.options import Statement, refers_to_itself
+from hacfg.htcondor.order import Loader
+from hacfg.native.configuration import Bundle, CopiedFile, Folder, Passage, Setting
+from hacfg.native.spelling import Change
+from hacfg.rules.htcondor.wiring import host_of
+from hacfg.why.answer import Answer, Kind, Line, Origin
+from hacfg.why.fields import Fields
+from hacfg.why.hosts import Host, profile_of
+from hacfg.why.reasons import derivation
+from hacfg.why.view import View
+
+Prefixes = tuple[str, ...]  # a daemon's local name if it has one, then its subsystem
+_FIRST = {Kind.BUILT_IN: 0, Kind.PACKAGE: 1}
+_UNDECIDED = "under a condition that only the host can decide"
+
+
+class _Tracer(Expander):
+    """Remembers the names that an expansion asks for, in order."""
+
+    def __init__(self, macros: Macros, prefixes: Prefixes) -> None:
+        super().__init__(macros, prefixes)
+        self.trace: dict[str, None] = {}
+
+    def find(self, name: str) -> Entry | None:
+        self.trace[name.upper()] = None
+        return super().find(name)
+
+
+class HTCondorHost:
+    def __init__(
+        self, fields: Fields, lowering: HTCondorLowering, folder: Folder, host: Host
+    ) -> None:
+        profile = profile_of(fields.site, host, (hosts for _, hosts in lowering.distinctions()))
+        companions = Bundle.of(f for f in folder.bundle.files if isinstance(f, CopiedFile))
+        bundle = Bundle.join([lowering.lower(profile), companions])
+        self._fields, self._host = fields, host
+        self._view = View(fields.site, evolve(folder, bundle=bundle), host)
+        self._statements = lowering.statements_for(profile)
+        layers = lowering.defaults_for(profile)
+        entries = (entry for section in (*layers.ha, *layers.local) for entry in section.entries)
+        self._defaults = {it.name.upper(): it for it in entries if isinstance(it, Setting)}
+        self._read = cache(self._load)
+        self._config = self._config_for(())
+        self._daemons = {
+            name: tuple(each.upper() for each in reversed(daemon.prefixes) if each)
+            for name, daemon in host_of(self._config).daemons.items()
+        }
+        own = [each.name.text for each in self._config.definitions]
+        self.names = Names([*own, *self._defaults], self._daemons)
+
+    def _load(self, prefixes: Prefixes) -> Interpreter:
+        image = self._view.image
+        assert image.htcondor_version
+        interpreter = Interpreter(Macros(image, image.htcondor_version, True), Report(), prefixes)
+        Loader(interpreter).load()
+        return interpreter
+
+    def _reading(self, prefixes: Prefixes) -> Interpreter:
+        return self._read(prefixes if self._read(()).varies else ())
+
+    def _config_for(self, prefixes: Prefixes) -> Config:
+        read = self._reading(prefixes)
+        return Config(
+            read.macros, read.definitions, read.sources.values(), lambda p: self._reading(p).macros
+        )
+
+    def answers(self, option: str) -> Iterator[Answer]:
+        prefix, _, plain = option.upper().partition(".")
+        if not self._knows(option):
+            return
+        if plain:
+            yield self._with_macros(plain, self._daemons.get(prefix, (prefix,)), prefix)
+            return
+        common = self._with_macros(prefix, ())
+        yield common
+        keys = (each.key.partition(".") for each in self._config.definitions)
+        named = {daemon: (daemon,) for daemon, _, rest in keys if rest == prefix}
+        for daemon, prefixes in sorted((named | self._daemons).items()):
+            own = self._with_macros(prefix, prefixes, daemon)
+            if own.origins != common.origins or (own.value != common.value and common.certain):
+                yield own
+
+    def _knows(self, option: str) -> bool:
+        key = option.upper()
+        if self._read(()).macros.find(key) or any(key in each.names for each in self._statements):
+            return True
+        return bool(self.names.find(option)) and not self.names.is_guessed(option)
+
+    def _with_macros(self, key: str, prefixes: Prefixes, daemon: str | None = None) -> Answer:
+        tracer = _Tracer(self._reading(prefixes).macros, prefixes)
+        if entry := tracer.find(key):
+            tracer.value(entry)
+        macros = tuple(
+            self._answer(name, prefixes) for name in tracer.trace if name not in (key, "")
+        )
+        return evolve(
+            self._answer(key, prefixes), scope=daemon and f"daemon {daemon}", macros=macros
+        )
+
+    def _answer(self, key: str, prefixes: Prefixes) -> Answer:
+        read = self._reading(prefixes)
+        entry = read.macros.find(key, prefixes)
+        value = self._config_for(prefixes).get(key, *reversed(prefixes[-2:]))
+        origins, overrode = self._history(key, prefixes)
+        last = entry.definition if entry else None
+        if entry and entry.detected:
+            overrode += origins
+            origins = [Origin(Kind.DETECTED, key, reason="HTCondor finds it out on the host")]
+        spec = self.names.find(key)
+        if not (entry or origins):
+            reason = "HTCondor's table has no default for it, so it is empty or up to each daemon"
+            if spec and not spec.known_to(read.macros.version):
+                reason = f"HTCondor {read.macros.version} has no such option"
+            origins = [Origin(Kind.BUILT_IN, key, reason=reason)]
+        return Answer(
+            program="htcondor",
+            option=last.name.text.rpartition(".")[2] if last else key,
+            value=value.text if value else "" if entry else None,
+            certain=read.macros.whole and (not value or value.certain),
+            origins=origins,
+            overrode=list(dict.fromkeys(overrode)),
+            **(self._view.place(last.name.span) if last else {}),
+        )
+
+    def _history(self, key: str, prefixes: Prefixes) -> tuple[list[Origin], list[Origin]]:
+        """What is in effect, and what is not. Works back from the last word, as far as it leans
+        on earlier ones, and then on to the name with a weaker prefix.
+        """
+        read = self._reading(prefixes)
+        kept: list[Origin] = []
+        lost: list[Origin] = []
+        leans, horizon = True, len(read.definitions)
+        for name in (*(f"{prefix}.{key}" for prefix in prefixes), key):
+            own = [(at, each) for at, each in enumerate(read.definitions) if each.key == name]
+            unsets, dropped = self._left_out(name, [each for _, each in own])
+            kept, lost = (unsets + kept, lost) if leans else (kept, unsets + lost)
+            for at, definition in reversed(own):
+                origin, overridden = self._origin(definition)
+                if leans and at < horizon:
+                    kept, lost = [origin, *kept], [*overridden, *lost]
+                    leans = definition.extends or not definition.certain
+                    horizon = at if definition.extends else horizon
+                else:
+                    lost = [origin, *lost]
+            lost = dropped + lost
+            if built_in := self._built_in(name, read.macros):
+                kept, lost = ([built_in, *kept], lost) if leans else (kept, [built_in, *lost])
+                leans = False
+        return kept, sorted(lost, key=lambda origin: _FIRST.get(origin.kind, len(_FIRST)))
+
+    def _built_in(self, name: str, macros: Macros) -> Origin | None:
+        windows = self._fields.site.facts[self._host].system.is_windows
+        text = defaults.default(name, macros.version, windows)
+        return None if text is None else Origin(Kind.BUILT_IN, name, text)
+
+    def _left_out(self, name: str, written: list[Definition]) -> tuple[list[Origin], list[Origin]]:
+        """What never reached a file: an `unset` that still holds, and all that was dropped."""
+        entries = [found[1] for each in written if (found := self._view.entry_at(each.name.span))]
+        reached = {entry.origin for entry in entries if isinstance(entry, Setting)}
+        dropped: list[Origin] = []
+        unsets: list[Origin] = []
+        if (default := self._defaults.get(name)) and all(map(self._statement_of, entries)):
+            dropped.append(self._derived(default.name, default.value)[0])
+        for statement in self._statements:
+            change = statement.body
+            if not (isinstance(change, Change) and name in statement.names):
+                continue
+            if not refers_to_itself(change):
+                dropped, unsets = dropped + unsets, []
+            lines = self._lines(statement)
+            if change.items is None:
+                unsets = [Origin(Kind.UNSET, change.name, lines=lines)]
+            elif change.origin not in reached:
+                kind = Kind.ADDED if change.appends else Kind.SET
+                dropped.append(Origin(kind, change.name, ", ".join(change.items), lines=lines))
+        return unsets, dropped
+
+    def _statement_of(self, entry: object) -> Statement | None:
+        origin = entry.origin if isinstance(entry, Setting | Passage) else None
+        return next(
+            (each for each in reversed(self._statements) if each.body.origin == origin), None
+        )
+
+    def _origin(self, definition: Definition) -> tuple[Origin, tuple[Origin, ...]]:
+        """With the lines of the site that lost to the fields that it is derived from."""
+        name, text, span = definition.name.text, definition.raw.text, definition.name.span
+        use = definition.metaknob and f"`use {definition.metaknob}`"
+        if definition.source is Source.PACKAGE:
+            return Origin(Kind.PACKAGE, name, text, use and f"by {use}"), ()
+        found = self._view.entry_at(span)
+        statement = self._statement_of(found[1]) if found else None
+        if found and not statement:
+            origin, overridden = self._derived(definition.metaknob or name, text)
+            return evolve(origin, name=name), overridden
+        if found and statement and isinstance(statement.body, Passage):
+            lines = self._lines(statement, span, found[0])
+        elif statement:
+            lines = self._lines(statement)
+        else:
+            lines = self._view.in_companion(span.to(definition.raw.span), self._fields.outline)
+        kind = Kind.METAKNOB if use else Kind.ADDED if definition.extends else Kind.SET
+        reason = ", ".join(filter(None, (use, None if definition.certain else _UNDECIDED)))
+        return Origin(kind, name, text, reason or None, lines=lines), ()
+
+    def _derived(self, name: str, value: str) -> tuple[Origin, tuple[Origin, ...]]:
+        found = derivation(self._fields, self._host, "htcondor", name, value)
+        return found.origin, found.overridden
+
+    def _lines(
+        self, statement: Statement, span: Span | None = None, passage: Span | None = None
+    ) -> tuple[Line, ...]:
+        outline, origin = self._fields.outline, statement.body.origin
+        within = statement.block.at.head if statement.block else None
+        if not (span and passage and "\n" in origin.text):
+            return tuple(outline.at(origin, within))
+        number = span.position[0]
+        text, index = span.source.line(number).strip(), number - passage.position[0]
+        return tuple(outline.within_text(origin, text, index, within))

@@ -1,0 +1,161 @@
+"""The site as it was written. The model keeps only what won, with its constants put in."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+from hacfg.diagnostics import Report, Source, Span
+from hacfg.records import frozen
+from hacfg.resolve.blocks import name_of
+from hacfg.resolve.constants import Constants
+from hacfg.resolve.includes import Loader
+from hacfg.syntax.tree import Assign, Block, Chain, ListOf, Statement, Template, Value, Word
+from hacfg.why.answer import Line
+
+Layer: TypeAlias = Sequence[Block]  # blocks that merge
+Lineage: TypeAlias = Sequence[Layer]  # each lies over those before it
+
+_HOST_SETS = ("managers", "execute", "submit", "clients", "hosts", "nodes", "controllers")
+_HOST_SETS_OF_STORAGE = ("mounted_on", "served_by")
+_MOST_LINES = 8  # of one statement
+
+
+@frozen
+class Trail:
+    """One key through a lineage."""
+
+    kept: Sequence[Assign]
+    lost: Sequence[Assign]
+    heirs: Sequence[Block]  # whose `extends` hands down what is kept
+
+
+class Outline:
+    def __init__(self, source: Source) -> None:
+        self.constants = Constants(Report())
+        self._top = Loader(self.constants, Report()).load(source)
+
+    def blocks(self, keyword: str, within: Iterable[Block] | None = None) -> list[Block]:
+        body = self._top if within is None else [s for block in within for s in block.body]
+        return [each for each in body if isinstance(each, Block) and each.key.text == keyword]
+
+    def named(self, keyword: str, name: str, within: Iterable[Block] | None = None) -> list[Block]:
+        return [each for each in self.blocks(keyword, within) if (name_of(each) or "") == name]
+
+    def ancestry(self, keyword: str, name: str, within: Layer | None = None) -> Lineage:
+        layer = self.named(keyword, name, within)
+        parent = layer[0].parent if layer else None
+        return [*(self.ancestry(keyword, parent.text, within) if parent else ()), layer]
+
+    def at(self, span: Span, within: Span | None = None) -> list[Line]:
+        """The statement that holds a span. A file that is included twice needs `within`."""
+        holders = [pair for pair in self._placed if _holds(_extent(pair[0]), span)]
+        if within:
+            holders.sort(key=lambda pair: not (pair[1] and _holds(pair[1].head, within)))
+        return self.cite(*holders[0]) if holders else lines_of(span)
+
+    def within_text(self, span: Span, text: str, index: int, within: Span | None) -> list[Line]:
+        """The line of a long string that became line `index` of a passage, and reads `text`."""
+        whole = self.at(span, within)
+        lines = lines_of(span, whole[0].block, most=None)
+        opens_alone = not span.text.partition("\n")[0].strip("'\" \t")
+        alike = [
+            (abs(at - opens_alone - index), it) for at, it in enumerate(lines) if text in it.text
+        ]
+        return [min(alike, key=lambda pair: pair[0])[1]] if alike else whole
+
+    def cite(self, statement: Assign | Block, parent: Block | None = None) -> list[Line]:
+        """Its lines, and those of the constants and groups that it names."""
+        parent = parent or self._parents.get(id(statement))
+        lines = lines_of(_extent(statement), _title(parent) if parent else None)
+        is_assign = isinstance(statement, Assign)
+        value = statement.value if isinstance(statement, Assign) else statement.label
+        names_hosts = is_assign and statement.key.text in (*_HOST_SETS, *_HOST_SETS_OF_STORAGE)
+        lines += self._named_by(value, names_hosts, set()) if value else ()
+        return list(each_once(lines))
+
+    def _named_by(self, value: Value, names_hosts: bool, seen: set[str]) -> Iterator[Line]:
+        for name in _names_in(value):
+            if name in seen:
+                continue
+            seen.add(name)
+            if let := self.constants.declared.get(name):
+                yield from lines_of(let.key.span.to(let.value.span))
+                yield from self._named_by(let.value, names_hosts, seen)
+            for group in self.named("group", name) if names_hosts else ():
+                for hosts in trail([[group]], "hosts").kept:
+                    yield from lines_of(_extent(hosts), _title(group))
+                    yield from self._named_by(hosts.value, names_hosts, seen)
+
+    @cached_property
+    def _placed(self) -> list[tuple[Assign | Block, Block | None]]:
+        return list(_walk(self._top, None))
+
+    @cached_property
+    def _parents(self) -> dict[int, Block | None]:
+        return {id(statement): parent for statement, parent in self._placed}
+
+
+def trail(lineage: Lineage, key: str) -> Trail:
+    kept: list[Assign] = []
+    lost: list[Assign] = []
+    heirs: list[Block] = []
+    for layer in lineage:
+        body = (each for block in layer for each in block.body if isinstance(each, Assign))
+        own = sorted(
+            (a for a in body if a.key.text.lower() == key.lower()), key=lambda a: a.appends
+        )
+        if own and not own[0].appends:
+            lost, kept, heirs = lost + kept, [], []
+        heirs += (block for block in layer if kept and block.parent)
+        kept += own
+    return Trail(kept, lost, heirs)
+
+
+def lines_of(span: Span, block: str | None = None, most: int | None = _MOST_LINES) -> list[Line]:
+    source, first = span.source, span.position[0]
+    numbers = range(first, source.position(max(span.end - 1, span.start))[0] + 1)[:most]
+    return [Line(source.name, number, source.line(number).strip(), block) for number in numbers]
+
+
+def each_once(lines: Iterable[Line]) -> tuple[Line, ...]:
+    """Several statements may share a line."""
+    firsts: dict[tuple[str, int], Line] = {}
+    for line in lines:
+        firsts.setdefault((line.file, line.line), line)
+    return tuple(firsts.values())
+
+
+def _walk(
+    body: Iterable[Statement], parent: Block | None
+) -> Iterator[tuple[Assign | Block, Block | None]]:
+    for statement in body:
+        if isinstance(statement, Assign | Block):
+            yield statement, parent
+        if isinstance(statement, Block):
+            yield from _walk(statement.body, statement)
+
+
+def _extent(statement: Assign | Block) -> Span:
+    if isinstance(statement, Block):
+        return statement.head
+    return statement.key.span.to(statement.value.span)
+
+
+def _holds(outer: Span, inner: Span) -> bool:
+    """By name, as the compiler read the files for itself."""
+    return outer.source.name == inner.source.name and outer.start <= inner.start < outer.end
+
+
+def _title(block: Block) -> str:
+    return " ".join(block.head.text.split())
+
+
+def _names_in(value: Value) -> Iterator[str]:
+    match value:
+        case Word(name):
+            yield name
+        case Template(text):
+            yield from filter(None, re.findall(r"\\.|\$\{([^}]*)\}", text))
+        case ListOf(parts) | Chain(parts):
+            yield from (name for part in parts for name in _names_in(part))

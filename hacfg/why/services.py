@@ -1,0 +1,101 @@
+"""The flags of munged and slurmd, and the lines of the system's own files."""
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from hacfg.diagnostics import Span
+from hacfg.model.munge import Munge
+from hacfg.munge.flags import FLAGS
+from hacfg.munge.lower import MungeLowering
+from hacfg.native.configuration import Bundle, NativeFile, Record, Setting
+from hacfg.native.system import ASSIGNMENTS, ENVIRONMENT
+from hacfg.records import frozen
+from hacfg.why.answer import Answer, Kind, Origin
+from hacfg.why.fields import Fields
+from hacfg.why.hosts import Host, profile_of
+from hacfg.why.reasons import built_in, derivation
+from hacfg.why.view import View
+
+FIELDS = {
+    "--num-threads": "threads",
+    "--listen-backlog": "listen_backlog",
+    "--key-file": "key_file",
+    "--socket": "socket",
+}
+
+
+def flag_for(option: str) -> str:
+    """A flag goes by its name without the dashes too, and by that of its field."""
+    name = option.lower()
+    of_field = next((flag for flag, field in FIELDS.items() if field == name), None)
+    return of_field or "--" + name.lstrip("-").replace("_", "-")
+
+
+@frozen
+class Services:
+    fields: Fields
+    view: View
+    host: Host
+
+    def answers(self, option: str) -> Iterator[Answer]:
+        flag, found = flag_for(option), False
+        for file, span, setting in self._settings():
+            if setting.name.lower() in (option.lower(), flag):
+                found = True
+                yield self._answer(file, span, setting)
+        if not found and flag in FLAGS and "munge" in self.view.folder.bundle.services:
+            yield self._left_out(flag)
+
+    def _settings(self) -> Iterator[tuple[NativeFile, Span, Setting]]:
+        for file in self.view.folder.bundle.files:
+            if isinstance(file, NativeFile) and file.format in (ASSIGNMENTS, ENVIRONMENT):
+                for span, entry in self.view.entries(file):
+                    if isinstance(entry, Record):
+                        variable, *flags = entry.settings
+                        words = " ".join(f"{flag.name}={flag.value}" for flag in flags)
+                        yield file, span, evolve(variable, value=words)
+                        yield from ((file, span, flag) for flag in flags)
+                    elif isinstance(entry, Setting):
+                        yield file, span, entry
+
+    def _answer(self, file: NativeFile, span: Span, setting: Setting) -> Answer:
+        name, program = setting.name, "munge" if "munge" in file.path else "slurm"
+        found = derivation(self.fields, self.host, "service", name, setting.value)
+        origin, lost = found.origin, list(found.overridden)
+        given = name in FIELDS and self.fields.find(f"munge.{FIELDS[name]}", self.host)
+        if given:
+            usual = _flags(self._without_the_block()).get(name)
+            lost = [*([evolve(origin, value=usual)] if usual else []), *given.overridden]
+            origin = Origin(Kind.SET, name, setting.value, lines=tuple(given.lines))
+        if own := built_in("munge", name):
+            lost.insert(0, Origin(Kind.BUILT_IN, name, own))
+        return Answer(
+            program=program,
+            option=name,
+            value=setting.value,
+            origins=[origin],
+            overrode=lost,
+            **self.view.place(span),
+        )
+
+    def _without_the_block(self) -> Bundle:
+        site = self.fields.site
+        profile = profile_of(site, self.host, site.munge_duties)
+        return MungeLowering(evolve(site, munge=Munge())).lower(profile)
+
+    def _left_out(self, flag: str) -> Answer:
+        version, value = self.fields.site.facts[self.host].munge, built_in("munge", flag)
+        reason = None if value else "see `man munged`"
+        if not FLAGS[flag].known_to(version):
+            reason = f"munge {version} has no such flag"
+        origin = Origin(Kind.BUILT_IN, flag, value, reason)
+        return Answer(program="munge", option=flag, value=value, origins=[origin])
+
+
+def _flags(bundle: Bundle) -> dict[str, str]:
+    files = (file for file in bundle.files if isinstance(file, NativeFile))
+    entries = (entry for file in files for section in file.sections for entry in section.entries)
+    return {
+        s.name: s.value for entry in entries if isinstance(entry, Record) for s in entry.settings
+    }
