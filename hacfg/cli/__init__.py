@@ -15,6 +15,7 @@ from hacfg.cli.streams import BROKEN_PIPE, Streams
 _COMMANDS = (
     "build",
     "check",
+    "fmt",
     "lint",
     "plan",
     "why",

@@ -1,0 +1,79 @@
+"""Lay site files out in the one style."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from hacfg.cli import reporting
+from hacfg.cli.reporting import FINDINGS, FINE
+
+EXAMPLE = "hacfg fmt --check site.hac racks/"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        metavar="PATH",
+        nargs="*",
+        type=Path,
+        default=[Path()],
+        help="a file, a folder of .hac files (default: the current one), or - for standard input",
+    )
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing; show what would change, and fail if so"
+    )
+
+
+def run(options: Namespace) -> int:
+    from hacfg.compiler import Result
+    from hacfg.diagnostics import Mistake, plural
+
+    status, changed, files = FINE, 0, list(dict.fromkeys(_files(options.paths)))
+    for path in files:
+        try:
+            changed += _format(path, check=options.check)
+        except Mistake as mistake:
+            reporting.show("text", Result((mistake.diagnostic,), ok=False))
+            status = max(status, FINDINGS)
+        except OSError as failure:
+            status = reporting.unusable("text", failure)
+    if files != [Path("-")]:
+        verb = "to format" if options.check else "formatted"
+        print(f"{changed} of {plural(len(files), 'file')} {verb}", file=sys.stderr)
+    return max(status, FINDINGS * bool(changed and options.check))
+
+
+def _files(paths: list[Path]) -> Iterator[Path]:
+    from hacfg.syntax.files import site_files
+
+    for path in paths:
+        yield from site_files(path) if path.is_dir() else [path]
+
+
+def _format(path: Path, *, check: bool) -> bool:
+    """Says whether the file was not in the style."""
+    from difflib import unified_diff
+
+    from hacfg.cli.saving import write_whole
+    from hacfg.diagnostics.render import masked, printable
+    from hacfg.syntax.files import decode, read_bytes
+    from hacfg.syntax.formatter import formatted
+
+    is_piped = path == Path("-")
+    before = sys.stdin.buffer.read() if is_piped else read_bytes(path)
+    source = decode("<stdin>" if is_piped else str(path), before)
+    after = formatted(source)
+    if b"\r\n" in before and before.count(b"\r\n") == before.count(b"\n"):
+        after = after.replace("\n", "\r\n")  # git may have been told to check it out so
+    differs = after.encode() != before
+    if check and differs:
+        lines = (source.text.splitlines(), after.splitlines())
+        diff = list(unified_diff(*lines, source.name, source.name, n=1, lineterm=""))
+        for line in diff or [f"{source.name}: only its encoding or line ends would change"]:
+            print(masked(printable(line)))
+    elif is_piped and not check:
+        sys.stdout.buffer.write(after.encode())
+    elif differs:
+        write_whole(path, after.encode(), replace=True)
+    return differs

@@ -1,0 +1,119 @@
+"""Entries to lines. One line stays one while it fits, and what was spread stays so."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from hacfg.records import define
+from hacfg.syntax.formatter.entries import CLOSING, Break, Entry, Nest
+
+WIDTH, INDENT = 100, "  "
+
+
+@define
+class _Line:
+    code: str
+    remark: str = ""
+
+
+def laid_out(entries: Sequence[Entry]) -> str:
+    lines = []
+    for has_remarks, group in groupby(_body(entries, ""), key=lambda line: bool(line.remark)):
+        run = list(group)
+        # Only the last line of a long string shares a line with the remark.
+        ends = [len(line.code.rpartition("\n")[2]) for line in run]
+        for line, end in zip(run, ends, strict=True):
+            gap = " " * (max(ends) - end + 2) * has_remarks
+            lines.append(f"{line.code}{gap}{line.remark}\n")
+    return "".join(lines)
+
+
+def _body(entries: Sequence[Entry], indent: str) -> Iterator[_Line]:
+    for number, paragraph in enumerate(_paragraphs(entries)):
+        yield from [_Line("")] * bool(number)
+        for entry, column in zip(paragraph, _columns(paragraph), strict=True):
+            yield from _entry(entry, indent, column)
+
+
+def _paragraphs(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
+    paragraph: list[Entry] = []
+    for entry in entries:
+        if paragraph and entry.breaks_before > 1:
+            yield paragraph
+            paragraph = []
+        paragraph.append(entry)
+    yield from [paragraph] * bool(paragraph)
+
+
+def _columns(paragraph: Sequence[Entry]) -> list[int]:
+    """Neighbouring settings of one kind line up their `=`, across comments."""
+    heads = {at: _head(entry) for at, entry in enumerate(paragraph) if entry.parts}
+    columns = [0] * len(paragraph)
+    for _, group in groupby(heads, key=lambda at: (heads[at][:-2], heads[at][-1:])):
+        run = list(group)
+        column = max(len(" ".join(heads[at][:-1])) for at in run)
+        for at in run:
+            columns[at] = column
+    return columns
+
+
+def _head(entry: Entry) -> list[str]:
+    """The words of a setting up to its `=`, such as `define Name =`. None for a block."""
+    words = [part if isinstance(part, str) else "" for part in entry.parts[:3]]
+    return next((words[: at + 1] for at, word in enumerate(words) if word in ("=", "+=")), [])
+
+
+def _entry(entry: Entry, indent: str, column: int = 0) -> list[_Line]:
+    if not entry.parts:
+        return [_Line(indent + entry.remark)]
+    key = _head(entry)[:-1]
+    parts = [" ".join(key).ljust(column), *entry.parts[len(key) :]] if key else entry.parts
+    lines, depth = [_Line(indent)], indent
+    for part in parts:
+        last = lines[-1]
+        last.code += " " * (bool(last.code.strip()) and not isinstance(part, Break))
+        if isinstance(part, Break):
+            last.remark, depth = part.remark, indent + INDENT
+            lines += [*(_Line(depth + text) for text in part.comments), _Line(depth)]
+        elif isinstance(part, Nest) and _is_spread(part, last.code, is_last=part is parts[-1]):
+            last.code, last.remark = last.code + part.opening, part.remark
+            lines += [*_inside(part, depth + INDENT), _Line(depth + CLOSING[part.opening])]
+        else:
+            last.code += _inline(part)
+    lines[-1].remark = entry.remark
+    return lines
+
+
+def _is_spread(nest: Nest, before: str, *, is_last: bool) -> bool:
+    if nest.is_spread:
+        return bool(nest.entries or nest.remark)
+    may_break = is_last and nest.opening != "(" and bool(nest.entries)
+    return may_break and max(map(len, (before + _inline(nest)).split("\n"))) > WIDTH
+
+
+def _inline(part: str | Nest | Break) -> str:
+    if not isinstance(part, Nest):
+        return str(part)
+    inside = ", ".join(" ".join(map(_inline, entry.parts)) for entry in part.entries)
+    margin = " " * (part.opening == "{" and bool(inside))
+    return f"{part.opening}{margin}{inside}{margin}{CLOSING[part.opening]}"
+
+
+def _inside(nest: Nest, indent: str) -> Iterator[_Line]:
+    return _rows(nest.entries, indent) if nest.opening == "[" else _body(nest.entries, indent)
+
+
+def _rows(items: Sequence[Entry], indent: str) -> Iterator[_Line]:
+    """Items that shared a line go on doing so, as far as they fit."""
+    for number, paragraph in enumerate(_paragraphs(items)):
+        rows, may_join = [_Line("")] * bool(number), False
+        for item in paragraph:
+            lines = _entry(item, indent)
+            lines[-1].code += "," * bool(item.parts)
+            joined = f"{rows[-1].code} {lines[0].code.lstrip()}" if may_join else ""
+            is_plain = len(lines) == 1 and bool(item.parts)
+            if joined and is_plain and not item.breaks_before and len(joined) <= WIDTH:
+                rows[-1] = _Line(joined, item.remark)
+            else:
+                rows += lines
+            may_join = is_plain and not item.remark
+        yield from rows
