@@ -1,0 +1,66 @@
+"""The comments of native files that explain something."""
+
+from hacfg.diagnostics import Span
+from hacfg.diagnostics.render import masked, printable
+from hacfg.native.render import BANNER
+from hacfg.patterns import regex
+
+_DISABLED = regex(r"[A-Za-z][\w.]*\s*\+?=|(?i:use\s+\w+\s*:|include\s+\S+$)|,\w")
+_TRAILING = regex(r"[ \t]*#(.*)")
+_ORNAMENT = regex(r"[\W_]*")
+LEGAL = regex(r"(?i)copyright|licen[sc]ed under|the licen[sc]e|SPDX")
+# The headers of upstream's sample files, which say nothing of a site.
+SAMPLE_HEADER = regex(
+    r"(?i)configurator|man page|^slurm cgroup support conf|^example \w+\.conf|put this file on all"
+)
+
+
+def above(span: Span) -> list[str]:
+    """The comment lines that lead up to a statement, less disabled settings and rulers."""
+    return explanation(_paragraphs(span)[-1])
+
+
+def paragraphs_above(span: Span) -> list[list[str]]:
+    """The same, for each run of comment lines since the statement before it."""
+    return [kept for lines in _paragraphs(span) if (kept := explanation(lines))]
+
+
+def beside(span: Span) -> str:
+    """The comment that follows it on its last line."""
+    text = span.source.text
+    found = _TRAILING.match(text, span.end) if text and not is_generated(text) else None
+    return cleaned(found[1]) if found else ""
+
+
+def is_generated(text: str) -> bool:
+    return text.startswith(f"# {BANNER}")
+
+
+def _paragraphs(span: Span) -> list[list[str]]:
+    """The last touches the statement, and may be empty."""
+    source, found = span.source, [list[str]()]
+    if not source.text or is_generated(source.text):
+        return found
+    for number in range(span.position[0] - 1, 0, -1):
+        line = source.line(number).strip()
+        if line.startswith("#"):
+            found[-1].append(line.strip("# \t"))
+        elif line:
+            break
+        else:
+            found.append([])
+    return [lines[::-1] for lines in reversed(found)]
+
+
+def explanation(texts: list[str]) -> list[str]:
+    # A comment before a disabled setting is about that one, unless it is a heading.
+    disabled = [at for at, text in enumerate(texts) if _DISABLED.match(text)]
+    headings = [text for text in texts[: disabled[0]] if text.isupper()] if disabled else []
+    own = texts[disabled[-1] + 1 :] if disabled else texts
+    return [kept for text in (*headings, *own) if (kept := cleaned(text))]
+
+
+def cleaned(comment: str) -> str:
+    """Empty if it says nothing, or may hold a password."""
+    text = printable(comment.strip("# \t"))
+    return "" if _ORNAMENT.fullmatch(text) or masked(text) != text else text

@@ -1,0 +1,149 @@
+"""A site file in the making, and its lines. The formatter lines them up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from textwrap import wrap
+
+from attrs import Factory
+
+from hacfg.diagnostics.render import printable
+from hacfg.records import define
+from hacfg.syntax.formatter.layout import WIDTH
+
+_MOST_ON_ONE_LINE = 3
+
+
+@define(eq=False, kw_only=True)
+class Item:
+    comments: Sequence[str] = ()  # above it, without their `#`
+    fallback: Item | None = None  # a plainer form, in case the compiler refuses this one
+    is_dormant: bool = False  # it keeps its place, but is not written until it proves needed
+
+
+@define(eq=False)
+class Setting(Item):
+    key: str  # with `define`, for a macro
+    value: str  # as the language spells it
+    operator: str = "="
+    remark: str = ""  # a comment at the end of its line
+
+
+@define(eq=False)
+class Line(Item):
+    """A statement that stands alone, such as `use "POLICY:Desktop"`."""
+
+    text: str
+
+
+@define(eq=False)
+class Verbatim(Item):
+    text: str
+    may_indent: bool = False  # otherwise its lines stand as they are
+
+
+@define(eq=False)
+class Comment(Item):
+    """Only its `comments`. With none, it is a blank line."""
+
+
+@define(eq=False)
+class Block(Item):
+    head: str
+    items: list[Item] = Factory(list)
+
+    def walk(self) -> Iterator[tuple[Block, Item]]:
+        """Every item at any depth, with the block that holds it."""
+        for item in list(self.items):
+            yield self, item
+            if isinstance(item, Block):
+                yield from item.walk()
+
+    def replace(self, old: Item, *new: Item) -> None:
+        self.replace_all({old: new})
+
+    def replace_all(self, successors: Mapping[Item, Sequence[Item]]) -> None:
+        for block in (self, *(item for _, item in self.walk() if isinstance(item, Block))):
+            block.items[:] = [new for old in block.items for new in successors.get(old, [old])]
+
+
+def prose(text: str) -> list[str]:
+    """Comment lines for a sentence of hacfg's own."""
+    return wrap(text, WIDTH - 8, break_long_words=False, break_on_hyphens=False)
+
+
+Placed = tuple[str, Item | None]  # a line, and what it belongs to
+
+
+def laid_out(items: Sequence[Item], indent: str = "") -> list[Placed]:
+    lines: list[Placed] = []
+    for paragraph in _paragraphs(_written(items), indent):
+        lines += [("", None)] * bool(lines)
+        for item in paragraph:
+            texts = [f"{indent}# {printable(line)}".rstrip() for line in item.comments]
+            lines += [(text, item) for text in texts] + list(_lines(item, indent))
+    return lines
+
+
+def _written(items: Sequence[Item]) -> list[Item]:
+    return [item for item in items if not item.is_dormant]
+
+
+def _paragraphs(items: Sequence[Item], indent: str) -> Iterator[list[Item]]:
+    """Runs of like one-line statements stand together. A comment begins a paragraph."""
+    run = 0
+
+    def kind(item: Item) -> object:
+        nonlocal run
+        if isinstance(item, Block) and not _on_one_line(item, indent):
+            return item
+        run += bool(item.comments) or isinstance(item, Comment)
+        if isinstance(item, Block):
+            return run, item.head.partition(" ")[0]
+        return item if isinstance(item, Comment | Verbatim) else run
+
+    for _, group in groupby(items, key=kind):
+        paragraph = list(group)
+        if paragraph[0].comments or not isinstance(paragraph[0], Comment):
+            yield paragraph
+
+
+def _on_one_line(block: Block, indent: str) -> str | None:
+    parts = []
+    for item in _written(block.items):
+        if not isinstance(item, Setting) or item.comments or item.remark or "\n" in item.value:
+            return None
+        parts.append(f"{item.key} {item.operator} {item.value}")
+    line = (
+        f"{indent}{block.head} {{ {', '.join(parts)} }}" if parts else f"{indent}{block.head} {{}}"
+    )
+    return line if len(parts) <= _MOST_ON_ONE_LINE and len(line) <= WIDTH else None
+
+
+def _lines(item: Item, indent: str) -> Iterator[Placed]:
+    match item:
+        case Setting(key, value, operator, remark):
+            text = f"{indent}{key} {operator} {value}" + f"  # {printable(remark)}" * bool(remark)
+            yield from ((line, item) for line in text.split("\n"))
+        case Line(text):
+            yield indent + text, item
+        case Verbatim(text, may_indent):
+            inner = f"{indent}  " * may_indent
+            yield f"{indent}verbatim '''", item
+            yield from ((inner + line, item) for line in text.split("\n"))
+            yield f"{indent}'''", item
+        case Block() if line := _on_one_line(item, indent):
+            yield line, item
+        case Block(head, items):
+            yield f"{indent}{head} {{", item
+            yield from laid_out(items, indent + "  ")
+            yield f"{indent}}}", item
+
+
+def list_text(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"
+
+
+def one_or_list(items: Sequence[str]) -> str:
+    return items[0] if len(items) == 1 else list_text(items)

@@ -1,0 +1,122 @@
+"""The topology that the files show, which both schedulers add to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum
+from itertools import count
+from pathlib import Path
+
+from attrs import Factory
+
+from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, prose
+from hacfg.records import define
+
+
+class Duty(Enum):
+    """A host's first duty in this order names its role."""
+
+    CONTROLLER = "controller"
+    MANAGER = "manager"
+    ACCOUNTING = "database"
+    SUBMIT = "submit"
+    NODE = "compute"
+    EXECUTE = "worker"
+    CLIENT = "login"
+
+
+@define(eq=False)
+class Host:
+    name: str
+    duties: set[Duty] = Factory(set)
+    role: str | None = None  # by default, from its duties
+    facts: dict[str, str] = Factory(dict)  # such as `hardware`, as the language spells them
+    address: str | None = None
+    comments: Sequence[str] = ()  # for the `hosts` line that declares it
+    is_dynamic: bool = False  # it stands for the unnamed hosts of the role that is its name
+
+
+@define(eq=False)
+class Draft:
+    name: str | None = None
+    comments: Sequence[str] = ()  # above the `site` block
+    fields: dict[str, str] = Factory(dict)  # of the `site` block
+    marks: dict[str, list[str]] = Factory(dict)  # the comments of those that are assumed
+    likely_os: str = "el9"  # for hosts whose `os` nothing gives
+    hosts: dict[str, Host] = Factory(dict)  # servers in the order of their rank
+    networks: list[Block] = Factory(list)
+    users: dict[str, Block] = Factory(dict)
+    hardware: dict[str, Block] = Factory(dict)
+    groups: dict[str, list[str]] = Factory(dict)
+    shared: dict[str, list[str]] = Factory(dict)  # paths, and the hosts that must all see them
+    copies: dict[Path, Path] = Factory(dict)  # needed beside the site, and their originals
+    excuses: dict[str, str] = Factory(dict)  # why a rule is waived though nothing is at fault
+    assumptions: list[str] = Factory(list)
+    notes: list[str] = Factory(list)
+    _by_short_name: dict[str, Host] = Factory(dict)
+    _hardware_by_text: dict[str, str] = Factory(dict)
+    _names: set[str] = Factory(set)
+    _numbers: dict[str, Iterator[int]] = Factory(dict)  # the suffixes left, by stem
+    _noted: set[str] = Factory(set)
+
+    def host(self, name: str, *duties: Duty) -> Host:
+        """Finds or adds it. A short name and a full one are the same host."""
+        short, dot, _ = name.lower().partition(".")
+        like = self._by_short_name.get(short)
+        if (
+            name in self.hosts
+            or not like
+            or short.isdigit()
+            or (dot and "." in like.name and like.name.lower() != name.lower())
+        ):
+            like = self.hosts.setdefault(name, Host(name))
+            self._by_short_name.setdefault(short, like)
+        like.duties.update(duties)
+        return like
+
+    def fresh(self, wanted: str) -> str:
+        """A name that no host, role, group or hardware has. Add the hosts first."""
+        stem = re.sub(r"[^\w-]+", "_", wanted, flags=re.ASCII).strip("_-") or "other"
+        numbers = self._numbers.setdefault(stem, count(1))
+        names = (stem if number == 1 else f"{stem}_{number}" for number in numbers)
+        name = next(n for n in names if n not in self.hosts and n.lower() not in self._names)
+        self._names.add(name.lower())
+        return name
+
+    def add_hardware(self, wanted: str, items: list[Item], extends: str | None = None) -> str:
+        """The name of a hardware type with these fields, which may be there already."""
+        text = "\n".join([extends or "", *(line for line, _ in laid_out(items))])
+        if text not in self._hardware_by_text:
+            name = self._hardware_by_text[text] = self.fresh(wanted)
+            head = f"hardware {name}" + f" extends {extends}" * bool(extends)
+            self.hardware[name] = Block(head, items)
+        return self._hardware_by_text[text]
+
+    def add_group(self, wanted: str, hosts: Sequence[str]) -> str:
+        name = self.fresh(wanted)
+        self.groups[name] = list(hosts)
+        return name
+
+    def add_user(
+        self, name: str, uid: int, gid: int | None = None, comments: Sequence[str] = ()
+    ) -> None:
+        ids = [Setting("uid", str(uid)), Setting("gid", str(uid if gid is None else gid))]
+        self.users.setdefault(name, Block(f"user {name}", [*ids], comments=comments))
+
+    def share(self, path: str, hosts: Iterable[str]) -> None:
+        """These hosts use a folder as one, so it is assumed to be on storage that they mount."""
+        self.shared.setdefault(path, []).extend(hosts)
+
+    def assume(self, what: str) -> list[str]:
+        """Records what the files cannot tell. Returns the comment that marks its place."""
+        if what not in self.assumptions:
+            self.assumptions.append(what)
+        return prose(f"ASSUMED: {what}")
+
+    def note(self, what: str) -> Comment:
+        """Records something that was left out or changed. Returns a comment that says so."""
+        if what not in self._noted:
+            self._noted.add(what)
+            self.notes.append(what)
+        return Comment(comments=prose(what))

@@ -1,0 +1,58 @@
+"""Writes a set of hosts in terms of the site's roles, groups and hardware types."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Mapping
+
+from hacfg.importer import literals
+from hacfg.importer.document import list_text
+from hacfg.model.hostlist import natural_order
+
+_MOST_JOINED = 3  # with more terms, a list reads better than a sum
+_WIDEST_SUPERSET = 4  # `a - b` is plain only if a fair part of `a` is left
+
+
+class HostSets:
+    """The cost of a question depends on the hosts in it, and not on the size of the site."""
+
+    def __init__(self, named: Mapping[str, Iterable[str]]) -> None:
+        self._members = {name: frozenset(hosts) for name, hosts in named.items()}
+        self._rank = {name: rank for rank, name in enumerate(named)}
+        self._sets_with: dict[str, list[str]] = defaultdict(list)
+        for name, members in self._members.items():
+            for host in members:
+                self._sets_with[host].append(name)
+
+    def plainest(self, hosts: Iterable[str], unusable: Container[str]) -> str:
+        wanted = frozenset(hosts)
+        if not wanted:
+            return "[]"
+        choices = [self._terms(wanted, unusable)]
+        for name in self._sets_with[min(wanted)]:
+            members = self._members[name]
+            is_near = len(members) <= _WIDEST_SUPERSET * len(wanted)
+            if name not in unusable and is_near and wanted < members:
+                others = self._terms(members - wanted, unusable)
+                choices.append([name, *(f"- {term}" for term in others)])
+        terms = min(choices, key=self._cost)
+        if len(terms) > _MOST_JOINED and terms is choices[0]:
+            return list_text(terms)
+        return " + ".join(terms).replace("+ - ", "- ")
+
+    def _cost(self, terms: list[str]) -> tuple[int, int]:
+        return len(terms), sum(term.removeprefix("- ") not in self._members for term in terms)
+
+    def _terms(self, wanted: frozenset[str], unusable: Container[str]) -> list[str]:
+        """The largest named sets that fit, and ranges for the rest."""
+        overlap = Counter(name for host in wanted for name in self._sets_with[host])
+        inside = (name for name, count in overlap.items() if count == len(self._members[name]))
+        left, names = set(wanted), []
+        for name in sorted(inside, key=lambda name: (-overlap[name], self._rank[name])):
+            if name not in unusable and self._members[name] <= left:
+                names.append(name)
+                left -= self._members[name]
+        names.sort(key=self._rank.__getitem__)
+        plain = literals.ranges(natural_order(wanted))
+        terms = [*names, *literals.ranges(natural_order(left))]
+        # A dynamic role stands for its hosts, and no range can name it.
+        needs_names = any(host in self._members for host in wanted)
+        return terms if needs_names or len(terms) <= len(plain) else plain

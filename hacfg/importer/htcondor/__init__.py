@@ -1,0 +1,167 @@
+"""HTCondor's share of an imported site.
+
+The first attempt has only the topology, and shows what hacfg derives from it. Each later one has
+the files' own statements too, less those that hacfg is still trusted to supply.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from attrs import evolve
+
+from hacfg.htcondor.config import Config
+from hacfg.htcondor.defaults import LOCAL_FILE, ROOT_FILE
+from hacfg.htcondor.derived import source_of
+from hacfg.importer import literals
+from hacfg.importer.attempt import Attempt
+from hacfg.importer.document import Block, Comment, Item, Setting, prose
+from hacfg.importer.draft import Draft
+from hacfg.importer.htcondor.arrangement import arrange
+from hacfg.importer.htcondor.facts import add_facts, add_releases
+from hacfg.importer.htcondor.fields import Fields
+from hacfg.importer.htcondor.hosts import commonest, enrol
+from hacfg.importer.htcondor.queues import add_job_storage, find_queues, names_of
+from hacfg.importer.htcondor.release import fitting_release
+from hacfg.importer.htcondor.script import Script
+from hacfg.importer.htcondor.specimens import Specimen, specimens_of
+from hacfg.importer.htcondor.statements import Statement
+from hacfg.importer.htcondor.writing import Writer
+from hacfg.importer.originals import Originals, note_files_beside
+from hacfg.importer.topology import Topology
+from hacfg.model.hostset import HostSet
+from hacfg.model.site import Site
+from hacfg.model.version import Version
+from hacfg.native.image import Image
+from hacfg.plan.compare.htcondor import config_of, config_on, installed_over
+
+Generated = dict[Image, list[str]]  # the new files, and the hosts of one specimen that get them
+
+
+class HTCondorImport:
+    def __init__(self, files: Originals, draft: Draft) -> None:
+        configs, asked = files.deployment.htcondor, files.htcondor_version
+        listed = commonest([str(each.image.htcondor_version or "") for each in configs])
+        self._draft, self._block = draft, Block("htcondor")
+        self._version = asked or (Version(listed) if listed else fitting_release(files))
+        self._version_mark = []
+        if not (asked or listed):
+            self._version_mark = draft.assume(
+                f"HTCondor {self._version}, which fits the files; --htcondor-version names another"
+            )
+        specimens = specimens_of(files, self._version, draft)
+        roster = enrol(specimens, files.manifest, draft)
+        queues = find_queues(specimens, draft)
+        add_job_storage(specimens, queues, draft)
+        add_facts(specimens, draft)
+        if files.manifest and not asked:
+            add_releases(files.manifest, self._version, draft)
+        _note_other_files(files, draft)
+        self._fields = Fields(specimens, roster, queues, files.manifest, draft)
+        self._scripts = [Script(each) for each in specimens]
+        self._has_started = False
+
+    def blocks(self, topology: Topology) -> list[Item]:
+        self._topology = topology
+        version = Setting(
+            "version", literals.string(str(self._version)), comments=self._version_mark
+        )
+        self._head = [version, *self._fields.items(topology)]
+        domain = self._draft.fields.get("domain", self._draft.name or "").strip('"')
+        self._write([script.opening(domain) for script in self._scripts])
+        return [self._block]
+
+    def mend(self, attempt: Attempt) -> bool:
+        site, generated = attempt.compiled.site, _generated_by_host(attempt)
+        mended = not self._has_started
+        for script in self._scripts if site else ():
+            assert site
+            images: Generated = defaultdict(list)
+            for host in (each for each in script.specimen.hosts if each.name in generated):
+                images[generated[host.name]].append(host.name)
+            if self._has_started:
+                mended |= script.mend(list(self._pairs(script.specimen, images, site)))
+            else:
+                defaults = list(filter(None, map(config_of, images)))
+                script.start_from(defaults, _derived(script.specimen, site))
+        if mended:
+            self._has_started = True
+            self._write([list(script.statements()) for script in self._scripts])
+            self._block.items += self._left_to_hacfg()
+        return mended
+
+    def _pairs(
+        self, specimen: Specimen, images: Generated, site: Site
+    ) -> Iterator[tuple[Config, Config]]:
+        """Old and new configs. Two hosts are enough to show that a host's name is no accident."""
+        for image, hosts in images.items():
+            old = evolve(
+                specimen.image, system=image.system, htcondor_version=image.htcondor_version
+            )
+            new = self._installed(old, evolve(image, unnamed=None))
+            named = [host for host in hosts if host in site.facts and specimen.has_real_names]
+            samples = [named[0], *named[1:][-1:]] if len(named) == len(hosts) else [None]
+            for host in samples:
+                before, after = (
+                    config_on(host, site, each) if host else config_of(each) for each in (old, new)
+                )
+                if before and after:
+                    yield before, after
+
+    def _installed(self, old: Image, generated: Image) -> Image:
+        installed = installed_over(old, generated)
+        config, local = config_of(installed), generated.files.read(LOCAL_FILE)
+        if installed is generated or (config and local in config.sources):
+            return installed
+        self._draft.note(
+            f"{ROOT_FILE} does not lead to {LOCAL_FILE}, which hacfg writes: "
+            "put the package's own file back when you roll out"
+        )
+        return generated
+
+    def _write(self, scripts: Sequence[Sequence[Statement]]) -> None:
+        specimens = [script.specimen for script in self._scripts]
+        blocks = arrange(scripts)
+        daemons = {name for each in specimens for name in each.config.daemons}
+        writer = Writer([each for _, block in blocks for each in block], daemons, self._version)
+        items = [*self._head, Comment(), *writer.declarations()]
+        for audience, statements in blocks:
+            if len(audience) == len(specimens):
+                items += [Comment(), *writer.items(statements, nested=False)]
+            else:
+                hosts = self._topology.set_of(names_of([specimens[at] for at in audience]))
+                items.append(Block(f"on {hosts}", list(writer.items(statements, nested=True))))
+        self._block.items = items
+
+    def _left_to_hacfg(self) -> Iterable[Item]:
+        written_by_hand = (each for each in self._scripts if not each.specimen.is_generated)
+        names = sorted({name.upper() for script in written_by_hand for name in script.adopted})
+        lead = "The files also set these, as the fields above or the package do: "
+        return [Comment(comments=prose(f"{lead}{', '.join(names)}."))] * bool(names)
+
+
+def _note_other_files(files: Originals, draft: Draft) -> None:
+    """Such as a map file. A folder with slurm.conf in it has a note already."""
+    named = (each for each in files.inputs if each.name.startswith("condor_config"))
+    drop_ins = (each.parent for each in files.inputs if each.parent.name == "config.d")
+    folders = {each.parent for each in (*named, *drop_ins)}
+    own = (each for each in folders if each / "slurm.conf" not in files.inputs)
+    given = [each for each in own if any(map(each.is_relative_to, files.paths))]
+    note_files_beside("HTCondor", given, files, draft)
+
+
+def _generated_by_host(attempt: Attempt) -> dict[str, Image]:
+    deployment = attempt.compiled.deployment
+    images = (config.image for config in (deployment.htcondor if deployment else ()))
+    return {
+        name: image
+        for image in images
+        for name in (*image.hosts, *([image.unnamed.role] if image.unnamed else []))
+    }
+
+
+def _derived(specimen: Specimen, site: Site) -> set[str]:
+    hosts, keys = (
+        HostSet.of(names_of([specimen])),
+        {it.key for it in specimen.modernised.statements},
+    )
+    return {key for key in keys if site.htcondor and source_of(key, hosts, site.htcondor)}

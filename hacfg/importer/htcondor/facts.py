@@ -1,0 +1,156 @@
+"""Facts of the site and its hosts that HTCondor's options give away."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+
+from hacfg.htcondor.config import split
+from hacfg.importer import literals
+from hacfg.importer.document import Block, Item, Setting
+from hacfg.importer.draft import Draft, Duty
+from hacfg.importer.htcondor.hosts import commonest
+from hacfg.importer.htcondor.specimens import DOTTED, Specimen
+from hacfg.model.failover import Timers, election_time
+from hacfg.model.units import format_duration
+from hacfg.model.version import Version
+from hacfg.output.listing import Manifest
+from hacfg.rules.htcondor.peers import elections, locks
+from hacfg.rules.htcondor.wiring import host_of
+
+Subnet = IPv4Network | IPv6Network
+_USUAL_FAILOVER = 300
+
+
+def add_facts(specimens: Sequence[Specimen], draft: Draft) -> None:
+    domain = draft.fields.get("domain", "").strip('"')
+    draft.name = draft.name or (domain.partition(".")[0] if "." in domain else "pool")
+    admins = {each.given("CONDOR_ADMIN") for each in specimens} - {""}
+    if len(admins) == 1 and re.fullmatch(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+", admin := admins.pop()):
+        draft.fields.setdefault("admin", literals.string(admin))
+    _add_systems(specimens, draft)
+    for specimen in specimens:
+        _add_hardware(specimen, draft)
+        own = specimen.given("DEFAULT_DOMAIN_NAME")
+        if own != domain and specimen.is_generated and DOTTED.fullmatch(own):
+            _give(specimen, "domain", literals.string(own))
+    _add_networks(specimens, draft)
+    _add_failover([each for each in specimens if each.is_generated], draft)
+    _allow_for_slow_failover([each for each in specimens if not each.is_generated], draft)
+
+
+def _give(specimen: Specimen, fact: str, value: str) -> None:
+    for host in specimen.hosts:
+        host.facts.setdefault(fact, value)
+
+
+def _add_systems(specimens: Sequence[Specimen], draft: Draft) -> None:
+    windows = [each for each in specimens if each.is_for_windows]
+    if windows and sum(len(each.hosts) for each in windows) == len(draft.hosts):
+        draft.likely_os = "windows"
+        return
+    for specimen in windows:
+        _give(specimen, "os", "windows")
+    if any(each.given("SPOOL") == "/var/spool/condor" for each in specimens):
+        draft.likely_os = "debian12" if draft.likely_os.startswith("el") else draft.likely_os
+
+
+def _add_hardware(specimen: Specimen, draft: Draft) -> None:
+    """Not for Slurm's nodes, whose shape slurm.conf gives."""
+    texts = {each.key: each.text for each in specimen.modernised.statements}
+    cpus, memory = (specimen.number(name) for name in ("NUM_CPUS", "MEMORY"))
+    is_plain = all(texts.get(name, "").isdigit() for name in ("NUM_CPUS", "MEMORY"))
+    is_free = not any(Duty.NODE in host.duties for host in specimen.hosts)
+    if cpus and memory and cpus < 2**16 and is_plain and is_free and specimen.runs("STARTD"):
+        size = literals.size(memory * 2**20)
+        fields: list[Item] = [Setting("cpus", str(cpus)), Setting("memory", size)]
+        _give(specimen, "hardware", draft.add_hardware(f"c{cpus}", fields))
+
+
+def _add_networks(specimens: Sequence[Specimen], draft: Draft) -> None:
+    """Hosts that use CCB are behind NAT. A subnet counts if the files both trust and bind to it."""
+    trusted = list(dict.fromkeys(net for each in specimens for net in _trusted_subnets(each)))
+    bound = {each: next((n for n in trusted if _is_on(each, n)), None) for each in specimens}
+    spare = [net for net in trusted if net not in bound.values()]
+    open_subnets = [net for each, net in bound.items() if net and not _is_behind_nat(each)]
+    names: dict[tuple[Subnet | None, str], str] = {}
+    for specimen, subnet in bound.items():
+        private = ""
+        if _is_behind_nat(specimen):
+            private = specimen.given("PRIVATE_NETWORK_NAME").partition(".")[0] or "nat"
+            subnet = subnet or next((net for net, name in names if name == private), None)
+        if not subnet and specimen.is_generated:
+            subnet = spare.pop(0) if spare else None if private else next(iter(open_subnets), None)
+        if (subnet or private) and (subnet, private) not in names:
+            name = names[subnet, private] = draft.fresh((private or "lan")[:60])
+            fields: list[Item] = [Setting("subnet", literals.word(str(subnet)))] * bool(subnet)
+            fields += [Setting("inbound", "false")] * bool(private)
+            draft.networks.append(Block(f"network {name}", fields))
+        if subnet or private:
+            _give(specimen, "network", names[subnet, private])
+
+
+def _is_behind_nat(specimen: Specimen) -> bool:
+    return bool(specimen.endpoints("CCB_ADDRESS")) and not specimen.is_manager
+
+
+def _trusted_subnets(specimen: Specimen) -> list[Subnet]:
+    subnets = []
+    for item in split(specimen.given("ALLOW_READ")):
+        with suppress(ValueError):
+            subnets += [ip_network(item)] * ("/" in item)
+    return subnets
+
+
+def _is_on(specimen: Specimen, subnet: Subnet) -> bool:
+    patterns = [each for each in split(specimen.given("NETWORK_INTERFACE")) if "." in each]
+    if patterns:
+        return any(fnmatchcase(str(subnet.network_address), each) for each in patterns)
+    with suppress(ValueError):
+        return ip_address(specimen.hosts[0].address or "") in subnet
+    return False
+
+
+def _add_failover(generated: Sequence[Specimen], draft: Draft) -> None:
+    """The budget that explains most of the timers which hacfg once derived from it."""
+    found = {
+        name: int(text)
+        for name in ("MASTER_UPDATE_INTERVAL", "REPLICATION_INTERVAL", "HA_LOCK_HOLD_TIME")
+        if re.fullmatch("[0-9]{1,6}", text := commonest([s.given(name) for s in generated]))
+    }
+
+    def explained(seconds: int) -> int:
+        timers = Timers(seconds)
+        derived = {
+            "MASTER_UPDATE_INTERVAL": timers.ad_update,
+            "REPLICATION_INTERVAL": timers.replication,
+            "HA_LOCK_HOLD_TIME": timers.lock()[0],
+        }
+        return sum(derived[name] == value for name, value in found.items())
+
+    budgets = sorted(value * factor for value in found.values() for factor in (2, 4) if value > 5)
+    if (best := max([_USUAL_FAILOVER, *budgets], key=explained)) != _USUAL_FAILOVER:
+        draft.fields.setdefault("failover", format_duration(best))
+
+
+def _allow_for_slow_failover(specimens: Sequence[Specimen], draft: Draft) -> None:
+    """The files promised no time, so they must not be held to hacfg's usual one."""
+    times = [_USUAL_FAILOVER]
+    for config in (each.config for each in specimens):
+        times += (lock.hold + lock.poll for lock in locks(config) if lock.hold and lock.poll)
+        timed = (each for each in elections(host_of(config)) if each.candidates[1:])
+        times += (election_time(len(each.candidates), each.timeout or 1) for each in timed)
+    if max(times) > _USUAL_FAILOVER and "failover" not in draft.fields:
+        longest = draft.fields["failover"] = format_duration(max(times))
+        what = f"a failover may take {longest}, as HTCondor's timeouts in the files allow"
+        draft.marks["failover"] = draft.assume(what)
+
+
+def add_releases(manifest: Manifest, usual: Version, draft: Draft) -> None:
+    """For hosts in the middle of an upgrade."""
+    for folder in (each for each in manifest.folders.values() if each.htcondor_versions):
+        by_host = folder.mixed.get("htcondor_versions", {})
+        for name in (*folder.hosts, *[folder.role] * folder.dynamic):
+            if (release := by_host.get(name, str(folder.htcondor_versions[0]))) != str(usual):
+                draft.host(name).facts["htcondor_version"] = literals.string(release)

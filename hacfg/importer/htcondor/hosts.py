@@ -1,0 +1,186 @@
+"""Which hosts have each specimen's files, and what they do."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import Factory
+
+from hacfg.importer import literals
+from hacfg.importer.draft import Draft, Duty, Host
+from hacfg.importer.htcondor.specimens import DOTTED, Specimen, is_host_name
+from hacfg.model.hostlist import describe
+from hacfg.output.listing import Manifest
+from hacfg.records import define
+
+
+@define
+class Roster:
+    managers: list[Host] = Factory(list)  # the primary first; none if their files are not given
+    marks: list[str] = Factory(list)  # for the roles that stand for unnamed hosts
+
+
+def enrol(specimens: Sequence[Specimen], manifest: Manifest | None, draft: Draft) -> Roster:
+    return _Enrolment(specimens, manifest, draft).roster
+
+
+def commonest(values: Sequence[str]) -> str:
+    return next((value for value, _ in Counter(filter(None, values)).most_common(1)), "")
+
+
+def dedicated_scheduler(specimen: Specimen) -> str:
+    found = re.fullmatch(r'"DedicatedScheduler@([^"]+)"', specimen.given("DedicatedScheduler"))
+    return found[1] if found else ""
+
+
+def has_failover_queue(specimen: Specimen) -> bool:
+    return "SCHEDD" in specimen.given("MASTER_HA_LIST").upper().replace(",", " ").split()
+
+
+class _Enrolment:
+    def __init__(
+        self, specimens: Sequence[Specimen], manifest: Manifest | None, draft: Draft
+    ) -> None:
+        self._specimens, self._draft, self.roster = specimens, draft, Roster()
+        self._collectors = [each for each in specimens if each.is_manager]
+        self._ranked = next(
+            filter(None, (s.manager_names for s in (*self._collectors, *specimens))), []
+        )
+        self._scheduler = commonest([dedicated_scheduler(each) for each in specimens])
+        self._schedds = [each for each in specimens if each.runs("SCHEDD")]
+        self._domain = self._find_domain()
+        if self._domain:
+            draft.fields.setdefault("domain", literals.string(self._domain))
+        for specimen in specimens:
+            specimen.hosts = [self._host(name) for name in specimen.names]
+            folder = manifest.folders.get(specimen.image.name) if manifest else None
+            if folder and folder.dynamic:
+                specimen.hosts.append(draft.host(folder.role))
+        self._place_managers()
+        for specimen in specimens:
+            self._place_unnamed(specimen)
+            self._give_duties(specimen)
+        self._keep_roles_apart()
+
+    def _give_duties(self, specimen: Specimen) -> None:
+        for host in specimen.hosts:
+            duties = _duties(specimen, is_manager=host in self.roster.managers)
+            host.duties |= duties
+            if duties == {Duty.CLIENT} and len(specimen.config.daemons) > 1:
+                self._draft.note(
+                    f"{host.name} is among `clients`, so hacfg will not start its daemons: "
+                    f"{', '.join(specimen.config.daemons)}"
+                )
+
+    def _keep_roles_apart(self) -> None:
+        """A role that a folder names must not gain the hosts that would get that name by duty."""
+        taken = {host.role for each in self._specimens for host in each.hosts}
+        for host in (each for each in self._draft.hosts.values() if not each.role):
+            usual = next((duty for duty in Duty if duty in host.duties), Duty.CLIENT).value
+            host.role = f"other_{usual}" if usual in taken else None
+
+    def _find_domain(self) -> str:
+        def given(name: str) -> str:
+            return commonest([each.given(name) for each in self._specimens])
+
+        if any(each.is_generated for each in self._specimens):
+            # With no domain, hacfg names identities after the site.
+            has_domain = given("DEFAULT_DOMAIN_NAME") and given("TRUST_DOMAIN") != self._draft.name
+            choices = [given("TRUST_DOMAIN"), given("DEFAULT_DOMAIN_NAME")] * bool(has_domain)
+        else:
+            names = [name for each in self._specimens for name in each.names]
+            names += self._ranked if self._collectors else []
+            of_hosts = commonest([name.partition(".")[2] for name in filter(is_host_name, names)])
+            choices = [given("DEFAULT_DOMAIN_NAME"), of_hosts, given("UID_DOMAIN")]
+        known = self._draft.fields.get("domain", "").strip('"')
+        return next((each for each in (known, *choices) if DOTTED.fullmatch(each)), "")
+
+    def _host(self, name: str) -> Host:
+        short, _, domain = name.partition(".")
+        is_inside = domain == self._domain and name not in self._draft.hosts
+        return self._draft.host(short if is_inside else name)
+
+    def _assume_files(self, host: Host, specimen: Specimen) -> None:
+        host.comments = self._draft.assume(f"{host.name} has the files of {_folder(specimen)}")
+        specimen.hosts.append(host)
+
+    def _place_managers(self) -> None:
+        own = [host for each in self._collectors for host in each.hosts if not host.is_dynamic]
+        by_name = {
+            name.lower().partition(".")[0]: host
+            for host in own
+            for name in filter(None, (host.name, host.address))
+        }
+        found = {name: by_name.get(name.lower().partition(".")[0]) for name in self._ranked}
+        unplaced = [name for name, host in found.items() if not host]
+        strangers = [host for host in own if host not in found.values()]
+        if len(strangers) == len(unplaced):  # the pool knows them by an alias
+            for name, host in zip(unplaced, strangers, strict=True):
+                found[name], host.address = host, host.address or name
+        elif self._collectors:
+            nameless = [each for each in self._collectors if not each.hosts]
+            for position, name in enumerate(unplaced):
+                like = (nameless[position:] or nameless or self._collectors)[0]
+                if like.hosts and not like.runs("HAD"):
+                    continue
+                found[name] = host = self._host(name)
+                if not any(host in each.hosts for each in self._specimens):
+                    self._assume_files(host, like)
+        placed = {host for each in self._collectors for host in each.hosts}
+        ranked = [host for host in dict.fromkeys(found.values()) if host and host in placed]
+        if not ranked and self._collectors and not own:
+            self._invent(self._collectors[0], "cm", 1)
+            own = self._collectors[0].hosts
+        self.roster.managers = ranked or own[:1]
+        for host in self.roster.managers:  # a role keeps its hosts in this order
+            self._draft.hosts[host.name] = self._draft.hosts.pop(host.name)
+
+    def _place_unnamed(self, specimen: Specimen) -> None:
+        if has_failover_queue(specimen) and not specimen.hosts:
+            self._invent(specimen, "submit", 2)
+        scheduler, schedds = self._scheduler, self._schedds
+        if schedds == [specimen] and DOTTED.fullmatch(scheduler) and not specimen.hosts:
+            self._assume_files(self._host(scheduler), specimen)
+        if specimen.roles and specimen.hosts and not specimen.names:
+            for host in specimen.hosts:
+                host.role = specimen.roles[0]
+            return
+        if specimen.hosts and (not specimen.roles or specimen.is_manager):
+            return
+        usual = (
+            "worker" if specimen.runs("STARTD") else "submit" if specimen in schedds else "tools"
+        )
+        for wanted in specimen.roles or [usual]:
+            host = self._draft.host(self._draft.fresh(wanted))
+            host.role, host.is_dynamic = host.name, True
+            specimen.hosts.append(host)
+            self.roster.marks += self._draft.assume(
+                f"the role {host.name} has the files of {_folder(specimen)}, which do not name "
+                "its hosts"
+            )
+
+    def _invent(self, specimen: Specimen, stem: str, count: int) -> None:
+        numbered = (f"{stem}{number}" for number in range(1, len(self._draft.hosts) + count + 1))
+        names = [name for name in numbered if name not in self._draft.hosts][:count]
+        specimen.hosts += map(self._draft.host, names)
+        specimen.has_real_names = False
+        specimen.hosts[0].comments = self._draft.assume(
+            f"{_folder(specimen)} names no host, so this is made up: {describe(names)}"
+        )
+
+
+def _duties(specimen: Specimen, *, is_manager: bool) -> set[Duty]:
+    has = {
+        Duty.MANAGER: is_manager,
+        Duty.SUBMIT: specimen.runs("SCHEDD"),
+        Duty.EXECUTE: specimen.runs("STARTD"),
+    }
+    return {duty for duty in has if has[duty]} or {Duty.CLIENT}
+
+
+def _folder(specimen: Specimen) -> str:
+    """Enough of its path to tell it from the others."""
+    parts = Path(specimen.image.name).parts
+    is_usual = parts and parts[-1] in ("condor", "config.d")
+    return "/".join(parts[-2 if is_usual else -1 :]) or "this folder"

@@ -1,0 +1,157 @@
+"""The statements that take a host from hacfg's defaults to what its files said."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+
+from attrs import evolve
+
+from hacfg.htcondor.config import Config, Origin, split
+from hacfg.importer.htcondor.specimens import Specimen
+from hacfg.importer.htcondor.statements import Form, Statement, assignment, option
+from hacfg.plan.compare.htcondor import differences, essence
+
+_DAEMONS = "DAEMON_LIST"
+
+
+class Treatment(IntEnum):
+    """How an option is written. It gets the first of these that gives it its old value."""
+
+    ADOPTED = 0  # not at all, since hacfg or the package writes the same
+    OVERLAID = 1  # its statements, after hacfg's default
+    CLEARED = 2  # its statements, after an `unset`
+    PINNED = 3  # the value that they came to
+    NATIVE = 4  # the same in `verbatim`, where hacfg does not respell it
+
+
+class Script:
+    def __init__(self, specimen: Specimen) -> None:
+        self.specimen, self._own = specimen, specimen.modernised.statements
+        self._treatments: dict[str, Treatment] = {}
+        self._defaults: dict[str, list[str]] = {}  # what hacfg assigns to each name
+        self._default_knobs: set[str] = set()
+        self._added_daemons: Sequence[str] = ()
+        self._conditional = {k for it in self._own if it.form is Form.NATIVE for k in it.assigns}
+        self._assigned = {each.key for each in self._own if each.form is Form.OPTION}
+        self._spellings: dict[str, str] = {}
+
+    def opening(self, domain: str) -> list[Statement]:
+        """What hacfg's defaults themselves depend on."""
+        is_own = self.specimen.given("UID_DOMAIN") != domain
+        return [option("UID_DOMAIN", "$(FULL_HOSTNAME)")] * is_own
+
+    def start_from(self, defaults: Sequence[Config], derived: set[str]) -> None:
+        """`defaults` are what these hosts get from the topology alone."""
+        packaged = set()
+        for config in defaults:
+            chains = defaultdict(list)
+            for each in config.in_effect:
+                if each.source is Origin.FILE:
+                    chains[each.key].append(each.raw.text)
+                    self._spellings[each.key] = each.name.text
+                elif each.source is Origin.METAKNOB:
+                    self._default_knobs.add((each.metaknob or "").upper())
+            self._defaults |= chains
+            packaged |= {it.key for it in config.definitions if not (it.given or it.metaknob)}
+        packaged -= {each.key for each in self._own if not each.in_root_file}
+        self._treatments = dict.fromkeys([*self._defaults, *packaged, *derived], Treatment.ADOPTED)
+        for key in self._treatments.keys() & (self._conditional | self.specimen.modernised.changed):
+            self._treatments[key] = Treatment.CLEARED  # no comparison could tell
+
+    @property
+    def adopted(self) -> list[str]:
+        own = (each for each in self._own if each.form is Form.OPTION)
+        return [each.name for each in own if self._treatment(each.key) is Treatment.ADOPTED]
+
+    def _treatment(self, key: str) -> Treatment:
+        return self._treatments.get(key, Treatment.OVERLAID)
+
+    def mend(self, pairs: Sequence[tuple[Config, Config]]) -> bool:
+        """Each pair has a host's old config and its new one. Says whether anything changed."""
+        wrong: dict[str, tuple[Config, Config]] = {}
+        for old, new in pairs:
+            before, after = _chains(old), _chains(new)
+            for name in differences(old, new):
+                # With the same text on both sides, the cause is a macro that it refers to.
+                if before.get(key := name.upper()) != after.get(key):
+                    self._spellings.setdefault(key, name)
+                    wrong[key] = old, new
+        meant = self._conditional | self.specimen.modernised.changed
+        mendable = [k for k in wrong if k not in meant and self._treatment(k) < Treatment.NATIVE]
+        for key in mendable:
+            self._treatments[key] = self._next_treatment(key, *wrong[key])
+        return bool(mendable)
+
+    def _next_treatment(self, key: str, old: Config, new: Config) -> Treatment:
+        treatment = Treatment(self._treatment(key) + 1)
+        if key == _DAEMONS and treatment < Treatment.PINNED:
+            before, after = (_daemons(each) for each in (old, new))
+            self._added_daemons = [before[name] for name in before if name not in after]
+            adds = treatment is Treatment.OVERLAID and after.keys() <= before.keys()
+            return treatment if adds else Treatment.PINNED
+        if treatment is Treatment.OVERLAID and key not in self._assigned:
+            treatment = Treatment.CLEARED
+        is_hacfgs = any(it.key == key and it.source is Origin.FILE for it in new.in_effect)
+        if treatment is Treatment.CLEARED and key not in self._defaults:
+            if key in self._assigned or not is_hacfgs:
+                return Treatment.PINNED
+            self._defaults[key] = []  # one that the site's own statements called up
+        return treatment
+
+    def statements(self) -> Iterator[Statement]:
+        last = {key: at for at, it in enumerate(self._own) for key in (it.key, *it.assigns)}
+        treated = self._treatments.items()
+        to_clear = {k for k, how in treated if how is Treatment.CLEARED and k in self._defaults}
+        to_pin = {key for key, how in treated if how >= Treatment.PINNED}
+        if self._added_daemons and self._treatment(_DAEMONS) is Treatment.OVERLAID:
+            to_pin.add(_DAEMONS)
+        for position, statement in enumerate(self._own):
+            key = statement.key
+            if key in to_clear:
+                to_clear.remove(key)
+                if statement.extends:
+                    unset = Statement(Form.UNSET, statement.name)
+                    yield evolve(unset, comments=statement.comments, begins_paragraph=True)
+                    statement = evolve(statement, comments=(), begins_paragraph=False)
+            if key not in to_pin and self._is_written(statement):
+                yield statement
+            for name in sorted(to_pin & {key, *statement.assigns}):
+                if last[name] == position:
+                    yield self._pinned(name, statement.comments if name == key else ())
+        yield from (self._pinned(key, ()) for key in sorted(to_pin - last.keys()))
+        for key in (each for each in self._defaults if each in to_clear):
+            yield Statement(Form.UNSET, self._spellings[key])
+
+    def _is_written(self, statement: Statement) -> bool:
+        if statement.form is Form.USE:
+            return statement.text.upper() not in self._default_knobs
+        key, treatment = statement.key, self._treatment(statement.key)
+        if statement.form is not Form.OPTION or treatment is Treatment.CLEARED:
+            return True
+        defaults = (essence(key, text) for text in self._defaults.get(key, ()))
+        is_default = key == _DAEMONS or essence(key, statement.text) in defaults
+        return treatment is Treatment.OVERLAID and not is_default
+
+    def _pinned(self, key: str, comments: Sequence[str]) -> Statement:
+        entry, name = self.specimen.transcript.macros.find(key), self._spellings.get(key, key)
+        text = entry.text.strip(", ") if entry else ""
+        if self._treatment(key) is Treatment.OVERLAID:
+            text = ", ".join([f"$({key})", *self._added_daemons])
+        elif self._treatment(key) is Treatment.NATIVE:
+            native = assignment(name, entry.text if entry else "")
+            return Statement(Form.NATIVE, "", native, frozenset([key]), comments=comments)
+        elif not text and key not in self._assigned:
+            return Statement(Form.ERASED, name)
+        return evolve(option(name, text), comments=comments)
+
+
+def _chains(config: Config) -> dict[str, list[str]]:
+    chains = defaultdict(list)
+    for each in config.in_effect:
+        chains[each.key].append(each.raw.text)
+    return chains
+
+
+def _daemons(config: Config) -> dict[str, str]:
+    value = config.as_if_whole().get(_DAEMONS)
+    return {name.upper(): name for name in split(value.text if value else "")}

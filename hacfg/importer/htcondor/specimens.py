@@ -1,0 +1,145 @@
+"""Hosts whose files say the same, and what can be read off those files."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from attrs import Factory, evolve
+
+from hacfg.htcondor.config import Config, split
+from hacfg.importer import comments
+from hacfg.importer.draft import Draft, Host
+from hacfg.importer.htcondor.modern import Modernised
+from hacfg.importer.htcondor.statements import Form
+from hacfg.importer.htcondor.transcript import Transcript, transcribe
+from hacfg.importer.originals import Originals
+from hacfg.model.hostlist import is_numeric
+from hacfg.model.hostnames import is_loopback
+from hacfg.model.version import Version
+from hacfg.native.image import Caveats, Image
+from hacfg.patterns import regex
+from hacfg.plan.compare.htcondor import config_of
+from hacfg.plan.copies import folder_word
+from hacfg.records import define
+
+DOTTED = regex(r"[A-Za-z0-9][\w-]{0,62}(?:\.[A-Za-z0-9][\w-]{0,62})*", re.ASCII)
+_FULL_NAME = regex(r"[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+\.[a-z]{2,}")
+_ROLE_WORD = regex(
+    r"(?i)(?:central[-_]?)?managers?|cm|collectors?|workers?|execute|exec|compute|nodes?|startd"
+    r"|submit|submitters?|schedd|clients?|ap|ep"
+)
+
+
+@define(eq=False)
+class Specimen:
+    image: Image  # of the first of them, in the target release
+    transcript: Transcript
+    modernised: Modernised
+    names: list[str] = Factory(list)  # of the hosts, as far as the folders give them
+    roles: list[str] = Factory(list)  # of folders that stand for hosts with no known names
+    hosts: list[Host] = Factory(list)
+    has_real_names: bool = True
+
+    @cached_property
+    def config(self) -> Config:
+        config = config_of(self.image)
+        assert config
+        return config.as_if_whole()
+
+    @property
+    def is_generated(self) -> bool:
+        return any(comments.is_generated(each.text) for each in self.config.sources)
+
+    def given(self, name: str) -> str:
+        """What the files themselves give an option, if that is certain."""
+        value = self.config.get(name)
+        return value.text if value and value.given and value.certain else ""
+
+    def number(self, name: str) -> int | None:
+        text = self.given(name)
+        return int(text) if re.fullmatch("[0-9]{1,12}", text) else None
+
+    def runs(self, daemon: str) -> bool:
+        return daemon in self.config.daemons
+
+    @property
+    def is_manager(self) -> bool:
+        return self.runs("COLLECTOR") or self.runs("NEGOTIATOR")
+
+    @cached_property
+    def is_for_windows(self) -> bool:
+        """One file may serve a mixed pool, so a POSIX path outweighs the signs of Windows."""
+        if self.image.system:
+            return self.image.system.is_windows
+        texts = [each.text for each in self.transcript.statements if each.form is Form.OPTION]
+        methods = split(self.given("SEC_DEFAULT_AUTHENTICATION_METHODS").upper())
+        has_drive = any(re.match(r"[A-Za-z]:\\", text) for text in texts)
+        has_posix_path = any(re.match(r"/\w", text) for text in texts)
+        return (has_drive or ("NTSSPI" in methods and "FS" not in methods)) and not has_posix_path
+
+    def endpoints(self, name: str) -> tuple[str, ...]:
+        value = self.config.get(name)
+        return split(value.text) if value else ()
+
+    @cached_property
+    def manager_names(self) -> list[str]:
+        """The primary first."""
+        lists = ("CONDOR_HOST", "COLLECTOR_HOST")
+        for name in ("HAD_LIST", *lists) if self.runs("HAD") else lists:
+            hosts = dict.fromkeys(map(host_of, self.endpoints(name)))
+            if hosts and all(map(is_host_name, hosts)):
+                return list(hosts)
+        return []
+
+
+def host_of(endpoint: str) -> str:
+    return re.split("[:?]", endpoint.strip("<>"))[0]
+
+
+def is_host_name(text: str) -> bool:
+    return bool(DOTTED.fullmatch(text)) and not (is_loopback(text) or is_numeric(text))
+
+
+def _named_by_folders(configs: Sequence[Config]) -> list[Image]:
+    """A bare folder names a host if it has a full name, or stands beside the manager's."""
+    images = list({config.image.name: config.image for config in configs}.values())
+    values = (each.as_if_whole().get("CONDOR_HOST") for each in configs)
+    managers = {
+        host_of(each).lower().partition(".")[0] for v in values if v for each in split(v.text)
+    }
+    words = {image: folder_word(image) for image in images if not image.hosts}
+    has_manager = len(words) > 1 and any(word.lower() in managers for word in words.values())
+    uses, named = Counter(words.values()), {}
+    for image, word in words.items():
+        is_numbered = has_manager and (word[-1:].isdigit() or word.lower() in managers)
+        if is_host_name(word) and uses[word] == 1 and (is_numbered or _FULL_NAME.fullmatch(word)):
+            named[image] = evolve(image, hosts=(word,))
+    return [named.get(image, image) for image in images]
+
+
+def specimens_of(files: Originals, usual: Version, draft: Draft) -> list[Specimen]:
+    found: dict[object, Specimen] = {}
+    asked = files.htcondor_version
+    for image in _named_by_folders(files.deployment.htcondor):
+        version = asked or image.htcondor_version or usual
+        first = evolve(image, hosts=image.hosts[:1])
+        transcript = transcribe(first, version, files.passwords, draft)
+        is_listed = image.services is not None  # by a manifest, whose folders stay apart
+        key = image.name if is_listed else (transcript.statements, image.complete)
+        if key not in found:
+            target = evolve(image, htcondor_version=version, caveats=Caveats())
+            modernised = Modernised(transcript, draft, keeps_root_file=image.complete)
+            found[key] = Specimen(target, transcript, modernised)
+        specimen = found[key]
+        managers = [name.partition(".")[0] for name in specimen.manager_names]
+        stems = [name.rstrip("0123456789-") for name in managers if specimen.is_manager]
+        word = Path(image.name).name
+        if (_ROLE_WORD.fullmatch(word) or word in stems) and not (is_listed or word in managers):
+            specimen.roles.append(word)
+        else:
+            specimen.names += [name for name in image.hosts if DOTTED.fullmatch(name)]
+    return list(found.values())

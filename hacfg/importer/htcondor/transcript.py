@@ -1,0 +1,219 @@
+"""Loads a host's files as its daemons would, and writes down what they say along the way."""
+
+import posixpath
+import re
+import textwrap
+from collections.abc import Callable, Iterable
+
+from attrs import evolve
+
+from hacfg.diagnostics import Report, Source, Span
+from hacfg.htcondor import defaults, metaknobs
+from hacfg.htcondor.definitions import APPEND, Macros, Origin
+from hacfg.htcondor.interpreter import Interpreter, Place
+from hacfg.htcondor.order import Loader
+from hacfg.htcondor.read import Assignment, Directive, Unreadable, statements_of
+from hacfg.importer import comments
+from hacfg.importer.draft import Draft
+from hacfg.importer.htcondor.conditionals import (
+    Conditional,
+    Node,
+    names_assigned,
+    native_lines,
+    nested,
+    start_of,
+)
+from hacfg.importer.htcondor.statements import Form, Statement, option, remark
+from hacfg.importer.originals import CannotImport
+from hacfg.importer.passwords import Passwords
+from hacfg.model.version import Version
+from hacfg.native.image import Caveats, Image
+from hacfg.plan.compare.credentials import credentials
+from hacfg.records import frozen
+from hacfg.syntax.tree import Text
+
+
+@frozen
+class Transcript:
+    statements: tuple[Statement, ...]
+    macros: Macros  # as the last statement leaves them
+    paths: frozenset[str]  # of the files that were read
+
+
+def transcribe(image: Image, version: Version, passwords: Passwords, draft: Draft) -> Transcript:
+    """Includes are read in, and an `if` that has one answer gives way to its branch."""
+    whole = evolve(image, complete=True, htcondor_version=version, caveats=Caveats())
+    recorder = _Recorder(Macros(whole, version, True), passwords, draft)
+    Loader(recorder).load()
+    if not recorder.sources and (findings := list(recorder.report)):  # the loader gave up
+        fix = findings[-1].help or "`hacfg lint` shows the place"
+        raise CannotImport(f"{image.name}: {findings[-1].message}", fix)
+    return Transcript(tuple(recorder.statements), recorder.macros, frozenset(recorder.sources))
+
+
+class _Recorder(Interpreter):
+    def __init__(self, macros: Macros, passwords: Passwords, draft: Draft) -> None:
+        super().__init__(macros, Report())
+        self.statements: list[Statement] = []
+        self._passwords, self._draft = passwords, draft
+        self._words: set[str] | None = None  # of what runs within one statement, while it does
+        self._lead: list[str] = []  # comments that wait for a statement
+        self._after_gap = False
+        self._texts_followed = 0
+
+    def run(self, source: Source, place: Place) -> None:
+        if self._words is not None:
+            self._words.update(re.findall(r"[\w.]+", source.text.upper()))
+        if self._words is not None or place.origin is Origin.PACKAGE:
+            super().run(source, place)
+        else:
+            self._texts_followed += 1
+            self._after_gap |= place.origin is Origin.FILE
+            self._follow(nested(self._within_budget(statements_of(source))), place)
+
+    def use(self, name: str, arguments: str, place: Place) -> None:
+        steps = defaults.metaknob(name, self.macros.version)
+        call = f"{name}({arguments.strip()})" if arguments.strip() else name
+        is_role = name.upper().startswith("ROLE:")
+        if self._words is not None or place.origin is Origin.PACKAGE:
+            super().use(name, arguments, place)
+        elif not (place.files or place.metaknob):  # AUTO_USE_*, which is an option like any other
+            self._as_one(Form.USE, call, lambda: Interpreter.use(self, name, arguments, place))
+        elif steps is None:
+            is_known = defaults.nearest_metaknob(name, self.macros.version) is not None
+            fate = "what it stood for is written out" if is_known else "it is left out"
+            self._leave_out(f"HTCondor {self.macros.version} has no `use {name}`: {fate}")
+            super().use(name, arguments, place)
+        elif is_role:  # its daemons become duties, and the rest stays
+            super().use(name, arguments, place)
+        else:
+            run = super().use
+            self._add(self._as_one(Form.USE, call, lambda: run(name, arguments, place)))
+
+    def _follow(self, nodes: Iterable[Node], place: Place) -> None:
+        for node in nodes:
+            if place.origin is Origin.FILE:
+                self._gather_comments(start_of(node), detached=not _in_root_file(place))
+            match node:
+                case Assignment():
+                    self._record_assignment(node, place)
+                case Directive():
+                    self._record_directive(node, place)
+                case Conditional():
+                    self._record_conditional(node, place)
+                case Unreadable(line, finding):
+                    quoted = [] if any(credentials("", line.text)) else [line.text]
+                    self._leave_out(
+                        f"{_where(line.span)} is left out: {finding.message}",
+                        [] if re.search("(?i)pass|secret|token|key", line.text) else quoted,
+                    )
+
+    def _record_assignment(self, node: Assignment, place: Place) -> None:
+        count, text = len(self.definitions), self._appended(node, node.name.text.upper())
+        self._assign(node, place)
+        if len(self.definitions) == count:  # its name depends on the machine
+            self._add(evolve(self._native(node, lambda: None), is_opaque=True))
+            return
+        name = self.definitions[-1].name.text
+        if APPEND.fullmatch(node.junk) and not self.macros.version.at_least("25.11"):
+            self._leave_out(
+                f"HTCondor {self.macros.version} reads `{name} {node.junk}=` at "
+                f"{_where(node.name.span)} as a plain `=`, and so does this site"
+            )
+        if node.value.long and text == node.value.text:
+            text = text if self._has_password(node.value.span.text) else _as_laid_out(node.value)
+        self._add(evolve(option(name, text), in_root_file=_in_root_file(place)))
+
+    def _record_directive(self, node: Directive, place: Place) -> None:
+        keyword, words = node.keyword.text.lower(), node.argument.text
+        names = [node.qualifier, *(call.name for call in metaknobs.calls(words))]
+        is_plain_use = keyword == "use" and not any(re.search(r"[${<]", each) for each in names)
+        if is_plain_use and not any(credentials("", words)):
+            self._direct(node, place)
+        elif keyword != "include":
+            self._add(self._native(node, lambda: self._direct(node, place)))
+        elif not self._reads_a_file(node, place):
+            self._add(evolve(self._native(node, lambda: None), is_opaque=True))
+
+    def _reads_a_file(self, include: Directive, place: Place) -> bool:
+        count = self._texts_followed
+        self._direct(include, place)
+        return self._texts_followed > count
+
+    def _record_conditional(self, node: Conditional, place: Place) -> None:
+        taken = None
+        for arm in node.arms:
+            self.varies = False
+            truth = arm.head == "else" or self._holds(arm.branch.condition, place)
+            if truth is None or self.varies:  # it depends on the machine, or on the daemon
+                text = "\n".join([*native_lines([node]), ""])
+                self._add(self._native(node, lambda: self.run(Source("", text), place)))  # noqa: B023
+                return
+            if truth:
+                taken = arm
+                break
+        if place.origin is Origin.FILE:
+            others = (arm for arm in node.arms if arm is not taken and arm.body)
+            unread = [*native_lines([Conditional(list(others))])][:-1]
+            self._leave_out(
+                f"`{node.arms[0].head}` at {_where(start_of(node))} has one answer for these files "
+                f"on HTCondor {self.macros.version}, so only what applies is kept",
+                unread,
+            )
+        self._follow(taken.body if taken else (), place)
+
+    def _native(self, node: Node, carry_out: Callable[[], None]) -> Statement:
+        text = "\n".join(native_lines([node]))
+        for line in re.findall(r"(?m)^\s*# (.*)", text):
+            self._draft.note(f"left out at {_where(start_of(node))}: {line}")
+        statement = self._as_one(Form.NATIVE, text, carry_out)
+        includes = bool(re.search(r"(?m)^\s*include\b[^=\n]*:", text))
+        assigns = statement.assigns.union(names_assigned([node]))
+        return evolve(statement, assigns=assigns, is_opaque=includes)
+
+    def _as_one(self, form: Form, text: str, carry_out: Callable[[], None]) -> Statement:
+        """A statement for all that this assigns, of which nothing else is written down."""
+        count, words = len(self.definitions), set(re.findall(r"[\w.]+", text.upper()))
+        self._words = words
+        carry_out()
+        self._words = None
+        assigned = {each.key for each in self.definitions[count:]}
+        return Statement(form, "", text, frozenset(assigned), frozenset(words))
+
+    def _gather_comments(self, start: Span, *, detached: bool) -> None:
+        """Also those that a blank line sets apart, except in the package's wordy root file."""
+        before = start.position[0] - 1
+        self._after_gap |= bool(before) and start.source.line(before).strip()[:1] in ("", "#")
+        blocks = comments.paragraphs_above(start) if detached else [comments.above(start)]
+        own = (block for block in blocks if not any(map(comments.LEGAL.search, block)))
+        self._lead += [line for block in own for line in block if not self._has_password(line)]
+
+    def _has_password(self, comment: str) -> bool:
+        return any(credentials("", comment)) or self._passwords.is_told_by(comment)
+
+    def _add(self, statement: Statement) -> None:
+        lead, self._lead = self._lead, []
+        self.statements.append(evolve(statement, comments=lead, begins_paragraph=self._after_gap))
+        self._after_gap = False
+
+    def _leave_out(self, sentence: str, quoted: Iterable[str] = ()) -> None:
+        self._draft.note(sentence)
+        self._add(remark(sentence, list(quoted)))
+
+
+def _as_laid_out(value: Text) -> str:
+    """A value of several lines, with the indents and comments that HTCondor drops."""
+    lines = [line.rstrip().expandtabs(4) for line in value.span.text.split("\n")[1:-1]]
+    kept = [line.strip() for line in lines if line.strip()[:1] not in ("", "#")]
+    text = textwrap.dedent("\n".join(lines)).strip("\n")
+    is_safe = all(line.isprintable() and line[-1:] != "\\" for line in lines)
+    is_same = len(kept) > 1 and kept == value.text.split("\n")
+    return text if is_same and is_safe and not any(credentials("", text)) else value.text
+
+
+def _in_root_file(place: Place) -> bool:
+    return place.files == (defaults.ROOT_FILE,)
+
+
+def _where(span: Span) -> str:
+    return f"{posixpath.basename(span.source.name)}:{span.position[0]}"

@@ -1,0 +1,70 @@
+"""Comments of the files that found no place beside a statement of the site."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from hacfg.diagnostics import Source
+from hacfg.importer import comments
+from hacfg.importer.document import Comment, Item
+from hacfg.importer.originals import Originals
+from hacfg.patterns import regex
+
+_HEADING = "Comments of the imported files that have no place above."
+_LONGEST_QUOTE = 60
+_TRAILING = regex(r"(?<!\\)#")
+
+
+def unplaced_comments(files: Originals, site_text: str) -> list[Item]:
+    """Each under the line that it stood beside, since the files will be gone."""
+    placed = {comments.cleaned(line.partition("#")[2]) for line in site_text.split("\n")}
+    lines, passwords = [], files.passwords
+    for source, has_trailing in _own_sources(files):
+        for statement, paragraphs in _commented(source, has_trailing=has_trailing):
+            if passwords.is_in_line(statement):
+                continue
+            told = (each for each in paragraphs if not any(map(passwords.may_be_in, each)))
+            texts = [text for each in told if _is_the_sites(each) for text in each]
+            lost = [text for text in texts if text not in placed]
+            if not all(map(str.isupper, lost)):  # a heading alone says nothing
+                placed.update(lost)
+                lines += [_place(source, statement), *(f"  {text}" for text in lost)]
+    return [Comment(comments=[_HEADING, *lines])] if lines else []
+
+
+def _own_sources(files: Originals) -> Iterable[tuple[Source, bool]]:
+    """And whether a `#` within a line begins a comment. HTCondor's root file is the package's."""
+    slurm = (file for config in files.deployment.slurm for file in config.files)
+    found = {source: True for file in slurm for source in file.sources}
+    for config in files.deployment.htcondor:
+        found |= {each: False for each in config.sources if Path(each.name).name != "condor_config"}
+    return [
+        (source, has_trailing)
+        for source, has_trailing in found.items()
+        if Path(source.name) in files.inputs and not comments.is_generated(source.text)
+    ]
+
+
+def _commented(source: Source, *, has_trailing: bool) -> Iterator[tuple[str, list[list[str]]]]:
+    """Each statement with its paragraphs of comments. The file's end is an empty statement."""
+    runs: list[list[str]] = [[]]
+    for line in map(str.strip, source.text.split("\n")):
+        if line.startswith("#"):
+            runs[-1].append(line.strip("# \t"))
+        elif not line:
+            runs.append([])
+        else:
+            statement, *beside = _TRAILING.split(line, 1) if has_trailing else [line]
+            yield statement, [comments.explanation(each) for each in (*runs, beside)]
+            runs = [[]]
+    yield "", [comments.explanation(each) for each in runs]
+
+
+def _is_the_sites(paragraph: list[str]) -> bool:
+    boilerplate = (comments.SAMPLE_HEADER, comments.LEGAL)
+    return not any(pattern.search(text) for pattern in boilerplate for text in paragraph)
+
+
+def _place(source: Source, statement: str) -> str:
+    name, quote = Path(source.name).name, " ".join(statement.split())
+    quote = quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]}…"
+    return f"{name}, at `{quote}`:" if quote else f"{name}, at its end:"

@@ -1,0 +1,81 @@
+"""munged's options. Only those that the `munge` block has a field for can be carried over."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from hacfg.importer import literals
+from hacfg.importer.attempt import Attempt
+from hacfg.importer.document import Block, Item, Setting
+from hacfg.importer.draft import Draft
+from hacfg.importer.originals import Originals
+from hacfg.importer.topology import Topology
+from hacfg.model.hostset import name_of
+from hacfg.model.munge import BACKLOG_SINCE
+from hacfg.model.systems import SYSTEMS
+from hacfg.munge.config import Config
+
+_PACKAGED_SOCKET = "/run/munge/munge.socket.2"
+_READS_OPTIONS_SINCE = "0.5.14"
+_FIELDS = {
+    "--num-threads": "threads",
+    "--listen-backlog": "listen_backlog",
+    "--key-file": "key_file",
+    "--socket": "socket",
+}
+
+
+class MungeImport:
+    """It writes only what turns out to differ from hacfg's own choice."""
+
+    def __init__(self, files: Originals, draft: Draft) -> None:
+        self._draft, self._block = draft, Block("munge", is_dormant=True)
+        self._written: set[tuple[str, str]] = set()
+        self._has_files = bool(files.deployment.munge)
+        if not self._has_files:
+            self._take_slurms_socket(files)
+        elif not files.manifest:
+            self._assume_they_are_read(files.deployment.munge)
+
+    def _take_slurms_socket(self, files: Originals) -> None:
+        values = (config.get("AuthInfo") for config in files.deployment.slurm)
+        socket = next((value.flags.get("socket") for value in values if value), None)
+        if socket and socket.startswith("/") and socket.removeprefix("/var") != _PACKAGED_SOCKET:
+            marks = self._draft.assume(f"munged listens on {socket}, where Slurm looks for it")
+            self._block.items.append(Setting("socket", literals.string(socket), comments=marks))
+            self._block.is_dormant = False
+
+    def _assume_they_are_read(self, configs: Sequence[Config]) -> None:
+        """An old munge reads no options, so the assumed OS must not rule them out."""
+        draft, flags = self._draft, {flag.name for config in configs for flag in config.flags}
+        if any(config.file == "/etc/default/munge" for config in configs):
+            draft.likely_os = "debian12"
+        needed = BACKLOG_SINCE if "--listen-backlog" in flags else _READS_OPTIONS_SINCE
+        if flags and not SYSTEMS[draft.likely_os].munge.at_least(needed):
+            draft.fields["munge_version"] = literals.string(needed)
+            what = f"the hosts have munge {needed}, the first that takes the imported options"
+            draft.marks["munge_version"] = draft.assume(what)
+
+    def blocks(self, topology: Topology) -> list[Item]:
+        self._topology = topology
+        return [self._block]
+
+    def mend(self, attempt: Attempt) -> bool:
+        if not self._has_files:
+            return False  # which spares a comparison
+        folders = attempt.compiled.folders or ()
+        everyone = {h for each in folders if "munge" in each.bundle.services for h in each.hosts}
+        settings: dict[str, list[Item]] = defaultdict(list)
+        for change in (each for each in attempt.differences if each.file == "munge"):
+            hosts = set(map(name_of, change.hosts))
+            place = "" if hosts >= everyone else self._topology.set_of(hosts)
+            field = _FIELDS.get(change.name)
+            if not field:
+                self._draft.note(f"munged's {change.name} is left out: hacfg has no field for it")
+            elif change.old and (place, field) not in self._written:
+                self._written.add((place, field))
+                value = change.old if change.old.isdigit() else literals.string(change.old)
+                settings[place].append(Setting(field, value))
+        for place, items in settings.items():
+            self._block.items += [Block(f"on {place}", items)] if place else items
+        self._block.is_dormant = not self._block.items
+        return bool(settings)

@@ -1,0 +1,140 @@
+"""The files that are being imported, as their daemons would read them."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from hacfg.diagnostics import Code, Diagnostic, Report, in_words
+from hacfg.htcondor.names import RELEASES as HTCONDOR_RELEASES
+from hacfg.importer import literals
+from hacfg.importer.draft import Draft
+from hacfg.importer.passwords import Passwords
+from hacfg.linter import lint
+from hacfg.linter.discovery import Discovery
+from hacfg.linter.disk import entries
+from hacfg.model.systems import SYSTEMS
+from hacfg.model.version import Version
+from hacfg.native.image import Caveats
+from hacfg.native.releases import Releases
+from hacfg.output import manifest
+from hacfg.output.listing import Manifest, read_manifest
+from hacfg.records import frozen
+from hacfg.rules.deployment import Deployment
+from hacfg.slurm.tables import RELEASES as SLURM_RELEASES
+
+_MOST_NAMED = 20
+
+
+class CannotImport(ValueError):
+    """These files do not describe a cluster or a pool. The message says why."""
+
+    def __init__(self, message: str, help: str) -> None:
+        super().__init__(message)
+        self.help = help
+
+
+@frozen(kw_only=True)
+class Originals:
+    paths: Sequence[Path]
+    inputs: frozenset[Path]  # every file that was read
+    site_file: Path  # where the site will be
+    deployment: Deployment  # each config in the release that it was written for, as far as known
+    manifest: Manifest | None  # if they are a generated tree
+    faults: tuple[Diagnostic, ...]  # what `lint` finds in them, for the releases asked for
+    passwords: Passwords
+    unread: tuple[str, ...]  # a sentence for each thing that is out of sight
+    htcondor_version: Version | None  # the targets, if they were asked for
+    slurm_version: Version | None
+
+
+def read(
+    paths: Sequence[Path], site_file: Path, htcondor: str | None, slurm: str | None
+) -> Originals:
+    """Raises OSError for a path with nothing to import."""
+    caveats = Caveats()
+    discovery = Discovery(Report(), caveats)
+    deployment = Deployment.of(discovery.images(paths), None, caveats, Report())
+    discovery.note_unread()
+    listed = _manifest(paths)
+    folders = listed.folders.values() if listed else ()
+    secrets = tuple(secret.path for folder in folders for secret in folder.secrets)
+    targets = _target(htcondor, HTCONDOR_RELEASES), _target(slurm, SLURM_RELEASES)
+    faults = lint(*paths, htcondor_version=htcondor, slurm_version=slurm).diagnostics
+    _refuse_if_cut_short(faults)
+    return Originals(
+        paths=paths,
+        inputs=discovery.files_read,
+        site_file=site_file,
+        deployment=deployment,
+        manifest=listed,
+        faults=faults,
+        passwords=Passwords(deployment),
+        unread=tuple(what for what in caveats.skipped if not what.startswith(secrets)),
+        htcondor_version=targets[0],
+        slurm_version=targets[1],
+    )
+
+
+def _refuse_if_cut_short(faults: Iterable[Diagnostic]) -> None:
+    """What lies beyond a limit was not read, so a site would lack it in silence."""
+    for fault in faults:
+        if fault.rule == Code.OVER_LIMIT:
+            place = ":".join(str(part) for part in (fault.file, fault.line) if part)
+            raise CannotImport(f"{place}: {fault.message}", fault.help or "see docs/limits.md")
+
+
+def _target(text: str | None, releases: Releases) -> Version | None:
+    try:
+        version = Version.parse(text) if text else None
+    except ValueError as reason:
+        raise CannotImport(str(reason), f"use {releases.summary}") from None
+    if version and not releases.supported([version], Report()):
+        message = f"hacfg cannot build for {releases.catalog.product} {version}"
+        raise CannotImport(message, f"name the release that you will run: {releases.summary}")
+    return version
+
+
+def _manifest(paths: Sequence[Path]) -> Manifest | None:
+    with suppress(OSError, ValueError):
+        (tree,) = paths
+        return read_manifest((tree / manifest.NAME).read_bytes())
+    return None
+
+
+def note_files_beside(whose: str, folders: Iterable[Path], files: Originals, draft: Draft) -> None:
+    """Names what nothing read in these folders, such as job_submit.lua."""
+    known = {*files.inputs, files.site_file}
+    others = sorted(
+        {
+            f"{entry.name}{'/' * entry.is_dir()}"
+            for folder in folders
+            for entry in entries(folder)
+            if not known.intersection([entry, *entries(entry)]) and entry.name[0] != "."
+        }
+    )
+    if others:
+        more = len(others) - _MOST_NAMED
+        named = in_words([*others[:_MOST_NAMED], *[f"{more} more"] * (more > 0)])
+        draft.note(
+            f"not imported, from beside {whose}'s files: {named}. A `file` block installs one"
+        )
+
+
+def draft_from(listed: Manifest) -> Draft:
+    """All that a manifest tells of the topology."""
+    draft = Draft(name=listed.site)
+    for user in listed.users:
+        draft.add_user(user.name, user.uid, user.gid)
+    for folder in listed.folders.values():
+        for name in (*folder.hosts, *[folder.role] * folder.dynamic):
+            host = draft.host(name)
+            host.role, host.address = folder.role, folder.addresses.get(name)
+            host.is_dynamic = name not in folder.hosts[:1] and name == folder.role
+            usual = folder.systems[0].name if folder.systems else None
+            if system := folder.mixed.get("systems", {}).get(name, usual):
+                host.facts["os"] = system
+            munge = folder.mixed.get("munge_versions", {}).get(name)
+            munge = munge or next(map(str, folder.munge_versions), None)
+            if munge and system in SYSTEMS and munge != str(SYSTEMS[system].munge):
+                host.facts["munge_version"] = literals.string(munge)
+    return draft

@@ -1,0 +1,43 @@
+"""What an import tells its user."""
+
+from collections.abc import Iterator
+
+from hacfg.diagnostics import Code, plural
+from hacfg.diagnostics.render import masked, printable
+from hacfg.importer import Imported
+from hacfg.patterns import regex
+from hacfg.plan.render import changes_as_text
+
+_AFTER_A_NAME = regex(r"(?<=Pass)(?=` )")  # what follows `JobCompPass` is not its value
+
+
+def as_text(imported: Imported) -> str:
+    return "\n".join(printable(line).rstrip() for line in _lines(imported)).lstrip("\n")
+
+
+def _masked(line: str) -> str:
+    return "".join(map(masked, _AFTER_A_NAME.split(line)))
+
+
+def _lines(imported: Imported) -> Iterator[str]:
+    faults = (each for each in imported.waived if each.rule != Code.DERIVED_OPTION)
+    lists = {
+        "Notes": imported.notes,
+        "Faults, which `allow` blocks waive until you mend them": list(
+            dict.fromkeys(f"{each.rule}: {each.message}" for each in faults)
+        ),
+        "Assumptions, marked ASSUMED in the site": imported.assumptions,
+    }
+    for heading, lines in lists.items():
+        if lines:
+            yield from ("", heading, *(f"  - {_masked(line)}" for line in lines))
+    plan = imported.plan
+    if not plan:
+        return
+    yield ""
+    if plan.changes:
+        yield f"Built again, it has {plural(len(plan.changes), 'difference')} from the files:"
+        yield from changes_as_text(plan.changes)
+    else:
+        yield "Built again, it has no difference from the files."
+    yield from (f"  note: {note}" for note in plan.notes)

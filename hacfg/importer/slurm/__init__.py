@@ -1,0 +1,146 @@
+"""Slurm's share of an imported site."""
+
+from collections.abc import Iterator
+
+from hacfg.importer import literals
+from hacfg.importer.attempt import Attempt
+from hacfg.importer.document import Block, Comment, Item, Setting, Verbatim
+from hacfg.importer.draft import Draft
+from hacfg.importer.originals import Originals
+from hacfg.importer.slurm import fields, sources
+from hacfg.importer.slurm.modern import Entry, Option
+from hacfg.importer.slurm.nodes import Nodes
+from hacfg.importer.slurm.partitions import Partitions
+from hacfg.importer.slurm.scribe import Scribe
+from hacfg.importer.slurm.servers import Servers
+from hacfg.importer.slurm.settings import Settings
+from hacfg.importer.slurm.switches import Switches
+from hacfg.importer.topology import Topology
+from hacfg.slurm.config import File
+
+# What follows from the topology, beyond the options that a site may not set.
+_IMPLIED = {
+    "slurm": (
+        *("ClusterName", "AuthType", "CredType"),
+        *("AccountingStorageType", "GresTypes", "TopologyPlugin"),
+    ),
+    "slurmdbd": ("AuthType", "StorageType"),
+    "cgroup": (),
+}
+_DECLARED = ("node", "partition", "nodeset")
+
+
+class SlurmImport:
+    def __init__(self, files: Originals, draft: Draft) -> None:
+        self._draft, self._sources = draft, sources.choose(files)
+        self._scribe = scribe = Scribe(self._sources, draft)
+        self._entries = fields.global_entries(self._sources, scribe)
+        self._texts = {each.name: each.text for each in self._entries if isinstance(each, Option)}
+        self._servers = Servers(self._sources, scribe)
+        self._nodes = Nodes(self._sources, scribe)
+        self._servers.add_accounting(self._texts)
+        self._clients = self._servers.clients()
+        self._partitions = Partitions(self._sources, scribe)
+        self._nodes.add_hardware()
+        self._switches = Switches(self._sources, scribe)
+        fields.add_facts(self._sources, self._texts, self._servers.controllers, draft)
+        draft.comments = self._comments("ClusterName")
+        sources.note_the_rest(self._sources, draft)
+        self._mendable: dict[str, tuple[Block, Settings]] = {}  # by the catalog's table
+
+    def blocks(self, topology: Topology) -> list[Item]:
+        slurm, servers = Block("slurm"), self._servers
+        slurm.items += [
+            *self._fields(topology),
+            *self._accounting(topology),
+            *self._switches.blocks(),
+            *self._partitions.blocks(topology),
+            *self._nodes.overrides(topology),
+            self._cgroup(topology),
+            *self._verbatim(),
+            Comment(),
+            *self._settings("slurm", self._entries, slurm, topology),
+        ]
+        nodes = self._sources.config.node_lines
+        everyone = [*servers.controllers, *servers.accounting, *nodes, *self._clients]
+        return [
+            *self._nodes.companions(servers.controllers, topology),
+            *self._switches.companions(topology.set_of(everyone)),
+            slurm,
+        ]
+
+    def mend(self, attempt: Attempt) -> bool:
+        deployment = attempt.compiled.deployment
+        configs = deployment.slurm if deployment else ()
+        built: dict[str, File] = {file.table: file for config in configs for file in config.files}
+        mended = False
+        for table, (block, settings) in self._mendable.items():
+            if table in built and settings.mend(block, built[table]):
+                block.is_dormant, mended = False, True
+        return mended
+
+    def _settings(
+        self, table: str, entries: list[Entry], block: Block, topology: Topology
+    ) -> list[Item]:
+        implied = None if self._sources.is_generated else _IMPLIED[table]
+        settings = Settings(table, entries, implied, self._scribe, topology)
+        self._mendable[table] = block, settings
+        return settings.items
+
+    def _fields(self, topology: Topology) -> Iterator[Item]:
+        version, nodes = literals.string(self._sources.target.text), self._sources.config.node_lines
+        yield Setting("version", version, comments=sources.version_mark(self._sources, self._draft))
+        controllers = topology.in_order(self._servers.controllers)
+        yield Setting("controllers", controllers, comments=self._comments("SlurmctldHost"))
+        if state := fields.state_folder(self._texts):
+            comments = self._comments("StateSaveLocation")
+            yield Setting("state", literals.string(state), comments=comments)
+        if nodes:
+            yield Setting("nodes", topology.set_of(nodes))
+        yield from fields.choices(self._sources, self._texts, self._draft)
+        if self._clients:
+            yield Setting("clients", topology.set_of(self._clients))
+        elif not self._sources.originals.manifest:
+            marks = self._draft.assume("no login host needs slurm.conf, since none is named")
+            yield Setting("clients", "[]", comments=marks)
+
+    def _comments(self, name: str) -> list[str]:
+        """Those of an option that has become a field."""
+        options = (each for each in self._entries if isinstance(each, Option))
+        return self._scribe.comments(next((o.origin for o in options if o.name == name), None))
+
+    def _accounting(self, topology: Topology) -> Iterator[Item]:
+        servers, config = self._servers, self._sources.slurmdbd
+        if not servers.accounting:
+            return
+        block = Block("accounting", comments=servers.accounting_marks)
+        block.items.append(Setting("hosts", topology.in_order(servers.accounting)))
+        block.items += filter(None, [servers.password_file()])
+        if config and config.slurmdbd:
+            values = (value for value in config.slurmdbd.settings if value.name != "StoragePass")
+            entries = self._scribe.entries("slurmdbd", values)
+            block.items += [Comment(), *self._settings("slurmdbd", entries, block, topology)]
+        yield block
+
+    def _cgroup(self, topology: Topology) -> Block:
+        block, file = Block("cgroup"), self._sources.cgroup
+        if not file and "cgroup" in self._texts.get("TaskPlugin", ""):
+            block.comments = self._draft.assume("nodes have no cgroup.conf, since none was given")
+        elif not file:
+            block.comments = ["The imported files had no cgroup.conf, and no use for one."]
+        entries = self._scribe.entries("cgroup", file.settings if file else ())
+        block.items += self._settings("cgroup", entries, block, topology)
+        block.is_dormant = all(item.is_dormant for item in block.items)
+        return block
+
+    def _verbatim(self) -> Iterator[Item]:
+        file, scribe = self._sources.slurm, self._scribe
+        for record in file.lines:
+            if record.table not in _DECLARED and not record.is_default:
+                scribe.keep_native(record)
+        for path, source in sources.includes(file, self._sources.config):
+            if not source:
+                scribe.keep_include(path)
+        if scribe.native_lines:
+            lost = Comment(comments=["hacfg cannot write these lines:", *scribe.native_lines])
+            yield Verbatim("\n".join(scribe.native_lines), may_indent=True, fallback=lost)

@@ -1,0 +1,71 @@
+"""Hardware types from the shapes that nodes have, named for what tells them apart."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from hacfg.importer import literals
+from hacfg.importer.document import Item, Setting
+from hacfg.importer.slurm.resources import Resource
+from hacfg.importer.slurm.scribe import Scribe
+from hacfg.records import frozen
+from hacfg.slurm.config import NodeLine, Shape
+
+_SPLITS_CPUS = ("Sockets", "SocketsPerBoard")
+
+
+@frozen
+class Machine:
+    shape: Shape
+    is_itemised: bool  # into sockets and cores, and not only counted
+    memory: int | None  # in MiB
+    resources: tuple[Resource, ...]
+
+    @classmethod
+    def of(cls, line: NodeLine, resources: tuple[Resource, ...]) -> "Machine":
+        shape = line.shape
+        is_itemised = shape.threads > shape.sockets or any(map(line.get, _SPLITS_CPUS))
+        memory = max(line.memory or 0, 0) if line.get("RealMemory") else None
+        return cls(shape, is_itemised or shape.boards > 1, memory or None, resources)
+
+    @property
+    def is_blank(self) -> bool:
+        return self.shape.threads == 1 and not self.memory and not self.resources
+
+    def processors(self) -> Iterator[Setting]:
+        shape = self.shape
+        if not self.is_itemised or shape.cpus != shape.threads:
+            yield Setting("cpus", str(shape.cpus))
+        if self.is_itemised:
+            yield Setting("sockets", str(shape.sockets))
+            yield Setting("cores_per_socket", str(shape.cores_per_socket))
+            yield Setting("threads_per_core", str(shape.threads_per_core))
+
+    def names(self) -> list[str]:
+        """From the shortest to the most telling."""
+        gpus = [each.gres for each in self.resources if each.gres.name == "gpu"]
+        stem = "_".join(gpu.type or "gpu" for gpu in gpus) or f"cpu{self.shape.cpus}"
+        count = f"_x{sum(gpu.count or 0 for gpu in gpus)}" if gpus else ""
+        memory = self.memory or 0
+        size = f"_{round(memory / 1024)}g" if memory >= 1024 else f"_{memory}m" * bool(memory)
+        others = "".join(f"_{e.gres.name}" for e in self.resources if e.gres.name != "gpu")
+        layout = f"_{self.shape.sockets}x{self.shape.cores_per_socket}"
+        return [stem + suffix for suffix in ("", count, size, others, count + size, layout)]
+
+
+def declare(machines: Iterable[Machine], scribe: Scribe) -> dict[Machine, str]:
+    """One with more to it extends a plain one that has the same processors."""
+    distinct = [each for each in dict.fromkeys(machines) if not each.is_blank]
+    takers = Counter(pair for each in distinct for pair in enumerate(each.names()))
+    names: dict[Machine, str] = {}
+    bases: dict[Shape, Machine] = {}
+    for machine in sorted(distinct, key=lambda each: bool(each.resources)):
+        _, name = min(enumerate(machine.names()), key=takers.__getitem__)
+        base = bases.get(machine.shape) if machine.is_itemised and machine.memory else None
+        items: list[Item] = [] if base else [*machine.processors()]
+        if machine.memory and not (base and base.memory == machine.memory):
+            items.append(Setting("memory", literals.size(machine.memory * 2**20)))
+        items += [resource.block(scribe) for resource in machine.resources]
+        names[machine] = scribe.draft.add_hardware(name[:48], items, names[base] if base else None)
+        if machine.is_itemised and not machine.resources:
+            bases.setdefault(machine.shape, machine)
+    return names

@@ -1,0 +1,168 @@
+"""Old spellings as the target release has them, and what that release has dropped."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from attrs import evolve
+
+from hacfg.diagnostics.render import masked
+from hacfg.model.version import Version
+from hacfg.native.catalog import Spec
+from hacfg.records import frozen
+from hacfg.slurm import leniency
+from hacfg.slurm.config import Value
+from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.values import LOG_LEVELS, is_password
+
+# Their successor is a daemon that the site would have to set up first.
+_NOT_REPLACED = ("accounting_storage/filetxt", "accounting_storage/mysql")
+# These successors are in every release that hacfg builds for.
+_SUCCESSORS = {"select/cons_res": "select/cons_tres", "crypto/openssl": "cred/munge"}
+_FALLBACKS = {
+    f"DefaultStorage{each}": f"AccountingStorage{each}" for each in ("Host", "Port", "Type")
+}
+
+
+@frozen
+class Option:
+    name: str
+    texts: tuple[str, ...]  # several only for an option that takes several lines
+    origin: Value | None = None
+
+    @property
+    def text(self) -> str:
+        return ",".join(self.texts)
+
+
+@frozen
+class Remark:
+    """What became of a setting that is not written as it stood."""
+
+    text: str
+    origin: Value | None = None
+
+
+Entry = Option | Remark
+
+
+def modernised(table: str, values: Iterable[Value], target: Version) -> list[Entry]:
+    """Each option once, in the place of its last line."""
+    rewriter = _Rewriter(table, target)
+    entries = [entry for value in values for entry in rewriter.rewrite(value)]
+    return rewriter.settled(entries)
+
+
+class _Rewriter:
+    def __init__(self, table: str, target: Version) -> None:
+        self._table, self._target = CATALOG.table(table), target
+        self._additions: list[Option] = []  # flags that have moved to another option
+        self._fallbacks: list[Option] = []  # values for an option that is not set
+
+    def rewrite(self, value: Value) -> Iterator[Entry]:
+        written, current = self._table.get(value.spelling), self._table.get(value.name)
+        setting = f"{value.spelling}={value.text}"
+        if is_password(value.name, value.text):
+            fix = "keep that line in a file of its own, and `Include` that in `verbatim`"
+            yield Remark(
+                f"the line of `{value.name}` holds a password and is left out: {fix}", value
+            )
+        elif not (written and current):
+            is_a_key = re.fullmatch(r"[A-Za-z][\w.]*", value.name)
+            name = value.name[0].upper() + value.name[1:]
+            unknown = Remark(f"`{masked(setting)}` is left out: Slurm has no such option", value)
+            yield Option(name, (value.text,), value) if is_a_key else unknown
+        else:
+            spec = current if current.known_to(self._target) else written
+            yield from self._known(value, setting, spec, written)
+
+    def _known(self, value: Value, setting: str, spec: Spec, written: Spec) -> Iterator[Entry]:
+        fate = self._fate(spec)
+        if not fate:
+            yield from self._with_current_items(value, spec, written)
+            return
+        choice = CATALOG.table(spec.values).get(value.text) if spec.values else None
+        fate = (choice and self._fate(choice)) or fate
+        use = (choice and choice.use) or spec.use or ""
+        if spec.name in _FALLBACKS:
+            prefix = "accounting_storage/" * (spec.name.endswith("Type") and "/" not in value.text)
+            self._fallbacks.append(Option(_FALLBACKS[spec.name], (prefix + value.text,), value))
+        elif not ((value.boolean or choice) and self._move(use, "", value)):
+            advice = f"; see {use}" if use and value.boolean is not False else ""
+            yield Remark(f"`{setting}` is left out: {fate}{advice}", value)
+            return
+        yield Remark(f"`{setting}` is now `{use}`", value)
+
+    def _fate(self, spec: Spec) -> str | None:
+        """Why the target has no use for it."""
+        target = self._target
+        if spec.removed and target.at_least(spec.removed):
+            return f"Slurm {spec.removed} dropped it"
+        if spec.ignored and target.at_least(spec.ignored):
+            return f"Slurm ignores it since {spec.ignored}"
+        return None if spec.known_to(target) else f"Slurm has it only from {spec.since}"
+
+    def _move(self, use: str, argument: str, origin: Value) -> bool:
+        """To a successor such as `AccountingStoreFlags=job_comment`, if the target has that."""
+        name, _, flag = use.partition("=")
+        home = self._table.get(name)
+        if not (flag and home and home.known_to(self._target)):
+            return False
+        self._additions.append(Option(home.name, (flag + argument,), origin))
+        return True
+
+    def _with_current_items(self, value: Value, spec: Spec, written: Spec) -> Iterator[Entry]:
+        if written.type not in ("enum", "flags") or not written.values or not value.text:
+            yield Option(spec.name, (value.text,), value)
+            return
+        choices, kept = CATALOG.table(written.values), []
+        for item in leniency.items(written, value.text):
+            name, joiner, argument = item.partition("=")
+            choice = choices.get(name) or choices.get(written.prefix + name)
+            if written.values == "log-level":
+                item = LOG_LEVELS.get(item, item)
+            elif spec is not written and item.startswith("crypto/") and item not in _SUCCESSORS:
+                item = item.replace("crypto/", "cred/")
+            fate = choice and self._fate(choice)
+            use = choice and self._successor(choice, is_due=bool(fate) or spec is not written)
+            about = f"`{item}` in `{spec.name}`"
+            if use and "=" not in use:
+                kept.append(use + joiner + argument)
+                yield Remark(f"{about} is now `{use}`", value)
+            elif use and self._move(use, joiner + argument, value):
+                yield Remark(f"{about} is now `{use}`", value)
+            elif fate:
+                advice = f"; see {choice.use}" if choice and choice.use else ""
+                yield Remark(f"{about} is left out: {fate}{advice}", value)
+            else:
+                kept.append(item)
+        if kept:
+            yield Option(spec.name, (",".join(kept),), value)
+
+    def _successor(self, choice: Spec, *, is_due: bool) -> str | None:
+        if choice.name in _NOT_REPLACED:
+            return None
+        is_due |= bool(choice.deprecated and self._target.at_least(choice.deprecated))
+        return _SUCCESSORS.get(choice.name) or (choice.use if is_due else None)
+
+    def settled(self, entries: list[Entry]) -> list[Entry]:
+        places: dict[object, Entry] = {}
+        for entry in entries:
+            if isinstance(entry, Remark):
+                places[entry] = entry
+                continue
+            earlier, spec = places.pop(entry.name.lower(), None), self._table.get(entry.name)
+            if isinstance(earlier, Option) and earlier.origin:
+                if spec and spec.repeats and self._target.at_least(spec.repeats):
+                    entry = evolve(earlier, texts=(*earlier.texts, *entry.texts))
+                elif earlier.text != entry.text:
+                    said = f"`{earlier.name}={earlier.text}` is left out: a later line replaced it"
+                    places[earlier] = Remark(said, earlier.origin)
+            places[entry.name.lower()] = entry
+        for fallback in self._fallbacks:
+            places.setdefault(fallback.name.lower(), fallback)
+        for addition in self._additions:
+            host = places.setdefault(addition.name.lower(), addition)
+            if isinstance(host, Option) and addition.text not in host.text.split(","):
+                joined = ",".join(filter(None, (host.text, addition.text)))
+                places[addition.name.lower()] = evolve(host, texts=(joined,))
+        return list(places.values())

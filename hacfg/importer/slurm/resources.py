@@ -1,0 +1,136 @@
+"""A node's `Gres=` and its lines of gres.conf, as `gpu` and `gres` blocks."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from attrs import field
+
+from hacfg.importer import literals
+from hacfg.importer.document import Block, Item, Setting, one_or_list
+from hacfg.importer.slurm.modern import Option
+from hacfg.importer.slurm.names import is_device, is_name
+from hacfg.importer.slurm.scribe import Scribe
+from hacfg.importer.slurm.sources import Sources
+from hacfg.model.hostlist import describe, fold
+from hacfg.records import frozen
+from hacfg.slurm.config import Config, File, Gres, GresLine
+
+_OWN_FIELDS = ("Name", "Type", "Count", "File", "AutoDetect")
+
+
+class Inexpressible(Exception):
+    """The blocks cannot say what gres.conf does. The message says where they fall short."""
+
+
+@frozen
+class Resource:
+    gres: Gres
+    devices: tuple[str, ...] = ()
+    options: tuple[tuple[str, str], ...] = ()
+    is_guessed: bool = False  # no gres.conf says which devices it has
+    lines: tuple[GresLine, ...] = field(default=(), eq=False)  # for their comments
+
+    def block(self, scribe: Scribe) -> Block:
+        name, kind, count = self.gres.name, self.gres.type, self.gres.count or 0
+        is_a_size = count >= 2**20 and count % 2**20 == 0
+        items: list[Item] = [Setting("count", literals.size(count) if is_a_size else str(count))]
+        if paths := [literals.string(pattern) for pattern in fold(self.devices)]:
+            key = "devices" if name == "gpu" else "File"
+            items.append(Setting(key, one_or_list(paths)))
+        options = [*[("Type", kind or "")] * bool(kind and name != "gpu"), *self.options]
+        items += [scribe.setting("gres", Option(key, (text,))) for key, text in options]
+        label = kind if name == "gpu" else name
+        head = ("gpu" if name == "gpu" else "gres") + (f" {literals.word(label)}" if label else "")
+        guess = "GPUs are /dev/nvidia0 and up, since no gres.conf was given"
+        told = [text for line in self.lines for text in scribe.comments(line.record.name)]
+        return Block(head, items, comments=scribe.draft.assume(guess) if self.is_guessed else told)
+
+
+class Resources:
+    def __init__(self, sources: Sources) -> None:
+        ranked = [each for each in (sources.config, *sources.configs) if each.gres]
+        self._shared = ranked[0] if ranked else None
+        self._own = {host.partition(".")[0]: each for each in ranked for host in each.image.hosts}
+        self._lines: dict[tuple[File | None, str | None], list[GresLine]] = defaultdict(list)
+        types = sources.config.get("GresTypes")
+        in_use = {each.name for line in sources.config.nodes for each in line.gres}
+        in_use.update(types.items if types else ())
+        self._unused: set[str] = set()
+        for config in {each.gres: each for each in ranked}.values():
+            for line in config.gres_lines:
+                if line.name and line.name not in in_use:
+                    self._unused.add(line.name)
+                    continue
+                for node in [None] if line.nodes is None else line.nodes:
+                    self._lines[config.gres, node].append(line)
+        self._nodes = sources.config.node_lines
+        self._known: dict[object, tuple[Resource, ...]] = {}
+
+    def config_of(self, node: str) -> Config | None:
+        """The one whose gres.conf the node has."""
+        return self._own.get(node.partition(".")[0], self._shared)
+
+    def of(self, node: str, declared: Sequence[Gres]) -> tuple[Resource, ...]:
+        config = self.config_of(node)
+        file = config.gres if config else None
+        lines = (*self._lines.get((file, None), ()), *self._lines.get((file, node), ()))
+        if (key := (file, lines, declared)) not in self._known:
+            self._known[key] = tuple(_resources(declared, lines, file))
+        return self._known[key]
+
+    def note_strays(self, scribe: Scribe) -> None:
+        for name in sorted(self._unused):
+            said = f"the lines of gres.conf for `{name}` are left out"
+            scribe.draft.note(f"{said}: neither `GresTypes` nor any node has it")
+        named = {node for _, node in self._lines if node}
+        if strays := [n for n in named if n not in self._nodes or not self._nodes[n].gres]:
+            reason = "slurm.conf gives them no `Gres`"
+            scribe.draft.note(
+                f"the lines of gres.conf for {describe(strays)} are left out: {reason}"
+            )
+
+
+def _resources(
+    declared: Sequence[Gres], lines: Sequence[GresLine], file: File | None
+) -> Iterator[Resource]:
+    settings = [file.get("AutoDetect") if file else None, *(n.get("AutoDetect") for n in lines)]
+    detection = next((value.text for value in reversed(settings) if value), "off")
+    detects = () if detection.lower() == "off" else (("AutoDetect", detection),)
+    kinds: dict[tuple[str, str | None], list[GresLine]] = defaultdict(list)
+    for line in lines:
+        if line.name and declared:
+            kinds[line.name, line.type].append(line)
+    found = [_from_lines(name, kind, own, detects) for (name, kind), own in kinds.items()]
+    described = {name for name, _ in kinds}
+    for gres in declared:
+        if gres.name in described or not (gres.count and is_name(gres.name)):
+            continue
+        if gres.name != "gpu":
+            found.append(Resource(Gres(gres.name, gres.type, gres.count)))
+        elif (detects or not file) and is_name(gres.type or "gpu"):
+            found.append(Resource(Gres("gpu", gres.type, gres.count), (), detects, not file))
+    labels = [(each.gres.name, each.gres.name == "gpu" and each.gres.type) for each in found]
+    if len(set(labels)) < len(labels):
+        raise Inexpressible("a node has several types of one resource")
+    yield from found
+
+
+def _from_lines(
+    name: str, kind: str | None, lines: list[GresLine], detects: tuple[tuple[str, str], ...]
+) -> Resource:
+    options = {
+        tuple((v.name, v.text) for v in line.record.own.values() if v.name not in _OWN_FIELDS)
+        for line in lines
+    }
+    devices = tuple(path for line in lines for path in line.files)
+    counts = [line.count or 0 for line in lines]
+    shares = {count / (len(line.files) or 1) for count, line in zip(counts, lines, strict=True)}
+    if len(options) > 1 or (devices and len(shares) > 1):
+        raise Inexpressible(f"the devices of one type of `{name}` differ in their options")
+    if not (all(counts) and is_name(name) and is_name(kind or name)):
+        raise Inexpressible(f"a line for `{name}` has an unusual name or count")
+    is_plain = all(line.get("File") for line in lines) and all(map(is_device, devices))
+    if (name == "gpu" or devices) and not (is_plain and (name != "gpu" or shares == {1})):
+        raise Inexpressible(f"not every `{name}` has one device file of its own")
+    own = (*options.pop(), *(detects if name == "gpu" else ()))
+    return Resource(Gres(name, kind, sum(counts)), devices, own, lines=tuple(lines))

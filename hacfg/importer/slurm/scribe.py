@@ -1,0 +1,114 @@
+"""Turns Slurm's settings into statements, with the comments that stood beside them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from hacfg.diagnostics.render import masked
+from hacfg.importer import comments, literals
+from hacfg.importer.document import Comment, Item, Setting, prose
+from hacfg.importer.draft import Draft
+from hacfg.importer.slurm.modern import Entry, Option, Remark, modernised
+from hacfg.importer.slurm.names import is_host
+from hacfg.importer.slurm.sources import Sources
+from hacfg.importer.slurm.spelling import spelt
+from hacfg.importer.topology import Topology
+from hacfg.native.configuration import Record as NativeRecord
+from hacfg.native.configuration import Setting as NativeSetting
+from hacfg.slurm.config import Record, Value
+from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.values import is_password
+from hacfg.slurm.write import CONF, INCLUDE
+
+
+def joined(earlier: Sequence[str], later: Sequence[str]) -> list[str]:
+    """Two runs of comments, less a heading that is left with nothing under it."""
+    is_empty_section = earlier and later and earlier[-1].isupper() and later[0].isupper()
+    return [*(earlier[:-1] if is_empty_section else earlier), *later]
+
+
+class Scribe:
+    def __init__(self, sources: Sources, draft: Draft) -> None:
+        self.draft, self._target = draft, sources.target
+        self._passwords = sources.originals.passwords
+        self._commented: set[Value] = set()
+        self.native_lines: list[str] = []  # for `verbatim`
+
+    def entries(self, table: str, values: Iterable[Value]) -> list[Entry]:
+        return modernised(table, values, self._target)
+
+    def comments(self, value: Value | None) -> list[str]:
+        """Those above its line and at the end of it. Each is handed out once."""
+        above, beside = self._comments(value)
+        return [*above, *filter(None, [beside])]
+
+    def _comments(self, value: Value | None) -> tuple[list[str], str]:
+        if not value or value in self._commented or is_password(value.name, value.text):
+            return [], ""
+        self._commented.add(value)
+        paragraphs = comments.paragraphs_above(value.line_span)
+        above: list[str] = []
+        for each in paragraphs:
+            is_a_header = any(map(comments.SAMPLE_HEADER.search, each))
+            if not (is_a_header or any(map(self._passwords.may_be_in, each))):
+                above = joined(above, each)
+        beside = comments.beside(value.line_span)
+        return above, "" if self._passwords.may_be_in(beside) else beside
+
+    def statements(
+        self, table: str, entries: Iterable[Entry], topology: Topology | None = None
+    ) -> Iterator[Item]:
+        """For the options of a record, whose line's comments belong to the record."""
+        for entry in entries:
+            if isinstance(entry, Remark):
+                yield self.draft.note(entry.text)
+            else:
+                yield self.setting(table, entry, topology)
+
+    def line(self, table: str, entry: Entry, topology: Topology) -> Item:
+        """For an option that had a line of its own."""
+        (item,) = self.statements(table, [entry], topology)
+        above, beside = self._comments(entry.origin)
+        if isinstance(item, Setting):
+            item.remark, beside = beside, ""
+        item.comments = [*above, *filter(None, [beside]), *item.comments]
+        return item
+
+    def setting(self, table: str, option: Option, topology: Topology | None = None) -> Setting:
+        spec = CATALOG.table(table).get(option.name)
+        value = spelt(spec, option.texts)
+        hosts = option.origin.hosts if option.origin and spec and spec.type == "hosts" else None
+        if topology and hosts and all(host in self.draft.hosts for host in hosts):
+            value = topology.set_of(hosts)
+        said = f"`{option.name}={option.text}` is left out: hacfg cannot write it"
+        fallback: Item = Comment(comments=prose(masked(said)))
+        native = literals.string(option.text)
+        if value != native and not (spec and spec.values):
+            fallback = Setting(option.name, native, fallback=fallback)
+        return Setting(option.name, value, fallback=fallback)
+
+    def keep_native(self, record: Record) -> None:
+        """In `verbatim`, with what it has from DEFAULT lines."""
+        values = (record.name, *{**record.inherited, **record.own}.values())
+        pairs = [NativeSetting(v.name, v.text) for v in values if not is_password(v.name, v.text)]
+        if len(pairs) < len(values):
+            self.draft.note(f"a password on the line of `{record.name.text}` is left out")
+        hosts = record.name.hosts
+        if hosts and (record.table == "partition" or all(map(is_host, hosts))):
+            self._keep(NativeRecord(tuple(pairs)), self.comments(record.name))
+        else:
+            head = f"{record.name.name}={record.name.text}"
+            self.draft.note(f"the line `{head}` is left out: hacfg cannot read that name")
+
+    def keep_include(self, path: str) -> None:
+        self.draft.note(f"{path} stays an Include, and is now read after all other lines")
+        self._keep(NativeSetting(INCLUDE, path), ())
+
+    def _keep(self, entry: NativeRecord | NativeSetting, remarks: Sequence[str]) -> None:
+        try:
+            line = CONF.encode(entry)
+        except ValueError as reason:
+            first = entry.settings[0] if isinstance(entry, NativeRecord) else entry
+            self.draft.note(f"the line `{first.name}={first.value}` is left out: {reason}")
+            return
+        lines = [*(f"# {remark}" for remark in remarks), line]
+        # Slurm drops the backslashes, and with them no three quotes can end the passage.
+        self.native_lines += [each.replace("''", "'\\'") for each in lines]

@@ -1,0 +1,120 @@
+"""The controllers, the accounting hosts and the clients."""
+
+from collections.abc import Iterator, Mapping
+
+from hacfg.importer import literals
+from hacfg.importer.document import Setting
+from hacfg.importer.draft import Duty, Host
+from hacfg.importer.originals import CannotImport
+from hacfg.importer.slurm.names import is_address, is_host, is_path
+from hacfg.importer.slurm.scribe import Scribe
+from hacfg.importer.slurm.sources import Sources, includes
+from hacfg.model.hostlist import is_numeric
+from hacfg.patterns import regex
+from hacfg.slurm.cluster import short
+from hacfg.slurm.config import Config, File
+from hacfg.slurm.parse import Run, parse
+
+_PASSWORD_FILE = "/etc/slurm/dbpass.conf"
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_SERVES = {Duty.CONTROLLER, Duty.ACCOUNTING, Duty.NODE}
+
+_OF_A_HOST = regex(r"\.|[0-9]$|^(?:login|submit)$")
+
+
+class Servers:
+    def __init__(self, sources: Sources, scribe: Scribe) -> None:
+        self._sources, self._draft = sources, scribe.draft
+        self._nodes = {short(node).lower(): node for node in sources.config.node_lines}
+        self.controllers = list(dict.fromkeys(self._controllers()))
+        self.accounting: list[str] = []
+        self.accounting_marks: list[str] = []
+
+    def _host(self, name: str, duty: Duty) -> Host:
+        """A node has to keep the name of its NodeName line."""
+        if not is_host(name):
+            message = f"`{name}` cannot be the name of the {duty.value} host"
+            raise CannotImport(message, "give it a host name of letters, digits, `-`, `_` and dots")
+        known = None if is_numeric(name) else self._nodes.get(short(name).lower())
+        return self._draft.host(known or name, duty)
+
+    def _controllers(self) -> Iterator[str]:
+        for controller in self._sources.config.controllers:
+            for name in controller.name.split(","):
+                host, address = self._host(name, Duty.CONTROLLER), controller.address or ""
+                is_a_node = host.name in self._sources.config.node_lines
+                if is_address(address) and address != host.name and not is_a_node:
+                    host.address = address
+                yield host.name
+
+    def add_accounting(self, options: Mapping[str, str]) -> None:
+        """Once the nodes have their addresses. `options` are those of slurm.conf."""
+        config = self._sources.slurmdbd
+        file = config.slurmdbd if config else None
+        uses_it = options.get("AccountingStorageType", "").endswith("slurmdbd")
+        if not file and not uses_it:
+            return
+        for role in ("Host", "BackupHost"):
+            own = file.get(f"Dbd{role}") if file else None
+            names = [options.get(f"AccountingStorage{role}"), own.text if own else None]
+            if role == "Host" or any(names):
+                self.accounting.append(self._accounting_host([name for name in names if name]))
+        self.accounting = list(dict.fromkeys(self.accounting))
+        if not file:
+            what = "hacfg's own slurmdbd.conf will do, since none was given"
+            self.accounting_marks += self._draft.assume(what)
+
+    def _accounting_host(self, names: list[str]) -> str:
+        """slurm.conf may know it by an address, and slurmdbd.conf as `localhost`."""
+        names = [name for name in names if name not in _LOOPBACK] or self.controllers[:1]
+        by_address = {host.address: host.name for host in self._draft.hosts.values()}
+        known = [by_address[name] for name in names if name in by_address]
+        named = [*known, *(name for name in names if not is_numeric(name))]
+        if not named:
+            named = ["slurmdbd" if not self.accounting else "slurmdbd-backup"]
+            self.accounting_marks += self._draft.assume(f"{names[0]} is called {named[0]}")
+        host = self._host(named[0], Duty.ACCOUNTING)
+        if is_numeric(names[0]) and is_address(names[0]) and host.duties == {Duty.ACCOUNTING}:
+            host.address = host.address or names[0]
+        return host.name
+
+    def password_file(self) -> Setting | None:
+        config = self._sources.slurmdbd
+        if not (config and config.slurmdbd):
+            what = f"{_PASSWORD_FILE} holds the line that gives slurmdbd its password"
+            marks = self._draft.assume(what)
+            return Setting("password_file", literals.string(_PASSWORD_FILE), comments=marks)
+        if path := next(_password_includes(config.slurmdbd, config), None):
+            return Setting("password_file", literals.string(path))
+        if not config.slurmdbd.get("StoragePass"):
+            return None
+        note = self._draft.note(
+            f"slurmdbd's password is not copied: move its line to {_PASSWORD_FILE} on the"
+            " accounting hosts, with mode 0600 and SlurmUser as the owner"
+        )
+        return Setting("password_file", literals.string(_PASSWORD_FILE), comments=note.comments)
+
+    def clients(self) -> list[str]:
+        """The hosts that have a slurm.conf and no other duty."""
+        manifest, names = self._sources.originals.manifest, list[str]()
+        for folder in manifest.folders.values() if manifest else ():
+            if any(file.path.endswith("/slurm.conf") for file in folder.files):
+                names += [*folder.hosts, *[folder.role] * folder.dynamic]
+        configs = () if manifest else self._sources.configs
+        folders = [name for each in configs if each.slurm for name in each.image.hosts]
+        # Where a node has a folder of its own, the folders are not those of roles.
+        is_by_host = any(short(name).lower() in self._nodes for name in folders)
+        names += (n for n in folders if is_host(n) and (is_by_host or _OF_A_HOST.search(n)))
+        hosts = [host for name in names if not (host := self._draft.host(name)).duties & _SERVES]
+        for host in hosts:
+            host.duties.add(Duty.CLIENT)
+        return list(dict.fromkeys(host.name for host in hosts))
+
+
+def _password_includes(file: File, config: Config) -> Iterator[str]:
+    """Those that are out of sight, or that hold the password and nothing else."""
+    for path, source in includes(file, config):
+        parts = parse(source, file.table, config.image.generated).parts if source else []
+        names = {value.name for part in parts if isinstance(part, Run) for value in part.settings}
+        if is_path(path) and (not source or names == {"StoragePass"}):
+            yield path

@@ -1,0 +1,135 @@
+"""The files of the one cluster that is being imported, and the release to write for."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from hacfg.diagnostics import Code, Source, in_words
+from hacfg.diagnostics.render import masked
+from hacfg.importer import comments
+from hacfg.importer.draft import Draft
+from hacfg.importer.originals import CannotImport, Originals, note_files_beside
+from hacfg.importer.slurm.modern import Remark, modernised
+from hacfg.model.version import Version
+from hacfg.native.image import SLURM_DIR
+from hacfg.records import frozen
+from hacfg.slurm.config import Config, File
+from hacfg.slurm.parse import parse
+from hacfg.slurm.read import Include
+from hacfg.slurm.tables import RELEASES
+
+_MOST_NAMED = 20
+
+
+@frozen(kw_only=True)
+class Sources:
+    """Where hosts have copies of their own, a controller's stands for all."""
+
+    originals: Originals
+    config: Config
+    slurm: File
+    slurmdbd: Config | None  # each of these is a config that has that file
+    cgroup: File | None
+    topology: Config | None
+    target: Version
+
+    @property
+    def configs(self) -> Sequence[Config]:
+        return self.originals.deployment.slurm
+
+    @property
+    def is_generated(self) -> bool:
+        return comments.is_generated(self.slurm.sources[0].text)
+
+
+def choose(originals: Originals) -> Sources:
+    configs = originals.deployment.slurm
+    config = max(configs, key=_completeness)
+    if not config.slurm:
+        found = in_words(sorted({file.name for each in configs for file in each.files}))
+        raise CannotImport(f"{found} alone cannot describe a cluster", "give slurm.conf too")
+    if not config.controllers:
+        message = f"{config.slurm.sources[0].name} names no controller that can be read"
+        raise CannotImport(message, "give the whole slurm.conf of a host, not a part or a template")
+    names = {value.text.lower() for each in configs if (value := each.get("ClusterName"))}
+    if len(names) > 1:
+        message = f"these files are of several clusters: {in_words(sorted(names)[:_MOST_NAMED])}"
+        raise CannotImport(message, "import one at a time")
+    ranked = [config, *configs]
+    files = list(dict.fromkeys(file for each in configs for file in each.files))
+    return Sources(
+        originals=originals,
+        config=config,
+        slurm=config.slurm,
+        slurmdbd=next((each for each in ranked if each.slurmdbd), None),
+        cgroup=next((each.cgroup for each in ranked if each.cgroup), None),
+        topology=next((each for each in ranked if each.topology), None),
+        target=originals.slurm_version or _best_fit(config, files),
+    )
+
+
+def _completeness(config: Config) -> tuple[bool, ...]:
+    primary = {each.name.partition(".")[0] for each in config.controllers[:1]}
+    is_its_own = any(host.partition(".")[0] in primary for host in config.image.hosts)
+    return bool(config.slurm), bool(primary), is_its_own, bool(config.slurm and config.slurm.whole)
+
+
+def _best_fit(config: Config, files: Sequence[File]) -> Version:
+    """The newest release that takes the files with the fewest changes."""
+    fitting = [each for each in config.plausible if each.at_least(RELEASES.oldest)]
+
+    def changes(release: Version) -> int:
+        entries = (each for f in files for each in modernised(f.table, f.settings, release))
+        return sum(isinstance(each, Remark) for each in entries)
+
+    return min(reversed(fitting), key=changes, default=Version(RELEASES.oldest))
+
+
+def version_mark(sources: Sources, draft: Draft) -> list[str]:
+    """Says which release was picked, unless the command or a manifest named one."""
+    config, target = sources.config, sources.target
+    if sources.originals.slurm_version or config.version_is_given:
+        return []
+    newest = config.plausible[-1]
+    why = "the newest that fits the files best"
+    if not newest.at_least(RELEASES.oldest):
+        why = f"the oldest that hacfg builds for, though the files are for {newest} or older"
+    return draft.assume(f"the hosts run Slurm {target}, {why}. --slurm-version names another")
+
+
+def includes(file: File, config: Config) -> Iterator[tuple[str, Source | None]]:
+    """The path on the host of each file that it includes, and that file if it was read."""
+    by_name = {Path(source.name).name: source for source in file.sources}
+    cluster = (config.option("ClusterName") or "").lower()
+    for source in file.sources:
+        for part in parse(source, file.table, config.image.generated).parts:
+            if isinstance(part, Include) and not re.search(r'[*"]|^=', part.path.text):
+                path = posixpath.join(SLURM_DIR, part.path.text.replace("%c", cluster))
+                yield path, config.image.files.read(path) or by_name.get(posixpath.basename(path))
+
+
+def note_the_rest(sources: Sources, draft: Draft) -> None:
+    """Names the lines that cannot be read, and files such as job_submit.lua that nothing read."""
+    originals = sources.originals
+    own = {s.name for each in sources.configs for file in each.files for s in file.sources}
+    for fault in originals.faults:
+        if fault.file in own and fault.rule in (Code.SYNTAX_ERROR, Code.CYCLE):
+            said = f"{fault.file}:{fault.line}: {masked(fault.message)}"
+            draft.note(f"{said}; only what hacfg can read there is imported")
+    folders = {Path(file.sources[0].name).parent for each in sources.configs for file in each.files}
+    note_files_beside("Slurm", folders, originals, draft)
+    _note_differing_copies(sources, draft)
+
+
+def _note_differing_copies(sources: Sources, draft: Draft) -> None:
+    """Only gres.conf may differ from host to host in a site."""
+    database, network = sources.slurmdbd, sources.topology
+    chosen = (
+        *(sources.slurm, sources.cgroup),
+        *(database.slurmdbd if database else None, network.topology if network else None),
+    )
+    for file in filter(None, chosen):
+        copies = (each for c in sources.configs for each in c.files if each.name == file.name)
+        if len({tuple(source.text for source in each.sources) for each in copies}) > 1:
+            draft.note(f"the copies of {file.name} differ; {file.sources[0].name} is imported")

@@ -1,0 +1,75 @@
+"""topology.conf as each node's `switch`, and `switch` blocks for the levels above."""
+
+from collections import Counter
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from hacfg.importer import literals
+from hacfg.importer.document import Block, Item, Setting, one_or_list
+from hacfg.importer.slurm.companions import companion
+from hacfg.importer.slurm.names import is_host, is_name
+from hacfg.importer.slurm.scribe import Scribe
+from hacfg.importer.slurm.sources import Sources
+from hacfg.model.hostlist import describe
+from hacfg.slurm.config import File, Switch
+
+
+class Switches:
+    def __init__(self, sources: Sources, scribe: Scribe) -> None:
+        self._sources, self._scribe = sources, scribe
+        self._file = sources.topology.topology if sources.topology else None
+        self._switches = sources.topology.switches if sources.topology else ()
+        self._shortfall = self._file and _shortfall(self._file, self._switches)
+        self._kept: set[str] = set()  # those with a node somewhere below
+        if not self._shortfall:
+            self._place_nodes()
+
+    def _place_nodes(self) -> None:
+        draft, nodes = self._scribe.draft, self._sources.config.node_lines
+        by_name = {switch.name: switch for switch in self._switches}
+        for name in _leaves_first(self._switches):
+            switch = by_name[name]
+            own = [node for node in switch.nodes if node in nodes]
+            for node in own:
+                draft.hosts[node].facts["switch"] = literals.word(name)
+            if own or self._kept.intersection(switch.switches):
+                self._kept.add(name)
+        if strays := [n for each in self._switches for n in each.nodes if n not in nodes]:
+            draft.note(f"{describe(strays)} in topology.conf: left out, as they are not nodes")
+        if idle := by_name.keys() - self._kept:
+            draft.note(f"{describe(idle)} in topology.conf: left out, as no node is below them")
+        if any(switch.get("LinkSpeed") for switch in self._switches):
+            draft.note("`LinkSpeed` in topology.conf is left out: Slurm makes no use of it")
+
+    def blocks(self) -> Iterator[Item]:
+        for switch in self._switches:
+            if below := literals.ranges(each for each in switch.switches if each in self._kept):
+                setting = Setting("switches", one_or_list(below))
+                comments = self._scribe.comments(switch.record.name)
+                yield Block(f"switch {literals.word(switch.name)}", [setting], comments=comments)
+
+    def companions(self, everyone: str) -> Iterator[Item]:
+        if self._file and self._shortfall:
+            yield companion(
+                self._file, everyone, self._shortfall, self._sources, self._scribe.draft
+            )
+
+
+def _leaves_first(switches: tuple[Switch, ...]) -> list[str]:
+    return list(TopologicalSorter({each.name: each.switches for each in switches}).static_order())
+
+
+def _shortfall(file: File, switches: tuple[Switch, ...]) -> str | None:
+    """Why `switch` cannot say the same."""
+    names = {switch.name for switch in switches}
+    if file.settings or len(switches) < len(file.lines):
+        return "it describes more than a tree of switches"
+    if max(Counter(node for each in switches for node in each.nodes).values(), default=1) > 1:
+        return "a node is on more than one switch"
+    try:
+        is_a_tree = names.issuperset(_leaves_first(switches)) and len(names) == len(switches)
+    except CycleError:
+        is_a_tree = False
+    if not is_a_tree or any(each.nodes and each.switches for each in switches):
+        return "its switches do not make a tree"
+    return None if all(is_name(n) and is_host(n) for n in names) else "a switch has an unusual name"

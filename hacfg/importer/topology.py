@@ -1,0 +1,161 @@
+"""Sorts a draft's hosts into roles, writes the topology, and names sets of hosts."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+
+from hacfg.importer import literals
+from hacfg.importer.document import Block, Item, Line, Setting, one_or_list
+from hacfg.importer.draft import Draft, Duty, Host
+from hacfg.importer.hostsets import HostSets
+from hacfg.model.hostlist import expand, fold, natural_order
+
+_SERVERS = {Duty.CONTROLLER, Duty.MANAGER, Duty.ACCOUNTING, Duty.SUBMIT}
+_OF_THE_SITE = ("os", "network", "munge_version")
+_WITH_EXCEPTIONS = ("os", "hardware")
+# Folders that are never a mount point themselves.
+_SYSTEM_FOLDERS = (
+    *("/var", "/var/lib", "/var/spool", "/var/run", "/var/log"),
+    *("/usr", "/usr/local", "/etc", "/opt", "/mnt", "/srv", "/tmp", "/run"),
+)
+
+
+class Topology:
+    """Made once every host has its duties."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._roles = _roles(draft)
+        by_hardware: dict[str, list[str]] = defaultdict(list)
+        for host in draft.hosts.values():
+            by_hardware[host.facts.get("hardware", "")].append(host.name)
+        ranked = {role: [host.name for host in hosts] for role, hosts in self._roles.items()}
+        self._role_by_hosts = {tuple(hosts): role for role, hosts in ranked.items()}
+        self._role_by_host = {host: role for role, hosts in ranked.items() for host in hosts}
+        # One host is better known by its own name than by that of its hardware.
+        kinds = {name: hosts for name, hosts in by_hardware.items() if name and hosts[1:]}
+        self._sets = HostSets({**ranked, **draft.groups, **kinds})
+
+    def role_of(self, host: str) -> str:
+        return self._role_by_host[host]
+
+    def in_order(self, hosts: Sequence[str]) -> str:
+        """For servers, of which the first is the primary."""
+        return self._role_by_hosts.get(tuple(hosts)) or " + ".join(literals.ranges(hosts))
+
+    def set_of(self, hosts: Iterable[str], besides: str = "") -> str:
+        """The plainest expression for these hosts. `besides` is a name that it must not use."""
+        return self._sets.plainest(hosts, {besides})
+
+    def items(self) -> Iterator[Item]:
+        draft = self._draft
+        common = _common(list(draft.hosts.values()), _OF_THE_SITE)
+        fields = {**draft.fields, **common}
+        order = ("domain", "admin", "os", "network", "failover", "munge_version")
+        marks = {**draft.marks, "os": _os_mark(draft, fields)}
+        settings = [Setting(k, fields[k], comments=marks.get(k, ())) for k in order if k in fields]
+        head = f"site {literals.word(draft.name or 'imported')}"
+        yield Block(head, [*settings], comments=draft.comments)
+        yield from (*draft.networks, *draft.users.values(), *draft.hardware.values())
+        yield from (_role(name, hosts, common) for name, hosts in self._roles.items())
+        later = set(draft.groups)
+        for name, hosts in draft.groups.items():  # a group may use only those before it
+            yield Block(f"group {name}", [Setting("hosts", self._sets.plainest(hosts, later))])
+            later.remove(name)
+        yield from self._storage()
+
+    def _storage(self) -> Iterator[Block]:
+        mounts: dict[str, list[str]] = defaultdict(list)
+        for path, hosts in self._draft.shared.items():
+            mounts[_mount_point(path)] += hosts
+        for path, hosts in mounts.items():
+            where = self.set_of(hosts)
+            mark = self._draft.assume(f"{path} is a shared file system, mounted on {where}")
+            name = self._draft.fresh(posixpath.basename(path))
+            settings: list[Item] = [
+                Setting("path", literals.string(path)),
+                Setting("mounted_on", where),
+            ]
+            yield Block(f"storage {name}", settings, comments=mark)
+
+
+def _os_mark(draft: Draft, fields: dict[str, str]) -> list[str]:
+    if "os" in fields or all("os" in host.facts for host in draft.hosts.values()):
+        return []
+    fields["os"] = draft.likely_os
+    return draft.assume(f"the hosts run {draft.likely_os}")
+
+
+def _mount_point(path: str) -> str:
+    """The highest folder of a path that could be one."""
+    parts = posixpath.normpath(path).split("/")
+    folders = ("/".join(parts[:depth]) for depth in range(2, len(parts) + 1))
+    return next((each for each in folders if each not in _SYSTEM_FOLDERS), path)
+
+
+def _roles(draft: Draft) -> dict[str, list[Host]]:
+    wanted: dict[str, list[Host]] = defaultdict(list)
+    for duty in (*Duty, None):
+        for host in draft.hosts.values():
+            if duty is next((each for each in Duty if each in host.duties), None):
+                wanted[host.role or (duty or Duty.CLIENT).value].append(host)
+    roles = {}
+    for name, hosts in wanted.items():
+        dynamic = [host for host in hosts if host.is_dynamic]
+        if not any(host.duties & _SERVERS for host in hosts):
+            by_name = {host.name: host for host in hosts}
+            hosts[:] = [by_name[each] for each in natural_order(by_name)]
+        is_named_after_it = dynamic or [host.name for host in hosts] == [name]
+        roles[(dynamic or hosts)[0].name if is_named_after_it else draft.fresh(name)] = hosts
+    return roles
+
+
+def _common(hosts: Sequence[Host], keys: Iterable[str]) -> dict[str, str]:
+    """The facts to declare once for these hosts. A host can replace one, but not be without it."""
+    common = {}
+    for key in keys:
+        counts = Counter(host.facts.get(key) for host in hosts)
+        for value, count in counts.most_common(1):
+            is_usual = key in _WITH_EXCEPTIONS and None not in counts and 2 * count > len(hosts)
+            # Unnamed hosts have no line on which to be an exception.
+            suits_unnamed = all(h.facts.get(key) == value for h in hosts if h.is_dynamic)
+            if value and (len(counts) == 1 or is_usual) and suits_unnamed:
+                common[key] = value
+    return common
+
+
+def _role(name: str, hosts: Sequence[Host], of_the_site: Mapping[str, str]) -> Block:
+    keys = dict.fromkeys(key for host in hosts for key in host.facts)
+    inherited = {**of_the_site, **_common(hosts, keys)}
+    items: list[Item] = [Setting("dynamic", "true")] * any(host.is_dynamic for host in hosts)
+    items += [Setting(k, value) for k, value in inherited.items() if of_the_site.get(k) != value]
+
+    def own_facts(host: Host) -> dict[str, str]:
+        given = ((key, host.facts[key]) for key in keys if key in host.facts)
+        return {key: value for key, value in given if inherited.get(key) != value}
+
+    named = [host for host in hosts if not host.is_dynamic]
+    alike: dict[object, list[Host]] = defaultdict(list)
+    for host in named:
+        alike[*own_facts(host).items(), host.address is None].append(host)
+    groups = list(alike.values())
+    if any(host.duties & _SERVERS for host in hosts) and [*chain(*groups)] != named:
+        groups = [[host] for host in named]  # their order is their rank
+    items += [line for group in groups for line in _hosts_lines(group, own_facts(group[0]))]
+    return Block(f"role {name}", items)
+
+
+def _hosts_lines(hosts: Sequence[Host], facts: Mapping[str, str]) -> Iterator[Item]:
+    by_name = {host.name: host for host in hosts}
+    for pattern in fold(by_name):
+        named = [by_name[name] for name in expand(pattern)]
+        given = literals.ranges(host.address for host in named if host.address)
+        comments = list(dict.fromkeys(line for host in named for line in host.comments))
+        settings: list[Item] = [Setting(key, value) for key, value in facts.items()]
+        if given:
+            settings.insert(0, Setting("address", one_or_list(given)))
+        head = f"hosts {literals.hosts(pattern)}"
+        yield (
+            Block(head, settings, comments=comments) if settings else Line(head, comments=comments)
+        )

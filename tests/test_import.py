@@ -1,0 +1,129 @@
+"""`hacfg import` as a command, and on both schedulers together."""
+
+import pytest
+
+import hacfg
+from hacfg.compiler import compile_site
+from hacfg.importer import import_site, literals
+from hacfg.importer.hostsets import HostSets
+from tests.support.command import run
+from tests.support.importing import GROWN, SMALL, differences, says, write
+from tests.support.sites import SLURM, SPECS
+
+POOL = """\
+CONDOR_HOST = ctl
+DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, SCHEDD
+MAX_JOBS_RUNNING = 500
+"""
+
+
+def test_the_site_that_it_writes_builds_and_has_nothing_to_plan(tmp_path):
+    write(tmp_path / "old", GROWN)
+    done = run(tmp_path, "import", "old", "-o", "site.hac", "--slurm-version", "24.11")
+    assert done.returncode == 0, done.stderr
+    assert "no difference from the files" in done.stdout
+    assert "the hosts run debian12" in done.stdout
+    assert run(tmp_path, "build", "site.hac").returncode == 0
+    assert "No change" in run(tmp_path, "plan", "site.hac", "--against", "./old").stdout
+
+
+def test_without_a_name_only_the_site_goes_to_standard_output(shop):
+    done = run(write(shop.folder, SMALL), "import", "slurm.conf")
+    assert hacfg.check(shop.write(done.stdout)).ok
+    assert "Assumptions" in done.stderr
+
+
+def test_a_file_that_stays_native_is_copied_beside_the_site(tmp_path):
+    blocks = "BlockName=b Nodes=n[1-4]\n"
+    conf = SMALL + "TopologyPlugin=topology/block\n"
+    write(tmp_path, {"old/slurm.conf": conf, "old/topology.conf": blocks, "new/README": ""})
+    done = run(tmp_path / "new", "import", "../old", "-o", "site.hac")
+    assert "no difference from the files" in done.stdout, done.stderr
+    assert (tmp_path / "new/site.topology.conf").read_text() == blocks
+
+
+def test_an_existing_site_is_replaced_only_by_force(tmp_path):
+    write(tmp_path, {"slurm.conf": SMALL, "site.hac": "# mine"})
+    assert run(tmp_path, "import", ".", "-o", "site.hac").returncode == 2
+    assert (tmp_path / "site.hac").read_text() == "# mine"
+    assert run(tmp_path, "import", ".", "-o", "site.hac", "--force").returncode == 0
+    assert (tmp_path / "site.hac").read_text().startswith("site lab")
+
+
+@pytest.mark.parametrize(
+    ("path", "output"),
+    [
+        ("old", "old/slurm.conf"),
+        ("old", "old/job_submit.lua"),
+        ("old/slurm.conf", "old/nodes.conf"),
+        ("old/slurm.conf", "alias/nodes.conf"),
+    ],
+)
+def test_an_input_is_never_replaced(tmp_path, path, output):
+    write(tmp_path / "old", {**GROWN, "job_submit.lua": "return 0"})
+    (tmp_path / "alias").symlink_to("old")
+    before = (tmp_path / output).read_bytes()
+    done = run(tmp_path, "import", path, "-o", output, "--force")
+    assert (done.returncode, (tmp_path / output).read_bytes()) == (2, before)
+    assert "among the files to import" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["missing"], "No such file"),
+        (["slurm.conf", "--slurm-version", "20.11"], "cannot build for Slurm 20.11"),
+        (["slurm.conf", "-o", "no/folder/site.hac"], "no/folder/site.hac"),
+        (["munge"], "munge's options alone"),
+    ],
+)
+def test_what_cannot_be_done_gets_the_reason(tmp_path, arguments, reason):
+    write(tmp_path, {"slurm.conf": SMALL, "munge": 'OPTIONS="--num-threads=4"'})
+    done = run(tmp_path, "import", *arguments)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert reason in done.stderr
+
+
+@pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.name)
+def test_importing_what_an_example_builds_gives_the_same_again(tmp_path, spec):
+    assert hacfg.build(spec, tmp_path).ok
+    result = import_site([tmp_path], "again.hac")
+    assert result.builds
+    assert differences(result) == []
+
+
+def test_hosts_in_the_middle_of_an_upgrade_keep_their_releases(shop):
+    shop.build(SLURM + 'on n[1-2] { slurm_version = "24.05" }')
+    result = import_site([shop.output], "again.hac")
+    assert says(result, 'version = "24.11"', 'slurm_version = "24.05"')
+    assert differences(result) == []
+
+
+def test_both_schedulers_share_one_topology(tmp_path):
+    write(tmp_path, {"slurm/slurm.conf": SMALL, "condor/condor_config.local": POOL})
+    result = import_site([tmp_path / "slurm", tmp_path / "condor"], "site.hac")
+    assert result.builds
+    assert says(result, "controllers = controller", "managers = controller")
+    assert result.text.count("hosts ctl") == 1
+
+
+@pytest.mark.parametrize("text", ["a b", 'a"b', "a'b", "${x}", "'''\"${x}\\", "unset", "#"])
+def test_text_stays_text(shop, text):
+    site = SLURM + f"allow unknown-option {{ reason = {literals.word(text)} }}"
+    (allow,) = compile_site(shop.write(site)).site.allows
+    assert allow.reason == text
+
+
+@pytest.mark.parametrize(
+    ("hosts", "expression"),
+    [
+        ("n1 n2 n3 n4 g1 g2", "work"),
+        ("n1 n2 n3 n4", "n[1-4]"),
+        ("g1 g2 ctl", "gpu + ctl"),
+        ("n2", "n2"),
+        ("", "[]"),
+    ],
+)
+def test_a_set_of_hosts_gets_its_plainest_name(hosts, expression):
+    sets = HostSets({"work": ["n1", "n2", "n3", "n4", "g1", "g2"], "gpu": ["g1", "g2"]})
+    assert sets.plainest(hosts.split(), ()) == expression
