@@ -13,6 +13,7 @@ from hacfg.cli.reporting import UNUSABLE
 from hacfg.cli.streams import BROKEN_PIPE, Streams
 
 _COMMANDS = (
+    "init",
     "import_",
     "build",
     "check",

@@ -1,0 +1,92 @@
+"""Start a site, with the .gitignore and the CI job that go with it."""
+
+import os
+import re
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from pathlib import Path
+from shlex import quote
+
+from hacfg.cli import reporting
+from hacfg.cli.reporting import FINE, UNUSABLE
+
+EXAMPLE = "hacfg init cluster --scheduler slurm --no-ha"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", metavar="DIR", nargs="?", type=Path, default=Path(), help="default: this folder"
+    )
+    parser.add_argument(
+        "--scheduler", choices=("htcondor", "slurm", "both"), default="both", help="default: both"
+    )
+    parser.add_argument(
+        "--ha",
+        action=BooleanOptionalAction,
+        default=True,
+        help="two head hosts that back each other up, as by default, or one",
+    )
+    parser.add_argument(
+        "--name", type=_name, default="hpc", help="of the site, and Slurm's cluster (default: hpc)"
+    )
+    parser.add_argument(
+        "--ci", choices=("github", "gitlab", "none"), default="github", help="default: github"
+    )
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", text):
+        raise ArgumentTypeError("use a lower-case letter, then up to 39 of them, digits, _ or -")
+    return text
+
+
+def run(options: Namespace) -> int:
+    from hacfg import starter
+    from hacfg.cli.saving import write_whole
+    from hacfg.starter.site import Choices
+
+    folder, wanted = options.folder, options.scheduler
+    if os.path.lexists(folder / starter.SITE):
+        fix = "give another folder, or edit that site"
+        print(f"hacfg: {folder / starter.SITE} exists\n  help: {fix}", file=sys.stderr)
+        return UNUSABLE
+    choices = Choices(
+        name=options.name, htcondor=wanted != "slurm", slurm=wanted != "htcondor", ha=options.ha
+    )
+    files = starter.files_for(choices, None if options.ci == "none" else options.ci)
+    chores = []
+    try:
+        for name, text in files.items():
+            path = folder / name
+            if os.path.lexists(path):
+                print(f"kept {path}")
+                lines = "`/secrets/`" if name == starter.IGNORED else "the job of docs/ci.md"
+                chores.append(f"Add {lines} to {name}, if it is not there.")
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(path, text.encode(), replace=False)
+            print(f"wrote {path}")
+            if starter.PLACEHOLDER in text:
+                chores.append(f"In {name}, name the git URL and the commit of your hacfg.")
+    except OSError as failure:
+        return reporting.unusable("text", failure)
+    print("\nNext:", *_numbered(_steps(folder, chores)), sep="\n")
+    return FINE
+
+
+def _steps(folder: Path, chores: list[str]) -> list[str]:
+    has_git = any(
+        (each / ".git").exists() for each in (folder.resolve(), *folder.resolve().parents)
+    )
+    return [
+        *[f"cd {quote(str(folder))}"] * (folder != Path()),
+        "Put your own domain, hosts, hardware and releases into site.hac.",
+        *chores,
+        "hacfg build site.hac",
+        "git init && " * (not has_git) + "git add . && git commit",
+        "After each later edit, see what it would take: hacfg plan site.hac",
+    ]
+
+
+def _numbered(steps: list[str]) -> list[str]:
+    return [f"  {number}. {step}" for number, step in enumerate(steps, 1)]

@@ -1,0 +1,35 @@
+"""The files of a new site's repository."""
+
+import json
+import re
+from importlib.metadata import PackageNotFoundError, distribution
+from pathlib import Path
+
+from hacfg.patterns import regex
+from hacfg.starter.site import Choices, site_text
+
+SITE, IGNORED = "site.hac", ".gitignore"
+JOBS = {"github": ".github/workflows/hacfg.yml", "gitlab": ".gitlab-ci.yml"}
+PLACEHOLDER = "git+https://git.example.org/hpc/hacfg.git@COMMIT"
+
+_FOLDER = Path(__file__).parent
+_PLAIN_URL = regex(r"(?:https|ssh)://(?:git@)?[\w.:/~-]+", re.ASCII)
+
+
+def files_for(choices: Choices, forge: str | None) -> dict[str, str]:
+    """Each file's text, by its path in the repository."""
+    files = {SITE: site_text(choices), IGNORED: (_FOLDER / "gitignore").read_text("utf-8")}
+    if forge:
+        job = (_FOLDER / f"{forge}.yml").read_text("utf-8")
+        files[JOBS[forge]] = job.replace(PLACEHOLDER, _own_origin() or PLACEHOLDER)
+    return files
+
+
+def _own_origin() -> str | None:
+    """The commit that this hacfg was installed from, if CI could fetch it too."""
+    try:
+        origin = json.loads(distribution("hacfg").read_text("direct_url.json") or "{}")
+    except (PackageNotFoundError, ValueError):
+        return None
+    url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id", "")
+    return f"git+{url}@{commit}" if commit.isalnum() and _PLAIN_URL.fullmatch(url) else None
