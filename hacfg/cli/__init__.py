@@ -23,6 +23,7 @@ _COMMANDS = (
     "why",
     "drill",
     "keys",
+    "lsp",
     "explain",
 )
 _INTERRUPTED = 130

@@ -1,0 +1,1 @@
+autocmd BufNewFile,BufRead *.hac set filetype=hac

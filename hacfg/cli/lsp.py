@@ -1,0 +1,37 @@
+"""Serve an editor: findings as you type, completion, hover, fixes and formatting."""
+
+import gc
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from hacfg.cli import reporting, site
+from hacfg.cli.reporting import FINDINGS, FINE
+
+EXAMPLE = "hacfg lsp --allow-read ../common"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--stdio", action="store_true", help="ignored: it always talks on standard input and output"
+    )
+    site.add_allow_read(parser)
+
+
+def run(options: Namespace) -> int:
+    from hacfg.lsp.server import serve
+    from hacfg.resolve.reach import Reach
+
+    try:
+        allowed = Reach.around(Path(), options.allow_read).allowed
+    except OSError as failure:
+        return reporting.unusable("text", failure)
+    if sys.stdin and sys.stdin.isatty():
+        print(
+            "hacfg: waiting for an editor; docs/editors.md says how to set one up", file=sys.stderr
+        )
+    # It has nothing to save, and an orderly stop would wait for one more line of input.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.enable()  # unlike the other commands, this one runs for days
+    return FINE if serve(allowed) else FINDINGS

@@ -1,0 +1,108 @@
+"""What a site declares, and where. It is there even for a site with many mistakes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from hacfg.diagnostics import AlreadyReported, Mistake, Report, Span
+from hacfg.diagnostics.limits import OverLimit
+from hacfg.lsp.files import real
+from hacfg.lsp.reading import Reading
+from hacfg.model.hostset import HostSet
+from hacfg.model.scalars import Unfit
+from hacfg.model.site import Site
+from hacfg.resolve import hooks, ranges, resolve
+from hacfg.resolve.blocks import name_of
+from hacfg.resolve.constants import Constants
+from hacfg.resolve.includes import Loader
+from hacfg.resolve.names import evaluate, site_hosts
+from hacfg.resolve.reach import SiteFile
+from hacfg.syntax.tree import Assign, Block, Statement, Value, Word
+
+# The ways in which the front end gives up on a text. The diagnostics say why.
+REFUSALS = (AlreadyReported, Mistake, OSError, OverLimit, RecursionError, Unfit)
+
+
+class Declared(NamedTuple):
+    keyword: str
+    name: str
+    span: Span
+
+
+class Outline:
+    def __init__(self, reading: Reading) -> None:
+        self.reading, self.is_whole = reading, False
+        self._constants = Constants(Report())
+        self._source: SiteFile | None = None
+        self._statements: list[Statement] = []
+        with suppress(*REFUSALS):
+            loader, self._source = Loader(self._constants, Report()), reading.first_file()
+            self._statements = loader.load(self._source)
+            self.is_whole = loader.complete
+        self.includes: dict[Path, Span] = dict(reading.named_at)  # before any companion file
+
+    @cached_property
+    def site(self) -> Site | None:
+        with suppress(*REFUSALS), ranges.counted_together():
+            return resolve(self._source, Report()) if self._source else None
+        return None
+
+    def declared(self, keywords: Collection[str], name: str | None = None) -> list[Declared]:
+        of_kind = (each for each in self._declared if each.keyword in keywords)
+        return [each for each in of_kind if name in (None, each.name)]
+
+    @cached_property
+    def _declared(self) -> list[Declared]:
+        found = [Declared("let", n, let.key.span) for n, let in self._constants.declared.items()]
+        for each in _flattened(self._statements):
+            if isinstance(each, Block) and each.label and (name := name_of(each)):
+                found.append(Declared(each.key.text, name, each.label.span))
+            elif isinstance(each, Assign) and each.defines:
+                found.append(Declared("define", each.key.text, each.key.span))
+        return found
+
+    def constant(self, name: str) -> tuple[Value, Value] | None:
+        """As it is written, and what that comes to."""
+        let = self._constants.declared.get(name)
+        return (let.value, self.expanded(let.value)) if let else None
+
+    def expanded(self, value: Value) -> Value:
+        constants = Constants(Report())  # of its own, since each use counts against a limit
+        constants.declared = self._constants.declared
+        with suppress(*REFUSALS):
+            return constants.expand(value)
+        return value
+
+    def hosts(self, value: Value) -> HostSet | None:
+        """What a value stands for, if it is a host set."""
+        if site := self.site:
+            with suppress(*REFUSALS):
+                return evaluate(self.expanded(value), lambda term: site_hosts(term, site))
+        return None
+
+    def lines_declaring(self, word: Word) -> Iterator[Span]:
+        """The `hosts` lines of the hosts that a name or a range stands for."""
+        wanted = self.hosts(word) or HostSet()
+        for each in _flattened(self._statements) if wanted else ():
+            if isinstance(each, Block) and each.key.text == "hosts" and each.label:
+                with suppress(*REFUSALS):
+                    label = self.expanded(each.label)
+                    if evaluate(label, lambda it: HostSet.of(hooks.host_names(it))).meets(wanted):
+                        yield each.label.span
+
+    def assignments_in(self, file: Path) -> list[Assign]:
+        assignments = [each for each in _flattened(self._statements) if isinstance(each, Assign)]
+        sources = {each.key.span.source for each in assignments}
+        own = {source for source in sources if real(source.name) == file}
+        return [each for each in assignments if each.key.span.source in own]
+
+
+def _flattened(statements: Iterable[Statement]) -> Iterator[Statement]:
+    for statement in statements:
+        yield statement
+        if isinstance(statement, Block):
+            yield from _flattened(statement.body)

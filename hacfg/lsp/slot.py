@@ -1,0 +1,151 @@
+"""What the language expects at the cursor, as the model's schemas have it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, TypeAlias, get_args
+
+import attrs
+
+from hacfg.diagnostics import Source
+from hacfg.lsp.cursor import ASSIGNS, Cursor
+from hacfg.lsp.files import real
+from hacfg.lsp.options import Options, options_of
+from hacfg.lsp.outline import Declared, Outline
+from hacfg.model.declaration import Account, Declaration
+from hacfg.model.hostset import HostSet
+from hacfg.model.htcondor import Managers, Parallel
+from hacfg.model.slurm import Switch
+from hacfg.model.topology import Hardware, Network
+from hacfg.native.catalog import Spec
+from hacfg.records import frozen
+from hacfg.resolve.gather import schema_of
+from hacfg.resolve.site import TOP_LEVEL
+
+Field: TypeAlias = "attrs.Attribute[Any]"
+Model: TypeAlias = type[Declaration]
+
+HOST_SETS = ("role", "group", "hardware", "hosts")
+# The blocks whose names a field takes: by its type, or where that does not tell, by the field.
+_NAMED_BY_TYPE: dict[object, tuple[str, ...]] = {
+    HostSet: HOST_SETS,
+    Managers: HOST_SETS,
+    Hardware: ("hardware",),
+    Network: ("network",),
+    Account: ("user",),
+}
+_NAMED_BY_FIELD: dict[tuple[Model | None, str], tuple[str, ...]] = {
+    (Parallel, "scheduler"): ("queue", "hosts"),
+    (Switch, "switches"): ("switch",),
+}
+
+
+def blocks_in(model: Model | None) -> Mapping[str, Model]:
+    if not model:
+        return TOP_LEVEL
+    return {key: field.metadata["blocks"][key] for key, field in schema_of(model).blocks.items()}
+
+
+def types_of(field: Field) -> tuple[object, ...]:
+    """Its type, and that of its items or of what it holds when it is set."""
+    return (field.type, *get_args(field.type))
+
+
+@frozen(eq=False)
+class Slot:
+    cursor: Cursor
+    outline: Outline
+
+    @classmethod
+    def at(cls, source: Source, offset: int, outline: Outline) -> Slot:
+        return cls(Cursor.at(source, offset), outline)
+
+    @cached_property
+    def _around(self) -> list[tuple[Model | None, tuple[str, ...]]]:
+        """The known blocks around the cursor, each with its head. The first is the top level."""
+        around: list[tuple[Model | None, tuple[str, ...]]] = [(None, ())]
+        for head in (*self._heads_around_includes(), *self.cursor.heads):
+            # A block that fits only further out shows that a brace above is still missing.
+            for depth, (model, _) in reversed([*enumerate(around, 1)]):
+                if head and (inner := blocks_in(model).get(head[0])):
+                    around[depth:] = [(inner, head)]
+                    break
+        return around
+
+    def _heads_around_includes(self) -> Iterator[tuple[str, ...]]:
+        source, includes, spans = self.cursor.word.source, dict(self.outline.includes), []
+        while span := includes.pop(real(source.name), None):
+            spans.append(span)
+            source = span.source
+        for span in reversed(spans):
+            yield from Cursor.at(span.source, span.start).heads
+
+    @property
+    def model(self) -> Model | None:
+        return self._around[-1][0]
+
+    @cached_property
+    def options(self) -> Options | None:
+        model, head = self._around[-1]
+        return options_of(model, head, self.outline) if model else None
+
+    @property
+    def key(self) -> str:
+        """The statement's first word, once the cursor is past it."""
+        return "".join(self.cursor.lead[:1])
+
+    @property
+    def is_value(self) -> bool:
+        return any(sign in self.cursor.lead for sign in ASSIGNS)
+
+    @property
+    def opened(self) -> Model | None:
+        """The block in whose head the cursor is."""
+        return None if self.is_value else blocks_in(self.model).get(self.key)
+
+    def setting(self, key: str) -> Field | None:
+        return schema_of(self.model).settings.get(key) if self.model else None
+
+    def option(self, key: str) -> Spec | None:
+        return self.options.find(key) if self.options and key[:1].isupper() else None
+
+    @property
+    def field(self) -> Field | None:
+        """The setting or label that is being given."""
+        if self.opened:
+            return schema_of(self.opened).label
+        return self.setting(self.key) if self.is_value else None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The keywords of the declarations that the word at the cursor may name."""
+        cursor = self.cursor
+        if cursor.string and cursor.follows("${"):
+            return ("let",) if cursor.string.text[0] == '"' else ()
+        if cursor.string and cursor.follows("$("):
+            return ("define",)
+        if not cursor.lead:
+            return ("define",) if self.option(cursor.word.text) else ()
+        if cursor.lead in (("let",), ("define",)) or self.declares:
+            return (self.key,)
+        return self._blocks_named if cursor.string else ("let", *self._blocks_named)
+
+    @property
+    def declares(self) -> bool:
+        """Whether this is the label that gives a block its name, or the name that it extends."""
+        return bool(self.opened and self.field and self.field.name in ("name", "type"))
+
+    @property
+    def _blocks_named(self) -> tuple[str, ...]:
+        if field := self.field:
+            by_type = (_NAMED_BY_TYPE[each] for each in types_of(field) if each in _NAMED_BY_TYPE)
+            return next(by_type, _NAMED_BY_FIELD.get((self.model, field.name), ()))
+        spec = self.option(self.key)
+        may_be_hosts = self.key == "let" or (spec and self.options and self.options.has_hosts(spec))
+        return HOST_SETS if may_be_hosts and not self.cursor.string else ()
+
+    def meanings(self) -> list[Declared]:
+        """The declarations of the word at the cursor. A constant hides any other."""
+        found = self.outline.declared(self.names, self.cursor.word.text)
+        return [each for each in found if each.keyword == "let"] or found
