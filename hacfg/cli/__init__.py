@@ -13,18 +13,8 @@ from hacfg.cli.reporting import UNUSABLE
 from hacfg.cli.streams import BROKEN_PIPE, Streams
 
 _COMMANDS = (
-    "init",
-    "import_",
-    "build",
-    "check",
-    "fmt",
-    "lint",
-    "plan",
-    "why",
-    "drill",
-    "keys",
-    "lsp",
-    "explain",
+    *("init", "import_", "build", "check", "fmt", "lint"),
+    *("plan", "why", "drill", "keys", "lsp", "explain", "completion"),
 )
 _INTERRUPTED = 130
 
