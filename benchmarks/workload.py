@@ -1,0 +1,79 @@
+"""One site in each tool's language: racks of 40 hosts, of four kinds, under both schedulers."""
+
+import json
+from typing import Any
+
+HARDWARE = {
+    "a_std": {"cpus": 64, "mem": 256000},
+    "b_mem": {"cpus": 64, "mem": 1024000},
+    "c_gpu": {"cpus": 48, "mem": 512000},
+    "d_dev": {"cpus": 16, "mem": 64000},
+}
+_DAEMONS = {
+    "manager": "MASTER, COLLECTOR, NEGOTIATOR",
+    "submit": "MASTER, SCHEDD",
+    "execute": "MASTER, STARTD",
+}
+_SLURM_HOLDS = 65536
+
+
+def _racks(hosts: int) -> list[dict[str, Any]]:
+    kinds = list(HARDWARE)
+    return [
+        {"name": f"r{at:04}", "first": first, "last": min(first + 39, hosts), "hw": kinds[at % 4]}
+        for at, first in enumerate(range(1, hosts + 1, 40))
+    ]
+
+
+def for_hacfg(hosts: int) -> str:
+    lines = [
+        'site bench { domain = "example.org", os = el9 }',
+        *(
+            f"hardware {name} {{ cpus = {each['cpus']}, memory = {each['mem']}MiB }}"
+            for name, each in HARDWARE.items()
+        ),
+        "role manager { hosts ctl[1-2] }",
+        "role submit { hosts submit1 }",
+        "role execute {",
+        *(
+            f"  hosts n[{rack['first']:06}-{rack['last']:06}] {{ hardware = {rack['hw']} }}"
+            for rack in _racks(hosts)
+        ),
+        "}",
+        'storage shared { path = "/shared", mounted_on = manager }',
+        'htcondor { version = "24.0", managers = manager, submit = submit, execute = execute }',
+        "slurm {",
+        '  version = "24.11", controllers = manager, state = "/shared/slurm"',
+        "  nodes = execute, clients = submit",
+        *(
+            f"  partition {name} {{ nodes = {name}, Default = {str(at == 0).lower()} }}"
+            for at, name in enumerate(HARDWARE)
+        ),
+        "}",
+        # A waived rule still runs.
+        'allow cores-claimed-twice { reason = "the workload has it so" }',
+        *['allow too-many-nodes { reason = "the workload has it so" }'] * (hosts > _SLURM_HOLDS),
+    ]
+    return "\n".join([*lines, ""])
+
+
+def for_peers(hosts: int) -> dict[str, str]:
+    """The data files that the programs in peers/ read."""
+    racks = _racks(hosts)
+    rest = {"controllers": ["ctl1", "ctl2"], "hardware": HARDWARE, "roles": _DAEMONS}
+    site = {**rest, "racks": racks}
+    schemas = (", ".join(f"{k} = {json.dumps(v)}" for k, v in rack.items()) for rack in racks)
+    inventory = [
+        "[all:vars]\nansible_connection=local\n[manager]\nctl1\nctl2",
+        *(f"[{rack['name']}]\nn[{rack['first']:06}:{rack['last']:06}]" for rack in racks),
+        "[execute:children]",
+        *(rack["name"] for rack in racks),
+    ]
+    return {
+        "site.libsonnet": json.dumps(site, indent=1),
+        "site.yml": json.dumps({k.replace("roles", "condor_roles"): v for k, v in site.items()}),
+        "site.cue": "package site\n" + "".join(f"{k}: {json.dumps(v)}\n" for k, v in site.items()),
+        "site.k": "".join(f"_{key} = {json.dumps(value)}\n" for key, value in rest.items())
+        + "".join(["_racks = [\n", *(f"    Rack {{{each}}}\n" for each in schemas), "]\n"]),
+        "hosts.ini": "\n".join([*inventory, ""]),
+    }
