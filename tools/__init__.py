@@ -1,0 +1,1 @@
+"""Programs for those who maintain hacfg. The wheel does not ship them."""

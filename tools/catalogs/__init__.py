@@ -1,0 +1,1 @@
+"""Refreshes the option catalogs from upstream's source. See docs/extending.md."""

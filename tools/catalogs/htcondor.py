@@ -1,0 +1,123 @@
+"""Brings HTCondor's three catalogs into line with the parameter table of one release."""
+
+import re
+from collections.abc import Container, Iterator, Mapping
+from pathlib import Path
+
+from tools.catalogs.htcondor_hints import departures, read_only_by_source, set_by_build
+from tools.catalogs.literals import literal
+from tools.catalogs.param_info import Parameter, ParameterTable, parameter_table, version_of
+from tools.catalogs.release import Refresh, Release
+from tools.catalogs.sheet import Sheet
+from tools.catalogs.upstream import Upstream
+
+_TYPES = {"bool": "bool", "int": "int", "long": "int", "double": "float", "path": "path"}
+_FREE = {"NAME": r"[\w.]+", "N": "[0-9]+"}
+# Dozens of machine images, by region of a cloud.
+_UNRECORDED = re.compile(r"\w+\.ANNEX_DEFAULT_ODI_IMAGE_ID")
+
+
+def refresh(upstream: Upstream, checkout: Path, previous: Upstream | None = None) -> Refresh:
+    names = ("options", "defaults", "metaknobs")
+    sheets = [Sheet(checkout, f"hacfg/htcondor/{name}.toml") for name in names]
+    options, defaults, metaknobs = sheets
+    release, table = Release(version_of(upstream), options.newest), parameter_table(upstream)
+    if release.is_new:
+        options.set_newest(release.series)
+    composed = _composed_names(options)
+    questions = [
+        *_add_options(options, table, composed, release),
+        *departures(upstream, previous, options, defaults, table, release),
+        *set_by_build(defaults, table, release),
+        *read_only_by_source(upstream, options, table, composed),
+    ]
+    _date_metaknobs(options, table, release)
+    _record_defaults(defaults, table, release)
+    steps = {knob.name: knob.steps for knob in table.metaknobs.values()}
+    _record(metaknobs, "metaknobs", steps, release)
+    return Refresh(release, sheets, questions)
+
+
+def _composed_names(options: Sheet) -> re.Pattern[str]:
+    """What [patterns] covers. One that starts with any name fits too much to count."""
+
+    def choices(found: re.Match[str]) -> str:
+        return f"(?:{_FREE.get(found[1]) or '|'.join(map(re.escape, options.entries(found[1])))})"
+
+    patterns = (each for each in options.entries("patterns") if not each.startswith("<NAME>"))
+    return re.compile("|".join(re.sub(r"<(\w+)>", choices, p) for p in patterns), re.IGNORECASE)
+
+
+def _add_options(
+    options: Sheet, table: ParameterTable, composed: re.Pattern[str], release: Release
+) -> Iterator[str]:
+    specs = options.specs("options")
+    # A name may be there only with a daemon's prefix. Its plain entry, if it has one, comes last.
+    prefixed_first = sorted(table.options.values(), key=lambda each: "." not in each.name)
+    parameters = {each.plain_name.upper(): each for each in prefixed_first}
+    for name, parameter in sorted(parameters.items()):
+        if spec := specs.get(name):
+            # A `removed` stands, since upstream leaves dead names in the table.
+            if changed := release.arrival(spec):
+                options.amend("options", spec.name, changed)
+        elif not composed.fullmatch(name):
+            entry = {"type": _type_of(parameter), "since": release.label}
+            options.amend("options", parameter.plain_name, entry)
+            yield f"{parameter.plain_name}: {_open_points(parameter)}"
+
+
+def _type_of(parameter: Parameter) -> str:
+    return _TYPES.get(parameter.properties.get("type", ""), "string")
+
+
+def _open_points(parameter: Parameter) -> str:
+    points = {
+        "bool": "whether it is an `expr`; ",
+        "int": "its unit, range and spelling of no limit; ",
+        "float": "its unit and range; ",
+        "string": "a closer type, with the values of an enum or flags; ",
+    }.get(_type_of(parameter), "")
+    given = parameter.properties
+    hints = ", ".join(f"{each}={given[each]}" for each in ("range", "restart") if each in given)
+    return f"{points}`takes`" + (f" (the table says {hints})" if hints else "")
+
+
+def _date_metaknobs(options: Sheet, table: ParameterTable, release: Release) -> None:
+    """Unlike an option, a metaknob exists only in the table."""
+    specs = options.specs("metaknobs")
+    for name in sorted(specs.keys() | table.metaknobs.keys()):
+        if not (spec := specs.get(name)):
+            options.amend("metaknobs", table.metaknobs[name].name, {"since": release.label})
+        elif name in table.metaknobs:
+            is_back = release.has_removed(spec) and not release.is_old
+            if changed := {"removed": None} if is_back else release.arrival(spec):
+                options.amend("metaknobs", spec.name, changed)
+        elif spec.known_to(release.version) and release.is_new:
+            options.amend("metaknobs", spec.name, {"removed": release.label})
+
+
+def _record_defaults(defaults: Sheet, table: ParameterTable, release: Release) -> None:
+    parameters = table.options.values()
+    exempt = {p.name.upper() for p in parameters if p.is_set_by_build or _UNRECORDED.match(p.name)}
+    everywhere = {each.name: each.default for each in parameters}
+    on_windows = {each.name: each.windows_default for each in parameters}
+    _record(defaults, "defaults", everywhere, release, exempt)
+    _record(defaults, "windows", on_windows, release, exempt)
+
+
+def _record(
+    sheet: Sheet,
+    table: str,
+    values: Mapping[str, object],
+    release: Release,
+    exempt: Container[str] = (),
+) -> None:
+    """Extends the history of each name whose value is not the one on record."""
+    entries = sheet.entries(table)
+    spellings = {name.upper(): name for name in (*values, *entries)}
+    found = {name.upper(): value for name, value in values.items()}
+    for upper, name in sorted(spellings.items()):
+        entry, value = entries.get(name, {}), found.get(upper, False)
+        if value != release.value_in(entry) and upper not in exempt:
+            what = "none" if value is False else literal(value)
+            sheet.put(table, name, release.with_value(entry, value), f"{what} from {release.label}")

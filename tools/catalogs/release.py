@@ -1,0 +1,78 @@
+"""The release that was read, and how a catalog dates what it brought."""
+
+from typing import Any
+
+from attrs import field, frozen
+
+from hacfg.model.version import Version
+from hacfg.native.catalog import Spec
+from tools.catalogs.sheet import Sheet
+
+_FIRST = "8.2"  # of the tables of defaults: a plain value holds from it on
+
+
+@frozen
+class Release:
+    version: Version
+    newest: Version  # of the catalog, before the refresh
+
+    @property
+    def series(self) -> str:
+        return self.version.text.rpartition(".")[0]
+
+    @property
+    def is_new(self) -> bool:
+        return self.version.series > self.newest.series
+
+    @property
+    def is_old(self) -> bool:
+        return self.version.series < self.newest.series
+
+    @property
+    def label(self) -> str:
+        """What a covered series lacks came with a patch release, as far as anyone knows."""
+        return self.series if self.is_new or not self.version.numbers[2] else self.version.text
+
+    def arrival(self, spec: Spec) -> dict[str, str]:
+        """An earlier `since`, for an entry that this release has too soon."""
+        is_early = spec.since and not self.version.at_least(spec.since)
+        return {"since": self.label} if is_early else {}
+
+    def has_removed(self, spec: Spec) -> bool:
+        return bool(spec.removed and self.version.at_least(spec.removed))
+
+    def value_in(self, entry: object) -> Any:
+        """What an entry of defaults.toml or metaknobs.toml says of this release. False is none."""
+        return _value_at(_history(entry), self.version)
+
+    def with_value(self, entry: object, value: object) -> dict[str, object]:
+        """The entry with a value from this release on. Later series keep what they had."""
+        history = _history(entry)
+        changed = history | {self.label: value}
+        if self.is_old:
+            major, minor = self.version.series
+            following = f"{major}.{minor + 1}"
+            changed.setdefault(following, _value_at(history, Version(f"{following}.0")))
+        steps: dict[str, object] = {}
+        previous: object = False
+        for since in sorted(changed, key=lambda each: Version(each).numbers):
+            if changed[since] != previous:
+                previous = steps[since] = changed[since]
+        return steps
+
+
+def _history(entry: object) -> dict[str, object]:
+    return entry if isinstance(entry, dict) else {_FIRST: entry}
+
+
+def _value_at(history: dict[str, object], version: Version) -> object:
+    return next((history[since] for since in reversed(history) if version.at_least(since)), False)
+
+
+@frozen
+class Refresh:
+    """Edits that are not yet saved, and what only a person can settle."""
+
+    release: Release
+    sheets: list[Sheet]
+    questions: list[str] = field(factory=list)

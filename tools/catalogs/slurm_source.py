@@ -1,0 +1,86 @@
+"""The tables that Slurm's parsers are given, read from its C source."""
+
+import re
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from hacfg.model.version import Version
+from tools.catalogs.upstream import RefreshError, Upstream
+
+_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
+_ARRAY = re.compile(r"s_p_options_t\s+(\w+)\s*\[\]\s*=\s*\{(.*?)\}\s*;", re.DOTALL)
+_ROW = re.compile(
+    r'\{\s*(?:\.key\s*=\s*)?"(\w+)"\s*,\s*(?:\.type\s*=\s*)?(S_P_\w+)'
+    r"(?:\s*,\s*(?:\.handler\s*=\s*)?(?!NULL)(\w+))?"
+)
+_CONF = "src/common/read_config.c"
+_TOPOLOGY = "src/plugins/topology/"
+
+
+@frozen
+class Key:
+    name: str
+    type: str
+    handler: str
+
+
+@frozen
+class _Home:
+    """Where one table of the catalog is in the source. Files move between releases."""
+
+    path: str
+    array: str
+    marker: str = ""  # a key that tells it from an array of the same name
+
+    def holds(self, path: str, array: str, keys: list[Key]) -> bool:
+        is_marked = not self.marker or any(key.name == self.marker for key in keys)
+        return bool(re.match(self.path, path) and re.fullmatch(self.array, array) and is_marked)
+
+
+_HOMES = {
+    "slurm": _Home(_CONF, "slurm_conf_options"),
+    "node": _Home(_CONF, "_nodename_options"),
+    "partition": _Home(_CONF, "_partition_options"),
+    "nodeset": _Home(_CONF, "_nodeset_options"),
+    "downnodes": _Home(_CONF, "_downnodes_options"),
+    "frontend": _Home(_CONF, "_frontend_options"),
+    "poweraction": _Home(_CONF, "_power_action_options"),
+    "slurmdbd": _Home("src/slurmdbd/read_config.c", "options"),
+    "cgroup": _Home(r"src/\w+/\w*cgroup\w*\.c", "options"),
+    "gres-file": _Home(r"src/\w+/gres\.c", "_gres(_conf)?_options", "NodeName"),
+    "gres": _Home(r"src/\w+/gres\.c", "_gres_options", "Count"),
+    # Each plugin names the lines of topology.conf in `x_options`, and their keys in `_x_options`.
+    "topology": _Home(_TOPOLOGY + "(?!hypercube)", r"[a-z]\w*_options"),
+    "switch": _Home(_TOPOLOGY + "tree/", "_switch_options"),
+    "block": _Home(_TOPOLOGY + "block/", "_block_options"),
+    "ring": _Home(_TOPOLOGY + "ring/", "_ring_options"),
+}
+
+
+def version_of(upstream: Upstream) -> Version:
+    found = re.search(r"^\s*Version:\s*(\d+\.\d+\.\d+)", upstream.read("META"), re.MULTILINE)
+    if not found:
+        raise RefreshError(f"META of {upstream.tag} names no version")
+    return Version(found[1])
+
+
+def parser_tables(upstream: Upstream) -> dict[str, dict[str, Key]]:
+    """For each table of the catalog, its keys by upper-case name: none if it was not found."""
+    arrays = list(_arrays(upstream))
+    return {
+        table: {
+            key.name.upper(): key
+            for path, array, keys in arrays
+            if home.holds(path, array, keys)
+            for key in keys
+        }
+        for table, home in _HOMES.items()
+    }
+
+
+def _arrays(upstream: Upstream) -> Iterator[tuple[str, str, list[Key]]]:
+    for path in upstream.files_with("s_p_options_t", "src/*.c"):
+        if any(re.match(home.path, path) for home in _HOMES.values()):
+            for array, rows in _ARRAY.findall(_COMMENT.sub("", upstream.read(path))):
+                yield path, array, [Key(*row) for row in _ROW.findall(rows)]
