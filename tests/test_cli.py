@@ -3,9 +3,13 @@
 import json
 import os
 import pty
+import subprocess
+import sys
+from itertools import cycle
 
 import pytest
 
+import hacfg
 from tests.support.command import run
 from tests.support.sites import ROOT, SLURM, SPECS, Built
 
@@ -122,8 +126,93 @@ def test_exit_status(shop, arguments, status):
     assert (done.returncode, "Traceback" in done.stderr) == (status, False)
 
 
-def test_help_does_not_load_the_compiler(tmp_path):
-    done = run(tmp_path, "--help", PYTHONPROFILEIMPORTTIME="1")
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "hacfg.cli" in imported
-    assert not imported & {"lark", "attrs", "cattrs"}
+def test_help_and_the_version_load_no_library():
+    script = """if True:
+        import contextlib, re, sys
+        from hacfg.cli import _parser, main
+        commands = re.findall(r"^    (\\w+)", _parser().format_help(), re.MULTILINE)
+        for arguments in (["--help"], ["--version"], *([each, "--help"] for each in commands)):
+            with contextlib.suppress(SystemExit):
+                main(arguments)
+        sys.exit(" ".join({"lark", "attr", "attrs", "cattrs"} & sys.modules.keys()) or 0)
+    """
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "usage: hacfg build" in done.stdout
+    assert "usage: hacfg completion" in done.stdout
+
+
+def _unread():
+    reader, writer = os.pipe()
+    os.close(reader)
+    return writer
+
+
+BREAKS = {
+    "unread": lambda number: os.dup2(_unread(), number),
+    "full": lambda number: os.dup2(os.open("/dev/full", os.O_WRONLY), number),
+    "closed": os.close,
+}
+PRINTERS = [
+    "--help",
+    "--version",
+    "build site.hac",
+    "check site.hac --format json",
+    "lint out",
+    "plan site.hac --against ./out",
+    "why site.hac head1 ClusterName",
+    "explain --all",
+    "import out",
+]
+
+
+def broken(folder, command, how, number):
+    return subprocess.run(
+        [sys.executable, "-m", "hacfg", *command.split()],
+        cwd=folder,
+        env={**os.environ, "PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: BREAKS[how](number),
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "how"),
+    [*zip(PRINTERS, cycle(BREAKS)), ("--help", "full"), ("explain --all", "unread")],
+)
+def test_standard_output_cannot_be_written(shop, command, how):
+    shop.build(SLURM)
+    done = broken(shop.folder, command, how, 1)
+    reason = {"full": "No space left on device", "closed": "Bad file descriptor"}.get(how)
+    if reason:
+        assert done.returncode == 2
+        assert done.stderr.endswith(f"hacfg: cannot write to standard output: {reason}\n")
+    else:
+        assert (done.returncode, done.stderr) == (141, "")
+
+
+@pytest.mark.parametrize(("how", "status"), [("unread", 141), ("full", 0), ("closed", 0)])
+def test_a_warning_that_cannot_be_shown_does_not_stop_a_build(shop, how, status):
+    shop.write(SLURM + 'include "*.none"')
+    done = broken(shop.folder, "build site.hac -o out", how, 2)
+    assert (done.returncode, "warning" in done.stdout) == (status, False)
+    assert hacfg.build(shop.site, shop.output, check=True).ok
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "said"),
+    [
+        ("", 2, "Start a site"),
+        ("check site", 2, "did you mean `site.hac`?"),
+        ("build .", 2, "did you mean `site.hac`?"),
+    ],
+)
+def test_a_newcomers_first_tries_say_what_would_work(shop, command, status, said):
+    shop.write(SLURM)
+    done = run(shop.folder, *command.split())
+    assert (done.returncode, said in done.stdout + done.stderr) == (status, True)
+
+
+def test_with_no_site_it_says_how_to_start_one(tmp_path):
+    assert "hacfg init" in run(tmp_path, "build", "site.hac").stderr
