@@ -21,8 +21,9 @@ def laid_out(entries: Sequence[Entry]) -> str:
         run = list(group)
         # Only the last line of a long string shares a line with the remark.
         ends = [len(line.code.rpartition("\n")[2]) for line in run]
+        column = max(ends) + 2
         for line, end in zip(run, ends, strict=True):
-            gap = " " * (max(ends) - end + 2) * has_remarks
+            gap = " " * (column - end) * has_remarks
             lines.append(f"{line.code}{gap}{line.remark}\n")
     return "".join(lines)
 
