@@ -33,7 +33,8 @@ def folder_files(
     disk = limits.Budget(
         limits.OUTPUT_BYTES,
         "the files of all folders come to more than {} bytes",
-        "each folder has its own copies: use fewer roles, or give large files to fewer hosts",
+        f"each of the {len(folders):,} folders has its own copies: have fewer roles and fewer "
+        "differences among a role's hosts, or give large files to fewer hosts",
     )
     files: dict[str, bytes] = {}
     for folder in folders:
