@@ -5,11 +5,9 @@ import re
 
 import pytest
 
-from hacfg.compiler import compile_site, passes
-from hacfg.diagnostics.render import as_text
 from hacfg.model.units import format_duration
 from hacfg.output.overview.markdown import code
-from tests.support.sites import HTCONDOR, ROOT, SLURM, SPECS, TOPOLOGY
+from tests.support.sites import HTCONDOR, ROOT, SLURM, SPECS, TOPOLOGY, compiled_of
 
 QUEUE = """
 htcondor {
@@ -20,9 +18,7 @@ LONE_MANAGER = HTCONDOR.replace("managers = head", "managers = head1")
 
 
 def readme_of(site):
-    compiled = compile_site(site)
-    assert passes(compiled.findings), "\n".join(map(as_text, compiled.findings))
-    return compiled.tree.files["README.md"].decode()
+    return compiled_of(site).tree.files["README.md"].decode()
 
 
 @pytest.fixture

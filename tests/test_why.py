@@ -6,15 +6,13 @@ import tomllib
 
 import pytest
 
-from hacfg.compiler import compile_site, passes
 from hacfg.diagnostics import Mistake
-from hacfg.diagnostics.render import as_text as finding_as_text
 from hacfg.model.hostset import HostSet
 from hacfg.native.configuration import NativeFile, Record, Setting
 from hacfg.why import Inquiry, as_text
 from hacfg.why.hosts import samples
 from tests.support.command import run
-from tests.support.sites import HTCONDOR, ROOT, SLURM, SPECS, read_source
+from tests.support.sites import HTCONDOR, ROOT, SLURM, SPECS, compiled_of, read_source
 
 # With the examples, these make hacfg write every option that it can.
 RARE = {
@@ -59,12 +57,6 @@ RARE = {
         htcondor { version = "24.0", managers = ["cm.other.test"], execute = htc, submit = sub }
     """,
 }
-
-
-def compiled_of(site):
-    compiled = compile_site(site)
-    assert passes(compiled.findings), "\n".join(map(finding_as_text, compiled.findings))
-    return compiled
 
 
 @pytest.fixture

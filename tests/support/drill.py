@@ -14,8 +14,6 @@ with running(shop.write(text)) as (cluster, course):  # every daemon serves
 import os
 from contextlib import contextmanager
 
-from hacfg.compiler import compile_site, passes
-from hacfg.diagnostics.render import as_text
 from hacfg.drill.casting import cast_for
 from hacfg.drill.cluster import Cluster
 from hacfg.drill.course import Course
@@ -25,7 +23,7 @@ from hacfg.drill.hosts.rootfs import cache_folder
 from hacfg.drill.journal import Journal, Status
 from hacfg.drill.subject import Subject
 from tests.support.programs import require
-from tests.support.sites import ROOT
+from tests.support.sites import ROOT, compiled_of
 
 HOSTS = ROOT / "tests/real/drills/hosts.hac"
 
@@ -45,9 +43,7 @@ def root():
 
 
 def subject_of(site):
-    compiled = compile_site(site)
-    assert passes(compiled.findings), "\n\n".join(map(as_text, compiled.findings))
-    return Subject.of(compiled)
+    return Subject.of(compiled_of(site))
 
 
 @contextmanager

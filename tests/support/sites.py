@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import hacfg
+from hacfg.compiler import compile_site, passes
 from hacfg.diagnostics.render import as_text
 from hacfg.model import hostlist
 from hacfg.syntax.files import decode
@@ -39,6 +40,13 @@ ONE_CONTROLLER = SLURM.replace("head[1-2] { address = 10.77.0.[1-2]", "head1 { a
 
 def read_source(path):
     return decode(str(path), path.read_bytes())
+
+
+def compiled_of(site):
+    """Compiles a site that must have no error."""
+    compiled = compile_site(site)
+    assert passes(compiled.findings), _rendered(compiled.findings)
+    return compiled
 
 
 @dataclass
