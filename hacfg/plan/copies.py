@@ -42,10 +42,7 @@ def folder_word(image: Image) -> str:
 
 class _Matching:
     def __init__(self, site: Site, new: State) -> None:
-        self._site, self._new = site, new
-        self._classes: dict[Setup, list[Member]] = defaultdict(list)
-        for host, setup in new.hosts.items():
-            self._classes[setup].append(host)
+        self._site, self._new, self._classes = site, new, new.by_setup
         self._named: dict[Member, Image] = {}
         self._strangers: dict[Member, Setup] = {}
         self._nameless: list[Image] = []

@@ -127,7 +127,7 @@ def _of_lost_duties(change: Change, old: State, new: State) -> Iterator[str]:
 
     if losing("STARTD"):
         yield "HTCondor jobs that still run there are evicted"
-    queues = set(map(shared_queue_of, set(new.hosts.values()))) - {None}
+    queues = set(map(shared_queue_of, new.by_setup)) - {None}
     if hosts := [
         host for host in losing("SCHEDD") if shared_queue_of(old.hosts[host]) not in queues
     ]:

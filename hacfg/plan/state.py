@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 
 from attrs import Factory, evolve
@@ -10,6 +10,7 @@ from attrs import Factory, evolve
 from hacfg.diagnostics import Report, Source
 from hacfg.model.hostnames import is_loopback
 from hacfg.model.hostset import Unnamed
+from hacfg.model.runs import grouped_by
 from hacfg.model.systems import SYSTEMS, System
 from hacfg.model.version import Version
 from hacfg.munge import config as munge
@@ -74,12 +75,13 @@ class State:
         return self._by_service.get(service, frozenset())
 
     @cached_property
+    def by_setup(self) -> Mapping[Setup, Sequence[Member]]:
+        return grouped_by(self.hosts, self.hosts.__getitem__)
+
+    @cached_property
     def _by_service(self) -> dict[str, Hosts]:
-        classes: dict[Setup, list[Member]] = {}
-        for host, setup in self.hosts.items():
-            classes.setdefault(setup, []).append(host)
         found: dict[str, Hosts] = {}
-        for setup, hosts in classes.items():
+        for setup, hosts in self.by_setup.items():
             found |= {each: found.get(each, frozenset()).union(hosts) for each in setup.services}
         return found
 

@@ -99,7 +99,7 @@ def accounts(old: State, new: State) -> Iterator[Change]:
     for name, before, after in differing(numbers(old), numbers(new)) if hosts else ():
         owners = {
             setup: [each.path for each in setup.folder.contents if each.owner == name]
-            for setup in set(new.hosts.values())
+            for setup in new.by_setup
         }
         needs = (
             Need(

@@ -17,7 +17,8 @@ _PACKAGES = "*condor*"
 
 
 def _running(state: State, daemon: str) -> Hosts:
-    return frozenset(h for h in state.running("condor") if daemon in daemons_of(state.hosts[h]))
+    found = (hosts for setup, hosts in state.by_setup.items() if daemon in daemons_of(setup))
+    return frozenset().union(*found)
 
 
 class HTCondorRollout:

@@ -12,8 +12,7 @@ from hacfg.records import frozen
 
 
 def _secrets(state: State) -> set[tuple[str, str]]:
-    setups = set(state.hosts.values())
-    return {(each.kind, each.identity) for setup in setups for each in setup.folder.secrets}
+    return {(each.kind, each.identity) for setup in state.by_setup for each in setup.folder.secrets}
 
 
 @frozen
@@ -39,7 +38,7 @@ class Installing:
 
     @property
     def _has_playbook_hosts(self) -> bool:
-        systems = (setup.software.system for setup in set(self._work.new.hosts.values()))
+        systems = (setup.software.system for setup in self._work.new.by_setup)
         return not all(system and system.is_windows for system in systems)
 
     def make_secrets(self) -> Iterator[Step]:
