@@ -73,7 +73,6 @@ class Interpreter:
     metaknobs: list[str] = Factory(list)  # that the user's files name
     unseen: list[str] = Factory(list)
     varies: bool = False  # another daemon might read the same files to another end
-    refused: bool = False  # the files are past a limit
     allowance: Allowance = Factory(Allowance)
     _at: Span = NOWHERE  # the user's line that is being carried out
     _reading: limits.Reading = Factory(
@@ -99,7 +98,7 @@ class Interpreter:
     def give_up(self, refusal: OverLimit) -> None:
         """Leaves every value unknown, so that no rule spends time on it or draws on it."""
         self.report.add(refusal.diagnostic)
-        self.refused, self.varies, self.macros.whole = True, False, False
+        self.varies = self.macros.whole = False
         self.definitions, self.sources = [], {}
         for entry in list(self.macros.entries.values()):
             self.macros.assign(Entry(entry.name, "", certain=False))
