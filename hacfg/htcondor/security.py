@@ -11,6 +11,7 @@ from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Queue
 from hacfg.native.configuration import NativeFile, Secret, Section, Setting
+from hacfg.native.secrets import FOREIGN_TOKEN, POOL_KEY, TOKEN
 from hacfg.records import frozen
 
 _TOKENS = {"idtokens", "idtoken", "tokens", "token"}
@@ -200,7 +201,7 @@ class Security:
         owner = "SYSTEM" if host.is_windows else "root"
         key, token = _places_of_secrets(host, local)
         if methods & _TOKENS:
-            kind = "htcondor-foreign-token" if block.managers.foreign else "htcondor-token"
+            kind = FOREIGN_TOKEN if block.managers.foreign else TOKEN
             identity = "" if block.managers.foreign else f"condor@{self.pool.domain}"
             yield Secret(token, kind, owner, 0o600, identity)
         # A host needs the key only to verify tokens. Other daemons reach it through a match.
@@ -209,7 +210,7 @@ class Security:
         )
         verifies = methods & _TOKENS and (host.is_manager or host.has_credd or has_token_users)
         if verifies or ("password" in methods and not host.is_windows):
-            yield Secret(key, "htcondor-pool-key", owner, 0o600)
+            yield Secret(key, POOL_KEY, owner, 0o600)
 
 
 def _places_of_secrets(host: Host, local: NativeFile) -> tuple[str, str]:

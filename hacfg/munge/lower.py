@@ -19,6 +19,7 @@ from hacfg.native.configuration import (
     own_folder,
 )
 from hacfg.native.profile import Profile
+from hacfg.native.secrets import MUNGE_KEY
 from hacfg.native.system import ENVIRONMENT, arguments, drop_in, system_file
 from hacfg.records import frozen
 
@@ -55,7 +56,7 @@ class MungeLowering:
         return Bundle.of(
             files=[*_options(profile, flags), *_kernel_queue(profile, backlog), *_at_boot(folders)],
             services=["munge"],
-            secrets=[Secret(key_file or _KEY, "munge-key", "munge", 0o400)],
+            secrets=[Secret(key_file or _KEY, MUNGE_KEY, "munge", 0o400)],
             directories=folders,
         )
 

@@ -22,6 +22,7 @@ from hacfg.native.configuration import (
     own_folder,
 )
 from hacfg.native.profile import Profile
+from hacfg.native.secrets import PASSWORD, SLURM_KEY
 from hacfg.native.system import ENVIRONMENT, arguments, drop_in
 from hacfg.slurm.accounting import slurmdbd_conf
 from hacfg.slurm.cgroup import cgroup_conf
@@ -91,7 +92,7 @@ class SlurmLowering:
 
     def _secrets(self) -> Iterator[Secret]:
         if self._slurm.auth is SlurmAuth.SLURM:
-            yield Secret("/etc/slurm/slurm.key", "slurm-key", self._slurm.run_as, 0o600)
+            yield Secret("/etc/slurm/slurm.key", SLURM_KEY, self._slurm.run_as, 0o600)
 
     def _accounting_host(self, profile: Profile) -> Bundle:
         accounting, owner = self._slurm.accounting, self._slurm.run_as
@@ -100,7 +101,7 @@ class SlurmLowering:
         password = accounting.password_file
         return Bundle.of(
             files=[conf],
-            secrets=[Secret(password, "slurmdbd-password", owner, 0o600)] if password else [],
+            secrets=[Secret(password, PASSWORD, owner, 0o600)] if password else [],
             directories=own_folder(conf.value("LogFile"), "slurm", owner=owner),
         )
 
