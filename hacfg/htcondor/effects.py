@@ -1,11 +1,10 @@
 """What a change to an option of HTCondor's takes. docs/effects.md gives the evidence."""
 
 import re
-from functools import cache
 
 from attrs import evolve
 
-from hacfg.htcondor.names import CATALOG, Names
+from hacfg.htcondor.names import BUILT_IN, CATALOG, names_with
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 from hacfg.native.effect import Action, Effect, effect_in
@@ -25,7 +24,7 @@ def effect_of(name: str, version: Version, old: str | None, new: str | None) -> 
         name = "COLLECTOR_PORT"  # a collector listens where this option says that it is
     prefix, dot, rest = name.partition(".")
     # The dot in GROUP_QUOTA_group_a.b does not end a prefix.
-    if dot and (prefix in CATALOG.table("SUBSYS") or not _names().find(name)):
+    if dot and (prefix in CATALOG.table("SUBSYS") or not BUILT_IN.find(name)):
         return _confined(effect_of(rest, version, old, new), prefix)
     daemon, spec = _find(name)
     effect = effect_in(spec.takes, version) if spec and spec.takes else _UNKNOWN
@@ -34,17 +33,12 @@ def effect_of(name: str, version: Version, old: str | None, new: str | None) -> 
     return effect
 
 
-@cache
-def _names(*daemons: str) -> Names:
-    return Names((), daemons)
-
-
 def _find(name: str) -> tuple[str, Spec | None]:
     """The entry, and the daemon that the name begins with, which may be one of the site's own."""
     heads = [name[: gap.start()] for gap in re.finditer("_", name)]
-    if spec := _names().find(name):
+    if spec := BUILT_IN.find(name):
         return next((head for head in heads[::-1] if head in CATALOG.table("SUBSYS")), ""), spec
-    found = ((head, _names(head).find(name)) for head in heads)
+    found = ((head, names_with((head,)).find(name)) for head in heads)
     return next(((head, spec) for head, spec in found if spec), ("", None))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from attrs import evolve
@@ -116,6 +116,12 @@ class Names:
 
 
 BUILT_IN = Names((), ())
+
+
+@lru_cache(maxsize=64)
+def names_with(daemons: tuple[str, ...]) -> Names:
+    """The built-in names, for a site that also has these daemons."""
+    return Names((), daemons)
 
 
 @cache

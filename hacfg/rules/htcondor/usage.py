@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property, partial
 from itertools import islice
 from weakref import WeakKeyDictionary, proxy
 
@@ -13,7 +13,7 @@ from hacfg.diagnostics import Diagnostic, Span
 from hacfg.htcondor.classad.syntax import Flaw, Node, parse
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
 from hacfg.htcondor.macros import TEMPLATE
-from hacfg.htcondor.names import Names
+from hacfg.htcondor.names import names_with
 from hacfg.native.catalog import Spec
 from hacfg.patterns import regex
 from hacfg.records import frozen
@@ -104,7 +104,7 @@ class Expression:
 class Usage:
     def __init__(self, config: Config) -> None:
         self._config: Config = proxy(config)  # or the cache would keep it alive
-        self.names = _names(config.daemons)
+        self.names = names_with(config.daemons)
         self.last = {each.key: each for each in config.in_effect}
         self._chains: dict[str, list[Definition]] = defaultdict(list)
         for each in config.in_effect:
@@ -223,11 +223,6 @@ def usage_of(config: Config) -> Usage:
     if config not in _USAGES:
         _USAGES[config] = Usage(config)
     return _USAGES[config]
-
-
-@lru_cache(maxsize=64)
-def _names(daemons: tuple[str, ...]) -> Names:
-    return Names((), daemons)
 
 
 @cache
