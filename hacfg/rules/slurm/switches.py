@@ -153,9 +153,8 @@ def _roots(config: Config) -> dict[str, frozenset[str]]:
     """The topmost switches above each node. Nothing, if the tree is broken or does not bind."""
     by_name = {switch.name: switch for switch in _whole_tree(config)}
     children = {child for switch in by_name.values() for child in switch.switches}
-    if not (by_name and knows_all_nodes(config)) or "topooptional" in flags(
-        config, "TopologyParam"
-    ):
+    is_optional = "topooptional" in flags(config, "TopologyParam")
+    if not by_name or is_optional or not knows_all_nodes(config):
         return {}
     lists = (value for each in by_name.values() if (value := each.get("Nodes")))
     unreadable = any(value.hosts is None or "{" in value.text for value in lists)
