@@ -3,9 +3,8 @@
 import pytest
 
 from hacfg.model.failover import Timers, election_time
-from tests.support.sites import HTCONDOR, SLURM
+from tests.support.sites import HTCONDOR, QUEUE, SLURM
 
-QUEUE = 'htcondor { queue q { hosts = head, spool = "/shared/q", auth_dir = "/shared/a" } }\n'
 ACCOUNTING = 'slurm { accounting { hosts = head, password_file = "/p", %s } }'
 HA_CONF = "head/etc/condor/config.d/ha.conf"
 

@@ -6,10 +6,9 @@ import shutil
 import pytest
 
 from tests.support.repository import Repository
-from tests.support.sites import HTCONDOR, ROOT, SLURM, SPECS
+from tests.support.sites import HTCONDOR, QUEUE, ROOT, SLURM, SPECS
 
 BOTH = SLURM + HTCONDOR.splitlines()[-1] + "\n"
-QUEUE = 'htcondor { queue q { hosts = head, spool = "/shared/q", auth_dir = "/shared/a" } }\n'
 
 
 @pytest.fixture

@@ -2,9 +2,8 @@
 
 import pytest
 
-from tests.support.sites import HTCONDOR, SLURM, TOPOLOGY
+from tests.support.sites import HTCONDOR, QUEUE, SLURM, TOPOLOGY
 
-QUEUE = 'htcondor { queue q { hosts = head, spool = "/shared/q", auth_dir = "/shared/a" } }\n'
 CLOUD = "role cloud { dynamic = true, network = unset }\n"
 
 

@@ -25,6 +25,7 @@ role work { hardware = std, hosts n[1-4] { address = 10.77.1.[1-4] } }
 storage shared { path = "/shared", mounted_on = head + login + work }
 """
 HTCONDOR = TOPOLOGY + 'htcondor { version = "24.0", managers = head, execute = work }\n'
+QUEUE = 'htcondor { queue q { hosts = head, spool = "/shared/q", auth_dir = "/shared/a" } }\n'
 SLURM = (
     TOPOLOGY
     + """\
