@@ -14,6 +14,7 @@ from hacfg.drill.provision import USER, USER_HOME
 from hacfg.htcondor.pool import Pool
 from hacfg.model.failover import election_time
 from hacfg.model.htcondor import HTCondor, Queue
+from hacfg.native.secrets import POOL_KEY
 
 _DEFAULT_HAD_TIMEOUT = 5
 
@@ -104,7 +105,7 @@ class BootedPool:
 
     def issue_user_tokens(self) -> list[Host]:
         """As the site's admin would, where users have no other way to prove who they are."""
-        subject, key = self._cluster.subject, self._cluster.provisioner.secret("htcondor-pool-key")
+        subject, key = self._cluster.subject, self._cluster.provisioner.secret(POOL_KEY)
         hosts = list(dict.fromkeys(route.host for route in self.routes if _needs_a_token(route)))
         if not key or not subject.trust or subject.trust.obstacle:
             return []

@@ -9,6 +9,7 @@ from hacfg.drill.hosts.machine import DAEMON_OUTPUT
 from hacfg.drill.journal import Journal
 from hacfg.drill.patience import ANSWER, until
 from hacfg.drill.provision import USER
+from hacfg.native.secrets import PASSWORD
 
 DATABASE = "mariadb"
 _ACCOUNT = "drill"
@@ -23,7 +24,7 @@ def start_database(cluster: Cluster, host: Host) -> None:
     )
     until(lambda: host.run("mariadb-admin", "ping"), ANSWER, host)
 
-    password_file = (cluster.provisioner.secret("slurmdbd-password") or b"").decode()
+    password_file = (cluster.provisioner.secret(PASSWORD) or b"").decode()
     password = password_file.rpartition("StoragePass=")[2].strip() or option("StoragePass")
     database = (option("StorageLoc") or "slurm_acct_db").replace("`", "``")
     user = _literal(option("StorageUser") or "slurm")

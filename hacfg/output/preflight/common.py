@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hacfg.model.topology import Facts
+from hacfg.native import secrets
 from hacfg.native.configuration import Directory, File, NativeFile, Secret
 from hacfg.native.image import CONDOR_DIR, SLURM_DIR
 from hacfg.output.manifest import digest
@@ -11,12 +12,12 @@ from hacfg.output.preflight.subject import Subject
 
 _DBD_CONF = f"{SLURM_DIR}/slurmdbd.conf"
 _SECRETS = {
-    "munge-key": "munge_key",
-    "slurm-key": "slurm_key",
-    "slurmdbd-password": "database_password",
-    "htcondor-pool-key": "pool_key",
-    "htcondor-token": "token",
-    "htcondor-foreign-token": "token",
+    secrets.MUNGE_KEY: "munge_key",
+    secrets.SLURM_KEY: "slurm_key",
+    secrets.PASSWORD: "database_password",
+    secrets.POOL_KEY: "pool_key",
+    secrets.TOKEN: "token",
+    secrets.FOREIGN_TOKEN: "token",
 }
 # What hacfg writes for some hosts only, and would go on acting after a host's duties change.
 _OCCASIONAL = (
