@@ -23,22 +23,26 @@ class Variables:
     def of(self, folder: Folder) -> dict[str, Value]:
         """Every folder has them all, so that none is inherited from a dynamic role."""
         bundle, services = folder.bundle, folder.bundle.services
+        directories = [self._entry(folder, each) for each in sorted(bundle.directories)]
+        files = [
+            self._entry(folder, file)
+            | {"source": file.stored_as, "then": steps.after_file(file, services)}
+            | {"sha256": self._digest(folder, file)}
+            for file in sorted(bundle.files, key=lambda file: file.path)
+        ]
+        secrets = [
+            self._entry(folder, secret)
+            | {"source": file_name(secret), "then": steps.after_secret(secret, services)}
+            for secret in sorted(bundle.secrets)
+        ]
+        used = [entry.get("storage") for entry in (*directories, *files, *secrets)]
         return {
             "hacfg_folder": folder.name,
             "hacfg_services": services,
-            "hacfg_directories": [self._entry(folder, each) for each in sorted(bundle.directories)],
-            "hacfg_files": [
-                self._entry(folder, file)
-                | {"source": file.stored_as, "then": steps.after_file(file, services)}
-                | {"sha256": self._digest(folder, file)}
-                for file in sorted(bundle.files, key=lambda file: file.path)
-            ],
-            "hacfg_secrets": [
-                self._entry(folder, secret)
-                | {"source": file_name(secret), "then": steps.after_secret(secret, services)}
-                for secret in sorted(bundle.secrets)
-            ],
-            "hacfg_own_disks": list(self._own_disks(folder)),
+            "hacfg_directories": directories,
+            "hacfg_files": files,
+            "hacfg_secrets": secrets,
+            "hacfg_own_disks": list(self._own_disks(folder, used)),
             "hacfg_fetches": self._fetched(folder),
         }
 
@@ -54,11 +58,8 @@ class Variables:
                 entry["storage"] = storage.path
         return entry
 
-    def _own_disks(self, folder: Folder) -> Iterator[dict[str, Value]]:
+    def _own_disks(self, folder: Folder, used: list[Value]) -> Iterator[dict[str, Value]]:
         """The hosts on which an entry's `storage` is rightly no mount."""
-        bundle = folder.bundle
-        things: list[Directory | File | Secret] = [*bundle.directories, *bundle.files]
-        used = [self._entry(folder, each).get("storage") for each in (*things, *bundle.secrets)]
         for storage in self.site.storage:
             if storage.path in used:
                 clients = storage.mounted_on - storage.served_by
