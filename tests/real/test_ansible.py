@@ -20,7 +20,7 @@ from hacfg.drill.hosts.machine import entering
 from hacfg.drill.patience import ANSWER, until
 from hacfg.drill.provision import USER
 from hacfg.drill.slurm import accounting
-from tests.support.drill import installed, named
+from tests.support.drill import give_systemctl, installed, named
 from tests.support.programs import require
 
 HELPERS = Path(__file__).with_name("ansible")
@@ -130,9 +130,7 @@ def strip(host):
     """Takes away all that the drill has installed, and gives the host a systemctl."""
     host.run("rm", "-rf", ODD_FOLDER, *(each.path for each in host.part.folder.contents))
     host.run("userdel", "auditor")
-    host.write("/usr/bin/systemctl", (HELPERS / "systemctl").read_bytes(), "root", 0o755)
-    settings = "".join(f"{name}={value}\n" for name, value in host.overlay.environment.items())
-    host.write("/etc/stand-in.env", settings.encode())
+    give_systemctl(host)
 
 
 @pytest.fixture(scope="module")

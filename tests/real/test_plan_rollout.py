@@ -1,7 +1,6 @@
 """A plan's own commands take real daemons through a site's changes, and no job is lost."""
 
 import shlex
-from pathlib import Path
 
 from hacfg.drill.exercise import Sleeper
 from hacfg.drill.patience import ANSWER, JOB, until
@@ -26,7 +25,6 @@ htcondor {{
   queue q {{ hosts = head, spool = "/shared/{folder}/spool", auth_dir = "/shared/auth" }}
 }}
 """
-SYSTEMCTL = Path(__file__).with_name("ansible") / "systemctl"
 HELD = ("executable=/bin/true", "hold=true", "initialdir=/tmp", "-queue", "1")
 
 
@@ -62,9 +60,7 @@ def test_jobs_outlive_new_nodes_a_new_primary_and_moved_folders(shop):
     repository = Repository(shop.folder, "site t { os = debian13 }")
     with drill.installed(every_host) as cluster:
         for host in cluster.hosts:
-            host.write("/usr/bin/systemctl", SYSTEMCTL.read_bytes(), mode=0o755)
-            variables = (f"{name}={value}\n" for name, value in host.overlay.environment.items())
-            host.write("/etc/stand-in.env", "".join(variables).encode())
+            drill.give_systemctl(host)
         desk, node = drill.named(cluster, "head2"), drill.named(cluster, "n1")
 
         def user(*command):

@@ -26,6 +26,7 @@ from tests.support.programs import require
 from tests.support.sites import ROOT, compiled_of
 
 HOSTS = ROOT / "tests/real/drills/hosts.hac"
+_SYSTEMCTL = ROOT / "tests/real/ansible/systemctl"
 
 
 class Silence:
@@ -72,6 +73,13 @@ def running(site):
         except Stopped:
             failed = [step for step in journal.steps if step.status is Status.FAILED]
             raise AssertionError(failed) from None
+
+
+def give_systemctl(host):
+    """A stand-in for systemd, whose daemons get the drill's environment."""
+    host.write("/usr/bin/systemctl", _SYSTEMCTL.read_bytes(), mode=0o755)
+    settings = "".join(f"{name}={value}\n" for name, value in host.overlay.environment.items())
+    host.write("/etc/stand-in.env", settings.encode())
 
 
 def named(cluster, name):
