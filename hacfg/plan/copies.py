@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from attrs import evolve
@@ -103,7 +104,7 @@ class _Matching:
         copies: dict[Member, list[Image]] = defaultdict(list)
         for image in self._nameless:
             for host in self._site.hosts_named([folder_word(image)]):
-                if host in self._new.hosts and load_htcondor(image, Report()):
+                if host in self._new.hosts and _has_pool(image):
                     copies[host].append(image)
         return {host: images[0] for host, images in copies.items() if len(images) == 1}
 
@@ -111,7 +112,7 @@ class _Matching:
         """HTCondor's files differ by role, so each copy stands for the folder that is nearest."""
         chosen = {self._new.hosts[host].folder: image for host, image in own.items()}
         others = (each for each in self._nameless if each not in own.values())
-        for image in (each for each in others if load_htcondor(each, Report())):
+        for image in filter(_has_pool, others):
             free = [s for s in self._classes if s.htcondor and s.folder not in chosen]
             if not free:
                 self.notes.append(f"{image.name} is not compared: no folder is left for it")
@@ -124,23 +125,27 @@ class _Matching:
         return {setup: chosen[setup.folder] for setup in self._classes if setup.folder in chosen}
 
 
+@cache
+def _has_pool(image: Image) -> bool:
+    return load_htcondor(image, Report()) is not None
+
+
 def _services(image: Image) -> tuple[str, ...] | None:
     """None if nothing shows that its name is a host's, and not a role's."""
-    cluster, pool = load_slurm(image, Report()), load_htcondor(image, Report())
+    cluster, has_pool = load_slurm(image, Report()), _has_pool(image)
     daemons = sorted(daemons_of(cluster) or ()) if cluster else []
     is_a_host = daemons or "." in image.name or image.name[-1:].isdigit()
-    return (*daemons, *["condor"] * bool(pool)) if is_a_host else None
+    return (*daemons, *["condor"] * has_pool) if is_a_host else None
 
 
 def _setup(like: Setup, pool: Image | None, cluster: Image | None, munge: Image | None) -> Setup:
     def adopted(image: Image | None) -> Image | None:
         return evolve(image_with(image, like.software), hosts=()) if image else None
 
-    has_pool = pool and load_htcondor(pool, Report())
     return Setup(
         folder=like.folder,
         software=like.software,
-        htcondor=adopted(pool) if has_pool else None,
+        htcondor=adopted(pool) if pool and _has_pool(pool) else None,
         slurm_image=adopted(cluster),
         munge_image=adopted(munge),
     )

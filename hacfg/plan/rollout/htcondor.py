@@ -1,7 +1,7 @@
 """Rolling HTCondor: one manager at a time, then the schedds, then the execute hosts."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from shlex import quote
 
 from hacfg.model.hostlist import natural_order
@@ -141,9 +141,10 @@ class HTCondorRollout:
 
     def _set_aside_strays(self) -> Iterator[Step]:
         hosts_with: dict[str, list[Member]] = {}
+        strays_of = cache(strays)  # it lists a folder on disk
         for host, setup in self._work.new.hosts.items():
             before = self._work.old.hosts.get(host)
-            for path in strays(before, setup) if before else ():
+            for path in strays_of(before, setup) if before else ():
                 hosts_with.setdefault(path, []).append(host)
         moves = (
             self._on(hosts, f"mv {quote(path)} {quote(path.replace('config.d/', 'before-hacfg-'))}")
