@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from textwrap import indent
 
 from hacfg.diagnostics import in_words
+from hacfg.diagnostics.render import printable
 from hacfg.why.answer import Answer, Explanation, Kind, Line, Origin
 from hacfg.why.secrecy import HIDDEN
 
@@ -25,10 +26,7 @@ _LONGEST = 200  # of a line of the site, or a value that is not the answer itsel
 def as_text(explanation: Explanation) -> str:
     parts = ["\n".join(_answer(answer)) for answer in explanation.answers]
     text = "\n\n".join(filter(None, (*parts, explanation.note)))
-    # A site's text must not drive the terminal.
-    return "".join(
-        c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text.expandtabs(4)
-    )
+    return "\n".join(map(printable, text.expandtabs(4).split("\n")))
 
 
 def _answer(answer: Answer, *, is_macro: bool = False) -> Iterator[str]:
