@@ -97,7 +97,7 @@ def _fall_back(site: Block, attempt: Attempt, draft: Draft) -> bool:
         if isinstance(plainer, Comment):
             draft.note(" ".join(plainer.comments))
         plainer.comments = [*item.comments, *plainer.comments]
-    site.replace_all({item: [plainer] for item, plainer in refused.items()})
+    site.replace_all(refused)
     return bool(refused)
 
 

@@ -53,19 +53,12 @@ class Block(Item):
     head: str
     items: list[Item] = Factory(list)
 
-    def walk(self) -> Iterator[tuple[Block, Item]]:
-        """Every item at any depth, with the block that holds it."""
-        for item in list(self.items):
-            yield self, item
+    def replace_all(self, successors: Mapping[Item, Item]) -> None:
+        """At any depth."""
+        for item in self.items:
             if isinstance(item, Block):
-                yield from item.walk()
-
-    def replace(self, old: Item, *new: Item) -> None:
-        self.replace_all({old: new})
-
-    def replace_all(self, successors: Mapping[Item, Sequence[Item]]) -> None:
-        for block in (self, *(item for _, item in self.walk() if isinstance(item, Block))):
-            block.items[:] = [new for old in block.items for new in successors.get(old, [old])]
+                item.replace_all(successors)
+        self.items[:] = [successors.get(item, item) for item in self.items]
 
 
 def prose(text: str) -> list[str]:

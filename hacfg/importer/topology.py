@@ -32,21 +32,17 @@ class Topology:
             by_hardware[host.facts.get("hardware", "")].append(host.name)
         ranked = {role: [host.name for host in hosts] for role, hosts in self._roles.items()}
         self._role_by_hosts = {tuple(hosts): role for role, hosts in ranked.items()}
-        self._role_by_host = {host: role for role, hosts in ranked.items() for host in hosts}
         # One host is better known by its own name than by that of its hardware.
         kinds = {name: hosts for name, hosts in by_hardware.items() if name and hosts[1:]}
         self._sets = HostSets({**ranked, **draft.groups, **kinds})
-
-    def role_of(self, host: str) -> str:
-        return self._role_by_host[host]
 
     def in_order(self, hosts: Sequence[str]) -> str:
         """For servers, of which the first is the primary."""
         return self._role_by_hosts.get(tuple(hosts)) or " + ".join(literals.ranges(hosts))
 
-    def set_of(self, hosts: Iterable[str], besides: str = "") -> str:
-        """The plainest expression for these hosts. `besides` is a name that it must not use."""
-        return self._sets.plainest(hosts, {besides})
+    def set_of(self, hosts: Iterable[str]) -> str:
+        """The plainest expression for these hosts."""
+        return self._sets.plainest(hosts, ())
 
     def items(self) -> Iterator[Item]:
         draft = self._draft
