@@ -14,6 +14,7 @@ from hacfg.importer.slurm.modern import Remark, modernised
 from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
 from hacfg.records import frozen
+from hacfg.slurm.cluster import short
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.parse import parse
 from hacfg.slurm.read import Include
@@ -70,8 +71,8 @@ def choose(originals: Originals) -> Sources:
 
 
 def _completeness(config: Config) -> tuple[bool, ...]:
-    primary = {each.name.partition(".")[0] for each in config.controllers[:1]}
-    is_its_own = any(host.partition(".")[0] in primary for host in config.image.hosts)
+    primary = {short(each.name) for each in config.controllers[:1]}
+    is_its_own = any(short(host) in primary for host in config.image.hosts)
     return bool(config.slurm), bool(primary), is_its_own, bool(config.slurm and config.slurm.whole)
 
 
