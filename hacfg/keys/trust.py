@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from hacfg.compiler import Compiled
 from hacfg.htcondor.config import Config, Value
+from hacfg.native.secrets import POOL_KEY
 from hacfg.records import frozen
 
 # The manifest follows each of these, unless it holds a macro.
@@ -36,7 +37,7 @@ def trust_of(compiled: Compiled) -> Trust | None:
     if not (holders := [config for config in configs if config.image.provided]):
         return None
     secrets = (secret for folder in compiled.folders or () for secret in folder.bundle.secrets)
-    keys = {secret.path for secret in secrets if secret.kind == "htcondor-pool-key"}
+    keys = {secret.path for secret in secrets if secret.kind == POOL_KEY}
     servers = [config for config in holders if keys & config.image.provided]
     domains = list(_values(servers, "TRUST_DOMAIN"))
     as_password = _values(servers, "SEC_TOKEN_POOL_SIGNING_KEY_IS_PASSWORD")
