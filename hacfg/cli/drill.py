@@ -45,7 +45,7 @@ def run(options: Namespace) -> int:
             return _shell(Path(options.site), options.shell)
         return _down(Path(options.site)) if options.down else _drill(options)
     except Unable as reason:
-        print(f"hacfg: {reason}\n  help: {reason.help}", file=sys.stderr)
+        reporting.complain(str(reason), reason.help)
         return UNUSABLE
     except BrokenPipeError:
         raise

@@ -47,7 +47,7 @@ def run(options: Namespace) -> int:
         if output:
             write_whole(output, imported.text.encode(), replace=options.force)
     except CannotImport as reason:
-        print(f"hacfg: {reason}\n  help: {reason.help}", file=sys.stderr)
+        reporting.complain(str(reason), reason.help)
         return UNUSABLE
     except OSError as failure:
         return reporting.unusable("text", failure)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from pathlib import Path
 from shlex import quote
@@ -48,7 +47,7 @@ def run(options: Namespace) -> int:
     folder, wanted = options.folder, options.scheduler
     if os.path.lexists(folder / starter.SITE):
         fix = "give another folder, or edit that site"
-        print(f"hacfg: {folder / starter.SITE} exists\n  help: {fix}", file=sys.stderr)
+        reporting.complain(f"{folder / starter.SITE} exists", fix)
         return UNUSABLE
     choices = Choices(
         name=options.name, htcondor=wanted != "slurm", slurm=wanted != "htcondor", ha=options.ha

@@ -43,8 +43,7 @@ def run(options: Namespace) -> int:
         raise
     except OSError as failure:
         message = f"cannot use `{failure.filename or options.dir}`: {failure.strerror}"
-        fix = "check the path, its permissions and the free space; then run hacfg again"
-        _complain(Trouble(message, fix))
+        _complain(Trouble(message, reporting.PATH_FIX))
         return UNUSABLE
     return reporting.report(
         Namespace(format="text"),
@@ -97,7 +96,7 @@ def _describe(outcome: Outcome) -> None:
 def _complain(trouble: Trouble, subject: str = "") -> None:
     sys.stdout.flush()  # keeps the order where both streams go to one log
     label = "" if trouble.fatal else "warning: "
-    print(f"hacfg: {label}{subject}{trouble.message}\n  help: {trouble.help}", file=sys.stderr)
+    reporting.complain(f"{label}{subject}{trouble.message}", trouble.help)
 
 
 def _tally(outcomes: list[Outcome]) -> str:

@@ -1,6 +1,5 @@
 """Show what a site changes on which hosts, and how to roll that out."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -44,7 +43,7 @@ def run(options: Namespace) -> int:
             return FINDINGS
         made = plan(compiled, Path(options.site), options.against, options.output)
     except Unusable as reason:
-        print(f"hacfg: {reason}\n  help: {reason.help}", file=sys.stderr)
+        reporting.complain(str(reason), reason.help)
         return UNUSABLE
     except OSError as failure:
         return reporting.unusable(form, failure)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hacfg.compiler import Result
 
 FINE, FINDINGS, UNUSABLE = 0, 1, 2
+PATH_FIX = "check the path, its permissions and the free space; then run hacfg again"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,6 +41,11 @@ def report(options: Namespace, work: Callable[[], Result], summary: Callable[[Re
     return FINE if result.ok else FINDINGS
 
 
+def complain(message: str, fix: str) -> None:
+    """For a trouble that is no finding."""
+    print(f"hacfg: {message}\n  help: {fix}", file=sys.stderr)
+
+
 def unusable(form: str, failure: OSError) -> int:
     from hacfg.compiler import Result
     from hacfg.diagnostics import Code, Span, error
@@ -58,7 +64,7 @@ def _fix_for(failure: OSError) -> str:
             return f"did you mean `{meant}`?"
     if failure.errno == errno.ENOENT and path == Path("site.hac"):
         return "name the site's file, or start one with `hacfg init` or `hacfg import`"
-    return "check the path, its permissions and the free space; then run hacfg again"
+    return PATH_FIX
 
 
 def tally(result: Result) -> str:
