@@ -32,7 +32,7 @@ def _folder(text: str) -> Path:
 
 
 def run(options: Namespace) -> int:
-    from hacfg.compiler import Result, passes
+    from hacfg.compiler import passes
     from hacfg.keys import Trouble
 
     try:
@@ -45,11 +45,7 @@ def run(options: Namespace) -> int:
         message = f"cannot use `{failure.filename or options.dir}`: {failure.strerror}"
         _complain(Trouble(message, reporting.PATH_FIX))
         return UNUSABLE
-    return reporting.report(
-        Namespace(format="text"),
-        lambda: Result(compiled.findings, ok=False),
-        lambda result: f"{reporting.tally(result)}; no secret was made",
-    )
+    return site_argument.refuse(compiled, "text", "no secret was made")
 
 
 def _provide(compiled: Compiled, site: str, folder: Path) -> int:

@@ -39,9 +39,19 @@ def compiled(options: Namespace, form: str, otherwise: str) -> Compiled | None:
     from hacfg.compiler import Result, passes
 
     done = compile_named(options)
-    result = Result(done.findings, passes(done.findings))
-    if form == "text" or not result.ok:  # otherwise they belong in the command's own JSON
-        reporting.show(form, result)
-    if not result.ok:
-        print(f"{reporting.tally(result)}; {otherwise}", file=sys.stderr)
-    return done if result.ok else None
+    if not passes(done.findings):
+        refuse(done, form, otherwise)
+        return None
+    if form == "text":  # otherwise they belong in the command's own JSON
+        reporting.show(form, Result(done.findings, ok=True))
+    return done
+
+
+def refuse(done: Compiled, form: str, otherwise: str) -> int:
+    """Shows the findings of a site that has errors, and what therefore did not happen."""
+    from hacfg.compiler import Result
+
+    result = Result(done.findings, ok=False)
+    reporting.show(form, result)
+    print(f"{reporting.tally(result)}; {otherwise}", file=sys.stderr)
+    return reporting.FINDINGS

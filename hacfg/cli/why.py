@@ -1,6 +1,5 @@
 """Show the value that a host gets for an option, and where it comes from."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 
 from hacfg.cli import reporting, site
@@ -31,10 +30,7 @@ def run(options: Namespace) -> int:
     except OSError as failure:
         return reporting.unusable(options.format, failure)
     if not passes(compiled.findings):
-        result = Result(compiled.findings, ok=False)
-        reporting.show(options.format, result)
-        print(f"{reporting.tally(result)}; no host has a configuration yet", file=sys.stderr)
-        return reporting.FINDINGS
+        return site.refuse(compiled, options.format, "no host has a configuration yet")
     assert compiled.source
     try:
         explanation = Inquiry(compiled, compiled.source).explain(options.host, options.option)
