@@ -127,8 +127,7 @@ def _daemons(host: Host) -> Iterator[Setting]:
         reason = "The schedd is started by its lock: see ha.conf."
     yield listing("DAEMON_LIST", (name for name, runs in daemons.items() if runs), reason)
     if _has_own_account(host) and (user := host.pool.site.users.get(block.run_as)):
-        gid = user.uid if user.gid is None else user.gid
-        yield Setting("CONDOR_IDS", f"{user.uid}.{gid}", block.at["run_as"])
+        yield Setting("CONDOR_IDS", f"{user.uid}.{user.effective_gid}", block.at["run_as"])
     if host.submits and not (host.queue or host.facts.domain) and (block.clients or block.parallel):
         reason = "Other hosts name this schedd, and do not know the domain of its default name."
         yield Setting("SCHEDD_NAME", "$(HOSTNAME)@", reason=reason)

@@ -115,6 +115,10 @@ class User(Declaration):
     uid: Natural = required(Natural(0), "950")
     gid: Natural | None = None
 
+    @property
+    def effective_gid(self) -> Natural:
+        return self.uid if self.gid is None else self.gid
+
 
 @frozen(kw_only=True, eq=False)
 class File(Declaration):

@@ -33,7 +33,7 @@ def write_manifest(site: Site, folders: Sequence[Folder], files: Mapping[str, by
         "site": site.name,
         "files": {path: digest(files[path]) for path in sorted(files.keys() - installed)},
         "users": {
-            name: {"uid": user.uid, "gid": user.uid if user.gid is None else user.gid}
+            name: {"uid": user.uid, "gid": user.effective_gid}
             for name, user in sorted(site.users.items())
         },
         "folders": {folder.name: _folder(site, folder, files) for folder in folders},

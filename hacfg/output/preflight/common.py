@@ -64,7 +64,7 @@ def _accounts(subject: Subject) -> Iterator[Check]:
     services = {"munge", *(block.run_as for block in (site.slurm, site.htcondor) if block)}
     for name in sorted((needed | (site.users.keys() - services)) - {"root"}):
         user = site.users.get(name)
-        ids = (user.uid, user.uid if user.gid is None else user.gid) if user else ()
+        ids = (user.uid, user.effective_gid) if user else ()
         yield Group.ACCOUNTS("account", level(name in needed), name, *ids)
 
 

@@ -69,7 +69,7 @@ def _site_wide(site: Site, groups: Groups) -> dict[str, Value]:
     pool = site.htcondor
     return {
         "hacfg_users": [
-            {"name": name, "uid": user.uid, "gid": user.uid if user.gid is None else user.gid}
+            {"name": name, "uid": user.uid, "gid": user.effective_gid}
             for name, user in sorted(site.users.items())
         ],
         "hacfg_collectors": {h: site.endpoint(h, pool.port) for h in pool.managers.hosts}
