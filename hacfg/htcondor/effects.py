@@ -5,6 +5,7 @@ import re
 from attrs import evolve
 
 from hacfg.htcondor.names import BUILT_IN, CATALOG, names_with
+from hacfg.model.htcondor import DEFAULT_PORT
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 from hacfg.native.effect import Action, Effect, effect_in
@@ -12,7 +13,6 @@ from hacfg.native.effect import Action, Effect, effect_in
 _UNKNOWN = Effect(Action.RESTART, ("MASTER",), is_known=False)
 _COMMANDS = frozenset(("TOOL", "SUBMIT", "DAGMAN"))
 _SHORT_LIVED = frozenset(("SHADOW", "STARTER", "GRIDMANAGER", "TRANSFERER"))  # each reads afresh
-_USUAL_PORT = "9618"
 
 
 def effect_of(name: str, version: Version, old: str | None, new: str | None) -> Effect:
@@ -61,4 +61,4 @@ def _confined(effect: Effect, reader: str) -> Effect:
 
 
 def _ports(addresses: str | None) -> set[str]:
-    return set(re.findall(r":([0-9]+)(?=[?,>\s]|$)", addresses or "")) - {_USUAL_PORT}
+    return set(re.findall(r":([0-9]+)(?=[?,>\s]|$)", addresses or "")) - {str(DEFAULT_PORT)}

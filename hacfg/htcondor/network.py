@@ -5,9 +5,9 @@ from ipaddress import IPv4Network
 
 from hacfg.htcondor.options import SUB_COLLECTOR
 from hacfg.htcondor.pool import Host
+from hacfg.model.htcondor import DEFAULT_PORT
 from hacfg.native.configuration import Section, Setting
 
-_DEFAULT_PORT = 9618
 _MOST_WILDCARDS = 16
 
 
@@ -25,7 +25,7 @@ def managers(host: Host) -> Iterator[Setting]:
         yield from _chosen_sub_collector(host)
         return
     else:
-        port = "" if block.port == _DEFAULT_PORT else f":{block.port}"
+        port = "" if block.port == DEFAULT_PORT else f":{block.port}"
         endpoints = [name + port for name in pool.managers]
     if endpoints != pool.managers:
         yield Setting("COLLECTOR_HOST", ", ".join(endpoints), origin)
@@ -55,7 +55,7 @@ def reachability(host: Host) -> Iterator[Setting]:
     if not host.has_daemons:
         return
     yield Setting("SHARED_PORT_PORT", str(block.port), block.at["port"])
-    if host.is_manager and block.port != _DEFAULT_PORT:
+    if host.is_manager and block.port != DEFAULT_PORT:
         yield Setting("COLLECTOR_PORT", str(block.port), block.at["port"])
     if not network:
         return

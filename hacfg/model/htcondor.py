@@ -27,6 +27,7 @@ from hacfg.records import frozen
 from hacfg.syntax.tree import Text, Word
 
 HOST_BASED = "host_based"
+DEFAULT_PORT = 9618
 QUEUE_PORT = 9619  # where the schedd of a queue that fails over listens
 
 
@@ -84,7 +85,7 @@ class HTCondor(Declaration):
     auth: tuple[Word, ...] = (Word("fs", NOWHERE), Word("idtokens", NOWHERE))
     run_as: Account = Account("condor")
     admins: tuple[Identity, ...] = ()
-    port: Port = Port(9618)
+    port: Port = Port(DEFAULT_PORT)
     queues: tuple[Queue, ...] = members(queue=Queue)
     parallel: Parallel | None = member(parallel=Parallel)
     statements: tuple[Option | Use | Verbatim | HTCondorOn, ...] = members(

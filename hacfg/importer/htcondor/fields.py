@@ -13,13 +13,13 @@ from hacfg.importer.htcondor.hosts import Roster, commonest
 from hacfg.importer.htcondor.queues import Queue, names_of, parallel_block
 from hacfg.importer.htcondor.specimens import DOTTED, Specimen
 from hacfg.importer.topology import Topology
-from hacfg.model.htcondor import HOST_BASED
+from hacfg.model.htcondor import DEFAULT_PORT, HOST_BASED
 from hacfg.output.listing import Manifest
 from hacfg.patterns import regex
 from hacfg.records import frozen
 
 _ENDPOINT = regex(rf"{DOTTED.pattern}(?::[0-9]{{1,5}})?(?:\?sock=\w+)?", re.ASCII)
-_USUAL_PORT, _USUAL_AUTH = "9618", ["fs", "idtokens"]
+_USUAL_AUTH = ["fs", "idtokens"]
 _NO_MANAGER = "cm.example.org"
 
 
@@ -103,7 +103,7 @@ class Fields:
         port = self._given("SHARED_PORT_PORT") or self._given("COLLECTOR_PORT")
         is_valid = re.fullmatch("[1-9][0-9]{0,4}", port) and int(port) < 2**16
         is_collectors = not self.roster.managers or f":{port}" in self._given("COLLECTOR_HOST")
-        return port if is_valid and is_collectors and port != _USUAL_PORT else ""
+        return port if is_valid and is_collectors and port != str(DEFAULT_PORT) else ""
 
     def _auth(self) -> str:
         """It decides which secrets the hosts are asked for. The options stay as they were."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from hacfg.diagnostics import in_words
 from hacfg.htcondor.config import Config
 from hacfg.model.hostset import HostSet
+from hacfg.model.htcondor import DEFAULT_PORT
 from hacfg.model.overrides import breadth
 from hacfg.output.overview.layout import Layout, flag, number, text
 from hacfg.output.overview.markdown import code
@@ -98,7 +99,9 @@ def htcondor_openings(layout: Layout) -> Iterator[Opening]:
         found = re.fullmatch(r"(.*?)(?::([0-9]+))?(?:\?.*)?", name.text)
         assert found
         manager = Party(HostSet(), code(found[1]), is_outside=True)
-        yield Opening(everyone, manager, found[2] or "9618", "the other site's collector")
+        yield Opening(
+            everyone, manager, found[2] or str(DEFAULT_PORT), "the other site's collector"
+        )
     yield from _to_managers(layout, everyone)
     yield from _to_schedds(layout, everyone, managers)
     execute = _party(layout, "execute")

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
+from hacfg.model.htcondor import DEFAULT_PORT
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.endpoints import Endpoint, endpoints
 from hacfg.rules.htcondor.peers import hosts_of, pools
 from hacfg.rules.htcondor.wiring import (
-    DEFAULT_PORT,
     VIEW_SERVERS,
     Daemon,
     Host,

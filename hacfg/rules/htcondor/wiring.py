@@ -11,10 +11,9 @@ from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.derived import source_of
 from hacfg.model.hostlist import labels
 from hacfg.model.hostnames import is_loopback, same_host, short
+from hacfg.model.htcondor import DEFAULT_PORT
 from hacfg.records import frozen
 from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
-
-DEFAULT_PORT = 9618
 
 # The daemons that the master knows by name to be built on DaemonCore.
 STANDARD = frozenset(
