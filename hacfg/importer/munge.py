@@ -10,18 +10,14 @@ from hacfg.importer.draft import Draft
 from hacfg.importer.originals import Originals
 from hacfg.importer.topology import Topology
 from hacfg.model.hostset import name_of
-from hacfg.model.munge import BACKLOG_SINCE
+from hacfg.model.munge import (
+    BACKLOG_SINCE,
+    FIELD_OF_FLAG,
+    PACKAGED_SOCKET,
+    UNIT_READS_OPTIONS_SINCE,
+)
 from hacfg.model.systems import SYSTEMS
 from hacfg.munge.config import Config
-
-_PACKAGED_SOCKET = "/run/munge/munge.socket.2"
-_READS_OPTIONS_SINCE = "0.5.14"
-_FIELDS = {
-    "--num-threads": "threads",
-    "--listen-backlog": "listen_backlog",
-    "--key-file": "key_file",
-    "--socket": "socket",
-}
 
 
 class MungeImport:
@@ -39,7 +35,7 @@ class MungeImport:
     def _take_slurms_socket(self, files: Originals) -> None:
         values = (config.get("AuthInfo") for config in files.deployment.slurm)
         socket = next((value.flags.get("socket") for value in values if value), None)
-        if socket and socket.startswith("/") and socket.removeprefix("/var") != _PACKAGED_SOCKET:
+        if socket and socket.startswith("/") and socket.removeprefix("/var") != PACKAGED_SOCKET:
             marks = self._draft.assume(f"munged listens on {socket}, where Slurm looks for it")
             self._block.items.append(Setting("socket", literals.string(socket), comments=marks))
             self._block.is_dormant = False
@@ -49,7 +45,7 @@ class MungeImport:
         draft, flags = self._draft, {flag.name for config in configs for flag in config.flags}
         if any(config.file == "/etc/default/munge" for config in configs):
             draft.likely_os = "debian12"
-        needed = BACKLOG_SINCE if "--listen-backlog" in flags else _READS_OPTIONS_SINCE
+        needed = BACKLOG_SINCE if "--listen-backlog" in flags else UNIT_READS_OPTIONS_SINCE
         if flags and not SYSTEMS[draft.likely_os].munge.at_least(needed):
             draft.fields["munge_version"] = literals.string(needed)
             what = f"the hosts have munge {needed}, the first that takes the imported options"
@@ -68,7 +64,7 @@ class MungeImport:
         for change in (each for each in attempt.differences if each.file == "munge"):
             hosts = set(map(name_of, change.hosts))
             place = "" if hosts >= everyone else self._topology.set_of(hosts)
-            field = _FIELDS.get(change.name)
+            field = FIELD_OF_FLAG.get(change.name)
             if not field:
                 self._draft.note(f"munged's {change.name} is left out: hacfg has no field for it")
             elif change.old and (place, field) not in self._written:

@@ -7,7 +7,15 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.overrides import breadth
 from hacfg.records import frozen
 
-MUNGE_FIELDS = ("threads", "listen_backlog", "key_file", "socket")
+FIELD_OF_FLAG = {
+    "--num-threads": "threads",
+    "--listen-backlog": "listen_backlog",
+    "--key-file": "key_file",
+    "--socket": "socket",
+}
+MUNGE_FIELDS = tuple(FIELD_OF_FLAG.values())
+PACKAGED_SOCKET = "/run/munge/munge.socket.2"
+UNIT_READS_OPTIONS_SINCE = "0.5.14"
 BACKLOG_SINCE = "0.5.16"  # an older munged refuses to start with --listen-backlog
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from hacfg.diagnostics import Report, Source
+from hacfg.model.munge import UNIT_READS_OPTIONS_SINCE
 from hacfg.model.version import Version
 from hacfg.munge import flags
 from hacfg.munge.config import Config
@@ -13,7 +14,6 @@ from hacfg.syntax.tree import Word
 
 _FILES = ("/etc/default/munge", "/etc/sysconfig/munge")
 _DROP_INS = "/etc/systemd/system/munge.service.d"
-_UNIT_READS_OPTIONS_SINCE = "0.5.14"
 _REFERENCE = regex(r"\$(\w+)|\$\{(\w+)\}")
 _UNFILLED = regex(r"[$`]|\{[{%]|<%")
 
@@ -67,7 +67,7 @@ def _options_file(image: Image) -> tuple[str | None, Source | None]:
 
 
 def _unit_reads_options(version: Version | None) -> bool | None:
-    return version.at_least(_UNIT_READS_OPTIONS_SINCE) if version else None
+    return version.at_least(UNIT_READS_OPTIONS_SINCE) if version else None
 
 
 def _environment(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hacfg.model.hostset import HostSet
-from hacfg.model.munge import BACKLOG_SINCE, MUNGE_FIELDS
+from hacfg.model.munge import BACKLOG_SINCE, MUNGE_FIELDS, UNIT_READS_OPTIONS_SINCE
 from hacfg.model.site import Site
 from hacfg.model.slurm import SlurmAuth
 from hacfg.native.configuration import (
@@ -25,7 +25,6 @@ from hacfg.records import frozen
 
 _KEY = "/etc/munge/munge.key"
 _PACKAGED_FOLDER = "/run/munge"
-_UNIT_READS_OPTIONS_SINCE = "0.5.14"
 _KERNEL_QUEUE = 4096  # net.core.somaxconn from Linux 5.4
 
 
@@ -78,7 +77,7 @@ def _options(profile: Profile, flags: list[Setting | None]) -> Iterator[NativeFi
     path = profile.facts.system.environment_file("munge")
     section = Section("munged's options", [arguments("OPTIONS", flags)])
     yield NativeFile(path=path, format=ENVIRONMENT, sections=[section])
-    if not profile.facts.munge.at_least(_UNIT_READS_OPTIONS_SINCE):
+    if not profile.facts.munge.at_least(UNIT_READS_OPTIONS_SINCE):
         lines: list[Entry] = [
             Passage("[Service]"),
             Setting("EnvironmentFile", path),

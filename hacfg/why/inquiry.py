@@ -8,6 +8,7 @@ from hacfg.diagnostics import NOWHERE, Code, Mistake, Report, Source, did_you_me
 from hacfg.htcondor.lower import HTCondorLowering
 from hacfg.htcondor.names import Names
 from hacfg.model.hostset import name_of
+from hacfg.model.munge import MUNGE_FIELDS
 from hacfg.munge.flags import FLAGS
 from hacfg.native.configuration import Folder, NativeFile, Record, Setting
 from hacfg.slurm.cluster import Cluster
@@ -19,7 +20,7 @@ from hacfg.why.hosts import Host, has, hosts_called, samples
 from hacfg.why.htcondor import HTCondorHost
 from hacfg.why.outline import Outline
 from hacfg.why.secrecy import HIDDEN, without_secrets
-from hacfg.why.services import FIELDS, Services, flag_for
+from hacfg.why.services import Services, flag_for
 from hacfg.why.slurm import SlurmHost
 from hacfg.why.view import View
 
@@ -120,7 +121,7 @@ class Inquiry:
         if not homes and not {option.lower(), flag_for(option)} & set(map(str.lower, written)):
             known = [*written, *(names.near(option) if self._site.htcondor else ())]
             known += (name for it in tables if self._site.slurm for name in CATALOG.table(it))
-            known += (*FIELDS.values(), *FLAGS) if self._site.munge_duties else ()
+            known += (*MUNGE_FIELDS, *FLAGS) if self._site.munge_duties else ()
             fix = did_you_mean(option, (each.lstrip("-") for each in known), "check its spelling")
             message = f"`{option}` is no option of HTCondor, Slurm or munge"
             raise Mistake(error(Code.UNKNOWN_OPTION, message, NOWHERE, help=fix))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from hacfg.diagnostics import Span
-from hacfg.model.munge import Munge
+from hacfg.model.munge import FIELD_OF_FLAG, Munge
 from hacfg.munge.flags import FLAGS
 from hacfg.munge.lower import MungeLowering
 from hacfg.native.configuration import Bundle, NativeFile, Record, Setting
@@ -17,18 +17,11 @@ from hacfg.why.hosts import Host, profile_of
 from hacfg.why.reasons import built_in, derivation
 from hacfg.why.view import View
 
-FIELDS = {
-    "--num-threads": "threads",
-    "--listen-backlog": "listen_backlog",
-    "--key-file": "key_file",
-    "--socket": "socket",
-}
-
 
 def flag_for(option: str) -> str:
     """A flag goes by its name without the dashes too, and by that of its field."""
     name = option.lower()
-    of_field = next((flag for flag, field in FIELDS.items() if field == name), None)
+    of_field = next((flag for flag, field in FIELD_OF_FLAG.items() if field == name), None)
     return of_field or "--" + name.lstrip("-").replace("_", "-")
 
 
@@ -63,7 +56,9 @@ class Services:
         name, program = setting.name, "munge" if "munge" in file.path else "slurm"
         found = derivation(self.fields, self.host, "service", name, setting.value)
         origin, lost = found.origin, list(found.overridden)
-        given = name in FIELDS and self.fields.find(f"munge.{FIELDS[name]}", self.host)
+        given = name in FIELD_OF_FLAG and self.fields.find(
+            f"munge.{FIELD_OF_FLAG[name]}", self.host
+        )
         if given:
             usual = _flags(self._without_the_block()).get(name)
             lost = [*([evolve(origin, value=usual)] if usual else []), *given.overridden]

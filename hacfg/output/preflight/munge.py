@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from posixpath import dirname
 
-from hacfg.model.munge import BACKLOG_SINCE
+from hacfg.model.munge import BACKLOG_SINCE, PACKAGED_SOCKET
 from hacfg.model.topology import Facts
 from hacfg.output.preflight.check import WARN, Check, Group
 from hacfg.output.preflight.subject import Subject
@@ -12,7 +12,7 @@ _PLACES = {
     "key": ("key-file", "/etc/munge/munge.key"),
     "log": ("log-file", "/var/log/munge/munged.log"),
     "seed": ("seed-file", "/var/lib/munge/munged.seed"),
-    "socket": ("socket", "/run/munge/munge.socket.2"),
+    "socket": ("socket", PACKAGED_SOCKET),
 }
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, Span, plural
+from hacfg.model.munge import PACKAGED_SOCKET, UNIT_READS_OPTIONS_SINCE
 from hacfg.munge.config import Config
 from hacfg.native.image import Image
 from hacfg.patterns import regex
@@ -15,7 +16,6 @@ from hacfg.slurm.config import Config as SlurmConfig
 from hacfg.slurm.config import Value
 from hacfg.slurm.values import c_integer
 
-_SOCKET = "/run/munge/munge.socket.2"
 _LONGEST_TTL = 3600
 _BUILT_IN_BACKLOG = 256
 _SOMAXCONN = regex(r"^\s*net[./]core[./]somaxconn\s*=\s*([0-9]{1,9})\s*$", re.MULTILINE)
@@ -57,7 +57,8 @@ def munge_options_not_read(config: Config) -> Findings:
     elif config.is_read is False and config.unread:
         message = f"munged's service does not pass it `{config.variable}` from {config.file}"
         fix = 'write `OPTIONS="…"`, without `export`'
-        if config.exec_start or not (config.version and config.version.at_least("0.5.14")):
+        unit_reads = config.version and config.version.at_least(UNIT_READS_OPTIONS_SINCE)
+        if config.exec_start or not unit_reads:
             command = f"`ExecStart=/usr/sbin/munged ${config.variable}`"
             fix = f"give the unit a drop-in with `EnvironmentFile={config.file}` and {command}"
     else:
@@ -119,7 +120,7 @@ def _socket_in(value: Value | None) -> str:
     """A bare path is the old way to write `socket=`."""
     if value and value.text and "=" not in value.text:
         return value.text
-    return (value.flags.get("socket") if value else None) or _SOCKET
+    return (value.flags.get("socket") if value else None) or PACKAGED_SOCKET
 
 
 def _callers(slurm: SlurmConfig) -> Iterator[tuple[str, str, Value | None]]:
@@ -160,7 +161,7 @@ def munge_socket_differs(deployment: Deployment) -> Findings:
     """
     for munge, slurm in _with_slurm(deployment):
         flag = munge.get("socket")
-        served = (flag.argument if flag else None) or _SOCKET
+        served = (flag.argument if flag else None) or PACKAGED_SOCKET
         for key, file, value in _callers(slurm):
             called = _socket_in(value)
             # What is no path may be a password, and has a rule of its own.
@@ -168,7 +169,7 @@ def munge_socket_differs(deployment: Deployment) -> Findings:
                 continue
             places = [each.span for each in (flag, value) if each]
             for_accounting = (key, file) != ("AuthInfo", "slurm.conf")
-            may_be_second = for_accounting and _normal(called) != _SOCKET
+            may_be_second = for_accounting and _normal(called) != PACKAGED_SOCKET
             fix = f"set `{key}={'socket=' * (key == 'AuthInfo')}{served}`, or change `--socket`"
             yield (doubt if may_be_second else fault)(
                 f"munged's `--socket` is {served}, but by `{key}` of {file} Slurm calls {called}",
