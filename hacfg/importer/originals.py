@@ -126,7 +126,7 @@ def draft_from(listed: Manifest) -> Draft:
     for user in listed.users:
         draft.add_user(user.name, user.uid, user.gid)
     for folder in listed.folders.values():
-        for name in (*folder.hosts, *[folder.role] * folder.dynamic):
+        for name in folder.member_names:
             host = draft.host(name)
             host.role, host.address = folder.role, folder.addresses.get(name)
             host.is_dynamic = name not in folder.hosts[:1] and name == folder.role

@@ -53,6 +53,11 @@ class ListedFolder:
     def contents(self) -> tuple[Directory | ListedFile | Secret, ...]:
         return (*self.directories, *self.files, *self.secrets)
 
+    @property
+    def member_names(self) -> tuple[str, ...]:
+        """A dynamic role's name stands for its unnamed hosts."""
+        return (*self.hosts, self.role) if self.dynamic else self.hosts
+
 
 @frozen
 class ListedUser:

@@ -151,6 +151,6 @@ def add_releases(manifest: Manifest, usual: Version, draft: Draft) -> None:
     """For hosts in the middle of an upgrade."""
     for folder in (each for each in manifest.folders.values() if each.htcondor_versions):
         by_host = folder.mixed.get("htcondor_versions", {})
-        for name in (*folder.hosts, *[folder.role] * folder.dynamic):
+        for name in folder.member_names:
             if (release := by_host.get(name, str(folder.htcondor_versions[0]))) != str(usual):
                 draft.host(name).facts["htcondor_version"] = literals.string(release)

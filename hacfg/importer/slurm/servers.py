@@ -99,7 +99,7 @@ class Servers:
         manifest, names = self._sources.originals.manifest, list[str]()
         for folder in manifest.folders.values() if manifest else ():
             if any(file.path.endswith("/slurm.conf") for file in folder.files):
-                names += [*folder.hosts, *[folder.role] * folder.dynamic]
+                names += folder.member_names
         configs = () if manifest else self._sources.configs
         folders = [name for each in configs if each.slurm for name in each.image.hosts]
         # Where a node has a folder of its own, the folders are not those of roles.
