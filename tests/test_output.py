@@ -1,4 +1,4 @@
-"""Writing the tree: nothing of the user's is lost, and a killed build is repaired."""
+"""Writing the tree: nothing of the user's is lost."""
 
 import hashlib
 import os
