@@ -13,7 +13,7 @@ from hacfg.drill import drill, likeness
 from hacfg.drill.casting import cast_for
 from hacfg.drill.course import Course
 from hacfg.drill.errors import Unable
-from hacfg.drill.evidence import LogLine, recent
+from hacfg.drill.evidence import LogLine, gather, recent
 from hacfg.drill.journal import Journal
 from hacfg.drill.slurm.gaps import Build
 from hacfg.drill.slurm.overlay import FOLDER, overlay_for
@@ -149,6 +149,14 @@ def test_a_partition_with_time_for_a_failover_comes_before_the_default(shop):
     site = SLURM.replace("Default = true", "Default = true, MaxTime = 2m")
     site = shop.write(site + "slurm { partition long { nodes = work } }")
     assert subject_of(site).slurm_access["n1"].partition == "long"
+
+
+def test_a_busy_machine_is_not_shown_as_the_cause_of_a_failure():
+    busy = "slurmctld: error: High latency for 1000 calls to gettimeofday(): 2073 microseconds"
+    cause = "slurmctld: error: Error binding slurm stream socket: Address already in use"
+    host = Mock()
+    host.attempt.side_effect = [Mock(output="/slurmctld.log"), Mock(output=f"{busy}\n{cause}")]
+    assert [line.text for line in gather([(host, "/s*.log")])] == [cause]
 
 
 def test_complaints_from_an_earlier_phase_are_shown_only_if_there_are_no_others():

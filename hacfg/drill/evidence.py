@@ -21,6 +21,7 @@ _NOISE = regex(
             r"ToE tag|Replication has no table",  # harmless habits of 23.9
             r"state file|state save file|may be lost",  # a first start
             r"Network is unreachable|not responding",  # the hosts that are not booted
+            r"High latency for 1000 calls to gettimeofday",  # the hosts share one machine's CPUs
             r"Database settings not recommended|gathered, but not stored",
             r"Daemon Log is logging|\b0 failed",
         )

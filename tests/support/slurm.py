@@ -47,6 +47,7 @@ _HARMLESS = re.compile(
     r"|MailProg|(?i:pmix)|gathered, but not stored"  # what the roots lack
     r"|Network is unreachable"  # the other hosts
     r"|plugstack.conf"  # Debian's own, which a configless controller cannot serve
+    r"|High latency for 1000 calls to gettimeofday"  # pre-empted while it timed the clock
 )
 _SECRETS = {"slurmdbd-password": "StoragePass=only-for-tests\n"}
 
