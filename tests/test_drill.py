@@ -66,6 +66,17 @@ def test_a_database_server_outside_the_site_gets_a_stand_in(shop):
     assert f"{server.address} sql.t.test\n" in cast.book.as_hosts_file()
 
 
+@pytest.mark.parametrize(
+    "server", ["localhost", "127.0.0.1", "127.0.1.1", "::1", "localhost.localdomain", "localhost4"]
+)
+def test_a_database_on_the_loopback_is_on_the_accounting_host_itself(shop, server):
+    accounting = f'accounting {{ hosts = head, password_file = "/p", StorageHost = "{server}" }}'
+    subject = subject_of(shop.write(SLURM + f"slurm {{ {accounting} }}"))
+    cast = cast_for(subject)
+    assert [host.name for host in cast.databases] == list(subject.site.slurm.accounting.hosts)
+    assert cast.book.find(server).is_loopback
+
+
 def test_the_overlay_keeps_the_sites_flags_and_sets_no_timer_or_security(shop):
     site = shop.write(SLURM + "slurm { SlurmdParameters = [shutdown_on_reboot] }")
     overlay = overlay_for(subject_of(site), booted(site)["n1"], ["n1"])

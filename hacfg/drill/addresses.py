@@ -9,6 +9,7 @@ from hacfg.model.hostlist import is_numeric
 from hacfg.model.site import Site
 from hacfg.model.topology import Network, Subnet
 
+LOOPBACK = ip_address("127.0.0.1")
 _SPARE = ip_network("198.18.0.0/15")  # set aside for tests by RFC 2544
 
 
@@ -21,6 +22,8 @@ class AddressBook:
         self._free: dict[Subnet | None, Iterator[Address]] = {}
         self._names: dict[Address, list[str]] = {}
         self._addresses: dict[str, Address] = {}
+        self.enter(LOOPBACK, ["localhost"])
+        self.enter(ip_address("::1"), ["ip6-localhost"])
         for host, facts in site.facts.items():
             if isinstance(host, str):
                 names = (
@@ -50,7 +53,6 @@ class AddressBook:
         return ip_address(name) if is_numeric(name) else self._addresses.get(name.lower())
 
     def as_hosts_file(self) -> str:
-        lines = (
+        return "".join(
             f"{address} {' '.join(names)}\n" for address, names in self._names.items() if names
         )
-        return "127.0.0.1 localhost\n::1 ip6-localhost\n" + "".join(lines)

@@ -8,11 +8,12 @@ from itertools import count, islice
 
 from attrs import Factory
 
-from hacfg.drill.addresses import AddressBook
+from hacfg.drill.addresses import LOOPBACK, AddressBook
 from hacfg.drill.hosts.network import Address, Port
 from hacfg.drill.slurm.access import Access
 from hacfg.drill.subject import Subject
 from hacfg.model.hostlist import describe, is_numeric
+from hacfg.model.hostnames import is_loopback
 from hacfg.model.hostset import HostSet, Unnamed, name_of
 from hacfg.model.htcondor import HTCondor
 from hacfg.model.slurm import Slurm
@@ -187,7 +188,9 @@ class _Casting:
         cast, server = self.cast, self._subject.slurmdbd_option("StorageHost") or "localhost"
         if not (cast.slurm and cast.slurm.accounting):
             return []
-        if server in ("localhost", "127.0.0.1", "::1"):
+        if is_loopback(server):
+            if not is_numeric(server):
+                cast.book.enter(LOOPBACK, [server])
             return [host for host in cast.stand_ins if host.among(cast.slurm.accounting.hosts)]
         address = cast.book.find(server) or cast.book.allot(None)
         if booted := [host for host in cast.stand_ins if host.address == address]:
