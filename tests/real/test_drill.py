@@ -148,6 +148,13 @@ def test_users_with_tokens_follow_a_failover(result_of):
     assert "a user on login1 runs an HTCondor job" in result.passed("htcondor-submit", "power cut")
 
 
+def test_hosts_that_are_trusted_by_address_follow_a_failover(result_of):
+    result = result_of("host-based")
+    result.assert_passed()
+    assert result.takeovers() == {"negotiator": "on head2", "schedd of main": "on head2"}
+    assert "a user on login1 runs an HTCondor job" in result.passed("htcondor-submit", "power cut")
+
+
 def test_hosts_that_do_everything_fail_over_without_ipv4(result_of):
     result = result_of("all-in-one")
     result.assert_passed()
