@@ -12,7 +12,7 @@ from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.defaults import LOCAL_FOLDER, PACKAGE_FOLDER, ROOT_FILE, SECURITY_DROP_INS
 from hacfg.htcondor.effects import effect_of
 from hacfg.htcondor.load import load
-from hacfg.htcondor.names import BUILT_IN, CATALOG, Names
+from hacfg.htcondor.names import BUILT_IN, CATALOG, names_with
 from hacfg.htcondor.spelling import log_size
 from hacfg.model.site import Site
 from hacfg.native.effect import Action, Effect
@@ -201,7 +201,7 @@ class _Effects:
 
     def __init__(self, old: Config, new: Config, site: Site) -> None:
         self._configs, self._new = (old, new), new
-        self._names = Names((), (*old.daemons, *new.daemons))
+        self._names = names_with((*old.daemons, *new.daemons))
         self._newer = {name.upper() for allow in site.allows for name in allow.options}
         self._passing = set(old.daemons) ^ set(new.daemons)
 
