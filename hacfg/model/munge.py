@@ -14,6 +14,7 @@ FIELD_OF_FLAG = {
     "--socket": "socket",
 }
 MUNGE_FIELDS = tuple(FIELD_OF_FLAG.values())
+PACKAGED_KEY = "/etc/munge/munge.key"
 PACKAGED_SOCKET = "/run/munge/munge.socket.2"
 UNIT_READS_OPTIONS_SINCE = "0.5.14"
 BACKLOG_SINCE = "0.5.16"  # an older munged refuses to start with --listen-backlog

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hacfg.model.hostset import HostSet
-from hacfg.model.munge import BACKLOG_SINCE, MUNGE_FIELDS, UNIT_READS_OPTIONS_SINCE
+from hacfg.model.munge import BACKLOG_SINCE, MUNGE_FIELDS, PACKAGED_KEY, UNIT_READS_OPTIONS_SINCE
 from hacfg.model.site import Site
 from hacfg.model.slurm import SlurmAuth
 from hacfg.native.configuration import (
@@ -23,7 +23,6 @@ from hacfg.native.secrets import MUNGE_KEY
 from hacfg.native.system import ENVIRONMENT, arguments, drop_in, system_file
 from hacfg.records import frozen
 
-_KEY = "/etc/munge/munge.key"
 _PACKAGED_FOLDER = "/run/munge"
 _KERNEL_QUEUE = 4096  # net.core.somaxconn from Linux 5.4
 
@@ -55,7 +54,7 @@ class MungeLowering:
         return Bundle.of(
             files=[*_options(profile, flags), *_kernel_queue(profile, backlog), *_at_boot(folders)],
             services=["munge"],
-            secrets=[Secret(key_file or _KEY, MUNGE_KEY, "munge", 0o400)],
+            secrets=[Secret(key_file or PACKAGED_KEY, MUNGE_KEY, "munge", 0o400)],
             directories=folders,
         )
 

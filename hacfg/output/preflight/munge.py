@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from posixpath import dirname
 
-from hacfg.model.munge import BACKLOG_SINCE, PACKAGED_SOCKET
+from hacfg.model.munge import BACKLOG_SINCE, PACKAGED_KEY, PACKAGED_SOCKET
 from hacfg.model.topology import Facts
 from hacfg.output.preflight.check import WARN, Check, Group
 from hacfg.output.preflight.subject import Subject
 
 _PLACES = {
-    "key": ("key-file", "/etc/munge/munge.key"),
+    "key": ("key-file", PACKAGED_KEY),
     "log": ("log-file", "/var/log/munge/munged.log"),
     "seed": ("seed-file", "/var/lib/munge/munged.seed"),
     "socket": ("socket", PACKAGED_SOCKET),

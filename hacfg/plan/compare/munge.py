@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from hacfg.model.munge import PACKAGED_KEY
 from hacfg.munge.config import Config
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind
 from hacfg.plan.compare.pair import Meaning, Pair, differing
 
-_DEFAULTS = {"--num-threads": "2", "--key-file": "/etc/munge/munge.key"}
+_DEFAULTS = {"--num-threads": "2", "--key-file": PACKAGED_KEY}
 
 
 def changes(pair: Pair) -> Iterator[Change]:
