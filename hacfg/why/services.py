@@ -56,10 +56,8 @@ class Services:
         name, program = setting.name, "munge" if "munge" in file.path else "slurm"
         found = derivation(self.fields, self.host, "service", name, setting.value)
         origin, lost = found.origin, list(found.overridden)
-        given = name in FIELD_OF_FLAG and self.fields.find(
-            f"munge.{FIELD_OF_FLAG[name]}", self.host
-        )
-        if given:
+        field = FIELD_OF_FLAG.get(name)
+        if field and (given := self.fields.find(f"munge.{field}", self.host)):
             usual = _flags(self._without_the_block()).get(name)
             lost = [*([evolve(origin, value=usual)] if usual else []), *given.overridden]
             origin = Origin(Kind.SET, name, setting.value, lines=tuple(given.lines))
