@@ -3,6 +3,7 @@
 from collections.abc import Set
 
 from hacfg.records import frozen
+from hacfg.slurm.cluster import short
 from hacfg.slurm.config import UNLIMITED, Config, NodeLine, Partition
 
 _IN_SERVICE = ("", "unknown", "idle")
@@ -79,7 +80,7 @@ def _is_on(partition: Partition, key: str) -> bool:
 
 def _is_open(partition: Partition, clients: Set[str]) -> bool:
     state, least, sources = map(partition.get, ("State", "MinNodes", "AllocNodes"))
-    named = {name.partition(".")[0] for name in (sources.hosts if sources else None) or ()}
+    named = {short(name) for name in (sources.hosts if sources else None) or ()}
     return (
         (not state or state.text.lower() == "up")
         and (not least or (least.integer or 0) <= 1)

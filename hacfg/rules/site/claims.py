@@ -13,6 +13,7 @@ from hacfg.model.topology import User
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, doubt, rule, site_rule
 from hacfg.slurm import config as slurm
+from hacfg.slurm.cluster import short
 from hacfg.slurm.config import NodeLine
 
 
@@ -49,7 +50,7 @@ def _as_nodes(
 
 
 def _by_short_name(cluster: slurm.Config, host: str) -> NodeLine | None:
-    return cluster.node_lines.get(host.partition(".")[0])
+    return cluster.node_lines.get(short(host))
 
 
 @rule
