@@ -40,6 +40,7 @@ def test_accounting_ads_are_given_up_only_where_they_would_make_it_late(
     [
         "SCHEDD.ENABLE_IPV4 = FALSE",
         "NEGOTIATOR.COLLECTOR_HOST = $(FULL_HOSTNAME):$(SHARED_PORT_PORT), $(HAD_LIST)",
+        "SCHEDD.COLLECTOR_HOST = $(FULL_HOSTNAME):$(SHARED_PORT_PORT), $(HAD_LIST)",
     ],
 )
 def test_a_pool_without_ipv4_gets_round_what_assumes_it(shop, line):

@@ -39,6 +39,8 @@ def _election(host: Host) -> Iterator[Setting]:
         reason = "It finds its own collector by IPv4 only, and would wait a minute on a dead one."
         own_first = "$(FULL_HOSTNAME):$(SHARED_PORT_PORT), $(HAD_LIST)"
         yield Setting("NEGOTIATOR.COLLECTOR_HOST", own_first, origin, reason)
+        if host.has_schedd:
+            yield Setting("SCHEDD.COLLECTOR_HOST", own_first, origin)
     has_time = pool.site.timers.can_wait_for_a_dead_collector(len(pool.managers))
     if not (has_time or host.version.at_least("24.6")):
         reason = "Sending these to a dead manager blocks for 20 s. Use condor_userprio -negotiator."
