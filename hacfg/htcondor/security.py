@@ -5,10 +5,10 @@ from functools import cached_property
 
 from attrs import evolve
 
+from hacfg.htcondor.host_based import host_based_rights, only_host
 from hacfg.htcondor.options import WINDOWS_DOMAIN
 from hacfg.htcondor.pool import Host, Pool
 from hacfg.model.hostlist import natural_order
-from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Queue
 from hacfg.native.configuration import NativeFile, Secret, Section, Setting
 from hacfg.native.secrets import FOREIGN_TOKEN, POOL_KEY, TOKEN
@@ -19,10 +19,6 @@ _ON_WINDOWS = {"fs": "ntsspi", "fs_remote": None, "munge": None}
 _ELSEWHERE = {"ntsspi": "fs"}
 _FEATURES = ("AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
 EXECUTE_SIDE = "execute-side@matchsession"  # whoever holds the secret of a claim
-_THIS_HOST = "$(FULL_HOSTNAME)"
-# From the first release up to the second, one IPv4 address in an ALLOW list matches them all
-# (HTCONDOR-2805).
-LOOSE_ADDRESSES = (("23.9", "23.10.19"), ("24.0", "24.0.3"), ("24.1", "24.3"))
 
 
 def listing(name: str, items: Iterable[str], reason: str = "") -> Setting:
@@ -108,7 +104,9 @@ class Security:
         theirs = [f"condor@{domain}" for name in foreign if (domain := _domain_of(name))]
         return [
             *settings,
-            listing("ALLOW_READ", [*self._readers, *map(self._only, foreign), *users]),
+            listing(
+                "ALLOW_READ", [*self._readers, *(only_host(pool, name) for name in foreign), *users]
+            ),
             listing("ALLOW_WRITE", [*users, *(a for a in block.admins if "@" in a)]),
             listing("ALLOW_DAEMON", [*daemons, *theirs]),
             listing("ALLOW_NEGOTIATOR", [*daemons, *theirs]),
@@ -133,45 +131,7 @@ class Security:
 
     @cached_property
     def _by_host(self) -> list[Setting]:
-        block, managers = self.pool.block, [self._only(name) for name in self.pool.managers]
-        foreign = managers if block.managers.foreign else []
-        everyone = [*self._places(block.hosts), *foreign]
-        admins = [self._only(_THIS_HOST)] if foreign else managers
-        reason = ""
-        if self._has_loose_addresses:
-            reason = "In this release a name without * admits every address (HTCONDOR-2805)."
-        return [
-            listing("ALLOW_READ", everyone),
-            listing("ALLOW_WRITE", everyone),
-            listing("ALLOW_DAEMON", [*self._places(block.daemon_hosts), *foreign]),
-            listing("ALLOW_NEGOTIATOR", managers, reason),
-            listing("ALLOW_ADMINISTRATOR", admins),
-        ]
-
-    @cached_property
-    def _has_loose_addresses(self) -> bool:
-        versions = {facts.htcondor_version or self.pool.block.version for facts in self.pool.facts}
-        return any(
-            version.at_least(broken) and not version.at_least(mended)
-            for version in versions
-            for broken, mended in LOOSE_ADDRESSES
-        )
-
-    def _only(self, name: str) -> str:
-        """An entry for one host. A pattern is compared with the peer's name, and not resolved."""
-        is_qualified = name == _THIS_HOST or _domain_of(name)
-        return f"*{name}" if self._has_loose_addresses and is_qualified else name
-
-    def _places(self, hosts: HostSet) -> list[str]:
-        """Subnets where they are known, and names for the other hosts."""
-        places = set()
-        for host in hosts.members:
-            network = self.pool.site.facts[host].network
-            if network and network.subnet:
-                places.add(str(network.subnet))
-            elif isinstance(host, str):
-                places.add(self._only(self.pool.contact(host)))
-        return natural_order(places)
+        return host_based_rights(self.pool)
 
     def _parallel_transfers(self, host: Host) -> Setting | None:
         block = self.pool.block

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.security import LOOSE_ADDRESSES
+from hacfg.htcondor.host_based import LOOSE_ADDRESSES
 from hacfg.model.hostlist import describe
 from hacfg.native.image import Image
 from hacfg.rules.deployment import Deployment
