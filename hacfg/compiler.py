@@ -18,6 +18,7 @@ from hacfg.native.image import Caveats
 from hacfg.native.profile import Lowering
 from hacfg.native.readback import Readback
 from hacfg.native.render import render_all
+from hacfg.native.site_secrets import SecretLowering
 from hacfg.output import writer
 from hacfg.output.survey import Survey, symbolic_links_to
 from hacfg.output.tree import Tree, assemble, check_layout, folder_files
@@ -153,7 +154,7 @@ def _lowerings(site: Site, report: Report) -> list[Lowering]:
         lowerings.append(SlurmLowering(site, site.slurm, report))
     if site.htcondor:
         lowerings.append(HTCondorLowering(site, site.htcondor, report))
-    return [*lowerings, CompanionLowering(site)]
+    return [*lowerings, CompanionLowering(site), SecretLowering(site)]
 
 
 def _check_output(

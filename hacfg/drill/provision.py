@@ -1,5 +1,6 @@
 """Gives a fresh host its accounts, and then what the manifest lists for it and nothing else."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from hacfg.drill.casting import Cast, StandIn
 from hacfg.drill.hosts import accounts
 from hacfg.drill.hosts.machine import Machine
 from hacfg.drill.subject import Subject
+from hacfg.native.configuration import Secret
+from hacfg.native.secrets import SITE_SECRET
 from hacfg.output.listing import ListedFolder, Manifest
 
 USER = "hacfg-drill"  # the ordinary user
@@ -21,6 +24,8 @@ class Provisioner:
     def __init__(self, subject: Subject, cast: Cast, secrets: Path) -> None:
         self._subject, self._cast, self._secrets = subject, cast, secrets
         keys.provide(subject.manifest, secrets, subject.trust)
+        # For each `secret` block. It serves as a key, and a config or token file may be a comment.
+        self._stand_in = f"# {os.urandom(32).hex()}\n".encode()
 
     def secret(self, kind: str) -> bytes | None:
         listed = (s for f in self._subject.manifest.folders.values() for s in f.secrets)
@@ -56,8 +61,15 @@ class Provisioner:
             content = self._subject.content(folder, file)
             machine.write(file.path, content, file.owner, file.mode)
         for secret in folder.secrets:
-            if (made := self._secrets / keys.file_name(secret)).exists():  # not another site's
-                machine.write(secret.path, made.read_bytes(), secret.owner, secret.mode)
+            if content := self._content(secret):
+                machine.write(secret.path, content, secret.owner, secret.mode)
+
+    def _content(self, secret: Secret) -> bytes:
+        """Nothing for a token that another site issues."""
+        if secret.kind == SITE_SECRET:
+            return self._stand_in
+        made = self._secrets / keys.file_name(secret)
+        return made.read_bytes() if made.exists() else b""
 
 
 def _owners(manifest: Manifest) -> Iterator[str]:

@@ -100,7 +100,9 @@ def _already_tracked(tree: _WorkTree, paths: list[Path]) -> Trouble:
 
 def _would_commit(tree: _WorkTree, paths: list[Path]) -> Trouble:
     # No negated pattern can bring back a file whose folder is ignored.
-    whats = (f"{path.parent}/" if path.parent.name else str(path) for path in paths)
+    folders = {path.parent for path in paths if path.parent.name}
+    outermost = (path for path in paths if folders.isdisjoint(path.parent.parents))
+    whats = (f"{path.parent}/" if path.parent.name else str(path) for path in outermost)
     patterns = dict.fromkeys("/" + "".join("\\" * (c in "\\*?[") + c for c in w) for w in whats)
     lines = in_words(f"`{pattern}`" for pattern in patterns)
     return Trouble(

@@ -12,10 +12,12 @@ from hacfg.output.manifest import NAME
 
 
 def objection(manifest: Manifest, folder: Path) -> Trouble | None:
+    names = list(wanted(manifest))
+    folders = sorted({folder / parent for name in names for parent in Path(name).parents})
     return (
         _in_a_tree(folder, manifest.site)
-        or git.objection(folder, list(wanted(manifest)))
-        or _open_to_others(folder)
+        or git.objection(folder, names)
+        or next(filter(None, map(_open_to_others, _reachable(folders))), None)
     )
 
 
@@ -34,6 +36,12 @@ def _is_manifest(path: Path) -> bool:
         return path.is_file() and path.read_bytes().startswith(f"# {BANNER}".encode())
     except OSError:
         return False
+
+
+def _reachable(folders: list[Path]) -> list[Path]:
+    """Nobody else gets past a private folder, whatever the modes of those within it."""
+    private = {each for each in folders if each.is_dir() and not each.stat().st_mode & 0o011}
+    return [each for each in folders if private.isdisjoint(each.parents)]
 
 
 def _open_to_others(folder: Path) -> Trouble | None:

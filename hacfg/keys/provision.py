@@ -12,11 +12,12 @@ from hacfg.keys.kinds import REPLACE
 from hacfg.keys.trouble import Trouble, quoted
 from hacfg.keys.trust import Trust
 from hacfg.native.configuration import Secret
-from hacfg.native.secrets import FOREIGN_TOKEN, NAMES, POOL_KEY, TOKEN, file_name
+from hacfg.native.secrets import FOREIGN_TOKEN, NAMES, POOL_KEY, SITE_SECRET, TOKEN, file_name
 from hacfg.output.listing import Manifest
 from hacfg.records import frozen
 
 _SIGN_AGAIN = "move it away and run this again for a new one; then install that on every host"
+_COPY_AGAIN = "copy the right one over it"
 _ASK_THEM = (
     "ask the site that runs the managers to run `condor_token_create -identity NAME` there, "
     "for a NAME that its ALLOW_DAEMON admits, and save the output under this name with mode 0600"
@@ -55,7 +56,9 @@ def wanted(manifest: Manifest) -> dict[str, dict[Secret, list[str]]]:
     for folder in manifest.folders.values():
         for secret in folder.secrets:
             places[file_name(secret)][secret].append(folder.name)
-    return {name: dict(sorted(places[name].items())) for name in NAMES.values() if name in places}
+    order = [*NAMES, SITE_SECRET]
+    names = sorted(places, key=lambda name: (order.index(min(places[name]).kind), name))
+    return {name: dict(sorted(places[name].items())) for name in names}
 
 
 def provide(manifest: Manifest, folder: Path, trust: Trust | None = None) -> list[Outcome]:
@@ -94,6 +97,9 @@ class _File:
 
     def _fresh(self) -> bytes:
         kind = self.secret.kind
+        if kind == SITE_SECRET:
+            fix = f"put it there with `install -D -m 0600 FILE {quoted(self.path)}`"
+            raise _CannotMake("the site provides it, as its `secret` block says", fix)
         if kind == FOREIGN_TOKEN:
             raise _CannotMake("only the site that runs the managers can issue it", _ASK_THEM)
         if kind == TOKEN:
@@ -128,15 +134,18 @@ class _File:
 
     def _exposure(self, mode: int) -> Iterator[Trouble]:
         if mode & 0o077:
-            fix = f"chmod {self.secret.mode:04o} {quoted(self.path)}"
+            fix = f"chmod {self.secret.mode & 0o700:04o} {quoted(self.path)}"
             message = f"has mode {mode:04o}, which is open to others"
             yield Trouble(message, f"run `{fix}`; replace it if they may have read it")
 
     def _flaws(self, content: bytes) -> Iterator[Trouble]:
         kind = self.secret.kind
-        fix = {TOKEN: _SIGN_AGAIN, FOREIGN_TOKEN: _ASK_THEM}.get(kind, REPLACE)
+        fixes = {TOKEN: _SIGN_AGAIN, FOREIGN_TOKEN: _ASK_THEM, SITE_SECRET: _COPY_AGAIN}
+        fix = fixes.get(kind, REPLACE)
         if not content:
             yield Trouble("is empty", fix)
+        elif kind == SITE_SECRET:
+            return  # only the site knows what it should hold
         elif kind not in (TOKEN, FOREIGN_TOKEN):
             yield from kinds.flaws(kind, content)
         elif not (found := list(tokens.read(content))):

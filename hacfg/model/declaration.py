@@ -29,6 +29,7 @@ Natural = NewType("Natural", int)  # at least 0
 Few = NewType("Few", int)  # of something that each gets lines of its own
 Port = NewType("Port", int)
 Mode = NewType("Mode", int)
+PrivateMode = NewType("PrivateMode", int)  # one that keeps other users out
 
 
 @frozen

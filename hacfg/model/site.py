@@ -19,7 +19,7 @@ from hacfg.model.htcondor import HTCondor
 from hacfg.model.munge import Munge
 from hacfg.model.runs import grouped_by
 from hacfg.model.slurm import Slurm, SlurmAuth
-from hacfg.model.topology import Allow, Facts, File, Hardware, Storage, User
+from hacfg.model.topology import Allow, Facts, File, Hardware, SecretFile, Storage, User
 from hacfg.records import frozen
 
 
@@ -54,6 +54,7 @@ class Site:
     storage: tuple[Storage, ...]
     users: Mapping[str, User]
     companions: tuple[Companion, ...]
+    secrets: tuple[SecretFile, ...]
     allows: tuple[Allow, ...]
     htcondor: HTCondor | None
     slurm: Slurm | None

@@ -17,6 +17,7 @@ from hacfg.model.declaration import (
     Name,
     Natural,
     Option,
+    PrivateMode,
     host_set,
     label,
     members,
@@ -128,6 +129,16 @@ class File(Declaration):
     source: str = required("", '"files/job_submit.lua"')
     hosts: HostSet = required(HostSet(), "master")
     mode: Mode = Mode(0o644)
+    owner: Account = Account("root")
+
+
+@frozen(kw_only=True, eq=False)
+class SecretFile(Declaration):
+    """A secret that the site provides. It is installed from the folder of `hacfg keys`."""
+
+    path: FilePath = label(FilePath("/"), '"/etc/krb5.keytab"')
+    hosts: HostSet = required(HostSet(), "master")
+    mode: PrivateMode = PrivateMode(0o600)
     owner: Account = Account("root")
 
 

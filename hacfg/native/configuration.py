@@ -69,6 +69,11 @@ class Format(Protocol):
     def decode(self, source: Source) -> list[Line]: ...
 
 
+def mirrored(path: str) -> str:
+    """A host's path, POSIX or Windows, as one within a folder."""
+    return path.replace("\\", "/").replace(":", "").lstrip("/")
+
+
 @frozen(cache_hash=True, kw_only=True)
 class _Installed:
     path: str  # on the host
@@ -78,7 +83,7 @@ class _Installed:
 
     @stored_as.default
     def _mirror_the_host(self) -> str:
-        return self.path.replace("\\", "/").replace(":", "").lstrip("/")
+        return mirrored(self.path)
 
 
 def _not_empty(sections: Iterable[Section]) -> tuple[Section, ...]:
@@ -122,6 +127,7 @@ class Secret:
     owner: str
     mode: int
     identity: str = ""  # whom a token stands for
+    file: str = ""  # its name in the folder of `hacfg keys`, if not the usual one of its kind
 
 
 @frozen(order=True)
@@ -156,6 +162,10 @@ class Bundle:
         directories: Iterable[Directory] = (),
     ) -> Bundle:
         return cls(tuple(files), tuple(services), frozenset(secrets), frozenset(directories))
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.files or self.secrets)
 
     @classmethod
     def join(cls, bundles: Sequence[Bundle]) -> Bundle:

@@ -86,11 +86,11 @@ class _Sorter:
         causes = {
             profile: list(self._differences(profile, plain))
             for profile in classes
-            if self._bundle(profile).files
+            if not self._bundle(profile).is_empty
         }
         # If a plain host would get nothing, the duties that all the others have go without saying.
         implied = set()
-        if causes and not self._bundle(plain).files:
+        if causes and self._bundle(plain).is_empty:
             implied = {d for d in set.intersection(*map(set, causes.values())) if not d.fact}
         suffixes = {
             profile: "+".join(each.word for each in differences if each not in implied)

@@ -4,6 +4,7 @@ from hacfg.native.configuration import Secret
 
 MUNGE_KEY, SLURM_KEY, PASSWORD = "munge-key", "slurm-key", "slurmdbd-password"
 POOL_KEY, TOKEN, FOREIGN_TOKEN = "htcondor-pool-key", "htcondor-token", "htcondor-foreign-token"
+SITE_SECRET = "site"  # of a `secret` block
 
 # A public format. A key comes before the token that it signs.
 NAMES = {
@@ -17,7 +18,7 @@ NAMES = {
 
 
 def file_name(secret: Secret) -> str:
-    """The same wherever a host keeps the secret, since a site has only one of each kind."""
-    if secret.kind not in NAMES:
+    """The same wherever a host keeps the secret, and relative to the folder."""
+    if secret.kind not in (*NAMES, SITE_SECRET):
         raise ValueError(f"this hacfg knows no secret of the kind {secret.kind!r}")
-    return NAMES[secret.kind]
+    return secret.file or NAMES[secret.kind]

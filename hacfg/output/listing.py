@@ -8,6 +8,7 @@ from hacfg.model import hostlist
 from hacfg.model.systems import SYSTEMS, System
 from hacfg.model.version import Version
 from hacfg.native.configuration import Directory, Secret
+from hacfg.native.secrets import SITE_SECRET
 from hacfg.output.manifest import FORMAT
 from hacfg.records import frozen
 
@@ -117,7 +118,7 @@ def read_listing(content: bytes) -> Listing:
     with _document(content) as document:
         digests = dict(document["files"])
         for name, folder in document.get("folders", {}).items():
-            digests |= {f"{name}/{path}": file["sha256"] for path, file in folder["files"].items()}
+            digests |= {f"{name}/{path}": file["sha256"] for path, file in _files(folder).items()}
         site = _typed(document["site"], str)
         listing = Listing(site, {path: _typed(sha, str) for path, sha in digests.items()})
     _check_paths(listing.digests)
@@ -150,7 +151,7 @@ def _folder(name: str, table: dict[str, Any]) -> ListedFolder:
         services=tuple(_typed(name, str) for name in _typed(table["services"], list)),
         files=tuple(
             ListedFile(stored_as, _typed(file["path"], str), *_ownership(file), file["sha256"])
-            for stored_as, file in table["files"].items()
+            for stored_as, file in _files(table).items()
         ),
         secrets=tuple(
             Secret(
@@ -158,6 +159,7 @@ def _folder(name: str, table: dict[str, Any]) -> ListedFolder:
                 _typed(secret["kind"], str),
                 *_ownership(secret),
                 _typed(secret.get("identity", ""), str),
+                _name_among_keys(secret),
             )
             for path, secret in table.get("secrets", {}).items()
         ),
@@ -179,6 +181,18 @@ def _folder(name: str, table: dict[str, Any]) -> ListedFolder:
             for host, address in zip(*map(hostlist.expand_all, pair), strict=True)
         },
     )
+
+
+def _files(folder: dict[str, Any]) -> dict[str, Any]:
+    """Only a folder with a secret can do without files."""
+    return _typed(folder.get("files", {}) if "secrets" in folder else folder["files"], dict)
+
+
+def _name_among_keys(secret: dict[str, Any]) -> str:
+    if "file" not in secret and secret["kind"] != SITE_SECRET:
+        return ""
+    _check_paths([name := _typed(secret["file"], str)])
+    return name
 
 
 def _ownership(entry: dict[str, Any]) -> tuple[str, int]:

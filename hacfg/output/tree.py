@@ -7,7 +7,7 @@ from hacfg.diagnostics import Code, Report, error, limits
 from hacfg.model.site import Site
 from hacfg.native.configuration import CopiedFile, Folder, NativeFile
 from hacfg.native.render import BANNER, Rendered
-from hacfg.output import preflight, rollout
+from hacfg.output import preflight, rollout, secret_paths
 from hacfg.output.manifest import write_manifest
 from hacfg.output.overview import overview
 from hacfg.records import frozen
@@ -60,6 +60,7 @@ def assemble(
 def check_layout(site: Site, folders: Sequence[Folder], report: Report) -> None:
     """No two things may want one place in the tree."""
     _check_folder_names(site, report)
+    report.extend(secret_paths.clashes(site, folders))
     for folder in folders:
         _check_paths(folder, report)
         _check_script_path(site, folder, report)
@@ -83,7 +84,7 @@ def _check_paths(folder: Folder, report: Report) -> None:
             continue
         if file.path in secrets:
             message = f"{file.path} is a secret, which must stay out of version control"
-            fix = "delete this block; the manifest lists the secrets to install"
+            fix = "delete this block; a secret is installed from the folder of `hacfg keys`"
             report.add(error(Code.SECRET_IN_FILE, message, file.origin, help=fix))
         for other in files[:at]:
             mine, theirs = f"{file.stored_as}/".lower(), f"{other.stored_as}/".lower()

@@ -40,7 +40,7 @@ _ESCAPES = {"\\": "\\", '"': '"', "'": "'", "$": "$", "n": "\n", "t": "\t"}
 _SPECIAL = regex(r"\\(?P<escape>.)|\$\{(?P<name>[^}]*)(?P<closed>\})?")
 _RESERVED = ("true", "false", "unset", "unlimited")
 # Any other block's label declares a name, and stays as it is.
-_LABEL_IS_A_VALUE = ("site", "hosts", "on", "file", "use", "verbatim")
+_LABEL_IS_A_VALUE = ("site", "hosts", "on", "file", "secret", "use", "verbatim")
 
 
 class _Bulk(NamedTuple):

@@ -67,6 +67,14 @@ def mode(value: Value) -> int:
     return int(matching(value, r"(?:0o|0)?[0-7]{3,4}", "an octal mode such as `0644`"), 8)
 
 
+def private_mode(value: Value) -> int:
+    bits = mode(value)
+    if bits & ~0o750 or not bits & 0o400:
+        fix = "write `0600` or `0400`; `0640` lets the file's group read it too"
+        raise Unfit(value, "a mode that lets its owner read and keeps other users out", fix)
+    return bits
+
+
 def path(value: Value, *, windows: bool) -> str:
     text = text_of(value, "an absolute path")
     if not text.isprintable():
@@ -190,6 +198,7 @@ HOOKS: dict[object, Callable[[Value], object]] = {
     kinds.Few: partial(integer, low=0, high=1000),
     kinds.Port: partial(integer, low=1, high=65535),
     kinds.Mode: mode,
+    kinds.PrivateMode: private_mode,
     units.Bytes: memory,
     units.Seconds: duration,
     Amount: amount,

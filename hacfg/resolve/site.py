@@ -26,7 +26,7 @@ from hacfg.model.overrides import Claim, conflicts
 from hacfg.model.scalars import matching, text_of
 from hacfg.model.site import Companion, Site
 from hacfg.model.slurm import Slurm
-from hacfg.model.topology import Allow, Facts, File, Hardware, Network, Storage, User
+from hacfg.model.topology import Allow, Facts, File, Hardware, Network, SecretFile, Storage, User
 from hacfg.records import frozen
 from hacfg.resolve import hooks
 from hacfg.resolve.blocks import merged, name_of, unique
@@ -59,6 +59,7 @@ TOP_LEVEL: Mapping[str, type[Declaration]] = {
     "storage": Storage,
     "user": User,
     "file": File,
+    "secret": SecretFile,
     "allow": Allow,
     "htcondor": HTCondor,
     "slurm": Slurm,
@@ -142,6 +143,7 @@ class _Resolver:
             storage=read.all(blocks["storage"], Storage),
             users={user.name: user for user in read.all(blocks["user"], User)},
             companions=tuple(self._companions(read.all(blocks["file"], File))),
+            secrets=read.all(blocks["secret"], SecretFile),
             allows=read.all(blocks["allow"], Allow),
             htcondor=read.only(merged(blocks["htcondor"]), HTCondor),
             slurm=read.only(merged(blocks["slurm"]), Slurm),

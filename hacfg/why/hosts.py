@@ -66,6 +66,7 @@ def samples(site: Site, hosts: HostSet) -> list[Host]:
 def _every_set(site: Site) -> Iterator[HostSet]:
     yield from (storage.mounted_on for storage in site.storage)
     yield from (companion.file.hosts for companion in site.companions)
+    yield from (secret.hosts for secret in site.secrets)
     yield from (on.hosts for on in site.munge.overrides)
     if slurm := site.slurm:
         yield from (hosts for _, hosts in slurm.duties())

@@ -17,6 +17,7 @@ _CONTENT = {
     secrets.POOL_KEY: "the pool's signing key",
     secrets.TOKEN: "a token for {identity}",
     secrets.FOREIGN_TOKEN: "a token that the managers' site must issue",
+    secrets.SITE_SECRET: "the site's own, which you put there",
 }
 _LONGEST_LIST = 12
 

@@ -18,6 +18,7 @@ _SECRETS = {
     secrets.POOL_KEY: "pool_key",
     secrets.TOKEN: "token",
     secrets.FOREIGN_TOKEN: "token",
+    secrets.SITE_SECRET: "site_secret",
 }
 # What hacfg writes for some hosts only, and would go on acting after a host's duties change.
 _OCCASIONAL = (

@@ -4,11 +4,11 @@ Slurm's daemons restart, which keeps their jobs and serves for every option. HTC
 since a startd that restarts kills its jobs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from hacfg.native.configuration import File, Secret
 from hacfg.native.image import CONDOR_DIR, SLURM_DIR
-from hacfg.native.secrets import MUNGE_KEY, PASSWORD, SLURM_KEY
+from hacfg.native.secrets import MUNGE_KEY, PASSWORD, SITE_SECRET, SLURM_KEY
 from hacfg.patterns import regex
 
 _SLURM = ("slurmctld", "slurmd", "sackd")
@@ -34,17 +34,22 @@ _SYSTEM = {
 
 def after_file(file: File, services: Sequence[str]) -> list[str]:
     system = (step for folder, step in _SYSTEM.items() if file.path.startswith(folder))
-    return [*system, *_steps(_readers(file), services)]
+    return [*system, *_steps(_readers(file.path), services)]
 
 
-def after_secret(secret: Secret, services: Sequence[str]) -> list[str]:
-    return list(_steps(_SECRET_READERS.get(secret.kind, ("condor",)), services))
+def after_secret(secret: Secret, services: Sequence[str], files: Mapping[str, bytes]) -> list[str]:
+    """One of the site's own is read by those that read its folder, or a file that names it."""
+    if secret.kind != SITE_SECRET:
+        return list(_steps(_SECRET_READERS.get(secret.kind, ("condor",)), services))
+    naming = (path for path, content in files.items() if secret.path.encode() in content)
+    readers = [service for path in (secret.path, *naming) for service in _readers(path)]
+    return list(_steps(readers, services))
 
 
-def _readers(file: File) -> Sequence[str]:
-    if found := _OF_A_SERVICE.match(file.path):
+def _readers(path: str) -> Sequence[str]:
+    if found := _OF_A_SERVICE.match(path):
         return [found[1]]
-    return next((each for start, each in _FILE_READERS.items() if file.path.startswith(start)), ())
+    return next((each for start, each in _FILE_READERS.items() if path.startswith(start)), ())
 
 
 def _steps(readers: Sequence[str], services: Sequence[str]) -> Iterator[str]:

@@ -30,9 +30,10 @@ class Variables:
             | {"sha256": self._digest(folder, file)}
             for file in sorted(bundle.files, key=lambda file: file.path)
         ]
+        contents = {f.path: self.files[f"{folder.name}/{f.stored_as}"] for f in bundle.files}
         secrets = [
             self._entry(folder, secret)
-            | {"source": file_name(secret), "then": steps.after_secret(secret, services)}
+            | {"source": file_name(secret), "then": steps.after_secret(secret, services, contents)}
             for secret in sorted(bundle.secrets)
         ]
         used = [entry.get("storage") for entry in (*directories, *files, *secrets)]

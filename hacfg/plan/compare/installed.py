@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from hacfg.native.configuration import Directory, Secret
 from hacfg.native.effect import Action
 from hacfg.native.render import BANNER
+from hacfg.native.secrets import SITE_SECRET
 from hacfg.output.listing import ListedFile
 from hacfg.output.manifest import digest
 from hacfg.patterns import regex
@@ -42,7 +43,10 @@ def changes(pair: Pair) -> Iterator[Change]:
     for path, before, after in differing(_ownership(old.secrets), _ownership(new.secrets)):
         users = _USERS_OF_SECRETS.get(kinds.get(path, ""), ())
         needs = pair.needs(Action.RESTART, *users)
-        needs += pair.needs(Action.RECONFIGURE, "condor") * (kinds.get(path) == "htcondor")
+        if kinds.get(path) == "htcondor":
+            needs = pair.needs(Action.RECONFIGURE, "condor")
+        elif kinds.get(path) == SITE_SECRET and not before:
+            needs, _ = _reading(pair, path)
         yield Change(
             kind=Kind.SECRET, name=path, old=before, new=after, hosts=pair.hosts, needs=needs
         )

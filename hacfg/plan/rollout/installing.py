@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from shlex import quote
 
+from hacfg.diagnostics import in_words
+from hacfg.native.secrets import SITE_SECRET
 from hacfg.plan.change import Kind
 from hacfg.plan.rollout.shell import folded
 from hacfg.plan.rollout.work import Step, Work, step
@@ -11,8 +13,9 @@ from hacfg.plan.state import State
 from hacfg.records import frozen
 
 
-def _secrets(state: State) -> set[tuple[str, str]]:
-    return {(each.kind, each.identity) for setup in state.by_setup for each in setup.folder.secrets}
+def _secrets(state: State) -> set[tuple[str, str, str]]:
+    listed = (each for setup in state.by_setup for each in setup.folder.secrets)
+    return {(each.kind, each.identity, each.file) for each in listed}
 
 
 @frozen
@@ -42,9 +45,11 @@ class Installing:
         return not all(system and system.is_windows for system in systems)
 
     def make_secrets(self) -> Iterator[Step]:
-        if _secrets(self._work.new) - _secrets(self._work.old):
+        if added := _secrets(self._work.new) - _secrets(self._work.old):
             command = f'hacfg keys {quote(str(self._source))} --dir "$KEYS"'
             note = "If the cluster runs already, copy its keys to that folder first."
+            if own := sorted(file for kind, _, file in added if kind == SITE_SECRET):
+                note += f" Put {in_words(own)} there yourself."
             yield Step("Make the new secrets", [command], note)
 
     def install(self) -> Iterator[Step]:

@@ -171,6 +171,7 @@ def reaches_no_host(site: Site) -> Findings:
         htcondor { on work { START = false } }
     """
     blocks = [(each.file.hosts, each.file.at["hosts"], "file") for each in site.companions]
+    blocks += [(each.hosts, each.at["hosts"], "secret") for each in site.secrets]
     if pool := site.htcondor:
         overrides = (each for each in pool.statements if isinstance(each, HTCondorOn))
         blocks += [(on.hosts & pool.hosts, on.at.head, "block") for on in overrides]
@@ -222,6 +223,7 @@ def wrong_system(site: Site) -> Findings:
             yield fault(message, queue.at["auth_dir"], help=fix, hosts=tuple(hosts))
     paths = [(str(queue.spool), queue.hosts, queue.at["spool"]) for queue in queues]
     paths += [(each.file.path, each.file.hosts, each.file.at.head) for each in site.companions]
+    paths += [(each.path, each.hosts, each.at.head) for each in site.secrets]
     for path, users, span in paths:
         posix = path.startswith("/")
         if hosts := on_windows(users, wanted=posix):

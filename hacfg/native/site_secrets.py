@@ -1,0 +1,51 @@
+"""The site's `secret` blocks. The tree lists these files, and never holds them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from hashlib import sha256
+
+from hacfg.model.hostlist import compact, natural_order
+from hacfg.model.hostset import HostSet
+from hacfg.model.site import Site
+from hacfg.model.topology import SecretFile, pure_path
+from hacfg.native.configuration import Bundle, Secret, mirrored
+from hacfg.native.profile import Profile
+from hacfg.native.secrets import SITE_SECRET
+from hacfg.records import frozen
+
+_LONGEST_HOST_LIST = 64
+
+
+@frozen
+class SecretLowering:
+    site: Site
+
+    @cached_property
+    def secrets(self) -> dict[SecretFile, Secret]:
+        """Blocks that share a path, as for each host's own keytab, each have a file."""
+        blocks_at = Counter(block.path for block in self.site.secrets)
+        secrets = {}
+        for block in self.site.secrets:
+            folder = f"site@{self._hosts_name(block)}" if blocks_at[block.path] > 1 else "site"
+            file = f"{folder}/{mirrored(block.path)}"
+            secrets[block] = Secret(block.path, SITE_SECRET, block.owner, block.mode, file=file)
+        return secrets
+
+    def _hosts_name(self, block: SecretFile) -> str:
+        """That of a role or group is best, since it lasts when hosts come and go."""
+        if (written := block.at["hosts"].text) in self.site.named_sets:
+            return written
+        roles = (each.role for each in block.hosts.dynamic)
+        names = ",".join(filter(None, (compact(natural_order(block.hosts)), *roles)))
+        if len(names) > _LONGEST_HOST_LIST:
+            return sha256(names.encode()).hexdigest()[:12]
+        return names
+
+    def distinctions(self) -> Iterator[tuple[str, HostSet]]:
+        for block in self.site.secrets:
+            yield pure_path(block.path).name, block.hosts
+
+    def lower(self, profile: Profile) -> Bundle:
+        given = (secret for block, secret in self.secrets.items() if profile.among(block.hosts))
+        return Bundle.of(secrets=given)
