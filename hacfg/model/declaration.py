@@ -47,6 +47,7 @@ class Places:
     head: Span = NOWHERE
     settings: Mapping[str, Span] = field(factory=dict)
     appended: frozenset[str] = frozenset()  # given with `+=` alone
+    is_extended: bool = False  # another block names it after `extends`
 
     def __contains__(self, key: str) -> bool:
         return key in self.settings

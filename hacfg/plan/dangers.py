@@ -89,6 +89,8 @@ def _of_option(change: Change, old: State, new: State) -> Iterator[str]:
         yield danger
     elif name == "AccountingStorageHost" and old.database and new.database:
         yield from [_OTHER_DATABASE] * (old.database != new.database)
+    elif name == "AccountingStorageEnforce" and change.new and not change.old:
+        yield "users with no association in the database can no longer submit jobs"
     elif name in ("SlurmctldHost", "CONDOR_HOST"):
         yield from _of_servers(change)
     elif change.file == "htcondor":

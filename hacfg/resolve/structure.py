@@ -10,7 +10,7 @@ from cattrs import Converter
 from hacfg.diagnostics import AlreadyReported, Code, Mistake, Report, error
 from hacfg.model.declaration import Declaration
 from hacfg.model.scalars import Unfit
-from hacfg.resolve.blocks import extended, unique
+from hacfg.resolve.blocks import extended, name_of, unique
 from hacfg.resolve.gather import Gathered, schema_of
 from hacfg.resolve.hooks import HOOKS
 from hacfg.syntax.tree import Assign, Block, Value
@@ -38,9 +38,14 @@ class Structurer:
         label = schema_of(model).label
         if label and label.name in ("name", "type"):
             blocks = unique(blocks, self._report)
-        if model.extendable:
-            blocks = extended(blocks, self._report)
-        return tuple(self.one(block, model) for block in blocks)
+        if not model.extendable:
+            return tuple(self.one(block, model) for block in blocks)
+        parents = {block.parent.text for block in blocks if block.parent}
+        made = ((self.one(b, model), name_of(b)) for b in extended(blocks, self._report))
+        return tuple(
+            attrs.evolve(each, at=attrs.evolve(each.at, is_extended=name in parents))
+            for each, name in made
+        )
 
     def only(self, blocks: Sequence[Block], model: type[D]) -> D | None:
         """A block that may stand once."""
