@@ -25,10 +25,12 @@ from hacfg.output.tree import Tree, assemble, check_layout, folder_files
 from hacfg.records import frozen, guarded
 from hacfg.resolve import ranges, resolve
 from hacfg.resolve.reach import Folders, SiteFile
+from hacfg.rules.as_linted import companion_findings
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules
 from hacfg.rules.waivers import Waivers, is_fatal
 from hacfg.slurm.lower import SlurmLowering
+from hacfg.slurm.served import with_served_files
 
 
 @guarded
@@ -123,6 +125,7 @@ def _compile(source: Source, report: Report) -> Compiled:
     if not site:
         return Compiled(tuple(report))
     topology_is_whole = passes(report)
+    site = with_served_files(site)
     lowerings = _lowerings(site, report)
     waivers = Waivers(site.allows)
     report.extend(waivers.misnamed())
@@ -164,6 +167,7 @@ def _check_output(
     report, caveats = Report(), Caveats()
     deployment = Deployment.of(list(readback.images(folders, caveats)), site, caveats, report)
     report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
+    report.extend(companion_findings(site, deployment, report))
     return deployment, map(readback.relocate, report)
 
 

@@ -8,18 +8,16 @@ from attrs import evolve
 
 from hacfg.compiler import Result, compile_site, passes
 from hacfg.diagnostics import Report
-from hacfg.htcondor.audit import audit as audit_htcondor
 from hacfg.linter.discovery import Discovery
 from hacfg.linter.ignoring import checked_names, is_ignored
 from hacfg.linter.topology import placed_in_site
 from hacfg.model.version import Version
-from hacfg.munge.audit import audit as audit_munge
 from hacfg.native.image import Caveats, Image
 from hacfg.resolve.reach import Folders
+from hacfg.rules.audit import audit
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules
 from hacfg.rules.waivers import Waivers
-from hacfg.slurm.audit import audit as audit_slurm
 
 
 class BadArgument(ValueError):
@@ -57,7 +55,7 @@ def lint(
         caveats.skip("storage, networks, hardware and systems: give --site to check against them")
     images = [_with_versions(image, htcondor, slurm) for image in images]
     deployment = Deployment.of(images, topology, caveats, report)
-    _audit(deployment, report)
+    audit(deployment, report)
     report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
     discovery.note_unread()
     wanted = (finding for finding in report if not is_ignored(finding, ignored))
@@ -77,13 +75,3 @@ def _with_versions(image: Image, htcondor: Version | None, slurm: Version | None
         htcondor_version=htcondor or image.htcondor_version,
         slurm_version=slurm or image.slurm_version,
     )
-
-
-def _audit(deployment: Deployment, report: Report) -> None:
-    """Names and types, which a build has checked in the site already."""
-    for pool in deployment.htcondor:
-        audit_htcondor(pool, report)
-    for cluster in deployment.slurm:
-        audit_slurm(cluster, report)
-    for munge in deployment.munge:
-        audit_munge(munge, report)

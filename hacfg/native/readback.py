@@ -9,10 +9,13 @@ from hacfg.diagnostics import NOWHERE, Diagnostic, Label, Source, Span
 from hacfg.model.hostset import HostSet
 from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
+from hacfg.model.topology import pure_path
 from hacfg.native.configuration import CopiedFile, Entry, File, Folder, NativeFile, Passage, Record
 from hacfg.native.image import CONDOR_DIR, Caveats, FilesInMemory, Image
 from hacfg.native.render import Rendered
 from hacfg.syntax.files import decode
+
+_WINDOWS_DROP_INS = "C:\\condor\\config"
 
 
 class Readback:
@@ -25,7 +28,7 @@ class Readback:
 
     def images(self, folders: Sequence[Folder], caveats: Caveats) -> Iterator[Image]:
         for folder in folders:
-            files = FilesInMemory({f"/{f.stored_as}": self._source(f) for f in folder.bundle.files})
+            files = FilesInMemory({_read_as(f): self._source(f) for f in folder.bundle.files})
             image = Image(
                 name=folder.name, files=files, caveats=caveats, complete=True, generated=True
             )
@@ -56,6 +59,14 @@ class Readback:
             return NOWHERE
         start, entry = rendered.entries[index]
         return _within(entry, span.source.text[start : span.end], span.text)
+
+
+def _read_as(file: File) -> str:
+    """The readers know only the POSIX layout, in which hacfg stores its own files for Windows."""
+    path = pure_path(file.path)
+    if path.parent == pure_path(_WINDOWS_DROP_INS):
+        return f"{CONDOR_DIR}/config.d/{path.name}"
+    return f"/{file.stored_as}"
 
 
 def _within(entry: Entry, written_so_far: str, marked: str) -> Span:

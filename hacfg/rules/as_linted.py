@@ -1,0 +1,42 @@
+"""What `lint` would say of the companion files that a daemon reads as its own config.
+
+A build skips the checks of names and types in its output, since it has made them in the site.
+A companion is somebody's own text, and has had none.
+"""
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from hacfg.diagnostics import Diagnostic, Report, Source
+from hacfg.model.site import Site
+from hacfg.native.image import Caveats, Image
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.registry import all_rules
+
+
+def companion_findings(site: Site, built: Deployment, known: Report) -> list[Diagnostic]:
+    """Those that lie in a companion, and are not `known` from the build's own checks."""
+    names = {str(companion.origin) for companion in site.companions}
+    readers = dict.fromkeys(image for image, source in _read(built) if source.name in names)
+    if not readers:
+        return []
+    from hacfg.rules.audit import audit  # most builds need not pay for loading it
+
+    report, caveats = Report(), Caveats()
+    images = [evolve(image, generated=False, caveats=caveats) for image in readers]
+    deployment = Deployment.of(images, site, caveats, report)
+    audit(deployment, report)
+    report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
+    said = {(each.rule, each.file, each.line) for each in known}
+    found = (each for each in report if each.span.source.name in names)
+    return [each for each in found if (each.rule, each.file, each.line) not in said]
+
+
+def _read(deployment: Deployment) -> Iterator[tuple[Image, Source]]:
+    for pool in deployment.htcondor:
+        yield from ((pool.image, source) for source in pool.sources)
+    for cluster in deployment.slurm:
+        yield from ((cluster.image, source) for file in cluster.files for source in file.sources)
+    for munge in deployment.munge:
+        yield from ((munge.image, flag.span.source) for flag in (*munge.flags, *munge.unread))

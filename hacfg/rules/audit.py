@@ -1,0 +1,16 @@
+"""The checks of names and types, for native text that no site has vouched for."""
+
+from hacfg.diagnostics import Report
+from hacfg.htcondor.audit import audit as audit_htcondor
+from hacfg.munge.audit import audit as audit_munge
+from hacfg.rules.deployment import Deployment
+from hacfg.slurm.audit import audit as audit_slurm
+
+
+def audit(deployment: Deployment, report: Report) -> None:
+    for pool in deployment.htcondor:
+        audit_htcondor(pool, report)
+    for cluster in deployment.slurm:
+        audit_slurm(cluster, report)
+    for munge in deployment.munge:
+        audit_munge(munge, report)

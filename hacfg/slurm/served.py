@@ -1,0 +1,143 @@
+"""The files that a configless controller hands to its nodes, from its own /etc/slurm."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import evolve
+
+from hacfg.diagnostics import Source
+from hacfg.model.hostset import HostSet
+from hacfg.model.site import Companion, Site
+from hacfg.model.slurm import Slurm
+from hacfg.model.version import Version
+from hacfg.native.catalog import Spec
+from hacfg.native.image import SLURM_DIR
+from hacfg.native.limits import SLURM_LINES
+from hacfg.slurm.parse import parse
+from hacfg.slurm.read import Include
+from hacfg.syntax.files import decode
+from hacfg.syntax.tree import Text, Word, items_of
+
+# Besides slurm.conf itself.
+_FILES = (
+    Spec(name="acct_gather.conf"),
+    Spec(name="cgroup.conf"),
+    Spec(name="cli_filter.lua"),
+    Spec(name="ext_sensors.conf", removed="24.05"),
+    Spec(name="gres.conf"),
+    Spec(name="helpers.conf"),
+    Spec(name="job_container.conf"),
+    Spec(name="knl_cray.conf", removed="24.05"),
+    Spec(name="mpi.conf"),
+    Spec(name="namespace.yaml", since="25.11"),
+    Spec(name="oci.conf"),
+    Spec(name="plugstack.conf"),
+    Spec(name="scrun.lua", since="23.11"),
+    Spec(name="topology.conf"),
+    Spec(name="topology.yaml", since="25.05"),
+)
+# From these releases, a relative path is looked for beside slurm.conf, and a bare name is served.
+RELATIVE_SINCE = {
+    "Prolog": "23.11",
+    "Epilog": "23.11",
+    "TaskProlog": "25.11",
+    "TaskEpilog": "25.11",
+}
+_ALWAYS_GENERATED = f"{SLURM_DIR}/cgroup.conf"
+
+
+def with_served_files(site: Site) -> Site:
+    """The site, with each served companion given to every controller that has none."""
+    if not site.slurm:
+        return site
+    controllers, blocks = site.slurm.controllers, _by_path(site.companions)
+    wider = {}
+    for path in served_paths(site) - {_ALWAYS_GENERATED}:
+        served = _served_copy(site.slurm, blocks[path])
+        others = HostSet.union(each.file.hosts for each in blocks[path] if each is not served)
+        if lacking := controllers - others - served.file.hosts:
+            # A whole set goes in where it can, so that a controller added later is in it too.
+            added = lacking if controllers.meets(others) else controllers
+            wider[served] = evolve(
+                served, file=evolve(served.file, hosts=served.file.hosts | added)
+            )
+    companions = tuple(wider.get(each, each) for each in site.companions)
+    return evolve(site, companions=companions) if wider else site
+
+
+def served_paths(site: Site) -> set[str]:
+    """Those of the companions that the nodes get from a controller."""
+    slurm, blocks = site.slurm, _by_path(site.companions)
+    if not slurm or not any(path.startswith(f"{SLURM_DIR}/") for path in blocks):
+        return set()
+    found: set[str] = set()
+    configless, cluster = slurm.configless, site.name.lower()
+    releases = {each.slurm_version or slurm.version for each in site.facts_of(slurm.controllers)}
+    unread = [_own_text(slurm)]
+    for spec in _FILES:
+        path = f"{SLURM_DIR}/{spec.name}"
+        # Clients have a slurm.conf of their own, and so may have files that no node is to get.
+        is_meant = any(_is_for_daemons(slurm, each) for each in blocks.get(path, ()))
+        if is_meant and any(map(spec.known_to, releases)):
+            found.add(path)
+            unread += _texts(blocks[path]) if path.endswith(".conf") else []
+    while unread:
+        for option, text in _statements(unread.pop(0)):
+            configless |= option == "SlurmctldParameters" and "enable_configless" in text.lower()
+            cluster = text.lower() if option == "ClusterName" else cluster
+            name = _served_name(option, text.replace("%c", cluster), releases)
+            if name and (path := f"{SLURM_DIR}/{name}") in blocks and path not in found:
+                found.add(path)
+                unread += _texts(blocks[path]) if option == "Include" else []
+    return found if configless else set()
+
+
+def _served_name(option: str, text: str, releases: set[Version]) -> str | None:
+    if option == "CliFilterPlugins":
+        return "cli_filter.lua" if "lua" in text else None
+    since = RELATIVE_SINCE.get(option)
+    is_served = option == "Include" or (since and any(it.at_least(since) for it in releases))
+    return text if is_served and "/" not in text else None
+
+
+def _is_for_daemons(slurm: Slurm, companion: Companion) -> bool:
+    return companion.file.hosts.meets(slurm.controllers | slurm.nodes)
+
+
+def _served_copy(slurm: Slurm, blocks: Sequence[Companion]) -> Companion:
+    """A controller's, or else a node's."""
+    duties = (slurm.controllers, slurm.nodes)
+    found = (each for hosts in duties for each in blocks if each.file.hosts.meets(hosts))
+    return next(found, blocks[0])
+
+
+def _by_path(companions: Sequence[Companion]) -> Mapping[str, list[Companion]]:
+    blocks = defaultdict(list)
+    for companion in companions:
+        blocks[str(companion.file.path)].append(companion)
+    return dict(blocks)
+
+
+def _own_text(slurm: Slurm) -> str:
+    """What the site itself puts into slurm.conf, as far as that can name a file."""
+    options = (
+        f"{option.key.text}={item.text}"
+        for option in slurm.options
+        for item in items_of(option.value)
+        if isinstance(item, Text | Word)
+    )
+    return "\n".join([*options, *(each.text.text for each in slurm.verbatim)])
+
+
+def _texts(blocks: Sequence[Companion]) -> list[str]:
+    """One that is past the reader's limit is refused when the output is read."""
+    texts = (decode("", each.content).text for each in blocks)
+    return [text for text in texts if text.count("\n") <= SLURM_LINES]
+
+
+def _statements(text: str) -> Iterator[tuple[str, str]]:
+    for part in parse(Source("", text), "slurm", True).parts:
+        if isinstance(part, Include):
+            yield "Include", part.path.text
+        else:
+            yield from ((value.name, value.text) for value in part.settings)
