@@ -3,6 +3,7 @@
 The first paragraph is a summary, and those after it say what goes wrong. Then come examples, which
 the tests run. Each is an indented block under `Bad:` or `Good:`, or `Bad, on Slurm 22.05:`. A line
 `==> slurm.conf` or `==> cm1, cm2: ha.conf` starts a file; text before any is part of a site.
+`==> ./prolog` starts a file beside the site, in which `^M` is a carriage return.
 """
 
 import inspect
@@ -102,7 +103,8 @@ def reference() -> str:
         "`hacfg explain RULE` shows one page.",
         "`allow` waives a finding in a site, [a flag or a comment](lint.md#ignoring) in `lint`.",
         "",
-        "In the examples, `==>` starts a native file. Other text adds to this site:",
+        "In the examples, `==>` starts a native file, or with `./` a file beside the site.",
+        "Other text adds to this site:",
         "",
         textwrap.indent(EXAMPLE_SITE, "    "),
     ]

@@ -21,15 +21,21 @@ def _place(name):
 
 def run(example, shop):
     """Checks its site, or lints its files: as whole hosts, and against its site if it has one."""
-    site, *files = _HEADING.split(example.text)
+    site, *parts = _HEADING.split(example.text)
+    files = []
+    for hosts, name, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        if name.startswith("./"):
+            shop.write(text.replace("^M", "\r"), name)
+        else:
+            files.append((hosts, name, text))
     if site and not re.search(r"^site ", site, re.MULTILINE):
         site = EXAMPLE_SITE + site
     if not files:
         return shop.findings(site)
-    for hosts, name, text in zip(files[::3], files[1::3], files[2::3], strict=True):
+    for hosts, name, text in files:
         for host in (hosts or "host").split(", "):
             shop.write(text.strip() + "\n", f"hosts/{host}/{_place(name)}")
-    named = any(files[::3])
+    named = any(hosts for hosts, _, _ in files)
     result = hacfg.lint(
         shop.folder / ("hosts" if named else "hosts/host"),
         site=shop.write(site) if site else None,

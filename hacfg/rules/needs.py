@@ -1,0 +1,143 @@
+"""Which hosts need which of a site's companion files, and for what."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from functools import lru_cache
+
+from hacfg.htcondor import references as htcondor
+from hacfg.model.hostset import HostSet
+from hacfg.model.site import Companion, Site
+from hacfg.model.slurm import Slurm
+from hacfg.model.topology import pure_path
+from hacfg.model.version import Version
+from hacfg.native.image import SLURM_DIR
+from hacfg.native.references import Reference, RunAs
+from hacfg.records import frozen
+from hacfg.rules.deployment import Deployment
+from hacfg.slurm import references as slurm
+from hacfg.slurm.config import Config, File
+from hacfg.slurm.served import RELATIVE_SINCE, served_paths
+
+
+class Lookup(Enum):
+    """How hosts come by a file."""
+
+    LOCAL = auto()  # from their own disk
+    FETCHED = auto()  # from a configless controller
+    NOT_SERVED = auto()  # they look among the files that they fetched, and it is none of those
+    NOT_RESOLVED = auto()  # its path is relative, and the daemon does not complete it
+
+
+@frozen
+class Need:
+    reference: Reference
+    hosts: HostSet
+    account: str | None  # None stands for any user
+    companions: Sequence[Companion]  # at its path, whichever hosts they go to
+    lookup: Lookup = Lookup.LOCAL
+
+
+@lru_cache(maxsize=1)
+def needs(deployment: Deployment) -> list[Need]:
+    site = built_site(deployment)
+    if not site:
+        return []
+    every = (*_of_htcondor(deployment, site), *_of_slurm(deployment, site))
+    return [need for need in every if need.companions and need.hosts]
+
+
+def built_site(deployment: Deployment) -> Site | None:
+    """The site, if this is its own output and it has companions."""
+    images = [each.image for each in deployment.htcondor] + [it.image for it in deployment.slurm]
+    site = deployment.site
+    return site if site and site.companions and any(it.generated for it in images) else None
+
+
+def fetching_nodes(deployment: Deployment, cluster: Slurm) -> HostSet:
+    """Those that have no slurm.conf."""
+    if not cluster.configless:
+        return HostSet()
+    return cluster.nodes - HostSet.union(it.image.host_set for it in deployment.slurm if it.slurm)
+
+
+def holders(site: Site, companion: Companion) -> HostSet:
+    """Its hosts, and those that see it on shared storage."""
+    hosts, storage = companion.file.hosts, site.storage_of(companion.file.path)
+    return hosts | storage.mounted_on if storage and storage.mounted_on.meets(hosts) else hosts
+
+
+def _at(site: Site, path: str, *, is_glob: bool = False) -> list[Companion]:
+    path = posixpath.normpath(path) if path.startswith("/") else path
+    if is_glob:
+        shown = (each for each in site.companions if pure_path(each.file.path).name[:1] != ".")
+        return [each for each in shown if pure_path(each.file.path).match(path)]
+    return [each for each in site.companions if pure_path(each.file.path) == pure_path(path)]
+
+
+def _account(reference: Reference, run_as: str) -> str | None:
+    return {RunAs.ROOT: "root", RunAs.SERVICE: run_as}.get(reference.use.account)
+
+
+def _of_htcondor(deployment: Deployment, site: Site) -> Iterator[Need]:
+    if not site.htcondor:
+        return
+    readers: dict[Reference, list[HostSet]] = defaultdict(list)
+    for config in deployment.htcondor:
+        for reference in htcondor.references(config):
+            readers[reference].append(config.image.host_set)
+    for reference, hosts in readers.items():
+        account = _account(reference, site.htcondor.run_as)
+        yield Need(reference, HostSet.union(hosts), account, _at(site, reference.path))
+
+
+def _of_slurm(deployment: Deployment, site: Site) -> Iterator[Need]:
+    if not (cluster := site.slurm):
+        return
+    fetching, served = fetching_nodes(deployment, cluster), served_paths(site)
+    duties = {
+        "slurmctld": cluster.controllers,
+        "slurmdbd": cluster.accounting.hosts if cluster.accounting else HostSet(),
+        "slurmd": cluster.nodes,
+        "srun": cluster.nodes | cluster.clients,
+        "scontrol": cluster.hosts,
+    }
+    for (reference, resolves), hosts in _readers(deployment, cluster, fetching).items():
+        path = posixpath.join(SLURM_DIR, reference.path)
+        if not (found := _at(site, path, is_glob=reference.is_glob)):
+            continue
+        users = duties[reference.use.by] & HostSet.union(hosts)
+        if reference.path.startswith("/"):
+            lookups = {Lookup.LOCAL: users}
+        elif resolves:
+            remote = Lookup.FETCHED if path in served else Lookup.NOT_SERVED
+            lookups = {Lookup.LOCAL: users - fetching, remote: users & fetching}
+        else:
+            lookups = {Lookup.NOT_RESOLVED: users}
+        account = _account(reference, cluster.run_as)
+        yield from (Need(reference, some, account, found, how) for how, some in lookups.items())
+    for path in sorted(served):
+        reference = Reference("configless", path, slurm.SERVED, cluster.at["configless"])
+        found = _at(site, path)
+        hosts = cluster.controllers & HostSet.union(each.file.hosts for each in found)
+        yield Need(reference, hosts, cluster.run_as, found)
+
+
+def _readers(
+    deployment: Deployment, cluster: Slurm, fetching: HostSet
+) -> dict[tuple[Reference, bool], list[HostSet]]:
+    """Each reference, whether a relative path is completed there, and the hosts that read it."""
+    alike: dict[tuple[File, Version], list[Config]] = defaultdict(list)
+    for config in deployment.slurm:
+        for file in config.files:
+            alike[file, config.version].append(config)
+    readers: dict[tuple[Reference, bool], list[HostSet]] = defaultdict(list)
+    for (file, _), configs in alike.items():
+        hosts = HostSet.union(config.image.host_set for config in configs)
+        hosts = hosts | fetching if hosts.meets(cluster.controllers) else hosts
+        for reference in slurm.references(configs[0], file):
+            since = RELATIVE_SINCE.get(reference.option)
+            resolves = configs[0].version.at_least(since) if since else not reference.use.runs
+            readers[reference, resolves].append(hosts)
+    return readers

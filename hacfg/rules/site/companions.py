@@ -1,0 +1,303 @@
+"""Companion files must reach the hosts that use them, in a form that those can use."""
+
+from collections.abc import Iterator
+
+from hacfg.diagnostics import Diagnostic, Label
+from hacfg.model.hostset import HostSet
+from hacfg.model.site import Companion, Site
+from hacfg.native.companions import copied
+from hacfg.native.configuration import CopiedFile
+from hacfg.native.contents import SCRIPT, is_program, is_text
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.needs import Lookup, Need, built_site, fetching_nodes, holders, needs
+from hacfg.rules.registry import Findings, doubt, fault, rule, site_rule
+from hacfg.slurm.served import served_paths
+
+_READ, _EXECUTE, _WRITE_BY_ALL = 0o4, 0o1, 0o002
+
+
+def _reader(need: Need) -> str:
+    by = need.reference.use.by
+    return {"scontrol": "Slurm", "MASTER": "HTCondor"}.get(by) or (
+        f"the {by.lower().replace('_', ' ')}" if by.isupper() else by
+    )
+
+
+def _named_here(need: Need) -> tuple[Label]:
+    return (Label(need.reference.span, "needed for this"),)
+
+
+@rule
+def companion_missing(deployment: Deployment) -> Findings:
+    """A `file` that an option names does not reach every host that reads or runs it.
+
+    A node without its prolog is drained, and a backup controller without job_submit.lua does not
+    start. A file on shared storage reaches the hosts that mount it. A path that no `file` block
+    has is taken to come from elsewhere. It is only a warning where a host can do without the file.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work, Prolog = "/opt/prolog" }
+        file "/opt/prolog" { source = "prolog", hosts = n[1-2] }
+        ==> ./prolog
+        #!/bin/sh
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work, Prolog = "/opt/prolog" }
+        file "/opt/prolog" { source = "prolog", hosts = work }
+        ==> ./prolog
+        #!/bin/sh
+    """
+    for need in needs(deployment):
+        assert deployment.site
+        if need.lookup is Lookup.LOCAL:
+            yield from _lacking(deployment.site, need)
+        elif need.lookup is not Lookup.FETCHED:
+            yield _not_found(need)
+
+
+def _lacking(site: Site, need: Need) -> Findings:
+    reference, file = need.reference, need.companions[0].file
+    having = HostSet.union(holders(site, each) for each in need.companions)
+    if lacking := need.hosts - having:
+        is_certain = reference.use.required and not reference.is_glob
+        what = f"nothing that matches {reference.path}" if reference.is_glob else f"no {file.path}"
+        yield (fault if is_certain or not need.hosts.meets(having) else doubt)(
+            f"there is {what} on {lacking.in_words}",
+            file.at["hosts"],
+            related=_named_here(need),
+            consequence=f"{_reader(need)} {'runs' if reference.use.runs else 'reads'} it there, "
+            f"for `{reference.option}`",
+            help="add them to `hosts`; if they get it in another way, `allow` this",
+            hosts=lacking.names,
+            option=reference.option,
+        )
+
+
+def _not_found(need: Need) -> Diagnostic:
+    reference, file = need.reference, need.companions[0].file
+    if need.lookup is Lookup.NOT_SERVED:
+        why = "a configless node looks among the files that it fetched, and this is none of them"
+    else:
+        why = "this release does not look beside slurm.conf for it"
+    return fault(
+        f"{_reader(need)} on {need.hosts.in_words} will not find `{reference.path}`",
+        reference.span,
+        related=(Label(file.at.head, "installed here"),),
+        consequence=why,
+        help="write the full path",
+        hosts=need.hosts.names,
+        option=reference.option,
+    )
+
+
+def _installed(deployment: Deployment) -> Iterator[tuple[Need, Companion, HostSet]]:
+    """Each companion of a POSIX host, with the hosts that have it and use it."""
+    for need in needs(deployment):
+        assert deployment.site
+        for companion in need.companions:
+            having = holders(deployment.site, companion)
+            hosts = need.hosts if need.lookup is Lookup.FETCHED else need.hosts & having
+            if hosts and companion.file.path.startswith("/"):
+                yield need, companion, hosts
+
+
+def _permits(file: CopiedFile, account: str | None, wanted: int) -> bool:
+    """A file's group is root's, which no other account is taken to be in."""
+    if account == "root":
+        return not wanted & _EXECUTE or bool(file.mode & 0o111)
+    granted = file.mode >> 6 if account == file.owner else file.mode
+    return granted & wanted == wanted
+
+
+def _bad_mode(need: Need, file: CopiedFile) -> str | None:
+    """What is wrong with its mode."""
+    use, who = need.reference.use, f"`{need.account}`" if need.account else "ordinary users"
+    if need.lookup is not Lookup.LOCAL:
+        return None  # slurmd gives its own modes to what it fetches
+    # An interpreter has to read a script.
+    to_run = _EXECUTE | _READ if file.content.startswith(SCRIPT) else _EXECUTE
+    if not _permits(file, need.account, to_run if use.runs else _READ):
+        return f"{who} cannot {'run' if use.runs else 'read'} it"
+    if file.mode & use.refused_bits:
+        return f"{_reader(need)} refuses it as too open"
+    return "anybody can change what it does" if use.runs and file.mode & _WRITE_BY_ALL else None
+
+
+@rule
+def companion_mode(deployment: Deployment) -> Findings:
+    """The mode of a `file` does not suit the account that reads or runs it.
+
+    slurmctld and slurmdbd run programs as SlurmUser, and HTCondor runs cron jobs as its `run_as`.
+    A task prolog, a job wrapper and most hooks run as the job's owner. A program must not be
+    writable by everybody, nor a power saving program by its group, and what slurmdbd.conf includes
+    must be private.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work, TaskProlog = "/opt/prolog" }
+        file "/opt/prolog" { source = "prolog", hosts = work, mode = 0750 }
+        ==> ./prolog
+        #!/bin/sh
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work, TaskProlog = "/opt/prolog" }
+        file "/opt/prolog" { source = "prolog", hosts = work }
+        ==> ./prolog
+        #!/bin/sh
+    """
+    for need, companion, hosts in _installed(deployment):
+        file, use = copied(companion), need.reference.use
+        if (problem := _bad_mode(need, file)) and (is_program(file.content) or not use.runs):
+            mode = (0o755 if use.runs else 0o644) & ~use.refused_bits
+            owner = "" if mode & _READ else f" and `owner = {need.account}`"
+            yield fault(
+                f"{file.path} is {file.owner}'s with the mode {file.mode:04o}, so {problem}",
+                companion.file.at["mode"],
+                related=_named_here(need),
+                help=f"write `mode = {mode:04o}`{owner}",
+                hosts=hosts.names,
+                option=need.reference.option,
+            )
+
+
+@rule
+def not_a_program(deployment: Deployment) -> Findings:
+    """A `file` that an option names as a program is neither a script nor a Linux binary.
+
+    The daemons start a program without a shell, so a script has to name its interpreter in its
+    very first line.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work, Prolog = "/opt/prolog" }
+        file "/opt/prolog" { source = "prolog", hosts = work }
+        ==> ./prolog
+        exit 0
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work, Prolog = "/opt/prolog" }
+        file "/opt/prolog" { source = "prolog", hosts = work }
+        ==> ./prolog
+        #!/bin/sh
+        exit 0
+    """
+    for need, companion, hosts in _installed(deployment):
+        if need.reference.use.runs and not is_program(copied(companion).content):
+            yield fault(
+                f"{companion.file.path} does not start with `#!`, so {_reader(need)} cannot run it",
+                companion.file.at["source"],
+                related=_named_here(need),
+                help="make its first line `#!/bin/sh`, or whichever interpreter it needs",
+                hosts=hosts.names,
+                option=need.reference.option,
+            )
+
+
+@site_rule
+def script_line_endings(site: Site) -> Findings:
+    """A script has carriage returns that hacfg cannot safely take out.
+
+    To a shell, a carriage return is a part of the line's last word. hacfg converts a script whose
+    first line ends in CRLF. It leaves alone one that has both endings after a plain first line, as
+    those may be meant, and one that carries binary data.
+
+    Bad:
+
+        file "/opt/check" { source = "check", hosts = work }
+        ==> ./check
+        #!/bin/sh
+        exit 0^M
+
+    Good:
+
+        file "/opt/check" { source = "check", hosts = work }
+        ==> ./check
+        #!/bin/sh
+        exit 0
+    """
+    for companion in site.companions:
+        file = copied(companion)
+        if not (file.path.startswith("/") and file.content.startswith(SCRIPT)):
+            continue
+        code = file.content if is_text(file.content) else file.content.partition(b"\n")[0] + b"\n"
+        before, crlf, _ = code.partition(b"\r\n")
+        if crlf:
+            line = before.count(b"\n") + 1
+            yield fault(
+                f"line {line} of the script {companion.file.source} ends in CRLF",
+                companion.file.at["source"],
+                consequence="the carriage return becomes a part of the line's last word",
+                help="save it with LF endings, and keep them so with `-text` in .gitattributes",
+                hosts=companion.file.hosts.names,
+            )
+
+
+@rule
+def served_file_differs(deployment: Deployment) -> Findings:
+    """Configless nodes will not get the `file` that the site gives them.
+
+    They read the controller's copy of such files as plugstack.conf, and never their own. So there
+    is one content for all nodes, and it has to be text. It is a warning if a block names only some
+    of the nodes, since the others get the file too.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work, configless = true }
+        file "/etc/slurm/plugstack.conf" { source = "one", hosts = n[1-2] }
+        file "/etc/slurm/plugstack.conf" { source = "other", hosts = n[3-4] }
+        ==> ./one
+        required one.so
+        ==> ./other
+        required other.so
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work, configless = true }
+        file "/etc/slurm/plugstack.conf" { source = "both", hosts = work }
+        ==> ./both
+        optional one.so
+        optional other.so
+    """
+    site = built_site(deployment)
+    if not (site and site.slurm):
+        return
+    controllers, fetching = site.slurm.controllers, fetching_nodes(deployment, site.slurm)
+    for path in sorted(served_paths(site)):
+        blocks = [each for each in site.companions if each.file.path == path]
+        served = next((each for each in blocks if controllers.first in each.file.hosts), None)
+        content = copied(served).content if served else None
+        for each in blocks:
+            hosts = each.file.hosts & (fetching | controllers)
+            if hosts and copied(each).content != content:
+                yield fault(
+                    f"the nodes get {path} from {controllers.first}, whose copy is not this one",
+                    each.file.at.head,
+                    related=(Label(served.file.at.head, "this is served"),) if served else (),
+                    help="make one file that suits all nodes, or do without `configless`"
+                    if served
+                    else "hacfg writes that file: put these settings into the `cgroup` block",
+                    hosts=hosts.names,
+                )
+        if served:
+            yield from _served_amiss(served, blocks, fetching)
+
+
+def _served_amiss(served: Companion, blocks: list[Companion], fetching: HostSet) -> Findings:
+    file, given = served.file, HostSet.union(each.file.hosts for each in blocks)
+    if b"\0" in copied(served).content:
+        yield fault(
+            f"{file.path} is binary, and a controller serves a file only up to its first zero byte",
+            file.at["source"],
+            help="name it by its full path, and give it to the nodes",
+        )
+    if given.meets(fetching) and (others := fetching - given):
+        yield doubt(
+            f"the controllers serve {file.path} to {others.in_words} too",
+            file.at["hosts"],
+            help="if it suits them, add them to `hosts`; if not, do without `configless`",
+            hosts=others.names,
+        )

@@ -1,0 +1,161 @@
+"""The programs and files that Slurm's configuration names, and who runs or reads each."""
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from hacfg.native.references import Reference, RunAs, Use
+from hacfg.slurm.config import Config, File
+from hacfg.slurm.parse import parse
+from hacfg.slurm.read import Include
+
+_CTLD_READS = Use("slurmctld", RunAs.SERVICE)
+_DBD_READS = Use("slurmdbd", RunAs.SERVICE)
+_NODE_READS = Use("slurmd", RunAs.ROOT)
+_SRUN_READS = Use("srun", RunAs.USER)
+_CTLD_RUNS = Use("slurmctld", RunAs.SERVICE, runs=True)
+_DBD_RUNS = Use("slurmdbd", RunAs.SERVICE, runs=True)
+_NODE_RUNS = Use("slurmd", RunAs.ROOT, runs=True)
+_TASK_RUNS = Use("slurmd", RunAs.USER, runs=True)
+_SRUN_RUNS = Use("srun", RunAs.USER, runs=True)
+_POWER = evolve(_CTLD_RUNS, refused_bits=0o022)
+SERVED = _CTLD_READS
+
+# By file: an option, or an option and its flag, whose value is a path.
+_OPTIONS: dict[str, dict[str, tuple[Use, ...]]] = {
+    "slurm.conf": {
+        "AuthAltParameters jwks": (_CTLD_READS,),
+        "CertgenParameters certgen_script": (_CTLD_RUNS, _NODE_RUNS, _SRUN_RUNS),
+        "CertgenParameters keygen_script": (_CTLD_RUNS, _NODE_RUNS, _SRUN_RUNS),
+        "CertmgrParameters generate_csr_script": (_NODE_RUNS,),
+        "CertmgrParameters get_node_cert_key_script": (_NODE_RUNS,),
+        "CertmgrParameters get_node_token_script": (_NODE_RUNS,),
+        "CertmgrParameters sign_csr_script": (_CTLD_RUNS,),
+        "CertmgrParameters validate_node_script": (_CTLD_RUNS,),
+        "CliFilterParameters cli_filter_lua_path": (_SRUN_READS,),
+        "Epilog": (_NODE_RUNS,),
+        "EpilogSlurmctld": (_CTLD_RUNS,),
+        "HealthCheckProgram": (_NODE_RUNS,),
+        "JobCompLoc": (_CTLD_RUNS,),
+        "JobCompPassScript": (_CTLD_RUNS,),
+        "MailProg": (_CTLD_RUNS,),
+        "PlugStackConfig": (evolve(_SRUN_READS, required=False),),
+        "Prolog": (_NODE_RUNS,),
+        "PrologSlurmctld": (_CTLD_RUNS,),
+        "RebootProgram": (_NODE_RUNS,),
+        "ResumeFailProgram": (_POWER,),
+        "ResumeProgram": (_POWER,),
+        "ResvEpilog": (_CTLD_RUNS,),
+        "ResvProlog": (_CTLD_RUNS,),
+        "SlurmctldPrimaryOffProg": (_CTLD_RUNS,),
+        "SlurmctldPrimaryOnProg": (_CTLD_RUNS,),
+        "SrunEpilog": (_SRUN_RUNS,),
+        "SrunProlog": (_SRUN_RUNS,),
+        "SuspendProgram": (_POWER,),
+        "TaskEpilog": (_TASK_RUNS,),
+        "TaskProlog": (_TASK_RUNS,),
+        "TLSParameters ca_cert_file": (_CTLD_READS, _SRUN_READS),
+        "TLSParameters ctld_cert_file": (_CTLD_READS,),
+        "TLSParameters slurmd_cert_file": (_NODE_READS,),
+        "UnkillableStepProgram": (_NODE_RUNS,),
+    },
+    "slurmdbd.conf": {
+        "ArchiveScript": (_DBD_RUNS,),
+        "AuthAltParameters jwks": (_DBD_READS,),
+        "StorageParameters ssl_ca": (_DBD_READS,),
+        "StorageParameters ssl_cert": (_DBD_READS,),
+        "StoragePassScript": (_DBD_RUNS,),
+        "TLSParameters ca_cert_file": (_DBD_READS,),
+        "TLSParameters dbd_cert_file": (_DBD_READS,),
+    },
+}
+# An option, one of its plugins, and the file beside slurm.conf that the plugin cannot do without.
+_PLUGINS = (
+    ("AcctGatherProfileType", "hdf5", "acct_gather.conf", (_NODE_READS,)),
+    ("AcctGatherProfileType", "influxdb", "acct_gather.conf", (_NODE_READS,)),
+    ("BurstBufferType", "lua", "burst_buffer.lua", (_CTLD_READS,)),
+    ("CliFilterPlugins", "lua", "cli_filter.lua", (_SRUN_READS,)),
+    ("JobCompType", "lua", "jobcomp.lua", (_CTLD_READS,)),
+    ("JobContainerType", "linux", "namespace.yaml", (_NODE_READS,)),
+    ("JobContainerType", "tmpfs", "job_container.conf", (_NODE_READS,)),
+    ("JobSubmitPlugins", "lua", "job_submit.lua", (_CTLD_READS,)),
+    ("NodeFeaturesPlugins", "helpers", "helpers.conf", (_CTLD_READS, _NODE_READS)),
+    ("TopologyPlugin", "block", "topology.conf", (_CTLD_READS, _NODE_READS)),
+    ("TopologyPlugin", "tree", "topology.conf", (_CTLD_READS, _NODE_READS)),
+)
+_GLOBS = ("Prolog", "Epilog")
+_WITH_ARGUMENTS = ("RebootProgram", "ResumeFailProgram", "ResumeProgram", "SuspendProgram")
+# Who reads what a file includes. For slurm.conf that is every command on every host.
+_INCLUDES = {
+    "slurm.conf": (Use("scontrol", RunAs.USER),),
+    "slurmdbd.conf": (_DBD_READS,),
+    "cgroup.conf": (_NODE_READS,),
+    "gres.conf": (_CTLD_READS, _NODE_READS),
+    "topology.conf": (_CTLD_READS, _NODE_READS),
+}
+_PRIVATE_INCLUDES_SINCE = "23.02"
+
+
+def references(config: Config, file: File) -> Iterator[Reference]:
+    yield from _named(file)
+    yield from _included(config, file)
+    if file.name == "slurm.conf":
+        yield from _of_plugins(file)
+        yield from _of_power_actions(file)
+
+
+def _named(file: File) -> Iterator[Reference]:
+    for key, uses in _OPTIONS.get(file.name, {}).items():
+        option, _, flag = key.partition(" ")
+        values = file.all(option)
+        if option == "JobCompLoc" and "script" not in _plugins(file, "JobCompType"):
+            continue
+        if option == "RebootProgram" and _has(
+            file, "SlurmctldParameters", "reboot_from_controller"
+        ):
+            uses = (_CTLD_RUNS,)
+        for value in values if option.startswith(_GLOBS) else values[-1:]:
+            path = value.flags.get(flag, "") if flag else value.text
+            path = path.partition(" ")[0] if option in _WITH_ARGUMENTS else path
+            is_glob = option in _GLOBS and not set("*?[").isdisjoint(path)
+            if path:
+                yield from (Reference(option, path, use, value.span, is_glob) for use in uses)
+
+
+def _included(config: Config, file: File) -> Iterator[Reference]:
+    uses = _INCLUDES[file.name]
+    if file.name == "slurmdbd.conf" and config.version.at_least(_PRIVATE_INCLUDES_SINCE):
+        uses = (evolve(_DBD_READS, refused_bits=0o177),)
+    cluster = config.get("ClusterName")
+    for source in file.sources:
+        for part in parse(source, file.table, config.image.generated).parts:
+            if isinstance(part, Include):
+                path = part.path.text.replace("%c", cluster.text.lower() if cluster else "%c")
+                yield from (Reference("Include", path, use, part.path.span) for use in uses)
+
+
+def _of_plugins(file: File) -> Iterator[Reference]:
+    is_moved = _has(file, "CliFilterParameters", "cli_filter_lua_path")
+    for option, plugin, name, uses in _PLUGINS:
+        value = file.get(option)
+        if value and plugin in _plugins(file, option) and not (is_moved and "cli_filter" in name):
+            yield from (Reference(option, name, use, value.span) for use in uses)
+
+
+def _of_power_actions(file: File) -> Iterator[Reference]:
+    for action in file.records("PowerAction"):
+        program, location = action.get("Program"), action.get("Location")
+        if program and location:
+            use = _POWER if location.text.lower() == "slurmctld" else _NODE_RUNS
+            path = program.text.partition(" ")[0]
+            yield Reference("PowerAction", path, evolve(use, refused_bits=0o022), program.span)
+
+
+def _plugins(file: File, option: str) -> list[str]:
+    value = file.get(option)
+    return [item.rpartition("/")[2] for item in value.items] if value else []
+
+
+def _has(file: File, option: str, flag: str) -> bool:
+    value = file.get(option)
+    return value is not None and flag in value.flags
