@@ -1,60 +1,98 @@
 """The access lists of `auth = host_based`, which trusts a host by its address."""
 
+from ipaddress import ip_address
+
+from hacfg.htcondor.exact_hosts import (
+    LOCAL_ADDRESSES,
+    exact_blocks,
+    exact_entries,
+    has_loose_release,
+)
 from hacfg.htcondor.pool import Pool
-from hacfg.model.hostlist import natural_order
+from hacfg.model.hostlist import is_numeric, natural_order
 from hacfg.model.hostset import HostSet
+from hacfg.model.topology import Facts
 from hacfg.native.configuration import Setting
 
-_THIS_HOST = "$(FULL_HOSTNAME)"
-# From the first release up to the second, one IPv4 address in an ALLOW list matches them all
-# (HTCONDOR-2805).
-LOOSE_ADDRESSES = (("23.9", "23.10.19"), ("24.0", "24.0.3"), ("24.1", "24.3"))
+_EXECUTE_HOSTS = "Any job has its host's address, so that address may only offer slots."
+_PATTERNS = "In this release a name without * admits every address (HTCONDOR-2805)."
 
 
 def host_based_rights(pool: Pool) -> list[Setting]:
-    block, managers = pool.block, [only_host(pool, name) for name in pool.managers]
+    block, loose = pool.block, has_loose_release(pool.site)
+    managers = exact_entries(pool.site, pool.managers)
     foreign = managers if block.managers.foreign else []
     everyone = [*_places(pool, block.hosts), *foreign]
-    lists = {
-        "READ": everyone,
-        "WRITE": everyone,
-        "DAEMON": [*_places(pool, block.daemon_hosts), *foreign],
-        "NEGOTIATOR": managers,
-        "ADMINISTRATOR": [only_host(pool, _THIS_HOST)] if foreign else managers,
-    }
-    reasons = {}
-    if _has_loose_addresses(pool):
-        reason = "In this release a name without * admits every address (HTCONDOR-2805)."
-        reasons["NEGOTIATOR"] = reason
+    this_host = LOCAL_ADDRESSES if loose else "$(FULL_HOSTNAME)"
     return [
-        Setting(f"ALLOW_{level}", ", ".join(dict.fromkeys(entries)), reason=reasons.get(level, ""))
-        for level, entries in lists.items()
+        _allow("READ", everyone),
+        _allow("WRITE", everyone),
+        *_daemons(pool, managers, foreign),
+        _allow("NEGOTIATOR", managers, _PATTERNS if loose else ""),
+        _allow("ADMINISTRATOR", [this_host] if foreign else managers),
     ]
 
 
 def only_host(pool: Pool, name: str) -> str:
-    """An entry for one host. A pattern is compared with the peer's name, and not resolved."""
-    is_address = name[-1].isdigit() or name.startswith("[")
-    is_qualified = name == _THIS_HOST or ("." in name and not is_address)
-    return f"*{name}" if _has_loose_addresses(pool) and is_qualified else name
+    return exact_entries(pool.site, [name])[0]
 
 
-def _has_loose_addresses(pool: Pool) -> bool:
-    versions = {facts.htcondor_version or pool.block.version for facts in pool.facts}
-    return any(
-        version.at_least(broken) and not version.at_least(mended)
-        for version in versions
-        for broken, mended in LOOSE_ADDRESSES
-    )
+def host_entries(pool: Pool, hosts: HostSet) -> list[str]:
+    """Entries for these named hosts and no others. An address is preferred: it needs no DNS."""
+    site = pool.site
+    declared = {host: site.addresses.get(host, "") for host in hosts}
+    addresses = {host: ip_address(text) for host, text in declared.items() if is_numeric(text)}
+    subnets = (facts.network.subnet for facts in site.facts_of(hosts) if facts.network)
+    blocks, left = exact_blocks(site, addresses.values(), filter(None, subnets))
+    unlisted = (host for host in hosts if host not in addresses or addresses[host] in left)
+    return [*blocks, *natural_order(exact_entries(site, map(pool.contact, unlisted)))]
+
+
+def _allow(level: str, entries: list[str], reason: str = "") -> Setting:
+    return Setting(f"ALLOW_{level}", ", ".join(dict.fromkeys(entries)), reason=reason)
+
+
+def _daemons(pool: Pool, managers: list[str], foreign: list[str]) -> list[Setting]:
+    """Whoever has a daemon's rights can signal any daemon, or pose as a schedd."""
+    block = pool.block
+    versions = (facts.htcondor_version or block.version for facts in pool.facts)
+    if not all(version.at_least("9.0") for version in versions):
+        # A host's own daemons and CCB need these rights there.
+        return [_allow("DAEMON", [*_places(pool, block.daemon_hosts), *foreign])]
+    executing = ["$(ALLOW_DAEMON)", *_places(pool, block.execute)]
+    settings = [
+        _allow("DAEMON", [*managers, *_schedds(pool)]),
+        _allow("ADVERTISE_STARTD", executing, _EXECUTE_HOSTS),
+        _allow("ADVERTISE_MASTER", executing),
+    ]
+    return [*settings, _allow("DAEMON_CREDD", executing)] if pool.credd_hosts else settings
+
+
+def _schedds(pool: Pool) -> list[str]:
+    """One by one, unless their subnet has no execute host or they have no names."""
+    site, block = pool.site, pool.block
+    networks = (facts.network for facts in site.facts_of(block.execute))
+    shared = [network.subnet for network in networks if network and network.subnet]
+    subnets, named = set(), []
+    for facts, hosts in _by_facts(pool, block.schedds - block.managers.hosts):
+        subnet = facts.network.subnet if facts.network else None
+        if subnet and (hosts.dynamic or not any(map(subnet.overlaps, shared))):
+            subnets.add(str(subnet))
+        else:
+            named.append(hosts)
+    return [*natural_order(subnets), *host_entries(pool, HostSet.union(named))]
 
 
 def _places(pool: Pool, hosts: HostSet) -> list[str]:
     """Subnets where they are known, and names for the other hosts."""
-    places = set()
-    for host in hosts.members:
-        network = pool.site.facts[host].network
-        if network and network.subnet:
-            places.add(str(network.subnet))
-        elif isinstance(host, str):
-            places.add(only_host(pool, pool.contact(host)))
-    return natural_order(places)
+    subnets, names = set(), list[str]()
+    for facts, alike in _by_facts(pool, hosts):
+        if facts.network and facts.network.subnet:
+            subnets.add(str(facts.network.subnet))
+        else:
+            names += map(pool.contact, alike)
+    return natural_order({*subnets, *exact_entries(pool.site, names)})
+
+
+def _by_facts(pool: Pool, hosts: HostSet) -> list[tuple[Facts, HostSet]]:
+    return [each for part in hosts.parts for each in pool.site.by_facts(part).items()]

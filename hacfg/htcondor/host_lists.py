@@ -1,31 +1,44 @@
 """Roles, groups and ranges in the options that list hosts. HTCondor knows none of them."""
 
 from hacfg.diagnostics import Code, Mistake, error
+from hacfg.htcondor.exact_hosts import exact_entries
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.patterns import regex
 from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.syntax.tree import Chain, ListOf, Text, Value, Word, items_of
 
-_LISTS_HOSTS = regex(r"(?i)(?:\w+\.)?(?:(?:ALLOW|DENY)_\w+|FLOCK_(?:TO|FROM|\w+_HOSTS))")
+ADMITS_HOSTS = regex(r"(?i)(?:\w+\.)?(?:ALLOW_\w+|FLOCK_FROM)")
+DENIES_HOSTS = regex(r"(?i)(?:\w+\.)?DENY_\w+")
+_CALLS_HOSTS = regex(r"(?i)(?:\w+\.)?FLOCK_(?:TO|\w+_HOSTS)")
 
 
 def with_hosts_written_out(option: str, value: Value, site: Site) -> Value:
-    if not _LISTS_HOSTS.fullmatch(option) or not isinstance(value, Word | ListOf | Chain):
+    is_access_list = ADMITS_HOSTS.fullmatch(option) or DENIES_HOSTS.fullmatch(option)
+    lists_hosts = is_access_list or _CALLS_HOSTS.fullmatch(option)
+    if not lists_hosts or not isinstance(value, Word | ListOf | Chain):
         return value
-    items = [each for item in items_of(value) for each in _written_out(item, site)]
+    items: list[Value] = []
+    for item in items_of(value):
+        names = _names(item, site)
+        if names is None:
+            items.append(item)
+        else:
+            entries = exact_entries(site, names) if is_access_list else names
+            items += (Text(entry, item.span) for entry in entries)
     return value if items == list(items_of(value)) else ListOf(tuple(items), value.span)
 
 
-def _written_out(item: Value, site: Site) -> list[Value]:
+def _names(item: Value, site: Site) -> list[str] | None:
+    """None for what is in HTCondor's own spelling."""
     is_word_of_site = isinstance(item, Word) and (
         item.text in site.named_sets or item.text in site.facts or "[" in item.text
     )
     if not (is_word_of_site or isinstance(item, Chain)):
-        return [item]
+        return [item.text] if isinstance(item, Word) and "." in item.text else None
     hosts: HostSet = evaluate(item, lambda term: site_hosts(term, site))
     if hosts.dynamic:
         message = f"the hosts of the dynamic role `{hosts.dynamic[0].role}` have no names to list"
         fix = 'give their subnet or domain in quotes, such as "10.1.0.0/16"'
         raise Mistake(error(Code.WRONG_TYPE, message, item.span, help=fix))
-    return [Text(site.contact_name(host) or site.full_name(host), item.span) for host in hosts]
+    return [site.contact_name(host) or site.full_name(host) for host in hosts]

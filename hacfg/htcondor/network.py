@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from ipaddress import IPv4Network
 
-from hacfg.htcondor.options import SUB_COLLECTOR
+from hacfg.htcondor.own_macros import SUB_COLLECTOR
 from hacfg.htcondor.pool import Host
 from hacfg.model.htcondor import DEFAULT_PORT
 from hacfg.native.configuration import Section, Setting
-
-_MOST_WILDCARDS = 16
 
 
 def sub_collector_names(host: Host) -> list[str]:
@@ -73,11 +71,14 @@ def reachability(host: Host) -> Iterator[Setting]:
 
 
 def _wildcards(subnet: IPv4Network) -> list[str]:
-    """NETWORK_INTERFACE takes no CIDR, so cover the subnet with patterns of whole octets."""
-    octets = min(-(-subnet.prefixlen // 8), 3)
-    if 2 ** (8 * octets - subnet.prefixlen) > _MOST_WILDCARDS:
-        octets -= 1
-    parts = subnet.subnets(new_prefix=8 * octets) if 8 * octets > subnet.prefixlen else [subnet]
+    """NETWORK_INTERFACE takes no CIDR, so cover the subnet with patterns of whole octets.
+
+    A wider one could pick an interface on the next subnet.
+    """
+    if subnet.prefixlen > 24:
+        return [str(address) for address in subnet.hosts()]
+    octets = -(-subnet.prefixlen // 8)
+    parts = subnet.subnets(new_prefix=8 * octets)
     return [".".join([*str(part.network_address).split(".")[:octets], "*"]) for part in parts]
 
 

@@ -11,8 +11,10 @@ from hacfg.diagnostics import Code, Label, Report, did_you_mean, error, in_words
 from hacfg.htcondor.conditions import version_test
 from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE
 from hacfg.htcondor.derived import source_of
-from hacfg.htcondor.host_lists import with_hosts_written_out
+from hacfg.htcondor.exact_hosts import LONGER_NAMES, names_in
+from hacfg.htcondor.host_lists import ADMITS_HOSTS, with_hosts_written_out
 from hacfg.htcondor.names import CATALOG, RELEASES, Names
+from hacfg.htcondor.own_macros import OWN_MACROS
 from hacfg.htcondor.read import Assignment, Branch, Directive, read
 from hacfg.htcondor.spelling import HTCondorSpeller
 from hacfg.model.declaration import Verbatim
@@ -24,10 +26,7 @@ from hacfg.native.catalog import Spec
 from hacfg.native.configuration import Passage
 from hacfg.native.spelling import Change
 from hacfg.records import frozen
-from hacfg.syntax.tree import Assign, Text, Word
-
-WINDOWS_DOMAIN = "WINDOWS_DOMAIN"
-SUB_COLLECTOR = "SUB_COLLECTOR"
+from hacfg.syntax.tree import Assign, Text, Word, items_of
 
 Written: TypeAlias = Assign | Use | Verbatim
 _MOST_SUGGESTIONS = 100  # each takes a search of the catalog
@@ -40,6 +39,7 @@ class Statement:
     block: HTCondorOn | None
     body: Change | Passage
     names: frozenset[str]  # that it assigns, in upper case
+    exact_hosts: tuple[str, ...] = ()  # that it admits by a pattern of hacfg's making
 
 
 def check_options(site: Site, pool: HTCondor, report: Report) -> list[Statement]:
@@ -54,6 +54,13 @@ def check_options(site: Site, pool: HTCondor, report: Report) -> list[Statement]
 def refers_to_itself(change: Change) -> bool:
     text, start = " ".join(change.items or ()).upper(), f"$({change.name.upper()}"
     return change.appends or f"{start})" in text or f"{start}:" in text
+
+
+def _exact_hosts(option: Assign, change: Change) -> tuple[str, ...]:
+    if not ADMITS_HOSTS.fullmatch(change.name):
+        return ()
+    own = {item.text for item in items_of(option.value) if isinstance(item, Word | Text)}
+    return tuple(names_in(item for item in change.items or () if item not in own))
 
 
 def _flattened(pool: HTCondor) -> Iterator[tuple[HTCondorOn | None, Written]]:
@@ -71,7 +78,7 @@ class _Checker:
         self._audiences: dict[HTCondorOn | None, Audience] = {}
         own = [each.key.text for each in written if isinstance(each, Assign) and each.defines]
         collectors = [f"COLLECTOR{n + 2}" for n in range(pool.collectors)]
-        macros = [*own, *collectors, WINDOWS_DOMAIN, SUB_COLLECTOR]
+        macros = [*own, *collectors, *OWN_MACROS, LONGER_NAMES]
         self._names = Names(macros, daemons=[*own, *collectors])
         RELEASES.supported([pool.version], report)
 
@@ -107,7 +114,8 @@ class _Checker:
                 audience.neither(written.key, self._names.near(written.key.text))
             elif isinstance(written, Assign):
                 change = self._option(written, audience)
-                yield Statement(block, change, frozenset([change.name.upper()]))
+                names = frozenset([change.name.upper()])
+                yield Statement(block, change, names, _exact_hosts(written, change))
             elif isinstance(written, Use):
                 line = self._use(written.metaknob, audience)
                 yield Statement(block, Passage(line, written.metaknob.span), frozenset())

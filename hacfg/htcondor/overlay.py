@@ -1,16 +1,29 @@
 """Lays the site's own statements over what hacfg would write."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import evolve
 
+from hacfg.htcondor import constant
+from hacfg.htcondor.config import split
+from hacfg.htcondor.exact_hosts import LONGER_NAMES, longer_names, names_in
+from hacfg.htcondor.host_lists import DENIES_HOSTS
 from hacfg.htcondor.options import Statement, refers_to_itself
 from hacfg.native.configuration import Entry, Passage, Section, Setting
 from hacfg.native.spelling import Change
+from hacfg.patterns import regex
 from hacfg.records import frozen
 
-# Lists to which hacfg adds something that the topology needs. Replacing one keeps that part.
-_ADDED_TO = ("STARTD_ATTRS",)
+# Options in which hacfg puts something that the topology needs. Replacing one keeps that part.
+_ADDED_TO = regex(r"STARTD_ATTRS|SCHEDD_ARGS|COLLECTOR[0-9]+_ARGS")
+_MORE_HOSTS = regex(r"\$\(ALLOW_DAEMON\)[^@]*")
+_ANY_IPV6_ADDRESS = "*:*"
+# With this option of the site's at this value, the default gets one more item, or is dropped.
+_CLASHES = (
+    ("COUNT_HYPERTHREAD_CPUS", False, "NUM_CPUS", None),  # which would be ignored
+    ("ENABLE_IPV6", True, "NETWORK_INTERFACE", _ANY_IPV6_ADDRESS),  # or no daemon starts
+    ("ENABLE_IPV4", False, "NETWORK_INTERFACE", _ANY_IPV6_ADDRESS),
+)
 
 
 @frozen
@@ -38,14 +51,22 @@ def overlay(layers: Layers, statements: Sequence[Statement]) -> Layers:
                 replaced |= statement.names - touched
             own.append(_setting(change))
         touched |= statement.names
-    moved = [e for e in _entries(layers.ha) if _name(e) in touched - replaced]
-    given = {_name(entry) for entry in own}
-    kept = [e for e in _entries(layers.local) if _name(e) in replaced & given & {*_ADDED_TO}]
+    given = {entry.name.upper(): entry.value for entry in own if isinstance(entry, Setting)}
+    moved = [each for each in _settings(layers.ha) if _name(each) in touched - replaced]
+    defaults = _settings([*layers.ha, *layers.local])
+    kept = [part for each in defaults if _name(each) in replaced for part in _needed(each, given)]
+    if "ALLOW_DAEMON" in replaced:  # then the site says which hosts may join
+        replaced |= {each.name for each in defaults if _MORE_HOSTS.fullmatch(each.value)}
+    local = _without(_giving_way(layers.local, given), replaced)
     return Layers(
         ha=_without(layers.ha, touched),
         local=[
-            *_without(layers.local, replaced),
+            *local,
             Section("The site's own settings", [*moved, *own, *kept]),
+            Section(
+                "A name with * after it admits that host alone, as longer names are denied",
+                _longer_names_denied(local, statements),
+            ),
         ],
     )
 
@@ -55,12 +76,66 @@ def _setting(change: Change) -> Setting:
     return Setting(change.name, ", ".join(items), change.origin, multiline=change.multiline)
 
 
+def _needed(default: Setting, given: dict[str, str]) -> Iterator[Setting]:
+    """What stays of a default that the site replaces. A flag that the site gives too does not."""
+    name, value = default.name.upper(), default.value
+    if name not in given or not _ADDED_TO.fullmatch(name):
+        return
+    if value.startswith(f"$({name})"):
+        yield default
+    elif not any(word.startswith(value.split()[0]) for word in given[name].split()):
+        yield evolve(default, value=f"$({name}) {value}")
+
+
+def _giving_way(sections: list[Section], given: dict[str, str]) -> list[Section]:
+    clashing = {
+        default: item
+        for option, value, default, item in _CLASHES
+        if option in given and constant.boolean(given[option]) is value
+    }
+
+    def adapted(entry: Entry) -> Entry | None:
+        if not (isinstance(entry, Setting) and entry.name in clashing):
+            return entry
+        item = clashing[entry.name]
+        return evolve(entry, value=f"{entry.value}, {item}") if item else None
+
+    return [evolve(section, entries=map(adapted, section.entries)) for section in sections]
+
+
+def _longer_names_denied(
+    defaults: list[Section], statements: Sequence[Statement]
+) -> Iterator[Setting]:
+    settings = _settings(defaults)
+    names = names_in(item for each in settings if "*" in each.value for item in split(each.value))
+    names += (name for statement in statements for name in statement.exact_hosts)
+    if not names:
+        return
+    yield Setting(LONGER_NAMES, ", ".join(longer_names(names)))
+    # DENY_DEFAULT holds only for the levels that have no list of their own.
+    has_entries = {each.name: True for each in settings if DENIES_HOSTS.fullmatch(each.name)}
+    has_entries |= {
+        name: isinstance(statement.body, Passage) or any(statement.body.items or ())
+        for statement in statements
+        for name in sorted(statement.names)
+        if DENIES_HOSTS.fullmatch(name) and not _adds_nothing(statement)
+    }
+    for name, is_set in (has_entries | {"DENY_DEFAULT": True}).items():
+        if is_set:
+            yield Setting(name, f"$({name}), $({LONGER_NAMES})")
+
+
+def _adds_nothing(statement: Statement) -> bool:
+    change = statement.body
+    return isinstance(change, Change) and change.appends and not any(change.items or ())
+
+
 def _name(entry: Entry) -> str | None:
     return entry.name.upper() if isinstance(entry, Setting) else None
 
 
-def _entries(sections: Iterable[Section]) -> list[Entry]:
-    return [entry for section in sections for entry in section.entries]
+def _settings(sections: Iterable[Section]) -> list[Setting]:
+    return [each for section in sections for each in section.entries if isinstance(each, Setting)]
 
 
 def _without(sections: Iterable[Section], names: set[str]) -> list[Section]:

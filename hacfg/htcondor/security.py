@@ -6,7 +6,7 @@ from functools import cached_property
 from attrs import evolve
 
 from hacfg.htcondor.host_based import host_based_rights, only_host
-from hacfg.htcondor.options import WINDOWS_DOMAIN
+from hacfg.htcondor.own_macros import WINDOWS_DOMAIN
 from hacfg.htcondor.pool import Host, Pool
 from hacfg.model.hostlist import natural_order
 from hacfg.model.htcondor import Queue

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from hacfg.htcondor.names import Names
-from hacfg.htcondor.options import SUB_COLLECTOR, WINDOWS_DOMAIN
+from hacfg.htcondor.own_macros import SUB_COLLECTOR, WINDOWS_DOMAIN
 from hacfg.importer import literals
 from hacfg.importer.document import Comment, Item, Line, Setting, Verbatim, prose
 from hacfg.importer.htcondor import values

@@ -5,27 +5,32 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache
 
-from hacfg.htcondor.config import Value, split
+from hacfg.htcondor.config import Config, Value, split
+from hacfg.htcondor.definitions import Definition, Origin
 from hacfg.patterns import regex
 from hacfg.records import frozen
-from hacfg.rules.htcondor.security_policy import Policy, remembered
+from hacfg.rules.htcondor.security_policy import ADVERTISING, Policy, remembered, servers
 
 UNAUTHENTICATED = "unauthenticated@unmapped"
 POOL_KEY_IDENTITY = "condor@password"  # from 23.9; condor_pool before
 
-_ANY_HOST = ("*", "*.*", "*.*.*.*", "0.0.0.0/0", "0.0.0.0/0.0.0.0", "::/0", "[::]/0")
+_ANY_HOST = ("*", "*.*", "0.0.0.0/0", "0.0.0.0/0.0.0.0", "::/0", "[::]/0")
 _NETWORK = regex(r"[0-9.]+/[0-9.]+|[0-9a-f:\[\]]*:[0-9a-f:\[\]]*/[0-9]+")
+_LEVELS = ("READ", "WRITE", "ADMINISTRATOR", "CONFIG", "DAEMON", "NEGOTIATOR", *ADVERTISING)
+_LIST = regex(
+    rf"(?:(?P<prefix>\w+)\.)?(?:HOST)?(?P<kind>ALLOW|DENY)"
+    rf"_(?P<level>{'|'.join(_LEVELS)}|CLIENT|DEFAULT)(?:_(?P<suffix>\w+))?"
+)
 _IMPLIED_BY = {"READ": ("WRITE", "NEGOTIATOR", "CONFIG"), "WRITE": ("ADMINISTRATOR", "DAEMON")}
 
 
 def matches(pattern: str, text: str) -> bool:
-    """One `*` stands for any text, or one at each end. Both are in lower case."""
-    if len(pattern) > 2 and pattern[0] == pattern[-1] == "*":
-        return pattern[1:-1] in text
+    """One `*` stands for any text, and so does another at the end. Both are in lower case."""
     head, star, tail = pattern.partition("*")
-    if not star:
+    if not (star and text.startswith(head)):
         return pattern == text
-    return text.startswith(head) and text[len(head) :].endswith(tail.rstrip("*"))
+    rest = text[len(head) :]
+    return tail[:-1] in rest if tail.endswith("*") else rest.endswith(tail)
 
 
 @frozen
@@ -64,6 +69,54 @@ class Entry:
 @lru_cache(maxsize=16)  # a list may name every host of a pool
 def _parsed(text: str) -> tuple[Entry, ...]:
     return tuple(map(Entry.parse, split(text)))
+
+
+@frozen
+class WrittenList:
+    """An ALLOW or DENY list that the user's files assign, and a daemon here would look up."""
+
+    definition: Definition  # the last
+    denies: bool
+    level: str
+    policy: Policy  # of a daemon that reads it
+
+    @property
+    def name(self) -> str:
+        return self.definition.name.text
+
+    @property
+    def value(self) -> Value | None:
+        return self.policy.get(self.definition.key.rpartition(".")[2])
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        """Those with no macro of unknown value in them."""
+        entries = _parsed(self.value.text) if self.value else ()
+        return tuple(entry for entry in entries if "$" not in entry.text)
+
+
+def written_lists(config: Config) -> Iterator[WrittenList]:
+    last = {
+        each.key: each for each in config.in_effect if "ALLOW_" in each.key or "DENY_" in each.key
+    }
+    for key, definition in last.items():
+        parts = _LIST.fullmatch(key)
+        if not (parts and definition.certain and definition.source is Origin.FILE):
+            continue
+        if "HOST" + parts["kind"] in key and config.version.at_least("8.9.1"):
+            continue
+        # The lists for any daemon are read as the master does, which has no defaults of its own.
+        daemon = parts["prefix"] or parts["suffix"] or "MASTER"
+        policy = Policy(config, daemon)
+        yield WrittenList(definition, parts["kind"] == "DENY", parts["level"], policy)
+
+
+def accesses(config: Config) -> Iterator[Access]:
+    """Each level of each daemon that takes commands here."""
+    for server in servers(config):
+        for level in _LEVELS:
+            if level not in ADVERTISING or server.daemon == "COLLECTOR":
+                yield Access.of(server, level)
 
 
 @frozen

@@ -1,24 +1,29 @@
 """Hosts in ALLOW lists, and hosts that are trusted without being in one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
-from hacfg.htcondor.config import Config
-from hacfg.htcondor.host_based import LOOSE_ADDRESSES
+from hacfg.htcondor.config import Config, Value, split
+from hacfg.htcondor.exact_hosts import is_loose
 from hacfg.model.hostlist import describe
 from hacfg.native.image import Image
+from hacfg.patterns import regex
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.access_lists import Access, matches
+from hacfg.rules.htcondor.access_lists import Access, Entry, accesses, matches, written_lists
+from hacfg.rules.htcondor.dead_entries import is_bare_user
 from hacfg.rules.htcondor.exposure import admits_strangers, line_with, power, powers
 from hacfg.rules.htcondor.security_links import links, runs, short_name
-from hacfg.rules.htcondor.security_policy import finding
-from hacfg.rules.registry import Findings, doubt, htcondor_rule, rule
+from hacfg.rules.htcondor.security_policy import finding, servers
+from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
 
 _OWN_HOST = frozenset(
     {"localhost", "127.0.0.1", "::1", "{:local_ips:}"}
     | {f"$({name})" for name in ("ip_address", "ipv4_address", "ipv6_address")}
 )
+_OWN_NAME = regex(r"\$\((?:(?:full_)?hostname|ip(?:v4)?_address)\)")
+_NAME = regex(r"[a-z0-9][a-z0-9.-]*")
+_ONE_ADDRESS = regex(r"(?:host|[0-9]+(?:\.[0-9]+){3})(?:/32|/255\.255\.255\.255)?")
 
 
 def _is_numeric(pattern: str) -> bool:
@@ -42,6 +47,7 @@ def _holds(pattern: str, address: str) -> bool:
 def _left_out(patterns: frozenset[str], image: Image) -> Iterator[str]:
     """The hosts that match no pattern, of those whose full name and address suffice to tell."""
     numeric = [each for each in patterns if _is_numeric(each)]
+    exact = {each[:-1] for each in patterns if each.endswith("*")}  # there may be one for each host
     wild = [each for each in patterns if "*" in each and not _is_numeric(each)]
     plain = {short_name(each) for each in patterns if "*" not in each}
     site = image.site
@@ -50,9 +56,10 @@ def _left_out(patterns: frozenset[str], image: Image) -> Iterator[str]:
         address = site.addresses.get(host) if site else None
         if "." not in name or short_name(name) in plain or (numeric and not address):
             continue
-        if site and (alias := site.contact_name(host)) and (numeric or short_name(alias) in plain):
+        alias = site.contact_name(host) if site else None
+        if alias and (numeric or short_name(alias) in plain or alias.lower() in exact):
             continue
-        named = any(matches(each, name) for each in wild)
+        named = name in exact or any(matches(each, name) for each in wild)
         if not named and not any(_holds(each, address or "") for each in numeric):
             yield host
 
@@ -110,13 +117,32 @@ def host_not_allowed(deployment: Deployment) -> Findings:
             )
 
 
+def _is_one_address(host: str) -> bool:
+    """Whether HTCondor makes a single IPv4 address of it."""
+    host = _OWN_NAME.sub("host", host)
+    return bool(_ONE_ADDRESS.fullmatch(host) or (_NAME.fullmatch(host) and not _is_numeric(host)))
+
+
+def _single_hosts(lists: Iterable[Value]) -> Iterator[tuple[Value, Entry]]:
+    for value in lists:
+        entries = map(Entry.parse, split(value.text))
+        yield from ((value, entry) for entry in entries if _is_one_address(entry.host))
+
+
+def _fix_for_loose(config: Config) -> str:
+    if config.image.generated:
+        return "upgrade, use a subnet, or write full names without quotes; hosts need a `domain`"
+    return "upgrade, use a subnet, or write each full name with `*` after it"
+
+
 @htcondor_rule
 def address_admits_all(config: Config) -> Findings:
     """An ALLOW list trusts single hosts, on a release in which that trusts every address.
 
-    From 23.9 until 23.10.19, 24.0.3 and 24.3, one IPv4 address in a list matches them all, and a
-    plain host name is resolved to one (HTCONDOR-2805). Debian 13 has such a release. A subnet is
-    not affected, nor is a name that starts with `*`.
+    From 23.9 until 23.10.19, 24.0.3 and 24.3, one IPv4 address in a list matches them all, also
+    with `/32`, and a plain host name is resolved to one (HTCONDOR-2805). Debian 13 has such a
+    release. A subnet is not affected, nor is a name with `*` in it. In a site, hacfg spells host
+    sets and unquoted full names so that they hold.
 
     Bad, on HTCondor 23.9:
 
@@ -126,28 +152,111 @@ def address_admits_all(config: Config) -> Findings:
     Good, on HTCondor 23.9:
 
         ==> condor_config.local
-        ALLOW_ADMINISTRATOR = *cm1.demo.test
+        ALLOW_ADMINISTRATOR = cm1.demo.test*
     """
-    since = config.version.at_least
-    affected = any(since(broken) and not since(mended) for broken, mended in LOOSE_ADDRESSES)
-    for access in powers(config) if affected and config.version_is_given else ():
-        if any(entry.any_user and entry.any_host for _, entry in access.entries()):
-            continue
-        for value, entry in access.entries():
-            host = entry.host.replace("$(full_hostname)", "host").replace("$(ip", "ip")
-            if entry.any_user and not any(mark in host for mark in ("*", "/", ":", "+", "$(")):
-                strangers = admits_strangers(access)
-                who = "anyone" if strangers else "anyone who can authenticate"
-                yield finding(
-                    strangers and config.whole and not config.image.generated,
-                    f"in HTCondor {config.version}, one host in an ALLOW list admits every address",
-                    line_with(config, value, entry.text) or config.place(value),
-                    label=f"as in {value.name}",
-                    option=value.name,
-                    consequence=f"{who} may {power(access)}",
-                    help=f"upgrade, or in {value.name} use subnets, or full names with `*` before",
-                )
-                return
+    if not (config.version_is_given and is_loose(config.version)):
+        return
+    reading = (Access.of(server, "READ") for server in servers(config))
+    for access in (*powers(config), *reading):
+        anywhere = {entry.user for _, entry in access.entries() if entry.any_host}
+        decided = dict.fromkeys(value for value, _ in access.entries())
+        for value, entry in () if anywhere & {"*", "*@*"} else _single_hosts(decided):
+            if entry.user in anywhere:
+                continue
+            strangers = entry.any_user and admits_strangers(access)
+            who = "anyone" if strangers else "anyone who can authenticate"
+            who = who if entry.any_user else f"{entry.user}, from any host,"
+            is_grave = strangers and config.whole and access.level != "READ"
+            yield finding(
+                is_grave or config.image.generated,
+                f"in HTCondor {config.version}, one host in an ALLOW list admits every address",
+                line_with(config, value, entry.text) or config.place(value),
+                label=f"as `{entry.text}` in {value.name}",
+                option=value.name,
+                consequence=f"{who} may {'query' if access.level == 'READ' else power(access)}",
+                help=_fix_for_loose(config),
+            )
+            return
+
+
+@htcondor_rule
+def address_denies_all(config: Config) -> Findings:
+    """A DENY list bans single hosts, on a release in which that bans every address.
+
+    These are the releases of `address-admits-all`. The pool's own hosts are then refused too.
+
+    Bad, on HTCondor 23.9:
+
+        ==> condor_config.local
+        DENY_WRITE = old1.demo.test
+
+    Good, on HTCondor 23.9:
+
+        ==> condor_config.local
+        DENY_WRITE = old1.demo.test*
+    """
+    if not (config.version_is_given and is_loose(config.version)):
+        return
+    lists = dict.fromkeys(value for access in accesses(config) for value in access.deny)
+    for value in lists:
+        # A single word is more often meant as a user, which another rule reports.
+        singles = (entry for _, entry in _single_hosts([value]))
+        if entry := next((each for each in singles if not is_bare_user(each, config)), None):
+            whom = "everyone" if entry.any_user else entry.user
+            yield fault(
+                f"in HTCondor {config.version}, one host in a DENY list bans every address",
+                line_with(config, value, entry.text) or config.place(value),
+                f"as `{entry.text}` in {value.name}",
+                option=value.name,
+                consequence=f"{whom} is refused, from whichever IPv4 address",
+                help=_fix_for_loose(config),
+            )
+
+
+def _full_names(deployment: Deployment) -> list[str]:
+    site = deployment.site
+    hosts = (host for config in deployment.htcondor for host in config.image.hosts)
+    return [(site.full_name(h) if site and h in site.facts else h).lower() for h in hosts]
+
+
+@rule
+def pattern_matches_other_hosts(deployment: Deployment) -> Findings:
+    """An ALLOW list has one host's name with `*` before it, which other hosts' names match too.
+
+    A `*` stands for any text, and not only for whole labels, so `*m1.demo.test` admits
+    bigmem1.demo.test as well.
+
+    Bad:
+
+        ==> m1.demo.test, bigmem1.demo.test: condor_config.local
+        ALLOW_ADMINISTRATOR = *m1.demo.test
+
+    Good:
+
+        ==> m1.demo.test, bigmem1.demo.test: condor_config.local
+        ALLOW_ADMINISTRATOR = m1.demo.test
+    """
+    names = cache(lambda: _full_names(deployment))
+    for config in deployment.htcondor:
+        for written in written_lists(config):
+            for entry in () if written.denies else written.entries:
+                meant = entry.host[1:]
+                if not (entry.host[:1] == "*" and _NAME.fullmatch(meant) and meant in names()):
+                    continue
+                others = [name for name in names() if name != meant and name.endswith(meant)]
+                if others and written.value:
+                    yield finding(
+                        written.level in ("ADMINISTRATOR", "CONFIG", "NEGOTIATOR"),
+                        f"`{entry.text}` in {written.name} admits other hosts than {meant}",
+                        line_with(config, written.value, entry.text) or config.place(written.value),
+                        label=f"such as {describe(others)}",
+                        option=written.name,
+                        consequence="they get the rights that were meant for that host",
+                        help=_fix_for_loose(config).removeprefix("upgrade, ")
+                        if is_loose(config.version)
+                        else "drop the `*`",
+                        hosts=config.image.hosts,
+                    )
 
 
 @htcondor_rule

@@ -1,0 +1,243 @@
+"""Entries of ALLOW and DENY lists that match nobody."""
+
+import re
+from collections.abc import Iterator
+from ipaddress import IPv4Network, ip_address
+
+from hacfg.diagnostics import Diagnostic
+from hacfg.htcondor.config import Config, split
+from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES
+from hacfg.patterns import regex
+from hacfg.records import frozen
+from hacfg.rules.htcondor.access_lists import Entry, WrittenList, accesses, matches, written_lists
+from hacfg.rules.htcondor.exposure import line_with
+from hacfg.rules.htcondor.security_links import host_names, short_name
+from hacfg.rules.htcondor.security_policy import finding, is_established
+from hacfg.rules.registry import Findings, htcondor_rule
+
+_WORD = regex(r"[a-z_][\w-]*")
+_TWO_WORDS = regex(r"([a-z][a-z-]*\.([a-z][a-z0-9-]{2,}))\*?")  # john.doe
+_COMMON_ENDINGS = frozenset(
+    """com org net edu gov mil int info biz arpa cloud test example invalid local localdomain lan
+    home internal private cluster""".split()  # noqa: SIM905
+)
+_HOST_PATTERN = regex(r"[\w*][\w.*-]*")
+_NUMERIC = regex(r"[0-9.*/-]*[0-9][0-9.*/-]*|(?:\*\.){3}\*")
+_OCTETS = regex(r"[0-9]{1,3}(?:\.[0-9]{1,3}){0,3}\.?\*?")
+_HOST_OPTIONS = ("CONDOR_HOST", "COLLECTOR_HOST", "FLOCK_FROM", "FLOCK_TO", "SCHEDD_HOST")
+_BUILT_IN_DOMAINS = ("unmapped", "matchsession", "family", "parent", "child", "password")
+# These name a user by UID_DOMAIN, or as a token says.
+_KNOWN_METHODS = frozenset({"FS", "FS_REMOTE", "MUNGE", "PASSWORD", "ANONYMOUS", "IDTOKENS"})
+
+
+@frozen
+class _Flaw:
+    why: str
+    fix: str
+    sure: bool = True
+
+
+def _is_host(word: str, config: Config) -> bool:
+    site = config.image.site
+    if word == "localhost" or (site and site.hosts_labelled(word)):
+        return True
+    named = (name for option in _HOST_OPTIONS for name in host_names(config, option))
+    return any(short_name(name) == word for name in (*named, *config.image.hosts))
+
+
+def _is_account(word: str, config: Config) -> bool:
+    site, super_users = config.image.site, config.get("QUEUE_SUPER_USERS", "SCHEDD")
+    accounts = ["root", "condor", "nobody", *split(super_users.text if super_users else "")]
+    if site:
+        accounts += [*site.users, *(site.htcondor.admins if site.htcondor else ())]
+    return word in (account.lower().partition("@")[0] for account in accounts)
+
+
+def is_bare_user(entry: Entry, config: Config) -> bool:
+    """Whether it is one word, and no host is known by it."""
+    word = entry.text.lower()
+    return bool(_WORD.fullmatch(word)) and not _is_host(word, config)
+
+
+def _domain(written: WrittenList) -> str:
+    return written.policy.text("UID_DOMAIN") or "$(UID_DOMAIN)"
+
+
+def _taken_for_a_host(entry: Entry, written: WrittenList) -> _Flaw | None:
+    config, word = written.policy.config, entry.text.lower()
+    dotted = _TWO_WORDS.fullmatch(word)
+    if dotted and dotted[2] not in (*_COMMON_ENDINGS, _domain(written).lower().rpartition(".")[2]):
+        word = dotted[1]
+        is_pattern = entry.text.endswith("*") and not config.get(LONGER_NAMES)
+        if is_pattern or _is_host(word.partition(".")[0], config):
+            return None
+    elif not is_bare_user(entry, config):
+        return None
+    # A site knows its hosts. Elsewhere a word may well be the short name of one.
+    sure = _is_account(word, config) or bool(config.image.site and not dotted)
+    among_users = any("@" in each.text for each in written.entries)
+    if not (sure or written.denies or among_users or _needs_proof(written)):
+        return None
+    if not (sure or written.denies) and any(map(str.isdigit, word)):
+        return None
+    fix = f'for a user write "{word}@{_domain(written)}", and for a host its full name'
+    return _Flaw("with no @ it is the name of a host, and not of a user", fix, sure)
+
+
+def _needs_proof(written: WrittenList) -> bool:
+    value = written.policy.setting(written.level, "AUTHENTICATION")
+    return bool(written.policy.config.whole and value and value.text.upper().startswith("R"))
+
+
+def _has_inner_wildcard(pattern: str) -> bool:
+    return "*" in pattern.partition("*")[2].removesuffix("*")
+
+
+def _bad_user(user: str, written: WrittenList) -> _Flaw | None:
+    account, at, domain = user.partition("@")
+    if _has_inner_wildcard(user):
+        return _Flaw("only the first `*` and a last one are wildcards", "list each domain")
+    if not (at or "*" in user):
+        return _Flaw("every user's name has a domain", f"write {user}@{_domain(written)}")
+    if at and not (account and domain):
+        fix = "write `user@domain`, with `*` for any; a netgroup is written `+name`"
+        return _Flaw("it lacks a user or a domain", fix)
+    return None
+
+
+def _is_network(host: str) -> bool:
+    base, slash, mask = host.partition("/")
+    if not slash and ":" not in host:
+        return bool(_OCTETS.fullmatch(host)) and max(map(int, re.findall("[0-9]+", host))) < 256
+    if not slash and base.endswith(":*"):
+        base = base[:-1] + ":"
+    try:
+        address = ip_address(base.removeprefix("[").removesuffix("]"))
+        if address.version == 4 and "." in mask:
+            return str(IPv4Network(f"0.0.0.0/{mask}").netmask) == mask
+    except ValueError:
+        return False
+    return not slash or (
+        bool(re.fullmatch("[0-9]{1,3}", mask)) and int(mask) <= address.max_prefixlen
+    )
+
+
+def _bad_host(host: str) -> _Flaw | None:
+    if host in (LOCAL_ADDRESSES, "*/*"):
+        return None
+    if _NUMERIC.fullmatch(host) or "/" in host:
+        fix = "write a subnet as 10.1.0.0/16 or as 10.1.*"
+        return None if _is_network(host) else _Flaw("it is no address or subnet", fix)
+    if ":" in host:
+        fix = "write the host's name or address alone"
+        return None if _is_network(host) else _Flaw("a caller has no port of its own", fix)
+    if _has_inner_wildcard(host):
+        return _Flaw("only the first `*` and a last one are wildcards", "use one `*` in each entry")
+    if not _HOST_PATTERN.fullmatch(host):
+        return _Flaw(
+            "no host has such a name", "write a name, in which one `*` may stand for any text"
+        )
+    return None
+
+
+def _is_admitted(entry: Entry, written: WrittenList) -> bool:
+    """Whether anyone of its domain has a right here. To read, nobody needs a name."""
+    domain = "@" + entry.user.partition("@")[2]
+    for access in accesses(written.policy.config):
+        users = [each.user for _, each in access.entries()]
+        is_open = access.level != "READ" and any(matches(each, entry.user) for each in users)
+        if is_open or not access.is_known or any(each.endswith(domain) for each in users):
+            return True
+    return False
+
+
+def _unknown_domain(entry: Entry, written: WrittenList) -> _Flaw | None:
+    policy, (account, at, domain) = written.policy, entry.user.partition("@")
+    if not (at and policy.config.whole) or policy.get("CERTIFICATE_MAPFILE"):
+        return None
+    methods, own = policy.methods(written.level).names, policy.text("UID_DOMAIN")
+    if not own or methods is None or not _KNOWN_METHODS.issuperset(methods):
+        return None
+    known = (own, policy.text("TRUST_DOMAIN") or own, *_BUILT_IN_DOMAINS)
+    if "*" in domain or any(matches(domain, each.lower()) for each in known):
+        return None
+    # A token may be issued for any name, so only a domain that no list admits is nobody's.
+    if "IDTOKENS" in methods and (not written.denies or _is_admitted(entry, written)):
+        return None
+    sure = is_established(policy.config) and "*" not in account
+    return _Flaw(f"users here are named user@{own}", f"write {account}@{own}", sure)
+
+
+def _flaw(entry: Entry, written: WrittenList) -> _Flaw | None:
+    if entry.text.startswith("+"):  # a netgroup
+        return None
+    if _NUMERIC.fullmatch(entry.text):
+        return _bad_host(entry.text)
+    return (
+        _bad_user(entry.user, written)
+        or _bad_host(entry.host)
+        or _taken_for_a_host(entry, written)
+        or _unknown_domain(entry, written)
+    )
+
+
+def _dead_entries(config: Config, denies: bool) -> Iterator[Diagnostic]:
+    seen = set()  # one line often feeds several lists
+    for written in written_lists(config):
+        if written.denies != denies or not (value := written.value):
+            continue
+        for entry in written.entries:
+            if entry.text in seen or not (flaw := _flaw(entry, written)):
+                continue
+            seen.add(entry.text)
+            verb = "bans" if denies else "admits"
+            yield finding(
+                flaw.sure and denies,
+                f"`{entry.text}` in {written.name} {'' if flaw.sure else 'probably '}{verb} nobody",
+                line_with(config, value, entry.text) or config.place(value),
+                label=flaw.why,
+                option=written.name,
+                consequence=f"whoever was meant is {'still let in' if denies else 'refused'}",
+                help=flaw.fix,
+            )
+
+
+@htcondor_rule
+def deny_matches_nobody(config: Config) -> Findings:
+    """An entry of a DENY list can match no caller, so the ban does not hold.
+
+    An entry with no `@` or `/` is a host's name, so a bare user name bans nobody. Nor does a user
+    of a domain that no method gives, a second `*` before the end, a host with a port, a range, or
+    a malformed subnet. HTCondor accepts them all in silence.
+
+    Bad:
+
+        htcondor { version = "24.0", managers = head1, submit = head1, execute = work }
+        htcondor { DENY_WRITE = [mallory] }
+
+    Good:
+
+        htcondor { version = "24.0", managers = head1, submit = head1, execute = work }
+        htcondor { DENY_WRITE = ["mallory@demo.test"] }
+    """
+    return _dead_entries(config, denies=True)
+
+
+@htcondor_rule
+def allow_matches_nobody(config: Config) -> Findings:
+    """An entry of an ALLOW list can match no caller.
+
+    The mistakes are those of `deny-matches-nobody`. A bare user name also gives the rights to any
+    host that DNS knows by that name.
+
+    Bad:
+
+        ==> condor_config.local
+        ALLOW_ADMINISTRATOR = root@demo.test, alice
+
+    Good:
+
+        ==> condor_config.local
+        ALLOW_ADMINISTRATOR = root@demo.test, alice@demo.test
+    """
+    return _dead_entries(config, denies=False)
