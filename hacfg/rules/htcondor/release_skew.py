@@ -1,0 +1,95 @@
+"""Releases of HTCondor that cannot work with each other."""
+
+from collections.abc import Iterator
+
+from hacfg.htcondor.config import Config
+from hacfg.model.version import Version
+from hacfg.rules.deployment import Deployment
+from hacfg.rules.htcondor.security_links import Link, links, pools, runs, short_name
+from hacfg.rules.htcondor.security_policy import Policy, finding
+from hacfg.rules.registry import Findings, rule
+
+_BINDING = "SEC_FS_ENFORCE_CHANNEL_BINDING"
+# The first release of each series that has the fix for HTCONDOR-2026-0001. Later series all do.
+_BINDS_SINCE = {(24, 0): "24.0.22", (24, 12): "24.12.22", (25, 0): "25.0.12"}
+_ALL_BIND_SINCE = "25.11.1"
+
+
+def _binds(version: Version) -> bool:
+    return version.at_least(
+        _BINDS_SINCE.get((version.numbers[0], version.numbers[1]), _ALL_BIND_SINCE)
+    )
+
+
+def _submits_to(client: Config, server: Config) -> bool:
+    site = client.image.site
+    if site and site.htcondor and client.image.generated:
+        ours, theirs = client.image.host_set, server.image.host_set
+        for queue in site.htcondor.queues:
+            if queue.hosts.meets(theirs) and (queue.clients | queue.hosts).meets(ours):
+                return True
+    name = Policy(server, "SCHEDD").text("SCHEDD_NAME")
+    if runs(client, "SCHEDD"):  # the standby of a queue that fails over
+        is_shared = name and name.endswith("@") and client.get("MASTER_HA_LIST", "MASTER")
+        return bool(is_shared) and Policy(client, "SCHEDD").text("SCHEDD_NAME") == name
+    wanted = Policy(client, "TOOL").text("SCHEDD_HOST") or ""
+    return wanted == name or short_name(wanted) in map(short_name, server.image.hosts)
+
+
+def _skewed_links(deployment: Deployment) -> Iterator[Link]:
+    dated = [config for config in deployment.htcondor if config.version_is_given]
+    newer = {config for config in dated if _binds(config.version)}
+    older = set(dated) - newer
+    if not (newer and older):
+        return
+    for pool in pools(deployment):
+        for server in (each for each in pool if each in older and runs(each, "SCHEDD")):
+            for client in (each for each in pool if each in newer and _submits_to(each, server)):
+                loss = "users there cannot submit or remove jobs"
+                yield Link(Policy(client, "TOOL"), Policy(server, "SCHEDD"), "WRITE", loss, True)
+    for link in links(deployment):
+        if link.client.config in newer and link.server.config in older and link.authenticates:
+            yield link
+
+
+@rule
+def fs_remote_release_skew(deployment: Deployment) -> Findings:
+    """A client relies on FS_REMOTE, and its release refuses that method with the server's.
+
+    From 24.0.22, 24.12.22, 25.0.12 and 25.11.1, a client makes the file that proves who it is only
+    if the server's address is in the file's name (HTCONDOR-2026-0001). Servers of other releases,
+    all of 23 included, do not put it there. An old client works with a new server, so upgrade the
+    schedds first. It is a warning if users could still get in with tokens of their own.
+
+    Bad:
+
+        htcondor { version = "24.0.21", managers = head1, execute = work }
+        htcondor { queue q { hosts = head1, spool = "/q", auth_dir = "/shared/a", clients = n1 } }
+        on n1 { htcondor_version = "24.0.22" }
+
+    Good:
+
+        htcondor { version = "24.0.21", managers = head1, execute = work }
+        htcondor { queue q { hosts = head1, spool = "/q", auth_dir = "/shared/a", clients = n1 } }
+        on head1 { htcondor_version = "24.0.22" }
+    """
+    for link in _skewed_links(deployment):
+        client, server = link.client.config, link.server.config
+        if "FS_REMOTE" not in link.usable or link.client.flag(_BINDING, True) is not True:
+            continue
+        others = set(link.usable) - {"FS_REMOTE", "ANONYMOUS"}
+        is_user = link.client.daemon == "TOOL"
+        others -= {"PASSWORD"} if is_user else set()
+        if others and not (is_user and others == {"IDTOKENS"}):
+            continue
+        unless = "unless each has a token, " if others else ""
+        yield finding(
+            link.established and not others,
+            f"HTCondor {client.version} refuses FS_REMOTE with the "
+            f"{link.server.daemon.lower()} of {server.version}",
+            client.version.span if client.image.generated else client.place(link.offered.value),
+            option=link.offered.option,
+            consequence=unless + link.loss,
+            help=f"upgrade the server first; turning off {_BINDING} works, but is unsafe",
+            hosts=link.hosts,
+        )
