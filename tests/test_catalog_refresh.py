@@ -91,9 +91,13 @@ KETTLE = 'C:\\kettle'
     "metaknobs": """\
 # Metaknobs.
 
-[metaknobs]
-"MEAL:Lunch" = { "8.2" = ["SPOON = 2"] }
-"MEAL:Tea" = { "8.2" = ["SPOON = 3"] }
+["MEAL:Lunch"]
+needs = { "8.2" = 0 }
+SPOON = { "8.2" = "2" }
+
+["MEAL:Tea"]
+needs = { "8.2" = 0 }
+SPOON = { "8.2" = "3" }
 """,
 }
 TABLE_30_2 = """\
@@ -137,9 +141,10 @@ default : @end
         error : a message
     endif
     warning: another
-    MENU+="soup"
+    MENU+=soup
     RECIPE @=end
-        stir
+        stir the pot
+        add $(SALT)
     @end
     use MEAL : Tea
 @end
@@ -154,6 +159,10 @@ def htcondor_source(version, table, code=""):
         "src/condor_utils/param_info.in": table,
         "src/kitchen.cpp": code,
     }
+
+
+def undigested(text):
+    return re.sub(r'unknown = "[0-9a-f]{6}"', 'unknown = "DIGEST"', text)
 
 
 def write(folder, files):
@@ -301,9 +310,9 @@ def test_a_new_htcondor(bench):
         "MEAL:Supper": {"since": "30.3"},
         "MEAL:Tea": {"since": "8.2"},
     }
-    assert bench.text("htcondor/defaults").splitlines()[2:] == [
+    assert undigested(bench.text("htcondor/defaults")).splitlines()[2:] == [
         "[defaults]",
-        '"COOK.Apron" = { "30.3" = "{{script}}" }',
+        '"COOK.Apron" = { "30.3" = { unknown = "DIGEST" } }',
         'COOK_DIARY = { "30.3" = "/diary" }',
         'KETTLE = { "8.2" = "/hob/kettle", "30.3" = "/hob/urn" }',
         'SPOON = { "9.0" = "1", "30.3" = false }',
@@ -312,12 +321,21 @@ def test_a_new_htcondor(bench):
         "[windows]",
         'KETTLE = { "8.2" = \'C:\\kettle\', "30.3" = "" }',
     ]
-    supper = ["if ! $(1?)", "error :", "endif", 'MENU += "soup"', "RECIPE = {{script}}"]
-    assert tomllib.loads(bench.text("htcondor/metaknobs"))["metaknobs"] == {
-        "MEAL:Lunch": {"8.2": ["SPOON = 2"], "30.3": False},
-        "MEAL:Supper": {"30.3": [*supper, "use MEAL : Tea"]},
-        "MEAL:Tea": {"8.2": ["SPOON = 3"], "30.3": ["SPOON = 5"]},
-    }
+    assert undigested(bench.text("htcondor/metaknobs")).splitlines()[2:] == [
+        '["MEAL:Lunch"]',
+        'needs = { "8.2" = 0, "30.3" = false }',
+        'SPOON = { "8.2" = "2" }',
+        "",
+        '["MEAL:Supper"]',
+        '"MEAL:Tea" = { "30.3" = { passes = "" } }',
+        'MENU = { "30.3" = { adds = "soup" } }',
+        'needs = { "30.3" = 1 }',
+        'RECIPE = { "30.3" = { unknown = "DIGEST", reads = ["$(SALT)"] } }',
+        "",
+        '["MEAL:Tea"]',
+        'needs = { "8.2" = 0 }',
+        'SPOON = { "8.2" = "3", "30.3" = "5" }',
+    ]
     assert "SPOON left the table" in said
     assert "(the table says range=1,9)" in said
     assert said.count("the source reads it") == said.count("SUGAR_LUMPS") == 1

@@ -264,7 +264,11 @@ def test_lazy_reader_sees_what_a_toml_parser_sees():
     path = Path(defaults.__file__).with_name("defaults.toml")
     for name, value in tomllib.loads(path.read_text(encoding="utf-8"))["defaults"].items():
         newest = list(value.values())[-1] if isinstance(value, dict) else value
-        assert defaults.default(name.upper(), CATALOG.newest) == (newest or None)
+        read = defaults.default(name.upper(), CATALOG.newest)
+        if isinstance(newest, dict):
+            assert read.startswith(f"unrecorded_{newest['unknown']}(")
+        else:
+            assert read == (newest or None)
 
 
 @pytest.mark.parametrize("version", ["8.2", "8.8", "10.0", "23.0", "24.0", "25.0"])

@@ -71,6 +71,8 @@ VALUES = [
     ),
     ("use ROLE: Submit\nDAEMON_LIST = MASTER\nA = $(DAEMON_LIST)", "MASTER"),
     ("use FEATURE : PartitionableSlot(2, cpus=4, ram=1)\nA = $(SLOT_TYPE_2)", "cpus=4, ram=1"),
+    ("use FEATURE : PartitionableSlot(2)\nA = $(SLOT_TYPE_2)", "100%"),
+    ("use FEATURE : PartitionableSlot(2, )\nA = $(SLOT_TYPE_2)", None),
     ("use FEATURE : StartdCronPeriodic(x, 5m, /bin/x)\nA = $(STARTD_CRON_x_PERIOD)", "5m"),
     ("AUTO_USE_ROLE_Submit = true\nA = $(DAEMON_LIST)", "MASTER SCHEDD"),
     ("if true\nA = 1\nelse\nA = 2\nendif", "1"),
@@ -107,6 +109,7 @@ FATAL = [
     ("use ROLE : Nothing", 1),
     ("use NOTHING : Submit", 1),
     ("use POLICY : PREEMPT_IF", 1),
+    ("N = 2\nuse FEATURE : ChildCollector($(N))", 2),
     ("if 2 > 1\nendif", 1),
     ("B = x\nif $(B) == x\nendif", 2),
     ("if true && true\nendif", 1),
@@ -166,6 +169,12 @@ def test_plus_appends_only_in_recent_releases(text, expected):
 def test_fatal(text, line):
     _, findings = loaded(text)
     assert [(each.severity, each.line) for each in findings] == [("error", line)]
+
+
+@pytest.mark.parametrize(("version", "slot"), [("23.6", "SLOT_TYPE_"), ("23.7", "SLOT_TYPE_2")])
+def test_a_blank_argument_kept_its_place_in_older_releases(version, slot):
+    config, _ = loaded("use FEATURE : PartitionableSlot( , 2)", version)
+    assert text_of(config, f"{slot}_PARTITIONABLE") == "true"
 
 
 def test_one_run_shows_every_bad_line():

@@ -9,6 +9,7 @@ from attrs import Factory
 from hacfg.htcondor import defaults
 from hacfg.htcondor.definitions import Macros
 from hacfg.htcondor.macros import Expander
+from hacfg.htcondor.unrecorded import may_be_unchanged
 from hacfg.model.version import Version
 from hacfg.patterns import regex
 from hacfg.records import define
@@ -117,4 +118,4 @@ def _defined(name: str, expander: Expander, macros: Macros) -> bool | None:
         return False if macros.whole else None
     if entry.detected:
         return None if name.upper() in ("IPV4_ADDRESS", "IPV6_ADDRESS", "TILDE") else True
-    return bool(entry.text) if entry.certain else None
+    return bool(entry.text) if entry.certain and not may_be_unchanged(entry.text) else None

@@ -15,6 +15,7 @@ from hacfg.htcondor.definitions import Definition, Macros, Origin
 from hacfg.htcondor.macros import Expander
 from hacfg.htcondor.names import BUILT_IN
 from hacfg.htcondor.problems import Cycle, Reference
+from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.model.version import Version
 from hacfg.native.image import Image
 from hacfg.records import frozen
@@ -32,7 +33,12 @@ class Value:
     raw: str  # as the winning assignment has it
     span: Span  # the value in the user's file; the `use` line for a metaknob; else NOWHERE
     given: bool  # by the user's files, not by a default or the package
-    certain: bool  # False if it depends on the machine, or on something out of sight
+    resolved: bool  # False if it depends on the machine, or on something out of sight
+
+    @property
+    def certain(self) -> bool:
+        """It is resolved, and no part of it is an expression of HTCondor's that is not recorded."""
+        return self.resolved and not is_unrecorded(self.text)
 
     @property
     def items(self) -> tuple[str, ...] | None:
@@ -117,7 +123,7 @@ class Config:
         raw, span = (
             (definition.raw.text, definition.raw.span) if definition else (entry.text, NOWHERE)
         )
-        return Value(entry.name, text or f"$({name})", raw, span, entry.given, expansion.certain)
+        return Value(entry.name, text or f"$({name})", raw, span, entry.given, expansion.resolved)
 
     def as_if_whole(self) -> Config:
         """Takes it that nothing out of sight sets an option."""

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from hacfg.diagnostics import Source
+from hacfg.htcondor.metaknobs import Metaknob
+from hacfg.htcondor.unrecorded import stand_in
 from hacfg.model.systems import Family
 from hacfg.model.version import Version
 from hacfg.native.image import CONDOR_DIR
@@ -21,6 +23,14 @@ SECURITY_DROP_INS = ("00-htcondor-9.0.config", "00-security")
 
 _OLDEST = "8.2"  # before it, the defaults stood in the packaged root file
 _ENTRY = regex(r'^"?([^"\s#]+)"? = (.*)$', re.MULTILINE)
+_NEEDS = "needs"  # the row of a metaknob that is false in the releases that lack it
+
+# The endings of the names that are skipped in config.d, and the releases that skip them.
+_SKIPPED_ENDINGS = {
+    ("~", ".rpmsave", ".rpmnew"): {"0": True},
+    (".dpkg-old", ".dpkg-dist", ".cfsaved"): {"8.2.7": True, "8.3": False, "8.3.3": True},
+    (".pl", ".py", ".sh"): {"8.5.7": True},
+}
 
 _LOAD_ORDER = f"""\
 LOCAL_CONFIG_FILE = {LOCAL_FILE}
@@ -51,13 +61,22 @@ _FOLDERS = {
 
 
 @cache
-def _tables(file: str) -> dict[str, dict[str, str]]:
+def _tables(file: str) -> dict[str, str]:
+    """The text of each table, by upper-case name."""
     text = Path(__file__).with_name(file).read_text(encoding="utf-8")
-    _, *parts = re.split(r"\n\[(\w+)\]\n", text)
-    return {
-        table: {name.upper(): value for name, value in _ENTRY.findall(body)}
-        for table, body in zip(parts[::2], parts[1::2], strict=True)
-    }
+    _, *parts = re.split(r'\n\["?([\w:]+)"?\]\n', text)
+    return dict(zip(map(str.upper, parts[::2]), parts[1::2], strict=True))
+
+
+@cache
+def _defaults(table: str) -> dict[str, str]:
+    entries = _ENTRY.findall(_tables("defaults.toml")[table])
+    return {name.upper(): line for name, line in entries}
+
+
+@cache
+def _rows(metaknob: str) -> dict[str, str]:
+    return dict(_ENTRY.findall(_tables("metaknobs.toml")[metaknob]))
 
 
 @cache
@@ -66,50 +85,67 @@ def _history(line: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {"0": value}
 
 
-def _at(line: str | None, version: Version) -> Any:
-    """An entry's value in one release, or False."""
-    history = _history(line) if line else {}
+def _at(history: dict[str, Any], version: Version) -> Any:
+    """The value in one release, or False."""
     return next((history[since] for since in reversed(history) if version.at_least(since)), False)
 
 
 @cache
 def default(name: str, version: Version, windows: bool = False) -> str | None:
     """The unexpanded default of an upper-case name, which may have a subsystem's prefix."""
-    tables = _tables("defaults.toml")
-    for table in ("windows", "defaults") if windows else ("defaults",):
-        if line := tables[table].get(name):
-            value = _at(line, version if version.at_least(_OLDEST) else Version(_OLDEST))
-            if value is not False:
-                return str(value)
+    for table in ("WINDOWS", "DEFAULTS") if windows else ("DEFAULTS",):
+        if line := _defaults(table).get(name):
+            fact = _at(_history(line), version if version.at_least(_OLDEST) else Version(_OLDEST))
+            if isinstance(fact, dict):
+                return stand_in(fact["unknown"], fact.get("reads", ()))
+            if fact is not False:
+                return str(fact)
     return None
 
 
 @cache
 def prefixed_defaults() -> frozenset[str]:
     """The names for which some subsystem has a default of its own."""
-    tables = _tables("defaults.toml").values()
+    tables = map(_defaults, _tables("defaults.toml"))
     return frozenset(name.partition(".")[2] for names in tables for name in names if "." in name)
+
+
+def skipped_files(version: Version) -> str:
+    """A regular expression for the names in config.d that HTCondor skips by default."""
+    groups = (group for group, history in _SKIPPED_ENDINGS.items() if _at(history, version))
+    return f"^[.#]|({'|'.join(re.escape(ending) for group in groups for ending in group)})$"
 
 
 def metaknobs() -> Iterable[str]:
     """Every `CATEGORY:NAME` that some release has."""
-    return _tables("metaknobs.toml")["metaknobs"].keys()
+    return _tables("metaknobs.toml").keys()
 
 
-def metaknob(name: str, version: Version) -> list[str] | None:
-    """The steps of `CATEGORY:Name`, if the release has it."""
-    steps = _at(_tables("metaknobs.toml")["metaknobs"].get(name.upper()), version)
-    return None if steps is False else list(steps)
+def metaknob(name: str, version: Version) -> Metaknob | None:
+    """`CATEGORY:Name`, if the release has it."""
+    key = name.upper()
+    needs = key in metaknobs() and _at(_history(_rows(key)[_NEEDS]), version)
+    return None if needs is False else _metaknob(key, needs, version)
 
 
-def nearest_metaknob(name: str, version: Version) -> list[str] | None:
-    """Its steps in the last release before this one that had it, or else in the first."""
-    line = _tables("metaknobs.toml")["metaknobs"].get(name.upper())
-    if not line:
+def nearest_metaknob(name: str, version: Version) -> Metaknob | None:
+    """As it was in the last release before this one that had it, or else in the first."""
+    key = name.upper()
+    if key not in metaknobs():
         return None
-    had = {since: steps for since, steps in _history(line).items() if steps is not False}
-    earlier = [since for since in had if version.at_least(since)]
-    return list(had[earlier[-1] if earlier else next(iter(had))])
+    had = {since: n for since, n in _history(_rows(key)[_NEEDS]).items() if n is not False}
+    if (needs := _at(had, version)) is not False:
+        return _metaknob(key, needs, version)
+    first = next(iter(had))
+    return _metaknob(key, had[first], Version(first))
+
+
+@cache
+def _metaknob(key: str, needs: int, version: Version) -> Metaknob:
+    rows = _rows(key).items()
+    return Metaknob(
+        needs, {name: _at(_history(it), version) for name, it in rows if name != _NEEDS}
+    )
 
 
 def packaged_root(family: Family, version: Version) -> Source:

@@ -59,7 +59,7 @@ class Place:
 
 
 @lru_cache(maxsize=512)
-def _steps(text: str) -> Source:
+def _passage(text: str) -> Source:
     return Source("", text)
 
 
@@ -108,7 +108,7 @@ class Interpreter:
         expansion = expander.expand(text)
         self.check_allowance(self._at)
         self.varies |= any(map(self.macros.varies, expander.asked))
-        return evolve(expansion, certain=expansion.certain and not expander.unseen())
+        return evolve(expansion, resolved=expansion.resolved and not expander.unseen())
 
     def out_of_sight(self, what: str) -> None:
         self.macros.whole = False
@@ -243,6 +243,11 @@ class Interpreter:
     def _name(self, name: Word, place: Place) -> Word | None:
         if "$" not in name.text:
             return name
+        if place.metaknob:
+            message = f"`use {place.metaknob}` makes a name of an argument that has a macro in it"
+            fix = "write the argument's value in place of the macro"
+            self.fail(error(Code.INVALID_VALUE, message, name.span, help=fix), place)
+            return None
         expansion = self.expand(name.text)
         if not expansion.certain:
             self.out_of_sight(f"which option `{name.text}` names")
@@ -271,10 +276,6 @@ class Interpreter:
             self._use(directive, evolve(place, line=place.line or span))
         elif keyword == "include":
             self._include(directive, place)
-        elif keyword == "error" and place.metaknob:
-            message = f"`use {place.metaknob}` lacks an argument"
-            fix = f"`condor_config_val use {place.metaknob}` shows what it takes"
-            self.fail(error(Code.INVALID_VALUE, message, span, help=fix), place)
         elif keyword == "error" and place.certain:
             message = f"the config stops itself here: {self.expand(argument.text).text[:200]}"
             fix = "do as it says, or take the line out"
@@ -309,20 +310,28 @@ class Interpreter:
             self.use(name, call.arguments, place)
 
     def use(self, name: str, arguments: str, place: Place) -> None:
-        steps = defaults.metaknob(name, self.macros.version)
-        if steps is None:
-            steps = defaults.nearest_metaknob(name, self.macros.version)
+        metaknob = defaults.metaknob(name, self.macros.version)
+        if metaknob is None:
+            metaknob = defaults.nearest_metaknob(name, self.macros.version)
             given = self.macros.image.htcondor_version
             newer = given and not CATALOG.newest.at_least(".".join(map(str, given.series)))
-            sure = bool(given and given.at_least("8.2")) if steps is not None else not newer
+            sure = bool(given and given.at_least("8.2")) if metaknob else not newer
             if not self.macros.image.generated:  # a site's own check has said so
-                self.fail(self._no_metaknob(name, steps is not None), place, sure)
-        if steps is None:
+                self.fail(self._no_metaknob(name, metaknob is not None), place, sure)
+        if metaknob is None:
             self.macros.whole = False  # what was meant is unknown, so its lack is not blamed again
             return
         origin = Origin.METAKNOB if place.origin is Origin.FILE else place.origin
-        inner = evolve(place, origin=origin, metaknob=place.metaknob or name)
-        self.run(_steps(metaknobs.fill(steps, arguments)), inner)
+        written, passed = (
+            place.metaknob or name,
+            metaknobs.Arguments(arguments, self.macros.version),
+        )
+        inner = evolve(place, origin=origin, metaknob=written)
+        if not passed.has(metaknob.needs):
+            message = f"`use {written}` lacks an argument"
+            fix = f"`condor_config_val use {written}` shows what it takes"
+            self.fail(error(Code.INVALID_VALUE, message, NOWHERE, help=fix), inner)
+        self.run(_passage(metaknob.config(passed)), inner)
 
     def _no_metaknob(self, name: str, elsewhere: bool) -> Diagnostic:
         table, version = CATALOG.table("metaknobs"), self.macros.version

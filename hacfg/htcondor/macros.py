@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from hacfg.htcondor import functions
 from hacfg.htcondor.definitions import Entry, Macros
+from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.native.limits import MACRO_DEPTH, MACRO_GROWTH, MACRO_TOTAL
 from hacfg.patterns import regex
 from hacfg.records import define, frozen
@@ -30,8 +31,12 @@ _STEP = 64  # what a reference costs, besides its characters
 @frozen
 class Expansion:
     marked: str
-    certain: bool
+    resolved: bool  # it is known but for the stand-ins of what is not recorded
     given: bool = False  # the user's files, or the machine, had a part in it
+
+    @property
+    def certain(self) -> bool:
+        return self.resolved and not is_unrecorded(self.marked)
 
     @property
     def text(self) -> str:
@@ -155,7 +160,7 @@ class Expander:
         value = self.value(entry)
         if progress.wary and not value.given and name.upper() not in _CONSTANTS:
             return None
-        progress.certain &= value.certain
+        progress.certain &= value.resolved
         progress.given |= value.given
         return value.marked
 
@@ -167,7 +172,7 @@ class Expander:
                 inner.certain &= self._macros.whole or not re.fullmatch(r"[A-Za-z_][\w.]*", name)
                 return None
             text = self._macro(name, inner)
-            inner.certain &= text is not None
+            inner.certain &= text is not None and not is_unrecorded(text)
             return text or ""
 
         result = functions.call(function, body, lookup)

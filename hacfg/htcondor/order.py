@@ -107,8 +107,9 @@ class Loader:
         return dict([packaged])
 
     def _exclusion(self) -> re.Pattern[str] | None:
-        pattern = self._setting(_EXCLUDE)
-        usual = defaults.default(_EXCLUDE, self._macros.version) or ""
+        version = self._macros.version
+        usual, built_in = defaults.skipped_files(version), defaults.default(_EXCLUDE, version)
+        pattern = self._setting(_EXCLUDE).replace(built_in or usual, usual)
         if pattern != usual and not _is_tame(pattern):
             self._run.out_of_sight(f"which files {_EXCLUDE} leaves out; the default stood in")
             pattern = usual

@@ -4,12 +4,16 @@ import importlib.util
 import json
 import subprocess
 import sys
+from itertools import repeat
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from hacfg.htcondor import defaults
+from hacfg.htcondor.config import split
 from hacfg.htcondor.names import CATALOG
+from hacfg.htcondor.unrecorded import is_unrecorded, may_be_unchanged
 from hacfg.htcondor.write import CONFIG
 from hacfg.native.configuration import Setting
 from tests.support.programs import require
@@ -25,6 +29,21 @@ if sys.argv[1]:
     htcondor2.reload_config()
 print(json.dumps([htcondor2.param.get(name) for name in sys.argv[2:]]))
 """
+# Reads each config in a process of its own, since one that is refused ends the process.
+_ASK_EACH = """\
+import json, os, sys, htcondor2
+for path in sys.argv[1:]:
+    if not os.fork():
+        os.environ["CONDOR_CONFIG"] = path
+        htcondor2.reload_config()
+        values = {name.upper(): str(htcondor2.param.get(name, "")) for name in htcondor2.param}
+        with open(path + ".json", "w") as answer:
+            json.dump(values, answer)
+        os._exit(0)
+    os.wait()
+"""
+_SITE = "RELEASE_DIR = /usr\nLOCAL_DIR = /var\nCONDOR_HOST = cm\nCondorIsAdmin = true\n"
+_ARGUMENTS = ["1", "0", "3", "4", "e", "f"]
 
 
 @pytest.fixture
@@ -86,6 +105,57 @@ def test_metaknob(ask, line):
     assert {name: value.strip().lower() for name, value in real.items()} == {
         name: value.lower() for name, value in certain.items()
     }
+
+
+@pytest.fixture
+def ask_each(tmp_path):
+    require(importlib.util.find_spec("htcondor2"), "the htcondor wheel")
+
+    def run(texts):
+        """For each text every value, or None if HTCondor refuses it."""
+        paths = [tmp_path / str(n) for n in range(len(texts))]
+        for path, text in zip(paths, texts, strict=True):
+            path.write_text(text)
+        subprocess.run(
+            [sys.executable, "-c", _ASK_EACH, *paths],
+            env={"CONDOR_CONFIG": "/dev/null", "_CONDOR_NO_DNS": "true"},
+            capture_output=True,
+            check=True,
+            timeout=300,
+        )
+        answers = (path.with_suffix(".json") for path in paths)
+        return [json.loads(each.read_text()) if each.exists() else None for each in answers]
+
+    return run
+
+
+def test_every_metaknob_with_each_number_of_arguments(ask_each):
+    """It is refused by both or neither. What is certain is right, and all that changes is seen."""
+    uses = [
+        f"use {name}({', '.join(_ARGUMENTS[:count])})\n"
+        for name in defaults.metaknobs()
+        if (metaknob := defaults.metaknob(name, CATALOG.newest)) and "UPGRADE" not in name
+        for count in (range(len(_ARGUMENTS) + 1) if "<" in str(metaknob.facts) else (0, 1))
+    ]
+    read = [loaded({"condor_config": _SITE + use}, CATALOG.newest.text) for use in uses]
+    keys = [sorted({each.key for each in config.definitions}) for config, _ in read]
+    probes = ["".join(f"PROBE{n} = $({key})\n" for n, key in enumerate(each)) for each in keys]
+    before, *answers = ask_each([_SITE, *map("".join, zip(repeat(_SITE), uses, probes))])
+    assert len(uses) > 250
+    for use, (config, findings), own, real in zip(uses, read, keys, answers, strict=True):
+        assert bool(findings) == (real is None), use
+        for n, key in enumerate(own if real else ()):
+            value, text = config.get(key), real.get(f"PROBE{n}", "")
+            if not value or value.certain:
+                assert split(value.text.lower() if value else "") == split(text.lower()), (use, key)
+            elif value.resolved and not may_be_unchanged(value.text):
+                assert text, (use, key)
+        changed = {key for key in real or () if real[key] != before.get(key, "")}
+        # HTCondor takes one metaknob's warning for an assignment.
+        for key in changed - {*own, "PID", "PPID", "WARNING"}:
+            # A default may follow another option, or have a random part.
+            default = defaults.default(key, config.version) or ""
+            assert key.startswith("PROBE") or "$" in default or is_unrecorded(default), (use, key)
 
 
 @settings(max_examples=6, suppress_health_check=list(HealthCheck))

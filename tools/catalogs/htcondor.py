@@ -6,8 +6,10 @@ from pathlib import Path
 
 from tools.catalogs.htcondor_hints import departures, read_only_by_source, set_by_build
 from tools.catalogs.literals import literal
+from tools.catalogs.metaknobs import NEEDS, facts_of
 from tools.catalogs.param_info import Parameter, ParameterTable, parameter_table, version_of
-from tools.catalogs.release import Refresh, Release
+from tools.catalogs.plain import fact_of
+from tools.catalogs.release import Refresh, Release, is_same
 from tools.catalogs.sheet import Sheet
 from tools.catalogs.upstream import Upstream
 
@@ -33,8 +35,7 @@ def refresh(upstream: Upstream, checkout: Path, previous: Upstream | None = None
     ]
     _date_metaknobs(options, table, release)
     _record_defaults(defaults, table, release)
-    steps = {knob.name: knob.steps for knob in table.metaknobs.values()}
-    _record(metaknobs, "metaknobs", steps, release)
+    _record_metaknobs(metaknobs, table, release)
     return Refresh(release, sheets, questions)
 
 
@@ -99,10 +100,24 @@ def _date_metaknobs(options: Sheet, table: ParameterTable, release: Release) -> 
 def _record_defaults(defaults: Sheet, table: ParameterTable, release: Release) -> None:
     parameters = table.options.values()
     exempt = {p.name.upper() for p in parameters if p.is_set_by_build or _UNRECORDED.match(p.name)}
-    everywhere = {each.name: each.default for each in parameters}
-    on_windows = {each.name: each.windows_default for each in parameters}
+    everywhere = {it.name: fact_of(it.name, it.default) for it in parameters if it.default}
+    own = {each.name: each.windows_default for each in parameters}
+    on_windows = {name: fact_of(name, text) for name, text in own.items() if text is not None}
     _record(defaults, "defaults", everywhere, release, exempt)
     _record(defaults, "windows", on_windows, release, exempt)
+
+
+def _record_metaknobs(metaknobs: Sheet, table: ParameterTable, release: Release) -> None:
+    titles = {name.upper(): name for name in metaknobs.tables}
+    for key in sorted(titles.keys() | table.metaknobs.keys()):
+        if key not in titles:
+            titles[key] = table.metaknobs[key].name
+            metaknobs.add_table(titles[key])
+        if key in table.metaknobs:
+            _record(metaknobs, titles[key], facts_of(key, table), release)
+        else:  # its other rows stay, for a config that still uses it
+            rows = {name.upper() for name in metaknobs.entries(titles[key]) if name != NEEDS}
+            _record(metaknobs, titles[key], {}, release, rows)
 
 
 def _record(
@@ -118,6 +133,6 @@ def _record(
     found = {name.upper(): value for name, value in values.items()}
     for upper, name in sorted(spellings.items()):
         entry, value = entries.get(name, {}), found.get(upper, False)
-        if value != release.value_in(entry) and upper not in exempt:
+        if not is_same(value, release.value_in(entry)) and upper not in exempt:
             what = "none" if value is False else literal(value)
             sheet.put(table, name, release.with_value(entry, value), f"{what} from {release.label}")

@@ -56,9 +56,14 @@ class Release:
         steps: dict[str, object] = {}
         previous: object = False
         for since in sorted(changed, key=lambda each: Version(each).numbers):
-            if changed[since] != previous:
+            if not is_same(changed[since], previous):
                 previous = steps[since] = changed[since]
         return steps
+
+
+def is_same(one: object, other: object) -> bool:
+    """False, which is none, is not the number 0."""
+    return one == other and type(one) is type(other)
 
 
 def _history(entry: object) -> dict[str, object]:

@@ -18,7 +18,8 @@ _UNSEEN = {
         "the version history: values of enums, [patterns], new daemons in [SUBSYS], `deprecated`",
         "hacfg/htcondor/names.py: RELEASES and _exists, if the major version is new",
         "hacfg/htcondor/classad/names.toml: new functions and attributes",
-        "hacfg/htcondor/defaults.py: changes to the packages' own config files",
+        "hacfg/htcondor/defaults.py: changes to the packages' own config files,"
+        " and to the names that are skipped in config.d",
     ),
 }
 _SEARCHED = ("README.md", "docs/*.md", "hacfg/**/*.py", "hacfg/**/*.hac", "tests/**/*.py")

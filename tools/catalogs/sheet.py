@@ -32,6 +32,11 @@ class Sheet:
     def newest(self) -> Version:
         return Version(self._document["newest"])
 
+    @property
+    def tables(self) -> list[str]:
+        """As they were before any edit."""
+        return list(self._document)
+
     def entries(self, table: str) -> dict[str, Any]:
         """As they were before any edit."""
         return dict(self._document.get(table, {}))
@@ -44,6 +49,13 @@ class Sheet:
         index = next(i for i, line in enumerate(self._lines) if line.startswith("newest = "))
         self._lines[index] = f"newest = {literal(release)}"
         self.changes.append(self._lines[index])
+
+    def add_table(self, table: str) -> None:
+        """In order of upper-case names."""
+        heads = ((i, line) for i, line in enumerate(self._lines) if line.startswith("["))
+        later = (i for i, line in heads if line.strip('["]').upper() > table.upper())
+        at = next(later, len(self._lines) + 1) - 1
+        self._lines[at:at] = ["", f"[{key(table)}]"]
 
     def amend(self, table: str, name: str, changed: Mapping[str, Any]) -> None:
         """Adds an entry, or sets some of its fields. None drops a field."""
@@ -73,9 +85,9 @@ class Sheet:
             self._path.write_text("\n".join(self._lines) + "\n", encoding="utf-8")
 
     def _head(self, table: str) -> int:
-        if f"[{table}]" not in self._lines:
+        if f"[{key(table)}]" not in self._lines:
             raise RefreshError(f"{self.name} has no table [{table}]")
-        return self._lines.index(f"[{table}]")
+        return self._lines.index(f"[{key(table)}]")
 
     def _names(self, table: str) -> dict[int, str]:
         """The upper-case name on each of a table's lines."""

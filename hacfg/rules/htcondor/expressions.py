@@ -6,6 +6,7 @@ from hacfg.diagnostics import Span, did_you_mean
 from hacfg.htcondor.classad.names import functions
 from hacfg.htcondor.classad.syntax import Flaw, Kind, Node, parse
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.patterns import regex
 from hacfg.rules.htcondor.lines import inner_comment, swallowed, trailing_comment
 from hacfg.rules.htcondor.macros import breaks_expression
@@ -134,7 +135,7 @@ def bad_expression(config: Config) -> Findings:
 
 def _bad_calls(config: Config, expression: Expression, tree: Node) -> Findings:
     option, known = expression.option, functions()
-    for call in (node for node in tree.walk() if node.kind is Kind.CALL):
+    for call in (it for it in tree.walk() if it.kind is Kind.CALL and not is_unrecorded(it.name)):
         function = known.get(call.name.upper())
         if function and (function.since == "8.0" or config.version.at_least(function.since)):
             continue

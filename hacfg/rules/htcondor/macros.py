@@ -48,7 +48,7 @@ def _damage(config: Config, reference: Reference, option: Option, broken: set[st
         return f"`{option.name}` comes out empty" if option.is_vital else None
     if option.is_expression or option.type in _NUMBERS:
         invalid = option.name in broken or isinstance(parse(value.text, True), Flaw)
-        gap = invalid and value.certain and breaks_expression(reference)
+        gap = invalid and value.resolved and breaks_expression(reference)
         return f"`{option.name}` is left with a gap, and does not parse" if gap else None
     if re.fullmatch(r"SLOT_TYPE_[0-9]+", option.definition.key) and before == "=" and not after:
         return f"`{option.name}` is left without an amount, which the startd refuses"

@@ -14,6 +14,7 @@ from hacfg.htcondor.classad.syntax import Flaw, Node, parse
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.names import names_with
+from hacfg.htcondor.unrecorded import may_be_unchanged
 from hacfg.native.catalog import Spec
 from hacfg.patterns import regex
 from hacfg.records import frozen
@@ -200,17 +201,18 @@ class Usage:
         own = tuple(each for each in parts if each.source is Origin.FILE)
         if tree is None or not own:
             return None
-        certain = value.certain and not any(map(self._may_differ, parts))
+        certain = value.resolved and not any(map(self._may_differ, parts))
         return Expression(option, value.text, tree, certain, own)
 
     def _may_differ(self, definition: Definition) -> bool:
-        """Whether another daemon, or a file out of sight, may give a part another value."""
+        """Whether another daemon, a metaknob or an unseen file may give a part another value."""
         if "." in definition.key:
             return any(it.key != definition.key for it in self._chain_of(definition)) or (
                 not self.spec(definition.key) and plain(definition.key) not in self.advertised
             )
-        opens = self._chain_of(definition)[0] is definition and definition.extends
-        return opens and not self._config.whole
+        if self._chain_of(definition)[0] is not definition:
+            return may_be_unchanged(definition.raw.text)  # or else it wipes out what came before
+        return definition.extends and not self._config.whole
 
     def _chain_of(self, definition: Definition) -> list[Definition]:
         return self._chains[plain(definition.key, slots=False)]
