@@ -25,7 +25,8 @@ def grown(tmp_path_factory):
 
 def test_a_config_that_grew_over_the_years_builds_to_the_same(grown):
     assert differences(grown) == []
-    assert not grown.waived
+    # Its cgroup.conf constrains jobs, and it has no plugin that would do so.
+    assert {each.rule for each in grown.waived} == {"slurm-constraint-not-enforced"}
 
 
 @pytest.mark.parametrize(
@@ -339,7 +340,7 @@ def sites(draw):
         facts = [f"hardware = kind{rack}", draw(_some("features = [ib, avx2]", "os = el9"))]
         facts += [f"address = 10.0.{rack}.[1-{count}]"] * has_addresses
         facts += [f"switch = leaf{rack}"] * has_switches
-        partition = draw(_some("MaxTime = 90m", "Hidden = true", "DenyAccounts = [a, b]"))
+        partition = draw(_some("MaxTime = 90m", "Hidden = true", "AllowGroups = [a, b]"))
         node = draw(_some(f"Weight = {cores}", "TmpDisk = 1GiB", "State = FUTURE"))
         parts += [
             f"hardware kind{rack} {{ {shape.format(cores)}\n{extras}\n}}",

@@ -9,6 +9,9 @@ from hacfg.slurm.cluster import Cluster, pid_file, short
 from hacfg.slurm.overlay import overlay_sections
 from hacfg.slurm.write import INCLUDE, conf_file
 
+# Without PrivateData here, sacct would show the jobs that squeue hides.
+_AS_IN_SLURM_CONF = ("SlurmUser", "AuthType", "AuthInfo", "PrivateData")
+
 
 def slurmdbd_conf(
     cluster: Cluster, accounting: Accounting, slurm_conf: NativeFile, version: Version
@@ -20,7 +23,7 @@ def slurmdbd_conf(
         optional("DbdAddr", backups and cluster.address(primary), origin),
         optional("DbdBackupHost", backups and short(backups[0]), origin),
         optional("DbdPort", slurm_conf.value("AccountingStoragePort")),
-        *(optional(name, slurm_conf.value(name)) for name in ("SlurmUser", "AuthType", "AuthInfo")),
+        *(optional(name, slurm_conf.value(name)) for name in _AS_IN_SLURM_CONF),
         _communication(cluster, slurm_conf, has_backup=bool(backups)),
         Setting("PidFile", pid_file("slurmdbd", own_folder=version.at_least("23.11"))),
         Setting("LogFile", "/var/log/slurm/slurmdbd.log"),

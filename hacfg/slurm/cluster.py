@@ -52,6 +52,9 @@ class Cluster:
         """The value that the site itself gives a global option."""
         return self.options.value(self.block, name)
 
+    def given_flags(self, name: str) -> set[str]:
+        return set((self.given(name) or "").lower().split(","))
+
     @cached_property
     def node_facts(self) -> list[Facts]:
         return self.site.facts_of(self.block.nodes)
@@ -65,9 +68,14 @@ class Cluster:
         return dict(sorted(nodes.items(), key=lambda pair: pair[0].name))
 
     @property
-    def memory_is_known(self) -> bool:
-        hardware = [facts.hardware for facts in self.node_facts]
-        return bool(hardware) and all(each and each.memory for each in hardware)
+    def has_cgroups(self) -> bool:
+        cgroup = self.block.cgroup
+        return not cgroup or self.options.value(cgroup, "CgroupPlugin") != "disabled"
+
+    @property
+    def polls_memory(self) -> bool:
+        """Whether the site has jobs killed by what the gathering plugin measures."""
+        return "overmemorykill" in self.given_flags("JobAcctGatherParams")
 
     @property
     def has_switches(self) -> bool:

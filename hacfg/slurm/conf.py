@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from hacfg.model.hostset import HostSet
 from hacfg.model.slurm import SlurmAuth
 from hacfg.native.configuration import NativeFile, Section, Setting, optional
-from hacfg.slurm import gres, records
+from hacfg.slurm import gres, memory, records
 from hacfg.slurm.cluster import Cluster, pid_file, short
 from hacfg.slurm.overlay import overlay, overlay_sections
+from hacfg.slurm.restrictions import ENFORCED_BY, enforced, names_any
 from hacfg.slurm.write import conf_file
 
 Settings = Iterator[Setting | None]
@@ -20,7 +21,7 @@ def slurm_conf(cluster: Cluster) -> NativeFile:
         Section("Authentication", _authentication(cluster)),
         Section("Files", _files(cluster)),
         Section("Scheduling", _scheduling(cluster)),
-        Section("Running jobs", _running()),
+        Section("Running jobs", _running(cluster)),
         Section("Accounting", _accounting(cluster)),
     ]
     sections = [
@@ -101,11 +102,13 @@ def _selection(cluster: Cluster) -> Settings:
     built_in = "select/cons_tres" if cluster.all_have("23.11") else "select/linear"
     if (_outcome(cluster, plugin) or built_in) == "select/linear":
         return
-    shared = "CR_Core_Memory" if cluster.memory_is_known else "CR_Core"
-    parameters = Setting("SelectTypeParameters", shared)
+    is_known = memory.is_known(cluster)
+    parameters = Setting("SelectTypeParameters", "CR_Core_Memory" if is_known else "CR_Core")
     yield parameters
-    if cluster.memory_is_known and "memory" in (_outcome(cluster, parameters) or shared).lower():
-        yield _default_memory(cluster)
+    is_scheduled = "memory" in (_outcome(cluster, parameters) or parameters.value).lower()
+    if is_known and is_scheduled and not cluster.given("DefMemPerNode"):
+        reason = "Without a default, a job that names no memory takes all of its node's."
+        yield optional("DefMemPerCPU", memory.per_cpu(cluster), reason=reason)
 
 
 def _outcome(cluster: Cluster, default: Setting) -> str | None:
@@ -114,36 +117,38 @@ def _outcome(cluster: Cluster, default: Setting) -> str | None:
     return next((setting.value for setting in overlay([default], changes)), None)
 
 
-def _default_memory(cluster: Cluster) -> Setting | None:
-    if cluster.given("DefMemPerNode"):
-        return None
-    shares = [(h.memory_mib or 0) // (h.cpu_count or 1) for h in cluster.nodes_by_hardware]
-    most_cpus = max(hardware.cpu_count or 1 for hardware in cluster.nodes_by_hardware)
-    for block in (cluster.block, *cluster.block.partitions):
-        for name, cpus in (("MaxMemPerCPU", 1), ("MaxMemPerNode", most_cpus)):
-            limit = cluster.options.value(block, name) or ""
-            shares += [int(limit) // cpus] if limit.isdigit() and int(limit) else []
-    reason = "Without a default, a job that names no memory takes all of its node's."
-    return optional("DefMemPerCPU", min(shares), reason=reason)
-
-
-def _running() -> Settings:
-    yield Setting("ProctrackType", "proctrack/cgroup")
-    yield Setting("TaskPlugin", "task/cgroup,task/affinity")
+def _running(cluster: Cluster) -> Settings:
+    cgroups = cluster.has_cgroups
+    yield Setting("ProctrackType", "proctrack/cgroup" if cgroups else "proctrack/linuxproc")
+    yield Setting("TaskPlugin", "task/cgroup,task/affinity" if cgroups else "task/affinity")
     yield Setting("ReturnToService", "1")
 
 
 def _accounting(cluster: Cluster) -> Settings:
-    accounting = cluster.block.accounting
-    if not accounting:
-        return
-    yield Setting("AccountingStorageType", "accounting_storage/slurmdbd", accounting.at.head)
-    names = ("AccountingStorageHost", "AccountingStorageBackupHost")
-    for name, host in zip(names, accounting.hosts, strict=False):
-        yield Setting(name, cluster.host_name(host), accounting.at["hosts"])
-    yield optional("AccountingStoragePort", cluster.options.value(accounting, "DbdPort"))
-    yield optional("AccountingStorageTRES", "gpu" in gres.names(cluster) and "gres/gpu")
-    tracked_by_cgroup = cluster.given("ProctrackType") in (None, "proctrack/cgroup")
-    yield Setting(
-        "JobAcctGatherType", f"jobacct_gather/{'cgroup' if tracked_by_cgroup else 'linux'}"
+    if accounting := cluster.block.accounting:
+        yield Setting("AccountingStorageType", "accounting_storage/slurmdbd", accounting.at.head)
+        names = ("AccountingStorageHost", "AccountingStorageBackupHost")
+        for name, host in zip(names, accounting.hosts, strict=False):
+            yield Setting(name, cluster.host_name(host), accounting.at["hosts"])
+        yield optional("AccountingStoragePort", cluster.options.value(accounting, "DbdPort"))
+        yield optional("AccountingStorageTRES", "gpu" in gres.names(cluster) and "gres/gpu")
+        yield _enforcement(cluster)
+    if accounting or cluster.polls_memory:
+        yield Setting("JobAcctGatherType", _gatherer(cluster))
+
+
+def _enforcement(cluster: Cluster) -> Setting | None:
+    lines = records.partition_values(cluster)
+    restricting = ENFORCED_BY.items()
+    needed = (flag for key, flag in restricting if any(names_any(p.get(key, "")) for p in lines))
+    reason = "The partitions' restrictions need this. It refuses users who are not in the database."
+    return optional("AccountingStorageEnforce", ",".join(sorted(enforced(needed))), reason=reason)
+
+
+def _gatherer(cluster: Cluster) -> str:
+    is_tracked = cluster.has_cgroups and cluster.given("ProctrackType") in (
+        None,
+        "proctrack/cgroup",
     )
+    needs_proc = cluster.given_flags("JobAcctGatherParams") & {"usepss", "noshared"}
+    return "jobacct_gather/cgroup" if is_tracked and not needs_proc else "jobacct_gather/linux"

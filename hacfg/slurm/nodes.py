@@ -12,6 +12,8 @@ from hacfg.records import define, frozen
 from hacfg.slurm.file import File, Record
 from hacfg.slurm.values import Value, c_integer, gres_count
 
+SHAPE_KEYS = ("Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
+
 
 @frozen
 class Gres:
@@ -80,9 +82,8 @@ class NodeLine(Declared):
         # Slurm looks for CPUs on both lines before it looks for Procs.
         if own and inherited and own.spelling.lower() == "procs" != inherited.spelling.lower():
             own = None
-        keys = ("Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
-        values = (own or inherited, *map(self.record.get, keys))
-        return _shape(*(value.text if value else "" for value in values))
+        values = (own or inherited, *map(self.record.get, SHAPE_KEYS))
+        return shape_of(*(value.text if value else "" for value in values))
 
     @property
     def cpus(self) -> int:
@@ -126,7 +127,8 @@ def hosts_of(value: Value | None) -> tuple[str, ...]:
 
 
 @cache
-def _shape(*texts: str) -> Shape:
+def shape_of(*texts: str) -> Shape:
+    """From the text of CPUs and then of each of SHAPE_KEYS, or "" for one that is left out."""
     numbers = (None if (number := c_integer(text)) is None else max(number, 1) for text in texts)
     cpus, boards, sockets, per_board, cores, threads = numbers
     boards, cores, threads = boards or 1, cores or 1, threads or 1

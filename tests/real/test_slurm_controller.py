@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.sites import ROOT, SLURM, Workshop
+from tests.support.sites import ONE_CONTROLLER, ROOT, SLURM, Workshop
 from tests.support.slurm import BOOKWORM, RELEASES, TRIXIE, Stopped, controller, holds
 
 RICH = r"""
@@ -34,11 +34,11 @@ slurm {
 
   switch top { switches = leaf[1-3] }
 
-  partition base { MaxTime = 1d12h, DefaultTime = 90m, DenyAccounts = [guests], PriorityTier = 3 }
-  partition main extends base { nodes = work - mixed, Default = true, DenyAccounts += [alumni] }
+  partition base { MaxTime = 1d12h, DefaultTime = 90m, AllowGroups = [adm], PriorityTier = 3 }
+  partition main extends base { nodes = work - mixed, Default = true, AllowGroups += [staff] }
   partition gpu extends base {
     nodes        = mixed
-    DenyAccounts = unset
+    AllowGroups = unset
     MaxTime      = unlimited
     DefMemPerGPU = 16GiB
   }
@@ -155,9 +155,9 @@ def test_partitions_inherit_append_and_unset(rich):
     partitions = rich.show("partition")
     assert set(partitions) == {"main", "gpu", "quick"}
     holds(partitions["main"], TotalNodes="17", MaxTime="1-12:00:00", DefaultTime="01:30:00")
-    holds(partitions["main"], Default="YES", DenyAccounts="guests,alumni")
+    holds(partitions["main"], Default="YES", AllowGroups="adm,staff")
     holds(partitions["gpu"], Nodes="g[1-2]", MaxTime="UNLIMITED", PriorityTier="3")
-    holds(partitions["gpu"], DenyAccounts=None, JobDefaults="DefMemPerGPU=16384")
+    holds(partitions["gpu"], AllowGroups="ALL", JobDefaults="DefMemPerGPU=16384")
 
 
 def test_global_options(rich):
@@ -240,3 +240,13 @@ def test_a_broken_file_is_noticed(shop, release):
     stops = pytest.raises(Stopped, match="duplicate entry for partition all")
     with stops, controller(release, built, "head1", "10.77.0.1"):
         pass
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=str)
+def test_the_defaults_give_way_to_the_sites_options(shop, release):
+    own = "slurm { JobAcctGatherParams = OverMemoryKill, on work { MemSpecLimit = 1GiB } }"
+    site = release.adopt(ONE_CONTROLLER + own)
+    with controller(release, shop.build(site), "head1", "10.77.0.1") as host:
+        whole_node = ("sbatch", "--nodes=1", "--ntasks=4", "--wrap=:")
+        assert host.attempt(*whole_node).returncode == 0
+        assert host.attempt(*whole_node, "--mem-per-cpu=2048").returncode == 1

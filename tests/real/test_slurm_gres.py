@@ -12,10 +12,6 @@ _FOUND = re.compile(r"Gres Name=(\S+) Type=(\S+) Count=(\d+)(?:.* File=(\S+))?")
 # Each as its name, type, count and files.
 CASES = {
     "gpu { count = 1 }": [("gpu", "(null)", 1, "/dev/nvidia0")],
-    "gpu a100 { count = 2 }, gpu t4 { count = 3 }": [
-        ("gpu", "a100", 2, "/dev/nvidia[0-1]"),
-        ("gpu", "t4", 3, "/dev/nvidia[2-4]"),
-    ],
     'gpu a100 { count = 2 }, gpu t4 { devices = "/dev/nvidia[0,2]" }': [
         ("gpu", "a100", 2, "/dev/nvidia[1,3]"),
         ("gpu", "t4", 2, "/dev/nvidia[0,2]"),

@@ -68,7 +68,7 @@ ONE_FILE = [
     ("slurm-needs-accounting", "24.11", ONE + "AccountingStorageTRES=CPU,fs/disk", ""),
     ("slurm-needs-accounting", "24.11", ONE + "AccountingStorageEnforce=0", ""),
     ("slurm-needs-accounting", "24.11", ONE + "PriorityWeightFairshare=10", "w"),
-    ("slurm-needs-accounting", "24.11", ONE + "PartitionName=p QOS=a AllowQos=ALL", "w"),
+    ("slurm-needs-accounting", "24.11", ONE + "PartitionName=p QOS=a AllowQos=ALL", "e"),
     ("slurm-needs-accounting", "19.05", "DefaultStorageType=slurmdbd\nPartitionName=p QOS=a", ""),
     ("slurm-tres-not-tracked", "24.11", ONE + "PriorityWeightTRES=CPU=1,GRES/gpu=9", "e"),
     ("slurm-tres-not-tracked", "24.11", DBD + "PriorityWeightTRES=CPU=1,GRES/gpu=9", "w"),
@@ -177,7 +177,7 @@ SITES = [
     (
         "slurm-constraint-not-enforced",
         SLURM + 'slurm { TaskPlugin = "task/affinity", cgroup { ConstrainCores = true } }',
-        "w",
+        "e",
     ),
     (
         "slurm-cgroup-version",

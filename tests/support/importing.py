@@ -37,7 +37,7 @@ GROWN = {
         PartitionName=DEFAULT MaxTime=1-12 DefaultTime=90 State=UP
         PartitionName=old Nodes=n[01-04],big Default=YES Shared=FORCE:2
         PartitionName=DEFAULT PriorityTier=3
-        PartitionName=main Nodes=fast Default=YES DenyAccounts=guests,alumni
+        PartitionName=main Nodes=fast Default=YES AllowGroups=adm,staff
         PartitionName=gpu Nodes=g[1-2] MaxTime=INFINITE AllocNodes=ctl
         PartitionName=spare Nodes=""
         DownNodes=n04 State=DRAIN Reason="it's '''broken'''"

@@ -59,9 +59,9 @@ class Stopped(AssertionError):
 class Host:
     def __init__(self, root, name):
         self.name, self._lab = name, Lab(root)
-        self._machine = Machine(self._lab, name, {})
-        self.pid = str(self._machine.power_on())
-        self._machine.resolve_by("127.0.0.1 localhost\n")
+        self.machine = Machine(self._lab, name, {})
+        self.pid = str(self.machine.power_on())
+        self.machine.resolve_by("127.0.0.1 localhost\n")
         self.ip("link", "set", "lo", "up")
 
     def __enter__(self):
@@ -71,7 +71,7 @@ class Host:
         self._lab.close()
 
     def attempt(self, *command, feed=""):
-        done = self._machine.attempt(*map(str, command), feed=feed.encode())
+        done = self.machine.attempt(*map(str, command), feed=feed.encode())
         return subprocess.CompletedProcess(command, done.status, done.output, done.errors)
 
     def run(self, *command, feed=""):
@@ -80,10 +80,10 @@ class Host:
         return done.stdout
 
     def read(self, path):
-        return self._machine.read(path)
+        return self.machine.read(path)
 
     def write(self, path, text, owner="root", mode="0644"):
-        self._machine.write(path, text.encode(), owner, int(mode, 8))
+        self.machine.write(path, text.encode(), owner, int(mode, 8))
 
     def ip(self, *arguments):
         subprocess.run(["nsenter", f"--target={self.pid}", "--net", "ip", *arguments], check=True)
@@ -107,7 +107,7 @@ class Host:
         manifest, name = built.manifest, built.folders[self.name]
         folder = manifest["folders"][name]
         users = manifest.get("users", {}).items()
-        accounts.make(self._machine, {n: (u["uid"], u.get("gid", u["uid"])) for n, u in users})
+        accounts.make(self.machine, {n: (u["uid"], u.get("gid", u["uid"])) for n, u in users})
         for path, wanted in folder.get("directories", {}).items():
             self.run("install", "-d", "-o", wanted["owner"], "-m", wanted["mode"], path)
         for stored, file in folder["files"].items():
@@ -119,7 +119,7 @@ class Host:
 
     def start(self, service):
         try:
-            systemd.start(self._machine, service)
+            systemd.start(self.machine, service)
         except Failed as failure:
             raise AssertionError(failure) from None
 
@@ -132,7 +132,7 @@ class Host:
                 raise Failed(log)
 
         try:
-            until(has_said_them, ANSWER, self._machine)
+            until(has_said_them, ANSWER, self.machine)
         except Hopeless:
             raise Stopped(self.log(daemon)) from None
 

@@ -67,9 +67,11 @@ class Nodes:
             given = dict(zip(line.names, (value and value.hosts) or (), strict=False))
             names = {node: given[node] for node in nodes if is_address(given.get(node, ""))}
             if key == "NodeAddr":
+                is_implied = "nodehostname" not in line.record.own
                 for node, address in names.items():
-                    self._draft.hosts[node].address = None if address == node else address
-            elif list(names) != list(names.values()):
+                    is_plain = is_implied and address == node
+                    self._draft.hosts[node].address = None if is_plain else address
+            elif list(names) != list(names.values()) or (names and key == "BcastAddr"):
                 parts = literals.ranges(names.values())
                 setting = Setting(key, one_or_list(parts))
                 self._own_names.append((list(names), setting))

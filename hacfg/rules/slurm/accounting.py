@@ -15,6 +15,7 @@ from hacfg.rules.slurm.daemons import (
     uses_slurmdbd,
 )
 from hacfg.slurm.config import Config, File, Value
+from hacfg.slurm.restrictions import ENFORCED_BY, names_any
 from hacfg.slurm.values import c_integer
 
 _BUILT_IN_TRES = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
@@ -35,8 +36,9 @@ def slurm_needs_accounting(config: Config) -> Findings:
     """An option needs slurmdbd, and the cluster has none.
 
     With other TRES than the built-in ones slurmctld exits. `AccountingStorageEnforce` is dropped,
-    so jobs are accepted unchecked. It is a warning that a partition's QOS and the weights of fair
-    share, associations and QOS do nothing; from 20.11 nor does that of age.
+    so jobs are accepted unchecked, and a partition's accounts and QOS restrict nobody. It is a
+    warning that the weights of fair share, associations and QOS do nothing; from 20.11 nor does
+    that of age.
 
     Bad:
 
@@ -66,11 +68,13 @@ def _needs(config: Config) -> Iterator[tuple[Callable[..., Diagnostic], Value, s
     weights = _weights(config, *factors)
     if weights and config.plugin("PriorityType") == "priority/multifactor":
         yield doubt, weights[0], _names(weights), "that adds nothing to a job's priority"
-    for key in ("QOS", "AllowQos", "DenyQos"):
+    for key in ENFORCED_BY:
         values = (partition.get(key) for partition in config.partitions)
-        named = (each for each in values if each and each.text.upper() not in ("", "ALL", "N/A"))
-        if first := next(named, None):
-            yield doubt, first, f"a partition's `{key}`", "no QOS exists, so it limits nothing"
+        if first := next((each for each in values if each and names_any(each.text)), None):
+            effect = "no QOS exists, so it limits nothing"
+            if key.endswith("Accounts"):
+                effect = "Slurm knows no user's accounts, so it keeps nobody out"
+            yield fault, first, f"a partition's `{key}`", effect
 
 
 @slurm_rule

@@ -9,7 +9,7 @@ from hacfg.native.image import SLURM_DIR
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, doubt, fault, rule, slurm_rule
 from hacfg.rules.slurm.daemons import by_release, daemons_of, is_from_a_site
-from hacfg.slurm.config import Config, File
+from hacfg.slurm.config import Config, File, Value
 
 _PLUGINS = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")
 _CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
@@ -94,7 +94,8 @@ def _stands_for_nodes(config: Config, supplied: set[File | None]) -> bool:
 def slurm_constraint_not_enforced(config: Config) -> Findings:
     """cgroup.conf constrains cores, memory or devices, and `TaskPlugin` lacks `task/cgroup`.
 
-    Only that plugin enforces them. Without it jobs may use all that the node has.
+    Only that plugin enforces them. Without it jobs may use all that the node has. In a site, where
+    both are the site's own words, this is an error.
 
     Bad:
 
@@ -115,7 +116,7 @@ def slurm_constraint_not_enforced(config: Config) -> Findings:
         return
     values = (config.cgroup.get(key) for key in _CONSTRAINTS if _is_admins_own(config, key))
     if asked := [value for value in values if value and value.boolean]:
-        yield doubt(
+        yield (fault if config.image.generated else doubt)(
             f"nothing enforces {_listed([value.name for value in asked])}",
             asked[0].span,
             related=(Label(given.span, "has no `task/cgroup`"),) if given else (),
@@ -164,6 +165,63 @@ def slurm_cgroups_disabled(config: Config) -> Findings:
             help="use `proctrack/linuxproc`, `task/affinity` and `jobacct_gather/linux`",
             option="CgroupPlugin",
         )
+
+
+@slurm_rule
+def over_memory_kill_unusable(config: Config) -> Findings:
+    """`OverMemoryKill` is set beside a cgroup limit on memory, or with nothing to measure memory.
+
+    Slurm takes one way of limiting memory: with `task/cgroup` and `ConstrainRAMSpace` or
+    `ConstrainSwapSpace` too, slurmctld and slurmd exit. Without a `JobAcctGatherType` no job is
+    ever killed, which in `lint` is a warning.
+
+    Bad:
+
+        ==> slurm.conf
+        TaskPlugin=task/cgroup
+        JobAcctGatherType=jobacct_gather/linux
+        JobAcctGatherParams=OverMemoryKill
+        ==> cgroup.conf
+        ConstrainRAMSpace=yes
+
+    Good:
+
+        ==> slurm.conf
+        TaskPlugin=task/cgroup
+        JobAcctGatherType=jobacct_gather/linux
+        ==> cgroup.conf
+        ConstrainRAMSpace=yes
+    """
+    value = config.get("JobAcctGatherParams")
+    if not value or "overmemorykill" not in value.flags:
+        return
+    if limit := _memory_constraint(config):
+        yield fault(
+            f"`OverMemoryKill` and `{limit.name}` exclude each other",
+            value.span_of("OverMemoryKill"),
+            related=(Label(limit.span, "which `task/cgroup` enforces"),),
+            consequence="slurmctld and slurmd exit",
+            help="keep one; the cgroup's limit is the more exact",
+            option=value.name,
+        )
+    elif config.plugin("JobAcctGatherType") == "jobacct_gather/none":
+        yield (fault if config.image.generated else doubt)(
+            "`OverMemoryKill` needs a `JobAcctGatherType`",
+            value.span_of("OverMemoryKill"),
+            consequence="nothing measures a job's memory, so none is killed",
+            help="set `JobAcctGatherType=jobacct_gather/linux`",
+            option=value.name,
+        )
+
+
+def _memory_constraint(config: Config) -> Value | None:
+    file = config.cgroup
+    if not file or "cgroup" not in (config.plugin("TaskPlugin") or ""):
+        return None
+    if (plugin := file.get("CgroupPlugin")) and plugin.text == "disabled":
+        return None
+    limits = map(file.get, ("ConstrainRAMSpace", "ConstrainSwapSpace"))
+    return next((each for each in limits if each and each.boolean), None)
 
 
 def _node_systems(config: Config) -> Iterator[tuple[str, tuple[str, ...]]]:

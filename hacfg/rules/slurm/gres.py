@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from hacfg.diagnostics import Label, did_you_mean, plural
+from hacfg.model.hostlist import describe
 from hacfg.rules.registry import Findings, fault
 from hacfg.rules.slurm.inventory import REFUSED, before, files_rule, graded, is_whole, since
 from hacfg.slurm.config import Config, GresLine, Value
@@ -80,10 +81,57 @@ def gres_not_declared(config: Config) -> Findings:
             help=did_you_mean(name, declared, f"add `{name}` to `GresTypes`"),
             option="GresTypes",
         )
-    shares = sorted(declared.intersection(SHARED))
+    in_use = {gres.name for line in config.nodes for gres in line.gres if gres.count}
+    shares = sorted(declared.intersection(SHARED) - in_use)  # `gpu-share-unusable` has the others
     if types and shares and "gpu" not in {*declared, *uses} and not before(config, "19.05"):
         message = f"`GresTypes` has `{shares[0]}` without `gpu`"
         yield fault(message, types.span, consequence=REFUSED, help="add `gpu`", option=types.name)
+
+
+@files_rule
+def gpu_share_unusable(config: Config) -> Findings:
+    """A node has `shard` or `mps`, and no GPU to share, or the select plugin cannot share one.
+
+    slurmd refuses to start on a node with shares and no GPU. slurmctld refuses shares with any
+    plugin but select/cons_tres.
+
+    Bad:
+
+        ==> slurm.conf
+        GresTypes=gpu,shard
+        NodeName=g1 Gres=shard:8
+
+    Good:
+
+        ==> slurm.conf
+        GresTypes=gpu,shard
+        NodeName=g1 Gres=gpu:1,shard:8
+    """
+    plugin = config.plugin("SelectType")
+    for line in () if before(config, "19.05") else config.nodes:
+        names = {gres.name for gres in line.gres if gres.count != 0}
+        share, value = next((name for name in SHARED if name in names), None), line.get("Gres")
+        if not share or not value:
+            continue
+        if "gpu" not in names:
+            where = (
+                "a `gpu` block to this hardware" if config.image.generated else "`gpu` to `Gres`"
+            )
+            yield fault(
+                f"`Gres` gives {describe(line.names)} `{share}`, but no GPU to share",
+                value.span_of(share),
+                consequence=SLURMD_REFUSES,
+                help=f"add {where}, or leave `{share}` out",
+                option="Gres",
+            )
+        elif plugin in ("select/linear", "select/cons_res"):
+            yield fault(
+                f"`{share}` needs select/cons_tres, but `SelectType` is {plugin}",
+                value.span_of(share),
+                consequence=REFUSED,
+                help="set `SelectType=select/cons_tres`",
+                option="SelectType",
+            )
 
 
 @files_rule

@@ -6,10 +6,12 @@ from hacfg.diagnostics import Label, in_words, plural
 from hacfg.rules.registry import Findings, doubt, fault
 from hacfg.rules.slurm.inventory import (
     files_rule,
+    graded,
     has_dynamic_nodes,
     is_whole,
     knows_all_nodes,
     may_rewrite_jobs,
+    since,
     whole_number,
 )
 from hacfg.slurm.config import Config, Value
@@ -171,7 +173,9 @@ def min_nodes_too_high(config: Config) -> Findings:
 def partition_deny_ignored(config: Config) -> Findings:
     """A partition has both AllowAccounts and DenyAccounts, or both AllowQos and DenyQos.
 
-    Slurm logs an error and ignores the Deny list. `ALL` is no list, and may stand beside one.
+    Slurm logs an error and ignores the Deny list. `ALL` is no list, and may stand beside one. It
+    is an error if both lists have one name. In a site it is one for any two lists of accounts from
+    23.02, since an allowed account admits those below it.
 
     Bad:
 
@@ -187,7 +191,9 @@ def partition_deny_ignored(config: Config) -> Findings:
         for kind in ("Accounts", "Qos"):
             allow, deny = partition.get(f"Allow{kind}"), partition.get(f"Deny{kind}")
             if allow and deny and deny.text and allow.text.upper() not in ("", "ALL"):
-                yield doubt(
+                overlaps = bool(allow.flags.keys() & deny.flags.keys())
+                may_nest = kind == "Accounts" and since(config, "23.02")
+                yield graded(overlaps or (may_nest and config.image.generated))(
                     f"`{partition.name}` has both `{allow.name}` and `{deny.name}`",
                     deny.span,
                     "ignored",

@@ -17,6 +17,18 @@ from hacfg.rules.slurm.inventory import (
 )
 from hacfg.slurm.config import Config, Switch
 
+_LINES_READ_BY = {
+    "topology/tree": "SwitchName",
+    "topology/block": "BlockName",
+    "topology/ring": "RingName",
+}
+
+
+def _has_yaml(config: Config) -> bool:
+    """Whether a topology.yaml takes the place of topology.conf."""
+    exists = config.image.files.read(f"{SLURM_DIR}/topology.yaml")
+    return bool(exists) and not before(config, "25.05")
+
 
 def _tree(config: Config) -> tuple[Switch, ...]:
     """No switches, if Slurm is known not to read them."""
@@ -50,22 +62,65 @@ def topology_conf_missing(config: Config) -> Findings:
         config.get("TopologyPlugin"),
         config.plugin("TopologyPlugin"),
     )
-    if not value or config.topology or plugin not in ("topology/tree", "topology/block"):
+    if not value or config.topology or plugin not in _LINES_READ_BY:
         return
-    has_yaml = image.files.read(f"{SLURM_DIR}/topology.yaml") and not before(config, "25.05")
-    if has_yaml or not may_control(config):
+    if _has_yaml(config) or not may_control(config):
         return
     if image.generated or image.files.shows(f"{SLURM_DIR}/topology.conf"):
         fix = "write one that lists every node, or delete this line"
+        if image.generated:
+            how = (
+                "give the nodes a `switch`" if plugin == "topology/tree" else "ship one as a `file`"
+            )
+            fix = f"{how}, or delete this option"
         yield fault(
             f"`TopologyPlugin` is {plugin}, but there is no topology.conf",
             value.span,
             consequence=REFUSED,
-            help="give the nodes a `switch`, or delete this option" if image.generated else fix,
+            help=fix,
             option=value.name,
         )
     else:
         image.caveats.skip("Slurm's topology.conf, which was not given")
+
+
+@slurm_rule
+def topology_plugin_mismatch(config: Config) -> Findings:
+    """topology.conf has lines of another kind than `TopologyPlugin` reads.
+
+    topology/tree reads only switches, topology/block only blocks, and topology/ring only rings. At
+    any other line slurmctld refuses to start. A node's `switch` always gives `SwitchName` lines.
+
+    Bad:
+
+        ==> slurm.conf
+        TopologyPlugin=topology/block
+        ==> topology.conf
+        SwitchName=s1 Nodes=n[1-4]
+
+    Good:
+
+        ==> slurm.conf
+        TopologyPlugin=topology/block
+        ==> topology.conf
+        BlockName=b1 Nodes=n[1-4]
+    """
+    value, plugin = config.get("TopologyPlugin"), config.plugin("TopologyPlugin")
+    kind = _LINES_READ_BY.get(plugin or "")
+    if not value or not kind or not config.topology or _has_yaml(config):
+        return
+    if other := next((line for line in config.topology.lines if line.name.name != kind), None):
+        fix = f"write `{kind}` lines, or choose the plugin that reads these"
+        if config.image.generated and other.name.name == "SwitchName":
+            fix = f"delete this option; or drop each `switch`, and put `{kind}` lines in a `file`"
+        yield fault(
+            f"`TopologyPlugin` is {plugin}, which cannot read topology.conf's `{other.name.name}`",
+            value.span,
+            related=(Label(other.span),),
+            consequence=REFUSED,
+            help=fix,
+            option=value.name,
+        )
 
 
 @files_rule

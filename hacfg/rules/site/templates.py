@@ -1,0 +1,31 @@
+"""Blocks that give no output of their own, and that nothing builds on."""
+
+from hacfg.model.site import Site
+from hacfg.rules.registry import Findings, doubt, site_rule
+
+
+@site_rule
+def partition_without_nodes(site: Site) -> Findings:
+    """A `partition` has no `nodes`, and no other extends it.
+
+    Such a block is only a template, so Slurm never hears of it, and a job that names it is
+    rejected.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { partition all { nodes = work }, partition short { MaxTime = 1h } }
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { partition all extends short { nodes = work }, partition short { MaxTime = 1h } }
+    """
+    for partition in site.slurm.partitions if site.slurm else ():
+        if partition.nodes is None and not partition.at.is_extended:
+            yield doubt(
+                f"the partition `{partition.name}` has no `nodes`, and no other extends it",
+                partition.at.head,
+                consequence="it is left out of slurm.conf",
+                help="give it `nodes`, or delete it",
+            )
