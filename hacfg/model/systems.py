@@ -29,6 +29,10 @@ class System:
         folder = "default" if self.family is Family.DEBIAN else "sysconfig"
         return f"/etc/{folder}/{service}"
 
+    def logrotate_name(self, daemon: str) -> str:
+        """The file in /etc/logrotate.d that the system's own Slurm package has for a daemon."""
+        return {Family.EL: "slurm", Family.SUSE: f"{daemon}.conf"}.get(self.family, daemon)
+
 
 _SYSTEMS = (
     System("debian11", Family.DEBIAN, Version("0.5.14")),

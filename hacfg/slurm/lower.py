@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from hacfg.diagnostics import Report
+from hacfg.model.hostnames import is_address
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm, SlurmAuth
 from hacfg.model.systems import Family
+from hacfg.model.topology import pure_path
 from hacfg.model.version import Version
 from hacfg.native.configuration import (
     Bundle,
@@ -24,6 +26,7 @@ from hacfg.native.configuration import (
 from hacfg.native.profile import Profile
 from hacfg.native.secrets import PASSWORD, SLURM_KEY
 from hacfg.native.system import ENVIRONMENT, arguments, drop_in
+from hacfg.slurm import logs
 from hacfg.slurm.accounting import slurmdbd_conf
 from hacfg.slurm.cgroup import cgroup_conf
 from hacfg.slurm.cluster import Cluster
@@ -35,6 +38,12 @@ from hacfg.slurm.switches import check_switches
 
 _PACKAGED_ACCOUNT = "slurm"
 _DEFAULT_PORT = "6817"
+_FETCHES_OVER_IPV6_SINCE = "24.05.5"
+_LOG_OPTIONS = {
+    "slurmdbd": ("LogFile",),
+    "slurmctld": ("SlurmctldLogFile", "SlurmSchedLogFile"),
+    "slurmd": ("SlurmdLogFile",),
+}
 
 
 class SlurmLowering:
@@ -45,7 +54,9 @@ class SlurmLowering:
         check_switches(site, block, report)
 
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:
-        return self._slurm.duties()
+        yield from self._slurm.duties()
+        for each in logs.own_rules(self._cluster.site):
+            yield pure_path(each.file.path).name, each.file.hosts
 
     def lower(self, profile: Profile) -> Bundle:
         slurm, accounting = self._slurm, self._slurm.accounting
@@ -70,6 +81,7 @@ class SlurmLowering:
                 Bundle.of(directories=self._node_directories) if computes else Bundle.of(),
                 Bundle.of(self._fetching(profile) if fetches else ()),
                 Bundle.of(self._unit_accounts(profile, services)),
+                Bundle.of(self._rotation(profile, services)),
             ]
         )
 
@@ -94,10 +106,15 @@ class SlurmLowering:
         if self._slurm.auth is SlurmAuth.SLURM:
             yield Secret("/etc/slurm/slurm.key", SLURM_KEY, self._slurm.run_as, 0o600)
 
+    def _slurmdbd_conf(self, profile: Profile) -> NativeFile:
+        accounting = self._slurm.accounting
+        assert accounting
+        return slurmdbd_conf(self._cluster, accounting, self._slurm_conf, self._version(profile))
+
     def _accounting_host(self, profile: Profile) -> Bundle:
         accounting, owner = self._slurm.accounting, self._slurm.run_as
         assert accounting
-        conf = slurmdbd_conf(self._cluster, accounting, self._slurm_conf, self._version(profile))
+        conf = self._slurmdbd_conf(profile)
         password = accounting.password_file
         return Bundle.of(
             files=[conf],
@@ -116,8 +133,19 @@ class SlurmLowering:
     def _node_directories(self) -> list[Directory]:
         """Worked out once: there may be a profile for each line of slurm.conf."""
         spool, log = map(self._slurm_conf.value, ("SlurmdSpoolDir", "SlurmdLogFile"))
-        spools = [Directory(spool, "root")] if spool and "%" not in spool else []
+        owner = self._slurm_conf.value("SlurmdUser") or "root"
+        spools = [Directory(spool, owner)] if spool and "%" not in spool else []
         return [*spools, *own_folder(log, "slurm", owner=self._slurm.run_as)]
+
+    def _rotation(self, profile: Profile, services: list[str]) -> Iterator[NativeFile]:
+        def paths(daemon: str) -> list[str | None]:
+            conf = self._slurmdbd_conf(profile) if daemon == "slurmdbd" else self._slurm_conf
+            return [conf.value(option) for option in _LOG_OPTIONS.get(daemon, ())]
+
+        return logs.rotation(self._cluster.site, profile, {each: paths(each) for each in services})
+
+    def _flags(self, option: str) -> list[str]:
+        return (self._slurm_conf.value(option) or "").lower().split(",")
 
     @cached_property
     def _munge_socket(self) -> str | None:
@@ -125,10 +153,28 @@ class SlurmLowering:
         items = (self._slurm_conf.value("AuthInfo") or "").split(",")
         return next((item for item in items if item.startswith("socket=")), None)
 
+    @cached_property
+    def _controllers_need_ipv6(self) -> bool:
+        site = self._cluster.site
+
+        def is_on_ipv6(host: str) -> bool:
+            address, network = site.addresses.get(host, ""), site.facts[host].network
+            if is_address(address):
+                return ":" in address
+            return bool(network and network.subnet and network.subnet.version == 6)
+
+        lacks_ipv4 = "disableipv4" in self._flags("CommunicationParameters")
+        return lacks_ipv4 or any(map(is_on_ipv6, self._slurm.controllers))
+
     def _can_fetch(self, profile: Profile) -> bool:
-        """Before 23.02 and its --authinfo, only a local slurm.conf can name munge's socket."""
-        finds_munge = not self._munge_socket or self._version(profile).at_least("23.02")
-        return self._slurm.configless and finds_munge
+        """An older slurmd learns of munge's socket, and of IPv6, only from a local slurm.conf."""
+        version = self._version(profile)
+        return (
+            self._slurm.configless
+            and "enable_configless" in self._flags("SlurmctldParameters")
+            and (not self._munge_socket or version.at_least("23.02"))
+            and (not self._controllers_need_ipv6 or version.at_least(_FETCHES_OVER_IPV6_SINCE))
+        )
 
     def _fetching(self, profile: Profile) -> Iterator[NativeFile]:
         port = (self._slurm_conf.value("SlurmctldPort") or _DEFAULT_PORT).partition("-")[0]
