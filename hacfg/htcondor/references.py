@@ -15,13 +15,19 @@ from hacfg.syntax.tree import Text
 
 _ROOT, _CONDOR, _USER = RunAs.ROOT, RunAs.SERVICE, RunAs.USER
 _CHILDREN = {"STARTER": "STARTD", "SHADOW": "SCHEDD"}  # and the daemons that start them
-_MASTER_RUNS = Use("MASTER", _ROOT, runs=True)
-# Another method may take over where one lacks its file.
-_CREDENTIAL = Use("MASTER", _ROOT, required=False)
 
 
 def _runs(by: str, account: RunAs) -> Use:
     return Use(by, account, runs=True)
+
+
+def _calls(by: str, account: RunAs) -> Use:
+    return Use(by, account, runs=True, tries_shell=True)
+
+
+def _may_read(by: str) -> Use:
+    """Another method of authentication may take over where one lacks its file."""
+    return Use(by, _ROOT, required=False)
 
 
 @frozen
@@ -31,6 +37,9 @@ class _Row:
     listed_in: str = ""  # an option that must list the pattern's group, for this to count
 
 
+_SERVER_CREDENTIALS = (
+    r"CERTIFICATE_MAPFILE|KERBEROS_(?:MAP_FILE|SERVER_KEYTAB)|AUTH_SSL_SERVER_(?:CA|CERT|KEY)FILE"
+)
 _ROWS = (
     _Row(r"STARTD_CRON_(\w+)_EXECUTABLE", _runs("STARTD", _CONDOR), "STARTD_CRON_JOBLIST"),
     _Row(r"SCHEDD_CRON_(\w+)_EXECUTABLE", _runs("SCHEDD", _CONDOR), "SCHEDD_CRON_JOBLIST"),
@@ -40,34 +49,33 @@ _ROWS = (
     _Row(r"\w+_HOOK_(?:UPDATE_JOB_INFO|JOB_EXIT)", _runs("STARTER", _USER)),
     _Row(r"\w+_HOOK_SHADOW_PREPARE_JOB", _runs("SHADOW", _USER)),
     _Row(r"\w+_HOOK_(?:TRANSLATE_JOB|JOB_FINALIZE|JOB_CLEANUP)", _runs("JOB_ROUTER", _USER)),
-    _Row(r"USER_JOB_WRAPPER|FILETRANSFER_PLUGINS|SINGULARITY|JAVA", _runs("STARTER", _USER)),
-    _Row(r"SSH_TO_JOB_(?:SSHD|SSH_KEYGEN)", _runs("STARTER", _USER)),
-    _Row(r"DOCKER|MACHINE_RESOURCE_INVENTORY_\w+", _runs("STARTD", _CONDOR)),
-    _Row(r"HIBERNATION_PLUGIN|LIBVIRT_XML_SCRIPT|STARTD_REBOOT_COMMAND", _runs("STARTD", _ROOT)),
-    _Row(r"SEC_CREDENTIAL_(?:PRODUCER|STORER)", _runs("SCHEDD", _USER)),
+    _Row(r"USER_JOB_WRAPPER", _runs("STARTER", _USER)),
+    _Row(r"MASTER_SHUTDOWN_(?!LOG$)\w+|DEFAULT_MASTER_SHUTDOWN_SCRIPT", _runs("MASTER", _ROOT)),
+    _Row(r"LINUX_KERNEL_TUNING_SCRIPT", _runs("MASTER", _ROOT)),
+    _Row(r"FILETRANSFER_PLUGINS|JAVA|SINGULARITY", _calls("STARTER", _USER)),
+    _Row(r"SSH_TO_JOB_(?:SSHD|SSH_KEYGEN)", _calls("STARTER", _USER)),
+    _Row(r"DOCKER|MACHINE_RESOURCE_INVENTORY_\w+", _calls("STARTD", _CONDOR)),
+    _Row(r"HIBERNATION_PLUGIN|LIBVIRT_XML_SCRIPT|STARTD_REBOOT_COMMAND", _calls("STARTD", _ROOT)),
+    _Row(r"SEC_CREDENTIAL_(?:PRODUCER|STORER)", _calls("SCHEDD", _USER)),
     _Row(
         r"SEC_SCITOKENS_PLUGIN_(\w+)_COMMAND",
-        _runs("SCHEDD", _CONDOR),
+        _calls("SCHEDD", _CONDOR),
         "SEC_SCITOKENS_PLUGIN_NAMES",
     ),
-    _Row(r"JOB_ROUTER_ENTRIES_CMD", _runs("JOB_ROUTER", _CONDOR)),
-    _Row(r"ROOSTER_WAKEUP_CMD", _runs("ROOSTER", _CONDOR)),
-    _Row(r"MAIL|SENDMAIL", _runs("MASTER", _CONDOR)),
-    _Row(r"MASTER_SHUTDOWN_(?!LOG$)\w+|DEFAULT_MASTER_SHUTDOWN_SCRIPT", _MASTER_RUNS),
-    _Row(r"LINUX_KERNEL_TUNING_SCRIPT", _MASTER_RUNS),
-    _Row(r"CLASSAD_USER_MAPFILE_(\w+)", Use("SCHEDD", _CONDOR), "SCHEDD_CLASSAD_USER_MAP_NAMES"),
-    _Row(r"CLASSAD_USER_MAPFILE_(\w+)", Use("STARTD", _CONDOR), "STARTD_CLASSAD_USER_MAP_NAMES"),
-    _Row(
-        r"CLASSAD_USER_MAPFILE_(\w+)",
-        Use("NEGOTIATOR", _CONDOR),
-        "NEGOTIATOR_CLASSAD_USER_MAP_NAMES",
+    _Row(r"JOB_ROUTER_ENTRIES_CMD", _calls("JOB_ROUTER", _CONDOR)),
+    _Row(r"ROOSTER_WAKEUP_CMD", _calls("ROOSTER", _CONDOR)),
+    _Row(r"MAIL|SENDMAIL", _calls("MASTER", _CONDOR)),
+    *(
+        _Row(r"CLASSAD_USER_MAPFILE_(\w+)", Use(by, _ROOT), f"{by}_CLASSAD_USER_MAP_NAMES")
+        for by in ("COLLECTOR", "NEGOTIATOR", "SCHEDD", "STARTD")
     ),
-    _Row(r"(?:CHECKPOINT_DESTINATION|PROTECTED_URL_TRANSFER)_MAPFILE", Use("SCHEDD", _CONDOR)),
+    _Row(r"(?:CHECKPOINT_DESTINATION|PROTECTED_URL_TRANSFER)_MAPFILE", Use("SCHEDD", _ROOT)),
     _Row(r"DAGMAN_(?:CONFIG|INSERT_SUB)_FILE|INTERACTIVE_SUBMIT_FILE", Use("SCHEDD", _USER)),
-    _Row(r"JOB_ROUTER_ENTRIES_FILE", Use("JOB_ROUTER", _CONDOR)),
+    _Row(r"JOB_ROUTER_ENTRIES_FILE", Use("JOB_ROUTER", _ROOT)),
     _Row(r"SSH_TO_JOB_SSHD_CONFIG_TEMPLATE", Use("STARTER", _USER)),
-    _Row(r"CERTIFICATE_MAPFILE|KERBEROS_MAP_FILE|TRUST_DOMAIN_CAFILE", _CREDENTIAL),
-    _Row(r"AUTH_SSL_(?:CLIENT|SERVER)_(?:CAFILE|CERTFILE)", _CREDENTIAL),
+    _Row(_SERVER_CREDENTIALS, _may_read("COLLECTOR")),
+    _Row(_SERVER_CREDENTIALS, _may_read("SCHEDD")),
+    _Row(r"AUTH_SSL_CLIENT_CAFILE", _may_read("MASTER")),
 )
 _PATH = regex(r'"([^"]+)"|([^\s,|"]+)')
 
@@ -79,7 +87,7 @@ def references(config: Config) -> Iterator[Reference]:
     names = dict.fromkeys(each.key.rpartition(".")[2] for each in config.in_effect if each.given)
     for name in names:
         if name in daemons:  # the program of a daemon
-            yield from _in_value(config.get(name, "MASTER"), _MASTER_RUNS)
+            yield from _in_value(config.get(name, "MASTER"), _runs("MASTER", _ROOT))
         for row, member in _rows_for(name):
             use = _of_hook(config, name, row.use) if "_HOOK_" in name else row.use
             is_listed = not row.listed_in or member in _items(config, row.listed_in, use.by)
@@ -126,7 +134,7 @@ def _in_value(value: Value | None, use: Use) -> Iterator[Reference]:
 def _config_files(config: Config) -> Iterator[Reference]:
     """Whatever reads the config reads these, or runs them for their output."""
     has_users = "SCHEDD" in config.daemons or not _has_daemons(config)
-    reads = Use("HTCondor", _USER if has_users else _ROOT)
+    reads = Use("HTCondor", _USER if has_users else _ROOT, tries_shell=True)
     if (local := config.get("LOCAL_CONFIG_FILE")) and local.given:
         yield from _in_value(local, evolve(reads, runs=local.text.endswith("|")))
     for source in config.sources:

@@ -19,6 +19,7 @@ class Use:
     by: str  # a daemon or a command
     account: RunAs
     runs: bool = False  # or else it only reads
+    tries_shell: bool = False  # on a script that has no `#!`
     required: bool = True  # False if a host may well do without it
     refused_bits: int = 0  # of its mode, with which the daemon will not touch it
 

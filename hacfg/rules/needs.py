@@ -1,4 +1,4 @@
-"""Which hosts need which of a site's companion files, and for what."""
+"""Which hosts need which of a site's files and secrets, and for what."""
 
 import posixpath
 from collections import defaultdict
@@ -8,17 +8,19 @@ from functools import lru_cache
 
 from hacfg.htcondor import references as htcondor
 from hacfg.model.hostset import HostSet
-from hacfg.model.site import Companion, Site
+from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
-from hacfg.model.topology import pure_path
+from hacfg.model.topology import File, SecretFile, pure_path
 from hacfg.model.version import Version
+from hacfg.native.companions import copied
 from hacfg.native.image import SLURM_DIR
 from hacfg.native.references import Reference, RunAs
 from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.slurm import references as slurm
-from hacfg.slurm.config import Config, File
-from hacfg.slurm.served import RELATIVE_SINCE, served_paths
+from hacfg.slurm.config import Config
+from hacfg.slurm.file import File as SlurmFile
+from hacfg.slurm.served import ALWAYS_GENERATED, RELATIVE_SINCE, served_paths
 
 
 class Lookup(Enum):
@@ -31,11 +33,21 @@ class Lookup(Enum):
 
 
 @frozen
+class Shipped:
+    """A `file` or a `secret`."""
+
+    block: File | SecretFile
+    holders: HostSet  # its hosts, and those that see it on shared storage
+    mode: int
+    content: bytes | None  # a secret's is not known
+
+
+@frozen
 class Need:
     reference: Reference
     hosts: HostSet
     account: str | None  # None stands for any user
-    companions: Sequence[Companion]  # at its path, whichever hosts they go to
+    files: Sequence[Shipped]  # at its path, whichever hosts they go to
     lookup: Lookup = Lookup.LOCAL
 
 
@@ -45,14 +57,15 @@ def needs(deployment: Deployment) -> list[Need]:
     if not site:
         return []
     every = (*_of_htcondor(deployment, site), *_of_slurm(deployment, site))
-    return [need for need in every if need.companions and need.hosts]
+    return [need for need in every if need.files and need.hosts]
 
 
 def built_site(deployment: Deployment) -> Site | None:
-    """The site, if this is its own output and it has companions."""
+    """The site, if this is its own output and it ships any file."""
     images = [each.image for each in deployment.htcondor] + [it.image for it in deployment.slurm]
     site = deployment.site
-    return site if site and site.companions and any(it.generated for it in images) else None
+    ships = site and (site.companions or site.secrets)
+    return site if ships and any(image.generated for image in images) else None
 
 
 def fetching_nodes(deployment: Deployment, cluster: Slurm) -> HostSet:
@@ -62,18 +75,26 @@ def fetching_nodes(deployment: Deployment, cluster: Slurm) -> HostSet:
     return cluster.nodes - HostSet.union(it.image.host_set for it in deployment.slurm if it.slurm)
 
 
-def holders(site: Site, companion: Companion) -> HostSet:
-    """Its hosts, and those that see it on shared storage."""
-    hosts, storage = companion.file.hosts, site.storage_of(companion.file.path)
-    return hosts | storage.mounted_on if storage and storage.mounted_on.meets(hosts) else hosts
+@lru_cache(maxsize=1)
+def shipped(site: Site) -> list[Shipped]:
+    def holders(block: File | SecretFile) -> HostSet:
+        storage = site.storage_of(block.path)
+        is_shared = storage and storage.mounted_on.meets(block.hosts)
+        return block.hosts | storage.mounted_on if storage and is_shared else block.hosts
+
+    copies = ((each.file, copied(each)) for each in site.companions)
+    return [
+        *(Shipped(block, holders(block), copy.mode, copy.content) for block, copy in copies),
+        *(Shipped(block, holders(block), block.mode, None) for block in site.secrets),
+    ]
 
 
-def _at(site: Site, path: str, *, is_glob: bool = False) -> list[Companion]:
+def shipped_at(site: Site, path: str, *, is_glob: bool = False) -> list[Shipped]:
     path = posixpath.normpath(path) if path.startswith("/") else path
+    places = ((pure_path(each.block.path), each) for each in shipped(site))
     if is_glob:
-        shown = (each for each in site.companions if pure_path(each.file.path).name[:1] != ".")
-        return [each for each in shown if pure_path(each.file.path).match(path)]
-    return [each for each in site.companions if pure_path(each.file.path) == pure_path(path)]
+        return [each for at, each in places if at.match(path) and not at.name.startswith(".")]
+    return [each for at, each in places if at == pure_path(path)]
 
 
 def _account(reference: Reference, run_as: str) -> str | None:
@@ -89,7 +110,7 @@ def _of_htcondor(deployment: Deployment, site: Site) -> Iterator[Need]:
             readers[reference].append(config.image.host_set)
     for reference, hosts in readers.items():
         account = _account(reference, site.htcondor.run_as)
-        yield Need(reference, HostSet.union(hosts), account, _at(site, reference.path))
+        yield Need(reference, HostSet.union(hosts), account, shipped_at(site, reference.path))
 
 
 def _of_slurm(deployment: Deployment, site: Site) -> Iterator[Need]:
@@ -105,7 +126,7 @@ def _of_slurm(deployment: Deployment, site: Site) -> Iterator[Need]:
     }
     for (reference, resolves), hosts in _readers(deployment, cluster, fetching).items():
         path = posixpath.join(SLURM_DIR, reference.path)
-        if not (found := _at(site, path, is_glob=reference.is_glob)):
+        if not (found := shipped_at(site, path, is_glob=reference.is_glob)):
             continue
         users = duties[reference.use.by] & HostSet.union(hosts)
         if reference.path.startswith("/"):
@@ -117,18 +138,16 @@ def _of_slurm(deployment: Deployment, site: Site) -> Iterator[Need]:
             lookups = {Lookup.NOT_RESOLVED: users}
         account = _account(reference, cluster.run_as)
         yield from (Need(reference, some, account, found, how) for how, some in lookups.items())
-    for path in sorted(served):
+    for path in sorted(served - {ALWAYS_GENERATED}):
         reference = Reference("configless", path, slurm.SERVED, cluster.at["configless"])
-        found = _at(site, path)
-        hosts = cluster.controllers & HostSet.union(each.file.hosts for each in found)
-        yield Need(reference, hosts, cluster.run_as, found)
+        yield Need(reference, cluster.controllers, cluster.run_as, shipped_at(site, path))
 
 
 def _readers(
     deployment: Deployment, cluster: Slurm, fetching: HostSet
 ) -> dict[tuple[Reference, bool], list[HostSet]]:
     """Each reference, whether a relative path is completed there, and the hosts that read it."""
-    alike: dict[tuple[File, Version], list[Config]] = defaultdict(list)
+    alike: dict[tuple[SlurmFile, Version], list[Config]] = defaultdict(list)
     for config in deployment.slurm:
         for file in config.files:
             alike[file, config.version].append(config)

@@ -25,6 +25,7 @@ SERVED = _CTLD_READS
 _OPTIONS: dict[str, dict[str, tuple[Use, ...]]] = {
     "slurm.conf": {
         "AuthAltParameters jwks": (_CTLD_READS,),
+        "AuthAltParameters jwt_key": (_CTLD_READS,),
         "CertgenParameters certgen_script": (_CTLD_RUNS, _NODE_RUNS, _SRUN_RUNS),
         "CertgenParameters keygen_script": (_CTLD_RUNS, _NODE_RUNS, _SRUN_RUNS),
         "CertmgrParameters generate_csr_script": (_NODE_RUNS,),
@@ -42,7 +43,7 @@ _OPTIONS: dict[str, dict[str, tuple[Use, ...]]] = {
         "PlugStackConfig": (evolve(_SRUN_READS, required=False),),
         "Prolog": (_NODE_RUNS,),
         "PrologSlurmctld": (_CTLD_RUNS,),
-        "RebootProgram": (_NODE_RUNS,),
+        "RebootProgram": (evolve(_NODE_RUNS, tries_shell=True),),
         "ResumeFailProgram": (_POWER,),
         "ResumeProgram": (_POWER,),
         "ResvEpilog": (_CTLD_RUNS,),
@@ -56,17 +57,22 @@ _OPTIONS: dict[str, dict[str, tuple[Use, ...]]] = {
         "TaskProlog": (_TASK_RUNS,),
         "TLSParameters ca_cert_file": (_CTLD_READS, _SRUN_READS),
         "TLSParameters ctld_cert_file": (_CTLD_READS,),
+        "TLSParameters ctld_cert_key_file": (_CTLD_READS,),
         "TLSParameters slurmd_cert_file": (_NODE_READS,),
+        "TLSParameters slurmd_cert_key_file": (_NODE_READS,),
         "UnkillableStepProgram": (_NODE_RUNS,),
     },
     "slurmdbd.conf": {
         "ArchiveScript": (_DBD_RUNS,),
         "AuthAltParameters jwks": (_DBD_READS,),
+        "AuthAltParameters jwt_key": (_DBD_READS,),
         "StorageParameters ssl_ca": (_DBD_READS,),
         "StorageParameters ssl_cert": (_DBD_READS,),
+        "StorageParameters ssl_key": (_DBD_READS,),
         "StoragePassScript": (_DBD_RUNS,),
         "TLSParameters ca_cert_file": (_DBD_READS,),
         "TLSParameters dbd_cert_file": (_DBD_READS,),
+        "TLSParameters dbd_cert_key_file": (_DBD_READS,),
     },
 }
 # An option, one of its plugins, and the file beside slurm.conf that the plugin cannot do without.

@@ -43,7 +43,7 @@ RELATIVE_SINCE = {
     "TaskProlog": "25.11",
     "TaskEpilog": "25.11",
 }
-_ALWAYS_GENERATED = f"{SLURM_DIR}/cgroup.conf"
+ALWAYS_GENERATED = f"{SLURM_DIR}/cgroup.conf"
 
 
 def with_served_files(site: Site) -> Site:
@@ -52,7 +52,8 @@ def with_served_files(site: Site) -> Site:
         return site
     controllers, blocks = site.slurm.controllers, _by_path(site.companions)
     wider = {}
-    for path in served_paths(site) - {_ALWAYS_GENERATED}:
+    # A secret goes nowhere that the site does not name.
+    for path in (served_paths(site) & blocks.keys()) - {ALWAYS_GENERATED}:
         served = _served_copy(site.slurm, blocks[path])
         others = HostSet.union(each.file.hosts for each in blocks[path] if each is not served)
         if lacking := controllers - others - served.file.hosts:
@@ -66,9 +67,14 @@ def with_served_files(site: Site) -> Site:
 
 
 def served_paths(site: Site) -> set[str]:
-    """Those of the companions that the nodes get from a controller."""
+    """Those of the site's files and secrets that the nodes get from a controller."""
     slurm, blocks = site.slurm, _by_path(site.companions)
-    if not slurm or not any(path.startswith(f"{SLURM_DIR}/") for path in blocks):
+    given: dict[str, list[HostSet]] = defaultdict(list)
+    for secret in site.secrets:
+        given[secret.path].append(secret.hosts)
+    for companion in site.companions:
+        given[companion.file.path].append(companion.file.hosts)
+    if not slurm or not any(path.startswith(f"{SLURM_DIR}/") for path in given):
         return set()
     found: set[str] = set()
     configless, cluster = slurm.configless, site.name.lower()
@@ -77,18 +83,18 @@ def served_paths(site: Site) -> set[str]:
     for spec in _FILES:
         path = f"{SLURM_DIR}/{spec.name}"
         # Clients have a slurm.conf of their own, and so may have files that no node is to get.
-        is_meant = any(_is_for_daemons(slurm, each) for each in blocks.get(path, ()))
+        is_meant = HostSet.union(given.get(path, ())).meets(slurm.controllers | slurm.nodes)
         if is_meant and any(map(spec.known_to, releases)):
             found.add(path)
-            unread += _texts(blocks[path]) if path.endswith(".conf") else []
+            unread += _texts(blocks.get(path, ())) if path.endswith(".conf") else []
     while unread:
         for option, text in _statements(unread.pop(0)):
             configless |= option == "SlurmctldParameters" and "enable_configless" in text.lower()
             cluster = text.lower() if option == "ClusterName" else cluster
             name = _served_name(option, text.replace("%c", cluster), releases)
-            if name and (path := f"{SLURM_DIR}/{name}") in blocks and path not in found:
+            if name and (path := f"{SLURM_DIR}/{name}") in given and path not in found:
                 found.add(path)
-                unread += _texts(blocks[path]) if option == "Include" else []
+                unread += _texts(blocks.get(path, ())) if option == "Include" else []
     return found if configless else set()
 
 
@@ -98,10 +104,6 @@ def _served_name(option: str, text: str, releases: set[Version]) -> str | None:
     since = RELATIVE_SINCE.get(option)
     is_served = option == "Include" or (since and any(it.at_least(since) for it in releases))
     return text if is_served and "/" not in text else None
-
-
-def _is_for_daemons(slurm: Slurm, companion: Companion) -> bool:
-    return companion.file.hosts.meets(slurm.controllers | slurm.nodes)
 
 
 def _served_copy(slurm: Slurm, blocks: Sequence[Companion]) -> Companion:

@@ -277,8 +277,12 @@ def test_a_mode_must_let_the_account_run_the_program(shop, site, hosts, account)
 @programs
 def test_a_program_must_name_its_interpreter(shop, site, hosts, account):
     shop.write("\n#!/bin/sh\n", "source")
-    findings = shop.findings(site + file("/opt/x", hosts, "mode = 0755"))
-    assert set(kinds(findings)) == {("not-a-program", "error")}
+    tries_shell = any(word in site for word in ("--now", "INVENTORY", "FILETRANSFER"))
+    plain, executable = (
+        kinds(shop.findings(site + file("/opt/x", hosts, mode))) for mode in ("", "mode = 0755")
+    )
+    assert plain == [("companion-mode" if tries_shell else "not-a-program", "error")]
+    assert executable == ([] if tries_shell else plain)
 
 
 @pytest.mark.parametrize(
@@ -292,7 +296,7 @@ def test_a_program_must_name_its_interpreter(shop, site, hosts, account):
         (slurm("verbatim 'Include /opt/x'"), "/opt/x", "head + work", "", "error"),
         (CONFIGLESS + "slurm { verbatim 'Include /x' }\n", "/x", "head + login", "", "error"),
         (slurm("PlugStackConfig = '/opt/x'"), "/opt/x", "n1", "", "warning"),
-        (slurm("PlugStackConfig = '/opt/x'"), "/opt/x", "head", "", "error"),
+        (slurm("PlugStackConfig = '/opt/x'"), "/opt/x", "work + login", "", None),
         (slurm("Prolog = '/shared/x'"), "/shared/x", "head1", "", None),
         (slurm("Prolog = '/shared/x'"), "/shared/x", "head1", "0644", "error"),
         (slurm("Prolog = '/opt//x'"), "/opt/x", "head", "", "error"),
@@ -312,8 +316,8 @@ def test_a_program_must_name_its_interpreter(shop, site, hosts, account):
             None,
         ),
         (pool("K_HOOK_JOB_EXIT = '/opt/x'"), "/opt/x", "n1", "", "warning"),
-        (pool("CERTIFICATE_MAPFILE = '/opt/x'"), "/opt/x", "head", "", "warning"),
-        (pool("CERTIFICATE_MAPFILE = '/opt/x'"), "/opt/x", "login", "", "error"),
+        (pool("CERTIFICATE_MAPFILE = '/opt/x'"), "/opt/x", "head", "", None),
+        (pool("AUTH_SSL_CLIENT_CAFILE = '/opt/x'"), "/opt/x", "head", "", "warning"),
         (pool("verbatim 'include : $(ETC)/x'"), "/etc/condor/x", "head", "", "error"),
         (pool("verbatim 'include : /opt/x'"), "/opt/x", "head + work", "0600", "error"),
         (pool("verbatim 'include command : /opt/x -a'"), "/opt/x", "head", "", "error"),
@@ -334,6 +338,22 @@ def test_a_file_that_comes_in_another_way_can_be_allowed(shop):
     allow = 'allow companion-missing { hosts = n4, reason = "it is in the image" }\n'
     built = shop.build(slurm("Prolog = '/opt/x'") + file("/opt/x", "n[1-3]") + allow)
     assert not installed(built, "n4", "/opt/x")
+
+
+@pytest.mark.parametrize(
+    ("site", "path", "body", "rule"),
+    [
+        (CONFIGLESS, "/etc/slurm/acct_gather.conf", "hosts = work", "companion-missing"),
+        (CONFIGLESS, "/etc/slurm/acct_gather.conf", "hosts = head", "companion-mode"),
+        (CONFIGLESS, "/etc/slurm/acct_gather.conf", "hosts = head, owner = slurm", None),
+        (slurm("Epilog = '/opt/x'"), "/opt/x", "hosts = work", "companion-mode"),
+        (slurm("Epilog = '/opt/x'"), "/opt/x", "hosts = n1, mode = 0700", "companion-missing"),
+        (slurm("Epilog = '/opt/x'"), "/opt/x", "hosts = work, mode = 0700", None),
+    ],
+)
+def test_a_secret_is_checked_too_but_never_sent_further(shop, site, path, body, rule):
+    findings = shop.findings(site + f'secret "{path}" {{ {body} }}')
+    assert kinds(findings) == ([(rule, "error")] if rule else [])
 
 
 def test_a_windows_program_must_reach_its_hosts_and_needs_no_mode(shop):

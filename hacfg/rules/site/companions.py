@@ -4,23 +4,22 @@ from collections.abc import Iterator
 
 from hacfg.diagnostics import Diagnostic, Label
 from hacfg.model.hostset import HostSet
-from hacfg.model.site import Companion, Site
+from hacfg.model.site import Site
 from hacfg.native.companions import copied
-from hacfg.native.configuration import CopiedFile
-from hacfg.native.contents import SCRIPT, is_program, is_text
+from hacfg.native.contents import ELF, SCRIPT, is_program, is_text
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.needs import Lookup, Need, built_site, fetching_nodes, holders, needs
+from hacfg.rules.needs import Lookup, Need, Shipped, built_site, fetching_nodes, needs, shipped_at
 from hacfg.rules.registry import Findings, doubt, fault, rule, site_rule
 from hacfg.slurm.served import served_paths
 
 _READ, _EXECUTE, _WRITE_BY_ALL = 0o4, 0o1, 0o002
+_PRODUCTS = {"scontrol": "Slurm", "MASTER": "HTCondor"}  # these stand for all of its hosts
 
 
 def _reader(need: Need) -> str:
     by = need.reference.use.by
-    return {"scontrol": "Slurm", "MASTER": "HTCondor"}.get(by) or (
-        f"the {by.lower().replace('_', ' ')}" if by.isupper() else by
-    )
+    by = _PRODUCTS.get(by, by)
+    return f"the {by.lower().replace('_', ' ')}" if by.isupper() else by
 
 
 def _named_here(need: Need) -> tuple[Label]:
@@ -29,11 +28,11 @@ def _named_here(need: Need) -> tuple[Label]:
 
 @rule
 def companion_missing(deployment: Deployment) -> Findings:
-    """A `file` that an option names does not reach every host that reads or runs it.
+    """A `file` or `secret` that an option names does not reach every host that reads or runs it.
 
     A node without its prolog is drained, and a backup controller without job_submit.lua does not
-    start. A file on shared storage reaches the hosts that mount it. A path that no `file` block
-    has is taken to come from elsewhere. It is only a warning where a host can do without the file.
+    start. A file on shared storage reaches the hosts that mount it. A path that no block has
+    is taken to come from elsewhere. It is only a warning where a host can do without the file.
 
     Bad:
 
@@ -50,20 +49,17 @@ def companion_missing(deployment: Deployment) -> Findings:
         #!/bin/sh
     """
     for need in needs(deployment):
-        assert deployment.site
         if need.lookup is Lookup.LOCAL:
-            yield from _lacking(deployment.site, need)
+            yield from _lacking(need)
         elif need.lookup is not Lookup.FETCHED:
             yield _not_found(need)
 
 
-def _lacking(site: Site, need: Need) -> Findings:
-    reference, file = need.reference, need.companions[0].file
-    having = HostSet.union(holders(site, each) for each in need.companions)
-    if lacking := need.hosts - having:
-        is_certain = reference.use.required and not reference.is_glob
+def _lacking(need: Need) -> Findings:
+    reference, file = need.reference, need.files[0].block
+    if lacking := need.hosts - HostSet.union(each.holders for each in need.files):
         what = f"nothing that matches {reference.path}" if reference.is_glob else f"no {file.path}"
-        yield (fault if is_certain or not need.hosts.meets(having) else doubt)(
+        yield (fault if reference.use.required and not reference.is_glob else doubt)(
             f"there is {what} on {lacking.in_words}",
             file.at["hosts"],
             related=_named_here(need),
@@ -76,7 +72,7 @@ def _lacking(site: Site, need: Need) -> Findings:
 
 
 def _not_found(need: Need) -> Diagnostic:
-    reference, file = need.reference, need.companions[0].file
+    reference, file = need.reference, need.files[0].block
     if need.lookup is Lookup.NOT_SERVED:
         why = "a configless node looks among the files that it fetched, and this is none of them"
     else:
@@ -92,32 +88,36 @@ def _not_found(need: Need) -> Diagnostic:
     )
 
 
-def _installed(deployment: Deployment) -> Iterator[tuple[Need, Companion, HostSet]]:
-    """Each companion of a POSIX host, with the hosts that have it and use it."""
+def _in_use(deployment: Deployment) -> Iterator[tuple[Need, Shipped, HostSet]]:
+    """Each file of a POSIX host, with the hosts that have it and use it."""
     for need in needs(deployment):
-        assert deployment.site
-        for companion in need.companions:
-            having = holders(deployment.site, companion)
-            hosts = need.hosts if need.lookup is Lookup.FETCHED else need.hosts & having
-            if hosts and companion.file.path.startswith("/"):
-                yield need, companion, hosts
+        for file in need.files:
+            hosts = need.hosts if need.lookup is Lookup.FETCHED else need.hosts & file.holders
+            if hosts and file.block.path.startswith("/"):
+                yield need, file, hosts
 
 
-def _permits(file: CopiedFile, account: str | None, wanted: int) -> bool:
+def _cannot_start(need: Need, file: Shipped) -> bool:
+    use = need.reference.use
+    is_other = file.content is not None and not is_program(file.content)
+    return use.runs and is_other and not use.tries_shell
+
+
+def _permits(file: Shipped, account: str | None, wanted: int) -> bool:
     """A file's group is root's, which no other account is taken to be in."""
     if account == "root":
         return not wanted & _EXECUTE or bool(file.mode & 0o111)
-    granted = file.mode >> 6 if account == file.owner else file.mode
+    granted = file.mode >> 6 if account == file.block.owner else file.mode
     return granted & wanted == wanted
 
 
-def _bad_mode(need: Need, file: CopiedFile) -> str | None:
+def _bad_mode(need: Need, file: Shipped) -> str | None:
     """What is wrong with its mode."""
     use, who = need.reference.use, f"`{need.account}`" if need.account else "ordinary users"
     if need.lookup is not Lookup.LOCAL:
         return None  # slurmd gives its own modes to what it fetches
     # An interpreter has to read a script.
-    to_run = _EXECUTE | _READ if file.content.startswith(SCRIPT) else _EXECUTE
+    to_run = _EXECUTE if (file.content or b"").startswith(ELF) else _EXECUTE | _READ
     if not _permits(file, need.account, to_run if use.runs else _READ):
         return f"{who} cannot {'run' if use.runs else 'read'} it"
     if file.mode & use.refused_bits:
@@ -125,9 +125,17 @@ def _bad_mode(need: Need, file: CopiedFile) -> str | None:
     return "anybody can change what it does" if use.runs and file.mode & _WRITE_BY_ALL else None
 
 
+def _mode_fix(need: Need, file: Shipped) -> str:
+    use, is_secret = need.reference.use, file.content is None
+    if is_secret and not need.account:
+        return "every user needs it, so move its secret elsewhere and ship it as a `file`"
+    mode = (0o755 if use.runs else 0o644) & (0o700 if is_secret else ~use.refused_bits)
+    return f"write `mode = {mode:04o}`" + ("" if mode & _READ else f" and `owner = {need.account}`")
+
+
 @rule
 def companion_mode(deployment: Deployment) -> Findings:
-    """The mode of a `file` does not suit the account that reads or runs it.
+    """The mode of a `file` or `secret` does not suit the account that reads or runs it.
 
     slurmctld and slurmdbd run programs as SlurmUser, and HTCondor runs cron jobs as its `run_as`.
     A task prolog, a job wrapper and most hooks run as the job's owner. A program must not be
@@ -148,16 +156,14 @@ def companion_mode(deployment: Deployment) -> Findings:
         ==> ./prolog
         #!/bin/sh
     """
-    for need, companion, hosts in _installed(deployment):
-        file, use = copied(companion), need.reference.use
-        if (problem := _bad_mode(need, file)) and (is_program(file.content) or not use.runs):
-            mode = (0o755 if use.runs else 0o644) & ~use.refused_bits
-            owner = "" if mode & _READ else f" and `owner = {need.account}`"
+    for need, file, hosts in _in_use(deployment):
+        if (problem := _bad_mode(need, file)) and not _cannot_start(need, file):
+            block = file.block
             yield fault(
-                f"{file.path} is {file.owner}'s with the mode {file.mode:04o}, so {problem}",
-                companion.file.at["mode"],
+                f"{block.path} is {block.owner}'s with the mode {file.mode:04o}, so {problem}",
+                block.at["mode"],
                 related=_named_here(need),
-                help=f"write `mode = {mode:04o}`{owner}",
+                help=_mode_fix(need, file),
                 hosts=hosts.names,
                 option=need.reference.option,
             )
@@ -167,7 +173,7 @@ def companion_mode(deployment: Deployment) -> Findings:
 def not_a_program(deployment: Deployment) -> Findings:
     """A `file` that an option names as a program is neither a script nor a Linux binary.
 
-    The daemons start a program without a shell, so a script has to name its interpreter in its
+    The daemons start most programs without a shell, so a script has to name its interpreter in its
     very first line.
 
     Bad:
@@ -185,11 +191,11 @@ def not_a_program(deployment: Deployment) -> Findings:
         #!/bin/sh
         exit 0
     """
-    for need, companion, hosts in _installed(deployment):
-        if need.reference.use.runs and not is_program(copied(companion).content):
+    for need, file, hosts in _in_use(deployment):
+        if _cannot_start(need, file):
             yield fault(
-                f"{companion.file.path} does not start with `#!`, so {_reader(need)} cannot run it",
-                companion.file.at["source"],
+                f"{file.block.path} does not start with `#!`, so {_reader(need)} cannot run it",
+                file.block.at["source"],
                 related=_named_here(need),
                 help="make its first line `#!/bin/sh`, or whichever interpreter it needs",
                 hosts=hosts.names,
@@ -267,28 +273,27 @@ def served_file_differs(deployment: Deployment) -> Findings:
         return
     controllers, fetching = site.slurm.controllers, fetching_nodes(deployment, site.slurm)
     for path in sorted(served_paths(site)):
-        blocks = [each for each in site.companions if each.file.path == path]
-        served = next((each for each in blocks if controllers.first in each.file.hosts), None)
-        content = copied(served).content if served else None
-        for each in blocks:
-            hosts = each.file.hosts & (fetching | controllers)
-            if hosts and copied(each).content != content:
+        files = [each for each in shipped_at(site, path) if each.content is not None]
+        served = next((each for each in files if controllers.first in each.holders), None)
+        for each in files:
+            hosts = each.holders & (fetching | controllers)
+            if hosts and not (served and served.content == each.content):
                 yield fault(
                     f"the nodes get {path} from {controllers.first}, whose copy is not this one",
-                    each.file.at.head,
-                    related=(Label(served.file.at.head, "this is served"),) if served else (),
+                    each.block.at.head,
+                    related=(Label(served.block.at.head, "this is served"),) if served else (),
                     help="make one file that suits all nodes, or do without `configless`"
                     if served
                     else "hacfg writes that file: put these settings into the `cgroup` block",
                     hosts=hosts.names,
                 )
         if served:
-            yield from _served_amiss(served, blocks, fetching)
+            yield from _served_amiss(served, files, fetching)
 
 
-def _served_amiss(served: Companion, blocks: list[Companion], fetching: HostSet) -> Findings:
-    file, given = served.file, HostSet.union(each.file.hosts for each in blocks)
-    if b"\0" in copied(served).content:
+def _served_amiss(served: Shipped, files: list[Shipped], fetching: HostSet) -> Findings:
+    file, given = served.block, HostSet.union(each.holders for each in files)
+    if b"\0" in (served.content or b""):
         yield fault(
             f"{file.path} is binary, and a controller serves a file only up to its first zero byte",
             file.at["source"],
