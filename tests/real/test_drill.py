@@ -10,14 +10,22 @@ import pytest
 from hacfg.drill.exercise import Sleeper
 from hacfg.drill.patience import JOB, until
 from tests.support import drill
-from tests.support.command import start
-from tests.support.sites import ROOT
+from tests.support.command import run, start
+from tests.support.sites import ROOT, SPECS
 
-SITES = [
-    ROOT / "specs/site.hac",
-    ROOT / "specs/pool.hac",
-    *sorted(set(Path(__file__).with_name("drills").glob("*.hac")) - {drill.HOSTS}),
-]
+WINDOWS = ROOT / "specs/windows.hac"
+SITES = {
+    site.stem: site
+    for site in (*SPECS, *Path(__file__).with_name("drills").glob("*.hac"))
+    if site != drill.HOSTS
+}
+
+
+def drills(*names):
+    """Gives a test the `result` of each of these sites' drills. All but the small one are long."""
+    marks = {name: () if name == "small" else pytest.mark.live for name in names}
+    cases = [pytest.param(name, marks=mark) for name, mark in marks.items()]
+    return pytest.mark.parametrize("result", cases, indirect=True)
 
 
 class Result:
@@ -53,16 +61,28 @@ def logged(step):
     return "\n".join(line["text"] for line in step["log"])
 
 
+def drillable(site, folder):
+    """No drill boots Windows, so its example runs the same topology on Debian."""
+    if site != WINDOWS:
+        return site
+    copy = folder / site.name
+    copy.write_text(site.read_text().replace("= windows", "= debian13"))
+    return copy
+
+
 @pytest.fixture(scope="module")
-def result_of(tmp_path_factory):
+def result_of(request, tmp_path_factory):
+    """Starts the drills of the tests that were selected."""
     drill.root()
+    tests = (each for each in request.session.items if each.path == request.path)
+    names = (each.callspec.params["result"] for each in tests if "result" in each.fixturenames)
     folder, running = tmp_path_factory.mktemp("drills"), {}
     try:
-        for site in SITES:
-            with (folder / site.stem).open("w") as output:
-                arguments = ("drill", site, "--format=json")
+        for name in dict.fromkeys(names):
+            with (folder / name).open("w") as output:
+                arguments = ("drill", drillable(SITES[name], folder), "--format=json")
                 process = start(folder, *arguments, stdout=output, stderr=subprocess.PIPE)
-            running[site.stem] = process
+            running[name] = process
             next((line for line in process.stderr if "the hosts boot" in line), None)  # one by one
         yield lambda name: Result(running[name], folder / name)
     finally:
@@ -71,6 +91,12 @@ def result_of(tmp_path_factory):
             process.communicate()
 
 
+@pytest.fixture
+def result(request, result_of):
+    return result_of(request.param)
+
+
+@pytest.mark.live
 @pytest.mark.usefixtures("result_of")  # to wait while the drills do
 def test_a_cipher_list_of_only_aes_gets_the_shadow_killed(shop):
     shop.write(drill.HOSTS.read_text(), "hosts.hac")
@@ -97,9 +123,40 @@ def test_a_cipher_list_of_only_aes_gets_the_shadow_killed(shop):
         sleepers["head2"].check_running()
 
 
-def test_a_site_with_both_schedulers_fails_over(result_of):
-    result = result_of("site")
+@drills("small")
+def test_separate_hosts_run_jobs_under_both_schedulers(result):
     result.assert_passed()
+    assert "a user on login1 runs an HTCondor job" in result.passed("htcondor-submit")
+    assert "an HTCondor job runs on htc1" in result.passed("htcondor-job")
+    assert "a user on login1 runs a Slurm job" in result.passed("slurm-submit")
+
+
+@drills(*(site.stem for site in SPECS))
+def test_an_example_passes_every_step(result):
+    result.assert_passed()
+
+
+@drills("campus")
+def test_a_large_configless_cluster_fails_over(result):
+    assert result.takeovers() == {"slurmctld": "on ctl2"}
+    assert result.passed("slurm-accounting", "power cut")
+
+
+@drills("windows")
+def test_the_topology_of_the_windows_pool_runs_parallel_jobs(result):
+    assert result.passed("htcondor-parallel-job")
+    assert "a user on desk01 runs an HTCondor job" in result.passed("htcondor-submit")
+
+
+def test_the_windows_pool_itself_is_refused_with_the_reason(tmp_path):
+    drill.root()
+    done = run(tmp_path, "drill", WINDOWS)
+    assert done.returncode == 2
+    assert "its managers are on Windows" in done.stderr
+
+
+@drills("site")
+def test_a_site_with_both_schedulers_fails_over(result):
     services = ("slurmctld", "negotiator", "schedd of main")
     assert result.takeovers() == dict.fromkeys(services, "on master2")
     assert {step["limit"] for step in result.steps("takeover")} == {120}
@@ -111,81 +168,81 @@ def test_a_site_with_both_schedulers_fails_over(result_of):
         assert result.passed(check, "power cut")
 
 
-def test_the_manual_shows_real_steps(result_of):
+@drills("site")
+def test_the_manual_shows_real_steps(result):
     manual = (ROOT / "docs/drill.md").read_text(encoding="utf-8")
     shown = set(re.findall(r"(?m)^  ok +(.+?)  ", manual))
     assert shown
-    assert shown <= {step["title"] for step in result_of("site").document["steps"]}
+    assert shown <= {step["title"] for step in result.document["steps"]}
 
 
-def test_a_pool_runs_brokered_and_parallel_jobs_after_a_failover(result_of):
-    result = result_of("pool")
-    result.assert_passed()
+@drills("pool")
+def test_a_pool_runs_brokered_and_parallel_jobs_after_a_failover(result):
     assert result.takeovers() == {"negotiator": "on cm2", "schedd of main": "on cm2"}
     for phase in ("work", "power cut"):
         assert result.passed("htcondor-ccb-job", phase)
         assert result.passed("htcondor-parallel-job", phase)
 
 
-def test_configless_nodes_follow_a_failover(result_of):
-    result = result_of("configless")
+@drills("configless")
+def test_configless_nodes_follow_a_failover(result):
     result.assert_passed()
     assert "a Slurm job runs on g1, with a GPU" in result.passed("slurm-job", "power cut")
     assert "Debian stands in for el9" in result.document["notes"]
 
 
-def test_slurms_own_authentication_and_a_backup_slurmdbd_fail_over(result_of):
-    result = result_of("auth-slurm")
+@drills("auth-slurm")
+def test_slurms_own_authentication_and_a_backup_slurmdbd_fail_over(result):
     result.assert_passed()
     assert result.takeovers() == {"slurmctld": "on head2", "slurmdbd": "on head2"}
     assert result.passed("slurm-accounting", "power cut")
     assert not result.steps("munge-start")
 
 
-def test_users_with_tokens_follow_a_failover(result_of):
-    result = result_of("tokens")
+@drills("tokens")
+def test_users_with_tokens_follow_a_failover(result):
     result.assert_passed(skipping=["an HTCondor job runs on own1"] * 2)
     assert "a user on login1 runs an HTCondor job" in result.passed("htcondor-submit", "power cut")
 
 
-def test_hosts_that_are_trusted_by_address_follow_a_failover(result_of):
-    result = result_of("host-based")
+@drills("host-based")
+def test_hosts_that_are_trusted_by_address_follow_a_failover(result):
     result.assert_passed()
     assert result.takeovers() == {"negotiator": "on head2", "schedd of main": "on head2"}
     assert "a user on login1 runs an HTCondor job" in result.passed("htcondor-submit", "power cut")
 
 
-def test_hosts_that_do_everything_fail_over_without_ipv4(result_of):
-    result = result_of("all-in-one")
+@drills("all-in-one")
+def test_hosts_that_do_everything_fail_over_without_ipv4(result):
     result.assert_passed()
     assert set(result.takeovers()) == {"slurmctld", "negotiator", "schedd of main"}
     assert "slurmdbd cannot fail over: its database is on Head1" in result.document["notes"]
     assert result.passed("htcondor-queue", "power cut")
 
 
-@pytest.mark.parametrize("site", ["unshared-state", "served-by-primary"])
-def test_a_backup_without_the_state_never_takes_over(result_of, site):
-    result = result_of(site)
+@drills("unshared-state", "served-by-primary")
+def test_a_backup_without_the_state_never_takes_over(result):
     (failure,) = result.failures("takeover")
     assert failure == result.document["steps"][-1]
     assert failure["service"] == "slurmctld"
     assert "heartbeat" in logged(failure)
 
 
-def test_a_late_takeover_fails_but_the_drill_goes_on(result_of):
-    result = result_of("late")
+@drills("late")
+def test_a_late_takeover_fails_but_the_drill_goes_on(result):
     (failure,) = result.failures("takeover")
     assert failure["detail"] == "on head2, but too late"
     assert result.passed("slurm-submit", "return")
 
 
-def test_with_only_fs_no_execute_host_joins(result_of):
-    (failure,) = result_of("fs-only").failures("htcondor-slots")
+@drills("fs-only")
+def test_with_only_fs_no_execute_host_joins(result):
+    (failure,) = result.failures("htcondor-slots")
     assert "Failed to authenticate using FS" in logged(failure)
 
 
-def test_with_only_fs_a_user_on_another_host_cannot_submit(result_of):
-    result = result_of("fs-only-users")
+@drills("fs-only-users")
+def test_with_only_fs_a_user_on_another_host_cannot_submit(result):
     for failure in result.failures("htcondor-submit", "htcondor-job"):
         assert failure["detail"].startswith("on login1: ")
         assert "Failed to authenticate using FS" in failure["detail"]
