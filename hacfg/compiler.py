@@ -28,6 +28,11 @@ from hacfg.resolve.reach import Folders, SiteFile
 from hacfg.rules.as_linted import companion_findings
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules
+from hacfg.rules.secret_output import (
+    companions_named_as_secrets,
+    secrets_in_macros,
+    without_secrets_of,
+)
 from hacfg.rules.waivers import Waivers, is_fatal
 from hacfg.slurm.lower import SlurmLowering
 from hacfg.slurm.served import with_served_files
@@ -143,11 +148,13 @@ def _compile(source: Source, report: Report) -> Compiled:
 
     installed = folder_files(site, folders, rendered)
     said = {(found.rule, found.file, found.line) for found in report}  # a reader may agree
-    deployment, findings = _check_output(site, folders, Readback(site, rendered))
-    report.extend(f for f in findings if (f.rule, f.file, f.line) not in said)
+    deployment, checked = _check_output(site, folders, Readback(site, rendered))
+    report.extend(f for f in checked if (f.rule, f.file, f.line) not in said)
+    report.extend(companions_named_as_secrets(site, installed, deployment))
     report.extend(waivers.unused(report))
     tree = assemble(site, folders, installed, deployment)
-    return Compiled(waivers.remaining(report), site, folders, tree, deployment)
+    findings = without_secrets_of(deployment, waivers.remaining(report))
+    return Compiled(findings, site, folders, tree, deployment)
 
 
 def _lowerings(site: Site, report: Report) -> list[Lowering]:
@@ -168,6 +175,7 @@ def _check_output(
     deployment = Deployment.of(list(readback.images(folders, caveats)), site, caveats, report)
     report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
     report.extend(companion_findings(site, deployment, report))
+    report.extend(secrets_in_macros(deployment))
     return deployment, map(readback.relocate, report)
 
 

@@ -321,10 +321,10 @@ def test_a_tag_in_a_comment_hides_nothing():
     assert config("# {{ ansible_managed }}\n" + HEAD).slurm.whole
 
 
-def test_no_span_shows_a_password():
+def test_no_finding_shows_a_password():
     loaded, (finding,) = read(None, {"slurmdbd.conf": "StoragePass=hunter two # note\n"})
     assert loaded.slurmdbd.get("StoragePass").text == "hunter"
-    assert finding.span.source.text == "StoragePass=****** *** # note\n"
+    assert finding.span.source.shown.text == "StoragePass=****** *** # note\n"
 
 
 def test_hosts_with_one_source_share_the_work():

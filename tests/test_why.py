@@ -335,23 +335,6 @@ def test_a_short_name_that_fits_two_hosts(ask):
     assert "x.a.test and x.b.test" in raised.value.diagnostic.message
 
 
-@pytest.mark.parametrize("form", ["text", "json"])
-@pytest.mark.parametrize("option", ["DB_PASSWORD", "Login", "Other"])
-def test_a_secret_is_never_printed(shop, form, option):
-    shop.write(
-        HTCONDOR
-        + """let word = hunter2
-        htcondor {
-          define Other = 1, define DB_PASSWORD = "hunter2${word}"
-          define Login = "me:$(DB_PASSWORD)"
-        }
-        allow credential-in-config { reason = "x" }"""
-    )
-    done = run(shop.folder, "why", "site.hac", "n1", option, "--format", form)
-    assert done.returncode == 0, done.stderr
-    assert "hunter2" not in done.stdout + done.stderr
-
-
 @pytest.mark.parametrize(
     ("arguments", "status", "said"),
     [

@@ -56,7 +56,8 @@ def _format(path: Path, *, check: bool) -> bool:
     from difflib import unified_diff
 
     from hacfg.cli.saving import write_whole
-    from hacfg.diagnostics.render import masked, printable
+    from hacfg.diagnostics.render import printable
+    from hacfg.diagnostics.secrecy import masked
     from hacfg.syntax.files import decode, read_bytes
     from hacfg.syntax.formatter import formatted
 
@@ -68,10 +69,10 @@ def _format(path: Path, *, check: bool) -> bool:
         after = after.replace("\n", "\r\n")  # git may have been told to check it out so
     differs = after.encode() != before
     if check and differs:
-        lines = (source.text.splitlines(), after.splitlines())
+        lines = (source.shown.text.splitlines(), masked(after).splitlines())
         diff = list(unified_diff(*lines, source.name, source.name, n=1, lineterm=""))
         for line in diff or [f"{source.name}: only its encoding or line ends would change"]:
-            print(masked(printable(line)))
+            print(printable(line))
     elif is_piped and not check:
         sys.stdout.buffer.write(after.encode())
     elif differs:

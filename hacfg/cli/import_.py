@@ -70,9 +70,12 @@ def _is_an_input(output: Path, paths: list[Path], read: frozenset[Path]) -> bool
 
 
 def _copy(copies: dict[Path, Path]) -> None:
-    """Raises FileExistsError rather than replace another file."""
+    """With stars for any secret. Raises FileExistsError rather than replace another file."""
+    from hacfg.diagnostics.secrecy import masked
+
     for copy, original in copies.items():
-        content = original.read_bytes()
+        text = original.read_bytes().decode(errors="surrogateescape")
+        content = masked(text).encode(errors="surrogateescape")
         if not (copy.is_file() and copy.read_bytes() == content):
             with copy.open("xb") as stream:
                 stream.write(content)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 
 from attrs import evolve, field
 
-from hacfg.diagnostics.source import Span
+from hacfg.diagnostics.secrecy import KnownSecrets
+from hacfg.diagnostics.source import Source, Span
 from hacfg.records import guarded
 
 
@@ -39,6 +40,25 @@ class Diagnostic:
     hosts: tuple[str, ...] = field(default=(), kw_only=True)
     option: str | None = field(default=None, kw_only=True)
 
+    def __attrs_post_init__(self) -> None:
+        """No finding quotes a secret, whichever rule words it and whichever format shows it."""
+        spans = (self.span, *(label.span for label in self.related))
+        self._hide(KnownSecrets(word for span in spans for word in span.secrets_nearby()))
+
+    def without(self, known: KnownSecrets) -> Diagnostic:
+        """For secrets that its own lines do not reveal as such."""
+        related = tuple(Label(_without(each.span, known), each.text) for each in self.related)
+        finding = evolve(self, span=_without(self.span, known), related=related)
+        finding._hide(known)
+        return finding
+
+    def _hide(self, known: KnownSecrets) -> None:
+        for name in ("message", "label", "consequence", "help"):
+            if text := getattr(self, name):
+                object.__setattr__(self, name, known.hide_in_sentence(text))
+        labels = (Label(each.span, known.hide_in_sentence(each.text)) for each in self.related)
+        object.__setattr__(self, "related", tuple(labels))
+
     @property
     def file(self) -> str | None:
         return self.span.source.name or None
@@ -50,6 +70,16 @@ class Diagnostic:
     @property
     def column(self) -> int | None:
         return self.span.position[1] if self.span.source.text else None
+
+
+def _without(span: Span, known: KnownSecrets) -> Span:
+    return Span(_source_without(span.source, known), span.start, span.end)
+
+
+@lru_cache(maxsize=64)  # a file may have many findings
+def _source_without(source: Source, known: KnownSecrets) -> Source:
+    text = known.starred_in(source.shown.text)
+    return source if text == source.shown.text else Source(source.name, text)
 
 
 error = partial(Diagnostic, Severity.ERROR)

@@ -3,28 +3,11 @@
 from collections.abc import Iterator
 
 from hacfg.diagnostics.diagnostic import Diagnostic, Label, Severity
-from hacfg.patterns import regex
+from hacfg.diagnostics.secrecy import masked as masked
 
 _COLOURS = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.NOTE: "1;32"}
 _FRAME, _BOLD = "1;34", "1"
 _LONGEST_LINE = 160
-# What leads up to a secret, and the secret. Any finding on such a line would show it.
-_SECRET = regex(
-    r"""(?ix)
-    ( (?:Storage|JobComp)Pass\b \s* [+:]? =? \s*
-    | \w (?-i:Pas+(?:w\w*)?|Pwd|Pw) \s* [:=] \s*
-    | (?<![a-z]) (?:password|passwd|passphrase|secret|api_?key|token) \s* = \s*
-    | --password [=\s]
-    | ://[^\s:/@]+: (?=[^\s/@]+@)
-    | \beyJ (?=[\w-]{8,}\.) )
-    ( "[^"]*" | '[^']*' | [^=\s].* )
-    """
-)
-
-
-def masked(line: str) -> str:
-    """With stars in place of what looks like a password."""
-    return _SECRET.sub(lambda match: match[1] + "*" * len(match[2]), line)
 
 
 def as_text(diagnostic: Diagnostic, *, colour: bool = False, hosts: str = "") -> str:
@@ -82,7 +65,7 @@ class _Renderer:
 def _excerpt(label: Label) -> tuple[str, int, int]:
     """The label's first line as shown, where its marks begin, and how many there are."""
     number, column = label.span.position
-    line = masked(label.span.source.line(number))
+    line = label.span.source.shown.line(number)
     end = column - 1 + label.span.end - label.span.start
     before, marked, after = map(printable, (line[: column - 1], line[column - 1 : end], line[end:]))
     if len(line) > _LONGEST_LINE:

@@ -8,7 +8,10 @@ from functools import cached_property
 
 from attrs import field
 
+from hacfg.diagnostics import secrecy
 from hacfg.records import frozen
+
+_NEARBY = 2000  # characters
 
 
 @frozen(eq=False)
@@ -29,6 +32,12 @@ class Source:
         start = self._line_starts[number - 1]
         end = self.text.find("\n", start)
         return self.text[start : None if end < 0 else end]
+
+    @cached_property
+    def shown(self) -> Source:
+        """With stars for what may be a secret, and all else in its place. Quote only this."""
+        text = secrecy.masked(self.text)
+        return self if text == self.text else Source(self.name, text)
 
     def span(self, start: int, end: int) -> Span:
         return Span(self, start, end)
@@ -55,6 +64,24 @@ class Span:
 
     def to(self, last: Span) -> Span:
         return Span(self.source, self.start, last.end)
+
+    def starred(self) -> Span:
+        """The same place in a copy that has stars there, for a secret that only its use shows."""
+        shown = self.source.shown.text
+        text = secrecy.starred(shown, [secrecy.Found(self.start, self.end, "")])
+        return Span(Source(self.source.name, text), self.start, self.end)
+
+    def secrets_nearby(self) -> list[str]:
+        """The words that `shown` hides on its first lines."""
+        source = self.source
+        if source.shown is source:
+            return []
+        start = max(source.text.rfind("\n", 0, self.start) + 1, self.start - _NEARBY)
+        end = source.text.find("\n", self.end)
+        end = min(len(source.text) if end < 0 else end, self.start + _NEARBY)
+        runs = re.finditer(r"\*+", source.shown.text[start:end])
+        words = (source.text[start + run.start() : start + run.end()] for run in runs)
+        return [word for word in words if word.strip("*")]
 
 
 NOWHERE = Span.of_file("")

@@ -1,7 +1,8 @@
 """The comments of native files that explain something."""
 
 from hacfg.diagnostics import Span
-from hacfg.diagnostics.render import masked, printable
+from hacfg.diagnostics.render import printable
+from hacfg.diagnostics.secrecy import may_hold_secret
 from hacfg.native.render import BANNER
 from hacfg.patterns import regex
 
@@ -63,4 +64,4 @@ def explanation(texts: list[str]) -> list[str]:
 def cleaned(comment: str) -> str:
     """Empty if it says nothing, or may hold a password."""
     text = printable(comment.strip("# \t"))
-    return "" if _ORNAMENT.fullmatch(text) or masked(text) != text else text
+    return "" if _ORNAMENT.fullmatch(text) or may_hold_secret(text) else text

@@ -20,7 +20,7 @@ def unplaced_comments(files: Originals, site_text: str) -> list[Item]:
     lines, passwords = [], files.passwords
     for source, has_trailing in _own_sources(files):
         for statement, paragraphs in _commented(source, has_trailing=has_trailing):
-            if passwords.is_in_line(statement):
+            if passwords.may_be_in(statement):
                 continue
             told = (each for each in paragraphs if not any(map(passwords.may_be_in, each)))
             texts = [text for each in told if _is_the_sites(each) for text in each]

@@ -116,7 +116,8 @@ def note_files_beside(whose: str, folders: Iterable[Path], files: Originals, dra
         more = len(others) - _MOST_NAMED
         named = in_words([*others[:_MOST_NAMED], *[f"{more} more"] * (more > 0)])
         draft.note(
-            f"not imported, from beside {whose}'s files: {named}. A `file` block installs one"
+            f"not imported, from beside {whose}'s files: {named}. A `file` block installs one, "
+            "and a `secret` block a key or a password"
         )
 
 

@@ -3,20 +3,14 @@
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Code, plural
-from hacfg.diagnostics.render import masked, printable
+from hacfg.diagnostics.render import printable
+from hacfg.diagnostics.secrecy import masked
 from hacfg.importer import Imported
-from hacfg.patterns import regex
 from hacfg.plan.render import changes_as_text
-
-_AFTER_A_NAME = regex(r"(?<=Pass)(?=` )")  # what follows `JobCompPass` is not its value
 
 
 def as_text(imported: Imported) -> str:
     return "\n".join(printable(line).rstrip() for line in _lines(imported)).lstrip("\n")
-
-
-def _masked(line: str) -> str:
-    return "".join(map(masked, _AFTER_A_NAME.split(line)))
 
 
 def _lines(imported: Imported) -> Iterator[str]:
@@ -30,7 +24,7 @@ def _lines(imported: Imported) -> Iterator[str]:
     }
     for heading, lines in lists.items():
         if lines:
-            yield from ("", heading, *(f"  - {_masked(line)}" for line in lines))
+            yield from ("", heading, *(f"  - {masked(line)}" for line in lines))
     plan = imported.plan
     if not plan:
         return

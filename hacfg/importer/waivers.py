@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from hacfg.diagnostics import Code, Diagnostic, Severity
-from hacfg.diagnostics.render import masked
 from hacfg.importer import literals
 from hacfg.importer.attempt import Attempt
 from hacfg.importer.document import Block, Item, Setting
@@ -62,7 +61,7 @@ class Waivers:
 
 def _summary(lead: str, findings: list[Diagnostic]) -> str:
     more = len({each.message for each in findings}) - 1
-    return f"{lead}: {masked(findings[0].message)}" + f", and {more} more" * bool(more)
+    return f"{lead}: {findings[0].message}" + f", and {more} more" * bool(more)
 
 
 def _options(findings: list[Diagnostic]) -> tuple[str, ...] | None:

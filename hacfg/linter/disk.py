@@ -10,6 +10,7 @@ from attrs import field
 
 from hacfg.diagnostics import Code, Diagnostic, Report, Source, Span, error
 from hacfg.diagnostics.limits import FILE_BYTES, MIB
+from hacfg.diagnostics.secrecy import sounds_secret
 from hacfg.native.image import Caveats
 from hacfg.patterns import regex
 from hacfg.records import frozen
@@ -17,8 +18,6 @@ from hacfg.syntax.files import decode, read_bytes
 
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LONE_RETURN = regex(rb"\r(?![ \t\r]*+(?:\n|\Z))")
-# A copy of a host's files often leaves these out, so their absence shows nothing.
-_SECRET = regex(r"(?i)pass|secret|token|cred|\.key$")
 
 
 class Reader:
@@ -104,7 +103,8 @@ class FilesOnDisk:
 
     def shows(self, path: str) -> bool:
         file = self._locate(path)
-        if not file or not self.whole or _SECRET.search(file.name):
+        # A copy of a host's files often leaves secrets out, so their absence shows nothing.
+        if not file or not self.whole or sounds_secret(file.name):
             return False
         if file in self.reader.too_large:
             return False

@@ -54,9 +54,11 @@ def _constant(slot: Slot) -> Iterator[str]:
     word = slot.cursor.word
     if "let" in slot.names and (values := slot.outline.constant(word.text)):
         written, value = values
-        yield wording.as_code(f"let {word.text} = {written.span.text}")
+        shown = written.span.source.shown.span(written.span.start, written.span.end).text
+        yield wording.as_code(f"let {word.text} = {shown}")
         if isinstance(value, Word | Text) and value.text != written.span.text.strip("\"'"):
-            yield f"That is:\n{wording.as_code(value.text)}"
+            expanded = slot.outline.secrets.hide_in_value(word.text, value.text)
+            yield f"That is:\n{wording.as_code(expanded)}"
         if hosts := slot.outline.hosts(written):
             yield wording.about_hosts(hosts)
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from hacfg.diagnostics import AlreadyReported, Mistake, Report, Span
 from hacfg.diagnostics.limits import OverLimit
+from hacfg.diagnostics.secrecy import KnownSecrets
 from hacfg.lsp.files import real
 from hacfg.lsp.reading import Reading
 from hacfg.model.hostset import HostSet
@@ -69,6 +70,12 @@ class Outline:
         """As it is written, and what that comes to."""
         let = self._constants.declared.get(name)
         return (let.value, self.expanded(let.value)) if let else None
+
+    @cached_property
+    def secrets(self) -> KnownSecrets:
+        """Of the constants, which others may take in."""
+        lets = self._constants.declared.values()
+        return KnownSecrets(word for let in lets for word in let.value.span.secrets_nearby())
 
     def expanded(self, value: Value) -> Value:
         constants = Constants(Report())  # of its own, since each use counts against a limit

@@ -9,6 +9,7 @@ from typing import Protocol
 from attrs import Factory
 
 from hacfg.diagnostics import Source
+from hacfg.diagnostics.secrecy import masked
 from hacfg.model.hostset import HostSet, Unnamed, host_set_of
 from hacfg.model.site import Site
 from hacfg.model.systems import System
@@ -57,10 +58,10 @@ class Caveats:
     skipped: dict[str, None] = Factory(dict)
 
     def assume(self, what: str) -> None:
-        self.assumed[what] = None
+        self.assumed[masked(what)] = None
 
     def skip(self, what: str) -> None:
-        self.skipped[what] = None
+        self.skipped[masked(what)] = None
 
 
 @frozen(eq=False, kw_only=True)

@@ -13,7 +13,7 @@ from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
 from hacfg.patterns import regex
 from hacfg.records import frozen
-from hacfg.syntax.tree import Assign, Chain, ListOf, Text, Value, Word, items_of
+from hacfg.syntax.tree import Assign, Broken, Chain, ListOf, Text, Value, Word, items_of
 
 DECIMAL = regex(r"-?(?:[0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:[eE][-+]?[0-9]{1,2})?")
 TIME_UNITS = {
@@ -79,9 +79,9 @@ class Speller(ABC):
     def change(self, option: Assign, spec: Spec) -> Change:
         """Where a value is reported as invalid its text is kept, since `allow` may accept it."""
         self._option, span = spec.name, option.value.span
-        if spec.secret and not option.unsets:
+        if spec.secret and not (option.unsets or isinstance(option.value, Broken)):
             message = f"`{spec.name}` would put a password into version control"
-            fix = "keep it in a file on the host: `password_file`, or `Include` in `verbatim`"
+            fix = "use `password_file`, or `Include` in `verbatim` a file of a `secret` block"
             self.audience.report.add(error(Code.SECRET_IN_FILE, message, option.key.span, help=fix))
             return Change(spec.name, None, span)
         if option.appends and (option.unsets or not self.is_list(spec)):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from hacfg.diagnostics import in_words, plural
-from hacfg.diagnostics.render import masked
+from hacfg.diagnostics.secrecy import masked
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind
 from hacfg.plan.rollout import shell

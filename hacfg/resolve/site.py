@@ -35,6 +35,8 @@ from hacfg.resolve.hosts import FACTS, Addresses, Hosts, OnBlock, RoleBlock, Sit
 from hacfg.resolve.includes import Loader
 from hacfg.resolve.names import Namespace
 from hacfg.resolve.reach import Reach, beside
+from hacfg.resolve.secret_companions import without_secrets
+from hacfg.resolve.secret_values import SecretValues
 from hacfg.resolve.structure import Structurer
 from hacfg.syntax.tree import Assign, Block, ListOf, Statement, Text, Value, items_of
 
@@ -80,7 +82,10 @@ def resolve(source: Source, report: Report) -> Site | None:
         statements = loader.load(source)
         if not loader.complete:
             return None
-        return _Resolver(source, constants.substitute(statements), constants, findings).site()
+        secrets = SecretValues(source, findings)
+        secrets.remove_from_constants(constants)
+        public = secrets.removed_from(constants.substitute(statements))
+        return _Resolver(source, public, constants, findings).site()
     finally:
         report.extend(findings)
 
@@ -100,6 +105,7 @@ class _Resolver:
         self, source: Source, statements: Iterable[Statement], constants: Constants, report: Report
     ) -> None:
         self._report, self._constants, self._reach = report, constants, Reach.of(source)
+        self._source = source
         self._blocks = _by_keyword(statements, report)
         facts: dict[str | Unnamed, Facts] = {}
         self._names = Namespace(facts, report)
@@ -128,6 +134,7 @@ class _Resolver:
         other_facts = [key for key in (*FACTS, "address") if key != "hardware"]
         self._hosts.apply(self._read.all(self._blocks["on"], OnBlock), other_facts)
         read, blocks = self._read, self._blocks
+        companions = list(self._companions(read.all(blocks["file"], File)))
         return Site(
             name=self._head.name,
             at=self._head.at,
@@ -142,7 +149,7 @@ class _Resolver:
             hardware=self._hardware,
             storage=read.all(blocks["storage"], Storage),
             users={user.name: user for user in read.all(blocks["user"], User)},
-            companions=tuple(self._companions(read.all(blocks["file"], File))),
+            companions=tuple(without_secrets(companions, self._source, self._report)),
             secrets=read.all(blocks["secret"], SecretFile),
             allows=read.all(blocks["allow"], Allow),
             htcondor=read.only(merged(blocks["htcondor"]), HTCondor),

@@ -226,10 +226,22 @@ COMPILER_PAGES = {
             htcondor { version = "24.0", managers = head1, HA_LOCK_HOLD_TIME = 5m }
         """,
     Code.SECRET_IN_FILE: """
-        A site would put a password or a key into its output.
+        A site would put a password, a token or a key into its output.
 
-        The output is meant for version control. Use `password_file`, and install the secrets that
-        the manifest lists.
+        The output is meant for version control. hacfg knows a secret by the option that names it,
+        by its content, and by a source that is private or that git ignores. A `secret` block
+        installs one from the folder of `hacfg keys`; slurmdbd's password has `password_file`.
+
+        Bad:
+
+            htcondor { version = "24.0", managers = head1 }
+            htcondor { STARTER_JOB_ENVIRONMENT = "PGPASSWORD=correct-horse" }
+
+        Good:
+
+            htcondor { version = "24.0", managers = head1 }
+            htcondor { STARTER_JOB_ENVIRONMENT = "PGPASSFILE=/etc/pgpass" }
+            secret "/etc/pgpass" { hosts = head1 }
         """,
     Code.UNWRITABLE_VALUE: """
         The native format cannot hold this value.

@@ -6,9 +6,9 @@ from functools import cache, lru_cache
 from attrs import Factory
 
 from hacfg.diagnostics import Code, Diagnostic, Source, Span, error
+from hacfg.diagnostics.secrecy import secrets_in
 from hacfg.native.limits import MISTAKES
 from hacfg.native.lookalikes import lookalike_fix, pasted_into
-from hacfg.patterns import regex
 from hacfg.records import define
 from hacfg.slurm import templates
 from hacfg.slurm.file import canonical
@@ -18,8 +18,6 @@ from hacfg.slurm.values import Value
 from hacfg.syntax.tree import Text
 
 _BOM = "\ufeff"
-_PASSWORD = regex(r"(?i)((?:Storage|JobComp)Pass\b[ \t]*[=:]?[ \t]*)((?:\\\n|[ \t]+(?![#\s])|\S)*)")
-_HAS_PASSWORD = regex(r"(?i)\s*\w+Pass\s*=\s*(?!\$\{)")
 
 
 @define(eq=False)
@@ -42,18 +40,17 @@ class Parsed:
 
 @lru_cache(maxsize=256)
 def parse(source: Source, table: str, generated: bool) -> Parsed:
-    shown = _without_passwords(source)
-    text, whole = source.text, shown.span(0, len(source.text))
-    parsed = Parsed(shown.span(0, len(shown.line(1).rstrip())), [Run()])
+    text, whole = source.text, source.span(0, len(source.text))
+    parsed = Parsed(source.span(0, len(source.line(1).rstrip())), [Run()])
     if text.startswith(_BOM):
         message, fix = "Slurm cannot read a byte order mark", "save the file as UTF-8 without one"
-        parsed.findings.append(error(Code.SYNTAX_ERROR, message, shown.span(0, 1), help=fix))
+        parsed.findings.append(error(Code.SYNTAX_ERROR, message, source.span(0, 1), help=fix))
         text = " " + text[1:]
     holes = templates.Holes.of("" if generated else text)
     for line in lines(Text(text, whole)):
         if len(parsed.findings) > MISTAKES:
             break  # the file is refused
-        line.base = 0  # `shown` differs from the text, but has everything in the same place
+        line.base = 0  # without its byte order mark, the text has all else in the same place
         if holes.touch(line.offsets[0], line.offsets[-1]) or (not generated and _unfilled(line)):
             parsed.is_template = True
         elif include := line.include():
@@ -63,16 +60,9 @@ def parse(source: Source, table: str, generated: bool) -> Parsed:
     return parsed
 
 
-def _without_passwords(source: Source) -> Source:
-    """Findings quote their lines, so spans point into a copy with stars for each password."""
-    if "pass" not in source.text.casefold():
-        return source
-    text = _PASSWORD.sub(lambda found: found[1] + re.sub(r'[^\s#"\\]', "*", found[2]), source.text)
-    return source if text == source.text else Source(source.name, text)
-
-
 def _unfilled(line: Line) -> bool:
-    return templates.has_placeholder(line.text) and not _HAS_PASSWORD.match(line.text)
+    """A password may have any character."""
+    return templates.has_placeholder(line.text) and not secrets_in(line.text)
 
 
 def _add_include(parsed: Parsed, line: Line, include: Include) -> None:

@@ -4,7 +4,6 @@ import re
 import unicodedata
 
 from hacfg.diagnostics import Code, Diagnostic, Source, Span, error
-from hacfg.diagnostics.render import masked
 from hacfg.syntax.brackets import left_open, stray_closer, unbalanced
 from hacfg.syntax.slips import SLIPS
 
@@ -61,7 +60,7 @@ def _slip(span: Span) -> Diagnostic | None:
                 continue
             if isinstance(slip.fix, str):
                 fix = slip.fix
-            elif _may_hold_a_password(line):  # which the fix would repeat
+            elif _may_hold_a_password(span):  # which the fix would repeat
                 return None
             else:
                 fix = slip.fix(found)
@@ -70,8 +69,8 @@ def _slip(span: Span) -> Diagnostic | None:
     return None
 
 
-def _may_hold_a_password(line: str) -> bool:
-    return "Pass" in line or masked(line[:_LONGEST_LINE]) != line[:_LONGEST_LINE]
+def _may_hold_a_password(span: Span) -> bool:
+    return bool(span.secrets_nearby())
 
 
 def _lone_word(end: Span) -> Span | None:
@@ -91,7 +90,7 @@ def _unexpected(span: Span) -> Diagnostic:
         return error(Code.SYNTAX_ERROR, "this word stands alone", alone, help=fix)
     token = re.match(r"[\w.:/-]{1,60}|\S", span.source.text[span.start :])
     what = f"`{token[0]}`" if token else "end of the line"
-    if token and _may_hold_a_password(span.source.line(span.position[0])):
+    if token and _may_hold_a_password(span):
         what = "text"
     return error(
         Code.SYNTAX_ERROR,

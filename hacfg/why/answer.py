@@ -7,6 +7,8 @@ from enum import StrEnum
 
 from hacfg.records import frozen
 
+HIDDEN = "(secret)"
+
 
 class Kind(StrEnum):
     SET = "set"

@@ -14,12 +14,11 @@ from hacfg.native.configuration import Folder, NativeFile, Record, Setting
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.options import check_options
 from hacfg.slurm.tables import CATALOG, PLACES
-from hacfg.why.answer import Answer, Explanation, is_configured
+from hacfg.why.answer import HIDDEN, Answer, Explanation, is_configured
 from hacfg.why.fields import Fields
 from hacfg.why.hosts import Host, has, hosts_called, samples
 from hacfg.why.htcondor import HTCondorHost
 from hacfg.why.outline import Outline
-from hacfg.why.secrecy import HIDDEN, without_secrets
 from hacfg.why.services import Services, flag_for
 from hacfg.why.slurm import SlurmHost
 from hacfg.why.view import View
@@ -58,7 +57,7 @@ class Inquiry:
         """Places where nobody sets the option count only if there are no others."""
         places = list(self._places(host, option))
         configured = [answers for answers in places if any(map(is_configured, answers))]
-        return tuple(without_secrets(each) for answers in configured or places for each in answers)
+        return tuple(each for answers in configured or places for each in answers)
 
     def _places(self, host: Host, option: str) -> Iterator[list[Answer]]:
         if not self._folder_of(host):

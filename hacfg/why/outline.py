@@ -113,7 +113,7 @@ def trail(lineage: Lineage, key: str) -> Trail:
 
 
 def lines_of(span: Span, block: str | None = None, most: int | None = _MOST_LINES) -> list[Line]:
-    source, first = span.source, span.position[0]
+    source, first = span.source.shown, span.position[0]
     numbers = range(first, source.position(max(span.end - 1, span.start))[0] + 1)[:most]
     return [Line(source.name, number, source.line(number).strip(), block) for number in numbers]
 

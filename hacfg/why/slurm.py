@@ -65,13 +65,14 @@ class SlurmHost:
             lost.insert(0, own)
         repeats = name == "SlurmctldHost" or (spec and spec.repeats)
         texts = [self._own_part(scope, value) for value in (values if repeats else values[-1:])]
+        is_secret = bool(spec and spec.secret)  # its value is in a file that hacfg never reads
         return Answer(
             program="slurm",
             option=name,
             scope=scope.title or scope.file.name,
-            value=",".join(texts) if values else own.value,
+            value=None if is_secret else ",".join(texts) if values else own.value,
             certain=scope.file.whole or scope.table == "slurmdbd",  # which lacks only its password
-            secret=bool(spec and spec.secret),
+            secret=is_secret,
             fetched=self._fetched and bool(values),
             origins=kept,
             overrode=lost,

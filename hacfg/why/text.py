@@ -5,8 +5,7 @@ from textwrap import indent
 
 from hacfg.diagnostics import in_words
 from hacfg.diagnostics.render import printable
-from hacfg.why.answer import Answer, Explanation, Kind, Line, Origin
-from hacfg.why.secrecy import HIDDEN
+from hacfg.why.answer import HIDDEN, Answer, Explanation, Kind, Line, Origin
 
 _PROGRAMS = {"htcondor": "HTCondor", "slurm": "Slurm", "munge": "munge"}
 _WORDS = {

@@ -28,7 +28,6 @@ class View:
         self.folder = evolve(folder, hosts=named, dynamic=not named)
         self._rendered = render_all([self.folder], site.name, Report())
         self.image = next(Readback(site, self._rendered).images([self.folder], Caveats()))
-        # By name, since Slurm's reader points into a copy that has no passwords.
         self._files: dict[str, File] = {
             file.source if isinstance(file, CopiedFile) else file.stored_as: file
             for file in folder.bundle.files

@@ -349,7 +349,7 @@ def test_a_secret_is_found_and_not_shown(shop, line):
 
 def test_a_secret_in_a_site_is_found_and_not_shown(shop):
     found = shop.finding(HTCONDOR + 'htcondor { STARTER_JOB_ENVIRONMENT = "API_KEY=s3cr3t" }')
-    assert (found.rule, found.file) == ("credential-in-config", str(shop.site))
+    assert (found.rule, found.file) == ("secret-in-file", str(shop.site))
     assert "s3cr3t" not in as_text(found)
 
 

@@ -8,9 +8,10 @@ from typing import TypeAlias
 from attrs import Factory
 
 from hacfg.diagnostics import Span
+from hacfg.diagnostics.secrecy import secrets_in
 from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unreadable
 from hacfg.importer.htcondor.statements import assignment
-from hacfg.plan.compare.credentials import credentials
+from hacfg.importer.passwords import Passwords
 from hacfg.records import define
 
 _DEEPEST = 64  # HTCondor's own limit
@@ -56,22 +57,22 @@ def nested(statements: Iterable[Statement | Unreadable]) -> list[Node]:
     return top
 
 
-def native_lines(nodes: Iterable[Node]) -> Iterator[str]:
+def native_lines(nodes: Iterable[Node], passwords: Passwords) -> Iterator[str]:
     """Less passwords, and with what HTCondor cannot read as comments."""
     for node in nodes:
         match node:
             case Conditional(arms):
                 for arm in arms:
                     yield arm.head
-                    yield from (f"  {line}" for line in native_lines(arm.body))
+                    yield from (f"  {line}" for line in native_lines(arm.body, passwords))
                 yield "endif"
-            case Assignment(name, value) if any(credentials(name.text, value.text)):
+            case Assignment(name, value) if passwords.is_assigned(name.text, value.text):
                 yield f"# {name.text} holds a password, which is not copied"
             case Assignment(name, value, junk):
                 yield from assignment(name.text, value.text).replace("=", f"{junk}=", 1).split("\n")
             case Directive(keyword, qualifier, argument):
                 head = f"{keyword.text.lower()} {qualifier}".strip()
-                has_password = any(credentials("", argument.text))
+                has_password = bool(secrets_in(argument.text))
                 yield f"# {head} with a password" if has_password else f"{head} : {argument.text}"
             case Unreadable(line):
                 yield f"# HTCondor cannot read line {line.span.position[0]} of the file"

@@ -32,6 +32,7 @@ class Statement:
     comments: Sequence[str] = field(default=(), eq=False)
     begins_paragraph: bool = field(default=False, eq=False)
     in_root_file: bool = field(default=False, eq=False)
+    is_secret: bool = field(default=False, eq=False)
 
     @property
     def key(self) -> str:

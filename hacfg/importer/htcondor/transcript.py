@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from attrs import evolve
 
 from hacfg.diagnostics import Report, Source, Span
+from hacfg.diagnostics.secrecy import may_hold_secret, sounds_secret
 from hacfg.htcondor import defaults, metaknobs
 from hacfg.htcondor.definitions import APPEND, Macros, Origin
 from hacfg.htcondor.interpreter import Interpreter, Place
@@ -28,7 +29,6 @@ from hacfg.importer.originals import CannotImport
 from hacfg.importer.passwords import Passwords
 from hacfg.model.version import Version
 from hacfg.native.image import Caveats, Image
-from hacfg.plan.compare.credentials import credentials
 from hacfg.records import frozen
 from hacfg.syntax.tree import Text
 
@@ -102,10 +102,10 @@ class _Recorder(Interpreter):
                 case Conditional():
                     self._record_conditional(node, place)
                 case Unreadable(line, finding):
-                    quoted = [] if any(credentials("", line.text)) else [line.text]
+                    is_risky = sounds_secret(line.text) or self._passwords.is_told_by(line.text)
                     self._leave_out(
                         f"{_where(line.span)} is left out: {finding.message}",
-                        [] if re.search("(?i)pass|secret|token|key", line.text) else quoted,
+                        [] if is_risky else [line.text],
                     )
 
     def _record_assignment(self, node: Assignment, place: Place) -> None:
@@ -121,14 +121,21 @@ class _Recorder(Interpreter):
                 f"{_where(node.name.span)} as a plain `=`, and so does this site"
             )
         if node.value.long and text == node.value.text:
-            text = text if self._has_password(node.value.span.text) else _as_laid_out(node.value)
-        self._add(evolve(option(name, text), in_root_file=_in_root_file(place)))
+            text = (
+                text
+                if self._passwords.is_told_by(node.value.span.text)
+                else _as_laid_out(node.value)
+            )
+        is_secret = self._passwords.is_assigned(name, text)
+        self._add(
+            evolve(option(name, text), in_root_file=_in_root_file(place), is_secret=is_secret)
+        )
 
     def _record_directive(self, node: Directive, place: Place) -> None:
         keyword, words = node.keyword.text.lower(), node.argument.text
         names = [node.qualifier, *(call.name for call in metaknobs.calls(words))]
         is_plain_use = keyword == "use" and not any(re.search(r"[${<]", each) for each in names)
-        if is_plain_use and not any(credentials("", words)):
+        if is_plain_use and not may_hold_secret(words):
             self._direct(node, place)
         elif keyword != "include":
             self._add(self._native(node, lambda: self._direct(node, place)))
@@ -146,7 +153,7 @@ class _Recorder(Interpreter):
             self.varies = False
             truth = arm.head == "else" or self._holds(arm.branch.condition, place)
             if truth is None or self.varies:  # it depends on the machine, or on the daemon
-                text = "\n".join([*native_lines([node]), ""])
+                text = "\n".join([*native_lines([node], self._passwords), ""])
                 self._add(self._native(node, lambda: self.run(Source("", text), place)))  # noqa: B023
                 return
             if truth:
@@ -154,7 +161,7 @@ class _Recorder(Interpreter):
                 break
         if place.origin is Origin.FILE:
             others = (arm for arm in node.arms if arm is not taken and arm.body)
-            unread = [*native_lines([Conditional(list(others))])][:-1]
+            unread = [*native_lines([Conditional(list(others))], self._passwords)][:-1]
             self._leave_out(
                 f"`{node.arms[0].head}` at {_where(start_of(node))} has one answer for these files "
                 f"on HTCondor {self.macros.version}, so only what applies is kept",
@@ -163,7 +170,7 @@ class _Recorder(Interpreter):
         self._follow(taken.body if taken else (), place)
 
     def _native(self, node: Node, carry_out: Callable[[], None]) -> Statement:
-        text = "\n".join(native_lines([node]))
+        text = "\n".join(native_lines([node], self._passwords))
         for line in re.findall(r"(?m)^\s*# (.*)", text):
             self._draft.note(f"left out at {_where(start_of(node))}: {line}")
         statement = self._as_one(Form.NATIVE, text, carry_out)
@@ -186,10 +193,9 @@ class _Recorder(Interpreter):
         self._after_gap |= bool(before) and start.source.line(before).strip()[:1] in ("", "#")
         blocks = comments.paragraphs_above(start) if detached else [comments.above(start)]
         own = (block for block in blocks if not any(map(comments.LEGAL.search, block)))
-        self._lead += [line for block in own for line in block if not self._has_password(line)]
-
-    def _has_password(self, comment: str) -> bool:
-        return any(credentials("", comment)) or self._passwords.is_told_by(comment)
+        self._lead += [
+            line for block in own for line in block if not self._passwords.is_told_by(line)
+        ]
 
     def _add(self, statement: Statement) -> None:
         lead, self._lead = self._lead, []
@@ -208,7 +214,7 @@ def _as_laid_out(value: Text) -> str:
     text = textwrap.dedent("\n".join(lines)).strip("\n")
     is_safe = all(line.isprintable() and line[-1:] != "\\" for line in lines)
     is_same = len(kept) > 1 and kept == value.text.split("\n")
-    return text if is_same and is_safe and not any(credentials("", text)) else value.text
+    return text if is_same and is_safe and not may_hold_secret(text) else value.text
 
 
 def _in_root_file(place: Place) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from hacfg.diagnostics.render import masked
+from hacfg.diagnostics.secrecy import holds_secret, masked
 from hacfg.importer import comments, literals
 from hacfg.importer.document import Comment, Item, Setting, prose
 from hacfg.importer.draft import Draft
@@ -15,7 +15,6 @@ from hacfg.native.configuration import Record as NativeRecord
 from hacfg.native.configuration import Setting as NativeSetting
 from hacfg.slurm.config import Record, Value
 from hacfg.slurm.tables import CATALOG
-from hacfg.slurm.values import is_password
 from hacfg.slurm.write import CONF, INCLUDE
 
 
@@ -41,7 +40,7 @@ class Scribe:
         return [*above, *filter(None, [beside])]
 
     def _comments(self, value: Value | None) -> tuple[list[str], str]:
-        if not value or value in self._commented or is_password(value.name, value.text):
+        if not value or value in self._commented or holds_secret(value.name, value.text):
             return [], ""
         self._commented.add(value)
         paragraphs = comments.paragraphs_above(value.line_span)
@@ -88,7 +87,7 @@ class Scribe:
     def keep_native(self, record: Record) -> None:
         """In `verbatim`, with what it has from DEFAULT lines."""
         values = (record.name, *{**record.inherited, **record.own}.values())
-        pairs = [NativeSetting(v.name, v.text) for v in values if not is_password(v.name, v.text)]
+        pairs = [NativeSetting(v.name, v.text) for v in values if not holds_secret(v.name, v.text)]
         if len(pairs) < len(values):
             self.draft.note(f"a password on the line of `{record.name.text}` is left out")
         hosts = record.name.hosts

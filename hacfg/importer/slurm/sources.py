@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hacfg.diagnostics import Code, Source, in_words
-from hacfg.diagnostics.render import masked
 from hacfg.importer import comments
 from hacfg.importer.draft import Draft
 from hacfg.importer.originals import CannotImport, Originals, note_files_beside
@@ -116,7 +115,7 @@ def note_the_rest(sources: Sources, draft: Draft) -> None:
     own = {s.name for each in sources.configs for file in each.files for s in file.sources}
     for fault in originals.faults:
         if fault.file in own and fault.rule in (Code.SYNTAX_ERROR, Code.CYCLE):
-            said = f"{fault.file}:{fault.line}: {masked(fault.message)}"
+            said = f"{fault.file}:{fault.line}: {fault.message}"
             draft.note(f"{said}; only what hacfg can read there is imported")
     folders = {Path(file.sources[0].name).parent for each in sources.configs for file in each.files}
     note_files_beside("Slurm", folders, originals, draft)

@@ -13,13 +13,13 @@ from hacfg.htcondor.defaults import LOCAL_FOLDER, PACKAGE_FOLDER, ROOT_FILE, SEC
 from hacfg.htcondor.effects import effect_of
 from hacfg.htcondor.load import load
 from hacfg.htcondor.names import BUILT_IN, CATALOG, names_with
+from hacfg.htcondor.secrets import known_secrets
 from hacfg.htcondor.spelling import log_size
 from hacfg.model.site import Site
 from hacfg.native.effect import Action, Effect
 from hacfg.native.image import Files, Image
 from hacfg.patterns import regex
 from hacfg.plan.change import Change, Kind, Need
-from hacfg.plan.compare.credentials import credentials
 from hacfg.plan.compare.pair import Meaning, Pair, differing
 from hacfg.plan.state import Setup
 from hacfg.records import frozen
@@ -117,15 +117,15 @@ def changes(pair: Pair, site: Site) -> Iterator[Change]:
     if found and len(named) == len(pair.hosts) == 1:  # `$(FULL_HOSTNAME)` is its name too
         real = differences(*filter(None, (config_on(named[0], site, each) for each in images)))
         found = {name: texts for name, texts in found.items() if name in real}
-    effects = _Effects(old, new, site)
+    effects, known = _Effects(old, new, site), known_secrets((old, new) if found else ())
     for name, (before, after) in found.items():
         if effect := effects.of(name, before, after):
             yield Change(
                 kind=Kind.OPTION,
                 file=FILE,
                 name=name,
-                old=_without_credentials(before, old),
-                new=_without_credentials(after, new),
+                old=before and known.hide_in_value(name, before),
+                new=after and known.hide_in_value(name, after),
                 hosts=pair.hosts,
                 needs=tuple(_needs(effect, pair, old, new)),
                 is_certain=effect.is_known,
@@ -156,18 +156,6 @@ def _differences(old: Config, new: Config) -> dict[str, tuple[str | None, str | 
     names = {each.key: each.name.text for each in counted}.values()
     values = ({name: m for name in names if (m := _meaning(each, name))} for each in (old, new))
     return {name: (before, after) for name, before, after in differing(*values)}
-
-
-@cache
-def _credentials_of(config: Config) -> list[str]:
-    own = (each for each in config.in_effect if each.given)
-    return [secret for each in own for secret in credentials(each.key, each.raw.text)]
-
-
-def _without_credentials(text: str | None, config: Config) -> str | None:
-    for secret in _credentials_of(config):
-        text = text and text.replace(secret, "********")
-    return text
 
 
 def _meaning(config: Config, name: str) -> Meaning | None:

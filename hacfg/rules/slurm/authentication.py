@@ -7,15 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hacfg.diagnostics import Label
-from hacfg.patterns import regex
+from hacfg.diagnostics.secrecy import holds_secret
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, doubt, fault, rule, slurm_rule
 from hacfg.rules.slurm.daemons import by_release, clusters, daemons_of, uses_slurmdbd
 from hacfg.slurm.config import Config, File, Value
-
-_PASSWORDS = ("StoragePass", "JobCompPass", "DefaultStoragePass", "AccountingStoragePass")
-# What a template or a redaction leaves in a password's place.
-_PLACEHOLDER = regex(r"(?i)|[x*.]+|\$\{\w+\}|(?-i:\$[A-Z_]+)|<.*>|\{.*\}|@\w+@|%\w+%|__\w+__")
 
 
 def _both(config: Config, key: str) -> Iterator[tuple[File, Value]]:
@@ -177,7 +173,7 @@ def _exposure(name: str) -> str | None:
 
 @slurm_rule
 def slurm_password_in_file(config: Config) -> Findings:
-    """A database password is written in slurmdbd.conf or slurm.conf itself.
+    """A password is written in slurmdbd.conf or slurm.conf itself.
 
     On a live host that is usual, and a warning. It is an error if the file is in a git work tree,
     or if every user may read it. hacfg never prints the password.
@@ -194,18 +190,17 @@ def slurm_password_in_file(config: Config) -> Findings:
         ==> /etc/slurm/password.conf
         StoragePass=swordfish
     """
-    for key in () if config.image.generated else _PASSWORDS:
-        for file, value in _both(config, key):
-            is_socket = key != "StoragePass" and value.text.startswith(("/", "socket="))
-            source = value.key_span.source
-            is_included = source.name != file.sources[0].name
-            if is_socket or is_included or _PLACEHOLDER.fullmatch(value.text):
+    for file in () if config.image.generated else filter(None, (config.slurm, config.slurmdbd)):
+        for value in file.settings:
+            key, source = value.name, value.key_span.source
+            if source.name != file.sources[0].name or not holds_secret(key, value.text):
                 continue
             exposure = _exposure(source.name)
             which = f", which {exposure}" if exposure else ""
             fix = "`Include` it from a file of mode 0600 that stays out of version control"
             if file is config.slurm:
-                fix = "delete it, and leave the database to slurmdbd: all users read slurm.conf"
+                to_slurmdbd = ", and leave the database to slurmdbd" if key.endswith("Pass") else ""
+                fix = f"delete it{to_slurmdbd}: all users read slurm.conf"
             yield (fault if exposure else doubt)(
                 f"`{key}` puts a password in {file.name}{which}",
                 value.key_span,

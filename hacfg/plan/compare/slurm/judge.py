@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from attrs import evolve
 
+from hacfg.diagnostics.secrecy import shown_value
 from hacfg.native.effect import Action, Effect
 from hacfg.plan.change import Change, Kind, Need
 from hacfg.plan.compare.pair import Difference
@@ -13,14 +14,9 @@ from hacfg.records import frozen
 from hacfg.slurm.config import Config
 from hacfg.slurm.effects import effect_of
 from hacfg.slurm.tables import CATALOG
-from hacfg.slurm.values import is_password
 
 SLURM_CONF = "slurm.conf"
 _READERS = {"slurmdbd.conf": ("slurmdbd",), "cgroup.conf": ("slurmd",), "gres.conf": ("slurmd",)}
-
-
-def _without_password(name: str, text: str) -> str:
-    return "(with a password)" if is_password(name, text) else text
 
 
 @frozen
@@ -50,7 +46,7 @@ class Judge:
             return  # the site keeps it in a file that is out of sight
         if spec and spec.type == "bool" and name not in INHERITED_BOOLEANS:
             old, new = old or "NO", new or "NO"
-        old, new = (text and _without_password(name, text) for text in (old, new))
+        old, new = (text and shown_value(name, text) for text in (old, new))
         change = self._change(Kind.OPTION, place, Difference(name, old, new), hosts)
         judged = self.judged(change, place.table, difference, hosts)
         yield (

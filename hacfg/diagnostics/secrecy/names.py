@@ -1,0 +1,100 @@
+"""What the name of an option, a variable or a flag says about its value."""
+
+from enum import IntEnum
+from functools import lru_cache
+
+from hacfg.diagnostics.secrecy.found import KEY, PASSWORD, TOKEN
+from hacfg.patterns import regex
+
+# Every name that says anything has one of these, in lower case.
+CLUES = ("pas", "pw", "secret", "token", "key", "authtok", "jwt", "credential")
+
+
+class Strength(IntEnum):
+    """Which values are secrets under a name."""
+
+    NONE = 0
+    FAINT = 1  # `key`: a long run of random characters
+    WEAK = 2  # `INFLUX_KEY`, `PASSWORD_OLD`: one that looks random
+    BARE = 3  # `token`, `PASS`: any literal but a short word or a count
+    STRONG = 4  # `DB_PASSWORD`: any literal but a switch or a path
+    ALWAYS = 5  # `StoragePass`: anything but a placeholder
+
+
+_WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_PASSWORD = r"[a-z]*(?:pas+w(?:or)?d|pass_?phrase|secret)|authtok"
+_SHORT_FOR_PASSWORD = r"(?:pass|pwd?)"
+_ACCOUNTS = r"db|pg|ssh|sql|mysql|ldap|smtp|ipmi|bind|root|admin|user|storage|comp"
+_KEY_PURPOSES = r"api|access|secret|private|auth|license|licence|encryption|signing|shared|account"
+# Each is searched in a name's words, in lower case and joined by `_`. The first match decides.
+_STRENGTHS = (
+    (r"^(?:storage|profile_?influx_?db)_?pass$", Strength.ALWAYS),
+    (
+        r"(?:^|_)(?:file|path|dir|directory|name|id|url|domain|type|methods?|algorithm|version"
+        r"|audience|script|command|cmd|expr|limits?|user|prompt|env|var|header|sha|nopasswd)s?$"
+        r"|(?:public|pub|issuer|sort|cache|primary|foreign|gpg|wc|hash|host|lookup)_?key$"
+        r"|^(?:old_?)?pwd$",
+        Strength.NONE,
+    ),
+    (
+        r"(?:^|_)(?:use|has|have|is|needs?|wants?|requires?|allow|enable|disable|no|with|ask|show"
+        r"|max|min|num|first|second|third|last|next|single|multi|check|test)"
+        r"_(?:[a-z]+_)?(?:pass|token)$|(?:^|_)jwt$",
+        Strength.WEAK,
+    ),
+    (r"^(?:pass|pw|token)$", Strength.BARE),
+    (
+        rf"(?:^|_)(?:{_PASSWORD}|[a-z]*token|(?:{_ACCOUNTS})?{_SHORT_FOR_PASSWORD}"
+        rf"|(?:{_KEY_PURPOSES})_?key)$|^[a-z]*(?:storage|jobcomp)pass$",
+        Strength.STRONG,
+    ),
+    (r"^keys?$", Strength.FAINT),
+    (rf"(?:^|_)(?:{_PASSWORD}|token|apikey)_|(?:_key|(?:^|_)credentials?)$", Strength.WEAK),
+)
+_RULES = [(regex(pattern), strength) for pattern, strength in _STRENGTHS]
+_OF_A_SECRET_FILE = regex(
+    rf"(?:^|_)(?:{_PASSWORD}|{_SHORT_FOR_PASSWORD}|(?:ca|api|host)?key|keytab|ktname|(?:id|sci)?tokens?)"
+    r"(?:_?(?:file|path|(?:system_)?dir(?:ectory)?))?$"
+    r"|^sec_credential_directory|^cred_store_dir$"
+)
+# ECRYPTFS_ADD_PASSPHRASE names a program, and AccountingStoragePass a socket.
+_OF_ANOTHER_FILE = regex(r"(?:public|pub|gpg)_?key|^(?:old_?)?pwd$|^ecryptfs|storage_?pass$")
+_IN_PROSE = regex(r"(?i)passw|pass\b|\bpwd?\b|secret")
+
+
+def _words(name: str) -> str:
+    return "_".join(_WORD.findall(name)).lower()
+
+
+def _has_clue(name: str) -> bool:
+    return any(map(name.lower().__contains__, CLUES))
+
+
+@lru_cache(maxsize=4096)
+def strength_of(name: str) -> Strength:
+    if not _has_clue(name):
+        return Strength.NONE
+    words = _words(name)
+    return next((strength for rule, strength in _RULES if rule.search(words)), Strength.NONE)
+
+
+def kind_of(name: str) -> str:
+    name = name.lower()
+    return TOKEN if "token" in name or "jwt" in name else KEY if "key" in name else PASSWORD
+
+
+def names_secret_file(name: str) -> bool:
+    """Whether a path under this name leads to a secret, or to a folder of them."""
+    if not (_has_clue(name) or name.lower().endswith(("ktname", "cred_store_dir"))):
+        return False
+    words = _words(name)
+    return bool(_OF_A_SECRET_FILE.search(words)) and not _OF_ANOTHER_FILE.search(words)
+
+
+def speaks_of_password(text: str) -> bool:
+    return bool(_IN_PROSE.search(text))
+
+
+def sounds_secret(text: str) -> bool:
+    """Loosely, for a file's name or a line that cannot be read."""
+    return _has_clue(text) or "cred" in text.lower()

@@ -1,0 +1,68 @@
+"""Whether a value is a secret itself, or only says where one is or whether to use one."""
+
+from hacfg.diagnostics.secrecy.names import Strength
+from hacfg.patterns import regex
+
+_END = r"""(?![^\s,;&)\]}`"'\\])"""
+# What a template, a macro, a redaction or a search pattern has in a secret's place.
+_PLACEHOLDER = regex(
+    rf"""(?x)
+      \$+\w*[({{] | `\w+[\s`] | \{{[{{%] | <% | \.[*+] | \(?\[\^ | \\?\([.\[?] | \\[dsSwK1-9] | %s\W
+    | [,;&] (?:\s|$|\w+=)
+    | (?: \$(?:[A-Za-z_]+\d?|[A-Z_0-9]+|[@*]) (?:[/:@.]\S*)? | <[^<>\n]{{0,80}}> | \{{\w*\}}
+        | @\w+@ | %\w+% | %(?:\(\w+\))?[sdqr] | __\w+__ | [xX]{{3,}} | [^\w\s]*+
+        | (?i:\W?(?:redacted|hidden)) | PASSWORD | TOKEN | SECRET | VALUE | FILE | PATH
+      ) {_END}"""
+)
+_POINTER = regex(
+    rf"""(?x)
+      (?:@|\w+[:=])? (?:~|\.\.?)? /(?:[a-z0-9_.-]+|[A-Z][a-z]+) (?:/|{_END})
+    | [A-Za-z]:[\\/] | \\\\\w | [a-z][a-z0-9+]*:// | env:
+    | [\w./-]+ \.(?:pem|key|keytab|txt|conf|json|token|jwt|tkn|sh|py) {_END}"""
+)
+_SWITCH = regex(
+    r"(?i)(?:true|false|yes|no|on|off|none|null|nil|unset|undefined|auto|default|required|optional"
+    rf"|preferred|never|always|enabled|disabled|prompt|stdin|files|compat|sss|-?\d{{1,2}}){_END}"
+)
+_EXPRESSION = regex(
+    r"\(.*\)\s*$|[\w.]+\(.*\)|\S+\s+(?:[=!<>]=|=[?!]=|[<>?+*/]\s|is(?:nt)?\s)|MY\.|TARGET\."
+)
+_WORD_OR_COUNT = regex(rf"(?:[a-z]{{1,7}}|[A-Z][a-z]{{1,6}}|[A-Z]{{1,6}}|\d{{1,6}}){_END}")
+_EXAMPLE = regex(
+    rf"(?i)(?:(?:my|your|the|some)?[_-]?(?:pass(?:w(?:or)?d)?|secret|token|key)|change_?me){_END}"
+)
+_RUN = regex(r"[A-Za-z0-9+]{8,}")
+_NUMBERED_WORD = regex(r"[a-z]+[0-9]*|[0-9]+|[A-Za-z]+")
+_LONG_RUN = 20
+
+
+def is_secret(value: str, strength: Strength) -> bool:
+    """`value` has no quotes round it. What follows it on its line may come with it."""
+    if not strength or is_placeholder(value):
+        return False
+    if strength is Strength.ALWAYS:
+        return True
+    if _POINTER.match(value) or _SWITCH.match(value) or _EXPRESSION.match(value):
+        return False
+    if strength is Strength.BARE:
+        return not _WORD_OR_COUNT.match(value)
+    if strength is Strength.FAINT:
+        return looks_random(value, _LONG_RUN)
+    return strength is Strength.STRONG or looks_random(value)
+
+
+def is_placeholder(value: str) -> bool:
+    return bool(_PLACEHOLDER.match(value))
+
+
+def is_example(value: str) -> bool:
+    """As in the comments of a sample file."""
+    return bool(_EXAMPLE.match(value))
+
+
+def looks_random(value: str, length: int = 0) -> bool:
+    """Whether its first word mixes letters and digits as no host, path or version does."""
+    if _POINTER.match(value):
+        return False
+    runs = _RUN.findall(next(iter(value.split(maxsplit=1)), ""))
+    return any(len(run) >= length and not _NUMBERED_WORD.fullmatch(run) for run in runs)

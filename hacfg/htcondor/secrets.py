@@ -1,0 +1,59 @@
+"""The secrets of a config, among them those that only the expansion of macros shows."""
+
+from collections.abc import Iterable, Iterator
+
+from hacfg.diagnostics import secrecy
+from hacfg.htcondor.config import Config, Definition
+from hacfg.patterns import regex
+from hacfg.records import frozen
+
+_REFERENCE = regex(r"\$\(([\w.]+)")
+
+
+@frozen
+class Indirect:
+    """`DB_PASSWORD = $(WORD)` makes a secret of WORD, whose own line does not show that."""
+
+    user: Definition
+    holder: Definition
+    kind: str
+
+
+def indirect_secrets(config: Config) -> Iterator[Indirect]:
+    own = {each.key: each for each in config.in_effect if each.given and not each.metaknob}
+    for user in own.values():
+        holders = [each for each in _referred_to(user, own) if not _is_evident(each)]
+        if holders and (value := config.get(user.name.text)):
+            for found in secrecy.scan_option(user.name.text, value.text):
+                secret = value.text[found.start : found.end]
+                parts = (each for each in holders if _bare(each) and _bare(each) in secret)
+                yield from (Indirect(user, each, found.kind) for each in parts)
+
+
+def known_secrets(configs: Iterable[Config]) -> secrecy.KnownSecrets:
+    """Any value may take one in through a macro."""
+    return secrecy.KnownSecrets(text for config in configs for text in _texts(config))
+
+
+def _texts(config: Config) -> Iterator[str]:
+    for each in config.definitions:
+        found = secrecy.scan_option(each.name.text, each.raw.text) if each.given else ()
+        yield from (each.raw.text[start:end] for start, end, _, _ in found)
+    yield from (_bare(each.holder) for each in indirect_secrets(config))
+
+
+def _referred_to(user: Definition, own: dict[str, Definition]) -> list[Definition]:
+    reached, keys = [user], {user.key}
+    for each in reached:  # which grows
+        names = dict.fromkeys(map(str.upper, _REFERENCE.findall(each.raw.text)))
+        reached += (own[name] for name in names if name in own and name not in keys)
+        keys.update(names)
+    return reached[1:]
+
+
+def _is_evident(definition: Definition) -> bool:
+    return secrecy.holds_secret(definition.name.text, definition.raw.text)
+
+
+def _bare(definition: Definition) -> str:
+    return definition.raw.text.strip("\"' ")

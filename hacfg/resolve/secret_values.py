@@ -1,0 +1,84 @@
+"""Refuses the secrets that a site's own text holds, before anything can quote or write them."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from attrs import evolve
+
+from hacfg.diagnostics import Code, Report, Source, Span, error, secrecy
+from hacfg.resolve import privacy
+from hacfg.resolve.constants import Constants
+from hacfg.syntax.tree import (
+    Assign,
+    Block,
+    Broken,
+    Let,
+    Statement,
+    Template,
+    Text,
+    Value,
+    Word,
+    items_of,
+)
+
+_IN_A_FILE = "keep it in a file that a `secret` block installs"
+_FIXES = {
+    "slurm": f"{_IN_A_FILE}, and `Include` that in `verbatim`; slurmdbd's has `password_file`",
+    "": f"{_IN_A_FILE}, and give the program that file's path",
+}
+
+
+class SecretValues:
+    """Each secret is reported, and `Broken` takes its place."""
+
+    def __init__(self, site: Source, report: Report) -> None:
+        self._site, self._report = Path(site.name), report
+        self._kept_apart = cache(self._why_kept_apart)
+
+    def remove_from_constants(self, constants: Constants) -> None:
+        for name, let in constants.declared.items():
+            constants.declared[name] = Let(let.key, self._checked(name, let.value, ""))
+
+    def removed_from(self, statements: Iterable[Statement], top: str = "") -> Iterator[Statement]:
+        for each in statements:
+            if isinstance(each, Assign):
+                value = self._checked(each.key.text if each.is_option else "", each.value, top)
+                yield each if value is each.value else evolve(each, value=value)
+            elif isinstance(each, Block):
+                within = top or each.key.text
+                label = each.label and self._checked("", each.label, within)
+                yield Block(each.key, label, each.parent, (*self.removed_from(each.body, within),))
+
+    def _checked(self, name: str, value: Value, top: str) -> Value:
+        if isinstance(value, Word) and not name:  # most of a large site
+            return value
+        texts = (item.text for item in items_of(value) if isinstance(item, Word | Text | Template))
+        text, subject = " ".join(texts), f"`{name}`" if name else "this text"
+        if found := secrecy.scan_option(name, text):
+            span = value.span_of(*found[0][:2]) if isinstance(value, Text) else value.span
+            message = f"{subject} holds {found[0].kind}"
+        elif name and secrecy.looks_random(text) and (why := self._kept_apart(value.span.source)):
+            span, message = value.span, f"{subject} looks like a password, in a file that {why}"
+        else:
+            return value
+        self._refuse(message, span, top)
+        return Broken(value.span)
+
+    def _refuse(self, message: str, span: Span, top: str) -> None:
+        self._report.add(
+            error(
+                Code.SECRET_IN_FILE,
+                message,
+                span.starred(),
+                consequence="a build would write it to the generated tree, which gets committed",
+                help=_FIXES.get(top, _FIXES[""]),
+            )
+        )
+
+    def _why_kept_apart(self, source: Source) -> str | None:
+        if (path := Path(source.name)) == self._site:
+            return None
+        if privacy.is_private(path, self._site):
+            return "is private"
+        return "git ignores" if privacy.ignored_by_git([path], self._site) else None

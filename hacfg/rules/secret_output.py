@@ -1,0 +1,69 @@
+"""The secrets in a build's output that only its effective configuration shows.
+
+All others are refused as the site is read.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+
+from hacfg.diagnostics import Code, Diagnostic, error, secrecy
+from hacfg.htcondor.config import Config, split
+from hacfg.htcondor.secrets import indirect_secrets, known_secrets
+from hacfg.model.site import Site
+from hacfg.native.configuration import mirrored
+from hacfg.patterns import regex
+from hacfg.resolve.secret_companions import refusal
+from hacfg.rules.deployment import Deployment
+
+_PATH_SETTING = regex(
+    r"""(?<![\w.-])([\w.-]{2,80}+)(?:[ \t]?[=:]|[ \t])[ \t]*["']?(?:FILE:)?(/[^\s"',;]+)"""
+)
+
+
+def secrets_in_macros(deployment: Deployment) -> Iterator[Diagnostic]:
+    for config in deployment.htcondor:
+        for each in indirect_secrets(config):
+            yield error(
+                Code.SECRET_IN_FILE,
+                f"`{each.user.name.text}` takes {each.kind} from `{each.holder.name.text}`",
+                each.user.raw.span,
+                consequence="a build would write it to the generated tree, which gets committed",
+                help="keep it in a file that a `secret` block installs, and give that file's path",
+            )
+
+
+def companions_named_as_secrets(
+    site: Site, files: Mapping[str, bytes], deployment: Deployment
+) -> Iterator[Diagnostic]:
+    """On whichever hosts: a key that the wrong ones get is in the tree all the same."""
+    suspects = [each for each in site.companions if not secrecy.is_public(each.content)]
+    if not suspects:
+        return
+    named = {pair for content in set(files.values()) for pair in _named_in_text(content)}
+    named.update(pair for config in deployment.htcondor for pair in _named_by_macros(config))
+    options = {PurePosixPath(mirrored(path)): option for option, path in sorted(named)}
+    for companion in suspects:
+        place = PurePosixPath(mirrored(companion.file.path))
+        if option := options.get(place) or options.get(place.parent):
+            yield refusal(companion, f"{companion.file.path} is a secret, as `{option}` says")
+
+
+def without_secrets_of(
+    deployment: Deployment, findings: Sequence[Diagnostic]
+) -> tuple[Diagnostic, ...]:
+    """A finding may quote a value that took a secret in from a macro elsewhere."""
+    known = known_secrets(deployment.htcondor if findings else ())
+    return tuple(finding.without(known) if known else finding for finding in findings)
+
+
+def _named_in_text(content: bytes) -> Iterator[tuple[str, str]]:
+    for line in content.decode(errors="replace").splitlines():
+        if "/" in line and secrecy.sounds_secret(line) and not line.lstrip().startswith("#"):
+            pairs = _PATH_SETTING.findall(line)
+            yield from ((name, path) for name, path in pairs if secrecy.names_secret_file(name))
+
+
+def _named_by_macros(config: Config) -> Iterator[tuple[str, str]]:
+    for name in {each.name.text for each in config.in_effect}:
+        if secrecy.names_secret_file(name) and (value := config.get(name)):
+            yield from ((name, path.removeprefix("FILE:")) for path in split(value.text))
