@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from hacfg.diagnostics.secrecy import masked
 from hacfg.drill.hosts.machine import Machine
 from hacfg.patterns import regex
 from hacfg.records import frozen
@@ -47,7 +48,9 @@ def gather(logs: Iterable[tuple[Machine, str]]) -> list[LogLine]:
             kinds = {_PARTICULARS.sub("", s): s for s in lines if not _NOISE.search(s)}
             fresh = [kind for kind in kinds if kind not in seen][-_LINES_PER_FILE:]
             seen.update(fresh)
-            found += [LogLine(machine.name, file, kinds[kind][:_LONGEST_LINE]) for kind in fresh]
+            found += [
+                LogLine(machine.name, file, masked(kinds[kind])[:_LONGEST_LINE]) for kind in fresh
+            ]
     return found
 
 

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from attrs import Factory
 
+from hacfg.diagnostics.secrecy import masked
 from hacfg.drill.errors import Failed, Skipped, Stopped
 from hacfg.drill.evidence import LogLine, recent
 from hacfg.records import define
@@ -77,7 +78,7 @@ class Journal:
         except Skipped as reason:
             step.status, step.detail = Status.SKIPPED, str(reason)
         except Failed as failure:
-            step.status, step.detail, stop = Status.FAILED, str(failure), True
+            step.status, step.detail, stop = Status.FAILED, masked(str(failure)), True
         step.seconds = time.monotonic() - began
         if step.status is Status.PASSED and limit is not None and step.seconds > limit:
             step.status, step.detail = Status.FAILED, f"{step.detail}, but too late"

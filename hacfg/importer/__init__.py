@@ -6,6 +6,7 @@ from pathlib import Path
 from attrs import evolve
 
 from hacfg.diagnostics import Code, Diagnostic, Severity
+from hacfg.diagnostics.secrecy import masked
 from hacfg.importer import originals
 from hacfg.importer.attempt import Attempt, Part
 from hacfg.importer.document import Block, Comment, Item, Setting, prose
@@ -71,8 +72,9 @@ def import_site(
         waivers.clear()  # what was mended may need none
     site.items += unplaced_comments(files, attempt().text)
     last = evolve(attempt(), is_final=bool(last.compiled.site))
+    has_secret = any(each.rule == Code.SECRET_IN_FILE for each in last.compiled.findings)
     return Imported(
-        text=last.text,
+        text=masked(last.text) if has_secret else last.text,
         builds=last.builds,
         findings=last.compiled.findings,
         waived=waivers.findings,

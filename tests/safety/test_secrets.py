@@ -230,6 +230,7 @@ def test_slurm_secret_in_native_files(shop, name, value):
     [
         f"A = {WORD}\nDB_PASSWORD = $(A)\nMAX_JOBS_RUNNING = $(A)",
         f"SEC_DEFAULT_ENCRYPTION = {WORD}\nURL = ftp://me:$(SEC_DEFAULT_ENCRYPTION)@db.test",
+        f"ARGS = --token {WORD}\nARGS = $(ARGS) -v",
         f"include command : /bin/fetch --token {WORD}",
         f"DB_PASSWORD = \\\n  {WORD}",
     ],

@@ -15,7 +15,6 @@ from hacfg.importer.draft import Draft
 from hacfg.importer.htcondor.statements import Form, Statement, assignment, remark
 from hacfg.importer.htcondor.transcript import Transcript
 from hacfg.patterns import regex
-from hacfg.plan.compare.credentials import credentials
 from hacfg.plan.compare.htcondor import references
 
 _PRIVATE_FILE = "/etc/condor/private.conf"
@@ -70,7 +69,7 @@ class Modernised:
             yield self._drop(statement, f"{what} is left out: hacfg cannot write its characters")
         elif statement.form is not Form.OPTION:
             yield statement
-        elif any(credentials(name, statement.text)):
+        elif statement.is_secret:
             yield from self._private(statement)
         elif key in _LOAD_ORDER:
             yield from self._load_order(statement)
