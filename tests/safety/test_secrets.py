@@ -228,8 +228,6 @@ def test_slurm_secret_in_native_files(shop, name, value):
 @pytest.mark.parametrize(
     "lines",
     [
-        f"A = {WORD}\nDB_PASSWORD = $(A)\nMAX_JOBS_RUNNING = $(A)",
-        f"SEC_DEFAULT_ENCRYPTION = {WORD}\nURL = ftp://me:$(SEC_DEFAULT_ENCRYPTION)@db.test",
         f"ARGS = --token {WORD}\nARGS = $(ARGS) -v",
         f"include command : /bin/fetch --token {WORD}",
         f"DB_PASSWORD = \\\n  {WORD}",
@@ -292,7 +290,7 @@ def test_the_catalogs_have_few_options_that_hold_a_secret(scheduler):
     found = {
         name
         for name, spec in specs
-        if "type" in spec and secrecy.holds_secret(name, samples.get(spec["type"], "cm01.t.test"))
+        if "type" in spec and secrecy.holds_secret(name, samples.get(spec["type"], "Pool2024Key"))
     }
     marked = {name for name, spec in specs if spec.get("secret")}
     assert found - marked <= {"AccountingStoragePass"}

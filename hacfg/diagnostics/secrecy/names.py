@@ -33,7 +33,7 @@ _STRENGTHS = (
         r"(?:^|_)(?:file|path|dir|directory|name|id|url|domain|type|methods?|algorithm|version"
         r"|audience|script|command|cmd|expr|limits?|user|prompt|env|var|header|sha|nopasswd)s?$"
         r"|(?:public|pub|issuer|sort|cache|primary|foreign|gpg|wc|hash|host|lookup)_?key$"
-        r"|^(?:old_?)?pwd$",
+        r"|^(?:old_?)?pwd$|(?:^|_)sec_(?:token|password)_",
         Strength.NONE,
     ),
     (
