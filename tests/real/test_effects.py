@@ -20,6 +20,8 @@ from tests.support import drill
 from tests.support.sites import Workshop
 from tests.support.slurm import BOOKWORM, RELEASES
 
+pytestmark = pytest.mark.live
+
 SITE = """
 site t { domain = "t.test", os = debian13, network = lan }
 network lan { subnet = 10.77.0.0/16 }

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from hacfg.compiler import compile_site
 from hacfg.drill.cluster import Cluster
 from hacfg.drill.patience import together
@@ -9,6 +11,8 @@ from hacfg.output.overview.layout import Layout
 from hacfg.output.overview.openings import ANY
 from hacfg.output.overview.ports import openings_of
 from tests.support.drill import HOSTS, named, running
+
+pytestmark = pytest.mark.live
 
 # No port is the usual one, and none is left to the kernel, whose range would hide a missing row.
 SITE = f"""

@@ -2,12 +2,16 @@
 
 import shlex
 
+import pytest
+
 from hacfg.drill.exercise import Sleeper
 from hacfg.drill.patience import ANSWER, JOB, until
 from hacfg.drill.provision import USER
 from hacfg.model.hostlist import expand_all
 from tests.support import drill
 from tests.support.repository import Repository
+
+pytestmark = pytest.mark.live
 
 SITE = """\
 site t {{ domain = "t.test", os = debian13, network = lan, failover = 1m }}
