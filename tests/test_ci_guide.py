@@ -34,6 +34,11 @@ def test_a_job_checks_the_tree_and_plans_against_the_base(forge):
     assert plan.format == "markdown"
 
 
+def test_a_strangers_site_cannot_hold_a_runner_for_hours():
+    assert GITHUB["jobs"]["plan"]["timeout-minutes"] == 15
+    assert GITLAB["hacfg"]["timeout"] == "15 minutes"
+
+
 def test_no_text_of_a_pull_request_is_pasted_into_a_script():
     assert [script for script in SCRIPTS["github"] if "${{" in script] == []
 

@@ -1,6 +1,7 @@
 # Fails unless generated/ is current, and posts what the change takes.
 hacfg:
   image: python:3.13
+  timeout: 15 minutes
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   variables:
