@@ -11,32 +11,22 @@ from hacfg.output.preflight.check import FAIL, WARN, Check, Group, is_plain_path
 from hacfg.output.preflight.subject import Subject
 from hacfg.patterns import regex
 from hacfg.slurm.config import Config, File, NodeLine
+from hacfg.slurm.references import references
 
 _DAEMONS = ("slurmctld", "slurmdbd", "slurmd")
 _INCLUDE = regex(r"(?im)^[ \t]*include[ \t]+(/[^\s#%]+)[ \t]*$")
-# The programs that a daemon runs, and whether jobs or the daemon itself stop without them.
-_PROGRAMS = {
-    "slurmctld": {
-        "PrologSlurmctld": FAIL,
-        "EpilogSlurmctld": FAIL,
-        "ResumeProgram": FAIL,
-        "SuspendProgram": FAIL,
-        "ResumeFailProgram": WARN,
-        "ResvProlog": WARN,
-        "ResvEpilog": WARN,
-        "MailProg": WARN,
-        "SlurmctldPrimaryOnProg": WARN,
-        "SlurmctldPrimaryOffProg": WARN,
-    },
-    "slurmd": {
-        "Prolog": FAIL,
-        "Epilog": FAIL,
-        "TaskProlog": FAIL,
-        "TaskEpilog": WARN,
-        "HealthCheckProgram": WARN,
-        "UnkillableStepProgram": WARN,
-    },
-}
+# The programs without which jobs or the daemon itself stop.
+_VITAL = (
+    "Epilog",
+    "EpilogSlurmctld",
+    "JobCompPassScript",
+    "Prolog",
+    "PrologSlurmctld",
+    "ResumeProgram",
+    "StoragePassScript",
+    "SuspendProgram",
+    "TaskProlog",
+)
 _TLS_PREFIXES = {"slurmctld": "ctld", "slurmdbd": "dbd", "slurmd": "slurmd"}
 _LIBRARIES = ("nvml", "rsmi", "oneapi")  # AutoDetect's plugins that a build may lack
 
@@ -50,7 +40,7 @@ def of_folder(subject: Subject) -> Iterator[Check]:
     for daemon in filter(subject.runs, _DAEMONS):
         file = config.slurmdbd if daemon == "slurmdbd" else config.slurm
         if file:
-            yield from _referred(subject, daemon, file)
+            yield from _referred(subject, config, daemon, file)
             yield from _port(daemon, file)
     if subject.runs("slurmd"):
         yield from _cgroups(config)
@@ -118,11 +108,12 @@ def _shadows(subject: Subject, config: Config) -> Iterator[Check]:
             yield Group.FILES("absent", severity, f"{SLURM_DIR}/{name}", reason)
 
 
-def _referred(subject: Subject, daemon: str, file: File) -> Iterator[Check]:
+def _referred(subject: Subject, config: Config, daemon: str, file: File) -> Iterator[Check]:
     user = "root" if daemon == "slurmd" else _text(file, "SlurmUser") or "root"
-    for option, severity in _PROGRAMS.get(daemon, {}).items():
-        for path in filter(is_plain_path, (value.text for value in file.all(option))):
-            yield from subject.referred(severity, option, user, "run", path)
+    for each in references(config, file):
+        if each.use.runs and each.use.by == daemon and is_plain_path(each.path):
+            severity = level(each.option in _VITAL)
+            yield from subject.referred(severity, each.option, user, "run", each.path)
     for option, path in _files_read(subject, daemon, file):
         if is_plain_path(path):
             yield from subject.referred(FAIL, option, user, "read", path)
