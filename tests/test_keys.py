@@ -24,7 +24,8 @@ BOTH = (
     + 'htcondor { version = "24.0", managers = head, execute = login }\n'
 )
 FOREIGN = HTCONDOR.replace("managers = head", 'managers = ["cm.other.test"]')
-MODES = {"munge.key": 0o400, "slurmdbd-password.conf": 0o600, "POOL": 0o600, "condor.token": 0o600}
+MODES = {"munge.key": 0o400, "slurmdbd-password.conf": 0o600, "POOL": 0o600}
+MODES |= {"manager.token": 0o600, "execute.login.token": 0o600}
 TRUST = Trust(("t.test",))
 KEY = b"only for tests, not a key"
 
@@ -54,7 +55,7 @@ class Admin:
         }
 
     def tokens(self):
-        return list(tokens.read(self.read("condor.token")))
+        return list(tokens.read(self.read("manager.token")))
 
     def token_fits_key(self):
         return self.tokens()[0].is_signed_with(self.read("POOL"), TRUST)
@@ -99,7 +100,7 @@ def test_the_output_says_where_each_file_goes_and_shows_none(admin):
         "made keys/munge.key\n  install as /etc/munge/munge.key (owner munge, mode 0400) on head"
     )
     assert "give the database account" in admin.out
-    assert admin.out.endswith("keys: 4 made\n")
+    assert admin.out.endswith("keys: 5 made\n")
     password = re.fullmatch(
         r"StoragePass=(\w{32})\n", admin.read("slurmdbd-password.conf").decode()
     )
@@ -111,7 +112,7 @@ def test_a_second_run_changes_nothing(admin):
     admin.keys()
     before = admin.snapshot(), admin.folder.stat().st_mtime_ns
     assert admin.keys() == 0
-    assert admin.out.endswith("keys: 4 kept; nothing was changed\n")
+    assert admin.out.endswith("keys: 5 kept; nothing was changed\n")
     assert (admin.snapshot(), admin.folder.stat().st_mtime_ns) == before
 
 
@@ -308,11 +309,12 @@ EXPIRED = jwt.encode({"exp": 1}, "k" * 32).encode()
         ("POOL", b"", "is empty"),
         ("slurmdbd-password.conf", b"hunter2\n", "sets no password"),
         ("slurmdbd-password.conf", b"StoragePass=\nhunter2\n", "sets no password"),
-        ("condor.token", b"hunter2\xff.a.b\n", "holds no token"),
-        ("condor.token", EXPIRED, "has expired"),
-        ("condor.token", token(b"another", "condor@t.test"), "is not signed with the POOL"),
-        ("condor.token", token(KEY, "condor@old.test"), "is for condor@old.test, but"),
-        ("condor.token", token(KEY, "condor@t.test", Trust(("x",))), "is issued by x, but"),
+        ("manager.token", b"hunter2\xff.a.b\n", "holds no token"),
+        ("manager.token", EXPIRED, "has expired"),
+        ("manager.token", token(b"another", "condor@t.test"), "is not signed with the POOL"),
+        ("manager.token", token(KEY, "condor@old.test"), "is for condor@old.test, but"),
+        ("manager.token", token(KEY, "condor@t.test", Trust(("x",))), "is issued by x, but"),
+        ("manager.token", token(KEY, "condor@t.test"), "is good for every level, but"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -338,11 +340,53 @@ def test_a_short_key_that_works_gets_a_warning(admin):
     assert admin.token_fits_key()
 
 
-def test_a_token_whose_key_is_lost_gets_no_new_key(admin):
+def test_each_token_has_the_identity_and_scope_of_its_hosts(admin):
+    assert admin.keys(HTCONDOR + "htcondor { submit = login }") == 0
+    claims = {
+        path.name: next(tokens.read(path.read_bytes())).claims
+        for path in admin.folder.glob("*.token")
+    }
+    assert {name: each["sub"] for name, each in claims.items()} == {
+        "manager.token": "condor@t.test",
+        "submit.login.token": "submit.login@daemons.t.test",
+        "execute.work.token": "execute.work@daemons.t.test",
+    }
+    scope = "condor:/READ condor:/ADVERTISE_MASTER condor:/ADVERTISE_STARTD"
+    assert claims["execute.work.token"]["scope"] == scope
+    assert all(f"its jti is {each['jti']}" in admin.out for each in claims.values())
+
+
+def test_a_revoked_token_is_reported_and_can_be_replaced_alone(admin):
+    admin.keys(HTCONDOR)
+    jti = next(tokens.read(admin.read("execute.work.token"))).claims["jti"]
+    site = HTCONDOR + f"""htcondor {{ SEC_TOKEN_REVOCATION_EXPR = 'jti == "{jti}"' }}"""
+    assert admin.keys(site) == 1
+    assert "keys/execute.work.token is revoked" in admin.err
+    (admin.folder / "execute.work.token").unlink()
+    assert (admin.keys(site), admin.err) == (0, "")
+    assert admin.out.endswith("keys: 2 kept, 1 made\n")
+
+
+@pytest.mark.parametrize(
+    ("where", "is_quiet"), [("%s", True), ("on head1 { %s }", False), ("on work { %s }", False)]
+)
+def test_a_spare_token_of_the_managers_is_named_until_each_of_them_refuses_it(
+    admin, where, is_quiet
+):
+    admin.put("POOL", KEY)
     admin.put("condor.token", token(KEY, "condor@t.test"))
+    assert admin.keys(HTCONDOR) == 0
+    assert "warning: keys/condor.token is no longer installed" in admin.err
+    line = re.search("SEC_TOKEN_REVOCATION_EXPR = .*", admin.err)[0]
+    assert admin.keys(HTCONDOR + f"htcondor {{ {where % line} }}") == 0
+    assert (admin.err == "") == is_quiet
+
+
+def test_a_token_whose_key_is_lost_gets_no_new_key(admin):
+    admin.put("manager.token", token(KEY, "condor@t.test"))
     assert admin.keys() == 1
     assert "POOL was not made" in admin.err
-    assert set(admin.snapshot()) == set(MODES) - {"POOL"}
+    assert set(admin.snapshot()) == set(MODES) - {"POOL", "execute.login.token"}
 
 
 def test_a_mode_that_is_too_open_is_reported_and_kept(admin):
@@ -425,9 +469,9 @@ def test_runs_at_the_same_time_agree(admin):
         ("keys/*", ""),
         ("POOL\n*.token", ""),
         ("keys/\n!keys/POOL", ""),
-        ("", "keys/POOL and keys/condor.token"),
+        ("", "keys/POOL, keys/execute.work.token and keys/manager.token"),
         ("*.token", "keys/POOL"),
-        ("keys/*\n!*.token", "keys/condor.token"),
+        ("keys/*\n!*.token", "keys/execute.work.token and keys/manager.token"),
     ],
 )
 def test_git_must_ignore_every_file(admin, ignored, exposed):

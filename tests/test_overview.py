@@ -203,7 +203,8 @@ def test_windows_has_its_own_dynamic_ports_and_a_credd():
 
 def test_secrets_have_the_names_that_hacfg_keys_gives_them():
     found = rows(readme_of(ROOT / "specs/site.hac"), "Secrets to provide")
-    assert [row[0] for row in found] == "POOL condor.token munge.key slurmdbd-password.conf".split()  # noqa: SIM905
+    tokens = ["manager.token", "execute.htc.token"]
+    assert [row[0] for row in found] == ["POOL", *tokens, "munge.key", "slurmdbd-password.conf"]
 
 
 def test_a_sites_text_stays_text_in_the_picture(readme):

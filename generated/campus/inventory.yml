@@ -57,12 +57,13 @@ all:
           - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
           - {path: "/var/spool/slurmd", owner: root, mode: "0755"}
         hacfg_files:
+          - {path: "/etc/logrotate.d/slurm", owner: root, mode: "0644", source: "etc/logrotate.d/slurm", then: [], sha256: ad2fee2e03415a93d18316475cfc1ba41ba124f03d1a2faa39acdc14228ee55b}
           - {path: "/etc/sysconfig/munge", owner: root, mode: "0644", source: "etc/sysconfig/munge", then: ["restart-munge"], sha256: "9efe20368b7bceaf46842b3d9561951c5b819c10eb6d9ba4525eff7640c4270f"}
           - {path: "/etc/sysconfig/slurmd", owner: root, mode: "0644", source: "etc/sysconfig/slurmd", then: ["restart-slurmd"], sha256: "9f698e61f5739f23065bde50010ff0cdb5351b26966505b4d7188644484afaac"}
         hacfg_secrets:
           - {path: "/etc/munge/munge.key", owner: munge, mode: "0400", source: "munge.key", then: ["restart-munge"]}
         hacfg_own_disks: []
-        hacfg_fetches: "1b20e46988069bf9b05060f28beb8ef9a1c5ec594cece9e52c3cf953629c98a7"
+        hacfg_fetches: "23170f3ae5bfbc9f883f0bf8ded64e435947131aba96e2e491172e16ed0106e0"
     hacfg_folder_control:
       hosts:
         ctl1:
@@ -73,9 +74,10 @@ all:
           - {path: "/lustre/slurm/state", owner: slurm, mode: "0700", storage: "/lustre"}
           - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
         hacfg_files:
+          - {path: "/etc/logrotate.d/slurm", owner: root, mode: "0644", source: "etc/logrotate.d/slurm", then: [], sha256: "84787dc2f96c0844ce2bf65706c473c060f67baa347afe3ff5c6be55183c044f"}
           - {path: "/etc/slurm/cgroup.conf", owner: root, mode: "0644", source: "etc/slurm/cgroup.conf", then: ["restart-slurmctld"], sha256: "277d9c956c665f8e50ac7ebc01e95a3427827c4f846ae9373fa4a16251cdbe37"}
           - {path: "/etc/slurm/gres.conf", owner: root, mode: "0644", source: "etc/slurm/gres.conf", then: ["restart-slurmctld"], sha256: "8a184e3e54f1563b66492ee5e9dd2ebe1d9d33c643ff3576568760d97de78569"}
-          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: ["restart-slurmctld"], sha256: "5dca7adb90a7fb00c99fc302b9ecd18fa288acd9d7c79171861d5791936c9e97"}
+          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: ["restart-slurmctld"], sha256: ecf53e129007b409c74a13eeb40ec195a6346c8c0265f307881eff47db013948}
           - {path: "/etc/slurm/topology.conf", owner: root, mode: "0644", source: "etc/slurm/topology.conf", then: ["restart-slurmctld"], sha256: ee6a37f11e255d035749eada1ad88fed978b925c9a39251a338437696c7f1c96}
           - {path: "/etc/sysconfig/munge", owner: root, mode: "0644", source: "etc/sysconfig/munge", then: ["restart-munge"], sha256: "2ee9fd61fecfd425e171880aa8faed9baf4c2493eff88d2b757056ab6e3f1448"}
         hacfg_secrets:
@@ -92,9 +94,10 @@ all:
           - {path: "/lustre/slurm/state", owner: slurm, mode: "0700", storage: "/lustre"}
           - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
         hacfg_files:
+          - {path: "/etc/logrotate.d/slurm", owner: root, mode: "0644", source: "etc/logrotate.d/slurm", then: [], sha256: "53629155e391ece386c17bf40a9c2acf2b4c72267584b6cd2263287e13317820"}
           - {path: "/etc/slurm/cgroup.conf", owner: root, mode: "0644", source: "etc/slurm/cgroup.conf", then: ["restart-slurmctld"], sha256: "277d9c956c665f8e50ac7ebc01e95a3427827c4f846ae9373fa4a16251cdbe37"}
           - {path: "/etc/slurm/gres.conf", owner: root, mode: "0644", source: "etc/slurm/gres.conf", then: ["restart-slurmctld"], sha256: "8a184e3e54f1563b66492ee5e9dd2ebe1d9d33c643ff3576568760d97de78569"}
-          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: ["restart-slurmctld"], sha256: "5dca7adb90a7fb00c99fc302b9ecd18fa288acd9d7c79171861d5791936c9e97"}
+          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: ["restart-slurmctld"], sha256: ecf53e129007b409c74a13eeb40ec195a6346c8c0265f307881eff47db013948}
           - {path: "/etc/slurm/slurmdbd.conf", owner: slurm, mode: "0600", source: "etc/slurm/slurmdbd.conf", then: ["restart-slurmdbd"], sha256: "1a3a84ef1e9a35e4c333a9142142945e206944091cb5e6b873087d04cc6d59f4"}
           - {path: "/etc/slurm/topology.conf", owner: root, mode: "0644", source: "etc/slurm/topology.conf", then: ["restart-slurmctld"], sha256: ee6a37f11e255d035749eada1ad88fed978b925c9a39251a338437696c7f1c96}
           - {path: "/etc/sysconfig/munge", owner: root, mode: "0644", source: "etc/sysconfig/munge", then: ["restart-munge"], sha256: "2ee9fd61fecfd425e171880aa8faed9baf4c2493eff88d2b757056ab6e3f1448"}
@@ -111,7 +114,7 @@ all:
         hacfg_services: [munge]
         hacfg_directories: []
         hacfg_files:
-          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: [], sha256: "5dca7adb90a7fb00c99fc302b9ecd18fa288acd9d7c79171861d5791936c9e97"}
+          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: [], sha256: ecf53e129007b409c74a13eeb40ec195a6346c8c0265f307881eff47db013948}
           - {path: "/etc/slurm/topology.conf", owner: root, mode: "0644", source: "etc/slurm/topology.conf", then: [], sha256: ee6a37f11e255d035749eada1ad88fed978b925c9a39251a338437696c7f1c96}
           - {path: "/etc/sysconfig/munge", owner: root, mode: "0644", source: "etc/sysconfig/munge", then: ["restart-munge"], sha256: "9efe20368b7bceaf46842b3d9561951c5b819c10eb6d9ba4525eff7640c4270f"}
         hacfg_secrets:

@@ -74,6 +74,7 @@ all:
           - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
         hacfg_files:
           - {path: "/etc/default/munge", owner: root, mode: "0644", source: "etc/default/munge", then: ["restart-munge"], sha256: d5e96d24c0c904664246f3fce7d7bc277e7c16a9b9d1f1187d9b623455a31a73}
+          - {path: "/etc/logrotate.d/slurmd", owner: root, mode: "0644", source: "etc/logrotate.d/slurmd", then: [], sha256: "778d186e8161ceddccef8457d85b1f45604b46c4887e7f96601c1696cec282bb"}
           - {path: "/etc/slurm/cgroup.conf", owner: root, mode: "0644", source: "etc/slurm/cgroup.conf", then: ["restart-slurmd"], sha256: ea96ee6f8b7b832814c2683b451d3d4e206ad599a2cdb830c2f60f2c60c9eb68}
           - {path: "/etc/slurm/gres.conf", owner: root, mode: "0644", source: "etc/slurm/gres.conf", then: ["restart-slurmd"], sha256: "290899d10365e60e284c4f6990fd7f5b687fd40cf5643ca3db7f938081f01d8e"}
           - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: ["restart-slurmd"], sha256: da56344738a154a1079442b414b64587924bdc060a58d4e19ba820e53202dc0a}
@@ -91,6 +92,7 @@ all:
           - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
         hacfg_files:
           - {path: "/etc/default/munge", owner: root, mode: "0644", source: "etc/default/munge", then: ["restart-munge"], sha256: "63a5821bcea71d1b2bb0e4da608a0b8ebfdfd95a4987ad84636f5a0d80dbe98b"}
+          - {path: "/etc/logrotate.d/slurmdbd", owner: root, mode: "0644", source: "etc/logrotate.d/slurmdbd", then: [], sha256: "6b119c79df24074cab747c5e15cbe20a7cd0a3562e9099d7c0c5bb09803910ea"}
           - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: [], sha256: da56344738a154a1079442b414b64587924bdc060a58d4e19ba820e53202dc0a}
           - {path: "/etc/slurm/slurmdbd.conf", owner: slurm, mode: "0600", source: "etc/slurm/slurmdbd.conf", then: ["restart-slurmdbd"], sha256: "416b8702a852cc9b2011158839fb50a9f94f0698335c845e47217b5d1ecbeaba"}
         hacfg_secrets:
@@ -109,9 +111,9 @@ all:
           - {path: "/var/log/condor", owner: condor, mode: "0755"}
           - {path: "/var/spool/condor", owner: condor, mode: "0755"}
         hacfg_files:
-          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: f86b5610b201244d102474d525c7e288400ab8ebc6e6d750684855ea0b58ab62}
+          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: fb72721d7fc4a67d9b6dd83d4f09c851261e81b4233111046bda01e5e6b0e3b7}
         hacfg_secrets:
-          - {path: "/etc/condor/tokens.d/condor", owner: root, mode: "0600", source: "condor.token", then: ["reload-condor"]}
+          - {path: "/etc/condor/tokens.d/condor", owner: root, mode: "0600", source: "execute.htc.token", then: ["reload-condor"]}
         hacfg_own_disks: []
         hacfg_fetches: ""
     hacfg_folder_login:
@@ -122,7 +124,7 @@ all:
         hacfg_services: [munge]
         hacfg_directories: []
         hacfg_files:
-          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: [], sha256: "117d0bd0bb8609960d37f9aa31a128888835d8541a10e7d6158c836a970890db"}
+          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: [], sha256: e7004d8ce2d4e8514ce072340984081ad6fd047358b7308a71b86ac3554ed01d}
           - {path: "/etc/default/munge", owner: root, mode: "0644", source: "etc/default/munge", then: ["restart-munge"], sha256: d5e96d24c0c904664246f3fce7d7bc277e7c16a9b9d1f1187d9b623455a31a73}
           - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: [], sha256: da56344738a154a1079442b414b64587924bdc060a58d4e19ba820e53202dc0a}
         hacfg_secrets:
@@ -143,15 +145,16 @@ all:
           - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
           - {path: "/var/spool/condor", owner: condor, mode: "0755"}
         hacfg_files:
-          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: "9338e0476024b590ee35cf0099213fe774a446c8adeed949c16517d0919886c6"}
+          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: "15039563ba3646282c672c4d5cf77a5cf84aed9edcd7e2ee188e1f97ec30c56b"}
           - {path: "/etc/condor/config.d/ha.conf", owner: root, mode: "0644", source: "etc/condor/config.d/ha.conf", then: ["reload-condor"], sha256: f59f18908063401af84cd2665804747b0d58b42ce40b3bae62e21ad5661f2bb6}
           - {path: "/etc/default/munge", owner: root, mode: "0644", source: "etc/default/munge", then: ["restart-munge"], sha256: "63a5821bcea71d1b2bb0e4da608a0b8ebfdfd95a4987ad84636f5a0d80dbe98b"}
+          - {path: "/etc/logrotate.d/slurmctld", owner: root, mode: "0644", source: "etc/logrotate.d/slurmctld", then: [], sha256: "475e13963457b41bd5eeb3154b8d8d16646d51f917d7f260644ce0c332214789"}
           - {path: "/etc/slurm/cgroup.conf", owner: root, mode: "0644", source: "etc/slurm/cgroup.conf", then: ["restart-slurmctld"], sha256: ea96ee6f8b7b832814c2683b451d3d4e206ad599a2cdb830c2f60f2c60c9eb68}
           - {path: "/etc/slurm/gres.conf", owner: root, mode: "0644", source: "etc/slurm/gres.conf", then: ["restart-slurmctld"], sha256: "290899d10365e60e284c4f6990fd7f5b687fd40cf5643ca3db7f938081f01d8e"}
           - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: ["restart-slurmctld"], sha256: da56344738a154a1079442b414b64587924bdc060a58d4e19ba820e53202dc0a}
         hacfg_secrets:
           - {path: "/etc/condor/passwords.d/POOL", owner: root, mode: "0600", source: POOL, then: ["reload-condor"]}
-          - {path: "/etc/condor/tokens.d/condor", owner: root, mode: "0600", source: "condor.token", then: ["reload-condor"]}
+          - {path: "/etc/condor/tokens.d/condor", owner: root, mode: "0600", source: "manager.token", then: ["reload-condor"]}
           - {path: "/etc/munge/munge.key", owner: munge, mode: "0400", source: "munge.key", then: ["restart-munge"]}
         hacfg_own_disks: []
         hacfg_fetches: ""

@@ -17,10 +17,10 @@ all:
           - {path: "/var/log/condor", owner: "r-admin", mode: "0755"}
           - {path: "/var/spool/condor", owner: "r-admin", mode: "0755"}
         hacfg_files:
-          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: "37f7dce2105ca79ce82c3bfa338e428bb1ee2c7b236756948d0a05e869de2018"}
+          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: b7a89893534517a08c15f18770aa91e888721d39b9368c4b1f1e3c5b8f04914f}
           - {path: "/etc/tmpfiles.d/00-hacfg-condor.conf", owner: root, mode: "0644", source: "etc/tmpfiles.d/00-hacfg-condor.conf", then: [tmpfiles], sha256: bfcd7b5cee6069b8109f57dc894d3a9c0703bcfca9744d9a6428098c2eef25f9}
         hacfg_secrets:
-          - {path: "/etc/condor/tokens.d/condor", owner: root, mode: "0600", source: "condor.token", then: ["reload-condor"]}
+          - {path: "/etc/condor/tokens.d/condor", owner: root, mode: "0600", source: "execute.worker.token", then: ["reload-condor"]}
         hacfg_own_disks: []
         hacfg_fetches: ""
     condor:
@@ -58,12 +58,12 @@ all:
           - {path: "/var/log/condor", owner: "r-admin", mode: "0755"}
           - {path: "/var/spool/condor", owner: "r-admin", mode: "0755"}
         hacfg_files:
-          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: "7bc9f33ed0adb3786894e4c947b69cd9099a1dd7c20f782d15fd162eaa3f34f6"}
+          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: dc46c91cea33df8adbdfe9d7ca3630dbe0ce424861a994ad70668fa23fad163b}
           - {path: "/etc/condor/config.d/ha.conf", owner: root, mode: "0644", source: "etc/condor/config.d/ha.conf", then: ["reload-condor"], sha256: d88b402d51bbf024aa21b0fbb9747f99df6c4286ff11727462b1d03dc88bddde}
           - {path: "/etc/tmpfiles.d/00-hacfg-condor.conf", owner: root, mode: "0644", source: "etc/tmpfiles.d/00-hacfg-condor.conf", then: [tmpfiles], sha256: bfcd7b5cee6069b8109f57dc894d3a9c0703bcfca9744d9a6428098c2eef25f9}
         hacfg_secrets:
           - {path: "/etc/condor/passwords.d/POOL", owner: root, mode: "0600", source: POOL, then: ["reload-condor"]}
-          - {path: "/etc/condor/tokens.d/condor", owner: root, mode: "0600", source: "condor.token", then: ["reload-condor"]}
+          - {path: "/etc/condor/tokens.d/condor", owner: root, mode: "0600", source: "manager.token", then: ["reload-condor"]}
         hacfg_own_disks: []
         hacfg_fetches: ""
     hacfg_folder_mpi:
@@ -77,9 +77,9 @@ all:
           - {path: "/var/log/condor", owner: "r-admin", mode: "0755"}
           - {path: "/var/spool/condor", owner: "r-admin", mode: "0755"}
         hacfg_files:
-          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: adbca9b1f403a995075a7c0852bdaba6a18e98c46c5240b363dfd3d97e6224b5}
+          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: ad07b3352c9948ee9fee936ccf5dfcce45d75ff673c0824802f3a0c46163c273}
           - {path: "/etc/tmpfiles.d/00-hacfg-condor.conf", owner: root, mode: "0644", source: "etc/tmpfiles.d/00-hacfg-condor.conf", then: [tmpfiles], sha256: bfcd7b5cee6069b8109f57dc894d3a9c0703bcfca9744d9a6428098c2eef25f9}
         hacfg_secrets:
-          - {path: "/etc/condor/tokens.d/condor", owner: root, mode: "0600", source: "condor.token", then: ["reload-condor"]}
+          - {path: "/etc/condor/tokens.d/condor", owner: root, mode: "0600", source: "execute.mpi.token", then: ["reload-condor"]}
         hacfg_own_disks: []
         hacfg_fetches: ""

@@ -51,6 +51,7 @@ def run(options: Namespace) -> int:
 def _provide(compiled: Compiled, site: str, folder: Path) -> int:
     from hacfg.diagnostics import in_words
     from hacfg.keys import Trouble, place, provide, trust_of
+    from hacfg.keys.provision import spare_tokens
     from hacfg.output.listing import read_manifest
 
     assert compiled.tree
@@ -68,6 +69,8 @@ def _provide(compiled: Compiled, site: str, folder: Path) -> int:
     for outcome in outcomes:
         for trouble in outcome.troubles:
             _complain(trouble, f"{outcome.path} ")
+    for path, trouble in spare_tokens(manifest, folder, trust) if trust else ():
+        _complain(trouble, f"{path} ")
     if trust and trust.moved:
         message = f"the site sets {in_words(trust.moved)} with a macro, which hacfg does not follow"
         _complain(Trouble(message, "install HTCondor's secrets where it says", fatal=False))
@@ -78,12 +81,15 @@ def _provide(compiled: Compiled, site: str, folder: Path) -> int:
 
 def _describe(outcome: Outcome) -> None:
     from hacfg.keys import State
-    from hacfg.native.secrets import PASSWORD
+    from hacfg.keys.provision import token_ids
+    from hacfg.native.secrets import PASSWORD, TOKEN
 
     print(f"{outcome.state} {outcome.path}")
     for secret, folders in outcome.places.items():
         where = f"{secret.path} (owner {secret.owner}, mode {secret.mode:04o})"
         print(f"  install as {where} on {', '.join(folders)}")
+    if outcome.kind == TOKEN and outcome.ok and (ids := token_ids(outcome.path)):
+        print(f"  it stands for {min(outcome.places).identity}, and its jti is {', '.join(ids)}")
     if outcome.kind == PASSWORD:
         verb = "give" if outcome.state is State.MADE else "if you have not yet, give"
         print(f"  {verb} the database account (StorageUser in slurmdbd.conf) the password in it")

@@ -33,10 +33,6 @@ def host_based_rights(pool: Pool) -> list[Setting]:
     ]
 
 
-def only_host(pool: Pool, name: str) -> str:
-    return exact_entries(pool.site, [name])[0]
-
-
 def host_entries(pool: Pool, hosts: HostSet) -> list[str]:
     """Entries for these named hosts and no others. An address is preferred: it needs no DNS."""
     site = pool.site

@@ -1,15 +1,16 @@
 """From a pool's topology to the files of one class of hosts."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from hacfg.diagnostics import Report
 from hacfg.htcondor import ha, jobs, network
+from hacfg.htcondor.assigned import assigned_by
 from hacfg.htcondor.options import Statement, check_options
 from hacfg.htcondor.overlay import Layers, overlay
 from hacfg.htcondor.pool import Host, Pool
-from hacfg.htcondor.security import Security, listing
-from hacfg.htcondor.write import CONFIG
+from hacfg.htcondor.security import Security
+from hacfg.htcondor.write import CONFIG, listing
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import HTCondor, HTCondorOn
 from hacfg.model.site import Site
@@ -44,6 +45,7 @@ class HTCondorLowering:
         for override in block.statements:
             if isinstance(override, HTCondorOn) and override.hosts in self._positions:
                 yield self._word_for(override), override.hosts
+        yield from self._security.distinctions()
 
     def _word_for(self, override: HTCondorOn) -> str:
         """Its group, or else what it sets: a list of hosts would change with every new one."""
@@ -69,19 +71,20 @@ class HTCondorLowering:
     def defaults_for(self, profile: Profile) -> Layers:
         """What hacfg would write, before the site's own statements."""
         host = Host(self._pool, profile)
-        return Layers(list(ha.ha_sections(host)), self._local_sections(host))
+        assigned = assigned_by(self.statements_for(profile))
+        return Layers(list(ha.ha_sections(host)), self._local_sections(host, assigned))
 
     def statements_for(self, profile: Profile) -> list[Statement]:
         positions = (self._positions.get(hosts, ()) for hosts in (None, *profile.sets))
         return [self._statements[at] for at in sorted(at for each in positions for at in each)]
 
-    def _local_sections(self, host: Host) -> list[Section]:
+    def _local_sections(self, host: Host, assigned: Mapping[str, str]) -> list[Section]:
         lone_queue = host.queue if host.queue and not host.queue.fails_over else None
         return [
             Section("The pool", [*network.managers(host), *_identity(host)]),
             Section("This host", [*_daemons(host), *network.reachability(host)]),
             Section("The queue", ha.queue_identity(host, lone_queue) if lone_queue else ()),
-            *self._security.sections(host),
+            *self._security.sections(host, assigned),
             Section("Following a failover", ha.recovery(host)),
             network.sub_collectors(host),
             Section("What jobs may use", jobs.resources(host)),

@@ -181,6 +181,36 @@ class Host:
         return queues or ([only] if only and self.profile.among(block.clients) else [])
 
     @property
+    def queue_with_auth_dir(self) -> Queue | None:
+        """Its own, or else one that it submits to."""
+        queues = (each for each in (self.queue, *self.remote_schedds) if isinstance(each, Queue))
+        return None if self.is_windows else next((each for each in queues if each.auth_dir), None)
+
+    @property
+    def offers_fs_remote(self) -> bool:
+        is_in_auth = "fs_remote" in self.pool.block.methods and not self.is_windows
+        return is_in_auth or self.queue_with_auth_dir is not None
+
+    @property
+    def takes_fs_remote(self) -> bool:
+        """Whether its own schedd does."""
+        has_auth_dir = bool(self.queue and self.queue.auth_dir)
+        is_asked = has_auth_dir or "fs_remote" in self.pool.block.methods
+        return is_asked and self.has_schedd and not self.is_windows
+
+    @property
+    def has_pool_key(self) -> bool:
+        """Only to verify tokens, or as the password. Other daemons reach a host through a match."""
+        block = self.pool.block
+        has_token_users = (self.queue and not self.queue.auth_dir) or (
+            self.submits and block.clients
+        )
+        verifies = block.uses_tokens and bool(self.is_manager or self.has_credd or has_token_users)
+        return verifies or (
+            self.has_daemons and "password" in block.methods and not self.is_windows
+        )
+
+    @property
     def local_spool(self) -> str:
         """Where the package keeps SPOOL, on the host's own disk."""
         if self.is_windows:

@@ -1,10 +1,16 @@
 """The encoder for HTCondor's config files."""
 
+from collections.abc import Iterable
+
 from hacfg.diagnostics import Source
 from hacfg.htcondor.read import Assignment, Branch, Statement, read
 from hacfg.native.configuration import Line, Record, Setting
 from hacfg.native.render import refuse_control_characters
 from hacfg.syntax.tree import Text
+
+
+def listing(name: str, items: Iterable[str], reason: str = "") -> Setting:
+    return Setting(name, ", ".join(dict.fromkeys(items)), reason=reason)
 
 
 class _Config:

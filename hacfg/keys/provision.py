@@ -1,6 +1,5 @@
 """Makes the secrets that are missing, and judges those that are there."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
@@ -16,11 +15,12 @@ from hacfg.native.secrets import FOREIGN_TOKEN, NAMES, POOL_KEY, SITE_SECRET, TO
 from hacfg.output.listing import Manifest
 from hacfg.records import frozen
 
-_SIGN_AGAIN = "move it away and run this again for a new one; then install that on every host"
+_SIGN_AGAIN = "move it away and run this again for a new one; then install that in its place"
+_ADMIN, _REVOCATION = "ADMINISTRATOR", "SEC_TOKEN_REVOCATION_EXPR"
 _COPY_AGAIN = "copy the right one over it"
 _ASK_THEM = (
     "ask the site that runs the managers to run `condor_token_create -identity NAME` there, "
-    "for a NAME that its ALLOW_DAEMON admits, and save the output under this name with mode 0600"
+    "for a NAME that may advertise there, and save the output under this name with mode 0600"
 )
 
 
@@ -77,6 +77,49 @@ def provide(manifest: Manifest, folder: Path, trust: Trust | None = None) -> lis
     return outcomes
 
 
+def token_ids(path: Path) -> list[str]:
+    """By which each token of a file can be revoked. They are no secret."""
+    return [str(each.claims["jti"]) for each in tokens.read(_content(path)) if "jti" in each.claims]
+
+
+def spare_tokens(manifest: Manifest, folder: Path, trust: Trust) -> Iterator[tuple[Path, Trouble]]:
+    """Those that the site has no use for, but that still stand for its managers."""
+    files, key = wanted(manifest), _pool_key(folder)
+    managers = {each.identity for name in files for each in files[name] if _ADMIN in each.scope}
+    for path in (each for each in _own_tokens(folder) if each.name not in files):
+        valid = [
+            token
+            for token in tokens.read(_content(path))
+            if str(token.claims.get("sub")) in managers and token.is_signed_with(key, trust)
+            if not (token.has_expired or token.is_revoked(trust))
+        ]
+        if valid:
+            test = " || ".join(f'jti == "{token.claims.get("jti")}"' for token in valid)
+            message = "is no longer installed, but any copy of it can still administer the pool"
+            fix = (
+                "once every host has its new token, add this to the site's `htcondor` block, roll "
+                f"it out, and restart the collectors and schedds: {_REVOCATION} = '{test}'"
+            )
+            yield path, Trouble(message, fix, fatal=False)
+
+
+def _own_tokens(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*.token") if path.name != NAMES[FOREIGN_TOKEN])
+
+
+def _pool_key(folder: Path) -> bytes:
+    return _content(folder / NAMES[POOL_KEY])
+
+
+def _content(path: Path) -> bytes:
+    """Nothing if it is not to be had, which its own outcome reports."""
+    try:
+        stored = store.read(path)
+    except store.Unreadable:
+        return b""
+    return stored.content if stored else b""
+
+
 @frozen
 class _File:
     path: Path
@@ -104,33 +147,27 @@ class _File:
             raise _CannotMake("only the site that runs the managers can issue it", _ASK_THEM)
         if kind == TOKEN:
             return self._fresh_token()
-        if kind == POOL_KEY and os.path.lexists(self.path.with_name(NAMES[TOKEN])):
+        if kind == POOL_KEY and (signed := _own_tokens(self.path.parent)):
             raise _CannotMake(
-                f"{NAMES[TOKEN]} is there, and a new key would not verify it",
-                "copy the key from a manager; or, for a new key, move the token away",
+                f"{signed[0].name} is there, and a new key would not verify it",
+                "copy the key from a manager; or, for a new key, move every token away",
             )
         return kinds.fresh(kind)
 
     def _fresh_token(self) -> bytes:
         if self.trust.obstacle:
+            levels = "".join(f" -authz {level}" for level in self.secret.scope)
             fix = (
                 "set TRUST_DOMAIN to one plain name; or run `condor_token_create -key POOL "
-                f"-identity {self.secret.identity}` on a manager, and save the output here"
+                f"-identity {self.secret.identity}{levels}` on a manager, and save the output here"
             )
             raise _CannotMake(self.trust.obstacle, fix)
+        key = _pool_key(self.path.parent)
         try:
-            return tokens.token(self._pool_key(), self.secret.identity, self.trust)
+            return tokens.token(key, self.secret.identity, self.trust, self.secret.scope)
         except ValueError:
             fix = f"mend {NAMES[POOL_KEY]}, then run this again"
             raise _CannotMake("there is no usable key to sign it with", fix) from None
-
-    def _pool_key(self) -> bytes:
-        """Nothing if it is not to be had, which its own outcome reports."""
-        try:
-            stored = store.read(self.path.with_name(NAMES[POOL_KEY]))
-        except store.Unreadable:
-            return b""
-        return stored.content if stored else b""
 
     def _exposure(self, mode: int) -> Iterator[Trouble]:
         if mode & 0o077:
@@ -156,7 +193,7 @@ class _File:
             yield from dict.fromkeys(self._token_flaws(found))
 
     def _token_flaws(self, found: list[tokens.Token]) -> Iterator[Trouble]:
-        key, identity, pool = self._pool_key(), self.secret.identity, NAMES[POOL_KEY]
+        key, identity, pool = _pool_key(self.path.parent), self.secret.identity, NAMES[POOL_KEY]
         if not key:
             yield Trouble("cannot be verified without its key", f"mend {pool}, then run this again")
             return
@@ -174,3 +211,11 @@ class _File:
                 yield Trouble(message, _SIGN_AGAIN)
             elif token.has_expired:
                 yield Trouble("has expired", _SIGN_AGAIN)
+            elif token.scope != set(self.secret.scope):
+                has, needs = (in_words(sorted(each)) for each in (token.scope, self.secret.scope))
+                message = f"is good for {has or 'every level'}, but its hosts' duties take {needs}"
+                yield Trouble(message, _SIGN_AGAIN)
+            elif token.is_revoked(self.trust):
+                fix = f"revoke it by its jti alone; {_SIGN_AGAIN}"
+                by_name = ("sub", identity) in self.trust.revoked
+                yield Trouble("is revoked by the site", fix if by_name else _SIGN_AGAIN)

@@ -3,7 +3,7 @@
 import hmac
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -16,6 +16,7 @@ _KEY_NAME = "POOL"
 _KEY_BYTES = 64
 _SCRAMBLE = bytes.fromhex("deadbeef")
 _ALGORITHM = "HS256"
+_SCOPE = "condor:/"
 
 
 def new_pool_key() -> bytes:
@@ -26,8 +27,10 @@ def new_pool_key() -> bytes:
             return key
 
 
-def token(pool_key: bytes, identity: str, trust: Trust | None = None) -> bytes:
-    """A token file for `user@domain`, with no expiry and no limit on its rights.
+def token(
+    pool_key: bytes, identity: str, trust: Trust | None = None, scope: Sequence[str] = ()
+) -> bytes:
+    """A token file for `user@domain`, with no expiry, and limited to the levels of any `scope`.
 
     It has a line for each trust domain; a client picks the one that its server names.
     Raises ValueError if no server could accept it.
@@ -38,9 +41,10 @@ def token(pool_key: bytes, identity: str, trust: Trust | None = None) -> bytes:
     if trust.obstacle:
         raise ValueError(trust.obstacle)
     key, now = _signing_key(pool_key, trust), int(time.time())
+    limits = {"scope": " ".join(_SCOPE + level for level in scope)} if scope else {}
     lines = (
         jwt.encode(
-            {"iat": now, "iss": domain, "jti": secrets.token_hex(16), "sub": identity},
+            {"iat": now, "iss": domain, "jti": secrets.token_hex(16), "sub": identity, **limits},
             key,
             _ALGORITHM,
             headers={"kid": _KEY_NAME, "typ": None},
@@ -62,6 +66,15 @@ class Token:
     def has_expired(self) -> bool:
         expiry = self.claims.get("exp")
         return isinstance(expiry, int | float) and expiry <= time.time()
+
+    @property
+    def scope(self) -> set[str]:
+        """The levels that it is limited to. With none, it has no limit."""
+        items = str(self.claims.get("scope", "")).replace(",", " ").split()
+        return {item.removeprefix(_SCOPE) for item in items if item.startswith(_SCOPE)}
+
+    def is_revoked(self, trust: Trust) -> bool:
+        return any((name, str(self.claims.get(name))) in trust.revoked for name in ("jti", "sub"))
 
     def is_signed_with(self, pool_key: bytes, trust: Trust) -> bool:
         import jwt

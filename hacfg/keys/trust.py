@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from hacfg.compiler import Compiled
 from hacfg.htcondor.config import Config, Value
 from hacfg.native.secrets import POOL_KEY
+from hacfg.patterns import regex
 from hacfg.records import frozen
 
+_CLAIM_IS = regex(r'(?i)[\s(]*(jti|sub)\s*=\??=\s*"([^"\\]*)"[\s)]*')
 # The manifest follows each of these, unless it holds a macro.
 _PLACES = (
     "SEC_PASSWORD_DIRECTORY",
@@ -23,6 +25,7 @@ class Trust:
     key_is_password: bool = False  # they end the key at its first NUL
     obstacle: str = ""  # why no token can be made
     moved: tuple[str, ...] = ()  # options by which the site may keep secrets elsewhere
+    revoked: frozenset[tuple[str, str]] = frozenset()  # claims that all of them refuse
 
     @classmethod
     def assumed(cls, identity: str) -> "Trust":
@@ -46,7 +49,21 @@ def trust_of(compiled: Compiled) -> Trust | None:
         key_is_password=any(value.boolean for value in as_password),
         obstacle=_obstacle(domains),
         moved=tuple(name for name in _PLACES if any(map(_is_computed, _values(holders, name)))),
+        revoked=_revoked_everywhere(servers),
     )
+
+
+def _revoked_everywhere(servers: list[Config]) -> frozenset[tuple[str, str]]:
+    values = (c.get("SEC_TOKEN_REVOCATION_EXPR", daemon) for c in servers for daemon in c.daemons)
+    each = [_revoked_by(value.text if value and value.certain else "") for value in values]
+    return frozenset.intersection(*each) if each else frozenset()
+
+
+def _revoked_by(expression: str) -> frozenset[tuple[str, str]]:
+    """The claims of `jti == "…" || sub == "…"`. Of any other expression, none is known."""
+    terms = [_CLAIM_IS.fullmatch(term) for term in expression.split("||")]
+    found = [(term[1].lower(), term[2]) for term in terms if term]
+    return frozenset(found if len(found) == len(terms) else ())
 
 
 def _is_computed(value: Value) -> bool:

@@ -29,6 +29,7 @@ from hacfg.syntax.tree import Text, Word
 HOST_BASED = "host_based"
 DEFAULT_PORT = 9618
 QUEUE_PORT = 9619  # where the schedd of a queue that fails over listens
+_TOKENS = {"idtokens", "idtoken", "tokens", "token"}
 
 
 @frozen(eq=False)
@@ -99,6 +100,20 @@ class HTCondor(Declaration):
     @property
     def host_based(self) -> bool:
         return HOST_BASED in self.methods
+
+    @property
+    def uses_tokens(self) -> bool:
+        return not _TOKENS.isdisjoint(self.methods)
+
+    @property
+    def issues_tokens(self) -> bool:
+        """Whether its daemons' tokens are the site's own, and not another site's."""
+        return self.uses_tokens and not self.managers.foreign
+
+    @property
+    def daemon_methods(self) -> list[str]:
+        """Where daemons have tokens, FS_REMOTE is for users only."""
+        return [each for each in self.methods if each != "fs_remote" or not self.uses_tokens]
 
     @property
     def elects_negotiator(self) -> bool:

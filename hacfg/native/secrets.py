@@ -12,7 +12,7 @@ NAMES = {
     SLURM_KEY: "slurm.key",
     PASSWORD: "slurmdbd-password.conf",
     POOL_KEY: "POOL",
-    TOKEN: "condor.token",
+    TOKEN: "condor.token",  # in a manifest that names no file
     FOREIGN_TOKEN: "foreign.token",
 }
 

@@ -160,6 +160,7 @@ def _folder(name: str, table: dict[str, Any]) -> ListedFolder:
                 *_ownership(secret),
                 _typed(secret.get("identity", ""), str),
                 _name_among_keys(secret),
+                tuple(_typed(level, str) for level in _typed(secret.get("scope", []), list)),
             )
             for path, secret in table.get("secrets", {}).items()
         ),

@@ -78,6 +78,7 @@ def _folder(site: Site, folder: Folder, files: Mapping[str, bytes]) -> dict[str,
             secret.path: {"kind": secret.kind, **_ownership(secret)}
             | ({"identity": secret.identity} if secret.identity else {})
             | ({"file": secret.file} if secret.file else {})
+            | ({"scope": list(secret.scope)} if secret.scope else {})
             for secret in sorted(bundle.secrets)
         },
         "directories": {each.path: _ownership(each) for each in sorted(bundle.directories)},

@@ -159,7 +159,7 @@ def test_check_mode_and_refusals_change_nothing_on_bare_hosts(site):
     said = site.play("--check", "--diff", "--limit=head1")
     assert "+ClusterName=t" in said
     assert "systemctl start slurmctld" in said
-    assert (site.folder / "keys/condor.token").read_text().strip() not in said
+    assert (site.folder / "keys/manager.token").read_text().strip() not in said
 
     shutil.copytree(site.folder / "keys", site.folder / "few", ignore=lambda *_: ["POOL"])
     assert "few/POOL" in site.refusal(keys="few")

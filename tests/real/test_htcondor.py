@@ -66,8 +66,10 @@ def test_every_role_is_secure(folder):
     assert all(entry.partition("@")[2] not in ("", "*") for entry in config.items_of("ALLOW_WRITE"))
 
 
-def test_the_packaged_wildcards_are_there_to_be_replaced(values):
-    assert values(HTCONDOR + "htcondor { ALLOW_WRITE = unset }", "n1")["ALLOW_WRITE"] == "*"
+def test_the_packaged_wildcards_are_there_to_be_replaced(shop):
+    site = HTCONDOR + "htcondor { ALLOW_WRITE = unset }"
+    built = shop.build(site, warnings=["packaged-list-in-force"])
+    assert effective(built.root / built.folders["n1"])["ALLOW_WRITE"] == "*"
 
 
 @pytest.mark.parametrize(("folder", "failover"), [("hpc/master", 120), ("pool/manager", 60)])
@@ -103,7 +105,8 @@ def test_a_client_finds_the_queue_and_can_prove_who_it_is():
     assert client["SCHEDD_HOST"] == server["SCHEDD_NAME"]
     for config in (client, server):
         methods = config.items_of("SEC_DEFAULT_AUTHENTICATION_METHODS")
-        assert methods == ["FS", "IDTOKENS", "FS_REMOTE"]
+        assert methods == ["FS", "IDTOKENS"]
+        assert "FS_REMOTE" in config.items_of("SEC_CLIENT_AUTHENTICATION_METHODS")
         assert config["FS_REMOTE_DIR"] == "/clients/condor/auth"
 
 
@@ -189,7 +192,8 @@ def test_gpus_follow_from_hardware(values):
 def test_host_based_access_has_no_wildcard(values):
     config = values(pool("managers = head, auth = host_based"), "n1")
     assert config["SEC_DEFAULT_AUTHENTICATION"] == "OPTIONAL"
-    assert config["ALLOW_WRITE"] == config["ALLOW_DAEMON"] == "10.77.0.0/16"
+    assert config["ALLOW_WRITE"] == "10.77.0.0/16"
+    assert config["ALLOW_DAEMON"] == config["ALLOW_ADMINISTRATOR"]
     assert config.items_of("ALLOW_ADMINISTRATOR") == ["head1.t.test", "head2.t.test"]
 
 
@@ -220,7 +224,7 @@ def test_the_sites_statements_apply_in_order(values):
     )
     assert config["START"] == '(Owner != "x") && HasScratch'
     assert config.items_of("DAEMON_LIST") == ["MASTER", "STARTD", "DEFRAG"]
-    assert config.items_of("ALLOW_READ")[::2] == ["10.77.0.0/16", "10.9.0.0/16"]
+    assert config.items_of("ALLOW_READ")[::3] == ["10.77.0.0/16", "10.9.0.0/16"]
     assert config["RANK"] == "7"
     assert config["JOB_TRANSFORM_A"].splitlines() == ['SET Site "a#b"', "@end"]
 
@@ -241,7 +245,7 @@ def test_the_managers_time_out_at_different_moments():
 
 def test_a_plain_name_is_kept_out_of_the_lists_of_releases_that_take_it_for_anyone(values):
     site = pool("managers = head1, auth = host_based").replace('"24.0"', '"23.9"')
-    assert values(site, "n1")["ALLOW_ADMINISTRATOR"] == "*head1.t.test"
+    assert values(site, "n1")["ALLOW_ADMINISTRATOR"] == "head1.t.test*"
 
 
 def test_the_lists_follow_a_uid_domain_of_the_sites_own(values):

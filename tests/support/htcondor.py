@@ -12,7 +12,7 @@ from tests.support.programs import require
 # What a package sets up: the load order, and the drop-in whose wildcards must not survive.
 _PACKAGED = """\
 SPOOL = /var/spool/condor
-use SECURITY : recommended_v9_0
+use SECURITY : {drop_in}
 LOCAL_CONFIG_DIR = {etc}/config.d
 LOCAL_CONFIG_FILE = {etc}/condor_config.local
 """
@@ -32,11 +32,12 @@ class Values(dict):
         return self[name].replace(",", " ").split()
 
 
-def effective(folder, **overrides):
+def effective(folder, drop_in="recommended_v9_0", **overrides):
     require(importlib.util.find_spec("htcondor2"), "the htcondor wheel")
     with tempfile.TemporaryDirectory() as scratch:
         config = Path(scratch, "condor_config")
-        config.write_text(_PACKAGED.format(etc=folder / "etc/condor"), encoding="utf-8")
+        text = _PACKAGED.format(etc=folder / "etc/condor", drop_in=drop_in)
+        config.write_text(text, encoding="utf-8")
         environment = {f"_CONDOR_{name}": value for name, value in overrides.items()}
         done = subprocess.run(
             [sys.executable, "-c", _DUMP],

@@ -41,6 +41,7 @@ checks() {
         mounted /lustre
     fi
     if group files readlink sha256sum stat; then
+        installed /etc/logrotate.d/slurm root 0644 ad2fee2e03415a93d18316475cfc1ba41ba124f03d1a2faa39acdc14228ee55b root
         installed /etc/sysconfig/munge root 0644 9efe20368b7bceaf46842b3d9561951c5b819c10eb6d9ba4525eff7640c4270f root
         installed /etc/sysconfig/slurmd root 0644 9f698e61f5739f23065bde50010ff0cdb5351b26966505b4d7188644484afaac root
         directory fail /var/log/slurm slurm 0755 root
@@ -923,6 +924,17 @@ slurm_key() {
     fingerprint "$1" "$2"
 }
 
+# That of a `secret` block, whose mode may let the group read. It may be a password, so it gets no
+# fingerprint.
+site_secret() {
+    provided "$@" || return 0
+    if ! owned_by "$2" || has_bits $((077 & ~$3)); then
+        misowned fail "$@"
+    elif [ "$2" = root ] || may "$2" read "$1" "$(restore "$@")"; then
+        ok "$1 is $ownership"
+    fi
+}
+
 # slurmdbd insists on the very mode. A password gets no fingerprint: it could be guessed from one.
 database_password() {
     provided "$@" || return 0
@@ -946,7 +958,7 @@ token() {
             printf '%s\n' "$payload" | tr _- /+ | base64 -d 2>/dev/null | tr -d ' \n'
             echo
         done)
-    fix="issue one with condor_token_create${4:+ -identity $4} where the pool's key is"
+    fix="install the one that hacfg keys lists for this folder"
     [ -n "$claims" ] || { fail "$1 holds no token" "one" "$fix"; return; }
     if [ $# = 5 ]; then
         with_claim iss "$5" || { fail "$1 is issued by $(claim iss)" "$5" "$fix"; return; }

@@ -35,7 +35,7 @@ checks() {
         mounted /lustre
     fi
     if group files readlink sha256sum stat; then
-        installed /etc/slurm/slurm.conf root 0644 5dca7adb90a7fb00c99fc302b9ecd18fa288acd9d7c79171861d5791936c9e97 anybody
+        installed /etc/slurm/slurm.conf root 0644 ecf53e129007b409c74a13eeb40ec195a6346c8c0265f307881eff47db013948 anybody
         installed /etc/slurm/topology.conf root 0644 ee6a37f11e255d035749eada1ad88fed978b925c9a39251a338437696c7f1c96 anybody
         installed /etc/sysconfig/munge root 0644 9efe20368b7bceaf46842b3d9561951c5b819c10eb6d9ba4525eff7640c4270f root
         leftovers /etc/default/slurmd /etc/sysconfig/slurmd /etc/tmpfiles.d/00-hacfg-condor.conf /etc/systemd/system/munge.service.d/hacfg.conf
@@ -906,6 +906,17 @@ slurm_key() {
     fingerprint "$1" "$2"
 }
 
+# That of a `secret` block, whose mode may let the group read. It may be a password, so it gets no
+# fingerprint.
+site_secret() {
+    provided "$@" || return 0
+    if ! owned_by "$2" || has_bits $((077 & ~$3)); then
+        misowned fail "$@"
+    elif [ "$2" = root ] || may "$2" read "$1" "$(restore "$@")"; then
+        ok "$1 is $ownership"
+    fi
+}
+
 # slurmdbd insists on the very mode. A password gets no fingerprint: it could be guessed from one.
 database_password() {
     provided "$@" || return 0
@@ -929,7 +940,7 @@ token() {
             printf '%s\n' "$payload" | tr _- /+ | base64 -d 2>/dev/null | tr -d ' \n'
             echo
         done)
-    fix="issue one with condor_token_create${4:+ -identity $4} where the pool's key is"
+    fix="install the one that hacfg keys lists for this folder"
     [ -n "$claims" ] || { fail "$1 holds no token" "one" "$fix"; return; }
     if [ $# = 5 ]; then
         with_claim iss "$5" || { fail "$1 is issued by $(claim iss)" "$5" "$fix"; return; }

@@ -39,6 +39,7 @@ checks() {
     fi
     if group files readlink sha256sum stat; then
         installed /etc/default/munge root 0644 d5e96d24c0c904664246f3fce7d7bc277e7c16a9b9d1f1187d9b623455a31a73 root
+        installed /etc/logrotate.d/slurmd root 0644 778d186e8161ceddccef8457d85b1f45604b46c4887e7f96601c1696cec282bb root
         installed /etc/slurm/cgroup.conf root 0644 ea96ee6f8b7b832814c2683b451d3d4e206ad599a2cdb830c2f60f2c60c9eb68 anybody
         installed /etc/slurm/gres.conf root 0644 290899d10365e60e284c4f6990fd7f5b687fd40cf5643ca3db7f938081f01d8e anybody
         installed /etc/slurm/slurm.conf root 0644 da56344738a154a1079442b414b64587924bdc060a58d4e19ba820e53202dc0a anybody
@@ -921,6 +922,17 @@ slurm_key() {
     fingerprint "$1" "$2"
 }
 
+# That of a `secret` block, whose mode may let the group read. It may be a password, so it gets no
+# fingerprint.
+site_secret() {
+    provided "$@" || return 0
+    if ! owned_by "$2" || has_bits $((077 & ~$3)); then
+        misowned fail "$@"
+    elif [ "$2" = root ] || may "$2" read "$1" "$(restore "$@")"; then
+        ok "$1 is $ownership"
+    fi
+}
+
 # slurmdbd insists on the very mode. A password gets no fingerprint: it could be guessed from one.
 database_password() {
     provided "$@" || return 0
@@ -944,7 +956,7 @@ token() {
             printf '%s\n' "$payload" | tr _- /+ | base64 -d 2>/dev/null | tr -d ' \n'
             echo
         done)
-    fix="issue one with condor_token_create${4:+ -identity $4} where the pool's key is"
+    fix="install the one that hacfg keys lists for this folder"
     [ -n "$claims" ] || { fail "$1 holds no token" "one" "$fix"; return; }
     if [ $# = 5 ]; then
         with_claim iss "$5" || { fail "$1 is issued by $(claim iss)" "$5" "$fix"; return; }

@@ -33,6 +33,7 @@ checks() {
     fi
     if group files readlink sha256sum stat; then
         installed /etc/default/munge root 0644 63a5821bcea71d1b2bb0e4da608a0b8ebfdfd95a4987ad84636f5a0d80dbe98b root
+        installed /etc/logrotate.d/slurmdbd root 0644 6b119c79df24074cab747c5e15cbe20a7cd0a3562e9099d7c0c5bb09803910ea root
         installed /etc/slurm/slurm.conf root 0644 da56344738a154a1079442b414b64587924bdc060a58d4e19ba820e53202dc0a anybody
         installed /etc/slurm/slurmdbd.conf slurm 0600 416b8702a852cc9b2011158839fb50a9f94f0698335c845e47217b5d1ecbeaba slurm 0600
         directory fail /var/log/slurm slurm 0755 slurm
@@ -908,6 +909,17 @@ slurm_key() {
     fingerprint "$1" "$2"
 }
 
+# That of a `secret` block, whose mode may let the group read. It may be a password, so it gets no
+# fingerprint.
+site_secret() {
+    provided "$@" || return 0
+    if ! owned_by "$2" || has_bits $((077 & ~$3)); then
+        misowned fail "$@"
+    elif [ "$2" = root ] || may "$2" read "$1" "$(restore "$@")"; then
+        ok "$1 is $ownership"
+    fi
+}
+
 # slurmdbd insists on the very mode. A password gets no fingerprint: it could be guessed from one.
 database_password() {
     provided "$@" || return 0
@@ -931,7 +943,7 @@ token() {
             printf '%s\n' "$payload" | tr _- /+ | base64 -d 2>/dev/null | tr -d ' \n'
             echo
         done)
-    fix="issue one with condor_token_create${4:+ -identity $4} where the pool's key is"
+    fix="install the one that hacfg keys lists for this folder"
     [ -n "$claims" ] || { fail "$1 holds no token" "one" "$fix"; return; }
     if [ $# = 5 ]; then
         with_claim iss "$5" || { fail "$1 is issued by $(claim iss)" "$5" "$fix"; return; }

@@ -35,7 +35,7 @@ checks() {
         mounted /clients
     fi
     if group files readlink sha256sum stat; then
-        installed /etc/condor/condor_config.local root 0644 f86b5610b201244d102474d525c7e288400ab8ebc6e6d750684855ea0b58ab62 anybody
+        installed /etc/condor/condor_config.local root 0644 fb72721d7fc4a67d9b6dd83d4f09c851261e81b4233111046bda01e5e6b0e3b7 anybody
         directory fail /var/lib/condor/execute condor 0755 condor
         directory fail /var/log/condor condor 0755 condor
         directory fail /var/spool/condor condor 0755 condor
@@ -43,7 +43,7 @@ checks() {
         condor_files
     fi
     if group secrets stat; then
-        token /etc/condor/tokens.d/condor root 0600 condor@hpc.example.org hpc.example.org
+        token /etc/condor/tokens.d/condor root 0600 execute.htc@daemons.hpc.example.org hpc.example.org
     fi
     if group hardware; then
         memory warn 256000
@@ -909,6 +909,17 @@ slurm_key() {
     fingerprint "$1" "$2"
 }
 
+# That of a `secret` block, whose mode may let the group read. It may be a password, so it gets no
+# fingerprint.
+site_secret() {
+    provided "$@" || return 0
+    if ! owned_by "$2" || has_bits $((077 & ~$3)); then
+        misowned fail "$@"
+    elif [ "$2" = root ] || may "$2" read "$1" "$(restore "$@")"; then
+        ok "$1 is $ownership"
+    fi
+}
+
 # slurmdbd insists on the very mode. A password gets no fingerprint: it could be guessed from one.
 database_password() {
     provided "$@" || return 0
@@ -932,7 +943,7 @@ token() {
             printf '%s\n' "$payload" | tr _- /+ | base64 -d 2>/dev/null | tr -d ' \n'
             echo
         done)
-    fix="issue one with condor_token_create${4:+ -identity $4} where the pool's key is"
+    fix="install the one that hacfg keys lists for this folder"
     [ -n "$claims" ] || { fail "$1 holds no token" "one" "$fix"; return; }
     if [ $# = 5 ]; then
         with_claim iss "$5" || { fail "$1 is issued by $(claim iss)" "$5" "$fix"; return; }

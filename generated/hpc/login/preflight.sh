@@ -38,7 +38,7 @@ checks() {
         mounted /clients
     fi
     if group files readlink sha256sum stat; then
-        installed /etc/condor/condor_config.local root 0644 117d0bd0bb8609960d37f9aa31a128888835d8541a10e7d6158c836a970890db anybody
+        installed /etc/condor/condor_config.local root 0644 e7004d8ce2d4e8514ce072340984081ad6fd047358b7308a71b86ac3554ed01d anybody
         installed /etc/default/munge root 0644 d5e96d24c0c904664246f3fce7d7bc277e7c16a9b9d1f1187d9b623455a31a73 root
         installed /etc/slurm/slurm.conf root 0644 da56344738a154a1079442b414b64587924bdc060a58d4e19ba820e53202dc0a anybody
         leftovers /etc/default/slurmd /etc/sysconfig/slurmd /etc/tmpfiles.d/00-hacfg-condor.conf /etc/systemd/system/munge.service.d/hacfg.conf
@@ -911,6 +911,17 @@ slurm_key() {
     fingerprint "$1" "$2"
 }
 
+# That of a `secret` block, whose mode may let the group read. It may be a password, so it gets no
+# fingerprint.
+site_secret() {
+    provided "$@" || return 0
+    if ! owned_by "$2" || has_bits $((077 & ~$3)); then
+        misowned fail "$@"
+    elif [ "$2" = root ] || may "$2" read "$1" "$(restore "$@")"; then
+        ok "$1 is $ownership"
+    fi
+}
+
 # slurmdbd insists on the very mode. A password gets no fingerprint: it could be guessed from one.
 database_password() {
     provided "$@" || return 0
@@ -934,7 +945,7 @@ token() {
             printf '%s\n' "$payload" | tr _- /+ | base64 -d 2>/dev/null | tr -d ' \n'
             echo
         done)
-    fix="issue one with condor_token_create${4:+ -identity $4} where the pool's key is"
+    fix="install the one that hacfg keys lists for this folder"
     [ -n "$claims" ] || { fail "$1 holds no token" "one" "$fix"; return; }
     if [ $# = 5 ]; then
         with_claim iss "$5" || { fail "$1 is issued by $(claim iss)" "$5" "$fix"; return; }

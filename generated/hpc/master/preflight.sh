@@ -40,9 +40,10 @@ checks() {
         mounted /clients
     fi
     if group files readlink sha256sum stat; then
-        installed /etc/condor/condor_config.local root 0644 9338e0476024b590ee35cf0099213fe774a446c8adeed949c16517d0919886c6 anybody
+        installed /etc/condor/condor_config.local root 0644 15039563ba3646282c672c4d5cf77a5cf84aed9edcd7e2ee188e1f97ec30c56b anybody
         installed /etc/condor/config.d/ha.conf root 0644 f59f18908063401af84cd2665804747b0d58b42ce40b3bae62e21ad5661f2bb6 anybody
         installed /etc/default/munge root 0644 63a5821bcea71d1b2bb0e4da608a0b8ebfdfd95a4987ad84636f5a0d80dbe98b root
+        installed /etc/logrotate.d/slurmctld root 0644 475e13963457b41bd5eeb3154b8d8d16646d51f917d7f260644ce0c332214789 root
         installed /etc/slurm/cgroup.conf root 0644 ea96ee6f8b7b832814c2683b451d3d4e206ad599a2cdb830c2f60f2c60c9eb68 anybody
         installed /etc/slurm/gres.conf root 0644 290899d10365e60e284c4f6990fd7f5b687fd40cf5643ca3db7f938081f01d8e anybody
         installed /etc/slurm/slurm.conf root 0644 da56344738a154a1079442b414b64587924bdc060a58d4e19ba820e53202dc0a anybody
@@ -928,6 +929,17 @@ slurm_key() {
     fingerprint "$1" "$2"
 }
 
+# That of a `secret` block, whose mode may let the group read. It may be a password, so it gets no
+# fingerprint.
+site_secret() {
+    provided "$@" || return 0
+    if ! owned_by "$2" || has_bits $((077 & ~$3)); then
+        misowned fail "$@"
+    elif [ "$2" = root ] || may "$2" read "$1" "$(restore "$@")"; then
+        ok "$1 is $ownership"
+    fi
+}
+
 # slurmdbd insists on the very mode. A password gets no fingerprint: it could be guessed from one.
 database_password() {
     provided "$@" || return 0
@@ -951,7 +963,7 @@ token() {
             printf '%s\n' "$payload" | tr _- /+ | base64 -d 2>/dev/null | tr -d ' \n'
             echo
         done)
-    fix="issue one with condor_token_create${4:+ -identity $4} where the pool's key is"
+    fix="install the one that hacfg keys lists for this folder"
     [ -n "$claims" ] || { fail "$1 holds no token" "one" "$fix"; return; }
     if [ $# = 5 ]; then
         with_claim iss "$5" || { fail "$1 is issued by $(claim iss)" "$5" "$fix"; return; }

@@ -35,7 +35,7 @@ checks() {
         mounted /shared
     fi
     if group files readlink sha256sum stat; then
-        installed /etc/condor/condor_config.local root 0644 7bc9f33ed0adb3786894e4c947b69cd9099a1dd7c20f782d15fd162eaa3f34f6 anybody
+        installed /etc/condor/condor_config.local root 0644 dc46c91cea33df8adbdfe9d7ca3630dbe0ce424861a994ad70668fa23fad163b anybody
         installed /etc/condor/config.d/ha.conf root 0644 d88b402d51bbf024aa21b0fbb9747f99df6c4286ff11727462b1d03dc88bddde anybody
         installed /etc/tmpfiles.d/00-hacfg-condor.conf root 0644 bfcd7b5cee6069b8109f57dc894d3a9c0703bcfca9744d9a6428098c2eef25f9 root
         directory fail /shared/auth root 1777 anybody
@@ -910,6 +910,17 @@ slurm_key() {
     fingerprint "$1" "$2"
 }
 
+# That of a `secret` block, whose mode may let the group read. It may be a password, so it gets no
+# fingerprint.
+site_secret() {
+    provided "$@" || return 0
+    if ! owned_by "$2" || has_bits $((077 & ~$3)); then
+        misowned fail "$@"
+    elif [ "$2" = root ] || may "$2" read "$1" "$(restore "$@")"; then
+        ok "$1 is $ownership"
+    fi
+}
+
 # slurmdbd insists on the very mode. A password gets no fingerprint: it could be guessed from one.
 database_password() {
     provided "$@" || return 0
@@ -933,7 +944,7 @@ token() {
             printf '%s\n' "$payload" | tr _- /+ | base64 -d 2>/dev/null | tr -d ' \n'
             echo
         done)
-    fix="issue one with condor_token_create${4:+ -identity $4} where the pool's key is"
+    fix="install the one that hacfg keys lists for this folder"
     [ -n "$claims" ] || { fail "$1 holds no token" "one" "$fix"; return; }
     if [ $# = 5 ]; then
         with_claim iss "$5" || { fail "$1 is issued by $(claim iss)" "$5" "$fix"; return; }

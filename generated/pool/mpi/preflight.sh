@@ -35,7 +35,7 @@ checks() {
         mounted /shared
     fi
     if group files readlink sha256sum stat; then
-        installed /etc/condor/condor_config.local root 0644 adbca9b1f403a995075a7c0852bdaba6a18e98c46c5240b363dfd3d97e6224b5 anybody
+        installed /etc/condor/condor_config.local root 0644 ad07b3352c9948ee9fee936ccf5dfcce45d75ff673c0824802f3a0c46163c273 anybody
         installed /etc/tmpfiles.d/00-hacfg-condor.conf root 0644 bfcd7b5cee6069b8109f57dc894d3a9c0703bcfca9744d9a6428098c2eef25f9 root
         directory fail /var/lib/condor/execute r-admin 0755 r-admin
         directory fail /var/log/condor r-admin 0755 r-admin
@@ -44,7 +44,7 @@ checks() {
         condor_files
     fi
     if group secrets stat; then
-        token /etc/condor/tokens.d/condor root 0600 condor@pool.example.org pool.example.org
+        token /etc/condor/tokens.d/condor root 0600 execute.mpi@daemons.pool.example.org pool.example.org
     fi
     if group clock date; then
         clock warn
@@ -906,6 +906,17 @@ slurm_key() {
     fingerprint "$1" "$2"
 }
 
+# That of a `secret` block, whose mode may let the group read. It may be a password, so it gets no
+# fingerprint.
+site_secret() {
+    provided "$@" || return 0
+    if ! owned_by "$2" || has_bits $((077 & ~$3)); then
+        misowned fail "$@"
+    elif [ "$2" = root ] || may "$2" read "$1" "$(restore "$@")"; then
+        ok "$1 is $ownership"
+    fi
+}
+
 # slurmdbd insists on the very mode. A password gets no fingerprint: it could be guessed from one.
 database_password() {
     provided "$@" || return 0
@@ -929,7 +940,7 @@ token() {
             printf '%s\n' "$payload" | tr _- /+ | base64 -d 2>/dev/null | tr -d ' \n'
             echo
         done)
-    fix="issue one with condor_token_create${4:+ -identity $4} where the pool's key is"
+    fix="install the one that hacfg keys lists for this folder"
     [ -n "$claims" ] || { fail "$1 holds no token" "one" "$fix"; return; }
     if [ $# = 5 ]; then
         with_claim iss "$5" || { fail "$1 is issued by $(claim iss)" "$5" "$fix"; return; }

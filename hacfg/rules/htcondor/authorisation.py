@@ -1,10 +1,14 @@
 """ALLOW lists that leave out someone who has to get in."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.defaults import ROOT_FILE
+from hacfg.htcondor.identities import MANAGER_ACCOUNT, Identities, Token
+from hacfg.htcondor.pool import Pool
+from hacfg.model.site import Site
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTICATED, Access
 from hacfg.rules.htcondor.accounts import daemon_account
@@ -22,6 +26,7 @@ from hacfg.rules.htcondor.security_policy import (
 from hacfg.rules.registry import Findings, doubt, htcondor_rule, rule
 
 _SOME_ACCOUNT = "<their account>"
+_DUTY_FOR = {"ADVERTISE_STARTD": "execute", "ADVERTISE_SCHEDD": "submit"}
 
 
 def _identities(link: Link) -> list[str]:
@@ -38,11 +43,23 @@ def _identities(link: Link) -> list[str]:
         return [f"condor_pool@{domain}" for domain in domains]
     if link.usable[0] in ("FS", "FS_REMOTE", "MUNGE"):
         return [f"{daemon_account(link.client.config) or _SOME_ACCOUNT}@{domains[0]}"]
+    return [token.identity] if (token := _token(link)) else []
+
+
+def _token(link: Link) -> Token | None:
+    """The one that the manifest asks for, if the caller would use it."""
     image = link.client.config.image
-    pool = image.site.htcondor if image.site and image.generated else None
-    if link.usable[0] == "IDTOKENS" and image.site and pool and not pool.managers.foreign:
-        return [f"condor@{image.site.identity_domain}"]  # the token that the manifest asks for
-    return []
+    if not (image.generated and image.site and link.authenticates):
+        return None
+    if link.usable[:1] != ("IDTOKENS",) or not (identities := _identities_of(image.site)):
+        return None
+    return identities.token_at(image.hosts[0] if image.hosts else image.host_set.dynamic[0])
+
+
+@lru_cache(maxsize=1)
+def _identities_of(site: Site) -> Identities | None:
+    block = site.htcondor
+    return Identities(Pool(site, block, False)) if block and block.issues_tokens else None
 
 
 def _refusals(deployment: Deployment) -> Iterator[Diagnostic]:
@@ -55,6 +72,8 @@ def _refusals(deployment: Deployment) -> Iterator[Diagnostic]:
             continue  # it may be a pool of one host
         if not access.may_admit(None):
             yield _nobody(link, access)
+        elif (token := _token(link)) and link.level not in token.levels:
+            yield _out_of_scope(link, token)
         elif identities and not any(map(access.may_admit, identities)):
             yield from _refusal(link, access, identities[0])
 
@@ -72,11 +91,29 @@ def _nobody(link: Link, access: Access) -> Diagnostic:
     )
 
 
+def _out_of_scope(link: Link, token: Token) -> Diagnostic:
+    config, daemon = link.client.config, link.client.daemon
+    return finding(
+        link.established,
+        f"{daemon} needs the level {link.level}, and the token of {token.identity} lacks it",
+        config.place(config.get("DAEMON_LIST")),
+        option="DAEMON_LIST",
+        consequence=link.loss,
+        help=f"run {daemon} on hosts that are in `{_DUTY_FOR.get(link.level, 'managers')}`",
+        hosts=link.hosts,
+    )
+
+
 def _refusal(link: Link, access: Access, identity: str) -> Findings:
     config, ids = link.server.config, link.client.config.get("CONDOR_IDS")
     refusing = access.denial(identity) or access.value
     name = refusing.name if refusing else access.option
     sure, loss, fix = link.established, link.loss, f"let {name} admit {identity}"
+    site = config.image.site
+    if site and name == "ALLOW_DAEMON" and _token(link):
+        # Each role's identity follows this one, and must not get a daemon's rights itself.
+        identity = f"{MANAGER_ACCOUNT}@{site.identity_domain}"
+        fix = f"let {name} admit {identity}"
     if identity == UNAUTHENTICATED:
         cause = link.server.setting(link.level, "AUTHENTICATION")
         why, fix = "while neither end asks to authenticate", "require it, or list their hosts"
@@ -110,8 +147,9 @@ def daemon_not_allowed(deployment: Deployment) -> Findings:
 
     By FS, FS_REMOTE or MUNGE that is the account of CONDOR_IDS, which the packaged lists do not
     know. By PASSWORD it is `condor_pool@<UID_DOMAIN>`, and `condor@password` once both ends have
-    23.9. A site's tokens are for `condor@<domain>`. Without authentication there is none. From
-    9.0 ALLOW_WRITE no longer stands in for ALLOW_DAEMON.
+    23.9. A site's tokens are for the duties and role of each host, and are good only for the levels
+    that those duties take. Without authentication there is no identity. From 9.0 ALLOW_WRITE no
+    longer stands in for ALLOW_DAEMON.
 
     Bad:
 

@@ -22,6 +22,7 @@ _ROUTES = (
     ("NEGOTIATOR", "COLLECTOR", "NEGOTIATOR", "the negotiator can match no job"),
     ("NEGOTIATOR", "SCHEDD", "NEGOTIATOR", "the negotiator can match no job of this schedd"),
     ("SCHEDD", "STARTD", "DAEMON", "the schedd cannot claim the slots that it is matched with"),
+    ("DEFRAG", "COLLECTOR", "ADMINISTRATOR", "it can drain no host"),
     ("HAD", "HAD", "DAEMON", "the managers cannot hold an election, so each runs a negotiator"),
 )
 
@@ -128,6 +129,8 @@ def _links(deployment: Deployment) -> Iterator[Link]:
         for caller, called, level, loss in _ROUTES:
             clients = [policy(config, caller) for config in pool if runs(config, caller)]
             servers = [policy(config, called) for config in pool if runs(config, called)]
+            if caller == "DEFRAG" and any(runs(each.config, caller) for each in servers):
+                continue  # the manager's own does the work
             if called in ("SCHEDD", "STARTD"):
                 servers = [each for each in servers if not _reached_by_match(each)]
             found = [link for pair in product(clients, servers) for link in _of(*pair, level, loss)]

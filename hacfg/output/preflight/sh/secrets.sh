@@ -86,7 +86,7 @@ token() {
             printf '%s\n' "$payload" | tr _- /+ | base64 -d 2>/dev/null | tr -d ' \n'
             echo
         done)
-    fix="issue one with condor_token_create${4:+ -identity $4} where the pool's key is"
+    fix="install the one that hacfg keys lists for this folder"
     [ -n "$claims" ] || { fail "$1 holds no token" "one" "$fix"; return; }
     if [ $# = 5 ]; then
         with_claim iss "$5" || { fail "$1 is issued by $(claim iss)" "$5" "$fix"; return; }
