@@ -1,4 +1,4 @@
-"""The course of a drill: boot, work, and then a power cut and a return for each primary."""
+"""The course of a drill: boot, work, privileges, and a power cut and a return for each primary."""
 
 import time
 from collections.abc import Sequence
@@ -24,8 +24,9 @@ class Course:
         self.exercises: list[Exercise] = []
         if cast.slurm:
             self.exercises.append(SlurmExercise(cluster, cast.slurm, journal))
-        if cast.htcondor:
-            self.exercises.append(HTCondorExercise(cluster, cast.htcondor, journal))
+        self._htcondor = cast.htcondor and HTCondorExercise(cluster, cast.htcondor, journal)
+        if self._htcondor:
+            self.exercises.append(self._htcondor)
         self._services = [service for each in self.exercises for service in each.services]
 
     def run(self) -> None:
@@ -33,6 +34,9 @@ class Course:
         self.boot()
         self._journal.begin("work")
         together(each.run_every_kind_of_job for each in self.exercises)
+        if self._htcondor:
+            self._journal.begin("privileges")
+            self._htcondor.prove_privileges()
         untried = [service for service in self._services if service.outlives(service.hosts[0])]
         if not untried:
             self._journal.note("no service has a backup, so no power is cut")

@@ -129,6 +129,9 @@ def test_separate_hosts_run_jobs_under_both_schedulers(result):
     assert "a user on login1 runs an HTCondor job" in result.passed("htcondor-submit")
     assert "an HTCondor job runs on htc1" in result.passed("htcondor-job")
     assert "a user on login1 runs a Slurm job" in result.passed("slurm-submit")
+    assert result.passed("htcondor-drain") == {"root on head1 drains htc1"}
+    for act in ("admin", "negotiate", "super-user", "impersonation", "token"):
+        assert result.passed(f"htcondor-no-{act}", "privileges")
 
 
 @drills(*(site.stem for site in SPECS))

@@ -12,7 +12,7 @@ with running(shop.write(text)) as (cluster, course):  # every daemon serves
 """
 
 import os
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from hacfg.drill.casting import cast_for
 from hacfg.drill.cluster import Cluster
@@ -73,6 +73,16 @@ def running(site):
         except Stopped:
             failed = [step for step in journal.steps if step.status is Status.FAILED]
             raise AssertionError(failed) from None
+
+
+@contextmanager
+def journalled(site):
+    """A booted cluster, for steps whose outcome the test reads in the journal."""
+    journal = Journal(Silence())
+    with _cluster(site) as cluster, suppress(Stopped):
+        course = Course(cluster, journal)
+        course.boot()
+        yield course, journal
 
 
 def give_systemctl(host):

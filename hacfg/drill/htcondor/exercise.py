@@ -11,6 +11,7 @@ from hacfg.drill.errors import Failed, Skipped
 from hacfg.drill.exercise import Sleeper
 from hacfg.drill.htcondor.commands import Job, Route, machine_name
 from hacfg.drill.htcondor.pool import BootedPool
+from hacfg.drill.htcondor.privileges import Privileges
 from hacfg.drill.journal import Journal, Step
 from hacfg.drill.patience import ANSWER, JOB, Task, together, until
 from hacfg.drill.provision import USER
@@ -24,7 +25,7 @@ _PARALLEL = ("universe = parallel", "machine_count = 1", '+ParallelShutdownPolic
 
 class HTCondorExercise:
     def __init__(self, cluster: Cluster, block: HTCondor, journal: Journal) -> None:
-        self._journal, self._port = journal, block.port
+        self._journal, self._block, self._port = journal, block, block.port
         self._ad_interval = cluster.subject.site.timers.ad_update
         self.pool = BootedPool(cluster, block)
         self.services = [self.pool.negotiator, *self.pool.schedds.values()]
@@ -141,6 +142,10 @@ class HTCondorExercise:
             routes[0].submit(_PROGRAM, hosts, *_PARALLEL).wait(*hosts)
             for host in hosts:  # or their slots would stay claimed for ten minutes
                 host.attempt("condor_vacate", "-fast")
+
+    def prove_privileges(self) -> None:
+        if self.pool.workers:
+            Privileges(self.pool, self._block, self._journal).prove()
 
     def run_a_job(self) -> None:
         for route in self._routes[:1]:

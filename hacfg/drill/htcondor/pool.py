@@ -41,6 +41,10 @@ class BootedPool:
     def dedicated_scheduler(self) -> Service | None:
         return self.schedds.get(self._declared.dedicated_scheduler or "")
 
+    def name_of(self, schedd: Service) -> str:
+        key = next(key for key, each in self.schedds.items() if each is schedd)
+        return self._declared.schedd_name(key)
+
     def logs(self, *first: Host) -> list[LogLine]:
         schedds = (host for schedd in self.schedds.values() for host in schedd.hosts)
         hosts = [host for host in dict.fromkeys([*first, *schedds, *self.managers]) if host.pid]
