@@ -1,6 +1,7 @@
 """Lays the site's own statements over what hacfg would write."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from attrs import evolve
 
@@ -107,11 +108,11 @@ def _longer_names_denied(
     defaults: list[Section], statements: Sequence[Statement]
 ) -> Iterator[Setting]:
     settings = _settings(defaults)
-    names = names_in(item for each in settings if "*" in each.value for item in split(each.value))
+    names = [name for each in settings if "*" in each.value for name in _hosts_in(each.value)]
     names += (name for statement in statements for name in statement.exact_hosts)
     if not names:
         return
-    yield Setting(LONGER_NAMES, ", ".join(longer_names(names)))
+    yield Setting(LONGER_NAMES, ", ".join(longer_names(set(names))))
     # DENY_DEFAULT holds only for the levels that have no list of their own.
     has_entries = {each.name: True for each in settings if DENIES_HOSTS.fullmatch(each.name)}
     has_entries |= {
@@ -123,6 +124,11 @@ def _longer_names_denied(
     for name, is_set in (has_entries | {"DENY_DEFAULT": True}).items():
         if is_set:
             yield Setting(name, f"$({name}), $({LONGER_NAMES})")
+
+
+@lru_cache(maxsize=16)  # a list may name every host of a pool
+def _hosts_in(value: str) -> list[str]:
+    return names_in(split(value))
 
 
 def _adds_nothing(statement: Statement) -> bool:

@@ -130,3 +130,25 @@ def test_the_rules_know_what_an_entry_matches(pool, reconfigure, shop, entry, ru
     assert has_right(named(pool[0], "bigm1"), "CONFIG") is admitted
     found = {each.rule for each in shop.findings(SITE + f'htcondor {{ ALLOW_CONFIG = "{entry}" }}')}
     assert rule in found if rule else not found
+
+
+@pytest.mark.parametrize(
+    ("lines", "admitted"),
+    [
+        ("DENY_CONFIG = 10.77.*", False),
+        ("DENY_CONFIG = 10.77.*\nDENY_CONFIG_COLLECTOR = 10.9.*", True),
+        ("DENY_CONFIG = 10.77.*\nCOLLECTOR.DENY_CONFIG = 10.9.*", True),
+        ("DENY_CONFIG = unauthenticated@unmapped", False),
+        ("DENY_CONFIG = unauthenticated", True),
+        ("DENY_CONFIG = bigm1.t.test*", False),
+        ("DENY_CONFIG = m1.t.test*", True),
+        ("DENY_CONFIG = 10.9.9.9", False),
+        ("DENY_READ = bigm1.t.test*", True),
+        ("HOSTDENY_CONFIG = 10.77.*", True),
+        ("ALLOW_CONFIG_COLLECTOR =", True),
+        ("ALLOW_CONFIG =", False),
+    ],
+)
+def test_which_restrictions_hold(pool, reconfigure, lines, admitted):
+    reconfigure(f"ALLOW_CONFIG = 10.77.*\n{lines}")
+    assert has_right(named(pool[0], "bigm1"), "CONFIG") is admitted

@@ -67,8 +67,19 @@ class Entry:
 
 
 @lru_cache(maxsize=16)  # a list may name every host of a pool
-def _parsed(text: str) -> tuple[Entry, ...]:
+def parsed(text: str) -> tuple[Entry, ...]:
     return tuple(map(Entry.parse, split(text)))
+
+
+@lru_cache(maxsize=16)
+def known_entries(text: str) -> tuple[Entry, ...]:
+    """Those with no macro of unknown value in them."""
+    return tuple(entry for entry in parsed(text) if "$" not in entry.text)
+
+
+@lru_cache(maxsize=16)
+def _users_from_anywhere(text: str) -> tuple[str, ...]:
+    return tuple(entry.user for entry in parsed(text) if entry.any_host)
 
 
 @frozen
@@ -90,9 +101,7 @@ class WrittenList:
 
     @property
     def entries(self) -> tuple[Entry, ...]:
-        """Those with no macro of unknown value in them."""
-        entries = _parsed(self.value.text) if self.value else ()
-        return tuple(entry for entry in entries if "$" not in entry.text)
+        return known_entries(self.value.text) if self.value else ()
 
 
 def written_lists(config: Config) -> Iterator[WrittenList]:
@@ -150,7 +159,7 @@ class Access:
         """The allowed entries that are known to be there."""
         for value in self.allow:
             if self._is_decided(value):
-                yield from ((value, entry) for entry in _parsed(value.text))
+                yield from ((value, entry) for entry in parsed(value.text))
 
     def _is_decided(self, value: Value) -> bool:
         """A macro that is unknown, such as the host's name, leaves the other entries as facts."""
@@ -172,9 +181,9 @@ class Access:
     def denial(self, identity: str) -> Value | None:
         """The list that shuts an identity out, from whichever host it comes."""
         for value in self.deny:
-            for entry in map(Entry.parse, value.items or ()):
-                if entry.any_host and matches(entry.user, identity.lower()):
-                    return value
+            users = _users_from_anywhere(value.text) if value.certain else ()
+            if any(matches(user, identity.lower()) for user in users):
+                return value
         return None
 
     def may_admit(self, identity: str | None) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from ipaddress import IPv4Network, ip_address
 
 from hacfg.diagnostics import Diagnostic
@@ -9,7 +10,14 @@ from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES
 from hacfg.patterns import regex
 from hacfg.records import frozen
-from hacfg.rules.htcondor.access_lists import Entry, WrittenList, accesses, matches, written_lists
+from hacfg.rules.htcondor.access_lists import (
+    Entry,
+    WrittenList,
+    accesses,
+    known_entries,
+    matches,
+    written_lists,
+)
 from hacfg.rules.htcondor.exposure import line_with
 from hacfg.rules.htcondor.security_links import host_names, short_name
 from hacfg.rules.htcondor.security_policy import finding, is_established
@@ -21,6 +29,7 @@ _COMMON_ENDINGS = frozenset(
     """com org net edu gov mil int info biz arpa cloud test example invalid local localdomain lan
     home internal private cluster""".split()  # noqa: SIM905
 )
+_FULL_NAME = regex(r"(?:[\w-]+\.){2,}[a-z][\w-]*\*?")
 _HOST_PATTERN = regex(r"[\w*][\w.*-]*")
 _NUMERIC = regex(r"[0-9.*/-]*[0-9][0-9.*/-]*|(?:\*\.){3}\*")
 _OCTETS = regex(r"[0-9]{1,3}(?:\.[0-9]{1,3}){0,3}\.?\*?")
@@ -181,12 +190,17 @@ def _flaw(entry: Entry, written: WrittenList) -> _Flaw | None:
     )
 
 
+@lru_cache(maxsize=16)  # a list may name every host of a pool
+def _unlike_host_names(text: str) -> tuple[Entry, ...]:
+    return tuple(entry for entry in known_entries(text) if not _FULL_NAME.fullmatch(entry.text))
+
+
 def _dead_entries(config: Config, denies: bool) -> Iterator[Diagnostic]:
     seen = set()  # one line often feeds several lists
     for written in written_lists(config):
         if written.denies != denies or not (value := written.value):
             continue
-        for entry in written.entries:
+        for entry in _unlike_host_names(value.text):
             if entry.text in seen or not (flaw := _flaw(entry, written)):
                 continue
             seen.add(entry.text)

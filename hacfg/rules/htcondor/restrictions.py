@@ -12,6 +12,7 @@ from hacfg.rules.htcondor.access_lists import (
     Access,
     Entry,
     accesses,
+    known_entries,
     matches,
     written_lists,
 )
@@ -37,10 +38,6 @@ _WHEN_EMPTY = {
 }
 
 
-def _known_entries(value: Value) -> list[Entry]:
-    return [Entry.parse(text) for text in split(value.text) if "$" not in text]
-
-
 def _covers(entry: Entry, other: Entry) -> bool:
     return matches(entry.user, other.user) and (entry.any_host or matches(entry.host, other.host))
 
@@ -51,7 +48,7 @@ def _is_denied(entry: Entry, access: Access) -> bool:
         return True
     if any(entry.text in split(value.text) for value in access.deny):
         return True
-    return any(_covers(each, entry) for value in access.deny for each in _known_entries(value))
+    return any(_covers(each, entry) for value in access.deny for each in known_entries(value.text))
 
 
 def _outranked(access: Access) -> Iterator[Value]:
@@ -94,7 +91,7 @@ def deny_list_replaced(config: Config) -> Findings:
                 continue
             reported.add((winner.name, lost.name))
             held = set(split(winner.text))
-            left = (each for each in _known_entries(lost) if each.text not in held)
+            left = (each for each in known_entries(lost.text) if each.text not in held)
             if entry := next((each for each in left if not _is_denied(each, access)), None):
                 span = line_with(config, lost, entry.text) or config.place(lost)
                 yield finding(
@@ -172,7 +169,7 @@ def deny_needs_authentication(config: Config) -> Findings:
         value, methods = access.deny[0], access.policy.methods(access.level)
         if access.level == "READ" and value.name.upper().endswith("DEFAULT"):
             continue  # it is meant to stop the user from doing anything, and does
-        banned = [each for each in _known_entries(value) if not each.any_user]
+        banned = [each for each in known_entries(value.text) if not each.any_user]
         if any("anonymous" in each.user or each.may_name(UNAUTHENTICATED) for each in banned):
             continue
         nameless = admits_strangers(access) or "ANONYMOUS" in methods
@@ -194,7 +191,7 @@ def _still_administers(config: Config) -> Iterator[Diagnostic]:
         write, above = Access.of(server, "WRITE"), Access.of(server, "ADMINISTRATOR")
         for value in write.deny:
             admins = {entry.user for _, entry in above.entries() if "*" not in entry.user}
-            for entry in _known_entries(value):
+            for entry in known_entries(value.text):
                 if entry.any_host and entry.user in admins and not _is_denied(entry, above):
                     yield _partial(config, value, entry, "it may still administer", above)
                     return
@@ -204,7 +201,7 @@ def _still_submits(config: Config) -> Iterator[Diagnostic]:
     schedd = Policy(config, "SCHEDD")
     read, write = Access.of(schedd, "READ"), Access.of(schedd, "WRITE")
     for value in read.deny if runs(config, "SCHEDD") else ():
-        for entry in _known_entries(value):
+        for entry in known_entries(value.text):
             is_named = "*" not in entry.user and entry.user != UNAUTHENTICATED
             if is_named and write.may_admit(entry.user) and not _is_denied(entry, write):
                 yield _partial(config, value, entry, "it may still submit jobs", write)
@@ -223,7 +220,7 @@ def _still_joins(config: Config, deployment: Deployment) -> Iterator[Diagnostic]
         for host in each.image.hosts
     }
     value = write.deny[0]
-    banned = [e for e in _known_entries(value) if e.any_user and e.host.rstrip("*") in workers]
+    banned = [e for e in known_entries(value.text) if e.any_user and e.host.rstrip("*") in workers]
     # To ban every execute host is to keep jobs from submitting, which holds.
     if 0 < len(banned) < len(workers) and not _is_denied(banned[0], joining):
         yield _partial(config, value, banned[0], "it stays in the pool, and runs jobs", joining)

@@ -1,16 +1,23 @@
 """Hosts in ALLOW lists, and hosts that are trusted without being in one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
-from hacfg.htcondor.config import Config, Value, split
+from hacfg.htcondor.config import Config
 from hacfg.htcondor.exact_hosts import is_loose
 from hacfg.model.hostlist import describe
 from hacfg.native.image import Image
 from hacfg.patterns import regex
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.access_lists import Access, Entry, accesses, matches, written_lists
+from hacfg.rules.htcondor.access_lists import (
+    Access,
+    Entry,
+    accesses,
+    matches,
+    parsed,
+    written_lists,
+)
 from hacfg.rules.htcondor.dead_entries import is_bare_user
 from hacfg.rules.htcondor.exposure import admits_strangers, line_with, power, powers
 from hacfg.rules.htcondor.security_links import links, runs, short_name
@@ -123,10 +130,9 @@ def _is_one_address(host: str) -> bool:
     return bool(_ONE_ADDRESS.fullmatch(host) or (_NAME.fullmatch(host) and not _is_numeric(host)))
 
 
-def _single_hosts(lists: Iterable[Value]) -> Iterator[tuple[Value, Entry]]:
-    for value in lists:
-        entries = map(Entry.parse, split(value.text))
-        yield from ((value, entry) for entry in entries if _is_one_address(entry.host))
+@lru_cache(maxsize=16)
+def _single_hosts(text: str) -> tuple[Entry, ...]:
+    return tuple(entry for entry in parsed(text) if _is_one_address(entry.host))
 
 
 def _fix_for_loose(config: Config) -> str:
@@ -158,10 +164,12 @@ def address_admits_all(config: Config) -> Findings:
         return
     reading = (Access.of(server, "READ") for server in servers(config))
     for access in (*powers(config), *reading):
+        singles = [(value, each) for value in access.allow for each in _single_hosts(value.text)]
+        if not (singles and access.is_known):
+            continue
         anywhere = {entry.user for _, entry in access.entries() if entry.any_host}
-        decided = dict.fromkeys(value for value, _ in access.entries())
-        for value, entry in () if anywhere & {"*", "*@*"} else _single_hosts(decided):
-            if entry.user in anywhere:
+        for value, entry in singles:
+            if anywhere & {"*", "*@*", entry.user}:
                 continue
             strangers = entry.any_user and admits_strangers(access)
             who = "anyone" if strangers else "anyone who can authenticate"
@@ -200,7 +208,7 @@ def address_denies_all(config: Config) -> Findings:
     lists = dict.fromkeys(value for access in accesses(config) for value in access.deny)
     for value in lists:
         # A single word is more often meant as a user, which another rule reports.
-        singles = (entry for _, entry in _single_hosts([value]))
+        singles = _single_hosts(value.text)
         if entry := next((each for each in singles if not is_bare_user(each, config)), None):
             whom = "everyone" if entry.any_user else entry.user
             yield fault(
@@ -239,9 +247,10 @@ def pattern_matches_other_hosts(deployment: Deployment) -> Findings:
     names = cache(lambda: _full_names(deployment))
     for config in deployment.htcondor:
         for written in written_lists(config):
-            for entry in () if written.denies else written.entries:
+            starred = (entry for entry in written.entries if entry.host.startswith("*"))
+            for entry in () if written.denies else starred:
                 meant = entry.host[1:]
-                if not (entry.host[:1] == "*" and _NAME.fullmatch(meant) and meant in names()):
+                if not (_NAME.fullmatch(meant) and meant in names()):
                     continue
                 others = [name for name in names() if name != meant and name.endswith(meant)]
                 if others and written.value:
