@@ -17,6 +17,7 @@ from hacfg.resolve.reach import Folders
 from hacfg.rules.audit import audit
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules
+from hacfg.rules.secret_output import without_secrets_of
 from hacfg.rules.waivers import Waivers
 
 
@@ -60,6 +61,7 @@ def lint(
     discovery.note_unread()
     wanted = (finding for finding in report if not is_ignored(finding, ignored))
     findings = Waivers(topology.allows if topology else ()).remaining(wanted)
+    findings = without_secrets_of(deployment, findings)
     return Result(
         findings,
         passes(findings, strict),
