@@ -10,6 +10,8 @@ from attrs import evolve
 
 from hacfg.diagnostics import Diagnostic, Report, Source
 from hacfg.model.site import Site
+from hacfg.native.companions import copied
+from hacfg.native.encoding import check_encoding
 from hacfg.native.image import Caveats, Image
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules
@@ -18,12 +20,17 @@ from hacfg.rules.registry import all_rules
 def companion_findings(site: Site, built: Deployment, known: Report) -> list[Diagnostic]:
     """Those that lie in a companion, and are not `known` from the build's own checks."""
     names = {str(companion.origin) for companion in site.companions}
-    readers = dict.fromkeys(image for image, source in _read(built) if source.name in names)
-    if not readers:
+    read = dict.fromkeys(pair for pair in _read(built) if pair[1].name in names)
+    if not read:
         return []
     from hacfg.rules.audit import audit  # most builds need not pay for loading it
 
     report, caveats = Report(), Caveats()
+    sources = {source.name: source for _, source in read}
+    for file in map(copied, site.companions):
+        if file.source in sources:
+            report.extend(check_encoding(sources[file.source], file.content))
+    readers = dict.fromkeys(image for image, _ in read)
     images = [evolve(image, generated=False, caveats=caveats) for image in readers]
     deployment = Deployment.of(images, site, caveats, report)
     audit(deployment, report)

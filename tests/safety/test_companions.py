@@ -494,3 +494,35 @@ def test_a_drop_in_for_windows_is_checked_too(shop):
     shop.write("MAX_JOBS_RUNING = 5\n", "source")
     finding = shop.finding(WINDOWS + file("C:\\condor\\config\\x.conf", "work"))
     assert finding.rule == "unknown-option"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("site", "path", "hosts", "text"),
+    [
+        (WINDOWS, "C:\\condor\\config\\x.conf", "work", "MAX_JOBS_RUNNING = 5\r\n"),
+        (slurm("verbatim 'Include /opt/x'"), "/opt/x", "head + login + work", "KillWait=5\n"),
+    ],
+)
+def test_config_that_is_not_converted_must_be_readable(shop, site, path, hosts, text, encoding):
+    (shop.folder / "source").write_bytes(text.encode(encoding))
+    assert "which the daemon cannot read" in shop.finding(site + file(path, hosts)).message
+
+
+@pytest.mark.parametrize(
+    ("line", "options", "found"),
+    [
+        ("ALLOW_WRITE = alice@t.test", "", "error"),
+        ("ALLOW_WRITE = alice@t.test", "on work { ALLOW_WRITE = ['bob@t.test'] }", "error"),
+        ("DAEMON_LIST = $(DAEMON_LIST), DEFRAG", "", "warning"),
+        ("UID_DOMAIN = t.test", "", None),
+        ("MAX_JOBS_RUNNING = 5", "", None),
+        ("MAX_JOBS_RUNNING = 5", "on head { MAX_JOBS_RUNNING = 6 }", None),
+        ("MAX_JOBS_RUNNING = 5", "verbatim 'max_jobs_running = 6'", None),
+    ],
+)
+def test_a_drop_in_does_not_lose_to_a_default_in_silence(shop, line, options, found):
+    shop.write(line + "\n", "source")
+    findings = shop.findings(pool(options) + file("/etc/condor/config.d/99-x.conf", "head"))
+    own = [each.severity for each in findings if each.rule == "companion-overridden"]
+    assert own == ([found] if found else []), findings
