@@ -8,7 +8,6 @@ from itertools import chain
 from attrs import field
 
 from hacfg.diagnostics import Span
-from hacfg.diagnostics.render import masked
 from hacfg.model import hostlist
 from hacfg.patterns import regex
 from hacfg.records import define
@@ -23,7 +22,6 @@ _TIME = regex(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})")
 _COUNT = regex(r"(?i)([0-9]{1,20})(?:([kmgtp])(i?b)?)?")
 _ITEM = regex(r"(?:\[[^][]*\]|\([^()]*\)|[^,])++")
 _PATTERN = regex(r"(?:\[[^][]*\]|[^,\s])++")
-_PASSWORD_KEY = regex(r"(?i)(?:pas+(?:w\w*)?|pwd?)$")  # misspelt ones too
 _PLAIN_NAME = regex(r"[^][,\s]+")
 _BOOLEANS = dict.fromkeys(("yes", "up", "true", "1"), True) | dict.fromkeys(
     ("no", "down", "false", "0"), False
@@ -120,14 +118,6 @@ def list_items(text: str) -> list[str]:
 
 def boolean(text: str) -> bool | None:
     return _BOOLEANS.get(text.lower())
-
-
-def is_password(name: str, text: str) -> bool:
-    """Or holds one, as a URL may. For slurmdbd, AccountingStoragePass is munge's socket."""
-    if name == "AccountingStoragePass" and text.startswith("/"):
-        return False
-    setting = f"{name}={text}"
-    return bool(text) and (bool(_PASSWORD_KEY.search(name)) or masked(setting) != setting)
 
 
 def c_integer(text: str) -> int | None:

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 
 from attrs import evolve
 
-from hacfg.diagnostics.render import masked
+from hacfg.diagnostics.secrecy import holds_secret, masked
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 from hacfg.records import frozen
 from hacfg.slurm import leniency
 from hacfg.slurm.config import Value
 from hacfg.slurm.tables import CATALOG
-from hacfg.slurm.values import LOG_LEVELS, is_password
+from hacfg.slurm.values import LOG_LEVELS
 
 # Their successor is a daemon that the site would have to set up first.
 _NOT_REPLACED = ("accounting_storage/filetxt", "accounting_storage/mysql")
@@ -61,7 +61,7 @@ class _Rewriter:
     def rewrite(self, value: Value) -> Iterator[Entry]:
         written, current = self._table.get(value.spelling), self._table.get(value.name)
         setting = f"{value.spelling}={value.text}"
-        if is_password(value.name, value.text):
+        if holds_secret(value.name, value.text):
             fix = "keep that line in a file of its own, and `Include` that in `verbatim`"
             yield Remark(
                 f"the line of `{value.name}` holds a password and is left out: {fix}", value
