@@ -31,7 +31,8 @@ def without_secrets(
 def refusal(companion: Companion, reason: str, otherwise: str = "") -> Diagnostic:
     file = companion.file
     block = f'secret "{file.path}"' if file.path.startswith("/") else f"secret '{file.path}'"
-    fix = f"write `{block} {{ hosts = … }}` instead, and `hacfg keys` says where to keep the file"
+    fields = "hosts = …" if file.owner == "root" else f"hosts = …, owner = {file.owner}"
+    fix = f"write `{block} {{ {fields} }}` instead, and `hacfg keys` says where to keep the file"
     fix += f"; if it is no secret, {otherwise}" if otherwise else ""
     return error(Code.SECRET_IN_FILE, reason, file.at.head, consequence=_CONSEQUENCE, help=fix)
 

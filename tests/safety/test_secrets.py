@@ -117,6 +117,7 @@ def test_key_in_output(tmp_path, site, keys, mode):
         (private / name).chmod(mode)
     status, said = hacfg(private.parent, "build", site, "-o", "out")
     assert (status, said.count("error[secret-in-file]"), said.count('`secret "')) == (1, keys, keys)
+    assert ("owner = slurm }`" in said) == (site == "site.hac")
     assert not (private.parent / "out").exists()
 
 
@@ -228,6 +229,8 @@ def test_slurm_secret_in_native_files(shop, name, value):
 @pytest.mark.parametrize(
     "lines",
     [
+        f"A = {WORD}\nDB_PASSWORD = $(A)\nMAX_JOBS_RUNNING = $(A)",
+        f"SEC_DEFAULT_ENCRYPTION = {WORD}\nURL = ftp://me:$(SEC_DEFAULT_ENCRYPTION)@db.test",
         f"ARGS = --token {WORD}\nARGS = $(ARGS) -v",
         f"include command : /bin/fetch --token {WORD}",
         f"DB_PASSWORD = \\\n  {WORD}",
@@ -293,7 +296,7 @@ def test_the_catalogs_have_few_options_that_hold_a_secret(scheduler):
         if "type" in spec and secrecy.holds_secret(name, samples.get(spec["type"], "Pool2024Key"))
     }
     marked = {name for name, spec in specs if spec.get("secret")}
-    assert found - marked <= {"AccountingStoragePass"}
+    assert found - marked <= {"AccountingStoragePass", "SchedulerAuth"}  # both have held one
     assert marked <= found
 
 

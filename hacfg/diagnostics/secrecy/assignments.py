@@ -88,6 +88,8 @@ class _Assignment:
         is_unclosed = self.text[start] in "\"'"
         start += is_unclosed
         value, end = self.text[start:rest], _end_of(_BARE_WORD, self.text, start)
+        if self.strength is Strength.ALWAYS and values.is_like_a_variable(value):
+            yield self._found(start, end, certain=False)
         if not values.is_secret(value, self.strength) or self._is_next_flag(value):
             return
         word, after = self.text[start:end], self.text[end:rest]
@@ -111,7 +113,7 @@ class _Assignment:
         if self.is_program and not (in_string or in_comment):
             return False
         if self.sign["colon"] and not stands_alone:
-            is_odd = len(word) >= _SHORTEST_HEADER_VALUE and not word.isalpha()
+            is_odd = len(word) >= _SHORTEST_HEADER_VALUE and not (word.isalpha() or word.isdigit())
             return is_odd and (is_last or "-" in self.name)
         if self.sign["colon"]:
             return is_last
@@ -163,7 +165,7 @@ class _Assignment:
         """With a sign that is mistyped or missing, as well."""
         if self.sign["blank"] is not None or self.sign["comparison"]:
             return self.name.lower().endswith(("storagepass", "jobcomppass", "influxdbpass"))
-        return self.strength >= Strength.STRONG and (self._assigns or self.name.endswith("Pass"))
+        return self.strength >= Strength.LIKELY and (self._assigns or self.name.endswith("Pass"))
 
     def _found(self, start: int, end: int, *, certain: bool = True) -> Found:
         return Found(start, end, kind_of(self.name), certain)

@@ -72,7 +72,7 @@ _FORMS = (
         PASSWORD,
         ("://",),
         regex(
-            r"""://[^\s:/@"']{0,64}:(?!\d+[/?,])([^\s"']{1,256}?)@(?!sha\d+:)(?=[\w\[$][^\s/@]*+(?!@))"""
+            r"""://[^\s:/@\["']{0,64}:(?!\d+[/?,])([^\s"']{1,256}?)@(?!sha\d+:)(?=[\w\[$][^\s/@]*+(?!@))"""
         ),
     ),
     _Form(TOKEN, ("://",), regex(r"://([\w-]{20,256})@\w"), values.looks_random),
@@ -84,6 +84,7 @@ _FORMS = (
         bool,
     ),
     _Form(PASSWORD, ("identified by",), regex(r"(?i)identified by\s+'([^'\n]+)'")),
+    _Form(PASSWORD, ("<passw",), regex(r"(?i)<passw(?:or)?d>([^<\s]{1,256})</"), _is_password),
     # Programs that take one after a flag that says nothing.
     _Form(
         PASSWORD,

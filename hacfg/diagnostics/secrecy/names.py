@@ -7,7 +7,7 @@ from hacfg.diagnostics.secrecy.found import KEY, PASSWORD, TOKEN
 from hacfg.patterns import regex
 
 # Every name that says anything has one of these, in lower case.
-CLUES = ("pas", "pw", "secret", "token", "key", "authtok", "jwt", "credential")
+CLUES = ("pas", "pw", "secret", "token", "key", "auth", "jwt", "credential")
 
 
 class Strength(IntEnum):
@@ -17,14 +17,17 @@ class Strength(IntEnum):
     FAINT = 1  # `key`: a long run of random characters
     WEAK = 2  # `INFLUX_KEY`, `PASSWORD_OLD`: one that looks random
     BARE = 3  # `token`, `PASS`: any literal but a short word or a count
-    STRONG = 4  # `DB_PASSWORD`: any literal but a switch or a path
-    ALWAYS = 5  # `StoragePass`: anything but a placeholder
+    LIKELY = 4  # `API_TOKEN`: any literal but a count
+    STRONG = 5  # `DB_PASSWORD`: any literal but a switch or a path
+    ALWAYS = 6  # `StoragePass`: anything but a placeholder
 
 
 _WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_PASSWORD = r"[a-z]*(?:pas+w(?:or)?d|pass_?phrase|secret)|authtok"
+_PASSWORD = r"[a-z]*(?:pas+w(?:or)?d|pass_?(?:phrase|code))|authtok"
 _SHORT_FOR_PASSWORD = r"(?:pass|pwd?)"
-_ACCOUNTS = r"db|pg|ssh|sql|mysql|ldap|smtp|ipmi|bind|root|admin|user|storage|comp"
+_ACCOUNTS = (
+    r"db|pg|es|ssh|sql|mysql|ldap|smtp|mail|ftp|proxy|ipmi|bmc|bind|root|admin|user|storage|comp"
+)
 _KEY_PURPOSES = r"api|access|secret|private|auth|license|licence|encryption|signing|shared|account"
 # Each is searched in a name's words, in lower case and joined by `_`. The first match decides.
 _STRENGTHS = (
@@ -32,28 +35,34 @@ _STRENGTHS = (
     (
         r"(?:^|_)(?:file|path|dir|directory|name|id|url|domain|type|methods?|algorithm|version"
         r"|audience|script|command|cmd|expr|limits?|user|prompt|env|var|header|sha|nopasswd)s?$"
+        r"|_(?:issuers|lifetime|timeout|prefix)$|^(?:group_quota|machine_resource)_"
         r"|(?:public|pub|issuer|sort|cache|primary|foreign|gpg|wc|hash|host|lookup)_?key$"
-        r"|^(?:old_?)?pwd$|(?:^|_)sec_(?:token|password)_",
+        r"|^old_?pwd$|(?:^|_)sec_(?:token|password)_",
         Strength.NONE,
     ),
     (
         r"(?:^|_)(?:use|has|have|is|needs?|wants?|requires?|allow|enable|disable|no|with|ask|show"
-        r"|max|min|num|first|second|third|last|next|single|multi|check|test)"
+        r"|max|min|num|one|two|first|second|third|last|next|single|multi|check|test)"
         r"_(?:[a-z]+_)?(?:pass|token)$|(?:^|_)jwt$",
         Strength.WEAK,
     ),
-    (r"^(?:pass|pw|token)$", Strength.BARE),
+    (r"^(?:pass|pwd?|token)$|(?:^|_)(?:credentials?|basic_?auth)$", Strength.BARE),
     (
-        rf"(?:^|_)(?:{_PASSWORD}|[a-z]*token|(?:{_ACCOUNTS})?{_SHORT_FOR_PASSWORD}"
-        rf"|(?:{_KEY_PURPOSES})_?key)$|^[a-z]*(?:storage|jobcomp)pass$",
+        rf"(?:^|_)(?:{_PASSWORD}|(?:{_ACCOUNTS})_?{_SHORT_FOR_PASSWORD})$"
+        r"|^[a-z]*(?:storage|jobcomp)pass$",
         Strength.STRONG,
     ),
+    (
+        rf"(?:secret|token|(?:^|_)(?:{_SHORT_FOR_PASSWORD}|(?:{_KEY_PURPOSES})_?key))$",
+        Strength.LIKELY,
+    ),
     (r"^keys?$", Strength.FAINT),
-    (rf"(?:^|_)(?:{_PASSWORD}|token|apikey)_|(?:_key|(?:^|_)credentials?)$", Strength.WEAK),
+    (rf"(?:^|_)(?:{_PASSWORD}|secret|token|apikey)_|_(?:key|auth)$", Strength.WEAK),
 )
 _RULES = [(regex(pattern), strength) for pattern, strength in _STRENGTHS]
 _OF_A_SECRET_FILE = regex(
-    rf"(?:^|_)(?:{_PASSWORD}|{_SHORT_FOR_PASSWORD}|(?:ca|api|host)?key|keytab|ktname|(?:id|sci)?tokens?)"
+    rf"(?:^|_)(?:{_PASSWORD}|{_SHORT_FOR_PASSWORD}|secret|(?:ca|api|host)?key|keytab|ktname"
+    r"|(?:id|sci)?tokens?)"
     r"(?:_?(?:file|path|(?:system_)?dir(?:ectory)?))?$"
     r"|^sec_credential_directory|^cred_store_dir$"
 )
@@ -74,6 +83,8 @@ def _has_clue(name: str) -> bool:
 def strength_of(name: str) -> Strength:
     if not _has_clue(name):
         return Strength.NONE
+    if name == "PWD":  # a shell's working directory, unless it is ODBC's password
+        return Strength.WEAK
     words = _words(name)
     return next((strength for rule, strength in _RULES if rule.search(words)), Strength.NONE)
 
@@ -97,4 +108,4 @@ def speaks_of_password(text: str) -> bool:
 
 def sounds_secret(text: str) -> bool:
     """Loosely, for a file's name or a line that cannot be read."""
-    return _has_clue(text) or "cred" in text.lower()
+    return any(each in text.lower() for each in ("pass", "secret", "token", "cred", "key"))

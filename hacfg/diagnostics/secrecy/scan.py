@@ -23,8 +23,8 @@ def secrets_in(text: str, *, is_program: bool = False) -> list[Found]:
 
 def scan_option(name: str, value: str) -> list[Found]:
     """The certain secrets in a value that a reader has parted from its name."""
-    bare = value.strip("\"' \t\n")
-    if values.is_secret(bare, strength_of(name)):
+    bare, strength = value.strip("\"' \t\n"), strength_of(name)
+    if values.is_secret(bare[1:] if values.is_like_a_variable(bare) else bare, strength):
         start = value.index(bare)
         return [Found(start, start + len(bare), kind_of(name))]
     return secrets_in(value)

@@ -7,7 +7,8 @@ _END = r"""(?![^\s,;&)\]}`"'\\])"""
 # What a template, a macro, a redaction or a search pattern has in a secret's place.
 _PLACEHOLDER = regex(
     rf"""(?x)
-      \$+\w*[({{] | `\w+[\s`] | \{{[{{%] | <% | \.[*+] | \(?\[\^ | \\?\([.\[?] | \\[dsSwK1-9] | %s\W
+      \$+\w*[({{] | `\w+[\s`] | \{{[{{%] | <% | %\{{ | \.[*+] | \(?\[\^
+    | \\?\([.\[?] | \\[dsSwK1-9] | %s\W
     | [,;&] (?:\s|$|\w+=)
     | (?: \$(?:[A-Za-z_]+\d?|[A-Z_0-9]+|[@*]) (?:[/:@.]\S*)? | <[^<>\n]{{0,80}}> | \{{\w*\}}
         | @\w+@ | %\w+% | %(?:\(\w+\))?[sdqr] | __\w+__ | [xX]{{3,}} | [^\w\s]*+
@@ -16,7 +17,8 @@ _PLACEHOLDER = regex(
 )
 _POINTER = regex(
     rf"""(?x)
-      (?:@|\w+[:=])? (?:~|\.\.?)? /(?:[a-z0-9_.-]+|[A-Z][a-z]+) (?:/|{_END})
+      (?:@|\w+[:=])? (?:~|\.\.?)? /(?:[a-z0-9_.-]+|[A-Z][a-z]+|[A-Z]+) (?:/|{_END})
+    | [a-z._-]+/[a-z._/-]+ {_END}
     | [A-Za-z]:[\\/] | \\\\\w | [a-z][a-z0-9+]*:// | env:
     | [\w./-]+ \.(?:pem|key|keytab|txt|conf|json|token|jwt|tkn|sh|py) {_END}"""
 )
@@ -25,9 +27,10 @@ _SWITCH = regex(
     rf"|preferred|never|always|enabled|disabled|prompt|stdin|files|compat|sss|-?\d{{1,2}}){_END}"
 )
 _EXPRESSION = regex(
-    r"\(.*\)\s*$|[\w.]+\(.*\)|\S+\s+(?:[=!<>]=|=[?!]=|[<>?+*/]\s|is(?:nt)?\s)|MY\.|TARGET\."
+    r"\(.*\)\s*$|[\w.]+\(.*\)(?!\w)|\S+\s+(?:[=!<>]=|=[?!]=|[<>?+*/]\s|is(?:nt)?\s)|MY\.|TARGET\."
 )
 _WORD_OR_COUNT = regex(rf"(?:[a-z]{{1,7}}|[A-Z][a-z]{{1,6}}|[A-Z]{{1,6}}|\d{{1,6}}){_END}")
+_COUNT = regex(rf"\d{{1,4}}(?:\.\d+)?{_END}")
 _EXAMPLE = regex(
     rf"(?i)(?:(?:my|your|the|some)?[_-]?(?:pass(?:w(?:or)?d)?|secret|token|key)|change_?me){_END}"
 )
@@ -44,6 +47,8 @@ def is_secret(value: str, strength: Strength) -> bool:
         return True
     if _POINTER.match(value) or _SWITCH.match(value) or _EXPRESSION.match(value):
         return False
+    if strength is Strength.LIKELY:
+        return not _COUNT.match(value)
     if strength is Strength.BARE:
         return not _WORD_OR_COUNT.match(value)
     if strength is Strength.FAINT:
@@ -53,6 +58,11 @@ def is_secret(value: str, strength: Strength) -> bool:
 
 def is_placeholder(value: str) -> bool:
     return bool(_PLACEHOLDER.match(value))
+
+
+def is_like_a_variable(value: str) -> bool:
+    """`$word` is one in a script, and a literal in a scheduler's option."""
+    return value[:1] == "$" and value[1:2].islower() and "(" not in value
 
 
 def is_example(value: str) -> bool:

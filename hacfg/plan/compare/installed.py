@@ -77,7 +77,7 @@ def _meaning(content: bytes) -> Meaning:
     if not content.startswith(f"# {BANNER}".encode()):
         return Meaning(content, f"sha256 {digest(content)[:12]}")
     lines = content.decode(errors="replace").splitlines()
-    text = "; ".join(line for line in lines if line and not line.startswith(("#", "[")))
+    text = "; ".join(line.strip() for line in lines if line and not line.startswith(("#", "[")))
     return Meaning(text, text)
 
 
