@@ -7,6 +7,7 @@ from enum import IntEnum
 from attrs import evolve
 
 from hacfg.htcondor.config import Config, Origin, split
+from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.importer.htcondor.specimens import Specimen
 from hacfg.importer.htcondor.statements import Form, Statement, assignment, option
 from hacfg.plan.compare.htcondor import differences, essence
@@ -78,9 +79,15 @@ class Script:
                     wrong[key] = old, new
         meant = self._conditional | self.specimen.modernised.changed
         mendable = [k for k in wrong if k not in meant and self._treatment(k) < Treatment.NATIVE]
-        for key in mendable:
-            self._treatments[key] = self._next_treatment(key, *wrong[key])
-        return bool(mendable)
+        steps = {key: self._next_treatment(key, *wrong[key]) for key in mendable}
+        steps = {k: how for k, how in steps.items() if how < Treatment.PINNED or self._can_pin(k)}
+        self._treatments |= steps
+        return bool(steps)
+
+    def _can_pin(self, key: str) -> bool:
+        """A stand-in for an expression of HTCondor's must not be written to a site."""
+        entry = self.specimen.transcript.macros.find(key)
+        return not (entry and is_unrecorded(entry.text))
 
     def _next_treatment(self, key: str, old: Config, new: Config) -> Treatment:
         treatment = Treatment(self._treatment(key) + 1)

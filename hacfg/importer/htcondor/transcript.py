@@ -14,6 +14,7 @@ from hacfg.htcondor.definitions import APPEND, Macros, Origin
 from hacfg.htcondor.interpreter import Interpreter, Place
 from hacfg.htcondor.order import Loader
 from hacfg.htcondor.read import Assignment, Directive, Unreadable, statements_of
+from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.importer import comments
 from hacfg.importer.draft import Draft
 from hacfg.importer.htcondor.conditionals import (
@@ -115,6 +116,12 @@ class _Recorder(Interpreter):
             self._add(evolve(self._native(node, lambda: None), is_opaque=True))
             return
         name = self.definitions[-1].name.text
+        if place.metaknob and is_unrecorded(text):
+            self._leave_out(
+                f"`use {place.metaknob}` also set {name}, to text that hacfg does not know: "
+                f"`condor_config_val {name}` on a host that has the metaknob shows it"
+            )
+            return
         if APPEND.fullmatch(node.junk) and not self.macros.version.at_least("25.11"):
             self._leave_out(
                 f"HTCondor {self.macros.version} reads `{name} {node.junk}=` at "

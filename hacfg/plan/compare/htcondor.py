@@ -15,6 +15,7 @@ from hacfg.htcondor.load import load
 from hacfg.htcondor.names import BUILT_IN, CATALOG, names_with
 from hacfg.htcondor.secrets import known_secrets
 from hacfg.htcondor.spelling import log_size
+from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.model.site import Site
 from hacfg.native.effect import Action, Effect
 from hacfg.native.image import Files, Image
@@ -167,6 +168,8 @@ def _meaning(config: Config, name: str) -> Meaning | None:
 def essence(name: str, text: str) -> Hashable:
     spec = BUILT_IN.find(name)
     kind = spec.type if spec else "expr"
+    if is_unrecorded(text):  # whatever the type, it may have taken in a boolean
+        text = re.sub(r"(?i)\b(?:true|false)\b", lambda found: found[0].lower(), text)
     if _IN_ANY_ORDER.fullmatch(name.upper()):
         return frozenset(split(text.lower()))
     if name.upper() == "LOCAL_CONFIG_DIR":  # only some packages name their own folder
