@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from hacfg.diagnostics.diagnostic import Diagnostic, Label, Severity
-from hacfg.diagnostics.secrecy import masked as masked
 
 _COLOURS = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.NOTE: "1;32"}
 _FRAME, _BOLD = "1;34", "1"

@@ -22,12 +22,12 @@ class Indirect:
 def indirect_secrets(config: Config) -> Iterator[Indirect]:
     own = {each.key: each for each in config.in_effect if each.given and not each.metaknob}
     for user in own.values():
-        holders = [each for each in _referred_to(user, own) if not _is_evident(each)]
+        holders = _referred_to(user, own)
         if holders and (value := config.get(user.name.text)):
             for found in secrecy.scan_option(user.name.text, value.text):
                 secret = value.text[found.start : found.end]
                 parts = (each for each in holders if _bare(each) and _bare(each) in secret)
-                yield from (Indirect(user, each, found.kind) for each in parts)
+                yield from (Indirect(user, it, found.kind) for it in parts if not _is_evident(it))
 
 
 def known_secrets(configs: Iterable[Config]) -> secrecy.KnownSecrets:

@@ -1,23 +1,19 @@
 """An image's files, on this machine's disk."""
 
-import codecs
 import os
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from attrs import field
 
-from hacfg.diagnostics import Code, Diagnostic, Report, Source, Span, error
+from hacfg.diagnostics import Code, Report, Source, Span, error
 from hacfg.diagnostics.limits import FILE_BYTES, MIB
 from hacfg.diagnostics.secrecy import sounds_secret
+from hacfg.native.encoding import check_encoding
 from hacfg.native.image import Caveats
-from hacfg.patterns import regex
 from hacfg.records import frozen
 from hacfg.syntax.files import decode, read_bytes
-
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_LONE_RETURN = regex(rb"\r(?![ \t\r]*+(?:\n|\Z))")
 
 
 class Reader:
@@ -50,25 +46,8 @@ class Reader:
             return None
         if (host_path, data) not in self._by_content:
             source = self._by_content[host_path, data] = decode(str(file), data)
-            self._report.extend(_as_saved(source, data))
+            self._report.extend(check_encoding(source, data))
         return self._by_content[host_path, data]
-
-
-def _as_saved(source: Source, data: bytes) -> Iterator[Diagnostic]:
-    """What `decode` forgives and a daemon does not. All of them take CRLF and Latin-1."""
-    at, fix = 0, "save it as UTF-8, without a byte order mark"
-    if data.startswith(_WIDE_MARKS) or data[:64].count(0) > len(data[:64]) // 4:
-        message = "the file is saved as UTF-16 or UTF-32, which the daemon cannot read"
-    elif data.startswith(codecs.BOM_UTF8):
-        message = "the file starts with a byte order mark, which the daemon cannot read"
-    elif found := _LONE_RETURN.search(data):
-        at = len(decode("", data[: found.start()]).text)
-        message = "a carriage return alone ends this line, so the daemon reads on into the next"
-        fix = "save it with LF line endings"
-    else:
-        return
-    end = len(source.text)
-    yield error(Code.SYNTAX_ERROR, message, source.span(min(at, end), min(at + 1, end)), help=fix)
 
 
 @frozen

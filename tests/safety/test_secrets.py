@@ -305,6 +305,7 @@ def test_the_catalogs_have_few_options_that_hold_a_secret(scheduler):
     [
         (b"\x05\x02\x00\x00\x00\x47\x00\x02", "data", None, ""),
         (b"\x30\x82\x04\xbd\x02\x01\x00\x30\x0d", "data", None, ""),
+        (b"\x30\x81\xa3\x30\x5f\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x05\x0d", "data", None, ""),
         (NOISE, "data", None, ", mode = 0400"),
         (NOISE, "signing.key", None, ""),
         (f"password={WORD}".encode("utf-16"), "data", None, ""),

@@ -19,6 +19,8 @@ _BINARY_FORMATS = (
         "a private key",
         regex(rb"(?s)\x30(?:\x82..|\x81.|[^\x81\x82])\x02\x01[\x00\x01\x03][\x02\x04\x30]"),
     ),
+    # Encrypted PKCS 8, which begins with the identifier of PBES2.
+    ("a private key", regex(rb"(?s)\x30.{1,3}\x30.{1,2}\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x05")),
 )
 _PUBLIC = regex(
     rb"-----BEGIN (?:[A-Z ]*PUBLIC KEY|(?:TRUSTED )?CERTIFICATE|X509 CRL)"
@@ -58,8 +60,10 @@ def secret_file_kind(names: list[str], content: bytes, *, is_closed: bool) -> st
 
 
 def _is_noise(content: bytes) -> bool:
-    """Half of all random bytes have their top bit set. Few do in Latin-1 or UTF-16."""
+    """Most random bytes are no ASCII text. Most of Latin-1 is, and of UTF-16 without its zeros."""
     is_packed = content.startswith(
         (b"\x1f\x8b", b"PK\x03\x04", b"\x30\x82", b"\x99\x01", b"\x99\x02")
     )
-    return not is_packed and sum(byte > 0x7F for byte in content) * 5 > len(content)
+    return not is_packed and sum(byte > 0x7E or 0 < byte < 0x20 for byte in content) * 5 > len(
+        content
+    )

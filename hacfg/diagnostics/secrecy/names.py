@@ -76,7 +76,8 @@ def _words(name: str) -> str:
 
 
 def _has_clue(name: str) -> bool:
-    return any(map(name.lower().__contains__, CLUES))
+    # Every pool has options about authentication, and they need not cost the rules' compilation.
+    return any(map(name.lower().replace("authentication", "").__contains__, CLUES))
 
 
 @lru_cache(maxsize=4096)
