@@ -81,7 +81,7 @@ class Speller(ABC):
         self._option, span = spec.name, option.value.span
         if spec.secret and not (option.unsets or isinstance(option.value, Broken)):
             message = f"`{spec.name}` would put a password into version control"
-            fix = "use `password_file`, or `Include` in `verbatim` a file of a `secret` block"
+            fix = "keep it in a file on the host: `password_file`, or `Include` in `verbatim`"
             self.audience.report.add(error(Code.SECRET_IN_FILE, message, option.key.span, help=fix))
             return Change(spec.name, None, span)
         if option.appends and (option.unsets or not self.is_list(spec)):

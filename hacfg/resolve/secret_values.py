@@ -22,10 +22,11 @@ from hacfg.syntax.tree import (
     items_of,
 )
 
-_IN_A_FILE = "keep it in a file that a `secret` block installs"
 _FIXES = {
-    "slurm": f"{_IN_A_FILE}, and `Include` that in `verbatim`; slurmdbd's has `password_file`",
-    "": f"{_IN_A_FILE}, and give the program that file's path",
+    # A `secret` block cannot give slurm.conf a line, since every user must be able to read that.
+    "slurm": "use `password_file` for slurmdbd, and a `secret` block for a file that an option "
+    "names; keep any other line in a file on the hosts, and `Include` that in `verbatim`",
+    "": "keep it in a file that a `secret` block installs, and give the program that file's path",
 }
 
 
