@@ -21,7 +21,10 @@ def partition_without_nodes(site: Site) -> Findings:
         slurm { version = "24.11", controllers = head1, nodes = work }
         slurm { partition all extends short { nodes = work }, partition short { MaxTime = 1h } }
     """
-    for partition in site.slurm.partitions if site.slurm else ():
+    slurm = site.slurm
+    if not slurm or not (slurm.verbatim or any(p.nodes is not None for p in slurm.partitions)):
+        return  # `no-partition` says it
+    for partition in slurm.partitions:
         if partition.nodes is None and not partition.at.is_extended:
             yield doubt(
                 f"the partition `{partition.name}` has no `nodes`, and no other extends it",
