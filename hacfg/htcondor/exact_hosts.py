@@ -21,7 +21,7 @@ LOCAL_ADDRESSES = "{:local_ips:}"  # understood from 23.9
 # From the first release up to the second (HTCONDOR-2805).
 _LOOSE_ADDRESSES = (("23.9", "23.10.19"), ("24.0", "24.0.3"), ("24.1", "24.3"))
 _FULL_NAME = regex(r"(?i)(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*")
-_IN_NAMES = ".-" + digits + ascii_lowercase  # HTCondor takes no peer's name with another character
+_IN_LABELS = "-" + digits + ascii_lowercase  # HTCondor takes no peer's name with another character
 
 
 def is_loose(version: Version) -> bool:
@@ -68,13 +68,15 @@ def names_in(entries: Iterable[str]) -> list[str]:
 
 
 def longer_names(names: Iterable[str]) -> list[str]:
-    """Patterns for whatever goes on after one of these names. Hosts of one domain share them."""
-    labels = defaultdict(list)
-    for name in names:
-        label, _, domain = name.lower().partition(".")
+    """Patterns for whatever goes on after one of these names, by a label or within the last."""
+    labels, ordered = defaultdict(list), sorted({name.lower() for name in names})
+    for name in ordered:
+        label, _, domain = name.partition(".")
         labels[domain].append(label)
-    return [
+    # Hosts of one domain share these. A further label may well be one of the site's other domains.
+    within = [
         f"{commonprefix(labels[domain])}*.{domain}{character}*"  # noqa: RUF071 (these are no paths)
         for domain in sorted(labels)
-        for character in _IN_NAMES
+        for character in _IN_LABELS
     ]
+    return [*(f"{name}.*" for name in ordered), *within]

@@ -112,7 +112,7 @@ def _longer_names_denied(
     names += (name for statement in statements for name in statement.exact_hosts)
     if not names:
         return
-    yield Setting(LONGER_NAMES, ", ".join(longer_names(set(names))))
+    yield Setting(LONGER_NAMES, ", ".join(longer_names(names)))
     # DENY_DEFAULT holds only for the levels that have no list of their own.
     has_entries = {each.name: True for each in settings if DENIES_HOSTS.fullmatch(each.name)}
     has_entries |= {

@@ -5,6 +5,7 @@ import pytest
 from hacfg.drill.errors import Failed
 from hacfg.drill.patience import until
 from tests.support.drill import named, running
+from tests.support.preflight import Outcome, only
 from tests.support.sites import Workshop
 
 # The daemons are 23.9.6, on which one IPv4 address in a list matches them all.
@@ -89,6 +90,18 @@ def test_a_name_that_goes_on_after_an_admitted_one_is_refused(pool, reconfigure,
 def test_the_pattern_alone_would_admit_it(pool, reconfigure):
     reconfigure("DENY_DEFAULT =", names="10.77.0.3 m1.t.test.other.test")
     assert has_right(named(pool[0], "bigm1"), "ADMINISTRATOR")
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_preflight_tells_whether_a_caller_is_known_by_its_name(pool, reconfigure, shop, renamed):
+    manager, submit = named(pool[0], "m1"), named(pool[0], "ap1")
+    reconfigure(names=f"{submit.part.address} dhcp-7.t.test" if renamed else "")
+    built = shop.build(SITE)
+    script = built.text(f"{built.folders['m1']}/preflight.sh").encode()
+    done = manager.attempt("sh", "-s", "--", *only("dns"), feed=script)
+    failures = Outcome(done.status, done.output, done.errors).lines("FAIL")
+    assert ["resolves back to dhcp-7.t.test" in each for each in failures] == [True] * renamed
+    assert has_right(submit, "DAEMON") is not renamed
 
 
 def test_a_banned_user_cannot_submit(pool):

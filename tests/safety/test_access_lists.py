@@ -186,7 +186,7 @@ def test_a_ban_that_holds_is_quiet(shop, entry):
         ('ALLOW_OWNER = "a@t.test"', "warning access-list-ignored"),
         ("ALLOW_WRITE_SCHEDD = []", "error empty-list-falls-back"),
         ("ALLOW_WRITE_SCHEDD = work - work", "error empty-list-falls-back"),
-        ("ALLOW_ADVERTISE_SCHEDD = []", "error empty-list-falls-back"),
+        ("ALLOW_READ_COLLECTOR = []", "error empty-list-falls-back"),
         ("QUEUE_SUPER_USERS = []", "error empty-list-falls-back"),
         ("SEC_ADMINISTRATOR_AUTHENTICATION_METHODS = []", "error empty-list-falls-back"),
         ("ALLOW_CONFIG = []", None),
@@ -232,6 +232,12 @@ def test_host_sets_are_exact_where_an_address_is_not(shop):
     assert not admits(config, "CONFIG", "mon.other.test.x.test")
     assert not admits(config, "CONFIG", "n1.t.testing")
     assert config.items_of("DENY_DAEMON")[0] == "n2.t.test*"
+
+
+def test_another_domain_of_the_site_may_go_on_after_the_managers(shop):
+    far = 'role far { domain = "t.test.example.org", hosts head1x {} }\n'
+    config = values(shop, far + pool("execute += far, auth = host_based", LOOSE), "head1")
+    assert not is_listed(config, "DENY_DEFAULT", "head1x.t.test.example.org")
 
 
 def test_a_pattern_of_the_sites_own_keeps_its_meaning(shop):

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.model.runs import grouped_by, tags_by_host
 from hacfg.model.site import Site
-from hacfg.output.preflight import common, htcondor, munge, slurm
+from hacfg.output.preflight import common, htcondor, munge, reverse_names, slurm
 from hacfg.output.preflight.check import Check, Group, level
 from hacfg.output.preflight.subject import Subject
 from hacfg.records import frozen
@@ -52,7 +52,7 @@ def plan_for(
     for same in alike:
         mounts = (Group.STORAGE(*words) for words in storage.get(same[0], ()))
         kinds[(*_of_host(subject, same[0]), *mounts)] += same
-    parts = (common, munge, slurm, htcondor)
+    parts = (common, munge, slurm, htcondor, reverse_names)
     return Plan(tuple(check for part in parts for check in part.of_folder(subject)), kinds)
 
 

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.exact_hosts import is_loose
+from hacfg.htcondor.exact_hosts import LONGER_NAMES, is_loose
 from hacfg.model.hostlist import describe
 from hacfg.native.image import Image
 from hacfg.patterns import regex
@@ -219,6 +219,43 @@ def address_denies_all(config: Config) -> Findings:
                 consequence=f"{whom} is refused, from whichever IPv4 address",
                 help=_fix_for_loose(config),
             )
+
+
+@htcondor_rule
+def longer_name_denied(config: Config) -> Findings:
+    """One domain of the site begins with another, on a release that names hosts by patterns.
+
+    On the releases of `address-admits-all`, hacfg admits `name*` and denies the names that go on
+    after it. Hosts in `lab2` can then fall under what is denied for those in `lab`.
+
+    Bad:
+
+        role far { domain = "demo.test2", hosts head3 {} }
+        htcondor { version = "23.9", auth = host_based, managers = head, execute = far }
+
+    Good:
+
+        role far { domain = "two.demo.test", hosts head3 {} }
+        htcondor { version = "23.9", auth = host_based, managers = head, execute = far }
+    """
+    site, denied = config.image.site, config.get(LONGER_NAMES)
+    if not (site and site.htcondor and denied):
+        return
+    patterns = [entry.host for entry in parsed(denied.text) if not entry.host.endswith(".*")]
+    for part in site.htcondor.hosts.parts:
+        for facts, hosts in site.by_facts(part).items():
+            domain = f".{facts.domain}".lower()
+            near = [each for each in patterns if each.rstrip("*").rpartition("*")[2] in domain]
+            names = (site.full_name(host).lower() for host in (hosts if near else ()))
+            if banned := [name for name in names if any(matches(each, name) for each in near)]:
+                yield fault(
+                    f"in HTCondor {config.version}, the domain {facts.domain} is taken for a fake",
+                    config.version.span,
+                    f"the access lists would deny {describe(banned)}",
+                    option=LONGER_NAMES,
+                    consequence="these hosts are refused",
+                    help="upgrade HTCondor, or use domains of which none begins with another",
+                )
 
 
 def _full_names(deployment: Deployment) -> list[str]:
