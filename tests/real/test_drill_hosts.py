@@ -134,6 +134,7 @@ def test_a_daemon_that_dies_fails_the_drill_with_its_last_words(shop):
     assert "job_submit" in done.stdout.partition("head1:/var/log/drill/slurmctld.log")[2]
 
 
+@pytest.mark.live
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_nothing_is_left_when_it_is_interrupted(shop, ending):
     drill.root()
@@ -155,6 +156,7 @@ def test_nothing_is_left_when_it_is_interrupted(shop, ending):
     assert outside() == before
 
 
+@pytest.mark.live
 def test_a_kept_cluster_has_shells_until_it_is_taken_down(shop):
     shop.write(SMALL)
 
