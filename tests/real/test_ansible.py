@@ -23,6 +23,8 @@ from hacfg.drill.slurm import accounting
 from tests.support.drill import give_systemctl, installed, named
 from tests.support.programs import require
 
+pytestmark = pytest.mark.live
+
 HELPERS = Path(__file__).with_name("ansible")
 PLAYBOOK = os.environ.get("ANSIBLE_PLAYBOOK") or Path(sys.executable).with_name("ansible-playbook")
 NO_REAL_MACHINE = "clock,hardware,software"

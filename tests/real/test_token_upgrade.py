@@ -1,0 +1,70 @@
+"""The changelog's steps, on a running pool whose hosts all hold the token of format version 1."""
+
+import pytest
+
+from hacfg import keys
+from hacfg.drill.errors import Failed
+from hacfg.drill.exercise import Sleeper
+from hacfg.drill.htcondor.exercise import HTCondorExercise
+from hacfg.drill.journal import Journal
+from hacfg.drill.patience import ANSWER, JOB, until
+from hacfg.keys import tokens
+from hacfg.native.secrets import POOL_KEY
+from tests.support import drill
+from tests.support.sites import ROOT
+
+pytestmark = pytest.mark.live
+
+FROZEN = ROOT / "tests/upgrade"
+TOKEN, LOCAL = "/etc/condor/tokens.d/condor", "/etc/condor/condor_config.local"
+
+
+def roll_out(hosts, path, content_for, mode=0o644):
+    for host in hosts:
+        host.write(path, content_for(host), mode=mode)
+    for host in hosts:
+        if "condor" in host.daemons:
+            host.run("condor_reconfig")
+
+
+def test_a_running_pool_gets_its_new_tokens_and_loses_no_job():
+    with drill.installed(next(FROZEN.rglob("site.hac"))) as cluster:
+        exercise = HTCondorExercise(cluster, cluster.cast.htcondor, Journal(drill.Silence()))
+        pool, worker = exercise.pool, exercise.pool.workers[0]
+        daemons = [host for host in pool.hosts if "condor" in host.services]
+        new = {(h, path): h.read(path).encode() for h in pool.hosts for path in (LOCAL, TOKEN)}
+        shared = keys.token(cluster.provisioner.secret(POOL_KEY), "condor@hpc.example.org")
+        old_tree = FROZEN / "hpc"
+        roll_out(
+            pool.hosts, LOCAL, lambda h: (old_tree / f"{h.part.folder.name}{LOCAL}").read_bytes()
+        )
+        roll_out(daemons, TOKEN, lambda _: shared, 0o600)
+        exercise.start(pool.hosts)
+        exercise.gather_hosts()
+        route, sleeper = next(r for r in pool.routes if r.host.name == "login1"), Sleeper(worker)
+        until(route.query, ANSWER)
+        route.submit(sleeper.command)
+        until(sleeper.check_running, JOB)
+
+        def still_works():
+            exercise.run_a_job()
+            sleeper.check_running()
+
+        roll_out(pool.hosts, LOCAL, lambda host: new[host, LOCAL])
+        still_works()
+        roll_out(daemons, TOKEN, lambda host: new[host, TOKEN], 0o600)
+        still_works()
+        line = f'SEC_TOKEN_REVOCATION_EXPR = jti == "{next(tokens.read(shared)).claims["jti"]}"\n'
+        roll_out(pool.hosts, LOCAL, lambda host: new[host, LOCAL] + line.encode())
+        for manager in pool.managers:
+            manager.run("condor_restart", "-daemon", "collector")
+
+        def has_joined_as_itself():
+            said = worker.run("condor_status", "-autoformat", "AuthenticatedIdentity")
+            if set(said.split()) != {"execute.htc@daemons.hpc.example.org"}:
+                raise Failed(said)
+
+        until(has_joined_as_itself, JOB)
+        still_works()
+        worker.write(TOKEN, shared, mode=0o600)
+        assert not worker.attempt("condor_ping", "-type", "collector", "ADMINISTRATOR")
