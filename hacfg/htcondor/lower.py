@@ -78,7 +78,7 @@ class HTCondorLowering:
         positions = (self._positions.get(hosts, ()) for hosts in (None, *profile.sets))
         return [self._statements[at] for at in sorted(at for each in positions for at in each)]
 
-    def _local_sections(self, host: Host, assigned: Mapping[str, str]) -> list[Section]:
+    def _local_sections(self, host: Host, assigned: Mapping[str, Setting]) -> list[Section]:
         lone_queue = host.queue if host.queue and not host.queue.fails_over else None
         return [
             Section("The pool", [*network.managers(host), *_identity(host)]),
@@ -162,11 +162,17 @@ def _directories(host: Host, local: NativeFile) -> Iterator[Directory]:
     if not host.has_daemons:
         return
     owner = "SYSTEM" if host.is_windows else host.pool.block.run_as
-    packaged = {"SPOOL": host.queue.spool if host.queue else host.local_spool}
+    packaged = {"SPOOL": host.local_spool}
     if not host.is_windows:
         packaged["LOG"] = "/var/log/condor"
         if host.executes:
             packaged["EXECUTE"] = "/var/lib/condor/execute"
+        if moved := local.value("LOCAL_DIR"):  # the package names all of these by it
+            packaged |= {"RUN": "/var/run/condor", "LOCK": "/var/lock/condor"}
+            base = moved.rstrip("/")
+            packaged = {name: base + path.removeprefix("/var") for name, path in packaged.items()}
+    if host.queue:
+        packaged["SPOOL"] = host.queue.spool
     for name, default in packaged.items():
         path = local.value(name) or default
         if "$" not in path:

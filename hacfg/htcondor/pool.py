@@ -75,10 +75,10 @@ class Pool:
 
     @cached_property
     def submits_from_elsewhere(self) -> bool:
-        """Whether some schedd's host name may lie outside UID_DOMAIN."""
+        """Whether the host name of one of the site's schedds may lie outside UID_DOMAIN."""
         schedds, suffix = self.block.schedds, f".{self.domain}"
         inside = (self.site.full_name(host).endswith(suffix) for host in schedds)
-        return self.own_uid_domain or bool(schedds.dynamic) or not all(inside)
+        return bool(schedds) and (self.own_uid_domain or bool(schedds.dynamic) or not all(inside))
 
     @property
     def only_schedd(self) -> Queue | str | None:

@@ -141,7 +141,9 @@ class HTCondorExercise:
                 raise Skipped("its scheduler, or every host of it, is down")
             routes[0].submit(_PROGRAM, hosts, *_PARALLEL).wait(*hosts)
             for host in hosts:  # or their slots would stay claimed for ten minutes
-                host.attempt("condor_vacate", "-fast")
+                if not host.attempt("condor_vacate", "-fast"):  # only a manager may, by address
+                    manager = self.pool.negotiator.leader()
+                    manager.attempt("condor_vacate", "-fast", machine_name(host))
 
     def prove_privileges(self) -> None:
         if self.pool.workers:
