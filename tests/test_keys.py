@@ -353,7 +353,8 @@ def test_each_token_has_the_identity_and_scope_of_its_hosts(admin):
     }
     scope = "condor:/READ condor:/ADVERTISE_MASTER condor:/ADVERTISE_STARTD"
     assert claims["execute.work.token"]["scope"] == scope
-    assert all(f"its jti is {each['jti']}" in admin.out for each in claims.values())
+    admin.keys(HTCONDOR + "htcondor { submit = login }")
+    assert all(f"can be revoked, is {each['jti']}" in admin.out for each in claims.values())
 
 
 def test_a_revoked_token_is_reported_and_can_be_replaced_alone(admin):

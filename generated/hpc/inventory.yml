@@ -145,7 +145,7 @@ all:
           - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
           - {path: "/var/spool/condor", owner: condor, mode: "0755"}
         hacfg_files:
-          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: "15039563ba3646282c672c4d5cf77a5cf84aed9edcd7e2ee188e1f97ec30c56b"}
+          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: "53abc4541bf45b18b01d1e6dda2e6d2ad59eb9171d41efdd9ba3902fa15adb06"}
           - {path: "/etc/condor/config.d/ha.conf", owner: root, mode: "0644", source: "etc/condor/config.d/ha.conf", then: ["reload-condor"], sha256: f59f18908063401af84cd2665804747b0d58b42ce40b3bae62e21ad5661f2bb6}
           - {path: "/etc/default/munge", owner: root, mode: "0644", source: "etc/default/munge", then: ["restart-munge"], sha256: "63a5821bcea71d1b2bb0e4da608a0b8ebfdfd95a4987ad84636f5a0d80dbe98b"}
           - {path: "/etc/logrotate.d/slurmctld", owner: root, mode: "0644", source: "etc/logrotate.d/slurmctld", then: [], sha256: "475e13963457b41bd5eeb3154b8d8d16646d51f917d7f260644ce0c332214789"}

@@ -58,7 +58,7 @@ all:
           - {path: "/var/log/condor", owner: "r-admin", mode: "0755"}
           - {path: "/var/spool/condor", owner: "r-admin", mode: "0755"}
         hacfg_files:
-          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: dc46c91cea33df8adbdfe9d7ca3630dbe0ce424861a994ad70668fa23fad163b}
+          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: "461cae95674c1aac84099f2bedf7d6d0f57f9cdbb3321d0b8ec83ab781561b08"}
           - {path: "/etc/condor/config.d/ha.conf", owner: root, mode: "0644", source: "etc/condor/config.d/ha.conf", then: ["reload-condor"], sha256: d88b402d51bbf024aa21b0fbb9747f99df6c4286ff11727462b1d03dc88bddde}
           - {path: "/etc/tmpfiles.d/00-hacfg-condor.conf", owner: root, mode: "0644", source: "etc/tmpfiles.d/00-hacfg-condor.conf", then: [tmpfiles], sha256: bfcd7b5cee6069b8109f57dc894d3a9c0703bcfca9744d9a6428098c2eef25f9}
         hacfg_secrets:

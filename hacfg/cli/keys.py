@@ -88,8 +88,8 @@ def _describe(outcome: Outcome) -> None:
     for secret, folders in outcome.places.items():
         where = f"{secret.path} (owner {secret.owner}, mode {secret.mode:04o})"
         print(f"  install as {where} on {', '.join(folders)}")
-    if outcome.kind == TOKEN and outcome.ok and (ids := token_ids(outcome.path)):
-        print(f"  it stands for {min(outcome.places).identity}, and its jti is {', '.join(ids)}")
+    if outcome.kind == TOKEN and outcome.state is State.KEPT and (ids := token_ids(outcome.path)):
+        print(f"  its jti, by which it can be revoked, is {', '.join(ids)}")
     if outcome.kind == PASSWORD:
         verb = "give" if outcome.state is State.MADE else "if you have not yet, give"
         print(f"  {verb} the database account (StorageUser in slurmdbd.conf) the password in it")

@@ -3,29 +3,31 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from attrs import evolve
+
 from hacfg.htcondor.options import Statement
 from hacfg.htcondor.read import Assignment, read
-from hacfg.native.configuration import Passage
+from hacfg.native.configuration import Passage, Setting
 from hacfg.native.spelling import Change
 from hacfg.syntax.tree import Text
 
 
-def assigned_by(statements: Sequence[Statement]) -> dict[str, str]:
+def assigned_by(statements: Sequence[Statement]) -> dict[str, Setting]:
     """What the site makes of each name that it sets. `$(NAME)` stands for hacfg's default."""
-    values: dict[str, str] = {}
-    for name, text in (pair for each in statements for pair in _assignments(each.body)):
-        itself = f"$({name.upper()})"
-        earlier = values.get(name.upper(), itself)
-        values[name.upper()] = earlier.join(re.split(re.escape(itself), text, flags=re.IGNORECASE))
-    return values
+    settings: dict[str, Setting] = {}
+    for setting in (each for statement in statements for each in _settings(statement.body)):
+        name = setting.name.upper()
+        earlier = settings[name].value if name in settings else f"$({name})"
+        around = re.split(re.escape(f"$({name})"), setting.value, flags=re.IGNORECASE)
+        settings[name] = evolve(setting, value=earlier.join(around))
+    return settings
 
 
-def _assignments(body: Change | Passage) -> Iterator[tuple[str, str]]:
+def _settings(body: Change | Passage) -> Iterator[Setting]:
     if isinstance(body, Passage):
-        found = (
-            each for each in read(Text(body.text, body.origin)) if isinstance(each, Assignment)
-        )
-        yield from ((each.name.text, each.value.text) for each in found)
+        for each in read(Text(body.text, body.origin)):
+            if isinstance(each, Assignment):
+                yield Setting(each.name.text, each.value.text, body.origin)
     else:
         earlier = [f"$({body.name})"] if body.appends else []
-        yield body.name, ", ".join([*earlier, *(body.items or ())])
+        yield Setting(body.name, ", ".join([*earlier, *(body.items or ())]), body.origin)

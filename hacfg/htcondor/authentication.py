@@ -71,7 +71,7 @@ def _methods_of_auth(host: Host) -> list[str]:
     return [method.upper() for method in found if method] or ["NTSSPI"]
 
 
-def no_token_issuing(host: Host, assigned: Mapping[str, str]) -> Iterator[Setting]:
+def no_token_issuing(host: Host, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
     """`assigned` has the values that the site gives on this host."""
     if not (host.has_pool_key and host.pool.block.uses_tokens):
         return

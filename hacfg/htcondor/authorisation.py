@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from hacfg.diagnostics import NOWHERE
 from hacfg.htcondor.config import split
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, exact_entries, has_loose_release
 from hacfg.htcondor.host_based import host_entries
@@ -32,7 +33,7 @@ class Authorisation:
     pool: Pool
     identities: Identities
 
-    def rights(self, host: Host, assigned: Mapping[str, str]) -> Iterator[Setting]:
+    def rights(self, host: Host, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
         """`assigned` has the values that the site gives on this host."""
         pool, block = self.pool, self.pool.block
         if pool.has_windows:
@@ -63,7 +64,7 @@ class Authorisation:
         yield from self._joining(host, assigned)
         yield from self._no_super_users_from_clients(host)
 
-    def _joining(self, host: Host, assigned: Mapping[str, str]) -> Iterator[Setting]:
+    def _joining(self, host: Host, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
         submit, execute, windows = (
             self.identities.with_duty(duty) if self.pool.block.issues_tokens else []
             for duty in ("submit", "execute", "windows")
@@ -74,15 +75,17 @@ class Authorisation:
         if not host.is_manager:
             return
         shared, places = self._daemons if self._workers_pass_for_managers else [], ["*"]
-        given = split(assigned.get("ALLOW_DAEMON", "$(ALLOW_DAEMON)"))
-        if "$(ALLOW_DAEMON)" not in given:
+        given, origin = assigned.get("ALLOW_DAEMON"), NOWHERE
+        if given and "$(ALLOW_DAEMON)" not in given.value:
             # The site's own list says from where daemons may join. These must not undo that.
-            shared, places = [], list(filter(None, map(self._place_of_daemons, given)))
+            places = list(filter(None, map(self._place_of_daemons, split(given.value))))
+            shared, origin = [], given.origin
         reason = "All that the other hosts' daemons may do here, besides reading."
         levels = {"MASTER": sorted({*submit, *execute}), "SCHEDD": submit, "STARTD": execute}
         for daemon, own in levels.items():
             if joining := [*shared, *(each.removesuffix("/*") for each in _from(own, places))]:
-                yield listing(f"ALLOW_ADVERTISE_{daemon}", [*joining, "$(ALLOW_DAEMON)"], reason)
+                value = ", ".join(dict.fromkeys([*joining, "$(ALLOW_DAEMON)"]))
+                yield Setting(f"ALLOW_ADVERTISE_{daemon}", value, origin, reason)
                 reason = ""
 
     def _place_of_daemons(self, entry: str) -> str | None:

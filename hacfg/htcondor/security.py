@@ -25,7 +25,7 @@ class Security:
         if self.pool.block.issues_tokens:
             yield from ((f"role-{name}", hosts) for hosts, name in self._identities.roles.items())
 
-    def sections(self, host: Host, assigned: Mapping[str, str]) -> list[Section]:
+    def sections(self, host: Host, assigned: Mapping[str, Setting]) -> list[Section]:
         """`assigned` has the values that the site gives on this host."""
         host_based = self.pool.block.host_based
         rights = self._by_host if host_based else self._by_identity.rights(host, assigned)

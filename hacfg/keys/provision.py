@@ -212,8 +212,8 @@ class _File:
             elif token.has_expired:
                 yield Trouble("has expired", _SIGN_AGAIN)
             elif token.scope != set(self.secret.scope):
-                has, needs = (in_words(sorted(each)) for each in (token.scope, self.secret.scope))
-                message = f"is good for {has or 'every level'}, but its hosts' duties take {needs}"
+                has = in_words(sorted(token.scope)) if token.scope else "every level"
+                message = f"is good for {has}, but its hosts take {in_words(self.secret.scope)}"
                 yield Trouble(message, _SIGN_AGAIN)
             elif token.is_revoked(self.trust):
                 fix = f"revoke it by its jti alone; {_SIGN_AGAIN}"

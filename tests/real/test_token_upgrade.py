@@ -1,5 +1,7 @@
 """The changelog's steps, on a running pool whose hosts all hold the token of format version 1."""
 
+from functools import partial
+
 import pytest
 
 from hacfg import keys
@@ -42,7 +44,9 @@ def test_a_running_pool_gets_its_new_tokens_and_loses_no_job():
         exercise.start(pool.hosts)
         exercise.gather_hosts()
         route, sleeper = next(r for r in pool.routes if r.host.name == "login1"), Sleeper(worker)
-        until(route.query, ANSWER)
+        for manager in pool.managers:  # a tool asks whichever collector it likes
+            asked = ("condor_q", "-pool", manager.part.full_name, "-name", "main@")
+            until(partial(route.host.run, *asked), ANSWER)
         route.submit(sleeper.command)
         until(sleeper.check_running, JOB)
 

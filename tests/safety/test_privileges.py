@@ -198,3 +198,20 @@ def test_a_folders_name_does_not_follow_from_its_token(shop):
         + 'htcondor { version = "24.0", managers = head, execute = work, submit = submit + n1 }'
     )
     assert sorted(built.manifest["folders"]) == ["head", "submit", "work", "work@submit"]
+
+
+def test_another_sites_schedds_are_not_trusted_with_the_uid_domain(shop):
+    site = HTCONDOR.replace(
+        "managers = head", 'managers = "cm.other.test", UID_DOMAIN = other.test'
+    )
+    assert entries(policy(shop, site, "n1", "STARTD"), "TRUST_UID_DOMAIN") in ([], ["false"])
+
+
+def test_the_listed_folders_are_those_that_the_daemons_use(shop):
+    site = HTCONDOR + 'htcondor { LOCAL_DIR = "/srv" }'
+    startd, listed = (
+        policy(shop, site, "n1", "STARTD"),
+        shop.build(site).manifest["folders"]["work"],
+    )
+    used = {startd.text(name) for name in ("SPOOL", "LOG", "EXECUTE", "RUN", "LOCK")}
+    assert set(listed["directories"]) == used

@@ -474,6 +474,28 @@ peer() {
     fi
 }
 
+# caller_name LEVEL NAME: a host that an access list knows by the name of its address.
+caller_name() {
+    if ! resolve "$2"; then
+        "$1" "$2 does not resolve" "an address, as an access list names it" \
+            "add it to DNS or /etc/hosts"
+        return
+    fi
+    wanted=$(echo "$2" | tr '[:upper:]' '[:lower:]')
+    for each in $resolved; do
+        is_loopback "$each" && continue
+        names=$(limited getent hosts -- "$each" 2>/dev/null | tr '[:upper:]' '[:lower:]' |
+            tr -s ' \t\n' ' ' | cut -s -d ' ' -f 2-)
+        # shellcheck disable=SC2086 # each name is a word
+        among "$wanted" $names && continue
+        names=${names% }
+        "$1" "$each resolves back to ${names:-no name}" "$2, or HTCondor does not know that host" \
+            "give the address that name in reverse DNS or /etc/hosts"
+        return
+    done
+    ok "$2 resolves back to itself"
+}
+
 # Without an `address`, other hosts know this one by its name alone.
 own_name() { [ -z "$kind" ] || [ -n "$address" ] || peer warn "$host"; }
 

@@ -24,6 +24,9 @@ checks() {
         peer fail db1 10.77.0.31
         peer fail master1.hpc.example.org 10.77.0.11
         peer fail master2.hpc.example.org 10.77.0.12
+        caller_name fail login1.hpc.example.org
+        caller_name fail master1.hpc.example.org
+        caller_name fail master2.hpc.example.org
     fi
     if group software env readlink stat; then
         system debian debian13
@@ -40,7 +43,7 @@ checks() {
         mounted /clients
     fi
     if group files readlink sha256sum stat; then
-        installed /etc/condor/condor_config.local root 0644 15039563ba3646282c672c4d5cf77a5cf84aed9edcd7e2ee188e1f97ec30c56b anybody
+        installed /etc/condor/condor_config.local root 0644 53abc4541bf45b18b01d1e6dda2e6d2ad59eb9171d41efdd9ba3902fa15adb06 anybody
         installed /etc/condor/config.d/ha.conf root 0644 f59f18908063401af84cd2665804747b0d58b42ce40b3bae62e21ad5661f2bb6 anybody
         installed /etc/default/munge root 0644 63a5821bcea71d1b2bb0e4da608a0b8ebfdfd95a4987ad84636f5a0d80dbe98b root
         installed /etc/logrotate.d/slurmctld root 0644 475e13963457b41bd5eeb3154b8d8d16646d51f917d7f260644ce0c332214789 root
@@ -479,6 +482,28 @@ peer() {
     else
         warn "$2 resolves to $resolved" "$3" "correct DNS, /etc/hosts or the site's \`address\`"
     fi
+}
+
+# caller_name LEVEL NAME: a host that an access list knows by the name of its address.
+caller_name() {
+    if ! resolve "$2"; then
+        "$1" "$2 does not resolve" "an address, as an access list names it" \
+            "add it to DNS or /etc/hosts"
+        return
+    fi
+    wanted=$(echo "$2" | tr '[:upper:]' '[:lower:]')
+    for each in $resolved; do
+        is_loopback "$each" && continue
+        names=$(limited getent hosts -- "$each" 2>/dev/null | tr '[:upper:]' '[:lower:]' |
+            tr -s ' \t\n' ' ' | cut -s -d ' ' -f 2-)
+        # shellcheck disable=SC2086 # each name is a word
+        among "$wanted" $names && continue
+        names=${names% }
+        "$1" "$each resolves back to ${names:-no name}" "$2, or HTCondor does not know that host" \
+            "give the address that name in reverse DNS or /etc/hosts"
+        return
+    done
+    ok "$2 resolves back to itself"
 }
 
 # Without an `address`, other hosts know this one by its name alone.

@@ -23,6 +23,8 @@ checks() {
         own_name
         peer fail cm1.pool.example.org 10.77.0.11
         peer fail cm2.pool.example.org 10.77.0.12
+        caller_name fail cm1.pool.example.org
+        caller_name fail cm2.pool.example.org
     fi
     if group software env readlink stat; then
         system debian debian13
@@ -35,7 +37,7 @@ checks() {
         mounted /shared
     fi
     if group files readlink sha256sum stat; then
-        installed /etc/condor/condor_config.local root 0644 dc46c91cea33df8adbdfe9d7ca3630dbe0ce424861a994ad70668fa23fad163b anybody
+        installed /etc/condor/condor_config.local root 0644 461cae95674c1aac84099f2bedf7d6d0f57f9cdbb3321d0b8ec83ab781561b08 anybody
         installed /etc/condor/config.d/ha.conf root 0644 d88b402d51bbf024aa21b0fbb9747f99df6c4286ff11727462b1d03dc88bddde anybody
         installed /etc/tmpfiles.d/00-hacfg-condor.conf root 0644 bfcd7b5cee6069b8109f57dc894d3a9c0703bcfca9744d9a6428098c2eef25f9 root
         directory fail /shared/auth root 1777 anybody
@@ -460,6 +462,28 @@ peer() {
     else
         warn "$2 resolves to $resolved" "$3" "correct DNS, /etc/hosts or the site's \`address\`"
     fi
+}
+
+# caller_name LEVEL NAME: a host that an access list knows by the name of its address.
+caller_name() {
+    if ! resolve "$2"; then
+        "$1" "$2 does not resolve" "an address, as an access list names it" \
+            "add it to DNS or /etc/hosts"
+        return
+    fi
+    wanted=$(echo "$2" | tr '[:upper:]' '[:lower:]')
+    for each in $resolved; do
+        is_loopback "$each" && continue
+        names=$(limited getent hosts -- "$each" 2>/dev/null | tr '[:upper:]' '[:lower:]' |
+            tr -s ' \t\n' ' ' | cut -s -d ' ' -f 2-)
+        # shellcheck disable=SC2086 # each name is a word
+        among "$wanted" $names && continue
+        names=${names% }
+        "$1" "$each resolves back to ${names:-no name}" "$2, or HTCondor does not know that host" \
+            "give the address that name in reverse DNS or /etc/hosts"
+        return
+    done
+    ok "$2 resolves back to itself"
 }
 
 # Without an `address`, other hosts know this one by its name alone.
