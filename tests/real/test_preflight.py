@@ -129,6 +129,9 @@ def test_each_shell_says_the_same(site, shell):
     assert site.check("head1", "--skip=clock", fault=fault, shell=command).output == wanted
 
 
+WORKER = "execute.htc@daemons.t.test"
+
+
 def token(**claims):
     payload = base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
     return f"echo eyJhbGciOiJIUzI1NiJ9.{payload}.c2lnbmF0dXJl >/etc/condor/tokens.d/condor"
@@ -291,11 +294,11 @@ FAULTS = [
     case("strict-password", "head1", "secrets", f"chmod 400 {PASSWORD}", f"FAIL {PASSWORD} is"),
     case("no-token", "x1", "secrets", "echo hunter2 >/etc/condor/tokens.d/condor",
          "FAIL /etc/condor/tokens.d/condor holds no token"),
-    case("other-issuer", "x1", "secrets", token(iss="other", sub="condor@t.test"),
+    case("other-issuer", "x1", "secrets", token(iss="other", sub=WORKER),
          "FAIL /etc/condor/tokens.d/condor is issued by other; wanted t.test"),
     case("other-identity", "x1", "secrets", token(iss="t.test", sub="ann@t.test"),
          "warning /etc/condor/tokens.d/condor stands for ann@t.test"),
-    case("expired", "x1", "secrets", token(iss="t.test", sub="condor@t.test", exp=1000),
+    case("expired", "x1", "secrets", token(iss="t.test", sub=WORKER, exp=1000),
          "FAIL /etc/condor/tokens.d/condor has expired"),
     case("few-cpus", "n1", "hardware", "echo 'processor : 0' >/mnt/cpuinfo",
          "FAIL this host has 1 CPUs; wanted 4 or more"),
@@ -320,7 +323,7 @@ HARMLESS = [
     case("full-name", "n1", "host", "hostname n1.t.test"),
     case("stricter-secret", "x1", "secrets", "chmod 400 /etc/condor/tokens.d/condor"),
     case("writable-key", "n1", "secrets", f"chmod 600 {KEY}"),
-    case("lasting-token", "x1", "secrets", token(iss="t.test", sub="condor@t.test", exp=2**33)),
+    case("lasting-token", "x1", "secrets", token(iss="t.test", sub=WORKER, exp=2**33)),
     case("nfs", "n1", "storage", f"mounts {ROOT_DISK} 's:/x /shared nfs4 rw,hard 0 0'"),
     case("link-into-a-mount", "n1", "storage",
          "mkdir -p '/mnt/a b/c'; ln -s 'a b/c' /mnt/link; "
