@@ -11,6 +11,8 @@ from hacfg.native.configuration import Passage, Setting
 from hacfg.native.spelling import Change
 from hacfg.syntax.tree import Text
 
+_MOST_REPEATED = 10_000  # characters: a value that takes itself in twice doubles with each line
+
 
 def assigned_by(statements: Sequence[Statement]) -> dict[str, Setting]:
     """What the site makes of each name that it sets. `$(NAME)` stands for hacfg's default."""
@@ -19,7 +21,8 @@ def assigned_by(statements: Sequence[Statement]) -> dict[str, Setting]:
         name = setting.name.upper()
         earlier = settings[name].value if name in settings else f"$({name})"
         around = re.split(re.escape(f"$({name})"), setting.value, flags=re.IGNORECASE)
-        settings[name] = evolve(setting, value=earlier.join(around))
+        is_runaway = len(earlier) * (len(around) - 2) > _MOST_REPEATED
+        settings[name] = setting if is_runaway else evolve(setting, value=earlier.join(around))
     return settings
 
 

@@ -99,6 +99,7 @@ def host_not_allowed(deployment: Deployment) -> Findings:
         use ROLE: Execute
     """
     left_out = cache(lambda patterns, image: tuple(_left_out(patterns, image)))
+    reported = set()  # the ADVERTISE levels often share their hosts
     for link in links(deployment):
         config, client = link.server.config, link.client.config
         if link.unseen or config is client or not config.whole:
@@ -113,6 +114,9 @@ def host_not_allowed(deployment: Deployment) -> Findings:
             and not vague
             and (hosts := left_out(patterns, client.image))
         ):
+            if (cause := (config, patterns, hosts, link.level.partition("_")[0])) in reported:
+                continue
+            reported.add(cause)
             yield doubt(
                 f"{access.option} leaves out hosts that have to call",
                 config.place(access.value, config.get("ALLOW_WRITE")),
