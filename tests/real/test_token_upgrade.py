@@ -9,7 +9,7 @@ from hacfg.drill.errors import Failed
 from hacfg.drill.exercise import Sleeper
 from hacfg.drill.htcondor.exercise import HTCondorExercise
 from hacfg.drill.journal import Journal
-from hacfg.drill.patience import ANSWER, JOB, until
+from hacfg.drill.patience import JOB, until
 from hacfg.keys import tokens
 from hacfg.native.secrets import POOL_KEY
 from tests.support import drill
@@ -44,9 +44,14 @@ def test_a_running_pool_gets_its_new_tokens_and_loses_no_job():
         exercise.start(pool.hosts)
         exercise.gather_hosts()
         route, sleeper = next(r for r in pool.routes if r.host.name == "login1"), Sleeper(worker)
-        for manager in pool.managers:  # a tool asks whichever collector it likes
-            asked = ("condor_q", "-pool", manager.part.full_name, "-name", "main@")
-            until(partial(route.host.run, *asked), ANSWER)
+
+        def wait_for_the_collectors():
+            """One that has just started is empty, and a tool asks whichever it likes."""
+            for manager in pool.managers:
+                asked = ("condor_q", "-pool", manager.part.full_name, "-name", "main@")
+                until(partial(route.host.run, *asked), JOB)
+
+        wait_for_the_collectors()
         route.submit(sleeper.command)
         until(sleeper.check_running, JOB)
 
@@ -61,7 +66,7 @@ def test_a_running_pool_gets_its_new_tokens_and_loses_no_job():
         line = f'SEC_TOKEN_REVOCATION_EXPR = jti == "{next(tokens.read(shared)).claims["jti"]}"\n'
         roll_out(pool.hosts, LOCAL, lambda host: new[host, LOCAL] + line.encode())
         for manager in pool.managers:
-            manager.run("condor_restart", "-daemon", "collector")
+            manager.run("pkill", "condor_collect")
 
         def has_joined_as_itself():
             said = worker.run("condor_status", "-autoformat", "AuthenticatedIdentity")
@@ -69,6 +74,7 @@ def test_a_running_pool_gets_its_new_tokens_and_loses_no_job():
                 raise Failed(said)
 
         until(has_joined_as_itself, JOB)
+        wait_for_the_collectors()
         still_works()
         worker.write(TOKEN, shared, mode=0o600)
         assert not worker.attempt("condor_ping", "-type", "collector", "ADMINISTRATOR")
