@@ -95,6 +95,8 @@ class Identities:
     def _kinds(self) -> list[tuple[str, tuple[str, ...]]]:
         """Each role and mix of duties that some host other than a manager has."""
         pool, block = self.pool, self.pool.block
+        if not block.issues_tokens:
+            return []
         alike = pool.site.by_facts(block.daemon_hosts).items() if pool.has_windows else ()
         windows = HostSet.union(hosts for facts, hosts in alike if facts.system.is_windows)
         having = (windows, pool.credd_hosts, block.schedds, block.execute)

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from hacfg.htcondor import authentication
 from hacfg.htcondor.authorisation import Authorisation
-from hacfg.htcondor.host_based import host_based_rights
 from hacfg.htcondor.identities import Identities
 from hacfg.htcondor.pool import Host, Pool
 from hacfg.htcondor.write import listing
@@ -22,13 +21,10 @@ class Security:
     pool: Pool
 
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:
-        if self.pool.block.issues_tokens:
-            yield from ((f"role-{name}", hosts) for hosts, name in self._identities.roles.items())
+        return ((f"role-{name}", hosts) for hosts, name in self._identities.roles.items())
 
     def sections(self, host: Host, assigned: Mapping[str, Setting]) -> list[Section]:
         """`assigned` has the values that the site gives on this host."""
-        host_based = self.pool.block.host_based
-        rights = self._by_host if host_based else self._by_identity.rights(host, assigned)
         return [
             Section(
                 "Authentication",
@@ -38,7 +34,7 @@ class Security:
             Section(
                 "Authorisation. These lists replace the wildcards of the packaged configuration.",
                 [
-                    *rights,
+                    *self._authorisation.rights(host, assigned),
                     self._parallel_transfers(host),
                     self._super_users(host),
                     self._own_administration(host),
@@ -51,12 +47,8 @@ class Security:
         return Identities(self.pool)
 
     @cached_property
-    def _by_identity(self) -> Authorisation:
+    def _authorisation(self) -> Authorisation:
         return Authorisation(self.pool, self._identities)
-
-    @cached_property
-    def _by_host(self) -> list[Setting]:
-        return host_based_rights(self.pool)
 
     def _parallel_transfers(self, host: Host) -> Setting | None:
         block = self.pool.block

@@ -212,6 +212,8 @@ def test_users_with_tokens_follow_a_failover(result):
 def test_hosts_that_are_trusted_by_address_follow_a_failover(result):
     result.assert_passed()
     assert result.takeovers() == {"negotiator": "on head2", "schedd of main": "on head2"}
+    for act in ("admin", "negotiate", "super-user", "impersonation"):
+        assert result.passed(f"htcondor-no-{act}")
     assert "a user on login1 runs an HTCondor job" in result.passed("htcondor-submit", "power cut")
 
 

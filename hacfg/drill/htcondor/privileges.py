@@ -70,10 +70,12 @@ class Privileges:
                         attempt()
 
     def _why_trusted(self, host: Host) -> str:
-        if self._block.host_based:
-            return "`host_based` trusts a host by its address"
         if host in self._pool.managers:
             return "it is a manager"
+        if self._block.host_based and any(
+            host in each.hosts for each in self._pool.schedds.values()
+        ):
+            return "it has a schedd, and so its address has a daemon's rights"
         if _has_pool_key(host) and "password" not in self._block.methods:
             return "it has the pool's key, and can sign any token"
         return ""

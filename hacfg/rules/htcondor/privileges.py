@@ -1,6 +1,6 @@
 """Ways in which an execute host could get more than its token allows."""
 
-from hacfg.htcondor.authorisation import place_of_many
+from hacfg.htcondor.callers import place_of_many
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.identities import Identities
 from hacfg.htcondor.pool import Pool
@@ -77,7 +77,7 @@ def workers_pass_for_users(site: Site) -> Findings:
         }
     """
     block = site.htcondor
-    if not block or block.host_based:
+    if not block:
         return
     clients = HostSet.union([block.clients, *(queue.clients for queue in block.queues)])
     for queue in block.queues if clients.dynamic else ():

@@ -1,0 +1,84 @@
+"""From which hosts an identity is believed, where root on another host could claim it too."""
+
+from functools import cached_property
+
+from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, has_loose_release
+from hacfg.htcondor.host_based import host_entries
+from hacfg.htcondor.pool import Host, Pool
+from hacfg.model.hostset import HostSet
+from hacfg.model.topology import Facts
+from hacfg.patterns import regex
+from hacfg.records import frozen
+
+_ANY_ACCOUNT = {"munge", "fs_remote", "password"}  # root on a host that has one can be anyone
+_SHORT_NAME = regex(r"[\w-]+")
+
+
+@frozen(eq=False)
+class Callers:
+    """A place is the host part of an entry in an access list."""
+
+    pool: Pool
+
+    @property
+    def any_account_is_forgeable(self) -> bool:
+        return not _ANY_ACCOUNT.isdisjoint(self.pool.block.daemon_methods)
+
+    @property
+    def workers_pass_for_managers(self) -> bool:
+        return self.any_account_is_forgeable or not self.pool.block.uses_tokens
+
+    def others_pass_for_users(self, host: Host) -> bool:
+        if self.any_account_is_forgeable or not host.takes_fs_remote:
+            return self.any_account_is_forgeable
+        folder = host.queue.auth_dir if host.queue else None
+        if not (storage := self.pool.site.storage_of(folder) if folder else None):
+            return True
+        return bool((storage.mounted_on | storage.served_by) - self._user_hosts(host))
+
+    def trusted_places(self, host: Host) -> list[str]:
+        return [*self._places(self._trusted_hosts(host)), _own_place(host)]
+
+    def user_places(self, host: Host) -> list[str]:
+        return [*self._places(self._user_hosts(host)), _own_place(host)]
+
+    def client_places(self, host: Host) -> list[str]:
+        """Those of users, less any that a trusted host lies in, as a dynamic role's subnet may."""
+        trusted = self._trusted_hosts(host)
+        shared = {"*", *map(place_of_many, (host.facts, *self.pool.site.facts_of(trusted)))}
+        places = self._places(self._user_hosts(host) - trusted)
+        return [place for place in places if place not in shared]
+
+    def _trusted_hosts(self, host: Host) -> HostSet:
+        """Those whose root can do as it likes with this host's daemons anyway."""
+        managers = self.pool.block.managers.hosts
+        return managers | host.queue.hosts if host.queue else managers
+
+    def _user_hosts(self, host: Host) -> HostSet:
+        return self._trusted_hosts(host) | self._submitters
+
+    @cached_property
+    def _submitters(self) -> HostSet:
+        block = self.pool.block
+        clients = (queue.clients for queue in block.queues)
+        return HostSet.union([block.clients, *clients, block.schedds - block.execute])
+
+    def _places(self, hosts: HostSet) -> list[str]:
+        site, entries = self.pool.site, host_entries(self.pool, hosts)
+        # Where a name needs a pattern, that of a name with no domain must fit no other host.
+        short = tuple(each.lower() for each in entries if _SHORT_NAME.fullmatch(each))
+        others = (name.lower() for role in site.roles for name in role.hosts if name not in hosts)
+        if short and has_loose_release(site) and not any(n.startswith(short) for n in others):
+            entries = [f"{each}*" if each.lower() in short else each for each in entries]
+        return [*entries, *(place_of_many(site.facts[role]) for role in hosts.dynamic)]
+
+
+def place_of_many(facts: Facts) -> str:
+    if facts.network and facts.network.subnet:
+        return str(facts.network.subnet)
+    return f"*.{facts.domain}" if facts.domain else "*"
+
+
+def _own_place(host: Host) -> str:
+    """By address, since a host's own name may resolve to loopback only."""
+    return LOCAL_ADDRESSES if host.version.at_least("23.9") else "$(IP_ADDRESS)"
