@@ -41,7 +41,7 @@ def _by_content(companion: Companion) -> Diagnostic | None:
     file, content, name = companion.file, companion.content, companion.origin.name
     if secrecy.is_secret_path(file.path) and not secrecy.is_public(content):
         return refusal(companion, f"{file.path} is where a secret is kept")
-    names, is_closed = [name, pure_path(file.path).name], not file.mode & 0o004
+    names, is_closed = [name, pure_path(file.path).name], not file.mode & 0o104
     if kind := secrecy.secret_file_kind(names, content, is_closed=is_closed):
         return refusal(companion, f"{name} is {kind}")
     source = decode(str(companion.origin), content)

@@ -26,7 +26,7 @@ _PUBLIC = regex(
     rb"-----BEGIN (?:[A-Z ]*PUBLIC KEY|(?:TRUSTED )?CERTIFICATE|X509 CRL)"
     rb"|\A(?:ssh-\w+|ecdsa-\S+) AAAA|\A#!|\A\x7fELF|\A\s*\Z"
 )
-_LONGEST_KEY = 8192
+_SHORTEST_KEY, _LONGEST_KEY = 16, 8192
 
 
 def is_secret_path(path: str) -> bool:
@@ -64,6 +64,6 @@ def _is_noise(content: bytes) -> bool:
     is_packed = content.startswith(
         (b"\x1f\x8b", b"PK\x03\x04", b"\x30\x82", b"\x99\x01", b"\x99\x02")
     )
-    return not is_packed and sum(byte > 0x7E or 0 < byte < 0x20 for byte in content) * 5 > len(
-        content
-    )
+    if is_packed or len(content) < _SHORTEST_KEY:
+        return False
+    return sum(byte > 0x7E or 0 < byte < 0x20 for byte in content) * 5 > len(content)
