@@ -1,5 +1,6 @@
 """No secret reaches a tree, an imported site or a message, and what only sounds secret builds."""
 
+import gc
 import io
 import os
 import random
@@ -398,6 +399,7 @@ def test_a_constant_of_a_private_include(shop, value, is_secret):
 )  # fmt: skip
 def test_the_work_is_in_proportion_to_the_text(piece):
     def seconds(count):
+        gc.collect()  # or a collection of the whole suite's objects may fall into one run
         began = time.process_time()
         secrecy.masked(f"password= {piece * count}")
         return time.process_time() - began

@@ -26,26 +26,29 @@ _QUOTED = regex(
     r"""(?sx) '''\s*+(.{0,8192}?)\s*''' | \\"([^"\n]{0,4096}?)\\"
     | "((?:\\.|[^"\\\n]){0,4096}+)" | '([^'\n]{0,4096}+)'"""
 )
-_BARE_WORD = regex(r"""(?:\\\n|[^\s"']){0,4096}?(?=[,;`]*+(?:\s|$|\\?["'])|[,;&]\w+=)(?<!\\)""")
-_REST_OF_LINE = regex(r"(?:\\\n|[ \t]++(?![#\n])|\S){0,4096}+")
+_BARE_WORD = regex(r"""(?:\\\n|\w++|[^\s"'])*?(?=[,;`]*+(?:\s|$|\\?["'])|[,;&]\w+=)(?<!\\)""")
+_REST_OF_LINE = regex(r"(?:\\\n|[ \t]++(?![#\n])|[^\s\\]++|\\)*+")
 _NEXT_LINE = regex(r"\n[ \t]*+([^\s=#{}]{4,200}=*)[ \t]*(?:\n|$)")
 _OPENS_STATEMENT = regex(r"[\s#;-]*(?:(?:export|local|readonly|define|let|set)\s+)?")
 _SENTENCE = regex(r"[a-z']+(?: [a-z]|[.,:]|$)")
 _NO_ARGUMENT = regex(r"(?:-|(?:to|is|or|and|for|if|in|on|as|with|must|option|flag|argument)\b)")
-_SHORTEST_HEADER_VALUE = 6
+_SHORTEST_HEADER_VALUE, _LONGEST_VALUE = 6, 4096
 
 
 def by_name(text: str, lowered: str, *, is_program: bool) -> Iterator[Found]:
     """In a program, a bare word is a variable."""
     if not any(map(lowered.__contains__, CLUES)):
         return
+    done = 0  # a name within a secret adds nothing
     for clue in _NAME_FROM_CLUE.finditer(lowered):
-        if sign := _SIGN.match(text, clue.end()):
+        if clue.start() >= done and (sign := _SIGN.match(text, clue.end())):
             lead = line_before(text, clue.start())
             before = lead.rstrip(_NAME_CHARACTERS)
             name = lead[len(before) :] + text[clue.start() : clue.end()]
             if strength := strength_of(name):
-                yield from _Assignment(text, before, name, strength, sign, is_program).secrets()
+                for found in _Assignment(text, before, name, strength, sign, is_program).secrets():
+                    done = found.end if found.certain else done
+                    yield found
 
 
 @frozen
@@ -172,5 +175,5 @@ class _Assignment:
 
 
 def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
-    match = pattern.match(text, start)
+    match = pattern.match(text, start, start + _LONGEST_VALUE)
     return match.end() if match else start
