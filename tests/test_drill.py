@@ -243,3 +243,10 @@ def test_a_site_that_does_not_build_boots_nothing(shop, monkeypatch, capsys, tex
     monkeypatch.setattr("hacfg.drill.hosts.lab.check_privileges", lambda: None)
     assert main(["drill", str(shop.write(text) if text else shop.site)]) == status
     assert capsys.readouterr().err.startswith("error[")
+
+
+def test_a_secret_in_a_daemons_log_is_not_shown():
+    host, line = Mock(), "slurmctld: error: cannot reach http://me:Zq7xW2kLp9@es:9200/"
+    host.attempt.side_effect = [Mock(output="/slurmctld.log"), Mock(output=line)]
+    (shown,) = gather([(host, "/s*.log")])
+    assert ("cannot reach" in shown.text, "Zq7xW2" in shown.text) == (True, False)

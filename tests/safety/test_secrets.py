@@ -78,6 +78,7 @@ def assert_refused_by_every_command(shop, site, mark=MARK):
         *(("plan", "site.hac", f"--format={form}") for form in ("text", "markdown", "json")),
         *(("why", "site.hac", "n1", "X", f"--format={form}") for form in ("text", "json")),
         ("keys", "site.hac", "--dir=keys"),
+        *(("drill", "site.hac", f"--format={form}") for form in ("text", "json")),
     ]
     for command in commands:
         status, said = hacfg(shop.folder, *command)

@@ -30,6 +30,8 @@ _BARE_WORD = regex(r"""(?:\\\n|\w++|[^\s"'])*?(?=[,;`]*+(?:\s|$|\\?["'])|[,;&]\w
 _REST_OF_LINE = regex(r"(?:\\\n|[ \t]++(?![#\n])|[^\s\\]++|\\)*+")
 _NEXT_LINE = regex(r"\n[ \t]*+([^\s=#{}]{4,200}=*)[ \t]*(?:\n|$)")
 _OPENS_STATEMENT = regex(r"[\s#;-]*(?:(?:export|local|readonly|define|let|set)\s+)?")
+# As csh, module files, Lua and container recipes do, with no sign after the name.
+_SETS_VARIABLE = regex(r"""(?:\b(?:set|push|put)env(?:[ \t]+|[ \t]?\(["'])|^ENV[ \t]+)$""")
 _SENTENCE = regex(r"[a-z']+(?: [a-z]|[.,:]|$)")
 _NO_ARGUMENT = regex(r"(?:-|(?:to|is|or|and|for|if|in|on|as|with|must|option|flag|argument)\b)")
 _SHORTEST_HEADER_VALUE, _LONGEST_VALUE = 6, 4096
@@ -124,6 +126,8 @@ class _Assignment:
             return not ((in_string or in_comment) and _SENTENCE.match(word + after))
         if self._is_spaced:
             return stands_alone or is_last
+        if self.sign["blank"] is not None:
+            return not in_comment
         return stands_alone or not self.text[self.sign.end()].isspace()  # `A= B` gives A nothing
 
     def _is_next_flag(self, value: str) -> bool:
@@ -160,7 +164,7 @@ class _Assignment:
         if self.sign["colon"]:
             return self._opens_statement or "-" in self.name.strip("-")
         if self.sign["blank"] is not None:
-            return self._is_flag
+            return self._is_flag or bool(_SETS_VARIABLE.search(self.before))
         return not self.sign["comparison"]
 
     @property

@@ -35,6 +35,7 @@ class _Form(NamedTuple):
 
 _ARGUMENT = r"""(?:\\?"([^"\n]{1,256}?)\\?"|'([^'\n]{1,256})'|([^\s"'-][^\s"']{0,255}))"""
 _SAME_COMMAND = r"\b[^\n|;&]{0,200}?\s"
+_AS_A_COMMAND = r"(?:(?<![\w/.-])|(?<=bin/))"  # and not a folder of that name
 _SAYS = r"(?i:pass(?:wor|w)d|passphrase|secret|\bpwd?)\b"
 
 _FORMS = (
@@ -47,6 +48,11 @@ _FORMS = (
             r"[A-Za-z0-9+/]{16}[A-Za-z0-9+/=\s\\#\"',]*+)"
         ),
         bool,
+    ),
+    _Form(
+        "a private key",
+        ("private key",),
+        regex(r"PRIVATE KEY-----\s+([A-Za-z0-9+/=]{1,15})\s+-----END "),  # cut short
     ),
     _Form("a private key", ("private-lines",), regex(r"Private-Lines: \d+\n([\w+/=\n]{16,})")),
     _Form(KEY, ('"kty"',), regex(r'"(?:[kdpq]|d[pq]|qi)"\s*:\s*"([\w+/=-]{16,})"')),
@@ -75,6 +81,7 @@ _FORMS = (
             r"""://[^\s:/@\["']{0,64}:(?!\d+[/?,])([^\s"']{1,256}?)@(?!sha\d+:)(?=[\w\[$][^\s/@]*+(?!@))"""
         ),
     ),
+    _Form(PASSWORD, ("@tcp(", "@unix("), regex(r"""\w:([^\s"':]{1,256})@(?:tcp|unix)\(""")),
     _Form(TOKEN, ("://",), regex(r"://([\w-]{20,256})@\w"), values.looks_random),
     _Form(PASSWORD, ("&p=",), regex(r"""[?&]u=[^\s&]{1,64}&p=([^\s&"']+)""")),
     _Form(
@@ -89,7 +96,7 @@ _FORMS = (
     _Form(
         PASSWORD,
         ("mysql", "mariadb"),
-        regex(rf"\b(?:mysql|mariadb)(?:dump|admin)?{_SAME_COMMAND}-p{_ARGUMENT}"),
+        regex(rf"{_AS_A_COMMAND}(?:mysql|mariadb)(?:dump|admin)?{_SAME_COMMAND}-p{_ARGUMENT}"),
         _is_password,
     ),
     _Form(PASSWORD, ("sshpass",), regex(rf"\bsshpass\s+-p ?{_ARGUMENT}"), _is_password),
