@@ -35,15 +35,18 @@ def requirements(host: Host) -> Iterator[Setting]:
         yield Setting("SEC_CLIENT_AUTHENTICATION", "$(SEC_DEFAULT_AUTHENTICATION)")
 
 
-def methods(host: Host) -> Iterator[Setting]:
-    own = _methods_of_auth(host)
+def methods(host: Host, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
+    """`assigned` has the values that the site gives on this host."""
+    own, given = _methods_of_auth(host), assigned.get("SEC_DEFAULT_AUTHENTICATION_METHODS")
+    # A site that replaces the list has said which methods prove who someone is.
+    adds_fs_remote = "FS_REMOTE" not in own and (not given or _DEFAULT_METHODS in given.value)
     chosen = listing("SEC_DEFAULT_AUTHENTICATION_METHODS", own)
     yield evolve(chosen, origin=host.pool.block.at["auth"])
     if queue := host.queue_with_auth_dir:
         reason = "Users prove who they are across hosts by making a file here."
         yield Setting("FS_REMOTE_DIR", queue.auth_dir or "", queue.at["auth_dir"], reason)
     for_users = _DEFAULT_METHODS
-    if host.takes_fs_remote and "FS_REMOTE" not in own:
+    if host.takes_fs_remote and adds_fs_remote:
         for_users = f"$({USER_METHODS})"
         yield Setting(USER_METHODS, _DEFAULT_METHODS)
         reason = (
@@ -54,7 +57,7 @@ def methods(host: Host) -> Iterator[Setting]:
     # Optional authentication would not do: a tool that requires encryption still insists on it.
     reason = "Anyone in ALLOW_READ may query without a credential. No other level takes ANONYMOUS."
     yield listing("SEC_READ_AUTHENTICATION_METHODS", [for_users, "ANONYMOUS"], reason)
-    offered = ["FS_REMOTE"] if host.offers_fs_remote and "FS_REMOTE" not in own else []
+    offered = ["FS_REMOTE"] if host.offers_fs_remote and adds_fs_remote else []
     yield listing("SEC_CLIENT_AUTHENTICATION_METHODS", [_DEFAULT_METHODS, *offered, "ANONYMOUS"])
     for_daemons = [method for method in own if method != "NTSSPI"]
     if host.is_windows and host.has_daemons and for_daemons:

@@ -28,7 +28,7 @@ class Security:
         return [
             Section(
                 "Authentication",
-                [*authentication.requirements(host), *authentication.methods(host)],
+                [*authentication.requirements(host), *authentication.methods(host, assigned)],
             ),
             Section("Issuing tokens", authentication.no_token_issuing(host, assigned)),
             Section(

@@ -111,6 +111,20 @@ def test_fs_remote_proves_users_only(shop, extra):
     ]
 
 
+@pytest.mark.parametrize(
+    ("line", "is_kept"),
+    [
+        ("SEC_DEFAULT_AUTHENTICATION_METHODS = [FS, IDTOKENS]", False),
+        ("SEC_DEFAULT_AUTHENTICATION_METHODS = [FS, IDTOKENS, FS_REMOTE]", True),
+        ("SEC_DEFAULT_AUTHENTICATION_METHODS += [KERBEROS]", True),
+    ],
+)
+def test_a_list_of_methods_that_the_site_replaces_gains_no_fs_remote(shop, line, is_kept):
+    site = HTCONDOR + QUEUE % "/shared/a" + f"htcondor {{ {line} }}"
+    assert ("FS_REMOTE" in policy(shop, site, "head1", "SCHEDD").methods("WRITE")) == is_kept
+    assert ("FS_REMOTE" in policy(shop, site, "login1", "TOOL").methods("CLIENT")) == is_kept
+
+
 def test_users_may_call_from_anywhere_if_only_their_hosts_mount_the_folder(shop):
     site = (
         HTCONDOR
