@@ -225,6 +225,12 @@ def test_hosts_that_do_everything_fail_over_without_ipv4(result):
     assert result.passed("htcondor-queue", "power cut")
 
 
+@drills("one-manager")
+def test_a_pool_works_again_when_its_only_manager_returns(result):
+    assert (result.status, result.takeovers()) == (0, {"schedd of main": "on head2"})
+    assert "a user on login1 runs an HTCondor job" in result.passed("htcondor-submit", "return")
+
+
 @drills("unshared-state", "served-by-primary")
 def test_a_backup_without_the_state_never_takes_over(result):
     (failure,) = result.failures("takeover")

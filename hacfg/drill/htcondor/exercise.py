@@ -1,7 +1,7 @@
 """The steps that prove an HTCondor pool."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 
@@ -20,6 +20,7 @@ from hacfg.model.htcondor import HTCondor
 _PROGRAM = ["/usr/bin/id"]
 _HEAD_START = 2  # collectors that start in the same second can block each other for 20 s
 _SETTLING = 5  # a job that began just before its schedd died is not found again
+_UPDATE_DELAY = 5  # from a reconfig to the update that it causes
 _PARALLEL = ("universe = parallel", "machine_count = 1", '+ParallelShutdownPolicy = "WAIT_FOR_ALL"')
 
 
@@ -29,6 +30,7 @@ class HTCondorExercise:
         self._ad_interval = cluster.subject.site.timers.ad_update
         self.pool = BootedPool(cluster, block)
         self.services = [self.pool.negotiator, *self.pool.schedds.values()]
+        self._forgotten: list[Host] = []  # hosts that ran on while the only manager was down
 
     def _step(self, check: str, title: str, *hosts: Host) -> AbstractContextManager[Step]:
         return self._journal.step(check, title, partial(self.pool.logs, *hosts))
@@ -37,6 +39,8 @@ class HTCondorExercise:
         starting = [host for host in self.pool.hosts if host in hosts and "condor" in host.services]
         if not starting:
             return
+        if len(self.pool.managers) == 1 and self.pool.managers[0] in starting:
+            self._forgotten = [h for h in self.pool.hosts if h.pid and h.runs("condor_master")]
         with self._step("htcondor-start", "HTCondor's daemons start", *starting):
             for host in starting:
                 host.start("condor")
@@ -50,19 +54,40 @@ class HTCondorExercise:
 
     def gather_hosts(self) -> None:
         workers = self._workers
-
-        def have_joined(manager: Host) -> None:
-            query = ("-pool", f"{machine_name(manager)}:{self._port}", "-autoformat", "Machine")
-            known = manager.run("condor_status", *query, user=USER, limit=10).split()
-            if absent := [host.name for host in workers if machine_name(host) not in known]:
-                raise Failed(f"the collector on {manager.name} has no slot of {in_words(absent)}")
-
         with self._step("htcondor-slots", "the execute hosts join the pool", *workers) as step:
+            if self._forgotten:
+                self._hasten_updates()
             if not workers:
                 raise Skipped("no execute host is booted")
             for manager in self.pool.managers:
-                until(partial(have_joined, manager), self._ad_interval + ANSWER, *workers)
+                have_joined = partial(self._check_ads, manager, "slot", workers)
+                until(have_joined, self._ad_interval + ANSWER, *workers)
             step.detail = ", ".join(host.name for host in workers)
+
+    def _check_ads(self, manager: Host, kind: str, hosts: Iterable[Host]) -> None:
+        query = ["-pool", f"{machine_name(manager)}:{self._port}", "-autoformat", "Machine"]
+        query += ["-schedd"] if kind == "schedd" else []
+        known = manager.run("condor_status", *query, user=USER, limit=10).split()
+        if absent := [host.name for host in hosts if machine_name(host) not in known]:
+            raise Failed(f"the collector on {manager.name} has no {kind} of {in_words(absent)}")
+
+    def _hasten_updates(self) -> None:
+        """With one manager, `failover` does not bound the time between updates."""
+        (manager,), hosts, self._forgotten = self.pool.managers, self._forgotten, []
+        self._journal.note(
+            f"{manager.name} is the only manager, and would need minutes to learn the pool again, "
+            "so the drill makes the other hosts report with condor_reconfig"
+        )
+
+        def report() -> None:  # the first tries go to the old connection and session
+            for host in hosts:
+                host.run("condor_reconfig")
+            time.sleep(_UPDATE_DELAY)
+            self._check_ads(manager, "slot", self._workers)
+            for schedd in self.pool.schedds.values():
+                self._check_ads(manager, "schedd", schedd.active_hosts())
+
+        until(report, ANSWER, manager)
 
     @property
     def _workers(self) -> list[Host]:
