@@ -1,7 +1,7 @@
 """The values that a site gives, for the few defaults that depend on them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve
 
@@ -24,6 +24,12 @@ def assigned_by(statements: Sequence[Statement]) -> dict[str, Setting]:
         is_runaway = len(earlier) * (len(around) - 2) > _MOST_REPEATED
         settings[name] = setting if is_runaway else evolve(setting, value=earlier.join(around))
     return settings
+
+
+def replacement(assigned: Mapping[str, Setting], name: str) -> Setting | None:
+    """The site's value, if it keeps nothing of hacfg's default."""
+    given = assigned.get(name)
+    return given if given and f"$({name})" not in given.value else None
 
 
 def _settings(body: Change | Passage) -> Iterator[Setting]:

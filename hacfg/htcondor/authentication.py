@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from attrs import evolve
 
+from hacfg.htcondor.assigned import replacement
 from hacfg.htcondor.own_macros import USER_METHODS
 from hacfg.htcondor.pool import Host
 from hacfg.htcondor.write import listing
@@ -37,9 +38,10 @@ def requirements(host: Host) -> Iterator[Setting]:
 
 def methods(host: Host, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
     """`assigned` has the values that the site gives on this host."""
-    own, given = _methods_of_auth(host), assigned.get("SEC_DEFAULT_AUTHENTICATION_METHODS")
+    own = _methods_of_auth(host)
     # A site that replaces the list has said which methods prove who someone is.
-    adds_fs_remote = "FS_REMOTE" not in own and (not given or _DEFAULT_METHODS in given.value)
+    given = replacement(assigned, "SEC_DEFAULT_AUTHENTICATION_METHODS")
+    adds_fs_remote = "FS_REMOTE" not in own and not given
     chosen = listing("SEC_DEFAULT_AUTHENTICATION_METHODS", own)
     yield evolve(chosen, origin=host.pool.block.at["auth"])
     if queue := host.queue_with_auth_dir:

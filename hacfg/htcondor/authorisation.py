@@ -11,6 +11,7 @@ from functools import cached_property
 from attrs import evolve
 
 from hacfg.diagnostics import NOWHERE
+from hacfg.htcondor.assigned import replacement
 from hacfg.htcondor.callers import Callers, place_of_many
 from hacfg.htcondor.config import split
 from hacfg.htcondor.exact_hosts import exact_entries
@@ -83,8 +84,8 @@ class Authorisation:
         if not host.is_manager:
             return
         shared = self._daemons if self._callers.workers_pass_for_managers else []
-        given, origin, places = assigned.get("ALLOW_DAEMON"), NOWHERE, ["*"]
-        if given and "$(ALLOW_DAEMON)" not in given.value:
+        origin, places = NOWHERE, ["*"]
+        if given := replacement(assigned, "ALLOW_DAEMON"):
             # The site's own list says from where daemons may join. These must not undo that.
             places = list(filter(None, map(self._place_of_daemons, split(given.value))))
             shared, origin = [], given.origin
