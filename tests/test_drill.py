@@ -183,7 +183,7 @@ def test_no_step_waits_on_a_host_while_the_other_scheduler_is_starting_there():
     host.name = "head1"
     service = Mock(hosts=[host], needs=[], startup=0, **{"active_hosts.return_value": [host]})
     service.survivors = [host]
-    quick = SimpleNamespace(services=[service], start=Mock(), gather_hosts=waiting.set)
+    quick = SimpleNamespace(services=[service], start=Mock(), gather_hosts=lambda _: waiting.set())
     slow = SimpleNamespace(services=[], start=lambda _: overlaps.append(waiting.wait(0.5)))
     cluster = Mock(hosts=[host], cast=Mock(slurm=None, htcondor=None))
     course = Course(cluster, Journal(Silence()))

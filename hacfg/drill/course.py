@@ -73,7 +73,8 @@ class Course:
     def _comes_up(self, exercise: Exercise, hosts: Sequence[Host]) -> None:
         services = [each for each in exercise.services if {*hosts} & {*each.hosts, *each.needs}]
         if services:
-            together([exercise.gather_hosts, *self._each_serves_alone(services)])
+            gather_hosts: Task = partial(exercise.gather_hosts, hosts)
+            together([gather_hosts, *self._each_serves_alone(services)])
 
     def _cut_power(self, victim: Host, moving: list[Service], exercises: list[Exercise]) -> None:
         self._journal.begin(f"power cut of {victim.name}")

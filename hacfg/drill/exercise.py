@@ -46,8 +46,8 @@ class Exercise(Protocol):
     def start(self, hosts: Sequence[Host]) -> None:
         """Starts its daemons on these hosts, in the order that an admin would."""
 
-    def gather_hosts(self) -> None:
-        """Waits until the hosts that run jobs have joined."""
+    def gather_hosts(self, started: Sequence[Host]) -> None:
+        """Waits until the hosts that run jobs have joined. `started` are those that just booted."""
 
     def run_every_kind_of_job(self) -> None:
         """From each host that submits, and on each that runs jobs."""

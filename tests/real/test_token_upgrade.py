@@ -42,7 +42,7 @@ def test_a_running_pool_gets_its_new_tokens_and_loses_no_job():
         )
         roll_out(daemons, TOKEN, lambda _: shared, 0o600)
         exercise.start(pool.hosts)
-        exercise.gather_hosts()
+        exercise.gather_hosts(started=[])
         route, sleeper = next(r for r in pool.routes if r.host.name == "login1"), Sleeper(worker)
 
         def wait_for_the_collectors():

@@ -30,7 +30,6 @@ class HTCondorExercise:
         self._ad_interval = cluster.subject.site.timers.ad_update
         self.pool = BootedPool(cluster, block)
         self.services = [self.pool.negotiator, *self.pool.schedds.values()]
-        self._forgotten: list[Host] = []  # hosts that ran on while the only manager was down
 
     def _step(self, check: str, title: str, *hosts: Host) -> AbstractContextManager[Step]:
         return self._journal.step(check, title, partial(self.pool.logs, *hosts))
@@ -39,8 +38,6 @@ class HTCondorExercise:
         starting = [host for host in self.pool.hosts if host in hosts and "condor" in host.services]
         if not starting:
             return
-        if len(self.pool.managers) == 1 and self.pool.managers[0] in starting:
-            self._forgotten = [h for h in self.pool.hosts if h.pid and h.runs("condor_master")]
         with self._step("htcondor-start", "HTCondor's daemons start", *starting):
             for host in starting:
                 host.start("condor")
@@ -52,14 +49,14 @@ class HTCondorExercise:
                     f"the user has a token on {names}, as the site's users will need"
                 )
 
-    def gather_hosts(self) -> None:
-        workers = self._workers
+    def gather_hosts(self, started: Sequence[Host]) -> None:
+        workers, managers = self._workers, self.pool.managers
         with self._step("htcondor-slots", "the execute hosts join the pool", *workers) as step:
-            if self._forgotten:
-                self._hasten_updates()
+            if len(managers) == 1 and managers[0] in started:
+                self._hasten_updates(managers[0], started)
             if not workers:
                 raise Skipped("no execute host is booted")
-            for manager in self.pool.managers:
+            for manager in managers:
                 have_joined = partial(self._check_ads, manager, "slot", workers)
                 until(have_joined, self._ad_interval + ANSWER, *workers)
             step.detail = ", ".join(host.name for host in workers)
@@ -71,9 +68,11 @@ class HTCondorExercise:
         if absent := [host.name for host in hosts if machine_name(host) not in known]:
             raise Failed(f"the collector on {manager.name} has no {kind} of {in_words(absent)}")
 
-    def _hasten_updates(self) -> None:
+    def _hasten_updates(self, manager: Host, started: Sequence[Host]) -> None:
         """With one manager, `failover` does not bound the time between updates."""
-        (manager,), hosts, self._forgotten = self.pool.managers, self._forgotten, []
+        hosts = [h for h in self.pool.hosts if h not in started and h.runs("condor_master")]
+        if not hosts:
+            return
         self._journal.note(
             f"{manager.name} is the only manager, and would need minutes to learn the pool again, "
             "so the drill makes the other hosts report with condor_reconfig"

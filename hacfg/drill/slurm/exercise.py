@@ -123,7 +123,7 @@ class SlurmExercise:
             if service in host.services and service not in host.daemons:
                 host.start(service)
 
-    def gather_hosts(self) -> None:
+    def gather_hosts(self, started: Sequence[Host]) -> None:
         nodes = [host for host in self._nodes if host.pid]
 
         def have_joined() -> None:
