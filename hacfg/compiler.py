@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import Code, Diagnostic, Mistake, Report, Severity, Source, Span
 from hacfg.diagnostics.limits import OverLimit
@@ -22,7 +22,6 @@ from hacfg.native.site_secrets import SecretLowering
 from hacfg.output import writer
 from hacfg.output.survey import Survey, symbolic_links_to
 from hacfg.output.tree import Tree, assemble, check_layout, folder_files
-from hacfg.records import frozen, guarded
 from hacfg.resolve import ranges, resolve
 from hacfg.resolve.reach import Folders, SiteFile
 from hacfg.rules.as_linted import companion_findings
@@ -38,7 +37,7 @@ from hacfg.slurm.lower import SlurmLowering
 from hacfg.slurm.served import with_served_files
 
 
-@guarded
+@frozen
 class Result:
     """What a run found and did. Paths are relative to `output`, and leave out the manifest."""
 

@@ -1,9 +1,6 @@
 import pytest
 from hypothesis import settings
 
-from hacfg import records
-
-records.GUARD_ALL = True
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.sites import Workshop  # noqa: E402

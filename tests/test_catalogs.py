@@ -10,7 +10,6 @@ from hacfg.htcondor.spelling import HTCondorSpeller
 from hacfg.model.units import BYTES_PER
 from hacfg.model.version import Version
 from hacfg.native.effect import Action, clauses
-from hacfg.native.inline import inline_value
 from hacfg.slurm.spelling import SlurmSpeller
 from hacfg.slurm.tables import CATALOG as SLURM
 
@@ -57,15 +56,7 @@ def test_what_a_change_takes_is_sound(catalog):
     + [SLURM.path],
     ids=lambda path: f"{path.parent.name}/{path.name}",
 )
-def test_each_line_reads_as_tomllib_reads_it(path):
-    lines = re.findall(r"(?m)^[^\s#[]+ = (.*)$", path.read_text(encoding="utf-8"))
+def test_each_line_is_a_whole_entry(path):
+    lines = re.findall(r"(?m)^[^\s#[].*$", path.read_text(encoding="utf-8"))
     assert len(lines) > 50
-    for line in lines:
-        assert repr(inline_value(line)) == repr(tomllib.loads(f"value = {line}")["value"])
-
-
-@pytest.mark.parametrize(
-    "line", ["''", '""', r"""{ a-b = 'x = "y"\', "1.2" = ["c = '", "\"=\\"], n = -1.5 }"""]
-)
-def test_text_in_a_line_is_not_taken_for_its_punctuation(line):
-    assert inline_value(line) == tomllib.loads(f"value = {line}")["value"]
+    assert all(len(tomllib.loads(line)) == 1 for line in lines)

@@ -8,11 +8,10 @@ from enum import StrEnum
 from functools import lru_cache, partial
 from itertools import chain
 
-from attrs import evolve, field
+from attrs import evolve, field, frozen
 
 from hacfg.diagnostics.secrecy import KnownSecrets
 from hacfg.diagnostics.source import Source, Span
-from hacfg.records import guarded
 
 
 class Severity(StrEnum):
@@ -21,13 +20,13 @@ class Severity(StrEnum):
     NOTE = "note"
 
 
-@guarded
+@frozen
 class Label:
     span: Span
     text: str = ""
 
 
-@guarded
+@frozen
 class Diagnostic:
     severity: Severity
     rule: str = field(converter=str)

@@ -1,9 +1,10 @@
 """How much input hacfg takes: far above real use, and within 1 GiB. See docs/limits.md."""
 
+from attrs import define
+
 from hacfg.diagnostics.codes import Code
 from hacfg.diagnostics.diagnostic import error
 from hacfg.diagnostics.source import Span
-from hacfg.records import define
 
 MIB = 2**20
 

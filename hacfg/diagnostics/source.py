@@ -6,10 +6,9 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.diagnostics import secrecy
-from hacfg.records import frozen
 
 _NEARBY = 2000  # characters
 

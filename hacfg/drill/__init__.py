@@ -4,6 +4,8 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from attrs import frozen
+
 from hacfg.drill import kept, likeness
 from hacfg.drill.casting import StandIn, cast_for
 from hacfg.drill.cluster import Cluster
@@ -14,7 +16,6 @@ from hacfg.drill.hosts.rootfs import default_root
 from hacfg.drill.journal import Audience, Journal, Status, Step
 from hacfg.drill.subject import Subject
 from hacfg.model.hostlist import describe
-from hacfg.records import frozen
 
 
 @frozen(kw_only=True)

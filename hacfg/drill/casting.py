@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 from itertools import count, islice
 
-from attrs import Factory
+from attrs import Factory, define, frozen
 
 from hacfg.drill.addresses import LOOPBACK, AddressBook
 from hacfg.drill.hosts.network import Address, Port
@@ -19,7 +19,6 @@ from hacfg.model.htcondor import HTCondor
 from hacfg.model.slurm import Slurm
 from hacfg.model.topology import Facts, Storage
 from hacfg.output.listing import ListedFolder
-from hacfg.records import define, frozen
 from hacfg.slurm.cluster import short
 
 Member = str | Unnamed

@@ -1,19 +1,20 @@
 """Picks, from the daemons' logs, the few lines that bear on a failed step."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from attrs import frozen
+
 from hacfg.diagnostics.secrecy import masked
 from hacfg.drill.hosts.machine import Machine
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
 _LINES_PER_FILE, _LINES_IN_ALL, _LONGEST_LINE = 3, 18, 400
-_TROUBLE = regex(r"ERROR|error:|fatal|DENIED|(?i:\bfailed\b|failure|refused|Killing)")
-_STAMP = regex(r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d")
-_PARTICULARS = regex(r"[0-9]+|FS_\w+")
+_TROUBLE = re.compile(r"ERROR|error:|fatal|DENIED|(?i:\bfailed\b|failure|refused|Killing)")
+_STAMP = re.compile(r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d")
+_PARTICULARS = re.compile(r"[0-9]+|FS_\w+")
 # What every stand-in logs, whatever the site.
-_NOISE = regex(
+_NOISE = re.compile(
     "|".join(
         (
             r"specified more than once|while in standby mode",  # the drill's own doing

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Protocol
 
+from attrs import frozen
+
 from hacfg.drill.cluster import Host
 from hacfg.drill.errors import Failed
 from hacfg.drill.evidence import LogLine
 from hacfg.drill.patience import Task
-from hacfg.records import frozen
 
 _SLEEPERS = count(86400)
 

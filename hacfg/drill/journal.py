@@ -7,12 +7,11 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Protocol
 
-from attrs import Factory
+from attrs import Factory, define
 
 from hacfg.diagnostics.secrecy import masked
 from hacfg.drill.errors import Failed, Skipped, Stopped
 from hacfg.drill.evidence import LogLine, recent
-from hacfg.records import define
 
 
 class Status(StrEnum):

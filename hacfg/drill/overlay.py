@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from attrs import Factory
+from attrs import Factory, frozen
 
 from hacfg.drill.hosts.machine import Machine
-from hacfg.records import frozen
 
 
 @frozen

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property
 
+from attrs import frozen
+
 from hacfg import keys
 from hacfg.compiler import Compiled
 from hacfg.drill.slurm.access import Access, access_by_node
 from hacfg.htcondor import config as htcondor
 from hacfg.model.site import Site
 from hacfg.output.listing import ListedFile, ListedFolder, Manifest, read_manifest
-from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.slurm import config as slurm
 from hacfg.slurm.cluster import short

@@ -14,10 +14,9 @@ from hacfg.htcondor.spelling import HTCondorSpeller
 from hacfg.model.hostset import HostSet
 from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
-from hacfg.patterns import regex
 from hacfg.syntax.tree import Assign, Text
 
-_HA_WIRING = regex(
+_HA_WIRING = re.compile(
     r"(?i)MASTER_\w+_CONTROLLER|MASTER_HA_LIST|(?:HAD|REPLICATION)_(?:LIST|USE_\w+|CONTROLLEE)"
     r"|HA_(?:\w+_)?(?:LOCK_URL|LOCK_HOLD_TIME|POLL_PERIOD)"
 )

@@ -4,11 +4,12 @@ A token cannot be forged, so its identity is enough. With some other methods, ro
 claim an identity that is not its own. Those identities are then admitted from named hosts only.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import NOWHERE
 from hacfg.htcondor.assigned import replacement
@@ -22,12 +23,10 @@ from hacfg.htcondor.pool import Host, Pool
 from hacfg.htcondor.write import listing
 from hacfg.model.hostlist import natural_order
 from hacfg.native.configuration import Setting
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
 _USERS_ONLY = "Only from the hosts of users: root on another could pass for any of them."
 _FORGEABLE = "FS_REMOTE could prove these names too, so the schedd asks where they call from."
-_MACRO = regex(r"\$\([^)]*\)")
+_MACRO = re.compile(r"\$\([^)]*\)")
 
 
 @frozen(eq=False)

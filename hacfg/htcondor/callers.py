@@ -1,17 +1,18 @@
 """From which hosts an identity is believed, where root on another host could claim it too."""
 
+import re
 from functools import cached_property
+
+from attrs import frozen
 
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, has_loose_release
 from hacfg.htcondor.host_based import host_entries
 from hacfg.htcondor.pool import Host, Pool
 from hacfg.model.hostset import HostSet
 from hacfg.model.topology import Facts
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
 _ANY_ACCOUNT = {"munge", "fs_remote", "password"}  # root on a host that has one can be anyone
-_SHORT_NAME = regex(r"[\w-]+")
+_SHORT_NAME = re.compile(r"[\w-]+")
 
 
 @frozen(eq=False)

@@ -4,19 +4,19 @@ import re
 from collections.abc import Callable
 from operator import eq, ge, gt, le, lt, ne
 
-from attrs import Factory
+from attrs import Factory, define
 
 from hacfg.htcondor import defaults
 from hacfg.htcondor.definitions import Macros
 from hacfg.htcondor.macros import Expander
 from hacfg.htcondor.unrecorded import may_be_unchanged
 from hacfg.model.version import Version
-from hacfg.patterns import regex
-from hacfg.records import define
 
-_VERSION = regex(r"(?i)version\s*(>=|<=|==|!=|>|<|=)\s*v?([0-9]{1,4}(?:\.[0-9]{1,4}){1,2})[0-9.]*")
+_VERSION = re.compile(
+    r"(?i)version\s*(>=|<=|==|!=|>|<|=)\s*v?([0-9]{1,4}(?:\.[0-9]{1,4}){1,2})[0-9.]*"
+)
 _COMPARISONS = {">=": ge, "<=": le, "==": eq, "=": eq, "!=": ne, ">": gt, "<": lt}
-_NUMBER = regex(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?|-?\.[0-9]+")
+_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?|-?\.[0-9]+")
 _WORDS = {"true": True, "yes": True, "t": True, "false": False, "no": False, "f": False}
 
 

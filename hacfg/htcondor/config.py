@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import NOWHERE, Source, Span
 from hacfg.htcondor import constant, problems
@@ -18,7 +18,6 @@ from hacfg.htcondor.problems import Cycle, Reference
 from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.model.version import Version
 from hacfg.native.image import Image
-from hacfg.records import frozen
 
 __all__ = ["Config", "Cycle", "Definition", "Origin", "Reference", "Value"]
 

@@ -7,11 +7,9 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from hacfg.patterns import regex
-
 Constant: TypeAlias = bool | int | float | str
 
-_TOKEN = regex(
+_TOKEN = re.compile(
     r"""\s*((?:[0-9]{1,19}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?(?![\w.])"""
     r"""|"[^"\\]*"|[A-Za-z_]\w*|=[?!]=|[<>=!]=|&&|\|\||[-+*/%<>!?:(){},])""",
     re.ASCII,

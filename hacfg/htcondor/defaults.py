@@ -1,6 +1,7 @@
 """What a release brings with it: built-in defaults, metaknobs, and the package's own files."""
 
 import re
+import tomllib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -12,8 +13,6 @@ from hacfg.htcondor.unrecorded import stand_in
 from hacfg.model.systems import Family
 from hacfg.model.version import Version
 from hacfg.native.image import CONDOR_DIR
-from hacfg.native.inline import inline_value
-from hacfg.patterns import regex
 
 ROOT_FILE = f"{CONDOR_DIR}/condor_config"
 LOCAL_FILE = f"{CONDOR_DIR}/condor_config.local"
@@ -22,7 +21,7 @@ PACKAGE_FOLDER = "/usr/share/condor/config.d"
 SECURITY_DROP_INS = ("00-htcondor-9.0.config", "00-security")
 
 _OLDEST = "8.2"  # before it, the defaults stood in the packaged root file
-_ENTRY = regex(r'^"?([^"\s#]+)"? = (.*)$', re.MULTILINE)
+_ENTRY = re.compile(r'^"?([^"\s#]+)"? = (.*)$', re.MULTILINE)
 _NEEDS = "needs"  # the row of a metaknob that is false in the releases that lack it
 
 # The endings of the names that are skipped in config.d, and the releases that skip them.
@@ -81,7 +80,7 @@ def _rows(metaknob: str) -> dict[str, str]:
 
 @cache
 def _history(line: str) -> dict[str, Any]:
-    value = inline_value(line)
+    value = tomllib.loads(f"value = {line}")["value"]
     return value if isinstance(value, dict) else {"0": value}
 
 

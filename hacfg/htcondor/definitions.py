@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from enum import Enum, auto
 from functools import cached_property
 
-from attrs import Factory, field
+from attrs import Factory, define, field, frozen
 
 from hacfg.htcondor import defaults
 from hacfg.model.systems import Family
 from hacfg.model.version import Version
 from hacfg.native.image import Image
-from hacfg.patterns import regex
-from hacfg.records import define, frozen
 from hacfg.syntax.tree import Text, Word
 
-APPEND = regex(r"\+(?:([,;|&*])\1?)?")  # what may stand before the `=`: `+=`, `+,=`, `+&&=`
+APPEND = re.compile(r"\+(?:([,;|&*])\1?)?")  # what may stand before the `=`: `+=`, `+,=`, `+&&=`
 APPENDS_SINCE = "25.11"
 
 # HTCondor sets these again after reading the files, so an assignment to one is lost.

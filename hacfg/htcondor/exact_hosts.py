@@ -5,6 +5,7 @@ resolved to an address. A pattern is compared with the peer's name instead, but 
 at its end. So `name*` is allowed, and every name that goes on after it is denied.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, collapse_addresses
@@ -14,13 +15,12 @@ from string import ascii_lowercase, digits
 from hacfg.model.site import Site
 from hacfg.model.topology import Subnet
 from hacfg.model.version import Version
-from hacfg.patterns import regex
 
 LONGER_NAMES = "LONGER_HOST_NAMES"  # the macro that holds what is denied
 LOCAL_ADDRESSES = "{:local_ips:}"  # understood from 23.9
 # From the first release up to the second (HTCONDOR-2805).
 _LOOSE_ADDRESSES = (("23.9", "23.10.19"), ("24.0", "24.0.3"), ("24.1", "24.3"))
-_FULL_NAME = regex(r"(?i)(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*")
+_FULL_NAME = re.compile(r"(?i)(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*")
 _IN_LABELS = "-" + digits + ascii_lowercase  # HTCondor takes no peer's name with another character
 
 

@@ -1,16 +1,17 @@
 """Roles, groups and ranges in the options that list hosts. HTCondor knows none of them."""
 
+import re
+
 from hacfg.diagnostics import Code, Mistake, error
 from hacfg.htcondor.exact_hosts import exact_entries
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
-from hacfg.patterns import regex
 from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.syntax.tree import Chain, ListOf, Text, Value, Word, items_of
 
-ADMITS_HOSTS = regex(r"(?i)(?:\w+\.)?(?:ALLOW_\w+|FLOCK_FROM)")
-DENIES_HOSTS = regex(r"(?i)(?:\w+\.)?DENY_\w+")
-_CALLS_HOSTS = regex(r"(?i)(?:\w+\.)?FLOCK_(?:TO|\w+_HOSTS)")
+ADMITS_HOSTS = re.compile(r"(?i)(?:\w+\.)?(?:ALLOW_\w+|FLOCK_FROM)")
+DENIES_HOSTS = re.compile(r"(?i)(?:\w+\.)?DENY_\w+")
+_CALLS_HOSTS = re.compile(r"(?i)(?:\w+\.)?FLOCK_(?:TO|\w+_HOSTS)")
 
 
 def with_hosts_written_out(option: str, value: Value, site: Site) -> Value:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from attrs import frozen
+
 from hacfg.htcondor.pool import Host, Pool
 from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.model.htcondor import HTCondorOn
 from hacfg.native.profile import Profile
-from hacfg.records import frozen
 from hacfg.syntax.tree import Assign
 
 MANAGER_ACCOUNT = "condor"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
-from attrs import Factory, evolve
+from attrs import Factory, define, evolve, frozen
 
 from hacfg.diagnostics import (
     NOWHERE,
@@ -29,14 +29,12 @@ from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unreadable, statements_of
 from hacfg.native import limits
 from hacfg.native.lookalikes import pasted_into
-from hacfg.patterns import regex
-from hacfg.records import define, frozen
 from hacfg.syntax.tree import Text, Word
 
 STOPS = "no HTCondor daemon or command will start"
 
-_INCLUDE = regex(r"(ifexists?\b)?\s*(?:(command|output)(?:\s+into\s+(\S+).*|\s.*)?)?")
-_TEMPLATE_LINE = regex(r"\{[{%#]|<%")
+_INCLUDE = re.compile(r"(ifexists?\b)?\s*(?:(command|output)(?:\s+into\s+(\S+).*|\s.*)?)?")
+_TEMPLATE_LINE = re.compile(r"\{[{%#]|<%")
 _DEEPEST = 20
 _CONFIG = "HTCondor's config"
 

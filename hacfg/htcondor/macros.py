@@ -5,21 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from attrs import define, frozen
+
 from hacfg.htcondor import functions
 from hacfg.htcondor.definitions import Entry, Macros
 from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.native.limits import MACRO_DEPTH, MACRO_GROWTH, MACRO_TOTAL
-from hacfg.patterns import regex
-from hacfg.records import define, frozen
 
 _ID = r"A-Za-z0-9_./"
-REFERENCE = regex(
+REFERENCE = re.compile(
     rf"\$\$\w*"  # `$$(X)` is left for the job
     rf"|\$(?P<env>ENV)?\((?P<name>[{_ID}]*+)"
     rf"(?::(?P<default>(?:\([^)]{{0,999}}+\)|[{_ID}$ ,\\:]){{0,999}}+))?\)"
     rf"|\$(?P<function>{functions.NAMES})\((?P<body>[^)]{{0,9999}}+)\)"
 )
-TEMPLATE = regex(r"\{\{(?=(?:(?!\{\{).){0,999}?\}\})|\{%|<%", re.DOTALL)
+TEMPLATE = re.compile(r"\{\{(?=(?:(?!\{\{).){0,999}?\}\})|\{%|<%", re.DOTALL)
 
 # Both stand for a `$` that must not be expanded again: that of $(DOLLAR), and of an unknown.
 _DOLLAR, _KEPT = "\ufdd0", "\ufdd1"

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from attrs import frozen
+
 from hacfg.htcondor.unrecorded import stand_in
 from hacfg.model.version import Version
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
-_NAME = regex(r"[\s,]*([^\s,(]+)\s*")
+_NAME = re.compile(r"[\s,]*([^\s,(]+)\s*")
 _BLANKS_SKIPPED_SINCE = "23.7"  # before, a blank between two commas was an argument
-_ARGUMENT = regex(r"<(?P<number>[1-9])(?P<rest>\+)?(?:\|(?P<fallback>[^<>]*))?>")
+_ARGUMENT = re.compile(r"<(?P<number>[1-9])(?P<rest>\+)?(?:\|(?P<fallback>[^<>]*))?>")
 
 
 @frozen

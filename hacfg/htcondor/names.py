@@ -11,7 +11,6 @@ from hacfg.diagnostics import closest
 from hacfg.model.version import Version
 from hacfg.native.catalog import Catalog, Spec
 from hacfg.native.releases import Releases
-from hacfg.patterns import regex
 
 CATALOG = Catalog("HTCondor", Path(__file__).with_name("options.toml"))
 
@@ -22,9 +21,9 @@ def _exists(version: Version) -> bool:
 
 RELEASES = Releases(CATALOG, "10.0", "25", _exists, "10.0 to 10.9, or 23.0 to 25.x")
 
-_PLACEHOLDER = regex(r"<(\w+)>")
-_FREE = {"NAME": regex(r"[\w.]*"), "N": regex(r"[0-9]*")}
-_SLOT = regex(r"(?i)SLOT(?:_TYPE_)?[0-9]+_(?=.)")
+_PLACEHOLDER = re.compile(r"<(\w+)>")
+_FREE = {"NAME": re.compile(r"[\w.]*"), "N": re.compile(r"[0-9]*")}
+_SLOT = re.compile(r"(?i)SLOT(?:_TYPE_)?[0-9]+_(?=.)")
 
 
 class Names:

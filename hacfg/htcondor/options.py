@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import Code, Label, Report, did_you_mean, error, in_words, warning
 from hacfg.htcondor.conditions import version_test
@@ -25,7 +25,6 @@ from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
 from hacfg.native.configuration import Passage
 from hacfg.native.spelling import Change
-from hacfg.records import frozen
 from hacfg.syntax.tree import Assign, Text, Word, items_of
 
 Written: TypeAlias = Assign | Use | Verbatim

@@ -10,11 +10,10 @@ from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, PACKAGE_FOLDER, RO
 from hacfg.htcondor.definitions import Origin
 from hacfg.htcondor.interpreter import Interpreter, Place
 from hacfg.native.limits import HTCONDOR_FILES, LOOK_FOR_A_SLIP
-from hacfg.patterns import regex
 
 _USERS = Place(Origin.FILE)
 _PACKAGED = Place(Origin.PACKAGE, line=NOWHERE)
-_PATH = regex(r"(?:\{\{.{0,200}?\}\}|[^,\s])++")
+_PATH = re.compile(r"(?:\{\{.{0,200}?\}\}|[^,\s])++")
 _EXCLUDE = "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"
 
 

@@ -1,9 +1,10 @@
 """Lays the site's own statements over what hacfg would write."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.htcondor import constant
 from hacfg.htcondor.config import split
@@ -12,12 +13,10 @@ from hacfg.htcondor.host_lists import DENIES_HOSTS
 from hacfg.htcondor.options import Statement, refers_to_itself
 from hacfg.native.configuration import Entry, Passage, Section, Setting
 from hacfg.native.spelling import Change
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
 # Options in which hacfg puts something that the topology needs. Replacing one keeps that part.
-_ADDED_TO = regex(r"STARTD_ATTRS|SCHEDD_ARGS|COLLECTOR[0-9]+_ARGS")
-_MORE_HOSTS = regex(r"\$\(ALLOW_DAEMON\)[^@]*")
+_ADDED_TO = re.compile(r"STARTD_ATTRS|SCHEDD_ARGS|COLLECTOR[0-9]+_ARGS")
+_MORE_HOSTS = re.compile(r"\$\(ALLOW_DAEMON\)[^@]*")
 _ANY_IPV6_ADDRESS = "*:*"
 # With this option of the site's at this value, the default gets one more item, or is dropped.
 _CLASHES = (

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from attrs import frozen
+
 from hacfg.diagnostics import Code, Mistake, did_you_mean, error
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import HTCondor, Queue
@@ -12,7 +14,6 @@ from hacfg.model.systems import Family
 from hacfg.model.topology import Facts, Storage
 from hacfg.model.version import Version
 from hacfg.native.profile import Profile
-from hacfg.records import frozen
 
 
 @frozen(eq=False)

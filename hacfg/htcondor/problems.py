@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from attrs import frozen
+
 from hacfg.diagnostics import Span
 from hacfg.htcondor.definitions import Definition, Entry, Macros, Origin
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Expander
-from hacfg.patterns import regex
-from hacfg.records import frozen
 from hacfg.syntax.tree import Text
 
-_OPENING = regex(r"(?<!\$)\$\(([^)\n]{0,200}\)?)")
+_OPENING = re.compile(r"(?<!\$)\$\(([^)\n]{0,200}\)?)")
 _MOST_IN_A_VALUE = 10
 
 

@@ -7,22 +7,22 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TypeAlias
 
+from attrs import frozen
+
 from hacfg.diagnostics import Code, Diagnostic, Mistake, Source, Span, error
 from hacfg.native.limits import HTCONDOR_LINES, refuse_long
 from hacfg.native.lookalikes import lookalike_fix
-from hacfg.patterns import regex
-from hacfg.records import frozen
 from hacfg.syntax.tree import Text, Word
 
 _BLANKS = " \t\r\f\v"
 _NAME = r"[A-Za-z0-9_./]+"
-_ASSIGNMENT = regex(
+_ASSIGNMENT = re.compile(
     rf"(?P<name>(?:{_NAME}+|\$\([^()=]*\))++)(?P<junk>[^=:]*?)(?P<sign>@=|[=:])\s*", re.ASCII
 )
-_KEYWORD = regex(r"(?i):?(if|elif|else|endif)(?:\s++(?!=)|$)", re.ASCII)
-_DIRECTIVE = regex(r"(?i)@?(use|include|error|warning)\b(?!\.)([^:=]*):\s*", re.ASCII)
-_SECTION = regex(r"\[[^\s=:]*")
-_PHYSICAL_LINE = regex(r"[^\n]*\n|[^\n]+")
+_KEYWORD = re.compile(r"(?i):?(if|elif|else|endif)(?:\s++(?!=)|$)", re.ASCII)
+_DIRECTIVE = re.compile(r"(?i)@?(use|include|error|warning)\b(?!\.)([^:=]*):\s*", re.ASCII)
+_SECTION = re.compile(r"\[[^\s=:]*")
+_PHYSICAL_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 BYTE_ORDER_MARK = "\ufeff"
 
 

@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.htcondor.config import Config, Value, split
 from hacfg.htcondor.read import Directive, scan
 from hacfg.native.references import Reference, RunAs, Use
-from hacfg.patterns import regex
-from hacfg.records import frozen
 from hacfg.syntax.tree import Text
 
 _ROOT, _CONDOR, _USER = RunAs.ROOT, RunAs.SERVICE, RunAs.USER
@@ -77,7 +75,7 @@ _ROWS = (
     _Row(_SERVER_CREDENTIALS, _may_read("SCHEDD")),
     _Row(r"AUTH_SSL_CLIENT_CAFILE", _may_read("MASTER")),
 )
-_PATH = regex(r'"([^"]+)"|([^\s,|"]+)')
+_PATH = re.compile(r'"([^"]+)"|([^\s,|"]+)')
 
 
 def references(config: Config) -> Iterator[Reference]:

@@ -1,13 +1,14 @@
 """The secrets of a config, among them those that only the expansion of macros shows."""
 
+import re
 from collections.abc import Iterable, Iterator
+
+from attrs import frozen
 
 from hacfg.diagnostics import secrecy
 from hacfg.htcondor.config import Config, Definition
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
-_REFERENCE = regex(r"\$\(([\w.]+)")
+_REFERENCE = re.compile(r"\$\(([\w.]+)")
 
 
 @frozen

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
+from attrs import frozen
+
 from hacfg.htcondor import authentication
 from hacfg.htcondor.authorisation import Authorisation
 from hacfg.htcondor.identities import Identities
@@ -11,7 +13,6 @@ from hacfg.htcondor.write import listing
 from hacfg.model.hostset import HostSet
 from hacfg.native.configuration import NativeFile, Secret, Section, Setting
 from hacfg.native.secrets import FOREIGN_TOKEN, POOL_KEY, TOKEN
-from hacfg.records import frozen
 
 EXECUTE_SIDE = "execute-side@matchsession"  # whoever holds the secret of a claim
 

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from attrs import frozen
+
 from hacfg.htcondor.config import Config, Origin, split
 from hacfg.htcondor.names import CATALOG, Names
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
-_MENTION = regex(r"\$\(([\w.]+)|\$[A-Z]\w*\(([^)]{0,999})")
-_LISTS = regex(r"(?:_ATTRS|_EXPRS|_NAMES|JOBLIST|DAEMON_LIST|MASTER_HA_LIST)$")
-_LOCAL_NAME = regex(r"-local(?:-name)?\s+([\w.]+)")
+_MENTION = re.compile(r"\$\(([\w.]+)|\$[A-Z]\w*\(([^)]{0,999})")
+_LISTS = re.compile(r"(?:_ATTRS|_EXPRS|_NAMES|JOBLIST|DAEMON_LIST|MASTER_HA_LIST)$")
+_LOCAL_NAME = re.compile(r"-local(?:-name)?\s+([\w.]+)")
 _LONGEST_NAME = 200  # that can be close to an option's
 
 

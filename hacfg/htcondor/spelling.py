@@ -10,15 +10,14 @@ from hacfg.model import units
 from hacfg.model.scalars import INTEGER, Unfit, text_of
 from hacfg.native.catalog import Spec
 from hacfg.native.spelling import DECIMAL, Reader, Speller, refuse_native
-from hacfg.patterns import regex
 from hacfg.syntax.tree import Text, Value, Word
 
-_MACRO = regex(r"\$\w*\(")
-_SIMPLE_MACRO = regex(r"\$\([\w.]+\)")
+_MACRO = re.compile(r"\$\w*\(")
+_SIMPLE_MACRO = re.compile(r"\$\([\w.]+\)")
 _OPERAND = r"[-+!(\s]*(?:[0-9]+(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?|true|false)[)\s]*"
-_CONSTANT = regex(rf"(?i){_OPERAND}(?:(?:[-+*/%?:]|[<>]=?|[=!]=|&&|\|\|){_OPERAND})*")
-_CALL = regex(r"[A-Za-z]\w*\s*\(")
-_LOG_LIMIT = regex(r"(?i)[0-9.]+\s*(?:[kmgt]i?b?|b|bytes|[smhdw][a-z]*)?")
+_CONSTANT = re.compile(rf"(?i){_OPERAND}(?:(?:[-+*/%?:]|[<>]=?|[=!]=|&&|\|\|){_OPERAND})*")
+_CALL = re.compile(r"[A-Za-z]\w*\s*\(")
+_LOG_LIMIT = re.compile(r"(?i)[0-9.]+\s*(?:[kmgt]i?b?|b|bytes|[smhdw][a-z]*)?")
 
 
 class HTCondorSpeller(Speller):

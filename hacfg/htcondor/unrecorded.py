@@ -5,11 +5,10 @@ user's own parts of an expression can still be checked, and two stand-ins differ
 originals, or the macros that those read, do.
 """
 
+import re
 from collections.abc import Iterable
 
-from hacfg.patterns import regex
-
-_STAND_IN = regex(r"unrecorded_[0-9a-f]{6}")
+_STAND_IN = re.compile(r"unrecorded_[0-9a-f]{6}")
 _MAYBE = "maybe_"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import Code, Diagnostic, Severity
 from hacfg.diagnostics.secrecy import masked
@@ -18,7 +18,6 @@ from hacfg.importer.slurm import SlurmImport
 from hacfg.importer.topology import Topology
 from hacfg.importer.waivers import Waivers
 from hacfg.plan import Plan
-from hacfg.records import frozen
 from hacfg.rules.waivers import is_fatal
 
 _MOST_ATTEMPTS = 40

@@ -5,13 +5,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+from attrs import frozen
+
 from hacfg.compiler import Compiled, compile_source, passes
 from hacfg.diagnostics import Diagnostic, Source
 from hacfg.importer.document import Block, Item, Placed, laid_out
 from hacfg.importer.topology import Topology
 from hacfg.plan import Plan, plan_against_files
 from hacfg.plan.change import Change
-from hacfg.records import frozen
 from hacfg.syntax.formatter import formatted
 
 

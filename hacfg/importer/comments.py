@@ -1,17 +1,18 @@
 """The comments of native files that explain something."""
 
+import re
+
 from hacfg.diagnostics import Span
 from hacfg.diagnostics.render import printable
 from hacfg.diagnostics.secrecy import may_hold_secret
 from hacfg.native.render import BANNER
-from hacfg.patterns import regex
 
-_DISABLED = regex(r"[A-Za-z][\w.]*\s*\+?=|(?i:use\s+\w+\s*:|include\s+\S+$)|,\w")
-_TRAILING = regex(r"[ \t]*#(.*)")
-_ORNAMENT = regex(r"[\W_]*")
-LEGAL = regex(r"(?i)copyright|licen[sc]ed under|the licen[sc]e|SPDX")
+_DISABLED = re.compile(r"[A-Za-z][\w.]*\s*\+?=|(?i:use\s+\w+\s*:|include\s+\S+$)|,\w")
+_TRAILING = re.compile(r"[ \t]*#(.*)")
+_ORNAMENT = re.compile(r"[\W_]*")
+LEGAL = re.compile(r"(?i)copyright|licen[sc]ed under|the licen[sc]e|SPDX")
 # The headers of upstream's sample files, which say nothing of a site.
-SAMPLE_HEADER = regex(
+SAMPLE_HEADER = re.compile(
     r"(?i)configurator|man page|^slurm cgroup support conf|^example \w+\.conf|put this file on all"
 )
 

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from textwrap import wrap
 
-from attrs import Factory
+from attrs import Factory, define
 
 from hacfg.diagnostics.render import printable
-from hacfg.records import define
 from hacfg.syntax.formatter.layout import WIDTH
 
 _MOST_ON_ONE_LINE = 3

@@ -8,10 +8,9 @@ from enum import Enum
 from itertools import count
 from pathlib import Path
 
-from attrs import Factory
+from attrs import Factory, define
 
 from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, prose
-from hacfg.records import define
 
 
 class Duty(Enum):

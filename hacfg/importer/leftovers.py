@@ -1,5 +1,6 @@
 """Comments of the files that found no place beside a statement of the site."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -7,11 +8,10 @@ from hacfg.diagnostics import Source
 from hacfg.importer import comments
 from hacfg.importer.document import Comment, Item
 from hacfg.importer.originals import Originals
-from hacfg.patterns import regex
 
 _HEADING = "Comments of the imported files that have no place above."
 _LONGEST_QUOTE = 60
-_TRAILING = regex(r"(?<!\\)#")
+_TRAILING = re.compile(r"(?<!\\)#")
 
 
 def unplaced_comments(files: Originals, site_text: str) -> list[Item]:

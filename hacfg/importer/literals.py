@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from hacfg.importer.document import list_text
 from hacfg.model.hostlist import fold
 from hacfg.model.units import BYTES_PER
-from hacfg.patterns import regex
 
-_WORD = regex(r"(?:-(?=[0-9])|[A-Za-z0-9_])[A-Za-z0-9_.:/-]*")
+_WORD = re.compile(r"(?:-(?=[0-9])|[A-Za-z0-9_])[A-Za-z0-9_.:/-]*")
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"})
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from attrs import frozen
+
 from hacfg.diagnostics import Code, Diagnostic, Report, in_words
 from hacfg.htcondor.names import RELEASES as HTCONDOR_RELEASES
 from hacfg.importer import literals
@@ -18,7 +20,6 @@ from hacfg.native.image import Caveats
 from hacfg.native.releases import Releases
 from hacfg.output import manifest
 from hacfg.output.listing import Manifest, read_manifest
-from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.slurm.tables import RELEASES as SLURM_RELEASES
 

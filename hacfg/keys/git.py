@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from attrs import frozen
+
 from hacfg.diagnostics import in_words
 from hacfg.keys.trouble import Trouble, quoted
-from hacfg.records import frozen
 
 _ELSEWHERE = "choose a folder outside the work tree"
 

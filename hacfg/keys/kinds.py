@@ -1,19 +1,19 @@
 """Each kind of secret: a fresh value, and what can be wrong with an old one."""
 
+import re
 import secrets
 from collections.abc import Iterator
 
 from hacfg.keys import tokens
 from hacfg.keys.trouble import Trouble
 from hacfg.native.secrets import MUNGE_KEY, PASSWORD, POOL_KEY
-from hacfg.patterns import regex
 
 REPLACE = "copy the right one over it, or move it away and run this again for a new one"
 
 _KEY_BYTES = 128  # as mungekey makes
 _MUNGE_LEAST = 32
 _GUESSABLE_BELOW = 16  # Slurm's own limit for a key in slurm.jwks
-_SETS_PASSWORD = regex(rb'(?im)^[ \t]*StoragePass[ \t]*=[ \t]*(?!"")[^\s#]')
+_SETS_PASSWORD = re.compile(rb'(?im)^[ \t]*StoragePass[ \t]*=[ \t]*(?!"")[^\s#]')
 
 
 def fresh(kind: str) -> bytes:

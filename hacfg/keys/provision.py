@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
 
+from attrs import frozen
+
 from hacfg.diagnostics import in_words
 from hacfg.keys import kinds, store, tokens
 from hacfg.keys.kinds import REPLACE
@@ -13,7 +15,6 @@ from hacfg.keys.trust import Trust
 from hacfg.native.configuration import Secret
 from hacfg.native.secrets import FOREIGN_TOKEN, NAMES, POOL_KEY, SITE_SECRET, TOKEN, file_name
 from hacfg.output.listing import Manifest
-from hacfg.records import frozen
 
 _SIGN_AGAIN = "move it away and run this again for a new one; then install that in its place"
 _ADMIN, _REVOCATION = "ADMINISTRATOR", "SEC_TOKEN_REVOCATION_EXPR"

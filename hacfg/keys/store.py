@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.output.writer import locked
-from hacfg.records import frozen
 
 _STAGING = ".hacfg-staging-"
 _LARGEST = 1 << 20

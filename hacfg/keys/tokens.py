@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any
 
+from attrs import frozen
+
 from hacfg.keys.trust import Trust
-from hacfg.records import frozen
 
 # The name under which the manifest installs the key. A server finds a token's key by the name in
 # the token, whichever key SEC_TOKEN_ISSUER_KEY has it issue its own with.

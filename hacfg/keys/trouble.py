@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from hacfg.records import frozen
+from attrs import frozen
 
 
 @frozen

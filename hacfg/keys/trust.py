@@ -1,14 +1,15 @@
 """What a pool's servers expect of a token, from their effective configuration."""
 
+import re
 from collections.abc import Iterator
+
+from attrs import frozen
 
 from hacfg.compiler import Compiled
 from hacfg.htcondor.config import Config, Value
 from hacfg.native.secrets import POOL_KEY
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
-_CLAIM_IS = regex(r'(?i)[\s(]*(jti|sub)\s*=\??=\s*"([^"\\]*)"[\s)]*')
+_CLAIM_IS = re.compile(r'(?i)[\s(]*(jti|sub)\s*=\??=\s*"([^"\\]*)"[\s)]*')
 # The manifest follows each of these, unless it holds a macro.
 _PLACES = (
     "SEC_PASSWORD_DIRECTORY",

@@ -5,14 +5,13 @@ import posixpath
 from collections.abc import Mapping
 from pathlib import Path
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.diagnostics import Code, Report, Source, Span, error
 from hacfg.diagnostics.limits import FILE_BYTES, MIB
 from hacfg.diagnostics.secrecy import sounds_secret
 from hacfg.native.encoding import check_encoding
 from hacfg.native.image import Caveats
-from hacfg.records import frozen
 from hacfg.syntax.files import decode, read_bytes
 
 

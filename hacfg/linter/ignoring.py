@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from hacfg.diagnostics import Diagnostic, Source, did_you_mean
-from hacfg.patterns import regex
 from hacfg.rules.pages import pages
 
 _RULES = r"[ \t]+([\w-]+(?:[ \t]*,[ \t]*[\w-]+)*)"
-_HERE = regex(rf"#[ \t]*hacfg:[ \t]*ignore{_RULES}")
-_EVERYWHERE = regex(rf"#[ \t]*hacfg:[ \t]*ignore-file{_RULES}")
+_HERE = re.compile(rf"#[ \t]*hacfg:[ \t]*ignore{_RULES}")
+_EVERYWHERE = re.compile(rf"#[ \t]*hacfg:[ \t]*ignore-file{_RULES}")
 
 
 def checked_names(ignore: Iterable[str]) -> set[str]:

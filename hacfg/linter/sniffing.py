@@ -6,7 +6,6 @@ from pathlib import Path
 
 from hacfg.htcondor.names import CATALOG as HTCONDOR
 from hacfg.native.image import CONDOR_DIR, SLURM_DIR
-from hacfg.patterns import regex
 from hacfg.slurm.tables import CATALOG as SLURM
 from hacfg.syntax.files import decode
 
@@ -25,7 +24,7 @@ WELL_KNOWN = {
     "munge": "/etc/default/munge",
 }
 _NOT_CONFIG = (".hac", ".md", ".rst", ".toml", ".sh", ".py", ".pl", ".lua", ".yml", ".yaml", ".key")
-_KEY = regex(r"^[ \t]*(use[ \t]+\w++[ \t]*:|[\w.]++(?=[ \t]*@?=))", re.MULTILINE)
+_KEY = re.compile(r"^[ \t]*(use[ \t]+\w++[ \t]*:|[\w.]++(?=[ \t]*@?=))", re.MULTILINE)
 _SAMPLE = 256 * 1024
 
 

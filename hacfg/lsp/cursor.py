@@ -5,17 +5,16 @@ from __future__ import annotations
 import re
 from functools import cache
 
+from attrs import frozen
 from lark import Transformer
 
 from hacfg.diagnostics import Source, Span
-from hacfg.patterns import regex
-from hacfg.records import frozen
 from hacfg.syntax.bulk import STRING_OR_COMMENT
 from hacfg.syntax.grammar import parser_with
 
 ASSIGNS = ("=", "+=")
 OPERATORS = ("+", "-", "&")
-_WORD_IN_STRING = regex(r"(?:[\w.:/-]|\[[0-9,-]+\])+")
+_WORD_IN_STRING = re.compile(r"(?:[\w.:/-]|\[[0-9,-]+\])+")
 
 
 @frozen

@@ -8,10 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.diagnostics import Source
-from hacfg.records import frozen
 from hacfg.syntax.files import decode
 
 

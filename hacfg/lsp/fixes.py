@@ -7,9 +7,8 @@ from rapidfuzz.distance import OSA
 
 from hacfg.diagnostics import Diagnostic, Source, Span, closest
 from hacfg.lsp.positions import moved
-from hacfg.patterns import regex
 
-_SUGGESTION = regex(r"did you mean `([^`]+)`\?")
+_SUGGESTION = re.compile(r"did you mean `([^`]+)`\?")
 # A finding may mark more than the word: a head, a string, a path, a list. Widest first.
 _WORDS = (r"[^\"']+", r"[^\"'/]+", r"[\w.:/-]+", r"[\w.-]+", r"\w+")
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from attrs import frozen
 from lsprotocol import types
 
 from hacfg.diagnostics import Diagnostic, Label, Severity, Span
@@ -9,7 +10,6 @@ from hacfg.lsp.completion import Choice
 from hacfg.lsp.files import Files
 from hacfg.lsp.fixes import Fix
 from hacfg.lsp.positions import Ruler
-from hacfg.records import frozen
 
 _SEVERITIES = {
     Severity.ERROR: types.DiagnosticSeverity.Error,

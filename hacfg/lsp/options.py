@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from attrs import frozen
+
 from hacfg.diagnostics import NOWHERE
 from hacfg.htcondor import names as htcondor
 from hacfg.htcondor.derived import source_of
@@ -14,7 +16,6 @@ from hacfg.model.slurm import Accounting, Cgroup, Partition, Slurm, SlurmOn
 from hacfg.model.topology import Gpu, Gres
 from hacfg.model.version import UNKNOWN_VERSION, Version
 from hacfg.native.catalog import Catalog, Spec
-from hacfg.records import frozen
 from hacfg.slurm import tables
 from hacfg.syntax.tree import Word
 

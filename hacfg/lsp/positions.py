@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate, takewhile
 
+from attrs import frozen
 from lsprotocol import types
 
 from hacfg.diagnostics import Source, Span
-from hacfg.records import frozen
 
 
 @frozen

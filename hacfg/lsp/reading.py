@@ -6,11 +6,10 @@ from collections.abc import Hashable
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.diagnostics import Mistake, Source, Span
 from hacfg.lsp.files import Files, real
-from hacfg.records import frozen
 from hacfg.resolve.reach import Folders, Reach, SiteFile
 from hacfg.syntax.files import decode
 from hacfg.syntax.parser import parse

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeAlias, get_args
 
 import attrs
+from attrs import frozen
 
 from hacfg.diagnostics import Source
 from hacfg.lsp.cursor import ASSIGNS, Cursor
@@ -19,7 +20,6 @@ from hacfg.model.htcondor import Managers, Parallel
 from hacfg.model.slurm import Switch
 from hacfg.model.topology import Hardware, Network
 from hacfg.native.catalog import Spec
-from hacfg.records import frozen
 from hacfg.resolve.gather import schema_of
 from hacfg.resolve.site import TOP_LEVEL
 

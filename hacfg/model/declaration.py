@@ -8,11 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NewType, TypeVar
 
 import attrs
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.diagnostics import NOWHERE, Span
 from hacfg.model.hostset import HostSet
-from hacfg.records import frozen
 from hacfg.syntax.tree import Assign, Text
 
 T = TypeVar("T")

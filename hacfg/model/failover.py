@@ -1,6 +1,6 @@
 """Every HA timeout, derived from the site's `failover`. docs/failover.md has the reasoning."""
 
-from hacfg.records import frozen
+from attrs import frozen
 
 SHORTEST_FOR_QUEUE = 12  # a lock held for 6 s and polled each second
 SHORTEST_FOR_CONTROLLERS = 15  # with SlurmctldTimeout below 7, a takeover needs 10 s anyway

@@ -9,7 +9,6 @@ from operator import itemgetter, ne
 from typing import NamedTuple
 
 from hacfg.diagnostics import in_words, limits
-from hacfg.patterns import regex
 
 MOST_HOSTS = limits.HOSTS
 _LONGEST_RANGE = 64 * 1024  # Slurm refuses a longer one
@@ -17,14 +16,14 @@ _LONGEST_NAME = limits.NAME_LENGTH
 _MOST_BRACKETS = 2  # with more, Slurm counts up the first one before the second
 _BELOW_100 = [str(number) for number in range(100)]
 _TWO_DIGITS = [number.zfill(2) for number in _BELOW_100]
-_BRACKETS = regex(r"\[([^][]*)\]")
-_PATTERN = regex(r"(?:[^[,]++|\[[^][]*\]|\[)++")
-_RANGE = regex(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
-_NUMBER = regex(r"([0-9]+)")
-_LAST_NUMBER = regex(r"(.*[^0-9]|)([0-9]+)([^0-9]*)", re.DOTALL)
+_BRACKETS = re.compile(r"\[([^][]*)\]")
+_PATTERN = re.compile(r"(?:[^[,]++|\[[^][]*\]|\[)++")
+_RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
+_NUMBER = re.compile(r"([0-9]+)")
+_LAST_NUMBER = re.compile(r"(.*[^0-9]|)([0-9]+)([^0-9]*)", re.DOTALL)
 _TO_ZEROS = str.maketrans("123456789", "0" * 9)
-_EQUAL_LINES = regex(r"(.*\n)\1*+")
-_PAST_EIGHT_RANGES = regex(r"(\[(?:[^],]*,){8})[^]]*")
+_EQUAL_LINES = re.compile(r"(.*\n)\1*+")
+_PAST_EIGHT_RANGES = re.compile(r"(\[(?:[^],]*,){8})[^]]*")
 
 
 class Pattern(NamedTuple):

@@ -8,10 +8,9 @@ from itertools import chain, count, filterfalse
 from operator import attrgetter
 from typing import Any, NamedTuple, cast
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.model.hostlist import describe, fold, natural_order
-from hacfg.records import frozen
 
 _FEW_PARTS = 8
 _FEW_QUESTIONS = 32  # scans that cost as much as an index

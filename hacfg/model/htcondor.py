@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from attrs import frozen
+
 from hacfg.diagnostics import NOWHERE
 from hacfg.model.declaration import (
     Account,
@@ -23,7 +25,6 @@ from hacfg.model.declaration import (
 )
 from hacfg.model.hostset import HostSet
 from hacfg.model.version import UNKNOWN_VERSION, Version
-from hacfg.records import frozen
 from hacfg.syntax.tree import Text, Word
 
 HOST_BASED = "host_based"

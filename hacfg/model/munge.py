@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+from attrs import frozen
+
 from hacfg.model.declaration import Count, Declaration, PosixPath, label, members
 from hacfg.model.hostset import HostSet
 from hacfg.model.overrides import breadth
-from hacfg.records import frozen
 
 FIELD_OF_FLAG = {
     "--num-threads": "threads",

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from attrs import frozen
+
 from hacfg.diagnostics import Code, Diagnostic, Label, Span, error
 from hacfg.model.hostset import HostSet, Unnamed
-from hacfg.records import frozen
 
 
 @frozen(eq=False)

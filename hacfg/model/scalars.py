@@ -3,10 +3,9 @@
 import re
 
 from hacfg.diagnostics import AlreadyReported, Code, Diagnostic, error
-from hacfg.patterns import regex
 from hacfg.syntax.tree import Broken, Chain, ListOf, Text, Value, Word
 
-INTEGER = regex(r"-?[0-9]{1,20}")
+INTEGER = re.compile(r"-?[0-9]{1,20}")
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
 

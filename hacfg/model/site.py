@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.diagnostics import Span
 from hacfg.model.declaration import Name, Places
@@ -20,7 +20,6 @@ from hacfg.model.munge import Munge
 from hacfg.model.runs import grouped_by
 from hacfg.model.slurm import Slurm, SlurmAuth
 from hacfg.model.topology import Allow, Facts, File, Hardware, SecretFile, Storage, User
-from hacfg.records import frozen
 
 
 @frozen

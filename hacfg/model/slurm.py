@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from enum import Enum
 from functools import cached_property
 
+from attrs import frozen
+
 from hacfg.model.declaration import (
     Account,
     Declaration,
@@ -20,7 +22,6 @@ from hacfg.model.declaration import (
 )
 from hacfg.model.hostset import HostSet
 from hacfg.model.version import UNKNOWN_VERSION, Version
-from hacfg.records import frozen
 
 
 class SlurmAuth(Enum):

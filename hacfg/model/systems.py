@@ -2,8 +2,9 @@
 
 from enum import Enum, auto
 
+from attrs import frozen
+
 from hacfg.model.version import Version
-from hacfg.records import frozen
 
 
 class Family(Enum):

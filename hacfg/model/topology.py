@@ -5,6 +5,8 @@ from ipaddress import IPv4Network, IPv6Network
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import NewType
 
+from attrs import frozen
+
 from hacfg.model import hostlist
 from hacfg.model.declaration import (
     Account,
@@ -27,7 +29,6 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.systems import ASSUMED_SYSTEM, System
 from hacfg.model.units import Bytes
 from hacfg.model.version import Version
-from hacfg.records import frozen
 
 Devices = NewType("Devices", str)  # a path, perhaps with ranges: /dev/nvidia[0-3]
 Amount = NewType("Amount", int)  # a count, or a size in bytes

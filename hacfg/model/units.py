@@ -4,8 +4,6 @@ import re
 from fractions import Fraction
 from typing import NewType
 
-from hacfg.patterns import regex
-
 Bytes = NewType("Bytes", int)
 Seconds = NewType("Seconds", int)
 
@@ -21,7 +19,7 @@ SECONDS_PER = {
 }
 
 _NUMBER = r"[0-9]{1,18}(?:\.[0-9]{1,9})?"
-_QUANTITY = regex(rf"({_NUMBER}) ?([A-Za-z]+)")
+_QUANTITY = re.compile(rf"({_NUMBER}) ?([A-Za-z]+)")
 _SPELT_OUT = {
     "w": "weeks?|wks?",
     "d": "days?",

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.diagnostics import NOWHERE, Span
-from hacfg.records import frozen
 
 PATTERN = r"[0-9]{1,4}\.[0-9]{1,4}(?:\.[0-9]{1,4})?"
 

@@ -1,10 +1,11 @@
 """munged's effective command line on one host. Rules import all that they need from here."""
 
+from attrs import frozen
+
 from hacfg.diagnostics import Span
 from hacfg.model.version import Version
 from hacfg.munge.flags import FLAGS, Flag, FlagSpec
 from hacfg.native.image import Image
-from hacfg.records import frozen
 
 __all__ = ["FLAGS", "Config", "Flag", "FlagSpec"]
 

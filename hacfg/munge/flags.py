@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from attrs import frozen
+
 from hacfg.diagnostics import Span
 from hacfg.model.version import Version
-from hacfg.records import frozen
 from hacfg.syntax.tree import Word
 
 

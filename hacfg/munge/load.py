@@ -1,5 +1,6 @@
 """Works out munged's command line from an image."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from hacfg.diagnostics import Report, Source
@@ -9,13 +10,12 @@ from hacfg.munge import flags
 from hacfg.munge.config import Config
 from hacfg.munge.service import Service, Variable, variables, words
 from hacfg.native.image import Image
-from hacfg.patterns import regex
 from hacfg.syntax.tree import Word
 
 _FILES = ("/etc/default/munge", "/etc/sysconfig/munge")
 _DROP_INS = "/etc/systemd/system/munge.service.d"
-_REFERENCE = regex(r"\$(\w+)|\$\{(\w+)\}")
-_UNFILLED = regex(r"[$`]|\{[{%]|<%")
+_REFERENCE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
+_UNFILLED = re.compile(r"[$`]|\{[{%]|<%")
 
 
 def load(image: Image, report: Report) -> Config | None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from attrs import frozen
+
 from hacfg.model.hostset import HostSet
 from hacfg.model.munge import BACKLOG_SINCE, MUNGE_FIELDS, PACKAGED_KEY, UNIT_READS_OPTIONS_SINCE
 from hacfg.model.site import Site
@@ -21,7 +23,6 @@ from hacfg.native.configuration import (
 from hacfg.native.profile import Profile
 from hacfg.native.secrets import MUNGE_KEY
 from hacfg.native.system import ENVIRONMENT, arguments, drop_in, system_file
-from hacfg.records import frozen
 
 _PACKAGED_FOLDER = "/run/munge"
 _KERNEL_QUEUE = 4096  # net.core.somaxconn from Linux 5.4

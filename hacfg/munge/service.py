@@ -3,21 +3,19 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from attrs import Factory
+from attrs import Factory, define, frozen
 
 from hacfg.diagnostics import Source, Span
-from hacfg.patterns import regex
-from hacfg.records import define, frozen
 from hacfg.syntax.tree import Word
 
 _QUOTED = r""""(?:\\.|[^"\\])*+"|'[^']*'"""
-_ASSIGNMENT = regex(
+_ASSIGNMENT = re.compile(
     rf"^[ \t]*(export[ \t]+)?(\w+)[ \t]*=[ \t]*((?:{_QUOTED}|\\.|[ \t]+(?![#\s])|\S)*+)",
     re.MULTILINE | re.DOTALL,
 )
-_UNIT_LINE = regex(r"^[ \t]*(?:\[(\w+)\]|(\w+)[ \t]*=((?:\\\r?\n|.)*))", re.MULTILINE)
+_UNIT_LINE = re.compile(r"^[ \t]*(?:\[(\w+)\]|(\w+)[ \t]*=((?:\\\r?\n|.)*))", re.MULTILINE)
 _UNFILLED = r"\{\{[^{}]*\}\}|<%[^<>]*%>|\$\([^()]*\)|`[^`]*`"  # one word, whatever is in it
-_WORD = regex(rf"(?:{_QUOTED}|{_UNFILLED}|\\\S|[^\s\\])+", re.DOTALL)
+_WORD = re.compile(rf"(?:{_QUOTED}|{_UNFILLED}|\\\S|[^\s\\])+", re.DOTALL)
 
 
 @frozen

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import (
     Code,
@@ -17,7 +17,6 @@ from hacfg.diagnostics import (
 from hacfg.model.hostset import HostSet
 from hacfg.model.version import Version
 from hacfg.native.catalog import Catalog, Spec
-from hacfg.records import frozen
 from hacfg.syntax.tree import Word
 
 

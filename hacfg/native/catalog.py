@@ -7,13 +7,14 @@ the few lines that the site needs.
 from __future__ import annotations
 
 import re
+import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 
+from attrs import frozen
+
 from hacfg.model.version import Version
-from hacfg.native.inline import inline_value
-from hacfg.records import frozen
 
 
 @frozen(kw_only=True)
@@ -62,7 +63,7 @@ class Table(Mapping[str, Spec]):
         key = name.lower()
         if key not in self._specs:
             spelling, line = self._lines[key]
-            fields = inline_value(line)
+            fields = tomllib.loads(f"fields = {line}")["fields"]
             self._specs[key] = Spec(name=spelling, **{**fields, "also": (*fields.get("also", ()),)})
         return self._specs[key]
 
@@ -85,7 +86,7 @@ class Catalog:
 
     @cached_property
     def newest(self) -> Version:
-        return Version(inline_value(self._texts[""].rpartition("\nnewest = ")[2]))
+        return Version(tomllib.loads(self._texts[""])["newest"])
 
     def _table(self, name: str) -> Table:
         return Table(self._texts[name])

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from attrs import frozen
+
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Companion, Site
 from hacfg.model.topology import pure_path
 from hacfg.native.configuration import Bundle, CopiedFile
 from hacfg.native.contents import as_installed, is_program
 from hacfg.native.profile import Profile
-from hacfg.records import frozen
 
 _PROGRAM_MODE = 0o755
 

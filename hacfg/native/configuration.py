@@ -7,11 +7,10 @@ from functools import cached_property
 from itertools import chain
 from typing import Protocol, TypeAlias
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.diagnostics import NOWHERE, Source, Span
 from hacfg.model.hostset import HostSet, Unnamed, host_set_of
-from hacfg.records import frozen
 
 
 @frozen

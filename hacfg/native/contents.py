@@ -1,9 +1,9 @@
 """What a companion file holds: a program, text, or bytes that hacfg must not touch."""
 
 import codecs
+import re
 
 from hacfg.model.topology import pure_path
-from hacfg.patterns import regex
 from hacfg.syntax.files import decode
 
 SCRIPT, ELF = b"#!", b"\x7fELF"
@@ -12,7 +12,7 @@ SCRIPT, ELF = b"#!", b"\x7fELF"
 _POSIX_SUFFIXES = (".awk", ".bash", ".conf", ".config", ".csh", ".lua", ".pl", ".py", ".sh")
 # Formats in which CRLF is right, wherever the file is kept.
 _CRLF_SUFFIXES = (".bat", ".cmd", ".csv", ".ps1", ".reg", ".vbs")
-_CONTROL = regex(r"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f\x7f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f\x7f]")
 
 
 def is_program(content: bytes) -> bool:

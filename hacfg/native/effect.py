@@ -1,13 +1,12 @@
 """What it takes for running daemons to follow a changed option."""
 
+import re
 from collections.abc import Iterable
 from enum import IntEnum
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.model.version import Version
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
 
 class Action(IntEnum):
@@ -27,7 +26,7 @@ class Effect:
     reason: str = ""
 
 
-_CLAUSE = regex(
+_CLAUSE = re.compile(
     r"(?:(?P<since>[0-9.]+): )?"
     r"(?P<action>nothing|reconfigure|restart|drain)(?P<doubt>\?)?"
     r"(?P<daemons>(?: [\w<>]+)*)"

@@ -1,14 +1,14 @@
 """The ways to save a config file that a daemon cannot read."""
 
 import codecs
+import re
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Code, Diagnostic, Source, error
-from hacfg.patterns import regex
 from hacfg.syntax.files import decode
 
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_LONE_RETURN = regex(rb"\r(?![ \t\r]*+(?:\n|\Z))")
+_LONE_RETURN = re.compile(rb"\r(?![ \t\r]*+(?:\n|\Z))")
 
 
 def check_encoding(source: Source, data: bytes) -> Iterator[Diagnostic]:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import count
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.model.hostset import HostSet, Unnamed, named
 from hacfg.model.runs import grouped_by_tag, tags_by_host
@@ -19,7 +19,6 @@ from hacfg.model.site import Role, Site
 from hacfg.model.topology import Facts
 from hacfg.native.configuration import Bundle, Folder
 from hacfg.native.profile import Lowering, Profile
-from hacfg.records import frozen
 
 # The facts that can change a file, and how each reads in a folder's name.
 _FACTS = {

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Protocol
 
-from attrs import Factory
+from attrs import Factory, define, frozen
 
 from hacfg.diagnostics import Source
 from hacfg.diagnostics.secrecy import masked
@@ -15,7 +15,6 @@ from hacfg.model.site import Site
 from hacfg.model.systems import System
 from hacfg.model.topology import Facts
 from hacfg.model.version import Version
-from hacfg.records import define, frozen
 
 CONDOR_DIR, SLURM_DIR = "/etc/condor", "/etc/slurm"
 

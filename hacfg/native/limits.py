@@ -3,9 +3,10 @@
 Each limit is on what one daemon reads. A file that is included twice counts twice.
 """
 
+from attrs import define
+
 from hacfg.diagnostics import Code, Mistake, Source, Span, error, limits
 from hacfg.diagnostics.limits import Budget
-from hacfg.records import define
 from hacfg.syntax.tree import Text
 
 MISTAKES = 1_000  # lines that cannot be read

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Protocol
 
+from attrs import frozen
+
 from hacfg.model.hostset import HostSet
 from hacfg.model.topology import Facts
 from hacfg.native.configuration import Bundle
-from hacfg.records import frozen
 
 
 @frozen(cache_hash=True)

@@ -2,10 +2,9 @@
 
 from enum import Enum, auto
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.diagnostics import Span
-from hacfg.records import frozen
 
 
 class RunAs(Enum):

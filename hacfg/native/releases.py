@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
+from attrs import frozen
+
 from hacfg.diagnostics import Code, Report, error, warning
 from hacfg.model.version import UNKNOWN_VERSION, Version
 from hacfg.native.catalog import Catalog
-from hacfg.records import frozen
 
 
 @frozen

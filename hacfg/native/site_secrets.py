@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from hashlib import sha256
 
+from attrs import frozen
+
 from hacfg.model.hostlist import compact, natural_order
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
@@ -12,7 +14,6 @@ from hacfg.model.topology import SecretFile, pure_path
 from hacfg.native.configuration import Bundle, Secret, mirrored
 from hacfg.native.profile import Profile
 from hacfg.native.secrets import SITE_SECRET
-from hacfg.records import frozen
 
 _LONGEST_HOST_LIST = 64
 

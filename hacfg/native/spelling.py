@@ -6,16 +6,16 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import ClassVar
 
+from attrs import frozen
+
 from hacfg.diagnostics import Code, Span, did_you_mean, error, in_words, warning
 from hacfg.model import units
 from hacfg.model.scalars import INTEGER, Unfit, text_of, truth_of
 from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
-from hacfg.patterns import regex
-from hacfg.records import frozen
 from hacfg.syntax.tree import Assign, Broken, Chain, ListOf, Text, Value, Word, items_of
 
-DECIMAL = regex(r"-?(?:[0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:[eE][-+]?[0-9]{1,2})?")
+DECIMAL = re.compile(r"-?(?:[0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:[eE][-+]?[0-9]{1,2})?")
 TIME_UNITS = {
     "us": "microseconds",
     "ms": "milliseconds",

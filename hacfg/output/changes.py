@@ -4,18 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from attrs import Factory
+from attrs import Factory, define
 
 from hacfg.diagnostics import Code, Diagnostic, Span, error
 from hacfg.output import manifest
-from hacfg.patterns import regex
-from hacfg.records import define
 
 # A build announces its manifest under such a name before it touches anything, and renames it
 # last. After a crash, the next build thus still knows every file that is hacfg's.
 PENDING = ".hacfg-pending-"
 STAGED = ".hacfg-staged"
-_LEFTOVER = regex(f"{re.escape(STAGED)}|{re.escape(PENDING)}[0-9a-f]{{16}}")
+_LEFTOVER = re.compile(f"{re.escape(STAGED)}|{re.escape(PENDING)}[0-9a-f]{{16}}")
 
 
 def pending_name(new_manifest: bytes) -> str:

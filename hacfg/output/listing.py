@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from attrs import frozen
+
 from hacfg.model import hostlist
 from hacfg.model.systems import SYSTEMS, System
 from hacfg.model.version import Version
 from hacfg.native.configuration import Directory, Secret
 from hacfg.native.secrets import SITE_SECRET
 from hacfg.output.manifest import FORMAT
-from hacfg.records import frozen
 
 _T = TypeVar("_T")
 _LONGEST_NAME = 255

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from attrs import frozen
+
 from hacfg.diagnostics import Code, Report, error, limits
 from hacfg.model.site import Site
 from hacfg.native.configuration import CopiedFile, Folder, NativeFile
@@ -10,7 +12,6 @@ from hacfg.native.render import BANNER, Rendered
 from hacfg.output import preflight, rollout, secret_paths
 from hacfg.output.manifest import write_manifest
 from hacfg.output.overview import overview
-from hacfg.records import frozen
 
 _TOP_FILES = (".gitattributes", "README.md", "manifest.toml", *rollout.NAMES)
 _COLLAPSED = "linguist-generated gitlab-generated"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.compiler import Compiled
 from hacfg.model.site import Site
@@ -14,7 +14,6 @@ from hacfg.plan.change import Change
 from hacfg.plan.rollout import rollout
 from hacfg.plan.rollout.work import Step, Work
 from hacfg.plan.state import State, state_of_tree
-from hacfg.records import frozen
 
 
 @frozen(kw_only=True)

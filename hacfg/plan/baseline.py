@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from attrs import frozen
+
 from hacfg.diagnostics import plural
 from hacfg.linter.disk import entries
 from hacfg.model.site import Site
@@ -13,7 +15,6 @@ from hacfg.output.listing import Manifest, NewerFormat, read_manifest
 from hacfg.plan.copies import state_of_copies
 from hacfg.plan.git import Unusable, commit_of
 from hacfg.plan.state import State, state_of_tree
-from hacfg.records import frozen
 from hacfg.syntax.files import read_bytes
 
 Read = Callable[[Sequence[Path]], dict[Path, bytes]]

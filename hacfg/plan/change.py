@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from enum import StrEnum
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.native.effect import Action
 from hacfg.plan.state import Hosts
-from hacfg.records import frozen
 
 
 class Kind(StrEnum):

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from hacfg.records import frozen
+from attrs import frozen
 
 
 class Unusable(ValueError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 
-from attrs import Factory, evolve
+from attrs import Factory, evolve, frozen
 
 from hacfg.diagnostics import Report, Source
 from hacfg.model.hostnames import is_loopback
@@ -17,7 +17,6 @@ from hacfg.munge import config as munge
 from hacfg.munge.load import load as load_munge
 from hacfg.native.image import Caveats, FilesInMemory, Image
 from hacfg.output.listing import ListedFolder, ListedUser, Manifest
-from hacfg.records import frozen
 from hacfg.slurm import config as slurm
 from hacfg.slurm.cluster import short
 from hacfg.slurm.load import load as load_slurm

@@ -19,7 +19,6 @@ from hacfg.diagnostics import (
     limits,
 )
 from hacfg.diagnostics.limits import Budget, OverLimit
-from hacfg.patterns import regex
 from hacfg.resolve.chains import Chains
 from hacfg.syntax.bulk import nested_too_deeply
 from hacfg.syntax.tree import (
@@ -37,7 +36,7 @@ from hacfg.syntax.tree import (
 )
 
 _ESCAPES = {"\\": "\\", '"': '"', "'": "'", "$": "$", "n": "\n", "t": "\t"}
-_SPECIAL = regex(r"\\(?P<escape>.)|\$\{(?P<name>[^}]*)(?P<closed>\})?")
+_SPECIAL = re.compile(r"\\(?P<escape>.)|\$\{(?P<name>[^}]*)(?P<closed>\})?")
 _RESERVED = ("true", "false", "unset", "unlimited")
 # Any other block's label declares a name, and stays as it is.
 _LABEL_IS_A_VALUE = ("site", "hosts", "on", "file", "secret", "use", "verbatim")

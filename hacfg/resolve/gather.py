@@ -7,13 +7,12 @@ from collections import defaultdict
 from typing import Any, get_args, get_origin
 
 import attrs
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import Code, Report, Span, closest, error, given_twice, in_words
 from hacfg.model.declaration import Declaration, Places, settings_of
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Managers
-from hacfg.records import frozen
 from hacfg.syntax.tree import Assign, Block, Broken, ListOf, Statement, Value, Word, items_of
 
 

@@ -14,15 +14,14 @@ from hacfg.model.slurm import SlurmAuth
 from hacfg.model.systems import ALIASES, SYSTEMS, System
 from hacfg.model.topology import Amount, Devices, Mailbox, Subnet
 from hacfg.model.version import PATTERN, Version
-from hacfg.patterns import regex
 from hacfg.resolve import ranges
 from hacfg.syntax.tree import Text, Value, Word
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
-_IPV4 = regex(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
+_IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
 _DOTTED = r"\w[\w-]*(?:\.\w[\w-]*)*"
-_HOST_NAME = regex(_DOTTED, re.ASCII)
-_DRIVE_OR_SHARE = regex(r"[A-Za-z]:[\\/]|\\\\[^\\]+\\[^\\]")
+_HOST_NAME = re.compile(_DOTTED, re.ASCII)
+_DRIVE_OR_SHARE = re.compile(r"[A-Za-z]:[\\/]|\\\\[^\\]+\\[^\\]")
 
 
 def integer(value: Value, *, low: int, high: int = 2**32 - 1) -> int:

@@ -6,6 +6,7 @@ from itertools import groupby, repeat
 from typing import Any, NewType
 
 import attrs
+from attrs import frozen
 
 from hacfg.diagnostics import Code, Label, Report, Span, error, limits, plural
 from hacfg.model.declaration import Declaration, Domain, Name, NameRange, label, members
@@ -17,7 +18,6 @@ from hacfg.model.systems import System
 from hacfg.model.topology import Facts, Hardware, Mailbox, Network
 from hacfg.model.units import Seconds
 from hacfg.model.version import Version
-from hacfg.records import frozen
 from hacfg.resolve.names import Namespace, evaluate
 from hacfg.syntax.tree import Chain, Value
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from shlex import quote
 from typing import TypeAlias
 
+from attrs import frozen
+
 from hacfg.diagnostics import Code, Mistake, Source, Span, did_you_mean, error, limits
 from hacfg.diagnostics.limits import OverLimit
-from hacfg.records import frozen
 from hacfg.syntax.files import decode, read_bytes
 
 Folders: TypeAlias = Iterable[str | os.PathLike[str]]

@@ -6,6 +6,8 @@ from functools import cached_property, partial
 from itertools import pairwise
 from typing import TypeVar
 
+from attrs import frozen
+
 from hacfg.diagnostics import (
     Code,
     Diagnostic,
@@ -27,7 +29,6 @@ from hacfg.model.scalars import matching, text_of
 from hacfg.model.site import Companion, Site
 from hacfg.model.slurm import Slurm
 from hacfg.model.topology import Allow, Facts, File, Hardware, Network, SecretFile, Storage, User
-from hacfg.records import frozen
 from hacfg.resolve import hooks
 from hacfg.resolve.blocks import merged, name_of, unique
 from hacfg.resolve.constants import Constants

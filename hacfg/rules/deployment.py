@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from attrs import frozen
+
 from hacfg.diagnostics import Report
 from hacfg.htcondor import config as htcondor
 from hacfg.htcondor.load import load as load_htcondor
@@ -11,7 +13,6 @@ from hacfg.model.site import Site
 from hacfg.munge import config as munge
 from hacfg.munge.load import load as load_munge
 from hacfg.native.image import Caveats, Image
-from hacfg.records import frozen
 from hacfg.slurm import config as slurm
 from hacfg.slurm.load import load as load_slurm
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 
+from attrs import frozen
+
 from hacfg.htcondor import references as htcondor
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
@@ -15,7 +17,6 @@ from hacfg.model.version import Version
 from hacfg.native.companions import copied
 from hacfg.native.image import SLURM_DIR
 from hacfg.native.references import Reference, RunAs
-from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.slurm import references as slurm
 from hacfg.slurm.config import Config

@@ -12,9 +12,9 @@ import textwrap
 from collections.abc import Iterator
 from functools import cache
 
+from attrs import frozen
+
 from hacfg.diagnostics.codes import WAIVABLE
-from hacfg.patterns import regex
-from hacfg.records import frozen
 from hacfg.rules.compiler_pages import COMPILER_PAGES
 from hacfg.rules.registry import Scope, all_rules
 
@@ -29,7 +29,7 @@ role work { hardware = std, hosts n[1-4] { address = 10.0.1.[1-4] } }
 storage shared { path = "/shared", mounted_on = head + login + work }
 """
 
-_EXAMPLE = regex(r"^(Bad|Good)(?:, on (.+))?:\n((?:\n| {4}.*\n?)+)", re.MULTILINE)
+_EXAMPLE = re.compile(r"^(Bad|Good)(?:, on (.+))?:\n((?:\n| {4}.*\n?)+)", re.MULTILINE)
 _FAMILIES = {
     "compiler": "The language, options and output",
     "site": "The site",

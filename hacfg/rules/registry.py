@@ -13,13 +13,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import Diagnostic, error, note, warning
 from hacfg.htcondor import config as htcondor
 from hacfg.model.site import Site
 from hacfg.munge import config as munge
-from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.slurm import config as slurm
 

@@ -3,6 +3,7 @@
 All others are refused as the site is read.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
@@ -11,11 +12,10 @@ from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.secrets import indirect_secrets, known_secrets
 from hacfg.model.site import Site
 from hacfg.native.configuration import mirrored
-from hacfg.patterns import regex
 from hacfg.resolve.secret_companions import refusal
 from hacfg.rules.deployment import Deployment
 
-_PATH_SETTING = regex(
+_PATH_SETTING = re.compile(
     r"""(?<![\w.-])([\w.-]{2,80}+)(?:[ \t]?[=:]|[ \t])[ \t]*["']?(?:FILE:)?(/[^\s"',;]+)"""
 )
 

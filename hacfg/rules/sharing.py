@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from attrs import frozen
+
 from hacfg.diagnostics import Diagnostic, Label, Span, in_words
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
-from hacfg.records import frozen
 from hacfg.rules.registry import fault
 
 

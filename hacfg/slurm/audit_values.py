@@ -3,7 +3,7 @@
 import re
 from fractions import Fraction
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import Code, Diagnostic, Report, Severity, did_you_mean, error, in_words
 from hacfg.model import units
@@ -12,8 +12,6 @@ from hacfg.model.version import Version
 from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
 from hacfg.native.spelling import TIME_UNITS, check_range
-from hacfg.patterns import regex
-from hacfg.records import frozen
 from hacfg.slurm import leniency
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import Value, c_integer, expand_hosts, host_patterns
@@ -23,8 +21,8 @@ NUMBERS = ("int", "size", "duration")
 _SUFFIXES_SINCE = "23.11"
 _LONGEST_RANGE = 64 * 1024
 _LARGEST = (2**16 - 1, 2**32 - 1, 2**64 - 1)  # of the parser's integer types
-_FLOAT = regex(r"(?i)[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?")
-_RETENTION = regex(r"([0-9]+)(.*)")
+_FLOAT = re.compile(r"(?i)[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?")
+_RETENTION = re.compile(r"([0-9]+)(.*)")
 # Text, or the start of a record, to the catalog.
 _KINDS = dict.fromkeys(("NodeName", "DownNodes", "FrontendName"), "hosts") | {
     "SlurmctldPort": "ports"

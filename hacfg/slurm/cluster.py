@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
 
+from attrs import frozen
+
 from hacfg.model import hostlist
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
 from hacfg.model.systems import Family
 from hacfg.model.topology import Facts, Hardware
-from hacfg.records import frozen
 from hacfg.slurm.options import Options
 
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
+from attrs import frozen
+
 from hacfg.diagnostics import Span
 from hacfg.model.version import Version
 from hacfg.native.image import Image
-from hacfg.records import frozen
 from hacfg.slurm import defaults, devices
 from hacfg.slurm.devices import GresLine, Switch
 from hacfg.slurm.file import File, Record, canonical

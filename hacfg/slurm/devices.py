@@ -2,9 +2,8 @@
 
 from functools import lru_cache
 
-from attrs import field
+from attrs import define, field
 
-from hacfg.records import define
 from hacfg.slurm.file import File, Record
 from hacfg.slurm.nodes import Declared, hosts_of
 from hacfg.slurm.values import gres_count

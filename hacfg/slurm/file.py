@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
 
-from attrs import field
+from attrs import define, field, frozen
 
 from hacfg.diagnostics import Source, Span
-from hacfg.records import define, frozen
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import Value
 

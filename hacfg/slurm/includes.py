@@ -3,13 +3,12 @@
 import posixpath
 from functools import lru_cache
 
-from attrs import Factory
+from attrs import Factory, define
 
 from hacfg.diagnostics import Code, Report, Source, Span, error
 from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.native import limits
 from hacfg.native.image import SLURM_DIR, Image
-from hacfg.records import define
 from hacfg.slurm.file import TABLES, File, Record, by_name
 from hacfg.slurm.parse import Run, parse
 from hacfg.slurm.values import Value

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from attrs import frozen
+
 from hacfg.diagnostics import in_words
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
-from hacfg.records import frozen
 from hacfg.slurm.file import File
 from hacfg.slurm.leniency import in_full, is_strict
 from hacfg.slurm.tables import CATALOG, HISTORY

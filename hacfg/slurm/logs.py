@@ -9,7 +9,6 @@ from hacfg.model.site import Companion, Site
 from hacfg.native.configuration import NativeFile, Passage
 from hacfg.native.profile import Profile
 from hacfg.native.system import system_file
-from hacfg.patterns import regex
 
 _FOLDER = "/etc/logrotate.d"
 _TITLE = "Slurm's logs. This file takes the place of the package's, if that has one"
@@ -17,9 +16,9 @@ _TITLE = "Slurm's logs. This file takes the place of the package's, if that has 
 _POLICY = ("weekly", "maxsize 100M", "rotate 12", "compress", "copytruncate", "missingok")
 # No device, nothing that logrotate would take for a quote or a wildcard, and no final `%h` or
 # `%n`, whose wildcard would match the rotated copies too.
-_PLAIN_FILE = regex(r"/(?!dev/|proc/)[^\"'\\*?\[\]{}#]*(?<!%[hn])")
-_LISTED_PATH = regex(r'"(/[^"]*)"|(?<!\S)(/[^\s{]*)')
-_HEADING = regex(r'(?m)^[ \t]*"?/.*')
+_PLAIN_FILE = re.compile(r"/(?!dev/|proc/)[^\"'\\*?\[\]{}#]*(?<!%[hn])")
+_LISTED_PATH = re.compile(r'"(/[^"]*)"|(?<!\S)(/[^\s{]*)')
+_HEADING = re.compile(r'(?m)^[ \t]*"?/.*')
 
 
 def own_rules(site: Site) -> list[Companion]:

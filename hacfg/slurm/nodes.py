@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import groupby, repeat
 
-from attrs import field
+from attrs import define, field, frozen
 
 from hacfg.diagnostics import Span
 from hacfg.model.runs import grouped_by
-from hacfg.records import define, frozen
 from hacfg.slurm.file import File, Record
 from hacfg.slurm.values import Value, c_integer, gres_count
 

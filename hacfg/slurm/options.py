@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import Code, Mistake, Report, Span, error, given_twice, plural
 from hacfg.diagnostics.limits import OverLimit
@@ -17,7 +17,6 @@ from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
 from hacfg.native.configuration import Record, Setting
 from hacfg.native.spelling import Change
-from hacfg.records import frozen
 from hacfg.resolve import hooks
 from hacfg.slurm import tables
 from hacfg.slurm.read import Include, Pair, Statement, read

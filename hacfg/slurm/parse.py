@@ -3,13 +3,12 @@
 import re
 from functools import cache, lru_cache
 
-from attrs import Factory
+from attrs import Factory, define
 
 from hacfg.diagnostics import Code, Diagnostic, Source, Span, error
 from hacfg.diagnostics.secrecy import secrets_in
 from hacfg.native.limits import MISTAKES
 from hacfg.native.lookalikes import lookalike_fix, pasted_into
-from hacfg.records import define
 from hacfg.slurm import templates
 from hacfg.slurm.file import canonical
 from hacfg.slurm.read import Include, Line, lines, unreadable

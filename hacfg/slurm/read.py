@@ -5,19 +5,19 @@ from array import array
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
+from attrs import define, frozen
+
 from hacfg.diagnostics import Code, Diagnostic, Mistake, Span, error
 from hacfg.native.limits import SLURM_LINES, refuse_long
 from hacfg.native.lookalikes import lookalike_fix
-from hacfg.patterns import regex
-from hacfg.records import define, frozen
 from hacfg.syntax.tree import Text, Word
 
 # To Slurm a no-break space is no blank.
-PAIR = regex(r'\s*([A-Za-z0-9_.]+)\s*[-*+/]?=\s*(?:"([^"]*)"|(\S+))(?=\s|$)', re.ASCII)
-_INCLUDE = regex(r"(?i)\s*include\s+(\S+)\s*", re.ASCII)
+PAIR = re.compile(r'\s*([A-Za-z0-9_.]+)\s*[-*+/]?=\s*(?:"([^"]*)"|(\S+))(?=\s|$)', re.ASCII)
+_INCLUDE = re.compile(r"(?i)\s*include\s+(\S+)\s*", re.ASCII)
 _BLANKS = " \t\n\r\f\v"
-_UNCOMMENTED = regex(r"(?:\\.|\\$|[^\\#]++)*+")
-_STRETCH = regex(r"\\?(.[^\\]*)")  # up to the next escape; or a final backslash alone
+_UNCOMMENTED = re.compile(r"(?:\\.|\\$|[^\\#]++)*+")
+_STRETCH = re.compile(r"\\?(.[^\\]*)")  # up to the next escape; or a final backslash alone
 
 
 @frozen

@@ -11,7 +11,6 @@ from hacfg.model.site import Site
 from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
 from hacfg.native.spelling import DECIMAL, Reader, Speller, check_range, needs_unit, refuse_native
-from hacfg.patterns import regex
 from hacfg.resolve import hooks
 from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.slurm.values import c_integer, time_in_seconds
@@ -20,7 +19,7 @@ from hacfg.syntax.tree import Text, Value, Word, items_of
 # These give one name for each node, in order.
 PER_NODE = ("NodeAddr", "NodeHostname", "BcastAddr")
 
-_RETENTION = regex(r"(?i)[0-9]{1,5}(?:months?|days?|hours?)?")
+_RETENTION = re.compile(r"(?i)[0-9]{1,5}(?:months?|days?|hours?)?")
 
 
 class SlurmSpeller(Speller):

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.model.version import Version
 from hacfg.native.catalog import Catalog, Table
 from hacfg.native.releases import Releases
-from hacfg.records import frozen
 
 CATALOG = Catalog("Slurm", Path(__file__).with_name("options.toml"))
 _SERIES = ("22.05", "23.02", "23.11", "24.05", "24.11", "25.05", "25.11", "26.05")

@@ -3,20 +3,19 @@
 import re
 from bisect import bisect_right
 
-from hacfg.patterns import regex
-from hacfg.records import frozen
+from attrs import frozen
 
 _DELIMITERS = ((r"\{\{", r"\}\}"), (r"\{%", r"%\}"), (r"\{#", r"#\}"), ("<%", "%>"))
 # A tag ends before the next of its kind, or a run of unclosed ones would take long.
-_TAG = regex(
+_TAG = re.compile(
     "|".join(f"{start}(?:(?!{start}).){{0,2000}}?{end}" for start, end in _DELIMITERS), re.DOTALL
 )
-_OPENS = regex(
+_OPENS = re.compile(
     r"(?s)(?:\{[{%]|<%)[-+]?\s*(?:(?:if|unless|for|range|with|macro|case)\b|.*\bdo\b\s*(?:\|.*\|)?\W*$)"
 )
-_CLOSES = regex(r"(?:\{[{%]|<%)[-+]?\s*end(?:if|for|with|macro)?\b")
+_CLOSES = re.compile(r"(?:\{[{%]|<%)[-+]?\s*end(?:if|for|with|macro)?\b")
 # What sed, envsubst or a reader is to replace. `$X` within a value is left alone: Slurm takes it.
-_PLACEHOLDER = regex(
+_PLACEHOLDER = re.compile(
     r"\$\{\w++[^}]{0,80}\}|\$\(|(?:^|[=\[-])\s*\$[A-Za-z_]|@[A-Za-z_]\w+@|%%?[A-Z_]{3,}%"
     r"|\b__[A-Z][A-Z_]+__|<[A-Za-z][\w .-]*>"
 )

@@ -5,24 +5,24 @@ import re
 from functools import lru_cache
 from itertools import chain
 
-from attrs import field
+from attrs import define, field
 
 from hacfg.diagnostics import Span
 from hacfg.model import hostlist
-from hacfg.patterns import regex
-from hacfg.records import define
 from hacfg.slurm.read import PAIR, Line
 
 UNLIMITED = math.inf
 _LEVELS = ("quiet", "fatal", "error", "info", "verbose", "debug", *(f"debug{n}" for n in "2345"))
 LOG_LEVELS = {str(number): name for number, name in enumerate(_LEVELS)}
 
-_C_INTEGER = regex(r"([-+]?)(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,19}))([kK]?)")
-_TIME = regex(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})")
-_COUNT = regex(r"(?i)([0-9]{1,20})(?:([kmgtp])(i?b)?)?")
-_ITEM = regex(r"(?:\[[^][]*\]|\([^()]*\)|[^,])++")
-_PATTERN = regex(r"(?:\[[^][]*\]|[^,\s])++")
-_PLAIN_NAME = regex(r"[^][,\s]+")
+_C_INTEGER = re.compile(
+    r"([-+]?)(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,19}))([kK]?)"
+)
+_TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})")
+_COUNT = re.compile(r"(?i)([0-9]{1,20})(?:([kmgtp])(i?b)?)?")
+_ITEM = re.compile(r"(?:\[[^][]*\]|\([^()]*\)|[^,])++")
+_PATTERN = re.compile(r"(?:\[[^][]*\]|[^,\s])++")
+_PLAIN_NAME = re.compile(r"[^][,\s]+")
 _BOOLEANS = dict.fromkeys(("yes", "up", "true", "1"), True) | dict.fromkeys(
     ("no", "down", "false", "0"), False
 )

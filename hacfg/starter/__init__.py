@@ -5,7 +5,6 @@ import re
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
-from hacfg.patterns import regex
 from hacfg.starter.site import Choices, site_text
 
 SITE, IGNORED = "site.hac", ".gitignore"
@@ -13,7 +12,7 @@ JOBS = {"github": ".github/workflows/hacfg.yml", "gitlab": ".gitlab-ci.yml"}
 PLACEHOLDER = "git+https://git.example.org/hpc/hacfg.git@COMMIT"
 
 _FOLDER = Path(__file__).parent
-_PLAIN_URL = regex(r"(?:https|ssh)://(?:git@)?[\w.:/~-]+", re.ASCII)
+_PLAIN_URL = re.compile(r"(?:https|ssh)://(?:git@)?[\w.:/~-]+", re.ASCII)
 
 
 def files_for(choices: Choices, forge: str | None) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """A first site, with a comment on each thing that its owner must change."""
 
+from attrs import frozen
+
 from hacfg.diagnostics import Source
-from hacfg.records import frozen
 from hacfg.syntax.formatter import formatted
 
 

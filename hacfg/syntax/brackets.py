@@ -6,12 +6,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from hacfg.diagnostics import Code, Diagnostic, Label, Source, Span, error
-from hacfg.patterns import regex
 from hacfg.syntax.bulk import STRING_OR_COMMENT
 
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
-_MARK = regex(rf"(?m)(?P<indent>^[ \t]*+)(?=[^\n#])|{STRING_OR_COMMENT}|(?P<bracket>[][{{}}()])")
-_STATEMENT = regex(r"\s*(?:\}|[\w.]+\s*\+?=\s|[a-z]+ [^#]*\{)")
+_MARK = re.compile(
+    rf"(?m)(?P<indent>^[ \t]*+)(?=[^\n#])|{STRING_OR_COMMENT}|(?P<bracket>[][{{}}()])"
+)
+_STATEMENT = re.compile(r"\s*(?:\}|[\w.]+\s*\+?=\s|[a-z]+ [^#]*\{)")
 
 
 class _Line(NamedTuple):

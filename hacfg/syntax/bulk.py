@@ -1,16 +1,16 @@
 """Sizes a text up before it is parsed, at a small part of the cost."""
 
+import re
 from itertools import accumulate, compress
 
 from hacfg.diagnostics import Mistake, Source, Span, limits
 from hacfg.diagnostics.limits import OverLimit
-from hacfg.patterns import regex
 
 # An open string runs to its line's end, or each of its quotes would start the search anew.
 STRING_OR_COMMENT = r"""(?s:'''.*?(?:'''(?!')|\Z))|"(?:\\.|[^"\\\n])*+"?|'[^'\n]*+'?|#[^\n]*+"""
-_TOKEN = regex(rf"[\w.:/-]++|{STRING_OR_COMMENT}|[^ \t]")
-_BRACKET = regex(rf"{STRING_OR_COMMENT}|[][{{}}()]")
-_LONG_LINE = regex(rf"(?m)^.{{{limits.LINE_LENGTH + 1}}}")
+_TOKEN = re.compile(rf"[\w.:/-]++|{STRING_OR_COMMENT}|[^ \t]")
+_BRACKET = re.compile(rf"{STRING_OR_COMMENT}|[][{{}}()]")
+_LONG_LINE = re.compile(rf"(?m)^.{{{limits.LINE_LENGTH + 1}}}")
 _STEPS = {**dict.fromkeys("{[(", 1), **dict.fromkeys("}])", -1)}
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from hacfg.records import frozen
+from attrs import frozen
 
 _ITEM = r"""(?:"[^"]*"|'[^']*'|(?:[\w.:/-]|\[[\d,-]+\])++)"""
 _NAME = r"(?:[\w.-]|\[[\d,-]+\])++"

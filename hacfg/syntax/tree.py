@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from attrs import frozen
+
 from hacfg.diagnostics import Span
-from hacfg.records import frozen
 
 
 @frozen

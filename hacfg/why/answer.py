@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import StrEnum
 
-from hacfg.records import frozen
+from attrs import frozen
 
 HIDDEN = "(secret)"
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from attrs import frozen
+
 from hacfg.htcondor.pool import Pool
 from hacfg.model.hostset import HostSet
 from hacfg.model.overrides import breadth
 from hacfg.model.site import Site
 from hacfg.model.units import format_duration
-from hacfg.records import frozen
 from hacfg.resolve.blocks import name_of
 from hacfg.resolve.hooks import host_names
 from hacfg.resolve.names import evaluate, site_hosts

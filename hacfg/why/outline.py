@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
+from attrs import frozen
+
 from hacfg.diagnostics import Report, Source, Span
-from hacfg.records import frozen
 from hacfg.resolve.blocks import name_of
 from hacfg.resolve.constants import Constants
 from hacfg.resolve.includes import Loader

@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hacfg.records import frozen
+from attrs import frozen
+
 from hacfg.why.answer import Kind, Origin
 from hacfg.why.fields import Fields
 from hacfg.why.hosts import Host

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from attrs import frozen
+
 from hacfg.model.declaration import Declaration
 from hacfg.model.overrides import breadth
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
-from hacfg.records import frozen
 from hacfg.slurm.config import Config, File, GresLine, Record, Value
 from hacfg.slurm.file import canonical
 from hacfg.slurm.tables import CATALOG

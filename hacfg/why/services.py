@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import Span
 from hacfg.model.munge import FIELD_OF_FLAG, Munge
@@ -10,7 +10,6 @@ from hacfg.munge.flags import FLAGS
 from hacfg.munge.lower import MungeLowering
 from hacfg.native.configuration import Bundle, NativeFile, Record, Setting
 from hacfg.native.system import ASSIGNMENTS, ENVIRONMENT
-from hacfg.records import frozen
 from hacfg.why.answer import Answer, Kind, Origin
 from hacfg.why.fields import Fields
 from hacfg.why.hosts import Host, profile_of

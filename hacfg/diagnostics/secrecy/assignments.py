@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from string import ascii_letters, digits
 
+from attrs import frozen
+
 from hacfg.diagnostics.secrecy import values
 from hacfg.diagnostics.secrecy.found import Found, is_in_comment, line_before
 from hacfg.diagnostics.secrecy.names import CLUES, Strength, kind_of, strength_of
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
 _NAME_CHARACTERS = f"{ascii_letters}{digits}_.-"
-_NAME_FROM_CLUE = regex(rf"(?:{'|'.join(CLUES)})[a-z0-9_.-]{{0,60}}+")
-_SIGN = regex(
+_NAME_FROM_CLUE = re.compile(rf"(?:{'|'.join(CLUES)})[a-z0-9_.-]{{0,60}}+")
+_SIGN = re.compile(
     r"""(?x)
       [ \t]{0,80}+ @= (?P<tag>\w{1,40}) [ \t]*\n
     | (?P<equals> (?:["']\])? [ \t]{0,80}+ [+:]?= (?![=~]|[?!]=|>\s) | :-(?=[^\s}]+\}) )
@@ -21,19 +21,21 @@ _SIGN = regex(
     | (?P<comparison> [ \t]{0,80}+ (?:==|=[?!]=|=~) )
     | (?P<blank> (?=[ \t]) | ["'],(?=[ ]?["']) )"""
 )
-_GAP = regex(r"[ \t]*+(?:\\\n[ \t]*+)*+")
-_QUOTED = regex(
+_GAP = re.compile(r"[ \t]*+(?:\\\n[ \t]*+)*+")
+_QUOTED = re.compile(
     r"""(?sx) '''\s*+(.{0,8192}?)\s*''' | \\"([^"\n]{0,4096}?)\\"
     | "((?:\\.|[^"\\\n]){0,4096}+)" | '([^'\n]{0,4096}+)'"""
 )
-_BARE_WORD = regex(r"""(?:\\\n|\w++|[^\s"'])*?(?=[,;`]*+(?:\s|$|\\?["'])|[,;&]\w+=)(?<!\\)""")
-_REST_OF_LINE = regex(r"(?:\\\n|[ \t]++(?![#\n])|[^\s\\]++|\\)*+")
-_NEXT_LINE = regex(r"\n[ \t]*+([^\s=#{}]{4,200}=*)[ \t]*(?:\n|$)")
-_OPENS_STATEMENT = regex(r"[\s#;-]*(?:(?:export|local|readonly|define|let|set)\s+)?")
+_BARE_WORD = re.compile(r"""(?:\\\n|\w++|[^\s"'])*?(?=[,;`]*+(?:\s|$|\\?["'])|[,;&]\w+=)(?<!\\)""")
+_REST_OF_LINE = re.compile(r"(?:\\\n|[ \t]++(?![#\n])|[^\s\\]++|\\)*+")
+_NEXT_LINE = re.compile(r"\n[ \t]*+([^\s=#{}]{4,200}=*)[ \t]*(?:\n|$)")
+_OPENS_STATEMENT = re.compile(r"[\s#;-]*(?:(?:export|local|readonly|define|let|set)\s+)?")
 # As csh, module files, Lua and container recipes do, with no sign after the name.
-_SETS_VARIABLE = regex(r"""(?:\b(?:set|push|put)env(?:[ \t]+|[ \t]?\(["'])|^ENV[ \t]+)$""")
-_SENTENCE = regex(r"[a-z']+(?: [a-z]|[.,:]|$)")
-_NO_ARGUMENT = regex(r"(?:-|(?:to|is|or|and|for|if|in|on|as|with|must|option|flag|argument)\b)")
+_SETS_VARIABLE = re.compile(r"""(?:\b(?:set|push|put)env(?:[ \t]+|[ \t]?\(["'])|^ENV[ \t]+)$""")
+_SENTENCE = re.compile(r"[a-z']+(?: [a-z]|[.,:]|$)")
+_NO_ARGUMENT = re.compile(
+    r"(?:-|(?:to|is|or|and|for|if|in|on|as|with|must|option|flag|argument)\b)"
+)
 _SHORTEST_HEADER_VALUE, _LONGEST_VALUE = 6, 4096
 
 

@@ -1,28 +1,32 @@
 """Files that are a secret as a whole."""
 
+import re
+
 from hacfg.diagnostics.secrecy.found import KEY
 from hacfg.diagnostics.secrecy.names import names_secret_file
 from hacfg.diagnostics.secrecy.values import looks_random
-from hacfg.patterns import regex
 
-_USUAL_PATH = regex(
+_USUAL_PATH = re.compile(
     r"""(?ix) /(?:passwords\.d|tokens\.d|tokens\.sk|(?:ssl|tls)/private)/
     | /(?: munge\.key | slurm\.key | slurm\.jwks | jwt_hs256\.key | pool_password
          | (?:host|user)key\.pem | ssh_host_\w+_key | id_(?:rsa|dsa|ecdsa|ed25519)
          | \.pgpass | \.netrc | \.?htpasswd | etc/g?shadow | [^/]*\.(?:keytab|p12|pfx) )$"""
 )
 _BINARY_FORMATS = (
-    ("a keytab", regex(rb"(?s)\x05\x02(?:\x00\x00|\xff\xff)|\x05\x01..\x00\x00")),
-    ("a Kerberos ticket", regex(rb"\x05\x04\x00[\x00\x0c]")),
+    ("a keytab", re.compile(rb"(?s)\x05\x02(?:\x00\x00|\xff\xff)|\x05\x01..\x00\x00")),
+    ("a Kerberos ticket", re.compile(rb"\x05\x04\x00[\x00\x0c]")),
     # DER: a sequence that begins with a version, as PKCS 1, 8 and 12 and SEC 1 do.
     (
         "a private key",
-        regex(rb"(?s)\x30(?:\x82..|\x81.|[^\x81\x82])\x02\x01[\x00\x01\x03][\x02\x04\x30]"),
+        re.compile(rb"(?s)\x30(?:\x82..|\x81.|[^\x81\x82])\x02\x01[\x00\x01\x03][\x02\x04\x30]"),
     ),
     # Encrypted PKCS 8, which begins with the identifier of PBES2.
-    ("a private key", regex(rb"(?s)\x30.{1,3}\x30.{1,2}\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x05")),
+    (
+        "a private key",
+        re.compile(rb"(?s)\x30.{1,3}\x30.{1,2}\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x05"),
+    ),
 )
-_PUBLIC = regex(
+_PUBLIC = re.compile(
     rb"-----BEGIN (?:[A-Z ]*PUBLIC KEY|(?:TRUSTED )?CERTIFICATE|X509 CRL)"
     rb"|\A(?:ssh-\w+|ecdsa-\S+) AAAA|\A#!|\A\x7fELF|\A\s*\Z"
 )

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from hacfg.diagnostics.secrecy import values
 from hacfg.diagnostics.secrecy.found import KEY, PASSWORD, TOKEN, Found, is_in_comment, line_before
 from hacfg.diagnostics.secrecy.names import Strength
-from hacfg.patterns import regex
 
 
 def _is_literal(text: str) -> bool:
@@ -42,7 +41,7 @@ _FORMS = (
     _Form(
         "a private key",
         ("private key",),
-        regex(
+        re.compile(
             r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
             r"((?:\s{1,9}[\w-]{1,20}: [^\n]{1,80}){0,4}(?:[\s#\"',]|\\n?){0,80}+"
             r"[A-Za-z0-9+/]{16}[A-Za-z0-9+/=\s\\#\"',]*+)"
@@ -52,79 +51,86 @@ _FORMS = (
     _Form(
         "a private key",
         ("private key",),
-        regex(r"PRIVATE KEY-----\s+([A-Za-z0-9+/=]{1,15})\s+-----END "),  # cut short
+        re.compile(r"PRIVATE KEY-----\s+([A-Za-z0-9+/=]{1,15})\s+-----END "),  # cut short
     ),
-    _Form("a private key", ("private-lines",), regex(r"Private-Lines: \d+\n([\w+/=\n]{16,})")),
-    _Form(KEY, ('"kty"',), regex(r'"(?:[kdpq]|d[pq]|qi)"\s*:\s*"([\w+/=-]{16,})"')),
-    _Form(TOKEN, ("eyj",), regex(r"(?<![\w-])(eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,})")),
-    _Form(TOKEN, ("eyj",), regex(r"(?<![\w-])(eyJ[\w-]{8,}+\.[\w.-]*)"), _never),
+    _Form("a private key", ("private-lines",), re.compile(r"Private-Lines: \d+\n([\w+/=\n]{16,})")),
+    _Form(KEY, ('"kty"',), re.compile(r'"(?:[kdpq]|d[pq]|qi)"\s*:\s*"([\w+/=-]{16,})"')),
+    _Form(TOKEN, ("eyj",), re.compile(r"(?<![\w-])(eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,})")),
+    _Form(TOKEN, ("eyj",), re.compile(r"(?<![\w-])(eyJ[\w-]{8,}+\.[\w.-]*)"), _never),
     _Form(
         TOKEN,
         ("ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xox", "hvs.", "age-secret-key-"),
-        regex(r"\b((?:gh[pos]_|github_pat_|glpat-|xox[abp]-|hvs\.|AGE-SECRET-KEY-)[\w-]{20,})"),
+        re.compile(
+            r"\b((?:gh[pos]_|github_pat_|glpat-|xox[abp]-|hvs\.|AGE-SECRET-KEY-)[\w-]{20,})"
+        ),
     ),
-    _Form(TOKEN, ("hooks.slack",), regex(r"hooks\.slack\.com/services/\w+/\w+/(\w{16,})")),
+    _Form(TOKEN, ("hooks.slack",), re.compile(r"hooks\.slack\.com/services/\w+/\w+/(\w{16,})")),
     _Form(
         TOKEN,
         ("authorization",),
-        regex(
+        re.compile(
             r"""(?i)\bauthorization\\?["']?\]?[ \t]?[:=][ \t]?\\?["']?"""
             r"""(?:bearer|basic|token|apikey|splunk)[ \t]+([^\s"'\\]+)"""
         ),
         _is_token,
     ),
-    _Form(TOKEN, ("bearer",), regex(r"(?i)\bbearer[ \t]+([\w.~+/=-]+)"), values.looks_random),
+    _Form(TOKEN, ("bearer",), re.compile(r"(?i)\bbearer[ \t]+([\w.~+/=-]+)"), values.looks_random),
     _Form(
         PASSWORD,
         ("://",),
-        regex(
+        re.compile(
             r"""://[^\s:/@\["']{0,64}:(?!\d+[/?,])([^\s"']{1,256}?)@(?!sha\d+:)(?=[\w\[$][^\s/@]*+(?!@))"""
         ),
     ),
-    _Form(PASSWORD, ("@tcp(", "@unix("), regex(r"""\w:([^\s"':]{1,256})@(?:tcp|unix)\(""")),
-    _Form(TOKEN, ("://",), regex(r"://([\w-]{20,256})@\w"), values.looks_random),
-    _Form(PASSWORD, ("&p=",), regex(r"""[?&]u=[^\s&]{1,64}&p=([^\s&"']+)""")),
+    _Form(PASSWORD, ("@tcp(", "@unix("), re.compile(r"""\w:([^\s"':]{1,256})@(?:tcp|unix)\(""")),
+    _Form(TOKEN, ("://",), re.compile(r"://([\w-]{20,256})@\w"), values.looks_random),
+    _Form(PASSWORD, ("&p=",), re.compile(r"""[?&]u=[^\s&]{1,64}&p=([^\s&"']+)""")),
     _Form(
         "a password's hash",
         ("$1$", "$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$", "$apr1$"),
-        regex(r"(?<![\w$])(\$(?:[156y]|2[aby]|apr1)\$[\w./=$]{22,})"),
+        re.compile(r"(?<![\w$])(\$(?:[156y]|2[aby]|apr1)\$[\w./=$]{22,})"),
         bool,
     ),
-    _Form(PASSWORD, ("identified by",), regex(r"(?i)identified by\s+'([^'\n]+)'")),
-    _Form(PASSWORD, ("<passw",), regex(r"(?i)<passw(?:or)?d>([^<\s]{1,256})</"), _is_password),
+    _Form(PASSWORD, ("identified by",), re.compile(r"(?i)identified by\s+'([^'\n]+)'")),
+    _Form(PASSWORD, ("<passw",), re.compile(r"(?i)<passw(?:or)?d>([^<\s]{1,256})</"), _is_password),
     # Programs that take one after a flag that says nothing.
     _Form(
         PASSWORD,
         ("mysql", "mariadb"),
-        regex(rf"{_AS_A_COMMAND}(?:mysql|mariadb)(?:dump|admin)?{_SAME_COMMAND}-p{_ARGUMENT}"),
+        re.compile(rf"{_AS_A_COMMAND}(?:mysql|mariadb)(?:dump|admin)?{_SAME_COMMAND}-p{_ARGUMENT}"),
         _is_password,
     ),
-    _Form(PASSWORD, ("sshpass",), regex(rf"\bsshpass\s+-p ?{_ARGUMENT}"), _is_password),
+    _Form(PASSWORD, ("sshpass",), re.compile(rf"\bsshpass\s+-p ?{_ARGUMENT}"), _is_password),
     _Form(
-        PASSWORD, ("ipmitool",), regex(rf"\bipmitool{_SAME_COMMAND}-P ?{_ARGUMENT}"), _is_password
+        PASSWORD,
+        ("ipmitool",),
+        re.compile(rf"\bipmitool{_SAME_COMMAND}-P ?{_ARGUMENT}"),
+        _is_password,
     ),
     _Form(
         PASSWORD,
         ("ldap",),
-        regex(rf"\bldap(?:search|add|modify|delete|whoami){_SAME_COMMAND}-w ?{_ARGUMENT}"),
+        re.compile(rf"\bldap(?:search|add|modify|delete|whoami){_SAME_COMMAND}-w ?{_ARGUMENT}"),
         _is_password,
     ),
     _Form(
         PASSWORD,
         ("condor_store_cred",),
-        regex(rf"\bcondor_store_cred{_SAME_COMMAND}-p {_ARGUMENT}"),
+        re.compile(rf"\bcondor_store_cred{_SAME_COMMAND}-p {_ARGUMENT}"),
         _is_password,
     ),
     _Form(
         PASSWORD,
         ("curl",),
-        regex(rf"""\bcurl{_SAME_COMMAND}(?:-u ?|--user[ =])\\?["']?[^\s:"']{{1,64}}:([^\s"']+)"""),
+        re.compile(
+            rf"""\bcurl{_SAME_COMMAND}(?:-u ?|--user[ =])\\?["']?[^\s:"']{{1,64}}:([^\s"']+)"""
+        ),
     ),
     # Files that part a name from its value with a blank.
     _Form(
         PASSWORD,
         ("bindpw", "rootpw", "password"),
-        regex(
+        re.compile(
             r"(?m)(?:^[ \t]{0,16}(?:bindpw|rootpw|password)|\blogin \S{1,64} password)[ \t]+(\S+)$"
         ),
         _is_password,
@@ -133,7 +139,7 @@ _FORMS = (
     _Form(
         PASSWORD,
         ("passw", "passphrase"),
-        regex(
+        re.compile(
             r"(?im)#[^\n#]{0,120}?\bpass(?:word|phrase)\b[^.\n]{0,40}?(?::|\b(?:is|was))[ \t]+"
             r"(?!sha\d|md5|aes|base64|utf)((?=\S{0,40}\d)[A-Za-z][^\s/]{5,80}?)\.?$"
         ),
@@ -142,7 +148,7 @@ _FORMS = (
     _Form(
         PASSWORD,
         ("passw", "passphrase", "secret", "pw"),
-        regex(
+        re.compile(
             rf"(?<![\w/-]){_SAYS}[^.\n=`\"']{{0,60}}?"
             r"(?::[ \t]*+(?![a-z]+ [a-z]+ [a-z])|\b(?:is|was|to)[ \t]++(?![a-z]+[.,;:]?(?:\s|$)))"
             r"([^\s/$`][^\n]{0,200})"

@@ -7,13 +7,12 @@ from itertools import islice
 
 from hacfg.diagnostics.secrecy.found import Found
 from hacfg.diagnostics.secrecy.scan import scan, scan_option, secrets_in
-from hacfg.patterns import regex
 
 STARS = "********"
 
-_VISIBLE = regex(r"\S")
-_QUOTATION = regex(r"`([^`]+)`")
-_PLAIN_WORDS = regex(r"[A-Za-z][a-z]*(?: [a-z]+)*|[0-9]{1,5}|\W*")
+_VISIBLE = re.compile(r"\S")
+_QUOTATION = re.compile(r"`([^`]+)`")
+_PLAIN_WORDS = re.compile(r"[A-Za-z][a-z]*(?: [a-z]+)*|[0-9]{1,5}|\W*")
 _SHORTEST = 4  # a shorter one is a part of too many words
 _MOST_KNOWN = 200  # that are looked for away from their places, which takes time for each
 

@@ -1,10 +1,10 @@
 """What the name of an option, a variable or a flag says about its value."""
 
+import re
 from enum import IntEnum
 from functools import lru_cache
 
 from hacfg.diagnostics.secrecy.found import KEY, PASSWORD, TOKEN
-from hacfg.patterns import regex
 
 # Every name that says anything has one of these, in lower case.
 CLUES = ("pas", "pw", "secret", "token", "key", "auth", "jwt", "credential")
@@ -22,7 +22,7 @@ class Strength(IntEnum):
     ALWAYS = 6  # `StoragePass`: anything but a placeholder
 
 
-_WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORD = r"[a-z]*(?:pas+w(?:or)?d|pass_?(?:phrase|code))|authtok"
 _SHORT_FOR_PASSWORD = r"(?:pass|pwd?)"
 _ACCOUNTS = (
@@ -59,16 +59,16 @@ _STRENGTHS = (
     (r"^keys?$", Strength.FAINT),
     (rf"(?:^|_)(?:{_PASSWORD}|secret|token|apikey)_|_(?:key|auth)$", Strength.WEAK),
 )
-_RULES = [(regex(pattern), strength) for pattern, strength in _STRENGTHS]
-_OF_A_SECRET_FILE = regex(
+_RULES = [(re.compile(pattern), strength) for pattern, strength in _STRENGTHS]
+_OF_A_SECRET_FILE = re.compile(
     rf"(?:^|_)(?:{_PASSWORD}|{_SHORT_FOR_PASSWORD}|secret|(?:ca|api|host)?key|keytab|ktname"
     r"|(?:id|sci)?tokens?)"
     r"(?:_?(?:file|path|(?:system_)?dir(?:ectory)?))?$"
     r"|^sec_credential_directory|^cred_store_dir$"
 )
 # ECRYPTFS_ADD_PASSPHRASE names a program, and AccountingStoragePass a socket.
-_OF_ANOTHER_FILE = regex(r"(?:public|pub|gpg)_?key|^(?:old_?)?pwd$|^ecryptfs|storage_?pass$")
-_IN_PROSE = regex(r"(?i)passw|pass\b|\bpwd?\b|secret")
+_OF_ANOTHER_FILE = re.compile(r"(?:public|pub|gpg)_?key|^(?:old_?)?pwd$|^ecryptfs|storage_?pass$")
+_IN_PROSE = re.compile(r"(?i)passw|pass\b|\bpwd?\b|secret")
 
 
 def _words(name: str) -> str:

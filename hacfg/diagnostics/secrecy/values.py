@@ -1,11 +1,12 @@
 """Whether a value is a secret itself, or only says where one is or whether to use one."""
 
+import re
+
 from hacfg.diagnostics.secrecy.names import Strength
-from hacfg.patterns import regex
 
 _END = r"""(?![^\s,;&)\]}`"'\\])"""
 # What a template, a macro, a redaction or a search pattern has in a secret's place.
-_PLACEHOLDER = regex(
+_PLACEHOLDER = re.compile(
     rf"""(?x)
       \$+\w*[({{] | `\w+[\s`] | \{{[{{%] | <% | %\{{ | \.[*+] | \(?\[\^
     | \\?\([.\[?] | \\[dsSwK1-9] | %s\W
@@ -15,27 +16,27 @@ _PLACEHOLDER = regex(
         | (?i:\W?(?:redacted|hidden)) | PASSWORD | TOKEN | SECRET | VALUE | FILE | PATH
       ) {_END}"""
 )
-_POINTER = regex(
+_POINTER = re.compile(
     rf"""(?x)
       (?:@|\w+[:=])? (?:~|\.\.?)? /(?:[a-z0-9_.-]+|[A-Z][a-z]+|[A-Z]+) (?:/|{_END})
     | [a-z._-]+/[a-z._/-]+ {_END}
     | [A-Za-z]:[\\/] | \\\\\w | [a-z][a-z0-9+]*:// | env:
     | [\w./-]+ \.(?:pem|key|keytab|txt|conf|json|token|jwt|tkn|sh|py) {_END}"""
 )
-_SWITCH = regex(
+_SWITCH = re.compile(
     r"(?i)(?:true|false|yes|no|on|off|none|null|nil|unset|undefined|auto|default|required|optional"
     rf"|preferred|never|always|enabled|disabled|prompt|stdin|files|compat|sss|-?\d{{1,2}}){_END}"
 )
-_EXPRESSION = regex(
+_EXPRESSION = re.compile(
     r"\(.*\)\s*$|[\w.]+\(.*\)(?!\w)|\S+\s+(?:[=!<>]=|=[?!]=|[<>?+*/]\s|is(?:nt)?\s)|MY\.|TARGET\."
 )
-_WORD_OR_COUNT = regex(rf"(?:[a-z]{{1,7}}|[A-Z][a-z]{{1,6}}|[A-Z]{{1,6}}|\d{{1,6}}){_END}")
-_COUNT = regex(rf"\d{{1,4}}(?:\.\d+)?{_END}")
-_EXAMPLE = regex(
+_WORD_OR_COUNT = re.compile(rf"(?:[a-z]{{1,7}}|[A-Z][a-z]{{1,6}}|[A-Z]{{1,6}}|\d{{1,6}}){_END}")
+_COUNT = re.compile(rf"\d{{1,4}}(?:\.\d+)?{_END}")
+_EXAMPLE = re.compile(
     rf"(?i)(?:(?:my|your|the|some)?[_-]?(?:pass(?:w(?:or)?d)?|secret|token|key)|change_?me){_END}"
 )
-_RUN = regex(r"[A-Za-z0-9+]{8,}")
-_NUMBERED_WORD = regex(r"[a-z]+[0-9]*|[0-9]+|[A-Za-z]+")
+_RUN = re.compile(r"[A-Za-z0-9+]{8,}")
+_NUMBERED_WORD = re.compile(r"[a-z]+[0-9]*|[0-9]+|[A-Za-z]+")
 _LONG_RUN = 20
 
 

@@ -4,13 +4,13 @@ Debian 12's library talks to the same server. It is known by its symptom and not
 since a later build may have the fault or its cure.
 """
 
+import re
 from pathlib import Path
 
 from hacfg.drill.hosts.machine import Machine
 from hacfg.drill.hosts.rootfs import cached, run_online
-from hacfg.patterns import regex
 
-_SYMPTOM = regex(r"\b5027\b.*allowed number of columns")
+_SYMPTOM = re.compile(r"\b5027\b.*allowed number of columns")
 _LIBRARY = "libmariadb.so.3"
 # The root's own apt does it, from the root's mirror, so the package's signature is checked.
 _DOWNLOAD = f"""

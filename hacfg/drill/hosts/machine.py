@@ -8,9 +8,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from attrs import frozen
+
 from hacfg.drill.errors import Failed, Hopeless, Stopped
 from hacfg.drill.hosts.lab import PATH, STAGE, Lab, launch
-from hacfg.records import frozen
 
 DAEMON_OUTPUT = "/var/log/drill"
 

@@ -4,9 +4,10 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from ipaddress import IPv4Address, IPv6Address
 
+from attrs import frozen
+
 from hacfg.drill.errors import Unable
 from hacfg.drill.hosts.lab import PATH, Lab
-from hacfg.records import frozen
 
 Address = IPv4Address | IPv6Address
 

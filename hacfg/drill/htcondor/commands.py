@@ -8,20 +8,20 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
+from attrs import frozen
+
 from hacfg.drill.cluster import Host
 from hacfg.drill.errors import Failed, Hopeless
 from hacfg.drill.exercise import Service
 from hacfg.drill.patience import ANSWER, JOB, until
 from hacfg.drill.provision import USER
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
 STATES = {IDLE: "idle", RUNNING: "running", REMOVED: "removed", COMPLETED: "done", HELD: "held"}
 _PARALLEL_UNIVERSE = 11
 _PAST_A_DEAD_COLLECTOR = 120
 _STALLED = "Read failure during security negotiation"
-_AD = regex(r"^\[.*\]", re.MULTILINE)  # one to a line
+_AD = re.compile(r"^\[.*\]", re.MULTILINE)  # one to a line
 
 # /tmp is on every host that may run the schedd. The job's record stays until the drill reads it.
 _DESCRIPTION = """\

@@ -1,13 +1,13 @@
 """HTCondor ignores an option that it does not know, but stops at such a metaknob."""
 
+import re
 from collections.abc import Iterator
 
 from hacfg.htcondor.metaknobs import calls
 from hacfg.htcondor.names import CATALOG
 from hacfg.model.version import Version
-from hacfg.patterns import regex
 
-_USE = regex(r"(?im)^[ \t]*use[ \t]+(\w+)[ \t]*:(.*)$")
+_USE = re.compile(r"(?im)^[ \t]*use[ \t]+(\w+)[ \t]*:(.*)$")
 
 
 def unknown_metaknobs(text: str, release: Version) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The steps that prove who rules a pool: a manager does, and root on an execute host does not."""
 
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import partial
@@ -13,11 +14,12 @@ from hacfg.drill.patience import ANSWER, Task, together, until
 from hacfg.drill.provision import USER
 from hacfg.model.htcondor import HTCondor
 from hacfg.native.secrets import POOL_KEY
-from hacfg.patterns import regex
 
 # Any other failure, such as a daemon that does not answer, proves nothing.
-_REFUSAL = regex(r'Received "DENIED"|AUTHENTICATE:1003|Failed to request a \w+ token: DAEMON:')
-_STALLED = regex(r"Read failure during security negotiation|Failed to connect|Can't find address")
+_REFUSAL = re.compile(r'Received "DENIED"|AUTHENTICATE:1003|Failed to request a \w+ token: DAEMON:')
+_STALLED = re.compile(
+    r"Read failure during security negotiation|Failed to connect|Can't find address"
+)
 _ACROSS_HOSTS = ("IDTOKENS", "FS_REMOTE", "MUNGE", "PASSWORD")
 _JOB_OF_ANOTHER = f"""\
 executable = /usr/bin/id

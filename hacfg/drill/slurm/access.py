@@ -2,7 +2,8 @@
 
 from collections.abc import Set
 
-from hacfg.records import frozen
+from attrs import frozen
+
 from hacfg.slurm.cluster import short
 from hacfg.slurm.config import UNLIMITED, Config, NodeLine, Partition
 

@@ -2,17 +2,17 @@
 
 import re
 
+from attrs import frozen
+
 from hacfg.drill.cluster import Host
 from hacfg.drill.errors import Failed, Hopeless
 from hacfg.drill.patience import JOB, until
 from hacfg.drill.provision import USER
 from hacfg.drill.slurm.access import Access
 from hacfg.drill.slurm.overlay import FOLDER, commands_conf
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
 _UNDER_WAY = ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING")
-_SERVERS = regex(r"(?im)^(SlurmctldHost|AccountingStorage(?:Backup)?Host)=(.*)\n")
+_SERVERS = re.compile(r"(?im)^(SlurmctldHost|AccountingStorage(?:Backup)?Host)=(.*)\n")
 
 
 @frozen

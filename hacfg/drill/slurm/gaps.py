@@ -4,19 +4,19 @@ import re
 from collections.abc import Iterable, Iterator, Set
 from pathlib import Path
 
+from attrs import frozen
+
 from hacfg.drill.errors import Unable
 from hacfg.drill.hosts.rootfs import installed
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
-from hacfg.patterns import regex
-from hacfg.records import frozen
 from hacfg.slurm.config import Config, File, Value
 from hacfg.slurm.tables import CATALOG
 
-_SECURITY = regex(r"Auth|Cred|TLS|Cert|.*Pass")
+_SECURITY = re.compile(r"Auth|Cred|TLS|Cert|.*Pass")
 # Built in, a part of auth/slurm, or replaced by the overlay.
-_NEEDS_NO_FILE = regex(r".*/none|cred/slurm|(?:proctrack|task|cgroup)/.*")
-_NEEDS_HARDWARE = regex(r"(?:acct_gather_(?:energy|interconnect|filesystem)|switch)/.*")
+_NEEDS_NO_FILE = re.compile(r".*/none|cred/slurm|(?:proctrack|task|cgroup)/.*")
+_NEEDS_HARDWARE = re.compile(r"(?:acct_gather_(?:energy|interconnect|filesystem)|switch)/.*")
 
 
 @frozen

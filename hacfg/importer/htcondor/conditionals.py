@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
-from attrs import Factory
+from attrs import Factory, define
 
 from hacfg.diagnostics import Span
 from hacfg.diagnostics.secrecy import secrets_in
 from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unreadable
 from hacfg.importer.htcondor.statements import assignment
 from hacfg.importer.passwords import Passwords
-from hacfg.records import define
 
 _DEEPEST = 64  # HTCondor's own limit
 

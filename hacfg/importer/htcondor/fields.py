@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import count, takewhile
 
+from attrs import frozen
+
 from hacfg.htcondor.config import split
 from hacfg.htcondor.names import CATALOG
 from hacfg.importer import literals
@@ -15,10 +17,8 @@ from hacfg.importer.htcondor.specimens import DOTTED, Specimen
 from hacfg.importer.topology import Topology
 from hacfg.model.htcondor import DEFAULT_PORT, HOST_BASED
 from hacfg.output.listing import Manifest
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
-_ENDPOINT = regex(rf"{DOTTED.pattern}(?::[0-9]{{1,5}})?(?:\?sock=\w+)?", re.ASCII)
+_ENDPOINT = re.compile(rf"{DOTTED.pattern}(?::[0-9]{{1,5}})?(?:\?sock=\w+)?", re.ASCII)
 _USUAL_AUTH = ["fs", "idtokens"]
 _NO_MANAGER = "cm.example.org"
 

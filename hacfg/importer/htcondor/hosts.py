@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from attrs import Factory
+from attrs import Factory, define
 
 from hacfg.importer import literals
 from hacfg.importer.draft import Draft, Duty, Host
 from hacfg.importer.htcondor.specimens import DOTTED, Specimen, is_host_name
 from hacfg.model.hostlist import describe
 from hacfg.output.listing import Manifest
-from hacfg.records import define
 
 
 @define

@@ -14,15 +14,14 @@ from hacfg.htcondor.names import BUILT_IN
 from hacfg.importer.draft import Draft
 from hacfg.importer.htcondor.statements import Form, Statement, assignment, remark
 from hacfg.importer.htcondor.transcript import Transcript
-from hacfg.patterns import regex
 from hacfg.plan.compare.htcondor import references
 
 _PRIVATE_FILE = "/etc/condor/private.conf"
 _LOAD_ORDER = ("LOCAL_CONFIG_FILE", "LOCAL_CONFIG_DIR")
 _USUAL_PATHS = (defaults.LOCAL_FILE, defaults.LOCAL_FOLDER, defaults.PACKAGE_FOLDER)
 # Their successors take values of another meaning.
-_NOT_RENAMED = regex("JOB_ROUTER_|DAGMAN_USE_CONDOR_SUBMIT|EXECUTE_LOGIN_IS_DEDICATED")
-_UNWRITABLE = regex(r"(?m)[\x00-\x08\x0b-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]|\\\s*$")
+_NOT_RENAMED = re.compile("JOB_ROUTER_|DAGMAN_USE_CONDOR_SUBMIT|EXECUTE_LOGIN_IS_DEDICATED")
+_UNWRITABLE = re.compile(r"(?m)[\x00-\x08\x0b-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]|\\\s*$")
 
 
 class Modernised:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from attrs import Factory
+from attrs import Factory, define
 
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
@@ -11,10 +11,8 @@ from hacfg.importer.draft import Draft, Duty
 from hacfg.importer.htcondor.hosts import commonest, dedicated_scheduler, has_failover_queue
 from hacfg.importer.htcondor.specimens import Specimen
 from hacfg.importer.topology import Topology
-from hacfg.patterns import regex
-from hacfg.records import define
 
-_FOLDER = regex(r"(?:/\w[\w.+-]*)+")
+_FOLDER = re.compile(r"(?:/\w[\w.+-]*)+")
 
 
 @define(eq=False)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from attrs import Factory, evolve
+from attrs import Factory, define, evolve
 
 from hacfg.htcondor.config import Config, split
 from hacfg.importer import comments
@@ -21,14 +21,12 @@ from hacfg.model.hostlist import is_numeric
 from hacfg.model.hostnames import is_loopback
 from hacfg.model.version import Version
 from hacfg.native.image import Caveats, Image
-from hacfg.patterns import regex
 from hacfg.plan.compare.htcondor import config_of
 from hacfg.plan.copies import folder_word
-from hacfg.records import define
 
-DOTTED = regex(r"[A-Za-z0-9][\w-]{0,62}(?:\.[A-Za-z0-9][\w-]{0,62})*", re.ASCII)
-_FULL_NAME = regex(r"[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+\.[a-z]{2,}")
-_ROLE_WORD = regex(
+DOTTED = re.compile(r"[A-Za-z0-9][\w-]{0,62}(?:\.[A-Za-z0-9][\w-]{0,62})*", re.ASCII)
+_FULL_NAME = re.compile(r"[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+\.[a-z]{2,}")
+_ROLE_WORD = re.compile(
     r"(?i)(?:central[-_]?)?managers?|cm|collectors?|workers?|execute|exec|compute|nodes?|startd"
     r"|submit|submitters?|schedd|clients?|ap|ep"
 )

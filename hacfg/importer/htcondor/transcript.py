@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import Report, Source, Span
 from hacfg.diagnostics.secrecy import may_hold_secret, sounds_secret
@@ -30,7 +30,6 @@ from hacfg.importer.originals import CannotImport
 from hacfg.importer.passwords import Passwords
 from hacfg.model.version import Version
 from hacfg.native.image import Caveats, Image
-from hacfg.records import frozen
 from hacfg.syntax.tree import Text
 
 

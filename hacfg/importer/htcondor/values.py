@@ -9,18 +9,17 @@ from hacfg.importer import literals
 from hacfg.importer.document import list_text
 from hacfg.model import units
 from hacfg.native.catalog import Spec
-from hacfg.patterns import regex
 
-_INTEGER = regex(r"0|-?[1-9][0-9]{0,17}")
-_DECIMAL = regex(r"-?(?:0|[1-9][0-9]{0,17})\.[0-9]{1,18}")
-_PRODUCT = regex(r"\(?[1-9][0-9]{0,9}(?: *\* *[1-9][0-9]{0,9}){1,4}\)?")
-_ITEM = regex(r"(?!\+$)(?:[\w.:/@*=?+-]|\$\([\w.]+\))+", re.ASCII)
-_IDENTIFIER = regex(r"[A-Za-z_][\w:]*", re.ASCII)
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,17})\.[0-9]{1,18}")
+_PRODUCT = re.compile(r"\(?[1-9][0-9]{0,9}(?: *\* *[1-9][0-9]{0,9}){1,4}\)?")
+_ITEM = re.compile(r"(?!\+$)(?:[\w.:/@*=?+-]|\$\([\w.]+\))+", re.ASCII)
+_IDENTIFIER = re.compile(r"[A-Za-z_][\w:]*", re.ASCII)
 # Blanks are known to separate the items of these, as commas do.
-_BLANK_SEPARATED = regex(
+_BLANK_SEPARATED = re.compile(
     r"(?i)(?:.*\.)?(?:(?:ALLOW|DENY|FLOCK)_\w+|\w+_(?:ATTRS|NAMES|METHODS|USERS)|\w*DAEMON_LIST)"
 )
-_LISTS_HOSTS = regex(r"(?i)(?:.*\.)?(?:ALLOW|DENY|FLOCK)_\w+")
+_LISTS_HOSTS = re.compile(r"(?i)(?:.*\.)?(?:ALLOW|DENY|FLOCK)_\w+")
 
 
 def spelt(spec: Spec, text: str) -> tuple[str, str]:

@@ -13,9 +13,8 @@ from hacfg.importer.htcondor import values
 from hacfg.importer.htcondor.statements import Form, Statement, assignment
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
-from hacfg.patterns import regex
 
-_KEY = regex(r"[A-Za-z_][A-Za-z0-9_.]*")
+_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 _NOT_TEXT = ("bool", "int", "float", "size", "duration", "expr", "list", "flags")
 _HEADINGS = {
     Form.UNSET: "hacfg would set these, and the files did not. Delete a line to take its default.",

@@ -1,5 +1,6 @@
 """The options of slurm.conf that become fields and facts, or that a release would change."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from hacfg.importer import literals
@@ -9,12 +10,11 @@ from hacfg.importer.slurm.modern import Entry, Option, Remark
 from hacfg.importer.slurm.names import is_name, is_path
 from hacfg.importer.slurm.scribe import Scribe
 from hacfg.importer.slurm.sources import Sources
-from hacfg.patterns import regex
 from hacfg.slurm.config import CONTROLLER_KEYS
 from hacfg.slurm.defaults import default
 
 _NEW_DEFAULTS = ("SelectType", "PriorityType", "ProctrackType", "TreeWidth")
-_ONLY_ON_DEBIAN = regex(r"slurm-llnl|slurm-wlm|-linux-gnu|^/var/lib/slurm/slurm")
+_ONLY_ON_DEBIAN = re.compile(r"slurm-llnl|slurm-wlm|-linux-gnu|^/var/lib/slurm/slurm")
 
 
 def global_entries(sources: Sources, scribe: Scribe) -> list[Entry]:

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from attrs import frozen
+
 from hacfg.importer import literals
 from hacfg.importer.document import Item, Setting
 from hacfg.importer.slurm.resources import Resource
 from hacfg.importer.slurm.scribe import Scribe
-from hacfg.records import frozen
 from hacfg.slurm.config import NodeLine, Shape
 
 _SPLITS_CPUS = ("Sockets", "SocketsPerBoard")

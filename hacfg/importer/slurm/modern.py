@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics.secrecy import holds_secret, masked
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
-from hacfg.records import frozen
 from hacfg.slurm import leniency
 from hacfg.slurm.config import Value
 from hacfg.slurm.tables import CATALOG

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting, one_or_list
@@ -12,7 +12,6 @@ from hacfg.importer.slurm.names import is_device, is_name
 from hacfg.importer.slurm.scribe import Scribe
 from hacfg.importer.slurm.sources import Sources
 from hacfg.model.hostlist import describe, fold
-from hacfg.records import frozen
 from hacfg.slurm.cluster import short
 from hacfg.slurm.config import Config, File, Gres, GresLine
 

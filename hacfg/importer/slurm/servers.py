@@ -1,5 +1,6 @@
 """The controllers, the accounting hosts and the clients."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from hacfg.importer import literals
@@ -10,7 +11,6 @@ from hacfg.importer.slurm.names import is_address, is_host, is_path
 from hacfg.importer.slurm.scribe import Scribe
 from hacfg.importer.slurm.sources import Sources, includes
 from hacfg.model.hostlist import is_numeric
-from hacfg.patterns import regex
 from hacfg.slurm.cluster import short
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.parse import Run, parse
@@ -19,7 +19,7 @@ _PASSWORD_FILE = "/etc/slurm/dbpass.conf"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SERVES = {Duty.CONTROLLER, Duty.ACCOUNTING, Duty.NODE}
 
-_OF_A_HOST = regex(r"\.|[0-9]$|^(?:login|submit)$")
+_OF_A_HOST = re.compile(r"\.|[0-9]$|^(?:login|submit)$")
 
 
 class Servers:

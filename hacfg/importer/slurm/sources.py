@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from attrs import frozen
+
 from hacfg.diagnostics import Code, Source, in_words
 from hacfg.importer import comments
 from hacfg.importer.draft import Draft
@@ -12,7 +14,6 @@ from hacfg.importer.originals import CannotImport, Originals, note_files_beside
 from hacfg.importer.slurm.modern import Remark, modernised
 from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
-from hacfg.records import frozen
 from hacfg.slurm.cluster import short
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.parse import parse

@@ -7,13 +7,12 @@ from hacfg.importer import literals
 from hacfg.importer.document import list_text, one_or_list
 from hacfg.model.units import BYTES_PER, format_duration
 from hacfg.native.catalog import Spec
-from hacfg.patterns import regex
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import boolean, c_integer, list_items, time_in_seconds
 
 _SECONDS_IN = {"s": 1, "min": 60}
 _NO_LIMIT = ("unlimited", "infinite")
-_RETENTION = regex(r"(?i)([0-9]{1,5})(?:(h)ours?|(d)ays?|months?)?")
+_RETENTION = re.compile(r"(?i)([0-9]{1,5})(?:(h)ours?|(d)ays?|months?)?")
 
 
 def spelt(spec: Spec | None, texts: Sequence[str]) -> str:

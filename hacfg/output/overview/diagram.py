@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from attrs import frozen
+
 from hacfg.diagnostics import plural
 from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import HostSet
@@ -15,7 +17,6 @@ from hacfg.output.overview.layout import Layout
 from hacfg.output.overview.markdown import WARNING_SIGN
 from hacfg.output.overview.naming import is_whole, ranges
 from hacfg.output.overview.outages import is_redundant
-from hacfg.records import frozen
 
 T = TypeVar("T")
 

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from attrs import frozen
+
 from hacfg.diagnostics import in_words
 from hacfg.model.hostset import HostSet
 from hacfg.model.topology import Storage
@@ -10,7 +12,6 @@ from hacfg.output.overview.layout import Layout
 from hacfg.output.overview.markdown import WARNING_SIGN, code, codes, section, table
 from hacfg.output.overview.naming import ranges
 from hacfg.output.overview.outages import Outage, Outages, is_redundant
-from hacfg.records import frozen
 
 _SERVICES = ("controllers", "accounting", "database", "managers", "credd")
 _SPARE = Outage("nothing: it is a backup", "")

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from attrs import frozen
+
 from hacfg.htcondor import config as htcondor
 from hacfg.model.hostnames import is_loopback
 from hacfg.model.hostset import HostSet
@@ -10,7 +12,6 @@ from hacfg.model.htcondor import Queue
 from hacfg.model.site import Site
 from hacfg.output.overview.naming import Names
 from hacfg.output.preflight import Configs
-from hacfg.records import frozen
 from hacfg.slurm import config as slurm
 
 

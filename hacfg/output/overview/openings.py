@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from attrs import frozen
+
 from hacfg.diagnostics import in_words
 from hacfg.htcondor.config import Config
 from hacfg.model.hostset import HostSet
@@ -11,7 +13,6 @@ from hacfg.model.htcondor import DEFAULT_PORT
 from hacfg.model.overrides import breadth
 from hacfg.output.overview.layout import Layout, flag, number, text
 from hacfg.output.overview.markdown import code
-from hacfg.records import frozen
 
 ANY = "any"  # of the kernel's choosing
 _HOW_TO_NARROW = ". `LOWPORT` and `HIGHPORT` narrow this"

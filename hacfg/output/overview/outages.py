@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from attrs import frozen
+
 from hacfg.diagnostics import in_words
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Queue
@@ -9,7 +11,6 @@ from hacfg.model.topology import Storage
 from hacfg.output.overview import takeover
 from hacfg.output.overview.layout import Layout, flag
 from hacfg.output.overview.markdown import code
-from hacfg.records import frozen
 from hacfg.slurm.values import c_integer
 
 _SCHEDULING = "Slurm's commands, and the start of its jobs"

@@ -9,9 +9,8 @@ from hacfg.model.topology import Facts, Hardware
 from hacfg.native.image import CONDOR_DIR
 from hacfg.output.preflight.check import ANYBODY, FAIL, WARN, Check, Group, is_plain_path, level
 from hacfg.output.preflight.subject import Subject
-from hacfg.patterns import regex
 
-_INCLUDE = regex(r"(?im)^[ \t]*include[ \t]*:[ \t]*(/[^$\n]*?)[ \t]*$")
+_INCLUDE = re.compile(r"(?im)^[ \t]*include[ \t]*:[ \t]*(/[^$\n]*?)[ \t]*$")
 # Each option that names a file, the method that reads it, and the daemon that cannot do without.
 # A site sets such an option for all its hosts, so on the others a missing file is only a doubt.
 _CREDENTIALS = (

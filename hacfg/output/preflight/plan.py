@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
+from attrs import frozen
+
 from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.model.runs import grouped_by, tags_by_host
 from hacfg.model.site import Site
 from hacfg.output.preflight import common, htcondor, munge, reverse_names, slurm
 from hacfg.output.preflight.check import Check, Group, level
 from hacfg.output.preflight.subject import Subject
-from hacfg.records import frozen
 
 Host: TypeAlias = str | Unnamed
 Checks: TypeAlias = tuple[Check, ...]

@@ -1,5 +1,6 @@
 """Writes a plan as a script: a table of hosts, the calls, and then the functions of `sh/`."""
 
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,7 +13,6 @@ from hacfg.model.hostset import host_set_of, named
 from hacfg.native.render import BANNER
 from hacfg.output.preflight.check import Check, Group
 from hacfg.output.preflight.plan import Plan
-from hacfg.patterns import regex
 
 _LIBRARY = (
     *("report", "hostlist", "paths"),
@@ -29,7 +29,7 @@ _TOOLS = {
     Group.PORTS: ("ls", "stat"),
 }
 _LONGEST_PATTERN = 400  # a shell takes quadratic time to pick one apart
-_SHORT_LIST = regex(r"(.{1,200})(?:,|$)")
+_SHORT_LIST = re.compile(r"(.{1,200})(?:,|$)")
 
 
 def write_script(folder: str, plan: Plan, addresses: Mapping[str, str]) -> str:

@@ -9,12 +9,11 @@ from hacfg.model.topology import Facts
 from hacfg.native.image import SLURM_DIR
 from hacfg.output.preflight.check import FAIL, WARN, Check, Group, is_plain_path, level
 from hacfg.output.preflight.subject import Subject
-from hacfg.patterns import regex
 from hacfg.slurm.config import Config, File, NodeLine
 from hacfg.slurm.references import references
 
 _DAEMONS = ("slurmctld", "slurmdbd", "slurmd")
-_INCLUDE = regex(r"(?im)^[ \t]*include[ \t]+(/[^\s#%]+)[ \t]*$")
+_INCLUDE = re.compile(r"(?im)^[ \t]*include[ \t]+(/[^\s#%]+)[ \t]*$")
 # The programs without which jobs or the daemon itself stop.
 _VITAL = (
     "Epilog",

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
+from attrs import frozen
+
 from hacfg.htcondor import config as htcondor
 from hacfg.model.hostlist import is_numeric
 from hacfg.model.site import Site
 from hacfg.munge import config as munge
 from hacfg.native.configuration import Folder
 from hacfg.output.preflight.check import Check, Group
-from hacfg.records import frozen
 from hacfg.slurm import config as slurm
 
 

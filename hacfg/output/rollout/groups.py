@@ -6,12 +6,11 @@ import re
 from collections.abc import Callable, Container, Iterable, Sequence
 from itertools import chain
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.model.site import Site
 from hacfg.native.configuration import Folder
-from hacfg.records import frozen
 
 OWN = "hacfg_"  # begins the name of each group that the playbook relies on
 SERVICES = ("munge", "slurmdbd", "slurmctld", "slurmd", "sackd", "condor")

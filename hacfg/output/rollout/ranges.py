@@ -1,12 +1,11 @@
 """Slurm's host ranges, as Ansible and ClusterShell write them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import product
 
-from hacfg.patterns import regex
-
-_BRACKETS = regex(r"\[([^]]*)\]")
+_BRACKETS = re.compile(r"\[([^]]*)\]")
 
 
 def for_ansible(patterns: Iterable[str]) -> Iterator[str]:

@@ -4,12 +4,12 @@ Slurm's daemons restart, which keeps their jobs and serves for every option. HTC
 since a startd that restarts kills its jobs.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from hacfg.native.configuration import File, Secret
 from hacfg.native.image import CONDOR_DIR, SLURM_DIR
 from hacfg.native.secrets import MUNGE_KEY, PASSWORD, SITE_SECRET, SLURM_KEY
-from hacfg.patterns import regex
 
 _SLURM = ("slurmctld", "slurmd", "sackd")
 _SECRET_READERS = {
@@ -24,7 +24,7 @@ _FILE_READERS = {
     f"{CONDOR_DIR}/": ("condor",),
     "/etc/sysctl.d/60-hacfg-munge.conf": ("munge",),  # it sizes its queue as it starts
 }
-_OF_A_SERVICE = regex(r"/etc/(?:default|sysconfig|systemd/system)/(\w+)(?:$|\.service)")
+_OF_A_SERVICE = re.compile(r"/etc/(?:default|sysconfig|systemd/system)/(\w+)(?:$|\.service)")
 _SYSTEM = {
     "/etc/systemd/system/": "daemon-reload",
     "/etc/tmpfiles.d/": "tmpfiles",

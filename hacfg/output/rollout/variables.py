@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from attrs import frozen
+
 from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import Unnamed
 from hacfg.model.site import Site
@@ -11,7 +13,6 @@ from hacfg.native.secrets import file_name
 from hacfg.output.manifest import digest
 from hacfg.output.rollout import steps
 from hacfg.output.rollout.yaml import Value
-from hacfg.records import frozen
 
 
 @frozen

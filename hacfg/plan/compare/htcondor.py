@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterator
 from functools import cache, cached_property
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import Report, Source
 from hacfg.htcondor import constant
@@ -19,20 +19,18 @@ from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.model.site import Site
 from hacfg.native.effect import Action, Effect
 from hacfg.native.image import Files, Image
-from hacfg.patterns import regex
 from hacfg.plan.change import Change, Kind, Need
 from hacfg.plan.compare.pair import Meaning, Pair, differing
 from hacfg.plan.state import Setup
-from hacfg.records import frozen
 
 FILE = "htcondor"
 _PACKAGED = (ROOT_FILE, *(f"{LOCAL_FOLDER}/{name}" for name in SECURITY_DROP_INS))
-_IN_ANY_ORDER = regex(
+_IN_ANY_ORDER = re.compile(
     r"(?:\w+\.)?(?:(?:HOST)?(?:ALLOW|DENY)_\w+|\w+_(?:ATTRS|EXPRS)|\w*DAEMON_LIST|QUEUE_SUPER_USERS|VALID_SPOOL_FILES)"
 )
-_ADVERTISING = regex(r".*_(?:ATTRS|EXPRS)")
-_REFERENCE = regex(r"\$\w*\(([^()$]*)")
-_TOKEN = regex(r'"(?:[^"\\]|\\.)*"|[\w.]+|\S')
+_ADVERTISING = re.compile(r".*_(?:ATTRS|EXPRS)")
+_REFERENCE = re.compile(r"\$\w*\(([^()$]*)")
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.]+|\S')
 _UNREAD = Effect(Action.NOTHING, reason="it is the site's own macro, and nothing uses it")
 
 

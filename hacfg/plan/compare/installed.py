@@ -1,5 +1,6 @@
 """What a manifest lists beside the schedulers' own files: other files, secrets, folders, users."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from hacfg.native.configuration import Directory, Secret
@@ -8,7 +9,6 @@ from hacfg.native.render import BANNER
 from hacfg.native.secrets import SITE_SECRET
 from hacfg.output.listing import ListedFile
 from hacfg.output.manifest import digest
-from hacfg.patterns import regex
 from hacfg.plan.change import Change, Kind, Need, merged_needs
 from hacfg.plan.compare.hosts import SLURM_SERVICES
 from hacfg.plan.compare.htcondor import sources_of
@@ -16,7 +16,7 @@ from hacfg.plan.compare.pair import Meaning, Pair, differing
 from hacfg.plan.state import Setup, State
 
 # The files of a unit, which systemd reads as it starts the service.
-_OF_A_SERVICE = regex(r"/etc/(?:default|sysconfig)/(\w+)|/etc/systemd/system/(\w+)\.service.*")
+_OF_A_SERVICE = re.compile(r"/etc/(?:default|sysconfig)/(\w+)|/etc/systemd/system/(\w+)\.service.*")
 _READ_AT_BOOT = ("/etc/tmpfiles.d/", "/etc/sysctl.d/")
 _USERS_OF_SECRETS = {"munge": ("munge",), "slurm": SLURM_SERVICES, "slurmdbd": ("slurmdbd",)}
 

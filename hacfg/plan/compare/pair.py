@@ -3,12 +3,11 @@
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.native.effect import Action
 from hacfg.plan.change import Need
 from hacfg.plan.state import Hosts, Setup
-from hacfg.records import frozen
 
 
 @frozen

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from shlex import quote
 
+from attrs import frozen
+
 from hacfg.diagnostics import in_words
 from hacfg.native.secrets import SITE_SECRET
 from hacfg.plan.change import Kind
 from hacfg.plan.rollout.shell import folded
 from hacfg.plan.rollout.work import Step, Work, step
 from hacfg.plan.state import State
-from hacfg.records import frozen
 
 
 def _secrets(state: State) -> set[tuple[str, str, str]]:

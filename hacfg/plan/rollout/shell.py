@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from shlex import quote
 
+from attrs import frozen
+
 from hacfg.model.hostlist import compact
 from hacfg.model.hostset import name_of
 from hacfg.model.systems import Family
-from hacfg.patterns import regex
 from hacfg.plan.state import Member, State
-from hacfg.records import frozen
 
 _UPGRADE = {
     Family.DEBIAN: "apt-get update && apt-get install --yes --only-upgrade {}",
@@ -23,7 +23,7 @@ _ON_WINDOWS = {
     "systemctl enable --now condor": "sc config condor start= auto && net start condor",
     "systemctl disable --now condor": "net stop condor && sc config condor start= disabled",
 }
-_PLAIN_WORDS = regex(r"[\w@%+=:,./ -]+", re.ASCII)
+_PLAIN_WORDS = re.compile(r"[\w@%+=:,./ -]+", re.ASCII)
 
 
 def folded(hosts: Iterable[Member]) -> str:

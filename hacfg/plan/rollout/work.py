@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from attrs import frozen
+
 from hacfg.model.site import Site
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind, Need, merged_needs
 from hacfg.plan.rollout.shell import Shell
 from hacfg.plan.state import Hosts, State
-from hacfg.records import frozen
 
 
 @frozen

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from attrs import frozen
+
 from hacfg.htcondor.config import Config, Value, split
 from hacfg.htcondor.definitions import Definition, Origin
-from hacfg.patterns import regex
-from hacfg.records import frozen
 from hacfg.rules.htcondor.security_policy import ADVERTISING, Policy, remembered, servers
 
 UNAUTHENTICATED = "unauthenticated@unmapped"
 POOL_KEY_IDENTITY = "condor@password"  # from 23.9; condor_pool before
 
 _ANY_HOST = ("*", "*.*", "0.0.0.0/0", "0.0.0.0/0.0.0.0", "::/0", "[::]/0")
-_NETWORK = regex(r"[0-9.]+/[0-9.]+|[0-9a-f:\[\]]*:[0-9a-f:\[\]]*/[0-9]+")
+_NETWORK = re.compile(r"[0-9.]+/[0-9.]+|[0-9a-f:\[\]]*:[0-9a-f:\[\]]*/[0-9]+")
 _LEVELS = ("READ", "WRITE", "ADMINISTRATOR", "CONFIG", "DAEMON", "NEGOTIATOR", *ADVERTISING)
-_LIST = regex(
+_LIST = re.compile(
     rf"(?:(?P<prefix>\w+)\.)?(?:HOST)?(?P<kind>ALLOW|DENY)"
     rf"_(?P<level>{'|'.join(_LEVELS)}|CLIENT|DEFAULT)(?:_(?P<suffix>\w+))?"
 )

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config
-from hacfg.patterns import regex
 from hacfg.rules.htcondor.security_links import runs
 from hacfg.rules.htcondor.security_policy import Policy, also, finding
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule
 
 _ORDINARY_USERS = ("alice", "jsmith", "user01", "u12345", "a.b-c_d")
 _FIELD = r'("(?:[^"\\\n]|\\.)*"|/(?:[^/\\\n]|\\.)*/[iU]*(?=\s)|\S+)'
-_MAP_LINE = regex(rf"^[ \t]*(\w+)[ \t]+{_FIELD}[ \t]+(\S+)", re.MULTILINE)
+_MAP_LINE = re.compile(rf"^[ \t]*(\w+)[ \t]+{_FIELD}[ \t]+(\S+)", re.MULTILINE)
 _BY_ACCOUNT = ("FS", "FS_REMOTE", "MUNGE")
 
 

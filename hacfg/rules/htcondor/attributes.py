@@ -11,20 +11,19 @@ from hacfg.diagnostics import Label
 from hacfg.htcondor.classad.names import attributes
 from hacfg.htcondor.classad.syntax import Kind, Node
 from hacfg.htcondor.config import Config
-from hacfg.patterns import regex
 from hacfg.rules.htcondor.usage import Expression, graded, once, plain, usage_of
 from hacfg.rules.registry import Findings, doubt, htcondor_rule
 
-_SCOPE = regex(r"(?i)(?:MY|TARGET|OTHER|SELF|PARENT|JOB|MACHINE|SLOT)\.")
+_SCOPE = re.compile(r"(?i)(?:MY|TARGET|OTHER|SELF|PARENT|JOB|MACHINE|SLOT)\.")
 # The startd puts these options into its ad under their own names.
-_POLICY = regex(
+_POLICY = re.compile(
     r"(?:SUSPEND|CONTINUE|PREEMPT|KILL|WANT_\w+|CLAIM_WORKLIFE|PERIODIC_CHECKPOINT|HIBERNATE"
     r"|(?:START|EVICT)_BACKFILL)(?:_VANILLA|_VM)?|MY|TARGET"
 )
-_RESOURCE = regex(r"MACHINE_RESOURCE_(?:INVENTORY_)?(\w+)")
-_COMPOSED = regex(r"^(?:SLOT[0-9]+_|VM[0-9]+_|RECENT|MATCH_EXP_|MATCH_|MACHINEATTR)|_RAW$")
+_RESOURCE = re.compile(r"MACHINE_RESOURCE_(?:INVENTORY_)?(\w+)")
+_COMPOSED = re.compile(r"^(?:SLOT[0-9]+_|VM[0-9]+_|RECENT|MATCH_EXP_|MATCH_|MACHINEATTR)|_RAW$")
 _OF_RESOURCE = ("", "Request", "Total", "TotalSlot", "Assigned", "Detected", "Child", "Available")
-_HOLDS_TEXT = regex(
+_HOLDS_TEXT = re.compile(
     r"(?:REMOTE)?(?:OWNER|USER|GROUP)|ACCOUNTINGGROUP|ACCTGROUP(?:USER)?|(?:CLIENT)?MACHINE|NAME"
     r"|OPSYS(?:ANDVER|NAME|SHORTNAME)?|ARCH|(?:UID|FILESYSTEM|NT)DOMAIN|SLOTTYPE|STATE|ACTIVITY"
     r"|CMD|SCHEDULER|SUBMITTERGROUP|MYTYPE|X509USERPROXY(?:VONAME|SUBJECT)|CONCURRENCYLIMITS"
@@ -36,8 +35,8 @@ _FIXED_TEXT = {
     "ARCH": "X86_64 INTEL AARCH64 PPC64LE",
     "SLOTTYPE": "STATIC PARTITIONABLE DYNAMIC",
 }
-_TAKES_TEXT = regex(r"(?i)stringListI?Member|regexp|stri?cmp")
-_WORDS = regex(r"[A-Za-z_]\w*(?:[-./]\w+)*|'[^']*'")
+_TAKES_TEXT = re.compile(r"(?i)stringListI?Member|regexp|stri?cmp")
+_WORDS = re.compile(r"[A-Za-z_]\w*(?:[-./]\w+)*|'[^']*'")
 _TRUTHS = ("YES", "NO", "ON", "OFF", "T", "F")
 _MOST_UNKNOWN = 500
 

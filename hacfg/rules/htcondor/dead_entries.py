@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from ipaddress import IPv4Network, ip_address
 
+from attrs import frozen
+
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES
-from hacfg.patterns import regex
-from hacfg.records import frozen
 from hacfg.rules.htcondor.access_lists import (
     Entry,
     WrittenList,
@@ -23,16 +23,16 @@ from hacfg.rules.htcondor.security_links import host_names, short_name
 from hacfg.rules.htcondor.security_policy import finding, is_established
 from hacfg.rules.registry import Findings, htcondor_rule
 
-_WORD = regex(r"[a-z_][\w-]*")
-_TWO_WORDS = regex(r"([a-z][a-z-]*\.([a-z][a-z0-9-]{2,}))\*?")  # john.doe
+_WORD = re.compile(r"[a-z_][\w-]*")
+_TWO_WORDS = re.compile(r"([a-z][a-z-]*\.([a-z][a-z0-9-]{2,}))\*?")  # john.doe
 _COMMON_ENDINGS = frozenset(
     """com org net edu gov mil int info biz arpa cloud test example invalid local localdomain lan
     home internal private cluster""".split()  # noqa: SIM905
 )
-_FULL_NAME = regex(r"(?:[\w-]+\.){2,}[a-z][\w-]*\*?")
-_HOST_PATTERN = regex(r"[\w*][\w.*-]*")
-_NUMERIC = regex(r"[0-9.*/-]*[0-9][0-9.*/-]*|(?:\*\.){3}\*")
-_OCTETS = regex(r"[0-9]{1,3}(?:\.[0-9]{1,3}){0,3}\.?\*?")
+_FULL_NAME = re.compile(r"(?:[\w-]+\.){2,}[a-z][\w-]*\*?")
+_HOST_PATTERN = re.compile(r"[\w*][\w.*-]*")
+_NUMERIC = re.compile(r"[0-9.*/-]*[0-9][0-9.*/-]*|(?:\*\.){3}\*")
+_OCTETS = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){0,3}\.?\*?")
 _HOST_OPTIONS = ("CONDOR_HOST", "COLLECTOR_HOST", "FLOCK_FROM", "FLOCK_TO", "SCHEDD_HOST")
 _BUILT_IN_DOMAINS = ("unmapped", "matchsession", "family", "parent", "child", "password")
 # These name a user by UID_DOMAIN, or as a token says.

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from attrs import frozen
+
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config, Value
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
-from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.security_links import Link, host_names, links, pools, runs
 from hacfg.rules.htcondor.security_policy import Policy, also, finding, is_established

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.model.declaration import Option, Verbatim
 from hacfg.model.htcondor import HTCondor, HTCondorOn
-from hacfg.patterns import regex
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule
 
-_RESTRICTS = regex(r"(?:\w+\.)?(?:ALLOW_|DENY_|SEC_|QUEUE_SUPER_USER)")
+_RESTRICTS = re.compile(r"(?:\w+\.)?(?:ALLOW_|DENY_|SEC_|QUEUE_SUPER_USER)")
 
 
 @htcondor_rule

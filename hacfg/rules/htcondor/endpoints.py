@@ -2,13 +2,13 @@
 
 import re
 
+from attrs import frozen
+
 from hacfg.htcondor.config import Value, split
-from hacfg.patterns import regex
-from hacfg.records import frozen
 
 THIS_HOST = "$(full_hostname)"  # stands for a host's own name where that is not known
-_OWN_NAME = regex(r"\$\((?:FULL_HOSTNAME|HOSTNAME|IP_ADDRESS|IPV[46]_ADDRESS)\)", re.I)
-_ADDRESS = regex(r"<?(\[[0-9a-fA-F:.]+\]|[\w.-]*)(?::([0-9]{1,5}))?(?:\?([^>]*))?>?")
+_OWN_NAME = re.compile(r"\$\((?:FULL_HOSTNAME|HOSTNAME|IP_ADDRESS|IPV[46]_ADDRESS)\)", re.I)
+_ADDRESS = re.compile(r"<?(\[[0-9a-fA-F:.]+\]|[\w.-]*)(?::([0-9]{1,5}))?(?:\?([^>]*))?>?")
 
 
 @frozen

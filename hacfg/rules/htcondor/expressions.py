@@ -7,18 +7,17 @@ from hacfg.htcondor.classad.names import functions
 from hacfg.htcondor.classad.syntax import Flaw, Kind, Node, parse
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.unrecorded import is_unrecorded
-from hacfg.patterns import regex
 from hacfg.rules.htcondor.lines import inner_comment, swallowed, trailing_comment
 from hacfg.rules.htcondor.macros import breaks_expression
 from hacfg.rules.htcondor.usage import UNITS_UNTIL, Expression, Option, graded, once, usage_of
 from hacfg.rules.registry import Findings, htcondor_rule
 
-_STOPS_STARTD = regex(
+_STOPS_STARTD = re.compile(
     r"(?:START|SUSPEND|CONTINUE|PREEMPT|KILL|WANT_SUSPEND|WANT_VACATE)(?:_VANILLA)?|RANK|IS_OWNER"
     r"|WANT_HOLD(?:_REASON|_SUBCODE)?|CLAIM_WORKLIFE|MAXJOBRETIREMENTTIME|MACHINEMAXVACATETIME"
 )
 _OCTAL_REFUSED_SINCE = "8.8"
-_TEXT = regex(r"[\w\s/\\.,:@*~+-]+")
+_TEXT = re.compile(r"[\w\s/\\.,:@*~+-]+")
 _OPERATORS = {"and": "&&", "or": "||", "not": "!"}
 _SWAPPED = {"=>": ">=", "=<": "<=", "<>": "!=", "===": "=?=", "!==": "=!=", "=!": "!="}
 

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, Value
-from hacfg.patterns import regex
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.locality import is_within, looks_local, normal
 from hacfg.rules.htcondor.peers import Lock, described, hosts_of, locks, pools, queues
 from hacfg.rules.htcondor.wiring import host_of, remedy
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
 
-_OWN_NAME = regex(r"\$\((?:(?:FULL_)?HOSTNAME|IP(?:V[46])?_ADDRESS)\)", re.IGNORECASE)
+_OWN_NAME = re.compile(r"\$\((?:(?:FULL_)?HOSTNAME|IP(?:V[46])?_ADDRESS)\)", re.IGNORECASE)
 
 
 @htcondor_rule

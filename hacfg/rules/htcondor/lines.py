@@ -7,7 +7,6 @@ from hacfg.diagnostics import Span
 from hacfg.htcondor.classad.syntax import Flaw, parse
 from hacfg.htcondor.config import Config, Definition, Origin
 from hacfg.htcondor.macros import TEMPLATE
-from hacfg.patterns import regex
 from hacfg.rules.htcondor.usage import (
     Option,
     Usage,
@@ -22,11 +21,11 @@ from hacfg.rules.registry import Findings, htcondor_rule
 
 # `invalid-value` already says what a comment or quotes do to these.
 _TYPED = ("int", "float", "size", "duration", "bool", "enum", "flags", "log-size", "period")
-_ASSIGNMENT = regex(r"(?<![\w.])([\w.]++)([ \t]*+)@?=(?![=?!])")
-_STATEMENT = regex(r"(?im)^[ \t]*+((?:use[ \t]+\w+|include(?:[ \t]+\w+)?)[ \t]*:)")
-_COMMENT = regex(r"(?:^|(?<=[\s,]))#.*")
-_COMMENT_LINE = regex(r"\n[ \t]*+(#[^\n]*+)\Z")
-_QUOTE = regex("(?:^|(?<=[\\s,]))[\"'\u201c\u2018]")
+_ASSIGNMENT = re.compile(r"(?<![\w.])([\w.]++)([ \t]*+)@?=(?![=?!])")
+_STATEMENT = re.compile(r"(?im)^[ \t]*+((?:use[ \t]+\w+|include(?:[ \t]+\w+)?)[ \t]*:)")
+_COMMENT = re.compile(r"(?:^|(?<=[\s,]))#.*")
+_COMMENT_LINE = re.compile(r"\n[ \t]*+(#[^\n]*+)\Z")
+_QUOTE = re.compile("(?:^|(?<=[\\s,]))[\"'\u201c\u2018]")
 _LONGEST_NAME = 80
 
 

@@ -9,18 +9,19 @@ from hacfg.htcondor.config import Config, Definition, Reference
 from hacfg.htcondor.definitions import DETECTED
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE
 from hacfg.htcondor.names import CATALOG
-from hacfg.patterns import regex
 from hacfg.rules.htcondor.usage import Option, graded, subject, unquoted, usage_of, within
 from hacfg.rules.registry import Findings, fault, htcondor_rule
 
 _NUMBERS = ("int", "float", "size", "duration")
 _MOST_SUGGESTIONS = 50
 _NAME = r"[A-Za-z_][\w.]*+"
-_MISSPELT = regex(
+_MISSPELT = re.compile(
     rf"\(\$({_NAME})\)|(?<!\$)\$\{{({_NAME})\}}|\$\[({_NAME})\]|\$ +\(({_NAME})\)"
     rf"|\$(?i:ENV)\{{({_NAME})\}}|\$(?:env|Env)\(({_NAME})\)|(?<!\$)\$([A-Za-z_]\w*+)(?![({{])"
 )
-_NO_DOLLAR = regex(r"(?<![\w$)])\(([A-Z][A-Z_]++)\)|(?<![^\s,@])([A-Z]++_[A-Z_]++)(?![^\s,:/])")
+_NO_DOLLAR = re.compile(
+    r"(?<![\w$)])\(([A-Z][A-Z_]++)\)|(?<![^\s,@])([A-Z]++_[A-Z_]++)(?![^\s,:/])"
+)
 
 
 def breaks_expression(reference: Reference) -> bool:

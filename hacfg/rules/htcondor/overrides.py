@@ -8,11 +8,10 @@ from functools import lru_cache
 from hacfg.diagnostics import Label, Source, in_words
 from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
-from hacfg.patterns import regex
 from hacfg.rules.htcondor.usage import graded, usage_of
 from hacfg.rules.registry import Findings, doubt, htcondor_rule
 
-_BACKUP = regex(
+_BACKUP = re.compile(
     r"(?i)(?:[._-](?:bak|bkp?|backup|orig|old|saved?|disabled)(?:[._-]?[0-9][0-9._-]*)?"
     r"|\.(?:tmp|sw[op]|off|new|prev|copy|rej|rpmorig|puppet-bak|(?:dpkg|ucf)-\w+)"
     r"|(?<=\.conf)[._-][0-9][0-9._:@T-]*|(?<=\.config)[._-][0-9][0-9._:@T-]*"

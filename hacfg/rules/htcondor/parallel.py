@@ -7,7 +7,6 @@ from hacfg.diagnostics import closest
 from hacfg.htcondor.config import Config, Value, split
 from hacfg.htcondor.security import EXECUTE_SIDE
 from hacfg.model.hostnames import same_host
-from hacfg.patterns import regex
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.access_lists import Access
 from hacfg.rules.htcondor.peers import Peers, hosts_of, pools
@@ -17,7 +16,7 @@ from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
 
 _OPTION, _PREFIX = "DedicatedScheduler", "dedicatedscheduler@"
 _IDLE = "parallel jobs will stay idle, with no hold and no message"
-_ATTRIBUTE_LIST = regex(r"(?:.*[._])?STARTD_(?:ATTRS|EXPRS)")
+_ATTRIBUTE_LIST = re.compile(r"(?:.*[._])?STARTD_(?:ATTRS|EXPRS)")
 
 
 def _scheduler(host: Host) -> Value | None:

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain
 
-from attrs import Factory
+from attrs import Factory, frozen
 
 from hacfg.htcondor.config import Config, Value
 from hacfg.model.hostlist import describe, is_numeric
 from hacfg.model.hostnames import is_loopback, same_host, short
-from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
 from hacfg.rules.htcondor.wiring import Daemon, Host, host_of, known

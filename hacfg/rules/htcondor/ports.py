@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from attrs import frozen
+
 from hacfg.diagnostics import NOWHERE, Label, Span
 from hacfg.htcondor.config import Config
 from hacfg.model.htcondor import QUEUE_PORT
 from hacfg.native.image import Image
-from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.wiring import Daemon, Host, flag, host_of
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule

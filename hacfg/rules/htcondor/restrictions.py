@@ -1,11 +1,11 @@
 """Bans and empty lists that are well formed, and yet do not restrict what they seem to."""
 
+import re
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Diagnostic, Span
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
 from hacfg.model.htcondor import HTCondorOn
-from hacfg.patterns import regex
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.access_lists import (
     UNAUTHENTICATED,
@@ -28,9 +28,9 @@ from hacfg.rules.htcondor.security_policy import (
 from hacfg.rules.registry import Findings, doubt, htcondor_rule, rule
 from hacfg.syntax.tree import Assign
 
-_METHODS = regex(r"(?:(\w+)\.)?SEC_(\w+)_(AUTHENTICATION|CRYPTO)_METHODS")
-_OWNER_LIST = regex(r"(?:\w+\.)?(ALLOW|DENY)_OWNER(?:_\w+)?")
-_HOST_BAN = regex(r"(?:\w+\.)?HOSTDENY_\w+")
+_METHODS = re.compile(r"(?:(\w+)\.)?SEC_(\w+)_(AUTHENTICATION|CRYPTO)_METHODS")
+_OWNER_LIST = re.compile(r"(?:\w+\.)?(ALLOW|DENY)_OWNER(?:_\w+)?")
+_HOST_BAN = re.compile(r"(?:\w+\.)?HOSTDENY_\w+")
 # What the code takes when one of these is empty, and how to say as little as can be said.
 _WHEN_EMPTY = {
     "QUEUE_SUPER_USERS": ("root or Administrator", "list only the daemons' account"),

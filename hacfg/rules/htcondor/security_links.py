@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import product
 
+from attrs import frozen
+
 from hacfg.htcondor.config import Config, split
-from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.security_policy import Choices, Need, Policy, is_established
 

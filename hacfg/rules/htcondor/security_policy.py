@@ -7,11 +7,10 @@ from enum import IntEnum
 from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.diagnostics import Diagnostic, Label, Span
 from hacfg.htcondor.config import Config, Definition, Origin, Value
-from hacfg.records import frozen
 from hacfg.rules.registry import doubt, fault
 
 FEATURES = ("NEGOTIATION", "AUTHENTICATION", "ENCRYPTION", "INTEGRITY")

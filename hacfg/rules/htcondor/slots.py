@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from attrs import frozen
+
 from hacfg.diagnostics import Label, Span, closest, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.macros import TEMPLATE
-from hacfg.patterns import regex
-from hacfg.records import frozen
 from hacfg.rules.htcondor.usage import plain, usage_of, within
 from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule
 
@@ -16,7 +16,7 @@ _UNITS_SINCE = "25.4"  # also amounts of disk and swap, and blanks in a list tha
 _STANDARD = {"cpus": "cpus", "ram": "memory", "memory": "memory", "swap": "swap"}
 _STANDARD |= {"virtualmemory": "swap", "disk": "disk"}
 _DECIMAL = r"(?:[0-9]{1,15}(?:\.[0-9]{0,15})?|\.[0-9]{1,15})"
-_AMOUNT = regex(rf"({_DECIMAL})(?:\s*(%)|\s*/\s*({_DECIMAL})|\s*([kmgtp])?i?b?)")
+_AMOUNT = re.compile(rf"({_DECIMAL})(?:\s*(%)|\s*/\s*({_DECIMAL})|\s*([kmgtp])?i?b?)")
 _AUTOMATIC = ("auto", "automatic", "min", "minimal")
 _SLACK = 1e-4
 

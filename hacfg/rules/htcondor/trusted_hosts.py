@@ -1,5 +1,6 @@
 """Hosts in ALLOW lists, and hosts that are trusted without being in one."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
@@ -8,7 +9,6 @@ from hacfg.htcondor.config import Config
 from hacfg.htcondor.exact_hosts import LONGER_NAMES, is_loose
 from hacfg.model.hostlist import describe
 from hacfg.native.image import Image
-from hacfg.patterns import regex
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.access_lists import (
     Access,
@@ -28,9 +28,9 @@ _OWN_HOST = frozenset(
     {"localhost", "127.0.0.1", "::1", "{:local_ips:}"}
     | {f"$({name})" for name in ("ip_address", "ipv4_address", "ipv6_address")}
 )
-_OWN_NAME = regex(r"\$\((?:(?:full_)?hostname|ip(?:v4)?_address)\)")
-_NAME = regex(r"[a-z0-9][a-z0-9.-]*")
-_ONE_ADDRESS = regex(r"(?:host|[0-9]+(?:\.[0-9]+){3})(?:/32|/255\.255\.255\.255)?")
+_OWN_NAME = re.compile(r"\$\((?:(?:full_)?hostname|ip(?:v4)?_address)\)")
+_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
+_ONE_ADDRESS = re.compile(r"(?:host|[0-9]+(?:\.[0-9]+){3})(?:/32|/255\.255\.255\.255)?")
 
 
 def _is_numeric(pattern: str) -> bool:

@@ -9,6 +9,8 @@ from functools import cache, cached_property, partial
 from itertools import islice
 from weakref import WeakKeyDictionary, proxy
 
+from attrs import frozen
+
 from hacfg.diagnostics import Diagnostic, Span
 from hacfg.htcondor.classad.syntax import Flaw, Node, parse
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
@@ -16,14 +18,12 @@ from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.names import names_with
 from hacfg.htcondor.unrecorded import may_be_unchanged
 from hacfg.native.catalog import Spec
-from hacfg.patterns import regex
-from hacfg.records import frozen
 from hacfg.rules.registry import doubt, fault
 
 UNITS_UNTIL = "23.9"  # `4G` was a number in an expression
 
 # A pool does not work as meant if one of these is lost or garbled.
-_VITAL = regex(
+_VITAL = re.compile(
     r"\w+_HOST|(?:UID|FILESYSTEM|TRUST)_DOMAIN|(?:DAEMON|HAD|REPLICATION|MASTER_HA)_LIST"
     r"|(?:HOST)?(?:ALLOW|DENY)_(?:READ|WRITE|ADMIN|CONFIG|DAEMON|NEGOTIATOR|ADVERTISE|CLIENT)\w*"
     r"|SEC_\w+_METHODS|SEC_PASSWORD_FILE|HA_\w*LOCK_URL|SCHEDD_NAME|CCB_ADDRESS|NETWORK_INTERFACE"
@@ -31,20 +31,20 @@ _VITAL = regex(
     r"|WANT_SUSPEND|WANT_VACATE"
 )
 # The catalog has these, but they are only building blocks for a policy.
-_BLOCKS = regex(
+_BLOCKS = re.compile(
     r"\w+TIMER|(?:BIG|MEDIUM|SMALL)JOB|(?:CONSOLE|KEYBOARD|KEYBOARDNOT|MACHINE)BUSY|CPUIDLE|JUSTCPU"
     r"|IS(?:MPI|STANDARD|VANILLA|VM)|LASTCKPT|NONCONDORLOADAVG|(?:CPU|DISK|MEMORY)_EXCEEDED"
     r"|(?:CONTINUEIDLE|MAXSUSPEND|MAXVACATE|PREEMPT\w+|STARTIDLE)TIME|DEDICATEDSCHEDULER"
     r"|PARALLELSCHEDULINGGROUP|COLLECTOR_HOST_STRING"
 )
-_ADVERTISES = regex(
+_ADVERTISES = re.compile(
     r"(?:\w+_)?(?:STARTD|SUBMIT|SCHEDD|MASTER|COLLECTOR|NEGOTIATOR|STARTER)_(?:ATTRS|EXPRS)"
 )
-_PREFIX = regex(r"^(?:[^.]*\.)?(?:SLOT(?:_TYPE_)?[0-9]+_(?=.))?")
-_MENTION = regex(r"\$\w*\(([\w.]+)")
-_FOREIGN = regex(r"\w*(?:ARGS|ARGUMENTS|_ENV|ENVIRONMENT|REGEXP?|_CMD|_COMMAND)")
-_STRING = regex(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
-_QUANTITY = regex(r"(?i)[0-9.]+\s*[a-z]{0,3}")
+_PREFIX = re.compile(r"^(?:[^.]*\.)?(?:SLOT(?:_TYPE_)?[0-9]+_(?=.))?")
+_MENTION = re.compile(r"\$\w*\(([\w.]+)")
+_FOREIGN = re.compile(r"\w*(?:ARGS|ARGUMENTS|_ENV|ENVIRONMENT|REGEXP?|_CMD|_COMMAND)")
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
+_QUANTITY = re.compile(r"(?i)[0-9.]+\s*[a-z]{0,3}")
 _MOST_PARTS = 200
 
 

@@ -7,12 +7,13 @@ from collections import defaultdict
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
+from attrs import frozen
+
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.derived import source_of
 from hacfg.model.hostlist import labels
 from hacfg.model.hostnames import is_loopback, same_host, short
 from hacfg.model.htcondor import DEFAULT_PORT
-from hacfg.records import frozen
 from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
 
 # The daemons that the master knows by name to be built on DaemonCore.

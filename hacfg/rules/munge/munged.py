@@ -8,7 +8,6 @@ from hacfg.diagnostics import Label, Span, plural
 from hacfg.model.munge import PACKAGED_SOCKET, UNIT_READS_OPTIONS_SINCE
 from hacfg.munge.config import Config
 from hacfg.native.image import Image
-from hacfg.patterns import regex
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, doubt, fault, munge_rule, rule
 from hacfg.rules.slurm.daemons import daemons_of, uses_slurmdbd
@@ -18,7 +17,7 @@ from hacfg.slurm.values import c_integer
 
 _LONGEST_TTL = 3600
 _BUILT_IN_BACKLOG = 256
-_SOMAXCONN = regex(r"^\s*net[./]core[./]somaxconn\s*=\s*([0-9]{1,9})\s*$", re.MULTILINE)
+_SOMAXCONN = re.compile(r"^\s*net[./]core[./]somaxconn\s*=\s*([0-9]{1,9})\s*$", re.MULTILINE)
 
 
 def _is_misplaced(config: Config) -> bool:

@@ -1,15 +1,15 @@
 """GPUs for which /dev/nvidia0 and up would be a wrong guess."""
 
+import re
 from collections.abc import Iterator
 
 from hacfg.model.site import Site
 from hacfg.model.topology import Gpu, Hardware
-from hacfg.patterns import regex
 from hacfg.rules.registry import Findings, fault, site_rule
 from hacfg.syntax.tree import Text, Word, items_of
 
-_MIG = regex(r"(?i)(?<![0-9])[1-8]g[._][0-9]+gb|(?<![a-z])mig(?![a-z])")
-_OTHER_MAKER = regex(
+_MIG = re.compile(r"(?i)(?<![0-9])[1-8]g[._][0-9]+gb|(?<![a-z])mig(?![a-z])")
+_OTHER_MAKER = re.compile(
     r"(?i)(?<![a-z])(?:amd|radeon|instinct|firepro|vega|navi|gfx|mi[-_]?[0-9]{2}|rx[-_]?[0-9]{3}"
     r"|w[67][0-9]00|intel|pvc|ponte|xe(?![a-z])|arc(?![a-z])|flex|max[-_]?1[0-9]{3}"
     r"|gaudi|habana|ascend|trainium|inferentia|tpu)"

@@ -8,13 +8,12 @@ from itertools import zip_longest
 from hacfg.diagnostics import Diagnostic, Label, Span
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import short
-from hacfg.patterns import regex
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, doubt, fault, rule
 from hacfg.rules.slurm.daemons import clusters, controller_names, daemons_of, hosts_of
 from hacfg.slurm.config import Config, File
 
-_LINE = regex(r"(?:[^#\n]*\\\n)*.*")  # with its continuations
+_LINE = re.compile(r"(?:[^#\n]*\\\n)*.*")  # with its continuations
 # Hosts that disagree on one of these cannot work together.
 _VITAL = ("ClusterName", "SlurmUser", "AuthType", "CredType", "SlurmctldPort", "SlurmdPort")
 

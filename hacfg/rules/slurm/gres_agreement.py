@@ -7,11 +7,12 @@ nodes whose own are not in sight.
 from collections import Counter
 from collections.abc import Iterator
 
+from attrs import frozen
+
 from hacfg.diagnostics import Diagnostic, Label
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import short
 from hacfg.native.image import SLURM_DIR
-from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, rule
 from hacfg.rules.slurm.gres import SHARED, Lines, detects, has_file, lines_by_node, miscounts, named

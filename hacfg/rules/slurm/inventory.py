@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache, wraps
 from typing import TypeVar
 
-from attrs import field
+from attrs import field, frozen
 
 from hacfg.diagnostics import Diagnostic
 from hacfg.model.hostnames import short
-from hacfg.records import frozen
 from hacfg.rules.registry import Findings, Rule, doubt, fault, slurm_rule
 from hacfg.rules.slurm.daemons import controller_names
 from hacfg.slurm.config import Config, NodeLine, Partition, Value

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
+from attrs import frozen
+
 from hacfg.diagnostics import Label
 from hacfg.model.hostnames import is_loopback, short
-from hacfg.records import frozen
 from hacfg.rules.registry import Findings, fault, slurm_rule
 from hacfg.rules.slurm.daemons import controller_names, node_on, storage_option, uses_slurmdbd
 from hacfg.slurm.config import Config, File, Value

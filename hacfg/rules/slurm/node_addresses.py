@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 
+from attrs import frozen
+
 from hacfg.diagnostics import Label, plural
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import is_loopback, short
-from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, fault, rule
 from hacfg.rules.slurm.daemons import controller_names

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
+from attrs import frozen
+
 from hacfg.diagnostics import Label, in_words
 from hacfg.model.version import Version
-from hacfg.records import frozen
 from hacfg.rules.registry import Findings, doubt, fault, slurm_rule
 from hacfg.rules.slurm.daemons import by_release
 from hacfg.slurm.config import UNLIMITED, Config, Value

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 
+from attrs import frozen
+
 from hacfg.diagnostics import NOWHERE, Label, Span
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import Unnamed, name_of
 from hacfg.model.site import Site
 from hacfg.model.systems import System
 from hacfg.model.version import Version
-from hacfg.records import frozen
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, doubt, fault, rule
 from hacfg.rules.slurm.daemons import clusters, daemons_of, hosts_of

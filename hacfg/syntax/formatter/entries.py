@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import chain
 
-from attrs import Factory
+from attrs import Factory, define
 from lark import Transformer
 
 from hacfg.diagnostics import Source
-from hacfg.records import define
 from hacfg.syntax.grammar import parser_with
 from hacfg.syntax.parser import parse
 

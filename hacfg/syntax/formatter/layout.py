@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from hacfg.records import define
+from attrs import define
+
 from hacfg.syntax.formatter.entries import CLOSING, Break, Entry, Nest
 
 WIDTH, INDENT = 100, "  "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from hacfg.diagnostics.secrecy import shown_value
 from hacfg.native.effect import Action, Effect
@@ -10,7 +10,6 @@ from hacfg.plan.change import Change, Kind, Need
 from hacfg.plan.compare.pair import Difference
 from hacfg.plan.compare.slurm.values import INHERITED_BOOLEANS
 from hacfg.plan.state import Hosts, State
-from hacfg.records import frozen
 from hacfg.slurm.config import Config
 from hacfg.slurm.effects import effect_of
 from hacfg.slurm.tables import CATALOG
