@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from hacfg.diagnostics import Code, Diagnostic, Mistake, Report, Severity, Source, Span
+from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Report, Severity, Source, Span
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.htcondor.lower import HTCondorLowering
 from hacfg.model.site import Site
@@ -20,10 +20,10 @@ from hacfg.native.readback import Readback
 from hacfg.native.render import render_all
 from hacfg.native.site_secrets import SecretLowering
 from hacfg.output import writer
-from hacfg.output.survey import Survey, symbolic_links_to
+from hacfg.output.diff import OutputDiff, symbolic_links_to
 from hacfg.output.tree import Tree, assemble, check_layout, folder_files
 from hacfg.resolve import ranges, resolve
-from hacfg.resolve.reach import Folders, SiteFile
+from hacfg.resolve.sandbox import Folders, SiteFile
 from hacfg.rules.as_linted import companion_findings
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules
@@ -89,7 +89,7 @@ def build(
     if output is None and (links := symbolic_links_to(root)):
         return Result((*compiled.findings, *links), ok=False)
     with writer.locked(root, writing=not check):
-        changes = Survey(root, tree, report, force=force).changes()
+        changes = OutputDiff(root, tree, report, force=force).changes()
         if check:
             report.extend(changes.as_findings(root))
         result = Result((*compiled.findings, *report), passes(report, strict), root)
@@ -102,7 +102,7 @@ def build(
 def compile_site(path: Path, allow_read: Folders = ()) -> Compiled:
     try:
         source = SiteFile.open(path, allow_read)
-    except (Mistake, OverLimit) as refusal:
+    except (DiagnosticError, OverLimit) as refusal:
         return Compiled((refusal.diagnostic,))
     return compile_source(source)
 

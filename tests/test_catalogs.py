@@ -6,14 +6,14 @@ import tomllib
 import pytest
 
 from hacfg.htcondor.names import CATALOG as HTCONDOR
-from hacfg.htcondor.spelling import HTCondorSpeller
+from hacfg.htcondor.value_encoder import HTCondorValueEncoder
 from hacfg.model.units import BYTES_PER
 from hacfg.model.version import Version
 from hacfg.native.effect import Action, clauses
-from hacfg.slurm.spelling import SlurmSpeller
 from hacfg.slurm.tables import CATALOG as SLURM
+from hacfg.slurm.value_encoder import SlurmValueEncoder
 
-SPELLERS = {HTCONDOR: HTCondorSpeller(None), SLURM: SlurmSpeller(None, None)}
+SPELLERS = {HTCONDOR: HTCondorValueEncoder(None), SLURM: SlurmValueEncoder(None, None)}
 UNITS = {"size": BYTES_PER, "duration": ("us", "ms", "s", "min", "h", "d")}
 
 

@@ -9,12 +9,12 @@ from unittest.mock import Mock
 import pytest
 
 from hacfg.cli import main
-from hacfg.drill import drill, likeness
-from hacfg.drill.casting import cast_for
-from hacfg.drill.course import Course
-from hacfg.drill.errors import Unable
+from hacfg.drill import drill, rootfs_check
+from hacfg.drill.errors import DrillSetupError
 from hacfg.drill.evidence import LogLine, gather, recent
 from hacfg.drill.journal import Journal
+from hacfg.drill.runner import DrillRunner
+from hacfg.drill.selection import cast_for
 from hacfg.drill.slurm.gaps import Build
 from hacfg.drill.slurm.overlay import FOLDER, overlay_for
 from hacfg.model.version import Version
@@ -134,7 +134,7 @@ def test_the_copy_of_slurmdbd_conf_is_as_private_as_the_original(shop):
 
 def test_security_that_the_root_lacks_is_never_left_out(shop):
     site = shop.write(SLURM + "slurm { AuthAltTypes = [auth/jwt] }")
-    with pytest.raises(Unable, match="lacks `AuthAltTypes=auth/jwt`"):
+    with pytest.raises(DrillSetupError, match="lacks `AuthAltTypes=auth/jwt`"):
         overlay_on_2411(site, "head1")
 
 
@@ -186,7 +186,7 @@ def test_no_step_waits_on_a_host_while_the_other_scheduler_is_starting_there():
     quick = SimpleNamespace(services=[service], start=Mock(), gather_hosts=lambda _: waiting.set())
     slow = SimpleNamespace(services=[], start=lambda _: overlaps.append(waiting.wait(0.5)))
     cluster = Mock(hosts=[host], cast=Mock(slurm=None, htcondor=None))
-    course = Course(cluster, Journal(Silence()))
+    course = DrillRunner(cluster, Journal(Silence()))
     course.exercises = [slow, quick]
     course.boot()
     assert waiting.is_set()
@@ -200,7 +200,7 @@ def test_it_names_the_windows_hosts_that_it_leaves_out(shop):
 
 
 def test_a_site_of_only_windows_hosts_is_refused():
-    with pytest.raises(Unable, match="its managers are on Windows"):
+    with pytest.raises(DrillSetupError, match="its managers are on Windows"):
         drill(subject_of(ROOT / "specs/windows.hac"), Silence())
 
 
@@ -219,7 +219,7 @@ def compared(shop, site, release):
     status = f"Package: condor\nStatus: install ok installed\nVersion: {release}\n"
     shop.write(status, "root/var/lib/dpkg/status")
     subject = subject_of(shop.write(site))
-    return likeness.compare(shop.folder / "root", subject, cast_for(subject))
+    return rootfs_check.compare(shop.folder / "root", subject, cast_for(subject))
 
 
 def test_a_metaknob_that_would_stop_the_roots_htcondor_is_not_blamed_on_the_site(shop):
@@ -228,7 +228,9 @@ def test_a_metaknob_that_would_stop_the_roots_htcondor_is_not_blamed_on_the_site
         + 'htcondor { use "FEATURE:DefaultCheckpointDestination(x)" }'
     )
     assert compared(shop, site, "25.0.1-1") == []
-    with pytest.raises(Unable, match="would stop at `use FEATURE:DefaultCheckpointDestination`"):
+    with pytest.raises(
+        DrillSetupError, match="would stop at `use FEATURE:DefaultCheckpointDestination`"
+    ):
         compared(shop, site, "23.9.6-1")
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hacfg.diagnostics import Mistake, Source
+from hacfg.diagnostics import DiagnosticError, Source
 from hacfg.htcondor.write import CONFIG
 from hacfg.slurm.write import CONF
 
@@ -46,7 +46,7 @@ def test_htcondor_reads(text, read):
     ],
 )
 def test_htcondor_refuses(text):
-    with pytest.raises(Mistake):
+    with pytest.raises(DiagnosticError):
         pairs(CONFIG, text)
 
 
@@ -69,5 +69,5 @@ def test_slurm_reads(text, read):
 
 @pytest.mark.parametrize("text", ["A=\n", "A=a, b\n", "A='a b'\n", "A=a,\\\n  b\n", "\ufeff# c\n"])
 def test_slurm_refuses(text):
-    with pytest.raises(Mistake):
+    with pytest.raises(DiagnosticError):
         pairs(CONF, text)

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from hacfg.diagnostics import Mistake
+from hacfg.diagnostics import DiagnosticError
 from hacfg.model.hostset import HostSet
 from hacfg.native.configuration import NativeFile, Record, Setting
 from hacfg.why import Inquiry, as_text
@@ -315,7 +315,7 @@ def test_a_role_stands_for_hosts_that_agree(ask):
     why = ask(SLURM + "slurm { on n2 { Weight = 2 } }")
     assert why("work", "RealMemory")[0].value == "8192"
     for option in ("Weight", "NodeAddr"):
-        with pytest.raises(Mistake) as raised:
+        with pytest.raises(DiagnosticError) as raised:
             why("work", option)
         assert "differ" in raised.value.diagnostic.message
 
@@ -330,7 +330,7 @@ def test_a_dynamic_role():
 def test_a_short_name_that_fits_two_hosts(ask):
     why = ask(HTCONDOR + "role more { hosts [x.a.test, x.b.test, y.a.test] {} }")
     assert why("y", "START") == ()
-    with pytest.raises(Mistake) as raised:
+    with pytest.raises(DiagnosticError) as raised:
         why("x", "START")
     assert "x.a.test and x.b.test" in raised.value.diagnostic.message
 

@@ -36,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from hacfg.drill.errors import Unable
+    from hacfg.drill.errors import DrillSetupError
     from hacfg.drill.hosts.lab import check_privileges
 
     try:
@@ -44,7 +44,7 @@ def run(options: Namespace) -> int:
         if options.shell is not None:
             return _shell(Path(options.site), options.shell)
         return _down(Path(options.site)) if options.down else _drill(options)
-    except Unable as reason:
+    except DrillSetupError as reason:
         reporting.complain(str(reason), reason.help)
         return UNUSABLE
     except BrokenPipeError:
@@ -70,7 +70,7 @@ def _down(site: Path) -> int:
 
 def _drill(options: Namespace) -> int:
     from hacfg.drill import drill, kept, report
-    from hacfg.drill.errors import Unable
+    from hacfg.drill.errors import DrillSetupError
     from hacfg.drill.subject import Subject
 
     site = Path(options.site)
@@ -79,7 +79,9 @@ def _drill(options: Namespace) -> int:
     if not compiled:
         return FINDINGS
     if options.keep and kept.is_up(site):
-        raise Unable(f"a cluster of {site} is still up", f"take it down first: {again} --down")
+        raise DrillSetupError(
+            f"a cluster of {site} is still up", f"take it down first: {again} --down"
+        )
 
     gc.enable()  # unlike the other commands, it runs for minutes
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -27,13 +27,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from hacfg.compiler import Result
-    from hacfg.diagnostics import Mistake, plural
+    from hacfg.diagnostics import DiagnosticError, plural
 
     status, changed, files = FINE, 0, list(dict.fromkeys(_files(options.paths)))
     for path in files:
         try:
             changed += _format(path, check=options.check)
-        except Mistake as mistake:
+        except DiagnosticError as mistake:
             reporting.show("text", Result((mistake.diagnostic,), ok=False))
             status = max(status, FINDINGS)
         except OSError as failure:

@@ -21,10 +21,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from hacfg.lsp.server import serve
-    from hacfg.resolve.reach import Reach
+    from hacfg.resolve.sandbox import ReadSandbox
 
     try:
-        allowed = Reach.around(Path(), options.allow_read).allowed
+        allowed = ReadSandbox.around(Path(), options.allow_read).allowed
     except OSError as failure:
         return reporting.unusable("text", failure)
     if sys.stdin and sys.stdin.isatty():

@@ -22,7 +22,7 @@ def run(options: Namespace) -> int:
     import attrs
 
     from hacfg.compiler import Result, passes
-    from hacfg.diagnostics import Mistake
+    from hacfg.diagnostics import DiagnosticError
     from hacfg.why import Inquiry, as_text
 
     try:
@@ -34,7 +34,7 @@ def run(options: Namespace) -> int:
     assert compiled.source
     try:
         explanation = Inquiry(compiled, compiled.source).explain(options.host, options.option)
-    except Mistake as mistake:
+    except DiagnosticError as mistake:
         reporting.show(options.format, Result((mistake.diagnostic,), ok=False))
         return reporting.UNUSABLE
     is_json = options.format == "json"

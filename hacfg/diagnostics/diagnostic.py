@@ -86,7 +86,7 @@ warning = partial(Diagnostic, Severity.WARNING)
 note = partial(Diagnostic, Severity.NOTE)
 
 
-class Mistake(Exception):
+class DiagnosticError(Exception):
     """Abandons one value or statement; `Report.recovering` records it and carries on."""
 
     def __init__(self, diagnostic: Diagnostic) -> None:
@@ -124,7 +124,7 @@ class Report:
     def recovering(self) -> Iterator[None]:
         try:
             yield
-        except Mistake as mistake:
+        except DiagnosticError as mistake:
             self.add(mistake.diagnostic)
         except AlreadyReported:
             pass

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from attrs import frozen
 
-from hacfg.drill import kept, likeness
-from hacfg.drill.casting import StandIn, cast_for
+from hacfg.drill import kept, rootfs_check
 from hacfg.drill.cluster import Cluster
-from hacfg.drill.course import Course
-from hacfg.drill.errors import Stopped, Unable
+from hacfg.drill.errors import DrillSetupError, Stopped
 from hacfg.drill.hosts.lab import Lab
 from hacfg.drill.hosts.rootfs import default_root
-from hacfg.drill.journal import Audience, Journal, Status, Step
+from hacfg.drill.journal import Journal, ProgressListener, Status, Step
+from hacfg.drill.runner import DrillRunner
+from hacfg.drill.selection import StandIn, cast_for
 from hacfg.drill.subject import Subject
 from hacfg.model.hostlist import describe
 
@@ -33,15 +33,20 @@ class Outcome:
 
 
 def drill(
-    subject: Subject, audience: Audience, root: Path | None = None, keep_as: Path | None = None
+    subject: Subject,
+    audience: ProgressListener,
+    root: Path | None = None,
+    keep_as: Path | None = None,
 ) -> Outcome:
-    """With `keep_as`, the cluster stays up under the path of that site. Raises Unable."""
+    """With `keep_as`, the cluster stays up under the path of that site. Raises DrillSetupError."""
     cast, journal = cast_for(subject), Journal(audience)
     if not (cast.htcondor or cast.slurm):
         reasons = "; ".join(cast.notes) or "it has neither scheduler"
-        raise Unable(f"nothing in this site can be drilled: {reasons}", "a drill boots Linux hosts")
+        raise DrillSetupError(
+            f"nothing in this site can be drilled: {reasons}", "a drill boots Linux hosts"
+        )
     root = root.absolute() if root else default_root(audience.say)
-    for note in (*cast.notes, *likeness.compare(root, subject, cast)):
+    for note in (*cast.notes, *rootfs_check.compare(root, subject, cast)):
         journal.note(note)
     with Lab(root) as lab:
         cluster = Cluster(lab, subject, cast)
@@ -49,7 +54,7 @@ def drill(
         for addition, hosts in overlay.items():
             audience.say(f"overlay on {describe(hosts)}: {addition}")
         with suppress(Stopped):
-            Course(cluster, journal).run()
+            DrillRunner(cluster, journal).run()
         if keep_as and kept.is_up(keep_as):
             journal.note("another drill of this site has left its cluster up, so this one does not")
         elif keep_as:

@@ -1,7 +1,7 @@
 """The ways in which a drill goes wrong."""
 
 
-class Unable(Exception):
+class DrillSetupError(Exception):
     """This machine cannot hold the drill. That says nothing of the site."""
 
     def __init__(self, message: str, help: str) -> None:
@@ -13,7 +13,7 @@ class Failed(Exception):
     """The site's daemons did not do what a step asked of them."""
 
 
-class Hopeless(Failed):
+class PermanentFailure(Failed):
     """A failure that waiting will not mend."""
 
 

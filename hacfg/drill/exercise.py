@@ -6,10 +6,10 @@ from typing import Protocol
 
 from attrs import frozen
 
-from hacfg.drill.cluster import Host
+from hacfg.drill.cluster import DrillHost
 from hacfg.drill.errors import Failed
 from hacfg.drill.evidence import LogLine
-from hacfg.drill.patience import Task
+from hacfg.drill.retry import Task
 
 _SLEEPERS = count(86400)
 
@@ -19,35 +19,35 @@ class Service:
     """A daemon that serves on one of its hosts at a time."""
 
     name: str
-    hosts: Sequence[Host]  # the primary first
-    is_active: Callable[[Host], bool]
-    ask: Callable[[Host], object]  # fails unless it answers on that host
+    hosts: Sequence[DrillHost]  # the primary first
+    is_active: Callable[[DrillHost], bool]
+    ask: Callable[[DrillHost], object]  # fails unless it answers on that host
     logs: Callable[[], Sequence[LogLine]]
-    needs: Sequence[Host] = ()  # without any of which no host can serve
+    needs: Sequence[DrillHost] = ()  # without any of which no host can serve
     prefers_primary: bool = True
     startup: int = 0  # how long its election may take, on top of any daemon's start
 
     @property
-    def survivors(self) -> list[Host]:
+    def survivors(self) -> list[DrillHost]:
         return [host for host in self.hosts if host.pid and all(each.pid for each in self.needs)]
 
-    def outlives(self, host: Host) -> bool:
+    def outlives(self, host: DrillHost) -> bool:
         return list(self.hosts) != [host] and host not in self.needs
 
-    def leader(self) -> Host:
+    def leader(self) -> DrillHost:
         return next(iter(self.active_hosts()), self.hosts[0])
 
-    def active_hosts(self) -> list[Host]:
+    def active_hosts(self) -> list[DrillHost]:
         return [host for host in self.survivors if self.is_active(host)]
 
 
 class Exercise(Protocol):
     services: list[Service]
 
-    def start(self, hosts: Sequence[Host]) -> None:
+    def start(self, hosts: Sequence[DrillHost]) -> None:
         """Starts its daemons on these hosts, in the order that an admin would."""
 
-    def gather_hosts(self, started: Sequence[Host]) -> None:
+    def gather_hosts(self, started: Sequence[DrillHost]) -> None:
         """Waits until the hosts that run jobs have joined. `started` are those that just booted."""
 
     def run_every_kind_of_job(self) -> None:
@@ -55,14 +55,14 @@ class Exercise(Protocol):
 
     def run_a_job(self) -> None: ...
 
-    def leave_jobs(self, victim: Host) -> Task:
+    def leave_jobs(self, victim: DrillHost) -> Task:
         """Queues jobs that must outlive the host. Returns the step that checks and removes them."""
 
 
 class Sleeper:
     """The program of a job that runs until it is removed, and can be told from any other."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: DrillHost) -> None:
         self.host, self.command = host, ["/bin/sleep", str(next(_SLEEPERS))]
         self._pid: int | None = None
 

@@ -33,7 +33,7 @@ class Step:
     log: Sequence[LogLine] = ()
 
 
-class Audience(Protocol):
+class ProgressListener(Protocol):
     def say(self, text: str) -> None: ...
 
     def began(self, step: Step) -> None: ...
@@ -43,7 +43,7 @@ class Audience(Protocol):
 
 @define
 class Journal:
-    audience: Audience
+    audience: ProgressListener
     steps: list[Step] = Factory(list)
     notes: list[str] = Factory(list)
     _phase: str = ""

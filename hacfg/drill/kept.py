@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hacfg.diagnostics import did_you_mean, in_words
-from hacfg.drill.errors import Unable
+from hacfg.drill.errors import DrillSetupError
 from hacfg.drill.hosts.machine import entering
 
 _RECORDS = Path("/run/hacfg")
@@ -55,11 +55,11 @@ def is_up(site: Path) -> bool:
 def shell_command(site: Path, host: str) -> list[str]:
     found = _recall(site)
     if not found:
-        raise Unable(f"no cluster of {site} is running", "leave one up with --keep")
+        raise DrillSetupError(f"no cluster of {site} is running", "leave one up with --keep")
     hosts = found[1]
     if host not in hosts:
         fix = did_you_mean(host, hosts) or f"choose among {in_words(hosts)}"
-        raise Unable(f"no host `{host}` is up in this cluster", fix)
+        raise DrillSetupError(f"no host `{host}` is up in this cluster", fix)
     return [*entering(hosts[host]), f"TERM={os.environ.get('TERM', 'dumb')}", "bash", "--login"]
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hacfg import keys
-from hacfg.drill.casting import Cast, StandIn
 from hacfg.drill.hosts import accounts
 from hacfg.drill.hosts.machine import Machine
+from hacfg.drill.selection import HostSelection, StandIn
 from hacfg.drill.subject import Subject
 from hacfg.native.configuration import Secret
 from hacfg.native.secrets import SITE_SECRET
@@ -21,7 +21,7 @@ _PACKAGED_SECRETS = "/etc/munge/*.key /etc/slurm/*.key /etc/condor/passwords.d /
 
 
 class Provisioner:
-    def __init__(self, subject: Subject, cast: Cast, secrets: Path) -> None:
+    def __init__(self, subject: Subject, cast: HostSelection, secrets: Path) -> None:
         self._subject, self._cast, self._secrets = subject, cast, secrets
         keys.provide(subject.manifest, secrets, subject.trust)
         # For each `secret` block. It serves as a key, and a config or token file may be a comment.

@@ -8,7 +8,7 @@ from attrs import evolve
 from hacfg.htcondor.options import Statement
 from hacfg.htcondor.read import Assignment, read
 from hacfg.native.configuration import Passage, Setting
-from hacfg.native.spelling import Change
+from hacfg.native.value_encoder import Change
 from hacfg.syntax.tree import Text
 
 _MOST_REPEATED = 10_000  # characters: a value that takes itself in twice doubles with each line

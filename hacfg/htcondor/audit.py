@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from hacfg.diagnostics import Code, Diagnostic, Report, Severity, error, warning
-from hacfg.htcondor import constant, defaults, slips
+from hacfg.htcondor import constant, defaults, typos
 from hacfg.htcondor.config import Config, Definition, Origin
 from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE, DETECTED
 from hacfg.htcondor.names import CATALOG, Names
-from hacfg.htcondor.spelling import HTCondorSpeller
+from hacfg.htcondor.value_encoder import HTCondorValueEncoder
 from hacfg.model.hostset import HostSet
-from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
+from hacfg.native.option_scope import OptionScope
 from hacfg.syntax.tree import Assign, Text
 
 _HA_WIRING = re.compile(
@@ -41,11 +41,11 @@ def audit(config: Config, report: Report) -> None:
 
 class _Auditor:
     def __init__(self, config: Config) -> None:
-        self._config, self._mentioned = config, slips.mentioned(config)
-        self._names = Names((), slips.daemons(config))
+        self._config, self._mentioned = config, typos.mentioned(config)
+        self._names = Names((), typos.daemons(config))
         self._in_effect = set(config.in_effect)
         self._last = {each.key: each for each in config.definitions}
-        self._slips: dict[str, slips.Slip | None] = {}
+        self._slips: dict[str, typos.Slip | None] = {}
 
     def findings(self) -> Iterator[Diagnostic]:
         for definition in self._config.definitions:
@@ -56,8 +56,8 @@ class _Auditor:
                     severity = each.severity if sure else Severity.WARNING
                     yield evolve(each, severity=severity, option=definition.name.text)
 
-    def _audience(self) -> Audience:
-        return Audience(CATALOG, HostSet(), (self._config.version,), Report())
+    def _audience(self) -> OptionScope:
+        return OptionScope(CATALOG, HostSet(), (self._config.version,), Report())
 
     def _is_own(self, key: str) -> bool:
         return not self._mentioned.isdisjoint((key, self._names.unprefixed(key), _undotted(key)))
@@ -107,7 +107,7 @@ class _Auditor:
             return
         if key not in self._slips:
             wanted = (each.name for each in self._config.undefined)
-            self._slips[key] = slips.slip_for(name, self._names, wanted, set(self._last))
+            self._slips[key] = typos.slip_for(name, self._names, wanted, set(self._last))
         if slip := self._slips[key]:
             wiring = slip.misspelt and _HA_WIRING.fullmatch(_undotted(slip.meant))
             yield (error if wiring and slip.meant.upper() not in self._last else warning)(
@@ -137,7 +137,7 @@ class _Auditor:
             number = constant.evaluate(text) if spec.type == "float" else constant.integer(text)
             text = str(number) if type(number) in (int, float) else text
         audience, written = self._audience(), Text(text, value.span)
-        HTCondorSpeller(audience).change(Assign(definition.name, written), spec)
+        HTCondorValueEncoder(audience).change(Assign(definition.name, written), spec)
         for finding in audience.report:
             dated = finding.rule != Code.INVALID_VALUE or " takes " not in finding.message
             harms = not dated and _harms(spec, text, finding)

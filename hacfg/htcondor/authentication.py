@@ -6,7 +6,7 @@ from attrs import evolve
 
 from hacfg.htcondor.assigned import replacement
 from hacfg.htcondor.own_macros import USER_METHODS
-from hacfg.htcondor.pool import Host
+from hacfg.htcondor.pool import PoolHost
 from hacfg.htcondor.write import listing
 from hacfg.native.configuration import Setting
 
@@ -17,7 +17,7 @@ _DEFAULT_METHODS = "$(SEC_DEFAULT_AUTHENTICATION_METHODS)"
 _NO_KEY = "none"
 
 
-def requirements(host: Host) -> Iterator[Setting]:
+def requirements(host: PoolHost) -> Iterator[Setting]:
     block, reason = host.pool.block, ""
     if block.host_based:
         reason = "Hosts are trusted by their address. Users still prove who they are to a schedd."
@@ -36,7 +36,7 @@ def requirements(host: Host) -> Iterator[Setting]:
         yield Setting("SEC_CLIENT_AUTHENTICATION", "$(SEC_DEFAULT_AUTHENTICATION)")
 
 
-def methods(host: Host, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
+def methods(host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
     """`assigned` has the values that the site gives on this host."""
     own = _methods_of_auth(host)
     # A site that replaces the list has said which methods prove who someone is.
@@ -68,7 +68,7 @@ def methods(host: Host, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
         yield listing("SEC_NEGOTIATOR_AUTHENTICATION_METHODS", for_daemons)
 
 
-def _methods_of_auth(host: Host) -> list[str]:
+def _methods_of_auth(host: PoolHost) -> list[str]:
     block = host.pool.block
     wanted = ["fs"] if block.host_based else block.daemon_methods
     substitutes = _ON_WINDOWS if host.is_windows else _ELSEWHERE
@@ -76,7 +76,7 @@ def _methods_of_auth(host: Host) -> list[str]:
     return [method.upper() for method in found if method] or ["NTSSPI"]
 
 
-def no_token_issuing(host: Host, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
+def no_token_issuing(host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
     """`assigned` has the values that the site gives on this host."""
     if not (host.has_pool_key and host.pool.block.uses_tokens):
         return

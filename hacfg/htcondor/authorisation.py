@@ -19,7 +19,7 @@ from hacfg.htcondor.exact_hosts import exact_entries
 from hacfg.htcondor.host_based import host_based_rights
 from hacfg.htcondor.identities import MANAGER_ACCOUNT, Identities
 from hacfg.htcondor.own_macros import ADMINS, DAEMONS, WINDOWS_DOMAIN, WRITERS
-from hacfg.htcondor.pool import Host, Pool
+from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.htcondor.write import listing
 from hacfg.model.hostlist import natural_order
 from hacfg.native.configuration import Setting
@@ -34,7 +34,7 @@ class Authorisation:
     pool: Pool
     identities: Identities
 
-    def rights(self, host: Host, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
+    def rights(self, host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
         """`assigned` has the values that the site gives on this host."""
         if self.pool.block.host_based:
             yield from self._by_address(host)
@@ -42,7 +42,7 @@ class Authorisation:
             yield from self._by_identity(host, assigned)
         yield from self._no_super_users_from_clients(host)
 
-    def _by_address(self, host: Host) -> Iterator[Setting]:
+    def _by_address(self, host: PoolHost) -> Iterator[Setting]:
         for setting in self._of_hosts:
             if setting.name == "ALLOW_WRITE" and self._callers.others_pass_for_users(host):
                 yield evolve(setting, name=WRITERS)
@@ -51,7 +51,7 @@ class Authorisation:
             else:
                 yield setting
 
-    def _by_identity(self, host: Host, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
+    def _by_identity(self, host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
         pool, block = self.pool, self.pool.block
         if pool.has_windows:
             reason = "NTSSPI names users by their NetBIOS domain. Set this if yours is another."
@@ -75,7 +75,7 @@ class Authorisation:
         yield listing("ALLOW_ADMINISTRATOR", [*daemons, *admins])
         yield from self._joining(host, assigned)
 
-    def _joining(self, host: Host, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
+    def _joining(self, host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
         submit, execute, windows = map(self.identities.with_duty, ("submit", "execute", "windows"))
         if host.has_credd and windows:
             reason = "Windows hosts ask for the passwords of their jobs' owners."
@@ -102,13 +102,13 @@ class Authorisation:
         pattern, account = _MACRO.sub("*", user).lower(), self._daemons[0].lower()
         return (place or "*") if "@" in user and fnmatchcase(account, pattern) else None
 
-    def _writers(self, host: Host) -> Setting:
+    def _writers(self, host: PoolHost) -> Setting:
         users = [*self._users, *(admin for admin in self.pool.block.admins if "@" in admin)]
         if not (host.has_schedd and self._callers.others_pass_for_users(host)):
             return listing("ALLOW_WRITE", users)
         return listing("ALLOW_WRITE", _from(users, self._callers.user_places(host)), _USERS_ONLY)
 
-    def _no_super_users_from_clients(self, host: Host) -> Iterator[Setting]:
+    def _no_super_users_from_clients(self, host: PoolHost) -> Iterator[Setting]:
         callers = self._callers
         if not (host.has_schedd and (host.takes_fs_remote or callers.any_account_is_forgeable)):
             return
@@ -116,10 +116,10 @@ class Authorisation:
             reason = "Root on a client can pass for these accounts, which own every job."
             yield listing("DENY_WRITE_SCHEDD", ["$(DENY_WRITE:$(DENY_DEFAULT))", *denied], reason)
 
-    def _bound_daemons(self, host: Host) -> list[str]:
+    def _bound_daemons(self, host: PoolHost) -> list[str]:
         return _from(self._daemons, self._callers.trusted_places(host))
 
-    def _bound_admins(self, host: Host) -> list[str]:
+    def _bound_admins(self, host: PoolHost) -> list[str]:
         roots = _from(self._roots, self._callers.trusted_places(host))
         if not (self._admins and self._callers.others_pass_for_users(host)):
             return [*roots, *self._admins]

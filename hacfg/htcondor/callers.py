@@ -7,7 +7,7 @@ from attrs import frozen
 
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, has_loose_release
 from hacfg.htcondor.host_based import host_entries
-from hacfg.htcondor.pool import Host, Pool
+from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.model.hostset import HostSet
 from hacfg.model.topology import Facts
 
@@ -29,7 +29,7 @@ class Callers:
     def workers_pass_for_managers(self) -> bool:
         return self.any_account_is_forgeable or not self.pool.block.uses_tokens
 
-    def others_pass_for_users(self, host: Host) -> bool:
+    def others_pass_for_users(self, host: PoolHost) -> bool:
         if self.any_account_is_forgeable or not host.takes_fs_remote:
             return self.any_account_is_forgeable
         folder = host.queue.auth_dir if host.queue else None
@@ -37,25 +37,25 @@ class Callers:
             return True
         return bool((storage.mounted_on | storage.served_by) - self._user_hosts(host))
 
-    def trusted_places(self, host: Host) -> list[str]:
+    def trusted_places(self, host: PoolHost) -> list[str]:
         return [*self._places(self._trusted_hosts(host)), _own_place(host)]
 
-    def user_places(self, host: Host) -> list[str]:
+    def user_places(self, host: PoolHost) -> list[str]:
         return [*self._places(self._user_hosts(host)), _own_place(host)]
 
-    def client_places(self, host: Host) -> list[str]:
+    def client_places(self, host: PoolHost) -> list[str]:
         """Those of users, less any that a trusted host lies in, as a dynamic role's subnet may."""
         trusted = self._trusted_hosts(host)
         shared = {"*", *map(place_of_many, (host.facts, *self.pool.site.facts_of(trusted)))}
         places = self._places(self._user_hosts(host) - trusted)
         return [place for place in places if place not in shared]
 
-    def _trusted_hosts(self, host: Host) -> HostSet:
+    def _trusted_hosts(self, host: PoolHost) -> HostSet:
         """Those whose root can do as it likes with this host's daemons anyway."""
         managers = self.pool.block.managers.hosts
         return managers | host.queue.hosts if host.queue else managers
 
-    def _user_hosts(self, host: Host) -> HostSet:
+    def _user_hosts(self, host: PoolHost) -> HostSet:
         return self._trusted_hosts(host) | self._submitters
 
     @cached_property
@@ -80,6 +80,6 @@ def place_of_many(facts: Facts) -> str:
     return f"*.{facts.domain}" if facts.domain else "*"
 
 
-def _own_place(host: Host) -> str:
+def _own_place(host: PoolHost) -> str:
     """By address, since a host's own name may resolve to loopback only."""
     return LOCAL_ADDRESSES if host.version.at_least("23.9") else "$(IP_ADDRESS)"

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from hacfg.htcondor.pool import Host, Pool
+from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.model.htcondor import QUEUE_PORT, Queue
 from hacfg.native.configuration import Section, Setting
 
 
-def ha_sections(host: Host) -> Iterator[Section]:
+def ha_sections(host: PoolHost) -> Iterator[Section]:
     """The content of ha.conf."""
     if host.is_candidate:
         yield Section("One negotiator, elected among the managers", _election(host))
@@ -19,11 +19,11 @@ def ha_sections(host: Host) -> Iterator[Section]:
         yield Section(title, [*queue_identity(host, host.queue), *_lock(host, host.queue)])
 
 
-def _timer(host: Host, name: str, seconds: int, reason: str = "") -> Setting:
+def _timer(host: PoolHost, name: str, seconds: int, reason: str = "") -> Setting:
     return Setting(name, str(seconds), host.pool.site.at["failover"], reason)
 
 
-def _election(host: Host) -> Iterator[Setting]:
+def _election(host: PoolHost) -> Iterator[Setting]:
     pool, origin = host.pool, host.pool.block.at["managers"]
     yield Setting("HAD_LIST", ", ".join(f"{m}:$(SHARED_PORT_PORT)" for m in pool.managers), origin)
     yield Setting("HAD_USE_SHARED_PORT", "TRUE", origin)
@@ -57,7 +57,7 @@ def _rank(pool: Pool) -> str:
     return expression
 
 
-def _replication(host: Host) -> Iterator[Setting]:
+def _replication(host: PoolHost) -> Iterator[Setting]:
     origin = host.pool.block.at["managers"]
     yield Setting("HAD_USE_REPLICATION", "TRUE", origin)
     yield Setting("REPLICATION_LIST", "$(HAD_LIST)", origin)
@@ -68,7 +68,7 @@ def _replication(host: Host) -> Iterator[Setting]:
         yield Setting("REPLICATION.SPOOL", host.local_spool, origin)
 
 
-def queue_identity(host: Host, queue: Queue) -> Iterator[Setting]:
+def queue_identity(host: PoolHost, queue: Queue) -> Iterator[Setting]:
     yield Setting("SCHEDD_NAME", host.pool.schedd_name(queue), queue.at.head)
     yield Setting("SPOOL", queue.spool, queue.at["spool"])
     if host.is_manager and not host.is_candidate:
@@ -78,7 +78,7 @@ def queue_identity(host: Host, queue: Queue) -> Iterator[Setting]:
         )
 
 
-def _lock(host: Host, queue: Queue) -> Iterator[Setting]:
+def _lock(host: PoolHost, queue: Queue) -> Iterator[Setting]:
     timers, managers = host.pool.site.timers, host.pool.block.managers.hosts
     hold, poll = timers.lock(len(managers) if queue.hosts & managers else 1)
     yield Setting("MASTER_HA_LIST", "SCHEDD", queue.at["hosts"])
@@ -94,7 +94,7 @@ def _lock(host: Host, queue: Queue) -> Iterator[Setting]:
         yield Setting("SCHEDD.ENABLE_IPV4", "FALSE", reason=reason)
 
 
-def recovery(host: Host) -> Iterator[Setting]:
+def recovery(host: PoolHost) -> Iterator[Setting]:
     """What the rest of the pool needs in order to follow a failover promptly."""
     block, timers = host.pool.block, host.pool.site.timers
     if len(block.managers) > 1:

@@ -2,7 +2,7 @@
 
 import re
 
-from hacfg.diagnostics import Code, Mistake, error
+from hacfg.diagnostics import Code, DiagnosticError, error
 from hacfg.htcondor.exact_hosts import exact_entries
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
@@ -41,5 +41,5 @@ def _names(item: Value, site: Site) -> list[str] | None:
     if hosts.dynamic:
         message = f"the hosts of the dynamic role `{hosts.dynamic[0].role}` have no names to list"
         fix = 'give their subnet or domain in quotes, such as "10.1.0.0/16"'
-        raise Mistake(error(Code.WRONG_TYPE, message, item.span, help=fix))
+        raise DiagnosticError(error(Code.WRONG_TYPE, message, item.span, help=fix))
     return [site.contact_name(host) or site.full_name(host) for host in hosts]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from attrs import frozen
 
-from hacfg.htcondor.pool import Host, Pool
+from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.model.htcondor import HTCondorOn
 from hacfg.native.profile import Profile
@@ -69,7 +69,7 @@ class Identities:
         named = {role for role, _ in self._kinds}
         return {HostSet.union([r.hosts]): r.name for r in self.pool.site.roles if r.name in named}
 
-    def token_of(self, host: Host) -> Token:
+    def token_of(self, host: PoolHost) -> Token:
         if host.is_manager:
             return Token(self._of_managers, (*_EVERY_DAEMON, *_MANAGER), "manager.token")
         has = (host.is_windows, host.has_credd, host.has_schedd, host.executes)
@@ -81,7 +81,7 @@ class Identities:
         pool = self.pool
         sets = (*(hosts for _, hosts in pool.block.duties()), pool.credd_hosts, *self.roles)
         among = frozenset(hosts for hosts in sets if member in hosts or member in hosts.unnamed)
-        return self.token_of(Host(pool, Profile(pool.site.facts[member], among)))
+        return self.token_of(PoolHost(pool, Profile(pool.site.facts[member], among)))
 
     def with_duty(self, duty: str) -> list[str]:
         return sorted(self._token(*kind).identity for kind in self._kinds if duty in kind[1])

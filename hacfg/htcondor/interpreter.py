@@ -40,7 +40,7 @@ _CONFIG = "HTCondor's config"
 
 
 @frozen
-class Place:
+class StatementContext:
     """Whose statements these are."""
 
     origin: Origin
@@ -50,7 +50,7 @@ class Place:
     line: Span | None = None  # stands for every span, where the text is not the user's
     dated: bool = False  # under a test of a version that is only inferred
 
-    def within(self, certain: bool | None, dated: bool) -> Place:
+    def within(self, certain: bool | None, dated: bool) -> StatementContext:
         if certain and not dated:
             return self
         return evolve(self, certain=self.certain and bool(certain), dated=self.dated or dated)
@@ -112,7 +112,7 @@ class Interpreter:
         self.macros.whole = False
         self.unseen.append(what)
 
-    def fail(self, finding: Diagnostic, place: Place, sure: bool = True) -> None:
+    def fail(self, finding: Diagnostic, place: StatementContext, sure: bool = True) -> None:
         if place.origin is not Origin.PACKAGE:
             sure = sure and place.certain and not place.dated
             severity = finding.severity if sure else Severity.WARNING
@@ -120,7 +120,7 @@ class Interpreter:
             self._mistakes.spend(1, span)
             self.report.add(evolve(finding, severity=severity, span=span, consequence=STOPS))
 
-    def read(self, path: str, place: Place, asked_at: Span | None = None) -> None:
+    def read(self, path: str, place: StatementContext, asked_at: Span | None = None) -> None:
         """Reads a file. If it must exist, `asked_at` is the line that names it."""
         files, absolute = self.macros.image.files, path.startswith("/")
         path = posixpath.normpath("/" + path.lstrip("/")) if absolute else path
@@ -146,7 +146,7 @@ class Interpreter:
             fix += "`REQUIRE_LOCAL_CONFIG_FILE = false` for LOCAL_CONFIG_FILE"
             self.fail(error(Code.UNREADABLE_FILE, f"{path} is missing", asked_at, help=fix), place)
 
-    def run(self, source: Source, place: Place) -> None:
+    def run(self, source: Source, place: StatementContext) -> None:
         branches, templates = Branches(), 0
         is_template = cache(lambda: bool(TEMPLATE.search(source.text)))
         for statement in self._within_budget(statements_of(source)):
@@ -173,7 +173,7 @@ class Interpreter:
         self._statements.spend(len(statements) + 1, self._at)
         return statements
 
-    def _branch(self, branch: Branch, branches: Branches, place: Place) -> None:
+    def _branch(self, branch: Branch, branches: Branches, place: StatementContext) -> None:
         guessed = self.macros.image.htcondor_version is None
         branches.follow(
             branch.keyword.text.lower(),
@@ -181,7 +181,7 @@ class Interpreter:
             dated=guessed and "version" in branch.condition.text.lower(),
         )
 
-    def _holds(self, condition: Text, place: Place) -> bool | None:
+    def _holds(self, condition: Text, place: StatementContext) -> bool | None:
         expander = self.expander()
         try:
             truth = holds(condition.text, expander, self.macros)
@@ -195,7 +195,7 @@ class Interpreter:
         self.check_allowance(place.line or condition.span)
         return truth
 
-    def _assign(self, assignment: Assignment, place: Place) -> None:
+    def _assign(self, assignment: Assignment, place: StatementContext) -> None:
         self._at = place.line or assignment.name.span
         name, raw = self._name(assignment.name, place), assignment.value
         if not name:
@@ -238,7 +238,7 @@ class Interpreter:
         self.check_allowance(self._at)
         return text, certain
 
-    def _name(self, name: Word, place: Place) -> Word | None:
+    def _name(self, name: Word, place: StatementContext) -> Word | None:
         if "$" not in name.text:
             return name
         if place.metaknob:
@@ -266,7 +266,7 @@ class Interpreter:
         joiner = f" {joiner} " if len(joiner) > 1 else joiner
         return f"$({key}){joiner}{text}" if before and before.text else text
 
-    def _direct(self, directive: Directive, place: Place) -> None:
+    def _direct(self, directive: Directive, place: StatementContext) -> None:
         keyword, argument = directive.keyword.text.lower(), directive.argument
         span = directive.keyword.span.to(argument.span)
         self._at = place.line or span
@@ -279,7 +279,7 @@ class Interpreter:
             fix = "do as it says, or take the line out"
             self.fail(error(Code.INVALID_VALUE, message, span, help=fix), place)
 
-    def _include(self, directive: Directive, place: Place) -> None:
+    def _include(self, directive: Directive, place: StatementContext) -> None:
         form, span = _INCLUDE.fullmatch(directive.qualifier), directive.argument.span
         if not form:
             message = f"`include` does not know `{directive.qualifier}`"
@@ -296,7 +296,7 @@ class Interpreter:
         elif path.text or not form[1]:
             self.read(path.text, place, None if form[1] else span)
 
-    def _use(self, directive: Directive, place: Place) -> None:
+    def _use(self, directive: Directive, place: StatementContext) -> None:
         category, names = self.expand(directive.qualifier), directive.argument.text
         if not category.certain or TEMPLATE.search(names):
             self.out_of_sight(f"what `use {directive.qualifier} : {names}` sets")
@@ -307,7 +307,7 @@ class Interpreter:
                 self.metaknobs.append(name)
             self.use(name, call.arguments, place)
 
-    def use(self, name: str, arguments: str, place: Place) -> None:
+    def use(self, name: str, arguments: str, place: StatementContext) -> None:
         metaknob = defaults.metaknob(name, self.macros.version)
         if metaknob is None:
             metaknob = defaults.nearest_metaknob(name, self.macros.version)

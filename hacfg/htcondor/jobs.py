@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from hacfg.htcondor.pool import Host
+from hacfg.htcondor.pool import PoolHost
 from hacfg.native.configuration import Entry, Passage, Setting
 
 
-def resources(host: Host) -> Iterator[Entry]:
+def resources(host: PoolHost) -> Iterator[Entry]:
     hardware = host.facts.hardware
     if not host.executes or not hardware:
         return
@@ -21,7 +21,7 @@ def resources(host: Host) -> Iterator[Entry]:
         yield Setting(f"MACHINE_RESOURCE_{name}", str(gres.count), gres.at["count"])
 
 
-def parallel_universe(host: Host) -> Iterator[Setting]:
+def parallel_universe(host: PoolHost) -> Iterator[Setting]:
     parallel, scheduler = host.pool.block.parallel, host.pool.dedicated_scheduler
     if not (host.executes and parallel and scheduler):
         return
@@ -31,7 +31,7 @@ def parallel_universe(host: Host) -> Iterator[Setting]:
         yield Setting("STARTD_ATTRS", "$(STARTD_ATTRS), DedicatedScheduler", parallel.at.head)
 
 
-def windows_credentials(host: Host) -> Iterator[Setting]:
+def windows_credentials(host: PoolHost) -> Iterator[Setting]:
     credds = host.pool.credd_hosts
     if not host.is_windows or not credds:
         return

@@ -8,7 +8,7 @@ from hacfg.htcondor import ha, jobs, network
 from hacfg.htcondor.assigned import assigned_by
 from hacfg.htcondor.options import Statement, check_options
 from hacfg.htcondor.overlay import Layers, overlay
-from hacfg.htcondor.pool import Host, Pool
+from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.htcondor.security import Security
 from hacfg.htcondor.write import CONFIG, listing
 from hacfg.model.hostset import HostSet
@@ -55,7 +55,7 @@ class HTCondorLowering:
         return label if named else min(first.names, default="custom").lower()
 
     def lower(self, profile: Profile) -> Bundle:
-        host = Host(self._pool, profile)
+        host = PoolHost(self._pool, profile)
         if not (host.has_daemons or host.is_client):
             return Bundle.of()
         layers = overlay(self.defaults_for(profile), self.statements_for(profile))
@@ -70,7 +70,7 @@ class HTCondorLowering:
 
     def defaults_for(self, profile: Profile) -> Layers:
         """What hacfg would write, before the site's own statements."""
-        host = Host(self._pool, profile)
+        host = PoolHost(self._pool, profile)
         assigned = assigned_by(self.statements_for(profile))
         return Layers(list(ha.ha_sections(host)), self._local_sections(host, assigned))
 
@@ -78,7 +78,7 @@ class HTCondorLowering:
         positions = (self._positions.get(hosts, ()) for hosts in (None, *profile.sets))
         return [self._statements[at] for at in sorted(at for each in positions for at in each)]
 
-    def _local_sections(self, host: Host, assigned: Mapping[str, Setting]) -> list[Section]:
+    def _local_sections(self, host: PoolHost, assigned: Mapping[str, Setting]) -> list[Section]:
         lone_queue = host.queue if host.queue and not host.queue.fails_over else None
         return [
             Section("The pool", [*network.managers(host), *_identity(host)]),
@@ -93,7 +93,7 @@ class HTCondorLowering:
         ]
 
 
-def _identity(host: Host) -> Iterator[Setting]:
+def _identity(host: PoolHost) -> Iterator[Setting]:
     pool, site = host.pool, host.pool.site
     yield Setting("UID_DOMAIN", pool.domain, site.at["domain"])
     yield Setting("TRUST_DOMAIN", pool.domain, site.at["domain"])
@@ -112,7 +112,7 @@ def _identity(host: Host) -> Iterator[Setting]:
         yield Setting("CONDOR_ADMIN", site.admin, site.at["admin"])
 
 
-def _daemons(host: Host) -> Iterator[Setting]:
+def _daemons(host: PoolHost) -> Iterator[Setting]:
     block = host.pool.block
     daemons = {
         "MASTER": True,
@@ -138,11 +138,11 @@ def _daemons(host: Host) -> Iterator[Setting]:
         yield Setting("SCHEDD_HOST", host.pool.schedd_name(host.remote_schedds[0]))
 
 
-def _has_own_account(host: Host) -> bool:
+def _has_own_account(host: PoolHost) -> bool:
     return host.pool.block.run_as != _PACKAGED_ACCOUNT and host.has_daemons and not host.is_windows
 
 
-def _config_file(host: Host, name: str, sections: Sequence[Section]) -> NativeFile:
+def _config_file(host: PoolHost, name: str, sections: Sequence[Section]) -> NativeFile:
     path, owner = f"/etc/condor/{name}", "root"
     if host.is_windows:
         path, owner = "C:\\condor\\" + name.replace("config.d/", "config\\"), "SYSTEM"
@@ -150,7 +150,7 @@ def _config_file(host: Host, name: str, sections: Sequence[Section]) -> NativeFi
     return NativeFile(path=path, stored_as=stored_as, owner=owner, format=CONFIG, sections=sections)
 
 
-def _tmpfiles(host: Host) -> Iterator[NativeFile]:
+def _tmpfiles(host: PoolHost) -> Iterator[NativeFile]:
     if _has_own_account(host):
         account = host.pool.block.run_as
         title = f"Read before the package's file, which hands these to {_PACKAGED_ACCOUNT} at boot"
@@ -158,7 +158,7 @@ def _tmpfiles(host: Host) -> Iterator[NativeFile]:
         yield system_file("/etc/tmpfiles.d/00-hacfg-condor.conf", title, lines)
 
 
-def _directories(host: Host, local: NativeFile) -> Iterator[Directory]:
+def _directories(host: PoolHost, local: NativeFile) -> Iterator[Directory]:
     if not host.has_daemons:
         return
     owner = "SYSTEM" if host.is_windows else host.pool.block.run_as

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from ipaddress import IPv4Network
 
 from hacfg.htcondor.own_macros import SUB_COLLECTOR
-from hacfg.htcondor.pool import Host
+from hacfg.htcondor.pool import PoolHost
 from hacfg.model.htcondor import DEFAULT_PORT
 from hacfg.native.configuration import Section, Setting
 
 
-def sub_collector_names(host: Host) -> list[str]:
+def sub_collector_names(host: PoolHost) -> list[str]:
     count = host.pool.block.collectors if host.is_manager else 0
     return [f"COLLECTOR{number + 2}" for number in range(count)]
 
 
-def managers(host: Host) -> Iterator[Setting]:
+def managers(host: PoolHost) -> Iterator[Setting]:
     pool, block, origin = host.pool, host.pool.block, host.pool.block.at["managers"]
     yield Setting("CONDOR_HOST", ", ".join(pool.managers), origin)
     if block.managers.foreign:
@@ -29,12 +29,12 @@ def managers(host: Host) -> Iterator[Setting]:
         yield Setting("COLLECTOR_HOST", ", ".join(endpoints), origin)
 
 
-def _only_executes(host: Host) -> bool:
+def _only_executes(host: PoolHost) -> bool:
     """Any other host has daemons or users that must see the whole pool."""
     return host.executes and not (host.is_manager or host.has_schedd or host.is_client)
 
 
-def _chosen_sub_collector(host: Host) -> Iterator[Setting]:
+def _chosen_sub_collector(host: PoolHost) -> Iterator[Setting]:
     block, network, number = host.pool.block, host.facts.network, "2"
     if block.collectors > 1 and network and network.subnet and network.subnet.version == 6:
         number = f"$RANDOM_INTEGER(2, {block.collectors + 1})"
@@ -48,7 +48,7 @@ def _chosen_sub_collector(host: Host) -> Iterator[Setting]:
     yield Setting("COLLECTOR_HOST", ", ".join(endpoints), block.at["collectors"])
 
 
-def reachability(host: Host) -> Iterator[Setting]:
+def reachability(host: PoolHost) -> Iterator[Setting]:
     block, network = host.pool.block, host.facts.network
     if not host.has_daemons:
         return
@@ -82,7 +82,7 @@ def _wildcards(subnet: IPv4Network) -> list[str]:
     return [".".join([*str(part.network_address).split(".")[:octets], "*"]) for part in parts]
 
 
-def sub_collectors(host: Host) -> Section:
+def sub_collectors(host: PoolHost) -> Section:
     settings, origin = [], host.pool.block.at["collectors"]
     for name in sub_collector_names(host):
         values = {

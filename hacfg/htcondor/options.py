@@ -16,15 +16,15 @@ from hacfg.htcondor.host_lists import ADMITS_HOSTS, with_hosts_written_out
 from hacfg.htcondor.names import CATALOG, RELEASES, Names
 from hacfg.htcondor.own_macros import OWN_MACROS
 from hacfg.htcondor.read import Assignment, Branch, Directive, read
-from hacfg.htcondor.spelling import HTCondorSpeller
+from hacfg.htcondor.value_encoder import HTCondorValueEncoder
 from hacfg.model.declaration import Verbatim
 from hacfg.model.htcondor import HOST_BASED, HTCondor, HTCondorOn, Use
 from hacfg.model.site import Site
 from hacfg.model.version import Version
-from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
 from hacfg.native.configuration import Passage
-from hacfg.native.spelling import Change
+from hacfg.native.option_scope import OptionScope
+from hacfg.native.value_encoder import Change
 from hacfg.syntax.tree import Assign, Text, Word, items_of
 
 Written: TypeAlias = Assign | Use | Verbatim
@@ -74,21 +74,21 @@ class _Checker:
     def __init__(self, site: Site, pool: HTCondor, written: list[Written], report: Report) -> None:
         self._site, self._pool, self._report = site, pool, report
         self._unknown = 0
-        self._audiences: dict[HTCondorOn | None, Audience] = {}
+        self._audiences: dict[HTCondorOn | None, OptionScope] = {}
         own = [each.key.text for each in written if isinstance(each, Assign) and each.defines]
         collectors = [f"COLLECTOR{n + 2}" for n in range(pool.collectors)]
         macros = [*own, *collectors, *OWN_MACROS, LONGER_NAMES]
         self._names = Names(macros, daemons=[*own, *collectors])
         RELEASES.supported([pool.version], report)
 
-    def audience(self, block: HTCondorOn | None) -> Audience:
+    def audience(self, block: HTCondorOn | None) -> OptionScope:
         if block not in self._audiences:
             hosts = self._pool.hosts if block is None else block.hosts & self._pool.hosts
             versions = [
                 f.htcondor_version or self._pool.version for f in self._site.facts_of(hosts)
             ]
             known = RELEASES.supported(versions or [self._pool.version], self._report)
-            self._audiences[block] = Audience(CATALOG, hosts, known, self._report)
+            self._audiences[block] = OptionScope(CATALOG, hosts, known, self._report)
         return self._audiences[block]
 
     def check_methods(self) -> None:
@@ -123,7 +123,7 @@ class _Checker:
                 text = textwrap.dedent(written.text.text).strip()
                 yield Statement(block, Passage(text, written.text.span), names)
 
-    def _option(self, option: Assign, audience: Audience) -> Change:
+    def _option(self, option: Assign, audience: OptionScope) -> Change:
         key = option.key
         spec = self._names.find(key.text)
         if not spec:
@@ -140,7 +140,7 @@ class _Checker:
             option = evolve(
                 option, value=with_hosts_written_out(key.text, option.value, self._site)
             )
-        change = HTCondorSpeller(audience).change(option, spec)
+        change = HTCondorValueEncoder(audience).change(option, spec)
         if spec.type in ("list", "flags") and change.multiline and change.items:
             joined = re.sub(r"\s*\n\s*", " ", ", ".join(change.items))
             change = evolve(change, items=(joined,))
@@ -150,11 +150,11 @@ class _Checker:
             self._check_derived(key, audience)
         return change
 
-    def _check_derived(self, key: Word, audience: Audience) -> None:
+    def _check_derived(self, key: Word, audience: OptionScope) -> None:
         if field := source_of(key.text, audience.hosts, self._pool):
             audience.derived(key.text, key.span, field)
 
-    def _use(self, metaknob: Text, audience: Audience) -> str:
+    def _use(self, metaknob: Text, audience: OptionScope) -> str:
         category, colon, rest = (part.strip() for part in metaknob.text.partition(":"))
         if metaknob.text and not (colon and rest and metaknob.text.isprintable()):
             fix = did_you_mean(metaknob.text, CATALOG.table("metaknobs"), 'write "CATEGORY:Name"')
@@ -164,7 +164,7 @@ class _Checker:
             self._check_metaknobs(category, evolve(metaknob, text=rest), audience)
         return f"use {category} : {rest}"
 
-    def _check_metaknobs(self, category: str, names: Text, audience: Audience) -> None:
+    def _check_metaknobs(self, category: str, names: Text, audience: OptionScope) -> None:
         table, text = CATALOG.table("metaknobs"), names.text
         while (shorter := re.sub(r"\([^()]*\)", "", text)) != text:  # arguments
             text = shorter
@@ -181,7 +181,7 @@ class _Checker:
             if spec and category.upper() == "ROLE":
                 audience.derived("DAEMON_LIST", key.span, "`managers`, `submit` and `execute`")
 
-    def _verbatim(self, text: Text, audience: Audience) -> Iterator[str]:
+    def _verbatim(self, text: Text, audience: OptionScope) -> Iterator[str]:
         """Checks native text, and yields the names that it assigns."""
         # For each open `if`: the releases in its current branch, and those left for the next.
         branches = [(audience.versions, audience.versions)]

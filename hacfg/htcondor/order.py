@@ -8,11 +8,11 @@ from hacfg.htcondor import constant, defaults
 from hacfg.htcondor.conditions import BadCondition, holds
 from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, PACKAGE_FOLDER, ROOT_FILE
 from hacfg.htcondor.definitions import Origin
-from hacfg.htcondor.interpreter import Interpreter, Place
+from hacfg.htcondor.interpreter import Interpreter, StatementContext
 from hacfg.native.limits import HTCONDOR_FILES, LOOK_FOR_A_SLIP
 
-_USERS = Place(Origin.FILE)
-_PACKAGED = Place(Origin.PACKAGE, line=NOWHERE)
+_USERS = StatementContext(Origin.FILE)
+_PACKAGED = StatementContext(Origin.PACKAGE, line=NOWHERE)
 _PATH = re.compile(r"(?:\{\{.{0,200}?\}\}|[^,\s])++")
 _EXCLUDE = "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"
 
@@ -157,7 +157,7 @@ class Loader:
             except BadCondition:
                 continue  # HTCondor only complains
             if truth is not False and defaults.metaknob(name, self._macros.version) is not None:
-                place = Place(Origin.FILE, bool(truth), line=entry.definition.name.span)
+                place = StatementContext(Origin.FILE, bool(truth), line=entry.definition.name.span)
                 self._run.use(name, "", place)
 
 

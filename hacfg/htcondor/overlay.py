@@ -12,7 +12,7 @@ from hacfg.htcondor.exact_hosts import LONGER_NAMES, longer_names, names_in
 from hacfg.htcondor.host_lists import DENIES_HOSTS
 from hacfg.htcondor.options import Statement, refers_to_itself
 from hacfg.native.configuration import Entry, Passage, Section, Setting
-from hacfg.native.spelling import Change
+from hacfg.native.value_encoder import Change
 
 # Options in which hacfg puts something that the topology needs. Replacing one keeps that part.
 _ADDED_TO = re.compile(r"STARTD_ATTRS|SCHEDD_ARGS|COLLECTOR[0-9]+_ARGS")

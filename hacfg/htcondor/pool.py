@@ -6,7 +6,7 @@ from functools import cached_property
 
 from attrs import frozen
 
-from hacfg.diagnostics import Code, Mistake, did_you_mean, error
+from hacfg.diagnostics import Code, DiagnosticError, did_you_mean, error
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import HTCondor, Queue
 from hacfg.model.site import Site
@@ -110,7 +110,7 @@ class Pool:
         fix = did_you_mean(word.text, [*queues, *self.block.submit])
         message = f"`{word.text}` is neither a queue nor one host of `submit`"
         fix = fix or "name a `queue`, or a host that is in `submit`"
-        raise Mistake(error(Code.UNKNOWN_NAME, message, word.span, help=fix))
+        raise DiagnosticError(error(Code.UNKNOWN_NAME, message, word.span, help=fix))
 
 
 def _without_port(endpoint: str) -> str:
@@ -119,7 +119,7 @@ def _without_port(endpoint: str) -> str:
 
 
 @frozen
-class Host:
+class PoolHost:
     pool: Pool
     profile: Profile
 

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from attrs import frozen
 
-from hacfg.diagnostics import Code, Diagnostic, Mistake, Source, Span, error
+from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Source, Span, error
 from hacfg.native.limits import HTCONDOR_LINES, refuse_long
 from hacfg.native.lookalikes import lookalike_fix
 from hacfg.syntax.tree import Text, Word
@@ -81,8 +81,8 @@ class _Line:
     def word(self, start: int, end: int) -> Word:
         return Word(self.text[start:end], self.part(start, end).span)
 
-    def mistake(self, message: str, fix: str) -> Mistake:
-        return Mistake(error(Code.SYNTAX_ERROR, message, self.part(0).span, help=fix))
+    def mistake(self, message: str, fix: str) -> DiagnosticError:
+        return DiagnosticError(error(Code.SYNTAX_ERROR, message, self.part(0).span, help=fix))
 
 
 def _span(whole: Text, start: int, end: int) -> Span:
@@ -104,7 +104,7 @@ def read(whole: Text) -> list[Statement]:
     statements: list[Statement] = []
     for statement in scan(whole):
         if isinstance(statement, Unreadable):
-            raise Mistake(statement.finding)
+            raise DiagnosticError(statement.finding)
         statements.append(statement)
     return statements
 
@@ -147,7 +147,7 @@ def scan(whole: Text) -> Iterator[Statement | Unreadable]:
             yield statement
             if isinstance(statement, Branch):
                 _require_condition(statement, line)
-        except Mistake as mistake:
+        except DiagnosticError as mistake:
             yield Unreadable(line.part(0), mistake.diagnostic, bool(_KEYWORD.match(line.text)))
     if opened:
         line = opened[-1][0]

@@ -8,7 +8,7 @@ from attrs import frozen
 from hacfg.htcondor import authentication
 from hacfg.htcondor.authorisation import Authorisation
 from hacfg.htcondor.identities import Identities
-from hacfg.htcondor.pool import Host, Pool
+from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.htcondor.write import listing
 from hacfg.model.hostset import HostSet
 from hacfg.native.configuration import NativeFile, Secret, Section, Setting
@@ -24,7 +24,7 @@ class Security:
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:
         return ((f"role-{name}", hosts) for hosts, name in self._identities.roles.items())
 
-    def sections(self, host: Host, assigned: Mapping[str, Setting]) -> list[Section]:
+    def sections(self, host: PoolHost, assigned: Mapping[str, Setting]) -> list[Section]:
         """`assigned` has the values that the site gives on this host."""
         return [
             Section(
@@ -51,14 +51,14 @@ class Security:
     def _authorisation(self) -> Authorisation:
         return Authorisation(self.pool, self._identities)
 
-    def _parallel_transfers(self, host: Host) -> Setting | None:
+    def _parallel_transfers(self, host: PoolHost) -> Setting | None:
         block = self.pool.block
         if not (block.parallel and host.has_schedd) or block.host_based:
             return None
         reason = "By itself, a parallel job's shadow takes files from the job's first host only."
         return listing("ALLOW_WRITE_SHADOW", ("$(ALLOW_WRITE)", EXECUTE_SIDE), reason)
 
-    def _super_users(self, host: Host) -> Setting | None:
+    def _super_users(self, host: PoolHost) -> Setting | None:
         block = self.pool.block
         if not host.has_schedd:
             return None
@@ -66,13 +66,13 @@ class Security:
         # Shadows call themselves condor whatever the account; up to 10.7 it has to be listed.
         return listing("QUEUE_SUPER_USERS", [built_in[0], "condor", built_in[1], *block.admins])
 
-    def _own_administration(self, host: Host) -> Setting | None:
+    def _own_administration(self, host: PoolHost) -> Setting | None:
         if not (host.has_daemons and self.pool.block.managers.foreign):
             return None
         reason = "By default, whoever administers the collector may administer this host too."
         return Setting("SEC_ENABLE_REMOTE_ADMINISTRATION", "FALSE", reason=reason)
 
-    def secrets(self, host: Host, local: NativeFile) -> Iterator[Secret]:
+    def secrets(self, host: PoolHost, local: NativeFile) -> Iterator[Secret]:
         if not host.has_daemons:
             return
         owner = "SYSTEM" if host.is_windows else "root"
@@ -86,7 +86,7 @@ class Security:
             yield Secret(key_path, POOL_KEY, owner, 0o600)
 
 
-def _places_of_secrets(host: Host, local: NativeFile) -> tuple[str, str]:
+def _places_of_secrets(host: PoolHost, local: NativeFile) -> tuple[str, str]:
     """Of the pool's key and the daemons' token. A path with a macro in it is not followed."""
 
     def chosen(*names: str) -> str | None:

@@ -26,7 +26,7 @@ class Duty(Enum):
 
 
 @define(eq=False)
-class Host:
+class DraftHost:
     name: str
     duties: set[Duty] = Factory(set)
     role: str | None = None  # by default, from its duties
@@ -43,7 +43,7 @@ class Draft:
     fields: dict[str, str] = Factory(dict)  # of the `site` block
     marks: dict[str, list[str]] = Factory(dict)  # the comments of those that are assumed
     likely_os: str = "el9"  # for hosts whose `os` nothing gives
-    hosts: dict[str, Host] = Factory(dict)  # servers in the order of their rank
+    hosts: dict[str, DraftHost] = Factory(dict)  # servers in the order of their rank
     networks: list[Block] = Factory(list)
     users: dict[str, Block] = Factory(dict)
     hardware: dict[str, Block] = Factory(dict)
@@ -53,13 +53,13 @@ class Draft:
     excuses: dict[str, str] = Factory(dict)  # why a rule is waived though nothing is at fault
     assumptions: list[str] = Factory(list)
     notes: list[str] = Factory(list)
-    _by_short_name: dict[str, Host] = Factory(dict)
+    _by_short_name: dict[str, DraftHost] = Factory(dict)
     _hardware_by_text: dict[str, str] = Factory(dict)
     _names: set[str] = Factory(set)
     _numbers: dict[str, Iterator[int]] = Factory(dict)  # the suffixes left, by stem
     _noted: set[str] = Factory(set)
 
-    def host(self, name: str, *duties: Duty) -> Host:
+    def host(self, name: str, *duties: Duty) -> DraftHost:
         """Finds or adds it. A short name and a full one are the same host."""
         short, dot, _ = name.lower().partition(".")
         like = self._by_short_name.get(short)
@@ -69,7 +69,7 @@ class Draft:
             or short.isdigit()
             or (dot and "." in like.name and like.name.lower() != name.lower())
         ):
-            like = self.hosts.setdefault(name, Host(name))
+            like = self.hosts.setdefault(name, DraftHost(name))
             self._by_short_name.setdefault(short, like)
         like.duties.update(duties)
         return like

@@ -7,7 +7,7 @@ from itertools import chain
 
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Line, Setting, one_or_list
-from hacfg.importer.draft import Draft, Duty, Host
+from hacfg.importer.draft import Draft, DraftHost, Duty
 from hacfg.importer.hostsets import HostSets
 from hacfg.model.hostlist import expand, fold, natural_order
 
@@ -90,8 +90,8 @@ def _mount_point(path: str) -> str:
     return next((each for each in folders if each not in _SYSTEM_FOLDERS), path)
 
 
-def _roles(draft: Draft) -> dict[str, list[Host]]:
-    wanted: dict[str, list[Host]] = defaultdict(list)
+def _roles(draft: Draft) -> dict[str, list[DraftHost]]:
+    wanted: dict[str, list[DraftHost]] = defaultdict(list)
     for duty in (*Duty, None):
         for host in draft.hosts.values():
             if duty is next((each for each in Duty if each in host.duties), None):
@@ -107,7 +107,7 @@ def _roles(draft: Draft) -> dict[str, list[Host]]:
     return roles
 
 
-def _common(hosts: Sequence[Host], keys: Iterable[str]) -> dict[str, str]:
+def _common(hosts: Sequence[DraftHost], keys: Iterable[str]) -> dict[str, str]:
     """The facts to declare once for these hosts. A host can replace one, but not be without it."""
     common = {}
     for key in keys:
@@ -121,18 +121,18 @@ def _common(hosts: Sequence[Host], keys: Iterable[str]) -> dict[str, str]:
     return common
 
 
-def _role(name: str, hosts: Sequence[Host], of_the_site: Mapping[str, str]) -> Block:
+def _role(name: str, hosts: Sequence[DraftHost], of_the_site: Mapping[str, str]) -> Block:
     keys = dict.fromkeys(key for host in hosts for key in host.facts)
     inherited = {**of_the_site, **_common(hosts, keys)}
     items: list[Item] = [Setting("dynamic", "true")] * any(host.is_dynamic for host in hosts)
     items += [Setting(k, value) for k, value in inherited.items() if of_the_site.get(k) != value]
 
-    def own_facts(host: Host) -> dict[str, str]:
+    def own_facts(host: DraftHost) -> dict[str, str]:
         given = ((key, host.facts[key]) for key in keys if key in host.facts)
         return {key: value for key, value in given if inherited.get(key) != value}
 
     named = [host for host in hosts if not host.is_dynamic]
-    alike: dict[object, list[Host]] = defaultdict(list)
+    alike: dict[object, list[DraftHost]] = defaultdict(list)
     for host in named:
         alike[*own_facts(host).items(), host.address is None].append(host)
     groups = list(alike.values())
@@ -142,7 +142,7 @@ def _role(name: str, hosts: Sequence[Host], of_the_site: Mapping[str, str]) -> B
     return Block(f"role {name}", items)
 
 
-def _hosts_lines(hosts: Sequence[Host], facts: Mapping[str, str]) -> Iterator[Item]:
+def _hosts_lines(hosts: Sequence[DraftHost], facts: Mapping[str, str]) -> Iterator[Item]:
     by_name = {host.name: host for host in hosts}
     for pattern in fold(by_name):
         named = [by_name[name] for name in expand(pattern)]

@@ -13,7 +13,7 @@ from hacfg.linter.ignoring import checked_names, is_ignored
 from hacfg.linter.topology import placed_in_site
 from hacfg.model.version import Version
 from hacfg.native.image import Caveats, Image
-from hacfg.resolve.reach import Folders
+from hacfg.resolve.sandbox import Folders
 from hacfg.rules.audit import audit
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from attrs import evolve
 
 from hacfg.compiler import compile_source
-from hacfg.diagnostics import Code, Diagnostic, Mistake, Report, Span, error
+from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Report, Span, error
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.lsp.files import Files
 from hacfg.lsp.reading import Reading
@@ -51,7 +51,7 @@ class Checker:
 def _compiled(reading: Reading) -> Sequence[Diagnostic]:
     try:
         return compile_source(reading.first_file()).findings
-    except (Mistake, OverLimit) as refusal:
+    except (DiagnosticError, OverLimit) as refusal:
         return [refusal.diagnostic]
     except OSError as failure:
         message = f"cannot read `{reading.root}`: {failure.strerror}"

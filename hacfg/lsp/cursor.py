@@ -9,8 +9,8 @@ from attrs import frozen
 from lark import Transformer
 
 from hacfg.diagnostics import Source, Span
-from hacfg.syntax.bulk import STRING_OR_COMMENT
 from hacfg.syntax.grammar import parser_with
+from hacfg.syntax.input_limits import STRING_OR_COMMENT
 
 ASSIGNS = ("=", "+=")
 OPERATORS = ("+", "-", "&")

@@ -12,7 +12,7 @@ from hacfg.lsp.reading import Reading
 from hacfg.lsp.slot import Slot
 from hacfg.model.topology import File
 from hacfg.resolve.globs import Globs
-from hacfg.resolve.reach import beside
+from hacfg.resolve.sandbox import beside
 from hacfg.syntax.tree import Template, Text, Word
 
 

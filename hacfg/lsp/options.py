@@ -19,7 +19,7 @@ from hacfg.native.catalog import Catalog, Spec
 from hacfg.slurm import tables
 from hacfg.syntax.tree import Word
 
-_SLURM_PLACES: dict[type[Declaration], tables.Place] = {
+_SLURM_PLACES: dict[type[Declaration], tables.OptionTable] = {
     Slurm: tables.GLOBAL,
     Partition: tables.PARTITION,
     SlurmOn: tables.NODE,
@@ -51,7 +51,7 @@ class _Releases:
 
 @frozen
 class SlurmOptions(_Releases):
-    place: tables.Place
+    place: tables.OptionTable
 
     def find(self, name: str) -> Spec | None:
         spec = self.place.table.get(name)

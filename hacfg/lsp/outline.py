@@ -8,24 +8,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from hacfg.diagnostics import AlreadyReported, Mistake, Report, Span
+from hacfg.diagnostics import AlreadyReported, DiagnosticError, Report, Span
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.diagnostics.secrecy import KnownSecrets
 from hacfg.lsp.files import real
 from hacfg.lsp.reading import Reading
 from hacfg.model.hostset import HostSet
-from hacfg.model.scalars import Unfit
+from hacfg.model.scalars import InvalidValue
 from hacfg.model.site import Site
 from hacfg.resolve import hooks, ranges, resolve
 from hacfg.resolve.blocks import name_of
 from hacfg.resolve.constants import Constants
 from hacfg.resolve.includes import Loader
 from hacfg.resolve.names import evaluate, site_hosts
-from hacfg.resolve.reach import SiteFile
+from hacfg.resolve.sandbox import SiteFile
 from hacfg.syntax.tree import Assign, Block, Statement, Value, Word
 
 # The ways in which the front end gives up on a text. The diagnostics say why.
-REFUSALS = (AlreadyReported, Mistake, OSError, OverLimit, RecursionError, Unfit)
+REFUSALS = (AlreadyReported, DiagnosticError, OSError, OverLimit, RecursionError, InvalidValue)
 
 
 class Declared(NamedTuple):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from hacfg.diagnostics import Mistake, Source, Span
+from hacfg.diagnostics import DiagnosticError, Source, Span
 from hacfg.lsp.files import Files, real
-from hacfg.resolve.reach import Folders, Reach, SiteFile
+from hacfg.resolve.sandbox import Folders, ReadSandbox, SiteFile
 from hacfg.syntax.files import decode
 from hacfg.syntax.parser import parse
 
@@ -18,7 +18,7 @@ _MOST_LINES_DROPPED = 20
 
 
 @frozen(kw_only=True, eq=False)
-class Reading(Reach):
+class Reading(ReadSandbox):
     """What a site may read, with buffers in the place of their files."""
 
     root: Path
@@ -32,7 +32,7 @@ class Reading(Reach):
     def start(
         cls, root: Path, files: Files, allow_read: Folders, *, mends: bool = False
     ) -> Reading:
-        reach = Reach.around(root, allow_read)
+        reach = ReadSandbox.around(root, allow_read)
         return cls(home=reach.home, allowed=reach.allowed, root=root, files=files, mends=mends)
 
     def first_file(self) -> SiteFile:
@@ -83,7 +83,7 @@ def _mended(source: Source) -> str:
         try:
             parse(Source(source.name, "\n".join(lines)))
             break
-        except Mistake as mistake:
+        except DiagnosticError as mistake:
             index = (mistake.diagnostic.line or 1) - 1
             lines[index] = " " * len(lines[index])
     return "\n".join(lines)

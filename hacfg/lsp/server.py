@@ -13,7 +13,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from hacfg import __version__
-from hacfg.diagnostics import Diagnostic, Mistake
+from hacfg.diagnostics import Diagnostic, DiagnosticError
 from hacfg.lsp.checker import Checker
 from hacfg.lsp.completion import choices
 from hacfg.lsp.definition import definitions
@@ -186,7 +186,7 @@ class _Session:
             return []
         try:
             edits = differences(buffer.source, formatted(buffer.source))
-        except Mistake:
+        except DiagnosticError:
             return []
         line_end = "\r\n" if "\r\n" in buffer.text else "\n"
         return [self._messages.edit(span, text.replace("\n", line_end)) for span, text in edits]

@@ -12,11 +12,11 @@ from hacfg.model import hostlist
 from hacfg.model.declaration import NameRange
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Managers
-from hacfg.model.scalars import Unfit
+from hacfg.model.scalars import InvalidValue
 from hacfg.model.topology import Hardware, Network
 from hacfg.model.units import Seconds
 from hacfg.native.catalog import Spec
-from hacfg.native.spelling import TIME_UNITS
+from hacfg.native.value_encoder import TIME_UNITS
 from hacfg.resolve.gather import schema_of
 from hacfg.resolve.hooks import HOOKS
 from hacfg.resolve.hosts import Addresses
@@ -43,7 +43,7 @@ def _wanted(kind: object) -> str | None:
     if kind in HOOKS:
         try:
             HOOKS[kind](ListOf((), NOWHERE))  # no hook takes a list, and each says what it does
-        except Unfit as unfit:
+        except InvalidValue as unfit:
             return unfit.wanted
     return _READ_WITH_THE_SITE.get(kind)
 

@@ -9,7 +9,7 @@ INTEGER = re.compile(r"-?[0-9]{1,20}")
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
 
-class Unfit(Exception):
+class InvalidValue(Exception):
     """A value that is not of the kind wanted. Whoever knows the key makes it a diagnostic."""
 
     def __init__(self, value: Value, wanted: str, fix: str | None = None) -> None:
@@ -42,14 +42,16 @@ def text_of(value: Value, wanted: str) -> str:
         case Broken():
             raise AlreadyReported
         case Chain():
-            raise Unfit(value, wanted, "`+`, `-` and `&` work on host sets only; quote other text")
-    raise Unfit(value, wanted, "give one value, without brackets")
+            raise InvalidValue(
+                value, wanted, "`+`, `-` and `&` work on host sets only; quote other text"
+            )
+    raise InvalidValue(value, wanted, "give one value, without brackets")
 
 
 def matching(value: Value, pattern: str, wanted: str, fix: str | None = None) -> str:
     text = text_of(value, wanted)
     if not re.fullmatch(pattern, text, re.ASCII):
-        raise Unfit(value, wanted, fix)
+        raise InvalidValue(value, wanted, fix)
     return text
 
 
@@ -59,7 +61,7 @@ def boolean(value: Value) -> bool:
         return text == "true"
     meant = truth_of(text)
     fix = None if meant is None else f"write `{str(meant).lower()}`"
-    raise Unfit(value, "`true` or `false`", fix)
+    raise InvalidValue(value, "`true` or `false`", fix)
 
 
 def truth_of(text: str) -> bool | None:

@@ -5,7 +5,7 @@ Each limit is on what one daemon reads. A file that is included twice counts twi
 
 from attrs import define
 
-from hacfg.diagnostics import Code, Mistake, Source, Span, error, limits
+from hacfg.diagnostics import Code, DiagnosticError, Source, Span, error, limits
 from hacfg.diagnostics.limits import Budget
 from hacfg.syntax.tree import Text
 
@@ -56,4 +56,4 @@ def budget(what: str, most: int, unit: str) -> Budget:
 def refuse_long(text: Text, most_lines: int) -> None:
     if text.text.count("\n") > most_lines:
         message = f"this text has more than {most_lines:,} lines"
-        raise Mistake(error(Code.OVER_LIMIT, message, text.span, help="look for a slip"))
+        raise DiagnosticError(error(Code.OVER_LIMIT, message, text.span, help="look for a slip"))

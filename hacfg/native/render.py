@@ -6,7 +6,7 @@ from io import StringIO
 
 from attrs import frozen
 
-from hacfg.diagnostics import NOWHERE, Code, Diagnostic, Mistake, Report, Source, error
+from hacfg.diagnostics import NOWHERE, Code, Diagnostic, DiagnosticError, Report, Source, error
 from hacfg.model.topology import pure_path
 from hacfg.native.configuration import (
     Entry,
@@ -85,7 +85,7 @@ def _encode(entry: Entry, native: Format) -> tuple[str, list[Line]]:
 def _decode(text: str, decode: Callable[[Source], list[Line]]) -> list[Line] | None:
     try:
         return decode(Source("", text))
-    except Mistake:
+    except DiagnosticError:
         return None
 
 

@@ -10,7 +10,7 @@ from attrs import evolve
 from hacfg.diagnostics import (
     AlreadyReported,
     Code,
-    Mistake,
+    DiagnosticError,
     Report,
     Span,
     declared_twice,
@@ -20,7 +20,7 @@ from hacfg.diagnostics import (
 )
 from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.resolve.chains import Chains
-from hacfg.syntax.bulk import nested_too_deeply
+from hacfg.syntax.input_limits import nested_too_deeply
 from hacfg.syntax.tree import (
     Assign,
     Block,
@@ -106,7 +106,7 @@ class Constants:
         if route := self._chains.cycle_to(name):
             message = f"the constant `{name}` is defined by itself: {route}"
             fix = f'give one of them a value of its own; for the text, write "{name}"'
-            raise Mistake(error(Code.CYCLE, message, use, help=fix))
+            raise DiagnosticError(error(Code.CYCLE, message, use, help=fix))
         value = self._follow(name, use)
         self._items.spend(self._bulks[name].items, use)
         self._characters.spend(self._bulks[name].characters, use)
@@ -158,17 +158,21 @@ class Constants:
     def _escape(self, found: re.Match[str], span: Span) -> str:
         if found["escape"] not in _ESCAPES:
             fix = "double the backslash, or use a 'raw string', which has no escapes"
-            raise Mistake(error(Code.SYNTAX_ERROR, f"unknown escape `{found[0]}`", span, help=fix))
+            raise DiagnosticError(
+                error(Code.SYNTAX_ERROR, f"unknown escape `{found[0]}`", span, help=fix)
+            )
         return _ESCAPES[found["escape"]]
 
     def _name(self, found: re.Match[str], span: Span) -> str:
         name, literal = found["name"], "for the text itself, write `\\${`"
         if not found["closed"]:
             message = "this `${` is never closed"
-            raise Mistake(error(Code.SYNTAX_ERROR, message, span, help=f"add `}}`; {literal}"))
+            raise DiagnosticError(
+                error(Code.SYNTAX_ERROR, message, span, help=f"add `}}`; {literal}")
+            )
         if name not in self.declared:
             fix = did_you_mean(name, self.declared, f"declare it with `let`; {literal}")
-            raise Mistake(
+            raise DiagnosticError(
                 error(Code.UNKNOWN_NAME, f"no constant is named `{name}`", span, help=fix)
             )
         value = self._value_of(name, span)
@@ -176,5 +180,7 @@ class Constants:
             raise AlreadyReported
         if not isinstance(value, Word | Text):
             message = f"`{name}` holds several values, so it cannot be part of a string"
-            raise Mistake(error(Code.WRONG_TYPE, message, span, help="use it outside the quotes"))
+            raise DiagnosticError(
+                error(Code.WRONG_TYPE, message, span, help="use it outside the quotes")
+            )
         return value.text

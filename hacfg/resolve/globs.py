@@ -8,11 +8,11 @@ from glob import has_magic
 from pathlib import Path
 
 from hacfg.diagnostics import Span, limits
-from hacfg.resolve.reach import Reach, beside, on_disk
+from hacfg.resolve.sandbox import ReadSandbox, beside, on_disk
 
 
 class Globs:
-    def __init__(self, reach: Reach) -> None:
+    def __init__(self, reach: ReadSandbox) -> None:
         self._reach = reach
         self._entries = limits.Budget(
             limits.GLOB_ENTRIES,

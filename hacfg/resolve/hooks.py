@@ -9,7 +9,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from hacfg.diagnostics import did_you_mean, in_words
 from hacfg.model import declaration as kinds
 from hacfg.model import hostlist, units
-from hacfg.model.scalars import INTEGER, Unfit, boolean, matching, text_of
+from hacfg.model.scalars import INTEGER, InvalidValue, boolean, matching, text_of
 from hacfg.model.slurm import SlurmAuth
 from hacfg.model.systems import ALIASES, SYSTEMS, System
 from hacfg.model.topology import Amount, Devices, Mailbox, Subnet
@@ -28,7 +28,7 @@ def integer(value: Value, *, low: int, high: int = 2**32 - 1) -> int:
     wanted = f"a whole number from {low} to {high}"
     text = text_of(value, wanted)
     if not INTEGER.fullmatch(text) or not low <= int(text) <= high:
-        raise Unfit(value, wanted)
+        raise InvalidValue(value, wanted)
     return int(text)
 
 
@@ -36,9 +36,9 @@ def memory(value: Value) -> int:
     text = text_of(value, "a size")
     size = units.parse_size(text)
     if size is None:
-        raise Unfit(value, "a size", units.size_fix(text))
+        raise InvalidValue(value, "a size", units.size_fix(text))
     if size < 2**20:
-        raise Unfit(value, "a size of at least 1MiB")
+        raise InvalidValue(value, "a size of at least 1MiB")
     return int(size)
 
 
@@ -48,7 +48,7 @@ def amount(value: Value) -> int:
         return integer(value, low=1, high=2**63)
     size = units.parse_size(text)
     if not size:
-        raise Unfit(value, "a count or a size", units.size_fix(text))
+        raise InvalidValue(value, "a count or a size", units.size_fix(text))
     return int(size)
 
 
@@ -56,9 +56,9 @@ def duration(value: Value) -> int:
     text = text_of(value, "a duration")
     seconds = units.parse_duration(text)
     if seconds is None:
-        raise Unfit(value, "a finite duration with a unit", units.duration_fix(text))
+        raise InvalidValue(value, "a finite duration with a unit", units.duration_fix(text))
     if not 1 <= seconds < 2**31:
-        raise Unfit(value, "a duration from a second to a few years")
+        raise InvalidValue(value, "a duration from a second to a few years")
     return int(seconds)
 
 
@@ -70,7 +70,7 @@ def private_mode(value: Value) -> int:
     bits = mode(value)
     if bits & ~0o750 or not bits & 0o400:
         fix = "write `0600` or `0400`; `0640` lets the file's group read it too"
-        raise Unfit(value, "a mode that lets its owner read and keeps other users out", fix)
+        raise InvalidValue(value, "a mode that lets its owner read and keeps other users out", fix)
     return bits
 
 
@@ -78,21 +78,21 @@ def path(value: Value, *, windows: bool) -> str:
     text = text_of(value, "an absolute path")
     if not text.isprintable():
         fix = "a path holds no line break or tab; write Windows paths as 'raw strings'"
-        raise Unfit(value, "an absolute path", fix)
+        raise InvalidValue(value, "an absolute path", fix)
     if ".." in re.split(r"[\\/]", text):
-        raise Unfit(value, "a path without `..`")
+        raise InvalidValue(value, "a path without `..`")
     if text.startswith("/"):
         return str(PurePosixPath("/", text.lstrip("/")))
     if windows and _DRIVE_OR_SHARE.match(text):
         return str(PureWindowsPath(text))
-    raise Unfit(value, "an absolute path", "start it with `/`")
+    raise InvalidValue(value, "an absolute path", "start it with `/`")
 
 
 def file_path(value: Value) -> str:
     text = path(value, windows=True)
     names = re.split(r"[\\/]", text)[1:]
     if not all(re.fullmatch(r"(?!\.git)[\w.+@,=~ -]+", name, re.I) for name in names):
-        raise Unfit(value, "a file's path in letters, digits and `._+@,=~-`")
+        raise InvalidValue(value, "a file's path in letters, digits and `._+@,=~-`")
     return text
 
 
@@ -104,7 +104,7 @@ def system(value: Value) -> System:
     name, known = text_of(value, "an operating system"), SYSTEMS | ALIASES
     if name not in known:
         fix = did_you_mean(name, known, f"use one of {in_words(SYSTEMS, 'or')}")
-        raise Unfit(value, "an operating system that hacfg knows", fix)
+        raise InvalidValue(value, "an operating system that hacfg knows", fix)
     return known[name]
 
 
@@ -118,9 +118,9 @@ def subnet(value: Value) -> Subnet:
     try:
         interface = ipaddress.ip_interface(text)
     except ValueError:
-        raise Unfit(value, wanted) from None
+        raise InvalidValue(value, wanted) from None
     if interface.ip != interface.network.network_address:
-        raise Unfit(value, "a subnet with no host bits", f"write `{interface.network}`")
+        raise InvalidValue(value, "a subnet with no host bits", f"write `{interface.network}`")
     return interface.network
 
 
@@ -129,9 +129,9 @@ def _expanded(value: Value, wanted: str) -> list[str]:
     try:
         names = ranges.expand(text, value.span)
     except ValueError as reason:
-        raise Unfit(value, wanted, f"mend the range: {reason}") from None
+        raise InvalidValue(value, wanted, f"mend the range: {reason}") from None
     if not names:
-        raise Unfit(value, wanted)
+        raise InvalidValue(value, wanted)
     return names
 
 
@@ -140,7 +140,7 @@ def host_names(value: Value) -> list[str]:
     # The names of one range differ only in their digits.
     is_one_range = len(hostlist.split(text_of(value, "host names"))) == 1
     if not all(map(_HOST_NAME.fullmatch, names[:1] if is_one_range else names)):
-        raise Unfit(value, "host names", "use letters, digits, `-`, `_` and dots")
+        raise InvalidValue(value, "host names", "use letters, digits, `-`, `_` and dots")
     return names
 
 
@@ -149,7 +149,9 @@ def addresses(value: Value) -> list[str]:
     for address in found:
         if not (_IPV4.fullmatch(address) or _is_ipv6_or_name(address)):
             fix = f"`{address}` is neither an IP address nor a name"
-            raise Unfit(value, "addresses or names", fix + "; octets are 0-255, with no leading 0")
+            raise InvalidValue(
+                value, "addresses or names", fix + "; octets are 0-255, with no leading 0"
+            )
     return found
 
 
@@ -165,14 +167,14 @@ def _is_ipv6_or_name(address: str) -> bool:
 def devices(value: Value) -> str:
     wanted = 'device paths such as "/dev/nvidia[0-3]"'
     if not all(re.fullmatch(r"/[\w./:+-]+", name) for name in _expanded(value, wanted)):
-        raise Unfit(value, wanted)
+        raise InvalidValue(value, wanted)
     return text_of(value, wanted)
 
 
 def prose(value: Value) -> str:
     text = text_of(value, "text")
     if not text.strip():
-        raise Unfit(value, "some text")
+        raise InvalidValue(value, "some text")
     return text
 
 

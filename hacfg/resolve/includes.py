@@ -9,7 +9,7 @@ from pathlib import Path
 from hacfg.diagnostics import (
     AlreadyReported,
     Code,
-    Mistake,
+    DiagnosticError,
     Report,
     Source,
     Span,
@@ -20,9 +20,9 @@ from hacfg.diagnostics import (
 from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.resolve.constants import Constants
 from hacfg.resolve.globs import Globs
-from hacfg.resolve.reach import Reach, beside
-from hacfg.syntax.bulk import check_line_length, count_tokens, nested_too_deeply
+from hacfg.resolve.sandbox import ReadSandbox, beside
 from hacfg.syntax.files import decode
+from hacfg.syntax.input_limits import check_line_length, count_tokens, nested_too_deeply
 from hacfg.syntax.parser import parse
 from hacfg.syntax.tree import Assign, Block, Include, Let, Statement, Text
 
@@ -41,7 +41,7 @@ class _File:
 class Loader:
     """Reads and parses a file once, but counts it as often as it is included."""
 
-    _reach: Reach
+    _reach: ReadSandbox
     _globs: Globs
 
     def __init__(self, constants: Constants, report: Report) -> None:
@@ -60,7 +60,7 @@ class Loader:
 
     def load(self, source: Source) -> list[Statement]:
         """From a site's first file."""
-        self._reach = Reach.of(source)
+        self._reach = ReadSandbox.of(source)
         self._globs = Globs(self._reach)
         return self._load(self._counted(_File(source), Span.of_file(source.name)), depth=0)
 
@@ -82,7 +82,7 @@ class Loader:
         if source not in self._parsed:
             try:
                 self._parsed[source] = parse(source)
-            except Mistake as mistake:
+            except DiagnosticError as mistake:
                 self._report.add(mistake.diagnostic)
                 self._parsed[source], self.complete = (), False
         return self._parsed[source]
@@ -122,7 +122,7 @@ class Loader:
             self._files[path] = _File(decode(str(path), self._reach.read(path, span)))
         if self._files[path].real in self._open:
             message = f"`{path}` includes itself"
-            raise Mistake(error(Code.CYCLE, message, span, help="delete this include"))
+            raise DiagnosticError(error(Code.CYCLE, message, span, help="delete this include"))
         if len(self._open) > limits.INCLUDE_DEPTH:
             message = f"includes are nested more than {limits.INCLUDE_DEPTH} deep"
             raise OverLimit(message, span, "include the files side by side, from one file")

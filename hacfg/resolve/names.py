@@ -6,10 +6,19 @@ from itertools import filterfalse
 from operator import and_, or_, sub
 from typing import NamedTuple
 
-from hacfg.diagnostics import Code, Label, Mistake, Report, Span, did_you_mean, error, limits
+from hacfg.diagnostics import (
+    Code,
+    DiagnosticError,
+    Label,
+    Report,
+    Span,
+    did_you_mean,
+    error,
+    limits,
+)
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet, Unnamed, named
-from hacfg.model.scalars import Unfit, text_of
+from hacfg.model.scalars import InvalidValue, text_of
 from hacfg.model.site import Site
 from hacfg.resolve.chains import Chains
 from hacfg.resolve.hooks import host_names
@@ -32,7 +41,7 @@ def evaluate(value: Value, leaf: Callable[[Value], HostSet]) -> HostSet:
         return HostSet.union(terms)
     if "&" in signs and len(signs) > 1:
         message, fix = "`&` is mixed with `+` or `-`", "add parentheses: `(a & b) + c`"
-        raise Mistake(error(Code.SYNTAX_ERROR, message, value.span, help=fix))
+        raise DiagnosticError(error(Code.SYNTAX_ERROR, message, value.span, help=fix))
     for operator, term in zip(value.operators, rest, strict=True):
         if operator.text != "+":  # a union only remembers its parts
             totals().operands.spend(first.at_most + term.at_most, value.span)
@@ -48,12 +57,12 @@ def site_hosts(value: Value, site: Site) -> HostSet:
             totals().names.spend(len(site.named_sets[name]), value.span)  # each is written out
             return site.named_sets[name]
         names = host_names(value)
-    except Unfit as unfit:
-        raise Mistake(unfit.about("hosts", Code.WRONG_TYPE)) from None
+    except InvalidValue as unfit:
+        raise DiagnosticError(unfit.about("hosts", Code.WRONG_TYPE)) from None
     if unknown := [name for name in names if name not in site.facts]:
         fix = did_you_mean(name, site.named_sets, "quote the names of hosts outside the site")
         message = f"no role declares {describe(unknown)}"
-        raise Mistake(error(Code.UNKNOWN_NAME, message, value.span, help=fix))
+        raise DiagnosticError(error(Code.UNKNOWN_NAME, message, value.span, help=fix))
     return HostSet.of(names)
 
 
@@ -159,14 +168,16 @@ class Namespace:
                 return (
                     self._named(name, value.span) if name in self._pending else self._range(value)
                 )
-            except Unfit as unfit:
+            except InvalidValue as unfit:
                 self._report.add(unfit.about("hosts", Code.WRONG_TYPE))
         return HostSet()
 
     def _named(self, name: str, use: Span) -> HostSet:
         if route := self._chains.cycle_to(name):
             message = f"the hosts of `{name}` depend on themselves: {route}"
-            raise Mistake(error(Code.CYCLE, message, use, help="name the hosts or their role here"))
+            raise DiagnosticError(
+                error(Code.CYCLE, message, use, help="name the hosts or their role here")
+            )
         return self._chains.follow(name, use, self._pending[name])
 
     def _range(self, value: Value) -> HostSet:

@@ -11,7 +11,7 @@ from attrs import frozen
 from hacfg.diagnostics import (
     Code,
     Diagnostic,
-    Mistake,
+    DiagnosticError,
     Report,
     Source,
     closest,
@@ -35,7 +35,7 @@ from hacfg.resolve.constants import Constants
 from hacfg.resolve.hosts import FACTS, Addresses, Hosts, OnBlock, RoleBlock, SiteBlock, range_reader
 from hacfg.resolve.includes import Loader
 from hacfg.resolve.names import Namespace
-from hacfg.resolve.reach import Reach, beside
+from hacfg.resolve.sandbox import ReadSandbox, beside
 from hacfg.resolve.secret_companions import without_secrets
 from hacfg.resolve.secret_values import SecretValues
 from hacfg.resolve.structure import Structurer
@@ -105,7 +105,7 @@ class _Resolver:
     def __init__(
         self, source: Source, statements: Iterable[Statement], constants: Constants, report: Report
     ) -> None:
-        self._report, self._constants, self._reach = report, constants, Reach.of(source)
+        self._report, self._constants, self._reach = report, constants, ReadSandbox.of(source)
         self._source = source
         self._blocks = _by_keyword(statements, report)
         facts: dict[str | Unnamed, Facts] = {}
@@ -264,7 +264,7 @@ def _find(kind: str, declared: Mapping[Name, T], value: Value) -> T:
     name = value.span.text if value.span.text in declared else text_of(value, f"a {kind}'s name")
     if name not in declared:
         fix = did_you_mean(name, declared, f"declare `{kind} {name} {{ … }}`")
-        raise Mistake(
+        raise DiagnosticError(
             error(Code.UNKNOWN_NAME, f"no {kind} is named `{name}`", value.span, help=fix)
         )
     return declared[Name(name)]

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import attrs
 from cattrs import Converter
 
-from hacfg.diagnostics import AlreadyReported, Code, Mistake, Report, error
+from hacfg.diagnostics import AlreadyReported, Code, DiagnosticError, Report, error
 from hacfg.model.declaration import Declaration
-from hacfg.model.scalars import Unfit
+from hacfg.model.scalars import InvalidValue
 from hacfg.resolve.blocks import extended, name_of, unique
 from hacfg.resolve.gather import Gathered, schema_of
 from hacfg.resolve.hooks import HOOKS
@@ -74,14 +74,14 @@ class Structurer:
             kind: Any = fields[name].type
             try:
                 yield name, self._converter.structure(value, kind)
-            except (Unfit, Mistake, AlreadyReported, ExceptionGroup) as failure:
+            except (InvalidValue, DiagnosticError, AlreadyReported, ExceptionGroup) as failure:
                 self._blame(name if name in gathered.places else block.key.text, failure)
 
     def _blame(self, key: str, failure: BaseException) -> None:
         for cause in _leaves(failure):
-            if isinstance(cause, Unfit):
+            if isinstance(cause, InvalidValue):
                 self._report.add(cause.about(key, Code.WRONG_TYPE))
-            elif isinstance(cause, Mistake):
+            elif isinstance(cause, DiagnosticError):
                 self._report.add(cause.diagnostic)
             elif not isinstance(cause, AlreadyReported):
                 raise cause

@@ -1,7 +1,7 @@
 """Declares rules, and finds them. A rule is a function anywhere in the packages beside this file.
 
 Its name is the function's, and its docstring is its page (see `pages`). The decorator says what
-it looks at. It yields a `fault` for what will break or is unsafe, and a `doubt` otherwise.
+it looks at. It yields an `error` for what will break or is unsafe, and a `warning` otherwise.
 """
 
 from __future__ import annotations
@@ -15,7 +15,8 @@ from typing import Any, TypeAlias
 
 from attrs import evolve, frozen
 
-from hacfg.diagnostics import Diagnostic, error, note, warning
+from hacfg import diagnostics
+from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor import config as htcondor
 from hacfg.model.site import Site
 from hacfg.munge import config as munge
@@ -24,7 +25,10 @@ from hacfg.slurm import config as slurm
 
 Findings: TypeAlias = Iterator[Diagnostic]
 
-fault, doubt, remark = partial(error, ""), partial(warning, ""), partial(note, "")
+# The name of the rule is filled in when it runs.
+error = partial(diagnostics.error, "")
+warning = partial(diagnostics.warning, "")
+note = partial(diagnostics.note, "")
 
 
 class Scope(Enum):

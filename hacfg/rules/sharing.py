@@ -7,7 +7,7 @@ from attrs import frozen
 from hacfg.diagnostics import Diagnostic, Label, Span, in_words
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
-from hacfg.rules.registry import fault
+from hacfg.rules.registry import error
 
 
 @frozen
@@ -33,7 +33,7 @@ class SharedFolder:
         else:
             problem, fix = "not under any storage", self._advice()
             related = Label(self.hosts_span, f"{names} {self._all} need it")
-        yield fault(
+        yield error(
             message,
             self.span,
             problem,
@@ -60,7 +60,7 @@ class SharedFolder:
         if not storage or len(self.hosts) < 2 or len(storage.served_by) != 1:
             return
         if (server := storage.served_by.first) in self.hosts:
-            yield fault(
+            yield error(
                 f"{service} cannot fail over when {server} dies",
                 storage.at["served_by"],
                 f"{self.path} goes down with it",

@@ -8,13 +8,13 @@ from attrs import evolve
 from hacfg.diagnostics import Code, Diagnostic, Label, Report, Severity, error, warning
 from hacfg.model.hostset import HostSet
 from hacfg.model.version import Version
-from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
+from hacfg.native.option_scope import OptionScope
 from hacfg.slurm.audit_values import NUMBERS, ValueCheck, with_predecessor
 from hacfg.slurm.config import Config
 from hacfg.slurm.file import TABLES, File, Record
-from hacfg.slurm.spelling import PER_NODE
 from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.value_encoder import PER_NODE
 from hacfg.slurm.values import Value
 from hacfg.syntax.tree import Word
 
@@ -89,7 +89,7 @@ def _graded(
 
 
 def _check(table: str, value: Value, in_effect: bool, version: Version) -> list[Diagnostic]:
-    audience = Audience(CATALOG, HostSet(), (version,), Report())
+    audience = OptionScope(CATALOG, HostSet(), (version,), Report())
     spec = CATALOG.table(table).get(value.spelling)
     if not spec:
         _unknown(audience, table, value)
@@ -113,7 +113,7 @@ def _is_read(spec: Spec, in_effect: bool, version: Version) -> bool:
     return in_effect or spec.type in _PARSED_AT_ONCE
 
 
-def _unknown(audience: Audience, table: str, value: Value) -> None:
+def _unknown(audience: OptionScope, table: str, value: Value) -> None:
     key, what = Word(value.spelling, value.key_span), f"an option of {_PLACES[table]}"
     inner = {"gres-file": ["gres"], "topology": ["switch"]}.get(table, [])
     home = next((each for each in (*inner, *_PLACES) if key.text in CATALOG.table(each)), None)

@@ -7,11 +7,11 @@ from attrs import evolve, frozen
 
 from hacfg.diagnostics import Code, Diagnostic, Report, Severity, did_you_mean, error, in_words
 from hacfg.model import units
-from hacfg.model.scalars import Unfit, truth_of
+from hacfg.model.scalars import InvalidValue, truth_of
 from hacfg.model.version import Version
-from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
-from hacfg.native.spelling import TIME_UNITS, check_range
+from hacfg.native.option_scope import OptionScope
+from hacfg.native.value_encoder import TIME_UNITS, check_range
 from hacfg.slurm import leniency
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import Value, c_integer, expand_hosts, host_patterns
@@ -29,13 +29,13 @@ _KINDS = dict.fromkeys(("NodeName", "DownNodes", "FrontendName"), "hosts") | {
 }
 
 
-class Doubt(Unfit):
+class DoubtfulValue(InvalidValue):
     """The daemon starts, and may well do what was meant."""
 
 
 @frozen
 class ValueCheck:
-    audience: Audience  # of one release
+    audience: OptionScope  # of one release
     value: Value
     spec: Spec
 
@@ -62,9 +62,10 @@ class ValueCheck:
         try:
             if kind in checks and (self.value.text or kind in ("bool", "time")):
                 checks[kind]()
-        except Unfit as unfit:
+        except InvalidValue as unfit:
             self._tell(
-                unfit.about(self.spec.name, Code.INVALID_VALUE), not isinstance(unfit, Doubt)
+                unfit.about(self.spec.name, Code.INVALID_VALUE),
+                not isinstance(unfit, DoubtfulValue),
             )
 
     def _tell(self, finding: Diagnostic, fatal: bool = True) -> None:
@@ -74,10 +75,12 @@ class ValueCheck:
     def _boolean(self) -> None:
         truth = truth_of(self.value.text)
         if self.spec.digits and self.value.integer is None:
-            raise Unfit(self._text, "`0` or `1`", None if truth is None else f"write `{truth:d}`")
+            raise InvalidValue(
+                self._text, "`0` or `1`", None if truth is None else f"write `{truth:d}`"
+            )
         if not self.spec.digits and self.value.boolean is None:
             fix = None if truth is None else f"write `{'YES' if truth else 'NO'}`"
-            raise Unfit(self._text, "`YES` or `NO`", fix)
+            raise InvalidValue(self._text, "`YES` or `NO`", fix)
 
     def _integer(self) -> None:
         text, spec = self._text, self.spec
@@ -87,40 +90,42 @@ class ValueCheck:
         number, kilo = c_integer(text.text), text.text[-1] in "kK"
         largest = next(top for top in _LARGEST if top >= (spec.max or _LARGEST[-1]))
         if (number is None or number < 0) and leniency.reads_leading_digits(spec):
-            raise Doubt(text, wanted, "Slurm reads only the digits that it starts with")
+            raise DoubtfulValue(text, wanted, "Slurm reads only the digits that it starts with")
         if number is None or (kilo and largest == _LARGEST[0]):
-            raise Unfit(text, wanted, _without_unit(text.text, spec))
+            raise InvalidValue(text, wanted, _without_unit(text.text, spec))
         if number < 0 or number > largest:
             _check_range(text, number, spec, fatal=True)
-            raise Unfit(text, f"a value from 0 to {largest}")
+            raise InvalidValue(text, f"a value from 0 to {largest}")
         _check_range(text, number, spec, spec.name in leniency.FATAL_RANGES)
         digits = text.text.isdigit()
         if (digits and number != int(text.text)) or (kilo and spec.type == "size"):
             plain = "without the leading zero" if digits else "without the `k`"
-            raise Doubt(text, wanted, f"Slurm reads it as {number}; write what you mean {plain}")
+            raise DoubtfulValue(
+                text, wanted, f"Slurm reads it as {number}; write what you mean {plain}"
+            )
 
     def _float(self) -> None:
         if _FLOAT.fullmatch(self.value.text):
             _check_range(self._text, Fraction(self.value.text), self.spec, fatal=False)
         elif self.value.integer is None:
-            raise Unfit(self._text, "a number")
+            raise InvalidValue(self._text, "a number")
 
     def _time(self) -> None:
         if self.value.seconds is None:
             forms = "`minutes`, `hours:minutes:seconds`, `days-hours` or `UNLIMITED`"
-            raise Unfit(self._text, "a time", f"write {forms}")
+            raise InvalidValue(self._text, "a time", f"write {forms}")
         if self.value.seconds == 0 and self.spec.min:
-            raise Unfit(self._text, "at least a minute")
+            raise InvalidValue(self._text, "at least a minute")
 
     def _retention(self) -> None:
         found = _RETENTION.fullmatch(self.value.text.lower())
         if not found or not any(unit.startswith(found[2]) for unit in ("months", "days", "hours")):
-            raise Unfit(self._text, "a time such as `48hours`, `30days` or `12months`")
+            raise InvalidValue(self._text, "a time such as `48hours`, `30days` or `12months`")
 
     def _ports(self) -> None:
         found = re.match(r"0*([1-9][0-9]{0,9})(?:-([0-9]{0,10}))?", self.value.text)
         if not found or (found[2] is not None and int(found[2] or 0) <= int(found[1])):
-            raise Unfit(self._text, "a port, or a rising range such as `6817-6820`")
+            raise InvalidValue(self._text, "a port, or a rising range such as `6817-6820`")
 
     def _hosts(self) -> None:
         text = self.value.text
@@ -129,10 +134,14 @@ class ValueCheck:
         try:
             expand_hosts(text)
         except ValueError as reason:
-            raise Unfit(self._text, "a host list", f"{reason}; write `node[01-16]`") from None
+            raise InvalidValue(
+                self._text, "a host list", f"{reason}; write `node[01-16]`"
+            ) from None
         ranges = re.findall(r"[\[,]([0-9]{1,18})-([0-9]{1,18})(?=[],])", text)
         if any(int(high) - int(low) >= _LONGEST_RANGE for low, high in ranges):
-            raise Unfit(self._text, f"ranges of up to {_LONGEST_RANGE} hosts", "split the range")
+            raise InvalidValue(
+                self._text, f"ranges of up to {_LONGEST_RANGE} hosts", "split the range"
+            )
         suffixed = any("]" in each and not each.endswith("]") for each in host_patterns(text))
         if suffixed and not self._version.at_least(_SUFFIXES_SINCE):
             message = f"Slurm {self._version} cannot read text after a host list's last bracket"
@@ -168,13 +177,15 @@ class ValueCheck:
             misspelt = chosen.name not in (name, self.spec.prefix + name)
             if misspelt and leniency.is_case_sensitive(self.spec, chosen):
                 if not leniency.is_understood(self.spec, name, self._version):
-                    raise Unfit(text, f"`{chosen.name}`", "Slurm minds the case of this value")
+                    raise InvalidValue(
+                        text, f"`{chosen.name}`", "Slurm minds the case of this value"
+                    )
             elif chosen.type and (argument or not chosen.bare):
                 _check_argument(text, chosen, argument)
             elif argument and strict and not leniency.is_understood(self.spec, name, self._version):
-                raise Unfit(text, f"`{chosen.name}`")
-        except Unfit as unfit:
-            fatal = (strict or chosen.name in leniency.FATAL_RANGES) and type(unfit) is Unfit
+                raise InvalidValue(text, f"`{chosen.name}`")
+        except InvalidValue as unfit:
+            fatal = (strict or chosen.name in leniency.FATAL_RANGES) and type(unfit) is InvalidValue
             self._tell(unfit.about(self.spec.name, Code.INVALID_VALUE), fatal)
 
     def _unlisted(self, text: Text, name: str) -> None:
@@ -215,26 +226,26 @@ def _other_list(flag: str, spec: Spec) -> str | None:
 def _check_argument(text: Text, flag: Spec, argument: str) -> None:
     given = argument[1:]
     if not argument.startswith(flag.joiner):
-        raise Unfit(text, f"`{flag.name}{flag.joiner}…`")
+        raise InvalidValue(text, f"`{flag.name}{flag.joiner}…`")
     if flag.type == "enum" and given not in (table := CATALOG.table(flag.values or "")):
-        raise Unfit(text, f"`{flag.name}` with {in_words(table, 'or')}")
+        raise InvalidValue(text, f"`{flag.name}` with {in_words(table, 'or')}")
     if flag.type not in ("int", "float") or given in flag.also:
         return
     if not _FLOAT.fullmatch(given):
         fix = "Slurm reads only the digits that it starts with"
-        raise Doubt(text, f"`{flag.name}` with a plain number", fix)
+        raise DoubtfulValue(text, f"`{flag.name}` with a plain number", fix)
     try:
         fatal = flag.name in leniency.FATAL_RANGES and Fraction(given) > 0
         _check_range(text, Fraction(given), flag, fatal)
-    except Unfit as unfit:
+    except InvalidValue as unfit:
         raise type(unfit)(text, f"`{flag.name}` with {unfit.wanted}") from None
 
 
 def _check_range(text: Text, number: int | Fraction, spec: Spec, fatal: bool) -> None:
     try:
         check_range(text, Fraction(number), spec)
-    except Unfit as unfit:
-        raise (Unfit if fatal else Doubt)(text, unfit.wanted) from None
+    except InvalidValue as unfit:
+        raise (InvalidValue if fatal else DoubtfulValue)(text, unfit.wanted) from None
 
 
 def _whole_number(spec: Spec) -> str:

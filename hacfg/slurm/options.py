@@ -4,24 +4,24 @@ from collections.abc import Iterable, Mapping
 
 from attrs import evolve, frozen
 
-from hacfg.diagnostics import Code, Mistake, Report, Span, error, given_twice, plural
+from hacfg.diagnostics import Code, DiagnosticError, Report, Span, error, given_twice, plural
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.model.declaration import Declaration
 from hacfg.model.hostset import HostSet
 from hacfg.model.overrides import Claim, conflicts
-from hacfg.model.scalars import Unfit
+from hacfg.model.scalars import InvalidValue
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm, SlurmOn
 from hacfg.model.version import Version
-from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
 from hacfg.native.configuration import Record, Setting
-from hacfg.native.spelling import Change
+from hacfg.native.option_scope import OptionScope
+from hacfg.native.value_encoder import Change
 from hacfg.resolve import hooks
 from hacfg.slurm import tables
 from hacfg.slurm.read import Include, Pair, Statement, read
-from hacfg.slurm.spelling import PER_NODE, SlurmSpeller
-from hacfg.slurm.tables import CATALOG, RELEASES, Place
+from hacfg.slurm.tables import CATALOG, RELEASES, OptionTable
+from hacfg.slurm.value_encoder import PER_NODE, SlurmValueEncoder
 from hacfg.slurm.volume import Volume
 from hacfg.slurm.write import INCLUDE
 from hacfg.syntax.tree import Assign, Word
@@ -46,7 +46,7 @@ def check_options(site: Site, slurm: Slurm, report: Report) -> Options:
     # Every host reads the same slurm.conf, so every release in use must understand all of it.
     wanted = [facts.slurm_version or slurm.version for facts in site.facts_of(slurm.hosts)]
     versions = RELEASES.supported(wanted or [slurm.version], report)
-    checker = _Checker(site, Audience(CATALOG, slurm.hosts, versions, report))
+    checker = _Checker(site, OptionScope(CATALOG, slurm.hosts, versions, report))
     lines, native_options = checker.verbatim(slurm)
     changes: dict[Declaration, list[Change]] = {
         slurm: checker.block([*slurm.options, *native_options], tables.GLOBAL, slurm.hosts)
@@ -74,10 +74,10 @@ def check_options(site: Site, slurm: Slurm, report: Report) -> Options:
 
 
 class _Checker:
-    def __init__(self, site: Site, everyone: Audience) -> None:
+    def __init__(self, site: Site, everyone: OptionScope) -> None:
         self._site, self._everyone, self._report = site, everyone, everyone.report
 
-    def block(self, options: Iterable[Assign], place: Place, hosts: HostSet) -> list[Change]:
+    def block(self, options: Iterable[Assign], place: OptionTable, hosts: HostSet) -> list[Change]:
         audience = evolve(self._everyone, hosts=hosts)
         changes = []
         seen: dict[str, Span] = {}
@@ -93,10 +93,10 @@ class _Checker:
                 self._report.add(given_twice(spec.name, option.key.span, seen[spec.name.lower()]))
             elif not option.appends:
                 seen[spec.name.lower()] = option.key.span
-            changes.append(SlurmSpeller(audience, self._site).change(option, spec))
+            changes.append(SlurmValueEncoder(audience, self._site).change(option, spec))
         return sorted(changes, key=lambda change: (change.name.lower(), change.appends))
 
-    def _spec(self, option: Assign, place: Place, audience: Audience) -> Spec:
+    def _spec(self, option: Assign, place: OptionTable, audience: OptionScope) -> Spec:
         key, spec = option.key, place.table.get(option.key.text)
         if not spec:
             self._unknown(key, place, audience)
@@ -108,7 +108,7 @@ class _Checker:
             audience.check_lifetime(spec, key.span, spec.name, Code.UNKNOWN_OPTION)
         return spec
 
-    def _unknown(self, key: Word, place: Place, audience: Audience) -> None:
+    def _unknown(self, key: Word, place: OptionTable, audience: OptionScope) -> None:
         what = f"an option of {place.native}"
         if home := next((other for other in tables.PLACES if key.text in other.table), None):
             audience.unknown(key, (), what, f"it is one of {home.native}: move it to {home.block}")
@@ -142,7 +142,7 @@ class _Checker:
             given = (*slurm.options, *options)
             again = any(each.key.text.lower() == first.key.text.lower() for each in given)
             adds = bool(
-                again and spec and SlurmSpeller(self._everyone, self._site).may_repeat(spec)
+                again and spec and SlurmValueEncoder(self._everyone, self._site).may_repeat(spec)
             )
             options.append(evolve(_as_option(first), appends=adds))
         return lines, options
@@ -152,9 +152,9 @@ class _Checker:
         try:
             if spec.name != "PartitionName" or "[" in first.value.text:
                 hooks.host_names(first.value)
-        except Unfit as unfit:
+        except InvalidValue as unfit:
             self._report.add(unfit.about(spec.name, Code.WRONG_TYPE))
-        place = Place(spec.values or "", f"a {spec.name} line", "`verbatim`")
+        place = OptionTable(spec.values or "", f"a {spec.name} line", "`verbatim`")
         self.block(map(_as_option, rest), place, self._everyone.hosts)
         pairs = [evolve(first, key=Word(spec.name, first.key.span)), *rest]
         return Record(tuple(Setting(p.key.text, p.value.text, p.value.span) for p in pairs))
@@ -166,7 +166,7 @@ def _within_limits(statements: list[Statement], volume: Volume) -> list[Statemen
         for pair in (pair for line in statements if not isinstance(line, Include) for pair in line):
             volume.add(pair.key.text, pair.value.text, pair.value.span)
     except OverLimit as refusal:
-        raise Mistake(refusal.diagnostic) from None
+        raise DiagnosticError(refusal.diagnostic) from None
     return statements
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from attrs import evolve
 
 from hacfg.native.configuration import Section, Setting
-from hacfg.native.spelling import Change
+from hacfg.native.value_encoder import Change
 from hacfg.slurm.tables import GLOBAL
 
 # Lists to which hacfg adds something that the topology needs. Setting one keeps that part.

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from attrs import define, frozen
 
-from hacfg.diagnostics import Code, Diagnostic, Mistake, Span, error
+from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Span, error
 from hacfg.native.limits import SLURM_LINES, refuse_long
 from hacfg.native.lookalikes import lookalike_fix
 from hacfg.syntax.tree import Text, Word
@@ -124,7 +124,7 @@ def _statement(line: Line) -> Statement:
         return include
     pairs, stop = line.pairs()
     if stop is not None:
-        raise Mistake(unreadable(line.rest(stop).span))
+        raise DiagnosticError(unreadable(line.rest(stop).span))
     return tuple(
         Pair(
             Word(found[1], line.span(*found.span(1))), line.part(*found.span(found.lastindex or 0))

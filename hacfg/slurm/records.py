@@ -15,7 +15,7 @@ from hacfg.slurm import gres
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.file import canonical
 from hacfg.slurm.overlay import overlay
-from hacfg.slurm.spelling import PER_NODE
+from hacfg.slurm.value_encoder import PER_NODE
 from hacfg.slurm.write import conf_file
 
 Values = Mapping[str, str]

@@ -32,7 +32,7 @@ RELEASES = Releases(CATALOG, _SERIES[0], _SERIES[-1], _exists, f"one of {', '.jo
 
 
 @frozen(eq=False)
-class Place:
+class OptionTable:
     table_name: str
     native: str  # for messages: "an option of ..."
     block: str  # where a site gives its options
@@ -47,7 +47,7 @@ def _from(source: str, *names: str) -> dict[str, str]:
     return dict.fromkeys(names, source)
 
 
-GLOBAL = Place(
+GLOBAL = OptionTable(
     "slurm",
     "slurm.conf",
     "`slurm` itself",
@@ -59,7 +59,7 @@ GLOBAL = Place(
     | _from("`nodes`", "NodeName")
     | _from("`partition`", "PartitionName"),
 )
-NODE = Place(
+NODE = OptionTable(
     "node",
     "a node",
     "an `on` block",
@@ -67,20 +67,22 @@ NODE = Place(
     | _from("`address`", "NodeAddr")
     | _from("`features`", "Features"),
 )
-PARTITION = Place("partition", "a partition", "a `partition` block", _from("`nodes`", "Nodes"))
-ACCOUNTING = Place(
+PARTITION = OptionTable(
+    "partition", "a partition", "a `partition` block", _from("`nodes`", "Nodes")
+)
+ACCOUNTING = OptionTable(
     "slurmdbd",
     "slurmdbd.conf",
     "`accounting`",
     _from("`hosts`", "DbdHost", "DbdBackupHost") | _from("`run_as`", "SlurmUser"),
 )
-CGROUP = Place("cgroup", "cgroup.conf", "`cgroup`")
-GRES = Place(
+CGROUP = OptionTable("cgroup", "cgroup.conf", "`cgroup`")
+GRES = OptionTable(
     "gres",
     "gres.conf",
     "a `gres` or `gpu` block",
     _from("the block's name", "Name") | _from("`count`", "Count"),
 )
-GPU = Place("gres", "gres.conf", GRES.block, {**GRES.derived, "Type": "the block's name"})
+GPU = OptionTable("gres", "gres.conf", GRES.block, {**GRES.derived, "Type": "the block's name"})
 
 PLACES = (GLOBAL, PARTITION, NODE, ACCOUNTING, CGROUP, GRES)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from hacfg.diagnostics import Code, Diagnostic, Label, Source, Span, error
-from hacfg.syntax.bulk import STRING_OR_COMMENT
+from hacfg.syntax.input_limits import STRING_OR_COMMENT
 
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
 _MARK = re.compile(

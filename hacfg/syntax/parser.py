@@ -8,10 +8,10 @@ from functools import cache
 from attrs import evolve
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
-from hacfg.diagnostics import Code, Mistake, Source, Span, error
+from hacfg.diagnostics import Code, DiagnosticError, Source, Span, error
 from hacfg.syntax import tree
-from hacfg.syntax.bulk import check_nesting
 from hacfg.syntax.grammar import parser_with
+from hacfg.syntax.input_limits import check_nesting
 
 # The transformer is built into the parser, which is costly and so serves every file.
 _source: ContextVar[Source] = ContextVar("source")
@@ -24,11 +24,11 @@ def parse(source: Source) -> tuple[tree.Statement, ...]:
     try:
         statements: tuple[tree.Statement, ...] = _parser().parse(source.text)  # type: ignore[assignment]
     except UnexpectedInput as failure:
-        from hacfg.syntax.mistakes import explain  # most runs can do without its patterns
+        from hacfg.syntax.errors import explain  # most runs can do without its patterns
 
         at_end = getattr(getattr(failure, "token", None), "type", None) == "$END"
         offset = len(source.text) if at_end else failure.pos_in_stream or 0
-        raise Mistake(explain(source, offset)) from None
+        raise DiagnosticError(explain(source, offset)) from None
     return statements
 
 
@@ -74,10 +74,10 @@ class _Builder(Transformer[Token, object]):
 
     def bodyless(self, key: Token, label: tree.Value, parent: tree.Word | None) -> tree.Block:
         if isinstance(label, tree.Word) and label.text.endswith(":"):  # `role a:`, as in YAML
-            from hacfg.syntax.slips import BRACES_FIX
+            from hacfg.syntax.typos import BRACES_FIX
 
             message = "a block takes braces"
-            raise Mistake(error(Code.SYNTAX_ERROR, message, label.span, help=BRACES_FIX))
+            raise DiagnosticError(error(Code.SYNTAX_ERROR, message, label.span, help=BRACES_FIX))
         return tree.Block(_word(key), label, parent, ())
 
     def expression(self, *parts: tree.Value | Token) -> tree.Chain:

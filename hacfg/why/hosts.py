@@ -4,27 +4,27 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
-from hacfg.diagnostics import NOWHERE, Code, Mistake, did_you_mean, error
+from hacfg.diagnostics import NOWHERE, Code, DiagnosticError, did_you_mean, error
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.model.htcondor import HTCondorOn
 from hacfg.model.site import Site
 from hacfg.native.profile import Profile
 
-Host: TypeAlias = str | Unnamed
+QueriedHost: TypeAlias = str | Unnamed
 
 
-def has(hosts: HostSet, host: Host) -> bool:
+def has(hosts: HostSet, host: QueriedHost) -> bool:
     return host in hosts or host in hosts.unnamed
 
 
-def profile_of(site: Site, host: Host, sets: Iterable[HostSet]) -> Profile:
+def profile_of(site: Site, host: QueriedHost, sets: Iterable[HostSet]) -> Profile:
     """The host's own. Its folder's may be that of another host, whose files read the same."""
     return Profile(site.facts[host], frozenset(hosts for hosts in sets if has(hosts, host)))
 
 
 def hosts_called(site: Site, name: str) -> HostSet:
-    """Raises Mistake if there are none, or if a short name fits several."""
+    """Raises DiagnosticError if there are none, or if a short name fits several."""
     if name in site.facts:
         return HostSet.of([name])
     if site.named_sets.get(name):
@@ -44,15 +44,15 @@ def hosts_called(site: Site, name: str) -> HostSet:
         dynamic = [role.name for role in site.roles if role.unnamed.dynamic]
         otherwise = f"for a dynamic host, name its role: `{dynamic[0]}`" if dynamic else None
         fix = did_you_mean(name, known, otherwise) or "a `hosts` line declares each host"
-    raise Mistake(error(Code.UNKNOWN_NAME, message, NOWHERE, help=fix))
+    raise DiagnosticError(error(Code.UNKNOWN_NAME, message, NOWHERE, help=fix))
 
 
-def samples(site: Site, hosts: HostSet) -> list[Host]:
+def samples(site: Site, hosts: HostSet) -> list[QueriedHost]:
     """Two of each kind: the second shows whether a value is each host's own, like its address."""
     members = hosts.members
     if len(members) <= 2:
         return members
-    ranks: dict[Host, list[int]] = {host: [] for host in members}
+    ranks: dict[QueriedHost, list[int]] = {host: [] for host in members}
     for rank, named in enumerate(_every_set(site)):
         for host in named.members:
             if host in ranks:

@@ -17,11 +17,11 @@ from hacfg.htcondor.names import Names
 from hacfg.htcondor.options import Statement, refers_to_itself
 from hacfg.htcondor.order import Loader
 from hacfg.native.configuration import Bundle, CopiedFile, Folder, Passage, Setting
-from hacfg.native.spelling import Change
+from hacfg.native.value_encoder import Change
 from hacfg.rules.htcondor.wiring import host_of
 from hacfg.why.answer import Answer, Kind, Line, Origin
 from hacfg.why.fields import Fields
-from hacfg.why.hosts import Host, profile_of
+from hacfg.why.hosts import QueriedHost, profile_of
 from hacfg.why.reasons import derivation
 from hacfg.why.view import View
 
@@ -44,7 +44,7 @@ class _Tracer(Expander):
 
 class HTCondorHost:
     def __init__(
-        self, fields: Fields, lowering: HTCondorLowering, folder: Folder, host: Host
+        self, fields: Fields, lowering: HTCondorLowering, folder: Folder, host: QueriedHost
     ) -> None:
         profile = profile_of(fields.site, host, (hosts for _, hosts in lowering.distinctions()))
         companions = Bundle.of(f for f in folder.bundle.files if isinstance(f, CopiedFile))

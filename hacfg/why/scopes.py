@@ -11,7 +11,7 @@ from hacfg.model.slurm import Slurm
 from hacfg.slurm.config import Config, File, GresLine, Record, Value
 from hacfg.slurm.file import canonical
 from hacfg.slurm.tables import CATALOG
-from hacfg.why.hosts import Host
+from hacfg.why.hosts import QueriedHost
 
 
 @frozen(eq=False)
@@ -43,7 +43,7 @@ class Scope:
         return [head] if name == head.name else list(filter(None, [self.record.get(name)]))
 
 
-def scopes_of(site: Site, slurm: Slurm, config: Config, host: Host) -> Iterator[Scope]:
+def scopes_of(site: Site, slurm: Slurm, config: Config, host: QueriedHost) -> Iterator[Scope]:
     files = (
         (config.slurm, slurm),
         (config.slurmdbd, slurm.accounting),

@@ -12,7 +12,7 @@ from hacfg.native.configuration import Bundle, NativeFile, Record, Setting
 from hacfg.native.system import ASSIGNMENTS, ENVIRONMENT
 from hacfg.why.answer import Answer, Kind, Origin
 from hacfg.why.fields import Fields
-from hacfg.why.hosts import Host, profile_of
+from hacfg.why.hosts import QueriedHost, profile_of
 from hacfg.why.reasons import built_in, derivation
 from hacfg.why.view import View
 
@@ -28,7 +28,7 @@ def flag_for(option: str) -> str:
 class Services:
     fields: Fields
     view: View
-    host: Host
+    host: QueriedHost
 
     def answers(self, option: str) -> Iterator[Answer]:
         flag, found = flag_for(option), False

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from hacfg.diagnostics import Report, Span
 from hacfg.native.configuration import Bundle, NativeFile, Record, Setting
-from hacfg.native.spelling import Change
+from hacfg.native.value_encoder import Change
 from hacfg.slurm import defaults
 from hacfg.slurm.accounting import slurmdbd_conf
 from hacfg.slurm.cgroup import cgroup_conf
@@ -18,12 +18,12 @@ from hacfg.slurm.file import canonical
 from hacfg.slurm.gres import gres_conf
 from hacfg.slurm.load import load
 from hacfg.slurm.overlay import ADDED_TO
-from hacfg.slurm.spelling import PER_NODE
 from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.value_encoder import PER_NODE
 from hacfg.slurm.write import INCLUDE
 from hacfg.why.answer import Answer, Kind, Line, Origin, is_configured
 from hacfg.why.fields import Fields
-from hacfg.why.hosts import Host
+from hacfg.why.hosts import QueriedHost
 from hacfg.why.outline import Lineage, each_once, lines_of, trail
 from hacfg.why.reasons import built_in, derivation
 from hacfg.why.scopes import Scope, scopes_of
@@ -34,7 +34,7 @@ History = tuple[list[Origin], list[Origin]]  # what is in effect, and what it ov
 
 class SlurmHost:
     def __init__(
-        self, fields: Fields, cluster: Cluster, view: View, host: Host, *, fetched: bool
+        self, fields: Fields, cluster: Cluster, view: View, host: QueriedHost, *, fetched: bool
     ) -> None:
         """For a node that fetches its files, `view` is a controller's."""
         self._fields, self._cluster, self._view, self._host = fields, cluster, view, host

@@ -12,18 +12,18 @@ from hacfg.native.image import Caveats
 from hacfg.native.readback import Readback
 from hacfg.native.render import render_all
 from hacfg.why.answer import Line
-from hacfg.why.hosts import Host
+from hacfg.why.hosts import QueriedHost
 from hacfg.why.outline import Outline, lines_of
 
 
-class Place(TypedDict, total=False):
+class SourceLocation(TypedDict, total=False):
     file: str
     line: int
     path: str
 
 
 class View:
-    def __init__(self, site: Site, folder: Folder, host: Host) -> None:
+    def __init__(self, site: Site, folder: Folder, host: QueriedHost) -> None:
         named = (host,) if isinstance(host, str) else ()
         self.folder = evolve(folder, hosts=named, dynamic=not named)
         self._rendered = render_all([self.folder], site.name, Report())
@@ -33,7 +33,7 @@ class View:
             for file in folder.bundle.files
         }
 
-    def place(self, span: Span) -> Place:
+    def place(self, span: Span) -> SourceLocation:
         file = self._files.get(span.source.name)
         if not file:
             return {}

@@ -3,7 +3,7 @@
 import pytest
 
 from hacfg.drill.errors import Failed
-from hacfg.drill.patience import until
+from hacfg.drill.retry import until
 from tests.support.drill import named, running
 from tests.support.preflight import Outcome, only
 from tests.support.sites import Workshop

@@ -17,8 +17,8 @@ import pytest
 import hacfg
 from hacfg.drill.hosts import libmariadb
 from hacfg.drill.hosts.machine import entering
-from hacfg.drill.patience import ANSWER, until
 from hacfg.drill.provision import USER
+from hacfg.drill.retry import ANSWER, until
 from hacfg.drill.slurm import accounting
 from tests.support.drill import give_systemctl, installed, named
 from tests.support.programs import require

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hacfg.drill.patience import ANSWER, together, until
+from hacfg.drill.retry import ANSWER, together, until
 from tests.support import drill
 
 pytestmark = pytest.mark.live

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from hacfg.drill.exercise import Sleeper
-from hacfg.drill.patience import JOB, until
+from hacfg.drill.retry import JOB, until
 from tests.support import drill
 from tests.support.command import run, start
 from tests.support.sites import ROOT, SPECS

@@ -13,8 +13,8 @@ from attrs import evolve
 from hacfg.drill import drill as run_drill
 from hacfg.drill.errors import Failed
 from hacfg.drill.hosts import rootfs
-from hacfg.drill.patience import until
 from hacfg.drill.report import as_table
+from hacfg.drill.retry import until
 from tests.support import drill
 from tests.support.command import run, start
 from tests.support.sites import ONE_CONTROLLER, ROOT

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import pytest
 
 from hacfg.drill.errors import Failed
-from hacfg.drill.patience import until
 from hacfg.drill.provision import USER
+from hacfg.drill.retry import until
 from hacfg.htcondor import effects as htcondor
 from hacfg.model.version import Version
 from hacfg.native.effect import Action

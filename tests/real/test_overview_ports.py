@@ -6,7 +6,7 @@ import pytest
 
 from hacfg.compiler import compile_site
 from hacfg.drill.cluster import Cluster
-from hacfg.drill.patience import together
+from hacfg.drill.retry import together
 from hacfg.output.overview.layout import Layout
 from hacfg.output.overview.openings import ANY
 from hacfg.output.overview.ports import openings_of

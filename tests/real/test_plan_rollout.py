@@ -5,8 +5,8 @@ import shlex
 import pytest
 
 from hacfg.drill.exercise import Sleeper
-from hacfg.drill.patience import ANSWER, JOB, until
 from hacfg.drill.provision import USER
+from hacfg.drill.retry import ANSWER, JOB, until
 from hacfg.model.hostlist import expand_all
 from tests.support import drill
 from tests.support.repository import Repository

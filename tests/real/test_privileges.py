@@ -5,8 +5,8 @@ import pytest
 from hacfg import keys
 from hacfg.drill.errors import Failed
 from hacfg.drill.journal import Status
-from hacfg.drill.patience import ANSWER, until
 from hacfg.drill.provision import USER
+from hacfg.drill.retry import ANSWER, until
 from hacfg.keys import tokens
 from hacfg.native.secrets import POOL_KEY
 from tests.support import drill

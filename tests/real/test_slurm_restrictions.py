@@ -3,7 +3,7 @@
 import pytest
 
 from hacfg.drill.hosts import libmariadb
-from hacfg.drill.patience import ANSWER, until
+from hacfg.drill.retry import ANSWER, until
 from tests.support.sites import ONE_CONTROLLER, Workshop
 from tests.support.slurm import TRIXIE, Host
 

@@ -9,7 +9,7 @@ from hacfg.drill.errors import Failed
 from hacfg.drill.exercise import Sleeper
 from hacfg.drill.htcondor.exercise import HTCondorExercise
 from hacfg.drill.journal import Journal
-from hacfg.drill.patience import JOB, until
+from hacfg.drill.retry import JOB, until
 from hacfg.keys import tokens
 from hacfg.native.secrets import POOL_KEY
 from tests.support import drill

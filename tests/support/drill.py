@@ -14,13 +14,13 @@ with running(shop.write(text)) as (cluster, course):  # every daemon serves
 import os
 from contextlib import contextmanager, suppress
 
-from hacfg.drill.casting import cast_for
 from hacfg.drill.cluster import Cluster
-from hacfg.drill.course import Course
 from hacfg.drill.errors import Stopped
 from hacfg.drill.hosts.lab import Lab
 from hacfg.drill.hosts.rootfs import cache_folder
 from hacfg.drill.journal import Journal, Status
+from hacfg.drill.runner import DrillRunner
+from hacfg.drill.selection import cast_for
 from hacfg.drill.subject import Subject
 from tests.support.programs import require
 from tests.support.sites import ROOT, compiled_of
@@ -66,7 +66,7 @@ def installed(site):
 def running(site):
     journal = Journal(Silence())
     with _cluster(site) as cluster:
-        course = Course(cluster, journal)
+        course = DrillRunner(cluster, journal)
         try:
             course.boot()
             yield cluster, course
@@ -80,7 +80,7 @@ def journalled(site):
     """A booted cluster, for steps whose outcome the test reads in the journal."""
     journal = Journal(Silence())
     with _cluster(site) as cluster, suppress(Stopped):
-        course = Course(cluster, journal)
+        course = DrillRunner(cluster, journal)
         course.boot()
         yield course, journal
 

@@ -9,12 +9,12 @@ import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hacfg.drill.errors import Failed, Hopeless
+from hacfg.drill.errors import Failed, PermanentFailure
 from hacfg.drill.hosts import accounts, systemd
 from hacfg.drill.hosts.lab import Lab
 from hacfg.drill.hosts.machine import DAEMON_OUTPUT, Machine
 from hacfg.drill.hosts.rootfs import cache_folder
-from hacfg.drill.patience import ANSWER, until
+from hacfg.drill.retry import ANSWER, until
 from tests.support.programs import require
 
 
@@ -133,7 +133,7 @@ class Host:
 
         try:
             until(has_said_them, ANSWER, self.machine)
-        except Hopeless:
+        except PermanentFailure:
             raise Stopped(self.log(daemon)) from None
 
     def start_controller(self):

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from hacfg.drill.errors import Unable
+from hacfg.drill.errors import DrillSetupError
 
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 STAGE = "/tmp"  # covered by a private tmpfs, so that no folder is made on the real disk
@@ -35,13 +35,17 @@ _IN_THE_ROOT = 'mount --rbind /proc "$0/proc"; exec chroot "$0" "$@"'  # ip find
 
 def check_privileges() -> None:
     if sys.platform != "linux":
-        raise Unable("a drill needs Linux's namespaces", "run it on a Linux machine, as root")
+        raise DrillSetupError(
+            "a drill needs Linux's namespaces", "run it on a Linux machine, as root"
+        )
     if os.geteuid() != 0:
         fix = "run it with sudo; it changes none of this machine's networks, accounts or services"
-        raise Unable("a drill needs root, to make its hosts out of namespaces", fix)
+        raise DrillSetupError("a drill needs root, to make its hosts out of namespaces", fix)
     for program in ("unshare", "nsenter", "mount", "pivot_root"):
         if not shutil.which(program, path=PATH):
-            raise Unable(f"a drill needs `{program}`, which is missing", "install util-linux")
+            raise DrillSetupError(
+                f"a drill needs `{program}`, which is missing", "install util-linux"
+            )
 
 
 def launch(command: Sequence[str], cwd: Path | None = None) -> tuple[subprocess.Popen[bytes], int]:
@@ -60,7 +64,9 @@ def launch(command: Sequence[str], cwd: Path | None = None) -> tuple[subprocess.
     if not said.strip().isdigit():
         said += process.communicate()[0]
         fix = "a container needs to be privileged, and the kernel needs overlayfs"
-        raise Unable(f"cannot make namespaces: {said.decode(errors='replace').strip()}", fix)
+        raise DrillSetupError(
+            f"cannot make namespaces: {said.decode(errors='replace').strip()}", fix
+        )
     process.stdout.close()
     return process, int(said)
 
@@ -105,4 +111,4 @@ class Lab:
             return [name]
         if any(os.path.lexists(f"{self.root}{folder}/{name}") for folder in PATH.split(":")):
             return ["unshare", "--mount", "sh", "-ec", _IN_THE_ROOT, str(self.root), name]
-        raise Unable(f"this drill needs `{name}`, which is missing", f"install {package}")
+        raise DrillSetupError(f"this drill needs `{name}`, which is missing", f"install {package}")

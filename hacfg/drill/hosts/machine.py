@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from attrs import frozen
 
-from hacfg.drill.errors import Failed, Hopeless, Stopped
+from hacfg.drill.errors import Failed, PermanentFailure, Stopped
 from hacfg.drill.hosts.lab import PATH, STAGE, Lab, launch
 
 DAEMON_OUTPUT = "/var/log/drill"
@@ -165,7 +165,7 @@ class Machine:
         for name, daemon in list(self.daemons.items()):
             if (status := daemon.poll()) is not None and self.lab.is_open:
                 how = f"was killed by signal {-status}" if status < 0 else f"exited with {status}"
-                raise Hopeless(f"{name} on {self.name} {how}")
+                raise PermanentFailure(f"{name} on {self.name} {how}")
 
     def read(self, path: str) -> str:
         """Nothing, if there is no such file."""

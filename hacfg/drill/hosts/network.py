@@ -6,7 +6,7 @@ from ipaddress import IPv4Address, IPv6Address
 
 from attrs import frozen
 
-from hacfg.drill.errors import Unable
+from hacfg.drill.errors import DrillSetupError
 from hacfg.drill.hosts.lab import PATH, Lab
 
 Address = IPv4Address | IPv6Address
@@ -85,4 +85,4 @@ def _configure(pid: int, command: Sequence[str], script: str) -> None:
     )
     if done.returncode:
         fix = "the kernel needs veth and bridge, and nf_tables with conntrack for `inbound = false`"
-        raise Unable(f"cannot set up the network: {done.stderr.strip()}", fix)
+        raise DrillSetupError(f"cannot set up the network: {done.stderr.strip()}", fix)

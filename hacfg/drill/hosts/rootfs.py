@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from hacfg.drill.errors import Unable
+from hacfg.drill.errors import DrillSetupError
 from hacfg.drill.hosts.lab import PATH
 from hacfg.model.version import PATTERN, Version
 
@@ -78,7 +78,9 @@ def default_root(say: Say) -> Path:
     def make(folder: Path) -> None:
         if not shutil.which("debootstrap", path=PATH):
             fix = "install debootstrap, or give a Debian 13 root with --rootfs"
-            raise Unable("making the hosts' root needs `debootstrap`, which is missing", fix)
+            raise DrillSetupError(
+                "making the hosts' root needs `debootstrap`, which is missing", fix
+            )
         say(f"making a Debian 13 root in {folder.parent}, once: a few minutes, and 1 GB")
         stages = dict(_STAGES)
 
@@ -120,7 +122,7 @@ def run_online(
             raise
     if process.returncode:
         fix = "check the network and the free space; HACFG_MIRROR names another Debian mirror"
-        raise Unable(f"cannot {purpose}:\n{''.join(lines[-8:]).rstrip()}", fix)
+        raise DrillSetupError(f"cannot {purpose}:\n{''.join(lines[-8:]).rstrip()}", fix)
 
 
 def installed(root: Path) -> dict[str, Version | None]:
@@ -129,7 +131,7 @@ def installed(root: Path) -> dict[str, Version | None]:
         status = (root / "var/lib/dpkg/status").read_text(errors="replace")
     except OSError as failure:
         fix = "give the top folder of a Debian system, or leave out --rootfs"
-        raise Unable(f"`{root}` is not a Debian root: {failure.strerror}", fix) from None
+        raise DrillSetupError(f"`{root}` is not a Debian root: {failure.strerror}", fix) from None
     packages = {}
     for paragraph in status.split("\n\n"):
         fields = dict(re.findall(r"^(Package|Status|Version): (.*)$", paragraph, re.MULTILINE))

@@ -10,11 +10,11 @@ from typing import Any
 
 from attrs import frozen
 
-from hacfg.drill.cluster import Host
-from hacfg.drill.errors import Failed, Hopeless
+from hacfg.drill.cluster import DrillHost
+from hacfg.drill.errors import Failed, PermanentFailure
 from hacfg.drill.exercise import Service
-from hacfg.drill.patience import ANSWER, JOB, until
 from hacfg.drill.provision import USER
+from hacfg.drill.retry import ANSWER, JOB, until
 
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
 STATES = {IDLE: "idle", RUNNING: "running", REMOVED: "removed", COMPLETED: "done", HELD: "held"}
@@ -35,22 +35,24 @@ leave_in_queue = JobStatus == 4
 """
 
 
-def machine_name(host: Host) -> str:
+def machine_name(host: DrillHost) -> str:
     return host.run("condor_config_val", "FULL_HOSTNAME").strip()
 
 
-def setting(host: Host, name: str) -> str:
+def setting(host: DrillHost, name: str) -> str:
     return host.attempt("condor_config_val", name).output.strip()
 
 
-def _ask_schedd(host: Host, *command: str, feed: bytes = b"") -> str:
+def _ask_schedd(host: DrillHost, *command: str, feed: bytes = b"") -> str:
     """A schedd that calls a dead collector is deaf for 20 s, and a user would try again."""
 
     def attempt() -> str:
         try:
             return host.run(*command, user=USER, feed=feed, limit=_PAST_A_DEAD_COLLECTOR)
         except Failed as failure:
-            raise (failure if _STALLED in str(failure) else Hopeless(str(failure))) from None
+            raise (
+                failure if _STALLED in str(failure) else PermanentFailure(str(failure))
+            ) from None
 
     return until(attempt, ANSWER)
 
@@ -59,7 +61,7 @@ def _ask_schedd(host: Host, *command: str, feed: bytes = b"") -> str:
 class Route:
     """The way from a user on some host to a schedd."""
 
-    host: Host
+    host: DrillHost
     schedd: Service
     name: str | None = None  # to ask for, where it is not the host's default
 
@@ -70,7 +72,7 @@ class Route:
     def query(self) -> None:
         self.host.run("condor_q", *self.flags, user=USER, limit=_PAST_A_DEAD_COLLECTOR)
 
-    def submit(self, command: Sequence[str], on: Sequence[Host] = (), *lines: str) -> Job:
+    def submit(self, command: Sequence[str], on: Sequence[DrillHost] = (), *lines: str) -> Job:
         """With several hosts, there is a part of the job on each."""
         program, *arguments = command
         places = [f'requirements = Machine == "{machine_name(host)}"\nqueue' for host in on]
@@ -86,7 +88,7 @@ class Job:
     cluster: str
 
     @property
-    def _schedd_host(self) -> Host:
+    def _schedd_host(self) -> DrillHost:
         """Asking there spares each question the wait for a collector that is down."""
         hosts = self.route.schedd.active_hosts()
         if not hosts:
@@ -102,7 +104,7 @@ class Job:
     def state(self) -> str:
         return STATES.get(until(self.ad, ANSWER).get("JobStatus", 0), "gone")
 
-    def is_welcome_on(self, host: Host) -> bool:
+    def is_welcome_on(self, host: DrillHost) -> bool:
         """False only where the host's own policy keeps it from starting."""
         job = _ask_schedd(self._schedd_host, "condor_q", f"{self.cluster}.0", "-long:new")
         own = f'Machine == "{machine_name(host)}" && DynamicSlot =!= true'
@@ -114,19 +116,19 @@ class Job:
         }
         return not (verdicts and verdicts <= {"false", "undefined"})
 
-    def wait(self, *needed: Host) -> dict[str, Any]:
+    def wait(self, *needed: DrillHost) -> dict[str, Any]:
         def finished() -> dict[str, Any]:
             ad = self.ad()
             status = ad.get("JobStatus")
             if status == HELD:
-                raise Hopeless(f"job {self.cluster} is held: {ad.get('HoldReason')}")
+                raise PermanentFailure(f"job {self.cluster} is held: {ad.get('HoldReason')}")
             if status == IDLE and ad.get("JobUniverse") == _PARALLEL_UNIVERSE:
                 # If it found the slots still busy, it would not look again for five minutes.
                 self._schedd_host.attempt("condor_reschedule", limit=10)
             if status != COMPLETED:
                 raise Failed(f"job {self.cluster} is {STATES.get(status or 0, 'gone')}")
             if ad.get("ExitCode"):
-                raise Hopeless(f"job {self.cluster} exited with {ad['ExitCode']}")
+                raise PermanentFailure(f"job {self.cluster} exited with {ad['ExitCode']}")
             return ad
 
         return until(finished, JOB, *needed)

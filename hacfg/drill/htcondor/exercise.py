@@ -6,15 +6,15 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 
 from hacfg.diagnostics import in_words
-from hacfg.drill.cluster import Cluster, Host
+from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed, Skipped
 from hacfg.drill.exercise import Sleeper
 from hacfg.drill.htcondor.commands import Job, Route, machine_name
 from hacfg.drill.htcondor.pool import BootedPool
 from hacfg.drill.htcondor.privileges import Privileges
 from hacfg.drill.journal import Journal, Step
-from hacfg.drill.patience import ANSWER, JOB, Task, together, until
 from hacfg.drill.provision import USER
+from hacfg.drill.retry import ANSWER, JOB, Task, together, until
 from hacfg.model.htcondor import HTCondor
 
 _PROGRAM = ["/usr/bin/id"]
@@ -31,10 +31,10 @@ class HTCondorExercise:
         self.pool = BootedPool(cluster, block)
         self.services = [self.pool.negotiator, *self.pool.schedds.values()]
 
-    def _step(self, check: str, title: str, *hosts: Host) -> AbstractContextManager[Step]:
+    def _step(self, check: str, title: str, *hosts: DrillHost) -> AbstractContextManager[Step]:
         return self._journal.step(check, title, partial(self.pool.logs, *hosts))
 
-    def start(self, hosts: Sequence[Host]) -> None:
+    def start(self, hosts: Sequence[DrillHost]) -> None:
         starting = [host for host in self.pool.hosts if host in hosts and "condor" in host.services]
         if not starting:
             return
@@ -49,7 +49,7 @@ class HTCondorExercise:
                     f"the user has a token on {names}, as the site's users will need"
                 )
 
-    def gather_hosts(self, started: Sequence[Host]) -> None:
+    def gather_hosts(self, started: Sequence[DrillHost]) -> None:
         workers, managers = self._workers, self.pool.managers
         with self._step("htcondor-slots", "the execute hosts join the pool", *workers) as step:
             if len(managers) == 1 and managers[0] in started:
@@ -61,14 +61,14 @@ class HTCondorExercise:
                 until(have_joined, self._ad_interval + ANSWER, *workers)
             step.detail = ", ".join(host.name for host in workers)
 
-    def _check_ads(self, manager: Host, kind: str, hosts: Iterable[Host]) -> None:
+    def _check_ads(self, manager: DrillHost, kind: str, hosts: Iterable[DrillHost]) -> None:
         query = ["-pool", f"{machine_name(manager)}:{self._port}", "-autoformat", "Machine"]
         query += ["-schedd"] if kind == "schedd" else []
         known = manager.run("condor_status", *query, user=USER, limit=10).split()
         if absent := [host.name for host in hosts if machine_name(host) not in known]:
             raise Failed(f"the collector on {manager.name} has no {kind} of {in_words(absent)}")
 
-    def _hasten_updates(self, manager: Host, started: Sequence[Host]) -> None:
+    def _hasten_updates(self, manager: DrillHost, started: Sequence[DrillHost]) -> None:
         """With one manager, `failover` does not bound the time between updates."""
         hosts = [h for h in self.pool.hosts if h not in started and h.runs("condor_master")]
         if not hosts:
@@ -89,7 +89,7 @@ class HTCondorExercise:
         until(report, ANSWER, manager)
 
     @property
-    def _workers(self) -> list[Host]:
+    def _workers(self) -> list[DrillHost]:
         return [host for host in self.pool.workers if host.pid]
 
     @property
@@ -115,7 +115,7 @@ class HTCondorExercise:
         lookers = (host for host in self.pool.hosts if host.pid and host not in submitting)
         yield from (partial(self._query_from, host) for host in lookers)
 
-    def _query_from(self, host: Host) -> None:
+    def _query_from(self, host: DrillHost) -> None:
         with self._step("htcondor-query", f"a user on {host.name} queries the pool", host):
             until(lambda: host.run("condor_status", user=USER), ANSWER, host)
 
@@ -135,7 +135,7 @@ class HTCondorExercise:
                 raise Failed("the START expression of every execute host refuses the drill's job")
             step.detail = f"on {job.wait(*workers).get('LastRemoteHost', 'a slot')}"
 
-    def _job_on(self, route: Route, host: Host) -> None:
+    def _job_on(self, route: Route, host: DrillHost) -> None:
         brokered = (
             not host.part.takes_connections
             and host.part.facts.network is not route.schedd.hosts[0].part.facts.network
@@ -149,7 +149,7 @@ class HTCondorExercise:
             self._submit_to(route, host, _PROGRAM).wait(host)
 
     @staticmethod
-    def _submit_to(route: Route, host: Host, command: Sequence[str]) -> Job:
+    def _submit_to(route: Route, host: DrillHost, command: Sequence[str]) -> Job:
         job = route.submit(command, [host])
         if not job.is_welcome_on(host):
             job.remove()
@@ -177,7 +177,7 @@ class HTCondorExercise:
         for route in self._routes[:1]:
             self._job_from(route)
 
-    def leave_jobs(self, victim: Host) -> Task:
+    def leave_jobs(self, victim: DrillHost) -> Task:
         usable = [r for r in self._routes if r.host is not victim and r.schedd.hosts != [victim]]
         routes = list({route.schedd: route for route in reversed(usable)}.values())
         # A worker may have room for one job only. It goes to the schedd with the most to lose.
@@ -189,7 +189,7 @@ class HTCondorExercise:
         )
         return partial(together, checks)
 
-    def _leave_jobs(self, route: Route, workers: list[Host]) -> Task:
+    def _leave_jobs(self, route: Route, workers: list[DrillHost]) -> Task:
         doing = "runs a job, and holds another" if workers else "holds a job"
         with self._step("htcondor-leave-jobs", f"the {route.schedd.name} {doing}", *workers):
             jobs = {route.submit(_PROGRAM, (), "hold = true"): "held"}
@@ -223,7 +223,7 @@ class HTCondorExercise:
                 job.remove()
 
 
-def _check_unreachable(host: Host, port: int, outsider: Host) -> None:
+def _check_unreachable(host: DrillHost, port: int, outsider: DrillHost) -> None:
     knock = ("bash", "-c", ': >"/dev/tcp/$0/$1"', str(host.part.address), str(port))
     if outsider.attempt(*knock, limit=2):
         raise Failed(f"{host.name} took a connection from outside its network")

@@ -1,7 +1,7 @@
 """HTCondor on a host with no cgroups and fake hardware."""
 
-from hacfg.drill.casting import StandIn
 from hacfg.drill.overlay import Overlay
+from hacfg.drill.selection import StandIn
 from hacfg.native.image import CONDOR_DIR
 
 # It is read before the generated files, so it cannot override them.

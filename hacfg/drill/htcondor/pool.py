@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from hacfg import keys
-from hacfg.drill.cluster import Cluster, Host
+from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed
 from hacfg.drill.evidence import LogLine, gather
 from hacfg.drill.exercise import Service
@@ -45,7 +45,7 @@ class BootedPool:
         key = next(key for key, each in self.schedds.items() if each is schedd)
         return self._declared.schedd_name(key)
 
-    def logs(self, *first: Host) -> list[LogLine]:
+    def logs(self, *first: DrillHost) -> list[LogLine]:
         schedds = (host for schedd in self.schedds.values() for host in schedd.hosts)
         hosts = [host for host in dict.fromkeys([*first, *schedds, *self.managers]) if host.pid]
         folders = {host: setting(host, "LOG") or "/var/log/condor" for host in hosts}
@@ -55,7 +55,7 @@ class BootedPool:
         return gather(patterns)
 
     def _negotiator(self) -> Service:
-        def ask(host: Host) -> None:
+        def ask(host: DrillHost) -> None:
             own_collector = f"{machine_name(host)}:{self._block.port}"
             _check_runs(host, "condor_negotiator")
             host.run("condor_userprio", "-negotiator", "-pool", own_collector, user=USER, limit=5)
@@ -74,8 +74,8 @@ class BootedPool:
             startup=election_time(len(self.managers), seconds) if len(self.managers) > 1 else 0,
         )
 
-    def _schedd(self, name: str, hosts: list[Host]) -> Service:
-        def ask(host: Host) -> None:
+    def _schedd(self, name: str, hosts: list[DrillHost]) -> Service:
+        def ask(host: DrillHost) -> None:
             _check_runs(host, "condor_schedd")
             host.run("condor_q", user=USER, limit=5)
 
@@ -88,7 +88,7 @@ class BootedPool:
             prefers_primary=False,
         )
 
-    def _routes_from(self, host: Host) -> Iterator[Route]:
+    def _routes_from(self, host: DrillHost) -> Iterator[Route]:
         own = [key for key, schedd in self.schedds.items() if host in schedd.hosts]
         remote: list[Queue | str] = [
             key for key in self.schedds if isinstance(key, Queue) and host.part.among(key.clients)
@@ -107,7 +107,7 @@ class BootedPool:
     def _takes_tokens(schedd: Queue | str) -> bool:
         return not (isinstance(schedd, Queue) and schedd.auth_dir)
 
-    def issue_user_tokens(self) -> list[Host]:
+    def issue_user_tokens(self) -> list[DrillHost]:
         """As the site's admin would, where users have no other way to prove who they are."""
         subject, key = self._cluster.subject, self._cluster.provisioner.secret(POOL_KEY)
         hosts = list(dict.fromkeys(route.host for route in self.routes if _needs_a_token(route)))
@@ -125,6 +125,6 @@ def _needs_a_token(route: Route) -> bool:
     return not (is_local or all(setting(host, "FS_REMOTE_DIR") for host in ends))
 
 
-def _check_runs(host: Host, program: str) -> None:
+def _check_runs(host: DrillHost, program: str) -> None:
     if not host.runs(program):
         raise Failed(f"{program} is not running on {host.name}")

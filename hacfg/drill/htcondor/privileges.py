@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import partial
 
-from hacfg.drill.cluster import Host
-from hacfg.drill.errors import Failed, Hopeless
+from hacfg.drill.cluster import DrillHost
+from hacfg.drill.errors import Failed, PermanentFailure
 from hacfg.drill.htcondor.commands import Job, Route, machine_name, setting
 from hacfg.drill.htcondor.pool import BootedPool
 from hacfg.drill.journal import Journal, Step
-from hacfg.drill.patience import ANSWER, Task, together, until
 from hacfg.drill.provision import USER
+from hacfg.drill.retry import ANSWER, Task, together, until
 from hacfg.model.htcondor import HTCondor
 from hacfg.native.secrets import POOL_KEY
 
@@ -37,7 +37,7 @@ class Privileges:
         self._manager = pool.managers[0]
         self._collector = ("-pool", f"{machine_name(self._manager)}:{block.port}")
 
-    def _step(self, check: str, title: str, host: Host) -> AbstractContextManager[Step]:
+    def _step(self, check: str, title: str, host: DrillHost) -> AbstractContextManager[Step]:
         return self._journal.step(f"htcondor-{check}", title, partial(self._pool.logs, host))
 
     def prove(self) -> None:
@@ -52,7 +52,7 @@ class Privileges:
                     raise Failed(f"job {job.cluster} was held, and is now {state}")
                 job.remove()
 
-    def _prove_on(self, host: Host, jobs: list[Job]) -> None:
+    def _prove_on(self, host: DrillHost, jobs: list[Job]) -> None:
         self._drain(host)
         if reason := self._why_trusted(host):
             self._journal.note(f"no act is forbidden to {host.name}: {reason}")
@@ -71,7 +71,7 @@ class Privileges:
                     for attempt in attempts:
                         attempt()
 
-    def _why_trusted(self, host: Host) -> str:
+    def _why_trusted(self, host: DrillHost) -> str:
         if host in self._pool.managers:
             return "it is a manager"
         if self._block.host_based and any(
@@ -82,7 +82,7 @@ class Privileges:
             return "it has the pool's key, and can sign any token"
         return ""
 
-    def _drain(self, host: Host) -> None:
+    def _drain(self, host: DrillHost) -> None:
         def is_draining(expected: bool) -> None:
             query = ("-direct", machine_name(host), "-autoformat", "Draining =?= true")
             if ("true" in host.run("condor_status", *query, limit=10).split()) != expected:
@@ -94,22 +94,22 @@ class Privileges:
                 until(partial(self._manager.run, *command), ANSWER, host)
                 until(partial(is_draining, expected), ANSWER, host)
 
-    def _administer(self, host: Host) -> Iterator[Task]:
+    def _administer(self, host: DrillHost) -> Iterator[Task]:
         yield from _each_way(
             host, "condor_reconfig", *self._collector, "-name", machine_name(self._manager)
         )
         yield from self._ping(host, "ADMINISTRATOR")
         yield from self._ping(host, "DAEMON")
 
-    def _ping(self, host: Host, level: str) -> Iterator[Task]:
+    def _ping(self, host: DrillHost, level: str) -> Iterator[Task]:
         target = (*self._collector, "-type", "collector")
         return _each_way(host, "condor_ping", "-verbose", *target, level)
 
-    def _remove(self, host: Host, jobs: list[Job]) -> Iterator[Task]:
+    def _remove(self, host: DrillHost, jobs: list[Job]) -> Iterator[Task]:
         for job in jobs:
             yield from _each_way(host, "condor_rm", *self._schedd_of(job.route), job.cluster)
 
-    def _impersonate(self, host: Host, jobs: list[Job]) -> Iterator[Task]:
+    def _impersonate(self, host: DrillHost, jobs: list[Job]) -> Iterator[Task]:
         is_client = any(route.host is host for route in self._pool.routes)
         if is_client and jobs:
             self._journal.note(f"users submit from {host.name}, so its root can be any of them")
@@ -121,7 +121,7 @@ class Privileges:
     def _schedd_of(self, route: Route) -> tuple[str, ...]:
         return (*self._collector, "-name", self._pool.name_of(route.schedd))
 
-    def _obtain_token(self, host: Host) -> Iterator[Task]:
+    def _obtain_token(self, host: DrillHost) -> Iterator[Task]:
         if not self._block.issues_tokens or _has_pool_key(host):
             return
         option = "SEC_TOKEN_ISSUER_KEY"
@@ -135,26 +135,26 @@ class Privileges:
         yield partial(_check_refused, host, "condor_token_request", *self._collector)
 
 
-def _has_pool_key(host: Host) -> bool:
+def _has_pool_key(host: DrillHost) -> bool:
     folder = host.part.folder
     return folder is not None and any(each.kind == POOL_KEY for each in folder.secrets)
 
 
-def _each_way(host: Host, *command: str, user: str = "", feed: bytes = b"") -> Iterator[Task]:
+def _each_way(host: DrillHost, *command: str, user: str = "", feed: bytes = b"") -> Iterator[Task]:
     """The caller chooses what to offer, whatever its host's config says."""
     for method in _ACROSS_HOSTS:
         offer = f"_condor_SEC_CLIENT_AUTHENTICATION_METHODS={method},ANONYMOUS"
         yield partial(_check_refused, host, "env", offer, *command, user=user, feed=feed)
 
 
-def _check_refused(host: Host, *command: str, user: str = "", feed: bytes = b"") -> None:
+def _check_refused(host: DrillHost, *command: str, user: str = "", feed: bytes = b"") -> None:
     def is_refused() -> None:
         done = host.attempt(*command, user=user, feed=feed, limit=30)
         said = done.output + done.errors
         if done:
-            raise Hopeless(f"it was not refused: {' '.join(command)}")
+            raise PermanentFailure(f"it was not refused: {' '.join(command)}")
         if not _REFUSAL.search(said):
-            failure = Failed if _STALLED.search(said) or not said else Hopeless
+            failure = Failed if _STALLED.search(said) or not said else PermanentFailure
             raise failure(f"{done.command} failed, but not by a refusal: {done.complaint}")
 
     until(is_refused, ANSWER, host)

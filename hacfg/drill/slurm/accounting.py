@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 
-from hacfg.drill.cluster import Cluster, Host
+from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed
 from hacfg.drill.hosts import libmariadb
 from hacfg.drill.hosts.machine import DAEMON_OUTPUT
 from hacfg.drill.journal import Journal
-from hacfg.drill.patience import ANSWER, until
 from hacfg.drill.provision import USER
+from hacfg.drill.retry import ANSWER, until
 from hacfg.native.secrets import PASSWORD
 
 DATABASE = "mariadb"
 _ACCOUNT = "drill"
 
 
-def start_database(cluster: Cluster, host: Host) -> None:
+def start_database(cluster: Cluster, host: DrillHost) -> None:
     option = cluster.subject.slurmdbd_option
     port = [f"--port={option('StoragePort')}"] if option("StoragePort").strip("0") else []
     host.run("install", "-d", "-o", "mysql", "/run/mysqld")
@@ -39,7 +39,7 @@ def _literal(text: str) -> str:
     return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
-def start_slurmdbd(hosts: Sequence[Host], journal: Journal) -> None:
+def start_slurmdbd(hosts: Sequence[DrillHost], journal: Journal) -> None:
     """The first of the hosts is the one that will serve."""
     first, *others = hosts
 
@@ -61,12 +61,12 @@ def start_slurmdbd(hosts: Sequence[Host], journal: Journal) -> None:
         host.start("slurmdbd")
 
 
-def add_qos(host: Host, names: Sequence[str]) -> None:
+def add_qos(host: DrillHost, names: Sequence[str]) -> None:
     if names:
         host.run("sacctmgr", "--immediate", "add", "qos", ",".join(names))
 
 
-def add_user(host: Host, accounts: Iterable[str], qos: Sequence[str]) -> None:
+def add_user(host: DrillHost, accounts: Iterable[str], qos: Sequence[str]) -> None:
     def has_registered() -> None:
         if not host.run("sacctmgr", "--noheader", "show", "cluster").strip():
             raise Failed("slurmctld has not registered with slurmdbd")

@@ -4,10 +4,10 @@ import re
 
 from attrs import frozen
 
-from hacfg.drill.cluster import Host
-from hacfg.drill.errors import Failed, Hopeless
-from hacfg.drill.patience import JOB, until
+from hacfg.drill.cluster import DrillHost
+from hacfg.drill.errors import Failed, PermanentFailure
 from hacfg.drill.provision import USER
+from hacfg.drill.retry import JOB, until
 from hacfg.drill.slurm.access import Access
 from hacfg.drill.slurm.overlay import FOLDER, commands_conf
 
@@ -20,7 +20,7 @@ class Job:
     number: str
 
     @classmethod
-    def submit(cls, host: Host, access: Access, script: str, *flags: str) -> "Job":
+    def submit(cls, host: DrillHost, access: Access, script: str, *flags: str) -> "Job":
         choices = {"partition": access.partition, "account": access.account, "qos": access.qos}
         chosen = [f"--{name}={value}" for name, value in choices.items() if value]
         where = ("--chdir=/tmp", "--output=/tmp/job-%j.log")
@@ -30,22 +30,22 @@ class Job:
         )
         return cls(said.strip().partition(";")[0])
 
-    def state(self, host: Host) -> tuple[str, str]:
+    def state(self, host: DrillHost) -> tuple[str, str]:
         """With the reason for it."""
         query = ("--noheader", "--all", "--states=all", f"--jobs={self.number}", "--format=%T %r")
         state, _, reason = host.run("squeue", *query, user=USER).strip().partition(" ")
         return state or "gone", reason
 
-    def wait(self, host: Host, limit: int = JOB) -> None:
+    def wait(self, host: DrillHost, limit: int = JOB) -> None:
         def has_ended() -> None:
             state, reason = self.state(host)
             if state != "COMPLETED":
-                kind = Failed if state in _UNDER_WAY else Hopeless
+                kind = Failed if state in _UNDER_WAY else PermanentFailure
                 raise kind(f"job {self.number} is {state} ({reason})")
 
         until(has_ended, limit, host)
 
-    def cancel(self, host: Host) -> None:
+    def cancel(self, host: DrillHost) -> None:
         def has_ended() -> None:
             if (state := self.state(host)[0]) in _UNDER_WAY:
                 raise Failed(f"job {self.number} is still {state}")
@@ -54,7 +54,7 @@ class Job:
         until(has_ended, JOB, host)
 
 
-def ask_alone(host: Host, *command: str) -> None:
+def ask_alone(host: DrillHost, *command: str) -> None:
     """Runs a command against this host's own daemon, with no other to fall back on."""
     conf, name = f"{FOLDER}/only-{host.name}.conf", host.part.node
     if not host.attempt("test", "-e", conf):

@@ -7,14 +7,14 @@ from functools import partial
 from itertools import combinations, islice, product
 
 from hacfg.diagnostics import in_words
-from hacfg.drill.cluster import Cluster, Host
+from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed, Skipped
 from hacfg.drill.evidence import LogLine, gather
 from hacfg.drill.exercise import Service, Sleeper
 from hacfg.drill.hosts.machine import DAEMON_OUTPUT
 from hacfg.drill.journal import Journal, Step
-from hacfg.drill.patience import ANSWER, JOB, Task, together, until
 from hacfg.drill.provision import USER
+from hacfg.drill.retry import ANSWER, JOB, Task, together, until
 from hacfg.drill.slurm import accounting
 from hacfg.drill.slurm.access import named_qos
 from hacfg.drill.slurm.commands import Job, ask_alone
@@ -58,9 +58,13 @@ class SlurmExercise:
             journal.note(f"slurmdbd cannot fail over: its database is on {self._recorders[0].name}")
 
     def _service(
-        self, name: str, hosts: list[Host], question: list[str], needs: Sequence[Host] = ()
+        self,
+        name: str,
+        hosts: list[DrillHost],
+        question: list[str],
+        needs: Sequence[DrillHost] = (),
     ) -> Service:
-        def is_active(host: Host) -> bool:
+        def is_active(host: DrillHost) -> bool:
             try:
                 ask_alone(host, *question)
             except Failed:
@@ -76,15 +80,15 @@ class SlurmExercise:
             logs=partial(self._logs, *hosts),
         )
 
-    def _logs(self, *first: Host) -> list[LogLine]:
+    def _logs(self, *first: DrillHost) -> list[LogLine]:
         hosts = dict.fromkeys([*first, *self._controllers, *self._recorders])
         patterns = (f"{DAEMON_OUTPUT}/s*.log", "/tmp/job-*.log", "/var/log/munge/*.log")
         return gather((host, pattern) for host in hosts for pattern in patterns)
 
-    def _step(self, check: str, title: str, *hosts: Host) -> AbstractContextManager[Step]:
+    def _step(self, check: str, title: str, *hosts: DrillHost) -> AbstractContextManager[Step]:
         return self._journal.step(check, title, partial(self._logs, *hosts))
 
-    def start(self, hosts: Sequence[Host]) -> None:
+    def start(self, hosts: Sequence[DrillHost]) -> None:
         is_first_boot, self._has_booted = not self._has_booted, True
         databases = [host for host in hosts if host in self._databases]
         recorders = [host for host in self._recorders if host in hosts]
@@ -118,12 +122,12 @@ class SlurmExercise:
             primary.run("scontrol", "reconfigure")
 
     @staticmethod
-    def _start_daemons(hosts: Sequence[Host]) -> None:
+    def _start_daemons(hosts: Sequence[DrillHost]) -> None:
         for service, host in product(("slurmctld", "slurmd", "sackd"), hosts):
             if service in host.services and service not in host.daemons:
                 host.start(service)
 
-    def gather_hosts(self, started: Sequence[Host]) -> None:
+    def gather_hosts(self, started: Sequence[DrillHost]) -> None:
         nodes = [host for host in self._nodes if host.pid]
 
         def have_joined() -> None:
@@ -139,16 +143,16 @@ class SlurmExercise:
             step.detail = ", ".join(map(_node, nodes))
 
     @property
-    def _submitters(self) -> list[Host]:
+    def _submitters(self) -> list[DrillHost]:
         living = ([host for host in hosts if host.pid] for hosts in (self._clients, self._hosts))
         clients, others = living
         return clients or others[:1]
 
     @property
-    def _client(self) -> Host:
+    def _client(self) -> DrillHost:
         return self._submitters[0]
 
-    def _need_a_node(self, besides: Host | None = None) -> Host:
+    def _need_a_node(self, besides: DrillHost | None = None) -> DrillHost:
         if not self._slurmctld.survivors or self._controllers == [besides]:
             raise Skipped(f"{self._controllers[0].name} is the only controller")
         nodes = [host for host in self._nodes if host.pid and host is not besides]
@@ -180,7 +184,7 @@ class SlurmExercise:
             alike = ((a, b) for a, b in pairs if self._nodes[a] == self._nodes[b])
             yield from (partial(self._job_on, *pair) for pair in islice(alike, 1))
 
-    def _job_from(self, host: Host) -> Job | None:
+    def _job_from(self, host: DrillHost) -> Job | None:
         title = f"a user on {host.name} runs a Slurm job"
         with self._step("slurm-submit", title, host, *self._nodes):
             node = self._need_a_node()
@@ -188,7 +192,7 @@ class SlurmExercise:
             return self._run(host, [node], _AS_ITS_OWNER)
         return None
 
-    def _job_on(self, *nodes: Host) -> Job | None:
+    def _job_on(self, *nodes: DrillHost) -> Job | None:
         check = "slurm-parallel-job" if len(nodes) > 1 else "slurm-job"
         has_gpus = any(g.name == "gpu" for g in self._config.node_lines[_node(nodes[0])].gres)
         flags, script = [], _AS_ITS_OWNER
@@ -199,11 +203,11 @@ class SlurmExercise:
             return self._run(self._client, nodes, script, *flags)
         return None
 
-    def _submit(self, host: Host, nodes: Sequence[Host], script: str, *flags: str) -> Job:
+    def _submit(self, host: DrillHost, nodes: Sequence[DrillHost], script: str, *flags: str) -> Job:
         place = (f"--nodelist={','.join(map(_node, nodes))}", f"--nodes={len(nodes)}")
         return Job.submit(host, self._nodes[nodes[0]], script, *place, *flags)
 
-    def _run(self, host: Host, nodes: Sequence[Host], script: str, *flags: str) -> Job:
+    def _run(self, host: DrillHost, nodes: Sequence[DrillHost], script: str, *flags: str) -> Job:
         job = self._submit(host, nodes, script, *flags)
         job.wait(host)
         return job
@@ -218,7 +222,7 @@ class SlurmExercise:
     def run_a_job(self) -> None:
         self._job_from(self._client)
 
-    def leave_jobs(self, victim: Host) -> Task:
+    def leave_jobs(self, victim: DrillHost) -> Task:
         with self._step("slurm-leave-jobs", "a Slurm job runs, and another is held", *self._nodes):
             sleeper = Sleeper(self._need_a_node(besides=victim))
             running = self._submit(self._client, [sleeper.host], " ".join(sleeper.command))
@@ -239,5 +243,5 @@ class SlurmExercise:
                 job.cancel(self._client)
 
 
-def _node(host: Host) -> str:
+def _node(host: DrillHost) -> str:
     return host.part.node

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from hacfg.drill.errors import Unable
+from hacfg.drill.errors import DrillSetupError
 from hacfg.drill.hosts.rootfs import installed
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
@@ -48,12 +48,14 @@ class Build:
         return cls(release, plugins) if release else None
 
     def gaps(self, config: Config) -> list[Gap]:
-        """Raises Unable for one in security, as a drill without it would prove something else."""
+        """Raises DrillSetupError for one in security, as a drill without it would prove something else."""
         files = filter(None, (config.slurm, config.slurmdbd, config.topology))
         gaps = [gap for file in files for gap in self._gaps_in(file)]
         if needed := next((gap for gap in gaps if _SECURITY.match(gap.value.name)), None):
             message = f"the root's Slurm {self.release} lacks `{needed}`, which is about security"
-            raise Unable(message, "give a root that has it with --rootfs, or drill without it")
+            raise DrillSetupError(
+                message, "give a root that has it with --rootfs, or drill without it"
+            )
         return gaps
 
     def _gaps_in(self, file: File) -> Iterator[Gap]:

@@ -6,8 +6,8 @@ then replaces a few plugins. Slurm looks for its other files in the same folder.
 
 from collections.abc import Iterator, Sequence
 
-from hacfg.drill.casting import StandIn
 from hacfg.drill.overlay import Copy, Overlay
+from hacfg.drill.selection import StandIn
 from hacfg.drill.slurm.gaps import Build, abridged
 from hacfg.drill.subject import Subject
 from hacfg.native.image import SLURM_DIR

@@ -17,13 +17,13 @@ from hacfg.importer.attempt import Attempt
 from hacfg.importer.document import Block, Comment, Item, Setting, prose
 from hacfg.importer.draft import Draft
 from hacfg.importer.htcondor.arrangement import arrange
+from hacfg.importer.htcondor.config_groups import HostConfigGroup, specimens_of
 from hacfg.importer.htcondor.facts import add_facts, add_releases
 from hacfg.importer.htcondor.fields import Fields
 from hacfg.importer.htcondor.hosts import commonest, enrol
 from hacfg.importer.htcondor.queues import add_job_storage, find_queues, names_of
 from hacfg.importer.htcondor.release import fitting_release
 from hacfg.importer.htcondor.script import Script
-from hacfg.importer.htcondor.specimens import Specimen, specimens_of
 from hacfg.importer.htcondor.statements import Statement
 from hacfg.importer.htcondor.writing import Writer
 from hacfg.importer.originals import Originals, note_files_beside
@@ -90,7 +90,7 @@ class HTCondorImport:
         return mended
 
     def _pairs(
-        self, specimen: Specimen, images: Generated, site: Site
+        self, specimen: HostConfigGroup, images: Generated, site: Site
     ) -> Iterator[tuple[Config, Config]]:
         """Old and new configs. Two hosts are enough to show that a host's name is no accident."""
         for image, hosts in images.items():
@@ -159,7 +159,7 @@ def _generated_by_host(attempt: Attempt) -> dict[str, Image]:
     }
 
 
-def _derived(specimen: Specimen, site: Site) -> set[str]:
+def _derived(specimen: HostConfigGroup, site: Site) -> set[str]:
     hosts, keys = (
         HostSet.of(names_of([specimen])),
         {it.key for it in specimen.modernised.statements},

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from hacfg.importer.htcondor.statements import Statement
 
-Audience = tuple[int, ...]  # positions among the scripts
+ScriptIndices = tuple[int, ...]  # positions among the scripts
 T = TypeVar("T", int, tuple[int, int])
 
 
@@ -32,7 +32,7 @@ class _Floors(Generic[T]):
             self._barrier = place
 
 
-def arrange(scripts: Sequence[Iterable[Statement]]) -> list[tuple[Audience, list[Statement]]]:
+def arrange(scripts: Sequence[Iterable[Statement]]) -> list[tuple[ScriptIndices, list[Statement]]]:
     """Blocks, the widest first. An audience gets a second one only where order calls for it."""
     merged = _merged(scripts)
     audiences = sorted(dict.fromkeys(each for _, each in merged), key=lambda each: -len(each))
@@ -49,7 +49,7 @@ def arrange(scripts: Sequence[Iterable[Statement]]) -> list[tuple[Audience, list
     return [(audiences[rank], blocks[round_, rank]) for round_, rank in sorted(blocks)]
 
 
-def _merged(scripts: Sequence[Iterable[Statement]]) -> list[tuple[Statement, Audience]]:
+def _merged(scripts: Sequence[Iterable[Statement]]) -> list[tuple[Statement, ScriptIndices]]:
     """One sequence, in which each script has its own order wherever that matters."""
     merged: list[tuple[Statement, list[int]]] = []
     places: dict[Statement, list[int]] = defaultdict(list)

@@ -10,8 +10,8 @@ from hacfg.htcondor.config import split
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.draft import Draft, Duty
+from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup
 from hacfg.importer.htcondor.hosts import commonest
-from hacfg.importer.htcondor.specimens import DOTTED, Specimen
 from hacfg.model.failover import Timers, election_time
 from hacfg.model.units import format_duration
 from hacfg.model.version import Version
@@ -23,7 +23,7 @@ Subnet = IPv4Network | IPv6Network
 _USUAL_FAILOVER = 300
 
 
-def add_facts(specimens: Sequence[Specimen], draft: Draft) -> None:
+def add_facts(specimens: Sequence[HostConfigGroup], draft: Draft) -> None:
     domain = draft.fields.get("domain", "").strip('"')
     draft.name = draft.name or (domain.partition(".")[0] if "." in domain else "pool")
     admins = {each.given("CONDOR_ADMIN") for each in specimens} - {""}
@@ -40,12 +40,12 @@ def add_facts(specimens: Sequence[Specimen], draft: Draft) -> None:
     _allow_for_slow_failover([each for each in specimens if not each.is_generated], draft)
 
 
-def _give(specimen: Specimen, fact: str, value: str) -> None:
+def _give(specimen: HostConfigGroup, fact: str, value: str) -> None:
     for host in specimen.hosts:
         host.facts.setdefault(fact, value)
 
 
-def _add_systems(specimens: Sequence[Specimen], draft: Draft) -> None:
+def _add_systems(specimens: Sequence[HostConfigGroup], draft: Draft) -> None:
     windows = [each for each in specimens if each.is_for_windows]
     if windows and sum(len(each.hosts) for each in windows) == len(draft.hosts):
         draft.likely_os = "windows"
@@ -56,7 +56,7 @@ def _add_systems(specimens: Sequence[Specimen], draft: Draft) -> None:
         draft.likely_os = "debian12" if draft.likely_os.startswith("el") else draft.likely_os
 
 
-def _add_hardware(specimen: Specimen, draft: Draft) -> None:
+def _add_hardware(specimen: HostConfigGroup, draft: Draft) -> None:
     """Not for Slurm's nodes, whose shape slurm.conf gives."""
     texts = {each.key: each.text for each in specimen.modernised.statements}
     cpus, memory = (specimen.number(name) for name in ("NUM_CPUS", "MEMORY"))
@@ -68,7 +68,7 @@ def _add_hardware(specimen: Specimen, draft: Draft) -> None:
         _give(specimen, "hardware", draft.add_hardware(f"c{cpus}", fields))
 
 
-def _add_networks(specimens: Sequence[Specimen], draft: Draft) -> None:
+def _add_networks(specimens: Sequence[HostConfigGroup], draft: Draft) -> None:
     """Hosts that use CCB are behind NAT. A subnet counts if the files both trust and bind to it."""
     trusted = list(dict.fromkeys(net for each in specimens for net in _trusted_subnets(each)))
     bound = {each: next((n for n in trusted if _is_on(each, n)), None) for each in specimens}
@@ -91,11 +91,11 @@ def _add_networks(specimens: Sequence[Specimen], draft: Draft) -> None:
             _give(specimen, "network", names[subnet, private])
 
 
-def _is_behind_nat(specimen: Specimen) -> bool:
+def _is_behind_nat(specimen: HostConfigGroup) -> bool:
     return bool(specimen.endpoints("CCB_ADDRESS")) and not specimen.is_manager
 
 
-def _trusted_subnets(specimen: Specimen) -> list[Subnet]:
+def _trusted_subnets(specimen: HostConfigGroup) -> list[Subnet]:
     subnets = []
     for item in split(specimen.given("ALLOW_READ")):
         with suppress(ValueError):
@@ -103,7 +103,7 @@ def _trusted_subnets(specimen: Specimen) -> list[Subnet]:
     return subnets
 
 
-def _is_on(specimen: Specimen, subnet: Subnet) -> bool:
+def _is_on(specimen: HostConfigGroup, subnet: Subnet) -> bool:
     patterns = [each for each in split(specimen.given("NETWORK_INTERFACE")) if "." in each]
     if patterns:
         return any(fnmatchcase(str(subnet.network_address), each) for each in patterns)
@@ -112,7 +112,7 @@ def _is_on(specimen: Specimen, subnet: Subnet) -> bool:
     return False
 
 
-def _add_failover(generated: Sequence[Specimen], draft: Draft) -> None:
+def _add_failover(generated: Sequence[HostConfigGroup], draft: Draft) -> None:
     """The budget that explains most of the timers which hacfg once derived from it."""
     found = {
         name: int(text)
@@ -134,7 +134,7 @@ def _add_failover(generated: Sequence[Specimen], draft: Draft) -> None:
         draft.fields.setdefault("failover", format_duration(best))
 
 
-def _allow_for_slow_failover(specimens: Sequence[Specimen], draft: Draft) -> None:
+def _allow_for_slow_failover(specimens: Sequence[HostConfigGroup], draft: Draft) -> None:
     """The files promised no time, so they must not be held to hacfg's usual one."""
     times = [_USUAL_FAILOVER]
     for config in (each.config for each in specimens):

@@ -10,10 +10,10 @@ from hacfg.htcondor.config import split
 from hacfg.htcondor.names import CATALOG
 from hacfg.importer import literals
 from hacfg.importer.document import Item, Setting, one_or_list
-from hacfg.importer.draft import Draft, Host
+from hacfg.importer.draft import Draft, DraftHost
+from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup
 from hacfg.importer.htcondor.hosts import Roster, commonest
 from hacfg.importer.htcondor.queues import Queue, names_of, parallel_block
-from hacfg.importer.htcondor.specimens import DOTTED, Specimen
 from hacfg.importer.topology import Topology
 from hacfg.model.htcondor import DEFAULT_PORT, HOST_BASED
 from hacfg.output.listing import Manifest
@@ -25,7 +25,7 @@ _NO_MANAGER = "cm.example.org"
 
 @frozen
 class Fields:
-    specimens: Sequence[Specimen]
+    specimens: Sequence[HostConfigGroup]
     roster: Roster
     queues: Sequence[Queue]
     manifest: Manifest | None
@@ -121,7 +121,7 @@ class Fields:
             return HOST_BASED if are_known else "[fs]"
         return literals.words(methods) if methods not in ([], _USUAL_AUTH) else ""
 
-    def _has_subnet(self, host: Host) -> bool:
+    def _has_subnet(self, host: DraftHost) -> bool:
         head = f"network {host.facts.get('network')}"
         settings = (
             item for each in self.draft.networks if each.head == head for item in each.items

@@ -8,19 +8,21 @@ from pathlib import Path
 from attrs import Factory, define
 
 from hacfg.importer import literals
-from hacfg.importer.draft import Draft, Duty, Host
-from hacfg.importer.htcondor.specimens import DOTTED, Specimen, is_host_name
+from hacfg.importer.draft import Draft, DraftHost, Duty
+from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup, is_host_name
 from hacfg.model.hostlist import describe
 from hacfg.output.listing import Manifest
 
 
 @define
 class Roster:
-    managers: list[Host] = Factory(list)  # the primary first; none if their files are not given
+    managers: list[DraftHost] = Factory(
+        list
+    )  # the primary first; none if their files are not given
     marks: list[str] = Factory(list)  # for the roles that stand for unnamed hosts
 
 
-def enrol(specimens: Sequence[Specimen], manifest: Manifest | None, draft: Draft) -> Roster:
+def enrol(specimens: Sequence[HostConfigGroup], manifest: Manifest | None, draft: Draft) -> Roster:
     return _Enrolment(specimens, manifest, draft).roster
 
 
@@ -28,18 +30,18 @@ def commonest(values: Sequence[str]) -> str:
     return next((value for value, _ in Counter(filter(None, values)).most_common(1)), "")
 
 
-def dedicated_scheduler(specimen: Specimen) -> str:
+def dedicated_scheduler(specimen: HostConfigGroup) -> str:
     found = re.fullmatch(r'"DedicatedScheduler@([^"]+)"', specimen.given("DedicatedScheduler"))
     return found[1] if found else ""
 
 
-def has_failover_queue(specimen: Specimen) -> bool:
+def has_failover_queue(specimen: HostConfigGroup) -> bool:
     return "SCHEDD" in specimen.given("MASTER_HA_LIST").upper().replace(",", " ").split()
 
 
 class _Enrolment:
     def __init__(
-        self, specimens: Sequence[Specimen], manifest: Manifest | None, draft: Draft
+        self, specimens: Sequence[HostConfigGroup], manifest: Manifest | None, draft: Draft
     ) -> None:
         self._specimens, self._draft, self.roster = specimens, draft, Roster()
         self._collectors = [each for each in specimens if each.is_manager]
@@ -62,7 +64,7 @@ class _Enrolment:
             self._give_duties(specimen)
         self._keep_roles_apart()
 
-    def _give_duties(self, specimen: Specimen) -> None:
+    def _give_duties(self, specimen: HostConfigGroup) -> None:
         for host in specimen.hosts:
             duties = _duties(specimen, is_manager=host in self.roster.managers)
             host.duties |= duties
@@ -95,12 +97,12 @@ class _Enrolment:
         known = self._draft.fields.get("domain", "").strip('"')
         return next((each for each in (known, *choices) if DOTTED.fullmatch(each)), "")
 
-    def _host(self, name: str) -> Host:
+    def _host(self, name: str) -> DraftHost:
         short, _, domain = name.partition(".")
         is_inside = domain == self._domain and name not in self._draft.hosts
         return self._draft.host(short if is_inside else name)
 
-    def _assume_files(self, host: Host, specimen: Specimen) -> None:
+    def _assume_files(self, host: DraftHost, specimen: HostConfigGroup) -> None:
         host.comments = self._draft.assume(f"{host.name} has the files of {_folder(specimen)}")
         specimen.hosts.append(host)
 
@@ -135,7 +137,7 @@ class _Enrolment:
         for host in self.roster.managers:  # a role keeps its hosts in this order
             self._draft.hosts[host.name] = self._draft.hosts.pop(host.name)
 
-    def _place_unnamed(self, specimen: Specimen) -> None:
+    def _place_unnamed(self, specimen: HostConfigGroup) -> None:
         if has_failover_queue(specimen) and not specimen.hosts:
             self._invent(specimen, "submit", 2)
         scheduler, schedds = self._scheduler, self._schedds
@@ -159,7 +161,7 @@ class _Enrolment:
                 "its hosts"
             )
 
-    def _invent(self, specimen: Specimen, stem: str, count: int) -> None:
+    def _invent(self, specimen: HostConfigGroup, stem: str, count: int) -> None:
         numbered = (f"{stem}{number}" for number in range(1, len(self._draft.hosts) + count + 1))
         names = [name for name in numbered if name not in self._draft.hosts][:count]
         specimen.hosts += map(self._draft.host, names)
@@ -169,7 +171,7 @@ class _Enrolment:
         )
 
 
-def _duties(specimen: Specimen, *, is_manager: bool) -> set[Duty]:
+def _duties(specimen: HostConfigGroup, *, is_manager: bool) -> set[Duty]:
     has = {
         Duty.MANAGER: is_manager,
         Duty.SUBMIT: specimen.runs("SCHEDD"),
@@ -178,7 +180,7 @@ def _duties(specimen: Specimen, *, is_manager: bool) -> set[Duty]:
     return {duty for duty in has if has[duty]} or {Duty.CLIENT}
 
 
-def _folder(specimen: Specimen) -> str:
+def _folder(specimen: HostConfigGroup) -> str:
     """Enough of its path to tell it from the others."""
     parts = Path(specimen.image.name).parts
     is_usual = parts and parts[-1] in ("condor", "config.d")

@@ -8,8 +8,8 @@ from attrs import Factory, define
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.draft import Draft, Duty
+from hacfg.importer.htcondor.config_groups import HostConfigGroup
 from hacfg.importer.htcondor.hosts import commonest, dedicated_scheduler, has_failover_queue
-from hacfg.importer.htcondor.specimens import Specimen
 from hacfg.importer.topology import Topology
 
 _FOLDER = re.compile(r"(?:/\w[\w.+-]*)+")
@@ -20,8 +20,8 @@ class Queue:
     name: str
     spool: str
     auth_dir: str
-    servers: list[Specimen] = Factory(list)
-    clients: list[Specimen] = Factory(list)
+    servers: list[HostConfigGroup] = Factory(list)
+    clients: list[HostConfigGroup] = Factory(list)
 
     def block(self, topology: Topology) -> Block:
         fields = {
@@ -34,11 +34,11 @@ class Queue:
         return Block(f"queue {self.name}", settings)
 
 
-def names_of(specimens: Sequence[Specimen]) -> list[str]:
+def names_of(specimens: Sequence[HostConfigGroup]) -> list[str]:
     return [host.name for specimen in specimens for host in specimen.hosts]
 
 
-def find_queues(specimens: Sequence[Specimen], draft: Draft) -> list[Queue]:
+def find_queues(specimens: Sequence[HostConfigGroup], draft: Draft) -> list[Queue]:
     queues: dict[tuple[str, str], Queue] = {}
     for specimen in filter(_serves_a_queue, specimens):
         key = spool, schedd = specimen.given("SPOOL").rstrip("/"), specimen.given("SCHEDD_NAME")
@@ -63,7 +63,7 @@ def find_queues(specimens: Sequence[Specimen], draft: Draft) -> list[Queue]:
     return list(queues.values())
 
 
-def _serves_a_queue(specimen: Specimen) -> bool:
+def _serves_a_queue(specimen: HostConfigGroup) -> bool:
     has_name = re.fullmatch(r"[\w.-]+@", specimen.given("SCHEDD_NAME"))
     is_alone = has_name and specimen.runs("SCHEDD") and len(specimen.hosts) == 1
     has_spool = _FOLDER.fullmatch(specimen.given("SPOOL").rstrip("/"))
@@ -82,7 +82,9 @@ def _add_standby(queue: Queue, draft: Draft) -> None:
         standby.comments = draft.assume(f"{standby.name} stands for the other host of the queue")
 
 
-def add_job_storage(specimens: Sequence[Specimen], queues: Sequence[Queue], draft: Draft) -> None:
+def add_job_storage(
+    specimens: Sequence[HostConfigGroup], queues: Sequence[Queue], draft: Draft
+) -> None:
     """A FILESYSTEM_DOMAIN that both ends of a job are in stands for storage that they mount."""
     domain = commonest([each.given("FILESYSTEM_DOMAIN") for each in specimens])
     posix = (each for each in specimens if not each.is_for_windows)
@@ -94,7 +96,7 @@ def add_job_storage(specimens: Sequence[Specimen], queues: Sequence[Queue], draf
 
 
 def parallel_block(
-    specimens: Sequence[Specimen], queues: Sequence[Queue], topology: Topology
+    specimens: Sequence[HostConfigGroup], queues: Sequence[Queue], topology: Topology
 ) -> Iterator[Block]:
     workers = [each for each in specimens if each.runs("STARTD")]
     named = commonest([dedicated_scheduler(each) for each in workers])

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from hacfg.htcondor.config import Config, Origin, split
 from hacfg.htcondor.unrecorded import is_unrecorded
-from hacfg.importer.htcondor.specimens import Specimen
+from hacfg.importer.htcondor.config_groups import HostConfigGroup
 from hacfg.importer.htcondor.statements import Form, Statement, assignment, option
 from hacfg.plan.compare.htcondor import differences, essence
 
@@ -26,7 +26,7 @@ class Treatment(IntEnum):
 
 
 class Script:
-    def __init__(self, specimen: Specimen) -> None:
+    def __init__(self, specimen: HostConfigGroup) -> None:
         self.specimen, self._own = specimen, specimen.modernised.statements
         self._treatments: dict[str, Treatment] = {}
         self._defaults: dict[str, list[str]] = {}  # what hacfg assigns to each name

@@ -11,7 +11,7 @@ from hacfg.diagnostics import Report, Source, Span
 from hacfg.diagnostics.secrecy import may_hold_secret, sounds_secret
 from hacfg.htcondor import defaults, metaknobs
 from hacfg.htcondor.definitions import APPEND, Macros, Origin
-from hacfg.htcondor.interpreter import Interpreter, Place
+from hacfg.htcondor.interpreter import Interpreter, StatementContext
 from hacfg.htcondor.order import Loader
 from hacfg.htcondor.read import Assignment, Directive, Unreadable, statements_of
 from hacfg.htcondor.unrecorded import is_unrecorded
@@ -61,7 +61,7 @@ class _Recorder(Interpreter):
         self._after_gap = False
         self._texts_followed = 0
 
-    def run(self, source: Source, place: Place) -> None:
+    def run(self, source: Source, place: StatementContext) -> None:
         if self._words is not None:
             self._words.update(re.findall(r"[\w.]+", source.text.upper()))
         if self._words is not None or place.origin is Origin.PACKAGE:
@@ -71,7 +71,7 @@ class _Recorder(Interpreter):
             self._after_gap |= place.origin is Origin.FILE
             self._follow(nested(self._within_budget(statements_of(source))), place)
 
-    def use(self, name: str, arguments: str, place: Place) -> None:
+    def use(self, name: str, arguments: str, place: StatementContext) -> None:
         steps = defaults.metaknob(name, self.macros.version)
         call = f"{name}({arguments.strip()})" if arguments.strip() else name
         is_role = name.upper().startswith("ROLE:")
@@ -90,7 +90,7 @@ class _Recorder(Interpreter):
             run = super().use
             self._add(self._as_one(Form.USE, call, lambda: run(name, arguments, place)))
 
-    def _follow(self, nodes: Iterable[Node], place: Place) -> None:
+    def _follow(self, nodes: Iterable[Node], place: StatementContext) -> None:
         for node in nodes:
             if place.origin is Origin.FILE:
                 self._gather_comments(start_of(node), detached=not _in_root_file(place))
@@ -108,7 +108,7 @@ class _Recorder(Interpreter):
                         [] if is_risky else [line.text],
                     )
 
-    def _record_assignment(self, node: Assignment, place: Place) -> None:
+    def _record_assignment(self, node: Assignment, place: StatementContext) -> None:
         count, text = len(self.definitions), self._appended(node, node.name.text.upper())
         self._assign(node, place)
         if len(self.definitions) == count:  # its name depends on the machine
@@ -137,7 +137,7 @@ class _Recorder(Interpreter):
             evolve(option(name, text), in_root_file=_in_root_file(place), is_secret=is_secret)
         )
 
-    def _record_directive(self, node: Directive, place: Place) -> None:
+    def _record_directive(self, node: Directive, place: StatementContext) -> None:
         keyword, words = node.keyword.text.lower(), node.argument.text
         names = [node.qualifier, *(call.name for call in metaknobs.calls(words))]
         is_plain_use = keyword == "use" and not any(re.search(r"[${<]", each) for each in names)
@@ -148,12 +148,12 @@ class _Recorder(Interpreter):
         elif not self._reads_a_file(node, place):
             self._add(evolve(self._native(node, lambda: None), is_opaque=True))
 
-    def _reads_a_file(self, include: Directive, place: Place) -> bool:
+    def _reads_a_file(self, include: Directive, place: StatementContext) -> bool:
         count = self._texts_followed
         self._direct(include, place)
         return self._texts_followed > count
 
-    def _record_conditional(self, node: Conditional, place: Place) -> None:
+    def _record_conditional(self, node: Conditional, place: StatementContext) -> None:
         taken = None
         for arm in node.arms:
             self.varies = False
@@ -223,7 +223,7 @@ def _as_laid_out(value: Text) -> str:
     return text if is_same and is_safe and not may_hold_secret(text) else value.text
 
 
-def _in_root_file(place: Place) -> bool:
+def _in_root_file(place: StatementContext) -> bool:
     return place.files == (defaults.ROOT_FILE,)
 
 

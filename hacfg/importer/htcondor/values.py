@@ -4,7 +4,7 @@ import re
 
 from hacfg.htcondor import constant
 from hacfg.htcondor.config import split
-from hacfg.htcondor.spelling import log_size
+from hacfg.htcondor.value_encoder import log_size
 from hacfg.importer import literals
 from hacfg.importer.document import list_text
 from hacfg.model import units

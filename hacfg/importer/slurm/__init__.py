@@ -11,9 +11,9 @@ from hacfg.importer.slurm import fields, sources
 from hacfg.importer.slurm.modern import Entry, Option
 from hacfg.importer.slurm.nodes import Nodes
 from hacfg.importer.slurm.partitions import Partitions
-from hacfg.importer.slurm.scribe import Scribe
 from hacfg.importer.slurm.servers import Servers
 from hacfg.importer.slurm.settings import Settings
+from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.importer.slurm.switches import Switches
 from hacfg.importer.topology import Topology
 from hacfg.slurm.config import File
@@ -33,7 +33,7 @@ _DECLARED = ("node", "partition", "nodeset")
 class SlurmImport:
     def __init__(self, files: Originals, draft: Draft) -> None:
         self._draft, self._sources = draft, sources.choose(files)
-        self._scribe = scribe = Scribe(self._sources, draft)
+        self._scribe = scribe = StatementWriter(self._sources, draft)
         self._entries = fields.global_entries(self._sources, scribe)
         self._texts = {each.name: each.text for each in self._entries if isinstance(each, Option)}
         self._servers = Servers(self._sources, scribe)

@@ -8,8 +8,8 @@ from hacfg.importer.document import Item, Setting
 from hacfg.importer.draft import Draft
 from hacfg.importer.slurm.modern import Entry, Option, Remark
 from hacfg.importer.slurm.names import is_name, is_path
-from hacfg.importer.slurm.scribe import Scribe
 from hacfg.importer.slurm.sources import Sources
+from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.slurm.config import CONTROLLER_KEYS
 from hacfg.slurm.defaults import default
 
@@ -17,7 +17,7 @@ _NEW_DEFAULTS = ("SelectType", "PriorityType", "ProctrackType", "TreeWidth")
 _ONLY_ON_DEBIAN = re.compile(r"slurm-llnl|slurm-wlm|-linux-gnu|^/var/lib/slurm/slurm")
 
 
-def global_entries(sources: Sources, scribe: Scribe) -> list[Entry]:
+def global_entries(sources: Sources, scribe: StatementWriter) -> list[Entry]:
     config, file = sources.config, sources.slurm
     controllers = tuple(
         f"{each.name}({each.address})" if each.address else each.name for each in config.controllers

@@ -8,7 +8,7 @@ from attrs import frozen
 from hacfg.importer import literals
 from hacfg.importer.document import Item, Setting
 from hacfg.importer.slurm.resources import Resource
-from hacfg.importer.slurm.scribe import Scribe
+from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.slurm.config import NodeLine, Shape
 
 _SPLITS_CPUS = ("Sockets", "SocketsPerBoard")
@@ -53,7 +53,7 @@ class Machine:
         return [stem + suffix for suffix in ("", count, size, others, count + size, layout)]
 
 
-def declare(machines: Iterable[Machine], scribe: Scribe) -> dict[Machine, str]:
+def declare(machines: Iterable[Machine], scribe: StatementWriter) -> dict[Machine, str]:
     """One with more to it extends a plain one that has the same processors."""
     distinct = [each for each in dict.fromkeys(machines) if not each.is_blank]
     takers = Counter(pair for each in distinct for pair in enumerate(each.names()))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from hacfg.diagnostics import NOWHERE
-from hacfg.model.scalars import Unfit
+from hacfg.model.scalars import InvalidValue
 from hacfg.resolve import hooks
 from hacfg.syntax.tree import Text
 
@@ -33,6 +33,6 @@ def is_path(text: str) -> bool:
 def _passes(read: Callable[[Text], object], text: str) -> bool:
     try:
         read(Text(text, NOWHERE))
-    except Unfit:
+    except InvalidValue:
         return False
     return True

@@ -6,7 +6,7 @@ from functools import cache
 
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting, one_or_list
-from hacfg.importer.draft import Duty, Host
+from hacfg.importer.draft import DraftHost, Duty
 from hacfg.importer.originals import CannotImport
 from hacfg.importer.slurm import hardware
 from hacfg.importer.slurm.companions import companion
@@ -14,19 +14,19 @@ from hacfg.importer.slurm.hardware import Machine
 from hacfg.importer.slurm.modern import Option
 from hacfg.importer.slurm.names import is_address, is_host, is_name
 from hacfg.importer.slurm.resources import Inexpressible, Resource, Resources
-from hacfg.importer.slurm.scribe import Scribe
 from hacfg.importer.slurm.sources import Sources
+from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.importer.topology import Topology
 from hacfg.model.hostlist import describe
 from hacfg.slurm.config import File, Gres, NodeLine, Record, Value
-from hacfg.slurm.spelling import PER_NODE
 from hacfg.slurm.tables import NODE
+from hacfg.slurm.value_encoder import PER_NODE
 
 _FACTS = (*NODE.derived, *PER_NODE, "Boards", "SocketsPerBoard")
 
 
 class Nodes:
-    def __init__(self, sources: Sources, scribe: Scribe) -> None:
+    def __init__(self, sources: Sources, scribe: StatementWriter) -> None:
         self._sources, self._scribe, self._draft = sources, scribe, scribe.draft
         self._own: dict[NodeLine, list[str]] = defaultdict(list)
         for node, line in sources.config.node_lines.items():
@@ -49,7 +49,7 @@ class Nodes:
             self._draft.note(f"`NodeName={written.text}` repeats nodes: each keeps its first line")
         for node in nodes:
             if self._draft.host(node).name != node:  # only its case or its domain is new
-                self._draft.hosts[node] = Host(node)
+                self._draft.hosts[node] = DraftHost(node)
             self._draft.hosts[node].duties.add(Duty.NODE)
         if len(nodes) == len(line.names) and not _is_regular(line):
             self._native.add(line)

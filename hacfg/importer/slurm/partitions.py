@@ -8,8 +8,8 @@ from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.slurm.modern import Option
 from hacfg.importer.slurm.names import is_name
-from hacfg.importer.slurm.scribe import Scribe
 from hacfg.importer.slurm.sources import Sources
+from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.importer.topology import Topology
 from hacfg.model.hostlist import describe
 from hacfg.slurm.config import Partition, Record, Value
@@ -19,7 +19,7 @@ _WORTH_A_TEMPLATE = 6  # settings that it saves, where the files have no DEFAULT
 
 
 class Partitions:
-    def __init__(self, sources: Sources, scribe: Scribe) -> None:
+    def __init__(self, sources: Sources, scribe: StatementWriter) -> None:
         self._scribe, self._draft, self._file = scribe, scribe.draft, sources.slurm
         config = sources.config
         self._partitions = {each.record: each for each in config.partitions}

@@ -9,8 +9,8 @@ from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting, one_or_list
 from hacfg.importer.slurm.modern import Option
 from hacfg.importer.slurm.names import is_device, is_name
-from hacfg.importer.slurm.scribe import Scribe
 from hacfg.importer.slurm.sources import Sources
+from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.model.hostlist import describe, fold
 from hacfg.slurm.cluster import short
 from hacfg.slurm.config import Config, File, Gres, GresLine
@@ -30,7 +30,7 @@ class Resource:
     is_guessed: bool = False  # no gres.conf says which devices it has
     lines: tuple[GresLine, ...] = field(default=(), eq=False)  # for their comments
 
-    def block(self, scribe: Scribe) -> Block:
+    def block(self, scribe: StatementWriter) -> Block:
         name, kind, count = self.gres.name, self.gres.type, self.gres.count or 0
         is_a_size = count >= 2**20 and count % 2**20 == 0
         items: list[Item] = [Setting("count", literals.size(count) if is_a_size else str(count))]
@@ -78,7 +78,7 @@ class Resources:
             self._known[key] = tuple(_resources(declared, lines, file))
         return self._known[key]
 
-    def note_strays(self, scribe: Scribe) -> None:
+    def note_strays(self, scribe: StatementWriter) -> None:
         for name in sorted(self._unused):
             said = f"the lines of gres.conf for `{name}` are left out"
             scribe.draft.note(f"{said}: neither `GresTypes` nor any node has it")

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 
 from hacfg.importer import literals
 from hacfg.importer.document import Setting
-from hacfg.importer.draft import Duty, Host
+from hacfg.importer.draft import DraftHost, Duty
 from hacfg.importer.originals import CannotImport
 from hacfg.importer.slurm.names import is_address, is_host, is_path
-from hacfg.importer.slurm.scribe import Scribe
 from hacfg.importer.slurm.sources import Sources, includes
+from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.model.hostlist import is_numeric
 from hacfg.slurm.cluster import short
 from hacfg.slurm.config import Config, File
@@ -23,14 +23,14 @@ _OF_A_HOST = re.compile(r"\.|[0-9]$|^(?:login|submit)$")
 
 
 class Servers:
-    def __init__(self, sources: Sources, scribe: Scribe) -> None:
+    def __init__(self, sources: Sources, scribe: StatementWriter) -> None:
         self._sources, self._draft = sources, scribe.draft
         self._nodes = {short(node).lower(): node for node in sources.config.node_lines}
         self.controllers = list(dict.fromkeys(self._controllers()))
         self.accounting: list[str] = []
         self.accounting_marks: list[str] = []
 
-    def _host(self, name: str, duty: Duty) -> Host:
+    def _host(self, name: str, duty: Duty) -> DraftHost:
         """A node has to keep the name of its NodeName line."""
         if not is_host(name):
             message = f"`{name}` cannot be the name of the {duty.value} host"

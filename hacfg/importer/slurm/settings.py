@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterable
 
 from hacfg.importer.document import Block, Comment, Item, Setting, prose
 from hacfg.importer.slurm.modern import Entry, Option
-from hacfg.importer.slurm.scribe import Scribe, joined
+from hacfg.importer.slurm.statement_writer import StatementWriter, joined
 from hacfg.importer.topology import Topology
 from hacfg.plan.compare.slurm.values import essence_of_text
 from hacfg.slurm.config import File
@@ -36,7 +36,7 @@ class Settings:
         table: str,
         entries: Iterable[Entry],
         implied: Collection[str] | None,
-        scribe: Scribe,
+        scribe: StatementWriter,
         topology: Topology,
     ) -> None:
         """With `implied` None, any option may be one that hacfg would write."""

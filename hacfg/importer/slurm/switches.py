@@ -8,14 +8,14 @@ from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting, one_or_list
 from hacfg.importer.slurm.companions import companion
 from hacfg.importer.slurm.names import is_host, is_name
-from hacfg.importer.slurm.scribe import Scribe
 from hacfg.importer.slurm.sources import Sources
+from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.model.hostlist import describe
 from hacfg.slurm.config import File, Switch
 
 
 class Switches:
-    def __init__(self, sources: Sources, scribe: Scribe) -> None:
+    def __init__(self, sources: Sources, scribe: StatementWriter) -> None:
         self._sources, self._scribe = sources, scribe
         self._file = sources.topology.topology if sources.topology else None
         self._switches = sources.topology.switches if sources.topology else ()

@@ -14,8 +14,8 @@ from hacfg.htcondor.effects import effect_of
 from hacfg.htcondor.load import load
 from hacfg.htcondor.names import BUILT_IN, CATALOG, names_with
 from hacfg.htcondor.secrets import known_secrets
-from hacfg.htcondor.spelling import log_size
 from hacfg.htcondor.unrecorded import is_unrecorded
+from hacfg.htcondor.value_encoder import log_size
 from hacfg.model.site import Site
 from hacfg.native.effect import Action, Effect
 from hacfg.native.image import Files, Image

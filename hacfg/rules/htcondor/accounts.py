@@ -8,7 +8,7 @@ from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config
 from hacfg.rules.htcondor.security_links import runs
 from hacfg.rules.htcondor.security_policy import Policy, also, finding
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule
+from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 
 _ORDINARY_USERS = ("alice", "jsmith", "user01", "u12345", "a.b-c_d")
 _FIELD = r'("(?:[^"\\\n]|\\.)*"|/(?:[^/\\\n]|\\.)*/[iU]*(?=\s)|\S+)'
@@ -110,7 +110,7 @@ def impersonation_restricted(config: Config) -> Findings:
     if not (pattern and pattern.certain) or (config.whole and not runs(config, "SCHEDD")):
         return
     if pattern.text[0] in "*+?":
-        yield fault(
+        yield error(
             f"{pattern.name} is not a regular expression",
             config.place(pattern),
             option=pattern.name,
@@ -118,7 +118,7 @@ def impersonation_restricted(config: Config) -> Findings:
             help="write `.*` for every user",
         )
     elif all(_finds(pattern.text, user) is False for user in _ORDINARY_USERS):
-        yield doubt(
+        yield warning(
             f"{pattern.name} lets shadows act only for the users that it matches",
             config.place(pattern),
             option=pattern.name,

@@ -12,7 +12,7 @@ from hacfg.htcondor.classad.names import attributes
 from hacfg.htcondor.classad.syntax import Kind, Node
 from hacfg.htcondor.config import Config
 from hacfg.rules.htcondor.usage import Expression, graded, once, plain, usage_of
-from hacfg.rules.registry import Findings, doubt, htcondor_rule
+from hacfg.rules.registry import Findings, htcondor_rule, warning
 
 _SCOPE = re.compile(r"(?i)(?:MY|TARGET|OTHER|SELF|PARENT|JOB|MACHINE|SLOT)\.")
 # The startd puts these options into its ad under their own names.
@@ -201,7 +201,7 @@ def _bare_macros(config: Config) -> Findings:
         if line and line.given and not config.whole:
             config.image.caveats.skip("whether a file out of sight makes attributes of macros")
             continue
-        yield doubt(
+        yield warning(
             f"`{option.name}` uses the macro `{name}` as if it were an attribute",
             expression.locate(node),
             related=(Label(line.name.span, "a macro"),) if line and line.given else (),
@@ -241,7 +241,7 @@ def _slips(config: Config) -> Findings:
             return
         span = expression.find(rf"(?<!\w)(?<!\$\(){re.escape(_attribute(node))}(?!\w)")
         if span and not words.is_macro(expression, node) and (meant := words.meant(node)):
-            yield doubt(
+            yield warning(
                 f"`{expression.option.name}` refers to `{_attribute(node)}`, which looks misspelt",
                 span,
                 consequence="unless a job or a machine brings such an attribute, it is undefined",

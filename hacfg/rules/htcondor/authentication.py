@@ -17,7 +17,7 @@ from hacfg.rules.htcondor.security_policy import (
     is_handwritten,
     servers,
 )
-from hacfg.rules.registry import Findings, htcondor_rule, remark, rule
+from hacfg.rules.registry import Findings, htcondor_rule, note, rule
 
 _LEVELS = ("WRITE", "DAEMON", "NEGOTIATOR", "ADMINISTRATOR", "READ", *ADVERTISING)
 
@@ -210,7 +210,7 @@ def users_cannot_authenticate(config: Config) -> Findings:
             )
             return
         if ways == {"IDTOKENS"} and level == "WRITE" and not generated:
-            yield remark(
+            yield note(
                 f"with {option}, users on the standby need a token of their own",
                 span,
                 option=option,

@@ -23,7 +23,7 @@ from hacfg.rules.htcondor.security_policy import (
     is_handwritten,
     servers,
 )
-from hacfg.rules.registry import Findings, doubt, htcondor_rule, rule
+from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
 
 _SOME_ACCOUNT = "<their account>"
 _DUTY_FOR = {"ADVERTISE_STARTD": "execute", "ADVERTISE_SCHEDD": "submit"}
@@ -206,7 +206,7 @@ def password_identity_renamed(deployment: Deployment) -> Findings:
     for access in lists:
         config = access.policy.config
         if (span := config.place(access.value)) not in reported:
-            yield doubt(
+            yield warning(
                 f"{access.option} lacks {POOL_KEY_IDENTITY}, the pool's own identity from 23.9",
                 span,
                 option=access.option,
@@ -289,7 +289,7 @@ def allow_read_unset(config: Config) -> Findings:
             if server.since("9.0") or not (assumed and is_handwritten(config, write.value)):
                 continue
             loss = f"unless the packaged files are in place, {loss}"
-        yield doubt(
+        yield warning(
             "ALLOW_READ is not set, and from 8.9 it is not open by default",
             config.place(write.value),
             option="ALLOW_READ",

@@ -11,20 +11,20 @@ from hacfg.rules.htcondor.peers import hosts_of, pools
 from hacfg.rules.htcondor.wiring import (
     VIEW_SERVERS,
     Daemon,
-    Host,
+    MasterHost,
     host_of,
     number,
     remedy,
 )
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, remark, rule
+from hacfg.rules.registry import Findings, error, htcondor_rule, note, rule, warning
 
 
-def _sub_collectors(host: Host) -> list[Daemon]:
+def _sub_collectors(host: MasterHost) -> list[Daemon]:
     main = ("COLLECTOR", *VIEW_SERVERS)
     return [daemon for daemon in host.running("COLLECTOR") if daemon.name not in main]
 
 
-def _addresses(host: Host) -> dict[tuple[int, str | None], Daemon] | None:
+def _addresses(host: MasterHost) -> dict[tuple[int, str | None], Daemon] | None:
     """Each port and socket name at which a collector may answer. None if that is not known."""
     shared, found = host.shared_ports, dict[tuple[int, str | None], Daemon]()
     forwarded = host.config.get("TCP_FORWARDING_HOST")
@@ -43,7 +43,7 @@ def _addresses(host: Host) -> dict[tuple[int, str | None], Daemon] | None:
     return found
 
 
-def _calls(host: Host) -> Iterator[tuple[Value, Endpoint, int]]:
+def _calls(host: MasterHost) -> Iterator[tuple[Value, Endpoint, int]]:
     """Each collector that it calls, with the option that says so, and the port."""
     config = host.config
     values = [host.collector_list, config.get("CCB_ADDRESS", "MASTER")]
@@ -100,7 +100,7 @@ def collector_port_mismatch(deployment: Deployment) -> Findings:
                 spelt = sorted(_spelt(*address) for address in known)
                 wanted = _spelt(port, entry.sock)
                 fix = f"its collectors are at {in_words(spelt[:6])}"
-                yield (fault if manager.sharing_is_certain else doubt)(
+                yield (error if manager.sharing_is_certain else warning)(
                     f"`{value.name}` has `{entry.text}`, but no collector there is at {wanted}",
                     host.config.place(value),
                     related=(Label(manager.config.place(manager.collector_list), "the manager"),),
@@ -144,7 +144,7 @@ def sub_collector_unreachable(config: Config) -> Findings:
             problem = f"`{option}` has no `-p`, and its `USE_SHARED_PORT` is false"
         else:
             continue
-        yield (fault if host.sharing_is_certain or not daemon.sock else doubt)(
+        yield (error if host.sharing_is_certain or not daemon.sock else warning)(
             f"{daemon.name} has no fixed address: {problem}",
             config.place(daemon.args, config.get(daemon.name)),
             consequence="no host will be able to report to it",
@@ -183,7 +183,7 @@ def sub_collector_not_forwarding(config: Config) -> Findings:
         name = silent[0].name
         keys = (option, f"COLLECTOR.{option}", f"{name}.{option}")
         empty = [each.raw.span for each in config.in_effect if each.key in keys and each.given]
-        yield doubt(
+        yield warning(
             f"`{option}` is {'empty' if empty else 'not set'} for {_named(silent)}",
             empty[-1] if empty else config.place(config.get(name)),
             consequence="slots that report there will never reach the main collector",
@@ -228,7 +228,7 @@ def masters_not_forwarded(config: Config) -> Findings:
         if not ((types := daemon.get(option)) and types.given)
     ]
     if partial:
-        yield remark(
+        yield note(
             f"`{option}` is left at its default for {_named(partial)}",
             config.place(partial[0].get("CONDOR_VIEW_HOST")),
             consequence="`condor_off` and `condor_reconfig` will not find hosts that report there",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hacfg.diagnostics import Span, secrecy
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.secrets import indirect_secrets
-from hacfg.rules.registry import Findings, fault, htcondor_rule
+from hacfg.rules.registry import Findings, error, htcondor_rule
 
 
 def _secrets(config: Config) -> Iterator[tuple[str, Span]]:
@@ -37,7 +37,7 @@ def credential_in_config(config: Config) -> Findings:
     """
     found = () if config.image.generated else _secrets(config)
     for kind, span in {(at.source, at.position[0]): (kind, at) for kind, at in found}.values():
-        yield fault(
+        yield error(
             f"{kind} is written in the configuration",
             span,
             consequence="whoever can read this file, or its history, has it",

@@ -9,8 +9,8 @@ from hacfg.htcondor.names import CATALOG
 from hacfg.model.version import Version
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.peers import described, hosts_of, pools
-from hacfg.rules.htcondor.wiring import STANDARD, Host, host_of, known
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
+from hacfg.rules.htcondor.wiring import STANDARD, MasterHost, host_of, known
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 
 _RESTART = "MASTER_NEW_BINARY_RESTART"
 
@@ -44,7 +44,7 @@ def daemon_without_program(config: Config) -> Findings:
             listed = config.get("MASTER_HA_LIST", "MASTER")
         option = listed.name if listed else "DAEMON_LIST"
         fix = f"set `{name}` to its program, or take it off the list"
-        yield (doubt if dated and not config.version_is_given else fault)(
+        yield (warning if dated and not config.version_is_given else error)(
             f"{name} is in `{option}`, but no option `{name}` gives its program",
             config.place(listed),
             consequence="the master will exit without starting any daemon",
@@ -79,7 +79,7 @@ def not_daemoncore(config: Config) -> Findings:
         if not (daemon and program) or daemon.kind:
             continue
         if not re.search(r"condor[_-][^/\\]*$", program.text):
-            yield doubt(
+            yield warning(
                 f"`DC_DAEMON_LIST` has {name}, whose program is not one of HTCondor's",
                 config.place(value),
                 related=(Label(config.place(program), "its program"),),
@@ -122,7 +122,7 @@ def dc_daemon_list_replaced(config: Config) -> Findings:
     # The master also knows a daemon by a program that it shares with a listed one.
     covered = {"MASTER", *listed, *(daemons[name].kind for name in listed if name in daemons)}
     if missing := [name for name in daemons if name in STANDARD and name not in covered]:
-        yield doubt(
+        yield warning(
             f"`DC_DAEMON_LIST` replaces the built-in list, and lacks {in_words(missing)}",
             config.place(value),
             consequence="the master will not hand these their ports, nor notice when they hang",
@@ -131,7 +131,7 @@ def dc_daemon_list_replaced(config: Config) -> Findings:
         )
 
 
-def _restart_mode(host: Host) -> str | None:
+def _restart_mode(host: MasterHost) -> str | None:
     value = known(host.config, _RESTART, "MASTER")
     return value.text.upper() if value else None
 
@@ -171,7 +171,7 @@ def peaceful_restart_partial(deployment: Deployment) -> Findings:
             deployment.caveats.skip(f"{_RESTART} on the schedds' hosts, which were not given")
         if patient and hasty:
             first = hasty[0].config
-            yield doubt(
+            yield warning(
                 f"`{_RESTART}` is PEACEFUL on execute hosts, but not on {described(*hasty)}",
                 patient.config.place(patient.config.get(_RESTART, "MASTER")),
                 related=(Label(first.place(first.get(_RESTART, "MASTER")), "the schedd's host"),),

@@ -12,7 +12,7 @@ from hacfg.model.hostset import HostSet
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.security_links import Link, host_names, links, pools, runs
 from hacfg.rules.htcondor.security_policy import Policy, also, finding, is_established
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 
 
 @frozen
@@ -209,7 +209,7 @@ def uid_domain_differs(deployment: Deployment) -> Findings:
                 message = f"UID_DOMAIN is {mine} where jobs run, but {theirs} at their schedd"
                 if mine.per_host and theirs.per_host:
                     message = f"UID_DOMAIN is {mine}, so no execute host shares its schedd's"
-                yield doubt(
+                yield warning(
                     message,
                     mine.span,
                     related=also(mine.span, theirs.setting, "the schedd's"),
@@ -226,7 +226,7 @@ def _queues_apart(pool: list[Config]) -> Findings:
         domain = _Domain.of(config, "UID_DOMAIN")
         first = first_of.setdefault(Policy(config, "SCHEDD").text("SCHEDD_NAME"), domain)
         if domain.per_host or (not first.per_host and domain.differs_from(first)):
-            yield doubt(
+            yield warning(
                 "the hosts of a queue that fails over differ in UID_DOMAIN",
                 domain.span,
                 f"it is {domain}",
@@ -270,7 +270,7 @@ def filesystem_domain_not_shared(deployment: Deployment) -> Findings:
             reached |= submit if len(submit) == 1 else HostSet()
             for domain in (each for each in domains if submit and runs(each.config, "STARTD")):
                 if apart := domain.config.image.host_set - reached:
-                    yield fault(
+                    yield error(
                         f"hosts in FILESYSTEM_DOMAIN {name} share no storage with its schedds",
                         domain.span,
                         f"such as {describe(apart)}" if len(apart) else "",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.model.declaration import Option, Verbatim
 from hacfg.model.htcondor import HTCondor, HTCondorOn
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule
+from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 
 _RESTRICTS = re.compile(r"(?:\w+\.)?(?:ALLOW_|DENY_|SEC_|QUEUE_SUPER_USER)")
 
@@ -40,7 +40,7 @@ def companion_overridden(config: Config) -> Findings:
     for lost, winner in _replaced(config, companions):
         if not _is_set_by(site.htcondor, config, lost.key):
             name = lost.name.text
-            yield (fault if lost.certain and _RESTRICTS.match(lost.key) else doubt)(
+            yield (error if lost.certain and _RESTRICTS.match(lost.key) else warning)(
                 f"this `{name}` has no effect: hacfg sets it too, in a file that is read later",
                 lost.name.span,
                 consequence=f"{winner.name.span.source.name} has the last word",

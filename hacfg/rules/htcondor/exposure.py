@@ -15,7 +15,7 @@ from hacfg.rules.htcondor.security_policy import (
     is_handwritten,
     servers,
 )
-from hacfg.rules.registry import Findings, doubt, htcondor_rule
+from hacfg.rules.registry import Findings, htcondor_rule, warning
 
 # The gravest first.
 _POWERS = {
@@ -132,7 +132,7 @@ def _open_to_users(access: Access) -> Diagnostic | None:
     grave = access.level in ("ADMINISTRATOR", "CONFIG") and not _is_dormant(access)
     for value, entry in access.entries() if grave else ():
         if entry.user == f"*@{domain}" and entry.any_host:
-            return doubt(
+            return warning(
                 f"{value.name} admits every user of the domain",
                 access.policy.config.place(value),
                 option=value.name,
@@ -202,7 +202,7 @@ def allow_list_replaced(config: Config) -> Findings:
             continue
         if winner.certain and any(item.endswith("*") for item in split(winner.raw.text)):
             by = f"`use {winner.metaknob}`" if winner.given else "the packaged drop-in"
-            yield doubt(
+            yield warning(
                 f"{by} replaces this {key} with wildcards",
                 lost.raw.span,
                 related=(Label(winner.raw.span, "read later"),) if winner.given else (),

@@ -9,7 +9,7 @@ from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.locality import is_within, looks_local, normal
 from hacfg.rules.htcondor.peers import Lock, described, hosts_of, locks, pools, queues
 from hacfg.rules.htcondor.wiring import host_of, remedy
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 
 _OWN_NAME = re.compile(r"\$\((?:(?:FULL_)?HOSTNAME|IP(?:V[46])?_ADDRESS)\)", re.IGNORECASE)
 
@@ -36,7 +36,7 @@ def ha_lock_unusable(config: Config) -> Findings:
     for lock in locks(config):
         url, fix = lock.setting("LOCK_URL"), "set `HA_LOCK_URL = file:/a/folder/that/all/mount`"
         if not url and config.whole:
-            yield fault(
+            yield error(
                 f"{lock.daemon.name} is in `MASTER_HA_LIST`, but `HA_LOCK_URL` is not set",
                 lock.listed.span,
                 consequence="with no lock to take, every host will start it",
@@ -44,7 +44,7 @@ def ha_lock_unusable(config: Config) -> Findings:
                 option="HA_LOCK_URL",
             )
         elif url and url.certain and not lock.folder:
-            yield fault(
+            yield error(
                 f"`{url.name}` is not `file:` followed by a folder's absolute path",
                 config.place(url),
                 consequence="the master will fail to create the lock, and exit",
@@ -85,7 +85,7 @@ def ha_state_looks_local(config: Config) -> Findings:
     """
     for lock in () if config.image.site else locks(config):
         for option, value, effect in _own_places(lock):
-            yield doubt(
+            yield warning(
                 f"{lock.daemon.name} fails over, but `{option}` looks local: {value.text}",
                 config.place(value, lock.listed),
                 consequence=f"unless that is a shared mount, {effect}",
@@ -123,7 +123,7 @@ def ha_schedd_name_varies(config: Config) -> Findings:
             problem = "is not set"
         else:
             continue
-        yield fault(
+        yield error(
             f"the schedd fails over, but `SCHEDD_NAME` {problem}",
             config.place(name, queue.listed),
             consequence="its name will change with its host, and clients will lose it",
@@ -199,7 +199,7 @@ def ha_queue_differs(deployment: Deployment) -> Findings:
             for option in (name for name in effects if name in one and name in other):
                 if one[option][0] == other[option][0] or _OWN_NAME.search(one[option][1].raw):
                     continue
-                yield fault(
+                yield error(
                     f"`{option}` differs between {described(first, second)}, which share a queue",
                     second.config.place(other[option][1]),
                     f"on {described(second)}",
@@ -242,7 +242,7 @@ def ha_address_file_local(config: Config) -> Findings:
             if site and site.storage_of(file.text):
                 continue
             sure = site or looks_local(file.text)
-            yield (fault if sure else doubt)(
+            yield (error if sure else warning)(
                 f"the schedd is in `MASTER_HA_LIST`, but `{option}` is outside its shared spool",
                 config.place(file, queue.listed),
                 related=(Label(queue.listed.span, "it moves between hosts"),),

@@ -10,8 +10,8 @@ from hacfg.model.units import format_duration
 from hacfg.model.version import Version
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.peers import elections, hosts_of, locks, pools, queues
-from hacfg.rules.htcondor.wiring import Host, host_of, known, number
-from hacfg.rules.registry import Findings, doubt, htcondor_rule, remark, rule
+from hacfg.rules.htcondor.wiring import MasterHost, host_of, known, number
+from hacfg.rules.registry import Findings, htcondor_rule, note, rule, warning
 
 _AVOIDANCE = "DEAD_COLLECTOR_MAX_AVOIDANCE_TIME"
 _USUAL_UPDATE = 300
@@ -39,7 +39,7 @@ def ha_schedd_boot_blackout(config: Config) -> Findings:
     for queue in queues(config):
         name = queue.daemon.name
         if config.whole and queue.daemon.shares_port:
-            yield doubt(
+            yield warning(
                 f"{name} has `USE_SHARED_PORT`, but fails over and so starts before that port",
                 config.place(config.get(f"{name}.USE_SHARED_PORT"), queue.listed),
                 consequence="after a boot, `condor_q` and `condor_submit` can fail for a minute",
@@ -70,7 +70,7 @@ def ha_lock_untuned(config: Config) -> Findings:
     for lock in () if config.image.site else locks(config):
         if lock.hold and lock.poll and not lock.setting("LOCK_HOLD_TIME"):
             wait = format_duration(lock.hold + lock.poll)
-            yield doubt(
+            yield warning(
                 f"{lock.daemon.name} fails over, but `HA_LOCK_HOLD_TIME` is left at an hour",
                 lock.listed.span,
                 consequence=f"after a crash, the standby will wait for up to {wait}",
@@ -103,7 +103,7 @@ def had_backoff_too_long(config: Config) -> Findings:
         value = known(config, option, "MASTER")
         needed = election_time(len(election.candidates) or 2, election.timeout or 5)
         if value and value.given and (value.integer or 0) > needed:
-            yield doubt(
+            yield warning(
                 f"`{option}` keeps HAD down for {value.integer} s, while its negotiator runs on",
                 value.span,
                 consequence="if HAD dies, the standby elects itself and two negotiators run",
@@ -119,7 +119,7 @@ def _shuns_collectors(version: Version) -> bool:
     return version.at_least("9.4") and not version.at_least("24.5")
 
 
-def _shuns_too_long(host: Host, failover: int | None) -> int | None:
+def _shuns_too_long(host: MasterHost, failover: int | None) -> int | None:
     config = host.config
     for kind, option in (("SCHEDD", "SCHEDD_INTERVAL"), ("STARTD", "UPDATE_INTERVAL")):
         seconds = number(config, _AVOIDANCE, kind) if host.running(kind) else None
@@ -159,7 +159,7 @@ def returning_manager_shunned(deployment: Deployment) -> Findings:
             known(h.config, "HAD_USE_PRIMARY", "HAD") for h in pool.running("HAD") or pool.hosts
         )
         primary = next((value for value in settings if value and value.boolean), None)
-        affected: dict[tuple[Span, int], list[Host]] = defaultdict(list)
+        affected: dict[tuple[Span, int], list[MasterHost]] = defaultdict(list)
         for host in pool.hosts:
             exposed = len(host.collectors) > 1 and _shuns_collectors(host.config.version)
             if primary and exposed and (seconds := _shuns_too_long(host, failover)):
@@ -168,7 +168,7 @@ def returning_manager_shunned(deployment: Deployment) -> Findings:
                     host
                 )
         for (span, seconds), hosts in affected.items():
-            yield doubt(
+            yield warning(
                 f"`HAD_USE_PRIMARY` is true, and `{_AVOIDANCE}` is {format_duration(seconds)}",
                 span,
                 consequence="a primary that returns may see no jobs or slots for that long",
@@ -209,7 +209,7 @@ def had_timeouts_in_step(deployment: Deployment) -> Findings:
         for first, *others in alike.values():
             hosts, config = hosts_of(it.host for it in (first, *others)), first.host.config
             if len(hosts) > 1:
-                yield remark(
+                yield note(
                     f"the managers have the same `{option}`",
                     config.place(first.had.get(option), first.listed),
                     consequence="if their HADs start in the same second, both may lead for good",

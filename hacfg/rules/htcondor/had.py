@@ -8,8 +8,8 @@ from hacfg.htcondor.config import Config, split
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.endpoints import endpoints
 from hacfg.rules.htcondor.peers import described, elections, hosts_of, locks, pools
-from hacfg.rules.htcondor.wiring import Host, host_of, known, remedy
-from hacfg.rules.registry import Findings, fault, htcondor_rule, rule
+from hacfg.rules.htcondor.wiring import MasterHost, host_of, known, remedy
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule
 
 _SHARES = [f"NEGOTIATOR_{what}_CONSTRAINT" for what in ("SLOT", "SUBMITTER", "JOB")]
 
@@ -23,7 +23,7 @@ def _erased(config: Config, daemon: str) -> Iterator[Label]:
             yield Label(each.raw.span, f"{daemon} is listed here, but that is replaced later")
 
 
-def _forgot_had(host: Host) -> bool:
+def _forgot_had(host: MasterHost) -> bool:
     """Whether it stands in HAD_LIST and runs a negotiator, with no HAD to elect it."""
     config = host.config
     candidates = endpoints(config.get("HAD_LIST", "HAD"))
@@ -32,7 +32,7 @@ def _forgot_had(host: Host) -> bool:
     return runs and len(candidates) > 1 and (listed or not config.image.site) and _is_free(host)
 
 
-def _is_free(host: Host) -> bool:
+def _is_free(host: MasterHost) -> bool:
     """Whether nothing restrains its negotiator, nor gives it a share of the pool to itself."""
     config = host.config
     locked = any(lock.daemon.name == "NEGOTIATOR" for lock in locks(config))
@@ -71,7 +71,7 @@ def had_not_started(config: Config) -> Findings:
             continue
         controller = value.text.upper()
         fix = f"add {controller} to the last assignment of `DAEMON_LIST`"
-        yield fault(
+        yield error(
             f"`{value.name}` names {value.text}, which is not in `DAEMON_LIST`",
             config.place(daemons, value),
             related=(Label(value.span, "its controller"), *_erased(config, controller)),
@@ -81,7 +81,7 @@ def had_not_started(config: Config) -> Findings:
         )
     if _forgot_had(host):
         listed = Label(config.place(config.get("HAD_LIST", "HAD")), "the managers")
-        yield fault(
+        yield error(
             "`HAD_LIST` is set, but HAD is not in `DAEMON_LIST`",
             config.place(daemons),
             related=(listed, *_erased(config, "HAD")),
@@ -121,7 +121,7 @@ def had_not_in_control(config: Config) -> Findings:
         option = f"MASTER_{name}_CONTROLLER"
         if name not in host.daemons:
             fix = f"add {name} to `DAEMON_LIST`, or mend `HAD_CONTROLLEE`"
-            yield fault(
+            yield error(
                 f"{had} is to control {name}, which is not in `DAEMON_LIST`",
                 span,
                 related=tuple(_erased(config, name)),
@@ -130,7 +130,7 @@ def had_not_in_control(config: Config) -> Findings:
                 option="HAD_CONTROLLEE",
             )
         elif not config.get(option, "MASTER"):
-            yield fault(
+            yield error(
                 f"{had} is to control {name}, but `{option}` is not set",
                 span,
                 consequence="the master starts it unasked, as after `condor_on`, and two then run",
@@ -168,7 +168,7 @@ def several_negotiators(deployment: Deployment) -> Findings:
         if not free or len(hosts_of(free + elected)) < 2:
             continue
         others = [*free[1:], *elected][:1]
-        yield fault(
+        yield error(
             f"{described(*free, *elected)} each run a negotiator for the same pool",
             free[0].config.span,
             f"no HAD controls the one on {described(*free)}",

@@ -18,8 +18,8 @@ from hacfg.rules.htcondor.peers import (
     pools,
     same_hosts,
 )
-from hacfg.rules.htcondor.wiring import Daemon, Host, host_of, remedy
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
+from hacfg.rules.htcondor.wiring import Daemon, MasterHost, host_of, remedy
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 
 _EXITS = {
     "HAD": "HAD will exit, and no negotiator will start here",
@@ -27,7 +27,7 @@ _EXITS = {
 }
 
 
-def _listed(host: Host) -> Iterator[tuple[Daemon, str, Value | None, str]]:
+def _listed(host: MasterHost) -> Iterator[tuple[Daemon, str, Value | None, str]]:
     """Each daemon that looks for itself in a list: the option, its value, and what is at stake."""
     for kind, effect in _EXITS.items():
         for daemon in host.running(kind):
@@ -71,13 +71,13 @@ def had_list_invalid(config: Config) -> Findings:
         fix = remedy(config, option, "list each manager once, as `host:port`")
         if not value and config.whole:
             message = f"{daemon.name} is in `DAEMON_LIST`, but `{option}` is not set"
-            yield fault(message, config.span, consequence=effect, help=fix, option=option)
+            yield error(message, config.span, consequence=effect, help=fix, option=option)
         elif flaw := _flaw(endpoints(value)):
             message, effect = f"in `{option}`, {flaw}", "the managers will not find each other"
-            yield fault(message, config.place(value), consequence=effect, help=fix, option=option)
+            yield error(message, config.place(value), consequence=effect, help=fix, option=option)
 
 
-def _ports(host: Host, daemon: Daemon) -> frozenset[int] | None:
+def _ports(host: MasterHost, daemon: Daemon) -> frozenset[int] | None:
     """Those that may be in its own address."""
     if not daemon.args_are_known or daemon.shares_port is None:
         return None
@@ -122,7 +122,7 @@ def had_port_mismatch(config: Config) -> Findings:
         elif ports:
             fix += f"; or list port {min(ports)}"
         actual = f"port {min(ports)}" if ports else "no fixed port"
-        yield (fault if host.sharing_is_certain or not ports else doubt)(
+        yield (error if host.sharing_is_certain or not ports else warning)(
             f"`{option}` has port {port}, but {daemon.name} listens on {actual}",
             config.place(value),
             consequence=effect,
@@ -171,7 +171,7 @@ def host_not_in_had_list(deployment: Deployment) -> Findings:
             )
             if not (sure or (alike and not any(map(is_numeric, names)))):
                 continue
-            yield (fault if sure else doubt)(
+            yield (error if sure else warning)(
                 f"{described(host)} runs {daemon.name}, but is not in `{option}`",
                 host.config.place(value),
                 consequence=effect if sure else f"unless an entry is its alias, {effect}",
@@ -224,7 +224,7 @@ def had_settings_differ(deployment: Deployment) -> Findings:
             first = firsts.setdefault(other.had.name, other)
             for option, sure, effect in _disagreements(first, other):
                 here, there = (it.host.config.place(it.had.get(option)) for it in (other, first))
-                yield (fault if sure else doubt)(
+                yield (error if sure else warning)(
                     f"`{option}` differs between {described(first.host, other.host)}",
                     here,
                     f"on {described(other.host)}",

@@ -10,7 +10,7 @@ from hacfg.htcondor.definitions import DETECTED
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE
 from hacfg.htcondor.names import CATALOG
 from hacfg.rules.htcondor.usage import Option, graded, subject, unquoted, usage_of, within
-from hacfg.rules.registry import Findings, fault, htcondor_rule
+from hacfg.rules.registry import Findings, error, htcondor_rule
 
 _NUMBERS = ("int", "float", "size", "duration")
 _MOST_SUGGESTIONS = 50
@@ -150,7 +150,7 @@ def macro_cycle(config: Config) -> Findings:
         names = [f"`{name}`" for name in sorted(cycle.names)]
         names[6:] = ["others"] if names[6:] else []
         verb = "refer to each other" if names[1:] else "refers to itself"
-        yield (graded(first, read) if first else fault)(
+        yield (graded(first, read) if first else error)(
             f"{in_words(names)} {verb} without end",
             cycle.span,
             related=tuple(Label(span, "part of the ring") for span in cycle.spans[1:6]),

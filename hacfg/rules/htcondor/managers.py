@@ -8,8 +8,8 @@ from hacfg.model.hostnames import same_host
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint
 from hacfg.rules.htcondor.peers import Peers, described, elections, hosts_of, pools
-from hacfg.rules.htcondor.wiring import Host, host_of, remedy
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
+from hacfg.rules.htcondor.wiring import MasterHost, host_of, remedy
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 
 
 @htcondor_rule
@@ -40,7 +40,7 @@ def condor_host_unset(config: Config) -> Findings:
         if not value or (
             value.certain and value.text.startswith((":", "?")) and value.text[1:2] != ":"
         ):
-            yield fault(
+            yield error(
                 "`CONDOR_HOST` is not set, and `COLLECTOR_HOST` names no host",
                 config.place(value),
                 consequence="the daemons will find no collector, and no job will be matched",
@@ -78,7 +78,7 @@ def manager_has_no_collector(deployment: Deployment) -> Findings:
                     continue
                 what = "this very host" if target is host else described(target)
                 fix = "name the central manager, or add COLLECTOR to that host's `DAEMON_LIST`"
-                yield fault(
+                yield error(
                     f"`{value.name}` leads to {what}, which runs no collector",
                     host.config.place(value),
                     related=(Label(target.config.span, "its daemons"),),
@@ -114,7 +114,7 @@ def no_negotiator(deployment: Deployment) -> Findings:
             continue
         all_given = all(pool.find(it.host, host) for host in pool.hosts for it in host.collectors)
         if all_given and all(host.lists_all for host in pool.hosts):
-            yield doubt(
+            yield warning(
                 "no host of this pool has NEGOTIATOR in `DAEMON_LIST`",
                 managers[0].config.span,
                 consequence="jobs will stay idle, unless some other host runs one",
@@ -124,7 +124,7 @@ def no_negotiator(deployment: Deployment) -> Findings:
             )
 
 
-def _unlisted(pool: Peers, host: Host, candidates: tuple[Endpoint, ...]) -> list[str]:
+def _unlisted(pool: Peers, host: MasterHost, candidates: tuple[Endpoint, ...]) -> list[str]:
     names = [entry.host for entry in host.collectors]
 
     def is_named(candidate: str) -> bool:
@@ -169,7 +169,7 @@ def manager_not_listed(deployment: Deployment) -> Findings:
     """
     for pool in pools(deployment):
         election = next(elections(*pool.running("COLLECTOR")), None)
-        short: dict[tuple[Value, str], list[Host]] = defaultdict(list)
+        short: dict[tuple[Value, str], list[MasterHost]] = defaultdict(list)
         for host in pool.hosts if election else ():
             value = host.collector_list
             missing = _unlisted(pool, host, election.candidates) if election else []
@@ -177,7 +177,7 @@ def manager_not_listed(deployment: Deployment) -> Findings:
                 short[value, in_words(missing)].append(host)
         for (value, names), hosts in short.items():
             assert election
-            yield fault(
+            yield error(
                 f"`{value.name}` lacks {names}, which `HAD_LIST` has",
                 hosts[0].config.place(value),
                 related=(Label(election.host.config.place(election.listed), "the managers"),),

@@ -11,7 +11,7 @@ from hacfg.rules.htcondor.security_policy import (
     finding,
     is_handwritten,
 )
-from hacfg.rules.registry import Findings, doubt, htcondor_rule, rule
+from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
 
 
 def _tries_token_first(config: Config, daemon: str, level: str) -> bool:
@@ -63,7 +63,7 @@ def token_before_fs(config: Config) -> Findings:
         policy = Policy(config, daemon)
         if lost := _lost_right(policy, identity):
             methods = policy.methods(level)
-            yield doubt(
+            yield warning(
                 f"{methods.option} tries a token before FS, so root is not taken for root",
                 config.place(methods.value),
                 option=methods.option,
@@ -168,7 +168,7 @@ def ssl_server_denied(config: Config) -> Findings:
     denial = Access.of(tool, "CLIENT").denial("ssl@unmapped")
     if denial and denial.given and "SSL" in tool.methods("CLIENT"):
         span = denial.span
-        yield doubt(
+        yield warning(
             f"{denial.name} refuses `ssl@unmapped`, which is any SSL server that is not mapped",
             span,
             related=also(span, tool.methods("CLIENT").value, "SSL is offered here"),
@@ -212,7 +212,7 @@ def query_needs_credential(config: Config) -> Findings:
     needs_credential = set(methods) <= {"FS", "IDTOKENS", "PASSWORD"}
     if meant and needs_credential and insisted.need is Need.REQUIRED:
         span = relaxed.value.span
-        yield doubt(
+        yield warning(
             f"{relaxed.value.name} is optional, but {insisted.value.name} makes tools authenticate",
             span,
             related=also(span, insisted.value, "this holds for the tools"),

@@ -2,7 +2,7 @@
 
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Definition
-from hacfg.rules.registry import Findings, doubt, htcondor_rule
+from hacfg.rules.registry import Findings, htcondor_rule, warning
 
 # A list, the option that each name in it needs, and what is lost without it.
 _LISTS = (
@@ -43,7 +43,7 @@ def listed_but_undefined(config: Config) -> Findings:
         for item in listed.items or () if listed and listed.given else ():
             needed = pattern.format(item)
             if listed and needed.upper() not in assigned and not config.get(needed):
-                yield doubt(
+                yield warning(
                     f"`{name}` has `{item}`, but `{needed}` is not set",
                     listed.span,
                     consequence=loss,
@@ -79,7 +79,7 @@ def role_erased(config: Config) -> Findings:
         daemons = _ROLES.get((role.metaknob or "").upper().replace(" ", ""), ())
         lost = [daemon for daemon in daemons if daemon not in config.daemons]
         if lost and role.certain and role not in in_effect:
-            yield doubt(
+            yield warning(
                 f"this `DAEMON_LIST` wipes out {in_words(lost)}, which `use {role.metaknob}` added",
                 in_effect[0].raw.span,
                 related=(Label(role.name.span, "the role"),),

@@ -9,7 +9,7 @@ from hacfg.diagnostics import Label, Source, in_words
 from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
 from hacfg.rules.htcondor.usage import graded, usage_of
-from hacfg.rules.registry import Findings, doubt, htcondor_rule
+from hacfg.rules.registry import Findings, htcondor_rule, warning
 
 _BACKUP = re.compile(
     r"(?i)(?:[._-](?:bak|bkp?|backup|orig|old|saved?|disabled)(?:[._-]?[0-9][0-9._-]*)?"
@@ -88,7 +88,7 @@ def assigned_twice(config: Config) -> Findings:
             fix = "delete the line that is not meant, or correct its name"
             if spec and spec.type == "list":
                 fix = f"to keep both, write `{name} = $({name}), …`; or delete one"
-            yield doubt(
+            yield warning(
                 f"`{name}` is set twice in this file, to different values",
                 later.raw.span,
                 "this one wins",

@@ -11,15 +11,15 @@ from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.access_lists import Access
 from hacfg.rules.htcondor.peers import Peers, hosts_of, pools
 from hacfg.rules.htcondor.security_policy import Policy
-from hacfg.rules.htcondor.wiring import Host, host_of, known, remedy
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
+from hacfg.rules.htcondor.wiring import MasterHost, host_of, known, remedy
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 
 _OPTION, _PREFIX = "DedicatedScheduler", "dedicatedscheduler@"
 _IDLE = "parallel jobs will stay idle, with no hold and no message"
 _ATTRIBUTE_LIST = re.compile(r"(?:.*[._])?STARTD_(?:ATTRS|EXPRS)")
 
 
-def _scheduler(host: Host) -> Value | None:
+def _scheduler(host: MasterHost) -> Value | None:
     value = host.config.get(_OPTION, "STARTD") if host.running("STARTD") else None
     return value if value and value.given else None
 
@@ -51,7 +51,7 @@ def dedicated_scheduler_unadvertised(config: Config) -> Findings:
     for listed in filter(None, (config.get(key, "STARTD") for key in keys)):
         if not listed.certain or _OPTION.upper() in split(listed.text.upper()):
             return
-    yield fault(
+    yield error(
         f"`{_OPTION}` is set, but is not in `STARTD_ATTRS`",
         value.span,
         consequence=_IDLE,
@@ -60,7 +60,7 @@ def dedicated_scheduler_unadvertised(config: Config) -> Findings:
     )
 
 
-def _schedd_names(host: Host) -> Iterator[str | None]:
+def _schedd_names(host: MasterHost) -> Iterator[str | None]:
     """In lower case, and None for one that is not known. A host's name may be short."""
     image = host.config.image
     site = image.site
@@ -89,7 +89,7 @@ def _is_name(wanted: str, name: str) -> bool:
     )
 
 
-def _meant(pool: Peers, host: Host, wanted: str, names: list[str]) -> tuple[str | None, bool]:
+def _meant(pool: Peers, host: MasterHost, wanted: str, names: list[str]) -> tuple[str | None, bool]:
     """The schedd that a wrong name stands for, and whether it is sure to be wrong."""
     if f"{wanted}@" in names:
         return f"{wanted}@", True
@@ -141,7 +141,7 @@ def dedicated_scheduler_unknown(deployment: Deployment) -> Findings:
                 guess, sure = _meant(pool, host, wanted, names)
                 problem = f"names `{wanted}`, which is none of the pool's schedds"
                 meant = guess or names[0]
-            yield (fault if sure else doubt)(
+            yield (error if sure else warning)(
                 f"`{_OPTION}` {problem}",
                 value.span,
                 consequence=_IDLE if sure else f"unless another host runs it, {_IDLE}",
@@ -186,7 +186,7 @@ def parallel_transfer_denied(deployment: Deployment) -> Findings:
             access = Access.of(policy, "WRITE")
             by_match = policy.flag("SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION")
             if by_match and access.value and not access.may_admit(EXECUTE_SIDE):
-                yield doubt(
+                yield warning(
                     f"`{access.option}` lacks {EXECUTE_SIDE}, which parallel jobs need",
                     access.value.span,
                     consequence="one that transfers files to a second host is evicted as it starts",

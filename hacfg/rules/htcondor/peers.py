@@ -14,14 +14,14 @@ from hacfg.model.hostlist import describe, is_numeric
 from hacfg.model.hostnames import is_loopback, same_host, short
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
-from hacfg.rules.htcondor.wiring import Daemon, Host, host_of, known
+from hacfg.rules.htcondor.wiring import Daemon, MasterHost, host_of, known
 
 
-def hosts_of(hosts: Iterable[Host]) -> tuple[str, ...]:
+def hosts_of(hosts: Iterable[MasterHost]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(chain(*(host.config.image.hosts for host in hosts))))
 
 
-def described(*hosts: Host) -> str:
+def described(*hosts: MasterHost) -> str:
     names = hosts_of(hosts)
     return describe(names) if names else hosts[0].config.image.name
 
@@ -30,13 +30,13 @@ def described(*hosts: Host) -> str:
 class Peers:
     """The hosts of one pool, as far as they were given."""
 
-    hosts: list[Host]
-    _found: dict[str, Host | None] = Factory(dict)
+    hosts: list[MasterHost]
+    _found: dict[str, MasterHost | None] = Factory(dict)
 
-    def running(self, kind: str) -> list[Host]:
+    def running(self, kind: str) -> list[MasterHost]:
         return [host for host in self.hosts if host.running(kind)]
 
-    def find(self, name: str, caller: Host) -> Host | None:
+    def find(self, name: str, caller: MasterHost) -> MasterHost | None:
         """The host that `caller` reaches under a name."""
         if name == THIS_HOST or is_loopback(name):
             return caller
@@ -45,7 +45,7 @@ class Peers:
         return self._found[name]
 
 
-def _managers(host: Host) -> set[str]:
+def _managers(host: MasterHost) -> set[str]:
     """The names that tie a host to its pool."""
     names = {entry.host for entry in host.collectors}
     if host.running("HAD"):
@@ -63,9 +63,9 @@ def pools(deployment: Deployment) -> list[Peers]:
     full_names = defaultdict(set)
     for name in {name for names in named.values() for name in names if "." in name}:
         full_names[short(name)].add(name)
-    parents: dict[Host | str, Host | str] = {}
+    parents: dict[MasterHost | str, MasterHost | str] = {}
 
-    def root(member: Host | str) -> Host | str:
+    def root(member: MasterHost | str) -> MasterHost | str:
         while (parent := parents.get(member, member)) != member:
             parents[member] = parents.get(parent, parent)
             member = parent
@@ -98,7 +98,7 @@ def same_hosts(one: Iterable[Endpoint], other: Iterable[Endpoint]) -> bool | Non
 class Election:
     """One HAD on one host."""
 
-    host: Host
+    host: MasterHost
     had: Daemon
 
     @property
@@ -121,7 +121,7 @@ class Election:
         return self.had.number("HAD_CONNECTION_TIMEOUT")
 
 
-def elections(*hosts: Host) -> Iterator[Election]:
+def elections(*hosts: MasterHost) -> Iterator[Election]:
     return (Election(host, had) for host in hosts for had in host.running("HAD"))
 
 

@@ -10,8 +10,8 @@ from hacfg.htcondor.config import Config
 from hacfg.model.htcondor import QUEUE_PORT
 from hacfg.native.image import Image
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.wiring import Daemon, Host, flag, host_of
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
+from hacfg.rules.htcondor.wiring import Daemon, MasterHost, flag, host_of
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 from hacfg.slurm.config import Config as SlurmConfig
 
 
@@ -24,7 +24,7 @@ class _Listener:
     certain: bool = True
 
 
-def _port_option(host: Host, daemon: Daemon, port: int) -> tuple[str, Span]:
+def _port_option(host: MasterHost, daemon: Daemon, port: int) -> tuple[str, Span]:
     """The setting that gives a daemon its port."""
     option = "SHARED_PORT_PORT" if daemon.name == "SHARED_PORT" else "COLLECTOR_PORT"
     value = host.config.get(option, "MASTER")
@@ -92,7 +92,7 @@ def _clashes(image: Image, listeners: list[_Listener], fallback: Span) -> Findin
                 fix = "leave `USE_SHARED_PORT` and `COLLECTOR_USES_SHARED_PORT` true, or " + fix
             if image.generated and "SHARED_PORT" in (one.name, other.name):
                 fix = f"change `port`, or the other; a queue that fails over takes {QUEUE_PORT}"
-            yield (fault if one.certain and other.certain else doubt)(
+            yield (error if one.certain and other.certain else warning)(
                 f"{one.name} (`{one.option}`) and {other.name} (`{other.option}`) both need port"
                 f" {listener.ports.start}",
                 fallback if one.span == NOWHERE else one.span,
@@ -160,7 +160,7 @@ def socket_name_clash(config: Config) -> Findings:
     for daemon in host.daemons.values():
         sock = host.sock_of(daemon) if daemon.kind and daemon.shares_port else None
         if sock and (first := owners.setdefault(sock, daemon)) is not daemon:
-            yield (fault if host.sharing_is_certain else doubt)(
+            yield (error if host.sharing_is_certain else warning)(
                 f"{first.name} and {daemon.name} both have the socket name `{sock}`",
                 config.place(daemon.args, first.args),
                 related=(Label(config.place(first.args), first.name),),
@@ -193,7 +193,7 @@ def collector_declines_shared_port(config: Config) -> Findings:
     if collector and host.collector_is_behind_shared_port and collector.shares_port is False:
         value = collector.get(collector.sharing_option)
         option = value.name if value else "USE_SHARED_PORT"
-        yield (fault if host.sharing_is_certain else doubt)(
+        yield (error if host.sharing_is_certain else warning)(
             f"`{option}` is false, while `COLLECTOR_USES_SHARED_PORT` is true",
             config.place(value),
             consequence="the collector will listen on a random port, where no host finds it",
@@ -232,7 +232,7 @@ def shared_port_not_started(config: Config) -> Findings:
     if daemon := next((it for it in daemons if it.shares_port), None):
         value = daemon.get(daemon.sharing_option)
         option = value.name if value else "USE_SHARED_PORT"
-        yield (fault if host.sharing_is_certain else doubt)(
+        yield (error if host.sharing_is_certain else warning)(
             f"`{option}` is true, but SHARED_PORT is not in `DAEMON_LIST`",
             config.place(value, config.get(adding, "MASTER")),
             consequence=f"nothing will be able to connect to {daemon.name}",

@@ -8,7 +8,7 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.rules.htcondor.security_links import runs
 from hacfg.rules.htcondor.security_policy import Policy
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, site_rule
+from hacfg.rules.registry import Findings, error, htcondor_rule, site_rule, warning
 
 # From the first release up to the second, a fetched token is not held to the caller's scope.
 _SCOPE_ESCAPES = (("8.9", "23.0.22"), ("23.1", "23.10.22"), ("24.0", "24.0.6"), ("24.1", "24.6"))
@@ -42,7 +42,7 @@ def token_fetch_escapes_scope(config: Config) -> Findings:
         return
     identities = Identities(Pool(site, block, own_uid_domain=False))
     if not identities.are_by_role and identities.with_duty("execute"):
-        yield doubt(
+        yield warning(
             "an execute host can trade its token for one that administers the pool",
             config.place(issuer),
             option="SEC_TOKEN_ISSUER_KEY",
@@ -90,7 +90,7 @@ def workers_pass_for_users(site: Site) -> Findings:
             alike = site.by_facts(workers).items() if workers else ()
             within = [hosts for facts, hosts in alike if place in ("*", place_of_many(facts))]
             if within:
-                yield fault(
+                yield error(
                     f"the schedd cannot tell the clients of `{role.role}` from execute hosts",
                     queue.at["auth_dir"],
                     f"{HostSet.union(within).in_words} can write here, and lie in {place} too",

@@ -5,11 +5,11 @@ from hacfg.model.hostnames import is_loopback
 from hacfg.model.topology import Network
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.peers import Peers, hosts_of, pools
-from hacfg.rules.htcondor.wiring import Host, host_of, known
-from hacfg.rules.registry import Findings, fault, rule
+from hacfg.rules.htcondor.wiring import MasterHost, host_of, known
+from hacfg.rules.registry import Findings, error, rule
 
 
-def _has_remote_peers(pool: Peers, host: Host) -> bool:
+def _has_remote_peers(pool: Peers, host: MasterHost) -> bool:
     if len(hosts_of(pool.hosts)) > 1:
         return True
     is_remote = (not is_loopback(it.host) and not host.is_called(it.host) for it in host.collectors)
@@ -44,7 +44,7 @@ def interface_is_loopback(deployment: Deployment) -> Findings:
             local = all(it == "lo" or it.startswith("127.") or is_loopback(it) for it in items)
             stands_in = host.config.get("TCP_FORWARDING_HOST") or host.config.get("CCB_ADDRESS")
             if local and not stands_in and _has_remote_peers(pool, host):
-                yield fault(
+                yield error(
                     "`NETWORK_INTERFACE` is the loopback, but the pool has other hosts",
                     host.config.place(value),
                     consequence="they will not be able to reach these daemons",
@@ -100,7 +100,7 @@ def ccb_missing(deployment: Deployment) -> Findings:
             continue  # no broker helps a manager: see host-unreachable
         for network in dict.fromkeys(facts.network for facts in config.image.facts):
             if network and not network.inbound and callers - {network}:
-                yield fault(
+                yield error(
                     f"nothing can connect to `{network.name}`, but `CCB_ADDRESS` is not set",
                     config.span,
                     related=(Label(network.at["inbound"], "its hosts cannot be called"),),

@@ -11,7 +11,7 @@ from hacfg.rules.htcondor.endpoints import endpoints
 from hacfg.rules.htcondor.locality import is_within, looks_local, normal
 from hacfg.rules.htcondor.peers import elections, queues, same_hosts
 from hacfg.rules.htcondor.wiring import Daemon, host_of, remedy
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule
+from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 
 _LOST = "user priorities will be lost at a failover"
 
@@ -65,7 +65,7 @@ def replication_incomplete(config: Config) -> Findings:
     host, option = host_of(config), "HAD_USE_REPLICATION"
     uses = {election: election.had.flag(option) for election in elections(host)}
     if host.running("REPLICATION") and set(uses.values()) == {False}:
-        yield doubt(
+        yield warning(
             f"REPLICATION is in `DAEMON_LIST`, but `{option}` is not true",
             config.place(config.get(option, "HAD")),
             consequence=f"HAD will never tell it to copy anything: {_LOST}",
@@ -75,7 +75,7 @@ def replication_incomplete(config: Config) -> Findings:
     for election in (each for each, is_on in uses.items() if is_on):
         listed = election.had.get("REPLICATION_LIST")
         if host.lists_all and not host.running("REPLICATION"):
-            yield fault(
+            yield error(
                 f"`{option}` is true, but REPLICATION is not in `DAEMON_LIST`",
                 config.place(election.had.get(option)),
                 related=(Label(config.span, "the daemons"),),
@@ -84,7 +84,7 @@ def replication_incomplete(config: Config) -> Findings:
                 option="DAEMON_LIST",
             )
         if same_hosts(election.candidates, endpoints(listed)) is False:
-            yield fault(
+            yield error(
                 "`REPLICATION_LIST` does not have the hosts of `HAD_LIST` in the same order",
                 config.place(listed),
                 related=(Label(config.place(election.listed), "the managers"),),
@@ -116,7 +116,7 @@ def wrong_file_replicated(config: Config) -> Findings:
     log, copied = _files(config)
     if log and copied and not is_within(copied.text, log.text):
         dated = config.get("ACCOUNTANT_DATABASE_FILE") and not _can_move_log(config)
-        yield (doubt if dated and not config.version_is_given else fault)(
+        yield (warning if dated and not config.version_is_given else error)(
             f"`STATE_FILE` is {copied.text}, but the negotiator writes {log.text}",
             config.place(copied, log),
             related=(Label(log.span, f"from `{log.name}`"),) if log.given else (),
@@ -183,7 +183,7 @@ def replicated_state_shared(config: Config) -> Findings:
         fix = f"put {in_words(f'`{name}`' for name in paths)} on each manager's own disk"
         if config.image.generated:
             fix = "keep the managers' `SPOOL` on their own disks"
-        yield fault(
+        yield error(
             f"{in_words(f'`{name}`' for name in shared)} must not be on the shared {folder}",
             config.place(*shared.values()),
             related=(why,),

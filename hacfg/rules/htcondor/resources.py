@@ -2,7 +2,7 @@
 
 from hacfg.htcondor.config import Config
 from hacfg.rules.htcondor.security_links import runs
-from hacfg.rules.registry import Findings, fault, htcondor_rule
+from hacfg.rules.registry import Findings, error, htcondor_rule
 
 _RESERVED = ("CPU", "CPUS", "DISK", "SWAP", "MEM", "MEMORY", "RAM")
 
@@ -33,7 +33,7 @@ def resource_name_reserved(config: Config) -> Findings:
     for name in _RESERVED:
         if name in listed and (value := config.get(f"MACHINE_RESOURCE_{name}", "STARTD")):
             or_else = f", or write `{value.name} = unset`" if config.image.generated else ""
-            yield fault(
+            yield error(
                 f"{value.name} names a resource that HTCondor reserves",
                 config.place(value),
                 option=value.name,

@@ -25,7 +25,7 @@ from hacfg.rules.htcondor.security_policy import (
     is_established,
     servers,
 )
-from hacfg.rules.registry import Findings, doubt, htcondor_rule, rule
+from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
 from hacfg.syntax.tree import Assign
 
 _METHODS = re.compile(r"(?:(\w+)\.)?SEC_(\w+)_(AUTHENTICATION|CRYPTO)_METHODS")
@@ -227,7 +227,7 @@ def _still_joins(config: Config, deployment: Deployment) -> Iterator[Diagnostic]
 
 
 def _partial(config: Config, value: Value, entry: Entry, left: str, above: Access) -> Diagnostic:
-    return doubt(
+    return warning(
         f"{value.name} bans `{entry.text}` from that level only",
         line_with(config, value, entry.text) or config.place(value),
         option=value.name,
@@ -344,7 +344,7 @@ def packaged_list_in_force(config: Config) -> Findings:
             continue
         if "*" in value.raw and not access.denial("*@*"):
             reported.add(value.name)
-            yield doubt(
+            yield warning(
                 f"{value.name} is unset, so the package's `{value.text}` is in force",
                 _where_unset(config, value.name),
                 option=value.name,

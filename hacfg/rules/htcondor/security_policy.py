@@ -11,7 +11,7 @@ from attrs import field, frozen
 
 from hacfg.diagnostics import Diagnostic, Label, Span
 from hacfg.htcondor.config import Config, Definition, Origin, Value
-from hacfg.rules.registry import doubt, fault
+from hacfg.rules.registry import error, warning
 
 FEATURES = ("NEGOTIATION", "AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
 ADVERTISING = ("ADVERTISE_STARTD", "ADVERTISE_SCHEDD", "ADVERTISE_MASTER")
@@ -217,7 +217,7 @@ def finding(
     related: tuple[Label, ...] = (),
     hosts: tuple[str, ...] = (),
 ) -> Diagnostic:
-    return (fault if sure else doubt)(
+    return (error if sure else warning)(
         message,
         span,
         label,

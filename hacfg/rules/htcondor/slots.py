@@ -9,7 +9,7 @@ from hacfg.diagnostics import Label, Span, closest, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.rules.htcondor.usage import plain, usage_of, within
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule
+from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 
 _SURVIVES_SINCE = "24.2"  # the startd may go on without the slots
 _UNITS_SINCE = "25.4"  # also amounts of disk and swap, and blanks in a list that has commas
@@ -161,7 +161,7 @@ def _unknown_resources(config: Config, slot: _SlotType, asks: dict[str, _Ask | N
         fix = f"did you mean `{near}`?" if near else f"declare it: `MACHINE_RESOURCE_{name} = …`"
         at = slot.span.text.lower().find(name)
         dated = name == "gpus" and not config.version_is_given  # later releases find them unasked
-        yield (fault if ask.amount and config.whole and not dated else doubt)(
+        yield (error if ask.amount and config.whole and not dated else warning)(
             f"`{slot.name}` asks for `{name}`, which is no resource of the machine",
             within(slot.span, at, at + len(name)) if at >= 0 else slot.span,
             consequence=_effect(config) if ask.amount else "the startd ignores it",
@@ -198,7 +198,7 @@ def bad_slot_type(config: Config) -> Findings:
             continue  # `undefined-macro` names the cause
         if problem := _problem(text, custom, modern):
             always = config.version_is_given or _problem(text, custom, not modern)
-            yield (fault if always and slot.count and slot.value.certain else doubt)(
+            yield (error if always and slot.count and slot.value.certain else warning)(
                 f"`{slot.name}` {problem[0]}",
                 slot.span,
                 consequence="the startd refuses the type, or makes slots of the wrong size",
@@ -237,7 +237,7 @@ def slot_type_unused(config: Config) -> Findings:
             continue
         if number == 0 or beyond or not count:
             fix = "raise `MAX_SLOT_TYPES`" if beyond else f"set `{counter}`"
-            yield (doubt if number else fault)(
+            yield (warning if number else error)(
                 f"the startd makes no slot of `{name}`",
                 value.span,
                 consequence="the machine is divided without it" if number else _effect(config),
@@ -299,7 +299,7 @@ def _overdrawn(config: Config, slots: list[_SlotType]) -> Findings:
         labels = [Label(slot.span, f"{slot.count} of these") for slot in others]
         labels += [Label(value.span, "the machine's total")] if value and total else []
         knob = "the hardware" if config.image.generated else source.partition(" less")[0]
-        yield fault(
+        yield error(
             f"the slots of {in_words(f'`{slot.name}`' for slot, _ in takers)} need {wanted}"
             + (f", but {source} gives {total:,}" if total is not None else ""),
             last.span,

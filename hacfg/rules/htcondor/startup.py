@@ -4,7 +4,7 @@ import re
 
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config
-from hacfg.rules.registry import Findings, fault, htcondor_rule
+from hacfg.rules.registry import Findings, error, htcondor_rule
 
 
 @htcondor_rule
@@ -27,7 +27,7 @@ def condor_ids_malformed(config: Config) -> Findings:
     if not ids or not ids.certain or (system and system.is_windows):
         return
     if not re.match(r"[-+]?[0-9]+\.\s*[-+]?[0-9]", ids.text):
-        yield fault(
+        yield error(
             "`CONDOR_IDS` is not of the form `uid.gid`",
             ids.span,
             consequence="no daemon will start",
@@ -55,7 +55,7 @@ def no_ip_protocol(config: Config) -> Findings:
     """
     four, six = config.get("ENABLE_IPV4"), config.get("ENABLE_IPV6")
     if four and six and four.given and four.boolean is False and six.boolean is False:
-        yield fault(
+        yield error(
             "`ENABLE_IPV4` and `ENABLE_IPV6` are both false",
             four.span,
             related=(Label(six.span),) if six.given else (),
@@ -93,7 +93,7 @@ def port_range_invalid(config: Config) -> Findings:
             problem, related = f"is set without `{side}HIGHPORT`", []
         else:
             continue
-        yield fault(
+        yield error(
             f"`{low.name}` {problem}",
             low.span,
             related=tuple(related),

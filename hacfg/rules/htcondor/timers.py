@@ -10,8 +10,8 @@ from hacfg.model.site import Site
 from hacfg.model.units import format_duration
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.htcondor.peers import Peers, elections, hosts_of, locks, pools
-from hacfg.rules.htcondor.wiring import Host, host_of
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
+from hacfg.rules.htcondor.wiring import MasterHost, host_of
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 
 _USUAL_LIFETIME, _USUAL_INTERVAL = 900, 300
 # Each daemon's interval, and what the pool lacks without its ad.
@@ -50,7 +50,7 @@ def ha_poll_too_slow(config: Config) -> Findings:
             continue
         values = [it for it in map(lock.setting, ("POLL_PERIOD", "LOCK_HOLD_TIME")) if it]
         renewed = f"every {poll} s" if poll else "never"
-        yield (doubt if poll == hold else fault)(
+        yield (warning if poll == hold else error)(
             f"the lock lasts {hold} s (`HA_LOCK_HOLD_TIME`), but is renewed {renewed}"
             " (`HA_POLL_PERIOD`)",
             config.place(*values),
@@ -101,7 +101,7 @@ def htcondor_failover_too_slow(config: Config) -> Findings:
         if site and seconds > site.failover:
             names = f"`{option}`" + (" and `HA_POLL_PERIOD`" if "LOCK" in option else "")
             instead = "leave out" if config.image.generated else "lower"
-            yield fault(
+            yield error(
                 f"with this {names}, {what} can take {format_duration(seconds)}",
                 config.place(*values),
                 related=(Label(site.at["failover"], "the promise"),),
@@ -123,7 +123,7 @@ def _lifetime(pool: Peers) -> tuple[int, Value | None] | None:
     return min(found, key=lambda each: each[0], default=None)
 
 
-def _intervals(host: Host) -> Iterator[tuple[str, int, Value | None]]:
+def _intervals(host: MasterHost) -> Iterator[tuple[str, int, Value | None]]:
     for kind, (option, _) in _UPDATES.items():
         # An ad may state a lifetime of its own.
         for daemon in (it for it in host.running(kind) if not it.get("ClassAdLifetime")):
@@ -154,14 +154,14 @@ def ads_expire_early(deployment: Deployment) -> Findings:
     """
     for pool in pools(deployment):
         lifetime, limit = _lifetime(pool) or (None, None)
-        late: dict[tuple[str, int, Value | None], list[Host]] = defaultdict(list)
+        late: dict[tuple[str, int, Value | None], list[MasterHost]] = defaultdict(list)
         for host in pool.hosts:
             for kind, seconds, value in _intervals(host):
                 if lifetime and seconds > lifetime:
                     late[kind, seconds, value].append(host)
         for (kind, seconds, value), hosts in late.items():
             option, effect = _UPDATES[kind]
-            yield (fault if kind in ("STARTD", "SCHEDD") else doubt)(
+            yield (error if kind in ("STARTD", "SCHEDD") else warning)(
                 f"`{option}` is {seconds} s, but `CLASSAD_LIFETIME` keeps an ad for {lifetime} s",
                 hosts[0].config.place(value, limit),
                 related=(Label(limit.span, "on the collector"),) if limit and value else (),

@@ -22,7 +22,7 @@ from hacfg.rules.htcondor.dead_entries import is_bare_user
 from hacfg.rules.htcondor.exposure import admits_strangers, line_with, power, powers
 from hacfg.rules.htcondor.security_links import links, runs, short_name
 from hacfg.rules.htcondor.security_policy import finding, servers
-from hacfg.rules.registry import Findings, doubt, fault, htcondor_rule, rule
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 
 _OWN_HOST = frozenset(
     {"localhost", "127.0.0.1", "::1", "{:local_ips:}"}
@@ -117,7 +117,7 @@ def host_not_allowed(deployment: Deployment) -> Findings:
             if (cause := (config, patterns, hosts, link.level.partition("_")[0])) in reported:
                 continue
             reported.add(cause)
-            yield doubt(
+            yield warning(
                 f"{access.option} leaves out hosts that have to call",
                 config.place(access.value, config.get("ALLOW_WRITE")),
                 f"such as {describe(hosts)}",
@@ -215,7 +215,7 @@ def address_denies_all(config: Config) -> Findings:
         singles = _single_hosts(value.text)
         if entry := next((each for each in singles if not is_bare_user(each, config)), None):
             whom = "everyone" if entry.any_user else entry.user
-            yield fault(
+            yield error(
                 f"in HTCondor {config.version}, one host in a DENY list bans every address",
                 line_with(config, value, entry.text) or config.place(value),
                 f"as `{entry.text}` in {value.name}",
@@ -252,7 +252,7 @@ def longer_name_denied(config: Config) -> Findings:
             near = [each for each in patterns if each.rstrip("*").rpartition("*")[2] in domain]
             names = (site.full_name(host).lower() for host in (hosts if near else ()))
             if banned := [name for name in names if any(matches(each, name) for each in near)]:
-                yield fault(
+                yield error(
                     f"in HTCondor {config.version}, the domain {facts.domain} is taken for a fake",
                     config.version.span,
                     f"the access lists would deny {describe(banned)}",
@@ -331,7 +331,7 @@ def foreign_administration(config: Config) -> Findings:
     value = config.get("SEC_ENABLE_REMOTE_ADMINISTRATION", "MASTER")
     by_default = config.whole and value and value.boolean and not value.given
     if pool and pool.managers.foreign and by_default and runs(config, "MASTER"):
-        yield doubt(
+        yield warning(
             "SEC_ENABLE_REMOTE_ADMINISTRATION is on, and the collector is another site's",
             config.place(config.get("COLLECTOR_HOST"), config.get("CONDOR_HOST")),
             option="SEC_ENABLE_REMOTE_ADMINISTRATION",

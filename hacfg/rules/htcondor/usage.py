@@ -18,7 +18,7 @@ from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.names import names_with
 from hacfg.htcondor.unrecorded import may_be_unchanged
 from hacfg.native.catalog import Spec
-from hacfg.rules.registry import doubt, fault
+from hacfg.rules.registry import error, warning
 
 UNITS_UNTIL = "23.9"  # `4G` was a number in an expression
 
@@ -253,7 +253,7 @@ def subject(definition: Definition, option: Option | None) -> str:
 def graded(definition: Definition, harms: bool) -> Callable[..., Diagnostic]:
     """A line that may not be carried out gets no error."""
     sure = harms and definition.certain and not definition.dated
-    return partial(fault if sure else doubt, option=definition.name.text)
+    return partial(error if sure else warning, option=definition.name.text)
 
 
 def once(findings: Iterable[Diagnostic]) -> Iterator[Diagnostic]:

@@ -123,7 +123,7 @@ class Daemon:
 
 
 @frozen(eq=False)
-class Host:
+class MasterHost:
     """The hosts of one config, as their master sees them."""
 
     config: Config
@@ -274,5 +274,5 @@ class Host:
 
 
 @lru_cache(maxsize=256)
-def host_of(config: Config) -> Host:
-    return Host(config)
+def host_of(config: Config) -> MasterHost:
+    return MasterHost(config)

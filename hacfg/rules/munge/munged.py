@@ -9,7 +9,7 @@ from hacfg.model.munge import PACKAGED_SOCKET, UNIT_READS_OPTIONS_SINCE
 from hacfg.munge.config import Config
 from hacfg.native.image import Image
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import Findings, doubt, fault, munge_rule, rule
+from hacfg.rules.registry import Findings, error, munge_rule, rule, warning
 from hacfg.rules.slurm.daemons import daemons_of, uses_slurmdbd
 from hacfg.slurm.config import Config as SlurmConfig
 from hacfg.slurm.config import Value
@@ -62,7 +62,7 @@ def munge_options_not_read(config: Config) -> Findings:
             fix = f"give the unit a drop-in with `EnvironmentFile={config.file}` and {command}"
     else:
         return
-    yield doubt(
+    yield warning(
         message,
         config.span,
         related=(Label(config.exec_start, "the command"),) if config.exec_start else (),
@@ -90,7 +90,7 @@ def munge_forced(config: Config) -> Findings:
         OPTIONS="--num-threads=2"
     """
     if flag := config.get("force"):
-        yield doubt(
+        yield warning(
             "`--force` turns off munged's checks of its key and its folders",
             flag.span,
             consequence="it would start with a key that other users can read",
@@ -170,7 +170,7 @@ def munge_socket_differs(deployment: Deployment) -> Findings:
             for_accounting = (key, file) != ("AuthInfo", "slurm.conf")
             may_be_second = for_accounting and _normal(called) != PACKAGED_SOCKET
             fix = f"set `{key}={'socket=' * (key == 'AuthInfo')}{served}`, or change `--socket`"
-            yield (doubt if may_be_second else fault)(
+            yield (warning if may_be_second else error)(
                 f"munged's `--socket` is {served}, but by `{key}` of {file} Slurm calls {called}",
                 places[0],
                 related=tuple(Label(span, "Slurm's side") for span in places[1:]),
@@ -211,7 +211,7 @@ def munge_ttl_capped(deployment: Deployment) -> Findings:
         for key, _, value in _callers(slurm):
             ttl = c_integer(value.flags.get("ttl", "")) if value and key == "AuthInfo" else None
             if value and ttl and ttl > limit:
-                yield doubt(
+                yield warning(
                     f"`AuthInfo` asks for a `ttl` of {ttl} s, and munged's `--max-ttl` is {limit}",
                     value.span_of("ttl"),
                     related=(Label(flag.span, "the limit"),) if flag else (),
@@ -272,7 +272,7 @@ def munge_queue_too_short(deployment: Deployment) -> Findings:
         else:
             continue
         field = "listen_backlog" if munge.image.generated and key.startswith("--") else key
-        yield doubt(
+        yield warning(
             f"`{key}` gives munged a listen queue of {length}, for {plural(nodes, 'node')}",
             span,
             consequence="when many call the controller at once, some must wait and try again",

@@ -11,7 +11,7 @@ from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.model.topology import User
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import Findings, doubt, rule, site_rule
+from hacfg.rules.registry import Findings, rule, site_rule, warning
 from hacfg.slurm import config as slurm
 from hacfg.slurm.cluster import short
 from hacfg.slurm.config import NodeLine
@@ -86,7 +86,7 @@ def cores_claimed_twice(deployment: Deployment) -> Findings:
         if shared:
             first, affected = shared[0][0], tuple(chain(*(hosts for _, hosts in shared)))
             pool = site.htcondor if site and config.image.generated else None
-            yield doubt(
+            yield warning(
                 f"HTCondor and Slurm both count on the cores of {describe(affected)}",
                 pool.at["execute"] if pool else config.span,
                 related=(Label(first.span, "and Slurm's nodes"),),
@@ -115,7 +115,7 @@ def uid_repeated(site: Site) -> Findings:
     owners: dict[int, User] = {}
     for user in site.users.values():
         if (first := owners.setdefault(user.uid, user)) is not user:
-            yield doubt(
+            yield warning(
                 f"`{user.name}` and `{first.name}` both have the uid {user.uid}",
                 user.at["uid"],
                 related=(Label(first.at["uid"]),),

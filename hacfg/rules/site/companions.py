@@ -9,7 +9,7 @@ from hacfg.native.companions import copied
 from hacfg.native.contents import ELF, SCRIPT, is_program, is_text
 from hacfg.rules.deployment import Deployment
 from hacfg.rules.needs import Lookup, Need, Shipped, built_site, fetching_nodes, needs, shipped_at
-from hacfg.rules.registry import Findings, doubt, fault, rule, site_rule
+from hacfg.rules.registry import Findings, error, rule, site_rule, warning
 from hacfg.slurm.served import served_paths
 
 _READ, _EXECUTE, _WRITE_BY_ALL = 0o4, 0o1, 0o002
@@ -59,7 +59,7 @@ def _lacking(need: Need) -> Findings:
     reference, file = need.reference, need.files[0].block
     if lacking := need.hosts - HostSet.union(each.holders for each in need.files):
         what = f"nothing that matches {reference.path}" if reference.is_glob else f"no {file.path}"
-        yield (fault if reference.use.required and not reference.is_glob else doubt)(
+        yield (error if reference.use.required and not reference.is_glob else warning)(
             f"there is {what} on {lacking.in_words}",
             file.at["hosts"],
             related=_named_here(need),
@@ -77,7 +77,7 @@ def _not_found(need: Need) -> Diagnostic:
         why = "a configless node looks among the files that it fetched, and this is none of them"
     else:
         why = "this release does not look beside slurm.conf for it"
-    return fault(
+    return error(
         f"{_reader(need)} on {need.hosts.in_words} will not find `{reference.path}`",
         reference.span,
         related=(Label(file.at.head, "installed here"),),
@@ -159,7 +159,7 @@ def companion_mode(deployment: Deployment) -> Findings:
     for need, file, hosts in _in_use(deployment):
         if (problem := _bad_mode(need, file)) and not _cannot_start(need, file):
             block = file.block
-            yield fault(
+            yield error(
                 f"{block.path} is {block.owner}'s with the mode {file.mode:04o}, so {problem}",
                 block.at["mode"],
                 related=_named_here(need),
@@ -193,7 +193,7 @@ def not_a_program(deployment: Deployment) -> Findings:
     """
     for need, file, hosts in _in_use(deployment):
         if _cannot_start(need, file):
-            yield fault(
+            yield error(
                 f"{file.block.path} does not start with `#!`, so {_reader(need)} cannot run it",
                 file.block.at["source"],
                 related=_named_here(need),
@@ -233,7 +233,7 @@ def script_line_endings(site: Site) -> Findings:
         before, crlf, _ = code.partition(b"\r\n")
         if crlf:
             line = before.count(b"\n") + 1
-            yield fault(
+            yield error(
                 f"line {line} of the script {companion.file.source} ends in CRLF",
                 companion.file.at["source"],
                 consequence="the carriage return becomes a part of the line's last word",
@@ -278,7 +278,7 @@ def served_file_differs(deployment: Deployment) -> Findings:
         for each in files:
             hosts = each.holders & (fetching | controllers)
             if hosts and not (served and served.content == each.content):
-                yield fault(
+                yield error(
                     f"the nodes get {path} from {controllers.first}, whose copy is not this one",
                     each.block.at.head,
                     related=(Label(served.block.at.head, "this is served"),) if served else (),
@@ -294,13 +294,13 @@ def served_file_differs(deployment: Deployment) -> Findings:
 def _served_amiss(served: Shipped, files: list[Shipped], fetching: HostSet) -> Findings:
     file, given = served.block, HostSet.union(each.holders for each in files)
     if b"\0" in (served.content or b""):
-        yield fault(
+        yield error(
             f"{file.path} is binary, and a controller serves a file only up to its first zero byte",
             file.at["source"],
             help="name it by its full path, and give it to the nodes",
         )
     if given.meets(fetching) and (others := fetching - given):
-        yield doubt(
+        yield warning(
             f"the controllers serve {file.path} to {others.in_words} too",
             file.at["hosts"],
             help="if it suits them, add them to `hosts`; if not, do without `configless`",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hacfg.model.site import Site
 from hacfg.model.topology import Gpu, Hardware
-from hacfg.rules.registry import Findings, fault, site_rule
+from hacfg.rules.registry import Findings, error, site_rule
 from hacfg.syntax.tree import Text, Word, items_of
 
 _MIG = re.compile(r"(?i)(?<![0-9])[1-8]g[._][0-9]+gb|(?<![a-z])mig(?![a-z])")
@@ -80,7 +80,7 @@ def gpu_devices_unknown(site: Site) -> Findings:
     for hardware in (each for each in site.hardware if each in in_use):
         if found := next(_wrong_guesses(hardware), None):
             gpu, reason, fix = found
-            yield fault(
+            yield error(
                 f"the devices of this `gpu` are not known: {reason}",
                 gpu.at.head,
                 consequence="slurmd would exit, or give jobs other GPUs than they asked for",

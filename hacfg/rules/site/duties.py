@@ -8,7 +8,7 @@ from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet, name_of
 from hacfg.model.htcondor import HTCondorOn
 from hacfg.model.site import Site
-from hacfg.rules.registry import Findings, doubt, fault, precondition, site_rule
+from hacfg.rules.registry import Findings, error, precondition, site_rule, warning
 
 
 def _servers(site: Site) -> Iterator[tuple[str, HostSet, Span]]:
@@ -39,7 +39,7 @@ def no_hosts(site: Site) -> Findings:
     """
     for duty, hosts, span in _servers(site):
         if not hosts:
-            yield fault(f"there are no {duty}", span, "this is empty", help="name a host")
+            yield error(f"there are no {duty}", span, "this is empty", help="name a host")
 
 
 @precondition
@@ -64,7 +64,7 @@ def needs_named_hosts(site: Site) -> Findings:
     for duty, hosts, span in duties:
         for unnamed in hosts.dynamic:
             message = f"{duty} must be known by name, but the role `{unnamed.role}` is dynamic"
-            yield fault(
+            yield error(
                 message, span, help="declare them with `hosts`, in a role that is not dynamic"
             )
     pool = site.htcondor
@@ -72,7 +72,7 @@ def needs_named_hosts(site: Site) -> Findings:
         network = site.facts[unnamed].network
         if pool and not (network and network.subnet):
             message = f"`host_based` has no way to recognise the hosts of the role `{unnamed.role}`"
-            yield fault(message, pool.at["auth"], help="give the role a `network` with a `subnet`")
+            yield error(message, pool.at["auth"], help="give the role a `network` with a `subnet`")
 
 
 @precondition
@@ -101,7 +101,7 @@ def duty_clash(site: Site) -> Findings:
         ]
         for (first, first_span), (second, span) in combinations(schedds, 2):
             if both := first & second:
-                yield fault(
+                yield error(
                     f"{both.in_words} would run two schedds",
                     span,
                     "one for this",
@@ -112,15 +112,15 @@ def duty_clash(site: Site) -> Findings:
         if pool.managers.foreign and pool.managers.hosts:
             message = "the managers are partly this site's and partly another's"
             fix = "a quoted name is another site's manager: quote all of them, or none"
-            yield fault(message, pool.managers.foreign[0].span, help=fix)
+            yield error(message, pool.managers.foreign[0].span, help=fix)
         elif pool.managers.foreign and pool.collectors:
             message = "sub-collectors run on the managers, which are another site's"
             fix = 'drop `collectors`, and name one of theirs: "cm.example.org:9618?sock=collector2"'
-            yield fault(message, pool.at["collectors"], help=fix)
+            yield error(message, pool.at["collectors"], help=fix)
     accounting = site.slurm.accounting if site.slurm else None
     if accounting and len(accounting.hosts) > 2:
         message = f"slurmdbd has one backup at most, but {len(accounting.hosts)} hosts are named"
-        yield fault(
+        yield error(
             message, accounting.at["hosts"], help="name one or two", hosts=tuple(accounting.hosts)
         )
 
@@ -145,7 +145,7 @@ def outside_duty(site: Site) -> Findings:
     if not (pool and pool.parallel and pool.parallel.hosts):
         return
     if outside := pool.parallel.hosts - pool.execute:
-        yield fault(
+        yield error(
             f"`execute` does not include {outside.in_words}",
             pool.parallel.at["hosts"],
             consequence="no job would run there",
@@ -185,7 +185,7 @@ def reaches_no_host(site: Site) -> Findings:
     for hosts, span, what in blocks:
         if not hosts:
             fix = "name hosts that have a duty under this scheduler, or delete it"
-            yield doubt(f"this {what} applies to no host", span, help=fix)
+            yield warning(f"this {what} applies to no host", span, help=fix)
 
 
 @precondition
@@ -212,7 +212,7 @@ def wrong_system(site: Site) -> Findings:
 
     if site.slurm and (hosts := on_windows(site.slurm.hosts)):
         message = f"Slurm does not run on Windows, as on {describe(hosts)}"
-        yield fault(
+        yield error(
             message, site.slurm.at.head, help="take them out of `slurm`", hosts=tuple(hosts)
         )
     queues = site.htcondor.queues if site.htcondor else ()
@@ -220,7 +220,7 @@ def wrong_system(site: Site) -> Findings:
         if queue.auth_dir and (hosts := on_windows(queue.hosts)):
             message = f"`auth_dir` does not work on Windows, as on {describe(hosts)}"
             fix = "delete it: NTSSPI works across hosts"
-            yield fault(message, queue.at["auth_dir"], help=fix, hosts=tuple(hosts))
+            yield error(message, queue.at["auth_dir"], help=fix, hosts=tuple(hosts))
     paths = [(str(queue.spool), queue.hosts, queue.at["spool"]) for queue in queues]
     paths += [(each.file.path, each.file.hosts, each.file.at.head) for each in site.companions]
     paths += [(each.path, each.hosts, each.at.head) for each in site.secrets]
@@ -229,4 +229,4 @@ def wrong_system(site: Site) -> Findings:
         if hosts := on_windows(users, wanted=posix):
             message = f"{describe(hosts)} cannot use a {'POSIX' if posix else 'Windows'} path"
             fix = "write " + ("'C:\\like\\this'" if posix else '"/like/this"')
-            yield fault(message, span, help=fix, hosts=tuple(hosts))
+            yield error(message, span, help=fix, hosts=tuple(hosts))

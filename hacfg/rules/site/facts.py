@@ -5,7 +5,7 @@ from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet, name_of
 from hacfg.model.site import Site
 from hacfg.model.systems import ASSUMED_SYSTEM
-from hacfg.rules.registry import Findings, doubt, fault, precondition, site_rule
+from hacfg.rules.registry import Findings, error, precondition, site_rule, warning
 
 
 @site_rule
@@ -28,7 +28,7 @@ def os_unknown(site: Site) -> Findings:
     if not all(facts.os for hosts in blocks for facts in site.facts_of(hosts)):
         unknown = [host for host in HostSet.union(blocks).members if not site.facts[host].os]
         names = [name_of(host) for host in unknown]
-        yield doubt(
+        yield warning(
             f"no `os` is given for {describe(names)}",
             site.at.head,
             consequence=f"their files are laid out for {ASSUMED_SYSTEM.name}",
@@ -63,7 +63,7 @@ def hardware_unknown(site: Site) -> Findings:
         missing = "hardware" if not hardware else "memory" if hardware.cpu_count else "cpus"
         effects = {"hardware": "one CPU and 1 MB", "memory": "1 MB", "cpus": "one CPU"}
         if nodes:
-            yield doubt(
+            yield warning(
                 f"no `{missing}` is given for {describe(nodes)}",
                 hardware.at.head if hardware else site.slurm.at["nodes"],
                 consequence=f"Slurm would give each of them {effects[missing]}",
@@ -88,9 +88,9 @@ def gpu_count(site: Site) -> Findings:
     """
     for gpu in (gpu for hardware in site.hardware for gpu in hardware.gpus):
         if not gpu.number:
-            yield fault("this `gpu` has no `count`", gpu.at.head, help="add `count` or `devices`")
+            yield error("this `gpu` has no `count`", gpu.at.head, help="add `count` or `devices`")
         elif gpu.devices and gpu.number != gpu.device_count:
-            yield fault(
+            yield error(
                 f"{plural(gpu.number, 'GPU')}, but {plural(gpu.device_count, 'device')}",
                 gpu.at["count"],
                 related=(Label(gpu.at["devices"], plural(gpu.device_count, "device")),),
@@ -123,7 +123,7 @@ def uid_unknown(site: Site) -> Findings:
     user = site.users.get(pool.run_as)
     if pool.run_as == "root" or (user and user.uid == 0):
         fix = "name an unprivileged account; the daemons start as root and switch to it"
-        yield fault("HTCondor's own account cannot be root", pool.at["run_as"], help=fix)
+        yield error("HTCondor's own account cannot be root", pool.at["run_as"], help=fix)
     elif not user:
         fix = f"add `user {pool.run_as} {{ uid = …, gid = … }}`"
-        yield fault(f"the uid of `{pool.run_as}` is not known", pool.at["run_as"], help=fix)
+        yield error(f"the uid of `{pool.run_as}` is not known", pool.at["run_as"], help=fix)

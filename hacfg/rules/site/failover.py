@@ -4,7 +4,7 @@ from hacfg.diagnostics import Label
 from hacfg.model import failover
 from hacfg.model.site import Site
 from hacfg.model.units import format_duration
-from hacfg.rules.registry import Findings, fault, remark, site_rule
+from hacfg.rules.registry import Findings, error, note, site_rule
 
 
 @site_rule
@@ -42,7 +42,7 @@ def failover_too_short(site: Site) -> Findings:
     )
     if seconds > site.failover:
         shortest = format_duration(seconds)
-        yield fault(
+        yield error(
             f"a failover within {format_duration(site.failover)} cannot be promised",
             site.at["failover"],
             related=(Label(place.span, f"{work} can take {shortest}"),),
@@ -71,7 +71,7 @@ def database_not_redundant(site: Site) -> Findings:
         return
     if not any(option.key.text.lower() == "storagehost" for option in accounting.options):
         primary, backup = accounting.hosts
-        yield remark(
+        yield note(
             f"{backup} will use the database on {primary}",
             accounting.at["hosts"],
             consequence=f"it covers a crash of slurmdbd, but not one of {primary} itself",

@@ -6,7 +6,7 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.munge import BACKLOG_SINCE
 from hacfg.model.site import Site
 from hacfg.model.slurm import SlurmAuth
-from hacfg.rules.registry import Findings, doubt, fault, site_rule
+from hacfg.rules.registry import Findings, error, site_rule, warning
 
 
 @site_rule
@@ -28,7 +28,7 @@ def needs_newer_release(site: Site) -> Findings:
     if (slurm := site.slurm) and slurm.auth is SlurmAuth.SLURM:
         versions = {host: site.facts[host].slurm_version or slurm.version for host in slurm.hosts}
         if old := [host for host, version in versions.items() if not version.at_least("23.11")]:
-            yield fault(
+            yield error(
                 f"`auth = slurm` came in Slurm 23.11, after the release on {describe(old)}",
                 slurm.at["auth"],
                 related=(Label(versions[old[0]].span),),
@@ -39,7 +39,7 @@ def needs_newer_release(site: Site) -> Findings:
     blocks = [(site.munge, everyone), *((on, on.hosts & everyone) for on in site.munge.overrides)]
     for block, users in (pair for pair in blocks if pair[0].listen_backlog):
         if old := [host for host in users if not site.facts[host].munge.at_least(BACKLOG_SINCE)]:
-            yield doubt(
+            yield warning(
                 f"the munge on {describe(old)} has no `listen_backlog`: it came in {BACKLOG_SINCE}",
                 block.at["listen_backlog"],
                 consequence="munged would not start, so it is left out; their queue stays at 256",

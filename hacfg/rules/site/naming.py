@@ -3,7 +3,7 @@
 from hacfg.diagnostics import Label
 from hacfg.model.hostlist import describe
 from hacfg.model.site import Site
-from hacfg.rules.registry import Findings, doubt, fault, precondition, site_rule
+from hacfg.rules.registry import Findings, error, precondition, site_rule, warning
 
 
 @precondition
@@ -29,7 +29,7 @@ def host_named_twice(site: Site) -> Findings:
                 again[host] = first
         if again:
             names, places = zip(*again.values(), strict=True)
-            yield fault(
+            yield error(
                 f"{describe(again)} and {describe(names)} name the same machine",
                 role.span,
                 related=() if places[0] is place else places[:1],
@@ -54,7 +54,7 @@ def own_manager_quoted(site: Site) -> Findings:
     """
     for name in site.htcondor.managers.foreign if site.htcondor else ():
         if own := site.hosts_named([name.text.partition(":")[0]]):
-            yield doubt(
+            yield warning(
                 f"{own.first} is a host of this site, but in quotes it is another site's manager",
                 name.span,
                 consequence="nothing is written that would make it one",

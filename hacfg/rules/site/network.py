@@ -10,7 +10,7 @@ from hacfg.model.hostset import HostSet, name_of
 from hacfg.model.overrides import breadth
 from hacfg.model.site import Site
 from hacfg.model.topology import Network
-from hacfg.rules.registry import Findings, doubt, fault, site_rule
+from hacfg.rules.registry import Findings, error, site_rule, warning
 
 
 def _numeric(site: Site) -> Iterator[tuple[str, IPv4Address | IPv6Address]]:
@@ -52,7 +52,7 @@ def address_repeated(site: Site) -> Findings:
             rivals[host] = owner
     for span, hosts in _by_place(site, list(rivals)).items():
         first = rivals[hosts[0]]
-        yield fault(
+        yield error(
             f"{hosts[0]} and {first} both have the address {site.addresses[first]}",
             span,
             f"for {describe(hosts)}",
@@ -85,7 +85,7 @@ def address_outside_subnet(site: Site) -> Findings:
             outside[network].append(host)
     for network, all_hosts in outside.items():
         for span, hosts in _by_place(site, all_hosts).items():
-            yield fault(
+            yield error(
                 f"the network `{network.name}` does not hold the address of {describe(hosts)}",
                 span,
                 related=(Label(network.at["subnet"], "its subnet"),),
@@ -114,7 +114,7 @@ def address_is_loopback(site: Site) -> Findings:
     local += [host for host, address in site.addresses.items() if address.lower() == "localhost"]
     for span, hosts in _by_place(site, local).items():
         message = f"no other host can reach {describe(hosts)} at this address"
-        yield fault(message, span, help="give its address on the network", hosts=tuple(hosts))
+        yield error(message, span, help="give its address on the network", hosts=tuple(hosts))
 
 
 def _closed(site: Site, hosts: HostSet) -> set[Network]:
@@ -159,10 +159,10 @@ def host_unreachable(site: Site) -> Findings:
             if outside := _outside(site, network, callers):
                 message = f"{describe(outside)} cannot reach {what} on `{network.name}`"
                 fix = "put them on a network that takes inbound connections, or all on one"
-                yield fault(message, network.at["inbound"], help=fix)
+                yield error(message, network.at["inbound"], help=fix)
     for network in _closed(site, pool.schedds) - _closed(site, pool.managers.hosts) if pool else ():
         for other in _closed(site, pool.execute) - {network} if pool else ():
-            yield doubt(
+            yield warning(
                 f"no job can go from a schedd on `{network.name}` to a host on `{other.name}`",
                 network.at["inbound"],
                 related=(Label(other.at["inbound"], "nor does this one take connections"),),

@@ -11,7 +11,7 @@ from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import Findings, fault, rule
+from hacfg.rules.registry import Findings, error, rule
 from hacfg.rules.sharing import SharedFolder
 from hacfg.slurm.config import Config as SlurmConfig
 
@@ -188,7 +188,7 @@ def node_spool_shared(deployment: Deployment) -> Findings:
             continue
         nodes = site.hosts_named(config.node_lines) & storage.mounted_on
         if len(nodes) > 1:
-            yield fault(
+            yield error(
                 f"{describe(nodes)} would share one `SlurmdSpoolDir`",
                 spool.span,
                 related=(Label(storage.at["path"], "they all mount this"),),

@@ -1,7 +1,7 @@
 """Blocks that give no output of their own, and that nothing builds on."""
 
 from hacfg.model.site import Site
-from hacfg.rules.registry import Findings, doubt, site_rule
+from hacfg.rules.registry import Findings, site_rule, warning
 
 
 @site_rule
@@ -26,7 +26,7 @@ def partition_without_nodes(site: Site) -> Findings:
         return  # `no-partition` says it
     for partition in slurm.partitions:
         if partition.nodes is None and not partition.at.is_extended:
-            yield doubt(
+            yield warning(
                 f"the partition `{partition.name}` has no `nodes`, and no other extends it",
                 partition.at.head,
                 consequence="it is left out of slurm.conf",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from hacfg.diagnostics import Diagnostic, Label, in_words
 from hacfg.model.hostnames import is_address, is_loopback, short
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import Findings, doubt, fault, rule, slurm_rule
+from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
 from hacfg.rules.slurm.daemons import (
     has_backup,
     has_several_hosts,
@@ -61,20 +61,20 @@ def slurm_needs_accounting(config: Config) -> Findings:
 def _needs(config: Config) -> Iterator[tuple[Callable[..., Diagnostic], Value, str, str]]:
     enforce, tres = config.get("AccountingStorageEnforce"), config.get("AccountingStorageTRES")
     if enforce and enforce.flags.keys() - {"0", "none", "no"}:
-        yield fault, enforce, "`AccountingStorageEnforce`", "jobs are accepted unchecked"
+        yield error, enforce, "`AccountingStorageEnforce`", "jobs are accepted unchecked"
     if tres and (extra := [each for each in tres.items if each.lower() not in _BUILT_IN_TRES]):
-        yield fault, tres, f"{extra[0]} in `AccountingStorageTRES`", "slurmctld exits"
+        yield error, tres, f"{extra[0]} in `AccountingStorageTRES`", "slurmctld exits"
     factors = ["Fairshare", "Assoc", "QOS", *["Age"] * config.version.at_least("20.11")]
     weights = _weights(config, *factors)
     if weights and config.plugin("PriorityType") == "priority/multifactor":
-        yield doubt, weights[0], _names(weights), "that adds nothing to a job's priority"
+        yield warning, weights[0], _names(weights), "that adds nothing to a job's priority"
     for key in ENFORCED_BY:
         values = (partition.get(key) for partition in config.partitions)
         if first := next((each for each in values if each and names_any(each.text)), None):
             effect = "no QOS exists, so it limits nothing"
             if key.endswith("Accounts"):
                 effect = "Slurm knows no user's accounts, so it keeps nobody out"
-            yield fault, first, f"a partition's `{key}`", effect
+            yield error, first, f"a partition's `{key}`", effect
 
 
 @slurm_rule
@@ -108,7 +108,7 @@ def slurm_tres_not_tracked(config: Config) -> Findings:
     for value in filter(None, dict.fromkeys(values)):
         weighed = (name for name in value.flags if name.startswith(("gres/", "license/")))
         if name := next((name for name in weighed if name not in tracked), None):
-            yield (fault if lacks_database(config) else doubt)(
+            yield (error if lacks_database(config) else warning)(
                 f"`{value.name}` weighs {name}, which `AccountingStorageTRES` does not list",
                 value.span_of(name),
                 consequence="slurmctld exits at a TRES that it does not know",
@@ -137,7 +137,7 @@ def slurm_priority_weights_ignored(config: Config) -> Findings:
     """
     weights, plugin = _weights(config, *_FACTORS), config.get("PriorityType")
     if weights and config.plugin("PriorityType") == "priority/basic":
-        yield doubt(
+        yield warning(
             f"{_names(weights)} can have no effect, as `PriorityType` is `priority/basic`",
             weights[0].span,
             related=(Label(plugin.span, "which has no weights"),) if plugin else (),
@@ -176,7 +176,7 @@ def slurm_accounting_on_loopback(config: Config) -> Findings:
     site = config.image.site if config.image.generated else None
     if has_several_hosts(config) and not (site and site.slurm and site.slurm.accounting):
         fix = "set `AccountingStorageHost` to the name of slurmdbd's host"
-        yield (fault if host or has_backup(config) else doubt)(
+        yield (error if host or has_backup(config) else warning)(
             f"`AccountingStorageHost` {'is' if host else 'defaults to'} {text}, "
             "which leads every host to itself",
             place.span,
@@ -248,18 +248,18 @@ def _disagreements(
 
     port, its_port = config.number("AccountingStoragePort"), c_integer(its("DbdPort", "6819"))
     if port and its_port and port != its_port and not config.get("DefaultStoragePort"):
-        yield fault, "AccountingStoragePort", "DbdPort", "nothing reaches slurmdbd"
+        yield error, "AccountingStoragePort", "DbdPort", "nothing reaches slurmdbd"
     user, its_user = config.option("SlurmUser"), its("SlurmUser", "root")
     if user and its_user and user not in ("root", its_user):
-        yield fault, "SlurmUser", "SlurmUser", "slurmdbd refuses the controller's records"
+        yield error, "SlurmUser", "SlurmUser", "slurmdbd refuses the controller's records"
     auth, its_auth = config.plugin("AuthType"), its("AuthType", "auth/munge")
     accepted = [each.removeprefix("auth/") for each in (its_auth, *its("AuthAltTypes").split(","))]
     if auth and its_auth and auth.removeprefix("auth/") not in accepted:
-        yield fault, "AuthType", "AuthType", "slurmdbd cannot authenticate its callers"
+        yield error, "AuthType", "AuthType", "slurmdbd cannot authenticate its callers"
     host = config.option("AccountingStorageHost") or ""
     names = [name for key in ("DbdHost", "DbdAddr", "DbdBackupHost") if (name := its(key))]
     comparable = its("DbdHost") and not any(map(is_loopback, (host, its("DbdHost"))))
     is_name = host and not is_address(host) and not is_from_a_site(config)
     if comparable and is_name and short(host) not in map(short, names):
         effect = "unless they are names of one host, nothing reaches this slurmdbd"
-        yield doubt, "AccountingStorageHost", "DbdHost", effect
+        yield warning, "AccountingStorageHost", "DbdHost", effect

@@ -9,7 +9,7 @@ from pathlib import Path
 from hacfg.diagnostics import Label
 from hacfg.diagnostics.secrecy import holds_secret
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import Findings, doubt, fault, rule, slurm_rule
+from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
 from hacfg.rules.slurm.daemons import by_release, clusters, daemons_of, uses_slurmdbd
 from hacfg.slurm.config import Config, File, Value
 
@@ -45,7 +45,7 @@ def slurm_auth_none(config: Config) -> Findings:
         for _, value in _both(config, key):
             if "none" in map(_bare, value.items):
                 harm = "anyone who reaches a daemon's port can act as root"
-                yield fault(
+                yield error(
                     f"`{key}` turns authentication off",
                     value.span,
                     consequence="users can forge job credentials" if key == "CredType" else harm,
@@ -75,7 +75,7 @@ def slurm_auth_mismatch(config: Config) -> Findings:
     """
     for _, value in _both(config, "AuthType"):
         if _bare(value.text) == "jwt":
-            yield fault(
+            yield error(
                 "`AuthType` cannot be `auth/jwt`",
                 value.span,
                 consequence="the daemons have no tokens with which to call each other",
@@ -86,7 +86,7 @@ def slurm_auth_mismatch(config: Config) -> Findings:
     places = [each.span for each in map(config.get, ("CredType", "AuthType")) if each]
     if {auth, cred} == {"munge", "slurm"}:
         fix = "leave both to `auth`" if config.image.generated else f"write `CredType=cred/{auth}`"
-        yield doubt(
+        yield warning(
             f"`AuthType` is `auth/{auth}`, but `CredType` is `cred/{cred}`",
             places[0],
             related=tuple(map(Label, places[1:])),
@@ -149,7 +149,7 @@ def _keyless_controllers(cluster: list[Config]) -> Findings:
             seen.append((config, value, path, name in config.image.files.names(folder)))
     for config, value, path, has_it in seen if any(each[-1] for each in seen) else ():
         if not has_it:
-            yield doubt(
+            yield warning(
                 f"not every controller has {path}, the `jwt_key` of `AuthAltParameters`",
                 value.span,
                 consequence="slurmctld exits where the key is missing",
@@ -201,7 +201,7 @@ def slurm_password_in_file(config: Config) -> Findings:
             if file is config.slurm:
                 to_slurmdbd = ", and leave the database to slurmdbd" if key.endswith("Pass") else ""
                 fix = f"delete it{to_slurmdbd}: all users read slurm.conf"
-            yield (fault if exposure else doubt)(
+            yield (error if exposure else warning)(
                 f"`{key}` puts a password in {file.name}{which}",
                 value.key_span,
                 consequence="whoever has the file, or a copy of it, has the password",
@@ -234,7 +234,7 @@ def slurm_accounting_pass_misused(config: Config) -> Findings:
     if not value or not uses_slurmdbd(config) or config.plugin("AuthType") != "auth/munge":
         return
     if value.text and not value.text.startswith("/") and "=" not in value.text:
-        yield fault(
+        yield error(
             "`AccountingStoragePass` is not the path of a munge socket",
             value.key_span,
             consequence="Slurm takes it for one, so nothing can authenticate to slurmdbd",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hacfg.diagnostics import Label, Span, plural
 from hacfg.model.hostlist import describe
 from hacfg.model.topology import Hardware
-from hacfg.rules.registry import Findings, doubt, fault
+from hacfg.rules.registry import Findings, error, warning
 from hacfg.rules.slurm.inventory import (
     REFUSED,
     before,
@@ -109,7 +109,7 @@ def reserve_takes_whole_node(config: Config) -> Findings:
             value = line.get(key)
             in_sight = is_whole(config) or (key == "MemSpecLimit" and line.get("RealMemory"))
             if value and total and in_sight and (whole_number(value) or 0) >= total:
-                yield doubt(
+                yield warning(
                     f"`{key}={value.text}` leaves jobs none of the node's {total} {what}",
                     value.span,
                     related=(Label(line.span),),
@@ -174,7 +174,7 @@ def node_exceeds_hardware(config: Config) -> Findings:
         for hardware, names in alike.items():
             for value, unit, has, span in _excesses(config, line, hardware) if hardware else ():
                 assert value
-                yield fault(
+                yield error(
                     f"`{value.name}` is more than the {has} {unit} of {describe(names)}",
                     value.span,
                     related=(Label(span, "the hardware"),),
@@ -208,7 +208,7 @@ def too_many_nodes(config: Config) -> Findings:
     count, limit = len(config.node_lines), config.get("MaxNodeCount")
     allowed = whole_number(limit)
     if limit and allowed is not None and allowed < count:
-        yield fault(
+        yield error(
             f"`MaxNodeCount={allowed}` is less than the {plural(count, 'node')} defined",
             limit.span,
             consequence=REFUSED,

@@ -7,7 +7,7 @@ from hacfg.diagnostics import Label, Span, in_words
 from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import Findings, doubt, fault, rule, slurm_rule
+from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
 from hacfg.rules.slurm.daemons import by_release, daemons_of, is_from_a_site
 from hacfg.slurm.config import Config, File, Value
 
@@ -116,7 +116,7 @@ def slurm_constraint_not_enforced(config: Config) -> Findings:
         return
     values = (config.cgroup.get(key) for key in _CONSTRAINTS if _is_admins_own(config, key))
     if asked := [value for value in values if value and value.boolean]:
-        yield (fault if config.image.generated else doubt)(
+        yield (error if config.image.generated else warning)(
             f"nothing enforces {_listed([value.name for value in asked])}",
             asked[0].span,
             related=(Label(given.span, "has no `task/cgroup`"),) if given else (),
@@ -157,7 +157,7 @@ def slurm_cgroups_disabled(config: Config) -> Findings:
     plugin = config.cgroup.get("CgroupPlugin") if config.cgroup else None
     if plugin and plugin.text == "disabled" and (keys := _users(config)):
         is_fatal = "ProctrackType" in keys
-        yield (fault if is_fatal else doubt)(
+        yield (error if is_fatal else warning)(
             f"`CgroupPlugin` is disabled, but cgroups are needed for {_listed(keys)}",
             plugin.span,
             related=tuple(Label(value.span) for key in keys if (value := config.get(key))),
@@ -196,7 +196,7 @@ def over_memory_kill_unusable(config: Config) -> Findings:
     if not value or "overmemorykill" not in value.flags:
         return
     if limit := _memory_constraint(config):
-        yield fault(
+        yield error(
             f"`OverMemoryKill` and `{limit.name}` exclude each other",
             value.span_of("OverMemoryKill"),
             related=(Label(limit.span, "which `task/cgroup` enforces"),),
@@ -205,7 +205,7 @@ def over_memory_kill_unusable(config: Config) -> Findings:
             option=value.name,
         )
     elif config.plugin("JobAcctGatherType") == "jobacct_gather/none":
-        yield (fault if config.image.generated else doubt)(
+        yield (error if config.image.generated else warning)(
             "`OverMemoryKill` needs a `JobAcctGatherType`",
             value.span_of("OverMemoryKill"),
             consequence="nothing measures a job's memory, so none is killed",
@@ -275,7 +275,7 @@ def slurm_cgroup_version(config: Config) -> Findings:
             )
         elif plugin and keys and booted and chosen in ("v1", "v2") and chosen != booted:
             unless = f", unless the nodes are booted with {chosen}" * can_switch
-            yield (doubt if can_switch else fault)(
+            yield (warning if can_switch else error)(
                 f"`CgroupPlugin` is for cgroup {chosen}, and {system} boots with {booted}",
                 plugin.span,
                 consequence=f"the plugins cannot load{unless}",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, Span
 from hacfg.model.hostnames import is_address, is_loopback, short
-from hacfg.rules.registry import Findings, doubt, fault, remark, slurm_rule
+from hacfg.rules.registry import Findings, error, note, slurm_rule, warning
 from hacfg.rules.slurm.daemons import controller_key, has_backup, has_several_hosts, is_from_a_site
 from hacfg.slurm.config import Config, Controller
 
@@ -36,9 +36,9 @@ def slurm_controller_repeated(config: Config) -> Findings:
     addresses: dict[str, Controller] = {}
     for rank, again in enumerate(config.controllers):
         key, address = controller_key(config, rank), again.address or again.name
-        report, effect = doubt, "no other host would take over"
+        report, effect = warning, "no other host would take over"
         if (first := names.setdefault(again.name, again)) is not again:
-            message, report = f"`{key}` names {again.name} a second time", fault
+            message, report = f"`{key}` names {again.name} a second time", error
             if config.version.at_least("18.08"):
                 effect = "Slurm's daemons and commands refuse the file"
         elif (first := addresses.setdefault(address.lower(), again)) is not again:
@@ -87,7 +87,7 @@ def slurm_host_misnamed(config: Config) -> Findings:
         plain = name.partition(".")[0]
         where = "in parentheses" if key == "SlurmctldHost" else f"in `{_address_key(key)}`"
         if is_address(name):
-            yield fault(
+            yield error(
                 f"`{key}` is an address, not the name of a host",
                 span,
                 consequence=f"{daemon} does not find its own host there, and exits",
@@ -95,7 +95,7 @@ def slurm_host_misnamed(config: Config) -> Findings:
                 option=key,
             )
         elif plain != name:
-            yield doubt(
+            yield warning(
                 f"`{key}` has the long name {name}",
                 span,
                 consequence=f"{daemon} exits unless `hostname` prints just that",
@@ -103,7 +103,7 @@ def slurm_host_misnamed(config: Config) -> Findings:
                 option=key,
             )
         elif (own := hosts.get(short(name), name)) != name:
-            yield doubt(
+            yield warning(
                 f"`{key}` spells the host {own} as {name}",
                 span,
                 consequence=f"{daemon} exits unless `hostname -s` prints it in the same case",
@@ -140,7 +140,7 @@ def slurm_controller_on_loopback(config: Config) -> Findings:
     for rank, each in enumerate(config.controllers):
         address, key = each.address or each.name, controller_key(config, rank)
         if is_loopback(address) and not is_address(each.name) and has_several_hosts(config):
-            yield fault(
+            yield error(
                 f"`{key}` puts the controller at {address}, which leads every host to itself",
                 each.span,
                 consequence="the other hosts cannot reach slurmctld",
@@ -175,7 +175,7 @@ def slurm_controller_without_address(config: Config) -> Findings:
             continue
         key = controller_key(config, rank)
         fix = f"write `{key}={each.name}(ADDRESS)`, and likewise for the others"
-        yield (remark if config.version.at_least("24.05") else doubt)(
+        yield (note if config.version.at_least("24.05") else warning)(
             f"`{key}` gives no address for {each.name}",
             each.span,
             consequence="if name lookup fails with the primary, hosts may not reach the backup",
@@ -222,7 +222,7 @@ def slurm_state_volatile(config: Config) -> Findings:
     in_memory = f"{path}/".startswith(_IN_MEMORY)
     if span and (in_memory or f"{path}/".startswith("/tmp/")):
         fate = "empties" if in_memory else "may empty"
-        yield (fault if in_memory else doubt)(
+        yield (error if in_memory else warning)(
             f"`StateSaveLocation` is {path}, which a reboot {fate}",
             span,
             consequence="the queue would be lost, and the running jobs killed",
@@ -254,7 +254,7 @@ def slurm_state_not_writable(config: Config) -> Findings:
     user = config.option("SlurmUser")
     if span and path in _ROOTS_OWN and user and user not in ("root", "0"):
         how = "is" if config.get("StateSaveLocation") else "defaults to"
-        yield fault(
+        yield error(
             f"`StateSaveLocation` {how} {path}, which the `SlurmUser` {user} does not own",
             span,
             consequence="slurmctld exits, unless that folder of the system has been opened to it",
@@ -288,7 +288,7 @@ def slurm_state_may_be_local(config: Config) -> Findings:
     path, span = _local_state(config) or ("", None)
     if span and f"{path}/".startswith(("/var/spool/", "/var/lib/", "/var/log/")):
         backup = config.controllers[1]
-        yield remark(
+        yield note(
             f"the `{controller_key(config, 1)}` {backup.name} must share `StateSaveLocation`",
             span,
             "usually on a local disk",

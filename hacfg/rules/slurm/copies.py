@@ -9,7 +9,7 @@ from hacfg.diagnostics import Diagnostic, Label, Span
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import short
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import Findings, doubt, fault, rule
+from hacfg.rules.registry import Findings, error, rule, warning
 from hacfg.rules.slurm.daemons import clusters, controller_names, daemons_of, hosts_of
 from hacfg.slurm.config import Config, File
 
@@ -80,7 +80,7 @@ def _differences(copy: list[Config], model: list[Config]) -> Iterator[Diagnostic
     fix = "install the same slurm.conf on every host"
     conflicts = list(_conflicts(ours, theirs))
     for key, span, other, effect in conflicts:
-        yield fault(
+        yield error(
             f"`{key}` on {describe(hosts)} differs from that on {others}",
             span or ours.slurm.span,
             related=(Label(other or theirs.slurm.span, f"on {others}"),),
@@ -100,7 +100,7 @@ def _differences(copy: list[Config], model: list[Config]) -> Iterator[Diagnostic
     if place:
         found = re.match(r"\s*(\w+)\s*=", place[0].text or place[1].text)
         option = found[1] if found and not what else None
-        yield doubt(
+        yield warning(
             f"slurm.conf on {describe(hosts)} differs from that on {others}"
             + (f", first at `{option}`" if option else what),
             place[0],

@@ -10,7 +10,7 @@ from hacfg.model.hostlist import labels
 from hacfg.model.hostnames import is_loopback, short
 from hacfg.model.version import Version
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import doubt, fault
+from hacfg.rules.registry import error, warning
 from hacfg.slurm.config import Config, File, NodeLine, Value
 from hacfg.slurm.nodes import inventory
 
@@ -20,10 +20,10 @@ _NO_DATABASE = ("accounting_storage/none", "accounting_storage/filetxt")
 def by_release(
     config: Config, holds: Callable[[Version], bool]
 ) -> Callable[..., Diagnostic] | None:
-    """`fault` if every plausible release is affected, `doubt` if the likeliest is, else None."""
+    """`error` if every plausible release is affected, `warning` if the likeliest is, else None."""
     if not holds(config.version):
         return None
-    return fault if config.certainly(holds) else doubt
+    return error if config.certainly(holds) else warning
 
 
 def is_from_a_site(config: Config) -> bool:

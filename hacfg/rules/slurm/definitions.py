@@ -5,7 +5,7 @@ from itertools import chain, filterfalse, islice
 
 from hacfg.diagnostics import Diagnostic, Label, did_you_mean
 from hacfg.model.hostlist import describe
-from hacfg.rules.registry import Findings, doubt, fault
+from hacfg.rules.registry import Findings, error, warning
 from hacfg.rules.slurm.inventory import (
     REFUSED,
     before,
@@ -49,7 +49,7 @@ def node_defined_twice(config: Config) -> Findings:
             seen.add(name)
         if again:
             first = config.node_lines[again[0]]
-            yield fault(
+            yield error(
                 f"`NodeName` defines {describe(set(again))} a second time",
                 line.span,
                 related=() if first is line else (Label(first.span, "first here"),),
@@ -184,7 +184,7 @@ def unknown_partition(config: Config) -> Findings:
     for value, effect in uses if is_whole(config) else ():
         for name in value.items if value else ():
             if value and name not in known:
-                yield doubt(
+                yield warning(
                     f"`{value.name}` names `{name}`, which no `PartitionName` line defines",
                     value.span_of(name),
                     consequence=effect,

@@ -2,7 +2,7 @@
 
 import re
 
-from hacfg.rules.registry import Findings, doubt, fault, slurm_rule
+from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.slurm.config import Config
 
 
@@ -28,15 +28,17 @@ def slurm_value_malformed(config: Config) -> Findings:
         if not re.fullmatch(r"[^()]*(?:\([^()]*\))?", host.text):
             message = "the parentheses of `SlurmctldHost` do not match"
             fix = "write `name`, or `name(address)`"
-            yield fault(message, host.span, consequence=refused, help=fix, option=host.name)
+            yield error(message, host.span, consequence=refused, help=fix, option=host.name)
     if licenses := config.get("Licenses"):
         for item in re.split("[,;]", licenses.text):
             if not re.fullmatch(r"(?:[-+]?[0-9]+)?", item.partition(":")[2]):
                 message = f"`{item}` in `Licenses` has no number for its count"
                 span, fix = licenses.span_of(item), "write `name:count`"
-                yield fault(message, span, consequence=refused, help=fix, option=licenses.name)
+                yield error(message, span, consequence=refused, help=fix, option=licenses.name)
     if ports := config.get("SrunPortRange"):
         ends = re.fullmatch(r"([0-9]{1,5})-([0-9]{1,5})", ports.text)
         if ports.text and not (ends and int(ends[1]) < int(ends[2]) <= 65535):
             message = "`SrunPortRange` is not a rising range of ports"
-            yield doubt(message, ports.span, help="write one like `60001-63000`", option=ports.name)
+            yield warning(
+                message, ports.span, help="write one like `60001-63000`", option=ports.name
+            )

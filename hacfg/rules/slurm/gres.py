@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from hacfg.diagnostics import Label, did_you_mean, plural
 from hacfg.model.hostlist import describe
-from hacfg.rules.registry import Findings, fault
+from hacfg.rules.registry import Findings, error
 from hacfg.rules.slurm.inventory import REFUSED, before, files_rule, graded, is_whole, since
 from hacfg.slurm.config import Config, GresLine, Value
 
@@ -73,7 +73,7 @@ def gres_not_declared(config: Config) -> Findings:
                 uses.setdefault(gres.name, line.get("Gres"))
     for name, value in uses.items():
         assert value
-        yield fault(
+        yield error(
             f"`Gres` has `{name}`, which `GresTypes` does not list",
             value.span_of(name),
             related=(Label(types.span),) if types else (),
@@ -85,7 +85,7 @@ def gres_not_declared(config: Config) -> Findings:
     shares = sorted(declared.intersection(SHARED) - in_use)  # `gpu-share-unusable` has the others
     if types and shares and "gpu" not in {*declared, *uses} and not before(config, "19.05"):
         message = f"`GresTypes` has `{shares[0]}` without `gpu`"
-        yield fault(message, types.span, consequence=REFUSED, help="add `gpu`", option=types.name)
+        yield error(message, types.span, consequence=REFUSED, help="add `gpu`", option=types.name)
 
 
 @files_rule
@@ -117,7 +117,7 @@ def gpu_share_unusable(config: Config) -> Findings:
             where = (
                 "a `gpu` block to this hardware" if config.image.generated else "`gpu` to `Gres`"
             )
-            yield fault(
+            yield error(
                 f"`Gres` gives {describe(line.names)} `{share}`, but no GPU to share",
                 value.span_of(share),
                 consequence=SLURMD_REFUSES,
@@ -125,7 +125,7 @@ def gpu_share_unusable(config: Config) -> Findings:
                 option="Gres",
             )
         elif plugin in ("select/linear", "select/cons_res"):
-            yield fault(
+            yield error(
                 f"`{share}` needs select/cons_tres, but `SelectType` is {plugin}",
                 value.span_of(share),
                 consequence=REFUSED,
@@ -167,7 +167,7 @@ def gres_partly_typed(config: Config) -> Findings:
     for lines in () if config.image.generated else _resources(config):  # it mirrors slurm.conf
         with_type = [line for line in lines if line.type]
         if with_type and (bare := [line for line in lines if not line.type]):
-            yield fault(
+            yield error(
                 f"gres.conf has `{bare[0].name}` both with a `Type` and without",
                 bare[0].span,
                 related=(Label(with_type[0].span, "with one"),),

@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from hacfg.diagnostics import Diagnostic
 from hacfg.model.hostnames import short
-from hacfg.rules.registry import Findings, Rule, doubt, fault, slurm_rule
+from hacfg.rules.registry import Findings, Rule, error, slurm_rule, warning
 from hacfg.rules.slurm.daemons import controller_names
 from hacfg.slurm.config import Config, NodeLine, Partition, Value
 
@@ -50,7 +50,7 @@ def before(config: Config, release: str) -> bool:
 
 
 def graded(is_fault: bool) -> Callable[..., Diagnostic]:
-    return fault if is_fault else doubt
+    return error if is_fault else warning
 
 
 def is_whole(config: Config) -> bool:

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from hacfg.diagnostics import Label
 from hacfg.model.hostnames import is_loopback, short
-from hacfg.rules.registry import Findings, fault, slurm_rule
+from hacfg.rules.registry import Findings, error, slurm_rule
 from hacfg.rules.slurm.daemons import controller_names, node_on, storage_option, uses_slurmdbd
 from hacfg.slurm.config import Config, File, Value
 
@@ -90,7 +90,7 @@ def slurm_port_clash(config: Config) -> Findings:
             port = max(one.ports.start, other.ports.start)
             places = [each.given.span for each in (one, other) if each.given]
             if places and port in one.ports and port in other.ports:
-                yield fault(
+                yield error(
                     f"`{one.option}` and `{other.option}` both take port {port} on {host}",
                     places[0],
                     related=tuple(Label(span, f"for {other.program}") for span in places[1:]),

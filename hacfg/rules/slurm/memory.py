@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from hacfg.diagnostics import Diagnostic, Label
 from hacfg.model.hostlist import describe
-from hacfg.rules.registry import Findings, doubt
+from hacfg.rules.registry import Findings, warning
 from hacfg.rules.slurm.inventory import (
     files_rule,
     graded,
@@ -122,7 +122,7 @@ def no_default_memory(config: Config) -> Findings:
         share = min(((m // line.cpus) for line in lines if (m := line.memory or 0) > 1), default=0)
         cause = config.get("SelectTypeParameters") or config.get("SelectType") or lacking[0]
         names = describe(each.name for each in lacking)
-        yield doubt(
+        yield warning(
             f"`SelectTypeParameters` schedules memory, but there is no `DefMemPerCPU` for {names}",
             cause.span,
             consequence="a job that names no memory takes all of its node's, and blocks it",
@@ -214,7 +214,7 @@ def memory_per_cpu_and_node(config: Config) -> Findings:
         for prefix in ("DefMemPer", "MaxMemPer"):
             if (per_cpu := get(f"{prefix}CPU")) and (per_node := get(f"{prefix}Node")):
                 lost = f"`{per_cpu.name}`" if since(config, "20.11") else "one of them"
-                yield doubt(
+                yield warning(
                     f"`{per_cpu.name}` and `{per_node.name}` exclude each other",
                     per_cpu.span,
                     related=(Label(per_node.span),),

@@ -9,7 +9,7 @@ from hacfg.diagnostics import Label, plural
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import is_loopback, short
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import Findings, fault, rule
+from hacfg.rules.registry import Findings, error, rule
 from hacfg.rules.slurm.daemons import controller_names
 from hacfg.rules.slurm.inventory import (
     REFUSED,
@@ -265,7 +265,7 @@ def host_not_a_node(deployment: Deployment) -> Findings:
         known = _answers_to(config)
         strangers = [h for h in hosts if known.isdisjoint((short(h), addresses.get(h)))]
         if strangers and "localhost" not in known and not _has_front_end(config):
-            yield fault(
+            yield error(
                 f"slurmd runs on {describe(strangers)}, which no `NodeName` line defines",
                 config.nodes[-1].span if config.nodes else file.span,
                 consequence="slurmd exits, unable to determine its NodeName",

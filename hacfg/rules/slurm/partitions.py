@@ -3,7 +3,7 @@
 from math import ceil, isfinite
 
 from hacfg.diagnostics import Label, in_words, plural
-from hacfg.rules.registry import Findings, doubt, fault
+from hacfg.rules.registry import Findings, error, warning
 from hacfg.rules.slurm.inventory import (
     files_rule,
     graded,
@@ -48,7 +48,7 @@ def no_default_partition(config: Config) -> Findings:
         return  # it is meant, or slurmctld does not get that far
     if all(value.boolean is False for value in given if value):
         setting = "Default = true" if config.image.generated else "Default=YES"
-        yield doubt(
+        yield warning(
             "no partition has `Default=YES`",
             config.partitions[0].span,
             consequence="a job that names no partition is rejected",
@@ -79,7 +79,7 @@ def several_default_partitions(config: Config) -> Findings:
     if len(defaults) > 1:
         *losers, winner = defaults
         others = dict.fromkeys(defaults[name] for name in losers[:3])
-        yield doubt(
+        yield warning(
             f"{len(defaults)} partitions have `Default=YES`",
             defaults[winner].span,
             related=tuple(Label(each.span) for each in others if each is not defaults[winner]),
@@ -118,7 +118,7 @@ def default_time_too_long(config: Config) -> Findings:
         own = partition.record.own
         capped = "maxtime" in own and "defaulttime" not in own
         if default and most and wanted and allowed and wanted > allowed and not capped:
-            yield doubt(
+            yield warning(
                 f"the `DefaultTime` of `{partition.name}` is longer than its `MaxTime`",
                 default.span,
                 plural(wanted, "minute"),
@@ -153,9 +153,9 @@ def min_nodes_too_high(config: Config) -> Findings:
             continue
         start = f"the `MinNodes` of `{partition.name}` is more than its"
         if most and allowed is not None and needed > allowed:
-            grade, message, other = fault, f"{start} `MaxNodes`", most.span
+            grade, message, other = error, f"{start} `MaxNodes`", most.span
         elif all_known and not partition.undefined and 0 < len(partition.nodes) < needed:
-            grade, other = doubt, partition.span
+            grade, other = warning, partition.span
             message = f"{start} {plural(len(partition.nodes), 'node')}"
         else:
             continue

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from hacfg.diagnostics import Label, in_words
 from hacfg.model.version import Version
-from hacfg.rules.registry import Findings, doubt, fault, slurm_rule
+from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.slurm.daemons import by_release
 from hacfg.slurm.config import UNLIMITED, Config, Value
 
@@ -49,16 +49,16 @@ def slurm_option_missing(config: Config) -> Findings:
             missing.append((report, slurm, "ClusterName", "NAME", _REFUSED))
         if not slurm.get("SlurmctldHost") and not slurm.get("ControlMachine"):
             key = "SlurmctldHost" if config.version.at_least("18.08") else "ControlMachine"
-            missing.append((fault, slurm, key, "HOST", _REFUSED))
+            missing.append((error, slurm, key, "HOST", _REFUSED))
     # A loose slurmdbd.conf that names neither its host nor its database is a part of one.
     keys = ("DbdHost", "StorageType")
     if daemon and daemon.whole and (config.image.complete or any(map(daemon.get, keys))):
         if not daemon.get("StorageType"):
             plugin = "accounting_storage/mysql"
-            missing.append((fault, daemon, "StorageType", plugin, "slurmdbd exits"))
+            missing.append((error, daemon, "StorageType", plugin, "slurmdbd exits"))
         if not daemon.get("DbdHost"):
             effect = "slurmdbd logs an error, and takes localhost"
-            missing.append((doubt, daemon, "DbdHost", "HOST", effect))
+            missing.append((warning, daemon, "DbdHost", "HOST", effect))
     for report, file, key, example, effect in missing:
         fix = "do not unset it" if config.image.generated else f"add `{key}={example}`"
         yield report(
@@ -176,7 +176,7 @@ def slurm_options_conflict(config: Config) -> Findings:
     is_whole = config.slurm and config.slurm.whole
     limit = last.integer if last else _DEFAULT_MAX_JOB_ID if is_whole else None
     # The default was 32 times as high before 17.02.
-    report = fault if last else by_release(config, lambda version: version.at_least("17.02"))
+    report = error if last else by_release(config, lambda version: version.at_least("17.02"))
     if report and first and limit is not None and (first.integer or 0) > limit:
         yield report(
             f"`FirstJobId` is above `MaxJobId`, which is {limit}",
@@ -220,7 +220,7 @@ def slurm_power_saving_incomplete(config: Config) -> Findings:
     finite = (each for each in times if each and 0 < (each.integer or 0) < UNLIMITED)
     lacking = [f"`{key}`" for key in ("SuspendProgram", "ResumeProgram") if not config.get(key)]
     if lacking and (time := next(finite, None)):
-        yield doubt(
+        yield warning(
             f"`SuspendTime` needs {in_words(lacking)}",
             time.span,
             consequence="slurmctld turns power saving off: no node is suspended or woken",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, in_words
-from hacfg.rules.registry import Findings, doubt, fault
+from hacfg.rules.registry import Findings, error, warning
 from hacfg.rules.slurm.inventory import (
     REFUSED,
     before,
@@ -86,7 +86,7 @@ def select_parameters_mismatch(config: Config) -> Findings:
             )
     plugin, count = config.plugin("SelectType"), config.get("MaxNodeCount")
     if count and plugin in ("select/linear", "select/cons_res"):
-        yield fault(
+        yield error(
             f"`MaxNodeCount` needs select/cons_tres, but `SelectType` is {plugin}",
             count.span,
             related=_label(select),
@@ -120,7 +120,7 @@ def gpus_without_cons_tres(config: Config) -> Findings:
         return
     lines = (line for line in config.nodes if any(g.name == "gpu" and g.count for g in line.gres))
     if gres := next((line.get("Gres") for line in lines), None):
-        yield doubt(
+        yield warning(
             f"nodes have GPUs in `Gres`, but `SelectType` is {plugin}",
             (select or gres).span,
             related=_label(gres if select else None),
@@ -205,14 +205,14 @@ def preempt_mode_mismatch(config: Config) -> Findings:
         if len(modes & (_ACTIONS | _NO_ACTION)) > 1 or modes >= {"gang", "within"}:
             message = f"`PreemptMode={value.text}` has modes that exclude each other"
             fix = "keep one action, with either GANG or WITHIN"
-            yield fault(message, value.span, consequence=_UNREADABLE, help=fix, option=value.name)
+            yield error(message, value.span, consequence=_UNREADABLE, help=fix, option=value.name)
             return
     modes = set(mode.flags if mode else ())
     place = mode or plugin
     idle = [value for value in own if _ACTIONS & set(value.flags)]
     known = modes <= _ACTIONS | _NO_ACTION | _MODIFIERS
     if place and known and (found := _mode_fault(config, modes)):
-        yield fault(
+        yield error(
             f"`PreemptMode` {found[0]}",
             place.span,
             related=_label(plugin if mode else None),
@@ -221,7 +221,7 @@ def preempt_mode_mismatch(config: Config) -> Findings:
             option="PreemptMode",
         )
     elif idle and config.plugin("PreemptType") == "preempt/none":
-        yield doubt(
+        yield warning(
             "a partition has a `PreemptMode`, but `PreemptType` chooses no plugin",
             idle[0].span,
             consequence="no job is ever preempted",
@@ -256,7 +256,7 @@ def gang_on_partition(config: Config) -> Findings:
         effect = "jobs that are to be suspended may be cancelled instead"
     for partition in config.partitions:
         if (value := partition.get("PreemptMode")) and "gang" in value.flags:
-            yield doubt(
+            yield warning(
                 "GANG belongs in the cluster's `PreemptMode`, not in a partition's",
                 value.span_of("gang"),
                 consequence=effect,

@@ -13,7 +13,7 @@ from hacfg.model.site import Site
 from hacfg.model.systems import System
 from hacfg.model.version import Version
 from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import Findings, doubt, fault, rule
+from hacfg.rules.registry import Findings, error, rule, warning
 from hacfg.rules.slurm.daemons import clusters, daemons_of, hosts_of
 from hacfg.slurm.config import Config
 from hacfg.slurm.tables import oldest_peer
@@ -107,7 +107,7 @@ def slurm_version_skew(deployment: Deployment) -> Findings:
                 problem, fix = "too old for", f"upgrade {caller.program} to {oldest} or later"
             else:
                 continue
-            yield fault(
+            yield error(
                 f"{caller} {'are' if caller.program == _CLIENT else 'is'} {problem} {server}",
                 caller.span,
                 related=(Label(server.span, str(server)),) if server.span != caller.span else (),
@@ -138,7 +138,7 @@ def slurm_controllers_differ(deployment: Deployment) -> Findings:
     for peers in _peers(deployment):
         for one, other in combinations((each for each in peers if each.program == "slurmctld"), 2):
             if one.version.series != other.version.series:
-                yield fault(
+                yield error(
                     f"the controllers differ in their release: {one}, and {other}",
                     other.span,
                     related=(Label(one.span, str(one)),) if one.span != other.span else (),
@@ -147,7 +147,7 @@ def slurm_controllers_differ(deployment: Deployment) -> Findings:
                     hosts=(*one.hosts, *other.hosts),
                 )
             elif one.system and other.system and one.system != other.system:
-                yield doubt(
+                yield warning(
                     f"the controllers differ in their system: {one.system.name} on "
                     f"{describe(one.hosts)}, and {other.system.name} on {describe(other.hosts)}",
                     site.slurm.at["controllers"] if site and site.slurm else other.span,

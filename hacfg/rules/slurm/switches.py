@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from hacfg.diagnostics import Label, Span, did_you_mean
 from hacfg.model.hostlist import describe
 from hacfg.native.image import SLURM_DIR
-from hacfg.rules.registry import Findings, doubt, fault, slurm_rule
+from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.slurm.inventory import (
     REFUSED,
     before,
@@ -73,7 +73,7 @@ def topology_conf_missing(config: Config) -> Findings:
                 "give the nodes a `switch`" if plugin == "topology/tree" else "ship one as a `file`"
             )
             fix = f"{how}, or delete this option"
-        yield fault(
+        yield error(
             f"`TopologyPlugin` is {plugin}, but there is no topology.conf",
             value.span,
             consequence=REFUSED,
@@ -113,7 +113,7 @@ def topology_plugin_mismatch(config: Config) -> Findings:
         fix = f"write `{kind}` lines, or choose the plugin that reads these"
         if config.image.generated and other.name.name == "SwitchName":
             fix = f"delete this option; or drop each `switch`, and put `{kind}` lines in a `file`"
-        yield fault(
+        yield error(
             f"`TopologyPlugin` is {plugin}, which cannot read topology.conf's `{other.name.name}`",
             value.span,
             related=(Label(other.span),),
@@ -147,7 +147,7 @@ def unknown_switch(config: Config) -> Findings:
         if (unknown := set(switch.switches) - known) and (value := switch.get("Switches")):
             fix = "give each a `SwitchName` line, or take it out of the list"
             respelt = len(unknown) == 1 and did_you_mean(min(unknown), known - {*switch.switches})
-            yield fault(
+            yield error(
                 f"`Switches` names {describe(unknown)}, which no `SwitchName` line defines",
                 value.span,
                 consequence=REFUSED,
@@ -194,7 +194,7 @@ def switches_not_a_tree(config: Config) -> Findings:
         SwitchName=top Switches=s[1-2]
     """
     for switch, what, fix, other in _malformations(config):
-        yield fault(
+        yield error(
             f"`SwitchName={switch.name}` {what}",
             switch.span,
             related=(Label(other, "first here"),) if other else (),
@@ -260,7 +260,7 @@ def node_without_switch(config: Config) -> Findings:
     omitted = {node for nodes in shared for node in nodes if node not in roots}
     if omitted := {node for node in omitted if not config.node_lines[node].get("Topology")}:
         fix = "add them to the `Nodes` of a `SwitchName` line"
-        yield doubt(
+        yield warning(
             f"no switch in topology.conf has {describe(omitted)}",
             config.node_lines[min(omitted)].span,
             consequence="a job that needs one of them together with other nodes is rejected",
@@ -307,7 +307,7 @@ def no_common_switch(config: Config) -> Findings:
     if split:
         tops = describe({top for sides in split.values() for side in sides for top in side})
         how = "`switch` block" if config.image.generated else "`SwitchName` line with `Switches`"
-        yield doubt(
+        yield warning(
             f"no switch in topology.conf is above all the nodes of {describe(split)}",
             next(each.span for each in config.partitions if each.name in split),
             consequence="a job that needs nodes on both sides of the gap is rejected",

@@ -4,7 +4,7 @@ from hacfg.diagnostics import Label
 from hacfg.model.failover import SHORTEST_FOR_CONTROLLERS
 from hacfg.model.units import format_duration
 from hacfg.model.version import Version
-from hacfg.rules.registry import Findings, doubt, fault, slurm_rule
+from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.slurm.daemons import controller_key, has_backup
 from hacfg.slurm.config import Config, GresLine
 
@@ -60,7 +60,7 @@ def slurm_takeover_stalls(config: Config) -> Findings:
     release = f"Slurm {config.version}" if config.version_is_given else "Slurm 21.08.0 to 23.02.3"
     scheduler = config.get("SchedulerType")
     if scheduler and config.plugin("SchedulerType") == "sched/builtin":
-        yield (fault if certain else doubt)(
+        yield (error if certain else warning)(
             f"on {release} with this `SchedulerType`, a backup that takes over may start no jobs",
             scheduler.span,
             related=(Label(backup.span, "the backup"),),
@@ -69,7 +69,7 @@ def slurm_takeover_stalls(config: Config) -> Findings:
             option="SchedulerType",
         )
     elif _loses_scheduler(config.version):
-        yield doubt(
+        yield warning(
             f"on {release}, a backup that takes over may lose its main scheduler",
             backup.span,
             consequence="jobs then start only on the backfill cycle, every 30 s by default",
@@ -102,7 +102,7 @@ def slurm_takeover_bug(config: Config) -> Findings:
     for first, fixed, effect in _BUGS if _may_take_over(config) else ():
         if _between(config.version, first, fixed):
             key = controller_key(config, 1)
-            yield doubt(
+            yield warning(
                 f"Slurm {config.version} has a bug in failing over to a second `{key}`",
                 config.controllers[1].span,
                 consequence=effect,
@@ -134,7 +134,7 @@ def slurm_backup_never_schedules(config: Config) -> Findings:
     """
     flags = config.get("SchedulerParameters")
     if flags and "no_backup_scheduling" in flags.flags and has_backup(config):
-        yield doubt(
+        yield warning(
             "`no_backup_scheduling` in `SchedulerParameters` keeps the backup from starting jobs",
             flags.span_of("no_backup_scheduling"),
             related=(Label(config.controllers[1].span, "the backup"),),
@@ -181,7 +181,7 @@ def slurm_takeover_drains_nodes(config: Config) -> Findings:
         untyped = {each.name for each in line.gres} - {each.name for each in line.gres if each.type}
         keys = ((name, node) for name in sorted(untyped) for node in (None, *line.names))
         if value and (found := next(filter(None, map(typed.get, keys)), None)):
-            yield doubt(
+            yield warning(
                 f"`Gres` gives {found.name} no type, and gres.conf does",
                 value.span,
                 related=(Label(found.span, f"of the type {found.type}"),),
@@ -220,7 +220,7 @@ def slurmctld_timeout_too_short(config: Config) -> Findings:
         return
     if given and timeout < _SHORTEST_TIMEOUT:
         spins = "the primary writes its heartbeat without a pause, and "
-        yield fault(
+        yield error(
             f"a `SlurmctldTimeout` of {timeout} s is too short",
             given.span,
             consequence=spins * config.version.at_least("17.11") + "one lost ping is a takeover",
@@ -228,7 +228,7 @@ def slurmctld_timeout_too_short(config: Config) -> Findings:
             option="SlurmctldTimeout",
         )
     elif ping and ping >= timeout and (place := given or limit):
-        yield doubt(
+        yield warning(
             f"a `SlurmctldTimeout` of {timeout} s is not above the `MessageTimeout` of {ping} s",
             place.span,
             related=(Label(limit.span, "how long a ping may take"),) if given and limit else (),
@@ -260,7 +260,7 @@ def slurm_failover_too_slow(config: Config) -> Findings:
     if site.failover < SHORTEST_FOR_CONTROLLERS or timeout + _STARTING_UP <= site.failover:
         return
     given, is_stated = config.get("SlurmctldTimeout"), "failover" in site.at
-    yield (fault if is_stated and timeout >= site.failover else doubt)(
+    yield (error if is_stated and timeout >= site.failover else warning)(
         f"a `SlurmctldTimeout` of {timeout} s is too long for "
         f"a `failover` of {format_duration(site.failover)}",
         given.span if given else config.controllers[1].span,

@@ -6,5 +6,5 @@ from hacfg.syntax.formatter.layout import laid_out
 
 
 def formatted(source: Source) -> str:
-    """Raises Mistake for a syntax error."""
+    """Raises DiagnosticError for a syntax error."""
     return laid_out(entries_of(source))

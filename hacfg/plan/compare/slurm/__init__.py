@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from hacfg.plan.change import Change
 from hacfg.plan.compare.pair import Difference, Pair, differing
 from hacfg.plan.compare.slurm import gres, nodes, records, values
-from hacfg.plan.compare.slurm.judge import SLURM_CONF, Judge, Place
+from hacfg.plan.compare.slurm.judge import SLURM_CONF, Judge, OptionLocation
 from hacfg.plan.state import Hosts, State
 from hacfg.slurm.config import Config
 
@@ -27,7 +27,7 @@ def changes(pairs: Sequence[Pair], old: State, new: State) -> Iterator[Change]:
     for judge, alike in clusters.values():
         hosts: Hosts = frozenset().union(*(pair.hosts for pair in alike))
         for difference in _differences(judge.before, judge.after):
-            yield from judge.option(Place(SLURM_CONF, "slurm"), difference, hosts)
+            yield from judge.option(OptionLocation(SLURM_CONF, "slurm"), difference, hosts)
         yield from nodes.changes(judge)
         yield from records.changes(judge, hosts, is_copy=alike[0].old.files is None)
 
@@ -47,4 +47,4 @@ def _in_other_files(judge: Judge, pair: Pair) -> Iterator[Change]:
     for old, new in ((before.slurmdbd, after.slurmdbd), (before.cgroup, after.cgroup)):
         if old and new:
             for difference in differing(values.of_file(old), values.of_file(new)):
-                yield from judge.option(Place(new.name, new.table), difference, pair.hosts)
+                yield from judge.option(OptionLocation(new.name, new.table), difference, pair.hosts)

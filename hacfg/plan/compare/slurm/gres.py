@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from hacfg.plan.change import Change
 from hacfg.plan.compare.pair import Meaning, Pair, differing
 from hacfg.plan.compare.slurm import values
-from hacfg.plan.compare.slurm.judge import Judge, Place
+from hacfg.plan.compare.slurm.judge import Judge, OptionLocation
 from hacfg.slurm.cluster import short
 from hacfg.slurm.config import Config, File, GresLine
 
@@ -26,7 +26,9 @@ def changes(judge: Judge, pair: Pair) -> Iterator[Change]:
         for difference in differing(
             _meaning(old_lines, before.gres), _meaning(new_lines, after.gres)
         ):
-            yield from judge.option(Place("gres.conf", "gres"), difference, judge.hosts_of(nodes))
+            yield from judge.option(
+                OptionLocation("gres.conf", "gres"), difference, judge.hosts_of(nodes)
+            )
 
 
 def _lines_by_node(config: Config) -> dict[str | None, list[GresLine]]:

@@ -19,7 +19,7 @@ _READERS = {"slurmdbd.conf": ("slurmdbd",), "cgroup.conf": ("slurmd",), "gres.co
 
 
 @frozen
-class Place:
+class OptionLocation:
     file: str
     table: str  # of the catalog
     record: str = ""
@@ -38,7 +38,9 @@ class Judge:
     def lasting(self, service: str) -> Hosts:
         return self.old.running(service) & self.new.running(service)
 
-    def option(self, place: Place, difference: Difference, hosts: Hosts) -> Iterator[Change]:
+    def option(
+        self, place: OptionLocation, difference: Difference, hosts: Hosts
+    ) -> Iterator[Change]:
         name, old, new = difference
         spec = CATALOG.table(place.table).get(name)
         if spec and spec.secret and not (old and new):
@@ -52,13 +54,13 @@ class Judge:
             evolve(judged, old="(a password)", new="(another)") if spec and spec.secret else judged
         )
 
-    def record(self, place: Place, difference: Difference, hosts: Hosts) -> Change:
+    def record(self, place: OptionLocation, difference: Difference, hosts: Hosts) -> Change:
         """One that comes or goes, which concerns every daemon."""
         change = self._change(Kind.RECORD, place, difference, hosts)
         return self.judged(change, place.table, difference, None)
 
     @staticmethod
-    def _change(kind: Kind, place: Place, difference: Difference, hosts: Hosts) -> Change:
+    def _change(kind: Kind, place: OptionLocation, difference: Difference, hosts: Hosts) -> Change:
         name, old, new = difference
         return Change(
             kind=kind,

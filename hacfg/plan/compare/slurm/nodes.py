@@ -8,10 +8,10 @@ from hacfg.plan.change import Change
 from hacfg.plan.compare.hosts import address_change
 from hacfg.plan.compare.pair import Difference, differing
 from hacfg.plan.compare.slurm import values
-from hacfg.plan.compare.slurm.judge import SLURM_CONF, Judge, Place
+from hacfg.plan.compare.slurm.judge import SLURM_CONF, Judge, OptionLocation
 from hacfg.slurm.config import NodeLine
 
-_PLACE = Place(SLURM_CONF, "node", "node")
+_PLACE = OptionLocation(SLURM_CONF, "node", "node")
 
 
 def changes(judge: Judge) -> Iterator[Change]:

@@ -6,7 +6,7 @@ from hacfg.model.hostlist import compact
 from hacfg.plan.change import Change
 from hacfg.plan.compare.pair import Difference, Meaning, differing
 from hacfg.plan.compare.slurm import values
-from hacfg.plan.compare.slurm.judge import Judge, Place
+from hacfg.plan.compare.slurm.judge import Judge, OptionLocation
 from hacfg.plan.state import Hosts
 from hacfg.slurm.config import Config
 
@@ -32,7 +32,7 @@ def changes(judge: Judge, everyone: Hosts, *, is_copy: bool) -> Iterator[Change]
             yield from judge.option(place, difference, moved)
 
 
-def _records(config: Config) -> dict[tuple[Place, str], Options]:
+def _records(config: Config) -> dict[tuple[OptionLocation, str], Options]:
     members = {each.record: (*each.nodes, *each.undefined) for each in config.partitions}
     defaults = [line for line in members if (value := line.get("Default")) and value.boolean]
     outvoted = set(defaults[:-1])  # the last is the default partition
@@ -45,7 +45,7 @@ def _records(config: Config) -> dict[tuple[Place, str], Options]:
                     del options["Default"]
                 if line in members:
                     options["Nodes"] = Meaning(frozenset(members[line]), compact(members[line]))
-                place = Place(file.name, line.table, f"{line.table} {line.name.text}")
+                place = OptionLocation(file.name, line.table, f"{line.table} {line.name.text}")
                 found[place, line.name.name] = options
     return found
 

@@ -3,7 +3,7 @@
 import re
 from itertools import accumulate, compress
 
-from hacfg.diagnostics import Mistake, Source, Span, limits
+from hacfg.diagnostics import DiagnosticError, Source, Span, limits
 from hacfg.diagnostics.limits import OverLimit
 
 # An open string runs to its line's end, or each of its quotes would start the search anew.
@@ -27,13 +27,13 @@ def count_tokens(source: Source) -> int:
 
 
 def check_nesting(source: Source) -> None:
-    """Raises Mistake, as for any other file that cannot be parsed."""
+    """Raises DiagnosticError, as for any other file that cannot be parsed."""
     steps = filter(None, map(_STEPS.get, _BRACKET.findall(source.text)))
     too_deep = map(limits.NESTING.__lt__, accumulate(steps))
     brackets = (found for found in _BRACKET.finditer(source.text) if found[0] in _STEPS)
     if any(passed := list(too_deep)):
         first = source.span(*next(compress(brackets, passed)).span())
-        raise Mistake(nested_too_deeply(first).diagnostic)
+        raise DiagnosticError(nested_too_deeply(first).diagnostic)
 
 
 def nested_too_deeply(span: Span) -> OverLimit:

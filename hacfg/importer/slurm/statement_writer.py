@@ -24,7 +24,7 @@ def joined(earlier: Sequence[str], later: Sequence[str]) -> list[str]:
     return [*(earlier[:-1] if is_empty_section else earlier), *later]
 
 
-class Scribe:
+class StatementWriter:
     def __init__(self, sources: Sources, draft: Draft) -> None:
         self.draft, self._target = draft, sources.target
         self._passwords = sources.originals.passwords

@@ -6,11 +6,18 @@ from typing import ClassVar
 
 from hacfg.diagnostics import Code, error
 from hacfg.model import hostlist, units
-from hacfg.model.scalars import INTEGER, Unfit, text_of
+from hacfg.model.scalars import INTEGER, InvalidValue, text_of
 from hacfg.model.site import Site
-from hacfg.native.audience import Audience
 from hacfg.native.catalog import Spec
-from hacfg.native.spelling import DECIMAL, Reader, Speller, check_range, needs_unit, refuse_native
+from hacfg.native.option_scope import OptionScope
+from hacfg.native.value_encoder import (
+    DECIMAL,
+    Reader,
+    ValueEncoder,
+    check_range,
+    needs_unit,
+    refuse_native,
+)
 from hacfg.resolve import hooks
 from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.slurm.values import c_integer, time_in_seconds
@@ -22,11 +29,11 @@ PER_NODE = ("NodeAddr", "NodeHostname", "BcastAddr")
 _RETENTION = re.compile(r"(?i)[0-9]{1,5}(?:months?|days?|hours?)?")
 
 
-class SlurmSpeller(Speller):
+class SlurmValueEncoder(ValueEncoder):
     booleans: ClassVar = {True: "YES", False: "NO"}
     flag_separator = ","
 
-    def __init__(self, audience: Audience, site: Site) -> None:
+    def __init__(self, audience: OptionScope, site: Site) -> None:
         super().__init__(audience)
         self._site = site
 
@@ -73,15 +80,17 @@ class SlurmSpeller(Speller):
         as_native = time_in_seconds(text)
         native = as_native is not None
         if native and isinstance(value, Word) and "-" not in text and text.count(":") == 1:
-            raise Unfit(value, "a duration with a unit", "Slurm would read it as minutes:seconds")
+            raise InvalidValue(
+                value, "a duration with a unit", "Slurm would read it as minutes:seconds"
+            )
         seconds = units.parse_duration(text) if as_native is None else Fraction(as_native)
         if isinstance(value, Text) and not native:
             fix = 'write `2d` without quotes, or Slurm\'s "days-hours:minutes:seconds"'
-            raise Unfit(value, "a time", fix)
+            raise InvalidValue(value, "a time", fix)
         if seconds is None or seconds.denominator != 1:
-            raise Unfit(value, "a duration", units.duration_fix(text))
+            raise InvalidValue(value, "a duration", units.duration_fix(text))
         if seconds >= 2**31:
-            raise Unfit(value, "a duration below 68 years", "write `unlimited`")
+            raise InvalidValue(value, "a duration below 68 years", "write `unlimited`")
         check_range(
             value, Fraction(-(-seconds // 60)), Spec(name=spec.name, min=spec.min, unit="min")
         )
@@ -94,7 +103,7 @@ class SlurmSpeller(Speller):
             return text
         seconds = units.parse_duration(text) if isinstance(value, Word) else None
         if not seconds or seconds % 3600 or seconds > 65535 * 3600:
-            raise Unfit(
+            raise InvalidValue(
                 value, wanted, "give whole hours, days or `months`; leave it out to keep all"
             )
         return f"{seconds // 3600}hours" if seconds % 86400 else f"{seconds // 86400}days"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from hacfg.drill.errors import Failed, Hopeless
+from hacfg.drill.errors import Failed, PermanentFailure
 from hacfg.drill.hosts.machine import Machine
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ def until(attempt: Callable[[], T], limit: float, *needed: Machine) -> T:
     while True:
         try:
             return attempt()
-        except Hopeless:
+        except PermanentFailure:
             raise
         except Failed as failure:
             for machine in needed:

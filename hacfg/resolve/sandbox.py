@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from attrs import frozen
 
-from hacfg.diagnostics import Code, Mistake, Source, Span, did_you_mean, error, limits
+from hacfg.diagnostics import Code, DiagnosticError, Source, Span, did_you_mean, error, limits
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.syntax.files import decode, read_bytes
 
@@ -19,25 +19,25 @@ Folders: TypeAlias = Iterable[str | os.PathLike[str]]
 
 
 @frozen
-class Reach:
+class ReadSandbox:
     """The site's repository, and the folders that were allowed besides. No path here is a link."""
 
     home: Path
     allowed: tuple[Path, ...] = ()
 
     @classmethod
-    def around(cls, site: Path, allow_read: Folders = ()) -> Reach:
+    def around(cls, site: Path, allow_read: Folders = ()) -> ReadSandbox:
         """Raises OSError if an allowed folder is none."""
         if isinstance(allow_read, str | os.PathLike):  # or its letter `/` would allow everything
             allow_read = [allow_read]
         return cls(_repository_of(site) or _folder_for(site), tuple(map(_folder, allow_read)))
 
     @classmethod
-    def of(cls, source: Source) -> Reach:
+    def of(cls, source: Source) -> ReadSandbox:
         return source.reach if isinstance(source, SiteFile) else cls.around(Path(source.name))
 
     def admit(self, path: Path, span: Span) -> Path:
-        """Where a path really leads. Raises Mistake if that is out of reach, else maybe OSError."""
+        """Where a path really leads. Raises DiagnosticError if that is out of reach, else maybe OSError."""
         if "\0" in str(path):
             raise OSError(errno.EINVAL, "Not a regular file", str(path))
         try:
@@ -63,12 +63,12 @@ class Reach:
     def has(self, path: Path) -> bool:
         return os.path.lexists(path)
 
-    def unreadable(self, path: Path, failure: OSError, span: Span) -> Mistake:
+    def unreadable(self, path: Path, failure: OSError, span: Span) -> DiagnosticError:
         fix = "paths are relative to the file that names them"
         if isinstance(failure, FileNotFoundError) and self._holds(_real(path.parent)):
             fix = did_you_mean(path.name, (each.name for each in path.parent.glob("*"))) or fix
         message = f"cannot read `{path}`: {failure.strerror}"
-        return Mistake(error(Code.UNREADABLE_FILE, message, span, help=fix))
+        return DiagnosticError(error(Code.UNREADABLE_FILE, message, span, help=fix))
 
     def _holds(self, real: Path) -> bool:
         roots = filter(real.is_relative_to, (self.home, *self.allowed))
@@ -85,19 +85,19 @@ class Reach:
             message = f"`{path}` leads out of the site's {kind}, {self.home}"
             folder = quote(str(real if os.path.isdir(real) else real.parent))  # noqa: PTH112
             fix = f"move it inside or, if you trust the site, add `--allow-read {folder}`"
-        raise Mistake(error(Code.FORBIDDEN_PATH, message, span, help=fix))
+        raise DiagnosticError(error(Code.FORBIDDEN_PATH, message, span, help=fix))
 
 
 @frozen(eq=False)
 class SiteFile(Source):
     """A site's first file, with what the site may read."""
 
-    reach: Reach
+    reach: ReadSandbox
 
     @classmethod
     def open(cls, path: Path, allow_read: Folders = ()) -> SiteFile:
-        """Raises OSError, Mistake for a link out of its repository, or OverLimit."""
-        reach, whole = Reach.around(path, allow_read), Span.of_file(path)
+        """Raises OSError, DiagnosticError for a link out of its repository, or OverLimit."""
+        reach, whole = ReadSandbox.around(path, allow_read), Span.of_file(path)
         path.lstat()  # fails under the name that was given
         if _has_git(reach.home):
             reach.admit(path, whole)

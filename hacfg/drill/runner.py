@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from functools import partial
 
 from hacfg.diagnostics import in_words
-from hacfg.drill.cluster import Cluster, Host
+from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed
 from hacfg.drill.evidence import gather
 from hacfg.drill.exercise import Exercise, Service
 from hacfg.drill.htcondor.exercise import HTCondorExercise
 from hacfg.drill.journal import Journal
-from hacfg.drill.patience import ANSWER, Task, together, until
+from hacfg.drill.retry import ANSWER, Task, together, until
 from hacfg.drill.slurm.exercise import SlurmExercise
 
 _STEADY = 3  # seconds for which one host must serve alone: two may overlap for a moment
 
 
-class Course:
+class DrillRunner:
     def __init__(self, cluster: Cluster, journal: Journal) -> None:
         self._cluster, self._journal, cast = cluster, journal, cluster.cast
         self._failover = cluster.subject.site.failover
@@ -59,7 +59,7 @@ class Course:
             step.detail = ", ".join(host.name for host in hosts)
         self._start(hosts)
 
-    def _start(self, hosts: Sequence[Host]) -> None:
+    def _start(self, hosts: Sequence[DrillHost]) -> None:
         if signing := [host for host in hosts if "munge" in host.services]:
             logs = partial(gather, [(host, "/var/log/munge/*.log") for host in signing])
             with self._journal.step("munge-start", "munged starts", logs):
@@ -70,13 +70,15 @@ class Course:
         together(partial(exercise.start, hosts) for exercise in self.exercises)
         together(partial(self._comes_up, exercise, hosts) for exercise in self.exercises)
 
-    def _comes_up(self, exercise: Exercise, hosts: Sequence[Host]) -> None:
+    def _comes_up(self, exercise: Exercise, hosts: Sequence[DrillHost]) -> None:
         services = [each for each in exercise.services if {*hosts} & {*each.hosts, *each.needs}]
         if services:
             gather_hosts: Task = partial(exercise.gather_hosts, hosts)
             together([gather_hosts, *self._each_serves_alone(services)])
 
-    def _cut_power(self, victim: Host, moving: list[Service], exercises: list[Exercise]) -> None:
+    def _cut_power(
+        self, victim: DrillHost, moving: list[Service], exercises: list[Exercise]
+    ) -> None:
         self._journal.begin(f"power cut of {victim.name}")
         checks = together(partial(each.leave_jobs, victim) for each in exercises)
         with self._journal.step("power-cut", f"{victim.name} loses its power") as step:
@@ -94,7 +96,7 @@ class Course:
         together(partial(recover, *pair) for pair in zip(exercises, checks, strict=True))
 
     def _takes_over(self, service: Service, cut: float) -> None:
-        def answering() -> Host:
+        def answering() -> DrillHost:
             failures = []
             for host in service.survivors:
                 try:
@@ -113,7 +115,7 @@ class Course:
             host = until(answering, limit + max(limit // 2, 20), *service.survivors)
             step.detail = f"on {host.name}"
 
-    def _bring_back(self, victim: Host, exercises: list[Exercise]) -> None:
+    def _bring_back(self, victim: DrillHost, exercises: list[Exercise]) -> None:
         self._journal.begin(f"return of {victim.name}")
         with self._journal.step("power-on", f"{victim.name} boots again"):
             self._cluster.restore_power(victim)
@@ -126,7 +128,7 @@ class Course:
     def _serves_alone(self, service: Service) -> None:
         primary, since = service.hosts[0], time.monotonic()
 
-        def is_steady() -> Host:
+        def is_steady() -> DrillHost:
             nonlocal since
             try:
                 host = self._only_one(service)
@@ -146,7 +148,7 @@ class Course:
             step.detail = f"on {host.name}"
 
     @staticmethod
-    def _only_one(service: Service) -> Host:
+    def _only_one(service: Service) -> DrillHost:
         active = service.active_hosts()
         if not active:
             service.ask(service.survivors[0])  # for its reason

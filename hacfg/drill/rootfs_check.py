@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from hacfg.diagnostics import in_words
-from hacfg.drill.casting import Cast
-from hacfg.drill.errors import Unable
+from hacfg.drill.errors import DrillSetupError
 from hacfg.drill.hosts.rootfs import installed
 from hacfg.drill.htcondor.gaps import unknown_metaknobs
+from hacfg.drill.selection import HostSelection
 from hacfg.drill.subject import Subject
 from hacfg.model.version import Version
 from hacfg.native.image import CONDOR_DIR
@@ -17,8 +17,8 @@ _SYSTEM = "debian13"
 _WITHOUT_CREDENTIALS = {"ssl", "kerberos", "scitokens", "scitoken", "gsi"}
 
 
-def compare(root: Path, subject: Subject, cast: Cast) -> list[str]:
-    """Raises Unable if the root lacks what the site needs."""
+def compare(root: Path, subject: Subject, cast: HostSelection) -> list[str]:
+    """Raises DrillSetupError if the root lacks what the site needs."""
     packages, folders = installed(root), [each.folder for each in cast.stand_ins if each.folder]
     needed = {service for folder in folders for service in folder.services} - {"condor"}
     needed |= {"condor"} if cast.htcondor else set()
@@ -26,7 +26,9 @@ def compare(root: Path, subject: Subject, cast: Cast) -> list[str]:
     needed |= {"mariadb-server"} if cast.databases else set()
     if missing := sorted(needed - packages.keys()):
         fix = "install them there, or leave out --rootfs"
-        raise Unable(f"`{root}` lacks packages that this site needs: {in_words(missing)}", fix)
+        raise DrillSetupError(
+            f"`{root}` lacks packages that this site needs: {in_words(missing)}", fix
+        )
     if cast.htcondor and (release := packages["condor"]):
         _check_metaknobs(subject, folders, release)
     return list(_differences(packages, cast))
@@ -37,10 +39,10 @@ def _check_metaknobs(subject: Subject, folders: list[ListedFolder], release: Ver
     texts = (subject.content(f, file) for f, file in files if file.path.startswith(CONDOR_DIR))
     for name in unknown_metaknobs(b"\n".join(texts).decode(errors="replace"), release):
         fix = "give a root that has it with --rootfs, or drill without it"
-        raise Unable(f"the root's HTCondor {release} would stop at `use {name}`", fix)
+        raise DrillSetupError(f"the root's HTCondor {release} would stop at `use {name}`", fix)
 
 
-def _differences(packages: Mapping[str, Version | None], cast: Cast) -> Iterator[str]:
+def _differences(packages: Mapping[str, Version | None], cast: HostSelection) -> Iterator[str]:
     folders = [each.folder for each in cast.stand_ins if each.folder]
     products = {
         ("HTCondor", "condor"): [v for f in folders for v in f.htcondor_versions if cast.htcondor],

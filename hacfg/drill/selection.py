@@ -48,7 +48,7 @@ class StandIn:
 
 
 @define(eq=False)
-class Cast:
+class HostSelection:
     """`htcondor` and `slurm` are the site's, if the drill can stand in for their managers."""
 
     book: AddressBook
@@ -67,11 +67,11 @@ class Cast:
         return Port(host.address, prefix, None if host.takes_connections else neighbours)
 
 
-def cast_for(subject: Subject) -> Cast:
-    return _Casting(subject).cast
+def cast_for(subject: Subject) -> HostSelection:
+    return _HostSelector(subject).cast
 
 
-class _Casting:
+class _HostSelector:
     def __init__(self, subject: Subject) -> None:
         self._subject, self._site = subject, subject.site
         folders = subject.manifest.folders.values()
@@ -79,7 +79,7 @@ class _Casting:
             h: each for each in folders for h in each.hosts
         }
         self._folders |= {Unnamed(each.role, True): each for each in folders if each.dynamic}
-        self.cast = Cast(AddressBook(self._site), self._site.htcondor, self._site.slurm)
+        self.cast = HostSelection(AddressBook(self._site), self._site.htcondor, self._site.slurm)
         self._leave_out_what_cannot_run()
         for member in self._chosen():
             self.cast.stand_ins.append(self._stand_in(member))

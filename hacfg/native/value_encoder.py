@@ -10,9 +10,9 @@ from attrs import frozen
 
 from hacfg.diagnostics import Code, Span, did_you_mean, error, in_words, warning
 from hacfg.model import units
-from hacfg.model.scalars import INTEGER, Unfit, text_of, truth_of
-from hacfg.native.audience import Audience
+from hacfg.model.scalars import INTEGER, InvalidValue, text_of, truth_of
 from hacfg.native.catalog import Spec
+from hacfg.native.option_scope import OptionScope
 from hacfg.syntax.tree import Assign, Broken, Chain, ListOf, Text, Value, Word, items_of
 
 DECIMAL = re.compile(r"-?(?:[0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:[eE][-+]?[0-9]{1,2})?")
@@ -40,13 +40,13 @@ class Change:
 Reader = Callable[[Value, Spec], str]
 
 
-class Speller(ABC):
+class ValueEncoder(ABC):
     """The types that both schedulers have. Bare tokens are hacfg's spelling, strings the native."""
 
     booleans: ClassVar[dict[bool, str]]
     flag_separator: ClassVar[str]
 
-    def __init__(self, audience: Audience) -> None:
+    def __init__(self, audience: OptionScope) -> None:
         self.audience = audience
         self._option = ""
 
@@ -74,7 +74,7 @@ class Speller(ABC):
 
     @abstractmethod
     def native_number(self, value: Text, spec: Spec) -> Fraction | None:
-        """What the scheduler reads, or None if only it can tell. Raises Unfit if it cannot."""
+        """What the scheduler reads, or None if only it can tell. Raises InvalidValue if it cannot."""
 
     def change(self, option: Assign, spec: Spec) -> Change:
         """Where a value is reported as invalid its text is kept, since `allow` may accept it."""
@@ -113,7 +113,7 @@ class Speller(ABC):
         with self.audience.report.recovering():
             try:
                 return self.read(value, spec)
-            except Unfit as unfit:
+            except InvalidValue as unfit:
                 if isinstance(value, Chain | ListOf):  # there is no text to keep
                     self.audience.report.add(unfit.about(spec.name, Code.WRONG_TYPE))
                 else:
@@ -151,7 +151,7 @@ class Speller(ABC):
             return text
         if isinstance(value, Text) or truth is None:
             fix = None if truth is None else f"write `{str(truth).lower()}`, without quotes"
-            raise Unfit(value, "`true` or `false`", fix)
+            raise InvalidValue(value, "`true` or `false`", fix)
         return str(int(truth)) if spec.digits else self.booleans[truth]
 
     def special(self, value: Value, spec: Spec, wanted: str) -> str | None:
@@ -161,7 +161,9 @@ class Speller(ABC):
         if text.lower() == "unlimited" and spec.unlimited:
             return spec.unlimited
         if text == "unlimited" and text not in words:
-            raise Unfit(value, wanted, "it has no value that means unlimited; give a large one")
+            raise InvalidValue(
+                value, wanted, "it has no value that means unlimited; give a large one"
+            )
         return words.get(text.lower())
 
     def number(self, value: Value, spec: Spec) -> str:
@@ -193,11 +195,13 @@ class Speller(ABC):
             return chosen.name
         if not chosen.type or not argument.startswith(chosen.joiner):
             usage = f'"{chosen.name}{chosen.joiner}…"' if chosen.type else chosen.name
-            raise Unfit(value, f"`{usage}`")
+            raise InvalidValue(value, f"`{usage}`")
         try:
             return chosen.name + chosen.joiner + self.read(Text(argument[1:], value.span), chosen)
-        except Unfit as unfit:
-            raise Unfit(unfit.value, f"`{chosen.name}` with {unfit.wanted}", unfit.fix) from None
+        except InvalidValue as unfit:
+            raise InvalidValue(
+                unfit.value, f"`{chosen.name}` with {unfit.wanted}", unfit.fix
+            ) from None
 
     def _unlisted(self, value: Value, text: str, name: str, spec: Spec) -> str:
         assert spec.values
@@ -206,7 +210,7 @@ class Speller(ABC):
         listed = f"use {in_words(known, 'or')}" if len(known) <= 12 else "see its manual page"
         fix = did_you_mean(name, known) or did_you_mean(spec.prefix + name, known, listed)
         if not spec.open:
-            raise Unfit(value, "one of its known values", fix)
+            raise InvalidValue(value, "one of its known values", fix)
         message = f"`{name}` is not a value of `{spec.name}` that hacfg knows"
         self.audience.tell(warning(Code.INVALID_VALUE, message, value.span, help=fix), self._option)
         return text
@@ -217,12 +221,12 @@ def _wanted(spec: Spec) -> str:
     return kinds.get(spec.type or "", "a whole number")
 
 
-def refuse_native(value: Text, spec: Spec) -> Unfit:
+def refuse_native(value: Text, spec: Spec) -> InvalidValue:
     """A string that the scheduler would not read as a number."""
     fix = units.size_fix(value.text) if spec.type == "size" else None
     if units.parse_size(value.text) or units.parse_duration(value.text):
         fix = "a string is in the native spelling; for a unit, drop the quotes"
-    return Unfit(value, _wanted(spec), fix if spec.unit else None)
+    return InvalidValue(value, _wanted(spec), fix if spec.unit else None)
 
 
 def _amount(value: Value, text: str, spec: Spec) -> Fraction:
@@ -234,18 +238,18 @@ def _amount(value: Value, text: str, spec: Spec) -> Fraction:
     if spec.type == "size":
         size = units.parse_size(text)
         if size is None:
-            raise Unfit(value, "a size", units.size_fix(text))
+            raise InvalidValue(value, "a size", units.size_fix(text))
         amount, unit = size / units.BYTES_PER[spec.unit or "B"], spec.unit
     elif spec.type == "duration":
         seconds = units.parse_duration(text)
         if seconds is None:
-            raise Unfit(value, "a duration", units.duration_fix(text))
+            raise InvalidValue(value, "a duration", units.duration_fix(text))
         amount = seconds / units.SECONDS_PER[_symbol(spec.unit or "s")]
         unit = TIME_UNITS[spec.unit or "s"]
     else:
-        raise Unfit(value, _wanted(spec))
+        raise InvalidValue(value, _wanted(spec))
     if amount.denominator != 1:
-        raise Unfit(value, f"a whole number of {unit}", "round it")
+        raise InvalidValue(value, f"a whole number of {unit}", "round it")
     return amount
 
 
@@ -253,9 +257,9 @@ def _symbol(unit: str) -> str:
     return "m" if unit == "min" else unit
 
 
-def needs_unit(value: Value, text: str, unit: str) -> Unfit:
+def needs_unit(value: Value, text: str, unit: str) -> InvalidValue:
     fix = f"a bare number would be {TIME_UNITS[unit]}; for that, write `{text}{_symbol(unit)}`"
-    return Unfit(value, "a duration with a unit", fix)
+    return InvalidValue(value, "a duration with a unit", fix)
 
 
 def check_range(value: Value, amount: Fraction, spec: Spec) -> None:
@@ -264,7 +268,7 @@ def check_range(value: Value, amount: Fraction, spec: Spec) -> None:
         return
     unit = f" {TIME_UNITS.get(spec.unit, spec.unit)}" if spec.unit else ""
     if low is not None and high is not None:
-        raise Unfit(value, f"a value from {spec.min} to {spec.max}{unit}")
-    raise Unfit(
+        raise InvalidValue(value, f"a value from {spec.min} to {spec.max}{unit}")
+    raise InvalidValue(
         value, f"at least {spec.min}{unit}" if high is None else f"at most {spec.max}{unit}"
     )

@@ -7,9 +7,9 @@ from typing import ClassVar
 from attrs import evolve
 
 from hacfg.model import units
-from hacfg.model.scalars import INTEGER, Unfit, text_of
+from hacfg.model.scalars import INTEGER, InvalidValue, text_of
 from hacfg.native.catalog import Spec
-from hacfg.native.spelling import DECIMAL, Reader, Speller, refuse_native
+from hacfg.native.value_encoder import DECIMAL, Reader, ValueEncoder, refuse_native
 from hacfg.syntax.tree import Text, Value, Word
 
 _MACRO = re.compile(r"\$\w*\(")
@@ -20,7 +20,7 @@ _CALL = re.compile(r"[A-Za-z]\w*\s*\(")
 _LOG_LIMIT = re.compile(r"(?i)[0-9.]+\s*(?:[kmgt]i?b?|b|bytes|[smhdw][a-z]*)?")
 
 
-class HTCondorSpeller(Speller):
+class HTCondorValueEncoder(ValueEncoder):
     booleans: ClassVar = {True: "TRUE", False: "FALSE"}
     flag_separator = r",\s"
 
@@ -50,7 +50,7 @@ class HTCondorSpeller(Speller):
         if not text:  # erases the built-in default
             return None
         if spec.literal and _is_computed(text):
-            raise Unfit(value, "a plain number", "HTCondor would stop at the first operator")
+            raise InvalidValue(value, "a plain number", "HTCondor would stop at the first operator")
         has_unit = units.parse_size(text) or units.parse_duration(text)
         if not spec.literal and (_is_computed(text) or (spec.expr and not has_unit)):
             return None
@@ -62,14 +62,16 @@ class HTCondorSpeller(Speller):
             rf"[A-Za-z_][\w.]*|{DECIMAL.pattern}", text
         ):
             fix = f"for a ClassAd string write '\"{text}\"'; numbers in expressions have no unit"
-            raise Unfit(value, "a ClassAd expression", fix)
+            raise InvalidValue(value, "a ClassAd expression", fix)
         return self.anything(value, spec)
 
     def _log_size(self, value: Value, spec: Spec) -> str:
         text = text_of(value, "a size or a duration")
         if isinstance(value, Text):
             if not _LOG_LIMIT.fullmatch(text.strip()):
-                raise Unfit(value, "a size or a duration", "write `10MiB` or `1d`, without quotes")
+                raise InvalidValue(
+                    value, "a size or a duration", "write `10MiB` or `1d`, without quotes"
+                )
             return text
         if units.parse_duration(text):
             return self.number(value, evolve(spec, type="duration", unit="s")) + " Sec"

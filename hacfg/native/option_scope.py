@@ -21,7 +21,7 @@ from hacfg.syntax.tree import Word
 
 
 @frozen
-class Audience:
+class OptionScope:
     catalog: Catalog
     hosts: HostSet
     versions: tuple[Version, ...]  # none where the release is not known

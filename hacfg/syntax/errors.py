@@ -5,7 +5,7 @@ import unicodedata
 
 from hacfg.diagnostics import Code, Diagnostic, Source, Span, error
 from hacfg.syntax.brackets import left_open, stray_closer, unbalanced
-from hacfg.syntax.slips import SLIPS
+from hacfg.syntax.typos import SLIPS
 
 _LONGEST_LINE = 500  # that is searched for slips, whose patterns backtrack
 

@@ -19,7 +19,7 @@ _ATTRIBUTES = ".gitattributes"
 _RENEWED = "a build writes a new one"
 
 
-class Survey:
+class OutputDiff:
     def __init__(self, root: Path, tree: Tree, report: Report, *, force: bool) -> None:
         self._root, self._tree, self._report, self._force = root, tree, report, force
         self._known: dict[str, set[str]] = defaultdict(set)  # what hacfg has put at each path

@@ -12,7 +12,7 @@ from attrs import Factory, define, evolve
 
 from hacfg.htcondor.config import Config, split
 from hacfg.importer import comments
-from hacfg.importer.draft import Draft, Host
+from hacfg.importer.draft import Draft, DraftHost
 from hacfg.importer.htcondor.modern import Modernised
 from hacfg.importer.htcondor.statements import Form
 from hacfg.importer.htcondor.transcript import Transcript, transcribe
@@ -33,13 +33,13 @@ _ROLE_WORD = re.compile(
 
 
 @define(eq=False)
-class Specimen:
+class HostConfigGroup:
     image: Image  # of the first of them, in the target release
     transcript: Transcript
     modernised: Modernised
     names: list[str] = Factory(list)  # of the hosts, as far as the folders give them
     roles: list[str] = Factory(list)  # of folders that stand for hosts with no known names
-    hosts: list[Host] = Factory(list)
+    hosts: list[DraftHost] = Factory(list)
     has_real_names: bool = True
 
     @cached_property
@@ -119,8 +119,8 @@ def _named_by_folders(configs: Sequence[Config]) -> list[Image]:
     return [named.get(image, image) for image in images]
 
 
-def specimens_of(files: Originals, usual: Version, draft: Draft) -> list[Specimen]:
-    found: dict[object, Specimen] = {}
+def specimens_of(files: Originals, usual: Version, draft: Draft) -> list[HostConfigGroup]:
+    found: dict[object, HostConfigGroup] = {}
     asked = files.htcondor_version
     for image in _named_by_folders(files.deployment.htcondor):
         version = asked or image.htcondor_version or usual
@@ -131,7 +131,7 @@ def specimens_of(files: Originals, usual: Version, draft: Draft) -> list[Specime
         if key not in found:
             target = evolve(image, htcondor_version=version, caveats=Caveats())
             modernised = Modernised(transcript, draft, keeps_root_file=image.complete)
-            found[key] = Specimen(target, transcript, modernised)
+            found[key] = HostConfigGroup(target, transcript, modernised)
         specimen = found[key]
         managers = [name.partition(".")[0] for name in specimen.manager_names]
         stems = [name.rstrip("0123456789-") for name in managers if specimen.is_manager]
