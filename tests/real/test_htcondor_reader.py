@@ -16,10 +16,10 @@ from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.unrecorded import is_unrecorded, may_be_unchanged
 from hacfg.htcondor.write import CONFIG
 from hacfg.native.configuration import Setting
+from tests.htcondor.test_language import APPENDED, FATAL, VALUES, loaded, text_of
+from tests.native.test_saved_files import CHOKING, HARMLESS
 from tests.support.programs import require
 from tests.support.strategies import AWKWARD_TEXT, written
-from tests.test_htcondor_load_language import APPENDED, FATAL, VALUES, loaded, text_of
-from tests.test_native_variants import CHOKING, HARMLESS
 
 # The wheel gives typed values for the options that it knows; through a macro they stay text.
 _ASK = """\

@@ -11,7 +11,7 @@ from hacfg.htcondor.config import Origin
 from hacfg.htcondor.names import CATALOG
 from hacfg.model.systems import SYSTEMS
 from hacfg.model.version import Version
-from tests.test_htcondor_load_language import LOCAL, loaded, text_of
+from tests.htcondor.test_language import LOCAL, loaded, text_of
 
 ROOT = "LOCAL_CONFIG_DIR = /etc/condor/config.d\nLOCAL_CONFIG_FILE = " + LOCAL + "\n"
 

@@ -7,7 +7,7 @@ import pytest
 
 import hacfg
 
-INCIDENTS = Path(__file__).with_name("incidents")
+INCIDENTS = Path(__file__).parent
 CASES = tomllib.loads((INCIDENTS / "cases.toml").read_text(encoding="utf-8"))
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.test_import_htcondor import EXECUTE, changed, imported, statements
+from tests.importer.test_htcondor import EXECUTE, changed, imported, statements
 
 
 def site_of(folder, text, version):

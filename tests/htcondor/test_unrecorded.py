@@ -5,7 +5,7 @@ import pytest
 from hacfg.plan.compare.htcondor import differences
 from hacfg.rules.htcondor.attributes import macro_as_attribute, unquoted_string
 from hacfg.rules.htcondor.expressions import bad_expression, unknown_function
-from tests.test_htcondor_load_language import loaded, text_of
+from tests.htcondor.test_language import loaded, text_of
 
 
 def config_of(text, version="24.0"):

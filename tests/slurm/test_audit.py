@@ -6,7 +6,7 @@ from hacfg.diagnostics import Report
 from hacfg.model.version import Version
 from hacfg.slurm.audit import audit
 from hacfg.slurm.tables import RELEASES
-from tests.test_slurm_load import config
+from tests.slurm.test_load import config
 
 
 def findings(*args, **kwargs):

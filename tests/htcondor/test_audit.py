@@ -4,7 +4,7 @@ import pytest
 
 from hacfg.diagnostics import Report
 from hacfg.htcondor.audit import audit
-from tests.test_htcondor_load_language import loaded
+from tests.htcondor.test_language import loaded
 
 
 def audited(text, version="24.0", **facts):
