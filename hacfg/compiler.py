@@ -6,6 +6,14 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
+from hacfg.checks.companions import companion_findings
+from hacfg.checks.secrets import (
+    companions_named_as_secrets,
+    secrets_in_macros,
+    without_secrets_of,
+)
+from hacfg.checks.waivers import Waivers, is_fatal
+from hacfg.deployment import Deployment
 from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Report, Severity, Source, Span
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.htcondor.lower import HTCondorLowering
@@ -24,15 +32,7 @@ from hacfg.output.diff import OutputDiff, symbolic_links_to
 from hacfg.output.tree import Tree, assemble, check_layout, folder_files
 from hacfg.resolve import ranges, resolve
 from hacfg.resolve.sandbox import Folders, SiteFile
-from hacfg.rules.as_linted import companion_findings
-from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules
-from hacfg.rules.secret_output import (
-    companions_named_as_secrets,
-    secrets_in_macros,
-    without_secrets_of,
-)
-from hacfg.rules.waivers import Waivers, is_fatal
 from hacfg.slurm.lower import SlurmLowering
 from hacfg.slurm.served import with_served_files
 

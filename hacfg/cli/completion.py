@@ -14,8 +14,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     import shtab
 
+    from hacfg.checks.pages import pages
     from hacfg.cli import _parser
-    from hacfg.rules.pages import pages
 
     paths = {"SITE": shtab.glob("*.hac"), "DIR": shtab.DIRECTORY, "PATH": shtab.FILE}
 

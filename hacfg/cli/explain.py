@@ -15,8 +15,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from hacfg.checks.pages import families, pages, reference
     from hacfg.diagnostics import did_you_mean
-    from hacfg.rules.pages import families, pages, reference
 
     if options.all:
         print(reference(), end="")

@@ -76,9 +76,9 @@ def tally(result: Result) -> str:
 
 
 def show(form: str, result: Result) -> None:
+    from hacfg.checks.pages import pages
     from hacfg.diagnostics import formats, render
     from hacfg.model.hostlist import describe
-    from hacfg.rules.pages import pages
 
     findings = result.diagnostics
     if form == "json":

@@ -13,15 +13,12 @@ from hacfg.drill.hosts.network import Address, Port
 from hacfg.drill.slurm.access import Access
 from hacfg.drill.subject import Subject
 from hacfg.model.hostlist import describe, is_numeric
-from hacfg.model.hostnames import is_loopback
-from hacfg.model.hostset import HostSet, Unnamed, name_of
+from hacfg.model.hostnames import is_loopback, node_name
+from hacfg.model.hostset import HostSet, Member, Unnamed, name_of
 from hacfg.model.htcondor import HTCondor
 from hacfg.model.slurm import Slurm
 from hacfg.model.topology import Facts, Storage
 from hacfg.output.listing import ListedFolder
-from hacfg.slurm.cluster import short
-
-Member = str | Unnamed
 
 
 @frozen(eq=False, kw_only=True)
@@ -40,7 +37,7 @@ class StandIn:
     @property
     def node(self) -> str:
         """Its name in Slurm."""
-        return short(self.name)
+        return node_name(self.name)
 
     @property
     def takes_connections(self) -> bool:
@@ -129,7 +126,7 @@ class _HostSelector:
         return self._folders[member], facts.hardware, facts.network, among, takes_jobs
 
     def _access(self, member: Member) -> Access | None:
-        return self._subject.slurm_access.get(short(name_of(member)))
+        return self._subject.slurm_access.get(node_name(name_of(member)))
 
     def _hosts_of_parallel_jobs(self, chosen: list[Member]) -> Iterator[list[Member]]:
         pool, slurm = self.cast.htcondor, self.cast.slurm

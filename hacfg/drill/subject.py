@@ -9,13 +9,13 @@ from attrs import frozen
 
 from hacfg import keys
 from hacfg.compiler import Compiled
+from hacfg.deployment import Deployment
 from hacfg.drill.slurm.access import Access, access_by_node
 from hacfg.htcondor import config as htcondor
+from hacfg.model.hostnames import node_name
 from hacfg.model.site import Site
 from hacfg.output.listing import ListedFile, ListedFolder, Manifest, read_manifest
-from hacfg.rules.deployment import Deployment
 from hacfg.slurm import config as slurm
-from hacfg.slurm.cluster import short
 
 
 @frozen(eq=False)
@@ -55,7 +55,7 @@ class Subject:
     def slurm_access(self) -> Mapping[str, Access]:
         if not (self.site.slurm and self.controller_config):
             return {}
-        return access_by_node(self.controller_config, set(map(short, self.site.slurm.clients)))
+        return access_by_node(self.controller_config, set(map(node_name, self.site.slurm.clients)))
 
     def slurmdbd_option(self, name: str) -> str:
         files = (config.slurmdbd for config in self.deployment.slurm if config.slurmdbd)

@@ -6,7 +6,7 @@ from functools import cached_property
 from attrs import frozen
 
 from hacfg.htcondor.pool import Pool, PoolHost
-from hacfg.model.hostset import HostSet, Unnamed
+from hacfg.model.hostset import HostSet, Member
 from hacfg.model.htcondor import HTCondorOn
 from hacfg.native.profile import Profile
 from hacfg.syntax.tree import Assign
@@ -77,7 +77,7 @@ class Identities:
         role = next((self.roles[hosts] for hosts in host.profile.sets if hosts in self.roles), "")
         return self._token(role, duties)
 
-    def token_at(self, member: str | Unnamed) -> Token:
+    def token_at(self, member: Member) -> Token:
         pool = self.pool
         sets = (*(hosts for _, hosts in pool.block.duties()), pool.credd_hosts, *self.roles)
         among = frozenset(hosts for hosts in sets if member in hosts or member in hosts.unnamed)

@@ -10,6 +10,7 @@ from hacfg.htcondor.options import Statement, check_options
 from hacfg.htcondor.overlay import Layers, overlay
 from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.htcondor.security import Security
+from hacfg.htcondor.services import CONDOR
 from hacfg.htcondor.write import CONFIG, listing
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import HTCondor, HTCondorOn
@@ -63,7 +64,7 @@ class HTCondorLowering:
         files = [local, _config_file(host, "config.d/ha.conf", layers.ha), *_tmpfiles(host)]
         return Bundle.of(
             files=[file for file in files if file.sections],
-            services=["condor"] if host.has_daemons else [],
+            services=[CONDOR.name] if host.has_daemons else [],
             secrets=self._security.secrets(host, local),
             directories=_directories(host, local),
         )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
+from hacfg.checks.waivers import is_fatal
 from hacfg.diagnostics import Code, Diagnostic, Severity
 from hacfg.diagnostics.secrecy import masked
 from hacfg.importer import originals
@@ -18,7 +19,6 @@ from hacfg.importer.slurm import SlurmImport
 from hacfg.importer.topology import Topology
 from hacfg.importer.waivers import Waivers
 from hacfg.plan import Plan
-from hacfg.rules.waivers import is_fatal
 
 _MOST_ATTEMPTS = 40
 

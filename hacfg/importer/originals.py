@@ -6,6 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from hacfg.deployment import Deployment
 from hacfg.diagnostics import Code, Diagnostic, Report, in_words
 from hacfg.htcondor.names import RELEASES as HTCONDOR_RELEASES
 from hacfg.importer import literals
@@ -20,7 +21,6 @@ from hacfg.native.image import Caveats
 from hacfg.native.releases import Releases
 from hacfg.output import manifest
 from hacfg.output.listing import Manifest, read_manifest
-from hacfg.rules.deployment import Deployment
 from hacfg.slurm.tables import RELEASES as SLURM_RELEASES
 
 _MOST_NAMED = 20

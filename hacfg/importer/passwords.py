@@ -1,8 +1,8 @@
 """Keeps the files' secrets out of a site's comments, where a suspicion is reason enough."""
 
+from hacfg.deployment import Deployment
 from hacfg.diagnostics import secrecy
 from hacfg.htcondor.secrets import indirect_secrets
-from hacfg.rules.deployment import Deployment
 
 
 class Passwords:

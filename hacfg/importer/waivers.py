@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from hacfg.checks.waivers import is_fatal
 from hacfg.diagnostics import Code, Diagnostic, Severity
 from hacfg.importer import literals
 from hacfg.importer.attempt import Attempt
 from hacfg.importer.document import Block, Item, Setting
-from hacfg.rules.waivers import is_fatal
 
 
 class Waivers:

@@ -6,7 +6,11 @@ from pathlib import Path
 
 from attrs import evolve
 
+from hacfg.checks.audit import audit
+from hacfg.checks.secrets import without_secrets_of
+from hacfg.checks.waivers import Waivers
 from hacfg.compiler import Result, compile_site, passes
+from hacfg.deployment import Deployment
 from hacfg.diagnostics import Report
 from hacfg.linter.discovery import Discovery
 from hacfg.linter.ignoring import checked_names, is_ignored
@@ -14,11 +18,7 @@ from hacfg.linter.topology import placed_in_site
 from hacfg.model.version import Version
 from hacfg.native.image import Caveats, Image
 from hacfg.resolve.sandbox import Folders
-from hacfg.rules.audit import audit
-from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules
-from hacfg.rules.secret_output import without_secrets_of
-from hacfg.rules.waivers import Waivers
 
 
 class BadArgument(ValueError):

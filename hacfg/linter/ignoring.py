@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
+from hacfg.checks.pages import pages
 from hacfg.diagnostics import Diagnostic, Source, did_you_mean
-from hacfg.rules.pages import pages
 
 _RULES = r"[ \t]+([\w-]+(?:[ \t]*,[ \t]*[\w-]+)*)"
 _HERE = re.compile(rf"#[ \t]*hacfg:[ \t]*ignore{_RULES}")

@@ -6,20 +6,14 @@ from pathlib import Path
 
 from hacfg.htcondor.names import CATALOG as HTCONDOR
 from hacfg.native.image import CONDOR_DIR, SLURM_DIR
+from hacfg.slurm.services import TABLES
 from hacfg.slurm.tables import CATALOG as SLURM
 from hacfg.syntax.files import decode
 
-_SLURM_TABLES = {
-    "slurm.conf": "slurm",
-    "slurmdbd.conf": "slurmdbd",
-    "cgroup.conf": "cgroup",
-    "gres.conf": "gres-file",
-    "topology.conf": "topology",
-}
 CONDOR_DROP_INS = f"{CONDOR_DIR}/config.d"
 # The files that a daemon opens by itself, by their names.
 WELL_KNOWN = {
-    **{name: f"{SLURM_DIR}/{name}" for name in _SLURM_TABLES},
+    **{name: f"{SLURM_DIR}/{name}" for name in TABLES},
     **{name: f"{CONDOR_DIR}/{name}" for name in ("condor_config", "condor_config.local")},
     "munge": "/etc/default/munge",
 }
@@ -44,13 +38,13 @@ def place_of(file: Path, *, insist: bool = False) -> str | None:
         return WELL_KNOWN["munge"]
     drop_in, votes = f"{CONDOR_DROP_INS}/{file.name}", Counter[str]()
     for key in keys:
-        homes = [name for name, table in _SLURM_TABLES.items() if key in SLURM.table(table)]
+        homes = [name for name, table in TABLES.items() if key in SLURM.table(table)]
         votes.update(WELL_KNOWN[name] for name in homes)
         if not homes and (
             key.startswith("use") or key.isupper() or key in HTCONDOR.table("options")
         ):
             votes[drop_in] += 1
-    for name in _SLURM_TABLES:  # gres.conf.j2 has NodeName lines, and is no slurm.conf
+    for name in TABLES:  # gres.conf.j2 has NodeName lines, and is no slurm.conf
         if name in file.name and WELL_KNOWN[name] in votes:
             return WELL_KNOWN[name]
     if "\0" in text or not (votes or (insist and keys)):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lsprotocol.types import CompletionItemKind as Kind
 
+from hacfg.checks.pages import pages
 from hacfg.lsp import wording
 from hacfg.lsp.cursor import is_word
 from hacfg.lsp.options import Options
@@ -16,7 +17,6 @@ from hacfg.model.systems import ALIASES, SYSTEMS, System
 from hacfg.model.topology import Allow
 from hacfg.native.catalog import Spec
 from hacfg.resolve.gather import schema_of
-from hacfg.rules.pages import pages
 
 _MOST_HOSTS = 200
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hacfg.checks.pages import pages
 from hacfg.lsp import wording
 from hacfg.lsp.files import real
 from hacfg.lsp.positions import moved
@@ -10,7 +11,6 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Managers, Use
 from hacfg.model.topology import Allow
 from hacfg.native.catalog import Spec
-from hacfg.rules.pages import pages
 from hacfg.syntax.tree import Text, Word
 
 

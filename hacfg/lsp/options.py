@@ -12,7 +12,7 @@ from hacfg.lsp.outline import Outline
 from hacfg.model.declaration import Declaration
 from hacfg.model.htcondor import HTCondor, HTCondorOn
 from hacfg.model.site import Site
-from hacfg.model.slurm import Accounting, Cgroup, Partition, Slurm, SlurmOn
+from hacfg.model.slurm import Accounting, OptionFile, Partition, Slurm, SlurmOn
 from hacfg.model.topology import Gpu, Gres
 from hacfg.model.version import UNKNOWN_VERSION, Version
 from hacfg.native.catalog import Catalog, Spec
@@ -24,7 +24,6 @@ _SLURM_PLACES: dict[type[Declaration], tables.OptionTable] = {
     Partition: tables.PARTITION,
     SlurmOn: tables.NODE,
     Accounting: tables.ACCOUNTING,
-    Cgroup: tables.CGROUP,
     Gpu: tables.GPU,
     Gres: tables.GRES,
 }
@@ -99,7 +98,8 @@ Options = SlurmOptions | HTCondorOptions
 
 def options_of(model: type[Declaration], head: tuple[str, ...], outline: Outline) -> Options | None:
     site = outline.site
-    if place := _SLURM_PLACES.get(model):
+    place = tables.OF_BLOCK.get(head[0]) if model is OptionFile else _SLURM_PLACES.get(model)
+    if place:
         slurm = (site.slurm if site else None) or Slurm()
         own = [facts.slurm_version for facts in site.facts_of(slurm.hosts)] if site else []
         return SlurmOptions(tables.CATALOG, _versions(own, slurm.version), place)

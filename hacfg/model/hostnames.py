@@ -20,8 +20,13 @@ def is_loopback(name: str) -> bool:
 
 
 def short(name: str) -> str:
-    """What the spellings of one host have in common."""
+    """For comparing: a name without its domain, or a whole address, in lower case."""
     return name.lower() if is_numeric(name) else name.partition(".")[0].lower()
+
+
+def node_name(host: str) -> str:
+    """What Slurm calls a host: the name without its domain, in its own letter case."""
+    return host.partition(".")[0]
 
 
 def same_host(one: str, other: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 from itertools import chain, count, filterfalse
 from operator import attrgetter
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from attrs import field, frozen
 
@@ -27,12 +27,15 @@ class Unnamed(NamedTuple):
     dynamic: bool
 
 
-def name_of(host: str | Unnamed) -> str:
+Member: TypeAlias = str | Unnamed  # a host of a set
+
+
+def name_of(host: Member) -> str:
     """For a message: a dynamic role stands for its hosts."""
     return host if isinstance(host, str) else host.role
 
 
-def named(hosts: Iterable[str | Unnamed]) -> tuple[str, ...]:
+def named(hosts: Iterable[Member]) -> tuple[str, ...]:
     is_name: Callable[[Any], bool] = str.__instancecheck__  # no Python runs for each host
     return cast(tuple[str, ...], tuple(filter(is_name, hosts)))
 
@@ -54,7 +57,7 @@ class HostSet:
         return cls(dict.fromkeys(names), frozenset(unnamed))
 
     @classmethod
-    def of_distinct(cls, hosts: Sequence[str | Unnamed]) -> HostSet:
+    def of_distinct(cls, hosts: Sequence[Member]) -> HostSet:
         names = named(hosts)
         others = hosts if len(names) < len(hosts) else ()
         return cls(names, frozenset(host for host in others if isinstance(host, Unnamed)))
@@ -153,7 +156,7 @@ class HostSet:
         return tuple(fold(natural_order(self.names)))
 
     @property
-    def members(self) -> list[str | Unnamed]:
+    def members(self) -> list[Member]:
         """Every real host: the named ones, and one for each dynamic role."""
         return [*self._names, *self.dynamic]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from attrs import frozen
 
 from hacfg.diagnostics import Code, Diagnostic, Label, Span, error
-from hacfg.model.hostset import HostSet, Unnamed
+from hacfg.model.hostset import HostSet, Member
 
 
 @frozen(eq=False)
@@ -23,7 +23,7 @@ def breadth(hosts: HostSet) -> int:
 
 
 def conflicts(claims: Iterable[Claim]) -> Iterator[Diagnostic]:
-    owners: dict[str, dict[str | Unnamed, Claim]] = {}
+    owners: dict[str, dict[Member, Claim]] = {}
     for claim in sorted(claims, key=lambda claim: breadth(claim.hosts), reverse=True):
         owner, members = owners.setdefault(claim.key, {}), claim.hosts.members
         for rival in dict.fromkeys(owner[host] for host in members if host in owner):

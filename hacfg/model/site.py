@@ -14,7 +14,7 @@ from hacfg.diagnostics import Span
 from hacfg.model.declaration import Name, Places
 from hacfg.model.failover import Timers
 from hacfg.model.hostlist import is_numeric, labels
-from hacfg.model.hostset import HostSet, Unnamed, host_set_of
+from hacfg.model.hostset import HostSet, Member, Unnamed, host_set_of
 from hacfg.model.htcondor import HTCondor
 from hacfg.model.munge import Munge
 from hacfg.model.runs import grouped_by
@@ -45,7 +45,7 @@ class Site:
     admin: str | None
     failover: int
     roles: tuple[Role, ...]
-    facts: Mapping[str | Unnamed, Facts]
+    facts: Mapping[Member, Facts]
     addresses: Mapping[str, str]
     address_spans: Mapping[str, Span]
     named_sets: Mapping[str, HostSet]  # roles, groups and hardware types

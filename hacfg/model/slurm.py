@@ -55,8 +55,9 @@ class Switch(Declaration):
         return [name for part in self.switches for name in part.names]
 
 
+# A block whose options are one of Slurm's files, such as cgroup.conf.
 @frozen(kw_only=True, eq=False)
-class Cgroup(Declaration):
+class OptionFile(Declaration):
     options: tuple[Option, ...] = members(options=True)
 
 
@@ -79,7 +80,7 @@ class Slurm(Declaration):
     partitions: tuple[Partition, ...] = members(partition=Partition)
     accounting: Accounting | None = member(accounting=Accounting)
     switches: tuple[Switch, ...] = members(switch=Switch)
-    cgroup: Cgroup | None = member(cgroup=Cgroup)
+    cgroup: OptionFile | None = member(cgroup=OptionFile)
     overrides: tuple[SlurmOn, ...] = members(on=SlurmOn)
     verbatim: tuple[Verbatim, ...] = members(verbatim=Verbatim)
     options: tuple[Option, ...] = members(options=True)
@@ -90,6 +91,10 @@ class Slurm(Declaration):
             yield "accounting", self.accounting.hosts
         yield "node", self.nodes
         yield "slurm-client", self.clients
+
+    def option_file(self, block: str) -> OptionFile | None:
+        given: OptionFile | None = getattr(self, block)
+        return given
 
     @cached_property
     def hosts(self) -> HostSet:

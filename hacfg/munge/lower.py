@@ -8,6 +8,7 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.munge import BACKLOG_SINCE, MUNGE_FIELDS, PACKAGED_KEY, UNIT_READS_OPTIONS_SINCE
 from hacfg.model.site import Site
 from hacfg.model.slurm import SlurmAuth
+from hacfg.munge.services import BACKLOG_SYSCTL, MUNGE
 from hacfg.native.configuration import (
     Bundle,
     Directory,
@@ -54,7 +55,7 @@ class MungeLowering:
         folders = own_folder(socket, "munge", owner="munge")
         return Bundle.of(
             files=[*_options(profile, flags), *_kernel_queue(profile, backlog), *_at_boot(folders)],
-            services=["munge"],
+            services=[MUNGE.name],
             secrets=[Secret(key_file or PACKAGED_KEY, MUNGE_KEY, "munge", 0o400)],
             directories=folders,
         )
@@ -102,4 +103,4 @@ def _kernel_queue(profile: Profile, backlog: int | None) -> Iterator[NativeFile]
     if backlog and (backlog > _KERNEL_QUEUE or profile.facts.system.short_listen_queue):
         limit = Setting("net.core.somaxconn", str(max(backlog, _KERNEL_QUEUE)))
         title = "The kernel would cut munged's listen queue short"
-        yield system_file("/etc/sysctl.d/60-hacfg-munge.conf", title, [limit])
+        yield system_file(BACKLOG_SYSCTL, title, [limit])

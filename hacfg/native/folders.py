@@ -13,7 +13,7 @@ from itertools import count
 
 from attrs import evolve, frozen
 
-from hacfg.model.hostset import HostSet, Unnamed, named
+from hacfg.model.hostset import HostSet, Member, named
 from hacfg.model.runs import grouped_by_tag, tags_by_host
 from hacfg.model.site import Role, Site
 from hacfg.model.topology import Facts
@@ -78,7 +78,7 @@ class _Sorter:
         profile_of = cache(lambda facts, sets: _profile(facts, (*shared, *(sets or ()))))
         plain = profile_of(self._site.facts[role.unnamed], self._sets_of.get(role.unnamed))
         essence = cache(lambda profile: self._essence(profile, plain))
-        classes: dict[Profile, list[str | Unnamed]] = defaultdict(list)
+        classes: dict[Profile, list[Member]] = defaultdict(list)
         for facts, alike in self._site.by_facts(role.hosts).items():
             for sets, members in grouped_by_tag(alike.members, self._sets_of).items():
                 classes[essence(profile_of(facts, sets))] += members

@@ -74,7 +74,7 @@ class ValueEncoder(ABC):
 
     @abstractmethod
     def native_number(self, value: Text, spec: Spec) -> Fraction | None:
-        """What the scheduler reads, or None if only it can tell. Raises InvalidValue if it cannot."""
+        """What the scheduler reads, or None if only it can tell. Raises InvalidValue."""
 
     def change(self, option: Assign, spec: Spec) -> Change:
         """Where a value is reported as invalid its text is kept, since `allow` may accept it."""

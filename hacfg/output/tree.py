@@ -5,6 +5,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from hacfg.deployment import Deployment
 from hacfg.diagnostics import Code, Report, error, limits
 from hacfg.model.site import Site
 from hacfg.native.configuration import CopiedFile, Folder, NativeFile
@@ -47,13 +48,13 @@ def folder_files(
 
 
 def assemble(
-    site: Site, folders: Sequence[Folder], installed: dict[str, bytes], configs: preflight.Configs
+    site: Site, folders: Sequence[Folder], installed: dict[str, bytes], deployment: Deployment
 ) -> Tree:
-    scripts = dict(preflight.scripts(site, folders, installed, configs))
+    scripts = dict(preflight.scripts(site, folders, installed, deployment))
     attributes = "".join(f"{line}\n" for line in _git_attributes(folders, installed, scripts))
     files = installed | scripts | rollout.rollout_files(site, folders, installed)
     files[".gitattributes"] = attributes.encode()
-    files["README.md"] = overview(site, folders, configs).encode()
+    files["README.md"] = overview(site, folders, deployment).encode()
     sources = frozenset(companion.origin.resolve() for companion in site.companions)
     return Tree(site.name, files, write_manifest(site, folders, files), sources)
 

@@ -7,18 +7,18 @@ from pathlib import Path
 
 from attrs import evolve
 
+from hacfg.deployment.slurm.daemons import daemons_of
 from hacfg.diagnostics import Report, in_words
 from hacfg.htcondor.load import load as load_htcondor
 from hacfg.linter.discovery import Discovery
 from hacfg.model.hostlist import describe
-from hacfg.model.hostset import name_of
+from hacfg.model.hostset import Member, name_of
 from hacfg.model.site import Site
 from hacfg.munge.load import load as load_munge
 from hacfg.native.image import Caveats, Image
 from hacfg.output.listing import ListedFolder
 from hacfg.plan.compare import htcondor, slurm
-from hacfg.plan.state import Member, Setup, State, image_with
-from hacfg.rules.slurm.daemons import daemons_of
+from hacfg.plan.state import Setup, State, image_with
 from hacfg.slurm.load import load as load_slurm
 
 _USUAL_FOLDERS = ("etc", "condor", "config.d")

@@ -7,11 +7,11 @@ from attrs import evolve
 
 from hacfg.htcondor.config import split
 from hacfg.model.hostlist import describe
-from hacfg.model.hostset import name_of
+from hacfg.model.hostset import Member, name_of
 from hacfg.model.version import Version
 from hacfg.plan.change import Change, Kind
 from hacfg.plan.compare.htcondor import daemons_of, shared_queue_of
-from hacfg.plan.state import Member, State
+from hacfg.plan.state import State
 from hacfg.slurm.tables import HISTORY, oldest_peer
 
 _CANNOT_TALK = (

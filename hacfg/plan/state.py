@@ -8,8 +8,8 @@ from functools import cache, cached_property
 from attrs import Factory, evolve, frozen
 
 from hacfg.diagnostics import Report, Source
-from hacfg.model.hostnames import is_loopback
-from hacfg.model.hostset import Unnamed
+from hacfg.model.hostnames import is_loopback, node_name
+from hacfg.model.hostset import Member, Unnamed
 from hacfg.model.runs import grouped_by
 from hacfg.model.systems import SYSTEMS, System
 from hacfg.model.version import Version
@@ -18,11 +18,9 @@ from hacfg.munge.load import load as load_munge
 from hacfg.native.image import Caveats, FilesInMemory, Image
 from hacfg.output.listing import ListedFolder, ListedUser, Manifest
 from hacfg.slurm import config as slurm
-from hacfg.slurm.cluster import short
 from hacfg.slurm.load import load as load_slurm
 from hacfg.syntax.files import decode
 
-Member = str | Unnamed
 Hosts = frozenset[Member]
 
 
@@ -86,7 +84,7 @@ class State:
 
     @cached_property
     def by_node(self) -> dict[str, Member]:
-        return {short(host): host for host in self.hosts if isinstance(host, str)}
+        return {node_name(host): host for host in self.hosts if isinstance(host, str)}
 
     @cached_property
     def controller_config(self) -> slurm.Config | None:
@@ -97,13 +95,15 @@ class State:
     def database(self) -> Database | None:
         """That of the primary slurmdbd."""
         config = self.controller_config
-        primary = self.by_node.get(short((config and config.option("AccountingStorageHost")) or ""))
+        primary = self.by_node.get(
+            node_name((config and config.option("AccountingStorageHost")) or "")
+        )
         own = self.hosts[primary].slurm if primary in self.running("slurmdbd") and primary else None
         if not (primary and own and own.slurmdbd):
             return None
         server, name = own.slurmdbd.get("StorageHost"), own.slurmdbd.get("StorageLoc")
         is_local = not server or is_loopback(server.text)
-        host = self.by_node.get(short(server.text), server.text) if server else primary
+        host = self.by_node.get(node_name(server.text), server.text) if server else primary
         return Database(primary if is_local else host, name.text if name else "slurm_acct_db")
 
 

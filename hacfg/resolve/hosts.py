@@ -10,7 +10,7 @@ from attrs import frozen
 
 from hacfg.diagnostics import Code, Label, Report, Span, error, limits, plural
 from hacfg.model.declaration import Declaration, Domain, Name, NameRange, label, members
-from hacfg.model.hostset import HostSet, Unnamed
+from hacfg.model.hostset import HostSet, Member, Unnamed
 from hacfg.model.overrides import Claim, breadth, conflicts
 from hacfg.model.runs import grouped_by
 from hacfg.model.site import Role
@@ -99,7 +99,7 @@ class Hosts:
     """The table of facts and addresses, filled one layer at a time."""
 
     def __init__(
-        self, site: SiteBlock, facts: dict[str | Unnamed, Facts], names: Namespace, report: Report
+        self, site: SiteBlock, facts: dict[Member, Facts], names: Namespace, report: Report
     ) -> None:
         self.facts, self._names, self._report = facts, names, report
         self._site_facts = site.over(Facts())
@@ -145,7 +145,7 @@ class Hosts:
                 self._take_addresses(block, list(block.hosts))
 
     def by_hardware(self) -> Mapping[Hardware | None, HostSet]:
-        groups: dict[Hardware | None, list[str | Unnamed]] = {}
+        groups: dict[Hardware | None, list[Member]] = {}
         for facts, run in groupby(self.facts, partial(next, iter(self.facts.values()))):
             groups.setdefault(facts.hardware, []).extend(run)
         return {hardware: HostSet.of_distinct(hosts) for hardware, hosts in groups.items()}

@@ -17,7 +17,7 @@ from hacfg.diagnostics import (
     limits,
 )
 from hacfg.model.hostlist import describe
-from hacfg.model.hostset import HostSet, Unnamed, named
+from hacfg.model.hostset import HostSet, Member, named
 from hacfg.model.scalars import InvalidValue, text_of
 from hacfg.model.site import Site
 from hacfg.resolve.chains import Chains
@@ -72,7 +72,7 @@ class Owner(NamedTuple):
 
 
 class Namespace:
-    def __init__(self, hosts: Mapping[str | Unnamed, object], report: Report) -> None:
+    def __init__(self, hosts: Mapping[Member, object], report: Report) -> None:
         """`hosts` is a table of the caller's, in which it enters each host that it declares."""
         self._hosts, self._report = hosts, report
         self._owners: dict[str, Owner] = {}

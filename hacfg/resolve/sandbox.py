@@ -37,7 +37,7 @@ class ReadSandbox:
         return source.reach if isinstance(source, SiteFile) else cls.around(Path(source.name))
 
     def admit(self, path: Path, span: Span) -> Path:
-        """Where a path really leads. Raises DiagnosticError if that is out of reach, else maybe OSError."""
+        """Resolves a path. Raises DiagnosticError if it leaves the sandbox, or OSError."""
         if "\0" in str(path):
             raise OSError(errno.EINVAL, "Not a regular file", str(path))
         try:

@@ -21,7 +21,7 @@ from hacfg.diagnostics import (
     limits,
 )
 from hacfg.model.declaration import Declaration, Name, NameRange, label, required
-from hacfg.model.hostset import HostSet, Unnamed
+from hacfg.model.hostset import HostSet, Member
 from hacfg.model.htcondor import HTCondor, Managers
 from hacfg.model.munge import MUNGE_FIELDS, Munge
 from hacfg.model.overrides import Claim, conflicts
@@ -108,7 +108,7 @@ class _Resolver:
         self._report, self._constants, self._reach = report, constants, ReadSandbox.of(source)
         self._source = source
         self._blocks = _by_keyword(statements, report)
-        facts: dict[str | Unnamed, Facts] = {}
+        facts: dict[Member, Facts] = {}
         self._names = Namespace(facts, report)
         self._read = Structurer(report)
         self._read.register(NameRange, range_reader(hooks.host_names, "hosts"))

@@ -8,19 +8,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
-from functools import cache, partial
+from functools import cache, lru_cache, partial, wraps
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from hacfg import diagnostics
+from hacfg.deployment import Deployment
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor import config as htcondor
 from hacfg.model.site import Site
 from hacfg.munge import config as munge
-from hacfg.rules.deployment import Deployment
 from hacfg.slurm import config as slurm
 
 Findings: TypeAlias = Iterator[Diagnostic]
@@ -85,6 +85,30 @@ def htcondor_rule(check: Callable[[htcondor.Config], Findings]) -> Rule:
 
 def slurm_rule(check: Callable[[slurm.Config], Findings]) -> Rule:
     return Rule(Scope.SLURM, check)
+
+
+@frozen
+class _Files:
+    """A config that equals any other with the same files, releases and site."""
+
+    identity: tuple[object, ...]
+    config: slurm.Config = field(eq=False)
+
+
+def files_rule(check: Callable[[slurm.Config], Findings]) -> Rule:
+    """A rule that does not ask which host it is on, and so runs once for all that are alike."""
+
+    @lru_cache(maxsize=4)
+    def findings(files: _Files) -> tuple[Diagnostic, ...]:
+        return tuple(check(files.config))
+
+    @wraps(check)
+    def once(config: slurm.Config) -> Findings:
+        image, files = config.image, (config.slurm, config.gres, config.topology)
+        run = (image.generated, image.site, id(image.caveats))
+        return iter(findings(_Files((*files, config.plausible, *run), config)))
+
+    return slurm_rule(once)
 
 
 def munge_rule(check: Callable[[munge.Config], Findings]) -> Rule:

@@ -2,10 +2,11 @@
 
 from attrs import evolve
 
+from hacfg.model.hostnames import node_name
 from hacfg.model.slurm import Accounting
 from hacfg.model.version import Version
 from hacfg.native.configuration import NativeFile, Section, Setting, optional
-from hacfg.slurm.cluster import Cluster, pid_file, short
+from hacfg.slurm.cluster import Cluster, pid_file
 from hacfg.slurm.overlay import overlay_sections
 from hacfg.slurm.write import INCLUDE, conf_file
 
@@ -19,9 +20,9 @@ def slurmdbd_conf(
     primary, *backups = accounting.hosts
     origin, password = accounting.at["hosts"], accounting.password_file
     daemon = [
-        Setting("DbdHost", short(primary), origin),
+        Setting("DbdHost", node_name(primary), origin),
         optional("DbdAddr", backups and cluster.address(primary), origin),
-        optional("DbdBackupHost", backups and short(backups[0]), origin),
+        optional("DbdBackupHost", backups and node_name(backups[0]), origin),
         optional("DbdPort", slurm_conf.value("AccountingStoragePort")),
         *(optional(name, slurm_conf.value(name)) for name in _AS_IN_SLURM_CONF),
         _communication(cluster, slurm_conf, has_backup=bool(backups)),

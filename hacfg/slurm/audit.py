@@ -12,7 +12,8 @@ from hacfg.native.catalog import Spec
 from hacfg.native.option_scope import OptionScope
 from hacfg.slurm.audit_values import NUMBERS, ValueCheck, with_predecessor
 from hacfg.slurm.config import Config
-from hacfg.slurm.file import TABLES, File, Record
+from hacfg.slurm.file import File, Record
+from hacfg.slurm.services import TABLES
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.value_encoder import PER_NODE
 from hacfg.slurm.values import Value

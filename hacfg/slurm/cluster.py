@@ -88,11 +88,6 @@ class Cluster:
         return f"/var/lib/slurm/{daemon}" if debian else f"/var/spool/{daemon}"
 
 
-def short(host: str) -> str:
-    """Daemons find themselves by the short name, whichever form the host calls itself by."""
-    return host.partition(".")[0]
-
-
 def pid_file(daemon: str, *, own_folder: bool) -> str:
     """From 23.11 the packaged units drop root, and make a folder that the daemon can write."""
     folder = "slurm" if daemon == "slurmd" else daemon

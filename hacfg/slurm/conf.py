@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from hacfg.model.hostnames import node_name
 from hacfg.model.hostset import HostSet
 from hacfg.model.slurm import SlurmAuth
 from hacfg.native.configuration import NativeFile, Section, Setting, optional
 from hacfg.slurm import gres, memory, records
-from hacfg.slurm.cluster import Cluster, pid_file, short
+from hacfg.slurm.cluster import Cluster, pid_file
 from hacfg.slurm.overlay import overlay, overlay_sections
 from hacfg.slurm.restrictions import ENFORCED_BY, enforced, names_any
 from hacfg.slurm.write import conf_file
@@ -38,7 +39,7 @@ def _controllers(cluster: Cluster) -> Settings:
     yield Setting("ClusterName", site.name.lower(), site.at.head)
     for host in slurm.controllers:
         address = cluster.address(host) or (host if "." in host else None)
-        value = f"{short(host)}({address})" if address else host
+        value = f"{node_name(host)}({address})" if address else host
         yield Setting("SlurmctldHost", value, slurm.at["controllers"])
     yield Setting("StateSaveLocation", slurm.state or cluster.spool("slurmctld"), slurm.at["state"])
     if len(slurm.controllers) > 1:

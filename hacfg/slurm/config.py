@@ -13,6 +13,7 @@ from hacfg.slurm import defaults, devices
 from hacfg.slurm.devices import GresLine, Switch
 from hacfg.slurm.file import File, Record, canonical
 from hacfg.slurm.nodes import Gres, NodeLine, NodeSet, Partition, Shape, inventory
+from hacfg.slurm.services import SLURM_CONF, TABLES
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import UNLIMITED, Value, c_integer
 
@@ -50,42 +51,66 @@ class Config:
     version: Version  # given, or inferred
     version_is_given: bool
     plausible: tuple[Version, ...]  # the given release, or all that fit the files equally well
-    slurm: File | None
-    slurmdbd: File | None
-    cgroup: File | None
-    gres: File | None
-    topology: File | None
+    by_name: Mapping[str, File]  # those that the host has, in the order of `TABLES`
 
     @property
     def files(self) -> Iterator[File]:
-        return filter(None, (self.slurm, self.slurmdbd, self.cgroup, self.gres, self.topology))
+        return iter(self.by_name.values())
+
+    @property
+    def slurm(self) -> File | None:
+        return self.by_name.get("slurm.conf")
+
+    @property
+    def slurmdbd(self) -> File | None:
+        return self.by_name.get("slurmdbd.conf")
+
+    @property
+    def cgroup(self) -> File | None:
+        return self.by_name.get("cgroup.conf")
+
+    @property
+    def gres(self) -> File | None:
+        return self.by_name.get("gres.conf")
+
+    @property
+    def topology(self) -> File | None:
+        return self.by_name.get("topology.conf")
 
     def certainly(self, holds: Callable[[Version], bool]) -> bool:
         """Whether it holds for every plausible release. If not, a finding is no error."""
         return all(map(holds, self.plausible))
 
-    def get(self, name: str) -> Value | None:
-        """What slurm.conf sets, if there is one."""
-        return self.slurm.get(name) if self.slurm else None
+    def get(self, name: str, file: str = SLURM_CONF) -> Value | None:
+        """What the file sets, if the host has it."""
+        found = self.by_name.get(file)
+        return found.get(name) if found else None
 
-    def option(self, name: str) -> str | None:
-        """The text in effect in slurm.conf, or else the built-in default, or else "".
+    def option(self, name: str, file: str = SLURM_CONF) -> str | None:
+        """The text in effect, or else the built-in default, or else "".
 
-        None means unknown: it is not set, and either slurm.conf is not whole or the plausible
+        None means unknown: it is not set, and either the file is not whole or the plausible
         releases differ.
         """
-        if value := self.get(name):
+        if value := self.get(name, file):
             return value.text
-        if not self.slurm or not self.slurm.whole:
+        found = self.by_name.get(file)
+        if not found or not found.whole:
             return None
-        texts = {self._default(canonical("slurm", name), each) for each in self.plausible}
+        texts = {self._default(name, file, each) for each in self.plausible}
         return texts.pop() if len(texts) == 1 else None
 
-    def _default(self, name: str, version: Version) -> str:
+    def assumed(self, name: str, file: str = SLURM_CONF) -> str:
+        """Like `option`, but takes it that nothing out of sight sets it."""
+        value = self.get(name, file)
+        return value.text if value else self._default(name, file, self.version)
+
+    def _default(self, name: str, file: str, version: Version) -> str:
+        name = canonical(TABLES[file], name)
         if name == "SelectTypeParameters":
-            select = self.plugin("SelectType") or defaults.default("SelectType", version)
+            select = self.plugin("SelectType") or defaults.default("slurm", "SelectType", version)
             return defaults.select_parameters(select, version)
-        return defaults.default(name, version)
+        return defaults.default(TABLES[file], name, version)
 
     def number(self, name: str) -> int | None:
         """`option` as an integer, such as a timeout or a single port."""

@@ -1,4 +1,4 @@
-"""One of Slurm's five files, with what it includes: its settings and its records."""
+"""One of Slurm's files, with what it includes: its settings and its records."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
@@ -6,17 +6,10 @@ from functools import cache, cached_property
 from attrs import define, field, frozen
 
 from hacfg.diagnostics import Source, Span
+from hacfg.slurm.services import TABLES
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import Value
 
-# Each file, and the catalog's table of the keys that may start a line of it.
-TABLES = {
-    "slurm.conf": "slurm",
-    "slurmdbd.conf": "slurmdbd",
-    "cgroup.conf": "cgroup",
-    "gres.conf": "gres-file",
-    "topology.conf": "topology",
-}
 # Old keys that mean just what their successors do.
 _RENAMED = {
     ("slurm", "AcctGatherInfinibandType"): "AcctGatherInterconnectType",

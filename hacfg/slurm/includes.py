@@ -9,8 +9,9 @@ from hacfg.diagnostics import Code, Report, Source, Span, error
 from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.native import limits
 from hacfg.native.image import SLURM_DIR, Image
-from hacfg.slurm.file import TABLES, File, Record, by_name
+from hacfg.slurm.file import File, Record, by_name
 from hacfg.slurm.parse import Run, parse
+from hacfg.slurm.services import TABLES
 from hacfg.slurm.values import Value
 from hacfg.slurm.volume import Volume
 from hacfg.syntax.tree import Text

@@ -4,19 +4,19 @@ from hacfg.diagnostics import Report
 from hacfg.model.version import Version
 from hacfg.native.image import Image
 from hacfg.slurm.config import Config
-from hacfg.slurm.file import TABLES, File
+from hacfg.slurm.file import File
 from hacfg.slurm.includes import read_file
 from hacfg.slurm.infer import infer
+from hacfg.slurm.services import TABLES
 from hacfg.slurm.tables import HISTORY
 
 
 def load(image: Image, report: Report) -> Config | None:
-    """None if the image has none of the five files.
+    """None if the image has none of Slurm's files.
 
     Reports what stops Slurm's reader, and carries on. Names and types are left to `audit`.
     """
-    files = {name: read_file(image, name, report) for name in TABLES}
-    found = [file for file in files.values() if file]
+    found = [file for name in TABLES if (file := read_file(image, name, report))]
     if not found:
         return None
     version, plausible = _releases(image, found)
@@ -25,11 +25,7 @@ def load(image: Image, report: Report) -> Config | None:
         version=version,
         version_is_given=image.slurm_version is not None,
         plausible=plausible,
-        slurm=files["slurm.conf"],
-        slurmdbd=files["slurmdbd.conf"],
-        cgroup=files["cgroup.conf"],
-        gres=files["gres.conf"],
-        topology=files["topology.conf"],
+        by_name={file.name: file for file in found},
     )
 
 

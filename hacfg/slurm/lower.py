@@ -28,22 +28,18 @@ from hacfg.native.secrets import PASSWORD, SLURM_KEY
 from hacfg.native.system import ENVIRONMENT, arguments, drop_in
 from hacfg.slurm import logs
 from hacfg.slurm.accounting import slurmdbd_conf
-from hacfg.slurm.cgroup import cgroup_conf
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.conf import slurm_conf
+from hacfg.slurm.defaults import default
 from hacfg.slurm.gres import gres_conf
+from hacfg.slurm.option_files import option_files
 from hacfg.slurm.options import check_options
 from hacfg.slurm.records import topology_conf
+from hacfg.slurm.services import SERVICES, SLURMDBD_CONF
 from hacfg.slurm.switches import check_switches
 
 _PACKAGED_ACCOUNT = "slurm"
-_DEFAULT_PORT = "6817"
 _FETCHES_OVER_IPV6_SINCE = "24.05.5"
-_LOG_OPTIONS = {
-    "slurmdbd": ("LogFile",),
-    "slurmctld": ("SlurmctldLogFile", "SlurmSchedLogFile"),
-    "slurmd": ("SlurmdLogFile",),
-}
 
 
 class SlurmLowering:
@@ -59,20 +55,20 @@ class SlurmLowering:
             yield pure_path(each.file.path).name, each.file.hosts
 
     def lower(self, profile: Profile) -> Bundle:
-        slurm, accounting = self._slurm, self._slurm.accounting
-        if not any(profile.among(hosts) for _, hosts in slurm.duties()):
+        slurm = self._slurm
+        duties = {duty for duty, hosts in slurm.duties() if profile.among(hosts)}
+        if not duties:
             return Bundle.of()
-        controls, computes = profile.among(slurm.controllers), profile.among(slurm.nodes)
-        accounts = bool(accounting and profile.among(accounting.hosts))
+        controls, computes = "controller" in duties, "node" in duties
+        accounts = "accounting" in duties
         # A local slurm.conf would shadow the one that a configless node fetches.
         fetches = computes and not (controls or accounts) and self._can_fetch(profile)
         files = [] if fetches else [self._slurm_conf, *self._topology]
         if controls or (computes and not fetches):
             files += self._node_files
-        daemons = {"slurmdbd": accounts, "slurmctld": controls, "slurmd": computes}
-        services = [daemon for daemon, runs in daemons.items() if runs]
+        services = [name for name, service in SERVICES.items() if service.duty in duties]
         if slurm.auth is SlurmAuth.SLURM and not services:
-            services = ["sackd"]  # signs for the commands where no other daemon does
+            services = ["sackd"]
         return Bundle.join(
             [
                 Bundle.of(files, services, self._secrets()),
@@ -97,7 +93,7 @@ class SlurmLowering:
     def _node_files(self) -> list[NativeFile]:
         """Controllers get them too: they read them, and hand them to configless nodes."""
         gres = gres_conf(self._cluster)
-        return [cgroup_conf(self._cluster), *([gres] if gres.sections else [])]
+        return [*option_files(self._cluster), *([gres] if gres.sections else [])]
 
     def _version(self, profile: Profile) -> Version:
         return profile.facts.slurm_version or self._slurm.version
@@ -139,8 +135,10 @@ class SlurmLowering:
 
     def _rotation(self, profile: Profile, services: list[str]) -> Iterator[NativeFile]:
         def paths(daemon: str) -> list[str | None]:
-            conf = self._slurmdbd_conf(profile) if daemon == "slurmdbd" else self._slurm_conf
-            return [conf.value(option) for option in _LOG_OPTIONS.get(daemon, ())]
+            service = SERVICES[daemon]
+            has_own = service.file == SLURMDBD_CONF
+            conf = self._slurmdbd_conf(profile) if has_own else self._slurm_conf
+            return [conf.value(option) for option in service.logs]
 
         return logs.rotation(self._cluster.site, profile, {each: paths(each) for each in services})
 
@@ -177,7 +175,8 @@ class SlurmLowering:
         )
 
     def _fetching(self, profile: Profile) -> Iterator[NativeFile]:
-        port = (self._slurm_conf.value("SlurmctldPort") or _DEFAULT_PORT).partition("-")[0]
+        usual = default("slurm", "SlurmctldPort", self._version(profile))
+        port = (self._slurm_conf.value("SlurmctldPort") or usual).partition("-")[0]
         addresses = (self._cluster.address(host) or host for host in self._slurm.controllers)
         servers = ",".join(f"[{a}]:{port}" if ":" in a else f"{a}:{port}" for a in addresses)
         flags = [Setting("--conf-server", servers), optional("--authinfo", self._munge_socket)]

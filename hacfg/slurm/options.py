@@ -63,8 +63,9 @@ def check_options(site: Site, slurm: Slurm, report: Report) -> Options:
         changes[slurm.accounting] = checker.block(
             slurm.accounting.options, tables.ACCOUNTING, hosts
         )
-    if slurm.cgroup:
-        changes[slurm.cgroup] = checker.block(slurm.cgroup.options, tables.CGROUP, slurm.nodes)
+    for name, table in tables.OF_BLOCK.items():
+        if block := slurm.option_file(name):
+            changes[block] = checker.block(block.options, table, slurm.nodes)
     for hardware in site.hardware:
         hosts = site.named_sets.get(hardware.name, HostSet())
         changes |= {gpu: checker.block(gpu.options, tables.GPU, hosts) for gpu in hardware.gpus}

@@ -8,6 +8,7 @@ from hacfg.native.references import Reference, RunAs, Use
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.parse import parse
 from hacfg.slurm.read import Include
+from hacfg.slurm.services import FILES, SLURM_CONF
 
 _CTLD_READS = Use("slurmctld", RunAs.SERVICE)
 _DBD_READS = Use("slurmdbd", RunAs.SERVICE)
@@ -91,14 +92,6 @@ _PLUGINS = (
 )
 _GLOBS = ("Prolog", "Epilog")
 _WITH_ARGUMENTS = ("RebootProgram", "ResumeFailProgram", "ResumeProgram", "SuspendProgram")
-# Who reads what a file includes. For slurm.conf that is every command on every host.
-_INCLUDES = {
-    "slurm.conf": (Use("scontrol", RunAs.USER),),
-    "slurmdbd.conf": (_DBD_READS,),
-    "cgroup.conf": (_NODE_READS,),
-    "gres.conf": (_CTLD_READS, _NODE_READS),
-    "topology.conf": (_CTLD_READS, _NODE_READS),
-}
 _PRIVATE_INCLUDES_SINCE = "23.02"
 
 
@@ -129,9 +122,12 @@ def _named(file: File) -> Iterator[Reference]:
 
 
 def _included(config: Config, file: File) -> Iterator[Reference]:
-    uses = _INCLUDES[file.name]
+    readers = FILES[file.name].readers
+    uses = [use for use in (_CTLD_READS, _DBD_READS, _NODE_READS) if use.by in readers]
+    if file.name == SLURM_CONF:  # every command on every host reads it
+        uses = [Use("scontrol", RunAs.USER)]
     if file.name == "slurmdbd.conf" and config.version.at_least(_PRIVATE_INCLUDES_SINCE):
-        uses = (evolve(_DBD_READS, refused_bits=0o177),)
+        uses = [evolve(_DBD_READS, refused_bits=0o177)]
     cluster = config.get("ClusterName")
     for source in file.sources:
         for part in parse(source, file.table, config.image.generated).parts:

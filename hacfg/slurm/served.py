@@ -15,27 +15,10 @@ from hacfg.native.image import SLURM_DIR
 from hacfg.native.limits import SLURM_LINES
 from hacfg.slurm.parse import parse
 from hacfg.slurm.read import Include
+from hacfg.slurm.services import FILES, SLURM_CONF
 from hacfg.syntax.files import decode
 from hacfg.syntax.tree import Text, Word, items_of
 
-# Besides slurm.conf itself.
-_FILES = (
-    Spec(name="acct_gather.conf"),
-    Spec(name="cgroup.conf"),
-    Spec(name="cli_filter.lua"),
-    Spec(name="ext_sensors.conf", removed="24.05"),
-    Spec(name="gres.conf"),
-    Spec(name="helpers.conf"),
-    Spec(name="job_container.conf"),
-    Spec(name="knl_cray.conf", removed="24.05"),
-    Spec(name="mpi.conf"),
-    Spec(name="namespace.yaml", since="25.11"),
-    Spec(name="oci.conf"),
-    Spec(name="plugstack.conf"),
-    Spec(name="scrun.lua", since="23.11"),
-    Spec(name="topology.conf"),
-    Spec(name="topology.yaml", since="25.05"),
-)
 # From these releases, a relative path is looked for beside slurm.conf, and a bare name is served.
 RELATIVE_SINCE = {
     "Prolog": "23.11",
@@ -80,8 +63,9 @@ def served_paths(site: Site) -> set[str]:
     configless, cluster = slurm.configless, site.name.lower()
     releases = {each.slurm_version or slurm.version for each in site.facts_of(slurm.controllers)}
     unread = [_own_text(slurm)]
-    for spec in _FILES:
-        path = f"{SLURM_DIR}/{spec.name}"
+    for file in (each for each in FILES.values() if each.served and each.name != SLURM_CONF):
+        path = f"{SLURM_DIR}/{file.name}"
+        spec = Spec(name=file.name, since=file.since, removed=file.removed)
         # Clients have a slurm.conf of their own, and so may have files that no node is to get.
         is_meant = HostSet.union(given.get(path, ())).meets(slurm.controllers | slurm.nodes)
         if is_meant and any(map(spec.known_to, releases)):

@@ -8,6 +8,7 @@ from attrs import field, frozen
 from hacfg.model.version import Version
 from hacfg.native.catalog import Catalog, Table
 from hacfg.native.releases import Releases
+from hacfg.slurm.services import OPTION_FILES, TABLES
 
 CATALOG = Catalog("Slurm", Path(__file__).with_name("options.toml"))
 _SERIES = ("22.05", "23.02", "23.11", "24.05", "24.11", "25.05", "25.11", "26.05")
@@ -76,7 +77,10 @@ ACCOUNTING = OptionTable(
     "`accounting`",
     _from("`hosts`", "DbdHost", "DbdBackupHost") | _from("`run_as`", "SlurmUser"),
 )
-CGROUP = OptionTable("cgroup", "cgroup.conf", "`cgroup`")
+OF_BLOCK = {
+    block: OptionTable(TABLES[file.name], file.name, f"`{block}`")
+    for block, file in OPTION_FILES.items()
+}
 GRES = OptionTable(
     "gres",
     "gres.conf",
@@ -85,4 +89,4 @@ GRES = OptionTable(
 )
 GPU = OptionTable("gres", "gres.conf", GRES.block, {**GRES.derived, "Type": "the block's name"})
 
-PLACES = (GLOBAL, PARTITION, NODE, ACCOUNTING, CGROUP, GRES)
+PLACES = (GLOBAL, PARTITION, NODE, ACCOUNTING, *OF_BLOCK.values(), GRES)

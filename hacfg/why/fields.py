@@ -6,7 +6,7 @@ from functools import cached_property
 from attrs import frozen
 
 from hacfg.htcondor.pool import Pool
-from hacfg.model.hostset import HostSet
+from hacfg.model.hostset import HostSet, Member
 from hacfg.model.overrides import breadth
 from hacfg.model.site import Site
 from hacfg.model.units import format_duration
@@ -15,7 +15,7 @@ from hacfg.resolve.hooks import host_names
 from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.syntax.tree import Assign, Block
 from hacfg.why.answer import Field, Kind, Line, Origin
-from hacfg.why.hosts import QueriedHost, has
+from hacfg.why.hosts import has
 from hacfg.why.outline import Lineage, Outline, Trail, trail
 
 _NESTED = {"parallel": "htcondor", "accounting": "slurm"}
@@ -36,7 +36,7 @@ class Fields:
     site: Site
     outline: Outline
 
-    def find(self, reference: str, host: QueriedHost, subject: str | None = None) -> Finding | None:
+    def find(self, reference: str, host: Member, subject: str | None = None) -> Finding | None:
         """`[WHOSE:]BLOCK[.KEY]`. None if the site leaves it out, and it has no default."""
         whose, _, name = reference.rpartition(":")
         kind, _, key = name.partition(".")
@@ -67,7 +67,7 @@ class Fields:
         value = None if assign.unsets else " ".join(assign.value.span.text.split())
         return Origin(kind, assign.key.text, value, lines=tuple(self.outline.cite(assign)))
 
-    def lineages(self, kind: str, host: QueriedHost, subject: str | None = None) -> list[Lineage]:
+    def lineages(self, kind: str, host: Member, subject: str | None = None) -> list[Lineage]:
         """`subject` picks one partition, switch, gpu or gres."""
         outline, facts = self.outline, self.site.facts[host]
         match kind:
@@ -95,19 +95,19 @@ class Fields:
                 return list(self._of_pool(kind, host))
         return [[outline.blocks(kind, outline.blocks(_NESTED[kind]) if kind in _NESTED else None)]]
 
-    def _facts(self, host: QueriedHost) -> Lineage:
+    def _facts(self, host: Member) -> Lineage:
         role = self.outline.named("role", self.role_of(host))
         own = self._declaring(host)
         return [self.outline.blocks("site"), role, own, *self._overrides(None, host)]
 
-    def role_of(self, host: QueriedHost) -> str:
+    def role_of(self, host: Member) -> str:
         return next(role.name for role in self.site.roles if has(role.hosts, host))
 
-    def _declaring(self, host: QueriedHost) -> list[Block]:
+    def _declaring(self, host: Member) -> list[Block]:
         role = self.outline.named("role", self.role_of(host))
         return [block for block in self.outline.blocks("hosts", role) if host in self._set(block)]
 
-    def _overrides(self, within: list[Block] | None, host: QueriedHost) -> Lineage:
+    def _overrides(self, within: list[Block] | None, host: Member) -> Lineage:
         blocks = (on for on in self.outline.blocks("on", within) if has(self._set(on), host))
         return [[on] for on in sorted(blocks, key=lambda on: -breadth(self._set(on)))]
 
@@ -126,7 +126,7 @@ class Fields:
                 self._sets[id(block)] = evaluate(label, lambda it: site_hosts(it, self.site))
         return self._sets[id(block)]
 
-    def _resources(self, kind: str, host: QueriedHost, subject: str | None) -> Iterator[Lineage]:
+    def _resources(self, kind: str, host: Member, subject: str | None) -> Iterator[Lineage]:
         for hardware in self.lineages("hardware", host):
             blocks = self.outline.blocks(kind, (block for layer in hardware for block in layer))
             for name in dict.fromkeys(name_of(block) or "" for block in blocks):
@@ -134,7 +134,7 @@ class Fields:
                     # Each hardware block stands beside its own, for the sake of its `extends`.
                     yield [[*self.outline.named(kind, name, layer), *layer] for layer in hardware]
 
-    def _of_pool(self, kind: str, host: QueriedHost) -> Iterator[Lineage]:
+    def _of_pool(self, kind: str, host: Member) -> Iterator[Lineage]:
         pool, outline = self._pool, self.outline
         if pool and kind == "storage":
             yield from ([outline.named(kind, each.name)] for each in pool.job_storage)
@@ -153,7 +153,7 @@ class Fields:
     def _pool(self) -> Pool | None:
         return Pool(self.site, self.site.htcondor, False) if self.site.htcondor else None
 
-    def _hosts(self, whose: str) -> list[QueriedHost]:
+    def _hosts(self, whose: str) -> list[Member]:
         """Of many, one for each kind."""
         slurm, pool, sets = self.site.slurm, self._pool, {}
         if slurm:
@@ -168,7 +168,7 @@ class Fields:
             return members
         return list({self.site.facts[host]: host for host in members}.values())
 
-    def _default(self, name: str, host: QueriedHost) -> str | None:
+    def _default(self, name: str, host: Member) -> str | None:
         site, pool, slurm = self.site, self.site.htcondor, self.site.slurm
         defaults = {"site.failover": format_duration(site.failover)}
         defaults["facts.os"] = site.facts[host].system.name

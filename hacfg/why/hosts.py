@@ -2,23 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
 
 from hacfg.diagnostics import NOWHERE, Code, DiagnosticError, did_you_mean, error
 from hacfg.model.hostlist import describe
-from hacfg.model.hostset import HostSet, Unnamed
+from hacfg.model.hostset import HostSet, Member
 from hacfg.model.htcondor import HTCondorOn
 from hacfg.model.site import Site
 from hacfg.native.profile import Profile
 
-QueriedHost: TypeAlias = str | Unnamed
 
-
-def has(hosts: HostSet, host: QueriedHost) -> bool:
+def has(hosts: HostSet, host: Member) -> bool:
     return host in hosts or host in hosts.unnamed
 
 
-def profile_of(site: Site, host: QueriedHost, sets: Iterable[HostSet]) -> Profile:
+def profile_of(site: Site, host: Member, sets: Iterable[HostSet]) -> Profile:
     """The host's own. Its folder's may be that of another host, whose files read the same."""
     return Profile(site.facts[host], frozenset(hosts for hosts in sets if has(hosts, host)))
 
@@ -47,12 +44,12 @@ def hosts_called(site: Site, name: str) -> HostSet:
     raise DiagnosticError(error(Code.UNKNOWN_NAME, message, NOWHERE, help=fix))
 
 
-def samples(site: Site, hosts: HostSet) -> list[QueriedHost]:
+def samples(site: Site, hosts: HostSet) -> list[Member]:
     """Two of each kind: the second shows whether a value is each host's own, like its address."""
     members = hosts.members
     if len(members) <= 2:
         return members
-    ranks: dict[QueriedHost, list[int]] = {host: [] for host in members}
+    ranks: dict[Member, list[int]] = {host: [] for host in members}
     for rank, named in enumerate(_every_set(site)):
         for host in named.members:
             if host in ranks:

@@ -5,6 +5,7 @@ from functools import cache
 
 from attrs import evolve
 
+from hacfg.deployment.htcondor.master import host_of
 from hacfg.diagnostics import Report, Span
 from hacfg.htcondor import defaults
 from hacfg.htcondor.config import Config
@@ -16,12 +17,12 @@ from hacfg.htcondor.macros import Expander
 from hacfg.htcondor.names import Names
 from hacfg.htcondor.options import Statement, refers_to_itself
 from hacfg.htcondor.order import Loader
+from hacfg.model.hostset import Member
 from hacfg.native.configuration import Bundle, CopiedFile, Folder, Passage, Setting
 from hacfg.native.value_encoder import Change
-from hacfg.rules.htcondor.wiring import host_of
 from hacfg.why.answer import Answer, Kind, Line, Origin
 from hacfg.why.fields import Fields
-from hacfg.why.hosts import QueriedHost, profile_of
+from hacfg.why.hosts import profile_of
 from hacfg.why.reasons import derivation
 from hacfg.why.view import View
 
@@ -44,7 +45,7 @@ class _Tracer(Expander):
 
 class HTCondorHost:
     def __init__(
-        self, fields: Fields, lowering: HTCondorLowering, folder: Folder, host: QueriedHost
+        self, fields: Fields, lowering: HTCondorLowering, folder: Folder, host: Member
     ) -> None:
         profile = profile_of(fields.site, host, (hosts for _, hosts in lowering.distinctions()))
         companions = Bundle.of(f for f in folder.bundle.files if isinstance(f, CopiedFile))

@@ -16,7 +16,7 @@ from hacfg.diagnostics import (
 )
 from hacfg.htcondor.lower import HTCondorLowering
 from hacfg.htcondor.names import Names
-from hacfg.model.hostset import name_of
+from hacfg.model.hostset import Member, name_of
 from hacfg.model.munge import MUNGE_FIELDS
 from hacfg.munge.flags import FLAGS
 from hacfg.native.configuration import Folder, NativeFile, Record, Setting
@@ -25,7 +25,7 @@ from hacfg.slurm.options import check_options
 from hacfg.slurm.tables import CATALOG, PLACES
 from hacfg.why.answer import HIDDEN, Answer, Explanation, is_configured
 from hacfg.why.fields import Fields
-from hacfg.why.hosts import QueriedHost, has, hosts_called, samples
+from hacfg.why.hosts import has, hosts_called, samples
 from hacfg.why.htcondor import HTCondorHost
 from hacfg.why.outline import Outline
 from hacfg.why.services import Services, flag_for
@@ -46,7 +46,7 @@ class Inquiry:
         self._view = cache(self._view_of)
 
     def explain(self, name: str, option: str) -> Explanation:
-        """Raises DiagnosticError for an unknown name, or for a role whose hosts differ in the option."""
+        """Raises DiagnosticError for an unknown name, or a role whose hosts differ in it."""
         first, *others = hosts = samples(self._site, hosts_called(self._site, name))
         answers = self.answers(first, option)
         for other in others:
@@ -62,13 +62,13 @@ class Inquiry:
             note=note if answers else self._elsewhere(name, option),
         )
 
-    def answers(self, host: QueriedHost, option: str) -> tuple[Answer, ...]:
+    def answers(self, host: Member, option: str) -> tuple[Answer, ...]:
         """Places where nobody sets the option count only if there are no others."""
         places = list(self._places(host, option))
         configured = [answers for answers in places if any(map(is_configured, answers))]
         return tuple(each for answers in configured or places for each in answers)
 
-    def _places(self, host: QueriedHost, option: str) -> Iterator[list[Answer]]:
+    def _places(self, host: Member, option: str) -> Iterator[list[Answer]]:
         if not self._folder_of(host):
             return
         if pool := self._htcondor(host):
@@ -77,14 +77,14 @@ class Inquiry:
             yield from cluster.answers(option)
         yield list(Services(self._fields, self._view(host), host).answers(option))
 
-    def _folder_of(self, host: QueriedHost) -> Folder | None:
+    def _folder_of(self, host: Member) -> Folder | None:
         role = self._fields.role_of(host)
         folders = (folder for folder in self._compiled.folders or () if folder.role == role)
         return next(
             (f for f in folders if (host in f.hosts if isinstance(host, str) else f.dynamic)), None
         )
 
-    def _view_of(self, host: QueriedHost) -> View:
+    def _view_of(self, host: Member) -> View:
         folder = self._folder_of(host)
         assert folder
         return View(self._site, folder, host)
@@ -94,7 +94,7 @@ class Inquiry:
         assert self._site.htcondor
         return HTCondorLowering(self._site, self._site.htcondor, Report())
 
-    def _htcondor_on(self, host: QueriedHost) -> HTCondorHost | None:
+    def _htcondor_on(self, host: Member) -> HTCondorHost | None:
         pool, folder = self._site.htcondor, self._folder_of(host)
         if not (pool and folder and has(pool.hosts, host)):
             return None
@@ -106,7 +106,7 @@ class Inquiry:
         assert site.slurm
         return Cluster(site, site.slurm, check_options(site, site.slurm, Report()))
 
-    def _slurm_on(self, host: QueriedHost) -> SlurmHost | None:
+    def _slurm_on(self, host: Member) -> SlurmHost | None:
         slurm = self._site.slurm
         if not (slurm and has(slurm.hosts, host)):
             return None
@@ -115,7 +115,7 @@ class Inquiry:
         return SlurmHost(self._fields, self._cluster, view, host, fetched=fetched)
 
     def _elsewhere(self, name: str, option: str) -> str:
-        """For an option that has no place on the host. Raises DiagnosticError if it has none at all."""
+        """For an option that the host does not read. Raises DiagnosticError if no host could."""
         deployment = self._compiled.deployment
         configs = deployment.htcondor if deployment else ()
         names = Names((each.name.text for config in configs for each in config.definitions), ())
@@ -149,9 +149,9 @@ def _values(answers: tuple[Answer, ...]) -> list[tuple[str, str | None, str | No
 
 
 def _ambiguous(
-    name: str, option: str, *differing: tuple[QueriedHost, tuple[Answer, ...]]
+    name: str, option: str, *differing: tuple[Member, tuple[Answer, ...]]
 ) -> DiagnosticError:
-    def one(host: QueriedHost, answers: tuple[Answer, ...]) -> str:
+    def one(host: Member, answers: tuple[Answer, ...]) -> str:
         values = (HIDDEN if each.secret else each.value or "no value" for each in answers)
         who = host if isinstance(host, str) else "a dynamic host"
         return f"{who} has {in_words(dict.fromkeys(values))}"

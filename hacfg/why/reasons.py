@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from attrs import frozen
 
+from hacfg.model.hostset import Member
 from hacfg.why.answer import Kind, Origin
 from hacfg.why.fields import Fields
-from hacfg.why.hosts import QueriedHost
 from hacfg.why.outline import each_once
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ def _entry(table: str, name: str) -> dict[str, Any]:
 
 
 def derivation(
-    fields: Fields, host: QueriedHost, table: str, name: str, value: str, subject: str | None = None
+    fields: Fields, host: Member, table: str, name: str, value: str, subject: str | None = None
 ) -> Derivation:
     """Of a value that hacfg wrote. `subject` is the name of the block that its line is about."""
     entry = _entry(table, name)

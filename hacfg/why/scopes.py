@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from hacfg.model.declaration import Declaration
+from hacfg.model.hostset import Member
 from hacfg.model.overrides import breadth
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
 from hacfg.slurm.config import Config, File, GresLine, Record, Value
 from hacfg.slurm.file import canonical
 from hacfg.slurm.tables import CATALOG
-from hacfg.why.hosts import QueriedHost
 
 
 @frozen(eq=False)
@@ -43,7 +43,7 @@ class Scope:
         return [head] if name == head.name else list(filter(None, [self.record.get(name)]))
 
 
-def scopes_of(site: Site, slurm: Slurm, config: Config, host: QueriedHost) -> Iterator[Scope]:
+def scopes_of(site: Site, slurm: Slurm, config: Config, host: Member) -> Iterator[Scope]:
     files = (
         (config.slurm, slurm),
         (config.slurmdbd, slurm.accounting),

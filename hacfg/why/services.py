@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from attrs import evolve, frozen
 
 from hacfg.diagnostics import Span
+from hacfg.model.hostset import Member
 from hacfg.model.munge import FIELD_OF_FLAG, Munge
 from hacfg.munge.flags import FLAGS
 from hacfg.munge.lower import MungeLowering
@@ -12,7 +13,7 @@ from hacfg.native.configuration import Bundle, NativeFile, Record, Setting
 from hacfg.native.system import ASSIGNMENTS, ENVIRONMENT
 from hacfg.why.answer import Answer, Kind, Origin
 from hacfg.why.fields import Fields
-from hacfg.why.hosts import QueriedHost, profile_of
+from hacfg.why.hosts import profile_of
 from hacfg.why.reasons import built_in, derivation
 from hacfg.why.view import View
 
@@ -28,7 +29,7 @@ def flag_for(option: str) -> str:
 class Services:
     fields: Fields
     view: View
-    host: QueriedHost
+    host: Member
 
     def answers(self, option: str) -> Iterator[Answer]:
         flag, found = flag_for(option), False

@@ -6,24 +6,24 @@ from itertools import groupby
 from attrs import evolve
 
 from hacfg.diagnostics import Report, Span
+from hacfg.model.hostset import Member
 from hacfg.native.configuration import Bundle, NativeFile, Record, Setting
 from hacfg.native.value_encoder import Change
 from hacfg.slurm import defaults
 from hacfg.slurm.accounting import slurmdbd_conf
-from hacfg.slurm.cgroup import cgroup_conf
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.conf import slurm_conf
 from hacfg.slurm.config import Config, Value
 from hacfg.slurm.file import canonical
 from hacfg.slurm.gres import gres_conf
 from hacfg.slurm.load import load
+from hacfg.slurm.option_files import option_files
 from hacfg.slurm.overlay import ADDED_TO
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.value_encoder import PER_NODE
 from hacfg.slurm.write import INCLUDE
 from hacfg.why.answer import Answer, Kind, Line, Origin, is_configured
 from hacfg.why.fields import Fields
-from hacfg.why.hosts import QueriedHost
 from hacfg.why.outline import Lineage, each_once, lines_of, trail
 from hacfg.why.reasons import built_in, derivation
 from hacfg.why.scopes import Scope, scopes_of
@@ -34,7 +34,7 @@ History = tuple[list[Origin], list[Origin]]  # what is in effect, and what it ov
 
 class SlurmHost:
     def __init__(
-        self, fields: Fields, cluster: Cluster, view: View, host: QueriedHost, *, fetched: bool
+        self, fields: Fields, cluster: Cluster, view: View, host: Member, *, fetched: bool
     ) -> None:
         """For a node that fetches its files, `view` is a controller's."""
         self._fields, self._cluster, self._view, self._host = fields, cluster, view, host
@@ -174,14 +174,15 @@ class SlurmHost:
     def _lowered(self, cluster: Cluster, file: str) -> NativeFile:
         if file == "slurmdbd.conf" and (accounting := cluster.block.accounting):
             return slurmdbd_conf(cluster, accounting, slurm_conf(cluster), self._version)
-        return {"cgroup.conf": cgroup_conf, "gres.conf": gres_conf}.get(file, slurm_conf)(cluster)
+        files = (*option_files(cluster), gres_conf(cluster))
+        return next((each for each in files if each.path.endswith(f"/{file}")), slurm_conf(cluster))
 
     def _built_in(self, scope: Scope, name: str) -> Origin:
         spec, value = CATALOG.table(scope.table).get(name), built_in(scope.table, name)
         if spec and not spec.known_to(self._version):
             return Origin(Kind.BUILT_IN, name, reason=f"Slurm {self._version} has no such option")
         if scope.table == "slurm":
-            value = defaults.default(name, self._version) or value
+            value = defaults.default("slurm", name, self._version) or value
         elif scope.table == "node" and name in ("NodeAddr", "NodeHostname"):
             value = str(self._host)
         reason = None if value else f"see `man {scope.file.name}`"

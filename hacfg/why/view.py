@@ -6,13 +6,13 @@ from typing import TypedDict
 from attrs import evolve
 
 from hacfg.diagnostics import Report, Span
+from hacfg.model.hostset import Member
 from hacfg.model.site import Site
 from hacfg.native.configuration import CopiedFile, Entry, File, Folder, NativeFile
 from hacfg.native.image import Caveats
 from hacfg.native.readback import Readback
 from hacfg.native.render import render_all
 from hacfg.why.answer import Line
-from hacfg.why.hosts import QueriedHost
 from hacfg.why.outline import Outline, lines_of
 
 
@@ -23,7 +23,7 @@ class SourceLocation(TypedDict, total=False):
 
 
 class View:
-    def __init__(self, site: Site, folder: Folder, host: QueriedHost) -> None:
+    def __init__(self, site: Site, folder: Folder, host: Member) -> None:
         named = (host,) if isinstance(host, str) else ()
         self.folder = evolve(folder, hosts=named, dynamic=not named)
         self._rendered = render_all([self.folder], site.name, Report())

@@ -5,10 +5,10 @@ import re
 import pytest
 
 from hacfg.compiler import compile_site
+from hacfg.deployment.layout import Layout
+from hacfg.deployment.listener import ANY
 from hacfg.drill.cluster import Cluster
 from hacfg.drill.retry import together
-from hacfg.output.overview.layout import Layout
-from hacfg.output.overview.openings import ANY
 from hacfg.output.overview.ports import openings_of
 from tests.support.drill import HOSTS, named, running
 
@@ -46,7 +46,7 @@ table inet readme {{
 
 
 def rules_for(host, cluster, openings):
-    for opening in (each for each in openings if host in cluster.among(each.listeners.hosts)):
+    for opening in (each for each in openings if host in cluster.among(each.servers.hosts)):
         ports = "32768-60999" if opening.ports == ANY else opening.ports
         for caller in cluster.among(opening.callers.hosts):
             for protocol in ("tcp", "udp")[: 1 + opening.udp]:
@@ -74,5 +74,5 @@ def test_the_ports_in_the_readme_are_listened_on_and_are_enough(shop, monkeypatc
         fixed = [opening for opening in openings if opening.ports.isdigit()]
         assert {opening.ports for opening in fixed} == {"7017", "7018", "7019", "9619", "9700"}
         for opening in fixed:
-            hosts = cluster.among(opening.listeners.hosts)
+            hosts = cluster.among(opening.servers.hosts)
             assert any(opening.ports in listening[host] for host in hosts), opening.purpose

@@ -3,9 +3,9 @@
 import pytest
 
 import hacfg
+from hacfg.checks.pages import Example
+from hacfg.deployment.htcondor.access_lists import Entry, matches
 from hacfg.diagnostics.render import as_text
-from hacfg.rules.htcondor.access_lists import Entry, matches
-from hacfg.rules.pages import Example
 from tests.support import examples
 from tests.support.sites import HTCONDOR, TOPOLOGY
 

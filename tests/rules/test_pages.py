@@ -2,8 +2,8 @@
 
 import pytest
 
+from hacfg.checks.pages import pages, reference
 from hacfg.diagnostics import Code
-from hacfg.rules.pages import pages, reference
 from hacfg.rules.registry import all_rules
 from tests.support import examples
 from tests.support.sites import ROOT

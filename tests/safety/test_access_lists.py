@@ -3,9 +3,9 @@
 import pytest
 
 import hacfg
+from hacfg.checks.pages import Example
+from hacfg.deployment.htcondor.access_lists import matches
 from hacfg.htcondor.config import split
-from hacfg.rules.htcondor.access_lists import matches
-from hacfg.rules.pages import Example
 from tests.support import examples
 from tests.support.htcondor import effective
 from tests.support.sites import ROOT, TOPOLOGY

@@ -3,7 +3,7 @@
 import re
 
 import hacfg
-from hacfg.rules.pages import EXAMPLE_SITE
+from hacfg.checks.pages import EXAMPLE_SITE
 
 _HEADING = re.compile(r"^==> (?:([^:\n]+): )?(\S+)\n", re.MULTILINE)
 _SLURM = ("slurm.conf", "slurmdbd.conf", "gres.conf", "cgroup.conf", "topology.conf")

@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from attrs import frozen
 
-from hacfg.slurm.cluster import short
+from hacfg.model.hostnames import node_name
 from hacfg.slurm.config import UNLIMITED, Config, NodeLine, Partition
 
 _IN_SERVICE = ("", "unknown", "idle")
@@ -81,7 +81,7 @@ def _is_on(partition: Partition, key: str) -> bool:
 
 def _is_open(partition: Partition, clients: Set[str]) -> bool:
     state, least, sources = map(partition.get, ("State", "MinNodes", "AllocNodes"))
-    named = {short(name) for name in (sources.hosts if sources else None) or ()}
+    named = {node_name(name) for name in (sources.hosts if sources else None) or ()}
     return (
         (not state or state.text.lower() == "up")
         and (not least or (least.integer or 0) <= 1)

@@ -48,7 +48,7 @@ class Build:
         return cls(release, plugins) if release else None
 
     def gaps(self, config: Config) -> list[Gap]:
-        """Raises DrillSetupError for one in security, as a drill without it would prove something else."""
+        """Raises DrillSetupError for one in security, which a drill must not leave out."""
         files = filter(None, (config.slurm, config.slurmdbd, config.topology))
         gaps = [gap for file in files for gap in self._gaps_in(file)]
         if needed := next((gap for gap in gaps if _SECURITY.match(gap.value.name)), None):

@@ -6,6 +6,8 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
+from hacfg.deployment.htcondor.master import host_of
+from hacfg.deployment.htcondor.peers import elections, locks
 from hacfg.htcondor.config import split
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
@@ -16,8 +18,6 @@ from hacfg.model.failover import Timers, election_time
 from hacfg.model.units import format_duration
 from hacfg.model.version import Version
 from hacfg.output.listing import Manifest
-from hacfg.rules.htcondor.peers import elections, locks
-from hacfg.rules.htcondor.wiring import host_of
 
 Subnet = IPv4Network | IPv6Network
 _USUAL_FAILOVER = 300

@@ -28,7 +28,7 @@ def global_entries(sources: Sources, scribe: StatementWriter) -> list[Entry]:
     is_an_upgrade = sources.target.series > config.plausible[-1].series
     for name in _NEW_DEFAULTS if is_an_upgrade else ():
         old = None if config.get(name) else config.option(name)
-        if old and old != default(name, sources.target):
+        if old and old != default("slurm", name, sources.target):
             why = f"the default where the files ran, but not in {sources.target}"
             entries += [
                 Remark(f"`{name}={old}` is added: {why}"),

@@ -12,7 +12,7 @@ from hacfg.importer.slurm.names import is_device, is_name
 from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.model.hostlist import describe, fold
-from hacfg.slurm.cluster import short
+from hacfg.model.hostnames import node_name
 from hacfg.slurm.config import Config, File, Gres, GresLine
 
 _OWN_FIELDS = ("Name", "Type", "Count", "File", "AutoDetect")
@@ -50,7 +50,7 @@ class Resources:
     def __init__(self, sources: Sources) -> None:
         ranked = [each for each in (sources.config, *sources.configs) if each.gres]
         self._shared = ranked[0] if ranked else None
-        self._own = {short(host): each for each in ranked for host in each.image.hosts}
+        self._own = {node_name(host): each for each in ranked for host in each.image.hosts}
         self._lines: dict[tuple[File | None, str | None], list[GresLine]] = defaultdict(list)
         types = sources.config.get("GresTypes")
         in_use = {each.name for line in sources.config.nodes for each in line.gres}
@@ -68,7 +68,7 @@ class Resources:
 
     def config_of(self, node: str) -> Config | None:
         """The one whose gres.conf the node has."""
-        return self._own.get(short(node), self._shared)
+        return self._own.get(node_name(node), self._shared)
 
     def of(self, node: str, declared: Sequence[Gres]) -> tuple[Resource, ...]:
         config = self.config_of(node)

@@ -11,7 +11,7 @@ from hacfg.importer.slurm.names import is_address, is_host, is_path
 from hacfg.importer.slurm.sources import Sources, includes
 from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.model.hostlist import is_numeric
-from hacfg.slurm.cluster import short
+from hacfg.model.hostnames import node_name
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.parse import Run, parse
 
@@ -25,7 +25,7 @@ _OF_A_HOST = re.compile(r"\.|[0-9]$|^(?:login|submit)$")
 class Servers:
     def __init__(self, sources: Sources, scribe: StatementWriter) -> None:
         self._sources, self._draft = sources, scribe.draft
-        self._nodes = {short(node).lower(): node for node in sources.config.node_lines}
+        self._nodes = {node_name(node).lower(): node for node in sources.config.node_lines}
         self.controllers = list(dict.fromkeys(self._controllers()))
         self.accounting: list[str] = []
         self.accounting_marks: list[str] = []
@@ -35,7 +35,7 @@ class Servers:
         if not is_host(name):
             message = f"`{name}` cannot be the name of the {duty.value} host"
             raise CannotImport(message, "give it a host name of letters, digits, `-`, `_` and dots")
-        known = None if is_numeric(name) else self._nodes.get(short(name).lower())
+        known = None if is_numeric(name) else self._nodes.get(node_name(name).lower())
         return self._draft.host(known or name, duty)
 
     def _controllers(self) -> Iterator[str]:
@@ -103,7 +103,7 @@ class Servers:
         configs = () if manifest else self._sources.configs
         folders = [name for each in configs if each.slurm for name in each.image.hosts]
         # Where a node has a folder of its own, the folders are not those of roles.
-        is_by_host = any(short(name).lower() in self._nodes for name in folders)
+        is_by_host = any(node_name(name).lower() in self._nodes for name in folders)
         names += (n for n in folders if is_host(n) and (is_by_host or _OF_A_HOST.search(n)))
         hosts = [host for name in names if not (host := self._draft.host(name)).duties & _SERVES]
         for host in hosts:

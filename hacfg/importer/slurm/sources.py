@@ -12,9 +12,9 @@ from hacfg.importer import comments
 from hacfg.importer.draft import Draft
 from hacfg.importer.originals import CannotImport, Originals, note_files_beside
 from hacfg.importer.slurm.modern import Remark, modernised
+from hacfg.model.hostnames import node_name
 from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
-from hacfg.slurm.cluster import short
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.parse import parse
 from hacfg.slurm.read import Include
@@ -71,8 +71,8 @@ def choose(originals: Originals) -> Sources:
 
 
 def _completeness(config: Config) -> tuple[bool, ...]:
-    primary = {short(each.name) for each in config.controllers[:1]}
-    is_its_own = any(short(host) in primary for host in config.image.hosts)
+    primary = {node_name(each.name) for each in config.controllers[:1]}
+    is_its_own = any(node_name(host) in primary for host in config.image.hosts)
     return bool(config.slurm), bool(primary), is_its_own, bool(config.slurm and config.slurm.whole)
 
 

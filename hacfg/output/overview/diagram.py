@@ -7,15 +7,15 @@ from typing import TypeVar
 
 from attrs import frozen
 
+from hacfg.deployment.layout import Layout
 from hacfg.diagnostics import plural
 from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Role
 from hacfg.model.topology import Storage
 from hacfg.output.overview.failures import Failure
-from hacfg.output.overview.layout import Layout
 from hacfg.output.overview.markdown import WARNING_SIGN
-from hacfg.output.overview.naming import is_whole, ranges
+from hacfg.output.overview.naming import Names, is_whole, ranges
 from hacfg.output.overview.outages import is_redundant
 
 T = TypeVar("T")
@@ -23,9 +23,9 @@ T = TypeVar("T")
 _MOST_ROLES, _MOST_STORAGE, _LONGEST_TEXT = 8, 4, 40
 # Who hands work to whom. Drawn downwards, that puts users on top and workers below.
 _FLOWS = (
-    ("logins", "controllers", "Slurm"),
-    ("controllers", "accounting", "accounting"),
-    ("controllers", "nodes", "Slurm"),
+    ("slurm-client", "controller", "Slurm"),
+    ("controller", "accounting", "accounting"),
+    ("controller", "node", "Slurm"),
     ("clients", "schedds", "HTCondor"),
     ("schedds", "managers", "HTCondor"),
     ("managers", "execute", "HTCondor"),
@@ -47,8 +47,8 @@ class _Box:
         return f'{self.key}{self.shape[:half]}"{label}"{self.shape[half:]}'
 
 
-def diagram(layout: Layout, failures: Sequence[Failure]) -> str:
-    picture = _Picture(layout, HostSet.union(f.hosts for f in failures if f.is_single_point))
+def diagram(layout: Layout, names: Names, failures: Sequence[Failure]) -> str:
+    picture = _Picture(layout, names, HostSet.union(f.hosts for f in failures if f.is_single_point))
     boxes = [*picture.role_boxes(), *picture.outside_boxes(), *picture.storage_boxes()]
     if not boxes:
         return ""
@@ -60,8 +60,8 @@ def diagram(layout: Layout, failures: Sequence[Failure]) -> str:
 
 
 class _Picture:
-    def __init__(self, layout: Layout, single_points: HostSet) -> None:
-        self._layout, self._by_role, site = layout, layout.names.by_role, layout.site
+    def __init__(self, layout: Layout, names: Names, single_points: HostSet) -> None:
+        self._layout, self._by_role, site = layout, names.by_role, layout.site
         self._single_points = self._by_role(single_points)
         roles = sorted((role for role in site.roles if role.hosts), key=lambda role: role.name)
         self._roles = _grouped(roles, _MOST_ROLES, self._duties_and_storage, self._duties)
@@ -136,9 +136,9 @@ class _Picture:
     def _state(self, storage: Storage) -> tuple[tuple[str, str], ...]:
         """Each box that keeps a service's state there, and which."""
         layout = self._layout
-        uses = [(layout.slurm_state, layout.hosts("controllers"), "Slurm's state")]
-        uses += [(layout.spool(queue), queue.hosts, "job queue") for queue in layout.queues]
-        held = [(who, what) for path, who, what in uses if layout.site.storage_of(path) is storage]
+        uses = [(layout.slurm_state, "Slurm's state")]
+        uses += [(layout.spool(queue), "job queue") for queue in layout.queues]
+        held = [(path.hosts, what) for path, what in uses if path and path.storage is storage]
         return tuple((box, what) for hosts, what in held for box in self._boxes_of(hosts))
 
     def _links(self, storage: Storage) -> tuple[tuple[str, str], ...]:

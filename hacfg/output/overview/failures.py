@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
+from hacfg.deployment.layout import Layout
 from hacfg.diagnostics import in_words
 from hacfg.model.hostset import HostSet
 from hacfg.model.topology import Storage
-from hacfg.output.overview.layout import Layout
 from hacfg.output.overview.markdown import WARNING_SIGN, code, codes, section, table
-from hacfg.output.overview.naming import ranges
+from hacfg.output.overview.naming import Names, ranges
 from hacfg.output.overview.outages import Outage, Outages, is_redundant
 
-_SERVICES = ("controllers", "accounting", "database", "managers", "credd")
+_SERVICES = ("controller", "accounting", "database", "managers", "credd")
 _SPARE = Outage("nothing: it is a backup", "")
 
 
@@ -28,27 +28,27 @@ class Failure:
         return any(outage.lasts for outage in self.outages)
 
 
-def failures_of(layout: Layout) -> list[Failure]:
+def failures_of(layout: Layout, names: Names) -> list[Failure]:
     outages, site = Outages(layout), layout.site
     servers = HostSet.of(sorted(host for storage in site.storage for host in storage.served_by))
     sets = [*map(layout.hosts, _SERVICES), *(queue.hosts for queue in layout.queues), servers]
     serving = HostSet.union(sets)
     return [
-        *_service_hosts(layout, outages, serving),
+        *_service_hosts(names, outages, serving),
         *_outside(layout, outages),
         *_storage(layout, outages),
-        *_other_hosts(layout, outages, serving),
+        *_other_hosts(layout, names, outages, serving),
     ]
 
 
-def _service_hosts(layout: Layout, outages: Outages, serving: HostSet) -> Iterator[Failure]:
+def _service_hosts(names: Names, outages: Outages, serving: HostSet) -> Iterator[Failure]:
     alike: dict[tuple[Outage, ...], list[str]] = defaultdict(list)
     for host in serving:
         alike[tuple(outages.of_host(host))].append(host)
-    for effects, names in sorted(alike.items(), key=lambda pair: not pair[0]):
-        hosts = HostSet.of(names)
-        subject = codes(ranges(names)) or layout.names.brief(hosts)
-        yield Failure("one of " * (len(names) > 1) + subject, effects or [_SPARE], hosts)
+    for effects, some in sorted(alike.items(), key=lambda pair: not pair[0]):
+        hosts = HostSet.of(some)
+        subject = codes(ranges(some)) or names.brief(hosts)
+        yield Failure(f"one of {subject}" if len(some) > 1 else subject, effects or [_SPARE], hosts)
 
 
 def _outside(layout: Layout, outages: Outages) -> Iterator[Failure]:
@@ -75,13 +75,15 @@ def _storage(layout: Layout, outages: Outages) -> Iterator[Failure]:
         yield Failure(f"the storage {names}", [Outage(what, how_long, lasts=not redundant)])
 
 
-def _other_hosts(layout: Layout, outages: Outages, serving: HostSet) -> Iterator[Failure]:
+def _other_hosts(
+    layout: Layout, names: Names, outages: Outages, serving: HostSet
+) -> Iterator[Failure]:
     pool = layout.site.htcondor
     if pool and (submit := pool.submit - serving):
         is_lone = len(submit) == 1 and not submit.dynamic
-        subject = code(submit.first) if is_lone else f"a host of {layout.names.brief(submit)}"
+        subject = code(submit.first) if is_lone else f"a host of {names.brief(submit)}"
         yield Failure(subject, [outages.of_submit_host()], submit)
-    if layout.hosts("nodes"):
+    if layout.hosts("node"):
         yield Failure("a Slurm node", [outages.of_node()])
     if layout.hosts("execute"):
         yield Failure("an execute host", [outages.of_execute_host()])
@@ -109,7 +111,7 @@ def _subject(failure: Failure) -> str:
 
 
 def _remarks(layout: Layout) -> Iterator[str]:
-    controllers, managers = layout.hosts("controllers"), layout.hosts("managers")
+    controllers, managers = layout.hosts("controller"), layout.hosts("managers")
     if len(controllers) > 1 or len(managers) > 1 or any(q.fails_over for q in layout.queues):
         yield "These times follow from the timeouts in effect; `hacfg drill` measures them."
     if len(controllers) > 1:

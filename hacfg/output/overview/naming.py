@@ -5,7 +5,7 @@ from functools import cache
 from itertools import repeat
 
 from hacfg.diagnostics import plural
-from hacfg.model.hostset import HostSet, Unnamed, host_set_of, named
+from hacfg.model.hostset import HostSet, Member, host_set_of, named
 from hacfg.model.runs import grouped_by
 from hacfg.model.site import Role, Site
 from hacfg.output.overview.markdown import code, codes
@@ -17,18 +17,18 @@ class Names:
     def __init__(self, site: Site) -> None:
         self._roles = {role.name: role for role in site.roles}
         self._whole = {role.hosts: role.name for role in site.roles}
-        self._known: dict[str | Unnamed, str] = {}
+        self._known: dict[Member, str] = {}
         self._unknown = sorted(site.roles, key=lambda role: -len(role.hosts))
         self.by_role = cache(self._by_role)
 
-    def _role_of(self, host: str | Unnamed) -> str:
+    def _role_of(self, host: Member) -> str:
         """Mostly asked of servers, so the large roles are looked into last."""
         while host not in self._known:
             role = self._unknown.pop()
             self._known.update(zip(role.hosts.members, repeat(role.name)))
         return self._known[host]
 
-    def _by_role(self, hosts: HostSet) -> dict[str, list[str | Unnamed]]:
+    def _by_role(self, hosts: HostSet) -> dict[str, list[Member]]:
         """Sorted by name, so that moving a block in the site changes nothing."""
         others = HostSet.union(part for part in hosts.parts if part not in self._whole)
         parts = grouped_by(others.members, self._role_of)
@@ -49,17 +49,17 @@ class Names:
         return [_part(self._roles[name], some) for name, some in self.by_role(hosts).items()]
 
 
-def is_whole(role: Role, some: Sequence[str | Unnamed]) -> bool:
+def is_whole(role: Role, some: Sequence[Member]) -> bool:
     return len(some) == len(role.hosts) + role.unnamed.dynamic
 
 
-def ranges(hosts: Sequence[str | Unnamed]) -> tuple[str, ...]:
+def ranges(hosts: Sequence[Member]) -> tuple[str, ...]:
     """Of the named ones. Empty if there are too many ranges to take in at a glance."""
     patterns = host_set_of(named(hosts)).patterns
     return patterns if len(patterns) <= _MOST_PATTERNS else ()
 
 
-def _part(role: Role, some: Sequence[str | Unnamed]) -> str:
+def _part(role: Role, some: Sequence[Member]) -> str:
     if is_whole(role, some):
         return code(role.name)
     if role.unnamed not in some and (patterns := ranges(some)):

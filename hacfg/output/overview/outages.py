@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
+from hacfg.deployment.htcondor.calls import is_brokered
+from hacfg.deployment.layout import Layout
 from hacfg.diagnostics import in_words
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Queue
 from hacfg.model.topology import Storage
 from hacfg.output.overview import takeover
-from hacfg.output.overview.layout import Layout, flag
 from hacfg.output.overview.markdown import code
+from hacfg.output.overview.takeover import flag
 from hacfg.slurm.values import c_integer
 
 _SCHEDULING = "Slurm's commands, and the start of its jobs"
@@ -54,7 +56,7 @@ class Outages:
             own += self._queue(queue, host)
         if (pool := self.layout.site.htcondor) and host in pool.submit:
             own.append(self.of_submit_host())
-        if host in self.layout.hosts("nodes"):
+        if host in self.layout.hosts("node"):
             own.append(self.of_node())
         if host in self.layout.hosts("execute"):
             own.append(self.of_execute_host())
@@ -67,10 +69,10 @@ class Outages:
     def of_storage(self, storage: Storage) -> Iterator[str]:
         """The services that cannot go on without it."""
         layout, site = self.layout, self.layout.site
-        if site.slurm and site.storage_of(layout.slurm_state) is storage:
+        if layout.slurm_state and layout.slurm_state.storage is storage:
             yield _SCHEDULING
         for queue in layout.queues:
-            if site.storage_of(layout.spool(queue)) is storage:
+            if layout.spool(queue).storage is storage:
                 yield f"the queue {code(queue.name)}"
             elif queue.auth_dir and site.storage_of(queue.auth_dir) is storage:
                 yield f"users' access to the queue {code(queue.name)} from other hosts"
@@ -81,7 +83,8 @@ class Outages:
         return _lasting("its own HTCondor queue", self._waiting(pool.submit))
 
     def of_node(self) -> Outage:
-        timeout = c_integer(self.layout.slurm_option("SlurmdTimeout", "300"))
+        cluster = self.layout.cluster
+        timeout = c_integer(cluster.assumed("SlurmdTimeout")) if cluster else None
         if timeout == 0:
             return Outage("Slurm's jobs on it", "until someone sets it down: `SlurmdTimeout` is 0")
         after = duration(timeout) if timeout else "`SlurmdTimeout`"
@@ -104,21 +107,24 @@ class Outages:
         return _lasting(_ACCOUNTING, kept)
 
     def _controller(self, host: str) -> Iterator[Outage]:
-        layout, slurm = self.layout, self.layout.site.slurm
-        if not (slurm and layout.cluster and host == slurm.controllers.first):
+        layout, slurm, shared = self.layout, self.layout.site.slurm, self.layout.slurm_state
+        if not (slurm and layout.cluster and shared and host == slurm.controllers.first):
             return
-        goes_on = "Running jobs go on" + ", but no slurmd can start" * slurm.configless
+        goes_on = "Running jobs go on"
+        if layout.deployment.fetching:
+            goes_on += ", but no slurmd can start"
         if len(slurm.controllers) == 1:
             yield _lasting(_SCHEDULING, goes_on)
             return
-        backup, state = list(slurm.controllers)[1], layout.slurm_state
-        if not self._is_shared(state, HostSet.of([host, backup])):
-            waits = all(each.version.at_least("23.11") for each in layout.slurm_of("slurmctld"))
+        backup, state = list(slurm.controllers)[1], shared.state.path
+        if shared.hosts_without.meets(HostSet.of([host, backup])):
+            configs = (each.group.slurm for each in layout.deployment.services("slurmctld"))
+            waits = all(config.version.at_least("23.11") for config in configs if config)
             end = "never takes over" if waits else "takes over with no jobs, and kills the running"
             yield _lasting(_SCHEDULING, f"{code(backup)} cannot see {code(state)}, so it {end}")
-        elif self._dies_with(state, host):
+        elif shared.sole_server == host:
             yield _lasting(_SCHEDULING, f"{code(state)} goes down with it")
-        elif "no_backup_scheduling" in layout.slurm_option("SchedulerParameters").lower():
+        elif "no_backup_scheduling" in layout.cluster.assumed("SchedulerParameters").lower():
             yield Outage("Slurm's commands", self._until_controller(backup))
             yield _lasting("the start of Slurm's jobs", "`no_backup_scheduling` is set")
         else:
@@ -142,7 +148,7 @@ class Outages:
             longest = _up_to(takeover.slurmdbd(self.layout), "CommunicationParameters")
             own = "" if database.name else " with a database of its own"
             yield Outage(_ACCOUNTING, f"{longest}, until {_heir(hosts, host)} takes over{own}")
-            if self.layout.hosts("controllers") - HostSet.of([host]):
+            if self.layout.hosts("controller") - HostSet.of([host]):
                 kept = "a slurmctld on another host stays connected to it, and keeps the records"
                 yield Outage("the recording of Slurm's jobs", f"up to **15 min**: {kept}")
         elif holds_data and database.name:
@@ -165,7 +171,7 @@ class Outages:
             )
 
     def _sole_manager(self) -> Outage:
-        brokers = any(config.get("CCB_ADDRESS") for config in self.layout.configs.htcondor)
+        brokers = any(map(is_brokered, self.layout.deployment.htcondor))
         stops = ["`condor_status`", *["new connections through CCB"] * brokers, _MATCHING]
         return _lasting(in_words(stops), "Running jobs go on")
 
@@ -175,10 +181,12 @@ class Outages:
         what, spool = f"the queue {code(queue.name)}", self.layout.spool(queue)
         if not queue.fails_over:
             yield _lasting(what, self._waiting(queue.hosts))
-        elif not self._is_shared(spool, queue.hosts):
-            yield _lasting(f"its jobs in {what}", f"Its hosts do not share {code(spool)}")
-        elif self._dies_with(spool, host):
-            yield _lasting(what, f"{code(spool)} goes down with it")
+        elif spool.hosts_without:
+            yield _lasting(
+                f"its jobs in {what}", f"Its hosts do not share {code(spool.state.path)}"
+            )
+        elif spool.sole_server == host:
+            yield _lasting(what, f"{code(spool.state.path)} goes down with it")
         else:
             longest = _up_to(takeover.schedd(self.layout, queue), "HA_LOCK_HOLD_TIME")
             heir = _heir(queue.hosts, host)
@@ -199,14 +207,6 @@ class Outages:
             yield Outage(what, "until another server takes over, which hacfg does not set up")
         elif host in storage.served_by:
             yield _lasting(what)
-
-    def _is_shared(self, path: str, hosts: HostSet) -> bool:
-        storage = self.layout.site.storage_of(path)
-        return bool(storage and not hosts - storage.mounted_on - storage.served_by)
-
-    def _dies_with(self, path: str, host: str) -> bool:
-        storage = self.layout.site.storage_of(path)
-        return bool(storage and storage.served_by.members == [host])
 
 
 def is_redundant(storage: Storage) -> bool:

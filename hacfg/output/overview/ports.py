@@ -5,16 +5,21 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
+from hacfg.deployment.connections import Connection, Party
+from hacfg.deployment.htcondor.calls import htcondor_connections, is_brokered
+from hacfg.deployment.layout import Layout
+from hacfg.deployment.listener import ANY
+from hacfg.deployment.slurm.calls import slurm_connections
 from hacfg.model.hostset import HostSet
 from hacfg.model.topology import Network
-from hacfg.output.overview.layout import Layout
 from hacfg.output.overview.markdown import bullets, code, section, table
-from hacfg.output.overview.openings import ANY, Opening, Party, htcondor_openings, slurm_openings
+from hacfg.output.overview.naming import Names
 
 
-def openings_of(layout: Layout) -> list[Opening]:
-    every = (*slurm_openings(layout), *htcondor_openings(layout))
-    openings: list[Opening] = []
+def openings_of(layout: Layout) -> list[Connection]:
+    """The connections between hosts, with those that one firewall rule covers merged."""
+    every = (*slurm_connections(layout), *htcondor_connections(layout))
+    openings: list[Connection] = []
     for opening in filter(_crosses_the_network, every):
         at = next((at for at, wider in enumerate(openings) if _covers(wider, opening)), None)
         if at is None:
@@ -24,56 +29,57 @@ def openings_of(layout: Layout) -> list[Opening]:
     return openings
 
 
-def _covers(wider: Opening, other: Opening) -> bool:
+def _covers(wider: Connection, other: Connection) -> bool:
     if wider.ports == ANY or (wider.ports, wider.udp) != (other.ports, other.udp):
         return False
-    parties = (wider.callers, wider.listeners, other.callers, other.listeners)
+    parties = (wider.callers, wider.servers, other.callers, other.servers)
     if any(party.is_outside for party in parties):
         return False
-    one, another = wider.listeners.hosts, other.listeners.hosts
+    one, another = wider.servers.hosts, other.servers.hosts
     same = one.parts == another.parts or one.members == another.members
     return same and not other.callers.hosts - wider.callers.hosts
 
 
-def _crosses_the_network(opening: Opening) -> bool:
-    callers, listeners = opening.callers, opening.listeners
-    if not all(party.hosts or party.is_outside for party in (callers, listeners)):
+def _crosses_the_network(opening: Connection) -> bool:
+    callers, servers = opening.callers, opening.servers
+    if not all(party.hosts or party.is_outside for party in (callers, servers)):
         return False
     is_lone = all(len(part) < 2 for part in callers.hosts.parts) and len(callers.hosts) == 1
     is_lone &= not callers.hosts.dynamic
-    return not (is_lone and callers.hosts.members == listeners.hosts.members)
+    return not (is_lone and callers.hosts.members == servers.hosts.members)
 
 
-def about_ports(layout: Layout) -> Iterator[str]:
+def about_ports(layout: Layout, names: Names) -> Iterator[str]:
     openings = openings_of(layout)
     rows = (
-        (_name(layout, each.callers), _name(layout, each.listeners), _ports(each), each.purpose)
+        (_name(names, each.callers), _name(names, each.servers), _ports(each), each.purpose)
         for each in openings
     )
-    remarks = bullets(_remarks(layout, openings)) if openings else ""
+    remarks = bullets(_remarks(layout, names, openings)) if openings else ""
     return section("Ports to open", table(("from", "to", "port", "for"), rows), remarks)
 
 
-def _name(layout: Layout, party: Party) -> str:
-    return party.title if party.is_outside else layout.names.brief(party.hosts, party.title)
+def _name(names: Names, party: Party) -> str:
+    title = code(party.name) if party.name else party.title
+    return title if party.is_outside else names.brief(party.hosts, title)
 
 
-def _ports(opening: Opening) -> str:
+def _ports(opening: Connection) -> str:
     is_plain = re.fullmatch(rf"[0-9]+(-[0-9]+)?|{ANY}", opening.ports)
     ports = f"**{opening.ports}**" if is_plain else code(opening.ports)
     return ports + ", also UDP" * opening.udp
 
 
-def _remarks(layout: Layout, openings: list[Opening]) -> Iterator[str]:
+def _remarks(layout: Layout, names: Names, openings: list[Connection]) -> Iterator[str]:
     site = layout.site
     kernels = f" **{ANY}** is a port that the kernel picks: by default 32768-60999 on Linux"
     if any(facts.system.is_windows for role in site.roles for facts in site.facts_of(role.hosts)):
         kernels += ", and 49152-65535 on Windows"
     yield "Ports are TCP." + f"{kernels}." * any(each.ports == ANY for each in openings)
-    configs = (config for config in layout.configs.htcondor if config.get("CCB_ADDRESS"))
+    configs = (config for config in layout.deployment.htcondor if is_brokered(config))
     if brokered := HostSet.union([config.image.host_set for config in configs]):
         yield (
-            f"HTCondor on {layout.names.brief(brokered)} takes no calls from other networks: the"
+            f"HTCondor on {names.brief(brokered)} takes no calls from other networks: the"
             " collectors tell it whom to call (CCB). Within one network, hosts call each other."
         )
     if site.slurm:

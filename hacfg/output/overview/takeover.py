@@ -3,11 +3,12 @@
 docs/failover.md has the reasoning. None means that it depends on something out of sight.
 """
 
+from hacfg.deployment.layout import Layout
 from hacfg.htcondor.config import Config
 from hacfg.model.failover import DEAD_COLLECTOR_WAIT, DEAD_SCHEDD_WAIT, election_time
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Queue
-from hacfg.output.overview.layout import Layout, flag, number
+from hacfg.slurm.services import SLURMDBD_CONF
 from hacfg.slurm.values import c_integer
 
 CONTROLLER_STARTS = 7
@@ -15,12 +16,13 @@ _KEEPALIVE = {"keepalivetime": 30, "keepaliveinterval": 30, "keepaliveprobes": 3
 
 
 def controller(layout: Layout) -> int | None:
-    timeout = c_integer(layout.slurm_option("SlurmctldTimeout", "120"))
+    timeout = c_integer(layout.cluster.assumed("SlurmctldTimeout")) if layout.cluster else None
     return None if timeout is None else timeout + CONTROLLER_STARTS
 
 
 def slurmdbd(layout: Layout) -> int | None:
-    given = layout.slurmdbd_value("CommunicationParameters")
+    config = layout.deployment.slurm_of("slurmdbd")
+    given = config.get("CommunicationParameters", SLURMDBD_CONF) if config else None
     flags = given.flags if given else {}
     idle, interval, probes = (c_integer(flags.get(k, str(v))) for k, v in _KEEPALIVE.items())
     return idle + interval * probes if idle and interval and probes else None
@@ -68,3 +70,13 @@ def _lock(config: Config) -> tuple[int | None, int | None]:
 
 def _longest(times: list[int | None]) -> int | None:
     return None if None in times else max(filter(None, times), default=None)
+
+
+def number(config: Config, name: str, daemon: str) -> int | None:
+    value = config.get(name, daemon)
+    return value.integer if value else None
+
+
+def flag(config: Config, name: str, daemon: str, *, default: bool) -> bool:
+    value = config.get(name, daemon)
+    return default if not value or value.boolean is None else value.boolean

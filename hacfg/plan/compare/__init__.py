@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from hacfg.model.hostset import Member
 from hacfg.model.site import Site
 from hacfg.plan.change import Change, merged
 from hacfg.plan.compare import hosts, htcondor, installed, munge, slurm
 from hacfg.plan.compare.pair import Pair
-from hacfg.plan.state import Member, Setup, State
+from hacfg.plan.state import Setup, State
 
 
 def changes(old: State, new: State, site: Site) -> list[Change]:

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 
 from hacfg.model.hostlist import fold, natural_order
+from hacfg.model.hostset import Member
 from hacfg.model.version import Version
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind
 from hacfg.plan.compare.htcondor import daemons_of
 from hacfg.plan.compare.pair import Pair
-from hacfg.plan.state import Hosts, Member, State
+from hacfg.plan.state import Hosts, State
 
 SLURM_SERVICES = ("slurmdbd", "slurmctld", "slurmd", "sackd")
 

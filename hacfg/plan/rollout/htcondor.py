@@ -5,13 +5,13 @@ from functools import cache, cached_property
 from shlex import quote
 
 from hacfg.model.hostlist import natural_order
-from hacfg.model.hostset import name_of
+from hacfg.model.hostset import Member, name_of
 from hacfg.native.effect import Action
 from hacfg.plan.change import Kind
 from hacfg.plan.compare.htcondor import FILE, daemons_of, strays
 from hacfg.plan.rollout.shell import in_words, until
 from hacfg.plan.rollout.work import Step, Work, step
-from hacfg.plan.state import Hosts, Member, State
+from hacfg.plan.state import Hosts, State
 
 _PACKAGES = "*condor*"
 

@@ -7,9 +7,9 @@ from shlex import quote
 from attrs import frozen
 
 from hacfg.model.hostlist import compact
-from hacfg.model.hostset import name_of
+from hacfg.model.hostset import Member, name_of
 from hacfg.model.systems import Family
-from hacfg.plan.state import Member, State
+from hacfg.plan.state import State
 
 _UPGRADE = {
     Family.DEBIAN: "apt-get update && apt-get install --yes --only-upgrade {}",

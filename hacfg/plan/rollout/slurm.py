@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from shlex import quote
 
 from hacfg.model.hostlist import compact
-from hacfg.model.hostset import name_of
+from hacfg.model.hostnames import node_name
+from hacfg.model.hostset import Member, name_of
 from hacfg.native.effect import Action
 from hacfg.plan.change import Kind
 from hacfg.plan.rollout.shell import in_words, until
 from hacfg.plan.rollout.work import Step, Work, step
-from hacfg.plan.state import Hosts, Member, State
-from hacfg.slurm.cluster import short
+from hacfg.plan.state import Hosts, State
 
 _PACKAGES = "slurm*"
 _CONVERTS = "It converts its database as it starts, which can take long: do not interrupt it."
@@ -26,14 +26,15 @@ def _ranked(state: State, service: str) -> list[Member]:
     names = [each.name for each in config.controllers] if config else []
     if config and service == "slurmdbd":
         names = [config.option("AccountingStorageHost") or ""]
-    rank = {short(name): at for at, name in enumerate(names)}
+    rank = {node_name(name): at for at, name in enumerate(names)}
     return sorted(
-        state.running(service), key=lambda h: (rank.get(short(name_of(h)), len(rank)), name_of(h))
+        state.running(service),
+        key=lambda h: (rank.get(node_name(name_of(h)), len(rank)), name_of(h)),
     )
 
 
 def _nodes(hosts: Hosts) -> str:
-    return quote(compact(short(name_of(host)) for host in hosts))
+    return quote(compact(node_name(name_of(host)) for host in hosts))
 
 
 class SlurmRollout:

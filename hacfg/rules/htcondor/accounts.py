@@ -4,11 +4,12 @@ import re
 import warnings
 from collections.abc import Iterator
 
+from hacfg.deployment.htcondor.security_links import runs
+from hacfg.deployment.htcondor.security_policy import Policy
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config
-from hacfg.rules.htcondor.security_links import runs
-from hacfg.rules.htcondor.security_policy import Policy, also, finding
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
+from hacfg.rules.reporting import also, finding
 
 _ORDINARY_USERS = ("alice", "jsmith", "user01", "u12345", "a.b-c_d")
 _FIELD = r'("(?:[^"\\\n]|\\.)*"|/(?:[^/\\\n]|\\.)*/[iU]*(?=\s)|\S+)'

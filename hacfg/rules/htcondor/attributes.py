@@ -11,8 +11,9 @@ from hacfg.diagnostics import Label
 from hacfg.htcondor.classad.names import attributes
 from hacfg.htcondor.classad.syntax import Kind, Node
 from hacfg.htcondor.config import Config
-from hacfg.rules.htcondor.usage import Expression, graded, once, plain, usage_of
+from hacfg.htcondor.usage import Expression, plain, usage_of
 from hacfg.rules.registry import Findings, htcondor_rule, warning
+from hacfg.rules.reporting import once, severity_of_line
 
 _SCOPE = re.compile(r"(?i)(?:MY|TARGET|OTHER|SELF|PARENT|JOB|MACHINE|SLOT)\.")
 # The startd puts these options into its ad under their own names.
@@ -162,7 +163,7 @@ def _unquoted_findings(config: Config) -> Findings:
     for expression, node, sure in _unquoted(_Vocabulary(config)):
         option, word = expression.option, expression.text[node.start : node.end].strip("'")[:60]
         truth = word.upper() in _TRUTHS
-        yield graded(option.definition, sure)(
+        yield severity_of_line(option.definition, sure)(
             f"`{option.name}` reads `{word}` as an attribute, not as text",
             expression.locate(node),
             consequence="no ad is known to have one, so it is undefined and equals no text",

@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 
-from hacfg.htcondor.config import Config
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.access_lists import UNAUTHENTICATED, Access
-from hacfg.rules.htcondor.security_links import Link, links, other_hosts, runs
-from hacfg.rules.htcondor.security_policy import (
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.access_lists import UNAUTHENTICATED, Access
+from hacfg.deployment.htcondor.security_links import Link, links, other_hosts, runs
+from hacfg.deployment.htcondor.security_policy import (
     ADVERTISING,
     FEATURES,
     Need,
     Policy,
-    also,
-    finding,
     is_established,
     is_handwritten,
     servers,
 )
+from hacfg.htcondor.config import Config
 from hacfg.rules.registry import Findings, htcondor_rule, note, rule
+from hacfg.rules.reporting import also, finding
 
 _LEVELS = ("WRITE", "DAEMON", "NEGOTIATOR", "ADMINISTRATOR", "READ", *ADVERTISING)
 

@@ -3,27 +3,26 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTICATED, Access
+from hacfg.deployment.htcondor.security_links import Link, links, runs
+from hacfg.deployment.htcondor.security_policy import (
+    ADVERTISING,
+    Need,
+    Policy,
+    is_established,
+    is_handwritten,
+    servers,
+)
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.defaults import ROOT_FILE
 from hacfg.htcondor.identities import MANAGER_ACCOUNT, Identities, Token
 from hacfg.htcondor.pool import Pool
 from hacfg.model.site import Site
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTICATED, Access
 from hacfg.rules.htcondor.accounts import daemon_account
-from hacfg.rules.htcondor.security_links import Link, links, runs
-from hacfg.rules.htcondor.security_policy import (
-    ADVERTISING,
-    Need,
-    Policy,
-    also,
-    finding,
-    is_established,
-    is_handwritten,
-    servers,
-)
 from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
+from hacfg.rules.reporting import also, finding
 
 _SOME_ACCOUNT = "<their account>"
 _DUTY_FOR = {"ADVERTISE_STARTD": "execute", "ADVERTISE_SCHEDD": "submit"}

@@ -1,10 +1,11 @@
 """Lists of ciphers."""
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.security_links import links
+from hacfg.deployment.htcondor.security_policy import Need, Policy, servers
 from hacfg.htcondor.config import Config
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.security_links import links
-from hacfg.rules.htcondor.security_policy import Need, Policy, also, finding, servers
 from hacfg.rules.registry import Findings, htcondor_rule, rule
+from hacfg.rules.reporting import also, finding
 
 
 def _lost_datagrams(server: Policy) -> str | None:

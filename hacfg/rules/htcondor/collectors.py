@@ -2,21 +2,15 @@
 
 from collections.abc import Iterator
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.endpoints import Endpoint, endpoints
+from hacfg.deployment.htcondor.master import VIEW_SERVERS, Daemon, MasterHost, host_of, number
+from hacfg.deployment.htcondor.peers import hosts_of, pools
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.model.htcondor import DEFAULT_PORT
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.endpoints import Endpoint, endpoints
-from hacfg.rules.htcondor.peers import hosts_of, pools
-from hacfg.rules.htcondor.wiring import (
-    VIEW_SERVERS,
-    Daemon,
-    MasterHost,
-    host_of,
-    number,
-    remedy,
-)
 from hacfg.rules.registry import Findings, error, htcondor_rule, note, rule, warning
+from hacfg.rules.reporting import remedy
 
 
 def _sub_collectors(host: MasterHost) -> list[Daemon]:

@@ -2,14 +2,14 @@
 
 import re
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.master import STANDARD, MasterHost, host_of, known
+from hacfg.deployment.htcondor.peers import described, hosts_of, pools
 from hacfg.diagnostics import Label, did_you_mean, in_words
 from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.defaults import default
 from hacfg.htcondor.names import CATALOG
 from hacfg.model.version import Version
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.peers import described, hosts_of, pools
-from hacfg.rules.htcondor.wiring import STANDARD, MasterHost, host_of, known
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 
 _RESTART = "MASTER_NEW_BINARY_RESTART"

@@ -7,10 +7,7 @@ from ipaddress import IPv4Network, ip_address
 
 from attrs import frozen
 
-from hacfg.diagnostics import Diagnostic
-from hacfg.htcondor.config import Config, split
-from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES
-from hacfg.rules.htcondor.access_lists import (
+from hacfg.deployment.htcondor.access_lists import (
     Entry,
     WrittenList,
     accesses,
@@ -18,10 +15,15 @@ from hacfg.rules.htcondor.access_lists import (
     matches,
     written_lists,
 )
+from hacfg.deployment.htcondor.security_links import host_names
+from hacfg.deployment.htcondor.security_policy import is_established
+from hacfg.diagnostics import Diagnostic
+from hacfg.htcondor.config import Config, split
+from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES
+from hacfg.model.hostnames import short
 from hacfg.rules.htcondor.exposure import line_with
-from hacfg.rules.htcondor.security_links import host_names, short_name
-from hacfg.rules.htcondor.security_policy import finding, is_established
 from hacfg.rules.registry import Findings, htcondor_rule
+from hacfg.rules.reporting import finding
 
 _WORD = re.compile(r"[a-z_][\w-]*")
 _TWO_WORDS = re.compile(r"([a-z][a-z-]*\.([a-z][a-z0-9-]{2,}))\*?")  # john.doe
@@ -51,7 +53,7 @@ def _is_host(word: str, config: Config) -> bool:
     if word == "localhost" or (site and site.hosts_labelled(word)):
         return True
     named = (name for option in _HOST_OPTIONS for name in host_names(config, option))
-    return any(short_name(name) == word for name in (*named, *config.image.hosts))
+    return any(short(name) == word for name in (*named, *config.image.hosts))
 
 
 def _is_account(word: str, config: Config) -> bool:

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.security_links import Link, host_names, links, pools, runs
+from hacfg.deployment.htcondor.security_policy import Policy, is_established
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config, Value
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.security_links import Link, host_names, links, pools, runs
-from hacfg.rules.htcondor.security_policy import Policy, also, finding, is_established
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.reporting import also, finding
 
 
 @frozen

@@ -7,10 +7,11 @@ from hacfg.htcondor.classad.names import functions
 from hacfg.htcondor.classad.syntax import Flaw, Kind, Node, parse
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.unrecorded import is_unrecorded
+from hacfg.htcondor.usage import UNITS_UNTIL, Expression, Option, usage_of
 from hacfg.rules.htcondor.lines import inner_comment, swallowed, trailing_comment
 from hacfg.rules.htcondor.macros import breaks_expression
-from hacfg.rules.htcondor.usage import UNITS_UNTIL, Expression, Option, graded, once, usage_of
 from hacfg.rules.registry import Findings, htcondor_rule
+from hacfg.rules.reporting import once, severity_of_line
 
 _STOPS_STARTD = re.compile(
     r"(?:START|SUSPEND|CONTINUE|PREEMPT|KILL|WANT_SUSPEND|WANT_VACATE)(?:_VANILLA)?|RANK|IS_OWNER"
@@ -101,7 +102,7 @@ def _unparsable(config: Config) -> Findings:
             continue
         once_valid = octal or isinstance(parse(expression.text, True), Node)
         dated = once_valid and not config.version_is_given
-        yield graded(option.definition, not dated)(
+        yield severity_of_line(option.definition, not dated)(
             f"`{option.name}` is not a ClassAd expression: {_account(flaw)}",
             _place(expression, flaw),
             consequence=_effect(option),
@@ -151,7 +152,7 @@ def _bad_calls(config: Config, expression: Expression, tree: Node) -> Findings:
             if call.name.lower() in _OPERATORS:
                 fix = f"write `{_OPERATORS[call.name.lower()]}` for `{call.name}`"
             sure = config.whole or bool(near)
-        yield graded(option.definition, sure)(
+        yield severity_of_line(option.definition, sure)(
             f"`{option.name}` calls `{call.name}`, {problem}",
             expression.locate(call),
             consequence="the call gives `error`, which is neither true nor false",

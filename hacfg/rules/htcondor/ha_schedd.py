@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.master import host_of
+from hacfg.deployment.htcondor.peers import Lock, described, hosts_of, locks, pools, queues
+from hacfg.deployment.paths import is_within, looks_local, normal
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, Value
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.locality import is_within, looks_local, normal
-from hacfg.rules.htcondor.peers import Lock, described, hosts_of, locks, pools, queues
-from hacfg.rules.htcondor.wiring import host_of, remedy
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.reporting import remedy
 
 _OWN_NAME = re.compile(r"\$\((?:(?:FULL_)?HOSTNAME|IP(?:V[46])?_ADDRESS)\)", re.IGNORECASE)
 

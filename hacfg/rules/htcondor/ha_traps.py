@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.master import MasterHost, host_of, known, number
+from hacfg.deployment.htcondor.peers import elections, hosts_of, locks, pools, queues
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config
 from hacfg.model.failover import election_time
 from hacfg.model.htcondor import QUEUE_PORT
 from hacfg.model.units import format_duration
 from hacfg.model.version import Version
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.peers import elections, hosts_of, locks, pools, queues
-from hacfg.rules.htcondor.wiring import MasterHost, host_of, known, number
 from hacfg.rules.registry import Findings, htcondor_rule, note, rule, warning
 
 _AVOIDANCE = "DEAD_COLLECTOR_MAX_AVOIDANCE_TIME"

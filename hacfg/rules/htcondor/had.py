@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.endpoints import endpoints
+from hacfg.deployment.htcondor.master import MasterHost, host_of, known
+from hacfg.deployment.htcondor.peers import described, elections, hosts_of, locks, pools
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, split
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.endpoints import endpoints
-from hacfg.rules.htcondor.peers import described, elections, hosts_of, locks, pools
-from hacfg.rules.htcondor.wiring import MasterHost, host_of, known, remedy
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule
+from hacfg.rules.reporting import remedy
 
 _SHARES = [f"NEGOTIATOR_{what}_CONSTRAINT" for what in ("SLOT", "SUBMITTER", "JOB")]
 

@@ -3,13 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from hacfg.diagnostics import Label
-from hacfg.htcondor.config import Config, Value
-from hacfg.model.hostlist import is_numeric
-from hacfg.model.hostnames import is_loopback, same_host
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
-from hacfg.rules.htcondor.peers import (
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
+from hacfg.deployment.htcondor.master import Daemon, MasterHost, host_of
+from hacfg.deployment.htcondor.peers import (
     Election,
     Peers,
     described,
@@ -18,8 +15,12 @@ from hacfg.rules.htcondor.peers import (
     pools,
     same_hosts,
 )
-from hacfg.rules.htcondor.wiring import Daemon, MasterHost, host_of, remedy
+from hacfg.diagnostics import Label
+from hacfg.htcondor.config import Config, Value
+from hacfg.model.hostlist import is_numeric
+from hacfg.model.hostnames import is_loopback, same_host
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.reporting import remedy
 
 _EXITS = {
     "HAD": "HAD will exit, and no negotiator will start here",

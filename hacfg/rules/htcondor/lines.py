@@ -7,17 +7,9 @@ from hacfg.diagnostics import Span
 from hacfg.htcondor.classad.syntax import Flaw, parse
 from hacfg.htcondor.config import Config, Definition, Origin
 from hacfg.htcondor.macros import TEMPLATE
-from hacfg.rules.htcondor.usage import (
-    Option,
-    Usage,
-    graded,
-    once,
-    subject,
-    unquoted,
-    usage_of,
-    within,
-)
+from hacfg.htcondor.usage import Option, Usage, unquoted, usage_of, within
 from hacfg.rules.registry import Findings, htcondor_rule
+from hacfg.rules.reporting import once, severity_of_line, subject
 
 # `invalid-value` already says what a comment or quotes do to these.
 _TYPED = ("int", "float", "size", "duration", "bool", "enum", "flags", "log-size", "period")
@@ -137,7 +129,7 @@ def lines_run_together(config: Config) -> Findings:
             continue
         for name, span in swallowed(usage, line):
             joined = not span.source.line(span.position[0])[: span.position[1] - 1].strip()
-            yield graded(line, True)(
+            yield severity_of_line(line, True)(
                 f"`{name}` has become part of the value of `{line.name.text}`",
                 span,
                 consequence=f"`{line.name.text}` is garbled, and `{name}` has no effect",
@@ -175,7 +167,7 @@ def comment_in_value(config: Config) -> Findings:
         if option.is_foreign and not span.text.startswith("# "):
             continue
         effect, harms = _stray_text(usage, option)
-        yield graded(line, harms)(
+        yield severity_of_line(line, harms)(
             f"this comment is part of the value of {subject(line, option)}",
             span,
             consequence=effect,
@@ -210,7 +202,7 @@ def comment_in_continuation(config: Config) -> Findings:
         if not (span and option) or (option.type == "list" and span.text.endswith(",")):
             continue
         effect, harms = _stray_text(usage, option)
-        yield graded(line, harms)(
+        yield severity_of_line(line, harms)(
             f"this comment ends {subject(line, option)}, and adds its last character to it",
             span,
             consequence=effect,
@@ -228,7 +220,7 @@ def _quotes(usage: Usage, option: Option) -> Findings:
         found = _QUOTE.search(line.raw.span.text) if line.source is Origin.FILE else None
         if found and not any(swallowed(usage, line)):
             what = "path" if option.type == "path" else "name"
-            yield graded(line, option.is_vital or option.type == "path")(
+            yield severity_of_line(line, option.is_vital or option.type == "path")(
                 f"the quotes are part of the value of {subject(line, option)}",
                 within(line.raw.span, found.start(), len(line.raw.span.text)),
                 consequence=f"HTCondor takes them for part of the {what}",

@@ -9,8 +9,9 @@ from hacfg.htcondor.config import Config, Definition, Reference
 from hacfg.htcondor.definitions import DETECTED
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE
 from hacfg.htcondor.names import CATALOG
-from hacfg.rules.htcondor.usage import Option, graded, subject, unquoted, usage_of, within
+from hacfg.htcondor.usage import Option, unquoted, usage_of, within
 from hacfg.rules.registry import Findings, error, htcondor_rule
+from hacfg.rules.reporting import severity_of_line, subject
 
 _NUMBERS = ("int", "float", "size", "duration")
 _MOST_SUGGESTIONS = 50
@@ -116,7 +117,7 @@ def undefined_macro(config: Config) -> Findings:
         fix = f"set `{name}`, or give a default: `$({name}:…)`"
         if count < _MOST_SUGGESTIONS and (meant := _meant(config, reference)):
             fix = f"did you mean `{meant}`?"
-        yield graded(line, bool(damage))(
+        yield severity_of_line(line, bool(damage))(
             f"{subject(line, option)} refers to `{name}`, which nothing sets",
             reference.span,
             consequence=damage or "HTCondor puts nothing in its place",
@@ -150,7 +151,7 @@ def macro_cycle(config: Config) -> Findings:
         names = [f"`{name}`" for name in sorted(cycle.names)]
         names[6:] = ["others"] if names[6:] else []
         verb = "refer to each other" if names[1:] else "refers to itself"
-        yield (graded(first, read) if first else error)(
+        yield (severity_of_line(first, read) if first else error)(
             f"{in_words(names)} {verb} without end",
             cycle.span,
             related=tuple(Label(span, "part of the ring") for span in cycle.spans[1:6]),
@@ -233,7 +234,7 @@ def malformed_macro(config: Config) -> Findings:
     for line, span, fix, sure in slips:
         shown = re.split(r"[:\s]", span.text.replace("$ ", "$"))[0][:60]
         shown = span.text if re.fullmatch(r"[\w$(){}\[\]. ]{1,60}", span.text) else f"{shown}…"
-        yield graded(line, sure)(
+        yield severity_of_line(line, sure)(
             f"HTCondor does not expand `{shown}` in {subject(line, usage.reader(line))}",
             span,
             consequence="it stays in the value as it stands",

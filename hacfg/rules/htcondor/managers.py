@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.endpoints import THIS_HOST, Endpoint
+from hacfg.deployment.htcondor.master import MasterHost, host_of
+from hacfg.deployment.htcondor.peers import Peers, described, elections, hosts_of, pools
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.model.hostnames import same_host
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint
-from hacfg.rules.htcondor.peers import Peers, described, elections, hosts_of, pools
-from hacfg.rules.htcondor.wiring import MasterHost, host_of, remedy
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.reporting import remedy
 
 
 @htcondor_rule

@@ -1,17 +1,12 @@
 """Faults of single authentication methods, and of the order in which they are tried."""
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTICATED, Access
+from hacfg.deployment.htcondor.security_links import Link, links, runs
+from hacfg.deployment.htcondor.security_policy import Need, Policy, is_handwritten
 from hacfg.htcondor.config import Config
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTICATED, Access
-from hacfg.rules.htcondor.security_links import Link, links, runs
-from hacfg.rules.htcondor.security_policy import (
-    Need,
-    Policy,
-    also,
-    finding,
-    is_handwritten,
-)
 from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
+from hacfg.rules.reporting import also, finding
 
 
 def _tries_token_first(config: Config, daemon: str, level: str) -> bool:

@@ -8,8 +8,9 @@ from functools import lru_cache
 from hacfg.diagnostics import Label, Source, in_words
 from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
-from hacfg.rules.htcondor.usage import graded, usage_of
+from hacfg.htcondor.usage import usage_of
 from hacfg.rules.registry import Findings, htcondor_rule, warning
+from hacfg.rules.reporting import severity_of_line
 
 _BACKUP = re.compile(
     r"(?i)(?:[._-](?:bak|bkp?|backup|orig|old|saved?|disabled)(?:[._-]?[0-9][0-9._-]*)?"
@@ -151,7 +152,7 @@ def backup_file_loaded(config: Config) -> Findings:
         undoes, line, lost = max(changes, key=lambda change: (change[0], bool(change[2])))
         names = list(dict.fromkeys(f"`{it.name.text}`" for it in (line, *(c[1] for c in changes))))
         names[3:] = ["others"] if names[3:] else []
-        yield graded(line, undoes)(
+        yield severity_of_line(line, undoes)(
             f"HTCondor loads {name}, which {'overrides' if lost else 'sets'} {in_words(names)}",
             line.raw.span,
             related=(Label(lost.raw.span, "this value is lost"),) if lost else (),

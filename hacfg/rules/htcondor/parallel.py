@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.access_lists import Access
+from hacfg.deployment.htcondor.master import MasterHost, host_of, known
+from hacfg.deployment.htcondor.peers import Peers, hosts_of, pools
+from hacfg.deployment.htcondor.security_policy import Policy
 from hacfg.diagnostics import closest
 from hacfg.htcondor.config import Config, Value, split
 from hacfg.htcondor.security import EXECUTE_SIDE
 from hacfg.model.hostnames import same_host
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.access_lists import Access
-from hacfg.rules.htcondor.peers import Peers, hosts_of, pools
-from hacfg.rules.htcondor.security_policy import Policy
-from hacfg.rules.htcondor.wiring import MasterHost, host_of, known, remedy
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.reporting import remedy
 
 _OPTION, _PREFIX = "DedicatedScheduler", "dedicatedscheduler@"
 _IDLE = "parallel jobs will stay idle, with no hold and no message"

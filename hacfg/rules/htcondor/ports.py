@@ -1,108 +1,34 @@
 """The ports of a host: who binds each, and who stands behind the shared one."""
 
-import re
-from collections.abc import Iterator
-
-from attrs import frozen
-
-from hacfg.diagnostics import NOWHERE, Label, Span
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.master import Daemon, flag, host_of
+from hacfg.deployment.listener import Basis, Listener
+from hacfg.diagnostics import NOWHERE, Diagnostic, Label, Span
 from hacfg.htcondor.config import Config
 from hacfg.model.htcondor import QUEUE_PORT
 from hacfg.native.image import Image
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.wiring import Daemon, MasterHost, flag, host_of
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
-from hacfg.slurm.config import Config as SlurmConfig
+from hacfg.slurm.services import SERVICES
 
 
-@frozen
-class _Listener:
-    name: str
-    ports: range
-    option: str
-    span: Span  # NOWHERE for a default
-    certain: bool = True
-
-
-def _port_option(host: MasterHost, daemon: Daemon, port: int) -> tuple[str, Span]:
-    """The setting that gives a daemon its port."""
-    option = "SHARED_PORT_PORT" if daemon.name == "SHARED_PORT" else "COLLECTOR_PORT"
-    value = host.config.get(option, "MASTER")
-    if daemon.own_port:
-        option, value = f"{daemon.name}_ARGS", daemon.args
-    elif not (value and value.integer == port) and host.collector_list:
-        option, value = host.collector_list.name, host.collector_list
-    return option, value.span if value and value.given else NOWHERE
-
-
-def _htcondor_listeners(config: Config) -> Iterator[_Listener]:
-    host = host_of(config)
-    for daemon in host.daemons.values():
-        ports = host.ports_of(daemon) if daemon.kind else None
-        if ports and len(ports) == 1:
-            (port,) = ports
-            option, span = _port_option(host, daemon, port)
-            certain = host.sharing_is_certain or bool(daemon.own_port and span != NOWHERE)
-            yield _Listener(daemon.name, range(port, port + 1), option, span, certain)
-
-
-def _slurm_services(config: SlurmConfig) -> set[str]:
-    if config.image.services is not None:
-        return set(config.image.services)
-    names = {name for host in config.image.hosts for name in (host, host.partition(".")[0])}
-    dbd_host = config.slurmdbd.get("DbdHost") if config.slurmdbd else None
-    runs = {
-        "slurmctld": any(controller.name in names for controller in config.controllers),
-        "slurmd": any(name in config.node_lines for name in names),
-        "slurmdbd": dbd_host and dbd_host.text in names,
-    }
-    return {service for service, does in runs.items() if does}
-
-
-def _slurm_listeners(config: SlurmConfig) -> Iterator[_Listener]:
-    services = _slurm_services(config)
-    # A node's line may give it a port of its own.
-    nodes = config.slurm.records("NodeName") if config.slurm and "slurmd" in services else ()
-    if any(record.get("Port") for record in nodes):
-        services.remove("slurmd")
-    for service, file, option, default in (
-        ("slurmctld", config.slurm, "SlurmctldPort", "6817"),
-        ("slurmd", config.slurm, "SlurmdPort", "6818"),
-        ("slurmdbd", config.slurmdbd, "DbdPort", "6819"),
-    ):
-        if not file or service not in services:
-            continue
-        value = file.get(option)
-        text = value.text if value else default if file.whole else ""
-        if found := re.fullmatch(r"\[?([0-9]{1,5})(?:-([0-9]{1,5}))?\]?", text):
-            ports = range(int(found[1]), int(found[2] or found[1]) + 1)
-            yield _Listener(service, ports, option, value.span if value else NOWHERE)
-
-
-def _clashes(image: Image, listeners: list[_Listener], fallback: Span) -> Findings:
-    by_port = sorted(listeners, key=lambda it: it.ports.start)
-    reach = by_port[0]  # of those so far, the one whose ports go highest
-    for listener in by_port[1:]:
-        among_slurm = reach.name.startswith("slurm") and listener.name.startswith("slurm")
-        if listener.ports.start in reach.ports and not among_slurm:  # see slurm-port-clash
-            # The place to show first is the one that the user chose.
-            one, other = sorted((reach, listener), key=lambda it: it.span == NOWHERE)
-            fix = f"change `{one.option}` or `{other.option}`"
-            if {one.name, other.name} == {"COLLECTOR", "SHARED_PORT"}:
-                fix = "leave `USE_SHARED_PORT` and `COLLECTOR_USES_SHARED_PORT` true, or " + fix
-            if image.generated and "SHARED_PORT" in (one.name, other.name):
-                fix = f"change `port`, or the other; a queue that fails over takes {QUEUE_PORT}"
-            yield (error if one.certain and other.certain else warning)(
-                f"{one.name} (`{one.option}`) and {other.name} (`{other.option}`) both need port"
-                f" {listener.ports.start}",
-                fallback if one.span == NOWHERE else one.span,
-                related=() if other.span == NOWHERE else (Label(other.span, other.name),),
-                consequence="the one that starts second cannot bind it, and exits",
-                help=fix,
-                hosts=image.hosts,
-                option=one.option,
-            )
-        reach = max(reach, listener, key=lambda it: it.ports.stop)
+def _clash(image: Image, pair: tuple[Listener, Listener], fallback: Span) -> Diagnostic:
+    # The place to show first is the one that the user chose.
+    one, other = sorted(pair, key=lambda it: (it.span == NOWHERE, it.bound.start))
+    fix = f"change `{one.option}` or `{other.option}`"
+    if {one.program, other.program} == {"COLLECTOR", "SHARED_PORT"}:
+        fix = "leave `USE_SHARED_PORT` and `COLLECTOR_USES_SHARED_PORT` true, or " + fix
+    if image.generated and "SHARED_PORT" in (one.program, other.program):
+        fix = f"change `port`, or the other; a queue that fails over takes {QUEUE_PORT}"
+    return (error if one.basis is other.basis is Basis.CERTAIN else warning)(
+        f"{one.program} (`{one.option}`) and {other.program} (`{other.option}`) both need port"
+        f" {max(one.bound.start, other.bound.start)}",
+        fallback if one.span == NOWHERE else one.span,
+        related=() if other.span == NOWHERE else (Label(other.span, other.program),),
+        consequence="the one that starts second cannot bind it, and exits",
+        help=fix,
+        hosts=min(one.hosts.names, other.hosts.names, key=len),
+        option=one.option,
+    )
 
 
 @rule
@@ -125,14 +51,20 @@ def port_clash(deployment: Deployment) -> Findings:
         COLLECTOR_USES_SHARED_PORT = FALSE
         SHARED_PORT_PORT = 9620
     """
-    clusters = {cluster.image: cluster for cluster in deployment.slurm}
-    for config in deployment.htcondor:
-        listeners = list(_htcondor_listeners(config))
-        if listeners and (cluster := clusters.get(config.image)):
-            listeners += _slurm_listeners(cluster)
-        if listeners:
-            span = config.place(config.get("COLLECTOR_USES_SHARED_PORT", "MASTER"))
-            yield from _clashes(config.image, listeners, span)
+    for group in deployment.groups:
+        if not (config := group.htcondor):
+            continue
+        known = [each for each in group.listeners if each.bound and each.basis is not Basis.ASSUMED]
+        of_slurm = [each for each in known if each.program in SERVICES]
+        holders: dict[int, Listener] = {}
+        # Two of Slurm's are left to slurm-port-clash. Each of HTCondor's has one port.
+        for listener in (each for each in known if each.program not in SERVICES):
+            port = listener.bound.start
+            rivals = (each for each in of_slurm if port in each.bound)
+            if rival := holders.get(port) or next(rivals, None):
+                span = config.place(config.get("COLLECTOR_USES_SHARED_PORT", "MASTER"))
+                yield _clash(group.image, (rival, listener), span)
+            holders.setdefault(port, listener)
 
 
 @htcondor_rule

@@ -1,13 +1,13 @@
 """Ways in which an execute host could get more than its token allows."""
 
+from hacfg.deployment.htcondor.security_links import runs
+from hacfg.deployment.htcondor.security_policy import Policy
 from hacfg.htcondor.callers import place_of_many
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.identities import Identities
 from hacfg.htcondor.pool import Pool
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
-from hacfg.rules.htcondor.security_links import runs
-from hacfg.rules.htcondor.security_policy import Policy
 from hacfg.rules.registry import Findings, error, htcondor_rule, site_rule, warning
 
 # From the first release up to the second, a fetched token is not held to the caller's scope.

@@ -1,11 +1,11 @@
 """Daemons that others cannot call back."""
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.master import MasterHost, host_of, known
+from hacfg.deployment.htcondor.peers import Peers, hosts_of, pools
 from hacfg.diagnostics import Label
 from hacfg.model.hostnames import is_loopback
 from hacfg.model.topology import Network
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.peers import Peers, hosts_of, pools
-from hacfg.rules.htcondor.wiring import MasterHost, host_of, known
 from hacfg.rules.registry import Findings, error, rule
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.security_links import Link, links, pools, runs
+from hacfg.deployment.htcondor.security_policy import Policy
 from hacfg.htcondor.config import Config
+from hacfg.model.hostnames import short
 from hacfg.model.version import Version
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.security_links import Link, links, pools, runs, short_name
-from hacfg.rules.htcondor.security_policy import Policy, finding
 from hacfg.rules.registry import Findings, rule
+from hacfg.rules.reporting import finding
 
 _BINDING = "SEC_FS_ENFORCE_CHANNEL_BINDING"
 # The first release of each series that has the fix for HTCONDOR-2026-0001. Later series all do.
@@ -33,7 +35,7 @@ def _submits_to(client: Config, server: Config) -> bool:
         is_shared = name and name.endswith("@") and client.get("MASTER_HA_LIST", "MASTER")
         return bool(is_shared) and Policy(client, "SCHEDD").text("SCHEDD_NAME") == name
     wanted = Policy(client, "TOOL").text("SCHEDD_HOST") or ""
-    return wanted == name or short_name(wanted) in map(short_name, server.image.hosts)
+    return wanted == name or short(wanted) in map(short, server.image.hosts)
 
 
 def _skewed_links(deployment: Deployment) -> Iterator[Link]:

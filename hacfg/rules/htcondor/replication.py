@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
+from hacfg.deployment.htcondor.endpoints import endpoints
+from hacfg.deployment.htcondor.master import Daemon, host_of
+from hacfg.deployment.htcondor.peers import elections, queues, same_hosts
+from hacfg.deployment.paths import is_within, looks_local, normal
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.defaults import default
-from hacfg.rules.htcondor.endpoints import endpoints
-from hacfg.rules.htcondor.locality import is_within, looks_local, normal
-from hacfg.rules.htcondor.peers import elections, queues, same_hosts
-from hacfg.rules.htcondor.wiring import Daemon, host_of, remedy
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
+from hacfg.rules.reporting import remedy
 
 _LOST = "user priorities will be lost at a failover"
 

@@ -1,7 +1,7 @@
 """Machine resources that the startd refuses."""
 
+from hacfg.deployment.htcondor.security_links import runs
 from hacfg.htcondor.config import Config
-from hacfg.rules.htcondor.security_links import runs
 from hacfg.rules.registry import Findings, error, htcondor_rule
 
 _RESERVED = ("CPU", "CPUS", "DISK", "SWAP", "MEM", "MEMORY", "RAM")

@@ -3,11 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from hacfg.diagnostics import Diagnostic, Span
-from hacfg.htcondor.config import Config, Definition, Origin, Value, split
-from hacfg.model.htcondor import HTCondorOn
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.access_lists import (
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.access_lists import (
     UNAUTHENTICATED,
     Access,
     Entry,
@@ -16,16 +13,14 @@ from hacfg.rules.htcondor.access_lists import (
     matches,
     written_lists,
 )
+from hacfg.deployment.htcondor.security_links import runs
+from hacfg.deployment.htcondor.security_policy import Policy, is_established, servers
+from hacfg.diagnostics import Diagnostic, Span
+from hacfg.htcondor.config import Config, Definition, Origin, Value, split
+from hacfg.model.htcondor import HTCondorOn
 from hacfg.rules.htcondor.exposure import admits_strangers, line_with
-from hacfg.rules.htcondor.security_links import runs
-from hacfg.rules.htcondor.security_policy import (
-    Policy,
-    also,
-    finding,
-    is_established,
-    servers,
-)
 from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
+from hacfg.rules.reporting import also, finding
 from hacfg.syntax.tree import Assign
 
 _METHODS = re.compile(r"(?:(\w+)\.)?SEC_(\w+)_(AUTHENTICATION|CRYPTO)_METHODS")

@@ -8,7 +8,7 @@ from attrs import frozen
 from hacfg.diagnostics import Label, Span, closest, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.macros import TEMPLATE
-from hacfg.rules.htcondor.usage import plain, usage_of, within
+from hacfg.htcondor.usage import plain, usage_of, within
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 
 _SURVIVES_SINCE = "24.2"  # the startd may go on without the slots

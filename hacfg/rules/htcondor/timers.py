@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.master import MasterHost, host_of
+from hacfg.deployment.htcondor.peers import Peers, elections, hosts_of, locks, pools
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, Value
 from hacfg.model.failover import SHORTEST_FOR_QUEUE, election_time
 from hacfg.model.site import Site
 from hacfg.model.units import format_duration
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.peers import Peers, elections, hosts_of, locks, pools
-from hacfg.rules.htcondor.wiring import MasterHost, host_of
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 
 _USUAL_LIFETIME, _USUAL_INTERVAL = 900, 300

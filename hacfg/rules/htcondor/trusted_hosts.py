@@ -5,12 +5,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
-from hacfg.htcondor.config import Config
-from hacfg.htcondor.exact_hosts import LONGER_NAMES, is_loose
-from hacfg.model.hostlist import describe
-from hacfg.native.image import Image
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.access_lists import (
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.access_lists import (
     Access,
     Entry,
     accesses,
@@ -18,11 +14,17 @@ from hacfg.rules.htcondor.access_lists import (
     parsed,
     written_lists,
 )
+from hacfg.deployment.htcondor.security_links import links, runs
+from hacfg.deployment.htcondor.security_policy import servers
+from hacfg.htcondor.config import Config
+from hacfg.htcondor.exact_hosts import LONGER_NAMES, is_loose
+from hacfg.model.hostlist import describe
+from hacfg.model.hostnames import short
+from hacfg.native.image import Image
 from hacfg.rules.htcondor.dead_entries import is_bare_user
 from hacfg.rules.htcondor.exposure import admits_strangers, line_with, power, powers
-from hacfg.rules.htcondor.security_links import links, runs, short_name
-from hacfg.rules.htcondor.security_policy import finding, servers
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.reporting import finding
 
 _OWN_HOST = frozenset(
     {"localhost", "127.0.0.1", "::1", "{:local_ips:}"}
@@ -56,15 +58,15 @@ def _left_out(patterns: frozenset[str], image: Image) -> Iterator[str]:
     numeric = [each for each in patterns if _is_numeric(each)]
     exact = {each[:-1] for each in patterns if each.endswith("*")}  # there may be one for each host
     wild = [each for each in patterns if "*" in each and not _is_numeric(each)]
-    plain = {short_name(each) for each in patterns if "*" not in each}
+    plain = {short(each) for each in patterns if "*" not in each}
     site = image.site
     for host in image.hosts:
         name = (site.full_name(host) if site and host in site.facts else host).lower()
         address = site.addresses.get(host) if site else None
-        if "." not in name or short_name(name) in plain or (numeric and not address):
+        if "." not in name or short(name) in plain or (numeric and not address):
             continue
         alias = site.contact_name(host) if site else None
-        if alias and (numeric or short_name(alias) in plain or alias.lower() in exact):
+        if alias and (numeric or short(alias) in plain or alias.lower() in exact):
             continue
         named = name in exact or any(matches(each, name) for each in wild)
         if not named and not any(_holds(each, address or "") for each in numeric):

@@ -4,13 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.slurm.daemons import daemons_of, uses_slurmdbd
 from hacfg.diagnostics import Label, Span, plural
 from hacfg.model.munge import PACKAGED_SOCKET, UNIT_READS_OPTIONS_SINCE
 from hacfg.munge.config import Config
 from hacfg.native.image import Image
-from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, error, munge_rule, rule, warning
-from hacfg.rules.slurm.daemons import daemons_of, uses_slurmdbd
 from hacfg.slurm.config import Config as SlurmConfig
 from hacfg.slurm.config import Value
 from hacfg.slurm.values import c_integer
@@ -101,13 +101,9 @@ def munge_forced(config: Config) -> Findings:
 
 def _with_slurm(deployment: Deployment) -> Iterator[tuple[Config, SlurmConfig]]:
     """Each munged whose options are known, with the Slurm files that its host goes by."""
-    by_image = {config.image: config for config in deployment.slurm}
-    by_file = {config.slurm: config for config in deployment.slurm if config.slurm}
-    fetched = next(iter(by_file.values())) if len(by_file) == 1 else None
-    for munge in deployment.munge:
-        is_node = "slurmd" in (munge.image.services or ())
-        slurm = by_image.get(munge.image) or (fetched if is_node else None)
-        if slurm and munge.whole and not munge.unread and not _is_misplaced(munge):
+    for group in deployment.groups:
+        munge, slurm = group.munge, group.slurm
+        if slurm and munge and munge.whole and not munge.unread and not _is_misplaced(munge):
             yield munge, slurm
 
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 
+from hacfg.deployment import Deployment
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config
 from hacfg.model.hostlist import describe
+from hacfg.model.hostnames import node_name
 from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.model.topology import User
-from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, rule, site_rule, warning
 from hacfg.slurm import config as slurm
-from hacfg.slurm.cluster import short
 from hacfg.slurm.config import NodeLine
 
 
@@ -50,7 +50,7 @@ def _as_nodes(
 
 
 def _by_short_name(cluster: slurm.Config, host: str) -> NodeLine | None:
-    return cluster.node_lines.get(short(host))
+    return cluster.node_lines.get(node_name(host))
 
 
 @rule

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.needs import Lookup, Need, Shipped, built_site, needs, shipped_at
 from hacfg.diagnostics import Diagnostic, Label
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.native.companions import copied
 from hacfg.native.contents import ELF, SCRIPT, is_program, is_text
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.needs import Lookup, Need, Shipped, built_site, fetching_nodes, needs, shipped_at
 from hacfg.rules.registry import Findings, error, rule, site_rule, warning
 from hacfg.slurm.served import served_paths
 
@@ -271,7 +271,7 @@ def served_file_differs(deployment: Deployment) -> Findings:
     site = built_site(deployment)
     if not (site and site.slurm):
         return
-    controllers, fetching = site.slurm.controllers, fetching_nodes(deployment, site.slurm)
+    controllers, fetching = site.slurm.controllers, deployment.fetching
     for path in sorted(served_paths(site)):
         files = [each for each in shipped_at(site, path) if each.content is not None]
         served = next((each for each in files if controllers.first in each.holders), None)

@@ -1,64 +1,64 @@
 """State that several hosts must see. These need a site, and read the paths in effect."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import product
 
-from hacfg.diagnostics import Label
-from hacfg.htcondor.config import Config as HTCondorConfig
-from hacfg.htcondor.config import Value
+from hacfg.deployment import Deployment
+from hacfg.deployment.sharing import SharedPath, auth_dirs, controller_state, queue_state
+from hacfg.diagnostics import Label, in_words
 from hacfg.model.hostlist import describe
-from hacfg.model.hostset import HostSet
-from hacfg.model.site import Site
-from hacfg.rules.deployment import Deployment
+from hacfg.native.image import Image
 from hacfg.rules.registry import Findings, error, rule
-from hacfg.rules.sharing import SharedFolder
 from hacfg.slurm.config import Config as SlurmConfig
 
 
-def _state(deployment: Deployment) -> Iterator[tuple[SlurmConfig, SharedFolder]]:
+def _controllers(deployment: Deployment) -> Iterator[tuple[SlurmConfig, SharedPath]]:
     site = deployment.site
     for config in deployment.slurm:
-        path, given = config.option("StateSaveLocation"), config.get("StateSaveLocation")
-        if site and path and len(config.controllers) > 1:
-            hosts = site.hosts_named(controller.name for controller in config.controllers)
-            backup = config.controllers[1].span
-            span = given.span if given else backup
-            yield (
-                config,
-                SharedFolder(
-                    site, config.image.generated, "StateSaveLocation", path, span, hosts, backup
-                ),
-            )
+        shared = controller_state(site, config) if site and len(config.controllers) > 1 else None
+        if shared and shared.state.certain and shared.state.path:
+            yield config, shared
 
 
-def _queues(deployment: Deployment) -> Iterator[tuple[Site, list[HTCondorConfig], HostSet, Value]]:
-    """Each schedd that fails over: its hosts' configs, those hosts, and their MASTER_HA_LIST."""
-    by_name: dict[str, list[tuple[HTCondorConfig, Value]]] = defaultdict(list)
-    for config in deployment.htcondor:
-        listed, name = config.get("MASTER_HA_LIST"), config.get("SCHEDD_NAME", "SCHEDD")
-        if listed and "SCHEDD" in listed.text.upper():
-            by_name[name.text if name else ""].append((config, listed))
-    for members in by_name.values() if deployment.site else ():
-        assert deployment.site
-        configs = [config for config, _ in members]
-        hosts = HostSet.union(config.image.host_set for config in configs)
-        yield deployment.site, configs, hosts, members[0][1]
+def _unshared(shared: SharedPath, image: Image, message: str, effect: str) -> Findings:
+    missing, count = shared.hosts_without, len(shared.hosts.members)
+    if not missing or count < 2:
+        return
+    names, both = missing.in_words, "both" if count == 2 else "all"
+    if storage := shared.storage:
+        problem = f"on the storage `{storage.name}`"
+        related = Label(storage.at["mounted_on"], f"which is not mounted on {names}")
+        fix = f"mount it on {names}, and say so in `mounted_on`"
+    else:
+        problem = "not under any storage"
+        related = Label(shared.hosts_span, f"{names} {both} need it")
+        # A site has a field for it, so there the option's name is no help.
+        it = "it" if image.generated else f"`{shared.state.option}`"
+        fix = f"put {it} on a file system that {both} mount, and declare that as `storage`"
+        if fit := [each.path for each in shared.site.storage if not shared.hosts - each.mounted_on]:
+            fix = f"put {it} under {in_words(fit, 'or')}, which {both} mount"
+    yield error(
+        message,
+        shared.span,
+        problem,
+        related=(related,),
+        consequence=effect,
+        help=fix,
+        hosts=tuple(missing),
+        option=shared.state.option,
+    )
 
 
-def _spools(deployment: Deployment) -> Iterator[SharedFolder]:
-    for site, configs, hosts, listed in _queues(deployment):
-        for config in configs:
-            lock = config.get("HA_SCHEDD_LOCK_URL") or config.get("HA_LOCK_URL")
-            paths: dict[str, Value] = {}
-            for value in (lock, config.get("SPOOL", "SCHEDD")):
-                if value and value.certain:
-                    paths[value.text.removeprefix("file:")] = value
-            for path, value in paths.items():
-                span = value.span if value.given else listed.span
-                yield SharedFolder(
-                    site, config.image.generated, value.name, path, span, hosts, listed.span
-                )
+def _served_from_within(shared: SharedPath, service: str) -> Findings:
+    storage, server = shared.storage, shared.sole_server
+    if storage and server and len(shared.hosts) > 1 and server in shared.hosts:
+        yield error(
+            f"{service} cannot fail over when {server} dies",
+            storage.at["served_by"],
+            f"{shared.state.path} goes down with it",
+            help="serve it from another host, or from a pair",
+            hosts=(server,),
+            option=shared.state.option,
+        )
 
 
 @rule
@@ -76,14 +76,15 @@ def state_not_shared(deployment: Deployment) -> Findings:
 
         slurm { version = "24.11", controllers = head, state = "/shared/slurm" }
     """
-    for config, state in _state(deployment):
+    for config, state in _controllers(deployment):
         backup = config.controllers[1].name
         effect = (
             f"after a takeover {backup} would start with an empty queue and kill the running jobs"
         )
         if config.version.at_least("23.11"):
             effect = f"{backup} would wait for the primary's heartbeat file, and never take over"
-        yield from state.unshared("the backup controller cannot see Slurm's saved state", effect)
+        message = "the backup controller cannot see Slurm's saved state"
+        yield from _unshared(state, config.image, message, effect)
 
 
 @rule
@@ -102,10 +103,10 @@ def spool_not_shared(deployment: Deployment) -> Findings:
         htcondor { version = "24.0", managers = head }
         htcondor { queue main { hosts = head, spool = "/shared/q", auth_dir = "/shared/auth" } }
     """
-    for folder in _spools(deployment):
-        what = "lock" if "LOCK" in folder.option.upper() else "spool"
+    for config, shared in queue_state(deployment):
+        message = f"the hosts of the queue do not share its {shared.state.holds.value}"
         effect = "each would run a schedd of its own, or take over with other jobs"
-        yield from folder.unshared(f"the hosts of the queue do not share its {what}", effect)
+        yield from _unshared(shared, config.image, message, effect)
 
 
 @rule
@@ -124,21 +125,13 @@ def auth_dir_not_shared(deployment: Deployment) -> Findings:
         htcondor { version = "24.0", managers = head }
         htcondor { queue main { hosts = head, spool = "/shared/q", auth_dir = "/shared/auth" } }
     """
-    site = deployment.site
-    queues = site.htcondor.queues if site and site.htcondor else ()
-    for queue, config in product(queues, deployment.htcondor):
-        folder = config.get("FS_REMOTE_DIR", "SCHEDD")
-        if site and folder and folder.certain and queue.hosts & config.image.host_set:
-            users, span = (
-                queue.hosts | queue.clients,
-                queue.at["clients" if queue.clients else "hosts"],
-            )
-            yield from SharedFolder(
-                site, config.image.generated, folder.name, folder.text, folder.span, users, span
-            ).unshared(
-                "not every host that uses the queue can see its folder for authentication",
-                "users there could not prove who they are to a schedd on another host",
-            )
+    for config, shared in auth_dirs(deployment):
+        yield from _unshared(
+            shared,
+            config.image,
+            "not every host that uses the queue can see its folder for authentication",
+            "users there could not prove who they are to a schedd on another host",
+        )
 
 
 @rule
@@ -157,10 +150,10 @@ def storage_not_redundant(deployment: Deployment) -> Findings:
         storage nfs { path = "/nfs", mounted_on = head, served_by = login1 }
         slurm { version = "24.11", controllers = head, state = "/nfs/slurm" }
     """
-    for _, state in _state(deployment):
-        yield from state.served_from_within("Slurm's controller")
-    for spool in _spools(deployment):
-        yield from spool.served_from_within("the queue")
+    for _, state in _controllers(deployment):
+        yield from _served_from_within(state, "Slurm's controller")
+    for _, state in queue_state(deployment):
+        yield from _served_from_within(state, "the queue")
 
 
 @rule

@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from hacfg.diagnostics import Diagnostic, Label, in_words
-from hacfg.model.hostnames import is_address, is_loopback, short
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
-from hacfg.rules.slurm.daemons import (
+from hacfg.deployment import Deployment
+from hacfg.deployment.slurm.daemons import (
     has_backup,
     has_several_hosts,
     is_from_a_site,
@@ -14,7 +11,11 @@ from hacfg.rules.slurm.daemons import (
     storage_option,
     uses_slurmdbd,
 )
+from hacfg.diagnostics import Diagnostic, Label, in_words
+from hacfg.model.hostnames import is_address, is_loopback, short
+from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
 from hacfg.slurm.config import Config, File, Value
+from hacfg.slurm.defaults import default
 from hacfg.slurm.restrictions import ENFORCED_BY, names_any
 from hacfg.slurm.values import c_integer
 
@@ -242,17 +243,17 @@ def slurmdbd_conf_disagrees(deployment: Deployment) -> Findings:
 def _disagreements(
     config: Config, daemon: File
 ) -> Iterator[tuple[Callable[..., Diagnostic], str, str, str]]:
-    def its(key: str, default: str = "") -> str:
-        value = daemon.get(key)
-        return value.text if value else default if daemon.whole else ""
+    def its(key: str) -> str:
+        value, usual = daemon.get(key), default(daemon.table, key, config.version)
+        return value.text if value else usual if daemon.whole else ""
 
-    port, its_port = config.number("AccountingStoragePort"), c_integer(its("DbdPort", "6819"))
+    port, its_port = config.number("AccountingStoragePort"), c_integer(its("DbdPort"))
     if port and its_port and port != its_port and not config.get("DefaultStoragePort"):
         yield error, "AccountingStoragePort", "DbdPort", "nothing reaches slurmdbd"
-    user, its_user = config.option("SlurmUser"), its("SlurmUser", "root")
+    user, its_user = config.option("SlurmUser"), its("SlurmUser")
     if user and its_user and user not in ("root", its_user):
         yield error, "SlurmUser", "SlurmUser", "slurmdbd refuses the controller's records"
-    auth, its_auth = config.plugin("AuthType"), its("AuthType", "auth/munge")
+    auth, its_auth = config.plugin("AuthType"), its("AuthType")
     accepted = [each.removeprefix("auth/") for each in (its_auth, *its("AuthAltTypes").split(","))]
     if auth and its_auth and auth.removeprefix("auth/") not in accepted:
         yield error, "AuthType", "AuthType", "slurmdbd cannot authenticate its callers"

@@ -6,11 +6,12 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.slurm.daemons import clusters, daemons_of, uses_slurmdbd
 from hacfg.diagnostics import Label
 from hacfg.diagnostics.secrecy import holds_secret
-from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
-from hacfg.rules.slurm.daemons import by_release, clusters, daemons_of, uses_slurmdbd
+from hacfg.rules.reporting import by_release
 from hacfg.slurm.config import Config, File, Value
 
 
@@ -136,7 +137,7 @@ def slurm_jwt_key_missing(deployment: Deployment) -> Findings:
             )
         if config.slurm and _jwt_key(config.slurm) and not config.image.generated:
             deployment.caveats.skip("whether every controller has the key for `auth/jwt`")
-    for cluster in clusters(deployment):
+    for cluster in clusters(deployment.slurm):
         yield from _keyless_controllers(cluster)
 
 

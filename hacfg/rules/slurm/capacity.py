@@ -6,19 +6,10 @@ from collections.abc import Iterator
 from hacfg.diagnostics import Label, Span, plural
 from hacfg.model.hostlist import describe
 from hacfg.model.topology import Hardware
-from hacfg.rules.registry import Findings, error, warning
-from hacfg.rules.slurm.inventory import (
-    REFUSED,
-    before,
-    files_rule,
-    flags,
-    graded,
-    is_whole,
-    shares_nodes,
-    since,
-    whole_number,
-)
+from hacfg.rules.registry import Findings, error, files_rule, warning
+from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, NodeLine, Value
+from hacfg.slurm.queries import before, flags, is_whole, shares_nodes, since, whole_number
 
 _MOST_NODES = 65_536
 _LAYOUT = ("Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")

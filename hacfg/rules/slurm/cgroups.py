@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.slurm.daemons import daemons_of, is_from_a_site
 from hacfg.diagnostics import Label, Span, in_words
 from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
-from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
-from hacfg.rules.slurm.daemons import by_release, daemons_of, is_from_a_site
+from hacfg.rules.reporting import by_release
 from hacfg.slurm.config import Config, File, Value
 
 _PLUGINS = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")

@@ -3,10 +3,15 @@
 import posixpath
 from collections.abc import Iterator
 
+from hacfg.deployment.slurm.daemons import (
+    controller_key,
+    has_backup,
+    has_several_hosts,
+    is_from_a_site,
+)
 from hacfg.diagnostics import Label, Span
 from hacfg.model.hostnames import is_address, is_loopback, short
 from hacfg.rules.registry import Findings, error, note, slurm_rule, warning
-from hacfg.rules.slurm.daemons import controller_key, has_backup, has_several_hosts, is_from_a_site
 from hacfg.slurm.config import Config, Controller
 
 _IN_MEMORY = ("/run/", "/var/run/", "/dev/shm/")

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.slurm.daemons import clusters, controller_names, daemons_of, hosts_of
 from hacfg.diagnostics import Diagnostic, Label, Span
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import short
-from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, error, rule, warning
-from hacfg.rules.slurm.daemons import clusters, controller_names, daemons_of, hosts_of
 from hacfg.slurm.config import Config, File
 
 _LINE = re.compile(r"(?:[^#\n]*\\\n)*.*")  # with its continuations
@@ -44,7 +44,7 @@ def slurm_conf_differs(deployment: Deployment) -> Findings:
         SlurmctldHost=ctl1(10.0.0.1)
         SlurmctldHost=ctl2(10.0.0.2)
     """
-    for cluster in clusters(deployment):
+    for cluster in clusters(deployment.slurm):
         copies: dict[tuple[str, ...], list[Config]] = defaultdict(list)
         for config in cluster:
             assert config.slurm

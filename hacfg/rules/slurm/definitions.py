@@ -5,19 +5,11 @@ from itertools import chain, filterfalse, islice
 
 from hacfg.diagnostics import Diagnostic, Label, did_you_mean
 from hacfg.model.hostlist import describe
-from hacfg.rules.registry import Findings, error, warning
-from hacfg.rules.slurm.inventory import (
-    REFUSED,
-    before,
-    files_rule,
-    graded,
-    has_dynamic_nodes,
-    is_whole,
-    knows_all_nodes,
-    since,
-)
+from hacfg.rules.registry import Findings, error, files_rule, warning
+from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, Partition, Record, Value
 from hacfg.slurm.nodes import hosts_of
+from hacfg.slurm.queries import before, has_dynamic_nodes, is_whole, knows_all_nodes, since
 
 _MOST_COMPARED = 2_000  # names, for a suggestion
 

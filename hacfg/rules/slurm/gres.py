@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from hacfg.diagnostics import Label, did_you_mean, plural
 from hacfg.model.hostlist import describe
-from hacfg.rules.registry import Findings, error
-from hacfg.rules.slurm.inventory import REFUSED, before, files_rule, graded, is_whole, since
+from hacfg.rules.registry import Findings, error, files_rule
+from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, GresLine, Value
+from hacfg.slurm.queries import before, is_whole, since
 
 Lines = tuple[GresLine, ...]
 

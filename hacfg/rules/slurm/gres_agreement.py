@@ -9,23 +9,17 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.slurm.daemons import may_control
 from hacfg.diagnostics import Diagnostic, Label
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import short
 from hacfg.native.image import SLURM_DIR
-from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, rule
+from hacfg.rules.reporting import graded
 from hacfg.rules.slurm.gres import SHARED, Lines, detects, has_file, lines_by_node, miscounts, named
-from hacfg.rules.slurm.inventory import (
-    before,
-    flags,
-    graded,
-    grouped,
-    is_whole,
-    may_control,
-    since,
-)
 from hacfg.slurm.config import Config, NodeLine
+from hacfg.slurm.queries import before, flags, grouped, is_whole, since
 
 _DRAINED = "slurmd reports too few, and the node is drained"
 

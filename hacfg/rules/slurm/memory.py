@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 from hacfg.diagnostics import Diagnostic, Label
 from hacfg.model.hostlist import describe
-from hacfg.rules.registry import Findings, warning
-from hacfg.rules.slurm.inventory import (
-    files_rule,
-    graded,
+from hacfg.rules.registry import Findings, files_rule, warning
+from hacfg.rules.reporting import graded
+from hacfg.slurm.config import Config, NodeLine, Partition, Value
+from hacfg.slurm.queries import (
     is_whole,
     lines_of,
     may_rewrite_jobs,
@@ -15,7 +15,6 @@ from hacfg.rules.slurm.inventory import (
     since,
     whole_number,
 )
-from hacfg.slurm.config import Config, NodeLine, Partition, Value
 
 _Lookup = Callable[[str], Value | None]
 _DEFAULTS = ("DefMemPerCPU", "DefMemPerNode", "DefMemPerGPU")

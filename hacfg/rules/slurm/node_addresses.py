@@ -5,22 +5,15 @@ from itertools import chain, repeat
 
 from attrs import frozen
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.slurm.daemons import controller_names
 from hacfg.diagnostics import Label, plural
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import is_loopback, short
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import Findings, error, rule
-from hacfg.rules.slurm.daemons import controller_names
-from hacfg.rules.slurm.inventory import (
-    REFUSED,
-    files_rule,
-    graded,
-    grouped,
-    has_dynamic_nodes,
-    knows_all_nodes,
-    since,
-)
+from hacfg.rules.registry import Findings, error, files_rule, rule
+from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, File, NodeLine, Value
+from hacfg.slurm.queries import grouped, has_dynamic_nodes, knows_all_nodes, since
 from hacfg.slurm.values import expand_hosts
 
 

@@ -3,10 +3,10 @@
 from math import ceil, isfinite
 
 from hacfg.diagnostics import Label, in_words, plural
-from hacfg.rules.registry import Findings, error, warning
-from hacfg.rules.slurm.inventory import (
-    files_rule,
-    graded,
+from hacfg.rules.registry import Findings, error, files_rule, warning
+from hacfg.rules.reporting import graded
+from hacfg.slurm.config import Config, Value
+from hacfg.slurm.queries import (
     has_dynamic_nodes,
     is_whole,
     knows_all_nodes,
@@ -14,7 +14,6 @@ from hacfg.rules.slurm.inventory import (
     since,
     whole_number,
 )
-from hacfg.slurm.config import Config, Value
 
 
 def _defaults(config: Config) -> dict[str, Value]:

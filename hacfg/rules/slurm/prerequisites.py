@@ -8,7 +8,7 @@ from attrs import frozen
 from hacfg.diagnostics import Label, in_words
 from hacfg.model.version import Version
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
-from hacfg.rules.slurm.daemons import by_release
+from hacfg.rules.reporting import by_release
 from hacfg.slurm.config import UNLIMITED, Config, Value
 
 _REFUSED = "Slurm's daemons and commands refuse the file"

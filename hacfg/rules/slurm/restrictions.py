@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from hacfg.deployment.slurm.daemons import uses_slurmdbd
 from hacfg.diagnostics import Label
-from hacfg.rules.registry import Findings
-from hacfg.rules.slurm.daemons import uses_slurmdbd
-from hacfg.rules.slurm.inventory import files_rule, graded, since
+from hacfg.rules.registry import Findings, files_rule
+from hacfg.rules.reporting import graded
 from hacfg.slurm.config import Config, Value
+from hacfg.slurm.queries import since
 from hacfg.slurm.restrictions import ENFORCED_BY, enforced, names_any
 
 _WITHOUT = {

@@ -3,17 +3,10 @@
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, in_words
-from hacfg.rules.registry import Findings, error, warning
-from hacfg.rules.slurm.inventory import (
-    REFUSED,
-    before,
-    files_rule,
-    graded,
-    is_whole,
-    shares_nodes,
-    since,
-)
+from hacfg.rules.registry import Findings, error, files_rule, warning
+from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, Value
+from hacfg.slurm.queries import before, is_whole, shares_nodes, since
 
 _UNITS = {f"cr_{unit}{memory}" for unit in ("cpu", "core", "socket") for memory in ("", "_memory")}
 _ACTIONS = {"cancel", "checkpoint", "requeue", "suspend", "on"}

@@ -6,15 +6,15 @@ from itertools import combinations, product
 
 from attrs import frozen
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.slurm.daemons import clusters, daemons_of, hosts_of
 from hacfg.diagnostics import NOWHERE, Label, Span
 from hacfg.model.hostlist import describe
-from hacfg.model.hostset import Unnamed, name_of
+from hacfg.model.hostset import Member, name_of
 from hacfg.model.site import Site
 from hacfg.model.systems import System
 from hacfg.model.version import Version
-from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import Findings, error, rule, warning
-from hacfg.rules.slurm.daemons import clusters, daemons_of, hosts_of
 from hacfg.slurm.config import Config
 from hacfg.slurm.tables import oldest_peer
 
@@ -36,7 +36,7 @@ class _Peers:
     program: str
     version: Version
     system: System | None
-    members: Sequence[str | Unnamed]
+    members: Sequence[Member]
     span: Span
 
     @property
@@ -52,7 +52,7 @@ def _peers_in_site(site: Site) -> Iterator[_Peers]:
     slurm = site.slurm
     assert slurm
     for duty, hosts in slurm.duties():
-        alike: dict[tuple[Version, System | None], list[str | Unnamed]] = defaultdict(list)
+        alike: dict[tuple[Version, System | None], list[Member]] = defaultdict(list)
         for facts, some in site.by_facts(hosts).items():
             alike[facts.slurm_version or slurm.version, facts.os] += some.members
         for (version, system), members in alike.items():
@@ -74,7 +74,7 @@ def _peers_in_files(cluster: list[Config]) -> Iterator[_Peers]:
 def _peers(deployment: Deployment) -> list[list[_Peers]]:
     if deployment.site and deployment.site.slurm:
         return [list(_peers_in_site(deployment.site))]
-    return [list(_peers_in_files(cluster)) for cluster in clusters(deployment)]
+    return [list(_peers_in_files(cluster)) for cluster in clusters(deployment.slurm)]
 
 
 @rule

@@ -3,19 +3,14 @@
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
+from hacfg.deployment.slurm.daemons import may_control
 from hacfg.diagnostics import Label, Span, did_you_mean
 from hacfg.model.hostlist import describe
 from hacfg.native.image import SLURM_DIR
-from hacfg.rules.registry import Findings, error, slurm_rule, warning
-from hacfg.rules.slurm.inventory import (
-    REFUSED,
-    before,
-    files_rule,
-    flags,
-    knows_all_nodes,
-    may_control,
-)
+from hacfg.rules.registry import Findings, error, files_rule, slurm_rule, warning
+from hacfg.rules.reporting import REFUSED
 from hacfg.slurm.config import Config, Switch
+from hacfg.slurm.queries import before, flags, knows_all_nodes
 
 _LINES_READ_BY = {
     "topology/tree": "SwitchName",

@@ -1,11 +1,11 @@
 """What goes wrong when a backup controller takes over, and how long that takes."""
 
+from hacfg.deployment.slurm.daemons import controller_key, has_backup
 from hacfg.diagnostics import Label
 from hacfg.model.failover import SHORTEST_FOR_CONTROLLERS
 from hacfg.model.units import format_duration
 from hacfg.model.version import Version
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
-from hacfg.rules.slurm.daemons import controller_key, has_backup
 from hacfg.slurm.config import Config, GresLine
 
 _SHORTEST_TIMEOUT = 4  # the heartbeat's period is a quarter of it, rounded down

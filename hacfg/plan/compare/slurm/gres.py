@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
+from hacfg.model.hostnames import node_name
 from hacfg.plan.change import Change
 from hacfg.plan.compare.pair import Meaning, Pair, differing
 from hacfg.plan.compare.slurm import values
 from hacfg.plan.compare.slurm.judge import Judge, OptionLocation
-from hacfg.slurm.cluster import short
 from hacfg.slurm.config import Config, File, GresLine
 
 
@@ -18,7 +18,7 @@ def changes(judge: Judge, pair: Pair) -> Iterator[Change]:
         return
     lines = [_lines_by_node(each) for each in (before, after)]
     alike: dict[tuple[tuple[GresLine, ...], ...], list[str]] = defaultdict(list)
-    for node in (short(h) for h in pair.hosts & judge.lasting("slurmd") if isinstance(h, str)):
+    for node in (node_name(h) for h in pair.hosts & judge.lasting("slurmd") if isinstance(h, str)):
         old, new = before.node_lines.get(node), after.node_lines.get(node)
         if new and (old or not before.slurm) and (new.gres or (old and old.gres)):
             alike[tuple((*each[None], *each[node]) for each in lines)].append(node)

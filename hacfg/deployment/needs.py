@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from attrs import frozen
 
+from hacfg.deployment import Deployment
 from hacfg.htcondor import references as htcondor
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
@@ -17,11 +18,11 @@ from hacfg.model.version import Version
 from hacfg.native.companions import copied
 from hacfg.native.image import SLURM_DIR
 from hacfg.native.references import Reference, RunAs
-from hacfg.rules.deployment import Deployment
 from hacfg.slurm import references as slurm
 from hacfg.slurm.config import Config
 from hacfg.slurm.file import File as SlurmFile
 from hacfg.slurm.served import ALWAYS_GENERATED, RELATIVE_SINCE, served_paths
+from hacfg.slurm.services import SERVICES
 
 
 class Lookup(Enum):
@@ -69,13 +70,6 @@ def built_site(deployment: Deployment) -> Site | None:
     return site if ships and any(image.generated for image in images) else None
 
 
-def fetching_nodes(deployment: Deployment, cluster: Slurm) -> HostSet:
-    """Those that have no slurm.conf."""
-    if not cluster.configless:
-        return HostSet()
-    return cluster.nodes - HostSet.union(it.image.host_set for it in deployment.slurm if it.slurm)
-
-
 @lru_cache(maxsize=1)
 def shipped(site: Site) -> list[Shipped]:
     def holders(block: File | SecretFile) -> HostSet:
@@ -117,11 +111,9 @@ def _of_htcondor(deployment: Deployment, site: Site) -> Iterator[Need]:
 def _of_slurm(deployment: Deployment, site: Site) -> Iterator[Need]:
     if not (cluster := site.slurm):
         return
-    fetching, served = fetching_nodes(deployment, cluster), served_paths(site)
+    fetching, served = deployment.fetching, served_paths(site)
     duties = {
-        "slurmctld": cluster.controllers,
-        "slurmdbd": cluster.accounting.hosts if cluster.accounting else HostSet(),
-        "slurmd": cluster.nodes,
+        **{service: deployment.hosts_running(service) for service in SERVICES},
         "srun": cluster.nodes | cluster.clients,
         "scontrol": cluster.hosts,
     }

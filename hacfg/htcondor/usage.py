@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, partial
+from collections.abc import Iterator
+from functools import cache, cached_property
 from itertools import islice
 from weakref import WeakKeyDictionary, proxy
 
 from attrs import frozen
 
-from hacfg.diagnostics import Diagnostic, Span
+from hacfg.diagnostics import Span
 from hacfg.htcondor.classad.syntax import Flaw, Node, parse
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.names import names_with
 from hacfg.htcondor.unrecorded import may_be_unchanged
 from hacfg.native.catalog import Spec
-from hacfg.rules.registry import error, warning
 
 UNITS_UNTIL = "23.9"  # `4G` was a number in an expression
 
@@ -240,25 +239,3 @@ def unquoted(text: str) -> str:
 
 def within(span: Span, start: int, end: int) -> Span:
     return span.source.span(span.start + start, span.start + end)
-
-
-def subject(definition: Definition, option: Option | None) -> str:
-    """Names a line for a message, and for a macro the option that it ends up in."""
-    name = f"`{definition.name.text}`"
-    if option and option.definition.key != definition.key:
-        return f"{name} (part of `{option.name}`)"
-    return name
-
-
-def graded(definition: Definition, harms: bool) -> Callable[..., Diagnostic]:
-    """A line that may not be carried out gets no error."""
-    sure = harms and definition.certain and not definition.dated
-    return partial(error if sure else warning, option=definition.name.text)
-
-
-def once(findings: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
-    """A macro that several options use is blamed for the first."""
-    first: dict[Span, Diagnostic] = {}
-    for finding in findings:
-        first.setdefault(finding.span, finding)
-    return iter(first.values())

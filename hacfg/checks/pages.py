@@ -14,8 +14,8 @@ from functools import cache
 
 from attrs import frozen
 
+from hacfg.checks.compiler_pages import COMPILER_PAGES
 from hacfg.diagnostics.codes import WAIVABLE
-from hacfg.rules.compiler_pages import COMPILER_PAGES
 from hacfg.rules.registry import Scope, all_rules
 
 # What an example's site has, unless it has a `site` block of its own.

@@ -1,4 +1,4 @@
-"""Which daemons call which, and what the two ends settle on. No rule is here."""
+"""Which daemons call which, and what the two ends settle on."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from itertools import product
 
 from attrs import frozen
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.security_policy import Choices, Need, Policy, is_established
 from hacfg.htcondor.config import Config, split
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.security_policy import Choices, Need, Policy, is_established
+from hacfg.model.hostnames import short
 
 _THIS_HOST = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
 # The caller, the called, the level, and what is lost when the call fails.
@@ -91,13 +92,9 @@ def host_names(config: Config, option: str) -> list[str]:
 
 
 def other_hosts(config: Config, option: str) -> list[str]:
-    own = {short_name(host) for host in config.image.hosts[:1]}
+    own = {short(host) for host in config.image.hosts[:1]}
     names = (name for name in host_names(config, option) if name not in _THIS_HOST)
-    return [name for name in names if "$(" not in name and short_name(name) not in own]
-
-
-def short_name(host: str) -> str:
-    return host if host[-1:].isdigit() and host[0].isdigit() else host.lower().partition(".")[0]
+    return [name for name in names if "$(" not in name and short(name) not in own]
 
 
 def pools(deployment: Deployment) -> list[list[Config]]:

@@ -1,4 +1,4 @@
-"""The SEC_* settings that one daemon applies, after HTCondor's fallbacks. No rule is here."""
+"""The SEC_* settings that one daemon applies, after HTCondor's fallbacks."""
 
 from __future__ import annotations
 
@@ -9,9 +9,7 @@ from weakref import WeakKeyDictionary
 
 from attrs import field, frozen
 
-from hacfg.diagnostics import Diagnostic, Label, Span
 from hacfg.htcondor.config import Config, Definition, Origin, Value
-from hacfg.rules.registry import error, warning
 
 FEATURES = ("NEGOTIATION", "AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
 ADVERTISING = ("ADVERTISE_STARTD", "ADVERTISE_SCHEDD", "ADVERTISE_MASTER")
@@ -196,34 +194,6 @@ def is_handwritten(config: Config, value: Value | None) -> bool:
     return bool(definition and definition.source is Origin.FILE)
 
 
-def also(main: Span, value: Value | None, text: str) -> tuple[Label, ...]:
-    return (Label(value.span, text),) if value and value.given and value.span != main else ()
-
-
 def is_established(*configs: Config) -> bool:
     """Whether the defaults and the missing settings of these hosts are facts."""
     return all(config.whole and config.version_is_given for config in configs)
-
-
-def finding(
-    sure: bool,
-    message: str,
-    span: Span,
-    *,
-    option: str,
-    consequence: str,
-    help: str,
-    label: str = "",
-    related: tuple[Label, ...] = (),
-    hosts: tuple[str, ...] = (),
-) -> Diagnostic:
-    return (error if sure else warning)(
-        message,
-        span,
-        label,
-        related=related,
-        consequence=consequence,
-        help=help,
-        hosts=hosts,
-        option=option,
-    )

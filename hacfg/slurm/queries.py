@@ -1,44 +1,11 @@
-"""What the rules about nodes, partitions and resources have in common."""
+"""Short questions about a config's release, nodes and partitions."""
 
-from collections.abc import Callable, Iterable
-from functools import lru_cache, wraps
+from collections.abc import Iterable
 from typing import TypeVar
 
-from attrs import field, frozen
-
-from hacfg.diagnostics import Diagnostic
-from hacfg.model.hostnames import short
-from hacfg.rules.registry import Findings, Rule, error, slurm_rule, warning
-from hacfg.rules.slurm.daemons import controller_names
 from hacfg.slurm.config import Config, NodeLine, Partition, Value
 
 Key = TypeVar("Key")
-
-REFUSED = "slurmctld refuses to start"
-
-
-@frozen
-class _Files:
-    """A config that equals any other with the same files, releases and site."""
-
-    identity: tuple[object, ...]
-    config: Config = field(eq=False)
-
-
-def files_rule(check: Callable[[Config], Findings]) -> Rule:
-    """A rule that does not ask which host it is on, and so runs once for all that are alike."""
-
-    @lru_cache(maxsize=4)
-    def findings(files: _Files) -> tuple[Diagnostic, ...]:
-        return tuple(check(files.config))
-
-    @wraps(check)
-    def once(config: Config) -> Findings:
-        image, files = config.image, (config.slurm, config.gres, config.topology)
-        run = (image.generated, image.site, id(image.caveats))
-        return iter(findings(_Files((*files, config.plausible, *run), config)))
-
-    return slurm_rule(once)
 
 
 def since(config: Config, release: str) -> bool:
@@ -47,10 +14,6 @@ def since(config: Config, release: str) -> bool:
 
 def before(config: Config, release: str) -> bool:
     return config.certainly(lambda version: not version.at_least(release))
-
-
-def graded(is_fault: bool) -> Callable[..., Diagnostic]:
-    return error if is_fault else warning
 
 
 def is_whole(config: Config) -> bool:
@@ -88,14 +51,6 @@ def whole_number(value: Value | None) -> int | None:
 
 def lines_of(config: Config, partition: Partition) -> list[NodeLine]:
     return list(filter(None, config.by_line(partition.nodes)))
-
-
-def may_control(config: Config) -> bool:
-    """False where the host is known not to run slurmctld."""
-    image = config.image
-    if image.services is not None:
-        return "slurmctld" in image.services
-    return not image.hosts or not controller_names(config).isdisjoint(map(short, image.hosts))
 
 
 def grouped(pairs: Iterable[tuple[Key, str]]) -> dict[Key, list[str]]:

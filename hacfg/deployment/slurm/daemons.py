@@ -1,29 +1,16 @@
-"""For the rules that ask which host runs which of Slurm's daemons, and on which release."""
+"""Which host runs which of Slurm's daemons, as far as the files tell."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain
 
-from hacfg.diagnostics import Diagnostic
 from hacfg.model.hostlist import labels
 from hacfg.model.hostnames import is_loopback, short
-from hacfg.model.version import Version
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.registry import error, warning
 from hacfg.slurm.config import Config, File, NodeLine, Value
 from hacfg.slurm.nodes import inventory
 
 _NO_DATABASE = ("accounting_storage/none", "accounting_storage/filetxt")
-
-
-def by_release(
-    config: Config, holds: Callable[[Version], bool]
-) -> Callable[..., Diagnostic] | None:
-    """`error` if every plausible release is affected, `warning` if the likeliest is, else None."""
-    if not holds(config.version):
-        return None
-    return error if config.certainly(holds) else warning
 
 
 def is_from_a_site(config: Config) -> bool:
@@ -119,10 +106,10 @@ def daemons_of(config: Config) -> set[str] | None:
     return {daemon for daemon, found in runs.items() if found} or None
 
 
-def clusters(deployment: Deployment) -> Iterator[list[Config]]:
+def clusters(configs: Iterable[Config]) -> Iterator[list[Config]]:
     """The named hosts that have a slurm.conf, by cluster."""
     by_name: dict[str, list[Config]] = defaultdict(list)
-    for config in deployment.slurm:
+    for config in configs:
         name = config.get("ClusterName")
         if config.image.hosts and (name or config.controllers):
             by_name[name.text.lower() if name else config.controllers[0].name].append(config)
@@ -137,3 +124,11 @@ def clusters(deployment: Deployment) -> Iterator[list[Config]]:
 
 def hosts_of(configs: Iterable[Config]) -> set[str]:
     return {host for config in configs for host in config.image.hosts}
+
+
+def may_control(config: Config) -> bool:
+    """False where the host is known not to run slurmctld."""
+    image = config.image
+    if image.services is not None:
+        return "slurmctld" in image.services
+    return not image.hosts or not controller_names(config).isdisjoint(map(short, image.hosts))

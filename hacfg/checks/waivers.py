@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import evolve
 
+from hacfg.checks.pages import pages
 from hacfg.diagnostics import Code, Diagnostic, Severity, did_you_mean, warning
 from hacfg.model.topology import Allow
-from hacfg.rules.pages import pages
 
 _CODES = {str(code) for code in Code}
 

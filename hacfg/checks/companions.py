@@ -8,12 +8,12 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
+from hacfg.deployment import Deployment
 from hacfg.diagnostics import Diagnostic, Report, Source
 from hacfg.model.site import Site
 from hacfg.native.companions import copied
 from hacfg.native.encoding import check_encoding
 from hacfg.native.image import Caveats, Image
-from hacfg.rules.deployment import Deployment
 from hacfg.rules.registry import all_rules
 
 
@@ -23,7 +23,7 @@ def companion_findings(site: Site, built: Deployment, known: Report) -> list[Dia
     read = dict.fromkeys(pair for pair in _read(built) if pair[1].name in names)
     if not read:
         return []
-    from hacfg.rules.audit import audit  # most builds need not pay for loading it
+    from hacfg.checks.audit import audit  # most builds need not pay for loading it
 
     report, caveats = Report(), Caveats()
     sources = {source.name: source for _, source in read}

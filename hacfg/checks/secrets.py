@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
+from hacfg.deployment import Deployment
 from hacfg.diagnostics import Code, Diagnostic, error, secrecy
 from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.secrets import indirect_secrets, known_secrets
 from hacfg.model.site import Site
 from hacfg.native.configuration import mirrored
 from hacfg.resolve.secret_companions import refusal
-from hacfg.rules.deployment import Deployment
 
 _PATH_SETTING = re.compile(
     r"""(?<![\w.-])([\w.-]{2,80}+)(?:[ \t]?[=:]|[ \t])[ \t]*["']?(?:FILE:)?(/[^\s"',;]+)"""

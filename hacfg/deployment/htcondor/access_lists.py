@@ -1,4 +1,4 @@
-"""ALLOW and DENY lists, read and matched as HTCondor does. No rule is here."""
+"""ALLOW and DENY lists, read and matched as HTCondor does."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from functools import lru_cache
 
 from attrs import frozen
 
+from hacfg.deployment.htcondor.security_policy import ADVERTISING, Policy, remembered, servers
 from hacfg.htcondor.config import Config, Value, split
 from hacfg.htcondor.definitions import Definition, Origin
-from hacfg.rules.htcondor.security_policy import ADVERTISING, Policy, remembered, servers
 
 UNAUTHENTICATED = "unauthenticated@unmapped"
 POOL_KEY_IDENTITY = "condor@password"  # from 23.9; condor_pool before

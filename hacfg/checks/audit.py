@@ -1,9 +1,9 @@
 """The checks of names and types, for native text that no site has vouched for."""
 
+from hacfg.deployment import Deployment
 from hacfg.diagnostics import Report
 from hacfg.htcondor.audit import audit as audit_htcondor
 from hacfg.munge.audit import audit as audit_munge
-from hacfg.rules.deployment import Deployment
 from hacfg.slurm.audit import audit as audit_slurm
 
 

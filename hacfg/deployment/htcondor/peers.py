@@ -1,4 +1,4 @@
-"""For the rules that compare hosts: which of them form a pool, and what they elect or lock."""
+"""Which hosts form a pool, and what they elect or lock."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from itertools import chain
 
 from attrs import Factory, frozen
 
+from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
+from hacfg.deployment.htcondor.master import Daemon, MasterHost, host_of, known
 from hacfg.htcondor.config import Config, Value
 from hacfg.model.hostlist import describe, is_numeric
 from hacfg.model.hostnames import is_loopback, same_host, short
-from hacfg.rules.deployment import Deployment
-from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
-from hacfg.rules.htcondor.wiring import Daemon, MasterHost, host_of, known
 
 
 def hosts_of(hosts: Iterable[MasterHost]) -> tuple[str, ...]:

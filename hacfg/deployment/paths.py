@@ -1,4 +1,4 @@
-"""For the rules about files that must, or must not, follow a daemon to another host."""
+"""Compares paths, and tells those that are on a host's own disk."""
 
 import posixpath
 

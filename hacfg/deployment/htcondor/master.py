@@ -1,4 +1,4 @@
-"""For the rules about daemons: what a master starts, and the ports on which it listens."""
+"""The daemons that a condor_master starts, and the ports that it gives them."""
 
 from __future__ import annotations
 
@@ -9,12 +9,11 @@ from itertools import pairwise
 
 from attrs import frozen
 
+from hacfg.deployment.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
 from hacfg.htcondor.config import Config, Value
-from hacfg.htcondor.derived import source_of
 from hacfg.model.hostlist import labels
 from hacfg.model.hostnames import is_loopback, same_host, short
 from hacfg.model.htcondor import DEFAULT_PORT
-from hacfg.rules.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
 
 # The daemons that the master knows by name to be built on DaemonCore.
 STANDARD = frozenset(
@@ -43,14 +42,6 @@ def flag(config: Config, name: str, *prefixes: str | None) -> bool | None:
 def number(config: Config, name: str, *prefixes: str | None) -> int | None:
     value = known(config, name, *prefixes)
     return value.integer if value else None
-
-
-def remedy(config: Config, option: str, fix: str) -> str:
-    """A site cannot set a derived option, so there the fix names its field."""
-    image = config.image
-    pool = image.site.htcondor if image.generated and image.site else None
-    field = source_of(option, image.host_set, pool) if pool else None
-    return f"hacfg derives `{option}` from {field}: change that" if field else fix
 
 
 @frozen(eq=False)

@@ -1,0 +1,1 @@
+"""Around the rules: the other checks of a build, waivers, and the pages of `hacfg explain`."""

@@ -1,0 +1,72 @@
+"""What runs where: one value, made from the effective configuration and any known topology.
+
+Rules, the tree's README, preflight, the inventory, `plan`, `why`, `drill` and `import` all read it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from attrs import frozen
+
+from hacfg.deployment.groups import HostGroup, Service, groups_of
+from hacfg.diagnostics import Report
+from hacfg.htcondor.config import Config as HTCondorConfig
+from hacfg.model.hostset import HostSet
+from hacfg.model.site import Site
+from hacfg.munge.config import Config as MungeConfig
+from hacfg.native.image import Caveats, Image
+from hacfg.slurm.config import Config as SlurmConfig
+
+
+@frozen(kw_only=True, eq=False)
+class Deployment:
+    """There may be hosts that are in no group, unless a build made it."""
+
+    site: Site | None
+    caveats: Caveats
+    groups: Sequence[HostGroup]  # one for each image
+
+    @classmethod
+    def of(
+        cls, images: Sequence[Image], site: Site | None, caveats: Caveats, report: Report
+    ) -> Deployment:
+        """Reports what would stop a daemon's reader."""
+        return cls(site=site, caveats=caveats, groups=groups_of(images, report))
+
+    @cached_property
+    def htcondor(self) -> list[HTCondorConfig]:
+        return [group.htcondor for group in self.groups if group.htcondor]
+
+    @cached_property
+    def slurm(self) -> list[SlurmConfig]:
+        """Those of the hosts' own files, without those that they fetch."""
+        return [group.local_slurm for group in self.groups if group.local_slurm]
+
+    @cached_property
+    def munge(self) -> list[MungeConfig]:
+        return [group.munge for group in self.groups if group.munge]
+
+    def services(self, name: str) -> list[Service]:
+        """A service, once for each group that runs it."""
+        return [group.services[name] for group in self.groups if group.runs(name)]
+
+    def hosts_running(self, name: str) -> HostSet:
+        return HostSet.union(service.group.hosts for service in self.services(name))
+
+    def slurm_of(self, service: str) -> SlurmConfig | None:
+        """What one host that runs a service of Slurm's reads."""
+        return next((each.group.slurm for each in self.services(service) if each.group.slurm), None)
+
+    def group_of(self, image: Image) -> HostGroup:
+        return self._by_image[image]
+
+    @cached_property
+    def _by_image(self) -> dict[Image, HostGroup]:
+        return {group.image: group for group in self.groups}
+
+    @cached_property
+    def fetching(self) -> HostSet:
+        """The configless nodes."""
+        return HostSet.union(group.hosts for group in self.groups if group.served_by)

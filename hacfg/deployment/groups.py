@@ -1,0 +1,128 @@
+"""Hosts that have the same files and releases, and the services that they run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from attrs import evolve, frozen
+
+from hacfg.deployment.htcondor import listeners as htcondor_listeners
+from hacfg.deployment.htcondor.master import MasterHost, host_of
+from hacfg.deployment.listener import Listener
+from hacfg.deployment.slurm import listeners as slurm_listeners
+from hacfg.deployment.slurm.daemons import daemons_of
+from hacfg.deployment.state import StatePath, htcondor_state, slurm_state
+from hacfg.deployment.units import UNITS
+from hacfg.diagnostics import Report
+from hacfg.htcondor import config as htcondor
+from hacfg.htcondor.load import load as load_htcondor
+from hacfg.htcondor.services import CONDOR
+from hacfg.model.hostset import HostSet
+from hacfg.munge import config as munge
+from hacfg.munge.load import load as load_munge
+from hacfg.munge.services import MUNGE
+from hacfg.native.image import Image
+from hacfg.native.units import Unit
+from hacfg.slurm import config as slurm
+from hacfg.slurm.load import load as load_slurm
+from hacfg.slurm.services import SlurmService
+
+
+@frozen(kw_only=True, eq=False)
+class HostGroup:
+    image: Image
+    htcondor: htcondor.Config | None
+    local_slurm: slurm.Config | None
+    munge: munge.Config | None
+    served_by: HostGroup | None = None  # the controller from which a configless node fetches
+
+    @property
+    def hosts(self) -> HostSet:
+        return self.image.host_set
+
+    @property
+    def slurm(self) -> slurm.Config | None:
+        """What Slurm's daemons and commands read here, whether it is local or fetched."""
+        return self.served_by.local_slurm if self.served_by else self.local_slurm
+
+    @property
+    def master(self) -> MasterHost | None:
+        return host_of(self.htcondor) if self.htcondor else None
+
+    @cached_property
+    def services(self) -> dict[str, Service]:
+        """In starting order: those that a site or manifest lists, or else that the files show."""
+        names = self.image.services
+        if names is None:
+            has_daemons = self.htcondor and set(self.htcondor.daemons) - {"MASTER"}
+            shown = {MUNGE.name: self.munge, CONDOR.name: has_daemons}
+            of_slurm = daemons_of(self.slurm) if self.slurm else None
+            names = (*filter(shown.get, shown), *(of_slurm or ()))
+        return {name: Service(unit, self) for name, unit in UNITS.items() if name in names}
+
+    def runs(self, *services: str) -> bool:
+        return any(service in self.services for service in services)
+
+    @property
+    def listeners(self) -> list[Listener]:
+        return [each for service in self.services.values() for each in service.listeners]
+
+
+@frozen(eq=False)
+class Service:
+    """A unit on the hosts of one group. `units.py` says which files and secrets it reads."""
+
+    unit: Unit
+    group: HostGroup
+
+    @cached_property
+    def listeners(self) -> list[Listener]:
+        unit, group = self.unit, self.group
+        if isinstance(unit, SlurmService) and group.slurm:
+            return slurm_listeners.listeners(group.slurm, unit, group.hosts)
+        if unit is CONDOR and group.htcondor:
+            return htcondor_listeners.listeners(group.htcondor)
+        return []
+
+    @cached_property
+    def state(self) -> list[StatePath]:
+        unit, group = self.unit, self.group
+        if isinstance(unit, SlurmService) and group.slurm:
+            return slurm_state(group.slurm, unit)
+        return htcondor_state(group.htcondor) if unit is CONDOR and group.htcondor else []
+
+    @property
+    def account(self) -> str:
+        """The user that it works as."""
+        unit, config, site = self.unit, self.group.slurm, self.group.image.site
+        if isinstance(unit, SlurmService) and config:
+            return config.assumed(unit.account, unit.file)
+        return site.htcondor.run_as if unit is CONDOR and site and site.htcondor else unit.name
+
+
+def groups_of(images: Sequence[Image], report: Report) -> list[HostGroup]:
+    groups = [
+        HostGroup(
+            image=image,
+            htcondor=load_htcondor(image, report),
+            local_slurm=load_slurm(image, report),
+            munge=load_munge(image, report),
+        )
+        for image in images
+    ]
+    fetching = [group for group in groups if _lacks_slurm_conf(group)]
+    controller = _controller(groups) if fetching else None
+    return [evolve(each, served_by=controller) if each in fetching else each for each in groups]
+
+
+def _lacks_slurm_conf(group: HostGroup) -> bool:
+    is_node = "slurmd" in (group.image.services or ())
+    return is_node and not (group.slurm and group.slurm.slurm)
+
+
+def _controller(groups: Sequence[HostGroup]) -> HostGroup | None:
+    """None if the files show no controller, or those of several clusters."""
+    found = {g: g.slurm for g in groups if g.runs("slurmctld") and g.slurm and g.slurm.slurm}
+    clusters = {tuple(each.name for each in config.controllers) for config in found.values()}
+    return next(iter(found)) if len(clusters) == 1 else None

@@ -1,0 +1,1 @@
+"""What runs where in an HTCondor pool: masters, their daemons, peers and security."""

@@ -1,0 +1,1 @@
+"""What runs where in a Slurm cluster: its daemons and their ports."""

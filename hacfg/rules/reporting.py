@@ -1,0 +1,85 @@
+"""What the rules share in making a finding: its severity, its labels and its wording."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from hacfg.diagnostics import Diagnostic, Label, Span
+from hacfg.htcondor.config import Config, Definition, Value
+from hacfg.htcondor.derived import source_of
+from hacfg.htcondor.usage import Option
+from hacfg.model.version import Version
+from hacfg.rules.registry import error, warning
+from hacfg.slurm import config as slurm
+
+REFUSED = "slurmctld refuses to start"
+
+
+def graded(is_fault: bool) -> Callable[..., Diagnostic]:
+    return error if is_fault else warning
+
+
+def finding(
+    sure: bool,
+    message: str,
+    span: Span,
+    *,
+    option: str,
+    consequence: str,
+    help: str,
+    label: str = "",
+    related: tuple[Label, ...] = (),
+    hosts: tuple[str, ...] = (),
+) -> Diagnostic:
+    return (error if sure else warning)(
+        message,
+        span,
+        label,
+        related=related,
+        consequence=consequence,
+        help=help,
+        hosts=hosts,
+        option=option,
+    )
+
+
+def also(main: Span, value: Value | None, text: str) -> tuple[Label, ...]:
+    return (Label(value.span, text),) if value and value.given and value.span != main else ()
+
+
+def by_release(
+    config: slurm.Config, holds: Callable[[Version], bool]
+) -> Callable[..., Diagnostic] | None:
+    """`error` if every plausible release is affected, `warning` if the likeliest is, else None."""
+    if not holds(config.version):
+        return None
+    return error if config.certainly(holds) else warning
+
+
+def severity_of_line(definition: Definition, harms: bool) -> Callable[..., Diagnostic]:
+    """A line that may not be carried out gets no error."""
+    sure = harms and definition.certain and not definition.dated
+    return partial(error if sure else warning, option=definition.name.text)
+
+
+def once(findings: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+    """A macro that several options use is blamed for the first."""
+    first: dict[Span, Diagnostic] = {}
+    for finding in findings:
+        first.setdefault(finding.span, finding)
+    return iter(first.values())
+
+
+def subject(definition: Definition, option: Option | None) -> str:
+    """Names a line for a message, and for a macro the option that it ends up in."""
+    name = f"`{definition.name.text}`"
+    if option and option.definition.key != definition.key:
+        return f"{name} (part of `{option.name}`)"
+    return name
+
+
+def remedy(config: Config, option: str, fix: str) -> str:
+    """A site cannot set a derived option, so there the fix names its field."""
+    image = config.image
+    pool = image.site.htcondor if image.generated and image.site else None
+    field = source_of(option, image.host_set, pool) if pool else None
+    return f"hacfg derives `{option}` from {field}: change that" if field else fix

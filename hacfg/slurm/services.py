@@ -1,0 +1,114 @@
+"""Slurm's services, who calls them, and the files that they read. See docs/extending.md."""
+
+from attrs import frozen
+
+from hacfg.native.image import SLURM_DIR
+from hacfg.native.secrets import PASSWORD, SLURM_KEY
+from hacfg.native.units import Unit
+
+SLURM_CONF, SLURMDBD_CONF = "slurm.conf", "slurmdbd.conf"
+
+
+@frozen(kw_only=True)
+class SlurmService(Unit):
+    """`account`, `port`, `state` and `logs` are options of `file`."""
+
+    duty: str | None  # the one of `Slurm.duties` whose hosts run it
+    title: str = ""  # for those hosts, in the tree's README
+    file: str = SLURM_CONF
+    account: str = "SlurmUser"
+    port: str | None = None
+    state: str | None = None
+    logs: tuple[str, ...] = ()
+    folder: str | None = SLURM_DIR
+    secrets: tuple[str, ...] = (SLURM_KEY,)
+
+
+# In starting order.
+_SERVICES = (
+    SlurmService(
+        name="slurmdbd",
+        duty="accounting",
+        title="Slurm's accounting hosts",
+        file=SLURMDBD_CONF,
+        port="DbdPort",
+        logs=("LogFile",),
+        folder=None,
+        secrets=(SLURM_KEY, PASSWORD),
+    ),
+    SlurmService(
+        name="slurmctld",
+        duty="controller",
+        title="Slurm's controllers",
+        port="SlurmctldPort",
+        state="StateSaveLocation",
+        logs=("SlurmctldLogFile", "SlurmSchedLogFile"),
+    ),
+    SlurmService(
+        name="slurmd",
+        duty="node",
+        title="Slurm's nodes",
+        account="SlurmdUser",
+        port="SlurmdPort",
+        state="SlurmdSpoolDir",
+        logs=("SlurmdLogFile",),
+    ),
+    # With `auth = slurm`, it signs for the commands on a host that has no other daemon.
+    SlurmService(name="sackd", duty=None),
+)
+SERVICES = {service.name: service for service in _SERVICES}
+
+
+@frozen
+class Call:
+    callers: tuple[str, ...]  # duties; none means every host of the cluster
+    service: str
+    purpose: str
+
+
+USERS = ("slurm-client", "controller", "node")  # where people run commands
+CALLS = (
+    Call(USERS, "slurmctld", "commands, slurmd{configless_nodes}{backups}"),
+    Call(USERS, "slurmd", "the controller, `srun`, and nodes that pass messages on"),
+    Call((), "slurmdbd", "the controller, `sacct`, `sacctmgr`"),
+    Call(("accounting",), "slurmctld", "slurmdbd calls back with changes"),
+)
+
+
+@frozen
+class ConfigFile:
+    """A file in /etc/slurm."""
+
+    name: str
+    table: str | None = None  # the catalog's, of the keys that start a line; None if it is not read
+    block: str | None = None  # the field of `Slurm` whose options are all that the file holds
+    readers: tuple[str, ...] = ("slurmctld", "slurmd")
+    served: bool = True  # a configless controller hands it to the nodes
+    since: str | None = None
+    removed: str | None = None
+
+
+_FILES = (
+    ConfigFile(
+        SLURM_CONF, "slurm", readers=tuple(s.name for s in _SERVICES if s.file == SLURM_CONF)
+    ),
+    ConfigFile(SLURMDBD_CONF, "slurmdbd", readers=("slurmdbd",), served=False),
+    ConfigFile("cgroup.conf", "cgroup", block="cgroup"),
+    ConfigFile("gres.conf", "gres-file"),
+    ConfigFile("topology.conf", "topology"),
+    ConfigFile("acct_gather.conf"),
+    ConfigFile("cli_filter.lua"),
+    ConfigFile("ext_sensors.conf", removed="24.05"),
+    ConfigFile("helpers.conf"),
+    ConfigFile("job_container.conf"),
+    ConfigFile("knl_cray.conf", removed="24.05"),
+    ConfigFile("mpi.conf"),
+    ConfigFile("namespace.yaml", since="25.11"),
+    ConfigFile("oci.conf"),
+    ConfigFile("plugstack.conf"),
+    ConfigFile("scrun.lua", since="23.11"),
+    ConfigFile("topology.yaml", since="25.05"),
+)
+FILES = {file.name: file for file in _FILES}
+TABLES = {file.name: file.table for file in _FILES if file.table}
+OPTION_FILES = {file.block: file for file in _FILES if file.block}
