@@ -57,6 +57,37 @@ def for_hacfg(hosts: int) -> str:
     return "\n".join([*lines, ""])
 
 
+def with_many_roles(nodes: int = 5000, roles: int = 60, partitions: int = 300) -> str:
+    """A site that varies: each role has its own hardware, addresses and partitions."""
+    lines = [
+        'site bench { domain = "example.org", os = el9, network = lan }',
+        "network lan { subnet = 10.0.0.0/16 }",
+        "role manager { hosts ctl[1-2] { address = 10.0.0.[1-2] } }",
+        "role submit { hosts submit1 { address = 10.0.0.9 } }",
+        'storage shared { path = "/shared", mounted_on = manager }',
+    ]
+    for at in range(roles):
+        size = nodes // roles + (at < nodes % roles)
+        hosts = f"hosts r{at:02}n[001-{size:03}] {{ address = 10.0.{at + 1}.[1-{size}] }}"
+        lines.append(f"hardware kind{at} {{ cpus = {16 + 2 * at}, memory = {128 + 8 * at}GiB }}")
+        lines.append(f"role rack{at} {{ hardware = kind{at}, {hosts} }}")
+    lines += [
+        f"group racks {{ hosts = {' + '.join(f'rack{at}' for at in range(roles))} }}",
+        'htcondor { version = "24.0", managers = manager, submit = submit, execute = racks }',
+        "slurm {",
+        '  version = "24.11", controllers = manager, state = "/shared/slurm"',
+        "  nodes = racks, clients = submit",
+        *(
+            f"  partition p{at} {{ nodes = rack{at % roles}, MaxTime = {at + 1}h,"
+            f" Default = {str(at == 0).lower()} }}"
+            for at in range(partitions)
+        ),
+        "}",
+        'allow cores-claimed-twice { reason = "the workload has it so" }',
+    ]
+    return "\n".join([*lines, ""])
+
+
 def for_peers(hosts: int) -> dict[str, str]:
     """The data files that the programs in peers/ read."""
     racks = _racks(hosts)
