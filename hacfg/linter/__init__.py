@@ -54,10 +54,9 @@ def lint(
         images = list(placed_in_site(images, topology, compiled.folders))
     else:
         caveats.skip("storage, networks, hardware and systems: give --site to check against them")
-    images = [_with_versions(image, htcondor, slurm) for image in images]
+    images = [with_versions(image, htcondor, slurm) for image in images]
     deployment = Deployment.of(images, topology, caveats, report)
-    audit(deployment, report)
-    report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
+    check_deployment(deployment, report)
     discovery.note_unread()
     wanted = (finding for finding in report if not is_ignored(finding, ignored))
     findings = Waivers(topology.allows if topology else ()).remaining(wanted)
@@ -70,7 +69,13 @@ def lint(
     )
 
 
-def _with_versions(image: Image, htcondor: Version | None, slurm: Version | None) -> Image:
+def check_deployment(deployment: Deployment, report: Report) -> None:
+    """Checks the names and types of native options, and then runs the rules."""
+    audit(deployment, report)
+    report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
+
+
+def with_versions(image: Image, htcondor: Version | None, slurm: Version | None) -> Image:
     """The flags win over a manifest and a site, so that an upgrade can be tried out."""
     return evolve(
         image,
