@@ -37,7 +37,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from hacfg.drill.errors import DrillSetupError
-    from hacfg.drill.hosts.lab import check_privileges
+    from hacfg.drill.hosts.namespaces import check_privileges
 
     try:
         check_privileges()
@@ -55,7 +55,7 @@ def run(options: Namespace) -> int:
 
 def _shell(site: Path, host: str) -> int:
     from hacfg.drill import kept
-    from hacfg.drill.hosts.lab import PATH
+    from hacfg.drill.hosts.namespaces import PATH
 
     command = kept.shell_command(site, host)
     os.execvpe(command[0], command, {"PATH": PATH})
@@ -70,8 +70,8 @@ def _down(site: Path) -> int:
 
 def _drill(options: Namespace) -> int:
     from hacfg.drill import drill, kept, report
+    from hacfg.drill.built_site import BuiltSite
     from hacfg.drill.errors import DrillSetupError
-    from hacfg.drill.subject import Subject
 
     site = Path(options.site)
     again = f"hacfg drill {quote(str(site))}"
@@ -86,7 +86,9 @@ def _drill(options: Namespace) -> int:
     gc.enable()  # unlike the other commands, it runs for minutes
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     progress = report.Progress(sys.stderr)
-    outcome = drill(Subject.of(compiled), progress, options.rootfs, site if options.keep else None)
+    outcome = drill(
+        BuiltSite.of(compiled), progress, options.rootfs, site if options.keep else None
+    )
     if options.format == "json":
         print(report.as_json(outcome, compiled.findings))
     else:

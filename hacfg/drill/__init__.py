@@ -7,14 +7,14 @@ from pathlib import Path
 from attrs import frozen
 
 from hacfg.drill import kept, rootfs_check
+from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.cluster import Cluster
 from hacfg.drill.errors import DrillSetupError, Stopped
-from hacfg.drill.hosts.lab import Lab
+from hacfg.drill.hosts.namespaces import OuterNamespaces
 from hacfg.drill.hosts.rootfs import default_root
-from hacfg.drill.journal import Journal, ProgressListener, Status, Step
 from hacfg.drill.runner import DrillRunner
-from hacfg.drill.selection import StandIn, cast_for
-from hacfg.drill.subject import Subject
+from hacfg.drill.selection import HostSpec, select_hosts
+from hacfg.drill.step_log import ProgressListener, Status, Step, StepLog
 from hacfg.model.hostlist import describe
 
 
@@ -22,7 +22,7 @@ from hacfg.model.hostlist import describe
 class Outcome:
     site: str
     failover: int
-    hosts: list[StandIn]
+    hosts: list[HostSpec]
     notes: list[str]
     overlay: dict[str, list[str]]  # each thing added, and the hosts that have it
     steps: list[Step]
@@ -33,40 +33,42 @@ class Outcome:
 
 
 def drill(
-    subject: Subject,
-    audience: ProgressListener,
+    built: BuiltSite,
+    progress: ProgressListener,
     root: Path | None = None,
     keep_as: Path | None = None,
 ) -> Outcome:
     """With `keep_as`, the cluster stays up under the path of that site. Raises DrillSetupError."""
-    cast, journal = cast_for(subject), Journal(audience)
-    if not (cast.htcondor or cast.slurm):
-        reasons = "; ".join(cast.notes) or "it has neither scheduler"
+    selection, step_log = select_hosts(built), StepLog(progress)
+    if not (selection.htcondor or selection.slurm):
+        reasons = "; ".join(selection.notes) or "it has neither scheduler"
         raise DrillSetupError(
             f"nothing in this site can be drilled: {reasons}", "a drill boots Linux hosts"
         )
-    root = root.absolute() if root else default_root(audience.say)
-    for note in (*cast.notes, *rootfs_check.compare(root, subject, cast)):
-        journal.note(note)
-    with Lab(root) as lab:
-        cluster = Cluster(lab, subject, cast)
+    root = root.absolute() if root else default_root(progress.say)
+    for note in (*selection.notes, *rootfs_check.compare(root, built, selection)):
+        step_log.note(note)
+    with OuterNamespaces(root) as namespaces:
+        cluster = Cluster(namespaces, built, selection)
         overlay = _overlay(cluster)
         for addition, hosts in overlay.items():
-            audience.say(f"overlay on {describe(hosts)}: {addition}")
+            progress.say(f"overlay on {describe(hosts)}: {addition}")
         with suppress(Stopped):
-            DrillRunner(cluster, journal).run()
+            DrillRunner(cluster, step_log).run()
         if keep_as and kept.is_up(keep_as):
-            journal.note("another drill of this site has left its cluster up, so this one does not")
+            step_log.note(
+                "another drill of this site has left its cluster up, so this one does not"
+            )
         elif keep_as:
-            kept.remember(keep_as, lab.pid, {h.name: h.pid for h in cluster.hosts if h.pid})
-            lab.leave_running()
+            kept.remember(keep_as, namespaces.pid, {h.name: h.pid for h in cluster.hosts if h.pid})
+            namespaces.leave_running()
     return Outcome(
-        site=subject.site.name,
-        failover=subject.site.failover,
-        hosts=cast.stand_ins,
-        notes=journal.notes,
+        site=built.site.name,
+        failover=built.site.failover,
+        hosts=selection.hosts,
+        notes=step_log.notes,
         overlay=overlay,
-        steps=journal.steps,
+        steps=step_log.steps,
     )
 
 

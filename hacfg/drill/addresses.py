@@ -13,7 +13,7 @@ LOOPBACK = ip_address("127.0.0.1")
 _SPARE = ip_network("198.18.0.0/15")  # set aside for tests by RFC 2544
 
 
-class AddressBook:
+class AddressTable:
     """Hosts that are not booted are in it too: Slurm stalls on each name that does not resolve."""
 
     def __init__(self, site: Site) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from hacfg.diagnostics import did_you_mean, in_words
 from hacfg.drill.errors import DrillSetupError
-from hacfg.drill.hosts.machine import entering
+from hacfg.drill.hosts.machine import enter_command
 
 _RECORDS = Path("/run/hacfg")
 
@@ -30,9 +30,12 @@ def _identity(pid: int) -> Process:
         return pid, ""
 
 
-def remember(site: Path, lab: int, hosts: Mapping[str, int]) -> None:
+def remember(site: Path, namespaces: int, hosts: Mapping[str, int]) -> None:
     _RECORDS.mkdir(mode=0o700, exist_ok=True)
-    record = {"lab": _identity(lab), "hosts": {name: _identity(pid) for name, pid in hosts.items()}}
+    record = {
+        "lab": _identity(namespaces),
+        "hosts": {name: _identity(pid) for name, pid in hosts.items()},
+    }
     _record_of(site).write_text(json.dumps(record))
 
 
@@ -60,7 +63,12 @@ def shell_command(site: Path, host: str) -> list[str]:
     if host not in hosts:
         fix = did_you_mean(host, hosts) or f"choose among {in_words(hosts)}"
         raise DrillSetupError(f"no host `{host}` is up in this cluster", fix)
-    return [*entering(hosts[host]), f"TERM={os.environ.get('TERM', 'dumb')}", "bash", "--login"]
+    return [
+        *enter_command(hosts[host]),
+        f"TERM={os.environ.get('TERM', 'dumb')}",
+        "bash",
+        "--login",
+    ]
 
 
 def take_down(site: Path) -> bool:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hacfg import keys
+from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.hosts import accounts
 from hacfg.drill.hosts.machine import Machine
-from hacfg.drill.selection import HostSelection, StandIn
-from hacfg.drill.subject import Subject
+from hacfg.drill.selection import HostSelection, HostSpec
 from hacfg.native.configuration import Secret
 from hacfg.native.secrets import SITE_SECRET
 from hacfg.output.listing import ListedFolder, Manifest
@@ -21,32 +21,32 @@ _PACKAGED_SECRETS = "/etc/munge/*.key /etc/slurm/*.key /etc/condor/passwords.d /
 
 
 class Provisioner:
-    def __init__(self, subject: Subject, cast: HostSelection, secrets: Path) -> None:
-        self._subject, self._cast, self._secrets = subject, cast, secrets
-        keys.provide(subject.manifest, secrets, subject.trust)
+    def __init__(self, built: BuiltSite, selection: HostSelection, secrets: Path) -> None:
+        self._built, self._selection, self._secrets = built, selection, secrets
+        keys.provide(built.manifest, secrets, built.trust)
         # For each `secret` block. It serves as a key, and a config or token file may be a comment.
         self._stand_in = f"# {os.urandom(32).hex()}\n".encode()
 
     def secret(self, kind: str) -> bytes | None:
-        listed = (s for f in self._subject.manifest.folders.values() for s in f.secrets)
+        listed = (s for f in self._built.manifest.folders.values() for s in f.secrets)
         files = (self._secrets / keys.file_name(each) for each in listed if each.kind == kind)
         return next((file.read_bytes() for file in files), None)
 
-    def provision(self, machine: Machine, host: StandIn) -> None:
+    def provision(self, machine: Machine, host: HostSpec) -> None:
         machine.run("sh", "-c", f"rm -rf {_PACKAGED_SECRETS}")
         self._name_service(machine, host)
         self._accounts(machine)
         if host.folder:
             self._install(machine, host.folder)
 
-    def _name_service(self, machine: Machine, host: StandIn) -> None:
-        hosts = self._cast.book.as_hosts_file()
-        if not self._cast.book.find(host.name):
+    def _name_service(self, machine: Machine, host: HostSpec) -> None:
+        hosts = self._selection.addresses.as_hosts_file()
+        if not self._selection.addresses.find(host.name):
             hosts += f"{host.address} {host.full_name} {host.name}\n"
-        machine.resolve_by(hosts)
+        machine.use_hosts_file(hosts)
 
     def _accounts(self, machine: Machine) -> None:
-        manifest = self._subject.manifest
+        manifest = self._built.manifest
         declared = {user.name: (user.uid, user.gid) for user in manifest.users}
         accounts.make(machine, declared, [USER, *_owners(manifest)])
         machine.run("usermod", "--home", USER_HOME, "--shell", "/bin/bash", USER)
@@ -58,7 +58,7 @@ class Provisioner:
             ownership = (directory.owner, f"{directory.mode:o}")
             machine.run("sh", "-ec", script, "sh", directory.path, *ownership)
         for file in folder.files:
-            content = self._subject.content(folder, file)
+            content = self._built.content(folder, file)
             machine.write(file.path, content, file.owner, file.mode)
         for secret in folder.secrets:
             if content := self._content(secret):

@@ -10,7 +10,7 @@ from typing import TextIO
 from hacfg.diagnostics import Diagnostic, formats, plural
 from hacfg.diagnostics.render import printable
 from hacfg.drill import Outcome
-from hacfg.drill.journal import Status, Step
+from hacfg.drill.step_log import Status, Step
 
 _MARKS = {Status.PASSED: "ok", Status.FAILED: "FAILED", Status.SKIPPED: "skipped"}
 _SILENCE = 15  # seconds, after which it says what it is waiting for

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from hacfg.diagnostics import in_words
+from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.errors import DrillSetupError
 from hacfg.drill.hosts.rootfs import installed
-from hacfg.drill.htcondor.gaps import unknown_metaknobs
+from hacfg.drill.htcondor.unsupported import unknown_metaknobs
 from hacfg.drill.selection import HostSelection
-from hacfg.drill.subject import Subject
 from hacfg.model.version import Version
 from hacfg.native.image import CONDOR_DIR
 from hacfg.output.listing import ListedFolder
@@ -17,35 +17,37 @@ _SYSTEM = "debian13"
 _WITHOUT_CREDENTIALS = {"ssl", "kerberos", "scitokens", "scitoken", "gsi"}
 
 
-def compare(root: Path, subject: Subject, cast: HostSelection) -> list[str]:
+def compare(root: Path, built: BuiltSite, selection: HostSelection) -> list[str]:
     """Raises DrillSetupError if the root lacks what the site needs."""
-    packages, folders = installed(root), [each.folder for each in cast.stand_ins if each.folder]
+    packages, folders = installed(root), [each.folder for each in selection.hosts if each.folder]
     needed = {service for folder in folders for service in folder.services} - {"condor"}
-    needed |= {"condor"} if cast.htcondor else set()
-    needed |= {"slurm-client"} if cast.slurm else set()
-    needed |= {"mariadb-server"} if cast.databases else set()
+    needed |= {"condor"} if selection.htcondor else set()
+    needed |= {"slurm-client"} if selection.slurm else set()
+    needed |= {"mariadb-server"} if selection.databases else set()
     if missing := sorted(needed - packages.keys()):
         fix = "install them there, or leave out --rootfs"
         raise DrillSetupError(
             f"`{root}` lacks packages that this site needs: {in_words(missing)}", fix
         )
-    if cast.htcondor and (release := packages["condor"]):
-        _check_metaknobs(subject, folders, release)
-    return list(_differences(packages, cast))
+    if selection.htcondor and (release := packages["condor"]):
+        _check_metaknobs(built, folders, release)
+    return list(_differences(packages, selection))
 
 
-def _check_metaknobs(subject: Subject, folders: list[ListedFolder], release: Version) -> None:
+def _check_metaknobs(built: BuiltSite, folders: list[ListedFolder], release: Version) -> None:
     files = ((folder, file) for folder in folders for file in folder.files)
-    texts = (subject.content(f, file) for f, file in files if file.path.startswith(CONDOR_DIR))
+    texts = (built.content(f, file) for f, file in files if file.path.startswith(CONDOR_DIR))
     for name in unknown_metaknobs(b"\n".join(texts).decode(errors="replace"), release):
         fix = "give a root that has it with --rootfs, or drill without it"
         raise DrillSetupError(f"the root's HTCondor {release} would stop at `use {name}`", fix)
 
 
-def _differences(packages: Mapping[str, Version | None], cast: HostSelection) -> Iterator[str]:
-    folders = [each.folder for each in cast.stand_ins if each.folder]
+def _differences(packages: Mapping[str, Version | None], selection: HostSelection) -> Iterator[str]:
+    folders = [each.folder for each in selection.hosts if each.folder]
     products = {
-        ("HTCondor", "condor"): [v for f in folders for v in f.htcondor_versions if cast.htcondor],
+        ("HTCondor", "condor"): [
+            v for f in folders for v in f.htcondor_versions if selection.htcondor
+        ],
         ("Slurm", "slurm-client"): [v for f in folders for v in f.slurm_versions],
         ("munge", "munge"): [v for f in folders for v in f.munge_versions],
     }
@@ -54,9 +56,11 @@ def _differences(packages: Mapping[str, Version | None], cast: HostSelection) ->
         others = {str(v) for v in wanted if have and have.numbers[: len(v.numbers)] != v.numbers}
         if others:
             yield f"the hosts run {product} {have}, where the site has {in_words(sorted(others))}"
-    systems = {each.facts.system.name for each in cast.stand_ins if each.folder} - {_SYSTEM}
+    systems = {each.facts.system.name for each in selection.hosts if each.folder} - {_SYSTEM}
     if systems:
         yield f"Debian stands in for {in_words(sorted(systems))}"
-    methods = set(cast.htcondor.methods) & _WITHOUT_CREDENTIALS if cast.htcondor else set()
+    methods = (
+        set(selection.htcondor.methods) & _WITHOUT_CREDENTIALS if selection.htcondor else set()
+    )
     if methods:
         yield f"the drill has no credentials for {in_words(sorted(methods))}"

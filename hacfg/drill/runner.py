@@ -7,51 +7,51 @@ from functools import partial
 from hacfg.diagnostics import in_words
 from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed
-from hacfg.drill.evidence import gather
-from hacfg.drill.exercise import Exercise, Service
-from hacfg.drill.htcondor.exercise import HTCondorExercise
-from hacfg.drill.journal import Journal
-from hacfg.drill.retry import ANSWER, Task, together, until
-from hacfg.drill.slurm.exercise import SlurmExercise
+from hacfg.drill.htcondor.steps import HTCondorSteps
+from hacfg.drill.log_excerpts import error_lines
+from hacfg.drill.retry import ANSWER_TIMEOUT, Task, together, until
+from hacfg.drill.slurm.steps import SlurmSteps
+from hacfg.drill.step_log import StepLog
+from hacfg.drill.steps import FailoverService, SchedulerSteps
 
 _STEADY = 3  # seconds for which one host must serve alone: two may overlap for a moment
 
 
 class DrillRunner:
-    def __init__(self, cluster: Cluster, journal: Journal) -> None:
-        self._cluster, self._journal, cast = cluster, journal, cluster.cast
-        self._failover = cluster.subject.site.failover
-        self.exercises: list[Exercise] = []
-        if cast.slurm:
-            self.exercises.append(SlurmExercise(cluster, cast.slurm, journal))
-        self._htcondor = cast.htcondor and HTCondorExercise(cluster, cast.htcondor, journal)
+    def __init__(self, cluster: Cluster, step_log: StepLog) -> None:
+        self._cluster, self._step_log, selection = cluster, step_log, cluster.selection
+        self._failover = cluster.built.site.failover
+        self.schedulers: list[SchedulerSteps] = []
+        if selection.slurm:
+            self.schedulers.append(SlurmSteps(cluster, selection.slurm, step_log))
+        self._htcondor = selection.htcondor and HTCondorSteps(cluster, selection.htcondor, step_log)
         if self._htcondor:
-            self.exercises.append(self._htcondor)
-        self._services = [service for each in self.exercises for service in each.services]
+            self.schedulers.append(self._htcondor)
+        self._services = [service for each in self.schedulers for service in each.services]
 
     def run(self) -> None:
         """Raises Stopped at the first step that fails."""
         self.boot()
-        self._journal.begin("work")
-        together(each.run_every_kind_of_job for each in self.exercises)
+        self._step_log.begin("work")
+        together(each.run_every_kind_of_job for each in self.schedulers)
         if self._htcondor:
-            self._journal.begin("privileges")
-            self._htcondor.prove_privileges()
+            self._step_log.begin("privileges")
+            self._htcondor.check_privileges()
         untried = [service for service in self._services if service.outlives(service.hosts[0])]
         if not untried:
-            self._journal.note("no service has a backup, so no power is cut")
+            self._step_log.note("no service has a backup, so no power is cut")
         while untried:
             victim = untried[0].leader()
             moving = [s for s in self._services if s.outlives(victim) and s.leader() is victim]
-            exercises = [e for e in self.exercises if any(s in moving for s in e.services)]
-            self._cut_power(victim, moving, exercises)
-            self._bring_back(victim, exercises)
+            schedulers = [e for e in self.schedulers if any(s in moving for s in e.services)]
+            self._cut_power(victim, moving, schedulers)
+            self._bring_back(victim, schedulers)
             untried = [service for service in untried[1:] if service not in moving]
 
     def boot(self) -> None:
-        self._journal.begin("boot")
+        self._step_log.begin("boot")
         hosts = self._cluster.hosts
-        with self._journal.step(
+        with self._step_log.step(
             "install", "the hosts boot, and get what the manifest lists"
         ) as step:
             for host in hosts:
@@ -61,41 +61,41 @@ class DrillRunner:
 
     def _start(self, hosts: Sequence[DrillHost]) -> None:
         if signing := [host for host in hosts if "munge" in host.services]:
-            logs = partial(gather, [(host, "/var/log/munge/*.log") for host in signing])
-            with self._journal.step("munge-start", "munged starts", logs):
+            logs = partial(error_lines, [(host, "/var/log/munge/*.log") for host in signing])
+            with self._step_log.step("munge-start", "munged starts", logs):
                 for host in signing:
                     host.start("munge")
         # A step that waits on a host fails when any daemon there ends, and a start may take a
         # second try. So none waits until both schedulers have started.
-        together(partial(exercise.start, hosts) for exercise in self.exercises)
-        together(partial(self._comes_up, exercise, hosts) for exercise in self.exercises)
+        together(partial(scheduler.start, hosts) for scheduler in self.schedulers)
+        together(partial(self._comes_up, scheduler, hosts) for scheduler in self.schedulers)
 
-    def _comes_up(self, exercise: Exercise, hosts: Sequence[DrillHost]) -> None:
-        services = [each for each in exercise.services if {*hosts} & {*each.hosts, *each.needs}]
+    def _comes_up(self, scheduler: SchedulerSteps, hosts: Sequence[DrillHost]) -> None:
+        services = [each for each in scheduler.services if {*hosts} & {*each.hosts, *each.needs}]
         if services:
-            gather_hosts: Task = partial(exercise.gather_hosts, hosts)
-            together([gather_hosts, *self._each_serves_alone(services)])
+            wait_for_workers: Task = partial(scheduler.wait_for_workers, hosts)
+            together([wait_for_workers, *self._each_serves_alone(services)])
 
     def _cut_power(
-        self, victim: DrillHost, moving: list[Service], exercises: list[Exercise]
+        self, victim: DrillHost, moving: list[FailoverService], schedulers: list[SchedulerSteps]
     ) -> None:
-        self._journal.begin(f"power cut of {victim.name}")
-        checks = together(partial(each.leave_jobs, victim) for each in exercises)
-        with self._journal.step("power-cut", f"{victim.name} loses its power") as step:
+        self._step_log.begin(f"power cut of {victim.name}")
+        checks = together(partial(each.submit_lasting_jobs, victim) for each in schedulers)
+        with self._step_log.step("power-cut", f"{victim.name} loses its power") as step:
             cut = time.monotonic()
             self._cluster.cut_power(victim)
             lone = [service.name for service in self._services if not service.outlives(victim)]
             step.detail = f"no backup for the {in_words(lone)}" if lone else ""
 
-        def recover(exercise: Exercise, check_queue: Task) -> None:
-            own = [service for service in moving if service in exercise.services]
+        def recover(scheduler: SchedulerSteps, check_queue: Task) -> None:
+            own = [service for service in moving if service in scheduler.services]
             together(partial(self._takes_over, service, cut) for service in own)
             together([check_queue, *self._each_serves_alone(own)])
-            exercise.run_every_kind_of_job()
+            scheduler.run_every_kind_of_job()
 
-        together(partial(recover, *pair) for pair in zip(exercises, checks, strict=True))
+        together(partial(recover, *pair) for pair in zip(schedulers, checks, strict=True))
 
-    def _takes_over(self, service: Service, cut: float) -> None:
+    def _takes_over(self, service: FailoverService, cut: float) -> None:
         def answering() -> DrillHost:
             failures = []
             for host in service.survivors:
@@ -108,24 +108,24 @@ class DrillRunner:
             raise failures[0]
 
         title, limit = f"the backup {service.name} answers", self._failover
-        with self._journal.step(
+        with self._step_log.step(
             "takeover", title, service.logs, service=service.name, limit=limit, since=cut
         ) as step:
             # Waiting on shows whether it is late, or does not come at all.
             host = until(answering, limit + max(limit // 2, 20), *service.survivors)
             step.detail = f"on {host.name}"
 
-    def _bring_back(self, victim: DrillHost, exercises: list[Exercise]) -> None:
-        self._journal.begin(f"return of {victim.name}")
-        with self._journal.step("power-on", f"{victim.name} boots again"):
+    def _bring_back(self, victim: DrillHost, schedulers: list[SchedulerSteps]) -> None:
+        self._step_log.begin(f"return of {victim.name}")
+        with self._step_log.step("power-on", f"{victim.name} boots again"):
             self._cluster.restore_power(victim)
         self._start([victim])
-        together(each.run_a_job for each in exercises)
+        together(each.run_a_job for each in schedulers)
 
-    def _each_serves_alone(self, services: list[Service]) -> list[Task]:
+    def _each_serves_alone(self, services: list[FailoverService]) -> list[Task]:
         return [partial(self._serves_alone, service) for service in services]
 
-    def _serves_alone(self, service: Service) -> None:
+    def _serves_alone(self, service: FailoverService) -> None:
         primary, since = service.hosts[0], time.monotonic()
 
         def is_steady() -> DrillHost:
@@ -143,12 +143,12 @@ class DrillRunner:
             return host
 
         title = f"exactly one {service.name} serves"
-        with self._journal.step("one-serves", title, service.logs, service=service.name) as step:
-            host = until(is_steady, service.startup + ANSWER, *service.survivors)
+        with self._step_log.step("one-serves", title, service.logs, service=service.name) as step:
+            host = until(is_steady, service.startup + ANSWER_TIMEOUT, *service.survivors)
             step.detail = f"on {host.name}"
 
     @staticmethod
-    def _only_one(service: Service) -> DrillHost:
+    def _only_one(service: FailoverService) -> DrillHost:
         active = service.active_hosts()
         if not active:
             service.ask(service.survivors[0])  # for its reason

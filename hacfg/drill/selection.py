@@ -8,10 +8,10 @@ from itertools import count, islice
 
 from attrs import Factory, define, frozen
 
-from hacfg.drill.addresses import LOOPBACK, AddressBook
-from hacfg.drill.hosts.network import Address, Port
+from hacfg.drill.addresses import LOOPBACK, AddressTable
+from hacfg.drill.built_site import BuiltSite
+from hacfg.drill.hosts.network import Address, Interface
 from hacfg.drill.slurm.access import Access
-from hacfg.drill.subject import Subject
 from hacfg.model.hostlist import describe, is_numeric
 from hacfg.model.hostnames import is_loopback, node_name
 from hacfg.model.hostset import HostSet, Member, Unnamed, name_of
@@ -22,7 +22,7 @@ from hacfg.output.listing import ListedFolder
 
 
 @frozen(eq=False, kw_only=True)
-class StandIn:
+class HostSpec:
     name: str
     full_name: str
     address: Address
@@ -48,51 +48,53 @@ class StandIn:
 class HostSelection:
     """`htcondor` and `slurm` are the site's, if the drill can stand in for their managers."""
 
-    book: AddressBook
+    addresses: AddressTable
     htcondor: HTCondor | None
     slurm: Slurm | None
-    stand_ins: list[StandIn] = Factory(list)
-    databases: list[StandIn] = Factory(list)
+    hosts: list[HostSpec] = Factory(list)
+    databases: list[HostSpec] = Factory(list)
     notes: list[str] = Factory(list)
 
-    def port(self, host: StandIn) -> Port:
+    def port(self, host: HostSpec) -> Interface:
         network = host.facts.network
         subnet = network.subnet if network else None
         on_subnet = subnet and host.address in subnet
         prefix = subnet.prefixlen if subnet and on_subnet else host.address.max_prefixlen
-        neighbours = tuple(each.address for each in self.stand_ins if each.facts.network is network)
-        return Port(host.address, prefix, None if host.takes_connections else neighbours)
+        neighbours = tuple(each.address for each in self.hosts if each.facts.network is network)
+        return Interface(host.address, prefix, None if host.takes_connections else neighbours)
 
 
-def cast_for(subject: Subject) -> HostSelection:
-    return _HostSelector(subject).cast
+def select_hosts(built: BuiltSite) -> HostSelection:
+    return _HostSelector(built).selection
 
 
 class _HostSelector:
-    def __init__(self, subject: Subject) -> None:
-        self._subject, self._site = subject, subject.site
-        folders = subject.manifest.folders.values()
+    def __init__(self, built: BuiltSite) -> None:
+        self._built, self._site = built, built.site
+        folders = built.manifest.folders.values()
         self._folders: dict[Member, ListedFolder] = {
             h: each for each in folders for h in each.hosts
         }
         self._folders |= {Unnamed(each.role, True): each for each in folders if each.dynamic}
-        self.cast = HostSelection(AddressBook(self._site), self._site.htcondor, self._site.slurm)
+        self.selection = HostSelection(
+            AddressTable(self._site), self._site.htcondor, self._site.slurm
+        )
         self._leave_out_what_cannot_run()
         for member in self._chosen():
-            self.cast.stand_ins.append(self._stand_in(member))
-        self.cast.databases = self._databases()
+            self.selection.hosts.append(self._stand_in(member))
+        self.selection.databases = self._databases()
 
     def _is_windows(self, member: Member) -> bool:
         return self._site.facts[member].system.is_windows
 
     def _leave_out_what_cannot_run(self) -> None:
-        cast, pool = self.cast, self.cast.htcondor
+        selection, pool = self.selection, self.selection.htcondor
         if windows := [name_of(member) for member in self._folders if self._is_windows(member)]:
-            cast.notes.append(f"cannot stand in for Windows hosts: {describe(windows)}")
+            selection.notes.append(f"cannot stand in for Windows hosts: {describe(windows)}")
         if pool and (pool.managers.foreign or any(map(self._is_windows, pool.managers.hosts))):
             whose = "another site's" if pool.managers.foreign else "on Windows"
-            cast.notes.append(f"HTCondor is not drilled: its managers are {whose}")
-            cast.htcondor = None
+            selection.notes.append(f"HTCondor is not drilled: its managers are {whose}")
+            selection.htcondor = None
 
     def _chosen(self) -> list[Member]:
         members = HostSet.union(self._duties).members
@@ -111,7 +113,7 @@ class _HostSelector:
 
     @cached_property
     def _duties(self) -> list[HostSet]:
-        pool, slurm = self.cast.htcondor, self.cast.slurm
+        pool, slurm = self.selection.htcondor, self.selection.slurm
         duties = [hosts for block in (slurm, pool) if block for _, hosts in block.duties()]
         if pool and pool.parallel and pool.parallel.hosts:
             duties.append(pool.parallel.hosts & pool.execute)
@@ -126,10 +128,10 @@ class _HostSelector:
         return self._folders[member], facts.hardware, facts.network, among, takes_jobs
 
     def _access(self, member: Member) -> Access | None:
-        return self._subject.slurm_access.get(node_name(name_of(member)))
+        return self._built.slurm_access.get(node_name(name_of(member)))
 
     def _hosts_of_parallel_jobs(self, chosen: list[Member]) -> Iterator[list[Member]]:
-        pool, slurm = self.cast.htcondor, self.cast.slurm
+        pool, slurm = self.selection.htcondor, self.selection.slurm
         if pool and pool.parallel:
             yield (pool.parallel.hosts or pool.execute).members
         spanning = (each for each in map(self._access, chosen) if each and each.spans_nodes)
@@ -137,10 +139,10 @@ class _HostSelector:
             yield [node for node in slurm.nodes.members if self._access(node) == access]
 
     def _serving(self) -> Iterator[str]:
-        if slurm := self.cast.slurm:
+        if slurm := self.selection.slurm:
             yield from slurm.accounting.hosts if slurm.accounting else ()
             yield from slurm.controllers
-        if pool := self.cast.htcondor:
+        if pool := self.selection.htcondor:
             yield from pool.managers.hosts
             for queue in pool.queues:
                 yield from queue.hosts
@@ -148,28 +150,28 @@ class _HostSelector:
             named = self._site.named_sets.get(scheduler) or HostSet.of([scheduler])
             yield from named & pool.submit if len(named) == 1 else ()
 
-    def _stand_in(self, member: Member) -> StandIn:
-        facts, book = self._site.facts[member], self.cast.book
+    def _stand_in(self, member: Member) -> HostSpec:
+        facts, addresses = self._site.facts[member], self.selection.addresses
         if isinstance(member, str):
             name, full_name = member, self._site.full_name(member)
-            address = book.find(full_name)
+            address = addresses.find(full_name)
             assert address
         else:
             stem = member.role.replace("_", "-")
-            taken = {each.name for each in self.cast.stand_ins}
+            taken = {each.name for each in self.selection.hosts}
             names = (f"{stem}-{number}" for number in count(1))
-            name = next(each for each in names if each not in taken and not book.find(each))
+            name = next(each for each in names if each not in taken and not addresses.find(each))
             full_name = f"{name}.{facts.domain}" if facts.domain else name
-            address = book.allot(facts.network)
+            address = addresses.allot(facts.network)
             if not facts.network or facts.network.inbound:  # behind NAT, no DNS would know it
-                book.enter(address, (full_name, name))
+                addresses.enter(address, (full_name, name))
         storage = tuple(
             each
             for each in self._site.storage
             if each.path.startswith("/")
             and member in (*each.mounted_on.members, *each.served_by.members)
         )
-        return StandIn(
+        return HostSpec(
             name=name,
             full_name=full_name,
             address=address,
@@ -179,19 +181,24 @@ class _HostSelector:
             storage=storage,
         )
 
-    def _databases(self) -> list[StandIn]:
+    def _databases(self) -> list[HostSpec]:
         """The hosts on which slurmdbd looks for MariaDB. One that is not booted yet is added."""
-        cast, server = self.cast, self._subject.slurmdbd_option("StorageHost") or "localhost"
-        if not (cast.slurm and cast.slurm.accounting):
+        selection, server = (
+            self.selection,
+            self._built.slurmdbd_option("StorageHost") or "localhost",
+        )
+        if not (selection.slurm and selection.slurm.accounting):
             return []
         if is_loopback(server):
             if not is_numeric(server):
-                cast.book.enter(LOOPBACK, [server])
-            return [host for host in cast.stand_ins if host.among(cast.slurm.accounting.hosts)]
-        address = cast.book.find(server) or cast.book.allot(None)
-        if booted := [host for host in cast.stand_ins if host.address == address]:
+                selection.addresses.enter(LOOPBACK, [server])
+            return [
+                host for host in selection.hosts if host.among(selection.slurm.accounting.hosts)
+            ]
+        address = selection.addresses.find(server) or selection.addresses.allot(None)
+        if booted := [host for host in selection.hosts if host.address == address]:
             return booted
         name = "database-server" if is_numeric(server) else server
-        cast.book.enter(address, [name])
-        cast.stand_ins.insert(0, StandIn(name=name, full_name=name, address=address))
-        return cast.stand_ins[:1]
+        selection.addresses.enter(address, [name])
+        selection.hosts.insert(0, HostSpec(name=name, full_name=name, address=address))
+        return selection.hosts[:1]

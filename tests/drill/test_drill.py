@@ -11,14 +11,14 @@ import pytest
 from hacfg.cli import main
 from hacfg.drill import drill, rootfs_check
 from hacfg.drill.errors import DrillSetupError
-from hacfg.drill.evidence import LogLine, gather, recent
-from hacfg.drill.journal import Journal
+from hacfg.drill.log_excerpts import LogLine, error_lines, recent
 from hacfg.drill.runner import DrillRunner
-from hacfg.drill.selection import cast_for
-from hacfg.drill.slurm.gaps import Build
+from hacfg.drill.selection import select_hosts
 from hacfg.drill.slurm.overlay import FOLDER, overlay_for
+from hacfg.drill.slurm.unsupported import InstalledSlurm
+from hacfg.drill.step_log import StepLog
 from hacfg.model.version import Version
-from tests.support.drill import Silence, subject_of
+from tests.support.drill import NoProgress, built_site
 from tests.support.sites import HTCONDOR, ROOT, SLURM
 
 OTHER_PLUGINS = (
@@ -32,7 +32,7 @@ OTHER_PLUGINS = (
 
 
 def booted(site):
-    return {host.name: host for host in cast_for(subject_of(site)).stand_ins}
+    return {host.name: host for host in select_hosts(built_site(site)).hosts}
 
 
 @pytest.mark.parametrize(
@@ -60,10 +60,10 @@ def test_hosts_without_an_address_get_a_free_one_of_their_network(shop):
 
 def test_a_database_server_outside_the_site_gets_a_stand_in(shop):
     accounting = 'accounting { hosts = head, password_file = "/p", StorageHost = "sql.t.test" }'
-    cast = cast_for(subject_of(shop.write(SLURM + f"slurm {{ {accounting} }}")))
-    (server,) = cast.databases
-    assert server in cast.stand_ins
-    assert f"{server.address} sql.t.test\n" in cast.book.as_hosts_file()
+    selection = select_hosts(built_site(shop.write(SLURM + f"slurm {{ {accounting} }}")))
+    (server,) = selection.databases
+    assert server in selection.hosts
+    assert f"{server.address} sql.t.test\n" in selection.addresses.as_hosts_file()
 
 
 @pytest.mark.parametrize(
@@ -71,15 +71,15 @@ def test_a_database_server_outside_the_site_gets_a_stand_in(shop):
 )
 def test_a_database_on_the_loopback_is_on_the_accounting_host_itself(shop, server):
     accounting = f'accounting {{ hosts = head, password_file = "/p", StorageHost = "{server}" }}'
-    subject = subject_of(shop.write(SLURM + f"slurm {{ {accounting} }}"))
-    cast = cast_for(subject)
-    assert [host.name for host in cast.databases] == list(subject.site.slurm.accounting.hosts)
-    assert cast.book.find(server).is_loopback
+    built = built_site(shop.write(SLURM + f"slurm {{ {accounting} }}"))
+    selection = select_hosts(built)
+    assert [host.name for host in selection.databases] == list(built.site.slurm.accounting.hosts)
+    assert selection.addresses.find(server).is_loopback
 
 
 def test_the_overlay_keeps_the_sites_flags_and_sets_no_timer_or_security(shop):
     site = shop.write(SLURM + "slurm { SlurmdParameters = [shutdown_on_reboot] }")
-    overlay = overlay_for(subject_of(site), booted(site)["n1"], ["n1"])
+    overlay = overlay_for(built_site(site), booted(site)["n1"], ["n1"])
     assert overlay.files[f"{FOLDER}/slurm.conf"].splitlines() == [
         "Include generated.conf",
         "SlurmdParameters=shutdown_on_reboot,config_overrides",
@@ -90,8 +90,8 @@ def test_the_overlay_keeps_the_sites_flags_and_sets_no_timer_or_security(shop):
 
 
 def overlay_on_2411(site, host):
-    build = Build(Version("24.11.5"), {"auth_munge", "cred_munge", *OTHER_PLUGINS})
-    return overlay_for(subject_of(site), booted(site)[host], ["n1"], build)
+    build = InstalledSlurm(Version("24.11.5"), {"auth_munge", "cred_munge", *OTHER_PLUGINS})
+    return overlay_for(built_site(site), booted(site)[host], ["n1"], build)
 
 
 @pytest.mark.parametrize(
@@ -152,14 +152,14 @@ def test_security_that_the_root_lacks_is_never_left_out(shop):
 def test_a_job_keeps_to_the_limits_of_its_partition(shop, options, wanted):
     accounting = 'slurm { accounting { hosts = head1, password_file = "/p" } }'
     site = shop.write(SLURM.replace("Default = true", options) + accounting)
-    access = subject_of(site).slurm_access.get("n1")
+    access = built_site(site).slurm_access.get("n1")
     assert (access and {key: getattr(access, key) for key in wanted}) == wanted
 
 
 def test_a_partition_with_time_for_a_failover_comes_before_the_default(shop):
     site = SLURM.replace("Default = true", "Default = true, MaxTime = 2m")
     site = shop.write(site + "slurm { partition long { nodes = work } }")
-    assert subject_of(site).slurm_access["n1"].partition == "long"
+    assert built_site(site).slurm_access["n1"].partition == "long"
 
 
 def test_a_busy_machine_is_not_shown_as_the_cause_of_a_failure():
@@ -167,7 +167,7 @@ def test_a_busy_machine_is_not_shown_as_the_cause_of_a_failure():
     cause = "slurmctld: error: Error binding slurm stream socket: Address already in use"
     host = Mock()
     host.attempt.side_effect = [Mock(output="/slurmctld.log"), Mock(output=f"{busy}\n{cause}")]
-    assert [line.text for line in gather([(host, "/s*.log")])] == [cause]
+    assert [line.text for line in error_lines([(host, "/s*.log")])] == [cause]
 
 
 def test_complaints_from_an_earlier_phase_are_shown_only_if_there_are_no_others():
@@ -183,25 +183,27 @@ def test_no_step_waits_on_a_host_while_the_other_scheduler_is_starting_there():
     host.name = "head1"
     service = Mock(hosts=[host], needs=[], startup=0, **{"active_hosts.return_value": [host]})
     service.survivors = [host]
-    quick = SimpleNamespace(services=[service], start=Mock(), gather_hosts=lambda _: waiting.set())
+    quick = SimpleNamespace(
+        services=[service], start=Mock(), wait_for_workers=lambda _: waiting.set()
+    )
     slow = SimpleNamespace(services=[], start=lambda _: overlaps.append(waiting.wait(0.5)))
-    cluster = Mock(hosts=[host], cast=Mock(slurm=None, htcondor=None))
-    course = DrillRunner(cluster, Journal(Silence()))
-    course.exercises = [slow, quick]
-    course.boot()
+    cluster = Mock(hosts=[host], selection=Mock(slurm=None, htcondor=None))
+    runner = DrillRunner(cluster, StepLog(NoProgress()))
+    runner.schedulers = [slow, quick]
+    runner.boot()
     assert waiting.is_set()
     assert overlaps == [False]
 
 
 def test_it_names_the_windows_hosts_that_it_leaves_out(shop):
-    cast = cast_for(subject_of(shop.write(HTCONDOR + "on n[3-4] { os = windows }")))
-    assert cast.notes == ["cannot stand in for Windows hosts: n3 and n4"]
-    assert [host.name for host in cast.stand_ins] == ["head1", "head2", "n1"]
+    selection = select_hosts(built_site(shop.write(HTCONDOR + "on n[3-4] { os = windows }")))
+    assert selection.notes == ["cannot stand in for Windows hosts: n3 and n4"]
+    assert [host.name for host in selection.hosts] == ["head1", "head2", "n1"]
 
 
 def test_a_site_of_only_windows_hosts_is_refused():
     with pytest.raises(DrillSetupError, match="its managers are on Windows"):
-        drill(subject_of(ROOT / "specs/windows.hac"), Silence())
+        drill(built_site(ROOT / "specs/windows.hac"), NoProgress())
 
 
 @pytest.mark.parametrize(
@@ -218,8 +220,8 @@ def test_it_says_when_the_root_has_another_release(shop, release, notes):
 def compared(shop, site, release):
     status = f"Package: condor\nStatus: install ok installed\nVersion: {release}\n"
     shop.write(status, "root/var/lib/dpkg/status")
-    subject = subject_of(shop.write(site))
-    return rootfs_check.compare(shop.folder / "root", subject, cast_for(subject))
+    built = built_site(shop.write(site))
+    return rootfs_check.compare(shop.folder / "root", built, select_hosts(built))
 
 
 def test_a_metaknob_that_would_stop_the_roots_htcondor_is_not_blamed_on_the_site(shop):
@@ -242,7 +244,7 @@ def test_an_ordinary_user_is_told_to_use_root(monkeypatch, capsys):
 
 @pytest.mark.parametrize(("text", "status"), [(SLURM.replace("/shared/", "/var/"), 1), (None, 2)])
 def test_a_site_that_does_not_build_boots_nothing(shop, monkeypatch, capsys, text, status):
-    monkeypatch.setattr("hacfg.drill.hosts.lab.check_privileges", lambda: None)
+    monkeypatch.setattr("hacfg.drill.hosts.namespaces.check_privileges", lambda: None)
     assert main(["drill", str(shop.write(text) if text else shop.site)]) == status
     assert capsys.readouterr().err.startswith("error[")
 
@@ -250,5 +252,5 @@ def test_a_site_that_does_not_build_boots_nothing(shop, monkeypatch, capsys, tex
 def test_a_secret_in_a_daemons_log_is_not_shown():
     host, line = Mock(), "slurmctld: error: cannot reach http://me:Zq7xW2kLp9@es:9200/"
     host.attempt.side_effect = [Mock(output="/slurmctld.log"), Mock(output=line)]
-    (shown,) = gather([(host, "/s*.log")])
+    (shown,) = error_lines([(host, "/s*.log")])
     assert ("cannot reach" in shown.text, "Zq7xW2" in shown.text) == (True, False)

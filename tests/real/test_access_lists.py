@@ -27,8 +27,8 @@ MANAGER = "<10.77.0.2:9618>"
 
 @pytest.fixture(scope="module")
 def pool(tmp_path_factory):
-    with running(Workshop(tmp_path_factory.mktemp("site")).write(SITE)) as (cluster, course):
-        yield cluster, course
+    with running(Workshop(tmp_path_factory.mktemp("site")).write(SITE)) as (cluster, runner):
+        yield cluster, runner
 
 
 def has_right(host, level):
@@ -65,8 +65,8 @@ def reconfigure(pool, request):
 
 
 def test_jobs_run(pool):
-    for exercise in pool[1].exercises:
-        exercise.run_every_kind_of_job()
+    for scheduler in pool[1].schedulers:
+        scheduler.run_every_kind_of_job()
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_the_pattern_alone_would_admit_it(pool, reconfigure):
 @pytest.mark.parametrize("renamed", [False, True])
 def test_preflight_tells_whether_a_caller_is_known_by_its_name(pool, reconfigure, shop, renamed):
     manager, submit = named(pool[0], "m1"), named(pool[0], "ap1")
-    reconfigure(names=f"{submit.part.address} dhcp-7.t.test" if renamed else "")
+    reconfigure(names=f"{submit.spec.address} dhcp-7.t.test" if renamed else "")
     built = shop.build(SITE)
     script = built.text(f"{built.folders['m1']}/preflight.sh").encode()
     done = manager.attempt("sh", "-s", "--", *only("dns"), feed=script)

@@ -16,9 +16,9 @@ import pytest
 
 import hacfg
 from hacfg.drill.hosts import libmariadb
-from hacfg.drill.hosts.machine import entering
+from hacfg.drill.hosts.machine import enter_command
 from hacfg.drill.provision import USER
-from hacfg.drill.retry import ANSWER, until
+from hacfg.drill.retry import ANSWER_TIMEOUT, until
 from hacfg.drill.slurm import accounting
 from tests.support.drill import give_systemctl, installed, named
 from tests.support.programs import require
@@ -94,7 +94,7 @@ class Rollout:
                 "ANSIBLE_CONNECTION_PLUGINS": str(HELPERS),
                 "ANSIBLE_PIPELINING": "true",
                 "ANSIBLE_PYTHON_INTERPRETER": "/usr/bin/python3",
-                "STAND_INS": json.dumps({h.name: entering(h.pid) for h in self.cluster.hosts}),
+                "STAND_INS": json.dumps({h.name: enter_command(h.pid) for h in self.cluster.hosts}),
             },
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -130,7 +130,7 @@ class Rollout:
 
 def strip(host):
     """Takes away all that the drill has installed, and gives the host a systemctl."""
-    host.run("rm", "-rf", ODD_FOLDER, *(each.path for each in host.part.folder.contents))
+    host.run("rm", "-rf", ODD_FOLDER, *(each.path for each in host.spec.folder.contents))
     host.run("userdel", "auditor")
     give_systemctl(host)
 
@@ -144,7 +144,7 @@ def site(tmp_path_factory):
     with installed(folder / "site.hac") as cluster:
         rollout = Rollout(cluster, folder)
         rollout.build(SITE)
-        shutil.copytree(rollout.node.lab.stage / "keys", folder / "keys")
+        shutil.copytree(rollout.node.namespaces.tmp_dir / "keys", folder / "keys")
         for host in cluster.hosts:
             strip(host)
         libmariadb.replace(rollout.backup)
@@ -227,7 +227,7 @@ def test_a_change_stays_due_until_preflight_passes_and_is_then_activated_in_orde
 
 def test_a_primary_returns_with_no_backup_in_control(site):
     site.backup.run("scontrol", "takeover")
-    until(lambda: site.primary.run("sh", "-c", "! systemctl is-active slurmctld"), ANSWER)
+    until(lambda: site.primary.run("sh", "-c", "! systemctl is-active slurmctld"), ANSWER_TIMEOUT)
     site.play("--tags=activate", "--skip-tags=preflight", restart="slurmd")
     assert site.orders() == [
         "head1 stop slurmctld",

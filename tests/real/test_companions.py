@@ -2,7 +2,7 @@
 
 import pytest
 
-from hacfg.drill.retry import ANSWER, together, until
+from hacfg.drill.retry import ANSWER_TIMEOUT, together, until
 from tests.support import drill
 
 pytestmark = pytest.mark.live
@@ -56,12 +56,14 @@ def test_scripts_from_windows_are_served_and_run(shop):
     shop.write(drill.HOSTS.read_text(), "hosts.hac")
     (shop.folder / "script").write_bytes(SCRIPT.replace("\n", "\r\n").encode("utf-16"))
     (shop.folder / "more.conf").write_bytes("Epilog=epilog\r\n".encode("utf-8-sig"))
-    with drill.running(shop.write(SITE)) as (cluster, course):
-        together(exercise.run_a_job for exercise in course.exercises)
+    with drill.running(shop.write(SITE)) as (cluster, runner):
+        together(scheduler.run_a_job for scheduler in runner.schedulers)
         drill.named(cluster, "login1").run("srun", "--chdir=/", "true", user=USER)
 
         def account(host, script):
-            return until(lambda: host.run("grep", ".", f"/run/lock/ran-{script}"), ANSWER).strip()
+            return until(
+                lambda: host.run("grep", ".", f"/run/lock/ran-{script}"), ANSWER_TIMEOUT
+            ).strip()
 
         for name, scripts in RUNS_AS.items():
             host = drill.named(cluster, name)

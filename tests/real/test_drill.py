@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from hacfg.drill.exercise import Sleeper
-from hacfg.drill.retry import JOB, until
+from hacfg.drill.retry import JOB_TIMEOUT, until
+from hacfg.drill.steps import SleepProcess
 from tests.support import drill
 from tests.support.command import run, start
 from tests.support.sites import ROOT, SPECS
@@ -110,17 +110,17 @@ def test_a_cipher_list_of_only_aes_gets_the_shadow_killed(shop):
         }
         allow ciphers-break-udp { reason = "to see it fail" }
     """)
-    with drill.running(site) as (cluster, course):
-        sleepers = {}
-        for route in course.exercises[0].pool.routes:  # the sound one first, so it runs longest
-            sleeper = sleepers[route.host.name] = Sleeper(drill.named(cluster, "n1"))
-            route.submit(sleeper.command)
-            until(sleeper.check_running, JOB)
-        assert list(sleepers) == ["head2", "login1"]
+    with drill.running(site) as (cluster, runner):
+        sleeps = {}
+        for route in runner.schedulers[0].pool.routes:  # the sound one first, so it runs longest
+            sleep = sleeps[route.host.name] = SleepProcess(drill.named(cluster, "n1"))
+            route.submit(sleep.command)
+            until(sleep.check_running, JOB_TIMEOUT)
+        assert list(sleeps) == ["head2", "login1"]
         kill = ("grep", "appears hung! Killing it hard", "/var/log/condor/SchedLog")
-        until(lambda: drill.named(cluster, "login1").run(*kill), JOB)
+        until(lambda: drill.named(cluster, "login1").run(*kill), JOB_TIMEOUT)
         assert not drill.named(cluster, "head2").attempt(*kill)
-        sleepers["head2"].check_running()
+        sleeps["head2"].check_running()
 
 
 @drills("small")

@@ -50,9 +50,9 @@ def outside():
 def test_hosts_have_what_the_site_declares():
     with drill.installed(ROOT / "specs/site.hac") as cluster:
         for host in cluster.hosts:
-            for file in host.part.folder.files:
+            for file in host.spec.folder.files:
                 assert hashlib.sha256(host.read(file.path).encode()).hexdigest() == file.sha256
-            for each in host.part.folder.contents:
+            for each in host.spec.folder.contents:
                 owner, mode = host.run("stat", "--format=%U %a", each.path).split()
                 assert (owner, int(mode, 8)) == (each.owner, each.mode)
         login, database = drill.named(cluster, "login1"), drill.named(cluster, "db1")
@@ -68,7 +68,7 @@ def test_hosts_have_no_way_out_and_cannot_tune_the_kernel():
     with drill.installed(ROOT / "specs/pool.hac") as cluster:
         host = drill.named(cluster, "cm1")
         routes = {line.split()[0] for line in host.run("ip", "route").splitlines()}
-        assert routes == {str(each.part.address) for each in cluster.hosts if each is not host}
+        assert routes == {str(each.spec.address) for each in cluster.hosts if each is not host}
         assert not host.attempt("test", "-w", "/proc/sys/fs/file-max")
         assert not host.run("ls", "/sys/fs/cgroup")
         assert host.run("script", "-qc", "tty", "/dev/null").strip() == "/dev/pts/0"
@@ -90,7 +90,7 @@ def test_a_closed_network_drops_connections_from_outside_only(shop, subnet):
 
         def knock(source, target):
             script = f": >/dev/tcp/{target}/9"
-            return drill.named(cluster, source).attempt("bash", "-c", script, limit=3).complaint
+            return drill.named(cluster, source).attempt("bash", "-c", script, limit=3).error_summary
 
         assert "Connection refused" in knock("far1", "head1")
         assert "Connection refused" in knock("far2", "far1")
@@ -98,28 +98,28 @@ def test_a_closed_network_drops_connections_from_outside_only(shop, subnet):
 
 
 def test_the_roots_own_ip_and_nft_do_where_the_machine_has_none(monkeypatch):
-    monkeypatch.setattr("hacfg.drill.hosts.lab.shutil.which", lambda *_, **__: None)
+    monkeypatch.setattr("hacfg.drill.hosts.namespaces.shutil.which", lambda *_, **__: None)
     with drill.installed(ROOT / "specs/pool.hac") as cluster:
         assert "policy drop" in drill.named(cluster, "worker-1").run("nft", "list", "ruleset")
 
 
 def test_a_secret_that_the_manifest_lacks_fails_the_drill(shop):
-    subject = drill.subject_of(shop.write(SMALL))
-    folders = subject.manifest.folders
+    built = drill.built_site(shop.write(SMALL))
+    folders = built.manifest.folders
     manifest = evolve(
-        subject.manifest, folders={**folders, "work": evolve(folders["work"], secrets=())}
+        built.manifest, folders={**folders, "work": evolve(folders["work"], secrets=())}
     )
-    outcome = run_drill(evolve(subject, manifest=manifest), drill.Silence(), drill.root())
+    outcome = run_drill(evolve(built, manifest=manifest), drill.NoProgress(), drill.root())
     assert (outcome.ok, outcome.steps[-1].check) == (False, "munge-start")
     assert "on n1: munged: Error: Failed to find keyfile" in as_table(outcome)
 
 
 def test_a_secret_that_others_can_read_fails_the_drill(shop):
-    subject = drill.subject_of(shop.write(SMALL))
-    work = subject.manifest.folders["work"]
+    built = drill.built_site(shop.write(SMALL))
+    work = built.manifest.folders["work"]
     work = evolve(work, secrets=tuple(evolve(each, mode=0o644) for each in work.secrets))
-    manifest = evolve(subject.manifest, folders={**subject.manifest.folders, "work": work})
-    outcome = run_drill(evolve(subject, manifest=manifest), drill.Silence(), drill.root())
+    manifest = evolve(built.manifest, folders={**built.manifest.folders, "work": work})
+    outcome = run_drill(evolve(built, manifest=manifest), drill.NoProgress(), drill.root())
     assert (outcome.ok, outcome.steps[-1].check) == (False, "munge-start")
     assert "Keyfile is insecure" in as_table(outcome)
 

@@ -50,7 +50,7 @@ def rules_for(host, cluster, openings):
         ports = "32768-60999" if opening.ports == ANY else opening.ports
         for caller in cluster.among(opening.callers.hosts):
             for protocol in ("tcp", "udp")[: 1 + opening.udp]:
-                yield f"ip saddr {caller.part.address} {protocol} dport {ports} accept"
+                yield f"ip saddr {caller.spec.address} {protocol} dport {ports} accept"
 
 
 def test_the_ports_in_the_readme_are_listened_on_and_are_enough(shop, monkeypatch):
@@ -63,8 +63,8 @@ def test_the_ports_in_the_readme_are_listened_on_and_are_enough(shop, monkeypatc
         assert host.attempt("nft", "-f", "-", feed=rules.encode()).status == 0
 
     monkeypatch.setattr(Cluster, "install", install_with_firewall)
-    with running(shop.site) as (cluster, course):
-        together(exercise.run_every_kind_of_job for exercise in course.exercises)
+    with running(shop.site) as (cluster, runner):
+        together(scheduler.run_every_kind_of_job for scheduler in runner.schedulers)
         assert "n1" in named(cluster, "login1").run("srun", "--chdir=/", "hostname")
         for host in ("head1", "head2"):  # as root, and one of them is the standby
             assert "Schedd: main@" in named(cluster, host).run("condor_q")

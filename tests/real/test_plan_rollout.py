@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
-from hacfg.drill.exercise import Sleeper
 from hacfg.drill.provision import USER
-from hacfg.drill.retry import ANSWER, JOB, until
+from hacfg.drill.retry import ANSWER_TIMEOUT, JOB_TIMEOUT, until
+from hacfg.drill.steps import SleepProcess
 from hacfg.model.hostlist import expand_all
 from tests.support import drill
 from tests.support.repository import Repository
@@ -34,13 +34,13 @@ HELD = ("executable=/bin/true", "hold=true", "initialdir=/tmp", "-queue", "1")
 
 def install(cluster, site):
     """What the playbook does, which has tests of its own."""
-    subject = drill.subject_of(site)
-    for folder in subject.manifest.folders.values():
+    built = drill.built_site(site)
+    for folder in built.manifest.folders.values():
         for host in (drill.named(cluster, name) for name in folder.hosts):
             for each in folder.directories:
                 host.run("install", "-d", "-o", each.owner, "-m", f"{each.mode:o}", each.path)
             for file in folder.files:
-                content = subject.files[f"{folder.name}/{file.stored_as}"]
+                content = built.files[f"{folder.name}/{file.stored_as}"]
                 host.write(file.path, content, file.owner, file.mode)
 
 
@@ -50,7 +50,7 @@ def roll_out(cluster, repository, text):
         match shlex.split(command):
             case ["ssh", hosts, *words] | ["clush", "-bS", "-w", hosts, *words]:
                 for name in expand_all(hosts):
-                    drill.named(cluster, name).run("sh", "-c", " ".join(words), limit=JOB)
+                    drill.named(cluster, name).run("sh", "-c", " ".join(words), limit=JOB_TIMEOUT)
             case ["ansible-playbook", *_]:
                 install(cluster, repository.site)
             case other:
@@ -68,13 +68,13 @@ def test_jobs_outlive_new_nodes_a_new_primary_and_moved_folders(shop):
         desk, node = drill.named(cluster, "head2"), drill.named(cluster, "n1")
 
         def user(*command):
-            return until(lambda: desk.run("env", "-C", "/tmp", *command, user=USER), ANSWER)
+            return until(lambda: desk.run("env", "-C", "/tmp", *command, user=USER), ANSWER_TIMEOUT)
 
         roll_out(cluster, repository, SITE.format(heads="1-2", nodes="1-2", folder="a"))
-        sleeper = Sleeper(node)
-        user("sbatch", "--nodelist=n1", "--wrap", " ".join(sleeper.command))
+        sleep = SleepProcess(node)
+        user("sbatch", "--nodelist=n1", "--wrap", " ".join(sleep.command))
         user("condor_submit", *HELD)
-        until(sleeper.check_running, JOB)
+        until(sleep.check_running, JOB_TIMEOUT)
 
         for heads, nodes, folder in (("1-2", "1,3", "a"), ("2-3", "1,3", "a"), ("2-3", "1,3", "b")):
             roll_out(cluster, repository, SITE.format(heads=heads, nodes=nodes, folder=folder))
@@ -82,7 +82,7 @@ def test_jobs_outlive_new_nodes_a_new_primary_and_moved_folders(shop):
             assert user("sinfo", "--noheader", "--format=%N").split() == ["n[1,3]"]
             assert user("squeue", "--noheader", "--name=wrap", "--format=%T") == "RUNNING\n"
             assert user("condor_q", "-autoformat", "JobStatus") == "5\n"
-            sleeper.check_running()
+            sleep.check_running()
 
         assert "/shared/b/state" in user("scontrol", "show", "config")
         assert desk.attempt("test", "-s", "/shared/b/spool/job_queue.log")

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import pytest
 
-from hacfg.drill.slurm.gaps import Build
+from hacfg.drill.slurm.unsupported import InstalledSlurm
 from tests.support.drill import installed, named
 from tests.support.preflight import SHELLS, Outcome, only
 from tests.support.programs import require
@@ -106,7 +106,10 @@ def site(tmp_path_factory):
     shop.write("#!/bin/sh\n", "prolog")
     built = shop.build(SITE)
     # No daemon starts here, so the root need not have the plugin for JWT.
-    with patch.object(Build, "gaps", return_value=[]), installed(shop.site) as cluster:
+    with (
+        patch.object(InstalledSlurm, "unsupported_in", return_value=[]),
+        installed(shop.site) as cluster,
+    ):
         for host in cluster.hosts:
             host.run("sh", "-ec", FURNISH)
         yield Site(built, cluster)

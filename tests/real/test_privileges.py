@@ -4,9 +4,9 @@ import pytest
 
 from hacfg import keys
 from hacfg.drill.errors import Failed
-from hacfg.drill.journal import Status
 from hacfg.drill.provision import USER
-from hacfg.drill.retry import ANSWER, until
+from hacfg.drill.retry import ANSWER_TIMEOUT, until
+from hacfg.drill.step_log import Status
 from hacfg.keys import tokens
 from hacfg.native.secrets import POOL_KEY
 from tests.support import drill
@@ -47,7 +47,7 @@ def wait_until(condition):
         if not condition():
             raise Failed("it has not come about")
 
-    until(check, ANSWER)
+    until(check, ANSWER_TIMEOUT)
 
 
 @pytest.fixture
@@ -122,11 +122,11 @@ def test_root_on_a_manager_still_makes_tokens(pool):
 
 def steps_of(shop, extra):
     """How each forbidden act went on n1, as the drill has it."""
-    with drill.journalled(shop.write(SITE + extra)) as (course, journal):
-        course.exercises[0].run_a_job()
-        course.exercises[0].prove_privileges()
-    failed = [step for step in journal.steps if step.status is Status.FAILED]
-    steps = (step for step in journal.steps if " n1 cannot " in step.title)
+    with drill.with_step_log(shop.write(SITE + extra)) as (runner, step_log):
+        runner.schedulers[0].run_a_job()
+        runner.schedulers[0].check_privileges()
+    failed = [step for step in step_log.steps if step.status is Status.FAILED]
+    steps = (step for step in step_log.steps if " n1 cannot " in step.title)
     return {step.check.removeprefix("htcondor-no-"): step.status for step in steps}, failed
 
 

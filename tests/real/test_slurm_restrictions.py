@@ -3,7 +3,7 @@
 import pytest
 
 from hacfg.drill.hosts import libmariadb
-from hacfg.drill.retry import ANSWER, until
+from hacfg.drill.retry import ANSWER_TIMEOUT, until
 from tests.support.sites import ONE_CONTROLLER, Workshop
 from tests.support.slurm import TRIXIE, Host
 
@@ -48,11 +48,11 @@ def head(tmp_path_factory):
         libmariadb.replace(machine)
         host.run("install", "-d", "-o", "mysql", "/run/mysqld")
         machine.spawn("mariadb", "mariadbd", "--user=mysql")
-        until(lambda: machine.run("mariadb-admin", "ping"), ANSWER, machine)
+        until(lambda: machine.run("mariadb-admin", "ping"), ANSWER_TIMEOUT, machine)
         grant = "GRANT ALL ON slurm_acct_db.* TO slurm@localhost IDENTIFIED BY 'only-for-tests';"
         host.run("mariadb", feed=grant)
         host.start("slurmdbd")
-        until(lambda: machine.run("sacctmgr", "show", "cluster"), ANSWER, machine)
+        until(lambda: machine.run("sacctmgr", "show", "cluster"), ANSWER_TIMEOUT, machine)
         for record in RECORDS:
             host.run("sacctmgr", "--immediate", "add", *record.split())
         host.start("slurmctld")

@@ -14,14 +14,14 @@ with running(shop.write(text)) as (cluster, course):  # every daemon serves
 import os
 from contextlib import contextmanager, suppress
 
+from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.cluster import Cluster
 from hacfg.drill.errors import Stopped
-from hacfg.drill.hosts.lab import Lab
+from hacfg.drill.hosts.namespaces import OuterNamespaces
 from hacfg.drill.hosts.rootfs import cache_folder
-from hacfg.drill.journal import Journal, Status
 from hacfg.drill.runner import DrillRunner
-from hacfg.drill.selection import cast_for
-from hacfg.drill.subject import Subject
+from hacfg.drill.selection import select_hosts
+from hacfg.drill.step_log import Status, StepLog
 from tests.support.programs import require
 from tests.support.sites import ROOT, compiled_of
 
@@ -29,7 +29,7 @@ HOSTS = ROOT / "tests/real/drills/hosts.hac"
 _SYSTEMCTL = ROOT / "tests/real/ansible/systemctl"
 
 
-class Silence:
+class NoProgress:
     def say(self, _):
         pass
 
@@ -43,15 +43,15 @@ def root():
     return folder
 
 
-def subject_of(site):
-    return Subject.of(compiled_of(site))
+def built_site(site):
+    return BuiltSite.of(compiled_of(site))
 
 
 @contextmanager
 def _cluster(site):
-    subject = subject_of(site)
-    with Lab(root()) as lab:
-        yield Cluster(lab, subject, cast_for(subject))
+    built = built_site(site)
+    with OuterNamespaces(root()) as namespaces:
+        yield Cluster(namespaces, built, select_hosts(built))
 
 
 @contextmanager
@@ -64,25 +64,25 @@ def installed(site):
 
 @contextmanager
 def running(site):
-    journal = Journal(Silence())
+    step_log = StepLog(NoProgress())
     with _cluster(site) as cluster:
-        course = DrillRunner(cluster, journal)
+        runner = DrillRunner(cluster, step_log)
         try:
-            course.boot()
-            yield cluster, course
+            runner.boot()
+            yield cluster, runner
         except Stopped:
-            failed = [step for step in journal.steps if step.status is Status.FAILED]
+            failed = [step for step in step_log.steps if step.status is Status.FAILED]
             raise AssertionError(failed) from None
 
 
 @contextmanager
-def journalled(site):
+def with_step_log(site):
     """A booted cluster, for steps whose outcome the test reads in the journal."""
-    journal = Journal(Silence())
+    step_log = StepLog(NoProgress())
     with _cluster(site) as cluster, suppress(Stopped):
-        course = DrillRunner(cluster, journal)
-        course.boot()
-        yield course, journal
+        runner = DrillRunner(cluster, step_log)
+        runner.boot()
+        yield runner, step_log
 
 
 def give_systemctl(host):

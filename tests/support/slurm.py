@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 from hacfg.drill.errors import Failed, PermanentFailure
 from hacfg.drill.hosts import accounts, systemd
-from hacfg.drill.hosts.lab import Lab
 from hacfg.drill.hosts.machine import DAEMON_OUTPUT, Machine
+from hacfg.drill.hosts.namespaces import OuterNamespaces
 from hacfg.drill.hosts.rootfs import cache_folder
-from hacfg.drill.retry import ANSWER, until
+from hacfg.drill.retry import ANSWER_TIMEOUT, until
 from tests.support.programs import require
 
 
@@ -58,17 +58,17 @@ class Stopped(AssertionError):
 
 class Host:
     def __init__(self, root, name):
-        self.name, self._lab = name, Lab(root)
-        self.machine = Machine(self._lab, name, {})
+        self.name, self._namespaces = name, OuterNamespaces(root)
+        self.machine = Machine(self._namespaces, name, {})
         self.pid = str(self.machine.power_on())
-        self.machine.resolve_by("127.0.0.1 localhost\n")
+        self.machine.use_hosts_file("127.0.0.1 localhost\n")
         self.ip("link", "set", "lo", "up")
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self._lab.close()
+        self._namespaces.close()
 
     def attempt(self, *command, feed=""):
         done = self.machine.attempt(*map(str, command), feed=feed.encode())
@@ -132,7 +132,7 @@ class Host:
                 raise Failed(log)
 
         try:
-            until(has_said_them, ANSWER, self.machine)
+            until(has_said_them, ANSWER_TIMEOUT, self.machine)
         except PermanentFailure:
             raise Stopped(self.log(daemon)) from None
 

@@ -37,7 +37,7 @@ def is_at_fault(slurmdbd_log: str) -> bool:
 
 def replace(machine: Machine) -> None:
     def download(folder: Path) -> None:
-        arguments = [str(machine.lab.root), str(folder)]
+        arguments = [str(machine.namespaces.root), str(folder)]
         run_online("download Debian 12's libmariadb3", _DOWNLOAD, arguments)
         (folder / "scratch").rmdir()
 

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from attrs import frozen
 
 from hacfg.drill.errors import Failed, PermanentFailure, Stopped
-from hacfg.drill.hosts.lab import PATH, STAGE, Lab, launch
+from hacfg.drill.hosts.namespaces import PATH, TMP_DIR, OuterNamespaces, launch
 
 DAEMON_OUTPUT = "/var/log/drill"
 
@@ -20,7 +20,7 @@ DAEMON_OUTPUT = "/var/log/drill"
 _FIRST_PROCESS = rf"""
 read -r pid _ </proc/self/stat
 mkdir -p "$1" && cd "$1" && mkdir -p upper work root
-mount -t overlay -o lowerdir={STAGE}/root,upperdir=upper,workdir=work overlay root
+mount -t overlay -o lowerdir={TMP_DIR}/root,upperdir=upper,workdir=work overlay root
 cd root && mkdir -p .outside
 mount -t proc proc proc
 echo "$2" >proc/sys/kernel/hostname
@@ -41,8 +41,8 @@ ln -s fd/0 dev/stdin && ln -s fd/1 dev/stdout && ln -s fd/2 dev/stderr
 pivot_root . .outside && cd / && hash -r
 shift 2
 while [ $# -gt 0 ]; do
-    mkdir -p "/.outside{STAGE}/volumes/$1" "$2"
-    mount --bind "/.outside{STAGE}/volumes/$1" "$2"
+    mkdir -p "/.outside{TMP_DIR}/volumes/$1" "$2"
+    mount --bind "/.outside{TMP_DIR}/volumes/$1" "$2"
     shift 2
 done
 umount -l /.outside && rmdir /.outside
@@ -55,7 +55,7 @@ _TIMED_OUT = (-signal.SIGKILL, 128 + signal.SIGKILL)
 
 
 @frozen
-class Done:
+class CommandResult:
     command: str
     status: int
     output: str
@@ -65,14 +65,14 @@ class Done:
         return self.status == 0
 
     @property
-    def complaint(self) -> str:
+    def error_summary(self) -> str:
         if self.status in _TIMED_OUT:
             return f"{self.command} did not answer"
         said = [line.strip() for line in (self.errors or self.output).splitlines() if line.strip()]
         return " / ".join(said[:4]) or f"{self.command} exited with {self.status}"
 
 
-def entering(pid: int) -> list[str]:
+def enter_command(pid: int) -> list[str]:
     """What to put before a command to run it, as root, in the host whose first process this is."""
     return [
         *("nsenter", f"--target={pid}", "--mount", "--uts", "--ipc", "--net", "--pid"),
@@ -91,9 +91,9 @@ def as_account(user: str, group: str = "") -> list[str]:
 
 
 class Machine:
-    def __init__(self, lab: Lab, name: str, volumes: Mapping[str, str]) -> None:
+    def __init__(self, namespaces: OuterNamespaces, name: str, volumes: Mapping[str, str]) -> None:
         """`volumes` has the mount point of each folder that it shares with other hosts."""
-        self.lab, self.name = lab, name
+        self.namespaces, self.name = namespaces, name
         self.pid: int | None = None
         self.daemons: dict[str, subprocess.Popen[bytes]] = {}
         self._variables: list[str] = []
@@ -102,16 +102,16 @@ class Machine:
     def power_on(self) -> int:
         self._boot, self.pid = launch(
             [
-                *("nsenter", f"--target={self.lab.pid}", "--mount", "--pid"),
+                *("nsenter", f"--target={self.namespaces.pid}", "--mount", "--pid"),
                 *("unshare", "--mount", "--uts", "--ipc", "--net", "--pid", "--kill-child"),
                 *("sh", "-ec", f"umask 022; {_FIRST_PROCESS}", "sh"),
-                *(f"{STAGE}/disks/{self.name}", self.name),
-                *(part for pair in self._volumes for part in pair),
+                *(f"{TMP_DIR}/disks/{self.name}", self.name),
+                *(word for pair in self._volumes for word in pair),
             ]
         )
         assert self._boot.stdin
         self._boot.stdin.close()
-        self.lab.adopt(self._boot)
+        self.namespaces.adopt(self._boot)
         return self.pid
 
     def power_off(self) -> None:
@@ -121,13 +121,15 @@ class Machine:
         self._boot.wait()
 
     def _inside(self, command: Sequence[str]) -> list[str]:
-        if not self.lab.is_open:
+        if not self.namespaces.is_open:
             raise Stopped
         if not self.pid:
             raise Failed(f"{self.name} is down")
-        return [*entering(self.pid), *self._variables, *command]
+        return [*enter_command(self.pid), *self._variables, *command]
 
-    def attempt(self, *command: str, user: str = "", feed: bytes = b"", limit: int = 60) -> Done:
+    def attempt(
+        self, *command: str, user: str = "", feed: bytes = b"", limit: int = 60
+    ) -> CommandResult:
         account = as_account(user) if user else []
         done = subprocess.run(
             self._inside(["timeout", "--signal=KILL", str(limit), *account, *command]),
@@ -139,12 +141,12 @@ class Machine:
         )
         output, errors = (each.decode(errors="replace") for each in (done.stdout, done.stderr))
         program = next(word for word in command if word != "env" and "=" not in word)
-        return Done(program, done.returncode, output, errors)
+        return CommandResult(program, done.returncode, output, errors)
 
     def run(self, *command: str, user: str = "", feed: bytes = b"", limit: int = 60) -> str:
         done = self.attempt(*command, user=user, feed=feed, limit=limit)
         if not done:
-            raise Failed(f"on {self.name}: {done.complaint}")
+            raise Failed(f"on {self.name}: {done.error_summary}")
         return done.output
 
     def spawn(self, name: str, *command: str) -> None:
@@ -159,11 +161,11 @@ class Machine:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        self.lab.adopt(self.daemons[name])
+        self.namespaces.adopt(self.daemons[name])
 
     def check_daemons(self) -> None:
         for name, daemon in list(self.daemons.items()):
-            if (status := daemon.poll()) is not None and self.lab.is_open:
+            if (status := daemon.poll()) is not None and self.namespaces.is_open:
                 how = f"was killed by signal {-status}" if status < 0 else f"exited with {status}"
                 raise PermanentFailure(f"{name} on {self.name} {how}")
 
@@ -183,7 +185,7 @@ class Machine:
             line = shlex.join(["export", *self._variables])
             self.write("/etc/profile.d/drill.sh", f"{line}\n".encode())
 
-    def resolve_by(self, hosts_file: str) -> None:
+    def use_hosts_file(self, hosts_file: str) -> None:
         """With no DNS to wait for."""
         self.write("/etc/hosts", hosts_file.encode())
         self.write("/etc/hostname", f"{self.name}\n".encode())
@@ -192,7 +194,7 @@ class Machine:
 
     def processes(self) -> dict[int, list[str]]:
         """The command line of each, by its id on this host."""
-        if not self.lab.is_open:
+        if not self.namespaces.is_open:
             raise Stopped
         found = {}
         for entry in Path(f"/proc/{self.pid}/root/proc").glob("[0-9]*") if self.pid else ():

@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv6Address
 from attrs import frozen
 
 from hacfg.drill.errors import DrillSetupError
-from hacfg.drill.hosts.lab import PATH, Lab
+from hacfg.drill.hosts.namespaces import PATH, OuterNamespaces
 
 Address = IPv4Address | IPv6Address
 
@@ -25,18 +25,18 @@ table inet no_inbound {{
 
 
 @frozen
-class Port:
+class Interface:
     address: Address
     prefix: int
     only_from: tuple[Address, ...] | None = None  # who may open connections; None for anyone
 
 
-class Switch:
-    def __init__(self, lab: Lab, ports: Sequence[Port]) -> None:
-        self._lab, self._ports = lab, ports
-        self._ip(lab.pid, ["link add switch up type bridge"])
+class Bridge:
+    def __init__(self, namespaces: OuterNamespaces, ports: Sequence[Interface]) -> None:
+        self._namespaces, self._ports = namespaces, ports
+        self._ip(namespaces.pid, ["link add switch up type bridge"])
 
-    def plug_in(self, port: Port, pid: int) -> None:
+    def connect(self, port: Interface, pid: int) -> None:
         """Only the other ports get a route, so a host that was not booted is unreachable at once.
 
         Asking for thousands by ARP would fill a table that the real machine shares.
@@ -44,8 +44,8 @@ class Switch:
         number, address = self._ports.index(port), port.address
         # The same over a restart, as the peers remember it.
         hardware = "02:00:" + number.to_bytes(4).hex(":")
-        cable = f"type veth peer name eth0 address {hardware} netns {pid}"
-        self._ip(self._lab.pid, [f"link add port{number} master switch up {cable}"])
+        veth = f"type veth peer name eth0 address {hardware} netns {pid}"
+        self._ip(self._namespaces.pid, [f"link add port{number} master switch up {veth}"])
         if port.only_from is not None:
             self._drop_inbound(pid, port.only_from)
         at_once = " nodad" if address.version == 6 else ""
@@ -61,16 +61,16 @@ class Switch:
             ],
         )
 
-    def unplug(self, port: Port) -> None:
-        self._ip(self._lab.pid, [f"link delete port{self._ports.index(port)}"])
+    def disconnect(self, port: Interface) -> None:
+        self._ip(self._namespaces.pid, [f"link delete port{self._ports.index(port)}"])
 
     def _drop_inbound(self, pid: int, neighbours: Iterable[Address]) -> None:
         accepted = (f"{'ip6' if a.version == 6 else 'ip'} saddr {a} accept" for a in neighbours)
         rules = _NO_INBOUND.format(neighbours="\n".join(accepted))
-        _configure(pid, [*self._lab.network_tool("nft", "nftables"), "-f", "-"], rules)
+        _configure(pid, [*self._namespaces.network_tool("nft", "nftables"), "-f", "-"], rules)
 
     def _ip(self, pid: int, lines: Iterable[str]) -> None:
-        command = [*self._lab.network_tool("ip", "iproute2"), "-batch", "-"]
+        command = [*self._namespaces.network_tool("ip", "iproute2"), "-batch", "-"]
         _configure(pid, command, "".join(f"{line}\n" for line in lines))
 
 

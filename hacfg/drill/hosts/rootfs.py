@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hacfg.drill.errors import DrillSetupError
-from hacfg.drill.hosts.lab import PATH
+from hacfg.drill.hosts.namespaces import PATH
 from hacfg.model.version import PATTERN, Version
 
 Say = Callable[[str], None]
@@ -98,9 +98,9 @@ def run_online(
     purpose: str, script: str, arguments: Sequence[str], follow: Say | None = None
 ) -> None:
     """Runs a script that has the machine's network, and leaves no mount or process if killed."""
-    namespaces = ["unshare", "--mount", "--uts", "--ipc", "--pid", "--kill-child", "--mount-proc"]
+    unshare = ["unshare", "--mount", "--uts", "--ipc", "--pid", "--kill-child", "--mount-proc"]
     with subprocess.Popen(
-        ["setpriv", "--pdeathsig=KILL", *namespaces, "sh", "-ec", script, "sh", *arguments],
+        ["setpriv", "--pdeathsig=KILL", *unshare, "sh", "-ec", script, "sh", *arguments],
         env={"PATH": PATH, **{name: os.environ[name] for name in _PASSED_ON if name in os.environ}},
         umask=0o022,
         stdin=subprocess.DEVNULL,

@@ -12,9 +12,9 @@ from attrs import frozen
 
 from hacfg.drill.cluster import DrillHost
 from hacfg.drill.errors import Failed, PermanentFailure
-from hacfg.drill.exercise import Service
 from hacfg.drill.provision import USER
-from hacfg.drill.retry import ANSWER, JOB, until
+from hacfg.drill.retry import ANSWER_TIMEOUT, JOB_TIMEOUT, until
+from hacfg.drill.steps import FailoverService
 
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
 STATES = {IDLE: "idle", RUNNING: "running", REMOVED: "removed", COMPLETED: "done", HELD: "held"}
@@ -54,7 +54,7 @@ def _ask_schedd(host: DrillHost, *command: str, feed: bytes = b"") -> str:
                 failure if _STALLED in str(failure) else PermanentFailure(str(failure))
             ) from None
 
-    return until(attempt, ANSWER)
+    return until(attempt, ANSWER_TIMEOUT)
 
 
 @frozen(eq=False)
@@ -62,7 +62,7 @@ class Route:
     """The way from a user on some host to a schedd."""
 
     host: DrillHost
-    schedd: Service
+    schedd: FailoverService
     name: str | None = None  # to ask for, where it is not the host's default
 
     @property
@@ -102,7 +102,7 @@ class Job:
         return ads[0]
 
     def state(self) -> str:
-        return STATES.get(until(self.ad, ANSWER).get("JobStatus", 0), "gone")
+        return STATES.get(until(self.ad, ANSWER_TIMEOUT).get("JobStatus", 0), "gone")
 
     def is_welcome_on(self, host: DrillHost) -> bool:
         """False only where the host's own policy keeps it from starting."""
@@ -131,7 +131,7 @@ class Job:
                 raise PermanentFailure(f"job {self.cluster} exited with {ad['ExitCode']}")
             return ad
 
-        return until(finished, JOB, *needed)
+        return until(finished, JOB_TIMEOUT, *needed)
 
     def remove(self) -> None:
         def has_left() -> None:
@@ -139,4 +139,4 @@ class Job:
                 raise Failed(f"job {self.cluster} is still in the queue")
 
         _ask_schedd(self.route.host, "condor_rm", *self.route.flags, self.cluster)
-        until(has_left, JOB)
+        until(has_left, JOB_TIMEOUT)

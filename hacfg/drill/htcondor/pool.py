@@ -6,11 +6,11 @@ from functools import partial
 from hacfg import keys
 from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed
-from hacfg.drill.evidence import LogLine, gather
-from hacfg.drill.exercise import Service
 from hacfg.drill.hosts.machine import DAEMON_OUTPUT
 from hacfg.drill.htcondor.commands import Route, machine_name, setting
+from hacfg.drill.log_excerpts import LogLine, error_lines
 from hacfg.drill.provision import USER, USER_HOME
+from hacfg.drill.steps import FailoverService
 from hacfg.htcondor.pool import Pool
 from hacfg.model.failover import election_time
 from hacfg.model.htcondor import HTCondor, Queue
@@ -22,7 +22,7 @@ _DEFAULT_HAD_TIMEOUT = 5
 class BootedPool:
     def __init__(self, cluster: Cluster, block: HTCondor) -> None:
         self._cluster, self._block = cluster, block
-        self._declared = Pool(cluster.subject.site, block, own_uid_domain=False)
+        self._declared = Pool(cluster.built.site, block, own_uid_domain=False)
         self.managers = cluster.among(block.managers.hosts)
         self.workers = cluster.among(block.execute)
         self.hosts = cluster.among(block.hosts)
@@ -30,7 +30,7 @@ class BootedPool:
             cluster.among(block.parallel.hosts or block.execute) if block.parallel else []
         )
         self.negotiator = self._negotiator()
-        self.schedds: dict[Queue | str, Service] = {
+        self.schedds: dict[Queue | str, FailoverService] = {
             **{q: self._schedd(q.name, cluster.among(q.hosts)) for q in block.queues},
             **{host.name: self._schedd(host.name, [host]) for host in cluster.among(block.submit)},
         }
@@ -38,10 +38,10 @@ class BootedPool:
         self.routes = [route for host in self.hosts for route in self._routes_from(host)]
 
     @property
-    def dedicated_scheduler(self) -> Service | None:
+    def dedicated_scheduler(self) -> FailoverService | None:
         return self.schedds.get(self._declared.dedicated_scheduler or "")
 
-    def name_of(self, schedd: Service) -> str:
+    def name_of(self, schedd: FailoverService) -> str:
         key = next(key for key, each in self.schedds.items() if each is schedd)
         return self._declared.schedd_name(key)
 
@@ -52,19 +52,19 @@ class BootedPool:
         patterns = (
             (h, p) for h in hosts for p in (f"{DAEMON_OUTPUT}/condor.log", f"{folders[h]}/*Log*")
         )
-        return gather(patterns)
+        return error_lines(patterns)
 
-    def _negotiator(self) -> Service:
+    def _negotiator(self) -> FailoverService:
         def ask(host: DrillHost) -> None:
             own_collector = f"{machine_name(host)}:{self._block.port}"
             _check_runs(host, "condor_negotiator")
             host.run("condor_userprio", "-negotiator", "-pool", own_collector, user=USER, limit=5)
 
-        config = self._cluster.subject.htcondor_in(self.managers[0].part.folder)
+        config = self._cluster.built.htcondor_in(self.managers[0].spec.folder)
         assert config
         timeout, primary = config.get("HAD_CONNECTION_TIMEOUT"), config.get("HAD_USE_PRIMARY")
         seconds = (timeout.integer if timeout else None) or _DEFAULT_HAD_TIMEOUT
-        return Service(
+        return FailoverService(
             name="negotiator",
             hosts=self.managers,
             is_active=lambda host: host.runs("condor_negotiator"),
@@ -74,12 +74,12 @@ class BootedPool:
             startup=election_time(len(self.managers), seconds) if len(self.managers) > 1 else 0,
         )
 
-    def _schedd(self, name: str, hosts: list[DrillHost]) -> Service:
+    def _schedd(self, name: str, hosts: list[DrillHost]) -> FailoverService:
         def ask(host: DrillHost) -> None:
             _check_runs(host, "condor_schedd")
             host.run("condor_q", user=USER, limit=5)
 
-        return Service(
+        return FailoverService(
             name=f"schedd of {name}",
             hosts=hosts,
             is_active=lambda host: host.runs("condor_schedd"),
@@ -91,12 +91,12 @@ class BootedPool:
     def _routes_from(self, host: DrillHost) -> Iterator[Route]:
         own = [key for key, schedd in self.schedds.items() if host in schedd.hosts]
         remote: list[Queue | str] = [
-            key for key in self.schedds if isinstance(key, Queue) and host.part.among(key.clients)
+            key for key in self.schedds if isinstance(key, Queue) and host.spec.among(key.clients)
         ]
-        if not (own or remote) and host.part.among(self._block.clients):
+        if not (own or remote) and host.spec.among(self._block.clients):
             remote = sorted(self.schedds, key=lambda key: not self._takes_tokens(key))[:1]
         yield from (Route(host, self.schedds[key]) for key in own)
-        config = self._cluster.subject.htcondor_in(host.part.folder)
+        config = self._cluster.built.htcondor_in(host.spec.folder)
         has_default = not own and config and config.get("SCHEDD_HOST")
         for key in (each for each in remote if each not in own):
             yield Route(
@@ -109,12 +109,12 @@ class BootedPool:
 
     def issue_user_tokens(self) -> list[DrillHost]:
         """As the site's admin would, where users have no other way to prove who they are."""
-        subject, key = self._cluster.subject, self._cluster.provisioner.secret(POOL_KEY)
+        built, key = self._cluster.built, self._cluster.provisioner.secret(POOL_KEY)
         hosts = list(dict.fromkeys(route.host for route in self.routes if _needs_a_token(route)))
-        if not key or not subject.trust or subject.trust.obstacle:
+        if not key or not built.trust or built.trust.obstacle:
             return []
         for host in hosts:
-            token = keys.token(key, f"{USER}@{setting(host, 'UID_DOMAIN')}", subject.trust)
+            token = keys.token(key, f"{USER}@{setting(host, 'UID_DOMAIN')}", built.trust)
             host.write(f"{USER_HOME}/.condor/tokens.d/drill", token, USER, 0o600)
         return hosts
 

@@ -9,9 +9,9 @@ from hacfg.drill.cluster import DrillHost
 from hacfg.drill.errors import Failed, PermanentFailure
 from hacfg.drill.htcondor.commands import Job, Route, machine_name, setting
 from hacfg.drill.htcondor.pool import BootedPool
-from hacfg.drill.journal import Journal, Step
 from hacfg.drill.provision import USER
-from hacfg.drill.retry import ANSWER, Task, together, until
+from hacfg.drill.retry import ANSWER_TIMEOUT, Task, together, until
+from hacfg.drill.step_log import Step, StepLog
 from hacfg.model.htcondor import HTCondor
 from hacfg.native.secrets import POOL_KEY
 
@@ -32,13 +32,13 @@ queue
 
 
 class Privileges:
-    def __init__(self, pool: BootedPool, block: HTCondor, journal: Journal) -> None:
-        self._pool, self._block, self._journal = pool, block, journal
+    def __init__(self, pool: BootedPool, block: HTCondor, step_log: StepLog) -> None:
+        self._pool, self._block, self._step_log = pool, block, step_log
         self._manager = pool.managers[0]
         self._collector = ("-pool", f"{machine_name(self._manager)}:{block.port}")
 
     def _step(self, check: str, title: str, host: DrillHost) -> AbstractContextManager[Step]:
-        return self._journal.step(f"htcondor-{check}", title, partial(self._pool.logs, host))
+        return self._step_log.step(f"htcondor-{check}", title, partial(self._pool.logs, host))
 
     def prove(self) -> None:
         routes = {route.schedd: route for route in reversed(self._pool.routes)}.values()
@@ -55,7 +55,7 @@ class Privileges:
     def _prove_on(self, host: DrillHost, jobs: list[Job]) -> None:
         self._drain(host)
         if reason := self._why_trusted(host):
-            self._journal.note(f"no act is forbidden to {host.name}: {reason}")
+            self._step_log.note(f"no act is forbidden to {host.name}: {reason}")
             return
         elsewhere = [job for job in jobs if host not in job.route.schedd.hosts]
         acts = {
@@ -91,8 +91,8 @@ class Privileges:
         with self._step("drain", f"root on {self._manager.name} drains {host.name}", host):
             for flags, expected in (((), True), (("-cancel",), False)):
                 command = ("condor_drain", *self._collector, *flags, machine_name(host))
-                until(partial(self._manager.run, *command), ANSWER, host)
-                until(partial(is_draining, expected), ANSWER, host)
+                until(partial(self._manager.run, *command), ANSWER_TIMEOUT, host)
+                until(partial(is_draining, expected), ANSWER_TIMEOUT, host)
 
     def _administer(self, host: DrillHost) -> Iterator[Task]:
         yield from _each_way(
@@ -112,7 +112,7 @@ class Privileges:
     def _impersonate(self, host: DrillHost, jobs: list[Job]) -> Iterator[Task]:
         is_client = any(route.host is host for route in self._pool.routes)
         if is_client and jobs:
-            self._journal.note(f"users submit from {host.name}, so its root can be any of them")
+            self._step_log.note(f"users submit from {host.name}, so its root can be any of them")
         for job in () if is_client else jobs:
             command = ("condor_submit", *self._schedd_of(job.route), "-")
             for user in ("", USER):  # root can be any account of its own host
@@ -127,7 +127,7 @@ class Privileges:
         option = "SEC_TOKEN_ISSUER_KEY"
         issuer = self._manager.attempt("condor_config_val", "-subsystem", "COLLECTOR", option)
         if issuer.output.strip() == setting(self._manager, option):
-            self._journal.note(f"the site sets {option}, so its daemons may issue tokens")
+            self._step_log.note(f"the site sets {option}, so its daemons may issue tokens")
             return
         fetch = ("condor_token_fetch", *self._collector, "-type", "collector")
         yield partial(_check_refused, host, *fetch)
@@ -136,7 +136,7 @@ class Privileges:
 
 
 def _has_pool_key(host: DrillHost) -> bool:
-    folder = host.part.folder
+    folder = host.spec.folder
     return folder is not None and any(each.kind == POOL_KEY for each in folder.secrets)
 
 
@@ -155,6 +155,6 @@ def _check_refused(host: DrillHost, *command: str, user: str = "", feed: bytes =
             raise PermanentFailure(f"it was not refused: {' '.join(command)}")
         if not _REFUSAL.search(said):
             failure = Failed if _STALLED.search(said) or not said else PermanentFailure
-            raise failure(f"{done.command} failed, but not by a refusal: {done.complaint}")
+            raise failure(f"{done.command} failed, but not by a refusal: {done.error_summary}")
 
-    until(is_refused, ANSWER, host)
+    until(is_refused, ANSWER_TIMEOUT, host)

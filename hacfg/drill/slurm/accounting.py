@@ -6,9 +6,9 @@ from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed
 from hacfg.drill.hosts import libmariadb
 from hacfg.drill.hosts.machine import DAEMON_OUTPUT
-from hacfg.drill.journal import Journal
 from hacfg.drill.provision import USER
-from hacfg.drill.retry import ANSWER, until
+from hacfg.drill.retry import ANSWER_TIMEOUT, until
+from hacfg.drill.step_log import StepLog
 from hacfg.native.secrets import PASSWORD
 
 DATABASE = "mariadb"
@@ -16,13 +16,13 @@ _ACCOUNT = "drill"
 
 
 def start_database(cluster: Cluster, host: DrillHost) -> None:
-    option = cluster.subject.slurmdbd_option
+    option = cluster.built.slurmdbd_option
     port = [f"--port={option('StoragePort')}"] if option("StoragePort").strip("0") else []
     host.run("install", "-d", "-o", "mysql", "/run/mysqld")
     host.spawn(
         DATABASE, "mariadbd", "--user=mysql", "--bind-address=*", "--skip-name-resolve", *port
     )
-    until(lambda: host.run("mariadb-admin", "ping"), ANSWER, host)
+    until(lambda: host.run("mariadb-admin", "ping"), ANSWER_TIMEOUT, host)
 
     password_file = (cluster.provisioner.secret(PASSWORD) or b"").decode()
     password = password_file.rpartition("StoragePass=")[2].strip() or option("StoragePass")
@@ -39,20 +39,20 @@ def _literal(text: str) -> str:
     return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
-def start_slurmdbd(hosts: Sequence[DrillHost], journal: Journal) -> None:
+def start_slurmdbd(hosts: Sequence[DrillHost], step_log: StepLog) -> None:
     """The first of the hosts is the one that will serve."""
     first, *others = hosts
 
     def start() -> None:
         first.start("slurmdbd")
-        until(lambda: first.run("sacctmgr", "show", "cluster", limit=10), ANSWER, first)
+        until(lambda: first.run("sacctmgr", "show", "cluster", limit=10), ANSWER_TIMEOUT, first)
 
     try:
         start()
     except Failed:
         if not libmariadb.is_at_fault(first.read(f"{DAEMON_OUTPUT}/slurmdbd.log")):
             raise
-        journal.note("this root's libmariadb3 kills slurmdbd, so Debian 12's takes its place")
+        step_log.note("this root's libmariadb3 kills slurmdbd, so Debian 12's takes its place")
         for host in hosts:
             libmariadb.replace(host)
         first.run("rm", f"{DAEMON_OUTPUT}/slurmdbd.log")
@@ -71,7 +71,7 @@ def add_user(host: DrillHost, accounts: Iterable[str], qos: Sequence[str]) -> No
         if not host.run("sacctmgr", "--noheader", "show", "cluster").strip():
             raise Failed("slurmctld has not registered with slurmdbd")
 
-    until(has_registered, ANSWER, host)
+    until(has_registered, ANSWER_TIMEOUT, host)
     names = ",".join(dict.fromkeys([_ACCOUNT, *accounts]))
     host.run("sacctmgr", "--immediate", "add", "account", names)
     rights = (f"account={names}", f"defaultaccount={_ACCOUNT}", f"qos={','.join(['normal', *qos])}")

@@ -7,7 +7,7 @@ from attrs import frozen
 from hacfg.drill.cluster import DrillHost
 from hacfg.drill.errors import Failed, PermanentFailure
 from hacfg.drill.provision import USER
-from hacfg.drill.retry import JOB, until
+from hacfg.drill.retry import JOB_TIMEOUT, until
 from hacfg.drill.slurm.access import Access
 from hacfg.drill.slurm.overlay import FOLDER, commands_conf
 
@@ -36,7 +36,7 @@ class Job:
         state, _, reason = host.run("squeue", *query, user=USER).strip().partition(" ")
         return state or "gone", reason
 
-    def wait(self, host: DrillHost, limit: int = JOB) -> None:
+    def wait(self, host: DrillHost, limit: int = JOB_TIMEOUT) -> None:
         def has_ended() -> None:
             state, reason = self.state(host)
             if state != "COMPLETED":
@@ -51,17 +51,17 @@ class Job:
                 raise Failed(f"job {self.number} is still {state}")
 
         host.run("scancel", self.number, user=USER)
-        until(has_ended, JOB, host)
+        until(has_ended, JOB_TIMEOUT, host)
 
 
 def ask_alone(host: DrillHost, *command: str) -> None:
     """Runs a command against this host's own daemon, with no other to fall back on."""
-    conf, name = f"{FOLDER}/only-{host.name}.conf", host.part.node
+    conf, name = f"{FOLDER}/only-{host.name}.conf", host.spec.node
     if not host.attempt("test", "-e", conf):
         text = host.read(commands_conf(host.overlay))
         lines = [match[0] for match in _SERVERS.finditer(text)]
         controllers = [line for line in lines if line.startswith("SlurmctldHost")]
         own = [line for line in controllers if re.search(rf"={re.escape(name)}[(\n]", line)]
-        servers = [*(own or controllers), f"AccountingStorageHost={host.part.address}\n"]
+        servers = [*(own or controllers), f"AccountingStorageHost={host.spec.address}\n"]
         host.write(conf, "".join([*servers, _SERVERS.sub("", text)]).encode())
     host.run("env", f"SLURM_CONF={conf}", *command, user=USER, limit=5)

@@ -6,10 +6,10 @@ then replaces a few plugins. Slurm looks for its other files in the same folder.
 
 from collections.abc import Iterator, Sequence
 
+from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.overlay import Copy, Overlay
-from hacfg.drill.selection import StandIn
-from hacfg.drill.slurm.gaps import Build, abridged
-from hacfg.drill.subject import Subject
+from hacfg.drill.selection import HostSpec
+from hacfg.drill.slurm.unsupported import InstalledSlurm, text_without
 from hacfg.native.image import SLURM_DIR
 from hacfg.output.listing import ListedFolder
 from hacfg.slurm.config import Config, GresLine
@@ -20,13 +20,13 @@ _MAIN = "slurm.conf"
 
 
 def overlay_for(
-    subject: Subject, host: StandIn, nodes: Sequence[str], build: Build | None = None
+    built: BuiltSite, host: HostSpec, nodes: Sequence[str], build: InstalledSlurm | None = None
 ) -> Overlay:
     """`nodes` are the names of those that the drill boots."""
-    config, folder = subject.controller_config, host.folder
+    config, folder = built.controller_config, host.folder
     if not (config and folder):
         return Overlay()
-    own = subject.slurm_in(folder)
+    own = built.slurm_in(folder)
     copies = _copies(own, folder, build) if own and build else {}
     overlay = Overlay(devices=_devices(config, host.node) if "slurmd" in folder.services else ())
     has_conf = bool(own and own.slurm)  # or it fetches the controller's, overlay and all
@@ -63,13 +63,13 @@ def _links(folder: ListedFolder) -> Iterator[tuple[str, str]]:
     return ((_place_of(name), f"{SLURM_DIR}/{name}") for name in sorted(names))
 
 
-def _copies(config: Config, folder: ListedFolder, build: Build) -> dict[str, Copy]:
-    gaps, listed = build.gaps(config), {each.path: each for each in folder.files}
+def _copies(config: Config, folder: ListedFolder, build: InstalledSlurm) -> dict[str, Copy]:
+    unsupported, listed = build.unsupported_in(config), {each.path: each for each in folder.files}
     copies = {}
-    for file in dict.fromkeys(gap.file for gap in gaps):
+    for file in dict.fromkeys(option.file for option in unsupported):
         original = listed[f"{SLURM_DIR}/{file.name}"]
-        without = tuple(dict.fromkeys(str(gap) for gap in gaps if gap.file is file))
-        copy = Copy(abridged(file, gaps), original.owner, original.mode, without)
+        without = tuple(dict.fromkeys(str(option) for option in unsupported if option.file is file))
+        copy = Copy(text_without(file, unsupported), original.owner, original.mode, without)
         copies[_place_of(file.name)] = copy
     return copies
 

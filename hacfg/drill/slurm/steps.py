@@ -9,15 +9,15 @@ from itertools import combinations, islice, product
 from hacfg.diagnostics import in_words
 from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed, Skipped
-from hacfg.drill.evidence import LogLine, gather
-from hacfg.drill.exercise import Service, Sleeper
 from hacfg.drill.hosts.machine import DAEMON_OUTPUT
-from hacfg.drill.journal import Journal, Step
+from hacfg.drill.log_excerpts import LogLine, error_lines
 from hacfg.drill.provision import USER
-from hacfg.drill.retry import ANSWER, JOB, Task, together, until
+from hacfg.drill.retry import ANSWER_TIMEOUT, JOB_TIMEOUT, Task, together, until
 from hacfg.drill.slurm import accounting
 from hacfg.drill.slurm.access import named_qos
 from hacfg.drill.slurm.commands import Job, ask_alone
+from hacfg.drill.step_log import Step, StepLog
+from hacfg.drill.steps import FailoverService, SleepProcess
 from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import HostSet
 from hacfg.model.slurm import Slurm
@@ -31,31 +31,35 @@ _STILL_CONNECTED = (
 )
 
 
-class SlurmExercise:
-    def __init__(self, cluster: Cluster, block: Slurm, journal: Journal) -> None:
-        assert cluster.subject.controller_config
-        self._cluster, self._journal = cluster, journal
-        self._config = cluster.subject.controller_config
+class SlurmSteps:
+    def __init__(self, cluster: Cluster, block: Slurm, step_log: StepLog) -> None:
+        assert cluster.built.controller_config
+        self._cluster, self._step_log = cluster, step_log
+        self._config = cluster.built.controller_config
         self._controllers = cluster.among(block.controllers)
-        self._recorders = cluster.among(block.accounting.hosts if block.accounting else HostSet())
+        self._dbd_hosts = cluster.among(block.accounting.hosts if block.accounting else HostSet())
         self._clients = cluster.among(block.clients)
         self._hosts, self._has_booted = cluster.among(block.hosts), False
-        access, nodes = cluster.subject.slurm_access, cluster.among(block.nodes)
+        access, nodes = cluster.built.slurm_access, cluster.among(block.nodes)
         self._nodes = {host: access[_node(host)] for host in nodes if _node(host) in access}
         if closed := [_node(host) for host in nodes if host not in self._nodes]:
-            journal.note(f"no job is sent to {in_words(closed)}: {_CLOSED}")
-        self._databases = [host for host in cluster.hosts if host.part in cluster.cast.databases]
+            step_log.note(f"no job is sent to {in_words(closed)}: {_CLOSED}")
+        self._databases = [
+            host for host in cluster.hosts if host.spec in cluster.selection.databases
+        ]
         self._recorded: list[Job] = []
         self._slurmctld = self._service("slurmctld", self._controllers, ["squeue"])
         self._slurmdbd = self._service(
             "slurmdbd",
-            self._recorders,
+            self._dbd_hosts,
             ["sacctmgr", "show", "qos"],
             needs=self._databases if len(self._databases) == 1 else [],
         )
         self.services = [each for each in (self._slurmctld, self._slurmdbd) if each.hosts]
-        if len(self._recorders) > 1 and not self._slurmdbd.outlives(self._recorders[0]):
-            journal.note(f"slurmdbd cannot fail over: its database is on {self._recorders[0].name}")
+        if len(self._dbd_hosts) > 1 and not self._slurmdbd.outlives(self._dbd_hosts[0]):
+            step_log.note(
+                f"slurmdbd cannot fail over: its database is on {self._dbd_hosts[0].name}"
+            )
 
     def _service(
         self,
@@ -63,7 +67,7 @@ class SlurmExercise:
         hosts: list[DrillHost],
         question: list[str],
         needs: Sequence[DrillHost] = (),
-    ) -> Service:
+    ) -> FailoverService:
         def is_active(host: DrillHost) -> bool:
             try:
                 ask_alone(host, *question)
@@ -71,7 +75,7 @@ class SlurmExercise:
                 return False
             return True
 
-        return Service(
+        return FailoverService(
             name=name,
             hosts=hosts,
             needs=needs,
@@ -81,25 +85,25 @@ class SlurmExercise:
         )
 
     def _logs(self, *first: DrillHost) -> list[LogLine]:
-        hosts = dict.fromkeys([*first, *self._controllers, *self._recorders])
+        hosts = dict.fromkeys([*first, *self._controllers, *self._dbd_hosts])
         patterns = (f"{DAEMON_OUTPUT}/s*.log", "/tmp/job-*.log", "/var/log/munge/*.log")
-        return gather((host, pattern) for host in hosts for pattern in patterns)
+        return error_lines((host, pattern) for host in hosts for pattern in patterns)
 
     def _step(self, check: str, title: str, *hosts: DrillHost) -> AbstractContextManager[Step]:
-        return self._journal.step(check, title, partial(self._logs, *hosts))
+        return self._step_log.step(check, title, partial(self._logs, *hosts))
 
     def start(self, hosts: Sequence[DrillHost]) -> None:
         is_first_boot, self._has_booted = not self._has_booted, True
         databases = [host for host in hosts if host in self._databases]
-        recorders = [host for host in self._recorders if host in hosts]
-        if databases or recorders:
-            with self._step("slurm-database", "accounting starts", *databases, *recorders):
+        dbd_hosts = [host for host in self._dbd_hosts if host in hosts]
+        if databases or dbd_hosts:
+            with self._step("slurm-database", "accounting starts", *databases, *dbd_hosts):
                 for host in databases:
                     accounting.start_database(self._cluster, host)
-                if recorders:
-                    accounting.start_slurmdbd(recorders, self._journal)
+                if dbd_hosts:
+                    accounting.start_slurmdbd(dbd_hosts, self._step_log)
                 if is_first_boot:
-                    accounting.add_qos(recorders[0], named_qos(self._config))
+                    accounting.add_qos(dbd_hosts[0], named_qos(self._config))
         if own := [host for host in self._hosts if host in hosts]:
             with self._step("slurm-start", "Slurm's daemons start", *own):
                 if is_first_boot:
@@ -113,11 +117,13 @@ class SlurmExercise:
             host.run("groupadd", "--force", "--", group)
             host.run("usermod", "--append", "--groups", group, USER)
         primary.start("slurmctld")
-        until(partial(ask_alone, primary, "squeue"), ANSWER, primary)  # configless nodes need it
+        until(
+            partial(ask_alone, primary, "squeue"), ANSWER_TIMEOUT, primary
+        )  # configless nodes need it
         self._start_daemons(self._hosts)
-        if self._recorders:
+        if self._dbd_hosts:
             accounts = (each.account for each in accesses if each.account)
-            accounting.add_user(self._recorders[0], accounts, named_qos(self._config))
+            accounting.add_user(self._dbd_hosts[0], accounts, named_qos(self._config))
             # It saves its copy of the database, as one that has run for five minutes would have.
             primary.run("scontrol", "reconfigure")
 
@@ -127,7 +133,7 @@ class SlurmExercise:
             if service in host.services and service not in host.daemons:
                 host.start(service)
 
-    def gather_hosts(self, started: Sequence[DrillHost]) -> None:
+    def wait_for_workers(self, started: Sequence[DrillHost]) -> None:
         nodes = [host for host in self._nodes if host.pid]
 
         def have_joined() -> None:
@@ -139,7 +145,7 @@ class SlurmExercise:
 
         with self._step("slurm-nodes", "the nodes join Slurm", *nodes) as step:
             self._need_a_node()
-            until(have_joined, ANSWER, *nodes)
+            until(have_joined, ANSWER_TIMEOUT, *nodes)
             step.detail = ", ".join(map(_node, nodes))
 
     @property
@@ -162,15 +168,15 @@ class SlurmExercise:
 
     def run_every_kind_of_job(self) -> None:
         done = [job for job in together(self._every_kind()) if job]
-        if self._slurmdbd.survivors and not self._recorders[0].pid and self._controllers[0].pid:
-            self._journal.note(_STILL_CONNECTED)
+        if self._slurmdbd.survivors and not self._dbd_hosts[0].pid and self._controllers[0].pid:
+            self._step_log.note(_STILL_CONNECTED)
         else:
             self._recorded += done
         if self._slurmdbd.survivors:
-            with self._step("slurm-accounting", "sacct has the jobs", *self._recorders) as step:
+            with self._step("slurm-accounting", "sacct has the jobs", *self._dbd_hosts) as step:
                 if not self._recorded:
                     raise Skipped("no job has run")
-                until(self._check_accounted, JOB)
+                until(self._check_accounted, JOB_TIMEOUT)
                 step.detail = (
                     f"jobs {in_words(natural_order(job.number for job in self._recorded))}"
                 )
@@ -188,7 +194,7 @@ class SlurmExercise:
         title = f"a user on {host.name} runs a Slurm job"
         with self._step("slurm-submit", title, host, *self._nodes):
             node = self._need_a_node()
-            until(lambda: host.run("squeue", user=USER), ANSWER, host)
+            until(lambda: host.run("squeue", user=USER), ANSWER_TIMEOUT, host)
             return self._run(host, [node], _AS_ITS_OWNER)
         return None
 
@@ -222,26 +228,26 @@ class SlurmExercise:
     def run_a_job(self) -> None:
         self._job_from(self._client)
 
-    def leave_jobs(self, victim: DrillHost) -> Task:
+    def submit_lasting_jobs(self, victim: DrillHost) -> Task:
         with self._step("slurm-leave-jobs", "a Slurm job runs, and another is held", *self._nodes):
-            sleeper = Sleeper(self._need_a_node(besides=victim))
-            running = self._submit(self._client, [sleeper.host], " ".join(sleeper.command))
-            held = self._submit(self._client, [sleeper.host], "true", "--hold")
-            until(sleeper.check_running, JOB, sleeper.host)
+            sleep = SleepProcess(self._need_a_node(besides=victim))
+            running = self._submit(self._client, [sleep.host], " ".join(sleep.command))
+            held = self._submit(self._client, [sleep.host], "true", "--hold")
+            until(sleep.check_running, JOB_TIMEOUT, sleep.host)
             time.sleep(_STATE_SAVE)
-            return partial(self._check_survival, sleeper, {running: "RUNNING", held: "PENDING"})
+            return partial(self._check_survival, sleep, {running: "RUNNING", held: "PENDING"})
         return lambda: None
 
-    def _check_survival(self, sleeper: Sleeper, jobs: dict[Job, str]) -> None:
-        with self._step("slurm-queue", "Slurm has kept both jobs", sleeper.host):
-            until(lambda: self._client.run("squeue", user=USER), ANSWER)
+    def _check_survival(self, sleep: SleepProcess, jobs: dict[Job, str]) -> None:
+        with self._step("slurm-queue", "Slurm has kept both jobs", sleep.host):
+            until(lambda: self._client.run("squeue", user=USER), ANSWER_TIMEOUT)
             for job, before in jobs.items():
                 if (state := job.state(self._client)[0]) != before:
                     raise Failed(f"job {job.number} was {before}, and is now {state}")
-            sleeper.check_running()
+            sleep.check_running()
             for job in jobs:
                 job.cancel(self._client)
 
 
 def _node(host: DrillHost) -> str:
-    return host.part.node
+    return host.spec.node

@@ -8,13 +8,13 @@ from functools import partial
 from hacfg.diagnostics import in_words
 from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed, Skipped
-from hacfg.drill.exercise import Sleeper
 from hacfg.drill.htcondor.commands import Job, Route, machine_name
 from hacfg.drill.htcondor.pool import BootedPool
 from hacfg.drill.htcondor.privileges import Privileges
-from hacfg.drill.journal import Journal, Step
 from hacfg.drill.provision import USER
-from hacfg.drill.retry import ANSWER, JOB, Task, together, until
+from hacfg.drill.retry import ANSWER_TIMEOUT, JOB_TIMEOUT, Task, together, until
+from hacfg.drill.step_log import Step, StepLog
+from hacfg.drill.steps import SleepProcess
 from hacfg.model.htcondor import HTCondor
 
 _PROGRAM = ["/usr/bin/id"]
@@ -24,15 +24,15 @@ _UPDATE_DELAY = 5  # from a reconfig to the update that it causes
 _PARALLEL = ("universe = parallel", "machine_count = 1", '+ParallelShutdownPolicy = "WAIT_FOR_ALL"')
 
 
-class HTCondorExercise:
-    def __init__(self, cluster: Cluster, block: HTCondor, journal: Journal) -> None:
-        self._journal, self._block, self._port = journal, block, block.port
-        self._ad_interval = cluster.subject.site.timers.ad_update
+class HTCondorSteps:
+    def __init__(self, cluster: Cluster, block: HTCondor, step_log: StepLog) -> None:
+        self._step_log, self._block, self._port = step_log, block, block.port
+        self._ad_interval = cluster.built.site.timers.ad_update
         self.pool = BootedPool(cluster, block)
         self.services = [self.pool.negotiator, *self.pool.schedds.values()]
 
     def _step(self, check: str, title: str, *hosts: DrillHost) -> AbstractContextManager[Step]:
-        return self._journal.step(check, title, partial(self.pool.logs, *hosts))
+        return self._step_log.step(check, title, partial(self.pool.logs, *hosts))
 
     def start(self, hosts: Sequence[DrillHost]) -> None:
         starting = [host for host in self.pool.hosts if host in hosts and "condor" in host.services]
@@ -45,11 +45,11 @@ class HTCondorExercise:
                     time.sleep(_HEAD_START)
             if holders := self.pool.issue_user_tokens():
                 names = in_words(host.name for host in holders)
-                self._journal.note(
+                self._step_log.note(
                     f"the user has a token on {names}, as the site's users will need"
                 )
 
-    def gather_hosts(self, started: Sequence[DrillHost]) -> None:
+    def wait_for_workers(self, started: Sequence[DrillHost]) -> None:
         workers, managers = self._workers, self.pool.managers
         with self._step("htcondor-slots", "the execute hosts join the pool", *workers) as step:
             if len(managers) == 1 and managers[0] in started:
@@ -58,7 +58,7 @@ class HTCondorExercise:
                 raise Skipped("no execute host is booted")
             for manager in managers:
                 have_joined = partial(self._check_ads, manager, "slot", workers)
-                until(have_joined, self._ad_interval + ANSWER, *workers)
+                until(have_joined, self._ad_interval + ANSWER_TIMEOUT, *workers)
             step.detail = ", ".join(host.name for host in workers)
 
     def _check_ads(self, manager: DrillHost, kind: str, hosts: Iterable[DrillHost]) -> None:
@@ -73,7 +73,7 @@ class HTCondorExercise:
         hosts = [h for h in self.pool.hosts if h not in started and h.runs("condor_master")]
         if not hosts:
             return
-        self._journal.note(
+        self._step_log.note(
             f"{manager.name} is the only manager, and would need minutes to learn the pool again, "
             "so the drill makes the other hosts report with condor_reconfig"
         )
@@ -86,7 +86,7 @@ class HTCondorExercise:
             for schedd in self.pool.schedds.values():
                 self._check_ads(manager, "schedd", schedd.active_hosts())
 
-        until(report, ANSWER, manager)
+        until(report, ANSWER_TIMEOUT, manager)
 
     @property
     def _workers(self) -> list[DrillHost]:
@@ -117,7 +117,7 @@ class HTCondorExercise:
 
     def _query_from(self, host: DrillHost) -> None:
         with self._step("htcondor-query", f"a user on {host.name} queries the pool", host):
-            until(lambda: host.run("condor_status", user=USER), ANSWER, host)
+            until(lambda: host.run("condor_status", user=USER), ANSWER_TIMEOUT, host)
 
     def _job_from(self, route: Route) -> None:
         host, workers = route.host, self._workers
@@ -125,8 +125,8 @@ class HTCondorExercise:
             f"a user on {host.name} runs an HTCondor job{f' in {route.name}' * bool(route.name)}"
         )
         with self._step("htcondor-submit", title, host, *route.schedd.hosts, *workers) as step:
-            until(lambda: host.run("condor_status", user=USER), ANSWER, host)
-            until(route.query, ANSWER, host)
+            until(lambda: host.run("condor_status", user=USER), ANSWER_TIMEOUT, host)
+            until(route.query, ANSWER_TIMEOUT, host)
             job = route.submit(_PROGRAM)
             if not workers:
                 job.remove()
@@ -137,12 +137,12 @@ class HTCondorExercise:
 
     def _job_on(self, route: Route, host: DrillHost) -> None:
         brokered = (
-            not host.part.takes_connections
-            and host.part.facts.network is not route.schedd.hosts[0].part.facts.network
+            not host.spec.takes_connections
+            and host.spec.facts.network is not route.schedd.hosts[0].spec.facts.network
         )
         title = f"an HTCondor job runs on {host.name}{', through CCB' * brokered}"
         with self._step("htcondor-ccb-job" if brokered else "htcondor-job", title, host) as step:
-            until(route.query, ANSWER, route.host)
+            until(route.query, ANSWER_TIMEOUT, route.host)
             if brokered:
                 _check_unreachable(host, self._port, route.schedd.survivors[0])
                 step.detail = "a direct connection is dropped"
@@ -169,40 +169,42 @@ class HTCondorExercise:
                     manager = self.pool.negotiator.leader()
                     manager.attempt("condor_vacate", "-fast", machine_name(host))
 
-    def prove_privileges(self) -> None:
+    def check_privileges(self) -> None:
         if self.pool.workers:
-            Privileges(self.pool, self._block, self._journal).prove()
+            Privileges(self.pool, self._block, self._step_log).prove()
 
     def run_a_job(self) -> None:
         for route in self._routes[:1]:
             self._job_from(route)
 
-    def leave_jobs(self, victim: DrillHost) -> Task:
+    def submit_lasting_jobs(self, victim: DrillHost) -> Task:
         usable = [r for r in self._routes if r.host is not victim and r.schedd.hosts != [victim]]
         routes = list({route.schedd: route for route in reversed(usable)}.values())
         # A worker may have room for one job only. It goes to the schedd with the most to lose.
         running = max(routes, key=lambda route: victim in route.schedd.hosts, default=None)
         workers = [host for host in self._workers if host is not victim]
         checks = together(
-            partial(self._leave_jobs, route, workers if route is running else [])
+            partial(self._submit_lasting_jobs, route, workers if route is running else [])
             for route in routes
         )
         return partial(together, checks)
 
-    def _leave_jobs(self, route: Route, workers: list[DrillHost]) -> Task:
+    def _submit_lasting_jobs(self, route: Route, workers: list[DrillHost]) -> Task:
         doing = "runs a job, and holds another" if workers else "holds a job"
         with self._step("htcondor-leave-jobs", f"the {route.schedd.name} {doing}", *workers):
             jobs = {route.submit(_PROGRAM, (), "hold = true"): "held"}
-            for host in sorted(workers, key=lambda host: host.part.takes_connections):  # CCB first
-                sleeper = Sleeper(host)
+            for host in sorted(workers, key=lambda host: host.spec.takes_connections):  # CCB first
+                sleep = SleepProcess(host)
                 with suppress(Skipped):
-                    jobs[self._submit_to(route, host, sleeper.command)] = "running"
-                    until(sleeper.check_running, JOB, host)
+                    jobs[self._submit_to(route, host, sleep.command)] = "running"
+                    until(sleep.check_running, JOB_TIMEOUT, host)
                     time.sleep(_SETTLING)
-                    return partial(self._check_survival, route, sleeper, jobs)
+                    return partial(self._check_survival, route, sleep, jobs)
         return partial(self._check_survival, route, None, jobs)
 
-    def _check_survival(self, route: Route, sleeper: Sleeper | None, jobs: dict[Job, str]) -> None:
+    def _check_survival(
+        self, route: Route, sleep: SleepProcess | None, jobs: dict[Job, str]
+    ) -> None:
         def has_a_shadow() -> None:
             if not any(host.runs("condor_shadow") for host in route.schedd.survivors):
                 raise Failed("the schedd has no shadow for the running job")
@@ -211,19 +213,19 @@ class HTCondorExercise:
         with self._step("htcondor-queue", title, *route.schedd.hosts, *self._workers):
             if not self.pool.negotiator.survivors and route.host not in route.schedd.hosts:
                 raise Skipped(f"{self.pool.managers[0].name} is the only manager")
-            if sleeper:
-                until(has_a_shadow, ANSWER)
+            if sleep:
+                until(has_a_shadow, ANSWER_TIMEOUT)
                 time.sleep(_SETTLING)
-                sleeper.check_running()
+                sleep.check_running()
             for job, before in jobs.items():
                 if (state := job.state()) != before:
                     raise Failed(f"job {job.cluster} was {before}, and is now {state}")
-            until(route.query, ANSWER, route.host)
+            until(route.query, ANSWER_TIMEOUT, route.host)
             for job in jobs:
                 job.remove()
 
 
 def _check_unreachable(host: DrillHost, port: int, outsider: DrillHost) -> None:
-    knock = ("bash", "-c", ': >"/dev/tcp/$0/$1"', str(host.part.address), str(port))
+    knock = ("bash", "-c", ': >"/dev/tcp/$0/$1"', str(host.spec.address), str(port))
     if outsider.attempt(*knock, limit=2):
         raise Failed(f"{host.name} took a connection from outside its network")

@@ -19,7 +19,7 @@ from hacfg.slurm import config as slurm
 
 
 @frozen(eq=False)
-class Subject:
+class BuiltSite:
     site: Site
     manifest: Manifest
     files: Mapping[str, bytes]  # by path from the root of the tree
@@ -27,7 +27,7 @@ class Subject:
     trust: keys.Trust | None
 
     @classmethod
-    def of(cls, compiled: Compiled) -> Subject:
+    def of(cls, compiled: Compiled) -> BuiltSite:
         site, tree, deployment = compiled.site, compiled.tree, compiled.deployment
         if not (site and tree and deployment):
             raise ValueError("only a site with no error can be drilled")

@@ -38,7 +38,7 @@ class LogLine:
     text: str
 
 
-def gather(logs: Iterable[tuple[Machine, str]]) -> list[LogLine]:
+def error_lines(logs: Iterable[tuple[Machine, str]]) -> list[LogLine]:
     """`logs` has hosts and file patterns, the most telling first."""
     seen: set[str] = set()
     found: list[LogLine] = []

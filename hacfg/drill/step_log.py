@@ -11,7 +11,7 @@ from attrs import Factory, define
 
 from hacfg.diagnostics.secrecy import masked
 from hacfg.drill.errors import Failed, Skipped, Stopped
-from hacfg.drill.evidence import LogLine, recent
+from hacfg.drill.log_excerpts import LogLine, recent
 
 
 class Status(StrEnum):
@@ -42,8 +42,8 @@ class ProgressListener(Protocol):
 
 
 @define
-class Journal:
-    audience: ProgressListener
+class StepLog:
+    progress: ProgressListener
     steps: list[Step] = Factory(list)
     notes: list[str] = Factory(list)
     _phase: str = ""
@@ -55,7 +55,7 @@ class Journal:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
-            self.audience.say(f"note: {text}")
+            self.progress.say(f"note: {text}")
 
     @contextmanager
     def step(
@@ -70,7 +70,7 @@ class Journal:
     ) -> Iterator[Step]:
         """A step that fails stops the drill. One that is only late fails, and the drill goes on."""
         step, began = Step(self._phase, check, title, service, limit), since or time.monotonic()
-        self.audience.began(step)
+        self.progress.began(step)
         stop = False
         try:
             yield step
@@ -84,6 +84,6 @@ class Journal:
         if step.status is Status.FAILED:
             step.log = recent(self._phase_began, evidence())
         self.steps.append(step)
-        self.audience.ended(step)
+        self.progress.ended(step)
         if stop:
             raise Stopped

@@ -8,14 +8,14 @@ from attrs import frozen
 
 from hacfg.drill.cluster import DrillHost
 from hacfg.drill.errors import Failed
-from hacfg.drill.evidence import LogLine
+from hacfg.drill.log_excerpts import LogLine
 from hacfg.drill.retry import Task
 
 _SLEEPERS = count(86400)
 
 
 @frozen(eq=False, kw_only=True)
-class Service:
+class FailoverService:
     """A daemon that serves on one of its hosts at a time."""
 
     name: str
@@ -41,13 +41,13 @@ class Service:
         return [host for host in self.survivors if self.is_active(host)]
 
 
-class Exercise(Protocol):
-    services: list[Service]
+class SchedulerSteps(Protocol):
+    services: list[FailoverService]
 
     def start(self, hosts: Sequence[DrillHost]) -> None:
         """Starts its daemons on these hosts, in the order that an admin would."""
 
-    def gather_hosts(self, started: Sequence[DrillHost]) -> None:
+    def wait_for_workers(self, started: Sequence[DrillHost]) -> None:
         """Waits until the hosts that run jobs have joined. `started` are those that just booted."""
 
     def run_every_kind_of_job(self) -> None:
@@ -55,11 +55,11 @@ class Exercise(Protocol):
 
     def run_a_job(self) -> None: ...
 
-    def leave_jobs(self, victim: DrillHost) -> Task:
+    def submit_lasting_jobs(self, victim: DrillHost) -> Task:
         """Queues jobs that must outlive the host. Returns the step that checks and removes them."""
 
 
-class Sleeper:
+class SleepProcess:
     """The program of a job that runs until it is removed, and can be told from any other."""
 
     def __init__(self, host: DrillHost) -> None:

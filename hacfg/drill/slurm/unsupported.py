@@ -20,7 +20,7 @@ _NEEDS_HARDWARE = re.compile(r"(?:acct_gather_(?:energy|interconnect|filesystem)
 
 
 @frozen
-class Gap:
+class UnsupportedOption:
     file: File
     value: Value
     items: tuple[str, ...] = ()  # those that it lacks, if it does have the option
@@ -35,36 +35,38 @@ class Gap:
 
 
 @frozen
-class Build:
+class InstalledSlurm:
     """The Slurm of a root."""
 
     release: Version
     plugins: Set[str]
 
     @classmethod
-    def in_root(cls, root: Path) -> "Build | None":
+    def in_root(cls, root: Path) -> "InstalledSlurm | None":
         release = installed(root).get("slurm-client")
         plugins = {path.stem for path in root.glob("usr/lib/*/slurm*/*.so")}
         return cls(release, plugins) if release else None
 
-    def gaps(self, config: Config) -> list[Gap]:
+    def unsupported_in(self, config: Config) -> list[UnsupportedOption]:
         """Raises DrillSetupError for one in security, which a drill must not leave out."""
         files = filter(None, (config.slurm, config.slurmdbd, config.topology))
-        gaps = [gap for file in files for gap in self._gaps_in(file)]
-        if needed := next((gap for gap in gaps if _SECURITY.match(gap.value.name)), None):
+        unsupported = [option for file in files for option in self._unsupported_in_file(file)]
+        if needed := next(
+            (option for option in unsupported if _SECURITY.match(option.value.name)), None
+        ):
             message = f"the root's Slurm {self.release} lacks `{needed}`, which is about security"
             raise DrillSetupError(
                 message, "give a root that has it with --rootfs, or drill without it"
             )
-        return gaps
+        return unsupported
 
-    def _gaps_in(self, file: File) -> Iterator[Gap]:
+    def _unsupported_in_file(self, file: File) -> Iterator[UnsupportedOption]:
         for table, value in file.values():
             spec = CATALOG.table(table).get(value.spelling)
             if not spec or not spec.known_to(self.release):
-                yield Gap(file, value)
+                yield UnsupportedOption(file, value)
             elif lacking := tuple(item for item in value.items if self._lacks(spec, item)):
-                yield Gap(file, value, lacking)
+                yield UnsupportedOption(file, value, lacking)
 
     def _lacks(self, option: Spec, item: str) -> bool:
         if not option.values or option.type not in ("enum", "flags"):
@@ -78,12 +80,15 @@ class Build:
         return is_missing or bool(_NEEDS_HARDWARE.fullmatch(item))
 
 
-def abridged(file: File, gaps: Iterable[Gap]) -> str:
+def text_without(file: File, unsupported: Iterable[UnsupportedOption]) -> str:
     """Its text without them. The files that it includes are the site's own, and stay whole."""
     source = file.sources[0]
-    text, own = source.text, (gap for gap in gaps if gap.value.span.source.name == source.name)
-    for gap in sorted(own, key=lambda gap: -gap.value.span.start):
-        span = gap.value.span
+    text, own = (
+        source.text,
+        (option for option in unsupported if option.value.span.source.name == source.name),
+    )
+    for option in sorted(own, key=lambda option: -option.value.span.start):
+        span = option.value.span
         end = span.end + (text[span.start - 1] == '"')
-        text = text[: gap.value.key_span.start] + gap.remainder + text[end:]
+        text = text[: option.value.key_span.start] + option.remainder + text[end:]
     return text

@@ -16,15 +16,15 @@ from typing import Self
 from hacfg.drill.errors import DrillSetupError
 
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
-STAGE = "/tmp"  # covered by a private tmpfs, so that no folder is made on the real disk
+TMP_DIR = "/tmp"  # covered by a private tmpfs, so that no folder is made on the real disk
 
 # It starts in the root, which may lie under /tmp. /proc is still the outer one, with outer ids.
 _FIRST_PROCESS = f"""
 read -r pid _ </proc/self/stat
-mount -t tmpfs -o mode=700 hacfg-drill {STAGE}
-mkdir {STAGE}/root
-mount --no-canonicalize --bind . {STAGE}/root
-mount -o remount,bind,ro {STAGE}/root
+mount -t tmpfs -o mode=700 hacfg-drill {TMP_DIR}
+mkdir {TMP_DIR}/root
+mount --no-canonicalize --bind . {TMP_DIR}/root
+mount -o remount,bind,ro {TMP_DIR}/root
 echo "$pid"
 read -r _
 exec </dev/null >/dev/null 2>&1
@@ -71,14 +71,14 @@ def launch(command: Sequence[str], cwd: Path | None = None) -> tuple[subprocess.
     return process, int(said)
 
 
-class Lab:
+class OuterNamespaces:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.is_open = True
-        namespaces = ["--mount", "--net", "--pid", "--kill-child"]
-        command = ["unshare", *namespaces, "sh", "-ec", _FIRST_PROCESS]
+        kinds = ["--mount", "--net", "--pid", "--kill-child"]
+        command = ["unshare", *kinds, "sh", "-ec", _FIRST_PROCESS]
         self._process, self.pid = launch(command, cwd=root)
-        self.stage = Path(f"/proc/{self.pid}/root{STAGE}")
+        self.tmp_dir = Path(f"/proc/{self.pid}/root{TMP_DIR}")
         self._children: list[subprocess.Popen[bytes]] = []
 
     def __enter__(self) -> Self:
