@@ -11,6 +11,8 @@ from functools import cached_property
 from attrs import frozen
 
 from hacfg.deployment.groups import HostGroup, Service, groups_of
+from hacfg.deployment.htcondor.peers import Peers, pools_of
+from hacfg.deployment.htcondor.security_links import Link, links_of
 from hacfg.diagnostics import Report
 from hacfg.htcondor.config import Config as HTCondorConfig
 from hacfg.model.hostset import HostSet
@@ -47,6 +49,16 @@ class Deployment:
     @cached_property
     def munge(self) -> list[MungeConfig]:
         return [group.munge for group in self.groups if group.munge]
+
+    @cached_property
+    def pools(self) -> list[Peers]:
+        """The HTCondor pools that the hosts form."""
+        return pools_of(self.htcondor)
+
+    @cached_property
+    def links(self) -> list[Link]:
+        """The calls between HTCondor's daemons, with the security settings of both ends."""
+        return links_of(self.pools)
 
     def services(self, name: str) -> list[Service]:
         """A service, once for each group that runs it."""

@@ -8,7 +8,6 @@ from functools import cached_property
 from attrs import evolve, frozen
 
 from hacfg.deployment.htcondor import listeners as htcondor_listeners
-from hacfg.deployment.htcondor.master import MasterHost, host_of
 from hacfg.deployment.listener import Listener
 from hacfg.deployment.slurm import listeners as slurm_listeners
 from hacfg.deployment.slurm.daemons import daemons_of
@@ -17,6 +16,7 @@ from hacfg.deployment.units import UNITS
 from hacfg.diagnostics import Report
 from hacfg.htcondor import config as htcondor
 from hacfg.htcondor.load import load as load_htcondor
+from hacfg.htcondor.master import MasterHost
 from hacfg.htcondor.services import CONDOR
 from hacfg.model.hostset import HostSet
 from hacfg.munge import config as munge
@@ -48,7 +48,7 @@ class HostGroup:
 
     @property
     def master(self) -> MasterHost | None:
-        return host_of(self.htcondor) if self.htcondor else None
+        return self.htcondor.master if self.htcondor else None
 
     @cached_property
     def services(self) -> dict[str, Service]:

@@ -7,66 +7,25 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hacfg.diagnostics import NOWHERE, Source, Span
-from hacfg.htcondor import constant, problems
+from hacfg.htcondor import problems
 from hacfg.htcondor.definitions import Definition, Macros, Origin
 from hacfg.htcondor.macros import Expander
+from hacfg.htcondor.master import MasterHost
 from hacfg.htcondor.names import BUILT_IN
 from hacfg.htcondor.problems import Cycle, Reference
-from hacfg.htcondor.unrecorded import is_unrecorded
+from hacfg.htcondor.security_policy import Policy
+from hacfg.htcondor.usage import Usage
+from hacfg.htcondor.value import Value, split
 from hacfg.model.version import Version
 from hacfg.native.image import Image
 
-__all__ = ["Config", "Cycle", "Definition", "Origin", "Reference", "Value"]
+__all__ = ["Config", "Cycle", "Definition", "Origin", "Reference", "Value", "split"]
 
 _MOST_PROBLEMS = 1000
 _NAMED_AFTER_HOST = ("UID_DOMAIN", "FILESYSTEM_DOMAIN")  # even when they are set to nothing
-
-
-@frozen
-class Value:
-    name: str  # of the assignment that wins, with its prefix if it has one
-    text: str  # expanded; what is unknown stays as `$(NAME)`
-    raw: str  # as the winning assignment has it
-    span: Span  # the value in the user's file; the `use` line for a metaknob; else NOWHERE
-    given: bool  # by the user's files, not by a default or the package
-    resolved: bool  # False if it depends on the machine, or on something out of sight
-
-    @property
-    def certain(self) -> bool:
-        """It is resolved, and no part of it is an expression of HTCondor's that is not recorded."""
-        return self.resolved and not is_unrecorded(self.text)
-
-    @property
-    def items(self) -> tuple[str, ...] | None:
-        """Split at commas and blanks. None if it is not certain."""
-        return split(self.text) if self.certain else None
-
-    @property
-    def boolean(self) -> bool | None:
-        """None if it is not certain, or not a constant boolean: `yes` is none."""
-        return constant.boolean(self.text) if self.certain else None
-
-    @property
-    def integer(self) -> int | None:
-        """What the daemon reads: `5 * 60` is 300, but 5 for an option that takes no arithmetic."""
-        if not self.certain:
-            return None
-        leading = re.match(r"[-+]?[0-9]{1,18}(?![0-9])", self.text)
-        if leading and (leading[0] == self.text or _is_literal(self.name)):
-            return int(leading[0])
-        return constant.integer(self.text)
-
-
-def split(text: str) -> tuple[str, ...]:
-    return tuple(text.replace(",", " ").split())
-
-
-def _is_literal(name: str) -> bool:
-    spec = BUILT_IN.find(name)
-    return bool(spec and spec.literal)
 
 
 class Config:
@@ -93,6 +52,7 @@ class Config:
         self.definitions, self.sources = tuple(definitions), tuple(sources)
         self._macros, self._macros_for = macros, macros_for
         self._expanders: dict[tuple[str | None, str | None], Expander] = {}
+        self._policies: dict[str, Policy] = {}
         self._answers: dict[tuple[str, str | None, str | None], Value | None] = {}
 
     def get(
@@ -124,9 +84,26 @@ class Config:
         )
         return Value(entry.name, text or f"$({name})", raw, span, entry.given, expansion.resolved)
 
-    def as_if_whole(self) -> Config:
-        """Takes it that nothing out of sight sets an option."""
+    def policy(self, daemon: str) -> Policy:
+        """The security settings of a daemon here, or with TOOL those of a user's command."""
+        if daemon not in self._policies:
+            self._policies[daemon] = Policy(self, daemon)
+        return self._policies[daemon]
 
+    @cached_property
+    def master(self) -> MasterHost:
+        return MasterHost(self)
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage(self)
+
+    def as_if_whole(self) -> Config:
+        """The config on the assumption that nothing out of sight sets an option."""
+        return self if self.whole else self._assumed_whole
+
+    @cached_property
+    def _assumed_whole(self) -> Config:
         def macros_for(prefixes: tuple[str, ...]) -> Macros:
             return evolve(self._macros_for(prefixes), whole=True)
 
@@ -138,6 +115,10 @@ class Config:
         values = [self.get(name, "MASTER") for name in ("DAEMON_LIST", "MASTER_HA_LIST")]
         names = (name for value in values if value for name in split(value.text.upper()))
         return tuple(dict.fromkeys(name for name in names if re.fullmatch(r"[\w.]+", name)))
+
+    def runs(self, daemon: str) -> bool:
+        """Whether a name is in `daemons`. MASTER alone does not count: tools-only hosts have it."""
+        return daemon in self.daemons and self.daemons != ("MASTER",)
 
     @cached_property
     def span(self) -> Span:

@@ -131,7 +131,7 @@ def _in_value(value: Value | None, use: Use) -> Iterator[Reference]:
 
 def _config_files(config: Config) -> Iterator[Reference]:
     """Whatever reads the config reads these, or runs them for their output."""
-    has_users = "SCHEDD" in config.daemons or not _has_daemons(config)
+    has_users = config.runs("SCHEDD") or not _has_daemons(config)
     reads = Use("HTCondor", _USER if has_users else _ROOT, tries_shell=True)
     if (local := config.get("LOCAL_CONFIG_FILE")) and local.given:
         yield from _in_value(local, evolve(reads, runs=local.text.endswith("|")))

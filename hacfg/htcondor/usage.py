@@ -5,19 +5,23 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import islice
-from weakref import WeakKeyDictionary, proxy
+from typing import TYPE_CHECKING
 
 from attrs import frozen
 
 from hacfg.diagnostics import Span
 from hacfg.htcondor.classad.syntax import Flaw, Node, parse
-from hacfg.htcondor.config import Config, Definition, Origin, Value, split
+from hacfg.htcondor.definitions import Definition, Origin
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.names import names_with
 from hacfg.htcondor.unrecorded import may_be_unchanged
+from hacfg.htcondor.value import Value, split
 from hacfg.native.catalog import Spec
+
+if TYPE_CHECKING:
+    from hacfg.htcondor.config import Config
 
 UNITS_UNTIL = "23.9"  # `4G` was a number in an expression
 
@@ -103,7 +107,7 @@ class Expression:
 
 class Usage:
     def __init__(self, config: Config) -> None:
-        self._config: Config = proxy(config)  # or the cache would keep it alive
+        self._config = config
         self.names = names_with(config.daemons)
         self.last = {each.key: each for each in config.in_effect}
         self._chains: dict[str, list[Definition]] = defaultdict(list)
@@ -217,16 +221,6 @@ class Usage:
         return self._chains[plain(definition.key, slots=False)]
 
 
-_USAGES: WeakKeyDictionary[Config, Usage] = WeakKeyDictionary()
-
-
-def usage_of(config: Config) -> Usage:
-    if config not in _USAGES:
-        _USAGES[config] = Usage(config)
-    return _USAGES[config]
-
-
-@cache
 def plain(key: str, slots: bool = True) -> str:
     """An upper-case name without the prefix of a daemon, or of a slot."""
     return _PREFIX.sub("", key) if slots else key.partition(".")[2] or key

@@ -5,7 +5,6 @@ from functools import cache
 
 from attrs import evolve
 
-from hacfg.deployment.htcondor.master import host_of
 from hacfg.diagnostics import Report, Span
 from hacfg.htcondor import defaults
 from hacfg.htcondor.config import Config
@@ -60,7 +59,7 @@ class HTCondorHost:
         self._config = self._config_for(())
         self._daemons = {
             name: tuple(each.upper() for each in reversed(daemon.prefixes) if each)
-            for name, daemon in host_of(self._config).daemons.items()
+            for name, daemon in self._config.master.daemons.items()
         }
         own = [each.name.text for each in self._config.definitions]
         self.names = Names([*own, *self._defaults], self._daemons)

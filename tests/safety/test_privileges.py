@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from hacfg.deployment.htcondor.access_lists import Access
-from hacfg.deployment.htcondor.security_policy import Policy
+from hacfg.htcondor.security_policy import Policy
 from tests.support.htcondor import effective
 from tests.support.sites import HTCONDOR, TOPOLOGY, compiled_of
 

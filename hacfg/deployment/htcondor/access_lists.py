@@ -8,9 +8,9 @@ from functools import lru_cache
 
 from attrs import frozen
 
-from hacfg.deployment.htcondor.security_policy import ADVERTISING, Policy, remembered, servers
 from hacfg.htcondor.config import Config, Value, split
 from hacfg.htcondor.definitions import Definition, Origin
+from hacfg.htcondor.security_policy import ADVERTISING, Policy, servers
 
 UNAUTHENTICATED = "unauthenticated@unmapped"
 POOL_KEY_IDENTITY = "condor@password"  # from 23.9; condor_pool before
@@ -117,7 +117,7 @@ def written_lists(config: Config) -> Iterator[WrittenList]:
             continue
         # The lists for any daemon are read as the master does, which has no defaults of its own.
         daemon = parts["prefix"] or parts["suffix"] or "MASTER"
-        policy = Policy(config, daemon)
+        policy = config.policy(daemon)
         yield WrittenList(definition, parts["kind"] == "DENY", parts["level"], policy)
 
 
@@ -140,7 +140,7 @@ class Access:
 
     @classmethod
     def of(cls, policy: Policy, level: str) -> Access:
-        return cls(policy, level, _lists(policy, "ALLOW", level), _lists(policy, "DENY", level))
+        return cls(policy, level, policy.lists("ALLOW", level), policy.lists("DENY", level))
 
     @property
     def option(self) -> str:
@@ -199,18 +199,3 @@ class Access:
                 return True
         above = _IMPLIED_BY.get(self.level, ())
         return any(Access.of(self.policy, level).may_admit(identity) for level in above)
-
-
-@remembered
-def _lists(policy: Policy, kind: str, level: str) -> tuple[Value, ...]:
-    kinds = [kind] if policy.since("8.9.1") else [kind, f"HOST{kind}"]
-    return tuple(filter(None, (_find(policy, each, level) for each in kinds)))
-
-
-def _find(policy: Policy, kind: str, level: str) -> Value | None:
-    names = (
-        name
-        for each in policy.fallbacks(level)
-        for name in (f"{kind}_{each}_{policy.daemon}", f"{kind}_{each}")
-    )
-    return next(filter(None, map(policy.get, names)), None)

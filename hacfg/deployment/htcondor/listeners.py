@@ -1,21 +1,19 @@
 """The ports of HTCondor's daemons."""
 
-from functools import lru_cache
-
 from attrs import evolve
 
-from hacfg.deployment.htcondor.master import Daemon, MasterHost, host_of
 from hacfg.deployment.listener import ANY, Basis, Listener, port_range
 from hacfg.diagnostics import NOWHERE
 from hacfg.htcondor.config import Config, Value
+from hacfg.htcondor.master import Daemon, MasterHost
 
 SHARED_PORT = "SHARED_PORT"
 
 
 def listeners(config: Config) -> list[Listener]:
     """Of the daemons that the master starts. Those behind the shared port have its listener."""
-    certain, found = host_of(config).daemons, []
-    for name, daemon in {**certain, **_as_if_whole(config).daemons}.items():
+    certain, found = config.master.daemons, []
+    for name, daemon in {**certain, **config.as_if_whole().master.daemons}.items():
         if daemon.kind and (listener := listener_of(config, name)).program == name:
             found.append(listener if name in certain else evolve(listener, basis=Basis.ASSUMED))
     return found
@@ -23,26 +21,21 @@ def listeners(config: Config) -> list[Listener]:
 
 def listener_of(config: Config, name: str) -> Listener:
     """Where a daemon takes calls. It may be one that the master does not start, as SHADOW is."""
-    if found := _known(host_of(config), name):
+    if found := _known(config.master, name):
         return found
-    host = _as_if_whole(config)
+    host = config.as_if_whole().master
     return evolve(_known(host, name) or _unknown(host, name), basis=Basis.ASSUMED)
 
 
 def free_listener(config: Config, name: str) -> Listener:
     """That of a daemon which has no port of its own, and is not behind the shared one."""
-    daemon, hosts = _daemon(host_of(config), name), config.image.host_set
+    daemon, hosts = _daemon(config.master, name), config.image.host_set
     for prefix in ("IN_", ""):
         low, high = (daemon.get(f"{prefix}{end}PORT") for end in ("LOW", "HIGH"))
         if low and high and low.integer and high.integer:
             ports = f"{low.integer}-{high.integer}"
             return Listener(program=name, hosts=hosts, ports=ports, option=low.name, span=low.span)
     return Listener(program=name, hosts=hosts, ports=ANY, option="LOWPORT")
-
-
-@lru_cache(maxsize=16)
-def _as_if_whole(config: Config) -> MasterHost:
-    return host_of(config if config.whole else config.as_if_whole())
 
 
 def _daemon(host: MasterHost, name: str) -> Daemon:

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain
 
 from attrs import Factory, frozen
 
-from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
-from hacfg.deployment.htcondor.master import Daemon, MasterHost, host_of, known
 from hacfg.htcondor.config import Config, Value
+from hacfg.htcondor.endpoints import THIS_HOST, Endpoint, endpoints, host_names, is_this_host
+from hacfg.htcondor.master import Daemon, MasterHost, known
 from hacfg.model.hostlist import describe, is_numeric
 from hacfg.model.hostnames import is_loopback, same_host, short
 
@@ -33,6 +32,10 @@ class Peers:
     hosts: list[MasterHost]
     _found: dict[str, MasterHost | None] = Factory(dict)
 
+    @property
+    def configs(self) -> list[Config]:
+        return [host.config for host in self.hosts]
+
     def running(self, kind: str) -> list[MasterHost]:
         return [host for host in self.hosts if host.running(kind)]
 
@@ -47,18 +50,17 @@ class Peers:
 
 def _managers(host: MasterHost) -> set[str]:
     """The names that tie a host to its pool."""
-    names = {entry.host for entry in host.collectors}
+    names = set(host_names(host.collector_list))
     if host.running("HAD"):
-        names.update(entry.host for entry in endpoints(host.config.get("HAD_LIST", "HAD")))
+        names.update(host_names(host.config.get("HAD_LIST", "HAD")))
     if host.running("COLLECTOR") or any(name in host.names_like(name) for name in names):
         names |= host.names
-    return {name for name in names if name and name != THIS_HOST and not is_loopback(name)}
+    return {name for name in names if "$" not in name and not is_this_host(name)}
 
 
-@lru_cache(maxsize=4)
-def pools(deployment: Deployment) -> list[Peers]:
+def pools_of(configs: Iterable[Config]) -> list[Peers]:
     """Hosts belong together if they name a manager in common. A nameless image stands alone."""
-    hosts = [host_of(config) for config in deployment.htcondor]
+    hosts = [config.master for config in configs]
     named = {h: _managers(h) for h in hosts if h.config.image.hosts or h.config.image.unnamed}
     full_names = defaultdict(set)
     for name in {name for names in named.values() for name in names if "." in name}:
@@ -162,7 +164,7 @@ class Lock:
 
 
 def locks(config: Config) -> Iterator[Lock]:
-    listed, daemons = known(config, "MASTER_HA_LIST", "MASTER"), host_of(config).daemons
+    listed, daemons = known(config, "MASTER_HA_LIST", "MASTER"), config.master.daemons
     for name in dict.fromkeys((listed and listed.items) or ()):
         if listed and (daemon := daemons.get(name.upper())):
             yield Lock(config, daemon, listed)

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from itertools import product
 
 from attrs import frozen
 
-from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.security_policy import Choices, Need, Policy, is_established
-from hacfg.htcondor.config import Config, split
-from hacfg.model.hostnames import short
+from hacfg.deployment.htcondor.peers import Peers
+from hacfg.htcondor.config import Config
+from hacfg.htcondor.endpoints import host_names
+from hacfg.htcondor.security_policy import Choices, Need, Policy, is_established
 
-_THIS_HOST = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
 # The caller, the called, the level, and what is lost when the call fails.
 _ROUTES = (
     ("STARTD", "COLLECTOR", "ADVERTISE_STARTD", "execute hosts cannot join the pool"),
@@ -83,62 +79,30 @@ class Link:
         return self.need() in (Need.PREFERRED, Need.REQUIRED)
 
 
-def host_names(config: Config, option: str) -> list[str]:
-    """The hosts of a list such as COLLECTOR_HOST, in lower case and without their ports."""
-    value = config.get(option)
-    items = split(value.text.lower()) if value else ()
-    found = (re.match(r"<?(?:\[([^\]]+)\]|([^:?>]+))", item) for item in items)
-    return list(dict.fromkeys(match[1] or match[2] for match in found if match))
-
-
-def other_hosts(config: Config, option: str) -> list[str]:
-    own = {short(host) for host in config.image.hosts[:1]}
-    names = (name for name in host_names(config, option) if name not in _THIS_HOST)
-    return [name for name in names if "$(" not in name and short(name) not in own]
-
-
-def pools(deployment: Deployment) -> list[list[Config]]:
-    """The configs that report to the same collectors. One that names no host stands alone."""
-    pool_of: dict[str, int] = {}
-    members = defaultdict(list)
-    for number, config in enumerate(deployment.htcondor):
-        image, names = config.image, host_names(config, "COLLECTOR_HOST")
-        keys = [name for name in names if name not in _THIS_HOST and "$(" not in name]
-        keys = keys if image.hosts or image.unnamed else []
-        known = next((pool_of[key] for key in keys if key in pool_of), number)
-        pool_of.update((key, known) for key in keys if key not in pool_of)
-        members[known].append(config)
-    return list(members.values())
-
-
-def runs(config: Config, daemon: str) -> bool:
-    # A host with only the tools has MASTER in its list too, by default.
-    return daemon in config.daemons and (daemon != "MASTER" or len(config.daemons) > 1)
-
-
-def links(deployment: Deployment) -> list[Link]:
+def links_of(pools: list[Peers]) -> list[Link]:
     """The surest first, since of findings that read alike only the first is kept."""
-    return sorted(_links(deployment), key=lambda link: not link.established)
+    return sorted(
+        (link for pool in pools for link in _links(pool.configs)),
+        key=lambda link: not link.established,
+    )
 
 
-def _links(deployment: Deployment) -> Iterator[Link]:
-    policy = cache(Policy)
-    for pool in pools(deployment):
-        for caller, called, level, loss in _ROUTES:
-            clients = [policy(config, caller) for config in pool if runs(config, caller)]
-            servers = [policy(config, called) for config in pool if runs(config, called)]
-            if caller == "DEFRAG" and any(runs(each.config, caller) for each in servers):
-                continue  # the manager's own does the work
-            if called in ("SCHEDD", "STARTD"):
-                servers = [each for each in servers if not _reached_by_match(each)]
-            found = [link for pair in product(clients, servers) for link in _of(*pair, level, loss)]
-            yield from found
-            if called == "COLLECTOR" and not any(link.remote for link in found):
-                yield from _with_unseen(clients, servers, level, loss)
-        for config in pool:
-            if runs(config, "SCHEDD"):
-                tool, schedd = policy(config, "TOOL"), policy(config, "SCHEDD")
-                yield Link(tool, schedd, "WRITE", "users cannot submit jobs", remote=False)
+def _links(pool: list[Config]) -> Iterator[Link]:
+    for caller, called, level, loss in _ROUTES:
+        clients = [config.policy(caller) for config in pool if config.runs(caller)]
+        servers = [config.policy(called) for config in pool if config.runs(called)]
+        if caller == "DEFRAG" and any(each.config.runs(caller) for each in servers):
+            continue  # the manager's own does the work
+        if called in ("SCHEDD", "STARTD"):
+            servers = [each for each in servers if not _reached_by_match(each)]
+        found = [link for pair in product(clients, servers) for link in _of(*pair, level, loss)]
+        yield from found
+        if called == "COLLECTOR" and not any(link.remote for link in found):
+            yield from _with_unseen(clients, servers, level, loss)
+    for config in pool:
+        if config.runs("SCHEDD"):
+            tool, schedd = config.policy("TOOL"), config.policy("SCHEDD")
+            yield Link(tool, schedd, "WRITE", "users cannot submit jobs", remote=False)
 
 
 def _reached_by_match(server: Policy) -> bool:
@@ -152,7 +116,7 @@ def _of(client: Policy, server: Policy, level: str, loss: str) -> Iterator[Link]
     if config is not server.config or config.image.unnamed or len(config.image.hosts) > 1:
         yield Link(client, server, level, loss, remote=True)
     elif client.daemon == "HAD":
-        if len(host_names(config, "HAD_LIST")) > 1:
+        if len(host_names(config.get("HAD_LIST"))) > 1:
             yield Link(client, server, level, loss, remote=True)
     elif not (client.since("8.9") and client.flag("SEC_USE_FAMILY_SESSION")):
         yield Link(client, server, level, loss, remote=False)
@@ -164,9 +128,9 @@ def _with_unseen(
     if level == "ADVERTISE_STARTD":
         for server in servers:
             if not server.config.image.site:  # a site shows every host
-                startd = Policy(server.config, "STARTD")
+                startd = server.config.policy("STARTD")
                 yield Link(startd, server, level, loss, remote=True, unseen="client")
     for client in () if servers else clients:
-        if other_hosts(client.config, "COLLECTOR_HOST"):
-            collector = Policy(client.config, "COLLECTOR")
+        if client.config.master.other_hosts("COLLECTOR_HOST"):
+            collector = client.config.policy("COLLECTOR")
             yield Link(client, collector, level, loss, remote=True, unseen="server")

@@ -6,7 +6,6 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
-from hacfg.deployment.htcondor.master import host_of
 from hacfg.deployment.htcondor.peers import elections, locks
 from hacfg.htcondor.config import split
 from hacfg.importer import literals
@@ -139,7 +138,7 @@ def _allow_for_slow_failover(specimens: Sequence[HostConfigGroup], draft: Draft)
     times = [_USUAL_FAILOVER]
     for config in (each.config for each in specimens):
         times += (lock.hold + lock.poll for lock in locks(config) if lock.hold and lock.poll)
-        timed = (each for each in elections(host_of(config)) if each.candidates[1:])
+        timed = (each for each in elections(config.master) if each.candidates[1:])
         times += (election_time(len(each.candidates), each.timeout or 1) for each in timed)
     if max(times) > _USUAL_FAILOVER and "failover" not in draft.fields:
         longest = draft.fields["failover"] = format_duration(max(times))

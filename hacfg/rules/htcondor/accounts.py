@@ -4,10 +4,9 @@ import re
 import warnings
 from collections.abc import Iterator
 
-from hacfg.deployment.htcondor.security_links import runs
-from hacfg.deployment.htcondor.security_policy import Policy
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.security_policy import Policy
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 from hacfg.rules.reporting import also, finding
 
@@ -67,9 +66,9 @@ def condor_not_super_user(config: Config) -> Findings:
         CONDOR_IDS = 1500.1500
         QUEUE_SUPER_USERS = root, batch, condor
     """
-    schedd = Policy(config, "SCHEDD")
+    schedd = config.policy("SCHEDD")
     listed, account = schedd.get("QUEUE_SUPER_USERS"), daemon_account(config)
-    if schedd.since("10.8") or not (runs(config, "SCHEDD") and listed and listed.items):
+    if schedd.since("10.8") or not (config.runs("SCHEDD") and listed and listed.items):
         return
     covered = any(item.lower() == "condor" or item[0] == "%" for item in listed.items)
     if covered or account == "condor" or schedd.flag("QUEUE_ALL_USERS_TRUSTED") is not False:
@@ -108,7 +107,7 @@ def impersonation_restricted(config: Config) -> Findings:
         QUEUE_SUPER_USER_MAY_IMPERSONATE = .*
     """
     pattern = config.get("QUEUE_SUPER_USER_MAY_IMPERSONATE", "SCHEDD")
-    if not (pattern and pattern.certain) or (config.whole and not runs(config, "SCHEDD")):
+    if not (pattern and pattern.certain) or (config.whole and not config.runs("SCHEDD")):
         return
     if pattern.text[0] in "*+?":
         yield error(
@@ -175,9 +174,9 @@ def daemon_mapped_outside_domain(config: Config) -> Findings:
         ==> /etc/condor/mapfile
         FS "^condor$" condor@demo.test
     """
-    schedd, account = Policy(config, "SCHEDD"), daemon_account(config)
+    schedd, account = config.policy("SCHEDD"), daemon_account(config)
     domain, supers = schedd.text("UID_DOMAIN"), schedd.get("QUEUE_SUPER_USERS")
-    if not (runs(config, "SCHEDD") and schedd.since("23.9") and account and domain):
+    if not (config.runs("SCHEDD") and schedd.since("23.9") and account and domain):
         return
     for name, span in _mappings(schedd, account):
         name = name.replace("\\1", account)

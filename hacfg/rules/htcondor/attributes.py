@@ -11,7 +11,7 @@ from hacfg.diagnostics import Label
 from hacfg.htcondor.classad.names import attributes
 from hacfg.htcondor.classad.syntax import Kind, Node
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.usage import Expression, plain, usage_of
+from hacfg.htcondor.usage import Expression, plain
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 from hacfg.rules.reporting import once, severity_of_line
 
@@ -52,7 +52,7 @@ class _Vocabulary:
     """The attributes of one host's ads, as far as its files show them."""
 
     def __init__(self, config: Config) -> None:
-        self.config, self.usage = config, usage_of(config)
+        self.config, self.usage = config, config.usage
         self.own = dict(self.usage.advertised)
         for key, line in self.usage.last.items():
             if found := _RESOURCE.fullmatch(plain(key)):

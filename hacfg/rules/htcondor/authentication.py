@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.access_lists import UNAUTHENTICATED, Access
-from hacfg.deployment.htcondor.security_links import Link, links, other_hosts, runs
-from hacfg.deployment.htcondor.security_policy import (
+from hacfg.deployment.htcondor.peers import queues
+from hacfg.deployment.htcondor.security_links import Link
+from hacfg.htcondor.config import Config
+from hacfg.htcondor.security_policy import (
     ADVERTISING,
     FEATURES,
     Need,
@@ -14,7 +16,6 @@ from hacfg.deployment.htcondor.security_policy import (
     is_handwritten,
     servers,
 )
-from hacfg.htcondor.config import Config
 from hacfg.rules.registry import Findings, htcondor_rule, note, rule
 from hacfg.rules.reporting import also, finding
 
@@ -58,10 +59,10 @@ def authentication_local_only(deployment: Deployment) -> Findings:
         ==> ep1: role.conf
         use ROLE: Execute
     """
-    for link in links(deployment):
+    for link in deployment.links:
         if not (link.remote and link.common == ("FS",) and _must_authenticate(link)):
             continue
-        if link.unseen == "client" and runs(link.server.config, "STARTD"):
+        if link.unseen == "client" and link.server.config.runs("STARTD"):
             continue  # it may be a pool of one host
         offered, accepted = link.offered, link.accepted
         blame_client = offered.names == ("FS",) and accepted.names != ("FS",)
@@ -103,7 +104,7 @@ def no_common_method(deployment: Deployment) -> Findings:
         SEC_DEFAULT_AUTHENTICATION_METHODS = FS, IDTOKENS
         SEC_CLIENT_AUTHENTICATION_METHODS = KERBEROS, FS, IDTOKENS
     """
-    for link in links(deployment):
+    for link in deployment.links:
         if link.unseen or link.common != () or not _must_authenticate(link):
             continue
         offered, accepted = link.offered, link.accepted
@@ -159,12 +160,11 @@ def fs_remote_without_dir(config: Config) -> Findings:
 
 
 def _ways_to_a_remote_queue(config: Config) -> Iterator[tuple[Policy, str]]:
-    listed = config.get("MASTER_HA_LIST", "MASTER")
-    if listed and "SCHEDD" in listed.text.upper():
-        yield Policy(config, "SCHEDD"), "WRITE"
-        yield Policy(config, "TOOL"), "CLIENT"
-    elif other_hosts(config, "SCHEDD_HOST") and not runs(config, "SCHEDD"):
-        yield Policy(config, "TOOL"), "CLIENT"
+    if any(queues(config)):
+        yield config.policy("SCHEDD"), "WRITE"
+        yield config.policy("TOOL"), "CLIENT"
+    elif config.master.other_hosts("SCHEDD_HOST") and not config.runs("SCHEDD"):
+        yield config.policy("TOOL"), "CLIENT"
 
 
 @htcondor_rule
@@ -220,7 +220,7 @@ def users_cannot_authenticate(config: Config) -> Findings:
 
 def _contradictions(config: Config) -> Findings:
     ends = [(server, level) for server in servers(config) for level in _LEVELS]
-    ends += [(policy, "CLIENT") for policy in (*servers(config), Policy(config, "TOOL"))]
+    ends += [(policy, "CLIENT") for policy in (*servers(config), config.policy("TOOL"))]
     seen = set()
     for policy, level in ends:
         clash = policy.contradiction(level)
@@ -263,7 +263,7 @@ def security_levels_clash(deployment: Deployment) -> Findings:
     """
     for config in deployment.htcondor:
         yield from _contradictions(config)
-    for link in links(deployment):
+    for link in deployment.links:
         if not (link.client.contradiction("CLIENT") or link.server.contradiction(link.level)):
             yield from () if link.unseen else _clash(link)
 

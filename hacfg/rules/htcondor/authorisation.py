@@ -5,20 +5,19 @@ from functools import lru_cache
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTICATED, Access
-from hacfg.deployment.htcondor.security_links import Link, links, runs
-from hacfg.deployment.htcondor.security_policy import (
-    ADVERTISING,
-    Need,
-    Policy,
-    is_established,
-    is_handwritten,
-    servers,
-)
+from hacfg.deployment.htcondor.security_links import Link
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.defaults import ROOT_FILE
 from hacfg.htcondor.identities import MANAGER_ACCOUNT, Identities, Token
 from hacfg.htcondor.pool import Pool
+from hacfg.htcondor.security_policy import (
+    ADVERTISING,
+    Need,
+    is_established,
+    is_handwritten,
+    servers,
+)
 from hacfg.model.site import Site
 from hacfg.rules.htcondor.accounts import daemon_account
 from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
@@ -62,12 +61,12 @@ def _identities_of(site: Site) -> Identities | None:
 
 
 def _refusals(deployment: Deployment) -> Iterator[Diagnostic]:
-    for link in links(deployment):
+    for link in deployment.links:
         config = link.server.config
         if link.client.daemon == "TOOL" or link.unseen == "server" or not config.whole:
             continue
         access, identities = Access.of(link.server, link.level), _identities(link)
-        if link.unseen and runs(config, "STARTD") and identities == [UNAUTHENTICATED]:
+        if link.unseen and config.runs("STARTD") and identities == [UNAUTHENTICATED]:
             continue  # it may be a pool of one host
         if not access.may_admit(None):
             yield _nobody(link, access)
@@ -175,7 +174,7 @@ def _outdated_lists(config: Config) -> Iterator[Access]:
             if not by_key or access.may_admit(POOL_KEY_IDENTITY):
                 continue
             accounts = {entry.user.partition("@")[0] for _, entry in access.entries()}
-            has_key = "PASSWORD" in methods or runs(config, "COLLECTOR")
+            has_key = "PASSWORD" in methods or config.runs("COLLECTOR")
             meant = in_use and has_key and level == "ADMINISTRATOR" and "condor" in accounts
             if (meant or "condor_pool" in accounts) and is_handwritten(config, access.value):
                 yield access
@@ -240,9 +239,9 @@ def match_session_not_allowed(config: Config) -> Findings:
         ("SCHEDD", "CLIENT", "execute-side@matchsession"),
     )
     for daemon, level, identity in () if config.version.at_least("8.5.1") else ends:
-        policy = Policy(config, daemon)
+        policy = config.policy(daemon)
         access = Access.of(policy, level)
-        in_use = runs(config, daemon) and policy.flag("SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION")
+        in_use = config.runs(daemon) and policy.flag("SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION")
         if in_use and not access.may_admit(identity):
             yield finding(
                 is_established(config),

@@ -1,9 +1,8 @@
 """Lists of ciphers."""
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.security_links import links
-from hacfg.deployment.htcondor.security_policy import Need, Policy, servers
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.security_policy import Need, Policy, servers
 from hacfg.rules.registry import Findings, htcondor_rule, rule
 from hacfg.rules.reporting import also, finding
 
@@ -13,8 +12,8 @@ def _lost_datagrams(server: Policy) -> str | None:
     if server.flag("WANT_UDP_COMMAND_SOCKET", default=True) is not True:
         return None
     if server.daemon == "SCHEDD":  # it has a UDP port for its shadows, even with a shared port
-        if Policy(server.config, "SHADOW").flag("WANT_UDP_COMMAND_SOCKET", default=True):
-            where = "" if "SCHEDD" in server.config.daemons else "on a host with a schedd, "
+        if server.config.policy("SHADOW").flag("WANT_UDP_COMMAND_SOCKET", default=True):
+            where = "" if server.config.runs("SCHEDD") else "on a host with a schedd, "
             return f"{where}shadows cannot send keep-alives, and are killed after about an hour"
     elif server.flag("USE_SHARED_PORT") is False:
         return "keep-alives and other messages that go by UDP cannot be sent"
@@ -48,7 +47,7 @@ def ciphers_break_udp(config: Config) -> Findings:
             continue
         if loss := _lost_datagrams(server):
             needs = [server.demand("DAEMON", each).need for each in ("ENCRYPTION", "INTEGRITY")]
-            measured = server.daemon == "SCHEDD" and "SCHEDD" in config.daemons
+            measured = server.daemon == "SCHEDD" and config.runs("SCHEDD")
             yield finding(
                 measured and config.whole and Need.REQUIRED in needs,
                 f"{ciphers.option} lacks {fallback}, which UDP needs in place of AES",
@@ -79,7 +78,7 @@ def no_common_cipher(deployment: Deployment) -> Findings:
         use ROLE: Submit
         SEC_DEFAULT_CRYPTO_METHODS = AES, BLOWFISH
     """
-    for link in links(deployment):
+    for link in deployment.links:
         offered, accepted = link.client.ciphers("CLIENT"), link.server.ciphers(link.level)
         if link.unseen or not (offered.names and accepted.names):
             continue

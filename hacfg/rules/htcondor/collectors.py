@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.endpoints import Endpoint, endpoints
-from hacfg.deployment.htcondor.master import VIEW_SERVERS, Daemon, MasterHost, host_of, number
-from hacfg.deployment.htcondor.peers import hosts_of, pools
+from hacfg.deployment.htcondor.peers import hosts_of
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
+from hacfg.htcondor.endpoints import Endpoint, endpoints
+from hacfg.htcondor.master import VIEW_SERVERS, Daemon, MasterHost, number
 from hacfg.model.htcondor import DEFAULT_PORT
 from hacfg.rules.registry import Findings, error, htcondor_rule, note, rule, warning
 from hacfg.rules.reporting import remedy
@@ -83,7 +83,7 @@ def collector_port_mismatch(deployment: Deployment) -> Findings:
         COLLECTOR_HOST = cm1:9700
         use ROLE : Execute
     """
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         served = {manager: _addresses(manager) for manager in pool.running("COLLECTOR")}
         for host in pool.hosts:
             for value, entry, port in _calls(host):
@@ -127,7 +127,7 @@ def sub_collector_unreachable(config: Config) -> Findings:
         COLLECTOR2 = $(COLLECTOR)
         COLLECTOR2_ARGS = -sock collector2
     """
-    host = host_of(config)
+    host = config.master
     for daemon in _sub_collectors(host):
         if daemon.own_port or not daemon.args_are_known:
             continue
@@ -167,13 +167,13 @@ def sub_collector_not_forwarding(config: Config) -> Findings:
         COLLECTOR2 = $(COLLECTOR)
         COLLECTOR2.CONDOR_VIEW_HOST = $(FULL_HOSTNAME)
     """
-    host, option = host_of(config), "CONDOR_VIEW_HOST"
+    host, option = config.master, "CONDOR_VIEW_HOST"
     silent = [
         daemon
         for daemon in (_sub_collectors(host) if config.whole else ())
         if not (daemon.get(option) or daemon.environment_sets(option))
     ]
-    if silent and "COLLECTOR" in host.daemons:
+    if silent and host.config.runs("COLLECTOR"):
         name = silent[0].name
         keys = (option, f"COLLECTOR.{option}", f"{name}.{option}")
         empty = [each.raw.span for each in config.in_effect if each.key in keys and each.given]
@@ -217,7 +217,7 @@ def masters_not_forwarded(config: Config) -> Findings:
     # Whoever has chosen the types has decided on this.
     partial = [
         daemon
-        for daemon in (_sub_collectors(host_of(config)) if config.whole else ())
+        for daemon in (_sub_collectors(config.master) if config.whole else ())
         if daemon.get("CONDOR_VIEW_HOST") and not daemon.environment_sets(option)
         if not ((types := daemon.get(option)) and types.given)
     ]

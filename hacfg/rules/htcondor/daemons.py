@@ -3,11 +3,11 @@
 import re
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.master import STANDARD, MasterHost, host_of, known
-from hacfg.deployment.htcondor.peers import described, hosts_of, pools
+from hacfg.deployment.htcondor.peers import described, hosts_of
 from hacfg.diagnostics import Label, did_you_mean, in_words
 from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.defaults import default
+from hacfg.htcondor.master import STANDARD, MasterHost, known
 from hacfg.htcondor.names import CATALOG
 from hacfg.model.version import Version
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
@@ -33,7 +33,7 @@ def daemon_without_program(config: Config) -> Findings:
         DAEMON_LIST = MASTER, STARTD, MONITOR
         MONITOR = /usr/local/sbin/monitor
     """
-    host = host_of(config)
+    host = config.master
     for name in config.daemons if host.lists_all else ():
         if config.get(name, "MASTER"):
             continue
@@ -75,7 +75,7 @@ def not_daemoncore(config: Config) -> Findings:
     """
     value = known(config, "DC_DAEMON_LIST", "MASTER")
     for name in split(value.text.upper().replace("+", " ")) if value else ():
-        daemon, program = host_of(config).daemons.get(name), known(config, name, "MASTER")
+        daemon, program = config.master.daemons.get(name), known(config, name, "MASTER")
         if not (daemon and program) or daemon.kind:
             continue
         if not re.search(r"condor[_-][^/\\]*$", program.text):
@@ -118,7 +118,7 @@ def dc_daemon_list_replaced(config: Config) -> Findings:
     value = known(config, "DC_DAEMON_LIST", "MASTER")
     if not (value and config.whole) or value.text[0] == "+" or _always_appends(config.version):
         return
-    daemons, listed = host_of(config).daemons, split(value.text.upper())
+    daemons, listed = config.master.daemons, split(value.text.upper())
     # The master also knows a daemon by a program that it shares with a listed one.
     covered = {"MASTER", *listed, *(daemons[name].kind for name in listed if name in daemons)}
     if missing := [name for name in daemons if name in STANDARD and name not in covered]:
@@ -164,7 +164,7 @@ def peaceful_restart_partial(deployment: Deployment) -> Findings:
         use ROLE : Execute
         MASTER_NEW_BINARY_RESTART = PEACEFUL
     """
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         patient = next((h for h in pool.running("STARTD") if _restart_mode(h) == "PEACEFUL"), None)
         hasty = [h for h in pool.running("SCHEDD") if _restart_mode(h) in ("GRACEFUL", "FAST")]
         if patient and not pool.running("SCHEDD"):

@@ -15,11 +15,11 @@ from hacfg.deployment.htcondor.access_lists import (
     matches,
     written_lists,
 )
-from hacfg.deployment.htcondor.security_links import host_names
-from hacfg.deployment.htcondor.security_policy import is_established
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor.config import Config, split
+from hacfg.htcondor.endpoints import host_names
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES
+from hacfg.htcondor.security_policy import is_established
 from hacfg.model.hostnames import short
 from hacfg.rules.htcondor.exposure import line_with
 from hacfg.rules.registry import Findings, htcondor_rule
@@ -52,7 +52,7 @@ def _is_host(word: str, config: Config) -> bool:
     site = config.image.site
     if word == "localhost" or (site and site.hosts_labelled(word)):
         return True
-    named = (name for option in _HOST_OPTIONS for name in host_names(config, option))
+    named = (name for option in _HOST_OPTIONS for name in host_names(config.get(option)))
     return any(short(name) == word for name in (*named, *config.image.hosts))
 
 

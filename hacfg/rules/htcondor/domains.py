@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.security_links import Link, host_names, links, pools, runs
-from hacfg.deployment.htcondor.security_policy import Policy, is_established
+from hacfg.deployment.htcondor.peers import queues
+from hacfg.deployment.htcondor.security_links import Link
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config, Value
+from hacfg.htcondor.endpoints import host_names
+from hacfg.htcondor.security_policy import is_established
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
@@ -55,11 +57,6 @@ def _relies_on_tokens(link: Link) -> bool:
     return link.remote and link.authenticates and link.usable[:1] == ("IDTOKENS",)
 
 
-def _has_queue_that_moves(config: Config) -> bool:
-    listed = config.get("MASTER_HA_LIST", "MASTER")
-    return bool(listed and "SCHEDD" in listed.text.upper())
-
-
 @rule
 def trust_domain_differs(deployment: Deployment) -> Findings:
     """Hosts that rely on the same tokens have different values of TRUST_DOMAIN.
@@ -82,12 +79,12 @@ def trust_domain_differs(deployment: Deployment) -> Findings:
     """
     for config in deployment.htcondor:
         yield from _managers_apart(config)
-    for link in links(deployment):
+    for link in deployment.links:
         client, server = link.client.config, link.server.config
         if client is server or not _relies_on_tokens(link):
             continue
         mine, theirs = (_Domain.of(each, "TRUST_DOMAIN") for each in (client, server))
-        peers = runs(client, "COLLECTOR") and runs(server, "COLLECTOR")
+        peers = client.runs("COLLECTOR") and server.runs("COLLECTOR")
         # Left alone everywhere, it works: the one manager issues all tokens.
         if not (mine.setting or theirs.setting) or not mine.differs_from(theirs):
             continue
@@ -106,10 +103,10 @@ def trust_domain_differs(deployment: Deployment) -> Findings:
 
 
 def _managers_apart(config: Config) -> Findings:
-    if not (runs(config, "COLLECTOR") and len(host_names(config, "COLLECTOR_HOST")) > 1):
+    if not (config.runs("COLLECTOR") and len(host_names(config.get("COLLECTOR_HOST"))) > 1):
         return
-    collector, domain = Policy(config, "COLLECTOR"), _Domain.of(config, "TRUST_DOMAIN")
-    link = Link(Policy(config, "STARTD"), collector, "ADVERTISE_STARTD", "", remote=True)
+    collector, domain = config.policy("COLLECTOR"), _Domain.of(config, "TRUST_DOMAIN")
+    link = Link(config.policy("STARTD"), collector, "ADVERTISE_STARTD", "", remote=True)
     if domain.per_host and _relies_on_tokens(link):
         yield finding(
             is_established(config) and link.usable == ("IDTOKENS",),
@@ -142,12 +139,12 @@ def trust_domain_is_list(config: Config) -> Findings:
         use ROLE: get_htcondor_central_manager
         TRUST_DOMAIN = demo.test
     """
-    policy = Policy(config, "MASTER")
+    policy = config.policy("MASTER")
     value = policy.get("TRUST_DOMAIN")
     uses_tokens = policy.since("10.0") and "IDTOKENS" in policy.methods("DAEMON")
     if uses_tokens and value and len(value.items or ()) > 1:
         yield finding(
-            is_established(config) and runs(config, "COLLECTOR"),
+            is_established(config) and config.runs("COLLECTOR"),
             "TRUST_DOMAIN is a list, and not one name",
             _Domain.of(config, "TRUST_DOMAIN").span,
             option="TRUST_DOMAIN",
@@ -157,14 +154,14 @@ def trust_domain_is_list(config: Config) -> Findings:
 
 
 def _submit_and_execute(pool: list[Config]) -> Iterator[tuple[Config, Config]]:
-    startds = [config for config in pool if runs(config, "STARTD")]
-    for schedd in (config for config in pool if runs(config, "SCHEDD")):
+    startds = [config for config in pool if config.runs("STARTD")]
+    for schedd in (config for config in pool if config.runs("SCHEDD")):
         yield from ((schedd, startd) for startd in startds if startd is not schedd)
 
 
 def _runs_jobs_as_others(config: Config) -> bool:
     """Whether the admin has chosen accounts for jobs, so that UID_DOMAIN is not needed."""
-    starter = Policy(config, "STARTER")
+    starter = config.policy("STARTER")
     chosen = any(map(starter.get, ("SLOT1_USER", "SLOT1_1_USER", "NOBODY_SLOT_USER")))
     return chosen or starter.on_windows or not starter.flag("STARTER_ALLOW_RUNAS_OWNER", True)
 
@@ -198,9 +195,9 @@ def uid_domain_differs(deployment: Deployment) -> Findings:
         use ROLE: Execute
         UID_DOMAIN = demo.test
     """
-    for pool in pools(deployment):
-        yield from _queues_apart(pool)
-        for schedd, startd in _submit_and_execute(pool):
+    for pool in deployment.pools:
+        yield from _queues_apart(pool.configs)
+        for schedd, startd in _submit_and_execute(pool.configs):
             theirs, mine = (_Domain.of(each, "UID_DOMAIN") for each in (schedd, startd))
             files = [_Domain.of(each, "FILESYSTEM_DOMAIN").name for each in (schedd, startd)]
             # Left alone everywhere, jobs are meant to run as nobody, unless they share files.
@@ -223,9 +220,9 @@ def uid_domain_differs(deployment: Deployment) -> Findings:
 
 def _queues_apart(pool: list[Config]) -> Findings:
     first_of: dict[str | None, _Domain] = {}
-    for config in filter(_has_queue_that_moves, pool):
+    for config in (each for each in pool if any(queues(each))):
         domain = _Domain.of(config, "UID_DOMAIN")
-        first = first_of.setdefault(Policy(config, "SCHEDD").text("SCHEDD_NAME"), domain)
+        first = first_of.setdefault(config.policy("SCHEDD").text("SCHEDD_NAME"), domain)
         if domain.per_host or (not first.per_host and domain.differs_from(first)):
             yield warning(
                 "the hosts of a queue that fails over differ in UID_DOMAIN",
@@ -258,18 +255,18 @@ def filesystem_domain_not_shared(deployment: Deployment) -> Findings:
         htcondor { version = "24.0", managers = head1, submit = login, execute = far }
     """
     site = deployment.site
-    for pool in pools(deployment) if site else ():
+    for pool in deployment.pools if site else ():
         members: dict[str, list[_Domain]] = defaultdict(list)
-        for domain in (_Domain.of(config, "FILESYSTEM_DOMAIN") for config in pool):
+        for domain in (_Domain.of(config, "FILESYSTEM_DOMAIN") for config in pool.configs):
             if domain.name and not domain.per_host:
                 members[domain.name].append(domain)
         for name, domains in members.items():
-            schedds = [each.config for each in domains if runs(each.config, "SCHEDD")]
+            schedds = [each.config for each in domains if each.config.runs("SCHEDD")]
             submit = HostSet.union([config.image.host_set for config in schedds])
             mounts = [each.mounted_on for each in site.storage] if site else []
             reached = HostSet.union([hosts for hosts in mounts if hosts & submit])
             reached |= submit if len(submit) == 1 else HostSet()
-            for domain in (each for each in domains if submit and runs(each.config, "STARTD")):
+            for domain in (each for each in domains if submit and each.config.runs("STARTD")):
                 if apart := domain.config.image.host_set - reached:
                     yield error(
                         f"hosts in FILESYSTEM_DOMAIN {name} share no storage with its schedds",

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 
 from hacfg.deployment.htcondor.access_lists import UNAUTHENTICATED, Access
-from hacfg.deployment.htcondor.security_policy import (
+from hacfg.diagnostics import Diagnostic, Label, Span
+from hacfg.htcondor.config import Config, Definition, Origin, Value, split
+from hacfg.htcondor.security_policy import (
     ADVERTISING,
     Need,
     is_established,
     is_handwritten,
     servers,
 )
-from hacfg.diagnostics import Diagnostic, Label, Span
-from hacfg.htcondor.config import Config, Definition, Origin, Value, split
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 from hacfg.rules.reporting import also, finding
 

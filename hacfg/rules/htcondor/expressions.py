@@ -7,7 +7,7 @@ from hacfg.htcondor.classad.names import functions
 from hacfg.htcondor.classad.syntax import Flaw, Kind, Node, parse
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.unrecorded import is_unrecorded
-from hacfg.htcondor.usage import UNITS_UNTIL, Expression, Option, usage_of
+from hacfg.htcondor.usage import UNITS_UNTIL, Expression, Option
 from hacfg.rules.htcondor.lines import inner_comment, swallowed, trailing_comment
 from hacfg.rules.htcondor.macros import breaks_expression
 from hacfg.rules.registry import Findings, htcondor_rule
@@ -25,7 +25,7 @@ _SWAPPED = {"=>": ">=", "=<": "<=", "<>": "!=", "===": "=?=", "!==": "=!=", "=!"
 
 def _has_other_cause(config: Config, expression: Expression, flaw: Flaw) -> bool:
     """Whether one of the rules on lines and macros has the better thing to say."""
-    usage, parts = usage_of(config), expression.parts
+    usage, parts = config.usage, expression.parts
     if flaw.found == "$" or any(each.within in parts for each in config.literal):
         return True
     if any(trailing_comment(it) or inner_comment(it) or any(swallowed(usage, it)) for it in parts):
@@ -91,7 +91,7 @@ def _effect(option: Option) -> str:
 
 
 def _unparsable(config: Config) -> Findings:
-    for expression in usage_of(config).expressions:
+    for expression in config.usage.expressions:
         flaw, option = expression.tree, expression.option
         if not isinstance(flaw, Flaw) or _has_other_cause(config, expression, flaw):
             continue
@@ -179,7 +179,7 @@ def unknown_function(config: Config) -> Findings:
     """
     yield from once(
         finding
-        for expression in usage_of(config).expressions
+        for expression in config.usage.expressions
         if isinstance(expression.tree, Node)
         for finding in _bad_calls(config, expression, expression.tree)
     )

@@ -1,18 +1,15 @@
 """A schedd that fails over: it runs on the host that holds a lock, and keeps one name."""
 
-import re
 from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.master import host_of
-from hacfg.deployment.htcondor.peers import Lock, described, hosts_of, locks, pools, queues
+from hacfg.deployment.htcondor.peers import Lock, described, hosts_of, locks, queues
 from hacfg.deployment.paths import is_within, looks_local, normal
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, Value
+from hacfg.htcondor.endpoints import OWN_NAME
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 from hacfg.rules.reporting import remedy
-
-_OWN_NAME = re.compile(r"\$\((?:(?:FULL_)?HOSTNAME|IP(?:V[46])?_ADDRESS)\)", re.IGNORECASE)
 
 
 @htcondor_rule
@@ -116,7 +113,7 @@ def ha_schedd_name_varies(config: Config) -> Findings:
     """
     for queue in queues(config):
         name = queue.daemon.get("SCHEDD_NAME")
-        if name and _OWN_NAME.search(f"{name.raw} {name.text}"):
+        if name and OWN_NAME.search(f"{name.raw} {name.text}"):
             problem = "has the host's name in it"
         elif name and name.certain and "@" not in name.text:
             problem = "does not end in `@`"
@@ -194,11 +191,11 @@ def ha_queue_differs(deployment: Deployment) -> Findings:
         "HA_LOCK_URL": "each will take a lock of its own, and run the schedd",
         "SPOOL": "the jobs will not follow it to the other host",
     }
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         for pair in _partners([queue for host in pool.hosts for queue in queues(host.config)]):
-            (one, other), (first, second) = map(_identity, pair), (host_of(q.config) for q in pair)
+            (one, other), (first, second) = map(_identity, pair), (q.config.master for q in pair)
             for option in (name for name in effects if name in one and name in other):
-                if one[option][0] == other[option][0] or _OWN_NAME.search(one[option][1].raw):
+                if one[option][0] == other[option][0] or OWN_NAME.search(one[option][1].raw):
                     continue
                 yield error(
                     f"`{option}` differs between {described(first, second)}, which share a queue",

@@ -3,10 +3,10 @@
 from collections import defaultdict
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.master import MasterHost, host_of, known, number
-from hacfg.deployment.htcondor.peers import elections, hosts_of, locks, pools, queues
+from hacfg.deployment.htcondor.peers import elections, hosts_of, locks, queues
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.master import MasterHost, known, number
 from hacfg.model.failover import election_time
 from hacfg.model.htcondor import QUEUE_PORT
 from hacfg.model.units import format_duration
@@ -98,7 +98,7 @@ def had_backoff_too_long(config: Config) -> Findings:
         ==> ha.conf
         DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, HAD
     """
-    for election in elections(host_of(config)) if config.version.at_least("9.12") else ():
+    for election in elections(config.master) if config.version.at_least("9.12") else ():
         option = f"MASTER_{election.had.name}_BACKOFF_CONSTANT"
         value = known(config, option, "MASTER")
         needed = election_time(len(election.candidates) or 2, election.timeout or 5)
@@ -154,7 +154,7 @@ def returning_manager_shunned(deployment: Deployment) -> Findings:
         use ROLE : Submit
     """
     failover = deployment.site.failover if deployment.site else None
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         settings = (
             known(h.config, "HAD_USE_PRIMARY", "HAD") for h in pool.running("HAD") or pool.hosts
         )
@@ -200,7 +200,7 @@ def had_timeouts_in_step(deployment: Deployment) -> Findings:
         HAD_TIMEOUT_MULTIPLIER = ifThenElse("$(HOSTNAME)" == "cm1", 2, 1)
     """
     option = "HAD_TIMEOUT_MULTIPLIER"
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         alike = defaultdict(list)
         for election in elections(*pool.hosts):
             value = election.had.get(option)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.endpoints import endpoints
-from hacfg.deployment.htcondor.master import MasterHost, host_of, known
-from hacfg.deployment.htcondor.peers import described, elections, hosts_of, locks, pools
+from hacfg.deployment.htcondor.peers import described, elections, hosts_of, locks
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, split
+from hacfg.htcondor.endpoints import endpoints
+from hacfg.htcondor.master import MasterHost, known
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule
 from hacfg.rules.reporting import remedy
 
@@ -28,7 +28,7 @@ def _forgot_had(host: MasterHost) -> bool:
     """Whether it stands in HAD_LIST and runs a negotiator, with no HAD to elect it."""
     config = host.config
     candidates = endpoints(config.get("HAD_LIST", "HAD"))
-    runs = host.lists_all and "NEGOTIATOR" in host.daemons and not host.running("HAD")
+    runs = host.lists_all and host.config.runs("NEGOTIATOR") and not host.running("HAD")
     listed = any(host.is_called(it.host) for it in candidates)
     return runs and len(candidates) > 1 and (listed or not config.image.site) and _is_free(host)
 
@@ -65,7 +65,7 @@ def had_not_started(config: Config) -> Findings:
         ==> condor_config.local
         DAEMON_LIST = $(DAEMON_LIST), COLLECTOR, NEGOTIATOR
     """
-    host, daemons = host_of(config), config.get("DAEMON_LIST", "MASTER")
+    host, daemons = config.master, config.get("DAEMON_LIST", "MASTER")
     for name in host.daemons if host.lists_all else ():
         value = known(config, f"MASTER_{name}_CONTROLLER", "MASTER")
         if not value or value.text in host.daemons:
@@ -111,7 +111,7 @@ def had_not_in_control(config: Config) -> Findings:
         DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, HAD
         MASTER_NEGOTIATOR_CONTROLLER = HAD
     """
-    host = host_of(config)
+    host = config.master
     if not host.lists_all and config.get("HAD_LIST", "HAD"):
         config.image.caveats.skip("whether HAD's wiring is complete: not every file is in sight")
     for election in elections(host) if host.lists_all else ():
@@ -162,8 +162,8 @@ def several_negotiators(deployment: Deployment) -> Findings:
         CONDOR_HOST = cm1, cm2
         DAEMON_LIST = MASTER, COLLECTOR
     """
-    for pool in pools(deployment):
-        running = [host for host in pool.hosts if host.lists_all and "NEGOTIATOR" in host.daemons]
+    for pool in deployment.pools:
+        running = [host for host in pool.hosts if host.lists_all and host.config.runs("NEGOTIATOR")]
         elected = [host for host in running if host.running("HAD")]
         free = [h for h in running if _is_free(h) and not (h.running("HAD") or _forgot_had(h))]
         if not free or len(hosts_of(free + elected)) < 2:

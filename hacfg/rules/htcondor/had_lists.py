@@ -4,19 +4,18 @@ import re
 from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
-from hacfg.deployment.htcondor.master import Daemon, MasterHost, host_of
 from hacfg.deployment.htcondor.peers import (
     Election,
     Peers,
     described,
     elections,
     hosts_of,
-    pools,
     same_hosts,
 )
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, Value
+from hacfg.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
+from hacfg.htcondor.master import Daemon, MasterHost
 from hacfg.model.hostlist import is_numeric
 from hacfg.model.hostnames import is_loopback, same_host
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
@@ -68,7 +67,7 @@ def had_list_invalid(config: Config) -> Findings:
         DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, HAD
         HAD_LIST = cm1:9618, cm2:9618
     """
-    for daemon, option, value, effect in _listed(host_of(config)):
+    for daemon, option, value, effect in _listed(config.master):
         fix = remedy(config, option, "list each manager once, as `host:port`")
         if not value and config.whole:
             message = f"{daemon.name} is in `DAEMON_LIST`, but `{option}` is not set"
@@ -109,7 +108,7 @@ def had_port_mismatch(config: Config) -> Findings:
         HAD_LIST = cm1:9618, cm2:9618
         HAD_USE_SHARED_PORT = TRUE
     """
-    host = host_of(config)
+    host = config.master
     for daemon, option, value, effect in _listed(host):
         entries, ports = endpoints(value), _ports(host, daemon)
         own = [entry for entry in entries if host.is_called(entry.host)] or entries
@@ -155,7 +154,7 @@ def host_not_in_had_list(deployment: Deployment) -> Findings:
         DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, HAD
         HAD_LIST = cm1:9618, cm2:9618, cm3:9618
     """
-    everyone = Peers([host_of(config) for config in deployment.htcondor])
+    everyone = Peers([config.master for config in deployment.htcondor])
     for host in everyone.hosts:
         own = host.config.image.hosts
         if host.running("HAD") and not own:
@@ -219,7 +218,7 @@ def had_settings_differ(deployment: Deployment) -> Findings:
         DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, HAD
         HAD_LIST = cm1:9618, cm2:9618
     """
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         firsts: dict[str, Election] = {}
         for other in elections(*pool.hosts):
             first = firsts.setdefault(other.had.name, other)

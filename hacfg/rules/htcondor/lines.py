@@ -7,7 +7,7 @@ from hacfg.diagnostics import Span
 from hacfg.htcondor.classad.syntax import Flaw, parse
 from hacfg.htcondor.config import Config, Definition, Origin
 from hacfg.htcondor.macros import TEMPLATE
-from hacfg.htcondor.usage import Option, Usage, unquoted, usage_of, within
+from hacfg.htcondor.usage import Option, Usage, unquoted, within
 from hacfg.rules.registry import Findings, htcondor_rule
 from hacfg.rules.reporting import once, severity_of_line, subject
 
@@ -123,7 +123,7 @@ def lines_run_together(config: Config) -> Findings:
         UID_DOMAIN = demo.test
         FILESYSTEM_DOMAIN = demo.test
     """
-    usage = usage_of(config)
+    usage = config.usage
     for line in config.definitions:
         if line.source is not Origin.FILE or usage.is_script(line):
             continue
@@ -158,7 +158,7 @@ def comment_in_value(config: Config) -> Findings:
         # the manager
         CONDOR_HOST = cm.demo.test
     """
-    usage = usage_of(config)
+    usage = config.usage
     for line in usage.lines:
         span = trailing_comment(line)
         option = span and usage.reader(line)
@@ -195,7 +195,7 @@ def comment_in_continuation(config: Config) -> Findings:
         # STARTD, \
           SCHEDD
     """
-    usage = usage_of(config)
+    usage = config.usage
     for line in usage.lines:
         span = inner_comment(line)
         option = span and usage.reader(line)
@@ -245,7 +245,7 @@ def quotes_in_value(config: Config) -> Findings:
         ==> pool.conf
         CONDOR_HOST = cm.demo.test
     """
-    usage = usage_of(config)
+    usage = config.usage
     literal = (
         option
         for option in usage.options

@@ -9,7 +9,7 @@ from hacfg.htcondor.config import Config, Definition, Reference
 from hacfg.htcondor.definitions import DETECTED
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE
 from hacfg.htcondor.names import CATALOG
-from hacfg.htcondor.usage import Option, unquoted, usage_of, within
+from hacfg.htcondor.usage import Option, unquoted, within
 from hacfg.rules.registry import Findings, error, htcondor_rule
 from hacfg.rules.reporting import severity_of_line, subject
 
@@ -45,7 +45,7 @@ def _neighbours(reference: Reference) -> tuple[str, str]:
 
 def _damage(config: Config, reference: Reference, option: Option, broken: set[str]) -> str | None:
     """What an empty macro does to an option, if that is sure to matter."""
-    value, (before, after) = usage_of(config).value(option.definition.key), _neighbours(reference)
+    value, (before, after) = config.usage.value(option.definition.key), _neighbours(reference)
     if not value or not value.given:
         return f"`{option.name}` comes out empty" if option.is_vital else None
     if option.is_expression or option.type in _NUMBERS:
@@ -65,7 +65,7 @@ def _meant(config: Config, reference: Reference) -> str | None:
     """Stricter than most suggestions, as many of HTCondor's names start with the same word."""
     from rapidfuzz import distance, process  # only a run with mistakes pays for the import
 
-    own = (each.name.text for each in usage_of(config).last.values())
+    own = (each.name.text for each in config.usage.last.values())
     names = [*own, *sorted(DETECTED), *CATALOG.table("options")]
     close = process.extract(
         reference.name,
@@ -103,7 +103,7 @@ def undefined_macro(config: Config) -> Findings:
     if not config.whole:
         config.image.caveats.skip("whether each macro is defined, as some files are out of sight")
         return
-    usage = usage_of(config)
+    usage = config.usage
     broken = {each.option.name for each in usage.expressions if isinstance(each.tree, Flaw)}
     for count, reference in enumerate(config.undefined):
         name, line = reference.name, reference.within
@@ -143,7 +143,7 @@ def macro_cycle(config: Config) -> Findings:
         ==> pool.conf
         CONDOR_HOST = cm.demo.test
     """
-    usage = usage_of(config)
+    usage = config.usage
     for cycle in config.cycles:
         lines = [usage.last.get(name.upper()) for name in cycle.names]
         read = any(not line or usage.reader(line) or not line.given for line in lines)
@@ -219,7 +219,7 @@ def malformed_macro(config: Config) -> Findings:
         UID_DOMAIN = demo.test
         ALLOW_DAEMON = condor@$(UID_DOMAIN)
     """
-    usage = usage_of(config)
+    usage = config.usage
     slips = [
         (line, *slip)
         for line in usage.lines

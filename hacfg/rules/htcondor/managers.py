@@ -3,11 +3,11 @@
 from collections import defaultdict
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.endpoints import THIS_HOST, Endpoint
-from hacfg.deployment.htcondor.master import MasterHost, host_of
-from hacfg.deployment.htcondor.peers import Peers, described, elections, hosts_of, pools
+from hacfg.deployment.htcondor.peers import Peers, described, elections, hosts_of
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
+from hacfg.htcondor.endpoints import THIS_HOST, Endpoint
+from hacfg.htcondor.master import MasterHost
 from hacfg.model.hostnames import same_host
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 from hacfg.rules.reporting import remedy
@@ -32,7 +32,7 @@ def condor_host_unset(config: Config) -> Findings:
         CONDOR_HOST = cm1
         use ROLE : Execute
     """
-    host = host_of(config)
+    host = config.master
     # A schedd can live on other pools alone.
     kinds = ("NEGOTIATOR", "STARTD") + ("SCHEDD",) * (not config.get("FLOCK_TO", "SCHEDD"))
     for daemon in (each for kind in kinds if config.whole for each in host.running(kind)):
@@ -70,7 +70,7 @@ def manager_has_no_collector(deployment: Deployment) -> Findings:
         CONDOR_HOST = cm1
         use ROLE : Execute
     """
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         for host in pool.hosts:
             value = host.collector_list
             for entry in host.collectors if set(host.daemons) - {"MASTER"} else ():
@@ -108,7 +108,7 @@ def no_negotiator(deployment: Deployment) -> Findings:
         CONDOR_HOST = $(FULL_HOSTNAME)
         DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, SCHEDD, STARTD
     """
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         managers = pool.running("COLLECTOR")
         works = managers and pool.running("SCHEDD") and pool.running("STARTD")
         if not works or pool.running("NEGOTIATOR") or pool.running("HAD"):
@@ -168,7 +168,7 @@ def manager_not_listed(deployment: Deployment) -> Findings:
         CONDOR_HOST = cm1, cm2
         use ROLE : Execute
     """
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         election = next(elections(*pool.running("COLLECTOR")), None)
         short: dict[tuple[Value, str], list[MasterHost]] = defaultdict(list)
         for host in pool.hosts if election else ():

@@ -2,30 +2,30 @@
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTICATED, Access
-from hacfg.deployment.htcondor.security_links import Link, links, runs
-from hacfg.deployment.htcondor.security_policy import Need, Policy, is_handwritten
+from hacfg.deployment.htcondor.security_links import Link
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.security_policy import Need, Policy, is_handwritten
 from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
 from hacfg.rules.reporting import also, finding
 
 
 def _tries_token_first(config: Config, daemon: str, level: str) -> bool:
-    methods = Policy(config, daemon).methods(level)
+    methods = config.policy(daemon).methods(level)
     order = [name for name in methods.names or () if name in ("IDTOKENS", "FS")]
-    offered = Policy(config, "TOOL").methods("CLIENT")
+    offered = config.policy("TOOL").methods("CLIENT")
     both = order == ["IDTOKENS", "FS"] and "IDTOKENS" in offered
     return both and is_handwritten(config, methods.value)
 
 
 def _roots_token(config: Config) -> str | None:
     """Whose token root presents: the daemons', or else one that it signs with the pool's key."""
-    policy, image = Policy(config, "MASTER"), config.image
+    policy, image = config.policy("MASTER"), config.image
     folder = policy.text("SEC_TOKEN_SYSTEM_DIRECTORY") or "/etc/condor/tokens.d"
     if any(path.startswith(folder) for path in image.provided):
         return f"condor@{policy.text('TRUST_DOMAIN') or '$(TRUST_DOMAIN)'}"
     signed = POOL_KEY_IDENTITY if policy.since("23.9") else "condor_pool@"
     # Daemons that could not get in under that name must have been given a token.
-    signs = runs(config, "COLLECTOR") and Access.of(policy, "DAEMON").may_admit(signed)
+    signs = config.runs("COLLECTOR") and Access.of(policy, "DAEMON").may_admit(signed)
     if signs and not image.files.names(folder):
         return signed
     image.caveats.skip("the rights of root's token: its identity is not in the config")
@@ -52,10 +52,10 @@ def token_before_fs(config: Config) -> Findings:
         SEC_DEFAULT_AUTHENTICATION_METHODS = FS, IDTOKENS
     """
     for daemon, level in (("SCHEDD", "WRITE"), ("MASTER", "ADMINISTRATOR")):
-        applies = runs(config, daemon) and _tries_token_first(config, daemon, level)
+        applies = config.runs(daemon) and _tries_token_first(config, daemon, level)
         if not (applies and (identity := _roots_token(config))):
             continue
-        policy = Policy(config, daemon)
+        policy = config.policy(daemon)
         if lost := _lost_right(policy, identity):
             methods = policy.methods(level)
             yield warning(
@@ -118,7 +118,7 @@ def ssl_without_certificate(deployment: Deployment) -> Findings:
         CONDOR_HOST = cm1
         use ROLE: Submit
     """
-    for link in links(deployment):
+    for link in deployment.links:
         if link.unseen or not link.remote or "SSL" not in link.usable:
             continue
         if is_handwritten(link.server.config, link.accepted.value):
@@ -159,7 +159,7 @@ def ssl_server_denied(config: Config) -> Findings:
         ==> condor_config.local
         DENY_CLIENT = anonymous@*
     """
-    tool = Policy(config, "TOOL")
+    tool = config.policy("TOOL")
     denial = Access.of(tool, "CLIENT").denial("ssl@unmapped")
     if denial and denial.given and "SSL" in tool.methods("CLIENT"):
         span = denial.span
@@ -195,7 +195,7 @@ def query_needs_credential(config: Config) -> Findings:
         SEC_READ_AUTHENTICATION_METHODS = FS, IDTOKENS, ANONYMOUS
         SEC_CLIENT_AUTHENTICATION_METHODS = FS, IDTOKENS, ANONYMOUS
     """
-    tool = Policy(config, "TOOL")
+    tool = config.policy("TOOL")
     relaxed, insisted = (
         tool.stated("READ", "AUTHENTICATION"),
         tool.demand("CLIENT", "AUTHENTICATION"),

@@ -8,7 +8,6 @@ from functools import lru_cache
 from hacfg.diagnostics import Label, Source, in_words
 from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
-from hacfg.htcondor.usage import usage_of
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 from hacfg.rules.reporting import severity_of_line
 
@@ -76,7 +75,7 @@ def assigned_twice(config: Config) -> Findings:
     """
     if config.image.generated:
         return
-    usage = usage_of(config)
+    usage = config.usage
     own = (each for each in config.definitions if each.source is Origin.FILE)
     at = {(each.name.span.source, each.name.span.start): each for each in own}
     for later in usage.lines:

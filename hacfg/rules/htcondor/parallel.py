@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.access_lists import Access
-from hacfg.deployment.htcondor.master import MasterHost, host_of, known
-from hacfg.deployment.htcondor.peers import Peers, hosts_of, pools
-from hacfg.deployment.htcondor.security_policy import Policy
+from hacfg.deployment.htcondor.peers import Peers, hosts_of
 from hacfg.diagnostics import closest
 from hacfg.htcondor.config import Config, Value, split
+from hacfg.htcondor.master import MasterHost, known
 from hacfg.htcondor.security import EXECUTE_SIDE
 from hacfg.model.hostnames import same_host
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
@@ -45,7 +44,7 @@ def dedicated_scheduler_unadvertised(config: Config) -> Findings:
         DedicatedScheduler = "DedicatedScheduler@ap1.demo.test"
         STARTD_ATTRS = $(STARTD_ATTRS), DedicatedScheduler
     """
-    value = _scheduler(host_of(config))
+    value = _scheduler(config.master)
     if not (value and config.whole):
         return
     keys = {each.key for each in config.in_effect if _ATTRIBUTE_LIST.fullmatch(each.key)}
@@ -122,7 +121,7 @@ def dedicated_scheduler_unknown(deployment: Deployment) -> Findings:
         SCHEDD_NAME = queue@
         DedicatedScheduler = "DedicatedScheduler@queue@"
     """
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         found = [name for host in pool.running("SCHEDD") for name in _schedd_names(host)]
         names = [name for name in found if name]
         for host in pool.hosts:
@@ -181,9 +180,9 @@ def parallel_transfer_denied(deployment: Deployment) -> Findings:
         ALLOW_ADMINISTRATOR = root@demo.test
         ALLOW_WRITE_SHADOW = $(ALLOW_WRITE), execute-side@matchsession
     """
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         for host in pool.running("SCHEDD") if any(map(_scheduler, pool.hosts)) else ():
-            policy = Policy(host.config, "SHADOW")
+            policy = host.config.policy("SHADOW")
             access = Access.of(policy, "WRITE")
             by_match = policy.flag("SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION")
             if by_match and access.value and not access.may_admit(EXECUTE_SIDE):

@@ -1,10 +1,10 @@
 """The ports of a host: who binds each, and who stands behind the shared one."""
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.master import Daemon, flag, host_of
 from hacfg.deployment.listener import Basis, Listener
 from hacfg.diagnostics import NOWHERE, Diagnostic, Label, Span
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.master import Daemon, flag
 from hacfg.model.htcondor import QUEUE_PORT
 from hacfg.native.image import Image
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
@@ -87,7 +87,7 @@ def socket_name_clash(config: Config) -> Findings:
         COLLECTOR2 = $(COLLECTOR)
         COLLECTOR2_ARGS = -sock collector2
     """
-    host = host_of(config)
+    host = config.master
     owners: dict[str, Daemon] = {}
     for daemon in host.daemons.values():
         sock = host.sock_of(daemon) if daemon.kind and daemon.shares_port else None
@@ -120,7 +120,7 @@ def collector_declines_shared_port(config: Config) -> Findings:
         ==> pool.conf
         use ROLE : CentralManager
     """
-    host = host_of(config)
+    host = config.master
     collector = host.daemons.get("COLLECTOR")
     if collector and host.collector_is_behind_shared_port and collector.shares_port is False:
         value = collector.get(collector.sharing_option)
@@ -155,7 +155,7 @@ def shared_port_not_started(config: Config) -> Findings:
         use ROLE : Submit
         USE_SHARED_PORT = TRUE
     """
-    host, adding = host_of(config), "AUTO_INCLUDE_SHARED_PORT_IN_DAEMON_LIST"
+    host, adding = config.master, "AUTO_INCLUDE_SHARED_PORT_IN_DAEMON_LIST"
     is_off = host.shares_port is False or flag(config, adding, "MASTER") is False
     if "SHARED_PORT" in host.daemons or not (host.lists_all and is_off):
         return

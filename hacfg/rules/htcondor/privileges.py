@@ -1,7 +1,5 @@
 """Ways in which an execute host could get more than its token allows."""
 
-from hacfg.deployment.htcondor.security_links import runs
-from hacfg.deployment.htcondor.security_policy import Policy
 from hacfg.htcondor.callers import place_of_many
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.identities import Identities
@@ -31,9 +29,9 @@ def token_fetch_escapes_scope(config: Config) -> Findings:
 
         htcondor { version = "10.0", managers = head1, execute = work }
     """
-    site, collector = config.image.site, Policy(config, "COLLECTOR")
+    site, collector = config.image.site, config.policy("COLLECTOR")
     block = site.htcondor if site and config.image.generated else None
-    if not (site and block and block.issues_tokens and runs(config, "COLLECTOR")):
+    if not (site and block and block.issues_tokens and config.runs("COLLECTOR")):
         return
     escapes = any(collector.since(old) and not collector.since(new) for old, new in _SCOPE_ESCAPES)
     issuer = collector.get("SEC_TOKEN_ISSUER_KEY")

@@ -1,9 +1,9 @@
 """Daemons that others cannot call back."""
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.master import MasterHost, host_of, known
-from hacfg.deployment.htcondor.peers import Peers, hosts_of, pools
+from hacfg.deployment.htcondor.peers import Peers, hosts_of
 from hacfg.diagnostics import Label
+from hacfg.htcondor.master import MasterHost, known
 from hacfg.model.hostnames import is_loopback
 from hacfg.model.topology import Network
 from hacfg.rules.registry import Findings, error, rule
@@ -37,7 +37,7 @@ def interface_is_loopback(deployment: Deployment) -> Findings:
         NETWORK_INTERFACE = 10.0.*
         use ROLE : Execute
     """
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         for host in pool.hosts:
             value = known(host.config, "NETWORK_INTERFACE", "MASTER")
             items = (value and value.items) or ("*",)
@@ -56,7 +56,7 @@ def interface_is_loopback(deployment: Deployment) -> Findings:
 
 def _networks(deployment: Deployment) -> set[Network | None]:
     """Those of the daemons that open connections to other hosts. None is the world outside."""
-    site, hosts = deployment.site, map(host_of, deployment.htcondor)
+    site, hosts = deployment.site, (config.master for config in deployment.htcondor)
     callers = [host for host in hosts if host.running("SCHEDD") or host.running("NEGOTIATOR")]
     facts = [each for host in callers for each in host.config.image.facts]
     if site and site.htcondor:
@@ -93,7 +93,7 @@ def ccb_missing(deployment: Deployment) -> Findings:
     """
     callers = _networks(deployment) if deployment.site else set()
     for config in deployment.htcondor:
-        host = host_of(config)
+        host = config.master
         called = [*host.running("STARTD"), *host.running("SCHEDD")]
         hidden = [d for d in called if not (d.get("CCB_ADDRESS") or d.get("TCP_FORWARDING_HOST"))]
         if not (hidden and config.whole) or host.running("COLLECTOR"):

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.security_links import Link, links, pools, runs
-from hacfg.deployment.htcondor.security_policy import Policy
+from hacfg.deployment.htcondor.security_links import Link
 from hacfg.htcondor.config import Config
 from hacfg.model.hostnames import short
 from hacfg.model.version import Version
@@ -30,11 +29,11 @@ def _submits_to(client: Config, server: Config) -> bool:
         for queue in site.htcondor.queues:
             if queue.hosts.meets(theirs) and (queue.clients | queue.hosts).meets(ours):
                 return True
-    name = Policy(server, "SCHEDD").text("SCHEDD_NAME")
-    if runs(client, "SCHEDD"):  # the standby of a queue that fails over
+    name = server.policy("SCHEDD").text("SCHEDD_NAME")
+    if client.runs("SCHEDD"):  # the standby of a queue that fails over
         is_shared = name and name.endswith("@") and client.get("MASTER_HA_LIST", "MASTER")
-        return bool(is_shared) and Policy(client, "SCHEDD").text("SCHEDD_NAME") == name
-    wanted = Policy(client, "TOOL").text("SCHEDD_HOST") or ""
+        return bool(is_shared) and client.policy("SCHEDD").text("SCHEDD_NAME") == name
+    wanted = client.policy("TOOL").text("SCHEDD_HOST") or ""
     return wanted == name or short(wanted) in map(short, server.image.hosts)
 
 
@@ -44,12 +43,14 @@ def _skewed_links(deployment: Deployment) -> Iterator[Link]:
     older = set(dated) - newer
     if not (newer and older):
         return
-    for pool in pools(deployment):
-        for server in (each for each in pool if each in older and runs(each, "SCHEDD")):
-            for client in (each for each in pool if each in newer and _submits_to(each, server)):
+    for pool in deployment.pools:
+        for server in (each for each in pool.configs if each in older and each.runs("SCHEDD")):
+            for client in (
+                each for each in pool.configs if each in newer and _submits_to(each, server)
+            ):
                 loss = "users there cannot submit or remove jobs"
-                yield Link(Policy(client, "TOOL"), Policy(server, "SCHEDD"), "WRITE", loss, True)
-    for link in links(deployment):
+                yield Link(client.policy("TOOL"), server.policy("SCHEDD"), "WRITE", loss, True)
+    for link in deployment.links:
         if link.client.config in newer and link.server.config in older and link.authenticates:
             yield link
 

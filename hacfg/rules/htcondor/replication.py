@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from hacfg.deployment.htcondor.endpoints import endpoints
-from hacfg.deployment.htcondor.master import Daemon, host_of
 from hacfg.deployment.htcondor.peers import elections, queues, same_hosts
 from hacfg.deployment.paths import is_within, looks_local, normal
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.defaults import default
+from hacfg.htcondor.endpoints import endpoints
+from hacfg.htcondor.master import Daemon
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 from hacfg.rules.reporting import remedy
 
@@ -34,7 +34,7 @@ def _can_move_log(config: Config) -> bool:
 
 def _files(config: Config) -> tuple[Value | None, Value | None]:
     """What the negotiator writes, and what the replication daemon copies."""
-    host = host_of(config)
+    host = config.master
     negotiator, replication = host.daemons.get("NEGOTIATOR"), host.daemons.get("REPLICATION")
     election = next((it for it in elections(host) if it.had.name == "HAD"), None)
     for_negotiator = election and election.controllee in ("NEGOTIATOR", None)
@@ -63,7 +63,7 @@ def replication_incomplete(config: Config) -> Findings:
         DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, HAD, REPLICATION
         HAD_USE_REPLICATION = TRUE
     """
-    host, option = host_of(config), "HAD_USE_REPLICATION"
+    host, option = config.master, "HAD_USE_REPLICATION"
     uses = {election: election.had.flag(option) for election in elections(host)}
     if host.running("REPLICATION") and set(uses.values()) == {False}:
         yield warning(
@@ -129,7 +129,7 @@ def wrong_file_replicated(config: Config) -> Findings:
 
 def _shared_folders(config: Config) -> Iterator[tuple[str, Label]]:
     """The spool of a queue that fails over, and storage that several managers mount."""
-    site, election = config.image.site, next(elections(host_of(config)))
+    site, election = config.image.site, next(elections(config.master))
     if site:
         managers = site.hosts_named(entry.host for entry in election.candidates)
         for storage in site.storage:
@@ -171,7 +171,7 @@ def replicated_state_shared(config: Config) -> Findings:
     if not (log or copied):
         return
     mover = "ACCOUNTANT_DATABASE_FILE" if _can_move_log(config) else "NEGOTIATOR.SPOOL"
-    spool = host_of(config).daemons["REPLICATION"].known("SPOOL") if config.whole else None
+    spool = config.master.daemons["REPLICATION"].known("SPOOL") if config.whole else None
     paths = {"STATE_FILE": copied, mover: log, "REPLICATION.SPOOL": spool}
     for folder, why in _shared_folders(config):
         shared = {name: it for name, it in paths.items() if it and is_within(it.text, folder)}

@@ -1,6 +1,5 @@
 """Machine resources that the startd refuses."""
 
-from hacfg.deployment.htcondor.security_links import runs
 from hacfg.htcondor.config import Config
 from hacfg.rules.registry import Findings, error, htcondor_rule
 
@@ -26,7 +25,7 @@ def resource_name_reserved(config: Config) -> Findings:
         on n1 { hardware = big }
         htcondor { version = "24.0", managers = head1, execute = work }
     """
-    if not runs(config, "STARTD"):
+    if not config.runs("STARTD"):
         return
     chosen = config.get("MACHINE_RESOURCE_NAMES", "STARTD")
     listed = [name.upper() for name in chosen.items or ()] if chosen else _RESERVED

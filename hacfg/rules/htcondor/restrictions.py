@@ -13,10 +13,9 @@ from hacfg.deployment.htcondor.access_lists import (
     matches,
     written_lists,
 )
-from hacfg.deployment.htcondor.security_links import runs
-from hacfg.deployment.htcondor.security_policy import Policy, is_established, servers
 from hacfg.diagnostics import Diagnostic, Span
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
+from hacfg.htcondor.security_policy import is_established, servers
 from hacfg.model.htcondor import HTCondorOn
 from hacfg.rules.htcondor.exposure import admits_strangers, line_with
 from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
@@ -193,9 +192,9 @@ def _still_administers(config: Config) -> Iterator[Diagnostic]:
 
 
 def _still_submits(config: Config) -> Iterator[Diagnostic]:
-    schedd = Policy(config, "SCHEDD")
+    schedd = config.policy("SCHEDD")
     read, write = Access.of(schedd, "READ"), Access.of(schedd, "WRITE")
-    for value in read.deny if runs(config, "SCHEDD") else ():
+    for value in read.deny if config.runs("SCHEDD") else ():
         for entry in known_entries(value.text):
             is_named = "*" not in entry.user and entry.user != UNAUTHENTICATED
             if is_named and write.may_admit(entry.user) and not _is_denied(entry, write):
@@ -204,14 +203,14 @@ def _still_submits(config: Config) -> Iterator[Diagnostic]:
 
 
 def _still_joins(config: Config, deployment: Deployment) -> Iterator[Diagnostic]:
-    collector, site = Policy(config, "COLLECTOR"), deployment.site
+    collector, site = config.policy("COLLECTOR"), deployment.site
     write, joining = Access.of(collector, "WRITE"), Access.of(collector, "ADVERTISE_STARTD")
-    if not (write.deny and runs(config, "COLLECTOR")):
+    if not (write.deny and config.runs("COLLECTOR")):
         return
     workers = {
         (site.full_name(host) if site and host in site.facts else host).lower()
         for each in deployment.htcondor
-        if runs(each, "STARTD") and not runs(each, "SCHEDD")
+        if each.runs("STARTD") and not each.runs("SCHEDD")
         for host in each.image.hosts
     }
     value = write.deny[0]
@@ -273,7 +272,7 @@ def _emptied_options(config: Config) -> Iterator[tuple[Definition, str, str]]:
         if fallback := _WHEN_EMPTY.get(key.rpartition(".")[2]):
             yield definition, *fallback
         elif parts := _METHODS.fullmatch(key):
-            value = Policy(config, parts[1] or "MASTER").setting(parts[2], f"{parts[3]}_METHODS")
+            value = config.policy(parts[1] or "MASTER").setting(parts[2], f"{parts[3]}_METHODS")
             yield definition, value.name if value else "the built-in list", "list the methods"
 
 

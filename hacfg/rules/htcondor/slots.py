@@ -8,7 +8,7 @@ from attrs import frozen
 from hacfg.diagnostics import Label, Span, closest, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.macros import TEMPLATE
-from hacfg.htcondor.usage import plain, usage_of, within
+from hacfg.htcondor.usage import plain, within
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 
 _SURVIVES_SINCE = "24.2"  # the startd may go on without the slots
@@ -53,7 +53,7 @@ def _number(config: Config, name: str) -> int | None:
 
 
 def _numbers(config: Config) -> list[int]:
-    keys = (plain(key, slots=False) for key in usage_of(config).last if "_TYPE_" in key)
+    keys = (plain(key, slots=False) for key in config.usage.last if "_TYPE_" in key)
     found = (re.fullmatch(r"(?:SLOT|NUM_SLOTS)_TYPE_([0-9]{1,4})", key) for key in keys)
     return sorted({int(each[1]) for each in found if each})
 
@@ -71,7 +71,7 @@ def _slot_types(config: Config) -> Iterator[_SlotType]:
 
 
 def _custom_resources(config: Config) -> set[str]:
-    keys = (plain(key, slots=False) for key in usage_of(config).last)
+    keys = (plain(key, slots=False) for key in config.usage.last)
     found = (re.fullmatch(r"MACHINE_RESOURCE_(?:INVENTORY_)?(\w+)", key) for key in keys)
     names = {each[1].lower() for each in found if each} - {"names"}
     detects = _get(config, "STARTD_DETECT_GPUS") or _get(config, "MACHINE_RESOURCE_INVENTORY_GPUS")
@@ -229,7 +229,7 @@ def slot_type_unused(config: Config) -> Findings:
         SLOT_TYPE_1 = cpus=100%
         NUM_SLOTS_TYPE_1 = 1
     """
-    for number in _numbers(config) if config.whole and "STARTD" in config.daemons else ():
+    for number in _numbers(config) if config.whole and config.runs("STARTD") else ():
         name, counter = f"SLOT_TYPE_{number}", f"NUM_SLOTS_TYPE_{number}"
         value, count, most = (_get(config, it) for it in (name, counter, "MAX_SLOT_TYPES"))
         beyond = number > ((most.integer or number) if most else 10)
@@ -286,7 +286,7 @@ def _overdrawn(config: Config, slots: list[_SlotType]) -> Findings:
     read = [
         (it, _read(text, custom, modern)) for it, text in sure if not _problem(text, custom, modern)
     ]
-    own_disks = any(re.fullmatch(r"SLOT[0-9]+_EXECUTE", key) for key in usage_of(config).last)
+    own_disks = any(re.fullmatch(r"SLOT[0-9]+_EXECUTE", key) for key in config.usage.last)
     for resource in ("cpus", "memory", "swap", *(() if own_disks else ("disk",)), *sorted(custom)):
         unnamed = _Ask(auto=True)
         asked = ((slot, asks.get(resource, asks.get("", unnamed))) for slot, asks in read)
@@ -330,7 +330,7 @@ def slots_do_not_fit(config: Config) -> Findings:
         htcondor { version = "24.0", managers = head, execute = work }
         htcondor { on work { SLOT_TYPE_1 = "cpus=2", NUM_SLOTS_TYPE_1 = 2 } }
     """
-    if config.whole and "STARTD" not in config.daemons and config.daemons != ("MASTER",):
+    if config.whole and not config.runs("STARTD") and config.daemons != ("MASTER",):
         return
     types = list(_slot_types(config))
     even = _get(config, "NUM_SLOTS")

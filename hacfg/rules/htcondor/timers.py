@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.master import MasterHost, host_of
-from hacfg.deployment.htcondor.peers import Peers, elections, hosts_of, locks, pools
+from hacfg.deployment.htcondor.peers import Peers, elections, hosts_of, locks
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, Value
+from hacfg.htcondor.master import MasterHost
 from hacfg.model.failover import SHORTEST_FOR_QUEUE, election_time
 from hacfg.model.site import Site
 from hacfg.model.units import format_duration
@@ -69,7 +69,7 @@ def _too_slow(config: Config, site: Site) -> Iterator[tuple[str, str, int, list[
             values.sort(key=lambda value: not _is_tuned(value, site))
             what = f"moving the {lock.daemon.name}"
             yield what, "HA_LOCK_HOLD_TIME", lock.hold + lock.poll, [*values, lock.listed]
-    for election in elections(host_of(config)):
+    for election in elections(config.master):
         managers, option = len(election.candidates), "HAD_CONNECTION_TIMEOUT"
         if election.timeout and managers > 1 and election_time(managers) <= site.failover:
             seconds = election_time(managers, election.timeout)
@@ -152,7 +152,7 @@ def ads_expire_early(deployment: Deployment) -> Findings:
         DAEMON_LIST = MASTER, COLLECTOR, NEGOTIATOR, STARTD
         CLASSAD_LIFETIME = 600
     """
-    for pool in pools(deployment):
+    for pool in deployment.pools:
         lifetime, limit = _lifetime(pool) or (None, None)
         late: dict[tuple[str, int, Value | None], list[MasterHost]] = defaultdict(list)
         for host in pool.hosts:

@@ -14,10 +14,9 @@ from hacfg.deployment.htcondor.access_lists import (
     parsed,
     written_lists,
 )
-from hacfg.deployment.htcondor.security_links import links, runs
-from hacfg.deployment.htcondor.security_policy import servers
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.exact_hosts import LONGER_NAMES, is_loose
+from hacfg.htcondor.security_policy import servers
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import short
 from hacfg.native.image import Image
@@ -102,7 +101,7 @@ def host_not_allowed(deployment: Deployment) -> Findings:
     """
     left_out = cache(lambda patterns, image: tuple(_left_out(patterns, image)))
     reported = set()  # the ADVERTISE levels often share their hosts
-    for link in links(deployment):
+    for link in deployment.links:
         config, client = link.server.config, link.client.config
         if link.unseen or config is client or not config.whole:
             continue
@@ -332,7 +331,7 @@ def foreign_administration(config: Config) -> Findings:
     pool = config.image.site.htcondor if config.image.site else None
     value = config.get("SEC_ENABLE_REMOTE_ADMINISTRATION", "MASTER")
     by_default = config.whole and value and value.boolean and not value.given
-    if pool and pool.managers.foreign and by_default and runs(config, "MASTER"):
+    if pool and pool.managers.foreign and by_default and config.runs("MASTER"):
         yield warning(
             "SEC_ENABLE_REMOTE_ADMINISTRATION is on, and the collector is another site's",
             config.place(config.get("COLLECTOR_HOST"), config.get("CONDOR_HOST")),

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from attrs import frozen
 
-from hacfg.deployment.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
-from hacfg.htcondor.config import Config, Value
+from hacfg.htcondor.endpoints import THIS_HOST, Endpoint, endpoints, host_names, is_this_host
+from hacfg.htcondor.value import Value
 from hacfg.model.hostlist import labels
 from hacfg.model.hostnames import is_loopback, same_host, short
 from hacfg.model.htcondor import DEFAULT_PORT
+
+if TYPE_CHECKING:
+    from hacfg.htcondor.config import Config
 
 # The daemons that the master knows by name to be built on DaemonCore.
 STANDARD = frozenset(
@@ -166,7 +170,7 @@ class MasterHost:
         """Of those, at least all that could be this name. There may be very many others."""
         label = name.partition(".")[0]
         like = (*self._by_label.get(label, ()), *self._by_address.get(short(name), ()))
-        plain = [label] * (label in self.config.image.host_set)
+        plain = [label] if label in self.config.image.host_set else []
         return self._aliases.union(*map(self._names_of, (*plain, *like)))
 
     def _names_of(self, host: str) -> set[str]:
@@ -202,6 +206,12 @@ class MasterHost:
 
     def is_called(self, name: str) -> bool:
         return any(same_host(name, own) for own in self.names_like(name))
+
+    def other_hosts(self, option: str) -> list[str]:
+        """The hosts that an option is known to name, besides the first of these."""
+        own = {short(host) for host in self.config.image.hosts[:1]}
+        names = (name for name in host_names(self.config.get(option)) if "$(" not in name)
+        return [name for name in names if not is_this_host(name) and short(name) not in own]
 
     @cached_property
     def collector_list(self) -> Value | None:
@@ -262,8 +272,3 @@ class MasterHost:
         if daemon := self.daemons.get("SHARED_PORT"):
             return self.ports_of(daemon)
         return frozenset() if self.lists_all and self.shares_port is not None else None
-
-
-@lru_cache(maxsize=256)
-def host_of(config: Config) -> MasterHost:
-    return MasterHost(config)

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import IntEnum
-from typing import TypeVar, cast
-from weakref import WeakKeyDictionary
+from functools import cache
+from typing import TYPE_CHECKING
 
-from attrs import field, frozen
+from attrs import frozen
 
-from hacfg.htcondor.config import Config, Definition, Origin, Value
+from hacfg.htcondor.definitions import Origin
+from hacfg.htcondor.value import Value
+
+if TYPE_CHECKING:
+    from hacfg.htcondor.config import Config
 
 FEATURES = ("NEGOTIATION", "AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
 ADVERTISING = ("ADVERTISE_STARTD", "ADVERTISE_SCHEDD", "ADVERTISE_MASTER")
@@ -58,33 +62,14 @@ class Choices:
         return name in (self.names or ())
 
 
-_Method = TypeVar("_Method", bound=Callable[..., object])
-_ANSWERS: WeakKeyDictionary[Config, dict[object, object]] = WeakKeyDictionary()
-
-
-def remembered(method: _Method) -> _Method:
-    """For as long as the config lives: every rule makes policies of its own."""
-
-    def recall(self: Policy, *arguments: str) -> object:
-        question = (method, self.daemon, arguments)
-        if question not in self._answers:
-            self._answers[question] = method(self, *arguments)
-        return self._answers[question]
-
-    return cast(_Method, recall)
-
-
-@frozen(eq=False)
 class Policy:
     """A level is READ, WRITE, DAEMON and so on for a server, and CLIENT for whoever calls."""
 
-    config: Config
-    daemon: str  # TOOL for a user's command
-    _answers: dict[object, object] = field(init=False)
-
-    @_answers.default
-    def _those_of_the_config(self) -> dict[object, object]:
-        return _ANSWERS.setdefault(self.config, {})
+    def __init__(self, config: Config, daemon: str) -> None:
+        self.config, self.daemon = config, daemon
+        # Many rules ask the same of one daemon.
+        self.stated, self.demand = cache(self._stated), cache(self._demand)
+        self.methods, self.lists = cache(self._methods), cache(self._lists)
 
     def get(self, name: str) -> Value | None:
         return self.config.get(name, self.daemon)
@@ -117,15 +102,13 @@ class Policy:
         values = (self.get(f"SEC_{each}_{what}") for each in self.fallbacks(level))
         return next(filter(None, values), None)
 
-    @remembered
-    def stated(self, level: str, feature: str) -> Demand:
+    def _stated(self, level: str, feature: str) -> Demand:
         value = self.setting(level, feature)
         if not value:
             return Demand(Need.PREFERRED if feature == "NEGOTIATION" else Need.OPTIONAL, None)
         return Demand(_NEEDS.get(value.text[0].upper()) if value.certain else None, value)
 
-    @remembered
-    def demand(self, level: str, feature: str) -> Demand:
+    def _demand(self, level: str, feature: str) -> Demand:
         """As stated, but each feature rests on those before it, and so raises or cancels them."""
         stated = {each: self.stated(level, each) for each in FEATURES}
         if any(each.need is None for each in stated.values()):
@@ -150,19 +133,30 @@ class Policy:
                     return off.value, wanted.value
         return None
 
-    @remembered
-    def methods(self, level: str) -> Choices:
+    def _methods(self, level: str) -> Choices:
         default = ["NTSSPI" if self.on_windows else "FS"]
         default += ["IDTOKENS", "KERBEROS", "GSI", "SSL"] if self.since("8.9.3") else []
         default += ["KERBEROS", "GSI"]
         if self.since("9.0"):
-            default += ["SCITOKENS", *["CLAIMTOBE"] * (level in ("READ", "CLIENT"))]
+            default += ["SCITOKENS", "CLAIMTOBE"] if level in ("READ", "CLIENT") else ["SCITOKENS"]
         return self._choices(level, "AUTHENTICATION_METHODS", default)
 
-    @remembered
     def ciphers(self, level: str) -> Choices:
-        default = ["AES"] * self.since("8.9.12") + ["BLOWFISH", "3DES"]
+        default = ["AES", "BLOWFISH", "3DES"] if self.since("8.9.12") else ["BLOWFISH", "3DES"]
         return self._choices(level, "CRYPTO_METHODS", default)
+
+    def _lists(self, kind: str, level: str) -> tuple[Value, ...]:
+        """The ALLOW or DENY list of a level, and before 8.9.1 its HOSTALLOW or HOSTDENY too."""
+        kinds = [kind] if self.since("8.9.1") else [kind, f"HOST{kind}"]
+        return tuple(filter(None, (self._list(each, level) for each in kinds)))
+
+    def _list(self, kind: str, level: str) -> Value | None:
+        names = (
+            name
+            for each in self.fallbacks(level)
+            for name in (f"{kind}_{each}_{self.daemon}", f"{kind}_{each}")
+        )
+        return next(filter(None, map(self.get, names)), None)
 
     def _choices(self, level: str, what: str, default: list[str]) -> Choices:
         value = self.setting(level, what)
@@ -180,17 +174,13 @@ def servers(config: Config) -> list[Policy]:
     if not config.whole and len(names) <= 1:
         names = list(_SERVERS)
     services = config.image.services
-    return [] if services == () else [Policy(config, name) for name in names]
-
-
-def definition_of(config: Config, value: Value | None) -> Definition | None:
-    key = value.name.upper() if value else None
-    return next((each for each in reversed(config.definitions) if each.key == key), None)
+    return [] if services == () else [config.policy(name) for name in names]
 
 
 def is_handwritten(config: Config, value: Value | None) -> bool:
     """Whether a line of the user's sets it, and not a default, the package or a metaknob."""
-    definition = definition_of(config, value) if value and value.given else None
+    key = value.name.upper() if value and value.given else None
+    definition = next((each for each in reversed(config.definitions) if each.key == key), None)
     return bool(definition and definition.source is Origin.FILE)
 
 
