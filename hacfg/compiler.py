@@ -67,7 +67,7 @@ def check(
     site: str | os.PathLike[str], *, strict: bool = False, allow_read: Folders = ()
 ) -> Result:
     """Checks a site and writes nothing. Raises OSError if its file cannot be opened."""
-    findings = compile_site(Path(site), allow_read).findings
+    findings = compile_site(Path(site), allow_read, with_tree=False).findings
     return Result(findings, passes(findings, strict))
 
 
@@ -99,19 +99,20 @@ def build(
     return evolve(result, unchanged=tuple(changes.unchanged))
 
 
-def compile_site(path: Path, allow_read: Folders = ()) -> Compiled:
+def compile_site(path: Path, allow_read: Folders = (), *, with_tree: bool = True) -> Compiled:
     try:
         source = SiteFile.open(path, allow_read)
     except (DiagnosticError, OverLimit) as refusal:
         return Compiled((refusal.diagnostic,))
-    return compile_source(source)
+    return compile_source(source, with_tree=with_tree)
 
 
-def compile_source(source: Source) -> Compiled:
+def compile_source(source: Source, *, with_tree: bool = True) -> Compiled:
+    """The findings are the same without the tree, which takes long to assemble."""
     report, whole = Report(), Span.of_file(source.name)
     try:
         with ranges.counted_together():
-            return evolve(_compile(source, report), source=source)
+            return evolve(_compile(source, report, with_tree), source=source)
     except OverLimit as passed:
         refusal = passed.diagnostic
     # Things that are each within their limit can still multiply.
@@ -124,7 +125,7 @@ def compile_source(source: Source) -> Compiled:
     return Compiled((*report, refusal))
 
 
-def _compile(source: Source, report: Report) -> Compiled:
+def _compile(source: Source, report: Report, with_tree: bool) -> Compiled:
     site = resolve(source, report)
     if not site:
         return Compiled(tuple(report))
@@ -151,7 +152,7 @@ def _compile(source: Source, report: Report) -> Compiled:
     report.extend(f for f in checked if (f.rule, f.file, f.line) not in said)
     report.extend(companions_named_as_secrets(site, installed, deployment))
     report.extend(waivers.unused(report))
-    tree = assemble(site, folders, installed, deployment)
+    tree = assemble(site, folders, installed, deployment) if with_tree else None
     findings = without_secrets_of(deployment, waivers.remaining(report))
     return Compiled(findings, site, folders, tree, deployment)
 

@@ -94,6 +94,14 @@ class DiagnosticError(Exception):
         self.diagnostic = diagnostic
 
 
+class ErrorWithHelp(Exception):
+    """Stops a command, for a reason that has no place in a file. `help` says what to do."""
+
+    def __init__(self, message: str, help: str) -> None:
+        super().__init__(message)
+        self.help = help
+
+
 class AlreadyReported(Exception):
     """Abandons work that depends on an earlier mistake, without a second message."""
 

@@ -1,12 +1,10 @@
 """The ways in which a drill goes wrong."""
 
+from hacfg.diagnostics import ErrorWithHelp
 
-class DrillSetupError(Exception):
+
+class DrillSetupError(ErrorWithHelp):
     """This machine cannot hold the drill. That says nothing of the site."""
-
-    def __init__(self, message: str, help: str) -> None:
-        super().__init__(message)
-        self.help = help
 
 
 class Failed(Exception):

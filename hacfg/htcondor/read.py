@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from attrs import frozen
 
-from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Source, Span, error
+from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Source, error
 from hacfg.native.limits import HTCONDOR_LINES, refuse_long
 from hacfg.native.lookalikes import lookalike_fix
 from hacfg.syntax.tree import Text, Word
@@ -76,26 +76,13 @@ class _Line:
         text = self.text[start:end]
         joined = self.end - self.start != len(self.text)
         stop = self.end if joined and end is None else self.start + start + len(text)
-        return Text(text, _span(self.whole, min(self.start + start, stop), stop))
+        return Text(text, self.whole.span_of(min(self.start + start, stop), stop))
 
     def word(self, start: int, end: int) -> Word:
         return Word(self.text[start:end], self.part(start, end).span)
 
     def mistake(self, message: str, fix: str) -> DiagnosticError:
         return DiagnosticError(error(Code.SYNTAX_ERROR, message, self.part(0).span, help=fix))
-
-
-def _span(whole: Text, start: int, end: int) -> Span:
-    """As `span_of`, without searching a long text again for each of its statements."""
-    source = whole.span.source
-    base = 0 if whole.text is source.text else _start_of(whole)
-    return whole.span if base is None else source.span(base + start, base + end)
-
-
-@lru_cache(maxsize=1)
-def _start_of(whole: Text) -> int | None:
-    offset = whole.span.text.find(whole.text)
-    return None if offset < 0 else whole.span.start + offset
 
 
 def read(whole: Text) -> list[Statement]:
@@ -197,7 +184,7 @@ def _until(terminator: str, opening: _Line, following: Iterator[_Line]) -> Text:
     body: list[str] = []
     for line in following:
         if line.text == terminator:
-            return Text("\n".join(body), _span(opening.whole, opening.start, line.end), long=True)
+            return Text("\n".join(body), opening.whole.span_of(opening.start, line.end), long=True)
         body.append(line.text)
     raise opening.mistake("this value never ends", f"end it with a line `{terminator}`")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from attrs import frozen
 
 from hacfg.deployment import Deployment
-from hacfg.diagnostics import Code, Diagnostic, Report, in_words
+from hacfg.diagnostics import Code, Diagnostic, ErrorWithHelp, Report, in_words
 from hacfg.htcondor.names import RELEASES as HTCONDOR_RELEASES
 from hacfg.importer import literals
 from hacfg.importer.draft import Draft
@@ -26,12 +26,8 @@ from hacfg.slurm.tables import RELEASES as SLURM_RELEASES
 _MOST_NAMED = 20
 
 
-class CannotImport(ValueError):
+class CannotImport(ErrorWithHelp, ValueError):
     """These files do not describe a cluster or a pool. The message says why."""
-
-    def __init__(self, message: str, help: str) -> None:
-        super().__init__(message)
-        self.help = help
 
 
 @frozen(kw_only=True)

@@ -47,7 +47,7 @@ def lint(
     images = discovery.images([Path(path) for path in paths])
     topology = None
     if site is not None:
-        compiled = compile_site(Path(site), allow_read)
+        compiled = compile_site(Path(site), allow_read, with_tree=False)
         if not compiled.site or compiled.folders is None:
             return Result(compiled.findings, ok=False)
         topology = compiled.site

@@ -7,13 +7,11 @@ from pathlib import Path
 
 from attrs import frozen
 
+from hacfg.diagnostics import ErrorWithHelp
 
-class Unusable(ValueError):
+
+class Unusable(ErrorWithHelp, ValueError):
     """What a plan is to compare with cannot be read."""
-
-    def __init__(self, message: str, help: str) -> None:
-        super().__init__(message)
-        self.help = help
 
 
 _OTHERWISE = "or give a folder of files to compare with, as in `--against generated/NAME`"

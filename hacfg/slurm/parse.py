@@ -44,12 +44,12 @@ def parse(source: Source, table: str, generated: bool) -> Parsed:
     if text.startswith(_BOM):
         message, fix = "Slurm cannot read a byte order mark", "save the file as UTF-8 without one"
         parsed.findings.append(error(Code.SYNTAX_ERROR, message, source.span(0, 1), help=fix))
-        text = " " + text[1:]
+        text = " " + text[1:]  # all else stays in its place
+        whole = Source(source.name, text).span(0, len(text))
     holes = templates.Holes.of("" if generated else text)
     for line in lines(Text(text, whole)):
         if len(parsed.findings) > MISTAKES:
             break  # the file is refused
-        line.base = 0  # without its byte order mark, the text has all else in the same place
         if holes.touch(line.offsets[0], line.offsets[-1]) or (not generated and _unfilled(line)):
             parsed.is_template = True
         elif include := line.include():

@@ -40,15 +40,12 @@ class Line:
 
     text: str
     offsets: Sequence[int]
-    whole: Span
-    base: int | None  # where the text starts in its source; None if it was put together
+    whole: Text
 
     def span(self, start: int, end: int) -> Span:
-        if self.base is None:
-            return self.whole
         first = self.offsets[min(start, len(self.offsets) - 1)]
         stop = self.offsets[end - 1] + 1 if end > start else first
-        return Span(self.whole.source, self.base + first, self.base + stop)
+        return self.whole.span_of(first, stop)
 
     def part(self, start: int, end: int) -> Text:
         return Text(self.text[start:end], self.span(start, end))
@@ -82,11 +79,9 @@ def read(whole: Text) -> list[Statement]:
 
 def lines(whole: Text) -> Iterator[Line]:
     """The logical lines that are not blank."""
-    offset = whole.span.text.find(whole.text)
-    base = None if offset < 0 else whole.span.start + offset
     for text, offsets in _joined(whole.text):
         if text.strip(_BLANKS):
-            yield Line(text, offsets, whole.span, base)
+            yield Line(text, offsets, whole)
 
 
 def _joined(whole: str) -> Iterator[tuple[str, Sequence[int]]]:

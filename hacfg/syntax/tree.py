@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TypeAlias
 
 from attrs import frozen
@@ -28,11 +29,13 @@ class Text:
 
     def span_of(self, start: int, end: int) -> Span:
         """Where part of the text was written, or the whole string if it was put together."""
+        base = self._start
+        return self.span if base is None else Span(self.span.source, base + start, base + end)
+
+    @cached_property
+    def _start(self) -> int | None:
         offset = self.span.text.find(self.text)
-        if offset < 0:
-            return self.span
-        base = self.span.start + offset
-        return self.span.source.span(base + start, base + end)
+        return None if offset < 0 else self.span.start + offset
 
 
 @frozen

@@ -9,6 +9,7 @@ from hacfg.slurm.config import CONTROLLER_KEYS, Config, File, NodeLine, Record, 
 from hacfg.slurm.read import Line
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import LOG_LEVELS, UNLIMITED, c_integer
+from hacfg.syntax.tree import Text
 
 _IN_ORDER = ("JobSubmitPlugins", "CliFilterPlugins", "File", "Files", "MultipleFiles", "Links")
 _SHAPE_KEYS = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
@@ -40,7 +41,7 @@ INHERITED_BOOLEANS = ("DisableRootJobs",)  # a partition's default is the cluste
 
 
 def essence_of_text(table: str, name: str, text: str) -> Hashable:
-    return essence(table, Value(name, text, name, Line("", (), NOWHERE, None), 0))
+    return essence(table, Value(name, text, name, Line("", (0,), Text("", NOWHERE)), 0))
 
 
 def essence(table: str, value: Value) -> Hashable:
