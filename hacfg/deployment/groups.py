@@ -64,6 +64,15 @@ class HostGroup:
     def runs(self, *services: str) -> bool:
         return any(service in self.services for service in services)
 
+    def may_run(self, service: str) -> bool:
+        """True if it does, and also if that is unknown, as for loose files that name no host."""
+        return self.runs(service) or not (self.has_listed_services or self.image.hosts)
+
+    @property
+    def has_listed_services(self) -> bool:
+        """Whether a site or a manifest gives them. If not, the hosts may run more than is seen."""
+        return self.image.services is not None
+
     @property
     def listeners(self) -> list[Listener]:
         return [each for service in self.services.values() for each in service.listeners]

@@ -8,15 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
-from functools import cache, lru_cache, partial, wraps
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 
 from hacfg import diagnostics
 from hacfg.deployment import Deployment
+from hacfg.deployment.groups import HostGroup
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor import config as htcondor
 from hacfg.model.site import Site
@@ -37,13 +38,14 @@ class Scope(Enum):
     DEPLOYMENT = auto()
     HTCONDOR = auto()
     SLURM = auto()
+    SLURM_HOST = auto()
     MUNGE = auto()
 
 
 @frozen
 class Rule:
     scope: Scope
-    check: Callable[[Any], Iterable[Diagnostic]]
+    check: Callable[..., Iterable[Diagnostic]]
 
     @property
     def name(self) -> str:
@@ -51,17 +53,25 @@ class Rule:
 
     def on_site(self, site: Site) -> Findings:
         if self.scope in (Scope.PRECONDITION, Scope.SITE):
-            yield from self._run(site)
+            yield from self._named(self.check(site))
 
     def on_files(self, deployment: Deployment) -> Findings:
         if self.scope is Scope.DEPLOYMENT:
-            yield from self._run(deployment)
-        elif self.scope in (Scope.HTCONDOR, Scope.SLURM, Scope.MUNGE):
+            yield from self._named(self.check(deployment))
+        elif self.scope is Scope.SLURM:
+            found = {config: list(self.check(config)) for config in deployment.distinct_slurm}
+            for config, first in deployment.first_alike.items() if any(found.values()) else ():
+                yield from self._named(found[first], config.image.hosts)
+        elif self.scope is Scope.SLURM_HOST:
+            for group in deployment.groups:
+                if group.local_slurm:
+                    yield from self._named(self.check(group.local_slurm, group), group.image.hosts)
+        elif self.scope in (Scope.HTCONDOR, Scope.MUNGE):
             for config in getattr(deployment, self.scope.name.lower()):
-                yield from self._run(config, config.image.hosts)
+                yield from self._named(self.check(config), config.image.hosts)
 
-    def _run(self, subject: object, hosts: tuple[str, ...] = ()) -> Findings:
-        for finding in self.check(subject):
+    def _named(self, findings: Iterable[Diagnostic], hosts: tuple[str, ...] = ()) -> Findings:
+        for finding in findings:
             yield evolve(finding, rule=self.name, hosts=finding.hosts or hosts)
 
 
@@ -84,31 +94,13 @@ def htcondor_rule(check: Callable[[htcondor.Config], Findings]) -> Rule:
 
 
 def slurm_rule(check: Callable[[slurm.Config], Findings]) -> Rule:
+    """Runs once for each distinct set of files and release, so it must not ask for its host."""
     return Rule(Scope.SLURM, check)
 
 
-@frozen
-class _Files:
-    """A config that equals any other with the same files, releases and site."""
-
-    identity: tuple[object, ...]
-    config: slurm.Config = field(eq=False)
-
-
-def files_rule(check: Callable[[slurm.Config], Findings]) -> Rule:
-    """A rule that does not ask which host it is on, and so runs once for all that are alike."""
-
-    @lru_cache(maxsize=4)
-    def findings(files: _Files) -> tuple[Diagnostic, ...]:
-        return tuple(check(files.config))
-
-    @wraps(check)
-    def once(config: slurm.Config) -> Findings:
-        image, files = config.image, (config.slurm, config.gres, config.topology)
-        run = (image.generated, image.site, id(image.caveats))
-        return iter(findings(_Files((*files, config.plausible, *run), config)))
-
-    return slurm_rule(once)
+def slurm_host_rule(check: Callable[[slurm.Config, HostGroup], Findings]) -> Rule:
+    """Runs for each group that has Slurm files of its own, and may ask what the group runs."""
+    return Rule(Scope.SLURM_HOST, check)
 
 
 def munge_rule(check: Callable[[munge.Config], Findings]) -> Rule:

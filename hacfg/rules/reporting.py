@@ -12,6 +12,7 @@ from hacfg.rules.registry import error, warning
 from hacfg.slurm import config as slurm
 
 REFUSED = "slurmctld refuses to start"
+FILE_REFUSED = "Slurm's daemons and commands refuse the file"
 
 
 def graded(is_fault: bool) -> Callable[..., Diagnostic]:

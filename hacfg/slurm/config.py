@@ -13,7 +13,15 @@ from hacfg.slurm import defaults, devices
 from hacfg.slurm.devices import GresLine, Switch
 from hacfg.slurm.file import File, Record, canonical
 from hacfg.slurm.nodes import Gres, NodeLine, NodeSet, Partition, Shape, inventory
-from hacfg.slurm.services import SLURM_CONF, TABLES
+from hacfg.slurm.services import (
+    CGROUP_CONF,
+    ENABLE_CONFIGLESS,
+    GRES_CONF,
+    SLURM_CONF,
+    SLURMDBD_CONF,
+    TABLES,
+    TOPOLOGY_CONF,
+)
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import UNLIMITED, Value, c_integer
 
@@ -59,23 +67,41 @@ class Config:
 
     @property
     def slurm(self) -> File | None:
-        return self.by_name.get("slurm.conf")
+        return self.by_name.get(SLURM_CONF)
 
     @property
     def slurmdbd(self) -> File | None:
-        return self.by_name.get("slurmdbd.conf")
+        return self.by_name.get(SLURMDBD_CONF)
 
     @property
     def cgroup(self) -> File | None:
-        return self.by_name.get("cgroup.conf")
+        return self.by_name.get(CGROUP_CONF)
 
     @property
     def gres(self) -> File | None:
-        return self.by_name.get("gres.conf")
+        return self.by_name.get(GRES_CONF)
 
     @property
     def topology(self) -> File | None:
-        return self.by_name.get("topology.conf")
+        return self.by_name.get(TOPOLOGY_CONF)
+
+    @property
+    def content_key(self) -> tuple[object, ...]:
+        """Equal for configs that differ only in their hosts. Hosts share equal `File` objects."""
+        image = self.image
+        origin = (image.site, image.generated, image.complete, self.is_from_a_site)
+        return (*self.files, self.version, self.version_is_given, self.plausible, *origin)
+
+    @property
+    def is_from_a_site(self) -> bool:
+        """Whether hacfg wrote the files, now or with a manifest, and so has checked the site."""
+        image = self.image
+        return image.generated or (image.site is None and image.services is not None)
+
+    @property
+    def is_configless(self) -> bool:
+        """Whether slurmctld serves its files to nodes that have none."""
+        return ENABLE_CONFIGLESS in self.flags("SlurmctldParameters")
 
     def certainly(self, holds: Callable[[Version], bool]) -> bool:
         """Whether it holds for every plausible release. If not, a finding is no error."""
@@ -85,6 +111,11 @@ class Config:
         """What the file sets, if the host has it."""
         found = self.by_name.get(file)
         return found.get(name) if found else None
+
+    def flags(self, name: str) -> dict[str, str]:
+        """`Value.flags` of an option of slurm.conf. Empty if it is not set."""
+        value = self.get(name)
+        return value.flags if value else {}
 
     def option(self, name: str, file: str = SLURM_CONF) -> str | None:
         """The text in effect, or else the built-in default, or else "".
@@ -164,6 +195,10 @@ class Config:
     @property
     def partitions(self) -> tuple[Partition, ...]:
         return inventory(self.slurm).partitions
+
+    def partition_values(self, key: str) -> list[Value]:
+        """Each once, although partitions may share it through a DEFAULT line."""
+        return inventory(self.slurm).partition_values(key)
 
     @property
     def switches(self) -> tuple[Switch, ...]:

@@ -14,6 +14,7 @@ _DEFAULTS = {
         "KillWait": "30",
         "MaxArraySize": "1001",
         "MaxJobCount": "10000",
+        "MaxJobId": "2147418112",
         "MessageTimeout": "10",
         "MpiDefault": "none",
         "PreemptMode": "OFF",
@@ -54,6 +55,7 @@ _DEFAULTS = {
 }
 # The releases that changed one of them, in order.
 _CHANGES = {
+    ("slurm", "MaxJobId"): {"17.02": "67043328"},
     ("slurm", "PriorityType"): {"23.11": "priority/multifactor"},
     ("slurm", "ProctrackType"): {"17.11": "proctrack/cgroup"},
     ("slurm", "SelectType"): {"23.11": "select/cons_tres"},

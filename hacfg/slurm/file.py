@@ -1,7 +1,7 @@
 """One of Slurm's files, with what it includes: its settings and its records."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 
 from attrs import define, field, frozen
 
@@ -21,13 +21,13 @@ _RENAMED = {
 }
 
 
-@cache
+@lru_cache(maxsize=4096)
 def canonical(table: str, key: str) -> str:
     spec = CATALOG.table(table).get(key)
     return _RENAMED.get((table, spec.name), spec.alias or spec.name) if spec else key
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _key(table: str, name: str) -> str:
     return canonical(table, name).lower()
 

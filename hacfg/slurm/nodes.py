@@ -1,14 +1,14 @@
 """The nodes and partitions of slurm.conf, as slurmctld works them out."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby, repeat
 
 from attrs import define, field, frozen
 
 from hacfg.diagnostics import Span
 from hacfg.model.runs import grouped_by
-from hacfg.slurm.file import File, Record
+from hacfg.slurm.file import File, Record, canonical
 from hacfg.slurm.values import Value, c_integer, gres_count
 
 SHAPE_KEYS = ("Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
@@ -125,7 +125,7 @@ def hosts_of(value: Value | None) -> tuple[str, ...]:
     return (value.hosts if value else None) or ()
 
 
-@cache
+@lru_cache(maxsize=1024)
 def shape_of(*texts: str) -> Shape:
     """From the text of CPUs and then of each of SHAPE_KEYS, or "" for one that is left out."""
     numbers = (None if (number := c_integer(text)) is None else max(number, 1) for text in texts)
@@ -140,7 +140,7 @@ def shape_of(*texts: str) -> Shape:
     return Shape(cpus, boards if boards <= sockets else 1, sockets, cores, threads)
 
 
-@cache
+@lru_cache(maxsize=1024)
 def _gres(item: str) -> Gres:
     name, *parts = (item.partition("(")[0] if item.endswith(")") else item).split(":")
     rest = [part for part in parts if part.lower() != "no_consume"]
@@ -211,6 +211,16 @@ class Inventory:
     def partitions(self) -> tuple[Partition, ...]:
         sets = {each.name: each.nodes for each in self.node_sets}
         return tuple(self._group(line, sets) for line in self._records("PartitionName"))
+
+    def partition_values(self, key: str) -> list[Value]:
+        if canonical("partition", key).lower() not in self._partition_keys:
+            return []
+        return list(filter(None, dict.fromkeys(each.get(key) for each in self.partitions)))
+
+    @cached_property
+    def _partition_keys(self) -> set[str]:
+        lines = self._records("PartitionName")
+        return {key for line in lines for key in (*line.own, *line.inherited)}
 
     def _group(self, line: Record, sets: Mapping[str, tuple[str, ...]]) -> NodeGroup:
         listed = line.get("Nodes")

@@ -1,7 +1,7 @@
 """One source as runs of assignments between its Include lines. Each source is parsed once."""
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from attrs import Factory, define
 
@@ -70,7 +70,7 @@ def _add_include(parsed: Parsed, line: Line, include: Include) -> None:
     parsed.parts += [include, Run()]
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _record_table(table: str, key: str) -> str | None:
     spec = CATALOG.table(table).get(key)
     return spec.values if spec and spec.type == "record" else None

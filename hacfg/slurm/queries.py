@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from hacfg.slurm.config import Config, NodeLine, Partition, Value
+from hacfg.slurm.restrictions import names_any
 
 Key = TypeVar("Key")
 
@@ -29,14 +30,9 @@ def has_dynamic_nodes(config: Config) -> bool:
     return (config.number("MaxNodeCount") or 0) > len(config.node_lines)
 
 
-def flags(config: Config, name: str) -> dict[str, str]:
-    value = config.get(name)
-    return value.flags if value else {}
-
-
 def may_rewrite_jobs(config: Config) -> bool:
     """Whether a plugin may fill in what a job leaves out."""
-    return any(flags(config, name) for name in ("JobSubmitPlugins", "CliFilterPlugins"))
+    return any(config.flags(name) for name in ("JobSubmitPlugins", "CliFilterPlugins"))
 
 
 def shares_nodes(config: Config) -> bool:
@@ -47,6 +43,11 @@ def whole_number(value: Value | None) -> int | None:
     """None also for UNLIMITED."""
     number = value.integer if value else None
     return number if isinstance(number, int) and number >= 0 else None
+
+
+def first_restriction(config: Config, key: str) -> Value | None:
+    """The first value of a partition's `AllowAccounts` or the like that names anything."""
+    return next((each for each in config.partition_values(key) if names_any(each.text)), None)
 
 
 def lines_of(config: Config, partition: Partition) -> list[NodeLine]:

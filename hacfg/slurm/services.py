@@ -7,6 +7,9 @@ from hacfg.native.secrets import PASSWORD, SLURM_KEY
 from hacfg.native.units import Unit
 
 SLURM_CONF, SLURMDBD_CONF = "slurm.conf", "slurmdbd.conf"
+CGROUP_CONF, GRES_CONF, TOPOLOGY_CONF = "cgroup.conf", "gres.conf", "topology.conf"
+ENABLE_CONFIGLESS = "enable_configless"  # the flag of SlurmctldParameters that serves the files
+COMMANDS_UPGRADED_AFTER = ("slurmdbd", "slurmctld")
 
 
 @frozen(kw_only=True)
@@ -22,6 +25,11 @@ class SlurmService(Unit):
     logs: tuple[str, ...] = ()
     folder: str | None = SLURM_DIR
     secrets: tuple[str, ...] = (SLURM_KEY,)
+    upgraded_after: tuple[str, ...] = COMMANDS_UPGRADED_AFTER  # these refuse a newer caller
+
+    @property
+    def runs_as_slurm_user(self) -> bool:
+        return self.account == "SlurmUser"
 
 
 # In starting order.
@@ -35,6 +43,7 @@ _SERVICES = (
         logs=("LogFile",),
         folder=None,
         secrets=(SLURM_KEY, PASSWORD),
+        upgraded_after=(),
     ),
     SlurmService(
         name="slurmctld",
@@ -43,6 +52,7 @@ _SERVICES = (
         port="SlurmctldPort",
         state="StateSaveLocation",
         logs=("SlurmctldLogFile", "SlurmSchedLogFile"),
+        upgraded_after=("slurmdbd",),
     ),
     SlurmService(
         name="slurmd",
@@ -52,6 +62,7 @@ _SERVICES = (
         port="SlurmdPort",
         state="SlurmdSpoolDir",
         logs=("SlurmdLogFile",),
+        upgraded_after=("slurmctld",),
     ),
     # With `auth = slurm`, it signs for the commands on a host that has no other daemon.
     SlurmService(name="sackd", duty=None),
@@ -93,9 +104,9 @@ _FILES = (
         SLURM_CONF, "slurm", readers=tuple(s.name for s in _SERVICES if s.file == SLURM_CONF)
     ),
     ConfigFile(SLURMDBD_CONF, "slurmdbd", readers=("slurmdbd",), served=False),
-    ConfigFile("cgroup.conf", "cgroup", block="cgroup"),
-    ConfigFile("gres.conf", "gres-file"),
-    ConfigFile("topology.conf", "topology"),
+    ConfigFile(CGROUP_CONF, "cgroup", block="cgroup"),
+    ConfigFile(GRES_CONF, "gres-file"),
+    ConfigFile(TOPOLOGY_CONF, "topology"),
     ConfigFile("acct_gather.conf"),
     ConfigFile("cli_filter.lua"),
     ConfigFile("ext_sensors.conf", removed="24.05"),

@@ -13,12 +13,6 @@ from hacfg.slurm.nodes import inventory
 _NO_DATABASE = ("accounting_storage/none", "accounting_storage/filetxt")
 
 
-def is_from_a_site(config: Config) -> bool:
-    """Whether hacfg wrote the files, just now or with a manifest. The site has been checked."""
-    image = config.image
-    return image.generated or (image.site is None and image.services is not None)
-
-
 def has_backup(config: Config) -> bool:
     return len({each.name for each in config.controllers}) > 1
 
@@ -35,7 +29,7 @@ def controller_names(config: Config) -> set[str]:
 
 
 def storage_option(config: Config, suffix: str) -> Value | None:
-    """AccountingStorageHost and its kin, or what stood in for them up to 20.11."""
+    """`AccountingStorage<suffix>`, or `DefaultStorage<suffix>`, its fallback up to 20.11."""
     return config.get(f"AccountingStorage{suffix}") or config.get(f"DefaultStorage{suffix}")
 
 
@@ -67,19 +61,24 @@ def _lines_by_host(file: File | None) -> Mapping[str, NodeLine]:
     return {short(host): line for line in lines for host in line.hostnames}
 
 
+def has_front_end(config: Config) -> bool:
+    """Whether slurmd runs on front-end hosts, and not on the nodes."""
+    return bool(config.slurm and config.slurm.records("FrontendName"))
+
+
 def has_several_hosts(config: Config) -> bool:
     """Whether slurm.conf shows that the cluster is more than one machine."""
     if has_backup(config):
         return True
-    if config.slurm and config.slurm.records("FrontendName"):
+    if has_front_end(config):
         return False  # its nodes need not exist
     primary = config.controllers[0] if config.controllers else None
     own = {short(primary.name), short(primary.address or primary.name)} if primary else set()
     # A controller that goes by a loopback name may be any one of the nodes.
     allowed = 0 if primary and not is_loopback(primary.name) else 1
     others = set()
-    places = (zip(line.hostnames, line.addresses, strict=False) for line in config.nodes)
-    for host, address in chain.from_iterable(places):
+    pairs = (zip(line.hostnames, line.addresses, strict=False) for line in config.nodes)
+    for host, address in chain.from_iterable(pairs):
         if not is_loopback(address) and not own & {short(host), short(address)}:
             others.add(short(address))
             if len(others) > allowed:
@@ -117,18 +116,10 @@ def clusters(configs: Iterable[Config]) -> Iterator[list[Config]]:
     merged: dict[object, list[Config]] = {}
     for label, members in by_name.items():
         key = frozenset((each.name, each.address) for each in members[0].controllers)
-        is_apart = not key or (key in merged and hosts_of(members) & hosts_of(merged[key]))
-        merged.setdefault(label if is_apart else key, []).extend(members)
+        is_separate = not key or (key in merged and hosts_of(members) & hosts_of(merged[key]))
+        merged.setdefault(label if is_separate else key, []).extend(members)
     return iter(merged.values())
 
 
 def hosts_of(configs: Iterable[Config]) -> set[str]:
     return {host for config in configs for host in config.image.hosts}
-
-
-def may_control(config: Config) -> bool:
-    """False where the host is known not to run slurmctld."""
-    image = config.image
-    if image.services is not None:
-        return "slurmctld" in image.services
-    return not image.hosts or not controller_names(config).isdisjoint(map(short, image.hosts))

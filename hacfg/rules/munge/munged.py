@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.slurm.daemons import daemons_of, uses_slurmdbd
+from hacfg.deployment.slurm.daemons import uses_slurmdbd
 from hacfg.diagnostics import Label, Span, plural
 from hacfg.model.munge import PACKAGED_SOCKET, UNIT_READS_OPTIONS_SINCE
 from hacfg.munge.config import Config
@@ -13,6 +13,7 @@ from hacfg.native.image import Image
 from hacfg.rules.registry import Findings, error, munge_rule, rule, warning
 from hacfg.slurm.config import Config as SlurmConfig
 from hacfg.slurm.config import Value
+from hacfg.slurm.services import SLURM_CONF
 from hacfg.slurm.values import c_integer
 
 _LONGEST_TTL = 3600
@@ -94,13 +95,13 @@ def munge_forced(config: Config) -> Findings:
             "`--force` turns off munged's checks of its key and its folders",
             flag.span,
             consequence="it would start with a key that other users can read",
-            help="mend the owners and modes that munged complains of, and delete the flag",
+            help="fix the owners and modes that munged complains of, and delete the flag",
             option="--force",
         )
 
 
 def _with_slurm(deployment: Deployment) -> Iterator[tuple[Config, SlurmConfig]]:
-    """Each munged whose options are known, with the Slurm files that its host goes by."""
+    """Each munged whose options are known, with the Slurm files that its host reads."""
     for group in deployment.groups:
         munge, slurm = group.munge, group.slurm
         if slurm and munge and munge.whole and not munge.unread and not _is_misplaced(munge):
@@ -118,7 +119,7 @@ def _socket_in(value: Value | None) -> str:
     return (value.flags.get("socket") if value else None) or PACKAGED_SOCKET
 
 
-def _callers(slurm: SlurmConfig) -> Iterator[tuple[str, str, Value | None]]:
+def _socket_options(slurm: SlurmConfig) -> Iterator[tuple[str, str, Value | None]]:
     """Each option from which Slurm takes munge's socket: its name, file and setting."""
     file, daemon = slurm.slurm, slurm.slurmdbd
     if file and "munge" in f"{slurm.plugin('AuthType')}" and (file.whole or file.get("AuthInfo")):
@@ -157,21 +158,22 @@ def munge_socket_differs(deployment: Deployment) -> Findings:
     for munge, slurm in _with_slurm(deployment):
         flag = munge.get("socket")
         served = (flag.argument if flag else None) or PACKAGED_SOCKET
-        for key, file, value in _callers(slurm):
+        for key, file, value in _socket_options(slurm):
             called = _socket_in(value)
             # What is no path may be a password, and has a rule of its own.
             if _normal(called) == _normal(served) or not called.startswith("/"):
                 continue
-            places = [each.span for each in (flag, value) if each]
-            for_accounting = (key, file) != ("AuthInfo", "slurm.conf")
+            spans = [each.span for each in (flag, value) if each]
+            for_accounting = (key, file) != ("AuthInfo", SLURM_CONF)
             may_be_second = for_accounting and _normal(called) != PACKAGED_SOCKET
-            fix = f"set `{key}={'socket=' * (key == 'AuthInfo')}{served}`, or change `--socket`"
+            setting = f"socket={served}" if key == "AuthInfo" else served
+            fix = f"set `{key}={setting}`, or change `--socket`"
+            unless = ", unless a second munged listens on it" if may_be_second else ""
             yield (warning if may_be_second else error)(
                 f"munged's `--socket` is {served}, but by `{key}` of {file} Slurm calls {called}",
-                places[0],
-                related=tuple(Label(span, "Slurm's side") for span in places[1:]),
-                consequence="Slurm cannot authenticate there"
-                + ", unless a second munged listens on it" * may_be_second,
+                spans[0],
+                related=tuple(Label(span, "Slurm's side") for span in spans[1:]),
+                consequence=f"Slurm cannot authenticate there{unless}",
                 help="give every host the same `socket`" if munge.image.generated else fix,
                 hosts=munge.image.hosts,
                 option=key,
@@ -204,7 +206,7 @@ def munge_ttl_capped(deployment: Deployment) -> Findings:
     for slurm in deployment.slurm:
         flag = flags.get(slurm)
         limit = (flag.integer if flag else None) or _LONGEST_TTL
-        for key, _, value in _callers(slurm):
+        for key, _, value in _socket_options(slurm):
             ttl = c_integer(value.flags.get("ttl", "")) if value and key == "AuthInfo" else None
             if value and ttl and ttl > limit:
                 yield warning(
@@ -212,7 +214,7 @@ def munge_ttl_capped(deployment: Deployment) -> Findings:
                     value.span_of("ttl"),
                     related=(Label(flag.span, "the limit"),) if flag else (),
                     consequence=f"credentials last {limit} s, and clocks must agree within that",
-                    help="lower `ttl`" + ", or raise `--max-ttl`" * (ttl <= _LONGEST_TTL),
+                    help="lower `ttl`" + (", or raise `--max-ttl`" if ttl <= _LONGEST_TTL else ""),
                     hosts=slurm.image.hosts,
                     option="AuthInfo",
                 )
@@ -252,9 +254,8 @@ def munge_queue_too_short(deployment: Deployment) -> Findings:
         NodeName=n[1-500]
     """
     for munge, slurm in _with_slurm(deployment):
-        daemons = daemons_of(slurm) if slurm.image is munge.image else set()
-        may_control = not munge.image.hosts if daemons is None else "slurmctld" in daemons
-        if not may_control or slurm.plugin("AuthType") != "auth/munge":
+        group = deployment.group_of(munge.image)
+        if not group.may_run("slurmctld") or slurm.plugin("AuthType") != "auth/munge":
             continue
         flag, nodes = munge.get("listen-backlog"), len(slurm.node_lines)
         is_settable = flag or (munge.version and munge.version.at_least("0.5.16"))

@@ -1,31 +1,25 @@
 """Addresses, and who can reach whom."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from ipaddress import IPv4Address, IPv6Address, ip_address
+from ipaddress import ip_address
 
 from hacfg.diagnostics import Label, Span
-from hacfg.model.hostlist import describe
+from hacfg.model.hostlist import describe, is_numeric
+from hacfg.model.hostnames import is_loopback
 from hacfg.model.hostset import HostSet, name_of
 from hacfg.model.overrides import breadth
+from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.model.topology import Network
 from hacfg.rules.registry import Findings, error, site_rule, warning
+from hacfg.slurm.services import CALLS, SERVICES
 
 
-def _numeric(site: Site) -> Iterator[tuple[str, IPv4Address | IPv6Address]]:
-    for host, address in site.addresses.items():
-        if ":" in address:
-            yield host, ip_address(address)
-        elif not site.contact_name(host):
-            yield host, IPv4Address(bytes(map(int, address.split("."))))  # several times quicker
-
-
-def _by_place(site: Site, hosts: list[str]) -> dict[Span, list[str]]:
-    places = defaultdict(list)
+def _by_span(site: Site, hosts: list[str]) -> dict[Span, list[str]]:
+    spans = defaultdict(list)
     for host in hosts:
-        places[site.address_spans[host]].append(host)
-    return places
+        spans[site.address_spans[host]].append(host)
+    return spans
 
 
 @site_rule
@@ -43,15 +37,15 @@ def address_repeated(site: Site) -> Findings:
         role gpu { hosts g[1-2] { address = 10.0.1.[5-6] } }
     """
     owners: dict[tuple[Network | None, str], str] = {}
-    rivals: dict[str, str] = {}
+    first_owners: dict[str, str] = {}
     for host, address in site.addresses.items():
         network = site.facts[host].network
         private = network if network and not network.inbound else None  # each NAT has its own
         canonical = str(ip_address(address)) if ":" in address else address.lower()
         if (owner := owners.setdefault((private, canonical), host)) != host:
-            rivals[host] = owner
-    for span, hosts in _by_place(site, list(rivals)).items():
-        first = rivals[hosts[0]]
+            first_owners[host] = owner
+    for span, hosts in _by_span(site, list(first_owners)).items():
+        first = first_owners[hosts[0]]
         yield error(
             f"{hosts[0]} and {first} both have the address {site.addresses[first]}",
             span,
@@ -77,21 +71,33 @@ def address_outside_subnet(site: Site) -> Findings:
         role gpu { hosts g1 { address = 10.0.2.1 } }
     """
     outside: dict[Network, list[str]] = defaultdict(list)
-    for host, address in _numeric(site):
+    answers: dict[tuple[Network, str], bool] = {}
+    for host, address in site.addresses.items():
         network = site.facts[host].network
-        subnet = network.subnet if network else None
-        comparable = subnet and address.version == subnet.version and not address.is_loopback
-        if network and subnet and comparable and address not in subnet:
-            outside[network].append(host)
+        if network and network.subnet and is_numeric(address):
+            # A subnet of /24 or wider holds all the addresses of a /24, or none.
+            is_wide = network.subnet.prefixlen <= 24 and ":" not in address
+            key = (network, address.rpartition(".")[0] if is_wide else address)
+            if key not in answers:
+                ip = ip_address(address)
+                is_comparable = ip.version == network.subnet.version and not ip.is_loopback
+                answers[key] = is_comparable and ip not in network.subnet
+            if answers[key]:
+                outside[network].append(host)
     for network, all_hosts in outside.items():
-        for span, hosts in _by_place(site, all_hosts).items():
+        for span, hosts in _by_span(site, all_hosts).items():
             yield error(
                 f"the network `{network.name}` does not hold the address of {describe(hosts)}",
                 span,
                 related=(Label(network.at["subnet"], "its subnet"),),
-                help="mend the address or the subnet, or give these hosts another `network`",
+                help="correct the address or the subnet, or give these hosts another `network`",
                 hosts=tuple(hosts),
             )
+
+
+def _leads_to_caller(address: str) -> bool:
+    is_unspecified = not address.strip("0:.")  # 0.0.0.0 or ::
+    return is_unspecified or is_loopback(address)
 
 
 @site_rule
@@ -110,14 +116,13 @@ def address_is_loopback(site: Site) -> Findings:
     """
     if sum(breadth(role.hosts) for role in site.roles) < 2:
         return
-    local = [host for host, ip in _numeric(site) if ip.is_loopback or ip.is_unspecified]
-    local += [host for host, address in site.addresses.items() if address.lower() == "localhost"]
-    for span, hosts in _by_place(site, local).items():
+    local = [host for host, address in site.addresses.items() if _leads_to_caller(address)]
+    for span, hosts in _by_span(site, local).items():
         message = f"no other host can reach {describe(hosts)} at this address"
         yield error(message, span, help="give its address on the network", hosts=tuple(hosts))
 
 
-def _closed(site: Site, hosts: HostSet) -> set[Network]:
+def _without_inbound(site: Site, hosts: HostSet) -> set[Network]:
     networks = (facts.network for facts in site.facts_of(hosts))
     return {network for network in networks if network and not network.inbound}
 
@@ -150,18 +155,23 @@ def host_unreachable(site: Site) -> Findings:
     if pool := site.htcondor:
         calls.append(("the managers", pool.managers.hosts, pool.hosts))
     if slurm := site.slurm:
-        calls.append(("Slurm's controllers", slurm.controllers, slurm.hosts))
-        calls.append(("Slurm's nodes", slurm.nodes, slurm.controllers))
-        if slurm.accounting:
-            calls.append(("slurmdbd", slurm.accounting.hosts, slurm.controllers))
+        duties = dict(slurm.duties())
+        for service, incoming in grouped_by(CALLS, lambda call: SERVICES[call.service]).items():
+            calling = (duty for call in incoming for duty in call.callers or duties)
+            callers = HostSet.union(duties[duty] for duty in calling if duty in duties)
+            calls.append((service.title, duties.get(service.duty or "", HostSet()), callers))
     for what, called, callers in calls:
-        for network in _closed(site, called):
+        for network in _without_inbound(site, called):
             if outside := _outside(site, network, callers):
                 message = f"{describe(outside)} cannot reach {what} on `{network.name}`"
                 fix = "put them on a network that takes inbound connections, or all on one"
                 yield error(message, network.at["inbound"], help=fix)
-    for network in _closed(site, pool.schedds) - _closed(site, pool.managers.hosts) if pool else ():
-        for other in _closed(site, pool.execute) - {network} if pool else ():
+    for network in (
+        _without_inbound(site, pool.schedds) - _without_inbound(site, pool.managers.hosts)
+        if pool
+        else ()
+    ):
+        for other in _without_inbound(site, pool.execute) - {network} if pool else ():
             yield warning(
                 f"no job can go from a schedd on `{network.name}` to a host on `{other.name}`",
                 network.at["inbound"],

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.sharing import SharedPath, auth_dirs, controller_state, queue_state
-from hacfg.diagnostics import Label, in_words
+from hacfg.deployment.state import slurm_state
+from hacfg.diagnostics import NOWHERE, Label, in_words
 from hacfg.model.hostlist import describe
 from hacfg.native.image import Image
-from hacfg.rules.registry import Findings, error, rule
+from hacfg.rules.registry import Findings, error, rule, slurm_rule
 from hacfg.slurm.config import Config as SlurmConfig
+from hacfg.slurm.services import SERVICES
 
 
 def _controllers(deployment: Deployment) -> Iterator[tuple[SlurmConfig, SharedPath]]:
     site = deployment.site
-    for config in deployment.slurm:
+    for config in deployment.distinct_slurm:
         shared = controller_state(site, config) if site and len(config.controllers) > 1 else None
         if shared and shared.state.certain and shared.state.path:
             yield config, shared
@@ -48,7 +50,7 @@ def _unshared(shared: SharedPath, image: Image, message: str, effect: str) -> Fi
     )
 
 
-def _served_from_within(shared: SharedPath, service: str) -> Findings:
+def _served_by_own_host(shared: SharedPath, service: str) -> Findings:
     storage, server = shared.storage, shared.sole_server
     if storage and server and len(shared.hosts) > 1 and server in shared.hosts:
         yield error(
@@ -151,13 +153,13 @@ def storage_not_redundant(deployment: Deployment) -> Findings:
         slurm { version = "24.11", controllers = head, state = "/nfs/slurm" }
     """
     for _, state in _controllers(deployment):
-        yield from _served_from_within(state, "Slurm's controller")
+        yield from _served_by_own_host(state, "Slurm's controller")
     for _, state in queue_state(deployment):
-        yield from _served_from_within(state, "the queue")
+        yield from _served_by_own_host(state, "the queue")
 
 
-@rule
-def node_spool_shared(deployment: Deployment) -> Findings:
+@slurm_rule
+def node_spool_shared(config: SlurmConfig) -> Findings:
     """Slurm's nodes would all keep their spool in one folder on shared storage.
 
     Each slurmd takes the folder for its own, and overwrites the others' state. A `%n` or `%h` in
@@ -173,19 +175,16 @@ def node_spool_shared(deployment: Deployment) -> Findings:
         slurm { version = "24.11", controllers = head1, nodes = work }
         slurm { SlurmdSpoolDir = "/shared/slurmd/%n" }
     """
-    site = deployment.site
-    for config in deployment.slurm:
-        spool = config.get("SlurmdSpoolDir")
-        storage = site.storage_of(spool.text) if site and spool and "%" not in spool.text else None
-        if not (site and spool and storage):
-            continue
-        nodes = site.hosts_named(config.node_lines) & storage.mounted_on
-        if len(nodes) > 1:
-            yield error(
-                f"{describe(nodes)} would share one `SlurmdSpoolDir`",
-                spool.span,
-                related=(Label(storage.at["path"], "they all mount this"),),
-                help="put it on a local disk, or end it in `/%n`",
-                hosts=tuple(nodes),
-                option=spool.name,
-            )
+    (spool,), site = slurm_state(config, SERVICES["slurmd"]), config.image.site
+    if not site or spool.span == NOWHERE or "%" in spool.path:
+        return
+    storage = site.storage_of(spool.path)
+    if storage and len(nodes := site.hosts_named(config.node_lines) & storage.mounted_on) > 1:
+        yield error(
+            f"{describe(nodes)} would share one `{spool.option}`",
+            spool.span,
+            related=(Label(storage.at["path"], "they all mount this"),),
+            help="put it on a local disk, or end it in `/%n`",
+            hosts=tuple(nodes),
+            option=spool.option,
+        )

@@ -6,7 +6,6 @@ from hacfg.deployment import Deployment
 from hacfg.deployment.slurm.daemons import (
     has_backup,
     has_several_hosts,
-    is_from_a_site,
     lacks_database,
     storage_option,
     uses_slurmdbd,
@@ -14,9 +13,10 @@ from hacfg.deployment.slurm.daemons import (
 from hacfg.diagnostics import Diagnostic, Label, in_words
 from hacfg.model.hostnames import is_address, is_loopback, short
 from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
-from hacfg.slurm.config import Config, File, Value
-from hacfg.slurm.defaults import default
-from hacfg.slurm.restrictions import ENFORCED_BY, names_any
+from hacfg.slurm.config import Config, Value
+from hacfg.slurm.queries import first_restriction
+from hacfg.slurm.restrictions import ENFORCED_BY
+from hacfg.slurm.services import SLURMDBD_CONF
 from hacfg.slurm.values import c_integer
 
 _BUILT_IN_TRES = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
@@ -54,24 +54,25 @@ def slurm_needs_accounting(config: Config) -> Findings:
         return
     setup = "set `AccountingStorageType=accounting_storage/slurmdbd` and run slurmdbd"
     fix = ("add an `accounting` block" if config.image.generated else setup) + ", or leave it out"
-    for report, value, what, effect in _needs(config):
+    for report, value, what, effect in _needing_slurmdbd(config):
         message = f"{what} cannot work without slurmdbd"
         yield report(message, value.span, consequence=effect, help=fix, option=value.name)
 
 
-def _needs(config: Config) -> Iterator[tuple[Callable[..., Diagnostic], Value, str, str]]:
+def _needing_slurmdbd(
+    config: Config,
+) -> Iterator[tuple[Callable[..., Diagnostic], Value, str, str]]:
     enforce, tres = config.get("AccountingStorageEnforce"), config.get("AccountingStorageTRES")
     if enforce and enforce.flags.keys() - {"0", "none", "no"}:
         yield error, enforce, "`AccountingStorageEnforce`", "jobs are accepted unchecked"
     if tres and (extra := [each for each in tres.items if each.lower() not in _BUILT_IN_TRES]):
         yield error, tres, f"{extra[0]} in `AccountingStorageTRES`", "slurmctld exits"
-    factors = ["Fairshare", "Assoc", "QOS", *["Age"] * config.version.at_least("20.11")]
+    factors = ["Fairshare", "Assoc", "QOS", *(["Age"] if config.version.at_least("20.11") else [])]
     weights = _weights(config, *factors)
     if weights and config.plugin("PriorityType") == "priority/multifactor":
         yield warning, weights[0], _names(weights), "that adds nothing to a job's priority"
     for key in ENFORCED_BY:
-        values = (partition.get(key) for partition in config.partitions)
-        if first := next((each for each in values if each and names_any(each.text)), None):
+        if first := first_restriction(config, key):
             effect = "no QOS exists, so it limits nothing"
             if key.endswith("Accounts"):
                 effect = "Slurm knows no user's accounts, so it keeps nobody out"
@@ -101,12 +102,12 @@ def slurm_tres_not_tracked(config: Config) -> Findings:
     if listed is None:
         return
     tracked = set(listed.lower().split(","))
-    values = [partition.get("TRESBillingWeights") for partition in config.partitions]
+    values: list[Value | None] = [*config.partition_values("TRESBillingWeights")]
     if config.plugin("PriorityType") == "priority/multifactor":
         values.append(config.get("PriorityWeightTRES"))
     if "gres/gpu" in tracked:
         tracked |= {"gres/gpumem", "gres/gpuutil"}
-    for value in filter(None, dict.fromkeys(values)):
+    for value in filter(None, values):
         weighed = (name for name in value.flags if name.startswith(("gres/", "license/")))
         if name := next((name for name in weighed if name not in tracked), None):
             yield (error if lacks_database(config) else warning)(
@@ -170,9 +171,9 @@ def slurm_accounting_on_loopback(config: Config) -> Findings:
         NodeName=n[1-4]
     """
     host = storage_option(config, "Host")
-    place = host or storage_option(config, "Type")
+    blamed = host or storage_option(config, "Type")
     text = host.text if host else config.option("AccountingStorageHost")
-    if not place or not uses_slurmdbd(config) or not is_loopback(text or ""):
+    if not blamed or not uses_slurmdbd(config) or not is_loopback(text or ""):
         return
     site = config.image.site if config.image.generated else None
     if has_several_hosts(config) and not (site and site.slurm and site.slurm.accounting):
@@ -180,24 +181,24 @@ def slurm_accounting_on_loopback(config: Config) -> Findings:
         yield (error if host or has_backup(config) else warning)(
             f"`AccountingStorageHost` {'is' if host else 'defaults to'} {text}, "
             "which leads every host to itself",
-            place.span,
+            blamed.span,
             consequence="`sacct` and `sacctmgr` fail on every host but slurmdbd's own",
             help="add an `accounting` block with slurmdbd's `hosts`" if site else fix,
             option="AccountingStorageHost",
         )
 
 
-def _pairs(deployment: Deployment) -> Iterator[tuple[Config, File]]:
-    """Each slurmdbd.conf with the slurm.conf beside it, or else with the only one in sight."""
+def _pairs(deployment: Deployment) -> Iterator[tuple[Config, Config]]:
+    """A slurm.conf and a slurmdbd.conf: on one host, or else the only slurm.conf that was given."""
     named = {each.slurm: each for each in deployment.slurm if each.slurm and each.image.hosts}
     daemons = [each for each in deployment.slurm if each.slurmdbd]
     only = next(iter(named.values())) if len(named) == 1 else None
     for own in daemons:
         host = storage_option(only, "Host") if only else None
-        is_its = host and short(host.text) in map(short, own.image.hosts)
-        config = own if own.slurm else only if is_its else None
-        if config and own.slurmdbd and uses_slurmdbd(config):
-            yield config, own.slurmdbd
+        names_this_host = host and short(host.text) in map(short, own.image.hosts)
+        config = own if own.slurm else only if names_this_host else None
+        if config and uses_slurmdbd(config):
+            yield config, own
 
 
 @rule
@@ -224,15 +225,18 @@ def slurmdbd_conf_disagrees(deployment: Deployment) -> Findings:
         DbdPort=6819
     """
     for config, daemon in _pairs(deployment):
-        for report, key, its_key, effect in _disagreements(config, daemon):
-            ours, its = config.get(key), daemon.get(its_key)
-            place = ours or its
-            assert place
+        for report, key, daemon_key, effect in _disagreements(config, daemon):
+            caller_value, daemon_value = config.get(key), daemon.get(daemon_key, SLURMDBD_CONF)
+            blamed = caller_value or daemon_value
+            assert blamed
+            texts = [each.text if each else "not set" for each in (caller_value, daemon_value)]
             yield report(
-                f"`{key}` of slurm.conf ({ours.text if ours else 'not set'}) does not match "
-                f"`{its_key}` of slurmdbd.conf ({its.text if its else 'not set'})",
-                place.span,
-                related=(Label(its.span, "in slurmdbd.conf"),) if ours and its else (),
+                f"`{key}` of slurm.conf ({texts[0]}) does not match "
+                f"`{daemon_key}` of slurmdbd.conf ({texts[1]})",
+                blamed.span,
+                related=(Label(daemon_value.span, "in slurmdbd.conf"),)
+                if caller_value and daemon_value
+                else (),
                 consequence=effect,
                 help="give both the same value",
                 hosts=config.image.hosts,
@@ -241,26 +245,27 @@ def slurmdbd_conf_disagrees(deployment: Deployment) -> Findings:
 
 
 def _disagreements(
-    config: Config, daemon: File
+    config: Config, daemon: Config
 ) -> Iterator[tuple[Callable[..., Diagnostic], str, str, str]]:
-    def its(key: str) -> str:
-        value, usual = daemon.get(key), default(daemon.table, key, config.version)
-        return value.text if value else usual if daemon.whole else ""
+    def of_daemon(key: str) -> str:
+        return daemon.option(key, SLURMDBD_CONF) or ""
 
-    port, its_port = config.number("AccountingStoragePort"), c_integer(its("DbdPort"))
-    if port and its_port and port != its_port and not config.get("DefaultStoragePort"):
+    port, daemon_port = config.number("AccountingStoragePort"), c_integer(of_daemon("DbdPort"))
+    if port and daemon_port and port != daemon_port and not config.get("DefaultStoragePort"):
         yield error, "AccountingStoragePort", "DbdPort", "nothing reaches slurmdbd"
-    user, its_user = config.option("SlurmUser"), its("SlurmUser")
-    if user and its_user and user not in ("root", its_user):
+    user, daemon_user = config.option("SlurmUser"), of_daemon("SlurmUser")
+    if user and daemon_user and user not in ("root", daemon_user):
         yield error, "SlurmUser", "SlurmUser", "slurmdbd refuses the controller's records"
-    auth, its_auth = config.plugin("AuthType"), its("AuthType")
-    accepted = [each.removeprefix("auth/") for each in (its_auth, *its("AuthAltTypes").split(","))]
-    if auth and its_auth and auth.removeprefix("auth/") not in accepted:
+    auth, daemon_auth = config.plugin("AuthType"), of_daemon("AuthType")
+    accepted = [
+        each.removeprefix("auth/") for each in (daemon_auth, *of_daemon("AuthAltTypes").split(","))
+    ]
+    if auth and daemon_auth and auth.removeprefix("auth/") not in accepted:
         yield error, "AuthType", "AuthType", "slurmdbd cannot authenticate its callers"
     host = config.option("AccountingStorageHost") or ""
-    names = [name for key in ("DbdHost", "DbdAddr", "DbdBackupHost") if (name := its(key))]
-    comparable = its("DbdHost") and not any(map(is_loopback, (host, its("DbdHost"))))
-    is_name = host and not is_address(host) and not is_from_a_site(config)
+    names = [name for key in ("DbdHost", "DbdAddr", "DbdBackupHost") if (name := of_daemon(key))]
+    comparable = of_daemon("DbdHost") and not any(map(is_loopback, (host, of_daemon("DbdHost"))))
+    is_name = host and not is_address(host) and not config.is_from_a_site
     if comparable and is_name and short(host) not in map(short, names):
         effect = "unless they are names of one host, nothing reaches this slurmdbd"
         yield warning, "AccountingStorageHost", "DbdHost", effect

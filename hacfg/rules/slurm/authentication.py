@@ -3,11 +3,11 @@
 import os
 import posixpath
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.slurm.daemons import clusters, daemons_of, uses_slurmdbd
+from hacfg.deployment.slurm.daemons import clusters, uses_slurmdbd
 from hacfg.diagnostics import Label
 from hacfg.diagnostics.secrecy import holds_secret
 from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
@@ -15,13 +15,13 @@ from hacfg.rules.reporting import by_release
 from hacfg.slurm.config import Config, File, Value
 
 
-def _both(config: Config, key: str) -> Iterator[tuple[File, Value]]:
+def _in_both_files(config: Config, key: str) -> Iterator[tuple[File, Value]]:
     for file in filter(None, (config.slurm, config.slurmdbd)):
         if value := file.get(key):
             yield file, value
 
 
-def _bare(plugin: str | None) -> str:
+def _without_prefix(plugin: str | None) -> str:
     return (plugin or "").rpartition("/")[2]
 
 
@@ -43,8 +43,8 @@ def slurm_auth_none(config: Config) -> Findings:
         AuthType=auth/munge
     """
     for key in ("AuthType", "AuthAltTypes", "CredType"):
-        for _, value in _both(config, key):
-            if "none" in map(_bare, value.items):
+        for _, value in _in_both_files(config, key):
+            if "none" in map(_without_prefix, value.items):
                 harm = "anyone who reaches a daemon's port can act as root"
                 yield error(
                     f"`{key}` turns authentication off",
@@ -74,8 +74,8 @@ def slurm_auth_mismatch(config: Config) -> Findings:
         AuthType=auth/slurm
         CredType=cred/slurm
     """
-    for _, value in _both(config, "AuthType"):
-        if _bare(value.text) == "jwt":
+    for _, value in _in_both_files(config, "AuthType"):
+        if _without_prefix(value.text) == "jwt":
             yield error(
                 "`AuthType` cannot be `auth/jwt`",
                 value.span,
@@ -83,14 +83,17 @@ def slurm_auth_mismatch(config: Config) -> Findings:
                 help="move it to `AuthAltTypes`, and keep munge or `auth/slurm` here",
                 option="AuthType",
             )
-    auth, cred = _bare(config.plugin("AuthType")), _bare(config.plugin("CredType"))
-    places = [each.span for each in map(config.get, ("CredType", "AuthType")) if each]
+    auth, cred = (
+        _without_prefix(config.plugin("AuthType")),
+        _without_prefix(config.plugin("CredType")),
+    )
+    spans = [each.span for each in map(config.get, ("CredType", "AuthType")) if each]
     if {auth, cred} == {"munge", "slurm"}:
         fix = "leave both to `auth`" if config.image.generated else f"write `CredType=cred/{auth}`"
         yield warning(
             f"`AuthType` is `auth/{auth}`, but `CredType` is `cred/{cred}`",
-            places[0],
-            related=tuple(map(Label, places[1:])),
+            spans[0],
+            related=tuple(map(Label, spans[1:])),
             consequence="no job starts unless controllers and nodes have both munged and slurm.key",
             help=fix,
             option="CredType",
@@ -100,7 +103,7 @@ def slurm_auth_mismatch(config: Config) -> Findings:
 def _jwt_key(file: File) -> tuple[Value, str | None] | None:
     """If the file turns JWT on: where, and the path of the key if it names one."""
     types, parameters = file.get("AuthAltTypes"), file.get("AuthAltParameters")
-    if not types or "jwt" not in map(_bare, types.items):
+    if not types or "jwt" not in map(_without_prefix, types.items):
         return None
     flags = parameters.flags if parameters else {}
     return parameters or types, flags.get("jwt_key") or flags.get("jwks")
@@ -137,15 +140,16 @@ def slurm_jwt_key_missing(deployment: Deployment) -> Findings:
             )
         if config.slurm and _jwt_key(config.slurm) and not config.image.generated:
             deployment.caveats.skip("whether every controller has the key for `auth/jwt`")
+    controllers = {service.group.local_slurm for service in deployment.services("slurmctld")}
     for cluster in clusters(deployment.slurm):
-        yield from _keyless_controllers(cluster)
+        yield from _controllers_without_key(filter(controllers.__contains__, cluster))
 
 
-def _keyless_controllers(cluster: list[Config]) -> Findings:
+def _controllers_without_key(controllers: Iterable[Config]) -> Findings:
     seen = []
-    for config in cluster:
+    for config in controllers:
         value, path = (_jwt_key(config.slurm) if config.slurm else None) or (None, None)
-        if value and path and "slurmctld" in (daemons_of(config) or ()):
+        if value and path:
             folder, name = posixpath.split(path)
             seen.append((config, value, path, name in config.image.files.names(folder)))
     for config, value, path, has_it in seen if any(each[-1] for each in seen) else ():

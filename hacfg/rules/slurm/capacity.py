@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from hacfg.diagnostics import Label, Span, plural
 from hacfg.model.hostlist import describe
 from hacfg.model.topology import Hardware
-from hacfg.rules.registry import Findings, error, files_rule, warning
+from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, NodeLine, Value
-from hacfg.slurm.queries import before, flags, is_whole, shares_nodes, since, whole_number
+from hacfg.slurm.queries import before, is_whole, shares_nodes, since, whole_number
 
 _MOST_NODES = 65_536
 _LAYOUT = ("Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
@@ -24,7 +24,7 @@ def _counts_otherwise(config: Config, line: NodeLine) -> bool:
     return per_board and not since(config, "20.11")
 
 
-@files_rule
+@slurm_rule
 def cpu_count_mismatch(config: Config) -> Findings:
     """A node's CPUs is no product of its sockets, cores and threads.
 
@@ -74,7 +74,7 @@ def cpu_count_mismatch(config: Config) -> Findings:
         )
 
 
-@files_rule
+@slurm_rule
 def reserve_takes_whole_node(config: Config) -> Findings:
     """MemSpecLimit or CoreSpecCount keeps all of a node for the system.
 
@@ -112,7 +112,7 @@ def reserve_takes_whole_node(config: Config) -> Findings:
 
 def checks_hardware(config: Config) -> bool:
     """Whether slurmctld holds a node to the CPUs and memory on its line."""
-    overridden = "config_overrides" in flags(config, "SlurmdParameters")
+    overridden = "config_overrides" in config.flags("SlurmdParameters")
     return not overridden and config.number("FastSchedule") not in (0, 2)
 
 
@@ -126,7 +126,7 @@ def _excesses(
         return
     state = line.get("State")
     usual = "90" if state and state.text.upper() == "CLOUD" else "100"
-    percent = flags(config, "SlurmctldParameters").get("node_reg_mem_percent", usual)
+    percent = config.flags("SlurmctldParameters").get("node_reg_mem_percent", usual)
     memory, cpus = hardware.memory_mib, hardware.cpu_count
     needed = (line.memory or 0) * (int(percent) if percent.isdecimal() and len(percent) < 4 else 0)
     if memory and needed > memory * 100:
@@ -136,7 +136,7 @@ def _excesses(
         yield line.get("CPUs") or line.record.name, "CPUs", cpus, hardware.at["cpus"]
 
 
-@files_rule
+@slurm_rule
 def node_exceeds_hardware(config: Config) -> Findings:
     """A node's RealMemory, CPUs or GPUs are more than the site's hardware has.
 
@@ -176,7 +176,7 @@ def node_exceeds_hardware(config: Config) -> Findings:
                 )
 
 
-@files_rule
+@slurm_rule
 def too_many_nodes(config: Config) -> Findings:
     """There are more nodes than MaxNodeCount, or than the 65,536 that Slurm can hold.
 

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.slurm.daemons import daemons_of, is_from_a_site
+from hacfg.deployment.groups import HostGroup
 from hacfg.diagnostics import Label, Span, in_words
 from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
-from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
+from hacfg.rules.registry import Findings, error, rule, slurm_host_rule, slurm_rule, warning
 from hacfg.rules.reporting import by_release
 from hacfg.slurm.config import Config, File, Value
+from hacfg.slurm.services import CGROUP_CONF, SERVICES
 
 _PLUGINS = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")
 _CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
@@ -25,12 +26,12 @@ _HIERARCHIES = {
 }
 
 
-def _users(config: Config) -> list[str]:
-    """The options that choose a cgroup plugin, be it by default."""
+def _cgroup_options(config: Config) -> list[str]:
+    """The options that choose a cgroup plugin, even by default."""
     return [key for key in _PLUGINS if "/cgroup" in (config.plugin(key) or "")]
 
 
-def _place(config: Config, keys: list[str]) -> Span:
+def _span_of_first(config: Config, keys: list[str]) -> Span:
     given = next(filter(None, map(config.get, keys)), None)
     return given.span if given else next(config.files).span
 
@@ -63,16 +64,17 @@ def slurm_cgroup_conf_missing(deployment: Deployment) -> Findings:
         ConstrainCores=yes
     """
     supplied = {config.slurm for config in deployment.slurm if config.cgroup}
-    for config in deployment.slurm:
-        report, keys = by_release(config, _needs_the_file), _users(config)
-        if config.cgroup or not keys or not report or not _stands_for_nodes(config, supplied):
+    for config in (each for each in deployment.slurm if not each.cgroup):
+        report, keys = by_release(config, _needs_the_file), _cgroup_options(config)
+        group = deployment.group_of(config.image)
+        if not keys or not report or not _stands_for_nodes(config, group, supplied):
             continue
-        if not config.image.files.shows(f"{SLURM_DIR}/cgroup.conf"):
+        if not config.image.files.shows(f"{SLURM_DIR}/{CGROUP_CONF}"):
             deployment.caveats.skip("whether the nodes have the cgroup.conf that Slurm needs")
             continue
         yield report(
             f"there is no cgroup.conf for the cgroup plugin of {_listed(keys)}",
-            _place(config, keys),
+            _span_of_first(config, keys),
             consequence="before Slurm 23.02 the plugin cannot load, and the node runs no jobs",
             help="put a cgroup.conf beside slurm.conf on every node, or choose other plugins",
             hosts=config.image.hosts,
@@ -80,23 +82,21 @@ def slurm_cgroup_conf_missing(deployment: Deployment) -> Findings:
         )
 
 
-def _stands_for_nodes(config: Config, supplied: set[File | None]) -> bool:
+def _stands_for_nodes(config: Config, group: HostGroup, supplied: set[File | None]) -> bool:
     """A controller's folder is taken for the nodes' too, unless another host has the file."""
-    daemons = daemons_of(config)
-    if daemons and "slurmd" in daemons:
+    if group.runs("slurmd"):
         return True
-    may_be_copied = (
-        "slurmctld" in daemons if daemons else not config.image.hosts or not config.nodes
-    )
-    return may_be_copied and config.image.services is None and config.slurm not in supplied
+    is_any_host = not config.nodes and not group.runs(*SERVICES)  # nothing says whose it is
+    may_be_copied = group.may_run("slurmctld") or is_any_host
+    return may_be_copied and not group.has_listed_services and config.slurm not in supplied
 
 
 @slurm_rule
 def slurm_constraint_not_enforced(config: Config) -> Findings:
     """cgroup.conf constrains cores, memory or devices, and `TaskPlugin` lacks `task/cgroup`.
 
-    Only that plugin enforces them. Without it jobs may use all that the node has. In a site, where
-    both are the site's own words, this is an error.
+    Only that plugin enforces them. Without it jobs may use all that the node has. It is an error
+    in a site that sets both itself.
 
     Bad:
 
@@ -115,7 +115,7 @@ def slurm_constraint_not_enforced(config: Config) -> Findings:
     plugins, given = config.plugin("TaskPlugin"), config.get("TaskPlugin")
     if not config.cgroup or plugins is None or "cgroup" in plugins:
         return
-    values = (config.cgroup.get(key) for key in _CONSTRAINTS if _is_admins_own(config, key))
+    values = (config.cgroup.get(key) for key in _CONSTRAINTS if _is_set_by_admin(config, key))
     if asked := [value for value in values if value and value.boolean]:
         yield (error if config.image.generated else warning)(
             f"nothing enforces {_listed([value.name for value in asked])}",
@@ -127,12 +127,12 @@ def slurm_constraint_not_enforced(config: Config) -> Findings:
         )
 
 
-def _is_admins_own(config: Config, key: str) -> bool:
+def _is_set_by_admin(config: Config, key: str) -> bool:
     """hacfg writes constraints unasked, and a site that drops the plugin does not want them."""
     site = config.image.site
     block = site.slurm.cgroup if site and site.slurm else None
     asked = {option.key.text.lower() for option in block.options} if block else set()
-    return not is_from_a_site(config) or key.lower() in asked
+    return not config.is_from_a_site or key.lower() in asked
 
 
 @slurm_rule
@@ -155,8 +155,8 @@ def slurm_cgroups_disabled(config: Config) -> Findings:
         ==> cgroup.conf
         CgroupPlugin=disabled
     """
-    plugin = config.cgroup.get("CgroupPlugin") if config.cgroup else None
-    if plugin and plugin.text == "disabled" and (keys := _users(config)):
+    plugin = config.get("CgroupPlugin", CGROUP_CONF)
+    if plugin and plugin.text == "disabled" and (keys := _cgroup_options(config)):
         is_fatal = "ProctrackType" in keys
         yield (error if is_fatal else warning)(
             f"`CgroupPlugin` is disabled, but cgroups are needed for {_listed(keys)}",
@@ -225,25 +225,25 @@ def _memory_constraint(config: Config) -> Value | None:
     return next((each for each in limits if each and each.boolean), None)
 
 
-def _node_systems(config: Config) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _node_systems(group: HostGroup) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Each system that nodes with these files run, and those nodes."""
-    image, site = config.image, config.image.site
+    image, site = group.image, group.image.site
     if site and site.slurm:
         nodes = site.slurm.nodes
         # A controller hands its files to configless nodes, and is often all that `lint` is given.
-        if "slurmctld" not in (image.services or ()) and image.hosts:
+        if not group.runs("slurmctld") and image.hosts:
             nodes = image.host_set & nodes
         by_system = defaultdict(list)
         for node in nodes:
             if system := site.facts[node].os:
                 by_system[system.name].append(node)
         yield from ((name, tuple(hosts)) for name, hosts in by_system.items())
-    elif image.system and "slurmd" in (image.services or ()):
+    elif image.system and group.runs("slurmd"):
         yield image.system.name, image.hosts
 
 
-@slurm_rule
-def slurm_cgroup_version(config: Config) -> Findings:
+@slurm_host_rule
+def slurm_cgroup_version(config: Config, group: HostGroup) -> Findings:
     """Slurm is set for one version of cgroups, and the nodes' system boots with the other.
 
     Releases before 22.05 know only v1. Debian from 11, Ubuntu from 22.04 and EL from 9 boot with
@@ -259,23 +259,23 @@ def slurm_cgroup_version(config: Config) -> Findings:
 
         slurm { version = "24.11", controllers = head1, nodes = work }
     """
-    keys = _users(config)
-    plugin = config.cgroup.get("CgroupPlugin") if config.cgroup else None
+    plugin = config.get("CgroupPlugin", CGROUP_CONF)
     too_old = by_release(config, lambda version: not version.at_least("22.05"))
     chosen = plugin.text.removeprefix("cgroup/") if plugin else None
-    for system, hosts in _node_systems(config) if too_old or chosen in ("v1", "v2") else ():
+    for system, hosts in _node_systems(group) if too_old or chosen in ("v1", "v2") else ():
+        keys = _cgroup_options(config)
         booted, can_switch = _HIERARCHIES.get(system, (None, True))
         if too_old and keys and booted == "v2":
             yield too_old(
                 f"Slurm {config.version} cannot use the cgroup v2 of {system} for {_listed(keys)}",
-                _place(config, keys),
+                _span_of_first(config, keys),
                 consequence="the plugins cannot load, and the nodes run no jobs",
                 help="upgrade to 22.05 or later, or use `proctrack/linuxproc` and `task/affinity`",
                 hosts=hosts,
                 option=keys[0],
             )
         elif plugin and keys and booted and chosen in ("v1", "v2") and chosen != booted:
-            unless = f", unless the nodes are booted with {chosen}" * can_switch
+            unless = f", unless the nodes are booted with {chosen}" if can_switch else ""
             yield (warning if can_switch else error)(
                 f"`CgroupPlugin` is for cgroup {chosen}, and {system} boots with {booted}",
                 plugin.span,

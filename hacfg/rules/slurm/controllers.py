@@ -1,21 +1,24 @@
 """How slurm.conf names its controllers, and where they keep their state."""
 
-import posixpath
 from collections.abc import Iterator
 
+from hacfg.deployment.groups import HostGroup
+from hacfg.deployment.paths import normal
 from hacfg.deployment.slurm.daemons import (
     controller_key,
     has_backup,
     has_several_hosts,
-    is_from_a_site,
 )
+from hacfg.deployment.state import slurm_state
 from hacfg.diagnostics import Label, Span
-from hacfg.model.hostnames import is_address, is_loopback, short
-from hacfg.rules.registry import Findings, error, note, slurm_rule, warning
+from hacfg.model.hostnames import is_address, is_loopback, node_name, short
+from hacfg.rules.registry import Findings, error, note, slurm_host_rule, slurm_rule, warning
+from hacfg.rules.reporting import FILE_REFUSED
 from hacfg.slurm.config import Config, Controller
+from hacfg.slurm.services import SERVICES, SLURMDBD_CONF
 
 _IN_MEMORY = ("/run/", "/var/run/", "/dev/shm/")
-_ROOTS_OWN = ("/", "/etc", "/home", "/usr", "/var", "/var/lib", "/var/log", "/var/spool")
+_OWNED_BY_ROOT = ("/", "/etc", "/home", "/usr", "/var", "/var/lib", "/var/log", "/var/spool")
 
 
 @slurm_rule
@@ -45,7 +48,7 @@ def slurm_controller_repeated(config: Config) -> Findings:
         if (first := names.setdefault(again.name, again)) is not again:
             message, report = f"`{key}` names {again.name} a second time", error
             if config.version.at_least("18.08"):
-                effect = "Slurm's daemons and commands refuse the file"
+                effect = FILE_REFUSED
         elif (first := addresses.setdefault(address.lower(), again)) is not again:
             if config.image.generated:
                 continue  # address-repeated
@@ -57,18 +60,18 @@ def slurm_controller_repeated(config: Config) -> Findings:
         yield report(message, again.span, related=related, consequence=effect, help=fix, option=key)
 
 
-def _own_names(config: Config) -> Iterator[tuple[str, str, Span, str]]:
-    """Each name by which a daemon must know its host: the option, name, place and daemon."""
+def _daemon_host_names(config: Config) -> Iterator[tuple[str, str, Span, str]]:
+    """Each name by which a daemon must know its host: the option, name, span and daemon."""
     for rank, each in enumerate(config.controllers):
         for name in each.name.split(","):
             yield controller_key(config, rank), name, each.span, "slurmctld"
     for key in ("DbdHost", "DbdBackupHost"):
-        if value := config.slurmdbd.get(key) if config.slurmdbd else None:
+        if value := config.get(key, SLURMDBD_CONF):
             yield key, value.text, value.span, "slurmdbd"
 
 
-@slurm_rule
-def slurm_host_misnamed(config: Config) -> Findings:
+@slurm_host_rule
+def slurm_host_misnamed(config: Config, group: HostGroup) -> Findings:
     """A controller or slurmdbd is not named as its host names itself.
 
     The daemon compares the name with `hostname` and `hostname -s`, case included, and exits if it
@@ -85,11 +88,11 @@ def slurm_host_misnamed(config: Config) -> Findings:
         ==> slurm.conf
         SlurmctldHost=ctl1(10.0.0.1)
     """
-    if is_from_a_site(config):
+    if config.is_from_a_site:
         return
-    hosts = {short(host): host.partition(".")[0] for host in config.image.hosts}
-    for key, name, span, daemon in _own_names(config):
-        plain = name.partition(".")[0]
+    hosts = {short(host): node_name(host) for host in group.image.hosts}
+    for key, name, span, daemon in _daemon_host_names(config):
+        plain = node_name(name)
         where = "in parentheses" if key == "SlurmctldHost" else f"in `{_address_key(key)}`"
         if is_address(name):
             yield error(
@@ -173,7 +176,7 @@ def slurm_controller_without_address(config: Config) -> Findings:
         SlurmctldHost=ctl1(10.0.0.1)
         SlurmctldHost=ctl2(10.0.0.2)
     """
-    if not has_backup(config) or is_from_a_site(config):
+    if not has_backup(config) or config.is_from_a_site:
         return
     for rank, each in enumerate(config.controllers):
         if each.address or is_address(each.name):
@@ -192,12 +195,13 @@ def slurm_controller_without_address(config: Config) -> Findings:
 
 def _local_state(config: Config) -> tuple[str, Span] | None:
     """StateSaveLocation, unless the site says that some storage holds it."""
-    path, given = config.option("StateSaveLocation"), config.get("StateSaveLocation")
-    site = config.image.site
-    if not config.slurm or not path or not path.startswith("/") or (site and site.storage_of(path)):
+    (state,), site = slurm_state(config, SERVICES["slurmctld"]), config.image.site
+    is_known = state.certain and state.path.startswith("/")
+    if not config.slurm or not is_known or (site and site.storage_of(state.path)):
         return None
-    anchor = given or config.get("SlurmUser")
-    return posixpath.normpath("/" + path.lstrip("/")), anchor.span if anchor else config.slurm.span
+    return normal(state.path), (
+        config.get(state.option) or config.get("SlurmUser") or config.slurm
+    ).span
 
 
 def _state_fix(config: Config) -> str:
@@ -257,7 +261,7 @@ def slurm_state_not_writable(config: Config) -> Findings:
     """
     path, span = _local_state(config) or ("", None)
     user = config.option("SlurmUser")
-    if span and path in _ROOTS_OWN and user and user not in ("root", "0"):
+    if span and path in _OWNED_BY_ROOT and user and user not in ("root", "0"):
         how = "is" if config.get("StateSaveLocation") else "defaults to"
         yield error(
             f"`StateSaveLocation` {how} {path}, which the `SlurmUser` {user} does not own",
@@ -288,7 +292,7 @@ def slurm_state_may_be_local(config: Config) -> Findings:
         SlurmctldHost=ctl2(10.0.0.2)
         StateSaveLocation=/shared/slurm
     """
-    if config.image.site or is_from_a_site(config) or not has_backup(config):
+    if config.image.site or config.is_from_a_site or not has_backup(config):
         return
     path, span = _local_state(config) or ("", None)
     if span and f"{path}/".startswith(("/var/spool/", "/var/lib/", "/var/log/")):

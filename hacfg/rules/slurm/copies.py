@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.slurm.daemons import clusters, controller_names, daemons_of, hosts_of
+from hacfg.deployment.slurm.daemons import clusters, controller_names, hosts_of
 from hacfg.diagnostics import Diagnostic, Label, Span
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import short
 from hacfg.rules.registry import Findings, error, rule, warning
 from hacfg.slurm.config import Config, File
+from hacfg.slurm.services import SERVICES, SLURM_CONF
 
 _LINE = re.compile(r"(?:[^#\n]*\\\n)*.*")  # with its continuations
+_PORTS = [each.port for each in SERVICES.values() if each.port and each.file == SLURM_CONF]
 # Hosts that disagree on one of these cannot work together.
-_VITAL = ("ClusterName", "SlurmUser", "AuthType", "CredType", "SlurmctldPort", "SlurmdPort")
+_MUST_AGREE = ("ClusterName", "SlurmUser", "AuthType", "CredType", *_PORTS)
 
 
 @rule
@@ -44,6 +46,7 @@ def slurm_conf_differs(deployment: Deployment) -> Findings:
         SlurmctldHost=ctl1(10.0.0.1)
         SlurmctldHost=ctl2(10.0.0.2)
     """
+    controllers = {service.group.local_slurm for service in deployment.services("slurmctld")}
     for cluster in clusters(deployment.slurm):
         copies: dict[tuple[str, ...], list[Config]] = defaultdict(list)
         for config in cluster:
@@ -54,13 +57,13 @@ def slurm_conf_differs(deployment: Deployment) -> Findings:
         if sum(len(hosts_of(each)) for each in copies.values()) > len(hosts_of(cluster)):
             deployment.caveats.skip("whether slurm.conf is the same everywhere: hosts are repeated")
             continue
-        model = _model(list(copies.values()))
+        reference = _reference_copy(list(copies.values()))
         for copy in copies.values():
-            if copy is not model:
-                yield from _differences(copy, model)
+            if copy is not reference:
+                yield from _differences(copy, reference, {copy[0], reference[0]} <= controllers)
 
 
-def _model(copies: list[list[Config]]) -> list[Config]:
+def _reference_copy(copies: list[list[Config]]) -> list[Config]:
     """The primary's copy, going by what most hosts say; or else another controller's."""
     named = Counter(c.controllers[0].name for copy in copies for c in copy if c.controllers)
     primary = {short(name) for name, _ in named.most_common(1)}
@@ -72,13 +75,15 @@ def _model(copies: list[list[Config]]) -> list[Config]:
     return max(copies, key=authority)
 
 
-def _differences(copy: list[Config], model: list[Config]) -> Iterator[Diagnostic]:
-    ours, theirs = copy[0], model[0]
+def _differences(
+    copy: list[Config], reference: list[Config], both_control: bool
+) -> Iterator[Diagnostic]:
+    ours, theirs = copy[0], reference[0]
     assert ours.slurm
     assert theirs.slurm
-    hosts, others = tuple(sorted(hosts_of(copy))), describe(hosts_of(model))
+    hosts, others = tuple(sorted(hosts_of(copy))), describe(hosts_of(reference))
     fix = "install the same slurm.conf on every host"
-    conflicts = list(_conflicts(ours, theirs))
+    conflicts = list(_conflicts(ours, theirs, both_control))
     for key, span, other, effect in conflicts:
         yield error(
             f"`{key}` on {describe(hosts)} differs from that on {others}",
@@ -91,20 +96,19 @@ def _differences(copy: list[Config], model: list[Config]) -> Iterator[Diagnostic
         )
     if conflicts:
         return
-    place = _first_difference(ours.slurm, theirs.slurm, comments=False)
+    spans = _first_difference(ours.slurm, theirs.slurm, comments=False)
     what, effect = "", "the hosts act on different settings, and slurmctld logs an error for a node"
-    flags = theirs.get("DebugFlags")
-    if not place and not (flags and "no_conf_hash" in flags.flags):
-        place = _first_difference(ours.slurm, theirs.slurm, comments=True)
+    if not spans and "no_conf_hash" not in theirs.flags("DebugFlags"):
+        spans = _first_difference(ours.slurm, theirs.slurm, comments=True)
         what, effect = ", if only in comments or spacing", "slurmctld logs an error for such a node"
-    if place:
-        found = re.match(r"\s*(\w+)\s*=", place[0].text or place[1].text)
+    if spans:
+        found = re.match(r"\s*(\w+)\s*=", spans[0].text or spans[1].text)
         option = found[1] if found and not what else None
         yield warning(
             f"slurm.conf on {describe(hosts)} differs from that on {others}"
             + (f", first at `{option}`" if option else what),
-            place[0],
-            related=(Label(place[1], f"on {others}"),),
+            spans[0],
+            related=(Label(spans[1], f"on {others}"),),
             consequence=effect,
             help=fix,
             hosts=hosts,
@@ -112,8 +116,10 @@ def _differences(copy: list[Config], model: list[Config]) -> Iterator[Diagnostic
         )
 
 
-def _conflicts(ours: Config, theirs: Config) -> Iterator[tuple[str, Span | None, Span | None, str]]:
-    """The option, its place on either side, and what follows."""
+def _conflicts(
+    ours: Config, theirs: Config, both_control: bool
+) -> Iterator[tuple[str, Span | None, Span | None, str]]:
+    """The option, its span on either side, and the consequence."""
     names = [[short(each.name) for each in side.controllers] for side in (ours, theirs)]
     if all(names) and names[0] != names[1]:
         pairs = zip(ours.controllers, theirs.controllers, strict=False)
@@ -122,8 +128,7 @@ def _conflicts(ours: Config, theirs: Config) -> Iterator[tuple[str, Span | None,
         key = "SlurmctldHost" if ours.get("SlurmctldHost") else "ControlMachine"
         effect = "the hosts disagree on which controller is in charge, or takes over"
         yield key, one.span, other.span, effect
-    controls = all("slurmctld" in (daemons_of(side) or ()) for side in (ours, theirs))
-    for key in (*_VITAL, *["StateSaveLocation"] * controls):
+    for key in (*_MUST_AGREE, "StateSaveLocation") if both_control else _MUST_AGREE:
         texts = [_in_effect(side, key) for side in (ours, theirs)]
         if all(texts) and texts[0] != texts[1]:
             spans = [value.span if (value := side.get(key)) else None for side in (ours, theirs)]

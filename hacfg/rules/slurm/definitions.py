@@ -5,7 +5,7 @@ from itertools import chain, filterfalse, islice
 
 from hacfg.diagnostics import Diagnostic, Label, did_you_mean
 from hacfg.model.hostlist import describe
-from hacfg.rules.registry import Findings, error, files_rule, warning
+from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, Partition, Record, Value
 from hacfg.slurm.nodes import hosts_of
@@ -14,7 +14,7 @@ from hacfg.slurm.queries import before, has_dynamic_nodes, is_whole, knows_all_n
 _MOST_COMPARED = 2_000  # names, for a suggestion
 
 
-@files_rule
+@slurm_rule
 def node_defined_twice(config: Config) -> Findings:
     """A node is on two NodeName lines, or twice on one.
 
@@ -51,7 +51,7 @@ def node_defined_twice(config: Config) -> Findings:
             )
 
 
-@files_rule
+@slurm_rule
 def partition_defined_twice(config: Config) -> Findings:
     """Two PartitionName lines have the same name.
 
@@ -109,7 +109,7 @@ def _lenient_lists(config: Config) -> Iterator[tuple[Value | None, str]]:
         yield record.name, "this line of gres.conf does nothing for them"
 
 
-@files_rule
+@slurm_rule
 def unknown_node(config: Config) -> Findings:
     """A partition, NodeSet, DownNodes, switch or gres.conf line names a node that is not defined.
 
@@ -151,7 +151,7 @@ def unknown_node(config: Config) -> Findings:
             yield _undefined(config, value, names, effect)
 
 
-@files_rule
+@slurm_rule
 def unknown_partition(config: Config) -> Findings:
     """Alternate or SuspendExcParts names a partition that is not defined.
 
@@ -200,7 +200,7 @@ def _meant_as_partitions(config: Config) -> Iterator[Record]:
             yield line
 
 
-@files_rule
+@slurm_rule
 def reserved_name(config: Config) -> Findings:
     """A partition is called default, a node is called ALL, or a NodeSet has a node's name.
 
@@ -250,7 +250,7 @@ def reserved_name(config: Config) -> Findings:
             )
 
 
-@files_rule
+@slurm_rule
 def no_partition(config: Config) -> Findings:
     """The cluster has nodes, but no partition.
 

@@ -1,50 +1,26 @@
 """Generic resources: what is wrong within slurm.conf, or within gres.conf."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, did_you_mean, plural
 from hacfg.model.hostlist import describe
-from hacfg.rules.registry import Findings, error, files_rule
+from hacfg.rules.registry import Findings, error, slurm_rule
 from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, GresLine, Value
+from hacfg.slurm.devices import SHARED, autodetects, lines_by_node, named
 from hacfg.slurm.queries import before, is_whole, since
 
-Lines = tuple[GresLine, ...]
-
-SHARED = ("mps", "shard")  # shares of a GPU, which name its file too
 SLURMD_REFUSES = "slurmd refuses to start"
-
-
-def lines_by_node(config: Config) -> dict[str | None, Lines]:
-    """What each node reads of gres.conf. Under None, what those that it does not name read."""
-    common = tuple(line for line in config.gres_lines if line.nodes is None)
-    own: dict[str | None, Lines] = {None: common}
-    for line in config.gres_lines:
-        for node in line.nodes or ():
-            own[node] = (*own.get(node, common), line)
-    return own
-
-
-def named(lines: Sequence[GresLine], name: str) -> list[GresLine]:
-    return [line for line in lines if (line.name or "").lower() == name.lower()]
-
-
-def detects(config: Config, lines: Lines) -> bool:
-    """Whether slurmd looks for the GPUs itself, on a node that reads these lines."""
-    settings = [config.gres.get("AutoDetect") if config.gres else None]
-    settings += [line.get("AutoDetect") for line in lines if line.nodes is not None]
-    given = [value.text.lower() for value in settings if value]
-    return bool(given) and given[-1] != "off"
 
 
 def _resources(config: Config) -> Iterator[list[GresLine]]:
     """The lines about one resource of one node."""
-    for lines in dict.fromkeys(lines_by_node(config).values()):
+    for lines in dict.fromkeys(lines_by_node(config.gres).values()):
         for name in dict.fromkeys(line.name.lower() for line in lines if line.name):
             yield named(lines, name)
 
 
-@files_rule
+@slurm_rule
 def gres_not_declared(config: Config) -> Findings:
     """A node's Gres names a resource that GresTypes does not list.
 
@@ -89,7 +65,7 @@ def gres_not_declared(config: Config) -> Findings:
         yield error(message, types.span, consequence=REFUSED, help="add `gpu`", option=types.name)
 
 
-@files_rule
+@slurm_rule
 def gpu_share_unusable(config: Config) -> Findings:
     """A node has `shard` or `mps`, and no GPU to share, or the select plugin cannot share one.
 
@@ -135,7 +111,7 @@ def gpu_share_unusable(config: Config) -> Findings:
             )
 
 
-@files_rule
+@slurm_rule
 def gres_partly_typed(config: Config) -> Findings:
     """A node has a resource both with a type and without one.
 
@@ -178,7 +154,7 @@ def gres_partly_typed(config: Config) -> Findings:
             )
 
 
-@files_rule
+@slurm_rule
 def gpu_without_file(config: Config) -> Findings:
     """A GPU in gres.conf has no File, and AutoDetect is off.
 
@@ -196,9 +172,9 @@ def gpu_without_file(config: Config) -> Findings:
     """
     if not config.gres or not config.gres.whole or before(config, "19.05"):
         return
-    for lines in dict.fromkeys(lines_by_node(config).values()):
-        for line in () if detects(config, lines) else named(lines, "gpu"):
-            if line.count and not has_file(line):
+    for lines in dict.fromkeys(lines_by_node(config.gres).values()):
+        for line in () if autodetects(config.gres, lines) else named(lines, "gpu"):
+            if line.count and not line.has_file:
                 yield graded(since(config, "19.05"))(
                     "this GPU in gres.conf has no `File`",
                     line.span,
@@ -208,19 +184,7 @@ def gpu_without_file(config: Config) -> Findings:
                 )
 
 
-def has_file(line: GresLine) -> bool:
-    return bool(line.get("File") or line.get("MultipleFiles"))
-
-
-def miscounts(line: GresLine) -> bool:
-    """Whether its Count and its File disagree."""
-    counted = line.get("File") and line.files and line.count is not None
-    return bool(
-        counted and (line.name or "").lower() not in SHARED and line.count != len(line.files)
-    )
-
-
-@files_rule
+@slurm_rule
 def gres_count_differs_from_files(config: Config) -> Findings:
     """A line of gres.conf has another Count than it has devices in File.
 
@@ -236,8 +200,8 @@ def gres_count_differs_from_files(config: Config) -> Findings:
         ==> gres.conf
         Name=gpu File=/dev/nvidia[0-3]
     """
-    for line in filter(miscounts, config.gres_lines):
-        if (count := line.get("Count")) and (file := line.get("File")):
+    for line in config.gres_lines:
+        if line.miscounts and (count := line.get("Count")) and (file := line.get("File")):
             yield graded(not before(config, "17.02"))(
                 f"`Count={count.text}` in gres.conf, but `File` names "
                 f"{plural(len(line.files), 'device')}",
@@ -249,7 +213,7 @@ def gres_count_differs_from_files(config: Config) -> Findings:
             )
 
 
-@files_rule
+@slurm_rule
 def gres_device_repeated(config: Config) -> Findings:
     """gres.conf gives a node the same device twice.
 

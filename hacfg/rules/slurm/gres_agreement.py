@@ -1,7 +1,7 @@
 """Whether the gres.conf that a node reads agrees with its line in slurm.conf.
 
 Each node may have a gres.conf of its own. One on another host is taken to stand for those of the
-nodes whose own are not in sight.
+nodes whose own were not given.
 """
 
 from collections import Counter
@@ -10,33 +10,29 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.slurm.daemons import may_control
 from hacfg.diagnostics import Diagnostic, Label
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import short
 from hacfg.native.image import SLURM_DIR
 from hacfg.rules.registry import Findings, rule
 from hacfg.rules.reporting import graded
-from hacfg.rules.slurm.gres import SHARED, Lines, detects, has_file, lines_by_node, miscounts, named
 from hacfg.slurm.config import Config, NodeLine
-from hacfg.slurm.queries import before, flags, grouped, is_whole, since
+from hacfg.slurm.devices import SHARED, GresLines, autodetects, lines_by_node, named
+from hacfg.slurm.queries import before, grouped, is_whole, since
+from hacfg.slurm.services import GRES_CONF
 
 _DRAINED = "slurmd reports too few, and the node is drained"
 
 
 @frozen
 class _Readers:
-    """Like nodes that read the same lines of one gres.conf."""
+    """Nodes of one NodeName line that read the same lines of one gres.conf."""
 
     config: Config
     node: NodeLine
-    lines: Lines
+    lines: GresLines
     names: list[str]
     certain: bool  # that this is their gres.conf, and not a copy on another host
-
-
-def _serves_files(config: Config) -> bool:
-    return "enable_configless" in flags(config, "SlurmctldParameters")
 
 
 def _nodes_by_host(config: Config) -> dict[str, list[str]]:
@@ -44,32 +40,34 @@ def _nodes_by_host(config: Config) -> dict[str, list[str]]:
     return grouped((short(host), name) for each in pairs for name, host in each)
 
 
-def _audiences(deployment: Deployment) -> Iterator[tuple[Config, list[str], bool]]:
+def _nodes_by_config(deployment: Deployment) -> Iterator[tuple[Config, list[str], bool]]:
     """Each distinct pair of files, the nodes to judge by it, and whether it is surely theirs."""
     alike: dict[object, list[Config]] = {}
-    for config in deployment.slurm:
-        fetches = not config.gres and _serves_files(config) and not may_control(config)
-        if config.slurm and not fetches and (config.gres or any(n.gres for n in config.nodes)):
+    controllers = {each.local_slurm for each in deployment.groups if each.may_run("slurmctld")}
+    with_gres = {c for c in deployment.distinct_slurm if c.gres or any(n.gres for n in c.nodes)}
+    for config, first in deployment.first_alike.items():
+        fetches = not config.gres and config.is_configless and config not in controllers
+        if config.slurm and not fetches and first in with_gres:
             alike.setdefault((config.slurm, config.gres, config.plausible), []).append(config)
-    in_sight = {short(h) for each in deployment.slurm if each.gres for h in each.image.hosts}
-    any_in_sight = any(each.gres for each in deployment.slurm)
+    with_own_file = {short(h) for each in deployment.slurm if each.gres for h in each.image.hosts}
+    any_has_file = any(each.gres for each in deployment.slurm)
     for configs in alike.values():
         config, by_host = configs[0], _nodes_by_host(configs[0])
         hosts = {short(host) for each in configs for host in each.image.hosts}
         yield config, [n for host in sorted(hosts) for n in by_host.get(host, ())], True
-        central = [each for each in configs if may_control(each)]
+        central = [each for each in configs if each in controllers]
         # Images that are named after roles show no node's file, but may show a typical one.
         typical = config.gres and hosts.isdisjoint(by_host)
-        if typical or (central and (config.gres or not any_in_sight)):
-            covered = hosts | in_sight
+        if typical or (central and (config.gres or not any_has_file)):
+            covered = hosts | with_own_file
             rest = (names for host, names in by_host.items() if host not in covered)
             nodes = [name for names in rest for name in names]
-            yield (central or configs)[0], nodes, bool(central) and _serves_files(config)
+            yield (central or configs)[0], nodes, bool(central) and config.is_configless
 
 
 def _readers(deployment: Deployment) -> Iterator[_Readers]:
-    for config, nodes, certain in _audiences(deployment):
-        lines = lines_by_node(config)
+    for config, nodes, certain in _nodes_by_config(deployment):
+        lines = lines_by_node(config.gres)
         pairs = (((config.node_lines[n], lines.get(n, lines[None])), n) for n in nodes)
         for (node, own), names in grouped(pairs).items():
             yield _Readers(config, node, own, names, certain)
@@ -79,7 +77,7 @@ def _gpus(node: NodeLine) -> int:
     return sum(each.count or 0 for each in node.gres if each.name == "gpu")
 
 
-def _excused(config: Config) -> bool:
+def _skips_gres_check(config: Config) -> bool:
     return config.number("FastSchedule") == 2 and not since(config, "19.05")
 
 
@@ -88,7 +86,7 @@ def gres_conf_missing(deployment: Deployment) -> Findings:
     """Nodes have GPUs in slurm.conf, and there is no gres.conf.
 
     slurmd then finds no GPU, and the node is drained as invalid. If only a controller that serves
-    no files is in sight, the nodes may have their own, and this is a warning.
+    no files was given, the nodes may have their own, and this is a warning.
 
     Bad:
 
@@ -108,9 +106,9 @@ def gres_conf_missing(deployment: Deployment) -> Findings:
         groups.setdefault((readers.config, readers.certain), []).append(readers)
     for (config, certain), members in groups.items():
         names = [name for each in members for name in each.names]
-        if not config.image.files.shows(f"{SLURM_DIR}/gres.conf"):
+        if not config.image.files.shows(f"{SLURM_DIR}/{GRES_CONF}"):
             deployment.caveats.skip("Slurm's gres.conf, which was not given")
-        elif not _excused(config) and (value := members[0].node.get("Gres")):
+        elif not _skips_gres_check(config) and (value := members[0].node.get("Gres")):
             yield graded(certain)(
                 f"`Gres` gives {describe(names)} GPUs, but there is no gres.conf",
                 value.span,
@@ -137,20 +135,20 @@ def _amounts(readers: _Readers, name: str) -> Iterator[tuple[str, int, int]]:
         yield kind.removesuffix(":"), wanted[kind], listed[kind]
 
 
-def _is_settled(readers: _Readers, name: str) -> bool:
-    """Whether gres.conf says how many there are, in lines that have no fault of their own."""
+def _has_known_count(readers: _Readers, name: str) -> bool:
+    """Whether gres.conf says how many there are, in lines that have no error of their own."""
     lines = named(readers.lines, name)
-    if any(miscounts(line) or (has_file(line) and not line.files) for line in lines):
+    if any(line.miscounts or (line.has_file and not line.files) for line in lines):
         return False
     if name != "gpu":  # slurm.conf alone is enough for the others
         return bool(lines) and name not in SHARED
-    if detects(readers.config, readers.lines):
+    if autodetects(readers.config.gres, readers.lines):
         readers.config.image.caveats.skip("the GPUs that AutoDetect finds, if slurmd can use it")
         return False
-    return all(map(has_file, lines)) or before(readers.config, "19.05")
+    return all(line.has_file for line in lines) or before(readers.config, "19.05")
 
 
-def _may_be_anothers(readers: _Readers) -> bool:
+def _may_be_for_another_node(readers: _Readers) -> bool:
     """A file that names no nodes, in a cluster whose GPUs differ, is likely one node's own."""
     config = readers.config
     if readers.certain or any(line.nodes is not None for line in config.gres_lines):
@@ -166,11 +164,11 @@ def _disagreements(readers: _Readers, name: str) -> Iterator[Diagnostic]:
     kind, wanted, listed = max(amounts, key=lambda each: each[1] > each[2])
     drains = wanted > listed and (name == "gpu" or before(config, "19.05"))
     effect = _DRAINED if drains else "the count in slurm.conf is the one that jobs can use"
-    if unsure := _may_be_anothers(readers):
+    if unsure := _may_be_for_another_node(readers):
         effect = f"if they get this gres.conf, {effect}"
     types = sorted({line.type or "no type" for line in lines})
     others = f"; gres.conf has {describe(types)}" if lines and not listed else ""
-    yield graded(drains and not unsure and not _excused(config))(
+    yield graded(drains and not unsure and not _skips_gres_check(config))(
         f"`Gres` gives {describe(readers.names)} {wanted} of `{kind}`, and gres.conf {listed}",
         (readers.node.get("Gres") or readers.node).span,
         related=tuple(Label(line.span, "in gres.conf") for line in lines[:2]),
@@ -210,7 +208,7 @@ def gres_count_mismatch(deployment: Deployment) -> Findings:
         if is_whole(config):  # else a DEFAULT line out of sight may have the Gres
             names += [line.name.lower() for line in readers.lines if line.name and line.nodes]
         for name in dict.fromkeys(names):
-            if _is_settled(readers, name):
+            if _has_known_count(readers, name):
                 yield from _disagreements(readers, name)
 
 
@@ -248,15 +246,17 @@ def gres_device_absent(deployment: Deployment) -> Findings:
         ==> n1: gres.conf
         NodeName=g1 Name=gpu File=/dev/nvidia[0-1]
     """
-    suspects: dict[tuple[Config, Lines], list[str]] = {}
+    without_gpus: dict[tuple[Config, GresLines], list[str]] = {}
     for readers in _readers(deployment):
         config, image = readers.config, readers.config.image
-        lines = tuple(line for line in named(readers.lines, "gpu") if has_file(line))
+        lines = tuple(line for line in named(readers.lines, "gpu") if line.has_file)
         # A controller has no use for the file, unless it is the one that all hosts get.
-        reaches = readers.certain or (image.complete and may_control(config))
+        reaches = readers.certain or (
+            image.complete and deployment.group_of(image).may_run("slurmctld")
+        )
         if lines and reaches and is_whole(config) and not _gpus(readers.node):
-            suspects.setdefault((config, lines), []).extend(readers.names)
-    for (config, lines), names in suspects.items():
+            without_gpus.setdefault((config, lines), []).extend(readers.names)
+    for (config, lines), names in without_gpus.items():
         lacking = _known_to_lack_gpus(config, names)
         value = lines[0].get("File") or lines[0].record.name
         if lacking or lines[0].nodes is None:  # else `gres-count-mismatch` says it

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from hacfg.diagnostics import Diagnostic, Label
 from hacfg.model.hostlist import describe
-from hacfg.rules.registry import Findings, files_rule, warning
+from hacfg.rules.registry import Findings, slurm_rule, warning
 from hacfg.rules.reporting import graded
 from hacfg.slurm.config import Config, NodeLine, Partition, Value
 from hacfg.slurm.queries import (
@@ -39,7 +39,7 @@ def _in_effect(config: Config, partition: Partition, prefix: str) -> Value | Non
     return None
 
 
-@files_rule
+@slurm_rule
 def real_memory_unset(config: Config) -> Findings:
     """Nodes have no RealMemory.
 
@@ -92,7 +92,7 @@ def _lacks_default(config: Config, partition: Partition) -> bool:
     return any(line.cpus > 1 and line.get("RealMemory") for line in lines_of(config, partition))
 
 
-@files_rule
+@slurm_rule
 def no_default_memory(config: Config) -> Findings:
     """Memory is scheduled, and there is no DefMemPerCPU or DefMemPerNode.
 
@@ -163,7 +163,7 @@ def _too_high(config: Config, partition: Partition, default: Value) -> Iterator[
         )
 
 
-@files_rule
+@slurm_rule
 def default_memory_too_high(config: Config) -> Findings:
     """The default memory is more than the limit, or than any node of a partition has.
 
@@ -190,7 +190,7 @@ def default_memory_too_high(config: Config) -> Findings:
             yield from _too_high(config, partition, default)
 
 
-@files_rule
+@slurm_rule
 def memory_per_cpu_and_node(config: Config) -> Findings:
     """A default or a limit of memory is given both per CPU and per node.
 

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
+from operator import attrgetter
 
 from attrs import frozen
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.slurm.daemons import controller_names
+from hacfg.deployment.groups import HostGroup
+from hacfg.deployment.slurm.daemons import controller_names, has_front_end
 from hacfg.diagnostics import Label, plural
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import is_loopback, short
-from hacfg.rules.registry import Findings, error, files_rule, rule
+from hacfg.model.runs import grouped_by
+from hacfg.model.site import Site
+from hacfg.rules.registry import Findings, error, rule, slurm_rule
 from hacfg.rules.reporting import REFUSED, graded
-from hacfg.slurm.config import Config, File, NodeLine, Value
+from hacfg.slurm.config import Config, NodeLine, Value
 from hacfg.slurm.queries import grouped, has_dynamic_nodes, knows_all_nodes, since
 from hacfg.slurm.values import expand_hosts
 
@@ -33,14 +37,9 @@ def _ports(value: Value) -> tuple[str, ...]:
         return ()
 
 
-def _has_front_end(config: Config) -> bool:
-    """There, slurmd runs on other hosts than the nodes."""
-    return bool(config.slurm and config.slurm.records("FrontendName"))
-
-
-def _placed(config: Config) -> Iterator[_Node]:
+def _nodes_with_address(config: Config) -> Iterator[_Node]:
     """The nodes whose address is settled: a cloud node gets its own when it starts."""
-    for line in () if _has_front_end(config) else config.nodes:
+    for line in () if has_front_end(config) else config.nodes:
         state, port = line.get("State"), line.get("Port")
         ports = _ports(port) if port else (config.option("SlurmdPort") or "",)
         lists = (line.hostnames, line.addresses, ports)
@@ -54,7 +53,7 @@ def _placed(config: Config) -> Iterator[_Node]:
 
 
 def _may_share(config: Config) -> bool:
-    """A quick look, which spares most clusters the look at each node."""
+    """A cheap test that lets most clusters skip the check of each node."""
 
     def repeats(lists: Iterable[tuple[str, ...]]) -> bool:
         return len(set(map(str.lower, chain(*lists)))) < len(config.node_lines)
@@ -69,18 +68,18 @@ def _may_share(config: Config) -> bool:
     return repeats(it.addresses for it in lines) or repeats(it.hostnames for it in lines)
 
 
-def _source(line: NodeLine) -> Value:
+def _address_value(line: NodeLine) -> Value:
     """What gives the line's nodes their addresses."""
     return line.get("NodeAddr") or line.get("NodeHostname") or line.record.name
 
 
-def _is_a_fact(config: Config, node: _Node) -> bool:
-    """The rules on the site itself have looked at those."""
+def _has_site_address(config: Config, node: _Node) -> bool:
+    """Whether the site gives the node this address, which the site's own rules then check."""
     site = config.image.site if config.image.generated else None
     return bool(site and site.addresses.get(node.name, "").lower() == node.address)
 
 
-@files_rule
+@slurm_rule
 def node_list_lengths_differ(config: Config) -> Findings:
     """NodeAddr, NodeHostname, BcastAddr or Port has more or fewer items than the line has nodes.
 
@@ -115,7 +114,7 @@ def node_list_lengths_differ(config: Config) -> Findings:
                 )
 
 
-@files_rule
+@slurm_rule
 def nodes_share_address(config: Config) -> Findings:
     """Two nodes have the same NodeAddr or NodeHostname, and the same port.
 
@@ -136,23 +135,27 @@ def nodes_share_address(config: Config) -> Findings:
     """
     owners: dict[tuple[bool, str, str], _Node] = {}
     clashes: dict[tuple[NodeLine, bool], list[tuple[_Node, _Node]]] = {}
-    for node in _placed(config) if _may_share(config) else ():
+    for node in _nodes_with_address(config) if _may_share(config) else ():
         for by_address, text in ((True, node.address), (False, node.hostname)):
             owner = owners.setdefault((by_address, text, node.port), node)
             if owner.name != node.name:
-                if not (by_address and _is_a_fact(config, node) and _is_a_fact(config, owner)):
+                if not (
+                    by_address
+                    and _has_site_address(config, node)
+                    and _has_site_address(config, owner)
+                ):
                     clashes.setdefault((node.line, by_address), []).append((node, owner))
                 break
     for (line, by_address), pairs in clashes.items():
         (node, owner), names = pairs[0], describe(each.name for each, _ in pairs)
-        value = _source(line) if by_address else line.get("NodeHostname") or line.record.name
+        value = _address_value(line) if by_address else line.get("NodeHostname") or line.record.name
         key, text = ("NodeAddr", node.address) if by_address else ("NodeHostname", node.hostname)
         key = value.name if value.name == "NodeHostname" else key  # it stands in for the address
         yield graded(by_address)(
             f"{node.name} and {owner.name} both have the `{key}` {text}",
             value.span,
             f"for {names}",
-            related=() if owner.line is line else (Label(owner.line.span, f"{owner.name}"),),
+            related=() if owner.line is line else (Label(owner.line.span, owner.name),),
             consequence="one slurmd gets the work of both"
             if by_address
             else "without `slurmd -N`, both hosts take themselves for the same node",
@@ -161,7 +164,7 @@ def nodes_share_address(config: Config) -> Findings:
         )
 
 
-@files_rule
+@slurm_rule
 def node_on_loopback(config: Config) -> Findings:
     """In a cluster of several hosts, a node has an address that leads every host to itself.
 
@@ -185,46 +188,36 @@ def node_on_loopback(config: Config) -> Findings:
     texts = (" ".join(["", *line.addresses]).lower() for line in config.nodes)
     if not any(sign in text for text in texts for sign in (" 127.", ":", " localhost")):
         return
-    nodes, controllers = list(_placed(config)), controller_names(config)
+    nodes, controllers = list(_nodes_with_address(config)), controller_names(config)
     local = [node for node in nodes if is_loopback(node.address)]
     hosts = {short(node.hostname) for node in nodes if not is_loopback(node.address)}
     hosts |= controllers - {"localhost"}
     if site := config.image.site:
         hosts.update(map(short, site.slurm.hosts) if site.slurm else ())
     # A node on loopback may be one of several slurmd on the controller's host, whatever its name.
-    pairs = ((node.line, node.name) for node in local if not _is_a_fact(config, node))
+    pairs = ((node.line, node.name) for node in local if not _has_site_address(config, node))
     for line, names in grouped(pairs).items() if len(hosts) > 1 else ():
         is_remote = bool(controllers) and not line.get("Port")
         is_remote &= (controllers | {"localhost"}).isdisjoint(map(short, line.hostnames))
         yield graded(is_remote)(
-            f"`{_source(line).name}` gives {describe(names)} a loopback address",
-            _source(line).span,
+            f"`{_address_value(line).name}` gives {describe(names)} a loopback address",
+            _address_value(line).span,
             consequence="every other host of the cluster calls itself in place of the node",
             help="set `NodeAddr` to its address on the network",
-            option=_source(line).name,
+            option=_address_value(line).name,
         )
 
 
-def _answers_to(config: Config) -> set[str]:
+def _names_and_addresses(config: Config) -> set[str]:
     lists = (each for line in config.nodes for each in (line.names, line.hostnames, line.addresses))
     return {form for names in lists for name in names for form in (name.lower(), short(name))}
 
 
-def _by_file(deployment: Deployment) -> dict[File, list[Config]]:
-    configs: dict[File, list[Config]] = {}
-    for config in deployment.slurm:
-        if config.slurm:
-            configs.setdefault(config.slurm, []).append(config)
-    return configs
-
-
-def _slurmd_hosts(configs: list[Config]) -> list[tuple[str, ...]]:
-    """Those that must be in the slurm.conf of these images. A controller's needs them all."""
-    images = [config.image for config in configs]
-    site = images[0].site
-    if site and site.slurm and any("slurmctld" in (each.services or ()) for each in images):
+def _slurmd_hosts(site: Site | None, groups: list[HostGroup]) -> list[tuple[str, ...]]:
+    """The hosts that the slurm.conf of these groups must list. A controller's needs them all."""
+    if site and site.slurm and any(group.runs("slurmctld") for group in groups):
         return [hosts.names for hosts in site.by_facts(site.slurm.nodes).values()]
-    return [each.hosts for each in images if "slurmd" in (each.services or ())]
+    return [group.image.hosts for group in groups if group.runs("slurmd")]
 
 
 @rule
@@ -248,21 +241,23 @@ def host_not_a_node(deployment: Deployment) -> Findings:
     """
     site = deployment.site
     addresses = site.addresses if site else {}
-    for file, configs in _by_file(deployment).items():
-        config = configs[0]
+    own = (config for config in deployment.slurm if config.slurm)
+    for configs in grouped_by(own, attrgetter("slurm")).values():
+        config, groups = configs[0], [deployment.group_of(each.image) for each in configs]
+        assert config.slurm
         hosts = dict.fromkeys(
-            h for some in _slurmd_hosts(configs) for h in config.by_line(some).get(None, ())
+            h for some in _slurmd_hosts(site, groups) for h in config.by_line(some).get(None, ())
         )
         if not hosts or not knows_all_nodes(config) or has_dynamic_nodes(config):
             continue
-        known = _answers_to(config)
-        strangers = [h for h in hosts if known.isdisjoint((short(h), addresses.get(h)))]
-        if strangers and "localhost" not in known and not _has_front_end(config):
+        known = _names_and_addresses(config)
+        unlisted = [h for h in hosts if known.isdisjoint((short(h), addresses.get(h)))]
+        if unlisted and "localhost" not in known and not has_front_end(config):
             yield error(
-                f"slurmd runs on {describe(strangers)}, which no `NodeName` line defines",
-                config.nodes[-1].span if config.nodes else file.span,
+                f"slurmd runs on {describe(unlisted)}, which no `NodeName` line defines",
+                config.nodes[-1].span if config.nodes else config.slurm.span,
                 consequence="slurmd exits, unable to determine its NodeName",
                 help="add a NodeName line, which needs no partition; or stop running slurmd there",
-                hosts=tuple(strangers),
+                hosts=tuple(unlisted),
                 option="NodeName",
             )

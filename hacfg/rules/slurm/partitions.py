@@ -3,7 +3,7 @@
 from math import ceil, isfinite
 
 from hacfg.diagnostics import Label, in_words, plural
-from hacfg.rules.registry import Findings, error, files_rule, warning
+from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import graded
 from hacfg.slurm.config import Config, Value
 from hacfg.slurm.queries import (
@@ -21,7 +21,7 @@ def _defaults(config: Config) -> dict[str, Value]:
     return {name: value for name, value in values if value and value.boolean}
 
 
-@files_rule
+@slurm_rule
 def no_default_partition(config: Config) -> Findings:
     """No partition has Default=YES.
 
@@ -56,7 +56,7 @@ def no_default_partition(config: Config) -> Findings:
         )
 
 
-@files_rule
+@slurm_rule
 def several_default_partitions(config: Config) -> Findings:
     """More than one partition has Default=YES.
 
@@ -94,7 +94,7 @@ def _minutes(value: Value | None) -> int | None:
     return ceil(seconds / 60) if seconds is not None and isfinite(seconds) else None
 
 
-@files_rule
+@slurm_rule
 def default_time_too_long(config: Config) -> Findings:
     """A partition's DefaultTime is longer than its MaxTime.
 
@@ -128,7 +128,7 @@ def default_time_too_long(config: Config) -> Findings:
             )
 
 
-@files_rule
+@slurm_rule
 def min_nodes_too_high(config: Config) -> Findings:
     """A partition's MinNodes is more than its MaxNodes, or than it has nodes.
 
@@ -168,7 +168,7 @@ def min_nodes_too_high(config: Config) -> Findings:
         )
 
 
-@files_rule
+@slurm_rule
 def partition_deny_ignored(config: Config) -> Findings:
     """A partition has both AllowAccounts and DenyAccounts, or both AllowQos and DenyQos.
 

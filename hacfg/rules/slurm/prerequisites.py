@@ -8,12 +8,13 @@ from attrs import frozen
 from hacfg.diagnostics import Label, in_words
 from hacfg.model.version import Version
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
-from hacfg.rules.reporting import by_release
+from hacfg.rules.reporting import FILE_REFUSED, by_release
 from hacfg.slurm.config import UNLIMITED, Config, Value
+from hacfg.slurm.defaults import default
+from hacfg.slurm.queries import is_whole
 
-_REFUSED = "Slurm's daemons and commands refuse the file"
-_DEFAULT_MAX_JOB_ID = 0x03FF0000
-# An option, two flags that it may not have together, and the first release that minds.
+_IMPLY_CONTAIN = {"contain", "x11", "runinjob"}
+# An option, two flags that it may not have together, and the first release that refuses them.
 _EXCLUSIVE = (
     ("PrologFlags", "NoHold", "Contain", "18.08"),
     ("PrologFlags", "NoHold", "X11", "18.08"),
@@ -46,10 +47,10 @@ def slurm_option_missing(config: Config) -> Findings:
     if slurm and slurm.whole:
         report = by_release(config, lambda version: version.at_least("18.08"))
         if report and not slurm.get("ClusterName"):
-            missing.append((report, slurm, "ClusterName", "NAME", _REFUSED))
+            missing.append((report, slurm, "ClusterName", "NAME", FILE_REFUSED))
         if not slurm.get("SlurmctldHost") and not slurm.get("ControlMachine"):
             key = "SlurmctldHost" if config.version.at_least("18.08") else "ControlMachine"
-            missing.append((error, slurm, key, "HOST", _REFUSED))
+            missing.append((error, slurm, key, "HOST", FILE_REFUSED))
     # A loose slurmdbd.conf that names neither its host nor its database is a part of one.
     keys = ("DbdHost", "StorageType")
     if daemon and daemon.whole and (config.image.complete or any(map(daemon.get, keys))):
@@ -67,39 +68,36 @@ def slurm_option_missing(config: Config) -> Findings:
 
 
 @frozen
-class _Need:
+class _Requirement:
     value: Value
     what: str  # the setting, in the words of the message
     needs: str
     since: str = "0.0"  # the first release that refuses to do without
 
 
-def _has(config: Config, key: str, *flags: str) -> bool:
-    value = config.get(key)
-    return bool(value and any(flag.lower() in value.flags for flag in flags))
-
-
-def _needs(config: Config) -> Iterator[_Need]:
+def _unmet_requirements(config: Config) -> Iterator[_Requirement]:
     get = config.get
     plugin, parameters = get("MCSPlugin"), get("MCSParameters")
     if plugin and plugin.text == "mcs/group" and not parameters:
-        yield _Need(plugin, "`MCSPlugin=mcs/group`", "`MCSParameters` with its groups")
+        yield _Requirement(plugin, "`MCSPlugin=mcs/group`", "`MCSParameters` with its groups")
     if parameters and not plugin:
-        yield _Need(parameters, "`MCSParameters`", "`MCSPlugin`")
+        yield _Requirement(parameters, "`MCSParameters`", "`MCSPlugin`")
     if (level := get("SlurmSchedLogLevel")) and level.integer and not get("SlurmSchedLogFile"):
-        yield _Need(level, "`SlurmSchedLogLevel`", "`SlurmSchedLogFile`")
+        yield _Requirement(level, "`SlurmSchedLogLevel`", "`SlurmSchedLogFile`")
     life = get("PriorityDecayHalfLife")
     if life and life.seconds == 0 and not get("PriorityUsageResetPeriod"):
-        yield _Need(life, "`PriorityDecayHalfLife=0`", "`PriorityUsageResetPeriod`")
+        yield _Requirement(life, "`PriorityDecayHalfLife=0`", "`PriorityUsageResetPeriod`")
     container = get("JobContainerType")
-    contained = _has(config, "PrologFlags", "Contain", "X11", "RunInJob")  # the others imply it
+    contained = config.flags("PrologFlags").keys() & _IMPLY_CONTAIN
     if container and "tmpfs" in container.text and not contained:
-        yield _Need(
+        yield _Requirement(
             container, f"`{container.spelling}` with tmpfs", "`PrologFlags=Contain`", "21.08"
         )
     prolog = get("PrologFlags")
     if prolog and "x11" in prolog.flags and config.plugin("ProctrackType") == "proctrack/linuxproc":
-        yield _Need(prolog, "`PrologFlags=X11`", "a `ProctrackType` other than linuxproc", "19.05")
+        yield _Requirement(
+            prolog, "`PrologFlags=X11`", "a `ProctrackType` other than linuxproc", "19.05"
+        )
     task = get("TaskPluginParam")
     for flag in ("OOMKillStep", "SlurmdSpecOverride"):
         if (
@@ -107,19 +105,21 @@ def _needs(config: Config) -> Iterator[_Need]:
             and flag.lower() in task.flags
             and "cgroup" not in (config.plugin("TaskPlugin") or "")
         ):
-            yield _Need(task, f"`{flag}` in `TaskPluginParam`", "`TaskPlugin=task/cgroup`")
+            yield _Requirement(task, f"`{flag}` in `TaskPluginParam`", "`TaskPlugin=task/cgroup`")
 
 
-def _network_needs(config: Config) -> Iterator[_Need]:
+def _unmet_network_requirements(config: Config) -> Iterator[_Requirement]:
     get = config.get
     network = get("CommunicationParameters")
     if network and "disableipv4" in network.flags and "enableipv6" not in network.flags:
-        yield _Need(network, "`DisableIPv4` in `CommunicationParameters`", "`EnableIPv6`", "20.11")
+        yield _Requirement(
+            network, "`DisableIPv4` in `CommunicationParameters`", "`EnableIPv6`", "20.11"
+        )
     if not get("SlurmctldHost"):
         if (address := get("BackupAddr")) and not get("BackupController"):
-            yield _Need(address, "`BackupAddr`", "`BackupController`", "18.08")
+            yield _Requirement(address, "`BackupAddr`", "`BackupController`", "18.08")
         if (hosts := get("ControlMachine")) and "," in hosts.text and not get("ControlAddr"):
-            yield _Need(hosts, "a `ControlMachine` of several hosts", "`ControlAddr`")
+            yield _Requirement(hosts, "a `ControlMachine` of several hosts", "`ControlAddr`")
 
 
 @slurm_rule
@@ -141,13 +141,13 @@ def slurm_option_needs_another(config: Config) -> Findings:
         SlurmSchedLogLevel=1
         SlurmSchedLogFile=/var/log/slurm/sched.log
     """
-    needs = (*_needs(config), *_network_needs(config))
-    for need in needs if config.slurm and config.slurm.whole else ():
+    needs = (*_unmet_requirements(config), *_unmet_network_requirements(config))
+    for need in needs if is_whole(config) else ():
         if report := by_release(config, partial(Version.at_least, release=need.since)):
             yield report(
                 f"{need.what} needs {need.needs}",
                 need.value.span,
-                consequence=_REFUSED,
+                consequence=FILE_REFUSED,
                 help=f"add {need.needs}, or leave this out",
                 option=need.value.name,
             )
@@ -173,25 +173,28 @@ def slurm_options_conflict(config: Config) -> Findings:
         MaxJobId=1000000
     """
     first, last = config.get("FirstJobId"), config.get("MaxJobId")
-    is_whole = config.slurm and config.slurm.whole
-    limit = last.integer if last else _DEFAULT_MAX_JOB_ID if is_whole else None
-    # The default was 32 times as high before 17.02.
-    report = error if last else by_release(config, lambda version: version.at_least("17.02"))
-    if report and first and limit is not None and (first.integer or 0) > limit:
+    limit = last.integer if last else int(config.assumed("MaxJobId")) if is_whole(config) else None
+    start = (first.integer if first else None) or 0
+    report = (
+        error
+        if last
+        else by_release(config, lambda it: start > int(default("slurm", "MaxJobId", it)))
+    )
+    if report and first and limit is not None and start > limit:
         yield report(
             f"`FirstJobId` is above `MaxJobId`, which is {limit}",
             first.span,
             related=(Label(last.span, "the last id"),) if last else (),
-            consequence=_REFUSED,
+            consequence=FILE_REFUSED,
             help="lower `FirstJobId`" + (", or raise `MaxJobId`" if last else ""),
             option="FirstJobId",
         )
     for key, one, other, since in _EXCLUSIVE:
         value = config.get(key)
         report = by_release(config, partial(Version.at_least, release=since))
-        if value and report and _has(config, key, one) and _has(config, key, other):
+        if value and report and {one.lower(), other.lower()} <= value.flags.keys():
             message = f"`{one}` and `{other}` in `{key}` exclude each other"
-            yield report(message, value.span, consequence=_REFUSED, help="keep one", option=key)
+            yield report(message, value.span, consequence=FILE_REFUSED, help="keep one", option=key)
 
 
 @slurm_rule
@@ -216,7 +219,7 @@ def slurm_power_saving_incomplete(config: Config) -> Findings:
     slurm = config.slurm
     if not slurm or not slurm.whole or slurm.records("PowerAction"):
         return
-    times = [config.get("SuspendTime"), *(each.get("SuspendTime") for each in config.partitions)]
+    times = [config.get("SuspendTime"), *config.partition_values("SuspendTime")]
     finite = (each for each in times if each and 0 < (each.integer or 0) < UNLIMITED)
     lacking = [f"`{key}`" for key in ("SuspendProgram", "ResumeProgram") if not config.get(key)]
     if lacking and (time := next(finite, None)):

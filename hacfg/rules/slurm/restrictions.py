@@ -1,16 +1,14 @@
 """Restrictions on a partition that do not restrict as they are written."""
 
-from collections.abc import Iterator
-
 from hacfg.deployment.slurm.daemons import uses_slurmdbd
 from hacfg.diagnostics import Label
-from hacfg.rules.registry import Findings, files_rule
+from hacfg.rules.registry import Findings, slurm_rule
 from hacfg.rules.reporting import graded
-from hacfg.slurm.config import Config, Value
-from hacfg.slurm.queries import since
-from hacfg.slurm.restrictions import ENFORCED_BY, enforced, names_any
+from hacfg.slurm.config import Config
+from hacfg.slurm.queries import first_restriction, since
+from hacfg.slurm.restrictions import ENFORCED_BY, enforced
 
-_WITHOUT = {
+_EFFECT_WITHOUT_FLAG = {
     "associations": "users of any account can run jobs there",
     "qos": "any user can ask for a QOS that the partition admits",
     "limits": "none of that QOS's limits applies",
@@ -18,12 +16,7 @@ _WITHOUT = {
 _LISTS = ("AllowAccounts", "DenyAccounts", "AllowQos", "DenyQos", "AllowGroups", "AllocNodes")
 
 
-def _values(config: Config, key: str) -> Iterator[Value]:
-    """Each once, although partitions may share it by a DEFAULT line."""
-    return filter(None, dict.fromkeys(each.get(key) for each in config.partitions))
-
-
-@files_rule
+@slurm_rule
 def restriction_not_enforced(config: Config) -> Findings:
     """A partition restricts accounts or QOS, and `AccountingStorageEnforce` lacks the flag for it.
 
@@ -48,15 +41,15 @@ def restriction_not_enforced(config: Config) -> Findings:
     given, generated = config.get("AccountingStorageEnforce"), config.image.generated
     if not uses_slurmdbd(config) or config.option("AccountingStorageEnforce") is None:
         return
-    in_force = enforced(given.flags if given else ())
+    in_force = enforced(config.flags("AccountingStorageEnforce"))
     for key, flag in ENFORCED_BY.items():
-        value = next((each for each in _values(config, key) if names_any(each.text)), None)
+        value = first_restriction(config, key)
         if value and flag not in in_force:
             yield graded(generated or flag != "qos")(
                 f"a partition's `{key}` needs `{flag}` in `AccountingStorageEnforce`",
                 value.span,
                 related=(Label(given.span, f"has no `{flag}`"),) if given else (),
-                consequence=_WITHOUT[flag],
+                consequence=_EFFECT_WITHOUT_FLAG[flag],
                 help=f"enter the users with `sacctmgr`, and add `{flag}` to that option",
                 option=key,
             )
@@ -69,12 +62,8 @@ def _misreading(config: Config, key: str, text: str) -> tuple[bool, str, str, st
     if not any(names) and key == "AllowAccounts":
         return generated, "is empty", "every account is admitted", close
     if not any(names) and key == "AllowQos":
-        return (
-            generated,
-            "is empty",
-            "from 25.11, or without slurmdbd, every QOS is admitted",
-            close,
-        )
+        effect = "from 25.11, or without slurmdbd, every QOS is admitted"
+        return generated, "is empty", effect, close
     if not any(names) and key in ("AllowGroups", "AllocNodes"):
         return False, "is empty", "no user can run a job there", close
     if text.upper() == "ALL" and key.startswith("Deny"):
@@ -85,7 +74,7 @@ def _misreading(config: Config, key: str, text: str) -> tuple[bool, str, str, st
     return None
 
 
-@files_rule
+@slurm_rule
 def access_list_misread(config: Config) -> Findings:
     """Slurm does not read a partition's list of accounts, QOS, groups or hosts as it is written.
 
@@ -105,7 +94,7 @@ def access_list_misread(config: Config) -> Findings:
         PartitionName=lab State=INACTIVE
     """
     for key in _LISTS:
-        for value in _values(config, key):
+        for value in config.partition_values(key):
             if found := _misreading(config, key, value.text):
                 is_error, what, effect, fix = found
                 yield graded(is_error)(
@@ -123,7 +112,7 @@ def access_list_misread(config: Config) -> Findings:
             )
 
 
-@files_rule
+@slurm_rule
 def cpu_limit_ignored(config: Config) -> Findings:
     """A partition limits the CPUs of each node or socket, and select/linear gives out whole nodes.
 
@@ -143,7 +132,8 @@ def cpu_limit_ignored(config: Config) -> Findings:
     """
     select = config.get("SelectType")
     for key in ("MaxCPUsPerNode", "MaxCPUsPerSocket"):
-        value = next((each for each in _values(config, key) if isinstance(each.integer, int)), None)
+        limits = (each for each in config.partition_values(key) if isinstance(each.integer, int))
+        value = next(limits, None)
         if value and config.plugin("SelectType") == "select/linear":
             yield graded(config.image.generated)(
                 f"`{key}` has no effect with select/linear",

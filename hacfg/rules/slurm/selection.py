@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, in_words
-from hacfg.rules.registry import Findings, error, files_rule, warning
+from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, Value
 from hacfg.slurm.queries import before, is_whole, shares_nodes, since
@@ -46,7 +46,7 @@ def _parameter_faults(config: Config, value: Value | None) -> Iterator[tuple[boo
             yield True, what, "use `CR_Core_Memory`, `CR_Core`, or their like for CPU or Socket"
 
 
-@files_rule
+@slurm_rule
 def select_parameters_mismatch(config: Config) -> Findings:
     """SelectTypeParameters does not suit SelectType, or names two resources.
 
@@ -89,7 +89,7 @@ def select_parameters_mismatch(config: Config) -> Findings:
         )
 
 
-@files_rule
+@slurm_rule
 def gpus_without_cons_tres(config: Config) -> Findings:
     """Nodes have GPUs, and SelectType is not select/cons_tres.
 
@@ -123,7 +123,7 @@ def gpus_without_cons_tres(config: Config) -> Findings:
         )
 
 
-@files_rule
+@slurm_rule
 def linear_with_tree(config: Config) -> Findings:
     """select/linear is combined with topology/tree.
 
@@ -172,7 +172,7 @@ def _mode_fault(config: Config, modes: set[str]) -> tuple[str, str] | None:
     return None
 
 
-@files_rule
+@slurm_rule
 def preempt_mode_mismatch(config: Config) -> Findings:
     """PreemptMode does not suit PreemptType, or has modes that cannot go together.
 
@@ -223,7 +223,7 @@ def preempt_mode_mismatch(config: Config) -> Findings:
         )
 
 
-@files_rule
+@slurm_rule
 def gang_on_partition(config: Config) -> Findings:
     """A partition's PreemptMode has GANG, which only the cluster's may have.
 

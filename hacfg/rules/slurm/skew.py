@@ -7,7 +7,7 @@ from itertools import combinations, product
 from attrs import frozen
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.slurm.daemons import clusters, daemons_of, hosts_of
+from hacfg.deployment.slurm.daemons import clusters, hosts_of
 from hacfg.diagnostics import NOWHERE, Label, Span
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import Member, name_of
@@ -16,17 +16,11 @@ from hacfg.model.systems import System
 from hacfg.model.version import Version
 from hacfg.rules.registry import Findings, error, rule, warning
 from hacfg.slurm.config import Config
+from hacfg.slurm.services import COMMANDS_UPGRADED_AFTER, SERVICES
 from hacfg.slurm.tables import oldest_peer
 
 _CLIENT = "the commands"
-_DAEMONS = {"controller": "slurmctld", "accounting": "slurmdbd", "node": "slurmd"}
-# Each server, and those that call it.
-_CALLS = (
-    ("slurmdbd", "slurmctld"),
-    ("slurmdbd", _CLIENT),
-    ("slurmctld", "slurmd"),
-    ("slurmctld", _CLIENT),
-)
+_SERVICE_OF_DUTY = {service.duty: name for name, service in SERVICES.items() if service.duty}
 
 
 @frozen
@@ -57,13 +51,13 @@ def _peers_in_site(site: Site) -> Iterator[_Peers]:
             alike[facts.slurm_version or slurm.version, facts.os] += some.members
         for (version, system), members in alike.items():
             span = slurm.at["version"] if version.span == NOWHERE else version.span
-            yield _Peers(_DAEMONS.get(duty, _CLIENT), version, system, members, span)
+            yield _Peers(_SERVICE_OF_DUTY.get(duty, _CLIENT), version, system, members, span)
 
 
-def _peers_in_files(cluster: list[Config]) -> Iterator[_Peers]:
+def _peers_in_files(deployment: Deployment, cluster: list[Config]) -> Iterator[_Peers]:
     alike = defaultdict(list)
     for config in cluster:
-        runs = (daemons_of(config) or set()) & set(_DAEMONS.values())
+        runs = deployment.group_of(config.image).services.keys() & _SERVICE_OF_DUTY.values()
         for program in sorted(runs or [_CLIENT]) if config.version_is_given else ():
             alike[program, config.version, config.image.system].append(config)
     for (program, version, system), configs in alike.items():
@@ -74,7 +68,7 @@ def _peers_in_files(cluster: list[Config]) -> Iterator[_Peers]:
 def _peers(deployment: Deployment) -> list[list[_Peers]]:
     if deployment.site and deployment.site.slurm:
         return [list(_peers_in_site(deployment.site))]
-    return [list(_peers_in_files(cluster)) for cluster in clusters(deployment.slurm)]
+    return [list(_peers_in_files(deployment, cluster)) for cluster in clusters(deployment.slurm)]
 
 
 @rule
@@ -97,7 +91,10 @@ def slurm_version_skew(deployment: Deployment) -> Findings:
     """
     for peers in _peers(deployment):
         for server, caller in product(peers, peers):
-            if (server.program, caller.program) not in _CALLS:
+            service = SERVICES.get(caller.program)
+            if server.program not in (
+                service.upgraded_after if service else COMMANDS_UPGRADED_AFTER
+            ):
                 continue
             oldest = oldest_peer(server.version)
             if caller.version.series > server.version.series:

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from hacfg.deployment.slurm.daemons import may_control
+from hacfg.deployment.groups import HostGroup
 from hacfg.diagnostics import Label, Span, did_you_mean
 from hacfg.model.hostlist import describe
 from hacfg.native.image import SLURM_DIR
-from hacfg.rules.registry import Findings, error, files_rule, slurm_rule, warning
+from hacfg.rules.registry import Findings, error, slurm_host_rule, slurm_rule, warning
 from hacfg.rules.reporting import REFUSED
 from hacfg.slurm.config import Config, Switch
-from hacfg.slurm.queries import before, flags, knows_all_nodes
+from hacfg.slurm.queries import before, knows_all_nodes
+from hacfg.slurm.services import FILES, TOPOLOGY_CONF
 
 _LINES_READ_BY = {
     "topology/tree": "SwitchName",
@@ -19,10 +20,11 @@ _LINES_READ_BY = {
 }
 
 
-def _has_yaml(config: Config) -> bool:
+def _has_yaml(config: Config, group: HostGroup) -> bool:
     """Whether a topology.yaml takes the place of topology.conf."""
-    exists = config.image.files.read(f"{SLURM_DIR}/topology.yaml")
-    return bool(exists) and not before(config, "25.05")
+    file = FILES["topology.yaml"]
+    exists = group.image.files.read(f"{SLURM_DIR}/{file.name}")
+    return bool(exists) and not (file.since and before(config, file.since))
 
 
 def _tree(config: Config) -> tuple[Switch, ...]:
@@ -34,8 +36,8 @@ def _whole_tree(config: Config) -> tuple[Switch, ...]:
     return _tree(config) if config.topology and config.topology.whole else ()
 
 
-@slurm_rule
-def topology_conf_missing(config: Config) -> Findings:
+@slurm_host_rule
+def topology_conf_missing(config: Config, group: HostGroup) -> Findings:
     """TopologyPlugin needs a topology.conf, and the controller has none.
 
     slurmctld waits up to a minute for the file, and exits. From 25.05 a topology.yaml will do.
@@ -52,16 +54,13 @@ def topology_conf_missing(config: Config) -> Findings:
         ==> topology.conf
         SwitchName=s1 Nodes=n[1-4]
     """
-    image, value, plugin = (
-        config.image,
-        config.get("TopologyPlugin"),
-        config.plugin("TopologyPlugin"),
-    )
+    image, value = group.image, config.get("TopologyPlugin")
+    plugin = config.plugin("TopologyPlugin") if value else None
     if not value or config.topology or plugin not in _LINES_READ_BY:
         return
-    if _has_yaml(config) or not may_control(config):
+    if _has_yaml(config, group) or not group.may_run("slurmctld"):
         return
-    if image.generated or image.files.shows(f"{SLURM_DIR}/topology.conf"):
+    if image.generated or image.files.shows(f"{SLURM_DIR}/{TOPOLOGY_CONF}"):
         fix = "write one that lists every node, or delete this line"
         if image.generated:
             how = (
@@ -79,8 +78,8 @@ def topology_conf_missing(config: Config) -> Findings:
         image.caveats.skip("Slurm's topology.conf, which was not given")
 
 
-@slurm_rule
-def topology_plugin_mismatch(config: Config) -> Findings:
+@slurm_host_rule
+def topology_plugin_mismatch(config: Config, group: HostGroup) -> Findings:
     """topology.conf has lines of another kind than `TopologyPlugin` reads.
 
     topology/tree reads only switches, topology/block only blocks, and topology/ring only rings. At
@@ -102,7 +101,7 @@ def topology_plugin_mismatch(config: Config) -> Findings:
     """
     value, plugin = config.get("TopologyPlugin"), config.plugin("TopologyPlugin")
     kind = _LINES_READ_BY.get(plugin or "")
-    if not value or not kind or not config.topology or _has_yaml(config):
+    if not value or not kind or not config.topology or _has_yaml(config, group):
         return
     if other := next((line for line in config.topology.lines if line.name.name != kind), None):
         fix = f"write `{kind}` lines, or choose the plugin that reads these"
@@ -118,7 +117,7 @@ def topology_plugin_mismatch(config: Config) -> Findings:
         )
 
 
-@files_rule
+@slurm_rule
 def unknown_switch(config: Config) -> Findings:
     """A switch lists a child that has no SwitchName line.
 
@@ -141,17 +140,19 @@ def unknown_switch(config: Config) -> Findings:
     for switch in switches:
         if (unknown := set(switch.switches) - known) and (value := switch.get("Switches")):
             fix = "give each a `SwitchName` line, or take it out of the list"
-            respelt = len(unknown) == 1 and did_you_mean(min(unknown), known - {*switch.switches})
+            suggestion = len(unknown) == 1 and did_you_mean(
+                min(unknown), known - {*switch.switches}
+            )
             yield error(
                 f"`Switches` names {describe(unknown)}, which no `SwitchName` line defines",
                 value.span,
                 consequence=REFUSED,
-                help=respelt or fix,
+                help=suggestion or fix,
                 option=value.name,
             )
 
 
-def _malformations(config: Config) -> Iterator[tuple[Switch, str, str, Span | None]]:
+def _tree_errors(config: Config) -> Iterator[tuple[Switch, str, str, Span | None]]:
     firsts: dict[str, Switch] = {}
     for switch in _tree(config):
         nodes, children = switch.get("Nodes"), switch.get("Switches")
@@ -169,7 +170,7 @@ def _malformations(config: Config) -> Iterator[tuple[Switch, str, str, Span | No
         yield firsts[route[0]], f"is below itself: {' -> '.join(route)}", "break the loop", None
 
 
-@files_rule
+@slurm_rule
 def switches_not_a_tree(config: Config) -> Findings:
     """A switch is defined twice, is below itself, or has both nodes and switches below it.
 
@@ -188,7 +189,7 @@ def switches_not_a_tree(config: Config) -> Findings:
         SwitchName=s2 Nodes=n[3-4]
         SwitchName=top Switches=s[1-2]
     """
-    for switch, what, fix, other in _malformations(config):
+    for switch, what, fix, other in _tree_errors(config):
         yield error(
             f"`SwitchName={switch.name}` {what}",
             switch.span,
@@ -200,15 +201,15 @@ def switches_not_a_tree(config: Config) -> Findings:
 
 
 def _roots(config: Config) -> dict[str, frozenset[str]]:
-    """The topmost switches above each node. Nothing, if the tree is broken or does not bind."""
+    """The topmost switches above each node. Nothing, if the tree has errors or is optional."""
     by_name = {switch.name: switch for switch in _whole_tree(config)}
     children = {child for switch in by_name.values() for child in switch.switches}
-    is_optional = "topooptional" in flags(config, "TopologyParam")
+    is_optional = "topooptional" in config.flags("TopologyParam")
     if not by_name or is_optional or not knows_all_nodes(config):
         return {}
     lists = (value for each in by_name.values() if (value := each.get("Nodes")))
     unreadable = any(value.hosts is None or "{" in value.text for value in lists)
-    if unreadable or children - by_name.keys() or any(_malformations(config)):
+    if unreadable or children - by_name.keys() or any(_tree_errors(config)):
         return {}
     above = {name: frozenset(() if name in children else [name]) for name in by_name}
     order = TopologicalSorter({name: each.switches for name, each in by_name.items()})
@@ -225,7 +226,7 @@ def _roots(config: Config) -> dict[str, frozenset[str]]:
     return roots
 
 
-@files_rule
+@slurm_rule
 def node_without_switch(config: Config) -> Findings:
     """topology.conf leaves out a node of a partition.
 
@@ -264,7 +265,7 @@ def node_without_switch(config: Config) -> Findings:
         )
 
 
-@files_rule
+@slurm_rule
 def no_common_switch(config: Config) -> Findings:
     """No switch is above all the nodes of a partition.
 

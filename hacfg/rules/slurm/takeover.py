@@ -1,11 +1,12 @@
 """What goes wrong when a backup controller takes over, and how long that takes."""
 
+from hacfg.deployment.groups import HostGroup
 from hacfg.deployment.slurm.daemons import controller_key, has_backup
 from hacfg.diagnostics import Label
 from hacfg.model.failover import SHORTEST_FOR_CONTROLLERS
 from hacfg.model.units import format_duration
 from hacfg.model.version import Version
-from hacfg.rules.registry import Findings, error, slurm_rule, warning
+from hacfg.rules.registry import Findings, error, slurm_host_rule, slurm_rule, warning
 from hacfg.slurm.config import Config, GresLine
 
 _SHORTEST_TIMEOUT = 4  # the heartbeat's period is a quarter of it, rounded down
@@ -26,14 +27,13 @@ def _loses_scheduler(version: Version) -> bool:
     return _between(version, "21.08.0", "23.02.4")
 
 
-def _may_take_over(config: Config) -> bool:
-    """The release of a host that is known to be no controller does not matter."""
-    services = config.image.services
-    return has_backup(config) and (services is None or "slurmctld" in services)
+def _may_take_over(config: Config, group: HostGroup) -> bool:
+    """Whether its release is a controller's. With no site or manifest, all hosts share one."""
+    return (group.runs("slurmctld") or not group.has_listed_services) and has_backup(config)
 
 
-@slurm_rule
-def slurm_takeover_stalls(config: Config) -> Findings:
+@slurm_host_rule
+def slurm_takeover_stalls(config: Config, group: HostGroup) -> Findings:
     """From 21.08.0 to 23.02.3, the backup's main scheduler often quits as it takes over.
 
     The backup answers queries and logs nothing. With `sched/builtin` it starts no job, which is an
@@ -54,7 +54,7 @@ def slurm_takeover_stalls(config: Config) -> Findings:
         SlurmctldHost=ctl2(10.0.0.2)
         SchedulerType=sched/builtin
     """
-    if not _may_take_over(config) or not any(map(_loses_scheduler, config.plausible)):
+    if not _may_take_over(config, group) or not any(map(_loses_scheduler, config.plausible)):
         return
     certain, backup = config.certainly(_loses_scheduler), config.controllers[1]
     release = f"Slurm {config.version}" if config.version_is_given else "Slurm 21.08.0 to 23.02.3"
@@ -80,8 +80,8 @@ def slurm_takeover_stalls(config: Config) -> Findings:
         config.image.caveats.skip("takeover bugs of older Slurm releases: give --slurm-version")
 
 
-@slurm_rule
-def slurm_takeover_bug(config: Config) -> Findings:
+@slurm_host_rule
+def slurm_takeover_bug(config: Config, group: HostGroup) -> Findings:
     """The controllers' release has a bug in taking over that a later patch release fixes.
 
     In 23.11 before 23.11.9, and in 24.05.0, the backup may not start the agent that calls the
@@ -99,7 +99,7 @@ def slurm_takeover_bug(config: Config) -> Findings:
         SlurmctldHost=ctl1(10.0.0.1)
         SlurmctldHost=ctl2(10.0.0.2)
     """
-    for first, fixed, effect in _BUGS if _may_take_over(config) else ():
+    for first, fixed, effect in _BUGS if _may_take_over(config, group) else ():
         if _between(config.version, first, fixed):
             key = controller_key(config, 1)
             yield warning(
@@ -219,22 +219,23 @@ def slurmctld_timeout_too_short(config: Config) -> Findings:
     if timeout is None or timeout < 0 or not has_backup(config):
         return
     if given and timeout < _SHORTEST_TIMEOUT:
-        spins = "the primary writes its heartbeat without a pause, and "
+        has_heartbeat = config.version.at_least("17.11")
+        spins = "the primary writes its heartbeat without a pause, and " if has_heartbeat else ""
         yield error(
             f"a `SlurmctldTimeout` of {timeout} s is too short",
             given.span,
-            consequence=spins * config.version.at_least("17.11") + "one lost ping is a takeover",
+            consequence=f"{spins}one lost ping is a takeover",
             help="write 5 or more, with a `MessageTimeout` of half that",
             option="SlurmctldTimeout",
         )
-    elif ping and ping >= timeout and (place := given or limit):
+    elif ping and ping >= timeout and (blamed := given or limit):
         yield warning(
             f"a `SlurmctldTimeout` of {timeout} s is not above the `MessageTimeout` of {ping} s",
-            place.span,
+            blamed.span,
             related=(Label(limit.span, "how long a ping may take"),) if given and limit else (),
             consequence="one slow ping uses up the whole timeout, and can delay a takeover",
             help=f"set `MessageTimeout` to {timeout // 2}, or `SlurmctldTimeout` to {2 * ping}",
-            option=place.name,
+            option=blamed.name,
         )
 
 
