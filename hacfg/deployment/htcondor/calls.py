@@ -55,7 +55,8 @@ def _to_managers(layout: Layout, pool: HTCondor, everyone: Party) -> Iterator[Co
         if all(listener_of(each, daemon) == listener_of(each, "COLLECTOR") for each in configs):
             uses.append(use)
         else:
-            callers = party_of(layout, "schedds") if daemon == "NEGOTIATOR" else managers
+            users = party_of(layout, "schedds", "clients")  # as with `condor_userprio`
+            callers = users if daemon == "NEGOTIATOR" else managers
             apart += _to(layout, callers, managers, partial(listener_of, name=daemon), use)
     by_tcp = (config.get("UPDATE_COLLECTOR_WITH_TCP", "STARTD") for config in every)
     udp = any(value and value.boolean is False for value in by_tcp)
@@ -102,6 +103,7 @@ def _beside_schedds(layout: Layout, schedds: Party) -> Iterator[Connection]:
 def _remaining(layout: Layout, everyone: Party, found: list[Connection]) -> Iterator[Connection]:
     """The fixed ports that no other connection names, such as a master's."""
     left: dict[str, list[Listener]] = {}
+    found = [each for each in found if each.callers.hosts or each.callers.is_outside]
     for service in layout.deployment.services(CONDOR.name):
         config = service.group.htcondor
         for listener in service.listeners if config and not is_brokered(config) else ():
