@@ -19,6 +19,7 @@ from hacfg.htcondor.problems import Cycle, Reference
 from hacfg.htcondor.security_policy import Policy
 from hacfg.htcondor.usage import Usage
 from hacfg.htcondor.value import Value, split
+from hacfg.model.systems import Family
 from hacfg.model.version import Version
 from hacfg.native.image import Image
 
@@ -49,6 +50,7 @@ class Config:
     ) -> None:
         self.image, self.version, self.whole = macros.image, macros.version, macros.whole
         self.version_is_given = self.image.htcondor_version is not None
+        self.on_windows = macros.family is Family.WINDOWS
         self.definitions, self.sources = tuple(definitions), tuple(sources)
         self._macros, self._macros_for = macros, macros_for
         self._expanders: dict[tuple[str | None, str | None], Expander] = {}
@@ -132,6 +134,24 @@ class Config:
     def place(self, *values: Value | None) -> Span:
         """The first of these values that the user wrote, or else `span`."""
         return next((value.span for value in values if value and value.given), self.span)
+
+    def line_with(self, value: Value, entry: str) -> Span | None:
+        """The user's line from which an entry of a list comes, through macros and `+=`."""
+        by_name: dict[str, list[Definition]] = {}
+        for each in self.in_effect:
+            by_name.setdefault(each.key, []).append(each)
+        names, fallback = [value.name.upper()], None
+        while names:
+            for each in reversed(by_name.pop(names.pop(0), [])):
+                if each.source is Origin.FILE:
+                    if entry in split(each.raw.text):
+                        return each.raw.span
+                    fallback = fallback or each.raw.span
+                names += re.findall(r"\$\(([\w.]+)", each.raw.text.upper())
+        return fallback
+
+    def span_of_entry(self, value: Value, entry: str) -> Span:
+        return self.line_with(value, entry) or self.place(value)
 
     @cached_property
     def in_effect(self) -> tuple[Definition, ...]:

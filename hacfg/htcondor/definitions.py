@@ -9,9 +9,10 @@ from functools import cached_property
 from attrs import Factory, define, field, frozen
 
 from hacfg.htcondor import defaults
+from hacfg.model.hostnames import node_name
 from hacfg.model.systems import Family
 from hacfg.model.version import Version
-from hacfg.native.image import Image
+from hacfg.native.image import CONDOR_DIR, Image
 from hacfg.syntax.tree import Text, Word
 
 APPEND = re.compile(r"\+(?:([,;|&*])\1?)?")  # what may stand before the `=`: `+=`, `+,=`, `+&&=`
@@ -119,16 +120,15 @@ class Macros:
         match key:
             case "HOSTNAME" | "FULL_HOSTNAME" if host := self._host():
                 full = host if "." in host else None
-                return full if key == "FULL_HOSTNAME" else host.partition(".")[0]
+                return full if key == "FULL_HOSTNAME" else node_name(host)
             case "SUBSYSTEM" | "LOCALNAME" if prefixes:
                 return prefixes[-1 if key == "SUBSYSTEM" else 0]
             case "OPSYS" if self.image.system:
                 return "WINDOWS" if self.image.system.is_windows else "LINUX"
-        return {"CONDORISADMIN": "true", "CONFIG_ROOT": "/etc/condor"}.get(key)
+        return {"CONDORISADMIN": "true", "CONFIG_ROOT": CONDOR_DIR}.get(key)
 
     def _host(self) -> str | None:
-        hosts, site = self.image.hosts, self.image.site
-        renamed = self.entries.get("NETWORK_HOSTNAME")
+        hosts, renamed = self.image.hosts, self.entries.get("NETWORK_HOSTNAME")
         if len(hosts) != 1 or (renamed and renamed.text):
             return None
-        return site.full_name(hosts[0]) if site and hosts[0] in site.facts else hosts[0]
+        return self.image.full_name(hosts[0])

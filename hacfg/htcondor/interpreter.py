@@ -220,7 +220,7 @@ class Interpreter:
             Text(raw.text, place.line or raw.span, raw.long),
             place.origin,
             place.metaknob,
-            assignment.junk + " " * assignment.junk[-1:].isalnum() + assignment.sign,
+            assignment.junk + (" " if assignment.junk[-1:].isalnum() else "") + assignment.sign,
             extends=bool(named & own),
             certain=place.certain,
             dated=place.dated,

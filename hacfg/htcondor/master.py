@@ -13,7 +13,7 @@ from attrs import frozen
 from hacfg.htcondor.endpoints import THIS_HOST, Endpoint, endpoints, host_names, is_this_host
 from hacfg.htcondor.value import Value
 from hacfg.model.hostlist import labels
-from hacfg.model.hostnames import is_loopback, same_host, short
+from hacfg.model.hostnames import is_loopback, node_name, same_host, short
 from hacfg.model.htcondor import DEFAULT_PORT
 
 if TYPE_CHECKING:
@@ -148,6 +148,22 @@ class MasterHost:
         return self.config.whole and all(value.certain for value in lists if value)
 
     @property
+    def account(self) -> str | None:
+        """That the daemons run as. None if neither the site nor passwd has CONDOR_IDS's uid."""
+        ids, image = self.config.get("CONDOR_IDS"), self.config.image
+        if self.config.on_windows:
+            return "SYSTEM"
+        if not ids:
+            return "condor"
+        accounts = {"0": "root"}
+        if passwd := image.files.read("/etc/passwd"):
+            rows = (line.split(":") for line in passwd.text.splitlines())
+            accounts |= {row[2]: row[0] for row in rows if len(row) > 2}
+        if image.site:
+            accounts |= {str(user.uid): name for name, user in image.site.users.items()}
+        return accounts.get(ids.text.partition(".")[0]) if ids.certain else None
+
+    @property
     def shares_port(self) -> bool | None:
         return flag(self.config, "USE_SHARED_PORT", "MASTER")
 
@@ -167,9 +183,10 @@ class MasterHost:
         return self._aliases.union(*map(self._names_of, self.config.image.hosts))
 
     def names_like(self, name: str) -> set[str]:
-        """Of those, at least all that could be this name. There may be very many others."""
-        label = name.partition(".")[0]
-        like = (*self._by_label.get(label, ()), *self._by_address.get(short(name), ()))
+        """The part of `names` that could match this name, found without making them all."""
+        label, start = node_name(name), short(name)
+        like = [host for host, address in self._addresses if address.startswith(start)]
+        like += self._by_label.get(label, ())
         plain = [label] if label in self.config.image.host_set else []
         return self._aliases.union(*map(self._names_of, (*plain, *like)))
 
@@ -197,12 +214,10 @@ class MasterHost:
         return found
 
     @cached_property
-    def _by_address(self) -> dict[str, list[str]]:
-        image, found = self.config.image, defaultdict(list)
-        addresses = image.site.addresses if image.site else {}
-        for host in filter(addresses.__contains__, image.hosts if addresses else ()):
-            found[short(addresses[host])].append(host)
-        return found
+    def _addresses(self) -> list[tuple[str, str]]:
+        image = self.config.image
+        given = image.site.addresses if image.site else {}
+        return [(h, given[h].lower()) for h in image.hosts if h in given] if given else []
 
     def is_called(self, name: str) -> bool:
         return any(same_host(name, own) for own in self.names_like(name))

@@ -72,7 +72,7 @@ def overlay(layers: Layers, statements: Sequence[Statement]) -> Layers:
 
 
 def _setting(change: Change) -> Setting:
-    items = [*[f"$({change.name})"] * change.appends, *(change.items or ())]
+    items = [*([f"$({change.name})"] if change.appends else []), *(change.items or ())]
     return Setting(change.name, ", ".join(items), change.origin, multiline=change.multiline)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from attrs import frozen
 
 from hacfg.diagnostics import Code, DiagnosticError, did_you_mean, error
+from hacfg.model.hostnames import node_name
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import HTCondor, Queue
 from hacfg.model.site import Site
@@ -33,7 +34,7 @@ class Pool:
     @property
     def domains(self) -> list[str]:
         """Tokens keep the site's domain, while FS names users by the UID_DOMAIN in effect."""
-        return [self.domain, *["$(UID_DOMAIN)"] * self.own_uid_domain]
+        return [self.domain, "$(UID_DOMAIN)"] if self.own_uid_domain else [self.domain]
 
     def contact(self, host: str) -> str:
         return self.site.contact_name(host) or self.site.full_name(host)
@@ -94,7 +95,7 @@ class Pool:
             return f"{schedd.name}@"
         if self.site.facts[schedd].domain:
             return self.site.full_name(schedd)
-        return f"{schedd.partition('.')[0]}@"
+        return f"{node_name(schedd)}@"
 
     @cached_property
     def dedicated_scheduler(self) -> Queue | str | None:

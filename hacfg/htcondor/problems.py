@@ -7,6 +7,7 @@ from itertools import islice
 from attrs import frozen
 
 from hacfg.diagnostics import Span
+from hacfg.htcondor.classad.syntax import Flaw, Node, parse
 from hacfg.htcondor.definitions import Definition, Entry, Macros, Origin
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Expander
 from hacfg.syntax.tree import Text
@@ -20,6 +21,17 @@ class Reference:
     name: str  # `H`, for `$(H)` and for `$(H:cm-1)`
     span: Span  # all of it, from the `$`
     within: Definition
+
+    @property
+    def breaks_expression(self) -> bool:
+        """Whether its line parses if this macro has a value, and does not if it is empty."""
+
+        def parsed(value: str) -> Node | Flaw | None:
+            text = self.within.raw.text
+            filled = REFERENCE.sub(lambda it: value if it["name"] == self.name else "1", text)
+            return parse(filled, True)
+
+        return isinstance(parsed("1"), Node) and isinstance(parsed(""), Flaw)
 
 
 @frozen

@@ -85,11 +85,6 @@ class Policy:
     def since(self, release: str) -> bool:
         return self.config.version.at_least(release)
 
-    @property
-    def on_windows(self) -> bool:
-        system = self.config.image.system
-        return bool(system and system.is_windows)
-
     def fallbacks(self, level: str) -> Iterator[str]:
         yield level
         if level in ADVERTISING:
@@ -134,7 +129,7 @@ class Policy:
         return None
 
     def _methods(self, level: str) -> Choices:
-        default = ["NTSSPI" if self.on_windows else "FS"]
+        default = ["NTSSPI" if self.config.on_windows else "FS"]
         default += ["IDTOKENS", "KERBEROS", "GSI", "SSL"] if self.since("8.9.3") else []
         default += ["KERBEROS", "GSI"]
         if self.since("9.0"):

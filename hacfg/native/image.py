@@ -90,6 +90,10 @@ class Image:
         """The distinct facts of these hosts; none without a site."""
         return self.site.facts_of(self.host_set) if self.site else []
 
+    def full_name(self, host: str) -> str:
+        """With its domain, if the site gives one."""
+        return self.site.full_name(host) if self.site and host in self.site.facts else host
+
     @cached_property
     def host_set(self) -> HostSet:
         return host_set_of(self.hosts, *filter(None, [self.unnamed]))

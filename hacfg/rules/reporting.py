@@ -19,30 +19,6 @@ def graded(is_fault: bool) -> Callable[..., Diagnostic]:
     return error if is_fault else warning
 
 
-def finding(
-    sure: bool,
-    message: str,
-    span: Span,
-    *,
-    option: str,
-    consequence: str,
-    help: str,
-    label: str = "",
-    related: tuple[Label, ...] = (),
-    hosts: tuple[str, ...] = (),
-) -> Diagnostic:
-    return (error if sure else warning)(
-        message,
-        span,
-        label,
-        related=related,
-        consequence=consequence,
-        help=help,
-        hosts=hosts,
-        option=option,
-    )
-
-
 def also(main: Span, value: Value | None, text: str) -> tuple[Label, ...]:
     return (Label(value.span, text),) if value and value.given and value.span != main else ()
 

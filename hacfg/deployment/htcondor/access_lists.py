@@ -10,7 +10,9 @@ from attrs import frozen
 
 from hacfg.htcondor.config import Config, Value, split
 from hacfg.htcondor.definitions import Definition, Origin
-from hacfg.htcondor.security_policy import ADVERTISING, Policy, servers
+from hacfg.htcondor.endpoints import host_names
+from hacfg.htcondor.security_policy import ADVERTISING, Need, Policy, servers
+from hacfg.model.hostnames import is_loopback, short
 
 UNAUTHENTICATED = "unauthenticated@unmapped"
 POOL_KEY_IDENTITY = "condor@password"  # from 23.9; condor_pool before
@@ -23,6 +25,22 @@ _LIST = re.compile(
     rf"_(?P<level>{'|'.join(_LEVELS)}|CLIENT|DEFAULT)(?:_(?P<suffix>\w+))?"
 )
 _IMPLIED_BY = {"READ": ("WRITE", "NEGOTIATOR", "CONFIG"), "WRITE": ("ADMINISTRATOR", "DAEMON")}
+_WORD = re.compile(r"[a-z_][\w-]*")
+_HOST_OPTIONS = ("CONDOR_HOST", "COLLECTOR_HOST", "FLOCK_FROM", "FLOCK_TO", "SCHEDD_HOST")
+# What each level lets a caller do, the most dangerous first.
+_POWERS = {
+    "ADMINISTRATOR": "stop or restart the daemons",
+    "CONFIG": "change the configuration",
+    "DAEMON": "act as one of the pool's daemons",
+    "NEGOTIATOR": "act as the negotiator",
+    **dict.fromkeys(ADVERTISING, "add machines or schedds to the pool"),
+    "WRITE": "submit jobs",
+}
+_USED_BY = {
+    "NEGOTIATOR": ("COLLECTOR", "SCHEDD", "STARTD"),
+    "WRITE": ("COLLECTOR", "SCHEDD", "STARTD"),
+    **dict.fromkeys(ADVERTISING, ("COLLECTOR",)),
+}
 
 
 def matches(pattern: str, text: str) -> bool:
@@ -79,8 +97,28 @@ def known_entries(text: str) -> tuple[Entry, ...]:
 
 
 @lru_cache(maxsize=16)
+def _users(text: str) -> frozenset[str]:
+    return frozenset(entry.user for entry in parsed(text))
+
+
+@lru_cache(maxsize=16)
 def _users_from_anywhere(text: str) -> tuple[str, ...]:
     return tuple(entry.user for entry in parsed(text) if entry.any_host)
+
+
+def is_host(word: str, config: Config) -> bool:
+    """Whether the site or the config knows a host by this short name."""
+    site = config.image.site
+    if is_loopback(word) or (site and site.hosts_labelled(word)):
+        return True
+    named = (name for option in _HOST_OPTIONS for name in host_names(config.get(option)))
+    return any(short(name) == word for name in (*named, *config.image.hosts))
+
+
+def is_bare_user(entry: Entry, config: Config) -> bool:
+    """Whether it is one word, and no host is known by it."""
+    word = entry.text.lower()
+    return bool(_WORD.fullmatch(word)) and not is_host(word, config)
 
 
 @frozen
@@ -129,6 +167,15 @@ def accesses(config: Config) -> Iterator[Access]:
                 yield Access.of(server, level)
 
 
+def privileges(config: Config) -> Iterator[Access]:
+    """Each level above READ, at each daemon that has commands for it."""
+    daemons = servers(config)
+    for level in _POWERS:
+        for server in daemons:
+            if server.daemon in _USED_BY.get(level, (server.daemon,)):
+                yield Access.of(server, level)
+
+
 @frozen
 class Access:
     """Who has one level of access to one daemon, leaving aside the levels that imply it."""
@@ -155,6 +202,19 @@ class Access:
     @property
     def open_by_default(self) -> bool:
         return not (self.allow or self.policy.since("8.9") or self.level == "CONFIG")
+
+    @property
+    def power(self) -> str:
+        """What it lets a caller do, for a message."""
+        if self.level == "WRITE" and self.policy.daemon != "SCHEDD":
+            return "send this host's daemons commands that change their state"
+        return _POWERS.get(self.level, "query")
+
+    @property
+    def admits_unauthenticated(self) -> bool:
+        """Whether a caller who does not authenticate gets as far as the ALLOW list."""
+        need = self.policy.demand(self.level, "AUTHENTICATION").need
+        return need not in (None, Need.REQUIRED) and not self.denial(UNAUTHENTICATED)
 
     def entries(self) -> Iterator[tuple[Value, Entry]]:
         """The allowed entries that are known to be there."""
@@ -194,6 +254,8 @@ class Access:
         if self.open_by_default or not self.is_known:
             return True
         names = self.names(identity) if identity else []
+        if identity and any(identity.lower() in _users(value.text) for value in self.allow):
+            return True  # spares a search of a list that names every role
         for _, entry in self.entries():
             if not names or any(map(entry.may_name, names)):
                 return True

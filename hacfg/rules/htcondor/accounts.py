@@ -8,29 +8,12 @@ from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.security_policy import Policy
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
-from hacfg.rules.reporting import also, finding
+from hacfg.rules.reporting import also
 
 _ORDINARY_USERS = ("alice", "jsmith", "user01", "u12345", "a.b-c_d")
 _FIELD = r'("(?:[^"\\\n]|\\.)*"|/(?:[^/\\\n]|\\.)*/[iU]*(?=\s)|\S+)'
 _MAP_LINE = re.compile(rf"^[ \t]*(\w+)[ \t]+{_FIELD}[ \t]+(\S+)", re.MULTILINE)
 _BY_ACCOUNT = ("FS", "FS_REMOTE", "MUNGE")
-
-
-def daemon_account(config: Config) -> str | None:
-    """None if CONDOR_IDS names a uid that neither the site nor the image's passwd file has."""
-    ids, image = config.get("CONDOR_IDS"), config.image
-    if image.system and image.system.is_windows:
-        return "SYSTEM"
-    if not ids:
-        return "condor"
-    uid = ids.text.partition(".")[0]
-    known = {"0": "root"}
-    if passwd := image.files.read("/etc/passwd"):
-        rows = (line.split(":") for line in passwd.text.splitlines())
-        known |= {row[2]: row[0] for row in rows if len(row) > 2}
-    if image.site:
-        known |= {str(user.uid): name for name, user in image.site.users.items()}
-    return known.get(uid) if ids.certain else None
 
 
 def _finds(pattern: str, name: str) -> bool | None:
@@ -67,7 +50,7 @@ def condor_not_super_user(config: Config) -> Findings:
         QUEUE_SUPER_USERS = root, batch, condor
     """
     schedd = config.policy("SCHEDD")
-    listed, account = schedd.get("QUEUE_SUPER_USERS"), daemon_account(config)
+    listed, account = schedd.get("QUEUE_SUPER_USERS"), config.master.account
     if schedd.since("10.8") or not (config.runs("SCHEDD") and listed and listed.items):
         return
     covered = any(item.lower() == "condor" or item[0] == "%" for item in listed.items)
@@ -75,8 +58,7 @@ def condor_not_super_user(config: Config) -> Findings:
         return
     loss = "shadows cannot update the queue, so finished jobs run again"
     span = config.place(listed)
-    yield finding(
-        bool(account) and config.version_is_given,
+    yield (error if bool(account) and config.version_is_given else warning)(
         f"{listed.name} lacks `condor`, the name that shadows go by",
         span,
         related=also(span, config.get("CONDOR_IDS"), "the daemons' account"),
@@ -174,7 +156,7 @@ def daemon_mapped_outside_domain(config: Config) -> Findings:
         ==> /etc/condor/mapfile
         FS "^condor$" condor@demo.test
     """
-    schedd, account = config.policy("SCHEDD"), daemon_account(config)
+    schedd, account = config.policy("SCHEDD"), config.master.account
     domain, supers = schedd.text("UID_DOMAIN"), schedd.get("QUEUE_SUPER_USERS")
     if not (config.runs("SCHEDD") and schedd.since("23.9") and account and domain):
         return
@@ -184,8 +166,7 @@ def daemon_mapped_outside_domain(config: Config) -> Findings:
         inherent = user == "root" or mapped in ("family", "child", "password")
         listed = supers and (supers.items is None or name in supers.items)
         if mapped and mapped.lower() != domain.lower() and not (inherent or listed):
-            yield finding(
-                config.version_is_given,
+            yield (error if config.version_is_given else warning)(
                 f"CERTIFICATE_MAPFILE maps {account} to {name}, outside UID_DOMAIN",
                 span,
                 related=also(span, schedd.get("UID_DOMAIN"), "the schedd's domain"),

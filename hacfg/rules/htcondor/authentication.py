@@ -16,8 +16,8 @@ from hacfg.htcondor.security_policy import (
     is_handwritten,
     servers,
 )
-from hacfg.rules.registry import Findings, htcondor_rule, note, rule
-from hacfg.rules.reporting import also, finding
+from hacfg.rules.registry import Findings, error, htcondor_rule, note, rule, warning
+from hacfg.rules.reporting import also
 
 _LEVELS = ("WRITE", "DAEMON", "NEGOTIATOR", "ADMINISTRATOR", "READ", *ADVERTISING)
 
@@ -71,8 +71,8 @@ def authentication_local_only(deployment: Deployment) -> Findings:
         methods, other = (offered, accepted) if blame_client else (accepted, offered)
         config = (link.client if blame_client else link.server).config
         span = config.place(methods.value, other.value)
-        yield finding(
-            link.established or (link.unseen == "server" and is_established(config)),
+        sure = link.established or (link.unseen == "server" and is_established(config))
+        yield (error if sure else warning)(
             f"{methods.option} leaves only FS between hosts, and FS works on one host only",
             span,
             related=also(span, other.value, "the other end's methods"),
@@ -110,8 +110,7 @@ def no_common_method(deployment: Deployment) -> Findings:
         offered, accepted = link.offered, link.accepted
         span = link.client.config.place(offered.value, accepted.value)
         mine, theirs = (", ".join(each.names or ()) for each in (offered, accepted))
-        yield finding(
-            link.established,
+        yield (error if link.established else warning)(
             f"{offered.option} offers {mine}, but the server's {accepted.option} takes {theirs}",
             span,
             related=also(span, accepted.value, "what the server takes"),
@@ -148,8 +147,7 @@ def fs_remote_without_dir(config: Config) -> Findings:
             continue
         for methods in map(server.methods, _LEVELS):
             if "FS_REMOTE" in methods:
-                yield finding(
-                    set(methods.names or ()) <= {"FS", "FS_REMOTE"},
+                yield (error if set(methods.names or ()) <= {"FS", "FS_REMOTE"} else warning)(
                     f"{methods.option} has FS_REMOTE, but FS_REMOTE_DIR is not set",
                     config.place(methods.value),
                     option="FS_REMOTE_DIR",
@@ -199,8 +197,8 @@ def users_cannot_authenticate(config: Config) -> Findings:
         span, option = config.place(methods.value), methods.option
         if not ways:
             # A site that chose such methods may well have its users log in to the schedd's host.
-            yield finding(
-                config.whole and not generated and methods.names == ("FS",),
+            sure = config.whole and not generated and methods.names == ("FS",)
+            yield (error if sure else warning)(
                 f"{option} gives users no way to reach a schedd on another host",
                 span,
                 option=option,
@@ -230,8 +228,7 @@ def _contradictions(config: Config) -> Findings:
         seen.add(off.name)
         span = config.place(off, wanted)
         source = "" if wanted.given else ", which the packaged configuration requires,"
-        yield finding(
-            is_established(config),
+        yield (error if is_established(config) else warning)(
             f"{off.name} is off, but {wanted.name}{source or ' is required, and'} needs it",
             span,
             related=also(span, wanted, "required here"),
@@ -274,8 +271,7 @@ def _clash(link: Link) -> Findings:
         off, wanted = sorted(ends, key=lambda each: each.need or 0)
         if (off.need, wanted.need) == (Need.NEVER, Need.REQUIRED) and off.value and wanted.value:
             span = link.client.config.place(off.value, wanted.value)
-            yield finding(
-                link.established,
+            yield (error if link.established else warning)(
                 f"{off.value.name} forbids what {wanted.value.name} requires at the other end",
                 span,
                 related=also(span, wanted.value, "required here"),

@@ -19,9 +19,8 @@ from hacfg.htcondor.security_policy import (
     servers,
 )
 from hacfg.model.site import Site
-from hacfg.rules.htcondor.accounts import daemon_account
-from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
-from hacfg.rules.reporting import also, finding
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.reporting import also
 
 _SOME_ACCOUNT = "<their account>"
 _DUTY_FOR = {"ADVERTISE_STARTD": "execute", "ADVERTISE_SCHEDD": "submit"}
@@ -40,7 +39,7 @@ def _identities(link: Link) -> list[str]:
             return [POOL_KEY_IDENTITY]
         return [f"condor_pool@{domain}" for domain in domains]
     if link.usable[0] in ("FS", "FS_REMOTE", "MUNGE"):
-        return [f"{daemon_account(link.client.config) or _SOME_ACCOUNT}@{domains[0]}"]
+        return [f"{link.client.config.master.account or _SOME_ACCOUNT}@{domains[0]}"]
     return [token.identity] if (token := _token(link)) else []
 
 
@@ -78,8 +77,7 @@ def _refusals(deployment: Deployment) -> Iterator[Diagnostic]:
 
 def _nobody(link: Link, access: Access) -> Diagnostic:
     denial = access.denial("*@*")
-    return finding(
-        link.established,
+    return (error if link.established else warning)(
         f"{denial.name} refuses everyone" if denial else f"{access.option} is not set",
         link.server.config.place(denial),
         option=access.option,
@@ -91,8 +89,7 @@ def _nobody(link: Link, access: Access) -> Diagnostic:
 
 def _out_of_scope(link: Link, token: Token) -> Diagnostic:
     config, daemon = link.client.config, link.client.daemon
-    return finding(
-        link.established,
+    return (error if link.established else warning)(
         f"{daemon} needs the level {link.level}, and the token of {token.identity} lacks it",
         config.place(config.get("DAEMON_LIST")),
         option="DAEMON_LIST",
@@ -127,8 +124,7 @@ def _refusal(link: Link, access: Access, identity: str) -> Findings:
             return
         sure, loss = False, f"unless that uid is condor's own, {loss}"
     span = config.place(refusing, cause)
-    yield finding(
-        sure,
+    yield (error if sure else warning)(
         f"{name} refuses {identity}, the daemons' identity {why}",
         span,
         related=also(span, cause, "this decides their identity"),
@@ -243,8 +239,7 @@ def match_session_not_allowed(config: Config) -> Findings:
         access = Access.of(policy, level)
         in_use = config.runs(daemon) and policy.flag("SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION")
         if in_use and not access.may_admit(identity):
-            yield finding(
-                is_established(config),
+            yield (error if is_established(config) else warning)(
                 f"{access.option} lacks {identity}, which releases before 8.5.1 need",
                 config.place(access.value),
                 option=access.option,

@@ -3,8 +3,8 @@
 from hacfg.deployment import Deployment
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.security_policy import Need, Policy, servers
-from hacfg.rules.registry import Findings, htcondor_rule, rule
-from hacfg.rules.reporting import also, finding
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.reporting import also
 
 
 def _lost_datagrams(server: Policy) -> str | None:
@@ -48,8 +48,7 @@ def ciphers_break_udp(config: Config) -> Findings:
         if loss := _lost_datagrams(server):
             needs = [server.demand("DAEMON", each).need for each in ("ENCRYPTION", "INTEGRITY")]
             measured = server.daemon == "SCHEDD" and config.runs("SCHEDD")
-            yield finding(
-                measured and config.whole and Need.REQUIRED in needs,
+            yield (error if measured and config.whole and Need.REQUIRED in needs else warning)(
                 f"{ciphers.option} lacks {fallback}, which UDP needs in place of AES",
                 config.place(ciphers.value),
                 option=ciphers.option,
@@ -86,8 +85,7 @@ def no_common_cipher(deployment: Deployment) -> Findings:
         if disjoint and Need.REQUIRED in (link.need("ENCRYPTION"), link.need("INTEGRITY")):
             span = link.client.config.place(offered.value, accepted.value)
             mine, theirs = ", ".join(offered.names), ", ".join(accepted.names)
-            yield finding(
-                link.established,
+            yield (error if link.established else warning)(
                 f"{offered.option} offers {mine}; the server's {accepted.option} takes {theirs}",
                 span,
                 related=also(span, accepted.value, "what the server takes"),

@@ -11,21 +11,18 @@ from hacfg.deployment.htcondor.access_lists import (
     Entry,
     WrittenList,
     accesses,
+    is_bare_user,
+    is_host,
     known_entries,
     matches,
     written_lists,
 )
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor.config import Config, split
-from hacfg.htcondor.endpoints import host_names
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES
 from hacfg.htcondor.security_policy import is_established
-from hacfg.model.hostnames import short
-from hacfg.rules.htcondor.exposure import line_with
-from hacfg.rules.registry import Findings, htcondor_rule
-from hacfg.rules.reporting import finding
+from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 
-_WORD = re.compile(r"[a-z_][\w-]*")
 _TWO_WORDS = re.compile(r"([a-z][a-z-]*\.([a-z][a-z0-9-]{2,}))\*?")  # john.doe
 _COMMON_ENDINGS = frozenset(
     """com org net edu gov mil int info biz arpa cloud test example invalid local localdomain lan
@@ -35,7 +32,6 @@ _FULL_NAME = re.compile(r"(?:[\w-]+\.){2,}[a-z][\w-]*\*?")
 _HOST_PATTERN = re.compile(r"[\w*][\w.*-]*")
 _NUMERIC = re.compile(r"[0-9.*/-]*[0-9][0-9.*/-]*|(?:\*\.){3}\*")
 _OCTETS = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){0,3}\.?\*?")
-_HOST_OPTIONS = ("CONDOR_HOST", "COLLECTOR_HOST", "FLOCK_FROM", "FLOCK_TO", "SCHEDD_HOST")
 _BUILT_IN_DOMAINS = ("unmapped", "matchsession", "family", "parent", "child", "password")
 # These name a user by UID_DOMAIN, or as a token says.
 _KNOWN_METHODS = frozenset({"FS", "FS_REMOTE", "MUNGE", "PASSWORD", "ANONYMOUS", "IDTOKENS"})
@@ -48,26 +44,12 @@ class _Flaw:
     sure: bool = True
 
 
-def _is_host(word: str, config: Config) -> bool:
-    site = config.image.site
-    if word == "localhost" or (site and site.hosts_labelled(word)):
-        return True
-    named = (name for option in _HOST_OPTIONS for name in host_names(config.get(option)))
-    return any(short(name) == word for name in (*named, *config.image.hosts))
-
-
 def _is_account(word: str, config: Config) -> bool:
     site, super_users = config.image.site, config.get("QUEUE_SUPER_USERS", "SCHEDD")
     accounts = ["root", "condor", "nobody", *split(super_users.text if super_users else "")]
     if site:
         accounts += [*site.users, *(site.htcondor.admins if site.htcondor else ())]
     return word in (account.lower().partition("@")[0] for account in accounts)
-
-
-def is_bare_user(entry: Entry, config: Config) -> bool:
-    """Whether it is one word, and no host is known by it."""
-    word = entry.text.lower()
-    return bool(_WORD.fullmatch(word)) and not _is_host(word, config)
 
 
 def _domain(written: WrittenList) -> str:
@@ -80,7 +62,7 @@ def _taken_for_a_host(entry: Entry, written: WrittenList) -> _Flaw | None:
     if dotted and dotted[2] not in (*_COMMON_ENDINGS, _domain(written).lower().rpartition(".")[2]):
         word = dotted[1]
         is_pattern = entry.text.endswith("*") and not config.get(LONGER_NAMES)
-        if is_pattern or _is_host(word.partition(".")[0], config):
+        if is_pattern or is_host(word.partition(".")[0], config):
             return None
     elif not is_bare_user(entry, config):
         return None
@@ -207,10 +189,9 @@ def _dead_entries(config: Config, denies: bool) -> Iterator[Diagnostic]:
                 continue
             seen.add(entry.text)
             verb = "bans" if denies else "admits"
-            yield finding(
-                flaw.sure and denies,
+            yield (error if flaw.sure and denies else warning)(
                 f"`{entry.text}` in {written.name} {'' if flaw.sure else 'probably '}{verb} nobody",
-                line_with(config, value, entry.text) or config.place(value),
+                config.span_of_entry(value, entry.text),
                 label=flaw.why,
                 option=written.name,
                 consequence=f"whoever was meant is {'still let in' if denies else 'refused'}",

@@ -15,7 +15,7 @@ from hacfg.htcondor.security_policy import is_established
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
-from hacfg.rules.reporting import also, finding
+from hacfg.rules.reporting import also
 
 
 @frozen
@@ -90,8 +90,7 @@ def trust_domain_differs(deployment: Deployment) -> Findings:
             continue
         if peers and (mine.per_host or theirs.per_host or client.image.name < server.image.name):
             continue  # said once, from the other end or above
-        yield finding(
-            peers and link.established and link.usable == ("IDTOKENS",),
+        yield (error if peers and link.established and link.usable == ("IDTOKENS",) else warning)(
             f"TRUST_DOMAIN is {mine} here, but {theirs} on a host that this one calls",
             mine.span,
             related=also(mine.span, theirs.setting, "the server's"),
@@ -108,8 +107,7 @@ def _managers_apart(config: Config) -> Findings:
     collector, domain = config.policy("COLLECTOR"), _Domain.of(config, "TRUST_DOMAIN")
     link = Link(config.policy("STARTD"), collector, "ADVERTISE_STARTD", "", remote=True)
     if domain.per_host and _relies_on_tokens(link):
-        yield finding(
-            is_established(config) and link.usable == ("IDTOKENS",),
+        yield (error if is_established(config) and link.usable == ("IDTOKENS",) else warning)(
             "TRUST_DOMAIN is each manager's own name",
             domain.span,
             option="TRUST_DOMAIN",
@@ -143,8 +141,7 @@ def trust_domain_is_list(config: Config) -> Findings:
     value = policy.get("TRUST_DOMAIN")
     uses_tokens = policy.since("10.0") and "IDTOKENS" in policy.methods("DAEMON")
     if uses_tokens and value and len(value.items or ()) > 1:
-        yield finding(
-            is_established(config) and config.runs("COLLECTOR"),
+        yield (error if is_established(config) and config.runs("COLLECTOR") else warning)(
             "TRUST_DOMAIN is a list, and not one name",
             _Domain.of(config, "TRUST_DOMAIN").span,
             option="TRUST_DOMAIN",
@@ -163,7 +160,7 @@ def _runs_jobs_as_others(config: Config) -> bool:
     """Whether the admin has chosen accounts for jobs, so that UID_DOMAIN is not needed."""
     starter = config.policy("STARTER")
     chosen = any(map(starter.get, ("SLOT1_USER", "SLOT1_1_USER", "NOBODY_SLOT_USER")))
-    return chosen or starter.on_windows or not starter.flag("STARTER_ALLOW_RUNAS_OWNER", True)
+    return chosen or config.on_windows or not starter.flag("STARTER_ALLOW_RUNAS_OWNER", True)
 
 
 @rule

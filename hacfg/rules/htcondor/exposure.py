@@ -1,56 +1,17 @@
 """Rights that are given to more people than was meant."""
 
 import re
-from collections.abc import Iterator
 
-from hacfg.deployment.htcondor.access_lists import UNAUTHENTICATED, Access
-from hacfg.diagnostics import Diagnostic, Label, Span
+from hacfg.deployment.htcondor.access_lists import Access, privileges
+from hacfg.diagnostics import Diagnostic, Label
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
 from hacfg.htcondor.security_policy import (
-    ADVERTISING,
     Need,
     is_established,
     is_handwritten,
-    servers,
 )
-from hacfg.rules.registry import Findings, htcondor_rule, warning
-from hacfg.rules.reporting import also, finding
-
-# The gravest first.
-_POWERS = {
-    "ADMINISTRATOR": "stop or restart the daemons",
-    "CONFIG": "change the configuration",
-    "DAEMON": "act as one of the pool's daemons",
-    "NEGOTIATOR": "act as the negotiator",
-    **dict.fromkeys(ADVERTISING, "add machines or schedds to the pool"),
-    "WRITE": "submit jobs",
-}
-_HEEDED_BY = {
-    "NEGOTIATOR": ("COLLECTOR", "SCHEDD", "STARTD"),
-    "WRITE": ("COLLECTOR", "SCHEDD", "STARTD"),
-    **dict.fromkeys(ADVERTISING, ("COLLECTOR",)),
-}
-
-
-def powers(config: Config) -> Iterator[Access]:
-    """Each right above reading, at each daemon where it means something."""
-    daemons = servers(config)
-    for level in _POWERS:
-        for server in daemons:
-            if server.daemon in _HEEDED_BY.get(level, (server.daemon,)):
-                yield Access.of(server, level)
-
-
-def power(access: Access) -> str:
-    if access.level == "WRITE" and access.policy.daemon != "SCHEDD":
-        return "send this host's daemons commands that change their state"
-    return _POWERS[access.level]
-
-
-def admits_strangers(access: Access) -> bool:
-    """Whether a caller who proves nothing gets as far as the ALLOW list."""
-    need = access.policy.demand(access.level, "AUTHENTICATION").need
-    return need not in (None, Need.REQUIRED) and not access.denial(UNAUTHENTICATED)
+from hacfg.rules.registry import Findings, error, htcondor_rule, warning
+from hacfg.rules.reporting import also
 
 
 def _is_dormant(access: Access) -> bool:
@@ -63,22 +24,6 @@ def _is_dormant(access: Access) -> bool:
     return access.level == "CONFIG" and not any(map(policy.flag, switches))
 
 
-def line_with(config: Config, value: Value, entry: str) -> Span | None:
-    """The user's own line from which an entry comes, through any macros and earlier values."""
-    by_name: dict[str, list[Definition]] = {}
-    for each in config.in_effect:
-        by_name.setdefault(each.key, []).append(each)
-    names, fallback = [value.name.upper()], None
-    while names:
-        for each in reversed(by_name.pop(names.pop(0), [])):
-            if each.source is Origin.FILE:
-                if entry in split(each.raw.text):
-                    return each.raw.span
-                fallback = fallback or each.raw.span
-            names += re.findall(r"\$\(([\w.]+)", each.raw.text.upper())
-    return fallback
-
-
 def _is_grave(access: Access, lax: Value | None) -> bool:
     """`lax` is the setting that does not require authentication, if one does."""
     config = access.policy.config
@@ -87,25 +32,25 @@ def _is_grave(access: Access, lax: Value | None) -> bool:
     if access.level in ("ADMINISTRATOR", "CONFIG"):
         return True
     proven = config.whole and (config.version_is_given or bool(lax and lax.given))
-    return proven and access.level != "WRITE" and admits_strangers(access)
+    return proven and access.level != "WRITE" and access.admits_unauthenticated
 
 
 def _exposed(access: Access) -> str:
     is_queue = access.level == "WRITE" and access.policy.daemon == "SCHEDD"
-    strangers = admits_strangers(access) and not is_queue  # a queue always asks who is there
+    strangers = access.admits_unauthenticated and not is_queue  # a queue always asks who is there
     who = "anyone who can reach the port" if strangers else "anyone who can authenticate"
-    return f"{who} may {power(access)}"
+    return f"{who} may {access.power}"
 
 
 def _open_to_all(access: Access) -> Diagnostic | None:
     policy, level = access.policy, access.level
-    config, strangers = policy.config, admits_strangers(access)
+    config, strangers = policy.config, access.admits_unauthenticated
     wild = next(((v, e) for v, e in access.entries() if e.any_user and e.any_host), None)
     if access.denial("*@*") or not (wild or (access.open_by_default and config.whole)):
         return None
     if not strangers and policy.methods(level).names == ("PASSWORD",):
         return None  # only the pool's own daemons can authenticate
-    line = line_with(config, wild[0], wild[1].text) if wild else None
+    line = config.line_with(wild[0], wild[1].text) if wild else None
     if wild and not (line or strangers):
         return None  # the package's or a metaknob's, as upstream recommends
     lax = policy.setting(level, "AUTHENTICATION") if strangers else None
@@ -113,8 +58,7 @@ def _open_to_all(access: Access) -> Diagnostic | None:
     message = f"{option} admits everyone" if wild else f"{option} is unset, and so admits everyone"
     span = line or config.place(lax, wild[0] if wild else None)
     related = also(span, lax, "authentication is not required")
-    return finding(
-        _is_grave(access, lax),
+    return (error if _is_grave(access, lax) else warning)(
         f"{message}, and {lax.name} asks for no proof" if lax else message,
         span,
         label="" if line or not wild else "the packaged or recommended list is still `*`",
@@ -135,7 +79,7 @@ def _open_to_users(access: Access) -> Diagnostic | None:
                 f"{value.name} admits every user of the domain",
                 access.policy.config.place(value),
                 option=value.name,
-                consequence=f"any user may {power(access)}",
+                consequence=f"any user may {access.power}",
                 help="name the admins' accounts",
             )
     return None
@@ -160,7 +104,7 @@ def everyone_allowed(config: Config) -> Findings:
         ALLOW_ADMINISTRATOR = root@demo.test
     """
     reported: set[object] = set()
-    for access in powers(config):
+    for access in privileges(config):
         found = _open_to_all(access) or _open_to_users(access)
         # One `*` often feeds several lists. What it does at its gravest is enough to say.
         if found and reported.isdisjoint(keys := (found.option, access.level, found.span)):
@@ -243,7 +187,7 @@ def identity_unproven(config: Config) -> Findings:
         SEC_READ_AUTHENTICATION_METHODS = FS, IDTOKENS, CLAIMTOBE
     """
     worst: dict[tuple[str, str], Diagnostic] = {}
-    for access in powers(config):
+    for access in privileges(config):
         policy, methods = access.policy, access.policy.methods(access.level)
         if policy.demand(access.level, "AUTHENTICATION").need is Need.NEVER:
             continue
@@ -252,13 +196,13 @@ def identity_unproven(config: Config) -> Findings:
                 continue
             span = config.place(methods.value)
             handwritten = is_handwritten(config, access.value)
-            found = finding(
-                gain[0] and (is_established(config) or handwritten) and not _is_dormant(access),
+            sure = gain[0] and (is_established(config) or handwritten) and not _is_dormant(access)
+            found = (error if sure else warning)(
                 f"{methods.option} accepts {method}, which proves nothing",
                 span,
                 related=also(span, access.value, "the rights that it leads to"),
                 option=methods.option,
-                consequence=f"{gain[1]} {power(access)}",
+                consequence=f"{gain[1]} {access.power}",
                 help="keep it to SEC_READ_AUTHENTICATION_METHODS and the client's list",
             )
             known = worst.setdefault((methods.option, method), found)

@@ -6,10 +6,9 @@ from hacfg.diagnostics import Span, did_you_mean
 from hacfg.htcondor.classad.names import functions
 from hacfg.htcondor.classad.syntax import Flaw, Kind, Node, parse
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.stray_text import inner_comment, swallowed, trailing_comment
 from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.htcondor.usage import UNITS_UNTIL, Expression, Option
-from hacfg.rules.htcondor.lines import inner_comment, swallowed, trailing_comment
-from hacfg.rules.htcondor.macros import breaks_expression
 from hacfg.rules.registry import Findings, htcondor_rule
 from hacfg.rules.reporting import once, severity_of_line
 
@@ -31,7 +30,7 @@ def _has_other_cause(config: Config, expression: Expression, flaw: Flaw) -> bool
     if any(trailing_comment(it) or inner_comment(it) or any(swallowed(usage, it)) for it in parts):
         return True
     undefined = config.undefined if config.whole else ()
-    return any(each.within in parts and breaks_expression(each) for each in undefined)
+    return any(each.within in parts and each.breaks_expression for each in undefined)
 
 
 def _account(flaw: Flaw) -> str:

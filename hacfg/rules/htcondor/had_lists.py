@@ -17,7 +17,7 @@ from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.endpoints import THIS_HOST, Endpoint, endpoints
 from hacfg.htcondor.master import Daemon, MasterHost
 from hacfg.model.hostlist import is_numeric
-from hacfg.model.hostnames import is_loopback, same_host
+from hacfg.model.hostnames import is_loopback, same_host, short
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 from hacfg.rules.reporting import remedy
 
@@ -132,7 +132,7 @@ def had_port_mismatch(config: Config) -> Findings:
 
 
 def _pattern(name: str) -> str:
-    return re.sub("[0-9]+", "0", name.partition(".")[0])
+    return re.sub("[0-9]+", "0", short(name))
 
 
 @rule

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, Span, in_words
-from hacfg.htcondor.classad.syntax import Flaw, Node, parse
+from hacfg.htcondor.classad.syntax import Flaw, parse
 from hacfg.htcondor.config import Config, Definition, Reference
 from hacfg.htcondor.definitions import DETECTED
-from hacfg.htcondor.macros import REFERENCE, TEMPLATE
+from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.usage import Option, unquoted, within
 from hacfg.rules.registry import Findings, error, htcondor_rule
@@ -25,18 +25,6 @@ _NO_DOLLAR = re.compile(
 )
 
 
-def breaks_expression(reference: Reference) -> bool:
-    """Whether a line leaves a gap in an expression for want of this one macro."""
-
-    def filled(gap: str) -> str:
-        def fill(found: re.Match[str]) -> str:
-            return gap if found["name"] == reference.name else "1"
-
-        return REFERENCE.sub(fill, reference.within.raw.text)
-
-    return isinstance(parse(filled("1"), True), Node) and isinstance(parse(filled(""), True), Flaw)
-
-
 def _neighbours(reference: Reference) -> tuple[str, str]:
     text, span = reference.span.source.text, reference.span
     before = text[span.start - 1] if span.start > reference.within.raw.span.start else ""
@@ -50,7 +38,7 @@ def _damage(config: Config, reference: Reference, option: Option, broken: set[st
         return f"`{option.name}` comes out empty" if option.is_vital else None
     if option.is_expression or option.type in _NUMBERS:
         invalid = option.name in broken or isinstance(parse(value.text, True), Flaw)
-        gap = invalid and value.resolved and breaks_expression(reference)
+        gap = invalid and value.resolved and reference.breaks_expression
         return f"`{option.name}` is left with a gap, and does not parse" if gap else None
     if re.fullmatch(r"SLOT_TYPE_[0-9]+", option.definition.key) and before == "=" and not after:
         return f"`{option.name}` is left without an amount, which the startd refuses"

@@ -34,7 +34,7 @@ def condor_host_unset(config: Config) -> Findings:
     """
     host = config.master
     # A schedd can live on other pools alone.
-    kinds = ("NEGOTIATOR", "STARTD") + ("SCHEDD",) * (not config.get("FLOCK_TO", "SCHEDD"))
+    kinds = ["NEGOTIATOR", "STARTD"] + ([] if config.get("FLOCK_TO", "SCHEDD") else ["SCHEDD"])
     for daemon in (each for kind in kinds if config.whole for each in host.running(kind)):
         value = daemon.get("COLLECTOR_HOST")
         # `$(CONDOR_HOST):9618` is left with a port and no host.

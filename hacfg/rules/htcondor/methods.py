@@ -5,8 +5,8 @@ from hacfg.deployment.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTI
 from hacfg.deployment.htcondor.security_links import Link
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.security_policy import Need, Policy, is_handwritten
-from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
-from hacfg.rules.reporting import also, finding
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.reporting import also
 
 
 def _tries_token_first(config: Config, daemon: str, level: str) -> bool:
@@ -132,8 +132,7 @@ def ssl_without_certificate(deployment: Deployment) -> Findings:
             continue  # it may give the nameless a name
         accepted = link.accepted
         fix = "set AUTH_SSL_CLIENT_CERTFILE and its key, and map it in CERTIFICATE_MAPFILE"
-        yield finding(
-            link.established and not link.client.config.image.generated,
+        yield (error if link.established and not link.client.config.image.generated else warning)(
             f"{accepted.option} tries SSL first, but the caller has no AUTH_SSL_CLIENT_CERTFILE",
             link.server.config.place(accepted.value, link.offered.value),
             option=accepted.option,

@@ -63,8 +63,7 @@ def dedicated_scheduler_unadvertised(config: Config) -> Findings:
 def _schedd_names(host: MasterHost) -> Iterator[str | None]:
     """In lower case, and None for one that is not known. A host's name may be short."""
     image = host.config.image
-    site = image.site
-    own = [site.full_name(it) if site and it in site.facts else it for it in image.hosts]
+    own = [*map(image.full_name, image.hosts)]
     for schedd in host.running("SCHEDD"):
         name = schedd.get("SCHEDD_NAME")
         if name and name.certain and "@" in name.text:
@@ -122,6 +121,8 @@ def dedicated_scheduler_unknown(deployment: Deployment) -> Findings:
         DedicatedScheduler = "DedicatedScheduler@queue@"
     """
     for pool in deployment.pools:
+        if not any(map(_scheduler, pool.hosts)):
+            continue
         found = [name for host in pool.running("SCHEDD") for name in _schedd_names(host)]
         names = [name for name in found if name]
         for host in pool.hosts:

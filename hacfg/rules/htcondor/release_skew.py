@@ -7,8 +7,7 @@ from hacfg.deployment.htcondor.security_links import Link
 from hacfg.htcondor.config import Config
 from hacfg.model.hostnames import short
 from hacfg.model.version import Version
-from hacfg.rules.registry import Findings, rule
-from hacfg.rules.reporting import finding
+from hacfg.rules.registry import Findings, error, rule, warning
 
 _BINDING = "SEC_FS_ENFORCE_CHANNEL_BINDING"
 # The first release of each series that has the fix for HTCONDOR-2026-0001. Later series all do.
@@ -86,8 +85,7 @@ def fs_remote_release_skew(deployment: Deployment) -> Findings:
         if others and not (is_user and others == {"IDTOKENS"}):
             continue
         unless = "unless each has a token, " if others else ""
-        yield finding(
-            link.established and not others,
+        yield (error if link.established and not others else warning)(
             f"HTCondor {client.version} refuses FS_REMOTE with the "
             f"{link.server.daemon.lower()} of {server.version}",
             client.version.span if client.image.generated else client.place(link.offered.value),

@@ -40,7 +40,7 @@ def _files(config: Config) -> tuple[Value | None, Value | None]:
     for_negotiator = election and election.controllee in ("NEGOTIATOR", None)
     if not (negotiator and replication and for_negotiator):
         return None, None
-    log = _file(negotiator, *["ACCOUNTANT_DATABASE_FILE"] * _can_move_log(config))
+    log = _file(negotiator, *(["ACCOUNTANT_DATABASE_FILE"] if _can_move_log(config) else []))
     return log, _file(replication, "STATE_FILE", "NEGOTIATOR_STATE_FILE")
 
 

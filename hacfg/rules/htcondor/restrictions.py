@@ -17,9 +17,8 @@ from hacfg.diagnostics import Diagnostic, Span
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
 from hacfg.htcondor.security_policy import is_established, servers
 from hacfg.model.htcondor import HTCondorOn
-from hacfg.rules.htcondor.exposure import admits_strangers, line_with
-from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
-from hacfg.rules.reporting import also, finding
+from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.reporting import also
 from hacfg.syntax.tree import Assign
 
 _METHODS = re.compile(r"(?:(\w+)\.)?SEC_(\w+)_(AUTHENTICATION|CRYPTO)_METHODS")
@@ -87,9 +86,9 @@ def deny_list_replaced(config: Config) -> Findings:
             held = set(split(winner.text))
             left = (each for each in known_entries(lost.text) if each.text not in held)
             if entry := next((each for each in left if not _is_denied(each, access)), None):
-                span = line_with(config, lost, entry.text) or config.place(lost)
-                yield finding(
-                    is_established(config) and entry.text not in ("*", "*/*"),
+                span = config.span_of_entry(lost, entry.text)
+                sure = is_established(config) and entry.text not in ("*", "*/*")
+                yield (error if sure else warning)(
                     f"{winner.name} replaces {lost.name}, and does not ban `{entry.text}`",
                     span,
                     related=also(span, winner, "this is read instead"),
@@ -127,8 +126,7 @@ def access_list_ignored(config: Config) -> Findings:
         if not (value and each.certain and (denies or generated)):
             continue
         if not set(split(value.text)) <= set(split(instead.text if instead else "")):
-            yield finding(
-                denies and config.whole,
+            yield (error if denies and config.whole else warning)(
                 f"HTCondor {config.version} does not read {each.name.text}",
                 each.raw.span,
                 option=each.name.text,
@@ -166,14 +164,13 @@ def deny_needs_authentication(config: Config) -> Findings:
         banned = [each for each in known_entries(value.text) if not each.any_user]
         if any("anonymous" in each.user or each.may_name(UNAUTHENTICATED) for each in banned):
             continue
-        nameless = admits_strangers(access) or "ANONYMOUS" in methods
+        nameless = access.admits_unauthenticated or "ANONYMOUS" in methods
         by_host = access.open_by_default or any(entry.any_user for _, entry in access.entries())
         if banned and nameless and by_host:
             reported.add(value.name)
-            yield finding(
-                is_established(config),
+            yield (error if is_established(config) else warning)(
                 f"{value.name} bans `{banned[0].text}`, but {access.option} asks for no name",
-                line_with(config, value, banned[0].text) or config.place(value),
+                config.span_of_entry(value, banned[0].text),
                 option=value.name,
                 consequence="that user is let in by giving none",
                 help=f"list users instead of hosts in {access.option}, or ban the user's hosts",
@@ -203,12 +200,12 @@ def _still_submits(config: Config) -> Iterator[Diagnostic]:
 
 
 def _still_joins(config: Config, deployment: Deployment) -> Iterator[Diagnostic]:
-    collector, site = config.policy("COLLECTOR"), deployment.site
+    collector = config.policy("COLLECTOR")
     write, joining = Access.of(collector, "WRITE"), Access.of(collector, "ADVERTISE_STARTD")
     if not (write.deny and config.runs("COLLECTOR")):
         return
     workers = {
-        (site.full_name(host) if site and host in site.facts else host).lower()
+        each.image.full_name(host).lower()
         for each in deployment.htcondor
         if each.runs("STARTD") and not each.runs("SCHEDD")
         for host in each.image.hosts
@@ -223,7 +220,7 @@ def _still_joins(config: Config, deployment: Deployment) -> Iterator[Diagnostic]
 def _partial(config: Config, value: Value, entry: Entry, left: str, above: Access) -> Diagnostic:
     return warning(
         f"{value.name} bans `{entry.text}` from that level only",
-        line_with(config, value, entry.text) or config.place(value),
+        config.span_of_entry(value, entry.text),
         option=value.name,
         consequence=left,
         help=f"add it to DENY_{above.level} too, or use DENY_DEFAULT for every level",
@@ -302,8 +299,7 @@ def empty_list_falls_back(config: Config) -> Findings:
         is_native = not config.image.generated or raw.span.text in ('""', "''")
         if is_native and _erases_another(config, definition):
             continue
-        yield finding(
-            not is_native,
+        yield (error if not is_native else warning)(
             f"{definition.name.text} is empty, so HTCondor takes {instead} instead",
             raw.span if config.image.generated else definition.name.span,
             option=definition.name.text,

@@ -23,8 +23,8 @@ def condor_ids_malformed(config: Config) -> Findings:
         ==> pool.conf
         CONDOR_IDS = 1000.1000
     """
-    ids, system = config.get("CONDOR_IDS"), config.image.system
-    if not ids or not ids.certain or (system and system.is_windows):
+    ids = config.get("CONDOR_IDS")
+    if not ids or not ids.certain or config.on_windows:
         return
     if not re.match(r"[-+]?[0-9]+\.\s*[-+]?[0-9]", ids.text):
         yield error(

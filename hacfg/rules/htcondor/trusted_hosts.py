@@ -10,25 +10,21 @@ from hacfg.deployment.htcondor.access_lists import (
     Access,
     Entry,
     accesses,
+    is_bare_user,
     matches,
     parsed,
+    privileges,
     written_lists,
 )
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.exact_hosts import LONGER_NAMES, is_loose
-from hacfg.htcondor.security_policy import servers
+from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES, is_loose
+from hacfg.htcondor.security_policy import Policy, servers
 from hacfg.model.hostlist import describe
-from hacfg.model.hostnames import short
+from hacfg.model.hostnames import is_loopback, short
 from hacfg.native.image import Image
-from hacfg.rules.htcondor.dead_entries import is_bare_user
-from hacfg.rules.htcondor.exposure import admits_strangers, line_with, power, powers
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
-from hacfg.rules.reporting import finding
 
-_OWN_HOST = frozenset(
-    {"localhost", "127.0.0.1", "::1", "{:local_ips:}"}
-    | {f"$({name})" for name in ("ip_address", "ipv4_address", "ipv6_address")}
-)
+_OWN_HOST = frozenset([LOCAL_ADDRESSES, "$(ip_address)", "$(ipv4_address)", "$(ipv6_address)"])
 _OWN_NAME = re.compile(r"\$\((?:(?:full_)?hostname|ip(?:v4)?_address)\)")
 _NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
 _ONE_ADDRESS = re.compile(r"(?:host|[0-9]+(?:\.[0-9]+){3})(?:/32|/255\.255\.255\.255)?")
@@ -60,7 +56,7 @@ def _left_out(patterns: frozenset[str], image: Image) -> Iterator[str]:
     plain = {short(each) for each in patterns if "*" not in each}
     site = image.site
     for host in image.hosts:
-        name = (site.full_name(host) if site and host in site.facts else host).lower()
+        name = image.full_name(host).lower()
         address = site.addresses.get(host) if site else None
         if "." not in name or short(name) in plain or (numeric and not address):
             continue
@@ -70,6 +66,15 @@ def _left_out(patterns: frozenset[str], image: Image) -> Iterator[str]:
         named = name in exact or any(matches(each, name) for each in wild)
         if not named and not any(_holds(each, address or "") for each in numeric):
             yield host
+
+
+def _listed_hosts(server: Policy, level: str) -> frozenset[str] | None:
+    """The other hosts that a level admits. None if they are not known, or may be any."""
+    access = Access.of(server, level)
+    hosts = {entry.host for _, entry in access.entries()}
+    others = frozenset(each for each in hosts - _OWN_HOST if not is_loopback(each))
+    vague = any(each == "*" or each[:1] in ("", "+") or "$(" in each for each in others)
+    return others if hosts and access.is_known and not vague else None
 
 
 @rule
@@ -99,25 +104,19 @@ def host_not_allowed(deployment: Deployment) -> Findings:
         CONDOR_HOST = cm1.demo.test
         use ROLE: Execute
     """
+    listed_hosts = cache(_listed_hosts)
     left_out = cache(lambda patterns, image: tuple(_left_out(patterns, image)))
     reported = set()  # the ADVERTISE levels often share their hosts
     for link in deployment.links:
         config, client = link.server.config, link.client.config
         if link.unseen or config is client or not config.whole:
             continue
-        access = Access.of(link.server, link.level)
-        entries = [entry for _, entry in access.entries()]
-        patterns = frozenset(entry.host for entry in entries) - _OWN_HOST
-        vague = any(each == "*" or each[:1] in ("", "+") or "$(" in each for each in patterns)
-        if (
-            entries
-            and access.is_known
-            and not vague
-            and (hosts := left_out(patterns, client.image))
-        ):
+        patterns = listed_hosts(link.server, link.level)
+        if patterns is not None and (hosts := left_out(patterns, client.image)):
             if (cause := (config, patterns, hosts, link.level.partition("_")[0])) in reported:
                 continue
             reported.add(cause)
+            access = Access.of(link.server, link.level)
             yield warning(
                 f"{access.option} leaves out hosts that have to call",
                 config.place(access.value, config.get("ALLOW_WRITE")),
@@ -168,7 +167,7 @@ def address_admits_all(config: Config) -> Findings:
     if not (config.version_is_given and is_loose(config.version)):
         return
     reading = (Access.of(server, "READ") for server in servers(config))
-    for access in (*powers(config), *reading):
+    for access in (*privileges(config), *reading):
         singles = [(value, each) for value in access.allow for each in _single_hosts(value.text)]
         if not (singles and access.is_known):
             continue
@@ -176,17 +175,16 @@ def address_admits_all(config: Config) -> Findings:
         for value, entry in singles:
             if anywhere & {"*", "*@*", entry.user}:
                 continue
-            strangers = entry.any_user and admits_strangers(access)
+            strangers = entry.any_user and access.admits_unauthenticated
             who = "anyone" if strangers else "anyone who can authenticate"
             who = who if entry.any_user else f"{entry.user}, from any host,"
             is_grave = strangers and config.whole and access.level != "READ"
-            yield finding(
-                is_grave or config.image.generated,
+            yield (error if is_grave or config.image.generated else warning)(
                 f"in HTCondor {config.version}, one host in an ALLOW list admits every address",
-                line_with(config, value, entry.text) or config.place(value),
+                config.span_of_entry(value, entry.text),
                 label=f"as `{entry.text}` in {value.name}",
                 option=value.name,
-                consequence=f"{who} may {'query' if access.level == 'READ' else power(access)}",
+                consequence=f"{who} may {access.power}",
                 help=_fix_for_loose(config),
             )
             return
@@ -218,7 +216,7 @@ def address_denies_all(config: Config) -> Findings:
             whom = "everyone" if entry.any_user else entry.user
             yield error(
                 f"in HTCondor {config.version}, one host in a DENY list bans every address",
-                line_with(config, value, entry.text) or config.place(value),
+                config.span_of_entry(value, entry.text),
                 f"as `{entry.text}` in {value.name}",
                 option=value.name,
                 consequence=f"{whom} is refused, from whichever IPv4 address",
@@ -264,9 +262,8 @@ def longer_name_denied(config: Config) -> Findings:
 
 
 def _full_names(deployment: Deployment) -> list[str]:
-    site = deployment.site
-    hosts = (host for config in deployment.htcondor for host in config.image.hosts)
-    return [(site.full_name(h) if site and h in site.facts else h).lower() for h in hosts]
+    images = (config.image for config in deployment.htcondor)
+    return [image.full_name(host).lower() for image in images for host in image.hosts]
 
 
 @rule
@@ -296,10 +293,10 @@ def pattern_matches_other_hosts(deployment: Deployment) -> Findings:
                     continue
                 others = [name for name in names() if name != meant and name.endswith(meant)]
                 if others and written.value:
-                    yield finding(
-                        written.level in ("ADMINISTRATOR", "CONFIG", "NEGOTIATOR"),
+                    sure = written.level in ("ADMINISTRATOR", "CONFIG", "NEGOTIATOR")
+                    yield (error if sure else warning)(
                         f"`{entry.text}` in {written.name} admits other hosts than {meant}",
-                        line_with(config, written.value, entry.text) or config.place(written.value),
+                        config.span_of_entry(written.value, entry.text),
                         label=f"such as {describe(others)}",
                         option=written.name,
                         consequence="they get the rights that were meant for that host",
