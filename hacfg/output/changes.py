@@ -9,7 +9,7 @@ from attrs import Factory, define
 from hacfg.diagnostics import Code, Diagnostic, Span, error
 from hacfg.output import manifest
 
-# A build announces its manifest under such a name before it touches anything, and renames it
+# A build writes its manifest under such a name before it touches anything, and renames it
 # last. After a crash, the next build thus still knows every file that is hacfg's.
 PENDING = ".hacfg-pending-"
 STAGED = ".hacfg-staged"
@@ -21,7 +21,7 @@ def pending_name(new_manifest: bytes) -> str:
 
 
 def leftovers_in(root: Path) -> list[str]:
-    """By their exact form, since they will be deleted."""
+    """Only names of the exact form count, since these files will be deleted."""
     return sorted(path.name for path in root.glob(".hacfg-*") if _LEFTOVER.fullmatch(path.name))
 
 

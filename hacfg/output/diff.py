@@ -10,13 +10,13 @@ from pathlib import Path
 from hacfg.diagnostics import Code, Diagnostic, Report, Span, error, note, warning
 from hacfg.output import manifest, salvage
 from hacfg.output.changes import PENDING, Changes, folders_above, leftovers_in
-from hacfg.output.listing import Listing, NewerFormat, read_listing
+from hacfg.output.listing import Manifest, NewerFormat, read_manifest
 from hacfg.output.salvage import has_banner
 from hacfg.output.tree import Tree
 
 _IS_LINK = "is a symbolic link, which hacfg does not write through"
 _ATTRIBUTES = ".gitattributes"
-_RENEWED = "a build writes a new one"
+_IS_REWRITTEN = "a build writes a new one"
 
 
 class OutputDiff:
@@ -37,20 +37,20 @@ class OutputDiff:
         for path in retired:
             if self._is_safe(path, wanted=False) and not self._is_source(path):
                 self._retire(path, changes)
-        going = {*changes.delete, *filter(self._is_folder, unwanted)}
+        deleted = {*changes.delete, *filter(self._is_folder, unwanted)}
         for path in sorted(self._tree.files):
-            if self._is_safe(path, going) and not self._is_source(path):
+            if self._is_safe(path, deleted) and not self._is_source(path):
                 self._compare(path, changes)
         for path in self._strays():
             fix = "delete it, or declare it with a `file` block"
-            self._tell(warning, Code.STRAY_FILE, path, "is not part of the site", fix)
+            self._add(warning, Code.STRAY_FILE, path, "is not part of the site", fix)
         return changes
 
     def _read_manifests(self, changes: Changes) -> bool:
         for name in changes.leftovers:
             if name.startswith(PENDING) and self._is_safe(name):
                 try:
-                    self._learn(read_listing(self._read(name) or b""))
+                    self._remember(read_manifest(self._read(name) or b""))
                 except ValueError:
                     continue
         if not self._is_safe(manifest.NAME):
@@ -58,56 +58,56 @@ class OutputDiff:
         content = self._read(manifest.NAME)
         changes.manifest = content != self._tree.manifest
         if content is None:
-            self._recall_folders()
+            self._salvage_folders()
             return True
         try:
-            listing = read_listing(content)
+            earlier = read_manifest(content)
         except ValueError as reason:
-            self._recall_folders()
+            self._salvage_folders()
             return self._accept_unreadable(content, reason)
-        if listing.site != self._tree.site and not self._force:
+        if earlier.site != self._tree.site and not self._force:
             fix = "build into another folder; if the site was renamed, use --force"
-            self._tell(
-                error, Code.BAD_MANIFEST, manifest.NAME, f"is of the site {listing.site}", fix
+            self._add(
+                error, Code.BAD_MANIFEST, manifest.NAME, f"is of the site {earlier.site}", fix
             )
             return False
-        self._learn(listing)
+        self._remember(earlier)
         return True
 
-    def _recall_folders(self) -> None:
+    def _salvage_folders(self) -> None:
         self._folders |= salvage.folders_in(self._read(_ATTRIBUTES) or b"")
 
     def _accept_unreadable(self, content: bytes, reason: ValueError) -> bool:
         if isinstance(reason, NewerFormat):
-            self._tell(
+            self._add(
                 error, Code.BAD_MANIFEST, manifest.NAME, f"is too new: {reason}", "upgrade hacfg"
             )
             return False
         if not has_banner(content) and not has_banner(self._read(_ATTRIBUTES) or b""):
-            self._foreign(manifest.NAME)
+            self._report_foreign(manifest.NAME)
             return False
         if self._salvage(content) or self._force:
-            self._tell(
-                note, Code.BAD_MANIFEST, manifest.NAME, f"cannot be used: {reason}", _RENEWED
+            self._add(
+                note, Code.BAD_MANIFEST, manifest.NAME, f"cannot be used: {reason}", _IS_REWRITTEN
             )
             return True
         fix = "restore it from version control, or write a new one with --force"
-        self._tell(error, Code.BAD_MANIFEST, manifest.NAME, f"cannot be used: {reason}", fix)
+        self._add(error, Code.BAD_MANIFEST, manifest.NAME, f"cannot be used: {reason}", fix)
         return False
 
     def _salvage(self, damaged: bytes) -> bool:
-        """Learns from the checksums that survive. True if they leave no file in doubt."""
-        digests, doubt = salvage.digests_in(damaged), False
+        """Uses the checksums that can still be read. True if they account for every file."""
+        digests, unknown = salvage.digests_in(damaged), False
         for path, wanted in self._tree.files.items():
             if (content := self._read(path)) in (None, wanted):
                 continue
             if (digest := manifest.digest(content or b"")) in digests:
                 self._known[path].add(digest)
-            doubt |= digest not in self._known.get(path, ())
-        return not (doubt or any(self._strays()) or salvage.sites_in(damaged) - {self._tree.site})
+            unknown |= digest not in self._known.get(path, ())
+        return not (unknown or any(self._strays()) or salvage.sites_in(damaged) - {self._tree.site})
 
-    def _learn(self, listing: Listing) -> None:
-        for path, digest in listing.digests.items():
+    def _remember(self, earlier: Manifest) -> None:
+        for path, digest in earlier.checksums.items():
             self._known[path].add(digest)
 
     def _read(self, path: str) -> bytes | None:
@@ -117,13 +117,13 @@ class OutputDiff:
     def _is_source(self, path: str) -> bool:
         sources = self._tree.sources
         if is_source := bool(sources) and (self._root / path).resolve() in sources:
-            self._tell(error, Code.UNSAFE_PATH, path, "is a source of the site", "move it away")
+            self._add(error, Code.UNSAFE_PATH, path, "is a source of the site", "move it away")
         return is_source
 
     def _is_folder(self, path: str) -> bool:
         return (self._root / path).is_dir() and not (self._root / path).is_symlink()
 
-    def _is_safe(self, path: str, going: Collection[str] = (), *, wanted: bool = True) -> bool:
+    def _is_safe(self, path: str, deleted: Collection[str] = (), *, wanted: bool = True) -> bool:
         """Only plain folders on the way, and a plain file or nothing at the end."""
         parts = path.split("/")
         for depth in range(1, len(parts) + 1):
@@ -132,17 +132,17 @@ class OutputDiff:
                 mode = (self._root / step).lstat().st_mode
             except FileNotFoundError:
                 return True
-            if step in going and all(inner in going for inner in self._all_under(step)):
+            if step in deleted and all(inner in deleted for inner in self._all_under(step)):
                 return True
             if stat.S_ISLNK(mode):
                 problem = _IS_LINK
             elif not (stat.S_ISREG(mode) if step == path else stat.S_ISDIR(mode)):
-                if not wanted:  # a killed build has put its successor there
+                if not wanted:  # a killed build has already put something new there
                     return False
                 problem = f"is in the way of a {'file' if step == path else 'folder'}"
             else:
                 continue
-            self._tell(error, Code.UNSAFE_PATH, step, problem, "move it away")
+            self._add(error, Code.UNSAFE_PATH, step, problem, "move it away")
             return False
         return True
 
@@ -153,7 +153,7 @@ class OutputDiff:
         elif content is None or manifest.digest(content) in self._known.get(path, ()):
             changes.write.append(path)
         elif path not in self._known and not has_banner(content):
-            self._foreign(path)
+            self._report_foreign(path)
         elif self._force:
             changes.write.append(path)
         else:
@@ -161,7 +161,7 @@ class OutputDiff:
                 "differs from what hacfg wrote" if path in self._known else "is not in the manifest"
             )
             fix = "move any change that you want into the site, then replace the file with --force"
-            self._tell(error, Code.EDITED_OUTPUT, path, problem, fix)
+            self._add(error, Code.EDITED_OUTPUT, path, problem, fix)
 
     def _retire(self, path: str, changes: Changes) -> None:
         content = self._read(path)
@@ -171,15 +171,15 @@ class OutputDiff:
         if manifest.digest(content) in self._known[path]:
             changes.delete.append(path)
         elif self._force:
-            self._tell(warning, Code.EDITED_OUTPUT, path, problem, "it is kept; delete it yourself")
+            self._add(warning, Code.EDITED_OUTPUT, path, problem, "it is kept; delete it yourself")
         else:
-            self._tell(
+            self._add(
                 error, Code.EDITED_OUTPUT, path, problem, "delete it, or keep it with --force"
             )
 
-    def _foreign(self, path: str) -> None:
+    def _report_foreign(self, path: str) -> None:
         fix = "move it away, or build into another folder"
-        self._tell(error, Code.FOREIGN_FILE, path, "is in the way, and hacfg did not write it", fix)
+        self._add(error, Code.FOREIGN_FILE, path, "is in the way, and hacfg did not write it", fix)
 
     def _strays(self) -> Iterator[str]:
         """Copied to a host with the rest, a stray `ha.conf.bak` would override `ha.conf`."""
@@ -195,7 +195,7 @@ class OutputDiff:
                 inside = Path(parent).relative_to(self._root).as_posix()
                 yield from (f"{inside}/{name}" for name in sorted(folders + files))
 
-    def _tell(
+    def _add(
         self, kind: partial[Diagnostic], rule: Code, path: str, problem: str, fix: str
     ) -> None:
         self._report.add(kind(rule, f"{path} {problem}", Span.of_file(self._root / path), help=fix))

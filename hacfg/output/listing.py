@@ -1,28 +1,28 @@
-"""Reads the manifest of an earlier build, which may have been damaged or forged since."""
+"""The classes of manifest.toml, and their conversion to and from its tables.
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, TypeVar
+A manifest on disk may have been damaged or forged since it was built, so reading is strict.
+"""
 
-from attrs import frozen
+from collections.abc import Iterable, Mapping
+from itertools import groupby
+from string import digits
+from typing import Any
 
-from hacfg.model import hostlist
+from attrs import Factory, fields, frozen, has
+from cattrs import Converter
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+
+from hacfg.model.hostlist import compact, expand_all, fold, natural_order
+from hacfg.model.hostset import host_set_of
+from hacfg.model.runs import grouped_by
 from hacfg.model.systems import SYSTEMS, System
 from hacfg.model.version import Version
 from hacfg.native.configuration import Directory, Secret
 from hacfg.native.secrets import SITE_SECRET
-from hacfg.output.manifest import FORMAT
 
-_T = TypeVar("_T")
+FORMAT = 1
 _LONGEST_NAME = 255
-
-
-@frozen
-class Listing:
-    """What a build says that it wrote."""
-
-    site: str
-    digests: Mapping[str, str]  # by path from the root
+_NO_DIGITS = str.maketrans("", "", digits)
 
 
 @frozen
@@ -41,15 +41,16 @@ class ListedFolder:
     hosts: tuple[str, ...]
     dynamic: bool
     services: tuple[str, ...]
-    files: tuple[ListedFile, ...]
-    secrets: tuple[Secret, ...]
-    directories: tuple[Directory, ...]
-    systems: list[System]
-    htcondor_versions: list[Version]
-    slurm_versions: list[Version]
-    munge_versions: list[Version]
-    mixed: Mapping[str, Mapping[str, str]]  # where a list above has several, that of each host
-    addresses: Mapping[str, str]
+    systems: list[System] = Factory(list)
+    htcondor_versions: list[Version] = Factory(list)
+    slurm_versions: list[Version] = Factory(list)
+    munge_versions: list[Version] = Factory(list)
+    # For each of those four lists that has several values, the value of each host.
+    mixed: Mapping[str, Mapping[str, str]] = Factory(dict)
+    addresses: Mapping[str, str] = Factory(dict)
+    files: tuple[ListedFile, ...] = ()
+    secrets: tuple[Secret, ...] = ()
+    directories: tuple[Directory, ...] = ()
 
     @property
     def contents(self) -> tuple[Directory | ListedFile | Secret, ...]:
@@ -68,134 +69,157 @@ class ListedUser:
     gid: int
 
 
-@frozen
+@frozen(kw_only=True)
 class Manifest:
-    """All that installing a tree takes."""
-
+    format: int
     site: str
-    users: tuple[ListedUser, ...]
-    folders: Mapping[str, ListedFolder]
+    users: tuple[ListedUser, ...] = ()
+    folders: Mapping[str, ListedFolder] = Factory(dict)
+    files: Mapping[str, str]  # the checksums of those that are not installed
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        """Of every file, by its path from the root of the tree."""
+        installed = ((name, file) for name, each in self.folders.items() for file in each.files)
+        return {**self.files, **{f"{name}/{f.stored_as}": f.sha256 for name, f in installed}}
 
 
 class NewerFormat(ValueError):
     pass
 
 
-@contextmanager
-def _document(content: bytes) -> Iterator[dict[str, Any]]:
-    """Any surprise in its shape becomes a ValueError with the reason."""
+def read_manifest(content: bytes) -> Manifest:
+    """Raises ValueError, with the reason, if the manifest cannot be used."""
     import tomllib  # a first build can do without it
 
     try:
-        document = tomllib.loads(content.decode())
-        if _typed(document["format"], int) > FORMAT:
-            raise NewerFormat(f"it has format {document['format']}; this hacfg reads {FORMAT}")
-        # The scripts are listed first, so they tell of folders that were cut off.
-        scripted = {path.partition("/")[0] for path in document["files"] if "/" in path}
-        if document["format"] != FORMAT or scripted - document.get("folders", {}).keys():
+        tables = tomllib.loads(content.decode())
+        if _exactly(tables["format"], int) > FORMAT:
+            raise NewerFormat(f"it has format {tables['format']}; this hacfg reads {FORMAT}")
+        manifest = _CONVERTER.structure(tables, Manifest)
+        if manifest.format != FORMAT or not manifest.files or not _is_complete(manifest):
             raise ValueError
-        yield document
     except NewerFormat:
         raise
     except (KeyError, TypeError, AttributeError, ValueError, RecursionError):
         raise ValueError("it is damaged, or has merge conflicts") from None
+    secrets = (secret for folder in manifest.folders.values() for secret in folder.secrets)
+    key_files = (secret.file for secret in secrets if secret.file or secret.kind == SITE_SECRET)
+    for path in (*manifest.checksums, *key_files):
+        if not _is_safe(path):
+            raise ValueError(f"it is damaged: it lists {path!r}, which is not a safe path")
+    return manifest
 
 
-def _typed(value: object, kind: type[_T]) -> _T:
+def as_tables(manifest: Manifest) -> dict[str, Any]:
+    tables: dict[str, Any] = _CONVERTER.unstructure(manifest)
+    tables["files"] = tables.pop("files")  # last, so that a manifest that is cut short lacks it
+    return tables
+
+
+def _is_complete(manifest: Manifest) -> bool:
+    """In the first release's trees, `files` comes first and lists a script in each folder."""
+    with_script = {path.partition("/")[0] for path in manifest.files if "/" in path}
+    folders = manifest.folders
+    return with_script <= folders.keys() and all(f.files or f.secrets for f in folders.values())
+
+
+def _is_safe(path: str) -> bool:
+    return "\0" not in path and not any(
+        part.lower() in ("", ".", "..", ".git") or len(part.encode()) > _LONGEST_NAME
+        for part in path.split("/")
+    )
+
+
+def _exactly(value: Any, kind: type) -> Any:
+    """By default, cattrs would turn 3 into "3"."""
     if type(value) is not kind:
         raise TypeError
     return value
 
 
-def _check_paths(paths: Iterable[str]) -> None:
-    for path in paths:
-        parts = path.lower().split("/")
-        is_too_long = any(len(part.encode()) > _LONGEST_NAME for part in path.split("/"))
-        if "\0" in path or is_too_long or any(part in ("", ".", "..", ".git") for part in parts):
-            raise ValueError(f"it lists {path!r}, which is outside the tree")
+def _read_mixed(tables: Mapping[str, Mapping[str, str]], _: type) -> dict[str, dict[str, str]]:
+    return {
+        key: {host: value for value, hosts in table.items() for host in expand_all(hosts)}
+        for key, table in tables.items()
+    }
 
 
-def read_listing(content: bytes) -> Listing:
-    with _document(content) as document:
-        digests = dict(document["files"])
-        for name, folder in document.get("folders", {}).items():
-            digests |= {f"{name}/{path}": file["sha256"] for path, file in _files(folder).items()}
-        site = _typed(document["site"], str)
-        listing = Listing(site, {path: _typed(sha, str) for path, sha in digests.items()})
-    _check_paths(listing.digests)
-    return listing
+def _write_mixed(mixed: Mapping[str, Mapping[str, str]]) -> dict[str, dict[str, str]]:
+    grouped = {key: grouped_by(values, values.__getitem__) for key, values in mixed.items()}
+    return {
+        key: {value: compact(hosts[value]) for value in sorted(hosts)}
+        for key, hosts in grouped.items()
+    }
 
 
-def read_manifest(content: bytes) -> Manifest:
-    with _document(content) as document:
-        users, folders = document.get("users", {}), document.get("folders", {})
-        return Manifest(
-            _typed(document["site"], str),
-            tuple(
-                ListedUser(name, _typed(user["uid"], int), _typed(user["gid"], int))
-                for name, user in users.items()
-            ),
-            {name: _folder(name, table) for name, table in folders.items()},
-        )
+def _read_addresses(table: Mapping[str, str], _: type) -> dict[str, str]:
+    lines = (zip(*map(expand_all, line), strict=True) for line in table.items())
+    return {host: address for line in lines for host, address in line}
 
 
-def _folder(name: str, table: dict[str, Any]) -> ListedFolder:
-    htcondor, slurm, munge = (
-        [Version.parse(text) for text in table.get(f"{product}_versions", ())]
-        for product in ("htcondor", "slurm", "munge")
+def _write_addresses(addresses: Mapping[str, str]) -> dict[str, str]:
+    """Hosts whose names differ only in their numbers share a line."""
+    by_shape = groupby(natural_order(addresses), key=lambda host: host.translate(_NO_DIGITS))
+    runs = (list(run) for _, run in by_shape)
+    return {",".join(fold(run)): ",".join(fold(map(addresses.__getitem__, run))) for run in runs}
+
+
+def _read_keyed(table: Mapping[str, Any], row: type) -> tuple[Any, ...]:
+    """Several rows make a table, in which each one's first field is its key."""
+    key = fields(row)[0].name
+    return tuple(_CONVERTER.structure({**rest, key: name}, row) for name, rest in table.items())
+
+
+def _write_keyed(rows: Iterable[object]) -> dict[str, Any]:
+    return {row.pop(next(iter(row))): row for row in map(_CONVERTER.unstructure, rows)}
+
+
+def _converter() -> Converter:
+    converter = Converter(detailed_validation=False, unstruct_collection_overrides={tuple: list})
+    by_field: dict[str, Any] = {
+        "mode": override(
+            omit_if_default=False,
+            struct_hook=lambda text, _: int(text, 8),
+            unstruct_hook="{:04o}".format,
+        ),
+        "hosts": override(
+            struct_hook=lambda text, _: tuple(expand_all(_exactly(text, str))),
+            unstruct_hook=lambda hosts: ",".join(host_set_of(hosts).patterns),
+        ),
+        "mixed": override(struct_hook=_read_mixed, unstruct_hook=_write_mixed),
+        "addresses": override(struct_hook=_read_addresses, unstruct_hook=_write_addresses),
+        "folders": override(
+            struct_hook=lambda table, _: {f.name: f for f in _read_keyed(table, ListedFolder)},
+            unstruct_hook=lambda folders: _write_keyed(folders.values()),
+        ),
+    }
+    converter.register_structure_hook_factory(
+        has, lambda cls: make_dict_structure_fn(cls, converter, **by_field)
     )
-    return ListedFolder(
-        name=name,
-        role=_typed(table["role"], str),
-        hosts=tuple(hostlist.expand_all(_typed(table["hosts"], str))),
-        dynamic=_typed(table["dynamic"], bool),
-        services=tuple(_typed(name, str) for name in _typed(table["services"], list)),
-        files=tuple(
-            ListedFile(stored_as, _typed(file["path"], str), *_ownership(file), file["sha256"])
-            for stored_as, file in _files(table).items()
+    converter.register_unstructure_hook_factory(
+        has,
+        lambda cls: make_dict_unstructure_fn(
+            cls, converter, _cattrs_omit_if_default=True, **by_field
         ),
-        secrets=tuple(
-            Secret(
-                path,
-                _typed(secret["kind"], str),
-                *_ownership(secret),
-                _typed(secret.get("identity", ""), str),
-                _name_among_keys(secret),
-                tuple(_typed(level, str) for level in _typed(secret.get("scope", []), list)),
-            )
-            for path, secret in table.get("secrets", {}).items()
-        ),
-        directories=tuple(
-            Directory(path, *_ownership(directory))
-            for path, directory in table.get("directories", {}).items()
-        ),
-        systems=[SYSTEMS[name] for name in table.get("systems", ())],
-        htcondor_versions=htcondor,
-        slurm_versions=slurm,
-        munge_versions=munge,
-        mixed={
-            key: {host: value for value in by for host in hostlist.expand_all(by[value])}
-            for key, by in table.get("mixed", {}).items()
-        },
-        addresses={
-            host: address
-            for pair in table.get("addresses", {}).items()
-            for host, address in zip(*map(hostlist.expand_all, pair), strict=True)
-        },
     )
 
+    def is_keyed(kind: Any) -> bool:
+        return getattr(kind, "__origin__", None) is tuple and has(kind.__args__[0])
 
-def _files(folder: dict[str, Any]) -> dict[str, Any]:
-    """Only a folder with a secret can do without files."""
-    return _typed(folder.get("files", {}) if "secrets" in folder else folder["files"], dict)
+    converter.register_structure_hook_func(is_keyed, lambda t, k: _read_keyed(t, k.__args__[0]))
+    converter.register_unstructure_hook_func(is_keyed, _write_keyed)
+    converter.register_structure_hook_func(
+        lambda kind: kind == tuple[str, ...],
+        lambda texts, _: tuple(_exactly(text, str) for text in _exactly(texts, list)),
+    )
+    for scalar in (str, int, bool):
+        converter.register_structure_hook(scalar, _exactly)
+    converter.register_structure_hook(System, lambda name, _: SYSTEMS[name])
+    converter.register_unstructure_hook(System, lambda system: system.name)
+    converter.register_structure_hook(Version, lambda text, _: Version.parse(text))
+    converter.register_unstructure_hook(Version, str)
+    return converter
 
 
-def _name_among_keys(secret: dict[str, Any]) -> str:
-    if "file" not in secret and secret["kind"] != SITE_SECRET:
-        return ""
-    _check_paths([name := _typed(secret["file"], str)])
-    return name
-
-
-def _ownership(entry: dict[str, Any]) -> tuple[str, int]:
-    return _typed(entry["owner"], str), int(entry["mode"], 8)
+_CONVERTER = _converter()

@@ -1,4 +1,4 @@
-"""What can still be told of an earlier build when its manifest is damaged or gone."""
+"""What can be recovered about an earlier build when its manifest is damaged or gone."""
 
 import re
 

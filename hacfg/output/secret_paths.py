@@ -1,4 +1,4 @@
-"""A `secret` block needs a place of its own, on its hosts and in the folder of `hacfg keys`."""
+"""A `secret` block needs a path of its own, on its hosts and in the folder of `hacfg keys`."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -25,18 +25,18 @@ def clashes(site: Site, folders: Sequence[Folder]) -> Iterator[Diagnostic]:
     blocks = {secret: block for block, secret in secrets.items()}
     for folder in folders:
         for secret in sorted(folder.bundle.secrets & blocks.keys()):
-            for message, fix in _rivals(secret, folder):
+            for message, fix in _conflicts(secret, folder):
                 yield _clash(blocks[secret], folder, message, fix)
 
 
-def _rivals(secret: Secret, folder: Folder) -> Iterator[tuple[str, str]]:
+def _conflicts(secret: Secret, folder: Folder) -> Iterator[tuple[str, str]]:
     for own in sorted(folder.bundle.secrets):
         if own.kind != SITE_SECRET and _overlap(own.path, secret.path):
             fix = f"delete this block, and put yours in the keys folder as `{file_name(own)}`"
             yield f"{own.path} is already one of hacfg's own secrets", fix
     for file in folder.bundle.files:
         is_copied = isinstance(file, CopiedFile)
-        # At the very path, it is the `file` block that is blamed.
+        # If the paths are equal, the error is reported at the `file` block.
         if _overlap(file.path, secret.path) and not (is_copied and file.path == secret.path):
             whose = "a `file` block" if is_copied else "hacfg"
             yield f"{whose} already writes {file.path} for some of these hosts", _ELSEWHERE

@@ -14,7 +14,7 @@ from hacfg.output.tree import Tree
 
 @contextmanager
 def locked(root: Path, *, writing: bool) -> Iterator[None]:
-    """Holds the folder itself, so that there is no lock file to commit or to go stale."""
+    """Locks the folder itself, so that there is no lock file to commit or to go stale."""
     if writing:
         root.mkdir(parents=True, exist_ok=True)
     elif not root.exists():
@@ -22,7 +22,7 @@ def locked(root: Path, *, writing: bool) -> Iterator[None]:
         return
     descriptor = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        with _blaming(root):
+        with _errors_naming(root):
             fcntl.flock(descriptor, fcntl.LOCK_EX if writing else fcntl.LOCK_SH)
         yield
     finally:
@@ -34,16 +34,16 @@ def apply(root: Path, tree: Tree, changes: Changes) -> None:
         return
     _check_access(root, changes)
     pending, staged = pending_name(tree.manifest), root / STAGED
-    with _blaming(root / manifest.NAME):
-        _replace(staged, root / pending, tree.manifest, lasting=True)
+    with _errors_naming(root / manifest.NAME):
+        _replace(staged, root / pending, tree.manifest, sync=True)
     for path in changes.delete:
         (root / path).unlink()
     for folder in changes.prune:
         with suppress(OSError):  # it holds something else, or is gone
             (root / folder).rmdir()
     for path in changes.write:
-        with _blaming(target := root / path):
-            _replace(staged, target, tree.files[path], lasting=target.exists())
+        with _errors_naming(target := root / path):
+            _replace(staged, target, tree.files[path], sync=target.exists())
     for name in changes.leftovers:
         if name != pending:
             (root / name).unlink(missing_ok=True)
@@ -63,13 +63,13 @@ def _check_access(root: Path, changes: Changes) -> None:
             raise OSError(code, os.strerror(code), str(folder))
 
 
-def _replace(staged: Path, target: Path, content: bytes, *, lasting: bool) -> None:
-    """Unless it is `lasting`, a power cut may leave the file empty."""
+def _replace(staged: Path, target: Path, content: bytes, *, sync: bool) -> None:
+    """Without `sync`, a power cut may leave the file empty."""
     staged.unlink(missing_ok=True)
     try:
         with staged.open("xb") as stream:
             stream.write(content)
-            if lasting:
+            if sync:
                 stream.flush()
                 os.fsync(stream.fileno())
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -81,8 +81,8 @@ def _replace(staged: Path, target: Path, content: bytes, *, lasting: bool) -> No
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    """The failure itself names a temporary file, or none."""
+def _errors_naming(path: Path) -> Iterator[None]:
+    """Puts the path into an OSError, which would name a temporary file or none."""
     try:
         yield
     except OSError as failure:

@@ -322,9 +322,11 @@ def test_a_plan_refuses_a_damaged_manifest(out, capsys, how):
 
 def test_no_wrong_type_in_a_manifest_crashes_a_plan_or_a_check(out):
     text = (out / "manifest.toml").read_text()
-    for key in sorted(set(re.findall(r"^(\w+) = ", text, re.MULTILINE))):
+    for key in sorted(set(re.findall(r"\b(\w+) = ", text))):
         for value in ("3", "[[]]", '"\\\\u0000["'):
-            forged = re.sub(f"(?m)^{key} = .*", f"{key} = {value}", text, count=1)
+            forged = re.sub(
+                rf'\b{key} = ("[^"]*"|\w+|[\[{{].*[\]}}])', f"{key} = {value}", text, count=1
+            )
             (out / "manifest.toml").write_text(forged)
             assert main(["plan", "new", "--against", "./out"]) in (0, 2)
             assert not hacfg.build("old", out, check=True).ok

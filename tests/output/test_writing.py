@@ -8,7 +8,8 @@ import pytest
 
 import hacfg
 from hacfg.output import writer
-from tests.support.sites import HTCONDOR, SLURM, Built
+from hacfg.output.listing import as_tables, read_manifest
+from tests.support.sites import HTCONDOR, ROOT, SLURM, SPECS, Built
 
 CONF = "head/etc/slurm/slurm.conf"
 CHANGED = SLURM + "slurm { KillWait = 7 }\n"
@@ -31,6 +32,26 @@ def test_the_manifest_lists_every_file_with_its_checksum(shop):
     on_disk = built.snapshot()
     del on_disk["manifest.toml"]
     assert listed == {path: hashlib.sha256(data).hexdigest() for path, data in on_disk.items()}
+
+
+@pytest.mark.parametrize("site", [*SPECS, ROOT / "tests/upgrade/hpc"], ids=lambda path: path.name)
+def test_reading_a_manifest_loses_nothing(site, tmp_path):
+    assert site.is_dir() or hacfg.build(site, tmp_path).ok
+    built = Built(site if site.is_dir() else tmp_path)
+    assert as_tables(read_manifest(built.text("manifest.toml").encode())) == built.manifest
+
+
+def test_a_manifest_that_is_cut_before_its_last_table_is_refused(shop):
+    lines = shop.build(SLURM).text("manifest.toml").splitlines(keepends=True)
+    for count in range(lines.index("[files]\n") + 2):
+        with pytest.raises(ValueError, match="it is damaged"):
+            read_manifest("".join(lines[:count]).encode())
+
+
+def test_a_role_may_have_the_name_of_one_of_the_manifests_tables(shop):
+    built = shop.build(SLURM.replace(" work", " files"))
+    assert "[folders.files.files]" in built.text("manifest.toml")
+    assert built.folders["n1"] == "files"
 
 
 def test_odd_paths_survive_the_manifest_and_the_readme(shop):

@@ -223,7 +223,14 @@ TABLES = st.dictionaries(FIELDS, TEXTS | st.lists(TEXTS, max_size=2), min_size=1
 @given(st.dictionaries(KEYS, TABLES, max_size=3))
 def test_toml_reads_any_tables_of_a_manifest(tables):
     """A site's own text, such as a path, becomes a value or a table's name."""
-    assert tomllib.loads("\n".join(manifest._tables(tables, ()))) == tables
+    assert tomllib.loads(manifest.as_toml(tables)) == tables
+
+
+@given(st.dictionaries(KEYS, st.fixed_dictionaries({"path": TEXTS}), min_size=1, max_size=3))
+def test_toml_reads_any_rows_of_a_manifest(rows):
+    text = manifest.as_toml({"files": rows})
+    assert tomllib.loads(text) == {"files": rows}
+    assert text.count("\n") == 1 + len(rows)
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | TEXTS.filter(lambda text: "{" not in text)
