@@ -11,6 +11,7 @@ from functools import cached_property
 from attrs import frozen
 
 from hacfg.deployment.groups import HostGroup, Service, groups_of
+from hacfg.deployment.htcondor.alike import first_alike
 from hacfg.deployment.htcondor.peers import Peers, pools_of
 from hacfg.deployment.htcondor.security_links import Link, links_of
 from hacfg.diagnostics import Report
@@ -61,6 +62,10 @@ class Deployment:
         return [group.munge for group in self.groups if group.munge]
 
     @cached_property
+    def htcondor_alike(self) -> dict[HTCondorConfig, HTCondorConfig]:
+        return first_alike(self.htcondor)
+
+    @cached_property
     def pools(self) -> list[Peers]:
         """The HTCondor pools that the hosts form."""
         return pools_of(self.htcondor)
@@ -68,7 +73,7 @@ class Deployment:
     @cached_property
     def links(self) -> list[Link]:
         """The calls between HTCondor's daemons, with the security settings of both ends."""
-        return links_of(self.pools)
+        return links_of(self.pools, self.htcondor_alike)
 
     def services(self, name: str) -> list[Service]:
         """A service, once for each group that runs it."""

@@ -23,7 +23,7 @@ class Indirect:
 def indirect_secrets(config: Config) -> Iterator[Indirect]:
     own = {each.key: each for each in config.in_effect if each.given and not each.metaknob}
     for user in own.values():
-        holders = _referred_to(user, own)
+        holders = _referred_to(user, own) if "$(" in user.raw.text else []
         if holders and (value := config.get(user.name.text)):
             for found in secrecy.scan_option(user.name.text, value.text):
                 secret = value.text[found.start : found.end]

@@ -11,7 +11,7 @@ from enum import Enum, auto
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from attrs import evolve, frozen
 
@@ -25,6 +25,7 @@ from hacfg.munge import config as munge
 from hacfg.slurm import config as slurm
 
 Findings: TypeAlias = Iterator[Diagnostic]
+_T = TypeVar("_T")
 
 # The name of the rule is filled in when it runs.
 error = partial(diagnostics.error, "")
@@ -37,6 +38,7 @@ class Scope(Enum):
     SITE = auto()
     DEPLOYMENT = auto()
     HTCONDOR = auto()
+    HTCONDOR_HOST = auto()
     SLURM = auto()
     SLURM_HOST = auto()
     MUNGE = auto()
@@ -66,13 +68,31 @@ class Rule:
             for group in deployment.groups:
                 if group.local_slurm:
                     yield from self._named(self.check(group.local_slurm, group), group.image.hosts)
-        elif self.scope in (Scope.HTCONDOR, Scope.MUNGE):
-            for config in getattr(deployment, self.scope.name.lower()):
-                yield from self._named(self.check(config), config.image.hosts)
+        elif self.scope is Scope.HTCONDOR:
+            yield from on_each_config(deployment, self._on_config)
+        elif self.scope in (Scope.HTCONDOR_HOST, Scope.MUNGE):
+            for each in deployment.munge if self.scope is Scope.MUNGE else deployment.htcondor:
+                yield from self._on_config(each)
+
+    def _on_config(self, config: htcondor.Config | munge.Config) -> Findings:
+        return self._named(self.check(config), config.image.hosts)
 
     def _named(self, findings: Iterable[Diagnostic], hosts: tuple[str, ...] = ()) -> Findings:
         for finding in findings:
             yield evolve(finding, rule=self.name, hosts=finding.hosts or hosts)
+
+
+def on_each_config(
+    deployment: Deployment, check: Callable[[htcondor.Config], Iterable[_T]]
+) -> Iterator[_T]:
+    """Skips the HTCondor configs that are like one in which `check` found nothing."""
+    clean = set()
+    for config, first in deployment.htcondor_alike.items():
+        if first not in clean:
+            found = list(check(config))
+            if not found:
+                clean.add(first)
+            yield from found
 
 
 def precondition(check: Callable[[Site], Findings]) -> Rule:
@@ -90,7 +110,13 @@ def rule(check: Callable[[Deployment], Findings]) -> Rule:
 
 
 def htcondor_rule(check: Callable[[htcondor.Config], Findings]) -> Rule:
+    """Runs through `on_each_config`, so it must not ask for an execute host's name or size."""
     return Rule(Scope.HTCONDOR, check)
+
+
+def htcondor_host_rule(check: Callable[[htcondor.Config], Findings]) -> Rule:
+    """Runs for each group that has HTCondor files."""
+    return Rule(Scope.HTCONDOR_HOST, check)
 
 
 def slurm_rule(check: Callable[[slurm.Config], Findings]) -> Rule:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import product
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from hacfg.deployment.htcondor.peers import Peers
-from hacfg.htcondor.config import Config
+from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.endpoints import host_names
-from hacfg.htcondor.security_policy import Choices, Need, Policy, is_established
+from hacfg.htcondor.security_policy import FEATURES, Choices, Need, Policy, is_established
 
 # The caller, the called, the level, and what is lost when the call fails.
 _ROUTES = (
@@ -25,7 +26,7 @@ _ROUTES = (
 )
 
 
-@frozen
+@frozen(eq=False)
 class Link:
     """One kind of call. An end whose files were not given is taken to be set up like the other."""
 
@@ -35,6 +36,7 @@ class Link:
     loss: str
     remote: bool
     unseen: str | None = None  # "client" or "server"
+    alike: Link | None = None  # an earlier one with the same settings, which settles the same way
 
     @property
     def established(self) -> bool:
@@ -52,20 +54,47 @@ class Link:
     def accepted(self) -> Choices:
         return self.server.methods(self.level)
 
-    @property
+    @cached_property
     def common(self) -> tuple[str, ...] | None:
         """The methods that both have, in the server's order, which is the one that counts."""
+        if self.alike:
+            return self.alike.common
         offered, accepted = self.offered, self.accepted
         if offered.names is None or accepted.names is None:
             return None
         return tuple(name for name in accepted.names if name in offered)
 
-    @property
+    @cached_property
     def usable(self) -> tuple[str, ...]:
         return tuple(name for name in self.common or () if not (self.remote and name == "FS"))
 
+    @cached_property
+    def lacks_common_cipher(self) -> bool:
+        if self.alike:
+            return self.alike.lacks_common_cipher
+        offered, accepted = self.client.ciphers("CLIENT"), self.server.ciphers(self.level)
+        return bool(
+            offered.names and accepted.names and {*offered.names}.isdisjoint(accepted.names)
+        )
+
+    @cached_property
+    def clash(self) -> tuple[Value, Value] | None:
+        """A feature that one end forbids, and the other's setting that requires it."""
+        if self.alike and not self.alike.clash:
+            return None
+        if self.client.contradiction("CLIENT") or self.server.contradiction(self.level):
+            return None
+        for feature in FEATURES:
+            ends = self.client.demand("CLIENT", feature), self.server.demand(self.level, feature)
+            off, wanted = sorted(ends, key=lambda each: each.need or 0)
+            if off.need is Need.NEVER and wanted.need is Need.REQUIRED:
+                return (off.value, wanted.value) if off.value and wanted.value else None
+        return None
+
     def need(self, feature: str = "AUTHENTICATION") -> Need | None:
         """What the two ends make of a feature: with OPTIONAL or NEVER, it is not used."""
+        if self.alike:
+            return self.alike.need(feature)
         client = self.client.demand("CLIENT", feature).need
         server = self.server.demand(self.level, feature).need
         if client is None or server is None:
@@ -79,12 +108,15 @@ class Link:
         return self.need() in (Need.PREFERRED, Need.REQUIRED)
 
 
-def links_of(pools: list[Peers]) -> list[Link]:
-    """The surest first, since of findings that read alike only the first is kept."""
-    return sorted(
-        (link for pool in pools for link in _links(pool.configs)),
-        key=lambda link: not link.established,
-    )
+def links_of(pools: list[Peers], first_alike: Mapping[Config, Config]) -> list[Link]:
+    """The most certain come first, since of findings that read alike only the first is kept."""
+    firsts: dict[object, Link] = {}
+    links = []
+    for link in (each for pool in pools for each in _links(pool.configs)):
+        ends = ((first_alike[end.config], end.daemon) for end in (link.client, link.server))
+        first = firsts.setdefault((*ends, link.level), link)
+        links.append(link if first is link else evolve(link, alike=first))
+    return sorted(links, key=lambda link: not link.established)
 
 
 def _links(pool: list[Config]) -> Iterator[Link]:
@@ -94,8 +126,10 @@ def _links(pool: list[Config]) -> Iterator[Link]:
         if caller == "DEFRAG" and any(each.config.runs(caller) for each in servers):
             continue  # the manager's own does the work
         if called in ("SCHEDD", "STARTD"):
-            servers = [each for each in servers if not _reached_by_match(each)]
-        found = [link for pair in product(clients, servers) for link in _of(*pair, level, loss)]
+            servers = [each for each in servers if not _has_match_session(each)]
+        found = [
+            link for pair in product(clients, servers) for link in _between(*pair, level, loss)
+        ]
         yield from found
         if called == "COLLECTOR" and not any(link.remote for link in found):
             yield from _with_unseen(clients, servers, level, loss)
@@ -105,13 +139,13 @@ def _links(pool: list[Config]) -> Iterator[Link]:
             yield Link(tool, schedd, "WRITE", "users cannot submit jobs", remote=False)
 
 
-def _reached_by_match(server: Policy) -> bool:
+def _has_match_session(server: Policy) -> bool:
     """Whether its callers bring a session with them, and so need not authenticate."""
     exists = server.daemon == "STARTD" or server.since("8.9")
     return exists and server.flag("SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION") is not False
 
 
-def _of(client: Policy, server: Policy, level: str, loss: str) -> Iterator[Link]:
+def _between(client: Policy, server: Policy, level: str, loss: str) -> Iterator[Link]:
     config = client.config
     if config is not server.config or config.image.unnamed or len(config.image.hosts) > 1:
         yield Link(client, server, level, loss, remote=True)

@@ -9,14 +9,22 @@ from hacfg.deployment.htcondor.security_links import Link
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.security_policy import (
     ADVERTISING,
-    FEATURES,
     Need,
     Policy,
     is_established,
     is_handwritten,
     servers,
 )
-from hacfg.rules.registry import Findings, error, htcondor_rule, note, rule, warning
+from hacfg.rules.registry import (
+    Findings,
+    error,
+    htcondor_host_rule,
+    htcondor_rule,
+    note,
+    on_each_config,
+    rule,
+    warning,
+)
 from hacfg.rules.reporting import also
 
 _LEVELS = ("WRITE", "DAEMON", "NEGOTIATOR", "ADMINISTRATOR", "READ", *ADVERTISING)
@@ -165,7 +173,7 @@ def _ways_to_a_remote_queue(config: Config) -> Iterator[tuple[Policy, str]]:
         yield config.policy("TOOL"), "CLIENT"
 
 
-@htcondor_rule
+@htcondor_host_rule
 def users_cannot_authenticate(config: Config) -> Findings:
     """Users need a schedd on another host, and have no way to prove who they are to it.
 
@@ -258,26 +266,17 @@ def security_levels_clash(deployment: Deployment) -> Findings:
         use ROLE: Submit
         SEC_CLIENT_ENCRYPTION = OPTIONAL
     """
-    for config in deployment.htcondor:
-        yield from _contradictions(config)
+    yield from on_each_config(deployment, _contradictions)
     for link in deployment.links:
-        if not (link.client.contradiction("CLIENT") or link.server.contradiction(link.level)):
-            yield from () if link.unseen else _clash(link)
-
-
-def _clash(link: Link) -> Findings:
-    for feature in FEATURES:
-        ends = [link.client.demand("CLIENT", feature), link.server.demand(link.level, feature)]
-        off, wanted = sorted(ends, key=lambda each: each.need or 0)
-        if (off.need, wanted.need) == (Need.NEVER, Need.REQUIRED) and off.value and wanted.value:
-            span = link.client.config.place(off.value, wanted.value)
+        if link.clash and not link.unseen:
+            off, wanted = link.clash
+            span = link.client.config.place(off, wanted)
             yield (error if link.established else warning)(
-                f"{off.value.name} forbids what {wanted.value.name} requires at the other end",
+                f"{off.name} forbids what {wanted.name} requires at the other end",
                 span,
-                related=also(span, wanted.value, "required here"),
-                option=off.value.name,
+                related=also(span, wanted, "required here"),
+                option=off.name,
                 consequence=link.loss,
                 help="make one of the two OPTIONAL",
                 hosts=link.hosts,
             )
-            return

@@ -1,7 +1,6 @@
 """ALLOW lists that leave out someone who has to get in."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTICATED, Access
@@ -18,20 +17,28 @@ from hacfg.htcondor.security_policy import (
     is_handwritten,
     servers,
 )
-from hacfg.model.site import Site
-from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.registry import (
+    Findings,
+    error,
+    htcondor_rule,
+    on_each_config,
+    rule,
+    warning,
+)
 from hacfg.rules.reporting import also
 
 _SOME_ACCOUNT = "<their account>"
 _DUTY_FOR = {"ADVERTISE_STARTD": "execute", "ADVERTISE_SCHEDD": "submit"}
 
 
-def _identities(link: Link) -> list[str]:
-    """The names under which the caller may arrive. None at all if its credential decides."""
+def _identities(link: Link, token: Token | None) -> list[str]:
+    """The names that the server may know the caller by. Empty if an unseen credential decides."""
     if link.need() in (Need.NEVER, Need.OPTIONAL):
         return [UNAUTHENTICATED]
     if not (link.authenticates and link.usable) or link.server.get("CERTIFICATE_MAPFILE"):
         return []
+    if token:
+        return [token.identity]
     ends = (link.server, link.client)
     domains = [each.text("UID_DOMAIN") or "$(UID_DOMAIN)" for each in ends]
     if link.usable[0] == "PASSWORD":
@@ -40,39 +47,40 @@ def _identities(link: Link) -> list[str]:
         return [f"condor_pool@{domain}" for domain in domains]
     if link.usable[0] in ("FS", "FS_REMOTE", "MUNGE"):
         return [f"{link.client.config.master.account or _SOME_ACCOUNT}@{domains[0]}"]
-    return [token.identity] if (token := _token(link)) else []
+    return []
 
 
-def _token(link: Link) -> Token | None:
-    """The one that the manifest asks for, if the caller would use it."""
-    image = link.client.config.image
-    if not (image.generated and image.site and link.authenticates):
-        return None
-    if link.usable[:1] != ("IDTOKENS",) or not (identities := _identities_of(image.site)):
-        return None
-    return identities.token_at(image.hosts[0] if image.hosts else image.host_set.dynamic[0])
-
-
-@lru_cache(maxsize=1)
-def _identities_of(site: Site) -> Identities | None:
-    block = site.htcondor
-    return Identities(Pool(site, block, False)) if block and block.issues_tokens else None
+def _tokens(deployment: Deployment) -> dict[Config, Token]:
+    """The token that the manifest asks for on each generated host."""
+    site = deployment.site
+    if not (site and site.htcondor and site.htcondor.issues_tokens):
+        return {}
+    identities = Identities(Pool(site, site.htcondor, own_uid_domain=False))
+    callers = {link.client.config for link in deployment.links}
+    return {
+        config: identities.token_at((config.image.hosts or config.image.host_set.dynamic)[0])
+        for config in callers
+        if config.image.generated and config.image.site
+    }
 
 
 def _refusals(deployment: Deployment) -> Iterator[Diagnostic]:
+    tokens = _tokens(deployment)
     for link in deployment.links:
         config = link.server.config
         if link.client.daemon == "TOOL" or link.unseen == "server" or not config.whole:
             continue
-        access, identities = Access.of(link.server, link.level), _identities(link)
+        by_token = link.usable[:1] == ("IDTOKENS",) and link.authenticates
+        token = tokens.get(link.client.config) if by_token else None
+        access, identities = Access.of(link.server, link.level), _identities(link, token)
         if link.unseen and config.runs("STARTD") and identities == [UNAUTHENTICATED]:
             continue  # it may be a pool of one host
         if not access.may_admit(None):
             yield _nobody(link, access)
-        elif (token := _token(link)) and link.level not in token.levels:
+        elif token and link.level not in token.levels:
             yield _out_of_scope(link, token)
         elif identities and not any(map(access.may_admit, identities)):
-            yield from _refusal(link, access, identities[0])
+            yield from _refusal(link, access, identities[0], token)
 
 
 def _nobody(link: Link, access: Access) -> Diagnostic:
@@ -99,13 +107,13 @@ def _out_of_scope(link: Link, token: Token) -> Diagnostic:
     )
 
 
-def _refusal(link: Link, access: Access, identity: str) -> Findings:
+def _refusal(link: Link, access: Access, identity: str, token: Token | None) -> Findings:
     config, ids = link.server.config, link.client.config.get("CONDOR_IDS")
     refusing = access.denial(identity) or access.value
     name = refusing.name if refusing else access.option
     sure, loss, fix = link.established, link.loss, f"let {name} admit {identity}"
     site = config.image.site
-    if site and name == "ALLOW_DAEMON" and _token(link):
+    if site and name == "ALLOW_DAEMON" and token:
         # Each role's identity follows this one, and must not get a daemon's rights itself.
         identity = f"{MANAGER_ACCOUNT}@{site.identity_domain}"
         fix = f"let {name} admit {identity}"
@@ -195,7 +203,7 @@ def password_identity_renamed(deployment: Deployment) -> Findings:
         use ROLE: CentralManager
         ALLOW_ADMINISTRATOR = root@demo.test, condor_pool@demo.test, condor@password
     """
-    lists = [each for config in deployment.htcondor for each in _outdated_lists(config)]
+    lists = list(on_each_config(deployment, _outdated_lists))
     reported = {found.span for found in _refusals(deployment)} if lists else set()
     for access in lists:
         config = access.policy.config

@@ -78,13 +78,12 @@ def no_common_cipher(deployment: Deployment) -> Findings:
         SEC_DEFAULT_CRYPTO_METHODS = AES, BLOWFISH
     """
     for link in deployment.links:
-        offered, accepted = link.client.ciphers("CLIENT"), link.server.ciphers(link.level)
-        if link.unseen or not (offered.names and accepted.names):
+        if link.unseen or not link.lacks_common_cipher:
             continue
-        disjoint = set(offered.names).isdisjoint(accepted.names)
-        if disjoint and Need.REQUIRED in (link.need("ENCRYPTION"), link.need("INTEGRITY")):
+        if Need.REQUIRED in (link.need("ENCRYPTION"), link.need("INTEGRITY")):
+            offered, accepted = link.client.ciphers("CLIENT"), link.server.ciphers(link.level)
             span = link.client.config.place(offered.value, accepted.value)
-            mine, theirs = ", ".join(offered.names), ", ".join(accepted.names)
+            mine, theirs = (", ".join(each.names or ()) for each in (offered, accepted))
             yield (error if link.established else warning)(
                 f"{offered.option} offers {mine}; the server's {accepted.option} takes {theirs}",
                 span,

@@ -9,7 +9,14 @@ from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.endpoints import Endpoint, endpoints
 from hacfg.htcondor.master import VIEW_SERVERS, Daemon, MasterHost, number
 from hacfg.model.htcondor import DEFAULT_PORT
-from hacfg.rules.registry import Findings, error, htcondor_rule, note, rule, warning
+from hacfg.rules.registry import (
+    Findings,
+    error,
+    htcondor_rule,
+    note,
+    rule,
+    warning,
+)
 from hacfg.rules.reporting import remedy
 
 

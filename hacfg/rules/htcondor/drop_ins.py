@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.model.declaration import Option, Verbatim
 from hacfg.model.htcondor import HTCondor, HTCondorOn
-from hacfg.rules.registry import Findings, error, htcondor_rule, warning
+from hacfg.rules.registry import Findings, error, htcondor_host_rule, warning
 
 _RESTRICTS = re.compile(r"(?:\w+\.)?(?:ALLOW_|DENY_|SEC_|QUEUE_SUPER_USER)")
 
 
-@htcondor_rule
+@htcondor_host_rule
 def companion_overridden(config: Config) -> Findings:
     """A companion sets an option, and a file that hacfg writes replaces it.
 

@@ -6,7 +6,13 @@ from hacfg.htcondor.identities import Identities
 from hacfg.htcondor.pool import Pool
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
-from hacfg.rules.registry import Findings, error, htcondor_rule, site_rule, warning
+from hacfg.rules.registry import (
+    Findings,
+    error,
+    htcondor_rule,
+    site_rule,
+    warning,
+)
 
 # From the first release up to the second, a fetched token is not held to the caller's scope.
 _SCOPE_ESCAPES = (("8.9", "23.0.22"), ("23.1", "23.10.22"), ("24.0", "24.0.6"), ("24.1", "24.6"))

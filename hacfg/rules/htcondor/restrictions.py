@@ -17,7 +17,14 @@ from hacfg.diagnostics import Diagnostic, Span
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
 from hacfg.htcondor.security_policy import is_established, servers
 from hacfg.model.htcondor import HTCondorOn
-from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.registry import (
+    Findings,
+    error,
+    htcondor_rule,
+    on_each_config,
+    rule,
+    warning,
+)
 from hacfg.rules.reporting import also
 from hacfg.syntax.tree import Assign
 
@@ -244,11 +251,14 @@ def deny_leaves_other_levels(deployment: Deployment) -> Findings:
 
         htcondor { version = "24.0", managers = head1, execute = work, DENY_DEFAULT = n1 }
     """
-    for config in deployment.htcondor:
+
+    def check(config: Config) -> Findings:
         if config.whole and any(written.denies for written in written_lists(config)):
             yield from _still_administers(config)
             yield from _still_submits(config)
             yield from _still_joins(config, deployment)
+
+    return on_each_config(deployment, check)
 
 
 def _emptied_allow_lists(config: Config) -> Iterator[tuple[Definition, str, str]]:

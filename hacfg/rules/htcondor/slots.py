@@ -9,7 +9,7 @@ from hacfg.diagnostics import Label, Span, closest, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.usage import plain, within
-from hacfg.rules.registry import Findings, error, htcondor_rule, warning
+from hacfg.rules.registry import Findings, error, htcondor_host_rule, htcondor_rule, warning
 
 _SURVIVES_SINCE = "24.2"  # the startd may go on without the slots
 _UNITS_SINCE = "25.4"  # also amounts of disk and swap, and blanks in a list that has commas
@@ -311,7 +311,7 @@ def _overdrawn(config: Config, slots: list[_SlotType]) -> Findings:
         return  # one share often overdraws every resource
 
 
-@htcondor_rule
+@htcondor_host_rule
 def slots_do_not_fit(config: Config) -> Findings:
     """The slots need more CPUs, memory or other resources than the machine has.
 

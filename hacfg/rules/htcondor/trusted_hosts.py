@@ -22,7 +22,14 @@ from hacfg.htcondor.security_policy import Policy, servers
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import is_loopback, short
 from hacfg.native.image import Image
-from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
+from hacfg.rules.registry import (
+    Findings,
+    error,
+    htcondor_rule,
+    on_each_config,
+    rule,
+    warning,
+)
 
 _OWN_HOST = frozenset([LOCAL_ADDRESSES, "$(ip_address)", "$(ipv4_address)", "$(ipv6_address)"])
 _OWN_NAME = re.compile(r"\$\((?:(?:full_)?hostname|ip(?:v4)?_address)\)")
@@ -284,7 +291,8 @@ def pattern_matches_other_hosts(deployment: Deployment) -> Findings:
         ALLOW_ADMINISTRATOR = m1.demo.test
     """
     names = cache(lambda: _full_names(deployment))
-    for config in deployment.htcondor:
+
+    def check(config: Config) -> Findings:
         for written in written_lists(config):
             starred = (entry for entry in written.entries if entry.host.startswith("*"))
             for entry in () if written.denies else starred:
@@ -305,6 +313,8 @@ def pattern_matches_other_hosts(deployment: Deployment) -> Findings:
                         else "drop the `*`",
                         hosts=config.image.hosts,
                     )
+
+    return on_each_config(deployment, check)
 
 
 @htcondor_rule
