@@ -29,21 +29,24 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from hacfg.cli.saving import write_whole
     from hacfg.compiler import Result
-    from hacfg.importer import import_site, report
-    from hacfg.importer.originals import CannotImport
+    from hacfg.importer import Importer, report
+    from hacfg.importer.originals import CannotImport, read
 
     output = options.output
     try:
         if output and os.path.lexists(output) and not options.force:
             raise CannotImport(f"{output} exists", "choose another name, or give --force")
-        name = str(output or "site.hac")
-        request = (options.paths, name, options.htcondor_version, options.slurm_version)
-        imported = import_site(*request)
-        if output and _is_an_input(output, options.paths, imported.inputs):
+        site_file, versions = (
+            output or Path("site.hac"),
+            (options.htcondor_version, options.slurm_version),
+        )
+        files = read(options.paths, site_file, *versions)
+        importer = Importer(files)
+        if output and _is_an_input(output, options.paths, files.inputs):
             raise CannotImport(f"{output} is among the files to import", "choose another name")
-        if output and imported.copies:
-            _copy(imported.copies)
-            imported = import_site(*request)  # only now can the site read them
+        if output:
+            _copy(importer.draft.copies)
+        imported = importer.run()
         if output:
             write_whole(output, imported.text.encode(), replace=options.force)
     except CannotImport as reason:

@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from hacfg.checks.waivers import is_fatal
+from hacfg.compiler import passes
 from hacfg.diagnostics import Code, Diagnostic, Severity
 from hacfg.diagnostics.secrecy import masked
 from hacfg.importer import originals
-from hacfg.importer.attempt import Attempt, Part
-from hacfg.importer.document import Block, Comment, Item, Setting, prose
+from hacfg.importer.attempt import Attempt, SchedulerImport
+from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, prose
 from hacfg.importer.draft import Draft
 from hacfg.importer.htcondor import HTCondorImport
-from hacfg.importer.leftovers import unplaced_comments
+from hacfg.importer.leftovers import commented_statements, unplaced_comments
 from hacfg.importer.munge import MungeImport
+from hacfg.importer.originals import Originals
 from hacfg.importer.slurm import SlurmImport
 from hacfg.importer.topology import Topology
 from hacfg.importer.waivers import Waivers
@@ -32,65 +34,93 @@ class Imported:
     assumptions: list[str]
     notes: list[str]
     plan: Plan | None  # from the files to the site; None if it does not build
-    inputs: frozenset[Path]  # every file that was read
-    copies: dict[Path, Path]  # files that the site needs beside it, and their originals
 
 
 def import_site(
     paths: Sequence[Path], name: str, htcondor: str | None = None, slurm: str | None = None
 ) -> Imported:
     """`name` is the path of the site's file. Raises CannotImport, or OSError for a path."""
-    files = originals.read(paths, Path(name), htcondor, slurm)
-    draft = originals.draft_from(files.manifest) if files.manifest else Draft()
-    parts: list[Part] = []
-    if files.deployment.slurm:
-        parts.append(SlurmImport(files, draft))
-    if files.deployment.htcondor:
-        parts.append(HTCondorImport(files, draft))
-    if not parts:
-        fix = "give slurm.conf or HTCondor's files too"
-        raise originals.CannotImport("munge's options alone do not describe a site", fix)
-    parts.append(MungeImport(files, draft))
-    topology = Topology(draft)
-    schedulers = [item for part in parts for item in part.blocks(topology)]
-    for unread in files.unread:
-        draft.note(f"not imported: {unread}")
+    return Importer(originals.read(paths, Path(name), htcondor, slurm)).run()
 
-    site = Block("", [*topology.items(), *schedulers])
-    waivers = Waivers(files.faults, draft.excuses)
 
-    def attempt() -> Attempt:
-        return Attempt(Block("", [*site.items, *waivers.blocks(), *_closing(draft)]), paths, name)
+class Importer:
+    """Making one drafts the site. Any `draft.copies` must exist before `run` compiles it."""
 
-    for _ in range(_MOST_ATTEMPTS):
-        last = attempt()
-        if _fall_back(site, last, draft) or waivers.add(last):
-            continue
-        if not any([part.mend(last) for part in parts]):  # noqa: C419 - each has its turn
-            break
-        waivers.clear()  # what was mended may need none
-    site.items += unplaced_comments(files, attempt().text)
-    last = evolve(attempt(), is_final=bool(last.compiled.site))
-    has_secret = any(each.rule == Code.SECRET_IN_FILE for each in last.compiled.findings)
-    return Imported(
-        text=masked(last.text) if has_secret else last.text,
-        builds=last.builds,
-        findings=last.compiled.findings,
-        waived=waivers.findings,
-        assumptions=draft.assumptions,
-        notes=draft.notes,
-        plan=last.plan if last.builds else None,
-        inputs=files.inputs,
-        copies=draft.copies,
-    )
+    def __init__(self, files: Originals) -> None:
+        self._files = files
+        self.draft = draft = originals.draft_from(files.manifest) if files.manifest else Draft()
+        self._schedulers: list[SchedulerImport] = []
+        if files.deployment.slurm:
+            self._schedulers.append(SlurmImport(files, draft))
+        if files.deployment.htcondor:
+            self._schedulers.append(HTCondorImport(files, draft))
+        if not self._schedulers:
+            fix = "give slurm.conf or HTCondor's files too"
+            raise originals.CannotImport("munge's options alone do not describe a site", fix)
+        self._munge = MungeImport(files, draft)
+        topology = Topology(draft)
+        blocks = [
+            item for each in (*self._schedulers, self._munge) for item in each.blocks(topology)
+        ]
+        for unread in files.unread:
+            draft.note(f"not imported: {unread}")
+        self._site = Block("", [*topology.items(), *blocks])
+        self._waivers = Waivers(files, draft.excuses)
+        self._comments = list(commented_statements(files))
+        self._last: Attempt | None = None
+
+    def run(self) -> Imported:
+        self._converge()
+        last = self._attempt()
+        findings = last.compiled.findings
+        has_secret = any(each.rule == Code.SECRET_IN_FILE for each in findings)
+        return Imported(
+            text=masked(last.text) if has_secret else last.text,
+            builds=passes(findings),
+            findings=findings,
+            waived=self._waivers.findings,
+            assumptions=self.draft.assumptions,
+            notes=self.draft.notes,
+            plan=last.plan if passes(findings) else None,
+        )
+
+    def _converge(self) -> None:
+        """Edits the site until it builds to the same as the files, or no edit is left to try."""
+        waivers, matches = self._waivers, False
+        for _ in range(_MOST_ATTEMPTS):
+            attempt = self._attempt()
+            if _fall_back(self._site, attempt, self.draft):
+                matches = False
+            elif not attempt.compiled.deployment and waivers.add(attempt):
+                continue  # an error stopped the compiler, and nothing can be compared yet
+            elif not matches and any([each.mend(attempt) for each in self._schedulers]):  # noqa: C419
+                waivers.clear()  # the edited site may need none
+            elif waivers.add(attempt):
+                matches = bool(attempt.compiled.deployment)  # a waiver changes no built file
+            elif self._munge.mend(attempt):  # last, as it needs a plan, which the report reuses
+                waivers.clear()
+            else:
+                return
+
+    def _attempt(self) -> Attempt:
+        """The site as it now stands. It is compiled again only if its text has changed."""
+        body, ending = self._site.items, [*self._waivers.blocks(), *_closing(self.draft)]
+        lines = laid_out([*body, *ending])
+        if unplaced := unplaced_comments(self._comments, (line for line, _ in lines)):
+            lines = laid_out([*body, unplaced, *ending])
+        if self._last and [line for line, _ in lines] == [line for line, _ in self._last.lines]:
+            self._last.lines = lines  # the same text may now come from other items
+        else:
+            self._last = Attempt(lines, self._files.paths, str(self._files.site_file))
+        return self._last
 
 
 def _fall_back(site: Block, attempt: Attempt, draft: Draft) -> bool:
     """Puts a plainer form in the place of each statement that the compiler refuses."""
     refused: dict[Item, Item] = {}
     for finding in attempt.compiled.findings:
-        item = attempt.item_at(finding)
-        if item and item.fallback and finding.severity is Severity.ERROR:
+        item = attempt.item_at(finding) if finding.severity is Severity.ERROR else None
+        if item and item.fallback:
             is_misspelt = finding.rule == Code.INVALID_VALUE and isinstance(item.fallback, Setting)
             if is_fatal(finding) or is_misspelt:
                 refused[item] = item.fallback

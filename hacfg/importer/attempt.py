@@ -1,70 +1,78 @@
 """One try at a site: its text, what the compiler says of it, and how it differs from the files."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Protocol
 
-from attrs import frozen
+from attrs import define
 
-from hacfg.compiler import Compiled, compile_source, passes
-from hacfg.diagnostics import Diagnostic, Source
-from hacfg.importer.document import Block, Item, Placed, laid_out
+from hacfg.compiler import Compiled, compile_source
+from hacfg.diagnostics import Diagnostic, DiagnosticError, Source
+from hacfg.diagnostics.limits import OverLimit
+from hacfg.importer.document import Block, Item, Setting, SiteLine
 from hacfg.importer.topology import Topology
 from hacfg.plan import Plan, plan_against_files
-from hacfg.plan.change import Change
 from hacfg.syntax.formatter import formatted
 
 
-@frozen(eq=False)
+@define(eq=False)
 class Attempt:
-    document: Block
+    lines: Sequence[SiteLine]
     originals: Sequence[Path]
     name: str  # of the site's file
-    is_final: bool = False
-
-    @cached_property
-    def _lines(self) -> list[Placed]:
-        return laid_out(self.document.items)
 
     @cached_property
     def text(self) -> str:
-        text = "".join(f"{line}\n" for line, _ in self._lines)
-        return formatted(Source(self.name, text)) if self.is_final else text
+        """Formatted, so that the findings of the last attempt point into the file as written."""
+        text = "".join(f"{line}\n" for line, _ in self.lines)
+        try:
+            return formatted(Source(self.name, text))
+        except (DiagnosticError, OverLimit):  # the compiler reports it
+            return text
 
     @cached_property
     def compiled(self) -> Compiled:
         return compile_source(Source(self.name, self.text))
-
-    @property
-    def builds(self) -> bool:
-        return passes(self.compiled.findings)
 
     @cached_property
     def plan(self) -> Plan | None:
         """Just as `hacfg plan --against` the files would have it. None if there is no tree."""
         return plan_against_files(self.compiled, self.originals) if self.compiled.tree else None
 
-    @property
-    def differences(self) -> list[Change]:
-        return self.plan.changes if self.plan else []
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(_solid_length(line) for line, _ in self.lines)]
 
     def item_at(self, finding: Diagnostic) -> Item | None:
-        """Within a block on one line, the statement that the finding is in."""
-        number, column = finding.line, finding.column or 1
-        if finding.file != self.name or not number or number > len(self._lines):
+        """The statement that a finding is in."""
+        if finding.file != self.name or not finding.line:
             return None
-        line, item = self._lines[number - 1]
-        if isinstance(item, Block) and line.endswith("}"):
-            starts = {line.find(f" {getattr(each, 'key', '')} "): each for each in item.items}
-            return starts.get(max((at for at in starts if at < column), default=-1), item)
+        offset = _solid_length(self.text[: finding.span.start])
+        index = bisect_right(self._line_starts, offset) - 1
+        line, item = self.lines[index] if index < len(self.lines) else ("", None)
+        if isinstance(item, Block) and line.endswith(" }"):  # it is all on this line
+            start = self._line_starts[index] + _solid_length(f"{item.head} {{")
+            for each in item.items:
+                if isinstance(each, Setting) and not each.is_dormant:
+                    end = start + _solid_length(each.key + each.operator + each.value)
+                    if start <= offset < end:
+                        return each
+                    start = end
         return item
 
 
-class Part(Protocol):
+def _solid_length(text: str) -> int:
+    """Without white space and commas, which are all that the formatter changes."""
+    return len("".join(text.split())) - text.count(",")
+
+
+class SchedulerImport(Protocol):
     """One scheduler's share of a site. Making it adds its hosts and their facts to the draft."""
 
     def blocks(self, topology: Topology) -> list[Item]: ...
 
     def mend(self, attempt: Attempt) -> bool:
-        """Edits its blocks where the attempt differs from the files. Says whether it did."""
+        """Edits its blocks where the attempt differs from the files. Returns whether it did."""

@@ -65,13 +65,14 @@ def prose(text: str) -> list[str]:
     return wrap(text, WIDTH - 8, break_long_words=False, break_on_hyphens=False)
 
 
-Placed = tuple[str, Item | None]  # a line, and what it belongs to
+SiteLine = tuple[str, Item | None]  # a line, and what it belongs to
 
 
-def laid_out(items: Sequence[Item], indent: str = "") -> list[Placed]:
-    lines: list[Placed] = []
+def laid_out(items: Sequence[Item], indent: str = "") -> list[SiteLine]:
+    lines: list[SiteLine] = []
     for paragraph in _paragraphs(_written(items), indent):
-        lines += [("", None)] * bool(lines)
+        if lines:
+            lines.append(("", None))
         for item in paragraph:
             texts = [f"{indent}# {printable(line)}".rstrip() for line in item.comments]
             lines += [(text, item) for text in texts] + list(_lines(item, indent))
@@ -113,15 +114,17 @@ def _on_one_line(block: Block, indent: str) -> str | None:
     return line if len(parts) <= _MOST_ON_ONE_LINE and len(line) <= WIDTH else None
 
 
-def _lines(item: Item, indent: str) -> Iterator[Placed]:
+def _lines(item: Item, indent: str) -> Iterator[SiteLine]:
     match item:
         case Setting(key, value, operator, remark):
-            text = f"{indent}{key} {operator} {value}" + f"  # {printable(remark)}" * bool(remark)
+            text = f"{indent}{key} {operator} {value}" + (
+                f"  # {printable(remark)}" if remark else ""
+            )
             yield from ((line, item) for line in text.split("\n"))
         case Line(text):
             yield indent + text, item
         case Verbatim(text, may_indent):
-            inner = f"{indent}  " * may_indent
+            inner = f"{indent}  " if may_indent else ""
             yield f"{indent}verbatim '''", item
             yield from ((inner + line, item) for line in text.split("\n"))
             yield f"{indent}'''", item

@@ -11,6 +11,7 @@ from pathlib import Path
 from attrs import Factory, define
 
 from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, prose
+from hacfg.model.hostnames import same_host, short
 
 
 class Duty(Enum):
@@ -61,18 +62,12 @@ class Draft:
 
     def host(self, name: str, *duties: Duty) -> DraftHost:
         """Finds or adds it. A short name and a full one are the same host."""
-        short, dot, _ = name.lower().partition(".")
-        like = self._by_short_name.get(short)
-        if (
-            name in self.hosts
-            or not like
-            or short.isdigit()
-            or (dot and "." in like.name and like.name.lower() != name.lower())
-        ):
-            like = self.hosts.setdefault(name, DraftHost(name))
-            self._by_short_name.setdefault(short, like)
-        like.duties.update(duties)
-        return like
+        host = self.hosts.get(name) or self._by_short_name.get(short(name))
+        if not (host and same_host(host.name.lower(), name.lower())):
+            host = self.hosts[name] = DraftHost(name)
+            self._by_short_name.setdefault(short(name), host)
+        host.duties.update(duties)
+        return host
 
     def fresh(self, wanted: str) -> str:
         """A name that no host, role, group or hardware has. Add the hosts first."""
@@ -88,7 +83,7 @@ class Draft:
         text = "\n".join([extends or "", *(line for line, _ in laid_out(items))])
         if text not in self._hardware_by_text:
             name = self._hardware_by_text[text] = self.fresh(wanted)
-            head = f"hardware {name}" + f" extends {extends}" * bool(extends)
+            head = f"hardware {name} extends {extends}" if extends else f"hardware {name}"
             self.hardware[name] = Block(head, items)
         return self._hardware_by_text[text]
 

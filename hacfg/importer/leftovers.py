@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hacfg.diagnostics import Source
 from hacfg.importer import comments
-from hacfg.importer.document import Comment, Item
+from hacfg.importer.document import Comment
 from hacfg.importer.originals import Originals
 
 _HEADING = "Comments of the imported files that have no place above."
@@ -14,21 +14,30 @@ _LONGEST_QUOTE = 60
 _TRAILING = re.compile(r"(?<!\\)#")
 
 
-def unplaced_comments(files: Originals, site_text: str) -> list[Item]:
-    """Each under the line that it stood beside, since the files will be gone."""
-    placed = {comments.cleaned(line.partition("#")[2]) for line in site_text.split("\n")}
-    lines, passwords = [], files.passwords
+Commented = tuple[str, list[str]]  # a file's name with one of its statements, and the comments
+
+
+def commented_statements(files: Originals) -> Iterator[Commented]:
+    """Less the comments that may hold a password, and those of upstream's sample files."""
+    has_password = files.passwords.may_be_in
     for source, has_trailing in _own_sources(files):
         for statement, paragraphs in _commented(source, has_trailing=has_trailing):
-            if passwords.may_be_in(statement):
-                continue
-            told = (each for each in paragraphs if not any(map(passwords.may_be_in, each)))
-            texts = [text for each in told if _is_the_sites(each) for text in each]
-            lost = [text for text in texts if text not in placed]
-            if not all(map(str.isupper, lost)):  # a heading alone says nothing
-                placed.update(lost)
-                lines += [_place(source, statement), *(f"  {text}" for text in lost)]
-    return [Comment(comments=[_HEADING, *lines])] if lines else []
+            safe = (each for each in paragraphs if not any(map(has_password, each)))
+            texts = [text for each in safe if not _is_boilerplate(each) for text in each]
+            if texts and not has_password(statement):
+                yield _location(source, statement), texts
+
+
+def unplaced_comments(commented: Iterable[Commented], site_lines: Iterable[str]) -> Comment | None:
+    """Each under the line that it stood beside, since the files will be gone."""
+    placed = {comments.cleaned(line.partition("#")[2]) for line in site_lines if "#" in line}
+    lines = []
+    for heading, texts in commented:
+        lost = [text for text in texts if text not in placed]
+        if not all(map(str.isupper, lost)):  # a heading alone says nothing
+            placed.update(lost)
+            lines += [heading, *(f"  {text}" for text in lost)]
+    return Comment(comments=[_HEADING, *lines]) if lines else None
 
 
 def _own_sources(files: Originals) -> Iterable[tuple[Source, bool]]:
@@ -59,12 +68,12 @@ def _commented(source: Source, *, has_trailing: bool) -> Iterator[tuple[str, lis
     yield "", [comments.explanation(each) for each in runs]
 
 
-def _is_the_sites(paragraph: list[str]) -> bool:
+def _is_boilerplate(paragraph: list[str]) -> bool:
     boilerplate = (comments.SAMPLE_HEADER, comments.LEGAL)
-    return not any(pattern.search(text) for pattern in boilerplate for text in paragraph)
+    return any(pattern.search(text) for pattern in boilerplate for text in paragraph)
 
 
-def _place(source: Source, statement: str) -> str:
+def _location(source: Source, statement: str) -> str:
     name, quote = Path(source.name).name, " ".join(statement.split())
     quote = quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]}…"
     return f"{name}, at `{quote}`:" if quote else f"{name}, at its end:"

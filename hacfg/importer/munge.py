@@ -18,6 +18,7 @@ from hacfg.model.munge import (
 )
 from hacfg.model.systems import SYSTEMS
 from hacfg.munge.config import Config
+from hacfg.munge.services import MUNGE
 
 
 class MungeImport:
@@ -56,12 +57,12 @@ class MungeImport:
         return [self._block]
 
     def mend(self, attempt: Attempt) -> bool:
-        if not self._has_files:
-            return False  # which spares a comparison
-        folders = attempt.compiled.folders or ()
-        everyone = {h for each in folders if "munge" in each.bundle.services for h in each.hosts}
+        deployment = attempt.compiled.deployment
+        if not (self._has_files and deployment and attempt.plan):
+            return False
+        everyone = set(deployment.hosts_running(MUNGE.name))
         settings: dict[str, list[Item]] = defaultdict(list)
-        for change in (each for each in attempt.differences if each.file == "munge"):
+        for change in (each for each in attempt.plan.changes if each.file == MUNGE.name):
             hosts = set(map(name_of, change.hosts))
             place = "" if hosts >= everyone else self._topology.set_of(hosts)
             field = FIELD_OF_FLAG.get(change.name)

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from attrs import frozen
 
+from hacfg.checks.secrets import without_secrets_of
 from hacfg.deployment import Deployment
 from hacfg.diagnostics import Code, Diagnostic, ErrorWithHelp, Report, in_words
 from hacfg.htcondor.names import RELEASES as HTCONDOR_RELEASES
 from hacfg.importer import literals
 from hacfg.importer.draft import Draft
 from hacfg.importer.passwords import Passwords
-from hacfg.linter import lint
+from hacfg.linter import check_deployment, with_versions
 from hacfg.linter.discovery import Discovery
 from hacfg.linter.disk import entries
 from hacfg.model.systems import SYSTEMS
@@ -30,41 +32,52 @@ class CannotImport(ErrorWithHelp, ValueError):
     """These files do not describe a cluster or a pool. The message says why."""
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, eq=False)
 class Originals:
     paths: Sequence[Path]
     inputs: frozenset[Path]  # every file that was read
     site_file: Path  # where the site will be
     deployment: Deployment  # each config in the release that it was written for, as far as known
     manifest: Manifest | None  # if they are a generated tree
-    faults: tuple[Diagnostic, ...]  # what `lint` finds in them, for the releases asked for
+    read_errors: tuple[Diagnostic, ...]  # what would stop a daemon's reader
     passwords: Passwords
     unread: tuple[str, ...]  # a sentence for each thing that is out of sight
     htcondor_version: Version | None  # the targets, if they were asked for
     slurm_version: Version | None
+
+    @cached_property
+    def lint_findings(self) -> list[Diagnostic]:
+        """For the releases asked for. Most imports never need them, and the rules take long."""
+        deployment, report = self.deployment, Report()
+        targets = self.htcondor_version, self.slurm_version
+        if any(targets):
+            images = [with_versions(group.image, *targets) for group in deployment.groups]
+            deployment = Deployment.of(images, None, deployment.caveats, report)
+        check_deployment(deployment, report)
+        return [*self.read_errors, *report]
 
 
 def read(
     paths: Sequence[Path], site_file: Path, htcondor: str | None, slurm: str | None
 ) -> Originals:
     """Raises OSError for a path with nothing to import."""
-    caveats = Caveats()
-    discovery = Discovery(Report(), caveats)
-    deployment = Deployment.of(discovery.images(paths), None, caveats, Report())
+    report, caveats = Report(), Caveats()
+    discovery = Discovery(report, caveats)
+    deployment = Deployment.of(discovery.images(paths), None, caveats, report)
     discovery.note_unread()
     listed = _manifest(paths)
     folders = listed.folders.values() if listed else ()
     secrets = tuple(secret.path for folder in folders for secret in folder.secrets)
     targets = _target(htcondor, HTCONDOR_RELEASES), _target(slurm, SLURM_RELEASES)
-    faults = lint(*paths, htcondor_version=htcondor, slurm_version=slurm).diagnostics
-    _refuse_if_cut_short(faults)
+    read_errors = without_secrets_of(deployment, list(report))
+    _refuse_if_cut_short(read_errors)
     return Originals(
         paths=paths,
         inputs=discovery.files_read,
         site_file=site_file,
         deployment=deployment,
         manifest=listed,
-        faults=faults,
+        read_errors=read_errors,
         passwords=Passwords(deployment),
         unread=tuple(what for what in caveats.skipped if not what.startswith(secrets)),
         htcondor_version=targets[0],
@@ -103,7 +116,7 @@ def note_files_beside(whose: str, folders: Iterable[Path], files: Originals, dra
     known = {*files.inputs, files.site_file}
     others = sorted(
         {
-            f"{entry.name}{'/' * entry.is_dir()}"
+            f"{entry.name}/" if entry.is_dir() else entry.name
             for folder in folders
             for entry in entries(folder)
             if not known.intersection([entry, *entries(entry)]) and entry.name[0] != "."
@@ -111,7 +124,7 @@ def note_files_beside(whose: str, folders: Iterable[Path], files: Originals, dra
     )
     if others:
         more = len(others) - _MOST_NAMED
-        named = in_words([*others[:_MOST_NAMED], *[f"{more} more"] * (more > 0)])
+        named = in_words([*others[:_MOST_NAMED], f"{more} more"] if more > 0 else others)
         draft.note(
             f"not imported, from beside {whose}'s files: {named}. A `file` block installs one, "
             "and a `secret` block a key or a password"

@@ -124,7 +124,7 @@ def _common(hosts: Sequence[DraftHost], keys: Iterable[str]) -> dict[str, str]:
 def _role(name: str, hosts: Sequence[DraftHost], of_the_site: Mapping[str, str]) -> Block:
     keys = dict.fromkeys(key for host in hosts for key in host.facts)
     inherited = {**of_the_site, **_common(hosts, keys)}
-    items: list[Item] = [Setting("dynamic", "true")] * any(host.is_dynamic for host in hosts)
+    items: list[Item] = [Setting("dynamic", "true")] if any(h.is_dynamic for h in hosts) else []
     items += [Setting(k, value) for k, value in inherited.items() if of_the_site.get(k) != value]
 
     def own_facts(host: DraftHost) -> dict[str, str]:

@@ -1,46 +1,50 @@
 """Waives the errors of an imported site, so that it builds and they can be mended one by one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from functools import cached_property
 
 from hacfg.checks.waivers import is_fatal
 from hacfg.diagnostics import Code, Diagnostic, Severity
 from hacfg.importer import literals
 from hacfg.importer.attempt import Attempt
 from hacfg.importer.document import Block, Item, Setting
+from hacfg.importer.originals import Originals
 
 
 class Waivers:
-    def __init__(self, faults: Iterable[Diagnostic], excuses: Mapping[str, str]) -> None:
-        """`excuses` are the reasons for rules that the form of the site sets off, not a fault."""
-        self._had = {(fault.rule, (fault.option or "").lower()) for fault in faults}
-        self._excuses = excuses
+    def __init__(self, files: Originals, reasons: Mapping[str, str]) -> None:
+        """`reasons` are for rules that only the form of the imported site sets off."""
+        self._files, self._reasons = files, reasons
         self._waived: dict[str, list[Diagnostic]] = defaultdict(list)
 
     @property
     def findings(self) -> list[Diagnostic]:
         found = (finding for each in self._waived.values() for finding in each)
-        return [each for each in found if each.rule not in self._excuses or self._was_there(each)]
+        return [each for each in found if each.rule not in self._reasons or self._is_old(each)]
 
-    def _was_there(self, finding: Diagnostic) -> bool:
-        return bool(
-            {(finding.rule, (finding.option or "").lower()), (finding.rule, "")} & self._had
-        )
+    @cached_property
+    def _old(self) -> set[tuple[str, str]]:
+        return {(each.rule, (each.option or "").lower()) for each in self._files.lint_findings}
+
+    def _is_old(self, finding: Diagnostic) -> bool:
+        """Whether the imported files already had it."""
+        options = ("", (finding.option or "").lower())
+        return any((finding.rule, option) in self._old for option in options)
 
     def add(self, attempt: Attempt) -> bool:
-        """Says whether there was any new one."""
-        before = self.blocks_text
+        """Waives the attempt's errors. Returns whether that covers a new rule or option."""
+        before = self._coverage()
         for finding in attempt.compiled.findings:
             if finding.severity is Severity.ERROR and not is_fatal(finding):
                 self._waived[finding.rule].append(finding)
-        return self.blocks_text != before
+        return self._coverage() != before
 
     def clear(self) -> None:
         self._waived.clear()
 
-    @property
-    def blocks_text(self) -> list[tuple[str, tuple[str, ...] | None]]:
-        return [(rule, _options(findings)) for rule, findings in self._waived.items()]
+    def _coverage(self) -> dict[str, tuple[str, ...] | None]:
+        return {rule: _options(findings) for rule, findings in self._waived.items()}
 
     def blocks(self) -> list[Item]:
         return [self._allow(rule, findings) for rule, findings in sorted(self._waived.items())]
@@ -49,10 +53,10 @@ class Waivers:
         if rule == Code.DERIVED_OPTION:
             reason = "kept as the imported files had it, which the topology cannot express"
         else:
-            old = [each for each in findings if self._was_there(each)]
-            new = [each for each in findings if not self._was_there(each)]
+            old = [each for each in findings if self._is_old(each)]
+            new = [each for each in findings if not self._is_old(each)]
             parts = [_summary("a fault that the imported files already had", old)] if old else []
-            parts += [self._excuses.get(rule) or _summary("found on import", new)] if new else []
+            parts += [self._reasons.get(rule) or _summary("found on import", new)] if new else []
             reason = "; ".join(parts)
         options = _options(findings)
         settings: list[Item] = [Setting("options", literals.words(options))] if options else []
@@ -61,7 +65,7 @@ class Waivers:
 
 def _summary(lead: str, findings: list[Diagnostic]) -> str:
     more = len({each.message for each in findings}) - 1
-    return f"{lead}: {findings[0].message}" + f", and {more} more" * bool(more)
+    return f"{lead}: {findings[0].message}" + (f", and {more} more" if more else "")
 
 
 def _options(findings: list[Diagnostic]) -> tuple[str, ...] | None:

@@ -4,7 +4,6 @@ The first attempt has only the topology, and shows what hacfg derives from it. E
 the files' own statements too, less those that hacfg is still trusted to supply.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import evolve
@@ -29,12 +28,14 @@ from hacfg.importer.htcondor.writing import Writer
 from hacfg.importer.originals import Originals, note_files_beside
 from hacfg.importer.topology import Topology
 from hacfg.model.hostset import HostSet
+from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.model.version import Version
 from hacfg.native.image import Image
 from hacfg.plan.compare.htcondor import config_of, config_on, installed_over
+from hacfg.slurm.services import SLURM_CONF
 
-Generated = dict[Image, list[str]]  # the new files, and the hosts of one specimen that get them
+Generated = dict[Config, list[str]]  # each built config, and the hosts of one group that get it
 
 
 class HTCondorImport:
@@ -75,14 +76,12 @@ class HTCondorImport:
         mended = not self._has_started
         for script in self._scripts if site else ():
             assert site
-            images: Generated = defaultdict(list)
-            for host in (each for each in script.specimen.hosts if each.name in generated):
-                images[generated[host.name]].append(host.name)
+            names = filter(generated.__contains__, names_of([script.specimen]))
+            configs = grouped_by(names, generated.__getitem__)
             if self._has_started:
-                mended |= script.mend(list(self._pairs(script.specimen, images, site)))
+                mended |= script.mend(list(self._pairs(script.specimen, configs, site)))
             else:
-                defaults = list(filter(None, map(config_of, images)))
-                script.start_from(defaults, _derived(script.specimen, site))
+                script.start_from(list(configs), _derived(script.specimen, site))
         if mended:
             self._has_started = True
             self._write([list(script.statements()) for script in self._scripts])
@@ -90,10 +89,13 @@ class HTCondorImport:
         return mended
 
     def _pairs(
-        self, specimen: HostConfigGroup, images: Generated, site: Site
+        self, specimen: HostConfigGroup, configs: Generated, site: Site
     ) -> Iterator[tuple[Config, Config]]:
-        """Old and new configs. Two hosts are enough to show that a host's name is no accident."""
-        for image, hosts in images.items():
+        """Old and new configs. Two hosts show whether a value follows the host's name."""
+        for config, hosts in configs.items():
+            if _same_files(specimen.config, config):
+                continue
+            image = config.image
             old = evolve(
                 specimen.image, system=image.system, htcondor_version=image.htcondor_version
             )
@@ -136,7 +138,7 @@ class HTCondorImport:
         written_by_hand = (each for each in self._scripts if not each.specimen.is_generated)
         names = sorted({name.upper() for script in written_by_hand for name in script.adopted})
         lead = "The files also set these, as the fields above or the package do: "
-        return [Comment(comments=prose(f"{lead}{', '.join(names)}."))] * bool(names)
+        return [Comment(comments=prose(f"{lead}{', '.join(names)}."))] if names else []
 
 
 def _note_other_files(files: Originals, draft: Draft) -> None:
@@ -144,19 +146,28 @@ def _note_other_files(files: Originals, draft: Draft) -> None:
     named = (each for each in files.inputs if each.name.startswith("condor_config"))
     drop_ins = (each.parent for each in files.inputs if each.parent.name == "config.d")
     folders = {each.parent for each in (*named, *drop_ins)}
-    own = (each for each in folders if each / "slurm.conf" not in files.inputs)
+    own = (each for each in folders if each / SLURM_CONF not in files.inputs)
     given = [each for each in own if any(map(each.is_relative_to, files.paths))]
     note_files_beside("HTCondor", given, files, draft)
 
 
-def _generated_by_host(attempt: Attempt) -> dict[str, Image]:
-    deployment = attempt.compiled.deployment
-    images = (config.image for config in (deployment.htcondor if deployment else ()))
-    return {
-        name: image
-        for image in images
-        for name in (*image.hosts, *([image.unnamed.role] if image.unnamed else []))
-    }
+def _same_files(old: Config, new: Config) -> bool:
+    """The same texts, read in the same order among the package's, need no comparison."""
+
+    def contents(config: Config) -> tuple[list[str], list[tuple[str, str]]]:
+        assignments = [(each.key, each.raw.text) for each in config.definitions]
+        return [source.text for source in config.sources], assignments
+
+    return contents(old) == contents(new)
+
+
+def _generated_by_host(attempt: Attempt) -> dict[str, Config]:
+    deployment, found = attempt.compiled.deployment, dict[str, Config]()
+    for config in deployment.htcondor if deployment else ():
+        found |= dict.fromkeys(config.image.hosts, config)
+        if config.image.unnamed:
+            found[config.image.unnamed.role] = config
+    return found
 
 
 def _derived(specimen: HostConfigGroup, site: Site) -> set[str]:

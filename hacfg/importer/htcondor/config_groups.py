@@ -18,7 +18,7 @@ from hacfg.importer.htcondor.statements import Form
 from hacfg.importer.htcondor.transcript import Transcript, transcribe
 from hacfg.importer.originals import Originals
 from hacfg.model.hostlist import is_numeric
-from hacfg.model.hostnames import is_loopback
+from hacfg.model.hostnames import is_loopback, node_name, short
 from hacfg.model.version import Version
 from hacfg.native.image import Caveats, Image
 from hacfg.plan.compare.htcondor import config_of
@@ -106,9 +106,7 @@ def _named_by_folders(configs: Sequence[Config]) -> list[Image]:
     """A bare folder names a host if it has a full name, or stands beside the manager's."""
     images = list({config.image.name: config.image for config in configs}.values())
     values = (each.as_if_whole().get("CONDOR_HOST") for each in configs)
-    managers = {
-        host_of(each).lower().partition(".")[0] for v in values if v for each in split(v.text)
-    }
+    managers = {short(host_of(each)) for v in values if v for each in split(v.text)}
     words = {image: folder_word(image) for image in images if not image.hosts}
     has_manager = len(words) > 1 and any(word.lower() in managers for word in words.values())
     uses, named = Counter(words.values()), {}
@@ -133,7 +131,7 @@ def specimens_of(files: Originals, usual: Version, draft: Draft) -> list[HostCon
             modernised = Modernised(transcript, draft, keeps_root_file=image.complete)
             found[key] = HostConfigGroup(target, transcript, modernised)
         specimen = found[key]
-        managers = [name.partition(".")[0] for name in specimen.manager_names]
+        managers = list(map(node_name, specimen.manager_names))
         stems = [name.rstrip("0123456789-") for name in managers if specimen.is_manager]
         word = Path(image.name).name
         if (_ROLE_WORD.fullmatch(word) or word in stems) and not (is_listed or word in managers):

@@ -83,8 +83,8 @@ def _add_networks(specimens: Sequence[HostConfigGroup], draft: Draft) -> None:
             subnet = spare.pop(0) if spare else None if private else next(iter(open_subnets), None)
         if (subnet or private) and (subnet, private) not in names:
             name = names[subnet, private] = draft.fresh((private or "lan")[:60])
-            fields: list[Item] = [Setting("subnet", literals.word(str(subnet)))] * bool(subnet)
-            fields += [Setting("inbound", "false")] * bool(private)
+            fields: list[Item] = [Setting("subnet", literals.word(str(subnet)))] if subnet else []
+            fields += [Setting("inbound", "false")] if private else []
             draft.networks.append(Block(f"network {name}", fields))
         if subnet or private:
             _give(specimen, "network", names[subnet, private])
@@ -98,7 +98,7 @@ def _trusted_subnets(specimen: HostConfigGroup) -> list[Subnet]:
     subnets = []
     for item in split(specimen.given("ALLOW_READ")):
         with suppress(ValueError):
-            subnets += [ip_network(item)] * ("/" in item)
+            subnets += [ip_network(item)] if "/" in item else []
     return subnets
 
 

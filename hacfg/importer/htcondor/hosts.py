@@ -11,6 +11,7 @@ from hacfg.importer import literals
 from hacfg.importer.draft import Draft, DraftHost, Duty
 from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup, is_host_name
 from hacfg.model.hostlist import describe
+from hacfg.model.hostnames import node_name, short
 from hacfg.output.listing import Manifest
 
 
@@ -88,7 +89,7 @@ class _Enrolment:
         if any(each.is_generated for each in self._specimens):
             # With no domain, hacfg names identities after the site.
             has_domain = given("DEFAULT_DOMAIN_NAME") and given("TRUST_DOMAIN") != self._draft.name
-            choices = [given("TRUST_DOMAIN"), given("DEFAULT_DOMAIN_NAME")] * bool(has_domain)
+            choices = [given("TRUST_DOMAIN"), given("DEFAULT_DOMAIN_NAME")] if has_domain else []
         else:
             names = [name for each in self._specimens for name in each.names]
             names += self._ranked if self._collectors else []
@@ -98,9 +99,8 @@ class _Enrolment:
         return next((each for each in (known, *choices) if DOTTED.fullmatch(each)), "")
 
     def _host(self, name: str) -> DraftHost:
-        short, _, domain = name.partition(".")
-        is_inside = domain == self._domain and name not in self._draft.hosts
-        return self._draft.host(short if is_inside else name)
+        is_inside = name.partition(".")[2] == self._domain and name not in self._draft.hosts
+        return self._draft.host(node_name(name) if is_inside else name)
 
     def _assume_files(self, host: DraftHost, specimen: HostConfigGroup) -> None:
         host.comments = self._draft.assume(f"{host.name} has the files of {_folder(specimen)}")
@@ -109,11 +109,9 @@ class _Enrolment:
     def _place_managers(self) -> None:
         own = [host for each in self._collectors for host in each.hosts if not host.is_dynamic]
         by_name = {
-            name.lower().partition(".")[0]: host
-            for host in own
-            for name in filter(None, (host.name, host.address))
+            short(name): host for host in own for name in filter(None, (host.name, host.address))
         }
-        found = {name: by_name.get(name.lower().partition(".")[0]) for name in self._ranked}
+        found = {name: by_name.get(short(name)) for name in self._ranked}
         unplaced = [name for name, host in found.items() if not host]
         strangers = [host for host in own if host not in found.values()]
         if len(strangers) == len(unplaced):  # the pool knows them by an alias

@@ -74,7 +74,8 @@ class Modernised:
             yield from self._load_order(statement)
         elif is_old and (successor := _successor(key)) and (is_removed or key not in self._used):
             yield from self._renamed(statement, successor) if is_last else ()
-            yield from [evolve(statement, comments=())] * (key in self._used)
+            if key in self._used:
+                yield evolve(statement, comments=())
         elif spec and is_removed and key not in self._used and not BUILT_IN.is_guessed(name):
             instead = f"; see {spec.use}" if spec.use else ""
             sentence = f"HTCondor dropped {name} by {spec.removed}{instead}"
@@ -111,9 +112,8 @@ class Modernised:
             sentence = f"{statement.name} no longer names {', '.join(gone)}, which is in this site"
             yield self._drop(statement, sentence)
         if left := [item for item in own if item not in gone]:
-            yield evolve(
-                statement, text=", ".join([f"$({statement.key})"] * statement.extends + left)
-            )
+            earlier = [f"$({statement.key})"] if statement.extends else []
+            yield evolve(statement, text=", ".join(earlier + left))
 
     def _renamed(self, old: Statement, name: str) -> Iterator[Statement]:
         """HTCondor joined the lists under both names. Of any other pair, it took the new one."""

@@ -11,6 +11,7 @@ from hacfg.importer.draft import Draft, Duty
 from hacfg.importer.htcondor.config_groups import HostConfigGroup
 from hacfg.importer.htcondor.hosts import commonest, dedicated_scheduler, has_failover_queue
 from hacfg.importer.topology import Topology
+from hacfg.model.hostnames import node_name, short
 
 _FOLDER = re.compile(r"(?:/\w[\w.+-]*)+")
 
@@ -75,7 +76,7 @@ def _add_standby(queue: Queue, draft: Draft) -> None:
     """A lock on a queue implies a second host, though only one host's files were given."""
     first = queue.servers[0]
     if len(names_of(queue.servers)) == 1 and has_failover_queue(first) and not first.is_manager:
-        standby = draft.host(draft.fresh(f"{first.hosts[0].name.partition('.')[0]}-standby"))
+        standby = draft.host(draft.fresh(f"{node_name(first.hosts[0].name)}-standby"))
         standby.duties = first.hosts[0].duties | {Duty.SUBMIT}
         standby.role = first.hosts[0].role
         first.hosts.append(standby)
@@ -102,15 +103,17 @@ def parallel_block(
     named = commonest([dedicated_scheduler(each) for each in workers])
     in_queues = {each for queue in queues for each in queue.servers}
     schedds = (each for each in specimens if each.runs("SCHEDD") and each not in in_queues)
-    short = re.split("[.@]", named)[0].lower()
+    scheduler = short(named.partition("@")[0])
     choices = [queue.name for queue in queues if named == f"{queue.name}@"]
     choices += [
         host.name
         for each in schedds
         for host in each.hosts
-        if host.name.partition(".")[0].lower() == short and not host.is_dynamic
+        if short(host.name) == scheduler and not host.is_dynamic
     ]
     if choices:
         dedicated = [each for each in workers if dedicated_scheduler(each) == named]
-        hosts = [Setting("hosts", topology.set_of(names_of(dedicated)))] * (dedicated != workers)
-        yield Block("parallel", [Setting("scheduler", literals.word(choices[0])), *hosts])
+        block = Block("parallel", [Setting("scheduler", literals.word(choices[0]))])
+        if dedicated != workers:
+            block.items.append(Setting("hosts", topology.set_of(names_of(dedicated))))
+        yield block

@@ -17,7 +17,7 @@ def fitting_release(files: Originals) -> Version:
     names = {each.key for each in definitions if each.source is Origin.FILE}
     known = (BUILT_IN.find(name) for name in names if not BUILT_IN.is_guessed(name))
     specs = [spec for spec in known if spec]
-    has_old_identity = any(each.rule == "password-identity-renamed" for each in files.faults)
+    has_old_identity = any(each.rule == "password-identity-renamed" for each in files.lint_findings)
 
     def misfit(version: Version) -> tuple[int, ...]:
         return (

@@ -39,7 +39,7 @@ class Script:
     def opening(self, domain: str) -> list[Statement]:
         """What hacfg's defaults themselves depend on."""
         is_own = self.specimen.given("UID_DOMAIN") != domain
-        return [option("UID_DOMAIN", "$(FULL_HOSTNAME)")] * is_own
+        return [option("UID_DOMAIN", "$(FULL_HOSTNAME)")] if is_own else []
 
     def start_from(self, defaults: Sequence[Config], derived: set[str]) -> None:
         """`defaults` are what these hosts get from the topology alone."""

@@ -64,7 +64,7 @@ class Writer:
             name for name in self._only_native if _KEY.fullmatch(name) and not self._spec(name)
         ]
         for position, name in enumerate(names):
-            comments = ["Macros that only `verbatim` text sets."] * (not position)
+            comments = ["Macros that only `verbatim` text sets."] if position == 0 else []
             yield Setting(f"define {name}", "unset", comments=comments)
 
     def items(self, statements: Sequence[Statement], *, nested: bool) -> Iterator[Item]:

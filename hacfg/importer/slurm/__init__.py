@@ -16,7 +16,7 @@ from hacfg.importer.slurm.settings import Settings
 from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.importer.slurm.switches import Switches
 from hacfg.importer.topology import Topology
-from hacfg.slurm.config import File
+from hacfg.slurm.services import OPTION_FILES, SLURMDBD_CONF, TABLES
 
 # What follows from the topology, beyond the options that a site may not set.
 _IMPLIED = {
@@ -25,7 +25,6 @@ _IMPLIED = {
         *("AccountingStorageType", "GresTypes", "TopologyPlugin"),
     ),
     "slurmdbd": ("AuthType", "StorageType"),
-    "cgroup": (),
 }
 _DECLARED = ("node", "partition", "nodeset")
 
@@ -56,7 +55,7 @@ class SlurmImport:
             *self._switches.blocks(),
             *self._partitions.blocks(topology),
             *self._nodes.overrides(topology),
-            self._cgroup(topology),
+            *(self._option_file(name, topology) for name in OPTION_FILES),
             *self._verbatim(),
             Comment(),
             *self._settings("slurm", self._entries, slurm, topology),
@@ -71,18 +70,19 @@ class SlurmImport:
 
     def mend(self, attempt: Attempt) -> bool:
         deployment = attempt.compiled.deployment
-        configs = deployment.slurm if deployment else ()
-        built: dict[str, File] = {file.table: file for config in configs for file in config.files}
+        if not deployment:
+            return False
+        built = {file.table: file for config in deployment.slurm for file in config.files}
         mended = False
         for table, (block, settings) in self._mendable.items():
-            if table in built and settings.mend(block, built[table]):
+            if settings.mend(block, built.get(table)):
                 block.is_dormant, mended = False, True
         return mended
 
     def _settings(
         self, table: str, entries: list[Entry], block: Block, topology: Topology
     ) -> list[Item]:
-        implied = None if self._sources.is_generated else _IMPLIED[table]
+        implied = None if self._sources.is_generated else _IMPLIED.get(table, ())
         settings = Settings(table, entries, implied, self._scribe, topology)
         self._mendable[table] = block, settings
         return settings.items
@@ -92,7 +92,7 @@ class SlurmImport:
         yield Setting("version", version, comments=sources.version_mark(self._sources, self._draft))
         controllers = topology.in_order(self._servers.controllers)
         yield Setting("controllers", controllers, comments=self._comments("SlurmctldHost"))
-        if state := fields.state_folder(self._texts):
+        if state := fields.state_folder(self._sources, self._texts):
             comments = self._comments("StateSaveLocation")
             yield Setting("state", literals.string(state), comments=comments)
         if nodes:
@@ -110,26 +110,28 @@ class SlurmImport:
         return self._scribe.comments(next((o.origin for o in options if o.name == name), None))
 
     def _accounting(self, topology: Topology) -> Iterator[Item]:
-        servers, config = self._servers, self._sources.slurmdbd
+        servers, file = self._servers, self._sources.file(SLURMDBD_CONF)
         if not servers.accounting:
             return
         block = Block("accounting", comments=servers.accounting_marks)
         block.items.append(Setting("hosts", topology.in_order(servers.accounting)))
         block.items += filter(None, [servers.password_file()])
-        if config and config.slurmdbd:
-            values = (value for value in config.slurmdbd.settings if value.name != "StoragePass")
+        if file:
+            values = (value for value in file.settings if value.name != "StoragePass")
             entries = self._scribe.entries("slurmdbd", values)
             block.items += [Comment(), *self._settings("slurmdbd", entries, block, topology)]
         yield block
 
-    def _cgroup(self, topology: Topology) -> Block:
-        block, file = Block("cgroup"), self._sources.cgroup
-        if not file and "cgroup" in self._texts.get("TaskPlugin", ""):
-            block.comments = self._draft.assume("nodes have no cgroup.conf, since none was given")
+    def _option_file(self, block_name: str, topology: Topology) -> Block:
+        """A block that holds all of one file, such as `cgroup`."""
+        name = OPTION_FILES[block_name].name
+        block, file, table = Block(block_name), self._sources.file(name), TABLES[name]
+        if not file and block_name in self._texts.get("TaskPlugin", ""):
+            block.comments = self._draft.assume(f"nodes have no {name}, since none was given")
         elif not file:
-            block.comments = ["The imported files had no cgroup.conf, and no use for one."]
-        entries = self._scribe.entries("cgroup", file.settings if file else ())
-        block.items += self._settings("cgroup", entries, block, topology)
+            block.comments = [f"The imported files had no {name}, and no use for one."]
+        entries = self._scribe.entries(table, file.settings if file else ())
+        block.items += self._settings(table, entries, block, topology)
         block.is_dormant = all(item.is_dormant for item in block.items)
         return block
 

@@ -18,7 +18,8 @@ def companion(file: File, hosts: str, why: str, sources: Sources, draft: Draft) 
         number = sum(copy.name.endswith(file.name) for copy in draft.copies) or ""
         place = site.parent / f"{site.stem}{number}.{file.name}"
         draft.copies[place], advice = original, f"{place.name} must be a copy of {original}"
-    advice += ", and what it includes needs `file` blocks too" * bool(file.sources[1:])
+    if file.sources[1:]:
+        advice += ", and what it includes needs `file` blocks too"
     source = os.path.relpath(place, site.parent)
     note = draft.note(f"{file.name} is installed as it is, since {why}. {advice}")
     return Block(

@@ -10,10 +10,11 @@ from hacfg.importer.slurm.modern import Entry, Option, Remark
 from hacfg.importer.slurm.names import is_name, is_path
 from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.statement_writer import StatementWriter
-from hacfg.slurm.config import CONTROLLER_KEYS
+from hacfg.model.version import Version
+from hacfg.slurm.config import CONTROLLER_KEYS, Config
 from hacfg.slurm.defaults import default
+from hacfg.slurm.tables import CATALOG
 
-_NEW_DEFAULTS = ("SelectType", "PriorityType", "ProctrackType", "TreeWidth")
 _ONLY_ON_DEBIAN = re.compile(r"slurm-llnl|slurm-wlm|-linux-gnu|^/var/lib/slurm/slurm")
 
 
@@ -25,20 +26,28 @@ def global_entries(sources: Sources, scribe: StatementWriter) -> list[Entry]:
     plain = (value for value in file.settings if value.name not in CONTROLLER_KEYS)
     first = next(value for value in file.settings if value.name in CONTROLLER_KEYS)
     entries = [Option("SlurmctldHost", controllers, first), *scribe.entries("slurm", plain)]
-    is_an_upgrade = sources.target.series > config.plausible[-1].series
-    for name in _NEW_DEFAULTS if is_an_upgrade else ():
-        old = None if config.get(name) else config.option(name)
-        if old and old != default("slurm", name, sources.target):
-            why = f"the default where the files ran, but not in {sources.target}"
-            entries += [
-                Remark(f"`{name}={old}` is added: {why}"),
-                Option(name, (old,)),
-            ]
-    return entries
+    return [*entries, *_old_defaults(config, sources.target)]
 
 
-def state_folder(options: Mapping[str, str]) -> str | None:
-    path = options.get("StateSaveLocation", "/var/spool")
+def _old_defaults(config: Config, target: Version) -> Iterator[Entry]:
+    """For an upgrade, the options whose default it would change."""
+    newest = config.plausible[-1]
+    for name in CATALOG.table("slurm") if target.series > newest.series else ():
+        new = default("slurm", name, target)
+        has_changed = new != default("slurm", name, newest)
+        if has_changed and not config.get(name) and (old := config.option(name)):
+            yield Remark(
+                f"`{name}={old}` is added: the default where the files ran, but not in {target}"
+            )
+            yield Option(name, (old,))
+
+
+def _in_effect(name: str, sources: Sources, options: Mapping[str, str]) -> str:
+    return options.get(name, default("slurm", name, sources.target))
+
+
+def state_folder(sources: Sources, options: Mapping[str, str]) -> str | None:
+    path = _in_effect("StateSaveLocation", sources, options)
     return path if is_path(path) else None
 
 
@@ -49,7 +58,7 @@ def add_facts(
         draft.name = draft.name or name.lower()
     if any(map(_ONLY_ON_DEBIAN.search, options.values())):
         draft.likely_os = "debian12"
-    if controllers[1:] and (state := state_folder(options)):
+    if controllers[1:] and (state := state_folder(sources, options)):
         draft.share(state, controllers)
     manifest = None if sources.originals.slurm_version else sources.originals.manifest
     for folder in manifest.folders.values() if manifest else ():
@@ -63,17 +72,12 @@ def choices(sources: Sources, options: Mapping[str, str], draft: Draft) -> Itera
     """The fields that are left out where they have their usual values."""
     if options.get("AuthType", "").removeprefix("auth/") == "slurm":
         yield Setting("auth", "slurm")
-    if (account := options.get("SlurmUser", "root")) != "slurm" and is_name(account):
+    if (account := _in_effect("SlurmUser", sources, options)) != "slurm" and is_name(account):
         yield Setting("run_as", literals.word(account))
     if "enable_configless" not in options.get("SlurmctldParameters", "").lower():
         return
-    manifest = sources.originals.manifest
-    if not manifest:
+    if not sources.originals.manifest:
         what = "nodes have a slurm.conf of their own, though they could fetch it"
         yield Setting("configless", "false", comments=draft.assume(what))
-    elif any(
-        "slurmd" in folder.services
-        and not any(f.path.endswith("/slurm.conf") for f in folder.files)
-        for folder in manifest.folders.values()
-    ):
+    elif any(group.served_by for group in sources.originals.deployment.groups):
         yield Setting("configless", "true")

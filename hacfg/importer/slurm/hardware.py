@@ -47,7 +47,7 @@ class Machine:
         stem = "_".join(gpu.type or "gpu" for gpu in gpus) or f"cpu{self.shape.cpus}"
         count = f"_x{sum(gpu.count or 0 for gpu in gpus)}" if gpus else ""
         memory = self.memory or 0
-        size = f"_{round(memory / 1024)}g" if memory >= 1024 else f"_{memory}m" * bool(memory)
+        size = f"_{round(memory / 1024)}g" if memory >= 1024 else f"_{memory}m" if memory else ""
         others = "".join(f"_{e.gres.name}" for e in self.resources if e.gres.name != "gpu")
         layout = f"_{self.shape.sockets}x{self.shape.cores_per_socket}"
         return [stem + suffix for suffix in ("", count, size, others, count + size, layout)]

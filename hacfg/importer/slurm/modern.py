@@ -83,7 +83,8 @@ class _Rewriter:
         fate = (choice and self._fate(choice)) or fate
         use = (choice and choice.use) or spec.use or ""
         if spec.name in _FALLBACKS:
-            prefix = "accounting_storage/" * (spec.name.endswith("Type") and "/" not in value.text)
+            is_short = spec.name.endswith("Type") and "/" not in value.text
+            prefix = "accounting_storage/" if is_short else ""
             self._fallbacks.append(Option(_FALLBACKS[spec.name], (prefix + value.text,), value))
         elif not ((value.boolean or choice) and self._move(use, "", value)):
             advice = f"; see {use}" if use and value.boolean is not False else ""

@@ -58,7 +58,8 @@ class Partitions:
             yield Block(f"partition {template}", self._options(shared.values(), topology))
         for record in (line for line in self._file.lines if line.table == "partition"):
             own = [value for key, value in record.own.items() if key not in shared]
-            options, parent = self._options(own, topology), f" extends {template}" * bool(template)
+            options = self._options(own, topology)
+            parent = f" extends {template}" if template else ""
             partition = self._partitions.get(record)
             if not partition:
                 name = template = next(self._template_names) if options else template

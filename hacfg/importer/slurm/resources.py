@@ -37,7 +37,7 @@ class Resource:
         if paths := [literals.string(pattern) for pattern in fold(self.devices)]:
             key = "devices" if name == "gpu" else "File"
             items.append(Setting(key, one_or_list(paths)))
-        options = [*[("Type", kind or "")] * bool(kind and name != "gpu"), *self.options]
+        options = (("Type", kind), *self.options) if kind and name != "gpu" else self.options
         items += [scribe.setting("gres", Option(key, (text,))) for key, text in options]
         label = kind if name == "gpu" else name
         head = ("gpu" if name == "gpu" else "gres") + (f" {literals.word(label)}" if label else "")

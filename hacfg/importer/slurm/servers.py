@@ -11,12 +11,13 @@ from hacfg.importer.slurm.names import is_address, is_host, is_path
 from hacfg.importer.slurm.sources import Sources, includes
 from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.model.hostlist import is_numeric
-from hacfg.model.hostnames import node_name
+from hacfg.model.hostnames import is_loopback, short
+from hacfg.native.image import SLURM_DIR
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.parse import Run, parse
+from hacfg.slurm.services import SLURM_CONF, SLURMDBD_CONF
 
-_PASSWORD_FILE = "/etc/slurm/dbpass.conf"
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_PASSWORD_FILE = f"{SLURM_DIR}/dbpass.conf"
 _SERVES = {Duty.CONTROLLER, Duty.ACCOUNTING, Duty.NODE}
 
 _OF_A_HOST = re.compile(r"\.|[0-9]$|^(?:login|submit)$")
@@ -25,7 +26,7 @@ _OF_A_HOST = re.compile(r"\.|[0-9]$|^(?:login|submit)$")
 class Servers:
     def __init__(self, sources: Sources, scribe: StatementWriter) -> None:
         self._sources, self._draft = sources, scribe.draft
-        self._nodes = {node_name(node).lower(): node for node in sources.config.node_lines}
+        self._nodes = {short(node): node for node in sources.config.node_lines}
         self.controllers = list(dict.fromkeys(self._controllers()))
         self.accounting: list[str] = []
         self.accounting_marks: list[str] = []
@@ -35,7 +36,7 @@ class Servers:
         if not is_host(name):
             message = f"`{name}` cannot be the name of the {duty.value} host"
             raise CannotImport(message, "give it a host name of letters, digits, `-`, `_` and dots")
-        known = None if is_numeric(name) else self._nodes.get(node_name(name).lower())
+        known = None if is_numeric(name) else self._nodes.get(short(name))
         return self._draft.host(known or name, duty)
 
     def _controllers(self) -> Iterator[str]:
@@ -49,8 +50,7 @@ class Servers:
 
     def add_accounting(self, options: Mapping[str, str]) -> None:
         """Once the nodes have their addresses. `options` are those of slurm.conf."""
-        config = self._sources.slurmdbd
-        file = config.slurmdbd if config else None
+        file = self._sources.file(SLURMDBD_CONF)
         uses_it = options.get("AccountingStorageType", "").endswith("slurmdbd")
         if not file and not uses_it:
             return
@@ -66,7 +66,7 @@ class Servers:
 
     def _accounting_host(self, names: list[str]) -> str:
         """slurm.conf may know it by an address, and slurmdbd.conf as `localhost`."""
-        names = [name for name in names if name not in _LOOPBACK] or self.controllers[:1]
+        names = [name for name in names if not is_loopback(name)] or self.controllers[:1]
         by_address = {host.address: host.name for host in self._draft.hosts.values()}
         known = [by_address[name] for name in names if name in by_address]
         named = [*known, *(name for name in names if not is_numeric(name))]
@@ -79,7 +79,7 @@ class Servers:
         return host.name
 
     def password_file(self) -> Setting | None:
-        config = self._sources.slurmdbd
+        config = self._sources.config_with(SLURMDBD_CONF)
         if not (config and config.slurmdbd):
             what = f"{_PASSWORD_FILE} holds the line that gives slurmdbd its password"
             marks = self._draft.assume(what)
@@ -98,12 +98,12 @@ class Servers:
         """The hosts that have a slurm.conf and no other duty."""
         manifest, names = self._sources.originals.manifest, list[str]()
         for folder in manifest.folders.values() if manifest else ():
-            if any(file.path.endswith("/slurm.conf") for file in folder.files):
+            if any(file.path == f"{SLURM_DIR}/{SLURM_CONF}" for file in folder.files):
                 names += folder.member_names
         configs = () if manifest else self._sources.configs
         folders = [name for each in configs if each.slurm for name in each.image.hosts]
         # Where a node has a folder of its own, the folders are not those of roles.
-        is_by_host = any(node_name(name).lower() in self._nodes for name in folders)
+        is_by_host = any(short(name) in self._nodes for name in folders)
         names += (n for n in folders if is_host(n) and (is_by_host or _OF_A_HOST.search(n)))
         hosts = [host for name in names if not (host := self._draft.host(name)).duties & _SERVES]
         for host in hosts:

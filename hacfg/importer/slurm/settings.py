@@ -6,24 +6,13 @@ from hacfg.importer.document import Block, Comment, Item, Setting, prose
 from hacfg.importer.slurm.modern import Entry, Option
 from hacfg.importer.slurm.statement_writer import StatementWriter, joined
 from hacfg.importer.topology import Topology
+from hacfg.model.version import Version
 from hacfg.plan.compare.slurm.values import essence_of_text
 from hacfg.slurm.config import File
+from hacfg.slurm.defaults import default
 from hacfg.slurm.file import canonical
-from hacfg.slurm.tables import ACCOUNTING, GLOBAL
+from hacfg.slurm.tables import ACCOUNTING, GLOBAL, RELEASES
 
-# What hacfg writes here is what every release does unasked.
-_BUILT_IN = {
-    "AuthType": "auth/munge",
-    "CredType": "cred/munge",
-    "SchedulerType": "sched/backfill",
-    "ProctrackType": "proctrack/cgroup",
-    "SlurmUser": "root",
-    "StateSaveLocation": "/var/spool",
-    "CgroupPlugin": "autodetect",
-    "StorageHost": "localhost",
-    "StorageLoc": "slurm_acct_db",
-    "DbdPort": "6819",
-}
 _DERIVED = {*GLOBAL.derived, *ACCOUNTING.derived}
 _UNSET = "hacfg would set these, and the imported files did not. Delete a line to take its default."
 
@@ -69,30 +58,36 @@ class Settings:
             self.items.append(Comment(comments=self._pending))
         self._pending = []
 
-    def mend(self, block: Block, built: File) -> bool:
+    def mend(self, block: Block, built: File | None) -> bool:
+        """`built` is None where hacfg writes no such file unless the site sets an option in it."""
         woken = [
             item
             for option, item in self._wanted.values()
-            if item.is_dormant and not self._has(built, option.name, option.texts)
+            if item.is_dormant and not (built and self._has(built, option.name, option.texts))
         ]
         for item in woken:
             item.is_dormant = False
-        surplus = [
-            name
-            for name in dict.fromkeys(value.name for value in built.settings)
-            if name not in self._wanted and name not in self._unset
-            if not self._is_built_in(built, name)
-        ]
+        surplus = self._surplus(built) if built else []
         for name in surplus:
             explains = not self._unset and self._table == "slurm"
-            block.items.append(Setting(name, "unset", comments=prose(_UNSET) * explains))
+            block.items.append(Setting(name, "unset", comments=prose(_UNSET) if explains else ()))
             self._unset.add(name)
         return bool(woken or surplus)
 
-    def _is_built_in(self, built: File, name: str) -> bool:
-        """Where slurm.conf includes a file that is out of sight, that one may set the option."""
-        is_certain = built.whole or self._table != "slurm" or name in _DERIVED
-        return is_certain and name in _BUILT_IN and self._has(built, name, [_BUILT_IN[name]])
+    def _surplus(self, built: File) -> list[str]:
+        """The options that hacfg writes and the files did not."""
+        names = dict.fromkeys(value.name for value in built.settings)
+        new = (name for name in names if name not in self._wanted and name not in self._unset)
+        return [name for name in new if not self._is_default(built, name)]
+
+    def _is_default(self, built: File, name: str) -> bool:
+        """Whether it has the value that every release gives it anyway."""
+        if self._table == "slurm" and not built.whole and name not in _DERIVED:
+            return False  # an included file that is out of sight may set it
+        defaults = {
+            default(self._table, name, Version(v)) for v in (RELEASES.oldest, RELEASES.newest)
+        }
+        return all(text and self._has(built, name, [text]) for text in defaults)
 
     def _has(self, built: File, name: str, texts: Iterable[str]) -> bool:
         def meaning(each: Iterable[str]) -> list[Hashable]:

@@ -18,6 +18,7 @@ from hacfg.native.image import SLURM_DIR
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.parse import parse
 from hacfg.slurm.read import Include
+from hacfg.slurm.services import TABLES
 from hacfg.slurm.tables import RELEASES
 
 _MOST_NAMED = 20
@@ -30,14 +31,19 @@ class Sources:
     originals: Originals
     config: Config
     slurm: File
-    slurmdbd: Config | None  # each of these is a config that has that file
-    cgroup: File | None
-    topology: Config | None
     target: Version
 
     @property
     def configs(self) -> Sequence[Config]:
         return self.originals.deployment.slurm
+
+    def config_with(self, name: str) -> Config | None:
+        """The config whose copy of a file is imported."""
+        return next((each for each in (self.config, *self.configs) if name in each.by_name), None)
+
+    def file(self, name: str) -> File | None:
+        config = self.config_with(name)
+        return config.by_name[name] if config else None
 
     @property
     def is_generated(self) -> bool:
@@ -57,15 +63,11 @@ def choose(originals: Originals) -> Sources:
     if len(names) > 1:
         message = f"these files are of several clusters: {in_words(sorted(names)[:_MOST_NAMED])}"
         raise CannotImport(message, "import one at a time")
-    ranked = [config, *configs]
     files = list(dict.fromkeys(file for each in configs for file in each.files))
     return Sources(
         originals=originals,
         config=config,
         slurm=config.slurm,
-        slurmdbd=next((each for each in ranked if each.slurmdbd), None),
-        cgroup=next((each.cgroup for each in ranked if each.cgroup), None),
-        topology=next((each for each in ranked if each.topology), None),
         target=originals.slurm_version or _best_fit(config, files),
     )
 
@@ -114,7 +116,7 @@ def note_the_rest(sources: Sources, draft: Draft) -> None:
     """Names the lines that cannot be read, and files such as job_submit.lua that nothing read."""
     originals = sources.originals
     own = {s.name for each in sources.configs for file in each.files for s in file.sources}
-    for fault in originals.faults:
+    for fault in originals.read_errors:
         if fault.file in own and fault.rule in (Code.SYNTAX_ERROR, Code.CYCLE):
             said = f"{fault.file}:{fault.line}: {fault.message}"
             draft.note(f"{said}; only what hacfg can read there is imported")
@@ -125,12 +127,8 @@ def note_the_rest(sources: Sources, draft: Draft) -> None:
 
 def _note_differing_copies(sources: Sources, draft: Draft) -> None:
     """Only gres.conf may differ from host to host in a site."""
-    database, network = sources.slurmdbd, sources.topology
-    chosen = (
-        *(sources.slurm, sources.cgroup),
-        *(database.slurmdbd if database else None, network.topology if network else None),
-    )
-    for file in filter(None, chosen):
+    per_host = {config.gres for config in sources.configs}
+    for file in (each for each in map(sources.file, TABLES) if each and each not in per_host):
         copies = (each for c in sources.configs for each in c.files if each.name == file.name)
         if len({tuple(source.text for source in each.sources) for each in copies}) > 1:
             draft.note(f"the copies of {file.name} differ; {file.sources[0].name} is imported")

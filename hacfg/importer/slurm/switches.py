@@ -12,13 +12,14 @@ from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.model.hostlist import describe
 from hacfg.slurm.config import File, Switch
+from hacfg.slurm.devices import switches as switches_in
 
 
 class Switches:
     def __init__(self, sources: Sources, scribe: StatementWriter) -> None:
         self._sources, self._scribe = sources, scribe
-        self._file = sources.topology.topology if sources.topology else None
-        self._switches = sources.topology.switches if sources.topology else ()
+        self._file = sources.file("topology.conf")
+        self._switches = switches_in(self._file)
         self._shortfall = self._file and _shortfall(self._file, self._switches)
         self._kept: set[str] = set()  # those with a node somewhere below
         if not self._shortfall:
