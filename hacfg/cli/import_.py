@@ -65,7 +65,7 @@ def run(options: Namespace) -> int:
 
 
 def _is_an_input(output: Path, paths: list[Path], read: frozenset[Path]) -> bool:
-    """Under any name. In a folder that is imported, only an earlier site may be replaced."""
+    """Also through a link. In a folder that is imported, only an earlier site may be replaced."""
     if not output.exists():
         return False
     is_inside = any(output.resolve().is_relative_to(path.resolve()) for path in paths)
@@ -73,7 +73,7 @@ def _is_an_input(output: Path, paths: list[Path], read: frozenset[Path]) -> bool
 
 
 def _copy(copies: dict[Path, Path]) -> None:
-    """With stars for any secret. Raises FileExistsError rather than replace another file."""
+    """Masks any secret. Raises FileExistsError rather than replace another file."""
     from hacfg.diagnostics.secrecy import masked
 
     for copy, original in copies.items():

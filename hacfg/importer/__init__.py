@@ -11,18 +11,18 @@ from hacfg.diagnostics import Code, Diagnostic, Severity
 from hacfg.diagnostics.secrecy import masked
 from hacfg.importer import originals
 from hacfg.importer.attempt import Attempt, SchedulerImport
-from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, prose
+from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, wrapped
 from hacfg.importer.draft import Draft
 from hacfg.importer.htcondor import HTCondorImport
-from hacfg.importer.leftovers import commented_statements, unplaced_comments
 from hacfg.importer.munge import MungeImport
 from hacfg.importer.originals import Originals
 from hacfg.importer.slurm import SlurmImport
 from hacfg.importer.topology import Topology
+from hacfg.importer.unplaced_comments import commented_statements, unplaced_comments
 from hacfg.importer.waivers import Waivers
 from hacfg.plan import Plan
 
-_MOST_ATTEMPTS = 40
+_MAX_ATTEMPTS = 40
 
 
 @frozen(kw_only=True)
@@ -65,7 +65,7 @@ class Importer:
         for unread in files.unread:
             draft.note(f"not imported: {unread}")
         self._site = Block("", [*topology.items(), *blocks])
-        self._waivers = Waivers(files, draft.excuses)
+        self._waivers = Waivers(files, draft.waiver_reasons)
         self._comments = list(commented_statements(files))
         self._last: Attempt | None = None
 
@@ -79,32 +79,34 @@ class Importer:
             builds=passes(findings),
             findings=findings,
             waived=self._waivers.findings,
-            assumptions=self.draft.assumptions,
-            notes=self.draft.notes,
+            assumptions=list(self.draft.assumptions),
+            notes=list(self.draft.notes),
             plan=last.plan if passes(findings) else None,
         )
 
     def _converge(self) -> None:
         """Edits the site until it builds to the same as the files, or no edit is left to try."""
         waivers, matches = self._waivers, False
-        for _ in range(_MOST_ATTEMPTS):
+        for _ in range(_MAX_ATTEMPTS):
             attempt = self._attempt()
             if _fall_back(self._site, attempt, self.draft):
                 matches = False
             elif not attempt.compiled.deployment and waivers.add(attempt):
                 continue  # an error stopped the compiler, and nothing can be compared yet
-            elif not matches and any([each.mend(attempt) for each in self._schedulers]):  # noqa: C419
+            elif not matches and any([each.reconcile(attempt) for each in self._schedulers]):  # noqa: C419
                 waivers.clear()  # the edited site may need none
             elif waivers.add(attempt):
                 matches = bool(attempt.compiled.deployment)  # a waiver changes no built file
-            elif self._munge.mend(attempt):  # last, as it needs a plan, which the report reuses
+            elif self._munge.reconcile(
+                attempt
+            ):  # last, as it needs a plan, which the report reuses
                 waivers.clear()
             else:
                 return
 
     def _attempt(self) -> Attempt:
         """The site as it now stands. It is compiled again only if its text has changed."""
-        body, ending = self._site.items, [*self._waivers.blocks(), *_closing(self.draft)]
+        body, ending = self._site.items, [*self._waivers.blocks(), *_assumption_list(self.draft)]
         lines = laid_out([*body, *ending])
         if unplaced := unplaced_comments(self._comments, (line for line, _ in lines)):
             lines = laid_out([*body, unplaced, *ending])
@@ -116,27 +118,29 @@ class Importer:
 
 
 def _fall_back(site: Block, attempt: Attempt, draft: Draft) -> bool:
-    """Puts a plainer form in the place of each statement that the compiler refuses."""
+    """Puts a simpler form in the place of each statement that the compiler refuses."""
     refused: dict[Item, Item] = {}
     for finding in attempt.compiled.findings:
         item = attempt.item_at(finding) if finding.severity is Severity.ERROR else None
         if item and item.fallback:
-            is_misspelt = finding.rule == Code.INVALID_VALUE and isinstance(item.fallback, Setting)
-            if is_fatal(finding) or is_misspelt:
+            is_misencoded = finding.rule == Code.INVALID_VALUE and isinstance(
+                item.fallback, Setting
+            )
+            if is_fatal(finding) or is_misencoded:
                 refused[item] = item.fallback
-    for item, plainer in refused.items():
-        if isinstance(plainer, Comment):
-            draft.note(" ".join(plainer.comments))
-        plainer.comments = [*item.comments, *plainer.comments]
+    for item, simpler in refused.items():
+        if isinstance(simpler, Comment):
+            draft.note(" ".join(simpler.comments))
+        simpler.comments = [*item.comments, *simpler.comments]
     site.replace_all(refused)
     return bool(refused)
 
 
-def _closing(draft: Draft) -> list[Item]:
+def _assumption_list(draft: Draft) -> list[Item]:
     if not draft.assumptions:
         return []
     lines = ["The imported files could not tell these. Check each, and delete its ASSUMED mark."]
     for assumption in draft.assumptions:
-        first, *rest = prose(assumption)
+        first, *rest = wrapped(assumption)
         lines += [f"- {first}", *(f"  {line}" for line in rest)]
     return [Comment(comments=lines)]

@@ -56,7 +56,7 @@ class Attempt:
         if isinstance(item, Block) and line.endswith(" }"):  # it is all on this line
             start = self._line_starts[index] + _solid_length(f"{item.head} {{")
             for each in item.items:
-                if isinstance(each, Setting) and not each.is_dormant:
+                if isinstance(each, Setting) and not each.is_omitted:
                     end = start + _solid_length(each.key + each.operator + each.value)
                     if start <= offset < end:
                         return each
@@ -74,5 +74,5 @@ class SchedulerImport(Protocol):
 
     def blocks(self, topology: Topology) -> list[Item]: ...
 
-    def mend(self, attempt: Attempt) -> bool:
+    def reconcile(self, attempt: Attempt) -> bool:
         """Edits its blocks where the attempt differs from the files. Returns whether it did."""

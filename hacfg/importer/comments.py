@@ -9,7 +9,7 @@ from hacfg.native.render import BANNER
 
 _DISABLED = re.compile(r"[A-Za-z][\w.]*\s*\+?=|(?i:use\s+\w+\s*:|include\s+\S+$)|,\w")
 _TRAILING = re.compile(r"[ \t]*#(.*)")
-_ORNAMENT = re.compile(r"[\W_]*")
+_DECORATION = re.compile(r"[\W_]*")
 LEGAL = re.compile(r"(?i)copyright|licen[sc]ed under|the licen[sc]e|SPDX")
 # The headers of upstream's sample files, which say nothing of a site.
 SAMPLE_HEADER = re.compile(
@@ -18,7 +18,7 @@ SAMPLE_HEADER = re.compile(
 
 
 def above(span: Span) -> list[str]:
-    """The comment lines that lead up to a statement, less disabled settings and rulers."""
+    """The comment lines just above a statement, without disabled settings and rulers."""
     return explanation(_paragraphs(span)[-1])
 
 
@@ -28,7 +28,7 @@ def paragraphs_above(span: Span) -> list[list[str]]:
 
 
 def beside(span: Span) -> str:
-    """The comment that follows it on its last line."""
+    """The comment at the end of a statement's last line."""
     text = span.source.text
     found = _TRAILING.match(text, span.end) if text and not is_generated(text) else None
     return cleaned(found[1]) if found else ""
@@ -39,7 +39,7 @@ def is_generated(text: str) -> bool:
 
 
 def _paragraphs(span: Span) -> list[list[str]]:
-    """The last touches the statement, and may be empty."""
+    """The runs of comment lines above a statement. The last is adjacent, and may be empty."""
     source, found = span.source, [list[str]()]
     if not source.text or is_generated(source.text):
         return found
@@ -65,4 +65,4 @@ def explanation(texts: list[str]) -> list[str]:
 def cleaned(comment: str) -> str:
     """Empty if it says nothing, or may hold a password."""
     text = printable(comment.strip("# \t"))
-    return "" if _ORNAMENT.fullmatch(text) or may_hold_secret(text) else text
+    return "" if _DECORATION.fullmatch(text) or may_hold_secret(text) else text

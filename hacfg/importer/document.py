@@ -1,4 +1,4 @@
-"""A site file in the making, and its lines. The formatter lines them up."""
+"""The statements of a site file that is being drafted, and their unformatted lines."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from attrs import Factory, define
 from hacfg.diagnostics.render import printable
 from hacfg.syntax.formatter.layout import WIDTH
 
-_MOST_ON_ONE_LINE = 3
+_MAX_ON_ONE_LINE = 3
 
 
 @define(eq=False, kw_only=True)
 class Item:
     comments: Sequence[str] = ()  # above it, without their `#`
-    fallback: Item | None = None  # a plainer form, in case the compiler refuses this one
-    is_dormant: bool = False  # it keeps its place, but is not written until it proves needed
+    fallback: Item | None = None  # a simpler form, in case the compiler refuses this one
+    is_omitted: bool = False  # not written, unless a comparison shows that it is needed
 
 
 @define(eq=False)
@@ -53,14 +53,14 @@ class Block(Item):
     items: list[Item] = Factory(list)
 
     def replace_all(self, successors: Mapping[Item, Item]) -> None:
-        """At any depth."""
+        """Replaces items at any depth."""
         for item in self.items:
             if isinstance(item, Block):
                 item.replace_all(successors)
         self.items[:] = [successors.get(item, item) for item in self.items]
 
 
-def prose(text: str) -> list[str]:
+def wrapped(text: str) -> list[str]:
     """Comment lines for a sentence of hacfg's own."""
     return wrap(text, WIDTH - 8, break_long_words=False, break_on_hyphens=False)
 
@@ -80,7 +80,7 @@ def laid_out(items: Sequence[Item], indent: str = "") -> list[SiteLine]:
 
 
 def _written(items: Sequence[Item]) -> list[Item]:
-    return [item for item in items if not item.is_dormant]
+    return [item for item in items if not item.is_omitted]
 
 
 def _paragraphs(items: Sequence[Item], indent: str) -> Iterator[list[Item]]:
@@ -111,7 +111,7 @@ def _on_one_line(block: Block, indent: str) -> str | None:
     line = (
         f"{indent}{block.head} {{ {', '.join(parts)} }}" if parts else f"{indent}{block.head} {{}}"
     )
-    return line if len(parts) <= _MOST_ON_ONE_LINE and len(line) <= WIDTH else None
+    return line if len(parts) <= _MAX_ON_ONE_LINE and len(line) <= WIDTH else None
 
 
 def _lines(item: Item, indent: str) -> Iterator[SiteLine]:

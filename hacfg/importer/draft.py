@@ -10,7 +10,7 @@ from pathlib import Path
 
 from attrs import Factory, define
 
-from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, prose
+from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, wrapped
 from hacfg.model.hostnames import same_host, short
 
 
@@ -26,6 +26,9 @@ class Duty(Enum):
     CLIENT = "login"
 
 
+_DUTIES = list(Duty)
+
+
 @define(eq=False)
 class DraftHost:
     name: str
@@ -34,7 +37,11 @@ class DraftHost:
     facts: dict[str, str] = Factory(dict)  # such as `hardware`, as the language spells them
     address: str | None = None
     comments: Sequence[str] = ()  # for the `hosts` line that declares it
-    is_dynamic: bool = False  # it stands for the unnamed hosts of the role that is its name
+    is_dynamic: bool = False  # it stands for a role's unnamed hosts, and has that role's name
+
+    @property
+    def first_duty(self) -> Duty | None:
+        return min(self.duties, key=_DUTIES.index, default=None)
 
 
 @define(eq=False)
@@ -42,7 +49,7 @@ class Draft:
     name: str | None = None
     comments: Sequence[str] = ()  # above the `site` block
     fields: dict[str, str] = Factory(dict)  # of the `site` block
-    marks: dict[str, list[str]] = Factory(dict)  # the comments of those that are assumed
+    marks: dict[str, list[str]] = Factory(dict)  # the ASSUMED comments of those fields
     likely_os: str = "el9"  # for hosts whose `os` nothing gives
     hosts: dict[str, DraftHost] = Factory(dict)  # servers in the order of their rank
     networks: list[Block] = Factory(list)
@@ -51,14 +58,13 @@ class Draft:
     groups: dict[str, list[str]] = Factory(dict)
     shared: dict[str, list[str]] = Factory(dict)  # paths, and the hosts that must all see them
     copies: dict[Path, Path] = Factory(dict)  # needed beside the site, and their originals
-    excuses: dict[str, str] = Factory(dict)  # why a rule is waived though nothing is at fault
-    assumptions: list[str] = Factory(list)
-    notes: list[str] = Factory(list)
+    waiver_reasons: dict[str, str] = Factory(dict)  # by rule, where the files are correct
+    assumptions: dict[str, None] = Factory(dict)
+    notes: dict[str, None] = Factory(dict)
     _by_short_name: dict[str, DraftHost] = Factory(dict)
     _hardware_by_text: dict[str, str] = Factory(dict)
     _names: set[str] = Factory(set)
     _numbers: dict[str, Iterator[int]] = Factory(dict)  # the suffixes left, by stem
-    _noted: set[str] = Factory(set)
 
     def host(self, name: str, *duties: Duty) -> DraftHost:
         """Finds or adds it. A short name and a full one are the same host."""
@@ -69,7 +75,7 @@ class Draft:
         host.duties.update(duties)
         return host
 
-    def fresh(self, wanted: str) -> str:
+    def unique_name(self, wanted: str) -> str:
         """A name that no host, role, group or hardware has. Add the hosts first."""
         stem = re.sub(r"[^\w-]+", "_", wanted, flags=re.ASCII).strip("_-") or "other"
         numbers = self._numbers.setdefault(stem, count(1))
@@ -82,13 +88,13 @@ class Draft:
         """The name of a hardware type with these fields, which may be there already."""
         text = "\n".join([extends or "", *(line for line, _ in laid_out(items))])
         if text not in self._hardware_by_text:
-            name = self._hardware_by_text[text] = self.fresh(wanted)
+            name = self._hardware_by_text[text] = self.unique_name(wanted)
             head = f"hardware {name} extends {extends}" if extends else f"hardware {name}"
             self.hardware[name] = Block(head, items)
         return self._hardware_by_text[text]
 
     def add_group(self, wanted: str, hosts: Sequence[str]) -> str:
-        name = self.fresh(wanted)
+        name = self.unique_name(wanted)
         self.groups[name] = list(hosts)
         return name
 
@@ -99,18 +105,15 @@ class Draft:
         self.users.setdefault(name, Block(f"user {name}", [*ids], comments=comments))
 
     def share(self, path: str, hosts: Iterable[str]) -> None:
-        """These hosts use a folder as one, so it is assumed to be on storage that they mount."""
+        """Records that these hosts share a folder, which the site will put on a `storage`."""
         self.shared.setdefault(path, []).extend(hosts)
 
     def assume(self, what: str) -> list[str]:
         """Records what the files cannot tell. Returns the comment that marks its place."""
-        if what not in self.assumptions:
-            self.assumptions.append(what)
-        return prose(f"ASSUMED: {what}")
+        self.assumptions[what] = None
+        return wrapped(f"ASSUMED: {what}")
 
     def note(self, what: str) -> Comment:
         """Records something that was left out or changed. Returns a comment that says so."""
-        if what not in self._noted:
-            self._noted.add(what)
-            self.notes.append(what)
-        return Comment(comments=prose(what))
+        self.notes[what] = None
+        return Comment(comments=wrapped(what))

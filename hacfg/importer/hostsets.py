@@ -7,12 +7,12 @@ from hacfg.importer import literals
 from hacfg.importer.document import list_text
 from hacfg.model.hostlist import natural_order
 
-_MOST_JOINED = 3  # with more terms, a list reads better than a sum
-_WIDEST_SUPERSET = 4  # `a - b` is plain only if a fair part of `a` is left
+_MAX_TERMS = 3  # with more terms, a list reads better than a sum
+_MAX_SUPERSET_RATIO = 4  # `a - b` is plain only if a fair part of `a` is left
 
 
 class HostSets:
-    """The cost of a question depends on the hosts in it, and not on the size of the site."""
+    """The cost of `simplest` depends on the hosts that it is given, not on the whole site."""
 
     def __init__(self, named: Mapping[str, Iterable[str]]) -> None:
         self._members = {name: frozenset(hosts) for name, hosts in named.items()}
@@ -22,19 +22,19 @@ class HostSets:
             for host in members:
                 self._sets_with[host].append(name)
 
-    def plainest(self, hosts: Iterable[str], unusable: Container[str]) -> str:
+    def simplest(self, hosts: Iterable[str], unusable: Container[str]) -> str:
         wanted = frozenset(hosts)
         if not wanted:
             return "[]"
         choices = [self._terms(wanted, unusable)]
         for name in self._sets_with[min(wanted)]:
             members = self._members[name]
-            is_near = len(members) <= _WIDEST_SUPERSET * len(wanted)
+            is_near = len(members) <= _MAX_SUPERSET_RATIO * len(wanted)
             if name not in unusable and is_near and wanted < members:
                 others = self._terms(members - wanted, unusable)
                 choices.append([name, *(f"- {term}" for term in others)])
         terms = min(choices, key=self._cost)
-        if len(terms) > _MOST_JOINED and terms is choices[0]:
+        if len(terms) > _MAX_TERMS and terms is choices[0]:
             return list_text(terms)
         return " + ".join(terms).replace("+ - ", "- ")
 

@@ -22,16 +22,16 @@ from hacfg.munge.services import MUNGE
 
 
 class MungeImport:
-    """It writes only what turns out to differ from hacfg's own choice."""
+    """Writes only the options that differ from what hacfg would generate."""
 
     def __init__(self, files: Originals, draft: Draft) -> None:
-        self._draft, self._block = draft, Block("munge", is_dormant=True)
+        self._draft, self._block = draft, Block("munge", is_omitted=True)
         self._written: set[tuple[str, str]] = set()
         self._has_files = bool(files.deployment.munge)
         if not self._has_files:
             self._take_slurms_socket(files)
         elif not files.manifest:
-            self._assume_they_are_read(files.deployment.munge)
+            self._assume_options_are_read(files.deployment.munge)
 
     def _take_slurms_socket(self, files: Originals) -> None:
         values = (config.get("AuthInfo") for config in files.deployment.slurm)
@@ -39,9 +39,9 @@ class MungeImport:
         if socket and socket.startswith("/") and socket.removeprefix("/var") != PACKAGED_SOCKET:
             marks = self._draft.assume(f"munged listens on {socket}, where Slurm looks for it")
             self._block.items.append(Setting("socket", literals.string(socket), comments=marks))
-            self._block.is_dormant = False
+            self._block.is_omitted = False
 
-    def _assume_they_are_read(self, configs: Sequence[Config]) -> None:
+    def _assume_options_are_read(self, configs: Sequence[Config]) -> None:
         """An old munge reads no options, so the assumed OS must not rule them out."""
         draft, flags = self._draft, {flag.name for config in configs for flag in config.flags}
         if any(config.file == "/etc/default/munge" for config in configs):
@@ -56,7 +56,7 @@ class MungeImport:
         self._topology = topology
         return [self._block]
 
-    def mend(self, attempt: Attempt) -> bool:
+    def reconcile(self, attempt: Attempt) -> bool:
         deployment = attempt.compiled.deployment
         if not (self._has_files and deployment and attempt.plan):
             return False
@@ -64,15 +64,15 @@ class MungeImport:
         settings: dict[str, list[Item]] = defaultdict(list)
         for change in (each for each in attempt.plan.changes if each.file == MUNGE.name):
             hosts = set(map(name_of, change.hosts))
-            place = "" if hosts >= everyone else self._topology.set_of(hosts)
+            target = "" if hosts >= everyone else self._topology.set_of(hosts)
             field = FIELD_OF_FLAG.get(change.name)
             if not field:
                 self._draft.note(f"munged's {change.name} is left out: hacfg has no field for it")
-            elif change.old and (place, field) not in self._written:
-                self._written.add((place, field))
+            elif change.old and (target, field) not in self._written:
+                self._written.add((target, field))
                 value = change.old if change.old.isdigit() else literals.string(change.old)
-                settings[place].append(Setting(field, value))
-        for place, items in settings.items():
-            self._block.items += [Block(f"on {place}", items)] if place else items
-        self._block.is_dormant = not self._block.items
+                settings[target].append(Setting(field, value))
+        for target, items in settings.items():
+            self._block.items += [Block(f"on {target}", items)] if target else items
+        self._block.is_omitted = not self._block.items
         return bool(settings)

@@ -25,7 +25,7 @@ from hacfg.output import manifest
 from hacfg.output.listing import Manifest, read_manifest
 from hacfg.slurm.tables import RELEASES as SLURM_RELEASES
 
-_MOST_NAMED = 20
+_MAX_NAMED = 20
 
 
 class CannotImport(ErrorWithHelp, ValueError):
@@ -41,7 +41,7 @@ class Originals:
     manifest: Manifest | None  # if they are a generated tree
     read_errors: tuple[Diagnostic, ...]  # what would stop a daemon's reader
     passwords: Passwords
-    unread: tuple[str, ...]  # a sentence for each thing that is out of sight
+    unread: tuple[str, ...]  # a sentence for each file or include that could not be read
     htcondor_version: Version | None  # the targets, if they were asked for
     slurm_version: Version | None
 
@@ -85,12 +85,12 @@ def read(
     )
 
 
-def _refuse_if_cut_short(faults: Iterable[Diagnostic]) -> None:
-    """What lies beyond a limit was not read, so a site would lack it in silence."""
-    for fault in faults:
-        if fault.rule == Code.OVER_LIMIT:
-            place = ":".join(str(part) for part in (fault.file, fault.line) if part)
-            raise CannotImport(f"{place}: {fault.message}", fault.help or "see docs/limits.md")
+def _refuse_if_cut_short(errors: Iterable[Diagnostic]) -> None:
+    """What lies beyond a limit was not read, and the site would silently lack it."""
+    for error in errors:
+        if error.rule == Code.OVER_LIMIT:
+            location = ":".join(str(part) for part in (error.file, error.line) if part)
+            raise CannotImport(f"{location}: {error.message}", error.help or "see docs/limits.md")
 
 
 def _target(text: str | None, releases: Releases) -> Version | None:
@@ -123,8 +123,8 @@ def note_files_beside(whose: str, folders: Iterable[Path], files: Originals, dra
         }
     )
     if others:
-        more = len(others) - _MOST_NAMED
-        named = in_words([*others[:_MOST_NAMED], f"{more} more"] if more > 0 else others)
+        more = len(others) - _MAX_NAMED
+        named = in_words([*others[:_MAX_NAMED], f"{more} more"] if more > 0 else others)
         draft.note(
             f"not imported, from beside {whose}'s files: {named}. A `file` block installs one, "
             "and a `secret` block a key or a password"

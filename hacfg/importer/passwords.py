@@ -1,4 +1,4 @@
-"""Keeps the files' secrets out of a site's comments, where a suspicion is reason enough."""
+"""Keeps the files' secrets out of a site. A comment is dropped if it might hold one."""
 
 from hacfg.deployment import Deployment
 from hacfg.diagnostics import secrecy
@@ -17,12 +17,12 @@ class Passwords:
         self._holders = {each.key for each in holders}
 
     def is_assigned(self, name: str, value: str) -> bool:
-        """To an option or macro of HTCondor's."""
+        """Whether an assignment in HTCondor's files holds a secret."""
         return name.upper() in self._holders or secrecy.holds_secret(name, value)
 
-    def is_told_by(self, text: str) -> bool:
+    def may_reveal(self, text: str) -> bool:
         return self._known.are_in(text) or secrecy.may_hold_secret(text)
 
     def may_be_in(self, text: str) -> bool:
-        """Stricter, for where a comment seldom has a harmless reason to speak of one."""
-        return self.is_told_by(text) or secrecy.speaks_of_password(text)
+        """Like `may_reveal`, but also true for text that only mentions a password."""
+        return self.may_reveal(text) or secrecy.speaks_of_password(text)

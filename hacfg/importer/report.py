@@ -14,11 +14,11 @@ def as_text(imported: Imported) -> str:
 
 
 def _lines(imported: Imported) -> Iterator[str]:
-    faults = (each for each in imported.waived if each.rule != Code.DERIVED_OPTION)
+    errors = (each for each in imported.waived if each.rule != Code.DERIVED_OPTION)
     lists = {
         "Notes": imported.notes,
         "Faults, which `allow` blocks waive until you mend them": list(
-            dict.fromkeys(f"{each.rule}: {each.message}" for each in faults)
+            dict.fromkeys(f"{each.rule}: {each.message}" for each in errors)
         ),
         "Assumptions, marked ASSUMED in the site": imported.assumptions,
     }

@@ -10,10 +10,11 @@ from hacfg.importer.document import Block, Item, Line, Setting, one_or_list
 from hacfg.importer.draft import Draft, DraftHost, Duty
 from hacfg.importer.hostsets import HostSets
 from hacfg.model.hostlist import expand, fold, natural_order
+from hacfg.model.runs import grouped_by
 
 _SERVERS = {Duty.CONTROLLER, Duty.MANAGER, Duty.ACCOUNTING, Duty.SUBMIT}
-_OF_THE_SITE = ("os", "network", "munge_version")
-_WITH_EXCEPTIONS = ("os", "hardware")
+_SITE_FACTS = ("os", "network", "munge_version")
+_OVERRIDABLE_FACTS = ("os", "hardware")
 # Folders that are never a mount point themselves.
 _SYSTEM_FOLDERS = (
     *("/var", "/var/lib", "/var/spool", "/var/run", "/var/log"),
@@ -22,7 +23,7 @@ _SYSTEM_FOLDERS = (
 
 
 class Topology:
-    """Made once every host has its duties."""
+    """Make it only after every host has its duties."""
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
@@ -37,16 +38,16 @@ class Topology:
         self._sets = HostSets({**ranked, **draft.groups, **kinds})
 
     def in_order(self, hosts: Sequence[str]) -> str:
-        """For servers, of which the first is the primary."""
+        """An expression that keeps their order, for servers of which the first is the primary."""
         return self._role_by_hosts.get(tuple(hosts)) or " + ".join(literals.ranges(hosts))
 
     def set_of(self, hosts: Iterable[str]) -> str:
-        """The plainest expression for these hosts."""
-        return self._sets.plainest(hosts, ())
+        """The simplest expression for these hosts."""
+        return self._sets.simplest(hosts, ())
 
     def items(self) -> Iterator[Item]:
         draft = self._draft
-        common = _common(list(draft.hosts.values()), _OF_THE_SITE)
+        common = _common(list(draft.hosts.values()), _SITE_FACTS)
         fields = {**draft.fields, **common}
         order = ("domain", "admin", "os", "network", "failover", "munge_version")
         marks = {**draft.marks, "os": _os_mark(draft, fields)}
@@ -57,7 +58,7 @@ class Topology:
         yield from (_role(name, hosts, common) for name, hosts in self._roles.items())
         later = set(draft.groups)
         for name, hosts in draft.groups.items():  # a group may use only those before it
-            yield Block(f"group {name}", [Setting("hosts", self._sets.plainest(hosts, later))])
+            yield Block(f"group {name}", [Setting("hosts", self._sets.simplest(hosts, later))])
             later.remove(name)
         yield from self._storage()
 
@@ -68,7 +69,7 @@ class Topology:
         for path, hosts in mounts.items():
             where = self.set_of(hosts)
             mark = self._draft.assume(f"{path} is a shared file system, mounted on {where}")
-            name = self._draft.fresh(posixpath.basename(path))
+            name = self._draft.unique_name(posixpath.basename(path))
             settings: list[Item] = [
                 Setting("path", literals.string(path)),
                 Setting("mounted_on", where),
@@ -92,10 +93,11 @@ def _mount_point(path: str) -> str:
 
 def _roles(draft: Draft) -> dict[str, list[DraftHost]]:
     wanted: dict[str, list[DraftHost]] = defaultdict(list)
+    by_duty = grouped_by(draft.hosts.values(), lambda host: host.first_duty)
     for duty in (*Duty, None):
-        for host in draft.hosts.values():
-            if duty is next((each for each in Duty if each in host.duties), None):
-                wanted[host.role or (duty or Duty.CLIENT).value].append(host)
+        usual = (duty or Duty.CLIENT).value
+        for host in by_duty.get(duty, ()):
+            wanted[host.role or usual].append(host)
     roles = {}
     for name, hosts in wanted.items():
         dynamic = [host for host in hosts if host.is_dynamic]
@@ -103,17 +105,17 @@ def _roles(draft: Draft) -> dict[str, list[DraftHost]]:
             by_name = {host.name: host for host in hosts}
             hosts[:] = [by_name[each] for each in natural_order(by_name)]
         is_named_after_it = dynamic or [host.name for host in hosts] == [name]
-        roles[(dynamic or hosts)[0].name if is_named_after_it else draft.fresh(name)] = hosts
+        roles[(dynamic or hosts)[0].name if is_named_after_it else draft.unique_name(name)] = hosts
     return roles
 
 
 def _common(hosts: Sequence[DraftHost], keys: Iterable[str]) -> dict[str, str]:
-    """The facts to declare once for these hosts. A host can replace one, but not be without it."""
+    """The facts to declare once for these hosts. A host can override one, but not unset it."""
     common = {}
     for key in keys:
         counts = Counter(host.facts.get(key) for host in hosts)
         for value, count in counts.most_common(1):
-            is_usual = key in _WITH_EXCEPTIONS and None not in counts and 2 * count > len(hosts)
+            is_usual = key in _OVERRIDABLE_FACTS and None not in counts and 2 * count > len(hosts)
             # Unnamed hosts have no line on which to be an exception.
             suits_unnamed = all(h.facts.get(key) == value for h in hosts if h.is_dynamic)
             if value and (len(counts) == 1 or is_usual) and suits_unnamed:
@@ -121,11 +123,11 @@ def _common(hosts: Sequence[DraftHost], keys: Iterable[str]) -> dict[str, str]:
     return common
 
 
-def _role(name: str, hosts: Sequence[DraftHost], of_the_site: Mapping[str, str]) -> Block:
+def _role(name: str, hosts: Sequence[DraftHost], site_facts: Mapping[str, str]) -> Block:
     keys = dict.fromkeys(key for host in hosts for key in host.facts)
-    inherited = {**of_the_site, **_common(hosts, keys)}
+    inherited = {**site_facts, **_common(hosts, keys)}
     items: list[Item] = [Setting("dynamic", "true")] if any(h.is_dynamic for h in hosts) else []
-    items += [Setting(k, value) for k, value in inherited.items() if of_the_site.get(k) != value]
+    items += [Setting(k, value) for k, value in inherited.items() if site_facts.get(k) != value]
 
     def own_facts(host: DraftHost) -> dict[str, str]:
         given = ((key, host.facts[key]) for key in keys if key in host.facts)

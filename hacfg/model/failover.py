@@ -2,6 +2,7 @@
 
 from attrs import frozen
 
+DEFAULT_FAILOVER = 300
 SHORTEST_FOR_QUEUE = 12  # a lock held for 6 s and polled each second
 SHORTEST_FOR_CONTROLLERS = 15  # with SlurmctldTimeout below 7, a takeover needs 10 s anyway
 _ELECTION_ROUNDS = 3

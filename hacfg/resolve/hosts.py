@@ -10,6 +10,7 @@ from attrs import frozen
 
 from hacfg.diagnostics import Code, Label, Report, Span, error, limits, plural
 from hacfg.model.declaration import Declaration, Domain, Name, NameRange, label, members
+from hacfg.model.failover import DEFAULT_FAILOVER
 from hacfg.model.hostset import HostSet, Member, Unnamed
 from hacfg.model.overrides import Claim, breadth, conflicts
 from hacfg.model.runs import grouped_by
@@ -75,7 +76,7 @@ class FactsBlock(Declaration):
 class SiteBlock(FactsBlock):
     name: Name = label(Name(""), "hpc")
     admin: Mailbox | None = None
-    failover: Seconds = Seconds(300)
+    failover: Seconds = Seconds(DEFAULT_FAILOVER)
 
 
 @frozen(kw_only=True, eq=False)

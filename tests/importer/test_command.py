@@ -126,4 +126,4 @@ def test_text_stays_text(shop, text):
 )
 def test_a_set_of_hosts_gets_its_plainest_name(hosts, expression):
     sets = HostSets({"work": ["n1", "n2", "n3", "n4", "g1", "g2"], "gpu": ["g1", "g2"]})
-    assert sets.plainest(hosts.split(), ()) == expression
+    assert sets.simplest(hosts.split(), ()) == expression

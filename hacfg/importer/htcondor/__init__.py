@@ -1,7 +1,7 @@
 """HTCondor's share of an imported site.
 
 The first attempt has only the topology, and shows what hacfg derives from it. Each later one has
-the files' own statements too, less those that hacfg is still trusted to supply.
+the files' own statements too, except those that hacfg writes itself with the same effect.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,18 +13,18 @@ from hacfg.htcondor.defaults import LOCAL_FILE, ROOT_FILE
 from hacfg.htcondor.derived import source_of
 from hacfg.importer import literals
 from hacfg.importer.attempt import Attempt
-from hacfg.importer.document import Block, Comment, Item, Setting, prose
+from hacfg.importer.document import Block, Comment, Item, Setting, wrapped
 from hacfg.importer.draft import Draft
 from hacfg.importer.htcondor.arrangement import arrange
-from hacfg.importer.htcondor.config_groups import HostConfigGroup, specimens_of
+from hacfg.importer.htcondor.config_groups import HostConfigGroup, config_groups_of
 from hacfg.importer.htcondor.facts import add_facts, add_releases
 from hacfg.importer.htcondor.fields import Fields
-from hacfg.importer.htcondor.hosts import commonest, enrol
+from hacfg.importer.htcondor.group_statements import GroupStatements
+from hacfg.importer.htcondor.hosts import HostAssignment, most_frequent
 from hacfg.importer.htcondor.queues import add_job_storage, find_queues, names_of
 from hacfg.importer.htcondor.release import fitting_release
-from hacfg.importer.htcondor.script import Script
+from hacfg.importer.htcondor.statement_writer import StatementWriter
 from hacfg.importer.htcondor.statements import Statement
-from hacfg.importer.htcondor.writing import Writer
 from hacfg.importer.originals import Originals, note_files_beside
 from hacfg.importer.topology import Topology
 from hacfg.model.hostset import HostSet
@@ -41,7 +41,7 @@ Generated = dict[Config, list[str]]  # each built config, and the hosts of one g
 class HTCondorImport:
     def __init__(self, files: Originals, draft: Draft) -> None:
         configs, asked = files.deployment.htcondor, files.htcondor_version
-        listed = commonest([str(each.image.htcondor_version or "") for each in configs])
+        listed = most_frequent([str(each.image.htcondor_version or "") for each in configs])
         self._draft, self._block = draft, Block("htcondor")
         self._version = asked or (Version(listed) if listed else fitting_release(files))
         self._version_mark = []
@@ -49,16 +49,16 @@ class HTCondorImport:
             self._version_mark = draft.assume(
                 f"HTCondor {self._version}, which fits the files; --htcondor-version names another"
             )
-        specimens = specimens_of(files, self._version, draft)
-        roster = enrol(specimens, files.manifest, draft)
-        queues = find_queues(specimens, draft)
-        add_job_storage(specimens, queues, draft)
-        add_facts(specimens, draft)
+        groups = config_groups_of(files, self._version, draft)
+        assignment = HostAssignment(groups, files.manifest, draft)
+        queues = find_queues(groups, draft)
+        add_job_storage(groups, queues, draft)
+        add_facts(groups, draft)
         if files.manifest and not asked:
             add_releases(files.manifest, self._version, draft)
         _note_other_files(files, draft)
-        self._fields = Fields(specimens, roster, queues, files.manifest, draft)
-        self._scripts = [Script(each) for each in specimens]
+        self._fields = Fields(groups, assignment, queues, files.manifest, draft)
+        self._statements = {group: GroupStatements(group) for group in groups}
         self._has_started = False
 
     def blocks(self, topology: Topology) -> list[Item]:
@@ -68,39 +68,36 @@ class HTCondorImport:
         )
         self._head = [version, *self._fields.items(topology)]
         domain = self._draft.fields.get("domain", self._draft.name or "").strip('"')
-        self._write([script.opening(domain) for script in self._scripts])
+        self._write([each.first_statements(domain) for each in self._statements.values()])
         return [self._block]
 
-    def mend(self, attempt: Attempt) -> bool:
+    def reconcile(self, attempt: Attempt) -> bool:
         site, generated = attempt.compiled.site, _generated_by_host(attempt)
-        mended = not self._has_started
-        for script in self._scripts if site else ():
+        changed = not self._has_started
+        for group, statements in self._statements.items() if site else ():
             assert site
-            names = filter(generated.__contains__, names_of([script.specimen]))
-            configs = grouped_by(names, generated.__getitem__)
+            configs = grouped_by(filter(generated.get, names_of([group])), generated.__getitem__)
             if self._has_started:
-                mended |= script.mend(list(self._pairs(script.specimen, configs, site)))
+                changed |= statements.reconcile(list(self._pairs(group, configs, site)))
             else:
-                script.start_from(list(configs), _derived(script.specimen, site))
-        if mended:
+                statements.start_from(list(configs), _derived(group, site))
+        if changed:
             self._has_started = True
-            self._write([list(script.statements()) for script in self._scripts])
-            self._block.items += self._left_to_hacfg()
-        return mended
+            self._write([list(each.statements()) for each in self._statements.values()])
+            self._block.items += self._adopted_comment()
+        return changed
 
     def _pairs(
-        self, specimen: HostConfigGroup, configs: Generated, site: Site
+        self, group: HostConfigGroup, configs: Generated, site: Site
     ) -> Iterator[tuple[Config, Config]]:
         """Old and new configs. Two hosts show whether a value follows the host's name."""
         for config, hosts in configs.items():
-            if _same_files(specimen.config, config):
+            if _same_files(group.config, config):
                 continue
             image = config.image
-            old = evolve(
-                specimen.image, system=image.system, htcondor_version=image.htcondor_version
-            )
+            old = evolve(group.image, system=image.system, htcondor_version=image.htcondor_version)
             new = self._installed(old, evolve(image, unnamed=None))
-            named = [host for host in hosts if host in site.facts and specimen.has_real_names]
+            named = [host for host in hosts if host in site.facts and group.has_real_names]
             samples = [named[0], *named[1:][-1:]] if len(named) == len(hosts) else [None]
             for host in samples:
                 before, after = (
@@ -120,29 +117,30 @@ class HTCondorImport:
         )
         return generated
 
-    def _write(self, scripts: Sequence[Sequence[Statement]]) -> None:
-        specimens = [script.specimen for script in self._scripts]
-        blocks = arrange(scripts)
-        daemons = {name for each in specimens for name in each.config.daemons}
-        writer = Writer([each for _, block in blocks for each in block], daemons, self._version)
+    def _write(self, per_group: Sequence[Sequence[Statement]]) -> None:
+        groups, blocks = list(self._statements), arrange(per_group)
+        daemons = {name for each in groups for name in each.config.daemons}
+        writer = StatementWriter(
+            [each for _, block in blocks for each in block], daemons, self._version
+        )
         items = [*self._head, Comment(), *writer.declarations()]
-        for audience, statements in blocks:
-            if len(audience) == len(specimens):
+        for owners, statements in blocks:
+            if len(owners) == len(groups):
                 items += [Comment(), *writer.items(statements, nested=False)]
             else:
-                hosts = self._topology.set_of(names_of([specimens[at] for at in audience]))
+                hosts = self._topology.set_of(names_of([groups[at] for at in owners]))
                 items.append(Block(f"on {hosts}", list(writer.items(statements, nested=True))))
         self._block.items = items
 
-    def _left_to_hacfg(self) -> Iterable[Item]:
-        written_by_hand = (each for each in self._scripts if not each.specimen.is_generated)
-        names = sorted({name.upper() for script in written_by_hand for name in script.adopted})
+    def _adopted_comment(self) -> Iterable[Item]:
+        by_hand = (each for group, each in self._statements.items() if not group.is_generated)
+        names = sorted({name.upper() for each in by_hand for name in each.adopted})
         lead = "The files also set these, as the fields above or the package do: "
-        return [Comment(comments=prose(f"{lead}{', '.join(names)}."))] if names else []
+        return [Comment(comments=wrapped(f"{lead}{', '.join(names)}."))] if names else []
 
 
 def _note_other_files(files: Originals, draft: Draft) -> None:
-    """Such as a map file. A folder with slurm.conf in it has a note already."""
+    """Notes unread files, such as a map file. A folder with slurm.conf has a note already."""
     named = (each for each in files.inputs if each.name.startswith("condor_config"))
     drop_ins = (each.parent for each in files.inputs if each.parent.name == "config.d")
     folders = {each.parent for each in (*named, *drop_ins)}
@@ -170,9 +168,6 @@ def _generated_by_host(attempt: Attempt) -> dict[str, Config]:
     return found
 
 
-def _derived(specimen: HostConfigGroup, site: Site) -> set[str]:
-    hosts, keys = (
-        HostSet.of(names_of([specimen])),
-        {it.key for it in specimen.modernised.statements},
-    )
+def _derived(group: HostConfigGroup, site: Site) -> set[str]:
+    hosts, keys = HostSet.of(names_of([group])), {it.key for it in group.modernised.statements}
     return {key for key in keys if site.htcondor and source_of(key, hosts, site.htcondor)}

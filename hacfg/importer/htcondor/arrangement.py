@@ -7,12 +7,12 @@ from typing import Generic, TypeVar
 
 from hacfg.importer.htcondor.statements import Statement
 
-ScriptIndices = tuple[int, ...]  # positions among the scripts
+Owners = tuple[int, ...]  # the indices of the sequences that have a statement
 T = TypeVar("T", int, tuple[int, int])
 
 
-class _Floors(Generic[T]):
-    """For one script: the places that its next statement has to come after."""
+class _OrderConstraints(Generic[T]):
+    """For one sequence: the positions that its next statement has to come after."""
 
     def __init__(self, lowest: T) -> None:
         self._barrier: T = lowest
@@ -22,46 +22,46 @@ class _Floors(Generic[T]):
     def of(self, statement: Statement) -> T:
         if statement.is_opaque:
             return self._highest
-        floors: list[T] = [self._by_name.get(name, self._barrier) for name in statement.touches]
-        return max(self._barrier, max(floors, default=self._barrier))
+        latest: list[T] = [self._by_name.get(name, self._barrier) for name in statement.touches]
+        return max(self._barrier, max(latest, default=self._barrier))
 
-    def raise_to(self, place: T, statement: Statement) -> None:
-        self._highest = max(self._highest, place)
-        self._by_name |= dict.fromkeys(statement.touches, place)
+    def record(self, position: T, statement: Statement) -> None:
+        self._highest = max(self._highest, position)
+        self._by_name |= dict.fromkeys(statement.touches, position)
         if statement.is_opaque:
-            self._barrier = place
+            self._barrier = position
 
 
-def arrange(scripts: Sequence[Iterable[Statement]]) -> list[tuple[ScriptIndices, list[Statement]]]:
-    """Blocks, the widest first. An audience gets a second one only where order calls for it."""
-    merged = _merged(scripts)
-    audiences = sorted(dict.fromkeys(each for _, each in merged), key=lambda each: -len(each))
-    ranks = {audience: rank for rank, audience in enumerate(audiences)}
-    floors = [_Floors((0, 0)) for _ in scripts]
+def arrange(sequences: Sequence[Iterable[Statement]]) -> list[tuple[Owners, list[Statement]]]:
+    """Blocks, the most widely shared first. Owners get a second only if the order requires it."""
+    merged = _merged(sequences)
+    owner_sets = sorted(dict.fromkeys(each for _, each in merged), key=lambda each: -len(each))
+    ranks = {owners: rank for rank, owners in enumerate(owner_sets)}
+    constraints = [_OrderConstraints((0, 0)) for _ in sequences]
     blocks: dict[tuple[int, int], list[Statement]] = defaultdict(list)
-    for statement, audience in merged:
-        round_, rank = max(floors[script].of(statement) for script in audience)
-        own_rank = ranks[audience]
-        place = round_ + (own_rank < rank), own_rank
-        blocks[place].append(statement)
-        for script in audience:
-            floors[script].raise_to(place, statement)
-    return [(audiences[rank], blocks[round_, rank]) for round_, rank in sorted(blocks)]
+    for statement, owners in merged:
+        round_, rank = max(constraints[sequence].of(statement) for sequence in owners)
+        own_rank = ranks[owners]
+        position = round_ + (own_rank < rank), own_rank
+        blocks[position].append(statement)
+        for sequence in owners:
+            constraints[sequence].record(position, statement)
+    return [(owner_sets[rank], blocks[round_, rank]) for round_, rank in sorted(blocks)]
 
 
-def _merged(scripts: Sequence[Iterable[Statement]]) -> list[tuple[Statement, ScriptIndices]]:
-    """One sequence, in which each script has its own order wherever that matters."""
+def _merged(sequences: Sequence[Iterable[Statement]]) -> list[tuple[Statement, Owners]]:
+    """One sequence, which keeps the order of each of these wherever that matters."""
     merged: list[tuple[Statement, list[int]]] = []
-    places: dict[Statement, list[int]] = defaultdict(list)
-    for number, script in enumerate(scripts):
-        floors = _Floors(-1)
-        for statement in script:
-            known = places[statement]
-            later = known[bisect_right(known, floors.of(statement)) :]
-            place = next((at for at in later if merged[at][1][-1] != number), len(merged))
-            if place == len(merged):
-                known.append(place)
+    positions: dict[Statement, list[int]] = defaultdict(list)
+    for number, sequence in enumerate(sequences):
+        constraints = _OrderConstraints(-1)
+        for statement in sequence:
+            known = positions[statement]
+            later = known[bisect_right(known, constraints.of(statement)) :]
+            position = next((at for at in later if merged[at][1][-1] != number), len(merged))
+            if position == len(merged):
+                known.append(position)
                 merged.append((statement, []))
-            merged[place][1].append(number)
-            floors.raise_to(place, statement)
-    return [(statement, tuple(audience)) for statement, audience in merged]
+            merged[position][1].append(number)
+            constraints.record(position, statement)
+    return [(statement, tuple(owners)) for statement, owners in merged]

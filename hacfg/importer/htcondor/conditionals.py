@@ -13,7 +13,7 @@ from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unread
 from hacfg.importer.htcondor.statements import assignment
 from hacfg.importer.passwords import Passwords
 
-_DEEPEST = 64  # HTCondor's own limit
+_MAX_DEPTH = 64  # HTCondor's own limit
 
 
 @define
@@ -42,7 +42,7 @@ def nested(statements: Iterable[Statement | Unreadable]) -> list[Node]:
     for statement in statements:
         body = opened[-1].arms[-1].body if opened else top
         keyword = statement.keyword.text.lower() if isinstance(statement, Branch) else ""
-        if too_deep or (keyword == "if" and len(opened) == _DEEPEST):
+        if too_deep or (keyword == "if" and len(opened) == _MAX_DEPTH):
             too_deep += (keyword == "if") - (keyword == "endif")
         elif not isinstance(statement, Branch):
             body.append(statement)
@@ -57,7 +57,7 @@ def nested(statements: Iterable[Statement | Unreadable]) -> list[Node]:
 
 
 def native_lines(nodes: Iterable[Node], passwords: Passwords) -> Iterator[str]:
-    """Less passwords, and with what HTCondor cannot read as comments."""
+    """Their native text. A password, or a line that HTCondor cannot read, becomes a comment."""
     for node in nodes:
         match node:
             case Conditional(arms):

@@ -1,4 +1,4 @@
-"""Hosts whose files say the same, and what can be read off those files."""
+"""Groups the hosts whose HTCondor files have the same statements."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from attrs import Factory, define, evolve
 from hacfg.htcondor.config import Config, split
 from hacfg.importer import comments
 from hacfg.importer.draft import Draft, DraftHost
-from hacfg.importer.htcondor.modern import Modernised
+from hacfg.importer.htcondor.modernise import Modernised
 from hacfg.importer.htcondor.statements import Form
 from hacfg.importer.htcondor.transcript import Transcript, transcribe
 from hacfg.importer.originals import Originals
@@ -117,7 +117,7 @@ def _named_by_folders(configs: Sequence[Config]) -> list[Image]:
     return [named.get(image, image) for image in images]
 
 
-def specimens_of(files: Originals, usual: Version, draft: Draft) -> list[HostConfigGroup]:
+def config_groups_of(files: Originals, usual: Version, draft: Draft) -> list[HostConfigGroup]:
     found: dict[object, HostConfigGroup] = {}
     asked = files.htcondor_version
     for image in _named_by_folders(files.deployment.htcondor):
@@ -130,12 +130,12 @@ def specimens_of(files: Originals, usual: Version, draft: Draft) -> list[HostCon
             target = evolve(image, htcondor_version=version, caveats=Caveats())
             modernised = Modernised(transcript, draft, keeps_root_file=image.complete)
             found[key] = HostConfigGroup(target, transcript, modernised)
-        specimen = found[key]
-        managers = list(map(node_name, specimen.manager_names))
-        stems = [name.rstrip("0123456789-") for name in managers if specimen.is_manager]
+        group = found[key]
+        managers = list(map(node_name, group.manager_names))
+        stems = [name.rstrip("0123456789-") for name in managers if group.is_manager]
         word = Path(image.name).name
         if (_ROLE_WORD.fullmatch(word) or word in stems) and not (is_listed or word in managers):
-            specimen.roles.append(word)
+            group.roles.append(word)
         else:
-            specimen.names += [name for name in image.hosts if DOTTED.fullmatch(name)]
+            group.names += [name for name in image.hosts if DOTTED.fullmatch(name)]
     return list(found.values())

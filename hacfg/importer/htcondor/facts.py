@@ -1,4 +1,4 @@
-"""Facts of the site and its hosts that HTCondor's options give away."""
+"""Facts of the site and its hosts that follow from HTCondor's options."""
 
 import re
 from collections.abc import Sequence
@@ -12,111 +12,110 @@ from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.draft import Draft, Duty
 from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup
-from hacfg.importer.htcondor.hosts import commonest
-from hacfg.model.failover import Timers, election_time
+from hacfg.importer.htcondor.hosts import most_frequent
+from hacfg.model.failover import DEFAULT_FAILOVER, Timers, election_time
 from hacfg.model.units import format_duration
 from hacfg.model.version import Version
 from hacfg.output.listing import Manifest
 
 Subnet = IPv4Network | IPv6Network
-_USUAL_FAILOVER = 300
 
 
-def add_facts(specimens: Sequence[HostConfigGroup], draft: Draft) -> None:
+def add_facts(groups: Sequence[HostConfigGroup], draft: Draft) -> None:
     domain = draft.fields.get("domain", "").strip('"')
     draft.name = draft.name or (domain.partition(".")[0] if "." in domain else "pool")
-    admins = {each.given("CONDOR_ADMIN") for each in specimens} - {""}
+    admins = {each.given("CONDOR_ADMIN") for each in groups} - {""}
     if len(admins) == 1 and re.fullmatch(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+", admin := admins.pop()):
         draft.fields.setdefault("admin", literals.string(admin))
-    _add_systems(specimens, draft)
-    for specimen in specimens:
-        _add_hardware(specimen, draft)
-        own = specimen.given("DEFAULT_DOMAIN_NAME")
-        if own != domain and specimen.is_generated and DOTTED.fullmatch(own):
-            _give(specimen, "domain", literals.string(own))
-    _add_networks(specimens, draft)
-    _add_failover([each for each in specimens if each.is_generated], draft)
-    _allow_for_slow_failover([each for each in specimens if not each.is_generated], draft)
+    _add_systems(groups, draft)
+    for group in groups:
+        _add_hardware(group, draft)
+        own = group.given("DEFAULT_DOMAIN_NAME")
+        if own != domain and group.is_generated and DOTTED.fullmatch(own):
+            _set_fact(group, "domain", literals.string(own))
+    _add_networks(groups, draft)
+    _add_failover([each for each in groups if each.is_generated], draft)
+    _allow_for_slow_failover([each for each in groups if not each.is_generated], draft)
 
 
-def _give(specimen: HostConfigGroup, fact: str, value: str) -> None:
-    for host in specimen.hosts:
+def _set_fact(group: HostConfigGroup, fact: str, value: str) -> None:
+    for host in group.hosts:
         host.facts.setdefault(fact, value)
 
 
-def _add_systems(specimens: Sequence[HostConfigGroup], draft: Draft) -> None:
-    windows = [each for each in specimens if each.is_for_windows]
+def _add_systems(groups: Sequence[HostConfigGroup], draft: Draft) -> None:
+    windows = [each for each in groups if each.is_for_windows]
     if windows and sum(len(each.hosts) for each in windows) == len(draft.hosts):
         draft.likely_os = "windows"
         return
-    for specimen in windows:
-        _give(specimen, "os", "windows")
-    if any(each.given("SPOOL") == "/var/spool/condor" for each in specimens):
+    for group in windows:
+        _set_fact(group, "os", "windows")
+    if any(each.given("SPOOL") == "/var/spool/condor" for each in groups):
         draft.likely_os = "debian12" if draft.likely_os.startswith("el") else draft.likely_os
 
 
-def _add_hardware(specimen: HostConfigGroup, draft: Draft) -> None:
-    """Not for Slurm's nodes, whose shape slurm.conf gives."""
-    texts = {each.key: each.text for each in specimen.modernised.statements}
-    cpus, memory = (specimen.number(name) for name in ("NUM_CPUS", "MEMORY"))
+def _add_hardware(group: HostConfigGroup, draft: Draft) -> None:
+    """From NUM_CPUS and MEMORY. Slurm's nodes get theirs from slurm.conf."""
+    texts = {each.key: each.text for each in group.modernised.statements}
+    cpus, memory = (group.number(name) for name in ("NUM_CPUS", "MEMORY"))
     is_plain = all(texts.get(name, "").isdigit() for name in ("NUM_CPUS", "MEMORY"))
-    is_free = not any(Duty.NODE in host.duties for host in specimen.hosts)
-    if cpus and memory and cpus < 2**16 and is_plain and is_free and specimen.runs("STARTD"):
+    is_free = not any(Duty.NODE in host.duties for host in group.hosts)
+    if cpus and memory and cpus < 2**16 and is_plain and is_free and group.runs("STARTD"):
         size = literals.size(memory * 2**20)
         fields: list[Item] = [Setting("cpus", str(cpus)), Setting("memory", size)]
-        _give(specimen, "hardware", draft.add_hardware(f"c{cpus}", fields))
+        _set_fact(group, "hardware", draft.add_hardware(f"c{cpus}", fields))
 
 
-def _add_networks(specimens: Sequence[HostConfigGroup], draft: Draft) -> None:
+def _add_networks(groups: Sequence[HostConfigGroup], draft: Draft) -> None:
     """Hosts that use CCB are behind NAT. A subnet counts if the files both trust and bind to it."""
-    trusted = list(dict.fromkeys(net for each in specimens for net in _trusted_subnets(each)))
-    bound = {each: next((n for n in trusted if _is_on(each, n)), None) for each in specimens}
+    trusted = list(dict.fromkeys(net for each in groups for net in _trusted_subnets(each)))
+    bound = {each: next((n for n in trusted if _is_on(each, n)), None) for each in groups}
     spare = [net for net in trusted if net not in bound.values()]
     open_subnets = [net for each, net in bound.items() if net and not _is_behind_nat(each)]
     names: dict[tuple[Subnet | None, str], str] = {}
-    for specimen, subnet in bound.items():
+    for group, subnet in bound.items():
         private = ""
-        if _is_behind_nat(specimen):
-            private = specimen.given("PRIVATE_NETWORK_NAME").partition(".")[0] or "nat"
+        if _is_behind_nat(group):
+            private = group.given("PRIVATE_NETWORK_NAME").partition(".")[0] or "nat"
             subnet = subnet or next((net for net, name in names if name == private), None)
-        if not subnet and specimen.is_generated:
+        if not subnet and group.is_generated:
             subnet = spare.pop(0) if spare else None if private else next(iter(open_subnets), None)
         if (subnet or private) and (subnet, private) not in names:
-            name = names[subnet, private] = draft.fresh((private or "lan")[:60])
+            name = names[subnet, private] = draft.unique_name((private or "lan")[:60])
             fields: list[Item] = [Setting("subnet", literals.word(str(subnet)))] if subnet else []
             fields += [Setting("inbound", "false")] if private else []
             draft.networks.append(Block(f"network {name}", fields))
         if subnet or private:
-            _give(specimen, "network", names[subnet, private])
+            _set_fact(group, "network", names[subnet, private])
 
 
-def _is_behind_nat(specimen: HostConfigGroup) -> bool:
-    return bool(specimen.endpoints("CCB_ADDRESS")) and not specimen.is_manager
+def _is_behind_nat(group: HostConfigGroup) -> bool:
+    return bool(group.endpoints("CCB_ADDRESS")) and not group.is_manager
 
 
-def _trusted_subnets(specimen: HostConfigGroup) -> list[Subnet]:
+def _trusted_subnets(group: HostConfigGroup) -> list[Subnet]:
     subnets = []
-    for item in split(specimen.given("ALLOW_READ")):
+    for item in split(group.given("ALLOW_READ")):
         with suppress(ValueError):
             subnets += [ip_network(item)] if "/" in item else []
     return subnets
 
 
-def _is_on(specimen: HostConfigGroup, subnet: Subnet) -> bool:
-    patterns = [each for each in split(specimen.given("NETWORK_INTERFACE")) if "." in each]
+def _is_on(group: HostConfigGroup, subnet: Subnet) -> bool:
+    patterns = [each for each in split(group.given("NETWORK_INTERFACE")) if "." in each]
     if patterns:
         return any(fnmatchcase(str(subnet.network_address), each) for each in patterns)
     with suppress(ValueError):
-        return ip_address(specimen.hosts[0].address or "") in subnet
+        return ip_address(group.hosts[0].address or "") in subnet
     return False
 
 
 def _add_failover(generated: Sequence[HostConfigGroup], draft: Draft) -> None:
-    """The budget that explains most of the timers which hacfg once derived from it."""
+    """For a generated tree: the `failover` from which most of its timers follow."""
     found = {
         name: int(text)
         for name in ("MASTER_UPDATE_INTERVAL", "REPLICATION_INTERVAL", "HA_LOCK_HOLD_TIME")
-        if re.fullmatch("[0-9]{1,6}", text := commonest([s.given(name) for s in generated]))
+        if re.fullmatch("[0-9]{1,6}", text := most_frequent([s.given(name) for s in generated]))
     }
 
     def explained(seconds: int) -> int:
@@ -129,25 +128,25 @@ def _add_failover(generated: Sequence[HostConfigGroup], draft: Draft) -> None:
         return sum(derived[name] == value for name, value in found.items())
 
     budgets = sorted(value * factor for value in found.values() for factor in (2, 4) if value > 5)
-    if (best := max([_USUAL_FAILOVER, *budgets], key=explained)) != _USUAL_FAILOVER:
+    if (best := max([DEFAULT_FAILOVER, *budgets], key=explained)) != DEFAULT_FAILOVER:
         draft.fields.setdefault("failover", format_duration(best))
 
 
-def _allow_for_slow_failover(specimens: Sequence[HostConfigGroup], draft: Draft) -> None:
-    """The files promised no time, so they must not be held to hacfg's usual one."""
-    times = [_USUAL_FAILOVER]
-    for config in (each.config for each in specimens):
+def _allow_for_slow_failover(groups: Sequence[HostConfigGroup], draft: Draft) -> None:
+    """For hand-written files: raises `failover` to the time that their own timeouts allow."""
+    times = [DEFAULT_FAILOVER]
+    for config in (each.config for each in groups):
         times += (lock.hold + lock.poll for lock in locks(config) if lock.hold and lock.poll)
         timed = (each for each in elections(config.master) if each.candidates[1:])
         times += (election_time(len(each.candidates), each.timeout or 1) for each in timed)
-    if max(times) > _USUAL_FAILOVER and "failover" not in draft.fields:
+    if max(times) > DEFAULT_FAILOVER and "failover" not in draft.fields:
         longest = draft.fields["failover"] = format_duration(max(times))
         what = f"a failover may take {longest}, as HTCondor's timeouts in the files allow"
         draft.marks["failover"] = draft.assume(what)
 
 
 def add_releases(manifest: Manifest, usual: Version, draft: Draft) -> None:
-    """For hosts in the middle of an upgrade."""
+    """Gives a host its own release where that is not the usual one."""
     for folder in (each for each in manifest.folders.values() if each.htcondor_versions):
         by_host = folder.mixed.get("htcondor_versions", {})
         for name in folder.member_names:

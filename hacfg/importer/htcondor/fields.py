@@ -12,7 +12,7 @@ from hacfg.importer import literals
 from hacfg.importer.document import Item, Setting, one_or_list
 from hacfg.importer.draft import Draft, DraftHost
 from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup
-from hacfg.importer.htcondor.hosts import Roster, commonest
+from hacfg.importer.htcondor.hosts import HostAssignment, most_frequent
 from hacfg.importer.htcondor.queues import Queue, names_of, parallel_block
 from hacfg.importer.topology import Topology
 from hacfg.model.htcondor import DEFAULT_PORT, HOST_BASED
@@ -25,20 +25,20 @@ _NO_MANAGER = "cm.example.org"
 
 @frozen
 class Fields:
-    specimens: Sequence[HostConfigGroup]
-    roster: Roster
+    groups: Sequence[HostConfigGroup]
+    assignment: HostAssignment
     queues: Sequence[Queue]
     manifest: Manifest | None
     draft: Draft
 
     def items(self, topology: Topology) -> Iterator[Item]:
-        managers = [host.name for host in self.roster.managers]
+        managers = [host.name for host in self.assignment.managers]
         marks: list[str] = []
         value = topology.in_order(managers) if managers else self._foreign_managers(marks)
         yield Setting("managers", value, comments=marks)
         duties = ((name, members) for name, members in self._duties().items() if members)
         for position, (name, members) in enumerate(duties):
-            comments = () if position else self.roster.marks
+            comments = () if position else self.assignment.marks
             yield Setting(name, topology.set_of(members), comments=comments)
         account = self._account()
         optional = {
@@ -50,15 +50,15 @@ class Fields:
         }
         yield from (Setting(key, value) for key, value in optional.items() if value)
         yield from (queue.block(topology) for queue in self.queues)
-        yield from parallel_block(self.specimens, self.queues, topology)
+        yield from parallel_block(self.groups, self.queues, topology)
 
     def _given(self, name: str) -> str:
-        """By the managers, or else by most hosts."""
-        managers = [each.given(name) for each in self.specimens if each.is_manager]
-        return commonest(managers) or commonest([each.given(name) for each in self.specimens])
+        """The value that the managers give an option, or else that most hosts do."""
+        managers = [each.given(name) for each in self.groups if each.is_manager]
+        return most_frequent(managers) or most_frequent([each.given(name) for each in self.groups])
 
     def _foreign_managers(self, marks: list[str]) -> str:
-        lists = (s.endpoints(n) for s in self.specimens for n in ("COLLECTOR_HOST", "CONDOR_HOST"))
+        lists = (s.endpoints(n) for s in self.groups for n in ("COLLECTOR_HOST", "CONDOR_HOST"))
         names = next((each for each in lists if each and all(map(_ENDPOINT.fullmatch, each))), ())
         if not names:
             marks += self.draft.assume(f"{_NO_MANAGER} stands for a manager that no file names")
@@ -72,11 +72,11 @@ class Fields:
     def _duties(self) -> dict[str, list[str]]:
         serving = {each for queue in self.queues for each in queue.servers}
         placed = serving | {each for queue in self.queues for each in queue.clients}
-        submit = [each for each in self.specimens if each.runs("SCHEDD") and each not in serving]
-        execute = [each for each in self.specimens if each.runs("STARTD")]
+        submit = [each for each in self.groups if each.runs("SCHEDD") and each not in serving]
+        execute = [each for each in self.groups if each.runs("STARTD")]
         placed |= {*submit, *execute}
-        managers = {host.name for host in self.roster.managers}
-        idle = names_of([each for each in self.specimens if each not in placed])
+        managers = {host.name for host in self.assignment.managers}
+        idle = names_of([each for each in self.groups if each not in placed])
         return {
             "submit": names_of(submit),
             "execute": names_of(execute),
@@ -84,8 +84,8 @@ class Fields:
         }
 
     def _sub_collectors(self) -> str:
-        """Only those with no port of their own. Others stay daemons of the site's own."""
-        managers = [each for each in self.specimens if each.is_manager]
+        """Counts those behind the shared port. Any with its own port stays a custom daemon."""
+        managers = [each for each in self.groups if each.is_manager]
 
         def is_one(name: str) -> bool:
             return all(
@@ -96,27 +96,27 @@ class Fields:
             )
 
         names = (f"COLLECTOR{number}" for number in count(2))
-        found = len(list(takewhile(is_one, names))) if self.roster.managers else 0
+        found = len(list(takewhile(is_one, names))) if self.assignment.managers else 0
         return str(found) if 0 < found <= 1000 else ""
 
     def _port(self) -> str:
         port = self._given("SHARED_PORT_PORT") or self._given("COLLECTOR_PORT")
         is_valid = re.fullmatch("[1-9][0-9]{0,4}", port) and int(port) < 2**16
-        is_collectors = not self.roster.managers or f":{port}" in self._given("COLLECTOR_HOST")
+        is_collectors = not self.assignment.managers or f":{port}" in self._given("COLLECTOR_HOST")
         return port if is_valid and is_collectors and port != str(DEFAULT_PORT) else ""
 
     def _auth(self) -> str:
-        """It decides which secrets the hosts are asked for. The options stay as they were."""
+        """`auth` decides which secrets the hosts need. The imported options are kept too."""
         given = self._given("SEC_DEFAULT_AUTHENTICATION_METHODS")
         words = split((given or self._given("SEC_DAEMON_AUTHENTICATION_METHODS")).lower())
-        table, version = CATALOG.table("authentication-method"), self.specimens[0].config.version
+        table, version = CATALOG.table("authentication-method"), self.groups[0].config.version
         implied = ("fs_remote",) if any(queue.auth_dir for queue in self.queues) else ()
         known = (w for w in words if w in table and table[w].known_to(version) and w not in implied)
         methods = list(dict.fromkeys("fs" if word == "ntsspi" else word for word in known))
-        level = self.specimens[0].config.get("SEC_DEFAULT_AUTHENTICATION")
+        level = self.groups[0].config.get("SEC_DEFAULT_AUTHENTICATION")
         is_required = level and level.text.upper() in ("REQUIRED", "PREFERRED")
         if methods in ([], ["fs"]) and not is_required:
-            hosts = (host for each in self.specimens for host in each.hosts)
+            hosts = (host for each in self.groups for host in each.hosts)
             are_known = all(not host.is_dynamic or self._has_subnet(host) for host in hosts)
             return HOST_BASED if are_known else "[fs]"
         return literals.words(methods) if methods not in ([], _USUAL_AUTH) else ""
@@ -135,7 +135,7 @@ class Fields:
         return next((user.name for user in users if ids == f"{user.uid}.{user.gid}"), "")
 
     def _admins(self, account: str) -> str:
-        if not self.specimens[0].is_generated:
+        if not self.groups[0].is_generated:
             return ""
         usual = {"root", "condor", "SYSTEM", "Administrator", account}
         names = (name for name in split(self._given("QUEUE_SUPER_USERS")) if name not in usual)

@@ -1,11 +1,9 @@
-"""Which hosts have each specimen's files, and what they do."""
+"""Which hosts have each group's files, and what they do."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-
-from attrs import Factory, define
 
 from hacfg.importer import literals
 from hacfg.importer.draft import Draft, DraftHost, Duty
@@ -15,85 +13,79 @@ from hacfg.model.hostnames import node_name, short
 from hacfg.output.listing import Manifest
 
 
-@define
-class Roster:
-    managers: list[DraftHost] = Factory(
-        list
-    )  # the primary first; none if their files are not given
-    marks: list[str] = Factory(list)  # for the roles that stand for unnamed hosts
-
-
-def enrol(specimens: Sequence[HostConfigGroup], manifest: Manifest | None, draft: Draft) -> Roster:
-    return _Enrolment(specimens, manifest, draft).roster
-
-
-def commonest(values: Sequence[str]) -> str:
+def most_frequent(values: Sequence[str]) -> str:
     return next((value for value, _ in Counter(filter(None, values)).most_common(1)), "")
 
 
-def dedicated_scheduler(specimen: HostConfigGroup) -> str:
-    found = re.fullmatch(r'"DedicatedScheduler@([^"]+)"', specimen.given("DedicatedScheduler"))
+def dedicated_scheduler(group: HostConfigGroup) -> str:
+    found = re.fullmatch(r'"DedicatedScheduler@([^"]+)"', group.given("DedicatedScheduler"))
     return found[1] if found else ""
 
 
-def has_failover_queue(specimen: HostConfigGroup) -> bool:
-    return "SCHEDD" in specimen.given("MASTER_HA_LIST").upper().replace(",", " ").split()
+def has_failover_queue(group: HostConfigGroup) -> bool:
+    return "SCHEDD" in group.given("MASTER_HA_LIST").upper().replace(",", " ").split()
 
 
-class _Enrolment:
+class HostAssignment:
+    """Making it gives each group its hosts, and each host its duties."""
+
     def __init__(
-        self, specimens: Sequence[HostConfigGroup], manifest: Manifest | None, draft: Draft
+        self, groups: Sequence[HostConfigGroup], manifest: Manifest | None, draft: Draft
     ) -> None:
-        self._specimens, self._draft, self.roster = specimens, draft, Roster()
-        self._collectors = [each for each in specimens if each.is_manager]
+        self._groups, self._draft = groups, draft
+        self.managers: list[DraftHost] = []  # the primary first; none if their files are not given
+        self.marks: list[str] = []  # the ASSUMED comments for roles of unnamed hosts
+        self._collectors = [each for each in groups if each.is_manager]
         self._ranked = next(
-            filter(None, (s.manager_names for s in (*self._collectors, *specimens))), []
+            filter(None, (s.manager_names for s in (*self._collectors, *groups))), []
         )
-        self._scheduler = commonest([dedicated_scheduler(each) for each in specimens])
-        self._schedds = [each for each in specimens if each.runs("SCHEDD")]
+        self._scheduler = most_frequent([dedicated_scheduler(each) for each in groups])
+        self._schedds = [each for each in groups if each.runs("SCHEDD")]
         self._domain = self._find_domain()
         if self._domain:
             draft.fields.setdefault("domain", literals.string(self._domain))
-        for specimen in specimens:
-            specimen.hosts = [self._host(name) for name in specimen.names]
-            folder = manifest.folders.get(specimen.image.name) if manifest else None
+        for group in groups:
+            group.hosts = [self._host(name) for name in group.names]
+            folder = manifest.folders.get(group.image.name) if manifest else None
             if folder and folder.dynamic:
-                specimen.hosts.append(draft.host(folder.role))
+                group.hosts.append(draft.host(folder.role))
         self._place_managers()
-        for specimen in specimens:
-            self._place_unnamed(specimen)
-            self._give_duties(specimen)
+        for group in groups:
+            self._place_unnamed(group)
+            self._assign_duties(group)
         self._keep_roles_apart()
 
-    def _give_duties(self, specimen: HostConfigGroup) -> None:
-        for host in specimen.hosts:
-            duties = _duties(specimen, is_manager=host in self.roster.managers)
+    def _assign_duties(self, group: HostConfigGroup) -> None:
+        for host in group.hosts:
+            duties = _duties(group, is_manager=host in self.managers)
             host.duties |= duties
-            if duties == {Duty.CLIENT} and len(specimen.config.daemons) > 1:
+            if duties == {Duty.CLIENT} and len(group.config.daemons) > 1:
                 self._draft.note(
                     f"{host.name} is among `clients`, so hacfg will not start its daemons: "
-                    f"{', '.join(specimen.config.daemons)}"
+                    f"{', '.join(group.config.daemons)}"
                 )
 
     def _keep_roles_apart(self) -> None:
         """A role that a folder names must not gain the hosts that would get that name by duty."""
-        taken = {host.role for each in self._specimens for host in each.hosts}
+        taken = {host.role for each in self._groups for host in each.hosts}
         for host in (each for each in self._draft.hosts.values() if not each.role):
-            usual = next((duty for duty in Duty if duty in host.duties), Duty.CLIENT).value
+            usual = (host.first_duty or Duty.CLIENT).value
             host.role = f"other_{usual}" if usual in taken else None
 
     def _find_domain(self) -> str:
         def given(name: str) -> str:
-            return commonest([each.given(name) for each in self._specimens])
+            return most_frequent([each.given(name) for each in self._groups])
 
-        if any(each.is_generated for each in self._specimens):
+        if any(each.is_generated for each in self._groups):
             # With no domain, hacfg names identities after the site.
             has_domain = given("DEFAULT_DOMAIN_NAME") and given("TRUST_DOMAIN") != self._draft.name
             choices = [given("TRUST_DOMAIN"), given("DEFAULT_DOMAIN_NAME")] if has_domain else []
         else:
-            names = [name for each in self._specimens for name in each.names]
+            names = [name for each in self._groups for name in each.names]
             names += self._ranked if self._collectors else []
-            of_hosts = commonest([name.partition(".")[2] for name in filter(is_host_name, names)])
+            of_hosts = most_frequent(
+                [name.partition(".")[2] for name in filter(is_host_name, names)]
+            )
             choices = [given("DEFAULT_DOMAIN_NAME"), of_hosts, given("UID_DOMAIN")]
         known = self._draft.fields.get("domain", "").strip('"')
         return next((each for each in (known, *choices) if DOTTED.fullmatch(each)), "")
@@ -102,9 +94,9 @@ class _Enrolment:
         is_inside = name.partition(".")[2] == self._domain and name not in self._draft.hosts
         return self._draft.host(node_name(name) if is_inside else name)
 
-    def _assume_files(self, host: DraftHost, specimen: HostConfigGroup) -> None:
-        host.comments = self._draft.assume(f"{host.name} has the files of {_folder(specimen)}")
-        specimen.hosts.append(host)
+    def _assume_files(self, host: DraftHost, group: HostConfigGroup) -> None:
+        host.comments = self._draft.assume(f"{host.name} has the files of {_folder(group)}")
+        group.hosts.append(host)
 
     def _place_managers(self) -> None:
         own = [host for each in self._collectors for host in each.hosts if not host.is_dynamic]
@@ -113,9 +105,9 @@ class _Enrolment:
         }
         found = {name: by_name.get(short(name)) for name in self._ranked}
         unplaced = [name for name, host in found.items() if not host]
-        strangers = [host for host in own if host not in found.values()]
-        if len(strangers) == len(unplaced):  # the pool knows them by an alias
-            for name, host in zip(unplaced, strangers, strict=True):
+        unlisted = [host for host in own if host not in found.values()]
+        if len(unlisted) == len(unplaced):  # the pool knows them by an alias
+            for name, host in zip(unplaced, unlisted, strict=True):
                 found[name], host.address = host, host.address or name
         elif self._collectors:
             nameless = [each for each in self._collectors if not each.hosts]
@@ -124,62 +116,60 @@ class _Enrolment:
                 if like.hosts and not like.runs("HAD"):
                     continue
                 found[name] = host = self._host(name)
-                if not any(host in each.hosts for each in self._specimens):
+                if not any(host in each.hosts for each in self._groups):
                     self._assume_files(host, like)
         placed = {host for each in self._collectors for host in each.hosts}
         ranked = [host for host in dict.fromkeys(found.values()) if host and host in placed]
         if not ranked and self._collectors and not own:
             self._invent(self._collectors[0], "cm", 1)
             own = self._collectors[0].hosts
-        self.roster.managers = ranked or own[:1]
-        for host in self.roster.managers:  # a role keeps its hosts in this order
+        self.managers = ranked or own[:1]
+        for host in self.managers:  # a role keeps its hosts in this order
             self._draft.hosts[host.name] = self._draft.hosts.pop(host.name)
 
-    def _place_unnamed(self, specimen: HostConfigGroup) -> None:
-        if has_failover_queue(specimen) and not specimen.hosts:
-            self._invent(specimen, "submit", 2)
+    def _place_unnamed(self, group: HostConfigGroup) -> None:
+        if has_failover_queue(group) and not group.hosts:
+            self._invent(group, "submit", 2)
         scheduler, schedds = self._scheduler, self._schedds
-        if schedds == [specimen] and DOTTED.fullmatch(scheduler) and not specimen.hosts:
-            self._assume_files(self._host(scheduler), specimen)
-        if specimen.roles and specimen.hosts and not specimen.names:
-            for host in specimen.hosts:
-                host.role = specimen.roles[0]
+        if schedds == [group] and DOTTED.fullmatch(scheduler) and not group.hosts:
+            self._assume_files(self._host(scheduler), group)
+        if group.roles and group.hosts and not group.names:
+            for host in group.hosts:
+                host.role = group.roles[0]
             return
-        if specimen.hosts and (not specimen.roles or specimen.is_manager):
+        if group.hosts and (not group.roles or group.is_manager):
             return
-        usual = (
-            "worker" if specimen.runs("STARTD") else "submit" if specimen in schedds else "tools"
-        )
-        for wanted in specimen.roles or [usual]:
-            host = self._draft.host(self._draft.fresh(wanted))
+        usual = "worker" if group.runs("STARTD") else "submit" if group in schedds else "tools"
+        for wanted in group.roles or [usual]:
+            host = self._draft.host(self._draft.unique_name(wanted))
             host.role, host.is_dynamic = host.name, True
-            specimen.hosts.append(host)
-            self.roster.marks += self._draft.assume(
-                f"the role {host.name} has the files of {_folder(specimen)}, which do not name "
+            group.hosts.append(host)
+            self.marks += self._draft.assume(
+                f"the role {host.name} has the files of {_folder(group)}, which do not name "
                 "its hosts"
             )
 
-    def _invent(self, specimen: HostConfigGroup, stem: str, count: int) -> None:
+    def _invent(self, group: HostConfigGroup, stem: str, count: int) -> None:
         numbered = (f"{stem}{number}" for number in range(1, len(self._draft.hosts) + count + 1))
         names = [name for name in numbered if name not in self._draft.hosts][:count]
-        specimen.hosts += map(self._draft.host, names)
-        specimen.has_real_names = False
-        specimen.hosts[0].comments = self._draft.assume(
-            f"{_folder(specimen)} names no host, so this is made up: {describe(names)}"
+        group.hosts += map(self._draft.host, names)
+        group.has_real_names = False
+        group.hosts[0].comments = self._draft.assume(
+            f"{_folder(group)} names no host, so this is made up: {describe(names)}"
         )
 
 
-def _duties(specimen: HostConfigGroup, *, is_manager: bool) -> set[Duty]:
+def _duties(group: HostConfigGroup, *, is_manager: bool) -> set[Duty]:
     has = {
         Duty.MANAGER: is_manager,
-        Duty.SUBMIT: specimen.runs("SCHEDD"),
-        Duty.EXECUTE: specimen.runs("STARTD"),
+        Duty.SUBMIT: group.runs("SCHEDD"),
+        Duty.EXECUTE: group.runs("STARTD"),
     }
     return {duty for duty in has if has[duty]} or {Duty.CLIENT}
 
 
-def _folder(specimen: HostConfigGroup) -> str:
-    """Enough of its path to tell it from the others."""
-    parts = Path(specimen.image.name).parts
+def _folder(group: HostConfigGroup) -> str:
+    """The end of its folder's path, for messages."""
+    parts = Path(group.image.name).parts
     is_usual = parts and parts[-1] in ("condor", "config.d")
     return "/".join(parts[-2 if is_usual else -1 :]) or "this folder"

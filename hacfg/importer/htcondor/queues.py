@@ -9,7 +9,7 @@ from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.draft import Draft, Duty
 from hacfg.importer.htcondor.config_groups import HostConfigGroup
-from hacfg.importer.htcondor.hosts import commonest, dedicated_scheduler, has_failover_queue
+from hacfg.importer.htcondor.hosts import dedicated_scheduler, has_failover_queue, most_frequent
 from hacfg.importer.topology import Topology
 from hacfg.model.hostnames import node_name, short
 
@@ -35,25 +35,25 @@ class Queue:
         return Block(f"queue {self.name}", settings)
 
 
-def names_of(specimens: Sequence[HostConfigGroup]) -> list[str]:
-    return [host.name for specimen in specimens for host in specimen.hosts]
+def names_of(groups: Sequence[HostConfigGroup]) -> list[str]:
+    return [host.name for group in groups for host in group.hosts]
 
 
-def find_queues(specimens: Sequence[HostConfigGroup], draft: Draft) -> list[Queue]:
+def find_queues(groups: Sequence[HostConfigGroup], draft: Draft) -> list[Queue]:
     queues: dict[tuple[str, str], Queue] = {}
-    for specimen in filter(_serves_a_queue, specimens):
-        key = spool, schedd = specimen.given("SPOOL").rstrip("/"), specimen.given("SCHEDD_NAME")
-        if key in queues and not has_failover_queue(specimen):
+    for group in filter(_serves_a_queue, groups):
+        key = spool, schedd = group.given("SPOOL").rstrip("/"), group.given("SCHEDD_NAME")
+        if key in queues and not has_failover_queue(group):
             continue
         if key not in queues:
             name = schedd[:-1] if re.fullmatch(r"\w[\w.-]{0,50}@", schedd, re.ASCII) else "main"
             is_taken = any(each.name == name for each in queues.values())
-            auth_dir = specimen.given("FS_REMOTE_DIR")
+            auth_dir = group.given("FS_REMOTE_DIR")
             auth_dir = auth_dir if _FOLDER.fullmatch(auth_dir) else ""
             queues[key] = Queue(f"{name}_{len(queues) + 1}" if is_taken else name, spool, auth_dir)
-        queues[key].servers.append(specimen)
+        queues[key].servers.append(group)
     for queue in queues.values():
-        others = (each for each in specimens if not each.runs("SCHEDD"))
+        others = (each for each in groups if not each.runs("SCHEDD"))
         queue.clients = [each for each in others if each.given("SCHEDD_HOST") == f"{queue.name}@"]
         _add_standby(queue, draft)
         if len(hosts := names_of(queue.servers)) > 1:
@@ -64,19 +64,19 @@ def find_queues(specimens: Sequence[HostConfigGroup], draft: Draft) -> list[Queu
     return list(queues.values())
 
 
-def _serves_a_queue(specimen: HostConfigGroup) -> bool:
-    has_name = re.fullmatch(r"[\w.-]+@", specimen.given("SCHEDD_NAME"))
-    is_alone = has_name and specimen.runs("SCHEDD") and len(specimen.hosts) == 1
-    has_spool = _FOLDER.fullmatch(specimen.given("SPOOL").rstrip("/"))
-    is_named = not any(host.is_dynamic for host in specimen.hosts)
-    return bool(has_spool and is_named and (is_alone or has_failover_queue(specimen)))
+def _serves_a_queue(group: HostConfigGroup) -> bool:
+    has_name = re.fullmatch(r"[\w.-]+@", group.given("SCHEDD_NAME"))
+    is_alone = has_name and group.runs("SCHEDD") and len(group.hosts) == 1
+    has_spool = _FOLDER.fullmatch(group.given("SPOOL").rstrip("/"))
+    is_named = not any(host.is_dynamic for host in group.hosts)
+    return bool(has_spool and is_named and (is_alone or has_failover_queue(group)))
 
 
 def _add_standby(queue: Queue, draft: Draft) -> None:
     """A lock on a queue implies a second host, though only one host's files were given."""
     first = queue.servers[0]
     if len(names_of(queue.servers)) == 1 and has_failover_queue(first) and not first.is_manager:
-        standby = draft.host(draft.fresh(f"{node_name(first.hosts[0].name)}-standby"))
+        standby = draft.host(draft.unique_name(f"{node_name(first.hosts[0].name)}-standby"))
         standby.duties = first.hosts[0].duties | {Duty.SUBMIT}
         standby.role = first.hosts[0].role
         first.hosts.append(standby)
@@ -84,11 +84,11 @@ def _add_standby(queue: Queue, draft: Draft) -> None:
 
 
 def add_job_storage(
-    specimens: Sequence[HostConfigGroup], queues: Sequence[Queue], draft: Draft
+    groups: Sequence[HostConfigGroup], queues: Sequence[Queue], draft: Draft
 ) -> None:
     """A FILESYSTEM_DOMAIN that both ends of a job are in stands for storage that they mount."""
-    domain = commonest([each.given("FILESYSTEM_DOMAIN") for each in specimens])
-    posix = (each for each in specimens if not each.is_for_windows)
+    domain = most_frequent([each.given("FILESYSTEM_DOMAIN") for each in groups])
+    posix = (each for each in groups if not each.is_for_windows)
     within = [each for each in posix if domain and each.given("FILESYSTEM_DOMAIN") == domain]
     has_both_ends = all(any(each.runs(it) for each in within) for it in ("SCHEDD", "STARTD"))
     if has_both_ends and len(names_of(within)) > 1:
@@ -97,12 +97,12 @@ def add_job_storage(
 
 
 def parallel_block(
-    specimens: Sequence[HostConfigGroup], queues: Sequence[Queue], topology: Topology
+    groups: Sequence[HostConfigGroup], queues: Sequence[Queue], topology: Topology
 ) -> Iterator[Block]:
-    workers = [each for each in specimens if each.runs("STARTD")]
-    named = commonest([dedicated_scheduler(each) for each in workers])
+    workers = [each for each in groups if each.runs("STARTD")]
+    named = most_frequent([dedicated_scheduler(each) for each in workers])
     in_queues = {each for queue in queues for each in queue.servers}
-    schedds = (each for each in specimens if each.runs("SCHEDD") and each not in in_queues)
+    schedds = (each for each in groups if each.runs("SCHEDD") and each not in in_queues)
     scheduler = short(named.partition("@")[0])
     choices = [queue.name for queue in queues if named == f"{queue.name}@"]
     choices += [

@@ -10,7 +10,7 @@ _LONG_TERM = ("24.0", "25.0", "23.0", "10.0")  # the likeliest first
 
 
 def fitting_release(files: Originals) -> Version:
-    """One that has everything in use, and has dropped the least of it. Long-term, if it can be."""
+    """The release that lacks the fewest metaknobs and options in use. Long-term ones win a tie."""
     configs = files.deployment.htcondor
     definitions = [each for config in configs for each in config.definitions if each.given]
     knobs = {each.metaknob for each in definitions if each.metaknob}
@@ -19,7 +19,7 @@ def fitting_release(files: Originals) -> Version:
     specs = [spec for spec in known if spec]
     has_old_identity = any(each.rule == "password-identity-renamed" for each in files.lint_findings)
 
-    def misfit(version: Version) -> tuple[int, ...]:
+    def mismatches(version: Version) -> tuple[int, ...]:
         return (
             sum(defaults.metaknob(knob, version) is None for knob in knobs),
             sum(bool(spec.since and not version.at_least(spec.since)) for spec in specs),
@@ -27,4 +27,4 @@ def fitting_release(files: Originals) -> Version:
             sum(bool(spec.removed and version.at_least(spec.removed)) for spec in specs),
         )
 
-    return min([*map(Version, _LONG_TERM), CATALOG.newest], key=misfit)
+    return min([*map(Version, _LONG_TERM), CATALOG.newest], key=mismatches)

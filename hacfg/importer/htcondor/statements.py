@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from attrs import field, frozen  # attrs' own, for a field that compares by a key
+from attrs import field, frozen
 
-from hacfg.importer.document import prose
+from hacfg.importer.document import wrapped
 from hacfg.plan.compare.htcondor import references
 
 
@@ -45,11 +45,11 @@ class Statement:
 
     @property
     def extends(self) -> bool:
-        return bool(self_reference(self.name).search(self.text))
+        return bool(re.search(rf"(?i)\$\({re.escape(self.name)}(?=[:)])", self.text))
 
     @property
     def touches(self) -> set[str]:
-        """Statements that share none of these may change places."""
+        """The names that it assigns or reads. Statements that share none may change places."""
         # PREFIX.X takes in the value that X has at that point.
         names = (self.key, *self.assigns, *self.reads)
         return {name.rpartition(".")[2] for name in names if name}
@@ -60,11 +60,7 @@ def option(name: str, text: str) -> Statement:
 
 
 def remark(sentence: str, quoted: Sequence[str] = ()) -> Statement:
-    return Statement(Form.REMARK, "", "\n".join([*prose(sentence), *(f"  {q}" for q in quoted)]))
-
-
-def self_reference(name: str) -> re.Pattern[str]:
-    return re.compile(rf"(?i)\$\({re.escape(name)}(?=[:)])")
+    return Statement(Form.REMARK, "", "\n".join([*wrapped(sentence), *(f"  {q}" for q in quoted)]))
 
 
 def assignment(name: str, text: str) -> str:

@@ -1,4 +1,4 @@
-"""Loads a host's files as its daemons would, and writes down what they say along the way."""
+"""Loads a host's files as its daemons would, and records each statement."""
 
 import posixpath
 import re
@@ -41,7 +41,7 @@ class Transcript:
 
 
 def transcribe(image: Image, version: Version, passwords: Passwords, draft: Draft) -> Transcript:
-    """Includes are read in, and an `if` that has one answer gives way to its branch."""
+    """Includes are read in, and an `if` with a constant condition is replaced by its branch."""
     whole = evolve(image, complete=True, htcondor_version=version, caveats=Caveats())
     recorder = _Recorder(Macros(whole, version, True), passwords, draft)
     Loader(recorder).load()
@@ -56,68 +56,72 @@ class _Recorder(Interpreter):
         super().__init__(macros, Report())
         self.statements: list[Statement] = []
         self._passwords, self._draft = passwords, draft
-        self._words: set[str] | None = None  # of what runs within one statement, while it does
+        self._seen_words: set[str] | None = None  # set while `_single_statement` runs
         self._lead: list[str] = []  # comments that wait for a statement
         self._after_gap = False
         self._texts_followed = 0
 
-    def run(self, source: Source, place: StatementContext) -> None:
-        if self._words is not None:
-            self._words.update(re.findall(r"[\w.]+", source.text.upper()))
-        if self._words is not None or place.origin is Origin.PACKAGE:
-            super().run(source, place)
+    def run(self, source: Source, context: StatementContext) -> None:
+        if self._seen_words is not None:
+            self._seen_words.update(re.findall(r"[\w.]+", source.text.upper()))
+        if self._seen_words is not None or context.origin is Origin.PACKAGE:
+            super().run(source, context)
         else:
             self._texts_followed += 1
-            self._after_gap |= place.origin is Origin.FILE
-            self._follow(nested(self._within_budget(statements_of(source))), place)
+            self._after_gap |= context.origin is Origin.FILE
+            self._follow(nested(self._within_budget(statements_of(source))), context)
 
-    def use(self, name: str, arguments: str, place: StatementContext) -> None:
+    def use(self, name: str, arguments: str, context: StatementContext) -> None:
         steps = defaults.metaknob(name, self.macros.version)
         call = f"{name}({arguments.strip()})" if arguments.strip() else name
         is_role = name.upper().startswith("ROLE:")
-        if self._words is not None or place.origin is Origin.PACKAGE:
-            super().use(name, arguments, place)
-        elif not (place.files or place.metaknob):  # AUTO_USE_*, which is an option like any other
-            self._as_one(Form.USE, call, lambda: Interpreter.use(self, name, arguments, place))
+        if self._seen_words is not None or context.origin is Origin.PACKAGE:
+            super().use(name, arguments, context)
+        elif not (
+            context.files or context.metaknob
+        ):  # AUTO_USE_*, which is an option like any other
+            self._single_statement(
+                Form.USE, call, lambda: Interpreter.use(self, name, arguments, context)
+            )
         elif steps is None:
             is_known = defaults.nearest_metaknob(name, self.macros.version) is not None
-            fate = "what it stood for is written out" if is_known else "it is left out"
-            self._leave_out(f"HTCondor {self.macros.version} has no `use {name}`: {fate}")
-            super().use(name, arguments, place)
+            reason = "what it stood for is written out" if is_known else "it is left out"
+            self._leave_out(f"HTCondor {self.macros.version} has no `use {name}`: {reason}")
+            super().use(name, arguments, context)
         elif is_role:  # its daemons become duties, and the rest stays
-            super().use(name, arguments, place)
+            super().use(name, arguments, context)
         else:
             run = super().use
-            self._add(self._as_one(Form.USE, call, lambda: run(name, arguments, place)))
+            self._add(self._single_statement(Form.USE, call, lambda: run(name, arguments, context)))
 
-    def _follow(self, nodes: Iterable[Node], place: StatementContext) -> None:
+    def _follow(self, nodes: Iterable[Node], context: StatementContext) -> None:
         for node in nodes:
-            if place.origin is Origin.FILE:
-                self._gather_comments(start_of(node), detached=not _in_root_file(place))
+            if context.origin is Origin.FILE:
+                self._gather_comments(start_of(node), detached=not _in_root_file(context))
             match node:
                 case Assignment():
-                    self._record_assignment(node, place)
+                    self._record_assignment(node, context)
                 case Directive():
-                    self._record_directive(node, place)
+                    self._record_directive(node, context)
                 case Conditional():
-                    self._record_conditional(node, place)
+                    self._record_conditional(node, context)
                 case Unreadable(line, finding):
-                    is_risky = sounds_secret(line.text) or self._passwords.is_told_by(line.text)
+                    is_risky = sounds_secret(line.text) or self._passwords.may_reveal(line.text)
                     self._leave_out(
                         f"{_where(line.span)} is left out: {finding.message}",
                         [] if is_risky else [line.text],
                     )
 
-    def _record_assignment(self, node: Assignment, place: StatementContext) -> None:
+    def _record_assignment(self, node: Assignment, context: StatementContext) -> None:
         count, text = len(self.definitions), self._appended(node, node.name.text.upper())
-        self._assign(node, place)
+        self._assign(node, context)
         if len(self.definitions) == count:  # its name depends on the machine
             self._add(evolve(self._native(node, lambda: None), is_opaque=True))
             return
         name = self.definitions[-1].name.text
-        if place.metaknob and is_unrecorded(text):
+        if context.metaknob and is_unrecorded(text):
             self._leave_out(
-                f"`use {place.metaknob}` also set {name}, to text that hacfg does not know: "
+                f"`use {context.metaknob}` also set {name}, to text that hacfg does not know: "
                 f"`condor_config_val {name}` on a host that has the metaknob shows it"
             )
             return
@@ -126,46 +130,43 @@ class _Recorder(Interpreter):
                 f"HTCondor {self.macros.version} reads `{name} {node.junk}=` at "
                 f"{_where(node.name.span)} as a plain `=`, and so does this site"
             )
-        if node.value.long and text == node.value.text:
-            text = (
-                text
-                if self._passwords.is_told_by(node.value.span.text)
-                else _as_laid_out(node.value)
-            )
+        is_multiline = node.value.long and text == node.value.text
+        if is_multiline and not self._passwords.may_reveal(node.value.span.text):
+            text = _as_laid_out(node.value)
         is_secret = self._passwords.is_assigned(name, text)
         self._add(
-            evolve(option(name, text), in_root_file=_in_root_file(place), is_secret=is_secret)
+            evolve(option(name, text), in_root_file=_in_root_file(context), is_secret=is_secret)
         )
 
-    def _record_directive(self, node: Directive, place: StatementContext) -> None:
+    def _record_directive(self, node: Directive, context: StatementContext) -> None:
         keyword, words = node.keyword.text.lower(), node.argument.text
         names = [node.qualifier, *(call.name for call in metaknobs.calls(words))]
         is_plain_use = keyword == "use" and not any(re.search(r"[${<]", each) for each in names)
         if is_plain_use and not may_hold_secret(words):
-            self._direct(node, place)
+            self._direct(node, context)
         elif keyword != "include":
-            self._add(self._native(node, lambda: self._direct(node, place)))
-        elif not self._reads_a_file(node, place):
+            self._add(self._native(node, lambda: self._direct(node, context)))
+        elif not self._reads_a_file(node, context):
             self._add(evolve(self._native(node, lambda: None), is_opaque=True))
 
-    def _reads_a_file(self, include: Directive, place: StatementContext) -> bool:
+    def _reads_a_file(self, include: Directive, context: StatementContext) -> bool:
         count = self._texts_followed
-        self._direct(include, place)
+        self._direct(include, context)
         return self._texts_followed > count
 
-    def _record_conditional(self, node: Conditional, place: StatementContext) -> None:
+    def _record_conditional(self, node: Conditional, context: StatementContext) -> None:
         taken = None
         for arm in node.arms:
             self.varies = False
-            truth = arm.head == "else" or self._holds(arm.branch.condition, place)
+            truth = arm.head == "else" or self._holds(arm.branch.condition, context)
             if truth is None or self.varies:  # it depends on the machine, or on the daemon
                 text = "\n".join([*native_lines([node], self._passwords), ""])
-                self._add(self._native(node, lambda: self.run(Source("", text), place)))  # noqa: B023
+                self._add(self._native(node, lambda: self.run(Source("", text), context)))  # noqa: B023
                 return
             if truth:
                 taken = arm
                 break
-        if place.origin is Origin.FILE:
+        if context.origin is Origin.FILE:
             others = (arm for arm in node.arms if arm is not taken and arm.body)
             unread = [*native_lines([Conditional(list(others))], self._passwords)][:-1]
             self._leave_out(
@@ -173,34 +174,34 @@ class _Recorder(Interpreter):
                 f"on HTCondor {self.macros.version}, so only what applies is kept",
                 unread,
             )
-        self._follow(taken.body if taken else (), place)
+        self._follow(taken.body if taken else (), context)
 
-    def _native(self, node: Node, carry_out: Callable[[], None]) -> Statement:
+    def _native(self, node: Node, execute: Callable[[], None]) -> Statement:
         text = "\n".join(native_lines([node], self._passwords))
         for line in re.findall(r"(?m)^\s*# (.*)", text):
             self._draft.note(f"left out at {_where(start_of(node))}: {line}")
-        statement = self._as_one(Form.NATIVE, text, carry_out)
+        statement = self._single_statement(Form.NATIVE, text, execute)
         includes = bool(re.search(r"(?m)^\s*include\b[^=\n]*:", text))
         assigns = statement.assigns.union(names_assigned([node]))
         return evolve(statement, assigns=assigns, is_opaque=includes)
 
-    def _as_one(self, form: Form, text: str, carry_out: Callable[[], None]) -> Statement:
-        """A statement for all that this assigns, of which nothing else is written down."""
+    def _single_statement(self, form: Form, text: str, execute: Callable[[], None]) -> Statement:
+        """Runs `execute` without recording, and returns one statement for all that it assigns."""
         count, words = len(self.definitions), set(re.findall(r"[\w.]+", text.upper()))
-        self._words = words
-        carry_out()
-        self._words = None
+        self._seen_words = words
+        execute()
+        self._seen_words = None
         assigned = {each.key for each in self.definitions[count:]}
         return Statement(form, "", text, frozenset(assigned), frozenset(words))
 
     def _gather_comments(self, start: Span, *, detached: bool) -> None:
-        """Also those that a blank line sets apart, except in the package's wordy root file."""
+        """For the next statement. `detached` takes in those that a blank line sets apart."""
         before = start.position[0] - 1
         self._after_gap |= bool(before) and start.source.line(before).strip()[:1] in ("", "#")
         blocks = comments.paragraphs_above(start) if detached else [comments.above(start)]
         own = (block for block in blocks if not any(map(comments.LEGAL.search, block)))
         self._lead += [
-            line for block in own for line in block if not self._passwords.is_told_by(line)
+            line for block in own for line in block if not self._passwords.may_reveal(line)
         ]
 
     def _add(self, statement: Statement) -> None:
@@ -223,8 +224,8 @@ def _as_laid_out(value: Text) -> str:
     return text if is_same and is_safe and not may_hold_secret(text) else value.text
 
 
-def _in_root_file(place: StatementContext) -> bool:
-    return place.files == (defaults.ROOT_FILE,)
+def _in_root_file(context: StatementContext) -> bool:
+    return context.files == (defaults.ROOT_FILE,)
 
 
 def _where(span: Span) -> str:

@@ -22,7 +22,7 @@ _BLANK_SEPARATED = re.compile(
 _LISTS_HOSTS = re.compile(r"(?i)(?:.*\.)?(?:ALLOW|DENY|FLOCK)_\w+")
 
 
-def spelt(spec: Spec, text: str) -> tuple[str, str]:
+def encode_value(spec: Spec, text: str) -> tuple[str, str]:
     """The operator and the value."""
     if (
         spec.type in ("list", "flags")
@@ -47,7 +47,7 @@ def quoted(text: str) -> str:
 
 
 def exact(text: str) -> str:
-    """For a value that another takes in as text, and that must not be respelt."""
+    """Keeps the spelling, for a macro that another value uses as text."""
     if text in ("TRUE", "FALSE"):
         return text.lower()
     return text if _INTEGER.fullmatch(text) else quoted(text)

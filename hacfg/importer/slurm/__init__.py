@@ -8,7 +8,7 @@ from hacfg.importer.document import Block, Comment, Item, Setting, Verbatim
 from hacfg.importer.draft import Draft
 from hacfg.importer.originals import Originals
 from hacfg.importer.slurm import fields, sources
-from hacfg.importer.slurm.modern import Entry, Option
+from hacfg.importer.slurm.modernise import Entry, Option
 from hacfg.importer.slurm.nodes import Nodes
 from hacfg.importer.slurm.partitions import Partitions
 from hacfg.importer.slurm.servers import Servers
@@ -32,20 +32,20 @@ _DECLARED = ("node", "partition", "nodeset")
 class SlurmImport:
     def __init__(self, files: Originals, draft: Draft) -> None:
         self._draft, self._sources = draft, sources.choose(files)
-        self._scribe = scribe = StatementWriter(self._sources, draft)
-        self._entries = fields.global_entries(self._sources, scribe)
+        self._writer = writer = StatementWriter(self._sources, draft)
+        self._entries = fields.global_entries(self._sources, writer)
         self._texts = {each.name: each.text for each in self._entries if isinstance(each, Option)}
-        self._servers = Servers(self._sources, scribe)
-        self._nodes = Nodes(self._sources, scribe)
+        self._servers = Servers(self._sources, writer)
+        self._nodes = Nodes(self._sources, writer)
         self._servers.add_accounting(self._texts)
         self._clients = self._servers.clients()
-        self._partitions = Partitions(self._sources, scribe)
+        self._partitions = Partitions(self._sources, writer)
         self._nodes.add_hardware()
-        self._switches = Switches(self._sources, scribe)
+        self._switches = Switches(self._sources, writer)
         fields.add_facts(self._sources, self._texts, self._servers.controllers, draft)
         draft.comments = self._comments("ClusterName")
-        sources.note_the_rest(self._sources, draft)
-        self._mendable: dict[str, tuple[Block, Settings]] = {}  # by the catalog's table
+        sources.note_unimported(self._sources, draft)
+        self._reconcilable: dict[str, tuple[Block, Settings]] = {}  # by the catalog's table
 
     def blocks(self, topology: Topology) -> list[Item]:
         slurm, servers = Block("slurm"), self._servers
@@ -68,23 +68,23 @@ class SlurmImport:
             slurm,
         ]
 
-    def mend(self, attempt: Attempt) -> bool:
+    def reconcile(self, attempt: Attempt) -> bool:
         deployment = attempt.compiled.deployment
         if not deployment:
             return False
         built = {file.table: file for config in deployment.slurm for file in config.files}
-        mended = False
-        for table, (block, settings) in self._mendable.items():
-            if settings.mend(block, built.get(table)):
-                block.is_dormant, mended = False, True
-        return mended
+        changed = False
+        for table, (block, settings) in self._reconcilable.items():
+            if settings.reconcile(block, built.get(table)):
+                block.is_omitted, changed = False, True
+        return changed
 
     def _settings(
         self, table: str, entries: list[Entry], block: Block, topology: Topology
     ) -> list[Item]:
         implied = None if self._sources.is_generated else _IMPLIED.get(table, ())
-        settings = Settings(table, entries, implied, self._scribe, topology)
-        self._mendable[table] = block, settings
+        settings = Settings(table, entries, implied, self._writer, topology)
+        self._reconcilable[table] = block, settings
         return settings.items
 
     def _fields(self, topology: Topology) -> Iterator[Item]:
@@ -105,9 +105,9 @@ class SlurmImport:
             yield Setting("clients", "[]", comments=marks)
 
     def _comments(self, name: str) -> list[str]:
-        """Those of an option that has become a field."""
+        """The comments of an option that has become a field."""
         options = (each for each in self._entries if isinstance(each, Option))
-        return self._scribe.comments(next((o.origin for o in options if o.name == name), None))
+        return self._writer.comments(next((o.origin for o in options if o.name == name), None))
 
     def _accounting(self, topology: Topology) -> Iterator[Item]:
         servers, file = self._servers, self._sources.file(SLURMDBD_CONF)
@@ -118,7 +118,7 @@ class SlurmImport:
         block.items += filter(None, [servers.password_file()])
         if file:
             values = (value for value in file.settings if value.name != "StoragePass")
-            entries = self._scribe.entries("slurmdbd", values)
+            entries = self._writer.entries("slurmdbd", values)
             block.items += [Comment(), *self._settings("slurmdbd", entries, block, topology)]
         yield block
 
@@ -130,19 +130,19 @@ class SlurmImport:
             block.comments = self._draft.assume(f"nodes have no {name}, since none was given")
         elif not file:
             block.comments = [f"The imported files had no {name}, and no use for one."]
-        entries = self._scribe.entries(table, file.settings if file else ())
+        entries = self._writer.entries(table, file.settings if file else ())
         block.items += self._settings(table, entries, block, topology)
-        block.is_dormant = all(item.is_dormant for item in block.items)
+        block.is_omitted = all(item.is_omitted for item in block.items)
         return block
 
     def _verbatim(self) -> Iterator[Item]:
-        file, scribe = self._sources.slurm, self._scribe
+        file, writer = self._sources.slurm, self._writer
         for record in file.lines:
             if record.table not in _DECLARED and not record.is_default:
-                scribe.keep_native(record)
+                writer.keep_native(record)
         for path, source in sources.includes(file, self._sources.config):
             if not source:
-                scribe.keep_include(path)
-        if scribe.native_lines:
-            lost = Comment(comments=["hacfg cannot write these lines:", *scribe.native_lines])
-            yield Verbatim("\n".join(scribe.native_lines), may_indent=True, fallback=lost)
+                writer.keep_include(path)
+        if writer.native_lines:
+            lost = Comment(comments=["hacfg cannot write these lines:", *writer.native_lines])
+            yield Verbatim("\n".join(writer.native_lines), may_indent=True, fallback=lost)

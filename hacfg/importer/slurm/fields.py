@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from hacfg.importer import literals
 from hacfg.importer.document import Item, Setting
 from hacfg.importer.draft import Draft
-from hacfg.importer.slurm.modern import Entry, Option, Remark
+from hacfg.importer.slurm.modernise import Entry, Option, Remark
 from hacfg.importer.slurm.names import is_name, is_path
 from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.statement_writer import StatementWriter
@@ -18,14 +18,14 @@ from hacfg.slurm.tables import CATALOG
 _ONLY_ON_DEBIAN = re.compile(r"slurm-llnl|slurm-wlm|-linux-gnu|^/var/lib/slurm/slurm")
 
 
-def global_entries(sources: Sources, scribe: StatementWriter) -> list[Entry]:
+def global_entries(sources: Sources, writer: StatementWriter) -> list[Entry]:
     config, file = sources.config, sources.slurm
     controllers = tuple(
         f"{each.name}({each.address})" if each.address else each.name for each in config.controllers
     )
     plain = (value for value in file.settings if value.name not in CONTROLLER_KEYS)
     first = next(value for value in file.settings if value.name in CONTROLLER_KEYS)
-    entries = [Option("SlurmctldHost", controllers, first), *scribe.entries("slurm", plain)]
+    entries = [Option("SlurmctldHost", controllers, first), *writer.entries("slurm", plain)]
     return [*entries, *_old_defaults(config, sources.target)]
 
 

@@ -11,14 +11,14 @@ from hacfg.importer.originals import CannotImport
 from hacfg.importer.slurm import hardware
 from hacfg.importer.slurm.companions import companion
 from hacfg.importer.slurm.hardware import Machine
-from hacfg.importer.slurm.modern import Option
+from hacfg.importer.slurm.modernise import Option
 from hacfg.importer.slurm.names import is_address, is_host, is_name
-from hacfg.importer.slurm.resources import Inexpressible, Resource, Resources
+from hacfg.importer.slurm.resources import CannotExpress, Resource, Resources
 from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.importer.topology import Topology
 from hacfg.model.hostlist import describe
-from hacfg.slurm.config import File, Gres, NodeLine, Record, Value
+from hacfg.slurm.config import File, NodeLine, Record, Value
 from hacfg.slurm.tables import NODE
 from hacfg.slurm.value_encoder import PER_NODE
 
@@ -26,15 +26,15 @@ _FACTS = (*NODE.derived, *PER_NODE, "Boards", "SocketsPerBoard")
 
 
 class Nodes:
-    def __init__(self, sources: Sources, scribe: StatementWriter) -> None:
-        self._sources, self._scribe, self._draft = sources, scribe, scribe.draft
+    def __init__(self, sources: Sources, writer: StatementWriter) -> None:
+        self._sources, self._writer, self._draft = sources, writer, writer.draft
         self._own: dict[NodeLine, list[str]] = defaultdict(list)
         for node, line in sources.config.node_lines.items():
             self._own[line].append(node)
         self._options: dict[tuple[str, str], list[str]] = defaultdict(list)  # and who has each
-        self._own_names: list[tuple[list[str], Setting]] = []
+        self._name_overrides: list[tuple[list[str], Setting]] = []
         self._native: set[NodeLine] = set()
-        self._resources, self._shortfall = Resources(sources), ""
+        self._resources, self._reason_to_copy = Resources(sources), ""
         self._defaults_before = _defaults_before(sources.slurm)
         for line in sources.config.nodes:
             self._declare(line)
@@ -42,8 +42,8 @@ class Nodes:
     def _declare(self, line: NodeLine) -> None:
         written, nodes = line.record.name, self._own.get(line, [])
         if not line.names or not all(map(is_host, line.names)):
-            place = f"{written.span.source.name}:{written.span.position[0]}"
-            message = f"{place}: `{written.text}` is not a list of host names"
+            location = f"{written.span.source.name}:{written.span.position[0]}"
+            message = f"{location}: `{written.text}` is not a list of host names"
             raise CannotImport(message, "mend it; `hacfg lint` may say how")
         if len(nodes) < len(line.names):
             self._draft.note(f"`NodeName={written.text}` repeats nodes: each keeps its first line")
@@ -53,10 +53,10 @@ class Nodes:
             self._draft.hosts[node].duties.add(Duty.NODE)
         if len(nodes) == len(line.names) and not _is_regular(line):
             self._native.add(line)
-            self._scribe.keep_native(line.record)
+            self._writer.keep_native(line.record)
         elif nodes:
             leading = (*self._defaults_before[line.record], written)
-            texts = [text for each in leading for text in self._scribe.comments(each)]
+            texts = [text for each in leading for text in self._writer.comments(each)]
             self._draft.hosts[nodes[0]].comments = texts
             self._add_names(line, nodes)
             self._add_options(line, nodes)
@@ -74,12 +74,12 @@ class Nodes:
             elif list(names) != list(names.values()) or (names and key == "BcastAddr"):
                 parts = literals.ranges(names.values())
                 setting = Setting(key, one_or_list(parts))
-                self._own_names.append((list(names), setting))
+                self._name_overrides.append((list(names), setting))
 
     def _add_options(self, line: NodeLine, nodes: list[str]) -> None:
         record, options = line.record, list[tuple[str, str]]()
         values = (v for v in {**record.inherited, **record.own}.values() if v.name not in _FACTS)
-        for entry in self._scribe.entries("node", values):
+        for entry in self._writer.entries("node", values):
             if not isinstance(entry, Option):
                 self._draft.note(entry.text)
             elif (entry.name, entry.text.upper()) != ("State", "UNKNOWN"):
@@ -89,8 +89,10 @@ class Nodes:
         if (memory := line.get("RealMemory")) and (line.memory or 0) <= 0:
             options.append((memory.name, memory.text))
         if (cpus := line.get("CPUs")) and cpus.integer != line.cpus:
-            said = f"`CPUs={cpus.text}` fits neither the sockets, cores nor threads"
-            self._draft.note(f"{said} of {describe(nodes)}, so they have {line.cpus}, as in Slurm")
+            message = f"`CPUs={cpus.text}` fits neither the sockets, cores nor threads"
+            self._draft.note(
+                f"{message} of {describe(nodes)}, so they have {line.cpus}, as in Slurm"
+            )
         if not all(map(is_name, line.features)):
             options.append(("Features", ",".join(line.features)))
         elif line.features:
@@ -101,52 +103,48 @@ class Nodes:
             self._options[option] += nodes
 
     def add_hardware(self) -> None:
-        """Once all hosts and groups have their names."""
-        try:
-            resources = {n: self._resources.of(n, gres) for n, gres in self._declared_gres()}
-            self._resources.note_strays(self._scribe)
-        except Inexpressible as shortfall:
-            resources, self._shortfall = {}, str(shortfall)
-            excuse = "no fault: the devices are in gres.conf, and so not in `hardware`"
-            self._draft.excuses["node-exceeds-hardware"] = excuse
-        machine_of = cache(Machine.of)
+        """Call it after all hosts and groups are named, so that no hardware takes their names."""
         lines = self._sources.config.node_lines
+        try:
+            resources = {node: self._resources.of(node, line.gres) for node, line in lines.items()}
+            self._resources.note_unused_lines(self._writer)
+        except CannotExpress as reason:
+            resources, self._reason_to_copy = {}, str(reason)
+            why = "no fault: the devices are in gres.conf, and so not in `hardware`"
+            self._draft.waiver_reasons["node-exceeds-hardware"] = why
+        machine_of = cache(Machine.of)
         machines = {node: machine_of(line, resources.get(node, ())) for node, line in lines.items()}
-        names = hardware.declare(machines.values(), self._scribe)
-        insisted = cache(_insisted_gres)
+        names = hardware.declare(machines.values(), self._writer)
+        explicit_gres = cache(_explicit_gres)
         for node, machine in machines.items():
             host = self._draft.hosts[node]
             if machine in names:
                 host.facts = {"hardware": names[machine], **host.facts}
-            if (gres := insisted(lines[node], machine.resources)) and lines[
-                node
-            ] not in self._native:
+            gres = explicit_gres(lines[node], machine.resources)
+            if gres and lines[node] not in self._native:
                 self._options["Gres", gres].append(node)
 
-    def _declared_gres(self) -> Iterator[tuple[str, tuple[Gres, ...]]]:
-        for line, nodes in self._own.items():
-            gres = line.gres
-            yield from ((node, gres) for node in nodes)
-
     def overrides(self, topology: Topology) -> Iterator[Item]:
-        """No two of them set one option for one node."""
+        """The `on` blocks. No two of them set the same option for the same node."""
         alike: dict[tuple[str, ...], list[Item]] = defaultdict(list)
         for (name, text), nodes in self._options.items():
-            alike[tuple(nodes)].append(self._scribe.setting("node", Option(name, (text,))))
+            alike[tuple(nodes)].append(self._writer.setting("node", Option(name, (text,))))
         for hosts, settings in alike.items():
             yield Block(f"on {topology.set_of(hosts)}", settings)
-        for nodes, setting in self._own_names:
+        for nodes, setting in self._name_overrides:
             yield Block(f"on {topology.in_order(nodes)}", [setting])
 
     def companions(self, controllers: list[str], topology: Topology) -> Iterator[Item]:
         """gres.conf as it is, if the blocks cannot say the same."""
         holders: dict[File, list[str]] = defaultdict(list)
         hosts = dict.fromkeys((*controllers, *self._sources.config.node_lines))
-        for host in hosts if self._shortfall else ():
+        for host in hosts if self._reason_to_copy else ():
             if (config := self._resources.config_of(host)) and config.gres:
                 holders[config.gres].append(host)
         for file, own in holders.items():
-            yield companion(file, topology.set_of(own), self._shortfall, self._sources, self._draft)
+            yield companion(
+                file, topology.set_of(own), self._reason_to_copy, self._sources, self._draft
+            )
 
 
 def _defaults_before(file: File) -> dict[Record, list[Value]]:
@@ -162,7 +160,7 @@ def _defaults_before(file: File) -> dict[Record, list[Value]]:
 
 
 def _is_regular(line: NodeLine) -> bool:
-    """Whether each node can be described by itself, whatever line it ends up on."""
+    """Whether the line can be split by node. A range of ports or an odd address prevents that."""
     port = line.get("Port")
     lists = [value.hosts for key in PER_NODE if (value := line.record.own.get(key.lower()))]
     return (not port or port.integer is not None) and all(
@@ -170,7 +168,7 @@ def _is_regular(line: NodeLine) -> bool:
     )
 
 
-def _insisted_gres(line: NodeLine, resources: tuple[Resource, ...]) -> str | None:
+def _explicit_gres(line: NodeLine, resources: tuple[Resource, ...]) -> str | None:
     """The line's own `Gres`, where hacfg would derive another."""
     value = line.get("Gres")
     return value.text if value and set(line.gres) != {each.gres for each in resources} else None

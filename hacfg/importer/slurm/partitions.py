@@ -6,7 +6,7 @@ from itertools import count
 from hacfg.diagnostics import in_words
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
-from hacfg.importer.slurm.modern import Option
+from hacfg.importer.slurm.modernise import Option
 from hacfg.importer.slurm.names import is_name
 from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.statement_writer import StatementWriter
@@ -15,22 +15,24 @@ from hacfg.model.hostlist import describe
 from hacfg.slurm.config import Partition, Record, Value
 from hacfg.slurm.values import host_patterns
 
-_WORTH_A_TEMPLATE = 6  # settings that it saves, where the files have no DEFAULT line
+_TEMPLATE_MIN_SAVING = 6  # settings that it saves, where the files have no DEFAULT line
 
 
 class Partitions:
-    def __init__(self, sources: Sources, scribe: StatementWriter) -> None:
-        self._scribe, self._draft, self._file = scribe, scribe.draft, sources.slurm
+    def __init__(self, sources: Sources, writer: StatementWriter) -> None:
+        self._writer, self._draft, self._file = writer, writer.draft, sources.slurm
         config = sources.config
         self._partitions = {each.record: each for each in config.partitions}
         self._last = {each.name: each for each in config.partitions}
         marked = [e for e in self._last.values() if (v := e.get("Default")) and v.boolean]
         self._default = marked[-1] if marked else None
         if marked[1:]:
-            said = f"of the partitions with `Default=YES`, Slurm takes the last: {marked[-1].name}"
-            self._draft.note(said)
+            message = (
+                f"of the partitions with `Default=YES`, Slurm takes the last: {marked[-1].name}"
+            )
+            self._draft.note(message)
         # Nodes that join by themselves, or are declared out of sight, belong to native sets too.
-        self._is_open = not self._file.whole or bool(config.get("MaxNodeCount"))
+        self._has_unlisted_nodes = not self._file.whole or bool(config.get("MaxNodeCount"))
         self._sets = {each.name: each for each in config.node_sets}
         self._groups: dict[str, str] = {}
         self._add_groups()
@@ -38,14 +40,14 @@ class Partitions:
         self._template_names = (name for name in names if name not in self._last)
 
     def _add_groups(self) -> None:
-        spared = self._file.get("SuspendExcNodes")
-        in_use = {item.partition(":")[0] for item in spared.items} if spared else set()
+        excluded = self._file.get("SuspendExcNodes")
+        in_use = {item.partition(":")[0] for item in excluded.items} if excluded else set()
         empty = []
         for name, each in self._sets.items():
             if each.nodes:
                 self._groups[name] = self._draft.add_group(name, each.nodes)
-            if self._is_open or name in in_use or not all(map(is_name, self._last)):
-                self._scribe.keep_native(each.record)
+            if self._has_unlisted_nodes or name in in_use or not all(map(is_name, self._last)):
+                self._writer.keep_native(each.record)
             elif not each.nodes:
                 empty.append(name)
         if empty:
@@ -69,16 +71,16 @@ class Partitions:
                 )
                 continue
             elif not is_name(name := partition.name):
-                self._scribe.keep_native(record)
+                self._writer.keep_native(record)
                 continue
             else:
                 options = [*self._membership(partition, topology), *options]
             if options and name:
-                comments = self._scribe.comments(record.name)
+                comments = self._writer.comments(record.name)
                 yield Block(f"partition {literals.word(name)}{parent}", options, comments=comments)
 
     def _shared(self) -> dict[str, Value]:
-        """What all partitions say alike."""
+        """The options that all partitions have in common, if they are worth a template."""
         records: list[Record] = list(self._partitions)
         if len(records) < 2 or self._file.defaults("PartitionName"):
             return {}
@@ -88,12 +90,12 @@ class Partitions:
             if key not in ("nodes", "default")
             and all(key in each.own and each.own[key].text == value.text for each in records)
         }
-        return shared if len(shared) * (len(records) - 1) >= _WORTH_A_TEMPLATE else {}
+        return shared if len(shared) * (len(records) - 1) >= _TEMPLATE_MIN_SAVING else {}
 
     def _options(self, values: Iterable[Value], topology: Topology) -> list[Item]:
         plain = (value for value in values if value.name not in ("Nodes", "Default"))
-        entries = self._scribe.entries("partition", plain)
-        return list(self._scribe.statements("partition", entries, topology))
+        entries = self._writer.entries("partition", plain)
+        return list(self._writer.statements("partition", entries, topology))
 
     def _membership(self, partition: Partition, topology: Topology) -> Iterator[Item]:
         listed = partition.get("Nodes")
@@ -105,10 +107,10 @@ class Partitions:
         others = topology.set_of(rest) if rest or not terms else None
         yield Setting("nodes", " + ".join([others, *terms] if others else terms))
         is_all = bool(listed and listed.text.upper() == "ALL")
-        if listed and self._is_open and (sets or is_all or partition.undefined):
-            yield self._scribe.setting("partition", Option("Nodes", (listed.text,)))
+        if listed and self._has_unlisted_nodes and (sets or is_all or partition.undefined):
+            yield self._writer.setting("partition", Option("Nodes", (listed.text,)))
         elif partition.undefined:
-            said = f"{describe(partition.undefined)} in the partition `{partition.name}`"
-            yield self._draft.note(f"{said}: left out, as they are not nodes")
+            message = f"{describe(partition.undefined)} in the partition `{partition.name}`"
+            yield self._draft.note(f"{message}: left out, as they are not nodes")
         if partition is self._default or len(self._last) == 1:  # hacfg makes a sole one the default
             yield Setting("Default", str(partition is self._default).lower())

@@ -7,7 +7,7 @@ from attrs import field, frozen
 
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting, one_or_list
-from hacfg.importer.slurm.modern import Option
+from hacfg.importer.slurm.modernise import Option
 from hacfg.importer.slurm.names import is_device, is_name
 from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.statement_writer import StatementWriter
@@ -18,8 +18,8 @@ from hacfg.slurm.config import Config, File, Gres, GresLine
 _OWN_FIELDS = ("Name", "Type", "Count", "File", "AutoDetect")
 
 
-class Inexpressible(Exception):
-    """The blocks cannot say what gres.conf does. The message says where they fall short."""
+class CannotExpress(Exception):
+    """`gpu` and `gres` blocks cannot express this gres.conf. The message says why."""
 
 
 @frozen
@@ -30,7 +30,7 @@ class Resource:
     is_guessed: bool = False  # no gres.conf says which devices it has
     lines: tuple[GresLine, ...] = field(default=(), eq=False)  # for their comments
 
-    def block(self, scribe: StatementWriter) -> Block:
+    def block(self, writer: StatementWriter) -> Block:
         name, kind, count = self.gres.name, self.gres.type, self.gres.count or 0
         is_a_size = count >= 2**20 and count % 2**20 == 0
         items: list[Item] = [Setting("count", literals.size(count) if is_a_size else str(count))]
@@ -38,12 +38,14 @@ class Resource:
             key = "devices" if name == "gpu" else "File"
             items.append(Setting(key, one_or_list(paths)))
         options = (("Type", kind), *self.options) if kind and name != "gpu" else self.options
-        items += [scribe.setting("gres", Option(key, (text,))) for key, text in options]
+        items += [writer.setting("gres", Option(key, (text,))) for key, text in options]
         label = kind if name == "gpu" else name
         head = ("gpu" if name == "gpu" else "gres") + (f" {literals.word(label)}" if label else "")
         guess = "GPUs are /dev/nvidia0 and up, since no gres.conf was given"
-        told = [text for line in self.lines for text in scribe.comments(line.record.name)]
-        return Block(head, items, comments=scribe.draft.assume(guess) if self.is_guessed else told)
+        carried = [text for line in self.lines for text in writer.comments(line.record.name)]
+        return Block(
+            head, items, comments=writer.draft.assume(guess) if self.is_guessed else carried
+        )
 
 
 class Resources:
@@ -78,15 +80,15 @@ class Resources:
             self._known[key] = tuple(_resources(declared, lines, file))
         return self._known[key]
 
-    def note_strays(self, scribe: StatementWriter) -> None:
+    def note_unused_lines(self, writer: StatementWriter) -> None:
         for name in sorted(self._unused):
-            said = f"the lines of gres.conf for `{name}` are left out"
-            scribe.draft.note(f"{said}: neither `GresTypes` nor any node has it")
+            message = f"the lines of gres.conf for `{name}` are left out"
+            writer.draft.note(f"{message}: neither `GresTypes` nor any node has it")
         named = {node for _, node in self._lines if node}
-        if strays := [n for n in named if n not in self._nodes or not self._nodes[n].gres]:
+        if unused := [n for n in named if n not in self._nodes or not self._nodes[n].gres]:
             reason = "slurm.conf gives them no `Gres`"
-            scribe.draft.note(
-                f"the lines of gres.conf for {describe(strays)} are left out: {reason}"
+            writer.draft.note(
+                f"the lines of gres.conf for {describe(unused)} are left out: {reason}"
             )
 
 
@@ -111,7 +113,7 @@ def _resources(
             found.append(Resource(Gres("gpu", gres.type, gres.count), (), detects, not file))
     labels = [(each.gres.name, each.gres.name == "gpu" and each.gres.type) for each in found]
     if len(set(labels)) < len(labels):
-        raise Inexpressible("a node has several types of one resource")
+        raise CannotExpress("a node has several types of one resource")
     yield from found
 
 
@@ -126,11 +128,11 @@ def _from_lines(
     counts = [line.count or 0 for line in lines]
     shares = {count / (len(line.files) or 1) for count, line in zip(counts, lines, strict=True)}
     if len(options) > 1 or (devices and len(shares) > 1):
-        raise Inexpressible(f"the devices of one type of `{name}` differ in their options")
+        raise CannotExpress(f"the devices of one type of `{name}` differ in their options")
     if not (all(counts) and is_name(name) and is_name(kind or name)):
-        raise Inexpressible(f"a line for `{name}` has an unusual name or count")
+        raise CannotExpress(f"a line for `{name}` has an unusual name or count")
     is_plain = all(line.get("File") for line in lines) and all(map(is_device, devices))
     if (name == "gpu" or devices) and not (is_plain and (name != "gpu" or shares == {1})):
-        raise Inexpressible(f"not every `{name}` has one device file of its own")
+        raise CannotExpress(f"not every `{name}` has one device file of its own")
     own = (*options.pop(), *(detects if name == "gpu" else ()))
     return Resource(Gres(name, kind, sum(counts)), devices, own, lines=tuple(lines))

@@ -18,14 +18,14 @@ from hacfg.slurm.parse import Run, parse
 from hacfg.slurm.services import SLURM_CONF, SLURMDBD_CONF
 
 _PASSWORD_FILE = f"{SLURM_DIR}/dbpass.conf"
-_SERVES = {Duty.CONTROLLER, Duty.ACCOUNTING, Duty.NODE}
+_DAEMON_DUTIES = {Duty.CONTROLLER, Duty.ACCOUNTING, Duty.NODE}
 
-_OF_A_HOST = re.compile(r"\.|[0-9]$|^(?:login|submit)$")
+_HOST_LIKE = re.compile(r"\.|[0-9]$|^(?:login|submit)$")
 
 
 class Servers:
-    def __init__(self, sources: Sources, scribe: StatementWriter) -> None:
-        self._sources, self._draft = sources, scribe.draft
+    def __init__(self, sources: Sources, writer: StatementWriter) -> None:
+        self._sources, self._draft = sources, writer.draft
         self._nodes = {short(node): node for node in sources.config.node_lines}
         self.controllers = list(dict.fromkeys(self._controllers()))
         self.accounting: list[str] = []
@@ -49,7 +49,7 @@ class Servers:
                 yield host.name
 
     def add_accounting(self, options: Mapping[str, str]) -> None:
-        """Once the nodes have their addresses. `options` are those of slurm.conf."""
+        """Call it after the nodes have their addresses. `options` are those of slurm.conf."""
         file = self._sources.file(SLURMDBD_CONF)
         uses_it = options.get("AccountingStorageType", "").endswith("slurmdbd")
         if not file and not uses_it:
@@ -104,15 +104,17 @@ class Servers:
         folders = [name for each in configs if each.slurm for name in each.image.hosts]
         # Where a node has a folder of its own, the folders are not those of roles.
         is_by_host = any(short(name) in self._nodes for name in folders)
-        names += (n for n in folders if is_host(n) and (is_by_host or _OF_A_HOST.search(n)))
-        hosts = [host for name in names if not (host := self._draft.host(name)).duties & _SERVES]
+        names += (n for n in folders if is_host(n) and (is_by_host or _HOST_LIKE.search(n)))
+        hosts = [
+            host for name in names if not (host := self._draft.host(name)).duties & _DAEMON_DUTIES
+        ]
         for host in hosts:
             host.duties.add(Duty.CLIENT)
         return list(dict.fromkeys(host.name for host in hosts))
 
 
 def _password_includes(file: File, config: Config) -> Iterator[str]:
-    """Those that are out of sight, or that hold the password and nothing else."""
+    """The included files that could not be read, or that hold only the password."""
     for path, source in includes(file, config):
         parts = parse(source, file.table, config.image.generated).parts if source else []
         names = {value.name for part in parts if isinstance(part, Run) for value in part.settings}

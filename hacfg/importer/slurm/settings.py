@@ -1,9 +1,9 @@
-"""The plain options of one file, and what it takes to keep hacfg's defaults out of it."""
+"""The plain options of one file, and an `unset` for each that only hacfg would write."""
 
 from collections.abc import Collection, Hashable, Iterable
 
-from hacfg.importer.document import Block, Comment, Item, Setting, prose
-from hacfg.importer.slurm.modern import Entry, Option
+from hacfg.importer.document import Block, Comment, Item, Setting, wrapped
+from hacfg.importer.slurm.modernise import Entry, Option
 from hacfg.importer.slurm.statement_writer import StatementWriter, joined
 from hacfg.importer.topology import Topology
 from hacfg.model.version import Version
@@ -18,14 +18,14 @@ _UNSET = "hacfg would set these, and the imported files did not. Delete a line t
 
 
 class Settings:
-    """An option that the topology implies lies dormant, unless hacfg would write it otherwise."""
+    """An option that the topology implies is omitted, unless hacfg would write another value."""
 
     def __init__(
         self,
         table: str,
         entries: Iterable[Entry],
         implied: Collection[str] | None,
-        scribe: StatementWriter,
+        writer: StatementWriter,
         topology: Topology,
     ) -> None:
         """With `implied` None, any option may be one that hacfg would write."""
@@ -35,44 +35,44 @@ class Settings:
         self.items: list[Item] = []
         self._pending: list[str] = []  # comments, for the next setting that is written
         for entry in entries:
-            item = scribe.line(table, entry, topology)
+            item = writer.line(table, entry, topology)
             if item.comments and item.comments[0].isupper():
                 self._end_section()
             is_explained = not all(map(str.isupper, item.comments))
             self._pending, item.comments = joined(self._pending, item.comments), ()
             if isinstance(entry, Option) and isinstance(item, Setting):
                 is_implied = (implied is None or entry.name in implied) and not is_explained
-                item.is_dormant = entry.name in _DERIVED or (is_implied and not item.remark)
+                item.is_omitted = entry.name in _DERIVED or (is_implied and not item.remark)
                 self._add(entry, item)
         self._end_section()
 
     def _add(self, option: Option, setting: Setting) -> None:
         self._wanted[canonical(self._table, option.name)] = option, setting
         self.items.append(setting)
-        if not setting.is_dormant:
+        if not setting.is_omitted:
             self._pending, setting.comments = [], self._pending
 
     def _end_section(self) -> None:
-        """A heading with nothing left under it goes. Any other comment stands alone."""
+        """Drops a heading with no setting left under it, and keeps any other pending comment."""
         if not all(map(str.isupper, self._pending)):
             self.items.append(Comment(comments=self._pending))
         self._pending = []
 
-    def mend(self, block: Block, built: File | None) -> bool:
+    def reconcile(self, block: Block, built: File | None) -> bool:
         """`built` is None where hacfg writes no such file unless the site sets an option in it."""
-        woken = [
+        needed = [
             item
             for option, item in self._wanted.values()
-            if item.is_dormant and not (built and self._has(built, option.name, option.texts))
+            if item.is_omitted and not (built and self._has(built, option.name, option.texts))
         ]
-        for item in woken:
-            item.is_dormant = False
+        for item in needed:
+            item.is_omitted = False
         surplus = self._surplus(built) if built else []
         for name in surplus:
             explains = not self._unset and self._table == "slurm"
-            block.items.append(Setting(name, "unset", comments=prose(_UNSET) if explains else ()))
+            block.items.append(Setting(name, "unset", comments=wrapped(_UNSET) if explains else ()))
             self._unset.add(name)
-        return bool(woken or surplus)
+        return bool(needed or surplus)
 
     def _surplus(self, built: File) -> list[str]:
         """The options that hacfg writes and the files did not."""

@@ -11,7 +11,7 @@ from hacfg.diagnostics import Code, Source, in_words
 from hacfg.importer import comments
 from hacfg.importer.draft import Draft
 from hacfg.importer.originals import CannotImport, Originals, note_files_beside
-from hacfg.importer.slurm.modern import Remark, modernised
+from hacfg.importer.slurm.modernise import Remark, modernised
 from hacfg.model.hostnames import node_name
 from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
@@ -21,12 +21,12 @@ from hacfg.slurm.read import Include
 from hacfg.slurm.services import TABLES
 from hacfg.slurm.tables import RELEASES
 
-_MOST_NAMED = 20
+_MAX_NAMED = 20
 
 
 @frozen(kw_only=True)
 class Sources:
-    """Where hosts have copies of their own, a controller's stands for all."""
+    """Where hosts have their own copies of a file, the primary controller's is imported."""
 
     originals: Originals
     config: Config
@@ -61,24 +61,29 @@ def choose(originals: Originals) -> Sources:
         raise CannotImport(message, "give the whole slurm.conf of a host, not a part or a template")
     names = {value.text.lower() for each in configs if (value := each.get("ClusterName"))}
     if len(names) > 1:
-        message = f"these files are of several clusters: {in_words(sorted(names)[:_MOST_NAMED])}"
+        message = f"these files are of several clusters: {in_words(sorted(names)[:_MAX_NAMED])}"
         raise CannotImport(message, "import one at a time")
     files = list(dict.fromkeys(file for each in configs for file in each.files))
     return Sources(
         originals=originals,
         config=config,
         slurm=config.slurm,
-        target=originals.slurm_version or _best_fit(config, files),
+        target=originals.slurm_version or _fitting_release(config, files),
     )
 
 
 def _completeness(config: Config) -> tuple[bool, ...]:
     primary = {node_name(each.name) for each in config.controllers[:1]}
-    is_its_own = any(node_name(host) in primary for host in config.image.hosts)
-    return bool(config.slurm), bool(primary), is_its_own, bool(config.slurm and config.slurm.whole)
+    is_primary_controllers = any(node_name(host) in primary for host in config.image.hosts)
+    return (
+        bool(config.slurm),
+        bool(primary),
+        is_primary_controllers,
+        bool(config.slurm and config.slurm.whole),
+    )
 
 
-def _best_fit(config: Config, files: Sequence[File]) -> Version:
+def _fitting_release(config: Config, files: Sequence[File]) -> Version:
     """The newest release that takes the files with the fewest changes."""
     fitting = [each for each in config.plausible if each.at_least(RELEASES.oldest)]
 
@@ -112,14 +117,14 @@ def includes(file: File, config: Config) -> Iterator[tuple[str, Source | None]]:
                 yield path, config.image.files.read(path) or by_name.get(posixpath.basename(path))
 
 
-def note_the_rest(sources: Sources, draft: Draft) -> None:
+def note_unimported(sources: Sources, draft: Draft) -> None:
     """Names the lines that cannot be read, and files such as job_submit.lua that nothing read."""
     originals = sources.originals
     own = {s.name for each in sources.configs for file in each.files for s in file.sources}
-    for fault in originals.read_errors:
-        if fault.file in own and fault.rule in (Code.SYNTAX_ERROR, Code.CYCLE):
-            said = f"{fault.file}:{fault.line}: {fault.message}"
-            draft.note(f"{said}; only what hacfg can read there is imported")
+    for error in originals.read_errors:
+        if error.file in own and error.rule in (Code.SYNTAX_ERROR, Code.CYCLE):
+            message = f"{error.file}:{error.line}: {error.message}"
+            draft.note(f"{message}; only what hacfg can read there is imported")
     folders = {Path(file.sources[0].name).parent for each in sources.configs for file in each.files}
     note_files_beside("Slurm", folders, originals, draft)
     _note_differing_copies(sources, draft)

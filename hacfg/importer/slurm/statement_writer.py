@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from hacfg.diagnostics.secrecy import holds_secret, masked
 from hacfg.importer import comments, literals
-from hacfg.importer.document import Comment, Item, Setting, prose
+from hacfg.importer.document import Comment, Item, Setting, wrapped
 from hacfg.importer.draft import Draft
-from hacfg.importer.slurm.modern import Entry, Option, Remark, modernised
+from hacfg.importer.slurm.modernise import Entry, Option, Remark, modernised
 from hacfg.importer.slurm.names import is_host
 from hacfg.importer.slurm.sources import Sources
-from hacfg.importer.slurm.spelling import spelt
+from hacfg.importer.slurm.values import encode_value
 from hacfg.importer.topology import Topology
 from hacfg.native.configuration import Record as NativeRecord
 from hacfg.native.configuration import Setting as NativeSetting
@@ -19,7 +19,7 @@ from hacfg.slurm.write import CONF, INCLUDE
 
 
 def joined(earlier: Sequence[str], later: Sequence[str]) -> list[str]:
-    """Two runs of comments, less a heading that is left with nothing under it."""
+    """Two runs of comments, without a heading that is left with nothing under it."""
     is_empty_section = earlier and later and earlier[-1].isupper() and later[0].isupper()
     return [*(earlier[:-1] if is_empty_section else earlier), *later]
 
@@ -35,7 +35,7 @@ class StatementWriter:
         return modernised(table, values, self._target)
 
     def comments(self, value: Value | None) -> list[str]:
-        """Those above its line and at the end of it. Each is handed out once."""
+        """The comments above a value's line and at its end. Each is returned only once."""
         above, beside = self._comments(value)
         return [*above, *filter(None, [beside])]
 
@@ -73,19 +73,19 @@ class StatementWriter:
 
     def setting(self, table: str, option: Option, topology: Topology | None = None) -> Setting:
         spec = CATALOG.table(table).get(option.name)
-        value = spelt(spec, option.texts)
+        value = encode_value(spec, option.texts)
         hosts = option.origin.hosts if option.origin and spec and spec.type == "hosts" else None
         if topology and hosts and all(host in self.draft.hosts for host in hosts):
             value = topology.set_of(hosts)
-        said = f"`{option.name}={option.text}` is left out: hacfg cannot write it"
-        fallback: Item = Comment(comments=prose(masked(said)))
+        message = f"`{option.name}={option.text}` is left out: hacfg cannot write it"
+        fallback: Item = Comment(comments=wrapped(masked(message)))
         native = literals.string(option.text)
         if value != native and not (spec and spec.values):
             fallback = Setting(option.name, native, fallback=fallback)
         return Setting(option.name, value, fallback=fallback)
 
     def keep_native(self, record: Record) -> None:
-        """In `verbatim`, with what it has from DEFAULT lines."""
+        """Keeps a line for `verbatim`, with the options that it inherits from DEFAULT lines."""
         values = (record.name, *{**record.inherited, **record.own}.values())
         pairs = [NativeSetting(v.name, v.text) for v in values if not holds_secret(v.name, v.text)]
         if len(pairs) < len(values):

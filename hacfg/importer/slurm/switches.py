@@ -16,17 +16,17 @@ from hacfg.slurm.devices import switches as switches_in
 
 
 class Switches:
-    def __init__(self, sources: Sources, scribe: StatementWriter) -> None:
-        self._sources, self._scribe = sources, scribe
+    def __init__(self, sources: Sources, writer: StatementWriter) -> None:
+        self._sources, self._writer = sources, writer
         self._file = sources.file("topology.conf")
         self._switches = switches_in(self._file)
-        self._shortfall = self._file and _shortfall(self._file, self._switches)
+        self._reason_to_copy = self._file and _reason_to_copy(self._file, self._switches)
         self._kept: set[str] = set()  # those with a node somewhere below
-        if not self._shortfall:
+        if not self._reason_to_copy:
             self._place_nodes()
 
     def _place_nodes(self) -> None:
-        draft, nodes = self._scribe.draft, self._sources.config.node_lines
+        draft, nodes = self._writer.draft, self._sources.config.node_lines
         by_name = {switch.name: switch for switch in self._switches}
         for name in _leaves_first(self._switches):
             switch = by_name[name]
@@ -35,8 +35,8 @@ class Switches:
                 draft.hosts[node].facts["switch"] = literals.word(name)
             if own or self._kept.intersection(switch.switches):
                 self._kept.add(name)
-        if strays := [n for each in self._switches for n in each.nodes if n not in nodes]:
-            draft.note(f"{describe(strays)} in topology.conf: left out, as they are not nodes")
+        if unused := [n for each in self._switches for n in each.nodes if n not in nodes]:
+            draft.note(f"{describe(unused)} in topology.conf: left out, as they are not nodes")
         if idle := by_name.keys() - self._kept:
             draft.note(f"{describe(idle)} in topology.conf: left out, as no node is below them")
         if any(switch.get("LinkSpeed") for switch in self._switches):
@@ -46,13 +46,13 @@ class Switches:
         for switch in self._switches:
             if below := literals.ranges(each for each in switch.switches if each in self._kept):
                 setting = Setting("switches", one_or_list(below))
-                comments = self._scribe.comments(switch.record.name)
+                comments = self._writer.comments(switch.record.name)
                 yield Block(f"switch {literals.word(switch.name)}", [setting], comments=comments)
 
     def companions(self, everyone: str) -> Iterator[Item]:
-        if self._file and self._shortfall:
+        if self._file and self._reason_to_copy:
             yield companion(
-                self._file, everyone, self._shortfall, self._sources, self._scribe.draft
+                self._file, everyone, self._reason_to_copy, self._sources, self._writer.draft
             )
 
 
@@ -60,8 +60,8 @@ def _leaves_first(switches: tuple[Switch, ...]) -> list[str]:
     return list(TopologicalSorter({each.name: each.switches for each in switches}).static_order())
 
 
-def _shortfall(file: File, switches: tuple[Switch, ...]) -> str | None:
-    """Why `switch` cannot say the same."""
+def _reason_to_copy(file: File, switches: tuple[Switch, ...]) -> str | None:
+    """Why `switch` blocks cannot express the file, or None if they can."""
     names = {switch.name for switch in switches}
     if file.settings or len(switches) < len(file.lines):
         return "it describes more than a tree of switches"

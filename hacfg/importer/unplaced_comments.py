@@ -10,7 +10,7 @@ from hacfg.importer.document import Comment
 from hacfg.importer.originals import Originals
 
 _HEADING = "Comments of the imported files that have no place above."
-_LONGEST_QUOTE = 60
+_MAX_QUOTE = 60
 _TRAILING = re.compile(r"(?<!\\)#")
 
 
@@ -18,7 +18,7 @@ Commented = tuple[str, list[str]]  # a file's name with one of its statements, a
 
 
 def commented_statements(files: Originals) -> Iterator[Commented]:
-    """Less the comments that may hold a password, and those of upstream's sample files."""
+    """Without the comments that may hold a password, and those of upstream's sample files."""
     has_password = files.passwords.may_be_in
     for source, has_trailing in _own_sources(files):
         for statement, paragraphs in _commented(source, has_trailing=has_trailing):
@@ -29,7 +29,7 @@ def commented_statements(files: Originals) -> Iterator[Commented]:
 
 
 def unplaced_comments(commented: Iterable[Commented], site_lines: Iterable[str]) -> Comment | None:
-    """Each under the line that it stood beside, since the files will be gone."""
+    """Lists those that the site lacks, each under a quote of the statement that it was about."""
     placed = {comments.cleaned(line.partition("#")[2]) for line in site_lines if "#" in line}
     lines = []
     for heading, texts in commented:
@@ -41,7 +41,7 @@ def unplaced_comments(commented: Iterable[Commented], site_lines: Iterable[str])
 
 
 def _own_sources(files: Originals) -> Iterable[tuple[Source, bool]]:
-    """And whether a `#` within a line begins a comment. HTCondor's root file is the package's."""
+    """The hand-written files, each with whether a `#` within a line begins a comment."""
     slurm = (file for config in files.deployment.slurm for file in config.files)
     found = {source: True for file in slurm for source in file.sources}
     for config in files.deployment.htcondor:
@@ -75,5 +75,5 @@ def _is_boilerplate(paragraph: list[str]) -> bool:
 
 def _location(source: Source, statement: str) -> str:
     name, quote = Path(source.name).name, " ".join(statement.split())
-    quote = quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]}…"
+    quote = quote if len(quote) <= _MAX_QUOTE else f"{quote[:_MAX_QUOTE]}…"
     return f"{name}, at `{quote}`:" if quote else f"{name}, at its end:"

@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 
 from attrs import evolve
 
@@ -29,10 +28,8 @@ class Modernised:
 
     def __init__(self, transcript: Transcript, draft: Draft, *, keeps_root_file: bool) -> None:
         self._transcript, self._draft = transcript, draft
-        self._version, written = (
-            transcript.macros.version,
-            [*_without_repeats(transcript.statements)],
-        )
+        self._version = transcript.macros.version
+        written = list(_without_repeats(transcript.statements))
         self._used = {name for it in written for name in it.references}
         self._last = {key: at for at, it in enumerate(written) for key in (it.key, *it.assigns)}
         self._keeps_root_file = keeps_root_file
@@ -44,10 +41,10 @@ class Modernised:
                 statement, is_last=self._last[statement.key] == position
             )
             self.statements += self._additions.get(position, ())
-        self._keep_over_the_package()
+        self._override_package_drop_in()
 
-    def _keep_over_the_package(self) -> None:
-        """The package's drop-in is only assumed, and its wildcards must not replace a list."""
+    def _override_package_drop_in(self) -> None:
+        """Keeps the files' values where the package's assumed drop-in would replace them."""
         entries = self._transcript.macros.entries
         if lost := sorted(key for key in self._last if key in entries and not entries[key].given):
             self.changed.update(lost)
@@ -96,7 +93,7 @@ class Modernised:
             yield Statement(Form.NATIVE, "", f"include ifexist : {_PRIVATE_FILE}", is_opaque=True)
 
     def _load_order(self, statement: Statement) -> Iterator[Statement]:
-        """What these name is read after the generated files, so only unseen paths may stay."""
+        """Drops the paths that were imported, which would be read over the generated files."""
         macros, read = self._transcript.macros, self._transcript.paths
         folders = {path.rpartition("/")[0] for path in read}
         self.changed.add(statement.key)
@@ -140,7 +137,7 @@ class Modernised:
 
 
 def _without_repeats(statements: Iterable[Statement]) -> Iterator[Statement]:
-    """Less each assignment that only says again what the last one to that name said."""
+    """Drops each assignment that repeats the previous one to the same name."""
     latest: dict[str, Statement] = {}
     for statement in statements:
         is_plain = statement.form is Form.OPTION and "." not in statement.name
@@ -151,7 +148,6 @@ def _without_repeats(statements: Iterable[Statement]) -> Iterator[Statement]:
             yield statement
 
 
-@cache
 def _successor(key: str) -> str | None:
     """The name that takes the same value today."""
     plain = BUILT_IN.unprefixed(key)

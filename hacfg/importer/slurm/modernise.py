@@ -35,7 +35,7 @@ class Option:
 
 @frozen
 class Remark:
-    """What became of a setting that is not written as it stood."""
+    """A note on a setting that was changed or left out."""
 
     text: str
     origin: Value | None = None
@@ -48,7 +48,7 @@ def modernised(table: str, values: Iterable[Value], target: Version) -> list[Ent
     """Each option once, in the place of its last line."""
     rewriter = _Rewriter(table, target)
     entries = [entry for value in values for entry in rewriter.rewrite(value)]
-    return rewriter.settled(entries)
+    return rewriter.deduplicated(entries)
 
 
 class _Rewriter:
@@ -75,12 +75,12 @@ class _Rewriter:
             yield from self._known(value, setting, spec, written)
 
     def _known(self, value: Value, setting: str, spec: Spec, written: Spec) -> Iterator[Entry]:
-        fate = self._fate(spec)
-        if not fate:
+        reason = self._why_unused(spec)
+        if not reason:
             yield from self._with_current_items(value, spec, written)
             return
         choice = CATALOG.table(spec.values).get(value.text) if spec.values else None
-        fate = (choice and self._fate(choice)) or fate
+        reason = (choice and self._why_unused(choice)) or reason
         use = (choice and choice.use) or spec.use or ""
         if spec.name in _FALLBACKS:
             is_short = spec.name.endswith("Type") and "/" not in value.text
@@ -88,11 +88,11 @@ class _Rewriter:
             self._fallbacks.append(Option(_FALLBACKS[spec.name], (prefix + value.text,), value))
         elif not ((value.boolean or choice) and self._move(use, "", value)):
             advice = f"; see {use}" if use and value.boolean is not False else ""
-            yield Remark(f"`{setting}` is left out: {fate}{advice}", value)
+            yield Remark(f"`{setting}` is left out: {reason}{advice}", value)
             return
         yield Remark(f"`{setting}` is now `{use}`", value)
 
-    def _fate(self, spec: Spec) -> str | None:
+    def _why_unused(self, spec: Spec) -> str | None:
         """Why the target has no use for it."""
         target = self._target
         if spec.removed and target.at_least(spec.removed):
@@ -102,7 +102,7 @@ class _Rewriter:
         return None if spec.known_to(target) else f"Slurm has it only from {spec.since}"
 
     def _move(self, use: str, argument: str, origin: Value) -> bool:
-        """To a successor such as `AccountingStoreFlags=job_comment`, if the target has that."""
+        """Adds a successor such as `AccountingStoreFlags=job_comment`, if the target has it."""
         name, _, flag = use.partition("=")
         home = self._table.get(name)
         if not (flag and home and home.known_to(self._target)):
@@ -122,17 +122,17 @@ class _Rewriter:
                 item = LOG_LEVELS.get(item, item)
             elif spec is not written and item.startswith("crypto/") and item not in _SUCCESSORS:
                 item = item.replace("crypto/", "cred/")
-            fate = choice and self._fate(choice)
-            use = choice and self._successor(choice, is_due=bool(fate) or spec is not written)
+            reason = choice and self._why_unused(choice)
+            use = choice and self._successor(choice, is_due=bool(reason) or spec is not written)
             about = f"`{item}` in `{spec.name}`"
             if use and "=" not in use:
                 kept.append(use + joiner + argument)
                 yield Remark(f"{about} is now `{use}`", value)
             elif use and self._move(use, joiner + argument, value):
                 yield Remark(f"{about} is now `{use}`", value)
-            elif fate:
+            elif reason:
                 advice = f"; see {choice.use}" if choice and choice.use else ""
-                yield Remark(f"{about} is left out: {fate}{advice}", value)
+                yield Remark(f"{about} is left out: {reason}{advice}", value)
             else:
                 kept.append(item)
         if kept:
@@ -144,25 +144,27 @@ class _Rewriter:
         is_due |= bool(choice.deprecated and self._target.at_least(choice.deprecated))
         return _SUCCESSORS.get(choice.name) or (choice.use if is_due else None)
 
-    def settled(self, entries: list[Entry]) -> list[Entry]:
-        places: dict[object, Entry] = {}
+    def deduplicated(self, entries: list[Entry]) -> list[Entry]:
+        by_key: dict[object, Entry] = {}
         for entry in entries:
             if isinstance(entry, Remark):
-                places[entry] = entry
+                by_key[entry] = entry
                 continue
-            earlier, spec = places.pop(entry.name.lower(), None), self._table.get(entry.name)
+            earlier, spec = by_key.pop(entry.name.lower(), None), self._table.get(entry.name)
             if isinstance(earlier, Option) and earlier.origin:
                 if spec and spec.repeats and self._target.at_least(spec.repeats):
                     entry = evolve(earlier, texts=(*earlier.texts, *entry.texts))
                 elif earlier.text != entry.text:
-                    said = f"`{earlier.name}={earlier.text}` is left out: a later line replaced it"
-                    places[earlier] = Remark(said, earlier.origin)
-            places[entry.name.lower()] = entry
+                    message = (
+                        f"`{earlier.name}={earlier.text}` is left out: a later line replaced it"
+                    )
+                    by_key[earlier] = Remark(message, earlier.origin)
+            by_key[entry.name.lower()] = entry
         for fallback in self._fallbacks:
-            places.setdefault(fallback.name.lower(), fallback)
+            by_key.setdefault(fallback.name.lower(), fallback)
         for addition in self._additions:
-            host = places.setdefault(addition.name.lower(), addition)
-            if isinstance(host, Option) and addition.text not in host.text.split(","):
-                joined = ",".join(filter(None, (host.text, addition.text)))
-                places[addition.name.lower()] = evolve(host, texts=(joined,))
-        return list(places.values())
+            existing = by_key.setdefault(addition.name.lower(), addition)
+            if isinstance(existing, Option) and addition.text not in existing.text.split(","):
+                joined = ",".join(filter(None, (existing.text, addition.text)))
+                by_key[addition.name.lower()] = evolve(existing, texts=(joined,))
+        return list(by_key.values())

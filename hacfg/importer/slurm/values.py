@@ -15,7 +15,7 @@ _NO_LIMIT = ("unlimited", "infinite")
 _RETENTION = re.compile(r"(?i)([0-9]{1,5})(?:(h)ours?|(d)ays?|months?)?")
 
 
-def spelt(spec: Spec | None, texts: Sequence[str]) -> str:
+def encode_value(spec: Spec | None, texts: Sequence[str]) -> str:
     if len(texts) > 1:
         return list_text([literals.string(text) for text in texts])
     (text,) = texts

@@ -8,7 +8,7 @@ from itertools import groupby
 from hacfg.htcondor.names import Names
 from hacfg.htcondor.own_macros import SUB_COLLECTOR, WINDOWS_DOMAIN
 from hacfg.importer import literals
-from hacfg.importer.document import Comment, Item, Line, Setting, Verbatim, prose
+from hacfg.importer.document import Comment, Item, Line, Setting, Verbatim, wrapped
 from hacfg.importer.htcondor import values
 from hacfg.importer.htcondor.statements import Form, Statement, assignment
 from hacfg.model.version import Version
@@ -22,7 +22,7 @@ _HEADINGS = {
 }
 
 
-class Writer:
+class StatementWriter:
     """Knows all of the site's statements, and so which names are macros of its own."""
 
     def __init__(
@@ -72,7 +72,7 @@ class Writer:
             for position, statement in enumerate(run):
                 item = _indented(self._item(statement)) if nested else self._item(statement)
                 is_first = not (position or statement.begins_paragraph)
-                heading = prose(_HEADINGS[form]) if is_first and form in _HEADINGS else []
+                heading = wrapped(_HEADINGS[form]) if is_first and form in _HEADINGS else []
                 item.comments = [*heading, *statement.comments, *item.comments]
                 if statement.begins_paragraph and not item.comments:
                     yield Comment()
@@ -107,7 +107,7 @@ class Writer:
         if name.upper() in self._used_as_text and not (spec and text.isdigit()):
             operator, value = "=", values.exact(text) if not spec else plain.value
         else:
-            operator, value = values.spelt(spec or Spec(name=name), text)
+            operator, value = values.encode_value(spec or Spec(name=name), text)
         return (
             plain if value == plain.value else Setting(plain.key, value, operator, fallback=plain)
         )

@@ -1,4 +1,4 @@
-"""The statements that take a host from hacfg's defaults to what its files said."""
+"""The statements that give a group of hosts their old values in place of hacfg's defaults."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from hacfg.plan.compare.htcondor import differences, essence
 _DAEMONS = "DAEMON_LIST"
 
 
-class Treatment(IntEnum):
+class Strategy(IntEnum):
     """How an option is written. It gets the first of these that gives it its old value."""
 
     ADOPTED = 0  # not at all, since hacfg or the package writes the same
@@ -25,10 +25,10 @@ class Treatment(IntEnum):
     NATIVE = 4  # the same in `verbatim`, where hacfg does not respell it
 
 
-class Script:
-    def __init__(self, specimen: HostConfigGroup) -> None:
-        self.specimen, self._own = specimen, specimen.modernised.statements
-        self._treatments: dict[str, Treatment] = {}
+class GroupStatements:
+    def __init__(self, group: HostConfigGroup) -> None:
+        self._group, self._own = group, group.modernised.statements
+        self._strategies: dict[str, Strategy] = {}
         self._defaults: dict[str, list[str]] = {}  # what hacfg assigns to each name
         self._default_knobs: set[str] = set()
         self._added_daemons: Sequence[str] = ()
@@ -36,9 +36,9 @@ class Script:
         self._assigned = {each.key for each in self._own if each.form is Form.OPTION}
         self._spellings: dict[str, str] = {}
 
-    def opening(self, domain: str) -> list[Statement]:
-        """What hacfg's defaults themselves depend on."""
-        is_own = self.specimen.given("UID_DOMAIN") != domain
+    def first_statements(self, domain: str) -> list[Statement]:
+        """For the first attempt: the options on which hacfg's own defaults depend."""
+        is_own = self._group.given("UID_DOMAIN") != domain
         return [option("UID_DOMAIN", "$(FULL_HOSTNAME)")] if is_own else []
 
     def start_from(self, defaults: Sequence[Config], derived: set[str]) -> None:
@@ -55,20 +55,20 @@ class Script:
             self._defaults |= chains
             packaged |= {it.key for it in config.definitions if not (it.given or it.metaknob)}
         packaged -= {each.key for each in self._own if not each.in_root_file}
-        self._treatments = dict.fromkeys([*self._defaults, *packaged, *derived], Treatment.ADOPTED)
-        for key in self._treatments.keys() & (self._conditional | self.specimen.modernised.changed):
-            self._treatments[key] = Treatment.CLEARED  # no comparison could tell
+        self._strategies = dict.fromkeys([*self._defaults, *packaged, *derived], Strategy.ADOPTED)
+        for key in self._strategies.keys() & (self._conditional | self._group.modernised.changed):
+            self._strategies[key] = Strategy.CLEARED  # a comparison cannot judge these
 
     @property
     def adopted(self) -> list[str]:
         own = (each for each in self._own if each.form is Form.OPTION)
-        return [each.name for each in own if self._treatment(each.key) is Treatment.ADOPTED]
+        return [each.name for each in own if self._strategy(each.key) is Strategy.ADOPTED]
 
-    def _treatment(self, key: str) -> Treatment:
-        return self._treatments.get(key, Treatment.OVERLAID)
+    def _strategy(self, key: str) -> Strategy:
+        return self._strategies.get(key, Strategy.OVERLAID)
 
-    def mend(self, pairs: Sequence[tuple[Config, Config]]) -> bool:
-        """Each pair has a host's old config and its new one. Says whether anything changed."""
+    def reconcile(self, pairs: Sequence[tuple[Config, Config]]) -> bool:
+        """Each pair has a host's old config and its new one. Returns whether anything changed."""
         wrong: dict[str, tuple[Config, Config]] = {}
         for old, new in pairs:
             before, after = _chains(old), _chains(new)
@@ -77,40 +77,42 @@ class Script:
                 if before.get(key := name.upper()) != after.get(key):
                     self._spellings.setdefault(key, name)
                     wrong[key] = old, new
-        meant = self._conditional | self.specimen.modernised.changed
-        mendable = [k for k in wrong if k not in meant and self._treatment(k) < Treatment.NATIVE]
-        steps = {key: self._next_treatment(key, *wrong[key]) for key in mendable}
-        steps = {k: how for k, how in steps.items() if how < Treatment.PINNED or self._can_pin(k)}
-        self._treatments |= steps
+        meant = self._conditional | self._group.modernised.changed
+        fixable = [k for k in wrong if k not in meant and self._strategy(k) < Strategy.NATIVE]
+        steps = {key: self._next_strategy(key, *wrong[key]) for key in fixable}
+        steps = {k: how for k, how in steps.items() if how < Strategy.PINNED or self._can_pin(k)}
+        self._strategies |= steps
         return bool(steps)
 
     def _can_pin(self, key: str) -> bool:
-        """A stand-in for an expression of HTCondor's must not be written to a site."""
-        entry = self.specimen.transcript.macros.find(key)
+        """Not if its value holds the placeholder for a built-in expression of HTCondor's."""
+        entry = self._group.transcript.macros.find(key)
         return not (entry and is_unrecorded(entry.text))
 
-    def _next_treatment(self, key: str, old: Config, new: Config) -> Treatment:
-        treatment = Treatment(self._treatment(key) + 1)
-        if key == _DAEMONS and treatment < Treatment.PINNED:
+    def _next_strategy(self, key: str, old: Config, new: Config) -> Strategy:
+        strategy = Strategy(self._strategy(key) + 1)
+        if key == _DAEMONS and strategy < Strategy.PINNED:
             before, after = (_daemons(each) for each in (old, new))
             self._added_daemons = [before[name] for name in before if name not in after]
-            adds = treatment is Treatment.OVERLAID and after.keys() <= before.keys()
-            return treatment if adds else Treatment.PINNED
-        if treatment is Treatment.OVERLAID and key not in self._assigned:
-            treatment = Treatment.CLEARED
-        is_hacfgs = any(it.key == key and it.source is Origin.FILE for it in new.in_effect)
-        if treatment is Treatment.CLEARED and key not in self._defaults:
-            if key in self._assigned or not is_hacfgs:
-                return Treatment.PINNED
-            self._defaults[key] = []  # one that the site's own statements called up
-        return treatment
+            adds = strategy is Strategy.OVERLAID and after.keys() <= before.keys()
+            return strategy if adds else Strategy.PINNED
+        if strategy is Strategy.OVERLAID and key not in self._assigned:
+            strategy = Strategy.CLEARED
+        is_generated_default = any(
+            it.key == key and it.source is Origin.FILE for it in new.in_effect
+        )
+        if strategy is Strategy.CLEARED and key not in self._defaults:
+            if key in self._assigned or not is_generated_default:
+                return Strategy.PINNED
+            self._defaults[key] = []  # hacfg writes it only because of other statements
+        return strategy
 
     def statements(self) -> Iterator[Statement]:
         last = {key: at for at, it in enumerate(self._own) for key in (it.key, *it.assigns)}
-        treated = self._treatments.items()
-        to_clear = {k for k, how in treated if how is Treatment.CLEARED and k in self._defaults}
-        to_pin = {key for key, how in treated if how >= Treatment.PINNED}
-        if self._added_daemons and self._treatment(_DAEMONS) is Treatment.OVERLAID:
+        strategies = self._strategies.items()
+        to_clear = {k for k, how in strategies if how is Strategy.CLEARED and k in self._defaults}
+        to_pin = {key for key, how in strategies if how >= Strategy.PINNED}
+        if self._added_daemons and self._strategy(_DAEMONS) is Strategy.OVERLAID:
             to_pin.add(_DAEMONS)
         for position, statement in enumerate(self._own):
             key = statement.key
@@ -132,19 +134,19 @@ class Script:
     def _is_written(self, statement: Statement) -> bool:
         if statement.form is Form.USE:
             return statement.text.upper() not in self._default_knobs
-        key, treatment = statement.key, self._treatment(statement.key)
-        if statement.form is not Form.OPTION or treatment is Treatment.CLEARED:
+        key, strategy = statement.key, self._strategy(statement.key)
+        if statement.form is not Form.OPTION or strategy is Strategy.CLEARED:
             return True
         defaults = (essence(key, text) for text in self._defaults.get(key, ()))
         is_default = key == _DAEMONS or essence(key, statement.text) in defaults
-        return treatment is Treatment.OVERLAID and not is_default
+        return strategy is Strategy.OVERLAID and not is_default
 
     def _pinned(self, key: str, comments: Sequence[str]) -> Statement:
-        entry, name = self.specimen.transcript.macros.find(key), self._spellings.get(key, key)
+        entry, name = self._group.transcript.macros.find(key), self._spellings.get(key, key)
         text = entry.text.strip(", ") if entry else ""
-        if self._treatment(key) is Treatment.OVERLAID:
+        if self._strategy(key) is Strategy.OVERLAID:
             text = ", ".join([f"$({key})", *self._added_daemons])
-        elif self._treatment(key) is Treatment.NATIVE:
+        elif self._strategy(key) is Strategy.NATIVE:
             native = assignment(name, entry.text if entry else "")
             return Statement(Form.NATIVE, "", native, frozenset([key]), comments=comments)
         elif not text and key not in self._assigned:
