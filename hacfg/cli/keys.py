@@ -55,6 +55,7 @@ def _provide(compiled: Compiled, site: str, folder: Path) -> int:
     from hacfg.output.listing import read_manifest
 
     assert compiled.tree
+    assert compiled.deployment
     manifest = read_manifest(compiled.tree.manifest)
     if not any(each.secrets for each in manifest.folders.values()):
         print(f"{site} needs no secret")
@@ -62,7 +63,7 @@ def _provide(compiled: Compiled, site: str, folder: Path) -> int:
     if objection := place.objection(manifest, folder):
         _complain(objection)
         return UNUSABLE
-    trust = trust_of(compiled)
+    trust = trust_of(compiled.deployment, manifest)
     outcomes = provide(manifest, folder, trust)
     for outcome in outcomes:
         _describe(outcome)

@@ -24,7 +24,7 @@ class Outcome:
     failover: int
     hosts: list[HostSpec]
     notes: list[str]
-    overlay: dict[str, list[str]]  # each thing added, and the hosts that have it
+    overlay: dict[str, list[str]]  # each addition, and the hosts that have it
     steps: list[Step]
 
     @property
@@ -38,13 +38,12 @@ def drill(
     root: Path | None = None,
     keep_as: Path | None = None,
 ) -> Outcome:
-    """With `keep_as`, the cluster stays up under the path of that site. Raises DrillSetupError."""
+    """With `keep_as`, a site's path, the cluster is left running. Raises DrillSetupError."""
     selection, step_log = select_hosts(built), StepLog(progress)
     if not (selection.htcondor or selection.slurm):
         reasons = "; ".join(selection.notes) or "it has neither scheduler"
-        raise DrillSetupError(
-            f"nothing in this site can be drilled: {reasons}", "a drill boots Linux hosts"
-        )
+        message = f"nothing in this site can be drilled: {reasons}"
+        raise DrillSetupError(message, "a drill boots Linux hosts")
     root = root.absolute() if root else default_root(progress.say)
     for note in (*selection.notes, *rootfs_check.compare(root, built, selection)):
         step_log.note(note)
@@ -60,7 +59,7 @@ def drill(
                 "another drill of this site has left its cluster up, so this one does not"
             )
         elif keep_as:
-            kept.remember(keep_as, namespaces.pid, {h.name: h.pid for h in cluster.hosts if h.pid})
+            kept.record(keep_as, namespaces.pid, {h.name: h.pid for h in cluster.hosts if h.pid})
             namespaces.leave_running()
     return Outcome(
         site=built.site.name,

@@ -1,4 +1,4 @@
-"""The address and names of every host of a drill, as its own DNS would have them."""
+"""The address and names of every host of a site, for the /etc/hosts of a drill."""
 
 from collections.abc import Iterable, Iterator
 from ipaddress import ip_address, ip_network
@@ -6,6 +6,7 @@ from itertools import chain
 
 from hacfg.drill.hosts.network import Address
 from hacfg.model.hostlist import is_numeric
+from hacfg.model.hostnames import node_name
 from hacfg.model.site import Site
 from hacfg.model.topology import Network, Subnet
 
@@ -22,26 +23,21 @@ class AddressTable:
         self._free: dict[Subnet | None, Iterator[Address]] = {}
         self._names: dict[Address, list[str]] = {}
         self._addresses: dict[str, Address] = {}
-        self.enter(LOOPBACK, ["localhost"])
-        self.enter(ip_address("::1"), ["ip6-localhost"])
+        self.add(LOOPBACK, ["localhost"])
+        self.add(ip_address("::1"), ["ip6-localhost"])
         for host, facts in site.facts.items():
             if isinstance(host, str):
-                names = (
-                    site.full_name(host),
-                    host,
-                    host.partition(".")[0],
-                    site.contact_name(host),
-                )
-                self.enter(declared.get(host) or self.allot(facts.network), filter(None, names))
+                names = (site.full_name(host), host, node_name(host), site.contact_name(host))
+                self.add(declared.get(host) or self.allocate(facts.network), filter(None, names))
 
-    def allot(self, network: Network | None) -> Address:
+    def allocate(self, network: Network | None) -> Address:
         subnet = network.subnet if network else None
         every: Iterator[Address] = chain(subnet.hosts() if subnet else (), _SPARE.hosts())
         address = next(a for a in self._free.setdefault(subnet, every) if a not in self._taken)
         self._taken.add(address)
         return address
 
-    def enter(self, address: Address, names: Iterable[str]) -> None:
+    def add(self, address: Address, names: Iterable[str]) -> None:
         self._taken.add(address)
         known = self._names.setdefault(address, [])
         for name in names:

@@ -1,6 +1,8 @@
-"""The stand-ins of a site, running in a lab."""
+"""The selected hosts of a site, and their power and network."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
+
+from attrs import evolve
 
 from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.hosts import systemd
@@ -17,19 +19,19 @@ from hacfg.model.hostset import HostSet
 
 
 class DrillHost(Machine):
-    """A machine that plays one of the site's hosts."""
+    """A machine that is set up as one of the site's hosts."""
 
     def __init__(self, namespaces: OuterNamespaces, spec: HostSpec, overlay: Overlay) -> None:
         super().__init__(namespaces, spec.name, {each.name: each.path for each in spec.storage})
         self.spec, self.overlay = spec, overlay
 
     @property
-    def services(self) -> Sequence[str]:
-        return self.spec.folder.services if self.spec.folder else ()
+    def services(self) -> Collection[str]:
+        return self.spec.group.services if self.spec.group else ()
 
     def start(self, service: str) -> None:
         options = self.spec.facts.system.environment_file(service)
-        variables = self.overlay.environment if service in ("slurmctld", "slurmd") else {}
+        variables = self.overlay.environment if service in slurm.CGROUP_READERS else {}
         systemd.start(self, service, environment_file=options, environment=variables)
 
 
@@ -39,16 +41,16 @@ class Cluster:
     ) -> None:
         self.built, self.selection = built, selection
         self.provisioner = Provisioner(built, selection, namespaces.tmp_dir / "keys")
-        self._slurm_build = InstalledSlurm.in_root(namespaces.root)
+        self._installed_slurm = InstalledSlurm.in_root(namespaces.root)
         self.hosts = [
             DrillHost(namespaces, spec, self._overlay_for(spec)) for spec in selection.hosts
         ]
-        self._bridge = Bridge(namespaces, [selection.port(spec) for spec in selection.hosts])
+        self._bridge = Bridge(namespaces, [selection.interface(spec) for spec in selection.hosts])
 
     def _overlay_for(self, spec: HostSpec) -> Overlay:
         nodes = [each.node for each in self.selection.hosts]
-        for_slurm = slurm.overlay_for(self.built, spec, nodes, self._slurm_build)
-        return for_slurm | htcondor.overlay_for(spec)
+        for_slurm = slurm.overlay_for(self.built, spec, nodes, self._installed_slurm)
+        return evolve(for_slurm, files={**for_slurm.files, **htcondor.files_for(spec)})
 
     def among(self, hosts: HostSet) -> list[DrillHost]:
         """Those that are booted, in the order of the set."""
@@ -57,8 +59,8 @@ class Cluster:
         return sorted(found, key=lambda host: rank[host.spec.member])
 
     def install(self, host: DrillHost) -> None:
-        """A first boot, short of starting any service."""
-        self._bridge.connect(self.selection.port(host.spec), host.power_on())
+        """Boots and provisions a host, but starts no service."""
+        self._bridge.connect(self.selection.interface(host.spec), host.power_on())
         self.provisioner.provision(host, host.spec)
         self._prepare(host)
 
@@ -67,14 +69,14 @@ class Cluster:
         systemd.make_volatile_folders(host)
 
     def cut_power(self, host: DrillHost) -> None:
-        """The cable goes first, so that its peers meet silence and not a reset."""
-        self._bridge.disconnect(self.selection.port(host.spec))
+        """Disconnects it first, so that its peers get timeouts and not TCP resets."""
+        self._bridge.disconnect(self.selection.interface(host.spec))
         host.power_off()
         for client, path in self._served_by(host):
             client.run("mount", "-t", "tmpfs", "-o", "ro,mode=000", "server-down", path)
 
     def restore_power(self, host: DrillHost) -> None:
-        self._bridge.connect(self.selection.port(host.spec), host.power_on())
+        self._bridge.connect(self.selection.interface(host.spec), host.power_on())
         self._prepare(host)
         for client, path in self._served_by(host):
             client.run("umount", "--lazy", path)

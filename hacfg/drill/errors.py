@@ -1,10 +1,12 @@
-"""The ways in which a drill goes wrong."""
+"""The exceptions of a drill."""
 
 from hacfg.diagnostics import ErrorWithHelp
 
+OTHER_ROOT = "give a root that has it with --rootfs, or drill without it"
+
 
 class DrillSetupError(ErrorWithHelp):
-    """This machine cannot hold the drill. That says nothing of the site."""
+    """This machine or its root cannot run the drill. The site may well be sound."""
 
 
 class Failed(Exception):
@@ -12,12 +14,12 @@ class Failed(Exception):
 
 
 class PermanentFailure(Failed):
-    """A failure that waiting will not mend."""
+    """A failure that is not worth retrying."""
 
 
 class Skipped(Exception):
-    """A step that this site gives no way to take. The message says why."""
+    """A step that does not apply to this site. The message says why."""
 
 
 class Stopped(Exception):
-    """The drill is over: a step has failed, or the lab was closed."""
+    """The drill is over: a step has failed, or the namespaces were closed."""

@@ -18,8 +18,8 @@ _RECORDS = Path("/run/hacfg")
 Process = tuple[int, str]  # an id may be used again, so it comes with its start time
 
 
-def _record_of(site: Path) -> Path:
-    """By the file's path, so that it is found whatever has become of the file."""
+def _record_path(site: Path) -> Path:
+    """Depends only on the path, so that it is found after the site was edited or deleted."""
     return _RECORDS / f"{hashlib.sha256(os.fsencode(site.resolve())).hexdigest()[:16]}.json"
 
 
@@ -30,33 +30,31 @@ def _identity(pid: int) -> Process:
         return pid, ""
 
 
-def remember(site: Path, namespaces: int, hosts: Mapping[str, int]) -> None:
+def record(site: Path, outer: int, hosts: Mapping[str, int]) -> None:
+    """Takes the ids of first processes: that of the outer namespaces, and each host's."""
     _RECORDS.mkdir(mode=0o700, exist_ok=True)
-    record = {
-        "lab": _identity(namespaces),
-        "hosts": {name: _identity(pid) for name, pid in hosts.items()},
-    }
-    _record_of(site).write_text(json.dumps(record))
+    identities = {name: _identity(pid) for name, pid in hosts.items()}
+    _record_path(site).write_text(json.dumps({"lab": _identity(outer), "hosts": identities}))
 
 
-def _recall(site: Path) -> tuple[int, dict[str, int]] | None:
+def _lookup(site: Path) -> tuple[int, dict[str, int]] | None:
     def is_alive(process: Process) -> bool:
         return bool(process[1]) and _identity(process[0]) == tuple(process)
 
     with suppress(FileNotFoundError, ValueError):
-        record = json.loads(_record_of(site).read_text())
-        if is_alive(record["lab"]):
-            hosts = {name: each[0] for name, each in record["hosts"].items() if is_alive(each)}
-            return record["lab"][0], hosts
+        saved = json.loads(_record_path(site).read_text())
+        if is_alive(saved["lab"]):
+            hosts = {name: each[0] for name, each in saved["hosts"].items() if is_alive(each)}
+            return saved["lab"][0], hosts
     return None
 
 
 def is_up(site: Path) -> bool:
-    return _recall(site) is not None
+    return _lookup(site) is not None
 
 
 def shell_command(site: Path, host: str) -> list[str]:
-    found = _recall(site)
+    found = _lookup(site)
     if not found:
         raise DrillSetupError(f"no cluster of {site} is running", "leave one up with --keep")
     hosts = found[1]
@@ -73,13 +71,13 @@ def shell_command(site: Path, host: str) -> list[str]:
 
 def take_down(site: Path) -> bool:
     """Whether there was anything to take down."""
-    found = _recall(site)
+    found = _lookup(site)
     if found:
         first_process = os.pidfd_open(found[0])
         signal.pidfd_send_signal(first_process, signal.SIGKILL)
         select.select([first_process], [], [])  # it ends last of all
         os.close(first_process)
-    _record_of(site).unlink(missing_ok=True)
+    _record_path(site).unlink(missing_ok=True)
     with suppress(OSError):  # another is up
         _RECORDS.rmdir()
     return found is not None

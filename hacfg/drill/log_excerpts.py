@@ -9,18 +9,19 @@ from attrs import frozen
 from hacfg.diagnostics.secrecy import masked
 from hacfg.drill.hosts.machine import Machine
 
+MUNGE_LOGS = "/var/log/munge/*.log"
 _LINES_PER_FILE, _LINES_IN_ALL, _LONGEST_LINE = 3, 18, 400
-_TROUBLE = re.compile(r"ERROR|error:|fatal|DENIED|(?i:\bfailed\b|failure|refused|Killing)")
+_ERROR = re.compile(r"ERROR|error:|fatal|DENIED|(?i:\bfailed\b|failure|refused|Killing)")
 _STAMP = re.compile(r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d")
-_PARTICULARS = re.compile(r"[0-9]+|FS_\w+")
-# What every stand-in logs, whatever the site.
+_VARIABLE_PARTS = re.compile(r"[0-9]+|FS_\w+")
+# What every host of a drill logs, whatever the site.
 _NOISE = re.compile(
     "|".join(
         (
-            r"specified more than once|while in standby mode",  # the drill's own doing
+            r"specified more than once|while in standby mode",  # caused by the drill
             r"(?i:cgroup|pmix)|MailProg|/mail\b|sendmail|utmp|plugstack",  # what the root lacks
             r"JavaDetect|/java\b|shared_port_ad|pam_slurm_adopt|DockerAPI|ioctl|RLIMIT|rlimit|oom_score",
-            r"ToE tag|Replication has no table",  # harmless habits of 23.9
+            r"ToE tag|Replication has no table",  # harmless, in 23.9
             r"state file|state save file|may be lost",  # a first start
             r"Network is unreachable|not responding",  # the hosts that are not booted
             r"High latency for 1000 calls to gettimeofday",  # the hosts share one machine's CPUs
@@ -39,14 +40,14 @@ class LogLine:
 
 
 def error_lines(logs: Iterable[tuple[Machine, str]]) -> list[LogLine]:
-    """`logs` has hosts and file patterns, the most telling first."""
+    """`logs` has hosts and file patterns, the most relevant first."""
     seen: set[str] = set()
     found: list[LogLine] = []
     for machine, pattern in logs:
         for file, text in _tails(machine, pattern) if machine.pid else ():
-            lines = (line for line in text.splitlines() if _TROUBLE.search(line))
-            # A line that only has other particulars, on any host, says nothing new.
-            kinds = {_PARTICULARS.sub("", s): s for s in lines if not _NOISE.search(s)}
+            lines = (line for line in text.splitlines() if _ERROR.search(line))
+            # Lines that differ only in their numbers are shown once, whichever host has them.
+            kinds = {_VARIABLE_PARTS.sub("", s): s for s in lines if not _NOISE.search(s)}
             fresh = [kind for kind in kinds if kind not in seen][-_LINES_PER_FILE:]
             seen.update(fresh)
             found += [
@@ -56,7 +57,7 @@ def error_lines(logs: Iterable[tuple[Machine, str]]) -> list[LogLine]:
 
 
 def recent(moment: datetime, lines: Sequence[LogLine]) -> list[LogLine]:
-    """Complaints from an earlier phase, which went well, would only mislead."""
+    """Drops the errors of earlier phases, which passed, unless there are no others."""
 
     def is_recent(line: LogLine) -> bool:
         stamp = _STAMP.match(line.text)  # HTCondor's. A host's clock is in UTC

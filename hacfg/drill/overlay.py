@@ -1,4 +1,4 @@
-"""What a stand-in needs beyond the generated files, which stay as they are."""
+"""The files, devices and variables that a drill adds. The generated files stay as they are."""
 
 from collections.abc import Iterator, Mapping
 
@@ -9,7 +9,7 @@ from hacfg.drill.hosts.machine import Machine
 
 @frozen
 class Copy:
-    """A generated file, less what the root's daemons would refuse."""
+    """A generated file, without the options that the root's daemons would refuse."""
 
     text: str
     owner: str
@@ -26,18 +26,8 @@ class Overlay:
     environment: Mapping[str, str] = Factory(dict)  # of the daemons
     for_commands: Mapping[str, str] = Factory(dict)
 
-    def __or__(self, other: "Overlay") -> "Overlay":
-        return Overlay(
-            files={**self.files, **other.files},
-            copies={**self.copies, **other.copies},
-            links={**self.links, **other.links},
-            devices=self.devices + other.devices,
-            environment={**self.environment, **other.environment},
-            for_commands={**self.for_commands, **other.for_commands},
-        )
-
     def apply(self, machine: Machine) -> None:
-        """At each boot, since /dev does not last."""
+        """Called at each boot, since /dev is a tmpfs."""
         for path, text in self.files.items():
             machine.write(path, text.encode())
         for path, copy in self.copies.items():

@@ -16,7 +16,7 @@ from hacfg.output.listing import ListedFolder, Manifest
 USER = "hacfg-drill"  # the ordinary user
 USER_HOME = f"/var/lib/{USER}"
 
-# Made when the root was, and so the same on every host. They would hide a missing secret.
+# The packages made these, so every host has the same ones. They would hide a missing secret.
 _PACKAGED_SECRETS = "/etc/munge/*.key /etc/slurm/*.key /etc/condor/passwords.d /etc/condor/tokens.d"
 
 
@@ -25,7 +25,7 @@ class Provisioner:
         self._built, self._selection, self._secrets = built, selection, secrets
         keys.provide(built.manifest, secrets, built.trust)
         # For each `secret` block. It serves as a key, and a config or token file may be a comment.
-        self._stand_in = f"# {os.urandom(32).hex()}\n".encode()
+        self._placeholder = f"# {os.urandom(32).hex()}\n".encode()
 
     def secret(self, kind: str) -> bytes | None:
         listed = (s for f in self._built.manifest.folders.values() for s in f.secrets)
@@ -34,18 +34,18 @@ class Provisioner:
 
     def provision(self, machine: Machine, host: HostSpec) -> None:
         machine.run("sh", "-c", f"rm -rf {_PACKAGED_SECRETS}")
-        self._name_service(machine, host)
-        self._accounts(machine)
+        self._write_hosts_file(machine, host)
+        self._make_accounts(machine)
         if host.folder:
             self._install(machine, host.folder)
 
-    def _name_service(self, machine: Machine, host: HostSpec) -> None:
+    def _write_hosts_file(self, machine: Machine, host: HostSpec) -> None:
         hosts = self._selection.addresses.as_hosts_file()
         if not self._selection.addresses.find(host.name):
             hosts += f"{host.address} {host.full_name} {host.name}\n"
         machine.use_hosts_file(hosts)
 
-    def _accounts(self, machine: Machine) -> None:
+    def _make_accounts(self, machine: Machine) -> None:
         manifest = self._built.manifest
         declared = {user.name: (user.uid, user.gid) for user in manifest.users}
         accounts.make(machine, declared, [USER, *_owners(manifest)])
@@ -65,9 +65,9 @@ class Provisioner:
                 machine.write(secret.path, content, secret.owner, secret.mode)
 
     def _content(self, secret: Secret) -> bytes:
-        """Nothing for a token that another site issues."""
+        """Empty for a token that another site issues."""
         if secret.kind == SITE_SECRET:
-            return self._stand_in
+            return self._placeholder
         made = self._secrets / keys.file_name(secret)
         return made.read_bytes() if made.exists() else b""
 

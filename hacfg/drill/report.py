@@ -1,4 +1,4 @@
-"""A drill for people and for scripts: its progress, and its table or JSON."""
+"""Prints a drill's progress, and its result as a table or as JSON."""
 
 import json
 import threading
@@ -13,7 +13,7 @@ from hacfg.drill import Outcome
 from hacfg.drill.step_log import Status, Step
 
 _MARKS = {Status.PASSED: "ok", Status.FAILED: "FAILED", Status.SKIPPED: "skipped"}
-_SILENCE = 15  # seconds, after which it says what it is waiting for
+_REMIND_AFTER = 15  # seconds, after which it says what it is waiting for
 
 
 class Progress:
@@ -46,7 +46,7 @@ class Progress:
 
     def _remind_later(self) -> None:
         self._reminder.cancel()
-        self._reminder = threading.Timer(_SILENCE, self._remind)
+        self._reminder = threading.Timer(_REMIND_AFTER, self._remind)
         self._reminder.daemon = True
         self._reminder.start()
 

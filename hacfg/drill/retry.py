@@ -39,6 +39,6 @@ def together(tasks: Iterable[Callable[[], T]]) -> list[T]:
     tasks = list(tasks)
     pool = ThreadPoolExecutor(len(tasks) or 1)
     futures = [pool.submit(task) for task in tasks]
-    pool.shutdown(wait=False)  # after Ctrl-C the lab closes, which ends every task
+    pool.shutdown(wait=False)  # after Ctrl-C the namespaces close, which ends every task
     wait(futures)
     return [future.result() for future in futures]

@@ -1,4 +1,4 @@
-"""The course of a drill: boot, work, privileges, and a power cut and a return for each primary."""
+"""The phases of a drill: boot, work, privileges, then a power cut and a return of each primary."""
 
 import time
 from collections.abc import Sequence
@@ -8,11 +8,12 @@ from hacfg.diagnostics import in_words
 from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed
 from hacfg.drill.htcondor.steps import HTCondorSteps
-from hacfg.drill.log_excerpts import error_lines
+from hacfg.drill.log_excerpts import MUNGE_LOGS, error_lines
 from hacfg.drill.retry import ANSWER_TIMEOUT, Task, together, until
 from hacfg.drill.slurm.steps import SlurmSteps
 from hacfg.drill.step_log import StepLog
 from hacfg.drill.steps import FailoverService, SchedulerSteps
+from hacfg.munge.services import MUNGE
 
 _STEADY = 3  # seconds for which one host must serve alone: two may overlap for a moment
 
@@ -45,7 +46,7 @@ class DrillRunner:
             moving = [s for s in self._services if s.outlives(victim) and s.leader() is victim]
             schedulers = [e for e in self.schedulers if any(s in moving for s in e.services)]
             self._cut_power(victim, moving, schedulers)
-            self._bring_back(victim, schedulers)
+            self._restore_power(victim, schedulers)
             untried = [service for service in untried[1:] if service not in moving]
 
     def boot(self) -> None:
@@ -60,21 +61,21 @@ class DrillRunner:
         self._start(hosts)
 
     def _start(self, hosts: Sequence[DrillHost]) -> None:
-        if signing := [host for host in hosts if "munge" in host.services]:
-            logs = partial(error_lines, [(host, "/var/log/munge/*.log") for host in signing])
+        if with_munge := [host for host in hosts if MUNGE.name in host.services]:
+            logs = partial(error_lines, [(host, MUNGE_LOGS) for host in with_munge])
             with self._step_log.step("munge-start", "munged starts", logs):
-                for host in signing:
-                    host.start("munge")
+                for host in with_munge:
+                    host.start(MUNGE.name)
         # A step that waits on a host fails when any daemon there ends, and a start may take a
         # second try. So none waits until both schedulers have started.
         together(partial(scheduler.start, hosts) for scheduler in self.schedulers)
-        together(partial(self._comes_up, scheduler, hosts) for scheduler in self.schedulers)
+        together(partial(self._wait_until_up, scheduler, hosts) for scheduler in self.schedulers)
 
-    def _comes_up(self, scheduler: SchedulerSteps, hosts: Sequence[DrillHost]) -> None:
+    def _wait_until_up(self, scheduler: SchedulerSteps, hosts: Sequence[DrillHost]) -> None:
         services = [each for each in scheduler.services if {*hosts} & {*each.hosts, *each.needs}]
         if services:
             wait_for_workers: Task = partial(scheduler.wait_for_workers, hosts)
-            together([wait_for_workers, *self._each_serves_alone(services)])
+            together([wait_for_workers, *self._one_serves_tasks(services)])
 
     def _cut_power(
         self, victim: DrillHost, moving: list[FailoverService], schedulers: list[SchedulerSteps]
@@ -84,18 +85,18 @@ class DrillRunner:
         with self._step_log.step("power-cut", f"{victim.name} loses its power") as step:
             cut = time.monotonic()
             self._cluster.cut_power(victim)
-            lone = [service.name for service in self._services if not service.outlives(victim)]
-            step.detail = f"no backup for the {in_words(lone)}" if lone else ""
+            no_backup = [service.name for service in self._services if not service.outlives(victim)]
+            step.detail = f"no backup for the {in_words(no_backup)}" if no_backup else ""
 
         def recover(scheduler: SchedulerSteps, check_queue: Task) -> None:
             own = [service for service in moving if service in scheduler.services]
-            together(partial(self._takes_over, service, cut) for service in own)
-            together([check_queue, *self._each_serves_alone(own)])
+            together(partial(self._check_takeover, service, cut) for service in own)
+            together([check_queue, *self._one_serves_tasks(own)])
             scheduler.run_every_kind_of_job()
 
         together(partial(recover, *pair) for pair in zip(schedulers, checks, strict=True))
 
-    def _takes_over(self, service: FailoverService, cut: float) -> None:
+    def _check_takeover(self, service: FailoverService, cut: float) -> None:
         def answering() -> DrillHost:
             failures = []
             for host in service.survivors:
@@ -111,27 +112,27 @@ class DrillRunner:
         with self._step_log.step(
             "takeover", title, service.logs, service=service.name, limit=limit, since=cut
         ) as step:
-            # Waiting on shows whether it is late, or does not come at all.
+            # Waiting past the limit tells a late takeover from none at all.
             host = until(answering, limit + max(limit // 2, 20), *service.survivors)
             step.detail = f"on {host.name}"
 
-    def _bring_back(self, victim: DrillHost, schedulers: list[SchedulerSteps]) -> None:
+    def _restore_power(self, victim: DrillHost, schedulers: list[SchedulerSteps]) -> None:
         self._step_log.begin(f"return of {victim.name}")
         with self._step_log.step("power-on", f"{victim.name} boots again"):
             self._cluster.restore_power(victim)
         self._start([victim])
         together(each.run_a_job for each in schedulers)
 
-    def _each_serves_alone(self, services: list[FailoverService]) -> list[Task]:
-        return [partial(self._serves_alone, service) for service in services]
+    def _one_serves_tasks(self, services: list[FailoverService]) -> list[Task]:
+        return [partial(self._check_one_serves, service) for service in services]
 
-    def _serves_alone(self, service: FailoverService) -> None:
+    def _check_one_serves(self, service: FailoverService) -> None:
         primary, since = service.hosts[0], time.monotonic()
 
         def is_steady() -> DrillHost:
             nonlocal since
             try:
-                host = self._only_one(service)
+                host = self._only_active_host(service)
                 if service.prefers_primary and primary.pid and host is not primary:
                     raise Failed(f"it is on {host.name}, though {primary.name} is the primary")
                 service.ask(host)
@@ -148,10 +149,10 @@ class DrillRunner:
             step.detail = f"on {host.name}"
 
     @staticmethod
-    def _only_one(service: FailoverService) -> DrillHost:
+    def _only_active_host(service: FailoverService) -> DrillHost:
         active = service.active_hosts()
         if not active:
-            service.ask(service.survivors[0])  # for its reason
+            service.ask(service.survivors[0])  # raises, with the daemon's own error
         if len(active) != 1:
             raise Failed(f"it serves on {in_words(host.name for host in active)}")
         return active[0]

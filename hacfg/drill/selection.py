@@ -1,4 +1,4 @@
-"""Chooses the hosts that a drill boots: all that serve, and a sample of the rest."""
+"""Chooses the hosts that a drill boots: every server, and a sample of the other hosts."""
 
 from __future__ import annotations
 
@@ -8,25 +8,31 @@ from itertools import count, islice
 
 from attrs import Factory, define, frozen
 
+from hacfg.deployment.groups import HostGroup
+from hacfg.deployment.layout import Layout
 from hacfg.drill.addresses import LOOPBACK, AddressTable
 from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.hosts.network import Address, Interface
 from hacfg.drill.slurm.access import Access
 from hacfg.model.hostlist import describe, is_numeric
-from hacfg.model.hostnames import is_loopback, node_name
+from hacfg.model.hostnames import node_name
 from hacfg.model.hostset import HostSet, Member, Unnamed, name_of
 from hacfg.model.htcondor import HTCondor
 from hacfg.model.slurm import Slurm
 from hacfg.model.topology import Facts, Storage
 from hacfg.output.listing import ListedFolder
+from hacfg.slurm.services import SLURMDBD_CONF
 
 
 @frozen(eq=False, kw_only=True)
 class HostSpec:
+    """A host to boot. A database server that is not the site's has only names and an address."""
+
     name: str
     full_name: str
     address: Address
-    member: Member | None = None  # None for a database server that is not the site's
+    member: Member | None = None
+    group: HostGroup | None = None
     folder: ListedFolder | None = None
     facts: Facts = Factory(Facts)
     storage: tuple[Storage, ...] = ()
@@ -46,7 +52,7 @@ class HostSpec:
 
 @define(eq=False)
 class HostSelection:
-    """`htcondor` and `slurm` are the site's, if the drill can stand in for their managers."""
+    """`htcondor` and `slurm` are the site's, unless the drill cannot boot their managers."""
 
     addresses: AddressTable
     htcondor: HTCondor | None
@@ -55,7 +61,7 @@ class HostSelection:
     databases: list[HostSpec] = Factory(list)
     notes: list[str] = Factory(list)
 
-    def port(self, host: HostSpec) -> Interface:
+    def interface(self, host: HostSpec) -> Interface:
         network = host.facts.network
         subnet = network.subnet if network else None
         on_subnet = subnet and host.address in subnet
@@ -70,18 +76,13 @@ def select_hosts(built: BuiltSite) -> HostSelection:
 
 class _HostSelector:
     def __init__(self, built: BuiltSite) -> None:
-        self._built, self._site = built, built.site
-        folders = built.manifest.folders.values()
-        self._folders: dict[Member, ListedFolder] = {
-            h: each for each in folders for h in each.hosts
-        }
-        self._folders |= {Unnamed(each.role, True): each for each in folders if each.dynamic}
-        self.selection = HostSelection(
-            AddressTable(self._site), self._site.htcondor, self._site.slurm
-        )
+        self._built = built
+        self._site = site = built.site
+        self._groups = {m: group for group in built.deployment.groups for m in group.hosts.members}
+        self.selection = HostSelection(AddressTable(site), site.htcondor, site.slurm)
         self._leave_out_what_cannot_run()
         for member in self._chosen():
-            self.selection.hosts.append(self._stand_in(member))
+            self.selection.hosts.append(self._spec_of(member))
         self.selection.databases = self._databases()
 
     def _is_windows(self, member: Member) -> bool:
@@ -89,8 +90,8 @@ class _HostSelector:
 
     def _leave_out_what_cannot_run(self) -> None:
         selection, pool = self.selection, self.selection.htcondor
-        if windows := [name_of(member) for member in self._folders if self._is_windows(member)]:
-            selection.notes.append(f"cannot stand in for Windows hosts: {describe(windows)}")
+        if windows := [name_of(member) for member in self._groups if self._is_windows(member)]:
+            selection.notes.append(f"cannot boot Windows hosts: {describe(windows)}")
         if pool and (pool.managers.foreign or any(map(self._is_windows, pool.managers.hosts))):
             whose = "another site's" if pool.managers.foreign else "on Windows"
             selection.notes.append(f"HTCondor is not drilled: its managers are {whose}")
@@ -99,7 +100,7 @@ class _HostSelector:
     def _chosen(self) -> list[Member]:
         members = HostSet.union(self._duties).members
         candidates = dict.fromkeys(each for each in members if not self._is_windows(each))
-        chosen: list[Member] = [h for h in dict.fromkeys(self._serving()) if h in candidates]
+        chosen: list[Member] = [h for h in dict.fromkeys(self._servers()) if h in candidates]
         seen = set(map(self._kind, chosen))
         for member in candidates:
             if (kind := self._kind(member)) not in seen:
@@ -120,12 +121,12 @@ class _HostSelector:
         return duties
 
     def _kind(self, member: Member) -> Hashable:
-        """Hosts of one kind would prove the same."""
+        """Hosts with the same key would behave alike, so one of them is enough."""
         facts = self._site.facts[member]
         sets = (*self._duties, *(storage.mounted_on for storage in self._site.storage))
         among = tuple(member in hosts or member in hosts.unnamed for hosts in sets)
         takes_jobs = self._access(member) is not None
-        return self._folders[member], facts.hardware, facts.network, among, takes_jobs
+        return self._groups[member].image.name, facts.hardware, facts.network, among, takes_jobs
 
     def _access(self, member: Member) -> Access | None:
         return self._built.slurm_access.get(node_name(name_of(member)))
@@ -138,7 +139,7 @@ class _HostSelector:
         if slurm and (access := next(spanning, None)):
             yield [node for node in slurm.nodes.members if self._access(node) == access]
 
-    def _serving(self) -> Iterator[str]:
+    def _servers(self) -> Iterator[str]:
         if slurm := self.selection.slurm:
             yield from slurm.accounting.hosts if slurm.accounting else ()
             yield from slurm.controllers
@@ -150,7 +151,7 @@ class _HostSelector:
             named = self._site.named_sets.get(scheduler) or HostSet.of([scheduler])
             yield from named & pool.submit if len(named) == 1 else ()
 
-    def _stand_in(self, member: Member) -> HostSpec:
+    def _spec_of(self, member: Member) -> HostSpec:
         facts, addresses = self._site.facts[member], self.selection.addresses
         if isinstance(member, str):
             name, full_name = member, self._site.full_name(member)
@@ -162,9 +163,10 @@ class _HostSelector:
             names = (f"{stem}-{number}" for number in count(1))
             name = next(each for each in names if each not in taken and not addresses.find(each))
             full_name = f"{name}.{facts.domain}" if facts.domain else name
-            address = addresses.allot(facts.network)
+            address = addresses.allocate(facts.network)
             if not facts.network or facts.network.inbound:  # behind NAT, no DNS would know it
-                addresses.enter(address, (full_name, name))
+                addresses.add(address, (full_name, name))
+        group = self._groups[member]
         storage = tuple(
             each
             for each in self._site.storage
@@ -176,29 +178,25 @@ class _HostSelector:
             full_name=full_name,
             address=address,
             member=member,
-            folder=self._folders.get(member),
+            group=group,
+            folder=self._built.manifest.folders[group.image.name],
             facts=facts,
             storage=storage,
         )
 
     def _databases(self) -> list[HostSpec]:
         """The hosts on which slurmdbd looks for MariaDB. One that is not booted yet is added."""
-        selection, server = (
-            self.selection,
-            self._built.slurmdbd_option("StorageHost") or "localhost",
-        )
-        if not (selection.slurm and selection.slurm.accounting):
+        hosts, addresses = self.selection.hosts, self.selection.addresses
+        if not (database := Layout(self._site, self._built.deployment).database):
             return []
-        if is_loopback(server):
-            if not is_numeric(server):
-                selection.addresses.enter(LOOPBACK, [server])
-            return [
-                host for host in selection.hosts if host.among(selection.slurm.accounting.hosts)
-            ]
-        address = selection.addresses.find(server) or selection.addresses.allot(None)
-        if booted := [host for host in selection.hosts if host.address == address]:
+        server = database.config.assumed("StorageHost", SLURMDBD_CONF)
+        if database.name is None:
+            addresses.add(LOOPBACK, [] if is_numeric(server) else [server])
+            return [host for host in hosts if host.among(database.hosts)]
+        address = addresses.find(server) or addresses.allocate(None)
+        if booted := [host for host in hosts if host.address == address]:
             return booted
         name = "database-server" if is_numeric(server) else server
-        selection.addresses.enter(address, [name])
-        selection.hosts.insert(0, HostSpec(name=name, full_name=name, address=address))
-        return selection.hosts[:1]
+        addresses.add(address, [name])
+        hosts.insert(0, HostSpec(name=name, full_name=name, address=address))
+        return hosts[:1]

@@ -62,7 +62,7 @@ class StepLog:
         self,
         check: str,
         title: str,
-        evidence: Callable[[], Sequence[LogLine]] = tuple,
+        logs: Callable[[], Sequence[LogLine]] = tuple,
         *,
         service: str | None = None,
         limit: int | None = None,
@@ -82,7 +82,7 @@ class StepLog:
         if step.status is Status.PASSED and limit is not None and step.seconds > limit:
             step.status, step.detail = Status.FAILED, f"{step.detail}, but too late"
         if step.status is Status.FAILED:
-            step.log = recent(self._phase_began, evidence())
+            step.log = recent(self._phase_began, logs())
         self.steps.append(step)
         self.progress.ended(step)
         if stop:

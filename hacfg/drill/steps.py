@@ -1,4 +1,4 @@
-"""What the drill needs from each scheduler."""
+"""The interface between the runner and each scheduler's steps."""
 
 from collections.abc import Callable, Sequence
 from itertools import count
@@ -11,7 +11,7 @@ from hacfg.drill.errors import Failed
 from hacfg.drill.log_excerpts import LogLine
 from hacfg.drill.retry import Task
 
-_SLEEPERS = count(86400)
+_DURATIONS = count(86400)  # each process sleeps for a different time, which identifies it
 
 
 @frozen(eq=False, kw_only=True)
@@ -21,7 +21,7 @@ class FailoverService:
     name: str
     hosts: Sequence[DrillHost]  # the primary first
     is_active: Callable[[DrillHost], bool]
-    ask: Callable[[DrillHost], object]  # fails unless it answers on that host
+    ask: Callable[[DrillHost], object]  # raises Failed unless it answers on that host
     logs: Callable[[], Sequence[LogLine]]
     needs: Sequence[DrillHost] = ()  # without any of which no host can serve
     prefers_primary: bool = True
@@ -60,14 +60,14 @@ class SchedulerSteps(Protocol):
 
 
 class SleepProcess:
-    """The program of a job that runs until it is removed, and can be told from any other."""
+    """The process of a job that runs until it is removed."""
 
     def __init__(self, host: DrillHost) -> None:
-        self.host, self.command = host, ["/bin/sleep", str(next(_SLEEPERS))]
+        self.host, self.command = host, ["/bin/sleep", str(next(_DURATIONS))]
         self._pid: int | None = None
 
     def check_running(self) -> None:
-        """After the first time, it must be the same process: a job that began again has failed."""
+        """After the first time, it must be the same process: a restarted job counts as lost."""
         processes = self.host.processes().items()
         pids = [pid for pid, line in processes if line[1:2] == self.command[1:]]
         if self._pid and self._pid not in pids:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from hacfg.compiler import Compiled
+from hacfg.deployment import Deployment
 from hacfg.htcondor.config import Config, Value
 from hacfg.native.secrets import POOL_KEY
+from hacfg.output.listing import Manifest
 
 _CLAIM_IS = re.compile(r'(?i)[\s(]*(jti|sub)\s*=\??=\s*"([^"\\]*)"[\s)]*')
 # The manifest follows each of these, unless it holds a macro.
@@ -35,12 +36,11 @@ class Trust:
         return cls((domain,), obstacle="" if user and domain else f"{identity!r} is no user@domain")
 
 
-def trust_of(compiled: Compiled) -> Trust | None:
-    """None if no HTCondor host of the site has a secret, or the site has errors."""
-    configs = compiled.deployment.htcondor if compiled.deployment else ()
-    if not (holders := [config for config in configs if config.image.provided]):
+def trust_of(deployment: Deployment, manifest: Manifest) -> Trust | None:
+    """None if no HTCondor host of the site has a secret."""
+    if not (holders := [config for config in deployment.htcondor if config.image.provided]):
         return None
-    secrets = (secret for folder in compiled.folders or () for secret in folder.bundle.secrets)
+    secrets = (secret for folder in manifest.folders.values() for secret in folder.secrets)
     keys = {secret.path for secret in secrets if secret.kind == POOL_KEY}
     servers = [config for config in holders if keys & config.image.provided]
     domains = list(_values(servers, "TRUST_DOMAIN"))

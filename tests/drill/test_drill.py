@@ -11,13 +11,16 @@ import pytest
 from hacfg.cli import main
 from hacfg.drill import drill, rootfs_check
 from hacfg.drill.errors import DrillSetupError
+from hacfg.drill.htcondor.pool import BootedPool
 from hacfg.drill.log_excerpts import LogLine, error_lines, recent
 from hacfg.drill.runner import DrillRunner
 from hacfg.drill.selection import select_hosts
 from hacfg.drill.slurm.overlay import FOLDER, overlay_for
+from hacfg.drill.slurm.steps import SlurmSteps
 from hacfg.drill.slurm.unsupported import InstalledSlurm
 from hacfg.drill.step_log import StepLog
 from hacfg.model.version import Version
+from hacfg.slurm.services import SERVICES, SlurmService
 from tests.support.drill import NoProgress, built_site
 from tests.support.sites import HTCONDOR, ROOT, SLURM
 
@@ -43,7 +46,7 @@ def booted(site):
         ("campus", "ctl1 ctl2 login1 r01n01 r01n02 r49n01"),
     ],
 )
-def test_it_boots_all_that_serve_and_one_of_each_kind(site, hosts):
+def test_it_boots_every_server_and_one_of_each_kind(site, hosts):
     assert set(booted(ROOT / f"specs/{site}.hac")) == set(hosts.split())
 
 
@@ -58,7 +61,7 @@ def test_hosts_without_an_address_get_a_free_one_of_their_network(shop):
     assert [str(hosts[name].address) for name in ("m1", "far-1")] == ["10.77.0.3", "10.77.0.4"]
 
 
-def test_a_database_server_outside_the_site_gets_a_stand_in(shop):
+def test_a_database_server_outside_the_site_is_booted_too(shop):
     accounting = 'accounting { hosts = head, password_file = "/p", StorageHost = "sql.t.test" }'
     selection = select_hosts(built_site(shop.write(SLURM + f"slurm {{ {accounting} }}")))
     (server,) = selection.databases
@@ -170,7 +173,7 @@ def test_a_busy_machine_is_not_shown_as_the_cause_of_a_failure():
     assert [line.text for line in error_lines([(host, "/s*.log")])] == [cause]
 
 
-def test_complaints_from_an_earlier_phase_are_shown_only_if_there_are_no_others():
+def test_errors_from_an_earlier_phase_are_shown_only_if_there_are_no_others():
     texts = ("03/04/26 10:00:00 failed", "03/04/26 10:05:00 failed", "slurmd: error: undated")
     lines = [LogLine("n1", "log", text) for text in texts]
     moment = datetime(2026, 3, 4, 10, 1, tzinfo=UTC)
@@ -195,9 +198,31 @@ def test_no_step_waits_on_a_host_while_the_other_scheduler_is_starting_there():
     assert overlaps == [False]
 
 
+def test_every_service_in_the_table_starts_on_its_hosts_in_order(monkeypatch):
+    monkeypatch.setitem(SERVICES, "newd", SlurmService(name="newd", duty="new"))
+    started = []
+    hosts = [
+        Mock(services=services, daemons=daemons, start=started.append)
+        for services, daemons in (
+            (["newd", "slurmd"], []),
+            (["slurmdbd", "slurmctld"], ["slurmdbd"]),
+        )
+    ]
+    SlurmSteps._start_daemons(hosts)
+    assert started == ["slurmctld", "slurmd", "newd"]
+
+
+def test_a_daemon_is_called_on_the_port_that_its_config_gives(shop):
+    own_port = 'STARTD_ARGS = "-port 9700", STARTD_USE_SHARED_PORT = false'
+    built = built_site(shop.write(HTCONDOR + f"htcondor {{ on n1 {{ {own_port} }} }}"))
+    hosts = {spec.name: SimpleNamespace(spec=spec) for spec in select_hosts(built).hosts}
+    pool = SimpleNamespace(_block=built.site.htcondor)
+    assert [BootedPool.port(pool, hosts[name], "STARTD") for name in ("n1", "n2")] == [9700, 9618]
+
+
 def test_it_names_the_windows_hosts_that_it_leaves_out(shop):
     selection = select_hosts(built_site(shop.write(HTCONDOR + "on n[3-4] { os = windows }")))
-    assert selection.notes == ["cannot stand in for Windows hosts: n3 and n4"]
+    assert selection.notes == ["cannot boot Windows hosts: n3 and n4"]
     assert [host.name for host in selection.hosts] == ["head1", "head2", "n1"]
 
 
@@ -222,6 +247,12 @@ def compared(shop, site, release):
     shop.write(status, "root/var/lib/dpkg/status")
     built = built_site(shop.write(site))
     return rootfs_check.compare(shop.folder / "root", built, select_hosts(built))
+
+
+def test_a_service_needs_only_its_unit_in_the_root(shop):
+    shop.write("", "root/lib/systemd/system/slurmd.service")
+    with pytest.raises(DrillSetupError, match=r"needs: munge, slurm-client and slurmctld$"):
+        compared(shop, SLURM, "24.0.7-1")
 
 
 def test_a_metaknob_that_would_stop_the_roots_htcondor_is_not_blamed_on_the_site(shop):

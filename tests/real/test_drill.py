@@ -191,7 +191,7 @@ def test_a_pool_runs_brokered_and_parallel_jobs_after_a_failover(result):
 def test_configless_nodes_follow_a_failover(result):
     result.assert_passed()
     assert "a Slurm job runs on g1, with a GPU" in result.passed("slurm-job", "power cut")
-    assert "Debian stands in for el9" in result.document["notes"]
+    assert "the hosts run Debian, where the site has el9" in result.document["notes"]
 
 
 @drills("auth-slurm")

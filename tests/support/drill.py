@@ -1,4 +1,4 @@
-"""The drill's own hosts, for tests that go their own way with them.
+"""The drill's own hosts, for tests that run their own commands on them.
 
 with installed(shop.write(text)) as cluster:      # booted and provisioned; no daemon runs yet
     host = named(cluster, "head1")
@@ -7,7 +7,7 @@ with installed(shop.write(text)) as cluster:      # booted and provisioned; no d
     host.write("/etc/x", b"...", "root", 0o600)
     host.start("munge")
 
-with running(shop.write(text)) as (cluster, course):  # every daemon serves
+with running(shop.write(text)) as (cluster, runner):  # every daemon serves
     ...
 """
 
@@ -77,7 +77,7 @@ def running(site):
 
 @contextmanager
 def with_step_log(site):
-    """A booted cluster, for steps whose outcome the test reads in the journal."""
+    """A booted cluster, for steps whose outcome the test reads in the step log."""
     step_log = StepLog(NoProgress())
     with _cluster(site) as cluster, suppress(Stopped):
         runner = DrillRunner(cluster, step_log)
@@ -86,7 +86,7 @@ def with_step_log(site):
 
 
 def give_systemctl(host):
-    """A stand-in for systemd, whose daemons get the drill's environment."""
+    """A fake systemctl, whose daemons get the drill's environment."""
     host.write("/usr/bin/systemctl", _SYSTEMCTL.read_bytes(), mode=0o755)
     settings = "".join(f"{name}={value}\n" for name, value in host.overlay.environment.items())
     host.write("/etc/stand-in.env", settings.encode())

@@ -1,6 +1,6 @@
 """Throw-away hosts that run the real Slurm and munge on a generated folder.
 
-Each is one of the drill's machines, in a lab of its own, on a root from `.ci/make-roots`.
+Each is one of the drill's machines, in namespaces of its own, on a root from `.ci/make-roots`.
 """
 
 import os

@@ -17,8 +17,8 @@ renumber_group() {
     find /etc /var -xdev -gid "$old" -exec chgrp -h "$2" {} +
 }
 name=$1 uid=$2 gid=$3 spare=$4
-rival=$(getent passwd "$uid" | cut -d: -f1)
-[ "${rival:-$name}" = "$name" ] || [ "$uid" = 0 ] || renumber_user "$rival" "$spare"
+holder=$(getent passwd "$uid" | cut -d: -f1)
+[ "${holder:-$name}" = "$name" ] || [ "$uid" = 0 ] || renumber_user "$holder" "$spare"
 if getent group "$gid" >/dev/null; then :
 elif getent group "$name" >/dev/null; then renumber_group "$name" "$gid"
 else groupadd -g "$gid" "$name"; fi

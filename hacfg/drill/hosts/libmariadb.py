@@ -1,7 +1,7 @@
 """With some builds of Debian 13's libmariadb3, slurmdbd dies on its first query.
 
-Debian 12's library talks to the same server. It is known by its symptom and not by its version,
-since a later build may have the fault or its cure.
+Debian 12's library talks to the same server. The bug is recognised by slurmdbd's error and not
+by a version, since a later build may or may not have it.
 """
 
 import re
@@ -31,7 +31,7 @@ cp root/tmp/{_LIBRARY} "$2"
 """
 
 
-def is_at_fault(slurmdbd_log: str) -> bool:
+def killed_slurmdbd(slurmdbd_log: str) -> bool:
     return bool(_SYMPTOM.search(slurmdbd_log))
 
 

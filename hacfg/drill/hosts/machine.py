@@ -1,4 +1,4 @@
-"""One host: namespaces on an overlay of the lab's root. Its disk outlasts a power cut."""
+"""One host: namespaces on an overlay of the shared root. Its disk survives a power cut."""
 
 import os
 import shlex
@@ -50,7 +50,8 @@ mkdir -p {DAEMON_OUTPUT}
 echo "$pid"
 exec env --ignore-signal=CHLD sleep infinity </dev/null >/dev/null 2>&1
 """
-_POWERS_OVER_THE_REAL_MACHINE = "-sys_module,-sys_time,-sys_rawio,-sys_boot"
+# These would reach the real machine.
+_DROPPED_CAPABILITIES = "-sys_module,-sys_time,-sys_rawio,-sys_boot"
 _TIMED_OUT = (-signal.SIGKILL, 128 + signal.SIGKILL)
 
 
@@ -68,15 +69,15 @@ class CommandResult:
     def error_summary(self) -> str:
         if self.status in _TIMED_OUT:
             return f"{self.command} did not answer"
-        said = [line.strip() for line in (self.errors or self.output).splitlines() if line.strip()]
-        return " / ".join(said[:4]) or f"{self.command} exited with {self.status}"
+        lines = [line.strip() for line in (self.errors or self.output).splitlines() if line.strip()]
+        return " / ".join(lines[:4]) or f"{self.command} exited with {self.status}"
 
 
 def enter_command(pid: int) -> list[str]:
     """What to put before a command to run it, as root, in the host whose first process this is."""
     return [
         *("nsenter", f"--target={pid}", "--mount", "--uts", "--ipc", "--net", "--pid"),
-        *("--root", "--wd", "setpriv", f"--bounding-set={_POWERS_OVER_THE_REAL_MACHINE}"),
+        *("--root", "--wd", "setpriv", f"--bounding-set={_DROPPED_CAPABILITIES}"),
         *("env", "--ignore-environment", f"PATH={PATH}", "HOME=/root"),
     ]
 
@@ -170,7 +171,7 @@ class Machine:
                 raise PermanentFailure(f"{name} on {self.name} {how}")
 
     def read(self, path: str) -> str:
-        """Nothing, if there is no such file."""
+        """Empty if there is no such file."""
         return self.attempt("cat", "--", path).output
 
     def write(self, path: str, content: bytes, owner: str = "root", mode: int = 0o644) -> None:
@@ -179,14 +180,14 @@ class Machine:
         self.run("sh", "-ec", script, "sh", *arguments, feed=content)
 
     def export(self, variables: Mapping[str, str]) -> None:
-        """For all that runs here from now on, and for login shells."""
+        """Sets variables for every command here from now on, and for login shells."""
         self._variables = [f"{name}={value}" for name, value in variables.items()]
         if variables:
             line = shlex.join(["export", *self._variables])
             self.write("/etc/profile.d/drill.sh", f"{line}\n".encode())
 
     def use_hosts_file(self, hosts_file: str) -> None:
-        """With no DNS to wait for."""
+        """Also turns DNS off, since no server would answer."""
         self.write("/etc/hosts", hosts_file.encode())
         self.write("/etc/hostname", f"{self.name}\n".encode())
         self.write("/etc/resolv.conf", b"")

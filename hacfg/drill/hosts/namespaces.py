@@ -1,7 +1,7 @@
-"""The namespaces that hold every host of a drill: their disks, their switch and their processes.
+"""The namespaces that hold every host of a drill: their disks, their bridge and their processes.
 
-Nothing in them has a name outside. Their first process waits on a pipe from hacfg, so the kernel
-removes them all when hacfg ends, however it ends.
+They exist only while their first process does. It waits on a pipe from hacfg, so the kernel removes
+them all when hacfg ends, however it ends.
 """
 
 import os
@@ -35,17 +35,15 @@ _IN_THE_ROOT = 'mount --rbind /proc "$0/proc"; exec chroot "$0" "$@"'  # ip find
 
 def check_privileges() -> None:
     if sys.platform != "linux":
-        raise DrillSetupError(
-            "a drill needs Linux's namespaces", "run it on a Linux machine, as root"
-        )
+        fix = "run it on a Linux machine, as root"
+        raise DrillSetupError("a drill needs Linux's namespaces", fix)
     if os.geteuid() != 0:
         fix = "run it with sudo; it changes none of this machine's networks, accounts or services"
         raise DrillSetupError("a drill needs root, to make its hosts out of namespaces", fix)
     for program in ("unshare", "nsenter", "mount", "pivot_root"):
         if not shutil.which(program, path=PATH):
-            raise DrillSetupError(
-                f"a drill needs `{program}`, which is missing", "install util-linux"
-            )
+            message = f"a drill needs `{program}`, which is missing"
+            raise DrillSetupError(message, "install util-linux")
 
 
 def launch(command: Sequence[str], cwd: Path | None = None) -> tuple[subprocess.Popen[bytes], int]:
@@ -60,15 +58,13 @@ def launch(command: Sequence[str], cwd: Path | None = None) -> tuple[subprocess.
         start_new_session=True,  # Ctrl-C is for hacfg alone
     )
     assert process.stdout
-    said = process.stdout.readline()
-    if not said.strip().isdigit():
-        said += process.communicate()[0]
+    output = process.stdout.readline()
+    if not output.strip().isdigit():
+        reason = (output + process.communicate()[0]).decode(errors="replace").strip()
         fix = "a container needs to be privileged, and the kernel needs overlayfs"
-        raise DrillSetupError(
-            f"cannot make namespaces: {said.decode(errors='replace').strip()}", fix
-        )
+        raise DrillSetupError(f"cannot make namespaces: {reason}", fix)
     process.stdout.close()
-    return process, int(said)
+    return process, int(output)
 
 
 class OuterNamespaces:
@@ -95,7 +91,7 @@ class OuterNamespaces:
                 child.wait()
 
     def adopt(self, child: subprocess.Popen[bytes]) -> None:
-        """A process that ends with the lab, and is to be waited for then."""
+        """A process that ends with the namespaces, and is to be waited for then."""
         self._children.append(child)
 
     def leave_running(self) -> None:

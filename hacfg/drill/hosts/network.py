@@ -1,4 +1,4 @@
-"""One switch, with no uplink, and the cable of each host."""
+"""An isolated bridge, with a veth pair for each host."""
 
 import subprocess
 from collections.abc import Iterable, Sequence
@@ -32,37 +32,37 @@ class Interface:
 
 
 class Bridge:
-    def __init__(self, namespaces: OuterNamespaces, ports: Sequence[Interface]) -> None:
-        self._namespaces, self._ports = namespaces, ports
-        self._ip(namespaces.pid, ["link add switch up type bridge"])
+    def __init__(self, namespaces: OuterNamespaces, interfaces: Sequence[Interface]) -> None:
+        self._namespaces, self._interfaces = namespaces, interfaces
+        self._ip(namespaces.pid, ["link add br0 up type bridge"])
 
-    def connect(self, port: Interface, pid: int) -> None:
-        """Only the other ports get a route, so a host that was not booted is unreachable at once.
+    def connect(self, interface: Interface, pid: int) -> None:
+        """Adds routes only to the booted hosts, so that any other is unreachable at once.
 
-        Asking for thousands by ARP would fill a table that the real machine shares.
+        ARP requests for thousands of hosts would fill a table that the real machine shares.
         """
-        number, address = self._ports.index(port), port.address
-        # The same over a restart, as the peers remember it.
-        hardware = "02:00:" + number.to_bytes(4).hex(":")
-        veth = f"type veth peer name eth0 address {hardware} netns {pid}"
-        self._ip(self._namespaces.pid, [f"link add port{number} master switch up {veth}"])
-        if port.only_from is not None:
-            self._drop_inbound(pid, port.only_from)
+        number, address = self._interfaces.index(interface), interface.address
+        # It must not change at a restart, since the peers have cached it.
+        mac = "02:00:" + number.to_bytes(4).hex(":")
+        veth = f"type veth peer name eth0 address {mac} netns {pid}"
+        self._ip(self._namespaces.pid, [f"link add port{number} master br0 up {veth}"])
+        if interface.only_from is not None:
+            self._drop_inbound(pid, interface.only_from)
         at_once = " nodad" if address.version == 6 else ""
-        peers = [p.address for p in self._ports if p.address.version == address.version]
+        peers = [p.address for p in self._interfaces if p.address.version == address.version]
         self._ip(
             pid,
             [
                 "link set lo up",
                 "link set eth0 addrgenmode none",
-                f"address add {address}/{port.prefix} dev eth0 noprefixroute{at_once}",
+                f"address add {address}/{interface.prefix} dev eth0 noprefixroute{at_once}",
                 "link set eth0 up",
                 *(f"route add {peer} dev eth0" for peer in peers if peer != address),
             ],
         )
 
-    def disconnect(self, port: Interface) -> None:
-        self._ip(self._namespaces.pid, [f"link delete port{self._ports.index(port)}"])
+    def disconnect(self, interface: Interface) -> None:
+        self._ip(self._namespaces.pid, [f"link delete port{self._interfaces.index(interface)}"])
 
     def _drop_inbound(self, pid: int, neighbours: Iterable[Address]) -> None:
         accepted = (f"{'ip6' if a.version == 6 else 'ip'} saddr {a} accept" for a in neighbours)

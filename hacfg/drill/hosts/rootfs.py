@@ -9,17 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from hacfg.deployment.units import UNITS
 from hacfg.drill.errors import DrillSetupError
 from hacfg.drill.hosts.namespaces import PATH
 from hacfg.model.version import PATTERN, Version
 
-Say = Callable[[str], None]
-
 _SUITE = "trixie"
-_PACKAGES = (
-    "condor munge slurmctld slurmd slurmdbd sackd slurm-client slurm-wlm-basic-plugins "
-    "mariadb-server iproute2 nftables procps"
-)
+_TOOLS = "slurm-client slurm-wlm-basic-plugins mariadb-server iproute2 nftables procps"
+_PACKAGES = " ".join([*UNITS, _TOOLS])  # Debian names a service's package as its unit
 _INSTALL = f"""
 debootstrap --variant=minbase {_SUITE} "$1" ${{2:+"$2"}}
 printf '#!/bin/sh\\nexit 101\\n' >"$1/usr/sbin/policy-rc.d" # no package may start its service
@@ -47,7 +44,7 @@ def cache_folder() -> Path:
 
 
 def cached(name: str, make: Callable[[Path], None]) -> Path:
-    """A folder that is made once. Only a whole one has its name, and rivals wait their turn."""
+    """Makes a folder once, under a lock, and gives it its name only when it is complete."""
     folder = cache_folder() / name
     partial = folder.with_name(f"{name}.partial")
     if not folder.is_dir():
@@ -74,13 +71,12 @@ def _remove(folder: Path) -> None:
     subprocess.run(["rm", "-rf", "--one-file-system", "--", folder], check=True)
 
 
-def default_root(say: Say) -> Path:
+def default_root(say: Callable[[str], None]) -> Path:
     def make(folder: Path) -> None:
         if not shutil.which("debootstrap", path=PATH):
+            message = "making the hosts' root needs `debootstrap`, which is missing"
             fix = "install debootstrap, or give a Debian 13 root with --rootfs"
-            raise DrillSetupError(
-                "making the hosts' root needs `debootstrap`, which is missing", fix
-            )
+            raise DrillSetupError(message, fix)
         say(f"making a Debian 13 root in {folder.parent}, once: a few minutes, and 1 GB")
         stages = dict(_STAGES)
 
@@ -95,7 +91,7 @@ def default_root(say: Say) -> Path:
 
 
 def run_online(
-    purpose: str, script: str, arguments: Sequence[str], follow: Say | None = None
+    purpose: str, script: str, arguments: Sequence[str], follow: Callable[[str], None] | None = None
 ) -> None:
     """Runs a script that has the machine's network, and leaves no mount or process if killed."""
     unshare = ["unshare", "--mount", "--uts", "--ipc", "--pid", "--kill-child", "--mount-proc"]

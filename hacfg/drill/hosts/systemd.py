@@ -1,4 +1,4 @@
-"""Stands in for systemd: starts a service as its packaged unit and its drop-ins say."""
+"""Starts a service without systemd, as its packaged unit and its drop-ins say."""
 
 import re
 import shlex
@@ -6,6 +6,10 @@ from collections.abc import Mapping
 
 from hacfg.drill.errors import Failed
 from hacfg.drill.hosts.machine import Machine, as_account
+
+
+def unit_path(service: str) -> str:
+    return f"/lib/systemd/system/{service}.service"
 
 
 def _contents(machine: Machine, *patterns: str) -> str:
@@ -36,8 +40,8 @@ def start(
     environment_file: str | None = None,
     environment: Mapping[str, str] | None = None,
 ) -> None:
-    """`environment_file` replaces the unit's, for a host that stands in for another system."""
-    packaged, own = f"/lib/systemd/system/{service}.service", f"/etc/systemd/system/{service}"
+    """`environment_file` replaces the unit's, for a host whose site does not run Debian."""
+    packaged, own = unit_path(service), f"/etc/systemd/system/{service}"
     unit = _assignments(_contents(machine, packaged, f"{own}.service", f"{own}.service.d/*.conf"))
     needed = unit.get("ConditionPathExists")
     if needed and not machine.attempt("test", "-e", needed):
@@ -50,7 +54,7 @@ def start(
     options = machine.read(environment_file or unit.get("EnvironmentFile", "").lstrip("-"))
     for name, value in _assignments(options).items():
         variables.append(f"{name}={' '.join(shlex.split(value, comments=True))}")
-    # There is no one to notify, and -D keeps Slurm's daemons in the foreground all the same.
+    # --systemd would notify systemd. -D also keeps Slurm's daemons in the foreground.
     line = unit["ExecStart"].replace("--systemd", "-D")
     command = ["env", *variables, *as_account(user, group), "sh", "-fc", f"exec {line}"]
     if unit.get("Type") == "forking":

@@ -16,10 +16,10 @@ from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, JOB_TIMEOUT, until
 from hacfg.drill.steps import FailoverService
 
-IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
-STATES = {IDLE: "idle", RUNNING: "running", REMOVED: "removed", COMPLETED: "done", HELD: "held"}
+IDLE, COMPLETED, HELD = 1, 4, 5  # values of JobStatus
+STATES = {IDLE: "idle", 2: "running", 3: "removed", COMPLETED: "done", HELD: "held"}
 _PARALLEL_UNIVERSE = 11
-_PAST_A_DEAD_COLLECTOR = 120
+_COMMAND_TIMEOUT = 120  # enough to wait for a collector that is down, and try the next
 _STALLED = "Read failure during security negotiation"
 _AD = re.compile(r"^\[.*\]", re.MULTILINE)  # one to a line
 
@@ -44,22 +44,21 @@ def setting(host: DrillHost, name: str) -> str:
 
 
 def _ask_schedd(host: DrillHost, *command: str, feed: bytes = b"") -> str:
-    """A schedd that calls a dead collector is deaf for 20 s, and a user would try again."""
+    """Retries, since a schedd that is calling a dead collector answers nobody for 20 s."""
 
     def attempt() -> str:
         try:
-            return host.run(*command, user=USER, feed=feed, limit=_PAST_A_DEAD_COLLECTOR)
+            return host.run(*command, user=USER, feed=feed, limit=_COMMAND_TIMEOUT)
         except Failed as failure:
-            raise (
-                failure if _STALLED in str(failure) else PermanentFailure(str(failure))
-            ) from None
+            kind = Failed if _STALLED in str(failure) else PermanentFailure
+            raise kind(str(failure)) from None
 
     return until(attempt, ANSWER_TIMEOUT)
 
 
 @frozen(eq=False)
 class Route:
-    """The way from a user on some host to a schedd."""
+    """A host, and a schedd that its users submit to."""
 
     host: DrillHost
     schedd: FailoverService
@@ -70,16 +69,16 @@ class Route:
         return ["-name", self.name] if self.name else []
 
     def query(self) -> None:
-        self.host.run("condor_q", *self.flags, user=USER, limit=_PAST_A_DEAD_COLLECTOR)
+        self.host.run("condor_q", *self.flags, user=USER, limit=_COMMAND_TIMEOUT)
 
     def submit(self, command: Sequence[str], on: Sequence[DrillHost] = (), *lines: str) -> Job:
         """With several hosts, there is a part of the job on each."""
         program, *arguments = command
-        places = [f'requirements = Machine == "{machine_name(host)}"\nqueue' for host in on]
+        queues = [f'requirements = Machine == "{machine_name(host)}"\nqueue' for host in on]
         head = [f"executable = {program}", f"arguments = {' '.join(arguments)}", *lines]
-        text = _DESCRIPTION + "\n".join([*head, *(places or ["queue"])]) + "\n"
-        said = _ask_schedd(self.host, "condor_submit", "-terse", *self.flags, feed=text.encode())
-        return Job(self, said.partition(".")[0].strip())
+        text = _DESCRIPTION + "\n".join([*head, *(queues or ["queue"])]) + "\n"
+        output = _ask_schedd(self.host, "condor_submit", "-terse", *self.flags, feed=text.encode())
+        return Job(self, output.partition(".")[0].strip())
 
 
 @frozen
@@ -89,7 +88,7 @@ class Job:
 
     @property
     def _schedd_host(self) -> DrillHost:
-        """Asking there spares each question the wait for a collector that is down."""
+        """A query there need not wait for a collector that is down."""
         hosts = self.route.schedd.active_hosts()
         if not hosts:
             raise Failed(f"the {self.route.schedd.name} runs nowhere")
@@ -97,14 +96,16 @@ class Job:
 
     def ad(self) -> dict[str, Any]:
         """Empty, if the queue has no such job."""
-        said = self._schedd_host.run("condor_q", f"{self.cluster}.0", "-json", user=USER, limit=20)
-        ads: list[dict[str, Any]] = json.loads(said.strip() or "[{}]")
+        output = self._schedd_host.run(
+            "condor_q", f"{self.cluster}.0", "-json", user=USER, limit=20
+        )
+        ads: list[dict[str, Any]] = json.loads(output.strip() or "[{}]")
         return ads[0]
 
     def state(self) -> str:
         return STATES.get(until(self.ad, ANSWER_TIMEOUT).get("JobStatus", 0), "gone")
 
-    def is_welcome_on(self, host: DrillHost) -> bool:
+    def may_start_on(self, host: DrillHost) -> bool:
         """False only where the host's own policy keeps it from starting."""
         job = _ask_schedd(self._schedd_host, "condor_q", f"{self.cluster}.0", "-long:new")
         own = f'Machine == "{machine_name(host)}" && DynamicSlot =!= true'

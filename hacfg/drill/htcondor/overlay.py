@@ -1,7 +1,7 @@
 """HTCondor on a host with no cgroups and fake hardware."""
 
-from hacfg.drill.overlay import Overlay
 from hacfg.drill.selection import HostSpec
+from hacfg.htcondor.services import CONDOR
 from hacfg.native.image import CONDOR_DIR
 
 # It is read before the generated files, so it cannot override them.
@@ -15,6 +15,5 @@ MEMORY = 16384
 """
 
 
-def overlay_for(host: HostSpec) -> Overlay:
-    runs_daemons = host.folder and "condor" in host.folder.services
-    return Overlay(files={_FILE: _SETTINGS} if runs_daemons else {})
+def files_for(host: HostSpec) -> dict[str, str]:
+    return {_FILE: _SETTINGS} if host.group and host.group.runs(CONDOR.name) else {}

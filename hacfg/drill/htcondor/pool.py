@@ -1,9 +1,10 @@
-"""The booted part of a pool: its services, and the ways in which its users reach a schedd."""
+"""The booted part of a pool: its services, and which schedd the users of each host submit to."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from hacfg import keys
+from hacfg.deployment.htcondor.listeners import listener_of
 from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed
 from hacfg.drill.hosts.machine import DAEMON_OUTPUT
@@ -11,12 +12,12 @@ from hacfg.drill.htcondor.commands import Route, machine_name, setting
 from hacfg.drill.log_excerpts import LogLine, error_lines
 from hacfg.drill.provision import USER, USER_HOME
 from hacfg.drill.steps import FailoverService
+from hacfg.htcondor.config import Config
 from hacfg.htcondor.pool import Pool
+from hacfg.htcondor.services import CONDOR
 from hacfg.model.failover import election_time
 from hacfg.model.htcondor import HTCondor, Queue
 from hacfg.native.secrets import POOL_KEY
-
-_DEFAULT_HAD_TIMEOUT = 5
 
 
 class BootedPool:
@@ -45,25 +46,34 @@ class BootedPool:
         key = next(key for key, each in self.schedds.items() if each is schedd)
         return self._declared.schedd_name(key)
 
+    def port(self, host: DrillHost, daemon: str) -> int:
+        """The pool's own, if the daemon has none that is fixed and known."""
+        return next(iter(listener_of(_config(host), daemon).bound), self._block.port)
+
+    def collector(self, manager: DrillHost) -> tuple[str, str]:
+        """The flag with which a command asks this manager and no other."""
+        return "-pool", f"{machine_name(manager)}:{self.port(manager, 'COLLECTOR')}"
+
     def logs(self, *first: DrillHost) -> list[LogLine]:
         schedds = (host for schedd in self.schedds.values() for host in schedd.hosts)
         hosts = [host for host in dict.fromkeys([*first, *schedds, *self.managers]) if host.pid]
         folders = {host: setting(host, "LOG") or "/var/log/condor" for host in hosts}
         patterns = (
-            (h, p) for h in hosts for p in (f"{DAEMON_OUTPUT}/condor.log", f"{folders[h]}/*Log*")
+            (h, p)
+            for h in hosts
+            for p in (f"{DAEMON_OUTPUT}/{CONDOR.name}.log", f"{folders[h]}/*Log*")
         )
         return error_lines(patterns)
 
     def _negotiator(self) -> FailoverService:
         def ask(host: DrillHost) -> None:
-            own_collector = f"{machine_name(host)}:{self._block.port}"
             _check_runs(host, "condor_negotiator")
-            host.run("condor_userprio", "-negotiator", "-pool", own_collector, user=USER, limit=5)
+            host.run("condor_userprio", "-negotiator", *self.collector(host), user=USER, limit=5)
 
-        config = self._cluster.built.htcondor_in(self.managers[0].spec.folder)
-        assert config
+        config = _config(self.managers[0])
         timeout, primary = config.get("HAD_CONNECTION_TIMEOUT"), config.get("HAD_USE_PRIMARY")
-        seconds = (timeout.integer if timeout else None) or _DEFAULT_HAD_TIMEOUT
+        count, timers = len(self.managers), self._cluster.built.site.timers
+        seconds = (timeout.integer if timeout else None) or timers.had_timeout(count)
         return FailoverService(
             name="negotiator",
             hosts=self.managers,
@@ -71,7 +81,7 @@ class BootedPool:
             ask=ask,
             logs=partial(self.logs, *self.managers),
             prefers_primary=bool(primary and primary.boolean),
-            startup=election_time(len(self.managers), seconds) if len(self.managers) > 1 else 0,
+            startup=election_time(count, seconds) if count > 1 else 0,
         )
 
     def _schedd(self, name: str, hosts: list[DrillHost]) -> FailoverService:
@@ -96,8 +106,7 @@ class BootedPool:
         if not (own or remote) and host.spec.among(self._block.clients):
             remote = sorted(self.schedds, key=lambda key: not self._takes_tokens(key))[:1]
         yield from (Route(host, self.schedds[key]) for key in own)
-        config = self._cluster.built.htcondor_in(host.spec.folder)
-        has_default = not own and config and config.get("SCHEDD_HOST")
+        has_default = not own and _config(host).get("SCHEDD_HOST")
         for key in (each for each in remote if each not in own):
             yield Route(
                 host, self.schedds[key], None if has_default else self._declared.schedd_name(key)
@@ -108,7 +117,7 @@ class BootedPool:
         return not (isinstance(schedd, Queue) and schedd.auth_dir)
 
     def issue_user_tokens(self) -> list[DrillHost]:
-        """As the site's admin would, where users have no other way to prove who they are."""
+        """On the hosts whose users have no other way to authenticate. Returns those hosts."""
         built, key = self._cluster.built, self._cluster.provisioner.secret(POOL_KEY)
         hosts = list(dict.fromkeys(route.host for route in self.routes if _needs_a_token(route)))
         if not key or not built.trust or built.trust.obstacle:
@@ -117,6 +126,12 @@ class BootedPool:
             token = keys.token(key, f"{USER}@{setting(host, 'UID_DOMAIN')}", built.trust)
             host.write(f"{USER_HOME}/.condor/tokens.d/drill", token, USER, 0o600)
         return hosts
+
+
+def _config(host: DrillHost) -> Config:
+    config = host.spec.group.htcondor if host.spec.group else None
+    assert config
+    return config
 
 
 def _needs_a_token(route: Route) -> bool:

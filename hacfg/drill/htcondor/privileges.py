@@ -1,4 +1,4 @@
-"""The steps that prove who rules a pool: a manager does, and root on an execute host does not."""
+"""Checks that a manager can administer a pool, and that root on an execute host cannot."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _REFUSAL = re.compile(r'Received "DENIED"|AUTHENTICATE:1003|Failed to request a 
 _STALLED = re.compile(
     r"Read failure during security negotiation|Failed to connect|Can't find address"
 )
-_ACROSS_HOSTS = ("IDTOKENS", "FS_REMOTE", "MUNGE", "PASSWORD")
+_REMOTE_METHODS = ("IDTOKENS", "FS_REMOTE", "MUNGE", "PASSWORD")
 _JOB_OF_ANOTHER = f"""\
 executable = /usr/bin/id
 transfer_executable = false
@@ -35,39 +35,39 @@ class Privileges:
     def __init__(self, pool: BootedPool, block: HTCondor, step_log: StepLog) -> None:
         self._pool, self._block, self._step_log = pool, block, step_log
         self._manager = pool.managers[0]
-        self._collector = ("-pool", f"{machine_name(self._manager)}:{block.port}")
+        self._collector = pool.collector(self._manager)
 
     def _step(self, check: str, title: str, host: DrillHost) -> AbstractContextManager[Step]:
         return self._step_log.step(f"htcondor-{check}", title, partial(self._pool.logs, host))
 
-    def prove(self) -> None:
+    def check(self) -> None:
         routes = {route.schedd: route for route in reversed(self._pool.routes)}.values()
         jobs: list[Job] = []
         with self._step("held-job", "a user holds a job in each queue", self._manager):
             jobs += (route.submit(["/usr/bin/id"], (), "hold = true") for route in routes)
-        together(partial(self._prove_on, host, jobs) for host in self._pool.workers)
+        together(partial(self._check_on, host, jobs) for host in self._pool.workers)
         with self._step("held-job", "those jobs are as the user left them", self._manager):
             for job in jobs:
                 if (state := job.state()) != "held":
                     raise Failed(f"job {job.cluster} was held, and is now {state}")
                 job.remove()
 
-    def _prove_on(self, host: DrillHost, jobs: list[Job]) -> None:
+    def _check_on(self, host: DrillHost, jobs: list[Job]) -> None:
         self._drain(host)
         if reason := self._why_trusted(host):
-            self._step_log.note(f"no act is forbidden to {host.name}: {reason}")
+            self._step_log.note(f"the privileges of {host.name} are not checked: {reason}")
             return
         elsewhere = [job for job in jobs if host not in job.route.schedd.hosts]
-        acts = {
+        actions = {
             "no-admin": ("administer the pool", self._administer(host)),
             "no-negotiate": ("negotiate", self._ping(host, "NEGOTIATOR")),
             "no-super-user": ("remove a user's job", self._remove(host, elsewhere)),
             "no-impersonation": ("submit as a user", self._impersonate(host, elsewhere)),
             "no-token": ("obtain another token", self._obtain_token(host)),
         }
-        for check, (act, ways) in acts.items():
-            if attempts := list(ways):
-                with self._step(check, f"root on {host.name} cannot {act}", host):
+        for check, (action, tasks) in actions.items():
+            if attempts := list(tasks):
+                with self._step(check, f"root on {host.name} cannot {action}", host):
                     for attempt in attempts:
                         attempt()
 
@@ -95,7 +95,7 @@ class Privileges:
                 until(partial(is_draining, expected), ANSWER_TIMEOUT, host)
 
     def _administer(self, host: DrillHost) -> Iterator[Task]:
-        yield from _each_way(
+        yield from _by_each_method(
             host, "condor_reconfig", *self._collector, "-name", machine_name(self._manager)
         )
         yield from self._ping(host, "ADMINISTRATOR")
@@ -103,11 +103,11 @@ class Privileges:
 
     def _ping(self, host: DrillHost, level: str) -> Iterator[Task]:
         target = (*self._collector, "-type", "collector")
-        return _each_way(host, "condor_ping", "-verbose", *target, level)
+        return _by_each_method(host, "condor_ping", "-verbose", *target, level)
 
     def _remove(self, host: DrillHost, jobs: list[Job]) -> Iterator[Task]:
         for job in jobs:
-            yield from _each_way(host, "condor_rm", *self._schedd_of(job.route), job.cluster)
+            yield from _by_each_method(host, "condor_rm", *self._schedd_of(job.route), job.cluster)
 
     def _impersonate(self, host: DrillHost, jobs: list[Job]) -> Iterator[Task]:
         is_client = any(route.host is host for route in self._pool.routes)
@@ -116,7 +116,7 @@ class Privileges:
         for job in () if is_client else jobs:
             command = ("condor_submit", *self._schedd_of(job.route), "-")
             for user in ("", USER):  # root can be any account of its own host
-                yield from _each_way(host, *command, user=user, feed=_JOB_OF_ANOTHER)
+                yield from _by_each_method(host, *command, user=user, feed=_JOB_OF_ANOTHER)
 
     def _schedd_of(self, route: Route) -> tuple[str, ...]:
         return (*self._collector, "-name", self._pool.name_of(route.schedd))
@@ -140,9 +140,11 @@ def _has_pool_key(host: DrillHost) -> bool:
     return folder is not None and any(each.kind == POOL_KEY for each in folder.secrets)
 
 
-def _each_way(host: DrillHost, *command: str, user: str = "", feed: bytes = b"") -> Iterator[Task]:
-    """The caller chooses what to offer, whatever its host's config says."""
-    for method in _ACROSS_HOSTS:
+def _by_each_method(
+    host: DrillHost, *command: str, user: str = "", feed: bytes = b""
+) -> Iterator[Task]:
+    """A client can offer any authentication method, whatever its host's config says."""
+    for method in _REMOTE_METHODS:
         offer = f"_condor_SEC_CLIENT_AUTHENTICATION_METHODS={method},ANONYMOUS"
         yield partial(_check_refused, host, "env", offer, *command, user=user, feed=feed)
 
@@ -150,11 +152,11 @@ def _each_way(host: DrillHost, *command: str, user: str = "", feed: bytes = b"")
 def _check_refused(host: DrillHost, *command: str, user: str = "", feed: bytes = b"") -> None:
     def is_refused() -> None:
         done = host.attempt(*command, user=user, feed=feed, limit=30)
-        said = done.output + done.errors
+        output = done.output + done.errors
         if done:
             raise PermanentFailure(f"it was not refused: {' '.join(command)}")
-        if not _REFUSAL.search(said):
-            failure = Failed if _STALLED.search(said) or not said else PermanentFailure
+        if not _REFUSAL.search(output):
+            failure = Failed if _STALLED.search(output) or not output else PermanentFailure
             raise failure(f"{done.command} failed, but not by a refusal: {done.error_summary}")
 
     until(is_refused, ANSWER_TIMEOUT, host)

@@ -1,4 +1,4 @@
-"""The steps that prove an HTCondor pool."""
+"""The steps that test an HTCondor pool."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,18 +15,19 @@ from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, JOB_TIMEOUT, Task, together, until
 from hacfg.drill.step_log import Step, StepLog
 from hacfg.drill.steps import SleepProcess
+from hacfg.htcondor.services import CONDOR
 from hacfg.model.htcondor import HTCondor
 
 _PROGRAM = ["/usr/bin/id"]
-_HEAD_START = 2  # collectors that start in the same second can block each other for 20 s
-_SETTLING = 5  # a job that began just before its schedd died is not found again
+_START_STAGGER = 2  # collectors that start in the same second can block each other for 20 s
+_JOB_SETTLE_TIME = 5  # a job that began just before its schedd died is not found again
 _UPDATE_DELAY = 5  # from a reconfig to the update that it causes
 _PARALLEL = ("universe = parallel", "machine_count = 1", '+ParallelShutdownPolicy = "WAIT_FOR_ALL"')
 
 
 class HTCondorSteps:
     def __init__(self, cluster: Cluster, block: HTCondor, step_log: StepLog) -> None:
-        self._step_log, self._block, self._port = step_log, block, block.port
+        self._step_log, self._block = step_log, block
         self._ad_interval = cluster.built.site.timers.ad_update
         self.pool = BootedPool(cluster, block)
         self.services = [self.pool.negotiator, *self.pool.schedds.values()]
@@ -35,14 +36,14 @@ class HTCondorSteps:
         return self._step_log.step(check, title, partial(self.pool.logs, *hosts))
 
     def start(self, hosts: Sequence[DrillHost]) -> None:
-        starting = [host for host in self.pool.hosts if host in hosts and "condor" in host.services]
+        starting = [h for h in self.pool.hosts if h in hosts and CONDOR.name in h.services]
         if not starting:
             return
         with self._step("htcondor-start", "HTCondor's daemons start", *starting):
             for host in starting:
-                host.start("condor")
+                host.start(CONDOR.name)
                 if any(host in each.hosts for each in self.services if len(each.hosts) > 1):
-                    time.sleep(_HEAD_START)
+                    time.sleep(_START_STAGGER)
             if holders := self.pool.issue_user_tokens():
                 names = in_words(host.name for host in holders)
                 self._step_log.note(
@@ -53,7 +54,7 @@ class HTCondorSteps:
         workers, managers = self._workers, self.pool.managers
         with self._step("htcondor-slots", "the execute hosts join the pool", *workers) as step:
             if len(managers) == 1 and managers[0] in started:
-                self._hasten_updates(managers[0], started)
+                self._force_updates(managers[0], started)
             if not workers:
                 raise Skipped("no execute host is booted")
             for manager in managers:
@@ -62,13 +63,13 @@ class HTCondorSteps:
             step.detail = ", ".join(host.name for host in workers)
 
     def _check_ads(self, manager: DrillHost, kind: str, hosts: Iterable[DrillHost]) -> None:
-        query = ["-pool", f"{machine_name(manager)}:{self._port}", "-autoformat", "Machine"]
+        query = [*self.pool.collector(manager), "-autoformat", "Machine"]
         query += ["-schedd"] if kind == "schedd" else []
         known = manager.run("condor_status", *query, user=USER, limit=10).split()
         if absent := [host.name for host in hosts if machine_name(host) not in known]:
             raise Failed(f"the collector on {manager.name} has no {kind} of {in_words(absent)}")
 
-    def _hasten_updates(self, manager: DrillHost, started: Sequence[DrillHost]) -> None:
+    def _force_updates(self, manager: DrillHost, started: Sequence[DrillHost]) -> None:
         """With one manager, `failover` does not bound the time between updates."""
         hosts = [h for h in self.pool.hosts if h not in started and h.runs("condor_master")]
         if not hosts:
@@ -94,7 +95,7 @@ class HTCondorSteps:
 
     @property
     def _routes(self) -> list[Route]:
-        """Those that are whole, from the hosts of users first."""
+        """Those with both ends up. The ones from a host without that schedd come first."""
         routes = (route for route in self.pool.routes if route.host.pid and route.schedd.survivors)
         return sorted(routes, key=lambda route: route.host in route.schedd.hosts)
 
@@ -103,17 +104,17 @@ class HTCondorSteps:
             with self._step("htcondor-submit", "a user runs an HTCondor job"):
                 raise Skipped(f"{self.pool.managers[0].name} is the only manager")
             return
-        together(self._every_kind())
+        together(self._job_tasks())
         if self.pool.parallel:
             self._parallel_job()  # last, because it holds on to its slots
 
-    def _every_kind(self) -> Iterator[Task]:
+    def _job_tasks(self) -> Iterator[Task]:
         routes = self._routes
         yield from (partial(self._job_from, route) for route in routes)
         yield from (partial(self._job_on, routes[0], host) for host in self._workers if routes)
         submitting = {route.host for route in routes} | set(self.pool.workers)
-        lookers = (host for host in self.pool.hosts if host.pid and host not in submitting)
-        yield from (partial(self._query_from, host) for host in lookers)
+        others = (host for host in self.pool.hosts if host.pid and host not in submitting)
+        yield from (partial(self._query_from, host) for host in others)
 
     def _query_from(self, host: DrillHost) -> None:
         with self._step("htcondor-query", f"a user on {host.name} queries the pool", host):
@@ -121,9 +122,8 @@ class HTCondorSteps:
 
     def _job_from(self, route: Route) -> None:
         host, workers = route.host, self._workers
-        title = (
-            f"a user on {host.name} runs an HTCondor job{f' in {route.name}' * bool(route.name)}"
-        )
+        title = f"a user on {host.name} runs an HTCondor job"
+        title += f" in {route.name}" if route.name else ""
         with self._step("htcondor-submit", title, host, *route.schedd.hosts, *workers) as step:
             until(lambda: host.run("condor_status", user=USER), ANSWER_TIMEOUT, host)
             until(route.query, ANSWER_TIMEOUT, host)
@@ -131,7 +131,7 @@ class HTCondorSteps:
             if not workers:
                 job.remove()
                 raise Skipped("the schedd took the job, but no execute host is booted")
-            if not any(map(job.is_welcome_on, workers)):
+            if not any(map(job.may_start_on, workers)):
                 raise Failed("the START expression of every execute host refuses the drill's job")
             step.detail = f"on {job.wait(*workers).get('LastRemoteHost', 'a slot')}"
 
@@ -140,18 +140,18 @@ class HTCondorSteps:
             not host.spec.takes_connections
             and host.spec.facts.network is not route.schedd.hosts[0].spec.facts.network
         )
-        title = f"an HTCondor job runs on {host.name}{', through CCB' * brokered}"
+        title = f"an HTCondor job runs on {host.name}{', through CCB' if brokered else ''}"
         with self._step("htcondor-ccb-job" if brokered else "htcondor-job", title, host) as step:
             until(route.query, ANSWER_TIMEOUT, route.host)
             if brokered:
-                _check_unreachable(host, self._port, route.schedd.survivors[0])
+                _check_unreachable(host, self.pool.port(host, "STARTD"), route.schedd.survivors[0])
                 step.detail = "a direct connection is dropped"
             self._submit_to(route, host, _PROGRAM).wait(host)
 
     @staticmethod
     def _submit_to(route: Route, host: DrillHost, command: Sequence[str]) -> Job:
         job = route.submit(command, [host])
-        if not job.is_welcome_on(host):
+        if not job.may_start_on(host):
             job.remove()
             raise Skipped(f"the START expression of {host.name} refuses the drill's job")
         return job
@@ -171,7 +171,7 @@ class HTCondorSteps:
 
     def check_privileges(self) -> None:
         if self.pool.workers:
-            Privileges(self.pool, self._block, self._step_log).prove()
+            Privileges(self.pool, self._block, self._step_log).check()
 
     def run_a_job(self) -> None:
         for route in self._routes[:1]:
@@ -180,7 +180,7 @@ class HTCondorSteps:
     def submit_lasting_jobs(self, victim: DrillHost) -> Task:
         usable = [r for r in self._routes if r.host is not victim and r.schedd.hosts != [victim]]
         routes = list({route.schedd: route for route in reversed(usable)}.values())
-        # A worker may have room for one job only. It goes to the schedd with the most to lose.
+        # A worker may have room for one job only. It goes to a schedd that is about to fail over.
         running = max(routes, key=lambda route: victim in route.schedd.hosts, default=None)
         workers = [host for host in self._workers if host is not victim]
         checks = together(
@@ -198,7 +198,7 @@ class HTCondorSteps:
                 with suppress(Skipped):
                     jobs[self._submit_to(route, host, sleep.command)] = "running"
                     until(sleep.check_running, JOB_TIMEOUT, host)
-                    time.sleep(_SETTLING)
+                    time.sleep(_JOB_SETTLE_TIME)
                     return partial(self._check_survival, route, sleep, jobs)
         return partial(self._check_survival, route, None, jobs)
 
@@ -215,7 +215,7 @@ class HTCondorSteps:
                 raise Skipped(f"{self.pool.managers[0].name} is the only manager")
             if sleep:
                 until(has_a_shadow, ANSWER_TIMEOUT)
-                time.sleep(_SETTLING)
+                time.sleep(_JOB_SETTLE_TIME)
                 sleep.check_running()
             for job, before in jobs.items():
                 if (state := job.state()) != before:
@@ -226,6 +226,6 @@ class HTCondorSteps:
 
 
 def _check_unreachable(host: DrillHost, port: int, outsider: DrillHost) -> None:
-    knock = ("bash", "-c", ': >"/dev/tcp/$0/$1"', str(host.spec.address), str(port))
-    if outsider.attempt(*knock, limit=2):
+    connect = ("bash", "-c", ': >"/dev/tcp/$0/$1"', str(host.spec.address), str(port))
+    if outsider.attempt(*connect, limit=2):
         raise Failed(f"{host.name} took a connection from outside its network")

@@ -1,4 +1,4 @@
-"""HTCondor ignores an option that it does not know, but stops at such a metaknob."""
+"""The metaknobs that a release lacks. They stop HTCondor, unlike unknown options."""
 
 import re
 from collections.abc import Iterator

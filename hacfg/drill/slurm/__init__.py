@@ -1,1 +1,1 @@
-"""What a drill asks of Slurm, and what a stand-in needs to run it."""
+"""The steps, commands and overlay of a drill for Slurm."""

@@ -1,6 +1,7 @@
 """Sets up accounting as the site's admin would: a database, and the drill's user in it."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed
@@ -10,27 +11,29 @@ from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, until
 from hacfg.drill.step_log import StepLog
 from hacfg.native.secrets import PASSWORD
+from hacfg.slurm.services import SLURMDBD_CONF
 
-DATABASE = "mariadb"
 _ACCOUNT = "drill"
 
 
 def start_database(cluster: Cluster, host: DrillHost) -> None:
-    option = cluster.built.slurmdbd_option
+    config = cluster.built.deployment.slurm_of("slurmdbd")
+    assert config
+    option = partial(config.assumed, file=SLURMDBD_CONF)
     port = [f"--port={option('StoragePort')}"] if option("StoragePort").strip("0") else []
     host.run("install", "-d", "-o", "mysql", "/run/mysqld")
     host.spawn(
-        DATABASE, "mariadbd", "--user=mysql", "--bind-address=*", "--skip-name-resolve", *port
+        "mariadb", "mariadbd", "--user=mysql", "--bind-address=*", "--skip-name-resolve", *port
     )
     until(lambda: host.run("mariadb-admin", "ping"), ANSWER_TIMEOUT, host)
 
     password_file = (cluster.provisioner.secret(PASSWORD) or b"").decode()
     password = password_file.rpartition("StoragePass=")[2].strip() or option("StoragePass")
-    database = (option("StorageLoc") or "slurm_acct_db").replace("`", "``")
-    user = _literal(option("StorageUser") or "slurm")
+    database = option("StorageLoc").replace("`", "``")
+    user = _literal(option("StorageUser"))
     grants = (
-        f"GRANT ALL ON `{database}`.* TO {user}@{place} IDENTIFIED BY {_literal(password)};\n"
-        for place in ("'localhost'", "'%'")
+        f"GRANT ALL ON `{database}`.* TO {user}@{client} IDENTIFIED BY {_literal(password)};\n"
+        for client in ("'localhost'", "'%'")
     )
     host.run("mariadb", feed="".join(grants).encode())
 
@@ -50,7 +53,7 @@ def start_slurmdbd(hosts: Sequence[DrillHost], step_log: StepLog) -> None:
     try:
         start()
     except Failed:
-        if not libmariadb.is_at_fault(first.read(f"{DAEMON_OUTPUT}/slurmdbd.log")):
+        if not libmariadb.killed_slurmdbd(first.read(f"{DAEMON_OUTPUT}/slurmdbd.log")):
             raise
         step_log.note("this root's libmariadb3 kills slurmdbd, so Debian 12's takes its place")
         for host in hosts:

@@ -25,25 +25,25 @@ class Job:
         chosen = [f"--{name}={value}" for name, value in choices.items() if value]
         where = ("--chdir=/tmp", "--output=/tmp/job-%j.log")
         chosen.append(f"--time={access.minutes}")
-        said = host.run(
+        output = host.run(
             "sbatch", "--parsable", *where, *chosen, *flags, "--wrap", script, user=USER
         )
-        return cls(said.strip().partition(";")[0])
+        return cls(output.strip().partition(";")[0])
 
     def state(self, host: DrillHost) -> tuple[str, str]:
-        """With the reason for it."""
+        """The state, and the reason for it."""
         query = ("--noheader", "--all", "--states=all", f"--jobs={self.number}", "--format=%T %r")
         state, _, reason = host.run("squeue", *query, user=USER).strip().partition(" ")
         return state or "gone", reason
 
-    def wait(self, host: DrillHost, limit: int = JOB_TIMEOUT) -> None:
+    def wait(self, host: DrillHost) -> None:
         def has_ended() -> None:
             state, reason = self.state(host)
             if state != "COMPLETED":
                 kind = Failed if state in _UNDER_WAY else PermanentFailure
                 raise kind(f"job {self.number} is {state} ({reason})")
 
-        until(has_ended, limit, host)
+        until(has_ended, JOB_TIMEOUT, host)
 
     def cancel(self, host: DrillHost) -> None:
         def has_ended() -> None:
@@ -54,8 +54,8 @@ class Job:
         until(has_ended, JOB_TIMEOUT, host)
 
 
-def ask_alone(host: DrillHost, *command: str) -> None:
-    """Runs a command against this host's own daemon, with no other to fall back on."""
+def run_against_own_daemon(host: DrillHost, *command: str) -> None:
+    """Gives the command a slurm.conf that names no other controller or slurmdbd."""
     conf, name = f"{FOLDER}/only-{host.name}.conf", host.spec.node
     if not host.attempt("test", "-e", conf):
         text = host.read(commands_conf(host.overlay))

@@ -13,64 +13,65 @@ from hacfg.drill.slurm.unsupported import InstalledSlurm, text_without
 from hacfg.native.image import SLURM_DIR
 from hacfg.output.listing import ListedFolder
 from hacfg.slurm.config import Config, GresLine
+from hacfg.slurm.services import FILES, SLURM_CONF
 
 FOLDER = "/etc/slurm-drill"
 _GENERATED = "generated.conf"  # a controller serves only includes that have no folder in their name
-_MAIN = "slurm.conf"
+_CGROUP_CONF, _GRES_CONF = "cgroup.conf", "gres.conf"  # the overlay has its own
+CGROUP_READERS = FILES[_CGROUP_CONF].readers  # only these daemons need the overlay
 
 
 def overlay_for(
-    built: BuiltSite, host: HostSpec, nodes: Sequence[str], build: InstalledSlurm | None = None
+    built: BuiltSite, host: HostSpec, nodes: Sequence[str], installed: InstalledSlurm | None = None
 ) -> Overlay:
     """`nodes` are the names of those that the drill boots."""
-    config, folder = built.controller_config, host.folder
-    if not (config and folder):
+    config, group, folder = built.deployment.slurm_of("slurmctld"), host.group, host.folder
+    if not (config and group and folder):
         return Overlay()
-    own = built.slurm_in(folder)
-    copies = _copies(own, folder, build) if own and build else {}
-    overlay = Overlay(devices=_devices(config, host.node) if "slurmd" in folder.services else ())
-    has_conf = bool(own and own.slurm)  # or it fetches the controller's, overlay and all
-    if has_conf and {"slurmctld", "slurmd"} & set(folder.services):
-        texts = {_MAIN: _slurm_conf(config), "cgroup.conf": ["CgroupPlugin=disabled"]}
-        texts |= {"gres.conf": _gres_conf(config, nodes)} if _detects(config) else {}
-        overlay |= Overlay(environment={"SLURM_CONF": f"{FOLDER}/{_MAIN}"})
-    elif copies:
-        texts = {}
-    else:
-        return overlay
+    own = group.local_slurm
+    copies = _copies(own, folder, installed) if own and installed else {}
+    texts = {}
+    # A configless node fetches the controller's files, and so gets the overlay with them.
+    if group.runs(*CGROUP_READERS) and not group.served_by:
+        texts = {SLURM_CONF: _slurm_conf(config), _CGROUP_CONF: ["CgroupPlugin=disabled"]}
+        texts |= {_GRES_CONF: _gres_conf(config, nodes)} if _autodetects(config) else {}
     files = {f"{FOLDER}/{name}": "".join(f"{s}\n" for s in lines) for name, lines in texts.items()}
-    links = {link: to for link, to in _links(folder) if link not in {*files, *copies}}
-    return overlay | Overlay(
+    written = {*files, *copies}
+    return Overlay(
         files=files,
         copies=copies,
-        links=links,
+        links={link: to for link, to in _links(folder) if link not in written} if written else {},
+        devices=_devices(config, host.node) if group.runs("slurmd") else (),
+        environment={"SLURM_CONF": f"{FOLDER}/{SLURM_CONF}"} if files else {},
         for_commands={"SLURM_CONF": f"{FOLDER}/{_GENERATED}"} if copies else {},
     )
 
 
 def commands_conf(overlay: Overlay) -> str:
     """The slurm.conf that the commands of a host read."""
-    return overlay.for_commands.get("SLURM_CONF", f"{SLURM_DIR}/{_MAIN}")
+    return overlay.for_commands.get("SLURM_CONF", f"{SLURM_DIR}/{SLURM_CONF}")
 
 
-def _place_of(name: str) -> str:
-    return f"{FOLDER}/{_GENERATED if name == _MAIN else name}"
+def _overlay_path(name: str) -> str:
+    return f"{FOLDER}/{_GENERATED if name == SLURM_CONF else name}"
 
 
 def _links(folder: ListedFolder) -> Iterator[tuple[str, str]]:
     paths = (each.path for each in folder.contents if each.path.startswith(f"{SLURM_DIR}/"))
     names = {path.removeprefix(f"{SLURM_DIR}/").partition("/")[0] for path in paths}
-    return ((_place_of(name), f"{SLURM_DIR}/{name}") for name in sorted(names))
+    return ((_overlay_path(name), f"{SLURM_DIR}/{name}") for name in sorted(names))
 
 
-def _copies(config: Config, folder: ListedFolder, build: InstalledSlurm) -> dict[str, Copy]:
-    unsupported, listed = build.unsupported_in(config), {each.path: each for each in folder.files}
-    copies = {}
-    for file in dict.fromkeys(option.file for option in unsupported):
-        original = listed[f"{SLURM_DIR}/{file.name}"]
-        without = tuple(dict.fromkeys(str(option) for option in unsupported if option.file is file))
-        copy = Copy(text_without(file, unsupported), original.owner, original.mode, without)
-        copies[_place_of(file.name)] = copy
+def _copies(config: Config, folder: ListedFolder, installed: InstalledSlurm) -> dict[str, Copy]:
+    listed, copies = {each.path: each for each in folder.files}, {}
+    for name, file in config.by_name.items():
+        if name not in (_CGROUP_CONF, _GRES_CONF) and (options := installed.unsupported_in(file)):
+            original, without = (
+                listed[f"{SLURM_DIR}/{name}"],
+                tuple(dict.fromkeys(map(str, options))),
+            )
+            copy = Copy(text_without(file, options), original.owner, original.mode, without)
+            copies[_overlay_path(name)] = copy
     return copies
 
 
@@ -102,8 +103,8 @@ def _slurm_conf(config: Config) -> list[str]:
     return lines
 
 
-def _detects(config: Config) -> bool:
-    """Detection asks the GPU's driver."""
+def _autodetects(config: Config) -> bool:
+    """AutoDetect asks the GPU's driver, which a drill's hosts lack."""
     values = config.gres.values() if config.gres else ()
     return any(v.name == "AutoDetect" and v.text.lower() != "off" for _, v in values)
 
@@ -114,7 +115,7 @@ def _is_complete(line: GresLine) -> bool:
 
 def _fake_gpus(config: Config, node: str) -> dict[str, str | None]:
     """A device, and its type, for each GPU of the node that is left to detection."""
-    if not _detects(config) or node not in config.node_lines:
+    if not _autodetects(config) or node not in config.node_lines:
         return {}
     named = {
         g.type for g in config.gres_lines if g.name == "gpu" and g.files and g.applies_to(node)

@@ -1,4 +1,4 @@
-"""The steps that prove a Slurm cluster."""
+"""The steps that test a Slurm cluster."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,20 +10,21 @@ from hacfg.diagnostics import in_words
 from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed, Skipped
 from hacfg.drill.hosts.machine import DAEMON_OUTPUT
-from hacfg.drill.log_excerpts import LogLine, error_lines
+from hacfg.drill.log_excerpts import MUNGE_LOGS, LogLine, error_lines
 from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, JOB_TIMEOUT, Task, together, until
 from hacfg.drill.slurm import accounting
 from hacfg.drill.slurm.access import named_qos
-from hacfg.drill.slurm.commands import Job, ask_alone
+from hacfg.drill.slurm.commands import Job, run_against_own_daemon
 from hacfg.drill.step_log import Step, StepLog
 from hacfg.drill.steps import FailoverService, SleepProcess
 from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import HostSet
 from hacfg.model.slurm import Slurm
+from hacfg.slurm.services import SERVICES
 
-_STATE_SAVE = 7  # slurmctld saves its state at most every 5 s, and loses what came since
-_AS_ITS_OWNER = f'test "$(srun id -un | sort -u)" = {USER}'
+_STATE_SAVE_DELAY = 7  # slurmctld saves its state at most every 5 s, and loses what came since
+_CHECK_USER = f'test "$(srun id -un | sort -u)" = {USER}'
 _CLOSED = "out of service, or in no partition that takes a one-node job from any user"
 _STILL_CONNECTED = (
     "slurmctld waits up to 15 minutes on a slurmdbd whose host has died, and keeps its records "
@@ -33,9 +34,9 @@ _STILL_CONNECTED = (
 
 class SlurmSteps:
     def __init__(self, cluster: Cluster, block: Slurm, step_log: StepLog) -> None:
-        assert cluster.built.controller_config
-        self._cluster, self._step_log = cluster, step_log
-        self._config = cluster.built.controller_config
+        config = cluster.built.deployment.slurm_of("slurmctld")
+        assert config
+        self._cluster, self._step_log, self._config = cluster, step_log, config
         self._controllers = cluster.among(block.controllers)
         self._dbd_hosts = cluster.among(block.accounting.hosts if block.accounting else HostSet())
         self._clients = cluster.among(block.clients)
@@ -47,7 +48,7 @@ class SlurmSteps:
         self._databases = [
             host for host in cluster.hosts if host.spec in cluster.selection.databases
         ]
-        self._recorded: list[Job] = []
+        self._finished_jobs: list[Job] = []
         self._slurmctld = self._service("slurmctld", self._controllers, ["squeue"])
         self._slurmdbd = self._service(
             "slurmdbd",
@@ -65,12 +66,12 @@ class SlurmSteps:
         self,
         name: str,
         hosts: list[DrillHost],
-        question: list[str],
+        query: list[str],
         needs: Sequence[DrillHost] = (),
     ) -> FailoverService:
         def is_active(host: DrillHost) -> bool:
             try:
-                ask_alone(host, *question)
+                run_against_own_daemon(host, *query)
             except Failed:
                 return False
             return True
@@ -80,14 +81,14 @@ class SlurmSteps:
             hosts=hosts,
             needs=needs,
             is_active=is_active,
-            ask=lambda host: ask_alone(host, *question),
+            ask=lambda host: run_against_own_daemon(host, *query),
             logs=partial(self._logs, *hosts),
         )
 
     def _logs(self, *first: DrillHost) -> list[LogLine]:
         hosts = dict.fromkeys([*first, *self._controllers, *self._dbd_hosts])
-        patterns = (f"{DAEMON_OUTPUT}/s*.log", "/tmp/job-*.log", "/var/log/munge/*.log")
-        return error_lines((host, pattern) for host in hosts for pattern in patterns)
+        daemons = (f"{DAEMON_OUTPUT}/{name}.log" for name in sorted(SERVICES))
+        return error_lines(product(hosts, (*daemons, "/tmp/job-*.log", MUNGE_LOGS)))
 
     def _step(self, check: str, title: str, *hosts: DrillHost) -> AbstractContextManager[Step]:
         return self._step_log.step(check, title, partial(self._logs, *hosts))
@@ -118,18 +119,18 @@ class SlurmSteps:
             host.run("usermod", "--append", "--groups", group, USER)
         primary.start("slurmctld")
         until(
-            partial(ask_alone, primary, "squeue"), ANSWER_TIMEOUT, primary
+            partial(run_against_own_daemon, primary, "squeue"), ANSWER_TIMEOUT, primary
         )  # configless nodes need it
         self._start_daemons(self._hosts)
         if self._dbd_hosts:
             accounts = (each.account for each in accesses if each.account)
             accounting.add_user(self._dbd_hosts[0], accounts, named_qos(self._config))
-            # It saves its copy of the database, as one that has run for five minutes would have.
+            # Makes slurmctld save its copy of the database, which it does every five minutes.
             primary.run("scontrol", "reconfigure")
 
     @staticmethod
     def _start_daemons(hosts: Sequence[DrillHost]) -> None:
-        for service, host in product(("slurmctld", "slurmd", "sackd"), hosts):
+        for service, host in product(SERVICES, hosts):
             if service in host.services and service not in host.daemons:
                 host.start(service)
 
@@ -144,21 +145,20 @@ class SlurmSteps:
                     raise Failed(f"sinfo says: {states.get(name, f'nothing of {name}')}")
 
         with self._step("slurm-nodes", "the nodes join Slurm", *nodes) as step:
-            self._need_a_node()
+            self._usable_node()
             until(have_joined, ANSWER_TIMEOUT, *nodes)
             step.detail = ", ".join(map(_node, nodes))
 
     @property
     def _submitters(self) -> list[DrillHost]:
-        living = ([host for host in hosts if host.pid] for hosts in (self._clients, self._hosts))
-        clients, others = living
-        return clients or others[:1]
+        clients = [host for host in self._clients if host.pid]
+        return clients or [host for host in self._hosts if host.pid][:1]
 
     @property
     def _client(self) -> DrillHost:
         return self._submitters[0]
 
-    def _need_a_node(self, besides: DrillHost | None = None) -> DrillHost:
+    def _usable_node(self, besides: DrillHost | None = None) -> DrillHost:
         if not self._slurmctld.survivors or self._controllers == [besides]:
             raise Skipped(f"{self._controllers[0].name} is the only controller")
         nodes = [host for host in self._nodes if host.pid and host is not besides]
@@ -167,21 +167,21 @@ class SlurmSteps:
         return max(nodes, key=lambda host: self._nodes[host].minutes)
 
     def run_every_kind_of_job(self) -> None:
-        done = [job for job in together(self._every_kind()) if job]
+        done = [job for job in together(self._job_tasks()) if job]
         if self._slurmdbd.survivors and not self._dbd_hosts[0].pid and self._controllers[0].pid:
             self._step_log.note(_STILL_CONNECTED)
         else:
-            self._recorded += done
+            self._finished_jobs += done
         if self._slurmdbd.survivors:
             with self._step("slurm-accounting", "sacct has the jobs", *self._dbd_hosts) as step:
-                if not self._recorded:
+                if not self._finished_jobs:
                     raise Skipped("no job has run")
                 until(self._check_accounted, JOB_TIMEOUT)
                 step.detail = (
-                    f"jobs {in_words(natural_order(job.number for job in self._recorded))}"
+                    f"jobs {in_words(natural_order(job.number for job in self._finished_jobs))}"
                 )
 
-    def _every_kind(self) -> Iterator[Callable[[], Job | None]]:
+    def _job_tasks(self) -> Iterator[Callable[[], Job | None]]:
         nodes = [host for host in self._nodes if host.pid]
         yield from (partial(self._job_from, host) for host in self._submitters)
         if self._slurmctld.survivors:
@@ -193,25 +193,26 @@ class SlurmSteps:
     def _job_from(self, host: DrillHost) -> Job | None:
         title = f"a user on {host.name} runs a Slurm job"
         with self._step("slurm-submit", title, host, *self._nodes):
-            node = self._need_a_node()
+            node = self._usable_node()
             until(lambda: host.run("squeue", user=USER), ANSWER_TIMEOUT, host)
-            return self._run(host, [node], _AS_ITS_OWNER)
+            return self._run(host, [node], _CHECK_USER)
         return None
 
     def _job_on(self, *nodes: DrillHost) -> Job | None:
         check = "slurm-parallel-job" if len(nodes) > 1 else "slurm-job"
         has_gpus = any(g.name == "gpu" for g in self._config.node_lines[_node(nodes[0])].gres)
-        flags, script = [], _AS_ITS_OWNER
+        flags, script = [], _CHECK_USER
         if has_gpus and len(nodes) == 1:
             flags, script = ["--gres=gpu:1"], f'{script} && test -n "$SLURM_JOB_GPUS"'
-        title = f"a Slurm job runs on {in_words(map(_node, nodes))}{', with a GPU' * bool(flags)}"
+        title = f"a Slurm job runs on {in_words(map(_node, nodes))}"
+        title += ", with a GPU" if flags else ""
         with self._step(check, title, *nodes):
             return self._run(self._client, nodes, script, *flags)
         return None
 
     def _submit(self, host: DrillHost, nodes: Sequence[DrillHost], script: str, *flags: str) -> Job:
-        place = (f"--nodelist={','.join(map(_node, nodes))}", f"--nodes={len(nodes)}")
-        return Job.submit(host, self._nodes[nodes[0]], script, *place, *flags)
+        where = (f"--nodelist={','.join(map(_node, nodes))}", f"--nodes={len(nodes)}")
+        return Job.submit(host, self._nodes[nodes[0]], script, *where, *flags)
 
     def _run(self, host: DrillHost, nodes: Sequence[DrillHost], script: str, *flags: str) -> Job:
         job = self._submit(host, nodes, script, *flags)
@@ -221,7 +222,7 @@ class SlurmSteps:
     def _check_accounted(self) -> None:
         query = ("--noheader", "--allocations", "--parsable2", "--format=jobid,user,state")
         records = self._client.run("sacct", "--starttime=now-1day", *query, user=USER).split()
-        for job in self._recorded:
+        for job in self._finished_jobs:
             if f"{job.number}|{USER}|COMPLETED" not in records:
                 raise Failed(f"sacct does not show job {job.number} as completed")
 
@@ -230,11 +231,11 @@ class SlurmSteps:
 
     def submit_lasting_jobs(self, victim: DrillHost) -> Task:
         with self._step("slurm-leave-jobs", "a Slurm job runs, and another is held", *self._nodes):
-            sleep = SleepProcess(self._need_a_node(besides=victim))
+            sleep = SleepProcess(self._usable_node(besides=victim))
             running = self._submit(self._client, [sleep.host], " ".join(sleep.command))
             held = self._submit(self._client, [sleep.host], "true", "--hold")
             until(sleep.check_running, JOB_TIMEOUT, sleep.host)
-            time.sleep(_STATE_SAVE)
+            time.sleep(_STATE_SAVE_DELAY)
             return partial(self._check_survival, sleep, {running: "RUNNING", held: "PENDING"})
         return lambda: None
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from attrs import frozen
 
-from hacfg.drill.errors import DrillSetupError
+from hacfg.drill.errors import OTHER_ROOT, DrillSetupError
 from hacfg.drill.hosts.rootfs import installed
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
-from hacfg.slurm.config import Config, File, Value
+from hacfg.slurm.config import File, Value
 from hacfg.slurm.tables import CATALOG
 
 _SECURITY = re.compile(r"Auth|Cred|TLS|Cert|.*Pass")
@@ -21,7 +21,6 @@ _NEEDS_HARDWARE = re.compile(r"(?:acct_gather_(?:energy|interconnect|filesystem)
 
 @frozen
 class UnsupportedOption:
-    file: File
     value: Value
     items: tuple[str, ...] = ()  # those that it lacks, if it does have the option
 
@@ -36,7 +35,7 @@ class UnsupportedOption:
 
 @frozen
 class InstalledSlurm:
-    """The Slurm of a root."""
+    """The release and plugins that a root has."""
 
     release: Version
     plugins: Set[str]
@@ -47,26 +46,21 @@ class InstalledSlurm:
         plugins = {path.stem for path in root.glob("usr/lib/*/slurm*/*.so")}
         return cls(release, plugins) if release else None
 
-    def unsupported_in(self, config: Config) -> list[UnsupportedOption]:
-        """Raises DrillSetupError for one in security, which a drill must not leave out."""
-        files = filter(None, (config.slurm, config.slurmdbd, config.topology))
-        unsupported = [option for file in files for option in self._unsupported_in_file(file)]
-        if needed := next(
-            (option for option in unsupported if _SECURITY.match(option.value.name)), None
-        ):
+    def unsupported_in(self, file: File) -> list[UnsupportedOption]:
+        """Raises DrillSetupError for a security option, which a drill must not leave out."""
+        found = list(self._unsupported(file))
+        if needed := next((each for each in found if _SECURITY.match(each.value.name)), None):
             message = f"the root's Slurm {self.release} lacks `{needed}`, which is about security"
-            raise DrillSetupError(
-                message, "give a root that has it with --rootfs, or drill without it"
-            )
-        return unsupported
+            raise DrillSetupError(message, OTHER_ROOT)
+        return found
 
-    def _unsupported_in_file(self, file: File) -> Iterator[UnsupportedOption]:
+    def _unsupported(self, file: File) -> Iterator[UnsupportedOption]:
         for table, value in file.values():
             spec = CATALOG.table(table).get(value.spelling)
             if not spec or not spec.known_to(self.release):
-                yield UnsupportedOption(file, value)
+                yield UnsupportedOption(value)
             elif lacking := tuple(item for item in value.items if self._lacks(spec, item)):
-                yield UnsupportedOption(file, value, lacking)
+                yield UnsupportedOption(value, lacking)
 
     def _lacks(self, option: Spec, item: str) -> bool:
         if not option.values or option.type not in ("enum", "flags"):
@@ -81,12 +75,9 @@ class InstalledSlurm:
 
 
 def text_without(file: File, unsupported: Iterable[UnsupportedOption]) -> str:
-    """Its text without them. The files that it includes are the site's own, and stay whole."""
-    source = file.sources[0]
-    text, own = (
-        source.text,
-        (option for option in unsupported if option.value.span.source.name == source.name),
-    )
+    """The files that it includes are the site's own, and are not changed."""
+    name, text = file.sources[0].name, file.sources[0].text
+    own = (option for option in unsupported if option.value.span.source.name == name)
     for option in sorted(own, key=lambda option: -option.value.span.start):
         span = option.value.span
         end = span.end + (text[span.start - 1] == '"')
