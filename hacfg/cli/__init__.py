@@ -41,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run_and_exit() -> None:
-    """Leaves the memory to the system: freeing it piece by piece takes a tenth of a run."""
+    """Exits without freeing objects, which would take a tenth of a run."""
     gc.disable()
     streams = Streams()
     try:

@@ -28,7 +28,7 @@ def run(options: Namespace) -> int:
         if options.check:
             return f"{result.output} is current"
         counts = [f"{plural(len(result.written), 'file')} written"]
-        counts += [f"{len(result.deleted)} deleted"] * bool(result.deleted)
+        counts += [f"{len(result.deleted)} deleted"] if result.deleted else []
         return f"{result.output}: {', '.join(counts)}, {len(result.unchanged)} unchanged"
 
     flags = {"check": options.check, "force": options.force, "strict": options.strict}

@@ -20,7 +20,7 @@ def run(options: Namespace) -> int:
     paths = {"SITE": shtab.glob("*.hac"), "DIR": shtab.DIRECTORY, "PATH": shtab.FILE}
 
     def annotate(parser: ArgumentParser) -> None:
-        """An argument's placeholder says what it takes, so no command need know of this one."""
+        """Goes by each argument's metavar, so that the commands need no code for completion."""
         for action in parser._actions:
             placeholder = str(action.metavar).rpartition("-")[2]  # as in REF-or-PATH
             if isinstance(action, _SubParsersAction):

@@ -45,12 +45,12 @@ def run(options: Namespace) -> int:
             return _shell(Path(options.site), options.shell)
         return _down(Path(options.site)) if options.down else _drill(options)
     except DrillSetupError as reason:
-        reporting.complain(str(reason), reason.help)
+        reporting.print_error(str(reason), reason.help)
         return UNUSABLE
     except BrokenPipeError:
         raise
     except OSError as failure:
-        return reporting.unusable(options.format, failure)
+        return reporting.report_os_error(options.format, failure)
 
 
 def _shell(site: Path, host: str) -> int:

@@ -37,7 +37,7 @@ def run(options: Namespace) -> int:
             reporting.show("text", Result((mistake.diagnostic,), ok=False))
             status = max(status, FINDINGS)
         except OSError as failure:
-            status = reporting.unusable("text", failure)
+            status = reporting.report_os_error("text", failure)
     if files != [Path("-")]:
         verb = "to format" if options.check else "formatted"
         print(f"{changed} of {plural(len(files), 'file')} {verb}", file=sys.stderr)
@@ -55,7 +55,7 @@ def _format(path: Path, *, check: bool) -> bool:
     """Says whether the file was not in the style."""
     from difflib import unified_diff
 
-    from hacfg.cli.saving import write_whole
+    from hacfg.cli.saving import write_atomically
     from hacfg.diagnostics.render import printable
     from hacfg.diagnostics.secrecy import masked
     from hacfg.syntax.files import decode, read_bytes
@@ -76,5 +76,5 @@ def _format(path: Path, *, check: bool) -> bool:
     elif is_piped and not check:
         sys.stdout.buffer.write(after.encode())
     elif differs:
-        write_whole(path, after.encode(), replace=True)
+        write_atomically(path, after.encode(), replace=True)
     return differs

@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from hacfg.cli.saving import write_whole
+    from hacfg.cli.saving import write_atomically
     from hacfg.compiler import Result
     from hacfg.importer import Importer, report
     from hacfg.importer.originals import CannotImport, read
@@ -48,12 +48,12 @@ def run(options: Namespace) -> int:
             _copy(importer.draft.copies)
         imported = importer.run()
         if output:
-            write_whole(output, imported.text.encode(), replace=options.force)
+            write_atomically(output, imported.text.encode(), replace=options.force)
     except CannotImport as reason:
-        reporting.complain(str(reason), reason.help)
+        reporting.print_error(str(reason), reason.help)
         return UNUSABLE
     except OSError as failure:
-        return reporting.unusable("text", failure)
+        return reporting.report_os_error("text", failure)
     if not output:
         print(imported.text, end="", flush=True)
     result = Result(imported.findings, imported.builds)

@@ -41,51 +41,48 @@ def _name(text: str) -> str:
 
 def run(options: Namespace) -> int:
     from hacfg import starter
-    from hacfg.cli.saving import write_whole
+    from hacfg.cli.saving import write_atomically
     from hacfg.starter.site import Choices
 
     folder, wanted = options.folder, options.scheduler
     if os.path.lexists(folder / starter.SITE):
         fix = "give another folder, or edit that site"
-        reporting.complain(f"{folder / starter.SITE} exists", fix)
+        reporting.print_error(f"{folder / starter.SITE} exists", fix)
         return UNUSABLE
     choices = Choices(
         name=options.name, htcondor=wanted != "slurm", slurm=wanted != "htcondor", ha=options.ha
     )
     files = starter.files_for(choices, None if options.ci == "none" else options.ci)
-    chores = []
+    edits = []
     try:
         for name, text in files.items():
             path = folder / name
             if os.path.lexists(path):
                 print(f"kept {path}")
                 lines = "`/secrets/`" if name == starter.IGNORED else "the job of docs/ci.md"
-                chores.append(f"Add {lines} to {name}, if it is not there.")
+                edits.append(f"Add {lines} to {name}, if it is not there.")
                 continue
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(path, text.encode(), replace=False)
+            write_atomically(path, text.encode(), replace=False)
             print(f"wrote {path}")
             if starter.PLACEHOLDER in text:
-                chores.append(f"In {name}, name the git URL and the commit of your hacfg.")
+                edits.append(f"In {name}, name the git URL and the commit of your hacfg.")
     except OSError as failure:
-        return reporting.unusable("text", failure)
-    print("\nNext:", *_numbered(_steps(folder, chores)), sep="\n")
+        return reporting.report_os_error("text", failure)
+    print("\nNext:")
+    for number, step in enumerate(_steps(folder, edits), 1):
+        print(f"  {number}. {step}")
     return FINE
 
 
-def _steps(folder: Path, chores: list[str]) -> list[str]:
-    has_git = any(
-        (each / ".git").exists() for each in (folder.resolve(), *folder.resolve().parents)
-    )
+def _steps(folder: Path, edits: list[str]) -> list[str]:
+    real = folder.resolve()
+    has_git = any((each / ".git").exists() for each in (real, *real.parents))
     return [
-        *[f"cd {quote(str(folder))}"] * (folder != Path()),
+        *([f"cd {quote(str(folder))}"] if folder != Path() else []),
         "Put your own domain, hosts, hardware and releases into site.hac.",
-        *chores,
+        *edits,
         "hacfg build site.hac",
-        "git init && " * (not has_git) + "git add . && git commit",
+        ("" if has_git else "git init && ") + "git add . && git commit",
         "After each later edit, see what it would take: hacfg plan site.hac",
     ]
-
-
-def _numbered(steps: list[str]) -> list[str]:
-    return [f"  {number}. {step}" for number, step in enumerate(steps, 1)]

@@ -13,7 +13,7 @@ from hacfg.cli.reporting import FINDINGS, FINE, UNUSABLE
 
 if TYPE_CHECKING:
     from hacfg.compiler import Compiled
-    from hacfg.keys import Outcome, Trouble
+    from hacfg.keys import Outcome, Problem
 
 EXAMPLE = "hacfg keys site.hac --dir ~/secrets/hpc"
 
@@ -21,7 +21,10 @@ EXAMPLE = "hacfg keys site.hac --dir ~/secrets/hpc"
 def configure(parser: ArgumentParser) -> None:
     site_argument.add_arguments(parser)
     parser.add_argument(
-        "--dir", required=True, type=_folder, help="where to keep them, out of git's reach"
+        "--dir",
+        required=True,
+        type=_folder,
+        help="where to keep them, where git does not commit them",
     )
 
 
@@ -33,7 +36,6 @@ def _folder(text: str) -> Path:
 
 def run(options: Namespace) -> int:
     from hacfg.compiler import passes
-    from hacfg.keys import Trouble
 
     try:
         compiled = site_argument.compile_named(options)
@@ -43,15 +45,16 @@ def run(options: Namespace) -> int:
         raise
     except OSError as failure:
         message = f"cannot use `{failure.filename or options.dir}`: {failure.strerror}"
-        _complain(Trouble(message, reporting.PATH_FIX))
+        sys.stdout.flush()
+        reporting.print_error(message, reporting.PATH_FIX)
         return UNUSABLE
-    return site_argument.refuse(compiled, "text", "no secret was made")
+    return site_argument.report_errors(compiled, "text", "no secret was made")
 
 
 def _provide(compiled: Compiled, site: str, folder: Path) -> int:
     from hacfg.diagnostics import in_words
-    from hacfg.keys import Trouble, place, provide, trust_of
-    from hacfg.keys.provision import spare_tokens
+    from hacfg.keys import Problem, folder_check, provide, trust_of
+    from hacfg.keys.provision import unused_manager_tokens
     from hacfg.output.listing import read_manifest
 
     assert compiled.tree
@@ -60,21 +63,21 @@ def _provide(compiled: Compiled, site: str, folder: Path) -> int:
     if not any(each.secrets for each in manifest.folders.values()):
         print(f"{site} needs no secret")
         return FINE
-    if objection := place.objection(manifest, folder):
-        _complain(objection)
+    if problem := folder_check.problem_with(manifest, folder):
+        _print_problem(problem)
         return UNUSABLE
     trust = trust_of(compiled.deployment, manifest)
     outcomes = provide(manifest, folder, trust)
     for outcome in outcomes:
         _describe(outcome)
     for outcome in outcomes:
-        for trouble in outcome.troubles:
-            _complain(trouble, f"{outcome.path} ")
-    for path, trouble in spare_tokens(manifest, folder, trust) if trust else ():
-        _complain(trouble, f"{path} ")
+        for problem in outcome.problems:
+            _print_problem(problem, f"{outcome.path} ")
+    for path, problem in unused_manager_tokens(manifest, folder, trust) if trust else ():
+        _print_problem(problem, f"{path} ")
     if trust and trust.moved:
         message = f"the site sets {in_words(trust.moved)} with a macro, which hacfg does not follow"
-        _complain(Trouble(message, "install HTCondor's secrets where it says", fatal=False))
+        _print_problem(Problem(message, "install HTCondor's secrets where it says", fatal=False))
     ok = all(outcome.ok for outcome in outcomes)
     print(f"{folder}: {_tally(outcomes)}", file=sys.stdout if ok else sys.stderr)
     return FINE if ok else FINDINGS
@@ -86,7 +89,7 @@ def _describe(outcome: Outcome) -> None:
     from hacfg.native.secrets import PASSWORD, TOKEN
 
     print(f"{outcome.state} {outcome.path}")
-    for secret, folders in outcome.places.items():
+    for secret, folders in outcome.destinations.items():
         where = f"{secret.path} (owner {secret.owner}, mode {secret.mode:04o})"
         print(f"  install as {where} on {', '.join(folders)}")
     if outcome.kind == TOKEN and outcome.state is State.KEPT and (ids := token_ids(outcome.path)):
@@ -96,10 +99,10 @@ def _describe(outcome: Outcome) -> None:
         print(f"  {verb} the database account (StorageUser in slurmdbd.conf) the password in it")
 
 
-def _complain(trouble: Trouble, subject: str = "") -> None:
+def _print_problem(problem: Problem, prefix: str = "") -> None:
     sys.stdout.flush()  # keeps the order where both streams go to one log
-    label = "" if trouble.fatal else "warning: "
-    reporting.complain(f"{label}{subject}{trouble.message}", trouble.help)
+    label = "" if problem.fatal else "warning: "
+    reporting.print_error(f"{label}{prefix}{problem.message}", problem.help)
 
 
 def _tally(outcomes: list[Outcome]) -> str:

@@ -26,7 +26,7 @@ def run(options: Namespace) -> int:
     try:
         allowed = ReadSandbox.around(Path(), options.allow_read).allowed
     except OSError as failure:
-        return reporting.unusable("text", failure)
+        return reporting.report_os_error("text", failure)
     if sys.stdin and sys.stdin.isatty():
         print(
             "hacfg: waiting for an editor; docs/editors.md says how to set one up", file=sys.stderr

@@ -43,10 +43,10 @@ def run(options: Namespace) -> int:
             return FINDINGS
         made = plan(compiled, Path(options.site), options.against, options.output)
     except Unusable as reason:
-        reporting.complain(str(reason), reason.help)
+        reporting.print_error(str(reason), reason.help)
         return UNUSABLE
     except OSError as failure:
-        return reporting.unusable(form, failure)
+        return reporting.report_os_error(form, failure)
     if form == "json":
         print(render.as_json(made, compiled.findings))
     else:

@@ -33,7 +33,7 @@ def report(options: Namespace, work: Callable[[], Result], summary: Callable[[Re
     try:
         result = work()
     except OSError as failure:
-        return unusable(options.format, failure)
+        return report_os_error(options.format, failure)
     if result.diagnostics or options.format != "text":
         show(options.format, result)
     if options.format == "text":
@@ -41,12 +41,12 @@ def report(options: Namespace, work: Callable[[], Result], summary: Callable[[Re
     return FINE if result.ok else FINDINGS
 
 
-def complain(message: str, fix: str) -> None:
-    """For a trouble that is no finding."""
+def print_error(message: str, fix: str) -> None:
+    """For an error that has no place in a file."""
     print(f"hacfg: {message}\n  help: {fix}", file=sys.stderr)
 
 
-def unusable(form: str, failure: OSError) -> int:
+def report_os_error(form: str, failure: OSError) -> int:
     from hacfg.compiler import Result
     from hacfg.diagnostics import Code, Span, error
 
@@ -60,8 +60,8 @@ def unusable(form: str, failure: OSError) -> int:
 def _fix_for(failure: OSError) -> str:
     path = Path(os.fsdecode(failure.filename or "."))
     if failure.errno in (errno.ENOENT, errno.EINVAL):
-        for meant in filter(os.path.isfile, (f"{path}.hac", str(path / "site.hac"))):
-            return f"did you mean `{meant}`?"
+        for similar in filter(os.path.isfile, (f"{path}.hac", str(path / "site.hac"))):
+            return f"did you mean `{similar}`?"
     if failure.errno == errno.ENOENT and path == Path("site.hac"):
         return "name the site's file, or start one with `hacfg init` or `hacfg import`"
     return PATH_FIX
@@ -83,7 +83,7 @@ def show(form: str, result: Result) -> None:
     findings = result.diagnostics
     if form == "json":
         caveats = {"assumed": result.assumed, "not_checked": result.not_checked}
-        print(formats.as_json(findings, **{key: said for key, said in caveats.items() if said}))
+        print(formats.as_json(findings, **{key: text for key, text in caveats.items() if text}))
     elif form == "sarif":
         summaries = {name: page.summary for name, page in pages().items()}
         print(formats.as_sarif(findings, summaries, __version__))
@@ -92,7 +92,7 @@ def show(form: str, result: Result) -> None:
     else:
         colour = sys.stderr.isatty() and not os.getenv("NO_COLOR") and os.getenv("TERM") != "dumb"
         for finding in findings:
-            said = " ".join([finding.message, finding.label, *(r.text for r in finding.related)])
+            text = " ".join([finding.message, finding.label, *(r.text for r in finding.related)])
             hosts = describe(finding.hosts) if finding.hosts else ""
-            hosts = "" if hosts in said else hosts
+            hosts = "" if hosts in text else hosts
             print(render.as_text(finding, colour=colour, hosts=hosts), end="\n\n", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Writes a file of the user's own."""
+"""Writes a file that the user maintains, such as a site."""
 
 import os
 import stat
@@ -6,30 +6,30 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def write_whole(path: Path, content: bytes, *, replace: bool) -> None:
-    """Whole or not at all. A file that is replaced keeps its mode, and a link to it stays."""
+def write_atomically(path: Path, content: bytes, *, replace: bool) -> None:
+    """Writes atomically. A file that is replaced keeps its mode, and a link to it stays."""
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".hacfg-{os.getpid()}")
+    temporary = target.with_name(f".hacfg-{os.getpid()}")
     try:
-        with draft.open("xb") as stream:
+        with temporary.open("xb") as stream:
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
         if replace and target.exists():
-            _take_after(target, draft)
+            _copy_permissions(target, temporary)
         else:
             target.touch(exist_ok=False)
-        draft.replace(target)
+        temporary.replace(target)
     except OSError as failure:
         raise OSError(failure.errno, failure.strerror, str(path)) from None
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
-def _take_after(target: Path, draft: Path) -> None:
+def _copy_permissions(target: Path, temporary: Path) -> None:
     target.open("ab").close()  # a read-only file is not to be changed
     status = target.stat()
-    draft.chmod(stat.S_IMODE(status.st_mode))
+    temporary.chmod(stat.S_IMODE(status.st_mode))
     with suppress(PermissionError):
-        os.chown(draft, status.st_uid, status.st_gid)
+        os.chown(temporary, status.st_uid, status.st_gid)

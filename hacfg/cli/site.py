@@ -34,24 +34,24 @@ def compile_named(options: Namespace) -> Compiled:
     return compile_site(Path(options.site), options.allow_read)
 
 
-def compiled(options: Namespace, form: str, otherwise: str) -> Compiled | None:
-    """For a command that works on from a site. None, once its errors are shown, if it has any."""
+def compiled(options: Namespace, form: str, consequence: str) -> Compiled | None:
+    """Compiles the site and shows its findings. None if it has errors."""
     from hacfg.compiler import Result, passes
 
     done = compile_named(options)
     if not passes(done.findings):
-        refuse(done, form, otherwise)
+        report_errors(done, form, consequence)
         return None
     if form == "text":  # otherwise they belong in the command's own JSON
         reporting.show(form, Result(done.findings, ok=True))
     return done
 
 
-def refuse(done: Compiled, form: str, otherwise: str) -> int:
+def report_errors(done: Compiled, form: str, consequence: str) -> int:
     """Shows the findings of a site that has errors, and what therefore did not happen."""
     from hacfg.compiler import Result
 
     result = Result(done.findings, ok=False)
     reporting.show(form, result)
-    print(f"{reporting.tally(result)}; {otherwise}", file=sys.stderr)
+    print(f"{reporting.tally(result)}; {consequence}", file=sys.stderr)
     return reporting.FINDINGS

@@ -12,7 +12,7 @@ BROKEN_PIPE = 141
 
 
 class _Descriptor(io.FileIO):
-    """Keeps its first failure for the end, where no command can take it for that of a file."""
+    """Saves its first failure for the end, so that no command reports it as a file's."""
 
     failure: OSError | None = None
 
@@ -22,20 +22,20 @@ class _Descriptor(io.FileIO):
                 return os.write(self.fileno(), data)
         except OSError as failure:
             self.failure = failure
-            if isinstance(failure, BrokenPipeError):  # nobody is left to work for
+            if isinstance(failure, BrokenPipeError):  # the reader has gone, so stop the command
                 raise
         return len(data)
 
 
 class Streams:
-    """Takes the place of `sys.stdout` and `sys.stderr`."""
+    """Replaces `sys.stdout` and `sys.stderr`."""
 
     def __init__(self) -> None:
         self._output, sys.stdout = _reopened(1, sys.stdout)
         self._errors, sys.stderr = _reopened(2, sys.stderr)
 
     def finish(self, status: int) -> int:
-        """Flushes both, and gives the exit status that their fate calls for."""
+        """Flushes both. Returns `status`, or another if a write has failed."""
         with suppress(BrokenPipeError):
             sys.stdout.flush()
         failure = self._output.failure

@@ -28,9 +28,9 @@ def run(options: Namespace) -> int:
     try:
         compiled = site.compile_named(options)
     except OSError as failure:
-        return reporting.unusable(options.format, failure)
+        return reporting.report_os_error(options.format, failure)
     if not passes(compiled.findings):
-        return site.refuse(compiled, options.format, "no host has a configuration yet")
+        return site.report_errors(compiled, options.format, "no host has a configuration yet")
     assert compiled.source
     try:
         explanation = Inquiry(compiled, compiled.source).explain(options.host, options.option)

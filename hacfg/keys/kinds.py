@@ -1,23 +1,22 @@
-"""Each kind of secret: a fresh value, and what can be wrong with an old one."""
+"""Makes and checks each kind of secret, other than tokens."""
 
 import re
 import secrets
 from collections.abc import Iterator
 
 from hacfg.keys import tokens
-from hacfg.keys.trouble import Trouble
+from hacfg.keys.problem import Problem
 from hacfg.native.secrets import MUNGE_KEY, PASSWORD, POOL_KEY
 
 REPLACE = "copy the right one over it, or move it away and run this again for a new one"
 
 _KEY_BYTES = 128  # as mungekey makes
-_MUNGE_LEAST = 32
+_MUNGE_MIN_BYTES = 32
 _GUESSABLE_BELOW = 16  # Slurm's own limit for a key in slurm.jwks
 _SETS_PASSWORD = re.compile(rb'(?im)^[ \t]*StoragePass[ \t]*=[ \t]*(?!"")[^\s#]')
 
 
-def fresh(kind: str) -> bytes:
-    """For any kind but a token."""
+def generate(kind: str) -> bytes:
     if kind == POOL_KEY:
         return tokens.new_pool_key()
     if kind == PASSWORD:
@@ -26,13 +25,12 @@ def fresh(kind: str) -> bytes:
     return secrets.token_bytes(_KEY_BYTES)
 
 
-def flaws(kind: str, content: bytes) -> Iterator[Trouble]:
-    """For any kind but a token."""
+def problems(kind: str, content: bytes) -> Iterator[Problem]:
     if kind == PASSWORD:
         if not _SETS_PASSWORD.search(content):
-            yield Trouble("sets no password", "give it the line StoragePass=<the password>")
-    elif kind == MUNGE_KEY and len(content) < _MUNGE_LEAST:
-        yield Trouble(f"is shorter than the {_MUNGE_LEAST} bytes that munged needs", REPLACE)
+            yield Problem("sets no password", "give it the line StoragePass=<the password>")
+    elif kind == MUNGE_KEY and len(content) < _MUNGE_MIN_BYTES:
+        yield Problem(f"is shorter than the {_MUNGE_MIN_BYTES} bytes that munged needs", REPLACE)
     elif len(content) < _GUESSABLE_BELOW:
         message = f"is shorter than {_GUESSABLE_BELOW} bytes: it works, but could be guessed"
-        yield Trouble(message, "replace it, here and on every host at once", fatal=False)
+        yield Problem(message, "replace it, here and on every host at once", fatal=False)

@@ -1,4 +1,4 @@
-"""Makes the secrets that are missing, and judges those that are there."""
+"""Makes the secrets that are missing, and checks those that exist."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -7,10 +7,10 @@ from pathlib import Path
 
 from attrs import frozen
 
-from hacfg.diagnostics import in_words
+from hacfg.diagnostics import ErrorWithHelp, in_words
 from hacfg.keys import kinds, store, tokens
 from hacfg.keys.kinds import REPLACE
-from hacfg.keys.trouble import Trouble, quoted
+from hacfg.keys.problem import Problem, quoted
 from hacfg.keys.trust import Trust
 from hacfg.native.configuration import Secret
 from hacfg.native.secrets import FOREIGN_TOKEN, NAMES, POOL_KEY, SITE_SECRET, TOKEN, file_name
@@ -19,7 +19,7 @@ from hacfg.output.listing import Manifest
 _SIGN_AGAIN = "move it away and run this again for a new one; then install that in its place"
 _ADMIN, _REVOCATION = "ADMINISTRATOR", "SEC_TOKEN_REVOCATION_EXPR"
 _COPY_AGAIN = "copy the right one over it"
-_ASK_THEM = (
+_ASK_OTHER_SITE = (
     "ask the site that runs the managers to run `condor_token_create -identity NAME` there, "
     "for a NAME that may advertise there, and save the output under this name with mode 0600"
 )
@@ -33,33 +33,32 @@ class State(StrEnum):
 
 @frozen
 class Outcome:
-    """One file of the folder. The message of each trouble goes on from the file's name."""
+    """One file of the folder. Each problem's message is printed after the file's name."""
 
     path: Path
     kind: str
-    places: Mapping[Secret, list[str]]  # where it is to be installed, with the tree's folders
+    destinations: Mapping[Secret, list[str]]  # where it is to be installed, with the tree's folders
     state: State
-    troubles: tuple[Trouble, ...]
+    problems: tuple[Problem, ...]
 
     @property
     def ok(self) -> bool:
-        return not any(trouble.fatal for trouble in self.troubles)
+        return not any(problem.fatal for problem in self.problems)
 
 
-class _CannotMake(Exception):
-    def __init__(self, reason: str, help: str) -> None:
-        self.trouble = Trouble(f"was not made: {reason}", help)
+class _CannotMake(ErrorWithHelp):
+    pass
 
 
 def wanted(manifest: Manifest) -> dict[str, dict[Secret, list[str]]]:
-    """The places of each file, by its name, in the order in which to make them."""
-    places: dict[str, dict[Secret, list[str]]] = defaultdict(lambda: defaultdict(list))
+    """Where each file is installed, by its name. A key comes before the tokens that it signs."""
+    destinations: dict[str, dict[Secret, list[str]]] = defaultdict(lambda: defaultdict(list))
     for folder in manifest.folders.values():
         for secret in folder.secrets:
-            places[file_name(secret)][secret].append(folder.name)
+            destinations[file_name(secret)][secret].append(folder.name)
     order = [*NAMES, SITE_SECRET]
-    names = sorted(places, key=lambda name: (order.index(min(places[name]).kind), name))
-    return {name: dict(sorted(places[name].items())) for name in names}
+    names = sorted(destinations, key=lambda name: (order.index(min(destinations[name]).kind), name))
+    return {name: dict(sorted(destinations[name].items())) for name in names}
 
 
 def provide(manifest: Manifest, folder: Path, trust: Trust | None = None) -> list[Outcome]:
@@ -71,20 +70,22 @@ def provide(manifest: Manifest, folder: Path, trust: Trust | None = None) -> lis
         return []
     outcomes = []
     with store.opened(folder):
-        for name, places in files.items():
-            secret = next(iter(places))
+        for name, destinations in files.items():
+            secret = next(iter(destinations))
             file = _File(folder / name, secret, trust or Trust.assumed(secret.identity))
-            outcomes.append(Outcome(file.path, secret.kind, places, *file.provide()))
+            outcomes.append(Outcome(file.path, secret.kind, destinations, *file.provide()))
     return outcomes
 
 
 def token_ids(path: Path) -> list[str]:
-    """By which each token of a file can be revoked. They are no secret."""
+    """The `jti` of each token in a file, by which it can be revoked. They are not secret."""
     return [str(each.claims["jti"]) for each in tokens.read(_content(path)) if "jti" in each.claims]
 
 
-def spare_tokens(manifest: Manifest, folder: Path, trust: Trust) -> Iterator[tuple[Path, Trouble]]:
-    """Those that the site has no use for, but that still stand for its managers."""
+def unused_manager_tokens(
+    manifest: Manifest, folder: Path, trust: Trust
+) -> Iterator[tuple[Path, Problem]]:
+    """Tokens that no host should hold any longer, but that are still valid for the managers."""
     files, key = wanted(manifest), _pool_key(folder)
     managers = {each.identity for name in files for each in files[name] if _ADMIN in each.scope}
     for path in (each for each in _own_tokens(folder) if each.name not in files):
@@ -101,7 +102,7 @@ def spare_tokens(manifest: Manifest, folder: Path, trust: Trust) -> Iterator[tup
                 "once every host has its new token, add this to the site's `htcondor` block, roll "
                 f"it out, and restart the collectors and schedds: {_REVOCATION} = '{test}'"
             )
-            yield path, Trouble(message, fix, fatal=False)
+            yield path, Problem(message, fix, fatal=False)
 
 
 def _own_tokens(folder: Path) -> list[Path]:
@@ -113,7 +114,7 @@ def _pool_key(folder: Path) -> bytes:
 
 
 def _content(path: Path) -> bytes:
-    """Nothing if it is not to be had, which its own outcome reports."""
+    """Empty if it is missing or unreadable, which the file's own Outcome reports."""
     try:
         stored = store.read(path)
     except store.Unreadable:
@@ -127,96 +128,101 @@ class _File:
     secret: Secret
     trust: Trust
 
-    def provide(self) -> tuple[State, tuple[Trouble, ...]]:
+    def provide(self) -> tuple[State, tuple[Problem, ...]]:
         try:
             if stored := store.read(self.path):
-                return State.KEPT, (*self._flaws(stored.content), *self._exposure(stored.mode))
-            store.create(self.path, self._fresh(), self.secret.mode)
+                return State.KEPT, (
+                    *self._problems(stored.content),
+                    *self._mode_problems(stored.mode),
+                )
+            store.create(self.path, self._generate(), self.secret.mode)
         except store.Unreadable as reason:
             fix = "put a file that you can read there, or move it away and run this again"
-            return State.KEPT, (Trouble(str(reason), fix),)
+            return State.KEPT, (Problem(str(reason), fix),)
         except _CannotMake as refusal:
-            return State.MISSING, (refusal.trouble,)
+            return State.MISSING, (Problem(f"was not made: {refusal}", refusal.help),)
         return State.MADE, ()
 
-    def _fresh(self) -> bytes:
+    def _generate(self) -> bytes:
         kind = self.secret.kind
         if kind == SITE_SECRET:
             fix = f"put it there with `install -D -m 0600 FILE {quoted(self.path)}`"
             raise _CannotMake("the site provides it, as its `secret` block says", fix)
         if kind == FOREIGN_TOKEN:
-            raise _CannotMake("only the site that runs the managers can issue it", _ASK_THEM)
+            raise _CannotMake("only the site that runs the managers can issue it", _ASK_OTHER_SITE)
         if kind == TOKEN:
-            return self._fresh_token()
+            return self._generate_token()
         if kind == POOL_KEY and (signed := _own_tokens(self.path.parent)):
             raise _CannotMake(
                 f"{signed[0].name} is there, and a new key would not verify it",
                 "copy the key from a manager; or, for a new key, move every token away",
             )
-        return kinds.fresh(kind)
+        return kinds.generate(kind)
 
-    def _fresh_token(self) -> bytes:
-        if self.trust.obstacle:
+    def _generate_token(self) -> bytes:
+        if self.trust.why_no_token:
             levels = "".join(f" -authz {level}" for level in self.secret.scope)
             fix = (
                 "set TRUST_DOMAIN to one plain name; or run `condor_token_create -key POOL "
                 f"-identity {self.secret.identity}{levels}` on a manager, and save the output here"
             )
-            raise _CannotMake(self.trust.obstacle, fix)
+            raise _CannotMake(self.trust.why_no_token, fix)
         key = _pool_key(self.path.parent)
         try:
             return tokens.token(key, self.secret.identity, self.trust, self.secret.scope)
         except ValueError:
-            fix = f"mend {NAMES[POOL_KEY]}, then run this again"
+            fix = f"repair {NAMES[POOL_KEY]}, then run this again"
             raise _CannotMake("there is no usable key to sign it with", fix) from None
 
-    def _exposure(self, mode: int) -> Iterator[Trouble]:
+    def _mode_problems(self, mode: int) -> Iterator[Problem]:
         if mode & 0o077:
             fix = f"chmod {self.secret.mode & 0o700:04o} {quoted(self.path)}"
             message = f"has mode {mode:04o}, which is open to others"
-            yield Trouble(message, f"run `{fix}`; replace it if they may have read it")
+            yield Problem(message, f"run `{fix}`; replace it if they may have read it")
 
-    def _flaws(self, content: bytes) -> Iterator[Trouble]:
+    def _problems(self, content: bytes) -> Iterator[Problem]:
         kind = self.secret.kind
-        fixes = {TOKEN: _SIGN_AGAIN, FOREIGN_TOKEN: _ASK_THEM, SITE_SECRET: _COPY_AGAIN}
+        fixes = {TOKEN: _SIGN_AGAIN, FOREIGN_TOKEN: _ASK_OTHER_SITE, SITE_SECRET: _COPY_AGAIN}
         fix = fixes.get(kind, REPLACE)
         if not content:
-            yield Trouble("is empty", fix)
+            yield Problem("is empty", fix)
         elif kind == SITE_SECRET:
             return  # only the site knows what it should hold
         elif kind not in (TOKEN, FOREIGN_TOKEN):
-            yield from kinds.flaws(kind, content)
+            yield from kinds.problems(kind, content)
         elif not (found := list(tokens.read(content))):
-            yield Trouble("holds no token", fix)
+            yield Problem("holds no token", fix)
         elif all(token.has_expired for token in found):
-            yield Trouble("has expired", fix)
+            yield Problem("has expired", fix)
         elif kind == TOKEN:
-            yield from dict.fromkeys(self._token_flaws(found))
+            yield from dict.fromkeys(self._token_problems(found))
 
-    def _token_flaws(self, found: list[tokens.Token]) -> Iterator[Trouble]:
+    def _token_problems(self, found: list[tokens.Token]) -> Iterator[Problem]:
         key, identity, pool = _pool_key(self.path.parent), self.secret.identity, NAMES[POOL_KEY]
         if not key:
-            yield Trouble("cannot be verified without its key", f"mend {pool}, then run this again")
+            yield Problem(
+                "cannot be verified without its key", f"repair {pool}, then run this again"
+            )
             return
         issuers = [str(token.claims.get("iss")) for token in found]
-        for domain in issuers[:1] if self.trust.obstacle else self.trust.domains:
+        for domain in issuers[:1] if self.trust.why_no_token else self.trust.domains:
             # A client offers only the first token of its server's domain.
             token = found[issuers.index(domain) if domain in issuers else 0]
             if not token.is_signed_with(key, self.trust):
                 fix = f"restore the pool's key; or, if {pool} is that key, move the token away"
-                yield Trouble(f"is not signed with the {pool} beside it", fix)
+                yield Problem(f"is not signed with the {pool} beside it", fix)
             elif (subject := token.claims.get("sub")) != identity:
-                yield Trouble(f"is for {subject}, but the site needs {identity}", _SIGN_AGAIN)
+                yield Problem(f"is for {subject}, but the site needs {identity}", _SIGN_AGAIN)
             elif domain not in issuers:
                 message = f"is issued by {in_words(issuers)}, but TRUST_DOMAIN is {domain}"
-                yield Trouble(message, _SIGN_AGAIN)
+                yield Problem(message, _SIGN_AGAIN)
             elif token.has_expired:
-                yield Trouble("has expired", _SIGN_AGAIN)
+                yield Problem("has expired", _SIGN_AGAIN)
             elif token.scope != set(self.secret.scope):
                 has = in_words(sorted(token.scope)) if token.scope else "every level"
                 message = f"is good for {has}, but its hosts take {in_words(self.secret.scope)}"
-                yield Trouble(message, _SIGN_AGAIN)
+                yield Problem(message, _SIGN_AGAIN)
             elif token.is_revoked(self.trust):
                 fix = f"revoke it by its jti alone; {_SIGN_AGAIN}"
                 by_name = ("sub", identity) in self.trust.revoked
-                yield Trouble("is revoked by the site", fix if by_name else _SIGN_AGAIN)
+                yield Problem("is revoked by the site", fix if by_name else _SIGN_AGAIN)

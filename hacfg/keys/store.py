@@ -24,12 +24,12 @@ class Stored:
 
 
 class Unreadable(Exception):
-    """Something has the name, but it is no file that could be a secret."""
+    """The path exists, but is not a readable file of a secret's size."""
 
 
 @contextmanager
 def opened(folder: Path) -> Iterator[None]:
-    """Runs take turns, so that each sees all that the last one made."""
+    """Makes and locks the folder, so that each run sees all that the last one made."""
     _make_private(folder)
     with locked(folder, writing=True):
         for leftover in folder.glob(f"{_STAGING}*"):  # of a run that was killed
@@ -38,7 +38,7 @@ def opened(folder: Path) -> Iterator[None]:
 
 
 def read(path: Path) -> Stored | None:
-    """None if the name is free. A link to a key that is kept elsewhere is followed."""
+    """None if it does not exist. A link to a key that is kept elsewhere is followed."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):

@@ -39,8 +39,8 @@ def token(
     import jwt
 
     trust = trust or Trust.assumed(identity)
-    if trust.obstacle:
-        raise ValueError(trust.obstacle)
+    if trust.why_no_token:
+        raise ValueError(trust.why_no_token)
     key, now = _signing_key(pool_key, trust), int(time.time())
     limits = {"scope": " ".join(_SCOPE + level for level in scope)} if scope else {}
     lines = (
@@ -88,7 +88,7 @@ class Token:
 
 
 def read(content: bytes) -> Iterator[Token]:
-    """Skips comments and any other line that is no token, as HTCondor does."""
+    """Skips comments and any other line that is not a token, as HTCondor does."""
     import jwt
 
     for line in map(str.strip, content.decode("ascii", "replace").split("\n")):

@@ -12,7 +12,7 @@ from hacfg.output.listing import Manifest
 
 _CLAIM_IS = re.compile(r'(?i)[\s(]*(jti|sub)\s*=\??=\s*"([^"\\]*)"[\s)]*')
 # The manifest follows each of these, unless it holds a macro.
-_PLACES = (
+_PATH_OPTIONS = (
     "SEC_PASSWORD_DIRECTORY",
     "SEC_PASSWORD_FILE",
     "SEC_TOKEN_DIRECTORY",
@@ -25,7 +25,7 @@ _PLACES = (
 class Trust:
     domains: tuple[str, ...]  # each TRUST_DOMAIN of the daemons that verify tokens
     key_is_password: bool = False  # they end the key at its first NUL
-    obstacle: str = ""  # why no token can be made
+    why_no_token: str = ""  # empty if a token can be made
     moved: tuple[str, ...] = ()  # options by which the site may keep secrets elsewhere
     revoked: frozenset[tuple[str, str]] = frozenset()  # claims that all of them refuse
 
@@ -33,7 +33,9 @@ class Trust:
     def assumed(cls, identity: str) -> "Trust":
         """What hacfg writes, unless the site says otherwise."""
         user, _, domain = identity.rpartition("@")
-        return cls((domain,), obstacle="" if user and domain else f"{identity!r} is no user@domain")
+        return cls(
+            (domain,), why_no_token="" if user and domain else f"{identity!r} is no user@domain"
+        )
 
 
 def trust_of(deployment: Deployment, manifest: Manifest) -> Trust | None:
@@ -48,8 +50,10 @@ def trust_of(deployment: Deployment, manifest: Manifest) -> Trust | None:
     return Trust(
         domains=tuple(sorted({value.text for value in domains})),
         key_is_password=any(value.boolean for value in as_password),
-        obstacle=_obstacle(domains),
-        moved=tuple(name for name in _PLACES if any(map(_is_computed, _values(holders, name)))),
+        why_no_token=_why_no_token(domains),
+        moved=tuple(
+            name for name in _PATH_OPTIONS if any(map(_is_computed, _values(holders, name)))
+        ),
         revoked=_revoked_everywhere(servers),
     )
 
@@ -61,7 +65,7 @@ def _revoked_everywhere(servers: list[Config]) -> frozenset[tuple[str, str]]:
 
 
 def _revoked_by(expression: str) -> frozenset[tuple[str, str]]:
-    """The claims of `jti == "…" || sub == "…"`. Of any other expression, none is known."""
+    """The claims of `jti == "…" || sub == "…"`. Empty for any other expression."""
     terms = [_CLAIM_IS.fullmatch(term) for term in expression.split("||")]
     found = [(term[1].lower(), term[2]) for term in terms if term]
     return frozenset(found if len(found) == len(terms) else ())
@@ -76,7 +80,7 @@ def _values(configs: list[Config], name: str) -> Iterator[Value]:
     return filter(None, found)
 
 
-def _obstacle(domains: list[Value]) -> str:
+def _why_no_token(domains: list[Value]) -> str:
     for value in domains:
         if not value.certain:
             return f"only the host can tell what TRUST_DOMAIN = {value.raw} stands for"

@@ -15,12 +15,12 @@ _FOLDER = Path(__file__).parent
 _PLAIN_URL = re.compile(r"(?:https|ssh)://(?:git@)?[\w.:/~-]+", re.ASCII)
 
 
-def files_for(choices: Choices, forge: str | None) -> dict[str, str]:
+def files_for(choices: Choices, ci: str | None) -> dict[str, str]:
     """Each file's text, by its path in the repository."""
     files = {SITE: site_text(choices), IGNORED: (_FOLDER / "gitignore").read_text("utf-8")}
-    if forge:
-        job = (_FOLDER / f"{forge}.yml").read_text("utf-8")
-        files[JOBS[forge]] = job.replace(PLACEHOLDER, _own_origin() or PLACEHOLDER)
+    if ci:
+        job = (_FOLDER / f"{ci}.yml").read_text("utf-8")
+        files[JOBS[ci]] = job.replace(PLACEHOLDER, _own_origin() or PLACEHOLDER)
     return files
 
 

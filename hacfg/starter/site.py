@@ -16,8 +16,9 @@ class Choices:
 
 def site_text(choices: Choices) -> str:
     blocks = [_head(choices), _roles(choices)]
-    blocks += [_storage(choices)] * choices.ha
-    blocks += [_htcondor(choices)] * choices.htcondor + [_slurm(choices)] * choices.slurm
+    blocks += [_storage(choices)] if choices.ha else []
+    blocks += [_htcondor(choices)] if choices.htcondor else []
+    blocks += [_slurm(choices)] if choices.slurm else []
     return formatted(Source("", "\n".join(blocks)))
 
 
@@ -30,7 +31,7 @@ def _head(choices: Choices) -> str:
         site {choices.name} {{
           domain = "example.org" # completes the host names below
           os = rocky9 # or debian13, ubuntu24, sles15, …
-          {failover * choices.ha}
+          {failover if choices.ha else ""}
         }}
 
         hardware std {{

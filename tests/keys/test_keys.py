@@ -281,7 +281,7 @@ def test_secrets_go_where_the_site_keeps_them(admin, option, path):
     assert not admin.err
 
 
-def test_a_place_with_a_macro_in_it_is_a_warning(admin):
+def test_a_path_with_a_macro_in_it_is_a_warning(admin):
     assert admin.keys(HTCONDOR + 'htcondor { SEC_PASSWORD_DIRECTORY = "$(ETC)/keys" }') == 0
     assert "warning: the site sets SEC_PASSWORD_DIRECTORY with a macro" in admin.err
 
@@ -371,7 +371,7 @@ def test_a_revoked_token_is_reported_and_can_be_replaced_alone(admin):
 @pytest.mark.parametrize(
     ("where", "is_quiet"), [("%s", True), ("on head1 { %s }", False), ("on work { %s }", False)]
 )
-def test_a_spare_token_of_the_managers_is_named_until_each_of_them_refuses_it(
+def test_an_unused_token_of_the_managers_is_named_until_each_of_them_refuses_it(
     admin, where, is_quiet
 ):
     admin.put("POOL", KEY)

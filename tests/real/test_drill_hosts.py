@@ -88,13 +88,13 @@ def test_a_closed_network_drops_connections_from_outside_only(shop, subnet):
     """)
     with drill.installed(site) as cluster:
 
-        def knock(source, target):
+        def connect(source, target):
             script = f": >/dev/tcp/{target}/9"
             return drill.named(cluster, source).attempt("bash", "-c", script, limit=3).error_summary
 
-        assert "Connection refused" in knock("far1", "head1")
-        assert "Connection refused" in knock("far2", "far1")
-        assert knock("head1", "far1") == "bash did not answer"
+        assert "Connection refused" in connect("far1", "head1")
+        assert "Connection refused" in connect("far2", "far1")
+        assert connect("head1", "far1") == "bash did not answer"
 
 
 def test_the_roots_own_ip_and_nft_do_where_the_machine_has_none(monkeypatch):
@@ -124,7 +124,7 @@ def test_a_secret_that_others_can_read_fails_the_drill(shop):
     assert "Keyfile is insecure" in as_table(outcome)
 
 
-def test_a_daemon_that_dies_fails_the_drill_with_its_last_words(shop):
+def test_a_daemon_that_dies_fails_the_drill_with_its_last_error(shop):
     drill.root()
     shop.write(SMALL + "slurm { JobSubmitPlugins = [lua] }\n" + SCRIPT)
     shop.write("this is not Lua", "job_submit.lua")

@@ -45,7 +45,7 @@ def may(host, level, daemon="collector", user=""):
 def wait_until(condition):
     def check():
         if not condition():
-            raise Failed("it has not come about")
+            raise Failed("the condition does not hold")
 
     until(check, ANSWER_TIMEOUT)
 
@@ -121,7 +121,7 @@ def test_root_on_a_manager_still_makes_tokens(pool):
 
 
 def steps_of(shop, extra):
-    """How each forbidden act went on n1, as the drill has it."""
+    """The status of each privilege check on n1, and the steps that failed."""
     with drill.with_step_log(shop.write(SITE + extra)) as (runner, step_log):
         runner.schedulers[0].run_a_job()
         runner.schedulers[0].check_privileges()
@@ -132,7 +132,7 @@ def steps_of(shop, extra):
 
 @pytest.mark.live
 @pytest.mark.parametrize("auth", ["[fs, password]", "[fs, munge]"])
-def test_a_credential_that_every_host_shares_does_not_rule_the_pool(shop, auth):
+def test_a_credential_that_every_host_shares_cannot_administer_the_pool(shop, auth):
     acts, failed = steps_of(shop, f"htcondor {{ auth = {auth} }}")
     assert failed == []
     assert acts == dict.fromkeys(ACTS, "passed")

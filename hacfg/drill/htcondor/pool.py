@@ -120,7 +120,7 @@ class BootedPool:
         """On the hosts whose users have no other way to authenticate. Returns those hosts."""
         built, key = self._cluster.built, self._cluster.provisioner.secret(POOL_KEY)
         hosts = list(dict.fromkeys(route.host for route in self.routes if _needs_a_token(route)))
-        if not key or not built.trust or built.trust.obstacle:
+        if not key or not built.trust or built.trust.why_no_token:
             return []
         for host in hosts:
             token = keys.token(key, f"{USER}@{setting(host, 'UID_DOMAIN')}", built.trust)

@@ -1,33 +1,33 @@
-"""Whether a folder is fit to keep secrets in."""
+"""Checks that a folder is safe to keep secrets in."""
 
 import os
 from pathlib import Path
 
 from hacfg.keys import git
+from hacfg.keys.problem import Problem, quoted
 from hacfg.keys.provision import wanted
-from hacfg.keys.trouble import Trouble, quoted
 from hacfg.native.render import BANNER
 from hacfg.output.listing import Manifest
 from hacfg.output.manifest import NAME
 
 
-def objection(manifest: Manifest, folder: Path) -> Trouble | None:
+def problem_with(manifest: Manifest, folder: Path) -> Problem | None:
     names = list(wanted(manifest))
     folders = sorted({folder / parent for name in names for parent in Path(name).parents})
     return (
         _in_a_tree(folder, manifest.site)
-        or git.objection(folder, names)
+        or git.problem_with(folder, names)
         or next(filter(None, map(_open_to_others, _reachable(folders))), None)
     )
 
 
-def _in_a_tree(folder: Path, site: str) -> Trouble | None:
-    """Even if git ignores it, a tree is handed round and copied to hosts."""
+def _in_a_tree(folder: Path, site: str) -> Problem | None:
+    """Even if git ignores it, a generated tree is shared and copied to hosts."""
     real, usual = (Path(os.path.realpath(path)) for path in (folder, Path("generated", site)))
     for root in (real, *real.parents):
         if root == usual or _is_manifest(root / NAME):
             message = f"{folder} is in the generated tree {root}, which must hold no secret"
-            return Trouble(message, "choose a folder outside it")
+            return Problem(message, "choose a folder outside it")
     return None
 
 
@@ -39,15 +39,15 @@ def _is_manifest(path: Path) -> bool:
 
 
 def _reachable(folders: list[Path]) -> list[Path]:
-    """Nobody else gets past a private folder, whatever the modes of those within it."""
+    """Leaves out those inside a private folder, which no other user can reach."""
     private = {each for each in folders if each.is_dir() and not each.stat().st_mode & 0o011}
     return [each for each in folders if private.isdisjoint(each.parents)]
 
 
-def _open_to_others(folder: Path) -> Trouble | None:
+def _open_to_others(folder: Path) -> Problem | None:
     if not (folder.is_dir() and folder.stat().st_mode & 0o022):
         return None
-    return Trouble(
+    return Problem(
         f"others can write to {folder}, and so could put their own keys there",
         f"choose a new folder, or run `chmod 0700 {quoted(folder)}` if this one is yours alone",
     )

@@ -1,4 +1,4 @@
-"""What is wrong with a secret or its folder. It never quotes a secret."""
+"""A problem with a secret or its folder. Its message never quotes a secret."""
 
 import shlex
 from pathlib import Path
@@ -7,7 +7,7 @@ from attrs import frozen
 
 
 @frozen
-class Trouble:
+class Problem:
     message: str
     help: str
     fatal: bool = True
