@@ -53,10 +53,10 @@ def main(argv: list[str] | None = None) -> int:
         print(f"error: {problem}", file=sys.stderr)
         return 2
     if given.write:
-        for sheet in refresh.sheets:
-            sheet.save()
+        for catalog in refresh.catalogs:
+            catalog.save()
     print(*report(refresh, given.scheduler, given.checkout, written=given.write), sep="\n")
-    return int(not given.write and any(sheet.changes for sheet in refresh.sheets))
+    return int(not given.write and any(catalog.changes for catalog in refresh.catalogs))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ _NAME = re.compile(r'"?([^"\s#]+)"? = ')
 _FIELD_ORDER = list(fields_dict(Spec))
 
 
-class Sheet:
+class CatalogFile:
     def __init__(self, checkout: Path, name: str) -> None:
         self.name, self._path = name, checkout / name
         try:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 
-from tools.catalogs.htcondor_hints import departures, read_only_by_source, set_by_build
+from tools.catalogs.catalog_file import CatalogFile
+from tools.catalogs.htcondor_hints import possible_removals, read_only_by_source, set_by_build
 from tools.catalogs.literals import literal
 from tools.catalogs.metaknobs import NEEDS, facts_of
 from tools.catalogs.param_info import Parameter, ParameterTable, parameter_table, version_of
 from tools.catalogs.plain import fact_of
 from tools.catalogs.release import Refresh, Release, is_same
-from tools.catalogs.sheet import Sheet
 from tools.catalogs.upstream import Upstream
 
 _TYPES = {"bool": "bool", "int": "int", "long": "int", "double": "float", "path": "path"}
@@ -21,26 +21,26 @@ _UNRECORDED = re.compile(r"\w+\.ANNEX_DEFAULT_ODI_IMAGE_ID")
 
 def refresh(upstream: Upstream, checkout: Path, previous: Upstream | None = None) -> Refresh:
     names = ("options", "defaults", "metaknobs")
-    sheets = [Sheet(checkout, f"hacfg/htcondor/{name}.toml") for name in names]
-    options, defaults, metaknobs = sheets
+    catalogs = [CatalogFile(checkout, f"hacfg/htcondor/{name}.toml") for name in names]
+    options, defaults, metaknobs = catalogs
     release, table = Release(version_of(upstream), options.newest), parameter_table(upstream)
     if release.is_new:
         options.set_newest(release.series)
     composed = _composed_names(options)
     questions = [
         *_add_options(options, table, composed, release),
-        *departures(upstream, previous, options, defaults, table, release),
+        *possible_removals(upstream, previous, options, defaults, table, release),
         *set_by_build(defaults, table, release),
         *read_only_by_source(upstream, options, table, composed),
     ]
     _date_metaknobs(options, table, release)
     _record_defaults(defaults, table, release)
     _record_metaknobs(metaknobs, table, release)
-    return Refresh(release, sheets, questions)
+    return Refresh(release, catalogs, questions)
 
 
-def _composed_names(options: Sheet) -> re.Pattern[str]:
-    """What [patterns] covers. One that starts with any name fits too much to count."""
+def _composed_names(options: CatalogFile) -> re.Pattern[str]:
+    """Matches the names that [patterns] covers. One that starts with <NAME> is too broad."""
 
     def choices(found: re.Match[str]) -> str:
         return f"(?:{_FREE.get(found[1]) or '|'.join(map(re.escape, options.entries(found[1])))})"
@@ -50,7 +50,7 @@ def _composed_names(options: Sheet) -> re.Pattern[str]:
 
 
 def _add_options(
-    options: Sheet, table: ParameterTable, composed: re.Pattern[str], release: Release
+    options: CatalogFile, table: ParameterTable, composed: re.Pattern[str], release: Release
 ) -> Iterator[str]:
     specs = options.specs("options")
     # A name may be there only with a daemon's prefix. Its plain entry, if it has one, comes last.
@@ -58,8 +58,8 @@ def _add_options(
     parameters = {each.plain_name.upper(): each for each in prefixed_first}
     for name, parameter in sorted(parameters.items()):
         if spec := specs.get(name):
-            # A `removed` stands, since upstream leaves dead names in the table.
-            if changed := release.arrival(spec):
+            # `removed` is kept, since upstream leaves unused names in the table.
+            if changed := release.earlier_since(spec):
                 options.amend("options", spec.name, changed)
         elif not composed.fullmatch(name):
             entry = {"type": _type_of(parameter), "since": release.label}
@@ -83,7 +83,7 @@ def _open_points(parameter: Parameter) -> str:
     return f"{points}`takes`" + (f" (the table says {hints})" if hints else "")
 
 
-def _date_metaknobs(options: Sheet, table: ParameterTable, release: Release) -> None:
+def _date_metaknobs(options: CatalogFile, table: ParameterTable, release: Release) -> None:
     """Unlike an option, a metaknob exists only in the table."""
     specs = options.specs("metaknobs")
     for name in sorted(specs.keys() | table.metaknobs.keys()):
@@ -91,13 +91,13 @@ def _date_metaknobs(options: Sheet, table: ParameterTable, release: Release) -> 
             options.amend("metaknobs", table.metaknobs[name].name, {"since": release.label})
         elif name in table.metaknobs:
             is_back = release.has_removed(spec) and not release.is_old
-            if changed := {"removed": None} if is_back else release.arrival(spec):
+            if changed := {"removed": None} if is_back else release.earlier_since(spec):
                 options.amend("metaknobs", spec.name, changed)
         elif spec.known_to(release.version) and release.is_new:
             options.amend("metaknobs", spec.name, {"removed": release.label})
 
 
-def _record_defaults(defaults: Sheet, table: ParameterTable, release: Release) -> None:
+def _record_defaults(defaults: CatalogFile, table: ParameterTable, release: Release) -> None:
     parameters = table.options.values()
     exempt = {p.name.upper() for p in parameters if p.is_set_by_build or _UNRECORDED.match(p.name)}
     everywhere = {it.name: fact_of(it.name, it.default) for it in parameters if it.default}
@@ -107,7 +107,7 @@ def _record_defaults(defaults: Sheet, table: ParameterTable, release: Release) -
     _record(defaults, "windows", on_windows, release, exempt)
 
 
-def _record_metaknobs(metaknobs: Sheet, table: ParameterTable, release: Release) -> None:
+def _record_metaknobs(metaknobs: CatalogFile, table: ParameterTable, release: Release) -> None:
     titles = {name.upper(): name for name in metaknobs.tables}
     for key in sorted(titles.keys() | table.metaknobs.keys()):
         if key not in titles:
@@ -121,18 +121,20 @@ def _record_metaknobs(metaknobs: Sheet, table: ParameterTable, release: Release)
 
 
 def _record(
-    sheet: Sheet,
+    catalog: CatalogFile,
     table: str,
     values: Mapping[str, object],
     release: Release,
     exempt: Container[str] = (),
 ) -> None:
     """Extends the history of each name whose value is not the one on record."""
-    entries = sheet.entries(table)
+    entries = catalog.entries(table)
     spellings = {name.upper(): name for name in (*values, *entries)}
     found = {name.upper(): value for name, value in values.items()}
     for upper, name in sorted(spellings.items()):
         entry, value = entries.get(name, {}), found.get(upper, False)
         if not is_same(value, release.value_in(entry)) and upper not in exempt:
             what = "none" if value is False else literal(value)
-            sheet.put(table, name, release.with_value(entry, value), f"{what} from {release.label}")
+            catalog.put(
+                table, name, release.with_value(entry, value), f"{what} from {release.label}"
+            )

@@ -1,11 +1,11 @@
-"""What may have come or gone outside HTCondor's table. None of it is certain enough to write."""
+"""Options that HTCondor may have added or removed outside its table. They are only reported."""
 
 import re
 from collections.abc import Iterator
 
+from tools.catalogs.catalog_file import CatalogFile
 from tools.catalogs.param_info import ParameterTable, parameter_table
 from tools.catalogs.release import Release
-from tools.catalogs.sheet import Sheet
 from tools.catalogs.upstream import Upstream
 
 _READ_BY_NAME = r'\bparam(_[a-z_]+)? *\( *([A-Za-z_.>-]+, *)?"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+" *[,)]'
@@ -14,7 +14,7 @@ _SOURCES = ("src/*.cpp", "src/*.h", ":!src/condor_tests", ":!src/condor_unit_tes
 
 
 def read_only_by_source(
-    upstream: Upstream, options: Sheet, table: ParameterTable, composed: re.Pattern[str]
+    upstream: Upstream, options: CatalogFile, table: ParameterTable, composed: re.Pattern[str]
 ) -> Iterator[str]:
     read = _names(upstream, _READ_BY_NAME)
     for name in sorted(read - table.options.keys() - options.specs("options").keys()):
@@ -22,11 +22,11 @@ def read_only_by_source(
             yield f"{name} is not in the table, but the source reads it: is it an option?"
 
 
-def departures(
+def possible_removals(
     upstream: Upstream,
     previous: Upstream | None,
-    options: Sheet,
-    defaults: Sheet,
+    options: CatalogFile,
+    defaults: CatalogFile,
     table: ParameterTable,
     release: Release,
 ) -> Iterator[str]:
@@ -46,7 +46,7 @@ def departures(
             yield f"{spec.name} left the source: set `removed` unless the source composes the name"
 
 
-def set_by_build(defaults: Sheet, table: ParameterTable, release: Release) -> Iterator[str]:
+def set_by_build(defaults: CatalogFile, table: ParameterTable, release: Release) -> Iterator[str]:
     for name in defaults.entries("defaults") if release.is_new else ():
         parameter = table.options.get(name.upper())
         if parameter and parameter.is_set_by_build:

@@ -1,4 +1,4 @@
-"""Works out what a metaknob does, by following it once for each number of arguments."""
+"""Works out what a metaknob does, by evaluating it once for each number of arguments."""
 
 import re
 from collections.abc import Iterator
@@ -79,11 +79,11 @@ def _outcomes(key: str, table: ParameterTable) -> list[_Outcome]:
     text = "" if key.startswith("UPGRADE:") else table.metaknobs[key].default
     most = max((int(number) or 1 for number in re.findall(r"\$\(([0-9])", text)), default=0)
     filled = (_with_arguments(text, count) for count in range(most + 1))
-    return [_Follower(key, table).outcome(text) for text in filled]
+    return [_Evaluator(key, table).outcome(text) for text in filled]
 
 
 def _with_arguments(text: str, count: int) -> str:
-    """Answers the questions about arguments, and spells the rest as the catalog does."""
+    """Evaluates `$(1?)` and `$(0#)`, and spells other arguments as the catalog does."""
 
     def replace(found: re.Match[str]) -> str:
         number, mode, fallback = int(found[1]), found[2], found[3]
@@ -119,17 +119,17 @@ def _steps(lines: Iterator[str]) -> tuple[list[_Step], str]:
 
 
 @frozen
-class _Follower:
+class _Evaluator:
     key: str
     table: ParameterTable
 
     def outcome(self, text: str) -> _Outcome:
         outcome = _Outcome()
         lines = re.sub(r"\\\n\s*", "", text).splitlines()
-        self._follow(_steps(map(str.strip, lines))[0], outcome, sure=True)
+        self._evaluate(_steps(map(str.strip, lines))[0], outcome, sure=True)
         return outcome
 
-    def _follow(self, steps: list[_Step], outcome: _Outcome, sure: bool) -> None:
+    def _evaluate(self, steps: list[_Step], outcome: _Outcome, sure: bool) -> None:
         for step in steps:
             if isinstance(step, _Choice):
                 self._choose(step, outcome, sure)
@@ -142,17 +142,17 @@ class _Follower:
                 text = f"$({name}) {text}" if operator == "+=" else text
                 _assign(_Setting(name, text), outcome)
             else:
-                raise self._beyond(f"`{step}`")
+                raise self._unsupported(f"`{step}`")
 
     def _choose(self, choice: _Choice, outcome: _Outcome, sure: bool) -> None:
         truth = _TRUTHS.get(choice.condition.lower().lstrip("! "))
         if truth is not None:
             holds = truth != choice.condition.startswith("!")
-            self._follow(choice.arms[0 if holds else 1], outcome, sure)
+            self._evaluate(choice.arms[0 if holds else 1], outcome, sure)
             return
         ends = [_Outcome(dict(outcome.settings)) for _ in choice.arms]
         for arm, end in zip(choice.arms, ends, strict=True):
-            self._follow(arm, end, sure=False)
+            self._evaluate(arm, end, sure=False)
         settings = ends[1].settings | ends[0].settings
         # A name that the metaknob sets is tested as it is then, not as it ends up.
         tested = inputs(re.sub(r"defined\s+(\S+)", r"$(\1)", choice.condition))
@@ -168,18 +168,18 @@ class _Follower:
 
     def _include(self, key: str, passed: str, outcome: _Outcome, sure: bool) -> None:
         if key not in self.table.metaknobs or key == self.key or not is_plain(passed):
-            raise self._beyond(f"how it includes {key}")
+            raise self._unsupported(f"how it includes {key}")
         if not sure:  # what it would set is unknown
             included = _outcomes(key, self.table)[0]
             if passed or included.includes:
-                raise self._beyond(f"that it may include {key}")
+                raise self._unsupported(f"that it may include {key}")
             for setting in included.settings.values():
                 _assign(setting, outcome)
             return
         # The catalog keeps no order, so none must matter.
         before = set(outcome.settings).union(*map(self._names, outcome.includes))
         if key in outcome.includes or before & self._names(key):
-            raise self._beyond(f"that {key} overrides what it has set")
+            raise self._unsupported(f"that {key} overrides what it has set")
         outcome.includes[key] = self.table.metaknobs[key].name, passed.strip()
 
     def _names(self, key: str) -> set[str]:
@@ -188,7 +188,7 @@ class _Follower:
         included = {name for each in outcomes for name in each.includes}
         return {name for it in outcomes for name in it.settings}.union(*map(self._names, included))
 
-    def _beyond(self, what: str) -> RefreshError:
+    def _unsupported(self, what: str) -> RefreshError:
         return RefreshError(f"{self.key}: metaknobs.toml has no way to record {what}")
 
 

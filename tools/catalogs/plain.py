@@ -1,4 +1,4 @@
-"""Tells a plain value, which is a fact, from an expression, script or message, which is text."""
+"""Tells plain values, which a catalog may copy, from expressions, scripts and messages."""
 
 import hashlib
 import re
@@ -40,7 +40,7 @@ def fact_of(name: str, text: str) -> str | dict[str, Any]:
 
 
 def unknown(text: str) -> dict[str, Any]:
-    """A digest that tells the text from others, and what it reads."""
+    """A digest of the text, and the macros that it reads."""
     digest = hashlib.sha256("".join(text.lower().split()).encode()).hexdigest()[:6]
     return {"unknown": digest, "reads": reads} if (reads := inputs(text)) else {"unknown": digest}
 

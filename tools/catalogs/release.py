@@ -1,4 +1,4 @@
-"""The release that was read, and how a catalog dates what it brought."""
+"""The release that was read, and how a catalog records the changes in it."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from attrs import field, frozen
 
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
-from tools.catalogs.sheet import Sheet
+from tools.catalogs.catalog_file import CatalogFile
 
 _FIRST = "8.2"  # of the tables of defaults: a plain value holds from it on
 
@@ -30,11 +30,11 @@ class Release:
 
     @property
     def label(self) -> str:
-        """What a covered series lacks came with a patch release, as far as anyone knows."""
+        """The series; or the patch release, if the catalog already covers the series."""
         return self.series if self.is_new or not self.version.numbers[2] else self.version.text
 
-    def arrival(self, spec: Spec) -> dict[str, str]:
-        """An earlier `since`, for an entry that this release has too soon."""
+    def earlier_since(self, spec: Spec) -> dict[str, str]:
+        """An earlier `since`, if this release has the entry before its recorded one."""
         is_early = spec.since and not self.version.at_least(spec.since)
         return {"since": self.label} if is_early else {}
 
@@ -62,7 +62,7 @@ class Release:
 
 
 def is_same(one: object, other: object) -> bool:
-    """False, which is none, is not the number 0."""
+    """Tells False, which means no value, from the number 0."""
     return one == other and type(one) is type(other)
 
 
@@ -76,8 +76,8 @@ def _value_at(history: dict[str, object], version: Version) -> object:
 
 @frozen
 class Refresh:
-    """Edits that are not yet saved, and what only a person can settle."""
+    """Edits that are not yet saved, and questions for the maintainer."""
 
     release: Release
-    sheets: list[Sheet]
+    catalogs: list[CatalogFile]
     questions: list[str] = field(factory=list)

@@ -1,4 +1,4 @@
-"""What a refresh changes, and what it leaves to a person."""
+"""What a refresh changes, and what the maintainer has to decide."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tools.catalogs.release import Refresh, Release
 
-# What no parser table says.
-_UNSEEN = {
+# The parser tables do not show these.
+_TO_CHECK_BY_HAND = {
     "slurm": (
         "the release notes: new or dropped values of enums and flags, plugins, and `deprecated`",
         "hacfg/slurm/tables.py: add the series to _SERIES, which makes HISTORY and RELEASES,"
@@ -27,21 +27,21 @@ _SEARCHED = ("README.md", "docs/*.md", "hacfg/**/*.py", "hacfg/**/*.hac", "tests
 
 def report(refresh: Refresh, scheduler: str, checkout: Path, written: bool) -> Iterator[str]:
     release, questions = refresh.release, list(refresh.questions)
-    changed = [sheet for sheet in refresh.sheets if sheet.changes]
-    for sheet in changed:
-        yield f"{sheet.name} {'gained' if written else 'lacks'}, for {release.version}:"
-        yield from (f"  {change}" for change in sheet.changes)
+    changed = [catalog for catalog in refresh.catalogs if catalog.changes]
+    for catalog in changed:
+        yield f"{catalog.name} {'gained' if written else 'lacks'}, for {release.version}:"
+        yield from (f"  {change}" for change in catalog.changes)
     if not changed:
         yield f"The catalogs lack nothing that the tables of {release.version} have."
     if release.is_new:
-        questions += [*_UNSEEN[scheduler], *_mentions(release, checkout)]
+        questions += [*_TO_CHECK_BY_HAND[scheduler], *_mentions(release, checkout)]
     if questions:
         yield "\nLeft for you to decide:"
         yield from (f"  {question}" for question in questions)
 
 
 def _mentions(release: Release, checkout: Path) -> Iterator[str]:
-    """Where the release that was the newest is named, since some of those places mean just that."""
+    """The lines that name the previous newest release, some of which need the new one."""
     names = [release.newest.text]
     if release.version.numbers[0] > (major := release.newest.numbers[0]):
         names.append(f"{major}.x")

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from hacfg.native.catalog import Spec
+from tools.catalogs.catalog_file import CatalogFile
 from tools.catalogs.release import Refresh, Release
-from tools.catalogs.sheet import Sheet
 from tools.catalogs.slurm_source import Key, parser_tables, version_of
 from tools.catalogs.upstream import RefreshError, Upstream
 
@@ -23,14 +23,14 @@ _DEFUNCT = "_defunct_option"
 
 
 def refresh(upstream: Upstream, checkout: Path) -> Refresh:
-    sheet = Sheet(checkout, "hacfg/slurm/options.toml")
-    release = Release(version_of(upstream), sheet.newest)
-    result, tables = Refresh(release, [sheet]), parser_tables(upstream)
+    catalog = CatalogFile(checkout, "hacfg/slurm/options.toml")
+    release = Release(version_of(upstream), catalog.newest)
+    result, tables = Refresh(release, [catalog]), parser_tables(upstream)
     if release.is_new:
-        sheet.set_newest(release.series)
+        catalog.set_newest(release.series)
     for table, keys in tables.items():
-        specs = sheet.specs(table)
-        if not keys and specs and not _has_no_line(table, sheet, tables):
+        specs = catalog.specs(table)
+        if not keys and specs and not _has_no_line(table, catalog, tables):
             # Otherwise a renamed array would pass for the removal of all its options.
             raise RefreshError(
                 f"found no parser table for [{table}] in {upstream.tag}: "
@@ -39,18 +39,18 @@ def refresh(upstream: Upstream, checkout: Path) -> Refresh:
         for name in sorted(keys.keys() | specs.keys()):
             key, spec = keys.get(name), specs.get(name)
             if changed := _changes(key, spec, release):
-                sheet.amend(table, spec.name if spec else keys[name].name, changed)
+                catalog.amend(table, spec.name if spec else keys[name].name, changed)
             if question := _question(key, spec, release):
                 result.questions.append(f"[{table}] {question}")
     return result
 
 
-def _has_no_line(table: str, sheet: Sheet, tables: dict[str, dict[str, Key]]) -> bool:
+def _has_no_line(table: str, catalog: CatalogFile, tables: dict[str, dict[str, Key]]) -> bool:
     """Whether it holds the keys of a kind of line that this release does not have."""
     openers = [
         name in keys
         for outer, keys in tables.items()
-        for name, spec in sheet.specs(outer).items()
+        for name, spec in catalog.specs(outer).items()
         if spec.type == "record" and spec.values == table
     ]
     return bool(openers) and not any(openers)
@@ -58,9 +58,9 @@ def _has_no_line(table: str, sheet: Sheet, tables: dict[str, dict[str, Key]]) ->
 
 def _changes(key: Key | None, spec: Spec | None, release: Release) -> dict[str, Any]:
     if not key:
-        return _departure(spec, release) if spec else {}
+        return _removal(spec, release) if spec else {}
     fresh = _TYPES.get(key.type, {"type": "string"}) | {"since": release.label}
-    changed = release.arrival(spec) if spec else fresh
+    changed = release.earlier_since(spec) if spec else fresh
     if key.handler == _DEFUNCT and not (spec and (spec.ignored or spec.removed)):
         changed["ignored"] = release.label
     # One with a parser of its own is most likely a record, which repeats by its nature.
@@ -69,7 +69,7 @@ def _changes(key: Key | None, spec: Spec | None, release: Release) -> dict[str, 
     return changed
 
 
-def _departure(spec: Spec, release: Release) -> dict[str, str]:
+def _removal(spec: Spec, release: Release) -> dict[str, str]:
     is_missed = spec.known_to(release.version)
     return {"removed": release.label} if is_missed and release.is_new else {}
 

@@ -26,7 +26,7 @@ class Key:
 
 
 @frozen
-class _Home:
+class _Location:
     """Where one table of the catalog is in the source. Files move between releases."""
 
     path: str
@@ -38,23 +38,23 @@ class _Home:
         return bool(re.match(self.path, path) and re.fullmatch(self.array, array) and is_marked)
 
 
-_HOMES = {
-    "slurm": _Home(_CONF, "slurm_conf_options"),
-    "node": _Home(_CONF, "_nodename_options"),
-    "partition": _Home(_CONF, "_partition_options"),
-    "nodeset": _Home(_CONF, "_nodeset_options"),
-    "downnodes": _Home(_CONF, "_downnodes_options"),
-    "frontend": _Home(_CONF, "_frontend_options"),
-    "poweraction": _Home(_CONF, "_power_action_options"),
-    "slurmdbd": _Home("src/slurmdbd/read_config.c", "options"),
-    "cgroup": _Home(r"src/\w+/\w*cgroup\w*\.c", "options"),
-    "gres-file": _Home(r"src/\w+/gres\.c", "_gres(_conf)?_options", "NodeName"),
-    "gres": _Home(r"src/\w+/gres\.c", "_gres_options", "Count"),
+_LOCATIONS = {
+    "slurm": _Location(_CONF, "slurm_conf_options"),
+    "node": _Location(_CONF, "_nodename_options"),
+    "partition": _Location(_CONF, "_partition_options"),
+    "nodeset": _Location(_CONF, "_nodeset_options"),
+    "downnodes": _Location(_CONF, "_downnodes_options"),
+    "frontend": _Location(_CONF, "_frontend_options"),
+    "poweraction": _Location(_CONF, "_power_action_options"),
+    "slurmdbd": _Location("src/slurmdbd/read_config.c", "options"),
+    "cgroup": _Location(r"src/\w+/\w*cgroup\w*\.c", "options"),
+    "gres-file": _Location(r"src/\w+/gres\.c", "_gres(_conf)?_options", "NodeName"),
+    "gres": _Location(r"src/\w+/gres\.c", "_gres_options", "Count"),
     # Each plugin names the lines of topology.conf in `x_options`, and their keys in `_x_options`.
-    "topology": _Home(_TOPOLOGY + "(?!hypercube)", r"[a-z]\w*_options"),
-    "switch": _Home(_TOPOLOGY + "tree/", "_switch_options"),
-    "block": _Home(_TOPOLOGY + "block/", "_block_options"),
-    "ring": _Home(_TOPOLOGY + "ring/", "_ring_options"),
+    "topology": _Location(_TOPOLOGY + "(?!hypercube)", r"[a-z]\w*_options"),
+    "switch": _Location(_TOPOLOGY + "tree/", "_switch_options"),
+    "block": _Location(_TOPOLOGY + "block/", "_block_options"),
+    "ring": _Location(_TOPOLOGY + "ring/", "_ring_options"),
 }
 
 
@@ -72,15 +72,15 @@ def parser_tables(upstream: Upstream) -> dict[str, dict[str, Key]]:
         table: {
             key.name.upper(): key
             for path, array, keys in arrays
-            if home.holds(path, array, keys)
+            if location.holds(path, array, keys)
             for key in keys
         }
-        for table, home in _HOMES.items()
+        for table, location in _LOCATIONS.items()
     }
 
 
 def _arrays(upstream: Upstream) -> Iterator[tuple[str, str, list[Key]]]:
     for path in upstream.files_with("s_p_options_t", "src/*.c"):
-        if any(re.match(home.path, path) for home in _HOMES.values()):
+        if any(re.match(location.path, path) for location in _LOCATIONS.values()):
             for array, rows in _ARRAY.findall(_COMMENT.sub("", upstream.read(path))):
                 yield path, array, [Key(*row) for row in _ROW.findall(rows)]
