@@ -44,6 +44,25 @@ SITE_QUEUE = 'htcondor { queue q { hosts = head, spool = "/shared/q", auth_dir =
 
 
 @pytest.mark.parametrize(
+    ("managers", "warns"), [("head1", True), ("head2", True), ("head", False), ("login1", False)]
+)
+def test_the_only_manager_must_not_be_a_host_of_a_queue_that_fails_over(shop, managers, warns):
+    pool = f'htcondor {{ version = "24.0", managers = {managers}, execute = work }}\n'
+    findings = hacfg.check(shop.write(TOPOLOGY + pool + SITE_QUEUE)).diagnostics
+    assert ours(findings) == (["warning manager-not-redundant"] if warns else [])
+    assert [(each.span.text, each.hosts) for each in findings] == (
+        [(managers, (managers,))] if warns else []
+    )
+
+
+@pytest.mark.parametrize(("named", "warns"), [("cm1", True), ("cm1, cm9", False)])
+def test_lint_knows_the_only_manager_by_the_list_of_collectors(shop, named, warns):
+    queue = f"{QUEUE}CONDOR_HOST = {named}\n"
+    hosts = {"cm1": queue + "use ROLE : CentralManager", "ap2": queue}
+    assert ("warning manager-not-redundant" in found(shop, hosts)) == warns
+
+
+@pytest.mark.parametrize(
     ("change", "expected"),
     [
         ("", []),
@@ -190,4 +209,5 @@ def test_what_hacfg_writes_is_sound(shop, failover, managers):
     site = TOPOLOGY.replace("network = lan", f"network = lan, failover = {failover}") + SITE_QUEUE
     site += f'htcondor {{ version = "24.0", managers = {managers}, execute = work }}\n'
     site += "htcondor { port = 9700, collectors = 2, parallel { scheduler = q } }"
-    assert ours(shop.findings(site)) == []
+    alone = ["warning manager-not-redundant"] if managers == "head1" else []
+    assert ours(shop.findings(site)) == alone

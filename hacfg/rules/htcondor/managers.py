@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.htcondor.peers import Peers, described, elections, hosts_of
+from hacfg.deployment.htcondor.peers import Peers, described, elections, hosts_of, queues
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.endpoints import THIS_HOST, Endpoint
@@ -122,6 +122,46 @@ def no_negotiator(deployment: Deployment) -> Findings:
                 help="add NEGOTIATOR on the central manager",
                 hosts=hosts_of(managers),
                 option="DAEMON_LIST",
+            )
+
+
+@rule
+def manager_not_redundant(deployment: Deployment) -> Findings:
+    """A queue fails over, but one of its hosts is also the pool's only central manager.
+
+    When that host dies, the schedd moves to the other one and keeps its jobs, and running jobs go
+    on. But no job is matched until the manager returns, and commands on other hosts cannot look the
+    schedd up. Name a second manager, or put the only one on a host of its own, so that the failure
+    of a queue's host leaves the pool working.
+
+    Bad:
+
+        htcondor { version = "24.0", managers = head1, execute = work }
+        htcondor { queue main { hosts = head, spool = "/shared/spool" } }
+
+    Good:
+
+        htcondor { version = "24.0", managers = head, execute = work }
+        htcondor { queue main { hosts = head, spool = "/shared/spool" } }
+    """
+    for pool in deployment.pools:
+        managers = pool.running("COLLECTOR")
+        if len(managers) != 1 or len(hosts_of(managers)) != 1:
+            continue
+        host, value = managers[0], managers[0].collector_list
+        is_only = {pool.find(entry.host, host) for entry in host.collectors} == {host}
+        if value and is_only and (queue := next(queues(host.config), None)):
+            fix = f"add another of the queue's hosts to `{value.name}`, and set up HAD on both"
+            if host.config.image.generated:
+                fix = "add another of the queue's hosts to `managers`"
+            yield warning(
+                f"{described(host)} is the only manager, and a host of a queue that fails over",
+                host.config.place(value),
+                related=(Label(queue.listed.span, "the queue that fails over"),),
+                consequence="if it dies the queue moves, but no new job starts until it returns",
+                help=fix,
+                hosts=hosts_of(managers),
+                option=value.name,
             )
 
 
