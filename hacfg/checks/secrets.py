@@ -14,6 +14,7 @@ from hacfg.htcondor.secrets import indirect_secrets, known_secrets
 from hacfg.model.site import Site
 from hacfg.native.configuration import mirrored
 from hacfg.resolve.secret_companions import refusal
+from hacfg.rules.registry import on_each_config
 
 _PATH_SETTING = re.compile(
     r"""(?<![\w.-])([\w.-]{2,80}+)(?:[ \t]?[=:]|[ \t])[ \t]*["']?(?:FILE:)?(/[^\s"',;]+)"""
@@ -21,15 +22,14 @@ _PATH_SETTING = re.compile(
 
 
 def secrets_in_macros(deployment: Deployment) -> Iterator[Diagnostic]:
-    for config in deployment.htcondor:
-        for each in indirect_secrets(config):
-            yield error(
-                Code.SECRET_IN_FILE,
-                f"`{each.user.name.text}` takes {each.kind} from `{each.holder.name.text}`",
-                each.user.raw.span,
-                consequence="a build would write it to the generated tree, which gets committed",
-                help="keep it in a file that a `secret` block installs, and give that file's path",
-            )
+    for each in on_each_config(deployment, indirect_secrets):
+        yield error(
+            Code.SECRET_IN_FILE,
+            f"`{each.user.name.text}` takes {each.kind} from `{each.holder.name.text}`",
+            each.user.raw.span,
+            consequence="a build would write it to the generated tree, which gets committed",
+            help="keep it in a file that a `secret` block installs, and give that file's path",
+        )
 
 
 def companions_named_as_secrets(

@@ -76,8 +76,7 @@ class Authorisation:
         yield from self._joining(host, assigned)
 
     def _joining(self, host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
-        submit, execute, windows = map(self.identities.with_duty, ("submit", "execute", "windows"))
-        if host.has_credd and windows:
+        if host.has_credd and (windows := self.identities.with_duty("windows")):
             reason = "Windows hosts ask for the passwords of their jobs' owners."
             yield listing("ALLOW_DAEMON_CREDD", [*windows, "$(ALLOW_DAEMON)"], reason)
         if not host.is_manager:
@@ -89,6 +88,7 @@ class Authorisation:
             places = list(filter(None, map(self._place_of_daemons, split(given.value))))
             shared, origin = [], given.origin
         reason = "All that the other hosts' daemons may do here, besides reading."
+        submit, execute = map(self.identities.with_duty, ("submit", "execute"))
         levels = {"MASTER": sorted({*submit, *execute}), "SCHEDD": submit, "STARTD": execute}
         for daemon, own in levels.items():
             if joining := [*shared, *(each.removesuffix("/*") for each in _from(own, places))]:

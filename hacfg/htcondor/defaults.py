@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +59,7 @@ _FOLDERS = {
 }
 
 
-@cache
+@cache  # this and the next three are keyed by the contents of two packaged files
 def _tables(file: str) -> dict[str, str]:
     """The text of each table, by upper-case name."""
     text = Path(__file__).with_name(file).read_text(encoding="utf-8")
@@ -89,7 +89,7 @@ def _at(history: dict[str, Any], version: Version) -> Any:
     return next((history[since] for since in reversed(history) if version.at_least(since)), False)
 
 
-@cache
+@lru_cache(maxsize=8192)
 def default(name: str, version: Version, windows: bool = False) -> str | None:
     """The unexpanded default of an upper-case name, which may have a subsystem's prefix."""
     for table in ("WINDOWS", "DEFAULTS") if windows else ("DEFAULTS",):
@@ -139,7 +139,7 @@ def nearest_metaknob(name: str, version: Version) -> Metaknob | None:
     return _metaknob(key, had[first], Version(first))
 
 
-@cache
+@lru_cache(maxsize=512)
 def _metaknob(key: str, needs: int, version: Version) -> Metaknob:
     rows = _rows(key).items()
     return Metaknob(

@@ -27,6 +27,7 @@ from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE, Definition, Entry,
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Allowance, Expander, Expansion, splice
 from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unreadable, statements_of
+from hacfg.model.version import Version
 from hacfg.native import limits
 from hacfg.native.lookalikes import pasted_into
 from hacfg.syntax.tree import Text, Word
@@ -57,8 +58,9 @@ class StatementContext:
 
 
 @lru_cache(maxsize=512)
-def _passage(text: str) -> Source:
-    return Source("", text)
+def _metaknob_source(metaknob: metaknobs.Metaknob, arguments: str, version: Version) -> Source:
+    """One object for every host, so that its text is parsed once."""
+    return Source("", metaknob.config(metaknobs.Arguments(arguments, version)))
 
 
 @define
@@ -200,24 +202,25 @@ class Interpreter:
         name, raw = self._name(assignment.name, place), assignment.value
         if not name:
             return
-        if TEMPLATE.search(assignment.junk):
+        if assignment.junk and TEMPLATE.search(assignment.junk):
             self.out_of_sight(f"what the template in {raw.span.source.name} renders to")
             return
-        if place.origin is Origin.FILE:
+        if place.origin is Origin.FILE and not raw.text.isascii():
             self.report.extend(pasted_into(name.text, raw.text, raw.span))
         key = name.text.upper()
         # PREFIX.X is read only by a daemon with that prefix, for which $(X) is the name itself.
         prefix, _, plain = key.partition(".")
         prefixes = (prefix, *self.prefixes) if plain else self.prefixes
         text, own, certain = self._appended(assignment, key), {key, plain or key}, place.certain
-        named = {(found["name"] or "").upper() for found in REFERENCE.finditer(text)}
+        found = REFERENCE.finditer(text) if "$" in text else ()
+        named = {(each["name"] or "").upper() for each in found}
         self.varies |= plain in named and self.macros.varies(plain)
         if named & own or "$F" in text:
             text, sure = self._spliced(text, key, own, prefixes)
             certain &= sure
         definition = Definition(
-            Word(name.text, place.line or name.span),
-            Text(raw.text, place.line or raw.span, raw.long),
+            Word(name.text, place.line) if place.line else name,
+            Text(raw.text, place.line, raw.long) if place.line else raw,
             place.origin,
             place.metaknob,
             assignment.junk + (" " if assignment.junk[-1:].isalnum() else "") + assignment.sign,
@@ -320,16 +323,13 @@ class Interpreter:
             self.macros.whole = False  # what was meant is unknown, so its lack is not blamed again
             return
         origin = Origin.METAKNOB if place.origin is Origin.FILE else place.origin
-        written, passed = (
-            place.metaknob or name,
-            metaknobs.Arguments(arguments, self.macros.version),
-        )
+        written, version = place.metaknob or name, self.macros.version
         inner = evolve(place, origin=origin, metaknob=written)
-        if not passed.has(metaknob.needs):
+        if not metaknobs.Arguments(arguments, version).has(metaknob.needs):
             message = f"`use {written}` lacks an argument"
             fix = f"`condor_config_val use {written}` shows what it takes"
             self.fail(error(Code.INVALID_VALUE, message, NOWHERE, help=fix), inner)
-        self.run(_passage(metaknob.config(passed)), inner)
+        self.run(_metaknob_source(metaknob, arguments, version), inner)
 
     def _no_metaknob(self, name: str, elsewhere: bool) -> Diagnostic:
         table, version = CATALOG.table("metaknobs"), self.macros.version

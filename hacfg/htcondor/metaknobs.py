@@ -62,7 +62,7 @@ class Arguments:
         return (text or found["fallback"] or "").strip()
 
 
-@frozen
+@frozen(eq=False)
 class Metaknob:
     """As one release has it. metaknobs.toml explains the facts."""
 

@@ -35,8 +35,8 @@ class Names:
         self._prefixes = {name.lower() for name in self._daemons}
         self._in_capitals = cache(lambda kind: [*map(str.upper, self._choices(kind))])
         self._all_of = cache(lambda pattern: list(self._instances(pattern, "")))
-        self._composed = cache(self._compose)
-        self.find = cache(self._find)
+        self._composed = lru_cache(maxsize=4096)(self._compose)
+        self.find = lru_cache(maxsize=4096)(self._find)
 
     def _find(self, name: str) -> Spec | None:
         """The catalog's entry, under the name as the site wrote it."""

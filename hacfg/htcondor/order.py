@@ -147,7 +147,8 @@ class Loader:
                 run.read(path, _USERS)
 
     def _use_automatically(self) -> None:
-        for key, entry in sorted(self._macros.entries.items()):
+        entries = self._macros.entries.items()
+        for key, entry in sorted(pair for pair in entries if pair[0].startswith("AUTO_USE_")):
             found = re.fullmatch(r"AUTO_USE_([A-Z]+)_(.+)", key)
             if not found or not entry.definition:
                 continue

@@ -93,6 +93,8 @@ def _giving_way(sections: list[Section], given: dict[str, str]) -> list[Section]
         for option, value, default, item in _CLASHES
         if option in given and constant.boolean(given[option]) is value
     }
+    if not clashing:
+        return sections
 
     def adapted(entry: Entry) -> Entry | None:
         if not (isinstance(entry, Setting) and entry.name in clashing):
@@ -144,6 +146,8 @@ def _settings(sections: Iterable[Section]) -> list[Setting]:
 
 
 def _without(sections: Iterable[Section], names: set[str]) -> list[Section]:
+    if not names:
+        return list(sections)
     return [
         evolve(section, entries=[entry for entry in section.entries if _name(entry) not in names])
         for section in sections

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 
 from attrs import evolve, frozen
 
 from hacfg.htcondor.config import Config, Value, split
-from hacfg.htcondor.read import Directive, scan
+from hacfg.htcondor.read import Directive, statements_of
+from hacfg.htcondor.services import CONDOR
 from hacfg.native.references import Reference, RunAs, Use
-from hacfg.syntax.tree import Text
 
 _ROOT, _CONDOR, _USER = RunAs.ROOT, RunAs.SERVICE, RunAs.USER
 _CHILDREN = {"STARTER": "STARTD", "SHADOW": "SCHEDD"}  # and the daemons that start them
@@ -93,14 +93,14 @@ def references(config: Config) -> Iterator[Reference]:
                 yield from _in_value(config.get(name, use.by), use)
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _rows_for(name: str) -> list[tuple[_Row, str]]:
     matches = ((row, re.fullmatch(row.pattern, name)) for row in _ROWS)
     return [(row, "".join(found.groups())) for row, found in matches if found]
 
 
 def _has_daemons(config: Config) -> bool:
-    return config.image.services is None or "condor" in config.image.services
+    return config.image.services is None or CONDOR.name in config.image.services
 
 
 def _items(config: Config, name: str, subsystem: str) -> tuple[str, ...]:
@@ -137,7 +137,7 @@ def _config_files(config: Config) -> Iterator[Reference]:
         yield from _in_value(local, evolve(reads, runs=local.text.endswith("|")))
     for source in config.sources:
         is_conditional = re.search(r"(?im)^\s*if\s", source.text)
-        for line in scan(Text(source.text, source.span(0, len(source.text)))):
+        for line in statements_of(source):
             if isinstance(line, Directive) and line.keyword.text.lower() == "include":
                 form, text = line.qualifier.lower(), _expanded(config, line.argument.text)
                 runs = "command" in form or text.endswith("|")

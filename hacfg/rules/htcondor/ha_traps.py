@@ -160,13 +160,12 @@ def returning_manager_shunned(deployment: Deployment) -> Findings:
         )
         primary = next((value for value in settings if value and value.boolean), None)
         affected: dict[tuple[Span, int], list[MasterHost]] = defaultdict(list)
-        for host in pool.hosts:
+        for host in pool.hosts if primary else ():
             exposed = len(host.collectors) > 1 and _shuns_collectors(host.config.version)
             if primary and exposed and (seconds := _shuns_too_long(host, failover)):
                 value = host.config.get(_AVOIDANCE)
-                affected[value.span if value and value.given else primary.span, seconds].append(
-                    host
-                )
+                span = value.span if value and value.given else primary.span
+                affected[span, seconds].append(host)
         for (span, seconds), hosts in affected.items():
             yield warning(
                 f"`HAD_USE_PRIMARY` is true, and `{_AVOIDANCE}` is {format_duration(seconds)}",

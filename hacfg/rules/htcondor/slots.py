@@ -53,7 +53,7 @@ def _number(config: Config, name: str) -> int | None:
 
 
 def _numbers(config: Config) -> list[int]:
-    keys = (plain(key, slots=False) for key in config.usage.last if "_TYPE_" in key)
+    keys = (plain(each.key, slots=False) for each in config.definitions if "_TYPE_" in each.key)
     found = (re.fullmatch(r"(?:SLOT|NUM_SLOTS)_TYPE_([0-9]{1,4})", key) for key in keys)
     return sorted({int(each[1]) for each in found if each})
 

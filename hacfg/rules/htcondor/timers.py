@@ -155,7 +155,7 @@ def ads_expire_early(deployment: Deployment) -> Findings:
     for pool in deployment.pools:
         lifetime, limit = _lifetime(pool) or (None, None)
         late: dict[tuple[str, int, Value | None], list[MasterHost]] = defaultdict(list)
-        for host in pool.hosts:
+        for host in pool.hosts if lifetime else ():
             for kind, seconds, value in _intervals(host):
                 if lifetime and seconds > lifetime:
                     late[kind, seconds, value].append(host)
