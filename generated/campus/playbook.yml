@@ -279,8 +279,8 @@
       block:
         - name: Run preflight.sh
           ansible.builtin.command:
-            argv: "{{ ['sh', '-s', '--', '--skip=' ~ hacfg_skipped | join(','), inventory_hostname] | reject('eq', '--skip=') | list }}"
-            stdin: "{{ lookup('ansible.builtin.file', playbook_dir ~ '/' ~ hacfg_folder ~ '/preflight.sh') }}"
+            argv: "{{ ['sh', '-s', '--', '--skip=' ~ hacfg_skipped | join(','), '--folder=' ~ hacfg_folder, inventory_hostname] | reject('eq', '--skip=') | list }}"
+            stdin: "{{ lookup('ansible.builtin.file', playbook_dir ~ '/preflight.sh') }}"
           register: hacfg_preflight
           check_mode: false
           changed_when: false

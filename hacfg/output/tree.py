@@ -50,7 +50,7 @@ def folder_files(
 def assemble(
     site: Site, folders: Sequence[Folder], installed: dict[str, bytes], deployment: Deployment
 ) -> Tree:
-    scripts = dict(preflight.scripts(site, folders, installed, deployment))
+    scripts = preflight.files(site, folders, installed, deployment)
     attributes = "".join(f"{line}\n" for line in _git_attributes(folders, installed, scripts))
     files = installed | scripts | rollout.rollout_files(site, folders, installed)
     files[".gitattributes"] = attributes.encode()
@@ -65,12 +65,11 @@ def check_layout(site: Site, folders: Sequence[Folder], report: Report) -> None:
     report.extend(secret_paths.clashes(site, folders))
     for folder in folders:
         _check_paths(folder, report)
-        _check_script_path(site, folder, report)
 
 
 def _check_folder_names(site: Site, report: Report) -> None:
     """Case-blind, for the file systems that the tree may be checked out on."""
-    taken = {name.lower(): f"the file {name}" for name in _TOP_FILES}
+    taken = {name.lower(): f"the file {name}" for name in (*_TOP_FILES, preflight.NAME)}
     for role in site.roles:
         own = f"the role `{role.name}`"
         if (rival := taken.setdefault(role.name.lower(), own)) != own:
@@ -100,20 +99,11 @@ def _check_paths(folder: Folder, report: Report) -> None:
                 break
 
 
-def _check_script_path(site: Site, folder: Folder, report: Report) -> None:
-    for file in folder.bundle.files:
-        clashes = file.stored_as.partition("/")[0].lower() == preflight.NAME
-        if clashes and isinstance(file, CopiedFile) and preflight.hosts_to_check(site, folder):
-            message = f"{file.path} would take the place of the folder's own {preflight.NAME}"
-            fix = "choose another path, such as one under /usr/local/sbin"
-            report.add(error(Code.FILE_CLASH, message, file.origin, help=fix, hosts=folder.hosts))
-
-
 def _git_attributes(
     folders: Sequence[Folder], files: Mapping[str, bytes], scripts: Collection[str]
 ) -> Iterator[str]:
     yield f"# {BANNER}. The manifest's checksums need every line ending left as it is."
-    names = (*_TOP_FILES, *(f"{f.name}/**" for f in folders))
+    names = (*_TOP_FILES, *scripts, *(f"{f.name}/**" for f in folders))
     yield from (f"/{name} -text" for name in names)
     yield "\n# These follow from the other files, and are collapsed in pull requests."
     yield from (f"/{path} {_COLLAPSED}" for path in (*rollout.NAMES, *scripts))

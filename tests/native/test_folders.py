@@ -73,7 +73,7 @@ def test_changing_one_max_time_changes_one_line(shop):
     after = shop.build(SITE.replace("MaxTime = 12h", "MaxTime = 6h")).snapshot()
     checksums = {"manifest.toml", "inventory.yml"}
     changed = {path for path in before if before[path] != after[path]} - checksums
-    assert {path.partition("/")[2] for path in changed} == {"etc/slurm/slurm.conf", "preflight.sh"}
+    assert {path.split("/", 1)[-1] for path in changed} == {"etc/slurm/slurm.conf", "preflight.sh"}
     for path in changed:
         pairs = zip(before[path].splitlines(), after[path].splitlines(), strict=True)
         (line,) = (new for old, new in pairs if old != new)

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -12,14 +13,15 @@ from hypothesis import strategies as st
 
 import hacfg
 from hacfg.model import hostlist
-from hacfg.output.preflight.check import Group
-from hacfg.output.preflight.plan import Plan
+from hacfg.model.hostset import HostSet
+from hacfg.output.preflight.check import GROUPS
+from hacfg.output.preflight.kinds import HostKind
 from hacfg.output.preflight.script import write_script
-from tests.support.preflight import SHELLS, Outcome, only
+from tests.support.preflight import SHELLS, Outcome, checks_of, only, ports_checked
 from tests.support.programs import require
-from tests.support.sites import HTCONDOR, ROOT, SLURM, Built
+from tests.support.sites import HTCONDOR, ROOT, SLURM, TOPOLOGY, Built
 
-SCRIPTS = sorted(ROOT.glob("generated/*/*/preflight.sh"))
+SCRIPTS = sorted(ROOT.glob("generated/*/preflight.sh"))
 
 
 @pytest.fixture(params=SHELLS, scope="module")
@@ -46,11 +48,6 @@ def call(shell, script, commands):
     return done.stdout.splitlines()
 
 
-def calls(built, folder):
-    body = re.search(r"(?ms)^checks\(\) \{$(.*?)^\}$", built.text(f"{folder}/preflight.sh"))[1]
-    return [line.strip() for line in body.splitlines()]
-
-
 def shellcheck(*paths):
     require(shutil.which("shellcheck"), "shellcheck")
     done = subprocess.run(["shellcheck", *paths], capture_output=True, text=True)
@@ -59,67 +56,85 @@ def shellcheck(*paths):
 
 def test_the_manifest_lists_it_but_not_for_installing(shop):
     built = shop.build(SLURM)
-    for name, folder in built.manifest["folders"].items():
-        content = (built.root / name / "preflight.sh").read_bytes()
-        assert (
-            built.manifest["files"][f"{name}/preflight.sh"] == hashlib.sha256(content).hexdigest()
-        )
-        assert "preflight.sh" not in folder["files"]
-        assert f"/{name}/preflight.sh linguist-generated" in built.text(".gitattributes")
+    (script,) = built.root.rglob("preflight.sh")
+    assert (
+        built.manifest["files"]["preflight.sh"] == hashlib.sha256(script.read_bytes()).hexdigest()
+    )
+    assert "/preflight.sh -text" in built.text(".gitattributes")
+    assert "/preflight.sh linguist-generated" in built.text(".gitattributes")
     assert built.manifest["format"] == 1
 
 
-def built_without_scripts(shop):
-    built = shop.build(SLURM)
-    manifest = re.sub(r'(?m)^".*/preflight.sh" = .*\n', "", built.text("manifest.toml"))
-    (built.root / "manifest.toml").write_text(manifest)
-    for script in built.root.glob("*/preflight.sh"):
-        script.unlink()
-    return built
-
-
-def test_a_plain_build_adds_it_to_an_older_tree(shop):
-    built_without_scripts(shop)
-    result = hacfg.build(shop.site, shop.output)
-    assert result.written == ("head/preflight.sh", "login/preflight.sh", "work/preflight.sh")
-    assert hacfg.build(shop.site, shop.output, check=True).diagnostics == ()
+def test_a_plain_build_replaces_the_scripts_in_the_folders_of_an_older_tree(tmp_path):
+    tree = shutil.copytree(ROOT / "tests/upgrade/hpc", tmp_path / "hpc")
+    old = {str(path.relative_to(tree)) for path in tree.glob("*/preflight.sh")}
+    result = hacfg.build(ROOT / "tests/upgrade/sites/site.hac", tree)
+    assert (len(old), old <= set(result.deleted)) == (5, True)
+    assert list(tree.rglob("preflight.sh")) == [tree / "preflight.sh"]
 
 
 @pytest.mark.parametrize("force", [False, True])
 def test_a_script_of_the_users_own_is_never_replaced(shop, force):
-    built = built_without_scripts(shop)
-    (built.root / "head/preflight.sh").write_text("echo mine\n")
+    built = Built(shutil.copytree(ROOT / "tests/upgrade/hpc", shop.output))
+    (built.root / "preflight.sh").write_text("echo mine\n")
     before = built.snapshot()
-    result = hacfg.build(shop.site, shop.output, force=force)
-    assert [finding.rule for finding in result.diagnostics] == ["foreign-file"]
+    result = hacfg.build(ROOT / "tests/upgrade/sites/site.hac", shop.output, force=force)
+    assert [f.rule for f in result.diagnostics if "preflight.sh" in f.message] == ["foreign-file"]
     assert built.snapshot() == before
 
 
-@pytest.mark.parametrize("path", ["/preflight.sh", "/Preflight.sh", "/preflight.sh/inside"])
-def test_a_companion_file_cannot_take_its_place(shop, path):
+def test_a_companion_file_may_have_its_name(shop):
     shop.write("echo mine\n", "mine")
-    finding = shop.finding(SLURM + f'file "{path}" {{ source = "mine", hosts = head }}')
-    assert (finding.rule, "preflight.sh" in finding.message) == ("file-clash", True)
+    built = shop.build(SLURM + 'file "/preflight.sh" { source = "mine", hosts = head }')
+    assert built.text("head/preflight.sh") == "echo mine\n"
+    assert "installed /preflight.sh" in "\n".join(checks_of(built.root, "head1"))
 
 
 def test_a_companion_file_brings_no_checks_of_a_scheduler(shop):
     shop.write("A = 1\n", "mine")
     site = HTCONDOR + 'file "/etc/condor/config.d/mine" { source = "mine", hosts = login }'
-    lines = calls(shop.build(site), "login")
+    lines = checks_of(shop.build(site).root, "login1")
     assert [line.split()[0] for line in lines if "condor/" in line or "condor_" in line] == [
         "installed"
     ]
 
 
-def test_it_goes_with_its_folder(shop):
-    shop.build(SLURM)
-    assert not (shop.build(SLURM.replace(", clients = login", "")).root / "login").exists()
-
-
-def test_windows_folders_have_none_and_say_so():
+def test_a_site_with_only_windows_hosts_has_none_and_says_so():
     built = Built(ROOT / "generated/lab")
     assert not list(built.root.rglob("preflight.sh"))
-    assert "Folders for Windows have no `preflight.sh`" in built.text("README.md")
+    assert "Windows hosts cannot run `preflight.sh`" in built.text("README.md")
+
+
+def test_the_example_tree_is_small_enough_to_review():
+    files = Built(ROOT / "generated/hpc").snapshot()
+    assert sum(content.count(b"\n") for content in files.values()) < 3000
+
+
+def test_a_role_adds_few_lines_and_repeats_no_checksum(shop):
+    def script(count):
+        roles = [f"rack{at}" for at in range(count)]
+        site = SLURM.replace(
+            "nodes = work, clients", f"nodes = {' + '.join(['work', *roles])}, clients"
+        )
+        site = site.replace("{ nodes = work,", f"{{ nodes = {' + '.join(['work', *roles])},")
+        for at, role in enumerate(roles):
+            site += f"hardware h{at} {{ cpus = {at + 5}, memory = {at + 9}GiB }}\n"
+            site += f"role {role} {{ hosts r{at}n[1-9] {{ hardware = h{at} }} }}\n"
+        return shop.build(site).text("preflight.sh")
+
+    few, many = script(2), script(22)
+    assert many.count("\n") - few.count("\n") == 20 * 3  # its hosts, memory and CPUs
+    checksums = re.findall(r"\b[0-9a-f]{64}\b", many)
+    assert len(checksums) == len(set(checksums))
+
+
+def test_it_has_only_the_functions_that_the_site_uses(shop):
+    def functions(site):
+        return set(re.findall(r"(?m)^(\w+)\(\) ", shop.build(site).text("preflight.sh")))
+
+    of_slurm, of_htcondor = {"munge_folder", "cgroups"}, {"condor_files", "with_claim"}
+    assert functions(SLURM) & (of_slurm | of_htcondor) == of_slurm
+    assert functions(HTCONDOR) & (of_slurm | of_htcondor) == of_htcondor
 
 
 def test_the_order_of_the_hosts_plays_no_part(shop):
@@ -127,33 +142,43 @@ def test_the_order_of_the_hosts_plays_no_part(shop):
 
     def script(lines):
         site = HTCONDOR.replace("hardware = std,", "hardware = std\n" + "\n".join(lines) + "\n")
-        return shop.build(site).text("work/preflight.sh")
+        return shop.build(site).text("preflight.sh")
 
     assert script(lines) == script(lines[::-1])
 
 
 def test_the_committed_scripts_are_clean_under_shellcheck():
-    chosen = [ROOT / "generated" / name for name in ("campus/compute", "pool/worker")]
-    assert shellcheck(*(folder / "preflight.sh" for folder in chosen)) == ""
+    assert (
+        shellcheck(*(ROOT / f"generated/{name}/preflight.sh" for name in ("campus", "pool"))) == ""
+    )
 
 
-def test_every_call_is_of_a_function_that_the_script_has():
+def test_every_function_that_a_script_mentions_is_in_it():
+    library = "".join(path.read_text() for path in ROOT.glob("hacfg/output/preflight/sh/*.sh"))
+    functions = set(re.findall(r"(?m)^(\w+)\(\) ", library))
+    assert functions >= {name for names in GROUPS.values() for name in names}
     for script in SCRIPTS:
-        built, text = Built(script.parents[1]), script.read_text()
-        lines = (re.sub(r"^if kind [\d ]+; then ", "", s) for s in calls(built, script.parent.name))
-        called = {re.match(r"\w*", line)[0] for line in lines} - {"", "if", "fi"}
-        assert called <= set(re.findall(r"(?m)^(\w+)\(\) ", text)), script
+        text = script.read_text()
+        called = set(re.findall(r"(?m)(?:^ +|(?:if|then|!|&&|\|\||;) |\$\()(\w+)(?![\w=])", text))
+        assert called & functions <= set(re.findall(r"(?m)^(\w+)\(\) ", text)), script
 
 
 def test_the_manual_lists_the_groups():
     text = (ROOT / "docs/preflight.md").read_text(encoding="utf-8")
-    assert re.findall(r"(?m)^\| `([a-z]+)` \|", text.partition("## Groups")[2]) == [
-        group.value for group in Group
-    ]
+    assert re.findall(r"(?m)^\| `([a-z]+)` \|", text.partition("## Groups")[2]) == list(GROUPS)
 
 
 @pytest.mark.parametrize(
-    "arguments", [["--skip", "clocks"], ["--skip"], ["--skip="], ["--fix"], ["n1", "n2"]]
+    "arguments",
+    [
+        ["--skip", "clocks"],
+        ["--skip"],
+        ["--skip="],
+        ["--fix"],
+        ["n1", "n2"],
+        ["--folder"],
+        ["--folder=nowhere"],
+    ],
 )
 def test_a_wrong_command_line_exits_with_2(shell, arguments):
     done = run(shell, SCRIPTS[0].read_text(), *arguments)
@@ -166,18 +191,84 @@ def test_help_names_the_groups(shell):
     assert (done.returncode, "hardware clock" in done.stdout) == (0, True)
 
 
-def test_skipping_cannot_hide_that_it_is_another_folders_script(shell, shop):
-    script = shop.build(SLURM).text("work/preflight.sh")
-    assert outcome(shell, script, *only(), "n4").remarks == []
-    assert outcome(shell, script, *only(), "N4.t.test").remarks == []
-    assert outcome(shell, script, *only(), "n5").remarks == [
+def remarks(shell, built, *arguments, called="elsewhere"):
+    """What the script says of which host it is on, where `uname -n` gives `called`."""
+    script = f"uname() {{ echo {called}; }}\n{built.text('preflight.sh')}"
+    return outcome(shell, script, *only(), *arguments).remarks
+
+
+def test_skipping_cannot_hide_that_the_site_lacks_the_host(shell, shop):
+    built = shop.build(SLURM)
+    assert remarks(shell, built, "n4") == remarks(shell, built, "N4.t.test") == []
+    assert remarks(shell, built, called="head2.t.test") == []
+    assert remarks(shell, built, "n5") == [
+        "FAIL this host is n5; wanted one of the hosts of the site"
+    ]
+
+
+def test_a_named_folder_must_be_the_hosts_own(shell, shop):
+    built = shop.build(SLURM)
+    assert remarks(shell, built, "--folder", "work", "n4") == []
+    assert remarks(shell, built, "--folder=work", "head1") == [
+        "FAIL head1 is a host of head; wanted one of work"
+    ]
+    assert remarks(shell, built, "--folder=work", "n5") == [
         "FAIL this host is n5; wanted one of the hosts of work"
     ]
 
 
-def test_any_host_may_be_one_of_a_dynamic_role(shell):
-    script = (ROOT / "generated/pool/worker/preflight.sh").read_text()
-    assert outcome(shell, script, *only(), "ip-10-77-8-1").remarks == []
+def test_any_host_that_the_site_does_not_name_may_be_one_of_a_dynamic_folder(shell):
+    built = Built(ROOT / "generated/pool")
+    assert remarks(shell, built, "--folder=worker", "ip-10-77-8-1") == []
+    assert remarks(shell, built, "--folder=worker", "cm1") == [
+        "FAIL cm1 is a host of manager; wanted one of worker"
+    ]
+    assert "subnet warn 10.77.8.0/22" in checks_of(built.root, "ip-10-77-8-1", folder="worker")
+
+
+NO_SUBNETS = """
+site t { domain = "t.test", os = debian13 }
+role head { hosts head1 }
+role cloud { dynamic = true }
+htcondor { version = "24.0", managers = head, submit = head, execute = cloud }
+"""
+
+
+def test_a_dynamic_role_with_no_subnet_is_never_assumed_silently(shell, shop):
+    assert remarks(shell, shop.build(NO_SUBNETS), called="ip-7") == [
+        "warning the site does not name ip-7, so it is checked as one of cloud; "
+        "wanted its folder named"
+    ]
+    site = NO_SUBNETS.replace("= cloud", "= cloud + spot") + "role spot { dynamic = true }"
+    built = shop.build(site)
+    assert remarks(shell, built, called="ip-7") == [
+        "FAIL ip-7 may be a host of cloud or spot; wanted one dynamic role"
+    ]
+    assert remarks(shell, built, "--folder=spot", called="ip-7") == []
+
+
+def test_a_windows_host_is_not_taken_for_one_of_a_dynamic_role(shell, shop):
+    site = (
+        NO_SUBNETS.replace("= cloud", "= cloud + pc") + "role pc { hosts pc[1-2] { os = windows } }"
+    )
+    built = shop.build(site)
+    assert remarks(shell, built, "pc2") == [
+        "FAIL the site says that pc2 runs Windows; wanted a host that this script can check"
+    ]
+    assert run(shell, built.text("preflight.sh"), "--folder=pc").returncode == 2
+
+
+def test_hosts_with_one_short_name_are_told_apart(shell, shop):
+    site = HTCONDOR.replace("execute = work", "execute = work + far")
+    built = shop.build(site + "role far { hosts n[1-2].dc[1-2].test }")
+    assert remarks(shell, built, called="n1") == [
+        "FAIL this host may be n1.dc1.test or n1.dc2.test or n1; wanted one host"
+    ]
+    assert remarks(shell, built, "--folder=work", called="n1") == []
+    for name, own in {"n1": "work", "n1.t.test": "work", "n1.dc2.test": "far"}.items():
+        assert remarks(shell, built, name) == remarks(shell, built, f"--folder={own}", name) == []
+        assert ("mounted /shared" in checks_of(built.root, name)) == (own == "work")
+    assert remarks(shell, built, called="n1.dc2.test") == []
 
 
 @pytest.mark.parametrize(
@@ -190,7 +281,7 @@ def test_the_sites_text_stays_text(shell, shop, name):
     built = shop.build(
         HTCONDOR + f'storage odd {{ path = "{literal}", served_by = n1, mounted_on = work }}'
     )
-    script = built.text("work/preflight.sh")
+    script = built.text("preflight.sh")
 
     def lines(status, host):
         return outcome(shell, script, *only("storage"), host, cwd=shop.folder).lines(status)
@@ -206,14 +297,15 @@ def test_the_sites_text_stays_text(shell, shop, name):
 
 def test_odd_text_is_clean_under_shellcheck(shop):
     storage = r'storage odd { path = "/$(a) `b` ’ it' + "'" + r's * $c \\", mounted_on = work }'
-    assert shellcheck(shop.build(HTCONDOR + storage).root / "work/preflight.sh") == ""
+    assert shellcheck(shop.build(HTCONDOR + storage).root / "preflight.sh") == ""
 
 
 def found_addresses(shell, addresses, names):
     """What a script for these hosts finds for each name: nothing, if it is not among them."""
-    plan = Plan((Group.CLOCK("clock", "warn"),), {(): list(addresses)})
-    script = write_script("f", plan, addresses)
-    lookup = 'do kind= address=; host_table; echo "$address"; done'
+    kind = HostKind("f", "f", HostSet.of(addresses), frozenset({("clock", "warn")}))
+    site = SimpleNamespace(addresses=addresses, odd_names="." in "".join(addresses))
+    script = "argument='' wanted_folder=''\n" + write_script(site, [kind])
+    lookup = 'do best=0 candidates= address=; host_table; echo "$address"; done'
     return script, call(shell, script, f"for host in {' '.join(names)}; {lookup}")
 
 
@@ -279,14 +371,14 @@ def test_hosts_of_one_folder_get_the_checks_of_their_own_facts(shop):
     site = SLURM.replace("head + login + work", "head + login + n[1-3]")
     site += 'on n1 { os = debian12 }\non n2 { slurm_version = "24.05" }'
     built = shop.build(site)
-    rows = re.findall(r"(?m)^ +hosts (\d) (\S+)", built.text("work/preflight.sh"))
-    kinds = {host: kind for kind, host in rows}
-    assert {
-        f"if kind {kinds['n1']}; then system debian debian12; fi",
-        f"if kind {kinds['n2']}; then version fail slurmd 24.05; fi",
-        f"if kind {' '.join(sorted(kinds[f'n{n}'] for n in '123'))}; then mounted /shared; fi",
-        "memory fail 8192",
-    } <= set(calls(built, "work"))
+    wanted = {
+        "system debian debian12": ["n1"],
+        "version fail slurmd 24.05": ["n2"],
+        "mounted /shared": ["n1", "n2", "n3"],
+        "memory fail 8192": ["n1", "n2", "n3", "n4"],
+    }
+    checks = {host: checks_of(built.root, host) for host in ("n1", "n2", "n3", "n4")}
+    assert {check: [h for h in checks if check in checks[h]] for check in wanted} == wanted
 
 
 @pytest.mark.parametrize(
@@ -301,4 +393,39 @@ def test_hosts_of_one_folder_get_the_checks_of_their_own_facts(shop):
 )
 def test_the_sites_own_options_count(shop, setting, wanted):
     built = shop.build(SLURM.replace("  partition all", f"  {setting}\n  partition all"))
-    assert wanted in calls(built, "work")
+    assert wanted in checks_of(built.root, "n1")
+
+
+@pytest.mark.parametrize(
+    ("setting", "wanted"),
+    [
+        ("on work { Port = 7001 }", {"n1": {7001}, "n4": {7001}, "head1": {6817}, "login1": set()}),
+        ("on n2 { Port = 7001 }", {"n1": {6818}, "n2": {7001}, "n3": {6818}}),
+        ('on n[1-2] { Port = "[7001-7002]" }', {"n1": {7001}, "n2": {7002}, "n3": {6818}}),
+        ('SlurmctldPort = "6820-6822"', {"head2": {6820, 6821, 6822}, "n1": {6818}}),
+    ],
+)
+def test_slurms_ports_are_those_that_the_host_binds(shop, setting, wanted):
+    built = shop.build(SLURM.replace("  partition all", f"  {setting}\n  partition all"))
+    assert {host: ports_checked(built.root, host) for host in wanted} == wanted
+
+
+@pytest.mark.parametrize(
+    ("setting", "wanted"),
+    [
+        (
+            'on login { SCHEDD_ARGS = "-port 9700", SCHEDD_USE_SHARED_PORT = false }',
+            {"login1": {9618, 9700}, "head1": {9618}, "n1": {9618}},
+        ),
+        (
+            "on head1 { COLLECTOR_USES_SHARED_PORT = false, SHARED_PORT_PORT = 9620 }",
+            {"login1": {9618}, "head1": {9618, 9620}},
+        ),
+    ],
+)
+def test_htcondors_ports_are_those_that_the_host_binds(shop, setting, wanted):
+    pool = f'version = "24.0", managers = head1, submit = login, execute = work, {setting}'
+    site = f'{TOPOLOGY}htcondor {{ {pool} }}\nallow derived-option {{ reason = "a test" }}'
+    result = hacfg.build(shop.write(site), shop.output)
+    assert result.ok, result.diagnostics
+    assert {host: ports_checked(shop.output, host) for host in wanted} == wanted

@@ -97,7 +97,7 @@ def test_preflight_tells_whether_a_caller_is_known_by_its_name(pool, reconfigure
     manager, submit = named(pool[0], "m1"), named(pool[0], "ap1")
     reconfigure(names=f"{submit.spec.address} dhcp-7.t.test" if renamed else "")
     built = shop.build(SITE)
-    script = built.text(f"{built.folders['m1']}/preflight.sh").encode()
+    script = built.text("preflight.sh").encode()
     done = manager.attempt("sh", "-s", "--", *only("dns"), feed=script)
     failures = Outcome(done.status, done.output, done.errors).lines("FAIL")
     assert ["resolves back to dhcp-7.t.test" in each for each in failures] == [True] * renamed

@@ -89,7 +89,7 @@ class Site:
         self.built, self.cluster = built, cluster
 
     def check(self, name, *arguments, fault=":", shell="sh", user="root"):
-        script = self.built.text(f"{self.built.folders[name]}/preflight.sh")
+        script = self.built.text("preflight.sh")
         account = f"/usr/bin/setpriv --reuid={user} --regid=$(id -g {user}) --clear-groups"
         commands = f'{SANDBOX}\n{fault}\n{account} {shell} -s -- "$@" </mnt/preflight.sh'
         done = named(self.cluster, name).attempt(
@@ -167,8 +167,8 @@ INCIDENTS = [
          "cp -P /lib* /mnt/box; listen condor_shared_p 9618 'chroot /mnt/box'",
          "FAIL port 9618 is held by condor_shared_p (process"),
     case("htcondor-ssl-ca-and-certificate-missing", "head2", "files", "rm -r /opt/ca",
-         "FAIL /opt/ca/host.pem is missing; wanted it for AUTH_SSL_SERVER_CERTFILE",
-         "FAIL /opt/ca is missing; wanted it for AUTH_SSL_CLIENT_CADIR"),
+         "FAIL /opt/ca is missing; wanted it for AUTH_SSL_CLIENT_CADIR",
+         "FAIL /opt/ca/host.pem is missing; wanted it for AUTH_SSL_SERVER_CERTFILE"),
     case("munge-clocks-unsynchronised", "n1", "clock", NO_SYNC, "FAIL nothing sets the clock"),
     case("munge-key-wrong-owner", "n1", "secrets", f"chown root {KEY}",
          f"FAIL {KEY} is root's with mode 0400; wanted munge's with mode 0400"),
@@ -198,7 +198,7 @@ INCIDENTS = [
     case("slurm-slurm-uid-differs", "n1", "accounts", "usermod -u 451 slurm",
          "FAIL slurm has uid 451; wanted 64030"),
     case("slurm-slurmd-host-not-a-node", "n1", "host", "hostname login1",
-         "FAIL this host is login1; wanted one of the hosts of work"),
+         "FAIL this host is login1; wanted one of the hosts of the site"),
     case("slurm-slurmd-newer-than-controller", "n1", "software", "fake slurmd 'slurm 25.05.1'",
          "FAIL slurmd is 25.05.1; wanted 24.11"),
     case("slurm-state-dir-not-writable", "head2", "files", "chown root /shared/state",
@@ -318,6 +318,8 @@ FAULTS = [
     case("no-clock-tool", "n1", "clock", "rm -f /usr/local/bin/timedatectl /usr/bin/timedatectl",
          "skipped the clock"),
     case("port-taken", "n1", "ports", "listen nginx 6818", "FAIL port 6818 is held by nginx"),
+    case("port-of-another-daemon", "n1", "ports", "listen slurmdbd 6818",
+         "FAIL port 6818 is held by slurmdbd"),
     case("no-getent", "x1", "dns", "rm /usr/bin/getent", "skipped all: getent is not installed"),
     case("no-timeout", "n1", "files", "rm /usr/bin/timeout", "skipped all: timeout is not"),
 ]
@@ -340,6 +342,7 @@ HARMLESS = [
     case("no-setpriv", "head2", "files", "fake setpriv 'no such option'"),
     case("chrony-alone", "n1", "clock", f"{NO_SYNC}; fake chronyc 'Leap status     : Normal'"),
     case("own-daemon", "n1", "ports", "listen slurmd 6818"),
+    case("own-shared-port", "x1", "ports", "listen condor_shared_p 9618"),
 ]
 # fmt: on
 
@@ -419,7 +422,7 @@ def test_ipv6(shop):
         role work { hosts n[1-2] { address = fd00:77::[09-10] } }
         htcondor { version = "23.9", managers = head, submit = head, execute = work }
     """
-    script = shop.build(site).text("work/preflight.sh").encode()
+    script = shop.build(site).text("preflight.sh").encode()
     with installed(shop.site) as cluster:
         host = named(cluster, "n1")
 
@@ -431,3 +434,30 @@ def test_ipv6(shop):
         assert remarks("n2")[0] == "FAIL this host has fd00:77:0:0:0:0:0:9; wanted fd00:77::10"
         host.run("ip", "-6", "address", "flush", "scope", "global")
         assert "warning this host has no address; wanted one in fd00:77::/64" in remarks("n1")
+
+
+DYNAMIC = """
+    site t { domain = "t.test", os = debian13, network = lan }
+    network lan { subnet = 10.77.0.0/16 }
+    network far { subnet = 10.88.0.0/16 }
+    role head { hosts head1 { address = 10.77.0.1 } }
+    role near { dynamic = true }
+    role cloud { dynamic = true, network = far }
+    htcondor { version = "23.9", managers = head, submit = head, execute = near + cloud }
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "line"),
+    [
+        ("", "", "ok", "the site does not name ip-7; it is in 10.77.0.0/16, so it is checked as"),
+        ("10.88.0.0/16", "10.0.0.0/8", "FAIL", "ip-7 may be a host of cloud or near; wanted one"),
+        ("10.77.", "10.99.", "FAIL", "this host is ip-7; wanted one of the hosts of the site"),
+    ],
+)
+def test_a_host_with_no_name_in_the_site_goes_by_its_subnet(site, shop, old, new, status, line):
+    script = shop.build(DYNAMIC.replace(old, new)).text("preflight.sh").encode()
+    done = named(site.cluster, "n1").attempt("sh", "-s", "--", *only(), "ip-7", feed=script)
+    (found,) = Outcome(done.status, done.output, done.errors).lines(status)
+    assert found.startswith(line)
+    assert status == "FAIL" or found.endswith("one of near")

@@ -141,7 +141,7 @@ def test_plan_says_to_provide_a_new_one(tmp_path):
 def test_preflight_checks_its_mode(shop, declared, mode, failures):
     path = put(shop.folder / "host", "k", mode=mode)
     block = f'secret "{path}" {{ hosts = login, mode = {declared}, owner = "{path.owner()}" }}'
-    script = shop.build(TOPOLOGY + block).root / "login/preflight.sh"
+    script = shop.build(TOPOLOGY + block).root / "preflight.sh"
     command = ["sh", script, *only("secrets"), "login1"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert len(Outcome(done.returncode, done.stdout, done.stderr).lines("FAIL")) == failures

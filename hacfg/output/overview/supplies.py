@@ -32,14 +32,14 @@ def about_folders(site: Site, folders: Sequence[Folder]) -> Iterator[str]:
 
 
 def _how_to_install(site: Site, folders: Sequence[Folder]) -> Iterator[str]:
-    checked = [bool(preflight.hosts_to_check(site, folder)) for folder in folders]
+    checked = [preflight.can_check(site, folder) for folder in folders]
     if folders:
         yield "Each folder holds every file that its hosts need."
         yield "`manifest.toml` says where each file goes, with its owner and mode."
     if any(checked):
-        yield f"Then check each host: `ssh root@HOST sh -s < FOLDER/{preflight.NAME}`."
+        yield f"Then check each host: `ssh root@HOST sh -s < {preflight.NAME}`."
     if not all(checked):
-        yield f"Folders for Windows have no `{preflight.NAME}`: check those hosts by hand."
+        yield f"Windows hosts cannot run `{preflight.NAME}`: check those by hand."
 
 
 def _hosts(folder: Folder) -> str:

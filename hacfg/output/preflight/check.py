@@ -1,39 +1,34 @@
-"""One call of a function in `sh/`."""
+"""A check is one call of a function in `sh/`."""
 
-from enum import Enum
-from typing import NamedTuple
+from typing import TypeAlias
+
+Check: TypeAlias = tuple[str, ...]  # the function and its arguments
 
 FAIL, WARN = "fail", "warn"  # for a check's LEVEL
 ANYBODY = "anybody"  # in place of an account: every ordinary user
 
-
-class Group(Enum):
-    """In the order in which they run. The names are those of `--skip`."""
-
-    HOST = "host"
-    DNS = "dns"
-    SOFTWARE = "software"
-    ACCOUNTS = "accounts"
-    STORAGE = "storage"
-    FILES = "files"
-    SECRETS = "secrets"
-    HARDWARE = "hardware"
-    CLOCK = "clock"
-    PORTS = "ports"
-
-    def __call__(self, function: str, *arguments: object) -> "Check":
-        return Check(self, (function, *map(str, arguments)))
-
-
-class Check(NamedTuple):
-    group: Group
-    words: tuple[str, ...]
+# The groups of `--skip` and their functions, in the order in which they run.
+GROUPS = {
+    "host": ("host_name", "subnet", "host_address"),
+    "dns": ("own_name", "peer", "caller_name"),
+    "software": ("system", "version", "slurm_plugin", "cgroups"),
+    "accounts": ("account",),
+    "storage": ("mounted", "served"),
+    "files": (
+        *("installed", "directory", "leftover", "unit", "absent"),
+        *("munge_folder", "munge_log", "condor_files", "referred"),
+    ),
+    "secrets": ("munge_key", "slurm_key", "database_password", "pool_key", "token", "site_secret"),
+    "hardware": ("memory", "cpus", "devices", "gpus"),
+    "clock": ("clock",),
+    "ports": ("port",),
+}
 
 
-def level(breaks: object) -> str:
+def fail_if(breaks: object) -> str:
     return FAIL if breaks else WARN
 
 
 def is_plain_path(text: str) -> bool:
-    """Whether an option's value is one absolute path, with nothing left for its daemon to fill."""
+    """Whether an option's value is one absolute path, with no pattern for its daemon to expand."""
     return text.startswith("/") and text.isprintable() and not set(text) & set("%*?[")

@@ -1,68 +1,71 @@
-"""What HTCondor's daemons and commands take for granted."""
+"""The checks for HTCondor's daemons and commands."""
 
 import re
 from collections.abc import Iterator
 
-from hacfg.htcondor.config import Config
+from hacfg.htcondor.config import Config, split
+from hacfg.htcondor.exact_hosts import names_in
+from hacfg.htcondor.host_lists import ADMITS_HOSTS, DENIES_HOSTS
+from hacfg.htcondor.own_macros import ADMINS, DAEMONS
+from hacfg.htcondor.references import references
+from hacfg.htcondor.services import CONDOR
 from hacfg.model import hostlist
-from hacfg.model.topology import Facts, Hardware
+from hacfg.model.runs import grouped_by
+from hacfg.model.topology import Facts
 from hacfg.native.image import CONDOR_DIR
-from hacfg.output.preflight.check import ANYBODY, FAIL, WARN, Check, Group, is_plain_path, level
-from hacfg.output.preflight.subject import Subject
+from hacfg.output.preflight.check import ANYBODY, FAIL, WARN, Check, fail_if, is_plain_path
+from hacfg.output.preflight.checked_group import CheckedGroup
 
-_INCLUDE = re.compile(r"(?im)^[ \t]*include[ \t]*:[ \t]*(/[^$\n]*?)[ \t]*$")
 # Each option that names a file, the method that reads it, and the daemon that cannot do without.
-# A site sets such an option for all its hosts, so on the others a missing file is only a doubt.
-_CREDENTIALS = (
-    ("AUTH_SSL_SERVER_CERTFILE", "SSL", "COLLECTOR"),
-    ("AUTH_SSL_SERVER_KEYFILE", "SSL", "COLLECTOR"),
-    ("AUTH_SSL_SERVER_CAFILE", "SSL", "COLLECTOR"),
-    ("AUTH_SSL_SERVER_CADIR", "SSL", "COLLECTOR"),
-    ("AUTH_SSL_CLIENT_CERTFILE", "SSL", None),
-    ("AUTH_SSL_CLIENT_KEYFILE", "SSL", None),
-    ("AUTH_SSL_CLIENT_CAFILE", "SSL", "MASTER"),
-    ("AUTH_SSL_CLIENT_CADIR", "SSL", "MASTER"),
-    ("CERTIFICATE_MAPFILE", "SSL", "COLLECTOR"),
-    ("KERBEROS_MAP_FILE", "KERBEROS", "COLLECTOR"),
-    ("KERBEROS_SERVER_KEYTAB", "KERBEROS", "COLLECTOR"),
-)
+# A site sets such an option for all its hosts, so on the others a missing file is only a warning.
+_CREDENTIALS = {
+    "AUTH_SSL_SERVER_CERTFILE": ("SSL", "COLLECTOR"),
+    "AUTH_SSL_SERVER_KEYFILE": ("SSL", "COLLECTOR"),
+    "AUTH_SSL_SERVER_CAFILE": ("SSL", "COLLECTOR"),
+    "AUTH_SSL_SERVER_CADIR": ("SSL", "COLLECTOR"),
+    "AUTH_SSL_CLIENT_CERTFILE": ("SSL", None),
+    "AUTH_SSL_CLIENT_KEYFILE": ("SSL", None),
+    "AUTH_SSL_CLIENT_CAFILE": ("SSL", "MASTER"),
+    "AUTH_SSL_CLIENT_CADIR": ("SSL", "MASTER"),
+    "CERTIFICATE_MAPFILE": ("SSL", "COLLECTOR"),
+    "KERBEROS_MAP_FILE": ("KERBEROS", "COLLECTOR"),
+    "KERBEROS_SERVER_KEYTAB": ("KERBEROS", "COLLECTOR"),
+}
+_VITAL = ("INCLUDE", "USER_JOB_WRAPPER")  # without their files, the daemons or all jobs stop
+_MOST_CALLERS = 32  # each takes two look-ups, and a list may name every host
 
 
-def of_folder(subject: Subject) -> Iterator[Check]:
-    config = subject.htcondor
-    if not config:
+def of_group(checked: CheckedGroup) -> Iterator[Check]:
+    if not (config := checked.htcondor):
         return
+    yield "version", WARN, "condor_version", str(config.version)
     for manager in _items(config, "CONDOR_HOST"):
-        yield from subject.peer(FAIL, manager)
-    drop_ins = (path for path in subject.contents if path.startswith(f"{CONDOR_DIR}/config.d/"))
-    yield Group.FILES("condor_files", *sorted(drop_ins))
-    yield from _referred(subject, config)
-    listed = {directory.path for directory in subject.folder.bundle.directories}
-    for path in sorted(set(_paths(config, "FS_REMOTE_DIR")) - listed):
-        yield Group.FILES("directory", FAIL, path, "root", "1777", ANYBODY)
-    if subject.runs("condor"):
-        yield from (Group.PORTS("port", port, "condor") for port in _ports(config))
+        yield from checked.peer(FAIL, manager)
+    drop_ins = (path for path in checked.paths if path.startswith(f"{CONDOR_DIR}/config.d/"))
+    yield "condor_files", *sorted(drop_ins)
+    yield from _credentials(checked, config)
+    yield from _referred(checked, config)
+    listed = {directory.path for directory in checked.bundle.directories}
+    for path in set(_paths(config, "FS_REMOTE_DIR")) - listed:
+        yield "directory", FAIL, path, "root", "1777", ANYBODY
+    if checked.group.runs(CONDOR.name):
+        for name in _callers_by_pattern(config)[:_MOST_CALLERS]:
+            yield "caller_name", fail_if(checked.site.hosts_named([name])), name
 
 
-def of_host(subject: Subject, facts: Facts) -> Iterator[Check]:
-    config, pool = subject.htcondor, subject.site.htcondor
-    if not (config and pool):
+def of_host(checked: CheckedGroup, facts: Facts) -> Iterator[Check]:
+    """A startd offers what it is told to, so too little hardware is only a warning."""
+    config, hardware = checked.htcondor, facts.hardware
+    if not (config and hardware and "STARTD" in config.daemons) or checked.group.runs("slurmd"):
         return
-    yield Group.SOFTWARE("version", WARN, "condor_version", facts.htcondor_version or pool.version)
-    if facts.hardware and "STARTD" in config.daemons and not subject.runs("slurmd"):
-        yield from _hardware(facts.hardware)
-
-
-def _hardware(hardware: Hardware) -> Iterator[Check]:
-    """A startd offers what it is told to, so too little is no certain failure."""
     if hardware.memory_mib:
-        yield Group.HARDWARE("memory", WARN, hardware.memory_mib)
+        yield "memory", WARN, str(hardware.memory_mib)
     if hardware.cpu_count:
-        yield Group.HARDWARE("cpus", WARN, hardware.cpu_count)
+        yield "cpus", WARN, str(hardware.cpu_count)
     for pattern in (pattern for gpu in hardware.gpus for pattern in gpu.devices):
-        yield Group.HARDWARE("devices", WARN, *hostlist.expand_all(pattern))
+        yield "devices", WARN, *hostlist.expand_all(pattern)
     if not all(gpu.devices for gpu in hardware.gpus):
-        yield Group.HARDWARE("gpus", WARN, sum(gpu.number for gpu in hardware.gpus))
+        yield "gpus", WARN, str(sum(gpu.number for gpu in hardware.gpus))
 
 
 def _items(config: Config, name: str) -> tuple[str, ...]:
@@ -71,34 +74,43 @@ def _items(config: Config, name: str) -> tuple[str, ...]:
 
 
 def _paths(config: Config, name: str) -> list[str]:
-    """Those that the site gives an option."""
+    """The paths that the site gives an option."""
     value = config.get(name)
     text = value.text if value and value.given and value.certain else ""
     return [path for path in re.split(r"\s*,\s*(?=/)", text) if is_plain_path(path)]
 
 
-def _referred(subject: Subject, config: Config) -> Iterator[Check]:
-    lists = {each.key for each in config.in_effect if each.key.endswith("AUTHENTICATION_METHODS")}
+def _credentials(checked: CheckedGroup, config: Config) -> Iterator[Check]:
+    keys = {each.key for each in config.in_effect}
+    lists = (key for key in keys if key.endswith("AUTHENTICATION_METHODS"))
     methods = {method.upper() for name in lists for method in _items(config, name)}
-    for option, method, daemon in _CREDENTIALS:
-        breaks = method in methods and daemon in config.daemons
-        if subject.runs("condor") or "CLIENT" in option:
-            yield from subject.referred(
-                level(breaks), option, "root", "read", *_paths(config, option)
-            )
-    if "STARTD" in config.daemons:
-        wrapper = _paths(config, "USER_JOB_WRAPPER")
-        yield from subject.referred(FAIL, "USER_JOB_WRAPPER", "root", "run", *wrapper)
-    for source in config.sources:
-        is_conditional = re.search(r"(?im)^\s*if\s", source.text)
-        for path in _INCLUDE.findall(source.text):
-            yield from subject.referred(level(not is_conditional), "include", "root", "read", path)
+    for option, (method, daemon) in _CREDENTIALS.items():
+        if option in keys and (checked.group.runs(CONDOR.name) or "CLIENT" in option):
+            level = fail_if(method in methods and daemon in config.daemons)
+            yield from checked.referred(level, option, "root", *_paths(config, option))
 
 
-def _ports(config: Config) -> Iterator[int]:
-    shared, port = config.get("USE_SHARED_PORT"), config.get("SHARED_PORT_PORT")
-    if port and port.integer and ((shared and shared.boolean) or "COLLECTOR" in config.daemons):
-        yield port.integer
-    own = re.search(r"(?:^| )-p ([0-9]{1,5})\b", " ".join(_items(config, "SCHEDD_ARGS")))
-    if own and "SCHEDD" in config.daemons:
-        yield int(own[1])
+def _referred(checked: CheckedGroup, config: Config) -> Iterator[Check]:
+    usable = (r for r in references(config) if is_plain_path(r.path) and "$" not in r.path)
+    # One value gives several references if it may be a path, a command line or a list.
+    for (option, use, span), found in grouped_by(
+        usable, lambda r: (r.option, r.use, r.span)
+    ).items():
+        name, paths = option.upper().rpartition(".")[2], [each.path for each in found]
+        # Where the packages put their own programs is only assumed.
+        is_written_out = any(path in span.text for path in paths)
+        if name in _VITAL or (is_written_out and name not in _CREDENTIALS):
+            level = fail_if(name in _VITAL and use.required)
+            yield from checked.referred(level, option, "root", *paths, runs=use.runs)
+
+
+def _callers_by_pattern(config: Config) -> list[str]:
+    """HTCondor compares a pattern in an access list with the name of the caller's address."""
+    lists = (each.raw.text for each in config.in_effect if _lists_hosts(each.key))
+    entries = (entry for text in lists if "*" in text for entry in split(text))
+    return list(dict.fromkeys(names_in(entries)))
+
+
+def _lists_hosts(key: str) -> bool:
+    is_list = ADMITS_HOSTS.fullmatch(key) or DENIES_HOSTS.fullmatch(key)
+    return bool(is_list) or key.endswith((ADMINS, DAEMONS))

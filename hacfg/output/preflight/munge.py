@@ -1,14 +1,16 @@
-"""What munged takes for granted."""
+"""The checks for munged."""
 
 from collections.abc import Iterator
 from posixpath import dirname
 
 from hacfg.model.munge import BACKLOG_SINCE, PACKAGED_KEY, PACKAGED_SOCKET
 from hacfg.model.topology import Facts
-from hacfg.output.preflight.check import WARN, Check, Group
-from hacfg.output.preflight.subject import Subject
+from hacfg.munge.services import MUNGE
+from hacfg.output.preflight.check import WARN, Check
+from hacfg.output.preflight.checked_group import CheckedGroup
 
-_PLACES = {
+# Each file that munged uses, with its flag and its default path.
+_FILES = {
     "key": ("key-file", PACKAGED_KEY),
     "log": ("log-file", "/var/log/munge/munged.log"),
     "seed": ("seed-file", "/var/lib/munge/munged.seed"),
@@ -16,19 +18,19 @@ _PLACES = {
 }
 
 
-def of_folder(subject: Subject) -> Iterator[Check]:
-    if not (subject.munge and subject.runs("munge")):
+def of_group(checked: CheckedGroup) -> Iterator[Check]:
+    if not ((config := checked.group.munge) and checked.group.runs(MUNGE.name)):
         return
-    for use, (name, default) in _PLACES.items():
-        flag = subject.munge.get(name)
+    for use, (name, default) in _FILES.items():
+        flag = config.get(name)
         path = (flag and flag.argument) or default
-        yield Group.FILES("munge_folder", use, dirname(path))
+        yield "munge_folder", use, dirname(path)
         if use == "log":
-            yield Group.FILES("munge_log", path)
+            yield "munge_log", path
 
 
-def of_host(subject: Subject, facts: Facts) -> Iterator[Check]:
-    if subject.munge and subject.runs("munge"):
-        wanted = facts.munge if facts.os or facts.munge_version else ""
-        oldest = [BACKLOG_SINCE] if subject.munge.get("listen-backlog") else []
-        yield Group.SOFTWARE("version", WARN, "munged", wanted, *oldest)
+def of_host(checked: CheckedGroup, facts: Facts) -> Iterator[Check]:
+    if (config := checked.group.munge) and checked.group.runs(MUNGE.name):
+        wanted = str(facts.munge) if facts.os or facts.munge_version else ""
+        oldest = [BACKLOG_SINCE] if config.get("listen-backlog") else []
+        yield "version", WARN, "munged", wanted, *oldest

@@ -1,24 +1,25 @@
-"""What Slurm's daemons and commands take for granted."""
+"""The checks for Slurm's daemons and commands."""
 
-import re
+import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 from math import ceil
 
-from hacfg.model.topology import Facts
+from hacfg.deployment.groups import Service
+from hacfg.model.hostnames import is_loopback
 from hacfg.native.image import SLURM_DIR
-from hacfg.output.preflight.check import FAIL, WARN, Check, Group, is_plain_path, level
-from hacfg.output.preflight.subject import Subject
-from hacfg.slurm.config import Config, File, NodeLine
+from hacfg.output.preflight.check import FAIL, WARN, Check, fail_if, is_plain_path
+from hacfg.output.preflight.checked_group import CheckedGroup
+from hacfg.slurm.config import Config, NodeLine
 from hacfg.slurm.references import references
+from hacfg.slurm.services import FILES, SERVICES, SLURM_CONF, SLURMDBD_CONF
 
-_DAEMONS = ("slurmctld", "slurmdbd", "slurmd")
-_INCLUDE = re.compile(r"(?im)^[ \t]*include[ \t]+(/[^\s#%]+)[ \t]*$")
-# The programs without which jobs or the daemon itself stop.
+# Without the programs of these options, jobs or the daemon itself stop.
 _VITAL = (
     "Epilog",
     "EpilogSlurmctld",
     "JobCompPassScript",
+    "JobSubmitPlugins",
     "Prolog",
     "PrologSlurmctld",
     "ResumeProgram",
@@ -26,166 +27,147 @@ _VITAL = (
     "SuspendProgram",
     "TaskProlog",
 )
-_TLS_PREFIXES = {"slurmctld": "ctld", "slurmdbd": "dbd", "slurmd": "slurmd"}
-_LIBRARIES = ("nvml", "rsmi", "oneapi")  # AutoDetect's plugins that a build may lack
+_GPU_PLUGINS = ("nvml", "rsmi", "oneapi")  # those of AutoDetect that a build may lack
 
 
-def of_folder(subject: Subject) -> Iterator[Check]:
-    config = subject.slurm
-    if not config:
+def inputs(checked: CheckedGroup) -> tuple[object, ...]:
+    """All that `of_group` depends on."""
+    image, config = checked.group.image, checked.slurm
+    return config and config.content_key, image.services, image.slurm_version, checked.paths
+
+
+def of_group(checked: CheckedGroup) -> Iterator[Check]:
+    if not (config := checked.slurm):
         return
-    yield from _peers(subject, config)
-    yield from _shadows(subject, config)
-    for daemon in filter(subject.runs, _DAEMONS):
-        file = config.slurmdbd if daemon == "slurmdbd" else config.slurm
-        if file:
-            yield from _referred(subject, config, daemon, file)
-            yield from _port(daemon, file)
-    if subject.runs("slurmd"):
+    daemons = [each for each in checked.slurm_services if SERVICES[each.unit.name].duty]
+    for program in [each.unit.name for each in daemons] or ["sinfo"]:
+        yield "version", FAIL, program, str(checked.group.image.slurm_version)
+    yield from _peers(checked, config)
+    yield from _overriding_files(checked, config)
+    for daemon in daemons:
+        yield from _referred(checked, config, daemon)
+    if checked.group.runs("slurmd"):
         yield from _cgroups(config)
 
 
-def of_host(subject: Subject, facts: Facts, host: str | None) -> Iterator[Check]:
-    config, block = subject.slurm, subject.site.slurm
-    line = node_line(subject, host)
-    if not (config and block):
-        return
-    for program in [*filter(subject.runs, _DAEMONS)] or ["sinfo"]:
-        yield Group.SOFTWARE("version", FAIL, program, facts.slurm_version or block.version)
-    if line and host:
-        yield from _resources(config, line)
-        yield from _devices(config, line, host)
+def of_node(checked: CheckedGroup, host: str) -> Iterator[Check]:
+    if checked.slurm and (line := _node_line(checked, host)):
+        yield from _resources(checked.slurm, line)
+        yield from _devices(checked.slurm, line, host)
 
 
-def goes_by_name(subject: Subject, host: str | None) -> bool:
-    """Whether a daemon finds its own place in the configuration by the host's name."""
-    line = node_line(subject, host)
-    return subject.runs("slurmctld", "slurmdbd") or bool(line and not line.get("NodeHostname"))
+def needs_host_name(checked: CheckedGroup, host: str | None) -> bool:
+    """Whether a daemon finds its own entry in the configuration by the host's name."""
+    line = _node_line(checked, host) if host else None
+    is_server = checked.group.runs("slurmctld", "slurmdbd")
+    return is_server or bool(line and not line.get("NodeHostname"))
 
 
-def node_line(subject: Subject, host: str | None) -> NodeLine | None:
-    config = subject.slurm
-    return config.node_lines.get(host) if config and host and subject.runs("slurmd") else None
+def _node_line(checked: CheckedGroup, host: str) -> NodeLine | None:
+    config = checked.slurm
+    return config.node_lines.get(host) if config and checked.group.runs("slurmd") else None
 
 
-def _text(file: File | None, name: str) -> str:
-    value = file.get(name) if file else None
-    return value.text if value else ""
-
-
-def _flags(file: File | None, name: str) -> dict[str, str]:
-    value = file.get(name) if file else None
+def _flags(config: Config, name: str, file: str = SLURM_CONF) -> dict[str, str]:
+    value = config.get(name, file)
     return value.flags if value else {}
 
 
-def _peers(subject: Subject, config: Config) -> Iterator[Check]:
+def _peers(checked: CheckedGroup, config: Config) -> Iterator[Check]:
+    runs = checked.group.runs
     for controller in config.controllers:
-        yield from subject.peer(FAIL, controller.address or controller.name)
+        yield from checked.peer(FAIL, controller.address or controller.name)
     # A node can do without slurmdbd, but its sacct cannot.
-    breaks = subject.runs("slurmctld") or not subject.runs("slurmd")
-    names = [_text(config.slurm, f"AccountingStorage{key}") for key in ("Host", "BackupHost")]
-    names.append(_text(config.slurmdbd, "StorageHost"))
-    for name in names:
-        if name not in ("", "localhost"):
-            yield from subject.peer(level(breaks), name)
-    if subject.runs("slurmctld") and (lines := [line for line in config.nodes if line.addresses]):
-        # Two stand for all. A node in a cloud has no address until it is up.
+    level = fail_if(runs("slurmctld") or not runs("slurmd"))
+    names = [config.assumed(f"AccountingStorage{key}") for key in ("Host", "BackupHost")]
+    for name in (*names, config.assumed("StorageHost", SLURMDBD_CONF)):
+        if name and not is_loopback(name):
+            yield from checked.peer(level, name)
+    if runs("slurmctld") and (lines := [line for line in config.nodes if line.addresses]):
+        # The first and the last node are a sample. A node in a cloud has no address until it is up.
         for name in (lines[0].addresses[0], lines[-1].addresses[-1]):
-            yield from subject.peer(WARN, name)
+            yield from checked.peer(WARN, name)
 
 
-def _shadows(subject: Subject, config: Config) -> Iterator[Check]:
+def _overriding_files(checked: CheckedGroup, config: Config) -> Iterator[Check]:
     unwanted = {}
-    if f"{SLURM_DIR}/slurm.conf" not in subject.contents:
-        unwanted["slurm.conf"] = FAIL, "commands would read it instead of the controller's"
-    elif subject.runs("slurmctld", "slurmd"):
+    if checked.group.served_by:
+        unwanted[SLURM_CONF] = FAIL, "commands would read it instead of the controller's"
+    elif checked.group.runs(*FILES["gres.conf"].readers):
         unwanted["gres.conf"] = WARN, "the site declares no such resources"
-        if config.topology and config.version.at_least("25.05"):
+        if config.topology and config.version.at_least(FILES["topology.yaml"].since or "0"):
             unwanted["topology.yaml"] = FAIL, "Slurm would read it instead of topology.conf"
-    for name, (severity, reason) in unwanted.items():
-        if f"{SLURM_DIR}/{name}" not in subject.contents:
-            yield Group.FILES("absent", severity, f"{SLURM_DIR}/{name}", reason)
+    for name, (level, reason) in unwanted.items():
+        if f"{SLURM_DIR}/{name}" not in checked.paths:
+            yield "absent", level, f"{SLURM_DIR}/{name}", reason
 
 
-def _referred(subject: Subject, config: Config, daemon: str, file: File) -> Iterator[Check]:
-    user = "root" if daemon == "slurmd" else _text(file, "SlurmUser") or "root"
+def _referred(checked: CheckedGroup, config: Config, daemon: Service) -> Iterator[Check]:
+    name, user = daemon.unit.name, daemon.account
+    if not (file := config.by_name.get(SERVICES[name].file)):
+        return
+    # Jobs call srun on the nodes, and what scontrol reads, every daemon does.
+    users = (name, "scontrol", "srun") if name == "slurmd" else (name, "scontrol")
+    jwt_key = _jwt_key(config, file.name) if name != "slurmd" else ""
     for each in references(config, file):
-        if each.use.runs and each.use.by == daemon and is_plain_path(each.path):
-            severity = level(each.option in _VITAL)
-            yield from subject.referred(severity, each.option, user, "run", each.path)
-    for option, path in _files_read(subject, daemon, file):
-        if is_plain_path(path):
-            yield from subject.referred(FAIL, option, user, "read", path)
-    if daemon != "slurmd" and "jwt" in _text(file, "AuthAltTypes"):
-        given = _flags(file, "AuthAltParameters")
-        state = _text(file, "StateSaveLocation")
-        default = f"{state}/jwt_hs256.key" if state and "jwks" not in given else ""
-        if is_plain_path(key := given.get("jwt_key", default)):
-            yield Group.SECRETS("slurm_key", key, user, "0600")
+        use, is_absolute = each.use, each.path.startswith("/")
+        # A configless node fetches the includes, and the files that are beside slurm.conf.
+        is_fetched = checked.group.served_by and (each.option == "Include" or not is_absolute)
+        path = each.path if use.runs else posixpath.join(SLURM_DIR, each.path)
+        if use.by in users and use.required and is_plain_path(path) and path != jwt_key:
+            level = fail_if(each.option in _VITAL or (is_absolute and not use.runs))
+            if not is_fetched:
+                yield from checked.referred(level, each.option, user, path, runs=use.runs)
+    if is_plain_path(jwt_key):
+        yield "slurm_key", jwt_key, user, "0600"
 
 
-def _files_read(subject: Subject, daemon: str, file: File) -> Iterator[tuple[str, str]]:
-    if f"{SLURM_DIR}/{file.name}" in subject.contents:
-        for source in file.sources:
-            yield from (("Include", path) for path in _INCLUDE.findall(source.text))
-    if daemon == "slurmctld" and "lua" in _text(file, "JobSubmitPlugins"):
-        yield "JobSubmitPlugins", f"{SLURM_DIR}/job_submit.lua"
-    prefix = _TLS_PREFIXES[daemon]
-    wanted = {
-        "TLSParameters": ("ca_cert_file", f"{prefix}_cert_file", f"{prefix}_cert_key_file"),
-        "AuthAltParameters": () if daemon == "slurmd" else ("jwks",),
-        "StorageParameters": ("ssl_ca", "ssl_capath", "ssl_cert", "ssl_key"),
-    }
-    for option, keys in wanted.items():
-        given = _flags(file, option)
-        yield from ((key, given[key]) for key in keys if key in given)
-
-
-def _port(daemon: str, file: File) -> Iterator[Check]:
-    option, default = {
-        "slurmctld": ("SlurmctldPort", "6817"),
-        "slurmd": ("SlurmdPort", "6818"),
-        "slurmdbd": ("DbdPort", "6819"),
-    }[daemon]
-    for end in (_text(file, option) or default).split("-"):
-        if re.fullmatch(r"[1-9][0-9]{0,4}", end):
-            yield Group.PORTS("port", end, daemon)
+def _jwt_key(config: Config, file: str) -> str:
+    if "jwt" not in config.assumed("AuthAltTypes", file):
+        return ""
+    given, state = (
+        _flags(config, "AuthAltParameters", file),
+        config.assumed("StateSaveLocation", file),
+    )
+    return given.get("jwt_key", f"{state}/jwt_hs256.key" if state and "jwks" not in given else "")
 
 
 def _cgroups(config: Config) -> Iterator[Check]:
-    plugin = _text(config.cgroup, "CgroupPlugin") or "autodetect"
-    users = (_text(config.slurm, name) for name in ("ProctrackType", "TaskPlugin"))
-    if plugin != "disabled" and any("cgroup" in each for each in users):
-        mountpoint = _text(config.cgroup, "CgroupMountpoint") or "/sys/fs/cgroup"
-        yield Group.SOFTWARE("cgroups", plugin, mountpoint)
+    plugin = config.assumed("CgroupPlugin", "cgroup.conf")
+    is_used = any("cgroup" in config.assumed(name) for name in ("ProctrackType", "TaskPlugin"))
+    if is_used and plugin != "disabled":
+        yield "cgroups", plugin, config.assumed("CgroupMountpoint", "cgroup.conf")
 
 
 def _resources(config: Config, line: NodeLine) -> Iterator[Check]:
     """slurmctld drains a node that has less than its line says."""
-    severity = level("config_overrides" not in _flags(config.slurm, "SlurmdParameters"))
+    parameters = _flags(config, "SlurmdParameters")
+    level = fail_if("config_overrides" not in parameters)
     if line.memory and line.get("RealMemory"):
         state = line.get("State")
         percent = 90.0 if state and state.text.upper() == "CLOUD" else 100.0
         with suppress(KeyError, ValueError):
-            given = float(_flags(config.slurm, "SlurmctldParameters")["node_reg_mem_percent"])
+            given = float(_flags(config, "SlurmctldParameters")["node_reg_mem_percent"])
             percent = given if 0 <= given <= 100 else percent
-        yield Group.HARDWARE("memory", severity, ceil(line.memory * percent / 100))
-    if line.shape.threads > 1:
+        yield "memory", level, str(ceil(line.memory * percent / 100))
+    if (shape := line.shape).threads > 1:
         # With these, Slurm counts caches or NUMA nodes as sockets.
-        recounts = any("_as_socket" in flag for flag in _flags(config.slurm, "SlurmdParameters"))
-        sockets = [line.shape.sockets] if line.get("Sockets") and not recounts else []
-        yield Group.HARDWARE("cpus", severity, line.shape.threads, *sockets)
+        recounts = any("_as_socket" in flag for flag in parameters)
+        sockets = [str(shape.sockets)] if line.get("Sockets") and not recounts else []
+        yield "cpus", level, str(shape.threads), *sockets
 
 
 def _devices(config: Config, line: NodeLine, host: str) -> Iterator[Check]:
     own = [each for each in config.gres_lines if each.applies_to(host)]
-    for each in own:
-        if each.files:
-            yield Group.HARDWARE("devices", FAIL, *each.files)
+    yield from (("devices", FAIL, *each.files) for each in own if each.files)
     detectors = {value.text.lower() for each in own if (value := each.get("AutoDetect"))}
-    folders = [*filter(None, _text(config.slurm, "PluginDir").split(":"))]
-    for library in sorted(detectors.intersection(_LIBRARIES)):
-        yield Group.SOFTWARE("slurm_plugin", f"gpu_{library}", *folders)
+    for library in detectors.intersection(_GPU_PLUGINS):
+        given = config.get("PluginDir")  # by default, the script looks beside slurmd
+        yield (
+            "slurm_plugin",
+            f"gpu_{library}",
+            *filter(None, given.text.split(":") if given else ()),
+        )
     count = sum(gres.count or 0 for gres in line.gres if gres.name == "gpu")
     if count and detectors - {"off"}:
-        yield Group.HARDWARE("gpus", level("nrt" not in detectors), count)
+        yield "gpus", fail_if("nrt" not in detectors), str(count)

@@ -73,13 +73,11 @@ absent() {
 
 is_generated() { limited grep -q "^# $banner" -- "$1" 2>/dev/null; }
 
-# leftovers PATH...: files that hacfg writes for other hosts or sites.
-leftovers() {
-    for path; do
-        if inspect "$path" && is_generated "$path"; then
-            warn "$path is left from another build" "only the files of $folder" "delete it"
-        fi
-    done
+# leftover PATH: a file that hacfg writes for other hosts or sites.
+leftover() {
+    if inspect "$1" && is_generated "$1"; then
+        warn "$1 is left from another build" "only the files of $folder" "delete it"
+    fi
 }
 
 # unit SERVICE [PATH...]: no file but these changes the command that gets the generated options.

@@ -1,9 +1,15 @@
 # ---- Finding this host in patterns such as r[01-50]n[01-40], without writing them out
 
-# hosts KIND PATTERN [ADDRESSES...]: a row of the table. Its names and addresses pair up in order.
+# hosts KIND PATTERN [ADDRESSES...]: a row of host_table. Its names and addresses pair up in order.
+# A host's own short name is never certain, since the site may have it in two domains.
 hosts() {
-    [ -z "$kind" ] && place_of "$host" "$2" || return 0
-    kind=$1
+    place_of "$host" "$2" || return 0
+    certainty=1
+    [ "${1%/*}" != "$wanted_folder" ] || certainty=2
+    if [ "$listed" = "$host" ]; then case $argument:$host in ?*:* | *.*) certainty=3 ;; esac; fi
+    [ "$certainty" -ge "$best" ] || return 0
+    [ "$certainty" = "$best" ] || candidates=
+    best=$certainty candidates=${candidates:+$candidates or }$listed kind=$1 address=
     shift 2
     for addresses; do
         count_names "$addresses"
@@ -16,8 +22,18 @@ hosts() {
     done
 }
 
-# Whether this host is of one of these kinds.
-kind() { among "$kind" "$@"; }
+# dynamic KIND [SUBNET]: a row of dynamic_table, for hosts whose names the site does not know.
+dynamic() {
+    if [ -n "$wanted_folder" ]; then
+        [ "${1%/*}" = "$wanted_folder" ] || return 0
+    elif [ $# = 2 ]; then
+        own_addresses "the subnet $2" && address_in "$2" || return 0
+    fi
+    candidates=${candidates:+$candidates or }${1%/*} kind=$1 its_subnet=${2:-}
+}
+
+# on NAME...: whether this host is of one of these kinds or folders.
+on() { among "$kind" "$@" || among "$folder" "$@"; }
 
 # Leading zeros would make it octal.
 decimal() { number=${1#"${1%%[!0]*}"}; number=${number:-0}; }
@@ -46,7 +62,8 @@ count_names() {
     while next_bracket; do count=$((count * size)); done
 }
 
-# place_of NAME PATTERN: sets `place`, from 0. Either of them may lack the domain.
+# place_of NAME PATTERN: sets `place`, from 0, and `listed` to the pattern's form of the name.
+# Either of them may lack the domain.
 place_of() {
     rest=$1 pattern=$2 place=0
     case $rest in "${pattern%%[.[]*}"*) ;; *) return 1 ;; esac
@@ -65,6 +82,7 @@ place_of() {
         done
         place=$((place + number - low))
     done
+    listed=${1%"$rest"}$pattern
     case $rest in "$pattern" | "$pattern".*) return 0 ;; esac
     case $pattern in "$rest".*) return 0 ;; esac
     return 1

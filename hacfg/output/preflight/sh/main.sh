@@ -4,9 +4,11 @@ newline='
 '
 
 usage() {
-    echo "usage: sh preflight.sh [--skip GROUP,...] [HOST]"
+    echo "usage: sh preflight.sh [--skip GROUP,...] [--folder FOLDER] [HOST]"
     echo "Checks this host as HOST, by default its own name, and changes nothing."
+    echo "FOLDER is the host's folder in the tree. A host of a dynamic role may need it."
     echo "groups: $groups"
+    echo "folders: $folders"
 }
 
 misuse() {
@@ -24,15 +26,23 @@ leave_out() {
     done
 }
 
+choose_folder() {
+    # shellcheck disable=SC2086 # a list of plain words
+    among "$1" $folders || misuse "there is no folder '$1' with hosts that this script can check"
+    wanted_folder=$1
+}
+
 read_arguments() {
-    host='' left_out=''
+    argument='' left_out='' wanted_folder=''
     while [ $# != 0 ]; do
         case $1 in
         -h | --help) usage; exit ;;
         --skip=*) leave_out "${1#*=}" ;;
         --skip) [ $# != 1 ] || misuse "--skip needs a group"; shift; leave_out "$1" ;;
+        --folder=*) choose_folder "${1#*=}" ;;
+        --folder) [ $# != 1 ] || misuse "--folder needs a folder"; shift; choose_folder "$1" ;;
         -*) misuse "there is no option $1" ;;
-        *) [ -z "$host" ] || misuse "name one host only"; host=$1 ;;
+        *) [ -z "$argument" ] || misuse "name one host only"; argument=$1 ;;
         esac
         shift
     done
@@ -46,25 +56,46 @@ group() {
     needs all cat cut grep id sed sort timeout tr "$@"
 }
 
+# Sets `kind`, `folder` and `address`, or reports why it cannot. --skip does not hide that.
+identify() {
+    group=host kind='' address='' candidates='' best=0
+    host_table
+    if [ -z "$kind" ]; then
+        given=$host host=$(printf '%s\n' "$host" | tr '[:upper:]' '[:lower:]')
+        [ "$host" = "$given" ] || host_table
+    fi
+    [ -n "$kind" ] || dynamic_table
+    folder=${kind%/*}
+    case $best:$kind:$candidates in
+    0::) fail "this host is $host" "one of the hosts of ${wanted_folder:-the site}" \
+        "name the host as an argument, add it to the site, or for a dynamic role use --folder" ;;
+    0:*' or '*) fail "$host may be a host of $candidates" "one dynamic role" "use --folder" ;;
+    *' or '*) fail "this host may be $candidates" "one host" "name the host as an argument" ;;
+    */windows:*) fail "the site says that $host runs Windows" "a host that this script can check" \
+        "check it by hand, or correct its \`os\`" ;;
+    *) [ "$folder" = "${wanted_folder:-$folder}" ] ||
+        fail "$host is a host of $folder" "one of $wanted_folder" "correct --folder or the name" ;;
+    esac
+    [ "$failed" = 0 ] || return 1
+    if [ "$best" != 0 ] || [ -n "$wanted_folder" ]; then
+        return
+    elif [ -n "$its_subnet" ]; then
+        ok "the site does not name $host; it is in $its_subnet, so it is checked as one of $folder"
+    else
+        warn "the site does not name $host, so it is checked as one of $folder" \
+            "its folder named" "use --folder, or give the dynamic role a network with a subnet"
+    fi
+}
+
 main() {
     set -u
     PATH=${PATH:+$PATH:}/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
     export PATH LC_ALL=C
     read_arguments "$@"
     cd / || exit # other accounts may not enter the present folder
-    me=$(id -u) called=$(uname -n) kind='' address=''
-    host=${host:-$called}
-    host_table
-    if [ -z "$kind" ]; then
-        given=$host host=$(printf '%s\n' "$host" | tr '[:upper:]' '[:lower:]')
-        [ "$host" = "$given" ] || host_table
-    fi
-    kind=${kind:-$unnamed_kind}
-    # Not even --skip hides this, since the checks that differ among the hosts would be left out.
-    group=host
-    [ -n "$kind" ] || fail "this host is $host" "one of the hosts of $folder" \
-        "run its own folder's script, name the host as an argument, or add it to the site"
-    checks
+    me=$(id -u) called=$(uname -n)
+    host=${argument:-$called}
+    if identify; then checks; fi
     printf '%s: %s failed, %s warned, %s skipped, %s ok\n' \
         "$host" "$failed" "$warned" "$skipped" "$passed"
     exit $((failed != 0))

@@ -49,9 +49,7 @@ resolve() {
 
 # host_name LEVEL [DOMAIN]
 host_name() {
-    if [ -z "$kind" ]; then
-        return
-    elif [ "${called%%.*}" != "${host%%.*}" ]; then
+    if [ "${called%%.*}" != "${host%%.*}" ]; then
         "$1" "this host calls itself $called" "$host" "hostnamectl set-hostname $(quoted "$host")"
     elif [ $# = 2 ] && [ "$called" != "${called%%.*}" ] && [ "${called#*.}" != "$2" ]; then
         warn "this host calls itself $called" "the domain $2" "rename it, or set its \`domain\`"
@@ -85,14 +83,19 @@ host_address() {
 # subnet LEVEL CIDR
 subnet() {
     own_addresses "the subnet $2" || return 0
-    base=$(hex "${2%/*}") bits=${2#*/}
-    for each in $own; do
-        if in_subnet "$(hex "$each")"; then
-            ok "$each is in $2"
-            return
-        fi
-    done
-    "$1" "this host has ${own:-no address}" "one in $2" "correct the interface, or its \`network\`"
+    if address_in "$2"; then
+        ok "$each is in $2"
+    else
+        "$1" "this host has ${own:-no address}" "one in $2" \
+            "correct the interface, or its \`network\`"
+    fi
+}
+
+# address_in CIDR: sets `each` to the first of `own` that is in it.
+address_in() {
+    base=$(hex "${1%/*}") bits=${1#*/}
+    for each in $own; do in_subnet "$(hex "$each")" && return; done
+    return 1
 }
 
 in_subnet() {
@@ -150,9 +153,9 @@ caller_name() {
 }
 
 # Without an `address`, other hosts know this one by its name alone.
-own_name() { [ -z "$kind" ] || [ -n "$address" ] || peer warn "$host"; }
+own_name() { [ -n "$address" ] || peer warn "$host"; }
 
-# port NUMBER PROGRAM: it is free, or held by a program whose name starts so.
+# port NUMBER PROGRAM: it is free, or held by that program or by one such as PROGRAM_master.
 port() {
     [ -r /proc/net/tcp ] || { skip "port $1" "/proc/net/tcp cannot be read"; return; }
     inodes=$(cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | tr -s ' ' |
@@ -165,7 +168,7 @@ port() {
         if [ "$(stat -L -c %d:%i "/proc/$pid/root" 2>/dev/null)" != "$(stat -c %d:%i /)" ]; then
             holder="$holder in a container"
         else
-            case $program in "$2"*) ok "port $1 is held by $program"; return ;; esac
+            case $program in "$2" | "$2"[_-]*) ok "port $1 is held by $program"; return ;; esac
         fi
     done
     if [ -z "$holder" ] && [ "$me" != 0 ]; then
