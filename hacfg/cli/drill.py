@@ -36,14 +36,20 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from hacfg.drill import kept
     from hacfg.drill.errors import DrillSetupError
-    from hacfg.drill.hosts.namespaces import check_privileges
+    from hacfg.drill.hosts.namespaces import PATH, check_privileges
 
+    site = Path(options.site)
     try:
         check_privileges()
         if options.shell is not None:
-            return _shell(Path(options.site), options.shell)
-        return _down(Path(options.site)) if options.down else _drill(options)
+            command = kept.shell_command(site, options.shell)
+            os.execvpe(command[0], command, {"PATH": PATH})
+        if options.down:
+            print(f"the cluster of {site} {'is down' if kept.take_down(site) else 'was not up'}")
+            return FINE
+        return _drill(site, options)
     except DrillSetupError as reason:
         reporting.print_error(str(reason), reason.help)
         return UNUSABLE
@@ -53,42 +59,23 @@ def run(options: Namespace) -> int:
         return reporting.report_os_error(options.format, failure)
 
 
-def _shell(site: Path, host: str) -> int:
-    from hacfg.drill import kept
-    from hacfg.drill.hosts.namespaces import PATH
-
-    command = kept.shell_command(site, host)
-    os.execvpe(command[0], command, {"PATH": PATH})
-
-
-def _down(site: Path) -> int:
-    from hacfg.drill import kept
-
-    print(f"the cluster of {site} {'is down' if kept.take_down(site) else 'was not up'}")
-    return FINE
-
-
-def _drill(options: Namespace) -> int:
+def _drill(site: Path, options: Namespace) -> int:
     from hacfg.drill import drill, kept, report
     from hacfg.drill.built_site import BuiltSite
     from hacfg.drill.errors import DrillSetupError
 
-    site = Path(options.site)
     again = f"hacfg drill {quote(str(site))}"
     compiled = site_argument.compiled(options, options.format, "nothing was booted")
     if not compiled:
         return FINDINGS
     if options.keep and kept.is_up(site):
-        raise DrillSetupError(
-            f"a cluster of {site} is still up", f"take it down first: {again} --down"
-        )
+        fix = f"take it down first: {again} --down"
+        raise DrillSetupError(f"a cluster of {site} is still up", fix)
 
     gc.enable()  # unlike the other commands, it runs for minutes
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    progress = report.Progress(sys.stderr)
-    outcome = drill(
-        BuiltSite.of(compiled), progress, options.rootfs, site if options.keep else None
-    )
+    progress, keep_as = report.Progress(sys.stderr), site if options.keep else None
+    outcome = drill(BuiltSite.of(compiled), progress, options.rootfs, keep_as)
     if options.format == "json":
         print(report.as_json(outcome, compiled.findings))
     else:

@@ -13,7 +13,7 @@ from hacfg.cli.reporting import FINDINGS, FINE, UNUSABLE
 
 if TYPE_CHECKING:
     from hacfg.compiler import Compiled
-    from hacfg.keys import Outcome, Problem
+    from hacfg.keys import Problem
 
 EXAMPLE = "hacfg keys site.hac --dir ~/secrets/hpc"
 
@@ -21,10 +21,7 @@ EXAMPLE = "hacfg keys site.hac --dir ~/secrets/hpc"
 def configure(parser: ArgumentParser) -> None:
     site_argument.add_arguments(parser)
     parser.add_argument(
-        "--dir",
-        required=True,
-        type=_folder,
-        help="where to keep them, where git does not commit them",
+        "--dir", required=True, type=_folder, help="where to keep them; git must ignore it"
     )
 
 
@@ -45,7 +42,6 @@ def run(options: Namespace) -> int:
         raise
     except OSError as failure:
         message = f"cannot use `{failure.filename or options.dir}`: {failure.strerror}"
-        sys.stdout.flush()
         reporting.print_error(message, reporting.PATH_FIX)
         return UNUSABLE
     return site_argument.report_errors(compiled, "text", "no secret was made")
@@ -53,7 +49,7 @@ def run(options: Namespace) -> int:
 
 def _provide(compiled: Compiled, site: str, folder: Path) -> int:
     from hacfg.diagnostics import in_words
-    from hacfg.keys import Problem, folder_check, provide, trust_of
+    from hacfg.keys import Problem, State, folder_check, provide, trust_of
     from hacfg.keys.provision import unused_manager_tokens
     from hacfg.output.listing import read_manifest
 
@@ -69,7 +65,7 @@ def _provide(compiled: Compiled, site: str, folder: Path) -> int:
     trust = trust_of(compiled.deployment, manifest)
     outcomes = provide(manifest, folder, trust)
     for outcome in outcomes:
-        _describe(outcome)
+        print(*outcome.describe(), sep="\n", flush=True)  # before the problems, in a shared log
     for outcome in outcomes:
         for problem in outcome.problems:
             _print_problem(problem, f"{outcome.path} ")
@@ -79,35 +75,13 @@ def _provide(compiled: Compiled, site: str, folder: Path) -> int:
         message = f"the site sets {in_words(trust.moved)} with a macro, which hacfg does not follow"
         _print_problem(Problem(message, "install HTCondor's secrets where it says", fatal=False))
     ok = all(outcome.ok for outcome in outcomes)
-    print(f"{folder}: {_tally(outcomes)}", file=sys.stdout if ok else sys.stderr)
+    states = [each.state if each.ok else "in need of attention" for each in outcomes]
+    counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
+    counts += "" if State.MADE in states else "; nothing was changed"
+    print(f"{folder}: {counts}", file=sys.stdout if ok else sys.stderr)
     return FINE if ok else FINDINGS
 
 
-def _describe(outcome: Outcome) -> None:
-    from hacfg.keys import State
-    from hacfg.keys.provision import token_ids
-    from hacfg.native.secrets import PASSWORD, TOKEN
-
-    print(f"{outcome.state} {outcome.path}")
-    for secret, folders in outcome.destinations.items():
-        where = f"{secret.path} (owner {secret.owner}, mode {secret.mode:04o})"
-        print(f"  install as {where} on {', '.join(folders)}")
-    if outcome.kind == TOKEN and outcome.state is State.KEPT and (ids := token_ids(outcome.path)):
-        print(f"  its jti, by which it can be revoked, is {', '.join(ids)}")
-    if outcome.kind == PASSWORD:
-        verb = "give" if outcome.state is State.MADE else "if you have not yet, give"
-        print(f"  {verb} the database account (StorageUser in slurmdbd.conf) the password in it")
-
-
 def _print_problem(problem: Problem, prefix: str = "") -> None:
-    sys.stdout.flush()  # keeps the order where both streams go to one log
     label = "" if problem.fatal else "warning: "
     reporting.print_error(f"{label}{prefix}{problem.message}", problem.help)
-
-
-def _tally(outcomes: list[Outcome]) -> str:
-    from hacfg.keys import State
-
-    states = [each.state if each.ok else "in need of attention" for each in outcomes]
-    counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
-    return counts if State.MADE in states else f"{counts}; nothing was changed"

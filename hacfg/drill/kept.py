@@ -61,12 +61,8 @@ def shell_command(site: Path, host: str) -> list[str]:
     if host not in hosts:
         fix = did_you_mean(host, hosts) or f"choose among {in_words(hosts)}"
         raise DrillSetupError(f"no host `{host}` is up in this cluster", fix)
-    return [
-        *enter_command(hosts[host]),
-        f"TERM={os.environ.get('TERM', 'dumb')}",
-        "bash",
-        "--login",
-    ]
+    terminal = os.environ.get("TERM", "dumb")
+    return [*enter_command(hosts[host]), f"TERM={terminal}", "bash", "--login"]
 
 
 def take_down(site: Path) -> bool:

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import TextIO
 
+from attrs import asdict
+
 from hacfg.diagnostics import Diagnostic, formats, plural
 from hacfg.diagnostics.render import printable
 from hacfg.drill import Outcome
@@ -91,20 +93,7 @@ def as_json(outcome: Outcome, findings: Sequence[Diagnostic]) -> str:
         {"name": h.name, "address": str(h.address), "folder": h.folder.name if h.folder else None}
         for h in outcome.hosts
     ]
-    steps = [
-        {
-            "phase": step.phase,
-            "check": step.check,
-            "title": step.title,
-            "service": step.service,
-            "status": step.status,
-            "seconds": round(step.seconds, 1),
-            "limit": step.limit,
-            "detail": step.detail,
-            "log": [{"host": s.host, "file": s.file, "text": s.text} for s in step.log],
-        }
-        for step in outcome.steps
-    ]
+    steps = [asdict(step) | {"seconds": round(step.seconds, 1)} for step in outcome.steps]
     document = {
         "ok": outcome.ok,
         "site": outcome.site,

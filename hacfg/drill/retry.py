@@ -12,9 +12,7 @@ T = TypeVar("T")
 Task = Callable[[], object]
 
 JOB_TIMEOUT = 240  # seconds for a job to end: it may wait for a few of the negotiator's 60 s cycles
-ANSWER_TIMEOUT = (
-    90  # for a daemon that is up to answer: collectors that boot together can stall for 20 s
-)
+ANSWER_TIMEOUT = 90  # for a daemon to answer: collectors that boot together can stall for 20 s
 
 
 def until(attempt: Callable[[], T], limit: float, *needed: Machine) -> T:

@@ -42,9 +42,8 @@ def _check_metaknobs(built: BuiltSite, folders: list[ListedFolder], release: Ver
     files = ((folder, file) for folder in folders for file in folder.files)
     texts = (built.content(f, file) for f, file in files if file.path.startswith(CONDOR_DIR))
     for name in unknown_metaknobs(b"\n".join(texts).decode(errors="replace"), release):
-        raise DrillSetupError(
-            f"the root's HTCondor {release} would stop at `use {name}`", OTHER_ROOT
-        )
+        message = f"the root's HTCondor {release} would stop at `use {name}`"
+        raise DrillSetupError(message, OTHER_ROOT)
 
 
 def _differences(packages: Mapping[str, Version | None], selection: HostSelection) -> Iterator[str]:
@@ -63,8 +62,6 @@ def _differences(packages: Mapping[str, Version | None], selection: HostSelectio
     systems = {each.facts.system.name for each in selection.hosts if each.folder} - {_SYSTEM}
     if systems:
         yield f"the hosts run Debian, where the site has {in_words(sorted(systems))}"
-    methods = (
-        set(selection.htcondor.methods) & _WITHOUT_CREDENTIALS if selection.htcondor else set()
-    )
-    if methods:
+    pool = selection.htcondor
+    if pool and (methods := _WITHOUT_CREDENTIALS.intersection(pool.methods)):
         yield f"the drill has no credentials for {in_words(sorted(methods))}"

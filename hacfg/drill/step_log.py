@@ -22,13 +22,15 @@ class Status(StrEnum):
 
 @define(eq=False)
 class Step:
+    """Its fields, and those of `LogLine`, are keys of the JSON result."""
+
     phase: str
     check: str  # the kind of step: a name that scripts may rely on
     title: str
     service: str | None = None
-    limit: int | None = None  # in seconds, where the site promises one
     status: Status = Status.PASSED
     seconds: float = 0
+    limit: int | None = None  # in seconds, where the site promises one
     detail: str = ""
     log: Sequence[LogLine] = ()
 
@@ -69,7 +71,8 @@ class StepLog:
         since: float | None = None,
     ) -> Iterator[Step]:
         """A step that fails stops the drill. One that is only late fails, and the drill goes on."""
-        step, began = Step(self._phase, check, title, service, limit), since or time.monotonic()
+        step = Step(self._phase, check, title, service, limit=limit)
+        began = since or time.monotonic()
         self.progress.began(step)
         stop = False
         try:

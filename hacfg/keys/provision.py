@@ -12,8 +12,9 @@ from hacfg.keys import kinds, store, tokens
 from hacfg.keys.kinds import REPLACE
 from hacfg.keys.problem import Problem, quoted
 from hacfg.keys.trust import Trust
+from hacfg.native import secrets
 from hacfg.native.configuration import Secret
-from hacfg.native.secrets import FOREIGN_TOKEN, NAMES, POOL_KEY, SITE_SECRET, TOKEN, file_name
+from hacfg.native.secrets import FOREIGN_TOKEN, NAMES, PASSWORD, POOL_KEY, SITE_SECRET, TOKEN
 from hacfg.output.listing import Manifest
 
 _SIGN_AGAIN = "move it away and run this again for a new one; then install that in its place"
@@ -45,6 +46,19 @@ class Outcome:
     def ok(self) -> bool:
         return not any(problem.fatal for problem in self.problems)
 
+    def describe(self) -> Iterator[str]:
+        yield f"{self.state} {self.path}"
+        for secret, folders in self.destinations.items():
+            where = f"{secret.path} (owner {secret.owner}, mode {secret.mode:04o})"
+            yield f"  install as {where} on {', '.join(folders)}"
+        if self.kind == TOKEN and self.state is State.KEPT:
+            found = (each.claims for each in tokens.read(_content(self.path)))
+            if ids := [str(claims["jti"]) for claims in found if "jti" in claims]:  # not secret
+                yield f"  its jti, by which it can be revoked, is {', '.join(ids)}"
+        if self.kind == PASSWORD:
+            verb = "give" if self.state is State.MADE else "if you have not yet, give"
+            yield f"  {verb} the database account (StorageUser in slurmdbd.conf) the password in it"
+
 
 class _CannotMake(ErrorWithHelp):
     pass
@@ -55,7 +69,7 @@ def wanted(manifest: Manifest) -> dict[str, dict[Secret, list[str]]]:
     destinations: dict[str, dict[Secret, list[str]]] = defaultdict(lambda: defaultdict(list))
     for folder in manifest.folders.values():
         for secret in folder.secrets:
-            destinations[file_name(secret)][secret].append(folder.name)
+            destinations[secrets.file_name(secret)][secret].append(folder.name)
     order = [*NAMES, SITE_SECRET]
     names = sorted(destinations, key=lambda name: (order.index(min(destinations[name]).kind), name))
     return {name: dict(sorted(destinations[name].items())) for name in names}
@@ -75,11 +89,6 @@ def provide(manifest: Manifest, folder: Path, trust: Trust | None = None) -> lis
             file = _File(folder / name, secret, trust or Trust.assumed(secret.identity))
             outcomes.append(Outcome(file.path, secret.kind, destinations, *file.provide()))
     return outcomes
-
-
-def token_ids(path: Path) -> list[str]:
-    """The `jti` of each token in a file, by which it can be revoked. They are not secret."""
-    return [str(each.claims["jti"]) for each in tokens.read(_content(path)) if "jti" in each.claims]
 
 
 def unused_manager_tokens(
@@ -131,10 +140,8 @@ class _File:
     def provide(self) -> tuple[State, tuple[Problem, ...]]:
         try:
             if stored := store.read(self.path):
-                return State.KEPT, (
-                    *self._problems(stored.content),
-                    *self._mode_problems(stored.mode),
-                )
+                problems = (*self._problems(stored.content), *self._mode_problems(stored.mode))
+                return State.KEPT, problems
             store.create(self.path, self._generate(), self.secret.mode)
         except store.Unreadable as reason:
             fix = "put a file that you can read there, or move it away and run this again"
@@ -200,9 +207,8 @@ class _File:
     def _token_problems(self, found: list[tokens.Token]) -> Iterator[Problem]:
         key, identity, pool = _pool_key(self.path.parent), self.secret.identity, NAMES[POOL_KEY]
         if not key:
-            yield Problem(
-                "cannot be verified without its key", f"repair {pool}, then run this again"
-            )
+            fix = f"repair {pool}, then run this again"
+            yield Problem("cannot be verified without its key", fix)
             return
         issuers = [str(token.claims.get("iss")) for token in found]
         for domain in issuers[:1] if self.trust.why_no_token else self.trust.domains:

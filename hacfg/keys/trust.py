@@ -33,9 +33,8 @@ class Trust:
     def assumed(cls, identity: str) -> "Trust":
         """What hacfg writes, unless the site says otherwise."""
         user, _, domain = identity.rpartition("@")
-        return cls(
-            (domain,), why_no_token="" if user and domain else f"{identity!r} is no user@domain"
-        )
+        reason = "" if user and domain else f"{identity!r} is not user@domain"
+        return cls((domain,), why_no_token=reason)
 
 
 def trust_of(deployment: Deployment, manifest: Manifest) -> Trust | None:
@@ -51,9 +50,7 @@ def trust_of(deployment: Deployment, manifest: Manifest) -> Trust | None:
         domains=tuple(sorted({value.text for value in domains})),
         key_is_password=any(value.boolean for value in as_password),
         why_no_token=_why_no_token(domains),
-        moved=tuple(
-            name for name in _PATH_OPTIONS if any(map(_is_computed, _values(holders, name)))
-        ),
+        moved=tuple(o for o in _PATH_OPTIONS if any(map(_is_computed, _values(holders, o)))),
         revoked=_revoked_everywhere(servers),
     )
 

@@ -27,9 +27,8 @@ class BootedPool:
         self.managers = cluster.among(block.managers.hosts)
         self.workers = cluster.among(block.execute)
         self.hosts = cluster.among(block.hosts)
-        self.parallel = (
-            cluster.among(block.parallel.hosts or block.execute) if block.parallel else []
-        )
+        parallel = block.parallel
+        self.parallel = cluster.among(parallel.hosts or block.execute) if parallel else []
         self.negotiator = self._negotiator()
         self.schedds: dict[Queue | str, FailoverService] = {
             **{q: self._schedd(q.name, cluster.among(q.hosts)) for q in block.queues},
@@ -58,12 +57,8 @@ class BootedPool:
         schedds = (host for schedd in self.schedds.values() for host in schedd.hosts)
         hosts = [host for host in dict.fromkeys([*first, *schedds, *self.managers]) if host.pid]
         folders = {host: setting(host, "LOG") or "/var/log/condor" for host in hosts}
-        patterns = (
-            (h, p)
-            for h in hosts
-            for p in (f"{DAEMON_OUTPUT}/{CONDOR.name}.log", f"{folders[h]}/*Log*")
-        )
-        return error_lines(patterns)
+        output = f"{DAEMON_OUTPUT}/{CONDOR.name}.log"
+        return error_lines((h, files) for h in hosts for files in (output, f"{folders[h]}/*Log*"))
 
     def _negotiator(self) -> FailoverService:
         def ask(host: DrillHost) -> None:
@@ -104,17 +99,13 @@ class BootedPool:
             key for key in self.schedds if isinstance(key, Queue) and host.spec.among(key.clients)
         ]
         if not (own or remote) and host.spec.among(self._block.clients):
-            remote = sorted(self.schedds, key=lambda key: not self._takes_tokens(key))[:1]
+            by_token = [k for k in self.schedds if not (isinstance(k, Queue) and k.auth_dir)]
+            remote = (by_token or list(self.schedds))[:1]
         yield from (Route(host, self.schedds[key]) for key in own)
         has_default = not own and _config(host).get("SCHEDD_HOST")
         for key in (each for each in remote if each not in own):
-            yield Route(
-                host, self.schedds[key], None if has_default else self._declared.schedd_name(key)
-            )
-
-    @staticmethod
-    def _takes_tokens(schedd: Queue | str) -> bool:
-        return not (isinstance(schedd, Queue) and schedd.auth_dir)
+            name = None if has_default else self._declared.schedd_name(key)
+            yield Route(host, self.schedds[key], name)
 
     def issue_user_tokens(self) -> list[DrillHost]:
         """On the hosts whose users have no other way to authenticate. Returns those hosts."""

@@ -13,12 +13,11 @@ from hacfg.drill.slurm.unsupported import InstalledSlurm, text_without
 from hacfg.native.image import SLURM_DIR
 from hacfg.output.listing import ListedFolder
 from hacfg.slurm.config import Config, GresLine
-from hacfg.slurm.services import FILES, SLURM_CONF
+from hacfg.slurm.services import CGROUP_CONF, FILES, GRES_CONF, SLURM_CONF
 
 FOLDER = "/etc/slurm-drill"
 _GENERATED = "generated.conf"  # a controller serves only includes that have no folder in their name
-_CGROUP_CONF, _GRES_CONF = "cgroup.conf", "gres.conf"  # the overlay has its own
-CGROUP_READERS = FILES[_CGROUP_CONF].readers  # only these daemons need the overlay
+CGROUP_READERS = FILES[CGROUP_CONF].readers  # only these daemons need the overlay
 
 
 def overlay_for(
@@ -33,8 +32,8 @@ def overlay_for(
     texts = {}
     # A configless node fetches the controller's files, and so gets the overlay with them.
     if group.runs(*CGROUP_READERS) and not group.served_by:
-        texts = {SLURM_CONF: _slurm_conf(config), _CGROUP_CONF: ["CgroupPlugin=disabled"]}
-        texts |= {_GRES_CONF: _gres_conf(config, nodes)} if _autodetects(config) else {}
+        texts = {SLURM_CONF: _slurm_conf(config), CGROUP_CONF: ["CgroupPlugin=disabled"]}
+        texts |= {GRES_CONF: _gres_conf(config, nodes)} if _autodetects(config) else {}
     files = {f"{FOLDER}/{name}": "".join(f"{s}\n" for s in lines) for name, lines in texts.items()}
     written = {*files, *copies}
     return Overlay(
@@ -63,13 +62,12 @@ def _links(folder: ListedFolder) -> Iterator[tuple[str, str]]:
 
 
 def _copies(config: Config, folder: ListedFolder, installed: InstalledSlurm) -> dict[str, Copy]:
+    """Not of the two files that the overlay may replace."""
     listed, copies = {each.path: each for each in folder.files}, {}
     for name, file in config.by_name.items():
-        if name not in (_CGROUP_CONF, _GRES_CONF) and (options := installed.unsupported_in(file)):
-            original, without = (
-                listed[f"{SLURM_DIR}/{name}"],
-                tuple(dict.fromkeys(map(str, options))),
-            )
+        if name not in (CGROUP_CONF, GRES_CONF) and (options := installed.unsupported_in(file)):
+            original = listed[f"{SLURM_DIR}/{name}"]
+            without = tuple(dict.fromkeys(map(str, options)))
             copy = Copy(text_without(file, options), original.owner, original.mode, without)
             copies[_overlay_path(name)] = copy
     return copies
@@ -80,21 +78,16 @@ def _devices(config: Config, node: str) -> tuple[str, ...]:
     return (*named, *_fake_gpus(config, node))
 
 
-def _flags(config: Config, name: str) -> list[str]:
-    value = config.get(name)
-    return list(value.flags) if value else []
-
-
 def _slurm_conf(config: Config) -> list[str]:
     parameters = filter(None, (config.option("SlurmdParameters"), "config_overrides"))
-    forwards_x11 = "x11" in _flags(config, "PrologFlags")  # which refuses linuxproc
+    forwards_x11 = "x11" in config.flags("PrologFlags")  # which refuses linuxproc
     lines = [
         f"Include {_GENERATED}",
         f"SlurmdParameters={','.join(parameters)}",
         f"ProctrackType=proctrack/{'pgid' if forwards_x11 else 'linuxproc'}",
         "TaskPlugin=task/none",
     ]
-    if "oomkillstep" in _flags(config, "TaskPluginParam"):
+    if "oomkillstep" in config.flags("TaskPluginParam"):
         lines.append("TaskPluginParam=None")
     if "cgroup" in (config.option("JobAcctGatherType") or ""):
         lines.append("JobAcctGatherType=jobacct_gather/linux")

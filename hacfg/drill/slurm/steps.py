@@ -45,9 +45,7 @@ class SlurmSteps:
         self._nodes = {host: access[_node(host)] for host in nodes if _node(host) in access}
         if closed := [_node(host) for host in nodes if host not in self._nodes]:
             step_log.note(f"no job is sent to {in_words(closed)}: {_CLOSED}")
-        self._databases = [
-            host for host in cluster.hosts if host.spec in cluster.selection.databases
-        ]
+        self._databases = [h for h in cluster.hosts if h.spec in cluster.selection.databases]
         self._finished_jobs: list[Job] = []
         self._slurmctld = self._service("slurmctld", self._controllers, ["squeue"])
         self._slurmdbd = self._service(
@@ -118,9 +116,8 @@ class SlurmSteps:
             host.run("groupadd", "--force", "--", group)
             host.run("usermod", "--append", "--groups", group, USER)
         primary.start("slurmctld")
-        until(
-            partial(run_against_own_daemon, primary, "squeue"), ANSWER_TIMEOUT, primary
-        )  # configless nodes need it
+        # Configless nodes fetch their files from it as they start.
+        until(partial(self._slurmctld.ask, primary), ANSWER_TIMEOUT, primary)
         self._start_daemons(self._hosts)
         if self._dbd_hosts:
             accounts = (each.account for each in accesses if each.account)
@@ -177,9 +174,8 @@ class SlurmSteps:
                 if not self._finished_jobs:
                     raise Skipped("no job has run")
                 until(self._check_accounted, JOB_TIMEOUT)
-                step.detail = (
-                    f"jobs {in_words(natural_order(job.number for job in self._finished_jobs))}"
-                )
+                numbers = natural_order(job.number for job in self._finished_jobs)
+                step.detail = f"jobs {in_words(numbers)}"
 
     def _job_tasks(self) -> Iterator[Callable[[], Job | None]]:
         nodes = [host for host in self._nodes if host.pid]
