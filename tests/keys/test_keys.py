@@ -213,7 +213,7 @@ def test_a_token_is_the_one_that_htcondor_makes(monkeypatch, key, is_password, j
 
 @pytest.mark.parametrize(("key", "identity"), [(b"", "a@t.test"), (KEY, "a"), (KEY, "a@")])
 def test_no_token_is_made_that_no_server_could_accept(key, identity):
-    with pytest.raises(ValueError, match=r"empty|no user@domain"):
+    with pytest.raises(ValueError, match=r"empty|is not user@domain"):
         token(key, identity)
 
 
