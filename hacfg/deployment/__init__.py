@@ -14,6 +14,7 @@ from hacfg.deployment.groups import HostGroup, Service, groups_of
 from hacfg.deployment.htcondor.alike import first_alike
 from hacfg.deployment.htcondor.peers import Peers, pools_of
 from hacfg.deployment.htcondor.security_links import Link, links_of
+from hacfg.deployment.needs import ShippedFiles
 from hacfg.diagnostics import Report
 from hacfg.htcondor.config import Config as HTCondorConfig
 from hacfg.model.hostset import HostSet
@@ -85,6 +86,14 @@ class Deployment:
     def slurm_of(self, service: str) -> SlurmConfig | None:
         """What one host that runs a service of Slurm's reads."""
         return next((each.group.slurm for each in self.services(service) if each.group.slurm), None)
+
+    @cached_property
+    def shipped(self) -> ShippedFiles | None:
+        """None unless this is a site's own output, and the site has a `file` or a `secret`."""
+        site, is_built = self.site, any(group.image.generated for group in self.groups)
+        if not (site and is_built and (site.companions or site.secrets)):
+            return None
+        return ShippedFiles(site, self)
 
     def group_of(self, image: Image) -> HostGroup:
         return self._by_image[image]

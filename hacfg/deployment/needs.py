@@ -1,14 +1,16 @@
 """Which hosts need which of a site's files and secrets, and for what."""
 
+from __future__ import annotations
+
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from attrs import frozen
 
-from hacfg.deployment import Deployment
 from hacfg.htcondor import references as htcondor
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
@@ -21,12 +23,15 @@ from hacfg.native.references import Reference, RunAs
 from hacfg.slurm import references as slurm
 from hacfg.slurm.config import Config
 from hacfg.slurm.file import File as SlurmFile
-from hacfg.slurm.served import ALWAYS_GENERATED, RELATIVE_SINCE, served_paths
+from hacfg.slurm.served import RELATIVE_SINCE, generated_paths, served_paths
 from hacfg.slurm.services import SERVICES
+
+if TYPE_CHECKING:
+    from hacfg.deployment import Deployment
 
 
 class Lookup(Enum):
-    """How hosts come by a file."""
+    """Where hosts get a file from."""
 
     LOCAL = auto()  # from their own disk
     FETCHED = auto()  # from a configless controller
@@ -53,65 +58,63 @@ class Need:
     lookup: Lookup = Lookup.LOCAL
 
 
-@lru_cache(maxsize=1)
-def needs(deployment: Deployment) -> list[Need]:
-    site = built_site(deployment)
-    if not site:
-        return []
-    every = (*_of_htcondor(deployment, site), *_of_slurm(deployment, site))
-    return [need for need in every if need.files and need.hosts]
+@frozen(eq=False)
+class ShippedFiles:
+    """A built site's `file` and `secret` blocks."""
 
+    site: Site
+    _deployment: Deployment
 
-def built_site(deployment: Deployment) -> Site | None:
-    """The site, if this is its own output and it ships any file."""
-    images = [each.image for each in deployment.htcondor] + [it.image for it in deployment.slurm]
-    site = deployment.site
-    ships = site and (site.companions or site.secrets)
-    return site if ships and any(image.generated for image in images) else None
+    @cached_property
+    def needs(self) -> list[Need]:
+        every = (*_of_htcondor(self._deployment, self), *_of_slurm(self._deployment, self))
+        return [need for need in every if need.files and need.hosts]
 
+    @cached_property
+    def served(self) -> set[str]:
+        return served_paths(self.site)
 
-@lru_cache(maxsize=1)
-def shipped(site: Site) -> list[Shipped]:
-    def holders(block: File | SecretFile) -> HostSet:
-        storage = site.storage_of(block.path)
-        is_shared = storage and storage.mounted_on.meets(block.hosts)
-        return block.hosts | storage.mounted_on if storage and is_shared else block.hosts
+    @cached_property
+    def _all(self) -> list[Shipped]:
+        def holders(block: File | SecretFile) -> HostSet:
+            storage = self.site.storage_of(block.path)
+            is_shared = storage and storage.mounted_on.meets(block.hosts)
+            return block.hosts | storage.mounted_on if storage and is_shared else block.hosts
 
-    copies = ((each.file, copied(each)) for each in site.companions)
-    return [
-        *(Shipped(block, holders(block), copy.mode, copy.content) for block, copy in copies),
-        *(Shipped(block, holders(block), block.mode, None) for block in site.secrets),
-    ]
+        copies = ((each.file, copied(each)) for each in self.site.companions)
+        return [
+            *(Shipped(block, holders(block), copy.mode, copy.content) for block, copy in copies),
+            *(Shipped(block, holders(block), block.mode, None) for block in self.site.secrets),
+        ]
 
-
-def shipped_at(site: Site, path: str, *, is_glob: bool = False) -> list[Shipped]:
-    path = posixpath.normpath(path) if path.startswith("/") else path
-    places = ((pure_path(each.block.path), each) for each in shipped(site))
-    if is_glob:
-        return [each for at, each in places if at.match(path) and not at.name.startswith(".")]
-    return [each for at, each in places if at == pure_path(path)]
+    def at(self, path: str, *, is_glob: bool = False) -> list[Shipped]:
+        path = posixpath.normpath(path) if path.startswith("/") else path
+        paths = ((pure_path(each.block.path), each) for each in self._all)
+        if is_glob:
+            return [each for at, each in paths if at.match(path) and not at.name.startswith(".")]
+        return [each for at, each in paths if at == pure_path(path)]
 
 
 def _account(reference: Reference, run_as: str) -> str | None:
     return {RunAs.ROOT: "root", RunAs.SERVICE: run_as}.get(reference.use.account)
 
 
-def _of_htcondor(deployment: Deployment, site: Site) -> Iterator[Need]:
-    if not site.htcondor:
+def _of_htcondor(deployment: Deployment, shipped: ShippedFiles) -> Iterator[Need]:
+    if not (pool := shipped.site.htcondor):
         return
     readers: dict[Reference, list[HostSet]] = defaultdict(list)
     for config in deployment.htcondor:
         for reference in htcondor.references(config):
             readers[reference].append(config.image.host_set)
     for reference, hosts in readers.items():
-        account = _account(reference, site.htcondor.run_as)
-        yield Need(reference, HostSet.union(hosts), account, shipped_at(site, reference.path))
+        account = _account(reference, pool.run_as)
+        yield Need(reference, HostSet.union(hosts), account, shipped.at(reference.path))
 
 
-def _of_slurm(deployment: Deployment, site: Site) -> Iterator[Need]:
-    if not (cluster := site.slurm):
+def _of_slurm(deployment: Deployment, shipped: ShippedFiles) -> Iterator[Need]:
+    if not (cluster := shipped.site.slurm):
         return
-    fetching, served = deployment.fetching, served_paths(site)
+    fetching, served = deployment.fetching, shipped.served
     duties = {
         **{service: deployment.hosts_running(service) for service in SERVICES},
         "srun": cluster.nodes | cluster.clients,
@@ -119,7 +122,7 @@ def _of_slurm(deployment: Deployment, site: Site) -> Iterator[Need]:
     }
     for (reference, resolves), hosts in _readers(deployment, cluster, fetching).items():
         path = posixpath.join(SLURM_DIR, reference.path)
-        if not (found := shipped_at(site, path, is_glob=reference.is_glob)):
+        if not (found := shipped.at(path, is_glob=reference.is_glob)):
             continue
         users = duties[reference.use.by] & HostSet.union(hosts)
         if reference.path.startswith("/"):
@@ -131,9 +134,9 @@ def _of_slurm(deployment: Deployment, site: Site) -> Iterator[Need]:
             lookups = {Lookup.NOT_RESOLVED: users}
         account = _account(reference, cluster.run_as)
         yield from (Need(reference, some, account, found, how) for how, some in lookups.items())
-    for path in sorted(served - {ALWAYS_GENERATED}):
+    for path in sorted(served - generated_paths(cluster)):
         reference = Reference("configless", path, slurm.SERVED, cluster.at["configless"])
-        yield Need(reference, cluster.controllers, cluster.run_as, shipped_at(site, path))
+        yield Need(reference, cluster.controllers, cluster.run_as, shipped.at(path))
 
 
 def _readers(

@@ -8,6 +8,7 @@ from hacfg.model.version import Version
 from hacfg.native.configuration import NativeFile, Section, Setting, optional
 from hacfg.slurm.cluster import Cluster, pid_file
 from hacfg.slurm.overlay import overlay_sections
+from hacfg.slurm.services import SLURMDBD_CONF
 from hacfg.slurm.write import INCLUDE, conf_file
 
 # Without PrivateData here, sacct would show the jobs that squeue hides.
@@ -46,7 +47,7 @@ def slurmdbd_conf(
             [optional(INCLUDE, password, accounting.at["password_file"])],
         ),
     ]
-    return evolve(conf_file("slurmdbd.conf", sections), owner=cluster.block.run_as, mode=0o600)
+    return evolve(conf_file(SLURMDBD_CONF, sections), owner=cluster.block.run_as, mode=0o600)
 
 
 def _communication(cluster: Cluster, slurm_conf: NativeFile, *, has_backup: bool) -> Setting | None:

@@ -11,6 +11,8 @@ from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
 from hacfg.model.systems import Family
 from hacfg.model.topology import Facts, Hardware
+from hacfg.native.configuration import Record
+from hacfg.slurm import records
 from hacfg.slurm.options import Options
 
 
@@ -37,7 +39,7 @@ class Cluster:
 
     @property
     def node_addresses(self) -> dict[str, str]:
-        """The same for each node that needs one."""
+        """The `address` of each node that needs one."""
         site, nodes = self.site, self.block.nodes
         kinds = site.by_facts(nodes).items()
         elsewhere = (hosts for facts, hosts in kinds if facts.domain != site.domain)
@@ -45,7 +47,7 @@ class Cluster:
         return {node: address for node in candidates if (address := self.address(node))}
 
     def host_name(self, host: str) -> str:
-        """The same, for where a name is wanted rather than a number."""
+        """Like `address`, for options that take a name and not a number."""
         elsewhere = self.site.facts[host].domain != self.site.domain
         return self.site.contact_name(host) or (self.site.full_name(host) if elsewhere else host)
 
@@ -55,6 +57,18 @@ class Cluster:
 
     def given_flags(self, name: str) -> set[str]:
         return set((self.given(name) or "").lower().split(","))
+
+    @cached_property
+    def node_records(self) -> tuple[Record, ...]:
+        return records.nodes(self)
+
+    @cached_property
+    def node_values(self) -> list[records.Values]:
+        return records.node_values(self)
+
+    @cached_property
+    def partition_values(self) -> list[records.Values]:
+        return records.partition_values(self)
 
     @cached_property
     def node_facts(self) -> list[Facts]:

@@ -8,12 +8,13 @@ from hacfg.model.slurm import SlurmAuth
 from hacfg.native.configuration import NativeFile, Section, Setting, optional
 from hacfg.slurm import gres, memory, records
 from hacfg.slurm.cluster import Cluster, pid_file
+from hacfg.slurm.defaults import default
 from hacfg.slurm.overlay import overlay, overlay_sections
 from hacfg.slurm.restrictions import ENFORCED_BY, enforced, names_any
+from hacfg.slurm.services import ENABLE_CONFIGLESS, SLURM_CONF
 from hacfg.slurm.write import conf_file
 
 Settings = Iterator[Setting | None]
-_DEFAULT_MESSAGE_TIMEOUT = 10
 
 
 def slurm_conf(cluster: Cluster) -> NativeFile:
@@ -27,11 +28,11 @@ def slurm_conf(cluster: Cluster) -> NativeFile:
     ]
     sections = [
         *overlay_sections(defaults, cluster.options.of(cluster.block)),
-        Section("Nodes", records.nodes(cluster)),
+        Section("Nodes", cluster.node_records),
         Section("Partitions", records.partitions(cluster)),
         Section("From the site's verbatim text", cluster.options.lines),
     ]
-    return conf_file("slurm.conf", sections)
+    return conf_file(SLURM_CONF, sections)
 
 
 def _controllers(cluster: Cluster) -> Settings:
@@ -45,10 +46,10 @@ def _controllers(cluster: Cluster) -> Settings:
     if len(slurm.controllers) > 1:
         timers, origin = site.timers, site.at["failover"]
         yield Setting("SlurmctldTimeout", str(timers.slurmctld_timeout), origin)
-        if timers.message_timeout < _DEFAULT_MESSAGE_TIMEOUT:
+        if timers.message_timeout < int(default("slurm", "MessageTimeout", slurm.version)):
             yield Setting("MessageTimeout", str(timers.message_timeout), origin)
     if slurm.configless:
-        yield Setting("SlurmctldParameters", "enable_configless", slurm.at["configless"])
+        yield Setting("SlurmctldParameters", ENABLE_CONFIGLESS, slurm.at["configless"])
     if _uses_ipv6(cluster):
         yield Setting("CommunicationParameters", "EnableIPv6")
 
@@ -100,22 +101,24 @@ def _scheduling(cluster: Cluster) -> Settings:
 def _selection(cluster: Cluster) -> Settings:
     plugin = Setting("SelectType", "select/cons_tres")
     yield plugin
-    built_in = "select/cons_tres" if cluster.all_have("23.11") else "select/linear"
-    if (_outcome(cluster, plugin) or built_in) == "select/linear":
+    chosen, versions = _after_site_changes(cluster, plugin), cluster.options.versions
+    if any((chosen or default("slurm", "SelectType", it)) == "select/linear" for it in versions):
         return
     is_known = memory.is_known(cluster)
     parameters = Setting("SelectTypeParameters", "CR_Core_Memory" if is_known else "CR_Core")
     yield parameters
-    is_scheduled = "memory" in (_outcome(cluster, parameters) or parameters.value).lower()
+    is_scheduled = (
+        "memory" in (_after_site_changes(cluster, parameters) or parameters.value).lower()
+    )
     if is_known and is_scheduled and not cluster.given("DefMemPerNode"):
         reason = "Without a default, a job that names no memory takes all of its node's."
         yield optional("DefMemPerCPU", memory.per_cpu(cluster), reason=reason)
 
 
-def _outcome(cluster: Cluster, default: Setting) -> str | None:
+def _after_site_changes(cluster: Cluster, setting: Setting) -> str | None:
     """What is left of a default after the site's `=`, `+=` and `unset`."""
-    changes = (each for each in cluster.options.of(cluster.block) if each.name == default.name)
-    return next((setting.value for setting in overlay([default], changes)), None)
+    changes = (each for each in cluster.options.of(cluster.block) if each.name == setting.name)
+    return next((each.value for each in overlay([setting], changes)), None)
 
 
 def _running(cluster: Cluster) -> Settings:
@@ -135,21 +138,19 @@ def _accounting(cluster: Cluster) -> Settings:
         yield optional("AccountingStorageTRES", "gpu" in gres.names(cluster) and "gres/gpu")
         yield _enforcement(cluster)
     if accounting or cluster.polls_memory:
-        yield Setting("JobAcctGatherType", _gatherer(cluster))
+        yield Setting("JobAcctGatherType", _gather_plugin(cluster))
 
 
 def _enforcement(cluster: Cluster) -> Setting | None:
-    lines = records.partition_values(cluster)
+    lines = cluster.partition_values
     restricting = ENFORCED_BY.items()
     needed = (flag for key, flag in restricting if any(names_any(p.get(key, "")) for p in lines))
     reason = "The partitions' restrictions need this. It refuses users who are not in the database."
     return optional("AccountingStorageEnforce", ",".join(sorted(enforced(needed))), reason=reason)
 
 
-def _gatherer(cluster: Cluster) -> str:
-    is_tracked = cluster.has_cgroups and cluster.given("ProctrackType") in (
-        None,
-        "proctrack/cgroup",
-    )
+def _gather_plugin(cluster: Cluster) -> str:
+    tracker = cluster.given("ProctrackType") or "proctrack/cgroup"
+    is_tracked = cluster.has_cgroups and tracker == "proctrack/cgroup"
     needs_proc = cluster.given_flags("JobAcctGatherParams") & {"usepss", "noshared"}
     return "jobacct_gather/cgroup" if is_tracked and not needs_proc else "jobacct_gather/linux"

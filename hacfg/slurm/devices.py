@@ -1,6 +1,6 @@
 """The lines of gres.conf and topology.conf."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from attrs import define, field
@@ -74,7 +74,8 @@ def _gres_line(line: Record) -> GresLine:
     )
 
 
-def lines_by_node(file: File | None) -> dict[str | None, GresLines]:
+@lru_cache(maxsize=16)
+def lines_by_node(file: File | None) -> Mapping[str | None, GresLines]:
     """The lines of gres.conf that each node reads. Under None, those of every other node."""
     common = tuple(line for line in gres_lines(file) if line.nodes is None)
     own: dict[str | None, GresLines] = {None: common}

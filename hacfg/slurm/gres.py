@@ -1,15 +1,21 @@
 """GPUs and other generic resources: gres.conf, and what slurm.conf says of them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count, islice
+from typing import TYPE_CHECKING
 
 from hacfg.model import hostlist
 from hacfg.model.topology import Gpu, Gres, Hardware
 from hacfg.native.configuration import NativeFile, Record, Section, Setting, optional
-from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.overlay import overlay
+from hacfg.slurm.services import GRES_CONF
 from hacfg.slurm.write import conf_file
+
+if TYPE_CHECKING:
+    from hacfg.slurm.cluster import Cluster
 
 
 def names(cluster: Cluster) -> list[str]:
@@ -33,7 +39,7 @@ def gres_conf(cluster: Cluster) -> NativeFile:
         for hardware, nodes in cluster.nodes_by_hardware.items()
         if hardware.gpus or hardware.gres
     ]
-    return conf_file("gres.conf", sections)
+    return conf_file(GRES_CONF, sections)
 
 
 def _lines(cluster: Cluster, hardware: Hardware, nodes: str) -> Iterator[Record]:

@@ -11,14 +11,14 @@ from hacfg.native import limits
 from hacfg.native.image import SLURM_DIR, Image
 from hacfg.slurm.file import File, Record, by_name
 from hacfg.slurm.parse import Run, parse
-from hacfg.slurm.services import TABLES
+from hacfg.slurm.services import SLURM_CONF, TABLES
 from hacfg.slurm.values import Value
 from hacfg.slurm.volume import Volume
 from hacfg.syntax.tree import Text
 
 _NESTED_FROM_TOP = "23.02"  # before it, a relative path starts at the file that includes it
-# A slurm.conf that sets none of these is a part of one.
-_IDENTITY = ("ClusterName", "SlurmctldHost", "ControlMachine")
+# A slurm.conf that sets none of these is a fragment.
+_CLUSTER_KEYS = ("ClusterName", "SlurmctldHost", "ControlMachine")
 
 
 def read_file(image: Image, name: str, report: Report) -> File | None:
@@ -29,12 +29,12 @@ def read_file(image: Image, name: str, report: Report) -> File | None:
         return _read_file(image, name, source, report)
     except OverLimit as refusal:
         report.add(refusal.diagnostic)
-        unread = Source(source.name, "")  # so that no rule spends time on it, or draws on it
+        unread = Source(source.name, "")  # so that no rule reads it
         return File(name, False, refusal.diagnostic.span, (unread,), (), ())
 
 
 def _read_file(image: Image, name: str, source: Source, report: Report) -> File:
-    walk = _Walk(
+    walk = _IncludeWalker(
         image,
         TABLES[name],
         limits.Reading.of(name, limits.SLURM_FILES, limits.SLURM_LINES),
@@ -50,7 +50,7 @@ def _read_file(image: Image, name: str, source: Source, report: Report) -> File:
 
 
 @define
-class _Walk:
+class _IncludeWalker:
     image: Image
     table: str
     reading: limits.Reading
@@ -62,7 +62,7 @@ class _Walk:
     whole: bool = True
     cluster: str | None = None
 
-    def visit(self, source: Source, trail: tuple[str, ...], asked_at: Span | None = None) -> None:
+    def visit(self, source: Source, stack: tuple[str, ...], asked_at: Span | None = None) -> None:
         self.reading.spend(source, asked_at)
         self.settings.spend(source.text.count("="), asked_at or Span.of_file(source.name))
         parsed = parse(source, self.table, self.image.generated)
@@ -77,17 +77,17 @@ class _Walk:
                 self.runs.append(part)
                 self.cluster = part.cluster or self.cluster
             else:
-                self._include(part.path, trail)
+                self._include(part.path, stack)
 
-    def _include(self, written: Text, trail: tuple[str, ...]) -> None:
+    def _include(self, written: Text, stack: tuple[str, ...]) -> None:
         name = self._name(written)
         if name is None:
             return
-        paths = self._places(name, trail[-1])
+        paths = self._candidate_paths(name, stack[-1])
         provided = paths[0] in self.image.provided
         for path in () if provided else paths:
             if source := self.image.files.read(path):
-                self._enter(source, written, (*trail, path))
+                self._enter(source, written, (*stack, path))
                 return
         if provided or not self.image.files.shows(paths[0]):
             self._skip(f"{paths[0]}, which {written.span.source.name} includes")
@@ -109,7 +109,7 @@ class _Walk:
             self._skip(f"{name}, which {span.source.name} includes")
         return None
 
-    def _places(self, name: str, including: str) -> list[str]:
+    def _candidate_paths(self, name: str, including: str) -> list[str]:
         """Where the daemon looks, and then where the file may be in a copy of the folder."""
         if name.startswith("/"):
             return [posixpath.normpath(name), f"{SLURM_DIR}/{posixpath.basename(name)}"]
@@ -118,16 +118,18 @@ class _Walk:
             folders = folders[:1] if version.at_least(_NESTED_FROM_TOP) else folders[1:]
         return [posixpath.normpath(f"{folder}/{name}") for folder in folders]
 
-    def _enter(self, source: Source, written: Text, trail: tuple[str, ...]) -> None:
-        if trail[-1] not in trail[:-1]:
-            if len(trail) > limits.SLURM_INCLUDE_DEPTH:
+    def _enter(self, source: Source, written: Text, stack: tuple[str, ...]) -> None:
+        if stack[-1] not in stack[:-1]:
+            if len(stack) > limits.SLURM_INCLUDE_DEPTH:
                 message = f"includes nest more than {limits.SLURM_INCLUDE_DEPTH} files deep"
                 raise OverLimit(message, written.span, "include them from slurm.conf itself")
-            self.visit(source, trail, written.span)
-        elif written.text.startswith("/") and posixpath.normpath(written.text) != trail[-1]:
-            self._skip(f"{written.text}, which {written.span.source.name} includes")  # a namesake
+            self.visit(source, stack, written.span)
+        elif written.text.startswith("/") and posixpath.normpath(written.text) != stack[-1]:
+            self._skip(
+                f"{written.text}, which {written.span.source.name} includes"
+            )  # same name only
         else:
-            message = f"{trail[-1]} includes itself"
+            message = f"{stack[-1]} includes itself"
             self.report.add(error(Code.CYCLE, message, written.span, help="delete this line"))
 
     def _skip(self, what: str) -> None:
@@ -154,8 +156,8 @@ def _assemble(
     if len({value.name for value in settings}) > limits.MISTAKES:  # Slurm has far fewer
         message = f"{name} has more than {limits.MISTAKES:,} different options"
         raise OverLimit(message, span, limits.LOOK_FOR_A_SLIP)
-    if name == "slurm.conf" and not complete:
-        whole = whole and any(value.name in _IDENTITY for value in settings)
+    if name == SLURM_CONF and not complete:
+        whole = whole and any(value.name in _CLUSTER_KEYS for value in settings)
     file = File(name, whole, span, sources, settings, _records(runs))
     Volume().add_file(file, (value for run in runs for value in run.with_ranges))
     return file

@@ -1,7 +1,9 @@
-"""From a cluster's topology to the files of one class of hosts."""
+"""From a cluster's topology to the files of one group of like hosts."""
 
+import posixpath
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 from hacfg.diagnostics import Report
 from hacfg.model.hostnames import is_address
@@ -23,6 +25,7 @@ from hacfg.native.configuration import (
     optional,
     own_folder,
 )
+from hacfg.native.image import SLURM_DIR
 from hacfg.native.profile import Profile
 from hacfg.native.secrets import PASSWORD, SLURM_KEY
 from hacfg.native.system import ENVIRONMENT, arguments, drop_in
@@ -35,7 +38,15 @@ from hacfg.slurm.gres import gres_conf
 from hacfg.slurm.option_files import option_files
 from hacfg.slurm.options import check_options
 from hacfg.slurm.records import topology_conf
-from hacfg.slurm.services import SERVICES, SLURMDBD_CONF
+from hacfg.slurm.services import (
+    ENABLE_CONFIGLESS,
+    FILES,
+    SERVICES,
+    SLURM_CONF,
+    SLURMDBD_CONF,
+    TOPOLOGY_CONF,
+    SlurmService,
+)
 from hacfg.slurm.switches import check_switches
 
 _PACKAGED_ACCOUNT = "slurm"
@@ -59,88 +70,75 @@ class SlurmLowering:
         duties = {duty for duty, hosts in slurm.duties() if profile.among(hosts)}
         if not duties:
             return Bundle.of()
-        controls, computes = "controller" in duties, "node" in duties
-        accounts = "accounting" in duties
-        # A local slurm.conf would shadow the one that a configless node fetches.
-        fetches = computes and not (controls or accounts) and self._can_fetch(profile)
-        files = [] if fetches else [self._slurm_conf, *self._topology]
-        if controls or (computes and not fetches):
-            files += self._node_files
-        services = [name for name, service in SERVICES.items() if service.duty in duties]
+        services = [service for service in SERVICES.values() if service.duty in duties]
         if slurm.auth is SlurmAuth.SLURM and not services:
-            services = ["sackd"]
-        return Bundle.join(
-            [
-                Bundle.of(files, services, self._secrets()),
-                self._accounting_host(profile) if accounts else Bundle.of(),
-                Bundle.of(directories=self._controller_directories()) if controls else Bundle.of(),
-                Bundle.of(directories=self._node_directories) if computes else Bundle.of(),
-                Bundle.of(self._fetching(profile) if fetches else ()),
-                Bundle.of(self._unit_accounts(profile, services)),
-                Bundle.of(self._rotation(profile, services)),
-            ]
-        )
+            services = [SERVICES["sackd"]]
+        names = [service.name for service in services]
+        # A local slurm.conf would shadow the one that a configless node fetches.
+        fetches = names == ["slurmd"] and self._can_fetch(profile)
+        own = self._files_for(names, profile)
+        confs = {service: own.get(service.file) for service in services}
+        log_paths = {
+            service.name: [conf.value(option) for option in service.logs]
+            for service, conf in confs.items()
+            if conf
+        }
+        files = [
+            *(self._fetching(profile) if fetches else own.values()),
+            *self._unit_accounts(profile, services),
+            *logs.rotation(self._cluster.site, profile, log_paths),
+        ]
+        folders = (self._directories(service, conf) for service, conf in confs.items() if conf)
+        return Bundle.of(files, names, self._secrets(services), chain.from_iterable(folders))
+
+    def _files_for(self, services: list[str], profile: Profile) -> dict[str, NativeFile]:
+        """By name. A controller also gets each file that it may have to serve."""
+        files = {SLURM_CONF: self._slurm_conf, **self._topology}
+        for name, file in self._daemon_files.items():
+            is_served = FILES[name].served and "slurmctld" in services
+            if is_served or not set(FILES[name].readers).isdisjoint(services):
+                files[name] = file
+        if (accounting := self._slurm.accounting) and "slurmdbd" in services:
+            version = self._version(profile)
+            files[SLURMDBD_CONF] = slurmdbd_conf(
+                self._cluster, accounting, self._slurm_conf, version
+            )
+        return files
 
     @cached_property
     def _slurm_conf(self) -> NativeFile:
         return slurm_conf(self._cluster)
 
     @cached_property
-    def _topology(self) -> list[NativeFile]:
-        return [topology_conf(self._cluster)] if self._cluster.has_switches else []
+    def _topology(self) -> dict[str, NativeFile]:
+        return {TOPOLOGY_CONF: topology_conf(self._cluster)} if self._cluster.has_switches else {}
 
     @cached_property
-    def _node_files(self) -> list[NativeFile]:
-        """Controllers get them too: they read them, and hand them to configless nodes."""
+    def _daemon_files(self) -> dict[str, NativeFile]:
         gres = gres_conf(self._cluster)
-        return [*option_files(self._cluster), *([gres] if gres.sections else [])]
+        files = [*option_files(self._cluster), *([gres] if gres.sections else [])]
+        return {posixpath.basename(file.path): file for file in files}
 
     def _version(self, profile: Profile) -> Version:
         return profile.facts.slurm_version or self._slurm.version
 
-    def _secrets(self) -> Iterator[Secret]:
-        if self._slurm.auth is SlurmAuth.SLURM:
-            yield Secret("/etc/slurm/slurm.key", SLURM_KEY, self._slurm.run_as, 0o600)
+    def _secrets(self, services: list[SlurmService]) -> Iterator[Secret]:
+        slurm = self._slurm
+        if slurm.auth is SlurmAuth.SLURM:
+            yield Secret(f"{SLURM_DIR}/slurm.key", SLURM_KEY, slurm.run_as, 0o600)
+        password = slurm.accounting.password_file if slurm.accounting else None
+        if password and any(PASSWORD in service.secrets for service in services):
+            yield Secret(password, PASSWORD, slurm.run_as, 0o600)
 
-    def _slurmdbd_conf(self, profile: Profile) -> NativeFile:
-        accounting = self._slurm.accounting
-        assert accounting
-        return slurmdbd_conf(self._cluster, accounting, self._slurm_conf, self._version(profile))
-
-    def _accounting_host(self, profile: Profile) -> Bundle:
-        accounting, owner = self._slurm.accounting, self._slurm.run_as
-        assert accounting
-        conf = self._slurmdbd_conf(profile)
-        password = accounting.password_file
-        return Bundle.of(
-            files=[conf],
-            secrets=[Secret(password, PASSWORD, owner, 0o600)] if password else [],
-            directories=own_folder(conf.value("LogFile"), "slurm", owner=owner),
-        )
-
-    def _controller_directories(self) -> Iterator[Directory]:
-        if state := self._slurm_conf.value("StateSaveLocation"):
-            yield Directory(state, self._slurm.run_as, 0o700)
-        yield from own_folder(
-            self._slurm_conf.value("SlurmctldLogFile"), "slurm", owner=self._slurm.run_as
-        )
-
-    @cached_property
-    def _node_directories(self) -> list[Directory]:
-        """Worked out once: there may be a profile for each line of slurm.conf."""
-        spool, log = map(self._slurm_conf.value, ("SlurmdSpoolDir", "SlurmdLogFile"))
-        owner = self._slurm_conf.value("SlurmdUser") or "root"
-        spools = [Directory(spool, owner)] if spool and "%" not in spool else []
-        return [*spools, *own_folder(log, "slurm", owner=self._slurm.run_as)]
-
-    def _rotation(self, profile: Profile, services: list[str]) -> Iterator[NativeFile]:
-        def paths(daemon: str) -> list[str | None]:
-            service = SERVICES[daemon]
-            has_own = service.file == SLURMDBD_CONF
-            conf = self._slurmdbd_conf(profile) if has_own else self._slurm_conf
-            return [conf.value(option) for option in service.logs]
-
-        return logs.rotation(self._cluster.site, profile, {each: paths(each) for each in services})
+    def _directories(self, service: SlurmService, conf: NativeFile) -> Iterator[Directory]:
+        """The folders of its state and of its main log."""
+        state, run_as = service.state and conf.value(service.state), self._slurm.run_as
+        if state and service.runs_as_slurm_user:
+            yield Directory(state, run_as, 0o700)
+        elif state and "%" not in state:
+            yield Directory(state, conf.value(service.account) or "root")
+        for option in service.logs[:1]:
+            yield from own_folder(conf.value(option), "slurm", owner=run_as)
 
     def _flags(self, option: str) -> list[str]:
         return (self._slurm_conf.value(option) or "").lower().split(",")
@@ -169,7 +167,7 @@ class SlurmLowering:
         version = self._version(profile)
         return (
             self._slurm.configless
-            and "enable_configless" in self._flags("SlurmctldParameters")
+            and ENABLE_CONFIGLESS in self._flags("SlurmctldParameters")
             and (not self._munge_socket or version.at_least("23.02"))
             and (not self._controllers_need_ipv6 or version.at_least(_FETCHES_OVER_IPV6_SINCE))
         )
@@ -188,10 +186,14 @@ class SlurmLowering:
             title = "The packaged unit would not start without a local slurm.conf"
             yield drop_in("slurmd", title, [Passage("[Unit]"), Setting("ConditionPathExists", "")])
 
-    def _unit_accounts(self, profile: Profile, services: list[str]) -> Iterator[NativeFile]:
+    def _unit_accounts(
+        self, profile: Profile, services: list[SlurmService]
+    ) -> Iterator[NativeFile]:
         account = self._slurm.run_as
         if account == _PACKAGED_ACCOUNT or not self._version(profile).at_least("23.11"):
             return
         title = f"The packaged unit runs as {_PACKAGED_ACCOUNT}, which is not this site's SlurmUser"
         lines: list[Entry] = [Passage("[Service]"), Setting("User", account), Setting("Group", "")]
-        yield from (drop_in(service, title, lines) for service in services if service != "slurmd")
+        yield from (
+            drop_in(each.name, title, lines) for each in services if each.runs_as_slurm_user
+        )

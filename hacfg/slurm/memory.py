@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-from hacfg.slurm import records
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.nodes import SHAPE_KEYS, shape_of
 from hacfg.slurm.values import c_integer
@@ -10,13 +9,12 @@ from hacfg.slurm.values import c_integer
 
 def is_known(cluster: Cluster) -> bool:
     """Whether every node has a RealMemory. Slurm gives the others 1 MB."""
-    lines = records.node_values(cluster)
-    return bool(cluster.block.nodes) and all("RealMemory" in line for line in lines)
+    return bool(cluster.block.nodes) and all("RealMemory" in line for line in cluster.node_values)
 
 
 def per_cpu(cluster: Cluster) -> int:
     """The most with which a job on all the CPUs of any node fits that node, and every limit."""
-    nodes = [(_for_jobs(line), _cpus(line)) for line in records.node_values(cluster)]
+    nodes = [(_for_jobs(line), _cpus(line)) for line in cluster.node_values]
     most_cpus = max((cpus for _, cpus in nodes), default=1)
     shares = [*(memory // cpus for memory, cpus in nodes), *_limits(cluster, most_cpus)]
     return min(shares, default=0)
@@ -39,5 +37,5 @@ def _cpus(node: Mapping[str, str]) -> int:
 
 def _limits(cluster: Cluster, most_cpus: int) -> Iterator[int]:
     for name, cpus in (("MaxMemPerCPU", 1), ("MaxMemPerNode", most_cpus)):
-        texts = (cluster.given(name), *(p.get(name) for p in records.partition_values(cluster)))
+        texts = (cluster.given(name), *(p.get(name) for p in cluster.partition_values))
         yield from (limit // cpus for text in texts if (limit := _number(text)))

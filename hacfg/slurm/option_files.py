@@ -6,14 +6,14 @@ from hacfg.native.configuration import NativeFile, Section, Setting
 from hacfg.slurm import memory
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.overlay import overlay_sections
-from hacfg.slurm.services import OPTION_FILES
+from hacfg.slurm.services import CGROUP_CONF, OPTION_FILES
 from hacfg.slurm.write import conf_file
 
 
 def option_files(cluster: Cluster) -> Iterator[NativeFile]:
     for name, file in OPTION_FILES.items():
         block = cluster.block.option_file(name)
-        defaults = _cgroup_defaults(cluster) if name == "cgroup" else []
+        defaults = _cgroup_defaults(cluster) if file.name == CGROUP_CONF else []
         if block or defaults:
             yield conf_file(file.name, overlay_sections(defaults, cluster.options.of(block)))
 

@@ -1,9 +1,11 @@
 """The node, partition and switch records."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
 from itertools import filterfalse
+from typing import TYPE_CHECKING
 
 from hacfg.model import hostlist
 from hacfg.model.overrides import breadth
@@ -12,16 +14,18 @@ from hacfg.model.slurm import Partition, SlurmOn
 from hacfg.model.topology import Facts, Hardware
 from hacfg.native.configuration import NativeFile, Record, Section, Setting, optional
 from hacfg.slurm import gres
-from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.file import canonical
 from hacfg.slurm.overlay import overlay
+from hacfg.slurm.services import TOPOLOGY_CONF
 from hacfg.slurm.value_encoder import PER_NODE
 from hacfg.slurm.write import conf_file
+
+if TYPE_CHECKING:
+    from hacfg.slurm.cluster import Cluster
 
 Values = Mapping[str, str]
 
 
-@lru_cache(maxsize=1)
 def nodes(cluster: Cluster) -> tuple[Record, ...]:
     """One line for all the nodes that are alike."""
     overrides = tags_by_host((block, block.hosts) for block in _widest_first(cluster))
@@ -41,11 +45,12 @@ def nodes(cluster: Cluster) -> tuple[Record, ...]:
 
 def node_values(cluster: Cluster) -> list[Values]:
     """The options of each node line of slurm.conf, the site's verbatim ones included."""
-    return [*(_values(line, "node") for line in nodes(cluster)), *_verbatim(cluster, "node")]
+    lines = (_values(line, "node") for line in cluster.node_records)
+    return [*lines, *_verbatim(cluster, "node")]
 
 
 def partition_values(cluster: Cluster) -> list[Values]:
-    """The same of each partition, without those that hacfg adds."""
+    """The options that the site gives each partition, without those that hacfg adds."""
     own = (overlay((), cluster.options.of(each)) for each in _own_partitions(cluster))
     lines = (_values(Record(tuple(settings)), "partition") for settings in own)
     return [*lines, *_verbatim(cluster, "partition")]
@@ -139,7 +144,7 @@ def _node_record(
 
 
 def _from_verbatim(cluster: Cluster, key: str) -> set[str]:
-    """The nodes or partitions that the site has insisted on writing itself."""
+    """The nodes or partitions that the site writes itself, in `verbatim`."""
     heads = [line.settings[0] for line in cluster.options.lines if isinstance(line, Record)]
     return {name for head in heads if head.name == key for name in hostlist.expand_all(head.value)}
 
@@ -153,10 +158,13 @@ def _own_partitions(cluster: Cluster) -> list[Partition]:
 def partitions(cluster: Cluster) -> Iterator[Record]:
     own = _own_partitions(cluster)
     is_sole = len(own) == 1 and not _from_verbatim(cluster, "PartitionName")
+    node_sets = {each.nodes.names for each in own if each.nodes}  # many partitions may share one
+    lists = {names: cluster.host_list(names) for names in node_sets}
     for partition in own:
+        listed = lists[partition.nodes.names] if partition.nodes else ""
         defaults = [
             Setting("PartitionName", partition.name, partition.at.head),
-            Setting("Nodes", cluster.host_list(partition.nodes or ()), partition.at["nodes"]),
+            Setting("Nodes", listed, partition.at["nodes"]),
             optional("Default", is_sole and "YES"),
         ]
         settings = overlay(defaults, cluster.options.of(partition))
@@ -164,7 +172,7 @@ def partitions(cluster: Cluster) -> Iterator[Record]:
 
 
 def _admits_every_host(setting: Setting) -> bool:
-    """Only its absence says so: Slurm would take this `ALL` for a host, and admit no other."""
+    """`AllocNodes=ALL` is left out: Slurm would take `ALL` for a host, and admit no other."""
     return setting.name == "AllocNodes" and setting.value.upper() == "ALL"
 
 
@@ -185,4 +193,4 @@ def topology_conf(cluster: Cluster) -> NativeFile:
         Section("Leaf switches", lines("Nodes", leaves)),
         Section("Upper levels", lines("Switches", upper)),
     ]
-    return conf_file("topology.conf", sections)
+    return conf_file(TOPOLOGY_CONF, sections)

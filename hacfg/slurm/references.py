@@ -8,15 +8,22 @@ from hacfg.native.references import Reference, RunAs, Use
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.parse import parse
 from hacfg.slurm.read import Include
-from hacfg.slurm.services import FILES, SLURM_CONF
+from hacfg.slurm.services import FILES, SERVICES, SLURM_CONF, SLURMDBD_CONF, TOPOLOGY_CONF
 
-_CTLD_READS = Use("slurmctld", RunAs.SERVICE)
-_DBD_READS = Use("slurmdbd", RunAs.SERVICE)
-_NODE_READS = Use("slurmd", RunAs.ROOT)
+
+def _read_by(service: str) -> Use:
+    return Use(service, RunAs.SERVICE if SERVICES[service].runs_as_slurm_user else RunAs.ROOT)
+
+
+def _readers_of(file: str) -> tuple[Use, ...]:
+    return tuple(map(_read_by, FILES[file].readers))
+
+
+_CTLD_READS, _DBD_READS, _NODE_READS = map(_read_by, ("slurmctld", "slurmdbd", "slurmd"))
 _SRUN_READS = Use("srun", RunAs.USER)
-_CTLD_RUNS = Use("slurmctld", RunAs.SERVICE, runs=True)
-_DBD_RUNS = Use("slurmdbd", RunAs.SERVICE, runs=True)
-_NODE_RUNS = Use("slurmd", RunAs.ROOT, runs=True)
+_CTLD_RUNS = evolve(_CTLD_READS, runs=True)
+_DBD_RUNS = evolve(_DBD_READS, runs=True)
+_NODE_RUNS = evolve(_NODE_READS, runs=True)
 _TASK_RUNS = Use("slurmd", RunAs.USER, runs=True)
 _SRUN_RUNS = Use("srun", RunAs.USER, runs=True)
 _POWER = evolve(_CTLD_RUNS, refused_bits=0o022)
@@ -24,7 +31,7 @@ SERVED = _CTLD_READS
 
 # By file: an option, or an option and its flag, whose value is a path.
 _OPTIONS: dict[str, dict[str, tuple[Use, ...]]] = {
-    "slurm.conf": {
+    SLURM_CONF: {
         "AuthAltParameters jwks": (_CTLD_READS,),
         "AuthAltParameters jwt_key": (_CTLD_READS,),
         "CertgenParameters certgen_script": (_CTLD_RUNS, _NODE_RUNS, _SRUN_RUNS),
@@ -63,7 +70,7 @@ _OPTIONS: dict[str, dict[str, tuple[Use, ...]]] = {
         "TLSParameters slurmd_cert_key_file": (_NODE_READS,),
         "UnkillableStepProgram": (_NODE_RUNS,),
     },
-    "slurmdbd.conf": {
+    SLURMDBD_CONF: {
         "ArchiveScript": (_DBD_RUNS,),
         "AuthAltParameters jwks": (_DBD_READS,),
         "AuthAltParameters jwt_key": (_DBD_READS,),
@@ -77,6 +84,7 @@ _OPTIONS: dict[str, dict[str, tuple[Use, ...]]] = {
     },
 }
 # An option, one of its plugins, and the file beside slurm.conf that the plugin cannot do without.
+# Last come the programs that load the plugin, which may be fewer than the file's readers.
 _PLUGINS = (
     ("AcctGatherProfileType", "hdf5", "acct_gather.conf", (_NODE_READS,)),
     ("AcctGatherProfileType", "influxdb", "acct_gather.conf", (_NODE_READS,)),
@@ -86,9 +94,9 @@ _PLUGINS = (
     ("JobContainerType", "linux", "namespace.yaml", (_NODE_READS,)),
     ("JobContainerType", "tmpfs", "job_container.conf", (_NODE_READS,)),
     ("JobSubmitPlugins", "lua", "job_submit.lua", (_CTLD_READS,)),
-    ("NodeFeaturesPlugins", "helpers", "helpers.conf", (_CTLD_READS, _NODE_READS)),
-    ("TopologyPlugin", "block", "topology.conf", (_CTLD_READS, _NODE_READS)),
-    ("TopologyPlugin", "tree", "topology.conf", (_CTLD_READS, _NODE_READS)),
+    ("NodeFeaturesPlugins", "helpers", "helpers.conf", _readers_of("helpers.conf")),
+    ("TopologyPlugin", "block", TOPOLOGY_CONF, _readers_of(TOPOLOGY_CONF)),
+    ("TopologyPlugin", "tree", TOPOLOGY_CONF, _readers_of(TOPOLOGY_CONF)),
 )
 _GLOBS = ("Prolog", "Epilog")
 _WITH_ARGUMENTS = ("RebootProgram", "ResumeFailProgram", "ResumeProgram", "SuspendProgram")
@@ -98,20 +106,19 @@ _PRIVATE_INCLUDES_SINCE = "23.02"
 def references(config: Config, file: File) -> Iterator[Reference]:
     yield from _named(file)
     yield from _included(config, file)
-    if file.name == "slurm.conf":
+    if file.name == SLURM_CONF:
         yield from _of_plugins(file)
         yield from _of_power_actions(file)
 
 
 def _named(file: File) -> Iterator[Reference]:
+    reboots_centrally = _has(file, "SlurmctldParameters", "reboot_from_controller")
     for key, uses in _OPTIONS.get(file.name, {}).items():
         option, _, flag = key.partition(" ")
         values = file.all(option)
         if option == "JobCompLoc" and "script" not in _plugins(file, "JobCompType"):
             continue
-        if option == "RebootProgram" and _has(
-            file, "SlurmctldParameters", "reboot_from_controller"
-        ):
+        if option == "RebootProgram" and reboots_centrally:
             uses = (_CTLD_RUNS,)
         for value in values if option.startswith(_GLOBS) else values[-1:]:
             path = value.flags.get(flag, "") if flag else value.text
@@ -122,11 +129,10 @@ def _named(file: File) -> Iterator[Reference]:
 
 
 def _included(config: Config, file: File) -> Iterator[Reference]:
-    readers = FILES[file.name].readers
-    uses = [use for use in (_CTLD_READS, _DBD_READS, _NODE_READS) if use.by in readers]
+    uses = list(_readers_of(file.name))
     if file.name == SLURM_CONF:  # every command on every host reads it
         uses = [Use("scontrol", RunAs.USER)]
-    if file.name == "slurmdbd.conf" and config.version.at_least(_PRIVATE_INCLUDES_SINCE):
+    if file.name == SLURMDBD_CONF and config.version.at_least(_PRIVATE_INCLUDES_SINCE):
         uses = [evolve(_DBD_READS, refused_bits=0o177)]
     cluster = config.get("ClusterName")
     for source in file.sources:

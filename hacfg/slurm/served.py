@@ -15,7 +15,7 @@ from hacfg.native.image import SLURM_DIR
 from hacfg.native.limits import SLURM_LINES
 from hacfg.slurm.parse import parse
 from hacfg.slurm.read import Include
-from hacfg.slurm.services import FILES, SLURM_CONF
+from hacfg.slurm.services import CGROUP_CONF, ENABLE_CONFIGLESS, FILES, OPTION_FILES, SLURM_CONF
 from hacfg.syntax.files import decode
 from hacfg.syntax.tree import Text, Word, items_of
 
@@ -26,7 +26,12 @@ RELATIVE_SINCE = {
     "TaskProlog": "25.11",
     "TaskEpilog": "25.11",
 }
-ALWAYS_GENERATED = f"{SLURM_DIR}/cgroup.conf"
+
+
+def generated_paths(slurm: Slurm) -> set[str]:
+    """The files that hacfg writes from a block's options. It writes cgroup.conf without one too."""
+    given = (file.name for block, file in OPTION_FILES.items() if slurm.option_file(block))
+    return {f"{SLURM_DIR}/{name}" for name in (CGROUP_CONF, *given)}
 
 
 def with_served_files(site: Site) -> Site:
@@ -36,7 +41,7 @@ def with_served_files(site: Site) -> Site:
     controllers, blocks = site.slurm.controllers, _by_path(site.companions)
     wider = {}
     # A secret goes nowhere that the site does not name.
-    for path in (served_paths(site) & blocks.keys()) - {ALWAYS_GENERATED}:
+    for path in (served_paths(site) & blocks.keys()) - generated_paths(site.slurm):
         served = _served_copy(site.slurm, blocks[path])
         others = HostSet.union(each.file.hosts for each in blocks[path] if each is not served)
         if lacking := controllers - others - served.file.hosts:
@@ -73,7 +78,7 @@ def served_paths(site: Site) -> set[str]:
             unread += _texts(blocks.get(path, ())) if path.endswith(".conf") else []
     while unread:
         for option, text in _statements(unread.pop(0)):
-            configless |= option == "SlurmctldParameters" and "enable_configless" in text.lower()
+            configless |= option == "SlurmctldParameters" and ENABLE_CONFIGLESS in text.lower()
             cluster = text.lower() if option == "ClusterName" else cluster
             name = _served_name(option, text.replace("%c", cluster), releases)
             if name and (path := f"{SLURM_DIR}/{name}") in given and path not in found:

@@ -1,10 +1,11 @@
-"""The encoder for slurm.conf, slurmdbd.conf, gres.conf, cgroup.conf and topology.conf."""
+"""The encoder for slurm.conf and the other files of that syntax."""
 
 import re
 from collections.abc import Iterable
 
 from hacfg.diagnostics import Source
 from hacfg.native.configuration import Line, NativeFile, Record, Section, Setting
+from hacfg.native.image import SLURM_DIR
 from hacfg.native.render import refuse_control_characters
 from hacfg.slurm.read import Include, read
 from hacfg.syntax.tree import Text
@@ -52,4 +53,4 @@ CONF = _Conf()
 
 
 def conf_file(name: str, sections: Iterable[Section]) -> NativeFile:
-    return NativeFile(path=f"/etc/slurm/{name}", format=CONF, sections=sections)
+    return NativeFile(path=f"{SLURM_DIR}/{name}", format=CONF, sections=sections)

@@ -1,16 +1,17 @@
 """Companion files must reach the hosts that use them, in a form that those can use."""
 
+import posixpath
 from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.needs import Lookup, Need, Shipped, built_site, needs, shipped_at
+from hacfg.deployment.needs import Lookup, Need, Shipped
 from hacfg.diagnostics import Diagnostic, Label
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.native.companions import copied
 from hacfg.native.contents import ELF, SCRIPT, is_program, is_text
 from hacfg.rules.registry import Findings, error, rule, site_rule, warning
-from hacfg.slurm.served import served_paths
+from hacfg.slurm.services import FILES
 
 _READ, _EXECUTE, _WRITE_BY_ALL = 0o4, 0o1, 0o002
 _PRODUCTS = {"scontrol": "Slurm", "MASTER": "HTCondor"}  # these stand for all of its hosts
@@ -22,7 +23,7 @@ def _reader(need: Need) -> str:
     return f"the {by.lower().replace('_', ' ')}" if by.isupper() else by
 
 
-def _named_here(need: Need) -> tuple[Label]:
+def _reference_label(need: Need) -> tuple[Label]:
     return (Label(need.reference.span, "needed for this"),)
 
 
@@ -48,7 +49,7 @@ def companion_missing(deployment: Deployment) -> Findings:
         ==> ./prolog
         #!/bin/sh
     """
-    for need in needs(deployment):
+    for need in deployment.shipped.needs if deployment.shipped else ():
         if need.lookup is Lookup.LOCAL:
             yield from _lacking(need)
         elif need.lookup is not Lookup.FETCHED:
@@ -62,7 +63,7 @@ def _lacking(need: Need) -> Findings:
         yield (error if reference.use.required and not reference.is_glob else warning)(
             f"there is {what} on {lacking.in_words}",
             file.at["hosts"],
-            related=_named_here(need),
+            related=_reference_label(need),
             consequence=f"{_reader(need)} {'runs' if reference.use.runs else 'reads'} it there, "
             f"for `{reference.option}`",
             help="add them to `hosts`; if they get it in another way, `allow` this",
@@ -90,7 +91,7 @@ def _not_found(need: Need) -> Diagnostic:
 
 def _in_use(deployment: Deployment) -> Iterator[tuple[Need, Shipped, HostSet]]:
     """Each file of a POSIX host, with the hosts that have it and use it."""
-    for need in needs(deployment):
+    for need in deployment.shipped.needs if deployment.shipped else ():
         for file in need.files:
             hosts = need.hosts if need.lookup is Lookup.FETCHED else need.hosts & file.holders
             if hosts and file.block.path.startswith("/"):
@@ -162,7 +163,7 @@ def companion_mode(deployment: Deployment) -> Findings:
             yield error(
                 f"{block.path} is {block.owner}'s with the mode {file.mode:04o}, so {problem}",
                 block.at["mode"],
-                related=_named_here(need),
+                related=_reference_label(need),
                 help=_mode_fix(need, file),
                 hosts=hosts.names,
                 option=need.reference.option,
@@ -196,7 +197,7 @@ def not_a_program(deployment: Deployment) -> Findings:
             yield error(
                 f"{file.block.path} does not start with `#!`, so {_reader(need)} cannot run it",
                 file.block.at["source"],
-                related=_named_here(need),
+                related=_reference_label(need),
                 help="make its first line `#!/bin/sh`, or whichever interpreter it needs",
                 hosts=hosts.names,
                 option=need.reference.option,
@@ -268,12 +269,12 @@ def served_file_differs(deployment: Deployment) -> Findings:
         optional one.so
         optional other.so
     """
-    site = built_site(deployment)
-    if not (site and site.slurm):
+    shipped = deployment.shipped
+    if not (shipped and shipped.site.slurm):
         return
-    controllers, fetching = site.slurm.controllers, deployment.fetching
-    for path in sorted(served_paths(site)):
-        files = [each for each in shipped_at(site, path) if each.content is not None]
+    controllers, fetching = shipped.site.slurm.controllers, deployment.fetching
+    for path in sorted(shipped.served):
+        files = [each for each in shipped.at(path) if each.content is not None]
         served = next((each for each in files if controllers.first in each.holders), None)
         for each in files:
             hosts = each.holders & (fetching | controllers)
@@ -282,16 +283,21 @@ def served_file_differs(deployment: Deployment) -> Findings:
                     f"the nodes get {path} from {controllers.first}, whose copy is not this one",
                     each.block.at.head,
                     related=(Label(served.block.at.head, "this is served"),) if served else (),
-                    help="make one file that suits all nodes, or do without `configless`"
-                    if served
-                    else "hacfg writes that file: put these settings into the `cgroup` block",
+                    help=_single_copy_fix(path, served),
                     hosts=hosts.names,
                 )
         if served:
-            yield from _served_amiss(served, files, fetching)
+            yield from _served_file_problems(served, files, fetching)
 
 
-def _served_amiss(served: Shipped, files: list[Shipped], fetching: HostSet) -> Findings:
+def _single_copy_fix(path: str, served: Shipped | None) -> str:
+    file = FILES.get(posixpath.basename(path))
+    if not served and file and file.block:
+        return f"hacfg writes that file: put these settings into the `{file.block}` block"
+    return "make one file that suits all nodes, or do without `configless`"
+
+
+def _served_file_problems(served: Shipped, files: list[Shipped], fetching: HostSet) -> Findings:
     file, given = served.block, HostSet.union(each.holders for each in files)
     if b"\0" in (served.content or b""):
         yield error(

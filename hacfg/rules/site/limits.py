@@ -26,19 +26,21 @@ def needs_newer_release(site: Site) -> Findings:
         slurm { auth = slurm }
     """
     if (slurm := site.slurm) and slurm.auth is SlurmAuth.SLURM:
-        versions = {host: site.facts[host].slurm_version or slurm.version for host in slurm.hosts}
-        if old := [host for host, version in versions.items() if not version.at_least("23.11")]:
+        versions = {it: it.slurm_version or slurm.version for it in site.facts_of(slurm.hosts)}
+        too_old = {facts for facts, version in versions.items() if not version.at_least("23.11")}
+        if too_old and (old := [host for host in slurm.hosts if site.facts[host] in too_old]):
             yield error(
                 f"`auth = slurm` came in Slurm 23.11, after the release on {describe(old)}",
                 slurm.at["auth"],
-                related=(Label(versions[old[0]].span),),
+                related=(Label(versions[site.facts[old[0]]].span),),
                 help="upgrade first, or use `munge`",
                 hosts=tuple(old),
             )
     everyone = HostSet.union(site.munge_duties)
     blocks = [(site.munge, everyone), *((on, on.hosts & everyone) for on in site.munge.overrides)]
     for block, users in (pair for pair in blocks if pair[0].listen_backlog):
-        if old := [host for host in users if not site.facts[host].munge.at_least(BACKLOG_SINCE)]:
+        too_old = {each for each in site.facts_of(users) if not each.munge.at_least(BACKLOG_SINCE)}
+        if too_old and (old := [host for host in users if site.facts[host] in too_old]):
             yield warning(
                 f"the munge on {describe(old)} has no `listen_backlog`: it came in {BACKLOG_SINCE}",
                 block.at["listen_backlog"],

@@ -128,6 +128,8 @@ def _without_inbound(site: Site, hosts: HostSet) -> set[Network]:
 
 
 def _outside(site: Site, network: Network, hosts: HostSet) -> list[str]:
+    if all(facts.network is network for facts in site.facts_of(hosts)):
+        return []
     others = (host for host in hosts.members if site.facts[host].network is not network)
     return [name_of(host) for host in others]
 

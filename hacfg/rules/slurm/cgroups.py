@@ -233,11 +233,11 @@ def _node_systems(group: HostGroup) -> Iterator[tuple[str, tuple[str, ...]]]:
         # A controller hands its files to configless nodes, and is often all that `lint` is given.
         if not group.runs("slurmctld") and image.hosts:
             nodes = image.host_set & nodes
-        by_system = defaultdict(list)
-        for node in nodes:
-            if system := site.facts[node].os:
-                by_system[system.name].append(node)
-        yield from ((name, tuple(hosts)) for name, hosts in by_system.items())
+        by_system: dict[str, list[str]] = defaultdict(list)
+        for facts, some in site.by_facts(nodes).items():
+            if facts.os:
+                by_system[facts.os.name] += some.names
+        yield from ((name, tuple(hosts)) for name, hosts in by_system.items() if hosts)
     elif image.system and group.runs("slurmd"):
         yield image.system.name, image.hosts
 

@@ -5,20 +5,23 @@ nodes whose own were not given.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress
+from operator import itemgetter
 
 from attrs import frozen
 
 from hacfg.deployment import Deployment
 from hacfg.diagnostics import Diagnostic, Label
-from hacfg.model.hostlist import describe
+from hacfg.model.hostlist import describe, labels
 from hacfg.model.hostnames import short
+from hacfg.model.runs import runs
 from hacfg.native.image import SLURM_DIR
 from hacfg.rules.registry import Findings, rule
 from hacfg.rules.reporting import graded
 from hacfg.slurm.config import Config, NodeLine
 from hacfg.slurm.devices import SHARED, GresLines, autodetects, lines_by_node, named
-from hacfg.slurm.queries import before, grouped, is_whole, since
+from hacfg.slurm.queries import before, is_whole, since
 from hacfg.slurm.services import GRES_CONF
 
 _DRAINED = "slurmd reports too few, and the node is drained"
@@ -35,9 +38,9 @@ class _Readers:
     certain: bool  # that this is their gres.conf, and not a copy on another host
 
 
-def _nodes_by_host(config: Config) -> dict[str, list[str]]:
-    pairs = (zip(line.names, line.hostnames, strict=False) for line in config.nodes)
-    return grouped((short(host), name) for each in pairs for name, host in each)
+def _short_names(lists: Iterable[Sequence[str]]) -> Iterator[str]:
+    """A list whose names are all short already costs no Python for each."""
+    return chain.from_iterable(some if labels(some) is some else map(short, some) for some in lists)
 
 
 def _nodes_by_config(deployment: Deployment) -> Iterator[tuple[Config, list[str], bool]]:
@@ -49,27 +52,33 @@ def _nodes_by_config(deployment: Deployment) -> Iterator[tuple[Config, list[str]
         fetches = not config.gres and config.is_configless and config not in controllers
         if config.slurm and not fetches and first in with_gres:
             alike.setdefault((config.slurm, config.gres, config.plausible), []).append(config)
-    with_own_file = {short(h) for each in deployment.slurm if each.gres for h in each.image.hosts}
+    if not alike:
+        return
+    with_own_file = set(_short_names(each.image.hosts for each in deployment.slurm if each.gres))
     any_has_file = any(each.gres for each in deployment.slurm)
     for configs in alike.values():
-        config, by_host = configs[0], _nodes_by_host(configs[0])
-        hosts = {short(host) for each in configs for host in each.image.hosts}
-        yield config, [n for host in sorted(hosts) for n in by_host.get(host, ())], True
+        config = configs[0]
+        nodes = list(chain.from_iterable(it.names[: len(it.hostnames)] for it in config.nodes))
+        node_hosts = list(_short_names(it.hostnames[: len(it.names)] for it in config.nodes))
+        hosts = set(_short_names(each.image.hosts for each in configs))
+        own = compress(zip(node_hosts, nodes, strict=True), map(hosts.__contains__, node_hosts))
+        yield config, list(map(itemgetter(1), sorted(own))), True
         central = [each for each in configs if each in controllers]
         # Images that are named after roles show no node's file, but may show a typical one.
-        typical = config.gres and hosts.isdisjoint(by_host)
+        typical = config.gres and hosts.isdisjoint(node_hosts)
         if typical or (central and (config.gres or not any_has_file)):
-            covered = hosts | with_own_file
-            rest = (names for host, names in by_host.items() if host not in covered)
-            nodes = [name for names in rest for name in names]
-            yield (central or configs)[0], nodes, bool(central) and config.is_configless
+            uncovered = set(node_hosts) - hosts - with_own_file
+            rest = list(compress(nodes, map(uncovered.__contains__, node_hosts)))
+            yield (central or configs)[0], rest, bool(central) and config.is_configless
 
 
 def _readers(deployment: Deployment) -> Iterator[_Readers]:
     for config, nodes, certain in _nodes_by_config(deployment):
         lines = lines_by_node(config.gres)
-        pairs = (((config.node_lines[n], lines.get(n, lines[None])), n) for n in nodes)
-        for (node, own), names in grouped(pairs).items():
+        alike: dict[tuple[NodeLine, GresLines], list[str]] = {}
+        for (node, own), run in runs(nodes, config.node_lines.get, lines.get):
+            alike.setdefault((node, own or lines[None]), []).extend(run)
+        for (node, own), names in alike.items():
             yield _Readers(config, node, own, names, certain)
 
 
@@ -100,6 +109,8 @@ def gres_conf_missing(deployment: Deployment) -> Findings:
         ==> g1: gres.conf
         Name=gpu File=/dev/nvidia[0-1]
     """
+    if all(config.gres for config in deployment.distinct_slurm):
+        return
     lacking = (r for r in _readers(deployment) if not r.config.gres and _gpus(r.node))
     groups: dict[tuple[Config, bool], list[_Readers]] = {}
     for readers in lacking:

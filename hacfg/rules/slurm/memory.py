@@ -7,6 +7,7 @@ from hacfg.model.hostlist import describe
 from hacfg.rules.registry import Findings, slurm_rule, warning
 from hacfg.rules.reporting import graded
 from hacfg.slurm.config import Config, NodeLine, Partition, Value
+from hacfg.slurm.defaults import select_parameters
 from hacfg.slurm.queries import (
     is_whole,
     lines_of,
@@ -25,7 +26,8 @@ def _is_scheduled(config: Config, partition: Partition) -> bool:
     given = partition.record.own.get("selecttypeparameters") or config.get("SelectTypeParameters")
     if given:
         return "memory" in given.text.lower()
-    return shares_nodes(config) and since(config, "21.08")  # CR_Core_Memory is the default
+    plugin = config.plugin("SelectType") or ""
+    return config.certainly(lambda version: "Memory" in select_parameters(plugin, version))
 
 
 def _in_effect(config: Config, partition: Partition, prefix: str) -> Value | None:
@@ -58,22 +60,22 @@ def real_memory_unset(config: Config) -> Findings:
         NodeName=n[1-4] CPUs=8 RealMemory=30000
         PartitionName=batch Nodes=ALL
     """
-    # A site is told by `hardware-unknown`. FastSchedule=0 does use slurmd's figure.
+    # A site gets `hardware-unknown`. FastSchedule=0 uses slurmd's figure.
     if config.image.generated or not is_whole(config) or config.number("FastSchedule") == 0:
         return
-    bare: dict[NodeLine, None] = {}
+    unset: dict[NodeLine, None] = {}
     default = None
     for partition in config.partitions:
         lines = [line for line in lines_of(config, partition) if not line.get("RealMemory")]
-        bare |= dict.fromkeys(lines)
+        unset |= dict.fromkeys(lines)
         if lines and _is_scheduled(config, partition):
             value = _in_effect(config, partition, "DefMemPer")
             default = value if (whole_number(value) or 0) > 1 else default
-    if bare:
+    if unset:
         jobs = f"no job with the default `{default.name}`" if default else "no job with `--mem`"
         yield graded(bool(default))(
-            f"no `RealMemory` is given for {describe(n for line in bare for n in line.names)}",
-            next(iter(bare)).span,
+            f"no `RealMemory` is given for {describe(n for line in unset for n in line.names)}",
+            next(iter(unset)).span,
             related=(Label(default.span, "the default"),) if default else (),
             consequence=f"Slurm gives each of them 1 MB, so {jobs} can run there",
             help="set `RealMemory` a little below what `slurmd -C` prints",
@@ -132,12 +134,11 @@ def no_default_memory(config: Config) -> Findings:
 
 def _too_high(config: Config, partition: Partition, default: Value) -> Iterator[Diagnostic]:
     amount, most = whole_number(default) or 0, _in_effect(config, partition, "MaxMemPer")
-    binding = not may_rewrite_jobs(config)
     lines = lines_of(config, partition)
     sizes = [line.memory for line in lines if line.get("RealMemory") and line.memory]
     if sizes and len(sizes) == len(lines) and amount > max(sizes):
         largest = max(lines, key=lambda line: line.memory or 0)
-        yield graded(binding and _is_scheduled(config, partition))(
+        yield graded(not may_rewrite_jobs(config) and _is_scheduled(config, partition))(
             f"`{default.name}={amount}` is more than the `RealMemory` of any node "
             f"in `{partition.name}`",
             default.span,
@@ -148,12 +149,12 @@ def _too_high(config: Config, partition: Partition, default: Value) -> Iterator[
         )
     elif most and amount > (whole_number(most) or 0):
         if most.name == "MaxMemPerNode":
-            effect = "a job that names no memory cannot run"
+            is_error, effect = not may_rewrite_jobs(config), "a job that names no memory cannot run"
         elif default.name == "DefMemPerCPU":
-            binding, effect = False, "a job that names no memory is given extra CPUs to cover it"
+            is_error, effect = False, "a job that names no memory is given extra CPUs to cover it"
         else:
-            return  # a node's worth may well be more than a CPU's
-        yield graded(binding)(
+            return  # a default for each node may well exceed the limit for each CPU
+        yield graded(is_error)(
             f"`{default.name}={amount}` is more than `{most.name}={most.text}`",
             default.span,
             related=(Label(most.span, "the limit"),),

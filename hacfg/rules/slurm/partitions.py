@@ -110,10 +110,10 @@ def default_time_too_long(config: Config) -> Findings:
         ==> slurm.conf
         PartitionName=batch DefaultTime=1:00:00 MaxTime=24:00:00
     """
-    for partition in config.partitions:
+    for partition in config.partitions if config.partition_values("DefaultTime") else ():
         default, most = partition.get("DefaultTime"), partition.get("MaxTime")
         wanted, allowed = _minutes(default), _minutes(most)
-        # A shorter partition below a DEFAULT line gets just what its author wants.
+        # A shorter partition below a DEFAULT line is meant to get its MaxTime.
         own = partition.record.own
         capped = "maxtime" in own and "defaulttime" not in own
         if default and most and wanted and allowed and wanted > allowed and not capped:

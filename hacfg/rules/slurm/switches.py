@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain, filterfalse
 
 from hacfg.deployment.groups import HostGroup
 from hacfg.diagnostics import Label, Span, did_you_mean
 from hacfg.model.hostlist import describe
+from hacfg.model.runs import grouped_by
 from hacfg.native.image import SLURM_DIR
 from hacfg.rules.registry import Findings, error, slurm_host_rule, slurm_rule, warning
 from hacfg.rules.reporting import REFUSED
@@ -217,10 +219,11 @@ def _roots(config: Config) -> dict[str, frozenset[str]]:
     for name in reversed(list(order.static_order())):
         for child in by_name[name].switches:
             above[child] |= above[name]
-        for node in by_name[name].nodes:
-            roots[node] = roots[node] | above[name] if node in roots else above[name]
+        for earlier, nodes in grouped_by(by_name[name].nodes, roots.get).items():
+            roots.update(dict.fromkeys(nodes, above[name].union(earlier or ())))
     for line in config.nodes:  # a switch may name a node by its NodeHostname
-        for node, host in zip(line.names, line.hostnames, strict=False):
+        pairs = zip(line.names, line.hostnames, strict=False) if line.get("NodeHostname") else ()
+        for node, host in pairs:
             if host in roots:
                 roots.setdefault(node, roots[host])
     return roots
@@ -251,9 +254,9 @@ def node_without_switch(config: Config) -> Findings:
         SwitchName=s1 Nodes=n[1-5]
     """
     roots = _roots(config)
-    shared = (each.nodes for each in config.partitions if roots and len(each.nodes) > 1)
+    shared = {each.nodes for each in config.partitions if roots and len(each.nodes) > 1}
     # From 25.05 a node's own line may place it.
-    omitted = {node for nodes in shared for node in nodes if node not in roots}
+    omitted = set(filterfalse(roots.__contains__, chain(*shared)))
     if omitted := {node for node in omitted if not config.node_lines[node].get("Topology")}:
         fix = "add them to the `Nodes` of a `SwitchName` line"
         yield warning(
@@ -296,7 +299,7 @@ def no_common_switch(config: Config) -> Findings:
     roots = _roots(config)
     split: dict[str, set[frozenset[str]]] = {}
     for partition in config.partitions if roots else ():
-        sides = {roots[node] for node in partition.nodes if node in roots}
+        sides = set(filter(None, map(roots.get, partition.nodes)))
         spans_nodes = (most := partition.get("MaxNodes")) is None or most.integer != 1
         if sides and spans_nodes and not frozenset.intersection(*sides):
             split[partition.name] = sides

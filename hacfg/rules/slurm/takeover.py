@@ -1,13 +1,16 @@
 """What goes wrong when a backup controller takes over, and how long that takes."""
 
+from hacfg.deployment import Deployment
 from hacfg.deployment.groups import HostGroup
-from hacfg.deployment.slurm.daemons import controller_key, has_backup
+from hacfg.deployment.slurm.daemons import controller_key, has_backup, uses_slurmdbd
 from hacfg.diagnostics import Label
 from hacfg.model.failover import SHORTEST_FOR_CONTROLLERS
+from hacfg.model.hostnames import short
 from hacfg.model.units import format_duration
 from hacfg.model.version import Version
-from hacfg.rules.registry import Findings, error, slurm_host_rule, slurm_rule, warning
-from hacfg.slurm.config import Config, GresLine
+from hacfg.rules.registry import Findings, error, rule, slurm_host_rule, slurm_rule, warning
+from hacfg.slurm.config import Config, GresLine, Value
+from hacfg.slurm.queries import first_restriction
 
 _SHORTEST_TIMEOUT = 4  # the heartbeat's period is a quarter of it, rounded down
 _STARTING_UP = 7  # the most that a takeover was seen to take beyond the timeout
@@ -108,6 +111,75 @@ def slurm_takeover_bug(config: Config, group: HostGroup) -> Findings:
                 consequence=effect,
                 help=f"upgrade the controllers to {fixed} or later",
                 option=key,
+            )
+
+
+def _aborts_on_qos_lock(version: Version) -> bool:
+    """With the QOS lock held for writing, it asks for it again to read the partitions' lists."""
+    return _between(version, "23.11.0", "24.11.6")
+
+
+def _accounting_on_primary(deployment: Deployment, config: Config) -> tuple[str, Value] | None:
+    """What accounting loses with the primary's host, and the setting that puts it there."""
+    primary = config.controllers[0]
+    names = {short(primary.name), short(primary.address or primary.name)}
+
+    def only_there(one: Value | None, backup: Value | None) -> bool:
+        return bool(one) and all(short(each.text) in names for each in (one, backup) if each)
+
+    host = config.get("AccountingStorageHost")
+    if host and only_there(host, config.get("AccountingStorageBackupHost")):
+        return "slurmdbd", host
+    for file in filter(None, (each.slurmdbd for each in deployment.distinct_slurm)):
+        if (host := file.get("StorageHost")) and only_there(host, file.get("StorageBackupHost")):
+            return "slurmdbd's database", host
+    return None
+
+
+@rule
+def slurm_takeover_aborts(deployment: Deployment) -> Findings:
+    """A partition has `AllowQos` or `DenyQos`, and accounting is on the primary controller.
+
+    From 23.11.0 to 24.11.5, a slurmctld that started without slurmdbd aborts when slurmdbd
+    returns, if a partition has either list. With slurmdbd or its database on the primary's host,
+    that is how every backup starts after a crash. 23.11 and 24.05 never got the fix. A version
+    with no patch number stands for the last of its series.
+
+    Bad, on Slurm 24.11.5:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        AccountingStorageType=accounting_storage/slurmdbd
+        AccountingStorageHost=ctl1
+        PartitionName=batch DenyQos=scavenger
+
+    Good, on Slurm 24.11.5:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        AccountingStorageType=accounting_storage/slurmdbd
+        AccountingStorageHost=db1
+        PartitionName=batch DenyQos=scavenger
+    """
+    for group in deployment.groups:
+        config = group.local_slurm
+        if not config or not _may_take_over(config, group) or not uses_slurmdbd(config):
+            continue
+        listed = first_restriction(config, "AllowQos") or first_restriction(config, "DenyQos")
+        found = listed and _accounting_on_primary(deployment, config)
+        if listed and found and _aborts_on_qos_lock(config.version):
+            what, host = found
+            yield warning(
+                f"with a partition's `{listed.name}` and {what} on the primary controller, "
+                f"Slurm {config.version} aborts after a takeover",
+                listed.span,
+                related=(Label(host.span, "the primary controller"),),
+                consequence="the backup starts without slurmdbd, and aborts when that returns",
+                help=f"upgrade the controllers to 24.11.6 or later, or move {what} to another host",
+                hosts=group.image.hosts,
+                option=listed.name,
             )
 
 
