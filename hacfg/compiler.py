@@ -139,7 +139,7 @@ def _compile(source: Source, report: Report, with_tree: bool) -> Compiled:
     if any(map(is_fatal, report)):
         return Compiled(waivers.remaining(report))
 
-    folders = folders_of(site, lowerings)
+    folders = folders_of(site, lowerings, lambda bare: _lowerings(bare, Report()))
     rendered = render_all(folders, site.name, report)
     check_layout(site, folders, report)
     # What would follow from a value that the site is told not to set is beside the point.

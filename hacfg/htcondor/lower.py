@@ -13,7 +13,7 @@ from hacfg.htcondor.security import Security
 from hacfg.htcondor.services import CONDOR
 from hacfg.htcondor.write import CONFIG, listing
 from hacfg.model.hostset import HostSet
-from hacfg.model.htcondor import HTCondor, HTCondorOn
+from hacfg.model.htcondor import HTCondor
 from hacfg.model.site import Site
 from hacfg.native.configuration import Bundle, Directory, NativeFile, Passage, Section, Setting
 from hacfg.native.profile import Profile
@@ -43,17 +43,8 @@ class HTCondorLowering:
             yield "parallel", block.parallel.hosts
         for storage in self._pool.job_storage:
             yield storage.name, storage.mounted_on
-        for override in block.statements:
-            if isinstance(override, HTCondorOn) and override.hosts in self._positions:
-                yield self._word_for(override), override.hosts
+        yield from (("on", hosts) for hosts in self._positions if hosts is not None)
         yield from self._security.distinctions()
-
-    def _word_for(self, override: HTCondorOn) -> str:
-        """Its group, or else what it sets: a list of hosts would change with every new one."""
-        label = override.at.head.text.removeprefix("on").strip()
-        first = self._statements[self._positions[override.hosts][0]]
-        named = label in self._pool.site.named_sets
-        return label if named else min(first.names, default="custom").lower()
 
     def lower(self, profile: Profile) -> Bundle:
         host = PoolHost(self._pool, profile)

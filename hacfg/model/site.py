@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from hacfg.diagnostics import Span
 from hacfg.model.declaration import Name, Places
@@ -76,6 +76,16 @@ class Site:
         duties = [*slurm.duties()] if slurm and slurm.auth is SlurmAuth.MUNGE else []
         duties += pool.duties() if pool and "munge" in pool.methods else []
         return [hosts for _, hosts in duties]
+
+    def without_options(self) -> Site:
+        """The same hosts and duties, with no option, companion file or secret of the site's own."""
+        pool, slurm = self.htcondor, self.slurm
+        if slurm:
+            accounting = slurm.accounting and evolve(slurm.accounting, options=())
+            slurm = evolve(slurm, accounting=accounting, partitions=(), overrides=())
+            slurm = evolve(slurm, options=(), verbatim=())
+        pool = pool and evolve(pool, statements=())
+        return evolve(self, htcondor=pool, slurm=slurm, munge=Munge(), companions=(), secrets=())
 
     def facts_of(self, hosts: HostSet) -> list[Facts]:
         """The distinct facts among these hosts."""

@@ -34,9 +34,7 @@ class MungeLowering:
     site: Site
 
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:
-        for block in self.site.munge.overrides:
-            given = [key for key in MUNGE_FIELDS if key in block.at]
-            yield "munge-" + next(iter(given), "custom").replace("_", "-"), block.hosts
+        return (("on", block.hosts) for block in self.site.munge.overrides)
 
     def lower(self, profile: Profile) -> Bundle:
         if profile.facts.system.is_windows or not any(map(profile.among, self.site.munge_duties)):

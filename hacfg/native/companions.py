@@ -7,7 +7,6 @@ from attrs import frozen
 
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Companion, Site
-from hacfg.model.topology import pure_path
 from hacfg.native.configuration import Bundle, CopiedFile
 from hacfg.native.contents import as_installed, is_program
 from hacfg.native.profile import Profile
@@ -35,8 +34,7 @@ class CompanionLowering:
     site: Site
 
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:
-        for companion in self.site.companions:
-            yield pure_path(companion.file.path).name, companion.file.hosts
+        return (("file", each.file.hosts) for each in self.site.companions)
 
     def lower(self, profile: Profile) -> Bundle:
         return Bundle.of(file for hosts, file in self._files if profile.among(hosts))

@@ -1,20 +1,24 @@
 """Sorts hosts into folders, and gives the folders names that last.
 
-A folder's name says how its hosts differ from a plain host of their role: one that is added to
-the role with no facts of its own, and is named nowhere else. The other hosts play no part in it,
-so adding, removing or reordering them renames nothing.
+A name is worked out from the folder's hosts and the topology, and never from options or files:
+
+1. The site is lowered without those. Each class of hosts is named for how it differs from a plain
+   host of its role: one with no facts of its own, which is named nowhere else. The other hosts play
+   no part in that, so adding, removing or reordering them renames nothing.
+2. Where options or files split a class, each part is named for its hosts.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import count
+from hashlib import sha256
+from itertools import count, repeat
 
 from attrs import evolve, frozen
 
 from hacfg.model.hostset import HostSet, Member, named
-from hacfg.model.runs import grouped_by_tag, tags_by_host
+from hacfg.model.runs import grouped_by, grouped_by_tag, tags_by_host
 from hacfg.model.site import Role, Site
 from hacfg.model.topology import Facts
 from hacfg.native.configuration import Bundle, Folder
@@ -30,6 +34,30 @@ _FACTS = {
     "slurm_version": "slurm-{}",
     "munge_version": "munge-{}",
 }
+_LONGEST_RANGE = 40
+
+
+def folders_of(
+    site: Site, lowerings: Sequence[Lowering], lowerings_for: Callable[[Site], Sequence[Lowering]]
+) -> list[Folder]:
+    profiles = _Profiles(site, lowerings)
+    without_options = cache(lambda: _Profiles(site, lowerings_for(site.without_options())))
+    folders: list[tuple[Role, str, Bundle, Sequence[Member]]] = []
+    for role in site.roles:
+        hosts, plain = profiles.of(role)
+        if hosts.keys() <= {plain}:  # the usual case, which needs no second lowering
+            folders += [(role, role.name, profiles.bundle(p), each) for p, each in hosts.items()]
+        else:
+            bundles: dict[Member, Bundle] = {}
+            for profile, members in hosts.items():
+                bundles.update(zip(members, repeat(profiles.bundle(profile))))
+            classes = without_options().classes(role)
+            folders += [(role, *each) for each in _split(site, role, classes, bundles)]
+    return [
+        Folder(name, role.name, names := named(members), len(names) < len(members), bundle)
+        for role, name, bundle, members in sorted(folders, key=lambda each: each[1])
+        if not bundle.is_empty
+    ]
 
 
 @frozen
@@ -48,65 +76,62 @@ class _Difference:
         return evolve(profile, facts=facts)
 
 
-def folders_of(site: Site, lowerings: Sequence[Lowering]) -> list[Folder]:
-    sorter = _Sorter(site, lowerings)
-    folders = [folder for role in site.roles for folder in sorter.folders(role)]
-    return sorted(folders, key=lambda folder: folder.name)
+class _Profiles:
+    """The profiles of a site's hosts, as some lowerings tell them apart."""
 
-
-class _Sorter:
     def __init__(self, site: Site, lowerings: Sequence[Lowering]) -> None:
-        self._site, self._lowerings = site, lowerings
+        self._site = site
         distinctions = [pair for lowering in lowerings for pair in lowering.distinctions()]
-        words = _told_apart(word for word, _ in distinctions)
+        words = _unique(word for word, _ in distinctions)
         self._words = {hosts: word for (_, hosts), word in zip(distinctions, words, strict=True)}
         self._rank = {hosts: rank for rank, hosts in enumerate(self._words)}
-        # Most sets are made of whole roles, whose hosts then need no look one by one.
+        # Most sets are made of whole roles, whose hosts then need not be looked at one by one.
         parts = [(hosts, part) for hosts in self._words for part in hosts.parts]
         roles = {role.hosts for role in site.roles}
         self._sets_of_role = tags_by_host((hosts, [part]) for hosts, part in parts if part in roles)
         self._sets_of = tags_by_host(
             (hosts, (*part, *part.unnamed)) for hosts, part in parts if part not in roles
         )
-        self._bundle = cache(self._lower)
+        self.bundle = cache(lambda profile: Bundle.join([it.lower(profile) for it in lowerings]))
 
-    def _lower(self, profile: Profile) -> Bundle:
-        return Bundle.join([lowering.lower(profile) for lowering in self._lowerings])
-
-    def folders(self, role: Role) -> Iterator[Folder]:
+    def of(self, role: Role) -> tuple[dict[Profile, list[Member]], Profile]:
+        """The role's hosts by profile, and the profile of a plain host."""
         shared = self._sets_of_role.get(role.hosts, ())
-        profile_of = cache(lambda facts, sets: _profile(facts, (*shared, *(sets or ()))))
-        plain = profile_of(self._site.facts[role.unnamed], self._sets_of.get(role.unnamed))
-        essence = cache(lambda profile: self._essence(profile, plain))
-        classes: dict[Profile, list[Member]] = defaultdict(list)
+
+        def profile(facts: Facts, sets: Iterable[HostSet] | None) -> Profile:
+            relevant = Facts(**{fact: getattr(facts, fact) for fact in _FACTS})
+            return Profile(relevant, frozenset((*shared, *(sets or ()))))
+
+        hosts: dict[Profile, list[Member]] = defaultdict(list)
         for facts, alike in self._site.by_facts(role.hosts).items():
             for sets, members in grouped_by_tag(alike.members, self._sets_of).items():
-                classes[essence(profile_of(facts, sets))] += members
-        causes = {
-            profile: list(self._differences(profile, plain))
-            for profile in classes
-            if not self._bundle(profile).is_empty
-        }
-        # If a plain host would get nothing, the duties that all the others have go without saying.
-        implied = set()
-        if causes and self._bundle(plain).is_empty:
-            implied = {d for d in set.intersection(*map(set, causes.values())) if not d.fact}
-        suffixes = {
-            profile: "+".join(each.word for each in differences if each not in implied)
-            for profile, differences in causes.items()
-        }
-        names = _told_apart(f"{role.name}@{s}" if s else role.name for s in suffixes.values())
-        for profile, name in zip(suffixes, names, strict=True):
-            hosts = named(classes[profile])
-            dynamic = len(hosts) < len(classes[profile])
-            yield Folder(name, role.name, hosts, dynamic, self._bundle(profile))
+                hosts[profile(facts, sets)] += members
+        return hosts, profile(self._site.facts[role.unnamed], self._sets_of.get(role.unnamed))
 
-    def _essence(self, profile: Profile, plain: Profile) -> Profile:
+    def classes(self, role: Role) -> dict[str, list[Member]]:
+        """The hosts that differ from a plain one in the same ways, by a name that says how."""
+        hosts, plain = self.of(role)
+        classes: dict[Profile, list[Member]] = defaultdict(list)
+        for profile, members in hosts.items():
+            classes[self._simplified(profile, plain)] += members
+        causes = {profile: list(self._differences(profile, plain)) for profile in classes}
+        words = {profile: [cause.word for cause in each] for profile, each in causes.items()}
+        # If a plain host would get nothing, the duties that all the others have are left out.
+        with_files = [each for p, each in causes.items() if not self.bundle(p).is_empty]
+        if with_files and self.bundle(plain).is_empty:
+            duties = (cause for cause in with_files[0] if not cause.fact)
+            implied = [duty for duty in duties if all(duty in each for each in with_files)]
+            words = {p: [c.word for c in each if c not in implied] for p, each in causes.items()}
+            words[plain] = [f"no-{duty.word}" for duty in implied]
+        names = _unique(_with_words(role.name, *words[profile]) for profile in classes)
+        return dict(zip(names, classes.values(), strict=True))
+
+    def _simplified(self, profile: Profile, plain: Profile) -> Profile:
         """The profile without those differences from the plain one that change nothing."""
-        bundle = self._bundle(profile)
+        bundle = self.bundle(profile)
         for difference in reversed(list(self._differences(profile, plain))):
             plainer = difference.undo(profile, plain)
-            if self._bundle(plainer) == bundle:
+            if self.bundle(plainer) == bundle:
                 profile = plainer
         return profile
 
@@ -120,12 +145,59 @@ class _Sorter:
                 yield _Difference(pattern.format(value) if value else f"no-{fact}", fact=fact)
 
 
-def _profile(facts: Facts, sets: tuple[HostSet, ...]) -> Profile:
-    essential = Facts(**{fact: getattr(facts, fact) for fact in _FACTS})
-    return Profile(essential, frozenset(sets))
+def _split(
+    site: Site, role: Role, classes: Mapping[str, list[Member]], bundles: Mapping[Member, Bundle]
+) -> Iterator[tuple[str, Bundle, list[Member]]]:
+    """Divides each class among the bundles that its hosts really get."""
+    others = []
+    for name, members in classes.items():
+        parts = grouped_by(members, bundles.__getitem__)
+        words = _words_for(site, role, members, parts.values()) if len(parts) > 1 else [""]
+        for word, (bundle, part) in zip(words, parts.items(), strict=True):
+            if word:
+                others.append((_with_words(name, word), bundle, part))
+            else:
+                yield name, bundle, part
+    names = _unique([*classes, *(name for name, _, _ in others)])[len(classes) :]
+    yield from ((name, *other[1:]) for name, other in zip(names, others, strict=True))
 
 
-def _told_apart(words: Iterable[str]) -> list[str]:
+def _words_for(
+    site: Site, role: Role, members: Sequence[Member], parts: Iterable[Sequence[Member]]
+) -> Iterator[str]:
+    """For each part of a class, its group or range. Nothing for one that has most of the hosts."""
+    whole = HostSet.of_distinct(members)
+    groups: dict[frozenset[Member], str] = {}
+    for name, hosts in sorted(site.named_sets.items()):
+        if role.unnamed not in hosts.unnamed and 0 < len(some := hosts & whole) < len(members):
+            groups.setdefault(frozenset(some), name)
+    # Those in groups are not counted, so that a group may grow to any size and rename nothing.
+    counted = set(members).difference(*groups) or set(members)
+    if role.unnamed in counted:
+        counted = {role.unnamed}
+    for part in parts:
+        lead = 2 * len(counted.intersection(part)) - len(counted)
+        if group := groups.get(frozenset(part)):
+            yield group
+        elif lead > 0 or (lead == 0 and max(named(counted)) in part):
+            yield ""
+        else:
+            yield _range_word(HostSet.of_distinct(part))
+
+
+def _range_word(hosts: HostSet) -> str:
+    """`n[1-2,7]` gives `n1-2_7`, which no shell or .gitattributes takes for a pattern."""
+    word = re.sub(r"[][]", "", ",".join(hosts.patterns)).replace(",", "_")
+    if len(word) > _LONGEST_RANGE:
+        return f"{word[: _LONGEST_RANGE - 9]}-{sha256(word.encode()).hexdigest()[:8]}"
+    return word
+
+
+def _with_words(name: str, *words: str) -> str:
+    return f"{name}{'+' if '@' in name else '@'}{'+'.join(words)}" if words else name
+
+
+def _unique(words: Iterable[str]) -> list[str]:
     """The words, fit for a file name, with a number on each that came before."""
     taken: dict[str, str] = {}
     numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(2))

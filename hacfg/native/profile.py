@@ -16,7 +16,7 @@ class Profile:
     sets: frozenset[HostSet]
 
     def among(self, hosts: HostSet) -> bool:
-        """Whether the host is in a set that some lowering has named as a distinction."""
+        """Whether the host is in a set. It must be one of some lowering's `distinctions`."""
         return hosts in self.sets
 
 
@@ -24,6 +24,9 @@ class Lowering(Protocol):
     """One part of the output: a scheduler, munge, or the companion files."""
 
     def distinctions(self) -> Iterable[tuple[str, HostSet]]:
-        """The host sets that `lower` asks about, each with a word for a folder's name."""
+        """The host sets that `lower` asks about, each with a word for it.
+
+        The word of a duty goes into folders' names. That of a block of options or a file does not.
+        """
 
     def lower(self, profile: Profile) -> Bundle: ...

@@ -10,7 +10,7 @@ from attrs import frozen
 from hacfg.model.hostlist import compact, natural_order
 from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
-from hacfg.model.topology import SecretFile, pure_path
+from hacfg.model.topology import SecretFile
 from hacfg.native.configuration import Bundle, Secret, mirrored
 from hacfg.native.profile import Profile
 from hacfg.native.secrets import SITE_SECRET
@@ -44,8 +44,7 @@ class SecretLowering:
         return names
 
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:
-        for block in self.site.secrets:
-            yield pure_path(block.path).name, block.hosts
+        return (("secret", block.hosts) for block in self.site.secrets)
 
     def lower(self, profile: Profile) -> Bundle:
         given = (secret for block, secret in self.secrets.items() if profile.among(block.hosts))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from hacfg.model.site import Companion, Site
+from hacfg.model.site import Site
 from hacfg.native.configuration import NativeFile, Passage
 from hacfg.native.profile import Profile
 from hacfg.native.system import system_file
@@ -21,16 +21,12 @@ _LISTED_PATH = re.compile(r'"(/[^"]*)"|(?<!\S)(/[^\s{]*)')
 _HEADING = re.compile(r'(?m)^[ \t]*"?/.*')
 
 
-def own_rules(site: Site) -> list[Companion]:
-    """The site's own files for logrotate."""
-    return [each for each in site.companions if each.file.path.startswith(f"{_FOLDER}/")]
-
-
 def rotation(
     site: Site, profile: Profile, logs: Mapping[str, Sequence[str | None]]
 ) -> Iterator[NativeFile]:
     """`logs` has the paths of each daemon that runs there."""
-    own = [each for each in own_rules(site) if profile.among(each.file.hosts)]
+    rules = (each for each in site.companions if each.file.path.startswith(f"{_FOLDER}/"))
+    own = [each for each in rules if profile.among(each.file.hosts)]
     taken = {each.file.path for each in own}
     covered = [pattern for each in own for pattern in _patterns_in(each.content)]
     files: dict[str, list[str]] = defaultdict(list)

@@ -11,7 +11,6 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm, SlurmAuth
 from hacfg.model.systems import Family
-from hacfg.model.topology import pure_path
 from hacfg.model.version import Version
 from hacfg.native.configuration import (
     Bundle,
@@ -61,9 +60,7 @@ class SlurmLowering:
         check_switches(site, block, report)
 
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:
-        yield from self._slurm.duties()
-        for each in logs.own_rules(self._cluster.site):
-            yield pure_path(each.file.path).name, each.file.hosts
+        return self._slurm.duties()
 
     def lower(self, profile: Profile) -> Bundle:
         slurm = self._slurm

@@ -207,8 +207,8 @@ def test_companion_files_are_copied_byte_for_byte(shop):
     (shop.folder / "hook").write_bytes(b"\xff\r\n$(x)")
     block = 'file "/etc/slurm/hook" { source = "hook", hosts = n1, mode = 0750, owner = slurm }'
     built = shop.build(SLURM + block)
-    assert built.snapshot()["work@hook/etc/slurm/hook"] == b"\xff\r\n$(x)"
-    entry = built.manifest["folders"]["work@hook"]["files"]["etc/slurm/hook"]
+    assert built.snapshot()["work@n1/etc/slurm/hook"] == b"\xff\r\n$(x)"
+    entry = built.manifest["folders"]["work@n1"]["files"]["etc/slurm/hook"]
     assert (entry["owner"], entry["mode"]) == ("slurm", "0750")
 
 
