@@ -34,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from hacfg.plan import plan, render
-    from hacfg.plan.git import Unusable
+    from hacfg.plan.git import BaselineError
 
     form = "json" if options.format == "json" else "text"
     try:
@@ -42,7 +42,7 @@ def run(options: Namespace) -> int:
         if not compiled:
             return FINDINGS
         made = plan(compiled, Path(options.site), options.against, options.output)
-    except Unusable as reason:
+    except BaselineError as reason:
         reporting.print_error(str(reason), reason.help)
         return UNUSABLE
     except OSError as failure:

@@ -17,7 +17,8 @@ from hacfg.deployment.htcondor.security_links import Link, links_of
 from hacfg.deployment.needs import ShippedFiles
 from hacfg.diagnostics import Report
 from hacfg.htcondor.config import Config as HTCondorConfig
-from hacfg.model.hostset import HostSet
+from hacfg.model.hostnames import short
+from hacfg.model.hostset import HostSet, Member, name_of
 from hacfg.model.site import Site
 from hacfg.munge.config import Config as MungeConfig
 from hacfg.native.image import Caveats, Image
@@ -82,6 +83,16 @@ class Deployment:
 
     def hosts_running(self, name: str) -> HostSet:
         return HostSet.union(service.group.hosts for service in self.services(name))
+
+    def primary_first(self, service: str) -> list[Member]:
+        """The hosts of slurmctld or slurmdbd, in the order of failover."""
+        config = self.slurm_of("slurmctld")
+        names = [each.name for each in config.controllers] if config else []
+        if config and service == "slurmdbd":
+            names = [config.assumed("AccountingStorageHost")]
+        rank = {short(name): at for at, name in enumerate(names)}
+        hosts = sorted(self.hosts_running(service).members, key=name_of)
+        return sorted(hosts, key=lambda host: rank.get(short(name_of(host)), len(rank)))
 
     def slurm_of(self, service: str) -> SlurmConfig | None:
         """What one host that runs a service of Slurm's reads."""

@@ -25,8 +25,9 @@ from hacfg.munge.services import MUNGE
 from hacfg.native.image import Image
 from hacfg.native.units import Unit
 from hacfg.slurm import config as slurm
+from hacfg.slurm.file import File
 from hacfg.slurm.load import load as load_slurm
-from hacfg.slurm.services import SlurmService
+from hacfg.slurm.services import FILES, SlurmService
 
 
 @frozen(kw_only=True, eq=False)
@@ -45,6 +46,12 @@ class HostGroup:
     def slurm(self) -> slurm.Config | None:
         """What Slurm's daemons and commands read here, whether it is local or fetched."""
         return self.served_by.local_slurm if self.served_by else self.local_slurm
+
+    @property
+    def slurm_files(self) -> dict[str, File]:
+        """The files of `slurm` by name, less those that a controller does not hand out."""
+        files = self.slurm.files if self.slurm else ()
+        return {file.name: file for file in files if FILES[file.name].served or not self.served_by}
 
     @property
     def master(self) -> MasterHost | None:

@@ -7,10 +7,10 @@ from attrs import frozen
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.sharing import SharedPath, controller_state
+from hacfg.deployment.slurm.daemons import database_server
 from hacfg.deployment.state import Holds, StatePath, htcondor_state
 from hacfg.diagnostics import NOWHERE
 from hacfg.htcondor import config as htcondor
-from hacfg.model.hostnames import is_loopback
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Queue
 from hacfg.model.site import Site
@@ -99,8 +99,7 @@ class Layout:
         accounting = self.site.slurm.accounting if self.site.slurm else None
         if not (accounting and (config := self.deployment.slurm_of("slurmdbd"))):
             return None
-        name = config.assumed("StorageHost", SLURMDBD_CONF)
-        if is_loopback(name):
+        if not (name := database_server(config)):
             return Database(config, None, accounting.hosts)
         at_address = (host for host, address in self.site.addresses.items() if address == name)
         return Database(config, name, self.site.hosts_named([name]) or HostSet.of(at_address))

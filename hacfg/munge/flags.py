@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from attrs import frozen
 
 from hacfg.diagnostics import Span
+from hacfg.model.munge import PACKAGED_KEY
 from hacfg.model.version import Version
 from hacfg.syntax.tree import Word
 
@@ -17,6 +18,7 @@ class FlagSpec:
     since: str | None = None  # None: 0.5.8 had it
     min: int | None = None
     max: int | None = None
+    default: str | None = None  # None if it has none, or none is recorded
 
     def known_to(self, version: Version | None) -> bool:
         return not (version and self.since) or version.at_least(self.since)
@@ -33,17 +35,17 @@ _SPECS = (
     FlagSpec("--group-check-mtime", "number"),
     FlagSpec("--group-update-time", "number", min=-_INT_MAX - 1, max=_INT_MAX),
     FlagSpec("--help", short="h"),
-    FlagSpec("--key-file", "text"),
+    FlagSpec("--key-file", "text", default=PACKAGED_KEY),
     FlagSpec("--license", short="L"),
-    FlagSpec("--listen-backlog", "number", since="0.5.16", min=-1, max=_INT_MAX),
+    FlagSpec("--listen-backlog", "number", since="0.5.16", min=-1, max=_INT_MAX, default="256"),
     FlagSpec("--log-file", "text", since="0.5.13"),
-    FlagSpec("--max-ttl", "number", since="0.5.12", min=1, max=3600),
+    FlagSpec("--max-ttl", "number", since="0.5.12", min=1, max=3600, default="3600"),
     FlagSpec("--mlockall", short="M", since="0.5.11"),
-    FlagSpec("--num-threads", "number", min=1, max=_INT_MAX),
+    FlagSpec("--num-threads", "number", min=1, max=_INT_MAX, default="2"),
     FlagSpec("--origin", "text", since="0.5.14"),
     FlagSpec("--pid-file", "text", since="0.5.12"),
     FlagSpec("--seed-file", "text", since="0.5.13"),
-    FlagSpec("--socket", "text", short="S"),
+    FlagSpec("--socket", "text", short="S", default="/run/munge/munge.socket.2"),
     FlagSpec("--stop", short="s", since="0.5.14"),
     FlagSpec("--syslog", since="0.5.11"),
     FlagSpec("--trusted-group", "text", since="0.5.13"),

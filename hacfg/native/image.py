@@ -49,6 +49,23 @@ class FilesInMemory:
         return path in self.sources
 
 
+@frozen(eq=False)
+class LayeredFiles:
+    """Some files laid over others."""
+
+    top: Files
+    below: Files
+
+    def read(self, path: str) -> Source | None:
+        return self.top.read(path) or self.below.read(path)
+
+    def names(self, folder: str) -> list[str]:
+        return sorted({*self.top.names(folder), *self.below.names(folder)})
+
+    def shows(self, path: str) -> bool:
+        return self.top.shows(path) or self.below.shows(path)
+
+
 @define
 class Caveats:
     """What a run took for granted, and what it left out. Each is a sentence, said once."""

@@ -28,7 +28,9 @@ class Readback:
 
     def images(self, folders: Sequence[Folder], caveats: Caveats) -> Iterator[Image]:
         for folder in folders:
-            files = FilesInMemory({_read_as(f): self._source(f) for f in folder.bundle.files})
+            files = FilesInMemory(
+                {read_as(f.path, f.stored_as): self._source(f) for f in folder.bundle.files}
+            )
             image = Image(
                 name=folder.name, files=files, caveats=caveats, complete=True, generated=True
             )
@@ -61,12 +63,11 @@ class Readback:
         return _within(entry, span.source.text[start : span.end], span.text)
 
 
-def _read_as(file: File) -> str:
+def read_as(path: str, stored_as: str) -> str:
     """The readers know only the POSIX layout, in which hacfg stores its own files for Windows."""
-    path = pure_path(file.path)
-    if path.parent == pure_path(_WINDOWS_DROP_INS):
-        return f"{CONDOR_DIR}/config.d/{path.name}"
-    return f"/{file.stored_as}"
+    if pure_path(path).parent == pure_path(_WINDOWS_DROP_INS):
+        return f"{CONDOR_DIR}/config.d/{pure_path(path).name}"
+    return f"/{stored_as}"
 
 
 def _within(entry: Entry, written_so_far: str, marked: str) -> Span:

@@ -13,7 +13,7 @@ from hacfg.plan.baseline import Baseline, baseline, baseline_on_disk
 from hacfg.plan.change import Change
 from hacfg.plan.rollout import rollout
 from hacfg.plan.rollout.work import Step, Work
-from hacfg.plan.state import State, state_of_tree
+from hacfg.plan.state import State
 
 
 @frozen(kw_only=True)
@@ -26,7 +26,7 @@ class Plan:
 
 
 def plan(compiled: Compiled, source: Path, against: str, output: Path | None = None) -> Plan:
-    """For a site with no error. Raises Unusable or OSError if `against` cannot be read."""
+    """For a site with no error. Raises BaselineError or OSError if `against` cannot be read."""
     site, new = _site_and_state(compiled)
     output = output or Path("generated", site.name)
     before = baseline(against, output, site, new)
@@ -37,15 +37,16 @@ def plan(compiled: Compiled, source: Path, against: str, output: Path | None = N
 
 
 def plan_against_files(compiled: Compiled, paths: Sequence[Path]) -> Plan:
-    """With no rollout."""
+    """The changes from native files to a site, with no rollout."""
     site, new = _site_and_state(compiled)
     return _compared(site, " ".join(map(str, paths)), baseline_on_disk(paths, site, new), new)
 
 
 def _site_and_state(compiled: Compiled) -> tuple[Site, State]:
-    if not (compiled.site and compiled.tree):
+    if not (compiled.site and compiled.tree and compiled.deployment):
         raise ValueError("only a site with no error has a plan")
-    return compiled.site, state_of_tree(read_manifest(compiled.tree.manifest), compiled.tree.files)
+    manifest = read_manifest(compiled.tree.manifest)
+    return compiled.site, State.of_tree(manifest, compiled.tree.files, compiled.deployment)
 
 
 def _compared(site: Site, against: str, before: Baseline, new: State) -> Plan:

@@ -13,8 +13,8 @@ from hacfg.model.site import Site
 from hacfg.output import manifest
 from hacfg.output.listing import Manifest, NewerFormat, read_manifest
 from hacfg.plan.copies import state_of_copies
-from hacfg.plan.git import Unusable, commit_of
-from hacfg.plan.state import State, state_of_tree
+from hacfg.plan.git import BaselineError, commit_of
+from hacfg.plan.state import State
 from hacfg.syntax.files import read_bytes
 
 Read = Callable[[Sequence[Path]], dict[Path, bytes]]
@@ -27,24 +27,24 @@ class Baseline:
 
 
 def baseline(against: str, output: Path, site: Site, new: State) -> Baseline:
-    """Raises Unusable, or OSError for a path with nothing in it to compare."""
+    """Raises BaselineError, or OSError for a path with nothing in it to compare."""
     path = Path(against)
     if against and path.exists() and not _is_a_commit_too(against, output):
         inside = (path / output.name, path / "generated" / output.name)
         return baseline_on_disk([next(filter(_is_a_tree, (path, *inside)), path)], site, new)
     commit = commit_of(against, output)
     if commit.read([output / manifest.NAME]):
-        return _tree(output, commit.read, new)
+        return _tree(output, commit.read)
     siblings = [output.parent / name for name in commit.names_in(output.parent)]
     if earlier := _renamed(siblings, commit.read, new):
         note = f"{against} has no {output}; {earlier} has these hosts, and is taken for it"
-        return _tree(earlier, commit.read, new, note)
-    return Baseline(State(), (f"{against} has no {output}, so everything is new",))
+        return _tree(earlier, commit.read, note)
+    return Baseline(State.of_groups([]), (f"{against} has no {output}, so everything is new",))
 
 
 def baseline_on_disk(paths: Sequence[Path], site: Site, new: State) -> Baseline:
     if len(paths) == 1 and _is_a_tree(paths[0]):
-        return _tree(paths[0], _from_disk, new)
+        return _tree(paths[0], _from_disk)
     return Baseline(*state_of_copies(paths, site, new))
 
 
@@ -53,16 +53,16 @@ def _is_a_tree(path: Path) -> bool:
 
 
 def _is_a_commit_too(against: str, output: Path) -> bool:
-    """A path has to be told apart only if it cannot be the one that is meant."""
+    """Whether the name of a path also names a commit, which then wins over an empty folder."""
     if against.startswith((".", "/")):
         return False
     try:
         is_commit = commit_of(against, output).name is not None
-    except Unusable:
+    except BaselineError:
         return False
     if is_commit and entries(Path(against)):
         fix = f"write `./{against}` for the folder, or `{against}~0` for the commit"
-        raise Unusable(f"`{against}` is both a folder and a commit", fix)
+        raise BaselineError(f"`{against}` is both a folder and a commit", fix)
     return is_commit
 
 
@@ -77,10 +77,10 @@ def _manifest(root: Path, read: Read) -> Manifest:
     except ValueError as reason:
         fix = "compare with another commit, or with a copy of the hosts' files"
         fix = "upgrade hacfg" if isinstance(reason, NewerFormat) else fix
-        raise Unusable(f"cannot read {file}: {reason}", fix) from None
+        raise BaselineError(f"cannot read {file}: {reason}", fix) from None
 
 
-def _tree(root: Path, read: Read, new: State, *notes: str) -> Baseline:
+def _tree(root: Path, read: Read, *notes: str) -> Baseline:
     listed = _manifest(root, read)
     digests = {
         f"{folder.name}/{file.stored_as}": file.sha256
@@ -94,24 +94,24 @@ def _tree(root: Path, read: Read, new: State, *notes: str) -> Baseline:
         if "\0" not in name and (root / name).resolve().is_relative_to(root.resolve())
     }
     files = {paths[path]: content for path, content in read(list(paths)).items()}
-    odd = [
+    mismatched = [
         name
         for name in digests
         if name not in files or manifest.digest(files[name]) != digests[name]
     ]
-    if odd:
+    if mismatched:
         notes += (
             f"{root} was edited or half written: its manifest does not match "
-            f"{plural(len(odd), 'file')}, such as {odd[0]!r}",
+            f"{plural(len(mismatched), 'file')}, such as {mismatched[0]!r}",
         )
-    return Baseline(state_of_tree(listed, files, hint=new), notes)
+    return Baseline(State.of_tree(listed, files), notes)
 
 
 def _renamed(siblings: Sequence[Path], read: Read, new: State) -> Path | None:
     """A renamed site has a new folder. The old one is that with most of its hosts."""
     shared = {}
     for root in siblings:
-        with suppress(Unusable):
+        with suppress(BaselineError):
             folders = _manifest(root, read).folders.values()
             shared[root] = sum(host in new.hosts for each in folders for host in each.hosts)
     best = max(shared, key=shared.__getitem__, default=None)

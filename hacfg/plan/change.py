@@ -1,4 +1,4 @@
-"""One difference in meaning, whom it concerns, and what it takes."""
+"""One difference in meaning, which hosts have it, and what it takes."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Kind(StrEnum):
     SERVICE = "service"
     SOFTWARE = "software"
     ACCOUNT = "account"
-    RECORD = "record"  # a node, partition or switch that comes or goes
+    RECORD = "record"  # a node, partition or switch that is added or removed
     OPTION = "option"
     FILE = "file"
     SECRET = "secret"
@@ -50,7 +50,7 @@ class Change:
     file: str = ""  # slurm.conf; or `htcondor` or `munge`, whose files are read as one
     record: str = ""  # such as `partition batch`
     needs: tuple[Need, ...] = ()
-    is_certain: bool = True  # if not, its restart is to be safe
+    is_certain: bool = True  # if not, the restart is only a precaution
     reason: str = ""
     danger: str = ""
 

@@ -1,37 +1,34 @@
-"""Native files with no manifest, such as a copy from live hosts: whose are they?"""
+"""Matches native files that have no manifest, such as a copy from live hosts, to a site's hosts."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 
 from attrs import evolve
 
-from hacfg.deployment.slurm.daemons import daemons_of
+from hacfg.deployment.groups import HostGroup, groups_of
 from hacfg.diagnostics import Report, in_words
-from hacfg.htcondor.load import load as load_htcondor
 from hacfg.linter.discovery import Discovery
 from hacfg.model.hostlist import describe
-from hacfg.model.hostset import Member, name_of
+from hacfg.model.hostset import HostSet, Member, name_of
+from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
-from hacfg.munge.load import load as load_munge
 from hacfg.native.image import Caveats, Image
-from hacfg.output.listing import ListedFolder
 from hacfg.plan.compare import htcondor, slurm
-from hacfg.plan.state import Setup, State, image_with
-from hacfg.slurm.load import load as load_slurm
+from hacfg.plan.state import GroupState, State
+from hacfg.slurm.services import SERVICES
 
 _USUAL_FOLDERS = ("etc", "condor", "config.d")
+Copies = tuple[Image | None, ...]  # those that stand for a host's HTCondor, Slurm and munge files
 
 
 def state_of_copies(paths: Sequence[Path], site: Site, new: State) -> tuple[State, tuple[str, ...]]:
     """What the files do not show is taken to be as the site has it. The notes say what that is."""
-    caveats = Caveats()
-    matching = _Matching(site, new)
-    for image in Discovery(Report(), caveats).images(paths):
-        matching.place(image)
-    hosts = matching.hosts()
-    return State(hosts=hosts, users=new.users), (*matching.notes, *_unseen(hosts, new))
+    matcher = _Matcher(site, new)
+    for image in Discovery(Report(), Caveats()).images(paths):
+        matcher.add(image)
+    old = State.of_groups(list(matcher.groups()), new.users)
+    return old, (*matcher.notes, *_notes_on_missing(old, new))
 
 
 def folder_word(image: Image) -> str:
@@ -41,136 +38,130 @@ def folder_word(image: Image) -> str:
     return next((each for each in reversed(parts) if each not in _USUAL_FOLDERS), "")
 
 
-class _Matching:
+class _Matcher:
     def __init__(self, site: Site, new: State) -> None:
-        self._site, self._new, self._classes = site, new, new.by_setup
-        self._named: dict[Member, Image] = {}
-        self._strangers: dict[Member, Setup] = {}
-        self._nameless: list[Image] = []
+        self._site, self._new = site, new
+        self._of_host: dict[Member, Image] = {}
+        self._not_in_site: list[GroupState] = []
+        self._unmatched: dict[Image, HostGroup] = {}
+        self._loaded: dict[object, HostGroup] = {}
         self.notes: list[str] = []
 
-    def place(self, image: Image) -> None:
-        hosts: list[Member] = [*self._site.hosts_named([*image.hosts, image.name])]
+    def add(self, copy: Image) -> None:
+        hosts: list[Member] = [*self._site.hosts_named([*copy.hosts, copy.name])]
         hosts = hosts or [
             host
-            for setup, members in self._classes.items()
-            if image.name in (setup.folder.name, setup.folder.role)
-            for host in members
+            for each in self._new.groups
+            if copy.name in (each.folder.name, each.folder.role)
+            for host in each.group.hosts.members
         ]
         if known := [host for host in hosts if host in self._new.hosts]:
-            self._named |= dict.fromkeys(known, image)
-        elif image.hosts and (services := _services(image)) is not None:
-            self._strangers |= dict.fromkeys(image.hosts, self._stranger(image, services))
+            self._of_host |= dict.fromkeys(known, copy)
+            return
+        like = self._new.groups[0]
+        group = self._load(copy, like)
+        # A name with no sign of being a host's may be that of a role.
+        runs_slurm = group.runs(*SERVICES)
+        if copy.hosts and (runs_slurm or "." in copy.name or copy.name[-1:].isdigit()):
+            folder = evolve(like.folder, role="", files=(), secrets=())
+            self._not_in_site.append(GroupState(group, folder))
         else:
-            self._nameless.append(image)
+            self._unmatched[copy] = group
 
-    def _stranger(self, image: Image, services: tuple[str, ...]) -> Setup:
-        """A host that the site does not have."""
-        like = next(iter(self._classes))
-        folder: ListedFolder = evolve(like.folder, role="", services=services, files=(), secrets=())
-        return _setup(evolve(like, folder=folder), image, image, image)
+    def _load(self, copy: Image, like: GroupState) -> HostGroup:
+        """A copy, as the releases of a group of the site would read it."""
+        image = like.group.image
+        key = (copy, image.system, image.htcondor_version, image.slurm_version, image.munge_version)
+        if key not in self._loaded:
+            as_read = evolve(
+                copy,
+                system=image.system,
+                htcondor_version=image.htcondor_version,
+                slurm_version=image.slurm_version,
+                munge_version=image.munge_version,
+            )
+            (self._loaded[key],) = groups_of([as_read], Report())
+        return self._loaded[key]
 
-    def hosts(self) -> dict[Member, Setup]:
-        own_pools, hosts = self._pool_of_each_host(), dict(self._strangers)
-        pools = self._pool_of_each_class(own_pools)
-        munge = next((each for each in self._nameless if load_munge(each, Report())), None)
-        for setup, members in self._classes.items():
-            cluster, usual = self._closest_cluster(setup), pools.get(setup)
-            pool_of = {host: own_pools.get(host, usual) for host in members}
-            rest = {pool: _setup(setup, pool, cluster, munge) for pool in set(pool_of.values())}
-            own = {
-                image: _setup(setup, image, image, image)
-                for image in set(map(self._named.get, members))
-                if image
+    def groups(self) -> Iterator[GroupState]:
+        yield from self._not_in_site
+        own_pools = self._pool_of_each_host()
+        pools = self._pool_of_each_folder(own_pools)
+        munge = next((copy for copy, group in self._unmatched.items() if group.munge), None)
+        for like in self._new.groups:
+            cluster, pool = self._closest_cluster(like), pools.get(like.folder.name)
+            copies: dict[Member, Copies] = {
+                host: (own, own, own)
+                if (own := self._of_host.get(host))
+                else (own_pools.get(host, pool), cluster, munge)
+                for host in like.group.hosts.members
             }
-            hosts |= {
-                h: own[self._named[h]] if h in self._named else rest[pool_of[h]] for h in members
-            }
-        return hosts
+            for chosen, members in grouped_by(copies, copies.__getitem__).items():
+                yield self._combine(like, chosen, HostSet.of_distinct(members))
 
-    def _closest_cluster(self, setup: Setup) -> Image | None:
+    def _combine(self, like: GroupState, copies: Copies, hosts: HostSet) -> GroupState:
+        pool, cluster, munge = (self._load(copy, like) if copy else None for copy in copies)
+        unnamed = next(iter(hosts.dynamic), None)
+        group = HostGroup(
+            image=evolve(like.group.image, hosts=hosts.names, unnamed=unnamed),
+            htcondor=pool.htcondor if pool else None,
+            local_slurm=cluster.slurm if cluster else None,
+            munge=munge.munge if munge else None,
+        )
+        return GroupState(group, like.folder)
+
+    def _closest_cluster(self, like: GroupState) -> Image | None:
         """slurm.conf is the same everywhere, so one copy stands for every host."""
 
-        def distance(image: Image) -> tuple[int, int]:
-            config = load_slurm(image_with(image, setup.software), Report())
+        def distance(copy: Image) -> tuple[int, int]:
+            config = self._load(copy, like).slurm
             assert config
-            return -sum(1 for _ in config.files), slurm.distance(config, setup.slurm)
+            return -len(config.by_name), slurm.distance(config, like.group.slurm)
 
-        candidates = [each for each in self._nameless if setup.slurm and load_slurm(each, Report())]
-        return min(candidates, key=distance) if candidates[1:] else next(iter(candidates), None)
+        copies = [copy for copy, it in self._unmatched.items() if it.slurm and like.group.slurm]
+        return min(copies, key=distance) if copies[1:] else next(iter(copies), None)
 
     def _pool_of_each_host(self) -> dict[Member, Image]:
         """For copies without `etc/`, in folders that are named after hosts of the site."""
-        copies: dict[Member, list[Image]] = defaultdict(list)
-        for image in self._nameless:
-            for host in self._site.hosts_named([folder_word(image)]):
-                if host in self._new.hosts and _has_pool(image):
-                    copies[host].append(image)
-        return {host: images[0] for host, images in copies.items() if len(images) == 1}
+        found: dict[Member, list[Image]] = defaultdict(list)
+        for copy, group in self._unmatched.items():
+            for host in self._site.hosts_named([folder_word(copy)]):
+                if host in self._new.hosts and group.htcondor:
+                    found[host].append(copy)
+        return {host: copies[0] for host, copies in found.items() if len(copies) == 1}
 
-    def _pool_of_each_class(self, own: dict[Member, Image]) -> dict[Setup, Image]:
+    def _pool_of_each_folder(self, own: dict[Member, Image]) -> dict[str, Image]:
         """HTCondor's files differ by role, so each copy stands for the folder that is nearest."""
-        chosen = {self._new.hosts[host].folder: image for host, image in own.items()}
-        others = (each for each in self._nameless if each not in own.values())
-        for image in filter(_has_pool, others):
-            free = [s for s in self._classes if s.htcondor and s.folder not in chosen]
-            if not free:
-                self.notes.append(f"{image.name} is not compared: no folder is left for it")
+        chosen = {self._new.hosts[host].folder.name: copy for host, copy in own.items()}
+        for copy, group in self._unmatched.items():
+            if not group.htcondor or copy in own.values():
                 continue
-            nearest = min(free, key=lambda s: htcondor.distance(_setup(s, image, None, None), s))
-            chosen[nearest.folder] = image
-            self.notes.append(
-                f"{image.name} is taken for HTCondor's files of {nearest.folder.name}"
-            )
-        return {setup: chosen[setup.folder] for setup in self._classes if setup.folder in chosen}
+            free = [g for g in self._new.groups if g.htcondor and g.folder.name not in chosen]
+            if not free:
+                self.notes.append(f"{copy.name} is not compared: no folder is left for it")
+                continue
+            nearest = min(free, key=lambda g: htcondor.distance(self._load(copy, g), g.group))
+            chosen[nearest.folder.name] = copy
+            self.notes.append(f"{copy.name} is taken for HTCondor's files of {nearest.folder.name}")
+        return chosen
 
 
-@cache
-def _has_pool(image: Image) -> bool:
-    return load_htcondor(image, Report()) is not None
-
-
-def _services(image: Image) -> tuple[str, ...] | None:
-    """None if nothing shows that its name is a host's, and not a role's."""
-    cluster, has_pool = load_slurm(image, Report()), _has_pool(image)
-    daemons = sorted(daemons_of(cluster) or ()) if cluster else []
-    is_a_host = daemons or "." in image.name or image.name[-1:].isdigit()
-    return (*daemons, *["condor"] * has_pool) if is_a_host else None
-
-
-def _setup(like: Setup, pool: Image | None, cluster: Image | None, munge: Image | None) -> Setup:
-    def adopted(image: Image | None) -> Image | None:
-        return evolve(image_with(image, like.software), hosts=()) if image else None
-
-    return Setup(
-        folder=like.folder,
-        software=like.software,
-        htcondor=adopted(pool) if pool and _has_pool(pool) else None,
-        slurm_image=adopted(cluster),
-        munge_image=adopted(munge),
-    )
-
-
-def _unseen(old: dict[Member, Setup], new: State) -> Iterator[str]:
+def _notes_on_missing(old: State, new: State) -> Iterator[str]:
     hosts_without: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    lacking: dict[tuple[Setup, Setup], tuple[str, ...]] = {}
-    for host, setup in new.hosts.items():
-        if (pair := (old[host], setup)) not in lacking:
-            lacking[pair] = tuple(_lacks(*pair))
-        hosts_without[lacking[pair]].append(name_of(host))
+    for each in old.groups:
+        members = each.group.hosts.members
+        if site_has := new.hosts.get(members[0]):
+            hosts_without[tuple(_missing(each, site_has))] += map(name_of, members)
     for parts, hosts in hosts_without.items():
         if parts:
-            yield f"not compared, for want of a copy: {in_words(parts)} on {describe(hosts)}"
+            yield f"not compared, as there is no copy: {in_words(parts)} on {describe(hosts)}"
     yield "a copy does not show releases, roles, secrets or other files, which are not compared"
 
 
-def _lacks(old: Setup, new: Setup) -> Iterator[str]:
+def _missing(old: GroupState, new: GroupState) -> Iterator[str]:
     if new.htcondor and not old.htcondor:
         yield "HTCondor's files"
-    copied = {file.name for file in old.slurm.files} if old.slurm else set()
-    own = (file.name for file in (new.slurm.files if new.slurm else ()))
-    yield from (
-        name for name in own if name not in copied and f"/etc/slurm/{name}" in (new.files or ())
-    )
-    if new.munge and not old.munge:
+    own = new.group.local_slurm.by_name if new.group.local_slurm else ()
+    yield from (name for name in own if name not in old.group.slurm_files)
+    if new.group.munge and not old.group.munge:
         yield "munge's options"

@@ -10,8 +10,8 @@ from hacfg.model.hostlist import describe
 from hacfg.model.hostset import Member, name_of
 from hacfg.model.version import Version
 from hacfg.plan.change import Change, Kind
-from hacfg.plan.compare.htcondor import daemons_of, shared_queue_of
-from hacfg.plan.state import State
+from hacfg.plan.state import GroupState, State
+from hacfg.slurm.services import SLURM_CONF, SLURMDBD_CONF
 from hacfg.slurm.tables import HISTORY, oldest_peer
 
 _CANNOT_TALK = (
@@ -24,7 +24,7 @@ _EMPTY_QUEUE = "unless it is copied while the schedd is stopped, the queue start
 _SKIPS = "it skips too many releases"
 _KILLS_JOBS = "Slurm jobs that still run there are killed"
 _OPTIONS = {
-    "slurm.conf": {
+    SLURM_CONF: {
         "StateSaveLocation": "unless the state is copied while slurmctld is stopped, it starts "
         "with an empty queue and kills the running jobs",
         "ClusterName": "slurmctld refuses its saved state, and accounting sees a new cluster with "
@@ -37,7 +37,7 @@ _OPTIONS = {
         "SlurmdPort": _CANNOT_TALK,
         "SlurmdSpoolDir": "slurmd loses track of the jobs that are running",
     },
-    "slurmdbd.conf": {
+    SLURMDBD_CONF: {
         "DbdHost": "the primary slurmdbd changes; a database on the old host must be moved",
         "StorageHost": _OTHER_DATABASE,
         "StorageLoc": _OTHER_DATABASE,
@@ -88,13 +88,16 @@ def _of_option(change: Change, old: State, new: State) -> Iterator[str]:
     if danger := _OPTIONS.get(change.file, {}).get(name):
         yield danger
     elif name == "AccountingStorageHost" and old.database and new.database:
-        yield from [_OTHER_DATABASE] * (old.database != new.database)
+        if old.database != new.database:
+            yield _OTHER_DATABASE
     elif name == "AccountingStorageEnforce" and change.new and not change.old:
         yield "users with no association in the database can no longer submit jobs"
     elif name in ("SlurmctldHost", "CONDOR_HOST"):
         yield from _of_servers(change)
     elif change.file == "htcondor":
-        if name in _OF_A_SCHEDD and any("SCHEDD" in daemons_of(old.hosts[h]) for h in change.hosts):
+        if name in _OF_A_SCHEDD and any(
+            "SCHEDD" in old.hosts[h].htcondor_daemons for h in change.hosts
+        ):
             yield _OF_A_SCHEDD[name]
         if name == "SEC_DEFAULT_AUTHENTICATION_METHODS":
             lost = set(split((change.old or "").upper())) - set(split((change.new or "").upper()))
@@ -124,16 +127,21 @@ def _of_lost_duties(change: Change, old: State, new: State) -> Iterator[str]:
         return
 
     def losing(daemon: str) -> list[Member]:
-        had = (host for host in gone if daemon in daemons_of(old.hosts[host]))
-        return [h for h in had if h not in new.hosts or daemon not in daemons_of(new.hosts[h])]
+        had = (host for host in gone if daemon in old.hosts[host].htcondor_daemons)
+        return [h for h in had if h not in new.hosts or daemon not in new.hosts[h].htcondor_daemons]
 
     if losing("STARTD"):
         yield "HTCondor jobs that still run there are evicted"
-    queues = set(map(shared_queue_of, new.by_setup)) - {None}
-    if hosts := [
-        host for host in losing("SCHEDD") if shared_queue_of(old.hosts[host]) not in queues
-    ]:
+    queues = set(map(_shared_spool, new.groups)) - {None}
+    if hosts := [host for host in losing("SCHEDD") if _shared_spool(old.hosts[host]) not in queues]:
         yield f"the queue on {describe(map(name_of, hosts))} goes, with the jobs in it"
+
+
+def _shared_spool(side: GroupState) -> str | None:
+    """The spool of a schedd that any of several hosts may run."""
+    config = side.group.htcondor if "SCHEDD" in side.htcondor_daemons else None
+    spool = config.get("SPOOL", "SCHEDD") if config and config.get("MASTER_HA_LIST") else None
+    return spool.text if spool else None
 
 
 def _of_release(product: str, old: Version, new: Version) -> Iterator[str]:

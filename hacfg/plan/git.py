@@ -10,7 +10,7 @@ from attrs import frozen
 from hacfg.diagnostics import ErrorWithHelp
 
 
-class Unusable(ErrorWithHelp, ValueError):
+class BaselineError(ErrorWithHelp, ValueError):
     """What a plan is to compare with cannot be read."""
 
 
@@ -21,7 +21,7 @@ def _git(folder: Path, *arguments: str, feed: bytes = b"") -> subprocess.Complet
     try:
         return subprocess.run(["git", *arguments], cwd=folder, input=feed, capture_output=True)
     except OSError as failure:
-        raise Unusable(
+        raise BaselineError(
             f"git cannot be run: {failure.strerror}", f"install it, {_OTHERWISE}"
         ) from None
 
@@ -48,8 +48,8 @@ class Commit:
         return found
 
     def names_in(self, folder: Path) -> list[str]:
-        place = "" if folder.resolve() == self.top else self._inside(folder)
-        listed = _git(self.top, "ls-tree", "-z", "--name-only", f"{self.name}:{place}").stdout
+        location = "" if folder.resolve() == self.top else self._inside(folder)
+        listed = _git(self.top, "ls-tree", "-z", "--name-only", f"{self.name}:{location}").stdout
         return [name for name in os.fsdecode(listed).split("\0") if name]
 
     def _inside(self, path: Path) -> str:
@@ -63,12 +63,12 @@ def commit_of(reference: str, near: Path) -> Commit:
     found = _git(folder, "rev-parse", "--show-toplevel")
     if found.returncode:
         said = found.stderr.decode(errors="replace").partition("\n")[0].removeprefix("fatal: ")
-        raise Unusable(
+        raise BaselineError(
             f"git finds no commits for {near}: {said}", f"commit the output, {_OTHERWISE}"
         )
     top = Path(os.fsdecode(found.stdout.removesuffix(b"\n"))).resolve()
     named = _git(top, "rev-parse", "-q", "--verify", "--end-of-options", f"{reference}^{{commit}}")
     if named.returncode and reference != "HEAD":
         fix = "check its spelling; in CI, fetch the branch first"
-        raise Unusable(f"`{reference}` is neither a path nor a commit", fix)
+        raise BaselineError(f"`{reference}` is neither a path nor a commit", fix)
     return Commit(top, named.stdout.decode().strip() or None)

@@ -74,7 +74,11 @@ def as_markdown(plan: Plan) -> str:
         return text
     kept = text[:_LONGEST_COMMENT].rpartition("\n")[0]
     is_in_code = sum(line.strip().startswith("````") for line in kept.splitlines()) % 2
-    return kept + "\n   ````" * is_in_code + "\n\n**Cut short: run `hacfg plan` for the rest.**"
+    return (
+        kept
+        + ("\n   ````" if is_in_code else "")
+        + "\n\n**Cut short: run `hacfg plan` for the rest.**"
+    )
 
 
 def _markdown(plan: Plan) -> Iterator[str]:
@@ -109,7 +113,7 @@ def _row(change: Change) -> str:
 
 
 def _prose(text: str) -> str:
-    """A forge acts on @ and #, and a line in a comment can be a command."""
+    """Escapes Markdown, and the @ and # that GitHub and GitLab would turn into mentions."""
     escaped = re.sub(r"[][\\`*<>~$&|]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(text))
     return re.sub(r"([@#])(?=\w)", r"\1<!-- -->", escaped)
 

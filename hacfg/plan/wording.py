@@ -10,10 +10,15 @@ from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind
 from hacfg.plan.rollout import shell
 from hacfg.plan.state import Hosts
+from hacfg.slurm.services import GRES_CONF
 
 _HEADINGS = {"": "Hosts", "htcondor": "HTCondor"}
 _ABOUT_FILES = (Kind.FILE, Kind.SECRET, Kind.DIRECTORY, Kind.ACCOUNT)
-_TAKEN_AS_READ = (Kind.HOST, Kind.ROLE, Kind.SERVICE)  # the rollout starts and stops what they need
+_WITHOUT_VERDICT = (
+    Kind.HOST,
+    Kind.ROLE,
+    Kind.SERVICE,
+)  # the rollout starts and stops what they need
 
 
 def sections(changes: Sequence[Change]) -> Iterator[tuple[str, list[Change]]]:
@@ -37,7 +42,7 @@ def sign(change: Change) -> str:
 def subject(change: Change) -> str:
     if change.kind is Kind.HOST:
         return f"{plural(len(change.hosts), 'host')} {'added to' if change.new else 'removed from'}"
-    if change.file == "gres.conf" and change.name == "Name":
+    if change.file == GRES_CONF and change.name == "Name":
         return "resources"
     if change.kind is Kind.RECORD:
         return change.record
@@ -49,7 +54,7 @@ def subject(change: Change) -> str:
 
 
 def values(change: Change) -> list[str]:
-    """Old and new; or the one that there is, of a thing that comes or goes."""
+    """The old and the new value, or the only one of a thing that is added or removed."""
     texts = [shown(change, text) for text in (change.old, change.new)]
     if change.kind is Kind.SERVICE:
         return []
@@ -65,7 +70,7 @@ def shown(change: Change, text: str | None) -> str | None:
 
 def takes(change: Change) -> str:
     if change.action is Action.NOTHING:
-        return "" if change.kind in _TAKEN_AS_READ else "nothing to reconfigure"
+        return "" if change.kind in _WITHOUT_VERDICT else "nothing to reconfigure"
     if change.action is Action.RECONFIGURE:
         return "reconfigure"
     daemons: dict[Hosts, list[str]] = defaultdict(list)

@@ -51,7 +51,21 @@ _DEFAULTS = {
         "AllowedSwapSpace": "0",
         "CgroupMountpoint": "/sys/fs/cgroup",
         "CgroupPlugin": "autodetect",
+        "ConstrainCores": "no",
+        "ConstrainDevices": "no",
+        "ConstrainRAMSpace": "no",
+        "ConstrainSwapSpace": "no",
     },
+    "node": {"Boards": "1", "RealMemory": "1", "State": "UNKNOWN", "TmpDisk": "0", "Weight": "1"},
+    "partition": {
+        **dict.fromkeys(("AllocNodes", "AllowAccounts", "AllowGroups", "AllowQos"), "ALL"),
+        **dict.fromkeys(("Default", "Hidden", "OverSubscribe"), "NO"),
+        **dict.fromkeys(("GraceTime", "MinNodes"), "0"),
+        **dict.fromkeys(("MaxCPUsPerNode", "MaxNodes", "MaxTime"), "UNLIMITED"),
+        **dict.fromkeys(("PriorityJobFactor", "PriorityTier"), "1"),
+        "State": "UP",
+    },
+    "gres": {"AutoDetect": "off"},
 }
 # The releases that changed one of them, in order.
 _CHANGES = {

@@ -2,9 +2,11 @@
 
 import shlex
 import shutil
+from unittest.mock import Mock
 
 import pytest
 
+from hacfg.plan.compare.slurm import records
 from tests.support.repository import Repository
 from tests.support.sites import HTCONDOR, QUEUE, ROOT, SLURM, SPECS
 
@@ -94,6 +96,20 @@ def test_a_restart_that_would_evict_jobs_waits_for_them(repository):
     plan.never_runs("systemctl restart condor")
 
 
+def test_one_daemon_is_restarted_through_its_own_hosts_master(repository):
+    repository.edit("execute = work", "execute = work + head")
+    repository.edit("role head {", "role head { hardware = std,")
+    plan = after(repository, "", "htcondor { COLLECTOR_SOCKET_BUFSIZE = 2MiB }")
+    for host in ("head2", "head1"):
+        commands = (
+            "condor_reconfig",
+            "condor_off -daemon COLLECTOR",
+            "condor_on -daemon COLLECTOR",
+        )
+        plan.runs(*(f"{host} {command}" for command in commands))
+    plan.never_runs("condor_restart", "systemctl restart")
+
+
 def test_an_unknown_option_is_a_restart_to_be_safe(repository):
     waiver = 'allow unknown-option { options = [Brand], reason = "new" }'
     plan = after(repository, "", f'slurm {{ Brand = "new" }}\n{waiver}')
@@ -105,6 +121,66 @@ def test_a_configless_node_gets_what_its_controller_serves(repository):
     repository.add("slurm { configless = true }")
     plan = after(repository, "", "slurm { cgroup { ConstrainSwapSpace = true } }")
     plan.change("ConstrainSwapSpace", file="cgroup.conf", hosts="head[1-2],n[1-4]")
+
+
+@pytest.mark.parametrize("hosts", ["head", "work"])
+@pytest.mark.parametrize(
+    ("name", "option", "command"),
+    [
+        ("prolog", 'Prolog = "prolog"', "ssh head1 scontrol reconfigure"),
+        ("plugstack.conf", "", "'n[1-4]' systemctl restart slurmd"),
+    ],
+)
+def test_a_served_file_reaches_the_nodes(repository, hosts, name, option, command):
+    source = repository.folder / name
+    source.write_text("#!/bin/sh\n")
+    repository.add(
+        f'file "/etc/slurm/{name}" {{ source = "{name}", hosts = {hosts}, mode = 0755 }}'
+    )
+    repository.add(f"slurm {{ configless = true\n{option} }}")
+    repository.commit()
+    source.write_text("#!/bin/sh\n# more\n")
+    plan = repository.plan()
+    plan.change(f"/etc/slurm/{name}", hosts="head[1-2],n[1-4]")
+    plan.runs("--tags install", command)
+
+
+def test_a_configless_node_does_not_get_slurmdbds_file(repository):
+    repository.add("slurm { configless = true }")
+    plan = after(repository, accounting("head"), accounting("head", ", PurgeJobAfter = 30d"))
+    plan.change("PurgeJobAfter", hosts="head[1-2]")
+
+
+@pytest.mark.parametrize(
+    ("release", "configless", "is_restarted"),
+    [("24.11", "false", False), ("24.11", "true", False), ("23.02", "true", True)],
+)
+def test_a_backup_is_restarted_for_cgroup_conf_only_if_it_would_serve_the_old_one(
+    tmp_path, release, configless, is_restarted
+):
+    site = SLURM.replace('"24.11"', f'"{release}", configless = {configless}')
+    plan = after(Repository(tmp_path, site), "", "slurm { cgroup { ConstrainSwapSpace = true } }")
+    plan.runs("ssh head1 scontrol reconfigure")
+    assert ("ssh head2 systemctl restart slurmctld" in plan.commands) == is_restarted
+
+
+def test_a_service_that_a_reconfigure_does_not_reach_is_restarted(tmp_path):
+    repository = Repository(tmp_path, SLURM.replace('"24.11"', '"24.11", auth = slurm'))
+    after(repository, "", "slurm { MessageTimeout = 20s }").runs("login1 systemctl restart sackd")
+    repository.commit()
+    repository.add("slurm { partition p { nodes = n1 } }")
+    repository.plan().never_runs("sackd")
+
+
+def test_a_slurm_conf_that_many_folders_have_is_compared_once(tmp_path, monkeypatch):
+    repository = Repository(tmp_path, SLURM)
+    compare = Mock(wraps=records.changes)
+    monkeypatch.setattr(records, "changes", compare)
+    assert not repository.plan().changes
+    assert compare.call_count == 0
+    repository.add("slurm { KillWait = 50s }")
+    assert repository.plan().names == ["KillWait"]
+    assert compare.call_count == 1
 
 
 def test_hosts_that_move_or_are_renumbered(repository):
@@ -291,17 +367,6 @@ def test_a_site_with_errors_has_no_plan(repository):
     done = repository.hacfg("plan", "site.hac")
     assert (done.returncode, done.stdout) == (1, "")
     assert "state-not-shared" in done.stderr
-
-
-def test_a_manifest_without_each_hosts_release_shows_no_false_upgrade(repository):
-    repository.add('on n1 { htcondor_version = "25.0" }')
-    repository.commit()
-    manifest = repository.folder / "generated/t/manifest.toml"
-    tables = manifest.read_text().split("\n\n")
-    earlier = [table for table in tables if ".mixed." not in table and ".addresses]" not in table]
-    assert len(earlier) < len(tables)
-    manifest.write_text("\n\n".join(earlier))
-    assert not repository.plan("--against=generated/t").changes
 
 
 class TestCopiesOfLiveHosts:

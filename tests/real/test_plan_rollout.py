@@ -1,6 +1,7 @@
 """A plan's own commands take real daemons through a site's changes, and no job is lost."""
 
 import shlex
+from functools import partial
 
 import pytest
 
@@ -90,3 +91,35 @@ def test_jobs_outlive_new_nodes_a_new_primary_and_moved_folders(shop):
         for name in ("head1", "n2"):
             left = {line[0] for line in drill.named(cluster, name).processes().values()}
             assert left <= {"sleep", ""}
+
+
+POOL = """\
+site t { domain = "t.test", os = debian13, network = lan, failover = 1m }
+network lan { subnet = 10.77.0.0/16 }
+hardware std { cpus = 4, memory = 8GiB }
+role head { hardware = std, hosts head[1-2] { address = 10.77.0.[1-2] } }
+htcondor { version = "23.9", managers = head, execute = head, submit = head1 }
+"""
+
+
+@pytest.mark.parametrize("daemon", ["COLLECTOR", "SCHEDD", "NEGOTIATOR"])
+def test_one_daemon_restarts_on_each_host_that_has_it(shop, daemon):
+    repository = Repository(shop.folder, POOL)
+    with drill.running(repository.site) as (cluster, _):
+
+        def pids(host, program):
+            lines = host.processes().items()
+            return [pid for pid, line in lines if line[0].rpartition("/")[2] == program]
+
+        def check_environment(host):
+            files = [f"/proc/{pid}/environ" for pid in pids(host, program)]
+            host.run("grep", "-qa", "SEEN=yes", "/dev/null", *files)
+
+        program = f"condor_{daemon.lower()}"
+        hosts = [host for host in cluster.hosts if host.runs(program)]
+        startds = [pids(host, "condor_startd") for host in cluster.hosts]
+        assert len(hosts) == (2 if daemon == "COLLECTOR" else 1)
+        roll_out(cluster, repository, f'{POOL}htcondor {{ {daemon}_ENVIRONMENT = "SEEN=yes" }}')
+        for host in hosts:
+            until(partial(check_environment, host), ANSWER_TIMEOUT)
+        assert [pids(host, "condor_startd") for host in cluster.hosts] == startds

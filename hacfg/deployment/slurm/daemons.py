@@ -9,6 +9,7 @@ from hacfg.model.hostlist import labels
 from hacfg.model.hostnames import is_loopback, short
 from hacfg.slurm.config import Config, File, NodeLine, Value
 from hacfg.slurm.nodes import inventory
+from hacfg.slurm.services import SLURMDBD_CONF
 
 _NO_DATABASE = ("accounting_storage/none", "accounting_storage/filetxt")
 
@@ -46,6 +47,12 @@ def uses_slurmdbd(config: Config) -> bool:
 def lacks_database(config: Config) -> bool:
     """False also where the files do not tell."""
     return _storage_plugin(config) in _NO_DATABASE
+
+
+def database_server(config: Config) -> str | None:
+    """The host of slurmdbd's database. None if each slurmdbd has one on its own host."""
+    name = config.assumed("StorageHost", SLURMDBD_CONF)
+    return None if is_loopback(name) else name
 
 
 def node_on(config: Config, host: str) -> NodeLine | None:

@@ -1,33 +1,33 @@
-"""Hosts that come, go or move, and their duties and software."""
+"""Hosts that are added, removed or moved, and their duties and software."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
+from hacfg.htcondor.services import CONDOR
 from hacfg.model.hostlist import fold, natural_order
 from hacfg.model.hostset import Member
 from hacfg.model.version import Version
+from hacfg.munge.services import MUNGE
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind
-from hacfg.plan.compare.htcondor import daemons_of
 from hacfg.plan.compare.pair import Pair
 from hacfg.plan.state import Hosts, State
+from hacfg.slurm.services import SERVICES
 
-SLURM_SERVICES = ("slurmdbd", "slurmctld", "slurmd", "sackd")
 
-
-def come_and_go(old: State, new: State, in_slurm: Sequence[Change]) -> Iterator[Change]:
-    """Also gives back `in_slurm`, less the news of nodes that come or go with their hosts."""
+def added_and_removed(old: State, new: State, in_slurm: Sequence[Change]) -> Iterator[Change]:
+    """Also yields `in_slurm`, less the nodes that are added or removed with their hosts."""
     nodes = [each for each in in_slurm if each.kind is Kind.RECORD and each.name == "NodeName"]
-    told: set[Member] = set()
+    reported: set[Member] = set()
     for state, other in ((new, old), (old, new)):
         by_role: dict[str, list[Member]] = defaultdict(list)
-        for host, setup in state.hosts.items():
+        for host, side in state.hosts.items():
             if host not in other.hosts:
-                by_role[setup.folder.role or "unknown"].append(host)
+                by_role[side.folder.role or "unknown"].append(host)
         for role, hosts in by_role.items():
-            told.update(hosts)
+            reported.update(hosts)
             before, after = (None, role) if state is new else (role, None)
             own = [each for each in nodes if not each.hosts.isdisjoint(hosts)]
             shapes = [f"{each.new}" for each in own if each.new]
@@ -43,17 +43,17 @@ def come_and_go(old: State, new: State, in_slurm: Sequence[Change]) -> Iterator[
             )
     for change in in_slurm:
         is_a_node = change.kind is Kind.RECORD and change.name == "NodeName"
-        if untold := change.hosts - told if is_a_node else change.hosts:
-            yield evolve(change, hosts=untold)
+        if unreported := change.hosts - reported if is_a_node else change.hosts:
+            yield evolve(change, hosts=unreported)
 
 
 def addresses(old: State, new: State, besides: Sequence[Change]) -> Iterator[Change]:
-    """Those that slurm.conf does not tell of."""
-    told = {host for change in besides if change.kind is Kind.ADDRESS for host in change.hosts}
+    """The changed addresses that no change of slurm.conf shows."""
+    reported = {host for change in besides if change.kind is Kind.ADDRESS for host in change.hosts}
     moved = {
         host: (old.addresses[host], address)
         for host, address in new.addresses.items()
-        if old.addresses.get(host, address) != address and host not in told
+        if old.addresses.get(host, address) != address and host not in reported
     }
     if moved:
         yield address_change(frozenset(moved), moved)
@@ -78,10 +78,10 @@ def duties_and_software(pair: Pair) -> Iterator[Change]:
         yield Change(
             kind=Kind.ROLE, name="role", old=old.folder.role, new=new.folder.role, hosts=hosts
         )
-    for service in set(old.services) ^ set(new.services):
-        before, after = ("runs" if service in each.services else None for each in (old, new))
+    for service in old.group.services.keys() ^ new.group.services.keys():
+        before, after = ("runs" if each.group.runs(service) else None for each in (old, new))
         yield Change(kind=Kind.SERVICE, name=service, old=before, new=after, hosts=hosts)
-    was, now = old.software, new.software
+    was, now = old.group.image, new.group.image
     reinstalled = was.system and now.system and was.system != now.system
     if was.system and now.system and reinstalled:
         yield Change(
@@ -90,19 +90,24 @@ def duties_and_software(pair: Pair) -> Iterator[Change]:
             old=was.system.name,
             new=now.system.name,
             hosts=hosts,
-            needs=pair.needs(Action.DRAIN, *new.services),
+            needs=pair.needs(Action.DRAIN, *new.group.services),
         )
-    yield from _release(pair, "Slurm", was.slurm, now.slurm, *SLURM_SERVICES)
-    yield from _release(pair, "HTCondor", was.htcondor, now.htcondor, "condor")
-    if not reinstalled:  # a system brings its own
-        yield from _release(pair, "munge", was.munge, now.munge, "munge")
+    # A build gives every host the site's releases, whether or not it has the software.
+    if new.folder.slurm_versions:
+        yield from _release(pair, "Slurm", was.slurm_version, now.slurm_version, *SERVICES)
+    if new.folder.htcondor_versions:
+        yield from _release(
+            pair, "HTCondor", was.htcondor_version, now.htcondor_version, CONDOR.name
+        )
+    if new.folder.munge_versions and not reinstalled:  # a system brings its own
+        yield from _release(pair, "munge", was.munge_version, now.munge_version, MUNGE.name)
 
 
 def _release(
     pair: Pair, product: str, old: Version | None, new: Version | None, *services: str
 ) -> Iterator[Change]:
     if old and new and not (old.at_least(new.text) and new.at_least(old.text)):
-        evicts = product == "HTCondor" and "STARTD" in daemons_of(pair.old)
+        evicts = product == "HTCondor" and "STARTD" in pair.old.htcondor_daemons
         needs = pair.needs(Action.DRAIN if evicts else Action.RESTART, *services)
         yield Change(
             kind=Kind.SOFTWARE,

@@ -1,12 +1,13 @@
 """HTCondor's options, each as the daemons would find it after every file, macro and default."""
 
 import re
-from collections.abc import Hashable, Iterator
-from functools import cache, cached_property
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from hacfg.diagnostics import Report, Source
+from hacfg.deployment.groups import HostGroup
+from hacfg.diagnostics import Report
 from hacfg.htcondor import constant
 from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.defaults import LOCAL_FOLDER, PACKAGE_FOLDER, ROOT_FILE, SECURITY_DROP_INS
@@ -14,14 +15,15 @@ from hacfg.htcondor.effects import effect_of
 from hacfg.htcondor.load import load
 from hacfg.htcondor.names import BUILT_IN, CATALOG, names_with
 from hacfg.htcondor.secrets import known_secrets
+from hacfg.htcondor.services import CONDOR
 from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.htcondor.value_encoder import log_size
 from hacfg.model.site import Site
 from hacfg.native.effect import Action, Effect
-from hacfg.native.image import Files, Image
+from hacfg.native.image import FilesInMemory, Image, LayeredFiles
 from hacfg.plan.change import Change, Kind, Need
-from hacfg.plan.compare.pair import Meaning, Pair, differing
-from hacfg.plan.state import Setup
+from hacfg.plan.compare.pair import Comparable, Pair, differing
+from hacfg.plan.state import GroupState
 
 FILE = "htcondor"
 _PACKAGED = (ROOT_FILE, *(f"{LOCAL_FOLDER}/{name}" for name in SECURITY_DROP_INS))
@@ -34,27 +36,8 @@ _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.]+|\S')
 _UNREAD = Effect(Action.NOTHING, reason="it is the site's own macro, and nothing uses it")
 
 
-@frozen(eq=False)
-class _WithPackaged:
-    """Generated files beside the package's own, which a host keeps."""
-
-    own: Files
-    host: Files
-
-    def read(self, path: str) -> Source | None:
-        return self.own.read(path) or (self.host.read(path) if path in _PACKAGED else None)
-
-    def names(self, folder: str) -> list[str]:
-        kept = (name for name in self.host.names(folder) if f"{folder}/{name}" in _PACKAGED)
-        return sorted({*self.own.names(folder), *kept})
-
-    def shows(self, path: str) -> bool:
-        return self.own.shows(path)
-
-
-@cache
 def config_of(image: Image) -> Config | None:
-    """With no host's name in it, so that all hosts show the same."""
+    """The config with `$(FULL_HOSTNAME)` left as it is, so that all hosts show the same values."""
     return load(evolve(image, complete=True, hosts=(), site=None), Report())
 
 
@@ -62,78 +45,77 @@ def config_on(host: str, site: Site, image: Image) -> Config | None:
     return load(evolve(image, complete=True, hosts=(host,), site=site), Report())
 
 
-def sources_of(setup: Setup) -> set[str]:
-    config = config_of(setup.htcondor) if setup.htcondor else None
-    return {source.name for source in config.sources} if config else set()
-
-
-def daemons_of(setup: Setup) -> tuple[str, ...]:
-    config = config_of(setup.htcondor) if setup.htcondor and "condor" in setup.services else None
-    return config.daemons if config else ()
-
-
-def shared_queue_of(setup: Setup) -> str | None:
-    """The spool of a schedd that any of several hosts may run."""
-    config = config_of(setup.htcondor) if setup.htcondor and "SCHEDD" in daemons_of(setup) else None
-    spool = config.get("SPOOL", "SCHEDD") if config and config.get("MASTER_HA_LIST") else None
-    return spool.text if spool else None
-
-
-def strays(old: Setup, new: Setup) -> list[str]:
-    """The drop-ins in a copy of a host, which would go on being read beside the generated files."""
-    if not (old.htcondor and new.htcondor and old.htcondor.complete) or old.files is not None:
-        return []
-    paths = (f"{LOCAL_FOLDER}/{name}" for name in old.htcondor.files.names(LOCAL_FOLDER))
-    return [path for path in paths if path not in _PACKAGED and not new.htcondor.files.read(path)]
-
-
-def _images(old: Setup, new: Setup) -> tuple[Image, Image] | None:
-    before, after = old.htcondor, new.htcondor
-    return (before, installed_over(before, after)) if before and after else None
-
-
 def installed_over(host: Image, generated: Image) -> Image:
-    if host.complete and host.files.read(ROOT_FILE):
-        return evolve(generated, files=_WithPackaged(generated.files, host.files))
-    return generated
+    """Generated files beside the package's own, which a host keeps."""
+    if not (host.complete and host.files.read(ROOT_FILE)):
+        return generated
+    kept = {path: source for path in _PACKAGED if (source := host.files.read(path))}
+    return evolve(generated, files=LayeredFiles(generated.files, FilesInMemory(kept)))
 
 
-def distance(old: Setup, new: Setup) -> tuple[int, int]:
-    """How unlike two setups are: in their daemons, and then in their options."""
-    before, after = map(config_of, _images(old, new) or ())
+def extra_drop_ins(old: GroupState, new: GroupState) -> list[str]:
+    """The drop-ins in a copy of a host, which would go on being read beside the generated files."""
+    if not (old.is_copy and old.htcondor and new.htcondor and old.htcondor.image.complete):
+        return []
+    paths = (f"{LOCAL_FOLDER}/{name}" for name in old.htcondor.image.files.names(LOCAL_FOLDER))
+    return [p for p in paths if p not in _PACKAGED and not new.group.image.files.read(p)]
+
+
+def distance(old: HostGroup, new: HostGroup) -> tuple[int, int]:
+    """The number of daemons that differ, and then of options."""
+    before, after = config_of(old.image), config_of(installed_over(old.image, new.image))
     if not (before and after):
         return 0, 0
     return len(set(before.daemons) ^ set(after.daemons)), len(differences(before, after))
 
 
-def changes(pair: Pair, site: Site) -> Iterator[Change]:
-    images = _images(pair.old, pair.new)
-    old, new = map(config_of, images) if images else (None, None)
-    if not (images and old and new):
+def changes(pairs: Sequence[Pair], site: Site) -> Iterator[Change]:
+    """Compares each distinct pair of configs once, however many folders have it."""
+    alike: dict[object, tuple[Image, Image, list[Pair]]] = {}
+    for pair in pairs:
+        old, new = pair.old.htcondor, pair.new.htcondor
+        if old and new and (before := _inputs(old)) != (after := _inputs(new)):
+            images = old.image, installed_over(old.image, new.image)
+            alike.setdefault((before, after), (*images, []))[2].append(pair)
+    for old_image, new_image, same in alike.values():
+        yield from _changes(old_image, new_image, same, site)
+
+
+def _inputs(config: Config) -> Hashable:
+    """All that its values follow from, but for the host's name."""
+    image, texts = config.image, tuple(source.text for source in config.sources)
+    order = tuple(each.key for each in config.definitions)
+    return config.version, image.system, image.complete, texts, order
+
+
+def _changes(was: Image, now: Image, pairs: Sequence[Pair], site: Site) -> Iterator[Change]:
+    old, new = config_of(was), config_of(now)
+    if not (old and new and (found := differences(old, new))):
         return
-    found = differences(old, new)
-    named = [host for host in pair.hosts if isinstance(host, str)]
-    if found and len(named) == len(pair.hosts) == 1:  # `$(FULL_HOSTNAME)` is its name too
-        real = differences(*filter(None, (config_on(named[0], site, each) for each in images)))
-        found = {name: texts for name, texts in found.items() if name in real}
-    effects, known = _Effects(old, new, site), known_secrets((old, new) if found else ())
-    for name, (before, after) in found.items():
-        if effect := effects.of(name, before, after):
-            yield Change(
-                kind=Kind.OPTION,
-                file=FILE,
-                name=name,
-                old=before and known.hide_in_value(name, before),
-                new=after and known.hide_in_value(name, after),
-                hosts=pair.hosts,
-                needs=tuple(_needs(effect, pair, old, new)),
-                is_certain=effect.is_known,
-                reason=effect.reason,
-            )
+    effects, known = _Effects(old, new, site), known_secrets((old, new))
+    for pair in pairs:
+        names, (host, *others) = set(found), pair.hosts
+        if isinstance(host, str) and not others:  # `$(FULL_HOSTNAME)` is its name too
+            names &= differences(
+                *filter(None, (config_on(host, site, it) for it in (was, now)))
+            ).keys()
+        for name, (before, after) in found.items():
+            if name in names and (effect := effects.of(name, before, after)):
+                yield Change(
+                    kind=Kind.OPTION,
+                    file=FILE,
+                    name=name,
+                    old=before and known.hide_in_value(name, before),
+                    new=after and known.hide_in_value(name, after),
+                    hosts=pair.hosts,
+                    needs=tuple(_needs(effect, pair, old)),
+                    is_certain=effect.is_known,
+                    reason=effect.reason,
+                )
 
 
 def differences(old: Config, new: Config) -> dict[str, tuple[str | None, str | None]]:
-    """Among the options that one side sets: a release's own defaults come with it.
+    """Among the options that either side sets. A release's changes of default are left out.
 
     Within one release the package's security policy counts too, since only one side may read it.
     """
@@ -153,14 +135,14 @@ def _differences(old: Config, new: Config) -> dict[str, tuple[str | None, str | 
     is_upgrade = old.version != new.version
     counted = (it for it in definitions if it.given or (it.metaknob and not is_upgrade))
     names = {each.key: each.name.text for each in counted}.values()
-    values = ({name: m for name in names if (m := _meaning(each, name))} for each in (old, new))
+    values = ({name: m for name in names if (m := _value_of(each, name))} for each in (old, new))
     return {name: (before, after) for name, before, after in differing(*values)}
 
 
-def _meaning(config: Config, name: str) -> Meaning | None:
+def _value_of(config: Config, name: str) -> Comparable | None:
     prefix, dot, plain = name.partition(".")
     value = config.get(plain, prefix) if dot else config.get(name)
-    return Meaning(essence(name, value.text), value.text) if value else None
+    return Comparable(essence(name, value.text), value.text) if value else None
 
 
 def essence(name: str, text: str) -> Hashable:
@@ -191,16 +173,16 @@ class _Effects:
     def __init__(self, old: Config, new: Config, site: Site) -> None:
         self._configs, self._new = (old, new), new
         self._names = names_with((*old.daemons, *new.daemons))
-        self._newer = {name.upper() for allow in site.allows for name in allow.options}
-        self._passing = set(old.daemons) ^ set(new.daemons)
+        self._allowed = {name.upper() for allow in site.allows for name in allow.options}
+        self._added_or_removed = set(old.daemons) ^ set(new.daemons)
 
     def of(self, name: str, before: str | None, after: str | None) -> Effect | None:
         """None for a macro that shows in the options which use it."""
         key, spec = name.upper(), self._names.find(name)
-        if self._is_of_a_passing_daemon(key):
+        if self._is_of_added_or_removed_daemon(key):
             return Effect(Action.RECONFIGURE)
         is_option = spec and not self._names.is_guessed(name)
-        if is_option or key in self._newer or key in self._new.daemons:
+        if is_option or key in self._allowed or key in self._new.daemons:
             return effect_of(name, self._new.version, before, after)
         read_later, expanded = self._macros_in_use
         if key in read_later:
@@ -210,11 +192,13 @@ class _Effects:
         # It may fit a pattern such as <NAME>_LIMIT.
         return effect_of(name, self._new.version, before, after) if spec else _UNREAD
 
-    def _is_of_a_passing_daemon(self, key: str) -> bool:
+    def _is_of_added_or_removed_daemon(self, key: str) -> bool:
         """A reconfigure starts or stops a daemon that joins or leaves DAEMON_LIST."""
         heads = (key[: gap.start()] for gap in re.finditer("[._]", key))
-        is_its_option = any(h in self._passing and h not in CATALOG.table("SUBSYS") for h in heads)
-        return key in self._passing or (is_its_option and not BUILT_IN.find(key))
+        is_its_option = any(
+            h in self._added_or_removed and h not in CATALOG.table("SUBSYS") for h in heads
+        )
+        return key in self._added_or_removed or (is_its_option and not BUILT_IN.find(key))
 
     @cached_property
     def _macros_in_use(self) -> tuple[set[str], set[str]]:
@@ -236,13 +220,13 @@ def references(text: str) -> set[str]:
     return {name for body in bodies for name in re.findall(r"[\w.]+", body)}
 
 
-def _needs(effect: Effect, pair: Pair, old: Config, new: Config) -> Iterator[Need]:
-    if "condor" not in pair.lasting_services:
+def _needs(effect: Effect, pair: Pair, old: Config) -> Iterator[Need]:
+    if CONDOR.name not in pair.kept_services:
         return
     running = {"MASTER", *old.daemons}
     parts = [each for each in effect.daemons if each in running or each == "SHARED_PORT"]
-    yield Need(min(effect.action, Action.RECONFIGURE), "condor", pair.hosts)
+    yield Need(min(effect.action, Action.RECONFIGURE), CONDOR.name, pair.hosts)
     for part in parts if effect.action >= Action.RESTART else ():
         kills_jobs = "STARTD" in running and part in ("MASTER", "STARTD")
         action = Action.DRAIN if kills_jobs else Action.RESTART
-        yield Need(action, "condor", pair.hosts, "" if part == "MASTER" else part)
+        yield Need(action, CONDOR.name, pair.hosts, "" if part == "MASTER" else part)

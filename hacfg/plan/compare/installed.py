@@ -1,131 +1,136 @@
 """What a manifest lists beside the schedulers' own files: other files, secrets, folders, users."""
 
-import re
 from collections.abc import Iterator, Sequence
 
+from attrs import evolve
+
+from hacfg.deployment.groups import Service
+from hacfg.deployment.units import UNITS, readers_of_file, readers_of_secret, unit_started_with
+from hacfg.model.site import Site
 from hacfg.native.configuration import Directory, Secret
 from hacfg.native.effect import Action
+from hacfg.native.image import SLURM_DIR
+from hacfg.native.readback import read_as
 from hacfg.native.render import BANNER
 from hacfg.native.secrets import SITE_SECRET
 from hacfg.output.listing import ListedFile
 from hacfg.output.manifest import digest
 from hacfg.plan.change import Change, Kind, Need, merged_needs
-from hacfg.plan.compare.hosts import SLURM_SERVICES
-from hacfg.plan.compare.htcondor import sources_of
-from hacfg.plan.compare.pair import Meaning, Pair, differing
-from hacfg.plan.state import Setup, State
+from hacfg.plan.compare.pair import Comparable, Difference, Pair, differing
+from hacfg.plan.state import GroupState, State
+from hacfg.slurm.served import served_paths
+from hacfg.slurm.services import SERVICES
 
-# The files of a unit, which systemd reads as it starts the service.
-_OF_A_SERVICE = re.compile(r"/etc/(?:default|sysconfig)/(\w+)|/etc/systemd/system/(\w+)\.service.*")
-_READ_AT_BOOT = ("/etc/tmpfiles.d/", "/etc/sysctl.d/")
-_USERS_OF_SECRETS = {"munge": ("munge",), "slurm": SLURM_SERVICES, "slurmdbd": ("slurmdbd",)}
+_SLURM_CONFIG_SUFFIXES = (".conf", ".yaml", ".lua")  # any other file there is opened at each use
 
 
-def changes(pair: Pair) -> Iterator[Change]:
-    if pair.old.files is None or pair.new.files is None:
-        return
+def changes(pairs: Sequence[Pair], site: Site) -> Iterator[Change]:
+    served = served_paths(site)
+    fetching = [pair for pair in pairs if pair.new.group.served_by]
+    for pair in (pair for pair in pairs if not pair.old.is_copy):
+        for change in _files_and_secrets(pair):
+            yield change
+            if change.name in served and "slurmctld" in pair.kept_services:
+                # The controller serves what it read last, and a node keeps what it fetched.
+                yield evolve(change, needs=pair.needs(Action.RECONFIGURE, "slurmctld"))
+                for nodes in fetching:
+                    needs = (
+                        *_rereading(nodes, change).needs,
+                        *nodes.needs(Action.RECONFIGURE, "slurmd"),
+                    )
+                    yield evolve(change, hosts=nodes.hosts, needs=needs)
+        yield from _owners_and_modes(pair)
+
+
+def _files_and_secrets(pair: Pair) -> Iterator[Change]:
+    for difference in differing(_contents(pair.old), _contents(pair.new)):
+        yield _rereading(pair, _change(Kind.FILE, difference, pair))
+    old, new = pair.old.folder.secrets, pair.new.folder.secrets
+    kinds = {secret.path: secret.kind for secret in new}
+    for difference in differing(_ownership(old), _ownership(new)):
+        change, kind = _change(Kind.SECRET, difference, pair), kinds.get(difference.key, "")
+        if kind == SITE_SECRET and not difference.old:
+            yield evolve(change, needs=_rereading(pair, change).needs)
+        else:
+            yield evolve(change, needs=_reload_or_restart(pair, readers_of_secret(kind)))
+
+
+def _owners_and_modes(pair: Pair) -> Iterator[Change]:
     old, new = pair.old.folder, pair.new.folder
-    for path, before, after in differing(_contents(pair.old), _contents(pair.new)):
-        needs, is_certain = _reading(pair, path)
-        yield Change(
-            kind=Kind.FILE,
-            name=path,
-            old=before,
-            new=after,
-            hosts=pair.hosts,
-            needs=needs,
-            is_certain=is_certain,
-        )
-    for path, before, after in differing(_ownership(old.files), _ownership(new.files)):
-        if before and after:
-            yield Change(kind=Kind.FILE, name=path, old=before, new=after, hosts=pair.hosts)
-    kinds = {secret.path: secret.kind.partition("-")[0] for secret in new.secrets}
-    for path, before, after in differing(_ownership(old.secrets), _ownership(new.secrets)):
-        users = _USERS_OF_SECRETS.get(kinds.get(path, ""), ())
-        needs = pair.needs(Action.RESTART, *users)
-        if kinds.get(path) == "htcondor":
-            needs = pair.needs(Action.RECONFIGURE, "condor")
-        elif kinds.get(path) == SITE_SECRET and not before:
-            needs, _ = _reading(pair, path)
-        yield Change(
-            kind=Kind.SECRET, name=path, old=before, new=after, hosts=pair.hosts, needs=needs
-        )
-    for path, before, after in differing(_ownership(old.directories), _ownership(new.directories)):
-        if after:  # one that is no longer needed is left alone
-            yield Change(kind=Kind.DIRECTORY, name=path, old=before, new=after, hosts=pair.hosts)
+    for difference in differing(_ownership(old.files), _ownership(new.files)):
+        if difference.old and difference.new:
+            yield _change(Kind.FILE, difference, pair)
+    for difference in differing(_ownership(old.directories), _ownership(new.directories)):
+        if difference.new:  # one that is no longer needed is left alone
+            yield _change(Kind.DIRECTORY, difference, pair)
 
 
-def _ownership(things: Sequence[ListedFile | Secret | Directory]) -> dict[str, Meaning]:
+def _change(kind: Kind, difference: Difference, pair: Pair) -> Change:
+    name, old, new = difference
+    return Change(kind=kind, name=name, old=old, new=new, hosts=pair.hosts)
+
+
+def _ownership(things: Sequence[ListedFile | Secret | Directory]) -> dict[str, Comparable]:
     texts = {each.path: f"owner {each.owner}, mode {each.mode:04o}" for each in things}
-    return {path: Meaning(text, text) for path, text in texts.items()}
+    return {path: Comparable(text, text) for path, text in texts.items()}
 
 
-def _contents(setup: Setup) -> dict[str, Meaning]:
-    """Of the files whose meaning no reader gives."""
-    assert setup.files is not None
-    read = (
-        {source.name for file in setup.slurm.files for source in file.sources}
-        if setup.slurm
-        else set()
-    )
-    read |= sources_of(setup) | {setup.munge.file or "" if setup.munge else ""}
-    unread = (file for file in setup.folder.files if f"/{file.stored_as}" not in read)
-    return {file.path: _meaning(setup.files[file.path]) for file in unread}
+def _contents(side: GroupState) -> dict[str, Comparable]:
+    """Of the files that are not compared option by option."""
+    assert side.files is not None
+    group, munge = side.group, side.group.munge
+    parsed = [source for file in group.slurm_files.values() for source in file.sources]
+    parsed += side.htcondor.sources if side.htcondor else ()
+    return {
+        file.path: _content(side.files[file.path])
+        for file in side.folder.files
+        if group.image.files.read(read_as(file.path, file.stored_as)) not in parsed
+        and not (munge and file.path == munge.file)
+    }
 
 
-def _meaning(content: bytes) -> Meaning:
+def _content(content: bytes) -> Comparable:
     if not content.startswith(f"# {BANNER}".encode()):
-        return Meaning(content, f"sha256 {digest(content)[:12]}")
+        return Comparable(content, f"sha256 {digest(content)[:12]}")
     lines = content.decode(errors="replace").splitlines()
     text = "; ".join(line.strip() for line in lines if line and not line.startswith(("#", "[")))
-    return Meaning(text, text)
+    return Comparable(text, text)
 
 
-def _reading(pair: Pair, path: str) -> tuple[tuple[Need, ...], bool]:
-    """What it takes for a file to be read again, and whether that is certain."""
-    if unit := _OF_A_SERVICE.fullmatch(path):
-        return pair.needs(Action.RESTART, unit[1] or unit[2]), True
-    if path.startswith(_READ_AT_BOOT):
-        return (), True
-    if path.startswith("/etc/slurm/") and path.endswith((".conf", ".yaml", ".lua")):
-        return pair.needs(Action.RESTART, *SLURM_SERVICES), False
+def _rereading(pair: Pair, change: Change) -> Change:
+    """The change of a file, with what it takes for that file to be read again."""
+    path = change.name
+    if unit := unit_started_with(path):
+        return evolve(change, needs=pair.needs(Action.RESTART, unit))
+    needs = _reload_or_restart(pair, readers_of_file(path))
+    if path.startswith(f"{SLURM_DIR}/"):
+        is_config = path.endswith(_SLURM_CONFIG_SUFFIXES)
+        return evolve(change, needs=needs, is_certain=False) if is_config else change
     is_a_program = any(file.path == path and file.mode & 0o111 for file in pair.new.folder.files)
-    if path.startswith("/etc/condor/") and not is_a_program:
-        return pair.needs(Action.RECONFIGURE, "condor"), True
-    return (), True
+    return change if is_a_program else evolve(change, needs=needs)
+
+
+def _reload_or_restart(pair: Pair, services: Sequence[str]) -> tuple[Need, ...]:
+    actions = {s: Action.RECONFIGURE if UNITS[s].reloads else Action.RESTART for s in services}
+    return tuple(need for s, action in actions.items() for need in pair.needs(action, s))
 
 
 def accounts(old: State, new: State) -> Iterator[Change]:
-    def numbers(state: State) -> dict[str, Meaning]:
-        return {u.name: Meaning(u, f"uid {u.uid}, gid {u.gid}") for u in state.users}
+    def numbers(state: State) -> dict[str, Comparable]:
+        return {u.name: Comparable(u, f"uid {u.uid}, gid {u.gid}") for u in state.users}
 
     hosts = frozenset(new.hosts).intersection(old.hosts)
     for name, before, after in differing(numbers(old), numbers(new)) if hosts else ():
-        owners = {
-            setup: [each.path for each in setup.folder.contents if each.owner == name]
-            for setup in new.by_setup
-        }
-        needs = (
-            Need(
-                Action.RESTART,
-                service,
-                frozenset(h for h in new.running(service) & hosts if owners[new.hosts[h]]),
-            )
-            for service in _services_of(name, new)
-            if before and after
+        needs = merged_needs(
+            Need(Action.RESTART, service.unit.name, hosts.intersection(group.hosts.members))
+            for group in new.deployment.groups
+            for service in group.services.values()
+            if before and after and _depends_on(service, name)
         )
-        yield Change(
-            kind=Kind.ACCOUNT,
-            name=name,
-            old=before,
-            new=after,
-            hosts=hosts,
-            needs=merged_needs(needs),
-        )
+        yield Change(kind=Kind.ACCOUNT, name=name, old=before, new=after, hosts=hosts, needs=needs)
 
 
-def _services_of(account: str, state: State) -> tuple[str, ...]:
-    config = state.controller_config
-    if config and config.option("SlurmUser") == account:
-        return SLURM_SERVICES
-    return ("munge",) if account == "munge" else ("condor",)
+def _depends_on(service: Service, account: str) -> bool:
+    """Each of Slurm's daemons looks up SlurmUser's uid as it starts, to know whom to obey."""
+    config = service.group.slurm if service.unit.name in SERVICES else None
+    return account in (service.account, config and config.option("SlurmUser"))

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from hacfg.model.munge import PACKAGED_KEY
-from hacfg.munge.config import Config
+from hacfg.munge.config import FLAGS, Config
+from hacfg.munge.services import MUNGE
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind
-from hacfg.plan.compare.pair import Meaning, Pair, differing
+from hacfg.plan.compare.pair import Comparable, Pair, differing
 
-_DEFAULTS = {"--num-threads": "2", "--key-file": PACKAGED_KEY}
+_DEFAULTS = {name: spec.default for name, spec in FLAGS.items() if spec.default}
 
 
 def changes(pair: Pair) -> Iterator[Change]:
-    old, new = pair.old.munge, pair.new.munge
+    old, new = pair.old.group.munge, pair.new.group.munge
     for name, before, after in differing(_flags(old), _flags(new)) if old and new else ():
         yield Change(
             kind=Kind.OPTION,
@@ -21,10 +21,10 @@ def changes(pair: Pair) -> Iterator[Change]:
             old=before,
             new=after,
             hosts=pair.hosts,
-            needs=pair.needs(Action.RESTART, "munge"),
+            needs=pair.needs(Action.RESTART, MUNGE.name),
         )
 
 
-def _flags(config: Config) -> dict[str, Meaning]:
+def _flags(config: Config) -> dict[str, Comparable]:
     texts = _DEFAULTS | {flag.name: flag.argument or "on" for flag in config.flags}
-    return {name: Meaning(text, text) for name, text in texts.items()}
+    return {name: Comparable(text, text) for name, text in texts.items()}

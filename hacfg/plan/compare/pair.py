@@ -1,4 +1,4 @@
-"""Hosts that go from one setup to another, and values that compare by what they mean."""
+"""Hosts that go from one group to another, and values that compare by what they mean."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
@@ -7,26 +7,28 @@ from attrs import field, frozen
 
 from hacfg.native.effect import Action
 from hacfg.plan.change import Need
-from hacfg.plan.state import Hosts, Setup
+from hacfg.plan.state import GroupState, Hosts
 
 
 @frozen
 class Pair:
-    old: Setup
-    new: Setup
+    old: GroupState
+    new: GroupState
     hosts: Hosts
 
     @property
-    def lasting_services(self) -> list[str]:
+    def kept_services(self) -> list[str]:
         """Those that run before and after. The others start or stop anyway."""
-        return [service for service in self.new.services if service in self.old.services]
+        return list(filter(self.old.group.runs, self.new.group.services))
 
     def needs(self, action: Action, *services: str) -> tuple[Need, ...]:
-        return tuple(Need(action, s, self.hosts) for s in self.lasting_services if s in services)
+        return tuple(Need(action, s, self.hosts) for s in self.kept_services if s in services)
 
 
 @frozen
-class Meaning:
+class Comparable:
+    """A value as it is shown, which equals any other spelling of the same value."""
+
     essence: Hashable
     text: str = field(eq=False)
 
@@ -37,7 +39,7 @@ class Difference(NamedTuple):
     new: str | None
 
 
-def differing(old: Mapping[str, Meaning], new: Mapping[str, Meaning]) -> Iterator[Difference]:
+def differing(old: Mapping[str, Comparable], new: Mapping[str, Comparable]) -> Iterator[Difference]:
     for key in {**old, **new}:
         before, after = old.get(key), new.get(key)
         if before != after:

@@ -6,23 +6,23 @@ from pathlib import Path
 from hacfg.native.effect import Action
 from hacfg.plan.change import Kind
 from hacfg.plan.rollout.htcondor import HTCondorRollout
-from hacfg.plan.rollout.installing import Installing
+from hacfg.plan.rollout.installing import InstallSteps
 from hacfg.plan.rollout.shell import in_words
 from hacfg.plan.rollout.slurm import SlurmRollout
 from hacfg.plan.rollout.work import Step, Work, step
 
 
 def rollout(work: Work, source: Path, output: Path) -> list[Step]:
-    return list(_steps(work, Installing(work, source, output))) if work.changes else []
+    return list(_steps(work, InstallSteps(work, source, output))) if work.changes else []
 
 
-def _steps(work: Work, installing: Installing) -> Iterator[Step]:
+def _steps(work: Work, installer: InstallSteps) -> Iterator[Step]:
     schedulers = (SlurmRollout(work), HTCondorRollout(work))
-    yield from installing.make_secrets()
+    yield from installer.make_secrets()
     for each in schedulers:
-        yield from each.empty_out()
+        yield from each.drain()
     yield from _by_hand(work)
-    yield from installing.install()
+    yield from installer.install()
     yield from _system(work)
     for each in schedulers:
         yield from each.restart()
@@ -30,7 +30,7 @@ def _steps(work: Work, installing: Installing) -> Iterator[Step]:
         "Stop munge where it is no longer needed",
         work.shell.on(work.stopping("munge"), "systemctl disable --now munge"),
     )
-    yield from installing.finish()
+    yield from installer.finish()
 
 
 def _by_hand(work: Work) -> Iterator[Step]:
@@ -40,10 +40,10 @@ def _by_hand(work: Work) -> Iterator[Step]:
         if change.kind is Kind.ADDRESS:
             yield Step(f"Give {hosts} the address {change.new}, on the host and in DNS", [])
         elif change.kind is Kind.SOFTWARE and change.name == "os":
-            note = "Take hosts that back each other up one at a time." * bool(
-                change.hosts & servers
+            note = "Take hosts that back each other up one at a time."
+            yield Step(
+                f"Install {change.new} on {hosts}", [], note if change.hosts & servers else ""
             )
-            yield Step(f"Install {change.new} on {hosts}", [], note)
         elif change.kind is Kind.ACCOUNT and change.old and change.new:
             note = "Stop its daemons first, and hand it its files afterwards."
             yield Step(f"Give the account {change.name} {change.new} on every host", [], note)

@@ -1,14 +1,14 @@
 """Rolling HTCondor: one manager at a time, then the schedds, then the execute hosts."""
 
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 from shlex import quote
 
 from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import Member, name_of
 from hacfg.native.effect import Action
-from hacfg.plan.change import Kind
-from hacfg.plan.compare.htcondor import FILE, daemons_of, strays
+from hacfg.plan.change import Kind, Need
+from hacfg.plan.compare.htcondor import FILE, extra_drop_ins
 from hacfg.plan.rollout.shell import in_words, until
 from hacfg.plan.rollout.work import Step, Work, step
 from hacfg.plan.state import Hosts, State
@@ -17,8 +17,17 @@ _PACKAGES = "*condor*"
 
 
 def _running(state: State, daemon: str) -> Hosts:
-    found = (hosts for setup, hosts in state.by_setup.items() if daemon in daemons_of(setup))
+    found = (it.group.hosts.members for it in state.groups if daemon in it.htcondor_daemons)
     return frozenset().union(*found)
+
+
+def _restart_commands(need: Need) -> list[str]:
+    """For one daemon of the host on which they run."""
+    if need.action is Action.DRAIN:
+        return [f"condor_restart -peaceful -daemon {need.part}"]
+    # `condor_restart` would go to COLLECTOR_HOST, SCHEDD_HOST or the like, which may be another
+    # host. These two go to the local master.
+    return [f"condor_off -daemon {need.part}", f"condor_on -daemon {need.part}"]
 
 
 class HTCondorRollout:
@@ -27,16 +36,18 @@ class HTCondorRollout:
         self._executing = _running(work.old, "STARTD")
         self._upgrading = work.upgrading("HTCondor")
         leaving = self._executing - _running(work.new, "STARTD")
-        self._emptied = leaving | (self._executing & (self._upgrading | work.getting("os")))
+        self._drained = leaving | (
+            self._executing & (self._upgrading | work.changing_software("os"))
+        )
         spools = work.of(Kind.OPTION, "SPOOL", FILE)
         schedds = _running(work.old, "SCHEDD") & _running(work.new, "SCHEDD")
         self._moves = [(each, each.hosts & schedds) for each in spools if each.hosts & schedds]
 
-    def empty_out(self) -> Iterator[Step]:
+    def drain(self) -> Iterator[Step]:
         yield from step(
-            f"Let HTCondor's jobs on {in_words(self._emptied)} finish, and start no more",
-            self._on(self._emptied, "condor_off -peaceful -startd"),
-            self._on(self._emptied, "while pgrep -x condor_startd >/dev/null; do sleep 30; done"),
+            f"Let HTCondor's jobs on {in_words(self._drained)} finish, and start no more",
+            self._on(self._drained, "condor_off -peaceful -startd"),
+            self._on(self._drained, "while pgrep -x condor_startd >/dev/null; do sleep 30; done"),
         )
 
     def restart(self) -> Iterator[Step]:
@@ -46,7 +57,7 @@ class HTCondorRollout:
             "Stop HTCondor where it no longer belongs",
             self._on(work.stopping("condor"), "systemctl disable --now condor"),
         )
-        yield from self._set_aside_strays()
+        yield from self._set_aside_drop_ins()
         yield from self._move_spools()
         moved: Hosts = frozenset().union(*(hosts for _, hosts in self._moves))
         left = (work.needing(Action.RESTART, "condor") | work.starting("condor")) - moved
@@ -55,20 +66,22 @@ class HTCondorRollout:
             left -= hosts
             ranked = self._backups_first(hosts)
             yield from step(
-                f"{self._verb(hosts)} HTCondor's {whom}" + ", one at a time" * (len(hosts) > 1),
+                f"{self._verb(hosts)} HTCondor's {whom}"
+                + (", one at a time" if ranked[1:] else ""),
                 *((*self._bring_up(frozenset([h])), *self._wait_for(daemon, h)) for h in ranked),
-                note="Running jobs go on." * bool(hosts & _running(work.old, "SCHEDD")),
+                note="Running jobs go on." if hosts & _running(work.old, "SCHEDD") else "",
             )
         yield from step(
             f"{self._verb(left)} HTCondor on the execute hosts",
             self._bring_up(left),
             note="A peaceful restart waits until the host's jobs have finished."
-            * bool(left & work.needing(Action.DRAIN, "condor") - self._emptied),
+            if left & work.needing(Action.DRAIN, "condor") - self._drained
+            else "",
         )
-        whole = self._whole_restarts | moved
+        done = self._whole_restarts | self._single_restarts | moved
         yield from step(
             "Reconfigure HTCondor",
-            self._on(work.needing(Action.RECONFIGURE, "condor") - whole, "condor_reconfig"),
+            self._on(work.needing(Action.RECONFIGURE, "condor") - done, "condor_reconfig"),
         )
         clients = self._upgrading - work.new.running("condor")
         yield from step(
@@ -103,27 +116,31 @@ class HTCondorRollout:
 
     @cached_property
     def _whole_restarts(self) -> Hosts:
-        """Only where jobs run is it worth sparing the other daemons."""
+        """The hosts that restart every daemon. Only an execute host restarts single ones."""
         needs = (
             n for n in self._work.needs if n.service == "condor" and n.action >= Action.RESTART
         )
-        return self._emptied.union(
+        return self._drained.union(
             *(n.hosts - self._executing if n.part else n.hosts for n in needs)
         )
+
+    @cached_property
+    def _single_restarts(self) -> Hosts:
+        return self._work.needing(Action.RESTART, "condor") - self._whole_restarts
 
     def _bring_up(self, hosts: Hosts) -> Iterator[str]:
         work = self._work
         fresh, whole = hosts & work.starting("condor"), hosts & self._whole_restarts
-        busy = self._executing - self._emptied
+        busy = self._executing - self._drained
         yield from self._on(fresh, "systemctl enable --now condor")
         yield from work.shell.upgrade(hosts & self._upgrading, _PACKAGES)
         yield from self._on(whole - busy, "systemctl restart condor")
         yield from self._on(whole & busy, "condor_restart -peaceful")
+        # The master gives a daemon its program, arguments and environment, so it must know first.
+        yield from self._on(hosts & self._single_restarts, "condor_reconfig")
         for need in (each for each in work.needs if each.part and each.action >= Action.RESTART):
-            gently = "-peaceful " * (need.action is Action.DRAIN)
-            yield from self._on(
-                need.hosts & hosts - whole, f"condor_restart {gently}-daemon {need.part}"
-            )
+            for command in _restart_commands(need):
+                yield from self._on(need.hosts & hosts - whole, command)
 
     def _move_spools(self) -> Iterator[Step]:
         for change, hosts in self._moves:
@@ -139,13 +156,13 @@ class HTCondorRollout:
                 note="The queue is down meanwhile. Running jobs wait, by default for 40 minutes.",
             )
 
-    def _set_aside_strays(self) -> Iterator[Step]:
+    def _set_aside_drop_ins(self) -> Iterator[Step]:
         hosts_with: dict[str, list[Member]] = {}
-        strays_of = cache(strays)  # it lists a folder on disk
-        for host, setup in self._work.new.hosts.items():
-            before = self._work.old.hosts.get(host)
-            for path in strays_of(before, setup) if before else ():
-                hosts_with.setdefault(path, []).append(host)
+        for before in self._work.old.groups:
+            members = before.group.hosts.members
+            after = self._work.new.hosts.get(members[0])
+            for path in extra_drop_ins(before, after) if after else ():
+                hosts_with.setdefault(path, []).extend(members)
         moves = (
             self._on(hosts, f"mv {quote(path)} {quote(path.replace('config.d/', 'before-hacfg-'))}")
             for path, hosts in sorted(hosts_with.items())

@@ -15,12 +15,12 @@ from hacfg.plan.state import State
 
 
 def _secrets(state: State) -> set[tuple[str, str, str]]:
-    listed = (each for setup in state.by_setup for each in setup.folder.secrets)
+    listed = (each for side in state.groups for each in side.folder.secrets)
     return {(each.kind, each.identity, each.file) for each in listed}
 
 
 @frozen
-class Installing:
+class InstallSteps:
     _work: Work
     _source: Path
     _output: Path
@@ -31,7 +31,7 @@ class Installing:
 
     @property
     def _playbook(self) -> str:
-        keys = ' -e hacfg_keys="$KEYS"' * bool(_secrets(self._work.new))
+        keys = ' -e hacfg_keys="$KEYS"' if _secrets(self._work.new) else ""
         playbook = quote(str(self._output / "playbook.yml"))
         return f"ansible-playbook -i {self._inventory} {playbook}{keys}"
 
@@ -42,7 +42,7 @@ class Installing:
 
     @property
     def _has_playbook_hosts(self) -> bool:
-        systems = (setup.software.system for setup in self._work.new.by_setup)
+        systems = (group.image.system for group in self._work.new.deployment.groups)
         return not all(system and system.is_windows for system in systems)
 
     def make_secrets(self) -> Iterator[Step]:
@@ -69,11 +69,10 @@ class Installing:
         )
         if not self._has_playbook_hosts:
             return
-        yield Step(
-            "Install the files" + ", and check the hosts" * (not self._checks_last),
-            [f"{self._playbook} --tags install{',preflight' * (not self._checks_last)}"],
-            "This touches no daemon.",
-        )
+        title, tags = "Install the files", "install"
+        if not self._checks_last:
+            title, tags = f"{title}, and check the hosts", f"{tags},preflight"
+        yield Step(title, [f"{self._playbook} --tags {tags}"], "This touches no daemon.")
 
     def finish(self) -> Iterator[Step]:
         if not self._has_playbook_hosts:

@@ -42,8 +42,9 @@ class Shell:
     new: State
 
     def _family(self, host: Member) -> Family:
-        setup = self.new.hosts.get(host) or self.old.hosts.get(host)
-        return setup.software.system.family if setup and setup.software.system else Family.DEBIAN
+        side = self.new.hosts.get(host) or self.old.hosts.get(host)
+        system = side.group.image.system if side else None
+        return system.family if system else Family.DEBIAN
 
     def on_windows(self, hosts: Iterable[Member]) -> set[Member]:
         return {host for host in hosts if self._family(host) is Family.WINDOWS}

@@ -11,8 +11,12 @@ from hacfg.plan.change import Kind
 from hacfg.plan.rollout.shell import in_words, until
 from hacfg.plan.rollout.work import Step, Work, step
 from hacfg.plan.state import Hosts, State
+from hacfg.slurm.services import SERVICES, SLURM_CONF, TOPOLOGY_CONF
 
 _PACKAGES = "slurm*"
+# Those that have no failover, so that all of their hosts may restart at once.
+_OTHER_SERVICES = [name for name in SERVICES if name not in ("slurmdbd", "slurmctld")]
+_BACKUP_SERVES_NEW_FILES_SINCE = "23.11.2"  # before it, those that it read as it started
 _CONVERTS = "It converts its database as it starts, which can take long: do not interrupt it."
 _BACKUPS_FIRST = (
     "With the backups stopped, none takes over, and the primary is back within seconds. "
@@ -20,17 +24,9 @@ _BACKUPS_FIRST = (
 )
 
 
-def _ranked(state: State, service: str) -> list[Member]:
-    """The hosts of a service, the primary first."""
-    config = state.controller_config
-    names = [each.name for each in config.controllers] if config else []
-    if config and service == "slurmdbd":
-        names = [config.option("AccountingStorageHost") or ""]
-    rank = {node_name(name): at for at, name in enumerate(names)}
-    return sorted(
-        state.running(service),
-        key=lambda h: (rank.get(node_name(name_of(h)), len(rank)), name_of(h)),
-    )
+def _state_folder(state: State) -> str:
+    paths = (path for each in state.deployment.services("slurmctld") for path in each.state)
+    return next((each.path for each in paths if each.certain), "")
 
 
 def _nodes(hosts: Hosts) -> str:
@@ -40,34 +36,36 @@ def _nodes(hosts: Hosts) -> str:
 class SlurmRollout:
     def __init__(self, work: Work) -> None:
         self._work, self._on = work, work.shell.on
-        self._before, self._after = (_ranked(each, "slurmctld") for each in (work.old, work.new))
+        self._before, self._after = (
+            each.deployment.primary_first("slurmctld") for each in (work.old, work.new)
+        )
         staying = [host for host in self._before if host in self._after]
-        self._console = (staying or self._before)[:1]  # one that leaves may be dead already
-        self._paused = work.needing(Action.DRAIN, "slurmd")
-        self._unpacked = work.upgrading("Slurm")
+        self._admin_host = (staying or self._before)[:1]  # one that leaves may be dead already
+        self._drained = work.needing(Action.DRAIN, "slurmd")
+        self._to_upgrade = work.upgrading("Slurm")
 
-    def empty_out(self) -> Iterator[Step]:
+    def drain(self) -> Iterator[Step]:
         work = self._work
-        for change in work.of(Kind.RECORD, "PartitionName", "slurm.conf"):
+        for change in work.of(Kind.RECORD, "PartitionName", SLURM_CONF):
             if change.new is None:
                 name = quote(change.record.partition(" ")[2])
                 yield from step(
                     f"Close the {change.record}, and wait for its jobs",
-                    self._on(self._console, f"scontrol update PartitionName={name} State=DRAIN"),
-                    self._on(self._console, _until_no_jobs(f"--partition={name}")),
+                    self._on(self._admin_host, f"scontrol update PartitionName={name} State=DRAIN"),
+                    self._on(self._admin_host, _until_no_jobs(f"--partition={name}")),
                 )
-        gone = (each for each in work.of(Kind.RECORD, "NodeName", "slurm.conf") if each.new is None)
-        if hosts := self._paused.union(work.stopping("slurmd"), *(each.hosts for each in gone)):
+        gone = (each for each in work.of(Kind.RECORD, "NodeName", SLURM_CONF) if each.new is None)
+        if hosts := self._drained.union(work.stopping("slurmd"), *(each.hosts for each in gone)):
             yield from step(
                 f"Drain {in_words(hosts)}, and wait for the jobs there",
                 self._on(
-                    self._console,
+                    self._admin_host,
                     f"scontrol update NodeName={_nodes(hosts)} State=DRAIN Reason=hacfg",
                 ),
-                self._on(self._console, _until_no_jobs(f"--nodelist={_nodes(hosts)}")),
+                self._on(self._admin_host, _until_no_jobs(f"--nodelist={_nodes(hosts)}")),
             )
         leaving = (
-            self._on(work.stopping(s), f"systemctl disable --now {s}") for s in ("slurmd", "sackd")
+            self._on(work.stopping(s), f"systemctl disable --now {s}") for s in _OTHER_SERVICES
         )
         yield from step("Stop Slurm where it no longer belongs", *leaving)
 
@@ -84,12 +82,13 @@ class SlurmRollout:
             yield from self._nodes_and_clients()
         if self._before:
             yield from self._reconfigure()
-        for service in ("slurmd", "sackd"):  # by now the controller knows of them
+        for service in _OTHER_SERVICES:  # by now the controller knows of them
             fresh = work.starting(service)
             yield from step(f"Start {service} on {in_words(fresh)}", self._start(service, fresh))
-        resume = f"scontrol update NodeName={_nodes(self._paused)} State=RESUME"
+        resume = f"scontrol update NodeName={_nodes(self._drained)} State=RESUME"
         yield from step(
-            "Let the nodes take jobs again", self._on(self._after[:1] * bool(self._paused), resume)
+            "Let the nodes take jobs again",
+            self._on(self._after[:1] if self._drained else [], resume),
         )
 
     @property
@@ -103,17 +102,16 @@ class SlurmRollout:
 
         Configless nodes cannot start without a controller, and none may be newer than it.
         """
-        work, config = self._work, self._work.new.controller_config
-        is_configless = config and "enable_configless" in (
-            config.option("SlurmctldParameters") or ""
-        )
+        work = self._work
         hosts_differ = work.old.running("slurmd") != work.new.running("slurmd")
-        nodes_differ = hosts_differ or bool(work.of(Kind.RECORD, "NodeName", "slurm.conf"))
-        return nodes_differ and not (is_configless or work.getting("Slurm"))
+        nodes_differ = hosts_differ or bool(work.of(Kind.RECORD, "NodeName", SLURM_CONF))
+        return nodes_differ and not (
+            work.new.deployment.fetching or work.changing_software("Slurm")
+        )
 
-    def _packages(self, hosts: list[Member] | Hosts) -> list[str]:
-        due = self._unpacked.intersection(hosts)
-        self._unpacked -= due
+    def _upgrade_packages(self, hosts: list[Member] | Hosts) -> list[str]:
+        due = self._to_upgrade.intersection(hosts)
+        self._to_upgrade -= due
         return list(self._work.shell.upgrade(due, _PACKAGES))
 
     def _start(self, service: str, hosts: list[Member] | Hosts) -> Iterator[str]:
@@ -129,22 +127,16 @@ class SlurmRollout:
 
     def _accounting(self) -> Iterator[Step]:
         work = self._work
-        before, after = (_ranked(each, "slurmdbd") for each in (work.old, work.new))
+        before, after = (each.deployment.primary_first("slurmdbd") for each in (work.old, work.new))
         if not work.needing(Action.RESTART, "slurmdbd") and before == after:
             reloading = work.needing(Action.RECONFIGURE, "slurmdbd")
             yield from step(
                 "Reconfigure slurmdbd", self._on(reloading, "systemctl reload slurmdbd")
             )
             return
-        is_upgrade = bool(self._unpacked.intersection(after))
+        is_upgrade = bool(self._to_upgrade.intersection(after))
         verb = (
-            "Upgrade"
-            if is_upgrade
-            else "Restart"
-            if before and after
-            else "Start"
-            if after
-            else "Stop"
+            "Stop" if not after else "Upgrade" if is_upgrade else "Restart" if before else "Start"
         )
         dump = "mysqldump --single-transaction --all-databases >/root/before-upgrade.sql"
         note = (
@@ -156,15 +148,15 @@ class SlurmRollout:
             f"{verb} slurmdbd",
             self._stop("slurmdbd", before),
             self._on([work.old.database.server] if is_upgrade and work.old.database else [], dump),
-            self._carry_database(),
-            self._packages(after),
+            self._copy_database(),
+            self._upgrade_packages(after),
             self._start("slurmdbd", after[:1]),
             self._on(after[:1], until("sacctmgr show cluster")),
             self._start("slurmdbd", after[1:]),
-            note=note + f" {_CONVERTS}" * is_upgrade,
+            note=f"{note} {_CONVERTS}" if is_upgrade else note,
         )
 
-    def _carry_database(self) -> Iterator[str]:
+    def _copy_database(self) -> Iterator[str]:
         old, new = self._work.old.database, self._work.new.database
         if old and new and old != new:
             yield f"# on {name_of(new.server)}: create {quote(new.name)}, and grant it to slurmdbd"
@@ -173,16 +165,14 @@ class SlurmRollout:
             yield f"{dumping} | {loading}"
 
     def _state_folders(self) -> tuple[str, str]:
-        configs = (self._work.old.controller_config, self._work.new.controller_config)
-        before, after = (
-            (each.option("StateSaveLocation") if each else "") or "" for each in configs
-        )
+        """The old and the new. Where one is not known, it is taken to be the other."""
+        before, after = map(_state_folder, (self._work.old, self._work.new))
         return before or after, after or before
 
-    def _carry_state(self) -> Iterator[Step]:
-        (old, new), source = self._state_folders(), self._console
+    def _copy_state(self) -> Iterator[Step]:
+        (old, new), source = self._state_folders(), self._admin_host
         target = source if source[0] in self._after else self._after[:1]
-        if self._unpacked.intersection(self._after):
+        if self._to_upgrade.intersection(self._after):
             backup = f"cp -a {quote(old)} {quote(old + '.before-upgrade')}"
             yield from step("Back up the saved state", self._on(source, backup))
         if source == target and old != new:
@@ -192,7 +182,7 @@ class SlurmRollout:
             (packing,) = self._on(source, f"tar -C {quote(old)} -c .")
             (unpacking,) = self._on(target, f"tar -C {quote(new)} -x")
             yield Step("Copy the saved state", [f"{packing} | {unpacking}"])
-        if self._work.of(Kind.OPTION, "ClusterName", "slurm.conf"):
+        if self._work.of(Kind.OPTION, "ClusterName", SLURM_CONF):
             record = f"{new}/clustername"
             aside = f"mv {quote(record)} {quote(record + '.old')}"
             yield from step("Let the saved state take the new name", self._on(target, aside))
@@ -200,18 +190,18 @@ class SlurmRollout:
     def _stop_controllers(self) -> Iterator[Step]:
         before, after = self._before, self._after
         yield from step(
-            "Stop the controllers" + ", the primary last" * (len(before) > 1),
+            "Stop the controllers" + (", the primary last" if before[1:] else ""),
             self._stop("slurmctld", before),
-            note="Running jobs go on. " + _BACKUPS_FIRST * (len(before) > 1),
+            note="Running jobs go on. " + (_BACKUPS_FIRST if before[1:] else ""),
         )
         if before and after:
-            yield from self._carry_state()
-        yield from step("Upgrade the controllers", self._packages(after))
+            yield from self._copy_state()
+        yield from step("Upgrade the controllers", self._upgrade_packages(after))
 
     def _start_controllers(self) -> Iterator[Step]:
         after = self._after
         yield from step(
-            "Start the primary controller" + ", then the backups" * (len(after) > 1),
+            "Start the primary controller" + (", then the backups" if after[1:] else ""),
             self._start("slurmctld", after[:1]),
             self._on(after[:1], until("squeue")),
             self._start("slurmctld", after[1:]),
@@ -219,16 +209,22 @@ class SlurmRollout:
 
     def _nodes_and_clients(self) -> Iterator[Step]:
         work = self._work
-        for service in ("slurmd", "sackd"):
-            restarting = work.needing(Action.RESTART, service)
+        for service in _OTHER_SERVICES:
+            # `scontrol reconfigure` reaches slurmd, but none of the others.
+            least = Action.RESTART if service == "slurmd" else Action.RECONFIGURE
+            restarting = work.needing(least, service)
+            verb = "Upgrade and restart" if restarting & self._to_upgrade else "Restart"
             yield from step(
-                f"{'Upgrade and restart' if restarting & self._unpacked else 'Restart'} {service}",
-                self._packages(restarting),
+                f"{verb} {service}",
+                self._upgrade_packages(restarting),
                 self._on(restarting, f"systemctl restart {service}"),
                 note="Running jobs go on."
-                * bool(service == "slurmd" and restarting - self._paused),
+                if service == "slurmd" and restarting - self._drained
+                else "",
             )
-        yield from step("Upgrade the commands on the other hosts", self._packages(self._unpacked))
+        yield from step(
+            "Upgrade the commands on the other hosts", self._upgrade_packages(self._to_upgrade)
+        )
 
     def _reconfigure(self) -> Iterator[Step]:
         work = self._work
@@ -236,15 +232,29 @@ class SlurmRollout:
         controllers = not self._controllers_restart and work.needing(
             Action.RECONFIGURE, "slurmctld"
         )
-        standing_by = self._after[1:] if controllers else []
+        standing_by = self._after[1:] if controllers and self._backups_are_stale else []
         if nodes or controllers:
             yield from step(
                 "Reconfigure Slurm",
                 self._on(self._after[:1], "scontrol reconfigure"),
                 self._on(standing_by, "systemctl restart slurmctld"),
                 note="A backup that stands by is restarted, so that it has the new file too."
-                * bool(standing_by),
+                if standing_by
+                else "",
             )
+
+    @property
+    def _backups_are_stale(self) -> bool:
+        """A backup reads cgroup.conf, gres.conf and the like when it takes over."""
+        new = self._work.new
+        serving = new.controller_config if new.deployment.fetching else None
+        if serving and not serving.version.at_least(_BACKUP_SERVES_NEW_FILES_SINCE):
+            return True
+        return any(
+            change.file in (SLURM_CONF, TOPOLOGY_CONF) or change.kind in (Kind.HOST, Kind.ADDRESS)
+            for change in self._work.changes
+            if any(need.service == "slurmctld" for need in change.needs)
+        )
 
 
 def _until_no_jobs(selection: str) -> str:

@@ -55,9 +55,9 @@ class Work:
         key = (kind, name.lower(), file)
         return [each for each in self.changes if (each.kind, each.name.lower(), each.file) == key]
 
-    def getting(self, software: str) -> Hosts:
+    def changing_software(self, software: str) -> Hosts:
         return frozenset().union(*(each.hosts for each in self.of(Kind.SOFTWARE, software)))
 
     def upgrading(self, product: str) -> Hosts:
         """A new system comes with its packages."""
-        return self.getting(product) - self.getting("os")
+        return self.changing_software(product) - self.changing_software("os")

@@ -4,31 +4,31 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from hacfg.model.hostnames import node_name
+from hacfg.model.hostset import named
 from hacfg.plan.change import Change
-from hacfg.plan.compare.pair import Meaning, Pair, differing
+from hacfg.plan.compare.pair import Comparable, differing
 from hacfg.plan.compare.slurm import values
-from hacfg.plan.compare.slurm.judge import Judge, OptionLocation
-from hacfg.slurm.config import Config, File, GresLine
+from hacfg.plan.compare.slurm.comparison import Comparison, OptionLocation, texts_of
+from hacfg.slurm.config import Config, GresLine
+from hacfg.slurm.services import GRES_CONF
+
+_LOCATION = OptionLocation(GRES_CONF, "gres")
 
 
-def changes(judge: Judge, pair: Pair) -> Iterator[Change]:
-    before, after = judge.before, judge.after
-    is_unseen = not before.gres and pair.old.files is None
-    if is_unseen or (before.gres and before.gres.sources) == (after.gres and after.gres.sources):
+def changes(comparison: Comparison) -> Iterator[Change]:
+    before, after = comparison.before, comparison.after
+    is_unseen = not before.gres and comparison.is_copy
+    if is_unseen or texts_of(before.gres) == texts_of(after.gres):
         return
     lines = [_lines_by_node(each) for each in (before, after)]
     alike: dict[tuple[tuple[GresLine, ...], ...], list[str]] = defaultdict(list)
-    for node in (node_name(h) for h in pair.hosts & judge.lasting("slurmd") if isinstance(h, str)):
+    for node in map(node_name, named(comparison.still_running("slurmd", comparison.hosts))):
         old, new = before.node_lines.get(node), after.node_lines.get(node)
         if new and (old or not before.slurm) and (new.gres or (old and old.gres)):
             alike[tuple((*each[None], *each[node]) for each in lines)].append(node)
     for (old_lines, new_lines), nodes in alike.items():
-        for difference in differing(
-            _meaning(old_lines, before.gres), _meaning(new_lines, after.gres)
-        ):
-            yield from judge.option(
-                OptionLocation("gres.conf", "gres"), difference, judge.hosts_of(nodes)
-            )
+        for difference in differing(_values(old_lines, before), _values(new_lines, after)):
+            yield from comparison.option(_LOCATION, difference, comparison.hosts_of(nodes))
 
 
 def _lines_by_node(config: Config) -> dict[str | None, list[GresLine]]:
@@ -40,24 +40,25 @@ def _lines_by_node(config: Config) -> dict[str | None, list[GresLine]]:
     return found
 
 
-def _meaning(lines: Sequence[GresLine], file: File | None) -> dict[str, Meaning]:
-    own = [values.meanings("gres", (line.record.name, *line.record.values)) for line in lines]
-    shared = values.meanings("gres", file.settings if file else ())
+def _values(lines: Sequence[GresLine], config: Config) -> dict[str, Comparable]:
+    records = (line.record for line in lines)
+    own = [values.of_values("gres", (it.name, *it.values), config.version) for it in records]
+    shared = values.of_values("gres", config.gres.settings if config.gres else (), config.version)
     found = {name: each[name] for each in (shared, *own) for name in each if name == "AutoDetect"}
-    named = [(line, options) for line, options in zip(lines, own, strict=True) if line.name]
-    if named:
+    resources = [(line, options) for line, options in zip(lines, own, strict=True) if line.name]
+    if resources:
         texts = (
             " ".join(
                 f"{k}={v.text}" for k, v in options.items() if k not in ("NodeName", "AutoDetect")
             )
-            for _, options in named
+            for _, options in resources
         )
-        devices = frozenset(device for each in named for device in _devices(*each))
-        found["Name"] = Meaning(devices, "; ".join(texts))
+        devices = frozenset(device for each in resources for device in _devices(*each))
+        found["Name"] = Comparable(devices, "; ".join(texts))
     return found
 
 
-def _devices(line: GresLine, options: dict[str, Meaning]) -> Iterator[Hashable]:
+def _devices(line: GresLine, options: dict[str, Comparable]) -> Iterator[Hashable]:
     skipped = ("NodeName", "AutoDetect", "File", "Files", "Count")
     rest = frozenset((name, each) for name, each in options.items() if name not in skipped)
     share = (line.count or 0) / (len(line.files) or 1)

@@ -4,39 +4,19 @@ import re
 from collections.abc import Hashable, Iterable, Mapping
 
 from hacfg.diagnostics import NOWHERE
-from hacfg.plan.compare.pair import Meaning
+from hacfg.model.version import Version
+from hacfg.plan.compare.pair import Comparable
 from hacfg.slurm.config import CONTROLLER_KEYS, Config, File, NodeLine, Record, Value
+from hacfg.slurm.defaults import default
 from hacfg.slurm.read import Line
 from hacfg.slurm.tables import CATALOG
-from hacfg.slurm.values import LOG_LEVELS, UNLIMITED, c_integer
+from hacfg.slurm.values import LOG_LEVELS
 from hacfg.syntax.tree import Text
 
 _IN_ORDER = ("JobSubmitPlugins", "CliFilterPlugins", "File", "Files", "MultipleFiles", "Links")
 _SHAPE_KEYS = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
 _NUMBERS = ("int", "size", "duration")
 _PER_NODE = ("NodeAddr", "NodeHostname")
-# What a record or file has unless it says otherwise. A boolean that is not here is off.
-_USUAL: dict[str, dict[str, Hashable]] = {
-    "partition": {
-        "AllocNodes": frozenset(["all"]),
-        **{f"Allow{each}": frozenset(["all"]) for each in ("Accounts", "Groups", "Qos")},
-        **dict.fromkeys(("MaxTime", "MaxNodes", "MaxCPUsPerNode"), UNLIMITED),
-        **dict.fromkeys(("PriorityJobFactor", "PriorityTier"), 1),
-        **dict.fromkeys(("GraceTime", "MinNodes"), 0),
-        "OverSubscribe": "no",
-        "State": "up",
-    },
-    "node": {"State": "unknown", "Weight": 1, "TmpDisk": 0},
-    "gres": {"AutoDetect": "off"},
-    "cgroup": {"CgroupPlugin": "autodetect", "AllowedRAMSpace": "100", "AllowedSwapSpace": "0"},
-    "slurmdbd": {
-        "AuthType": "auth/munge",
-        "DbdPort": 6819,
-        "StorageHost": "localhost",
-        "StorageLoc": "slurm_acct_db",
-        "StoragePort": 3306,
-    },
-}
 INHERITED_BOOLEANS = ("DisableRootJobs",)  # a partition's default is the cluster's value
 
 
@@ -71,23 +51,27 @@ def essence(table: str, value: Value) -> Hashable:
     return value.text.lower() if kind == "enum" or value.name == "ClusterName" else value.text
 
 
-def meanings(table: str, values: Iterable[Value]) -> dict[str, Meaning]:
-    """The last of each name, unless it says what goes without saying."""
-    found = {value.name: Meaning(essence(table, value), value.text) for value in values}
-    usual = _USUAL.get(table, {})
+def of_values(table: str, values: Iterable[Value], version: Version) -> dict[str, Comparable]:
+    """The last of each name, unless that is the default. A boolean is off by default."""
+    found = {value.name: Comparable(essence(table, value), value.text) for value in values}
 
-    def says_something(name: str, meaning: Meaning) -> bool:
-        is_off = meaning.essence is False and name not in INHERITED_BOOLEANS
-        return bool(meaning.text) and not is_off and meaning.essence != usual.get(name)
+    def is_default(name: str, value: Comparable) -> bool:
+        if value.essence is False:
+            return name not in INHERITED_BOOLEANS
+        text = default(table, name, version)
+        return not value.text or (
+            bool(text) and value.essence == essence_of_text(table, name, text)
+        )
 
-    return {name: meaning for name, meaning in found.items() if says_something(name, meaning)}
+    return {name: value for name, value in found.items() if not is_default(name, value)}
 
 
-def of_file(file: File) -> dict[str, Meaning]:
-    return meanings(file.table, file.settings)
+def of_file(config: Config, name: str) -> dict[str, Comparable]:
+    file = config.by_name.get(name)
+    return of_values(file.table, file.settings, config.version) if file else {}
 
 
-def of_slurm_conf(config: Config, names: Iterable[str]) -> dict[str, Meaning]:
+def of_slurm_conf(config: Config, names: Iterable[str]) -> dict[str, Comparable]:
     """With the release's defaults, where hacfg knows them."""
     assert config.slurm
     found = {name: each for name in names if (each := _global(config, config.slurm, name))}
@@ -95,45 +79,39 @@ def of_slurm_conf(config: Config, names: Iterable[str]) -> dict[str, Meaning]:
         c.name if c.address in (None, c.name) else f"{c.name}({c.address})"
         for c in config.controllers
     ]
-    return found | {"SlurmctldHost": Meaning(tuple(controllers), ",".join(controllers))}
+    return found | {"SlurmctldHost": Comparable(tuple(controllers), ",".join(controllers))}
 
 
-def _global(config: Config, file: File, name: str) -> Meaning | None:
+def _global(config: Config, file: File, name: str) -> Comparable | None:
     spec, last = CATALOG.table("slurm").get(name), file.get(name)
     if name in CONTROLLER_KEYS:
         return None
     if spec and spec.repeats and len(values := file.all(name)) > 1:
         texts = tuple(value.text for value in values)
-        return Meaning(texts, ",".join(texts))
+        return Comparable(texts, ",".join(texts))
     plugins = (config.plugin(name) or "") if spec and spec.values else ""
     if "/" in plugins and "=" not in plugins:
         plugins = plugins.replace("crypto/", "cred/")  # its name before 19.05
         named = [each for each in plugins.lower().split(",") if not each.endswith("/none")]
         text = config.option(name) or ""
         return (
-            Meaning(tuple(named) if name in _IN_ORDER else frozenset(named), text)
+            Comparable(tuple(named) if name in _IN_ORDER else frozenset(named), text)
             if named
             else None
         )
-    if last:
-        return next(iter(meanings("slurm", [last]).values()), None)
-    text = config.option(name) or ""
-    return Meaning(_essence_of_default(spec.type if spec else None, text), text) if text else None
+    text = last.text if last else config.option(name) or ""
+    if not text:
+        return None
+    value = essence("slurm", last) if last else essence_of_text("slurm", name, text)
+    is_off = value is False and name not in INHERITED_BOOLEANS
+    return None if is_off else Comparable(value, text)
 
 
-def _essence_of_default(kind: str | None, text: str) -> Hashable:
-    if kind in ("flags", "list"):
-        return frozenset(text.lower().split(","))
-    if kind in _NUMBERS:
-        return c_integer(text)
-    return text.lower() if kind == "enum" else text
+def of_record(record: Record, version: Version) -> dict[str, Comparable]:
+    return of_values(record.table, {**record.inherited, **record.own}.values(), version)
 
 
-def of_record(record: Record) -> dict[str, Meaning]:
-    return meanings(record.table, {**record.inherited, **record.own}.values())
-
-
-def of_node(line: NodeLine) -> dict[str, Meaning]:
+def of_node(line: NodeLine, version: Version) -> dict[str, Comparable]:
     """All that its nodes share."""
     shape, skipped = line.shape, (*_SHAPE_KEYS, *_PER_NODE, "RealMemory", "Gres")
     numbers = {
@@ -144,13 +122,15 @@ def of_node(line: NodeLine) -> dict[str, Meaning]:
         "ThreadsPerCore": shape.threads_per_core,
         "RealMemory": line.memory,
     }
-    found = {name: Meaning(number, str(number)) for name, number in numbers.items()}
+    found = {name: Comparable(number, str(number)) for name, number in numbers.items()}
     if (gres := line.get("Gres")) and line.gres:
-        found["Gres"] = Meaning(frozenset(line.gres), gres.text)
-    return found | {k: each for k, each in of_record(line.record).items() if k not in skipped}
+        found["Gres"] = Comparable(frozenset(line.gres), gres.text)
+    return found | {
+        k: each for k, each in of_record(line.record, version).items() if k not in skipped
+    }
 
 
-def summary(options: Mapping[str, Meaning] | None) -> str | None:
+def summary(options: Mapping[str, Comparable] | None) -> str | None:
     if options is None:
         return None
     shown = (name for name, each in options.items() if name not in _SHAPE_KEYS or each.essence != 1)
