@@ -16,7 +16,7 @@ from hacfg.drill.hosts.namespaces import PATH, TMP_DIR, OuterNamespaces, launch
 DAEMON_OUTPUT = "/var/log/drill"
 
 # Its arguments are the disk, the host's name, and pairs of a volume and its mount point.
-# A root condor_master tunes the kernel through /proc/sys. A fresh /sys has no cgroup tree.
+# /proc/sys is read-only, or condor_master would tune the real kernel. A fresh /sys has no cgroups.
 _FIRST_PROCESS = rf"""
 read -r pid _ </proc/self/stat
 mkdir -p "$1" && cd "$1" && mkdir -p upper work root

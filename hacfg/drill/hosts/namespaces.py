@@ -91,7 +91,7 @@ class OuterNamespaces:
                 child.wait()
 
     def adopt(self, child: subprocess.Popen[bytes]) -> None:
-        """A process that ends with the namespaces, and is to be waited for then."""
+        """Has `close` wait for a process that ends with the namespaces."""
         self._children.append(child)
 
     def leave_running(self) -> None:

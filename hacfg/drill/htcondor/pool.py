@@ -46,7 +46,7 @@ class BootedPool:
         return self._declared.schedd_name(key)
 
     def port(self, host: DrillHost, daemon: str) -> int:
-        """The pool's own, if the daemon has none that is fixed and known."""
+        """Falls back on the pool's `port` if the daemon has no fixed, known one."""
         return next(iter(listener_of(_config(host), daemon).bound), self._block.port)
 
     def collector(self, manager: DrillHost) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from hacfg.model.hostnames import node_name
 from hacfg.slurm.config import UNLIMITED, Config, NodeLine, Partition
 
 _IN_SERVICE = ("", "unknown", "idle")
-_ANY_QOS = "drill"  # for a partition that denies the one that every user has
+_ANY_QOS = "drill"  # for a partition that denies `normal`, which every user has
 _LONGEST = 120  # minutes: more than a job that waits out a failover needs
 
 
@@ -59,7 +59,7 @@ def _access(partition: Partition, has_database: bool) -> Access:
 
 
 def _preference(partition: Partition) -> tuple[int, bool]:
-    """A job must have the time to outlast a failover. Then, what users get by default."""
+    """Longer time limits first, as a job must outlast a failover; then the default partition."""
     return -_minutes(partition), not _is_on(partition, "Default")
 
 
@@ -95,6 +95,6 @@ def _denies_normal(partition: Partition) -> bool:
 
 
 def _items(partition: Partition, key: str) -> list[str]:
-    """None for `ALL`."""
+    """Empty for `ALL`."""
     value = partition.get(key)
     return value.items if value and value.text.upper() != "ALL" else []

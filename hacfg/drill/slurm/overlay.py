@@ -62,7 +62,7 @@ def _links(folder: ListedFolder) -> Iterator[tuple[str, str]]:
 
 
 def _copies(config: Config, folder: ListedFolder, installed: InstalledSlurm) -> dict[str, Copy]:
-    """Not of the two files that the overlay may replace."""
+    """Skips cgroup.conf and gres.conf, which the overlay may replace."""
     listed, copies = {each.path: each for each in folder.files}, {}
     for name, file in config.by_name.items():
         if name not in (CGROUP_CONF, GRES_CONF) and (options := installed.unsupported_in(file)):
