@@ -1,1 +1,1 @@
-"""Around the rules: the other checks of a build, waivers, and the pages of `hacfg explain`."""
+"""A build's checks other than the rules, its waivers, and the pages of `hacfg explain`."""

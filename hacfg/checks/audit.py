@@ -1,4 +1,4 @@
-"""The checks of names and types, for native text that no site has vouched for."""
+"""The checks of names and types, for native text that was not generated from a checked site."""
 
 from hacfg.deployment import Deployment
 from hacfg.diagnostics import Report

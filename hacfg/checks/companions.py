@@ -1,7 +1,7 @@
 """What `lint` would say of the companion files that a daemon reads as its own config.
 
 A build skips the checks of names and types in its output, since it has made them in the site.
-A companion is somebody's own text, and has had none.
+A companion is the admin's own text, so it gets those checks here.
 """
 
 from collections.abc import Iterator
@@ -35,9 +35,9 @@ def companion_findings(site: Site, built: Deployment, known: Report) -> list[Dia
     deployment = Deployment.of(images, site, caveats, report)
     audit(deployment, report)
     report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
-    said = {(each.rule, each.file, each.line) for each in known}
+    reported = {(each.rule, each.file, each.line) for each in known}
     found = (each for each in report if each.span.source.name in names)
-    return [each for each in found if (each.rule, each.file, each.line) not in said]
+    return [each for each in found if (each.rule, each.file, each.line) not in reported]
 
 
 def _read(deployment: Deployment) -> Iterator[tuple[Image, Source]]:

@@ -31,7 +31,7 @@ COMPILER_PAGES = {
     Code.OVER_LIMIT: """
         The input is past one of hacfg's limits on size, nesting, includes, hosts or expansion.
 
-        They are far above real use, so look for a slip first. Checking stops at this finding.
+        They are far above real use, so look for a typo first. Checking stops at this finding.
 
         Bad:
 
@@ -44,7 +44,7 @@ COMPILER_PAGES = {
     Code.EMPTY_INCLUDE: """
         The glob of an `include` matches no file.
 
-        A slip in it would drop whole racks without another sign.
+        A typo in it would otherwise drop whole racks with no message.
         """,
     Code.CYCLE: """
         Something is defined by itself.
@@ -146,7 +146,7 @@ COMPILER_PAGES = {
     Code.UNUSED_ALLOW: """
         An `allow` matches no finding.
 
-        Left in place, it would hide the fault when that comes back.
+        Left in place, it would hide the problem if that came back.
         """,
     Code.UNSUPPORTED_VERSION: """
         hacfg cannot build for this release, or there is no such release.
@@ -161,7 +161,7 @@ COMPILER_PAGES = {
     Code.UNKNOWN_OPTION: """
         The release has no such option: it is misspelt, removed, too new, or in the wrong file.
 
-        HTCondor takes any name without a word. Slurm refuses to start. For an option that is
+        HTCondor accepts any name silently. Slurm refuses to start. For an option that is
         newer than hacfg, write `allow unknown-option { options = […], reason = "…" }`.
 
         Bad:

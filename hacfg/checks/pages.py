@@ -99,7 +99,7 @@ def reference() -> str:
         "<!-- Made by `hacfg explain --all > docs/rules.md`, from the rules' docstrings. -->",
         "# Rules",
         "",
-        "An error will break or is unsafe; a warning is a doubt.",
+        "An error will break or is unsafe. A warning may be a problem.",
         "`hacfg explain RULE` shows one page.",
         "`allow` waives a finding in a site, [a flag or a comment](lint.md#ignoring) in `lint`.",
         "",

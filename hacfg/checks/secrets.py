@@ -35,16 +35,16 @@ def secrets_in_macros(deployment: Deployment) -> Iterator[Diagnostic]:
 def companions_named_as_secrets(
     site: Site, files: Mapping[str, bytes], deployment: Deployment
 ) -> Iterator[Diagnostic]:
-    """On whichever hosts: a key that the wrong ones get is in the tree all the same."""
-    suspects = [each for each in site.companions if not secrecy.is_public(each.content)]
-    if not suspects:
+    """Companions at a path that an option names as a secret, whichever hosts they go to."""
+    not_public = [each for each in site.companions if not secrecy.is_public(each.content)]
+    if not not_public:
         return
     named = {pair for content in set(files.values()) for pair in _named_in_text(content)}
     named.update(pair for config in deployment.htcondor for pair in _named_by_macros(config))
     options = {PurePosixPath(mirrored(path)): option for option, path in sorted(named)}
-    for companion in suspects:
-        place = PurePosixPath(mirrored(companion.file.path))
-        if option := options.get(place) or options.get(place.parent):
+    for companion in not_public:
+        installed = PurePosixPath(mirrored(companion.file.path))
+        if option := options.get(installed) or options.get(installed.parent):
             yield refusal(companion, f"{companion.file.path} is a secret, as `{option}` says")
 
 

@@ -12,7 +12,7 @@ _CODES = {str(code) for code in Code}
 
 
 def is_fatal(finding: Diagnostic) -> bool:
-    """Whether it is an error after which nothing sound could be written."""
+    """Whether it is an error that cannot be waived, so that no tree is written."""
     return finding.severity is Severity.ERROR and not pages()[finding.rule].waivable
 
 
@@ -24,7 +24,9 @@ class Waivers:
         self._waivable = {name for name, page in pages().items() if page.waivable}
 
     def remaining(self, findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
-        return _without_echoes([left for finding in findings if (left := self._narrow(finding))])
+        return _without_follow_ups(
+            [left for finding in findings if (left := self._narrow(finding))]
+        )
 
     def _narrow(self, finding: Diagnostic) -> Diagnostic | None:
         """What is left of a finding: waivers for some of its hosts leave it for the others."""
@@ -52,7 +54,7 @@ class Waivers:
             if allow.rule in self._waivable or not allow.rule:
                 continue
             if allow.rule in pages():
-                message, fix = f"`{allow.rule}` cannot be waived", "mend the finding instead"
+                message, fix = f"`{allow.rule}` cannot be waived", "fix the finding instead"
             else:
                 message = f"no rule is named `{allow.rule}`"
                 fix = did_you_mean(allow.rule, self._waivable) or "`hacfg explain` lists them"
@@ -69,8 +71,8 @@ class Waivers:
         ]
 
 
-def _without_echoes(findings: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
-    """Once an option's name or type is refused, what follows from its value is noise."""
+def _without_follow_ups(findings: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """Once an option's name or type is refused, drops the other findings about it."""
 
     def refuses(finding: Diagnostic) -> bool:
         return finding.rule in _CODES and finding.severity is Severity.ERROR

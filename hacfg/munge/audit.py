@@ -14,8 +14,8 @@ def audit(config: Config, report: Report) -> None:
         for before, flag in zip((None, *flags), flags, strict=False):
             if before and not before.spec and not flag.name.startswith("-"):
                 continue  # the argument of a flag that has just been reported
-            if mistake := _mistake(flag, config):
-                rule, message, fix = mistake
+            if problem := _problem(flag, config):
+                rule, message, fix = problem
                 report.add(
                     Diagnostic(
                         severity,
@@ -30,10 +30,10 @@ def audit(config: Config, report: Report) -> None:
                 )
 
 
-def _mistake(flag: Flag, config: Config) -> tuple[Code, str, str] | None:
+def _problem(flag: Flag, config: Config) -> tuple[Code, str, str] | None:
     spec = flag.spec
     if not spec:
-        return Code.UNKNOWN_OPTION, f"munged has no flag `{flag.name}`", _meant(flag, config)
+        return Code.UNKNOWN_OPTION, f"munged has no flag `{flag.name}`", _suggestion(flag, config)
     if not spec.known_to(config.version):
         message = f"munge {config.version} has no `{spec.name}`: it came in {spec.since}"
         return Code.UNKNOWN_OPTION, message, "upgrade first, or leave it out"
@@ -48,7 +48,7 @@ def _mistake(flag: Flag, config: Config) -> tuple[Code, str, str] | None:
     return None
 
 
-def _meant(flag: Flag, config: Config) -> str:
+def _suggestion(flag: Flag, config: Config) -> str:
     if flag.name.startswith("--") and (several := completions(flag.name, config.version)):
         return f"write it out: {in_words((f'`{spec.name}`' for spec in several), 'or')}"
     return did_you_mean("--" + flag.name.lstrip("-"), FLAGS) or "delete it"

@@ -8,7 +8,7 @@ from hacfg.model.munge import UNIT_READS_OPTIONS_SINCE
 from hacfg.model.version import Version
 from hacfg.munge import flags
 from hacfg.munge.config import Config
-from hacfg.munge.service import Service, Variable, variables, words
+from hacfg.munge.unit_files import UnitOverrides, Variable, variables, words
 from hacfg.native.image import Image
 from hacfg.syntax.tree import Word
 
@@ -26,7 +26,7 @@ def load(image: Image, report: Report) -> Config | None:
     if not source and not drop_ins:
         return None
     version = image.munge_version or (image.system.munge if image.system else None)
-    service = Service.of(drop_ins)
+    service = UnitOverrides.of(drop_ins)
     in_file = variables(source) if source else {}
     variable = in_file.get("OPTIONS") or in_file.get("DAEMON_ARGS")
     packaged = _unit_reads_options(version)
@@ -71,7 +71,7 @@ def _unit_reads_options(version: Version | None) -> bool | None:
 
 
 def _environment(
-    image: Image, service: Service, packaged: Mapping[str, Variable]
+    image: Image, service: UnitOverrides, packaged: Mapping[str, Variable]
 ) -> dict[str, Variable]:
     """Files override `Environment=`, and later files earlier ones."""
     layers = [] if service.drops_packaged_file else [packaged]
@@ -89,7 +89,11 @@ def _expanded(command: list[Word], environment: Mapping[str, Variable]) -> Itera
 
 
 def _is_read(
-    image: Image, variable: Variable | None, service: Service, packaged: bool | None, passed: bool
+    image: Image,
+    variable: Variable | None,
+    service: UnitOverrides,
+    packaged: bool | None,
+    passed: bool,
 ) -> bool | None:
     if not variable:
         return None
@@ -97,7 +101,7 @@ def _is_read(
         return passed and (packaged or bool(service.files) or None)
     if packaged:
         return passed
-    # An init script, or a drop-in that is out of sight, may yet pass it.
+    # An init script, or a drop-in that was not given, may still pass it.
     for_init_script = variable.name == "DAEMON_ARGS" or variable.exported
     return False if packaged is False and image.complete and not for_init_script else None
 

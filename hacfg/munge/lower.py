@@ -40,7 +40,7 @@ class MungeLowering:
         if profile.facts.system.is_windows or not any(map(profile.among, self.site.munge_duties)):
             return Bundle.of()
         given = {key: self.site.munge.source(key, profile.among) for key in MUNGE_FIELDS}
-        threads, backlog = self._sized(profile)
+        threads, backlog = self._threads_and_backlog(profile)
         threads = given["threads"].threads or threads
         backlog = given["listen_backlog"].listen_backlog or backlog
         key_file, socket = given["key_file"].key_file, given["socket"].socket
@@ -58,7 +58,7 @@ class MungeLowering:
             directories=folders,
         )
 
-    def _sized(self, profile: Profile) -> tuple[int, int | None]:
+    def _threads_and_backlog(self, profile: Profile) -> tuple[int, int | None]:
         """Threads and listen queue. Every node may call a controller at the same moment."""
         slurm = self.site.slurm
         if not slurm or slurm.auth is not SlurmAuth.MUNGE:

@@ -15,8 +15,8 @@ REFUSED = "slurmctld refuses to start"
 FILE_REFUSED = "Slurm's daemons and commands refuse the file"
 
 
-def graded(is_fault: bool) -> Callable[..., Diagnostic]:
-    return error if is_fault else warning
+def graded(is_error: bool) -> Callable[..., Diagnostic]:
+    return error if is_error else warning
 
 
 def also(main: Span, value: Value | None, text: str) -> tuple[Label, ...]:

@@ -1,1 +1,1 @@
-"""Slurm: its config files, its options, and what each host of a cluster is told."""
+"""Slurm: its config files, its options, and the files that each host of a cluster gets."""

@@ -20,7 +20,7 @@ from hacfg.slurm.values import Value
 from hacfg.syntax.tree import Word
 
 # The catalog's tables of options, in the order in which a misplaced key is looked for.
-_PLACES = {
+_TABLE_TITLES = {
     "slurm": "slurm.conf",
     "partition": "a PartitionName line",
     "node": "a NodeName line",
@@ -49,28 +49,28 @@ def audit(config: Config, report: Report) -> None:
 
 @lru_cache(maxsize=64)
 def _findings(file: File, version: Version, plausible: tuple[Version, ...]) -> list[Diagnostic]:
-    findings = [*_repeats(file.settings, file.table, version), *_strays(file)]
+    findings = [*_repeats(file.settings, file.table, version), *_detached_partition_keys(file)]
     for line in file.lines:
         findings += _in_record(line, version)
     overridden = {value for value in file.settings if file.get(value.name) is not value}
-    sound = set()
+    valid = set()
     for table, value in file.values():
         key = (table, value.spelling, value.text, value in overridden)
-        if key not in sound and not _is_plain_host(table, value):
-            found = _graded(table, value, value not in overridden, version, plausible)
+        if key not in valid and not _is_plain_host(table, value):
+            found = _check_all_releases(table, value, value not in overridden, version, plausible)
             findings += found
             if not found:
-                sound.add(key)
+                valid.add(key)
     return findings
 
 
 def _is_plain_host(table: str, value: Value) -> bool:
-    """Spares a file with a line for each node most of its checks."""
+    """A plain host name needs no check, which saves time where each node has a line."""
     plain = "[" not in value.text and "]" not in value.text and "=" not in value.text
     return plain and (table, value.name) in _PER_HOST
 
 
-def _graded(
+def _check_all_releases(
     table: str, value: Value, in_effect: bool, version: Version, plausible: tuple[Version, ...]
 ) -> list[Diagnostic]:
     """An error needs every plausible release to agree."""
@@ -79,9 +79,9 @@ def _graded(
         if other != version and any(each.severity is Severity.ERROR for each in findings):
             others = _check(table, value, in_effect, other)
             if not any(each.severity is Severity.ERROR for each in others):
-                doubt = f"Slurm {other} takes it, and the files may be for that release"
+                consequence = f"Slurm {other} takes it, and the files may be for that release"
                 return [
-                    evolve(each, severity=Severity.WARNING, consequence=doubt)
+                    evolve(each, severity=Severity.WARNING, consequence=consequence)
                     if each.severity is Severity.ERROR
                     else each
                     for each in findings
@@ -90,21 +90,19 @@ def _graded(
 
 
 def _check(table: str, value: Value, in_effect: bool, version: Version) -> list[Diagnostic]:
-    audience = OptionScope(CATALOG, HostSet(), (version,), Report())
+    scope = OptionScope(CATALOG, HostSet(), (version,), Report())
     spec = CATALOG.table(table).get(value.spelling)
     if not spec:
-        _unknown(audience, table, value)
-    elif misread := _swallowed(table, value) or _cut_short(value, spec):
-        audience.tell(misread, value.name)
-    elif not (spec.name == "FastSchedule" and in_effect):  # each of its values has its own fate
-        audience.check_lifetime(spec, value.key_span, spec.name, Code.UNKNOWN_OPTION)
+        _unknown(scope, table, value)
+    elif misread := _takes_next_pair(table, value) or _cut_by_comment(value, spec):
+        scope.tell(misread, value.name)
+    elif not (spec.name == "FastSchedule" and in_effect):  # its values were removed one by one
+        scope.check_lifetime(spec, value.key_span, spec.name, Code.UNKNOWN_OPTION)
         if _is_read(spec, in_effect, version):
-            ValueCheck(audience, value, spec).run()
+            ValueCheck(scope, value, spec).run()
     else:
-        ValueCheck(audience, value, spec).run()
-    return [
-        with_predecessor(each, table, spec, version) if spec else each for each in audience.report
-    ]
+        ValueCheck(scope, value, spec).run()
+    return [with_predecessor(each, table, spec, version) if spec else each for each in scope.report]
 
 
 def _is_read(spec: Spec, in_effect: bool, version: Version) -> bool:
@@ -114,21 +112,23 @@ def _is_read(spec: Spec, in_effect: bool, version: Version) -> bool:
     return in_effect or spec.type in _PARSED_AT_ONCE
 
 
-def _unknown(audience: OptionScope, table: str, value: Value) -> None:
-    key, what = Word(value.spelling, value.key_span), f"an option of {_PLACES[table]}"
+def _unknown(scope: OptionScope, table: str, value: Value) -> None:
+    key, what = Word(value.spelling, value.key_span), f"an option of {_TABLE_TITLES[table]}"
     inner = {"gres-file": ["gres"], "topology": ["switch"]}.get(table, [])
-    home = next((each for each in (*inner, *_PLACES) if key.text in CATALOG.table(each)), None)
+    home = next(
+        (each for each in (*inner, *_TABLE_TITLES) if key.text in CATALOG.table(each)), None
+    )
     if not home:
         fix = "delete it; if it is newer than hacfg, ignore `unknown-option`"
-        audience.unknown(key, CATALOG.table(table), what, fix)
+        scope.unknown(key, CATALOG.table(table), what, fix)
     elif home in inner or (table == "slurm" and home in ("partition", "node")):
         fix = "put it on that line, or end the line before it with `\\`"
-        audience.unknown(key, (), what, f"it is one of {_PLACES[home]}: {fix}")
+        scope.unknown(key, (), what, f"it is one of {_TABLE_TITLES[home]}: {fix}")
     else:
-        audience.unknown(key, (), what, f"it is one of {_PLACES[home]}: move it there")
+        scope.unknown(key, (), what, f"it is one of {_TABLE_TITLES[home]}: move it there")
 
 
-def _swallowed(table: str, value: Value) -> Diagnostic | None:
+def _takes_next_pair(table: str, value: Value) -> Diagnostic | None:
     """Spaces may follow `=`, so a key with no value takes the next pair for one."""
     key, equals, _ = value.text.partition("=")
     if not equals or key not in CATALOG.table(table) or value.name.endswith("Pass"):
@@ -140,7 +140,7 @@ def _swallowed(table: str, value: Value) -> Diagnostic | None:
     return error(Code.INVALID_VALUE, message, value.span, consequence=f"`{key}` is lost", help=fix)
 
 
-def _cut_short(value: Value, spec: Spec) -> Diagnostic | None:
+def _cut_by_comment(value: Value, spec: Spec) -> Diagnostic | None:
     span = value.span
     if span.source.text[span.end : span.end + 1] != "#":
         return None
@@ -189,7 +189,7 @@ def _repeats(values: Iterable[Value], table: str, version: Version) -> Iterator[
         earlier[spec.name] = value
 
 
-def _strays(file: File) -> Iterator[Diagnostic]:
+def _detached_partition_keys(file: File) -> Iterator[Diagnostic]:
     """Keys that a partition and the cluster both have, right below a partition's line."""
     shared = CATALOG.table("partition")
     below = {}

@@ -23,25 +23,25 @@ _LONGEST_RANGE = 64 * 1024
 _LARGEST = (2**16 - 1, 2**32 - 1, 2**64 - 1)  # of the parser's integer types
 _FLOAT = re.compile(r"(?i)[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?")
 _RETENTION = re.compile(r"([0-9]+)(.*)")
-# Text, or the start of a record, to the catalog.
+# Options that the catalog types as text or as a record, with the check that they get here.
 _KINDS = dict.fromkeys(("NodeName", "DownNodes", "FrontendName"), "hosts") | {
     "SlurmctldPort": "ports"
 }
 
 
-class DoubtfulValue(InvalidValue):
-    """The daemon starts, and may well do what was meant."""
+class ToleratedValue(InvalidValue):
+    """A value that the daemon accepts, so that it gets only a warning."""
 
 
 @frozen
 class ValueCheck:
-    audience: OptionScope  # of one release
+    scope: OptionScope  # of one release
     value: Value
     spec: Spec
 
     @property
     def _version(self) -> Version:
-        return self.audience.versions[0]
+        return self.scope.versions[0]
 
     @property
     def _text(self) -> Text:
@@ -62,15 +62,15 @@ class ValueCheck:
         try:
             if kind in checks and (self.value.text or kind in ("bool", "time")):
                 checks[kind]()
-        except InvalidValue as unfit:
-            self._tell(
-                unfit.about(self.spec.name, Code.INVALID_VALUE),
-                not isinstance(unfit, DoubtfulValue),
+        except InvalidValue as invalid:
+            self._report(
+                invalid.about(self.spec.name, Code.INVALID_VALUE),
+                not isinstance(invalid, ToleratedValue),
             )
 
-    def _tell(self, finding: Diagnostic, fatal: bool = True) -> None:
+    def _report(self, finding: Diagnostic, fatal: bool = True) -> None:
         severity = finding.severity if fatal else Severity.WARNING
-        self.audience.tell(evolve(finding, severity=severity), self.spec.name)
+        self.scope.tell(evolve(finding, severity=severity), self.spec.name)
 
     def _boolean(self) -> None:
         truth = truth_of(self.value.text)
@@ -90,7 +90,7 @@ class ValueCheck:
         number, kilo = c_integer(text.text), text.text[-1] in "kK"
         largest = next(top for top in _LARGEST if top >= (spec.max or _LARGEST[-1]))
         if (number is None or number < 0) and leniency.reads_leading_digits(spec):
-            raise DoubtfulValue(text, wanted, "Slurm reads only the digits that it starts with")
+            raise ToleratedValue(text, wanted, "Slurm reads only the digits that it starts with")
         if number is None or (kilo and largest == _LARGEST[0]):
             raise InvalidValue(text, wanted, _without_unit(text.text, spec))
         if number < 0 or number > largest:
@@ -100,7 +100,7 @@ class ValueCheck:
         digits = text.text.isdigit()
         if (digits and number != int(text.text)) or (kilo and spec.type == "size"):
             plain = "without the leading zero" if digits else "without the `k`"
-            raise DoubtfulValue(
+            raise ToleratedValue(
                 text, wanted, f"Slurm reads it as {number}; write what you mean {plain}"
             )
 
@@ -146,7 +146,7 @@ class ValueCheck:
         if suffixed and not self._version.at_least(_SUFFIXES_SINCE):
             message = f"Slurm {self._version} cannot read text after a host list's last bracket"
             fix = f"list the names one by one, or upgrade to {_SUFFIXES_SINCE}"
-            self._tell(error(Code.INVALID_VALUE, message, self.value.span, help=fix))
+            self._report(error(Code.INVALID_VALUE, message, self.value.span, help=fix))
 
     def _choices(self) -> None:
         spec, table = self.spec, CATALOG.table(self.spec.values or "")
@@ -157,40 +157,40 @@ class ValueCheck:
             if chosen:
                 self._lifetime(text, chosen)
                 if chosen.known_to(self._version):
-                    self._chosen(text, chosen, name, argument)
+                    self._check_listed(text, chosen, name, argument)
             elif not leniency.is_understood(spec, item, self._version):
-                self._unlisted(text, name)
+                self._report_unlisted(text, name)
 
     def _lifetime(self, text: Text, chosen: Spec) -> None:
-        own = evolve(self.audience, report=Report())
+        own = evolve(self.scope, report=Report())
         named = leniency.in_full(self.spec, chosen)
         own.check_lifetime(named, text.span, self.spec.name, Code.INVALID_VALUE)
         for finding in own.report:
-            self._tell(
+            self._report(
                 with_predecessor(finding, self.spec.values or "", chosen, self._version),
                 leniency.is_strict(self.spec, chosen),
             )
 
-    def _chosen(self, text: Text, chosen: Spec, name: str, argument: str) -> None:
+    def _check_listed(self, text: Text, chosen: Spec, name: str, argument: str) -> None:
         strict = leniency.is_strict(self.spec)
         try:
-            misspelt = chosen.name not in (name, self.spec.prefix + name)
-            if misspelt and leniency.is_case_sensitive(self.spec, chosen):
+            wrong_case = chosen.name not in (name, self.spec.prefix + name)
+            if wrong_case and leniency.is_case_sensitive(self.spec, chosen):
                 if not leniency.is_understood(self.spec, name, self._version):
-                    raise InvalidValue(
-                        text, f"`{chosen.name}`", "Slurm minds the case of this value"
-                    )
+                    raise InvalidValue(text, f"`{chosen.name}`", "this value is case-sensitive")
             elif chosen.type and (argument or not chosen.bare):
                 _check_argument(text, chosen, argument)
             elif argument and strict and not leniency.is_understood(self.spec, name, self._version):
                 raise InvalidValue(text, f"`{chosen.name}`")
-        except InvalidValue as unfit:
-            fatal = (strict or chosen.name in leniency.FATAL_RANGES) and type(unfit) is InvalidValue
-            self._tell(unfit.about(self.spec.name, Code.INVALID_VALUE), fatal)
+        except InvalidValue as invalid:
+            fatal = (strict or chosen.name in leniency.FATAL_RANGES) and type(
+                invalid
+            ) is InvalidValue
+            self._report(invalid.about(self.spec.name, Code.INVALID_VALUE), fatal)
 
-    def _unlisted(self, text: Text, name: str) -> None:
+    def _report_unlisted(self, text: Text, name: str) -> None:
         spec, table = self.spec, CATALOG.table(self.spec.values or "")
-        known = [each for each in table if self.audience.knows(table[each])]
+        known = [each for each in table if self.scope.knows(table[each])]
         listed = f"use {in_words(known, 'or')}" if len(known) <= 12 else "see its manual page"
         prefixed = next((each for each in known if each.endswith(f"/{name}")), spec.prefix + name)
         fix = did_you_mean(name, known) or did_you_mean(prefixed, known, listed)
@@ -198,10 +198,11 @@ class ValueCheck:
             fix = f"it is one of `{home}`: move it there"
         strict = leniency.is_strict(spec) and not leniency.is_searched(spec, self._version)
         # Only the name is shown: the argument of an unknown flag may be a secret.
-        message = f"`{name}` is not a value of `{spec.name}`" + " that hacfg knows" * spec.open
-        effect = None if strict or spec.open else "Slurm passes over it in silence"
+        unsure = " that hacfg knows" if spec.open else ""
+        message = f"`{name}` is not a value of `{spec.name}`{unsure}"
+        effect = None if strict or spec.open else "Slurm ignores it, and logs nothing"
         finding = error(Code.INVALID_VALUE, message, text.span, consequence=effect, help=fix)
-        self._tell(finding, strict and not spec.open)
+        self._report(finding, strict and not spec.open)
 
 
 def with_predecessor(finding: Diagnostic, table: str, spec: Spec, version: Version) -> Diagnostic:
@@ -216,7 +217,7 @@ def with_predecessor(finding: Diagnostic, table: str, spec: Spec, version: Versi
 
 
 def _other_list(flag: str, spec: Spec) -> str | None:
-    """The long lists of parameters are easily mixed up."""
+    """The other `…Parameters` option that has this flag, if any does."""
     options = CATALOG.table("slurm")
     lists = (options[name] for name in options if name.endswith("Parameters"))
     homes = (each.name for each in lists if each.values and flag in CATALOG.table(each.values))
@@ -233,19 +234,19 @@ def _check_argument(text: Text, flag: Spec, argument: str) -> None:
         return
     if not _FLOAT.fullmatch(given):
         fix = "Slurm reads only the digits that it starts with"
-        raise DoubtfulValue(text, f"`{flag.name}` with a plain number", fix)
+        raise ToleratedValue(text, f"`{flag.name}` with a plain number", fix)
     try:
         fatal = flag.name in leniency.FATAL_RANGES and Fraction(given) > 0
         _check_range(text, Fraction(given), flag, fatal)
-    except InvalidValue as unfit:
-        raise type(unfit)(text, f"`{flag.name}` with {unfit.wanted}") from None
+    except InvalidValue as invalid:
+        raise type(invalid)(text, f"`{flag.name}` with {invalid.wanted}") from None
 
 
 def _check_range(text: Text, number: int | Fraction, spec: Spec, fatal: bool) -> None:
     try:
         check_range(text, Fraction(number), spec)
-    except InvalidValue as unfit:
-        raise (InvalidValue if fatal else DoubtfulValue)(text, unfit.wanted) from None
+    except InvalidValue as invalid:
+        raise (InvalidValue if fatal else ToleratedValue)(text, invalid.wanted) from None
 
 
 def _whole_number(spec: Spec) -> str:

@@ -132,7 +132,7 @@ class Config:
         return texts.pop() if len(texts) == 1 else None
 
     def assumed(self, name: str, file: str = SLURM_CONF) -> str:
-        """Like `option`, but takes it that nothing out of sight sets it."""
+        """Like `option`, but assumes that no unread file sets it."""
         value = self.get(name, file)
         return value.text if value else self._default(name, file, self.version)
 

@@ -66,8 +66,8 @@ class Record:
 @frozen(eq=False)
 class File:
     name: str  # such as slurm.conf
-    # False for a fragment, a template, or an Include out of sight. Only a whole file can be
-    # blamed for what it lacks.
+    # False for a fragment, a template, or an Include that could not be read. Only a whole
+    # file is reported for a missing option.
     whole: bool
     span: Span  # the first line, for a finding that has no line of its own
     sources: tuple[Source, ...] = field(repr=False)  # itself, then what it includes

@@ -10,10 +10,10 @@ from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.native import limits
 from hacfg.native.image import SLURM_DIR, Image
 from hacfg.slurm.file import File, Record, by_name
+from hacfg.slurm.host_list_budget import HostListBudget
 from hacfg.slurm.parse import Run, parse
 from hacfg.slurm.services import SLURM_CONF, TABLES
 from hacfg.slurm.values import Value
-from hacfg.slurm.volume import Volume
 from hacfg.syntax.tree import Text
 
 _NESTED_FROM_TOP = "23.02"  # before it, a relative path starts at the file that includes it
@@ -39,7 +39,7 @@ def _read_file(image: Image, name: str, source: Source, report: Report) -> File:
         TABLES[name],
         limits.Reading.of(name, limits.SLURM_FILES, limits.SLURM_LINES),
         settings=limits.budget(name, limits.SLURM_SETTINGS, "settings"),
-        mistakes=limits.budget(name, limits.MISTAKES, "lines that Slurm cannot read"),
+        errors=limits.budget(name, limits.MISTAKES, "lines that Slurm cannot read"),
     )
     walk.visit(source, (f"{SLURM_DIR}/{name}",))
     span = parse(source, walk.table, image.generated).span
@@ -55,7 +55,7 @@ class _IncludeWalker:
     table: str
     reading: limits.Reading
     settings: Budget
-    mistakes: Budget
+    errors: Budget
     report: Report = Factory(Report)  # passed on only if the file is within the limits
     runs: list[Run] = Factory(list)
     sources: list[Source] = Factory(list)
@@ -67,7 +67,7 @@ class _IncludeWalker:
         self.settings.spend(source.text.count("="), asked_at or Span.of_file(source.name))
         parsed = parse(source, self.table, self.image.generated)
         if parsed.findings:
-            self.mistakes.spend(len(parsed.findings), parsed.findings[0].span)
+            self.errors.spend(len(parsed.findings), parsed.findings[0].span)
         self.sources.append(source)
         self.report.extend(parsed.findings)
         if parsed.is_template:
@@ -159,7 +159,7 @@ def _assemble(
     if name == SLURM_CONF and not complete:
         whole = whole and any(value.name in _CLUSTER_KEYS for value in settings)
     file = File(name, whole, span, sources, settings, _records(runs))
-    Volume().add_file(file, (value for run in runs for value in run.with_ranges))
+    HostListBudget().add_file(file, (value for run in runs for value in run.with_ranges))
     return file
 
 

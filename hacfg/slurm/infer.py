@@ -15,7 +15,7 @@ from hacfg.slurm.values import Value
 
 
 @frozen
-class Guess:
+class InferredRelease:
     version: Version
     plausible: tuple[Version, ...]
     reason: str
@@ -27,14 +27,14 @@ class _Use:
     fatal: bool  # a release that lacks it does not start
 
 
-def infer(files: Iterable[File]) -> Guess:
+def infer(files: Iterable[File]) -> InferredRelease:
     uses = list(dict.fromkeys(use for file in files for use in _uses(file)))
     fatal = [use.spec for use in uses if use.fatal]
     refused = {version: _lacking(fatal, version) for version in HISTORY}
     plausible = tuple(version for version in HISTORY if refused[version] == min(refused.values()))
     specs = [use.spec for use in uses]
     version = min(reversed(plausible), key=lambda version: _lacking(specs, version))
-    return Guess(version, plausible, _reason(specs, version))
+    return InferredRelease(version, plausible, _reason(specs, version))
 
 
 def _lacking(specs: list[Spec], version: Version) -> int:

@@ -1,4 +1,4 @@
-"""How much Slurm's own parsers let pass, beyond the spellings in the catalog."""
+"""The values that Slurm's parsers accept, beyond the spellings in the catalog."""
 
 import re
 
@@ -23,7 +23,7 @@ _STRICT_LISTS = frozenset(
     }
 )
 _FATAL_FLAGS = frozenset({"max_job_bf"})
-# Outside its range, any other number is put right or used as it is.
+# Outside its range, any other number is corrected or used as it is.
 FATAL_RANGES = frozenset(
     {
         "FirstJobId",
@@ -64,7 +64,7 @@ def is_searched(spec: Spec, version: Version) -> bool:
 
 
 def is_case_sensitive(spec: Spec, chosen: Spec) -> bool:
-    """A plugin's name is that of a file."""
+    """A plugin's name is a file name, so its case counts."""
     return "/" in chosen.name or spec.values == "resource-limit"
 
 
@@ -73,7 +73,7 @@ def reads_leading_digits(spec: Spec) -> bool:
 
 
 def in_full(spec: Spec, chosen: Spec) -> Spec:
-    """For messages, where a bare number would say nothing."""
+    """Names a numeric choice with its option, as in `FastSchedule=2`, for messages."""
     return evolve(chosen, name=f"{spec.name}={chosen.name}") if chosen.name.isdigit() else chosen
 
 

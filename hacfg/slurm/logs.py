@@ -1,4 +1,4 @@
-"""logrotate's rules for the logs of the daemons on one class of hosts."""
+"""logrotate's rules for the logs of the daemons on one group of like hosts."""
 
 import re
 from collections import defaultdict

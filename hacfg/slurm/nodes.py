@@ -110,7 +110,7 @@ class NodeGroup(Declared):
     """A partition or a NodeSet."""
 
     nodes: tuple[str, ...] = field(repr=False)  # defined nodes, each once
-    undefined: tuple[str, ...]  # names in `Nodes` that no line in sight declares
+    undefined: tuple[str, ...]  # names in `Nodes` that no line that was read declares
 
     @property
     def name(self) -> str:

@@ -19,10 +19,10 @@ from hacfg.native.option_scope import OptionScope
 from hacfg.native.value_encoder import Change
 from hacfg.resolve import hooks
 from hacfg.slurm import tables
+from hacfg.slurm.host_list_budget import HostListBudget
 from hacfg.slurm.read import Include, Pair, Statement, read
 from hacfg.slurm.tables import CATALOG, RELEASES, OptionTable
 from hacfg.slurm.value_encoder import PER_NODE, SlurmValueEncoder
-from hacfg.slurm.volume import Volume
 from hacfg.slurm.write import INCLUDE
 from hacfg.syntax.tree import Assign, Word
 
@@ -78,55 +78,55 @@ class _Checker:
     def __init__(self, site: Site, everyone: OptionScope) -> None:
         self._site, self._everyone, self._report = site, everyone, everyone.report
 
-    def block(self, options: Iterable[Assign], place: OptionTable, hosts: HostSet) -> list[Change]:
-        audience = evolve(self._everyone, hosts=hosts)
+    def block(self, options: Iterable[Assign], target: OptionTable, hosts: HostSet) -> list[Change]:
+        scope = evolve(self._everyone, hosts=hosts)
         changes = []
         seen: dict[str, Span] = {}
         for option in options:
             if not option.is_option:
-                audience.neither(option.key, place.table)
+                scope.neither(option.key, target.table)
                 continue
-            spec = self._spec(option, place, audience)
-            if spec.type == "record" and spec.name not in place.derived:
+            spec = self._spec(option, target, scope)
+            if spec.type == "record" and spec.name not in target.derived:
                 message, fix = f"`{spec.name}` opens a whole line", "put that line in `verbatim`"
                 self._report.add(error(Code.WRONG_TYPE, message, option.key.span, help=fix))
             if not option.appends and spec.name.lower() in seen:
                 self._report.add(given_twice(spec.name, option.key.span, seen[spec.name.lower()]))
             elif not option.appends:
                 seen[spec.name.lower()] = option.key.span
-            changes.append(SlurmValueEncoder(audience, self._site).change(option, spec))
+            changes.append(SlurmValueEncoder(scope, self._site).change(option, spec))
         return sorted(changes, key=lambda change: (change.name.lower(), change.appends))
 
-    def _spec(self, option: Assign, place: OptionTable, audience: OptionScope) -> Spec:
-        key, spec = option.key, place.table.get(option.key.text)
+    def _spec(self, option: Assign, target: OptionTable, scope: OptionScope) -> Spec:
+        key, spec = option.key, target.table.get(option.key.text)
         if not spec:
-            self._unknown(key, place, audience)
+            self._unknown(key, target, scope)
             return Spec(name=key.text)
-        spec = place.table[spec.alias] if spec.alias else spec
-        if spec.name in place.derived and not (option.appends and spec.type == "list"):
-            audience.derived(spec.name, key.span, place.derived[spec.name])
+        spec = target.table[spec.alias] if spec.alias else spec
+        if spec.name in target.derived and not (option.appends and spec.type == "list"):
+            scope.derived(spec.name, key.span, target.derived[spec.name])
         elif not option.unsets:
-            audience.check_lifetime(spec, key.span, spec.name, Code.UNKNOWN_OPTION)
+            scope.check_lifetime(spec, key.span, spec.name, Code.UNKNOWN_OPTION)
         return spec
 
-    def _unknown(self, key: Word, place: OptionTable, audience: OptionScope) -> None:
-        what = f"an option of {place.native}"
-        if home := next((other for other in tables.PLACES if key.text in other.table), None):
-            audience.unknown(key, (), what, f"it is one of {home.native}: move it to {home.block}")
+    def _unknown(self, key: Word, target: OptionTable, scope: OptionScope) -> None:
+        what = f"an option of {target.native}"
+        if home := next((other for other in tables.OPTION_TABLES if key.text in other.table), None):
+            scope.unknown(key, (), what, f"it is one of {home.native}: move it to {home.block}")
         elif key.text.lower() == INCLUDE.lower():
-            audience.unknown(key, (), what, "write `Include /path` in `verbatim`")
+            scope.unknown(key, (), what, "write `Include /path` in `verbatim`")
         else:
             waiver = f'allow unknown-option {{ options = [{key.text}], reason = "…" }}'
-            audience.unknown(key, place.table, what, f"if it is newer than hacfg, write `{waiver}`")
+            scope.unknown(key, target.table, what, f"if it is newer than hacfg, write `{waiver}`")
 
     def verbatim(self, slurm: Slurm) -> tuple[list[Setting | Record], list[Assign]]:
         """Its records and includes, and its plain options, which join the block's own."""
         lines: list[Setting | Record] = []
         options: list[Assign] = []
-        statements, volume = [], Volume()
+        statements, budget = [], HostListBudget()
         for passage in slurm.verbatim:
             with self._report.recovering():
-                statements += _within_limits(read(passage.text), volume)
+                statements += _within_limits(read(passage.text), budget)
         for statement in statements:
             if isinstance(statement, Include):
                 lines.append(Setting(INCLUDE, statement.path.text, statement.path.span))
@@ -153,19 +153,19 @@ class _Checker:
         try:
             if spec.name != "PartitionName" or "[" in first.value.text:
                 hooks.host_names(first.value)
-        except InvalidValue as unfit:
-            self._report.add(unfit.about(spec.name, Code.WRONG_TYPE))
-        place = OptionTable(spec.values or "", f"a {spec.name} line", "`verbatim`")
-        self.block(map(_as_option, rest), place, self._everyone.hosts)
+        except InvalidValue as invalid:
+            self._report.add(invalid.about(spec.name, Code.WRONG_TYPE))
+        target = OptionTable(spec.values or "", f"a {spec.name} line", "`verbatim`")
+        self.block(map(_as_option, rest), target, self._everyone.hosts)
         pairs = [evolve(first, key=Word(spec.name, first.key.span)), *rest]
         return Record(tuple(Setting(p.key.text, p.value.text, p.value.span) for p in pairs))
 
 
-def _within_limits(statements: list[Statement], volume: Volume) -> list[Statement]:
-    """Its host lists are expanded before the loader would get to count them."""
+def _within_limits(statements: list[Statement], budget: HostListBudget) -> list[Statement]:
+    """Counts the host lists here, because lowering expands them before the loader counts them."""
     try:
         for pair in (pair for line in statements if not isinstance(line, Include) for pair in line):
-            volume.add(pair.key.text, pair.value.text, pair.value.span)
+            budget.add(pair.key.text, pair.value.text, pair.value.span)
     except OverLimit as refusal:
         raise DiagnosticError(refusal.diagnostic) from None
     return statements

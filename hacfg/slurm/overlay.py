@@ -1,4 +1,4 @@
-"""Lays the site's own options over what hacfg would write."""
+"""Applies the site's own options to hacfg's defaults."""
 
 from collections.abc import Iterable, Sequence
 

@@ -46,11 +46,13 @@ def parse(source: Source, table: str, generated: bool) -> Parsed:
         parsed.findings.append(error(Code.SYNTAX_ERROR, message, source.span(0, 1), help=fix))
         text = " " + text[1:]  # all else stays in its place
         whole = Source(source.name, text).span(0, len(text))
-    holes = templates.Holes.of("" if generated else text)
+    regions = templates.TemplateRegions.of("" if generated else text)
     for line in lines(Text(text, whole)):
         if len(parsed.findings) > MISTAKES:
             break  # the file is refused
-        if holes.touch(line.offsets[0], line.offsets[-1]) or (not generated and _unfilled(line)):
+        if regions.overlap(line.offsets[0], line.offsets[-1]) or (
+            not generated and _unfilled(line)
+        ):
             parsed.is_template = True
         elif include := line.include():
             _add_include(parsed, line, include)

@@ -1,4 +1,4 @@
-"""The places where Slurm takes options, and which options there are derived from the topology."""
+"""Slurm's releases, its tables of options, and which options hacfg derives from the topology."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -89,4 +89,4 @@ GRES = OptionTable(
 )
 GPU = OptionTable("gres", "gres.conf", GRES.block, {**GRES.derived, "Type": "the block's name"})
 
-PLACES = (GLOBAL, PARTITION, NODE, ACCOUNTING, *OF_BLOCK.values(), GRES)
+OPTION_TABLES = (GLOBAL, PARTITION, NODE, ACCOUNTING, *OF_BLOCK.values(), GRES)

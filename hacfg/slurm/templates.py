@@ -22,14 +22,14 @@ _PLACEHOLDER = re.compile(
 
 
 @frozen
-class Holes:
+class TemplateRegions:
     """Tags, and the blocks between them, whose lines may come out once, often or never."""
 
     _starts: list[int]
     _ends: list[int]
 
     @classmethod
-    def of(cls, text: str) -> "Holes":
+    def of(cls, text: str) -> "TemplateRegions":
         starts: list[int] = []
         ends: list[int] = []
         depth = 0
@@ -42,11 +42,11 @@ class Holes:
             depth = max(depth + bool(_OPENS.match(tag[0])) - bool(_CLOSES.match(tag[0])), 0)
         return cls(starts, ends)
 
-    def touch(self, first: int, last: int) -> bool:
+    def overlap(self, first: int, last: int) -> bool:
         index = bisect_right(self._starts, last)
         return index > 0 and self._ends[index - 1] > first
 
 
 def has_placeholder(line: str) -> bool:
-    """Quoted text may be meant for a shell, as in InteractiveStepOptions."""
+    """Quoted text is skipped: it may be meant for a shell, as in InteractiveStepOptions."""
     return bool(re.search(r"[$@%<]|__", line) and _PLACEHOLDER.search(re.sub(r'"[^"]*"', "", line)))

@@ -22,7 +22,7 @@ from hacfg.munge.flags import FLAGS
 from hacfg.native.configuration import Folder, NativeFile, Record, Setting
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.options import check_options
-from hacfg.slurm.tables import CATALOG, PLACES
+from hacfg.slurm.tables import CATALOG, OPTION_TABLES
 from hacfg.why.answer import HIDDEN, Answer, Explanation, is_configured
 from hacfg.why.fields import Fields
 from hacfg.why.hosts import has, hosts_called, samples
@@ -119,7 +119,7 @@ class Inquiry:
         deployment = self._compiled.deployment
         configs = deployment.htcondor if deployment else ()
         names = Names((each.name.text for config in configs for each in config.definitions), ())
-        tables = {place.table_name: place.native for place in PLACES} | _ELSEWHERE
+        tables = {place.table_name: place.native for place in OPTION_TABLES} | _ELSEWHERE
         homes = [what for it, what in tables.items() if option in CATALOG.table(it)]
         is_own = any(each.key == option.upper() for c in configs for each in c.definitions)
         if is_own or (names.find(option) and not names.is_guessed(option)):

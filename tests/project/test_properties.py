@@ -18,7 +18,7 @@ from hacfg.htcondor.write import CONFIG
 from hacfg.model import units
 from hacfg.model.hostset import HostSet, Unnamed
 from hacfg.munge import flags
-from hacfg.munge.service import variables, words
+from hacfg.munge.unit_files import variables, words
 from hacfg.native.configuration import Record, Setting
 from hacfg.native.system import ENVIRONMENT, arguments
 from hacfg.output import manifest

@@ -17,7 +17,7 @@ CONF, DBD_CONF = "etc/slurm/slurm.conf", "etc/slurm/slurmdbd.conf"
 MUNGE = "etc/default/munge"
 
 
-def graded(findings, rule):
+def severities(findings, rule):
     return "".join(each.severity[0] for each in findings if each.rule == rule)
 
 
@@ -103,7 +103,7 @@ ONE_FILE = [
 
 @pytest.mark.parametrize(("rule", "version", "text", "wanted"), ONE_FILE)
 def test_one_slurm_conf(shop, rule, version, text, wanted):
-    assert graded(lint(shop, {f"ctl1/{CONF}": text + "\n"}, version), rule) == wanted
+    assert severities(lint(shop, {f"ctl1/{CONF}": text + "\n"}, version), rule) == wanted
 
 
 def beside(slurm, name, text):
@@ -148,7 +148,7 @@ SEVERAL_FILES = [
 
 @pytest.mark.parametrize(("rule", "files", "wanted"), SEVERAL_FILES)
 def test_several_files(shop, rule, files, wanted):
-    assert graded(lint(shop, files), rule) == wanted
+    assert severities(lint(shop, files), rule) == wanted
 
 
 ACCOUNTING = "slurm { accounting { hosts = login1 } }\n"
@@ -194,7 +194,7 @@ SITES = [
 
 @pytest.mark.parametrize(("rule", "site", "wanted"), SITES)
 def test_a_site(shop, rule, site, wanted):
-    assert graded(shop.findings(site), rule) == wanted
+    assert severities(shop.findings(site), rule) == wanted
 
 
 @pytest.mark.parametrize("system", ["el8", "el9", "debian13"])
@@ -230,7 +230,7 @@ def test_munge_options_in_the_other_systems_file(shop):
 
 def test_a_controller_needs_no_cgroup_conf_if_the_nodes_have_one(shop):
     files = {**on_node(TWO), "n1/etc/slurm/cgroup.conf": "ConstrainCores=no\n"}
-    assert not graded(lint(shop, files, "22.05"), "slurm-cgroup-conf-missing")
+    assert not severities(lint(shop, files, "22.05"), "slurm-cgroup-conf-missing")
 
 
 def test_a_fragment_is_not_blamed_for_what_it_lacks(shop):
@@ -253,13 +253,13 @@ def test_a_password_is_graded_by_who_can_read_it(shop, password, mode, in_git, w
     if in_git:
         (shop.folder / ".git").mkdir()
     findings = lint(shop, {})
-    assert graded(findings, "slurm-password-in-file") == wanted
+    assert severities(findings, "slurm-password-in-file") == wanted
     assert "swordfish" not in "".join(map(as_text, findings))
 
 
 def test_copies_that_differ_in_a_password_do_not_show_it(shop):
     findings = lint(shop, on_node(TWO + "JobCompPass=sword\\\nfish\n"))
-    assert graded(findings, "slurm-conf-differs") == "w"
+    assert severities(findings, "slurm-conf-differs") == "w"
     shown = "".join(map(as_text, findings)).replace("password", "")
     assert "sword" not in shown
     assert "fish" not in shown

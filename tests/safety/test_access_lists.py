@@ -25,14 +25,14 @@ def pool(body, first='version = "24.0"'):
     )
 
 
-def graded(findings):
+def severities(findings):
     return sorted({f"{each.severity} {each.rule}" for each in findings})
 
 
 def lint(shop, text, version="24.0"):
     common = "use ROLE: Submit\nCONDOR_HOST = cm\nUID_DOMAIN = t.test"
     text = f"==> condor_config.local\n{common}\n{text}\n"
-    return graded(examples.run(Example(True, {"htcondor": version}, text), shop))
+    return severities(examples.run(Example(True, {"htcondor": version}, text), shop))
 
 
 def values(shop, site, host):
@@ -56,7 +56,7 @@ def admits(config, level, name):
 
 def test_deny_bare_user(shop):
     found = shop.findings(case("deny-bare-user"))
-    assert graded(found) == ["error deny-matches-nobody", "warning allow-matches-nobody"]
+    assert severities(found) == ["error deny-matches-nobody", "warning allow-matches-nobody"]
     assert "mallory@p.example.org" in found[0].help
 
 
@@ -136,7 +136,9 @@ def test_the_standby_of_a_queue_is_a_client(shop):
     ],
 )
 def test_a_ban_of_nobody_is_an_error(shop, entry):
-    assert graded(shop.findings(pool(f'DENY_WRITE = "{entry}"'))) == ["error deny-matches-nobody"]
+    assert severities(shop.findings(pool(f'DENY_WRITE = "{entry}"'))) == [
+        "error deny-matches-nobody"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -194,7 +196,7 @@ def test_a_ban_that_holds_is_quiet(shop, entry):
     ],
 )
 def test_restrictions(shop, body, expected):
-    assert graded(shop.findings(pool(body))) == ([expected] if expected else [])
+    assert severities(shop.findings(pool(body))) == ([expected] if expected else [])
 
 
 def test_a_user_cannot_be_banned_from_what_needs_no_name(shop):
@@ -258,17 +260,17 @@ def test_a_pattern_of_the_sites_own_keeps_its_meaning(shop):
     ],
 )
 def test_what_has_no_exact_spelling_fails_the_build(shop, body, rule):
-    assert graded(shop.findings(pool(body, LOOSE))) == [f"error {rule}"]
+    assert severities(shop.findings(pool(body, LOOSE))) == [f"error {rule}"]
 
 
 def test_hosts_with_no_domain_have_no_exact_spelling(shop):
     site = case("suffix-match").replace('domain = "example.org", ', "")
-    assert "error address-admits-all" in graded(shop.findings(site))
+    assert "error address-admits-all" in severities(shop.findings(site))
 
 
 def test_a_star_before_a_name_is_refused_where_it_matches_another_host(shop):
     site = case("suffix-match") + 'htcondor { ALLOW_ADMINISTRATOR = "*m1.example.org" }'
-    assert graded(shop.findings(site)) == ["error pattern-matches-other-hosts"]
+    assert severities(shop.findings(site)) == ["error pattern-matches-other-hosts"]
 
 
 def test_an_execute_hosts_address_only_offers_slots(shop):

@@ -23,7 +23,7 @@ def site(partition, rest="", database=DATABASE):
     return f"{ONE_CONTROLLER}{database}slurm {{\n{block}\n{rest}\n}}"
 
 
-def said(findings):
+def summaries(findings):
     return sorted(f"{each.severity} {each.rule}" for each in findings)
 
 
@@ -74,12 +74,14 @@ def test_verbatim_partitions_count_and_unused_defaults_do_not(shop):
 @pytest.mark.parametrize("flags", ["unset", "[]", "nosteps"])
 def test_the_site_cannot_take_the_flags_away(shop, restriction, flags):
     findings = shop.findings(site(restriction, f"AccountingStorageEnforce = {flags}"))
-    assert said(findings) == ["error restriction-not-enforced"]
+    assert summaries(findings) == ["error restriction-not-enforced"]
 
 
 @pytest.mark.parametrize("restriction", list(NEEDS)[:5])
 def test_there_must_be_a_database(shop, restriction):
-    assert said(shop.findings(site(restriction, database=""))) == ["error slurm-needs-accounting"]
+    assert summaries(shop.findings(site(restriction, database=""))) == [
+        "error slurm-needs-accounting"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +113,7 @@ def test_there_must_be_a_database(shop, restriction):
     ],
 )
 def test_what_is_found(shop, partition, rest, wanted):
-    assert said(shop.findings(site(partition, rest))) == ([wanted] if wanted else [])
+    assert summaries(shop.findings(site(partition, rest))) == ([wanted] if wanted else [])
 
 
 def test_all_hosts_are_admitted_by_leaving_the_option_out(shop):
@@ -139,4 +141,6 @@ def test_private_data_is_private_in_the_database_too(shop):
 def test_lint_shares_the_rules(shop, lines, wanted):
     start = "ClusterName=c\nSlurmctldHost=h\nAccountingStorageType=accounting_storage/slurmdbd\n"
     path = shop.write(f"{start}{lines} Default=YES\n", "slurm.conf")
-    assert said(hacfg.lint(path, slurm_version="24.11").diagnostics) == ([wanted] if wanted else [])
+    assert summaries(hacfg.lint(path, slurm_version="24.11").diagnostics) == (
+        [wanted] if wanted else []
+    )

@@ -77,7 +77,7 @@ def test_what_slurm_takes(line):
         ("NodeName=x[0-70000]", "split the range"),
         ("PartitionName=p MaxTime=2d", "a time"),
         ("SelectType=cons_tres", "did you mean `select/cons_tres`"),
-        ("SelectType=select/Linear", "minds the case"),
+        ("SelectType=select/Linear", "is case-sensitive"),
         ("DebugFlags=Backfil", "did you mean `Backfill`"),
         ("SchedulerParameters=max_job_bf=5", "use `bf_max_job_test`"),
     ],

@@ -1,4 +1,4 @@
-"""GPUs for which /dev/nvidia0 and up would be a wrong guess."""
+"""GPUs whose devices cannot default to /dev/nvidia0 and up."""
 
 import re
 from collections.abc import Iterator
@@ -35,25 +35,25 @@ def _names_devices(gpu: Gpu) -> bool:
     return bool(gpu.devices or _option(gpu, "File") or _option(gpu, "MultipleFiles"))
 
 
-def _wrong_guesses(hardware: Hardware) -> Iterator[tuple[Gpu, str, str]]:
+def _without_default_devices(hardware: Hardware) -> Iterator[tuple[Gpu, str, str]]:
     """Each with the reason and the fix."""
     unnamed = [gpu for gpu in hardware.gpus if not _names_devices(gpu)]
-    guessed = [gpu for gpu in unnamed if not _is_detected(gpu)]
+    defaulted = [gpu for gpu in unnamed if not _is_detected(gpu)]
     for gpu in unnamed:
-        is_served = _option(gpu, "AutoDetect") - {"off", "nvidia"}  # `nvidia` sees no slices
-        if _MIG.search(gpu.type or "") and not is_served:
+        finds_slices = _option(gpu, "AutoDetect") - {"off", "nvidia"}  # `nvidia` sees no slices
+        if _MIG.search(gpu.type or "") and not finds_slices:
             fix = "set `AutoDetect = nvml` in each `gpu` block of this hardware"
             yield gpu, "a MIG slice has no /dev/nvidiaN of its own", fix
-    for gpu in guessed:
+    for gpu in defaulted:
         flags = _option(gpu, "Flags")
         if _OTHER_MAKER.search(gpu.type or "") or (
             flags & _OTHER_FLAGS and "nvidia_gpu_env" not in flags
         ):
             fix = 'give `devices`, such as "/dev/dri/renderD[128-131]", or set `AutoDetect`'
             yield gpu, "only NVIDIA's are at /dev/nvidiaN", fix
-    if guessed and len(unnamed) > 1:
+    if defaulted and len(unnamed) > 1:
         fix = "give `devices` in all blocks but one, or set `AutoDetect` in each"
-        yield guessed[-1], "nothing says which /dev/nvidiaN is of which type", fix
+        yield defaulted[-1], "nothing says which /dev/nvidiaN is of which type", fix
 
 
 @site_rule
@@ -78,7 +78,7 @@ def gpu_devices_unknown(site: Site) -> Findings:
     """
     in_use = {facts.hardware for facts in site.facts_of(site.slurm.nodes)} if site.slurm else set()
     for hardware in (each for each in site.hardware if each in in_use):
-        if found := next(_wrong_guesses(hardware), None):
+        if found := next(_without_default_devices(hardware), None):
             gpu, reason, fix = found
             yield error(
                 f"the devices of this `gpu` are not known: {reason}",

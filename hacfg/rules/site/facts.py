@@ -94,7 +94,7 @@ def gpu_count(site: Site) -> Findings:
                 f"{plural(gpu.number, 'GPU')}, but {plural(gpu.device_count, 'device')}",
                 gpu.at["count"],
                 related=(Label(gpu.at["devices"], plural(gpu.device_count, "device")),),
-                help="mend one, or leave `count` out",
+                help="correct one, or leave `count` out",
             )
 
 

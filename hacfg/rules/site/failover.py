@@ -1,4 +1,4 @@
-"""The promise that `failover` makes."""
+"""Whether the site's services can fail over, and within its `failover` time."""
 
 from hacfg.diagnostics import Label
 from hacfg.model import failover
@@ -35,9 +35,9 @@ def failover_too_short(site: Site) -> Findings:
                 (failover.SHORTEST_FOR_QUEUE, "moving the queue", Label(queue.at["hosts"]))
             )
     if site.slurm and len(site.slurm.controllers) > 1:
-        place = Label(site.slurm.at["controllers"])
-        needs.append((failover.SHORTEST_FOR_CONTROLLERS, "a controller's takeover", place))
-    seconds, work, place = max(
+        label = Label(site.slurm.at["controllers"])
+        needs.append((failover.SHORTEST_FOR_CONTROLLERS, "a controller's takeover", label))
+    seconds, work, label = max(
         needs, key=lambda need: need[0], default=(0, "", Label(site.at.head))
     )
     if seconds > site.failover:
@@ -45,7 +45,7 @@ def failover_too_short(site: Site) -> Findings:
         yield error(
             f"a failover within {format_duration(site.failover)} cannot be promised",
             site.at["failover"],
-            related=(Label(place.span, f"{work} can take {shortest}"),),
+            related=(Label(label.span, f"{work} can take {shortest}"),),
             help=f"write `failover = {shortest}` or more",
         )
 

@@ -1,4 +1,4 @@
-"""Names that seem to mean something else than they do."""
+"""Host names that are declared twice, or quoted by mistake."""
 
 from hacfg.diagnostics import Label
 from hacfg.model.hostlist import describe
@@ -22,17 +22,17 @@ def host_named_twice(site: Site) -> Findings:
     """
     firsts: dict[str, tuple[str, Label]] = {}
     for role in site.roles if site.odd_names else ():
-        again, place = {}, Label(role.span, "first here")
+        again, label = {}, Label(role.span, "first here")
         for host in role.hosts:
-            first = firsts.setdefault(site.full_name(host).lower(), (host, place))
+            first = firsts.setdefault(site.full_name(host).lower(), (host, label))
             if first[0] != host:
                 again[host] = first
         if again:
-            names, places = zip(*again.values(), strict=True)
+            names, labels = zip(*again.values(), strict=True)
             yield error(
                 f"{describe(again)} and {describe(names)} name the same machine",
                 role.span,
-                related=() if places[0] is place else places[:1],
+                related=() if labels[0] is label else labels[:1],
                 help="declare each host once; a `group` can name it again",
                 hosts=tuple(again),
             )

@@ -26,7 +26,7 @@ def _by_span(site: Site, hosts: list[str]) -> dict[Span, list[str]]:
 def address_repeated(site: Site) -> Findings:
     """Two hosts on one network have the same address.
 
-    Slurm takes that without a word, and sends one node's work to the other.
+    Slurm accepts that silently, and sends one node's work to the other.
 
     Bad:
 
@@ -138,8 +138,8 @@ def _outside(site: Site, network: Network, hosts: HostSet) -> list[str]:
 def host_unreachable(site: Site) -> Findings:
     """A host that takes no inbound connections must be called from another network.
 
-    CCB lets an execute or a submit host hide, but not both, and never a manager. Slurm has no
-    broker: its controllers and nodes all call each other.
+    With CCB, either an execute host or a submit host may be behind NAT, but not both, and never
+    a manager. Slurm has no broker: each of its daemons must be reachable by all its callers.
 
     Bad:
 

@@ -9,16 +9,16 @@ from hacfg.model.topology import Hardware
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, NodeLine, Value
+from hacfg.slurm.nodes import SHAPE_KEYS
 from hacfg.slurm.queries import before, is_whole, shares_nodes, since, whole_number
 
 _MOST_NODES = 65_536
-_LAYOUT = ("Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
 
 
-def _counts_otherwise(config: Config, line: NodeLine) -> bool:
+def _old_release_counts_differently(config: Config, line: NodeLine) -> bool:
     """Whether an older release would work out another shape than `line.shape`."""
-    given = {key for key in _LAYOUT if line.get(key)}
-    if given == {"Sockets"}:  # the sockets gave way to the CPUs
+    given = {key for key in SHAPE_KEYS if line.get(key)}
+    if given == {"Sockets"}:  # it took the sockets from the CPUs
         return before(config, "20.02")
     per_board = (whole_number(line.get("Boards")) or 1) > 1 and "SocketsPerBoard" not in given
     return per_board and not since(config, "20.11")
@@ -45,25 +45,25 @@ def cpu_count_mismatch(config: Config) -> Findings:
     generated = config.image.generated
     for line in config.nodes:
         value = line.get("CPUs")
-        cpus, layout = whole_number(value), [each for each in map(line.get, _LAYOUT) if each]
+        cpus, layout = whole_number(value), [each for each in map(line.get, SHAPE_KEYS) if each]
         if not value or not cpus or not layout or not all(map(whole_number, layout)):
             continue
         shape = line.shape
-        # A DEFAULT line that is out of sight may give the rest.
+        # A DEFAULT line in an unread file may give the rest.
         spelt_out = line.get("CoresPerSocket") and line.get("ThreadsPerCore")
         if cpus in (shape.cores, shape.threads) or not (is_whole(config) or spelt_out):
             continue
-        if _counts_otherwise(config, line):
+        if _old_release_counts_differently(config, line):
             continue
-        is_fault, effect = generated, f"Slurm gives each node {plural(shape.threads, 'CPU')}"
+        is_error, effect = generated, f"Slurm gives each node {plural(shape.threads, 'CPU')}"
         if cpus == shape.sockets:
             if not (shares_nodes(config) and since(config, "20.02") and before(config, "23.02")):
                 continue
-            is_fault, effect = True, REFUSED
+            is_error, effect = True, REFUSED
         fix = f"write `CPUs={shape.threads}`, or correct the others; `slurmd -C` prints them"
         if generated:
             fix = "make `cpus` the product of `sockets`, `cores_per_socket` and `threads_per_core`"
-        yield graded(is_fault)(
+        yield graded(is_error)(
             f"`CPUs={cpus}` is not `Sockets` x `CoresPerSocket` x `ThreadsPerCore`, which is "
             f"{shape.sockets} x {shape.cores_per_socket} x {shape.threads_per_core}",
             value.span,
@@ -98,8 +98,8 @@ def reserve_takes_whole_node(config: Config) -> Findings:
         )
         for key, total, what, effect in totals:
             value = line.get(key)
-            in_sight = is_whole(config) or (key == "MemSpecLimit" and line.get("RealMemory"))
-            if value and total and in_sight and (whole_number(value) or 0) >= total:
+            is_known = is_whole(config) or (key == "MemSpecLimit" and line.get("RealMemory"))
+            if value and total and is_known and (whole_number(value) or 0) >= total:
                 yield warning(
                     f"`{key}={value.text}` leaves jobs none of the node's {total} {what}",
                     value.span,
@@ -110,7 +110,7 @@ def reserve_takes_whole_node(config: Config) -> Findings:
                 )
 
 
-def checks_hardware(config: Config) -> bool:
+def _checks_hardware(config: Config) -> bool:
     """Whether slurmctld holds a node to the CPUs and memory on its line."""
     overridden = "config_overrides" in config.flags("SlurmdParameters")
     return not overridden and config.number("FastSchedule") not in (0, 2)
@@ -122,7 +122,7 @@ def _excesses(
     gpus = sum(gpu.number for gpu in hardware.gpus)
     if sum(each.count or 0 for each in line.gres if each.name == "gpu") > gpus:
         yield line.get("Gres"), "GPUs", gpus, hardware.at.head
-    if not checks_hardware(config):
+    if not _checks_hardware(config):
         return
     state = line.get("State")
     usual = "90" if state and state.text.upper() == "CLOUD" else "100"

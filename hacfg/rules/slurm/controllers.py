@@ -206,8 +206,8 @@ def _local_state(config: Config) -> tuple[str, Span] | None:
 
 def _state_fix(config: Config) -> str:
     key = "state" if config.image.generated else "StateSaveLocation"
-    place = "on storage that they share" if has_backup(config) else "such as /var/spool/slurmctld"
-    return f"set `{key}` to a folder for the controllers alone, {place}"
+    where = "on storage that they share" if has_backup(config) else "such as /var/spool/slurmctld"
+    return f"set `{key}` to a folder for the controllers alone, {where}"
 
 
 @slurm_rule

@@ -98,7 +98,7 @@ def _undefined(config: Config, value: Value, names: Collection[str], effect: str
 
 
 def _lenient_lists(config: Config) -> Iterator[tuple[Value | None, str]]:
-    """The lists of nodes in which slurmctld gets over an unknown one, and what follows."""
+    """The lists of nodes in which slurmctld tolerates an unknown one, with the consequence."""
     for line in config.slurm.records("DownNodes") if config.slurm else ():
         yield line.name, "Slurm logs an error, and takes no such node out of service"
     if has_dynamic_nodes(config):
@@ -114,7 +114,7 @@ def unknown_node(config: Config) -> Findings:
     """A partition, NodeSet, DownNodes, switch or gres.conf line names a node that is not defined.
 
     In a partition, or in a NodeSet that a partition uses, it stops slurmctld. Elsewhere the name is
-    passed over. Case and leading zeros count: `n1`, `N1` and `n01` are three nodes.
+    ignored. Case and leading zeros count: `n1`, `N1` and `n01` are three nodes.
 
     Bad:
 
@@ -130,7 +130,9 @@ def unknown_node(config: Config) -> Findings:
     """
     if not knows_all_nodes(config):
         if config.partitions or config.switches or config.gres_lines:
-            config.image.caveats.skip("whether the nodes in use are defined: not all are in sight")
+            config.image.caveats.skip(
+                "whether the nodes in use are defined: not all NodeName lines were read"
+            )
         return
     if len(config.node_lines) == 1 and "localhost" in config.node_lines:
         return  # Slurm takes any name for such a node
@@ -146,8 +148,8 @@ def unknown_node(config: Config) -> Findings:
     other_names = (line.hostnames for line in config.nodes if line.get("NodeHostname"))
     known = set(chain(*other_names))
     for value, effect in _lenient_lists(config):
-        strangers = filterfalse(config.node_lines.__contains__, hosts_of(value))
-        if value and (names := set(strangers) - known) and "{" not in value.text:
+        undefined = filterfalse(config.node_lines.__contains__, hosts_of(value))
+        if value and (names := set(undefined) - known) and "{" not in value.text:
             yield _undefined(config, value, names, effect)
 
 
@@ -186,7 +188,7 @@ def unknown_partition(config: Config) -> Findings:
 
 
 def _meant_as_partitions(config: Config) -> Iterator[Record]:
-    """DEFAULT lines that look like partitions. A true one hands its nodes down to later lines."""
+    """DEFAULT lines meant as partitions. A real DEFAULT gives its nodes to later lines."""
     lines = config.slurm.lines if config.slurm else ()
     inherited = {each.get("Nodes") for each in config.partitions}
     for line in config.slurm.defaults("PartitionName") if config.slurm else ():

@@ -216,7 +216,7 @@ def gres_count_mismatch(deployment: Deployment) -> Findings:
         if not config.gres or not config.gres.whole:
             continue
         names = [each.name for each in readers.node.gres]
-        if is_whole(config):  # else a DEFAULT line out of sight may have the Gres
+        if is_whole(config):  # else a DEFAULT line in an unread file may have the Gres
             names += [line.name.lower() for line in readers.lines if line.name and line.nodes]
         for name in dict.fromkeys(names):
             if _has_known_count(readers, name):

@@ -168,7 +168,7 @@ def _too_high(config: Config, partition: Partition, default: Value) -> Iterator[
 def default_memory_too_high(config: Config) -> Findings:
     """The default memory is more than the limit, or than any node of a partition has.
 
-    Slurm starts without a word. Jobs that name no memory cannot run, or, above MaxMemPerCPU, are
+    Slurm starts and logs nothing. Jobs that name no memory cannot run, or, above MaxMemPerCPU, are
     given more CPUs than they asked for.
 
     Bad:

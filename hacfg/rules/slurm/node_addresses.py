@@ -118,7 +118,7 @@ def node_list_lengths_differ(config: Config) -> Findings:
 def nodes_share_address(config: Config) -> Findings:
     """Two nodes have the same NodeAddr or NodeHostname, and the same port.
 
-    Slurm may start without a word. One slurmd then gets the work of both, or a slurmd cannot tell
+    Slurm may start and log nothing. One slurmd then gets the work of both, or a slurmd cannot tell
     which node it is. Several nodes on one host need a `Port` each.
 
     Bad:

@@ -132,7 +132,7 @@ def default_time_too_long(config: Config) -> Findings:
 def min_nodes_too_high(config: Config) -> Findings:
     """A partition's MinNodes is more than its MaxNodes, or than it has nodes.
 
-    Slurm starts without a word, and no user's job can run there.
+    Slurm starts and logs nothing, and no user's job can run there.
 
     Bad:
 

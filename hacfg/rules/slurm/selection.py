@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, in_words
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
-from hacfg.rules.reporting import REFUSED, graded
+from hacfg.rules.reporting import FILE_REFUSED, REFUSED, graded
 from hacfg.slurm.config import Config, Value
 from hacfg.slurm.queries import before, is_whole, shares_nodes, since
 
@@ -12,14 +12,13 @@ _UNITS = {f"cr_{unit}{memory}" for unit in ("cpu", "core", "socket") for memory 
 _ACTIONS = {"cancel", "checkpoint", "requeue", "suspend", "on"}
 _NO_ACTION = {"off", "cluster"}
 _MODIFIERS = {"gang", "within", "priority"}
-_UNREADABLE = "Slurm's daemons and commands refuse the whole file"
 
 
 def _label(value: Value | None) -> tuple[Label, ...]:
     return (Label(value.span),) if value else ()
 
 
-def _parameter_faults(config: Config, value: Value | None) -> Iterator[tuple[bool, str, str]]:
+def _parameter_problems(config: Config, value: Value | None) -> Iterator[tuple[bool, str, str]]:
     """Whether it is fatal for certain, what is wrong with SelectTypeParameters, and the fix."""
     items, plugin = value.items if value else [], config.plugin("SelectType")
     bases = [item for item in items if item.lower() in (*_UNITS, "cr_memory")]
@@ -38,10 +37,10 @@ def _parameter_faults(config: Config, value: Value | None) -> Iterator[tuple[boo
             what = f"has CR_ONE_TASK_PER_CORE beside `{units[0]}`"
             yield since(config, "19.05"), what, "use `CR_Core` or `CR_Core_Memory`"
     elif not units and shares_nodes(config):
-        # An item that starts like a resource may be a slip, which is reported as such.
-        slip = any(item.lower().startswith(("cr_cp", "cr_so", "cr_core")) for item in items)
-        slip &= "cr_core_default_dist_block" not in map(str.lower, items)
-        if not slip and (items or (is_whole(config) and before(config, "21.08"))):
+        # An item that starts like a resource may be a typo, which is reported as such.
+        is_typo = any(item.lower().startswith(("cr_cp", "cr_so", "cr_core")) for item in items)
+        is_typo &= "cr_core_default_dist_block" not in map(str.lower, items)
+        if not is_typo and (items or (is_whole(config) and before(config, "21.08"))):
             what = f"names no CPU, core or socket, which `SelectType={plugin}` needs"
             yield True, what, "use `CR_Core_Memory`, `CR_Core`, or their like for CPU or Socket"
 
@@ -67,11 +66,11 @@ def select_parameters_mismatch(config: Config) -> Findings:
         SelectTypeParameters=CR_Core_Memory
     """
     select, value = config.get("SelectType"), config.get("SelectTypeParameters")
-    if place := value or select:
-        for fatal, what, fix in _parameter_faults(config, value):
+    if blamed := value or select:
+        for fatal, what, fix in _parameter_problems(config, value):
             yield graded(fatal)(
                 f"`SelectTypeParameters` {what}",
-                place.span,
+                blamed.span,
                 related=_label(select if value else None),
                 consequence=REFUSED if fatal else f"in newer releases {REFUSED}",
                 help=fix,
@@ -83,7 +82,7 @@ def select_parameters_mismatch(config: Config) -> Findings:
             f"`MaxNodeCount` needs select/cons_tres, but `SelectType` is {plugin}",
             count.span,
             related=_label(select),
-            consequence=_UNREADABLE,
+            consequence=FILE_REFUSED,
             help="set `SelectType=select/cons_tres`, or delete it",
             option=count.name,
         )
@@ -117,7 +116,7 @@ def gpus_without_cons_tres(config: Config) -> Findings:
             f"nodes have GPUs in `Gres`, but `SelectType` is {plugin}",
             (select or gres).span,
             related=_label(gres if select else None),
-            consequence="jobs can use `--gres=gpu`, but not all of `--gpus` and its kin",
+            consequence="jobs can use `--gres=gpu`, but not all the `--gpus…` options",
             help="set `SelectType=select/cons_tres`",
             option="SelectType",
         )
@@ -154,7 +153,7 @@ def linear_with_tree(config: Config) -> Findings:
         )
 
 
-def _mode_fault(config: Config, modes: set[str]) -> tuple[str, str] | None:
+def _mode_problem(config: Config, modes: set[str]) -> tuple[str, str] | None:
     """What is wrong with the cluster's PreemptMode, and the fix."""
     plugin, actions = config.plugin("PreemptType"), modes & _ACTIONS
     suspends = bool(actions & {"suspend", "on"})
@@ -192,31 +191,31 @@ def preempt_mode_mismatch(config: Config) -> Findings:
         PreemptMode=REQUEUE
     """
     mode, plugin = config.get("PreemptMode"), config.get("PreemptType")
-    own = [value for each in config.partitions if (value := each.get("PreemptMode"))]
+    own = config.partition_values("PreemptMode")
     for value in filter(None, (mode, *own)):
         modes = set(value.flags)
         if len(modes & (_ACTIONS | _NO_ACTION)) > 1 or modes >= {"gang", "within"}:
             message = f"`PreemptMode={value.text}` has modes that exclude each other"
             fix = "keep one action, with either GANG or WITHIN"
-            yield error(message, value.span, consequence=_UNREADABLE, help=fix, option=value.name)
+            yield error(message, value.span, consequence=FILE_REFUSED, help=fix, option=value.name)
             return
     modes = set(mode.flags if mode else ())
-    place = mode or plugin
-    idle = [value for value in own if _ACTIONS & set(value.flags)]
+    blamed = mode or plugin
+    without_effect = [value for value in own if _ACTIONS & set(value.flags)]
     known = modes <= _ACTIONS | _NO_ACTION | _MODIFIERS
-    if place and known and (found := _mode_fault(config, modes)):
+    if blamed and known and (found := _mode_problem(config, modes)):
         yield error(
             f"`PreemptMode` {found[0]}",
-            place.span,
+            blamed.span,
             related=_label(plugin if mode else None),
-            consequence=_UNREADABLE,
+            consequence=FILE_REFUSED,
             help=found[1],
             option="PreemptMode",
         )
-    elif idle and config.plugin("PreemptType") == "preempt/none":
+    elif without_effect and config.plugin("PreemptType") == "preempt/none":
         yield warning(
             "a partition has a `PreemptMode`, but `PreemptType` chooses no plugin",
-            idle[0].span,
+            without_effect[0].span,
             consequence="no job is ever preempted",
             help="set `PreemptType` and a `PreemptMode` for the cluster, or delete it",
             option="PreemptMode",
@@ -247,8 +246,8 @@ def gang_on_partition(config: Config) -> Findings:
     effect = "it has no effect there"
     if before(config, "15.08"):
         effect = "jobs that are to be suspended may be cancelled instead"
-    for partition in config.partitions:
-        if (value := partition.get("PreemptMode")) and "gang" in value.flags:
+    for value in config.partition_values("PreemptMode"):
+        if "gang" in value.flags:
             yield warning(
                 "GANG belongs in the cluster's `PreemptMode`, not in a partition's",
                 value.span_of("gang"),

@@ -155,7 +155,7 @@ def _lines(file: File, depth: int | None, comments: bool) -> Iterator[tuple[str,
 
 
 def _first_difference(ours: File, theirs: File, *, comments: bool) -> tuple[Span, Span] | None:
-    depth = None if ours.whole and theirs.whole else 1  # an include may be out of sight
+    depth = None if ours.whole and theirs.whole else 1  # an include may not have been read
     ends = [file.span.source.span(0, 0) for file in (ours, theirs)]
     for one, other in zip_longest(_lines(ours, depth, comments), _lines(theirs, depth, comments)):
         if not one or not other or one[0] != other[0]:

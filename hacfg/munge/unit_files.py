@@ -43,8 +43,8 @@ def words(span: Span) -> Iterator[Word]:
 
 
 @define
-class Service:
-    """What drop-ins make of the packaged unit."""
+class UnitOverrides:
+    """The changes that drop-ins make to the packaged unit."""
 
     command: Span | None = None
     environment: dict[str, Variable] = Factory(dict)
@@ -52,7 +52,7 @@ class Service:
     drops_packaged_file: bool = False
 
     @classmethod
-    def of(cls, drop_ins: Iterable[Source]) -> "Service":
+    def of(cls, drop_ins: Iterable[Source]) -> "UnitOverrides":
         service = cls()
         for source in drop_ins:
             section = None

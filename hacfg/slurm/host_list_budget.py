@@ -15,7 +15,7 @@ _FIX = "look for a range with a digit too many"
 _USUAL_LENGTH = 64  # a longer name takes more memory, and counts as several
 
 
-class Volume:
+class HostListBudget:
     """Raises OverLimit. One list that is too long by itself is an invalid value instead."""
 
     def __init__(self) -> None:
@@ -58,7 +58,7 @@ class Volume:
 
 
 def _measure(text: str) -> tuple[int, int]:
-    """How many names it stands for, and how many of the usual length they weigh."""
+    """How many names it stands for, and their size counted in names of the usual length."""
     names = weight = 0
     with suppress(ValueError):
         for pattern in host_patterns(text):

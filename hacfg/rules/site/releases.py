@@ -1,4 +1,4 @@
-"""Topologies that the release in use would refuse."""
+"""Fields that need a newer release than some hosts have."""
 
 from hacfg.diagnostics import Label
 from hacfg.model.hostlist import describe

@@ -1,4 +1,4 @@
-"""Things that two parts of a site both lay claim to."""
+"""Cores and uids that two parts of a site both use."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -17,13 +17,13 @@ from hacfg.slurm import config as slurm
 from hacfg.slurm.config import NodeLine
 
 
-def _holds_back(config: Config) -> bool:
-    """Whether someone has thought about it: a policy of its own may well yield to Slurm."""
+def _has_start_policy(config: Config) -> bool:
+    """Whether START or START_DAEMONS is set, since such a policy may leave room for Slurm."""
     policies = (config.get(name, "STARTD") for name in ("START", "START_DAEMONS"))
     return any(value and value.given and value.boolean is not True for value in policies)
 
 
-def _for_jobs(line: NodeLine) -> int:
+def _cpus_for_jobs(line: NodeLine) -> int:
     reserved = line.get("CoreSpecCount")
     cores = int(reserved.integer or 0) if reserved and reserved.text.isdigit() else 0
     return line.cpus - cores * line.cpus // line.shape.cores
@@ -73,7 +73,7 @@ def cores_claimed_twice(deployment: Deployment) -> Findings:
     site = deployment.site
     clusters = list({each.slurm: each for each in deployment.slurm if each.nodes}.values())
     for config in deployment.htcondor if clusters else ():
-        if "STARTD" not in config.daemons or _holds_back(config):
+        if "STARTD" not in config.daemons or _has_start_policy(config):
             continue
         given = config.get("NUM_CPUS", "STARTD")
         cpus = given.integer if given and given.given else None
@@ -81,7 +81,7 @@ def cores_claimed_twice(deployment: Deployment) -> Findings:
             (line, hosts)
             for present, names in _by_cpus(config)
             for line, hosts in _as_nodes(names, clusters)
-            if not cpus or (present and cpus + _for_jobs(line) > present)
+            if not cpus or (present and cpus + _cpus_for_jobs(line) > present)
         ]
         if shared:
             first, affected = shared[0][0], tuple(chain(*(hosts for _, hosts in shared)))
@@ -100,7 +100,7 @@ def cores_claimed_twice(deployment: Deployment) -> Findings:
 def uid_repeated(site: Site) -> Findings:
     """Two accounts have the same uid.
 
-    A uid has one name, so a daemon of the one account arrives under the other's.
+    A uid has one name, so a daemon of one account is authenticated as the other.
 
     Bad:
 

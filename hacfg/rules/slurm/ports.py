@@ -34,12 +34,12 @@ def slurm_port_clash(config: Config) -> Findings:
         known = (each for each in listeners if each.basis is not Basis.ASSUMED)
         for one, other in combinations(known, 2):
             port = max(one.bound.start, other.bound.start)
-            places = [each.span for each in (one, other) if each.span != NOWHERE]
-            if places and port in one.bound and port in other.bound:
+            spans = [each.span for each in (one, other) if each.span != NOWHERE]
+            if spans and port in one.bound and port in other.bound:
                 yield error(
                     f"`{one.option}` and `{other.option}` both take port {port} on {host}",
-                    places[0],
-                    related=tuple(Label(span, f"for {other.program}") for span in places[1:]),
+                    spans[0],
+                    related=tuple(Label(span, f"for {other.program}") for span in spans[1:]),
                     consequence=f"{one.program} and {other.program} cannot both listen there",
                     help="give each a port of its own",
                     option=other.option if one.span == NOWHERE else one.option,

@@ -1,4 +1,4 @@
-"""Blocks that give no output of their own, and that nothing builds on."""
+"""Blocks that give no output of their own, and that no other block extends."""
 
 from hacfg.model.site import Site
 from hacfg.rules.registry import Findings, site_rule, warning
@@ -8,7 +8,7 @@ from hacfg.rules.registry import Findings, site_rule, warning
 def partition_without_nodes(site: Site) -> Findings:
     """A `partition` has no `nodes`, and no other extends it.
 
-    Such a block is only a template, so Slurm never hears of it, and a job that names it is
+    Such a block is only a template, so slurm.conf does not have it, and a job that names it is
     rejected.
 
     Bad:
