@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from enum import Enum
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from enum import StrEnum
 from itertools import count
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, wra
 from hacfg.model.hostnames import same_host, short
 
 
-class Duty(Enum):
+class Duty(StrEnum):
     """A host's first duty in this order names its role."""
 
     CONTROLLER = "controller"
@@ -24,9 +24,6 @@ class Duty(Enum):
     NODE = "compute"
     EXECUTE = "worker"
     CLIENT = "login"
-
-
-_DUTIES = list(Duty)
 
 
 @define(eq=False)
@@ -39,9 +36,9 @@ class DraftHost:
     comments: Sequence[str] = ()  # for the `hosts` line that declares it
     is_dynamic: bool = False  # it stands for a role's unnamed hosts, and has that role's name
 
-    @property
-    def first_duty(self) -> Duty | None:
-        return min(self.duties, key=_DUTIES.index, default=None)
+
+def first_duty(duties: Collection[Duty]) -> Duty | None:
+    return next((duty for duty in Duty if duty in duties), None)
 
 
 @define(eq=False)
@@ -68,12 +65,17 @@ class Draft:
 
     def host(self, name: str, *duties: Duty) -> DraftHost:
         """Finds or adds it. A short name and a full one are the same host."""
-        host = self.hosts.get(name) or self._by_short_name.get(short(name))
-        if not (host and same_host(host.name.lower(), name.lower())):
-            host = self.hosts[name] = DraftHost(name)
-            self._by_short_name.setdefault(short(name), host)
+        host = self.hosts.get(name) or self._find_or_add(name)
         host.duties.update(duties)
         return host
+
+    def _find_or_add(self, name: str) -> DraftHost:
+        new = DraftHost(name)
+        known = self._by_short_name.setdefault(short(name), new)
+        if known is not new and same_host(known.name.lower(), name.lower()):
+            return known
+        self.hosts[name] = new
+        return new
 
     def unique_name(self, wanted: str) -> str:
         """A name that no host, role, group or hardware has. Add the hosts first."""

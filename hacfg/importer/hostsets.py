@@ -1,11 +1,13 @@
 """Writes a set of hosts in terms of the site's roles, groups and hardware types."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Container, Iterable, Mapping
+from itertools import chain
 
 from hacfg.importer import literals
 from hacfg.importer.document import list_text
 from hacfg.model.hostlist import natural_order
+from hacfg.model.runs import grouped_by, tags_by_host
 
 _MAX_TERMS = 3  # with more terms, a list reads better than a sum
 _MAX_SUPERSET_RATIO = 4  # `a - b` is plain only if a fair part of `a` is left
@@ -17,17 +19,17 @@ class HostSets:
     def __init__(self, named: Mapping[str, Iterable[str]]) -> None:
         self._members = {name: frozenset(hosts) for name, hosts in named.items()}
         self._rank = {name: rank for rank, name in enumerate(named)}
-        self._sets_with: dict[str, list[str]] = defaultdict(list)
-        for name, members in self._members.items():
-            for host in members:
-                self._sets_with[host].append(name)
+        self._sets_with = tags_by_host(named.items())
+        self._names_of = grouped_by(named, self._members.__getitem__)
 
     def simplest(self, hosts: Iterable[str], unusable: Container[str]) -> str:
         wanted = frozenset(hosts)
         if not wanted:
             return "[]"
+        if exact := [name for name in self._names_of.get(wanted, ()) if name not in unusable]:
+            return exact[0]
         choices = [self._terms(wanted, unusable)]
-        for name in self._sets_with[min(wanted)]:
+        for name in self._sets_with.get(min(wanted), ()):
             members = self._members[name]
             is_near = len(members) <= _MAX_SUPERSET_RATIO * len(wanted)
             if name not in unusable and is_near and wanted < members:
@@ -43,7 +45,7 @@ class HostSets:
 
     def _terms(self, wanted: frozenset[str], unusable: Container[str]) -> list[str]:
         """The largest named sets that fit, and ranges for the rest."""
-        overlap = Counter(name for host in wanted for name in self._sets_with[host])
+        overlap = Counter(chain.from_iterable(filter(None, map(self._sets_with.get, wanted))))
         inside = (name for name, count in overlap.items() if count == len(self._members[name]))
         left, names = set(wanted), []
         for name in sorted(inside, key=lambda name: (-overlap[name], self._rank[name])):
@@ -54,5 +56,5 @@ class HostSets:
         plain = literals.ranges(natural_order(wanted))
         terms = [*names, *literals.ranges(natural_order(left))]
         # A dynamic role stands for its hosts, and no range can name it.
-        needs_names = any(host in self._members for host in wanted)
+        needs_names = not self._members.keys().isdisjoint(wanted)
         return terms if needs_names or len(terms) <= len(plain) else plain

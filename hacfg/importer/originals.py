@@ -1,7 +1,6 @@
 """The files that are being imported, as their daemons would read them."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -17,12 +16,12 @@ from hacfg.importer.passwords import Passwords
 from hacfg.linter import check_deployment, with_versions
 from hacfg.linter.discovery import Discovery
 from hacfg.linter.disk import entries
-from hacfg.model.systems import SYSTEMS
+from hacfg.model.runs import grouped_by
+from hacfg.model.systems import SYSTEMS, System
 from hacfg.model.version import Version
 from hacfg.native.image import Caveats
 from hacfg.native.releases import Releases
-from hacfg.output import manifest
-from hacfg.output.listing import Manifest, read_manifest
+from hacfg.output.listing import ListedFolder, Manifest
 from hacfg.slurm.tables import RELEASES as SLURM_RELEASES
 
 _MAX_NAMED = 20
@@ -65,7 +64,7 @@ def read(
     discovery = Discovery(report, caveats)
     deployment = Deployment.of(discovery.images(paths), None, caveats, report)
     discovery.note_unread()
-    listed = _manifest(paths)
+    listed = discovery.manifests.get(paths[0].resolve()) if len(paths) == 1 else None
     folders = listed.folders.values() if listed else ()
     secrets = tuple(secret.path for folder in folders for secret in folder.secrets)
     targets = _target(htcondor, HTCONDOR_RELEASES), _target(slurm, SLURM_RELEASES)
@@ -104,13 +103,6 @@ def _target(text: str | None, releases: Releases) -> Version | None:
     return version
 
 
-def _manifest(paths: Sequence[Path]) -> Manifest | None:
-    with suppress(OSError, ValueError):
-        (tree,) = paths
-        return read_manifest((tree / manifest.NAME).read_bytes())
-    return None
-
-
 def note_files_beside(whose: str, folders: Iterable[Path], files: Originals, draft: Draft) -> None:
     """Names what nothing read in these folders, such as job_submit.lua."""
     known = {*files.inputs, files.site_file}
@@ -140,12 +132,30 @@ def draft_from(listed: Manifest) -> Draft:
         for name in folder.member_names:
             host = draft.host(name)
             host.role, host.address = folder.role, folder.addresses.get(name)
-            host.is_dynamic = name not in folder.hosts[:1] and name == folder.role
-            usual = folder.systems[0].name if folder.systems else None
-            if system := folder.mixed.get("systems", {}).get(name, usual):
-                host.facts["os"] = system
-            munge = folder.mixed.get("munge_versions", {}).get(name)
-            munge = munge or next(map(str, folder.munge_versions), None)
-            if munge and system in SYSTEMS and munge != str(SYSTEMS[system].munge):
-                host.facts["munge_version"] = literals.string(munge)
+            host.is_dynamic = name == folder.role and name not in folder.hosts[:1]
+        for system, names in _hosts_by(folder, "systems").items():
+            for name in names:
+                draft.host(name).facts["os"] = system
+        for release, names in _hosts_by(folder, "munge_versions").items():
+            for host in map(draft.host, names):
+                packaged = SYSTEMS.get(host.facts.get("os", ""))
+                if packaged and release != str(packaged.munge):
+                    host.facts["munge_version"] = literals.string(release)
     return draft
+
+
+def add_releases(listed: Manifest, scheduler: str, usual: Version, draft: Draft) -> None:
+    """Gives a host its own release of a scheduler, where that is not the usual one."""
+    for folder in listed.folders.values():
+        for release, names in _hosts_by(folder, f"{scheduler}_versions").items():
+            for name in names if release != str(usual) else ():
+                draft.host(name).facts[f"{scheduler}_version"] = literals.string(release)
+
+
+def _hosts_by(folder: ListedFolder, key: str) -> dict[str, list[str]]:
+    """A folder's hosts by their value in one of its lists, such as `systems`."""
+    values = [each.name if isinstance(each, System) else str(each) for each in getattr(folder, key)]
+    mixed = folder.mixed.get(key, {})
+    return grouped_by(
+        folder.member_names if values else (), lambda name: mixed.get(name, values[0])
+    )

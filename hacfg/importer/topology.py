@@ -3,14 +3,14 @@
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, groupby
+from operator import attrgetter
 
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Line, Setting, one_or_list
-from hacfg.importer.draft import Draft, DraftHost, Duty
+from hacfg.importer.draft import Draft, DraftHost, Duty, first_duty
 from hacfg.importer.hostsets import HostSets
 from hacfg.model.hostlist import expand, fold, natural_order
-from hacfg.model.runs import grouped_by
 
 _SERVERS = {Duty.CONTROLLER, Duty.MANAGER, Duty.ACCOUNTING, Duty.SUBMIT}
 _SITE_FACTS = ("os", "network", "munge_version")
@@ -93,15 +93,17 @@ def _mount_point(path: str) -> str:
 
 def _roles(draft: Draft) -> dict[str, list[DraftHost]]:
     wanted: dict[str, list[DraftHost]] = defaultdict(list)
-    by_duty = grouped_by(draft.hosts.values(), lambda host: host.first_duty)
+    by_duty: dict[Duty | None, list[DraftHost]] = defaultdict(list)
+    for duties, run in groupby(draft.hosts.values(), attrgetter("duties")):
+        by_duty[first_duty(duties)] += run
     for duty in (*Duty, None):
         usual = (duty or Duty.CLIENT).value
-        for host in by_duty.get(duty, ()):
+        for host in by_duty[duty]:
             wanted[host.role or usual].append(host)
     roles = {}
     for name, hosts in wanted.items():
         dynamic = [host for host in hosts if host.is_dynamic]
-        if not any(host.duties & _SERVERS for host in hosts):
+        if not _has_servers(hosts):
             by_name = {host.name: host for host in hosts}
             hosts[:] = [by_name[each] for each in natural_order(by_name)]
         is_named_after_it = dynamic or [host.name for host in hosts] == [name]
@@ -109,22 +111,34 @@ def _roles(draft: Draft) -> dict[str, list[DraftHost]]:
     return roles
 
 
+def _has_servers(hosts: Iterable[DraftHost]) -> bool:
+    return not _SERVERS.isdisjoint(chain.from_iterable(host.duties for host in hosts))
+
+
+def _runs_by_facts(hosts: Iterable[DraftHost]) -> list[list[DraftHost]]:
+    """Neighbours nearly always have the same facts, so the rest looks at one of each run."""
+    return [list(run) for _, run in groupby(hosts, attrgetter("facts"))]
+
+
 def _common(hosts: Sequence[DraftHost], keys: Iterable[str]) -> dict[str, str]:
     """The facts to declare once for these hosts. A host can override one, but not unset it."""
-    common = {}
+    common, runs = {}, _runs_by_facts(hosts)
+    unnamed = [host for host in hosts if host.is_dynamic]
     for key in keys:
-        counts = Counter(host.facts.get(key) for host in hosts)
+        counts = Counter[str | None]()
+        for run in runs:
+            counts[run[0].facts.get(key)] += len(run)
         for value, count in counts.most_common(1):
             is_usual = key in _OVERRIDABLE_FACTS and None not in counts and 2 * count > len(hosts)
             # Unnamed hosts have no line on which to be an exception.
-            suits_unnamed = all(h.facts.get(key) == value for h in hosts if h.is_dynamic)
+            suits_unnamed = all(host.facts.get(key) == value for host in unnamed)
             if value and (len(counts) == 1 or is_usual) and suits_unnamed:
                 common[key] = value
     return common
 
 
 def _role(name: str, hosts: Sequence[DraftHost], site_facts: Mapping[str, str]) -> Block:
-    keys = dict.fromkeys(key for host in hosts for key in host.facts)
+    keys = dict.fromkeys(key for run in _runs_by_facts(hosts) for key in run[0].facts)
     inherited = {**site_facts, **_common(hosts, keys)}
     items: list[Item] = [Setting("dynamic", "true")] if any(h.is_dynamic for h in hosts) else []
     items += [Setting(k, value) for k, value in inherited.items() if site_facts.get(k) != value]
@@ -135,10 +149,11 @@ def _role(name: str, hosts: Sequence[DraftHost], site_facts: Mapping[str, str]) 
 
     named = [host for host in hosts if not host.is_dynamic]
     alike: dict[object, list[DraftHost]] = defaultdict(list)
-    for host in named:
-        alike[*own_facts(host).items(), host.address is None].append(host)
+    for run in _runs_by_facts(named):
+        for has_address, part in groupby(run, lambda host: host.address is not None):
+            alike[*own_facts(run[0]).items(), has_address] += part
     groups = list(alike.values())
-    if any(host.duties & _SERVERS for host in hosts) and [*chain(*groups)] != named:
+    if _has_servers(hosts) and [*chain(*groups)] != named:
         groups = [[host] for host in named]  # their order is their rank
     items += [line for group in groups for line in _hosts_lines(group, own_facts(group[0]))]
     return Block(f"role {name}", items)

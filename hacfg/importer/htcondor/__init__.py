@@ -17,7 +17,7 @@ from hacfg.importer.document import Block, Comment, Item, Setting, wrapped
 from hacfg.importer.draft import Draft
 from hacfg.importer.htcondor.arrangement import arrange
 from hacfg.importer.htcondor.config_groups import HostConfigGroup, config_groups_of
-from hacfg.importer.htcondor.facts import add_facts, add_releases
+from hacfg.importer.htcondor.facts import add_facts
 from hacfg.importer.htcondor.fields import Fields
 from hacfg.importer.htcondor.group_statements import GroupStatements
 from hacfg.importer.htcondor.hosts import HostAssignment, most_frequent
@@ -25,7 +25,7 @@ from hacfg.importer.htcondor.queues import add_job_storage, find_queues, names_o
 from hacfg.importer.htcondor.release import fitting_release
 from hacfg.importer.htcondor.statement_writer import StatementWriter
 from hacfg.importer.htcondor.statements import Statement
-from hacfg.importer.originals import Originals, note_files_beside
+from hacfg.importer.originals import Originals, add_releases, note_files_beside
 from hacfg.importer.topology import Topology
 from hacfg.model.hostset import HostSet
 from hacfg.model.runs import grouped_by
@@ -55,7 +55,7 @@ class HTCondorImport:
         add_job_storage(groups, queues, draft)
         add_facts(groups, draft)
         if files.manifest and not asked:
-            add_releases(files.manifest, self._version, draft)
+            add_releases(files.manifest, "htcondor", self._version, draft)
         _note_other_files(files, draft)
         self._fields = Fields(groups, assignment, queues, files.manifest, draft)
         self._statements = {group: GroupStatements(group) for group in groups}

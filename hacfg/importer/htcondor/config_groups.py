@@ -35,18 +35,13 @@ _ROLE_WORD = re.compile(
 @define(eq=False)
 class HostConfigGroup:
     image: Image  # of the first of them, in the target release
+    config: Config  # of that image, with no host's name in it
     transcript: Transcript
     modernised: Modernised
     names: list[str] = Factory(list)  # of the hosts, as far as the folders give them
     roles: list[str] = Factory(list)  # of folders that stand for hosts with no known names
     hosts: list[DraftHost] = Factory(list)
     has_real_names: bool = True
-
-    @cached_property
-    def config(self) -> Config:
-        config = config_of(self.image)
-        assert config
-        return config.as_if_whole()
 
     @property
     def is_generated(self) -> bool:
@@ -105,9 +100,9 @@ def is_host_name(text: str) -> bool:
 def _named_by_folders(configs: Sequence[Config]) -> list[Image]:
     """A bare folder names a host if it has a full name, or stands beside the manager's."""
     images = list({config.image.name: config.image for config in configs}.values())
-    values = (each.as_if_whole().get("CONDOR_HOST") for each in configs)
-    managers = {short(host_of(each)) for v in values if v for each in split(v.text)}
     words = {image: folder_word(image) for image in images if not image.hosts}
+    values = (each.as_if_whole().get("CONDOR_HOST") for each in configs if words)
+    managers = {short(host_of(each)) for v in values if v for each in split(v.text)}
     has_manager = len(words) > 1 and any(word.lower() in managers for word in words.values())
     uses, named = Counter(words.values()), {}
     for image, word in words.items():
@@ -119,7 +114,7 @@ def _named_by_folders(configs: Sequence[Config]) -> list[Image]:
 
 def config_groups_of(files: Originals, usual: Version, draft: Draft) -> list[HostConfigGroup]:
     found: dict[object, HostConfigGroup] = {}
-    asked = files.htcondor_version
+    asked, loaded = files.htcondor_version, {each.image: each for each in files.deployment.htcondor}
     for image in _named_by_folders(files.deployment.htcondor):
         version = asked or image.htcondor_version or usual
         first = evolve(image, hosts=image.hosts[:1])
@@ -128,8 +123,15 @@ def config_groups_of(files: Originals, usual: Version, draft: Draft) -> list[Hos
         key = image.name if is_listed else (transcript.statements, image.complete)
         if key not in found:
             target = evolve(image, htcondor_version=version, caveats=Caveats())
+            config = loaded.get(image)
+            # The deployment's will do if it is of this release, and names no single host.
+            if not (
+                config and image.complete and image.hosts[1:] and image.htcondor_version == version
+            ):
+                config = config_of(target)
+            assert config
             modernised = Modernised(transcript, draft, keeps_root_file=image.complete)
-            found[key] = HostConfigGroup(target, transcript, modernised)
+            found[key] = HostConfigGroup(target, config.as_if_whole(), transcript, modernised)
         group = found[key]
         managers = list(map(node_name, group.manager_names))
         stems = [name.rstrip("0123456789-") for name in managers if group.is_manager]
@@ -137,5 +139,5 @@ def config_groups_of(files: Originals, usual: Version, draft: Draft) -> list[Hos
         if (_ROLE_WORD.fullmatch(word) or word in stems) and not (is_listed or word in managers):
             group.roles.append(word)
         else:
-            group.names += [name for name in image.hosts if DOTTED.fullmatch(name)]
+            group.names += filter(DOTTED.fullmatch, image.hosts)
     return list(found.values())

@@ -15,8 +15,6 @@ from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup
 from hacfg.importer.htcondor.hosts import most_frequent
 from hacfg.model.failover import DEFAULT_FAILOVER, Timers, election_time
 from hacfg.model.units import format_duration
-from hacfg.model.version import Version
-from hacfg.output.listing import Manifest
 
 Subnet = IPv4Network | IPv6Network
 
@@ -143,12 +141,3 @@ def _allow_for_slow_failover(groups: Sequence[HostConfigGroup], draft: Draft) ->
         longest = draft.fields["failover"] = format_duration(max(times))
         what = f"a failover may take {longest}, as HTCondor's timeouts in the files allow"
         draft.marks["failover"] = draft.assume(what)
-
-
-def add_releases(manifest: Manifest, usual: Version, draft: Draft) -> None:
-    """Gives a host its own release where that is not the usual one."""
-    for folder in (each for each in manifest.folders.values() if each.htcondor_versions):
-        by_host = folder.mixed.get("htcondor_versions", {})
-        for name in folder.member_names:
-            if (release := by_host.get(name, str(folder.htcondor_versions[0]))) != str(usual):
-                draft.host(name).facts["htcondor_version"] = literals.string(release)

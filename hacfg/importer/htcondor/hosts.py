@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hacfg.importer import literals
-from hacfg.importer.draft import Draft, DraftHost, Duty
+from hacfg.importer.draft import Draft, DraftHost, Duty, first_duty
 from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup, is_host_name
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import node_name, short
 from hacfg.output.listing import Manifest
+
+_DUTY_OF_DAEMON = {"SCHEDD": Duty.SUBMIT, "STARTD": Duty.EXECUTE}
 
 
 def most_frequent(values: Sequence[str]) -> str:
@@ -56,10 +58,11 @@ class HostAssignment:
         self._keep_roles_apart()
 
     def _assign_duties(self, group: HostConfigGroup) -> None:
+        duties = {duty for daemon, duty in _DUTY_OF_DAEMON.items() if group.runs(daemon)}
         for host in group.hosts:
-            duties = _duties(group, is_manager=host in self.managers)
-            host.duties |= duties
-            if duties == {Duty.CLIENT} and len(group.config.daemons) > 1:
+            own = duties | {Duty.MANAGER} if host in self.managers else duties
+            host.duties |= own or {Duty.CLIENT}
+            if not own and len(group.config.daemons) > 1:
                 self._draft.note(
                     f"{host.name} is among `clients`, so hacfg will not start its daemons: "
                     f"{', '.join(group.config.daemons)}"
@@ -69,7 +72,7 @@ class HostAssignment:
         """A role that a folder names must not gain the hosts that would get that name by duty."""
         taken = {host.role for each in self._groups for host in each.hosts}
         for host in (each for each in self._draft.hosts.values() if not each.role):
-            usual = (host.first_duty or Duty.CLIENT).value
+            usual = (first_duty(host.duties) or Duty.CLIENT).value
             host.role = f"other_{usual}" if usual in taken else None
 
     def _find_domain(self) -> str:
@@ -91,7 +94,7 @@ class HostAssignment:
         return next((each for each in (known, *choices) if DOTTED.fullmatch(each)), "")
 
     def _host(self, name: str) -> DraftHost:
-        is_inside = name.partition(".")[2] == self._domain and name not in self._draft.hosts
+        is_inside = name not in self._draft.hosts and name.partition(".")[2] == self._domain
         return self._draft.host(node_name(name) if is_inside else name)
 
     def _assume_files(self, host: DraftHost, group: HostConfigGroup) -> None:
@@ -157,15 +160,6 @@ class HostAssignment:
         group.hosts[0].comments = self._draft.assume(
             f"{_folder(group)} names no host, so this is made up: {describe(names)}"
         )
-
-
-def _duties(group: HostConfigGroup, *, is_manager: bool) -> set[Duty]:
-    has = {
-        Duty.MANAGER: is_manager,
-        Duty.SUBMIT: group.runs("SCHEDD"),
-        Duty.EXECUTE: group.runs("STARTD"),
-    }
-    return {duty for duty in has if has[duty]} or {Duty.CLIENT}
 
 
 def _folder(group: HostConfigGroup) -> str:

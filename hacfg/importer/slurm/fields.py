@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from hacfg.importer import literals
 from hacfg.importer.document import Item, Setting
 from hacfg.importer.draft import Draft
+from hacfg.importer.originals import add_releases
 from hacfg.importer.slurm.modernise import Entry, Option, Remark
 from hacfg.importer.slurm.names import is_name, is_path
 from hacfg.importer.slurm.sources import Sources
@@ -60,12 +61,8 @@ def add_facts(
         draft.likely_os = "debian12"
     if controllers[1:] and (state := state_folder(sources, options)):
         draft.share(state, controllers)
-    manifest = None if sources.originals.slurm_version else sources.originals.manifest
-    for folder in manifest.folders.values() if manifest else ():
-        for host in folder.hosts if folder.slurm_versions else ():
-            version = folder.mixed.get("slurm_versions", {}).get(host, folder.slurm_versions[0])
-            if str(version) != str(sources.target):
-                draft.hosts[host].facts["slurm_version"] = literals.string(str(version))
+    if (manifest := sources.originals.manifest) and not sources.originals.slurm_version:
+        add_releases(manifest, "slurm", sources.target, draft)
 
 
 def choices(sources: Sources, options: Mapping[str, str], draft: Draft) -> Iterator[Item]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting, one_or_list
@@ -18,6 +17,7 @@ from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.importer.topology import Topology
 from hacfg.model.hostlist import describe
+from hacfg.model.runs import grouped_by
 from hacfg.slurm.config import File, NodeLine, Record, Value
 from hacfg.slurm.tables import NODE
 from hacfg.slurm.value_encoder import PER_NODE
@@ -28,9 +28,8 @@ _FACTS = (*NODE.derived, *PER_NODE, "Boards", "SocketsPerBoard")
 class Nodes:
     def __init__(self, sources: Sources, writer: StatementWriter) -> None:
         self._sources, self._writer, self._draft = sources, writer, writer.draft
-        self._own: dict[NodeLine, list[str]] = defaultdict(list)
-        for node, line in sources.config.node_lines.items():
-            self._own[line].append(node)
+        lines = sources.config.node_lines
+        self._own = grouped_by(lines, lines.__getitem__)
         self._options: dict[tuple[str, str], list[str]] = defaultdict(list)  # and who has each
         self._name_overrides: list[tuple[list[str], Setting]] = []
         self._native: set[NodeLine] = set()
@@ -41,16 +40,17 @@ class Nodes:
 
     def _declare(self, line: NodeLine) -> None:
         written, nodes = line.record.name, self._own.get(line, [])
-        if not line.names or not all(map(is_host, line.names)):
+        if not line.names or not is_host(*line.names):
             location = f"{written.span.source.name}:{written.span.position[0]}"
             message = f"{location}: `{written.text}` is not a list of host names"
             raise CannotImport(message, "mend it; `hacfg lint` may say how")
         if len(nodes) < len(line.names):
             self._draft.note(f"`NodeName={written.text}` repeats nodes: each keeps its first line")
         for node in nodes:
-            if self._draft.host(node).name != node:  # only its case or its domain is new
-                self._draft.hosts[node] = DraftHost(node)
-            self._draft.hosts[node].duties.add(Duty.NODE)
+            host = self._draft.host(node)
+            if host.name != node:  # only its case or its domain is new
+                host = self._draft.hosts[node] = DraftHost(node)
+            host.duties.add(Duty.NODE)
         if len(nodes) == len(line.names) and not _is_regular(line):
             self._native.add(line)
             self._writer.keep_native(line.record)
@@ -65,7 +65,9 @@ class Nodes:
         for key in PER_NODE:
             value = line.record.own.get(key.lower())
             given = dict(zip(line.names, (value and value.hosts) or (), strict=False))
-            names = {node: given[node] for node in nodes if is_address(given.get(node, ""))}
+            names = {node: given[node] for node in nodes if node in given}
+            if len(nodes) < len(line.names):  # otherwise `_is_regular` has checked them
+                names = {node: name for node, name in names.items() if is_address(name)}
             if key == "NodeAddr":
                 is_implied = "nodehostname" not in line.record.own
                 for node, address in names.items():
@@ -104,25 +106,27 @@ class Nodes:
 
     def add_hardware(self) -> None:
         """Call it after all hosts and groups are named, so that no hardware takes their names."""
-        lines = self._sources.config.node_lines
+        resources = self._resources
         try:
-            resources = {node: self._resources.of(node, line.gres) for node, line in lines.items()}
-            self._resources.note_unused_lines(self._writer)
+            runs = [
+                (line, resources.of(nodes[0], line.gres), nodes)
+                for line, own in self._own.items()
+                for nodes in resources.runs_of(own)
+            ]
+            resources.note_unused_lines(self._writer)
         except CannotExpress as reason:
-            resources, self._reason_to_copy = {}, str(reason)
+            runs = [(line, (), nodes) for line, nodes in self._own.items()]
+            self._reason_to_copy = str(reason)
             why = "no fault: the devices are in gres.conf, and so not in `hardware`"
             self._draft.waiver_reasons["node-exceeds-hardware"] = why
-        machine_of = cache(Machine.of)
-        machines = {node: machine_of(line, resources.get(node, ())) for node, line in lines.items()}
-        names = hardware.declare(machines.values(), self._writer)
-        explicit_gres = cache(_explicit_gres)
-        for node, machine in machines.items():
-            host = self._draft.hosts[node]
-            if machine in names:
-                host.facts = {"hardware": names[machine], **host.facts}
-            gres = explicit_gres(lines[node], machine.resources)
-            if gres and lines[node] not in self._native:
-                self._options["Gres", gres].append(node)
+        machines = [Machine.of(line, found) for line, found, _ in runs]
+        names = hardware.declare(machines, self._writer)
+        for (line, found, nodes), machine in zip(runs, machines, strict=True):
+            if name := names.get(machine):
+                for host in map(self._draft.hosts.__getitem__, nodes):
+                    host.facts = {"hardware": name, **host.facts}
+            if line not in self._native and (gres := _explicit_gres(line, found)):
+                self._options["Gres", gres] += nodes
 
     def overrides(self, topology: Topology) -> Iterator[Item]:
         """The `on` blocks. No two of them set the same option for the same node."""
@@ -164,7 +168,7 @@ def _is_regular(line: NodeLine) -> bool:
     port = line.get("Port")
     lists = [value.hosts for key in PER_NODE if (value := line.record.own.get(key.lower()))]
     return (not port or port.integer is not None) and all(
-        names and len(names) == len(line.names) and all(map(is_address, names)) for names in lists
+        names and len(names) == len(line.names) and is_address(*names) for names in lists
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from attrs import field, frozen
 
@@ -66,19 +67,23 @@ class Resources:
                 for node in [None] if line.nodes is None else line.nodes:
                     self._lines[config.gres, node].append(line)
         self._nodes = sources.config.node_lines
-        self._known: dict[object, tuple[Resource, ...]] = {}
 
     def config_of(self, node: str) -> Config | None:
         """The one whose gres.conf the node has."""
         return self._own.get(node_name(node), self._shared)
 
+    def runs_of(self, nodes: Sequence[str]) -> Iterator[list[str]]:
+        """Splits nodes into runs of neighbours that have the same lines of gres.conf."""
+        return (list(run) for _, run in groupby(nodes, self._lines_of))
+
     def of(self, node: str, declared: Sequence[Gres]) -> tuple[Resource, ...]:
-        config = self.config_of(node)
+        file, own = self._lines_of(node)
+        return tuple(_resources(declared, (*self._lines.get((file, None), ()), *own), file))
+
+    def _lines_of(self, node: str) -> tuple[File | None, Sequence[GresLine]]:
+        config = self.config_of(node) if self._shared else None
         file = config.gres if config else None
-        lines = (*self._lines.get((file, None), ()), *self._lines.get((file, node), ()))
-        if (key := (file, lines, declared)) not in self._known:
-            self._known[key] = tuple(_resources(declared, lines, file))
-        return self._known[key]
+        return file, self._lines.get((file, node), ())
 
     def note_unused_lines(self, writer: StatementWriter) -> None:
         for name in sorted(self._unused):

@@ -91,7 +91,7 @@ class StatementWriter:
         if len(pairs) < len(values):
             self.draft.note(f"a password on the line of `{record.name.text}` is left out")
         hosts = record.name.hosts
-        if hosts and (record.table == "partition" or all(map(is_host, hosts))):
+        if hosts and (record.table == "partition" or is_host(*hosts)):
             self._keep(NativeRecord(tuple(pairs)), self.comments(record.name))
         else:
             head = f"{record.name.name}={record.name.text}"
