@@ -3,7 +3,6 @@
 import errno
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from hacfg.linter.disk import FilesOnDisk, Reader, entries
 from hacfg.linter.sniffing import CONDOR_DROP_INS, WELL_KNOWN, place_of
 from hacfg.native.image import CONDOR_DIR, SLURM_DIR, Caveats, Image
 from hacfg.output import manifest
-from hacfg.output.listing import ListedFolder, read_manifest
+from hacfg.output.listing import Manifest, read_manifest
 from hacfg.syntax.files import read_bytes
 
 _PACKAGED_FOLDERS = {"condor": CONDOR_DIR, "slurm": SLURM_DIR, "slurm-llnl": SLURM_DIR}
@@ -27,7 +26,7 @@ class Discovery:
     def __init__(self, report: Report, caveats: Caveats) -> None:
         self._caveats = caveats
         self._reader = Reader(report, caveats)
-        self._manifest = cache(self._read_manifest)
+        self.manifests: dict[Path, Manifest | None] = {}  # by the resolved folder that has each
         self._expected: list[Path] = []
 
     def images(self, paths: Sequence[Path]) -> list[Image]:
@@ -85,7 +84,9 @@ class Discovery:
             folders[SLURM_DIR] = root / "etc/slurm-llnl"
         files = FilesOnDisk(self._reader, folders=folders, whole=True)
         image = self._image(name or str(root), files, (name,) if named else ())
-        listed = self._manifest(root.resolve().parent).get(name)
+        if (tree := root.resolve().parent) not in self.manifests:
+            self.manifests[tree] = self._read_manifest(tree)
+        listed = found.folders.get(name) if (found := self.manifests[tree]) else None
         if not listed:
             yield image
             return
@@ -107,14 +108,14 @@ class Discovery:
                 munge_version=munge,
             )
 
-    def _read_manifest(self, tree: Path) -> dict[str, ListedFolder]:
+    def _read_manifest(self, tree: Path) -> Manifest | None:
         file = tree / manifest.NAME
         source = self._reader.read(file, str(file))
         try:
-            return dict(read_manifest(source.text.encode()).folders) if source else {}
+            return read_manifest(source.text.encode()) if source else None
         except ValueError as reason:
             self._caveats.skip(f"the hosts and versions in {file}: {reason}")
-            return {}
+            return None
 
     def _from_folder(self, folder: Path) -> Image | None:
         """A folder such as /etc/slurm, or a repository's copy of one."""

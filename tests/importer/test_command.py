@@ -1,10 +1,13 @@
 """`hacfg import` as a command, and on both schedulers together."""
 
+from unittest.mock import Mock
+
 import pytest
 
 import hacfg
 from hacfg.compiler import compile_site
-from hacfg.importer import import_site, literals
+from hacfg.importer import attempt, import_site, literals, originals
+from hacfg.importer.document import Block, Line, Setting, laid_out
 from hacfg.importer.hostsets import HostSets
 from tests.support.command import run
 from tests.support.importing import GROWN, SMALL, differences, says, write
@@ -99,6 +102,45 @@ def test_hosts_in_the_middle_of_an_upgrade_keep_their_releases(shop):
     assert differences(result) == []
 
 
+def test_a_dynamic_role_keeps_its_release_of_slurm(shop):
+    cloud = 'role cloud { dynamic = true, slurm_version = "24.05" }'
+    shop.build(SLURM.replace("clients = login", "clients = login + cloud") + cloud)
+    result = import_site([shop.output], "again.hac")
+    assert says(result, 'slurm_version = "24.05"')
+    assert differences(result) == []
+
+
+def test_a_right_first_draft_is_compiled_and_planned_once(shop, monkeypatch):
+    shop.build(SLURM + 'htcondor { version = "24.0", managers = head, submit = login }')
+    spies = {
+        "compile": (attempt, "compile_source"),
+        "plan": (attempt, "plan_against_files"),
+        "read": (originals, "Discovery"),
+        "lint": (originals, "check_deployment"),
+    }
+    mocks = {key: Mock(wraps=getattr(*target)) for key, target in spies.items()}
+    for key, target in spies.items():
+        monkeypatch.setattr(*target, mocks[key])
+    assert differences(import_site([shop.output], "again.hac")) == []
+    counts = {key: mock.call_count for key, mock in mocks.items()}
+    assert counts == {"compile": 1, "plan": 1, "read": 1, "lint": 0}
+
+
+@pytest.mark.parametrize("padding", ["a", "a" * 70], ids=["on one line", "spread"])
+def test_a_finding_leads_back_to_its_statement_in_the_formatted_text(padding):
+    wrong = Setting("memory", "plenty")
+    features = Setting("features", f"[{padding}, {padding}b]")
+    blocks = [
+        Block("site lab", [Setting("os", "el9")], comments=["One, two"]),
+        Block("role work", [features, Line("hosts n1")]),
+        Block("hardware std", [Setting("cpus", "4"), wrong]),
+    ]
+    tried = attempt.Attempt(laid_out(blocks), [], "site.hac")
+    (finding,) = (each for each in tried.compiled.findings if each.rule == "wrong-type")
+    assert tried.item_at(finding) is wrong
+    assert "plenty" in tried.text.split("\n")[finding.line - 1]
+
+
 def test_both_schedulers_share_one_topology(tmp_path):
     write(tmp_path, {"slurm/slurm.conf": SMALL, "condor/condor_config.local": POOL})
     result = import_site([tmp_path / "slurm", tmp_path / "condor"], "site.hac")
@@ -124,6 +166,6 @@ def test_text_stays_text(shop, text):
         ("", "[]"),
     ],
 )
-def test_a_set_of_hosts_gets_its_plainest_name(hosts, expression):
+def test_a_set_of_hosts_gets_its_simplest_name(hosts, expression):
     sets = HostSets({"work": ["n1", "n2", "n3", "n4", "g1", "g2"], "gpu": ["g1", "g2"]})
     assert sets.simplest(hosts.split(), ()) == expression

@@ -262,6 +262,12 @@ def test_without_munges_options_its_socket_is_where_slurm_looks(tmp_path):
     assert (differences(result), result.waived) == ([], [])
 
 
+@pytest.mark.parametrize("name", ["localhost", "LocalHost.localdomain", "127.0.1.1", "::1"])
+def test_accounting_on_loopback_is_on_the_controller(tmp_path, name):
+    lines = f"AccountingStorageType=accounting_storage/slurmdbd\nAccountingStorageHost={name}\n"
+    assert says(imported(tmp_path, SMALL + lines), "accounting { hosts = controller")
+
+
 def test_slurmdbd_conf_joins_the_accounting_block(tmp_path):
     database = DATABASE + "StorageHost=mysql\nPurgeJobAfter=12\nPurgeStepAfter=30days\n"
     result = imported(tmp_path, {"slurm.conf": ACCOUNTED, "slurmdbd.conf": database})
