@@ -126,7 +126,7 @@ def test_a_right_first_draft_is_compiled_and_planned_once(shop, monkeypatch):
     assert counts == {"compile": 1, "plan": 1, "read": 1, "lint": 0}
 
 
-@pytest.mark.parametrize("padding", ["a", "a" * 70], ids=["on one line", "spread"])
+@pytest.mark.parametrize("padding", ["a", "a" * 50], ids=["on one line", "spread"])
 def test_a_finding_leads_back_to_its_statement_in_the_formatted_text(padding):
     wrong = Setting("memory", "plenty")
     features = Setting("features", f"[{padding}, {padding}b]")
