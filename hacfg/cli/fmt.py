@@ -28,20 +28,21 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from hacfg.compiler import Result
     from hacfg.diagnostics import DiagnosticError, plural
+    from hacfg.diagnostics.limits import OverLimit
 
     status, changed, files = FINE, 0, list(dict.fromkeys(_files(options.paths)))
     for path in files:
         try:
             changed += _format(path, check=options.check)
-        except DiagnosticError as mistake:
-            reporting.show("text", Result((mistake.diagnostic,), ok=False))
+        except (DiagnosticError, OverLimit) as refusal:
+            reporting.show("text", Result((refusal.diagnostic,), ok=False))
             status = max(status, FINDINGS)
         except OSError as failure:
             status = reporting.report_os_error("text", failure)
     if files != [Path("-")]:
         verb = "to format" if options.check else "formatted"
         print(f"{changed} of {plural(len(files), 'file')} {verb}", file=sys.stderr)
-    return max(status, FINDINGS * bool(changed and options.check))
+    return max(status, FINDINGS) if changed and options.check else status
 
 
 def _files(paths: list[Path]) -> Iterator[Path]:
@@ -56,16 +57,21 @@ def _format(path: Path, *, check: bool) -> bool:
     from difflib import unified_diff
 
     from hacfg.cli.saving import write_atomically
+    from hacfg.diagnostics import Span
+    from hacfg.diagnostics.limits import FILE_BYTES
     from hacfg.diagnostics.render import printable
     from hacfg.diagnostics.secrecy import masked
-    from hacfg.syntax.files import decode, read_bytes
+    from hacfg.syntax.files import check_size, decode, read_bytes
     from hacfg.syntax.formatter import formatted
 
     is_piped = path == Path("-")
-    before = sys.stdin.buffer.read() if is_piped else read_bytes(path)
-    source = decode("<stdin>" if is_piped else str(path), before)
+    name = "<stdin>" if is_piped else str(path)
+    piped = sys.stdin.buffer.read(FILE_BYTES + 1) if is_piped else b""
+    check_size(len(piped) if is_piped else path.stat().st_size, name, Span.of_file(name))
+    before = piped if is_piped else read_bytes(path)
+    source = decode(name, before)
     after = formatted(source)
-    if b"\r\n" in before and before.count(b"\r\n") == before.count(b"\n"):
+    if 0 < before.replace(b"\0", b"").count(b"\r\n") == source.text.count("\n"):  # in UTF-16 too
         after = after.replace("\n", "\r\n")  # git may have been told to check it out so
     differs = after.encode() != before
     if check and differs:

@@ -14,6 +14,7 @@ from pygls.lsp.server import LanguageServer
 
 from hacfg import __version__
 from hacfg.diagnostics import Diagnostic, DiagnosticError
+from hacfg.diagnostics.limits import OverLimit
 from hacfg.lsp.checker import Checker
 from hacfg.lsp.completion import choices
 from hacfg.lsp.definition import definitions
@@ -186,7 +187,7 @@ class _Session:
             return []
         try:
             edits = differences(buffer.source, formatted(buffer.source))
-        except DiagnosticError:
+        except (DiagnosticError, OverLimit):
             return []
         line_end = "\r\n" if "\r\n" in buffer.text else "\n"
         return [self._messages.edit(span, text.replace("\n", line_end)) for span, text in edits]

@@ -22,7 +22,13 @@ from hacfg.resolve.constants import Constants
 from hacfg.resolve.globs import Globs
 from hacfg.resolve.sandbox import ReadSandbox, beside
 from hacfg.syntax.files import decode
-from hacfg.syntax.input_limits import check_line_length, count_tokens, nested_too_deeply
+from hacfg.syntax.input_limits import (
+    SHORTEN,
+    check_line_length,
+    count_tokens,
+    nested_too_deeply,
+    token_budget,
+)
 from hacfg.syntax.parser import parse
 from hacfg.syntax.tree import Assign, Block, Include, Let, Statement, Text
 
@@ -51,10 +57,9 @@ class Loader:
         self._files: dict[Path, _File] = {}
         self._parsed: dict[Source, Sequence[Statement]] = {}
         self._matched: dict[tuple[Span, str], list[Path]] = {}
-        fix = "use host ranges, and look for a file that is included again and again"
-        self._includes = Budget(limits.INCLUDES, "the site includes more than {} files", fix)
-        self._size = Budget(limits.SITE_BYTES, "the site is longer than {} characters", fix)
-        self._tokens = Budget(limits.TOKENS, "the site has more than {} words and signs", fix)
+        self._includes = Budget(limits.INCLUDES, "the site includes more than {} files", SHORTEN)
+        self._size = Budget(limits.SITE_BYTES, "the site is longer than {} characters", SHORTEN)
+        self._tokens = token_budget()
         self._uncounted: list[_File] = []
         self.complete = True  # without a file, every name that it declares would seem unknown
 

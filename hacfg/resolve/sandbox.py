@@ -11,9 +11,8 @@ from typing import TypeAlias
 
 from attrs import frozen
 
-from hacfg.diagnostics import Code, DiagnosticError, Source, Span, did_you_mean, error, limits
-from hacfg.diagnostics.limits import OverLimit
-from hacfg.syntax.files import decode, read_bytes
+from hacfg.diagnostics import Code, DiagnosticError, Source, Span, did_you_mean, error
+from hacfg.syntax.files import check_size, decode, read_bytes
 
 Folders: TypeAlias = Iterable[str | os.PathLike[str]]
 
@@ -96,7 +95,7 @@ class SiteFile(Source):
 
     @classmethod
     def open(cls, path: Path, allow_read: Folders = ()) -> SiteFile:
-        """Raises OSError, DiagnosticError for a link out of its repository, or OverLimit."""
+        """Raises OSError, DiagnosticError or OverLimit."""
         reach, whole = ReadSandbox.around(path, allow_read), Span.of_file(path)
         path.lstat()  # fails under the name that was given
         if _has_git(reach.home):
@@ -115,9 +114,7 @@ def on_disk(text: str) -> str:
 
 
 def _within_limit(file: Path, name: Path, span: Span) -> bytes:
-    if file.stat().st_size > limits.FILE_BYTES:
-        message = f"`{name}` is larger than {limits.FILE_BYTES // limits.MIB} MiB"
-        raise OverLimit(message, span, "check that it is the file you mean, and shorten it")
+    check_size(file.stat().st_size, name, span)
     return read_bytes(file)
 
 

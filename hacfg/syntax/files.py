@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from hacfg.diagnostics import Source
+from hacfg.diagnostics import Source, Span, limits
+from hacfg.diagnostics.limits import OverLimit
 
 _MARKS = {  # the mark of UTF-32 begins like that of UTF-16
     codecs.BOM_UTF32_LE: "utf-32",
@@ -28,6 +29,12 @@ def read_bytes(path: Path) -> bytes:
     if "\0" in str(path) or not stat.S_ISREG(path.stat().st_mode):
         raise OSError(errno.EINVAL, "Not a regular file", str(path))
     return path.read_bytes()
+
+
+def check_size(size: int, name: object, span: Span) -> None:
+    if size > limits.FILE_BYTES:
+        message = f"`{name}` is larger than {limits.FILE_BYTES // limits.MIB} MiB"
+        raise OverLimit(message, span, "check that it is the file you mean, and shorten it")
 
 
 def decode(name: str, data: bytes) -> Source:

@@ -4,7 +4,7 @@ import re
 from itertools import accumulate, compress
 
 from hacfg.diagnostics import DiagnosticError, Source, Span, limits
-from hacfg.diagnostics.limits import OverLimit
+from hacfg.diagnostics.limits import Budget, OverLimit
 
 # An open string runs to its line's end, or each of its quotes would start the search anew.
 STRING_OR_COMMENT = r"""(?s:'''.*?(?:'''(?!')|\Z))|"(?:\\.|[^"\\\n])*+"?|'[^'\n]*+'?|#[^\n]*+"""
@@ -12,6 +12,7 @@ _TOKEN = re.compile(rf"[\w.:/-]++|{STRING_OR_COMMENT}|[^ \t]")
 _BRACKET = re.compile(rf"{STRING_OR_COMMENT}|[][{{}}()]")
 _LONG_LINE = re.compile(rf"(?m)^.{{{limits.LINE_LENGTH + 1}}}")
 _STEPS = {**dict.fromkeys("{[(", 1), **dict.fromkeys("}])", -1)}
+SHORTEN = "use host ranges, and look for a file that is included again and again"
 
 
 def check_line_length(source: Source) -> None:
@@ -19,6 +20,10 @@ def check_line_length(source: Source) -> None:
     if len(text) > limits.LINE_LENGTH and (found := _LONG_LINE.search(text)):
         message = f"this line is longer than {limits.LINE_LENGTH:,} characters"
         raise OverLimit(message, source.span(found.start(), found.start() + 1), "split it")
+
+
+def token_budget() -> Budget:
+    return Budget(limits.TOKENS, "the site has more than {} words and signs", SHORTEN)
 
 
 def count_tokens(source: Source) -> int:

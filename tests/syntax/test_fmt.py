@@ -159,3 +159,25 @@ def test_a_link_stays_a_link_and_windows_line_ends_stay(shop):
 def test_it_is_a_filter(tmp_path):
     done = run(tmp_path, "fmt", "-", feed="a=1")
     assert (done.returncode, done.stdout, done.stderr) == (0, "a = 1\n", "")
+
+
+def test_windows_line_ends_stay_when_utf_16_becomes_utf_8(shop):
+    shop.site.write_bytes("a=1\r\n".encode("utf-16"))
+    assert (run(shop.folder, "fmt").returncode, shop.site.read_bytes()) == (0, b"a = 1\r\n")
+
+
+@pytest.mark.parametrize("path", ["site.hac", "-"])
+@pytest.mark.parametrize(
+    ("line", "times", "limit"),
+    [
+        ("#" * 63 + "\n", 2**18, "16 MiB"),
+        ("#", 10**6 + 1, "1,000,000 characters"),
+        ("\n", 2 * 10**6, "2,000,000 words"),
+    ],
+)
+def test_a_file_past_a_limit_is_left_alone(shop, path, line, times, limit):
+    shop.write(text := "a=1\n" + line * times)
+    done = run(shop.folder, "fmt", path, feed=text if path == "-" else "")
+    assert (done.returncode, done.stdout, shop.site.read_text() == text) == (1, "", True)
+    assert "over-limit" in done.stderr
+    assert limit in done.stderr
