@@ -116,17 +116,17 @@ ok() { passed=$((passed + 1)); say ok "$1"; }
 skip() { skipped=$((skipped + 1)); say skipped "$1: $2"; }
 
 # fail FOUND WANTED FIX: it will break, or is unsafe.
-fail() { failed=$((failed + 1)); complain FAIL "$@"; }
+fail() { failed=$((failed + 1)); say_problem FAIL "$@"; }
 
-# warn FOUND WANTED FIX: it may. A check's LEVEL is the name of one of these two.
-warn() { warned=$((warned + 1)); complain warning "$@"; }
+# warn FOUND WANTED FIX: it may break. A check's LEVEL is the name of one of these two.
+warn() { warned=$((warned + 1)); say_problem warning "$@"; }
 
-complain() {
+say_problem() {
     say "$1" "$2; wanted $3"
     printf '%18sfix: %s\n' '' "$4"
 }
 
-# A word for a command that the reader may paste.
+# Quotes a word for a command that the reader may paste.
 quoted() {
     case $1 in
     *[!A-Za-z0-9_./@+-]*) printf "'%s'" "$(printf '%s\n' "$1" | sed "s/'/'\\\\''/g")" ;;
@@ -158,7 +158,7 @@ among() {
 # hosts KIND PATTERN [ADDRESSES...]: a row of host_table. Its names and addresses pair up in order.
 # A host's own short name is never certain, since the site may have it in two domains.
 hosts() {
-    place_of "$host" "$2" || return 0
+    index_of "$host" "$2" || return 0
     certainty=1
     [ "${1%/*}" != "$wanted_folder" ] || certainty=2
     if [ "$listed" = "$host" ]; then case $argument:$host in ?*:* | *.*) certainty=3 ;; esac; fi
@@ -168,12 +168,12 @@ hosts() {
     shift 2
     for addresses; do
         count_names "$addresses"
-        if [ "$place" -lt "$count" ]; then
+        if [ "$index" -lt "$count" ]; then
             name_at "$addresses"
             address=$name
             return
         fi
-        place=$((place - count))
+        index=$((index - count))
     done
 }
 
@@ -217,15 +217,15 @@ count_names() {
     while next_bracket; do count=$((count * size)); done
 }
 
-# place_of NAME PATTERN: sets `place`, from 0, and `listed` to the pattern's form of the name.
+# index_of NAME PATTERN: sets `index`, from 0, and `listed` to the pattern's form of the name.
 # Either of them may lack the domain.
-place_of() {
-    rest=$1 pattern=$2 place=0
+index_of() {
+    rest=$1 pattern=$2 index=0
     case $rest in "${pattern%%[.[]*}"*) ;; *) return 1 ;; esac
     while next_bracket; do
         case $rest in "$text"[0-9]*) rest=${rest#"$text"} ;; *) return 1 ;; esac
         digits=${rest%%[!0-9]*}
-        rest=${rest#"$digits"} place=$((place * size))
+        rest=${rest#"$digits"} index=$((index * size))
         [ ${#digits} -le 9 ] || return 1
         while :; do
             next_range || return 1
@@ -233,9 +233,9 @@ place_of() {
             if [ "$number" -ge "$low" ] && [ "$number" -le "$high" ]; then
                 [ ${#digits} -ne $((${#number} > width ? ${#number} : width)) ] || break
             fi
-            place=$((place + high - low + 1))
+            index=$((index + high - low + 1))
         done
-        place=$((place + number - low))
+        index=$((index + number - low))
     done
     listed=${1%"$rest"}$pattern
     case $rest in "$pattern" | "$pattern".*) return 0 ;; esac
@@ -243,12 +243,12 @@ place_of() {
     return 1
 }
 
-# name_at PATTERN: sets `name` to the one at `place` among its `count`.
+# name_at PATTERN: sets `name` to the one at `index` among its `count`.
 name_at() {
     pattern=$1 name=
     while next_bracket; do
         count=$((count / size))
-        offset=$((place / count)) place=$((place % count))
+        offset=$((index / count)) index=$((index % count))
         while next_range && [ "$offset" -gt $((high - low)) ]; do
             offset=$((offset - (high - low + 1)))
         done
@@ -259,34 +259,33 @@ name_at() {
 
 # ---- Looking at paths, any of which may be on a mount that hangs
 
-patience=10 # seconds
-anybody=65534 # the uid of an ordinary user
+time_limit=10 # seconds
 hung=
 
-limited() { timeout -s KILL "$patience" "$@"; }
+timed() { timeout -s KILL "$time_limit" "$@"; }
 
 # as USER COMMAND...: not through su or runuser, whose PAM sessions write logs and make folders.
 as() {
-    if [ "$1" = "$anybody" ]; then
-        as_uid=$1 as_gid=$1 as_groups=$1
+    if [ "$1" = anybody ]; then # an ordinary user
+        as_uid=65534 as_gid=65534 as_groups=65534
     else
         as_uid=$(id -u -- "$1") && as_gid=$(id -g -- "$1") || return
         as_groups=$(id -G -- "$1" | tr ' ' ,)
     fi
     shift
     if [ "$as_uid" = "$me" ]; then
-        limited "$@"
-    elif limited setpriv --help 2>&1 | grep -q reuid; then
-        limited setpriv --reuid="$as_uid" --regid="$as_gid" --groups="$as_groups" "$@"
+        timed "$@"
+    elif timed setpriv --help 2>&1 | grep -q reuid; then
+        timed setpriv --reuid="$as_uid" --regid="$as_gid" --groups="$as_groups" "$@"
     else
-        limited chroot --userspec="$as_uid:$as_gid" --groups="$as_groups" / "$@"
+        timed chroot --userspec="$as_uid:$as_gid" --groups="$as_groups" / "$@"
     fi
 }
 
 # may USER ACCESS PATH FIX [LEVEL]. The kernel answers, so ACLs, parents and mount options count.
 may() {
     who=$1
-    [ "$1" != "$anybody" ] || who='ordinary users'
+    [ "$1" != anybody ] || who='ordinary users'
     if ! as "$1" true 2>/dev/null; then
         why='cannot act as that account'
         [ "$me" = 0 ] || why='needs root'
@@ -303,9 +302,10 @@ may() {
     return 1
 }
 
+# Whether the path's file system responds in time.
 # A process that is stuck in the kernel would keep a pipe open, so this one is given none.
-answers() {
-    { limited stat -f -- "$1/."; } >/dev/null 2>&1
+responds() {
+    { timed stat -f -- "$1/."; } >/dev/null 2>&1
     case $? in 124 | 137) return 1 ;; esac
 }
 
@@ -314,8 +314,8 @@ answers() {
 inspect() {
     state=hung reader=
     is_under_hung "$1" && return 1
-    answers "$1" || return 1
-    facts=$(limited stat -L -c '%u %a %s %U %F' -- "$1" 2>&1) ||
+    responds "$1" || return 1
+    facts=$(timed stat -L -c '%u %a %s %U %F' -- "$1" 2>&1) ||
         case $me:${2:-root}:$facts in
         0:root:*) ;;
         0:*'Permission denied'*)
@@ -338,10 +338,10 @@ inspect() {
 
 # `hung` has a line for each storage that did not answer, so that each is waited for once.
 is_under_hung() {
-    unseen=$hung
-    while [ -n "$unseen" ]; do
-        case $1/ in "${unseen%%"$newline"*}"/*) return 0 ;; esac
-        unseen=${unseen#*"$newline"}
+    unchecked=$hung
+    while [ -n "$unchecked" ]; do
+        case $1/ in "${unchecked%%"$newline"*}"/*) return 0 ;; esac
+        unchecked=${unchecked#*"$newline"}
     done
     return 1
 }
@@ -352,23 +352,23 @@ present() {
         [ "$type" != "$2" ] || return 0
         fail "$3 is not a $2" "a $2" "$5"
     else
-        out_of_sight "$3" || "$1" "$3 is missing" "a $2" "$5"
+        report_unseen "$3" || "$1" "$3 is missing" "a $2" "$5"
     fi
     return 1
 }
 
 # Reports why `inspect` failed, unless the path is simply missing.
-out_of_sight() {
+report_unseen() {
     case $state:$me in
     missing:*) return 1 ;;
     hung:*)
         if is_under_hung "$1"; then
             skip "$1" "its storage does not answer"
         else
-            fail "$1 gave no answer in $patience s" "one" "check its file server and its mount"
+            fail "$1 gave no answer in $time_limit s" "one" "check its file server and its mount"
         fi ;;
     closed:0)
-        fail "$1 is out of reach" "access" "open its parent folders with chmod a+x" ;;
+        fail "$1 cannot be accessed" "access" "open its parent folders with chmod a+x" ;;
     closed:*) skip "$1" "needs root" ;;
     *) fail "$1 cannot be examined (${facts##*: })" "no error" "repair or mount it again" ;;
     esac
@@ -380,7 +380,7 @@ has_bits() { [ $((0$mode & $1)) -ne 0 ]; }
 owned_by() { [ "$uid" = "$(id -u -- "$1" 2>/dev/null)" ]; }
 
 # content PATH USER: prints the inspected file.
-content() { limited cat -- "$1" 2>/dev/null || as "${reader:-$2}" cat -- "$1" 2>/dev/null; }
+content() { timed cat -- "$1" 2>/dev/null || as "${reader:-$2}" cat -- "$1" 2>/dev/null; }
 
 # readable PATH USER
 readable() {
@@ -391,11 +391,11 @@ readable() {
     return 1
 }
 
-# restore PATH OWNER MODE: the commands that would.
+# restore PATH OWNER MODE: prints the commands that set the owner and the mode.
 restore() { printf 'chown %s %s && chmod %s %s' "$2" "$(quoted "$1")" "$3" "$(quoted "$1")"; }
 
-# misowned LEVEL PATH OWNER MODE
-misowned() { "$1" "$2 is $ownership" "$3's with mode $4" "$(restore "$2" "$3" "$4")"; }
+# wrong_mode LEVEL PATH OWNER MODE
+wrong_mode() { "$1" "$2 is $ownership" "$3's with mode $4" "$(restore "$2" "$3" "$4")"; }
 
 # ---- The groups host, dns and ports
 
@@ -431,8 +431,8 @@ own_addresses() {
     own=${own% }
 }
 
-# share ADDRESSES ADDRESSES: whether one is in both lists.
-share() {
+# overlap ADDRESSES ADDRESSES: whether one is in both lists.
+overlap() {
     for left in $1; do
         for right in $2; do [ "$(hex "$left")" != "$(hex "$right")" ] || return 0; done
     done
@@ -441,19 +441,19 @@ share() {
 
 # Sets `resolved` to a name's addresses.
 resolve() {
-    resolved=$(limited getent ahosts -- "$1" 2>/dev/null | sed 's/[ %].*//' | sort -u | tr '\n' ' ')
+    resolved=$(timed getent ahosts -- "$1" 2>/dev/null | sed 's/[ %].*//' | sort -u | tr '\n' ' ')
     resolved=${resolved% }
     [ -n "$resolved" ]
 }
 
 # host_name LEVEL [DOMAIN]
 host_name() {
-    if [ "${called%%.*}" != "${host%%.*}" ]; then
-        "$1" "this host calls itself $called" "$host" "hostnamectl set-hostname $(quoted "$host")"
-    elif [ $# = 2 ] && [ "$called" != "${called%%.*}" ] && [ "${called#*.}" != "$2" ]; then
-        warn "this host calls itself $called" "the domain $2" "rename it, or set its \`domain\`"
+    if [ "${nodename%%.*}" != "${host%%.*}" ]; then
+        "$1" "this host calls itself $nodename" "$host" "hostnamectl set-hostname $(quoted "$host")"
+    elif [ $# = 2 ] && [ "$nodename" != "${nodename%%.*}" ] && [ "${nodename#*.}" != "$2" ]; then
+        warn "this host calls itself $nodename" "the domain $2" "rename it, or set its \`domain\`"
     else
-        ok "$called is a host of $folder"
+        ok "$nodename is a host of $folder"
     fi
 }
 
@@ -468,7 +468,7 @@ host_address() {
             return
         fi
     fi
-    if share "$resolved" "$own"; then
+    if overlap "$resolved" "$own"; then
         ok "this host has the address $address"
     elif is_loopback "$resolved"; then
         warn "$address is $resolved here" "one of ${own:-its own addresses}" "correct /etc/hosts"
@@ -522,7 +522,7 @@ peer() {
             "take the name off that line of /etc/hosts"
         return
     done
-    if [ $# = 2 ] || share "$3" "$resolved"; then
+    if [ $# = 2 ] || overlap "$3" "$resolved"; then
         ok "$2 resolves to $resolved"
     else
         warn "$2 resolves to $resolved" "$3" "correct DNS, /etc/hosts or the site's \`address\`"
@@ -551,7 +551,7 @@ port() {
     if [ -z "$holder" ] && [ "$me" != 0 ]; then
         skip "what holds port $1" "needs root"
     else
-        fail "port $1 is held by ${holder:-a process out of sight}" "it free for $2" \
+        fail "port $1 is held by ${holder:-a process that is not visible here}" "it free for $2" \
             "stop that program, or give the site another port"
     fi
 }
@@ -590,7 +590,7 @@ system() {
 }
 
 # A release as a number that sorts.
-rank() (
+sort_key() (
     IFS=. total=0 parts=0
     for part in $1 0 0; do
         decimal "$part"
@@ -611,14 +611,14 @@ version() {
         return
     fi
     case $2 in condor*) flag= ;; *) flag=-V ;; esac
-    found=$(limited env SLURM_CONF=/etc/slurm/slurm.conf "$2" ${flag:+"$flag"} 2>/dev/null |
+    found=$(timed env SLURM_CONF=/etc/slurm/slurm.conf "$2" ${flag:+"$flag"} 2>/dev/null |
         sed -n '1s/^[^0-9]*\([0-9]\{1,4\}\.[0-9]\{1,4\}\.[0-9]\{1,4\}\).*/\1/p')
     fix="install that release, or give the site the real one and build again"
     if [ -z "$found" ] && [ "$2" = slurmdbd ] && [ "$me" != 0 ]; then
         skip "the version of $2" "needs root" # it reads its configuration first
     elif [ -z "$found" ]; then
         skip "the version of $2" "it printed none"
-    elif [ "$(rank "$found")" -lt "$(rank "${4:-0}")" ]; then
+    elif [ "$(sort_key "$found")" -lt "$(sort_key "${4:-0}")" ]; then
         fail "$2 is $found" "$4 or newer, for the options that it is given" "$fix"
     else
         case $found. in
@@ -670,7 +670,7 @@ cgroups() {
 
 # account LEVEL NAME [UID GID]
 account() {
-    if ! uid=$(limited id -u -- "$2" 2>/dev/null); then
+    if ! uid=$(timed id -u -- "$2" 2>/dev/null); then
         "$1" "there is no account $2" "one${3:+ with uid $3}" "useradd --system ${3:+--uid $3 }$2"
     elif [ $# = 2 ]; then
         ok "$2 has uid $uid"
@@ -693,37 +693,25 @@ mounted() {
     fi
     [ -r /proc/self/mounts ] || { skip "$1" "/proc/self/mounts cannot be read"; return; }
     # `inspect` has woken the automounter. The kernel lists paths with these two escapes.
-    real=$(limited readlink -f -- "$1" | sed 's/\\/\\134/g; s/ /\\040/g')
+    real=$(timed readlink -f -- "$1" | sed 's/\\/\\134/g; s/ /\\040/g')
     point='' filesystem='' options=''
     while read -r _ at its_type its_options _; do
         case $real/ in "${at%/}"/*) ;; *) continue ;; esac
         [ ${#at} -lt ${#point} ] || point=$at filesystem=$its_type options=$its_options
     done </proc/self/mounts
     fix="mount it, or list this host in \`served_by\` if it is the server"
-    where=inside
+    backing=$filesystem where=inside shared='a shared file system'
+    among "$filesystem" '' ext2 ext3 ext4 xfs btrfs zfs f2fs tmpfs ramfs rootfs overlay squashfs &&
+        backing='local'
     if [ "$point" = "$real" ] && [ "$point" != / ]; then where=own; fi
-    case $where:$filesystem:,$options, in
-    own:autofs:*,indirect,*) ok "$1 is the automounter's, which mounts its folders on demand" ;;
-    *:autofs:*) fail "the automounter did not mount $1" "a shared file system" "check its map" ;;
-    *) if is_local "$filesystem"; then on_local_disk "$1"; else on_network "$1"; fi ;;
-    esac
-}
-
-is_local() { among "$1" '' ext2 ext3 ext4 xfs btrfs zfs f2fs tmpfs ramfs rootfs overlay squashfs; }
-
-# In a virtual machine or a container, a mount of any type may be a shared one.
-on_local_disk() {
-    if [ "$where" = own ]; then
-        warn "$1 is a mount of the local type $filesystem" "a shared file system" "$fix"
-    else
-        fail "$1 is a plain folder on the disk of ${point:-/}" "a shared file system" "$fix"
-    fi
-}
-
-on_network() {
-    case $point:,$options, in
-    /:*) warn "$1 is a plain folder of the $filesystem root" "a shared file system" "$fix" ;;
-    *:,ro,*) warn "$1 is mounted read-only" "it writable" "mount -o remount,rw $(quoted "$1")" ;;
+    # In a virtual machine or a container, even a mount of a local type may be shared.
+    case $backing:$where:$point:,$options, in
+    autofs:own:*,indirect,*) ok "$1 is the automounter's, which mounts its folders on demand" ;;
+    autofs:*) fail "the automounter did not mount $1" "$shared" "check its map" ;;
+    local:own:*) warn "$1 is a mount of the local type $filesystem" "$shared" "$fix" ;;
+    local:*) fail "$1 is a plain folder on the disk of ${point:-/}" "$shared" "$fix" ;;
+    *:/:*) warn "$1 is a plain folder of the $filesystem root" "$shared" "$fix" ;;
+    *,ro,*) warn "$1 is mounted read-only" "it writable" "mount -o remount,rw $(quoted "$1")" ;;
     *) ok "$1 is mounted, of type $filesystem" ;;
     esac
 }
@@ -735,44 +723,41 @@ on_network() {
 installed() {
     path=$1 its_owner=$2 its_mode=$3 sum=$4 user=$5
     shift 5
-    [ "$user" != anybody ] || user=$anybody
     present fail file "$path" "$its_owner" "install it from $folder" || return 0
-    sound=true
+    intact=true
     if ! readable "$path" "$its_owner"; then
-        sound=false
+        intact=false
     elif found=$(content "$path" "$its_owner" | sha256sum) && [ "${found%% *}" != "$sum" ]; then
-        sound=false
+        intact=false
         fail "$path has SHA-256 $(printf %.12s "$found")" "$(printf %.12s "$sum")" \
             "install it from $folder"
     fi
     # Others may not write, nor read what is private; and a program must stay one.
     if [ $((0$mode & ~0$its_mode & 06 | ~0$mode & 0$its_mode & 0100)) != 0 ]; then
-        misowned fail "$path" "$its_owner" "$its_mode"
+        wrong_mode fail "$path" "$its_owner" "$its_mode"
     elif [ $# != 0 ] && ! { owned_by "$its_owner" && among "$mode" "$@"; }; then
-        misowned fail "$path" "$its_owner" "$its_mode"
+        wrong_mode fail "$path" "$its_owner" "$its_mode"
     elif [ "$user" != root ] &&
         ! may "$user" read "$path" "$(restore "$path" "$its_owner" "$its_mode")"; then
         return
     elif ! { owned_by "$its_owner" && among "$mode" "$its_mode" "$@"; }; then
-        misowned warn "$path" "$its_owner" "$its_mode"
-    elif $sound; then
+        wrong_mode warn "$path" "$its_owner" "$its_mode"
+    elif $intact; then
         ok "$path"
     fi
 }
 
 # directory LEVEL PATH OWNER MODE WRITER: LEVEL is for a missing one.
 directory() {
-    user=$5
-    [ "$user" != anybody ] || user=$anybody
     present "$1" directory "$2" "$3" "install -d -o $3 -m $4 $(quoted "$2")" || return 0
     if has_bits 02 && ! has_bits 01000; then
-        misowned fail "$2" "$3" "$4"
-    elif ! may "$user" write "$2" "$(restore "$2" "$3" "$4")"; then
+        wrong_mode fail "$2" "$3" "$4"
+    elif ! may "$5" write "$2" "$(restore "$2" "$3" "$4")"; then
         return
     elif owned_by "$3" && [ "$mode" = "$4" ]; then
         ok "$2"
     else
-        misowned warn "$2" "$3" "$4"
+        wrong_mode warn "$2" "$3" "$4"
     fi
 }
 
@@ -781,11 +766,11 @@ absent() {
     if inspect "$2"; then
         "$1" "$2 is there" "none, since $3" "move it away, or declare it with a \`file\` block"
     else
-        out_of_sight "$2" || ok "there is no $2"
+        report_unseen "$2" || ok "there is no $2"
     fi
 }
 
-is_generated() { limited grep -q "^# $banner" -- "$1" 2>/dev/null; }
+is_generated() { timed grep -q "^# $banner" -- "$1" 2>/dev/null; }
 
 # leftover PATH: a file that hacfg writes for other hosts or sites.
 leftover() {
@@ -801,7 +786,7 @@ unit() {
     for path in "/etc/systemd/system/$service.service" \
         "/etc/systemd/system/$service.service.d"/*.conf; do
         among "$path" "$@" && continue
-        found=$(limited grep '^ExecStart=.' -- "$path" 2>/dev/null) || continue
+        found=$(timed grep '^ExecStart=.' -- "$path" 2>/dev/null) || continue
         case $found in *OPTIONS*) continue ;; esac
         warn "$path starts $service without its options" "the packaged command" "move it away"
     done
@@ -810,16 +795,16 @@ unit() {
 # munge_folder USE PATH: munged's own test of the folder of its key, log, seed or socket.
 munge_folder() {
     if ! inspect "$2"; then
-        out_of_sight "$2" && return
+        report_unseen "$2" && return
         fix="install -d -o munge $(quoted "$2")"
         case $1:$2 in
-        key:* | socket:/run/munge) ;; # the key is missed as a secret, and systemd makes this one
+        key:* | socket:/run/munge) ;; # munge_key reports it, or systemd makes it
         seed:*) warn "$2 is missing" "a folder for munged's $1" "$fix" ;;
         *) fail "$2 is missing" "a folder for munged's $1" "$fix" ;;
         esac
         return
     fi
-    step=$(limited readlink -f -- "$2") unsafe=022
+    step=$(timed readlink -f -- "$2") unsafe=022
     [ "$1" != log ] || unsafe=02
     while inspect "${step:=/}"; do
         found="$step is $ownership" why="or munged refuses its $1"
@@ -834,36 +819,38 @@ munge_folder() {
             continue
         elif [ "$1" = key ] ||
             { inspect "$2" && may munge write "$2" "chown munge $(quoted "$2")"; }; then
-            ok "$2 is fit for munged's $1"
+            ok "$2 is safe for munged's $1"
         fi
         return
     done
-    out_of_sight "$step"
+    report_unseen "$step"
 }
 
 # munge_log PATH: munged makes it, but one that was once started as root leaves it root's.
 munge_log() {
     if ! inspect "$1"; then
-        [ "$state" != closed ] || out_of_sight "$1"
+        [ "$state" != closed ] || report_unseen "$1"
     elif [ -L "$1" ]; then
         fail "$1 is a symbolic link" "a file, or munged refuses it" "delete the link"
     elif ! owned_by munge || has_bits 022; then
-        misowned fail "$1" munge 0640
+        wrong_mode fail "$1" munge 0640
     fi
 }
 
-# ---- The group secrets. What is in one goes through pipes, and never into a word or a message.
+# ---- The group secrets. Their content goes through pipes, never into an argument or a message.
 
-# private PATH OWNER MODE: it is there, is its owner's alone, and can be read by them.
+# private PATH OWNER MODE: it is there, its owner can read it, and it is no more open than MODE.
+# It prints no fingerprint, since the secret may be a password.
 private() {
     provided "$@" || return 1
-    if ! owned_by "$2" || has_bits 077; then
-        misowned fail "$@"
+    if ! owned_by "$2" || has_bits $((077 & ~$3)); then
+        wrong_mode fail "$@"
     elif [ "$2" = root ] || may "$2" read "$1" "$(restore "$@")"; then
         ok "$1 is $ownership"
     fi
 }
 
+# provided PATH OWNER MODE: it is there, and is not empty.
 provided() {
     present fail file "$1" "$2" "install it, as $2's with mode $3" || return 1
     [ "$bytes" = 0 ] || return 0
@@ -871,7 +858,7 @@ provided() {
     return 1
 }
 
-# fingerprint PATH OWNER. With that of a short key, a reader could test guesses.
+# fingerprint PATH OWNER. A short key gets none, since a reader could test guesses against it.
 fingerprint() {
     needs "the fingerprint of $1" od sha256sum && readable "$@" || return 0
     # Distinct words of four bytes, so that padding does not count.
@@ -889,11 +876,11 @@ munge_key() {
     fingerprint "$1" "$2"
 }
 
-# slurmdbd insists on the very mode. A password gets no fingerprint: it could be guessed from one.
+# slurmdbd insists on the exact mode. A password gets no fingerprint: it could be guessed from one.
 database_password() {
     provided "$@" || return 0
     if [ "$mode" != "$3" ] || has_bits 077; then
-        misowned fail "$@"
+        wrong_mode fail "$@"
     elif may "$2" read "$1" "$(restore "$@")" && readable "$1" "$2"; then
         if content "$1" "$2" | grep -qi '^[[:space:]]*StoragePass[[:space:]]*='; then
             ok "$1 is $ownership"
@@ -948,9 +935,9 @@ devices() {
 
 # gpus LEVEL COUNT: for those that are to be detected. LEVEL is for none; a GPU may be split.
 gpus() {
-    found=$(existing /proc/driver/nvidia/gpus/*)
-    [ "$found" != 0 ] || found=$(existing /dev/nvidia[0-9]*)
-    [ "$found" != 0 ] || found=$(existing /dev/dri/renderD*)
+    found=$(count_paths /proc/driver/nvidia/gpus/*)
+    [ "$found" != 0 ] || found=$(count_paths /dev/nvidia[0-9]*)
+    [ "$found" != 0 ] || found=$(count_paths /dev/dri/renderD*)
     level=warn
     [ "$found" != 0 ] || level=$1
     if [ "$found" -ge "$2" ]; then
@@ -960,15 +947,15 @@ gpus() {
     fi
 }
 
-existing() { if [ -e "$1" ]; then echo $#; else echo 0; fi; }
+count_paths() { if [ -e "$1" ]; then echo $#; else echo 0; fi; }
 
 # clock LEVEL: LEVEL is for a clock that is free to drift past the 300 s of a credential.
 clock() {
     now="it is $(date -u '+%F %T') UTC"
     fix="enable chronyd or systemd-timesyncd, with a server that it can reach"
-    kernel=$(limited timedatectl status 2>/dev/null | sed -n 's/.* synchronized: //p')
+    kernel=$(timed timedatectl status 2>/dev/null | sed -n 's/.* synchronized: //p')
     # Over UDP, since for its own socket chronyc would make a file.
-    chrony=$(limited chronyc -n -h 127.0.0.1 tracking 2>/dev/null)
+    chrony=$(timed chronyc -n -h 127.0.0.1 tracking 2>/dev/null)
     offset=$(printf '%s\n' "$chrony" | sed -n 's/^System time *: \([0-9]*\).*/\1/p')
     if [ "${offset:-0}" -ge 300 ]; then
         "$1" "the clock is $offset s off ($now)" "less than 300 s" "chronyc makestep"
@@ -997,38 +984,38 @@ usage() {
     echo "folders: $folders"
 }
 
-misuse() {
+usage_error() {
     { printf 'preflight.sh: %s\n' "$1"; usage; } >&2
     exit 2
 }
 
-leave_out() {
+skip_groups() {
     rest=$1,
     while [ -n "$rest" ]; do
         each=${rest%%,*} rest=${rest#*,}
         # shellcheck disable=SC2086 # a list of plain words
-        among "$each" $groups || misuse "there is no group '$each'"
-        left_out="$left_out $each "
+        among "$each" $groups || usage_error "there is no group '$each'"
+        skipped_groups="$skipped_groups $each "
     done
 }
 
 choose_folder() {
     # shellcheck disable=SC2086 # a list of plain words
-    among "$1" $folders || misuse "there is no folder '$1' with hosts that this script can check"
+    among "$1" $folders || usage_error "there is no folder '$1' that this script can check"
     wanted_folder=$1
 }
 
 read_arguments() {
-    argument='' left_out='' wanted_folder=''
+    argument='' skipped_groups='' wanted_folder=''
     while [ $# != 0 ]; do
         case $1 in
         -h | --help) usage; exit ;;
-        --skip=*) leave_out "${1#*=}" ;;
-        --skip) [ $# != 1 ] || misuse "--skip needs a group"; shift; leave_out "$1" ;;
+        --skip=*) skip_groups "${1#*=}" ;;
+        --skip) [ $# != 1 ] || usage_error "--skip needs a group"; shift; skip_groups "$1" ;;
         --folder=*) choose_folder "${1#*=}" ;;
-        --folder) [ $# != 1 ] || misuse "--folder needs a folder"; shift; choose_folder "$1" ;;
-        -*) misuse "there is no option $1" ;;
-        *) [ -z "$argument" ] || misuse "name one host only"; argument=$1 ;;
+        --folder) [ $# != 1 ] || usage_error "--folder needs a folder"; shift; choose_folder "$1" ;;
+        -*) usage_error "there is no option $1" ;;
+        *) [ -z "$argument" ] || usage_error "name one host only"; argument=$1 ;;
         esac
         shift
     done
@@ -1038,7 +1025,7 @@ read_arguments() {
 group() {
     group=$1
     shift
-    case $left_out in *" $group "*) skip "all" "--skip"; return 1 ;; esac
+    case $skipped_groups in *" $group "*) skip "all" "--skip"; return 1 ;; esac
     needs all cat cut grep id sed sort timeout tr "$@"
 }
 
@@ -1079,8 +1066,8 @@ main() {
     export PATH LC_ALL=C
     read_arguments "$@"
     cd / || exit # other accounts may not enter the present folder
-    me=$(id -u) called=$(uname -n)
-    host=${argument:-$called}
+    me=$(id -u) nodename=$(uname -n)
+    host=${argument:-$nodename}
     if identify; then checks; fi
     printf '%s: %s failed, %s warned, %s skipped, %s ok\n' \
         "$host" "$failed" "$warned" "$skipped" "$passed"

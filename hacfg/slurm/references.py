@@ -75,6 +75,7 @@ _OPTIONS: dict[str, dict[str, tuple[Use, ...]]] = {
         "AuthAltParameters jwks": (_DBD_READS,),
         "AuthAltParameters jwt_key": (_DBD_READS,),
         "StorageParameters ssl_ca": (_DBD_READS,),
+        "StorageParameters ssl_capath": (_DBD_READS,),
         "StorageParameters ssl_cert": (_DBD_READS,),
         "StorageParameters ssl_key": (_DBD_READS,),
         "StoragePassScript": (_DBD_RUNS,),

@@ -349,7 +349,7 @@ def test_addresses_compare_however_they_are_spelt(shell):
         "fd00::1:1 fd00:1::1": "other",
         "10.0.1.11 10.0.11.1": "other",
     }
-    commands = "\n".join(f"share {pair} && echo same || echo other" for pair in pairs)
+    commands = "\n".join(f"overlap {pair} && echo same || echo other" for pair in pairs)
     assert call(shell, SCRIPTS[0].read_text(), commands) == list(pairs.values())
 
 
@@ -387,7 +387,7 @@ def test_hosts_of_one_folder_get_the_checks_of_their_own_facts(shop):
         ("SlurmdParameters = [config_overrides]", "memory warn 8192"),
         ('SlurmctldParameters = ["node_reg_mem_percent=50"]', "memory fail 4096"),
         ("SlurmdPort = 7000", "port 7000 slurmd"),
-        ('Prolog = "/opt/prolog"', "referred fail Prolog root run /opt/prolog"),
+        ('Prolog = "/opt/prolog"', "named_file fail Prolog root run /opt/prolog"),
         ('on n[1-4] { NodeHostname = "box[1-4]" }', "host_name warn t.test"),
     ],
 )
@@ -429,3 +429,58 @@ def test_htcondors_ports_are_those_that_the_host_binds(shop, setting, wanted):
     result = hacfg.build(shop.write(site), shop.output)
     assert result.ok, result.diagnostics
     assert {host: ports_checked(shop.output, host) for host in wanted} == wanted
+
+
+@pytest.mark.parametrize(
+    ("setting", "host", "wanted"),
+    [
+        ('MailProg = "/opt/mail"', "head1", ["warn MailProg slurm run /opt/mail"]),
+        ('MailProg = "/opt/mail"', "n1", []),
+        ('RebootProgram = "/opt/reboot now"', "n1", ["warn RebootProgram root run /opt/reboot"]),
+        (
+            "JobSubmitPlugins = [lua]",
+            "head1",
+            ["fail JobSubmitPlugins slurm read /etc/slurm/job_submit.lua"],
+        ),
+        (
+            "JobContainerType = tmpfs, PrologFlags = [Contain]",
+            "n1",
+            ["warn JobContainerType root read /etc/slurm/job_container.conf"],
+        ),
+        ("JobContainerType = tmpfs, PrologFlags = [Contain], configless = true", "n1", []),
+        ('AuthAltParameters = ["jwt_key=/opt/unused.key"]', "head1", []),
+    ],
+)
+def test_the_files_that_slurms_options_name_are_checked_where_they_are_used(
+    shop, setting, host, wanted
+):
+    site = SLURM.replace("  partition all", f"  {setting}\n  partition all")
+    assert named_files(shop, site, host) == wanted
+
+
+@pytest.mark.parametrize(
+    ("setting", "host", "wanted"),
+    [
+        ('USER_JOB_WRAPPER = "/opt/wrap"', "n1", ["fail USER_JOB_WRAPPER root run /opt/wrap"]),
+        ('USER_JOB_WRAPPER = "/opt/wrap"', "head1", []),
+        ('DOCKER = "/opt/docker"', "n1", ["warn DOCKER root run /opt/docker"]),
+        (
+            "verbatim '''include : /opt/site.conf'''",
+            "n1",
+            ["fail include root read /opt/site.conf"],
+        ),
+        ("verbatim '''include ifexist : /opt/site.conf'''", "n1", []),
+    ],
+)
+def test_the_files_that_htcondors_options_name_are_checked_where_they_are_used(
+    shop, setting, host, wanted
+):
+    site = HTCONDOR.replace("execute = work", f"execute = work\n{setting}\n")
+    assert named_files(shop, site, host) == wanted
+
+
+def named_files(shop, site, host):
+    result = hacfg.build(shop.write(site), shop.output)
+    assert result.ok, result.diagnostics
+    checks = (check.partition(" ") for check in checks_of(shop.output, host))
+    return [arguments for function, _, arguments in checks if function == "named_file"]

@@ -48,7 +48,7 @@ htcondor {
 """
 
 # What a real host has, and a stand-in lacks.
-FURNISH = r"""
+REAL_HOST_SETUP = r"""
 rm -f /etc/condor/config.d/00-drill.conf
 mkdir -p /opt/ca /opt/fake/cgroup && touch /opt/ca/host.pem /opt/fake/cgroup/cgroup.controllers
 install -m 755 /bin/true /opt/prolog
@@ -111,7 +111,7 @@ def site(tmp_path_factory):
         installed(shop.site) as cluster,
     ):
         for host in cluster.hosts:
-            host.run("sh", "-ec", FURNISH)
+            host.run("sh", "-ec", REAL_HOST_SETUP)
         yield Site(built, cluster)
 
 
@@ -404,7 +404,7 @@ def test_a_mount_that_hangs_is_waited_for_once(site):
     """A FUSE mount whose server never reads is as silent as a dead NFS server."""
     require("fuse" in Path("/proc/filesystems").read_text(), "FUSE")
     fault = """
-        sed -i s/^patience=10/patience=1/ /mnt/preflight.sh
+        sed -i s/^time_limit=10/time_limit=1/ /mnt/preflight.sh
         mknod /mnt/fuse c 10 229 && exec 7<>/mnt/fuse
         mount -i -t fuse -o fd=7,rootmode=40000,user_id=0,group_id=0,allow_other dead /shared
     """

@@ -16,9 +16,9 @@ GROUPS = {
     "storage": ("mounted", "served"),
     "files": (
         *("installed", "directory", "leftover", "unit", "absent"),
-        *("munge_folder", "munge_log", "condor_files", "referred"),
+        *("munge_folder", "munge_log", "condor_files", "named_file"),
     ),
-    "secrets": ("munge_key", "slurm_key", "database_password", "pool_key", "token", "site_secret"),
+    "secrets": ("munge_key", "slurm_key", "database_password", "pool_key", "token", "private"),
     "hardware": ("memory", "cpus", "devices", "gpus"),
     "clock": ("clock",),
     "ports": ("port",),

@@ -52,9 +52,9 @@ class CheckedGroup:
             addresses = (self.site.addresses.get(host) for host in self.site.hosts_named([name]))
             yield "peer", level, name, *(each for each in addresses if each and is_numeric(each))
 
-    def referred(
+    def named_file(
         self, level: str, option: str, user: str, *paths: str, runs: bool = False
     ) -> Iterator[Check]:
         """An option needs one of these files."""
         if paths and (runs or self.paths.isdisjoint(paths)):
-            yield "referred", level, option, user, "run" if runs else "read", *paths
+            yield "named_file", level, option, user, "run" if runs else "read", *paths

@@ -19,7 +19,7 @@ _SECRET_FUNCTIONS = {
     secrets.POOL_KEY: "pool_key",
     secrets.TOKEN: "token",
     secrets.FOREIGN_TOKEN: "token",
-    secrets.SITE_SECRET: "site_secret",
+    secrets.SITE_SECRET: "private",
 }
 # hacfg writes these for some hosts only, and they stay in effect after a host's duties change.
 _POSSIBLE_LEFTOVERS = (

@@ -44,7 +44,7 @@ def of_group(checked: CheckedGroup) -> Iterator[Check]:
     drop_ins = (path for path in checked.paths if path.startswith(f"{CONDOR_DIR}/config.d/"))
     yield "condor_files", *sorted(drop_ins)
     yield from _credentials(checked, config)
-    yield from _referred(checked, config)
+    yield from _named_files(checked, config)
     listed = {directory.path for directory in checked.bundle.directories}
     for path in set(_paths(config, "FS_REMOTE_DIR")) - listed:
         yield "directory", FAIL, path, "root", "1777", ANYBODY
@@ -87,10 +87,10 @@ def _credentials(checked: CheckedGroup, config: Config) -> Iterator[Check]:
     for option, (method, daemon) in _CREDENTIALS.items():
         if option in keys and (checked.group.runs(CONDOR.name) or "CLIENT" in option):
             level = fail_if(method in methods and daemon in config.daemons)
-            yield from checked.referred(level, option, "root", *_paths(config, option))
+            yield from checked.named_file(level, option, "root", *_paths(config, option))
 
 
-def _referred(checked: CheckedGroup, config: Config) -> Iterator[Check]:
+def _named_files(checked: CheckedGroup, config: Config) -> Iterator[Check]:
     usable = (r for r in references(config) if is_plain_path(r.path) and "$" not in r.path)
     # One value gives several references if it may be a path, a command line or a list.
     for (option, use, span), found in grouped_by(
@@ -101,7 +101,7 @@ def _referred(checked: CheckedGroup, config: Config) -> Iterator[Check]:
         is_written_out = any(path in span.text for path in paths)
         if name in _VITAL or (is_written_out and name not in _CREDENTIALS):
             level = fail_if(name in _VITAL and use.required)
-            yield from checked.referred(level, option, "root", *paths, runs=use.runs)
+            yield from checked.named_file(level, option, "root", *paths, runs=use.runs)
 
 
 def _callers_by_pattern(config: Config) -> list[str]:

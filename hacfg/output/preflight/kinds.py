@@ -1,7 +1,7 @@
 """Sorts each folder's hosts into kinds. The hosts of one kind get the same checks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from attrs import frozen
 
@@ -22,7 +22,7 @@ class HostKind:
     folder: str
     name: str  # FOLDER, or FOLDER/NUMBER if the folder has several kinds, or FOLDER/windows
     hosts: HostSet
-    checks: frozenset[Check]  # none for Windows
+    checks: frozenset[Check] = frozenset()  # none for Windows
 
 
 def host_kinds(
@@ -38,20 +38,14 @@ def host_kinds(
         for group in groups[folder.name]:
             image, checked = group.image, CheckedGroup(site, group, folder.bundle)
             if image.system and image.system.is_windows:
-                kinds.append(
-                    HostKind(folder.name, f"{folder.name}/windows", group.hosts, frozenset())
-                )
+                kinds.append(HostKind(folder.name, f"{folder.name}/windows", group.hosts))
                 continue
             key = slurm.inputs(checked)
             if key not in of_slurm:
                 of_slurm[key] = frozenset(slurm.of_group(checked))
-            shared = of_slurm[key].union(
-                common.of_group(checked, digests),
-                munge.of_group(checked),
-                htcondor.of_group(checked),
-            )
+            shared = {*common.of_group(checked, digests), *htcondor.of_group(checked)}
             for hosts, checks in _by_own_checks(checked, storage):
-                alike[shared.union(checks)] += hosts
+                alike[of_slurm[key].union(shared, checks)] += hosts
         # Numbered by their checks, so that the order of the site's hosts plays no part.
         for number, checks_of_kind in enumerate(sorted(alike, key=sorted), 1):
             name = f"{folder.name}/{number}" if len(alike) > 1 else folder.name
@@ -89,9 +83,8 @@ def _by_own_checks(
     cluster = checked.slurm if group.runs("slurmd") else None
     alike: list[Sequence[Member]] = [[host] for host in group.hosts.dynamic]
     for some in checked.site.by_facts(group.hosts).values():
-        parts: list[Sequence[str]] = (
-            [*cluster.by_line(some.names).values()] if cluster else [some.names]
-        )
+        parts: Iterable[Sequence[str]]
+        parts = cluster.by_line(some.names).values() if cluster else [some.names]
         for lookup in lookups:
             parts = [smaller for part in parts for smaller in grouped_by(part, lookup).values()]
         alike += filter(None, parts)

@@ -18,19 +18,15 @@ _FILES = {
 }
 
 
-def of_group(checked: CheckedGroup) -> Iterator[Check]:
+def of_host(checked: CheckedGroup, facts: Facts) -> Iterator[Check]:
     if not ((config := checked.group.munge) and checked.group.runs(MUNGE.name)):
         return
+    wanted = str(facts.munge) if facts.os or facts.munge_version else ""
+    oldest = [BACKLOG_SINCE] if config.get("listen-backlog") else []
+    yield "version", WARN, "munged", wanted, *oldest
     for use, (name, default) in _FILES.items():
         flag = config.get(name)
         path = (flag and flag.argument) or default
         yield "munge_folder", use, dirname(path)
         if use == "log":
             yield "munge_log", path
-
-
-def of_host(checked: CheckedGroup, facts: Facts) -> Iterator[Check]:
-    if (config := checked.group.munge) and checked.group.runs(MUNGE.name):
-        wanted = str(facts.munge) if facts.os or facts.munge_version else ""
-        oldest = [BACKLOG_SINCE] if config.get("listen-backlog") else []
-        yield "version", WARN, "munged", wanted, *oldest

@@ -12,9 +12,9 @@ from hacfg.output.preflight.check import FAIL, WARN, Check, fail_if, is_plain_pa
 from hacfg.output.preflight.checked_group import CheckedGroup
 from hacfg.slurm.config import Config, NodeLine
 from hacfg.slurm.references import references
-from hacfg.slurm.services import FILES, SERVICES, SLURM_CONF, SLURMDBD_CONF
+from hacfg.slurm.services import CGROUP_CONF, FILES, GRES_CONF, SERVICES, SLURM_CONF, SLURMDBD_CONF
 
-# Without the programs of these options, jobs or the daemon itself stop.
+# Without the files of these options, jobs or the daemon itself stop.
 _VITAL = (
     "Epilog",
     "EpilogSlurmctld",
@@ -27,7 +27,7 @@ _VITAL = (
     "SuspendProgram",
     "TaskProlog",
 )
-_GPU_PLUGINS = ("nvml", "rsmi", "oneapi")  # those of AutoDetect that a build may lack
+_GPU_PLUGINS = {"nvml", "rsmi", "oneapi"}  # those of AutoDetect that a build may lack
 
 
 def inputs(checked: CheckedGroup) -> tuple[object, ...]:
@@ -45,7 +45,7 @@ def of_group(checked: CheckedGroup) -> Iterator[Check]:
     yield from _peers(checked, config)
     yield from _overriding_files(checked, config)
     for daemon in daemons:
-        yield from _referred(checked, config, daemon)
+        yield from _named_files(checked, config, daemon)
     if checked.group.runs("slurmd"):
         yield from _cgroups(config)
 
@@ -93,8 +93,8 @@ def _overriding_files(checked: CheckedGroup, config: Config) -> Iterator[Check]:
     unwanted = {}
     if checked.group.served_by:
         unwanted[SLURM_CONF] = FAIL, "commands would read it instead of the controller's"
-    elif checked.group.runs(*FILES["gres.conf"].readers):
-        unwanted["gres.conf"] = WARN, "the site declares no such resources"
+    elif checked.group.runs(*FILES[GRES_CONF].readers):
+        unwanted[GRES_CONF] = WARN, "the site declares no such resources"
         if config.topology and config.version.at_least(FILES["topology.yaml"].since or "0"):
             unwanted["topology.yaml"] = FAIL, "Slurm would read it instead of topology.conf"
     for name, (level, reason) in unwanted.items():
@@ -102,41 +102,33 @@ def _overriding_files(checked: CheckedGroup, config: Config) -> Iterator[Check]:
             yield "absent", level, f"{SLURM_DIR}/{name}", reason
 
 
-def _referred(checked: CheckedGroup, config: Config, daemon: Service) -> Iterator[Check]:
+def _named_files(checked: CheckedGroup, config: Config, daemon: Service) -> Iterator[Check]:
     name, user = daemon.unit.name, daemon.account
     if not (file := config.by_name.get(SERVICES[name].file)):
         return
-    # Jobs call srun on the nodes, and what scontrol reads, every daemon does.
+    # Jobs call srun on the nodes, and every daemon reads what scontrol reads.
     users = (name, "scontrol", "srun") if name == "slurmd" else (name, "scontrol")
-    jwt_key = _jwt_key(config, file.name) if name != "slurmd" else ""
+    jwt, state = _flags(config, "AuthAltParameters", file.name), file.get("StateSaveLocation")
+    default_key = f"{state.text}/jwt_hs256.key" if state and "jwks" not in jwt else ""
+    takes_jwt = name != "slurmd" and "jwt" in config.assumed("AuthAltTypes", file.name)
+    if is_plain_path(jwt_key := jwt.get("jwt_key", default_key)) and takes_jwt:
+        yield "slurm_key", jwt_key, user, "0600"
     for each in references(config, file):
         use, is_absolute = each.use, each.path.startswith("/")
         # A configless node fetches the includes, and the files that are beside slurm.conf.
-        is_fetched = checked.group.served_by and (each.option == "Include" or not is_absolute)
+        if checked.group.served_by and (each.option == "Include" or not is_absolute):
+            continue
         path = each.path if use.runs else posixpath.join(SLURM_DIR, each.path)
         if use.by in users and use.required and is_plain_path(path) and path != jwt_key:
             level = fail_if(each.option in _VITAL or (is_absolute and not use.runs))
-            if not is_fetched:
-                yield from checked.referred(level, each.option, user, path, runs=use.runs)
-    if is_plain_path(jwt_key):
-        yield "slurm_key", jwt_key, user, "0600"
-
-
-def _jwt_key(config: Config, file: str) -> str:
-    if "jwt" not in config.assumed("AuthAltTypes", file):
-        return ""
-    given, state = (
-        _flags(config, "AuthAltParameters", file),
-        config.assumed("StateSaveLocation", file),
-    )
-    return given.get("jwt_key", f"{state}/jwt_hs256.key" if state and "jwks" not in given else "")
+            yield from checked.named_file(level, each.option, user, path, runs=use.runs)
 
 
 def _cgroups(config: Config) -> Iterator[Check]:
-    plugin = config.assumed("CgroupPlugin", "cgroup.conf")
+    plugin = config.assumed("CgroupPlugin", CGROUP_CONF)
     is_used = any("cgroup" in config.assumed(name) for name in ("ProctrackType", "TaskPlugin"))
     if is_used and plugin != "disabled":
-        yield "cgroups", plugin, config.assumed("CgroupMountpoint", "cgroup.conf")
+        yield "cgroups", plugin, config.assumed("CgroupMountpoint", CGROUP_CONF)
 
 
 def _resources(config: Config, line: NodeLine) -> Iterator[Check]:
@@ -161,13 +153,9 @@ def _devices(config: Config, line: NodeLine, host: str) -> Iterator[Check]:
     own = [each for each in config.gres_lines if each.applies_to(host)]
     yield from (("devices", FAIL, *each.files) for each in own if each.files)
     detectors = {value.text.lower() for each in own if (value := each.get("AutoDetect"))}
-    for library in detectors.intersection(_GPU_PLUGINS):
-        given = config.get("PluginDir")  # by default, the script looks beside slurmd
-        yield (
-            "slurm_plugin",
-            f"gpu_{library}",
-            *filter(None, given.text.split(":") if given else ()),
-        )
+    given = config.get("PluginDir")  # by default, the script looks beside slurmd
+    folders = [folder for folder in given.text.split(":") if folder] if given else []
+    yield from (("slurm_plugin", f"gpu_{name}", *folders) for name in detectors & _GPU_PLUGINS)
     count = sum(gres.count or 0 for gres in line.gres if gres.name == "gpu")
     if count and detectors - {"off"}:
         yield "gpus", fail_if("nrt" not in detectors), str(count)

@@ -5,49 +5,46 @@
 installed() {
     path=$1 its_owner=$2 its_mode=$3 sum=$4 user=$5
     shift 5
-    [ "$user" != anybody ] || user=$anybody
     present fail file "$path" "$its_owner" "install it from $folder" || return 0
-    sound=true
+    intact=true
     if ! readable "$path" "$its_owner"; then
-        sound=false
+        intact=false
     elif found=$(content "$path" "$its_owner" | sha256sum) && [ "${found%% *}" != "$sum" ]; then
-        sound=false
+        intact=false
         fail "$path has SHA-256 $(printf %.12s "$found")" "$(printf %.12s "$sum")" \
             "install it from $folder"
     fi
     # Others may not write, nor read what is private; and a program must stay one.
     if [ $((0$mode & ~0$its_mode & 06 | ~0$mode & 0$its_mode & 0100)) != 0 ]; then
-        misowned fail "$path" "$its_owner" "$its_mode"
+        wrong_mode fail "$path" "$its_owner" "$its_mode"
     elif [ $# != 0 ] && ! { owned_by "$its_owner" && among "$mode" "$@"; }; then
-        misowned fail "$path" "$its_owner" "$its_mode"
+        wrong_mode fail "$path" "$its_owner" "$its_mode"
     elif [ "$user" != root ] &&
         ! may "$user" read "$path" "$(restore "$path" "$its_owner" "$its_mode")"; then
         return
     elif ! { owned_by "$its_owner" && among "$mode" "$its_mode" "$@"; }; then
-        misowned warn "$path" "$its_owner" "$its_mode"
-    elif $sound; then
+        wrong_mode warn "$path" "$its_owner" "$its_mode"
+    elif $intact; then
         ok "$path"
     fi
 }
 
 # directory LEVEL PATH OWNER MODE WRITER: LEVEL is for a missing one.
 directory() {
-    user=$5
-    [ "$user" != anybody ] || user=$anybody
     present "$1" directory "$2" "$3" "install -d -o $3 -m $4 $(quoted "$2")" || return 0
     if has_bits 02 && ! has_bits 01000; then
-        misowned fail "$2" "$3" "$4"
-    elif ! may "$user" write "$2" "$(restore "$2" "$3" "$4")"; then
+        wrong_mode fail "$2" "$3" "$4"
+    elif ! may "$5" write "$2" "$(restore "$2" "$3" "$4")"; then
         return
     elif owned_by "$3" && [ "$mode" = "$4" ]; then
         ok "$2"
     else
-        misowned warn "$2" "$3" "$4"
+        wrong_mode warn "$2" "$3" "$4"
     fi
 }
 
-# referred LEVEL OPTION USER ACCESS PATH...: the configuration names these, and one must be there.
-referred() {
+# named_file LEVEL OPTION USER ACCESS PATH...: the configuration names these, and one must be there.
+named_file() {
     level=$1 option=$2 user=$3 access=$4
     shift 4
     for path; do
@@ -57,7 +54,7 @@ referred() {
                 ok "$path, for $option"
             return
         fi
-        out_of_sight "$path" && return
+        report_unseen "$path" && return
     done
     "$level" "$1 is missing" "it for $option" "install it, as with a \`file\` block"
 }
@@ -67,11 +64,11 @@ absent() {
     if inspect "$2"; then
         "$1" "$2 is there" "none, since $3" "move it away, or declare it with a \`file\` block"
     else
-        out_of_sight "$2" || ok "there is no $2"
+        report_unseen "$2" || ok "there is no $2"
     fi
 }
 
-is_generated() { limited grep -q "^# $banner" -- "$1" 2>/dev/null; }
+is_generated() { timed grep -q "^# $banner" -- "$1" 2>/dev/null; }
 
 # leftover PATH: a file that hacfg writes for other hosts or sites.
 leftover() {
@@ -87,7 +84,7 @@ unit() {
     for path in "/etc/systemd/system/$service.service" \
         "/etc/systemd/system/$service.service.d"/*.conf; do
         among "$path" "$@" && continue
-        found=$(limited grep '^ExecStart=.' -- "$path" 2>/dev/null) || continue
+        found=$(timed grep '^ExecStart=.' -- "$path" 2>/dev/null) || continue
         case $found in *OPTIONS*) continue ;; esac
         warn "$path starts $service without its options" "the packaged command" "move it away"
     done
@@ -95,7 +92,7 @@ unit() {
 
 # The names that an HTCondor file assigns.
 assigned() {
-    limited sed -n 's/^[[:space:]]*\([A-Za-z0-9_.]\{1,\}\)[[:space:]]*@\{0,1\}=.*/\1/p' "$1" \
+    timed sed -n 's/^[[:space:]]*\([A-Za-z0-9_.]\{1,\}\)[[:space:]]*@\{0,1\}=.*/\1/p' "$1" \
         2>/dev/null | tr '[:lower:]' '[:upper:]'
 }
 
@@ -104,17 +101,17 @@ condor_files() {
     main=/etc/condor/condor_config ha=/etc/condor/config.d/ha.conf
     present fail file "$main" root "install HTCondor's package again" || return 0
     readable "$main" root || return 0
-    if limited grep -qis '^[[:space:]]*LOCAL_CONFIG_FILE.*condor_config\.local' \
+    if timed grep -qis '^[[:space:]]*LOCAL_CONFIG_FILE.*condor_config\.local' \
         "$main" /etc/condor/config.d/*; then
         ok "$main reads condor_config.local"
     else
         warn "$main does not name condor_config.local" "it in LOCAL_CONFIG_FILE" \
             "restore the packaged file"
     fi
-    ours=
+    ha_names=
     for path in /etc/condor/config.d/*; do
         if among "$path" "$@"; then
-            [ "$path" != "$ha" ] || ours=$(assigned "$ha")
+            [ "$path" != "$ha" ] || ha_names=$(assigned "$ha")
             continue
         fi
         case ${path##*/} in
@@ -125,18 +122,18 @@ condor_files() {
     done
 }
 
-# Drop-ins are read in order, so `ours` is set only for those that come after ha.conf.
+# Drop-ins are read in order, so `ha_names` is set only for those that come after ha.conf.
 stray_drop_in() {
     fix="move it away, or declare it with a \`file\` block"
     for name in $(assigned "$path"); do
-        case $newline$ours$newline in *"$newline$name$newline"*)
+        case $newline$ha_names$newline in *"$newline$name$newline"*)
             fail "$path sets $name" "the value of ha.conf, which it overrides" "$fix"
             return ;;
         esac
     done
     if is_generated "$path"; then
         fail "$path is left from another build" "only the files of $folder" "delete it"
-    elif limited grep -q '^[[:space:]]*[^#[:space:]]' -- "$path"; then
+    elif timed grep -q '^[[:space:]]*[^#[:space:]]' -- "$path"; then
         warn "HTCondor also reads $path" "only the files of $folder" "$fix"
     fi
 }
@@ -144,16 +141,16 @@ stray_drop_in() {
 # munge_folder USE PATH: munged's own test of the folder of its key, log, seed or socket.
 munge_folder() {
     if ! inspect "$2"; then
-        out_of_sight "$2" && return
+        report_unseen "$2" && return
         fix="install -d -o munge $(quoted "$2")"
         case $1:$2 in
-        key:* | socket:/run/munge) ;; # the key is missed as a secret, and systemd makes this one
+        key:* | socket:/run/munge) ;; # munge_key reports it, or systemd makes it
         seed:*) warn "$2 is missing" "a folder for munged's $1" "$fix" ;;
         *) fail "$2 is missing" "a folder for munged's $1" "$fix" ;;
         esac
         return
     fi
-    step=$(limited readlink -f -- "$2") unsafe=022
+    step=$(timed readlink -f -- "$2") unsafe=022
     [ "$1" != log ] || unsafe=02
     while inspect "${step:=/}"; do
         found="$step is $ownership" why="or munged refuses its $1"
@@ -168,20 +165,20 @@ munge_folder() {
             continue
         elif [ "$1" = key ] ||
             { inspect "$2" && may munge write "$2" "chown munge $(quoted "$2")"; }; then
-            ok "$2 is fit for munged's $1"
+            ok "$2 is safe for munged's $1"
         fi
         return
     done
-    out_of_sight "$step"
+    report_unseen "$step"
 }
 
 # munge_log PATH: munged makes it, but one that was once started as root leaves it root's.
 munge_log() {
     if ! inspect "$1"; then
-        [ "$state" != closed ] || out_of_sight "$1"
+        [ "$state" != closed ] || report_unseen "$1"
     elif [ -L "$1" ]; then
         fail "$1 is a symbolic link" "a file, or munged refuses it" "delete the link"
     elif ! owned_by munge || has_bits 022; then
-        misowned fail "$1" munge 0640
+        wrong_mode fail "$1" munge 0640
     fi
 }

@@ -3,7 +3,7 @@
 # hosts KIND PATTERN [ADDRESSES...]: a row of host_table. Its names and addresses pair up in order.
 # A host's own short name is never certain, since the site may have it in two domains.
 hosts() {
-    place_of "$host" "$2" || return 0
+    index_of "$host" "$2" || return 0
     certainty=1
     [ "${1%/*}" != "$wanted_folder" ] || certainty=2
     if [ "$listed" = "$host" ]; then case $argument:$host in ?*:* | *.*) certainty=3 ;; esac; fi
@@ -13,12 +13,12 @@ hosts() {
     shift 2
     for addresses; do
         count_names "$addresses"
-        if [ "$place" -lt "$count" ]; then
+        if [ "$index" -lt "$count" ]; then
             name_at "$addresses"
             address=$name
             return
         fi
-        place=$((place - count))
+        index=$((index - count))
     done
 }
 
@@ -62,15 +62,15 @@ count_names() {
     while next_bracket; do count=$((count * size)); done
 }
 
-# place_of NAME PATTERN: sets `place`, from 0, and `listed` to the pattern's form of the name.
+# index_of NAME PATTERN: sets `index`, from 0, and `listed` to the pattern's form of the name.
 # Either of them may lack the domain.
-place_of() {
-    rest=$1 pattern=$2 place=0
+index_of() {
+    rest=$1 pattern=$2 index=0
     case $rest in "${pattern%%[.[]*}"*) ;; *) return 1 ;; esac
     while next_bracket; do
         case $rest in "$text"[0-9]*) rest=${rest#"$text"} ;; *) return 1 ;; esac
         digits=${rest%%[!0-9]*}
-        rest=${rest#"$digits"} place=$((place * size))
+        rest=${rest#"$digits"} index=$((index * size))
         [ ${#digits} -le 9 ] || return 1
         while :; do
             next_range || return 1
@@ -78,9 +78,9 @@ place_of() {
             if [ "$number" -ge "$low" ] && [ "$number" -le "$high" ]; then
                 [ ${#digits} -ne $((${#number} > width ? ${#number} : width)) ] || break
             fi
-            place=$((place + high - low + 1))
+            index=$((index + high - low + 1))
         done
-        place=$((place + number - low))
+        index=$((index + number - low))
     done
     listed=${1%"$rest"}$pattern
     case $rest in "$pattern" | "$pattern".*) return 0 ;; esac
@@ -88,12 +88,12 @@ place_of() {
     return 1
 }
 
-# name_at PATTERN: sets `name` to the one at `place` among its `count`.
+# name_at PATTERN: sets `name` to the one at `index` among its `count`.
 name_at() {
     pattern=$1 name=
     while next_bracket; do
         count=$((count / size))
-        offset=$((place / count)) place=$((place % count))
+        offset=$((index / count)) index=$((index % count))
         while next_range && [ "$offset" -gt $((high - low)) ]; do
             offset=$((offset - (high - low + 1)))
         done

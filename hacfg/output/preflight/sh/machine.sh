@@ -43,9 +43,9 @@ devices() {
 
 # gpus LEVEL COUNT: for those that are to be detected. LEVEL is for none; a GPU may be split.
 gpus() {
-    found=$(existing /proc/driver/nvidia/gpus/*)
-    [ "$found" != 0 ] || found=$(existing /dev/nvidia[0-9]*)
-    [ "$found" != 0 ] || found=$(existing /dev/dri/renderD*)
+    found=$(count_paths /proc/driver/nvidia/gpus/*)
+    [ "$found" != 0 ] || found=$(count_paths /dev/nvidia[0-9]*)
+    [ "$found" != 0 ] || found=$(count_paths /dev/dri/renderD*)
     level=warn
     [ "$found" != 0 ] || level=$1
     if [ "$found" -ge "$2" ]; then
@@ -55,15 +55,15 @@ gpus() {
     fi
 }
 
-existing() { if [ -e "$1" ]; then echo $#; else echo 0; fi; }
+count_paths() { if [ -e "$1" ]; then echo $#; else echo 0; fi; }
 
 # clock LEVEL: LEVEL is for a clock that is free to drift past the 300 s of a credential.
 clock() {
     now="it is $(date -u '+%F %T') UTC"
     fix="enable chronyd or systemd-timesyncd, with a server that it can reach"
-    kernel=$(limited timedatectl status 2>/dev/null | sed -n 's/.* synchronized: //p')
+    kernel=$(timed timedatectl status 2>/dev/null | sed -n 's/.* synchronized: //p')
     # Over UDP, since for its own socket chronyc would make a file.
-    chrony=$(limited chronyc -n -h 127.0.0.1 tracking 2>/dev/null)
+    chrony=$(timed chronyc -n -h 127.0.0.1 tracking 2>/dev/null)
     offset=$(printf '%s\n' "$chrony" | sed -n 's/^System time *: \([0-9]*\).*/\1/p')
     if [ "${offset:-0}" -ge 300 ]; then
         "$1" "the clock is $offset s off ($now)" "less than 300 s" "chronyc makestep"

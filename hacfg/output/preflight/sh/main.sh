@@ -11,38 +11,38 @@ usage() {
     echo "folders: $folders"
 }
 
-misuse() {
+usage_error() {
     { printf 'preflight.sh: %s\n' "$1"; usage; } >&2
     exit 2
 }
 
-leave_out() {
+skip_groups() {
     rest=$1,
     while [ -n "$rest" ]; do
         each=${rest%%,*} rest=${rest#*,}
         # shellcheck disable=SC2086 # a list of plain words
-        among "$each" $groups || misuse "there is no group '$each'"
-        left_out="$left_out $each "
+        among "$each" $groups || usage_error "there is no group '$each'"
+        skipped_groups="$skipped_groups $each "
     done
 }
 
 choose_folder() {
     # shellcheck disable=SC2086 # a list of plain words
-    among "$1" $folders || misuse "there is no folder '$1' with hosts that this script can check"
+    among "$1" $folders || usage_error "there is no folder '$1' that this script can check"
     wanted_folder=$1
 }
 
 read_arguments() {
-    argument='' left_out='' wanted_folder=''
+    argument='' skipped_groups='' wanted_folder=''
     while [ $# != 0 ]; do
         case $1 in
         -h | --help) usage; exit ;;
-        --skip=*) leave_out "${1#*=}" ;;
-        --skip) [ $# != 1 ] || misuse "--skip needs a group"; shift; leave_out "$1" ;;
+        --skip=*) skip_groups "${1#*=}" ;;
+        --skip) [ $# != 1 ] || usage_error "--skip needs a group"; shift; skip_groups "$1" ;;
         --folder=*) choose_folder "${1#*=}" ;;
-        --folder) [ $# != 1 ] || misuse "--folder needs a folder"; shift; choose_folder "$1" ;;
-        -*) misuse "there is no option $1" ;;
-        *) [ -z "$argument" ] || misuse "name one host only"; argument=$1 ;;
+        --folder) [ $# != 1 ] || usage_error "--folder needs a folder"; shift; choose_folder "$1" ;;
+        -*) usage_error "there is no option $1" ;;
+        *) [ -z "$argument" ] || usage_error "name one host only"; argument=$1 ;;
         esac
         shift
     done
@@ -52,7 +52,7 @@ read_arguments() {
 group() {
     group=$1
     shift
-    case $left_out in *" $group "*) skip "all" "--skip"; return 1 ;; esac
+    case $skipped_groups in *" $group "*) skip "all" "--skip"; return 1 ;; esac
     needs all cat cut grep id sed sort timeout tr "$@"
 }
 
@@ -93,8 +93,8 @@ main() {
     export PATH LC_ALL=C
     read_arguments "$@"
     cd / || exit # other accounts may not enter the present folder
-    me=$(id -u) called=$(uname -n)
-    host=${argument:-$called}
+    me=$(id -u) nodename=$(uname -n)
+    host=${argument:-$nodename}
     if identify; then checks; fi
     printf '%s: %s failed, %s warned, %s skipped, %s ok\n' \
         "$host" "$failed" "$warned" "$skipped" "$passed"

@@ -32,8 +32,8 @@ own_addresses() {
     own=${own% }
 }
 
-# share ADDRESSES ADDRESSES: whether one is in both lists.
-share() {
+# overlap ADDRESSES ADDRESSES: whether one is in both lists.
+overlap() {
     for left in $1; do
         for right in $2; do [ "$(hex "$left")" != "$(hex "$right")" ] || return 0; done
     done
@@ -42,19 +42,19 @@ share() {
 
 # Sets `resolved` to a name's addresses.
 resolve() {
-    resolved=$(limited getent ahosts -- "$1" 2>/dev/null | sed 's/[ %].*//' | sort -u | tr '\n' ' ')
+    resolved=$(timed getent ahosts -- "$1" 2>/dev/null | sed 's/[ %].*//' | sort -u | tr '\n' ' ')
     resolved=${resolved% }
     [ -n "$resolved" ]
 }
 
 # host_name LEVEL [DOMAIN]
 host_name() {
-    if [ "${called%%.*}" != "${host%%.*}" ]; then
-        "$1" "this host calls itself $called" "$host" "hostnamectl set-hostname $(quoted "$host")"
-    elif [ $# = 2 ] && [ "$called" != "${called%%.*}" ] && [ "${called#*.}" != "$2" ]; then
-        warn "this host calls itself $called" "the domain $2" "rename it, or set its \`domain\`"
+    if [ "${nodename%%.*}" != "${host%%.*}" ]; then
+        "$1" "this host calls itself $nodename" "$host" "hostnamectl set-hostname $(quoted "$host")"
+    elif [ $# = 2 ] && [ "$nodename" != "${nodename%%.*}" ] && [ "${nodename#*.}" != "$2" ]; then
+        warn "this host calls itself $nodename" "the domain $2" "rename it, or set its \`domain\`"
     else
-        ok "$called is a host of $folder"
+        ok "$nodename is a host of $folder"
     fi
 }
 
@@ -69,7 +69,7 @@ host_address() {
             return
         fi
     fi
-    if share "$resolved" "$own"; then
+    if overlap "$resolved" "$own"; then
         ok "this host has the address $address"
     elif is_loopback "$resolved"; then
         warn "$address is $resolved here" "one of ${own:-its own addresses}" "correct /etc/hosts"
@@ -123,7 +123,7 @@ peer() {
             "take the name off that line of /etc/hosts"
         return
     done
-    if [ $# = 2 ] || share "$3" "$resolved"; then
+    if [ $# = 2 ] || overlap "$3" "$resolved"; then
         ok "$2 resolves to $resolved"
     else
         warn "$2 resolves to $resolved" "$3" "correct DNS, /etc/hosts or the site's \`address\`"
@@ -140,7 +140,7 @@ caller_name() {
     wanted=$(echo "$2" | tr '[:upper:]' '[:lower:]')
     for each in $resolved; do
         is_loopback "$each" && continue
-        names=$(limited getent hosts -- "$each" 2>/dev/null | tr '[:upper:]' '[:lower:]' |
+        names=$(timed getent hosts -- "$each" 2>/dev/null | tr '[:upper:]' '[:lower:]' |
             tr -s ' \t\n' ' ' | cut -s -d ' ' -f 2-)
         # shellcheck disable=SC2086 # each name is a word
         among "$wanted" $names && continue
@@ -174,7 +174,7 @@ port() {
     if [ -z "$holder" ] && [ "$me" != 0 ]; then
         skip "what holds port $1" "needs root"
     else
-        fail "port $1 is held by ${holder:-a process out of sight}" "it free for $2" \
+        fail "port $1 is held by ${holder:-a process that is not visible here}" "it free for $2" \
             "stop that program, or give the site another port"
     fi
 }

@@ -1,33 +1,32 @@
 # ---- Looking at paths, any of which may be on a mount that hangs
 
-patience=10 # seconds
-anybody=65534 # the uid of an ordinary user
+time_limit=10 # seconds
 hung=
 
-limited() { timeout -s KILL "$patience" "$@"; }
+timed() { timeout -s KILL "$time_limit" "$@"; }
 
 # as USER COMMAND...: not through su or runuser, whose PAM sessions write logs and make folders.
 as() {
-    if [ "$1" = "$anybody" ]; then
-        as_uid=$1 as_gid=$1 as_groups=$1
+    if [ "$1" = anybody ]; then # an ordinary user
+        as_uid=65534 as_gid=65534 as_groups=65534
     else
         as_uid=$(id -u -- "$1") && as_gid=$(id -g -- "$1") || return
         as_groups=$(id -G -- "$1" | tr ' ' ,)
     fi
     shift
     if [ "$as_uid" = "$me" ]; then
-        limited "$@"
-    elif limited setpriv --help 2>&1 | grep -q reuid; then
-        limited setpriv --reuid="$as_uid" --regid="$as_gid" --groups="$as_groups" "$@"
+        timed "$@"
+    elif timed setpriv --help 2>&1 | grep -q reuid; then
+        timed setpriv --reuid="$as_uid" --regid="$as_gid" --groups="$as_groups" "$@"
     else
-        limited chroot --userspec="$as_uid:$as_gid" --groups="$as_groups" / "$@"
+        timed chroot --userspec="$as_uid:$as_gid" --groups="$as_groups" / "$@"
     fi
 }
 
 # may USER ACCESS PATH FIX [LEVEL]. The kernel answers, so ACLs, parents and mount options count.
 may() {
     who=$1
-    [ "$1" != "$anybody" ] || who='ordinary users'
+    [ "$1" != anybody ] || who='ordinary users'
     if ! as "$1" true 2>/dev/null; then
         why='cannot act as that account'
         [ "$me" = 0 ] || why='needs root'
@@ -44,9 +43,10 @@ may() {
     return 1
 }
 
+# Whether the path's file system responds in time.
 # A process that is stuck in the kernel would keep a pipe open, so this one is given none.
-answers() {
-    { limited stat -f -- "$1/."; } >/dev/null 2>&1
+responds() {
+    { timed stat -f -- "$1/."; } >/dev/null 2>&1
     case $? in 124 | 137) return 1 ;; esac
 }
 
@@ -55,8 +55,8 @@ answers() {
 inspect() {
     state=hung reader=
     is_under_hung "$1" && return 1
-    answers "$1" || return 1
-    facts=$(limited stat -L -c '%u %a %s %U %F' -- "$1" 2>&1) ||
+    responds "$1" || return 1
+    facts=$(timed stat -L -c '%u %a %s %U %F' -- "$1" 2>&1) ||
         case $me:${2:-root}:$facts in
         0:root:*) ;;
         0:*'Permission denied'*)
@@ -79,10 +79,10 @@ inspect() {
 
 # `hung` has a line for each storage that did not answer, so that each is waited for once.
 is_under_hung() {
-    unseen=$hung
-    while [ -n "$unseen" ]; do
-        case $1/ in "${unseen%%"$newline"*}"/*) return 0 ;; esac
-        unseen=${unseen#*"$newline"}
+    unchecked=$hung
+    while [ -n "$unchecked" ]; do
+        case $1/ in "${unchecked%%"$newline"*}"/*) return 0 ;; esac
+        unchecked=${unchecked#*"$newline"}
     done
     return 1
 }
@@ -93,23 +93,23 @@ present() {
         [ "$type" != "$2" ] || return 0
         fail "$3 is not a $2" "a $2" "$5"
     else
-        out_of_sight "$3" || "$1" "$3 is missing" "a $2" "$5"
+        report_unseen "$3" || "$1" "$3 is missing" "a $2" "$5"
     fi
     return 1
 }
 
 # Reports why `inspect` failed, unless the path is simply missing.
-out_of_sight() {
+report_unseen() {
     case $state:$me in
     missing:*) return 1 ;;
     hung:*)
         if is_under_hung "$1"; then
             skip "$1" "its storage does not answer"
         else
-            fail "$1 gave no answer in $patience s" "one" "check its file server and its mount"
+            fail "$1 gave no answer in $time_limit s" "one" "check its file server and its mount"
         fi ;;
     closed:0)
-        fail "$1 is out of reach" "access" "open its parent folders with chmod a+x" ;;
+        fail "$1 cannot be accessed" "access" "open its parent folders with chmod a+x" ;;
     closed:*) skip "$1" "needs root" ;;
     *) fail "$1 cannot be examined (${facts##*: })" "no error" "repair or mount it again" ;;
     esac
@@ -121,7 +121,7 @@ has_bits() { [ $((0$mode & $1)) -ne 0 ]; }
 owned_by() { [ "$uid" = "$(id -u -- "$1" 2>/dev/null)" ]; }
 
 # content PATH USER: prints the inspected file.
-content() { limited cat -- "$1" 2>/dev/null || as "${reader:-$2}" cat -- "$1" 2>/dev/null; }
+content() { timed cat -- "$1" 2>/dev/null || as "${reader:-$2}" cat -- "$1" 2>/dev/null; }
 
 # readable PATH USER
 readable() {
@@ -132,8 +132,8 @@ readable() {
     return 1
 }
 
-# restore PATH OWNER MODE: the commands that would.
+# restore PATH OWNER MODE: prints the commands that set the owner and the mode.
 restore() { printf 'chown %s %s && chmod %s %s' "$2" "$(quoted "$1")" "$3" "$(quoted "$1")"; }
 
-# misowned LEVEL PATH OWNER MODE
-misowned() { "$1" "$2 is $ownership" "$3's with mode $4" "$(restore "$2" "$3" "$4")"; }
+# wrong_mode LEVEL PATH OWNER MODE
+wrong_mode() { "$1" "$2 is $ownership" "$3's with mode $4" "$(restore "$2" "$3" "$4")"; }

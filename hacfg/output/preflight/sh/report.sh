@@ -10,17 +10,17 @@ ok() { passed=$((passed + 1)); say ok "$1"; }
 skip() { skipped=$((skipped + 1)); say skipped "$1: $2"; }
 
 # fail FOUND WANTED FIX: it will break, or is unsafe.
-fail() { failed=$((failed + 1)); complain FAIL "$@"; }
+fail() { failed=$((failed + 1)); say_problem FAIL "$@"; }
 
-# warn FOUND WANTED FIX: it may. A check's LEVEL is the name of one of these two.
-warn() { warned=$((warned + 1)); complain warning "$@"; }
+# warn FOUND WANTED FIX: it may break. A check's LEVEL is the name of one of these two.
+warn() { warned=$((warned + 1)); say_problem warning "$@"; }
 
-complain() {
+say_problem() {
     say "$1" "$2; wanted $3"
     printf '%18sfix: %s\n' '' "$4"
 }
 
-# A word for a command that the reader may paste.
+# Quotes a word for a command that the reader may paste.
 quoted() {
     case $1 in
     *[!A-Za-z0-9_./@+-]*) printf "'%s'" "$(printf '%s\n' "$1" | sed "s/'/'\\\\''/g")" ;;

@@ -1,15 +1,17 @@
-# ---- The group secrets. What is in one goes through pipes, and never into a word or a message.
+# ---- The group secrets. Their content goes through pipes, never into an argument or a message.
 
-# private PATH OWNER MODE: it is there, is its owner's alone, and can be read by them.
+# private PATH OWNER MODE: it is there, its owner can read it, and it is no more open than MODE.
+# It prints no fingerprint, since the secret may be a password.
 private() {
     provided "$@" || return 1
-    if ! owned_by "$2" || has_bits 077; then
-        misowned fail "$@"
+    if ! owned_by "$2" || has_bits $((077 & ~$3)); then
+        wrong_mode fail "$@"
     elif [ "$2" = root ] || may "$2" read "$1" "$(restore "$@")"; then
         ok "$1 is $ownership"
     fi
 }
 
+# provided PATH OWNER MODE: it is there, and is not empty.
 provided() {
     present fail file "$1" "$2" "install it, as $2's with mode $3" || return 1
     [ "$bytes" = 0 ] || return 0
@@ -17,7 +19,7 @@ provided() {
     return 1
 }
 
-# fingerprint PATH OWNER. With that of a short key, a reader could test guesses.
+# fingerprint PATH OWNER. A short key gets none, since a reader could test guesses against it.
 fingerprint() {
     needs "the fingerprint of $1" od sha256sum && readable "$@" || return 0
     # Distinct words of four bytes, so that padding does not count.
@@ -41,33 +43,22 @@ pool_key() { private "$@" && fingerprint "$1" "$2"; }
 slurm_key() {
     provided "$@" || return 0
     if has_bits 07; then
-        misowned fail "$@"
+        wrong_mode fail "$@"
     elif ! may "$2" read "$1" "$(restore "$@")"; then
         :
     elif owned_by "$2" && ! has_bits 070; then
         ok "$1 is $ownership"
     else
-        misowned warn "$@"
+        wrong_mode warn "$@"
     fi
     fingerprint "$1" "$2"
 }
 
-# That of a `secret` block, whose mode may let the group read. It may be a password, so it gets no
-# fingerprint.
-site_secret() {
-    provided "$@" || return 0
-    if ! owned_by "$2" || has_bits $((077 & ~$3)); then
-        misowned fail "$@"
-    elif [ "$2" = root ] || may "$2" read "$1" "$(restore "$@")"; then
-        ok "$1 is $ownership"
-    fi
-}
-
-# slurmdbd insists on the very mode. A password gets no fingerprint: it could be guessed from one.
+# slurmdbd insists on the exact mode. A password gets no fingerprint: it could be guessed from one.
 database_password() {
     provided "$@" || return 0
     if [ "$mode" != "$3" ] || has_bits 077; then
-        misowned fail "$@"
+        wrong_mode fail "$@"
     elif may "$2" read "$1" "$(restore "$@")" && readable "$1" "$2"; then
         if content "$1" "$2" | grep -qi '^[[:space:]]*StoragePass[[:space:]]*='; then
             ok "$1 is $ownership"

@@ -23,7 +23,7 @@ system() {
 }
 
 # A release as a number that sorts.
-rank() (
+sort_key() (
     IFS=. total=0 parts=0
     for part in $1 0 0; do
         decimal "$part"
@@ -44,14 +44,14 @@ version() {
         return
     fi
     case $2 in condor*) flag= ;; *) flag=-V ;; esac
-    found=$(limited env SLURM_CONF=/etc/slurm/slurm.conf "$2" ${flag:+"$flag"} 2>/dev/null |
+    found=$(timed env SLURM_CONF=/etc/slurm/slurm.conf "$2" ${flag:+"$flag"} 2>/dev/null |
         sed -n '1s/^[^0-9]*\([0-9]\{1,4\}\.[0-9]\{1,4\}\.[0-9]\{1,4\}\).*/\1/p')
     fix="install that release, or give the site the real one and build again"
     if [ -z "$found" ] && [ "$2" = slurmdbd ] && [ "$me" != 0 ]; then
         skip "the version of $2" "needs root" # it reads its configuration first
     elif [ -z "$found" ]; then
         skip "the version of $2" "it printed none"
-    elif [ "$(rank "$found")" -lt "$(rank "${4:-0}")" ]; then
+    elif [ "$(sort_key "$found")" -lt "$(sort_key "${4:-0}")" ]; then
         fail "$2 is $found" "$4 or newer, for the options that it is given" "$fix"
     else
         case $found. in
@@ -103,7 +103,7 @@ cgroups() {
 
 # account LEVEL NAME [UID GID]
 account() {
-    if ! uid=$(limited id -u -- "$2" 2>/dev/null); then
+    if ! uid=$(timed id -u -- "$2" 2>/dev/null); then
         "$1" "there is no account $2" "one${3:+ with uid $3}" "useradd --system ${3:+--uid $3 }$2"
     elif [ $# = 2 ]; then
         ok "$2 has uid $uid"

@@ -13,37 +13,25 @@ mounted() {
     fi
     [ -r /proc/self/mounts ] || { skip "$1" "/proc/self/mounts cannot be read"; return; }
     # `inspect` has woken the automounter. The kernel lists paths with these two escapes.
-    real=$(limited readlink -f -- "$1" | sed 's/\\/\\134/g; s/ /\\040/g')
+    real=$(timed readlink -f -- "$1" | sed 's/\\/\\134/g; s/ /\\040/g')
     point='' filesystem='' options=''
     while read -r _ at its_type its_options _; do
         case $real/ in "${at%/}"/*) ;; *) continue ;; esac
         [ ${#at} -lt ${#point} ] || point=$at filesystem=$its_type options=$its_options
     done </proc/self/mounts
     fix="mount it, or list this host in \`served_by\` if it is the server"
-    where=inside
+    backing=$filesystem where=inside shared='a shared file system'
+    among "$filesystem" '' ext2 ext3 ext4 xfs btrfs zfs f2fs tmpfs ramfs rootfs overlay squashfs &&
+        backing='local'
     if [ "$point" = "$real" ] && [ "$point" != / ]; then where=own; fi
-    case $where:$filesystem:,$options, in
-    own:autofs:*,indirect,*) ok "$1 is the automounter's, which mounts its folders on demand" ;;
-    *:autofs:*) fail "the automounter did not mount $1" "a shared file system" "check its map" ;;
-    *) if is_local "$filesystem"; then on_local_disk "$1"; else on_network "$1"; fi ;;
-    esac
-}
-
-is_local() { among "$1" '' ext2 ext3 ext4 xfs btrfs zfs f2fs tmpfs ramfs rootfs overlay squashfs; }
-
-# In a virtual machine or a container, a mount of any type may be a shared one.
-on_local_disk() {
-    if [ "$where" = own ]; then
-        warn "$1 is a mount of the local type $filesystem" "a shared file system" "$fix"
-    else
-        fail "$1 is a plain folder on the disk of ${point:-/}" "a shared file system" "$fix"
-    fi
-}
-
-on_network() {
-    case $point:,$options, in
-    /:*) warn "$1 is a plain folder of the $filesystem root" "a shared file system" "$fix" ;;
-    *:,ro,*) warn "$1 is mounted read-only" "it writable" "mount -o remount,rw $(quoted "$1")" ;;
+    # In a virtual machine or a container, even a mount of a local type may be shared.
+    case $backing:$where:$point:,$options, in
+    autofs:own:*,indirect,*) ok "$1 is the automounter's, which mounts its folders on demand" ;;
+    autofs:*) fail "the automounter did not mount $1" "$shared" "check its map" ;;
+    local:own:*) warn "$1 is a mount of the local type $filesystem" "$shared" "$fix" ;;
+    local:*) fail "$1 is a plain folder on the disk of ${point:-/}" "$shared" "$fix" ;;
+    *:/:*) warn "$1 is a plain folder of the $filesystem root" "$shared" "$fix" ;;
+    *,ro,*) warn "$1 is mounted read-only" "it writable" "mount -o remount,rw $(quoted "$1")" ;;
     *) ok "$1 is mounted, of type $filesystem" ;;
     esac
 }
