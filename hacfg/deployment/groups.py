@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from posixpath import normpath
 
 from attrs import evolve, frozen
 
@@ -13,7 +14,7 @@ from hacfg.deployment.slurm import listeners as slurm_listeners
 from hacfg.deployment.slurm.daemons import daemons_of
 from hacfg.deployment.state import StatePath, htcondor_state, slurm_state
 from hacfg.deployment.units import UNITS
-from hacfg.diagnostics import Report
+from hacfg.diagnostics import Report, Source
 from hacfg.htcondor import config as htcondor
 from hacfg.htcondor.load import load as load_htcondor
 from hacfg.htcondor.master import MasterHost
@@ -22,7 +23,7 @@ from hacfg.model.hostset import HostSet
 from hacfg.munge import config as munge
 from hacfg.munge.load import load as load_munge
 from hacfg.munge.services import MUNGE
-from hacfg.native.image import Image
+from hacfg.native.image import FilesInMemory, Image, LayeredFiles
 from hacfg.native.units import Unit
 from hacfg.slurm import config as slurm
 from hacfg.slurm.file import File
@@ -42,10 +43,35 @@ class HostGroup:
     def hosts(self) -> HostSet:
         return self.image.host_set
 
-    @property
+    @cached_property
     def slurm(self) -> slurm.Config | None:
         """What Slurm's daemons and commands read here, whether it is local or fetched."""
-        return self.served_by.local_slurm if self.served_by else self.local_slurm
+        if not (self.served_by and (served := self.served_by.local_slurm)):
+            return self.local_slurm
+        files = served.image.files
+        own = {p: it for p in self._local_includes if (it := self.image.files.read(p))}
+        if all(source is files.read(path) for path, source in own.items()):
+            return served
+        return load_slurm(
+            evolve(served.image, files=LayeredFiles(FilesInMemory(own), files)), Report()
+        )
+
+    @cached_property
+    def _local_includes(self) -> list[str]:
+        """A controller hands out no file that an Include names by its absolute path."""
+        config = self.served_by.local_slurm if self.served_by else None
+        if not config:
+            return []
+        files = (file for file in config.files if FILES[file.name].served)
+        return [
+            normpath(p) for file in files for p, _ in config.includes(file) if p.startswith("/")
+        ]
+
+    def fetches(self, source: Source) -> bool:
+        """Whether these hosts get one of the sources of `slurm` from a controller."""
+        if not (self.served_by and self.slurm):
+            return False
+        return source not in map(self.slurm.image.files.read, self._local_includes)
 
     @property
     def slurm_files(self) -> dict[str, File]:

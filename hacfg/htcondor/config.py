@@ -46,13 +46,14 @@ class Config:
         macros: Macros,
         definitions: Iterable[Definition],
         sources: Iterable[Source],
-        macros_for: Callable[[tuple[str, ...]], Macros],
+        read_by: Callable[[tuple[str, ...]], Config],
     ) -> None:
         self.image, self.version, self.whole = macros.image, macros.version, macros.whole
         self.version_is_given = self.image.htcondor_version is not None
         self.on_windows = macros.family is Family.WINDOWS
         self.definitions, self.sources = tuple(definitions), tuple(sources)
-        self._macros, self._macros_for = macros, macros_for
+        self.macros = macros
+        self.read_by = read_by  # a daemon with these prefixes, which may read lines of its own
         self._expanders: dict[tuple[str | None, str | None], Expander] = {}
         self._policies: dict[str, Policy] = {}
         self._answers: dict[tuple[str, str | None, str | None], Value | None] = {}
@@ -69,7 +70,7 @@ class Config:
     def _find(self, name: str, subsystem: str | None, local_name: str | None) -> Value | None:
         if not (expander := self._expanders.get((subsystem, local_name))):
             prefixes = tuple(each.upper() for each in (local_name, subsystem) if each)
-            expander = Expander(self._macros_for(prefixes), prefixes)
+            expander = Expander(self.read_by(prefixes).macros, prefixes)
             self._expanders[subsystem, local_name] = expander
         entry = expander.find(name)
         if not entry:
@@ -106,10 +107,10 @@ class Config:
 
     @cached_property
     def _assumed_whole(self) -> Config:
-        def macros_for(prefixes: tuple[str, ...]) -> Macros:
-            return evolve(self._macros_for(prefixes), whole=True)
-
-        return Config(macros_for(()), self.definitions, self.sources, macros_for)
+        macros = evolve(self.macros, whole=True)
+        return Config(
+            macros, self.definitions, self.sources, lambda p: self.read_by(p).as_if_whole()
+        )
 
     @cached_property
     def daemons(self) -> tuple[str, ...]:
@@ -170,12 +171,12 @@ class Config:
 
         The name may be an option that has no default, as in `$(FLOCK_FROM)`.
         """
-        return tuple(islice(problems.undefined(self._expanded, self._macros), _MOST_PROBLEMS))
+        return tuple(islice(problems.undefined(self._expanded, self.macros), _MOST_PROBLEMS))
 
     @cached_property
     def cycles(self) -> tuple[Cycle, ...]:
         """Macros that refer to each other. A daemon that asks for one hangs."""
-        return tuple(problems.cycles(self._macros))
+        return tuple(problems.cycles(self.macros))
 
     @cached_property
     def literal(self) -> tuple[Reference, ...]:

@@ -34,12 +34,13 @@ def load(image: Image, report: Report) -> Config | None:
     _note_caveats(image, common, loader)
 
     @cache
-    def macros_for(prefixes: tuple[str, ...]) -> Macros:
-        if not (prefixes and common.varies):
-            return common.macros
-        return _read(image, version, Report(), prefixes)[0].macros
+    def read_by(prefixes: tuple[str, ...]) -> Config:
+        if prefixes and not common.varies:
+            return read_by(())
+        read = _read(image, version, Report(), prefixes)[0] if prefixes else common
+        return Config(read.macros, read.definitions, read.sources.values(), read_by)
 
-    config = Config(common.macros, common.definitions, common.sources.values(), macros_for)
+    config = read_by(())
     if common.varies:  # a line may be read by one daemon only
         for daemon in config.daemons[:_MOST_DAEMONS]:
             _note_caveats(image, *_read(image, version, report, (daemon,)))

@@ -8,6 +8,7 @@ from typing import Any
 
 import toml
 
+from hacfg.model.hostset import name_of
 from hacfg.model.site import Site
 from hacfg.model.systems import System
 from hacfg.model.topology import Facts
@@ -51,7 +52,9 @@ def _listed(site: Site, folder: Folder, files: Mapping[str, bytes]) -> ListedFol
         releases[key] = sorted(set(known.values()), key=_release_name)
         if len(releases[key]) > 1:
             names = {facts: _release_name(value) for facts, value in known.items()}
-            mixed[key] = {host: name for facts, name in names.items() for host in alike[facts]}
+            mixed[key] = {
+                name_of(h): name for facts, name in names.items() for h in alike[facts].members
+            }
     addressed = filter(site.addresses.__contains__, folder.hosts) if site.addresses else ()
     return ListedFolder(
         name=folder.name,

@@ -13,6 +13,8 @@ from hacfg.slurm import defaults, devices
 from hacfg.slurm.devices import GresLine, Switch
 from hacfg.slurm.file import File, Record, canonical
 from hacfg.slurm.nodes import Gres, NodeLine, NodeSet, Partition, Shape, inventory
+from hacfg.slurm.parse import parse
+from hacfg.slurm.read import Include
 from hacfg.slurm.services import (
     CGROUP_CONF,
     ENABLE_CONFIGLESS,
@@ -142,6 +144,15 @@ class Config:
             select = self.plugin("SelectType") or defaults.default("slurm", "SelectType", version)
             return defaults.select_parameters(select, version)
         return defaults.default(TABLES[file], name, version)
+
+    def includes(self, file: File) -> Iterator[tuple[str, Span]]:
+        """The path that each of a file's Include lines names, with `%c` filled in."""
+        cluster = self.get("ClusterName")
+        for source in file.sources:
+            for part in parse(source, file.table, self.image.generated).parts:
+                if isinstance(part, Include):
+                    path = part.path.text.replace("%c", cluster.text.lower() if cluster else "%c")
+                    yield path, part.path.span
 
     def number(self, name: str) -> int | None:
         """`option` as an integer, such as a timeout or a single port."""

@@ -6,8 +6,6 @@ from attrs import evolve
 
 from hacfg.native.references import Reference, RunAs, Use
 from hacfg.slurm.config import Config, File
-from hacfg.slurm.parse import parse
-from hacfg.slurm.read import Include
 from hacfg.slurm.services import FILES, SERVICES, SLURM_CONF, SLURMDBD_CONF, TOPOLOGY_CONF
 
 
@@ -135,12 +133,8 @@ def _included(config: Config, file: File) -> Iterator[Reference]:
         uses = [Use("scontrol", RunAs.USER)]
     if file.name == SLURMDBD_CONF and config.version.at_least(_PRIVATE_INCLUDES_SINCE):
         uses = [evolve(_DBD_READS, refused_bits=0o177)]
-    cluster = config.get("ClusterName")
-    for source in file.sources:
-        for part in parse(source, file.table, config.image.generated).parts:
-            if isinstance(part, Include):
-                path = part.path.text.replace("%c", cluster.text.lower() if cluster else "%c")
-                yield from (Reference("Include", path, use, part.path.span) for use in uses)
+    for path, span in config.includes(file):
+        yield from (Reference("Include", path, use, span) for use in uses)
 
 
 def _of_plugins(file: File) -> Iterator[Reference]:

@@ -24,7 +24,7 @@ class Kind(StrEnum):
 
 @frozen
 class Line:
-    """Of the site, or of a companion file."""
+    """A line of the site, or of a companion file."""
 
     file: str
     line: int

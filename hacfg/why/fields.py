@@ -15,8 +15,8 @@ from hacfg.resolve.hooks import host_names
 from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.syntax.tree import Assign, Block
 from hacfg.why.answer import Field, Kind, Line, Origin
-from hacfg.why.hosts import has
-from hacfg.why.outline import Lineage, Outline, Trail, trail
+from hacfg.why.hosts import contains
+from hacfg.why.outline import KeyHistory, Layers, Outline, key_history
 
 _NESTED = {"parallel": "htcondor", "accounting": "slurm"}
 # A host has these blocks by way of one of its facts.
@@ -25,7 +25,7 @@ _FEW_HOSTS = 16
 
 
 @frozen
-class Finding:
+class FieldSource:
     field: Field
     lines: list[Line]
     overridden: list[Origin]
@@ -36,30 +36,30 @@ class Fields:
     site: Site
     outline: Outline
 
-    def find(self, reference: str, host: Member, subject: str | None = None) -> Finding | None:
-        """`[WHOSE:]BLOCK[.KEY]`. None if the site leaves it out, and it has no default."""
-        whose, _, name = reference.rpartition(":")
+    def find(self, reference: str, host: Member, subject: str | None = None) -> FieldSource | None:
+        """`[HOST_SET:]BLOCK[.KEY]`. None if the site leaves it out, and it has no default."""
+        host_set, _, name = reference.rpartition(":")
         kind, _, key = name.partition(".")
         lines: list[Line] = []
         lost: list[Assign] = []
-        for each in self._hosts(whose) if whose else [host]:
-            for lineage in self.lineages(kind, each, subject):
+        for each in self._hosts(host_set) if host_set else [host]:
+            for layers in self.layers_of(kind, each, subject):
                 if key:
-                    lines += self.lines(found := trail(lineage, key))
+                    lines += self.lines(found := key_history(layers, key))
                     lost += found.lost
                 else:
-                    heads = [it for layer in lineage for it in layer if it.key.text == kind]
+                    heads = [it for layer in layers for it in layer if it.key.text == kind]
                     lines += self.outline.cite(heads[-1]) if heads else ()
-        if lines and kind in _BY_FACT and not whose:
-            lines += self.lines(trail(self._facts(host), _BY_FACT[kind]))
+        if lines and kind in _BY_FACT and not host_set:
+            lines += self.lines(key_history(self._facts(host), _BY_FACT[kind]))
         default = None if lines else self._default(name, host)
         if not (lines or default):
             return None
         field = Field(key if kind in ("site", "facts") and key else name, default)
-        return Finding(field, lines, [] if whose else list(map(self.as_origin, lost)))
+        return FieldSource(field, lines, [] if host_set else list(map(self.as_origin, lost)))
 
-    def lines(self, found: Trail) -> list[Line]:
-        statements: list[Assign | Block] = [*found.kept, *found.heirs]
+    def lines(self, found: KeyHistory) -> list[Line]:
+        statements: list[Assign | Block] = [*found.kept, *found.extending]
         return [line for statement in statements for line in self.outline.cite(statement)]
 
     def as_origin(self, assign: Assign) -> Origin:
@@ -67,7 +67,7 @@ class Fields:
         value = None if assign.unsets else " ".join(assign.value.span.text.split())
         return Origin(kind, assign.key.text, value, lines=tuple(self.outline.cite(assign)))
 
-    def lineages(self, kind: str, host: Member, subject: str | None = None) -> list[Lineage]:
+    def layers_of(self, kind: str, host: Member, subject: str | None = None) -> list[Layers]:
         """`subject` picks one partition, switch, gpu or gres."""
         outline, facts = self.outline, self.site.facts[host]
         match kind:
@@ -80,11 +80,11 @@ class Fields:
                 return [[munge, *self._overrides(munge, host)]]
             case "hardware" | "network":
                 block = facts.hardware if kind == "hardware" else facts.network
-                return [outline.ancestry(kind, block.name)] if block else []
+                return [outline.extends_chain(kind, block.name)] if block else []
             case "gpu" | "gres":
                 return list(self._resources(kind, host, subject))
             case "partition" | "switch":
-                return [outline.ancestry(kind, subject or "", outline.blocks("slurm"))]
+                return [outline.extends_chain(kind, subject or "", outline.blocks("slurm"))]
             case "partitions":
                 slurm = outline.blocks("slurm")
                 return [[[block]] for block in outline.blocks("partition", slurm)]
@@ -95,20 +95,20 @@ class Fields:
                 return list(self._of_pool(kind, host))
         return [[outline.blocks(kind, outline.blocks(_NESTED[kind]) if kind in _NESTED else None)]]
 
-    def _facts(self, host: Member) -> Lineage:
+    def _facts(self, host: Member) -> Layers:
         role = self.outline.named("role", self.role_of(host))
         own = self._declaring(host)
         return [self.outline.blocks("site"), role, own, *self._overrides(None, host)]
 
     def role_of(self, host: Member) -> str:
-        return next(role.name for role in self.site.roles if has(role.hosts, host))
+        return next(role.name for role in self.site.roles if contains(role.hosts, host))
 
     def _declaring(self, host: Member) -> list[Block]:
         role = self.outline.named("role", self.role_of(host))
         return [block for block in self.outline.blocks("hosts", role) if host in self._set(block)]
 
-    def _overrides(self, within: list[Block] | None, host: Member) -> Lineage:
-        blocks = (on for on in self.outline.blocks("on", within) if has(self._set(on), host))
+    def _overrides(self, within: list[Block] | None, host: Member) -> Layers:
+        blocks = (on for on in self.outline.blocks("on", within) if contains(self._set(on), host))
         return [[on] for on in sorted(blocks, key=lambda on: -breadth(self._set(on)))]
 
     @cached_property
@@ -126,26 +126,26 @@ class Fields:
                 self._sets[id(block)] = evaluate(label, lambda it: site_hosts(it, self.site))
         return self._sets[id(block)]
 
-    def _resources(self, kind: str, host: Member, subject: str | None) -> Iterator[Lineage]:
-        for hardware in self.lineages("hardware", host):
+    def _resources(self, kind: str, host: Member, subject: str | None) -> Iterator[Layers]:
+        for hardware in self.layers_of("hardware", host):
             blocks = self.outline.blocks(kind, (block for layer in hardware for block in layer))
             for name in dict.fromkeys(name_of(block) or "" for block in blocks):
                 if subject in (None, name):
                     # Each hardware block stands beside its own, for the sake of its `extends`.
                     yield [[*self.outline.named(kind, name, layer), *layer] for layer in hardware]
 
-    def _of_pool(self, kind: str, host: Member) -> Iterator[Lineage]:
+    def _of_pool(self, kind: str, host: Member) -> Iterator[Layers]:
         pool, outline = self._pool, self.outline
         if pool and kind == "storage":
             yield from ([outline.named(kind, each.name)] for each in pool.job_storage)
         elif pool:
             for queue in pool.block.queues:
-                is_only = queue is pool.only_schedd and has(pool.block.clients, host)
+                is_only = queue is pool.only_schedd and contains(pool.block.clients, host)
                 if (
                     kind == "queues"
                     or is_only
-                    or has(queue.hosts, host)
-                    or has(queue.clients, host)
+                    or contains(queue.hosts, host)
+                    or contains(queue.clients, host)
                 ):
                     yield [outline.named("queue", queue.name, outline.blocks("htcondor"))]
 
@@ -153,8 +153,8 @@ class Fields:
     def _pool(self) -> Pool | None:
         return Pool(self.site, self.site.htcondor, False) if self.site.htcondor else None
 
-    def _hosts(self, whose: str) -> list[Member]:
-        """Of many, one for each kind."""
+    def _hosts(self, host_set: str) -> list[Member]:
+        """The hosts of a set that reasons.toml names. For a large set, one of each kind."""
         slurm, pool, sets = self.site.slurm, self._pool, {}
         if slurm:
             sets["primary"] = HostSet.of([slurm.controllers.first])
@@ -163,7 +163,7 @@ class Fields:
         if pool:
             sets |= {"managers": pool.block.managers.hosts, "pool": pool.block.hosts}
             sets["credds"] = pool.credd_hosts
-        members = sets.get(whose, HostSet()).members
+        members = sets.get(host_set, HostSet()).members
         if len(members) <= _FEW_HOSTS:
             return members
         return list({self.site.facts[host]: host for host in members}.values())

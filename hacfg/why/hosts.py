@@ -5,19 +5,20 @@ from collections.abc import Iterable, Iterator
 
 from hacfg.diagnostics import NOWHERE, Code, DiagnosticError, did_you_mean, error
 from hacfg.model.hostlist import describe
+from hacfg.model.hostnames import short
 from hacfg.model.hostset import HostSet, Member
 from hacfg.model.htcondor import HTCondorOn
 from hacfg.model.site import Site
 from hacfg.native.profile import Profile
 
 
-def has(hosts: HostSet, host: Member) -> bool:
+def contains(hosts: HostSet, host: Member) -> bool:
     return host in hosts or host in hosts.unnamed
 
 
 def profile_of(site: Site, host: Member, sets: Iterable[HostSet]) -> Profile:
-    """The host's own. Its folder's may be that of another host, whose files read the same."""
-    return Profile(site.facts[host], frozenset(hosts for hosts in sets if has(hosts, host)))
+    """This host's profile. Its folder may have been lowered from that of another host."""
+    return Profile(site.facts[host], frozenset(hosts for hosts in sets if contains(hosts, host)))
 
 
 def hosts_called(site: Site, name: str) -> HostSet:
@@ -28,7 +29,7 @@ def hosts_called(site: Site, name: str) -> HostSet:
         return site.named_sets[name]
     hosts, wanted = [h for h in site.facts if isinstance(h, str)], name.lower().removesuffix(".")
     found = [h for h in hosts if wanted in (h.lower(), site.full_name(h).lower())]
-    found = found or [host for host in hosts if host.lower().partition(".")[0] == wanted]
+    found = found or [host for host in hosts if short(host) == wanted]
     if len(found) == 1:
         return HostSet.of(found)
     if found:
@@ -45,7 +46,7 @@ def hosts_called(site: Site, name: str) -> HostSet:
 
 
 def samples(site: Site, hosts: HostSet) -> list[Member]:
-    """Two of each kind: the second shows whether a value is each host's own, like its address."""
+    """Two hosts of each kind. The second shows whether a value differs by host, as addresses do."""
     members = hosts.members
     if len(members) <= 2:
         return members

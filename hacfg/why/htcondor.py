@@ -1,21 +1,17 @@
 """An HTCondor option on one host: the assignments that make it, and the macros that it uses."""
 
 from collections.abc import Iterator
-from functools import cache
 
 from attrs import evolve
 
-from hacfg.diagnostics import Report, Span
+from hacfg.diagnostics import Span
 from hacfg.htcondor import defaults
-from hacfg.htcondor.config import Config
 from hacfg.htcondor.definitions import Definition, Entry, Macros
 from hacfg.htcondor.definitions import Origin as Source
-from hacfg.htcondor.interpreter import Interpreter
 from hacfg.htcondor.lower import HTCondorLowering
 from hacfg.htcondor.macros import Expander
 from hacfg.htcondor.names import Names
 from hacfg.htcondor.options import Statement, refers_to_itself
-from hacfg.htcondor.order import Loader
 from hacfg.model.hostset import Member
 from hacfg.native.configuration import Bundle, CopiedFile, Folder, Passage, Setting
 from hacfg.native.value_encoder import Change
@@ -23,7 +19,7 @@ from hacfg.why.answer import Answer, Kind, Line, Origin
 from hacfg.why.fields import Fields
 from hacfg.why.hosts import profile_of
 from hacfg.why.reasons import derivation
-from hacfg.why.view import View
+from hacfg.why.view import FolderView
 
 Prefixes = tuple[str, ...]  # a daemon's local name if it has one, then its subsystem
 _FIRST = {Kind.BUILT_IN: 0, Kind.PACKAGE: 1}
@@ -47,16 +43,18 @@ class HTCondorHost:
         self, fields: Fields, lowering: HTCondorLowering, folder: Folder, host: Member
     ) -> None:
         profile = profile_of(fields.site, host, (hosts for _, hosts in lowering.distinctions()))
+        # Lowered for this host alone: other hosts of its folder may get a value from other lines.
         companions = Bundle.of(f for f in folder.bundle.files if isinstance(f, CopiedFile))
         bundle = Bundle.join([lowering.lower(profile), companions])
         self._fields, self._host = fields, host
-        self._view = View(fields.site, evolve(folder, bundle=bundle), host)
+        self._view = FolderView(fields.site, evolve(folder, bundle=bundle))
         self._statements = lowering.statements_for(profile)
         layers = lowering.defaults_for(profile)
         entries = (entry for section in (*layers.ha, *layers.local) for entry in section.entries)
         self._defaults = {it.name.upper(): it for it in entries if isinstance(it, Setting)}
-        self._read = cache(self._load)
-        self._config = self._config_for(())
+        config = self._view.on_host(host).htcondor
+        assert config
+        self._config = config
         self._daemons = {
             name: tuple(each.upper() for each in reversed(daemon.prefixes) if each)
             for name, daemon in self._config.master.daemons.items()
@@ -64,23 +62,10 @@ class HTCondorHost:
         own = [each.name.text for each in self._config.definitions]
         self.names = Names([*own, *self._defaults], self._daemons)
 
-    def _load(self, prefixes: Prefixes) -> Interpreter:
-        image = self._view.image
-        assert image.htcondor_version
-        interpreter = Interpreter(Macros(image, image.htcondor_version, True), Report(), prefixes)
-        Loader(interpreter).load()
-        return interpreter
+    def answers(self, option: str) -> Iterator[list[Answer]]:
+        yield list(self._answers(option))
 
-    def _reading(self, prefixes: Prefixes) -> Interpreter:
-        return self._read(prefixes if self._read(()).varies else ())
-
-    def _config_for(self, prefixes: Prefixes) -> Config:
-        read = self._reading(prefixes)
-        return Config(
-            read.macros, read.definitions, read.sources.values(), lambda p: self._reading(p).macros
-        )
-
-    def answers(self, option: str) -> Iterator[Answer]:
+    def _answers(self, option: str) -> Iterator[Answer]:
         prefix, _, plain = option.upper().partition(".")
         if not self._knows(option):
             return
@@ -98,12 +83,12 @@ class HTCondorHost:
 
     def _knows(self, option: str) -> bool:
         key = option.upper()
-        if self._read(()).macros.find(key) or any(key in each.names for each in self._statements):
+        if self._config.macros.find(key) or any(key in each.names for each in self._statements):
             return True
         return bool(self.names.find(option)) and not self.names.is_guessed(option)
 
     def _with_macros(self, key: str, prefixes: Prefixes, daemon: str | None = None) -> Answer:
-        tracer = _Tracer(self._reading(prefixes).macros, prefixes)
+        tracer = _Tracer(self._config.read_by(prefixes).macros, prefixes)
         if entry := tracer.find(key):
             tracer.value(entry)
         macros = tuple(
@@ -114,9 +99,9 @@ class HTCondorHost:
         )
 
     def _answer(self, key: str, prefixes: Prefixes) -> Answer:
-        read = self._reading(prefixes)
+        read = self._config.read_by(prefixes)
         entry = read.macros.find(key, prefixes)
-        value = self._config_for(prefixes).get(key, *reversed(prefixes[-2:]))
+        value = read.get(key, *reversed(prefixes[-2:]))
         origins, overrode = self._history(key, prefixes)
         last = entry.definition if entry else None
         if entry and entry.detected:
@@ -135,33 +120,37 @@ class HTCondorHost:
             certain=read.macros.whole and (not value or value.certain),
             origins=origins,
             overrode=list(dict.fromkeys(overrode)),
-            **(self._view.place(last.name.span) if last else {}),
+            **(self._view.location(last.name.span) if last else {}),
         )
 
     def _history(self, key: str, prefixes: Prefixes) -> tuple[list[Origin], list[Origin]]:
-        """What is in effect, and what is not. Works back from the last word, as far as it leans
-        on earlier ones, and then on to the name with a weaker prefix.
+        """The origins that are in effect, and those that were overridden.
+
+        Works back from the last assignment while each takes in the one before, and then goes on to
+        the name with a weaker prefix.
         """
-        read = self._reading(prefixes)
+        read = self._config.read_by(prefixes)
         kept: list[Origin] = []
         lost: list[Origin] = []
-        leans, horizon = True, len(read.definitions)
+        takes_in_earlier, read_before = True, len(read.definitions)
         for name in (*(f"{prefix}.{key}" for prefix in prefixes), key):
             own = [(at, each) for at, each in enumerate(read.definitions) if each.key == name]
             unsets, dropped = self._left_out(name, [each for _, each in own])
-            kept, lost = (unsets + kept, lost) if leans else (kept, unsets + lost)
+            kept, lost = (unsets + kept, lost) if takes_in_earlier else (kept, unsets + lost)
             for at, definition in reversed(own):
                 origin, overridden = self._origin(definition)
-                if leans and at < horizon:
+                if takes_in_earlier and at < read_before:
                     kept, lost = [origin, *kept], [*overridden, *lost]
-                    leans = definition.extends or not definition.certain
-                    horizon = at if definition.extends else horizon
+                    takes_in_earlier = definition.extends or not definition.certain
+                    read_before = at if definition.extends else read_before
                 else:
                     lost = [origin, *lost]
             lost = dropped + lost
             if built_in := self._built_in(name, read.macros):
-                kept, lost = ([built_in, *kept], lost) if leans else (kept, [built_in, *lost])
-                leans = False
+                kept, lost = (
+                    ([built_in, *kept], lost) if takes_in_earlier else (kept, [built_in, *lost])
+                )
+                takes_in_earlier = False
         return kept, sorted(lost, key=lambda origin: _FIRST.get(origin.kind, len(_FIRST)))
 
     def _built_in(self, name: str, macros: Macros) -> Origin | None:
@@ -198,7 +187,7 @@ class HTCondorHost:
         )
 
     def _origin(self, definition: Definition) -> tuple[Origin, tuple[Origin, ...]]:
-        """With the lines of the site that lost to the fields that it is derived from."""
+        """The origin, and the site's overridden values of the fields that it is derived from."""
         name, text, span = definition.name.text, definition.raw.text, definition.name.span
         use = definition.metaknob and f"`use {definition.metaknob}`"
         if definition.source is Source.PACKAGE:

@@ -15,7 +15,7 @@ from hacfg.syntax.tree import Assign, Block, Chain, ListOf, Statement, Template,
 from hacfg.why.answer import Line
 
 Layer: TypeAlias = Sequence[Block]  # blocks that merge
-Lineage: TypeAlias = Sequence[Layer]  # each lies over those before it
+Layers: TypeAlias = Sequence[Layer]  # each overrides those before it
 
 _HOST_SETS = ("managers", "execute", "submit", "clients", "hosts", "nodes", "controllers")
 _HOST_SETS_OF_STORAGE = ("mounted_on", "served_by")
@@ -23,12 +23,12 @@ _MOST_LINES = 8  # of one statement
 
 
 @frozen
-class Trail:
-    """One key through a lineage."""
+class KeyHistory:
+    """The assignments to one key across layers of blocks."""
 
     kept: Sequence[Assign]
     lost: Sequence[Assign]
-    heirs: Sequence[Block]  # whose `extends` hands down what is kept
+    extending: Sequence[Block]  # the blocks that inherit what is kept
 
 
 class Outline:
@@ -43,10 +43,10 @@ class Outline:
     def named(self, keyword: str, name: str, within: Iterable[Block] | None = None) -> list[Block]:
         return [each for each in self.blocks(keyword, within) if (name_of(each) or "") == name]
 
-    def ancestry(self, keyword: str, name: str, within: Layer | None = None) -> Lineage:
+    def extends_chain(self, keyword: str, name: str, within: Layer | None = None) -> Layers:
         layer = self.named(keyword, name, within)
         parent = layer[0].parent if layer else None
-        return [*(self.ancestry(keyword, parent.text, within) if parent else ()), layer]
+        return [*(self.extends_chain(keyword, parent.text, within) if parent else ()), layer]
 
     def at(self, span: Span, within: Span | None = None) -> list[Line]:
         """The statement that holds a span. A file that is included twice needs `within`."""
@@ -73,7 +73,7 @@ class Outline:
         value = statement.value if isinstance(statement, Assign) else statement.label
         names_hosts = is_assign and statement.key.text in (*_HOST_SETS, *_HOST_SETS_OF_STORAGE)
         lines += self._named_by(value, names_hosts, set()) if value else ()
-        return list(each_once(lines))
+        return list(distinct_lines(lines))
 
     def _named_by(self, value: Value, names_hosts: bool, seen: set[str]) -> Iterator[Line]:
         for name in _names_in(value):
@@ -84,7 +84,7 @@ class Outline:
                 yield from lines_of(let.key.span.to(let.value.span))
                 yield from self._named_by(let.value, names_hosts, seen)
             for group in self.named("group", name) if names_hosts else ():
-                for hosts in trail([[group]], "hosts").kept:
+                for hosts in key_history([[group]], "hosts").kept:
                     yield from lines_of(_extent(hosts), _title(group))
                     yield from self._named_by(hosts.value, names_hosts, seen)
 
@@ -97,20 +97,20 @@ class Outline:
         return {id(statement): parent for statement, parent in self._placed}
 
 
-def trail(lineage: Lineage, key: str) -> Trail:
+def key_history(layers: Layers, key: str) -> KeyHistory:
     kept: list[Assign] = []
     lost: list[Assign] = []
-    heirs: list[Block] = []
-    for layer in lineage:
+    extending: list[Block] = []
+    for layer in layers:
         body = (each for block in layer for each in block.body if isinstance(each, Assign))
         own = sorted(
             (a for a in body if a.key.text.lower() == key.lower()), key=lambda a: a.appends
         )
         if own and not own[0].appends:
-            lost, kept, heirs = lost + kept, [], []
-        heirs += (block for block in layer if kept and block.parent)
+            lost, kept, extending = lost + kept, [], []
+        extending += (block for block in layer if kept and block.parent)
         kept += own
-    return Trail(kept, lost, heirs)
+    return KeyHistory(kept, lost, extending)
 
 
 def lines_of(span: Span, block: str | None = None, most: int | None = _MOST_LINES) -> list[Line]:
@@ -119,8 +119,8 @@ def lines_of(span: Span, block: str | None = None, most: int | None = _MOST_LINE
     return [Line(source.name, number, source.line(number).strip(), block) for number in numbers]
 
 
-def each_once(lines: Iterable[Line]) -> tuple[Line, ...]:
-    """Several statements may share a line."""
+def distinct_lines(lines: Iterable[Line]) -> tuple[Line, ...]:
+    """Each line once, though several statements may share it."""
     firsts: dict[tuple[str, int], Line] = {}
     for line in lines:
         firsts.setdefault((line.file, line.line), line)
@@ -144,7 +144,7 @@ def _extent(statement: Assign | Block) -> Span:
 
 
 def _holds(outer: Span, inner: Span) -> bool:
-    """By name, as the compiler read the files for itself."""
+    """Compares sources by name, since the compiler has its own copies of them."""
     return outer.source.name == inner.source.name and outer.start <= inner.start < outer.end
 
 

@@ -12,7 +12,7 @@ from attrs import frozen
 from hacfg.model.hostset import Member
 from hacfg.why.answer import Kind, Origin
 from hacfg.why.fields import Fields
-from hacfg.why.outline import each_once
+from hacfg.why.outline import distinct_lines
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ def _entry(table: str, name: str) -> dict[str, Any]:
 def derivation(
     fields: Fields, host: Member, table: str, name: str, value: str, subject: str | None = None
 ) -> Derivation:
-    """Of a value that hacfg wrote. `subject` is the name of the block that its line is about."""
+    """The origin of a value that hacfg wrote. `subject` names the block that its line is about."""
     entry = _entry(table, name)
     found = list(filter(None, (fields.find(each, host, subject) for each in entry.get("from", ()))))
     origin = Origin(
@@ -45,15 +45,9 @@ def derivation(
         value,
         entry.get("why"),
         _distinct(each.field for each in found),
-        each_once(line for each in found for line in each.lines),
+        distinct_lines(line for each in found for line in each.lines),
     )
     return Derivation(origin, _distinct(lost for each in found for lost in each.overridden))
-
-
-def built_in(table: str, name: str) -> str | None:
-    """A program's own default, where no other part of hacfg needs to know it."""
-    value: str | None = _tables()["built-in"].get(table, {}).get(name)
-    return value
 
 
 def _distinct(items: Iterable[T]) -> tuple[T, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
+from hacfg.deployment.groups import HostGroup
 from hacfg.model.declaration import Declaration
 from hacfg.model.hostset import Member
 from hacfg.model.overrides import breadth
@@ -11,6 +12,7 @@ from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
 from hacfg.slurm.config import Config, File, GresLine, Record, Value
 from hacfg.slurm.file import canonical
+from hacfg.slurm.services import OPTION_FILES, SLURM_CONF, SLURMDBD_CONF
 from hacfg.slurm.tables import CATALOG
 
 
@@ -39,18 +41,19 @@ class Scope:
     def values(self, name: str) -> list[Value]:
         if not self.record:
             return self.file.all(name)
-        head = self.record.name
-        return [head] if name == head.name else list(filter(None, [self.record.get(name)]))
+        head, own = self.record.name, self.record.get(name)
+        own = own or (self.file.get(name) if name == "AutoDetect" else None)
+        return [head] if name == head.name else [own] if own else []
 
 
-def scopes_of(site: Site, slurm: Slurm, config: Config, host: Member) -> Iterator[Scope]:
-    files = (
-        (config.slurm, slurm),
-        (config.slurmdbd, slurm.accounting),
-        (config.cgroup, slurm.cgroup),
+def scopes_of(site: Site, slurm: Slurm, group: HostGroup, host: Member) -> Iterator[Scope]:
+    blocks_of: dict[str, Declaration | None] = {SLURM_CONF: slurm, SLURMDBD_CONF: slurm.accounting}
+    blocks_of |= {file.name: slurm.option_file(block) for block, file in OPTION_FILES.items()}
+    config, files = group.slurm, group.slurm_files
+    yield from (
+        Scope(None, files[n], None, [block]) for n, block in blocks_of.items() if n in files
     )
-    yield from (Scope(None, file, None, [block]) for file, block in files if file)
-    if not (isinstance(host, str) and host in slurm.nodes):
+    if not (config and isinstance(host, str) and host in slurm.nodes):
         return
     if config.slurm and (line := config.node_lines.get(host)):
         blocks = [on for on in slurm.overrides if host in on.hosts]
@@ -80,7 +83,7 @@ def _resource(site: Site, file: File, line: GresLine, host: str) -> Scope:
 
 
 def _switches(config: Config, host: str) -> Iterator[Scope]:
-    """Its leaf, and those above."""
+    """The host's own switch, and those above it."""
     level = [switch for switch in config.switches if host in switch.nodes]
     seen: set[str] = set()
     while level and config.topology:

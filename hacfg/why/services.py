@@ -9,17 +9,18 @@ from hacfg.model.hostset import Member
 from hacfg.model.munge import FIELD_OF_FLAG, Munge
 from hacfg.munge.flags import FLAGS
 from hacfg.munge.lower import MungeLowering
+from hacfg.munge.services import MUNGE
 from hacfg.native.configuration import Bundle, NativeFile, Record, Setting
 from hacfg.native.system import ASSIGNMENTS, ENVIRONMENT
 from hacfg.why.answer import Answer, Kind, Origin
 from hacfg.why.fields import Fields
 from hacfg.why.hosts import profile_of
-from hacfg.why.reasons import built_in, derivation
-from hacfg.why.view import View
+from hacfg.why.reasons import derivation
+from hacfg.why.view import FolderView
 
 
 def flag_for(option: str) -> str:
-    """A flag goes by its name without the dashes too, and by that of its field."""
+    """munged's flag for a name without its dashes, or for a field of the `munge` block."""
     name = option.lower()
     of_field = next((flag for flag, field in FIELD_OF_FLAG.items() if field == name), None)
     return of_field or "--" + name.lstrip("-").replace("_", "-")
@@ -28,17 +29,18 @@ def flag_for(option: str) -> str:
 @frozen
 class Services:
     fields: Fields
-    view: View
+    view: FolderView
     host: Member
 
-    def answers(self, option: str) -> Iterator[Answer]:
-        flag, found = flag_for(option), False
-        for file, span, setting in self._settings():
-            if setting.name.lower() in (option.lower(), flag):
-                found = True
-                yield self._answer(file, span, setting)
-        if not found and flag in FLAGS and "munge" in self.view.folder.bundle.services:
-            yield self._left_out(flag)
+    def answers(self, option: str) -> Iterator[list[Answer]]:
+        flag = flag_for(option)
+        found = [
+            self._answer(file, span, setting)
+            for file, span, setting in self._settings()
+            if setting.name.lower() in (option.lower(), flag)
+        ]
+        is_munges = flag in FLAGS and MUNGE.name in self.view.folder.bundle.services
+        yield found or ([self._left_out(flag)] if is_munges else [])
 
     def _settings(self) -> Iterator[tuple[NativeFile, Span, Setting]]:
         for file in self.view.folder.bundle.files:
@@ -61,7 +63,7 @@ class Services:
             usual = _flags(self._without_the_block()).get(name)
             lost = [*([evolve(origin, value=usual)] if usual else []), *given.overridden]
             origin = Origin(Kind.SET, name, setting.value, lines=tuple(given.lines))
-        if own := built_in("munge", name):
+        if name in FLAGS and (own := FLAGS[name].default):
             lost.insert(0, Origin(Kind.BUILT_IN, name, own))
         return Answer(
             program=program,
@@ -69,7 +71,7 @@ class Services:
             value=setting.value,
             origins=[origin],
             overrode=lost,
-            **self.view.place(span),
+            **self.view.location(span),
         )
 
     def _without_the_block(self) -> Bundle:
@@ -78,7 +80,7 @@ class Services:
         return MungeLowering(evolve(site, munge=Munge())).lower(profile)
 
     def _left_out(self, flag: str) -> Answer:
-        version, value = self.fields.site.facts[self.host].munge, built_in("munge", flag)
+        version, value = self.fields.site.facts[self.host].munge, FLAGS[flag].default
         reason = None if value else "see `man munged`"
         if not FLAGS[flag].known_to(version):
             reason = f"munge {version} has no such flag"

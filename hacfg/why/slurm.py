@@ -1,11 +1,12 @@
 """A Slurm option on one host, in each place that has it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from attrs import evolve
 
-from hacfg.diagnostics import Report, Span
+from hacfg.deployment.groups import HostGroup
+from hacfg.diagnostics import Span
 from hacfg.model.hostset import Member
 from hacfg.native.configuration import Bundle, NativeFile, Record, Setting
 from hacfg.native.value_encoder import Change
@@ -13,42 +14,45 @@ from hacfg.slurm import defaults
 from hacfg.slurm.accounting import slurmdbd_conf
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.conf import slurm_conf
-from hacfg.slurm.config import Config, Value
+from hacfg.slurm.config import Value
 from hacfg.slurm.file import canonical
 from hacfg.slurm.gres import gres_conf
-from hacfg.slurm.load import load
 from hacfg.slurm.option_files import option_files
 from hacfg.slurm.overlay import ADDED_TO
+from hacfg.slurm.services import SLURMDBD_CONF
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.value_encoder import PER_NODE
 from hacfg.slurm.write import INCLUDE
 from hacfg.why.answer import Answer, Kind, Line, Origin, is_configured
 from hacfg.why.fields import Fields
-from hacfg.why.outline import Lineage, each_once, lines_of, trail
-from hacfg.why.reasons import built_in, derivation
+from hacfg.why.outline import Layers, distinct_lines, key_history, lines_of
+from hacfg.why.reasons import derivation
 from hacfg.why.scopes import Scope, scopes_of
-from hacfg.why.view import View
+from hacfg.why.view import FolderView
 
 History = tuple[list[Origin], list[Origin]]  # what is in effect, and what it overrode
 
 
 class SlurmHost:
     def __init__(
-        self, fields: Fields, cluster: Cluster, view: View, host: Member, *, fetched: bool
+        self,
+        fields: Fields,
+        cluster: Cluster,
+        group: HostGroup,
+        host: Member,
+        view_of: Callable[[HostGroup], FolderView],
     ) -> None:
-        """For a node that fetches its files, `view` is a controller's."""
-        self._fields, self._cluster, self._view, self._host = fields, cluster, view, host
-        self._fetched = fetched
-        self._version = fields.site.facts[host].slurm_version or cluster.block.version
-        self._config = _config_of(view)
-        scopes = self._scopes_in(self._config)
-        self._scopes = [each for each in scopes if not (fetched and each.table == "slurmdbd")]
+        self._fields, self._cluster, self._group, self._host = fields, cluster, group, host
+        self._view, self._own_view = view_of(group.served_by or group), view_of(group)
+        self._version = group.image.slurm_version or cluster.block.version
+        self._scopes = list(scopes_of(fields.site, cluster.block, group, host))
 
-    def _scopes_in(self, config: Config) -> Iterator[Scope]:
-        return scopes_of(self._fields.site, self._cluster.block, config, self._host)
+    def _view_with(self, span: Span) -> FolderView:
+        """A controller's folder for a file that the host fetches, and otherwise its own."""
+        return self._view if self._group.fetches(span.source) else self._own_view
 
     def answers(self, option: str) -> Iterator[list[Answer]]:
-        """Those of each kind of place, such as all its partitions."""
+        """One list for each kind of scope, such as all of the host's partitions."""
         if option.lower() == INCLUDE.lower():
             yield list(self._includes())
         for _, scopes in groupby(self._scopes, key=lambda scope: scope.table):
@@ -58,13 +62,14 @@ class SlurmHost:
     def _answer(self, scope: Scope, name: str) -> Answer:
         values, spec = scope.values(name), CATALOG.table(scope.table).get(name)
         kept, lost = self._history(scope, name, values)
-        own = self._built_in(scope, name)
+        own = self._built_in(scope, name, is_set=bool(values))
         if not values and all(origin.kind is Kind.UNSET for origin in kept):
             kept.insert(0, own)
         elif own.value is not None:
             lost.insert(0, own)
         repeats = name == "SlurmctldHost" or (spec and spec.repeats)
         texts = [self._own_part(scope, value) for value in (values if repeats else values[-1:])]
+        span = values[0 if repeats else -1].span if values else None
         is_secret = bool(spec and spec.secret)  # its value is in a file that hacfg never reads
         return Answer(
             program="slurm",
@@ -73,10 +78,10 @@ class SlurmHost:
             value=None if is_secret else ",".join(texts) if values else own.value,
             certain=scope.file.whole or scope.table == "slurmdbd",  # which lacks only its password
             secret=is_secret,
-            fetched=self._fetched and bool(values),
+            fetched=bool(span and self._group.fetches(span.source)),
             origins=kept,
             overrode=lost,
-            **(self._view.place(values[0 if repeats else -1].span) if values else {}),
+            **(self._view_with(span).location(span) if span else {}),
         )
 
     def _own_part(self, scope: Scope, value: Value) -> str:
@@ -89,7 +94,9 @@ class SlurmHost:
     def _history(self, scope: Scope, name: str, values: list[Value]) -> History:
         kept, lost = self._from_site(scope, name, values)
         for value in values:  # an Include comes after all that hacfg writes
-            if lines := self._view.in_companion(value.line_span, self._fields.outline):
+            if lines := self._view_with(value.span).in_companion(
+                value.line_span, self._fields.outline
+            ):
                 kept, lost = [Origin(Kind.SET, name, value.text, lines=lines)], lost + kept
         accounting = self._cluster.block.accounting
         if name == "StoragePass" and accounting and accounting.password_file:
@@ -108,8 +115,8 @@ class SlurmHost:
             return self._derived(scope, name, text) if written else ([], [])
         text = self._without(scope, name)
         kept, lost = self._derived(scope, name, text) if text else ([], [])
-        for lineage in self._lineages(scope):
-            lost += map(self._fields.as_origin, trail(lineage, name).lost)
+        for layers in self._layers_of(scope):
+            lost += map(self._fields.as_origin, key_history(layers, name).lost)
         for change in changes:
             if change.items is None or not (change.appends or name in ADDED_TO):
                 kept, lost = [], lost + kept
@@ -120,20 +127,20 @@ class SlurmHost:
         every = (change for block in scope.blocks for change in self._cluster.options.of(block))
         return [each for each in every if canonical(scope.table, each.name).lower() == name.lower()]
 
-    def _lineages(self, scope: Scope) -> list[Lineage]:
+    def _layers_of(self, scope: Scope) -> list[Layers]:
         kind = scope.block_kind
-        return self._fields.lineages(kind, self._host, scope.subject) if kind else []
+        return self._fields.layers_of(kind, self._host, scope.subject) if kind else []
 
     def _changed(self, scope: Scope, change: Change) -> Origin:
         outline = self._fields.outline
         lines = self._lines_at(change.origin)
-        for lineage in self._lineages(scope):
-            heirs = trail(lineage, change.name).heirs
-            lines += [line for heir in heirs for line in outline.cite(heir)]
+        for layers in self._layers_of(scope):
+            extending = key_history(layers, change.name).extending
+            lines += [line for child in extending for line in outline.cite(child)]
         if change.items is None:
             return Origin(Kind.UNSET, change.name, lines=tuple(lines))
         kind = Kind.ADDED if change.appends else Kind.SET
-        return Origin(kind, change.name, ",".join(change.items), lines=each_once(lines))
+        return Origin(kind, change.name, ",".join(change.items), lines=distinct_lines(lines))
 
     def _verbatim(self, record: Record, scope: Scope, value: Value) -> Origin:
         same = (s for s in record.settings if canonical(scope.table, s.name) == value.name)
@@ -161,32 +168,29 @@ class SlurmHost:
         }
         cluster = evolve(self._cluster, options=evolve(options, changes=changes))
         bundle = Bundle.of([self._lowered(cluster, scope.file.name)])
-        view = View(
-            cluster.site, evolve(self._view.folder, bundle=bundle), cluster.block.controllers.first
-        )
-        twins = (
-            each
-            for each in self._scopes_in(_config_of(view))
-            if (each.table, each.title) == (scope.table, scope.title)
-        )
-        return ",".join(self._own_part(twin, it) for twin in twins for it in twin.values(name))
+        view = FolderView(cluster.site, evolve(self._view.folder, bundle=bundle))
+        group = view.on_host(cluster.block.controllers.first)
+        scopes = scopes_of(cluster.site, cluster.block, group, self._host)
+        same = (each for each in scopes if (each.table, each.title) == (scope.table, scope.title))
+        return ",".join(self._own_part(each, it) for each in same for it in each.values(name))
 
     def _lowered(self, cluster: Cluster, file: str) -> NativeFile:
-        if file == "slurmdbd.conf" and (accounting := cluster.block.accounting):
+        if file == SLURMDBD_CONF and (accounting := cluster.block.accounting):
             return slurmdbd_conf(cluster, accounting, slurm_conf(cluster), self._version)
         files = (*option_files(cluster), gres_conf(cluster))
         return next((each for each in files if each.path.endswith(f"/{file}")), slurm_conf(cluster))
 
-    def _built_in(self, scope: Scope, name: str) -> Origin:
-        spec, value = CATALOG.table(scope.table).get(name), built_in(scope.table, name)
+    def _built_in(self, scope: Scope, name: str, *, is_set: bool) -> Origin:
+        spec, config = CATALOG.table(scope.table).get(name), self._group.slurm
         if spec and not spec.known_to(self._version):
             return Origin(Kind.BUILT_IN, name, reason=f"Slurm {self._version} has no such option")
-        if scope.table == "slurm":
-            value = defaults.default("slurm", name, self._version) or value
-        elif scope.table == "node" and name in ("NodeAddr", "NodeHostname"):
+        value = defaults.default(scope.table, name, self._version)
+        if scope.table == "node" and name in ("NodeAddr", "NodeHostname"):
             value = str(self._host)
+        elif config and not (value or is_set or scope.record):  # it may follow from other options
+            value = config.assumed(name, scope.file.name)
         reason = None if value else f"see `man {scope.file.name}`"
-        return Origin(Kind.BUILT_IN, name, value, reason)
+        return Origin(Kind.BUILT_IN, name, value or None, reason)
 
     def _includes(self) -> Iterator[Answer]:
         own = {scope.file.name: scope for scope in self._scopes if not scope.record}
@@ -204,16 +208,10 @@ class SlurmHost:
                         option=INCLUDE,
                         scope=scope.file.name,
                         value=entry.value,
-                        fetched=self._fetched,
+                        fetched=self._group.fetches(span.source),
                         origins=origins,
-                        **self._view.place(span),
+                        **self._view.location(span),
                     )
-
-
-def _config_of(view: View) -> Config:
-    config = load(view.image, Report())
-    assert config
-    return config
 
 
 def _is_switch(answer: Answer) -> bool:

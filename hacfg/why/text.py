@@ -37,7 +37,7 @@ def _answer(answer: Answer, *, is_macro: bool = False) -> Iterator[str]:
         else:
             yield "  not certain: it depends on the host, or on a file that hacfg cannot see"
     if answer.file and not is_macro:
-        fetched = ", which the node fetches from a controller" * answer.fetched
+        fetched = ", which the node fetches from a controller" if answer.fetched else ""
         yield f"  in {answer.file}:{answer.line}{fetched}"
     for origin in answer.origins:
         yield from (f"  {line}" for line in _origin(origin, answer, len(answer.origins) == 1))
@@ -70,8 +70,8 @@ def _origin(origin: Origin, answer: Answer, is_alone: bool) -> Iterator[str]:
     elif origin.fields:
         words += " " + in_words(f"`{field.name}`" for field in origin.fields)
     is_plain = origin.kind in (Kind.SET, Kind.ADDED) and origin.lines  # those show its value
-    says_nothing_new = is_alone and origin.value == answer.value
-    if origin.value is not None and not (is_plain or says_nothing_new):
+    repeats_answer = is_alone and origin.value == answer.value
+    if origin.value is not None and not (is_plain or repeats_answer):
         words += f": {_short(origin.value) or '(empty)'}"
     yield words
     if reason:
@@ -83,7 +83,7 @@ def _origin(origin: Origin, answer: Answer, is_alone: bool) -> Iterator[str]:
 
 
 def _line(line: Line) -> str:
-    # A bare `slurm` or `htcondor` goes without saying.
+    # A bare `slurm` or `htcondor` is not shown.
     shows_block = line.block and " " in line.block and line.block not in line.text
     block = f"   (in {_short(line.block or '')})" if shows_block else ""
     return f"{line.file}:{line.line}  {_short(line.text)}{block}"

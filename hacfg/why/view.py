@@ -1,12 +1,13 @@
-"""One host's files as text, with the way back from a place in them to what was lowered."""
+"""Maps a place in a folder's files back to the entry or the companion file that it came from."""
 
 from bisect import bisect_right
 from typing import TypedDict
 
 from attrs import evolve
 
-from hacfg.diagnostics import Report, Span
-from hacfg.model.hostset import Member
+from hacfg.deployment.groups import HostGroup, groups_of
+from hacfg.diagnostics import Report, Source, Span
+from hacfg.model.hostset import Member, named
 from hacfg.model.site import Site
 from hacfg.native.configuration import CopiedFile, Entry, File, Folder, NativeFile
 from hacfg.native.image import Caveats
@@ -22,18 +23,22 @@ class SourceLocation(TypedDict, total=False):
     path: str
 
 
-class View:
-    def __init__(self, site: Site, folder: Folder, host: Member) -> None:
-        named = (host,) if isinstance(host, str) else ()
-        self.folder = evolve(folder, hosts=named, dynamic=not named)
-        self._rendered = render_all([self.folder], site.name, Report())
-        self.image = next(Readback(site, self._rendered).images([self.folder], Caveats()))
+class FolderView:
+    def __init__(self, site: Site, folder: Folder) -> None:
+        self._site, self.folder = site, folder
+        self._rendered = render_all([folder], site.name, Report())
         self._files: dict[str, File] = {
             file.source if isinstance(file, CopiedFile) else file.stored_as: file
             for file in folder.bundle.files
         }
 
-    def place(self, span: Span) -> SourceLocation:
+    def on_host(self, host: Member) -> HostGroup:
+        """A group of this one host, for files that the build's deployment does not have."""
+        folder = evolve(self.folder, hosts=named([host]), dynamic=not isinstance(host, str))
+        images = Readback(self._site, self._rendered).images([folder], Caveats())
+        return groups_of(list(images), Report())[0]
+
+    def location(self, span: Span) -> SourceLocation:
         file = self._files.get(span.source.name)
         if not file:
             return {}
@@ -41,12 +46,11 @@ class View:
         return {"file": stored, "line": span.position[0], "path": file.path}
 
     def entries(self, file: NativeFile) -> list[tuple[Span, Entry]]:
-        source = self.image.files.read(f"/{file.stored_as}")
-        assert source
+        source = Source(file.stored_as, self._rendered[file].text)
         return [(source.span(at, at), entry) for at, entry in self._rendered[file].entries]
 
     def entry_at(self, span: Span) -> tuple[Span, Entry] | None:
-        """With where it begins. None outside the files that hacfg wrote."""
+        """The entry, and where it begins. None outside the files that hacfg wrote."""
         file = self._files.get(span.source.name)
         if not isinstance(file, NativeFile):
             return None

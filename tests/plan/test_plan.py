@@ -369,6 +369,16 @@ def test_a_site_with_errors_has_no_plan(repository):
     assert "state-not-shared" in done.stderr
 
 
+def test_a_dynamic_host_has_its_roles_release_beside_named_hosts_with_another(repository):
+    repository.edit("role work {", "role cloud { dynamic = true, hosts c[1-2] {} }\nrole work {")
+    repository.edit("execute = work", "execute = work + cloud")
+    repository.add('on c1 { htcondor_version = "23.0" }')
+    repository.commit()
+    assert not repository.plan().changes
+    repository.edit('"24.0"', '"25.0"')
+    repository.plan().change("HTCondor", old="24.0", new="25.0", dynamic_roles=["cloud"])
+
+
 class TestCopiesOfLiveHosts:
     def copy(self, repository, folder, name):
         target = repository.folder / "live" / name

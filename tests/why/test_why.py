@@ -304,6 +304,31 @@ def test_slurms_verbatim_text_and_includes(shop, ask):
     assert cited(why("n1", "include")[0].origins) == "Include /etc/slurm/more.conf"
 
 
+@pytest.mark.parametrize(
+    ("path", "source", "expected"),
+    [
+        ("more.conf", "more.conf", ("50", True, "head/etc/slurm/more.conf")),
+        ("/etc/slurm/more.conf", "more.conf", ("50", False, "work/etc/slurm/more.conf")),
+        ("/etc/slurm/more.conf", "own.conf", ("60", False, "work/etc/slurm/more.conf")),
+    ],
+)
+def test_a_configless_node_fetches_only_a_relative_include(shop, ask, path, source, expected):
+    shop.write("KillWait=50\n", "more.conf")
+    shop.write("KillWait=60\n", "own.conf")
+    why = ask(
+        SLURM
+        + f"""file "/etc/slurm/more.conf" {{ source = "more.conf", hosts = head + login }}
+        file "/etc/slurm/more.conf" {{ source = "{source}", hosts = work }}
+        slurm {{
+          configless = true
+          verbatim 'Include {path}'
+        }}"""
+    )
+    (answer,) = why("n1", "KillWait")
+    assert (answer.value, answer.fetched, answer.file) == expected
+    assert why("n1", "ClusterName")[0].fetched
+
+
 @pytest.mark.parametrize("name", ["--num-threads", "num-threads", "THREADS"])
 def test_a_flag_of_munged(ask, name):
     (answer,) = ask(SLURM + "munge {\nthreads = 3\non head { threads = 8 }\n}")("head1", name)
