@@ -129,18 +129,17 @@ def draft_from(listed: Manifest) -> Draft:
     for user in listed.users:
         draft.add_user(user.name, user.uid, user.gid)
     for folder in listed.folders.values():
-        for name in folder.member_names:
-            host = draft.host(name)
+        hosts = {name: draft.host(name) for name in folder.member_names}
+        for name, host in hosts.items():
             host.role, host.address = folder.role, folder.addresses.get(name)
             host.is_dynamic = name == folder.role and name not in folder.hosts[:1]
         for system, names in _hosts_by(folder, "systems").items():
             for name in names:
-                draft.host(name).facts["os"] = system
+                hosts[name].facts["os"] = system
         for release, names in _hosts_by(folder, "munge_versions").items():
-            for host in map(draft.host, names):
-                packaged = SYSTEMS.get(host.facts.get("os", ""))
-                if packaged and release != str(packaged.munge):
-                    host.facts["munge_version"] = literals.string(release)
+            others = {name for name, each in SYSTEMS.items() if str(each.munge) != release}
+            for name in (each for each in names if hosts[each].facts.get("os") in others):
+                hosts[name].facts["munge_version"] = literals.string(release)
     return draft
 
 
@@ -155,7 +154,6 @@ def add_releases(listed: Manifest, scheduler: str, usual: Version, draft: Draft)
 def _hosts_by(folder: ListedFolder, key: str) -> dict[str, list[str]]:
     """A folder's hosts by their value in one of its lists, such as `systems`."""
     values = [each.name if isinstance(each, System) else str(each) for each in getattr(folder, key)]
-    mixed = folder.mixed.get(key, {})
-    return grouped_by(
-        folder.member_names if values else (), lambda name: mixed.get(name, values[0])
-    )
+    if values and (mixed := folder.mixed.get(key)):
+        return grouped_by(folder.member_names, lambda name: mixed.get(name, values[0]))
+    return {values[0]: list(folder.member_names)} if values else {}

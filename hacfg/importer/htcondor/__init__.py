@@ -32,7 +32,7 @@ from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.model.version import Version
 from hacfg.native.image import Image
-from hacfg.plan.compare.htcondor import config_of, config_on, installed_over
+from hacfg.plan.compare.htcondor import config_of, config_on, inputs_of, installed_over
 from hacfg.slurm.services import SLURM_CONF
 
 Generated = dict[Config, list[str]]  # each built config, and the hosts of one group that get it
@@ -92,7 +92,7 @@ class HTCondorImport:
     ) -> Iterator[tuple[Config, Config]]:
         """Old and new configs. Two hosts show whether a value follows the host's name."""
         for config, hosts in configs.items():
-            if _same_files(group.config, config):
+            if inputs_of(group.config) == inputs_of(config):
                 continue
             image = config.image
             old = evolve(group.image, system=image.system, htcondor_version=image.htcondor_version)
@@ -147,16 +147,6 @@ def _note_other_files(files: Originals, draft: Draft) -> None:
     own = (each for each in folders if each / SLURM_CONF not in files.inputs)
     given = [each for each in own if any(map(each.is_relative_to, files.paths))]
     note_files_beside("HTCondor", given, files, draft)
-
-
-def _same_files(old: Config, new: Config) -> bool:
-    """The same texts, read in the same order among the package's, need no comparison."""
-
-    def contents(config: Config) -> tuple[list[str], list[tuple[str, str]]]:
-        assignments = [(each.key, each.raw.text) for each in config.definitions]
-        return [source.text for source in config.sources], assignments
-
-    return contents(old) == contents(new)
 
 
 def _generated_by_host(attempt: Attempt) -> dict[str, Config]:

@@ -18,7 +18,7 @@ from hacfg.native.image import SLURM_DIR
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.parse import parse
 from hacfg.slurm.read import Include
-from hacfg.slurm.services import TABLES
+from hacfg.slurm.services import GRES_CONF, TABLES
 from hacfg.slurm.tables import RELEASES
 
 _MAX_NAMED = 20
@@ -132,8 +132,7 @@ def note_unimported(sources: Sources, draft: Draft) -> None:
 
 def _note_differing_copies(sources: Sources, draft: Draft) -> None:
     """Only gres.conf may differ from host to host in a site."""
-    per_host = {config.gres for config in sources.configs}
-    for file in (each for each in map(sources.file, TABLES) if each and each not in per_host):
+    for file in filter(None, (sources.file(name) for name in TABLES if name != GRES_CONF)):
         copies = (each for c in sources.configs for each in c.files if each.name == file.name)
         if len({tuple(source.text for source in each.sources) for each in copies}) > 1:
             draft.note(f"the copies of {file.name} differ; {file.sources[0].name} is imported")

@@ -13,12 +13,13 @@ from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.model.hostlist import describe
 from hacfg.slurm.config import File, Switch
 from hacfg.slurm.devices import switches as switches_in
+from hacfg.slurm.services import TOPOLOGY_CONF
 
 
 class Switches:
     def __init__(self, sources: Sources, writer: StatementWriter) -> None:
         self._sources, self._writer = sources, writer
-        self._file = sources.file("topology.conf")
+        self._file = sources.file(TOPOLOGY_CONF)
         self._switches = switches_in(self._file)
         self._reason_to_copy = self._file and _reason_to_copy(self._file, self._switches)
         self._kept: set[str] = set()  # those with a node somewhere below

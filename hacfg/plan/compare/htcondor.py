@@ -74,14 +74,14 @@ def changes(pairs: Sequence[Pair], site: Site) -> Iterator[Change]:
     alike: dict[object, tuple[Image, Image, list[Pair]]] = {}
     for pair in pairs:
         old, new = pair.old.htcondor, pair.new.htcondor
-        if old and new and (before := _inputs(old)) != (after := _inputs(new)):
+        if old and new and (before := inputs_of(old)) != (after := inputs_of(new)):
             images = old.image, installed_over(old.image, new.image)
             alike.setdefault((before, after), (*images, []))[2].append(pair)
     for old_image, new_image, same in alike.values():
         yield from _changes(old_image, new_image, same, site)
 
 
-def _inputs(config: Config) -> Hashable:
+def inputs_of(config: Config) -> Hashable:
     """All that its values follow from, but for the host's name."""
     image, texts = config.image, tuple(source.text for source in config.sources)
     order = tuple(each.key for each in config.definitions)
