@@ -2,19 +2,20 @@
 
 import posixpath
 
+from hacfg.htcondor.defaults import DEBIAN_SPOOL, RPM_SPOOL
 from hacfg.model.topology import pure_path
 
-# Where the packages keep a host's own state.
+# Where a host keeps its own files, and where HTCondor's packages keep theirs.
 _LOCAL = ("/tmp", "/run", "/var/tmp", "/var/run", "/var/lock", "/var/log")
-_PACKAGED = ("/var/spool/condor", "/var/lib/condor")
+_PACKAGED = (DEBIAN_SPOOL, posixpath.dirname(RPM_SPOOL))
 
 
-def normal(path: str) -> str:
+def normalized(path: str) -> str:
     return posixpath.normpath("/" + path.lstrip("/")) if path.startswith("/") else path
 
 
 def is_within(path: str, folder: str) -> bool:
-    return pure_path(normal(path)).is_relative_to(pure_path(normal(folder)))
+    return pure_path(normalized(path)).is_relative_to(pure_path(normalized(folder)))
 
 
 def looks_local(path: str) -> bool:

@@ -15,7 +15,7 @@ _MOST_REPEATED = 10_000  # characters: a value that takes itself in twice double
 
 
 def assigned_by(statements: Sequence[Statement]) -> dict[str, Setting]:
-    """What the site makes of each name that it sets. `$(NAME)` stands for hacfg's default."""
+    """The site's value for each name that it sets. `$(NAME)` stands for hacfg's default."""
     settings: dict[str, Setting] = {}
     for setting in (each for statement in statements for each in _settings(statement.body)):
         name = setting.name.upper()

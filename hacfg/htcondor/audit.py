@@ -45,18 +45,18 @@ class _Auditor:
         self._names = Names((), typos.daemons(config))
         self._in_effect = set(config.in_effect)
         self._last = {each.key: each for each in config.definitions}
-        self._slips: dict[str, typos.Slip | None] = {}
+        self._typos: dict[str, typos.Typo | None] = {}
 
     def findings(self) -> Iterator[Diagnostic]:
         for definition in self._config.definitions:
             if definition.source is Origin.FILE:
                 found = (*self._operator(definition), *self._option(definition))
-                sure = definition.certain and not definition.dated
+                sure = definition.certain and not definition.per_release
                 for each in found:
                     severity = each.severity if sure else Severity.WARNING
                     yield evolve(each, severity=severity, option=definition.name.text)
 
-    def _audience(self) -> OptionScope:
+    def _scope(self) -> OptionScope:
         return OptionScope(CATALOG, HostSet(), (self._config.version,), Report())
 
     def _is_own(self, key: str) -> bool:
@@ -102,27 +102,27 @@ class _Auditor:
 
     def _unknown(self, definition: Definition) -> Iterator[Diagnostic]:
         name, key = definition.name.text, definition.key
-        if key not in self._slips and len(self._slips) >= _MOST_UNKNOWN:
+        if key not in self._typos and len(self._typos) >= _MOST_UNKNOWN:
             self._config.image.caveats.skip(f"the spelling of names past {_MOST_UNKNOWN} unknown")
             return
-        if key not in self._slips:
+        if key not in self._typos:
             wanted = (each.name for each in self._config.undefined)
-            self._slips[key] = typos.slip_for(name, self._names, wanted, set(self._last))
-        if slip := self._slips[key]:
-            wiring = slip.misspelt and _HA_WIRING.fullmatch(_undotted(slip.meant))
-            yield (error if wiring and slip.meant.upper() not in self._last else warning)(
+            self._typos[key] = typos.typo_for(name, self._names, wanted, set(self._last))
+        if typo := self._typos[key]:
+            wiring = typo.misspelt and _HA_WIRING.fullmatch(_undotted(typo.meant))
+            yield (error if wiring and typo.meant.upper() not in self._last else warning)(
                 Code.UNKNOWN_OPTION,
                 f"`{name}` is not an option of HTCondor's, and nothing refers to it",
                 definition.name.span,
-                consequence="HTCondor accepts any name in silence, so the line has no effect",
-                help=f"did you mean `{slip.meant}`?",
+                consequence="HTCondor silently accepts any name, so the line has no effect",
+                help=f"did you mean `{typo.meant}`?",
             )
 
     def _lifetime(self, definition: Definition, spec: Spec) -> Iterator[Diagnostic]:
-        audience = self._audience()
+        scope = self._scope()
         spec = evolve(spec, use=_successor(spec))
-        audience.check_lifetime(spec, definition.name.span, spec.name, Code.UNKNOWN_OPTION)
-        for finding in audience.report:
+        scope.check_lifetime(spec, definition.name.span, spec.name, Code.UNKNOWN_OPTION)
+        for finding in scope.report:
             effect = "the line has no effect" if finding.rule == Code.UNKNOWN_OPTION else None
             yield evolve(finding, severity=Severity.WARNING, consequence=effect)
 
@@ -136,15 +136,15 @@ class _Auditor:
         if spec.type in _NUMBERS and not spec.literal and not text.isdigit():
             number = constant.evaluate(text) if spec.type == "float" else constant.integer(text)
             text = str(number) if type(number) in (int, float) else text
-        audience, written = self._audience(), Text(text, value.span)
-        HTCondorValueEncoder(audience).change(Assign(definition.name, written), spec)
-        for finding in audience.report:
-            dated = finding.rule != Code.INVALID_VALUE or " takes " not in finding.message
-            harms = not dated and _harms(spec, text, finding)
+        scope, written = self._scope(), Text(text, value.span)
+        HTCondorValueEncoder(scope).change(Assign(definition.name, written), spec)
+        for finding in scope.report:
+            per_release = finding.rule != Code.INVALID_VALUE or " takes " not in finding.message
+            harms = not per_release and _harms(spec, text, finding)
             yield evolve(
                 finding,
                 severity=Severity.ERROR if harms else Severity.WARNING,
-                help=finding.help if dated else _native_fix(spec, text, finding.help),
+                help=finding.help if per_release else _native_fix(spec, text, finding.help),
             )
 
 

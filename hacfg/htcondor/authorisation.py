@@ -13,7 +13,7 @@ from attrs import evolve, frozen
 
 from hacfg.diagnostics import NOWHERE
 from hacfg.htcondor.assigned import replacement
-from hacfg.htcondor.callers import Callers, place_of_many
+from hacfg.htcondor.callers import Callers, subnet_or_domain
 from hacfg.htcondor.config import split
 from hacfg.htcondor.exact_hosts import exact_entries
 from hacfg.htcondor.host_based import host_based_rights
@@ -46,7 +46,7 @@ class Authorisation:
         for setting in self._of_hosts:
             if setting.name == "ALLOW_WRITE" and self._callers.others_pass_for_users(host):
                 yield evolve(setting, name=WRITERS)
-                yield listing(f"SCHEDD.{WRITERS}", self._callers.user_places(host), _USERS_ONLY)
+                yield listing(f"SCHEDD.{WRITERS}", self._callers.user_entries(host), _USERS_ONLY)
                 yield evolve(setting, value=f"$({WRITERS})")
             else:
                 yield setting
@@ -82,48 +82,48 @@ class Authorisation:
         if not host.is_manager:
             return
         shared = self._daemons if self._callers.workers_pass_for_managers else []
-        origin, places = NOWHERE, ["*"]
+        origin, hosts = NOWHERE, ["*"]
         if given := replacement(assigned, "ALLOW_DAEMON"):
             # The site's own list says from where daemons may join. These must not undo that.
-            places = list(filter(None, map(self._place_of_daemons, split(given.value))))
+            hosts = list(filter(None, map(self._daemon_hosts_in, split(given.value))))
             shared, origin = [], given.origin
         reason = "All that the other hosts' daemons may do here, besides reading."
         submit, execute = map(self.identities.with_duty, ("submit", "execute"))
         levels = {"MASTER": sorted({*submit, *execute}), "SCHEDD": submit, "STARTD": execute}
         for daemon, own in levels.items():
-            if joining := [*shared, *(each.removesuffix("/*") for each in _from(own, places))]:
+            if joining := [*shared, *(each.removesuffix("/*") for each in _from(own, hosts))]:
                 value = ", ".join(dict.fromkeys([*joining, "$(ALLOW_DAEMON)"]))
                 yield Setting(f"ALLOW_ADVERTISE_{daemon}", value, origin, reason)
                 reason = ""
 
-    def _place_of_daemons(self, entry: str) -> str | None:
+    def _daemon_hosts_in(self, entry: str) -> str | None:
         """From where an entry admits the daemons' account, if it names that."""
-        user, _, place = entry.partition("/")
+        user, _, host_part = entry.partition("/")
         pattern, account = _MACRO.sub("*", user).lower(), self._daemons[0].lower()
-        return (place or "*") if "@" in user and fnmatchcase(account, pattern) else None
+        return (host_part or "*") if "@" in user and fnmatchcase(account, pattern) else None
 
     def _writers(self, host: PoolHost) -> Setting:
         users = [*self._users, *(admin for admin in self.pool.block.admins if "@" in admin)]
         if not (host.has_schedd and self._callers.others_pass_for_users(host)):
             return listing("ALLOW_WRITE", users)
-        return listing("ALLOW_WRITE", _from(users, self._callers.user_places(host)), _USERS_ONLY)
+        return listing("ALLOW_WRITE", _from(users, self._callers.user_entries(host)), _USERS_ONLY)
 
     def _no_super_users_from_clients(self, host: PoolHost) -> Iterator[Setting]:
         callers = self._callers
         if not (host.has_schedd and (host.takes_fs_remote or callers.any_account_is_forgeable)):
             return
-        if denied := _from([*self._daemons, *self._roots], callers.client_places(host)):
+        if denied := _from([*self._daemons, *self._roots], callers.client_entries(host)):
             reason = "Root on a client can pass for these accounts, which own every job."
             yield listing("DENY_WRITE_SCHEDD", ["$(DENY_WRITE:$(DENY_DEFAULT))", *denied], reason)
 
     def _bound_daemons(self, host: PoolHost) -> list[str]:
-        return _from(self._daemons, self._callers.trusted_places(host))
+        return _from(self._daemons, self._callers.trusted_entries(host))
 
     def _bound_admins(self, host: PoolHost) -> list[str]:
-        roots = _from(self._roots, self._callers.trusted_places(host))
+        roots = _from(self._roots, self._callers.trusted_entries(host))
         if not (self._admins and self._callers.others_pass_for_users(host)):
             return [*roots, *self._admins]
-        return [*roots, *_from(self._admins, self._callers.user_places(host))]
+        return [*roots, *_from(self._admins, self._callers.user_entries(host))]
 
     @cached_property
     def _callers(self) -> Callers:
@@ -164,7 +164,7 @@ class Authorisation:
         pool = self.pool
         foreign = pool.managers if pool.block.managers.foreign else []
         return [
-            *natural_order(set(map(place_of_many, pool.facts))),
+            *natural_order(set(map(subnet_or_domain, pool.facts))),
             *exact_entries(pool.site, foreign),
             *self._users,
             *([f"*@{self.identities.domain}"] if self.pool.block.issues_tokens else []),
@@ -176,8 +176,8 @@ class Authorisation:
         return list(dict.fromkeys(names))
 
 
-def _from(identities: Iterable[str], places: Sequence[str]) -> list[str]:
-    return [f"{identity}/{place}" for identity in identities for place in places]
+def _from(identities: Iterable[str], hosts: Sequence[str]) -> list[str]:
+    return [f"{identity}/{host_part}" for identity in identities for host_part in hosts]
 
 
 def _domain_of(name: str) -> str:

@@ -1,11 +1,11 @@
-"""From which hosts an identity is believed, where root on another host could claim it too."""
+"""The hosts from which an identity is accepted, if root on another host could claim it too."""
 
 import re
 from functools import cached_property
 
 from attrs import frozen
 
-from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, has_loose_release
+from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, any_has_address_bug
 from hacfg.htcondor.host_based import host_entries
 from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.model.hostset import HostSet
@@ -17,7 +17,7 @@ _SHORT_NAME = re.compile(r"[\w-]+")
 
 @frozen(eq=False)
 class Callers:
-    """A place is the host part of an entry in an access list."""
+    """Gives the host parts of entries in access lists: names, patterns, addresses and subnets."""
 
     pool: Pool
 
@@ -37,18 +37,18 @@ class Callers:
             return True
         return bool((storage.mounted_on | storage.served_by) - self._user_hosts(host))
 
-    def trusted_places(self, host: PoolHost) -> list[str]:
-        return [*self._places(self._trusted_hosts(host)), _own_place(host)]
+    def trusted_entries(self, host: PoolHost) -> list[str]:
+        return [*self._entries(self._trusted_hosts(host)), _own_entry(host)]
 
-    def user_places(self, host: PoolHost) -> list[str]:
-        return [*self._places(self._user_hosts(host)), _own_place(host)]
+    def user_entries(self, host: PoolHost) -> list[str]:
+        return [*self._entries(self._user_hosts(host)), _own_entry(host)]
 
-    def client_places(self, host: PoolHost) -> list[str]:
+    def client_entries(self, host: PoolHost) -> list[str]:
         """Those of users, less any that a trusted host lies in, as a dynamic role's subnet may."""
         trusted = self._trusted_hosts(host)
-        shared = {"*", *map(place_of_many, (host.facts, *self.pool.site.facts_of(trusted)))}
-        places = self._places(self._user_hosts(host) - trusted)
-        return [place for place in places if place not in shared]
+        shared = {"*", *map(subnet_or_domain, (host.facts, *self.pool.site.facts_of(trusted)))}
+        entries = self._entries(self._user_hosts(host) - trusted)
+        return [entry for entry in entries if entry not in shared]
 
     def _trusted_hosts(self, host: PoolHost) -> HostSet:
         """Those whose root can do as it likes with this host's daemons anyway."""
@@ -64,22 +64,22 @@ class Callers:
         clients = (queue.clients for queue in block.queues)
         return HostSet.union([block.clients, *clients, block.schedds - block.execute])
 
-    def _places(self, hosts: HostSet) -> list[str]:
+    def _entries(self, hosts: HostSet) -> list[str]:
         site, entries = self.pool.site, host_entries(self.pool, hosts)
         # Where a name needs a pattern, that of a name with no domain must fit no other host.
         short = tuple(each.lower() for each in entries if _SHORT_NAME.fullmatch(each))
         others = (name.lower() for role in site.roles for name in role.hosts if name not in hosts)
-        if short and has_loose_release(site) and not any(n.startswith(short) for n in others):
+        if short and any_has_address_bug(site) and not any(n.startswith(short) for n in others):
             entries = [f"{each}*" if each.lower() in short else each for each in entries]
-        return [*entries, *(place_of_many(site.facts[role]) for role in hosts.dynamic)]
+        return [*entries, *(subnet_or_domain(site.facts[role]) for role in hosts.dynamic)]
 
 
-def place_of_many(facts: Facts) -> str:
+def subnet_or_domain(facts: Facts) -> str:
     if facts.network and facts.network.subnet:
         return str(facts.network.subnet)
     return f"*.{facts.domain}" if facts.domain else "*"
 
 
-def _own_place(host: PoolHost) -> str:
+def _own_entry(host: PoolHost) -> str:
     """By address, since a host's own name may resolve to loopback only."""
     return LOCAL_ADDRESSES if host.version.at_least("23.9") else "$(IP_ADDRESS)"

@@ -36,7 +36,7 @@ def _not(truth: bool | None) -> bool | None:
 class _If:
     active: bool | None
     pending: bool | None  # it is reached, and no branch of it has been taken
-    dated: bool
+    per_release: bool
 
 
 @define
@@ -50,20 +50,22 @@ class Branches:
         return self._open[-1].active
 
     @property
-    def dated(self) -> bool:
-        return self._open[-1].dated
+    def per_release(self) -> bool:
+        return self._open[-1].per_release
 
-    def follow(self, keyword: str, test: Callable[[bool | None], bool | None], dated: bool) -> None:
+    def follow(
+        self, keyword: str, test: Callable[[bool | None], bool | None], per_release: bool
+    ) -> None:
         """`test` judges the condition, and is told how sure it is that HTCondor gets to it."""
         if keyword == "endif":
             self._open.pop()
             return
         if keyword == "if":
-            self._open.append(_If(False, self.active, self.dated))
+            self._open.append(_If(False, self.active, self.per_release))
         top = self._open[-1]
         truth = keyword == "else" or top.pending is False or test(top.pending)
         top.active, top.pending = _both(top.pending, truth), _both(top.pending, _not(truth))
-        top.dated |= dated
+        top.per_release |= per_release
 
 
 def template_nesting(line: str) -> int:

@@ -37,7 +37,7 @@ class Config:
     image: Image
     version: Version  # given, or inferred
     version_is_given: bool  # if not, a finding that depends on the version is never an error
-    whole: bool  # nothing that could set an option is out of sight
+    whole: bool  # hacfg has seen everything that could set an option
     definitions: tuple[Definition, ...]  # every assignment that was carried out, in load order
     sources: tuple[Source, ...]  # the user's files, in load order
 
@@ -102,7 +102,7 @@ class Config:
         return Usage(self)
 
     def as_if_whole(self) -> Config:
-        """The config on the assumption that nothing out of sight sets an option."""
+        """The config on the assumption that nothing unseen sets an option."""
         return self if self.whole else self._assumed_whole
 
     @cached_property
@@ -125,15 +125,15 @@ class Config:
 
     @cached_property
     def span(self) -> Span:
-        """Some place in the user's files, for a finding that has no line of its own."""
+        """A position in the user's files, for a finding that has no line of its own."""
         own = [each for each in self.definitions if each.given]
         lists = [each for each in own if each.key == "DAEMON_LIST"]
         if own:
             return (lists[-1] if lists else own[0]).name.span
         return Span.of_file(self.sources[0].name if self.sources else self.image.name)
 
-    def place(self, *values: Value | None) -> Span:
-        """The first of these values that the user wrote, or else `span`."""
+    def span_of(self, *values: Value | None) -> Span:
+        """The span of the first of these values that the user wrote, or else `span`."""
         return next((value.span for value in values if value and value.given), self.span)
 
     def line_with(self, value: Value, entry: str) -> Span | None:
@@ -152,7 +152,7 @@ class Config:
         return fallback
 
     def span_of_entry(self, value: Value, entry: str) -> Span:
-        return self.line_with(value, entry) or self.place(value)
+        return self.line_with(value, entry) or self.span_of(value)
 
     @cached_property
     def in_effect(self) -> tuple[Definition, ...]:

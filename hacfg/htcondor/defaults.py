@@ -18,6 +18,8 @@ ROOT_FILE = f"{CONDOR_DIR}/condor_config"
 LOCAL_FILE = f"{CONDOR_DIR}/condor_config.local"
 LOCAL_FOLDER = f"{CONDOR_DIR}/config.d"
 PACKAGE_FOLDER = "/usr/share/condor/config.d"
+TOKEN_FOLDER = f"{CONDOR_DIR}/tokens.d"
+DEBIAN_SPOOL, RPM_SPOOL = "/var/spool/condor", "/var/lib/condor/spool"
 SECURITY_DROP_INS = ("00-htcondor-9.0.config", "00-security")
 
 _OLDEST = "8.2"  # before it, the defaults stood in the packaged root file

@@ -49,7 +49,7 @@ class Definition:
     operator: str = "="  # or `:`, `@=`, `+=`, or with stray text before it: `B =` for `A B = 2`
     extends: bool = False  # it takes in the value that the name had before
     certain: bool = True  # False under a condition that hacfg cannot decide
-    dated: bool = False  # under an `if version`, where the version is only inferred
+    per_release: bool = False  # under an `if version`, where the version is only inferred
     key: str = field(init=False)
     given: bool = field(init=False)
 

@@ -19,27 +19,27 @@ from hacfg.model.version import Version
 LONGER_NAMES = "LONGER_HOST_NAMES"  # the macro that holds what is denied
 LOCAL_ADDRESSES = "{:local_ips:}"  # understood from 23.9
 # From the first release up to the second (HTCONDOR-2805).
-_LOOSE_ADDRESSES = (("23.9", "23.10.19"), ("24.0", "24.0.3"), ("24.1", "24.3"))
+_WITH_ADDRESS_BUG = (("23.9", "23.10.19"), ("24.0", "24.0.3"), ("24.1", "24.3"))
 _FULL_NAME = re.compile(r"(?i)(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*")
 _IN_LABELS = "-" + digits + ascii_lowercase  # HTCondor takes no peer's name with another character
 
 
-def is_loose(version: Version) -> bool:
+def has_address_bug(version: Version) -> bool:
     since = version.at_least
-    return any(since(broken) and not since(mended) for broken, mended in _LOOSE_ADDRESSES)
+    return any(since(broken) and not since(mended) for broken, mended in _WITH_ADDRESS_BUG)
 
 
-def has_loose_release(site: Site) -> bool:
+def any_has_address_bug(site: Site) -> bool:
     if not (pool := site.htcondor):
         return False
     return any(
-        is_loose(each.htcondor_version or pool.version) for each in site.facts_of(pool.hosts)
+        has_address_bug(each.htcondor_version or pool.version) for each in site.facts_of(pool.hosts)
     )
 
 
 def exact_entries(site: Site, names: Iterable[str]) -> list[str]:
     """An address or a short name has no exact spelling. It is left for a rule to refuse."""
-    if not has_loose_release(site):
+    if not any_has_address_bug(site):
         return list(names)
     return [f"{name}*" if _FULL_NAME.fullmatch(name) else name for name in names]
 
@@ -48,15 +48,15 @@ def exact_blocks(
     site: Site, addresses: Iterable[IPv4Address | IPv6Address], subnets: Iterable[Subnet]
 ) -> tuple[list[str], set[IPv4Address]]:
     """Entries that cover these addresses and no other host's, and the addresses that none can."""
-    given, loose = set(addresses), has_loose_release(site)
+    given, has_bug = set(addresses), any_has_address_bug(site)
     ipv4 = {each for each in given if isinstance(each, IPv4Address)}
     # No host has a subnet's first or last address, so its neighbour can pair up with it.
     wide = (each for each in subnets if isinstance(each, IPv4Network) and each.prefixlen < 31)
     pairs = [pair for each in wide for pair in ((each[0], each[1]), (each[-1], each[-2]))]
-    unused = {end for end, neighbour in pairs if loose and neighbour in ipv4}
+    unused = {end for end, neighbour in pairs if has_bug and neighbour in ipv4}
     blocks = list(collapse_addresses(map(IPv4Network, ipv4 | unused)))
     singles = {block[0] for block in blocks if block.prefixlen == 32}
-    left = singles if loose else set()
+    left = singles if has_bug else set()
     entries = [str(each).removesuffix("/32") for each in blocks if each[0] not in left]
     return [*entries, *sorted(map(str, given - ipv4))], left
 

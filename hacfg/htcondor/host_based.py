@@ -4,9 +4,9 @@ from ipaddress import ip_address
 
 from hacfg.htcondor.exact_hosts import (
     LOCAL_ADDRESSES,
+    any_has_address_bug,
     exact_blocks,
     exact_entries,
-    has_loose_release,
 )
 from hacfg.htcondor.pool import Pool
 from hacfg.model.hostlist import is_numeric, natural_order
@@ -19,16 +19,16 @@ _PATTERNS = "In this release a name without * admits every address (HTCONDOR-280
 
 
 def host_based_rights(pool: Pool) -> list[Setting]:
-    block, loose = pool.block, has_loose_release(pool.site)
+    block, has_bug = pool.block, any_has_address_bug(pool.site)
     managers = exact_entries(pool.site, pool.managers)
     foreign = managers if block.managers.foreign else []
-    everyone = [*_places(pool, block.hosts), *foreign]
-    this_host = LOCAL_ADDRESSES if loose else "$(FULL_HOSTNAME)"
+    everyone = [*_entries(pool, block.hosts), *foreign]
+    this_host = LOCAL_ADDRESSES if has_bug else "$(FULL_HOSTNAME)"
     return [
         _allow("READ", everyone),
         _allow("WRITE", everyone),
         *_daemons(pool, managers, foreign),
-        _allow("NEGOTIATOR", managers, _PATTERNS if loose else ""),
+        _allow("NEGOTIATOR", managers, _PATTERNS if has_bug else ""),
         _allow("ADMINISTRATOR", [this_host] if foreign else managers),
     ]
 
@@ -54,8 +54,8 @@ def _daemons(pool: Pool, managers: list[str], foreign: list[str]) -> list[Settin
     versions = (facts.htcondor_version or block.version for facts in pool.facts)
     if not all(version.at_least("9.0") for version in versions):
         # A host's own daemons and CCB need these rights there.
-        return [_allow("DAEMON", [*_places(pool, block.daemon_hosts), *foreign])]
-    executing = ["$(ALLOW_DAEMON)", *_places(pool, block.execute)]
+        return [_allow("DAEMON", [*_entries(pool, block.daemon_hosts), *foreign])]
+    executing = ["$(ALLOW_DAEMON)", *_entries(pool, block.execute)]
     settings = [
         _allow("DAEMON", [*managers, *_schedds(pool)]),
         _allow("ADVERTISE_STARTD", executing, _EXECUTE_HOSTS),
@@ -79,7 +79,7 @@ def _schedds(pool: Pool) -> list[str]:
     return [*natural_order(subnets), *host_entries(pool, HostSet.union(named))]
 
 
-def _places(pool: Pool, hosts: HostSet) -> list[str]:
+def _entries(pool: Pool, hosts: HostSet) -> list[str]:
     """Subnets where they are known, and names for the other hosts."""
     subnets, names = set(), list[str]()
     for facts, alike in _by_facts(pool, hosts):

@@ -21,7 +21,7 @@ def _series() -> list[Version]:
 
 def infer(definitions: Iterable[Definition], metaknobs: Iterable[str]) -> tuple[Version, str]:
     """The newest release that knows the most of them, and the reason in words."""
-    knobs, specs = sorted(set(metaknobs)), _dated(definitions)
+    knobs, specs = sorted(set(metaknobs)), _not_in_every_release(definitions)
 
     def unknown_to(version: Version) -> tuple[list[str], list[str]]:
         return (
@@ -39,7 +39,7 @@ def infer(definitions: Iterable[Definition], metaknobs: Iterable[str]) -> tuple[
     return best, f"inferred from {in_words([*clues[:3], *more])}"
 
 
-def _dated(definitions: Iterable[Definition]) -> dict[str, Spec]:
+def _not_in_every_release(definitions: Iterable[Definition]) -> dict[str, Spec]:
     """The options and authentication methods in use that some release lacks."""
     methods = CATALOG.table("authentication-method")
     specs: dict[str, Spec | None] = {}

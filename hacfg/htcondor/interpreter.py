@@ -42,19 +42,23 @@ _CONFIG = "HTCondor's config"
 
 @frozen
 class StatementContext:
-    """Whose statements these are."""
+    """Where the statements being run come from, and how certain it is that they run."""
 
     origin: Origin
     certain: bool = True
     files: tuple[str, ...] = ()  # that are being read
     metaknob: str | None = None
     line: Span | None = None  # stands for every span, where the text is not the user's
-    dated: bool = False  # under a test of a version that is only inferred
+    per_release: bool = False  # under a test of a version that is only inferred
 
-    def within(self, certain: bool | None, dated: bool) -> StatementContext:
-        if certain and not dated:
+    def within(self, certain: bool | None, per_release: bool) -> StatementContext:
+        if certain and not per_release:
             return self
-        return evolve(self, certain=self.certain and bool(certain), dated=self.dated or dated)
+        return evolve(
+            self,
+            certain=self.certain and bool(certain),
+            per_release=self.per_release or per_release,
+        )
 
 
 @lru_cache(maxsize=512)
@@ -72,7 +76,7 @@ class Interpreter:
     sources: dict[str, Source] = Factory(dict)  # the user's, by path
     metaknobs: list[str] = Factory(list)  # that the user's files name
     unseen: list[str] = Factory(list)
-    varies: bool = False  # another daemon might read the same files to another end
+    varies: bool = False  # another daemon might get other values from the same files
     allowance: Allowance = Factory(Allowance)
     _at: Span = NOWHERE  # the user's line that is being carried out
     _reading: limits.Reading = Factory(
@@ -81,7 +85,7 @@ class Interpreter:
     _statements: Budget = Factory(
         lambda: limits.budget(_CONFIG, limits.HTCONDOR_LINES, "statements")
     )
-    _mistakes: Budget = Factory(
+    _errors: Budget = Factory(
         lambda: limits.budget(_CONFIG, limits.MISTAKES, "lines that would stop it")
     )
 
@@ -92,11 +96,11 @@ class Interpreter:
 
     def check_allowance(self, span: Span) -> None:
         if self.allowance.excess:
-            fix = "look for macros that double, or that lead on and on"
+            fix = "look for macros that double, or that form a long chain"
             raise OverLimit(self.allowance.excess, span, fix)
 
     def give_up(self, refusal: OverLimit) -> None:
-        """Leaves every value unknown, so that no rule spends time on it or draws on it."""
+        """Leaves every value unknown, so that no rule spends time on it or relies on it."""
         self.report.add(refusal.diagnostic)
         self.varies = self.macros.whole = False
         self.definitions, self.sources = [], {}
@@ -114,30 +118,30 @@ class Interpreter:
         self.macros.whole = False
         self.unseen.append(what)
 
-    def fail(self, finding: Diagnostic, place: StatementContext, sure: bool = True) -> None:
-        if place.origin is not Origin.PACKAGE:
-            sure = sure and place.certain and not place.dated
+    def fail(self, finding: Diagnostic, context: StatementContext, sure: bool = True) -> None:
+        if context.origin is not Origin.PACKAGE:
+            sure = sure and context.certain and not context.per_release
             severity = finding.severity if sure else Severity.WARNING
-            span = place.line or finding.span
-            self._mistakes.spend(1, span)
+            span = context.line or finding.span
+            self._errors.spend(1, span)
             self.report.add(evolve(finding, severity=severity, span=span, consequence=STOPS))
 
-    def read(self, path: str, place: StatementContext, asked_at: Span | None = None) -> None:
+    def read(self, path: str, context: StatementContext, asked_at: Span | None = None) -> None:
         """Reads a file. If it must exist, `asked_at` is the line that names it."""
         files, absolute = self.macros.image.files, path.startswith("/")
         path = posixpath.normpath("/" + path.lstrip("/")) if absolute else path
         source = files.read(path) if absolute else None
-        if path in place.files or len(place.files) >= _DEEPEST:
-            how = "without end" if path in place.files else f"more than {_DEEPEST} files deep"
+        if path in context.files or len(context.files) >= _DEEPEST:
+            how = "without end" if path in context.files else f"more than {_DEEPEST} files deep"
             message = f"includes nest {how} at {path}"
             fix = "take this `include` out"
-            self.fail(error(Code.CYCLE, message, asked_at or NOWHERE, help=fix), place)
+            self.fail(error(Code.CYCLE, message, asked_at or NOWHERE, help=fix), context)
         elif source:
             self._reading.spend(source, asked_at)
             self.allowance.longest += len(source.text)
             self.sources[path] = source
             self.run(
-                source, evolve(place, origin=Origin.FILE, files=(*place.files, path), line=None)
+                source, evolve(context, origin=Origin.FILE, files=(*context.files, path), line=None)
             )
         elif path == "/dev/null":
             return
@@ -146,17 +150,21 @@ class Interpreter:
         elif asked_at:
             fix = "create it, or make it optional: `include ifexist : …` for an include, "
             fix += "`REQUIRE_LOCAL_CONFIG_FILE = false` for LOCAL_CONFIG_FILE"
-            self.fail(error(Code.UNREADABLE_FILE, f"{path} is missing", asked_at, help=fix), place)
+            self.fail(
+                error(Code.UNREADABLE_FILE, f"{path} is missing", asked_at, help=fix), context
+            )
 
-    def run(self, source: Source, place: StatementContext) -> None:
+    def run(self, source: Source, context: StatementContext) -> None:
         branches, templates = Branches(), 0
         is_template = cache(lambda: bool(TEMPLATE.search(source.text)))
         for statement in self._within_budget(statements_of(source)):
-            here = place.within(branches.active and not templates, branches.dated)
+            here = context.within(branches.active and not templates, branches.per_release)
             if isinstance(statement, Branch):
-                self._branch(statement, branches, place.within(not templates, branches.dated))
+                self._branch(
+                    statement, branches, context.within(not templates, branches.per_release)
+                )
             elif isinstance(statement, Unreadable) and statement.always:
-                self.fail(statement.finding, place, sure=not is_template())
+                self.fail(statement.finding, context, sure=not is_template())
             elif branches.active is False:
                 continue
             elif isinstance(statement, Assignment):
@@ -175,15 +183,15 @@ class Interpreter:
         self._statements.spend(len(statements) + 1, self._at)
         return statements
 
-    def _branch(self, branch: Branch, branches: Branches, place: StatementContext) -> None:
+    def _branch(self, branch: Branch, branches: Branches, context: StatementContext) -> None:
         guessed = self.macros.image.htcondor_version is None
         branches.follow(
             branch.keyword.text.lower(),
-            lambda reached: self._holds(branch.condition, place.within(reached, False)),
-            dated=guessed and "version" in branch.condition.text.lower(),
+            lambda reached: self._holds(branch.condition, context.within(reached, False)),
+            per_release=guessed and "version" in branch.condition.text.lower(),
         )
 
-    def _holds(self, condition: Text, place: StatementContext) -> bool | None:
+    def _holds(self, condition: Text, context: StatementContext) -> bool | None:
         expander = self.expander()
         try:
             truth = holds(condition.text, expander, self.macros)
@@ -191,27 +199,27 @@ class Interpreter:
             message = f"HTCondor cannot take `{str(bad)[:60]}` as a condition"
             fix = "`if` takes a boolean, a number, `defined NAME` or `version >= 24.0`; "
             fix += "put anything more into a macro, and test `$INT(NAME)`"
-            self.fail(error(Code.SYNTAX_ERROR, message, condition.span, help=fix), place)
+            self.fail(error(Code.SYNTAX_ERROR, message, condition.span, help=fix), context)
             truth = None
         self.varies |= any(map(self.macros.varies, expander.asked))
-        self.check_allowance(place.line or condition.span)
+        self.check_allowance(context.line or condition.span)
         return truth
 
-    def _assign(self, assignment: Assignment, place: StatementContext) -> None:
-        self._at = place.line or assignment.name.span
-        name, raw = self._name(assignment.name, place), assignment.value
+    def _assign(self, assignment: Assignment, context: StatementContext) -> None:
+        self._at = context.line or assignment.name.span
+        name, raw = self._name(assignment.name, context), assignment.value
         if not name:
             return
         if assignment.junk and TEMPLATE.search(assignment.junk):
             self.out_of_sight(f"what the template in {raw.span.source.name} renders to")
             return
-        if place.origin is Origin.FILE and not raw.text.isascii():
+        if context.origin is Origin.FILE and not raw.text.isascii():
             self.report.extend(pasted_into(name.text, raw.text, raw.span))
         key = name.text.upper()
         # PREFIX.X is read only by a daemon with that prefix, for which $(X) is the name itself.
         prefix, _, plain = key.partition(".")
         prefixes = (prefix, *self.prefixes) if plain else self.prefixes
-        text, own, certain = self._appended(assignment, key), {key, plain or key}, place.certain
+        text, own, certain = self._appended(assignment, key), {key, plain or key}, context.certain
         found = REFERENCE.finditer(text) if "$" in text else ()
         named = {(each["name"] or "").upper() for each in found}
         self.varies |= plain in named and self.macros.varies(plain)
@@ -219,14 +227,14 @@ class Interpreter:
             text, sure = self._spliced(text, key, own, prefixes)
             certain &= sure
         definition = Definition(
-            Word(name.text, place.line) if place.line else name,
-            Text(raw.text, place.line, raw.long) if place.line else raw,
-            place.origin,
-            place.metaknob,
+            Word(name.text, context.line) if context.line else name,
+            Text(raw.text, context.line, raw.long) if context.line else raw,
+            context.origin,
+            context.metaknob,
             assignment.junk + (" " if assignment.junk[-1:].isalnum() else "") + assignment.sign,
             extends=bool(named & own),
-            certain=place.certain,
-            dated=place.dated,
+            certain=context.certain,
+            per_release=context.per_release,
         )
         self.definitions.append(definition)
         self.macros.assign(Entry(name.text, text, definition, certain))
@@ -241,13 +249,15 @@ class Interpreter:
         self.check_allowance(self._at)
         return text, certain
 
-    def _name(self, name: Word, place: StatementContext) -> Word | None:
+    def _name(self, name: Word, context: StatementContext) -> Word | None:
         if "$" not in name.text:
             return name
-        if place.metaknob:
-            message = f"`use {place.metaknob}` makes a name of an argument that has a macro in it"
+        if context.metaknob:
+            message = (
+                f"`use {context.metaknob}` builds a name from an argument that has a macro in it"
+            )
             fix = "write the argument's value in place of the macro"
-            self.fail(error(Code.INVALID_VALUE, message, name.span, help=fix), place)
+            self.fail(error(Code.INVALID_VALUE, message, name.span, help=fix), context)
             return None
         expansion = self.expand(name.text)
         if not expansion.certain:
@@ -255,9 +265,9 @@ class Interpreter:
         elif re.fullmatch(r"[\w./]+", expansion.text, re.ASCII):
             return Word(expansion.text, name.span)
         else:
-            message = f"`{name.text}` comes to `{expansion.text[:60]}`, which is no name"
+            message = f"`{name.text}` expands to `{expansion.text[:60]}`, which is not a name"
             fix = "a name has letters, digits, `_` and dots"
-            self.fail(error(Code.SYNTAX_ERROR, message, name.span, help=fix), place)
+            self.fail(error(Code.SYNTAX_ERROR, message, name.span, help=fix), context)
         return None
 
     def _appended(self, assignment: Assignment, key: str) -> str:
@@ -269,25 +279,25 @@ class Interpreter:
         joiner = f" {joiner} " if len(joiner) > 1 else joiner
         return f"$({key}){joiner}{text}" if before and before.text else text
 
-    def _direct(self, directive: Directive, place: StatementContext) -> None:
+    def _direct(self, directive: Directive, context: StatementContext) -> None:
         keyword, argument = directive.keyword.text.lower(), directive.argument
         span = directive.keyword.span.to(argument.span)
-        self._at = place.line or span
+        self._at = context.line or span
         if keyword == "use":
-            self._use(directive, evolve(place, line=place.line or span))
+            self._use(directive, evolve(context, line=context.line or span))
         elif keyword == "include":
-            self._include(directive, place)
-        elif keyword == "error" and place.certain:
-            message = f"the config stops itself here: {self.expand(argument.text).text[:200]}"
-            fix = "do as it says, or take the line out"
-            self.fail(error(Code.INVALID_VALUE, message, span, help=fix), place)
+            self._include(directive, context)
+        elif keyword == "error" and context.certain:
+            message = f"the config has an `error` line: {self.expand(argument.text).text[:200]}"
+            fix = "follow its message, or remove the line"
+            self.fail(error(Code.INVALID_VALUE, message, span, help=fix), context)
 
-    def _include(self, directive: Directive, place: StatementContext) -> None:
+    def _include(self, directive: Directive, context: StatementContext) -> None:
         form, span = _INCLUDE.fullmatch(directive.qualifier), directive.argument.span
         if not form:
             message = f"`include` does not know `{directive.qualifier}`"
             fix = "write `include : FILE` or `include ifexist : FILE`"
-            self.fail(error(Code.SYNTAX_ERROR, message, directive.keyword.span, help=fix), place)
+            self.fail(error(Code.SYNTAX_ERROR, message, directive.keyword.span, help=fix), context)
             return
         path = self.expand(form[3] or directive.argument.text)
         cached = form[3] and path.certain and self.macros.image.files.read(path.text)
@@ -297,20 +307,20 @@ class Interpreter:
         elif not path.certain:
             self.out_of_sight(f"what {path.text} sets, as it is not known which file that is")
         elif path.text or not form[1]:
-            self.read(path.text, place, None if form[1] else span)
+            self.read(path.text, context, None if form[1] else span)
 
-    def _use(self, directive: Directive, place: StatementContext) -> None:
+    def _use(self, directive: Directive, context: StatementContext) -> None:
         category, names = self.expand(directive.qualifier), directive.argument.text
         if not category.certain or TEMPLATE.search(names):
             self.out_of_sight(f"what `use {directive.qualifier} : {names}` sets")
             return
         for call in metaknobs.calls(names):
             name = f"{category.text}:{call.name}"
-            if place.origin is Origin.FILE:
+            if context.origin is Origin.FILE:
                 self.metaknobs.append(name)
-            self.use(name, call.arguments, place)
+            self.use(name, call.arguments, context)
 
-    def use(self, name: str, arguments: str, place: StatementContext) -> None:
+    def use(self, name: str, arguments: str, context: StatementContext) -> None:
         metaknob = defaults.metaknob(name, self.macros.version)
         if metaknob is None:
             metaknob = defaults.nearest_metaknob(name, self.macros.version)
@@ -318,13 +328,15 @@ class Interpreter:
             newer = given and not CATALOG.newest.at_least(".".join(map(str, given.series)))
             sure = bool(given and given.at_least("8.2")) if metaknob else not newer
             if not self.macros.image.generated:  # a site's own check has said so
-                self.fail(self._no_metaknob(name, metaknob is not None), place, sure)
+                self.fail(self._no_metaknob(name, metaknob is not None), context, sure)
         if metaknob is None:
-            self.macros.whole = False  # what was meant is unknown, so its lack is not blamed again
+            self.macros.whole = (
+                False  # what was meant is unknown, so later findings must not be certain
+            )
             return
-        origin = Origin.METAKNOB if place.origin is Origin.FILE else place.origin
-        written, version = place.metaknob or name, self.macros.version
-        inner = evolve(place, origin=origin, metaknob=written)
+        origin = Origin.METAKNOB if context.origin is Origin.FILE else context.origin
+        written, version = context.metaknob or name, self.macros.version
+        inner = evolve(context, origin=origin, metaknob=written)
         if not metaknobs.Arguments(arguments, version).has(metaknob.needs):
             message = f"`use {written}` lacks an argument"
             fix = f"`condor_config_val use {written}` shows what it takes"
@@ -340,5 +352,5 @@ class Interpreter:
             spec = table.get(name)
             early = spec and spec.since and not version.at_least(spec.since)
             message = f"HTCondor {version} has no metaknob `{name}`"
-            message += f": it came in {spec.since}" if spec and early else ""
+            message += f": it is new in {spec.since}" if spec and early else ""
         return error(Code.UNKNOWN_OPTION, message, NOWHERE, help=fix, option=name)

@@ -8,11 +8,11 @@ from hacfg.diagnostics import Report
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, ROOT_FILE
 from hacfg.htcondor.definitions import Macros
-from hacfg.htcondor.excess import refuse_excess
 from hacfg.htcondor.infer import OLDEST, infer
 from hacfg.htcondor.interpreter import Interpreter
 from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.order import Loader
+from hacfg.htcondor.size_limits import check_sizes
 from hacfg.model.version import Version
 from hacfg.native.image import Caveats, Image
 
@@ -30,7 +30,7 @@ def load(image: Image, report: Report) -> Config | None:
         return None
     version = _version(image)
     common, loader = _read(image, version, report)
-    refuse_excess(common)
+    check_sizes(common)
     _note_caveats(image, common, loader)
 
     @cache

@@ -1,4 +1,4 @@
-"""Expands macros as a daemon would, but always comes to an end, and says when it cannot tell."""
+"""Expands macros as a daemon would, but always terminates, and says when it cannot tell."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ REFERENCE = re.compile(
 )
 TEMPLATE = re.compile(r"\{\{(?=(?:(?!\{\{).){0,999}?\}\})|\{%|<%", re.DOTALL)
 
-# Both stand for a `$` that must not be expanded again: that of $(DOLLAR), and of an unknown.
+# These stand for a `$` that must not be expanded again: that of $(DOLLAR), and of an unknown.
 _DOLLAR, _KEPT = "\ufdd0", "\ufdd1"
 _CONSTANTS = frozenset({"MINUTE", "HOUR"})
 _PASSES = 10
@@ -32,7 +32,7 @@ _STEP = 64  # what a reference costs, besides its characters
 class Expansion:
     marked: str
     resolved: bool  # it is known but for the stand-ins of what is not recorded
-    given: bool = False  # the user's files, or the machine, had a part in it
+    given: bool = False  # the user's files, or the machine, contributed to it
 
     @property
     def certain(self) -> bool:
@@ -45,7 +45,7 @@ class Expansion:
 
 @define
 class _Progress:
-    wary: bool  # a default that an unseen file may replace counts as unknown
+    distrusts_defaults: bool  # a default that an unseen file may replace counts as unknown
     certain: bool
     given: bool
     size: int = 0
@@ -104,14 +104,16 @@ class Expander:
                 return self._done.setdefault(
                     entry.name, Expansion(entry.text, certain, entry.given)
                 )
-            wary = entry.given and not self._macros.whole
+            distrusts_defaults = entry.given and not self._macros.whole
             self._open.append(entry)
-            self._done[entry.name] = self._expand(entry.text, _Progress(wary, certain, entry.given))
+            self._done[entry.name] = self._expand(
+                entry.text, _Progress(distrusts_defaults, certain, entry.given)
+            )
             self._open.pop()
         return self._done[entry.name]
 
     def _expand(self, text: str, progress: _Progress) -> Expansion:
-        # A pass can put a new reference together, as in $(A_$(B)), or lay bare one in a default.
+        # A pass can put a new reference together, as in $(A_$(B)), or uncover one in a default.
         for _ in range(_PASSES):
             before, progress.size = text, len(text)
             if "$" in text:
@@ -147,7 +149,7 @@ class Expander:
     def _macro(self, name: str, progress: _Progress) -> str | None:
         entry = self.find(name)
         if not entry:
-            return "" if self._macros.whole or not progress.wary or not name else None
+            return "" if self._macros.whole or not progress.distrusts_defaults or not name else None
         if entry in self._open:
             self.cycles.append(tuple(self._open[self._open.index(entry) :]))
             return None
@@ -158,14 +160,14 @@ class Expander:
             progress.given |= entry.detected
             return None
         value = self.value(entry)
-        if progress.wary and not value.given and name.upper() not in _CONSTANTS:
+        if progress.distrusts_defaults and not value.given and name.upper() not in _CONSTANTS:
             return None
         progress.certain &= value.resolved
         progress.given |= value.given
         return value.marked
 
     def _call(self, function: str, body: str, progress: _Progress) -> str | None:
-        inner = _Progress(progress.wary, "$" not in body, progress.given)
+        inner = _Progress(progress.distrusts_defaults, "$" not in body, progress.given)
 
         def lookup(name: str) -> str | None:
             if not self.find(name):

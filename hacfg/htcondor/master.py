@@ -243,17 +243,17 @@ class MasterHost:
         """The fixed TCP port that it binds: none, one, or several that it may be."""
         if not daemon.args_are_known:
             return None
-        fronted = self.collector_is_behind_shared_port if "COLLECTOR" in self.daemons else False
-        if daemon.name == "COLLECTOR" and fronted is not False:
-            return frozenset() if fronted else None
+        is_shared = self.collector_is_behind_shared_port if "COLLECTOR" in self.daemons else False
+        if daemon.name == "COLLECTOR" and is_shared is not False:
+            return frozenset() if is_shared else None
         if daemon.own_port:
             return frozenset([daemon.own_port])
         if daemon.name == "COLLECTOR":
             return self._collector_ports("COLLECTOR_PORT")
-        if daemon.name == "SHARED_PORT" and fronted:
+        if daemon.name == "SHARED_PORT" and is_shared:
             return self._collector_ports("SHARED_PORT_PORT")
         if daemon.name == "SHARED_PORT":
-            return self._port_in("SHARED_PORT_PORT") if fronted is False else None
+            return self._port_in("SHARED_PORT_PORT") if is_shared is False else None
         return frozenset()
 
     def sock_of(self, daemon: Daemon) -> str | None:

@@ -71,7 +71,7 @@ class Metaknob:
 
     def config(self, arguments: Arguments) -> str:
         """Lines of config that have its effect."""
-        facts = ((it, self._fact(it, arguments)) for it in sorted(self.facts, key=_turn))
+        facts = ((it, self._fact(it, arguments)) for it in sorted(self.facts, key=_order))
         return "".join(f"{_line(name, it, arguments)}\n" for name, it in facts if it is not False)
 
     def _fact(self, name: str, arguments: Arguments) -> Any:
@@ -82,7 +82,7 @@ class Metaknob:
         return self.facts[name]
 
 
-def _turn(name: str) -> tuple[bool, bool]:
+def _order(name: str) -> tuple[bool, bool]:
     """Own values override included ones, and PREFIX.X may take in the value of X."""
     return ":" not in name, "." in name
 

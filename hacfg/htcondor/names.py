@@ -90,7 +90,7 @@ class Names:
         return self._daemons if placeholder == "SUBSYS" else CATALOG.table(placeholder)
 
     def near(self, name: str) -> Iterator[str]:
-        """Valid names that this one could be a slip for."""
+        """Valid names that this one could be a typo for."""
         prefix, dot, rest = name.partition(".")
         if dot and (daemon := closest(prefix, self._daemons)):
             known = [rest] if self.find(rest) else self.near(rest)

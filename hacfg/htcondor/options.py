@@ -74,97 +74,97 @@ class _Checker:
     def __init__(self, site: Site, pool: HTCondor, written: list[Written], report: Report) -> None:
         self._site, self._pool, self._report = site, pool, report
         self._unknown = 0
-        self._audiences: dict[HTCondorOn | None, OptionScope] = {}
+        self._scopes: dict[HTCondorOn | None, OptionScope] = {}
         own = [each.key.text for each in written if isinstance(each, Assign) and each.defines]
         collectors = [f"COLLECTOR{n + 2}" for n in range(pool.collectors)]
         macros = [*own, *collectors, *OWN_MACROS, LONGER_NAMES]
         self._names = Names(macros, daemons=[*own, *collectors])
         RELEASES.supported([pool.version], report)
 
-    def audience(self, block: HTCondorOn | None) -> OptionScope:
-        if block not in self._audiences:
+    def scope(self, block: HTCondorOn | None) -> OptionScope:
+        if block not in self._scopes:
             hosts = self._pool.hosts if block is None else block.hosts & self._pool.hosts
             versions = [
                 f.htcondor_version or self._pool.version for f in self._site.facts_of(hosts)
             ]
             known = RELEASES.supported(versions or [self._pool.version], self._report)
-            self._audiences[block] = OptionScope(CATALOG, hosts, known, self._report)
-        return self._audiences[block]
+            self._scopes[block] = OptionScope(CATALOG, hosts, known, self._report)
+        return self._scopes[block]
 
     def check_methods(self) -> None:
-        audience, methods = self.audience(None), CATALOG.table("authentication-method")
+        scope, methods = self.scope(None), CATALOG.table("authentication-method")
         for word in self._pool.auth:
             if spec := methods.get(word.text):
-                audience.check_lifetime(spec, word.span, "auth", Code.INVALID_VALUE)
+                scope.check_lifetime(spec, word.span, "auth", Code.INVALID_VALUE)
             elif word.text.lower() != HOST_BASED:
-                known = [name.lower() for name in methods if audience.knows(methods[name])]
+                known = [name.lower() for name in methods if scope.knows(methods[name])]
                 fix = did_you_mean(word.text, [*known, HOST_BASED], f"use {in_words(known, 'or')}")
                 message = f"HTCondor has no authentication method `{word.text}`"
-                audience.tell(error(Code.INVALID_VALUE, message, word.span, help=fix), "auth")
+                scope.tell(error(Code.INVALID_VALUE, message, word.span, help=fix), "auth")
         if not self._pool.auth or (self._pool.host_based and len(self._pool.methods) > 1):
             message = "`auth` takes one or more methods, or `host_based` alone"
             fix = "write `auth = [fs, idtokens]`"
             self._report.add(error(Code.WRONG_TYPE, message, self._pool.at["auth"], help=fix))
 
     def statement(self, block: HTCondorOn | None, written: Written) -> Iterator[Statement]:
-        audience = self.audience(block)
+        scope = self.scope(block)
         with self._report.recovering():
             if isinstance(written, Assign) and not written.is_option:
-                audience.neither(written.key, self._names.near(written.key.text))
+                scope.neither(written.key, self._names.near(written.key.text))
             elif isinstance(written, Assign):
-                change = self._option(written, audience)
+                change = self._option(written, scope)
                 names = frozenset([change.name.upper()])
                 yield Statement(block, change, names, _exact_hosts(written, change))
             elif isinstance(written, Use):
-                line = self._use(written.metaknob, audience)
+                line = self._use(written.metaknob, scope)
                 yield Statement(block, Passage(line, written.metaknob.span), frozenset())
             else:
-                names = frozenset(self._verbatim(written.text, audience))
+                names = frozenset(self._verbatim(written.text, scope))
                 text = textwrap.dedent(written.text.text).strip()
                 yield Statement(block, Passage(text, written.text.span), names)
 
-    def _option(self, option: Assign, audience: OptionScope) -> Change:
+    def _option(self, option: Assign, scope: OptionScope) -> Change:
         key = option.key
         spec = self._names.find(key.text)
         if not spec:
             fix = f"for a macro of your own, write `define {key.text} = …`"
             self._unknown += 1
             near = self._names.near(key.text) if self._unknown <= _MOST_SUGGESTIONS else ()
-            audience.unknown(key, near, "an option of HTCondor's", fix)
+            scope.unknown(key, near, "an option of HTCondor's", fix)
             spec = Spec(name=key.text)
-        elif option.defines and not audience.knows(spec):
+        elif option.defines and not scope.knows(spec):
             spec = Spec(name=key.text)  # the name is free in this release
         elif not option.unsets:
-            audience.check_lifetime(spec, key.span, key.text, Code.UNKNOWN_OPTION)
+            scope.check_lifetime(spec, key.span, key.text, Code.UNKNOWN_OPTION)
         if spec.type == "list":
             option = evolve(
                 option, value=with_hosts_written_out(key.text, option.value, self._site)
             )
-        change = HTCondorValueEncoder(audience).change(option, spec)
+        change = HTCondorValueEncoder(scope).change(option, spec)
         if spec.type in ("list", "flags") and change.multiline and change.items:
             joined = re.sub(r"\s*\n\s*", " ", ", ".join(change.items))
             change = evolve(change, items=(joined,))
         elif spec.type not in (None, "expr", "script", "string") and not spec.expr:
             change = evolve(change, multiline=False)
         if not (spec.type == "list" and refers_to_itself(change)):
-            self._check_derived(key, audience)
+            self._check_derived(key, scope)
         return change
 
-    def _check_derived(self, key: Word, audience: OptionScope) -> None:
-        if field := source_of(key.text, audience.hosts, self._pool):
-            audience.derived(key.text, key.span, field)
+    def _check_derived(self, key: Word, scope: OptionScope) -> None:
+        if field := source_of(key.text, scope.hosts, self._pool):
+            scope.derived(key.text, key.span, field)
 
-    def _use(self, metaknob: Text, audience: OptionScope) -> str:
+    def _use(self, metaknob: Text, scope: OptionScope) -> str:
         category, colon, rest = (part.strip() for part in metaknob.text.partition(":"))
         if metaknob.text and not (colon and rest and metaknob.text.isprintable()):
             fix = did_you_mean(metaknob.text, CATALOG.table("metaknobs"), 'write "CATEGORY:Name"')
             message = "a metaknob has a category and a name, on one line"
             self._report.add(error(Code.WRONG_TYPE, message, metaknob.span, help=fix))
         else:
-            self._check_metaknobs(category, evolve(metaknob, text=rest), audience)
+            self._check_metaknobs(category, evolve(metaknob, text=rest), scope)
         return f"use {category} : {rest}"
 
-    def _check_metaknobs(self, category: str, names: Text, audience: OptionScope) -> None:
+    def _check_metaknobs(self, category: str, names: Text, scope: OptionScope) -> None:
         table, text = CATALOG.table("metaknobs"), names.text
         while (shorter := re.sub(r"\([^()]*\)", "", text)) != text:  # arguments
             text = shorter
@@ -173,20 +173,18 @@ class _Checker:
             if "$" in key.text:
                 continue
             if spec := table.get(key.text):
-                audience.check_lifetime(spec, key.span, key.text, Code.UNKNOWN_OPTION)
+                scope.check_lifetime(spec, key.span, key.text, Code.UNKNOWN_OPTION)
             else:
-                audience.unknown(
-                    key, table, "a metaknob", "`condor_config_val use ROLE` lists some"
-                )
+                scope.unknown(key, table, "a metaknob", "`condor_config_val use ROLE` lists some")
             if spec and category.upper() == "ROLE":
-                audience.derived("DAEMON_LIST", key.span, "`managers`, `submit` and `execute`")
+                scope.derived("DAEMON_LIST", key.span, "`managers`, `submit` and `execute`")
 
-    def _verbatim(self, text: Text, audience: OptionScope) -> Iterator[str]:
+    def _verbatim(self, text: Text, scope: OptionScope) -> Iterator[str]:
         """Checks native text, and yields the names that it assigns."""
         # For each open `if`: the releases in its current branch, and those left for the next.
-        branches = [(audience.versions, audience.versions)]
+        branches = [(scope.versions, scope.versions)]
         for statement in read(text):
-            within = evolve(audience, versions=branches[-1][0])
+            within = evolve(scope, versions=branches[-1][0])
             match statement:
                 case Branch(keyword, condition):
                     word = keyword.text.lower()
@@ -234,4 +232,4 @@ def _report_overridden(statements: list[Statement], checker: _Checker) -> None:
                     related=(Label(change.origin, "this later one replaces it everywhere"),),
                     help="HTCondor options apply in order: move the `on` block below",
                 )
-                checker.audience(block).tell(finding, lost.name)
+                checker.scope(block).tell(finding, lost.name)

@@ -42,7 +42,7 @@ class Loader:
         self._read_locals()
         if (changed := self._paths("LOCAL_CONFIG_DIR")) != folders:
             self._read_folders(changed)
-        self._read_strays()
+        self._read_unreferenced()
         if constant.boolean(self._setting("ENABLE_PERSISTENT_CONFIG")):
             self._run.out_of_sight("what `condor_config_val -set` has stored on the host")
         self._use_automatically()
@@ -109,8 +109,8 @@ class Loader:
         version = self._macros.version
         usual, built_in = defaults.skipped_files(version), defaults.default(_EXCLUDE, version)
         pattern = self._setting(_EXCLUDE).replace(built_in or usual, usual)
-        if pattern != usual and not _is_tame(pattern):
-            self._run.out_of_sight(f"which files {_EXCLUDE} leaves out; the default stood in")
+        if pattern != usual and not _is_safe_regex(pattern):
+            self._run.out_of_sight(f"which files {_EXCLUDE} leaves out; the default was assumed")
             pattern = usual
         return re.compile(pattern) if pattern else None
 
@@ -128,14 +128,14 @@ class Loader:
                 self._run.read(path, _USERS, self._span("LOCAL_CONFIG_FILE") if required else None)
         raise self._too_many("LOCAL_CONFIG_FILE")
 
-    def _read_strays(self) -> None:
+    def _read_unreferenced(self) -> None:
         """Files in the usual places that the root file does not lead to."""
         run = self._run
         included = any(path.startswith(f"{LOCAL_FOLDER}/") for path in run.sources)
         folder = not (included or LOCAL_FOLDER in self._listed) and self._files.names(LOCAL_FOLDER)
         local = LOCAL_FILE not in run.sources and self._files.read(LOCAL_FILE)
-        for path, stray in ((LOCAL_FOLDER, folder), (LOCAL_FILE, local)):
-            if not stray:
+        for path, found in ((LOCAL_FOLDER, folder), (LOCAL_FILE, local)):
+            if not found:
                 continue
             if self._macros.whole:
                 self._macros.image.caveats.skip(f"{path}, which HTCondor's config never names")
@@ -158,12 +158,14 @@ class Loader:
             except BadCondition:
                 continue  # HTCondor only complains
             if truth is not False and defaults.metaknob(name, self._macros.version) is not None:
-                place = StatementContext(Origin.FILE, bool(truth), line=entry.definition.name.span)
-                self._run.use(name, "", place)
+                context = StatementContext(
+                    Origin.FILE, bool(truth), line=entry.definition.name.span
+                )
+                self._run.use(name, "", context)
 
 
-def _is_tame(pattern: str) -> bool:
-    """Whether Python takes a regular expression, and cannot be kept busy by it."""
+def _is_safe_regex(pattern: str) -> bool:
+    """Whether Python takes a regular expression, and can match it without heavy backtracking."""
     plain = re.sub(r"\\.|\[[^\]]*\]", "x", pattern)
     if len(pattern) > 1000 or re.search(r"\)[*+{]", plain) or plain.count("?") > 8:
         return False

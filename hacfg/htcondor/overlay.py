@@ -57,7 +57,7 @@ def overlay(layers: Layers, statements: Sequence[Statement]) -> Layers:
     kept = [part for each in defaults if _name(each) in replaced for part in _needed(each, given)]
     if "ALLOW_DAEMON" in replaced:  # then the site says which hosts may join
         replaced |= {each.name for each in defaults if _MORE_HOSTS.fullmatch(each.value)}
-    local = _without(_giving_way(layers.local, given), replaced)
+    local = _without(_without_clashes(layers.local, given), replaced)
     return Layers(
         ha=_without(layers.ha, touched),
         local=[
@@ -87,7 +87,7 @@ def _needed(default: Setting, given: dict[str, str]) -> Iterator[Setting]:
         yield evolve(default, value=f"$({name}) {value}")
 
 
-def _giving_way(sections: list[Section], given: dict[str, str]) -> list[Section]:
+def _without_clashes(sections: list[Section], given: dict[str, str]) -> list[Section]:
     clashing = {
         default: item
         for option, value, default, item in _CLASHES

@@ -7,6 +7,7 @@ from functools import cached_property
 from attrs import frozen
 
 from hacfg.diagnostics import Code, DiagnosticError, did_you_mean, error
+from hacfg.htcondor.defaults import DEBIAN_SPOOL, RPM_SPOOL
 from hacfg.model.hostnames import node_name
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import HTCondor, Queue
@@ -142,7 +143,7 @@ class PoolHost:
 
     @property
     def is_candidate(self) -> bool:
-        """Whether it stands in the election of the negotiator."""
+        """Whether it takes part in the election of the negotiator."""
         return self.is_manager and self.pool.block.elects_negotiator
 
     @property
@@ -217,11 +218,7 @@ class PoolHost:
         """Where the package keeps SPOOL, on the host's own disk."""
         if self.is_windows:
             return r"C:\condor\spool"
-        return (
-            "/var/spool/condor"
-            if self.facts.system.family is Family.DEBIAN
-            else "/var/lib/condor/spool"
-        )
+        return DEBIAN_SPOOL if self.facts.system.family is Family.DEBIAN else RPM_SPOOL
 
     def local_file(self, name: str) -> str:
         """A file in SPOOL that stays on this host even where SPOOL is shared."""

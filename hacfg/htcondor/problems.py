@@ -7,7 +7,7 @@ from itertools import islice
 from attrs import frozen
 
 from hacfg.diagnostics import Span
-from hacfg.htcondor.classad.syntax import Flaw, Node, parse
+from hacfg.htcondor.classad.syntax import Node, ParseFailure, parse
 from hacfg.htcondor.definitions import Definition, Entry, Macros, Origin
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Expander
 from hacfg.syntax.tree import Text
@@ -26,12 +26,12 @@ class Reference:
     def breaks_expression(self) -> bool:
         """Whether its line parses if this macro has a value, and does not if it is empty."""
 
-        def parsed(value: str) -> Node | Flaw | None:
+        def parsed(value: str) -> Node | ParseFailure | None:
             text = self.within.raw.text
             filled = REFERENCE.sub(lambda it: value if it["name"] == self.name else "1", text)
             return parse(filled, True)
 
-        return isinstance(parsed("1"), Node) and isinstance(parsed(""), Flaw)
+        return isinstance(parsed("1"), Node) and isinstance(parsed(""), ParseFailure)
 
 
 @frozen

@@ -7,6 +7,7 @@ from attrs import frozen
 
 from hacfg.htcondor import authentication
 from hacfg.htcondor.authorisation import Authorisation
+from hacfg.htcondor.defaults import TOKEN_FOLDER
 from hacfg.htcondor.identities import Identities
 from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.htcondor.write import listing
@@ -76,7 +77,7 @@ class Security:
         if not host.has_daemons:
             return
         owner = "SYSTEM" if host.is_windows else "root"
-        key_path, token_path = _places_of_secrets(host, local)
+        key_path, token_path = _secret_paths(host, local)
         if self.pool.block.issues_tokens:
             token = self._identities.token_of(host)
             yield Secret(token_path, TOKEN, owner, 0o600, token.identity, token.file, token.levels)
@@ -86,7 +87,7 @@ class Security:
             yield Secret(key_path, POOL_KEY, owner, 0o600)
 
 
-def _places_of_secrets(host: PoolHost, local: NativeFile) -> tuple[str, str]:
+def _secret_paths(host: PoolHost, local: NativeFile) -> tuple[str, str]:
     """Of the pool's key and the daemons' token. A path with a macro in it is not followed."""
 
     def chosen(*names: str) -> str | None:
@@ -99,4 +100,4 @@ def _places_of_secrets(host: PoolHost, local: NativeFile) -> tuple[str, str]:
         return key, (tokens or r"C:\condor\tokens.d") + r"\condor"
     key_file = chosen("SEC_TOKEN_POOL_SIGNING_KEY_FILE", "SEC_PASSWORD_FILE")
     keys = chosen("SEC_PASSWORD_DIRECTORY") or "/etc/condor/passwords.d"
-    return key_file or f"{keys}/POOL", f"{tokens or '/etc/condor/tokens.d'}/condor"
+    return key_file or f"{keys}/POOL", f"{tokens or TOKEN_FOLDER}/condor"

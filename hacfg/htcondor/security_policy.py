@@ -104,25 +104,25 @@ class Policy:
         return Demand(_NEEDS.get(value.text[0].upper()) if value.certain else None, value)
 
     def _demand(self, level: str, feature: str) -> Demand:
-        """As stated, but each feature rests on those before it, and so raises or cancels them."""
+        """As stated, but each feature depends on those before it, and so raises or cancels them."""
         stated = {each: self.stated(level, each) for each in FEATURES}
         if any(each.need is None for each in stated.values()):
             return Demand(None, stated[feature].value)
-        place = FEATURES.index(feature)
-        for below in FEATURES[: min(place, 2)]:
+        position = FEATURES.index(feature)
+        for below in FEATURES[: min(position, 2)]:
             if stated[below].need is Need.NEVER:
                 return stated[below]
         # From 23.10 a key can be agreed without authentication.
-        raised = feature == "NEGOTIATION" or (place == 1 and not self.since("23.10"))
+        raised = feature == "NEGOTIATION" or (position == 1 and not self.since("23.10"))
         if stated[feature].need is Need.NEVER or not raised:
             return stated[feature]
-        return max((stated[each] for each in FEATURES[place:]), key=lambda each: each.need or 0)
+        return max((stated[each] for each in FEATURES[position:]), key=lambda each: each.need or 0)
 
     def contradiction(self, level: str) -> tuple[Value, Value] | None:
-        """A feature that is off, and a required one that rests on it."""
-        for place, below in enumerate(FEATURES[:2]):
+        """A feature that is off, and a required one that depends on it."""
+        for position, below in enumerate(FEATURES[:2]):
             off = self.stated(level, below)
-            for above in FEATURES[place + 1 :] if off.need is Need.NEVER else ():
+            for above in FEATURES[position + 1 :] if off.need is Need.NEVER else ():
                 wanted = self.stated(level, above)
                 if wanted.need is Need.REQUIRED and off.value and wanted.value:
                     return off.value, wanted.value
@@ -179,6 +179,6 @@ def is_handwritten(config: Config, value: Value | None) -> bool:
     return bool(definition and definition.source is Origin.FILE)
 
 
-def is_established(*configs: Config) -> bool:
+def is_fully_known(*configs: Config) -> bool:
     """Whether the defaults and the missing settings of these hosts are facts."""
     return all(config.whole and config.version_is_given for config in configs)

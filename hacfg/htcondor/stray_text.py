@@ -39,11 +39,11 @@ def _swallowed_name(usage: Usage, line: Definition, found: re.Match[str]) -> str
     word, spaced = found[1], bool(found[2])
     option = usage.reader(line)
     before = found.string[max(found.start() - 200, 0) : found.start()].rstrip(" \t")
-    free_text = not option or option.is_foreign or (option.type in (None, "string"))
+    free_text = not option or option.is_passed_on or (option.type in (None, "string"))
     free_text = free_text and not (option and (option.is_vital or option.is_expression))
     if line.key.startswith("SLOT_TYPE_") and "_" not in word and word != "START":
         return None
-    if free_text and not spaced and (not option or option.is_foreign or "_" not in word):
+    if free_text and not spaced and (not option or option.is_passed_on or "_" not in word):
         return None
     if before.endswith("\n"):
         continues = re.search(r"[&|(!?:]\s*\\\s*\Z", before) and "_" not in word

@@ -1,4 +1,4 @@
-"""Tells a slip of the pen from a site's own macro. HTCondor accepts both in silence."""
+"""Tells a misspelt option from a site's own macro. HTCondor silently accepts both."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ _LONGEST_NAME = 200  # that can be close to an option's
 
 
 @frozen
-class Slip:
+class Typo:
     meant: str
     misspelt: bool  # otherwise it is a word short, or has one too many
 
@@ -59,7 +59,7 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[\w.]+", text.upper()))
 
 
-def slip_for(name: str, names: Names, wanted: Iterable[str], assigned: set[str]) -> Slip | None:
+def typo_for(name: str, names: Names, wanted: Iterable[str], assigned: set[str]) -> Typo | None:
     """`wanted` are the macros that the files refer to and never set."""
     from rapidfuzz import distance, process  # only a run with unknown names pays for the import
 
@@ -76,11 +76,11 @@ def slip_for(name: str, names: Names, wanted: Iterable[str], assigned: set[str])
     )
     for meant, _, _ in close:
         if _unnumbered(meant.upper()) != _unnumbered(key):
-            return Slip(meant, misspelt=True)
+            return Typo(meant, misspelt=True)
     rest = names.unprefixed(name)
     for meant in _a_word_apart(rest.upper()):
         if (whole := name.removesuffix(rest) + meant).upper() not in assigned:
-            return Slip(whole, misspelt=False)
+            return Typo(whole, misspelt=False)
     return None
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from hacfg.diagnostics import Span
-from hacfg.htcondor.classad.syntax import Flaw, Node, parse
+from hacfg.htcondor.classad.syntax import Node, ParseFailure, parse
 from hacfg.htcondor.definitions import Definition, Origin
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.names import names_with
@@ -45,7 +45,7 @@ _ADVERTISES = re.compile(
 )
 _PREFIX = re.compile(r"^(?:[^.]*\.)?(?:SLOT(?:_TYPE_)?[0-9]+_(?=.))?")
 _MENTION = re.compile(r"\$\w*\(([\w.]+)")
-_FOREIGN = re.compile(r"\w*(?:ARGS|ARGUMENTS|_ENV|ENVIRONMENT|REGEXP?|_CMD|_COMMAND)")
+_PASSED_ON = re.compile(r"\w*(?:ARGS|ARGUMENTS|_ENV|ENVIRONMENT|REGEXP?|_CMD|_COMMAND)")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _QUANTITY = re.compile(r"(?i)[0-9.]+\s*[a-z]{0,3}")
 _MOST_PARTS = 200
@@ -80,16 +80,16 @@ class Option:
         return self.advertised or bool(self.spec and (self.spec.expr or self.type == "expr"))
 
     @property
-    def is_foreign(self) -> bool:
+    def is_passed_on(self) -> bool:
         """Text for another program, in which `$`, `#`, `=` and quotes may all be meant."""
-        return bool(_FOREIGN.fullmatch(self.plain))
+        return bool(_PASSED_ON.fullmatch(self.plain))
 
 
 @frozen
 class Expression:
     option: Option
     text: str
-    tree: Node | Flaw
+    tree: Node | ParseFailure
     certain: bool
     parts: tuple[Definition, ...]  # the user's lines that it is made of, its own first
 
@@ -164,7 +164,7 @@ class Usage:
         return readers
 
     def reader(self, definition: Definition) -> Option | None:
-        """The option that a line sets; for a macro, the weightiest one that it ends up in."""
+        """The option that a line sets; for a macro, the most important one that it ends up in."""
         return self._readers.get(definition)
 
     def _own(self, option: Option) -> list[Definition]:

@@ -19,7 +19,8 @@ def graded(is_error: bool) -> Callable[..., Diagnostic]:
     return error if is_error else warning
 
 
-def also(main: Span, value: Value | None, text: str) -> tuple[Label, ...]:
+def also_label(main: Span, value: Value | None, text: str) -> tuple[Label, ...]:
+    """A second label, if the user wrote the value somewhere other than at `main`."""
     return (Label(value.span, text),) if value and value.given and value.span != main else ()
 
 
@@ -33,20 +34,20 @@ def by_release(
 
 
 def severity_of_line(definition: Definition, harms: bool) -> Callable[..., Diagnostic]:
-    """A line that may not be carried out gets no error."""
-    sure = harms and definition.certain and not definition.dated
+    """A line that HTCondor may skip gets only a warning."""
+    sure = harms and definition.certain and not definition.per_release
     return partial(error if sure else warning, option=definition.name.text)
 
 
-def once(findings: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
-    """A macro that several options use is blamed for the first."""
+def first_per_span(findings: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+    """Keeps the first finding at each span, since several options may use one macro."""
     first: dict[Span, Diagnostic] = {}
     for finding in findings:
         first.setdefault(finding.span, finding)
     return iter(first.values())
 
 
-def subject(definition: Definition, option: Option | None) -> str:
+def describe_line(definition: Definition, option: Option | None) -> str:
     """Names a line for a message, and for a macro the option that it ends up in."""
     name = f"`{definition.name.text}`"
     if option and option.definition.key != definition.key:
@@ -54,7 +55,7 @@ def subject(definition: Definition, option: Option | None) -> str:
     return name
 
 
-def remedy(config: Config, option: str, fix: str) -> str:
+def fix_for(config: Config, option: str, fix: str) -> str:
     """A site cannot set a derived option, so there the fix names its field."""
     image = config.image
     pool = image.site.htcondor if image.generated and image.site else None

@@ -8,7 +8,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from hacfg.htcondor.classad.names import functions
-from hacfg.htcondor.classad.syntax import DEEPEST, Flaw, Node, parse
+from hacfg.htcondor.classad.syntax import DEEPEST, Node, ParseFailure, parse
 from tests.support.programs import require
 
 # Left out, as releases differ: `?:`, `;` between arguments, units, and a leading zero.
@@ -52,7 +52,7 @@ def test_both_take_the_same_texts(classad, text):
     try:
         classad.ExprTree(text)
     except classad.ClassAdException:
-        assert isinstance(parse(text), Flaw)
+        assert isinstance(parse(text), ParseFailure)
     else:
         assert isinstance(parse(text), Node)
 

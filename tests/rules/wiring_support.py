@@ -3,7 +3,7 @@
 import hacfg
 from hacfg.rules.registry import all_rules
 
-_FAMILIES = """collectors daemons ha_schedd ha_traps had had_lists managers parallel ports
+_FAMILIES = """collectors daemons ha_schedd ha_pitfalls had had_lists managers parallel ports
 reachability replication timers"""
 _MODULES = {f"hacfg.rules.htcondor.{name}" for name in _FAMILIES.split()}
 _RULES = {rule.name for rule in all_rules() if rule.check.__module__ in _MODULES}

@@ -27,7 +27,7 @@ def described(*hosts: MasterHost) -> str:
 
 @frozen(eq=False)
 class Peers:
-    """The hosts of one pool, as far as they were given."""
+    """The hosts of one pool whose files were given."""
 
     hosts: list[MasterHost]
     _found: dict[str, MasterHost | None] = Factory(dict)
@@ -59,7 +59,7 @@ def _managers(host: MasterHost) -> set[str]:
 
 
 def pools_of(configs: Iterable[Config]) -> list[Peers]:
-    """Hosts belong together if they name a manager in common. A nameless image stands alone."""
+    """Hosts that name a manager in common form a pool. An image with no hosts is its own pool."""
     hosts = [config.master for config in configs]
     named = {h: _managers(h) for h in hosts if h.config.image.hosts or h.config.image.unnamed}
     full_names = defaultdict(set)

@@ -1,4 +1,4 @@
-"""Which daemons call which, and what the two ends settle on."""
+"""Which daemons call which, and what security the two ends negotiate."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from attrs import evolve, frozen
 from hacfg.deployment.htcondor.peers import Peers
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.endpoints import host_names
-from hacfg.htcondor.security_policy import FEATURES, Choices, Need, Policy, is_established
+from hacfg.htcondor.security_policy import FEATURES, Choices, Need, Policy, is_fully_known
 
-# The caller, the called, the level, and what is lost when the call fails.
+# The client, the server, the level, and what is lost when the call fails.
 _ROUTES = (
     ("STARTD", "COLLECTOR", "ADVERTISE_STARTD", "execute hosts cannot join the pool"),
     ("SCHEDD", "COLLECTOR", "ADVERTISE_SCHEDD", "the schedd cannot join the pool, so jobs idle"),
@@ -36,11 +36,13 @@ class Link:
     loss: str
     remote: bool
     unseen: str | None = None  # "client" or "server"
-    alike: Link | None = None  # an earlier one with the same settings, which settles the same way
+    alike: Link | None = (
+        None  # an earlier one with the same settings, which negotiates the same way
+    )
 
     @property
-    def established(self) -> bool:
-        return not self.unseen and is_established(self.client.config, self.server.config)
+    def is_fully_known(self) -> bool:
+        return not self.unseen and is_fully_known(self.client.config, self.server.config)
 
     @property
     def hosts(self) -> tuple[str, ...]:
@@ -92,7 +94,7 @@ class Link:
         return None
 
     def need(self, feature: str = "AUTHENTICATION") -> Need | None:
-        """What the two ends make of a feature: with OPTIONAL or NEVER, it is not used."""
+        """The negotiated need for a feature: with OPTIONAL or NEVER, it is not used."""
         if self.alike:
             return self.alike.need(feature)
         client = self.client.demand("CLIENT", feature).need
@@ -116,7 +118,7 @@ def links_of(pools: list[Peers], first_alike: Mapping[Config, Config]) -> list[L
         ends = ((first_alike[end.config], end.daemon) for end in (link.client, link.server))
         first = firsts.setdefault((*ends, link.level), link)
         links.append(link if first is link else evolve(link, alike=first))
-    return sorted(links, key=lambda link: not link.established)
+    return sorted(links, key=lambda link: not link.is_fully_known)
 
 
 def _links(pool: list[Config]) -> Iterator[Link]:
@@ -124,7 +126,7 @@ def _links(pool: list[Config]) -> Iterator[Link]:
         clients = [config.policy(caller) for config in pool if config.runs(caller)]
         servers = [config.policy(called) for config in pool if config.runs(called)]
         if caller == "DEFRAG" and any(each.config.runs(caller) for each in servers):
-            continue  # the manager's own does the work
+            continue  # the manager's own DEFRAG daemon does the draining
         if called in ("SCHEDD", "STARTD"):
             servers = [each for each in servers if not _has_match_session(each)]
         found = [

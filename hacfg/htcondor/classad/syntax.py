@@ -61,7 +61,7 @@ class Node(NamedTuple):
                 pending += reversed(node.parts)
 
 
-class Flaw(NamedTuple):
+class ParseFailure(NamedTuple):
     """Why a text is no expression."""
 
     offset: int
@@ -76,27 +76,27 @@ class _Token(NamedTuple):
 
 
 class _Refused(Exception):
-    def __init__(self, flaw: Flaw | None) -> None:
-        self.flaw = flaw
+    def __init__(self, failure: ParseFailure | None) -> None:
+        self.failure = failure
 
 
 @lru_cache(maxsize=1024)
-def parse(text: str, units: bool = False) -> Node | Flaw | None:
+def parse(text: str, units: bool = False) -> Node | ParseFailure | None:
     """None if it is too long or too deep to tell. With `units`, `4G` is a number."""
     if len(text) > LONGEST:
         return None
     result = _parse(text, _OLD_STRING, units)
-    if isinstance(result, Flaw) and '"' in text:
+    if isinstance(result, ParseFailure) and '"' in text:
         other = _parse(text, _NEW_STRING, units)
-        return result if isinstance(other, Flaw) else other
+        return result if isinstance(other, ParseFailure) else other
     return result
 
 
-def _parse(text: str, string: str, units: bool) -> Node | Flaw | None:
+def _parse(text: str, string: str, units: bool) -> Node | ParseFailure | None:
     try:
         return _Parser(_tokens(text, string, units)).whole()
     except _Refused as refusal:
-        return refusal.flaw
+        return refusal.failure
     except RecursionError:  # the caller was already deep in the stack
         return None
 
@@ -137,8 +137,8 @@ class _Parser:
     def _refusal(self) -> _Refused:
         token = self._next
         if token.kind == "end" and self._open:
-            return _Refused(Flaw(self._open[-1].start, self._open[-1].text, unclosed=True))
-        return _Refused(Flaw(token.start, token.text, unclosed=token.text in ('"', "'")))
+            return _Refused(ParseFailure(self._open[-1].start, self._open[-1].text, unclosed=True))
+        return _Refused(ParseFailure(token.start, token.text, unclosed=token.text in ('"', "'")))
 
     def _take(self) -> _Token:
         token, self._next = self._next, next(self._tokens, self._next)

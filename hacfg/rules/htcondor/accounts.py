@@ -8,7 +8,7 @@ from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.security_policy import Policy
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
-from hacfg.rules.reporting import also
+from hacfg.rules.reporting import also_label
 
 _ORDINARY_USERS = ("alice", "jsmith", "user01", "u12345", "a.b-c_d")
 _FIELD = r'("(?:[^"\\\n]|\\.)*"|/(?:[^/\\\n]|\\.)*/[iU]*(?=\s)|\S+)'
@@ -57,13 +57,13 @@ def condor_not_super_user(config: Config) -> Findings:
     if covered or account == "condor" or schedd.flag("QUEUE_ALL_USERS_TRUSTED") is not False:
         return
     loss = "shadows cannot update the queue, so finished jobs run again"
-    span = config.place(listed)
+    span = config.span_of(listed)
     yield (error if bool(account) and config.version_is_given else warning)(
-        f"{listed.name} lacks `condor`, the name that shadows go by",
+        f"{listed.name} lacks `condor`, the name under which shadows authenticate",
         span,
-        related=also(span, config.get("CONDOR_IDS"), "the daemons' account"),
+        related=also_label(span, config.get("CONDOR_IDS"), "the daemons' account"),
         option=listed.name,
-        consequence=loss if account else f"unless the uid in CONDOR_IDS is condor's own, {loss}",
+        consequence=loss if account else f"unless CONDOR_IDS names the condor account, {loss}",
         help="add `condor`",
     )
 
@@ -94,7 +94,7 @@ def impersonation_restricted(config: Config) -> Findings:
     if pattern.text[0] in "*+?":
         yield error(
             f"{pattern.name} is not a regular expression",
-            config.place(pattern),
+            config.span_of(pattern),
             option=pattern.name,
             consequence="the schedd does not start",
             help="write `.*` for every user",
@@ -102,7 +102,7 @@ def impersonation_restricted(config: Config) -> Findings:
     elif all(_finds(pattern.text, user) is False for user in _ORDINARY_USERS):
         yield warning(
             f"{pattern.name} lets shadows act only for the users that it matches",
-            config.place(pattern),
+            config.span_of(pattern),
             option=pattern.name,
             consequence="the shadows of other users' jobs cannot update the queue (errno 13)",
             help="let it match everyone who submits, or leave it unset",
@@ -114,7 +114,7 @@ def _mappings(schedd: Policy, account: str) -> Iterator[tuple[str, Span]]:
     path, image = schedd.text("CERTIFICATE_MAPFILE"), schedd.config.image
     source = image.files.read(path) if path else None
     if path and not source:
-        image.caveats.skip("the names that CERTIFICATE_MAPFILE gives: the file is out of sight")
+        image.caveats.skip("the names that CERTIFICATE_MAPFILE gives: that file was not given")
     waiting = {method for method in _BY_ACCOUNT if method in schedd.methods("WRITE")}
     literal = schedd.flag("CERTIFICATE_MAPFILE_ASSUME_HASH_KEYS")
     for line in _MAP_LINE.finditer(source.text) if source else ():
@@ -169,8 +169,8 @@ def daemon_mapped_outside_domain(config: Config) -> Findings:
             yield (error if config.version_is_given else warning)(
                 f"CERTIFICATE_MAPFILE maps {account} to {name}, outside UID_DOMAIN",
                 span,
-                related=also(span, schedd.get("UID_DOMAIN"), "the schedd's domain"),
+                related=also_label(span, schedd.get("UID_DOMAIN"), "the schedd's domain"),
                 option="CERTIFICATE_MAPFILE",
-                consequence="a local daemon that gets this name is no queue super user",
+                consequence="a local daemon that gets this name is not a queue super user",
                 help=f"map it to {account}@{domain}",
             )

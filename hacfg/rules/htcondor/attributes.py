@@ -1,4 +1,4 @@
-"""Names in expressions that will be undefined: text, macros and slips taken for attributes.
+"""Names in expressions that will be undefined: text, macros and typos taken for attributes.
 
 Sites and jobs invent attributes freely, so an unknown name alone is never a finding.
 """
@@ -13,7 +13,7 @@ from hacfg.htcondor.classad.syntax import Kind, Node
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.usage import Expression, plain
 from hacfg.rules.registry import Findings, htcondor_rule, warning
-from hacfg.rules.reporting import once, severity_of_line
+from hacfg.rules.reporting import first_per_span, severity_of_line
 
 _SCOPE = re.compile(r"(?i)(?:MY|TARGET|OTHER|SELF|PARENT|JOB|MACHINE|SLOT)\.")
 # The startd puts these options into its ad under their own names.
@@ -91,8 +91,8 @@ class _Vocabulary:
             return None
         if node.name.upper().startswith(f"{name.upper()}.") and _nearest(name, ("TARGET",), 1):
             return "TARGET"
-        slips = 0 if len(name) < 6 else 1 if len(name) < 13 else 2
-        return _nearest(name, tuple(self.own.values()), slips) or _nearest(name, None, slips)
+        edits = 0 if len(name) < 6 else 1 if len(name) < 13 else 2
+        return _nearest(name, tuple(self.own.values()), edits) or _nearest(name, None, edits)
 
     def holds_text(self, node: Node) -> bool:
         key = _attribute(node).upper() if node.kind is Kind.NAME else ""
@@ -101,7 +101,7 @@ class _Vocabulary:
 
 
 @lru_cache(maxsize=1024)
-def _nearest(name: str, among: tuple[str, ...] | None, slips: int) -> str | None:
+def _nearest(name: str, among: tuple[str, ...] | None, edits: int) -> str | None:
     from rapidfuzz import distance, process  # only a run with unknown names pays for the import
 
     close = process.extract(
@@ -109,9 +109,9 @@ def _nearest(name: str, among: tuple[str, ...] | None, slips: int) -> str | None
         list(attributes().values() if among is None else among),
         scorer=distance.OSA.distance,
         processor=str.upper,
-        score_cutoff=slips,
+        score_cutoff=edits,
     )
-    stem = re.sub("[0-9]", "", name.upper())  # HasCuda11 is no slip for HasCuda12
+    stem = re.sub("[0-9]", "", name.upper())  # HasCuda11 is not a typo for HasCuda12
     return next((it for it, _, _ in close if re.sub("[0-9]", "", it.upper()) != stem), None)
 
 
@@ -166,7 +166,7 @@ def _unquoted_findings(config: Config) -> Findings:
         yield severity_of_line(option.definition, sure)(
             f"`{option.name}` reads `{word}` as an attribute, not as text",
             expression.locate(node),
-            consequence="no ad is known to have one, so it is undefined and equals no text",
+            consequence="no ad is known to have such an attribute, so it is undefined",
             help="write `True` or `False`" if truth else f'write `"{word}"`, in double quotes',
         )
 
@@ -189,7 +189,7 @@ def unquoted_string(config: Config) -> Findings:
         ==> policy.conf
         START = Owner == "pipeline"
     """
-    yield from once(_unquoted_findings(config))
+    yield from first_per_span(_unquoted_findings(config))
 
 
 def _bare_macros(config: Config) -> Findings:
@@ -200,14 +200,14 @@ def _bare_macros(config: Config) -> Findings:
         name, option = _attribute(node), expression.option
         line = words.usage.last.get(name.upper())
         if line and line.given and not config.whole:
-            config.image.caveats.skip("whether a file out of sight makes attributes of macros")
+            config.image.caveats.skip("whether a file that was not given advertises a macro")
             continue
         yield warning(
             f"`{option.name}` uses the macro `{name}` as if it were an attribute",
             expression.locate(node),
             related=(Label(line.name.span, "a macro"),) if line and line.given else (),
             consequence="expressions cannot see macros, so it is undefined unless an ad has it",
-            help=f"write `$({name})`, or list it in STARTD_ATTRS or its kin",
+            help=f"write `$({name})`, or list it in STARTD_ATTRS or a like option",
             option=option.name,
         )
 
@@ -217,7 +217,7 @@ def macro_as_attribute(config: Config) -> Findings:
     """An expression names a macro without `$()`.
 
     A bare name is looked up in the machine's and the job's ad, not in the configuration. Unless
-    `STARTD_ATTRS` or its kin puts the macro there, it is undefined.
+    `STARTD_ATTRS` or a like option puts the macro there, it is undefined.
 
     Bad:
 
@@ -231,10 +231,10 @@ def macro_as_attribute(config: Config) -> Findings:
         LONG_CLAIM = 7200
         CLAIM_WORKLIFE = ifThenElse(Cpus > 1, $(LONG_CLAIM), 600)
     """
-    yield from once(_bare_macros(config))
+    yield from first_per_span(_bare_macros(config))
 
 
-def _slips(config: Config) -> Findings:
+def _typos(config: Config) -> Findings:
     words = _Vocabulary(config)
     for count, (expression, node) in enumerate(words.unknown()):
         if count >= _MOST_UNKNOWN:
@@ -245,7 +245,7 @@ def _slips(config: Config) -> Findings:
             yield warning(
                 f"`{expression.option.name}` refers to `{_attribute(node)}`, which looks misspelt",
                 span,
-                consequence="unless a job or a machine brings such an attribute, it is undefined",
+                consequence="unless a job or a machine has such an attribute, it is undefined",
                 help=f"did you mean `{meant}`?",
                 option=expression.option.name,
             )
@@ -256,7 +256,7 @@ def misspelt_attribute(config: Config) -> Findings:
     """An expression names an attribute that is a letter or two away from a known one.
 
     An attribute that no ad has is undefined, without any message. Known are HTCondor's own, and
-    those that the host's files advertise. Any other name is taken to be the site's invention.
+    those that the host's files advertise. Any other name is taken to be the site's own.
 
     Bad:
 
@@ -268,4 +268,4 @@ def misspelt_attribute(config: Config) -> Findings:
         ==> policy.conf
         START = TARGET.RequestMemory <= 8192
     """
-    yield from once(_slips(config))
+    yield from first_per_span(_typos(config))

@@ -11,7 +11,7 @@ from hacfg.htcondor.security_policy import (
     ADVERTISING,
     Need,
     Policy,
-    is_established,
+    is_fully_known,
     is_handwritten,
     servers,
 )
@@ -25,7 +25,7 @@ from hacfg.rules.registry import (
     rule,
     warning,
 )
-from hacfg.rules.reporting import also
+from hacfg.rules.reporting import also_label
 
 _LEVELS = ("WRITE", "DAEMON", "NEGOTIATOR", "ADMINISTRATOR", "READ", *ADVERTISING)
 
@@ -78,15 +78,15 @@ def authentication_local_only(deployment: Deployment) -> Findings:
             continue
         methods, other = (offered, accepted) if blame_client else (accepted, offered)
         config = (link.client if blame_client else link.server).config
-        span = config.place(methods.value, other.value)
-        sure = link.established or (link.unseen == "server" and is_established(config))
+        span = config.span_of(methods.value, other.value)
+        sure = link.is_fully_known or (link.unseen == "server" and is_fully_known(config))
         yield (error if sure else warning)(
             f"{methods.option} leaves only FS between hosts, and FS works on one host only",
             span,
-            related=also(span, other.value, "the other end's methods"),
+            related=also_label(span, other.value, "the other end's methods"),
             option=methods.option,
             consequence=link.loss,
-            help=f"{_add(config, 'IDTOKENS')}, or another method that crosses hosts",
+            help=f"{_add(config, 'IDTOKENS')}, or another method that works between hosts",
             hosts=link.hosts,
         )
 
@@ -116,12 +116,12 @@ def no_common_method(deployment: Deployment) -> Findings:
         if link.unseen or link.common != () or not _must_authenticate(link):
             continue
         offered, accepted = link.offered, link.accepted
-        span = link.client.config.place(offered.value, accepted.value)
+        span = link.client.config.span_of(offered.value, accepted.value)
         mine, theirs = (", ".join(each.names or ()) for each in (offered, accepted))
-        yield (error if link.established else warning)(
+        yield (error if link.is_fully_known else warning)(
             f"{offered.option} offers {mine}, but the server's {accepted.option} takes {theirs}",
             span,
-            related=also(span, accepted.value, "what the server takes"),
+            related=also_label(span, accepted.value, "what the server takes"),
             option=offered.option,
             consequence=link.loss,
             help="put one method into both lists",
@@ -157,7 +157,7 @@ def fs_remote_without_dir(config: Config) -> Findings:
             if "FS_REMOTE" in methods:
                 yield (error if set(methods.names or ()) <= {"FS", "FS_REMOTE"} else warning)(
                     f"{methods.option} has FS_REMOTE, but FS_REMOTE_DIR is not set",
-                    config.place(methods.value),
+                    config.span_of(methods.value),
                     option="FS_REMOTE_DIR",
                     consequence="the method uses /tmp, and so fails for every other host",
                     help=f"{fix}, or the queue's `auth_dir`" if config.image.generated else fix,
@@ -202,7 +202,7 @@ def users_cannot_authenticate(config: Config) -> Findings:
         if methods.names is None or not is_handwritten(config, methods.value):
             continue
         ways = set(methods.names) - {"FS", "PASSWORD", "ANONYMOUS"}
-        span, option = config.place(methods.value), methods.option
+        span, option = config.span_of(methods.value), methods.option
         if not ways:
             # A site that chose such methods may well have its users log in to the schedd's host.
             sure = config.whole and not generated and methods.names == ("FS",)
@@ -234,15 +234,15 @@ def _contradictions(config: Config) -> Findings:
             continue
         off, wanted = clash
         seen.add(off.name)
-        span = config.place(off, wanted)
+        span = config.span_of(off, wanted)
         source = "" if wanted.given else ", which the packaged configuration requires,"
-        yield (error if is_established(config) else warning)(
+        yield (error if is_fully_known(config) else warning)(
             f"{off.name} is off, but {wanted.name}{source or ' is required, and'} needs it",
             span,
-            related=also(span, wanted, "required here"),
+            related=also_label(span, wanted, "required here"),
             option=off.name,
             consequence="HTCondor finds no valid policy, and fails every command at that level",
-            help=f"make {off.name} OPTIONAL, or stop requiring what rests on it",
+            help=f"make {off.name} OPTIONAL, or stop requiring the setting that depends on it",
             hosts=config.image.hosts,
         )
 
@@ -252,7 +252,7 @@ def security_levels_clash(deployment: Deployment) -> Findings:
     """One setting requires authentication, encryption or integrity, and another forbids it.
 
     REQUIRED at one end and NEVER at the other fails every call. So does NEVER for authentication
-    or negotiation on a host that requires what rests on them, as the packages do from 9.0.
+    or negotiation on a host that requires encryption or integrity, as the packages do from 9.0.
 
     Bad:
 
@@ -270,11 +270,11 @@ def security_levels_clash(deployment: Deployment) -> Findings:
     for link in deployment.links:
         if link.clash and not link.unseen:
             off, wanted = link.clash
-            span = link.client.config.place(off, wanted)
-            yield (error if link.established else warning)(
+            span = link.client.config.span_of(off, wanted)
+            yield (error if link.is_fully_known else warning)(
                 f"{off.name} forbids what {wanted.name} requires at the other end",
                 span,
-                related=also(span, wanted, "required here"),
+                related=also_label(span, wanted, "required here"),
                 option=off.name,
                 consequence=link.loss,
                 help="make one of the two OPTIONAL",

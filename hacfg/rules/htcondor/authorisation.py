@@ -13,7 +13,7 @@ from hacfg.htcondor.pool import Pool
 from hacfg.htcondor.security_policy import (
     ADVERTISING,
     Need,
-    is_established,
+    is_fully_known,
     is_handwritten,
     servers,
 )
@@ -25,7 +25,7 @@ from hacfg.rules.registry import (
     rule,
     warning,
 )
-from hacfg.rules.reporting import also
+from hacfg.rules.reporting import also_label
 
 _SOME_ACCOUNT = "<their account>"
 _DUTY_FOR = {"ADVERTISE_STARTD": "execute", "ADVERTISE_SCHEDD": "submit"}
@@ -85,9 +85,9 @@ def _refusals(deployment: Deployment) -> Iterator[Diagnostic]:
 
 def _nobody(link: Link, access: Access) -> Diagnostic:
     denial = access.denial("*@*")
-    return (error if link.established else warning)(
+    return (error if link.is_fully_known else warning)(
         f"{denial.name} refuses everyone" if denial else f"{access.option} is not set",
-        link.server.config.place(denial),
+        link.server.config.span_of(denial),
         option=access.option,
         consequence=f"no daemon of another host is let in: {link.loss}",
         help=f"name the daemons' identity in {access.option}, and in no DENY list",
@@ -97,9 +97,9 @@ def _nobody(link: Link, access: Access) -> Diagnostic:
 
 def _out_of_scope(link: Link, token: Token) -> Diagnostic:
     config, daemon = link.client.config, link.client.daemon
-    return (error if link.established else warning)(
+    return (error if link.is_fully_known else warning)(
         f"{daemon} needs the level {link.level}, and the token of {token.identity} lacks it",
-        config.place(config.get("DAEMON_LIST")),
+        config.span_of(config.get("DAEMON_LIST")),
         option="DAEMON_LIST",
         consequence=link.loss,
         help=f"run {daemon} on hosts that are in `{_DUTY_FOR.get(link.level, 'managers')}`",
@@ -111,7 +111,7 @@ def _refusal(link: Link, access: Access, identity: str, token: Token | None) -> 
     config, ids = link.server.config, link.client.config.get("CONDOR_IDS")
     refusing = access.denial(identity) or access.value
     name = refusing.name if refusing else access.option
-    sure, loss, fix = link.established, link.loss, f"let {name} admit {identity}"
+    sure, loss, fix = link.is_fully_known, link.loss, f"let {name} admit {identity}"
     site = config.image.site
     if site and name == "ALLOW_DAEMON" and token:
         # Each role's identity follows this one, and must not get a daemon's rights itself.
@@ -130,12 +130,12 @@ def _refusal(link: Link, access: Access, identity: str, token: Token | None) -> 
         if not accounts <= {"condor", "condor_pool", "root"}:
             config.image.caveats.skip("the account that CONDOR_IDS names: no `user` has its uid")
             return
-        sure, loss = False, f"unless that uid is condor's own, {loss}"
-    span = config.place(refusing, cause)
+        sure, loss = False, f"unless that uid is the condor account's, {loss}"
+    span = config.span_of(refusing, cause)
     yield (error if sure else warning)(
         f"{name} refuses {identity}, the daemons' identity {why}",
         span,
-        related=also(span, cause, "this decides their identity"),
+        related=also_label(span, cause, "this decides their identity"),
         option=name,
         consequence=loss,
         help=fix,
@@ -207,9 +207,9 @@ def password_identity_renamed(deployment: Deployment) -> Findings:
     reported = {found.span for found in _refusals(deployment)} if lists else set()
     for access in lists:
         config = access.policy.config
-        if (span := config.place(access.value)) not in reported:
+        if (span := config.span_of(access.value)) not in reported:
             yield warning(
-                f"{access.option} lacks {POOL_KEY_IDENTITY}, the pool's own identity from 23.9",
+                f"{access.option} lacks {POOL_KEY_IDENTITY}, the pool key's identity from 23.9",
                 span,
                 option=access.option,
                 consequence="daemons and commands that rely on the pool's key are refused",
@@ -247,9 +247,9 @@ def match_session_not_allowed(config: Config) -> Findings:
         access = Access.of(policy, level)
         in_use = config.runs(daemon) and policy.flag("SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION")
         if in_use and not access.may_admit(identity):
-            yield (error if is_established(config) else warning)(
+            yield (error if is_fully_known(config) else warning)(
                 f"{access.option} lacks {identity}, which releases before 8.5.1 need",
-                config.place(access.value),
+                config.span_of(access.value),
                 option=access.option,
                 consequence="jobs are matched, but refused when they are to start",
                 help="add submit-side@matchsession and execute-side@matchsession",
@@ -292,7 +292,7 @@ def allow_read_unset(config: Config) -> Findings:
             loss = f"unless the packaged files are in place, {loss}"
         yield warning(
             "ALLOW_READ is not set, and from 8.9 it is not open by default",
-            config.place(write.value),
+            config.span_of(write.value),
             option="ALLOW_READ",
             consequence=loss,
             help="set ALLOW_READ to the hosts or users that may query",

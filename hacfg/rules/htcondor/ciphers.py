@@ -4,7 +4,7 @@ from hacfg.deployment import Deployment
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.security_policy import Need, Policy, servers
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
-from hacfg.rules.reporting import also
+from hacfg.rules.reporting import also_label
 
 
 def _lost_datagrams(server: Policy) -> str | None:
@@ -50,7 +50,7 @@ def ciphers_break_udp(config: Config) -> Findings:
             measured = server.daemon == "SCHEDD" and config.runs("SCHEDD")
             yield (error if measured and config.whole and Need.REQUIRED in needs else warning)(
                 f"{ciphers.option} lacks {fallback}, which UDP needs in place of AES",
-                config.place(ciphers.value),
+                config.span_of(ciphers.value),
                 option=ciphers.option,
                 consequence=loss,
                 help=f"add {fallback}, or set WANT_UDP_COMMAND_SOCKET = FALSE",
@@ -82,12 +82,12 @@ def no_common_cipher(deployment: Deployment) -> Findings:
             continue
         if Need.REQUIRED in (link.need("ENCRYPTION"), link.need("INTEGRITY")):
             offered, accepted = link.client.ciphers("CLIENT"), link.server.ciphers(link.level)
-            span = link.client.config.place(offered.value, accepted.value)
+            span = link.client.config.span_of(offered.value, accepted.value)
             mine, theirs = (", ".join(each.names or ()) for each in (offered, accepted))
-            yield (error if link.established else warning)(
+            yield (error if link.is_fully_known else warning)(
                 f"{offered.option} offers {mine}; the server's {accepted.option} takes {theirs}",
                 span,
-                related=also(span, accepted.value, "what the server takes"),
+                related=also_label(span, accepted.value, "what the server takes"),
                 option=offered.option,
                 consequence=link.loss,
                 help="put one cipher into both lists, or leave them unset",

@@ -17,7 +17,7 @@ from hacfg.rules.registry import (
     rule,
     warning,
 )
-from hacfg.rules.reporting import remedy
+from hacfg.rules.reporting import fix_for
 
 
 def _sub_collectors(host: MasterHost) -> list[Daemon]:
@@ -103,10 +103,10 @@ def collector_port_mismatch(deployment: Deployment) -> Findings:
                 fix = f"its collectors are at {in_words(spelt[:6])}"
                 yield (error if manager.sharing_is_certain else warning)(
                     f"`{value.name}` has `{entry.text}`, but no collector there is at {wanted}",
-                    host.config.place(value),
-                    related=(Label(manager.config.place(manager.collector_list), "the manager"),),
+                    host.config.span_of(value),
+                    related=(Label(manager.config.span_of(manager.collector_list), "the manager"),),
                     consequence="what is sent there will never arrive",
-                    help=remedy(host.config, value.name, fix),
+                    help=fix_for(host.config, value.name, fix),
                     hosts=hosts_of([host]),
                     option=value.name,
                 )
@@ -147,7 +147,7 @@ def sub_collector_unreachable(config: Config) -> Findings:
             continue
         yield (error if host.sharing_is_certain or not daemon.sock else warning)(
             f"{daemon.name} has no fixed address: {problem}",
-            config.place(daemon.args, config.get(daemon.name)),
+            config.span_of(daemon.args, config.get(daemon.name)),
             consequence="no host will be able to report to it",
             help=f"use the shared port, with `{option} = -sock {daemon.name.lower()}`",
             option=option,
@@ -186,7 +186,7 @@ def sub_collector_not_forwarding(config: Config) -> Findings:
         empty = [each.raw.span for each in config.in_effect if each.key in keys and each.given]
         yield warning(
             f"`{option}` is {'empty' if empty else 'not set'} for {_named(silent)}",
-            empty[-1] if empty else config.place(config.get(name)),
+            empty[-1] if empty else config.span_of(config.get(name)),
             consequence="slots that report there will never reach the main collector",
             help=f"set `{name}.{option}` to the main collector on the same host",
             option=option,
@@ -231,7 +231,7 @@ def masters_not_forwarded(config: Config) -> Findings:
     if partial:
         yield note(
             f"`{option}` is left at its default for {_named(partial)}",
-            config.place(partial[0].get("CONDOR_VIEW_HOST")),
+            config.span_of(partial[0].get("CONDOR_VIEW_HOST")),
             consequence="`condor_off` and `condor_reconfig` will not find hosts that report there",
             help=f"set `{partial[0].name}.{option} = Machine, StartD, Submitter, DaemonMaster`",
             option=option,

@@ -38,15 +38,15 @@ def daemon_without_program(config: Config) -> Findings:
         if config.get(name, "MASTER"):
             continue
         releases = (Version("8.2"), Version("8.8"), CATALOG.newest)
-        dated = any(default(name, version) for version in releases)
+        per_release = any(default(name, version) for version in releases)
         listed = config.get("DAEMON_LIST", "MASTER")
         if not (listed and name in split(listed.text.upper())):
             listed = config.get("MASTER_HA_LIST", "MASTER")
         option = listed.name if listed else "DAEMON_LIST"
         fix = f"set `{name}` to its program, or take it off the list"
-        yield (warning if dated and not config.version_is_given else error)(
+        yield (warning if per_release and not config.version_is_given else error)(
             f"{name} is in `{option}`, but no option `{name}` gives its program",
-            config.place(listed),
+            config.span_of(listed),
             consequence="the master will exit without starting any daemon",
             help=did_you_mean(name, STANDARD - {*config.daemons}, fix),
             option=option,
@@ -81,9 +81,9 @@ def not_daemoncore(config: Config) -> Findings:
         if not re.search(r"condor[_-][^/\\]*$", program.text):
             yield warning(
                 f"`DC_DAEMON_LIST` has {name}, whose program is not one of HTCondor's",
-                config.place(value),
-                related=(Label(config.place(program), "its program"),),
-                consequence="unless it speaks DaemonCore's protocol, the master will mismanage it",
+                config.span_of(value),
+                related=(Label(config.span_of(program), "its program"),),
+                consequence="the master will expect keep-alives, and send signals as commands",
                 help="list only daemons built on DaemonCore, or leave `DC_DAEMON_LIST` unset",
                 option="DC_DAEMON_LIST",
             )
@@ -124,8 +124,8 @@ def dc_daemon_list_replaced(config: Config) -> Findings:
     if missing := [name for name in daemons if name in STANDARD and name not in covered]:
         yield warning(
             f"`DC_DAEMON_LIST` replaces the built-in list, and lacks {in_words(missing)}",
-            config.place(value),
-            consequence="the master will not hand these their ports, nor notice when they hang",
+            config.span_of(value),
+            consequence="the master will give them no command port, and not notice if they hang",
             help="start the value with `+`, and list only your own daemons",
             option="DC_DAEMON_LIST",
         )
@@ -165,18 +165,18 @@ def peaceful_restart_partial(deployment: Deployment) -> Findings:
         MASTER_NEW_BINARY_RESTART = PEACEFUL
     """
     for pool in deployment.pools:
-        patient = next((h for h in pool.running("STARTD") if _restart_mode(h) == "PEACEFUL"), None)
-        hasty = [h for h in pool.running("SCHEDD") if _restart_mode(h) in ("GRACEFUL", "FAST")]
-        if patient and not pool.running("SCHEDD"):
+        peaceful = next((h for h in pool.running("STARTD") if _restart_mode(h) == "PEACEFUL"), None)
+        abrupt = [h for h in pool.running("SCHEDD") if _restart_mode(h) in ("GRACEFUL", "FAST")]
+        if peaceful and not pool.running("SCHEDD"):
             deployment.caveats.skip(f"{_RESTART} on the schedds' hosts, which were not given")
-        if patient and hasty:
-            first = hasty[0].config
+        if peaceful and abrupt:
+            first = abrupt[0].config
             yield warning(
-                f"`{_RESTART}` is PEACEFUL on execute hosts, but not on {described(*hasty)}",
-                patient.config.place(patient.config.get(_RESTART, "MASTER")),
-                related=(Label(first.place(first.get(_RESTART, "MASTER")), "the schedd's host"),),
+                f"`{_RESTART}` is PEACEFUL on execute hosts, but not on {described(*abrupt)}",
+                peaceful.config.span_of(peaceful.config.get(_RESTART, "MASTER")),
+                related=(Label(first.span_of(first.get(_RESTART, "MASTER")), "the schedd's host"),),
                 consequence="an upgrade there restarts the schedd, which can kill running jobs",
                 help=f"set `{_RESTART} = PEACEFUL` where the schedds run too",
-                hosts=hosts_of(hasty),
+                hosts=hosts_of(abrupt),
                 option=_RESTART,
             )

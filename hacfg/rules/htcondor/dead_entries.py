@@ -20,7 +20,7 @@ from hacfg.deployment.htcondor.access_lists import (
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES
-from hacfg.htcondor.security_policy import is_established
+from hacfg.htcondor.security_policy import is_fully_known
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 
 _TWO_WORDS = re.compile(r"([a-z][a-z-]*\.([a-z][a-z0-9-]{2,}))\*?")  # john.doe
@@ -38,7 +38,7 @@ _KNOWN_METHODS = frozenset({"FS", "FS_REMOTE", "MUNGE", "PASSWORD", "ANONYMOUS",
 
 
 @frozen
-class _Flaw:
+class _Problem:
     why: str
     fix: str
     sure: bool = True
@@ -56,7 +56,7 @@ def _domain(written: WrittenList) -> str:
     return written.policy.text("UID_DOMAIN") or "$(UID_DOMAIN)"
 
 
-def _taken_for_a_host(entry: Entry, written: WrittenList) -> _Flaw | None:
+def _taken_for_a_host(entry: Entry, written: WrittenList) -> _Problem | None:
     config, word = written.policy.config, entry.text.lower()
     dotted = _TWO_WORDS.fullmatch(word)
     if dotted and dotted[2] not in (*_COMMON_ENDINGS, _domain(written).lower().rpartition(".")[2]):
@@ -74,7 +74,7 @@ def _taken_for_a_host(entry: Entry, written: WrittenList) -> _Flaw | None:
     if not (sure or written.denies) and any(map(str.isdigit, word)):
         return None
     fix = f'for a user write "{word}@{_domain(written)}", and for a host its full name'
-    return _Flaw("with no @ it is the name of a host, and not of a user", fix, sure)
+    return _Problem("without an @ it names a host, not a user", fix, sure)
 
 
 def _needs_proof(written: WrittenList) -> bool:
@@ -86,15 +86,15 @@ def _has_inner_wildcard(pattern: str) -> bool:
     return "*" in pattern.partition("*")[2].removesuffix("*")
 
 
-def _bad_user(user: str, written: WrittenList) -> _Flaw | None:
+def _bad_user(user: str, written: WrittenList) -> _Problem | None:
     account, at, domain = user.partition("@")
     if _has_inner_wildcard(user):
-        return _Flaw("only the first `*` and a last one are wildcards", "list each domain")
+        return _Problem("only the first `*` and a last one are wildcards", "list each domain")
     if not (at or "*" in user):
-        return _Flaw("every user's name has a domain", f"write {user}@{_domain(written)}")
+        return _Problem("every user's name has a domain", f"write {user}@{_domain(written)}")
     if at and not (account and domain):
         fix = "write `user@domain`, with `*` for any; a netgroup is written `+name`"
-        return _Flaw("it lacks a user or a domain", fix)
+        return _Problem("it lacks a user or a domain", fix)
     return None
 
 
@@ -115,19 +115,21 @@ def _is_network(host: str) -> bool:
     )
 
 
-def _bad_host(host: str) -> _Flaw | None:
+def _bad_host(host: str) -> _Problem | None:
     if host in (LOCAL_ADDRESSES, "*/*"):
         return None
     if _NUMERIC.fullmatch(host) or "/" in host:
         fix = "write a subnet as 10.1.0.0/16 or as 10.1.*"
-        return None if _is_network(host) else _Flaw("it is no address or subnet", fix)
+        return None if _is_network(host) else _Problem("it is no address or subnet", fix)
     if ":" in host:
         fix = "write the host's name or address alone"
-        return None if _is_network(host) else _Flaw("a caller has no port of its own", fix)
+        return None if _is_network(host) else _Problem("an entry cannot have a port", fix)
     if _has_inner_wildcard(host):
-        return _Flaw("only the first `*` and a last one are wildcards", "use one `*` in each entry")
+        return _Problem(
+            "only the first `*` and a last one are wildcards", "use one `*` in each entry"
+        )
     if not _HOST_PATTERN.fullmatch(host):
-        return _Flaw(
+        return _Problem(
             "no host has such a name", "write a name, in which one `*` may stand for any text"
         )
     return None
@@ -144,7 +146,7 @@ def _is_admitted(entry: Entry, written: WrittenList) -> bool:
     return False
 
 
-def _unknown_domain(entry: Entry, written: WrittenList) -> _Flaw | None:
+def _unknown_domain(entry: Entry, written: WrittenList) -> _Problem | None:
     policy, (account, at, domain) = written.policy, entry.user.partition("@")
     if not (at and policy.config.whole) or policy.get("CERTIFICATE_MAPFILE"):
         return None
@@ -157,11 +159,11 @@ def _unknown_domain(entry: Entry, written: WrittenList) -> _Flaw | None:
     # A token may be issued for any name, so only a domain that no list admits is nobody's.
     if "IDTOKENS" in methods and (not written.denies or _is_admitted(entry, written)):
         return None
-    sure = is_established(policy.config) and "*" not in account
-    return _Flaw(f"users here are named user@{own}", f"write {account}@{own}", sure)
+    sure = is_fully_known(policy.config) and "*" not in account
+    return _Problem(f"users here are named user@{own}", f"write {account}@{own}", sure)
 
 
-def _flaw(entry: Entry, written: WrittenList) -> _Flaw | None:
+def _problem(entry: Entry, written: WrittenList) -> _Problem | None:
     if entry.text.startswith("+"):  # a netgroup
         return None
     if _NUMERIC.fullmatch(entry.text):
@@ -185,17 +187,17 @@ def _dead_entries(config: Config, denies: bool) -> Iterator[Diagnostic]:
         if written.denies != denies or not (value := written.value):
             continue
         for entry in _unlike_host_names(value.text):
-            if entry.text in seen or not (flaw := _flaw(entry, written)):
+            if entry.text in seen or not (problem := _problem(entry, written)):
                 continue
             seen.add(entry.text)
-            verb = "bans" if denies else "admits"
-            yield (error if flaw.sure and denies else warning)(
-                f"`{entry.text}` in {written.name} {'' if flaw.sure else 'probably '}{verb} nobody",
+            verb = ("" if problem.sure else "probably ") + ("bans" if denies else "admits")
+            yield (error if problem.sure and denies else warning)(
+                f"`{entry.text}` in {written.name} {verb} nobody",
                 config.span_of_entry(value, entry.text),
-                label=flaw.why,
+                label=problem.why,
                 option=written.name,
-                consequence=f"whoever was meant is {'still let in' if denies else 'refused'}",
-                help=flaw.fix,
+                consequence=f"the intended caller is {'still let in' if denies else 'refused'}",
+                help=problem.fix,
             )
 
 

@@ -11,11 +11,11 @@ from hacfg.deployment.htcondor.security_links import Link
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.endpoints import host_names
-from hacfg.htcondor.security_policy import is_established
+from hacfg.htcondor.security_policy import is_fully_known
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
-from hacfg.rules.reporting import also
+from hacfg.rules.reporting import also_label
 
 
 @frozen
@@ -42,7 +42,7 @@ class _Domain:
 
     @property
     def span(self) -> Span:
-        return self.config.place(self.setting)
+        return self.config.span_of(self.setting)
 
     def differs_from(self, other: "_Domain") -> bool:
         if self.name and other.name:
@@ -50,7 +50,7 @@ class _Domain:
         return self.per_host and bool(other.per_host or other.setting)
 
     def __str__(self) -> str:
-        return "each host's own name" if self.per_host else self.name or "another"
+        return "the host's own name" if self.per_host else self.name or "a different value"
 
 
 def _relies_on_tokens(link: Link) -> bool:
@@ -85,15 +85,20 @@ def trust_domain_differs(deployment: Deployment) -> Findings:
             continue
         mine, theirs = (_Domain.of(each, "TRUST_DOMAIN") for each in (client, server))
         peers = client.runs("COLLECTOR") and server.runs("COLLECTOR")
-        # Left alone everywhere, it works: the one manager issues all tokens.
+        # With the default everywhere, it works: the one manager issues all tokens.
         if not (mine.setting or theirs.setting) or not mine.differs_from(theirs):
             continue
         if peers and (mine.per_host or theirs.per_host or client.image.name < server.image.name):
-            continue  # said once, from the other end or above
-        yield (error if peers and link.established and link.usable == ("IDTOKENS",) else warning)(
-            f"TRUST_DOMAIN is {mine} here, but {theirs} on a host that this one calls",
+            continue  # reported for the other direction, or by _managers_apart
+        message = f"TRUST_DOMAIN is {mine} here, but {theirs} on a server that this host calls"
+        if mine.per_host and theirs.per_host:
+            message = "TRUST_DOMAIN differs on every host, so their tokens are refused"
+        yield (
+            error if peers and link.is_fully_known and link.usable == ("IDTOKENS",) else warning
+        )(
+            message,
             mine.span,
-            related=also(mine.span, theirs.setting, "the server's"),
+            related=also_label(mine.span, theirs.setting, "the server's value"),
             option="TRUST_DOMAIN",
             consequence=f"without a token issued for the server's domain, {link.loss}",
             help="give every host of the pool the same TRUST_DOMAIN",
@@ -107,11 +112,11 @@ def _managers_apart(config: Config) -> Findings:
     collector, domain = config.policy("COLLECTOR"), _Domain.of(config, "TRUST_DOMAIN")
     link = Link(config.policy("STARTD"), collector, "ADVERTISE_STARTD", "", remote=True)
     if domain.per_host and _relies_on_tokens(link):
-        yield (error if is_established(config) and link.usable == ("IDTOKENS",) else warning)(
-            "TRUST_DOMAIN is each manager's own name",
+        yield (error if is_fully_known(config) and link.usable == ("IDTOKENS",) else warning)(
+            "TRUST_DOMAIN differs on every manager, because it is the host's own name",
             domain.span,
             option="TRUST_DOMAIN",
-            consequence="a token is good for one manager only, so the other refuses its daemons",
+            consequence="a token is valid for one manager only, and the others refuse it",
             help="set TRUST_DOMAIN, or from 10.0 UID_DOMAIN, to one name for the pool",
             hosts=config.image.hosts,
         )
@@ -141,7 +146,7 @@ def trust_domain_is_list(config: Config) -> Findings:
     value = policy.get("TRUST_DOMAIN")
     uses_tokens = policy.since("10.0") and "IDTOKENS" in policy.methods("DAEMON")
     if uses_tokens and value and len(value.items or ()) > 1:
-        yield (error if is_established(config) and config.runs("COLLECTOR") else warning)(
+        yield (error if is_fully_known(config) and config.runs("COLLECTOR") else warning)(
             "TRUST_DOMAIN is a list, and not one name",
             _Domain.of(config, "TRUST_DOMAIN").span,
             option="TRUST_DOMAIN",
@@ -197,17 +202,17 @@ def uid_domain_differs(deployment: Deployment) -> Findings:
         for schedd, startd in _submit_and_execute(pool.configs):
             theirs, mine = (_Domain.of(each, "UID_DOMAIN") for each in (schedd, startd))
             files = [_Domain.of(each, "FILESYSTEM_DOMAIN").name for each in (schedd, startd)]
-            # Left alone everywhere, jobs are meant to run as nobody, unless they share files.
+            # With the default everywhere, jobs are meant to run as nobody, unless they share files.
             meant = any(each.setting and not each.per_host for each in (mine, theirs))
             meant = meant or (files[0] is not None and files[0] == files[1])
             if meant and mine.differs_from(theirs) and not _runs_jobs_as_others(startd):
-                message = f"UID_DOMAIN is {mine} where jobs run, but {theirs} at their schedd"
+                message = f"UID_DOMAIN is {mine} on execute hosts, but {theirs} on a schedd"
                 if mine.per_host and theirs.per_host:
-                    message = f"UID_DOMAIN is {mine}, so no execute host shares its schedd's"
+                    message = "UID_DOMAIN differs on every host, because it is the host's own name"
                 yield warning(
                     message,
                     mine.span,
-                    related=also(mine.span, theirs.setting, "the schedd's"),
+                    related=also_label(mine.span, theirs.setting, "the schedd's value"),
                     option="UID_DOMAIN",
                     consequence="jobs run as `nobody`, and cannot use their owners' files",
                     help="give hosts that have the same accounts the same UID_DOMAIN",
@@ -225,9 +230,9 @@ def _queues_apart(pool: list[Config]) -> Findings:
                 "the hosts of a queue that fails over differ in UID_DOMAIN",
                 domain.span,
                 f"it is {domain}",
-                related=also(domain.span, first.setting, "on another of them"),
+                related=also_label(domain.span, first.setting, "on another host of the queue"),
                 option="UID_DOMAIN",
-                consequence="after a takeover users have other names than the owners of their jobs",
+                consequence="after a failover, users' names no longer match their jobs' owners",
                 help="set UID_DOMAIN to one name for the pool",
                 hosts=config.image.hosts,
             )
@@ -270,7 +275,7 @@ def filesystem_domain_not_shared(deployment: Deployment) -> Findings:
                         domain.span,
                         f"such as {describe(apart)}" if len(apart) else "",
                         option="FILESYSTEM_DOMAIN",
-                        consequence="jobs skip file transfer, and start where their files are not",
+                        consequence="jobs skip file transfer, and cannot find their files",
                         help="set it to $(FULL_HOSTNAME) there, or declare the shared `storage`",
                         hosts=tuple(apart),
                     )

@@ -43,14 +43,14 @@ def companion_overridden(config: Config) -> Findings:
             yield (error if lost.certain and _RESTRICTS.match(lost.key) else warning)(
                 f"this `{name}` has no effect: hacfg sets it too, in a file that is read later",
                 lost.name.span,
-                consequence=f"{winner.name.span.source.name} has the last word",
+                consequence=f"{winner.name.span.source.name} overrides it",
                 help="set it in the site's `htcondor` block instead",
                 option=name,
             )
 
 
 def _replaced(config: Config, companions: set[str]) -> Iterator[tuple[Definition, Definition]]:
-    """The last word of the companions on a name, and the generated line that wipes it out."""
+    """The companions' last assignment of a name, and the generated line that replaces it."""
     theirs: dict[str, Definition] = {}
     for each in config.definitions:
         if each.name.span.source.name in companions:

@@ -7,14 +7,14 @@ from hacfg.diagnostics import Diagnostic, Label
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
 from hacfg.htcondor.security_policy import (
     Need,
-    is_established,
+    is_fully_known,
     is_handwritten,
 )
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
-from hacfg.rules.reporting import also
+from hacfg.rules.reporting import also_label
 
 
-def _is_dormant(access: Access) -> bool:
+def _is_harmless(access: Access) -> bool:
     """Whether something else keeps the right from doing harm across the network."""
     policy = access.policy
     on_loopback = (policy.text("NETWORK_INTERFACE") or "").startswith("127.")
@@ -24,10 +24,10 @@ def _is_dormant(access: Access) -> bool:
     return access.level == "CONFIG" and not any(map(policy.flag, switches))
 
 
-def _is_grave(access: Access, lax: Value | None) -> bool:
+def _is_serious(access: Access, lax: Value | None) -> bool:
     """`lax` is the setting that does not require authentication, if one does."""
     config = access.policy.config
-    if _is_dormant(access) or (access.open_by_default and not config.version_is_given):
+    if _is_harmless(access) or (access.open_by_default and not config.version_is_given):
         return False
     if access.level in ("ADMINISTRATOR", "CONFIG"):
         return True
@@ -37,32 +37,32 @@ def _is_grave(access: Access, lax: Value | None) -> bool:
 
 def _exposed(access: Access) -> str:
     is_queue = access.level == "WRITE" and access.policy.daemon == "SCHEDD"
-    strangers = access.admits_unauthenticated and not is_queue  # a queue always asks who is there
-    who = "anyone who can reach the port" if strangers else "anyone who can authenticate"
+    anonymous = access.admits_unauthenticated and not is_queue  # a queue always asks who is there
+    who = "anyone who can reach the port" if anonymous else "anyone who can authenticate"
     return f"{who} may {access.power}"
 
 
 def _open_to_all(access: Access) -> Diagnostic | None:
     policy, level = access.policy, access.level
-    config, strangers = policy.config, access.admits_unauthenticated
+    config, anonymous = policy.config, access.admits_unauthenticated
     wild = next(((v, e) for v, e in access.entries() if e.any_user and e.any_host), None)
     if access.denial("*@*") or not (wild or (access.open_by_default and config.whole)):
         return None
-    if not strangers and policy.methods(level).names == ("PASSWORD",):
+    if not anonymous and policy.methods(level).names == ("PASSWORD",):
         return None  # only the pool's own daemons can authenticate
     line = config.line_with(wild[0], wild[1].text) if wild else None
-    if wild and not (line or strangers):
+    if wild and not (line or anonymous):
         return None  # the package's or a metaknob's, as upstream recommends
-    lax = policy.setting(level, "AUTHENTICATION") if strangers else None
+    lax = policy.setting(level, "AUTHENTICATION") if anonymous else None
     option = wild[0].name if wild else access.option
     message = f"{option} admits everyone" if wild else f"{option} is unset, and so admits everyone"
-    span = line or config.place(lax, wild[0] if wild else None)
-    related = also(span, lax, "authentication is not required")
-    return (error if _is_grave(access, lax) else warning)(
-        f"{message}, and {lax.name} asks for no proof" if lax else message,
+    span = line or config.span_of(lax, wild[0] if wild else None)
+    related = also_label(span, lax, "authentication is not required")
+    return (error if _is_serious(access, lax) else warning)(
+        f"{message}, and {lax.name} does not require authentication" if lax else message,
         span,
         label="" if line or not wild else "the packaged or recommended list is still `*`",
-        related=related + also(span, wild[0] if wild else None, "it ends up here"),
+        related=related + also_label(span, wild[0] if wild else None, "it ends up here"),
         option=option,
         consequence=_exposed(access),
         help=f"set {option} to the identities or hosts that need it, with no `*` left in it",
@@ -70,14 +70,14 @@ def _open_to_all(access: Access) -> Diagnostic | None:
 
 
 def _open_to_users(access: Access) -> Diagnostic | None:
-    """A list that gives the gravest rights to every account of the site."""
+    """A list that gives administrative rights to every account of the site."""
     domain = (access.policy.text("UID_DOMAIN") or "$(UID_DOMAIN)").lower()
-    grave = access.level in ("ADMINISTRATOR", "CONFIG") and not _is_dormant(access)
-    for value, entry in access.entries() if grave else ():
+    serious = access.level in ("ADMINISTRATOR", "CONFIG") and not _is_harmless(access)
+    for value, entry in access.entries() if serious else ():
         if entry.user == f"*@{domain}" and entry.any_host:
             return warning(
                 f"{value.name} admits every user of the domain",
-                access.policy.config.place(value),
+                access.policy.config.span_of(value),
                 option=value.name,
                 consequence=f"any user may {access.power}",
                 help="name the admins' accounts",
@@ -106,7 +106,7 @@ def everyone_allowed(config: Config) -> Findings:
     reported: set[object] = set()
     for access in privileges(config):
         found = _open_to_all(access) or _open_to_users(access)
-        # One `*` often feeds several lists. What it does at its gravest is enough to say.
+        # One `*` often feeds several lists. Only its worst effect is reported.
         if found and reported.isdisjoint(keys := (found.option, access.level, found.span)):
             reported.update(keys)
             yield found
@@ -150,7 +150,7 @@ def allow_list_replaced(config: Config) -> Findings:
                 lost.raw.span,
                 related=(Label(winner.raw.span, "read later"),) if winner.given else (),
                 option=key,
-                consequence="those whom this list leaves out may be let in, and its own refused",
+                consequence="callers outside this list may be admitted, and callers in it refused",
                 help=f"set {key} after it, as in condor_config.local",
             )
 
@@ -194,16 +194,16 @@ def identity_unproven(config: Config) -> Findings:
         for method in ("CLAIMTOBE", "ANONYMOUS"):
             if method not in methods or not (gain := _unproven(access, method)):
                 continue
-            span = config.place(methods.value)
+            span = config.span_of(methods.value)
             handwritten = is_handwritten(config, access.value)
-            sure = gain[0] and (is_established(config) or handwritten) and not _is_dormant(access)
+            sure = gain[0] and (is_fully_known(config) or handwritten) and not _is_harmless(access)
             found = (error if sure else warning)(
-                f"{methods.option} accepts {method}, which proves nothing",
+                f"{methods.option} accepts {method}, which does not verify who the caller is",
                 span,
-                related=also(span, access.value, "the rights that it leads to"),
+                related=also_label(span, access.value, "the access that it opens"),
                 option=methods.option,
                 consequence=f"{gain[1]} {access.power}",
-                help="keep it to SEC_READ_AUTHENTICATION_METHODS and the client's list",
+                help="list it only in the SEC_READ_ and SEC_CLIENT_AUTHENTICATION_METHODS",
             )
             known = worst.setdefault((methods.option, method), found)
             if found.severity == "error" and known.severity != "error":

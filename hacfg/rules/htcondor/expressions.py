@@ -4,13 +4,13 @@ import re
 
 from hacfg.diagnostics import Span, did_you_mean
 from hacfg.htcondor.classad.names import functions
-from hacfg.htcondor.classad.syntax import Flaw, Kind, Node, parse
+from hacfg.htcondor.classad.syntax import Kind, Node, ParseFailure, parse
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.stray_text import inner_comment, swallowed, trailing_comment
 from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.htcondor.usage import UNITS_UNTIL, Expression, Option
 from hacfg.rules.registry import Findings, htcondor_rule
-from hacfg.rules.reporting import once, severity_of_line
+from hacfg.rules.reporting import first_per_span, severity_of_line
 
 _STOPS_STARTD = re.compile(
     r"(?:START|SUSPEND|CONTINUE|PREEMPT|KILL|WANT_SUSPEND|WANT_VACATE)(?:_VANILLA)?|RANK|IS_OWNER"
@@ -22,10 +22,10 @@ _OPERATORS = {"and": "&&", "or": "||", "not": "!"}
 _SWAPPED = {"=>": ">=", "=<": "<=", "<>": "!=", "===": "=?=", "!==": "=!=", "=!": "!="}
 
 
-def _has_other_cause(config: Config, expression: Expression, flaw: Flaw) -> bool:
-    """Whether one of the rules on lines and macros has the better thing to say."""
+def _has_other_cause(config: Config, expression: Expression, failure: ParseFailure) -> bool:
+    """Whether one of the rules on lines and macros reports the real cause."""
     usage, parts = config.usage, expression.parts
-    if flaw.found == "$" or any(each.within in parts for each in config.literal):
+    if failure.found == "$" or any(each.within in parts for each in config.literal):
         return True
     if any(trailing_comment(it) or inner_comment(it) or any(swallowed(usage, it)) for it in parts):
         return True
@@ -33,18 +33,18 @@ def _has_other_cause(config: Config, expression: Expression, flaw: Flaw) -> bool
     return any(each.within in parts and each.breaks_expression for each in undefined)
 
 
-def _account(flaw: Flaw) -> str:
-    if flaw.unclosed:
-        return f"a `{flaw.found}` is not closed"
-    if flaw.found.startswith('"'):
+def _description(failure: ParseFailure) -> str:
+    if failure.unclosed:
+        return f"a `{failure.found}` is not closed"
+    if failure.found.startswith('"'):
         return "a string is out of place"
-    return f"`{flaw.found[:30]}` is out of place" if flaw.found else "it ends too soon"
+    return f"`{failure.found[:30]}` is out of place" if failure.found else "it ends too soon"
 
 
-def _fix(expression: Expression, flaw: Flaw) -> str:
-    text, found, first = expression.text, flaw.found, expression.parts[0]
-    before = text[: flaw.offset].rstrip()
-    around = text[max(flaw.offset - 2, 0) : flaw.offset + 3]
+def _fix(expression: Expression, failure: ParseFailure) -> str:
+    text, found, first = expression.text, failure.found, expression.parts[0]
+    before = text[: failure.offset].rstrip()
+    around = text[max(failure.offset - 2, 0) : failure.offset + 3]
     words = {found.lower(), before[-4:].lower().strip(" (")}
     hints = [
         *((old in around, f"write `{new}` for `{old}`") for old, new in _SWAPPED.items()),
@@ -61,23 +61,23 @@ def _fix(expression: Expression, flaw: Flaw) -> str:
             f"`$({first.name.text})` is empty here: write `$({first.name.text}:true)`, or `:false`",
         ),
         (found and _TEXT.fullmatch(text), "if it is text, put it in double quotes"),
-        (flaw.unclosed or found in (")", "}", "]"), "check the brackets, quotes and operands"),
+        (failure.unclosed or found in (")", "}", "]"), "check the brackets, quotes and operands"),
         (not found, "finish it; a line that goes on must end in a backslash"),
     ]
     otherwise = "put an operator between any two values, and text in double quotes"
     return next((hint for applies, hint in hints if applies), otherwise)
 
 
-def _place(expression: Expression, flaw: Flaw) -> Span:
+def _span_of(expression: Expression, failure: ParseFailure) -> Span:
     """The flaw is in the expanded text, so look for it in the lines by what stands around it."""
-    text, start, end = expression.text, flaw.offset, flaw.offset + len(flaw.found)
-    for left, right in ((12, 12), (12, 0), (0, 12), (4, 0)) if flaw.found else ():
+    text, start, end = expression.text, failure.offset, failure.offset + len(failure.found)
+    for left, right in ((12, 12), (12, 0), (0, 12), (4, 0)) if failure.found else ():
         before, after = text[max(start - left, 0) : start], text[end : end + right]
         for part in expression.parts if (before + after).strip() else ():
             span = part.raw.span
-            if span.text.count(context := before + flaw.found + after) == 1:
+            if span.text.count(context := before + failure.found + after) == 1:
                 at = span.start + span.text.index(context) + len(before)
-                return span.source.span(at, at + len(flaw.found))
+                return span.source.span(at, at + len(failure.found))
     return expression.parts[0].raw.span
 
 
@@ -91,21 +91,21 @@ def _effect(option: Option) -> str:
 
 def _unparsable(config: Config) -> Findings:
     for expression in config.usage.expressions:
-        flaw, option = expression.tree, expression.option
-        if not isinstance(flaw, Flaw) or _has_other_cause(config, expression, flaw):
+        failure, option = expression.tree, expression.option
+        if not isinstance(failure, ParseFailure) or _has_other_cause(config, expression, failure):
             continue
-        if not expression.certain and flaw.found != "=":  # no macro could mend a lone `=`
+        if not expression.certain and failure.found != "=":  # no macro could fix a lone `=`
             continue
-        octal = bool(re.fullmatch("0[0-7]+", flaw.found))
+        octal = bool(re.fullmatch("0[0-7]+", failure.found))
         if octal and not config.version.at_least(_OCTAL_REFUSED_SINCE):
             continue
         once_valid = octal or isinstance(parse(expression.text, True), Node)
-        dated = once_valid and not config.version_is_given
-        yield severity_of_line(option.definition, not dated)(
-            f"`{option.name}` is not a ClassAd expression: {_account(flaw)}",
-            _place(expression, flaw),
+        per_release = once_valid and not config.version_is_given
+        yield severity_of_line(option.definition, not per_release)(
+            f"`{option.name}` is not a ClassAd expression: {_description(failure)}",
+            _span_of(expression, failure),
             consequence=_effect(option),
-            help=_fix(expression, flaw),
+            help=_fix(expression, failure),
         )
 
 
@@ -113,7 +113,7 @@ def _unparsable(config: Config) -> Findings:
 def bad_expression(config: Config) -> Findings:
     """A policy, or an attribute in `STARTD_ATTRS` or `SUBMIT_ATTRS`, does not parse.
 
-    The startd exits if it is `START` or one of its kin. An attribute is left out of the ad with
+    The startd exits if it is `START` or another policy. An attribute is left out of the ad with
     only a line in a log. The usual causes are `=` for `==`, a bracket too few, and a path or other
     text without quotes. From 23.9 a number cannot have a unit, as in `4G`.
 
@@ -129,7 +129,7 @@ def bad_expression(config: Config) -> Findings:
         Scratch = "/scratch/condor"
         STARTD_ATTRS = $(STARTD_ATTRS) Scratch
     """
-    yield from once(_unparsable(config))
+    yield from first_per_span(_unparsable(config))
 
 
 def _bad_calls(config: Config, expression: Expression, tree: Node) -> Findings:
@@ -139,7 +139,7 @@ def _bad_calls(config: Config, expression: Expression, tree: Node) -> Findings:
         if function and (function.since == "8.0" or config.version.at_least(function.since)):
             continue
         if function:
-            problem, fix = f"which came in {function.since}", "upgrade HTCondor, or do without it"
+            problem, fix = f"which is new in {function.since}", "upgrade HTCondor, or do without it"
             sure = config.version_is_given
         elif config.get("CLASSAD_USER_LIBS") or config.get("CLASSAD_USER_PYTHON_MODULES"):
             config.image.caveats.skip("ClassAd functions that a library of the site's may add")
@@ -147,7 +147,10 @@ def _bad_calls(config: Config, expression: Expression, tree: Node) -> Findings:
         else:
             names = (each.name for each in known.values())
             near = did_you_mean(call.name, names)
-            problem, fix = "which is no ClassAd function", near or "see the manual's list of them"
+            problem, fix = (
+                "which is not a ClassAd function",
+                near or "see the manual's list of functions",
+            )
             if call.name.lower() in _OPERATORS:
                 fix = f"write `{_OPERATORS[call.name.lower()]}` for `{call.name}`"
             sure = config.whole or bool(near)
@@ -176,7 +179,7 @@ def unknown_function(config: Config) -> Findings:
         ==> policy.conf
         START = stringListMember(Owner, "ann,bob")
     """
-    yield from once(
+    yield from first_per_span(
         finding
         for expression in config.usage.expressions
         if isinstance(expression.tree, Node)

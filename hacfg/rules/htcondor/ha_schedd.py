@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.peers import Lock, described, hosts_of, locks, queues
-from hacfg.deployment.paths import is_within, looks_local, normal
+from hacfg.deployment.paths import is_within, looks_local, normalized
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.endpoints import OWN_NAME
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
-from hacfg.rules.reporting import remedy
+from hacfg.rules.reporting import fix_for
 
 
 @htcondor_rule
@@ -38,20 +38,20 @@ def ha_lock_unusable(config: Config) -> Findings:
                 f"{lock.daemon.name} is in `MASTER_HA_LIST`, but `HA_LOCK_URL` is not set",
                 lock.listed.span,
                 consequence="with no lock to take, every host will start it",
-                help=remedy(config, "HA_LOCK_URL", fix),
+                help=fix_for(config, "HA_LOCK_URL", fix),
                 option="HA_LOCK_URL",
             )
         elif url and url.certain and not lock.folder:
             yield error(
                 f"`{url.name}` is not `file:` followed by a folder's absolute path",
-                config.place(url),
+                config.span_of(url),
                 consequence="the master will fail to create the lock, and exit",
-                help=remedy(config, "HA_LOCK_URL", fix),
+                help=fix_for(config, "HA_LOCK_URL", fix),
                 option=url.name,
             )
 
 
-def _own_places(lock: Lock) -> Iterator[tuple[str, Value, str]]:
+def _local_paths(lock: Lock) -> Iterator[tuple[str, Value, str]]:
     spool = lock.daemon.known("SPOOL") if lock.daemon.kind == "SCHEDD" else None
     if spool and looks_local(spool.text):
         yield "SPOOL", spool, "the standby will take over with an empty queue"
@@ -82,10 +82,10 @@ def ha_state_looks_local(config: Config) -> Findings:
         SPOOL = /shared/spool
     """
     for lock in () if config.image.site else locks(config):
-        for option, value, effect in _own_places(lock):
+        for option, value, effect in _local_paths(lock):
             yield warning(
                 f"{lock.daemon.name} fails over, but `{option}` looks local: {value.text}",
-                config.place(value, lock.listed),
+                config.span_of(value, lock.listed),
                 consequence=f"unless that is a shared mount, {effect}",
                 help=f"put `{option}` on a file system that all of its hosts mount",
                 option=option,
@@ -123,9 +123,9 @@ def ha_schedd_name_varies(config: Config) -> Findings:
             continue
         yield error(
             f"the schedd fails over, but `SCHEDD_NAME` {problem}",
-            config.place(name, queue.listed),
-            consequence="its name will change with its host, and clients will lose it",
-            help=remedy(config, "SCHEDD_NAME", "give it a fixed name that ends in `@`: `queue@`"),
+            config.span_of(name, queue.listed),
+            consequence="its name will change with its host, and clients will no longer find it",
+            help=fix_for(config, "SCHEDD_NAME", "give it a fixed name that ends in `@`: `queue@`"),
             option="SCHEDD_NAME",
         )
 
@@ -135,14 +135,14 @@ def _identity(queue: Lock) -> dict[str, tuple[str, Value]]:
     if name := queue.daemon.known("SCHEDD_NAME"):
         found["SCHEDD_NAME"] = name.text.lower(), name
     if queue.folder and (url := queue.setting("LOCK_URL")):
-        found["HA_LOCK_URL"] = normal(queue.folder), url
+        found["HA_LOCK_URL"] = normalized(queue.folder), url
     if spool := queue.daemon.known("SPOOL"):
-        found["SPOOL"] = normal(spool.text), spool
+        found["SPOOL"] = normalized(spool.text), spool
     return found
 
 
-def _partners(all_queues: list[Lock]) -> Iterator[tuple[Lock, Lock]]:
-    """Pairs that share a name; and pairs that share a lock, where one has no namesake."""
+def _pairs(all_queues: list[Lock]) -> Iterator[tuple[Lock, Lock]]:
+    """Pairs that share a name, and pairs that share a lock unless both are paired by name."""
     groups: dict[tuple[str, str], list[Lock]] = {}
     for queue in all_queues:
         for option, (text, _) in _identity(queue).items():
@@ -192,18 +192,20 @@ def ha_queue_differs(deployment: Deployment) -> Findings:
         "SPOOL": "the jobs will not follow it to the other host",
     }
     for pool in deployment.pools:
-        for pair in _partners([queue for host in pool.hosts for queue in queues(host.config)]):
+        for pair in _pairs([queue for host in pool.hosts for queue in queues(host.config)]):
             (one, other), (first, second) = map(_identity, pair), (q.config.master for q in pair)
             for option in (name for name in effects if name in one and name in other):
                 if one[option][0] == other[option][0] or OWN_NAME.search(one[option][1].raw):
                     continue
                 yield error(
                     f"`{option}` differs between {described(first, second)}, which share a queue",
-                    second.config.place(other[option][1]),
+                    second.config.span_of(other[option][1]),
                     f"on {described(second)}",
-                    related=(Label(first.config.place(one[option][1]), f"on {described(first)}"),),
+                    related=(
+                        Label(first.config.span_of(one[option][1]), f"on {described(first)}"),
+                    ),
                     consequence=effects[option],
-                    help=remedy(first.config, option, "give all of its hosts the same value"),
+                    help=fix_for(first.config, option, "give all of its hosts the same value"),
                     hosts=hosts_of([first, second]),
                     option=option,
                 )
@@ -242,7 +244,7 @@ def ha_address_file_local(config: Config) -> Findings:
             sure = site or looks_local(file.text)
             yield (error if sure else warning)(
                 f"the schedd is in `MASTER_HA_LIST`, but `{option}` is outside its shared spool",
-                config.place(file, queue.listed),
+                config.span_of(file, queue.listed),
                 related=(Label(queue.listed.span, "it moves between hosts"),),
                 consequence=("" if sure else "unless that folder is shared too, ")
                 + "after a failover tools on the former host will call the dead schedd",

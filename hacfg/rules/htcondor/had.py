@@ -1,4 +1,4 @@
-"""HAD, the daemon that elects one negotiator among the managers: is it in charge?"""
+"""HAD, the daemon that elects one negotiator among the managers: is it set up to do so?"""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.endpoints import endpoints
 from hacfg.htcondor.master import MasterHost, known
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule
-from hacfg.rules.reporting import remedy
+from hacfg.rules.reporting import fix_for
 
 _SHARES = [f"NEGOTIATOR_{what}_CONSTRAINT" for what in ("SLOT", "SUBMITTER", "JOB")]
 
@@ -24,17 +24,22 @@ def _erased(config: Config, daemon: str) -> Iterator[Label]:
             yield Label(each.raw.span, f"{daemon} is listed here, but that is replaced later")
 
 
-def _forgot_had(host: MasterHost) -> bool:
-    """Whether it stands in HAD_LIST and runs a negotiator, with no HAD to elect it."""
+def _lacks_had(host: MasterHost) -> bool:
+    """Whether it is in HAD_LIST and runs a negotiator, with no HAD to elect it."""
     config = host.config
     candidates = endpoints(config.get("HAD_LIST", "HAD"))
     runs = host.lists_all and host.config.runs("NEGOTIATOR") and not host.running("HAD")
     listed = any(host.is_called(it.host) for it in candidates)
-    return runs and len(candidates) > 1 and (listed or not config.image.site) and _is_free(host)
+    return (
+        runs
+        and len(candidates) > 1
+        and (listed or not config.image.site)
+        and _is_uncontrolled(host)
+    )
 
 
-def _is_free(host: MasterHost) -> bool:
-    """Whether nothing restrains its negotiator, nor gives it a share of the pool to itself."""
+def _is_uncontrolled(host: MasterHost) -> bool:
+    """Whether its negotiator has no lock, no controller and no constraint."""
     config = host.config
     locked = any(lock.daemon.name == "NEGOTIATOR" for lock in locks(config))
     shared_out = any(config.get(name, "NEGOTIATOR") for name in _SHARES)
@@ -74,17 +79,17 @@ def had_not_started(config: Config) -> Findings:
         fix = f"add {controller} to the last assignment of `DAEMON_LIST`"
         yield error(
             f"`{value.name}` names {value.text}, which is not in `DAEMON_LIST`",
-            config.place(daemons, value),
+            config.span_of(daemons, value),
             related=(Label(value.span, "its controller"), *_erased(config, controller)),
             consequence="the master will refuse to start",
             help=f"write `{controller}`, in capitals" if controller in host.daemons else fix,
             option="DAEMON_LIST",
         )
-    if _forgot_had(host):
-        listed = Label(config.place(config.get("HAD_LIST", "HAD")), "the managers")
+    if _lacks_had(host):
+        listed = Label(config.span_of(config.get("HAD_LIST", "HAD")), "the managers")
         yield error(
             "`HAD_LIST` is set, but HAD is not in `DAEMON_LIST`",
-            config.place(daemons),
+            config.span_of(daemons),
             related=(listed, *_erased(config, "HAD")),
             consequence="there is no election, so this negotiator runs beside the others",
             help="add HAD to `DAEMON_LIST`, and set `MASTER_NEGOTIATOR_CONTROLLER = HAD`",
@@ -113,29 +118,29 @@ def had_not_in_control(config: Config) -> Findings:
     """
     host = config.master
     if not host.lists_all and config.get("HAD_LIST", "HAD"):
-        config.image.caveats.skip("whether HAD's wiring is complete: not every file is in sight")
+        config.image.caveats.skip("whether HAD is fully set up: some config files were not given")
     for election in elections(host) if host.lists_all else ():
         name, had = election.controllee, election.had.name
-        span = config.place(election.had.get("HAD_CONTROLLEE"))
+        span = config.span_of(election.had.get("HAD_CONTROLLEE"))
         if not name or not re.fullmatch(r"\w+", name):
             continue
         option = f"MASTER_{name}_CONTROLLER"
         if name not in host.daemons:
-            fix = f"add {name} to `DAEMON_LIST`, or mend `HAD_CONTROLLEE`"
+            fix = f"add {name} to `DAEMON_LIST`, or correct `HAD_CONTROLLEE`"
             yield error(
                 f"{had} is to control {name}, which is not in `DAEMON_LIST`",
                 span,
                 related=tuple(_erased(config, name)),
                 consequence="when this host wins the election, it will have nothing to start",
-                help=remedy(config, "HAD_CONTROLLEE", fix),
+                help=fix_for(config, "HAD_CONTROLLEE", fix),
                 option="HAD_CONTROLLEE",
             )
         elif not config.get(option, "MASTER"):
             yield error(
                 f"{had} is to control {name}, but `{option}` is not set",
                 span,
-                consequence="the master starts it unasked, as after `condor_on`, and two then run",
-                help=remedy(config, option, f"set `{option} = {had}`"),
+                consequence="`condor_on` on the standby starts a second one, which stays",
+                help=fix_for(config, option, f"set `{option} = {had}`"),
                 option=option,
             )
 
@@ -165,7 +170,9 @@ def several_negotiators(deployment: Deployment) -> Findings:
     for pool in deployment.pools:
         running = [host for host in pool.hosts if host.lists_all and host.config.runs("NEGOTIATOR")]
         elected = [host for host in running if host.running("HAD")]
-        free = [h for h in running if _is_free(h) and not (h.running("HAD") or _forgot_had(h))]
+        free = [
+            h for h in running if _is_uncontrolled(h) and not (h.running("HAD") or _lacks_had(h))
+        ]
         if not free or len(hosts_of(free + elected)) < 2:
             continue
         others = [*free[1:], *elected][:1]
@@ -174,7 +181,7 @@ def several_negotiators(deployment: Deployment) -> Findings:
             free[0].config.span,
             f"no HAD controls the one on {described(*free)}",
             related=tuple(Label(host.config.span, f"on {described(host)}") for host in others),
-            consequence="they will hand out the same slots, each by its own user priorities",
+            consequence="they will match the same slots, each with its own user priorities",
             help="keep NEGOTIATOR in `DAEMON_LIST` on one host, or elect one with `HAD_LIST`",
             hosts=hosts_of(free),
             option="DAEMON_LIST",

@@ -19,7 +19,7 @@ from hacfg.htcondor.master import Daemon, MasterHost
 from hacfg.model.hostlist import is_numeric
 from hacfg.model.hostnames import is_loopback, same_host, short
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
-from hacfg.rules.reporting import remedy
+from hacfg.rules.reporting import fix_for
 
 _EXITS = {
     "HAD": "HAD will exit, and no negotiator will start here",
@@ -28,13 +28,13 @@ _EXITS = {
 
 
 def _listed(host: MasterHost) -> Iterator[tuple[Daemon, str, Value | None, str]]:
-    """Each daemon that looks for itself in a list: the option, its value, and what is at stake."""
+    """Each daemon that looks for itself in a list, with the option, its value and the harm."""
     for kind, effect in _EXITS.items():
         for daemon in host.running(kind):
             yield daemon, f"{kind}_LIST", daemon.get(f"{kind}_LIST"), effect
 
 
-def _flaw(entries: tuple[Endpoint, ...]) -> str | None:
+def _problem(entries: tuple[Endpoint, ...]) -> str | None:
     seen = set()
     for entry in entries:
         if not entry.host:
@@ -42,7 +42,7 @@ def _flaw(entries: tuple[Endpoint, ...]) -> str | None:
         if entry.port is None:
             return f"`{entry.text}` has no port"
         if is_loopback(entry.host) and not all(is_loopback(each.host) for each in entries):
-            return f"`{entry.text}` leads each manager to itself"
+            return f"`{entry.text}` is a loopback address"
         if (entry.host, entry.port) in seen:
             return f"`{entry.text}` is there twice"
         seen.add((entry.host, entry.port))
@@ -68,13 +68,13 @@ def had_list_invalid(config: Config) -> Findings:
         HAD_LIST = cm1:9618, cm2:9618
     """
     for daemon, option, value, effect in _listed(config.master):
-        fix = remedy(config, option, "list each manager once, as `host:port`")
+        fix = fix_for(config, option, "list each manager once, as `host:port`")
         if not value and config.whole:
             message = f"{daemon.name} is in `DAEMON_LIST`, but `{option}` is not set"
             yield error(message, config.span, consequence=effect, help=fix, option=option)
-        elif flaw := _flaw(endpoints(value)):
-            message, effect = f"in `{option}`, {flaw}", "the managers will not find each other"
-            yield error(message, config.place(value), consequence=effect, help=fix, option=option)
+        elif problem := _problem(endpoints(value)):
+            message, effect = f"in `{option}`, {problem}", "the managers will not find each other"
+            yield error(message, config.span_of(value), consequence=effect, help=fix, option=option)
 
 
 def _ports(host: MasterHost, daemon: Daemon) -> frozenset[int] | None:
@@ -124,7 +124,7 @@ def had_port_mismatch(config: Config) -> Findings:
         actual = f"port {min(ports)}" if ports else "no fixed port"
         yield (error if host.sharing_is_certain or not ports else warning)(
             f"`{option}` has port {port}, but {daemon.name} listens on {actual}",
-            config.place(value),
+            config.span_of(value),
             consequence=effect,
             help=fix,
             option=option,
@@ -173,7 +173,7 @@ def host_not_in_had_list(deployment: Deployment) -> Findings:
                 continue
             yield (error if sure else warning)(
                 f"{described(host)} runs {daemon.name}, but is not in `{option}`",
-                host.config.place(value),
+                host.config.span_of(value),
                 consequence=effect if sure else f"unless an entry is its alias, {effect}",
                 help=f"add it to `{option}` on every manager, or take {daemon.name} off this host",
                 hosts=hosts_of([host]),
@@ -184,14 +184,22 @@ def host_not_in_had_list(deployment: Deployment) -> Findings:
 def _disagreements(first: Election, other: Election) -> Iterator[tuple[str, bool, str]]:
     """Each option on which they differ, whether harm is sure to follow, and that harm."""
     if same_hosts(first.candidates, other.candidates) is False:
-        yield "HAD_LIST", True, "they will rank each other differently, and both may lead"
+        yield (
+            "HAD_LIST",
+            True,
+            "they will rank each other differently, and both may win the election",
+        )
     elif any(
         a.port != b.port and a.host != THIS_HOST and same_host(a.host, b.host)
         for a, b in zip(first.candidates, other.candidates, strict=False)
     ):
-        yield "HAD_LIST", True, "one will call the other on the wrong port, and both may lead"
+        yield (
+            "HAD_LIST",
+            True,
+            "one will call the other on the wrong port, and both may win the election",
+        )
     if first.timeout and other.timeout and first.timeout != other.timeout:
-        yield "HAD_CONNECTION_TIMEOUT", False, "the quicker one may miss a heartbeat, and lead too"
+        yield "HAD_CONNECTION_TIMEOUT", False, "two negotiators may run at once"
     if {it.had.flag("HAD_USE_REPLICATION") for it in (first, other)} == {True, False}:
         yield "HAD_USE_REPLICATION", False, "user priorities will be lost at a failover"
 
@@ -223,7 +231,7 @@ def had_settings_differ(deployment: Deployment) -> Findings:
         for other in elections(*pool.hosts):
             first = firsts.setdefault(other.had.name, other)
             for option, sure, effect in _disagreements(first, other):
-                here, there = (it.host.config.place(it.had.get(option)) for it in (other, first))
+                here, there = (it.host.config.span_of(it.had.get(option)) for it in (other, first))
                 yield (error if sure else warning)(
                     f"`{option}` differs between {described(first.host, other.host)}",
                     here,

@@ -2,13 +2,13 @@
 
 import re
 
-from hacfg.htcondor.classad.syntax import Flaw, parse
+from hacfg.htcondor.classad.syntax import ParseFailure, parse
 from hacfg.htcondor.config import Config, Origin
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.stray_text import COMMENT, inner_comment, swallowed, trailing_comment
 from hacfg.htcondor.usage import Option, Usage, within
 from hacfg.rules.registry import Findings, htcondor_rule
-from hacfg.rules.reporting import once, severity_of_line, subject
+from hacfg.rules.reporting import describe_line, first_per_span, severity_of_line
 
 # `invalid-value` already says what a comment or quotes do to these.
 _TYPED = ("int", "float", "size", "duration", "bool", "enum", "flags", "log-size", "period")
@@ -19,7 +19,7 @@ def _stray_text(usage: Usage, option: Option) -> tuple[str, bool]:
     """What stray words do to an option, and whether that is sure to matter."""
     if option.is_expression:
         value = usage.value(option.definition.key)
-        broken = bool(value and isinstance(parse(value.text, True), Flaw))
+        broken = bool(value and isinstance(parse(value.text, True), ParseFailure))
         return f"`{option.name}` {'does not parse' if broken else 'is changed by it'}", broken
     if option.type == "list":
         tolerant = re.search("ALLOW|DENY|METHODS|INTERFACE", option.plain)
@@ -86,11 +86,11 @@ def comment_in_value(config: Config) -> Findings:
         option = span and usage.reader(line)
         if not (span and option) or (option.type in _TYPED and not option.is_expression):
             continue
-        if option.is_foreign and not span.text.startswith("# "):
+        if option.is_passed_on and not span.text.startswith("# "):
             continue
         effect, harms = _stray_text(usage, option)
         yield severity_of_line(line, harms)(
-            f"this comment is part of the value of {subject(line, option)}",
+            f"this comment is part of the value of {describe_line(line, option)}",
             span,
             consequence=effect,
             help="put the comment on a line of its own",
@@ -125,7 +125,7 @@ def comment_in_continuation(config: Config) -> Findings:
             continue
         effect, harms = _stray_text(usage, option)
         yield severity_of_line(line, harms)(
-            f"this comment ends {subject(line, option)}, and adds its last character to it",
+            f"this comment ends {describe_line(line, option)}, and adds its last character to it",
             span,
             consequence=effect,
             help="move the comment above the assignment, and leave no backslash on its last line",
@@ -143,7 +143,7 @@ def _quotes(usage: Usage, option: Option) -> Findings:
         if found and not any(swallowed(usage, line)):
             what = "path" if option.type == "path" else "name"
             yield severity_of_line(line, option.is_vital or option.type == "path")(
-                f"the quotes are part of the value of {subject(line, option)}",
+                f"the quotes are part of the value of {describe_line(line, option)}",
                 within(line.raw.span, found.start(), len(line.raw.span.text)),
                 consequence=f"HTCondor takes them for part of the {what}",
                 help="take the quotes off: only ClassAd expressions have strings",
@@ -172,6 +172,6 @@ def quotes_in_value(config: Config) -> Findings:
         option
         for option in usage.options
         if (option.is_vital or option.type in ("path", "list")) and option.type not in _TYPED
-        if not (option.is_expression or option.is_foreign or option.plain == "TRUST_DOMAIN")
+        if not (option.is_expression or option.is_passed_on or option.plain == "TRUST_DOMAIN")
     )
-    yield from once(finding for option in literal for finding in _quotes(usage, option))
+    yield from first_per_span(finding for option in literal for finding in _quotes(usage, option))

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, Span, in_words
-from hacfg.htcondor.classad.syntax import Flaw, parse
+from hacfg.htcondor.classad.syntax import ParseFailure, parse
 from hacfg.htcondor.config import Config, Definition, Reference
 from hacfg.htcondor.definitions import DETECTED
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.usage import Option, unquoted, within
 from hacfg.rules.registry import Findings, error, htcondor_rule
-from hacfg.rules.reporting import severity_of_line, subject
+from hacfg.rules.reporting import describe_line, severity_of_line
 
 _NUMBERS = ("int", "float", "size", "duration")
 _MOST_SUGGESTIONS = 50
@@ -37,9 +37,9 @@ def _damage(config: Config, reference: Reference, option: Option, broken: set[st
     if not value or not value.given:
         return f"`{option.name}` comes out empty" if option.is_vital else None
     if option.is_expression or option.type in _NUMBERS:
-        invalid = option.name in broken or isinstance(parse(value.text, True), Flaw)
+        invalid = option.name in broken or isinstance(parse(value.text, True), ParseFailure)
         gap = invalid and value.resolved and reference.breaks_expression
-        return f"`{option.name}` is left with a gap, and does not parse" if gap else None
+        return f"`{option.name}` lacks an operand, and does not parse" if gap else None
     if re.fullmatch(r"SLOT_TYPE_[0-9]+", option.definition.key) and before == "=" and not after:
         return f"`{option.name}` is left without an amount, which the startd refuses"
     if option.type == "path" and not before and after == "/":
@@ -89,10 +89,12 @@ def undefined_macro(config: Config) -> Findings:
     if not config.undefined:
         return
     if not config.whole:
-        config.image.caveats.skip("whether each macro is defined, as some files are out of sight")
+        config.image.caveats.skip(
+            "whether each macro is defined, as some config files were not given"
+        )
         return
     usage = config.usage
-    broken = {each.option.name for each in usage.expressions if isinstance(each.tree, Flaw)}
+    broken = {each.option.name for each in usage.expressions if isinstance(each.tree, ParseFailure)}
     for count, reference in enumerate(config.undefined):
         name, line = reference.name, reference.within
         option = usage.reader(line)
@@ -106,20 +108,20 @@ def undefined_macro(config: Config) -> Findings:
         if count < _MOST_SUGGESTIONS and (meant := _meant(config, reference)):
             fix = f"did you mean `{meant}`?"
         yield severity_of_line(line, bool(damage))(
-            f"{subject(line, option)} refers to `{name}`, which nothing sets",
+            f"{describe_line(line, option)} refers to `{name}`, which nothing sets",
             reference.span,
-            consequence=damage or "HTCondor puts nothing in its place",
+            consequence=damage or "it expands to an empty string",
             help=fix,
         )
 
 
 @htcondor_rule
 def macro_cycle(config: Config) -> Findings:
-    """Macros refer to each other in a ring.
+    """Macros refer to each other in a cycle.
 
     A reference is expanded when the value is used, with the last value of each name. Only a
     reference to the very name being set means "the value so far". A daemon or a command that asks
-    for a name in a ring hangs.
+    for a name in a cycle hangs.
 
     Bad:
 
@@ -140,11 +142,11 @@ def macro_cycle(config: Config) -> Findings:
         names[6:] = ["others"] if names[6:] else []
         verb = "refer to each other" if names[1:] else "refers to itself"
         yield (severity_of_line(first, read) if first else error)(
-            f"{in_words(names)} {verb} without end",
+            f"{in_words(names)} {verb} in a cycle",
             cycle.span,
-            related=tuple(Label(span, "part of the ring") for span in cycle.spans[1:6]),
+            related=tuple(Label(span, "part of the cycle") for span in cycle.spans[1:6]),
             consequence="a daemon or a command that asks for one of them hangs",
-            help="give one of them a value of its own; a default may be part of the ring",
+            help="give one of them a plain value; a built-in default may be part of the cycle",
         )
 
 
@@ -165,11 +167,11 @@ def _misspellings(
         name, span = found[found.lastindex or 0], within(line.raw.span, *found.span())
         quoted = bare[found.start()] == " "
         if found[5] or found[6]:
-            yield span, f"write `$ENV({name})`", not (quoted or option.is_foreign)
+            yield span, f"write `$ENV({name})`", not (quoted or option.is_passed_on)
         elif _is_macro(config, name, line):
-            if found[1] or not option.is_foreign:
-                yield span, f"write `$({name})`", not (quoted or option.is_foreign)
-        elif not (quoted or option.is_foreign):
+            if found[1] or not option.is_passed_on:
+                yield span, f"write `$({name})`", not (quoted or option.is_passed_on)
+        elif not (quoted or option.is_passed_on):
             fix = f"write `$({name})` for a macro, or `$ENV({name})` for the environment"
             yield span, fix, bool(found[1])
     if (option.is_vital or option.type == "path") and not option.is_expression:
@@ -183,8 +185,8 @@ def _misspellings(
 def _literal_fix(reference: Reference) -> str:
     text = reference.span.text
     if not text.endswith(")") or not re.fullmatch(r"[\w.]+", reference.name):
-        return "write `$(NAME)`: close the bracket, and keep blanks and signs out of the name"
-    return "a default cannot hold signs such as `-`, `@` or `*`: put it into a macro, `$(X:$(Y))`"
+        return "write `$(NAME)`: close the bracket, and keep blanks and symbols out of the name"
+    return "a default cannot hold symbols such as `-`, `@` or `*`: put it into a macro, `$(X:$(Y))`"
 
 
 @htcondor_rule
@@ -192,7 +194,7 @@ def malformed_macro(config: Config) -> Findings:
     """A reference to a macro is written so that HTCondor does not expand it.
 
     Only `$(NAME)` is expanded. `($NAME)`, `${NAME}`, `$NAME`, `(NAME)` and a `$(` that is not
-    closed stay in the value as they stand. So does a reference whose default holds a sign, as in
+    closed stay in the value as they stand. So does a reference whose default holds a symbol, as in
     `$(HOST:cm-1)`. Arguments and environments may hold a shell's variables.
 
     Bad:
@@ -208,23 +210,23 @@ def malformed_macro(config: Config) -> Findings:
         ALLOW_DAEMON = condor@$(UID_DOMAIN)
     """
     usage = config.usage
-    slips = [
-        (line, *slip)
+    mistakes = [
+        (line, *mistake)
         for line in usage.lines
         if (option := usage.reader(line)) and not TEMPLATE.search(line.raw.text)
-        for slip in _misspellings(config, line, option)
+        for mistake in _misspellings(config, line, option)
     ]
     for reference in config.literal:
         option = usage.reader(reference.within)
-        shell = option and option.is_foreign and not re.fullmatch(r"[\w.]+", reference.name)
+        shell = option and option.is_passed_on and not re.fullmatch(r"[\w.]+", reference.name)
         if option and not shell:
-            slips.append((reference.within, reference.span, _literal_fix(reference), True))
-    for line, span, fix, sure in slips:
+            mistakes.append((reference.within, reference.span, _literal_fix(reference), True))
+    for line, span, fix, sure in mistakes:
         shown = re.split(r"[:\s]", span.text.replace("$ ", "$"))[0][:60]
         shown = span.text if re.fullmatch(r"[\w$(){}\[\]. ]{1,60}", span.text) else f"{shown}…"
         yield severity_of_line(line, sure)(
-            f"HTCondor does not expand `{shown}` in {subject(line, usage.reader(line))}",
+            f"HTCondor does not expand `{shown}` in {describe_line(line, usage.reader(line))}",
             span,
-            consequence="it stays in the value as it stands",
+            consequence="it stays in the value as literal text",
             help=fix,
         )

@@ -10,7 +10,7 @@ from hacfg.htcondor.endpoints import THIS_HOST, Endpoint
 from hacfg.htcondor.master import MasterHost
 from hacfg.model.hostnames import same_host
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
-from hacfg.rules.reporting import remedy
+from hacfg.rules.reporting import fix_for
 
 
 @htcondor_rule
@@ -18,7 +18,7 @@ def condor_host_unset(config: Config) -> Findings:
     """A host runs daemons, but neither CONDOR_HOST nor COLLECTOR_HOST is set.
 
     There is no default, not even on the manager itself. No daemon finds a collector, and no job is
-    matched. `condor_q` and `condor_submit` still work locally, which hides the fault.
+    matched. `condor_q` and `condor_submit` still work locally, which hides the problem.
 
     Bad:
 
@@ -33,7 +33,7 @@ def condor_host_unset(config: Config) -> Findings:
         use ROLE : Execute
     """
     host = config.master
-    # A schedd can live on other pools alone.
+    # A schedd that flocks needs no pool of its own.
     kinds = ["NEGOTIATOR", "STARTD"] + ([] if config.get("FLOCK_TO", "SCHEDD") else ["SCHEDD"])
     for daemon in (each for kind in kinds if config.whole for each in host.running(kind)):
         value = daemon.get("COLLECTOR_HOST")
@@ -43,9 +43,9 @@ def condor_host_unset(config: Config) -> Findings:
         ):
             yield error(
                 "`CONDOR_HOST` is not set, and `COLLECTOR_HOST` names no host",
-                config.place(value),
+                config.span_of(value),
                 consequence="the daemons will find no collector, and no job will be matched",
-                help=remedy(config, "CONDOR_HOST", "set `CONDOR_HOST` to the central managers"),
+                help=fix_for(config, "CONDOR_HOST", "set `CONDOR_HOST` to the central managers"),
                 option="CONDOR_HOST",
             )
             return
@@ -77,14 +77,14 @@ def manager_has_no_collector(deployment: Deployment) -> Findings:
                 target = pool.find(entry.host, host)
                 if not (value and target and target.lists_all) or target.running("COLLECTOR"):
                     continue
-                what = "this very host" if target is host else described(target)
+                what = "this host itself" if target is host else described(target)
                 fix = "name the central manager, or add COLLECTOR to that host's `DAEMON_LIST`"
                 yield error(
-                    f"`{value.name}` leads to {what}, which runs no collector",
-                    host.config.place(value),
+                    f"`{value.name}` names {what}, which runs no collector",
+                    host.config.span_of(value),
                     related=(Label(target.config.span, "its daemons"),),
                     consequence="ads sent there will be lost",
-                    help=remedy(host.config, value.name, fix),
+                    help=fix_for(host.config, value.name, fix),
                     hosts=hosts_of([host]),
                     option=value.name,
                 )
@@ -156,7 +156,7 @@ def manager_not_redundant(deployment: Deployment) -> Findings:
                 fix = "add another of the queue's hosts to `managers`"
             yield warning(
                 f"{described(host)} is the only manager, and a host of a queue that fails over",
-                host.config.place(value),
+                host.config.span_of(value),
                 related=(Label(queue.listed.span, "the queue that fails over"),),
                 consequence="if it dies the queue moves, but no new job starts until it returns",
                 help=fix,
@@ -220,10 +220,10 @@ def manager_not_listed(deployment: Deployment) -> Findings:
             assert election
             yield error(
                 f"`{value.name}` lacks {names}, which `HAD_LIST` has",
-                hosts[0].config.place(value),
-                related=(Label(election.host.config.place(election.listed), "the managers"),),
+                hosts[0].config.span_of(value),
+                related=(Label(election.host.config.span_of(election.listed), "the managers"),),
                 consequence="after a failover these hosts will drop out of the pool",
-                help=remedy(hosts[0].config, value.name, f"list every manager in `{value.name}`"),
+                help=fix_for(hosts[0].config, value.name, f"list every manager in `{value.name}`"),
                 hosts=hosts_of(hosts),
                 option=value.name,
             )

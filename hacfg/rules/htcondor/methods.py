@@ -1,12 +1,13 @@
-"""Faults of single authentication methods, and of the order in which they are tried."""
+"""Problems with single authentication methods, and of the order in which they are tried."""
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTICATED, Access
 from hacfg.deployment.htcondor.security_links import Link
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.defaults import TOKEN_FOLDER
 from hacfg.htcondor.security_policy import Need, Policy, is_handwritten
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
-from hacfg.rules.reporting import also
+from hacfg.rules.reporting import also_label
 
 
 def _tries_token_first(config: Config, daemon: str, level: str) -> bool:
@@ -20,7 +21,7 @@ def _tries_token_first(config: Config, daemon: str, level: str) -> bool:
 def _roots_token(config: Config) -> str | None:
     """Whose token root presents: the daemons', or else one that it signs with the pool's key."""
     policy, image = config.policy("MASTER"), config.image
-    folder = policy.text("SEC_TOKEN_SYSTEM_DIRECTORY") or "/etc/condor/tokens.d"
+    folder = policy.text("SEC_TOKEN_SYSTEM_DIRECTORY") or TOKEN_FOLDER
     if any(path.startswith(folder) for path in image.provided):
         return f"condor@{policy.text('TRUST_DOMAIN') or '$(TRUST_DOMAIN)'}"
     signed = POOL_KEY_IDENTITY if policy.since("23.9") else "condor_pool@"
@@ -59,10 +60,10 @@ def token_before_fs(config: Config) -> Findings:
         if lost := _lost_right(policy, identity):
             methods = policy.methods(level)
             yield warning(
-                f"{methods.option} tries a token before FS, so root is not taken for root",
-                config.place(methods.value),
+                f"{methods.option} tries a token before FS, so root authenticates as someone else",
+                config.span_of(methods.value),
                 option=methods.option,
-                consequence=f"root arrives as {identity.removesuffix('@')}, {lost}",
+                consequence=f"root is seen as {identity.removesuffix('@')}, {lost}",
                 help="put `fs` first in `auth`" if config.image.generated else "put FS first",
             )
 
@@ -78,7 +79,7 @@ def _lost_right(policy: Policy, identity: str) -> str | None:
     return None
 
 
-def _arrives_nameless(link: Link) -> bool:
+def _stays_unauthenticated(link: Link) -> bool:
     """Whether SSL is tried first, and succeeds though the client shows no certificate."""
     if link.usable[:1] != ("SSL",) or not link.authenticates or not link.client.since("8.9.3"):
         return False
@@ -126,17 +127,19 @@ def ssl_without_certificate(deployment: Deployment) -> Findings:
                 "SSL certificates and their authorities: only a host shows them"
             )
         access = Access.of(link.server, link.level)
-        if not _arrives_nameless(link) or access.may_admit(UNAUTHENTICATED):
+        if not _stays_unauthenticated(link) or access.may_admit(UNAUTHENTICATED):
             continue
         if link.server.get("CERTIFICATE_MAPFILE") and len(link.usable) == 1:
-            continue  # it may give the nameless a name
+            continue  # it may map unauthenticated callers to a name
         accepted = link.accepted
         fix = "set AUTH_SSL_CLIENT_CERTFILE and its key, and map it in CERTIFICATE_MAPFILE"
-        yield (error if link.established and not link.client.config.image.generated else warning)(
+        yield (
+            error if link.is_fully_known and not link.client.config.image.generated else warning
+        )(
             f"{accepted.option} tries SSL first, but the caller has no AUTH_SSL_CLIENT_CERTFILE",
-            link.server.config.place(accepted.value, link.offered.value),
+            link.server.config.span_of(accepted.value, link.offered.value),
             option=accepted.option,
-            consequence=f"it arrives with no name, which {access.option} refuses: {link.loss}",
+            consequence=f"{access.option} refuses it as unauthenticated: {link.loss}",
             help=f"put {link.usable[1]} first, or {fix}" if link.usable[1:] else fix,
             hosts=link.hosts,
         )
@@ -165,7 +168,7 @@ def ssl_server_denied(config: Config) -> Findings:
         yield warning(
             f"{denial.name} refuses `ssl@unmapped`, which is any SSL server that is not mapped",
             span,
-            related=also(span, tool.methods("CLIENT").value, "SSL is offered here"),
+            related=also_label(span, tool.methods("CLIENT").value, "SSL is offered here"),
             option=denial.name,
             consequence="commands that reach such a server by SSL fail",
             help="take that identity out of the list, or map each server in CERTIFICATE_MAPFILE",
@@ -209,7 +212,7 @@ def query_needs_credential(config: Config) -> Findings:
         yield warning(
             f"{relaxed.value.name} is optional, but {insisted.value.name} makes tools authenticate",
             span,
-            related=also(span, insisted.value, "this holds for the tools"),
+            related=also_label(span, insisted.value, "this applies to the tools"),
             option=relaxed.value.name,
             consequence="a user with no token cannot query a daemon on another host",
             help="end SEC_READ_AUTHENTICATION_METHODS and SEC_CLIENT_AUTHENTICATION_METHODS"

@@ -1,4 +1,4 @@
-"""Lists of names that lose a member without a word."""
+"""Lists in which a name silently has no effect."""
 
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Definition
@@ -80,7 +80,7 @@ def role_erased(config: Config) -> Findings:
         lost = [daemon for daemon in daemons if daemon not in config.daemons]
         if lost and role.certain and role not in in_effect:
             yield warning(
-                f"this `DAEMON_LIST` wipes out {in_words(lost)}, which `use {role.metaknob}` added",
+                f"this `DAEMON_LIST` drops {in_words(lost)}, which `use {role.metaknob}` added",
                 in_effect[0].raw.span,
                 related=(Label(role.name.span, "the role"),),
                 help="start the value with `$(DAEMON_LIST)`, or delete the `use` line",

@@ -12,7 +12,7 @@ from hacfg.htcondor.master import MasterHost, known
 from hacfg.htcondor.security import EXECUTE_SIDE
 from hacfg.model.hostnames import same_host
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
-from hacfg.rules.reporting import remedy
+from hacfg.rules.reporting import fix_for
 
 _OPTION, _PREFIX = "DedicatedScheduler", "dedicatedscheduler@"
 _IDLE = "parallel jobs will stay idle, with no hold and no message"
@@ -146,7 +146,7 @@ def dedicated_scheduler_unknown(deployment: Deployment) -> Findings:
                 f"`{_OPTION}` {problem}",
                 value.span,
                 consequence=_IDLE if sure else f"unless another host runs it, {_IDLE}",
-                help=remedy(host.config, _OPTION, f'write `"{_OPTION}@{meant}"`'),
+                help=fix_for(host.config, _OPTION, f'write `"{_OPTION}@{meant}"`'),
                 hosts=hosts_of([host]),
                 option=_OPTION,
             )
@@ -190,7 +190,7 @@ def parallel_transfer_denied(deployment: Deployment) -> Findings:
                 yield warning(
                     f"`{access.option}` lacks {EXECUTE_SIDE}, which parallel jobs need",
                     access.value.span,
-                    consequence="one that transfers files to a second host is evicted as it starts",
+                    consequence="a job that transfers files to a second host is evicted at once",
                     help=f"add {EXECUTE_SIDE} to `ALLOW_WRITE_SHADOW`, with `$(ALLOW_WRITE)`",
                     hosts=hosts_of([host]),
                     option=access.option,

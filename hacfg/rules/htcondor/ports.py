@@ -1,4 +1,4 @@
-"""The ports of a host: who binds each, and who stands behind the shared one."""
+"""The ports of a host: which daemon binds each, and which use the shared port."""
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.listener import Basis, Listener
@@ -18,7 +18,7 @@ def _clash(image: Image, pair: tuple[Listener, Listener], fallback: Span) -> Dia
     if {one.program, other.program} == {"COLLECTOR", "SHARED_PORT"}:
         fix = "leave `USE_SHARED_PORT` and `COLLECTOR_USES_SHARED_PORT` true, or " + fix
     if image.generated and "SHARED_PORT" in (one.program, other.program):
-        fix = f"change `port`, or the other; a queue that fails over takes {QUEUE_PORT}"
+        fix = f"change `port`, or the other daemon's; a queue that fails over uses {QUEUE_PORT}"
     return (error if one.basis is other.basis is Basis.CERTAIN else warning)(
         f"{one.program} (`{one.option}`) and {other.program} (`{other.option}`) both need port"
         f" {max(one.bound.start, other.bound.start)}",
@@ -62,7 +62,7 @@ def port_clash(deployment: Deployment) -> Findings:
             port = listener.bound.start
             rivals = (each for each in of_slurm if port in each.bound)
             if rival := holders.get(port) or next(rivals, None):
-                span = config.place(config.get("COLLECTOR_USES_SHARED_PORT", "MASTER"))
+                span = config.span_of(config.get("COLLECTOR_USES_SHARED_PORT", "MASTER"))
                 yield _clash(group.image, (rival, listener), span)
             holders.setdefault(port, listener)
 
@@ -94,8 +94,8 @@ def socket_name_clash(config: Config) -> Findings:
         if sock and (first := owners.setdefault(sock, daemon)) is not daemon:
             yield (error if host.sharing_is_certain else warning)(
                 f"{first.name} and {daemon.name} both have the socket name `{sock}`",
-                config.place(daemon.args, first.args),
-                related=(Label(config.place(first.args), first.name),),
+                config.span_of(daemon.args, first.args),
+                related=(Label(config.span_of(first.args), first.name),),
                 consequence="only one of them can be reached through the shared port",
                 help=f"give `{daemon.name}_ARGS` a `-sock` name of its own",
                 option=f"{daemon.name}_ARGS",
@@ -127,7 +127,7 @@ def collector_declines_shared_port(config: Config) -> Findings:
         option = value.name if value else "USE_SHARED_PORT"
         yield (error if host.sharing_is_certain else warning)(
             f"`{option}` is false, while `COLLECTOR_USES_SHARED_PORT` is true",
-            config.place(value),
+            config.span_of(value),
             consequence="the collector will listen on a random port, where no host finds it",
             help="remove it; or set `COLLECTOR_USES_SHARED_PORT = FALSE`, and move"
             " `SHARED_PORT_PORT` off the collector's port",
@@ -137,7 +137,7 @@ def collector_declines_shared_port(config: Config) -> Findings:
 
 @htcondor_rule
 def shared_port_not_started(config: Config) -> Findings:
-    """A daemon is to stand behind the shared port, but the shared port daemon does not run.
+    """A daemon is set to use the shared port, but the shared port daemon does not run.
 
     Nothing can connect to it. The master adds SHARED_PORT to its list only if its own
     USE_SHARED_PORT is true, and AUTO_INCLUDE_SHARED_PORT_IN_DAEMON_LIST too.
@@ -166,7 +166,7 @@ def shared_port_not_started(config: Config) -> Findings:
         option = value.name if value else "USE_SHARED_PORT"
         yield (error if host.sharing_is_certain else warning)(
             f"`{option}` is true, but SHARED_PORT is not in `DAEMON_LIST`",
-            config.place(value, config.get(adding, "MASTER")),
+            config.span_of(value, config.get(adding, "MASTER")),
             consequence=f"nothing will be able to connect to {daemon.name}",
             help=f"leave `USE_SHARED_PORT` and `{adding}` true, or turn it off for every daemon",
             option=option,

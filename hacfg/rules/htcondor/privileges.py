@@ -1,6 +1,6 @@
 """Ways in which an execute host could get more than its token allows."""
 
-from hacfg.htcondor.callers import place_of_many
+from hacfg.htcondor.callers import subnet_or_domain
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.identities import Identities
 from hacfg.htcondor.pool import Pool
@@ -48,7 +48,7 @@ def token_fetch_escapes_scope(config: Config) -> Findings:
     if not identities.are_by_role and identities.with_duty("execute"):
         yield warning(
             "an execute host can trade its token for one that administers the pool",
-            config.place(issuer),
+            config.span_of(issuer),
             option="SEC_TOKEN_ISSUER_KEY",
             consequence="root on any execute host may stop daemons, and remove or submit any job",
             help="delete the lines that unset ALLOW_ADVERTISE_*, to give each role an identity",
@@ -90,14 +90,14 @@ def workers_pass_for_users(site: Site) -> Findings:
         workers = (storage.mounted_on & block.execute) - (clients | queue.hosts)
         workers -= block.managers.hosts
         for role in clients.dynamic:
-            place = place_of_many(site.facts[role])
+            pattern = subnet_or_domain(site.facts[role])
             alike = site.by_facts(workers).items() if workers else ()
-            within = [hosts for facts, hosts in alike if place in ("*", place_of_many(facts))]
+            within = [hosts for facts, hosts in alike if pattern in ("*", subnet_or_domain(facts))]
             if within:
                 yield error(
                     f"the schedd cannot tell the clients of `{role.role}` from execute hosts",
                     queue.at["auth_dir"],
-                    f"{HostSet.union(within).in_words} can write here, and lie in {place} too",
+                    f"{HostSet.union(within).in_words} can write here, and are in {pattern} too",
                     consequence="root on an execute host can submit as any user",
                     help=f"give `{role.role}` a network of its own, or put `auth_dir` on storage "
                     "that execute hosts do not mount",

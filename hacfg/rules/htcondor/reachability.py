@@ -46,7 +46,7 @@ def interface_is_loopback(deployment: Deployment) -> Findings:
             if local and not stands_in and _has_remote_peers(pool, host):
                 yield error(
                     "`NETWORK_INTERFACE` is the loopback, but the pool has other hosts",
-                    host.config.place(value),
+                    host.config.span_of(value),
                     consequence="they will not be able to reach these daemons",
                     help="give the address or the interface by which the others reach this host",
                     hosts=hosts_of([host]),

@@ -37,9 +37,9 @@ def _submits_to(client: Config, server: Config) -> bool:
 
 
 def _skewed_links(deployment: Deployment) -> Iterator[Link]:
-    dated = [config for config in deployment.htcondor if config.version_is_given]
-    newer = {config for config in dated if _binds(config.version)}
-    older = set(dated) - newer
+    known = [config for config in deployment.htcondor if config.version_is_given]
+    newer = {config for config in known if _binds(config.version)}
+    older = set(known) - newer
     if not (newer and older):
         return
     for pool in deployment.pools:
@@ -85,10 +85,10 @@ def fs_remote_release_skew(deployment: Deployment) -> Findings:
         if others and not (is_user and others == {"IDTOKENS"}):
             continue
         unless = "unless each has a token, " if others else ""
-        yield (error if link.established and not others else warning)(
+        yield (error if link.is_fully_known and not others else warning)(
             f"HTCondor {client.version} refuses FS_REMOTE with the "
             f"{link.server.daemon.lower()} of {server.version}",
-            client.version.span if client.image.generated else client.place(link.offered.value),
+            client.version.span if client.image.generated else client.span_of(link.offered.value),
             option=link.offered.option,
             consequence=unless + link.loss,
             help=f"upgrade the server first; turning off {_BINDING} works, but is unsafe",

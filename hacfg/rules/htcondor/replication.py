@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from hacfg.deployment.htcondor.peers import elections, queues, same_hosts
-from hacfg.deployment.paths import is_within, looks_local, normal
+from hacfg.deployment.paths import is_within, looks_local, normalized
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.defaults import default
 from hacfg.htcondor.endpoints import endpoints
 from hacfg.htcondor.master import Daemon
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
-from hacfg.rules.reporting import remedy
+from hacfg.rules.reporting import fix_for
 
 _LOST = "user priorities will be lost at a failover"
 
@@ -68,9 +68,9 @@ def replication_incomplete(config: Config) -> Findings:
     if host.running("REPLICATION") and set(uses.values()) == {False}:
         yield warning(
             f"REPLICATION is in `DAEMON_LIST`, but `{option}` is not true",
-            config.place(config.get(option, "HAD")),
-            consequence=f"HAD will never tell it to copy anything: {_LOST}",
-            help=remedy(config, option, f"set `{option} = TRUE`"),
+            config.span_of(config.get(option, "HAD")),
+            consequence=f"HAD will never start a transfer: {_LOST}",
+            help=fix_for(config, option, f"set `{option} = TRUE`"),
             option=option,
         )
     for election in (each for each, is_on in uses.items() if is_on):
@@ -78,7 +78,7 @@ def replication_incomplete(config: Config) -> Findings:
         if host.lists_all and not host.running("REPLICATION"):
             yield error(
                 f"`{option}` is true, but REPLICATION is not in `DAEMON_LIST`",
-                config.place(election.had.get(option)),
+                config.span_of(election.had.get(option)),
                 related=(Label(config.span, "the daemons"),),
                 consequence=_LOST,
                 help="add REPLICATION to `DAEMON_LIST`, and set `REPLICATION_LIST`",
@@ -87,10 +87,10 @@ def replication_incomplete(config: Config) -> Findings:
         if same_hosts(election.candidates, endpoints(listed)) is False:
             yield error(
                 "`REPLICATION_LIST` does not have the hosts of `HAD_LIST` in the same order",
-                config.place(listed),
-                related=(Label(config.place(election.listed), "the managers"),),
+                config.span_of(listed),
+                related=(Label(config.span_of(election.listed), "the managers"),),
                 consequence="HAD pairs the two by position, and exits or gives up replication",
-                help=remedy(config, "REPLICATION_LIST", "list the same hosts in the same order"),
+                help=fix_for(config, "REPLICATION_LIST", "list the same hosts in the same order"),
                 option="REPLICATION_LIST",
             )
 
@@ -116,13 +116,13 @@ def wrong_file_replicated(config: Config) -> Findings:
     """
     log, copied = _files(config)
     if log and copied and not is_within(copied.text, log.text):
-        dated = config.get("ACCOUNTANT_DATABASE_FILE") and not _can_move_log(config)
-        yield (warning if dated and not config.version_is_given else error)(
+        per_release = config.get("ACCOUNTANT_DATABASE_FILE") and not _can_move_log(config)
+        yield (warning if per_release and not config.version_is_given else error)(
             f"`STATE_FILE` is {copied.text}, but the negotiator writes {log.text}",
-            config.place(copied, log),
+            config.span_of(copied, log),
             related=(Label(log.span, f"from `{log.name}`"),) if log.given else (),
             consequence=_LOST,
-            help=remedy(config, "STATE_FILE", f"set `STATE_FILE = {normal(log.text)}`"),
+            help=fix_for(config, "STATE_FILE", f"set `STATE_FILE = {normalized(log.text)}`"),
             option="STATE_FILE",
         )
 
@@ -180,13 +180,13 @@ def replicated_state_shared(config: Config) -> Findings:
         effect = "the managers will overwrite each other's user priorities"
         if "REPLICATION.SPOOL" in shared:
             effect = "the standby's replication daemon will exit in a loop, and "
-            effect += "negotiators that overlap will write one file" if mover in shared else _LOST
+            effect += "two negotiators may write the same file" if mover in shared else _LOST
         fix = f"put {in_words(f'`{name}`' for name in paths)} on each manager's own disk"
         if config.image.generated:
             fix = "keep the managers' `SPOOL` on their own disks"
         yield error(
             f"{in_words(f'`{name}`' for name in shared)} must not be on the shared {folder}",
-            config.place(*shared.values()),
+            config.span_of(*shared.values()),
             related=(why,),
             consequence=effect,
             help=fix,

@@ -34,7 +34,7 @@ def resource_name_reserved(config: Config) -> Findings:
             or_else = f", or write `{value.name} = unset`" if config.image.generated else ""
             yield error(
                 f"{value.name} names a resource that HTCondor reserves",
-                config.place(value),
+                config.span_of(value),
                 option=value.name,
                 consequence="the startd does not start",
                 help=f"give the resource another name{or_else}",

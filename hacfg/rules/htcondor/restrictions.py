@@ -15,7 +15,7 @@ from hacfg.deployment.htcondor.access_lists import (
 )
 from hacfg.diagnostics import Diagnostic, Span
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
-from hacfg.htcondor.security_policy import is_established, servers
+from hacfg.htcondor.security_policy import is_fully_known, servers
 from hacfg.model.htcondor import HTCondorOn
 from hacfg.rules.registry import (
     Findings,
@@ -25,13 +25,13 @@ from hacfg.rules.registry import (
     rule,
     warning,
 )
-from hacfg.rules.reporting import also
+from hacfg.rules.reporting import also_label
 from hacfg.syntax.tree import Assign
 
 _METHODS = re.compile(r"(?:(\w+)\.)?SEC_(\w+)_(AUTHENTICATION|CRYPTO)_METHODS")
 _OWNER_LIST = re.compile(r"(?:\w+\.)?(ALLOW|DENY)_OWNER(?:_\w+)?")
 _HOST_BAN = re.compile(r"(?:\w+\.)?HOSTDENY_\w+")
-# What the code takes when one of these is empty, and how to say as little as can be said.
+# What the code takes when one of these is empty, and the narrowest value to write instead.
 _WHEN_EMPTY = {
     "QUEUE_SUPER_USERS": ("root or Administrator", "list only the daemons' account"),
     "SEC_TOKEN_FETCH_ALLOWED_SIGNING_KEYS": ("POOL", "name a key that does not exist"),
@@ -43,7 +43,7 @@ def _covers(entry: Entry, other: Entry) -> bool:
 
 
 def _is_denied(entry: Entry, access: Access) -> bool:
-    """Or may be, by what is unknown."""
+    """True also if a DENY list is not fully known."""
     if not all(value.certain for value in access.deny):
         return True
     if any(entry.text in split(value.text) for value in access.deny):
@@ -51,7 +51,7 @@ def _is_denied(entry: Entry, access: Access) -> bool:
     return any(_covers(each, entry) for value in access.deny for each in known_entries(value.text))
 
 
-def _outranked(access: Access) -> Iterator[Value]:
+def _candidate_lists(access: Access) -> Iterator[Value]:
     """Every DENY list that the daemon would read for this level, if no closer one were set."""
     policy = access.policy
     for level in policy.fallbacks(access.level):
@@ -86,7 +86,7 @@ def deny_list_replaced(config: Config) -> Findings:
     reported = set()
     for access in accesses(config):
         winner = access.deny[0] if access.deny else None
-        for lost in _outranked(access) if winner and winner.certain else ():
+        for lost in _candidate_lists(access) if winner and winner.certain else ():
             if not winner or lost == winner or (winner.name, lost.name) in reported:
                 continue
             reported.add((winner.name, lost.name))
@@ -94,11 +94,11 @@ def deny_list_replaced(config: Config) -> Findings:
             left = (each for each in known_entries(lost.text) if each.text not in held)
             if entry := next((each for each in left if not _is_denied(each, access)), None):
                 span = config.span_of_entry(lost, entry.text)
-                sure = is_established(config) and entry.text not in ("*", "*/*")
+                sure = is_fully_known(config) and entry.text not in ("*", "*/*")
                 yield (error if sure else warning)(
                     f"{winner.name} replaces {lost.name}, and does not ban `{entry.text}`",
                     span,
-                    related=also(span, winner, "this is read instead"),
+                    related=also_label(span, winner, "this is read instead"),
                     option=winner.name,
                     consequence=f"the {access.policy.daemon.lower()} lets it in",
                     help=f"add $({lost.name}) to {winner.name}",
@@ -144,7 +144,7 @@ def access_list_ignored(config: Config) -> Findings:
 
 @htcondor_rule
 def deny_needs_authentication(config: Config) -> Findings:
-    """A DENY list bans a user from something that needs no name.
+    """A DENY list bans a user from a level that needs no authentication.
 
     Where authentication is optional, or ANONYMOUS is a method, the user calls without a name, and
     is admitted as anyone on that host is. A schedd always asks who submits, so that ban holds.
@@ -171,15 +171,15 @@ def deny_needs_authentication(config: Config) -> Findings:
         banned = [each for each in known_entries(value.text) if not each.any_user]
         if any("anonymous" in each.user or each.may_name(UNAUTHENTICATED) for each in banned):
             continue
-        nameless = access.admits_unauthenticated or "ANONYMOUS" in methods
+        anonymous = access.admits_unauthenticated or "ANONYMOUS" in methods
         by_host = access.open_by_default or any(entry.any_user for _, entry in access.entries())
-        if banned and nameless and by_host:
+        if banned and anonymous and by_host:
             reported.add(value.name)
-            yield (error if is_established(config) else warning)(
-                f"{value.name} bans `{banned[0].text}`, but {access.option} asks for no name",
+            yield (error if is_fully_known(config) else warning)(
+                f"{value.name} bans `{banned[0].text}`, but {access.option} needs no user name",
                 config.span_of_entry(value, banned[0].text),
                 option=value.name,
-                consequence="that user is let in by giving none",
+                consequence="that user gets in by not authenticating",
                 help=f"list users instead of hosts in {access.option}, or ban the user's hosts",
             )
 
@@ -191,7 +191,9 @@ def _still_administers(config: Config) -> Iterator[Diagnostic]:
             admins = {entry.user for _, entry in above.entries() if "*" not in entry.user}
             for entry in known_entries(value.text):
                 if entry.any_host and entry.user in admins and not _is_denied(entry, above):
-                    yield _partial(config, value, entry, "it may still administer", above)
+                    yield _partial_ban(
+                        config, value, entry, "that identity can still administer", above
+                    )
                     return
 
 
@@ -202,7 +204,7 @@ def _still_submits(config: Config) -> Iterator[Diagnostic]:
         for entry in known_entries(value.text):
             is_named = "*" not in entry.user and entry.user != UNAUTHENTICATED
             if is_named and write.may_admit(entry.user) and not _is_denied(entry, write):
-                yield _partial(config, value, entry, "it may still submit jobs", write)
+                yield _partial_ban(config, value, entry, "that user can still submit jobs", write)
                 return
 
 
@@ -221,10 +223,14 @@ def _still_joins(config: Config, deployment: Deployment) -> Iterator[Diagnostic]
     banned = [e for e in known_entries(value.text) if e.any_user and e.host.rstrip("*") in workers]
     # To ban every execute host is to keep jobs from submitting, which holds.
     if 0 < len(banned) < len(workers) and not _is_denied(banned[0], joining):
-        yield _partial(config, value, banned[0], "it stays in the pool, and runs jobs", joining)
+        yield _partial_ban(
+            config, value, banned[0], "that host stays in the pool, and runs jobs", joining
+        )
 
 
-def _partial(config: Config, value: Value, entry: Entry, left: str, above: Access) -> Diagnostic:
+def _partial_ban(
+    config: Config, value: Value, entry: Entry, left: str, above: Access
+) -> Diagnostic:
     return warning(
         f"{value.name} bans `{entry.text}` from that level only",
         config.span_of_entry(value, entry.text),
@@ -349,7 +355,7 @@ def packaged_list_in_force(config: Config) -> Findings:
                 _where_unset(config, value.name),
                 option=value.name,
                 consequence="it admits more than the list that hacfg would write",
-                help=f"remove the `unset`, or list in {value.name} who is meant",
+                help=f"remove the `unset`, or set {value.name} yourself",
             )
 
 

@@ -22,7 +22,7 @@ _SLACK = 1e-4
 
 
 @frozen
-class _Ask:
+class _Request:
     """What one slot takes of one resource. `auto` is a share of what is left."""
 
     amount: float = 0
@@ -63,11 +63,11 @@ def _slot_types(config: Config) -> Iterator[_SlotType]:
     for number in _numbers(config):
         name, count = f"SLOT_TYPE_{number}", _get(config, f"NUM_SLOTS_TYPE_{number}")
         value, backfill = _get(config, name), _get(config, f"{name}_BACKFILL")
-        place = value or count
+        given = value or count
         made = count.integer != 0 if count else not config.whole
-        if place and made and 0 < number <= (_number(config, "MAX_SLOT_TYPES") or 10):
+        if given and made and 0 < number <= (_number(config, "MAX_SLOT_TYPES") or 10):
             apart = bool(backfill and backfill.boolean is not False)
-            yield _SlotType(name, count.integer if count else None, value, place.span, apart)
+            yield _SlotType(name, count.integer if count else None, value, given.span, apart)
 
 
 def _custom_resources(config: Config) -> set[str]:
@@ -83,19 +83,19 @@ def _items(text: str, modern: bool) -> list[str]:
     return [item.strip() for item in re.split(separators, text) if item.strip()]
 
 
-def _ask(resource: str, text: str, modern: bool) -> _Ask | None:
+def _request(resource: str, text: str, modern: bool) -> _Request | None:
     """None if it is not known."""
     if text in _AUTOMATIC:
-        return _Ask(auto=True) if text.startswith("auto") else None
+        return _Request(auto=True) if text.startswith("auto") else None
     if "$" in text and not re.search(r"\)[-+*]|[-+*]\$", text):
         return None
     found = _AMOUNT.fullmatch(text)
     if not found or (found[3] and not float(found[3])):
-        fix = "write a number, `25%`, `1/4` or `auto`; work a sum out with `$INT(MACRO)`"
-        raise _Unreadable("has an amount that is no plain number or share", fix)
+        fix = "write a number, `25%`, `1/4` or `auto`; compute an expression with `$INT(MACRO)`"
+        raise _Unreadable("has an amount that is not a number or a share", fix)
     number, unit = float(found[1]), found[4]
     if found[2] or found[3]:
-        return _Ask(share=number / float(found[3] or 100))
+        return _Request(share=number / float(found[3] or 100))
     if number and not resource:
         raise _Unreadable("has a number without a resource", "write `cpus=4`, with no blanks")
     if number and resource in ("disk", "swap") and not modern:
@@ -106,7 +106,7 @@ def _ask(resource: str, text: str, modern: bool) -> _Ask | None:
             problem = f"asks for {found[1]} MiB, as a unit is ignored before {_UNITS_SINCE}"
             raise _Unreadable(problem, "write the memory as a number of MiB")
         number *= 1024 if unit == "g" else 1024**2
-    return _Ask(amount=number)
+    return _Request(amount=number)
 
 
 def _resource(name: str, custom: set[str]) -> str:
@@ -115,18 +115,18 @@ def _resource(name: str, custom: set[str]) -> str:
     return name if name in custom else next(standard, name)
 
 
-def _read_item(item: str, custom: set[str], modern: bool) -> tuple[str, _Ask | None]:
+def _read_item(item: str, custom: set[str], modern: bool) -> tuple[str, _Request | None]:
     """The resource is empty for a share of all those that are not named."""
     name, equals, amount = (part.strip() for part in item.lower().partition("="))
     if not equals:
-        return "", _ask("", name, modern)
+        return "", _request("", name, modern)
     if not (name and amount):
         raise _Unreadable("has a `=` without a name or an amount", "write `cpus=4`, with no blanks")
     resource = _resource(name, custom)
-    return resource, _ask(resource, amount.partition(":")[0].strip(), modern)
+    return resource, _request(resource, amount.partition(":")[0].strip(), modern)
 
 
-def _read(text: str, custom: set[str], modern: bool) -> dict[str, _Ask | None]:
+def _read(text: str, custom: set[str], modern: bool) -> dict[str, _Request | None]:
     items = _items(text, modern)
     items.sort(
         key=lambda item: not (item.startswith("=") or item.endswith("="))
@@ -148,7 +148,9 @@ def _effect(config: Config) -> str:
     return "the startd exits as it starts"
 
 
-def _unknown_resources(config: Config, slot: _SlotType, asks: dict[str, _Ask | None]) -> Findings:
+def _unknown_resources(
+    config: Config, slot: _SlotType, asks: dict[str, _Request | None]
+) -> Findings:
     known = {*_STANDARD, *_custom_resources(config)}
     for name, ask in asks.items():
         if not name or name in known or not ask or not name.isidentifier():
@@ -160,9 +162,11 @@ def _unknown_resources(config: Config, slot: _SlotType, asks: dict[str, _Ask | N
             continue  # a share of nothing, so that one file serves machines with and without
         fix = f"did you mean `{near}`?" if near else f"declare it: `MACHINE_RESOURCE_{name} = …`"
         at = slot.span.text.lower().find(name)
-        dated = name == "gpus" and not config.version_is_given  # later releases find them unasked
-        yield (error if ask.amount and config.whole and not dated else warning)(
-            f"`{slot.name}` asks for `{name}`, which is no resource of the machine",
+        per_release = (
+            name == "gpus" and not config.version_is_given
+        )  # later releases detect them by default
+        yield (error if ask.amount and config.whole and not per_release else warning)(
+            f"`{slot.name}` asks for `{name}`, which the machine does not have",
             within(slot.span, at, at + len(name)) if at >= 0 else slot.span,
             consequence=_effect(config) if ask.amount else "the startd ignores it",
             help="add `use FEATURE : GPUs`" if name == "gpus" else fix,
@@ -261,7 +265,7 @@ def _capacity(config: Config, resource: str) -> tuple[int | None, str, Value | N
     return (min(sizes) - reserved if sizes and config.whole else None), f"the hardware{less}", None
 
 
-def _shortage(resource: str, asks: list[tuple[int, _Ask]], total: int | None) -> str | None:
+def _shortage(resource: str, asks: list[tuple[int, _Request]], total: int | None) -> str | None:
     """Rounds down as the startd does, which gives every slot at least one CPU and one MiB."""
     least = 1 if resource in ("cpus", "memory") else 0
     shares = sum(count * ask.share for count, ask in asks)
@@ -279,7 +283,7 @@ def _shortage(resource: str, asks: list[tuple[int, _Ask]], total: int | None) ->
     return f"{'at least ' if waiting * least else ''}{taken + waiting * least:,} {unit}"
 
 
-def _overdrawn(config: Config, slots: list[_SlotType]) -> Findings:
+def _over_capacity(config: Config, slots: list[_SlotType]) -> Findings:
     custom, modern = _custom_resources(config), config.version.at_least(_UNITS_SINCE)
     texts = ((slot, slot.value.text if slot.value else "auto") for slot in slots)
     sure = ((slot, text) for slot, text in texts if not slot.value or slot.value.certain)
@@ -288,7 +292,7 @@ def _overdrawn(config: Config, slots: list[_SlotType]) -> Findings:
     ]
     own_disks = any(re.fullmatch(r"SLOT[0-9]+_EXECUTE", key) for key in config.usage.last)
     for resource in ("cpus", "memory", "swap", *(() if own_disks else ("disk",)), *sorted(custom)):
-        unnamed = _Ask(auto=True)
+        unnamed = _Request(auto=True)
         asked = ((slot, asks.get(resource, asks.get("", unnamed))) for slot, asks in read)
         takers = [(slot, ask) for slot, ask in asked if ask and (slot.value or config.whole)]
         total, source, value = _capacity(config, resource)
@@ -344,4 +348,4 @@ def slots_do_not_fit(config: Config) -> Findings:
         config.image.caveats.skip("whether the slots fit, as the machine's size is not known")
     for backfill in (False, True):
         if group := [slot for slot in counted if slot.backfill == backfill]:
-            yield from _overdrawn(config, group)
+            yield from _over_capacity(config, group)

@@ -53,8 +53,8 @@ def ha_poll_too_slow(config: Config) -> Findings:
         yield (warning if poll == hold else error)(
             f"the lock lasts {hold} s (`HA_LOCK_HOLD_TIME`), but is renewed {renewed}"
             " (`HA_POLL_PERIOD`)",
-            config.place(*values),
-            related=tuple(Label(value.span, "how long it lasts") for value in values[1:]),
+            config.span_of(*values),
+            related=tuple(Label(value.span, "the hold time") for value in values[1:]),
             consequence=f"it can expire while held, and two hosts then run the {lock.daemon.name}",
             help=f"set `HA_POLL_PERIOD = {max(hold // 5, 1)}`, or hold the lock for longer",
             option="HA_POLL_PERIOD",
@@ -103,8 +103,8 @@ def htcondor_failover_too_slow(config: Config) -> Findings:
             instead = "leave out" if config.image.generated else "lower"
             yield error(
                 f"with this {names}, {what} can take {format_duration(seconds)}",
-                config.place(*values),
-                related=(Label(site.at["failover"], "the promise"),),
+                config.span_of(*values),
+                related=(Label(site.at["failover"], "the time allowed"),),
                 consequence=f"`failover` is only {format_duration(site.failover)}",
                 help=f"{instead} {names}, or raise `failover`",
                 option=option,
@@ -163,7 +163,7 @@ def ads_expire_early(deployment: Deployment) -> Findings:
             option, effect = _UPDATES[kind]
             yield (error if kind in ("STARTD", "SCHEDD") else warning)(
                 f"`{option}` is {seconds} s, but `CLASSAD_LIFETIME` keeps an ad for {lifetime} s",
-                hosts[0].config.place(value, limit),
+                hosts[0].config.span_of(value, limit),
                 related=(Label(limit.span, "on the collector"),) if limit and value else (),
                 consequence=effect,
                 help=f"keep `CLASSAD_LIFETIME` at about three times `{option}`",

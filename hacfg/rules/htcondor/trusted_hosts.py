@@ -17,7 +17,7 @@ from hacfg.deployment.htcondor.access_lists import (
     written_lists,
 )
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES, is_loose
+from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES, has_address_bug
 from hacfg.htcondor.security_policy import Policy, servers
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import is_loopback, short
@@ -125,8 +125,8 @@ def host_not_allowed(deployment: Deployment) -> Findings:
             reported.add(cause)
             access = Access.of(link.server, link.level)
             yield warning(
-                f"{access.option} leaves out hosts that have to call",
-                config.place(access.value, config.get("ALLOW_WRITE")),
+                f"{access.option} leaves out hosts whose daemons must connect",
+                config.span_of(access.value, config.get("ALLOW_WRITE")),
                 f"such as {describe(hosts)}",
                 option=access.option,
                 consequence=link.loss,
@@ -146,7 +146,7 @@ def _single_hosts(text: str) -> tuple[Entry, ...]:
     return tuple(entry for entry in parsed(text) if _is_one_address(entry.host))
 
 
-def _fix_for_loose(config: Config) -> str:
+def _address_bug_fix(config: Config) -> str:
     if config.image.generated:
         return "upgrade, use a subnet, or write full names without quotes; hosts need a `domain`"
     return "upgrade, use a subnet, or write each full name with `*` after it"
@@ -171,7 +171,7 @@ def address_admits_all(config: Config) -> Findings:
         ==> condor_config.local
         ALLOW_ADMINISTRATOR = cm1.demo.test*
     """
-    if not (config.version_is_given and is_loose(config.version)):
+    if not (config.version_is_given and has_address_bug(config.version)):
         return
     reading = (Access.of(server, "READ") for server in servers(config))
     for access in (*privileges(config), *reading):
@@ -182,17 +182,17 @@ def address_admits_all(config: Config) -> Findings:
         for value, entry in singles:
             if anywhere & {"*", "*@*", entry.user}:
                 continue
-            strangers = entry.any_user and access.admits_unauthenticated
-            who = "anyone" if strangers else "anyone who can authenticate"
+            anonymous = entry.any_user and access.admits_unauthenticated
+            who = "anyone" if anonymous else "anyone who can authenticate"
             who = who if entry.any_user else f"{entry.user}, from any host,"
-            is_grave = strangers and config.whole and access.level != "READ"
-            yield (error if is_grave or config.image.generated else warning)(
+            is_serious = anonymous and config.whole and access.level != "READ"
+            yield (error if is_serious or config.image.generated else warning)(
                 f"in HTCondor {config.version}, one host in an ALLOW list admits every address",
                 config.span_of_entry(value, entry.text),
                 label=f"as `{entry.text}` in {value.name}",
                 option=value.name,
                 consequence=f"{who} may {access.power}",
-                help=_fix_for_loose(config),
+                help=_address_bug_fix(config),
             )
             return
 
@@ -213,7 +213,7 @@ def address_denies_all(config: Config) -> Findings:
         ==> condor_config.local
         DENY_WRITE = old1.demo.test*
     """
-    if not (config.version_is_given and is_loose(config.version)):
+    if not (config.version_is_given and has_address_bug(config.version)):
         return
     lists = dict.fromkeys(value for access in accesses(config) for value in access.deny)
     for value in lists:
@@ -226,8 +226,8 @@ def address_denies_all(config: Config) -> Findings:
                 config.span_of_entry(value, entry.text),
                 f"as `{entry.text}` in {value.name}",
                 option=value.name,
-                consequence=f"{whom} is refused, from whichever IPv4 address",
-                help=_fix_for_loose(config),
+                consequence=f"{whom} is refused, from every IPv4 address",
+                help=_address_bug_fix(config),
             )
 
 
@@ -259,7 +259,7 @@ def longer_name_denied(config: Config) -> Findings:
             names = (site.full_name(host).lower() for host in (hosts if near else ()))
             if banned := [name for name in names if any(matches(each, name) for each in near)]:
                 yield error(
-                    f"in HTCondor {config.version}, the domain {facts.domain} is taken for a fake",
+                    f"in HTCondor {config.version}, hacfg's DENY patterns match {facts.domain}",
                     config.version.span,
                     f"the access lists would deny {describe(banned)}",
                     option=LONGER_NAMES,
@@ -308,8 +308,8 @@ def pattern_matches_other_hosts(deployment: Deployment) -> Findings:
                         label=f"such as {describe(others)}",
                         option=written.name,
                         consequence="they get the rights that were meant for that host",
-                        help=_fix_for_loose(config).removeprefix("upgrade, ")
-                        if is_loose(config.version)
+                        help=_address_bug_fix(config).removeprefix("upgrade, ")
+                        if has_address_bug(config.version)
                         else "drop the `*`",
                         hosts=config.image.hosts,
                     )
@@ -341,7 +341,7 @@ def foreign_administration(config: Config) -> Findings:
     if pool and pool.managers.foreign and by_default and config.runs("MASTER"):
         yield warning(
             "SEC_ENABLE_REMOTE_ADMINISTRATION is on, and the collector is another site's",
-            config.place(config.get("COLLECTOR_HOST"), config.get("CONDOR_HOST")),
+            config.span_of(config.get("COLLECTOR_HOST"), config.get("CONDOR_HOST")),
             option="SEC_ENABLE_REMOTE_ADMINISTRATION",
             consequence="that site's admins can stop or reconfigure these hosts",
             help="set it to FALSE, or to TRUE if that is meant",

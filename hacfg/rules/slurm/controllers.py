@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hacfg.deployment.groups import HostGroup
-from hacfg.deployment.paths import normal
+from hacfg.deployment.paths import normalized
 from hacfg.deployment.slurm.daemons import (
     controller_key,
     has_backup,
@@ -199,7 +199,7 @@ def _local_state(config: Config) -> tuple[str, Span] | None:
     is_known = state.certain and state.path.startswith("/")
     if not config.slurm or not is_known or (site and site.storage_of(state.path)):
         return None
-    return normal(state.path), (
+    return normalized(state.path), (
         config.get(state.option) or config.get("SlurmUser") or config.slurm
     ).span
 

@@ -40,8 +40,8 @@ def ha_schedd_boot_blackout(config: Config) -> Findings:
         name = queue.daemon.name
         if config.whole and queue.daemon.shares_port:
             yield warning(
-                f"{name} has `USE_SHARED_PORT`, but fails over and so starts before that port",
-                config.place(config.get(f"{name}.USE_SHARED_PORT"), queue.listed),
+                f"{name} fails over, so it starts before the shared port (`USE_SHARED_PORT`) does",
+                config.span_of(config.get(f"{name}.USE_SHARED_PORT"), queue.listed),
                 consequence="after a boot, `condor_q` and `condor_submit` can fail for a minute",
                 help=f"set `{name}.USE_SHARED_PORT = FALSE` and `{name}_ARGS = -p {QUEUE_PORT}`",
                 option=f"{name}.USE_SHARED_PORT",
@@ -107,24 +107,24 @@ def had_backoff_too_long(config: Config) -> Findings:
                 f"`{option}` keeps HAD down for {value.integer} s, while its negotiator runs on",
                 value.span,
                 consequence="if HAD dies, the standby elects itself and two negotiators run",
-                help="remove it, whatever the manual says",
+                help="remove it, although the manual advises it",
                 option=option,
             )
 
 
-def _shuns_collectors(version: Version) -> bool:
+def _avoids_collectors(version: Version) -> bool:
     """Whether daemons hold back their updates from a collector that once timed out."""
     if version.series == (9, 0):
         return version.at_least("9.0.12")
     return version.at_least("9.4") and not version.at_least("24.5")
 
 
-def _shuns_too_long(host: MasterHost, failover: int | None) -> int | None:
+def _avoids_too_long(host: MasterHost, failover: int | None) -> int | None:
     config = host.config
     for kind, option in (("SCHEDD", "SCHEDD_INTERVAL"), ("STARTD", "UPDATE_INTERVAL")):
         seconds = number(config, _AVOIDANCE, kind) if host.running(kind) else None
         interval = number(config, option, kind) or _USUAL_UPDATE
-        # It is shunned twice, as it refuses the first update for a stale session.
+        # It is avoided twice, as it refuses the first update for a stale session.
         if seconds and seconds >= interval and 2 * seconds >= (failover or 2 * _USUAL_UPDATE):
             return seconds
     return None
@@ -161,8 +161,8 @@ def returning_manager_shunned(deployment: Deployment) -> Findings:
         primary = next((value for value in settings if value and value.boolean), None)
         affected: dict[tuple[Span, int], list[MasterHost]] = defaultdict(list)
         for host in pool.hosts if primary else ():
-            exposed = len(host.collectors) > 1 and _shuns_collectors(host.config.version)
-            if primary and exposed and (seconds := _shuns_too_long(host, failover)):
+            exposed = len(host.collectors) > 1 and _avoids_collectors(host.config.version)
+            if primary and exposed and (seconds := _avoids_too_long(host, failover)):
                 value = host.config.get(_AVOIDANCE)
                 span = value.span if value and value.given else primary.span
                 affected[span, seconds].append(host)
@@ -210,8 +210,8 @@ def had_timeouts_in_step(deployment: Deployment) -> Findings:
             if len(hosts) > 1:
                 yield note(
                     f"the managers have the same `{option}`",
-                    config.place(first.had.get(option), first.listed),
-                    consequence="if their HADs start in the same second, both may lead for good",
+                    config.span_of(first.had.get(option), first.listed),
+                    consequence="if their HADs start in the same second, both may stay elected",
                     help=f"give each its own, the primary the highest: `{option} = 2` there",
                     hosts=hosts,
                     option=option,

@@ -8,7 +8,7 @@ from hacfg.htcondor.macros import Expander
 from hacfg.htcondor.names import BUILT_IN
 
 
-def refuse_excess(run: Interpreter) -> None:
+def check_sizes(run: Interpreter) -> None:
     expanders: dict[str, Expander] = {}
     try:
         for key, entry in run.macros.entries.items():
