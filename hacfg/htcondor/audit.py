@@ -10,7 +10,7 @@ from hacfg.htcondor import constant, defaults, typos
 from hacfg.htcondor.config import Config, Definition, Origin
 from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE, DETECTED
 from hacfg.htcondor.names import CATALOG, Names
-from hacfg.htcondor.value_encoder import HTCondorValueEncoder
+from hacfg.htcondor.value_encoder import CHECKED_TYPES, NUMBER_TYPES, HTCondorValueEncoder
 from hacfg.model.hostset import HostSet
 from hacfg.native.catalog import Spec
 from hacfg.native.option_scope import OptionScope
@@ -20,8 +20,6 @@ _HA_WIRING = re.compile(
     r"(?i)MASTER_\w+_CONTROLLER|MASTER_HA_LIST|(?:HAD|REPLICATION)_(?:LIST|USE_\w+|CONTROLLEE)"
     r"|HA_(?:\w+_)?(?:LOCK_URL|LOCK_HOLD_TIME|POLL_PERIOD)"
 )
-_NUMBERS = ("int", "float", "size", "duration")
-_CHECKED = (*_NUMBERS, "bool", "enum", "flags", "log-size", "period")
 # HTCondor looks only at the first letter of these, if it is a T or an F.
 _BY_FIRST_LETTER = frozenset(
     """BIND_ALL_INTERFACES CREATE_CORE_FILES DROP_CORE_ON_RECONFIG ENCRYPT_EXECUTE_DIRECTORY
@@ -44,7 +42,6 @@ class _Auditor:
         self._config, self._mentioned = config, typos.mentioned(config)
         self._names = Names((), typos.daemons(config))
         self._in_effect = set(config.in_effect)
-        self._last = {each.key: each for each in config.definitions}
         self._typos: dict[str, typos.Typo | None] = {}
 
     def findings(self) -> Iterator[Diagnostic]:
@@ -97,7 +94,7 @@ class _Auditor:
             known = spec.known_to(version)
             if known or not (built_in or self._is_own(key)):  # otherwise the name is free
                 yield from self._lifetime(definition, spec)
-            if known and spec.type in _CHECKED and self._last[key] is definition:
+            if known and spec.type in CHECKED_TYPES and self._config.last[key] is definition:
                 yield from self._value(definition, spec)
 
     def _unknown(self, definition: Definition) -> Iterator[Diagnostic]:
@@ -107,10 +104,10 @@ class _Auditor:
             return
         if key not in self._typos:
             wanted = (each.name for each in self._config.undefined)
-            self._typos[key] = typos.typo_for(name, self._names, wanted, set(self._last))
+            self._typos[key] = typos.typo_for(name, self._names, wanted, set(self._config.last))
         if typo := self._typos[key]:
             wiring = typo.misspelt and _HA_WIRING.fullmatch(_undotted(typo.meant))
-            yield (error if wiring and typo.meant.upper() not in self._last else warning)(
+            yield (error if wiring and typo.meant.upper() not in self._config.last else warning)(
                 Code.UNKNOWN_OPTION,
                 f"`{name}` is not an option of HTCondor's, and nothing refers to it",
                 definition.name.span,
@@ -133,7 +130,7 @@ class _Auditor:
         if not value or not value.certain or "$" in value.text:
             return
         text = value.text
-        if spec.type in _NUMBERS and not spec.literal and not text.isdigit():
+        if spec.type in NUMBER_TYPES and not spec.literal and not text.isdigit():
             number = constant.evaluate(text) if spec.type == "float" else constant.integer(text)
             text = str(number) if type(number) in (int, float) else text
         scope, written = self._scope(), Text(text, value.span)
@@ -173,7 +170,7 @@ def _harms(spec: Spec, text: str, finding: Diagnostic) -> bool:
     if spec.literal:
         return meant == text or not meant.isdigit()
     # Some releases' ClassAds read 0x10 and 10K as numbers.
-    return spec.type not in _NUMBERS or not re.fullmatch(r"(?i)0x\w+|[0-9.]+[bkmgt]", text)
+    return spec.type not in NUMBER_TYPES or not re.fullmatch(r"(?i)0x\w+|[0-9.]+[bkmgt]", text)
 
 
 def _native_fix(spec: Spec, text: str, fix: str | None) -> str | None:
@@ -187,7 +184,7 @@ def _native_fix(spec: Spec, text: str, fix: str | None) -> str | None:
         return "write a number of bytes, or one with a unit: `10 Mb`, `1 Day`"
     if spec.type == "period":
         return "write a number of seconds, or one that ends in `s`, `m` or `h`"
-    if spec.type in _NUMBERS and constant.evaluate(text) is None:
+    if spec.type in NUMBER_TYPES and constant.evaluate(text) is None:
         unit = {"s": "seconds", "min": "minutes", "h": "hours", "d": "days"}.get(spec.unit or "")
         return f"write a plain number of {unit or spec.unit}" if spec.unit else "write a number"
     return fix

@@ -14,9 +14,8 @@ from hacfg.htcondor import problems
 from hacfg.htcondor.definitions import Definition, Macros, Origin
 from hacfg.htcondor.macros import Expander
 from hacfg.htcondor.master import MasterHost
-from hacfg.htcondor.names import BUILT_IN
 from hacfg.htcondor.problems import Cycle, Reference
-from hacfg.htcondor.security_policy import Policy
+from hacfg.htcondor.security_policy import SERVERS, Policy
 from hacfg.htcondor.usage import Usage
 from hacfg.htcondor.value import Value, split
 from hacfg.model.systems import Family
@@ -38,6 +37,7 @@ class Config:
     version: Version  # given, or inferred
     version_is_given: bool  # if not, a finding that depends on the version is never an error
     whole: bool  # hacfg has seen everything that could set an option
+    is_fully_known: bool  # both of those, so its defaults and missing settings are facts
     definitions: tuple[Definition, ...]  # every assignment that was carried out, in load order
     sources: tuple[Source, ...]  # the user's files, in load order
 
@@ -50,6 +50,7 @@ class Config:
     ) -> None:
         self.image, self.version, self.whole = macros.image, macros.version, macros.whole
         self.version_is_given = self.image.htcondor_version is not None
+        self.is_fully_known = self.whole and self.version_is_given
         self.on_windows = macros.family is Family.WINDOWS
         self.definitions, self.sources = tuple(definitions), tuple(sources)
         self.macros = macros
@@ -86,6 +87,35 @@ class Config:
             (definition.raw.text, definition.raw.span) if definition else (entry.text, NOWHERE)
         )
         return Value(entry.name, text or f"$({name})", raw, span, entry.given, expansion.resolved)
+
+    def known(self, name: str, *prefixes: str | None) -> Value | None:
+        """A value that can be relied on: in a fragment, a default may be overridden elsewhere."""
+        value = self.get(name, *prefixes)
+        return value if value and value.certain and (value.given or self.whole) else None
+
+    def flag(self, name: str, *prefixes: str | None) -> bool | None:
+        """A boolean that is false unless it is set. None if it is not known."""
+        if self.whole and not self.get(name, *prefixes):
+            return False
+        value = self.known(name, *prefixes)
+        return value.boolean if value else None
+
+    def number(self, name: str, *prefixes: str | None) -> int | None:
+        value = self.known(name, *prefixes)
+        return value.integer if value else None
+
+    def is_handwritten(self, value: Value | None) -> bool:
+        """Whether a line of the user's sets it, and not a default, the package or a metaknob."""
+        last = self.last.get(value.name.upper()) if value and value.given else None
+        return bool(last and last.source is Origin.FILE)
+
+    @cached_property
+    def servers(self) -> list[Policy]:
+        """The daemons that take commands here. A fragment that names none may be meant for any."""
+        names = [name for name in SERVERS if name in self.daemons]
+        if not self.whole and len(names) <= 1:
+            names = list(SERVERS)
+        return [] if self.image.services == () else [self.policy(name) for name in names]
 
     def policy(self, daemon: str) -> Policy:
         """The security settings of a daemon here, or with TOOL those of a user's command."""
@@ -138,10 +168,7 @@ class Config:
 
     def line_with(self, value: Value, entry: str) -> Span | None:
         """The user's line from which an entry of a list comes, through macros and `+=`."""
-        by_name: dict[str, list[Definition]] = {}
-        for each in self.in_effect:
-            by_name.setdefault(each.key, []).append(each)
-        names, fallback = [value.name.upper()], None
+        by_name, names, fallback = dict(self.chains), [value.name.upper()], None
         while names:
             for each in reversed(by_name.pop(names.pop(0), [])):
                 if each.source is Origin.FILE:
@@ -155,15 +182,24 @@ class Config:
         return self.line_with(value, entry) or self.span_of(value)
 
     @cached_property
-    def in_effect(self) -> tuple[Definition, ...]:
-        """The definitions that no later one wipes out, in load order."""
+    def chains(self) -> dict[str, list[Definition]]:
+        """By upper-case name, the definitions that no later one replaces."""
         chains: dict[str, list[Definition]] = {}
         for each in self.definitions:
             if each.certain and not each.extends:
                 chains.pop(each.key, None)
             chains.setdefault(each.key, []).append(each)
-        kept = {each for chain in chains.values() for each in chain}
+        return chains
+
+    @cached_property
+    def in_effect(self) -> tuple[Definition, ...]:
+        """All of those, in load order."""
+        kept = {each for chain in self.chains.values() for each in chain}
         return tuple(each for each in self.definitions if each in kept)
+
+    @cached_property
+    def last(self) -> dict[str, Definition]:
+        return {each.key: each for each in self.in_effect}
 
     @cached_property
     def undefined(self) -> tuple[Reference, ...]:
@@ -171,7 +207,7 @@ class Config:
 
         The name may be an option that has no default, as in `$(FLOCK_FROM)`.
         """
-        return tuple(islice(problems.undefined(self._expanded, self.macros), _MOST_PROBLEMS))
+        return tuple(islice(problems.undefined(self.usage.lines, self.macros), _MOST_PROBLEMS))
 
     @cached_property
     def cycles(self) -> tuple[Cycle, ...]:
@@ -181,15 +217,4 @@ class Config:
     @cached_property
     def literal(self) -> tuple[Reference, ...]:
         """References that HTCondor leaves as they stand, such as `$(H:cm-1)`."""
-        return tuple(islice(problems.literal(self._expanded), _MOST_PROBLEMS))
-
-    @cached_property
-    def _expanded(self) -> list[Definition]:
-        """The user's values in effect, less transforms and routes, which have their own macros."""
-        own = (it for it in self.in_effect if it.source is Origin.FILE and "$(" in it.raw.text)
-        return [each for each in own if not _is_script(each.key)]
-
-
-def _is_script(name: str) -> bool:
-    spec = BUILT_IN.find(name)
-    return bool(spec and spec.type == "script")
+        return tuple(islice(problems.literal(self.usage.lines), _MOST_PROBLEMS))

@@ -7,7 +7,6 @@ from attrs import frozen
 
 from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.model.hostset import HostSet, Member
-from hacfg.model.htcondor import HTCondorOn
 from hacfg.native.profile import Profile
 from hacfg.syntax.tree import Assign
 
@@ -55,11 +54,7 @@ class Identities:
     @cached_property
     def are_by_role(self) -> bool:
         """If the site drops the lists that admit them, only its scope limits a token."""
-        top = self.pool.block.statements
-        inner = (
-            each for block in top if isinstance(block, HTCondorOn) for each in block.statements
-        )
-        options = (each for each in (*top, *inner) if isinstance(each, Assign))
+        options = (each for _, each in self.pool.block.flattened() if isinstance(each, Assign))
         last = {each.key.text.upper(): each for each in options}
         return not any(last[name].unsets for name in last if name.startswith("ALLOW_ADVERTISE_"))
 

@@ -29,25 +29,6 @@ VIEW_SERVERS = ("VIEW_SERVER", "CONDOR_VIEW", "VIEW_COLLECTOR")
 _ALIASING = ("NETWORK_HOSTNAME", "HOST_ALIAS", "NETWORK_INTERFACE")
 
 
-def known(config: Config, name: str, *prefixes: str | None) -> Value | None:
-    """A value that can be relied on: in a fragment, a default may be overridden elsewhere."""
-    value = config.get(name, *prefixes)
-    return value if value and value.certain and (value.given or config.whole) else None
-
-
-def flag(config: Config, name: str, *prefixes: str | None) -> bool | None:
-    """A boolean that is false unless it is set. None if it is not known."""
-    if config.whole and not config.get(name, *prefixes):
-        return False
-    value = known(config, name, *prefixes)
-    return value.boolean if value else None
-
-
-def number(config: Config, name: str, *prefixes: str | None) -> int | None:
-    value = known(config, name, *prefixes)
-    return value.integer if value else None
-
-
 @frozen(eq=False)
 class Daemon:
     config: Config
@@ -82,13 +63,13 @@ class Daemon:
         return self.config.get(name, *self.prefixes)
 
     def known(self, name: str) -> Value | None:
-        return known(self.config, name, *self.prefixes)
+        return self.config.known(name, *self.prefixes)
 
     def flag(self, name: str) -> bool | None:
-        return flag(self.config, name, *self.prefixes)
+        return self.config.flag(name, *self.prefixes)
 
     def number(self, name: str) -> int | None:
-        return number(self.config, name, *self.prefixes)
+        return self.config.number(name, *self.prefixes)
 
     def environment_sets(self, name: str) -> bool:
         """The old way to give a second instance a setting of its own."""
@@ -126,7 +107,7 @@ class MasterHost:
     @cached_property
     def daemons(self) -> dict[str, Daemon]:
         names = [*self.config.daemons]
-        added = flag(self.config, "AUTO_INCLUDE_SHARED_PORT_IN_DAEMON_LIST", "MASTER")
+        added = self.config.flag("AUTO_INCLUDE_SHARED_PORT_IN_DAEMON_LIST", "MASTER")
         if added and self.shares_port and set(names) - {"MASTER"}:
             names.append("SHARED_PORT")
         return {name: Daemon(self.config, name, self._kind(name)) for name in names}
@@ -165,7 +146,7 @@ class MasterHost:
 
     @property
     def shares_port(self) -> bool | None:
-        return flag(self.config, "USE_SHARED_PORT", "MASTER")
+        return self.config.flag("USE_SHARED_PORT", "MASTER")
 
     @property
     def sharing_is_certain(self) -> bool:
@@ -175,7 +156,7 @@ class MasterHost:
 
     @property
     def collector_is_behind_shared_port(self) -> bool | None:
-        return self.shares_port and flag(self.config, "COLLECTOR_USES_SHARED_PORT", "MASTER")
+        return self.shares_port and self.config.flag("COLLECTOR_USES_SHARED_PORT", "MASTER")
 
     @property
     def names(self) -> set[str]:
@@ -200,7 +181,7 @@ class MasterHost:
 
     @cached_property
     def _aliases(self) -> set[str]:
-        values = (known(self.config, name) for name in _ALIASING)
+        values = (self.config.known(name) for name in _ALIASING)
         items = (item for value in values for item in (value and value.items) or ())
         return {THIS_HOST, *(item.lower() for item in items if "*" not in item)}
 
@@ -264,7 +245,7 @@ class MasterHost:
         return default.text if default else "collector"
 
     def _port_in(self, option: str) -> frozenset[int] | None:
-        port = number(self.config, option, "MASTER")
+        port = self.config.number(option, "MASTER")
         if port is None and self.config.whole and not self.config.get(option, "MASTER"):
             port = DEFAULT_PORT
         return None if port is None else frozenset([port] if port > 1 else [])

@@ -42,7 +42,7 @@ class Statement:
 
 
 def check_options(site: Site, pool: HTCondor, report: Report) -> list[Statement]:
-    written = list(_flattened(pool))
+    written = list(pool.flattened())
     checker = _Checker(site, pool, [each for _, each in written], report)
     checker.check_methods()
     statements = [s for block, each in written for s in checker.statement(block, each)]
@@ -60,14 +60,6 @@ def _exact_hosts(option: Assign, change: Change) -> tuple[str, ...]:
         return ()
     own = {item.text for item in items_of(option.value) if isinstance(item, Word | Text)}
     return tuple(names_in(item for item in change.items or () if item not in own))
-
-
-def _flattened(pool: HTCondor) -> Iterator[tuple[HTCondorOn | None, Written]]:
-    for statement in pool.statements:
-        if isinstance(statement, HTCondorOn):
-            yield from ((statement, inner) for inner in statement.statements)
-        else:
-            yield None, statement
 
 
 class _Checker:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from attrs import frozen
 
-from hacfg.htcondor.definitions import Origin
 from hacfg.htcondor.value import Value
 
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 FEATURES = ("NEGOTIATION", "AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
 ADVERTISING = ("ADVERTISE_STARTD", "ADVERTISE_SCHEDD", "ADVERTISE_MASTER")
 
-_SERVERS = ("SCHEDD", "COLLECTOR", "STARTD", "NEGOTIATOR", "HAD", "CREDD", "MASTER")
+SERVERS = ("SCHEDD", "COLLECTOR", "STARTD", "NEGOTIATOR", "HAD", "CREDD", "MASTER")
 _SPELLINGS = {
     "TOKEN": "IDTOKENS",
     "TOKENS": "IDTOKENS",
@@ -161,24 +160,3 @@ class Policy:
             return Choices(None, value, option)
         names = (_SPELLINGS.get(item.upper(), item.upper()) for item in items)
         return Choices(tuple(dict.fromkeys(names)), value, option)
-
-
-def servers(config: Config) -> list[Policy]:
-    """The daemons that take commands here. A fragment that names none may be meant for any."""
-    names = [name for name in _SERVERS if name in config.daemons]
-    if not config.whole and len(names) <= 1:
-        names = list(_SERVERS)
-    services = config.image.services
-    return [] if services == () else [config.policy(name) for name in names]
-
-
-def is_handwritten(config: Config, value: Value | None) -> bool:
-    """Whether a line of the user's sets it, and not a default, the package or a metaknob."""
-    key = value.name.upper() if value and value.given else None
-    definition = next((each for each in reversed(config.definitions) if each.key == key), None)
-    return bool(definition and definition.source is Origin.FILE)
-
-
-def is_fully_known(*configs: Config) -> bool:
-    """Whether the defaults and the missing settings of these hosts are facts."""
-    return all(config.whole and config.version_is_given for config in configs)

@@ -1,7 +1,7 @@
 """Tells a misspelt option from a site's own macro. HTCondor silently accepts both."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from attrs import frozen
 
@@ -59,22 +59,24 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[\w.]+", text.upper()))
 
 
-def typo_for(name: str, names: Names, wanted: Iterable[str], assigned: set[str]) -> Typo | None:
-    """`wanted` are the macros that the files refer to and never set."""
+def within_edits(
+    name: str, names: Iterable[str], edits: int, normalize: Callable[[str], str] = str.upper
+) -> list[str]:
+    """The nearest few of the names that so many edits turn this one into, nearest first."""
     from rapidfuzz import distance, process  # only a run with unknown names pays for the import
 
+    scorer = distance.OSA.distance
+    found = process.extract(name, [*names], scorer=scorer, processor=normalize, score_cutoff=edits)
+    return [each for each, _, _ in found]
+
+
+def typo_for(name: str, names: Names, wanted: Iterable[str], assigned: set[str]) -> Typo | None:
+    """`wanted` are the macros that the files refer to and never set."""
     key = name.upper()
     if len(key) > _LONGEST_NAME:
         return None
     candidates = [each for each in (*names.near(name), *wanted) if each.upper() != key]
-    close = process.extract(
-        key,
-        candidates,
-        scorer=distance.OSA.distance,
-        processor=str.upper,
-        score_cutoff=min(len(key) // 6, 2),
-    )
-    for meant, _, _ in close:
+    for meant in within_edits(key, candidates, min(len(key) // 6, 2)):
         if _unnumbered(meant.upper()) != _unnumbered(key):
             return Typo(meant, misspelt=True)
     rest = names.unprefixed(name)

@@ -109,7 +109,6 @@ class Usage:
     def __init__(self, config: Config) -> None:
         self._config = config
         self.names = names_with(config.daemons)
-        self.last = {each.key: each for each in config.in_effect}
         self._chains: dict[str, list[Definition]] = defaultdict(list)
         for each in config.in_effect:
             self._chains[plain(each.key, slots=False)].append(each)
@@ -136,7 +135,7 @@ class Usage:
     @cached_property
     def advertised(self) -> dict[str, str]:
         """The attributes that STARTD_ATTRS and its kin put into ads, by upper-case name."""
-        lists = (self.value(key) for key in self.last if _ADVERTISES.fullmatch(plain(key)))
+        lists = (self.value(key) for key in self._config.last if _ADVERTISES.fullmatch(plain(key)))
         items = (item for value in lists if value for item in split(value.text))
         names = (re.sub(r"(?i)^(?:\+|MY\.)", "", item) for item in items)
         return {name.upper(): name for name in names}
@@ -145,7 +144,7 @@ class Usage:
     def options(self) -> list[Option]:
         """Those that the user's files set, the vital ones first."""
         found = []
-        for key, last in self.last.items():
+        for key, last in self._config.last.items():
             if last.given and not self.is_script(last):
                 spec, advertised = self.spec(key), plain(key) in self.advertised
                 if advertised or (spec and spec.known_to(self._config.version)):
@@ -168,8 +167,7 @@ class Usage:
         return self._readers.get(definition)
 
     def _own(self, option: Option) -> list[Definition]:
-        key = option.definition.key
-        return [each for each in self._chains[plain(key, slots=False)][::-1] if each.key == key]
+        return self._config.chains[option.definition.key][::-1]
 
     def _referred(self, start: list[Definition], seen: set[str]) -> Iterator[Definition]:
         pending = list(start)

@@ -12,6 +12,8 @@ from hacfg.native.catalog import Spec
 from hacfg.native.value_encoder import DECIMAL, Reader, ValueEncoder, refuse_native
 from hacfg.syntax.tree import Text, Value, Word
 
+NUMBER_TYPES = ("int", "float", "size", "duration")
+CHECKED_TYPES = (*NUMBER_TYPES, "bool", "enum", "flags", "log-size", "period")
 _MACRO = re.compile(r"\$\w*\(")
 _SIMPLE_MACRO = re.compile(r"\$\([\w.]+\)")
 _OPERAND = r"[-+!(\s]*(?:[0-9]+(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?|true|false)[)\s]*"

@@ -128,6 +128,14 @@ class HTCondor(Declaration):
     def daemon_hosts(self) -> HostSet:
         return HostSet.union([self.managers.hosts, self.schedds, self.execute])
 
+    def flattened(self) -> Iterator[tuple[HTCondorOn | None, Option | Use | Verbatim]]:
+        """Each statement, with the `on` block that it stands in."""
+        for statement in self.statements:
+            if isinstance(statement, HTCondorOn):
+                yield from ((statement, inner) for inner in statement.statements)
+            else:
+                yield None, statement
+
     def duties(self) -> Iterator[tuple[str, HostSet]]:
         yield "manager", self.managers.hosts
         yield "execute", self.execute

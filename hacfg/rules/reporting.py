@@ -1,14 +1,14 @@
 """What the rules share in making a finding: its severity, its labels and its wording."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable
+from functools import partial, wraps
 
 from hacfg.diagnostics import Diagnostic, Label, Span
 from hacfg.htcondor.config import Config, Definition, Value
 from hacfg.htcondor.derived import source_of
 from hacfg.htcondor.usage import Option
 from hacfg.model.version import Version
-from hacfg.rules.registry import error, warning
+from hacfg.rules.registry import Findings, error, warning
 from hacfg.slurm import config as slurm
 
 REFUSED = "slurmctld refuses to start"
@@ -39,12 +39,15 @@ def severity_of_line(definition: Definition, harms: bool) -> Callable[..., Diagn
     return partial(error if sure else warning, option=definition.name.text)
 
 
-def first_per_span(findings: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
-    """Keeps the first finding at each span, since several options may use one macro."""
-    first: dict[Span, Diagnostic] = {}
-    for finding in findings:
-        first.setdefault(finding.span, finding)
-    return iter(first.values())
+def once_per_span(check: Callable[[Config], Findings]) -> Callable[[Config], Findings]:
+    """Keeps a rule's first finding at each span, since several options may use one macro."""
+
+    @wraps(check)
+    def first_of_each(config: Config) -> Findings:
+        first: dict[Span, Diagnostic] = {}
+        return (each for each in check(config) if first.setdefault(each.span, each) is each)
+
+    return first_of_each
 
 
 def describe_line(definition: Definition, option: Option | None) -> str:

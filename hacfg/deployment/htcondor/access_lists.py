@@ -11,7 +11,7 @@ from attrs import frozen
 from hacfg.htcondor.config import Config, Value, split
 from hacfg.htcondor.definitions import Definition, Origin
 from hacfg.htcondor.endpoints import host_names
-from hacfg.htcondor.security_policy import ADVERTISING, Need, Policy, servers
+from hacfg.htcondor.security_policy import ADVERTISING, Need, Policy
 from hacfg.model.hostnames import is_loopback, short
 
 UNAUTHENTICATED = "unauthenticated@unmapped"
@@ -144,10 +144,7 @@ class WrittenList:
 
 
 def written_lists(config: Config) -> Iterator[WrittenList]:
-    last = {
-        each.key: each for each in config.in_effect if "ALLOW_" in each.key or "DENY_" in each.key
-    }
-    for key, definition in last.items():
+    for key, definition in config.last.items():
         parts = _LIST.fullmatch(key)
         if not (parts and definition.certain and definition.source is Origin.FILE):
             continue
@@ -161,7 +158,7 @@ def written_lists(config: Config) -> Iterator[WrittenList]:
 
 def accesses(config: Config) -> Iterator[Access]:
     """Each level of each daemon that takes commands here."""
-    for server in servers(config):
+    for server in config.servers:
         for level in _LEVELS:
             if level not in ADVERTISING or server.daemon == "COLLECTOR":
                 yield Access.of(server, level)
@@ -169,7 +166,7 @@ def accesses(config: Config) -> Iterator[Access]:
 
 def privileges(config: Config) -> Iterator[Access]:
     """Each level above READ, at each daemon that has commands for it."""
-    daemons = servers(config)
+    daemons = config.servers
     for level in _POWERS:
         for server in daemons:
             if server.daemon in _USED_BY.get(level, (server.daemon,)):

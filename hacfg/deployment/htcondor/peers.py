@@ -11,7 +11,7 @@ from attrs import Factory, frozen
 
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.endpoints import THIS_HOST, Endpoint, endpoints, host_names, is_this_host
-from hacfg.htcondor.master import Daemon, MasterHost, known
+from hacfg.htcondor.master import Daemon, MasterHost
 from hacfg.model.hostlist import describe, is_numeric
 from hacfg.model.hostnames import is_loopback, same_host, short
 
@@ -164,7 +164,7 @@ class Lock:
 
 
 def locks(config: Config) -> Iterator[Lock]:
-    listed, daemons = known(config, "MASTER_HA_LIST", "MASTER"), config.master.daemons
+    listed, daemons = config.known("MASTER_HA_LIST", "MASTER"), config.master.daemons
     for name in dict.fromkeys((listed and listed.items) or ()):
         if listed and (daemon := daemons.get(name.upper())):
             yield Lock(config, daemon, listed)

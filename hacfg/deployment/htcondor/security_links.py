@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 from hacfg.deployment.htcondor.peers import Peers
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.endpoints import host_names
-from hacfg.htcondor.security_policy import FEATURES, Choices, Need, Policy, is_fully_known
+from hacfg.htcondor.security_policy import FEATURES, Choices, Need, Policy
 
 # The client, the server, the level, and what is lost when the call fails.
 _ROUTES = (
@@ -42,7 +42,9 @@ class Link:
 
     @property
     def is_fully_known(self) -> bool:
-        return not self.unseen and is_fully_known(self.client.config, self.server.config)
+        return not self.unseen and all(
+            end.config.is_fully_known for end in (self.client, self.server)
+        )
 
     @property
     def hosts(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """The functions and attributes that HTCondor knows. Both are looked up without regard to case."""
 
+import tomllib
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,8 +13,6 @@ class Function(NamedTuple):
 
 @cache
 def _tables() -> dict[str, dict[str, str]]:
-    import tomllib  # a site with no expressions can do without it
-
     return tomllib.loads(Path(__file__).with_name("names.toml").read_text(encoding="utf-8"))
 
 

@@ -11,9 +11,10 @@ from hacfg.diagnostics import Label
 from hacfg.htcondor.classad.names import attributes
 from hacfg.htcondor.classad.syntax import Kind, Node
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.typos import within_edits
 from hacfg.htcondor.usage import Expression, plain
 from hacfg.rules.registry import Findings, htcondor_rule, warning
-from hacfg.rules.reporting import first_per_span, severity_of_line
+from hacfg.rules.reporting import once_per_span, severity_of_line
 
 _SCOPE = re.compile(r"(?i)(?:MY|TARGET|OTHER|SELF|PARENT|JOB|MACHINE|SLOT)\.")
 # The startd puts these options into its ad under their own names.
@@ -54,7 +55,7 @@ class _Vocabulary:
     def __init__(self, config: Config) -> None:
         self.config, self.usage = config, config.usage
         self.own = dict(self.usage.advertised)
-        for key, line in self.usage.last.items():
+        for key, line in self.config.last.items():
             if found := _RESOURCE.fullmatch(plain(key)):
                 names = (prefix + line.name.text[-len(found[1]) :] for prefix in _OF_RESOURCE)
                 self.own.update((name.upper(), name) for name in names)
@@ -78,7 +79,7 @@ class _Vocabulary:
         name = re.sub(r"(?i)^MY\.", "", node.name)
         if not name.isidentifier() or name.upper() == expression.option.plain or self.knows(name):
             return False
-        line = self.usage.last.get(name.upper())
+        line = self.config.last.get(name.upper())
         if line and line.given:
             return True
         # A short default such as MAIL or LOCAL is more likely to be a word.
@@ -102,17 +103,9 @@ class _Vocabulary:
 
 @lru_cache(maxsize=1024)
 def _nearest(name: str, among: tuple[str, ...] | None, edits: int) -> str | None:
-    from rapidfuzz import distance, process  # only a run with unknown names pays for the import
-
-    close = process.extract(
-        name,
-        list(attributes().values() if among is None else among),
-        scorer=distance.OSA.distance,
-        processor=str.upper,
-        score_cutoff=edits,
-    )
+    close = within_edits(name, attributes().values() if among is None else among, edits)
     stem = re.sub("[0-9]", "", name.upper())  # HasCuda11 is not a typo for HasCuda12
-    return next((it for it, _, _ in close if re.sub("[0-9]", "", it.upper()) != stem), None)
+    return next((it for it in close if re.sub("[0-9]", "", it.upper()) != stem), None)
 
 
 def _candidates(
@@ -159,19 +152,8 @@ def _unquoted(words: _Vocabulary) -> Iterator[tuple[Expression, Node, bool]]:
                 yield expression, node, sure
 
 
-def _unquoted_findings(config: Config) -> Findings:
-    for expression, node, sure in _unquoted(_Vocabulary(config)):
-        option, word = expression.option, expression.text[node.start : node.end].strip("'")[:60]
-        truth = word.upper() in _TRUTHS
-        yield severity_of_line(option.definition, sure)(
-            f"`{option.name}` reads `{word}` as an attribute, not as text",
-            expression.locate(node),
-            consequence="no ad is known to have such an attribute, so it is undefined",
-            help="write `True` or `False`" if truth else f'write `"{word}"`, in double quotes',
-        )
-
-
 @htcondor_rule
+@once_per_span
 def unquoted_string(config: Config) -> Findings:
     """Text in an expression has no double quotes, so it is read as an attribute.
 
@@ -189,30 +171,19 @@ def unquoted_string(config: Config) -> Findings:
         ==> policy.conf
         START = Owner == "pipeline"
     """
-    yield from first_per_span(_unquoted_findings(config))
-
-
-def _bare_macros(config: Config) -> Findings:
-    words = _Vocabulary(config)
-    for expression, node in words.unknown():
-        if not words.is_macro(expression, node):
-            continue
-        name, option = _attribute(node), expression.option
-        line = words.usage.last.get(name.upper())
-        if line and line.given and not config.whole:
-            config.image.caveats.skip("whether a file that was not given advertises a macro")
-            continue
-        yield warning(
-            f"`{option.name}` uses the macro `{name}` as if it were an attribute",
+    for expression, node, sure in _unquoted(_Vocabulary(config)):
+        option, word = expression.option, expression.text[node.start : node.end].strip("'")[:60]
+        truth = word.upper() in _TRUTHS
+        yield severity_of_line(option.definition, sure)(
+            f"`{option.name}` reads `{word}` as an attribute, not as text",
             expression.locate(node),
-            related=(Label(line.name.span, "a macro"),) if line and line.given else (),
-            consequence="expressions cannot see macros, so it is undefined unless an ad has it",
-            help=f"write `$({name})`, or list it in STARTD_ATTRS or a like option",
-            option=option.name,
+            consequence="no ad is known to have such an attribute, so it is undefined",
+            help="write `True` or `False`" if truth else f'write `"{word}"`, in double quotes',
         )
 
 
 @htcondor_rule
+@once_per_span
 def macro_as_attribute(config: Config) -> Findings:
     """An expression names a macro without `$()`.
 
@@ -231,27 +202,27 @@ def macro_as_attribute(config: Config) -> Findings:
         LONG_CLAIM = 7200
         CLAIM_WORKLIFE = ifThenElse(Cpus > 1, $(LONG_CLAIM), 600)
     """
-    yield from first_per_span(_bare_macros(config))
-
-
-def _typos(config: Config) -> Findings:
     words = _Vocabulary(config)
-    for count, (expression, node) in enumerate(words.unknown()):
-        if count >= _MOST_UNKNOWN:
-            config.image.caveats.skip(f"the spelling of attributes past {_MOST_UNKNOWN} unknown")
-            return
-        span = expression.find(rf"(?<!\w)(?<!\$\(){re.escape(_attribute(node))}(?!\w)")
-        if span and not words.is_macro(expression, node) and (meant := words.meant(node)):
-            yield warning(
-                f"`{expression.option.name}` refers to `{_attribute(node)}`, which looks misspelt",
-                span,
-                consequence="unless a job or a machine has such an attribute, it is undefined",
-                help=f"did you mean `{meant}`?",
-                option=expression.option.name,
-            )
+    for expression, node in words.unknown():
+        if not words.is_macro(expression, node):
+            continue
+        name, option = _attribute(node), expression.option
+        line = words.config.last.get(name.upper())
+        if line and line.given and not config.whole:
+            config.image.caveats.skip("whether a file that was not given advertises a macro")
+            continue
+        yield warning(
+            f"`{option.name}` uses the macro `{name}` as if it were an attribute",
+            expression.locate(node),
+            related=(Label(line.name.span, "a macro"),) if line and line.given else (),
+            consequence="expressions cannot see macros, so it is undefined unless an ad has it",
+            help=f"write `$({name})`, or list it in STARTD_ATTRS or a like option",
+            option=option.name,
+        )
 
 
 @htcondor_rule
+@once_per_span
 def misspelt_attribute(config: Config) -> Findings:
     """An expression names an attribute that is a letter or two away from a known one.
 
@@ -268,4 +239,17 @@ def misspelt_attribute(config: Config) -> Findings:
         ==> policy.conf
         START = TARGET.RequestMemory <= 8192
     """
-    yield from first_per_span(_typos(config))
+    words = _Vocabulary(config)
+    for count, (expression, node) in enumerate(words.unknown()):
+        if count >= _MOST_UNKNOWN:
+            config.image.caveats.skip(f"the spelling of attributes past {_MOST_UNKNOWN} unknown")
+            return
+        span = expression.find(rf"(?<!\w)(?<!\$\(){re.escape(_attribute(node))}(?!\w)")
+        if span and not words.is_macro(expression, node) and (meant := words.meant(node)):
+            yield warning(
+                f"`{expression.option.name}` refers to `{_attribute(node)}`, which looks misspelt",
+                span,
+                consequence="unless a job or a machine has such an attribute, it is undefined",
+                help=f"did you mean `{meant}`?",
+                option=expression.option.name,
+            )

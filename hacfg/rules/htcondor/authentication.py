@@ -7,14 +7,7 @@ from hacfg.deployment.htcondor.access_lists import UNAUTHENTICATED, Access
 from hacfg.deployment.htcondor.peers import queues
 from hacfg.deployment.htcondor.security_links import Link
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.security_policy import (
-    ADVERTISING,
-    Need,
-    Policy,
-    is_fully_known,
-    is_handwritten,
-    servers,
-)
+from hacfg.htcondor.security_policy import ADVERTISING, Need, Policy
 from hacfg.rules.registry import (
     Findings,
     error,
@@ -79,7 +72,7 @@ def authentication_local_only(deployment: Deployment) -> Findings:
         methods, other = (offered, accepted) if blame_client else (accepted, offered)
         config = (link.client if blame_client else link.server).config
         span = config.span_of(methods.value, other.value)
-        sure = link.is_fully_known or (link.unseen == "server" and is_fully_known(config))
+        sure = link.is_fully_known or (link.unseen == "server" and config.is_fully_known)
         yield (error if sure else warning)(
             f"{methods.option} leaves only FS between hosts, and FS works on one host only",
             span,
@@ -149,7 +142,7 @@ def fs_remote_without_dir(config: Config) -> Findings:
         FS_REMOTE_DIR = /shared/auth
     """
     fix = "set FS_REMOTE_DIR to a folder of mode 1777 that all these hosts mount"
-    for server in servers(config) if config.whole else ():
+    for server in config.servers if config.whole else ():
         # Others call a startd with the session of a match, and seldom call a master.
         if server.daemon in ("STARTD", "MASTER") or server.get("FS_REMOTE_DIR"):
             continue
@@ -199,7 +192,7 @@ def users_cannot_authenticate(config: Config) -> Findings:
     )
     for policy, level in _ways_to_a_remote_queue(config):
         methods = policy.methods(level)
-        if methods.names is None or not is_handwritten(config, methods.value):
+        if methods.names is None or not config.is_handwritten(methods.value):
             continue
         ways = set(methods.names) - {"FS", "PASSWORD", "ANONYMOUS"}
         span, option = config.span_of(methods.value), methods.option
@@ -225,8 +218,8 @@ def users_cannot_authenticate(config: Config) -> Findings:
 
 
 def _contradictions(config: Config) -> Findings:
-    ends = [(server, level) for server in servers(config) for level in _LEVELS]
-    ends += [(policy, "CLIENT") for policy in (*servers(config), config.policy("TOOL"))]
+    ends = [(server, level) for server in config.servers for level in _LEVELS]
+    ends += [(policy, "CLIENT") for policy in (*config.servers, config.policy("TOOL"))]
     seen = set()
     for policy, level in ends:
         clash = policy.contradiction(level)
@@ -236,7 +229,7 @@ def _contradictions(config: Config) -> Findings:
         seen.add(off.name)
         span = config.span_of(off, wanted)
         source = "" if wanted.given else ", which the packaged configuration requires,"
-        yield (error if is_fully_known(config) else warning)(
+        yield (error if config.is_fully_known else warning)(
             f"{off.name} is off, but {wanted.name}{source or ' is required, and'} needs it",
             span,
             related=also_label(span, wanted, "required here"),

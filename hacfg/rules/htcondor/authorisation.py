@@ -10,13 +10,7 @@ from hacfg.htcondor.config import Config
 from hacfg.htcondor.defaults import ROOT_FILE
 from hacfg.htcondor.identities import MANAGER_ACCOUNT, Identities, Token
 from hacfg.htcondor.pool import Pool
-from hacfg.htcondor.security_policy import (
-    ADVERTISING,
-    Need,
-    is_fully_known,
-    is_handwritten,
-    servers,
-)
+from hacfg.htcondor.security_policy import ADVERTISING, Need
 from hacfg.rules.registry import (
     Findings,
     error,
@@ -169,7 +163,7 @@ def daemon_not_allowed(deployment: Deployment) -> Findings:
 
 
 def _outdated_lists(config: Config) -> Iterator[Access]:
-    for server in servers(config) if config.version.at_least("23.9") else ():
+    for server in config.servers if config.version.at_least("23.9") else ():
         in_use = Access.of(server, "DAEMON").may_admit(POOL_KEY_IDENTITY)
         advertising = ADVERTISING if server.daemon == "COLLECTOR" else ()
         for level in ("ADMINISTRATOR", "DAEMON", "NEGOTIATOR", *advertising):
@@ -180,7 +174,7 @@ def _outdated_lists(config: Config) -> Iterator[Access]:
             accounts = {entry.user.partition("@")[0] for _, entry in access.entries()}
             has_key = "PASSWORD" in methods or config.runs("COLLECTOR")
             meant = in_use and has_key and level == "ADMINISTRATOR" and "condor" in accounts
-            if (meant or "condor_pool" in accounts) and is_handwritten(config, access.value):
+            if (meant or "condor_pool" in accounts) and config.is_handwritten(access.value):
                 yield access
 
 
@@ -247,7 +241,7 @@ def match_session_not_allowed(config: Config) -> Findings:
         access = Access.of(policy, level)
         in_use = config.runs(daemon) and policy.flag("SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION")
         if in_use and not access.may_admit(identity):
-            yield (error if is_fully_known(config) else warning)(
+            yield (error if config.is_fully_known else warning)(
                 f"{access.option} lacks {identity}, which releases before 8.5.1 need",
                 config.span_of(access.value),
                 option=access.option,
@@ -277,7 +271,7 @@ def allow_read_unset(config: Config) -> Findings:
         ALLOW_WRITE = *@demo.test
         ALLOW_READ = *.demo.test
     """
-    for server in servers(config) if config.whole and config.version.at_least("8.9") else ():
+    for server in config.servers if config.whole and config.version.at_least("8.9") else ():
         read, write = Access.of(server, "READ"), Access.of(server, "WRITE")
         if server.daemon not in ("COLLECTOR", "SCHEDD"):
             continue
@@ -287,7 +281,7 @@ def allow_read_unset(config: Config) -> Findings:
         if read.value:
             given = any(each and each.given for each in (read.value, server.get("ALLOW_READ")))
             assumed = not (given or config.image.files.read(ROOT_FILE))
-            if server.since("9.0") or not (assumed and is_handwritten(config, write.value)):
+            if server.since("9.0") or not (assumed and config.is_handwritten(write.value)):
                 continue
             loss = f"unless the packaged files are in place, {loss}"
         yield warning(

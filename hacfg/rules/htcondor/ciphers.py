@@ -2,7 +2,7 @@
 
 from hacfg.deployment import Deployment
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.security_policy import Need, Policy, servers
+from hacfg.htcondor.security_policy import Need, Policy
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 from hacfg.rules.reporting import also_label
 
@@ -40,7 +40,7 @@ def ciphers_break_udp(config: Config) -> Findings:
         use ROLE: Submit
         SEC_DEFAULT_CRYPTO_METHODS = AES, BLOWFISH
     """
-    for server in servers(config) if config.version.at_least("8.9.12") else ():
+    for server in config.servers if config.version.at_least("8.9.12") else ():
         ciphers, fips = server.ciphers("DAEMON"), server.flag("FIPS")
         fallback = "3DES" if fips else "BLOWFISH"
         if fips is None or (ciphers.names or ())[:1] != ("AES",) or fallback in ciphers:

@@ -7,7 +7,7 @@ from hacfg.deployment.htcondor.peers import hosts_of
 from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.endpoints import Endpoint, endpoints
-from hacfg.htcondor.master import VIEW_SERVERS, Daemon, MasterHost, number
+from hacfg.htcondor.master import VIEW_SERVERS, Daemon, MasterHost
 from hacfg.model.htcondor import DEFAULT_PORT
 from hacfg.rules.registry import (
     Findings,
@@ -49,7 +49,7 @@ def _calls(host: MasterHost) -> Iterator[tuple[Value, Endpoint, int]]:
     config = host.config
     values = [host.collector_list, config.get("CCB_ADDRESS", "MASTER")]
     values += [daemon.get("CONDOR_VIEW_HOST") for daemon in _sub_collectors(host)]
-    usual = number(config, "COLLECTOR_PORT", "MASTER")
+    usual = config.number("COLLECTOR_PORT", "MASTER")
     if config.whole and not config.get("COLLECTOR_PORT"):
         usual = DEFAULT_PORT
     seen = set()

@@ -7,7 +7,7 @@ from hacfg.deployment.htcondor.peers import described, hosts_of
 from hacfg.diagnostics import Label, did_you_mean, in_words
 from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.defaults import default
-from hacfg.htcondor.master import STANDARD, MasterHost, known
+from hacfg.htcondor.master import STANDARD, MasterHost
 from hacfg.htcondor.names import CATALOG
 from hacfg.model.version import Version
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
@@ -73,9 +73,9 @@ def not_daemoncore(config: Config) -> Findings:
         AGENT = /usr/local/sbin/agent
         DAEMON_LIST = MASTER, AGENT
     """
-    value = known(config, "DC_DAEMON_LIST", "MASTER")
+    value = config.known("DC_DAEMON_LIST", "MASTER")
     for name in split(value.text.upper().replace("+", " ")) if value else ():
-        daemon, program = config.master.daemons.get(name), known(config, name, "MASTER")
+        daemon, program = config.master.daemons.get(name), config.known(name, "MASTER")
         if not (daemon and program) or daemon.kind:
             continue
         if not re.search(r"condor[_-][^/\\]*$", program.text):
@@ -115,7 +115,7 @@ def dc_daemon_list_replaced(config: Config) -> Findings:
         SCHEDD2 = $(SCHEDD)
         DC_DAEMON_LIST = +SCHEDD2
     """
-    value = known(config, "DC_DAEMON_LIST", "MASTER")
+    value = config.known("DC_DAEMON_LIST", "MASTER")
     if not (value and config.whole) or value.text[0] == "+" or _always_appends(config.version):
         return
     daemons, listed = config.master.daemons, split(value.text.upper())
@@ -132,7 +132,7 @@ def dc_daemon_list_replaced(config: Config) -> Findings:
 
 
 def _restart_mode(host: MasterHost) -> str | None:
-    value = known(host.config, _RESTART, "MASTER")
+    value = host.config.known(_RESTART, "MASTER")
     return value.text.upper() if value else None
 
 

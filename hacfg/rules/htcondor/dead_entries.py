@@ -20,7 +20,6 @@ from hacfg.deployment.htcondor.access_lists import (
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES
-from hacfg.htcondor.security_policy import is_fully_known
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 
 _TWO_WORDS = re.compile(r"([a-z][a-z-]*\.([a-z][a-z0-9-]{2,}))\*?")  # john.doe
@@ -159,7 +158,7 @@ def _unknown_domain(entry: Entry, written: WrittenList) -> _Problem | None:
     # A token may be issued for any name, so only a domain that no list admits is nobody's.
     if "IDTOKENS" in methods and (not written.denies or _is_admitted(entry, written)):
         return None
-    sure = is_fully_known(policy.config) and "*" not in account
+    sure = policy.config.is_fully_known and "*" not in account
     return _Problem(f"users here are named user@{own}", f"write {account}@{own}", sure)
 
 

@@ -11,7 +11,6 @@ from hacfg.deployment.htcondor.security_links import Link
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.endpoints import host_names
-from hacfg.htcondor.security_policy import is_fully_known
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
@@ -112,7 +111,7 @@ def _managers_apart(config: Config) -> Findings:
     collector, domain = config.policy("COLLECTOR"), _Domain.of(config, "TRUST_DOMAIN")
     link = Link(config.policy("STARTD"), collector, "ADVERTISE_STARTD", "", remote=True)
     if domain.per_host and _relies_on_tokens(link):
-        yield (error if is_fully_known(config) and link.usable == ("IDTOKENS",) else warning)(
+        yield (error if config.is_fully_known and link.usable == ("IDTOKENS",) else warning)(
             "TRUST_DOMAIN differs on every manager, because it is the host's own name",
             domain.span,
             option="TRUST_DOMAIN",
@@ -146,7 +145,7 @@ def trust_domain_is_list(config: Config) -> Findings:
     value = policy.get("TRUST_DOMAIN")
     uses_tokens = policy.since("10.0") and "IDTOKENS" in policy.methods("DAEMON")
     if uses_tokens and value and len(value.items or ()) > 1:
-        yield (error if is_fully_known(config) and config.runs("COLLECTOR") else warning)(
+        yield (error if config.is_fully_known and config.runs("COLLECTOR") else warning)(
             "TRUST_DOMAIN is a list, and not one name",
             _Domain.of(config, "TRUST_DOMAIN").span,
             option="TRUST_DOMAIN",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.model.declaration import Option, Verbatim
-from hacfg.model.htcondor import HTCondor, HTCondorOn
+from hacfg.model.htcondor import HTCondor
 from hacfg.rules.registry import Findings, error, htcondor_host_rule, warning
 
 _RESTRICTS = re.compile(r"(?:\w+\.)?(?:ALLOW_|DENY_|SEC_|QUEUE_SUPER_USER)")
@@ -64,14 +64,10 @@ def _replaced(config: Config, companions: set[str]) -> Iterator[tuple[Definition
 
 
 def _is_set_by(pool: HTCondor, config: Config, key: str) -> bool:
-    for statement in pool.statements:
-        own = [statement]
-        if isinstance(statement, HTCondorOn):
-            own = [*statement.statements] if statement.hosts.meets(config.image.host_set) else []
-        for each in own:
-            if isinstance(each, Option) and not each.appends and each.key.text.upper() == key:
-                return True
-            assignment = rf"(?im)^\s*{re.escape(key)}\s*@?="
-            if isinstance(each, Verbatim) and re.search(assignment, each.text.text):
-                return True
-    return False
+    assignment = rf"(?im)^\s*{re.escape(key)}\s*@?="
+    return any(
+        (isinstance(each, Option) and not each.appends and each.key.text.upper() == key)
+        or (isinstance(each, Verbatim) and re.search(assignment, each.text.text))
+        for block, each in pool.flattened()
+        if not block or block.hosts.meets(config.image.host_set)
+    )

@@ -5,11 +5,7 @@ import re
 from hacfg.deployment.htcondor.access_lists import Access, privileges
 from hacfg.diagnostics import Diagnostic, Label
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
-from hacfg.htcondor.security_policy import (
-    Need,
-    is_fully_known,
-    is_handwritten,
-)
+from hacfg.htcondor.security_policy import Need
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 from hacfg.rules.reporting import also_label
 
@@ -136,11 +132,10 @@ def allow_list_replaced(config: Config) -> Findings:
         use SECURITY: recommended
         ALLOW_WRITE = *@demo.test
     """
-    last = {each.key: each for each in config.in_effect}
     own = {each.key: each for each in config.definitions if each.source is Origin.FILE}
     kept = set(config.in_effect)
     for key, lost in own.items():
-        winner = last[key]
+        winner = config.last[key]
         if lost in kept or not key.startswith("ALLOW_") or not _is_narrow(lost):
             continue
         if winner.certain and any(item.endswith("*") for item in split(winner.raw.text)):
@@ -195,8 +190,8 @@ def identity_unproven(config: Config) -> Findings:
             if method not in methods or not (gain := _unproven(access, method)):
                 continue
             span = config.span_of(methods.value)
-            handwritten = is_handwritten(config, access.value)
-            sure = gain[0] and (is_fully_known(config) or handwritten) and not _is_harmless(access)
+            handwritten = config.is_handwritten(access.value)
+            sure = gain[0] and (config.is_fully_known or handwritten) and not _is_harmless(access)
             found = (error if sure else warning)(
                 f"{methods.option} accepts {method}, which does not verify who the caller is",
                 span,

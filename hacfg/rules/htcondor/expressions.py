@@ -10,7 +10,7 @@ from hacfg.htcondor.stray_text import inner_comment, swallowed, trailing_comment
 from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.htcondor.usage import UNITS_UNTIL, Expression, Option
 from hacfg.rules.registry import Findings, htcondor_rule
-from hacfg.rules.reporting import first_per_span, severity_of_line
+from hacfg.rules.reporting import once_per_span, severity_of_line
 
 _STOPS_STARTD = re.compile(
     r"(?:START|SUSPEND|CONTINUE|PREEMPT|KILL|WANT_SUSPEND|WANT_VACATE)(?:_VANILLA)?|RANK|IS_OWNER"
@@ -89,27 +89,8 @@ def _effect(option: Option) -> str:
     return "the daemon that reads it ignores it, or exits"
 
 
-def _unparsable(config: Config) -> Findings:
-    for expression in config.usage.expressions:
-        failure, option = expression.tree, expression.option
-        if not isinstance(failure, ParseFailure) or _has_other_cause(config, expression, failure):
-            continue
-        if not expression.certain and failure.found != "=":  # no macro could fix a lone `=`
-            continue
-        octal = bool(re.fullmatch("0[0-7]+", failure.found))
-        if octal and not config.version.at_least(_OCTAL_REFUSED_SINCE):
-            continue
-        once_valid = octal or isinstance(parse(expression.text, True), Node)
-        per_release = once_valid and not config.version_is_given
-        yield severity_of_line(option.definition, not per_release)(
-            f"`{option.name}` is not a ClassAd expression: {_description(failure)}",
-            _span_of(expression, failure),
-            consequence=_effect(option),
-            help=_fix(expression, failure),
-        )
-
-
 @htcondor_rule
+@once_per_span
 def bad_expression(config: Config) -> Findings:
     """A policy, or an attribute in `STARTD_ATTRS` or `SUBMIT_ATTRS`, does not parse.
 
@@ -129,7 +110,23 @@ def bad_expression(config: Config) -> Findings:
         Scratch = "/scratch/condor"
         STARTD_ATTRS = $(STARTD_ATTRS) Scratch
     """
-    yield from first_per_span(_unparsable(config))
+    for expression in config.usage.expressions:
+        failure, option = expression.tree, expression.option
+        if not isinstance(failure, ParseFailure) or _has_other_cause(config, expression, failure):
+            continue
+        if not expression.certain and failure.found != "=":  # no macro could fix a lone `=`
+            continue
+        octal = bool(re.fullmatch("0[0-7]+", failure.found))
+        if octal and not config.version.at_least(_OCTAL_REFUSED_SINCE):
+            continue
+        once_valid = octal or isinstance(parse(expression.text, True), Node)
+        per_release = once_valid and not config.version_is_given
+        yield severity_of_line(option.definition, not per_release)(
+            f"`{option.name}` is not a ClassAd expression: {_description(failure)}",
+            _span_of(expression, failure),
+            consequence=_effect(option),
+            help=_fix(expression, failure),
+        )
 
 
 def _bad_calls(config: Config, expression: Expression, tree: Node) -> Findings:
@@ -163,6 +160,7 @@ def _bad_calls(config: Config, expression: Expression, tree: Node) -> Findings:
 
 
 @htcondor_rule
+@once_per_span
 def unknown_function(config: Config) -> Findings:
     """An expression calls a function that the release does not have.
 
@@ -179,9 +177,6 @@ def unknown_function(config: Config) -> Findings:
         ==> policy.conf
         START = stringListMember(Owner, "ann,bob")
     """
-    yield from first_per_span(
-        finding
-        for expression in config.usage.expressions
-        if isinstance(expression.tree, Node)
-        for finding in _bad_calls(config, expression, expression.tree)
-    )
+    for expression in config.usage.expressions:
+        if isinstance(expression.tree, Node):
+            yield from _bad_calls(config, expression, expression.tree)

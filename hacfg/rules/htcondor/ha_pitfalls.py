@@ -6,7 +6,7 @@ from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.peers import elections, hosts_of, locks, queues
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.master import MasterHost, known, number
+from hacfg.htcondor.master import MasterHost
 from hacfg.model.failover import election_time
 from hacfg.model.htcondor import QUEUE_PORT
 from hacfg.model.units import format_duration
@@ -100,7 +100,7 @@ def had_backoff_too_long(config: Config) -> Findings:
     """
     for election in elections(config.master) if config.version.at_least("9.12") else ():
         option = f"MASTER_{election.had.name}_BACKOFF_CONSTANT"
-        value = known(config, option, "MASTER")
+        value = config.known(option, "MASTER")
         needed = election_time(len(election.candidates) or 2, election.timeout or 5)
         if value and value.given and (value.integer or 0) > needed:
             yield warning(
@@ -122,8 +122,8 @@ def _avoids_collectors(version: Version) -> bool:
 def _avoids_too_long(host: MasterHost, failover: int | None) -> int | None:
     config = host.config
     for kind, option in (("SCHEDD", "SCHEDD_INTERVAL"), ("STARTD", "UPDATE_INTERVAL")):
-        seconds = number(config, _AVOIDANCE, kind) if host.running(kind) else None
-        interval = number(config, option, kind) or _USUAL_UPDATE
+        seconds = config.number(_AVOIDANCE, kind) if host.running(kind) else None
+        interval = config.number(option, kind) or _USUAL_UPDATE
         # It is avoided twice, as it refuses the first update for a stale session.
         if seconds and seconds >= interval and 2 * seconds >= (failover or 2 * _USUAL_UPDATE):
             return seconds
@@ -156,7 +156,7 @@ def returning_manager_shunned(deployment: Deployment) -> Findings:
     failover = deployment.site.failover if deployment.site else None
     for pool in deployment.pools:
         settings = (
-            known(h.config, "HAD_USE_PRIMARY", "HAD") for h in pool.running("HAD") or pool.hosts
+            h.config.known("HAD_USE_PRIMARY", "HAD") for h in pool.running("HAD") or pool.hosts
         )
         primary = next((value for value in settings if value and value.boolean), None)
         affected: dict[tuple[Span, int], list[MasterHost]] = defaultdict(list)

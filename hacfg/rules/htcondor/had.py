@@ -8,7 +8,7 @@ from hacfg.deployment.htcondor.peers import described, elections, hosts_of, lock
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.endpoints import endpoints
-from hacfg.htcondor.master import MasterHost, known
+from hacfg.htcondor.master import MasterHost
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule
 from hacfg.rules.reporting import fix_for
 
@@ -72,7 +72,7 @@ def had_not_started(config: Config) -> Findings:
     """
     host, daemons = config.master, config.get("DAEMON_LIST", "MASTER")
     for name in host.daemons if host.lists_all else ():
-        value = known(config, f"MASTER_{name}_CONTROLLER", "MASTER")
+        value = config.known(f"MASTER_{name}_CONTROLLER", "MASTER")
         if not value or value.text in host.daemons:
             continue
         controller = value.text.upper()

@@ -7,11 +7,10 @@ from hacfg.htcondor.config import Config, Origin
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.stray_text import COMMENT, inner_comment, swallowed, trailing_comment
 from hacfg.htcondor.usage import Option, Usage, within
+from hacfg.htcondor.value_encoder import CHECKED_TYPES
 from hacfg.rules.registry import Findings, htcondor_rule
-from hacfg.rules.reporting import describe_line, first_per_span, severity_of_line
+from hacfg.rules.reporting import describe_line, once_per_span, severity_of_line
 
-# `invalid-value` already says what a comment or quotes do to these.
-_TYPED = ("int", "float", "size", "duration", "bool", "enum", "flags", "log-size", "period")
 _QUOTE = re.compile("(?:^|(?<=[\\s,]))[\"'\u201c\u2018]")
 
 
@@ -84,8 +83,8 @@ def comment_in_value(config: Config) -> Findings:
     for line in usage.lines:
         span = trailing_comment(line)
         option = span and usage.reader(line)
-        if not (span and option) or (option.type in _TYPED and not option.is_expression):
-            continue
+        if not (span and option) or (option.type in CHECKED_TYPES and not option.is_expression):
+            continue  # `invalid-value` says what a comment does to a typed value
         if option.is_passed_on and not span.text.startswith("# "):
             continue
         effect, harms = _stray_text(usage, option)
@@ -152,6 +151,7 @@ def _quotes(usage: Usage, option: Option) -> Findings:
 
 
 @htcondor_rule
+@once_per_span
 def quotes_in_value(config: Config) -> Findings:
     """A path, a domain or a list is in quotes.
 
@@ -167,11 +167,8 @@ def quotes_in_value(config: Config) -> Findings:
         ==> pool.conf
         CONDOR_HOST = cm.demo.test
     """
-    usage = config.usage
-    literal = (
-        option
-        for option in usage.options
-        if (option.is_vital or option.type in ("path", "list")) and option.type not in _TYPED
-        if not (option.is_expression or option.is_passed_on or option.plain == "TRUST_DOMAIN")
-    )
-    yield from first_per_span(finding for option in literal for finding in _quotes(usage, option))
+    for option in config.usage.options:
+        is_text = option.is_vital or option.type in ("path", "list")
+        may_quote = option.is_expression or option.is_passed_on or option.plain == "TRUST_DOMAIN"
+        if is_text and option.type not in CHECKED_TYPES and not may_quote:
+            yield from _quotes(config.usage, option)

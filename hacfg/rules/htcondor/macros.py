@@ -9,11 +9,12 @@ from hacfg.htcondor.config import Config, Definition, Reference
 from hacfg.htcondor.definitions import DETECTED
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.names import CATALOG
+from hacfg.htcondor.typos import within_edits
 from hacfg.htcondor.usage import Option, unquoted, within
+from hacfg.htcondor.value_encoder import NUMBER_TYPES
 from hacfg.rules.registry import Findings, error, htcondor_rule
 from hacfg.rules.reporting import describe_line, severity_of_line
 
-_NUMBERS = ("int", "float", "size", "duration")
 _MOST_SUGGESTIONS = 50
 _NAME = r"[A-Za-z_][\w.]*+"
 _MISSPELT = re.compile(
@@ -36,7 +37,7 @@ def _damage(config: Config, reference: Reference, option: Option, broken: set[st
     value, (before, after) = config.usage.value(option.definition.key), _neighbours(reference)
     if not value or not value.given:
         return f"`{option.name}` comes out empty" if option.is_vital else None
-    if option.is_expression or option.type in _NUMBERS:
+    if option.is_expression or option.type in NUMBER_TYPES:
         invalid = option.name in broken or isinstance(parse(value.text, True), ParseFailure)
         gap = invalid and value.resolved and reference.breaks_expression
         return f"`{option.name}` lacks an operand, and does not parse" if gap else None
@@ -51,18 +52,12 @@ def _damage(config: Config, reference: Reference, option: Option, broken: set[st
 
 def _meant(config: Config, reference: Reference) -> str | None:
     """Stricter than most suggestions, as many of HTCondor's names start with the same word."""
-    from rapidfuzz import distance, process  # only a run with mistakes pays for the import
-
-    own = (each.name.text for each in config.usage.last.values())
+    own = (each.name.text for each in config.last.values())
     names = [*own, *sorted(DETECTED), *CATALOG.table("options")]
-    close = process.extract(
-        reference.name,
-        [each for each in names if each.upper() != reference.within.key],
-        scorer=distance.OSA.distance,
-        processor=lambda name: name.upper().replace("_", ""),
-        score_cutoff=min(len(reference.name) // 4, 2),
-    )
-    return next((name for name, _, _ in close if config.get(name)), None)
+    others = (each for each in names if each.upper() != reference.within.key)
+    edits = min(len(reference.name) // 4, 2)
+    close = within_edits(reference.name, others, edits, lambda it: it.upper().replace("_", ""))
+    return next((name for name in close if config.get(name)), None)
 
 
 @htcondor_rule
@@ -135,7 +130,7 @@ def macro_cycle(config: Config) -> Findings:
     """
     usage = config.usage
     for cycle in config.cycles:
-        lines = [usage.last.get(name.upper()) for name in cycle.names]
+        lines = [config.last.get(name.upper()) for name in cycle.names]
         read = any(not line or usage.reader(line) or not line.given for line in lines)
         first = next((line for line in lines if line and line.raw.span == cycle.span), None)
         names = [f"`{name}`" for name in sorted(cycle.names)]

@@ -5,7 +5,7 @@ from hacfg.deployment.htcondor.access_lists import POOL_KEY_IDENTITY, UNAUTHENTI
 from hacfg.deployment.htcondor.security_links import Link
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.defaults import TOKEN_FOLDER
-from hacfg.htcondor.security_policy import Need, Policy, is_handwritten
+from hacfg.htcondor.security_policy import Need, Policy
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 from hacfg.rules.reporting import also_label
 
@@ -15,7 +15,7 @@ def _tries_token_first(config: Config, daemon: str, level: str) -> bool:
     order = [name for name in methods.names or () if name in ("IDTOKENS", "FS")]
     offered = config.policy("TOOL").methods("CLIENT")
     both = order == ["IDTOKENS", "FS"] and "IDTOKENS" in offered
-    return both and is_handwritten(config, methods.value)
+    return both and config.is_handwritten(methods.value)
 
 
 def _roots_token(config: Config) -> str | None:
@@ -122,7 +122,7 @@ def ssl_without_certificate(deployment: Deployment) -> Findings:
     for link in deployment.links:
         if link.unseen or not link.remote or "SSL" not in link.usable:
             continue
-        if is_handwritten(link.server.config, link.accepted.value):
+        if link.server.config.is_handwritten(link.accepted.value):
             deployment.caveats.skip(
                 "SSL certificates and their authorities: only a host shows them"
             )
@@ -205,7 +205,7 @@ def query_needs_credential(config: Config) -> Findings:
     methods = tool.methods("CLIENT").names
     if not (config.whole and relaxed.value and insisted.value and methods):
         return
-    meant = relaxed.need is Need.OPTIONAL and is_handwritten(config, relaxed.value)
+    meant = relaxed.need is Need.OPTIONAL and config.is_handwritten(relaxed.value)
     needs_credential = set(methods) <= {"FS", "IDTOKENS", "PASSWORD"}
     if meant and needs_credential and insisted.need is Need.REQUIRED:
         span = relaxed.value.span

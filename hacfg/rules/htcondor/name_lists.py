@@ -1,7 +1,7 @@
 """Lists in which a name silently has no effect."""
 
 from hacfg.diagnostics import Label, in_words
-from hacfg.htcondor.config import Config, Definition
+from hacfg.htcondor.config import Config
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 
 # A list, the option that each name in it needs, and what is lost without it.
@@ -73,7 +73,7 @@ def role_erased(config: Config) -> Findings:
         DAEMON_LIST = $(DAEMON_LIST), SCHEDD
     """
     lists = [each for each in config.definitions if each.key == "DAEMON_LIST" and each.given]
-    in_effect: list[Definition] = [each for each in config.in_effect if each.key == "DAEMON_LIST"]
+    in_effect = config.chains.get("DAEMON_LIST", [])
     value = config.get("DAEMON_LIST", "MASTER")
     for role in lists if value and value.certain else ():
         daemons = _ROLES.get((role.metaknob or "").upper().replace(" ", ""), ())

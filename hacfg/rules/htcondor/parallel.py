@@ -8,7 +8,7 @@ from hacfg.deployment.htcondor.access_lists import Access
 from hacfg.deployment.htcondor.peers import Peers, hosts_of
 from hacfg.diagnostics import closest
 from hacfg.htcondor.config import Config, Value, split
-from hacfg.htcondor.master import MasterHost, known
+from hacfg.htcondor.master import MasterHost
 from hacfg.htcondor.security import EXECUTE_SIDE
 from hacfg.model.hostnames import same_host
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
@@ -72,7 +72,7 @@ def _schedd_names(host: MasterHost) -> Iterator[str | None]:
             not own
             or not host.config.whole
             or (name and not name.certain)
-            or known(host.config, "NETWORK_HOSTNAME")
+            or host.config.known("NETWORK_HOSTNAME")
         ):
             yield None
         else:

@@ -4,7 +4,7 @@ from hacfg.deployment import Deployment
 from hacfg.deployment.listener import Basis, Listener
 from hacfg.diagnostics import NOWHERE, Diagnostic, Label, Span
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.master import Daemon, flag
+from hacfg.htcondor.master import Daemon
 from hacfg.model.htcondor import QUEUE_PORT
 from hacfg.native.image import Image
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
@@ -156,7 +156,7 @@ def shared_port_not_started(config: Config) -> Findings:
         USE_SHARED_PORT = TRUE
     """
     host, adding = config.master, "AUTO_INCLUDE_SHARED_PORT_IN_DAEMON_LIST"
-    is_off = host.shares_port is False or flag(config, adding, "MASTER") is False
+    is_off = host.shares_port is False or config.flag(adding, "MASTER") is False
     if "SHARED_PORT" in host.daemons or not (host.lists_all and is_off):
         return
     # For HAD and REPLICATION, had-port-mismatch says it.

@@ -3,7 +3,7 @@
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.peers import Peers, hosts_of
 from hacfg.diagnostics import Label
-from hacfg.htcondor.master import MasterHost, known
+from hacfg.htcondor.master import MasterHost
 from hacfg.model.hostnames import is_loopback
 from hacfg.model.topology import Network
 from hacfg.rules.registry import Findings, error, rule
@@ -39,7 +39,7 @@ def interface_is_loopback(deployment: Deployment) -> Findings:
     """
     for pool in deployment.pools:
         for host in pool.hosts:
-            value = known(host.config, "NETWORK_INTERFACE", "MASTER")
+            value = host.config.known("NETWORK_INTERFACE", "MASTER")
             items = (value and value.items) or ("*",)
             local = all(it == "lo" or it.startswith("127.") or is_loopback(it) for it in items)
             stands_in = host.config.get("TCP_FORWARDING_HOST") or host.config.get("CCB_ADDRESS")

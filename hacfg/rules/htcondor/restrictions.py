@@ -15,8 +15,6 @@ from hacfg.deployment.htcondor.access_lists import (
 )
 from hacfg.diagnostics import Diagnostic, Span
 from hacfg.htcondor.config import Config, Definition, Origin, Value, split
-from hacfg.htcondor.security_policy import is_fully_known, servers
-from hacfg.model.htcondor import HTCondorOn
 from hacfg.rules.registry import (
     Findings,
     error,
@@ -94,7 +92,7 @@ def deny_list_replaced(config: Config) -> Findings:
             left = (each for each in known_entries(lost.text) if each.text not in held)
             if entry := next((each for each in left if not _is_denied(each, access)), None):
                 span = config.span_of_entry(lost, entry.text)
-                sure = is_fully_known(config) and entry.text not in ("*", "*/*")
+                sure = config.is_fully_known and entry.text not in ("*", "*/*")
                 yield (error if sure else warning)(
                     f"{winner.name} replaces {lost.name}, and does not ban `{entry.text}`",
                     span,
@@ -175,7 +173,7 @@ def deny_needs_authentication(config: Config) -> Findings:
         by_host = access.open_by_default or any(entry.any_user for _, entry in access.entries())
         if banned and anonymous and by_host:
             reported.add(value.name)
-            yield (error if is_fully_known(config) else warning)(
+            yield (error if config.is_fully_known else warning)(
                 f"{value.name} bans `{banned[0].text}`, but {access.option} needs no user name",
                 config.span_of_entry(value, banned[0].text),
                 option=value.name,
@@ -185,7 +183,7 @@ def deny_needs_authentication(config: Config) -> Findings:
 
 
 def _still_administers(config: Config) -> Iterator[Diagnostic]:
-    for server in servers(config):
+    for server in config.servers:
         write, above = Access.of(server, "WRITE"), Access.of(server, "ADMINISTRATOR")
         for value in write.deny:
             admins = {entry.user for _, entry in above.entries() if "*" not in entry.user}
@@ -361,8 +359,7 @@ def packaged_list_in_force(config: Config) -> Findings:
 
 def _where_unset(config: Config, name: str) -> Span:
     pool = config.image.site.htcondor if config.image.site else None
-    for statement in pool.statements if pool else ():
-        for each in statement.statements if isinstance(statement, HTCondorOn) else (statement,):
-            if isinstance(each, Assign) and each.unsets and each.key.text.upper() == name.upper():
-                return each.key.span
+    for _, each in pool.flattened() if pool else ():
+        if isinstance(each, Assign) and each.unsets and each.key.text.upper() == name.upper():
+            return each.key.span
     return config.span

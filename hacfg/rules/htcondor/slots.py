@@ -1,4 +1,4 @@
-"""Slot types that the startd cannot read, never makes, or cannot fit into the machine."""
+"""Slot types and resources that the startd cannot read, never makes, or cannot fit into the machine."""
 
 import re
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ _DECIMAL = r"(?:[0-9]{1,15}(?:\.[0-9]{0,15})?|\.[0-9]{1,15})"
 _AMOUNT = re.compile(rf"({_DECIMAL})(?:\s*(%)|\s*/\s*({_DECIMAL})|\s*([kmgtp])?i?b?)")
 _AUTOMATIC = ("auto", "automatic", "min", "minimal")
 _SLACK = 1e-4
+_RESERVED = ("CPU", "CPUS", "DISK", "SWAP", "MEM", "MEMORY", "RAM")
 
 
 @frozen
@@ -43,12 +44,8 @@ class _Unreadable(Exception):
     """Its arguments are the problem and the fix."""
 
 
-def _get(config: Config, name: str) -> Value | None:
-    return config.get(name, "STARTD")
-
-
 def _number(config: Config, name: str) -> int | None:
-    value = _get(config, name)
+    value = config.get(name, "STARTD")
     return value.integer if value else None
 
 
@@ -61,8 +58,8 @@ def _numbers(config: Config) -> list[int]:
 def _slot_types(config: Config) -> Iterator[_SlotType]:
     """Those of which the startd makes slots, or may."""
     for number in _numbers(config):
-        name, count = f"SLOT_TYPE_{number}", _get(config, f"NUM_SLOTS_TYPE_{number}")
-        value, backfill = _get(config, name), _get(config, f"{name}_BACKFILL")
+        name, count = f"SLOT_TYPE_{number}", config.get(f"NUM_SLOTS_TYPE_{number}", "STARTD")
+        value, backfill = config.get(name, "STARTD"), config.get(f"{name}_BACKFILL", "STARTD")
         given = value or count
         made = count.integer != 0 if count else not config.whole
         if given and made and 0 < number <= (_number(config, "MAX_SLOT_TYPES") or 10):
@@ -71,10 +68,12 @@ def _slot_types(config: Config) -> Iterator[_SlotType]:
 
 
 def _custom_resources(config: Config) -> set[str]:
-    keys = (plain(key, slots=False) for key in config.usage.last)
+    keys = (plain(key, slots=False) for key in config.last)
     found = (re.fullmatch(r"MACHINE_RESOURCE_(?:INVENTORY_)?(\w+)", key) for key in keys)
     names = {each[1].lower() for each in found if each} - {"names"}
-    detects = _get(config, "STARTD_DETECT_GPUS") or _get(config, "MACHINE_RESOURCE_INVENTORY_GPUS")
+    detects = config.get("STARTD_DETECT_GPUS", "STARTD") or config.get(
+        "MACHINE_RESOURCE_INVENTORY_GPUS", "STARTD"
+    )
     return names | {"gpus"} if detects else names
 
 
@@ -235,7 +234,7 @@ def slot_type_unused(config: Config) -> Findings:
     """
     for number in _numbers(config) if config.whole and config.runs("STARTD") else ():
         name, counter = f"SLOT_TYPE_{number}", f"NUM_SLOTS_TYPE_{number}"
-        value, count, most = (_get(config, it) for it in (name, counter, "MAX_SLOT_TYPES"))
+        value, count, most = (config.get(it, "STARTD") for it in (name, counter, "MAX_SLOT_TYPES"))
         beyond = number > ((most.integer or number) if most else 10)
         if not value or not value.given or (count and count.integer == 0 and number):
             continue
@@ -253,7 +252,7 @@ def slot_type_unused(config: Config) -> Findings:
 def _capacity(config: Config, resource: str) -> tuple[int | None, str, Value | None]:
     """How much the machine has, and what says so."""
     option = {"cpus": "NUM_CPUS", "memory": "MEMORY"}.get(resource, f"MACHINE_RESOURCE_{resource}")
-    value = _get(config, option)
+    value = config.get(option, "STARTD")
     reserved = max(_number(config, "RESERVED_MEMORY") or 0, 0) if resource == "memory" else 0
     less = " less `RESERVED_MEMORY`" if reserved else ""
     if value and value.given:
@@ -290,7 +289,7 @@ def _over_capacity(config: Config, slots: list[_SlotType]) -> Findings:
     read = [
         (it, _read(text, custom, modern)) for it, text in sure if not _problem(text, custom, modern)
     ]
-    own_disks = any(re.fullmatch(r"SLOT[0-9]+_EXECUTE", key) for key in config.usage.last)
+    own_disks = any(re.fullmatch(r"SLOT[0-9]+_EXECUTE", key) for key in config.last)
     for resource in ("cpus", "memory", "swap", *(() if own_disks else ("disk",)), *sorted(custom)):
         unnamed = _Request(auto=True)
         asked = ((slot, asks.get(resource, asks.get("", unnamed))) for slot, asks in read)
@@ -337,7 +336,7 @@ def slots_do_not_fit(config: Config) -> Findings:
     if config.whole and not config.runs("STARTD") and config.daemons != ("MASTER",):
         return
     types = list(_slot_types(config))
-    even = _get(config, "NUM_SLOTS")
+    even = config.get("NUM_SLOTS", "STARTD")
     if not types and config.whole and even and even.given:
         types = [_SlotType("NUM_SLOTS", even.integer, None, even.span)]
     counted = [slot for slot in types if slot.count and slot.count > 0]
@@ -349,3 +348,38 @@ def slots_do_not_fit(config: Config) -> Findings:
     for backfill in (False, True):
         if group := [slot for slot in counted if slot.backfill == backfill]:
             yield from _over_capacity(config, group)
+
+
+@htcondor_rule
+def resource_name_reserved(config: Config) -> Findings:
+    """A machine resource has the name of one that the startd counts by itself.
+
+    The startd then exits at each start. In a site, each `gres` of an execute host becomes a
+    machine resource.
+
+    Bad:
+
+        hardware big { gres disk { count = 4 } }
+        on n1 { hardware = big }
+        htcondor { version = "24.0", managers = head1, execute = work }
+
+    Good:
+
+        hardware big { gres scratch { count = 4 } }
+        on n1 { hardware = big }
+        htcondor { version = "24.0", managers = head1, execute = work }
+    """
+    if not config.runs("STARTD"):
+        return
+    chosen = config.get("MACHINE_RESOURCE_NAMES", "STARTD")
+    listed = [name.upper() for name in chosen.items or ()] if chosen else _RESERVED
+    for name in _RESERVED:
+        if name in listed and (value := config.get(f"MACHINE_RESOURCE_{name}", "STARTD")):
+            or_else = f", or write `{value.name} = unset`" if config.image.generated else ""
+            yield error(
+                f"{value.name} names a resource that HTCondor reserves",
+                config.span_of(value),
+                option=value.name,
+                consequence="the startd does not start",
+                help=f"give the resource another name{or_else}",
+            )

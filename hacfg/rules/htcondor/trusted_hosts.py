@@ -18,7 +18,7 @@ from hacfg.deployment.htcondor.access_lists import (
 )
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES, has_address_bug
-from hacfg.htcondor.security_policy import Policy, servers
+from hacfg.htcondor.security_policy import Policy
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import is_loopback, short
 from hacfg.native.image import Image
@@ -173,7 +173,7 @@ def address_admits_all(config: Config) -> Findings:
     """
     if not (config.version_is_given and has_address_bug(config.version)):
         return
-    reading = (Access.of(server, "READ") for server in servers(config))
+    reading = (Access.of(server, "READ") for server in config.servers)
     for access in (*privileges(config), *reading):
         singles = [(value, each) for value in access.allow for each in _single_hosts(value.text)]
         if not (singles and access.is_known):
