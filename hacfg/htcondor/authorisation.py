@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hacfg.diagnostics import NOWHERE
 from hacfg.htcondor.assigned import replacement
@@ -29,10 +29,9 @@ _FORGEABLE = "FS_REMOTE could prove these names too, so the schedd asks where th
 _MACRO = re.compile(r"\$\([^)]*\)")
 
 
-@frozen(eq=False)
 class Authorisation:
-    pool: Pool
-    identities: Identities
+    def __init__(self, pool: Pool, identities: Identities) -> None:
+        self.pool, self.identities, self._callers = pool, identities, Callers(pool)
 
     def rights(self, host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
         """`assigned` has the values that the site gives on this host."""
@@ -124,10 +123,6 @@ class Authorisation:
         if not (self._admins and self._callers.others_pass_for_users(host)):
             return [*roots, *self._admins]
         return [*roots, *_from(self._admins, self._callers.user_entries(host))]
-
-    @cached_property
-    def _callers(self) -> Callers:
-        return Callers(self.pool)
 
     @cached_property
     def _of_hosts(self) -> list[Setting]:

@@ -138,13 +138,10 @@ class _Checker:
             change = evolve(change, items=(joined,))
         elif spec.type not in (None, "expr", "script", "string") and not spec.expr:
             change = evolve(change, multiline=False)
-        if not (spec.type == "list" and refers_to_itself(change)):
-            self._check_derived(key, scope)
-        return change
-
-    def _check_derived(self, key: Word, scope: OptionScope) -> None:
-        if field := source_of(key.text, scope.hosts, self._pool):
+        field = source_of(key.text, scope.hosts, self._pool)
+        if field and not (spec.type == "list" and refers_to_itself(change)):
             scope.derived(key.text, key.span, field)
+        return change
 
     def _use(self, metaknob: Text, scope: OptionScope) -> str:
         category, colon, rest = (part.strip() for part in metaknob.text.partition(":"))

@@ -158,10 +158,8 @@ class Loader:
             except BadCondition:
                 continue  # HTCondor only complains
             if truth is not False and defaults.metaknob(name, self._macros.version) is not None:
-                context = StatementContext(
-                    Origin.FILE, bool(truth), line=entry.definition.name.span
-                )
-                self._run.use(name, "", context)
+                line = entry.definition.name.span
+                self._run.use(name, "", StatementContext(Origin.FILE, bool(truth), line=line))
 
 
 def _is_safe_regex(pattern: str) -> bool:

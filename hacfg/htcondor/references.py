@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from attrs import evolve, frozen
 
@@ -13,19 +13,9 @@ from hacfg.native.references import Reference, RunAs, Use
 
 _ROOT, _CONDOR, _USER = RunAs.ROOT, RunAs.SERVICE, RunAs.USER
 _CHILDREN = {"STARTER": "STARTD", "SHADOW": "SCHEDD"}  # and the daemons that start them
-
-
-def _runs(by: str, account: RunAs) -> Use:
-    return Use(by, account, runs=True)
-
-
-def _calls(by: str, account: RunAs) -> Use:
-    return Use(by, account, runs=True, tries_shell=True)
-
-
-def _may_read(by: str) -> Use:
-    """Another method of authentication may take over where one lacks its file."""
-    return Use(by, _ROOT, required=False)
+_runs, _calls = partial(Use, runs=True), partial(Use, runs=True, tries_shell=True)
+# Another method of authentication may take over where one lacks its file.
+_may_read = partial(Use, required=False)
 
 
 @frozen
@@ -71,9 +61,9 @@ _ROWS = (
     _Row(r"DAGMAN_(?:CONFIG|INSERT_SUB)_FILE|INTERACTIVE_SUBMIT_FILE", Use("SCHEDD", _USER)),
     _Row(r"JOB_ROUTER_ENTRIES_FILE", Use("JOB_ROUTER", _ROOT)),
     _Row(r"SSH_TO_JOB_SSHD_CONFIG_TEMPLATE", Use("STARTER", _USER)),
-    _Row(_SERVER_CREDENTIALS, _may_read("COLLECTOR")),
-    _Row(_SERVER_CREDENTIALS, _may_read("SCHEDD")),
-    _Row(r"AUTH_SSL_CLIENT_CAFILE", _may_read("MASTER")),
+    _Row(_SERVER_CREDENTIALS, _may_read("COLLECTOR", _ROOT)),
+    _Row(_SERVER_CREDENTIALS, _may_read("SCHEDD", _ROOT)),
+    _Row(r"AUTH_SSL_CLIENT_CAFILE", _may_read("MASTER", _ROOT)),
 )
 _PATH = re.compile(r'"([^"]+)"|([^\s,|"]+)')
 

@@ -1,9 +1,6 @@
 """The security sections of a host's config, and the secrets that they take."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
-
-from attrs import frozen
 
 from hacfg.htcondor import authentication
 from hacfg.htcondor.authorisation import Authorisation
@@ -18,9 +15,10 @@ from hacfg.native.secrets import FOREIGN_TOKEN, POOL_KEY, TOKEN
 EXECUTE_SIDE = "execute-side@matchsession"  # whoever holds the secret of a claim
 
 
-@frozen(eq=False)
 class Security:
-    pool: Pool
+    def __init__(self, pool: Pool) -> None:
+        self.pool, self._identities = pool, Identities(pool)
+        self._authorisation = Authorisation(pool, self._identities)
 
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:
         return ((f"role-{name}", hosts) for hosts, name in self._identities.roles.items())
@@ -43,14 +41,6 @@ class Security:
                 ],
             ),
         ]
-
-    @cached_property
-    def _identities(self) -> Identities:
-        return Identities(self.pool)
-
-    @cached_property
-    def _authorisation(self) -> Authorisation:
-        return Authorisation(self.pool, self._identities)
 
     def _parallel_transfers(self, host: PoolHost) -> Setting | None:
         block = self.pool.block

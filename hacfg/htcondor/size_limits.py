@@ -1,25 +1,24 @@
 """Refuses values that are past a limit, before any rule asks for them."""
 
+from functools import cache
+
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.htcondor.classad import syntax
 from hacfg.htcondor.definitions import Definition
 from hacfg.htcondor.interpreter import Interpreter
-from hacfg.htcondor.macros import Expander
 from hacfg.htcondor.names import BUILT_IN
 
 
 def check_sizes(run: Interpreter) -> None:
-    expanders: dict[str, Expander] = {}
+    expander = cache(run.expander)
     try:
         for key, entry in run.macros.entries.items():
             if not (entry.definition and entry.given):
                 continue
             text = entry.text
             if "$" in text:
-                prefix = key.partition(".")[0] if "." in key else ""
-                if prefix not in expanders:
-                    expanders[prefix] = run.expander((prefix,) if prefix else ())
-                text = expanders[prefix].value(entry).text
+                prefixes = (key.partition(".")[0],) if "." in key else ()
+                text = expander(prefixes).value(entry).text
                 run.check_allowance(entry.definition.name.span)
             if len(text) > syntax.DEEPEST:
                 _check_expression(run, entry.definition, text)

@@ -25,6 +25,7 @@ htcondor {{
   queue main {{ hosts = head, spool = "/shared/spool", auth_dir = "/shared/auth", clients = login }}
   IN_LOWPORT = 20000, IN_HIGHPORT = 20200
 }}
+allow manager-not-redundant {{ reason = "this site is about ports" }}
 slurm {{
   version = "24.11", controllers = head, state = "/shared/state", nodes = work, clients = login
   accounting {{ hosts = db1, password_file = "/etc/slurm/dbpass.conf", DbdPort = 7019 }}

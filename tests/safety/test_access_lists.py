@@ -108,6 +108,7 @@ def test_a_newer_host_that_does_not_submit_is_no_skew(shop):
 def test_the_standby_of_a_queue_is_a_client(shop):
     queue = 'queue q { hosts = head, spool = "/shared/q", auth_dir = "/shared/a" }'
     site = pool(queue, 'version = "24.0.21"') + 'on head2 { htcondor_version = "24.0.22" }'
+    site += '\nallow manager-not-redundant { reason = "one manager will do here" }'
     assert shop.finding(site).hosts == ("head2",)
 
 

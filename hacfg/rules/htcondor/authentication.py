@@ -1,4 +1,4 @@
-"""Whether daemons and users can prove who they are to a daemon on another host."""
+"""Whether daemons and users can set up a secure session with a daemon on another host."""
 
 from collections.abc import Iterator
 
@@ -6,8 +6,9 @@ from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.access_lists import UNAUTHENTICATED, Access
 from hacfg.deployment.htcondor.peers import queues
 from hacfg.deployment.htcondor.security_links import Link
+from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.security_policy import ADVERTISING, Need, Policy
+from hacfg.htcondor.security_policy import ADVERTISING, Choices, Need, Policy
 from hacfg.rules.registry import (
     Findings,
     error,
@@ -84,6 +85,20 @@ def authentication_local_only(deployment: Deployment) -> Findings:
         )
 
 
+def _nothing_in_common(link: Link, offered: Choices, accepted: Choices, fix: str) -> Diagnostic:
+    span = link.client.config.span_of(offered.value, accepted.value)
+    mine, theirs = (", ".join(each.names or ()) for each in (offered, accepted))
+    return (error if link.is_fully_known else warning)(
+        f"{offered.option} offers {mine}, but the server's {accepted.option} takes {theirs}",
+        span,
+        related=also_label(span, accepted.value, "what the server takes"),
+        option=offered.option,
+        consequence=link.loss,
+        help=fix,
+        hosts=link.hosts,
+    )
+
+
 @rule
 def no_common_method(deployment: Deployment) -> Findings:
     """A client and its server must authenticate, and have no method in common.
@@ -106,20 +121,37 @@ def no_common_method(deployment: Deployment) -> Findings:
         SEC_CLIENT_AUTHENTICATION_METHODS = KERBEROS, FS, IDTOKENS
     """
     for link in deployment.links:
-        if link.unseen or link.common != () or not _must_authenticate(link):
+        if not link.unseen and link.common == () and _must_authenticate(link):
+            fix = "put one method into both lists"
+            yield _nothing_in_common(link, link.offered, link.accepted, fix)
+
+
+@rule
+def no_common_cipher(deployment: Deployment) -> Findings:
+    """A client and its server must encrypt or sign their traffic, and have no cipher in common.
+
+    Every call fails. Releases before 8.9.12 have no AES.
+
+    Bad:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        SEC_DEFAULT_CRYPTO_METHODS = AES, BLOWFISH
+        SEC_CLIENT_CRYPTO_METHODS = 3DES
+
+    Good:
+
+        ==> condor_config.local
+        use ROLE: Submit
+        SEC_DEFAULT_CRYPTO_METHODS = AES, BLOWFISH
+    """
+    for link in deployment.links:
+        if link.unseen or not link.lacks_common_cipher:
             continue
-        offered, accepted = link.offered, link.accepted
-        span = link.client.config.span_of(offered.value, accepted.value)
-        mine, theirs = (", ".join(each.names or ()) for each in (offered, accepted))
-        yield (error if link.is_fully_known else warning)(
-            f"{offered.option} offers {mine}, but the server's {accepted.option} takes {theirs}",
-            span,
-            related=also_label(span, accepted.value, "what the server takes"),
-            option=offered.option,
-            consequence=link.loss,
-            help="put one method into both lists",
-            hosts=link.hosts,
-        )
+        if Need.REQUIRED in (link.need("ENCRYPTION"), link.need("INTEGRITY")):
+            offered, accepted = link.client.ciphers("CLIENT"), link.server.ciphers(link.level)
+            fix = "put one cipher into both lists, or leave them unset"
+            yield _nothing_in_common(link, offered, accepted, fix)
 
 
 @htcondor_rule

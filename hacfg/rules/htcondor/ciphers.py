@@ -1,10 +1,8 @@
 """Lists of ciphers."""
 
-from hacfg.deployment import Deployment
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.security_policy import Need, Policy
-from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
-from hacfg.rules.reporting import also_label
+from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 
 
 def _lost_datagrams(server: Policy) -> str | None:
@@ -56,40 +54,3 @@ def ciphers_break_udp(config: Config) -> Findings:
                 help=f"add {fallback}, or set WANT_UDP_COMMAND_SOCKET = FALSE",
             )
             return
-
-
-@rule
-def no_common_cipher(deployment: Deployment) -> Findings:
-    """A client and its server must encrypt or sign their traffic, and have no cipher in common.
-
-    Every call fails. Releases before 8.9.12 have no AES.
-
-    Bad:
-
-        ==> condor_config.local
-        use ROLE: Submit
-        SEC_DEFAULT_CRYPTO_METHODS = AES, BLOWFISH
-        SEC_CLIENT_CRYPTO_METHODS = 3DES
-
-    Good:
-
-        ==> condor_config.local
-        use ROLE: Submit
-        SEC_DEFAULT_CRYPTO_METHODS = AES, BLOWFISH
-    """
-    for link in deployment.links:
-        if link.unseen or not link.lacks_common_cipher:
-            continue
-        if Need.REQUIRED in (link.need("ENCRYPTION"), link.need("INTEGRITY")):
-            offered, accepted = link.client.ciphers("CLIENT"), link.server.ciphers(link.level)
-            span = link.client.config.span_of(offered.value, accepted.value)
-            mine, theirs = (", ".join(each.names or ()) for each in (offered, accepted))
-            yield (error if link.is_fully_known else warning)(
-                f"{offered.option} offers {mine}; the server's {accepted.option} takes {theirs}",
-                span,
-                related=also_label(span, accepted.value, "what the server takes"),
-                option=offered.option,
-                consequence=link.loss,
-                help="put one cipher into both lists, or leave them unset",
-                hosts=link.hosts,
-            )

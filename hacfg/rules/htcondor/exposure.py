@@ -133,10 +133,9 @@ def allow_list_replaced(config: Config) -> Findings:
         ALLOW_WRITE = *@demo.test
     """
     own = {each.key: each for each in config.definitions if each.source is Origin.FILE}
-    kept = set(config.in_effect)
     for key, lost in own.items():
         winner = config.last[key]
-        if lost in kept or not key.startswith("ALLOW_") or not _is_narrow(lost):
+        if lost in config.chains[key] or not key.startswith("ALLOW_") or not _is_narrow(lost):
             continue
         if winner.certain and any(item.endswith("*") for item in split(winner.raw.text)):
             by = f"`use {winner.metaknob}`" if winner.given else "the packaged drop-in"

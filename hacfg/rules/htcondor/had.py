@@ -17,9 +17,8 @@ _SHARES = [f"NEGOTIATOR_{what}_CONSTRAINT" for what in ("SLOT", "SUBMITTER", "JO
 
 def _erased(config: Config, daemon: str) -> Iterator[Label]:
     """The assignments to DAEMON_LIST that had a daemon, and that a later one wipes out."""
-    in_effect = set(config.in_effect)
     for each in config.definitions:
-        lost = each.key == "DAEMON_LIST" and each.given and each not in in_effect
+        lost = each.key == "DAEMON_LIST" and each.given and each not in config.chains[each.key]
         if lost and daemon in split(each.raw.text.upper()):
             yield Label(each.raw.span, f"{daemon} is listed here, but that is replaced later")
 

@@ -198,10 +198,8 @@ def query_needs_credential(config: Config) -> Findings:
         SEC_CLIENT_AUTHENTICATION_METHODS = FS, IDTOKENS, ANONYMOUS
     """
     tool = config.policy("TOOL")
-    relaxed, insisted = (
-        tool.stated("READ", "AUTHENTICATION"),
-        tool.demand("CLIENT", "AUTHENTICATION"),
-    )
+    relaxed = tool.stated("READ", "AUTHENTICATION")
+    insisted = tool.demand("CLIENT", "AUTHENTICATION")
     methods = tool.methods("CLIENT").names
     if not (config.whole and relaxed.value and insisted.value and methods):
         return

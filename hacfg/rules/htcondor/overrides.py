@@ -102,9 +102,8 @@ def assigned_twice(config: Config) -> Findings:
 def _backups(config: Config) -> Iterator[tuple[str, Source, Source | None]]:
     """Each backup that was found in a config folder: its name, its text, and its original's."""
     folders, files = config.get("LOCAL_CONFIG_DIR"), config.image.files
-    for folder in dict.fromkeys(
-        each.rstrip("/") for each in split(folders.text if folders else "")
-    ):
+    paths = split(folders.text if folders else "")
+    for folder in dict.fromkeys(each.rstrip("/") for each in paths):
         for name in files.names(folder) if folder.startswith("/") else ():
             suffix = None if name.endswith(".conf") else _BACKUP.search(name)
             source = suffix and files.read(f"{folder}/{name}")

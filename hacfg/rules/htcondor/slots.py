@@ -1,4 +1,4 @@
-"""Slot types and resources that the startd cannot read, never makes, or cannot fit into the machine."""
+"""Slot types and resources that the startd cannot read, never makes, or has no room for."""
 
 import re
 from collections.abc import Iterator
@@ -127,9 +127,8 @@ def _read_item(item: str, custom: set[str], modern: bool) -> tuple[str, _Request
 
 def _read(text: str, custom: set[str], modern: bool) -> dict[str, _Request | None]:
     items = _items(text, modern)
-    items.sort(
-        key=lambda item: not (item.startswith("=") or item.endswith("="))
-    )  # the likelier cause
+    # A stray `=` is the likelier cause of a problem, so those items are read first.
+    items.sort(key=lambda item: not (item.startswith("=") or item.endswith("=")))
     return dict(_read_item(item, custom, modern) for item in items)
 
 
