@@ -4,120 +4,115 @@ all:
   children:
     compute:
       children:
-        hacfg_folder_compute:
+        hacfg_folder_compute: {}
     control:
       children:
-        hacfg_folder_control:
-        hacfg_folder_control_accounting:
+        hacfg_folder_control: {}
+        hacfg_folder_control_accounting: {}
     login:
       children:
-        hacfg_folder_login:
+        hacfg_folder_login: {}
     munge:
       children:
-        hacfg_folder_compute:
-        hacfg_folder_control:
-        hacfg_folder_control_accounting:
-        hacfg_folder_login:
+        hacfg_folder_compute: {}
+        hacfg_folder_control: {}
+        hacfg_folder_control_accounting: {}
+        hacfg_folder_login: {}
     slurmctld:
       children:
-        hacfg_folder_control:
-        hacfg_folder_control_accounting:
+        hacfg_folder_control: {}
+        hacfg_folder_control_accounting: {}
     slurmd:
       children:
-        hacfg_folder_compute:
+        hacfg_folder_compute: {}
     slurmdbd:
       children:
-        hacfg_folder_control_accounting:
+        hacfg_folder_control_accounting: {}
     hacfg_hosts:
       children:
-        hacfg_folder_compute:
-        hacfg_folder_control:
-        hacfg_folder_control_accounting:
-        hacfg_folder_login:
+        hacfg_folder_compute: {}
+        hacfg_folder_control: {}
+        hacfg_folder_control_accounting: {}
+        hacfg_folder_login: {}
       vars:
         hacfg_users:
-          - {name: slurm, uid: 450, gid: 450}
+        - {name: slurm, uid: 450, gid: 450}
+        hacfg_known_services: [munge, slurmdbd, slurmctld, slurmd, sackd, condor]
         hacfg_collectors: {}
+        hacfg_own_disks: []
+        hacfg_served: "23170f3ae5bfbc9f883f0bf8ded64e435947131aba96e2e491172e16ed0106e0"
         hacfg_left_out: ""
     hacfg_accounting:
       hosts:
-        ctl2:
+        ctl2: {}
     hacfg_controllers:
       hosts:
-        ctl1:
-        ctl2:
+        ctl1: {}
+        ctl2: {}
     hacfg_managers: {}
     hacfg_folder_compute:
       hosts:
-        "r[01:50]n[01:40]":
+        "r[01:50]n[01:40]": {}
       vars:
         hacfg_folder: compute
         hacfg_services: [munge, slurmd]
-        hacfg_directories:
-          - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
-          - {path: "/var/spool/slurmd", owner: root, mode: "0755"}
-        hacfg_files:
-          - {path: "/etc/logrotate.d/slurm", owner: root, mode: "0644", source: "etc/logrotate.d/slurm", then: [], sha256: ad2fee2e03415a93d18316475cfc1ba41ba124f03d1a2faa39acdc14228ee55b}
-          - {path: "/etc/sysconfig/munge", owner: root, mode: "0644", source: "etc/sysconfig/munge", then: ["restart-munge"], sha256: "9efe20368b7bceaf46842b3d9561951c5b819c10eb6d9ba4525eff7640c4270f"}
-          - {path: "/etc/sysconfig/slurmd", owner: root, mode: "0644", source: "etc/sysconfig/slurmd", then: ["restart-slurmd"], sha256: "9f698e61f5739f23065bde50010ff0cdb5351b26966505b4d7188644484afaac"}
-        hacfg_secrets:
-          - {path: "/etc/munge/munge.key", owner: munge, mode: "0400", source: "munge.key", then: ["restart-munge"]}
-        hacfg_own_disks: []
-        hacfg_fetches: "23170f3ae5bfbc9f883f0bf8ded64e435947131aba96e2e491172e16ed0106e0"
+        hacfg_configless: true
+        hacfg_directories: &compute_directories
+        - {path: /var/log/slurm, owner: slurm, mode: "0755"}
+        - {path: /var/spool/slurmd, owner: root, mode: "0755"}
+        hacfg_files: &compute_files
+        - {path: /etc/logrotate.d/slurm, owner: root, mode: "0644", source: etc/logrotate.d/slurm, then: []}
+        - {path: /etc/sysconfig/munge, owner: root, mode: "0644", source: etc/sysconfig/munge, then: [restart-munge]}
+        - {path: /etc/sysconfig/slurmd, owner: root, mode: "0644", source: etc/sysconfig/slurmd, then: [restart-slurmd]}
+        hacfg_secrets: &compute_secrets
+        - {path: /etc/munge/munge.key, owner: munge, mode: "0400", source: munge.key, then: [restart-munge]}
     hacfg_folder_control:
       hosts:
-        ctl1:
+        ctl1: {}
       vars:
         hacfg_folder: control
         hacfg_services: [munge, slurmctld]
-        hacfg_directories:
-          - {path: "/lustre/slurm/state", owner: slurm, mode: "0700", storage: "/lustre"}
-          - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
-        hacfg_files:
-          - {path: "/etc/logrotate.d/slurm", owner: root, mode: "0644", source: "etc/logrotate.d/slurm", then: [], sha256: "84787dc2f96c0844ce2bf65706c473c060f67baa347afe3ff5c6be55183c044f"}
-          - {path: "/etc/slurm/cgroup.conf", owner: root, mode: "0644", source: "etc/slurm/cgroup.conf", then: ["restart-slurmctld"], sha256: "277d9c956c665f8e50ac7ebc01e95a3427827c4f846ae9373fa4a16251cdbe37"}
-          - {path: "/etc/slurm/gres.conf", owner: root, mode: "0644", source: "etc/slurm/gres.conf", then: ["restart-slurmctld"], sha256: "8a184e3e54f1563b66492ee5e9dd2ebe1d9d33c643ff3576568760d97de78569"}
-          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: ["restart-slurmctld"], sha256: ecf53e129007b409c74a13eeb40ec195a6346c8c0265f307881eff47db013948}
-          - {path: "/etc/slurm/topology.conf", owner: root, mode: "0644", source: "etc/slurm/topology.conf", then: ["restart-slurmctld"], sha256: ee6a37f11e255d035749eada1ad88fed978b925c9a39251a338437696c7f1c96}
-          - {path: "/etc/sysconfig/munge", owner: root, mode: "0644", source: "etc/sysconfig/munge", then: ["restart-munge"], sha256: "2ee9fd61fecfd425e171880aa8faed9baf4c2493eff88d2b757056ab6e3f1448"}
-        hacfg_secrets:
-          - {path: "/etc/munge/munge.key", owner: munge, mode: "0400", source: "munge.key", then: ["restart-munge"]}
-        hacfg_own_disks: []
-        hacfg_fetches: ""
+        hacfg_configless: false
+        hacfg_directories: &control_directories
+        - {path: /lustre/slurm/state, owner: slurm, mode: "0700", storage: /lustre}
+        - {path: /var/log/slurm, owner: slurm, mode: "0755"}
+        hacfg_files: &control_files
+        - {path: /etc/logrotate.d/slurm, owner: root, mode: "0644", source: etc/logrotate.d/slurm, then: []}
+        - {path: /etc/slurm/cgroup.conf, owner: root, mode: "0644", source: etc/slurm/cgroup.conf, then: [restart-slurmctld]}
+        - {path: /etc/slurm/gres.conf, owner: root, mode: "0644", source: etc/slurm/gres.conf, then: [restart-slurmctld]}
+        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: [restart-slurmctld]}
+        - {path: /etc/slurm/topology.conf, owner: root, mode: "0644", source: etc/slurm/topology.conf, then: [restart-slurmctld]}
+        - {path: /etc/sysconfig/munge, owner: root, mode: "0644", source: etc/sysconfig/munge, then: [restart-munge]}
+        hacfg_secrets: *compute_secrets
     hacfg_folder_control_accounting:
       hosts:
-        ctl2:
+        ctl2: {}
       vars:
-        hacfg_folder: "control@accounting"
+        hacfg_folder: control@accounting
         hacfg_services: [munge, slurmdbd, slurmctld]
-        hacfg_directories:
-          - {path: "/lustre/slurm/state", owner: slurm, mode: "0700", storage: "/lustre"}
-          - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
-        hacfg_files:
-          - {path: "/etc/logrotate.d/slurm", owner: root, mode: "0644", source: "etc/logrotate.d/slurm", then: [], sha256: "53629155e391ece386c17bf40a9c2acf2b4c72267584b6cd2263287e13317820"}
-          - {path: "/etc/slurm/cgroup.conf", owner: root, mode: "0644", source: "etc/slurm/cgroup.conf", then: ["restart-slurmctld"], sha256: "277d9c956c665f8e50ac7ebc01e95a3427827c4f846ae9373fa4a16251cdbe37"}
-          - {path: "/etc/slurm/gres.conf", owner: root, mode: "0644", source: "etc/slurm/gres.conf", then: ["restart-slurmctld"], sha256: "8a184e3e54f1563b66492ee5e9dd2ebe1d9d33c643ff3576568760d97de78569"}
-          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: ["restart-slurmctld"], sha256: ecf53e129007b409c74a13eeb40ec195a6346c8c0265f307881eff47db013948}
-          - {path: "/etc/slurm/slurmdbd.conf", owner: slurm, mode: "0600", source: "etc/slurm/slurmdbd.conf", then: ["restart-slurmdbd"], sha256: "1a3a84ef1e9a35e4c333a9142142945e206944091cb5e6b873087d04cc6d59f4"}
-          - {path: "/etc/slurm/topology.conf", owner: root, mode: "0644", source: "etc/slurm/topology.conf", then: ["restart-slurmctld"], sha256: ee6a37f11e255d035749eada1ad88fed978b925c9a39251a338437696c7f1c96}
-          - {path: "/etc/sysconfig/munge", owner: root, mode: "0644", source: "etc/sysconfig/munge", then: ["restart-munge"], sha256: "2ee9fd61fecfd425e171880aa8faed9baf4c2493eff88d2b757056ab6e3f1448"}
-        hacfg_secrets:
-          - {path: "/etc/munge/munge.key", owner: munge, mode: "0400", source: "munge.key", then: ["restart-munge"]}
-          - {path: "/etc/slurm/dbpass.conf", owner: slurm, mode: "0600", source: "slurmdbd-password.conf", then: ["restart-slurmdbd"]}
-        hacfg_own_disks: []
-        hacfg_fetches: ""
+        hacfg_configless: false
+        hacfg_directories: *control_directories
+        hacfg_files: &control_accounting_files
+        - {path: /etc/logrotate.d/slurm, owner: root, mode: "0644", source: etc/logrotate.d/slurm, then: []}
+        - {path: /etc/slurm/cgroup.conf, owner: root, mode: "0644", source: etc/slurm/cgroup.conf, then: [restart-slurmctld]}
+        - {path: /etc/slurm/gres.conf, owner: root, mode: "0644", source: etc/slurm/gres.conf, then: [restart-slurmctld]}
+        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: [restart-slurmctld]}
+        - {path: /etc/slurm/slurmdbd.conf, owner: slurm, mode: "0600", source: etc/slurm/slurmdbd.conf, then: [restart-slurmdbd]}
+        - {path: /etc/slurm/topology.conf, owner: root, mode: "0644", source: etc/slurm/topology.conf, then: [restart-slurmctld]}
+        - {path: /etc/sysconfig/munge, owner: root, mode: "0644", source: etc/sysconfig/munge, then: [restart-munge]}
+        hacfg_secrets: &control_accounting_secrets
+        - {path: /etc/munge/munge.key, owner: munge, mode: "0400", source: munge.key, then: [restart-munge]}
+        - {path: /etc/slurm/dbpass.conf, owner: slurm, mode: "0600", source: slurmdbd-password.conf, then: [restart-slurmdbd]}
     hacfg_folder_login:
       hosts:
-        "login[1:4]":
+        "login[1:4]": {}
       vars:
         hacfg_folder: login
         hacfg_services: [munge]
+        hacfg_configless: false
         hacfg_directories: []
-        hacfg_files:
-          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: [], sha256: ecf53e129007b409c74a13eeb40ec195a6346c8c0265f307881eff47db013948}
-          - {path: "/etc/slurm/topology.conf", owner: root, mode: "0644", source: "etc/slurm/topology.conf", then: [], sha256: ee6a37f11e255d035749eada1ad88fed978b925c9a39251a338437696c7f1c96}
-          - {path: "/etc/sysconfig/munge", owner: root, mode: "0644", source: "etc/sysconfig/munge", then: ["restart-munge"], sha256: "9efe20368b7bceaf46842b3d9561951c5b819c10eb6d9ba4525eff7640c4270f"}
-        hacfg_secrets:
-          - {path: "/etc/munge/munge.key", owner: munge, mode: "0400", source: "munge.key", then: ["restart-munge"]}
-        hacfg_own_disks: []
-        hacfg_fetches: ""
+        hacfg_files: &login_files
+        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: []}
+        - {path: /etc/slurm/topology.conf, owner: root, mode: "0644", source: etc/slurm/topology.conf, then: []}
+        - {path: /etc/sysconfig/munge, owner: root, mode: "0644", source: etc/sysconfig/munge, then: [restart-munge]}
+        hacfg_secrets: *compute_secrets

@@ -4,157 +4,154 @@ all:
   children:
     compute:
       children:
-        hacfg_folder_compute:
+        hacfg_folder_compute: {}
     database:
       children:
-        hacfg_folder_database:
+        hacfg_folder_database: {}
     htc:
       children:
-        hacfg_folder_htc:
+        hacfg_folder_htc: {}
     login:
       children:
-        hacfg_folder_login:
+        hacfg_folder_login: {}
     master:
       children:
-        hacfg_folder_master:
+        hacfg_folder_master: {}
     condor:
       children:
-        hacfg_folder_htc:
-        hacfg_folder_master:
+        hacfg_folder_htc: {}
+        hacfg_folder_master: {}
     munge:
       children:
-        hacfg_folder_compute:
-        hacfg_folder_database:
-        hacfg_folder_login:
-        hacfg_folder_master:
+        hacfg_folder_compute: {}
+        hacfg_folder_database: {}
+        hacfg_folder_login: {}
+        hacfg_folder_master: {}
     slurmctld:
       children:
-        hacfg_folder_master:
+        hacfg_folder_master: {}
     slurmd:
       children:
-        hacfg_folder_compute:
+        hacfg_folder_compute: {}
     slurmdbd:
       children:
-        hacfg_folder_database:
+        hacfg_folder_database: {}
     hacfg_hosts:
       children:
-        hacfg_folder_compute:
-        hacfg_folder_database:
-        hacfg_folder_htc:
-        hacfg_folder_login:
-        hacfg_folder_master:
+        hacfg_folder_compute: {}
+        hacfg_folder_database: {}
+        hacfg_folder_htc: {}
+        hacfg_folder_login: {}
+        hacfg_folder_master: {}
       vars:
         hacfg_users:
-          - {name: condor, uid: 950, gid: 950}
-          - {name: slurm, uid: 64030, gid: 64030}
+        - {name: condor, uid: 950, gid: 950}
+        - {name: slurm, uid: 64030, gid: 64030}
+        hacfg_known_services: [munge, slurmdbd, slurmctld, slurmd, sackd, condor]
         hacfg_collectors:
           master1: "10.77.0.11:9618"
           master2: "10.77.0.12:9618"
+        hacfg_own_disks: []
+        hacfg_served: ""
         hacfg_left_out: ""
     hacfg_accounting:
       hosts:
-        db1:
+        db1: {}
     hacfg_controllers:
       hosts:
-        master1:
-        master2:
+        master1: {}
+        master2: {}
     hacfg_managers:
       hosts:
-        master1:
-        master2:
+        master1: {}
+        master2: {}
     hacfg_folder_compute:
       hosts:
-        "gpu[01:04]":
-        "node[001:064]":
+        "gpu[01:04]": {}
+        "node[001:064]": {}
       vars:
         hacfg_folder: compute
         hacfg_services: [munge, slurmd]
-        hacfg_directories:
-          - {path: "/var/lib/slurm/slurmd", owner: root, mode: "0755"}
-          - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
-        hacfg_files:
-          - {path: "/etc/default/munge", owner: root, mode: "0644", source: "etc/default/munge", then: ["restart-munge"], sha256: d5e96d24c0c904664246f3fce7d7bc277e7c16a9b9d1f1187d9b623455a31a73}
-          - {path: "/etc/logrotate.d/slurmd", owner: root, mode: "0644", source: "etc/logrotate.d/slurmd", then: [], sha256: "778d186e8161ceddccef8457d85b1f45604b46c4887e7f96601c1696cec282bb"}
-          - {path: "/etc/slurm/cgroup.conf", owner: root, mode: "0644", source: "etc/slurm/cgroup.conf", then: ["restart-slurmd"], sha256: ea96ee6f8b7b832814c2683b451d3d4e206ad599a2cdb830c2f60f2c60c9eb68}
-          - {path: "/etc/slurm/gres.conf", owner: root, mode: "0644", source: "etc/slurm/gres.conf", then: ["restart-slurmd"], sha256: "290899d10365e60e284c4f6990fd7f5b687fd40cf5643ca3db7f938081f01d8e"}
-          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: ["restart-slurmd"], sha256: da56344738a154a1079442b414b64587924bdc060a58d4e19ba820e53202dc0a}
-        hacfg_secrets:
-          - {path: "/etc/munge/munge.key", owner: munge, mode: "0400", source: "munge.key", then: ["restart-munge"]}
-        hacfg_own_disks: []
-        hacfg_fetches: ""
+        hacfg_configless: false
+        hacfg_directories: &compute_directories
+        - {path: /var/lib/slurm/slurmd, owner: root, mode: "0755"}
+        - {path: /var/log/slurm, owner: slurm, mode: "0755"}
+        hacfg_files: &compute_files
+        - {path: /etc/default/munge, owner: root, mode: "0644", source: etc/default/munge, then: [restart-munge]}
+        - {path: /etc/logrotate.d/slurmd, owner: root, mode: "0644", source: etc/logrotate.d/slurmd, then: []}
+        - {path: /etc/slurm/cgroup.conf, owner: root, mode: "0644", source: etc/slurm/cgroup.conf, then: [restart-slurmd]}
+        - {path: /etc/slurm/gres.conf, owner: root, mode: "0644", source: etc/slurm/gres.conf, then: [restart-slurmd]}
+        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: [restart-slurmd]}
+        hacfg_secrets: &compute_secrets
+        - {path: /etc/munge/munge.key, owner: munge, mode: "0400", source: munge.key, then: [restart-munge]}
     hacfg_folder_database:
       hosts:
-        db1:
+        db1: {}
       vars:
         hacfg_folder: database
         hacfg_services: [munge, slurmdbd]
-        hacfg_directories:
-          - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
-        hacfg_files:
-          - {path: "/etc/default/munge", owner: root, mode: "0644", source: "etc/default/munge", then: ["restart-munge"], sha256: "63a5821bcea71d1b2bb0e4da608a0b8ebfdfd95a4987ad84636f5a0d80dbe98b"}
-          - {path: "/etc/logrotate.d/slurmdbd", owner: root, mode: "0644", source: "etc/logrotate.d/slurmdbd", then: [], sha256: "6b119c79df24074cab747c5e15cbe20a7cd0a3562e9099d7c0c5bb09803910ea"}
-          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: [], sha256: da56344738a154a1079442b414b64587924bdc060a58d4e19ba820e53202dc0a}
-          - {path: "/etc/slurm/slurmdbd.conf", owner: slurm, mode: "0600", source: "etc/slurm/slurmdbd.conf", then: ["restart-slurmdbd"], sha256: "416b8702a852cc9b2011158839fb50a9f94f0698335c845e47217b5d1ecbeaba"}
-        hacfg_secrets:
-          - {path: "/etc/munge/munge.key", owner: munge, mode: "0400", source: "munge.key", then: ["restart-munge"]}
-          - {path: "/etc/slurm/dbpass.conf", owner: slurm, mode: "0600", source: "slurmdbd-password.conf", then: ["restart-slurmdbd"]}
-        hacfg_own_disks: []
-        hacfg_fetches: ""
+        hacfg_configless: false
+        hacfg_directories: &database_directories
+        - {path: /var/log/slurm, owner: slurm, mode: "0755"}
+        hacfg_files: &database_files
+        - {path: /etc/default/munge, owner: root, mode: "0644", source: etc/default/munge, then: [restart-munge]}
+        - {path: /etc/logrotate.d/slurmdbd, owner: root, mode: "0644", source: etc/logrotate.d/slurmdbd, then: []}
+        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: []}
+        - {path: /etc/slurm/slurmdbd.conf, owner: slurm, mode: "0600", source: etc/slurm/slurmdbd.conf, then: [restart-slurmdbd]}
+        hacfg_secrets: &database_secrets
+        - {path: /etc/munge/munge.key, owner: munge, mode: "0400", source: munge.key, then: [restart-munge]}
+        - {path: /etc/slurm/dbpass.conf, owner: slurm, mode: "0600", source: slurmdbd-password.conf, then: [restart-slurmdbd]}
     hacfg_folder_htc:
       hosts:
-        "htc[01:32]":
+        "htc[01:32]": {}
       vars:
         hacfg_folder: htc
         hacfg_services: [condor]
-        hacfg_directories:
-          - {path: "/var/lib/condor/execute", owner: condor, mode: "0755"}
-          - {path: "/var/log/condor", owner: condor, mode: "0755"}
-          - {path: "/var/spool/condor", owner: condor, mode: "0755"}
-        hacfg_files:
-          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: fb72721d7fc4a67d9b6dd83d4f09c851261e81b4233111046bda01e5e6b0e3b7}
-        hacfg_secrets:
-          - {path: "/etc/condor/tokens.d/condor", owner: root, mode: "0600", source: "execute.htc.token", then: ["reload-condor"]}
-        hacfg_own_disks: []
-        hacfg_fetches: ""
+        hacfg_configless: false
+        hacfg_directories: &htc_directories
+        - {path: /var/lib/condor/execute, owner: condor, mode: "0755"}
+        - {path: /var/log/condor, owner: condor, mode: "0755"}
+        - {path: /var/spool/condor, owner: condor, mode: "0755"}
+        hacfg_files: &htc_files
+        - {path: /etc/condor/condor_config.local, owner: root, mode: "0644", source: etc/condor/condor_config.local, then: [reload-condor]}
+        hacfg_secrets: &htc_secrets
+        - {path: /etc/condor/tokens.d/condor, owner: root, mode: "0600", source: execute.htc.token, then: [reload-condor]}
     hacfg_folder_login:
       hosts:
-        login1:
+        login1: {}
       vars:
         hacfg_folder: login
         hacfg_services: [munge]
+        hacfg_configless: false
         hacfg_directories: []
-        hacfg_files:
-          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: [], sha256: e7004d8ce2d4e8514ce072340984081ad6fd047358b7308a71b86ac3554ed01d}
-          - {path: "/etc/default/munge", owner: root, mode: "0644", source: "etc/default/munge", then: ["restart-munge"], sha256: d5e96d24c0c904664246f3fce7d7bc277e7c16a9b9d1f1187d9b623455a31a73}
-          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: [], sha256: da56344738a154a1079442b414b64587924bdc060a58d4e19ba820e53202dc0a}
-        hacfg_secrets:
-          - {path: "/etc/munge/munge.key", owner: munge, mode: "0400", source: "munge.key", then: ["restart-munge"]}
-        hacfg_own_disks: []
-        hacfg_fetches: ""
+        hacfg_files: &login_files
+        - {path: /etc/condor/condor_config.local, owner: root, mode: "0644", source: etc/condor/condor_config.local, then: []}
+        - {path: /etc/default/munge, owner: root, mode: "0644", source: etc/default/munge, then: [restart-munge]}
+        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: []}
+        hacfg_secrets: *compute_secrets
     hacfg_folder_master:
       hosts:
-        "master[1:2]":
+        "master[1:2]": {}
       vars:
         hacfg_folder: master
         hacfg_services: [munge, slurmctld, condor]
-        hacfg_directories:
-          - {path: "/clients/condor/auth", owner: root, mode: "1777", storage: "/clients"}
-          - {path: "/clients/condor/spool", owner: condor, mode: "0755", storage: "/clients"}
-          - {path: "/clients/slurm/state", owner: slurm, mode: "0700", storage: "/clients"}
-          - {path: "/var/log/condor", owner: condor, mode: "0755"}
-          - {path: "/var/log/slurm", owner: slurm, mode: "0755"}
-          - {path: "/var/spool/condor", owner: condor, mode: "0755"}
-        hacfg_files:
-          - {path: "/etc/condor/condor_config.local", owner: root, mode: "0644", source: "etc/condor/condor_config.local", then: ["reload-condor"], sha256: "53abc4541bf45b18b01d1e6dda2e6d2ad59eb9171d41efdd9ba3902fa15adb06"}
-          - {path: "/etc/condor/config.d/ha.conf", owner: root, mode: "0644", source: "etc/condor/config.d/ha.conf", then: ["reload-condor"], sha256: f59f18908063401af84cd2665804747b0d58b42ce40b3bae62e21ad5661f2bb6}
-          - {path: "/etc/default/munge", owner: root, mode: "0644", source: "etc/default/munge", then: ["restart-munge"], sha256: "63a5821bcea71d1b2bb0e4da608a0b8ebfdfd95a4987ad84636f5a0d80dbe98b"}
-          - {path: "/etc/logrotate.d/slurmctld", owner: root, mode: "0644", source: "etc/logrotate.d/slurmctld", then: [], sha256: "475e13963457b41bd5eeb3154b8d8d16646d51f917d7f260644ce0c332214789"}
-          - {path: "/etc/slurm/cgroup.conf", owner: root, mode: "0644", source: "etc/slurm/cgroup.conf", then: ["restart-slurmctld"], sha256: ea96ee6f8b7b832814c2683b451d3d4e206ad599a2cdb830c2f60f2c60c9eb68}
-          - {path: "/etc/slurm/gres.conf", owner: root, mode: "0644", source: "etc/slurm/gres.conf", then: ["restart-slurmctld"], sha256: "290899d10365e60e284c4f6990fd7f5b687fd40cf5643ca3db7f938081f01d8e"}
-          - {path: "/etc/slurm/slurm.conf", owner: root, mode: "0644", source: "etc/slurm/slurm.conf", then: ["restart-slurmctld"], sha256: da56344738a154a1079442b414b64587924bdc060a58d4e19ba820e53202dc0a}
-        hacfg_secrets:
-          - {path: "/etc/condor/passwords.d/POOL", owner: root, mode: "0600", source: POOL, then: ["reload-condor"]}
-          - {path: "/etc/condor/tokens.d/condor", owner: root, mode: "0600", source: "manager.token", then: ["reload-condor"]}
-          - {path: "/etc/munge/munge.key", owner: munge, mode: "0400", source: "munge.key", then: ["restart-munge"]}
-        hacfg_own_disks: []
-        hacfg_fetches: ""
+        hacfg_configless: false
+        hacfg_directories: &master_directories
+        - {path: /clients/condor/auth, owner: root, mode: "1777", storage: /clients}
+        - {path: /clients/condor/spool, owner: condor, mode: "0755", storage: /clients}
+        - {path: /clients/slurm/state, owner: slurm, mode: "0700", storage: /clients}
+        - {path: /var/log/condor, owner: condor, mode: "0755"}
+        - {path: /var/log/slurm, owner: slurm, mode: "0755"}
+        - {path: /var/spool/condor, owner: condor, mode: "0755"}
+        hacfg_files: &master_files
+        - {path: /etc/condor/condor_config.local, owner: root, mode: "0644", source: etc/condor/condor_config.local, then: [reload-condor]}
+        - {path: /etc/condor/config.d/ha.conf, owner: root, mode: "0644", source: etc/condor/config.d/ha.conf, then: [reload-condor]}
+        - {path: /etc/default/munge, owner: root, mode: "0644", source: etc/default/munge, then: [restart-munge]}
+        - {path: /etc/logrotate.d/slurmctld, owner: root, mode: "0644", source: etc/logrotate.d/slurmctld, then: []}
+        - {path: /etc/slurm/cgroup.conf, owner: root, mode: "0644", source: etc/slurm/cgroup.conf, then: [restart-slurmctld]}
+        - {path: /etc/slurm/gres.conf, owner: root, mode: "0644", source: etc/slurm/gres.conf, then: [restart-slurmctld]}
+        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: [restart-slurmctld]}
+        hacfg_secrets: &master_secrets
+        - {path: /etc/condor/passwords.d/POOL, owner: root, mode: "0600", source: POOL, then: [reload-condor]}
+        - {path: /etc/condor/tokens.d/condor, owner: root, mode: "0600", source: manager.token, then: [reload-condor]}
+        - {path: /etc/munge/munge.key, owner: munge, mode: "0400", source: munge.key, then: [restart-munge]}

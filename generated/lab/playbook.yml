@@ -8,6 +8,7 @@
 #   hacfg_restart=slurmctld,slurmd  restart these, changed or not. For condor, that kills jobs
 #   hacfg_skip=clock,hardware       leave out these groups of preflight.sh
 #   hacfg_wait=120                  the seconds that a daemon gets to answer
+#   hacfg_backups=10                the backups to keep, of those that version control could restore
 #   hacfg_root=DIR                  only copy, to DIR/HOST, with no owners, checks or daemons
 ---
 - name: Look at each host
@@ -22,12 +23,25 @@
         hacfg_forced: "{{ hacfg_restart | default('') | string | regex_findall('[\\w.-]+') }}"
         hacfg_skipped: "{{ hacfg_skip | default('') | string | regex_findall('[\\w.-]+') }}"
 
+    # ansible-core cannot read TOML, but the manifest gives each file one line of a fixed form.
+    - name: Read the folder's checksums from the manifest
+      ansible.builtin.set_fact:
+        hacfg_checksums: "{{ dict(rows | map('first') | map('from_json') | zip(rows | map('last'))) }}"
+      vars:
+        table: '(?m)^\[folders\."?{{ hacfg_folder | regex_escape }}"?\.files\]\n((?:.+\n)+)'
+        row: '(?m) = \{ path = (".*"), owner = .*, sha256 = "(\w+)" \}$'
+        rows: "{{ lookup('ansible.builtin.file', playbook_dir ~ '/manifest.toml') | regex_findall(table) | join | regex_findall(row) | map('list') | list }}"
+
+    - name: Refuse a manifest that does not match the inventory
+      ansible.builtin.fail:
+        msg: "manifest.toml and inventory.yml list different files for {{ hacfg_folder }}. Run `hacfg build`"
+      when: hacfg_checksums | sort != hacfg_files | map(attribute='path') | sort
+      any_errors_fatal: true
+
     - name: Refuse to restart an unknown service
       ansible.builtin.fail:
-        msg: "hacfg_restart takes {{ services | join(', ') }}; not {{ hacfg_forced | reject('in', services) | join(', ') }}"
-      vars:
-        services: [munge, slurmdbd, slurmctld, slurmd, sackd, condor]
-      when: hacfg_forced is not subset(services)
+        msg: "hacfg_restart takes {{ hacfg_known_services | join(', ') }}; not {{ hacfg_forced | difference(hacfg_known_services) | join(', ') }}"
+      when: hacfg_forced is not subset(hacfg_known_services)
       any_errors_fatal: true
 
     - name: Say which hosts are left out
@@ -62,7 +76,7 @@
           {% set own = hacfg_own_disks | selectattr('hosts', 'contains', inventory_hostname) | map(attribute='storage') | list %}
           {% for each in hacfg_directories + hacfg_files + hacfg_secrets %}
           {% if 'storage' in each and each.storage not in own %}mounted {{ each.storage | quote }} && {% endif %}
-          compare {{ each.path | quote }} {{ each.owner | quote }} {{ each.mode }} {{ each.sha256 | default('') }}
+          compare {{ each.path | quote }} {{ each.owner | quote }} {{ each.mode }} {{ hacfg_checksums[each.path] | default('') }}
           {% endfor %}
           ls "$prefix/var/lib/hacfg/due" | sed 's/^/due /'
           sed 's/^/record /' "$prefix/var/lib/hacfg/installed.json"; echo
@@ -78,7 +92,7 @@
           for service in {{ hacfg_services | join(' ') }}; do
             ! systemctl is-active --quiet "$service" || echo "running $service"
           done
-      register: hacfg_survey
+      register: hacfg_comparison
       check_mode: false
       changed_when: false
 
@@ -90,7 +104,7 @@
         words: [absent, new, stale, unknown-owner, unmounted, due, record, no-user, no-group, no-gid, systemd, running]
         found: >-
           {% set found = [] %}{% for word in words %}{% set _ = found.append(
-            hacfg_survey.stdout_lines | select('match', word ~ ' ') | map('replace', word ~ ' ', '', 1) | unique | list
+            hacfg_comparison.stdout_lines | select('match', word ~ ' ') | map('replace', word ~ ' ', '', 1) | unique | list
           ) %}{% endfor %}{{ found }}
 
 - name: Install accounts, folders, secrets and files
@@ -104,16 +118,18 @@
     after:
       # Other hosts may need a file on shared storage, so that is never removed.
       files: "{{ hacfg_files | rejectattr('storage', 'defined') | list }}"
+      checksums: "{{ hacfg_checksums }}"
       secrets: "{{ hacfg_secrets | map(attribute='path') | list }}"
+      retired_secrets: "{{ hacfg_retired.results | selectattr('stat.exists') | map(attribute='item') | list }}"
       services: "{{ hacfg_services }}"
-      fetches: "{{ hacfg_fetches }}"
+      fetches: "{{ hacfg_served if hacfg_configless else '' }}"
     wanted: "{{ hacfg_directories + hacfg_files + hacfg_secrets }}"
     retired: "{{ before.files | default([]) | rejectattr('path', 'in', wanted | map(attribute='path') | list) | list }}"
-    rival_keys: "{{ hacfg_compared.results | select('changed') | map(attribute='item') | list }}"
-    changing: "{{ (hacfg_files + hacfg_secrets) | selectattr('path', 'in', hacfg_found.new) | list + rival_keys + retired }}"
+    differing_keys: "{{ hacfg_compared.results | select('changed') | map(attribute='item') | list }}"
+    changing: "{{ (hacfg_files + hacfg_secrets) | selectattr('path', 'in', hacfg_found.new) | list + differing_keys + retired }}"
     steps: >-
       {{ changing | map(attribute='then') | flatten | unique | list
-         + (['restart-slurmd'] if hacfg_fetches not in ['', before.fetches | default('')] else []) }}
+         + (['restart-slurmd'] if after.fetches not in ['', before.fetches | default('')] else []) }}
     new_users: "{{ hacfg_users | selectattr('name', 'in', hacfg_found['no-user']) | list }}"
   tasks:
     - name: Refuse to go on without a key
@@ -147,9 +163,9 @@
     - name: Refuse to replace a key
       ansible.builtin.fail:
         msg: >-
-          Another key is in {{ rival_keys | map(attribute='path') | join(' and ') }}.
+          Another key is in {{ differing_keys | map(attribute='path') | join(' and ') }}.
           Copy the cluster's own into {{ hacfg_key_folder }}, or pass -e hacfg_replace_keys=true
-      when: rival_keys | length > 0 and not hacfg_replace_keys | default(false) | bool
+      when: differing_keys | length > 0 and not hacfg_replace_keys | default(false) | bool
 
     - name: Refuse to write on the bare disk
       ansible.builtin.fail:
@@ -167,6 +183,13 @@
       when: unknown | length > 0
       ignore_errors: "{{ ansible_check_mode }}"
 
+    - name: Look for the secrets that the site no longer has
+      ansible.builtin.stat:
+        path: "{{ hacfg_prefix }}{{ item }}"
+        get_checksum: false
+      loop: "{{ (before.secrets | default([]) + before.retired_secrets | default([])) | reject('in', wanted | map(attribute='path') | list) | list }}"
+      register: hacfg_retired
+
     # This comes before any change, so that a run may be interrupted at any moment.
     - name: Note what will be due, and keep a copy of what will go
       ansible.builtin.shell:
@@ -176,13 +199,23 @@
           mkdir -p "$state/due"; chmod 700 "$state"
           for step in {{ steps | map('quote') | join(' ') }}; do : >"$state/due/$step"; done
           backup=$state/backup/$(date -u +%Y%m%dT%H%M%SZ).$$
-          for path in {{ changing | map(attribute='path') | map('quote') | join(' ') }}; do
-            [ -e "$prefix$path" ] || continue
-            mkdir -p "$backup${path%/*}"; cp -pL "$prefix$path" "$backup$path"
-          done
+          # save PATH SHA256, with the checksum that an earlier run recorded. A secret has none.
+          save() {
+            [ -e "$prefix$1" ] || return 0
+            mkdir -p "$backup${1%/*}"; cp -pL "$prefix$1" "$backup$1"
+            [ "$(sha256sum <"$backup$1")" = "$2  -" ] || irreplaceable=yes
+          }
+          irreplaceable=
+          {% for each in changing %}
+          save {{ each.path | quote }} {{ (before.checksums | default({}))[each.path] | default('') | quote }}
+          {% endfor %}
+          # A backup is pruned only if all its files are as hacfg installed them.
+          [ ! -d "$backup" ] || [ -n "$irreplaceable" ] || : >"$backup/.prunable"
+          set -- "$state"/backup/*/.prunable
+          while [ -e "${1-}" ] && [ $# -gt {{ hacfg_backups | default(10) | int(10) }} ]; do rm -rf "${1%/*}"; shift; done
           # Ansible would give a folder's owner and mode to its missing parents too.
           for path in {{ hacfg_found.absent | map('quote') | join(' ') }}; do mkdir -p "$prefix${path%/*}/"; done
-      when: hacfg_found.stale | length > 0 or rival_keys | length > 0 or after != before
+      when: hacfg_found.stale | length > 0 or differing_keys | length > 0 or after != before
       changed_when: true
 
     - name: Remember what is due
@@ -223,7 +256,7 @@
         owner: "{{ omit if hacfg_prefix else item.owner }}"
         mode: "{{ item.mode }}"
         follow: true
-      loop: "{{ hacfg_secrets | selectattr('path', 'in', hacfg_found.absent) | list + rival_keys }}"
+      loop: "{{ hacfg_secrets | selectattr('path', 'in', hacfg_found.absent) | list + differing_keys }}"
       diff: false
       no_log: true
 
@@ -246,6 +279,12 @@
       ansible.builtin.debug:
         msg: "{{ item }} is left as it is. When it has no work: systemctl disable --now {{ item }}"
       loop: "{{ before.services | default([]) | reject('in', hacfg_services) | list }}"
+
+    # It may be the only copy of a key, or a daemon that was left running may still need it.
+    - name: Say which secrets the site no longer has
+      ansible.builtin.debug:
+        msg: "{{ item }} is a secret that the site no longer gives this host. Delete it once nothing needs it"
+      loop: "{{ after.retired_secrets }}"
 
     - name: Record which files are the site's
       ansible.builtin.copy:
@@ -326,47 +365,43 @@
   any_errors_fatal: true
   tags: [activate]
   vars:
-    service: munge
+    services: [munge]
     answers: "true"
   tasks:
-    # The later plays repeat this for their own `service`, and the command that shows it `answers`.
+    # The later plays repeat this for their own `services`, and the command that shows one `answers`.
     - &activate
-      name: Start, restart or reload a service
+      name: Start, restart or reload services
       vars:
         verb: >-
-          {{ 'start' if service not in hacfg_found.running
-             else 'restart' if service in hacfg_forced or 'restart-' ~ service in hacfg_due
-             else 'reload' if 'reload-' ~ service in hacfg_due
+          {{ 'start' if item not in hacfg_found.running
+             else 'restart' if item in hacfg_forced or 'restart-' ~ item in hacfg_due
+             else 'reload' if 'reload-' ~ item in hacfg_due
              else '' }}
-      when: service in hacfg_services and hacfg_found.systemd != [] and verb != ''
+      when: hacfg_found.systemd != []
       block:
         - name: Say what would be done
           ansible.builtin.debug:
-            msg: "systemctl {{ verb }} {{ service }}"
-          when: ansible_check_mode
+            msg: "systemctl {{ verb }} {{ item }}"
+          loop: &own_services "{{ hacfg_services | select('in', services) | list }}"
+          when: ansible_check_mode and verb != ''
           changed_when: true
 
-        - name: Tell systemd
+        - name: Tell systemd, and wait until the service answers
           ansible.builtin.shell:
             cmd: |
-              {% if verb == 'start' %}systemctl enable {{ service }} && {% endif %}
-              systemctl {{ verb }} {{ service }}
-          when: not ansible_check_mode
-          changed_when: true
-
-        - name: Wait until it answers, and then nothing is due
-          ansible.builtin.shell:
-            cmd: |
+              {% if verb == 'start' %}systemctl enable {{ item }} && {% endif %}
+              systemctl {{ verb }} {{ item }} || exit
               deadline=$(($(date +%s) + {{ hacfg_wait | default(120) | int }}))
               while :; do
-                systemctl is-active --quiet {{ service }} || { echo "{{ service }} has stopped" >&2; exit 1; }
+                systemctl is-active --quiet {{ item }} || { echo "{{ item }} has stopped" >&2; exit 1; }
                 { {{ answers }}; } >/dev/null && break
-                [ "$(date +%s)" -lt "$deadline" ] || { echo "{{ service }} does not answer" >&2; exit 1; }
+                [ "$(date +%s)" -lt "$deadline" ] || { echo "{{ item }} does not answer" >&2; exit 1; }
                 sleep 1
               done
-              rm -f /var/lib/hacfg/due/*-{{ service }}
-          when: not ansible_check_mode
-          changed_when: false
+              rm -f /var/lib/hacfg/due/restart-{{ item }} /var/lib/hacfg/due/reload-{{ item }}
+          loop: *own_services
+          when: not ansible_check_mode and verb != ''
+          changed_when: true
 
 - name: Activate slurmdbd, one host at a time
   hosts: hacfg_accounting
@@ -375,7 +410,7 @@
   any_errors_fatal: true
   tags: [activate]
   vars:
-    service: slurmdbd
+    services: [slurmdbd]
     answers: "! command -v sacctmgr || timeout 20 sacctmgr show cluster"
   tasks:
     - *activate
@@ -389,10 +424,10 @@
   any_errors_fatal: true
   tags: [activate]
   vars:
-    service: slurmctld
+    services: [slurmctld]
     rank: "{{ groups.hacfg_controllers.index(inventory_hostname) + 1 }}"
     answers: "scontrol ping | sed -n {{ rank }}p | grep 'is UP'"
-    returns: "{{ rank | int == 1 and hacfg_found.systemd != [] and service not in hacfg_found.running }}"
+    returns: "{{ rank | int == 1 and hacfg_found.systemd != [] and 'slurmctld' not in hacfg_found.running }}"
     backups: "{{ ansible_play_hosts_all[1:] if returns and not ansible_check_mode else [] }}"
   tasks:
     - name: Activate slurmctld with no backup in control
@@ -401,7 +436,7 @@
           ansible.builtin.command: systemctl stop slurmctld
           loop: "{{ backups }}"
           delegate_to: "{{ item }}"
-          when: &serves service in hostvars[item].hacfg_found.running | default([])
+          when: &serves "'slurmctld' in hostvars[item].hacfg_found.running | default([])"
           changed_when: true
 
         - *activate
@@ -413,22 +448,12 @@
           when: *serves
           changed_when: true
 
-- name: Activate slurmd
+- name: Activate slurmd, and every other service that has no play of its own
   hosts: hacfg_hosts
   gather_facts: false
   tags: [activate]
   vars:
-    service: slurmd
-    answers: "true"
-  tasks:
-    - *activate
-
-- name: Activate sackd
-  hosts: hacfg_hosts
-  gather_facts: false
-  tags: [activate]
-  vars:
-    service: sackd
+    services: "{{ hacfg_services | reject('in', ['munge', 'slurmdbd', 'slurmctld', 'condor']) | list }}"
     answers: "true"
   tasks:
     - *activate
@@ -440,7 +465,7 @@
   any_errors_fatal: true
   tags: [activate]
   vars:
-    service: condor
+    services: [condor]
     answers: "timeout 30 condor_status -total -pool {{ hacfg_collectors[inventory_hostname] | quote }}"
   tasks:
     - *activate
@@ -450,7 +475,7 @@
   gather_facts: false
   tags: [activate]
   vars:
-    service: condor
+    services: [condor]
     answers: "true"
   tasks:
     - *activate

@@ -96,18 +96,19 @@ class Identities:
         alike = pool.site.by_facts(block.daemon_hosts).items() if pool.has_windows else ()
         windows = HostSet.union(hosts for facts, hosts in alike if facts.system.is_windows)
         having = (windows, pool.credd_hosts, block.schedds, block.execute)
-        others = HostSet.union([block.schedds, block.execute])
-        if others.meets(block.managers.hosts):
-            others -= block.managers.hosts
-        groups: list[tuple[tuple[str, ...], HostSet]] = [((), others)]
+        managers = block.managers.hosts
+        # Kept apart, since dividing their union again would look at every host.
+        groups: list[tuple[tuple[str, ...], HostSet]] = [
+            ((), hosts - managers if hosts.meets(managers) else hosts)
+            for hosts in (block.schedds, block.execute)
+        ]
         for duty, members in zip(_LEVELS, having, strict=True):
             groups = [each for group in groups for each in _split(*group, duty, members)]
-        return [
-            (role.name, duties)
-            for duties, hosts in groups
-            for role in pool.site.roles
-            if role.hosts.meets(hosts)
-        ]
+        roles = pool.site.roles
+        kinds = (
+            (r.name, duties) for duties, hosts in groups for r in roles if r.hosts.meets(hosts)
+        )
+        return list(dict.fromkeys(kinds))
 
 
 def _split(

@@ -85,7 +85,9 @@ class Site:
             slurm = evolve(slurm, accounting=accounting, partitions=(), overrides=())
             slurm = evolve(slurm, options=(), verbatim=())
         pool = pool and evolve(pool, statements=())
-        return evolve(self, htcondor=pool, slurm=slurm, munge=Munge(), companions=(), secrets=())
+        bare = evolve(self, htcondor=pool, slurm=slurm, munge=Munge(), companions=(), secrets=())
+        bare._by_facts.update(self._by_facts)
+        return bare
 
     def facts_of(self, hosts: HostSet) -> list[Facts]:
         """The distinct facts among these hosts."""

@@ -188,7 +188,7 @@ def test_a_folder_of_another_name_is_no_change_and_a_plain_build_renames_it(tmp_
 def test_changing_one_max_time_changes_one_line(shop):
     before = shop.build(SITE).snapshot()
     after = shop.build(SITE.replace("MaxTime = 12h", "MaxTime = 6h")).snapshot()
-    checksums = {"manifest.toml", "inventory.yml"}
+    checksums = {"manifest.toml"}
     changed = {path for path in before if before[path] != after[path]} - checksums
     assert {path.split("/", 1)[-1] for path in changed} == {"etc/slurm/slurm.conf", "preflight.sh"}
     for path in changed:

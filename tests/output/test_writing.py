@@ -77,7 +77,7 @@ def test_unchanged_files_are_not_touched(shop):
     shop.build(CHANGED)
     touched = {path for path in paths if (shop.output / path).stat().st_mtime_ns}
     changed = (path for path in paths if path.endswith(("slurm.conf", "preflight.sh")))
-    assert touched == {"manifest.toml", "inventory.yml", *changed}
+    assert touched == {"manifest.toml", *changed}
 
 
 def test_files_that_are_no_longer_generated_go_and_others_stay(shop):

@@ -23,7 +23,7 @@ from hacfg.native.configuration import Record, Setting
 from hacfg.native.system import ENVIRONMENT, arguments
 from hacfg.output import manifest
 from hacfg.output.listing import read_manifest
-from hacfg.output.rollout.yaml import document
+from hacfg.output.rollout.dumper import as_yaml
 from hacfg.resolve import resolve
 from hacfg.slurm.values import time_in_seconds
 from hacfg.slurm.write import CONF
@@ -243,7 +243,7 @@ NESTED = st.recursive(
 
 @given(st.dictionaries(KEYS, NESTED, min_size=1, max_size=3))
 def test_yaml_reads_any_structure(mapping):
-    assert yaml.safe_load(document(mapping)) == mapping
+    assert yaml.safe_load(as_yaml(mapping)) == mapping
 
 
 @settings(slow, max_examples=25)

@@ -1,7 +1,7 @@
 """A file for ClusterShell's groups.d, with one source that is named after the site."""
 
 from hacfg.model.site import Site
-from hacfg.output.rollout import yaml
+from hacfg.output.rollout.dumper import as_yaml
 from hacfg.output.rollout.groups import Groups
 from hacfg.output.rollout.ranges import for_clustershell
 
@@ -19,4 +19,4 @@ def groups_file(site: Site, groups: Groups) -> str:
         name: for_clustershell(pattern for hosts in parts for pattern in hosts.patterns)
         for name, parts in members.items()
     }
-    return yaml.document({site.name: {name: nodes for name, nodes in node_sets.items() if nodes}})
+    return as_yaml({site.name: {name: nodes for name, nodes in node_sets.items() if nodes}})

@@ -1,20 +1,19 @@
-"""The groups of hosts that both tools get, under names that both take."""
+"""The groups of hosts for Ansible and ClusterShell, under names that both accept."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Iterable, Sequence
-from itertools import chain
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from attrs import evolve, frozen
 
-from hacfg.model.hostset import HostSet, Unnamed
+from hacfg.deployment.units import UNITS
+from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.native.configuration import Folder
 
-OWN = "hacfg_"  # begins the name of each group that the playbook relies on
-SERVICES = ("munge", "slurmdbd", "slurmctld", "slurmd", "sackd", "condor")
-_ANSIBLES = ("all", "ungrouped", "localhost")
+PREFIX = "hacfg_"  # begins the name of each group that the playbook relies on
+_BUILT_IN = ("all", "ungrouped", "localhost")
 
 
 @frozen
@@ -37,19 +36,19 @@ class Groups:
         running = {service for folder in folders for service in folder.bundle.services}
 
         def is_reserved(name: str) -> bool:
-            """Of a group and a host with one name, `--limit` would see only the group."""
-            return name in site.facts or name in _ANSIBLES or name.startswith(OWN)
+            """If a group had the name of a host, `--limit` would find only the group."""
+            return name in site.facts or name in _BUILT_IN or name.startswith(PREFIX)
 
-        services = _names((s for s in SERVICES if s in running), "service_", is_reserved)
-        names = _names(
+        services = _identifiers((s for s in UNITS if s in running), "service_", is_reserved)
+        names = _identifiers(
             (role.name for role in site.roles),
             "role_",
-            lambda name: is_reserved(name) or name in SERVICES or name in services.values(),
+            lambda name: is_reserved(name) or name in UNITS or name in services.values(),
         )
-        of_folder = _names((folder.name for folder in folders), "_", lambda _: False)
+        of_folder = _identifiers((folder.name for folder in folders), "_", lambda _: False)
         roles = []
         for role in sorted(site.roles, key=lambda role: role.name):
-            own = {f"{OWN}folder_{of_folder[f.name]}": f for f in folders if f.role == role.name}
+            own = {f"{PREFIX}folder_{of_folder[f.name]}": f for f in folders if f.role == role.name}
             roles.append(RoleGroup(names[role.name], own, _idle(role.hosts, own.values(), windows)))
         return cls(roles, services, windows)
 
@@ -68,22 +67,21 @@ def _windows(site: Site) -> HostSet:
 
 
 def _without(hosts: HostSet, folder: Folder) -> Folder | None:
-    if hosts:
-        named = tuple(host for host in folder.hosts if host not in hosts)
-        dynamic = folder.dynamic and Unnamed(folder.role, dynamic=True) not in hosts.unnamed
-        folder = evolve(folder, hosts=named, dynamic=dynamic)
-    return folder if folder.hosts or folder.dynamic else None
+    if not hosts:
+        return folder
+    rest = folder.host_set - hosts
+    return evolve(folder, hosts=rest.names, dynamic=bool(rest.dynamic)) if rest else None
 
 
-def _idle(hosts: HostSet, folders: Iterable[Folder], windows: Container[str]) -> HostSet:
-    lists = [folder.hosts for folder in folders]
-    if sum(map(len, lists)) == len(hosts):
+def _idle(hosts: HostSet, folders: Collection[Folder], windows: HostSet) -> HostSet:
+    if sum(len(folder.hosts) for folder in folders) == len(hosts):
         return HostSet()
-    busy = set(chain(*lists))
-    return HostSet.of(host for host in hosts if host not in busy and host not in windows)
+    return hosts - HostSet.union([windows, *(folder.host_set for folder in folders)])
 
 
-def _names(wanted: Iterable[str], prefix: str, is_taken: Callable[[str], bool]) -> dict[str, str]:
+def _identifiers(
+    wanted: Iterable[str], prefix: str, is_taken: Callable[[str], bool]
+) -> dict[str, str]:
     """An identifier for each. Those that are one already choose first, and so keep their names."""
     names: dict[str, str] = {}
     for each in sorted(wanted, key=lambda each: (not each.isidentifier(), each)):

@@ -1,46 +1,51 @@
 """Ansible's inventory: a group for each folder, which holds its variables, and groups of those."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from hacfg.model.site import Site
-from hacfg.output.rollout import yaml
-from hacfg.output.rollout.groups import OWN, Groups, RoleGroup
+from hacfg.output.rollout.dumper import as_yaml
+from hacfg.output.rollout.groups import PREFIX, Groups, RoleGroup
 from hacfg.output.rollout.ranges import for_ansible
 from hacfg.output.rollout.variables import Variables
-from hacfg.output.rollout.yaml import Value
 
 
-def inventory(site: Site, groups: Groups, files: Mapping[str, bytes]) -> str:
-    primary = site.slurm.controllers.first if site.slurm else None
-    controllers = (f for f in groups.folders.values() if "slurmctld" in f.bundle.services)
-    variables = Variables(site, files, next((f for f in controllers if primary in f.hosts), None))
+def inventory(site: Site, groups: Groups, variables: Variables) -> str:
+    of_folder = {
+        name: variables.of_folder(folder, name.removeprefix(f"{PREFIX}folder_"))
+        for name, folder in groups.folders.items()
+    }
     children = {
-        **{role.name: _role(role, variables) for role in groups.roles},
+        **{role.name: _role(role, of_folder) for role in groups.roles},
         **{name: _group(children=_running(groups, s)) for s, name in groups.services.items()},
-        f"{OWN}hosts": _group(children=_running(groups), variables=_site_wide(site, groups)),
-        **{OWN + name: _group(hosts) for name, hosts in _ranked(site, groups).items()},
+        f"{PREFIX}hosts": _group(children=_running(groups), variables=variables.of_site()),
+        **{PREFIX + name: _group(hosts) for name, hosts in _in_order(site, groups).items()},
         **{
-            name: _group(for_ansible(folder.host_set.patterns), variables=variables.of(folder))
+            name: _group(for_ansible(folder.host_set.patterns), variables=of_folder[name])
             for name, folder in groups.folders.items()
             if folder.hosts
         },
     }
-    return yaml.document({"all": {"children": children}})
+    return as_yaml({"all": {"children": children}})
 
 
 def _group(
-    hosts: Iterable[str] = (), children: Iterable[str] = (), variables: Value = None
-) -> dict[str, Value]:
-    parts = {"hosts": dict.fromkeys(hosts), "children": dict.fromkeys(children), "vars": variables}
+    hosts: Iterable[str] = (), children: Iterable[str] = (), variables: object = None
+) -> dict[str, Any]:
+    parts = {"hosts": _keys(hosts), "children": _keys(children), "vars": variables}
     return {key: part for key, part in parts.items() if part}
 
 
-def _role(role: RoleGroup, variables: Variables) -> dict[str, Value]:
+def _keys(names: Iterable[str]) -> dict[str, object]:
+    return {name: {} for name in names}
+
+
+def _role(role: RoleGroup, of_folder: Mapping[str, object]) -> dict[str, Any]:
     """The user's own inventory adds hosts to a dynamic role, so that has its folder's variables."""
     named = (name for name, folder in role.folders.items() if folder.hosts)
-    for folder in role.folders.values():
+    for name, folder in role.folders.items():
         if folder.dynamic:
-            return _group(children=named, variables=variables.of(folder))
+            return _group(children=named, variables=of_folder[name])
     return _group(for_ansible(role.idle.patterns), named)
 
 
@@ -54,7 +59,7 @@ def _running(groups: Groups, service: str | None = None) -> Iterator[str]:
             yield from (name for name, folder in own.items() if folder.hosts)
 
 
-def _ranked(site: Site, groups: Groups) -> dict[str, list[str]]:
+def _in_order(site: Site, groups: Groups) -> dict[str, list[str]]:
     """The hosts that are activated one at a time, the primary first."""
     slurm, pool = site.slurm, site.htcondor
     duties: dict[str, Iterable[str]] = {
@@ -63,17 +68,3 @@ def _ranked(site: Site, groups: Groups) -> dict[str, list[str]]:
         "managers": pool.managers.hosts if pool else (),
     }
     return {duty: [h for h in hosts if h not in groups.windows] for duty, hosts in duties.items()}
-
-
-def _site_wide(site: Site, groups: Groups) -> dict[str, Value]:
-    pool = site.htcondor
-    return {
-        "hacfg_users": [
-            {"name": name, "uid": user.uid, "gid": user.effective_gid}
-            for name, user in sorted(site.users.items())
-        ],
-        "hacfg_collectors": {h: site.endpoint(h, pool.port) for h in pool.managers.hosts}
-        if pool
-        else {},
-        "hacfg_left_out": groups.left_out,
-    }
