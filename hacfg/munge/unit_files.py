@@ -1,7 +1,8 @@
 """Reads environment files and systemd drop-ins. Nothing in them is executed."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 
 from attrs import Factory, define, frozen
 
@@ -25,7 +26,8 @@ class Variable:
     exported: bool = False  # a shell takes the line, and systemd does not
 
 
-def variables(source: Source) -> dict[str, Variable]:
+@lru_cache(maxsize=64)  # most hosts share one file
+def variables(source: Source) -> Mapping[str, Variable]:
     return {
         found[2]: Variable(found[2], _unquoted(source.span(*found.span(3))), bool(found[1]))
         for found in _ASSIGNMENT.finditer(source.text)

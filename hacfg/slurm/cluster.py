@@ -41,10 +41,11 @@ class Cluster:
     def node_addresses(self) -> dict[str, str]:
         """The `address` of each node that needs one."""
         site, nodes = self.site, self.block.nodes
-        kinds = site.by_facts(nodes).items()
+        kinds, own = site.by_facts(nodes).items(), set(nodes if site.addresses else ())
         elsewhere = (hosts for facts, hosts in kinds if facts.domain != site.domain)
-        candidates = chain(filter(nodes.__contains__, site.addresses), *elsewhere)
-        return {node: address for node in candidates if (address := self.address(node))}
+        addresses = {node: self.host_name(node) for node in chain(*elsewhere)}
+        addresses.update(pair for pair in site.addresses.items() if pair[0] in own)
+        return {node: address for node, address in addresses.items() if address != node}
 
     def host_name(self, host: str) -> str:
         """Like `address`, for options that take a name and not a number."""

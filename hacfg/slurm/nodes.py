@@ -75,7 +75,7 @@ class NodeLine(Declared):
         """NodeAddr, or else the hostnames. As written, so there may be too few or too many."""
         return hosts_of(self.record.own.get("nodeaddr")) or self.hostnames
 
-    @property
+    @cached_property
     def shape(self) -> Shape:
         own, inherited = self.record.own.get("cpus"), self.record.inherited.get("cpus")
         # Slurm looks for CPUs on both lines before it looks for Procs.
@@ -88,7 +88,7 @@ class NodeLine(Declared):
     def cpus(self) -> int:
         return self.shape.cpus
 
-    @property
+    @cached_property
     def memory(self) -> int | None:
         """RealMemory in MiB, which is 1 if it is left out. None if it does not parse."""
         value = self.get("RealMemory")

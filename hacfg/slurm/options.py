@@ -80,7 +80,7 @@ class _Checker:
 
     def block(self, options: Iterable[Assign], target: OptionTable, hosts: HostSet) -> list[Change]:
         scope = evolve(self._everyone, hosts=hosts)
-        changes = []
+        encoder, changes = SlurmValueEncoder(scope, self._site), []
         seen: dict[str, Span] = {}
         for option in options:
             if not option.is_option:
@@ -94,7 +94,7 @@ class _Checker:
                 self._report.add(given_twice(spec.name, option.key.span, seen[spec.name.lower()]))
             elif not option.appends:
                 seen[spec.name.lower()] = option.key.span
-            changes.append(SlurmValueEncoder(scope, self._site).change(option, spec))
+            changes.append(encoder.change(option, spec))
         return sorted(changes, key=lambda change: (change.name.lower(), change.appends))
 
     def _spec(self, option: Assign, target: OptionTable, scope: OptionScope) -> Spec:

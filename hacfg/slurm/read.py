@@ -114,15 +114,16 @@ def unreadable(span: Span, fix: str | None = None) -> Diagnostic:
     return error(Code.SYNTAX_ERROR, message, span, help=fix)
 
 
-def _statement(line: Line) -> Statement:
-    if include := line.include():
-        return include
+def checked_pairs(line: Line) -> list[re.Match[str]]:
+    """Raises unless the whole line is pairs."""
     pairs, stop = line.pairs()
     if stop is not None:
         raise DiagnosticError(unreadable(line.rest(stop).span))
-    return tuple(
-        Pair(
-            Word(found[1], line.span(*found.span(1))), line.part(*found.span(found.lastindex or 0))
-        )
-        for found in pairs
+    return pairs
+
+
+def _statement(line: Line) -> Statement:
+    return line.include() or tuple(
+        Pair(Word(it[1], line.span(*it.span(1))), line.part(*it.span(it.lastindex or 0)))
+        for it in checked_pairs(line)
     )

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from hacfg.diagnostics import Source
 from hacfg.native.configuration import Line, NativeFile, Record, Section, Setting
 from hacfg.native.image import SLURM_DIR
+from hacfg.native.limits import SLURM_LINES, refuse_long
 from hacfg.native.render import refuse_control_characters
-from hacfg.slurm.read import Include, read
+from hacfg.slurm.read import checked_pairs, lines
 from hacfg.syntax.tree import Text
 
 INCLUDE = "Include"
@@ -25,11 +26,13 @@ class _Conf:
         return tuple((setting.name, setting.value) for setting in _settings(entry))
 
     def decode(self, source: Source) -> list[Line]:
+        whole = Text(source.text, source.span(0, len(source.text)))
+        refuse_long(whole, SLURM_LINES)
         return [
-            ((INCLUDE, line.path.text),)
-            if isinstance(line, Include)
-            else tuple((pair.key.text, pair.value.text) for pair in line)
-            for line in read(Text(source.text, source.span(0, len(source.text))))
+            ((INCLUDE, include.path.text),)
+            if (include := line.include())
+            else tuple((pair[1], pair[3] or pair[2]) for pair in checked_pairs(line))
+            for line in lines(whole)
         ]
 
 

@@ -132,6 +132,18 @@ def no_default_memory(config: Config) -> Findings:
         )
 
 
+def _may_be_too_high(config: Config) -> bool:
+    """False if every default fits every node and every limit, as is usual."""
+
+    def amounts(prefix: str) -> list[int]:
+        keys = (f"{prefix}CPU", f"{prefix}Node")
+        values = (each for key in keys for each in (config.get(key), *config.partition_values(key)))
+        return list(filter(None, map(whole_number, values)))
+
+    bounds = [*amounts("MaxMemPer"), *(line.memory or 0 for line in config.nodes)]
+    return bool(bounds) and max(amounts("DefMemPer"), default=0) > min(bounds)
+
+
 def _too_high(config: Config, partition: Partition, default: Value) -> Iterator[Diagnostic]:
     amount, most = whole_number(default) or 0, _in_effect(config, partition, "MaxMemPer")
     lines = lines_of(config, partition)
@@ -185,7 +197,7 @@ def default_memory_too_high(config: Config) -> Findings:
         NodeName=n[1-4] CPUs=8 RealMemory=32000
         PartitionName=batch Nodes=ALL
     """
-    for partition in config.partitions:
+    for partition in config.partitions if _may_be_too_high(config) else ():
         default = _in_effect(config, partition, "DefMemPer")
         if default and (is_whole(config) or not partition.undefined):
             yield from _too_high(config, partition, default)
