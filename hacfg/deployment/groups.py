@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 from hacfg.deployment.htcondor import listeners as htcondor_listeners
 from hacfg.deployment.listener import Listener
 from hacfg.deployment.slurm import listeners as slurm_listeners
-from hacfg.deployment.slurm.daemons import daemons_of
+from hacfg.deployment.slurm.daemons import daemons_named_for
 from hacfg.deployment.state import StatePath, htcondor_state, slurm_state
 from hacfg.deployment.units import UNITS
 from hacfg.diagnostics import Report, Source
@@ -90,8 +90,8 @@ class HostGroup:
         if names is None:
             has_daemons = self.htcondor and set(self.htcondor.daemons) - {"MASTER"}
             shown = {MUNGE.name: self.munge, CONDOR.name: has_daemons}
-            of_slurm = daemons_of(self.slurm) if self.slurm else None
-            names = (*filter(shown.get, shown), *(of_slurm or ()))
+            of_slurm = daemons_named_for(self.slurm, self.image.hosts) if self.slurm else []
+            names = (*filter(shown.get, shown), *of_slurm)
         return {name: Service(unit, self) for name, unit in UNITS.items() if name in names}
 
     def runs(self, *services: str) -> bool:

@@ -1,6 +1,15 @@
 """Checks munged's flags against its release."""
 
-from hacfg.diagnostics import Code, Diagnostic, Report, Severity, did_you_mean, in_words
+from attrs import evolve
+
+from hacfg.diagnostics import (
+    Code,
+    Report,
+    did_you_mean,
+    error,
+    in_words,
+    warning,
+)
 from hacfg.munge.config import Config
 from hacfg.munge.flags import FLAGS, Flag, FlagSpec, completions
 
@@ -9,25 +18,15 @@ def audit(config: Config, report: Report) -> None:
     if config.image.generated:
         return
     # munged stops at any of these mistakes, but only if it is given them.
-    for flags, severity in ((config.flags, Severity.ERROR), (config.unread, Severity.WARNING)):
+    for flags, grade in ((config.flags, error), (config.unread, warning)):
         effect = "munged refuses to start" + ("" if flags is config.flags else " once it gets this")
         for before, flag in zip((None, *flags), flags, strict=False):
             if before and not before.spec and not flag.name.startswith("-"):
                 continue  # the argument of a flag that has just been reported
             if problem := _problem(flag, config):
                 rule, message, fix = problem
-                report.add(
-                    Diagnostic(
-                        severity,
-                        rule,
-                        message,
-                        flag.span,
-                        consequence=effect,
-                        help=fix,
-                        hosts=config.image.hosts,
-                        option=flag.name,
-                    )
-                )
+                found = grade(rule, message, flag.span, consequence=effect, help=fix)
+                report.add(evolve(found, hosts=config.image.hosts, option=flag.name))
 
 
 def _problem(flag: Flag, config: Config) -> tuple[Code, str, str] | None:

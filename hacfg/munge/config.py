@@ -1,13 +1,11 @@
-"""munged's effective command line on one host. Rules import all that they need from here."""
+"""munged's effective command line on one host."""
 
 from attrs import frozen
 
 from hacfg.diagnostics import Span
 from hacfg.model.version import Version
-from hacfg.munge.flags import FLAGS, Flag, FlagSpec
+from hacfg.munge.flags import Flag
 from hacfg.native.image import Image
-
-__all__ = ["FLAGS", "Config", "Flag", "FlagSpec"]
 
 
 @frozen(eq=False, kw_only=True)

@@ -64,10 +64,6 @@ class Cluster:
         return records.nodes(self)
 
     @cached_property
-    def node_values(self) -> list[records.Values]:
-        return records.node_values(self)
-
-    @cached_property
     def partition_values(self) -> list[records.Values]:
         return records.partition_values(self)
 

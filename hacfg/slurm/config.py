@@ -12,7 +12,7 @@ from hacfg.native.image import Image
 from hacfg.slurm import defaults, devices
 from hacfg.slurm.devices import GresLine, Switch
 from hacfg.slurm.file import File, Record, canonical
-from hacfg.slurm.nodes import Gres, NodeLine, NodeSet, Partition, Shape, inventory
+from hacfg.slurm.nodes import Gres, NodeGroup, NodeLine, Partition, Shape, inventory
 from hacfg.slurm.parse import parse
 from hacfg.slurm.read import Include
 from hacfg.slurm.services import (
@@ -35,7 +35,6 @@ __all__ = [
     "Gres",
     "GresLine",
     "NodeLine",
-    "NodeSet",
     "Partition",
     "Record",
     "Shape",
@@ -200,7 +199,7 @@ class Config:
         return inventory(self.slurm).has_repeats
 
     @property
-    def node_sets(self) -> tuple[NodeSet, ...]:
+    def node_sets(self) -> tuple[NodeGroup, ...]:
         return inventory(self.slurm).node_sets
 
     @property

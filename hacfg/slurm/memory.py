@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from hacfg.slurm import records
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.nodes import SHAPE_KEYS, shape_of
 from hacfg.slurm.values import c_integer
@@ -9,12 +10,13 @@ from hacfg.slurm.values import c_integer
 
 def is_known(cluster: Cluster) -> bool:
     """Whether every node has a RealMemory. Slurm gives the others 1 MB."""
-    return bool(cluster.block.nodes) and all("RealMemory" in line for line in cluster.node_values)
+    lines = records.node_values(cluster)
+    return bool(cluster.block.nodes) and all("RealMemory" in line for line in lines)
 
 
 def per_cpu(cluster: Cluster) -> int:
     """The most with which a job on all the CPUs of any node fits that node, and every limit."""
-    nodes = [(_for_jobs(line), _cpus(line)) for line in cluster.node_values]
+    nodes = [(_for_jobs(line), _cpus(line)) for line in records.node_values(cluster)]
     most_cpus = max((cpus for _, cpus in nodes), default=1)
     shares = [*(memory // cpus for memory, cpus in nodes), *_limits(cluster, most_cpus)]
     return min(shares, default=0)

@@ -118,7 +118,6 @@ class NodeGroup(Declared):
 
 
 Partition = NodeGroup
-NodeSet = NodeGroup
 
 
 def hosts_of(value: Value | None) -> tuple[str, ...]:
@@ -204,7 +203,7 @@ class Inventory:
         return names
 
     @cached_property
-    def node_sets(self) -> tuple[NodeSet, ...]:
+    def node_sets(self) -> tuple[NodeGroup, ...]:
         return tuple(self._group(line, {}) for line in self._records("NodeSet"))
 
     @cached_property

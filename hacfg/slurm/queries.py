@@ -1,12 +1,7 @@
 """Short questions about a config's release, nodes and partitions."""
 
-from collections.abc import Iterable
-from typing import TypeVar
-
 from hacfg.slurm.config import Config, NodeLine, Partition, Value
 from hacfg.slurm.restrictions import names_any
-
-Key = TypeVar("Key")
 
 
 def since(config: Config, release: str) -> bool:
@@ -52,10 +47,3 @@ def first_restriction(config: Config, key: str) -> Value | None:
 
 def lines_of(config: Config, partition: Partition) -> list[NodeLine]:
     return list(filter(None, config.by_line(partition.nodes)))
-
-
-def grouped(pairs: Iterable[tuple[Key, str]]) -> dict[Key, list[str]]:
-    groups: dict[Key, list[str]] = {}
-    for key, name in pairs:
-        groups.setdefault(key, []).append(name)
-    return groups

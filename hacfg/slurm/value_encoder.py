@@ -20,7 +20,7 @@ from hacfg.native.value_encoder import (
 )
 from hacfg.resolve import hooks
 from hacfg.resolve.names import evaluate, site_hosts
-from hacfg.slurm.values import c_integer, time_in_seconds
+from hacfg.slurm.values import boolean, c_integer, time_in_seconds
 from hacfg.syntax.tree import Text, Value, Word, items_of
 
 # These give one name for each node, in order.
@@ -53,15 +53,11 @@ class SlurmValueEncoder(ValueEncoder):
         return items
 
     def may_repeat(self, spec: Spec) -> bool:
-        return bool(spec.repeats) and self.audience.reached(spec.repeats) == [
-            *self.audience.versions
-        ]
+        since = spec.repeats
+        return since is not None and all(it.at_least(since) for it in self.audience.versions)
 
     def native_boolean(self, value: Text, spec: Spec) -> bool:
-        words = (
-            ("0", "1") if spec.digits else ("yes", "up", "true", "1", "no", "down", "false", "0")
-        )
-        return value.text.lower() in words
+        return value.text in ("0", "1") if spec.digits else boolean(value.text) is not None
 
     def native_number(self, value: Text, spec: Spec) -> Fraction:
         if spec.type == "float" and DECIMAL.fullmatch(value.text):

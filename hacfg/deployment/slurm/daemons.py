@@ -11,6 +11,7 @@ from hacfg.slurm.config import Config, File, NodeLine, Value
 from hacfg.slurm.nodes import inventory
 from hacfg.slurm.services import SLURMDBD_CONF
 
+SLURMDBD_HOST_KEYS = ("DbdHost", "DbdBackupHost")
 _NO_DATABASE = ("accounting_storage/none", "accounting_storage/filetxt")
 
 
@@ -93,23 +94,16 @@ def has_several_hosts(config: Config) -> bool:
     return False
 
 
-def _slurmdbd_names(file: File | None) -> set[str]:
-    values = (file.get(key) for key in ("DbdHost", "DbdBackupHost")) if file else ()
-    return {short(value.text) for value in values if value}
-
-
-def daemons_of(config: Config) -> set[str] | None:
-    """Which daemons an image's hosts run. None if nothing tells, as for a role's folder."""
-    image = config.image
-    if image.services is not None:
-        return set(image.services)
-    hosts = set(map(short, image.hosts))
+def daemons_named_for(config: Config, hosts: Iterable[str]) -> list[str]:
+    """The daemons that the files put on these hosts. Files do not show the other services."""
+    names = set(map(short, hosts))
+    accounting = filter(None, (config.get(key, SLURMDBD_CONF) for key in SLURMDBD_HOST_KEYS))
     runs = {
-        "slurmctld": hosts & controller_names(config),
-        "slurmd": any(node_on(config, host) for host in hosts),
-        "slurmdbd": hosts & _slurmdbd_names(config.slurmdbd),
+        "slurmctld": names & controller_names(config),
+        "slurmd": any(node_on(config, name) for name in names),
+        "slurmdbd": names & {short(value.text) for value in accounting},
     }
-    return {daemon for daemon, found in runs.items() if found} or None
+    return [daemon for daemon, found in runs.items() if found]
 
 
 def clusters(configs: Iterable[Config]) -> Iterator[list[Config]]:

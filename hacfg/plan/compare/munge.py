@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from hacfg.munge.config import FLAGS, Config
+from hacfg.munge.config import Config
+from hacfg.munge.flags import FLAGS
 from hacfg.munge.services import MUNGE
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from hacfg.deployment import Deployment
 from hacfg.deployment.groups import HostGroup
 from hacfg.diagnostics import Label, Span, in_words
-from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
 from hacfg.rules.registry import Findings, error, rule, slurm_host_rule, slurm_rule, warning
 from hacfg.rules.reporting import by_release
@@ -40,10 +39,6 @@ def _listed(keys: list[str]) -> str:
     return in_words(f"`{key}`" for key in keys)
 
 
-def _needs_the_file(version: Version) -> bool:
-    return not version.at_least("23.02")
-
-
 @rule
 def slurm_cgroup_conf_missing(deployment: Deployment) -> Findings:
     """Before 23.02, a cgroup plugin cannot load without cgroup.conf.
@@ -65,8 +60,8 @@ def slurm_cgroup_conf_missing(deployment: Deployment) -> Findings:
     """
     supplied = {config.slurm for config in deployment.slurm if config.cgroup}
     for config in (each for each in deployment.slurm if not each.cgroup):
-        report, keys = by_release(config, _needs_the_file), _cgroup_options(config)
-        group = deployment.group_of(config.image)
+        report = by_release(config, lambda version: not version.at_least("23.02"))
+        keys, group = _cgroup_options(config), deployment.group_of(config.image)
         if not keys or not report or not _stands_for_nodes(config, group, supplied):
             continue
         if not config.image.files.shows(f"{SLURM_DIR}/{CGROUP_CONF}"):
@@ -216,12 +211,10 @@ def over_memory_kill_unusable(config: Config) -> Findings:
 
 
 def _memory_constraint(config: Config) -> Value | None:
-    file = config.cgroup
-    if not file or "cgroup" not in (config.plugin("TaskPlugin") or ""):
+    is_disabled = config.option("CgroupPlugin", CGROUP_CONF) == "disabled"
+    if is_disabled or "cgroup" not in (config.plugin("TaskPlugin") or ""):
         return None
-    if (plugin := file.get("CgroupPlugin")) and plugin.text == "disabled":
-        return None
-    limits = map(file.get, ("ConstrainRAMSpace", "ConstrainSwapSpace"))
+    limits = (config.get(key, CGROUP_CONF) for key in ("ConstrainRAMSpace", "ConstrainSwapSpace"))
     return next((each for each in limits if each and each.boolean), None)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hacfg.deployment.groups import HostGroup
 from hacfg.deployment.paths import normalized
 from hacfg.deployment.slurm.daemons import (
+    SLURMDBD_HOST_KEYS,
     controller_key,
     has_backup,
     has_several_hosts,
@@ -65,7 +66,7 @@ def _daemon_host_names(config: Config) -> Iterator[tuple[str, str, Span, str]]:
     for rank, each in enumerate(config.controllers):
         for name in each.name.split(","):
             yield controller_key(config, rank), name, each.span, "slurmctld"
-    for key in ("DbdHost", "DbdBackupHost"):
+    for key in SLURMDBD_HOST_KEYS:
         if value := config.get(key, SLURMDBD_CONF):
             yield key, value.text, value.span, "slurmdbd"
 

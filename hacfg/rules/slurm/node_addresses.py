@@ -17,7 +17,7 @@ from hacfg.model.site import Site
 from hacfg.rules.registry import Findings, error, rule, slurm_rule
 from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, NodeLine, Value
-from hacfg.slurm.queries import grouped, has_dynamic_nodes, knows_all_nodes, since
+from hacfg.slurm.queries import has_dynamic_nodes, knows_all_nodes, since
 from hacfg.slurm.values import expand_hosts
 
 
@@ -195,16 +195,17 @@ def node_on_loopback(config: Config) -> Findings:
     if site := config.image.site:
         hosts.update(map(short, site.slurm.hosts) if site.slurm else ())
     # A node on loopback may be one of several slurmd on the controller's host, whatever its name.
-    pairs = ((node.line, node.name) for node in local if not _has_site_address(config, node))
-    for line, names in grouped(pairs).items() if len(hosts) > 1 else ():
+    unchecked = (node for node in local if not _has_site_address(config, node))
+    for line, some in grouped_by(unchecked, attrgetter("line")).items() if len(hosts) > 1 else ():
+        value = _address_value(line)
         is_remote = bool(controllers) and not line.get("Port")
         is_remote &= (controllers | {"localhost"}).isdisjoint(map(short, line.hostnames))
         yield graded(is_remote)(
-            f"`{_address_value(line).name}` gives {describe(names)} a loopback address",
-            _address_value(line).span,
+            f"`{value.name}` gives {describe(it.name for it in some)} a loopback address",
+            value.span,
             consequence="every other host of the cluster calls itself in place of the node",
             help="set `NodeAddr` to its address on the network",
-            option=_address_value(line).name,
+            option=value.name,
         )
 
 
