@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 from attrs import field, frozen
 
 from hacfg.diagnostics import secrecy
 
 _NEARBY = 2000  # characters
+F = TypeVar("F", bound=Callable[..., object])
 
 
 @frozen(eq=False)
 class Source:
     name: str
     text: str = field(repr=False)
+    results: dict[object, Any] = field(factory=dict, init=False, repr=False)  # of `per_source`
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -40,6 +44,18 @@ class Source:
 
     def span(self, start: int, end: int) -> Span:
         return Span(self, start, end)
+
+
+def per_source(function: F) -> F:
+    """Caches on the first argument, so that an editor's old texts take their results with them."""
+
+    @wraps(function)
+    def cached(source: Source, *arguments: object) -> object:
+        if (key := (function, arguments)) not in source.results:
+            source.results[key] = function(source, *arguments)
+        return source.results[key]
+
+    return cast(F, cached)
 
 
 @frozen

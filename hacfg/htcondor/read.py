@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import TypeAlias
 
 from attrs import frozen
 
-from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Source, error
+from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Source, error, per_source
 from hacfg.native.limits import HTCONDOR_LINES, refuse_long
 from hacfg.native.lookalikes import lookalike_fix
 from hacfg.syntax.tree import Text, Word
@@ -96,7 +95,7 @@ def read(whole: Text) -> list[Statement]:
     return statements
 
 
-@lru_cache(maxsize=512)
+@per_source
 def statements_of(source: Source) -> tuple[Statement | Unreadable, ...]:
     """A whole file, read once however many hosts have it."""
     whole = Text(source.text, source.span(0, len(source.text)))

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterable
-from functools import lru_cache
 
 from hacfg.checks.pages import pages
-from hacfg.diagnostics import Diagnostic, Source, did_you_mean
+from hacfg.diagnostics import Diagnostic, Source, did_you_mean, per_source
 
 _RULES = r"[ \t]+([\w-]+(?:[ \t]*,[ \t]*[\w-]+)*)"
 _HERE = re.compile(rf"#[ \t]*hacfg:[ \t]*ignore{_RULES}")
@@ -39,7 +38,7 @@ def is_ignored(finding: Diagnostic, ignored: Collection[str]) -> bool:
     return finding.rule in everywhere or finding.rule in _names(_HERE.findall(nearby))
 
 
-@lru_cache(maxsize=16)
+@per_source
 def _ignored_in(source: Source) -> set[str] | None:
     """None if it has no comment for hacfg. A large file may have a finding on every line."""
     return _names(_EVERYWHERE.findall(source.text)) if "hacfg:" in source.text else None

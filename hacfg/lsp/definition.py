@@ -39,7 +39,7 @@ def _files_named(slot: Slot, files: Files) -> Iterator[Span]:
     path = written if is_raw else slot.outline.expanded(Template(string.text[1:-1], string))
     if not isinstance(path, Text):
         return
-    reach, plain = Reading.start(known.root, files, known.allowed), beside(string, path.text)
+    sandbox, plain = Reading.start(known.root, files, known.allowed), beside(string, path.text)
     with suppress(*REFUSALS):
-        found = [plain] if reach.has(plain) else Globs(reach).matches(path.text, string)
+        found = [plain] if sandbox.has(plain) else Globs(sandbox).matches(path.text, string)
         yield from map(Span.of_file, found)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +13,9 @@ from hacfg.lsp.files import Files, real
 from hacfg.resolve.sandbox import Folders, ReadSandbox, SiteFile
 from hacfg.syntax.files import decode
 from hacfg.syntax.parser import parse
+from hacfg.syntax.tree import Statement
+
+Trees = dict[tuple[str, str], Sequence[Statement]]  # by a file's name and text
 
 _MOST_LINES_DROPPED = 20
 
@@ -23,24 +26,46 @@ class Reading(ReadSandbox):
 
     root: Path
     files: Files
-    mends: bool  # whether lines with a syntax error are left out
+    drops_bad_lines: bool  # those with a syntax error
+    earlier_trees: Trees  # of the site's last reading
+    trees: Trees = field(factory=dict)
     named_at: dict[Path, Span] = field(factory=dict)  # where each file was first asked for
     _stamps: dict[Path, Hashable] = field(factory=dict)
     _contents: dict[Path, bytes] = field(factory=dict)
 
     @classmethod
     def start(
-        cls, root: Path, files: Files, allow_read: Folders, *, mends: bool = False
+        cls,
+        root: Path,
+        files: Files,
+        allow_read: Folders,
+        *,
+        after: Reading | None = None,
+        drops_bad_lines: bool = False,
     ) -> Reading:
-        reach = ReadSandbox.around(root, allow_read)
-        return cls(home=reach.home, allowed=reach.allowed, root=root, files=files, mends=mends)
+        sandbox = ReadSandbox.around(root, allow_read)
+        return cls(
+            home=sandbox.home,
+            allowed=sandbox.allowed,
+            root=root,
+            files=files,
+            drops_bad_lines=drops_bad_lines,
+            earlier_trees=after.trees if after else {},
+        )
 
     def first_file(self) -> SiteFile:
         """Raises as `SiteFile.open` does."""
         self._note(self.root)
         buffer = self.files.buffers.get(real(self.root))
         source = buffer.source if buffer else SiteFile.open(self.root, self.allowed)
-        return SiteFile(source.name, _mended(source) if self.mends else source.text, self)
+        text = _without_bad_lines(source) if self.drops_bad_lines else source.text
+        return SiteFile(source.name, text, self)
+
+    def parse(self, source: Source) -> Sequence[Statement]:
+        if (key := (source.name, source.text)) not in self.trees:
+            # A plain Source, or the tree would keep this reading, and so all before it, alive.
+            self.trees[key] = self.earlier_trees.get(key) or parse(Source(*key))
+        return self.trees[key]
 
     def is_current(self, files: Files) -> bool:
         return all(files.stamp(path) == stamp for path, stamp in [*self._stamps.items()])
@@ -52,8 +77,9 @@ class Reading(ReadSandbox):
     def read(self, path: Path, span: Span) -> bytes:
         if path not in self._contents:
             content = self._newest(path, span)
-            is_mended = self.mends and path.suffix == ".hac"
-            self._contents[path] = _mended(decode("", content)).encode() if is_mended else content
+            if self.drops_bad_lines and path.suffix == ".hac":
+                content = _without_bad_lines(decode("", content)).encode()
+            self._contents[path] = content
             self.named_at.setdefault(real(path), span)
         return self._contents[path]
 
@@ -67,7 +93,7 @@ class Reading(ReadSandbox):
         buffer = self.files.buffers.get(real(path))
         if not buffer:
             return super().read(path, span)
-        with suppress(OSError):  # it need not be on disk, but it must be in reach
+        with suppress(OSError):  # it need not be on disk, but it must be in the sandbox
             self.admit(path, span)
         return buffer.content
 
@@ -76,14 +102,14 @@ class Reading(ReadSandbox):
             self._stamps[path] = self.files.stamp(path)
 
 
-def _mended(source: Source) -> str:
+def _without_bad_lines(source: Source) -> str:
     """With blanks in the place of each line that stops the parser, so the rest stays put."""
     lines = source.text.split("\n")
     for _ in range(_MOST_LINES_DROPPED):
         try:
             parse(Source(source.name, "\n".join(lines)))
             break
-        except DiagnosticError as mistake:
-            index = (mistake.diagnostic.line or 1) - 1
+        except DiagnosticError as failure:
+            index = (failure.diagnostic.line or 1) - 1
             lines[index] = " " * len(lines[index])
     return "\n".join(lines)

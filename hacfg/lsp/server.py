@@ -27,7 +27,7 @@ from hacfg.lsp.sites import Sites
 from hacfg.lsp.slot import Slot
 from hacfg.syntax.formatter import formatted
 
-_PAUSE = 0.15  # seconds without a keystroke, before a check
+_PAUSE = 0.05  # seconds without a keystroke, before a check
 _POLL = 1.0  # seconds between looks at the disk, which not every editor watches for its server
 
 _AtCursor = types.CompletionParams | types.HoverParams | types.DefinitionParams
@@ -130,9 +130,9 @@ class _Session:
                 findings = await asyncio.to_thread(self._checker.findings, files)
                 if files is self._files:  # or they are about a text that is gone
                     self._publish(findings)
-            except Exception as fault:  # a bug in one rule must not end the checking for good
+            except Exception as failure:  # a bug in one rule must not end the checking for good
                 logging.getLogger(__name__).exception("the check failed")
-                message = f"hacfg could not check this text: {fault!r}"
+                message = f"hacfg could not check this text: {failure!r}"
                 self._server.window_show_message(
                     types.ShowMessageParams(types.MessageType.Error, message)
                 )
@@ -156,7 +156,7 @@ class _Session:
         if not buffer:
             return None
         offset = self._messages.ruler.offset(buffer.source, params.position)
-        return Slot.at(buffer.source, offset, self._sites.outlines([buffer], self._files)[0])
+        return Slot.at(buffer.source, offset, self._sites.outline(buffer, self._files))
 
     def _complete(self, params: types.CompletionParams) -> types.CompletionList | None:
         slot = self._slot(params)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from threading import Lock
 
@@ -19,29 +20,35 @@ class _Candidate:
     """A file, taken as the first of a site."""
 
     def __init__(self, path: Path, allow_read: Sequence[Path]) -> None:
-        self.path, self._allow_read = path, allow_read
-        self._glance: Reading | None = None
+        self._start = partial(Reading.start, path, allow_read=allow_read)
+        self._reading: Reading | None = None
         self._may_include = False
         self._newest: Outline | None = None
         self._best: Outline | None = None
 
+    def reading(self, files: Files) -> Reading:
+        """A new one only if something that the last one read has changed."""
+        if not (self._reading and self._reading.is_current(files)):
+            self._reading = self._start(files, after=self._reading)
+            self._may_include, self._newest = False, None
+            with suppress(*REFUSALS):
+                self._may_include = "include" in self._reading.first_file().text
+        return self._reading
+
     def outline(self, files: Files) -> Outline:
         """The last that was whole. Failing that, one of the lines that can be read."""
-        if not (self._best and self._newest and self._newest.reading.is_current(files)):
-            self._newest = Outline(Reading.start(self.path, files, self._allow_read))
+        reading = self.reading(files)
+        if not (self._best and self._newest):
+            self._newest = Outline(reading)
             if self._newest.is_whole:
                 self._best = self._newest
-            elif not self._best or self._best.reading.mends:
-                self._best = Outline(Reading.start(self.path, files, self._allow_read, mends=True))
+            elif not self._best or self._best.reading.drops_bad_lines:
+                self._best = Outline(self._start(files, drops_bad_lines=True))
         return self._best
 
     def includes(self, files: Files) -> set[Path]:
-        if not (self._glance and self._glance.is_current(files)):  # most files need no parsing
-            self._glance = Reading.start(self.path, files, self._allow_read)
-            self._may_include = False
-            with suppress(*REFUSALS):
-                self._may_include = "include" in self._glance.first_file().text
-        if not self._may_include:
+        self.reading(files)
+        if not self._may_include:  # most files need no parsing
             return set()
         return {*self.outline(files).includes, *(self._newest.includes if self._newest else ())}
 
@@ -58,20 +65,31 @@ class Sites:
     def search_again(self, workspace: Sequence[Path]) -> None:
         self._workspace, self._is_searched = workspace, False
 
-    def outlines(self, buffers: Iterable[Buffer], files: Files) -> list[Outline]:
-        """Of the sites that these buffers are part of, with each one's nearest first."""
+    def readings(self, files: Files) -> list[Reading]:
+        """The newest, of each site that an open buffer is part of."""
         with self._lock:
-            paths = [real(buffer.path) for buffer in buffers]
-            if not self._is_searched or not self._candidates.keys() >= set(paths):
-                self._search(files)
-            fileless = {path for path, buffer in files.buffers.items() if not buffer.has_file}
-            includes = {
-                path: candidate.includes(files)
-                for path, candidate in self._candidates.items()
-                if path not in fileless
-            }
-            roots = dict.fromkeys(root for path in paths for root in _roots_of(path, includes))
-            return [self._candidates[root].outline(files) for root in roots]
+            sites = self._sites_of(files.buffers.values(), files)
+            for site in sites:
+                site.outline(files)  # to fall back on, should the next text not parse
+            return [site.reading(files) for site in sites]
+
+    def outline(self, buffer: Buffer, files: Files) -> Outline:
+        """Of the nearest site that a buffer is part of."""
+        with self._lock:
+            return self._sites_of([buffer], files)[0].outline(files)
+
+    def _sites_of(self, buffers: Iterable[Buffer], files: Files) -> list[_Candidate]:
+        paths = [real(buffer.path) for buffer in buffers]
+        if not self._is_searched or not self._candidates.keys() >= set(paths):
+            self._search(files)
+        fileless = {path for path, buffer in files.buffers.items() if not buffer.has_file}
+        includes = {
+            path: candidate.includes(files)
+            for path, candidate in self._candidates.items()
+            if path not in fileless
+        }
+        roots = dict.fromkeys(root for path in paths for root in _roots_of(path, includes))
+        return [self._candidates[root] for root in roots]
 
     def _search(self, files: Files) -> None:
         self._is_searched = True

@@ -1,6 +1,6 @@
 """The blocks that describe the site itself, whichever scheduler runs on it."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import NewType
@@ -90,7 +90,7 @@ class Network(Declaration):
     inbound: bool = True
 
 
-@cache
+@lru_cache(maxsize=1024)
 def pure_path(path: str) -> PurePath:
     return PurePosixPath(path) if path.startswith("/") else PureWindowsPath(path)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import lru_cache
 
 from attrs import field, frozen
 
@@ -12,12 +12,12 @@ from hacfg.diagnostics import NOWHERE, Span
 PATTERN = r"[0-9]{1,4}\.[0-9]{1,4}(?:\.[0-9]{1,4})?"
 
 
-@cache
+@lru_cache(maxsize=1024)
 def _numbers(text: str) -> tuple[int, ...]:
     return tuple(map(int, text.split(".")))
 
 
-@cache
+@lru_cache(maxsize=1024)
 def _at_least(version: str, release: str) -> bool:
     return _numbers(version) >= _numbers(release)[: len(_numbers(version))]
 

@@ -74,19 +74,21 @@ def _encode(entry: Entry, native: Format) -> tuple[str, list[Line]]:
         refuse_control_characters(entry.text, allowed="\t\n")
         if entry.text.rstrip().endswith("\\"):
             raise ValueError("a final backslash would swallow the next line")
-        return entry.text, _decode(entry.text + "\n", native.decode) or []
+        return entry.text, _decode_entry(entry.text + "\n", native.decode) or []
     text, meaning = native.encode(entry), [native.meaning(entry)]
-    if _decode(text + "\n", native.decode) != meaning:
+    if _decode_entry(text + "\n", native.decode) != meaning:
         raise ValueError("it would be read back as something else")
     return text, meaning
 
 
-@lru_cache(maxsize=1024)  # most lines stand in several files
 def _decode(text: str, decode: Callable[[Source], list[Line]]) -> list[Line] | None:
     try:
         return decode(Source("", text))
     except DiagnosticError:
         return None
+
+
+_decode_entry = lru_cache(maxsize=1024)(_decode)  # most stand in several files
 
 
 def refuse_control_characters(value: str, allowed: str = "\t") -> None:

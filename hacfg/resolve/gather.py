@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
 from typing import Any, get_args, get_origin
 
 import attrs
@@ -48,13 +50,7 @@ def _schema(model: type[Declaration]) -> Schema:
     )
 
 
-_SCHEMAS: dict[type[Declaration], Schema] = {}
-
-
-def schema_of(model: type[Declaration]) -> Schema:
-    if model not in _SCHEMAS:
-        _SCHEMAS[model] = _schema(model)
-    return _SCHEMAS[model]
+schema_of: Callable[[type], Schema] = cache(_schema)
 
 
 def _is_host_set(field: attrs.Attribute[Any]) -> bool:

@@ -12,8 +12,8 @@ from hacfg.resolve.sandbox import ReadSandbox, beside, on_disk
 
 
 class Globs:
-    def __init__(self, reach: ReadSandbox) -> None:
-        self._reach = reach
+    def __init__(self, sandbox: ReadSandbox) -> None:
+        self._sandbox = sandbox
         self._entries = limits.Budget(
             limits.GLOB_ENTRIES,
             "the site's globs look at more than {} files and folders",
@@ -50,16 +50,16 @@ class Globs:
     def _named(self, folder: Path, pattern: str, span: Span) -> list[Path]:
         real, names = self._admit_folder(folder, span), []
         with suppress(OSError):
-            names = self._reach.names_in(real) if real else []
+            names = self._sandbox.names_in(real) if real else []
         self._entries.spend(len(names), span)
         shown = (name for name in names if pattern.startswith(".") or not name.startswith("."))
         return [folder / name for name in shown if fnmatchcase(name, pattern)]
 
     def _admit_folder(self, path: Path, span: Span) -> Path | None:
         with suppress(OSError):
-            real = self._reach.admit(path, span)
+            real = self._sandbox.admit(path, span)
             return real if real.is_dir() else None
         return None
 
     def _exists(self, path: Path, span: Span) -> bool:
-        return bool(self._admit_folder(path.parent, span)) and self._reach.has(path)
+        return bool(self._admit_folder(path.parent, span)) and self._sandbox.has(path)

@@ -29,7 +29,6 @@ from hacfg.syntax.input_limits import (
     nested_too_deeply,
     token_budget,
 )
-from hacfg.syntax.parser import parse
 from hacfg.syntax.tree import Assign, Block, Include, Let, Statement, Text
 
 
@@ -47,7 +46,7 @@ class _File:
 class Loader:
     """Reads and parses a file once, but counts it as often as it is included."""
 
-    _reach: ReadSandbox
+    _sandbox: ReadSandbox
     _globs: Globs
 
     def __init__(self, constants: Constants, report: Report) -> None:
@@ -65,8 +64,8 @@ class Loader:
 
     def load(self, source: Source) -> list[Statement]:
         """From a site's first file."""
-        self._reach = ReadSandbox.of(source)
-        self._globs = Globs(self._reach)
+        self._sandbox = ReadSandbox.of(source)
+        self._globs = Globs(self._sandbox)
         return self._load(self._counted(_File(source), Span.of_file(source.name)), depth=0)
 
     def _counted(self, file: _File, span: Span) -> _File:
@@ -86,7 +85,7 @@ class Loader:
     def _parse(self, source: Source) -> Sequence[Statement]:
         if source not in self._parsed:
             try:
-                self._parsed[source] = parse(source)
+                self._parsed[source] = self._sandbox.parse(source)
             except DiagnosticError as mistake:
                 self._report.add(mistake.diagnostic)
                 self._parsed[source], self.complete = (), False
@@ -124,7 +123,7 @@ class Loader:
 
     def _file(self, path: Path, span: Span) -> _File:
         if path not in self._files:
-            self._files[path] = _File(decode(str(path), self._reach.read(path, span)))
+            self._files[path] = _File(decode(str(path), self._sandbox.read(path, span)))
         if self._files[path].real in self._open:
             message = f"`{path}` includes itself"
             raise DiagnosticError(error(Code.CYCLE, message, span, help="delete this include"))

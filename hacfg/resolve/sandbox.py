@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from shlex import quote
 from typing import TypeAlias
@@ -13,11 +13,13 @@ from attrs import frozen
 
 from hacfg.diagnostics import Code, DiagnosticError, Source, Span, did_you_mean, error
 from hacfg.syntax.files import check_size, decode, read_bytes
+from hacfg.syntax.parser import parse
+from hacfg.syntax.tree import Statement
 
 Folders: TypeAlias = Iterable[str | os.PathLike[str]]
 
 
-@frozen
+@frozen(eq=False)
 class ReadSandbox:
     """The site's repository, and the folders that were allowed besides. No path here is a link."""
 
@@ -33,7 +35,7 @@ class ReadSandbox:
 
     @classmethod
     def of(cls, source: Source) -> ReadSandbox:
-        return source.reach if isinstance(source, SiteFile) else cls.around(Path(source.name))
+        return source.sandbox if isinstance(source, SiteFile) else cls.around(Path(source.name))
 
     def admit(self, path: Path, span: Span) -> Path:
         """Resolves a path. Raises DiagnosticError if it leaves the sandbox, or OSError."""
@@ -54,6 +56,10 @@ class ReadSandbox:
             return _within_limit(self.admit(path, span), path, span)
         except OSError as failure:
             raise self.unreadable(path, failure, span) from None
+
+    def parse(self, source: Source) -> Sequence[Statement]:
+        """An editor reuses the trees of the files that have not changed."""
+        return parse(source)
 
     def names_in(self, folder: Path) -> list[str]:
         """Of a folder that was admitted. An editor adds the files that it has yet to save."""
@@ -91,16 +97,16 @@ class ReadSandbox:
 class SiteFile(Source):
     """A site's first file, with what the site may read."""
 
-    reach: ReadSandbox
+    sandbox: ReadSandbox
 
     @classmethod
     def open(cls, path: Path, allow_read: Folders = ()) -> SiteFile:
         """Raises OSError, DiagnosticError or OverLimit."""
-        reach, whole = ReadSandbox.around(path, allow_read), Span.of_file(path)
+        sandbox, whole = ReadSandbox.around(path, allow_read), Span.of_file(path)
         path.lstat()  # fails under the name that was given
-        if _has_git(reach.home):
-            reach.admit(path, whole)
-        return cls(str(path), decode(str(path), _within_limit(path, path, whole)).text, reach)
+        if _has_git(sandbox.home):
+            sandbox.admit(path, whole)
+        return cls(str(path), decode(str(path), _within_limit(path, path, whole)).text, sandbox)
 
 
 def beside(span: Span, path: str) -> Path:

@@ -105,7 +105,7 @@ class _Resolver:
     def __init__(
         self, source: Source, statements: Iterable[Statement], constants: Constants, report: Report
     ) -> None:
-        self._report, self._constants, self._reach = report, constants, ReadSandbox.of(source)
+        self._report, self._constants, self._sandbox = report, constants, ReadSandbox.of(source)
         self._source = source
         self._blocks = _by_keyword(statements, report)
         facts: dict[Member, Facts] = {}
@@ -211,7 +211,7 @@ class _Resolver:
             if file.source:
                 span = file.at["source"]
                 with self._report.recovering():
-                    content = self._reach.read(path := beside(span, file.source), span)
+                    content = self._sandbox.read(path := beside(span, file.source), span)
                     total.spend(len(content), span)
                     yield Companion(file, path, content)
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from attrs import Factory, define
 
-from hacfg.diagnostics import Code, Diagnostic, Source, Span, error
+from hacfg.diagnostics import Code, Diagnostic, Source, Span, error, per_source
 from hacfg.diagnostics.secrecy import secrets_in
 from hacfg.native.limits import MISTAKES
 from hacfg.native.lookalikes import lookalike_fix, pasted_into
@@ -37,7 +37,7 @@ class Parsed:
     is_template: bool = False
 
 
-@lru_cache(maxsize=256)
+@per_source
 def parse(source: Source, table: str, generated: bool) -> Parsed:
     text, whole = source.text, source.span(0, len(source.text))
     parsed = Parsed(source.span(0, len(source.line(1).rstrip())), [Run()])

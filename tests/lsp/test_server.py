@@ -7,10 +7,14 @@ import sys
 
 import pytest
 
+from benchmarks import workload
+from benchmarks.editor import seconds_per_edit
 from hacfg.diagnostics import Source
+from hacfg.lsp import reading
 from hacfg.lsp.checker import Checker
 from hacfg.lsp.files import Buffer, Files
 from hacfg.lsp.sites import Sites
+from hacfg.syntax.parser import parse
 from tests.support.command import run
 from tests.support.lsp import CURSOR, Editor, edited, marked, position
 from tests.support.sites import ROOT
@@ -378,6 +382,39 @@ def test_no_cache_keeps_an_old_text_for_long(main):
     sources = [each for each in gc.get_objects() if issubclass(type(each), Source)]
     kept = {each.text[-7:] for each in sources if each.name == str(main)}
     assert kept & {"edit 0\n", "edit 5\n"} == {"edit 5\n"}
+
+
+def test_memory_stays_flat_over_many_edits(main):
+    sites, counts = Sites([]), []
+    checker = Checker(sites)
+    for number in range(1, 161):
+        text = site("slurm", f"KillWait = {number}s")
+        text = text.replace("# htcondor", f"MAX_JOBS_RUNNING = {number}")
+        buffer = Buffer.of(main.as_uri(), text + "{" * (number % 4 == 1), number, main.parent)
+        files = Files().with_buffer(buffer)
+        assert bool(checker.findings(files)) == (number % 4 == 1)
+        assert sites.outline(buffer, files).site
+        if number % 40 == 0:
+            gc.collect()
+            counts.append(len(gc.get_objects()))
+    # One site kept for each edit would be thousands of objects. The caches of lines are not full.
+    assert counts[-1] - counts[-2] < 40 * 30, counts
+
+
+def test_an_edit_parses_only_the_changed_file_and_only_once(main, monkeypatch):
+    saved(main.with_name("more.hac"), "let more = 1\n")
+    checker, parsed = Checker(Sites([])), []
+    monkeypatch.setattr(reading, "parse", lambda file: parsed.append(file.name) or parse(file))
+    for number in range(2):
+        parsed.clear()
+        text = site("top", f'include "more.hac" # {number}')
+        buffer = Buffer.of(main.as_uri(), text, number, main.parent)
+        assert checker.findings(Files().with_buffer(buffer)) == {}
+    assert parsed == [str(main)]
+
+
+def test_the_benchmark_drives_the_server():
+    assert seconds_per_edit(workload.with_many_roles(20, 2, 2), times=1).seconds > 0
 
 
 def test_an_interrupt_ends_it_while_it_waits(tmp_path):

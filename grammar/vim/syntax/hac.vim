@@ -11,7 +11,9 @@ syntax match hacOperator /\v\+?\=|\s@1<=[-+&]\ze%(\s|$)/
 syntax match hacKeyword /\v\s@1<=extends\ze\s+\w/
 
 " A keyword starts a statement. Elsewhere the same word is a name, as in `user slurm`.
-syntax match hacKeyword /\v%(%(^|[{,])\s*)@80<=%(site|role|on|hardware|group|network|storage|user|file|secret|allow|htcondor|slurm|munge|hosts|gpu|gres|queue|parallel|use|verbatim|partition|accounting|switch|cgroup|let|define|include)\ze%(\s*\{|\s+%([A-Za-z0-9_"'[(]))/
+syntax match hacKeyword /\v%(%(^|[{,])\s*)@80<=%(site|role|on|hardware|group|network|storage|user|file|secret|allow|hosts|gpu|gres|queue|use|verbatim|partition|switch|let|define|include)\ze%(\s*\{|\s+%([A-Za-z0-9_"'[(]))/
+" A block without a label needs no listing.
+syntax match hacKeyword /\v%(%(^|[{,])\s*)@80<=[a-z_]+\ze\s*\{/
 
 syntax match hacField /\v[a-z_][A-Za-z0-9_.]*\ze\s*\+?\=/
 syntax match hacOption /\v[A-Z][A-Za-z0-9_.]*\ze\s*\+?\=/

@@ -3,9 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
 
-from hacfg.diagnostics import Label, Source, in_words
+from hacfg.diagnostics import Label, Source, in_words, per_source
 from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
 from hacfg.rules.registry import Findings, htcondor_rule, warning
@@ -24,7 +23,7 @@ def _same(first: Definition, second: Definition) -> bool:
     return split(one) == split(other) or one.lower() == other.lower() in ("true", "false")
 
 
-@lru_cache(maxsize=512)
+@per_source
 def _repeats(source: Source) -> dict[int, int]:
     """Where a name is assigned again in the same branch, and where it was before.
 
