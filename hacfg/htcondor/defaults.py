@@ -91,9 +91,14 @@ def _at(history: dict[str, Any], version: Version) -> Any:
     return next((history[since] for since in reversed(history) if version.at_least(since)), False)
 
 
-@lru_cache(maxsize=8192)
 def default(name: str, version: Version, windows: bool = False) -> str | None:
     """The unexpanded default of an upper-case name, which may have a subsystem's prefix."""
+    return _default(name, version.text, windows)
+
+
+@lru_cache(maxsize=8192)  # not by Version, whose span would keep an editor's old text alive
+def _default(name: str, release: str, windows: bool) -> str | None:
+    version = Version(release)
     for table in ("WINDOWS", "DEFAULTS") if windows else ("DEFAULTS",):
         if line := _defaults(table).get(name):
             fact = _at(_history(line), version if version.at_least(_OLDEST) else Version(_OLDEST))
@@ -126,7 +131,7 @@ def metaknob(name: str, version: Version) -> Metaknob | None:
     """`CATEGORY:Name`, if the release has it."""
     key = name.upper()
     needs = key in metaknobs() and _at(_history(_rows(key)[_NEEDS]), version)
-    return None if needs is False else _metaknob(key, needs, version)
+    return None if needs is False else _metaknob(key, needs, Version(version.text))
 
 
 def nearest_metaknob(name: str, version: Version) -> Metaknob | None:
@@ -136,7 +141,7 @@ def nearest_metaknob(name: str, version: Version) -> Metaknob | None:
         return None
     had = {since: n for since, n in _history(_rows(key)[_NEEDS]).items() if n is not False}
     if (needs := _at(had, version)) is not False:
-        return _metaknob(key, needs, version)
+        return _metaknob(key, needs, Version(version.text))
     first = next(iter(had))
     return _metaknob(key, had[first], Version(first))
 

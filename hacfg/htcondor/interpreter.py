@@ -62,9 +62,9 @@ class StatementContext:
 
 
 @lru_cache(maxsize=512)
-def _metaknob_source(metaknob: metaknobs.Metaknob, arguments: str, version: Version) -> Source:
+def _metaknob_source(metaknob: metaknobs.Metaknob, arguments: str, release: str) -> Source:
     """One object for every host, so that its text is parsed once."""
-    return Source("", metaknob.config(metaknobs.Arguments(arguments, version)))
+    return Source("", metaknob.config(metaknobs.Arguments(arguments, Version(release))))
 
 
 @define
@@ -341,7 +341,7 @@ class Interpreter:
             message = f"`use {written}` lacks an argument"
             fix = f"`condor_config_val use {written}` shows what it takes"
             self.fail(error(Code.INVALID_VALUE, message, NOWHERE, help=fix), inner)
-        self.run(_metaknob_source(metaknob, arguments, version), inner)
+        self.run(_metaknob_source(metaknob, arguments, version.text), inner)
 
     def _no_metaknob(self, name: str, elsewhere: bool) -> Diagnostic:
         table, version = CATALOG.table("metaknobs"), self.macros.version
