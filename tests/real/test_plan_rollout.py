@@ -123,3 +123,35 @@ def test_one_daemon_restarts_on_each_host_that_has_it(shop, daemon):
         for host in hosts:
             until(partial(check_environment, host), ANSWER_TIMEOUT)
         assert [pids(host, "condor_startd") for host in cluster.hosts] == startds
+
+
+CONFIGLESS = """\
+site t { domain = "t.test", os = debian13, network = lan }
+network lan { subnet = 10.77.0.0/16 }
+hardware std { cpus = 4, memory = 8GiB }
+role head { hosts head1 { address = 10.77.0.1 } }
+role work { hardware = std, hosts n1 { address = 10.77.1.1 } }
+file "/etc/slurm/prolog" { source = "prolog", hosts = head, mode = 0755 }
+slurm {
+  version = "24.11", controllers = head, nodes = work, configless = true, Prolog = "prolog"
+  partition all { nodes = work }
+}
+"""
+
+
+def test_a_configless_node_runs_the_changed_prolog(shop):
+    shop.write("#!/bin/sh\n", "prolog")
+    repository = Repository(shop.folder, CONFIGLESS)
+    with drill.running(repository.site) as (cluster, _):
+        head, node = drill.named(cluster, "head1"), drill.named(cluster, "n1")
+
+        def check_prolog():
+            head.run("srun", "--chdir=/tmp", "--immediate=30", "true", user=USER)
+            node.run("test", "-e", "/tmp/seen")
+
+        shop.write("#!/bin/sh\ntouch /tmp/seen\n", "prolog")
+        install(cluster, repository.site)
+        until(lambda: head.run("srun", "--chdir=/tmp", "true", user=USER), ANSWER_TIMEOUT)
+        assert not node.attempt("test", "-e", "/tmp/seen"), "installing the file was enough"
+        roll_out(cluster, repository, CONFIGLESS)
+        until(check_prolog, ANSWER_TIMEOUT)
