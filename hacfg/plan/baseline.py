@@ -108,7 +108,7 @@ def _tree(root: Path, read: Read, *notes: str) -> Baseline:
 
 
 def _renamed(siblings: Sequence[Path], read: Read, new: State) -> Path | None:
-    """A renamed site has a new folder. The old one is that with most of its hosts."""
+    """The earlier folder of a renamed site: the one that has most of its hosts."""
     shared = {}
     for root in siblings:
         with suppress(BaselineError):

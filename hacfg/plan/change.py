@@ -40,7 +40,7 @@ class Need:
         return f"condor_{self.part.lower()}" if self.part else self.service
 
 
-@frozen(kw_only=True)
+@frozen
 class Change:
     kind: Kind
     name: str

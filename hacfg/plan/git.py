@@ -32,7 +32,7 @@ class Commit:
     name: str | None  # None before the first commit
 
     def read(self, paths: Sequence[Path]) -> dict[Path, bytes]:
-        """Those of these files that it has."""
+        """The contents of those paths that the commit has."""
         inside = {path: self._inside(path) for path in paths if self.name and "\n" not in str(path)}
         feed = "".join(f"{self.name}:{each}\n" for each in inside.values())
         output = _git(self.top, "cat-file", "--batch", feed=os.fsencode(feed)).stdout
@@ -58,7 +58,7 @@ class Commit:
 
 
 def commit_of(reference: str, near: Path) -> Commit:
-    """In the repository that holds a path, which need not exist."""
+    """Looks a commit up in the repository that holds `near`, which need not exist."""
     folder = next(each for each in (near.resolve(), *near.resolve().parents) if each.is_dir())
     found = _git(folder, "rev-parse", "--show-toplevel")
     if found.returncode:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from attrs import frozen
+from attrs import field, frozen
 
 from hacfg.htcondor.pool import Pool
 from hacfg.model.hostset import HostSet, Member
@@ -35,6 +35,7 @@ class FieldSource:
 class Fields:
     site: Site
     outline: Outline
+    _sets: dict[int, HostSet] = field(init=False, factory=dict)  # by the id of a block
 
     def find(self, reference: str, host: Member, subject: str | None = None) -> FieldSource | None:
         """`[HOST_SET:]BLOCK[.KEY]`. None if the site leaves it out, and it has no default."""
@@ -55,8 +56,8 @@ class Fields:
         default = None if lines else self._default(name, host)
         if not (lines or default):
             return None
-        field = Field(key if kind in ("site", "facts") and key else name, default)
-        return FieldSource(field, lines, [] if host_set else list(map(self.as_origin, lost)))
+        shown = Field(key if kind in ("site", "facts") and key else name, default)
+        return FieldSource(shown, lines, [] if host_set else list(map(self.as_origin, lost)))
 
     def lines(self, found: KeyHistory) -> list[Line]:
         statements: list[Assign | Block] = [*found.kept, *found.extending]
@@ -110,10 +111,6 @@ class Fields:
     def _overrides(self, within: list[Block] | None, host: Member) -> Layers:
         blocks = (on for on in self.outline.blocks("on", within) if contains(self._set(on), host))
         return [[on] for on in sorted(blocks, key=lambda on: -breadth(self._set(on)))]
-
-    @cached_property
-    def _sets(self) -> dict[int, HostSet]:
-        return {}
 
     def _set(self, block: Block) -> HostSet:
         """The hosts that a `hosts` block declares, or that an `on` block names."""

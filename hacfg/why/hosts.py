@@ -1,6 +1,5 @@
 """Which hosts a name on the command line stands for."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from hacfg.diagnostics import NOWHERE, Code, DiagnosticError, did_you_mean, error
@@ -8,6 +7,7 @@ from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import short
 from hacfg.model.hostset import HostSet, Member
 from hacfg.model.htcondor import HTCondorOn
+from hacfg.model.runs import grouped_by, tags_by_host
 from hacfg.model.site import Site
 from hacfg.native.profile import Profile
 
@@ -50,14 +50,8 @@ def samples(site: Site, hosts: HostSet) -> list[Member]:
     members = hosts.members
     if len(members) <= 2:
         return members
-    ranks: dict[Member, list[int]] = {host: [] for host in members}
-    for rank, named in enumerate(_every_set(site)):
-        for host in named.members:
-            if host in ranks:
-                ranks[host].append(rank)
-    alike = defaultdict(list)
-    for host in members:
-        alike[site.facts[host], host in site.addresses, *ranks[host]].append(host)
+    sets = tags_by_host(enumerate(each.members for each in _every_set(site)))
+    alike = grouped_by(members, lambda h: (site.facts[h], h in site.addresses, sets.get(h)))
     return [host for same in alike.values() for host in dict.fromkeys((same[0], same[-1]))]
 
 

@@ -200,7 +200,7 @@ def test_hosts_that_move_or_are_renumbered(repository):
     plan.runs("s2 'systemctl enable munge", "s2 systemctl disable --now condor")
 
 
-def test_a_renumbered_node_is_told_of_once(repository):
+def test_a_renumbered_node_is_reported_once(repository):
     repository.edit("10.77.1.[1-4]", "10.77.1.[1-2,13-14]")
     plan = repository.plan()
     assert plan.names == ["address"]
@@ -455,6 +455,11 @@ def test_a_restarted_manager_is_asked_itself(repository):
     repository.plan().runs(
         "condor_status -pool 10.77.0.2:9618", "condor_status -pool 10.77.0.1:9618"
     )
+
+
+def test_a_manager_is_asked_at_the_port_of_its_collector(repository):
+    repository.edit('version = "24.0"', 'version = "25.0", port = 9700')
+    repository.plan().runs("condor_status -pool 10.77.0.2:9700")
 
 
 def test_a_switch_that_is_turned_off_says_so(repository):

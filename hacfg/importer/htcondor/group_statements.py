@@ -10,7 +10,7 @@ from hacfg.htcondor.config import Config, Origin, split
 from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.importer.htcondor.config_groups import HostConfigGroup
 from hacfg.importer.htcondor.statements import Form, Statement, assignment, option
-from hacfg.plan.compare.htcondor import differences, essence
+from hacfg.plan.compare.htcondor import differences, normalised
 
 _DAEMONS = "DAEMON_LIST"
 
@@ -137,8 +137,8 @@ class GroupStatements:
         key, strategy = statement.key, self._strategy(statement.key)
         if statement.form is not Form.OPTION or strategy is Strategy.CLEARED:
             return True
-        defaults = (essence(key, text) for text in self._defaults.get(key, ()))
-        is_default = key == _DAEMONS or essence(key, statement.text) in defaults
+        defaults = (normalised(key, text) for text in self._defaults.get(key, ()))
+        is_default = key == _DAEMONS or normalised(key, statement.text) in defaults
         return strategy is Strategy.OVERLAID and not is_default
 
     def _pinned(self, key: str, comments: Sequence[str]) -> Statement:

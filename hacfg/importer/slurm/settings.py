@@ -7,7 +7,7 @@ from hacfg.importer.slurm.modernise import Entry, Option
 from hacfg.importer.slurm.statement_writer import StatementWriter, joined
 from hacfg.importer.topology import Topology
 from hacfg.model.version import Version
-from hacfg.plan.compare.slurm.values import essence_of_text
+from hacfg.plan.compare.slurm.values import normalised_text
 from hacfg.slurm.config import File
 from hacfg.slurm.defaults import default
 from hacfg.slurm.file import canonical
@@ -91,6 +91,6 @@ class Settings:
 
     def _has(self, built: File, name: str, texts: Iterable[str]) -> bool:
         def meaning(each: Iterable[str]) -> list[Hashable]:
-            return [essence_of_text(self._table, name, text) for text in each]
+            return [normalised_text(self._table, name, text) for text in each]
 
         return meaning(value.text for value in built.all(name)) == meaning(texts)

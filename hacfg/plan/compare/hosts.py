@@ -62,36 +62,22 @@ def addresses(old: State, new: State, besides: Sequence[Change]) -> Iterator[Cha
 def address_change(hosts: Hosts, moved: dict[str, tuple[str, str]]) -> Change:
     pairs = [moved[host] for host in natural_order(moved)]
     before, after = (",".join(fold(side)) for side in zip(*pairs, strict=True))
-    return Change(
-        kind=Kind.ADDRESS,
-        name="address",
-        old=before,
-        new=after,
-        hosts=hosts,
-        reason="the host, and DNS, must be given the new address",
-    )
+    reason = "the host, and DNS, must be given the new address"
+    return Change(Kind.ADDRESS, "address", before, after, hosts, reason=reason)
 
 
 def duties_and_software(pair: Pair) -> Iterator[Change]:
     old, new, hosts = pair.old, pair.new, pair.hosts
     if old.folder.role != new.folder.role:
-        yield Change(
-            kind=Kind.ROLE, name="role", old=old.folder.role, new=new.folder.role, hosts=hosts
-        )
+        yield Change(Kind.ROLE, "role", old.folder.role, new.folder.role, hosts)
     for service in old.group.services.keys() ^ new.group.services.keys():
         before, after = ("runs" if each.group.runs(service) else None for each in (old, new))
-        yield Change(kind=Kind.SERVICE, name=service, old=before, new=after, hosts=hosts)
+        yield Change(Kind.SERVICE, service, before, after, hosts)
     was, now = old.group.image, new.group.image
     reinstalled = was.system and now.system and was.system != now.system
     if was.system and now.system and reinstalled:
-        yield Change(
-            kind=Kind.SOFTWARE,
-            name="os",
-            old=was.system.name,
-            new=now.system.name,
-            hosts=hosts,
-            needs=pair.needs(Action.DRAIN, *new.group.services),
-        )
+        needs = pair.needs(Action.DRAIN, *new.group.services)
+        yield Change(Kind.SOFTWARE, "os", was.system.name, now.system.name, hosts, needs=needs)
     # A build gives every host the site's releases, whether or not it has the software.
     if new.folder.slurm_versions:
         yield from _release(pair, "Slurm", was.slurm_version, now.slurm_version, *SERVICES)
@@ -109,11 +95,4 @@ def _release(
     if old and new and not (old.at_least(new.text) and new.at_least(old.text)):
         evicts = product == "HTCondor" and "STARTD" in pair.old.htcondor_daemons
         needs = pair.needs(Action.DRAIN if evicts else Action.RESTART, *services)
-        yield Change(
-            kind=Kind.SOFTWARE,
-            name=product,
-            old=old.text,
-            new=new.text,
-            hosts=pair.hosts,
-            needs=needs,
-        )
+        yield Change(Kind.SOFTWARE, product, old.text, new.text, pair.hosts, needs=needs)

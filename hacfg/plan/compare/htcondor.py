@@ -142,10 +142,11 @@ def _differences(old: Config, new: Config) -> dict[str, tuple[str | None, str | 
 def _value_of(config: Config, name: str) -> Comparable | None:
     prefix, dot, plain = name.partition(".")
     value = config.get(plain, prefix) if dot else config.get(name)
-    return Comparable(essence(name, value.text), value.text) if value else None
+    return Comparable(normalised(name, value.text), value.text) if value else None
 
 
-def essence(name: str, text: str) -> Hashable:
+def normalised(name: str, text: str) -> Hashable:
+    """Equal for two spellings of one value."""
     spec = BUILT_IN.find(name)
     kind = spec.type if spec else "expr"
     if is_unrecorded(text):  # whatever the type, it may have taken in a boolean
@@ -224,7 +225,7 @@ def _needs(effect: Effect, pair: Pair, old: Config) -> Iterator[Need]:
     if CONDOR.name not in pair.kept_services:
         return
     running = {"MASTER", *old.daemons}
-    parts = [each for each in effect.daemons if each in running or each == "SHARED_PORT"]
+    parts = [each for each in effect.daemons if each in running]
     yield Need(min(effect.action, Action.RECONFIGURE), CONDOR.name, pair.hosts)
     for part in parts if effect.action >= Action.RESTART else ():
         kills_jobs = "STARTD" in running and part in ("MASTER", "STARTD")

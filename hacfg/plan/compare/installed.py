@@ -16,7 +16,7 @@ from hacfg.native.secrets import SITE_SECRET
 from hacfg.output.listing import ListedFile
 from hacfg.output.manifest import digest
 from hacfg.plan.change import Change, Kind, Need, merged_needs
-from hacfg.plan.compare.pair import Comparable, Difference, Pair, differing
+from hacfg.plan.compare.pair import Comparable, Pair, differing
 from hacfg.plan.state import GroupState, State
 from hacfg.slurm.served import served_paths
 from hacfg.slurm.services import SERVICES
@@ -44,11 +44,11 @@ def changes(pairs: Sequence[Pair], site: Site) -> Iterator[Change]:
 
 def _files_and_secrets(pair: Pair) -> Iterator[Change]:
     for difference in differing(_contents(pair.old), _contents(pair.new)):
-        yield _rereading(pair, _change(Kind.FILE, difference, pair))
+        yield _rereading(pair, Change(Kind.FILE, *difference, pair.hosts))
     old, new = pair.old.folder.secrets, pair.new.folder.secrets
     kinds = {secret.path: secret.kind for secret in new}
     for difference in differing(_ownership(old), _ownership(new)):
-        change, kind = _change(Kind.SECRET, difference, pair), kinds.get(difference.key, "")
+        change, kind = Change(Kind.SECRET, *difference, pair.hosts), kinds.get(difference.key, "")
         if kind == SITE_SECRET and not difference.old:
             yield evolve(change, needs=_rereading(pair, change).needs)
         else:
@@ -59,15 +59,10 @@ def _owners_and_modes(pair: Pair) -> Iterator[Change]:
     old, new = pair.old.folder, pair.new.folder
     for difference in differing(_ownership(old.files), _ownership(new.files)):
         if difference.old and difference.new:
-            yield _change(Kind.FILE, difference, pair)
+            yield Change(Kind.FILE, *difference, pair.hosts)
     for difference in differing(_ownership(old.directories), _ownership(new.directories)):
         if difference.new:  # one that is no longer needed is left alone
-            yield _change(Kind.DIRECTORY, difference, pair)
-
-
-def _change(kind: Kind, difference: Difference, pair: Pair) -> Change:
-    name, old, new = difference
-    return Change(kind=kind, name=name, old=old, new=new, hosts=pair.hosts)
+            yield Change(Kind.DIRECTORY, *difference, pair.hosts)
 
 
 def _ownership(things: Sequence[ListedFile | Secret | Directory]) -> dict[str, Comparable]:
@@ -127,7 +122,7 @@ def accounts(old: State, new: State) -> Iterator[Change]:
             for service in group.services.values()
             if before and after and _depends_on(service, name)
         )
-        yield Change(kind=Kind.ACCOUNT, name=name, old=before, new=after, hosts=hosts, needs=needs)
+        yield Change(Kind.ACCOUNT, name, before, after, hosts, needs=needs)
 
 
 def _depends_on(service: Service, account: str) -> bool:

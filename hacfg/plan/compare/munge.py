@@ -14,16 +14,9 @@ _DEFAULTS = {name: spec.default for name, spec in FLAGS.items() if spec.default}
 
 def changes(pair: Pair) -> Iterator[Change]:
     old, new = pair.old.group.munge, pair.new.group.munge
-    for name, before, after in differing(_flags(old), _flags(new)) if old and new else ():
-        yield Change(
-            kind=Kind.OPTION,
-            file="munge",
-            name=name,
-            old=before,
-            new=after,
-            hosts=pair.hosts,
-            needs=pair.needs(Action.RESTART, MUNGE.name),
-        )
+    needs = pair.needs(Action.RESTART, MUNGE.name)
+    for difference in differing(_flags(old), _flags(new)) if old and new else ():
+        yield Change(Kind.OPTION, *difference, pair.hosts, file="munge", needs=needs)
 
 
 def _flags(config: Config) -> dict[str, Comparable]:

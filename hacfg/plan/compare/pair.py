@@ -29,7 +29,7 @@ class Pair:
 class Comparable:
     """A value as it is shown, which equals any other spelling of the same value."""
 
-    essence: Hashable
+    normalised: Hashable
     text: str = field(eq=False)
 
 

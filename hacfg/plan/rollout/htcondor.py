@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from shlex import quote
 
+from hacfg.deployment.htcondor.listeners import listener_of
 from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import Member, name_of
+from hacfg.model.htcondor import DEFAULT_PORT
 from hacfg.native.effect import Action
 from hacfg.plan.change import Kind, Need
 from hacfg.plan.compare.htcondor import FILE, extra_drop_ins
@@ -89,10 +91,12 @@ class HTCondorRollout:
         )
 
     def _wait_for(self, daemon: str, host: Member) -> Iterator[str]:
-        site = self._work.site
-        if daemon == "SCHEDD" or not site.htcondor:
+        config = self._work.new.hosts[host].htcondor
+        if daemon == "SCHEDD" or not config:
             return self._on([host], until("condor_q"))
-        own = site.endpoint(name_of(host), site.htcondor.port)  # or another would answer for it
+        # Without `-pool`, another manager's collector would answer.
+        ports = listener_of(config, daemon).bound or [DEFAULT_PORT]
+        own = self._work.site.endpoint(name_of(host), ports[0])
         return self._on([host], until(f"condor_status -pool {quote(own)}"))
 
     def _verb(self, hosts: Hosts) -> str:

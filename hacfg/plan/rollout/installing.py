@@ -55,7 +55,7 @@ class InstallSteps:
 
     def install(self) -> Iterator[Step]:
         work = self._work
-        # Where nothing was there before, a host's key may be that of a cluster which runs.
+        # A first rollout replaces no key, since it may be that of a running cluster.
         if work.old.running("munge") and (fresh := folded(work.starting("munge"))):
             only = f'--limit "$(nodeset -e -S, {quote(fresh)})"'
             command = f"{self._playbook} --tags install {only} -e hacfg_replace_keys=true"

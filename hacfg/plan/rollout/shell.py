@@ -85,7 +85,7 @@ def _for_windows(command: str) -> str:
 
 
 def _as_one_word(command: str) -> str:
-    """In double quotes where that reads better, and means the same."""
+    """Quotes a command, in double quotes if that is safe and avoids escaped single ones."""
     return (
         f'"{command}"' if "'" in command and not re.search(r'["$`\\!]', command) else quote(command)
     )

@@ -20,7 +20,7 @@ class Step:
 
 
 def step(title: str, *commands: Iterable[str], note: str = "") -> Iterator[Step]:
-    """Nothing, if there is nothing to run."""
+    """Yields one step, or none if there is no command."""
     if lines := [line for each in commands for line in each]:
         yield Step(title, lines, note)
 
@@ -41,7 +41,7 @@ class Work:
         return merged_needs(need for change in self.changes for need in change.needs)
 
     def needing(self, action: Action, service: str) -> Hosts:
-        """At least that much."""
+        """The hosts on which a service needs this action, or a heavier one."""
         found = (each for each in self.needs if each.service == service and each.action >= action)
         return frozenset().union(*(each.hosts for each in found))
 
@@ -59,5 +59,5 @@ class Work:
         return frozenset().union(*(each.hosts for each in self.of(Kind.SOFTWARE, software)))
 
     def upgrading(self, product: str) -> Hosts:
-        """A new system comes with its packages."""
+        """Leaves out hosts that get a new system, which comes with its packages."""
         return self.changing_software(product) - self.changing_software("os")

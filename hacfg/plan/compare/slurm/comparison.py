@@ -56,12 +56,12 @@ class Comparison:
         old, new = (text and shown_value(name, text) for text in (old, new))
         if spec and spec.secret:
             old, new = "(a password)", "(another)"
-        change = _change(Kind.OPTION, location, Difference(name, old, new), hosts)
+        change = Change(Kind.OPTION, name, old, new, hosts, location.file, location.record)
         yield self.with_needs(change, location.table, difference)
 
     def record(self, location: OptionLocation, difference: Difference, hosts: Hosts) -> Change:
         """A node, partition or switch that is added or removed."""
-        change = _change(Kind.RECORD, location, difference, hosts)
+        change = Change(Kind.RECORD, *difference, hosts, location.file, location.record)
         return self.with_needs(change, location.table, difference)
 
     def with_needs(self, change: Change, table: str, difference: Difference) -> Change:
@@ -101,9 +101,3 @@ def comparisons(pairs: Iterable[Pair], old: State, new: State, *files: str) -> I
 
 def texts_of(file: File | None) -> tuple[str, ...]:
     return tuple(source.text for source in file.sources) if file else ()
-
-
-def _change(kind: Kind, location: OptionLocation, difference: Difference, hosts: Hosts) -> Change:
-    name, old, new = difference
-    file, record = location.file, location.record
-    return Change(kind=kind, file=file, record=record, name=name, old=old, new=new, hosts=hosts)

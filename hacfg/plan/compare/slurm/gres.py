@@ -32,7 +32,7 @@ def changes(comparison: Comparison) -> Iterator[Change]:
 
 
 def _lines_by_node(config: Config) -> dict[str | None, list[GresLine]]:
-    """Under None are those for every node."""
+    """The key None has the lines that apply to every node."""
     found: dict[str | None, list[GresLine]] = defaultdict(list)
     for line in config.gres_lines:
         for node in line.nodes if line.nodes is not None else [None]:

@@ -1,4 +1,4 @@
-"""Nodes, each by itself, however their lines group them."""
+"""Compares each node, however slurm.conf groups the nodes into lines."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence

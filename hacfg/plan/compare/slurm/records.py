@@ -1,4 +1,4 @@
-"""Partitions, switches and the like. A NodeSet shows in those that use it."""
+"""Compares partitions, switches and the like. A NodeSet shows in the partitions that use it."""
 
 from collections.abc import Iterator, Mapping
 
@@ -53,5 +53,5 @@ def _records(config: Config) -> dict[tuple[OptionLocation, str], Options]:
 
 
 def _nodes(options: Mapping[str, Comparable] | None) -> frozenset[str]:
-    nodes = options["Nodes"].essence if options and "Nodes" in options else None
+    nodes = options["Nodes"].normalised if options and "Nodes" in options else None
     return nodes if isinstance(nodes, frozenset) else frozenset()

@@ -1,4 +1,4 @@
-"""What the values in Slurm's files mean, whichever way they are spelt."""
+"""Normalises the values in Slurm's files, so that two spellings of one value are equal."""
 
 import re
 from collections.abc import Hashable, Iterable, Mapping
@@ -8,23 +8,24 @@ from hacfg.model.version import Version
 from hacfg.plan.compare.pair import Comparable
 from hacfg.slurm.config import CONTROLLER_KEYS, Config, File, NodeLine, Record, Value
 from hacfg.slurm.defaults import default
+from hacfg.slurm.nodes import SHAPE_KEYS
 from hacfg.slurm.read import Line
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import LOG_LEVELS
 from hacfg.syntax.tree import Text
 
 _IN_ORDER = ("JobSubmitPlugins", "CliFilterPlugins", "File", "Files", "MultipleFiles", "Links")
-_SHAPE_KEYS = ("CPUs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
+_SHAPE_KEYS = ("CPUs", *SHAPE_KEYS)
 _NUMBERS = ("int", "size", "duration")
 _PER_NODE = ("NodeAddr", "NodeHostname")
 INHERITED_BOOLEANS = ("DisableRootJobs",)  # a partition's default is the cluster's value
 
 
-def essence_of_text(table: str, name: str, text: str) -> Hashable:
-    return essence(table, Value(name, text, name, Line("", (0,), Text("", NOWHERE)), 0))
+def normalised_text(table: str, name: str, text: str) -> Hashable:
+    return normalised(table, Value(name, text, name, Line("", (0,), Text("", NOWHERE)), 0))
 
 
-def essence(table: str, value: Value) -> Hashable:
+def normalised(table: str, value: Value) -> Hashable:
     spec = CATALOG.table(table).get(value.name)
     kind, read = spec.type if spec else None, None
     if kind == "bool":
@@ -53,14 +54,14 @@ def essence(table: str, value: Value) -> Hashable:
 
 def of_values(table: str, values: Iterable[Value], version: Version) -> dict[str, Comparable]:
     """The last of each name, unless that is the default. A boolean is off by default."""
-    found = {value.name: Comparable(essence(table, value), value.text) for value in values}
+    found = {value.name: Comparable(normalised(table, value), value.text) for value in values}
 
     def is_default(name: str, value: Comparable) -> bool:
-        if value.essence is False:
+        if value.normalised is False:
             return name not in INHERITED_BOOLEANS
         text = default(table, name, version)
         return not value.text or (
-            bool(text) and value.essence == essence_of_text(table, name, text)
+            bool(text) and value.normalised == normalised_text(table, name, text)
         )
 
     return {name: value for name, value in found.items() if not is_default(name, value)}
@@ -102,7 +103,7 @@ def _global(config: Config, file: File, name: str) -> Comparable | None:
     text = last.text if last else config.option(name) or ""
     if not text:
         return None
-    value = essence("slurm", last) if last else essence_of_text("slurm", name, text)
+    value = normalised("slurm", last) if last else normalised_text("slurm", name, text)
     is_off = value is False and name not in INHERITED_BOOLEANS
     return None if is_off else Comparable(value, text)
 
@@ -112,7 +113,7 @@ def of_record(record: Record, version: Version) -> dict[str, Comparable]:
 
 
 def of_node(line: NodeLine, version: Version) -> dict[str, Comparable]:
-    """All that its nodes share."""
+    """The options that all nodes of a line share."""
     shape, skipped = line.shape, (*_SHAPE_KEYS, *_PER_NODE, "RealMemory", "Gres")
     numbers = {
         "CPUs": shape.cpus,
@@ -133,5 +134,7 @@ def of_node(line: NodeLine, version: Version) -> dict[str, Comparable]:
 def summary(options: Mapping[str, Comparable] | None) -> str | None:
     if options is None:
         return None
-    shown = (name for name, each in options.items() if name not in _SHAPE_KEYS or each.essence != 1)
+    shown = (
+        name for name, each in options.items() if name not in _SHAPE_KEYS or each.normalised != 1
+    )
     return " ".join(f"{name}={options[name].text}" for name in shown) or "no options"
