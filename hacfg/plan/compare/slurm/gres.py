@@ -22,7 +22,8 @@ def changes(comparison: Comparison) -> Iterator[Change]:
         return
     lines = [_lines_by_node(each) for each in (before, after)]
     alike: dict[tuple[tuple[GresLine, ...], ...], list[str]] = defaultdict(list)
-    for node in map(node_name, named(comparison.still_running("slurmd", comparison.hosts))):
+    hosts = named(comparison.still_running("slurmd", comparison.hosts))
+    for node in sorted(map(node_name, hosts)):  # so that the changes come in a stable order
         old, new = before.node_lines.get(node), after.node_lines.get(node)
         if new and (old or not before.slurm) and (new.gres or (old and old.gres)):
             alike[tuple((*each[None], *each[node]) for each in lines)].append(node)
