@@ -16,7 +16,7 @@ from hacfg.diagnostics.source import Source, Span
 
 class Severity(StrEnum):
     ERROR = "error"  # it will break, or is unsafe
-    WARNING = "warning"  # a doubt
+    WARNING = "warning"  # it may break
     NOTE = "note"
 
 
@@ -40,7 +40,7 @@ class Diagnostic:
     option: str | None = field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        """No finding quotes a secret, whichever rule words it and whichever format shows it."""
+        """No finding quotes a secret, whichever rule writes it and whichever format shows it."""
         spans = (self.span, *(label.span for label in self.related))
         self._hide(KnownSecrets(word for span in spans for word in span.secrets_nearby()))
 
@@ -132,8 +132,8 @@ class Report:
     def recovering(self) -> Iterator[None]:
         try:
             yield
-        except DiagnosticError as mistake:
-            self.add(mistake.diagnostic)
+        except DiagnosticError as failure:
+            self.add(failure.diagnostic)
         except AlreadyReported:
             pass
 

@@ -40,7 +40,7 @@ EXPANSION_ITEMS = 500_000
 
 
 class OverLimit(Exception):
-    """Abandons the whole site. Unlike after a DiagnosticError, going on is what must not happen."""
+    """Stops the whole compilation, where a DiagnosticError skips only one statement."""
 
     def __init__(self, message: str, span: Span, fix: str) -> None:
         super().__init__(message)

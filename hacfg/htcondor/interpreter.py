@@ -29,7 +29,7 @@ from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unreadable, statements_of
 from hacfg.model.version import Version
 from hacfg.native import limits
-from hacfg.native.lookalikes import pasted_into
+from hacfg.native.lookalikes import lookalike_warnings
 from hacfg.syntax.tree import Text, Word
 
 STOPS = "no HTCondor daemon or command will start"
@@ -79,14 +79,14 @@ class Interpreter:
     varies: bool = False  # another daemon might get other values from the same files
     allowance: Allowance = Factory(Allowance)
     _at: Span = NOWHERE  # the user's line that is being carried out
-    _reading: limits.Reading = Factory(
-        lambda: limits.Reading.of(_CONFIG, limits.HTCONDOR_FILES, limits.HTCONDOR_LINES)
+    _reading: limits.ReadBudget = Factory(
+        lambda: limits.ReadBudget.of(_CONFIG, limits.HTCONDOR_FILES, limits.HTCONDOR_LINES)
     )
     _statements: Budget = Factory(
         lambda: limits.budget(_CONFIG, limits.HTCONDOR_LINES, "statements")
     )
     _errors: Budget = Factory(
-        lambda: limits.budget(_CONFIG, limits.MISTAKES, "lines that would stop it")
+        lambda: limits.budget(_CONFIG, limits.UNREADABLE_LINES, "lines that would stop it")
     )
 
     def expander(self, prefixes: tuple[str, ...] | None = None) -> Expander:
@@ -214,7 +214,7 @@ class Interpreter:
             self.out_of_sight(f"what the template in {raw.span.source.name} renders to")
             return
         if context.origin is Origin.FILE and not raw.text.isascii():
-            self.report.extend(pasted_into(name.text, raw.text, raw.span))
+            self.report.extend(lookalike_warnings(name.text, raw.text, raw.span))
         key = name.text.upper()
         # PREFIX.X is read only by a daemon with that prefix, for which $(X) is the name itself.
         prefix, _, plain = key.partition(".")

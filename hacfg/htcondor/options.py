@@ -92,7 +92,7 @@ class _Checker:
                 known = [name.lower() for name in methods if scope.knows(methods[name])]
                 fix = did_you_mean(word.text, [*known, HOST_BASED], f"use {in_words(known, 'or')}")
                 message = f"HTCondor has no authentication method `{word.text}`"
-                scope.tell(error(Code.INVALID_VALUE, message, word.span, help=fix), "auth")
+                scope.add_finding(error(Code.INVALID_VALUE, message, word.span, help=fix), "auth")
         if not self._pool.auth or (self._pool.host_based and len(self._pool.methods) > 1):
             message = "`auth` takes one or more methods, or `host_based` alone"
             fix = "write `auth = [fs, idtokens]`"
@@ -102,7 +102,7 @@ class _Checker:
         scope = self.scope(block)
         with self._report.recovering():
             if isinstance(written, Assign) and not written.is_option:
-                scope.neither(written.key, self._names.near(written.key.text))
+                scope.unknown_field(written.key, self._names.near(written.key.text))
             elif isinstance(written, Assign):
                 change = self._option(written, scope)
                 names = frozenset([change.name.upper()])
@@ -221,4 +221,4 @@ def _report_overridden(statements: list[Statement], checker: _Checker) -> None:
                     related=(Label(change.origin, "this later one replaces it everywhere"),),
                     help="HTCondor options apply in order: move the `on` block below",
                 )
-                checker.scope(block).tell(finding, lost.name)
+                checker.scope(block).add_finding(finding, lost.name)

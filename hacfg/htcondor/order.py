@@ -9,7 +9,7 @@ from hacfg.htcondor.conditions import BadCondition, holds
 from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, PACKAGE_FOLDER, ROOT_FILE
 from hacfg.htcondor.definitions import Origin
 from hacfg.htcondor.interpreter import Interpreter, StatementContext
-from hacfg.native.limits import HTCONDOR_FILES, LOOK_FOR_A_SLIP
+from hacfg.native.limits import HTCONDOR_FILES, TOO_MUCH_FIX
 
 _USERS = StatementContext(Origin.FILE)
 _PACKAGED = StatementContext(Origin.PACKAGE, line=NOWHERE)
@@ -64,7 +64,7 @@ class Loader:
 
     def _too_many(self, name: str) -> OverLimit:
         message = f"`{name}` names more than {HTCONDOR_FILES:,} paths"
-        return OverLimit(message, self._span(name), LOOK_FOR_A_SLIP)
+        return OverLimit(message, self._span(name), TOO_MUCH_FIX)
 
     def _is_unknown(self, path: str) -> bool:
         if path.endswith("|"):

@@ -9,7 +9,7 @@ from attrs import evolve
 from hacfg.model import units
 from hacfg.model.scalars import INTEGER, InvalidValue, text_of
 from hacfg.native.catalog import Spec
-from hacfg.native.value_encoder import DECIMAL, Reader, ValueEncoder, refuse_native
+from hacfg.native.value_encoder import DECIMAL, Reader, ValueEncoder, not_a_native_number
 from hacfg.syntax.tree import Text, Value, Word
 
 NUMBER_TYPES = ("int", "float", "size", "duration")
@@ -56,7 +56,7 @@ class HTCondorValueEncoder(ValueEncoder):
         has_unit = units.parse_size(text) or units.parse_duration(text)
         if not spec.literal and (_is_computed(text) or (spec.expr and not has_unit)):
             return None
-        raise refuse_native(value, spec)
+        raise not_a_native_number(value, spec)
 
     def _expression(self, value: Value, spec: Spec) -> str:
         text = text_of(value, "a ClassAd expression")

@@ -14,7 +14,7 @@ from hacfg.deployment import Deployment
 from hacfg.diagnostics import Report
 from hacfg.linter.discovery import Discovery
 from hacfg.linter.ignoring import checked_names, is_ignored
-from hacfg.linter.topology import placed_in_site
+from hacfg.linter.topology import matched_to_site
 from hacfg.model.version import Version
 from hacfg.native.image import Caveats, Image
 from hacfg.resolve.sandbox import Folders
@@ -51,7 +51,7 @@ def lint(
         if not compiled.site or compiled.folders is None:
             return Result(compiled.findings, ok=False)
         topology = compiled.site
-        images = list(placed_in_site(images, topology, compiled.folders))
+        images = list(matched_to_site(images, topology, compiled.folders))
     else:
         caveats.skip("storage, networks, hardware and systems: give --site to check against them")
     images = [with_versions(image, htcondor, slurm) for image in images]

@@ -11,7 +11,7 @@ from attrs import evolve
 from hacfg.diagnostics import Report
 from hacfg.diagnostics.limits import FILE_BYTES
 from hacfg.linter.disk import FilesOnDisk, Reader, entries
-from hacfg.linter.sniffing import CONDOR_DROP_INS, WELL_KNOWN, place_of
+from hacfg.linter.sniffing import CONDOR_DROP_INS, WELL_KNOWN, host_path_of
 from hacfg.native.image import CONDOR_DIR, SLURM_DIR, Caveats, Image
 from hacfg.output import manifest
 from hacfg.output.listing import Manifest, read_manifest
@@ -41,7 +41,7 @@ class Discovery:
                 if not path.is_file() or path.stat().st_size <= FILE_BYTES:
                     read_bytes(path)  # or it fails with the reason
                 loose[path.parent].append(path)
-                found = bool(place_of(path, insist=True))
+                found = bool(host_path_of(path, named_explicitly=True))
             if not found:
                 raise OSError(errno.ENOENT, "No HTCondor, Slurm or munge configuration", str(path))
         for folder, files in loose.items():
@@ -123,17 +123,19 @@ class Discovery:
         if real.parent.name == "etc" and real.name in _PACKAGED_FOLDERS:
             folders = {_PACKAGED_FOLDERS[real.name]: folder}
             return self._image(str(folder), FilesOnDisk(self._reader, folders=folders, whole=True))
-        places = {
-            file: place
+        host_paths = {
+            file: host_path
             for file in entries(folder)
-            if file.is_file() and file.name[0] != "." and (place := place_of(file))
+            if file.is_file() and file.name[0] != "." and (host_path := host_path_of(file))
         }
         has_drop_ins = (folder / "config.d").is_dir()
-        if not places and not has_drop_ins:
+        if not host_paths and not has_drop_ins:
             return None
-        self._expected += places
-        files = {place: file for file, place in reversed(places.items())}
-        files |= {place: file for file, place in places.items() if file.name in WELL_KNOWN}
+        self._expected += host_paths
+        files = {host_path: file for file, host_path in reversed(host_paths.items())}
+        files |= {
+            host_path: file for file, host_path in host_paths.items() if file.name in WELL_KNOWN
+        }
         if has_drop_ins or f"{CONDOR_DIR}/condor_config" in files:  # then the rest are includes
             files = {p: file for p, file in files.items() if not p.startswith(CONDOR_DROP_INS)}
         folders = {CONDOR_DIR: folder, SLURM_DIR: folder}
@@ -143,10 +145,10 @@ class Discovery:
         """Files that are named together are one host's, unless two would take the same place."""
         groups: list[dict[str, Path]] = []
         for file in given:
-            place = place_of(file, insist=True) or ""
-            if all(place in group for group in groups):
+            host_path = host_path_of(file, named_explicitly=True) or ""
+            if all(host_path in group for group in groups):
                 groups.append({})
-            next(group for group in groups if place not in group)[place] = file
+            next(group for group in groups if host_path not in group)[host_path] = file
         self._expected += given
         folders = {CONDOR_DIR: folder, SLURM_DIR: folder}  # for their includes
         hidden = frozenset([*WELL_KNOWN.values(), CONDOR_DROP_INS])

@@ -75,8 +75,8 @@ class FilesOnDisk:
     def names(self, folder: str) -> list[str]:
         parts = (path.rpartition("/") for path in self.files)
         names = {name for parent, _, name in parts if parent == folder.rstrip("/")}
-        if place := self._locate(folder):
-            names |= {file.name for file in entries(place) if os.path.isfile(file)}  # noqa: PTH113
+        if host_path := self._locate(folder):
+            names |= {file.name for file in entries(host_path) if os.path.isfile(file)}  # noqa: PTH113
         return sorted(names, key=os.fsencode)
 
     def shows(self, path: str) -> bool:

@@ -32,7 +32,7 @@ def is_ignored(finding: Diagnostic, ignored: Collection[str]) -> bool:
         return False
     # The statement's own lines, and the comments right above it.
     first = last = finding.span.position[0]
-    while first > 1 and _leads_on(source.line(first - 1)):
+    while first > 1 and _continues_statement(source.line(first - 1)):
         first -= 1
     nearby = "\n".join(source.line(number) for number in range(first, last + 1))
     return finding.rule in everywhere or finding.rule in _names(_HERE.findall(nearby))
@@ -44,5 +44,5 @@ def _ignored_in(source: Source) -> set[str] | None:
     return _names(_EVERYWHERE.findall(source.text)) if "hacfg:" in source.text else None
 
 
-def _leads_on(line: str) -> bool:
+def _continues_statement(line: str) -> bool:
     return line.lstrip().startswith("#") or line.rstrip().endswith("\\")

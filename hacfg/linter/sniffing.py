@@ -22,7 +22,7 @@ _KEY = re.compile(r"^[ \t]*(use[ \t]+\w++[ \t]*:|[\w.]++(?=[ \t]*@?=))", re.MULT
 _SAMPLE = 256 * 1024
 
 
-def place_of(file: Path, *, insist: bool = False) -> str | None:
+def host_path_of(file: Path, *, named_explicitly: bool = False) -> str | None:
     """By name, or else by the keys in it. With `insist`, any assignments pass for HTCondor's."""
     if file.name in WELL_KNOWN:
         return WELL_KNOWN[file.name]
@@ -47,6 +47,6 @@ def place_of(file: Path, *, insist: bool = False) -> str | None:
     for name in TABLES:  # gres.conf.j2 has NodeName lines, and is no slurm.conf
         if name in file.name and WELL_KNOWN[name] in votes:
             return WELL_KNOWN[name]
-    if "\0" in text or not (votes or (insist and keys)):
+    if "\0" in text or not (votes or (named_explicitly and keys)):
         return None
     return votes.most_common(1)[0][0] if votes else drop_in

@@ -10,7 +10,7 @@ from hacfg.native.image import Image
 from hacfg.native.readback import images_in_site
 
 
-def placed_in_site(
+def matched_to_site(
     images: Iterable[Image], site: Site, folders: Sequence[Folder]
 ) -> Iterator[Image]:
     by_name = {folder.name: folder for folder in folders}

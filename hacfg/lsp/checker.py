@@ -10,18 +10,18 @@ from hacfg.compiler import compile_source
 from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Report, Span, error
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.lsp.files import Files
-from hacfg.lsp.reading import Reading
+from hacfg.lsp.sandbox import EditorSandbox
 from hacfg.lsp.sites import Sites
 
 
 class Checker:
     def __init__(self, sites: Sites) -> None:
         self._sites = sites
-        self._found: dict[Reading, list[Diagnostic]] = {}
+        self._found: dict[EditorSandbox, list[Diagnostic]] = {}
 
     def findings(self, files: Files) -> dict[str, list[Diagnostic]]:
         """By the URI of their file. A finding of several sites is listed once."""
-        self._found = {each: self._check(each) for each in self._sites.readings(files)}
+        self._found = {each: self._check(each) for each in self._sites.sandboxes(files)}
         reports: dict[str, Report] = defaultdict(Report)
         for findings in self._found.values():
             uris = {name: files.uri_of(name) for name in {f.span.source.name for f in findings}}
@@ -29,23 +29,23 @@ class Checker:
                 reports[uris[finding.span.source.name]].add(finding)
         return {uri: list(report) for uri, report in reports.items()}
 
-    def _check(self, reading: Reading) -> list[Diagnostic]:
-        if reading in self._found:
-            return self._found[reading]
-        return [_in_a_file(finding, reading.root) for finding in _compiled(reading)]
+    def _check(self, sandbox: EditorSandbox) -> list[Diagnostic]:
+        if sandbox in self._found:
+            return self._found[sandbox]
+        return [_with_openable_file(finding, sandbox.root) for finding in _compiled(sandbox)]
 
 
-def _compiled(reading: Reading) -> Sequence[Diagnostic]:
+def _compiled(sandbox: EditorSandbox) -> Sequence[Diagnostic]:
     try:
-        return compile_source(reading.first_file(), with_tree=False).findings
+        return compile_source(sandbox.first_file(), with_tree=False).findings
     except (DiagnosticError, OverLimit) as refusal:
         return [refusal.diagnostic]
     except OSError as failure:
-        message = f"cannot read `{reading.root}`: {failure.strerror}"
-        return [error(Code.UNREADABLE_FILE, message, Span.of_file(reading.root))]
+        message = f"cannot read `{sandbox.root}`: {failure.strerror}"
+        return [error(Code.UNREADABLE_FILE, message, Span.of_file(sandbox.root))]
 
 
-def _in_a_file(finding: Diagnostic, root: Path) -> Diagnostic:
+def _with_openable_file(finding: Diagnostic, root: Path) -> Diagnostic:
     """One with no place that an editor could open goes to the top of the site."""
     name = finding.span.source.name
     if Path(name).is_absolute():

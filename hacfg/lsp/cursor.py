@@ -21,29 +21,29 @@ _WORD_IN_STRING = re.compile(r"(?:[\w.:/-]|\[[0-9,-]+\])+")
 class Cursor:
     offset: int
     heads: tuple[tuple[str, ...], ...]  # of the blocks around it, outermost first
-    lead: tuple[str, ...]  # the tokens of its statement so far
+    statement: tuple[str, ...]  # the tokens of its statement so far
     word: Span  # that it touches, which may be empty
     string: Span | None = None
     in_comment: bool = False
 
     @classmethod
     def at(cls, source: Source, offset: int) -> Cursor:
-        trail, nothing = _Trail(), source.span(offset, offset)
+        blocks, nothing = _OpenBlocks(), source.span(offset, offset)
         for token in _tokens().finditer(source.text):
             span, first = source.span(*token.span()), token[0][0]
             if span.start > offset or (span.start == offset and not token["word"]):
                 break
             if token["word"] and offset <= span.end:
-                return cls(offset, *trail.place, span)
+                return cls(offset, *blocks.place, span)
             if first == "#" and offset <= span.end:
-                return cls(offset, *trail.place, nothing, in_comment=True)
+                return cls(offset, *blocks.place, nothing, in_comment=True)
             if first in "\"'" and offset < span.end + (not is_closed(span)):
                 words = _WORD_IN_STRING.finditer(source.text, span.start, span.end)
                 touched = (each.span() for each in words if each.start() <= offset <= each.end())
-                return cls(offset, *trail.place, source.span(*next(touched, (offset,) * 2)), span)
+                return cls(offset, *blocks.place, source.span(*next(touched, (offset,) * 2)), span)
             if first != "#":
-                trail.take(token[0])
-        return cls(offset, *trail.place, nothing)
+                blocks.take(token[0])
+        return cls(offset, *blocks.place, nothing)
 
     @property
     def typed(self) -> str:
@@ -70,32 +70,32 @@ def _tokens() -> re.Pattern[str]:
     return re.compile(rf"(?P<word>{word})|{STRING_OR_COMMENT}|\+=|[^ \t]")
 
 
-class _Trail:
+class _OpenBlocks:
     """The open blocks and the open statement, token by token."""
 
     def __init__(self) -> None:
         self._heads: list[tuple[str, ...]] = []
-        self._lead: list[str] = []
+        self._statement: list[str] = []
         self._brackets = 0
 
     @property
     def place(self) -> tuple[tuple[tuple[str, ...], ...], tuple[str, ...]]:
-        return tuple(self._heads), tuple(self._lead)
+        return tuple(self._heads), tuple(self._statement)
 
     def take(self, token: str) -> None:
         if token == "{":
-            self._heads.append(tuple(self._lead))
+            self._heads.append(tuple(self._statement))
             self._restart()
         elif token == "}":
             del self._heads[-1:]
             self._restart()
-        elif token in ASSIGNS and any(sign in self._lead for sign in ASSIGNS):
-            self._restart(self._lead[-1], token)  # the statement before was left unfinished
+        elif token in ASSIGNS and any(sign in self._statement for sign in ASSIGNS):
+            self._restart(self._statement[-1], token)  # the statement before was left unfinished
         elif token not in ("\n", ","):
-            self._lead.append(token)
+            self._statement.append(token)
             self._brackets += (token in ("[", "(")) - (token in ("]", ")"))
-        elif self._brackets <= 0 and not (self._lead and self._lead[-1] in OPERATORS):
+        elif self._brackets <= 0 and not (self._statement and self._statement[-1] in OPERATORS):
             self._restart()
 
-    def _restart(self, *lead: str) -> None:
-        self._lead, self._brackets = list(lead), 0
+    def _restart(self, *statement: str) -> None:
+        self._statement, self._brackets = list(statement), 0

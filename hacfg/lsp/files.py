@@ -11,12 +11,7 @@ from urllib.parse import quote, unquote_to_bytes, urlsplit
 from attrs import field, frozen
 
 from hacfg.diagnostics import Source
-from hacfg.syntax.files import decode
-
-
-def real(path: str | Path) -> Path:
-    """The one name by which a file is known here, however a site or an editor spells it."""
-    return Path(path if "\0" in str(path) else os.path.realpath(path))
+from hacfg.syntax.files import decode, real
 
 
 def path_of(uri: str) -> Path | None:

@@ -39,14 +39,14 @@ def _suggested(finding: Diagnostic) -> Fix | None:
     if span.text.partition(".")[0] == meant != span.text:  # a host, with a domain that it lacks
         return Fix(span, meant)
     words = (word for pattern in _WORDS for word in re.finditer(pattern, span.text))
-    slips = [word for word in words if word[0] != meant and _is_slip(word[0], meant)]
-    if not slips:
+    typos = [word for word in words if word[0] != meant and _is_typo(word[0], meant)]
+    if not typos:
         return None
-    wrong = min(slips, key=lambda word: OSA.distance(word[0].lower(), meant.lower()))
+    wrong = min(typos, key=lambda word: OSA.distance(word[0].lower(), meant.lower()))
     return Fix(span.source.span(span.start + wrong.start(), span.start + wrong.end()), meant)
 
 
-def _is_slip(word: str, meant: str) -> bool:
+def _is_typo(word: str, meant: str) -> bool:
     """A plugin's prefix may have been left out, or the spaces around an operator."""
     prefixed = "".join(meant.rpartition("/")[:2]) + word
     return any(closest(each, [meant, meant.replace(" ", "")]) for each in (word, prefixed))

@@ -9,7 +9,7 @@ from hacfg.diagnostics import Diagnostic, Label, Severity, Span
 from hacfg.lsp.completion import Choice
 from hacfg.lsp.files import Files
 from hacfg.lsp.fixes import Fix
-from hacfg.lsp.positions import Ruler
+from hacfg.lsp.positions import PositionCodec
 
 _SEVERITIES = {
     Severity.ERROR: types.DiagnosticSeverity.Error,
@@ -21,19 +21,19 @@ _SEVERITIES = {
 @frozen
 class Messages:
     files: Files
-    ruler: Ruler
+    codec: PositionCodec
 
     def location(self, span: Span) -> types.Location:
-        return types.Location(self.files.uri_of(span.source.name), self.ruler.range(span))
+        return types.Location(self.files.uri_of(span.source.name), self.codec.range(span))
 
     def edit(self, span: Span, text: str) -> types.TextEdit:
-        return types.TextEdit(self.ruler.range(span), text)
+        return types.TextEdit(self.codec.range(span), text)
 
     def diagnostic(self, finding: Diagnostic) -> types.Diagnostic:
         lines = (finding.message, finding.consequence, finding.help and f"help: {finding.help}")
         related = [each for each in finding.related if Path(each.span.source.name).is_absolute()]
         return types.Diagnostic(
-            range=self.ruler.range(finding.span),
+            range=self.codec.range(finding.span),
             message="\n".join(filter(None, lines)),
             severity=_SEVERITIES[finding.severity],
             code=finding.rule,
@@ -55,7 +55,7 @@ class Messages:
         )
 
     def completions(self, choices: list[Choice], word: Span) -> types.CompletionList:
-        replaced = self.ruler.range(word)
+        replaced = self.codec.range(word)
         items = [
             types.CompletionItem(
                 label=choice.label,

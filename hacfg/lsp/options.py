@@ -19,7 +19,7 @@ from hacfg.native.catalog import Catalog, Spec
 from hacfg.slurm import tables
 from hacfg.syntax.tree import Word
 
-_SLURM_PLACES: dict[type[Declaration], tables.OptionTable] = {
+_SLURM_TABLES: dict[type[Declaration], tables.OptionTable] = {
     Slurm: tables.GLOBAL,
     Partition: tables.PARTITION,
     SlurmOn: tables.NODE,
@@ -31,7 +31,7 @@ _LETTERS_BEFORE_COMPOSING = 3  # HTCondor's patterns make more names than anyone
 
 
 @frozen
-class _Releases:
+class _CatalogView:
     catalog: Catalog
     versions: frozenset[Version]  # none while the site names no release
 
@@ -49,26 +49,26 @@ class _Releases:
 
 
 @frozen
-class SlurmOptions(_Releases):
-    place: tables.OptionTable
+class SlurmOptions(_CatalogView):
+    option_table: tables.OptionTable
 
     def find(self, name: str) -> Spec | None:
-        spec = self.place.table.get(name)
-        return self.place.table[spec.alias] if spec and spec.alias else spec
+        spec = self.option_table.table.get(name)
+        return self.option_table.table[spec.alias] if spec and spec.alias else spec
 
     def derived_from(self, name: str) -> str | None:
-        return self.place.derived.get(name)
+        return self.option_table.derived.get(name)
 
     def has_hosts(self, spec: Spec) -> bool:
         return spec.type == "hosts"
 
     def offered(self, typed: str) -> Iterator[Spec]:
-        specs = self.in_use(self.place.table.values())
+        specs = self.in_use(self.option_table.table.values())
         return (spec for spec in specs if not (spec.alias or spec.secret or spec.type == "record"))
 
 
 @frozen
-class HTCondorOptions(_Releases):
+class HTCondorOptions(_CatalogView):
     names: htcondor.Names
     pool: HTCondor
     site: Site | None
@@ -98,11 +98,11 @@ Options = SlurmOptions | HTCondorOptions
 
 def options_of(model: type[Declaration], head: tuple[str, ...], outline: Outline) -> Options | None:
     site = outline.site
-    place = tables.OF_BLOCK.get(head[0]) if model is OptionFile else _SLURM_PLACES.get(model)
-    if place:
+    option_table = tables.OF_BLOCK.get(head[0]) if model is OptionFile else _SLURM_TABLES.get(model)
+    if option_table:
         slurm = (site.slurm if site else None) or Slurm()
         own = [facts.slurm_version for facts in site.facts_of(slurm.hosts)] if site else []
-        return SlurmOptions(tables.CATALOG, _versions(own, slurm.version), place)
+        return SlurmOptions(tables.CATALOG, _versions(own, slurm.version), option_table)
     if model not in (HTCondor, HTCondorOn):
         return None
     pool = (site.htcondor if site else None) or HTCondor()

@@ -1,4 +1,4 @@
-"""What a site declares, and where. It is there even for a site with many mistakes."""
+"""What a site declares, and where. A site with errors has one too."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ from typing import NamedTuple
 from hacfg.diagnostics import AlreadyReported, DiagnosticError, Report, Span
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.diagnostics.secrecy import KnownSecrets
-from hacfg.lsp.files import real
-from hacfg.lsp.reading import Reading
+from hacfg.lsp.sandbox import EditorSandbox
 from hacfg.model.hostset import HostSet
 from hacfg.model.scalars import InvalidValue
 from hacfg.model.site import Site
@@ -22,10 +21,18 @@ from hacfg.resolve.constants import Constants
 from hacfg.resolve.includes import Loader
 from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.resolve.sandbox import SiteFile
+from hacfg.syntax.files import real
 from hacfg.syntax.tree import Assign, Block, Statement, Value, Word
 
 # The ways in which the front end gives up on a text. The diagnostics say why.
-REFUSALS = (AlreadyReported, DiagnosticError, OSError, OverLimit, RecursionError, InvalidValue)
+FRONT_END_ERRORS = (
+    AlreadyReported,
+    DiagnosticError,
+    OSError,
+    OverLimit,
+    RecursionError,
+    InvalidValue,
+)
 
 
 class Declared(NamedTuple):
@@ -35,20 +42,20 @@ class Declared(NamedTuple):
 
 
 class Outline:
-    def __init__(self, reading: Reading) -> None:
-        self.reading, self.is_whole = reading, False
+    def __init__(self, sandbox: EditorSandbox) -> None:
+        self.sandbox, self.is_whole = sandbox, False
         self._constants = Constants(Report())
         self._source: SiteFile | None = None
         self._statements: list[Statement] = []
-        with suppress(*REFUSALS):
-            loader, self._source = Loader(self._constants, Report()), reading.first_file()
+        with suppress(*FRONT_END_ERRORS):
+            loader, self._source = Loader(self._constants, Report()), sandbox.first_file()
             self._statements = loader.load(self._source)
             self.is_whole = loader.complete
-        self.includes: dict[Path, Span] = dict(reading.named_at)  # before any companion file
+        self.includes: dict[Path, Span] = dict(sandbox.named_at)  # before any companion file
 
     @cached_property
     def site(self) -> Site | None:
-        with suppress(*REFUSALS), ranges.counted_together():
+        with suppress(*FRONT_END_ERRORS), ranges.counted_together():
             return resolve(self._source, Report()) if self._source else None
         return None
 
@@ -80,14 +87,14 @@ class Outline:
     def expanded(self, value: Value) -> Value:
         constants = Constants(Report())  # of its own, since each use counts against a limit
         constants.declared = self._constants.declared
-        with suppress(*REFUSALS):
+        with suppress(*FRONT_END_ERRORS):
             return constants.expand(value)
         return value
 
     def hosts(self, value: Value) -> HostSet | None:
         """What a value stands for, if it is a host set."""
         if site := self.site:
-            with suppress(*REFUSALS):
+            with suppress(*FRONT_END_ERRORS):
                 return evaluate(self.expanded(value), lambda term: site_hosts(term, site))
         return None
 
@@ -96,7 +103,7 @@ class Outline:
         wanted = self.hosts(word) or HostSet()
         for each in _flattened(self._statements) if wanted else ():
             if isinstance(each, Block) and each.key.text == "hosts" and each.label:
-                with suppress(*REFUSALS):
+                with suppress(*FRONT_END_ERRORS):
                     label = self.expanded(each.label)
                     if evaluate(label, lambda it: HostSet.of(hooks.host_names(it))).meets(wanted):
                         yield each.label.span

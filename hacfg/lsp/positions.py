@@ -11,7 +11,7 @@ from hacfg.diagnostics import Source, Span
 
 
 @frozen
-class Ruler:
+class PositionCodec:
     """Editors count columns in UTF-16 or UTF-8 units. Line ends need no care: they start lines."""
 
     width: Callable[[str], int]

@@ -17,14 +17,14 @@ from hacfg.diagnostics import Diagnostic, DiagnosticError
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.lsp.checker import Checker
 from hacfg.lsp.completion import choices
+from hacfg.lsp.context import CursorContext
 from hacfg.lsp.definition import definitions
 from hacfg.lsp.files import Buffer, Files, path_of
 from hacfg.lsp.fixes import fix_for
 from hacfg.lsp.hover import hover
 from hacfg.lsp.messages import Messages
-from hacfg.lsp.positions import Ruler, differences
+from hacfg.lsp.positions import PositionCodec, differences
 from hacfg.lsp.sites import Sites
-from hacfg.lsp.slot import Slot
 from hacfg.syntax.formatter import formatted
 
 _PAUSE = 0.05  # seconds without a keystroke, before a check
@@ -76,7 +76,9 @@ class _Session:
 
     @property
     def _messages(self) -> Messages:
-        return Messages(self._files, Ruler(self._server.workspace.position_codec.client_num_units))
+        return Messages(
+            self._files, PositionCodec(self._server.workspace.position_codec.client_num_units)
+        )
 
     @property
     def _folders(self) -> list[Path]:
@@ -151,26 +153,28 @@ class _Session:
             if diagnostics or uri in versions:
                 self._published[uri] = params
 
-    def _slot(self, params: _AtCursor) -> Slot | None:
+    def _context(self, params: _AtCursor) -> CursorContext | None:
         buffer = self._files.opened_as(params.text_document.uri)
         if not buffer:
             return None
-        offset = self._messages.ruler.offset(buffer.source, params.position)
-        return Slot.at(buffer.source, offset, self._sites.outline(buffer, self._files))
+        offset = self._messages.codec.offset(buffer.source, params.position)
+        return CursorContext.at(buffer.source, offset, self._sites.outline(buffer, self._files))
 
     def _complete(self, params: types.CompletionParams) -> types.CompletionList | None:
-        slot = self._slot(params)
-        return self._messages.completions(choices(slot), slot.cursor.word) if slot else None
+        context = self._context(params)
+        return (
+            self._messages.completions(choices(context), context.cursor.word) if context else None
+        )
 
     def _hover(self, params: types.HoverParams) -> types.Hover | None:
-        if not (slot := self._slot(params)) or not (text := hover(slot)):
+        if not (context := self._context(params)) or not (text := hover(context)):
             return None
         content = types.MarkupContent(types.MarkupKind.Markdown, text)
-        return types.Hover(content, self._messages.ruler.range(slot.cursor.word))
+        return types.Hover(content, self._messages.codec.range(context.cursor.word))
 
     def _define(self, params: types.DefinitionParams) -> list[types.Location]:
-        slot = self._slot(params)
-        return [*map(self._messages.location, definitions(slot, self._files) if slot else ())]
+        context = self._context(params)
+        return [*map(self._messages.location, definitions(context, self._files) if context else ())]
 
     def _fix(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         if not (buffer := self._files.opened_as(params.text_document.uri)):

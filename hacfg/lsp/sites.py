@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 from threading import Lock
 
-from hacfg.lsp.files import Buffer, Files, real
-from hacfg.lsp.outline import REFUSALS, Outline
-from hacfg.lsp.reading import Reading
-from hacfg.syntax.files import site_files
+from attrs import evolve
+
+from hacfg.lsp.files import Buffer, Files
+from hacfg.lsp.outline import FRONT_END_ERRORS, Outline
+from hacfg.lsp.sandbox import EditorSandbox
+from hacfg.syntax.files import real, site_files
 
 _MOST_FOLDERS = 5_000  # a workspace may be a whole home folder
 _MOST_SITES = 8  # that are checked for one file
@@ -20,34 +22,35 @@ class _Candidate:
     """A file, taken as the first of a site."""
 
     def __init__(self, path: Path, allow_read: Sequence[Path]) -> None:
-        self._start = partial(Reading.start, path, allow_read=allow_read)
-        self._reading: Reading | None = None
+        self._start = partial(EditorSandbox.start, path, allow_read=allow_read)
+        self._sandbox: EditorSandbox | None = None
         self._may_include = False
         self._newest: Outline | None = None
         self._best: Outline | None = None
 
-    def reading(self, files: Files) -> Reading:
+    def sandbox(self, files: Files) -> EditorSandbox:
         """A new one only if something that the last one read has changed."""
-        if not (self._reading and self._reading.is_current(files)):
-            self._reading = self._start(files, after=self._reading)
+        if not (self._sandbox and self._sandbox.is_current(files)):
+            trees = self._sandbox.trees if self._sandbox else {}
+            self._sandbox = evolve(self._start(files), earlier_trees=trees)
             self._may_include, self._newest = False, None
-            with suppress(*REFUSALS):
-                self._may_include = "include" in self._reading.first_file().text
-        return self._reading
+            with suppress(*FRONT_END_ERRORS):
+                self._may_include = "include" in self._sandbox.first_file().text
+        return self._sandbox
 
     def outline(self, files: Files) -> Outline:
         """The last that was whole. Failing that, one of the lines that can be read."""
-        reading = self.reading(files)
+        sandbox = self.sandbox(files)
         if not (self._best and self._newest):
-            self._newest = Outline(reading)
+            self._newest = Outline(sandbox)
             if self._newest.is_whole:
                 self._best = self._newest
-            elif not self._best or self._best.reading.drops_bad_lines:
-                self._best = Outline(self._start(files, drops_bad_lines=True))
+            elif not self._best or self._best.sandbox.drops_bad_lines:
+                self._best = Outline(evolve(sandbox, drops_bad_lines=True))
         return self._best
 
     def includes(self, files: Files) -> set[Path]:
-        self.reading(files)
+        self.sandbox(files)
         if not self._may_include:  # most files need no parsing
             return set()
         return {*self.outline(files).includes, *(self._newest.includes if self._newest else ())}
@@ -65,13 +68,13 @@ class Sites:
     def search_again(self, workspace: Sequence[Path]) -> None:
         self._workspace, self._is_searched = workspace, False
 
-    def readings(self, files: Files) -> list[Reading]:
+    def sandboxes(self, files: Files) -> list[EditorSandbox]:
         """The newest, of each site that an open buffer is part of."""
         with self._lock:
             sites = self._sites_of(files.buffers.values(), files)
             for site in sites:
                 site.outline(files)  # to fall back on, should the next text not parse
-            return [site.reading(files) for site in sites]
+            return [site.sandbox(files) for site in sites]
 
     def outline(self, buffer: Buffer, files: Files) -> Outline:
         """Of the nearest site that a buffer is part of."""

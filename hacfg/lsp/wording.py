@@ -6,8 +6,8 @@ from enum import Enum
 from typing import get_origin
 
 from hacfg.diagnostics import NOWHERE, in_words, plural
+from hacfg.lsp.context import Field, Model, blocks_in, types_of
 from hacfg.lsp.options import Options
-from hacfg.lsp.slot import Field, Model, blocks_in, types_of
 from hacfg.model import hostlist
 from hacfg.model.declaration import NameRange
 from hacfg.model.hostset import HostSet
@@ -43,8 +43,8 @@ def _wanted(kind: object) -> str | None:
     if kind in HOOKS:
         try:
             HOOKS[kind](ListOf((), NOWHERE))  # no hook takes a list, and each says what it does
-        except InvalidValue as unfit:
-            return unfit.wanted
+        except InvalidValue as invalid:
+            return invalid.wanted
     return _READ_WITH_THE_SITE.get(kind)
 
 
@@ -54,7 +54,7 @@ def about_field(field: Field) -> Iterator[str]:
         yield f"Required, as in `{field.name} = {example}`."
     elif default := _as_written(field.default):
         default = f"{field.default:04o}" if field.name == "mode" else default
-        yield f"Default: `{default}{'s' * (field.type is Seconds)}`."
+        yield f"Default: `{default}{'s' if field.type is Seconds else ''}`."
 
 
 def _as_written(default: object) -> str | None:
@@ -82,8 +82,8 @@ def about_block(keyword: str, model: Model) -> Iterator[str]:
     if model.__doc__:
         yield model.__doc__
     parts = [f"`{name}`" for name in (*schema.settings, *blocks_in(model))]
-    if parts or schema.options:
-        yield f"It takes {in_words(parts + ['native options'] * bool(schema.options))}."
+    if parts := [*parts, "native options"] if schema.options else parts:
+        yield f"It takes {in_words(parts)}."
 
 
 def type_of(spec: Spec) -> str:
@@ -98,7 +98,7 @@ def about_option(spec: Spec, options: Options) -> Iterator[str]:
     if stated := [f"{word} {bound}" for word, bound in bounds.items() if bound is not None]:
         yield f"Range: {', '.join(stated)}."
     listed = [each.name for each in options.table(spec.values)] if spec.values else []
-    if words := [*listed, *["unlimited"] * bool(spec.unlimited), *spec.also]:
+    if words := [*listed, *(["unlimited"] if spec.unlimited else []), *spec.also]:
         yield f"{'Values' if listed else 'Also'}: {_some(words)}."
     yield _lifetime(spec, options)
     if field := options.derived_from(spec.name):

@@ -40,7 +40,7 @@ class NameRange:
 
 
 @frozen
-class Places:
+class BlockSpans:
     """Where a block and each of its settings were written."""
 
     head: Span = NOWHERE
@@ -59,17 +59,17 @@ class Places:
 class Declaration:
     extendable: ClassVar[bool] = False
 
-    at: Places = field(factory=Places, repr=False)
+    at: BlockSpans = field(factory=BlockSpans, repr=False)
 
 
-def required(stand_in: T, example: str) -> T:
-    """A setting that must be given. After a mistake, `stand_in` lets the checking go on."""
-    return field(default=stand_in, metadata={"required": example})
+def required(placeholder: T, example: str) -> T:
+    """A setting that must be given. After an error, `placeholder` lets the checking go on."""
+    return field(default=placeholder, metadata={"required": example})
 
 
-def label(stand_in: T, example: str | None) -> T:
+def label(placeholder: T, example: str | None) -> T:
     """The value between the keyword and the brace; optional if there is no example."""
-    return field(default=stand_in, metadata={"label": example})
+    return field(default=placeholder, metadata={"label": example})
 
 
 def host_set() -> HostSet:

@@ -45,7 +45,7 @@ class Timers:
 
     @property
     def collector_avoidance(self) -> int:
-        # A collector that returns rejects the first update, and is shunned again: not for the next.
+        # A collector that returns rejects the first update, and must not be avoided for the next.
         return min(self.ad_update // 2, 60)
 
     @property

@@ -10,9 +10,7 @@ from typing import NamedTuple
 
 from hacfg.diagnostics import in_words, limits
 
-MOST_HOSTS = limits.HOSTS
 _LONGEST_RANGE = 64 * 1024  # Slurm refuses a longer one
-_LONGEST_NAME = limits.NAME_LENGTH
 _MOST_BRACKETS = 2  # with more, Slurm counts up the first one before the second
 _BELOW_100 = [str(number) for number in range(100)]
 _TWO_DIGITS = [number.zfill(2) for number in _BELOW_100]
@@ -45,10 +43,10 @@ class Pattern(NamedTuple):
             ranges, numbers, digits = _parse_bracket(piece)
             brackets.append(ranges)
             size, longest = size * numbers, longest + digits
-        if longest > _LONGEST_NAME:
-            raise ValueError(f"its names have more than {_LONGEST_NAME} characters")
-        if size > MOST_HOSTS:
-            raise ValueError(f"it has more than {MOST_HOSTS:,} names")
+        if longest > limits.NAME_LENGTH:
+            raise ValueError(f"its names have more than {limits.NAME_LENGTH} characters")
+        if size > limits.HOSTS:
+            raise ValueError(f"it has more than {limits.HOSTS:,} names")
         return cls(pieces[::2], brackets, size, longest)
 
     def names(self) -> list[str]:
@@ -75,8 +73,8 @@ def expand_all(hostlist: str) -> list[str]:
     names: list[str] = []
     for pattern in split(hostlist):
         names += expand(pattern)
-        if len(names) > MOST_HOSTS:
-            raise ValueError(f"it has more than {MOST_HOSTS:,} names")
+        if len(names) > limits.HOSTS:
+            raise ValueError(f"it has more than {limits.HOSTS:,} names")
     return names
 
 
@@ -184,7 +182,10 @@ def _fold(names: tuple[str, ...], suffixes: bool) -> list[str]:
 
 def _is_long(row: tuple[str, ...]) -> bool:
     """Whether `expand` might refuse its names in a range. A folded number has up to 9 digits."""
-    return sum(map(len, row[::2])) + sum(max(len(it), 9) for it in row[1:-2:2]) + 9 > _LONGEST_NAME
+    return (
+        sum(map(len, row[::2])) + sum(max(len(it), 9) for it in row[1:-2:2]) + 9
+        > limits.NAME_LENGTH
+    )
 
 
 def _fold_last_place(names: Sequence[str], suffixes: bool) -> Iterator[tuple[str, ...]]:
@@ -195,7 +196,7 @@ def _fold_last_place(names: Sequence[str], suffixes: bool) -> Iterator[tuple[str
             continue
         ends = [(low, f"{int(low) + size - 1:0{len(low)}}") for *_, low, size in stretches]
         is_short = all(len(high) <= 9 for _, high in ends)
-        is_short &= len(head) + len(tail) + 9 <= _LONGEST_NAME
+        is_short &= len(head) + len(tail) + 9 <= limits.NAME_LENGTH
         if is_short and (suffixes or not tail) and sum(each[3] for each in stretches) > 1:
             ranges = (low if low == high else f"{low}-{high}" for low, high in ends)
             yield (*pieces, f"[{','.join(ranges)}]", tail)

@@ -19,8 +19,8 @@ _FEW_QUESTIONS = 32  # scans that cost as much as an index
 class Unnamed(NamedTuple):
     """A host of a role that the site does not name.
 
-    It is real if the role is dynamic. Otherwise it is the host that may be added one day, and
-    the yardstick by which folders get names that last.
+    It is real if the role is dynamic. Otherwise it stands for a host that may be added later, so
+    that folder names do not change when one is.
     """
 
     role: str
@@ -44,7 +44,7 @@ def named(hosts: Iterable[Member]) -> tuple[str, ...]:
 class HostSet:
     """Hosts in the order given. Compares by identity, so that it can key a profile cheaply.
 
-    A union only remembers its parts, until it is asked for what they cannot tell.
+    A union only remembers its parts, until its names are needed.
     """
 
     _own: Collection[str] = ()  # each once
@@ -116,7 +116,7 @@ class HostSet:
         return any(HostSet._overlap(*by_size((part, small))) for part in parts)
 
     def _overlap(self, larger: HostSet) -> bool:
-        """One scan is far cheaper than an index, and many are dearer."""
+        """One scan is far cheaper than an index, and many cost more."""
         if not self.at_most:
             return False
         if next(larger._questions) < _FEW_QUESTIONS:

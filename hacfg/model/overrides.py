@@ -9,7 +9,7 @@ from hacfg.model.hostset import HostSet, Member
 
 
 @frozen(eq=False)
-class Claim:
+class Override:
     """One `on` block giving one key a value."""
 
     key: str
@@ -18,30 +18,30 @@ class Claim:
 
 
 def breadth(hosts: HostSet) -> int:
-    """Sorted by this in reverse, blocks apply so that the narrowest has the last word."""
+    """Sorted by this in reverse, blocks apply so that the narrowest wins."""
     return len(hosts) + len(hosts.dynamic)
 
 
-def conflicts(claims: Iterable[Claim]) -> Iterator[Diagnostic]:
-    owners: dict[str, dict[Member, Claim]] = {}
-    for claim in sorted(claims, key=lambda claim: breadth(claim.hosts), reverse=True):
-        owner, members = owners.setdefault(claim.key, {}), claim.hosts.members
-        for rival in dict.fromkeys(owner[host] for host in members if host in owner):
-            if claim.hosts - rival.hosts or breadth(claim.hosts) == breadth(rival.hosts):
-                yield _conflict(claim, rival)
+def conflicts(overrides: Iterable[Override]) -> Iterator[Diagnostic]:
+    owners: dict[str, dict[Member, Override]] = {}
+    for override in sorted(overrides, key=lambda override: breadth(override.hosts), reverse=True):
+        owner, members = owners.setdefault(override.key, {}), override.hosts.members
+        for other in dict.fromkeys(owner[host] for host in members if host in owner):
+            if override.hosts - other.hosts or breadth(override.hosts) == breadth(other.hosts):
+                yield _conflict(override, other)
                 break
         else:
-            owner.update(dict.fromkeys(members, claim))
+            owner.update(dict.fromkeys(members, override))
 
 
-def _conflict(claim: Claim, rival: Claim) -> Diagnostic:
-    shared = claim.hosts & rival.hosts
+def _conflict(override: Override, other: Override) -> Diagnostic:
+    shared = override.hosts & other.hosts
     return error(
         Code.DUPLICATE_KEY,
-        f"two `on` blocks set `{claim.key}` for {shared.in_words}",
-        claim.span,
+        f"two `on` blocks set `{override.key}` for {shared.in_words}",
+        override.span,
         "one value",
-        related=(Label(rival.span, "and the other"),),
+        related=(Label(other.span, "and the other"),),
         help="take those hosts out of one block, or make its hosts a strict subset of the other's",
         hosts=tuple(shared),
     )

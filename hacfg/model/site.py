@@ -11,7 +11,7 @@ from pathlib import Path
 from attrs import evolve, field, frozen
 
 from hacfg.diagnostics import Span
-from hacfg.model.declaration import Name, Places
+from hacfg.model.declaration import BlockSpans, Name
 from hacfg.model.failover import Timers
 from hacfg.model.hostlist import is_numeric, labels
 from hacfg.model.hostset import HostSet, Member, Unnamed, host_set_of
@@ -40,7 +40,7 @@ class Companion:
 @frozen(kw_only=True, eq=False)
 class Site:
     name: Name
-    at: Places
+    at: BlockSpans
     domain: str | None
     admin: str | None
     failover: int
@@ -117,17 +117,17 @@ class Site:
 
     def _host_named(self, name: str) -> str | None:
         name = name.lower()
-        hosts = self.hosts_labelled(name.partition(".")[0])[::-1]
+        hosts = self.hosts_with_short_name(name.partition(".")[0])[::-1]
         exact = (host for host in hosts if name in (host.lower(), self.full_name(host).lower()))
         return next(exact, hosts[0] if hosts and "." not in name else None)
 
-    def hosts_labelled(self, label: str) -> list[str]:
-        """Those whose name begins with this word in lower case, before any dot."""
+    def hosts_with_short_name(self, label: str) -> list[str]:
+        """Those whose name, in lower case and without its domain, is this."""
         is_own = label in self.facts and "." not in label
-        return [*[label] * is_own, *self.odd_names.get(label, ())]
+        return [*([label] if is_own else []), *self.irregular_names.get(label, ())]
 
     @cached_property
-    def odd_names(self) -> Mapping[str, list[str]]:
+    def irregular_names(self) -> Mapping[str, list[str]]:
         """The hosts that have a dot or a capital, by their label."""
         hosts, found = [*chain(*(role.hosts for role in self.roles))], defaultdict(list)
         if (short := labels(hosts)) is not hosts:

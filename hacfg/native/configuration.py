@@ -1,4 +1,4 @@
-"""What a class of hosts is told: native files as lists of settings, and what it must be given."""
+"""What a group of like hosts gets: native files as lists of settings, secrets and folders."""
 
 from __future__ import annotations
 
@@ -187,4 +187,4 @@ class Folder:
 
     @cached_property
     def host_set(self) -> HostSet:
-        return host_set_of(self.hosts, *[Unnamed(self.role, dynamic=True)] * self.dynamic)
+        return host_set_of(self.hosts, *([Unnamed(self.role, True)] if self.dynamic else []))

@@ -22,13 +22,13 @@ class Action(IntEnum):
 class Effect:
     action: Action
     daemons: tuple[str, ...] = ()  # to restart: slurmctld, or SCHEDD. The others reconfigure
-    is_known: bool = True  # if not, the restart is to be safe
+    is_known: bool = True  # if not, the restart is a precaution
     reason: str = ""
 
 
 _CLAUSE = re.compile(
     r"(?:(?P<since>[0-9.]+): )?"
-    r"(?P<action>nothing|reconfigure|restart|drain)(?P<doubt>\?)?"
+    r"(?P<action>nothing|reconfigure|restart|drain)(?P<unsure>\?)?"
     r"(?P<daemons>(?: [\w<>]+)*)"
     r"(?: \((?P<reason>.+)\))?"
 )
@@ -41,7 +41,7 @@ def clauses(takes: str) -> list[tuple[str, Effect]]:
         if not (clause := _CLAUSE.fullmatch(text)):
             raise ValueError(f"`{text}` does not say what a change takes")
         action, daemons = Action[clause["action"].upper()], tuple(clause["daemons"].split())
-        effect = Effect(action, daemons, not clause["doubt"], clause["reason"] or "")
+        effect = Effect(action, daemons, not clause["unsure"], clause["reason"] or "")
         found.append((clause["since"] or "0", effect))
     return found
 

@@ -23,7 +23,7 @@ class Files(Protocol):
     """Files by their absolute path on the host. Nothing outside the image is ever read."""
 
     def read(self, path: str) -> Source | None:
-        """None if it is missing or out of sight. Hosts with the same file share one Source."""
+        """None if it is missing or outside the image. Hosts with the same file share one Source."""
 
     def names(self, folder: str) -> list[str]:
         """The plain files in a folder, in byte order."""
@@ -68,7 +68,7 @@ class LayeredFiles:
 
 @define
 class Caveats:
-    """What a run took for granted, and what it left out. Each is a sentence, said once."""
+    """What a run assumed, and what it did not check. Each is a sentence, listed once."""
 
     assumed: dict[str, None] = Factory(dict)
     skipped: dict[str, None] = Factory(dict)
@@ -90,7 +90,7 @@ class Image:
     name: str  # for messages
     files: Files
     caveats: Caveats
-    complete: bool  # a whole host; otherwise maybe a fragment, not to be blamed for what it lacks
+    complete: bool  # a whole host; otherwise maybe a fragment, whose omissions are no error
     hosts: tuple[str, ...] = ()  # short or full names
     unnamed: Unnamed | None = None  # the dynamic role whose hosts have it too
     services: tuple[str, ...] | None = None  # such as slurmd and condor

@@ -9,7 +9,7 @@ from hacfg.diagnostics import Code, DiagnosticError, Source, Span, error, limits
 from hacfg.diagnostics.limits import Budget
 from hacfg.syntax.tree import Text
 
-MISTAKES = 1_000  # lines that cannot be read
+UNREADABLE_LINES = 1_000  # lines that cannot be read
 
 HTCONDOR_LINES = 50_000  # also its statements, with those of metaknobs
 HTCONDOR_FILES = 1_000
@@ -25,11 +25,11 @@ SLURM_NODES = 1_000_000  # on the NodeName lines of a file
 SLURM_DISTINCT_NAMES = 5_000_000  # that the different host lists of a file stand for
 SLURM_NAMES = 20_000_000  # the same, each time that a list, a NodeSet or ALL is named
 
-LOOK_FOR_A_SLIP = "look for a file that is no config, or that is included over and over"
+TOO_MUCH_FIX = "look for a file that is no config, or that is included over and over"
 
 
 @define
-class Reading:
+class ReadBudget:
     """What the files of one daemon have cost so far."""
 
     _files: Budget
@@ -37,7 +37,7 @@ class Reading:
     _characters: Budget
 
     @classmethod
-    def of(cls, what: str, files: int, lines: int) -> "Reading":
+    def of(cls, what: str, files: int, lines: int) -> "ReadBudget":
         units = ((files, "files"), (lines, "lines"), (limits.FILE_BYTES, "characters"))
         return cls(*(budget(what, most, unit) for most, unit in units))
 
@@ -50,10 +50,10 @@ class Reading:
 
 
 def budget(what: str, most: int, unit: str) -> Budget:
-    return Budget(most, f"{what} comes to more than {{}} {unit}", LOOK_FOR_A_SLIP)
+    return Budget(most, f"{what} comes to more than {{}} {unit}", TOO_MUCH_FIX)
 
 
 def refuse_long(text: Text, most_lines: int) -> None:
     if text.text.count("\n") > most_lines:
         message = f"this text has more than {most_lines:,} lines"
-        raise DiagnosticError(error(Code.OVER_LIMIT, message, text.span, help="look for a slip"))
+        raise DiagnosticError(error(Code.OVER_LIMIT, message, text.span, help="shorten it"))

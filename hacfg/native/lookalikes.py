@@ -19,7 +19,7 @@ def lookalike_fix(unreadable: str) -> str | None:
     return next((fix for pattern, fix in _FIXES.items() if re.search(pattern, unreadable)), None)
 
 
-def pasted_into(name: str, value: str, span: Span) -> Iterator[Diagnostic]:
+def lookalike_warnings(name: str, value: str, span: Span) -> Iterator[Diagnostic]:
     """For a value that the daemon reads, but not as it looks."""
     if value.isascii():
         return

@@ -1,4 +1,4 @@
-"""The hosts that a setting reaches, and what their releases make of it."""
+"""The hosts that an option applies to, and the checks of it against their releases."""
 
 from collections.abc import Iterable
 
@@ -27,7 +27,7 @@ class OptionScope:
     versions: tuple[Version, ...]  # none where the release is not known
     report: Report
 
-    def tell(self, finding: Diagnostic, option: str) -> None:
+    def add_finding(self, finding: Diagnostic, option: str) -> None:
         self.report.add(evolve(finding, option=option, hosts=tuple(self.hosts)))
 
     def knows(self, spec: Spec) -> bool:
@@ -37,7 +37,7 @@ class OptionScope:
         return [version for version in self.versions if release and version.at_least(release)]
 
     def check_lifetime(self, spec: Spec, span: Span, option: str, rule: Code) -> None:
-        """Reports an option or value that one of the releases does not have, or has given up."""
+        """Reports an option or value that one of the releases does not have, or has deprecated."""
         product = self.catalog.product
         name = f"`{spec.name}`" + (f" for `{option}`" if rule is Code.INVALID_VALUE else "")
         instead = f"use `{spec.use}`" if spec.use else "delete it"
@@ -55,7 +55,7 @@ class OptionScope:
             finding = warning(Code.OBSOLETE_OPTION, message, span, help=instead)
         else:
             return
-        self.tell(finding, option)
+        self.add_finding(finding, option)
 
     def _named(self, versions: Iterable[Version]) -> str:
         return f"{self.catalog.product} {in_words(sorted(map(str, versions)))}"
@@ -64,9 +64,9 @@ class OptionScope:
         meant = closest(key.text, known)
         message = f"`{key.text}` is not {place}"
         fix = f"did you mean `{meant}`?" if meant else otherwise
-        self.tell(error(Code.UNKNOWN_OPTION, message, key.span, help=fix), key.text)
+        self.add_finding(error(Code.UNKNOWN_OPTION, message, key.span, help=fix), key.text)
 
-    def neither(self, key: Word, known: Iterable[str]) -> None:
+    def unknown_field(self, key: Word, known: Iterable[str]) -> None:
         """A key in lower case that is no field of its block."""
         meant = closest(key.text, known)
         fix = f"{self.catalog.product}'s own options start with a capital"
@@ -83,4 +83,4 @@ class OptionScope:
             consequence="hosts must agree on it, so hacfg writes it",
             help=f"change {field} instead, or insist with `{waiver}`",
         )
-        self.tell(finding, name)
+        self.add_finding(finding, name)

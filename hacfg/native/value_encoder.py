@@ -1,4 +1,4 @@
-"""Checks an option's value against its type, and spells it as the scheduler wants it."""
+"""Checks an option's value against its type, and encodes it in the scheduler's syntax."""
 
 import re
 from abc import ABC, abstractmethod
@@ -46,8 +46,8 @@ class ValueEncoder(ABC):
     booleans: ClassVar[dict[bool, str]]
     flag_separator: ClassVar[str]
 
-    def __init__(self, audience: OptionScope) -> None:
-        self.audience = audience
+    def __init__(self, scope: OptionScope) -> None:
+        self.scope = scope
         self._option = ""
 
     def readers(self) -> dict[str, Reader]:
@@ -82,16 +82,16 @@ class ValueEncoder(ABC):
         if spec.secret and not (option.unsets or isinstance(option.value, Broken)):
             message = f"`{spec.name}` would put a password into version control"
             fix = "keep it in a file on the host: `password_file`, or `Include` in `verbatim`"
-            self.audience.report.add(error(Code.SECRET_IN_FILE, message, option.key.span, help=fix))
+            self.scope.report.add(error(Code.SECRET_IN_FILE, message, option.key.span, help=fix))
             return Change(spec.name, None, span)
         if option.appends and (option.unsets or not self.is_list(spec)):
             message = f"`{spec.name}` is not a list, so `+=` has nothing to add to"
             message = "`unset` cannot be appended" if option.unsets else message
             finding = error(Code.INVALID_VALUE, message, option.key.span, help="write `=`")
-            self.audience.tell(finding, spec.name)
+            self.scope.add_finding(finding, spec.name)
         if option.unsets:
             return Change(spec.name, None, span)
-        items = tuple(self._spell(item, spec) for item in self.split(option.value, spec))
+        items = tuple(self._encode_item(item, spec) for item in self.split(option.value, spec))
         multiline = isinstance(option.value, Text) and option.value.long
         return Change(spec.name, items, span, option.appends, multiline)
 
@@ -109,15 +109,15 @@ class ValueEncoder(ABC):
         found = re.finditer(rf"[^{self.flag_separator}]+", item.text)
         return [Text(flag[0], item.span_of(*flag.span())) for flag in found]
 
-    def _spell(self, value: Value, spec: Spec) -> str:
-        with self.audience.report.recovering():
+    def _encode_item(self, value: Value, spec: Spec) -> str:
+        with self.scope.report.recovering():
             try:
                 return self.read(value, spec)
-            except InvalidValue as unfit:
+            except InvalidValue as invalid:
                 if isinstance(value, Chain | ListOf):  # there is no text to keep
-                    self.audience.report.add(unfit.about(spec.name, Code.WRONG_TYPE))
+                    self.scope.report.add(invalid.about(spec.name, Code.WRONG_TYPE))
                 else:
-                    self.audience.tell(unfit.about(spec.name, Code.INVALID_VALUE), spec.name)
+                    self.scope.add_finding(invalid.about(spec.name, Code.INVALID_VALUE), spec.name)
         return value.text if isinstance(value, Word | Text) else ""
 
     def read(self, value: Value, spec: Spec) -> str:
@@ -133,7 +133,7 @@ class ValueEncoder(ABC):
         if isinstance(value, Word) and (units.parse_size(text) or units.parse_duration(text)):
             message = f"`{spec.name}` has no known unit, so `{text}` is written as it stands"
             fix = "write a plain number, or quote the text if that is what you mean"
-            self.audience.tell(
+            self.scope.add_finding(
                 warning(Code.INVALID_VALUE, message, value.span, help=fix), spec.name
             )
         return text
@@ -182,7 +182,7 @@ class ValueEncoder(ABC):
 
     def choice(self, value: Value, spec: Spec) -> str:
         assert spec.values
-        table, text = self.audience.catalog.table(spec.values), text_of(value, "one of its values")
+        table, text = self.scope.catalog.table(spec.values), text_of(value, "one of its values")
         name, argument = (
             re.split(r"(?=[=:])|$", text, maxsplit=1) if text not in table else (text, "")
         )
@@ -190,7 +190,7 @@ class ValueEncoder(ABC):
         chosen = table.get(synonym) or table.get(name) or table.get(spec.prefix + name)
         if not chosen:
             return self._unlisted(value, text, name, spec)
-        self.audience.check_lifetime(chosen, value.span, self._option, Code.INVALID_VALUE)
+        self.scope.check_lifetime(chosen, value.span, self._option, Code.INVALID_VALUE)
         if not argument and (not chosen.type or chosen.bare):
             return chosen.name
         if not chosen.type or not argument.startswith(chosen.joiner):
@@ -198,21 +198,23 @@ class ValueEncoder(ABC):
             raise InvalidValue(value, f"`{usage}`")
         try:
             return chosen.name + chosen.joiner + self.read(Text(argument[1:], value.span), chosen)
-        except InvalidValue as unfit:
+        except InvalidValue as invalid:
             raise InvalidValue(
-                unfit.value, f"`{chosen.name}` with {unfit.wanted}", unfit.fix
+                invalid.value, f"`{chosen.name}` with {invalid.wanted}", invalid.fix
             ) from None
 
     def _unlisted(self, value: Value, text: str, name: str, spec: Spec) -> str:
         assert spec.values
-        table = self.audience.catalog.table(spec.values)
-        known = [each for each in table if self.audience.knows(table[each])]
+        table = self.scope.catalog.table(spec.values)
+        known = [each for each in table if self.scope.knows(table[each])]
         listed = f"use {in_words(known, 'or')}" if len(known) <= 12 else "see its manual page"
         fix = did_you_mean(name, known) or did_you_mean(spec.prefix + name, known, listed)
         if not spec.open:
             raise InvalidValue(value, "one of its known values", fix)
         message = f"`{name}` is not a value of `{spec.name}` that hacfg knows"
-        self.audience.tell(warning(Code.INVALID_VALUE, message, value.span, help=fix), self._option)
+        self.scope.add_finding(
+            warning(Code.INVALID_VALUE, message, value.span, help=fix), self._option
+        )
         return text
 
 
@@ -221,7 +223,7 @@ def _wanted(spec: Spec) -> str:
     return kinds.get(spec.type or "", "a whole number")
 
 
-def refuse_native(value: Text, spec: Spec) -> InvalidValue:
+def not_a_native_number(value: Text, spec: Spec) -> InvalidValue:
     """A string that the scheduler would not read as a number."""
     fix = units.size_fix(value.text) if spec.type == "size" else None
     if units.parse_size(value.text) or units.parse_duration(value.text):

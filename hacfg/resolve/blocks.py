@@ -45,17 +45,17 @@ def extended(blocks: Sequence[Block], report: Report) -> list[Block]:
         limits.INHERITED, "`extends` hands down more than {} statements", "extend smaller blocks"
     )
     for block in blocks:
-        lineage = [block]
-        while name_of(lineage[-1]) not in done and (parent := _parent(lineage, by_name, report)):
-            lineage.append(parent)
-            if len(lineage) - 1 + generations.get(name_of(parent), 1) > limits.CHAIN:
-                raise too_long("blocks with `extends`", lineage[-2].head)
+        ancestry = [block]
+        while name_of(ancestry[-1]) not in done and (parent := _parent(ancestry, by_name, report)):
+            ancestry.append(parent)
+            if len(ancestry) - 1 + generations.get(name_of(parent), 1) > limits.CHAIN:
+                raise too_long("blocks with `extends`", ancestry[-2].head)
         body: tuple[Statement, ...] = ()
         generation = 0
-        for heir in reversed(lineage):
-            if (name := name_of(heir)) not in done:
-                inherited.spend(_count(body), heir.head)
-                done[name] = evolve(heir, parent=None, body=_overlay(body, heir.body))
+        for child in reversed(ancestry):
+            if (name := name_of(child)) not in done:
+                inherited.spend(_count(body), child.head)
+                done[name] = evolve(child, parent=None, body=_overlay(body, child.body))
                 generations[name] = generation + 1
             body, generation = done[name].body, generations[name]
     return [done[name_of(block)] for block in blocks]
@@ -65,12 +65,14 @@ def _count(body: Sequence[Statement]) -> int:
     return len(body) + sum(_count(each.body) for each in body if isinstance(each, Block))
 
 
-def _parent(lineage: list[Block], by_name: dict[str | None, Block], report: Report) -> Block | None:
-    heir = lineage[-1]
-    if heir.parent is None:
+def _parent(
+    ancestry: list[Block], by_name: dict[str | None, Block], report: Report
+) -> Block | None:
+    child = ancestry[-1]
+    if child.parent is None:
         return None
-    kind, name, span = heir.key.text, heir.parent.text, heir.parent.span
-    names = [name_of(block) or "" for block in lineage]
+    kind, name, span = child.key.text, child.parent.text, child.parent.span
+    names = [name_of(block) or "" for block in ancestry]
     if name not in by_name:
         others = {other for other in by_name if other} - {names[-1]}
         fix = did_you_mean(name, others, f"declare `{kind} {name} {{ … }}`")
@@ -91,14 +93,14 @@ def _overlay(inherited: Sequence[Statement], own: Sequence[Statement]) -> tuple[
     for statement in inherited:
         if isinstance(statement, Assign) and statement.key.text.lower() in replaced:
             continue
-        if isinstance(statement, Block) and (twin := _twin(statement, rest)):
-            rest.remove(twin)
-            statement = evolve(twin, body=_overlay(statement.body, twin.body))
+        if isinstance(statement, Block) and (same := _same_block(statement, rest)):
+            rest.remove(same)
+            statement = evolve(same, body=_overlay(statement.body, same.body))
         body.append(statement)
     return (*body, *rest)
 
 
-def _twin(block: Block, among: Iterable[Statement]) -> Block | None:
+def _same_block(block: Block, among: Iterable[Statement]) -> Block | None:
     blocks = (other for other in among if isinstance(other, Block))
     identity = (block.key.text, name_of(block))
     return next((other for other in blocks if (other.key.text, name_of(other)) == identity), None)

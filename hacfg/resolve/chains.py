@@ -40,4 +40,4 @@ class Chains(Generic[T]):
 
 def too_long(links: str, span: Span) -> OverLimit:
     message = f"more than {limits.CHAIN} {links} each lead to the next"
-    return OverLimit(message, span, "shorten the chain, and check that it is no circle")
+    return OverLimit(message, span, "shorten the chain, and check that it is not a cycle")

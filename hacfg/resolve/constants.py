@@ -1,4 +1,4 @@
-"""`let`: puts constants in the place of their names, and cooks double-quoted strings."""
+"""`let`: puts constants in the place of their names, and expands double-quoted strings."""
 
 import re
 from collections.abc import Iterable
@@ -42,7 +42,7 @@ _RESERVED = ("true", "false", "unset", "unlimited")
 _LABEL_IS_A_VALUE = ("site", "hosts", "on", "file", "secret", "use", "verbatim")
 
 
-class _Bulk(NamedTuple):
+class _Size(NamedTuple):
     """Of a value once it is written out. In memory, its uses of constants are shared."""
 
     items: int = 1
@@ -55,7 +55,7 @@ class Constants:
         self._report = report
         self.declared: dict[str, Let] = {}
         self._chains = Chains[Value]("constants")
-        self._bulks: dict[str, _Bulk] = {}
+        self._sizes: dict[str, _Size] = {}
         message, fix = "what the constants stand for grows past {}", "look for one that doubles"
         self._items = Budget(limits.EXPANSION_ITEMS, f"{message} items", fix)
         self._characters = Budget(limits.EXPANSION, f"{message} characters", fix)
@@ -95,7 +95,7 @@ class Constants:
                     return evolve(self._value_of(name, value.span), span=value.span)
                 return Broken(value.span)
             case Template():
-                return self._cook(value)
+                return self._interpolate(value)
             case ListOf(items, span):
                 return ListOf(tuple(map(self.expand, items)), span)
             case Chain(terms, operators, span):
@@ -108,8 +108,8 @@ class Constants:
             fix = f'give one of them a value of its own; for the text, write "{name}"'
             raise DiagnosticError(error(Code.CYCLE, message, use, help=fix))
         value = self._follow(name, use)
-        self._items.spend(self._bulks[name].items, use)
-        self._characters.spend(self._bulks[name].characters, use)
+        self._items.spend(self._sizes[name].items, use)
+        self._characters.spend(self._sizes[name].characters, use)
         return value
 
     def _follow(self, name: str, use: Span) -> Value:
@@ -117,25 +117,25 @@ class Constants:
 
     def _work_out(self, let: Let) -> Value:
         value = self.expand(let.value)
-        bulk = self._bulks[let.key.text] = self._bulk(let.value, value)
-        if bulk.depth > limits.NESTING:
+        size = self._sizes[let.key.text] = self._size_of(let.value, value)
+        if size.depth > limits.NESTING:
             raise nested_too_deeply(let.value.span)
         return value
 
-    def _bulk(self, written: Value, expanded: Value) -> _Bulk:
+    def _size_of(self, written: Value, expanded: Value) -> _Size:
         match written, expanded:
-            case Word(name), _ if name in self._bulks:
-                return self._bulks[name]
+            case Word(name), _ if name in self._sizes:
+                return self._sizes[name]
             case (ListOf(parts), ListOf(results)) | (Chain(parts), Chain(results)):
                 items, characters, depths = zip(
-                    _Bulk(), *map(self._bulk, parts, results), strict=True
+                    _Size(), *map(self._size_of, parts, results), strict=True
                 )
-                return _Bulk(sum(items), sum(characters), max(depths) + 1)
+                return _Size(sum(items), sum(characters), max(depths) + 1)
             case _, Word(text) | Text(text):
-                return _Bulk(characters=len(text))
-        return _Bulk()
+                return _Size(characters=len(text))
+        return _Size()
 
-    def _cook(self, template: Template) -> Value:
+    def _interpolate(self, template: Template) -> Value:
         pieces, done, broken = [], 0, False
         base = template.span.start + template.span.text.index('"') + 1
         for found in _SPECIAL.finditer(template.text):

@@ -12,7 +12,7 @@ import attrs
 from attrs import evolve, frozen
 
 from hacfg.diagnostics import Code, Report, Span, closest, error, given_twice, in_words
-from hacfg.model.declaration import Declaration, Places, settings_of
+from hacfg.model.declaration import BlockSpans, Declaration, settings_of
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Managers
 from hacfg.syntax.tree import Assign, Block, Broken, ListOf, Statement, Value, Word, items_of
@@ -57,7 +57,7 @@ def _is_host_set(field: attrs.Attribute[Any]) -> bool:
     return not {HostSet, Managers}.isdisjoint((field.type, *get_args(field.type)))
 
 
-class Gathered:
+class SortedBlock:
     """One block, sorted: `values` for cattrs, and `members` for the fields that hold statements."""
 
     def __init__(self, block: Block, schema: Schema, report: Report) -> None:
@@ -131,7 +131,7 @@ class Gathered:
     def _refuse(self, span: Span, message: str, fix: str) -> None:
         self._report.add(error(Code.UNKNOWN_FIELD, message, span, help=fix))
 
-    def _settle(self) -> Places:
+    def _settle(self) -> BlockSpans:
         spans, appended = {}, set()
         for key, assigns in self._assigns.items():
             field = self._schema.settings[key]
@@ -150,7 +150,7 @@ class Gathered:
                 appended.add(key)
             if parts := [assign.value for assign in (*base[:1], *extra) if not assign.unsets]:
                 self._keep(field, parts[0] if len(parts) == 1 else ListOf(tuple(parts), spans[key]))
-        return Places(self._block.head, spans, frozenset(appended))
+        return BlockSpans(self._block.head, spans, frozenset(appended))
 
     def _take_label(self) -> None:
         field, label = self._schema.label, self._block.label

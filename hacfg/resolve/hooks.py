@@ -129,7 +129,7 @@ def _expanded(value: Value, wanted: str) -> list[str]:
     try:
         names = ranges.expand(text, value.span)
     except ValueError as reason:
-        raise InvalidValue(value, wanted, f"mend the range: {reason}") from None
+        raise InvalidValue(value, wanted, f"fix the range: {reason}") from None
     if not names:
         raise InvalidValue(value, wanted)
     return names

@@ -12,7 +12,7 @@ from hacfg.diagnostics import Code, Label, Report, Span, error, limits, plural
 from hacfg.model.declaration import Declaration, Domain, Name, NameRange, label, members
 from hacfg.model.failover import DEFAULT_FAILOVER
 from hacfg.model.hostset import HostSet, Member, Unnamed
-from hacfg.model.overrides import Claim, breadth, conflicts
+from hacfg.model.overrides import Override, breadth, conflicts
 from hacfg.model.runs import grouped_by
 from hacfg.model.site import Role
 from hacfg.model.systems import System
@@ -59,7 +59,7 @@ class FactsBlock(Declaration):
     address: tuple[Addresses, ...] = ()
 
     @property
-    def facts_said(self) -> object:
+    def stated_facts(self) -> object:
         return self.at.appended, *[(k, getattr(self, k)) for k in self.at.settings if k in FACTS]
 
     def over(self, facts: Facts, keys: Container[str] = FACTS) -> Facts:
@@ -114,14 +114,14 @@ class Hosts:
         unnamed = Unnamed(block.name, block.dynamic)
         inherited = self.facts[unnamed] = block.over(self._site_facts)
         hosts: list[str] = []
-        facts_by_what_is_said: dict[object, Facts] = {}  # thousands of lines may say the same
+        facts_by_statement: dict[object, Facts] = {}  # thousands of lines may say the same
         for line in block.lines:
             self._names.complete &= bool(line.hosts)
-            if (said := line.facts_said) not in facts_by_what_is_said:
-                facts_by_what_is_said[said] = self._shared(line.over(inherited))
+            if (stated := line.stated_facts) not in facts_by_statement:
+                facts_by_statement[stated] = self._shared(line.over(inherited))
             for part in line.hosts:
                 fresh = self._names.declare_hosts(part.names, part.span)
-                self.facts.update(zip(fresh, repeat(facts_by_what_is_said[said])))
+                self.facts.update(zip(fresh, repeat(facts_by_statement[stated])))
                 hosts += fresh
             if "address" in line.at:
                 self._take_addresses(line, [name for part in line.hosts for name in part.names])
@@ -131,7 +131,7 @@ class Hosts:
         """Lays these keys of the `on` blocks over the table, the narrowest block last."""
         self._report.extend(
             conflicts(
-                Claim(key, block.hosts, block.at[key])
+                Override(key, block.hosts, block.at[key])
                 for block in blocks
                 for key in keys
                 if key in block.at and key not in block.at.appended

@@ -86,8 +86,8 @@ class Loader:
         if source not in self._parsed:
             try:
                 self._parsed[source] = self._sandbox.parse(source)
-            except DiagnosticError as mistake:
-                self._report.add(mistake.diagnostic)
+            except DiagnosticError as failure:
+                self._report.add(failure.diagnostic)
                 self._parsed[source], self.complete = (), False
         return self._parsed[source]
 

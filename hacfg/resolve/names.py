@@ -57,8 +57,8 @@ def site_hosts(value: Value, site: Site) -> HostSet:
             totals().names.spend(len(site.named_sets[name]), value.span)  # each is written out
             return site.named_sets[name]
         names = host_names(value)
-    except InvalidValue as unfit:
-        raise DiagnosticError(unfit.about("hosts", Code.WRONG_TYPE)) from None
+    except InvalidValue as invalid:
+        raise DiagnosticError(invalid.about("hosts", Code.WRONG_TYPE)) from None
     if unknown := [name for name in names if name not in site.facts]:
         fix = did_you_mean(name, site.named_sets, "quote the names of hosts outside the site")
         message = f"no role declares {describe(unknown)}"
@@ -117,7 +117,7 @@ class Namespace:
         return list(fresh)
 
     def _span_of_host(self, name: str) -> Span:
-        """Only a mistake needs one, and a second table of all hosts is slow to fill."""
+        """Only an error needs one, and a second table of all hosts is slow to fill."""
         while name not in self._spans:
             names, span = self._lines.popleft()
             self._spans |= dict.fromkeys(filterfalse(self._spans.__contains__, names), span)
@@ -168,8 +168,8 @@ class Namespace:
                 return (
                     self._named(name, value.span) if name in self._pending else self._range(value)
                 )
-            except InvalidValue as unfit:
-                self._report.add(unfit.about("hosts", Code.WRONG_TYPE))
+            except InvalidValue as invalid:
+                self._report.add(invalid.about("hosts", Code.WRONG_TYPE))
         return HostSet()
 
     def _named(self, name: str, use: Span) -> HostSet:
@@ -189,7 +189,7 @@ class Namespace:
                 fix = self._suggestion(unknown[0])
             else:
                 message = f"no role declares {describe(unknown)}"
-                fix = "mend the range (`n1` and `n01` differ), or add the hosts to a role"
+                fix = "fix the range (`n1` and `n01` differ), or add the hosts to a role"
             self._report.add(error(Code.UNKNOWN_NAME, message, value.span, help=fix))
         return HostSet.of(filter(self._hosts.__contains__, names))
 

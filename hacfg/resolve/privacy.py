@@ -9,12 +9,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from hacfg.syntax.files import real
+
 _READ_BY_OTHERS = 0o044
 
 
 def is_private(file: Path, site_file: Path) -> bool:
     """Also if a folder on the way to it is."""
-    file, site_file = _real(file), _real(site_file)
+    file, site_file = real(file), real(site_file)
     apart = [folder for folder in file.parents if not site_file.is_relative_to(folder)]
     with suppress(OSError):  # an editor may have either only in a buffer
         readers = site_file.stat().st_mode & _READ_BY_OTHERS
@@ -25,14 +27,14 @@ def is_private(file: Path, site_file: Path) -> bool:
 
 def ignored_by_git(files: Iterable[Path], site_file: Path) -> set[Path]:
     """None if git cannot tell. What it tracks is not ignored, whatever the patterns say."""
-    site_file, real = _real(site_file), {file: _real(file) for file in files}
+    site_file, targets = real(site_file), {file: real(file) for file in files}
     ignored: set[Path] = set()
-    folders = {folder for path in real.values() for folder in path.parents}
+    folders = {folder for path in targets.values() for folder in path.parents}
     for top in (folder for folder in folders if os.path.lexists(folder / ".git")):
-        inside = [path for path in (site_file, *real.values()) if path.is_relative_to(top)]
+        inside = [path for path in (site_file, *targets.values()) if path.is_relative_to(top)]
         if site_file not in (found := _check_ignore(top, inside)):
             ignored |= found
-    return {file for file, path in real.items() if path in ignored}
+    return {file for file, path in targets.items() if path in ignored}
 
 
 def _check_ignore(top: Path, paths: list[Path]) -> set[Path]:
@@ -59,7 +61,3 @@ def _check_ignore(top: Path, paths: list[Path]) -> set[Path]:
 def _as_seen_from(top: Path, path: Path) -> Path:
     between = (folder for folder in reversed(path.parents) if top in folder.parents)
     return next((folder for folder in between if os.path.lexists(folder / ".git")), path)
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))

@@ -52,6 +52,6 @@ def expand(text: str, span: Span) -> list[str]:
         spent.names.spend(pattern.size, span)
         spent.characters.spend(pattern.size * pattern.longest, span)
         names += pattern.names()
-    if len(names) > hostlist.MOST_HOSTS:
-        raise ValueError(f"it has more than {hostlist.MOST_HOSTS:,} names")
+    if len(names) > limits.HOSTS:
+        raise ValueError(f"it has more than {limits.HOSTS:,} names")
     return names

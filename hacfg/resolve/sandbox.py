@@ -12,7 +12,7 @@ from typing import TypeAlias
 from attrs import frozen
 
 from hacfg.diagnostics import Code, DiagnosticError, Source, Span, did_you_mean, error
-from hacfg.syntax.files import check_size, decode, read_bytes
+from hacfg.syntax.files import check_size, decode, read_bytes, real
 from hacfg.syntax.parser import parse
 from hacfg.syntax.tree import Statement
 
@@ -24,7 +24,7 @@ class ReadSandbox:
     """The site's repository, and the folders that were allowed besides. No path here is a link."""
 
     home: Path
-    allowed: tuple[Path, ...] = ()
+    allowed: tuple[Path, ...]
 
     @classmethod
     def around(cls, site: Path, allow_read: Folders = ()) -> ReadSandbox:
@@ -43,12 +43,12 @@ class ReadSandbox:
             raise OSError(errno.EINVAL, "Not a regular file", str(path))
         try:
             # Strict, or a link that cannot be inspected would pass for a plain file.
-            real = Path(os.path.realpath(path, strict=True))
+            target = Path(os.path.realpath(path, strict=True))
         except OSError:
-            self._check(path, _real(path), span)  # what exists outside is not the site's to learn
+            self._check(path, real(path), span)  # what exists outside is not the site's to learn
             raise
-        self._check(path, real, span)
-        return real
+        self._check(path, target, span)
+        return target
 
     def read(self, path: Path, span: Span) -> bytes:
         """A file that the site names at `span`."""
@@ -70,25 +70,25 @@ class ReadSandbox:
 
     def unreadable(self, path: Path, failure: OSError, span: Span) -> DiagnosticError:
         fix = "paths are relative to the file that names them"
-        if isinstance(failure, FileNotFoundError) and self._holds(_real(path.parent)):
+        if isinstance(failure, FileNotFoundError) and self._holds(real(path.parent)):
             fix = did_you_mean(path.name, (each.name for each in path.parent.glob("*"))) or fix
         message = f"cannot read `{path}`: {failure.strerror}"
         return DiagnosticError(error(Code.UNREADABLE_FILE, message, span, help=fix))
 
-    def _holds(self, real: Path) -> bool:
-        roots = filter(real.is_relative_to, (self.home, *self.allowed))
-        return any(".git" not in map(str.lower, real.parts[len(root.parts) :]) for root in roots)
+    def _holds(self, target: Path) -> bool:
+        roots = filter(target.is_relative_to, (self.home, *self.allowed))
+        return any(".git" not in map(str.lower, target.parts[len(root.parts) :]) for root in roots)
 
-    def _check(self, path: Path, real: Path, span: Span) -> None:
-        if self._holds(real):
+    def _check(self, path: Path, target: Path, span: Span) -> None:
+        if self._holds(target):
             return
-        if any(map(real.is_relative_to, (self.home, *self.allowed))):
+        if any(map(target.is_relative_to, (self.home, *self.allowed))):
             message = f"`{path}` leads into `.git`, which may hold credentials"
             fix = "move the file out of it; `--allow-read` opens `.git` only if it names it"
         else:
             kind = "repository" if _has_git(self.home) else "folder"
             message = f"`{path}` leads out of the site's {kind}, {self.home}"
-            folder = quote(str(real if os.path.isdir(real) else real.parent))  # noqa: PTH112
+            folder = quote(str(target if os.path.isdir(target) else target.parent))  # noqa: PTH112
             fix = f"move it inside or, if you trust the site, add `--allow-read {folder}`"
         raise DiagnosticError(error(Code.FORBIDDEN_PATH, message, span, help=fix))
 
@@ -128,13 +128,13 @@ def _repository_of(site: Path) -> Path | None:
     """A link cannot take a site out of the repository that holds the link, even into another."""
     for step in (*reversed(site.absolute().parents), site.absolute()):
         holder = os.path.islink(step) and _repository_above(step)  # noqa: PTH114
-        if holder and not _real(step).is_relative_to(holder):
+        if holder and not real(step).is_relative_to(holder):
             return holder
     return _repository_above(site)
 
 
 def _repository_above(path: Path) -> Path | None:
-    folder = _real(path.parent)
+    folder = real(path.parent)
     return next(filter(_has_git, (folder, *folder.parents)), None)
 
 
@@ -143,14 +143,10 @@ def _has_git(folder: Path) -> bool:
 
 
 def _folder_for(site: Path) -> Path:
-    folder, current = _real(site.parent), _real(Path())
+    folder, current = real(site.parent), real(Path())
     return current if folder.is_relative_to(current) else folder
 
 
 def _folder(name: str | os.PathLike[str]) -> Path:
     os.scandir(name).close()  # fails with the reason, also for an unset shell variable
-    return _real(Path(name))
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # `Path.resolve` raises on a loop of links
+    return real(Path(name))

@@ -35,7 +35,7 @@ class SecretValues:
 
     def __init__(self, site: Source, report: Report) -> None:
         self._site, self._report = Path(site.name), report
-        self._kept_apart = cache(self._why_kept_apart)
+        self._why_private = cache(self._privacy_of)
 
     def remove_from_constants(self, constants: Constants) -> None:
         for name, let in constants.declared.items():
@@ -59,7 +59,7 @@ class SecretValues:
         if found := secrecy.scan_option(name, text):
             span = value.span_of(*found[0][:2]) if isinstance(value, Text) else value.span
             message = f"{subject} holds {found[0].kind}"
-        elif name and secrecy.looks_random(text) and (why := self._kept_apart(value.span.source)):
+        elif name and secrecy.looks_random(text) and (why := self._why_private(value.span.source)):
             span, message = value.span, f"{subject} looks like a password, in a file that {why}"
         else:
             return value
@@ -77,7 +77,7 @@ class SecretValues:
             )
         )
 
-    def _why_kept_apart(self, source: Source) -> str | None:
+    def _privacy_of(self, source: Source) -> str | None:
         if (path := Path(source.name)) == self._site:
             return None
         if privacy.is_private(path, self._site):

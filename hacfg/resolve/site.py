@@ -24,7 +24,7 @@ from hacfg.model.declaration import Declaration, Name, NameRange, label, require
 from hacfg.model.hostset import HostSet, Member
 from hacfg.model.htcondor import HTCondor, Managers
 from hacfg.model.munge import MUNGE_FIELDS, Munge
-from hacfg.model.overrides import Claim, conflicts
+from hacfg.model.overrides import Override, conflicts
 from hacfg.model.scalars import matching, text_of
 from hacfg.model.site import Companion, Site
 from hacfg.model.slurm import Slurm
@@ -73,10 +73,10 @@ TOP_LEVEL: Mapping[str, type[Declaration]] = {
 def resolve(source: Source, report: Report) -> Site | None:
     """The site, or None if a file of it could not be read.
 
-    If the report has errors, the site has stand-ins: it is fit for finding more, not for writing.
+    If the report has errors, the site has placeholders, and serves only to find more errors.
     Raises OverLimit.
     """
-    findings = _Impatient()
+    findings = _LimitedReport()
     constants = Constants(findings)
     loader = Loader(constants, findings)
     try:
@@ -91,13 +91,13 @@ def resolve(source: Source, report: Report) -> Site | None:
         report.extend(findings)
 
 
-class _Impatient(Report):
+class _LimitedReport(Report):
     """Gives up on a text that is no site at all, such as a log that a glob took in."""
 
     def add(self, diagnostic: Diagnostic) -> None:
         if len(self._findings) >= limits.ERRORS:
-            message = f"the site has more than {limits.ERRORS:,} mistakes"
-            raise limits.OverLimit(message, diagnostic.span, "mend these, then run hacfg again")
+            message = f"the site has more than {limits.ERRORS:,} errors"
+            raise limits.OverLimit(message, diagnostic.span, "fix these, then run hacfg again")
         super().add(diagnostic)
 
 
@@ -196,7 +196,7 @@ class _Resolver:
         munge = self._read.only(merged(self._blocks["munge"]), Munge) or Munge()
         self._report.extend(
             conflicts(
-                Claim(key, block.hosts, block.at[key])
+                Override(key, block.hosts, block.at[key])
                 for block in munge.overrides
                 for key in MUNGE_FIELDS
                 if key in block.at

@@ -11,7 +11,7 @@ from hacfg.diagnostics import AlreadyReported, Code, DiagnosticError, Report, er
 from hacfg.model.declaration import Declaration
 from hacfg.model.scalars import InvalidValue
 from hacfg.resolve.blocks import extended, name_of, unique
-from hacfg.resolve.gather import Gathered, schema_of
+from hacfg.resolve.gather import SortedBlock, schema_of
 from hacfg.resolve.hooks import HOOKS
 from hacfg.syntax.tree import Assign, Block, Value
 
@@ -20,7 +20,7 @@ _fields_of: Callable[[type], dict[str, Any]] = cache(attrs.fields_dict)
 
 
 class Structurer:
-    """Always returns an object: a field that cannot be read is reported and keeps its stand-in."""
+    """Always returns an object. An unreadable field is reported, and keeps its placeholder."""
 
     def __init__(self, report: Report) -> None:
         self._report = report
@@ -57,27 +57,27 @@ class Structurer:
             message = f"`{block.key.text}` cannot extend another block"
             fix = "only `hardware` and `partition` can; share values with `let` or `include`"
             self._report.add(error(Code.UNKNOWN_FIELD, message, block.parent.span, help=fix))
-        gathered = Gathered(block, schema := schema_of(model), self._report)
-        gathered.report_missing()
+        parts = SortedBlock(block, schema := schema_of(model), self._report)
+        parts.report_missing()
         fields = _fields_of(model)
-        values = dict(self._settings(block, gathered, fields))
-        values |= {name: self._members(fields[name], got) for name, got in gathered.members.items()}
-        for name in gathered.places.appended:
+        values = dict(self._settings(block, parts, fields))
+        values |= {name: self._members(fields[name], got) for name, got in parts.members.items()}
+        for name in parts.places.appended:
             if name in values and name in schema.lists:
                 values[name] = fields[name].default + values[name]
-        return model(at=gathered.places, **values)
+        return model(at=parts.places, **values)
 
     def _settings(
-        self, block: Block, gathered: Gathered, fields: "dict[str, attrs.Attribute[Any]]"
+        self, block: Block, parts: SortedBlock, fields: "dict[str, attrs.Attribute[Any]]"
     ) -> Iterator[tuple[str, Any]]:
-        for name, value in gathered.values.items():
+        for name, value in parts.values.items():
             kind: Any = fields[name].type
             try:
                 yield name, self._converter.structure(value, kind)
             except (InvalidValue, DiagnosticError, AlreadyReported, ExceptionGroup) as failure:
-                self._blame(name if name in gathered.places else block.key.text, failure)
+                self._report_failure(name if name in parts.places else block.key.text, failure)
 
-    def _blame(self, key: str, failure: BaseException) -> None:
+    def _report_failure(self, key: str, failure: BaseException) -> None:
         for cause in _leaves(failure):
             if isinstance(cause, InvalidValue):
                 self._report.add(cause.about(key, Code.WRONG_TYPE))

@@ -95,7 +95,7 @@ def _check(table: str, value: Value, in_effect: bool, version: Version) -> list[
     if not spec:
         _unknown(scope, table, value)
     elif misread := _takes_next_pair(table, value) or _cut_by_comment(value, spec):
-        scope.tell(misread, value.name)
+        scope.add_finding(misread, value.name)
     elif not (spec.name == "FastSchedule" and in_effect):  # its values were removed one by one
         scope.check_lifetime(spec, value.key_span, spec.name, Code.UNKNOWN_OPTION)
         if _is_read(spec, in_effect, version):

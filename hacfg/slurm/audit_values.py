@@ -70,7 +70,7 @@ class ValueCheck:
 
     def _report(self, finding: Diagnostic, fatal: bool = True) -> None:
         severity = finding.severity if fatal else Severity.WARNING
-        self.scope.tell(evolve(finding, severity=severity), self.spec.name)
+        self.scope.add_finding(evolve(finding, severity=severity), self.spec.name)
 
     def _boolean(self) -> None:
         truth = truth_of(self.value.text)

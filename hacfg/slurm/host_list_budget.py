@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from hacfg.diagnostics import Span
-from hacfg.diagnostics.limits import Budget
+from hacfg.diagnostics.limits import HOSTS, Budget
 from hacfg.model import hostlist
 from hacfg.native import limits
 from hacfg.slurm.file import File
@@ -64,4 +64,4 @@ def _measure(text: str) -> tuple[int, int]:
         for pattern in host_patterns(text):
             *_, count, length = hostlist.Pattern.parse(pattern)
             names, weight = names + count, weight + count * (1 + length // _USUAL_LENGTH)
-    return (names, weight) if names <= hostlist.MOST_HOSTS else (0, 0)
+    return (names, weight) if names <= HOSTS else (0, 0)

@@ -37,9 +37,9 @@ def _read_file(image: Image, name: str, source: Source, report: Report) -> File:
     walk = _IncludeWalker(
         image,
         TABLES[name],
-        limits.Reading.of(name, limits.SLURM_FILES, limits.SLURM_LINES),
+        limits.ReadBudget.of(name, limits.SLURM_FILES, limits.SLURM_LINES),
         settings=limits.budget(name, limits.SLURM_SETTINGS, "settings"),
-        errors=limits.budget(name, limits.MISTAKES, "lines that Slurm cannot read"),
+        errors=limits.budget(name, limits.UNREADABLE_LINES, "lines that Slurm cannot read"),
     )
     walk.visit(source, (f"{SLURM_DIR}/{name}",))
     span = parse(source, walk.table, image.generated).span
@@ -53,7 +53,7 @@ def _read_file(image: Image, name: str, source: Source, report: Report) -> File:
 class _IncludeWalker:
     image: Image
     table: str
-    reading: limits.Reading
+    reading: limits.ReadBudget
     settings: Budget
     errors: Budget
     report: Report = Factory(Report)  # passed on only if the file is within the limits
@@ -153,9 +153,9 @@ def _assemble(
 ) -> File:
     """Hosts that have the same sources share one File, and all that is worked out from it."""
     settings = tuple(value for run in runs for value in run.settings)
-    if len({value.name for value in settings}) > limits.MISTAKES:  # Slurm has far fewer
-        message = f"{name} has more than {limits.MISTAKES:,} different options"
-        raise OverLimit(message, span, limits.LOOK_FOR_A_SLIP)
+    if len({value.name for value in settings}) > limits.UNREADABLE_LINES:  # Slurm has far fewer
+        message = f"{name} has more than {limits.UNREADABLE_LINES:,} different options"
+        raise OverLimit(message, span, limits.TOO_MUCH_FIX)
     if name == SLURM_CONF and not complete:
         whole = whole and any(value.name in _CLUSTER_KEYS for value in settings)
     file = File(name, whole, span, sources, settings, _records(runs))

@@ -8,7 +8,7 @@ from hacfg.diagnostics import Code, DiagnosticError, Report, Span, error, given_
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.model.declaration import Declaration
 from hacfg.model.hostset import HostSet
-from hacfg.model.overrides import Claim, conflicts
+from hacfg.model.overrides import Override, conflicts
 from hacfg.model.scalars import InvalidValue
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm, SlurmOn
@@ -84,7 +84,7 @@ class _Checker:
         seen: dict[str, Span] = {}
         for option in options:
             if not option.is_option:
-                scope.neither(option.key, target.table)
+                scope.unknown_field(option.key, target.table)
                 continue
             spec = self._spec(option, target, scope)
             if spec.type == "record" and spec.name not in target.derived:
@@ -180,7 +180,9 @@ def _check_overrides(changes: Mapping[SlurmOn, list[Change]], slurm: Slurm, repo
     claims = []
     for block, own in changes.items():
         nodes = block.hosts & slurm.nodes
-        claims += [Claim(change.name, nodes, change.origin) for change in own if not change.appends]
+        claims += [
+            Override(change.name, nodes, change.origin) for change in own if not change.appends
+        ]
         for change in own:
             given = len(",".join(change.items or ()).split(","))
             if change.name in PER_NODE and change.items and given != len(nodes):

@@ -7,8 +7,8 @@ from attrs import Factory, define
 
 from hacfg.diagnostics import Code, Diagnostic, Source, Span, error, per_source
 from hacfg.diagnostics.secrecy import secrets_in
-from hacfg.native.limits import MISTAKES
-from hacfg.native.lookalikes import lookalike_fix, pasted_into
+from hacfg.native.limits import UNREADABLE_LINES
+from hacfg.native.lookalikes import lookalike_fix, lookalike_warnings
 from hacfg.slurm import templates
 from hacfg.slurm.file import canonical
 from hacfg.slurm.read import Include, Line, lines, unreadable
@@ -48,7 +48,7 @@ def parse(source: Source, table: str, generated: bool) -> Parsed:
         whole = Source(source.name, text).span(0, len(text))
     regions = templates.TemplateRegions.of("" if generated else text)
     for line in lines(Text(text, whole)):
-        if len(parsed.findings) > MISTAKES:
+        if len(parsed.findings) > UNREADABLE_LINES:
             break  # the file is refused
         if regions.overlap(line.offsets[0], line.offsets[-1]) or (
             not generated and _unfilled(line)
@@ -89,7 +89,7 @@ def _add_line(parsed: Parsed, line: Line, table: str) -> None:
         for found in pairs:
             start, end = found.span(2 if found[3] is None else 3)
             value = f'"{found[2]}"' if found[3] is None else found[3]
-            parsed.findings += pasted_into(found[1], value, line.span(start, end))
+            parsed.findings += lookalike_warnings(found[1], value, line.span(start, end))
     if not pairs:
         return
     name = _value(table, line, pairs[0])

@@ -16,7 +16,7 @@ from hacfg.native.value_encoder import (
     ValueEncoder,
     check_range,
     needs_unit,
-    refuse_native,
+    not_a_native_number,
 )
 from hacfg.resolve import hooks
 from hacfg.resolve.names import evaluate, site_hosts
@@ -33,8 +33,8 @@ class SlurmValueEncoder(ValueEncoder):
     booleans: ClassVar = {True: "YES", False: "NO"}
     flag_separator = ","
 
-    def __init__(self, audience: OptionScope, site: Site) -> None:
-        super().__init__(audience)
+    def __init__(self, scope: OptionScope, site: Site) -> None:
+        super().__init__(scope)
         self._site = site
 
     def readers(self) -> dict[str, Reader]:
@@ -49,12 +49,12 @@ class SlurmValueEncoder(ValueEncoder):
         if len(items) > 1 and spec.repeats and not self.may_repeat(spec):
             message = f"`{spec.name}` takes a list only from Slurm {spec.repeats}"
             finding = error(Code.INVALID_VALUE, message, value.span, help="name one wrapper script")
-            self.audience.tell(finding, spec.name)
+            self.scope.add_finding(finding, spec.name)
         return items
 
     def may_repeat(self, spec: Spec) -> bool:
         since = spec.repeats
-        return since is not None and all(it.at_least(since) for it in self.audience.versions)
+        return since is not None and all(it.at_least(since) for it in self.scope.versions)
 
     def native_boolean(self, value: Text, spec: Spec) -> bool:
         return value.text in ("0", "1") if spec.digits else boolean(value.text) is not None
@@ -64,7 +64,7 @@ class SlurmValueEncoder(ValueEncoder):
             return Fraction(value.text)
         number = c_integer(value.text)
         if number is None or (value.text[-1] in "kK" and spec.type == "size"):  # 4096 megabytes
-            raise refuse_native(value, spec)
+            raise not_a_native_number(value, spec)
         return Fraction(number)
 
     def _time(self, value: Value, spec: Spec) -> str:
@@ -112,7 +112,7 @@ class SlurmValueEncoder(ValueEncoder):
         items = list(items_of(value))
         if all(isinstance(item, Text) for item in items):  # native, with counts or NodeSets
             return ",".join(self._native_hosts(item) for item in items)
-        suffixes = all(version.at_least("23.11") for version in self.audience.versions)
+        suffixes = all(version.at_least("23.11") for version in self.scope.versions)
         return hostlist.compact(
             evaluate(value, lambda term: site_hosts(term, self._site)), suffixes=suffixes
         )

@@ -8,6 +8,7 @@ from itertools import chain
 from attrs import define, field
 
 from hacfg.diagnostics import Span
+from hacfg.diagnostics.limits import HOSTS
 from hacfg.model import hostlist
 from hacfg.slurm.read import PAIR, Line
 
@@ -161,9 +162,6 @@ def expand_hosts(text: str) -> tuple[str, ...]:
     patterns = host_patterns(text)
     if re.search(r"[][]", re.sub(r"\[[^][]*\]", "", text)):
         raise ValueError("its brackets do not match")
-    if (
-        len(patterns) > 1
-        and sum(hostlist.Pattern.parse(it).size for it in patterns) > hostlist.MOST_HOSTS
-    ):
-        raise ValueError(f"it has more than {hostlist.MOST_HOSTS:,} names")
+    if len(patterns) > 1 and sum(hostlist.Pattern.parse(it).size for it in patterns) > HOSTS:
+        raise ValueError(f"it has more than {HOSTS:,} names")
     return tuple(chain.from_iterable(map(hostlist.expand, patterns)))

@@ -1,19 +1,21 @@
-"""Says what is wrong at the place where the parser stopped, and how to mend it."""
+"""Says what is wrong at the place where the parser stopped, and how to fix it."""
 
 import re
 import unicodedata
 
 from hacfg.diagnostics import Code, Diagnostic, Source, Span, error
 from hacfg.syntax.brackets import left_open, stray_closer, unbalanced
-from hacfg.syntax.typos import SLIPS
+from hacfg.syntax.typos import TYPOS
 
-_LONGEST_LINE = 500  # that is searched for slips, whose patterns backtrack
+_LONGEST_LINE = 500  # that is searched for typos, whose patterns backtrack
 
 
 def explain(source: Source, offset: int) -> Diagnostic:
     span = source.span(offset, offset + 1)
-    readings = (_invisible, _open_string, stray_closer, left_open, _slip, unbalanced)
-    return next(filter(None, (reading(span) for reading in readings)), None) or _unexpected(span)
+    explainers = (_invisible, _open_string, stray_closer, left_open, _typo, unbalanced)
+    return next(filter(None, (explainer(span) for explainer in explainers)), None) or _unexpected(
+        span
+    )
 
 
 def _invisible(span: Span) -> Diagnostic | None:
@@ -38,7 +40,7 @@ def _open_string(span: Span) -> Diagnostic | None:
     else:
         return None
     if before.endswith('""'):
-        return None  # a slip: three double quotes
+        return None  # a typo: three double quotes
     if curly := re.search("[“”‘’]", rest):
         marked = span.source.span(span.start + curly.start(), span.start + curly.end())
         return error(Code.SYNTAX_ERROR, "a curly quote", marked, help=f"use a straight {quote}")
@@ -49,23 +51,23 @@ def _open_string(span: Span) -> Diagnostic | None:
     return error(Code.SYNTAX_ERROR, "this string never ends", span, help=fix)
 
 
-def _slip(span: Span) -> Diagnostic | None:
+def _typo(span: Span) -> Diagnostic | None:
     number, column = span.position
     line, line_start = span.source.line(number), span.start - column + 1
     if len(line) > _LONGEST_LINE or not span.text:
         return None
-    for slip in SLIPS:
-        for found in re.finditer(slip.pattern, line):
+    for typo in TYPOS:
+        for found in re.finditer(typo.pattern, line):
             if found.start() >= column or line[found.end() : column - 1].strip():
                 continue
-            if isinstance(slip.fix, str):
-                fix = slip.fix
+            if isinstance(typo.fix, str):
+                fix = typo.fix
             elif _may_hold_a_password(span):  # which the fix would repeat
                 return None
             else:
-                fix = slip.fix(found)
+                fix = typo.fix(found)
             marked = span.source.span(*(line_start + edge for edge in found.span("at")))
-            return error(Code.SYNTAX_ERROR, slip.message, marked, help=fix)
+            return error(Code.SYNTAX_ERROR, typo.message, marked, help=fix)
     return None
 
 

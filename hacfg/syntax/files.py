@@ -31,6 +31,11 @@ def read_bytes(path: Path) -> bytes:
     return path.read_bytes()
 
 
+def real(path: str | Path) -> Path:
+    """Without links. `Path.resolve` would raise on a loop of them, and on a zero byte."""
+    return Path(path if "\0" in str(path) else os.path.realpath(path))
+
+
 def check_size(size: int, name: object, span: Span) -> None:
     if size > limits.FILE_BYTES:
         message = f"`{name}` is larger than {limits.FILE_BYTES // limits.MIB} MiB"

@@ -1,4 +1,4 @@
-"""Sizes a text up before it is parsed, at a small part of the cost."""
+"""Checks a text against the limits before it is parsed, at a small part of the cost."""
 
 import re
 from itertools import accumulate, compress

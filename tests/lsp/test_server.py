@@ -10,7 +10,7 @@ import pytest
 from benchmarks import workload
 from benchmarks.editor import seconds_per_edit
 from hacfg.diagnostics import Source
-from hacfg.lsp import reading
+from hacfg.lsp import sandbox
 from hacfg.lsp.checker import Checker
 from hacfg.lsp.files import Buffer, Files
 from hacfg.lsp.sites import Sites
@@ -404,7 +404,7 @@ def test_memory_stays_flat_over_many_edits(main):
 def test_an_edit_parses_only_the_changed_file_and_only_once(main, monkeypatch):
     saved(main.with_name("more.hac"), "let more = 1\n")
     checker, parsed = Checker(Sites([])), []
-    monkeypatch.setattr(reading, "parse", lambda file: parsed.append(file.name) or parse(file))
+    monkeypatch.setattr(sandbox, "parse", lambda file: parsed.append(file.name) or parse(file))
     for number in range(2):
         parsed.clear()
         text = site("top", f'include "more.hac" # {number}')

@@ -3,7 +3,7 @@
 import json
 import re
 
-from hacfg.lsp.slot import blocks_in
+from hacfg.lsp.context import blocks_in
 from hacfg.resolve.gather import schema_of
 from tests.support.sites import ROOT
 

@@ -109,7 +109,7 @@ def _users_from_anywhere(text: str) -> tuple[str, ...]:
 def is_host(word: str, config: Config) -> bool:
     """Whether the site or the config knows a host by this short name."""
     site = config.image.site
-    if is_loopback(word) or (site and site.hosts_labelled(word)):
+    if is_loopback(word) or (site and site.hosts_with_short_name(word)):
         return True
     named = (name for option in _HOST_OPTIONS for name in host_names(config.get(option)))
     return any(short(name) == word for name in (*named, *config.image.hosts))

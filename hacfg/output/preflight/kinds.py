@@ -78,7 +78,7 @@ def _by_own_checks(
     common_ports = [check for check, hosts in ports if hosts is group.hosts]
     own_ports = tags_by_host((c, hosts.members) for c, hosts in ports if hosts is not group.hosts)
     lookups: list[Callable[[str], object]] = [tags.get for tags in (storage, own_ports) if tags]
-    if checked.site.odd_names:
+    if checked.site.irregular_names:
         lookups.append(lambda host: "." in host)
     cluster = checked.slurm if group.runs("slurmd") else None
     alike: list[Sequence[Member]] = [[host] for host in group.hosts.dynamic]

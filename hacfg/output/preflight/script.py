@@ -80,7 +80,9 @@ def _library(wanted: set[str]) -> str:
 def _host_rows(site: Site, kind: HostKind) -> Iterator[str]:
     names, addresses = kind.hosts.names, site.addresses if kind.checks else {}
     # The script can find a host by its short name only if no range is in the domain.
-    by_domain = grouped_by(names, lambda host: host.partition(".")[2]) if site.odd_names else {}
+    by_domain = (
+        grouped_by(names, lambda host: host.partition(".")[2]) if site.irregular_names else {}
+    )
     for some in [tuple(by_domain[domain]) for domain in sorted(by_domain)] or [names]:
         addressed = tuple(filter(addresses.__contains__, some)) if addresses else ()
         others = tuple(filterfalse(addresses.__contains__, some)) if addressed else some

@@ -21,7 +21,7 @@ def host_named_twice(site: Site) -> Findings:
         role gpu { hosts n1.other.test }
     """
     firsts: dict[str, tuple[str, Label]] = {}
-    for role in site.roles if site.odd_names else ():
+    for role in site.roles if site.irregular_names else ():
         again, label = {}, Label(role.span, "first here")
         for host in role.hosts:
             first = firsts.setdefault(site.full_name(host).lower(), (host, label))

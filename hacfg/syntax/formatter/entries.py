@@ -20,7 +20,7 @@ _OPERATORS = ("+", "-", "&")
 class Break:
     """A line break after an operator, with the comments there."""
 
-    remark: str = ""
+    comment: str = ""
     comments: list[str] = Factory(list)
 
 
@@ -29,7 +29,7 @@ class Entry:
     """A statement, or an item of a list. With no parts, it is a comment on a line of its own."""
 
     parts: list[str | Nest | Break] = Factory(list)
-    remark: str = ""
+    comment: str = ""
     breaks_before: int = 0
 
 
@@ -37,8 +37,8 @@ class Entry:
 class Nest:
     opening: str
     entries: list[Entry] = Factory(list)
-    remark: str = ""  # after the opening bracket
-    is_spread: bool = False  # over several lines
+    comment: str = ""  # after the opening bracket
+    is_multiline: bool = False  # over several lines
 
 
 def entries_of(source: Source) -> list[Entry]:
@@ -61,8 +61,8 @@ def _nest(opening: str, tokens: Iterator[str]) -> Nest:
         if token == CLOSING.get(opening):
             break
         if token == "\n":
-            nest.is_spread, breaks = True, breaks + 1
-            is_open = is_open and _goes_on(nest.entries[-1])
+            nest.is_multiline, breaks = True, breaks + 1
+            is_open = is_open and _continues(nest.entries[-1])
         elif token == ",":
             is_open = False
         elif token.startswith("#"):
@@ -75,26 +75,26 @@ def _nest(opening: str, tokens: Iterator[str]) -> Nest:
                 nest.entries[-1].parts.append(Break())
             part = _nest(token, tokens) if token in CLOSING else token
             nest.entries[-1].parts.append(part)
-            nest.is_spread |= isinstance(part, Nest) and part.is_spread
+            nest.is_multiline |= isinstance(part, Nest) and part.is_multiline
             breaks, is_open = 0, True
     return nest
 
 
-def _goes_on(entry: Entry) -> bool:
+def _continues(entry: Entry) -> bool:
     return isinstance(entry.parts[-1], Break) or entry.parts[-1] in _OPERATORS
 
 
 def _add_comment(nest: Nest, text: str, breaks: int, is_open: bool) -> None:
     last = nest.entries[-1] if nest.entries else None
-    if last and is_open and _goes_on(last):
+    if last and is_open and _continues(last):
         pause = last.parts[-1]
         if not isinstance(pause, Break):
             last.parts.append(pause := Break())
         if breaks:
             pause.comments.append(text)
         else:
-            pause.remark = text
+            pause.comment = text
     elif breaks:
-        nest.entries.append(Entry(remark=text, breaks_before=breaks))
+        nest.entries.append(Entry(comment=text, breaks_before=breaks))
     else:
-        (last or nest).remark = text
+        (last or nest).comment = text

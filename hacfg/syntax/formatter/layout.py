@@ -13,25 +13,25 @@ WIDTH, INDENT = 100, "  "
 @define
 class _Line:
     code: str
-    remark: str = ""
+    comment: str = ""
 
 
 def laid_out(entries: Sequence[Entry]) -> str:
     lines = []
-    for has_remarks, group in groupby(_body(entries, ""), key=lambda line: bool(line.remark)):
+    for has_comments, group in groupby(_body(entries, ""), key=lambda line: bool(line.comment)):
         run = list(group)
         # Only the last line of a long string shares a line with the remark.
         ends = [len(line.code.rpartition("\n")[2]) for line in run]
         column = max(ends) + 2
         for line, end in zip(run, ends, strict=True):
-            gap = " " * (column - end) * has_remarks
-            lines.append(f"{line.code}{gap}{line.remark}\n")
+            gap = " " * (column - end) if has_comments else ""
+            lines.append(f"{line.code}{gap}{line.comment}\n")
     return "".join(lines)
 
 
 def _body(entries: Sequence[Entry], indent: str) -> Iterator[_Line]:
     for number, paragraph in enumerate(_paragraphs(entries)):
-        yield from [_Line("")] * bool(number)
+        yield from [_Line("")] if number else []
         for entry, column in zip(paragraph, _columns(paragraph), strict=True):
             yield from _entry(entry, indent, column)
 
@@ -43,7 +43,7 @@ def _paragraphs(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
             yield paragraph
             paragraph = []
         paragraph.append(entry)
-    yield from [paragraph] * bool(paragraph)
+    yield from [paragraph] if paragraph else []
 
 
 def _columns(paragraph: Sequence[Entry]) -> list[int]:
@@ -66,28 +66,28 @@ def _head(entry: Entry) -> list[str]:
 
 def _entry(entry: Entry, indent: str, column: int = 0) -> list[_Line]:
     if not entry.parts:
-        return [_Line(indent + entry.remark)]
+        return [_Line(indent + entry.comment)]
     key = _head(entry)[:-1]
     parts = [" ".join(key).ljust(column), *entry.parts[len(key) :]] if key else entry.parts
     lines, depth = [_Line(indent)], indent
     for part in parts:
         last = lines[-1]
-        last.code += " " * (bool(last.code.strip()) and not isinstance(part, Break))
+        last.code += " " if last.code.strip() and not isinstance(part, Break) else ""
         if isinstance(part, Break):
-            last.remark, depth = part.remark, indent + INDENT
+            last.comment, depth = part.comment, indent + INDENT
             lines += [*(_Line(depth + text) for text in part.comments), _Line(depth)]
-        elif isinstance(part, Nest) and _is_spread(part, last.code, is_last=part is parts[-1]):
-            last.code, last.remark = last.code + part.opening, part.remark
+        elif isinstance(part, Nest) and _is_multiline(part, last.code, is_last=part is parts[-1]):
+            last.code, last.comment = last.code + part.opening, part.comment
             lines += [*_inside(part, depth + INDENT), _Line(depth + CLOSING[part.opening])]
         else:
             last.code += _inline(part)
-    lines[-1].remark = entry.remark
+    lines[-1].comment = entry.comment
     return lines
 
 
-def _is_spread(nest: Nest, before: str, *, is_last: bool) -> bool:
-    if nest.is_spread:
-        return bool(nest.entries or nest.remark)
+def _is_multiline(nest: Nest, before: str, *, is_last: bool) -> bool:
+    if nest.is_multiline:
+        return bool(nest.entries or nest.comment)
     may_break = is_last and nest.opening != "(" and bool(nest.entries)
     return may_break and max(map(len, (before + _inline(nest)).split("\n"))) > WIDTH
 
@@ -96,7 +96,7 @@ def _inline(part: str | Nest | Break) -> str:
     if not isinstance(part, Nest):
         return str(part)
     inside = ", ".join(" ".join(map(_inline, entry.parts)) for entry in part.entries)
-    margin = " " * (part.opening == "{" and bool(inside))
+    margin = " " if part.opening == "{" and inside else ""
     return f"{part.opening}{margin}{inside}{margin}{CLOSING[part.opening]}"
 
 
@@ -107,15 +107,15 @@ def _inside(nest: Nest, indent: str) -> Iterator[_Line]:
 def _rows(items: Sequence[Entry], indent: str) -> Iterator[_Line]:
     """Items that shared a line go on doing so, as far as they fit."""
     for number, paragraph in enumerate(_paragraphs(items)):
-        rows, may_join = [_Line("")] * bool(number), False
+        rows, may_join = ([_Line("")] if number else []), False
         for item in paragraph:
             lines = _entry(item, indent)
-            lines[-1].code += "," * bool(item.parts)
+            lines[-1].code += "," if item.parts else ""
             joined = f"{rows[-1].code} {lines[0].code.lstrip()}" if may_join else ""
             is_plain = len(lines) == 1 and bool(item.parts)
             if joined and is_plain and not item.breaks_before and len(joined) <= WIDTH:
-                rows[-1] = _Line(joined, item.remark)
+                rows[-1] = _Line(joined, item.comment)
             else:
                 rows += lines
-            may_join = is_plain and not item.remark
+            may_join = is_plain and not item.comment
         yield from rows

@@ -11,7 +11,6 @@ from attrs import frozen
 
 from hacfg.diagnostics import Source
 from hacfg.lsp.cursor import ASSIGNS, Cursor
-from hacfg.lsp.files import real
 from hacfg.lsp.options import Options, options_of
 from hacfg.lsp.outline import Declared, Outline
 from hacfg.model.declaration import Account, Declaration
@@ -22,6 +21,7 @@ from hacfg.model.topology import Hardware, Network
 from hacfg.native.catalog import Spec
 from hacfg.resolve.gather import schema_of
 from hacfg.resolve.site import TOP_LEVEL
+from hacfg.syntax.files import real
 
 Field: TypeAlias = "attrs.Attribute[Any]"
 Model: TypeAlias = type[Declaration]
@@ -53,12 +53,12 @@ def types_of(field: Field) -> tuple[object, ...]:
 
 
 @frozen(eq=False)
-class Slot:
+class CursorContext:
     cursor: Cursor
     outline: Outline
 
     @classmethod
-    def at(cls, source: Source, offset: int, outline: Outline) -> Slot:
+    def at(cls, source: Source, offset: int, outline: Outline) -> CursorContext:
         return cls(Cursor.at(source, offset), outline)
 
     @cached_property
@@ -93,11 +93,11 @@ class Slot:
     @property
     def key(self) -> str:
         """The statement's first word, once the cursor is past it."""
-        return "".join(self.cursor.lead[:1])
+        return "".join(self.cursor.statement[:1])
 
     @property
     def is_value(self) -> bool:
-        return any(sign in self.cursor.lead for sign in ASSIGNS)
+        return any(sign in self.cursor.statement for sign in ASSIGNS)
 
     @property
     def opened(self) -> Model | None:
@@ -125,9 +125,9 @@ class Slot:
             return ("let",) if cursor.string.text[0] == '"' else ()
         if cursor.string and cursor.follows("$("):
             return ("define",)
-        if not cursor.lead:
+        if not cursor.statement:
             return ("define",) if self.option(cursor.word.text) else ()
-        if cursor.lead in (("let",), ("define",)) or self.declares:
+        if cursor.statement in (("let",), ("define",)) or self.declares:
             return (self.key,)
         return self._blocks_named if cursor.string else ("let", *self._blocks_named)
 

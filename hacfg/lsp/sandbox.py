@@ -1,4 +1,4 @@
-"""Has the compiler read a site from an editor's buffers, and notes all that it looked at."""
+"""Lets the compiler read a site from an editor's buffers, and records the files that it read."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from pathlib import Path
 from attrs import field, frozen
 
 from hacfg.diagnostics import DiagnosticError, Source, Span
-from hacfg.lsp.files import Files, real
+from hacfg.lsp.files import Files
 from hacfg.resolve.sandbox import Folders, ReadSandbox, SiteFile
-from hacfg.syntax.files import decode
+from hacfg.syntax.files import decode, real
 from hacfg.syntax.parser import parse
 from hacfg.syntax.tree import Statement
 
@@ -20,38 +20,23 @@ Trees = dict[tuple[str, str], Sequence[Statement]]  # by a file's name and text
 _MOST_LINES_DROPPED = 20
 
 
-@frozen(kw_only=True, eq=False)
-class Reading(ReadSandbox):
+@frozen(eq=False)
+class EditorSandbox(ReadSandbox):
     """What a site may read, with buffers in the place of their files."""
 
     root: Path
     files: Files
-    drops_bad_lines: bool  # those with a syntax error
-    earlier_trees: Trees  # of the site's last reading
-    trees: Trees = field(factory=dict)
-    named_at: dict[Path, Span] = field(factory=dict)  # where each file was first asked for
-    _stamps: dict[Path, Hashable] = field(factory=dict)
-    _contents: dict[Path, bytes] = field(factory=dict)
+    drops_bad_lines: bool = False  # those with a syntax error
+    earlier_trees: Trees = field(factory=dict)  # of the site's last sandbox
+    trees: Trees = field(init=False, factory=dict)
+    named_at: dict[Path, Span] = field(init=False, factory=dict)  # where each file is first named
+    _stamps: dict[Path, Hashable] = field(init=False, factory=dict)
+    _contents: dict[Path, bytes] = field(init=False, factory=dict)
 
     @classmethod
-    def start(
-        cls,
-        root: Path,
-        files: Files,
-        allow_read: Folders,
-        *,
-        after: Reading | None = None,
-        drops_bad_lines: bool = False,
-    ) -> Reading:
-        sandbox = ReadSandbox.around(root, allow_read)
-        return cls(
-            home=sandbox.home,
-            allowed=sandbox.allowed,
-            root=root,
-            files=files,
-            drops_bad_lines=drops_bad_lines,
-            earlier_trees=after.trees if after else {},
-        )
+    def start(cls, root: Path, files: Files, allow_read: Folders) -> EditorSandbox:
+        around = ReadSandbox.around(root, allow_read)
+        return cls(around.home, around.allowed, root, files)
 
     def first_file(self) -> SiteFile:
         """Raises as `SiteFile.open` does."""
@@ -63,7 +48,7 @@ class Reading(ReadSandbox):
 
     def parse(self, source: Source) -> Sequence[Statement]:
         if (key := (source.name, source.text)) not in self.trees:
-            # A plain Source, or the tree would keep this reading, and so all before it, alive.
+            # A plain Source, or the tree would keep this sandbox, and so all before it, alive.
             self.trees[key] = self.earlier_trees.get(key) or parse(Source(*key))
         return self.trees[key]
 
