@@ -1,4 +1,8 @@
-"""Turns the files that a site runs today into a site file that builds to the same."""
+"""Turns the files that a site runs today into a site file that builds to the same.
+
+Each scheduler drafts its `blocks`. Its `reconcile` then edits them where a trial build differs
+from the files, and returns whether it did.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +14,7 @@ from hacfg.compiler import passes
 from hacfg.diagnostics import Code, Diagnostic, Severity
 from hacfg.diagnostics.secrecy import masked
 from hacfg.importer import originals
-from hacfg.importer.attempt import Attempt, SchedulerImport
+from hacfg.importer.attempt import Attempt
 from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, wrapped
 from hacfg.importer.draft import Draft
 from hacfg.importer.htcondor import HTCondorImport
@@ -49,7 +53,7 @@ class Importer:
     def __init__(self, files: Originals) -> None:
         self._files = files
         self.draft = draft = originals.draft_from(files.manifest) if files.manifest else Draft()
-        self._schedulers: list[SchedulerImport] = []
+        self._schedulers: list[SlurmImport | HTCondorImport] = []  # each adds its hosts
         if files.deployment.slurm:
             self._schedulers.append(SlurmImport(files, draft))
         if files.deployment.htcondor:
@@ -59,9 +63,8 @@ class Importer:
             raise originals.CannotImport("munge's options alone do not describe a site", fix)
         self._munge = MungeImport(files, draft)
         topology = Topology(draft)
-        blocks = [
-            item for each in (*self._schedulers, self._munge) for item in each.blocks(topology)
-        ]
+        parts = (*self._schedulers, self._munge)
+        blocks = [item for part in parts for item in part.blocks(topology)]
         for unread in files.unread:
             draft.note(f"not imported: {unread}")
         self._site = Block("", [*topology.items(), *blocks])
@@ -97,9 +100,7 @@ class Importer:
                 waivers.clear()  # the edited site may need none
             elif waivers.add(attempt):
                 matches = bool(attempt.compiled.deployment)  # a waiver changes no built file
-            elif self._munge.reconcile(
-                attempt
-            ):  # last, as it needs a plan, which the report reuses
+            elif self._munge.reconcile(attempt):  # last, as it needs a plan
                 waivers.clear()
             else:
                 return
@@ -123,10 +124,8 @@ def _fall_back(site: Block, attempt: Attempt, draft: Draft) -> bool:
     for finding in attempt.compiled.findings:
         item = attempt.item_at(finding) if finding.severity is Severity.ERROR else None
         if item and item.fallback:
-            is_misencoded = finding.rule == Code.INVALID_VALUE and isinstance(
-                item.fallback, Setting
-            )
-            if is_fatal(finding) or is_misencoded:
+            is_invalid = finding.rule == Code.INVALID_VALUE and isinstance(item.fallback, Setting)
+            if is_fatal(finding) or is_invalid:
                 refused[item] = item.fallback
     for item, simpler in refused.items():
         if isinstance(simpler, Comment):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
-from typing import Protocol
 
 from attrs import define
 
@@ -13,7 +12,6 @@ from hacfg.compiler import Compiled, compile_source
 from hacfg.diagnostics import Diagnostic, DiagnosticError, Source
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.importer.document import Block, Item, Setting, SiteLine
-from hacfg.importer.topology import Topology
 from hacfg.plan import Plan, plan_against_files
 from hacfg.syntax.formatter import formatted
 
@@ -67,12 +65,3 @@ class Attempt:
 def _solid_length(text: str) -> int:
     """Without white space and commas, which are all that the formatter changes."""
     return len("".join(text.split())) - text.count(",")
-
-
-class SchedulerImport(Protocol):
-    """One scheduler's share of a site. Making it adds its hosts and their facts to the draft."""
-
-    def blocks(self, topology: Topology) -> list[Item]: ...
-
-    def reconcile(self, attempt: Attempt) -> bool:
-        """Edits its blocks where the attempt differs from the files. Returns whether it did."""

@@ -108,18 +108,15 @@ def _on_one_line(block: Block, indent: str) -> str | None:
         if not isinstance(item, Setting) or item.comments or item.remark or "\n" in item.value:
             return None
         parts.append(f"{item.key} {item.operator} {item.value}")
-    line = (
-        f"{indent}{block.head} {{ {', '.join(parts)} }}" if parts else f"{indent}{block.head} {{}}"
-    )
+    line = f"{indent}{block.head} " + (f"{{ {', '.join(parts)} }}" if parts else "{}")
     return line if len(parts) <= _MAX_ON_ONE_LINE and len(line) <= WIDTH else None
 
 
 def _lines(item: Item, indent: str) -> Iterator[SiteLine]:
     match item:
         case Setting(key, value, operator, remark):
-            text = f"{indent}{key} {operator} {value}" + (
-                f"  # {printable(remark)}" if remark else ""
-            )
+            comment = f"  # {printable(remark)}" if remark else ""
+            text = f"{indent}{key} {operator} {value}{comment}"
             yield from ((line, item) for line in text.split("\n"))
         case Line(text):
             yield indent + text, item

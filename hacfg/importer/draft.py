@@ -1,7 +1,5 @@
 """The topology that the files show, which both schedulers add to."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
@@ -10,8 +8,10 @@ from pathlib import Path
 
 from attrs import Factory, define
 
-from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, wrapped
+from hacfg.importer import literals
+from hacfg.importer.document import Block, Comment, Item, laid_out, wrapped
 from hacfg.model.hostnames import same_host, short
+from hacfg.model.version import Version
 
 
 class Duty(StrEnum):
@@ -49,8 +49,9 @@ class Draft:
     marks: dict[str, list[str]] = Factory(dict)  # the ASSUMED comments of those fields
     likely_os: str = "el9"  # for hosts whose `os` nothing gives
     hosts: dict[str, DraftHost] = Factory(dict)  # servers in the order of their rank
+    releases: list[tuple[dict[str, str], list[DraftHost]]] = Factory(list)  # from a manifest
     networks: list[Block] = Factory(list)
-    users: dict[str, Block] = Factory(dict)
+    users: list[Block] = Factory(list)
     hardware: dict[str, Block] = Factory(dict)
     groups: dict[str, list[str]] = Factory(dict)
     shared: dict[str, list[str]] = Factory(dict)  # paths, and the hosts that must all see them
@@ -100,11 +101,11 @@ class Draft:
         self.groups[name] = list(hosts)
         return name
 
-    def add_user(
-        self, name: str, uid: int, gid: int | None = None, comments: Sequence[str] = ()
-    ) -> None:
-        ids = [Setting("uid", str(uid)), Setting("gid", str(uid if gid is None else gid))]
-        self.users.setdefault(name, Block(f"user {name}", [*ids], comments=comments))
+    def add_releases(self, fact: str, usual: Version) -> None:
+        """Gives a host its own release of a scheduler, where a manifest lists an unusual one."""
+        for releases, hosts in self.releases:
+            for host in hosts if releases[fact] not in ("", str(usual)) else ():
+                host.facts[fact] = literals.string(releases[fact])
 
     def share(self, path: str, hosts: Iterable[str]) -> None:
         """Records that these hosts share a folder, which the site will put on a `storage`."""

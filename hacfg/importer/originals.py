@@ -11,17 +11,19 @@ from hacfg.deployment import Deployment
 from hacfg.diagnostics import Code, Diagnostic, ErrorWithHelp, Report, in_words
 from hacfg.htcondor.names import RELEASES as HTCONDOR_RELEASES
 from hacfg.importer import literals
+from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.draft import Draft
 from hacfg.importer.passwords import Passwords
 from hacfg.linter import check_deployment, with_versions
 from hacfg.linter.discovery import Discovery
 from hacfg.linter.disk import entries
-from hacfg.model.runs import grouped_by
-from hacfg.model.systems import SYSTEMS, System
+from hacfg.model.hostset import name_of
+from hacfg.model.systems import SYSTEMS
 from hacfg.model.version import Version
 from hacfg.native.image import Caveats
 from hacfg.native.releases import Releases
-from hacfg.output.listing import ListedFolder, Manifest
+from hacfg.output.listing import Manifest
+from hacfg.plan.state import by_releases
 from hacfg.slurm.tables import RELEASES as SLURM_RELEASES
 
 _MAX_NAMED = 20
@@ -69,7 +71,10 @@ def read(
     secrets = tuple(secret.path for folder in folders for secret in folder.secrets)
     targets = _target(htcondor, HTCONDOR_RELEASES), _target(slurm, SLURM_RELEASES)
     read_errors = without_secrets_of(deployment, list(report))
-    _refuse_if_cut_short(read_errors)
+    for error in read_errors:
+        if error.rule == Code.OVER_LIMIT:  # the rest was not read, and the site would lack it
+            location = ":".join(str(part) for part in (error.file, error.line) if part)
+            raise CannotImport(f"{location}: {error.message}", error.help or "see docs/limits.md")
     return Originals(
         paths=paths,
         inputs=discovery.files_read,
@@ -82,14 +87,6 @@ def read(
         htcondor_version=targets[0],
         slurm_version=targets[1],
     )
-
-
-def _refuse_if_cut_short(errors: Iterable[Diagnostic]) -> None:
-    """What lies beyond a limit was not read, and the site would silently lack it."""
-    for error in errors:
-        if error.rule == Code.OVER_LIMIT:
-            location = ":".join(str(part) for part in (error.file, error.line) if part)
-            raise CannotImport(f"{location}: {error.message}", error.help or "see docs/limits.md")
 
 
 def _target(text: str | None, releases: Releases) -> Version | None:
@@ -127,33 +124,19 @@ def draft_from(listed: Manifest) -> Draft:
     """All that a manifest tells of the topology."""
     draft = Draft(name=listed.site)
     for user in listed.users:
-        draft.add_user(user.name, user.uid, user.gid)
+        ids: list[Item] = [Setting("uid", str(user.uid)), Setting("gid", str(user.gid))]
+        draft.users.append(Block(f"user {user.name}", ids))
     for folder in listed.folders.values():
-        hosts = {name: draft.host(name) for name in folder.member_names}
-        for name, host in hosts.items():
+        by_name = {name: draft.host(name) for name in folder.member_names}
+        for name, host in by_name.items():
             host.role, host.address = folder.role, folder.addresses.get(name)
             host.is_dynamic = name == folder.role and name not in folder.hosts[:1]
-        for system, names in _hosts_by(folder, "systems").items():
-            for name in names:
-                hosts[name].facts["os"] = system
-        for release, names in _hosts_by(folder, "munge_versions").items():
-            others = {name for name, each in SYSTEMS.items() if str(each.munge) != release}
-            for name in (each for each in names if hosts[each].facts.get("os") in others):
-                hosts[name].facts["munge_version"] = literals.string(release)
+        for (system, htcondor, slurm, munge), members in by_releases(folder).items():
+            facts = {"os": system} if system else {}
+            if munge and system in SYSTEMS and munge != str(SYSTEMS[system].munge):
+                facts["munge_version"] = literals.string(munge)
+            hosts = [by_name[name_of(member)] for member in members]
+            for host in hosts:
+                host.facts |= facts
+            draft.releases.append(({"htcondor_version": htcondor, "slurm_version": slurm}, hosts))
     return draft
-
-
-def add_releases(listed: Manifest, scheduler: str, usual: Version, draft: Draft) -> None:
-    """Gives a host its own release of a scheduler, where that is not the usual one."""
-    for folder in listed.folders.values():
-        for release, names in _hosts_by(folder, f"{scheduler}_versions").items():
-            for name in names if release != str(usual) else ():
-                draft.host(name).facts[f"{scheduler}_version"] = literals.string(release)
-
-
-def _hosts_by(folder: ListedFolder, key: str) -> dict[str, list[str]]:
-    """A folder's hosts by their value in one of its lists, such as `systems`."""
-    values = [each.name if isinstance(each, System) else str(each) for each in getattr(folder, key)]
-    if values and (mixed := folder.mixed.get(key)):
-        return grouped_by(folder.member_names, lambda name: mixed.get(name, values[0]))
-    return {values[0]: list(folder.member_names)} if values else {}

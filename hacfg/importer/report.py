@@ -15,11 +15,10 @@ def as_text(imported: Imported) -> str:
 
 def _lines(imported: Imported) -> Iterator[str]:
     errors = (each for each in imported.waived if each.rule != Code.DERIVED_OPTION)
+    waived = list(dict.fromkeys(f"{each.rule}: {each.message}" for each in errors))
     lists = {
         "Notes": imported.notes,
-        "Faults, which `allow` blocks waive until you mend them": list(
-            dict.fromkeys(f"{each.rule}: {each.message}" for each in errors)
-        ),
+        "Faults, which `allow` blocks waive until you mend them": waived,
         "Assumptions, marked ASSUMED in the site": imported.assumptions,
     }
     for heading, lines in lists.items():

@@ -54,7 +54,7 @@ class Topology:
         settings = [Setting(k, fields[k], comments=marks.get(k, ())) for k in order if k in fields]
         head = f"site {literals.word(draft.name or 'imported')}"
         yield Block(head, [*settings], comments=draft.comments)
-        yield from (*draft.networks, *draft.users.values(), *draft.hardware.values())
+        yield from (*draft.networks, *draft.users, *draft.hardware.values())
         yield from (_role(name, hosts, common) for name, hosts in self._roles.items())
         later = set(draft.groups)
         for name, hosts in draft.groups.items():  # a group may use only those before it
@@ -70,11 +70,8 @@ class Topology:
             where = self.set_of(hosts)
             mark = self._draft.assume(f"{path} is a shared file system, mounted on {where}")
             name = self._draft.unique_name(posixpath.basename(path))
-            settings: list[Item] = [
-                Setting("path", literals.string(path)),
-                Setting("mounted_on", where),
-            ]
-            yield Block(f"storage {name}", settings, comments=mark)
+            settings = Setting("path", literals.string(path)), Setting("mounted_on", where)
+            yield Block(f"storage {name}", [*settings], comments=mark)
 
 
 def _os_mark(draft: Draft, fields: dict[str, str]) -> list[str]:
@@ -164,11 +161,9 @@ def _hosts_lines(hosts: Sequence[DraftHost], facts: Mapping[str, str]) -> Iterat
     for pattern in fold(by_name):
         named = [by_name[name] for name in expand(pattern)]
         given = literals.ranges(host.address for host in named if host.address)
-        comments = list(dict.fromkeys(line for host in named for line in host.comments))
+        notes = list(dict.fromkeys(line for host in named for line in host.comments))
         settings: list[Item] = [Setting(key, value) for key, value in facts.items()]
         if given:
             settings.insert(0, Setting("address", one_or_list(given)))
         head = f"hosts {literals.hosts(pattern)}"
-        yield (
-            Block(head, settings, comments=comments) if settings else Line(head, comments=comments)
-        )
+        yield Block(head, settings, comments=notes) if settings else Line(head, comments=notes)

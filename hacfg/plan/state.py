@@ -128,7 +128,7 @@ def _images(manifest: Manifest, files: Mapping[str, bytes]) -> Iterator[Image]:
                 if (key := (file.stored_as, content)) not in shared:
                     shared[key] = decode(*key)
                 sources[read_as(file.path, file.stored_as)] = shared[key]
-        for (system, *versions), members in _by_releases(folder).items():
+        for (system, *versions), members in by_releases(folder).items():
             htcondor, slurm, munge = (Version(text) if text else None for text in versions)
             hosts = HostSet.of_distinct(members)
             yield Image(
@@ -148,7 +148,7 @@ def _images(manifest: Manifest, files: Mapping[str, bytes]) -> Iterator[Image]:
             )
 
 
-def _by_releases(folder: ListedFolder) -> dict[tuple[str, ...], list[Member]]:
+def by_releases(folder: ListedFolder) -> dict[tuple[str, ...], list[Member]]:
     """A folder's hosts, by their system and their releases of HTCondor, Slurm and munge."""
     listed: dict[str, Sequence[object]] = {
         "systems": [system.name for system in folder.systems],

@@ -5,6 +5,7 @@ the files' own statements too, except those that hacfg writes itself with the sa
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from attrs import evolve
 
@@ -25,9 +26,9 @@ from hacfg.importer.htcondor.queues import add_job_storage, find_queues, names_o
 from hacfg.importer.htcondor.release import fitting_release
 from hacfg.importer.htcondor.statement_writer import StatementWriter
 from hacfg.importer.htcondor.statements import Statement
-from hacfg.importer.originals import Originals, add_releases, note_files_beside
+from hacfg.importer.originals import Originals, note_files_beside
 from hacfg.importer.topology import Topology
-from hacfg.model.hostset import HostSet
+from hacfg.model.hostset import HostSet, name_of
 from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.model.version import Version
@@ -44,18 +45,17 @@ class HTCondorImport:
         listed = most_frequent([str(each.image.htcondor_version or "") for each in configs])
         self._draft, self._block = draft, Block("htcondor")
         self._version = asked or (Version(listed) if listed else fitting_release(files))
-        self._version_mark = []
+        self._head: list[Item] = [Setting("version", literals.string(str(self._version)))]
         if not (asked or listed):
-            self._version_mark = draft.assume(
-                f"HTCondor {self._version}, which fits the files; --htcondor-version names another"
-            )
+            why = "which fits the files; --htcondor-version names another"
+            self._head[0].comments = draft.assume(f"HTCondor {self._version}, {why}")
         groups = config_groups_of(files, self._version, draft)
         assignment = HostAssignment(groups, files.manifest, draft)
         queues = find_queues(groups, draft)
         add_job_storage(groups, queues, draft)
         add_facts(groups, draft)
-        if files.manifest and not asked:
-            add_releases(files.manifest, "htcondor", self._version, draft)
+        if not asked:
+            draft.add_releases("htcondor_version", self._version)
         _note_other_files(files, draft)
         self._fields = Fields(groups, assignment, queues, files.manifest, draft)
         self._statements = {group: GroupStatements(group) for group in groups}
@@ -63,16 +63,16 @@ class HTCondorImport:
 
     def blocks(self, topology: Topology) -> list[Item]:
         self._topology = topology
-        version = Setting(
-            "version", literals.string(str(self._version)), comments=self._version_mark
-        )
-        self._head = [version, *self._fields.items(topology)]
+        self._head += self._fields.items(topology)
         domain = self._draft.fields.get("domain", self._draft.name or "").strip('"')
         self._write([each.first_statements(domain) for each in self._statements.values()])
         return [self._block]
 
     def reconcile(self, attempt: Attempt) -> bool:
-        site, generated = attempt.compiled.site, _generated_by_host(attempt)
+        site, deployment = attempt.compiled.site, attempt.compiled.deployment
+        generated: dict[str, Config] = {}
+        for config in deployment.htcondor if deployment else ():
+            generated |= dict.fromkeys(map(name_of, config.image.host_set.members), config)
         changed = not self._has_started
         for group, statements in self._statements.items() if site else ():
             assert site
@@ -100,10 +100,8 @@ class HTCondorImport:
             named = [host for host in hosts if host in site.facts and group.has_real_names]
             samples = [named[0], *named[1:][-1:]] if len(named) == len(hosts) else [None]
             for host in samples:
-                before, after = (
-                    config_on(host, site, each) if host else config_of(each) for each in (old, new)
-                )
-                if before and after:
+                read = partial(config_on, host, site) if host else config_of
+                if (before := read(old)) and (after := read(new)):
                     yield before, after
 
     def _installed(self, old: Image, generated: Image) -> Image:
@@ -120,9 +118,8 @@ class HTCondorImport:
     def _write(self, per_group: Sequence[Sequence[Statement]]) -> None:
         groups, blocks = list(self._statements), arrange(per_group)
         daemons = {name for each in groups for name in each.config.daemons}
-        writer = StatementWriter(
-            [each for _, block in blocks for each in block], daemons, self._version
-        )
+        every = [each for _, block in blocks for each in block]
+        writer = StatementWriter(every, daemons, self._version)
         items = [*self._head, Comment(), *writer.declarations()]
         for owners, statements in blocks:
             if len(owners) == len(groups):
@@ -147,15 +144,6 @@ def _note_other_files(files: Originals, draft: Draft) -> None:
     own = (each for each in folders if each / SLURM_CONF not in files.inputs)
     given = [each for each in own if any(map(each.is_relative_to, files.paths))]
     note_files_beside("HTCondor", given, files, draft)
-
-
-def _generated_by_host(attempt: Attempt) -> dict[str, Config]:
-    deployment, found = attempt.compiled.deployment, dict[str, Config]()
-    for config in deployment.htcondor if deployment else ():
-        found |= dict.fromkeys(config.image.hosts, config)
-        if config.image.unnamed:
-            found[config.image.unnamed.role] = config
-    return found
 
 
 def _derived(group: HostConfigGroup, site: Site) -> set[str]:

@@ -1,7 +1,5 @@
 """Groups the hosts whose HTCondor files have the same statements."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -51,10 +49,6 @@ class HostConfigGroup:
         """What the files themselves give an option, if that is certain."""
         value = self.config.get(name)
         return value.text if value and value.given and value.certain else ""
-
-    def number(self, name: str) -> int | None:
-        text = self.given(name)
-        return int(text) if re.fullmatch("[0-9]{1,12}", text) else None
 
     def runs(self, daemon: str) -> bool:
         return daemon in self.config.daemons
@@ -114,21 +108,17 @@ def _named_by_folders(configs: Sequence[Config]) -> list[Image]:
 
 def config_groups_of(files: Originals, usual: Version, draft: Draft) -> list[HostConfigGroup]:
     found: dict[object, HostConfigGroup] = {}
-    asked, loaded = files.htcondor_version, {each.image: each for each in files.deployment.htcondor}
     for image in _named_by_folders(files.deployment.htcondor):
-        version = asked or image.htcondor_version or usual
+        version = files.htcondor_version or image.htcondor_version or usual
         first = evolve(image, hosts=image.hosts[:1])
         transcript = transcribe(first, version, files.passwords, draft)
         is_listed = image.services is not None  # by a manifest, whose folders stay apart
         key = image.name if is_listed else (transcript.statements, image.complete)
         if key not in found:
             target = evolve(image, htcondor_version=version, caveats=Caveats())
-            config = loaded.get(image)
-            # The deployment's will do if it is of this release, and names no single host.
-            if not (
-                config and image.complete and image.hosts[1:] and image.htcondor_version == version
-            ):
-                config = config_of(target)
+            # The deployment's config will do if it is of this release, and names no single host.
+            is_loaded = image.complete and image.hosts[1:] and image.htcondor_version == version
+            config = files.deployment.group_of(image).htcondor if is_loaded else config_of(target)
             assert config
             modernised = Modernised(transcript, draft, keeps_root_file=image.complete)
             found[key] = HostConfigGroup(target, config.as_if_whole(), transcript, modernised)

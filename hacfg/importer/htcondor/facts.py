@@ -12,7 +12,7 @@ from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.draft import Draft, Duty
 from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup
-from hacfg.importer.htcondor.hosts import most_frequent
+from hacfg.importer.htcondor.hosts import usual_value
 from hacfg.model.failover import DEFAULT_FAILOVER, Timers, election_time
 from hacfg.model.units import format_duration
 
@@ -55,7 +55,8 @@ def _add_systems(groups: Sequence[HostConfigGroup], draft: Draft) -> None:
 def _add_hardware(group: HostConfigGroup, draft: Draft) -> None:
     """From NUM_CPUS and MEMORY. Slurm's nodes get theirs from slurm.conf."""
     texts = {each.key: each.text for each in group.modernised.statements}
-    cpus, memory = (group.number(name) for name in ("NUM_CPUS", "MEMORY"))
+    given = (group.given(name) for name in ("NUM_CPUS", "MEMORY"))
+    cpus, memory = (int(text) if re.fullmatch("[0-9]{1,12}", text) else 0 for text in given)
     is_plain = all(texts.get(name, "").isdigit() for name in ("NUM_CPUS", "MEMORY"))
     is_free = not any(Duty.NODE in host.duties for host in group.hosts)
     if cpus and memory and cpus < 2**16 and is_plain and is_free and group.runs("STARTD"):
@@ -113,7 +114,7 @@ def _add_failover(generated: Sequence[HostConfigGroup], draft: Draft) -> None:
     found = {
         name: int(text)
         for name in ("MASTER_UPDATE_INTERVAL", "REPLICATION_INTERVAL", "HA_LOCK_HOLD_TIME")
-        if re.fullmatch("[0-9]{1,6}", text := most_frequent([s.given(name) for s in generated]))
+        if re.fullmatch("[0-9]{1,6}", text := usual_value(name, generated))
     }
 
     def explained(seconds: int) -> int:

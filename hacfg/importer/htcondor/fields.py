@@ -12,7 +12,7 @@ from hacfg.importer import literals
 from hacfg.importer.document import Item, Setting, one_or_list
 from hacfg.importer.draft import Draft, DraftHost
 from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup
-from hacfg.importer.htcondor.hosts import HostAssignment, most_frequent
+from hacfg.importer.htcondor.hosts import HostAssignment, usual_value
 from hacfg.importer.htcondor.queues import Queue, names_of, parallel_block
 from hacfg.importer.topology import Topology
 from hacfg.model.htcondor import DEFAULT_PORT, HOST_BASED
@@ -54,8 +54,8 @@ class Fields:
 
     def _given(self, name: str) -> str:
         """The value that the managers give an option, or else that most hosts do."""
-        managers = [each.given(name) for each in self.groups if each.is_manager]
-        return most_frequent(managers) or most_frequent([each.given(name) for each in self.groups])
+        managers = (each for each in self.groups if each.is_manager)
+        return usual_value(name, managers) or usual_value(name, self.groups)
 
     def _foreign_managers(self, marks: list[str]) -> str:
         lists = (s.endpoints(n) for s in self.groups for n in ("COLLECTOR_HOST", "CONDOR_HOST"))

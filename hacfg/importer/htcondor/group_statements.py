@@ -98,11 +98,9 @@ class GroupStatements:
             return strategy if adds else Strategy.PINNED
         if strategy is Strategy.OVERLAID and key not in self._assigned:
             strategy = Strategy.CLEARED
-        is_generated_default = any(
-            it.key == key and it.source is Origin.FILE for it in new.in_effect
-        )
+        is_generated = any(it.key == key and it.source is Origin.FILE for it in new.in_effect)
         if strategy is Strategy.CLEARED and key not in self._defaults:
-            if key in self._assigned or not is_generated_default:
+            if key in self._assigned or not is_generated:
                 return Strategy.PINNED
             self._defaults[key] = []  # hacfg writes it only because of other statements
         return strategy

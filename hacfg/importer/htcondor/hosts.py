@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
+from hacfg.deployment.htcondor import peers
 from hacfg.importer import literals
 from hacfg.importer.draft import Draft, DraftHost, Duty, first_duty
 from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup, is_host_name
@@ -15,8 +17,12 @@ from hacfg.output.listing import Manifest
 _DUTY_OF_DAEMON = {"SCHEDD": Duty.SUBMIT, "STARTD": Duty.EXECUTE}
 
 
-def most_frequent(values: Sequence[str]) -> str:
+def most_frequent(values: Iterable[str]) -> str:
     return next((value for value, _ in Counter(filter(None, values)).most_common(1)), "")
+
+
+def usual_value(name: str, groups: Iterable[HostConfigGroup]) -> str:
+    return most_frequent([each.given(name) for each in groups])
 
 
 def dedicated_scheduler(group: HostConfigGroup) -> str:
@@ -25,7 +31,7 @@ def dedicated_scheduler(group: HostConfigGroup) -> str:
 
 
 def has_failover_queue(group: HostConfigGroup) -> bool:
-    return "SCHEDD" in group.given("MASTER_HA_LIST").upper().replace(",", " ").split()
+    return any(peers.queues(group.config))
 
 
 class HostAssignment:
@@ -38,9 +44,8 @@ class HostAssignment:
         self.managers: list[DraftHost] = []  # the primary first; none if their files are not given
         self.marks: list[str] = []  # the ASSUMED comments for roles of unnamed hosts
         self._collectors = [each for each in groups if each.is_manager]
-        self._ranked = next(
-            filter(None, (s.manager_names for s in (*self._collectors, *groups))), []
-        )
+        lists = (each.manager_names for each in (*self._collectors, *groups))
+        self._ranked = next(filter(None, lists), [])
         self._scheduler = most_frequent([dedicated_scheduler(each) for each in groups])
         self._schedds = [each for each in groups if each.runs("SCHEDD")]
         self._domain = self._find_domain()
@@ -76,9 +81,7 @@ class HostAssignment:
             host.role = f"other_{usual}" if usual in taken else None
 
     def _find_domain(self) -> str:
-        def given(name: str) -> str:
-            return most_frequent([each.given(name) for each in self._groups])
-
+        given = partial(usual_value, groups=self._groups)
         if any(each.is_generated for each in self._groups):
             # With no domain, hacfg names identities after the site.
             has_domain = given("DEFAULT_DOMAIN_NAME") and given("TRUST_DOMAIN") != self._draft.name
@@ -86,9 +89,7 @@ class HostAssignment:
         else:
             names = [name for each in self._groups for name in each.names]
             names += self._ranked if self._collectors else []
-            of_hosts = most_frequent(
-                [name.partition(".")[2] for name in filter(is_host_name, names)]
-            )
+            of_hosts = most_frequent(n.partition(".")[2] for n in names if is_host_name(n))
             choices = [given("DEFAULT_DOMAIN_NAME"), of_hosts, given("UID_DOMAIN")]
         known = self._draft.fields.get("domain", "").strip('"')
         return next((each for each in (known, *choices) if DOTTED.fullmatch(each)), "")

@@ -37,9 +37,8 @@ class Modernised:
         self._additions: dict[int, list[Statement]] = {}
         self.statements: list[Statement] = []
         for position, statement in enumerate(written):
-            self.statements += self._current(
-                statement, is_last=self._last[statement.key] == position
-            )
+            is_last = self._last[statement.key] == position
+            self.statements += self._current(statement, is_last=is_last)
             self.statements += self._additions.get(position, ())
         self._override_package_drop_in()
 
@@ -57,9 +56,7 @@ class Modernised:
         name, key = statement.name, statement.key
         spec = BUILT_IN.find(name) if name else None
         is_removed = spec and spec.removed and self._version.at_least(spec.removed)
-        is_old = is_removed or (
-            spec and spec.deprecated and self._version.at_least(spec.deprecated)
-        )
+        is_deprecated = spec and spec.deprecated and self._version.at_least(spec.deprecated)
         if statement.form is not Form.REMARK and _UNWRITABLE.search(statement.text):
             what = name or "a passage"
             yield self._drop(statement, f"{what} is left out: hacfg cannot write its characters")
@@ -69,8 +66,8 @@ class Modernised:
             yield from self._private(statement)
         elif key in _LOAD_ORDER:
             yield from self._load_order(statement)
-        elif is_old and (successor := _successor(key)) and (is_removed or key not in self._used):
-            yield from self._renamed(statement, successor) if is_last else ()
+        elif (is_removed or (is_deprecated and key not in self._used)) and (new := _successor(key)):
+            yield from self._renamed(statement, new) if is_last else ()
             if key in self._used:
                 yield evolve(statement, comments=())
         elif spec and is_removed and key not in self._used and not BUILT_IN.is_guessed(name):

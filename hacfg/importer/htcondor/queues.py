@@ -9,7 +9,12 @@ from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.draft import Draft, Duty
 from hacfg.importer.htcondor.config_groups import HostConfigGroup
-from hacfg.importer.htcondor.hosts import dedicated_scheduler, has_failover_queue, most_frequent
+from hacfg.importer.htcondor.hosts import (
+    dedicated_scheduler,
+    has_failover_queue,
+    most_frequent,
+    usual_value,
+)
 from hacfg.importer.topology import Topology
 from hacfg.model.hostnames import node_name, short
 
@@ -87,7 +92,7 @@ def add_job_storage(
     groups: Sequence[HostConfigGroup], queues: Sequence[Queue], draft: Draft
 ) -> None:
     """A FILESYSTEM_DOMAIN that both ends of a job are in stands for storage that they mount."""
-    domain = most_frequent([each.given("FILESYSTEM_DOMAIN") for each in groups])
+    domain = usual_value("FILESYSTEM_DOMAIN", groups)
     posix = (each for each in groups if not each.is_for_windows)
     within = [each for each in posix if domain and each.given("FILESYSTEM_DOMAIN") == domain]
     has_both_ends = all(any(each.runs(it) for each in within) for it in ("SCHEDD", "STARTD"))

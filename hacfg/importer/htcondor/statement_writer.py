@@ -15,6 +15,7 @@ from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 
 _KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
+_GENERATED_MACRO = re.compile(f"{SUB_COLLECTOR}|{WINDOWS_DOMAIN}|COLLECTOR[0-9]+")
 _NOT_TEXT = ("bool", "int", "float", "size", "duration", "expr", "list", "flags")
 _HEADINGS = {
     Form.UNSET: "hacfg would set these, and the files did not. Delete a line to take its default.",
@@ -60,9 +61,7 @@ class StatementWriter:
         return is_typed and '"$(' not in statement.text
 
     def declarations(self) -> Iterator[Item]:
-        names = [
-            name for name in self._only_native if _KEY.fullmatch(name) and not self._spec(name)
-        ]
+        names = (n for n in self._only_native if _KEY.fullmatch(n) and not self._spec(n))
         for position, name in enumerate(names):
             comments = ["Macros that only `verbatim` text sets."] if position == 0 else []
             yield Setting(f"define {name}", "unset", comments=comments)
@@ -88,9 +87,7 @@ class StatementWriter:
             case Form.NATIVE:
                 return _verbatim(statement.text)
             case Form.UNSET:
-                is_known = statement.key in (SUB_COLLECTOR, WINDOWS_DOMAIN) or re.fullmatch(
-                    "COLLECTOR[0-9]+", statement.key
-                )
+                is_known = _GENERATED_MACRO.fullmatch(statement.key)
                 return Setting(statement.name if is_known else self._key(statement.name), "unset")
         return self._setting(statement.name, statement.text)
 
@@ -108,9 +105,8 @@ class StatementWriter:
             operator, value = "=", values.exact(text) if not spec else plain.value
         else:
             operator, value = values.encode_value(spec or Spec(name=name), text)
-        return (
-            plain if value == plain.value else Setting(plain.key, value, operator, fallback=plain)
-        )
+        typed = Setting(plain.key, value, operator, fallback=plain)
+        return plain if value == plain.value else typed
 
 
 def _indented(item: Item) -> Item:

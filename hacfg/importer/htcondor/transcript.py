@@ -4,6 +4,8 @@ import posixpath
 import re
 import textwrap
 from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import chain, filterfalse
 
 from attrs import evolve, frozen
 
@@ -25,7 +27,7 @@ from hacfg.importer.htcondor.conditionals import (
     nested,
     start_of,
 )
-from hacfg.importer.htcondor.statements import Form, Statement, option, remark
+from hacfg.importer.htcondor.statements import Form, Statement, remark
 from hacfg.importer.originals import CannotImport
 from hacfg.importer.passwords import Passwords
 from hacfg.model.version import Version
@@ -72,27 +74,21 @@ class _Recorder(Interpreter):
             self._follow(nested(self._within_budget(statements_of(source))), context)
 
     def use(self, name: str, arguments: str, context: StatementContext) -> None:
-        steps = defaults.metaknob(name, self.macros.version)
         call = f"{name}({arguments.strip()})" if arguments.strip() else name
-        is_role = name.upper().startswith("ROLE:")
+        execute, version = partial(super().use, name, arguments, context), self.macros.version
         if self._seen_words is not None or context.origin is Origin.PACKAGE:
-            super().use(name, arguments, context)
-        elif not (
-            context.files or context.metaknob
-        ):  # AUTO_USE_*, which is an option like any other
-            self._single_statement(
-                Form.USE, call, lambda: Interpreter.use(self, name, arguments, context)
-            )
-        elif steps is None:
-            is_known = defaults.nearest_metaknob(name, self.macros.version) is not None
-            reason = "what it stood for is written out" if is_known else "it is left out"
-            self._leave_out(f"HTCondor {self.macros.version} has no `use {name}`: {reason}")
-            super().use(name, arguments, context)
-        elif is_role:  # its daemons become duties, and the rest stays
-            super().use(name, arguments, context)
+            execute()
+        elif not (context.files or context.metaknob):  # by AUTO_USE_*, which is kept as an option
+            self._single_statement(Form.USE, call, execute)
+        elif defaults.metaknob(name, version) is None:
+            is_known = defaults.nearest_metaknob(name, version) is not None
+            outcome = "what it stood for is written out" if is_known else "it is left out"
+            self._leave_out(f"HTCondor {version} has no `use {name}`: {outcome}")
+            execute()
+        elif name.upper().startswith("ROLE:"):  # its daemons become duties, and the rest stays
+            execute()
         else:
-            run = super().use
-            self._add(self._single_statement(Form.USE, call, lambda: run(name, arguments, context)))
+            self._add(self._single_statement(Form.USE, call, execute))
 
     def _follow(self, nodes: Iterable[Node], context: StatementContext) -> None:
         for node in nodes:
@@ -107,10 +103,8 @@ class _Recorder(Interpreter):
                     self._record_conditional(node, context)
                 case Unreadable(line, finding):
                     is_risky = sounds_secret(line.text) or self._passwords.may_reveal(line.text)
-                    self._leave_out(
-                        f"{_where(line.span)} is left out: {finding.message}",
-                        [] if is_risky else [line.text],
-                    )
+                    quoted = [] if is_risky else [line.text]
+                    self._leave_out(f"{_where(line.span)} is left out: {finding.message}", quoted)
 
     def _record_assignment(self, node: Assignment, context: StatementContext) -> None:
         count, text = len(self.definitions), self._appended(node, node.name.text.upper())
@@ -133,10 +127,8 @@ class _Recorder(Interpreter):
         is_multiline = node.value.long and text == node.value.text
         if is_multiline and not self._passwords.may_reveal(node.value.span.text):
             text = _as_laid_out(node.value)
-        is_secret = self._passwords.is_assigned(name, text)
-        self._add(
-            evolve(option(name, text), in_root_file=_in_root_file(context), is_secret=is_secret)
-        )
+        is_secret, in_root = self._passwords.is_assigned(name, text), _in_root_file(context)
+        self._add(Statement(Form.OPTION, name, text, in_root_file=in_root, is_secret=is_secret))
 
     def _record_directive(self, node: Directive, context: StatementContext) -> None:
         keyword, words = node.keyword.text.lower(), node.argument.text
@@ -200,9 +192,7 @@ class _Recorder(Interpreter):
         self._after_gap |= bool(before) and start.source.line(before).strip()[:1] in ("", "#")
         blocks = comments.paragraphs_above(start) if detached else [comments.above(start)]
         own = (block for block in blocks if not any(map(comments.LEGAL.search, block)))
-        self._lead += [
-            line for block in own for line in block if not self._passwords.may_reveal(line)
-        ]
+        self._lead += filterfalse(self._passwords.may_reveal, chain(*own))
 
     def _add(self, statement: Statement) -> None:
         lead, self._lead = self._lead, []

@@ -1,14 +1,18 @@
 """Slurm's share of an imported site."""
 
+import re
 from collections.abc import Iterator
+
+from attrs import fields
 
 from hacfg.importer import literals
 from hacfg.importer.attempt import Attempt
 from hacfg.importer.document import Block, Comment, Item, Setting, Verbatim
 from hacfg.importer.draft import Draft
 from hacfg.importer.originals import Originals
-from hacfg.importer.slurm import fields, sources
-from hacfg.importer.slurm.modernise import Entry, Option
+from hacfg.importer.slurm import sources
+from hacfg.importer.slurm.modernise import Entry, Option, global_entries
+from hacfg.importer.slurm.names import is_name, is_path
 from hacfg.importer.slurm.nodes import Nodes
 from hacfg.importer.slurm.partitions import Partitions
 from hacfg.importer.slurm.servers import Servers
@@ -16,41 +20,53 @@ from hacfg.importer.slurm.settings import Settings
 from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.importer.slurm.switches import Switches
 from hacfg.importer.topology import Topology
-from hacfg.slurm.services import OPTION_FILES, SLURMDBD_CONF, TABLES
+from hacfg.model.hostset import HostSet
+from hacfg.model.slurm import Slurm
+from hacfg.slurm.defaults import default
+from hacfg.slurm.services import OPTION_FILES, SERVICES, SLURMDBD_CONF, TABLES
 
-# What follows from the topology, beyond the options that a site may not set.
-_IMPLIED = {
-    "slurm": (
-        *("ClusterName", "AuthType", "CredType"),
-        *("AccountingStorageType", "GresTypes", "TopologyPlugin"),
-    ),
-    "slurmdbd": ("AuthType", "StorageType"),
-}
+_ONLY_ON_DEBIAN = re.compile(r"slurm-llnl|slurm-wlm|-linux-gnu|^/var/lib/slurm/slurm")
 _DECLARED = ("node", "partition", "nodeset")
 
 
 class SlurmImport:
     def __init__(self, files: Originals, draft: Draft) -> None:
-        self._draft, self._sources = draft, sources.choose(files)
-        self._writer = writer = StatementWriter(self._sources, draft)
-        self._entries = fields.global_entries(self._sources, writer)
+        self._draft, self._files = draft, files
+        self._sources = chosen = sources.choose(files)
+        self._writer = writer = StatementWriter(chosen, draft)
+        self._entries = list(global_entries(chosen.config, chosen.slurm, chosen.target))
         self._texts = {each.name: each.text for each in self._entries if isinstance(each, Option)}
-        self._servers = Servers(self._sources, writer)
-        self._nodes = Nodes(self._sources, writer)
+        self._servers = Servers(chosen, draft)
+        self._nodes = Nodes(chosen, writer)
         self._servers.add_accounting(self._texts)
         self._clients = self._servers.clients()
-        self._partitions = Partitions(self._sources, writer)
+        self._partitions = Partitions(chosen, writer)
         self._nodes.add_hardware()
-        self._switches = Switches(self._sources, writer)
-        fields.add_facts(self._sources, self._texts, self._servers.controllers, draft)
+        self._switches = Switches(chosen, writer)
+        self._add_facts()
+        sources.note_unimported(chosen, draft)
+        self._settings: dict[str, Settings] = {}  # by the catalog's table
+
+    def _option(self, name: str) -> str:
+        return self._texts.get(name, default("slurm", name, self._sources.target))
+
+    def _add_facts(self) -> None:
+        draft, controllers = self._draft, self._servers.controllers
         draft.comments = self._comments("ClusterName")
-        sources.note_unimported(self._sources, draft)
-        self._reconcilable: dict[str, tuple[Block, Settings]] = {}  # by the catalog's table
+        if is_name(name := self._option("ClusterName")):
+            draft.name = draft.name or name.lower()
+        if any(map(_ONLY_ON_DEBIAN.search, self._texts.values())):
+            draft.likely_os = "debian12"
+        if controllers[1:] and is_path(state := self._option("StateSaveLocation")):
+            draft.share(state, controllers)
+        if not self._files.slurm_version:
+            draft.add_releases("slurm_version", self._sources.target)
 
     def blocks(self, topology: Topology) -> list[Item]:
         slurm, servers = Block("slurm"), self._servers
         slurm.items += [
             *self._fields(topology),
+            *self._other_duties(topology),
             *self._accounting(topology),
             *self._switches.blocks(),
             *self._partitions.blocks(topology),
@@ -58,13 +74,13 @@ class SlurmImport:
             *(self._option_file(name, topology) for name in OPTION_FILES),
             *self._verbatim(),
             Comment(),
-            *self._settings("slurm", self._entries, slurm, topology),
         ]
+        self._add_settings("slurm", self._entries, slurm, topology)
         nodes = self._sources.config.node_lines
         everyone = [*servers.controllers, *servers.accounting, *nodes, *self._clients]
         return [
             *self._nodes.companions(servers.controllers, topology),
-            *self._switches.companions(topology.set_of(everyone)),
+            *self._switches.companions(everyone, topology),
             slurm,
         ]
 
@@ -73,36 +89,52 @@ class SlurmImport:
         if not deployment:
             return False
         built = {file.table: file for config in deployment.slurm for file in config.files}
-        changed = False
-        for table, (block, settings) in self._reconcilable.items():
-            if settings.reconcile(block, built.get(table)):
-                block.is_omitted, changed = False, True
-        return changed
+        return sum(each.reconcile(built.get(table)) for table, each in self._settings.items()) > 0
 
-    def _settings(
-        self, table: str, entries: list[Entry], block: Block, topology: Topology
-    ) -> list[Item]:
-        implied = None if self._sources.is_generated else _IMPLIED.get(table, ())
-        settings = Settings(table, entries, implied, self._writer, topology)
-        self._reconcilable[table] = block, settings
-        return settings.items
+    def _add_settings(
+        self, table: str, entries: list[Entry], to: Block, topology: Topology
+    ) -> None:
+        self._settings[table] = Settings(table, to, is_generated=self._sources.is_generated)
+        self._settings[table].add(entries, self._writer, topology)
 
     def _fields(self, topology: Topology) -> Iterator[Item]:
         version, nodes = literals.string(self._sources.target.text), self._sources.config.node_lines
         yield Setting("version", version, comments=sources.version_mark(self._sources, self._draft))
         controllers = topology.in_order(self._servers.controllers)
         yield Setting("controllers", controllers, comments=self._comments("SlurmctldHost"))
-        if state := fields.state_folder(self._sources, self._texts):
+        if is_path(state := self._option("StateSaveLocation")):
             comments = self._comments("StateSaveLocation")
             yield Setting("state", literals.string(state), comments=comments)
         if nodes:
             yield Setting("nodes", topology.set_of(nodes))
-        yield from fields.choices(self._sources, self._texts, self._draft)
+        if self._option("AuthType").removeprefix("auth/") == "slurm":
+            yield Setting("auth", "slurm")
+        if (account := self._option("SlurmUser")) != "slurm" and is_name(account):
+            yield Setting("run_as", literals.word(account))
+        yield from self._configless()
         if self._clients:
             yield Setting("clients", topology.set_of(self._clients))
-        elif not self._sources.originals.manifest:
+        elif not self._files.manifest:
             marks = self._draft.assume("no login host needs slurm.conf, since none is named")
             yield Setting("clients", "[]", comments=marks)
+
+    def _configless(self) -> Iterator[Item]:
+        if "enable_configless" not in self._option("SlurmctldParameters").lower():
+            return
+        if not self._files.manifest:
+            what = "nodes have a slurm.conf of their own, though they could fetch it"
+            yield Setting("configless", "false", comments=self._draft.assume(what))
+        elif any(group.served_by for group in self._files.deployment.groups):
+            yield Setting("configless", "true")
+
+    def _other_duties(self, topology: Topology) -> Iterator[Item]:
+        """The hosts of each service whose duty is a plain set of hosts in the `slurm` block."""
+        folders = self._files.manifest.folders.values() if self._files.manifest else ()
+        sets = {each.name for each in fields(Slurm) if each.type is HostSet}
+        for name, service in SERVICES.items():
+            hosts = [host for f in folders if name in f.services for host in f.member_names]
+            if hosts and service.duty in sets:
+                yield Setting(service.duty, topology.set_of(hosts))
 
     def _comments(self, name: str) -> list[str]:
         """The comments of an option that has become a field."""
@@ -119,7 +151,8 @@ class SlurmImport:
         if file:
             values = (value for value in file.settings if value.name != "StoragePass")
             entries = self._writer.entries("slurmdbd", values)
-            block.items += [Comment(), *self._settings("slurmdbd", entries, block, topology)]
+            block.items.append(Comment())
+            self._add_settings("slurmdbd", entries, block, topology)
         yield block
 
     def _option_file(self, block_name: str, topology: Topology) -> Block:
@@ -131,7 +164,7 @@ class SlurmImport:
         elif not file:
             block.comments = [f"The imported files had no {name}, and no use for one."]
         entries = self._writer.entries(table, file.settings if file else ())
-        block.items += self._settings(table, entries, block, topology)
+        self._add_settings(table, entries, block, topology)
         block.is_omitted = all(item.is_omitted for item in block.items)
         return block
 

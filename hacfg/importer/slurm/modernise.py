@@ -9,7 +9,8 @@ from hacfg.diagnostics.secrecy import holds_secret, masked
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 from hacfg.slurm import leniency
-from hacfg.slurm.config import Value
+from hacfg.slurm.config import CONTROLLER_KEYS, Config, File, Value
+from hacfg.slurm.defaults import default
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import LOG_LEVELS
 
@@ -51,6 +52,21 @@ def modernised(table: str, values: Iterable[Value], target: Version) -> list[Ent
     return rewriter.deduplicated(entries)
 
 
+def global_entries(config: Config, file: File, target: Version) -> Iterator[Entry]:
+    """Those of slurm.conf. An upgrade adds each option whose default it would change."""
+    hosts = (f"{c.name}({c.address})" if c.address else c.name for c in config.controllers)
+    first = next(value for value in file.settings if value.name in CONTROLLER_KEYS)
+    yield Option("SlurmctldHost", tuple(hosts), first)
+    plain = (value for value in file.settings if value.name not in CONTROLLER_KEYS)
+    yield from modernised("slurm", plain, target)
+    newest = config.plausible[-1]
+    for name in CATALOG.table("slurm") if target.series > newest.series else ():
+        has_changed = default("slurm", name, target) != default("slurm", name, newest)
+        if has_changed and not config.get(name) and (old := config.option(name)):
+            why = f"the default where the files ran, but not in {target}"
+            yield from (Remark(f"`{name}={old}` is added: {why}"), Option(name, (old,)))
+
+
 class _Rewriter:
     def __init__(self, table: str, target: Version) -> None:
         self._table, self._target = CATALOG.table(table), target
@@ -62,9 +78,8 @@ class _Rewriter:
         setting = f"{value.spelling}={value.text}"
         if holds_secret(value.name, value.text):
             fix = "keep that line in a file of its own, and `Include` that in `verbatim`"
-            yield Remark(
-                f"the line of `{value.name}` holds a password and is left out: {fix}", value
-            )
+            what = f"the line of `{value.name}` holds a password and is left out"
+            yield Remark(f"{what}: {fix}", value)
         elif not (written and current):
             is_a_key = re.fullmatch(r"[A-Za-z][\w.]*", value.name)
             name = value.name[0].upper() + value.name[1:]
@@ -155,10 +170,8 @@ class _Rewriter:
                 if spec and spec.repeats and self._target.at_least(spec.repeats):
                     entry = evolve(earlier, texts=(*earlier.texts, *entry.texts))
                 elif earlier.text != entry.text:
-                    message = (
-                        f"`{earlier.name}={earlier.text}` is left out: a later line replaced it"
-                    )
-                    by_key[earlier] = Remark(message, earlier.origin)
+                    note = f"`{earlier.name}={earlier.text}` is left out: a later line replaced it"
+                    by_key[earlier] = Remark(note, earlier.origin)
             by_key[entry.name.lower()] = entry
         for fallback in self._fallbacks:
             by_key.setdefault(fallback.name.lower(), fallback)

@@ -8,7 +8,6 @@ from hacfg.importer.document import Block, Item, Setting, one_or_list
 from hacfg.importer.draft import DraftHost, Duty
 from hacfg.importer.originals import CannotImport
 from hacfg.importer.slurm import hardware
-from hacfg.importer.slurm.companions import companion
 from hacfg.importer.slurm.hardware import Machine
 from hacfg.importer.slurm.modernise import Option
 from hacfg.importer.slurm.names import is_address, is_host, is_name
@@ -91,10 +90,8 @@ class Nodes:
         if (memory := line.get("RealMemory")) and (line.memory or 0) <= 0:
             options.append((memory.name, memory.text))
         if (cpus := line.get("CPUs")) and cpus.integer != line.cpus:
-            message = f"`CPUs={cpus.text}` fits neither the sockets, cores nor threads"
-            self._draft.note(
-                f"{message} of {describe(nodes)}, so they have {line.cpus}, as in Slurm"
-            )
+            odd = f"`CPUs={cpus.text}` fits neither the sockets, cores nor threads"
+            self._draft.note(f"{odd} of {describe(nodes)}, so they have {line.cpus}, as in Slurm")
         if not all(map(is_name, line.features)):
             options.append(("Features", ",".join(line.features)))
         elif line.features:
@@ -113,7 +110,8 @@ class Nodes:
                 for line, own in self._own.items()
                 for nodes in resources.runs_of(own)
             ]
-            resources.note_unused_lines(self._writer)
+            for what, why in resources.unused_lines():
+                self._draft.note(f"the lines of gres.conf for {what} are left out: {why}")
         except CannotExpress as reason:
             runs = [(line, (), nodes) for line, nodes in self._own.items()]
             self._reason_to_copy = str(reason)
@@ -146,9 +144,7 @@ class Nodes:
             if (config := self._resources.config_of(host)) and config.gres:
                 holders[config.gres].append(host)
         for file, own in holders.items():
-            yield companion(
-                file, topology.set_of(own), self._reason_to_copy, self._sources, self._draft
-            )
+            yield self._writer.companion(file, topology.set_of(own), self._reason_to_copy)
 
 
 def _defaults_before(file: File) -> dict[Record, list[Value]]:

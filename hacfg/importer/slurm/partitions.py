@@ -27,10 +27,8 @@ class Partitions:
         marked = [e for e in self._last.values() if (v := e.get("Default")) and v.boolean]
         self._default = marked[-1] if marked else None
         if marked[1:]:
-            message = (
-                f"of the partitions with `Default=YES`, Slurm takes the last: {marked[-1].name}"
-            )
-            self._draft.note(message)
+            last = marked[-1].name
+            self._draft.note(f"of the partitions with `Default=YES`, Slurm takes the last: {last}")
         # Nodes that join by themselves, or are declared out of sight, belong to native sets too.
         self._has_unlisted_nodes = not self._file.whole or bool(config.get("MaxNodeCount"))
         self._sets = {each.name: each for each in config.node_sets}
@@ -65,12 +63,10 @@ class Partitions:
             partition = self._partitions.get(record)
             if not partition:
                 name = template = next(self._template_names) if options else template
-            elif partition is not self._last[partition.name]:
-                self._draft.note(
-                    f"the partition `{partition.name}` has two lines: the last is kept"
-                )
+            elif partition is not self._last[name := partition.name]:
+                self._draft.note(f"the partition `{name}` has two lines: the last is kept")
                 continue
-            elif not is_name(name := partition.name):
+            elif not is_name(name):
                 self._writer.keep_native(record)
                 continue
             else:

@@ -43,10 +43,8 @@ class Resource:
         label = kind if name == "gpu" else name
         head = ("gpu" if name == "gpu" else "gres") + (f" {literals.word(label)}" if label else "")
         guess = "GPUs are /dev/nvidia0 and up, since no gres.conf was given"
-        carried = [text for line in self.lines for text in writer.comments(line.record.name)]
-        return Block(
-            head, items, comments=writer.draft.assume(guess) if self.is_guessed else carried
-        )
+        own = [text for line in self.lines for text in writer.comments(line.record.name)]
+        return Block(head, items, comments=writer.draft.assume(guess) if self.is_guessed else own)
 
 
 class Resources:
@@ -85,16 +83,13 @@ class Resources:
         file = config.gres if config else None
         return file, self._lines.get((file, node), ())
 
-    def note_unused_lines(self, writer: StatementWriter) -> None:
+    def unused_lines(self) -> Iterator[tuple[str, str]]:
+        """What they are for, and why they are left out."""
         for name in sorted(self._unused):
-            message = f"the lines of gres.conf for `{name}` are left out"
-            writer.draft.note(f"{message}: neither `GresTypes` nor any node has it")
+            yield f"`{name}`", "neither `GresTypes` nor any node has it"
         named = {node for _, node in self._lines if node}
         if unused := [n for n in named if n not in self._nodes or not self._nodes[n].gres]:
-            reason = "slurm.conf gives them no `Gres`"
-            writer.draft.note(
-                f"the lines of gres.conf for {describe(unused)} are left out: {reason}"
-            )
+            yield describe(unused), "slurm.conf gives them no `Gres`"
 
 
 def _resources(

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping
 
 from hacfg.importer import literals
 from hacfg.importer.document import Setting
-from hacfg.importer.draft import DraftHost, Duty
+from hacfg.importer.draft import Draft, DraftHost, Duty
 from hacfg.importer.originals import CannotImport
 from hacfg.importer.slurm.names import is_address, is_host, is_path
 from hacfg.importer.slurm.sources import Sources, includes
-from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.model.hostlist import is_numeric
 from hacfg.model.hostnames import is_loopback, short
 from hacfg.native.image import SLURM_DIR
@@ -24,8 +23,8 @@ _HOST_LIKE = re.compile(r"\.|[0-9]$|^(?:login|submit)$")
 
 
 class Servers:
-    def __init__(self, sources: Sources, writer: StatementWriter) -> None:
-        self._sources, self._draft = sources, writer.draft
+    def __init__(self, sources: Sources, draft: Draft) -> None:
+        self._sources, self._draft = sources, draft
         self._nodes = {short(node): node for node in sources.config.node_lines}
         self.controllers = list(dict.fromkeys(self._controllers()))
         self.accounting: list[str] = []
@@ -105,9 +104,7 @@ class Servers:
         # Where a node has a folder of its own, the folders are not those of roles.
         is_by_host = any(short(name) in self._nodes for name in folders)
         names += (n for n in folders if is_host(n) and (is_by_host or _HOST_LIKE.search(n)))
-        hosts = [
-            host for name in names if not (host := self._draft.host(name)).duties & _DAEMON_DUTIES
-        ]
+        hosts = [each for each in map(self._draft.host, names) if not each.duties & _DAEMON_DUTIES]
         for host in hosts:
             host.duties.add(Duty.CLIENT)
         return list(dict.fromkeys(host.name for host in hosts))

@@ -1,6 +1,6 @@
 """The plain options of one file, and an `unset` for each that only hacfg would write."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 
 from hacfg.importer.document import Block, Comment, Item, Setting, wrapped
 from hacfg.importer.slurm.modernise import Entry, Option
@@ -13,6 +13,14 @@ from hacfg.slurm.defaults import default
 from hacfg.slurm.file import canonical
 from hacfg.slurm.tables import ACCOUNTING, GLOBAL, RELEASES
 
+# What follows from the topology, beyond the options that a site may not set.
+_IMPLIED = {
+    "slurm": (
+        *("ClusterName", "AuthType", "CredType"),
+        *("AccountingStorageType", "GresTypes", "TopologyPlugin"),
+    ),
+    "slurmdbd": ("AuthType", "StorageType"),
+}
 _DERIVED = {*GLOBAL.derived, *ACCOUNTING.derived}
 _UNSET = "hacfg would set these, and the imported files did not. Delete a line to take its default."
 
@@ -20,45 +28,40 @@ _UNSET = "hacfg would set these, and the imported files did not. Delete a line t
 class Settings:
     """An option that the topology implies is omitted, unless hacfg would write another value."""
 
-    def __init__(
-        self,
-        table: str,
-        entries: Iterable[Entry],
-        implied: Collection[str] | None,
-        writer: StatementWriter,
-        topology: Topology,
-    ) -> None:
-        """With `implied` None, any option may be one that hacfg would write."""
-        self._table = table
+    def __init__(self, table: str, block: Block, *, is_generated: bool) -> None:
+        self._table, self._block, self._is_generated = table, block, is_generated
         self._wanted: dict[str, tuple[Option, Item]] = {}
         self._unset: set[str] = set()
-        self.items: list[Item] = []
         self._pending: list[str] = []  # comments, for the next setting that is written
+
+    def add(self, entries: Iterable[Entry], writer: StatementWriter, topology: Topology) -> None:
+        """Appends them to the block."""
+        implied = _IMPLIED.get(self._table, ())
         for entry in entries:
-            item = writer.line(table, entry, topology)
+            item = writer.line(self._table, entry, topology)
             if item.comments and item.comments[0].isupper():
                 self._end_section()
             is_explained = not all(map(str.isupper, item.comments))
             self._pending, item.comments = joined(self._pending, item.comments), ()
             if isinstance(entry, Option) and isinstance(item, Setting):
-                is_implied = (implied is None or entry.name in implied) and not is_explained
+                is_implied = (self._is_generated or entry.name in implied) and not is_explained
                 item.is_omitted = entry.name in _DERIVED or (is_implied and not item.remark)
-                self._add(entry, item)
+                self._append(entry, item)
         self._end_section()
 
-    def _add(self, option: Option, setting: Setting) -> None:
+    def _append(self, option: Option, setting: Setting) -> None:
         self._wanted[canonical(self._table, option.name)] = option, setting
-        self.items.append(setting)
+        self._block.items.append(setting)
         if not setting.is_omitted:
             self._pending, setting.comments = [], self._pending
 
     def _end_section(self) -> None:
         """Drops a heading with no setting left under it, and keeps any other pending comment."""
         if not all(map(str.isupper, self._pending)):
-            self.items.append(Comment(comments=self._pending))
+            self._block.items.append(Comment(comments=self._pending))
         self._pending = []
 
-    def reconcile(self, block: Block, built: File | None) -> bool:
+    def reconcile(self, built: File | None) -> bool:
         """`built` is None where hacfg writes no such file unless the site sets an option in it."""
         needed = [
             item
@@ -70,8 +73,12 @@ class Settings:
         surplus = self._surplus(built) if built else []
         for name in surplus:
             explains = not self._unset and self._table == "slurm"
-            block.items.append(Setting(name, "unset", comments=wrapped(_UNSET) if explains else ()))
+            self._block.items.append(
+                Setting(name, "unset", comments=wrapped(_UNSET) if explains else ())
+            )
             self._unset.add(name)
+        if needed or surplus:
+            self._block.is_omitted = False
         return bool(needed or surplus)
 
     def _surplus(self, built: File) -> list[str]:

@@ -64,21 +64,17 @@ def choose(originals: Originals) -> Sources:
         message = f"these files are of several clusters: {in_words(sorted(names)[:_MAX_NAMED])}"
         raise CannotImport(message, "import one at a time")
     files = list(dict.fromkeys(file for each in configs for file in each.files))
-    return Sources(
-        originals=originals,
-        config=config,
-        slurm=config.slurm,
-        target=originals.slurm_version or _fitting_release(config, files),
-    )
+    target = originals.slurm_version or _fitting_release(config, files)
+    return Sources(originals=originals, config=config, slurm=config.slurm, target=target)
 
 
 def _completeness(config: Config) -> tuple[bool, ...]:
     primary = {node_name(each.name) for each in config.controllers[:1]}
-    is_primary_controllers = any(node_name(host) in primary for host in config.image.hosts)
+    is_primary = any(node_name(host) in primary for host in config.image.hosts)
     return (
         bool(config.slurm),
         bool(primary),
-        is_primary_controllers,
+        is_primary,
         bool(config.slurm and config.slurm.whole),
     )
 

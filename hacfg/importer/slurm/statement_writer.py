@@ -1,10 +1,12 @@
 """Turns Slurm's settings into statements, with the comments that stood beside them."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from hacfg.diagnostics.secrecy import holds_secret, masked
 from hacfg.importer import comments, literals
-from hacfg.importer.document import Comment, Item, Setting, wrapped
+from hacfg.importer.document import Block, Comment, Item, Setting, wrapped
 from hacfg.importer.draft import Draft
 from hacfg.importer.slurm.modernise import Entry, Option, Remark, modernised
 from hacfg.importer.slurm.names import is_host
@@ -13,7 +15,8 @@ from hacfg.importer.slurm.values import encode_value
 from hacfg.importer.topology import Topology
 from hacfg.native.configuration import Record as NativeRecord
 from hacfg.native.configuration import Setting as NativeSetting
-from hacfg.slurm.config import Record, Value
+from hacfg.native.image import SLURM_DIR
+from hacfg.slurm.config import File, Record, Value
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.write import CONF, INCLUDE
 
@@ -27,7 +30,7 @@ def joined(earlier: Sequence[str], later: Sequence[str]) -> list[str]:
 class StatementWriter:
     def __init__(self, sources: Sources, draft: Draft) -> None:
         self.draft, self._target = draft, sources.target
-        self._passwords = sources.originals.passwords
+        self._passwords, self._site_file = sources.originals.passwords, sources.originals.site_file
         self._commented: set[Value] = set()
         self.native_lines: list[str] = []  # for `verbatim`
 
@@ -96,6 +99,21 @@ class StatementWriter:
         else:
             head = f"{record.name.name}={record.name.text}"
             self.draft.note(f"the line `{head}` is left out: hacfg cannot read that name")
+
+    def companion(self, file: File, hosts: str, why: str) -> Block:
+        """A `file` block that installs a native file which the language cannot express."""
+        site, original, copies = self._site_file, Path(file.sources[0].name), self.draft.copies
+        target, advice = original, "Keep it with the site"
+        if not original.resolve().is_relative_to(site.parent.resolve()):  # a site may not read it
+            number = sum(copy.name.endswith(file.name) for copy in copies) or ""
+            target = site.parent / f"{site.stem}{number}.{file.name}"
+            copies[target], advice = original, f"{target.name} must be a copy of {original}"
+        if file.sources[1:]:
+            advice += ", and what it includes needs `file` blocks too"
+        source = Setting("source", literals.string(os.path.relpath(target, site.parent)))
+        note = self.draft.note(f"{file.name} is installed as it is, since {why}. {advice}")
+        head = f"file {literals.string(f'{SLURM_DIR}/{file.name}')}"
+        return Block(head, [source, Setting("hosts", hosts)], comments=note.comments)
 
     def keep_include(self, path: str) -> None:
         self.draft.note(f"{path} stays an Include, and is now read after all other lines")

@@ -6,10 +6,10 @@ from graphlib import CycleError, TopologicalSorter
 
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting, one_or_list
-from hacfg.importer.slurm.companions import companion
 from hacfg.importer.slurm.names import is_host, is_name
 from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.statement_writer import StatementWriter
+from hacfg.importer.topology import Topology
 from hacfg.model.hostlist import describe
 from hacfg.slurm.config import File, Switch
 from hacfg.slurm.devices import switches as switches_in
@@ -50,11 +50,9 @@ class Switches:
                 comments = self._writer.comments(switch.record.name)
                 yield Block(f"switch {literals.word(switch.name)}", [setting], comments=comments)
 
-    def companions(self, everyone: str) -> Iterator[Item]:
+    def companions(self, hosts: list[str], topology: Topology) -> Iterator[Item]:
         if self._file and self._reason_to_copy:
-            yield companion(
-                self._file, everyone, self._reason_to_copy, self._sources, self._writer.draft
-            )
+            yield self._writer.companion(self._file, topology.set_of(hosts), self._reason_to_copy)
 
 
 def _leaves_first(switches: tuple[Switch, ...]) -> list[str]:

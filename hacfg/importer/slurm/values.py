@@ -24,10 +24,8 @@ def encode_value(spec: Spec | None, texts: Sequence[str]) -> str:
 
 def _plain(text: str) -> str:
     """Bare only where no reader could take it for a size, a time or a boolean."""
-    is_safe = re.fullmatch(r"[0-9]+|[0-9]+-[0-9]+|[A-Za-z][\w-]*", text, re.ASCII)
-    return (
-        literals.word(text) if is_safe and text not in ("true", "false") else literals.string(text)
-    )
+    is_safe = re.fullmatch(r"[0-9]+(?:-[0-9]+)?|(?!(?:true|false)$)[A-Za-z][\w-]*", text, re.ASCII)
+    return literals.word(text) if is_safe else literals.string(text)
 
 
 def _typed(spec: Spec, text: str) -> str | None:
