@@ -19,6 +19,7 @@ from hacfg.htcondor import config as htcondor
 from hacfg.htcondor.load import load as load_htcondor
 from hacfg.htcondor.master import MasterHost
 from hacfg.htcondor.services import CONDOR
+from hacfg.model.hostnames import short
 from hacfg.model.hostset import HostSet
 from hacfg.munge import config as munge
 from hacfg.munge.load import load as load_munge
@@ -164,7 +165,10 @@ def _lacks_slurm_conf(group: HostGroup) -> bool:
 
 
 def _controller(groups: Sequence[HostGroup]) -> HostGroup | None:
-    """None if the files show no controller, or those of several clusters."""
+    """The primary, if it is seen. None if the files show no controller, or several clusters."""
     found = {g: g.slurm for g in groups if g.runs("slurmctld") and g.slurm and g.slurm.slurm}
     clusters = {tuple(each.name for each in config.controllers) for config in found.values()}
-    return next(iter(found)) if len(clusters) == 1 else None
+    if len(clusters) != 1:
+        return None
+    primary = set(map(short, clusters.pop()[:1]))
+    return min(found, key=lambda group: primary.isdisjoint(map(short, group.image.hosts)))

@@ -329,6 +329,13 @@ def test_a_configless_node_fetches_only_a_relative_include(shop, ask, path, sour
     assert why("n1", "ClusterName")[0].fetched
 
 
+@pytest.mark.parametrize("primary", ["head1", "head2"])
+def test_a_configless_node_fetches_from_the_primary(ask, primary):
+    site = SLURM.replace("controllers = head,", f"controllers = {primary} + head,")
+    why = ask(site + "slurm { configless = true, accounting { hosts = head1 } }")
+    assert why("n1", "ClusterName")[0].file == why(primary, "ClusterName")[0].file
+
+
 @pytest.mark.parametrize("name", ["--num-threads", "num-threads", "THREADS"])
 def test_a_flag_of_munged(ask, name):
     (answer,) = ask(SLURM + "munge {\nthreads = 3\non head { threads = 8 }\n}")("head1", name)
