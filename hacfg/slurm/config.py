@@ -127,7 +127,9 @@ class Config:
         if value := self.get(name, file):
             return value.text
         found = self.by_name.get(file)
-        if not found or not found.whole:
+        # All that a build's own slurmdbd.conf includes is the password.
+        lacks_only_password = file == SLURMDBD_CONF and self.image.generated
+        if not found or not (found.whole or (lacks_only_password and name != "StoragePass")):
             return None
         texts = {self._default(name, file, each) for each in self.plausible}
         return texts.pop() if len(texts) == 1 else None

@@ -19,6 +19,7 @@ site t {{ domain = "t.test", os = debian13 }}
 hardware std {{ cpus = 4, memory = 8GiB }}
 {roles}
 storage shared {{ path = "/shared", mounted_on = head + backup + login }}
+group managing {{ hosts = {managers} }}
 slurm {{
   version = "24.11", controllers = head + backup, state = "/shared/state", nodes = left + right
   clients = login
@@ -26,7 +27,7 @@ slurm {{
   {slurm}
 }}
 htcondor {{
-  version = "{version}", managers = {managers}, submit = login, execute = left + right + db + backup
+  version = "{version}", managers = managing, submit = login, execute = left + right + db + backup
   {htcondor}
 }}
 allow cores-claimed-twice {{ reason = "only the ports matter" }}
@@ -50,8 +51,8 @@ HTCONDOR = (
     ('on right { STARTD_ARGS = "-p 9702" }', "on right { SHARED_PORT_PORT = 9703 }"),
     (
         "collectors = 2",
-        'on head { NEGOTIATOR_ARGS = "-p 9704" }',
-        "on head { COLLECTOR_USES_SHARED_PORT = false, SHARED_PORT_PORT = 9705 }",
+        'on managing { NEGOTIATOR_ARGS = "-p 9704" }',
+        "on managing { COLLECTOR_USES_SHARED_PORT = false, SHARED_PORT_PORT = 9705 }",
     ),
     ("on login { DAEMON_LIST += [CREDD] }",),
     ('queue q { hosts = head + backup, spool = "/shared/q", auth_dir = "/shared/a" }',),
