@@ -1,4 +1,4 @@
-"""The picture: a box for each role, or for all that are alike where there are many."""
+"""The Mermaid diagram: a box for each role or, if there are many, for each kind of role."""
 
 import re
 from collections import defaultdict
@@ -42,13 +42,14 @@ class _Box:
 
     def __str__(self) -> str:
         title, *rest = self.lines
-        label = "<br>".join([f"{WARNING_SIGN} " * self.is_single_point + f"<b>{title}</b>", *rest])
+        sign = f"{WARNING_SIGN} " if self.is_single_point else ""
+        label = "<br>".join([f"{sign}<b>{title}</b>", *rest])
         half = len(self.shape) // 2
         return f'{self.key}{self.shape[:half]}"{label}"{self.shape[half:]}'
 
 
 def diagram(layout: Layout, names: Names, failures: Sequence[Failure]) -> str:
-    picture = _Picture(layout, names, HostSet.union(f.hosts for f in failures if f.is_single_point))
+    picture = _Diagram(layout, names, HostSet.union(f.hosts for f in failures if f.is_single_point))
     boxes = [*picture.role_boxes(), *picture.outside_boxes(), *picture.storage_boxes()]
     if not boxes:
         return ""
@@ -59,14 +60,14 @@ def diagram(layout: Layout, names: Names, failures: Sequence[Failure]) -> str:
     return "\n".join(["```mermaid", "flowchart TB", *(f"  {line}" for line in lines), "```"])
 
 
-class _Picture:
+class _Diagram:
     def __init__(self, layout: Layout, names: Names, single_points: HostSet) -> None:
         self._layout, self._by_role, site = layout, names.by_role, layout.site
         self._single_points = self._by_role(single_points)
         roles = sorted((role for role in site.roles if role.hosts), key=lambda role: role.name)
         self._roles = _grouped(roles, _MOST_ROLES, self._duties_and_storage, self._duties)
         self._box_of = {
-            role.name: _key("role", group[0].name) for group in self._roles for role in group
+            role.name: _node_id("role", group[0].name) for group in self._roles for role in group
         }
         storage = sorted(site.storage, key=lambda storage: storage.name)
         self._storage = _grouped(storage, _MOST_STORAGE, self._links, self._state, is_redundant)
@@ -82,9 +83,9 @@ class _Picture:
             for hosts in (each.mounted_on, each.served_by)
         )
         mounts = tuple(role.name in self._by_role(hosts) for hosts in sets)
-        return self._duties(role), mounts, self._is_closed(role.hosts)
+        return self._duties(role), mounts, self._has_no_inbound(role.hosts)
 
-    def _is_closed(self, hosts: HostSet) -> bool:
+    def _has_no_inbound(self, hosts: HostSet) -> bool:
         networks = (facts.network for facts in self._layout.site.facts_of(hosts))
         return all(network and not network.inbound for network in networks)
 
@@ -94,7 +95,7 @@ class _Picture:
     def role_boxes(self) -> Iterator[_Box]:
         for roles in self._roles:
             lines = [*_heading(roles), *self._programs(roles)]
-            if all(self._is_closed(role.hosts) for role in roles):
+            if all(self._has_no_inbound(role.hosts) for role in roles):
                 lines.append("<i>no inbound connections</i>")
             marked = any(role.name in self._single_points for role in roles)
             yield _Box(self._box_of[roles[0].name], lines, is_single_point=marked)
@@ -107,30 +108,33 @@ class _Picture:
             elif hosts := [host for part in parts for host in part]:
                 few = len(hosts) <= 100 and all(isinstance(host, str) for host in hosts)
                 where = ", ".join(ranges(hosts)) if few else ""
-                yield f"{duty.program} on {_text(where) or 'some'}"
+                yield f"{duty.program} on {_escaped(where) or 'some'}"
 
     def outside_boxes(self) -> Iterator[_Box]:
         pool, database = self._layout.site.htcondor, self._layout.database
         if pool and (foreign := pool.managers.foreign):
-            lines = ["another site's managers", *(_text(name.text) for name in foreign[:3])]
+            lines = ["another site's managers", *(_escaped(name.text) for name in foreign[:3])]
             yield _Box(_FOREIGN, lines, "([])", is_single_point=len(foreign) == 1)
         if database and database.name and not database.hosts:
-            lines = ["database", _text(database.name)]
+            lines = ["database", _escaped(database.name)]
             yield _Box(_DATABASE, lines, "([])", is_single_point=not database.has_backup)
 
     def storage_boxes(self) -> Iterator[_Box]:
         for group in self._storage:
             first = group[0]
-            lines = [_text(first.name), _text(first.path)]
+            lines = [_escaped(first.name), _escaped(first.path)]
             if len(group) > 1:
-                lines = [plural(len(group), "file system"), _span(each.name for each in group)]
+                lines = [
+                    plural(len(group), "file system"),
+                    _first_to_last(each.name for each in group),
+                ]
             if all(map(self._is_everywhere, group)):
                 lines.append("mounted in every role")
             marked = not all(map(is_redundant, group))
-            yield _Box(_key("storage", first.name), lines, "[()]", marked)
+            yield _Box(_node_id("storage", first.name), lines, "[()]", marked)
 
     def _is_everywhere(self, storage: Storage) -> bool:
-        """Then lines from all the roles would only hide the others."""
+        """Such storage gets no line from each role, since those would hide the other lines."""
         return len(self._by_role(storage.mounted_on)) == len(self._box_of) > 2
 
     def _state(self, storage: Storage) -> tuple[tuple[str, str], ...]:
@@ -152,7 +156,7 @@ class _Picture:
     def arrows(self) -> Iterator[str]:
         yield from _joined("-->", self._flows())
         links = (
-            (box, _key("storage", group[0].name), what)
+            (box, _node_id("storage", group[0].name), what)
             for group in self._storage
             for storage in group
             for box, what in self._links(storage)
@@ -176,14 +180,14 @@ class _Picture:
             yield from ((a, b, label) for a, b in pairs if a != b)
 
 
-def _grouped(items: Sequence[T], most: int, *likenesses: Callable[[T], Hashable]) -> list[list[T]]:
-    """Each on its own if they are few, or else by the finest likeness that makes them few."""
+def _grouped(items: Sequence[T], most: int, *keys: Callable[[T], Hashable]) -> list[list[T]]:
+    """Each on its own if they are few, or else grouped by the first key that gives few groups."""
     groups = [[item] for item in items]
-    for likeness in likenesses:
+    for key in keys:
         if len(groups) > most:
             alike = defaultdict(list)
             for item in items:
-                alike[likeness(item)].append(item)
+                alike[key(item)].append(item)
             groups = list(alike.values())
     return groups
 
@@ -192,22 +196,22 @@ def _heading(roles: Sequence[Role]) -> Iterator[str]:
     count, first = sum(len(role.hosts) for role in roles), roles[0]
     if len(roles) > 1:
         yield plural(len(roles), "role")
-        yield _span(role.name for role in roles)
+        yield _first_to_last(role.name for role in roles)
     else:
-        yield _text(first.name)
+        yield _escaped(first.name)
     few = len(roles) == 1 and count <= 4 and ", ".join(ranges(list(first.hosts)))
-    hosts = [_text(few) if few else plural(count, "host")] if count else []
-    hosts += ["dynamic hosts"] * any(role.unnamed.dynamic for role in roles)
+    hosts = [_escaped(few) if few else plural(count, "host")] if count else []
+    hosts += ["dynamic hosts"] if any(role.unnamed.dynamic for role in roles) else []
     yield f"<i>{' and '.join(hosts)}</i>"
 
 
-def _span(names: Iterable[str]) -> str:
-    first, *middle, last = map(_text, natural_order(names))
+def _first_to_last(names: Iterable[str]) -> str:
+    first, *middle, last = map(_escaped, natural_order(names))
     return f"{first} … {last}" if len(middle) > 1 else ", ".join([first, *middle, last])
 
 
 def _joined(line: str, links: Iterable[tuple[str, str, str]]) -> Iterator[str]:
-    """One line between any two boxes, with all that it stands for."""
+    """One line between any two boxes, with all their labels."""
     labels: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for source, target, label in links:
         labels[source, target][label] = None
@@ -216,12 +220,12 @@ def _joined(line: str, links: Iterable[tuple[str, str, str]]) -> Iterator[str]:
         yield f'{source} {line}|"{label}"| {target}' if label else f"{source} {line} {target}"
 
 
-def _key(kind: str, name: str) -> str:
-    """Never one of Mermaid's words, and the same whatever else the site has."""
+def _node_id(kind: str, name: str) -> str:
+    """An id that is not a keyword of Mermaid's, and does not depend on the rest of the site."""
     return f"{kind}_" + re.sub(r"[^A-Za-z0-9]", lambda found: f"_{ord(found[0]):x}_", name)
 
 
-def _text(text: str) -> str:
+def _escaped(text: str) -> str:
     """Labels are read as Markdown and as HTML, and even a blank can complete a directive."""
     if len(text) > _LONGEST_TEXT:
         text = f"{text[: _LONGEST_TEXT // 2]}…{text[-_LONGEST_TEXT // 2 :]}"

@@ -13,7 +13,7 @@ from hacfg.output.overview.markdown import WARNING_SIGN, code, codes, section, t
 from hacfg.output.overview.naming import Names, ranges
 from hacfg.output.overview.outages import Outage, Outages, is_redundant
 
-_SERVICES = ("controller", "accounting", "database", "managers", "credd")
+_SERVER_DUTIES = ("controller", "accounting", "database", "managers", "credd")
 _SPARE = Outage("nothing: it is a backup", "")
 
 
@@ -25,13 +25,13 @@ class Failure:
 
     @property
     def is_single_point(self) -> bool:
-        return any(outage.lasts for outage in self.outages)
+        return any(outage.has_no_takeover for outage in self.outages)
 
 
 def failures_of(layout: Layout, names: Names) -> list[Failure]:
     outages, site = Outages(layout), layout.site
     servers = HostSet.of(sorted(host for storage in site.storage for host in storage.served_by))
-    sets = [*map(layout.hosts, _SERVICES), *(queue.hosts for queue in layout.queues), servers]
+    sets = [*map(layout.hosts, _SERVER_DUTIES), *(queue.hosts for queue in layout.queues), servers]
     serving = HostSet.union(sets)
     return [
         *_service_hosts(names, outages, serving),
@@ -72,7 +72,9 @@ def _storage(layout: Layout, outages: Outages) -> Iterator[Failure]:
         if not is_served:
             how_long += ". The site does not say who serves it, or whether that is redundant"
         names = in_words((code(storage.name) for storage in group), "or")
-        yield Failure(f"the storage {names}", [Outage(what, how_long, lasts=not redundant)])
+        yield Failure(
+            f"the storage {names}", [Outage(what, how_long, has_no_takeover=not redundant)]
+        )
 
 
 def _other_hosts(
@@ -89,7 +91,7 @@ def _other_hosts(
         yield Failure("an execute host", [outages.of_execute_host()])
 
 
-def about_failures(layout: Layout, failures: Sequence[Failure]) -> Iterator[str]:
+def failures_section(layout: Layout, failures: Sequence[Failure]) -> Iterator[str]:
     rows = (
         (_subject(failure) if not at else "", outage.what, outage.how_long)
         for failure in failures
@@ -97,17 +99,18 @@ def about_failures(layout: Layout, failures: Sequence[Failure]) -> Iterator[str]
     )
     points = [failure.subject for failure in failures if failure.is_single_point]
     verdict = f"{WARNING_SIGN} **Single points of failure:** {'; '.join(points)}."
+    if not points:
+        verdict = "No single host or storage is a point of failure." if failures else ""
     return section(
         "When something dies",
-        (verdict if points else "No single host or storage is a point of failure.")
-        * bool(failures),
+        verdict,
         table(("if this dies", "what stops", "for how long"), rows),
         " ".join(_remarks(layout)),
     )
 
 
 def _subject(failure: Failure) -> str:
-    return f"{WARNING_SIGN} " * failure.is_single_point + failure.subject
+    return f"{WARNING_SIGN} {failure.subject}" if failure.is_single_point else failure.subject
 
 
 def _remarks(layout: Layout) -> Iterator[str]:

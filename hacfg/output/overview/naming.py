@@ -18,13 +18,13 @@ class Names:
         self._roles = {role.name: role for role in site.roles}
         self._whole = {role.hosts: role.name for role in site.roles}
         self._known: dict[Member, str] = {}
-        self._unknown = sorted(site.roles, key=lambda role: -len(role.hosts))
+        self._not_indexed = sorted(site.roles, key=lambda role: -len(role.hosts))
         self.by_role = cache(self._by_role)
 
     def _role_of(self, host: Member) -> str:
-        """Mostly asked of servers, so the large roles are looked into last."""
+        """Most hosts that are asked about are servers, so the large roles are indexed last."""
         while host not in self._known:
-            role = self._unknown.pop()
+            role = self._not_indexed.pop()
             self._known.update(zip(role.hosts.members, repeat(role.name)))
         return self._known[host]
 
@@ -54,7 +54,7 @@ def is_whole(role: Role, some: Sequence[Member]) -> bool:
 
 
 def ranges(hosts: Sequence[Member]) -> tuple[str, ...]:
-    """Of the named ones. Empty if there are too many ranges to take in at a glance."""
+    """The ranges of the named hosts. Empty if there are too many ranges to take in at a glance."""
     patterns = host_set_of(named(hosts)).patterns
     return patterns if len(patterns) <= _MOST_PATTERNS else ()
 

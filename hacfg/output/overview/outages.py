@@ -12,24 +12,23 @@ from hacfg.model.htcondor import Queue
 from hacfg.model.topology import Storage
 from hacfg.output.overview import takeover
 from hacfg.output.overview.markdown import code
-from hacfg.output.overview.takeover import flag
 from hacfg.slurm.values import c_integer
 
 _SCHEDULING = "Slurm's commands, and the start of its jobs"
 _ACCOUNTING = "`sacct`, `sacctmgr` and `sreport`"
+_RECORDS_KEPT = "Jobs run, and slurmctld keeps their records"
 _MATCHING = "the matching of HTCondor's jobs to hosts"
-_UNTIL_BACK = "until it is back"
 
 
 @frozen
 class Outage:
     what: str
     how_long: str
-    lasts: bool = False  # nothing takes over: this is a single point of failure
+    has_no_takeover: bool = False  # which makes it a single point of failure
 
 
-def _lasting(what: str, remark: str = "") -> Outage:
-    return Outage(what, f"**{_UNTIL_BACK}**" + (f". {remark}" if remark else ""), lasts=True)
+def _until_back(what: str, remark: str = "") -> Outage:
+    return Outage(what, "**until it is back**" + (f". {remark}" if remark else ""), True)
 
 
 def duration(seconds: int) -> str:
@@ -40,7 +39,7 @@ def _up_to(seconds: int | None, option: str) -> str:
     return f"up to **{duration(seconds)}**" if seconds else f"as long as {code(option)} allows"
 
 
-def _heir(hosts: HostSet, dead: str) -> str:
+def _successor(hosts: HostSet, dead: str) -> str:
     others = [host for host in hosts if host != dead]
     return code(others[0]) if len(others) == 1 else "another"
 
@@ -50,7 +49,7 @@ class Outages:
     layout: Layout
 
     def of_host(self, host: str) -> list[Outage]:
-        """Those of its services. What is lost with a file system that it serves comes last."""
+        """The outages of its services, and then those of any file system that it serves."""
         own = [*self._controller(host), *self._accounting(host), *self._manager(host)]
         for queue in self.layout.queues:
             own += self._queue(queue, host)
@@ -61,7 +60,7 @@ class Outages:
         if host in self.layout.hosts("execute"):
             own.append(self.of_execute_host())
         if host in self.layout.hosts("credd"):
-            own.append(_lasting("storing and fetching Windows passwords, to run jobs as owners"))
+            own.append(_until_back("storing and fetching Windows passwords, to run jobs as owners"))
         for storage in sorted(self.layout.site.storage, key=lambda storage: storage.name):
             own += self._server(storage, host)
         return own
@@ -80,7 +79,7 @@ class Outages:
     def of_submit_host(self) -> Outage:
         pool = self.layout.site.htcondor
         assert pool
-        return _lasting("its own HTCondor queue", self._waiting(pool.submit))
+        return _until_back("its own HTCondor queue", self._jobs_wait(pool.submit))
 
     def of_node(self) -> Outage:
         cluster = self.layout.cluster
@@ -101,10 +100,10 @@ class Outages:
         return Outage(_MATCHING, "as long as the failover of that site takes")
 
     def of_database(self) -> Outage:
-        database, kept = self.layout.database, "Jobs run, and slurmctld keeps their records"
+        database = self.layout.database
         if database and database.has_backup:
             return Outage(_ACCOUNTING, "until slurmdbd has turned to `StorageBackupHost`")
-        return _lasting(_ACCOUNTING, kept)
+        return _until_back(_ACCOUNTING, _RECORDS_KEPT)
 
     def _controller(self, host: str) -> Iterator[Outage]:
         layout, slurm, shared = self.layout, self.layout.site.slurm, self.layout.slurm_state
@@ -114,19 +113,19 @@ class Outages:
         if layout.deployment.fetching:
             goes_on += ", but no slurmd can start"
         if len(slurm.controllers) == 1:
-            yield _lasting(_SCHEDULING, goes_on)
+            yield _until_back(_SCHEDULING, goes_on)
             return
         backup, state = list(slurm.controllers)[1], shared.state.path
         if shared.hosts_without.meets(HostSet.of([host, backup])):
             configs = (each.group.slurm for each in layout.deployment.services("slurmctld"))
             waits = all(config.version.at_least("23.11") for config in configs if config)
             end = "never takes over" if waits else "takes over with no jobs, and kills the running"
-            yield _lasting(_SCHEDULING, f"{code(backup)} cannot see {code(state)}, so it {end}")
+            yield _until_back(_SCHEDULING, f"{code(backup)} cannot see {code(state)}, so it {end}")
         elif shared.sole_server == host:
-            yield _lasting(_SCHEDULING, f"{code(state)} goes down with it")
+            yield _until_back(_SCHEDULING, f"{code(state)} goes down with it")
         elif "no_backup_scheduling" in layout.cluster.assumed("SchedulerParameters").lower():
             yield Outage("Slurm's commands", self._until_controller(backup))
-            yield _lasting("the start of Slurm's jobs", "`no_backup_scheduling` is set")
+            yield _until_back("the start of Slurm's jobs", "`no_backup_scheduling` is set")
         else:
             yield Outage(_SCHEDULING, f"{self._until_controller(backup)}. Running jobs go on")
 
@@ -140,14 +139,14 @@ class Outages:
             return
         is_primary, holds_data = host == next(iter(hosts), None), host in database.hosts
         if is_primary and len(hosts) == 1:
-            yield _lasting(_ACCOUNTING, "Jobs run, and slurmctld keeps their records")
+            yield _until_back(_ACCOUNTING, _RECORDS_KEPT)
         elif holds_data and database.name and not database.has_backup:
             users = "Both slurmdbds use" if len(hosts) > 1 else "slurmdbd uses"
-            yield _lasting(_ACCOUNTING, f"{users} the database on it. Jobs run")
+            yield _until_back(_ACCOUNTING, f"{users} the database on it. Jobs run")
         elif is_primary:
             longest = _up_to(takeover.slurmdbd(self.layout), "CommunicationParameters")
             own = "" if database.name else " with a database of its own"
-            yield Outage(_ACCOUNTING, f"{longest}, until {_heir(hosts, host)} takes over{own}")
+            yield Outage(_ACCOUNTING, f"{longest}, until {_successor(hosts, host)} takes over{own}")
             if self.layout.hosts("controller") - HostSet.of([host]):
                 kept = "a slurmctld on another host stays connected to it, and keeps the records"
                 yield Outage("the recording of Slurm's jobs", f"up to **15 min**: {kept}")
@@ -161,41 +160,42 @@ class Outages:
         if len(managers) == 1:
             yield self._sole_manager()
             return
-        configs = self.layout.htcondor_on(managers)
-        any_may_lead = not all(flag(c, "HAD_USE_PRIMARY", "HAD", default=False) for c in configs)
+        any_may_lead = not takeover.prefers_first_manager(self.layout)
         if any_may_lead or host == managers.first:
             longest = _up_to(takeover.negotiator(self.layout, host), "HAD_CONNECTION_TIMEOUT")
             yield Outage(
-                _MATCHING + ", if it has the negotiator" * any_may_lead,
-                f"{longest}, until {_heir(managers, host)} is elected. Running jobs go on",
+                f"{_MATCHING}, if it has the negotiator" if any_may_lead else _MATCHING,
+                f"{longest}, until {_successor(managers, host)} is elected. Running jobs go on",
             )
 
     def _sole_manager(self) -> Outage:
         brokers = any(map(is_brokered, self.layout.deployment.htcondor))
-        stops = ["`condor_status`", *["new connections through CCB"] * brokers, _MATCHING]
-        return _lasting(in_words(stops), "Running jobs go on")
+        through_ccb = ["new connections through CCB"] if brokers else []
+        return _until_back(
+            in_words(["`condor_status`", *through_ccb, _MATCHING]), "Running jobs go on"
+        )
 
     def _queue(self, queue: Queue, host: str) -> Iterator[Outage]:
         if host not in queue.hosts:
             return
         what, spool = f"the queue {code(queue.name)}", self.layout.spool(queue)
         if not queue.fails_over:
-            yield _lasting(what, self._waiting(queue.hosts))
+            yield _until_back(what, self._jobs_wait(queue.hosts))
         elif spool.hosts_without:
-            yield _lasting(
+            yield _until_back(
                 f"its jobs in {what}", f"Its hosts do not share {code(spool.state.path)}"
             )
         elif spool.sole_server == host:
-            yield _lasting(what, f"{code(spool.state.path)} goes down with it")
+            yield _until_back(what, f"{code(spool.state.path)} goes down with it")
         else:
             longest = _up_to(takeover.schedd(self.layout, queue), "HA_LOCK_HOLD_TIME")
-            heir = _heir(queue.hosts, host)
+            other = _successor(queue.hosts, host)
             yield Outage(
                 f"{what}, if its schedd runs there",
-                f"{longest}, until {heir} takes the lock and starts it. Running jobs reconnect",
+                f"{longest}, until {other} takes the lock and starts it. Running jobs reconnect",
             )
 
-    def _waiting(self, schedds: HostSet) -> str:
+    def _jobs_wait(self, schedds: HostSet) -> str:
         lease = takeover.lease(self.layout, schedds)
         return (
             f"Running jobs wait {f'for {duration(lease)}' if lease else 'until their leases end'}"
@@ -206,7 +206,7 @@ class Outages:
         if host in storage.served_by and is_redundant(storage):
             yield Outage(what, "until another server takes over, which hacfg does not set up")
         elif host in storage.served_by:
-            yield _lasting(what)
+            yield _until_back(what)
 
 
 def is_redundant(storage: Storage) -> bool:

@@ -44,12 +44,12 @@ def _crosses_the_network(opening: Connection) -> bool:
     callers, servers = opening.callers, opening.servers
     if not all(party.hosts or party.is_outside for party in (callers, servers)):
         return False
-    is_lone = all(len(part) < 2 for part in callers.hosts.parts) and len(callers.hosts) == 1
-    is_lone &= not callers.hosts.dynamic
-    return not (is_lone and callers.hosts.members == servers.hosts.members)
+    is_one_host = all(len(part) < 2 for part in callers.hosts.parts) and len(callers.hosts) == 1
+    is_one_host &= not callers.hosts.dynamic
+    return not (is_one_host and callers.hosts.members == servers.hosts.members)
 
 
-def about_ports(layout: Layout, names: Names) -> Iterator[str]:
+def ports_section(layout: Layout, names: Names) -> Iterator[str]:
     openings = openings_of(layout)
     rows = (
         (_name(names, each.callers), _name(names, each.servers), _ports(each), each.purpose)
@@ -67,15 +67,17 @@ def _name(names: Names, party: Party) -> str:
 def _ports(opening: Connection) -> str:
     is_plain = re.fullmatch(rf"[0-9]+(-[0-9]+)?|{ANY}", opening.ports)
     ports = f"**{opening.ports}**" if is_plain else code(opening.ports)
-    return ports + ", also UDP" * opening.udp
+    return f"{ports}, also UDP" if opening.udp else ports
 
 
 def _remarks(layout: Layout, names: Names, openings: list[Connection]) -> Iterator[str]:
     site = layout.site
-    kernels = f" **{ANY}** is a port that the kernel picks: by default 32768-60999 on Linux"
+    about_any = f" **{ANY}** is a port that the kernel picks: by default 32768-60999 on Linux"
     if any(facts.system.is_windows for role in site.roles for facts in site.facts_of(role.hosts)):
-        kernels += ", and 49152-65535 on Windows"
-    yield "Ports are TCP." + f"{kernels}." * any(each.ports == ANY for each in openings)
+        about_any += ", and 49152-65535 on Windows"
+    yield "Ports are TCP." + (
+        f"{about_any}." if any(each.ports == ANY for each in openings) else ""
+    )
     configs = (config for config in layout.deployment.htcondor if is_brokered(config))
     if brokered := HostSet.union([config.image.host_set for config in configs]):
         yield (

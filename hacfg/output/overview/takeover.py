@@ -1,8 +1,9 @@
 """The longest that each takeover lasts under the timeouts in effect, in seconds.
 
-docs/failover.md has the reasoning. None means that it depends on something out of sight.
+docs/failover.md has the reasoning. None means that hacfg cannot work the time out.
 """
 
+from hacfg.deployment.htcondor import peers
 from hacfg.deployment.layout import Layout
 from hacfg.htcondor.config import Config
 from hacfg.model.failover import DEAD_COLLECTOR_WAIT, DEAD_SCHEDD_WAIT, election_time
@@ -29,54 +30,50 @@ def slurmdbd(layout: Layout) -> int | None:
 
 
 def schedd(layout: Layout, queue: Queue) -> int | None:
-    locks = [_lock(config) for config in layout.htcondor_on(queue.hosts)]
-    times = [hold + poll if hold and poll else None for hold, poll in locks]
-    return _longest(times)
+    locks = _locks(layout, queue)
+    return _longest([it.hold + it.poll if it.hold and it.poll else None for it in locks])
 
 
 def negotiator(layout: Layout, dead: str) -> int | None:
     managers = layout.hosts("managers")
     queues = [queue for queue in layout.queues if queue.fails_over and dead in queue.hosts]
-    holds = [_lock(each)[0] for queue in queues for each in layout.htcondor_on(queue.hosts)]
+    holds = [lock.hold for queue in queues for lock in _locks(layout, queue)]
 
     def on(config: Config) -> int | None:
-        timeout = number(config, "HAD_CONNECTION_TIMEOUT", "HAD")
+        timeout = config.number("HAD_CONNECTION_TIMEOUT", "HAD")
         if not timeout:
             return None
-        election = election_time(len(managers), timeout)
-        advertises = flag(config, "NEGOTIATOR_ADVERTISE_ACCOUNTING", "NEGOTIATOR", default=True)
-        calls_collector = advertises and not config.version.at_least("24.6")
-        calls_schedd = any(not hold or hold > election // 2 for hold in holds)
-        return election + DEAD_COLLECTOR_WAIT * calls_collector + DEAD_SCHEDD_WAIT * calls_schedd
+        seconds = election = election_time(len(managers), timeout)
+        advertises = config.known("NEGOTIATOR_ADVERTISE_ACCOUNTING", "NEGOTIATOR")
+        if not (config.version.at_least("24.6") or (advertises and advertises.boolean is False)):
+            seconds += DEAD_COLLECTOR_WAIT
+        if any(not hold or hold > election // 2 for hold in holds):
+            seconds += DEAD_SCHEDD_WAIT
+        return seconds
 
-    return _longest([on(config) for config in layout.htcondor_on(managers - HostSet.of([dead]))])
+    return _longest([on(config) for config in _configs(layout, managers - HostSet.of([dead]))])
+
+
+def prefers_first_manager(layout: Layout) -> bool:
+    configs = _configs(layout, layout.hosts("managers"))
+    return all(config.flag("HAD_USE_PRIMARY", "HAD") for config in configs)
 
 
 def lease(layout: Layout, schedds: HostSet) -> int | None:
     """How long a running job and its schedd wait for each other, unless the job says otherwise."""
-    configs = layout.htcondor_on(schedds)
-    leases = {number(config, "JOB_DEFAULT_LEASE_DURATION", "SUBMIT") for config in configs}
+    configs = _configs(layout, schedds)
+    leases = {config.number("JOB_DEFAULT_LEASE_DURATION", "SUBMIT") for config in configs}
     return leases.pop() if len(leases) == 1 else None
 
 
-def _lock(config: Config) -> tuple[int | None, int | None]:
-    def seconds(suffix: str, default: int) -> int | None:
-        names = (f"HA_SCHEDD_{suffix}", f"HA_{suffix}")
-        value = next(filter(None, (config.get(name, "MASTER") for name in names)), None)
-        return value.integer if value else default
+def _configs(layout: Layout, hosts: HostSet) -> list[Config]:
+    """It is assumed that no file outside the tree sets a timeout."""
+    return [config.as_if_whole() for config in layout.htcondor_on(hosts)]
 
-    return seconds("LOCK_HOLD_TIME", 3600), seconds("POLL_PERIOD", 300)
+
+def _locks(layout: Layout, queue: Queue) -> list[peers.Lock]:
+    return [lock for config in _configs(layout, queue.hosts) for lock in peers.queues(config)]
 
 
 def _longest(times: list[int | None]) -> int | None:
     return None if None in times else max(filter(None, times), default=None)
-
-
-def number(config: Config, name: str, daemon: str) -> int | None:
-    value = config.get(name, daemon)
-    return value.integer if value else None
-
-
-def flag(config: Config, name: str, daemon: str, *, default: bool) -> bool:
-    value = config.get(name, daemon)
-    return default if not value or value.boolean is None else value.boolean

@@ -1,4 +1,4 @@
-"""The folders of the tree, and the secrets and directories that go with them."""
+"""The sections on what to install: the tree's folders, secrets and directories."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ _CONTENT = {
 _LONGEST_LIST = 12
 
 
-def about_folders(site: Site, folders: Sequence[Folder]) -> Iterator[str]:
+def folders_section(site: Site, folders: Sequence[Folder]) -> Iterator[str]:
     rows = ((code(f.name), _hosts(f), ", ".join(f.bundle.services) or "none") for f in folders)
     return section(
         "Folders",
@@ -43,11 +43,11 @@ def _how_to_install(site: Site, folders: Sequence[Folder]) -> Iterator[str]:
 
 
 def _hosts(folder: Folder) -> str:
-    named = [_some(folder.host_set.patterns, "range")] if folder.hosts else []
-    return ", ".join([*named, *["any host of this dynamic role"] * folder.dynamic])
+    named = [_shortened(folder.host_set.patterns, "range")] if folder.hosts else []
+    return ", ".join([*named, "any host of this dynamic role"] if folder.dynamic else named)
 
 
-def about_secrets(folders: Sequence[Folder]) -> Iterator[str]:
+def secrets_section(folders: Sequence[Folder]) -> Iterator[str]:
     needs: dict[Secret, list[str]] = defaultdict(list)
     for folder in folders:
         for secret in folder.bundle.secrets:
@@ -56,33 +56,37 @@ def about_secrets(folders: Sequence[Folder]) -> Iterator[str]:
         (
             code(secrets.file_name(secret)),
             _CONTENT[secret.kind].format(identity=code(secret.identity)),
-            *_needed(secret, names, folders),
+            *_common_columns(secret, names, folders),
         )
         for secret, names in sorted(needs.items())
     )
     advice = "`hacfg keys SITE --dir DIR` keeps them under these names, outside version control."
     return section(
         "Secrets to provide",
-        advice * bool(needs),
+        advice if needs else "",
         table(("file", "content", "install as", "owner", "mode", "folders"), rows),
     )
 
 
-def about_directories(folders: Sequence[Folder]) -> Iterator[str]:
+def directories_section(folders: Sequence[Folder]) -> Iterator[str]:
     needs: dict[Directory, list[str]] = defaultdict(list)
     for folder in folders:
         for directory in folder.bundle.directories:
             needs[directory].append(folder.name)
-    rows = (_needed(directory, names, folders) for directory, names in sorted(needs.items()))
+    rows = (
+        _common_columns(directory, names, folders) for directory, names in sorted(needs.items())
+    )
     return section("Directories to create", table(("path", "owner", "mode", "folders"), rows))
 
 
-def _needed(thing: Secret | Directory, names: list[str], folders: Sequence[Folder]) -> list[str]:
-    who = "all" if len(names) == len(folders) > 2 else _some(names, "folder")
+def _common_columns(
+    thing: Secret | Directory, names: list[str], folders: Sequence[Folder]
+) -> list[str]:
+    who = "all" if len(names) == len(folders) > 2 else _shortened(names, "folder")
     return [code(thing.path), code(thing.owner), f"{thing.mode:04o}", who]
 
 
-def _some(names: Sequence[str], noun: str) -> str:
+def _shortened(names: Sequence[str], noun: str) -> str:
     if len(names) <= _LONGEST_LIST:
         return codes(names)
     return f"{codes(names[:3])} and {plural(len(names) - 3, f'more {noun}')}: see `manifest.toml`"
