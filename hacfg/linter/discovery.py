@@ -39,7 +39,7 @@ class Discovery:
                 found = bool(inside)
             else:
                 if not path.is_file() or path.stat().st_size <= FILE_BYTES:
-                    read_bytes(path)  # or it fails with the reason
+                    read_bytes(path)  # raises OSError with the reason, if it cannot be read
                 loose[path.parent].append(path)
                 found = bool(host_path_of(path, named_explicitly=True))
             if not found:

@@ -7,7 +7,7 @@ from pathlib import Path
 from attrs import evolve
 
 from hacfg.compiler import compile_source
-from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Report, Span, error
+from hacfg.diagnostics import Diagnostic, DiagnosticError, Report, Span
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.lsp.files import Files
 from hacfg.lsp.sandbox import EditorSandbox
@@ -41,8 +41,7 @@ def _compiled(sandbox: EditorSandbox) -> Sequence[Diagnostic]:
     except (DiagnosticError, OverLimit) as refusal:
         return [refusal.diagnostic]
     except OSError as failure:
-        message = f"cannot read `{sandbox.root}`: {failure.strerror}"
-        return [error(Code.UNREADABLE_FILE, message, Span.of_file(sandbox.root))]
+        return [sandbox.unreadable(sandbox.root, failure, Span.of_file(sandbox.root)).diagnostic]
 
 
 def _with_openable_file(finding: Diagnostic, root: Path) -> Diagnostic:

@@ -7,7 +7,6 @@ A model class is the schema of its block. A plain field is a setting, read by it
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NewType, TypeVar
 
-import attrs
 from attrs import field, frozen
 
 from hacfg.diagnostics import NOWHERE, Span
@@ -85,11 +84,6 @@ def member(**blocks: type[Declaration]) -> Any:
 def members(*, options: bool = False, defines: bool = False, **blocks: type[Declaration]) -> Any:
     """Nested blocks by keyword, and perhaps native options, in the order written."""
     return field(default=(), metadata={"blocks": blocks, "options": options, "defines": defines})
-
-
-def settings_of(schema: type[Declaration]) -> "list[attrs.Attribute[Any]]":
-    """The fields that are read from a value: the label and the settings."""
-    return [f for f in attrs.fields(schema) if f.name != "at" and "blocks" not in f.metadata]
 
 
 # A native option stays as it was written: only its scheduler knows its type.

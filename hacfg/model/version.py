@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from attrs import field, frozen
 
@@ -12,7 +12,6 @@ from hacfg.diagnostics import NOWHERE, Span
 PATTERN = r"[0-9]{1,4}\.[0-9]{1,4}(?:\.[0-9]{1,4})?"
 
 
-@lru_cache(maxsize=1024)
 def _numbers(text: str) -> tuple[int, ...]:
     return tuple(map(int, text.split(".")))
 
@@ -33,7 +32,7 @@ class Version:
             raise ValueError(f"`{text}` is not a version such as 24.11 or 24.0.10")
         return cls(text)
 
-    @property
+    @cached_property
     def numbers(self) -> tuple[int, ...]:
         return _numbers(self.text)
 

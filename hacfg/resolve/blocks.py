@@ -1,11 +1,12 @@
 """Work on whole blocks before they are typed: merging, uniqueness and `extends`."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from attrs import evolve
 
 from hacfg.diagnostics import Code, Report, declared_twice, did_you_mean, error, limits
-from hacfg.resolve.chains import too_long
+from hacfg.resolve.chains import Chains
 from hacfg.syntax.tree import Assign, Block, Statement, Text, Word
 
 
@@ -38,52 +39,34 @@ def unique(blocks: Iterable[Block], report: Report, *, by_name: bool = True) -> 
 
 def extended(blocks: Sequence[Block], report: Report) -> list[Block]:
     """Each block with what it inherits written out."""
-    by_name = {name_of(block): block for block in blocks}
-    done: dict[str | None, Block] = {}
-    generations: dict[str | None, int] = {}
+    by_name = {name_of(block) or "": block for block in blocks}
+    chains = Chains[Block]("blocks with `extends`")
     inherited = limits.Budget(
         limits.INHERITED, "`extends` hands down more than {} statements", "extend smaller blocks"
     )
-    for block in blocks:
-        ancestry = [block]
-        while name_of(ancestry[-1]) not in done and (parent := _parent(ancestry, by_name, report)):
-            ancestry.append(parent)
-            if len(ancestry) - 1 + generations.get(name_of(parent), 1) > limits.CHAIN:
-                raise too_long("blocks with `extends`", ancestry[-2].head)
-        body: tuple[Statement, ...] = ()
-        generation = 0
-        for child in reversed(ancestry):
-            if (name := name_of(child)) not in done:
-                inherited.spend(_count(body), child.head)
-                done[name] = evolve(child, parent=None, body=_overlay(body, child.body))
-                generations[name] = generation + 1
-            body, generation = done[name].body, generations[name]
-    return [done[name_of(block)] for block in blocks]
+
+    def written_out(name: str) -> Block:
+        block, body = by_name[name], tuple[Statement, ...]()
+        if block.parent:
+            kind, parent, span = block.key.text, block.parent.text, block.parent.span
+            if parent not in by_name:
+                fix = f"declare `{kind} {parent} {{ … }}`"
+                fix = did_you_mean(parent, {*by_name} - {name, ""}, fix) or fix
+                message = f"no {kind} is named `{parent}`"
+                report.add(error(Code.UNKNOWN_NAME, message, span, help=fix))
+            elif route := chains.cycle_to(parent):
+                message = f"{kind} `{parent}` extends itself: {route}"
+                report.add(error(Code.CYCLE, message, span, help="drop one `extends`"))
+            else:
+                body = chains.follow(parent, block.head, partial(written_out, parent)).body
+        inherited.spend(_count(body), block.head)
+        return evolve(block, parent=None, body=_overlay(body, block.body))
+
+    return [chains.follow(n, block.head, partial(written_out, n)) for n, block in by_name.items()]
 
 
 def _count(body: Sequence[Statement]) -> int:
     return len(body) + sum(_count(each.body) for each in body if isinstance(each, Block))
-
-
-def _parent(
-    ancestry: list[Block], by_name: dict[str | None, Block], report: Report
-) -> Block | None:
-    child = ancestry[-1]
-    if child.parent is None:
-        return None
-    kind, name, span = child.key.text, child.parent.text, child.parent.span
-    names = [name_of(block) or "" for block in ancestry]
-    if name not in by_name:
-        others = {other for other in by_name if other} - {names[-1]}
-        fix = did_you_mean(name, others, f"declare `{kind} {name} {{ … }}`")
-        report.add(error(Code.UNKNOWN_NAME, f"no {kind} is named `{name}`", span, help=fix))
-    elif name in names:
-        route = " -> ".join([*names[names.index(name) :], name])
-        message = f"{kind} `{name}` extends itself: {route}"
-        report.add(error(Code.CYCLE, message, span, help="drop one `extends`"))
-    else:
-        return by_name[name]
-    return None
 
 
 def _overlay(inherited: Sequence[Statement], own: Sequence[Statement]) -> tuple[Statement, ...]:

@@ -25,7 +25,8 @@ class Chains(Generic[T]):
 
     def follow(self, name: str, use: Span, work_out: Callable[[], T]) -> T:
         if len(self._open) + self._lengths.setdefault(name, 1) > limits.CHAIN:
-            raise too_long(self._links, use)
+            message = f"more than {limits.CHAIN} {self._links} each lead to the next"
+            raise OverLimit(message, use, "shorten the chain, and check that it is not a cycle")
         if name not in self.values:
             self._open.append(name)
             try:
@@ -36,8 +37,3 @@ class Chains(Generic[T]):
             user = self._open[-1]
             self._lengths[user] = max(self._lengths[user], self._lengths[name] + 1)
         return self.values[name]
-
-
-def too_long(links: str, span: Span) -> OverLimit:
-    message = f"more than {limits.CHAIN} {links} each lead to the next"
-    return OverLimit(message, span, "shorten the chain, and check that it is not a cycle")

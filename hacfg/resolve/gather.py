@@ -12,7 +12,7 @@ import attrs
 from attrs import evolve, frozen
 
 from hacfg.diagnostics import Code, Report, Span, closest, error, given_twice, in_words
-from hacfg.model.declaration import BlockSpans, Declaration, settings_of
+from hacfg.model.declaration import BlockSpans, Declaration
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Managers
 from hacfg.syntax.tree import Assign, Block, Broken, ListOf, Statement, Value, Word, items_of
@@ -39,7 +39,7 @@ def _schema(model: type[Declaration]) -> Schema:
     if any(isinstance(field.type, str) for field in attrs.fields(model)):
         attrs.resolve_types(model)
     fields = attrs.fields(model)
-    values = settings_of(model)
+    values = [each for each in fields if each.name != "at" and "blocks" not in each.metadata]
     return Schema(
         label=next((field for field in values if "label" in field.metadata), None),
         settings={field.name: field for field in values if "label" not in field.metadata},

@@ -1,7 +1,6 @@
 """Turns blocks into the model's frozen classes, with cattrs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from typing import Any, TypeVar
 
 import attrs
@@ -16,7 +15,6 @@ from hacfg.resolve.hooks import HOOKS
 from hacfg.syntax.tree import Assign, Block, Value
 
 D = TypeVar("D", bound=Declaration)
-_fields_of: Callable[[type], dict[str, Any]] = cache(attrs.fields_dict)
 
 
 class Structurer:
@@ -59,7 +57,7 @@ class Structurer:
             self._report.add(error(Code.UNKNOWN_FIELD, message, block.parent.span, help=fix))
         parts = SortedBlock(block, schema := schema_of(model), self._report)
         parts.report_missing()
-        fields = _fields_of(model)
+        fields = attrs.fields_dict(model)
         values = dict(self._settings(block, parts, fields))
         values |= {name: self._members(fields[name], got) for name, got in parts.members.items()}
         for name in parts.places.appended:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hacfg.diagnostics import Code, Diagnostic, Label, Source, Span, error
 from hacfg.syntax.input_limits import STRING_OR_COMMENT
 
-_CLOSERS = {"{": "}", "[": "]", "(": ")"}
+CLOSING = {"{": "}", "[": "]", "(": ")"}
 _MARK = re.compile(
     rf"(?m)(?P<indent>^[ \t]*+)(?=[^\n#])|{STRING_OR_COMMENT}|(?P<bracket>[][{{}}()])"
 )
@@ -72,13 +72,13 @@ def _scan(source: Source, end: int) -> tuple[list[_Line], tuple[Span, ...]]:
             start = source.span(found.end(), found.end() + 1)
             lines.append(_Line(len(found[0].expandtabs()), start, opened))
         elif found["bracket"] and found.start() < end:
-            opened = (*opened, source.span(*found.span())) if found[0] in _CLOSERS else opened[:-1]
+            opened = (*opened, source.span(*found.span())) if found[0] in CLOSING else opened[:-1]
     return lines, opened
 
 
 def _never_closed(lines: list[_Line], last: Span) -> Diagnostic:
     opener, related = next(_left_by_indentation(lines), (last, ()))
-    message, fix = f"this `{opener.text}` is never closed", f"add `{_CLOSERS[opener.text]}`"
+    message, fix = f"this `{opener.text}` is never closed", f"add `{CLOSING[opener.text]}`"
     return error(Code.SYNTAX_ERROR, message, opener, related=related, help=fix)
 
 

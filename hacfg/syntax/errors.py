@@ -62,17 +62,13 @@ def _typo(span: Span) -> Diagnostic | None:
                 continue
             if isinstance(typo.fix, str):
                 fix = typo.fix
-            elif _may_hold_a_password(span):  # which the fix would repeat
+            elif span.secrets_nearby():  # the fix would repeat them
                 return None
             else:
                 fix = typo.fix(found)
             marked = span.source.span(*(line_start + edge for edge in found.span("at")))
             return error(Code.SYNTAX_ERROR, typo.message, marked, help=fix)
     return None
-
-
-def _may_hold_a_password(span: Span) -> bool:
-    return bool(span.secrets_nearby())
 
 
 def _lone_word(end: Span) -> Span | None:
@@ -92,7 +88,7 @@ def _unexpected(span: Span) -> Diagnostic:
         return error(Code.SYNTAX_ERROR, "this word stands alone", alone, help=fix)
     token = re.match(r"[\w.:/-]{1,60}|\S", span.source.text[span.start :])
     what = f"`{token[0]}`" if token else "end of the line"
-    if token and _may_hold_a_password(span):
+    if token and span.secrets_nearby():
         what = "text"
     return error(
         Code.SYNTAX_ERROR,

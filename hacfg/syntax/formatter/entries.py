@@ -9,10 +9,10 @@ from attrs import Factory, define
 from lark import Transformer
 
 from hacfg.diagnostics import Source
+from hacfg.syntax.brackets import CLOSING
 from hacfg.syntax.grammar import parser_with
 from hacfg.syntax.parser import parse
 
-CLOSING = {"{": "}", "[": "]", "(": ")"}
 _OPERATORS = ("+", "-", "&")
 
 

@@ -5,7 +5,8 @@ from itertools import groupby
 
 from attrs import define
 
-from hacfg.syntax.formatter.entries import CLOSING, Break, Entry, Nest
+from hacfg.syntax.brackets import CLOSING
+from hacfg.syntax.formatter.entries import Break, Entry, Nest
 
 WIDTH, INDENT = 100, "  "
 
