@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import workload
-from benchmarks.measure import HACFG, Cost, compile_hacfg, measure
+from benchmarks.measure import FLOOR, HACFG, Cost, compile_hacfg, measure
 
 _PEERS = Path(__file__).with_name("peers")
 _ROUNDS, _SLOW = 21, 3.0  # a tool that takes more seconds than this runs every fifth round
@@ -27,7 +27,7 @@ def _tools() -> dict[str, list[str]]:
     for name in (name for name, (is_there, _) in peers.items() if not is_there):
         print(f"{name} is not installed, and is left out", file=sys.stderr)
     return {
-        "floor": [python, "-c", "import lark, attrs, cattrs"],
+        "floor": FLOOR,
         "hacfg": [*HACFG, "build", "--strict", "site.hac", "-o", "out"],
         **{name: command for name, (is_there, command) in peers.items() if is_there},
     }

@@ -119,12 +119,6 @@ def editing(text: str) -> Iterator[Editor]:
                 server.kill()
 
 
-def seconds_per_edit(text: str, times: int = 9) -> Timing:
-    """The median, from a change to the findings for it."""
-    with editing(text) as editor:
-        return editor.timed(editor.edit, times)
-
-
 def main(text: str) -> None:
     compile_hacfg()
     print("| after a change | seconds | of CPU | MiB |\n|---|---|---|---|")

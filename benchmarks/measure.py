@@ -12,6 +12,7 @@ from typing import NamedTuple
 import hacfg
 
 HACFG = [sys.executable, "-m", "hacfg"]
+FLOOR = [sys.executable, "-c", "import lark, attrs, cattrs"]
 
 
 class Cost(NamedTuple):
