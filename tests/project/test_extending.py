@@ -1,0 +1,79 @@
+"""The patches in docs/extending.md are all that a new file or a new service takes."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from tests.support.command import run
+from tests.support.sites import ROOT, SLURM, Built
+
+PAGE = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
+FILE_PATCH, SERVICE_PATCH = re.findall(r"(?ms)^```diff\n(.*?)^```", PAGE)
+
+
+@pytest.fixture
+def patched(tmp_path, shop):
+    """Applies a patch to a copy of hacfg, and returns a function that runs that copy."""
+
+    def apply(patch):
+        copy = tmp_path / "copy"
+        for folder in ("hacfg", "grammar"):
+            shutil.copytree(ROOT / folder, copy / folder)
+        _, *parts = re.split(r"(?m)^--- (\S+)\n", patch)
+        assert len(set(parts[::2])) <= 3
+        for path, hunk in zip(parts[::2], parts[1::2], strict=True):
+            lines, text = hunk.splitlines(keepends=True), (copy / path).read_text()
+            old, new = ("".join(it[1:] for it in lines if it[0] != sign) for sign in "+-")
+            assert text.count(old) == 1, old
+            (copy / path).write_text(text.replace(old, new))
+
+        def hacfg(*arguments):
+            done = run(shop.folder, *arguments, PYTHONPATH=str(copy))
+            assert "Traceback" not in done.stderr, done.stderr
+            return done
+
+        return hacfg
+
+    return apply
+
+
+def test_a_new_companion_file(patched, shop):
+    hacfg, path = patched(FILE_PATCH), "etc/slurm/job_container.conf"
+    shop.write(SLURM + 'slurm { job_container { BasePth = "/scratch" } }')
+    assert "did you mean `BasePath`" in hacfg("check", "site.hac").stderr
+
+    shop.write(SLURM + 'slurm { job_container { BasePath = "/scratch" } }')
+    assert hacfg("build", "--strict", "site.hac", "-o", "out").returncode == 0
+    tree = Built(shop.output)
+    assert tree.lines(f"work/{path}") == tree.lines(f"head/{path}") == ["BasePath=/scratch"]
+    assert f"/{path}" in tree.text("preflight.sh")
+    assert "/scratch" in hacfg("why", "site.hac", "n1", "BasePath").stdout
+    assert hacfg("import", "out", "-o", "imported.hac").returncode == 0
+    imported = (shop.folder / "imported.hac").read_text()
+    assert re.search(r'job_container {\s+BasePath = "/scratch"', imported)
+
+    shop.write(SLURM + 'slurm { job_container { BasePath = "/local" } }')
+    plan = json.loads(hacfg("plan", "site.hac", "--against", "out", "--format", "json").stdout)
+    assert [(each["name"], each["new"]) for each in plan["changes"]] == [("BasePath", "/local")]
+
+    shop.write("AutoBasePath=perhaps\n", f"out/work/{path}")
+    assert "AutoBasePath" in hacfg("lint", "out").stderr
+
+
+def test_a_new_service(patched, shop):
+    hacfg, before = patched(SERVICE_PATCH), SLURM + "role api { hosts api1 }\n"
+    shop.write(before + "slurm { rest = api }")
+    assert hacfg("build", "site.hac", "-o", "out").returncode == 0
+    tree = Built(shop.output)
+    assert tree.manifest["folders"]["api"]["services"] == ["munge", "slurmrestd"]
+    assert tree.text("api/etc/slurm/slurm.conf") == tree.text("head/etc/slurm/slurm.conf")
+    for name in ("README.md", "inventory.yml", "clustershell.yaml", "preflight.sh"):
+        assert "slurmrestd" in tree.text(name), name
+
+    shop.write(before)
+    assert hacfg("build", "site.hac", "-o", "old").returncode == 0
+    shop.write(before + "slurm { rest = api }")
+    plan = hacfg("plan", "site.hac", "--against", "old").stdout
+    assert re.search(r"systemctl .*slurmrestd", plan), plan
