@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from attrs import frozen
@@ -85,10 +85,14 @@ class _Line:
 
 
 def read(whole: Text) -> list[Statement]:
-    """Raises at the first line that would stop a daemon from starting."""
     refuse_long(whole, HTCONDOR_LINES)
+    return readable(scan(whole))
+
+
+def readable(scanned: Iterable[Statement | Unreadable]) -> list[Statement]:
+    """Raises at the first line that would stop a daemon from starting."""
     statements: list[Statement] = []
-    for statement in scan(whole):
+    for statement in scanned:
         if isinstance(statement, Unreadable):
             raise DiagnosticError(statement.finding)
         statements.append(statement)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from hacfg.diagnostics import Source
-from hacfg.htcondor.read import Assignment, Branch, Statement, read
+from hacfg.htcondor.read import Assignment, Branch, Statement, readable, statements_of
 from hacfg.native.configuration import Line, Record, Setting
+from hacfg.native.limits import HTCONDOR_LINES, refuse_long
 from hacfg.native.render import refuse_control_characters
 from hacfg.syntax.tree import Text
 
@@ -36,7 +37,8 @@ class _Config:
         return ((entry.name, "\n".join(lines)),)
 
     def decode(self, source: Source) -> list[Line]:
-        statements = read(Text(source.text, source.span(0, len(source.text))))
+        refuse_long(Text(source.text, source.span(0, len(source.text))), HTCONDOR_LINES)
+        statements = readable(statements_of(source))
         return [(_pair(statement),) for statement in statements]
 
 

@@ -21,10 +21,8 @@ _WINDOWS_DROP_INS = "C:\\condor\\config"
 class Readback:
     def __init__(self, site: Site, rendered: Mapping[NativeFile, Rendered]) -> None:
         self._site = site
-        self._sources: dict[File, Source] = {
-            file: Source(file.stored_as, each.text) for file, each in rendered.items()
-        }
-        self._rendered = {self._sources[file]: each for file, each in rendered.items()}
+        self._sources: dict[File, Source] = {file: each.source for file, each in rendered.items()}
+        self._rendered = {each.source: each for each in rendered.values()}
 
     def images(self, folders: Sequence[Folder], caveats: Caveats) -> Iterator[Image]:
         for folder in folders:

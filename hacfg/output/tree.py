@@ -30,7 +30,7 @@ def folder_files(
     site: Site, folders: Sequence[Folder], rendered: Mapping[NativeFile, Rendered]
 ) -> dict[str, bytes]:
     """What hosts install, by path in the tree. Copies share memory, but each takes up disk."""
-    encoded = {file: rendering.text.encode() for file, rendering in rendered.items()}
+    encoded = {file: rendering.source.text.encode() for file, rendering in rendered.items()}
     spans = {role.name: role.span for role in site.roles}
     disk = limits.Budget(
         limits.OUTPUT_BYTES,

@@ -6,7 +6,7 @@ from typing import TypedDict
 from attrs import evolve
 
 from hacfg.deployment.groups import HostGroup, groups_of
-from hacfg.diagnostics import Report, Source, Span
+from hacfg.diagnostics import Report, Span
 from hacfg.model.hostset import Member, named
 from hacfg.model.site import Site
 from hacfg.native.configuration import CopiedFile, Entry, File, Folder, NativeFile
@@ -46,7 +46,7 @@ class FolderView:
         return {"file": stored, "line": span.position[0], "path": file.path}
 
     def entries(self, file: NativeFile) -> list[tuple[Span, Entry]]:
-        source = Source(file.stored_as, self._rendered[file].text)
+        source = self._rendered[file].source
         return [(source.span(at, at), entry) for at, entry in self._rendered[file].entries]
 
     def entry_at(self, span: Span) -> tuple[Span, Entry] | None:
