@@ -172,12 +172,9 @@ class MasterHost:
         return self._aliases.union(*map(self._names_of, (*plain, *like)))
 
     def _names_of(self, host: str) -> set[str]:
-        site = self.config.image.site
-        if not site or host not in site.facts:
-            return {host.lower()}
-        return {
-            each.lower() for each in (host, site.full_name(host), site.addresses.get(host, host))
-        }
+        image = self.config.image
+        address = image.site.addresses.get(host, host) if image.site else host
+        return {host.lower(), image.full_name(host).lower(), address.lower()}
 
     @cached_property
     def _aliases(self) -> set[str]:

@@ -44,11 +44,6 @@ class _Unreadable(Exception):
     """Its arguments are the problem and the fix."""
 
 
-def _number(config: Config, name: str) -> int | None:
-    value = config.get(name, "STARTD")
-    return value.integer if value else None
-
-
 def _numbers(config: Config) -> list[int]:
     keys = (plain(each.key, slots=False) for each in config.definitions if "_TYPE_" in each.key)
     found = (re.fullmatch(r"(?:SLOT|NUM_SLOTS)_TYPE_([0-9]{1,4})", key) for key in keys)
@@ -62,7 +57,7 @@ def _slot_types(config: Config) -> Iterator[_SlotType]:
         value, backfill = config.get(name, "STARTD"), config.get(f"{name}_BACKFILL", "STARTD")
         given = value or count
         made = count.integer != 0 if count else not config.whole
-        if given and made and 0 < number <= (_number(config, "MAX_SLOT_TYPES") or 10):
+        if given and made and 0 < number <= (config.number("MAX_SLOT_TYPES", "STARTD") or 10):
             apart = bool(backfill and backfill.boolean is not False)
             yield _SlotType(name, count.integer if count else None, value, given.span, apart)
 
@@ -252,7 +247,9 @@ def _capacity(config: Config, resource: str) -> tuple[int | None, str, Value | N
     """How much the machine has, and what says so."""
     option = {"cpus": "NUM_CPUS", "memory": "MEMORY"}.get(resource, f"MACHINE_RESOURCE_{resource}")
     value = config.get(option, "STARTD")
-    reserved = max(_number(config, "RESERVED_MEMORY") or 0, 0) if resource == "memory" else 0
+    reserved = (
+        max(config.number("RESERVED_MEMORY", "STARTD") or 0, 0) if resource == "memory" else 0
+    )
     less = " less `RESERVED_MEMORY`" if reserved else ""
     if value and value.given:
         total = value.integer
