@@ -153,7 +153,7 @@ def test_a_folders_name_does_not_depend_on_options_or_files(shop, edits):
     names = defaultdict(set)
     for some in (*(blocks[:count] for count in range(len(blocks) + 1)), blocks[:0:-1]):
         folders = compile_site(shop.write(MIXED + "\n".join(some))).folders
-        assert folders or some
+        assert folders or any("slurm { on" in block for block in some)  # it may hold no node
         for folder in folders or ():
             names[frozenset(folder.hosts)].add(folder.name)
     assert [each for each in names.values() if len(each) > 1] == []

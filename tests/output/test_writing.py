@@ -93,7 +93,7 @@ def test_check_only_compares(shop):
     assert not shop.output.exists()
     before = shop.build(SLURM).snapshot()
     assert rules(run(shop, SLURM, check=True)) == (True, [])
-    assert rules(run(shop, CHANGED, check=True)) == (False, ["stale-output"] * 5)
+    assert rules(run(shop, CHANGED, check=True)) == (False, ["stale-output"] * 4)
     assert Built(shop.output).snapshot() == before
 
 

@@ -43,22 +43,17 @@ def _events(value: object, seen: set[Records], flow: bool = False) -> Iterator[y
         yield yaml.MappingEndEvent()
     elif isinstance(value, Records) and value in seen:
         yield yaml.AliasEvent(value.anchor)
-    elif isinstance(value, Records) and value.items:
+    elif isinstance(value, Records):
         seen.add(value)
-        yield from _sequence(value.items, seen, value.anchor, flow=False)
-    elif isinstance(value, list | Records):
-        yield from _sequence(value if isinstance(value, list) else [], seen, None, flow=True)
+        yield yaml.SequenceStartEvent(value.anchor, None, implicit=True, flow_style=False)
+        yield from (event for item in value.items for event in _events(item, seen, flow=True))
+        yield yaml.SequenceEndEvent()
+    elif isinstance(value, list):
+        yield yaml.SequenceStartEvent(None, None, implicit=True, flow_style=True)
+        yield from (event for item in value for event in _events(item, seen, flow=True))
+        yield yaml.SequenceEndEvent()
     else:
         yield yaml.ScalarEvent(None, None, (True, False), json.dumps(value))
-
-
-def _sequence(
-    items: list[Any], seen: set[Records], anchor: str | None, *, flow: bool
-) -> Iterator[yaml.Event]:
-    yield yaml.SequenceStartEvent(anchor, None, implicit=True, flow_style=flow)
-    for item in items:
-        yield from _events(item, seen, flow=True)
-    yield yaml.SequenceEndEvent()
 
 
 def _text(text: str, tag: str | None) -> yaml.Event:

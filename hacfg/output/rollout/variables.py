@@ -4,6 +4,7 @@ Checksums are not among them. The playbook reads those from the manifest.
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import filterfalse
 from typing import Any
 
 from attrs import Factory, frozen
@@ -12,7 +13,6 @@ from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.listeners import listener_of
 from hacfg.deployment.units import UNITS, readers_of_file
 from hacfg.model.hostlist import natural_order
-from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.model.topology import Storage
 from hacfg.native.configuration import Directory, File, Folder, Secret
@@ -31,10 +31,8 @@ class Variables:
     groups: Groups
     files: Mapping[str, bytes]  # by path from the root of the tree
     _lists: dict[str, Records] = Factory(dict)  # by their repr, so that folders share equal ones
-    _storage_users: dict[Storage, list[HostSet]] = Factory(dict)
 
     def of_site(self) -> dict[str, Any]:
-        """Call it after `of_folder`, which notes who has entries on which storage."""
         users = [
             {"name": name, "uid": user.uid, "gid": user.effective_gid}
             for name, user in sorted(self.site.users.items())
@@ -51,43 +49,39 @@ class Variables:
     def of_folder(self, folder: Folder, label: str) -> dict[str, Any]:
         """Every folder sets them all, so that none is inherited from a dynamic role."""
         bundle, services = folder.bundle, folder.bundle.services
-        contents = self._contents(folder)
-        directories = [self._entry(folder, each) for each in sorted(bundle.directories)]
-        files = [
-            self._entry(folder, file, source=file.stored_as, then=steps.after_file(file, services))
-            for file in sorted(bundle.files, key=lambda file: file.path)
-        ]
-        secrets = [
-            self._entry(
-                folder, s, source=file_name(s), then=steps.after_secret(s, services, contents)
+        files, secrets = [], []
+        for file in sorted(bundle.files, key=lambda file: file.path):
+            then = steps.after_file(file, services)
+            files.append(self._entry(folder, file) | {"source": file.stored_as, "then": then})
+        for secret in sorted(bundle.secrets):
+            then = steps.after_secret(secret, services, self._contents(folder))
+            secrets.append(
+                self._entry(folder, secret) | {"source": file_name(secret), "then": then}
             )
-            for s in sorted(bundle.secrets)
-        ]
-        lists = {"directories": directories, "files": files, "secrets": secrets}
+        directories = [self._entry(folder, each) for each in sorted(bundle.directories)]
         return {
             "hacfg_folder": folder.name,
             "hacfg_services": list(services),
             "hacfg_configless": folder.host_set.meets(self.deployment.fetching),
-            **{
-                f"hacfg_{kind}": self._lists.setdefault(
-                    repr(rows), Records(rows, f"{label}_{kind}")
-                )
-                for kind, rows in lists.items()
-            },
+            "hacfg_directories": self._shared(directories, f"{label}_directories"),
+            "hacfg_files": self._shared(files, f"{label}_files"),
+            "hacfg_secrets": self._shared(secrets, f"{label}_secrets"),
         }
+
+    def _shared(self, rows: list[dict[str, Any]], anchor: str) -> object:
+        return self._lists.setdefault(repr(rows), Records(rows, anchor)) if rows else []
 
     def _contents(self, folder: Folder) -> dict[str, bytes]:
         return {f.path: self.files[f"{folder.name}/{f.stored_as}"] for f in folder.bundle.files}
 
-    def _entry(
-        self, folder: Folder, thing: Directory | File | Secret, **more: Any
-    ) -> dict[str, Any]:
+    def _entry(self, folder: Folder, thing: Directory | File | Secret) -> dict[str, Any]:
         entry = {"path": thing.path, "owner": thing.owner, "mode": f"{thing.mode:04o}"}
-        storage = self.site.storage_of(thing.path)
-        if storage and folder.host_set.meets(storage.mounted_on):
-            entry["storage"] = storage.path
-            self._storage_users.setdefault(storage, []).append(folder.host_set)
-        return entry | more
+        storage = self._storage(folder, thing.path)
+        return entry | {"storage": storage.path} if storage else entry
+
+    def _storage(self, folder: Folder, path: str) -> Storage | None:
+        storage = self.site.storage_of(path)
+        return storage if storage and folder.host_set.meets(storage.mounted_on) else None
 
     def _collectors(self) -> Iterator[tuple[str, str]]:
         pool = self.site.htcondor
@@ -97,11 +91,14 @@ class Variables:
                 yield from ((host, self.site.endpoint(host, port)) for host in managers)
 
     def _own_disks(self) -> Iterator[dict[str, Any]]:
-        """For each storage that an entry is on, the hosts that are not expected to mount it."""
-        for storage in self.site.storage:
-            users = HostSet.union(self._storage_users.get(storage, ()))
-            if users and (hosts := natural_order(users - (storage.mounted_on - storage.served_by))):
-                yield {"storage": storage.path, "hosts": hosts}
+        """For each storage that a folder writes to, its hosts that need not have mounted it."""
+        for folder in self.groups.folders.values():
+            things = (*folder.bundle.directories, *folder.bundle.files, *folder.bundle.secrets)
+            used = {self._storage(folder, thing.path) for thing in things}
+            for storage in filter(used.__contains__, self.site.storage):
+                clients = storage.mounted_on - storage.served_by
+                if hosts := natural_order(filterfalse(clients.__contains__, folder.hosts)):
+                    yield {"storage": storage.path, "hosts": hosts}
 
     def _served_digest(self) -> str:
         """Of what configless nodes fetch. No file of their own would show them a change."""
