@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from benchmarks import workload
-from benchmarks.editor import seconds_per_edit
+from benchmarks.editor import editing
 from hacfg.diagnostics import Source
 from hacfg.lsp import sandbox
 from hacfg.lsp.checker import Checker
@@ -414,7 +414,8 @@ def test_an_edit_parses_only_the_changed_file_and_only_once(main, monkeypatch):
 
 
 def test_the_benchmark_drives_the_server():
-    assert seconds_per_edit(workload.with_many_roles(20, 2, 2), times=1).seconds > 0
+    with editing(workload.with_many_roles(20, 2, 2)) as editor:
+        assert editor.timed(editor.edit, 1).seconds > 0
 
 
 def test_an_interrupt_ends_it_while_it_waits(tmp_path):
