@@ -16,7 +16,6 @@ from hacfg.checks.waivers import Waivers, is_fatal
 from hacfg.deployment import Deployment
 from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Report, Severity, Source, Span
 from hacfg.diagnostics.limits import OverLimit
-from hacfg.htcondor.lower import HTCondorLowering
 from hacfg.model.site import Site
 from hacfg.munge.lower import MungeLowering
 from hacfg.native.companions import CompanionLowering
@@ -32,8 +31,7 @@ from hacfg.output.diff import OutputDiff, symbolic_links_to
 from hacfg.output.tree import Tree, assemble, check_layout, folder_files
 from hacfg.resolve import ranges, resolve
 from hacfg.resolve.sandbox import Folders, SiteFile
-from hacfg.rules.registry import all_rules
-from hacfg.slurm.lower import SlurmLowering
+from hacfg.rules.registry import file_findings, site_findings
 from hacfg.slurm.served import with_served_files
 
 
@@ -135,7 +133,7 @@ def _compile(source: Source, report: Report, with_tree: bool) -> Compiled:
     waivers = Waivers(site.allows)
     report.extend(waivers.misnamed())
     if topology_is_whole:
-        report.extend(finding for rule in all_rules() for finding in rule.on_site(site))
+        report.extend(site_findings(site))
     if any(map(is_fatal, report)):
         return Compiled(waivers.remaining(report))
 
@@ -161,8 +159,12 @@ def _lowerings(site: Site, report: Report) -> list[Lowering]:
     """In the order in which their services start. A scheduler checks its options as it is made."""
     lowerings: list[Lowering] = [MungeLowering(site)]
     if site.slurm:
+        from hacfg.slurm.lower import SlurmLowering
+
         lowerings.append(SlurmLowering(site, site.slurm, report))
     if site.htcondor:
+        from hacfg.htcondor.lower import HTCondorLowering
+
         lowerings.append(HTCondorLowering(site, site.htcondor, report))
     return [*lowerings, CompanionLowering(site), SecretLowering(site)]
 
@@ -173,7 +175,7 @@ def _check_output(
     """The rules read the generated text, just as `lint` would."""
     report, caveats = Report(), Caveats()
     deployment = Deployment.of(list(readback.images(folders, caveats)), site, caveats, report)
-    report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
+    report.extend(file_findings(deployment))
     report.extend(companion_findings(site, deployment, report))
     report.extend(secrets_in_macros(deployment))
     return deployment, map(readback.relocate, report)

@@ -14,7 +14,7 @@ from hacfg.model.site import Site
 from hacfg.native.companions import copied
 from hacfg.native.encoding import check_encoding
 from hacfg.native.image import Caveats, Image
-from hacfg.rules.registry import all_rules
+from hacfg.rules.registry import file_findings
 
 
 def companion_findings(site: Site, built: Deployment, known: Report) -> list[Diagnostic]:
@@ -34,7 +34,7 @@ def companion_findings(site: Site, built: Deployment, known: Report) -> list[Dia
     images = [evolve(image, generated=False, caveats=caveats) for image in readers]
     deployment = Deployment.of(images, site, caveats, report)
     audit(deployment, report)
-    report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
+    report.extend(file_findings(deployment))
     reported = {(each.rule, each.file, each.line) for each in known}
     found = (each for each in report if each.span.source.name in names)
     return [each for each in found if (each.rule, each.file, each.line) not in reported]

@@ -16,7 +16,7 @@ from attrs import frozen
 
 from hacfg.checks.compiler_pages import COMPILER_PAGES
 from hacfg.diagnostics.codes import WAIVABLE
-from hacfg.rules.registry import Scope, all_rules
+from hacfg.rules.registry import all_rules
 
 # What an example's site has, unless it has a `site` block of its own.
 EXAMPLE_SITE = """\
@@ -84,7 +84,7 @@ def pages() -> dict[str, Page]:
     ]
     for rule in all_rules():
         family, text = rule.check.__module__.split(".")[2], rule.check.__doc__ or ""
-        found.append(Page(rule.name, family, text, rule.scope is not Scope.PRECONDITION))
+        found.append(Page(rule.name, family, text, rule.waivable))
     return {page.name: page for page in sorted(found, key=lambda page: page.name)}
 
 

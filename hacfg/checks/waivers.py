@@ -4,16 +4,22 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import evolve
 
-from hacfg.checks.pages import pages
 from hacfg.diagnostics import Code, Diagnostic, Severity, did_you_mean, warning
+from hacfg.diagnostics.codes import WAIVABLE
 from hacfg.model.topology import Allow
+from hacfg.rules.registry import rule_named
 
 _CODES = {str(code) for code in Code}
 
 
+def is_waivable(name: str) -> bool:
+    rule = None if name in _CODES else rule_named(name)
+    return rule.waivable if rule else name in WAIVABLE
+
+
 def is_fatal(finding: Diagnostic) -> bool:
     """Whether it is an error that cannot be waived, so that no tree is written."""
-    return finding.severity is Severity.ERROR and not pages()[finding.rule].waivable
+    return finding.severity is Severity.ERROR and not is_waivable(finding.rule)
 
 
 class Waivers:
@@ -21,7 +27,7 @@ class Waivers:
         self._allows = allows
         self._options = {allow: set(map(str.lower, allow.options)) for allow in allows}
         self._used: set[Allow] = set()
-        self._waivable = {name for name, page in pages().items() if page.waivable}
+        self._waivable = {allow.rule for allow in allows if is_waivable(allow.rule)}
 
     def remaining(self, findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
         return _without_follow_ups(
@@ -53,11 +59,14 @@ class Waivers:
         for allow in self._allows:
             if allow.rule in self._waivable or not allow.rule:
                 continue
+            from hacfg.checks.pages import pages  # which loads every rule
+
             if allow.rule in pages():
                 message, fix = f"`{allow.rule}` cannot be waived", "fix the finding instead"
             else:
                 message = f"no rule is named `{allow.rule}`"
-                fix = did_you_mean(allow.rule, self._waivable) or "`hacfg explain` lists them"
+                names = filter(is_waivable, pages())
+                fix = did_you_mean(allow.rule, names) or "`hacfg explain` lists them"
             yield warning(Code.UNUSED_ALLOW, message, allow.at.head, help=fix)
 
     def unused(self, findings: Iterable[Diagnostic]) -> list[Diagnostic]:

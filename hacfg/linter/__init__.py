@@ -18,7 +18,7 @@ from hacfg.linter.topology import matched_to_site
 from hacfg.model.version import Version
 from hacfg.native.image import Caveats, Image
 from hacfg.resolve.sandbox import Folders
-from hacfg.rules.registry import all_rules
+from hacfg.rules.registry import file_findings
 
 
 class BadArgument(ValueError):
@@ -72,7 +72,7 @@ def lint(
 def check_deployment(deployment: Deployment, report: Report) -> None:
     """Checks the names and types of native options, and then runs the rules."""
     audit(deployment, report)
-    report.extend(finding for rule in all_rules() for finding in rule.on_files(deployment))
+    report.extend(file_findings(deployment))
 
 
 def with_versions(image: Image, htcondor: Version | None, slurm: Version | None) -> Image:

@@ -26,6 +26,7 @@ from hacfg.slurm import config as slurm
 
 Findings: TypeAlias = Iterator[Diagnostic]
 _T = TypeVar("_T")
+FAMILIES = ("site", "munge", "slurm", "htcondor")  # the packages beside this file
 
 # The name of the rule is filled in when it runs.
 error = partial(diagnostics.error, "")
@@ -52,6 +53,10 @@ class Rule:
     @property
     def name(self) -> str:
         return self.check.__name__.replace("_", "-")
+
+    @property
+    def waivable(self) -> bool:
+        return self.scope is not Scope.PRECONDITION
 
     def on_site(self, site: Site) -> Findings:
         if self.scope in (Scope.PRECONDITION, Scope.SITE):
@@ -134,8 +139,32 @@ def munge_rule(check: Callable[[munge.Config], Findings]) -> Rule:
 
 
 @cache
+def rules_of(family: str) -> list[Rule]:
+    """Loads one of the `FAMILIES`. A run loads only those of the software that it meets."""
+    files = Path(__file__).with_name(family).glob("[!_]*.py")
+    modules = [import_module(f"{__package__}.{family}.{file.stem}") for file in files]
+    return [each for module in modules for each in vars(module).values() if type(each) is Rule]
+
+
+def _in_order(families: Iterable[str]) -> list[Rule]:
+    return sorted((rule for each in families for rule in rules_of(each)), key=lambda it: it.name)
+
+
 def all_rules() -> list[Rule]:
-    files = Path(__file__).parent.glob("*/[!_]*.py")
-    modules = [import_module(f"{__package__}.{file.parent.name}.{file.stem}") for file in files]
-    declared = {each for module in modules for each in vars(module).values() if type(each) is Rule}
-    return sorted(declared, key=lambda each: each.name)
+    return _in_order(FAMILIES)
+
+
+def rule_named(name: str) -> Rule | None:
+    return next((it for each in FAMILIES for it in rules_of(each) if it.name == name), None)
+
+
+def site_findings(site: Site) -> Findings:
+    uses = {"munge": site.munge_duties, "slurm": site.slurm, "htcondor": site.htcondor}
+    for each in _in_order(["site", *filter(uses.get, uses)]):
+        yield from each.on_site(site)
+
+
+def file_findings(deployment: Deployment) -> Findings:
+    uses = {"munge": deployment.munge, "slurm": deployment.slurm, "htcondor": deployment.htcondor}
+    for each in _in_order(["site", *filter(uses.get, uses)]):
+        yield from each.on_files(deployment)
