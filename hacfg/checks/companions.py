@@ -11,10 +11,10 @@ from attrs import evolve
 from hacfg.deployment import Deployment
 from hacfg.diagnostics import Diagnostic, Report, Source
 from hacfg.model.site import Site
-from hacfg.native.companions import copied
 from hacfg.native.encoding import check_encoding
 from hacfg.native.image import Caveats, Image
 from hacfg.rules.registry import file_findings
+from hacfg.syntax.files import TextFile
 
 
 def companion_findings(site: Site, built: Deployment, known: Report) -> list[Diagnostic]:
@@ -26,10 +26,8 @@ def companion_findings(site: Site, built: Deployment, known: Report) -> list[Dia
     from hacfg.checks.audit import audit  # most builds need not pay for loading it
 
     report, caveats = Report(), Caveats()
-    sources = {source.name: source for _, source in read}
-    for file in map(copied, site.companions):
-        if file.source in sources:
-            report.extend(check_encoding(sources[file.source], file.content))
+    for source in {source for _, source in read if isinstance(source, TextFile)}:
+        report.extend(check_encoding(source))
     readers = dict.fromkeys(image for image, _ in read)
     images = [evolve(image, generated=False, caveats=caveats) for image in readers]
     deployment = Deployment.of(images, site, caveats, report)

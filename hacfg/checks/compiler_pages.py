@@ -18,7 +18,7 @@ COMPILER_PAGES = {
             group pair { hosts = [n1, n2] }
         """,
     Code.UNREADABLE_FILE: """
-        A file that is named is missing, or cannot be opened.
+        A file that is named is missing, cannot be opened, or is in no encoding that hacfg reads.
 
         In a site, paths are relative to the file that names them.
         """,

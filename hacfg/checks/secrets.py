@@ -15,6 +15,7 @@ from hacfg.model.site import Site
 from hacfg.native.configuration import mirrored
 from hacfg.resolve.secret_companions import refusal
 from hacfg.rules.registry import on_each_config
+from hacfg.syntax.files import decode
 
 _PATH_SETTING = re.compile(
     r"""(?<![\w.-])([\w.-]{2,80}+)(?:[ \t]?[=:]|[ \t])[ \t]*["']?(?:FILE:)?(/[^\s"',;]+)"""
@@ -57,7 +58,7 @@ def without_secrets_of(
 
 
 def _named_in_text(content: bytes) -> Iterator[tuple[str, str]]:
-    for line in content.decode(errors="replace").splitlines():
+    for line in decode("", content).text.splitlines():
         if "/" in line and secrecy.sounds_secret(line) and not line.lstrip().startswith("#"):
             pairs = _PATH_SETTING.findall(line)
             yield from ((name, path) for name, path in pairs if secrecy.names_secret_file(name))

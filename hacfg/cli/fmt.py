@@ -61,7 +61,7 @@ def _format(path: Path, *, check: bool) -> bool:
     from hacfg.diagnostics.limits import FILE_BYTES
     from hacfg.diagnostics.render import printable
     from hacfg.diagnostics.secrecy import masked
-    from hacfg.syntax.files import check_size, decode, read_bytes
+    from hacfg.syntax.files import check_size, decode_site, read_bytes
     from hacfg.syntax.formatter import formatted
 
     is_piped = path == Path("-")
@@ -69,7 +69,7 @@ def _format(path: Path, *, check: bool) -> bool:
     piped = sys.stdin.buffer.read(FILE_BYTES + 1) if is_piped else b""
     check_size(len(piped) if is_piped else path.stat().st_size, name, Span.of_file(name))
     before = piped if is_piped else read_bytes(path)
-    source = decode(name, before)
+    source = decode_site(name, before, keeps_comments=True)
     after = formatted(source)
     if 0 < before.replace(b"\0", b"").count(b"\r\n") == source.text.count("\n"):  # in UTF-16 too
         after = after.replace("\n", "\r\n")  # git may have been told to check it out so

@@ -14,6 +14,7 @@ from hacfg.htcondor.services import CONDOR
 from hacfg.model.version import Version
 from hacfg.native.image import CONDOR_DIR
 from hacfg.output.listing import ListedFolder
+from hacfg.syntax.files import decode
 
 _SYSTEM = "debian13"
 _WITHOUT_CREDENTIALS = {"ssl", "kerberos", "scitokens", "scitoken", "gsi"}
@@ -41,7 +42,7 @@ def compare(root: Path, built: BuiltSite, selection: HostSelection) -> list[str]
 def _check_metaknobs(built: BuiltSite, folders: list[ListedFolder], release: Version) -> None:
     files = ((folder, file) for folder in folders for file in folder.files)
     texts = (built.content(f, file) for f, file in files if file.path.startswith(CONDOR_DIR))
-    for name in unknown_metaknobs(b"\n".join(texts).decode(errors="replace"), release):
+    for name in unknown_metaknobs(decode("", b"\n".join(texts)).text, release):
         message = f"the root's HTCondor {release} would stop at `use {name}`"
         raise DrillSetupError(message, OTHER_ROOT)
 

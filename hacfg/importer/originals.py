@@ -8,7 +8,7 @@ from attrs import frozen
 
 from hacfg.checks.secrets import without_secrets_of
 from hacfg.deployment import Deployment
-from hacfg.diagnostics import Code, Diagnostic, ErrorWithHelp, Report, in_words
+from hacfg.diagnostics import Diagnostic, ErrorWithHelp, Report, in_words
 from hacfg.htcondor.names import RELEASES as HTCONDOR_RELEASES
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
@@ -16,7 +16,7 @@ from hacfg.importer.draft import Draft
 from hacfg.importer.passwords import Passwords
 from hacfg.linter import check_deployment, with_versions
 from hacfg.linter.discovery import Discovery
-from hacfg.linter.disk import entries
+from hacfg.linter.disk import entries, refuse_unread
 from hacfg.model.hostset import name_of
 from hacfg.model.systems import SYSTEMS
 from hacfg.model.version import Version
@@ -71,10 +71,7 @@ def read(
     secrets = tuple(secret.path for folder in folders for secret in folder.secrets)
     targets = _target(htcondor, HTCONDOR_RELEASES), _target(slurm, SLURM_RELEASES)
     read_errors = without_secrets_of(deployment, list(report))
-    for error in read_errors:
-        if error.rule == Code.OVER_LIMIT:  # the rest was not read, and the site would lack it
-            location = ":".join(str(part) for part in (error.file, error.line) if part)
-            raise CannotImport(f"{location}: {error.message}", error.help or "see docs/limits.md")
+    refuse_unread(read_errors, CannotImport)
     return Originals(
         paths=paths,
         inputs=discovery.files_read,

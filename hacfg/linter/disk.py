@@ -2,12 +2,12 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from attrs import field, frozen
 
-from hacfg.diagnostics import Code, Report, Source, Span, error
+from hacfg.diagnostics import Code, Diagnostic, ErrorWithHelp, Report, Source, Span, error
 from hacfg.diagnostics.limits import FILE_BYTES, MIB
 from hacfg.diagnostics.secrecy import sounds_secret
 from hacfg.native.encoding import check_encoding
@@ -20,8 +20,8 @@ class Reader:
 
     def __init__(self, report: Report, caveats: Caveats) -> None:
         self._report, self._caveats = report, caveats
-        self._by_content: dict[tuple[str, bytes], Source] = {}
-        self.too_large: set[Path] = set()
+        self._by_content: dict[tuple[str, bytes], Source | None] = {}
+        self.refused: set[Path] = set()  # they exist, but are too large or no text
         self.seen: dict[Path, Source | None] = {}
 
     def read(self, file: Path, host_path: str) -> Source | None:
@@ -32,7 +32,7 @@ class Reader:
     def _read(self, file: Path, host_path: str) -> Source | None:
         try:
             if file.stat().st_size > FILE_BYTES:
-                self.too_large.add(file)
+                self.refused.add(file)
                 message = f"the file has more than {FILE_BYTES // MIB} MiB"
                 fix = "if it is no config file, move it away"
                 self._report.add(error(Code.OVER_LIMIT, message, Span.of_file(file), help=fix))
@@ -44,8 +44,11 @@ class Reader:
             self._caveats.skip(f"{file}: {failure.strerror}")
             return None
         if (host_path, data) not in self._by_content:
-            source = self._by_content[host_path, data] = decode(str(file), data)
-            self._report.extend(check_encoding(source, data))
+            source = decode(str(file), data)
+            self._report.extend(check_encoding(source))
+            self._by_content[host_path, data] = None if source.unreadable() else source
+        if not self._by_content[host_path, data]:
+            self.refused.add(file)
         return self._by_content[host_path, data]
 
 
@@ -84,10 +87,18 @@ class FilesOnDisk:
         # A copy of a host's files often leaves secrets out, so their absence shows nothing.
         if not file or not self.whole or sounds_secret(file.name):
             return False
-        if file in self.reader.too_large:
+        if file in self.reader.refused:
             return False
         readable = os.access(file, os.R_OK) or not os.path.lexists(file)
         return readable and os.access(file.parent, os.R_OK | os.X_OK)
+
+
+def refuse_unread(findings: Iterable[Diagnostic], refusal: type[ErrorWithHelp]) -> None:
+    """For a command whose answer would silently lack, or garble, what could not be read."""
+    for found in findings:
+        if found.rule in (Code.OVER_LIMIT, Code.UNREADABLE_FILE):
+            place = ":".join(str(part) for part in (found.file, found.line) if part)
+            raise refusal(f"{place}: {found.message}", found.help or "see docs/limits.md")
 
 
 def entries(folder: Path) -> list[Path]:

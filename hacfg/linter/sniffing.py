@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from hacfg.diagnostics.limits import FILE_BYTES
 from hacfg.htcondor.names import CATALOG as HTCONDOR
 from hacfg.native.image import CONDOR_DIR, SLURM_DIR
 from hacfg.slurm.services import TABLES
@@ -30,9 +31,12 @@ def host_path_of(file: Path, *, named_explicitly: bool = False) -> str | None:
         return None
     try:
         with file.open("rb") as stream:
-            text = decode("", stream.read(_SAMPLE)).text
+            source = decode("", stream.read(FILE_BYTES))  # whole, or a character may be cut
     except OSError:
         return None
+    text = source.text[:_SAMPLE]
+    if source.unreadable():  # its keys still show whether it is config, which gets a finding
+        text = source.data[:_SAMPLE].replace(b"\0", b"").decode("latin-1")
     keys = _KEY.findall(text)
     if re.search(r"^(OPTIONS|DAEMON_ARGS)=", text, re.MULTILINE) and "munge" in file.name:
         return WELL_KNOWN["munge"]

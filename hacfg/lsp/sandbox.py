@@ -11,7 +11,7 @@ from attrs import field, frozen
 from hacfg.diagnostics import DiagnosticError, Source, Span
 from hacfg.lsp.files import Files
 from hacfg.resolve.sandbox import Folders, ReadSandbox, SiteFile
-from hacfg.syntax.files import decode, real
+from hacfg.syntax.files import decode_site, real
 from hacfg.syntax.parser import parse
 from hacfg.syntax.tree import Statement
 
@@ -63,7 +63,7 @@ class EditorSandbox(ReadSandbox):
         if path not in self._contents:
             content = self._newest(path, span)
             if self.drops_bad_lines and path.suffix == ".hac":
-                content = _without_bad_lines(decode("", content)).encode()
+                content = _without_bad_lines(decode_site(str(path), content)).encode()
             self._contents[path] = content
             self.named_at.setdefault(real(path), span)
         return self._contents[path]

@@ -4,7 +4,7 @@ import codecs
 import re
 
 from hacfg.model.topology import pure_path
-from hacfg.syntax.files import decode
+from hacfg.syntax.files import decode, is_utf8
 
 SCRIPT, ELF = b"#!", b"\x7fELF"
 
@@ -12,7 +12,7 @@ SCRIPT, ELF = b"#!", b"\x7fELF"
 _POSIX_SUFFIXES = (".awk", ".bash", ".conf", ".config", ".csh", ".lua", ".pl", ".py", ".sh")
 # Formats in which CRLF is right, wherever the file is kept.
 _CRLF_SUFFIXES = (".bat", ".cmd", ".csv", ".ps1", ".reg", ".vbs")
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f\x7f]")
+_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f\x7f]")
 
 
 def is_program(content: bytes) -> bool:
@@ -21,7 +21,7 @@ def is_program(content: bytes) -> bool:
 
 
 def is_text(content: bytes) -> bool:
-    return not _CONTROL.search(content.decode("latin-1"))
+    return not _CONTROL.search(content)
 
 
 def as_installed(path: str, content: bytes) -> bytes:
@@ -41,19 +41,17 @@ def as_installed(path: str, content: bytes) -> bytes:
 
 def _narrowed(content: bytes) -> bytes:
     """UTF-16 and UTF-32 as UTF-8. Bytes that only look like them give little ASCII."""
-    if b"\0" not in content or content.startswith(ELF):
-        return content
-    text = decode("", content).text
-    is_wide = "\0" not in text and "\ufffd" not in text
-    mostly_ascii = 2 * len(text.encode("ascii", errors="ignore")) > len(text)
-    return text.encode() if is_wide and mostly_ascii else content
+    file = decode("", content)
+    mostly_ascii = 2 * len(file.text.encode("ascii", errors="ignore")) > len(file.text)
+    narrow = file.text.encode()
+    return narrow if file.is_wide and mostly_ascii and is_text(narrow) else content
 
 
 def _is_posix_text(path: str, text: bytes) -> bool:
     suffix = pure_path(path).suffix.lower()
     if suffix in _CRLF_SUFFIXES or not (path.startswith("/etc/") or suffix in _POSIX_SUFFIXES):
         return False
-    return is_text(text) and text.decode(errors="ignore").encode() == text
+    return is_text(text) and is_utf8(text)
 
 
 def _with_line_feeds(text: bytes) -> bytes:

@@ -9,12 +9,14 @@ from attrs import evolve
 from hacfg.deployment.groups import HostGroup, groups_of
 from hacfg.diagnostics import Report, in_words
 from hacfg.linter.discovery import Discovery
+from hacfg.linter.disk import refuse_unread
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet, Member, name_of
 from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.native.image import Caveats, Image
 from hacfg.plan.compare import htcondor, slurm
+from hacfg.plan.git import BaselineError
 from hacfg.plan.state import GroupState, State
 from hacfg.slurm.services import SERVICES
 
@@ -24,10 +26,11 @@ Copies = tuple[Image | None, ...]  # those that stand for a host's HTCondor, Slu
 
 def state_of_copies(paths: Sequence[Path], site: Site, new: State) -> tuple[State, tuple[str, ...]]:
     """What the files do not show is taken to be as the site has it. The notes say what that is."""
-    matcher = _Matcher(site, new)
-    for image in Discovery(Report(), Caveats()).images(paths):
+    matcher, report = _Matcher(site, new), Report()
+    for image in Discovery(report, Caveats()).images(paths):
         matcher.add(image)
     old = State.of_groups(list(matcher.groups()), new.users)
+    refuse_unread(report, BaselineError)
     return old, (*matcher.notes, *_notes_on_missing(old, new))
 
 

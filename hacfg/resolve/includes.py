@@ -21,7 +21,7 @@ from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.resolve.constants import Constants
 from hacfg.resolve.globs import Globs
 from hacfg.resolve.sandbox import ReadSandbox, beside
-from hacfg.syntax.files import decode
+from hacfg.syntax.files import decode_site
 from hacfg.syntax.input_limits import (
     SHORTEN,
     check_line_length,
@@ -123,7 +123,7 @@ class Loader:
 
     def _file(self, path: Path, span: Span) -> _File:
         if path not in self._files:
-            self._files[path] = _File(decode(str(path), self._sandbox.read(path, span)))
+            self._files[path] = _File(decode_site(str(path), self._sandbox.read(path, span)))
         if self._files[path].real in self._open:
             message = f"`{path}` includes itself"
             raise DiagnosticError(error(Code.CYCLE, message, span, help="delete this include"))

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from attrs import frozen
 
 from hacfg.diagnostics import Code, DiagnosticError, Source, Span, did_you_mean, error
-from hacfg.syntax.files import check_size, decode, read_bytes, real
+from hacfg.syntax.files import check_size, decode_site, read_bytes, real
 from hacfg.syntax.parser import parse
 from hacfg.syntax.tree import Statement
 
@@ -106,7 +106,9 @@ class SiteFile(Source):
         path.lstat()  # fails under the name that was given
         if _has_git(sandbox.home):
             sandbox.admit(path, whole)
-        return cls(str(path), decode(str(path), _within_limit(path, path, whole)).text, sandbox)
+        return cls(
+            str(path), decode_site(str(path), _within_limit(path, path, whole)).text, sandbox
+        )
 
 
 def beside(span: Span, path: str) -> Path:

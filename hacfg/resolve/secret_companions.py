@@ -45,12 +45,17 @@ def _by_content(companion: Companion) -> Diagnostic | None:
     if kind := secrecy.secret_file_kind(names, content, is_closed=is_closed):
         return refusal(companion, f"{name} is {kind}")
     source = decode(str(companion.origin), content)
-    found = secrecy.secrets_in(source.text, is_program=_is_program(names, source))
+    is_program = _is_program(names, source)
+    found = secrecy.secrets_in(source.text, is_program=is_program)
+    if not found and b"\0" in content:  # such as an archive, whose ASCII still counts
+        found = secrecy.secrets_in(content.decode("latin-1"), is_program=is_program)
     if not found:
         return None
     finding = refusal(companion, f"{name} holds {found[0].kind}")
+    if b"\0" in content:
+        return finding
     place = source.span(found[0].start, found[0].end).starred()
-    return evolve(finding, related=() if b"\0" in content else (Label(place, "here"),))
+    return evolve(finding, related=(Label(place, "here"),))
 
 
 def _is_program(names: list[str], source: Source) -> bool:

@@ -9,6 +9,7 @@ from hacfg.model.site import Site
 from hacfg.native.configuration import NativeFile, Passage
 from hacfg.native.profile import Profile
 from hacfg.native.system import system_file
+from hacfg.syntax.files import decode
 
 _FOLDER = "/etc/logrotate.d"
 _TITLE = "Slurm's logs. This file takes the place of the package's, if that has one"
@@ -51,5 +52,5 @@ def _pattern_for(site: Site, path: str | None) -> str | None:
 
 
 def _patterns_in(rules: bytes) -> list[str]:
-    headings = "\n".join(_HEADING.findall(rules.decode(errors="replace")))
+    headings = "\n".join(_HEADING.findall(decode("", rules).text))
     return [quoted or bare for quoted, bare in _LISTED_PATH.findall(headings)]

@@ -32,16 +32,13 @@ SAVES = {
     "utf-16-be": lambda text: text.encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
     "latin-1": lambda text: text.encode("latin-1"),
-    "latin-1 comment": lambda text: text.encode().replace(b'mail" }', b'mail" } # caf\xe9'),
     "tabs, no last newline": lambda text: text.replace("  ", "\t").rstrip().encode(),
 }
 
 
 @pytest.mark.parametrize("how", SAVES)
 def test_how_a_file_was_saved_does_not_matter(how):
-    assert decode("", SAVES[how](SITE)).text.replace(" # café", "").replace(
-        "\t", "  "
-    ).rstrip() == (SITE.rstrip())
+    assert decode("", SAVES[how](SITE)).text.replace("\t", "  ").rstrip() == SITE.rstrip()
 
 
 def test_windows_files_under_odd_paths_build_the_same(shop):

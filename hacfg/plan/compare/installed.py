@@ -20,6 +20,7 @@ from hacfg.plan.compare.pair import Comparable, Pair, differing
 from hacfg.plan.state import GroupState, State
 from hacfg.slurm.served import served_paths
 from hacfg.slurm.services import SERVICES
+from hacfg.syntax.files import decode
 
 _SLURM_CONFIG_SUFFIXES = (".conf", ".yaml", ".lua")  # any other file there is opened at each use
 
@@ -87,7 +88,7 @@ def _contents(side: GroupState) -> dict[str, Comparable]:
 def _content(content: bytes) -> Comparable:
     if not content.startswith(f"# {BANNER}".encode()):
         return Comparable(content, f"sha256 {digest(content)[:12]}")
-    lines = content.decode(errors="replace").splitlines()
+    lines = decode("", content).text.splitlines()
     text = "; ".join(line.strip() for line in lines if line and not line.startswith(("#", "[")))
     return Comparable(text, text)
 
