@@ -40,26 +40,28 @@ def patched(tmp_path, shop):
 
 
 def test_a_new_companion_file(patched, shop):
-    hacfg, path = patched(FILE_PATCH), "etc/slurm/job_container.conf"
-    shop.write(SLURM + 'slurm { job_container { BasePth = "/scratch" } }')
-    assert "did you mean `BasePath`" in hacfg("check", "site.hac").stderr
+    hacfg, path = patched(FILE_PATCH), "etc/slurm/acct_gather.conf"
+    shop.write(SLURM + 'slurm { acct_gather { ProfileHDF5Dr = "/profiles" } }')
+    assert "did you mean `ProfileHDF5Dir`" in hacfg("check", "site.hac").stderr
 
-    shop.write(SLURM + 'slurm { job_container { BasePath = "/scratch" } }')
+    shop.write(SLURM + 'slurm { acct_gather { ProfileHDF5Dir = "/profiles" } }')
     assert hacfg("build", "--strict", "site.hac", "-o", "out").returncode == 0
     tree = Built(shop.output)
-    assert tree.lines(f"work/{path}") == tree.lines(f"head/{path}") == ["BasePath=/scratch"]
+    assert tree.lines(f"work/{path}") == tree.lines(f"head/{path}") == ["ProfileHDF5Dir=/profiles"]
     assert f"/{path}" in tree.text("preflight.sh")
-    assert "/scratch" in hacfg("why", "site.hac", "n1", "BasePath").stdout
+    assert "/profiles" in hacfg("why", "site.hac", "n1", "ProfileHDF5Dir").stdout
     assert hacfg("import", "out", "-o", "imported.hac").returncode == 0
     imported = (shop.folder / "imported.hac").read_text()
-    assert re.search(r'job_container {\s+BasePath = "/scratch"', imported)
+    assert re.search(r'acct_gather {\s+ProfileHDF5Dir = "/profiles"', imported)
 
-    shop.write(SLURM + 'slurm { job_container { BasePath = "/local" } }')
+    shop.write(SLURM + 'slurm { acct_gather { ProfileHDF5Dir = "/local" } }')
     plan = json.loads(hacfg("plan", "site.hac", "--against", "out", "--format", "json").stdout)
-    assert [(each["name"], each["new"]) for each in plan["changes"]] == [("BasePath", "/local")]
+    assert [(each["name"], each["new"]) for each in plan["changes"]] == [
+        ("ProfileHDF5Dir", "/local")
+    ]
 
-    shop.write("AutoBasePath=perhaps\n", f"out/work/{path}")
-    assert "AutoBasePath" in hacfg("lint", "out").stderr
+    shop.write("EnergyIPMICalcAdjustment=perhaps\n", f"out/work/{path}")
+    assert "EnergyIPMICalcAdjustment" in hacfg("lint", "out").stderr
 
 
 def test_a_new_service(patched, shop):
