@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache, partial
-from itertools import chain, count, filterfalse
+from functools import cached_property, lru_cache
+from itertools import chain, filterfalse
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias, cast
 
-from attrs import field, frozen
+from attrs import frozen
 
 from hacfg.model.hostlist import describe, fold, natural_order
 
 _FEW_PARTS = 8
-_FEW_QUESTIONS = 32  # scans that cost as much as an index
 
 
 class Unnamed(NamedTuple):
@@ -50,7 +49,6 @@ class HostSet:
     _own: Collection[str] = ()  # each once
     unnamed: frozenset[Unnamed] = frozenset()
     _parts: tuple[HostSet, ...] = ()
-    _questions: Iterator[int] = field(init=False, factory=count)
 
     @classmethod
     def of(cls, names: Iterable[str], unnamed: Iterable[Unnamed] = ()) -> HostSet:
@@ -109,20 +107,12 @@ class HostSet:
             return True
         if not self._shared_parts.isdisjoint(part for part in other.parts if part._own):
             return True
-        by_size = partial(sorted, key=attrgetter("at_most"))
-        small, large = by_size((self, other))
-        parts = by_size(large.parts) if len(large.parts) <= _FEW_PARTS else [large]
-        parts.sort(key=lambda part: part.at_most < small.at_most)  # first those that could hold it
-        return any(HostSet._overlap(*by_size((part, small))) for part in parts)
-
-    def _overlap(self, larger: HostSet) -> bool:
-        """One scan is far cheaper than an index, and many cost more."""
-        if not self.at_most:
-            return False
-        if next(larger._questions) < _FEW_QUESTIONS:
-            names = larger._names
-            return self.first in names or not self._index.keys().isdisjoint(names)
-        return not larger._index.keys().isdisjoint(self)
+        small, large = sorted((self, other), key=attrgetter("at_most"))
+        # Its parts are indexed once, while each new union would need an index of its own.
+        parts = large.parts if len(large.parts) <= _FEW_PARTS else [large]
+        return bool(small.at_most) and any(
+            not p._index.keys().isdisjoint(small._index.keys()) for p in parts
+        )
 
     @cached_property
     def at_most(self) -> int:
@@ -140,7 +130,7 @@ class HostSet:
         return bool(self.at_most or self.dynamic)
 
     def __contains__(self, name: object) -> bool:
-        return name in (self._names if next(self._questions) < _FEW_QUESTIONS else self._index)
+        return name in self._index
 
     @property
     def dynamic(self) -> list[Unnamed]:
