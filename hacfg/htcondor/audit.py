@@ -10,13 +10,14 @@ from hacfg.htcondor import constant, defaults, typos
 from hacfg.htcondor.config import Config, Definition, Origin
 from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE, DETECTED
 from hacfg.htcondor.names import CATALOG, Names
+from hacfg.htcondor.usage import undotted
 from hacfg.htcondor.value_encoder import CHECKED_TYPES, NUMBER_TYPES, HTCondorValueEncoder
 from hacfg.model.hostset import HostSet
 from hacfg.native.catalog import Spec
 from hacfg.native.option_scope import OptionScope
 from hacfg.syntax.tree import Assign, Text
 
-_HA_WIRING = re.compile(
+_HA_WIRING = (
     r"(?i)MASTER_\w+_CONTROLLER|MASTER_HA_LIST|(?:HAD|REPLICATION)_(?:LIST|USE_\w+|CONTROLLEE)"
     r"|HA_(?:\w+_)?(?:LOCK_URL|LOCK_HOLD_TIME|POLL_PERIOD)"
 )
@@ -57,7 +58,7 @@ class _Auditor:
         return OptionScope(CATALOG, HostSet(), (self._config.version,), Report())
 
     def _is_own(self, key: str) -> bool:
-        return not self._mentioned.isdisjoint((key, self._names.unprefixed(key), _undotted(key)))
+        return not self._mentioned.isdisjoint((key, self._names.unprefixed(key), undotted(key)))
 
     def _operator(self, definition: Definition) -> Iterator[Diagnostic]:
         config, name, span = self._config, definition.name.text, definition.name.span
@@ -106,7 +107,7 @@ class _Auditor:
             wanted = (each.name for each in self._config.undefined)
             self._typos[key] = typos.typo_for(name, self._names, wanted, set(self._config.last))
         if typo := self._typos[key]:
-            wiring = typo.misspelt and _HA_WIRING.fullmatch(_undotted(typo.meant))
+            wiring = typo.misspelt and re.fullmatch(_HA_WIRING, undotted(typo.meant))
             yield (error if wiring and typo.meant.upper() not in self._config.last else warning)(
                 Code.UNKNOWN_OPTION,
                 f"`{name}` is not an option of HTCondor's, and nothing refers to it",
@@ -145,10 +146,6 @@ class _Auditor:
             )
 
 
-def _undotted(name: str) -> str:
-    return name.partition(".")[2] or name
-
-
 def _successor(spec: Spec) -> str | None:
     """Fills in the placeholders of a pattern's successor."""
     if not spec.use or "<" not in spec.use:
@@ -166,7 +163,7 @@ def _harms(spec: Spec, text: str, finding: Diagnostic) -> bool:
     if spec.values == "security-level":
         return text[0].upper() not in "RPONYTF" or text.upper() in ("ON", "OFF")  # read as OPTIONAL
     if spec.type == "bool":
-        return not (_undotted(spec.name.upper()) in _BY_FIRST_LETTER and text[0] in "tTfF")
+        return not (undotted(spec.name.upper()) in _BY_FIRST_LETTER and text[0] in "tTfF")
     if spec.literal:
         return meant == text or not meant.isdigit()
     # Some releases' ClassAds read 0x10 and 10K as numbers.

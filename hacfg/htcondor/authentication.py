@@ -1,10 +1,9 @@
 """How daemons and users prove who they are: the SEC_* settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from attrs import evolve
 
-from hacfg.htcondor.assigned import replacement
 from hacfg.htcondor.own_macros import USER_METHODS
 from hacfg.htcondor.pool import PoolHost
 from hacfg.htcondor.write import listing
@@ -15,6 +14,7 @@ _ELSEWHERE = {"ntsspi": "fs"}
 _FEATURES = ("AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
 _DEFAULT_METHODS = "$(SEC_DEFAULT_AUTHENTICATION_METHODS)"
 _NO_KEY = "none"
+_SCHEDD_ONLY = "Root on any host that mounts it can be anyone, so only the schedd takes FS_REMOTE."
 
 
 def requirements(host: PoolHost) -> Iterator[Setting]:
@@ -36,11 +36,10 @@ def requirements(host: PoolHost) -> Iterator[Setting]:
         yield Setting("SEC_CLIENT_AUTHENTICATION", "$(SEC_DEFAULT_AUTHENTICATION)")
 
 
-def methods(host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
-    """`assigned` has the values that the site gives on this host."""
+def methods(host: PoolHost) -> Iterator[Setting]:
     own = _methods_of_auth(host)
     # A site that replaces the list has said which methods prove who someone is.
-    given = replacement(assigned, "SEC_DEFAULT_AUTHENTICATION_METHODS")
+    given = host.replacement("SEC_DEFAULT_AUTHENTICATION_METHODS")
     adds_fs_remote = "FS_REMOTE" not in own and not given
     chosen = listing("SEC_DEFAULT_AUTHENTICATION_METHODS", own)
     yield evolve(chosen, origin=host.pool.block.at["auth"])
@@ -51,10 +50,7 @@ def methods(host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting
     if host.takes_fs_remote and adds_fs_remote:
         for_users = f"$({USER_METHODS})"
         yield Setting(USER_METHODS, _DEFAULT_METHODS)
-        reason = (
-            "Root on any host that mounts it can be anyone, so only the schedd takes FS_REMOTE."
-        )
-        yield Setting(f"SCHEDD.{USER_METHODS}", f"{_DEFAULT_METHODS}, FS_REMOTE", reason=reason)
+        yield listing(f"SCHEDD.{USER_METHODS}", [_DEFAULT_METHODS, "FS_REMOTE"], _SCHEDD_ONLY)
         yield Setting("SEC_WRITE_AUTHENTICATION_METHODS", for_users)
     # Optional authentication would not do: a tool that requires encryption still insists on it.
     reason = "Anyone in ALLOW_READ may query without a credential. No other level takes ANONYMOUS."
@@ -76,14 +72,13 @@ def _methods_of_auth(host: PoolHost) -> list[str]:
     return [method.upper() for method in found if method] or ["NTSSPI"]
 
 
-def no_token_issuing(host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
-    """`assigned` has the values that the site gives on this host."""
+def no_token_issuing(host: PoolHost) -> Iterator[Setting]:
     if not (host.has_pool_key and host.pool.block.uses_tokens):
         return
     reason = "A daemon would sign a new token for whoever has one. These name no key, so none does."
     yield Setting("SEC_TOKEN_ISSUER_KEY", _NO_KEY, reason=reason)
     yield Setting("SEC_TOKEN_FETCH_ALLOWED_SIGNING_KEYS", _NO_KEY)
-    if "SEC_TOKEN_ISSUER_KEY" not in assigned:
+    if "SEC_TOKEN_ISSUER_KEY" not in host.assigned:
         reason = "For condor_token_create, which root runs here."
         yield Setting("TOOL.SEC_TOKEN_ISSUER_KEY", "POOL", reason=reason)
     if host.version.at_least("23.0"):

@@ -5,14 +5,13 @@ claim an identity that is not its own. Those identities are then admitted from n
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from attrs import evolve
 
 from hacfg.diagnostics import NOWHERE
-from hacfg.htcondor.assigned import replacement
 from hacfg.htcondor.callers import Callers, subnet_or_domain
 from hacfg.htcondor.config import split
 from hacfg.htcondor.exact_hosts import exact_entries
@@ -26,19 +25,17 @@ from hacfg.native.configuration import Setting
 
 _USERS_ONLY = "Only from the hosts of users: root on another could pass for any of them."
 _FORGEABLE = "FS_REMOTE could prove these names too, so the schedd asks where they call from."
-_MACRO = re.compile(r"\$\([^)]*\)")
 
 
 class Authorisation:
     def __init__(self, pool: Pool, identities: Identities) -> None:
         self.pool, self.identities, self._callers = pool, identities, Callers(pool)
 
-    def rights(self, host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
-        """`assigned` has the values that the site gives on this host."""
+    def rights(self, host: PoolHost) -> Iterator[Setting]:
         if self.pool.block.host_based:
             yield from self._by_address(host)
         else:
-            yield from self._by_identity(host, assigned)
+            yield from self._by_identity(host)
         yield from self._no_super_users_from_clients(host)
 
     def _by_address(self, host: PoolHost) -> Iterator[Setting]:
@@ -50,7 +47,7 @@ class Authorisation:
             else:
                 yield setting
 
-    def _by_identity(self, host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
+    def _by_identity(self, host: PoolHost) -> Iterator[Setting]:
         pool, block = self.pool, self.pool.block
         if pool.has_windows:
             reason = "NTSSPI names users by their NetBIOS domain. Set this if yours is another."
@@ -72,9 +69,9 @@ class Authorisation:
         yield listing("ALLOW_DAEMON", [*daemons, *theirs, *credds])
         yield listing("ALLOW_NEGOTIATOR", [*daemons, *theirs])
         yield listing("ALLOW_ADMINISTRATOR", [*daemons, *admins])
-        yield from self._joining(host, assigned)
+        yield from self._joining(host)
 
-    def _joining(self, host: PoolHost, assigned: Mapping[str, Setting]) -> Iterator[Setting]:
+    def _joining(self, host: PoolHost) -> Iterator[Setting]:
         if host.has_credd and (windows := self.identities.with_duty("windows")):
             reason = "Windows hosts ask for the passwords of their jobs' owners."
             yield listing("ALLOW_DAEMON_CREDD", [*windows, "$(ALLOW_DAEMON)"], reason)
@@ -82,7 +79,7 @@ class Authorisation:
             return
         shared = self._daemons if self._callers.workers_pass_for_managers else []
         origin, hosts = NOWHERE, ["*"]
-        if given := replacement(assigned, "ALLOW_DAEMON"):
+        if given := host.replacement("ALLOW_DAEMON"):
             # The site's own list says from where daemons may join. These must not undo that.
             hosts = list(filter(None, map(self._daemon_hosts_in, split(given.value))))
             shared, origin = [], given.origin
@@ -98,7 +95,7 @@ class Authorisation:
     def _daemon_hosts_in(self, entry: str) -> str | None:
         """From where an entry admits the daemons' account, if it names that."""
         user, _, host_part = entry.partition("/")
-        pattern, account = _MACRO.sub("*", user).lower(), self._daemons[0].lower()
+        pattern, account = re.sub(r"\$\([^)]*\)", "*", user).lower(), self._daemons[0].lower()
         return (host_part or "*") if "@" in user and fnmatchcase(account, pattern) else None
 
     def _writers(self, host: PoolHost) -> Setting:

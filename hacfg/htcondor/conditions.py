@@ -12,9 +12,7 @@ from hacfg.htcondor.macros import Expander
 from hacfg.htcondor.unrecorded import may_be_unchanged
 from hacfg.model.version import Version
 
-_VERSION = re.compile(
-    r"(?i)version\s*(>=|<=|==|!=|>|<|=)\s*v?([0-9]{1,4}(?:\.[0-9]{1,4}){1,2})[0-9.]*"
-)
+_VERSION = r"(?i)version\s*(>=|<=|==|!=|>|<|=)\s*v?([0-9]{1,4}(?:\.[0-9]{1,4}){1,2})[0-9.]*"
 _COMPARISONS = {">=": ge, "<=": le, "==": eq, "=": eq, "!=": ne, ">": gt, "<": lt}
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?|-?\.[0-9]+")
 _WORDS = {"true": True, "yes": True, "t": True, "false": False, "no": False, "f": False}
@@ -88,7 +86,7 @@ def holds(condition: str, expander: Expander, macros: Macros) -> bool | None:
 
 def version_test(condition: str, version: Version) -> bool | None:
     """None unless it is one such as `version >= 24.0`."""
-    test = _VERSION.fullmatch(condition.removeprefix("!").strip())
+    test = re.fullmatch(_VERSION, condition.removeprefix("!").strip())
     if not test or not Version(test[2]).at_least("6"):
         return None
     bound = Version(test[2]).numbers

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import islice
 
 from attrs import evolve
@@ -19,8 +19,6 @@ from hacfg.htcondor.security_policy import SERVERS, Policy
 from hacfg.htcondor.usage import Usage
 from hacfg.htcondor.value import Value, split
 from hacfg.model.systems import Family
-from hacfg.model.version import Version
-from hacfg.native.image import Image
 
 __all__ = ["Config", "Cycle", "Definition", "Origin", "Reference", "Value", "split"]
 
@@ -33,14 +31,6 @@ class Config:
     that the files do not set. A default that is asked for by name is certain, but not `given`.
     """
 
-    image: Image
-    version: Version  # given, or inferred
-    version_is_given: bool  # if not, a finding that depends on the version is never an error
-    whole: bool  # hacfg has seen everything that could set an option
-    is_fully_known: bool  # both of those, so its defaults and missing settings are facts
-    definitions: tuple[Definition, ...]  # every assignment that was carried out, in load order
-    sources: tuple[Source, ...]  # the user's files, in load order
-
     def __init__(
         self,
         macros: Macros,
@@ -48,15 +38,20 @@ class Config:
         sources: Iterable[Source],
         read_by: Callable[[tuple[str, ...]], Config],
     ) -> None:
-        self.image, self.version, self.whole = macros.image, macros.version, macros.whole
+        self.macros, self.image = macros, macros.image
+        self.version = macros.version  # given, or inferred
+        # If it is not, a finding that depends on the version is never an error.
         self.version_is_given = self.image.htcondor_version is not None
+        self.whole = macros.whole  # hacfg has seen everything that could set an option
+        # Then its defaults and missing settings are facts.
         self.is_fully_known = self.whole and self.version_is_given
         self.on_windows = macros.family is Family.WINDOWS
-        self.definitions, self.sources = tuple(definitions), tuple(sources)
-        self.macros = macros
+        self.definitions = tuple(definitions)  # each assignment that was carried out, in load order
+        self.sources = tuple(sources)  # the user's files, in load order
         self.read_by = read_by  # a daemon with these prefixes, which may read lines of its own
+        # The security settings of a daemon here, or with TOOL those of a user's command.
+        self.policy: Callable[[str], Policy] = cache(partial(Policy, self))
         self._expanders: dict[tuple[str | None, str | None], Expander] = {}
-        self._policies: dict[str, Policy] = {}
         self._answers: dict[tuple[str, str | None, str | None], Value | None] = {}
 
     def get(
@@ -117,12 +112,6 @@ class Config:
             names = list(SERVERS)
         return [] if self.image.services == () else [self.policy(name) for name in names]
 
-    def policy(self, daemon: str) -> Policy:
-        """The security settings of a daemon here, or with TOOL those of a user's command."""
-        if daemon not in self._policies:
-            self._policies[daemon] = Policy(self, daemon)
-        return self._policies[daemon]
-
     @cached_property
     def master(self) -> MasterHost:
         return MasterHost(self)
@@ -137,10 +126,8 @@ class Config:
 
     @cached_property
     def _assumed_whole(self) -> Config:
-        macros = evolve(self.macros, whole=True)
-        return Config(
-            macros, self.definitions, self.sources, lambda p: self.read_by(p).as_if_whole()
-        )
+        macros, read_by = evolve(self.macros, whole=True), self.read_by
+        return Config(macros, self.definitions, self.sources, lambda p: read_by(p).as_if_whole())
 
     @cached_property
     def daemons(self) -> tuple[str, ...]:

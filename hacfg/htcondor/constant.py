@@ -71,7 +71,7 @@ def _divide(left: int | float, right: int | float) -> int | float:
     return abs(left) // abs(right) * (-1 if (left < 0) != (right < 0) else 1)
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if not isinstance(value, int | str):
         raise TypeError(value)
     return str(value).lower() if isinstance(value, bool) else str(value)
@@ -95,7 +95,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": lambda values: min(map(_number, values)),
     "max": lambda values: max(map(_number, values)),
     "ifthenelse": lambda test, yes, no: yes if _number(test) else no,
-    "strcat": lambda *parts: "".join(map(_text, parts)),
+    "strcat": lambda *parts: "".join(map(as_text, parts)),
     "tolower": str.lower,
     "toupper": str.upper,
     "size": len,

@@ -149,9 +149,8 @@ def nearest_metaknob(name: str, version: Version) -> Metaknob | None:
 @lru_cache(maxsize=512)
 def _metaknob(key: str, needs: int, version: Version) -> Metaknob:
     rows = _rows(key).items()
-    return Metaknob(
-        needs, {name: _at(_history(it), version) for name, it in rows if name != _NEEDS}
-    )
+    facts = {name: _at(_history(line), version) for name, line in rows if name != _NEEDS}
+    return Metaknob(needs, facts)
 
 
 def packaged_root(family: Family, version: Version) -> Source:

@@ -6,7 +6,7 @@ import re
 from enum import Enum, auto
 from functools import cached_property
 
-from attrs import Factory, define, field, frozen
+from attrs import Factory, define, frozen
 
 from hacfg.htcondor import defaults
 from hacfg.model.hostnames import node_name
@@ -50,15 +50,13 @@ class Definition:
     extends: bool = False  # it takes in the value that the name had before
     certain: bool = True  # False under a condition that hacfg cannot decide
     per_release: bool = False  # under an `if version`, where the version is only inferred
-    key: str = field(init=False)
-    given: bool = field(init=False)
 
-    @key.default
-    def _in_upper_case(self) -> str:
+    @cached_property
+    def key(self) -> str:
         return self.name.text.upper()
 
-    @given.default
-    def _by_the_user(self) -> bool:
+    @property
+    def given(self) -> bool:
         return self.source is not Origin.PACKAGE
 
 

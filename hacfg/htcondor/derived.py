@@ -3,7 +3,7 @@
 from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import HTCondor
 
-_MANAGERS, _QUEUE, _PORT = "`managers`", "`queue`", "`port`"
+_MANAGERS, _PORT = "`managers`", "`port`"
 _ALWAYS = {
     "CONDOR_HOST": _MANAGERS,
     "COLLECTOR_HOST": _MANAGERS,
@@ -13,7 +13,7 @@ _ALWAYS = {
     "HAD_USE_REPLICATION": _MANAGERS,
     "REPLICATION_LIST": _MANAGERS,
     "MASTER_NEGOTIATOR_CONTROLLER": _MANAGERS,
-    "MASTER_HA_LIST": _QUEUE,
+    "MASTER_HA_LIST": "`queue`",
     "HA_LOCK_URL": "the queue's `spool`",
     "DAEMON_LIST": "`managers`, `submit` and `execute`",
     "SHARED_PORT_PORT": _PORT,

@@ -32,9 +32,8 @@ def has_address_bug(version: Version) -> bool:
 def any_has_address_bug(site: Site) -> bool:
     if not (pool := site.htcondor):
         return False
-    return any(
-        has_address_bug(each.htcondor_version or pool.version) for each in site.facts_of(pool.hosts)
-    )
+    versions = (each.htcondor_version or pool.version for each in site.facts_of(pool.hosts))
+    return any(map(has_address_bug, versions))
 
 
 def exact_entries(site: Site, names: Iterable[str]) -> list[str]:

@@ -24,7 +24,8 @@ def call(function: str, body: str, lookup: Lookup) -> str | None:
         case "INT" | "REAL" | "STRING":
             return _formatted(function, value(arguments[0]), body.partition(",")[2])
         case "EVAL":
-            return _evaluated(value(body))
+            result = constant.evaluate(value(body))
+            return constant.as_text(result) if isinstance(result, int | str) else None
         case "SUBSTR":
             return _substring(value(arguments[0]), [value(each) for each in arguments[1:]])
         case "CHOICE":
@@ -58,17 +59,9 @@ def _formatted(function: str, text: str, form: str) -> str | None:
 
 
 def _printf(form: str, kinds: str, value: object) -> str | None:
-    found = re.fullmatch(
-        rf"([^%]*%[-+ #0]?[0-9]{{0,2}}(?:\.[0-9]{{1,2}})?)l*([{kinds}][^%]*)", form
-    )
+    up_to_kind = r"[^%]*%[-+ #0]?[0-9]{0,2}(?:\.[0-9]{1,2})?"
+    found = re.fullmatch(rf"({up_to_kind})l*([{kinds}][^%]*)", form)
     return (found[1] + found[2]) % value if found else None
-
-
-def _evaluated(text: str) -> str | None:
-    value = constant.evaluate(text)
-    if value is None or isinstance(value, float):
-        return None
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _substring(text: str, bounds: list[str]) -> str | None:

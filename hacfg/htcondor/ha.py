@@ -11,9 +11,8 @@ def ha_sections(host: PoolHost) -> Iterator[Section]:
     """The content of ha.conf."""
     if host.is_candidate:
         yield Section("One negotiator, elected among the managers", _election(host))
-        yield Section(
-            "User priorities: on local disk, copied between the managers", _replication(host)
-        )
+        title = "User priorities: on local disk, copied between the managers"
+        yield Section(title, _replication(host))
     if host.queue and host.queue.fails_over:
         title = f"The queue {host.queue.name}: its schedd runs on the host that holds the lock"
         yield Section(title, [*queue_identity(host, host.queue), *_lock(host, host.queue)])
@@ -73,9 +72,8 @@ def queue_identity(host: PoolHost, queue: Queue) -> Iterator[Setting]:
     yield Setting("SPOOL", queue.spool, queue.at["spool"])
     if host.is_manager and not host.is_candidate:
         reason = "User priorities belong to this manager, not to the queue."
-        yield Setting(
-            "ACCOUNTANT_DATABASE_FILE", host.local_file("Accountantnew.log"), reason=reason
-        )
+        log = host.local_file("Accountantnew.log")
+        yield Setting("ACCOUNTANT_DATABASE_FILE", log, reason=reason)
 
 
 def _lock(host: PoolHost, queue: Queue) -> Iterator[Setting]:

@@ -9,6 +9,7 @@ from hacfg.htcondor.exact_hosts import (
     exact_entries,
 )
 from hacfg.htcondor.pool import Pool
+from hacfg.htcondor.write import listing
 from hacfg.model.hostlist import is_numeric, natural_order
 from hacfg.model.hostset import HostSet
 from hacfg.model.topology import Facts
@@ -25,11 +26,11 @@ def host_based_rights(pool: Pool) -> list[Setting]:
     everyone = [*_entries(pool, block.hosts), *foreign]
     this_host = LOCAL_ADDRESSES if has_bug else "$(FULL_HOSTNAME)"
     return [
-        _allow("READ", everyone),
-        _allow("WRITE", everyone),
+        listing("ALLOW_READ", everyone),
+        listing("ALLOW_WRITE", everyone),
         *_daemons(pool, managers, foreign),
-        _allow("NEGOTIATOR", managers, _PATTERNS if has_bug else ""),
-        _allow("ADMINISTRATOR", [this_host] if foreign else managers),
+        listing("ALLOW_NEGOTIATOR", managers, _PATTERNS if has_bug else ""),
+        listing("ALLOW_ADMINISTRATOR", [this_host] if foreign else managers),
     ]
 
 
@@ -44,24 +45,20 @@ def host_entries(pool: Pool, hosts: HostSet) -> list[str]:
     return [*blocks, *natural_order(exact_entries(site, map(pool.contact, unlisted)))]
 
 
-def _allow(level: str, entries: list[str], reason: str = "") -> Setting:
-    return Setting(f"ALLOW_{level}", ", ".join(dict.fromkeys(entries)), reason=reason)
-
-
 def _daemons(pool: Pool, managers: list[str], foreign: list[str]) -> list[Setting]:
     """Whoever has a daemon's rights can signal any daemon, or pose as a schedd."""
     block = pool.block
     versions = (facts.htcondor_version or block.version for facts in pool.facts)
     if not all(version.at_least("9.0") for version in versions):
         # A host's own daemons and CCB need these rights there.
-        return [_allow("DAEMON", [*_entries(pool, block.daemon_hosts), *foreign])]
+        return [listing("ALLOW_DAEMON", [*_entries(pool, block.daemon_hosts), *foreign])]
     executing = ["$(ALLOW_DAEMON)", *_entries(pool, block.execute)]
     settings = [
-        _allow("DAEMON", [*managers, *_schedds(pool)]),
-        _allow("ADVERTISE_STARTD", executing, _EXECUTE_HOSTS),
-        _allow("ADVERTISE_MASTER", executing),
+        listing("ALLOW_DAEMON", [*managers, *_schedds(pool)]),
+        listing("ALLOW_ADVERTISE_STARTD", executing, _EXECUTE_HOSTS),
+        listing("ALLOW_ADVERTISE_MASTER", executing),
     ]
-    return [*settings, _allow("DAEMON_CREDD", executing)] if pool.credd_hosts else settings
+    return [*settings, listing("ALLOW_DAEMON_CREDD", executing)] if pool.credd_hosts else settings
 
 
 def _schedds(pool: Pool) -> list[str]:

@@ -12,14 +12,8 @@ from hacfg.syntax.tree import Assign
 
 MANAGER_ACCOUNT = "condor"
 _EVERY_DAEMON = ("READ", "ADVERTISE_MASTER")
-_MANAGER = (
-    "ADVERTISE_SCHEDD",
-    "ADVERTISE_STARTD",
-    "WRITE",
-    "DAEMON",
-    "NEGOTIATOR",
-    "ADMINISTRATOR",
-)
+_MANAGER_ADS = ("ADVERTISE_SCHEDD", "ADVERTISE_STARTD")
+_MANAGER = (*_EVERY_DAEMON, *_MANAGER_ADS, "WRITE", "DAEMON", "NEGOTIATOR", "ADMINISTRATOR")
 # What each duty adds. Claims and negotiation bring their own sessions, and so need no level.
 _LEVELS = {
     "windows": "DAEMON",  # to ask the credd for the password of a job's owner
@@ -66,7 +60,7 @@ class Identities:
 
     def token_of(self, host: PoolHost) -> Token:
         if host.is_manager:
-            return Token(self._of_managers, (*_EVERY_DAEMON, *_MANAGER), "manager.token")
+            return Token(self._of_managers, _MANAGER, "manager.token")
         has = (host.is_windows, host.has_credd, host.has_schedd, host.executes)
         duties = tuple(duty for duty, applies in zip(_LEVELS, has, strict=True) if applies)
         role = next((self.roles[hosts] for hosts in host.profile.sets if hosts in self.roles), "")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from attrs import Factory, define, evolve, frozen
@@ -54,11 +53,8 @@ class StatementContext:
     def within(self, certain: bool | None, per_release: bool) -> StatementContext:
         if certain and not per_release:
             return self
-        return evolve(
-            self,
-            certain=self.certain and bool(certain),
-            per_release=self.per_release or per_release,
-        )
+        certain, per_release = self.certain and bool(certain), self.per_release or per_release
+        return evolve(self, certain=certain, per_release=per_release)
 
 
 @lru_cache(maxsize=512)
@@ -76,6 +72,7 @@ class Interpreter:
     sources: dict[str, Source] = Factory(dict)  # the user's, by path
     metaknobs: list[str] = Factory(list)  # that the user's files name
     unseen: list[str] = Factory(list)
+    drop_in: str | None = None  # the name of the packaged one, if it was assumed
     varies: bool = False  # another daemon might get other values from the same files
     allowance: Allowance = Factory(Allowance)
     _at: Span = NOWHERE  # the user's line that is being carried out
@@ -89,10 +86,8 @@ class Interpreter:
         lambda: limits.budget(_CONFIG, limits.UNREADABLE_LINES, "lines that would stop it")
     )
 
-    def expander(self, prefixes: tuple[str, ...] | None = None) -> Expander:
-        return Expander(
-            self.macros, self.prefixes if prefixes is None else prefixes, self.allowance
-        )
+    def expander(self) -> Expander:
+        return Expander(self.macros, self.prefixes, self.allowance)
 
     def check_allowance(self, span: Span) -> None:
         if self.allowance.excess:
@@ -140,9 +135,8 @@ class Interpreter:
             self._reading.spend(source, asked_at)
             self.allowance.longest += len(source.text)
             self.sources[path] = source
-            self.run(
-                source, evolve(context, origin=Origin.FILE, files=(*context.files, path), line=None)
-            )
+            inner = evolve(context, origin=Origin.FILE, files=(*context.files, path), line=None)
+            self.run(source, inner)
         elif path == "/dev/null":
             return
         elif not (absolute and files.shows(path)) or path in self.macros.image.provided:
@@ -150,19 +144,17 @@ class Interpreter:
         elif asked_at:
             fix = "create it, or make it optional: `include ifexist : …` for an include, "
             fix += "`REQUIRE_LOCAL_CONFIG_FILE = false` for LOCAL_CONFIG_FILE"
-            self.fail(
-                error(Code.UNREADABLE_FILE, f"{path} is missing", asked_at, help=fix), context
-            )
+            message = f"{path} is missing"
+            self.fail(error(Code.UNREADABLE_FILE, message, asked_at, help=fix), context)
 
     def run(self, source: Source, context: StatementContext) -> None:
         branches, templates = Branches(), 0
         is_template = cache(lambda: bool(TEMPLATE.search(source.text)))
-        for statement in self._within_budget(statements_of(source)):
+        for statement in self._statements_of(source):
             here = context.within(branches.active and not templates, branches.per_release)
             if isinstance(statement, Branch):
-                self._branch(
-                    statement, branches, context.within(not templates, branches.per_release)
-                )
+                around = context.within(not templates, branches.per_release)
+                self._branch(statement, branches, around)
             elif isinstance(statement, Unreadable) and statement.always:
                 self.fail(statement.finding, context, sure=not is_template())
             elif branches.active is False:
@@ -177,9 +169,9 @@ class Interpreter:
             else:
                 self.fail(statement.finding, here)
 
-    def _within_budget(
-        self, statements: tuple[Statement | Unreadable, ...]
-    ) -> Iterable[Statement | Unreadable]:
+    def _statements_of(self, source: Source) -> tuple[Statement | Unreadable, ...]:
+        """Charges them to the budget."""
+        statements = statements_of(source)
         self._statements.spend(len(statements) + 1, self._at)
         return statements
 
@@ -252,10 +244,8 @@ class Interpreter:
     def _name(self, name: Word, context: StatementContext) -> Word | None:
         if "$" not in name.text:
             return name
-        if context.metaknob:
-            message = (
-                f"`use {context.metaknob}` builds a name from an argument that has a macro in it"
-            )
+        if metaknob := context.metaknob:
+            message = f"`use {metaknob}` builds a name from an argument that has a macro in it"
             fix = "write the argument's value in place of the macro"
             self.fail(error(Code.INVALID_VALUE, message, name.span, help=fix), context)
             return None
@@ -314,11 +304,11 @@ class Interpreter:
         if not category.certain or TEMPLATE.search(names):
             self.out_of_sight(f"what `use {directive.qualifier} : {names}` sets")
             return
-        for call in metaknobs.calls(names):
-            name = f"{category.text}:{call.name}"
+        for called, arguments in metaknobs.calls(names):
+            name = f"{category.text}:{called}"
             if context.origin is Origin.FILE:
                 self.metaknobs.append(name)
-            self.use(name, call.arguments, context)
+            self.use(name, arguments, context)
 
     def use(self, name: str, arguments: str, context: StatementContext) -> None:
         metaknob = defaults.metaknob(name, self.macros.version)
@@ -330,9 +320,8 @@ class Interpreter:
             if not self.macros.image.generated:  # a site's own check has said so
                 self.fail(self._no_metaknob(name, metaknob is not None), context, sure)
         if metaknob is None:
-            self.macros.whole = (
-                False  # what was meant is unknown, so later findings must not be certain
-            )
+            # What was meant is unknown, so later findings must not be certain.
+            self.macros.whole = False
             return
         origin = Origin.METAKNOB if context.origin is Origin.FILE else context.origin
         written, version = context.metaknob or name, self.macros.version

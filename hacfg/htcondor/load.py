@@ -29,31 +29,30 @@ def load(image: Image, report: Report) -> Config | None:
     if not (files.read(ROOT_FILE) or files.read(LOCAL_FILE) or files.names(LOCAL_FOLDER)):
         return None
     version = _version(image)
-    common, loader = _read(image, version, report)
+    common = _read(image, version, report)
     check_sizes(common)
-    _note_caveats(image, common, loader)
+    _note_caveats(image, common)
 
     @cache
     def read_by(prefixes: tuple[str, ...]) -> Config:
         if prefixes and not common.varies:
             return read_by(())
-        read = _read(image, version, Report(), prefixes)[0] if prefixes else common
+        read = _read(image, version, Report(), prefixes) if prefixes else common
         return Config(read.macros, read.definitions, read.sources.values(), read_by)
 
     config = read_by(())
     if common.varies:  # a line may be read by one daemon only
         for daemon in config.daemons[:_MOST_DAEMONS]:
-            _note_caveats(image, *_read(image, version, report, (daemon,)))
+            _note_caveats(image, _read(image, version, report, (daemon,)))
     return config
 
 
 def _read(
     image: Image, version: Version, report: Report, prefixes: tuple[str, ...] = ()
-) -> tuple[Interpreter, Loader]:
+) -> Interpreter:
     interpreter = Interpreter(Macros(image, version, image.complete), report, prefixes)
-    loader = Loader(interpreter)
-    loader.load()
-    return interpreter, loader
+    Loader(interpreter).load()
+    return interpreter
 
 
 def _version(image: Image) -> Version:
@@ -62,16 +61,16 @@ def _version(image: Image) -> Version:
         image.caveats.assume(f"HTCondor {given} reads its config as {OLDEST}, the oldest known")
     if given:
         return given
-    trial, _ = _read(evolve(image, caveats=Caveats()), CATALOG.newest, Report())
+    trial = _read(evolve(image, caveats=Caveats()), CATALOG.newest, Report())
     version, reason = infer(trial.definitions, trial.metaknobs)
     image.caveats.assume(f"HTCondor {version}, {reason}")
     return version
 
 
-def _note_caveats(image: Image, interpreter: Interpreter, loader: Loader) -> None:
+def _note_caveats(image: Image, interpreter: Interpreter) -> None:
     for what in interpreter.unseen:
         image.caveats.skip(what)
     if not image.files.read(ROOT_FILE):
         system = image.system.name if image.system else "Debian"
-        drop_in = f" and {loader.drop_in}" if loader.drop_in else ""
+        drop_in = f" and {interpreter.drop_in}" if interpreter.drop_in else ""
         image.caveats.assume(f"HTCondor's condor_config{drop_in} as packaged for {system}")

@@ -1,13 +1,12 @@
 """From a pool's topology to the files of one class of hosts."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from hacfg.diagnostics import Report
 from hacfg.htcondor import ha, jobs, network
-from hacfg.htcondor.assigned import assigned_by
 from hacfg.htcondor.options import Statement, check_options
-from hacfg.htcondor.overlay import Layers, overlay
+from hacfg.htcondor.overlay import Layers, assigned_by, overlay
 from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.htcondor.security import Security
 from hacfg.htcondor.services import CONDOR
@@ -62,27 +61,24 @@ class HTCondorLowering:
 
     def defaults_for(self, profile: Profile) -> Layers:
         """What hacfg would write, before the site's own statements."""
-        host = PoolHost(self._pool, profile)
-        assigned = assigned_by(self.statements_for(profile))
-        return Layers(list(ha.ha_sections(host)), self._local_sections(host, assigned))
-
-    def statements_for(self, profile: Profile) -> list[Statement]:
-        positions = (self._positions.get(hosts, ()) for hosts in (None, *profile.sets))
-        return [self._statements[at] for at in sorted(at for each in positions for at in each)]
-
-    def _local_sections(self, host: PoolHost, assigned: Mapping[str, Setting]) -> list[Section]:
+        host = PoolHost(self._pool, profile, assigned_by(self.statements_for(profile)))
         lone_queue = host.queue if host.queue and not host.queue.fails_over else None
-        return [
+        local = [
             Section("The pool", [*network.managers(host), *_identity(host)]),
             Section("This host", [*_daemons(host), *network.reachability(host)]),
             Section("The queue", ha.queue_identity(host, lone_queue) if lone_queue else ()),
-            *self._security.sections(host, assigned),
+            *self._security.sections(host),
             Section("Following a failover", ha.recovery(host)),
             network.sub_collectors(host),
             Section("What jobs may use", jobs.resources(host)),
             Section("The parallel universe", jobs.parallel_universe(host)),
             Section("Running jobs as their owners", jobs.windows_credentials(host)),
         ]
+        return Layers(list(ha.ha_sections(host)), local)
+
+    def statements_for(self, profile: Profile) -> list[Statement]:
+        positions = (self._positions.get(hosts, ()) for hosts in (None, *profile.sets))
+        return [self._statements[at] for at in sorted(at for each in positions for at in each)]
 
 
 def _identity(host: PoolHost) -> Iterator[Setting]:

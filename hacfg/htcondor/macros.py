@@ -101,15 +101,12 @@ class Expander:
         if entry.name not in self._done:
             certain = entry.certain and not TEMPLATE.search(entry.text)
             if "$" not in entry.text:
-                return self._done.setdefault(
-                    entry.name, Expansion(entry.text, certain, entry.given)
-                )
-            distrusts_defaults = entry.given and not self._macros.whole
-            self._open.append(entry)
-            self._done[entry.name] = self._expand(
-                entry.text, _Progress(distrusts_defaults, certain, entry.given)
-            )
-            self._open.pop()
+                self._done[entry.name] = Expansion(entry.text, certain, entry.given)
+            else:
+                progress = _Progress(entry.given and not self._macros.whole, certain, entry.given)
+                self._open.append(entry)
+                self._done[entry.name] = self._expand(entry.text, progress)
+                self._open.pop()
         return self._done[entry.name]
 
     def _expand(self, text: str, progress: _Progress) -> Expansion:

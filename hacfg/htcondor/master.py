@@ -48,8 +48,7 @@ class Daemon:
     def argument(self, pattern: str) -> str | None:
         """The word after the last such switch."""
         words = self.args.text.replace('"', " ").replace("'", " ").split() if self.args else []
-        pairs = pairwise(words)
-        found = [word for switch, word in pairs if re.fullmatch(pattern, switch)]
+        found = [word for switch, word in pairwise(words) if re.fullmatch(pattern, switch)]
         return found[-1] if found and "$" not in found[-1] else None
 
     @cached_property
@@ -253,11 +252,10 @@ class MasterHost:
         if usual is None or otherwise is None or (self.collector_list and not self.collectors):
             return None
         own = [it for it in self.collectors if self.is_called(it.host) or is_loopback(it.host)]
-        if any(entry.sock for entry in own[:1] or self.collectors):
+        entries = own[:1] or self.collectors
+        if any(entry.sock for entry in entries):
             return None
-        ports = frozenset[int]().union(
-            *({entry.port} if entry.port else usual for entry in own[:1] or self.collectors)
-        )
+        ports = frozenset(port for it in entries for port in ([it.port] if it.port else usual))
         return ports if own and self.config.version.at_least("8.6") else ports | otherwise
 
     @property

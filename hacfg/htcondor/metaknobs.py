@@ -14,21 +14,15 @@ _BLANKS_SKIPPED_SINCE = "23.7"  # before, a blank between two commas was an argu
 _ARGUMENT = re.compile(r"<(?P<number>[1-9])(?P<rest>\+)?(?:\|(?P<fallback>[^<>]*))?>")
 
 
-@frozen
-class Call:
-    name: str
-    arguments: str
-    start: int  # of the name
-
-
-def calls(text: str) -> Iterator[Call]:
+def calls(text: str) -> Iterator[tuple[str, str]]:
+    """Each name, and the text of its arguments."""
     position = 0
     while found := _NAME.match(text, position):
         position, arguments = found.end(), ""
         if text.startswith("(", position):
             end = _closing(text, position)
             position, arguments = end + 1, text[position + 1 : end]
-        yield Call(found[1], arguments, found.start(1))
+        yield found[1], arguments
 
 
 def _closing(text: str, opening: int) -> int:

@@ -65,9 +65,8 @@ def reachability(host: PoolHost) -> Iterator[Setting]:
         reason = "Nothing can connect to this host, so the collectors broker its connections."
         yield Setting("CCB_ADDRESS", "$(COLLECTOR_HOST)", network.at["inbound"], reason)
     elif isinstance(network.subnet, IPv4Network) and network.subnet.prefixlen >= 8:
-        yield Setting(
-            "NETWORK_INTERFACE", ", ".join(_wildcards(network.subnet)), network.at["subnet"]
-        )
+        patterns = ", ".join(_wildcards(network.subnet))
+        yield Setting("NETWORK_INTERFACE", patterns, network.at["subnet"])
 
 
 def _wildcards(subnet: IPv4Network) -> list[str]:

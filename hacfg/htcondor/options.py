@@ -3,7 +3,6 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from typing import TypeAlias
 
 from attrs import evolve, frozen
 
@@ -27,7 +26,8 @@ from hacfg.native.option_scope import OptionScope
 from hacfg.native.value_encoder import Change
 from hacfg.syntax.tree import Assign, Text, Word, items_of
 
-Written: TypeAlias = Assign | Use | Verbatim
+_Written = Assign | Use | Verbatim
+_Versions = tuple[Version, ...]
 _MOST_SUGGESTIONS = 100  # each takes a search of the catalog
 
 
@@ -42,10 +42,9 @@ class Statement:
 
 
 def check_options(site: Site, pool: HTCondor, report: Report) -> list[Statement]:
-    written = list(pool.flattened())
-    checker = _Checker(site, pool, [each for _, each in written], report)
+    checker = _Checker(site, pool, report)
     checker.check_methods()
-    statements = [s for block, each in written for s in checker.statement(block, each)]
+    statements = [s for block, each in pool.flattened() for s in checker.statement(block, each)]
     _report_overridden(statements, checker)
     return statements
 
@@ -63,11 +62,11 @@ def _exact_hosts(option: Assign, change: Change) -> tuple[str, ...]:
 
 
 class _Checker:
-    def __init__(self, site: Site, pool: HTCondor, written: list[Written], report: Report) -> None:
+    def __init__(self, site: Site, pool: HTCondor, report: Report) -> None:
         self._site, self._pool, self._report = site, pool, report
         self._unknown = 0
         self._scopes: dict[HTCondorOn | None, OptionScope] = {}
-        own = [each.key.text for each in written if isinstance(each, Assign) and each.defines]
+        own = [it.key.text for _, it in pool.flattened() if isinstance(it, Assign) and it.defines]
         collectors = [f"COLLECTOR{n + 2}" for n in range(pool.collectors)]
         macros = [*own, *collectors, *OWN_MACROS, LONGER_NAMES]
         self._names = Names(macros, daemons=[*own, *collectors])
@@ -76,9 +75,8 @@ class _Checker:
     def scope(self, block: HTCondorOn | None) -> OptionScope:
         if block not in self._scopes:
             hosts = self._pool.hosts if block is None else block.hosts & self._pool.hosts
-            versions = [
-                f.htcondor_version or self._pool.version for f in self._site.facts_of(hosts)
-            ]
+            facts = self._site.facts_of(hosts)
+            versions = [each.htcondor_version or self._pool.version for each in facts]
             known = RELEASES.supported(versions or [self._pool.version], self._report)
             self._scopes[block] = OptionScope(CATALOG, hosts, known, self._report)
         return self._scopes[block]
@@ -98,7 +96,7 @@ class _Checker:
             fix = "write `auth = [fs, idtokens]`"
             self._report.add(error(Code.WRONG_TYPE, message, self._pool.at["auth"], help=fix))
 
-    def statement(self, block: HTCondorOn | None, written: Written) -> Iterator[Statement]:
+    def statement(self, block: HTCondorOn | None, written: _Written) -> Iterator[Statement]:
         scope = self.scope(block)
         with self._report.recovering():
             if isinstance(written, Assign) and not written.is_option:
@@ -129,9 +127,8 @@ class _Checker:
         elif not option.unsets:
             scope.check_lifetime(spec, key.span, key.text, Code.UNKNOWN_OPTION)
         if spec.type == "list":
-            option = evolve(
-                option, value=with_hosts_written_out(key.text, option.value, self._site)
-            )
+            value = with_hosts_written_out(key.text, option.value, self._site)
+            option = evolve(option, value=value)
         change = HTCondorValueEncoder(scope).change(option, spec)
         if spec.type in ("list", "flags") and change.multiline and change.items:
             joined = re.sub(r"\s*\n\s*", " ", ", ".join(change.items))
@@ -194,9 +191,7 @@ class _Checker:
                     yield name.text.upper()
 
 
-def _divide(
-    versions: tuple[Version, ...], condition: str
-) -> tuple[tuple[Version, ...], tuple[Version, ...]]:
+def _divide(versions: _Versions, condition: str) -> tuple[_Versions, _Versions]:
     """The releases for which a condition may hold, and those for which it may not."""
     truths = {version: version_test(condition, version) for version in versions}
     taken = tuple(version for version in versions if truths[version] is not False)

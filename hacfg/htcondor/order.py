@@ -23,7 +23,6 @@ class Loader:
         self._files = self._macros.image.files
         self._has_root = self._files.read(ROOT_FILE) is not None
         self._listed: set[str] = set()
-        self.drop_in: str | None = None  # the packaged one, if it was assumed
 
     def load(self) -> None:
         try:
@@ -102,7 +101,7 @@ class Loader:
         packaged = defaults.security_drop_in(self._macros.family, self._macros.version)
         if not packaged or any(name in names for name in defaults.SECURITY_DROP_INS):
             return {}
-        self.drop_in = packaged[0]
+        self._run.drop_in = packaged[0]
         return dict([packaged])
 
     def _exclusion(self) -> re.Pattern[str] | None:

@@ -11,8 +11,10 @@ from hacfg.htcondor.config import split
 from hacfg.htcondor.exact_hosts import LONGER_NAMES, longer_names, names_in
 from hacfg.htcondor.host_lists import DENIES_HOSTS
 from hacfg.htcondor.options import Statement, refers_to_itself
+from hacfg.htcondor.read import Assignment, read
 from hacfg.native.configuration import Entry, Passage, Section, Setting
 from hacfg.native.value_encoder import Change
+from hacfg.syntax.tree import Text
 
 # Options in which hacfg puts something that the topology needs. Replacing one keeps that part.
 _ADDED_TO = re.compile(r"STARTD_ATTRS|SCHEDD_ARGS|COLLECTOR[0-9]+_ARGS")
@@ -24,6 +26,7 @@ _CLASHES = (
     ("ENABLE_IPV6", True, "NETWORK_INTERFACE", _ANY_IPV6_ADDRESS),  # or no daemon starts
     ("ENABLE_IPV4", False, "NETWORK_INTERFACE", _ANY_IPV6_ADDRESS),
 )
+_MOST_REPEATED = 10_000  # characters: a value that takes itself in twice doubles with each line
 
 
 @frozen
@@ -58,22 +61,37 @@ def overlay(layers: Layers, statements: Sequence[Statement]) -> Layers:
     if "ALLOW_DAEMON" in replaced:  # then the site says which hosts may join
         replaced |= {each.name for each in defaults if _MORE_HOSTS.fullmatch(each.value)}
     local = _without(_without_clashes(layers.local, given), replaced)
-    return Layers(
-        ha=_without(layers.ha, touched),
-        local=[
-            *local,
-            Section("The site's own settings", [*moved, *own, *kept]),
-            Section(
-                "A name with * after it admits that host alone, as longer names are denied",
-                _longer_names_denied(local, statements),
-            ),
-        ],
-    )
+    site = Section("The site's own settings", [*moved, *own, *kept])
+    title = "A name with * after it admits that host alone, as longer names are denied"
+    denied = Section(title, _longer_names_denied(local, statements))
+    return Layers(ha=_without(layers.ha, touched), local=[*local, site, denied])
+
+
+def assigned_by(statements: Sequence[Statement]) -> dict[str, Setting]:
+    """The site's value for each name that it sets. `$(NAME)` stands for hacfg's default."""
+    settings: dict[str, Setting] = {}
+    for setting in (each for statement in statements for each in _assignments(statement.body)):
+        name = setting.name.upper()
+        earlier = settings[name].value if name in settings else f"$({name})"
+        around = re.split(re.escape(f"$({name})"), setting.value, flags=re.IGNORECASE)
+        is_runaway = len(earlier) * (len(around) - 2) > _MOST_REPEATED
+        settings[name] = setting if is_runaway else evolve(setting, value=earlier.join(around))
+    return settings
+
+
+def _assignments(body: Change | Passage) -> Iterator[Setting]:
+    if isinstance(body, Passage):
+        for each in read(Text(body.text, body.origin)):
+            if isinstance(each, Assignment):
+                yield Setting(each.name.text, each.value.text, body.origin)
+    else:
+        yield _setting(body)
 
 
 def _setting(change: Change) -> Setting:
-    items = [*([f"$({change.name})"] if change.appends else []), *(change.items or ())]
-    return Setting(change.name, ", ".join(items), change.origin, multiline=change.multiline)
+    earlier = [f"$({change.name})"] if change.appends else []
+    value = ", ".join([*earlier, *(change.items or ())])
+    return Setting(change.name, value, change.origin, multiline=change.multiline)
 
 
 def _needed(default: Setting, given: dict[str, str]) -> Iterator[Setting]:

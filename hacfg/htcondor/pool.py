@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from hacfg.diagnostics import Code, DiagnosticError, did_you_mean, error
 from hacfg.htcondor.defaults import DEBIAN_SPOOL, RPM_SPOOL
@@ -15,6 +15,7 @@ from hacfg.model.site import Site
 from hacfg.model.systems import Family
 from hacfg.model.topology import Facts, Storage
 from hacfg.model.version import Version
+from hacfg.native.configuration import Setting
 from hacfg.native.profile import Profile
 
 
@@ -59,9 +60,7 @@ class Pool:
     def credd_hosts(self) -> HostSet:
         """Windows managers, or else Windows submit hosts. The first is the one in use."""
         for candidates in (self.block.managers.hosts, self.block.schedds):
-            facts = self.site.facts
-            names = [host for host in candidates if facts[host].system.is_windows]
-            if names:
+            if names := [host for host in candidates if self.site.facts[host].system.is_windows]:
                 return HostSet.of(names, candidates.unnamed - set(candidates.dynamic))
         return HostSet()
 
@@ -102,16 +101,16 @@ class Pool:
     def dedicated_scheduler(self) -> Queue | str | None:
         if not self.block.parallel or not self.block.parallel.scheduler.text:
             return None
-        word, queues = self.block.parallel.scheduler, {q.name: q for q in self.block.queues}
+        word, queues = self.block.parallel.scheduler, {str(q.name): q for q in self.block.queues}
         named = self.site.named_sets.get(word.text)
         host = named.first if named and len(named) == 1 else word.text
-        if queue := next((q for q in queues.values() if q.name == word.text), None):
-            return queue
+        if word.text in queues:
+            return queues[word.text]
         if host in self.block.submit:
             return host
-        fix = did_you_mean(word.text, [*queues, *self.block.submit])
         message = f"`{word.text}` is neither a queue nor one host of `submit`"
-        fix = fix or "name a `queue`, or a host that is in `submit`"
+        otherwise = "name a `queue`, or a host that is in `submit`"
+        fix = did_you_mean(word.text, [*queues, *self.block.submit], otherwise)
         raise DiagnosticError(error(Code.UNKNOWN_NAME, message, word.span, help=fix))
 
 
@@ -124,6 +123,12 @@ def _without_port(endpoint: str) -> str:
 class PoolHost:
     pool: Pool
     profile: Profile
+    assigned: dict[str, Setting] = Factory(dict)  # the site's own values here, by upper-case name
+
+    def replacement(self, name: str) -> Setting | None:
+        """The site's value, if it keeps nothing of hacfg's default."""
+        given = self.assigned.get(name)
+        return given if given and f"$({name})" not in given.value else None
 
     @property
     def facts(self) -> Facts:
@@ -204,14 +209,11 @@ class PoolHost:
     @property
     def has_pool_key(self) -> bool:
         """Only to verify tokens, or as the password. Other daemons reach a host through a match."""
-        block = self.pool.block
-        has_token_users = (self.queue and not self.queue.auth_dir) or (
-            self.submits and block.clients
-        )
+        block, queue = self.pool.block, self.queue
+        has_token_users = (queue and not queue.auth_dir) or (self.submits and block.clients)
         verifies = block.uses_tokens and bool(self.is_manager or self.has_credd or has_token_users)
-        return verifies or (
-            self.has_daemons and "password" in block.methods and not self.is_windows
-        )
+        by_password = self.has_daemons and "password" in block.methods and not self.is_windows
+        return verifies or by_password
 
     @property
     def local_spool(self) -> str:

@@ -10,9 +10,9 @@ from hacfg.diagnostics import Span
 from hacfg.htcondor.classad.syntax import Node, ParseFailure, parse
 from hacfg.htcondor.definitions import Definition, Entry, Macros, Origin
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Expander
+from hacfg.htcondor.usage import within
 from hacfg.syntax.tree import Text
 
-_OPENING = re.compile(r"(?<!\$)\$\(([^)\n]{0,200}\)?)")
 _MOST_IN_A_VALUE = 10
 
 
@@ -39,10 +39,6 @@ class Cycle:
     names: tuple[str, ...]  # each refers to the next, and the last to the first
     spans: tuple[Span, ...]  # the values of those that the user's files set
 
-    @property
-    def span(self) -> Span:
-        return self.spans[0]
-
 
 def undefined(definitions: Iterable[Definition], macros: Macros) -> Iterator[Reference]:
     for definition in definitions:
@@ -62,7 +58,7 @@ def literal(definitions: Iterable[Definition]) -> Iterator[Reference]:
             continue
         for _ in range(5):  # blank out sound references, innermost first
             text = REFERENCE.sub(lambda found: "x" * len(found[0]), text)
-        for found in islice(_OPENING.finditer(text), _MOST_IN_A_VALUE):
+        for found in islice(re.finditer(r"(?<!\$)\$\(([^)\n]{0,200}\)?)", text), _MOST_IN_A_VALUE):
             name = re.split(r"[:)]", definition.raw.text[slice(*found.span(1))])[0]
             yield Reference(name, _span(definition.raw, *found.span()), definition)
 
@@ -90,6 +86,4 @@ def _span(value: Text, start: int, end: int) -> Span:
     """Finds the reference even in a value that was joined from several lines."""
     part, written = value.text[start:end], value.span.text
     offset = start if written == value.text else written.find(part)
-    if offset < 0:
-        return value.span
-    return value.span.source.span(value.span.start + offset, value.span.start + offset + len(part))
+    return value.span if offset < 0 else within(value.span, offset, offset + len(part))

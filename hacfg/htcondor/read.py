@@ -83,6 +83,9 @@ class _Line:
     def mistake(self, message: str, fix: str) -> DiagnosticError:
         return DiagnosticError(error(Code.SYNTAX_ERROR, message, self.part(0).span, help=fix))
 
+    def unreadable(self, message: str, fix: str, always: bool = False) -> Unreadable:
+        return Unreadable(self.part(0), self.mistake(message, fix).diagnostic, always)
+
 
 def read(whole: Text) -> list[Statement]:
     refuse_long(whole, HTCONDOR_LINES)
@@ -115,8 +118,7 @@ def _unfinished(whole: Text) -> Iterator[Unreadable]:
     if (indented or padded_terminator) and not continued:
         line = _Line(last, len(whole.text) - len(last), len(whole.text), whole)
         message = "HTCondor cannot skip the blanks around a last line that has no newline"
-        refusal = line.mistake(message, "end the file with a newline")
-        yield Unreadable(line.part(0), refusal.diagnostic, always=True)
+        yield line.unreadable(message, "end the file with a newline", always=True)
 
 
 def scan(whole: Text) -> Iterator[Statement | Unreadable]:
@@ -124,8 +126,7 @@ def scan(whole: Text) -> Iterator[Statement | Unreadable]:
     opened: list[tuple[_Line, bool]] = []  # each open `if`, and whether its `else` has come
     if whole.text.startswith(BYTE_ORDER_MARK):
         mark = _Line(BYTE_ORDER_MARK, 0, 1, whole)
-        refusal = mark.mistake("HTCondor cannot read a byte order mark", "save the file without it")
-        yield Unreadable(mark.part(0), refusal.diagnostic)
+        yield mark.unreadable("HTCondor cannot read a byte order mark", "save the file without it")
     lines = _lines(whole)
     for line in lines:
         if _SECTION.fullmatch(line.text):
@@ -141,8 +142,7 @@ def scan(whole: Text) -> Iterator[Statement | Unreadable]:
             yield Unreadable(line.part(0), mistake.diagnostic, bool(_KEYWORD.match(line.text)))
     if opened:
         line = opened[-1][0]
-        refusal = line.mistake("this `if` has no `endif`", "add `endif`")
-        yield Unreadable(line.part(0), refusal.diagnostic, always=True)
+        yield line.unreadable("this `if` has no `endif`", "add `endif`", always=True)
 
 
 def _lines(whole: Text) -> Iterator[_Line]:

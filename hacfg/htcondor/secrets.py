@@ -8,8 +8,6 @@ from attrs import frozen
 from hacfg.diagnostics import secrecy
 from hacfg.htcondor.config import Config, Definition
 
-_REFERENCE = re.compile(r"\$\(([\w.]+)")
-
 
 @frozen
 class Indirect:
@@ -27,8 +25,9 @@ def indirect_secrets(config: Config) -> Iterator[Indirect]:
         if holders and (value := config.get(user.name.text)):
             for found in secrecy.scan_option(user.name.text, value.text):
                 secret = value.text[found.start : found.end]
-                parts = (each for each in holders if _bare(each) and _bare(each) in secret)
-                yield from (Indirect(user, it, found.kind) for it in parts if not _is_evident(it))
+                for holder in (each for each in holders if _bare(each) and _bare(each) in secret):
+                    if not secrecy.holds_secret(holder.name.text, holder.raw.text):
+                        yield Indirect(user, holder, found.kind)
 
 
 def known_secrets(configs: Iterable[Config]) -> secrecy.KnownSecrets:
@@ -46,14 +45,10 @@ def _texts(config: Config) -> Iterator[str]:
 def _referred_to(user: Definition, own: dict[str, Definition]) -> list[Definition]:
     reached, keys = [user], {user.key}
     for each in reached:  # which grows
-        names = dict.fromkeys(map(str.upper, _REFERENCE.findall(each.raw.text)))
+        names = dict.fromkeys(map(str.upper, re.findall(r"\$\(([\w.]+)", each.raw.text)))
         reached += (own[name] for name in names if name in own and name not in keys)
         keys.update(names)
     return reached[1:]
-
-
-def _is_evident(definition: Definition) -> bool:
-    return secrecy.holds_secret(definition.name.text, definition.raw.text)
 
 
 def _bare(definition: Definition) -> str:

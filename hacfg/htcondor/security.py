@@ -1,6 +1,6 @@
 """The security sections of a host's config, and the secrets that they take."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from hacfg.htcondor import authentication
 from hacfg.htcondor.authorisation import Authorisation
@@ -23,45 +23,12 @@ class Security:
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:
         return ((f"role-{name}", hosts) for hosts, name in self._identities.roles.items())
 
-    def sections(self, host: PoolHost, assigned: Mapping[str, Setting]) -> list[Section]:
-        """`assigned` has the values that the site gives on this host."""
-        return [
-            Section(
-                "Authentication",
-                [*authentication.requirements(host), *authentication.methods(host, assigned)],
-            ),
-            Section("Issuing tokens", authentication.no_token_issuing(host, assigned)),
-            Section(
-                "Authorisation. These lists replace the wildcards of the packaged configuration.",
-                [
-                    *self._authorisation.rights(host, assigned),
-                    self._parallel_transfers(host),
-                    self._super_users(host),
-                    self._own_administration(host),
-                ],
-            ),
-        ]
-
-    def _parallel_transfers(self, host: PoolHost) -> Setting | None:
-        block = self.pool.block
-        if not (block.parallel and host.has_schedd) or block.host_based:
-            return None
-        reason = "By itself, a parallel job's shadow takes files from the job's first host only."
-        return listing("ALLOW_WRITE_SHADOW", ("$(ALLOW_WRITE)", EXECUTE_SIDE), reason)
-
-    def _super_users(self, host: PoolHost) -> Setting | None:
-        block = self.pool.block
-        if not host.has_schedd:
-            return None
-        built_in = ("SYSTEM", "Administrator") if host.is_windows else ("root", block.run_as)
-        # Shadows call themselves condor whatever the account; up to 10.7 it has to be listed.
-        return listing("QUEUE_SUPER_USERS", [built_in[0], "condor", built_in[1], *block.admins])
-
-    def _own_administration(self, host: PoolHost) -> Setting | None:
-        if not (host.has_daemons and self.pool.block.managers.foreign):
-            return None
-        reason = "By default, whoever administers the collector may administer this host too."
-        return Setting("SEC_ENABLE_REMOTE_ADMINISTRATION", "FALSE", reason=reason)
+    def sections(self, host: PoolHost) -> Iterator[Section]:
+        proofs = [*authentication.requirements(host), *authentication.methods(host)]
+        yield Section("Authentication", proofs)
+        yield Section("Issuing tokens", authentication.no_token_issuing(host))
+        title = "Authorisation. These lists replace the wildcards of the packaged configuration."
+        yield Section(title, [*self._authorisation.rights(host), *_other_rights(host)])
 
     def secrets(self, host: PoolHost, local: NativeFile) -> Iterator[Secret]:
         if not host.has_daemons:
@@ -75,6 +42,20 @@ class Security:
             yield Secret(token_path, FOREIGN_TOKEN, owner, 0o600)
         if host.has_pool_key:
             yield Secret(key_path, POOL_KEY, owner, 0o600)
+
+
+def _other_rights(host: PoolHost) -> Iterator[Setting]:
+    block = host.pool.block
+    if host.has_schedd and block.parallel and not block.host_based:
+        reason = "By itself, a parallel job's shadow takes files from the job's first host only."
+        yield listing("ALLOW_WRITE_SHADOW", ("$(ALLOW_WRITE)", EXECUTE_SIDE), reason)
+    if host.has_schedd:
+        built_in = ("SYSTEM", "Administrator") if host.is_windows else ("root", block.run_as)
+        # Shadows call themselves condor whatever the account; up to 10.7 it has to be listed.
+        yield listing("QUEUE_SUPER_USERS", [built_in[0], "condor", built_in[1], *block.admins])
+    if host.has_daemons and block.managers.foreign:
+        reason = "By default, whoever administers the collector may administer this host too."
+        yield Setting("SEC_ENABLE_REMOTE_ADMINISTRATION", "FALSE", reason=reason)
 
 
 def _secret_paths(host: PoolHost, local: NativeFile) -> tuple[str, str]:

@@ -6,11 +6,12 @@ from hacfg.diagnostics.limits import OverLimit
 from hacfg.htcondor.classad import syntax
 from hacfg.htcondor.definitions import Definition
 from hacfg.htcondor.interpreter import Interpreter
+from hacfg.htcondor.macros import Expander
 from hacfg.htcondor.names import BUILT_IN
 
 
 def check_sizes(run: Interpreter) -> None:
-    expander = cache(run.expander)
+    expander = cache(lambda prefixes: Expander(run.macros, prefixes, run.allowance))
     try:
         for key, entry in run.macros.entries.items():
             if not (entry.definition and entry.given):

@@ -11,7 +11,6 @@ from hacfg.htcondor.usage import Usage, unquoted, within
 _ASSIGNMENT = re.compile(r"(?<![\w.])([\w.]++)([ \t]*+)@?=(?![=?!])")
 _STATEMENT = re.compile(r"(?im)^[ \t]*+((?:use[ \t]+\w+|include(?:[ \t]+\w+)?)[ \t]*:)")
 COMMENT = re.compile(r"(?:^|(?<=[\s,]))#.*")
-_COMMENT_LINE = re.compile(r"\n[ \t]*+(#[^\n]*+)\Z")
 _LONGEST_NAME = 80
 
 
@@ -81,7 +80,7 @@ def trailing_comment(line: Definition) -> Span | None:
 
 
 def inner_comment(line: Definition) -> Span | None:
-    found = _is_plain(line) and _COMMENT_LINE.search(line.raw.span.text)
+    found = _is_plain(line) and re.search(r"\n[ \t]*+(#[^\n]*+)\Z", line.raw.span.text)
     if not found or found[1].endswith("\\"):
         return None
     return within(line.raw.span, *found.span(1))

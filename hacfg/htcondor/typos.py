@@ -10,8 +10,8 @@ from hacfg.htcondor.names import CATALOG, Names
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
 
 _MENTION = re.compile(r"\$\(([\w.]+)|\$[A-Z]\w*\(([^)]{0,999})")
-_LISTS = re.compile(r"(?:_ATTRS|_EXPRS|_NAMES|JOBLIST|DAEMON_LIST|MASTER_HA_LIST)$")
-_LOCAL_NAME = re.compile(r"-local(?:-name)?\s+([\w.]+)")
+_LISTS = ("_ATTRS", "_EXPRS", "_NAMES", "JOBLIST", "DAEMON_LIST", "MASTER_HA_LIST")
+_NUMBERING = r"_?[0-9]+"
 _LONGEST_NAME = 200  # that can be close to an option's
 
 
@@ -26,7 +26,7 @@ def mentioned(config: Config) -> set[str]:
     names: set[str] = set()
     for key, text in _assignments(config):
         words = {word for found in _MENTION.finditer(text) for word in _words(found[0])}
-        words |= _words(text) if _LISTS.search(key) else set()
+        words |= _words(text) if key.endswith(_LISTS) else set()
         names |= words - {key, key.partition(".")[2]}
     for statement in (each for source in config.sources for each in statements_of(source)):
         if isinstance(statement, Branch):
@@ -43,7 +43,7 @@ def daemons(config: Config) -> list[str]:
     names = list(config.daemons)
     for key, text in _assignments(config):
         names += split(text) if key.endswith(("DAEMON_LIST", "MASTER_HA_LIST")) else ()
-        names += _LOCAL_NAME.findall(text) if key.endswith("_ARGS") else ()
+        names += re.findall(r"-local(?:-name)?\s+([\w.]+)", text) if key.endswith("_ARGS") else ()
     own = dict.fromkeys(name.upper() for name in names if re.fullmatch(r"\w+", name))
     return [name for name in own if name not in CATALOG.table("SUBSYS")]
 
@@ -77,17 +77,13 @@ def typo_for(name: str, names: Names, wanted: Iterable[str], assigned: set[str])
         return None
     candidates = [each for each in (*names.near(name), *wanted) if each.upper() != key]
     for meant in within_edits(key, candidates, min(len(key) // 6, 2)):
-        if _unnumbered(meant.upper()) != _unnumbered(key):
+        if re.sub(_NUMBERING, "", meant.upper()) != re.sub(_NUMBERING, "", key):
             return Typo(meant, misspelt=True)
     rest = names.unprefixed(name)
     for meant in _a_word_apart(rest.upper()):
         if (whole := name.removesuffix(rest) + meant).upper() not in assigned:
             return Typo(whole, misspelt=False)
     return None
-
-
-def _unnumbered(name: str) -> str:
-    return re.sub(r"_?[0-9]+", "", name)
 
 
 def _a_word_apart(key: str) -> Iterator[str]:

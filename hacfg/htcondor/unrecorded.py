@@ -8,7 +8,6 @@ originals, or the macros that those read, do.
 import re
 from collections.abc import Iterable
 
-_STAND_IN = re.compile(r"unrecorded_[0-9a-f]{6}")
 _MAYBE = "maybe_"
 
 
@@ -24,7 +23,7 @@ def _is_reference(text: str) -> bool:
 
 def is_unrecorded(text: str) -> bool:
     """Whether any part of the text is a stand-in."""
-    return "unrecorded_" in text and bool(_STAND_IN.search(text))
+    return "unrecorded_" in text and bool(re.search(r"unrecorded_[0-9a-f]{6}", text))
 
 
 def may_be_unchanged(text: str) -> bool:

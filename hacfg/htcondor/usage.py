@@ -44,7 +44,6 @@ _ADVERTISES = re.compile(
     r"(?:\w+_)?(?:STARTD|SUBMIT|SCHEDD|MASTER|COLLECTOR|NEGOTIATOR|STARTER)_(?:ATTRS|EXPRS)"
 )
 _PREFIX = re.compile(r"^(?:[^.]*\.)?(?:SLOT(?:_TYPE_)?[0-9]+_(?=.))?")
-_MENTION = re.compile(r"\$\w*\(([\w.]+)")
 _PASSED_ON = re.compile(r"\w*(?:ARGS|ARGUMENTS|_ENV|ENVIRONMENT|REGEXP?|_CMD|_COMMAND)")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _QUANTITY = re.compile(r"(?i)[0-9.]+\s*[a-z]{0,3}")
@@ -111,11 +110,11 @@ class Usage:
         self.names = names_with(config.daemons)
         self._chains: dict[str, list[Definition]] = defaultdict(list)
         for each in config.in_effect:
-            self._chains[plain(each.key, slots=False)].append(each)
+            self._chains[undotted(each.key)].append(each)
 
     def spec(self, name: str) -> Spec | None:
         """Of one of HTCondor's own options. A name that only fits a loose pattern is not one."""
-        key = plain(name.upper(), slots=False)
+        key = undotted(name.upper())
         spec = self.names.find(key)
         if not spec or _BLOCKS.fullmatch(key) or self.names.is_guessed(key):
             return None
@@ -123,7 +122,7 @@ class Usage:
 
     def is_script(self, definition: Definition) -> bool:
         """Routes, transforms and templates have macros and statements of their own."""
-        spec = self.names.find(plain(definition.key, slots=False))
+        spec = self.names.find(undotted(definition.key))
         return bool(spec and spec.type == "script")
 
     @cached_property
@@ -153,9 +152,7 @@ class Usage:
 
     @cached_property
     def _readers(self) -> dict[Definition, Option]:
-        readers: dict[Definition, Option] = {}
-        for option in self.options:
-            readers.update(dict.fromkeys(self._own(option), option))
+        readers = {line: option for option in self.options for line in self._own(option)}
         seen: set[str] = set()
         for option in self.options:
             for part in self._referred(self._own(option), seen):
@@ -172,8 +169,8 @@ class Usage:
     def _referred(self, start: list[Definition], seen: set[str]) -> Iterator[Definition]:
         pending = list(start)
         for definition in pending:
-            for name in _MENTION.findall(definition.raw.text.upper()):
-                if (key := plain(name, slots=False)) not in seen:
+            for name in re.findall(r"\$\w*\(([\w.]+)", definition.raw.text.upper()):
+                if (key := undotted(name)) not in seen:
                     seen.add(key)
                     pending += self._chains.get(key, ())
                     yield from self._chains.get(key, ())
@@ -207,21 +204,23 @@ class Usage:
 
     def _may_differ(self, definition: Definition) -> bool:
         """Whether another daemon, a metaknob or an unseen file may give a part another value."""
-        if "." in definition.key:
-            return any(it.key != definition.key for it in self._chain_of(definition)) or (
-                not self.spec(definition.key) and plain(definition.key) not in self.advertised
-            )
-        if self._chain_of(definition)[0] is not definition:
+        key, chain = definition.key, self._chains[undotted(definition.key)]
+        if "." in key:
+            is_macro = not self.spec(key) and plain(key) not in self.advertised
+            return is_macro or any(each.key != key for each in chain)
+        if chain[0] is not definition:
             return may_be_unchanged(definition.raw.text)  # or else it wipes out what came before
         return definition.extends and not self._config.whole
 
-    def _chain_of(self, definition: Definition) -> list[Definition]:
-        return self._chains[plain(definition.key, slots=False)]
+
+def undotted(name: str) -> str:
+    """A name without the prefix of a daemon."""
+    return name.partition(".")[2] or name
 
 
-def plain(key: str, slots: bool = True) -> str:
+def plain(key: str) -> str:
     """An upper-case name without the prefix of a daemon, or of a slot."""
-    return _PREFIX.sub("", key) if slots else key.partition(".")[2] or key
+    return _PREFIX.sub("", key)
 
 
 def unquoted(text: str) -> str:

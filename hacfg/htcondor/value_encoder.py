@@ -15,11 +15,8 @@ from hacfg.syntax.tree import Text, Value, Word
 NUMBER_TYPES = ("int", "float", "size", "duration")
 CHECKED_TYPES = (*NUMBER_TYPES, "bool", "enum", "flags", "log-size", "period")
 _MACRO = re.compile(r"\$\w*\(")
-_SIMPLE_MACRO = re.compile(r"\$\([\w.]+\)")
 _OPERAND = r"[-+!(\s]*(?:[0-9]+(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?|true|false)[)\s]*"
-_CONSTANT = re.compile(rf"(?i){_OPERAND}(?:(?:[-+*/%?:]|[<>]=?|[=!]=|&&|\|\|){_OPERAND})*")
-_CALL = re.compile(r"[A-Za-z]\w*\s*\(")
-_LOG_LIMIT = re.compile(r"(?i)[0-9.]+\s*(?:[kmgt]i?b?|b|bytes|[smhdw][a-z]*)?")
+_CONSTANT = rf"(?i){_OPERAND}(?:(?:[-+*/%?:]|[<>]=?|[=!]=|&&|\|\|){_OPERAND})*"
 
 
 class HTCondorValueEncoder(ValueEncoder):
@@ -38,7 +35,7 @@ class HTCondorValueEncoder(ValueEncoder):
         return super().read(value, spec)
 
     def flags(self, item: Value) -> list[Value]:
-        if isinstance(item, Text) and _MACRO.search(_SIMPLE_MACRO.sub("", item.text)):
+        if isinstance(item, Text) and _MACRO.search(re.sub(r"\$\([\w.]+\)", "", item.text)):
             return [item]  # a default or an argument may hold commas
         return super().flags(item)
 
@@ -60,9 +57,8 @@ class HTCondorValueEncoder(ValueEncoder):
 
     def _expression(self, value: Value, spec: Spec) -> str:
         text = text_of(value, "a ClassAd expression")
-        if isinstance(value, Word) and not re.fullmatch(
-            rf"[A-Za-z_][\w.]*|{DECIMAL.pattern}", text
-        ):
+        name_or_number = rf"[A-Za-z_][\w.]*|{DECIMAL.pattern}"
+        if isinstance(value, Word) and not re.fullmatch(name_or_number, text):
             fix = f"for a ClassAd string write '\"{text}\"'; numbers in expressions have no unit"
             raise InvalidValue(value, "a ClassAd expression", fix)
         return self.anything(value, spec)
@@ -70,10 +66,9 @@ class HTCondorValueEncoder(ValueEncoder):
     def _log_size(self, value: Value, spec: Spec) -> str:
         text = text_of(value, "a size or a duration")
         if isinstance(value, Text):
-            if not _LOG_LIMIT.fullmatch(text.strip()):
-                raise InvalidValue(
-                    value, "a size or a duration", "write `10MiB` or `1d`, without quotes"
-                )
+            if not re.fullmatch(r"(?i)[0-9.]+\s*([kmgt]i?b?|b|bytes|[smhdw][a-z]*)?", text.strip()):
+                fix = "write `10MiB` or `1d`, without quotes"
+                raise InvalidValue(value, "a size or a duration", fix)
             return text
         if units.parse_duration(text):
             return self.number(value, evolve(spec, type="duration", unit="s")) + " Sec"
@@ -93,4 +88,5 @@ def log_size(text: str) -> int | None:
 
 def _is_computed(text: str) -> bool:
     """Whether HTCondor can work the text out with no ad at hand."""
-    return bool(_CONSTANT.fullmatch(text) or _CALL.search(text)) or not text.strip()
+    has_call = re.search(r"[A-Za-z]\w*\s*\(", text)
+    return bool(has_call or re.fullmatch(_CONSTANT, text)) or not text.strip()

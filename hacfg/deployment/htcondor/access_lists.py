@@ -25,7 +25,6 @@ _LIST = re.compile(
     rf"_(?P<level>{'|'.join(_LEVELS)}|CLIENT|DEFAULT)(?:_(?P<suffix>\w+))?"
 )
 _IMPLIED_BY = {"READ": ("WRITE", "NEGOTIATOR", "CONFIG"), "WRITE": ("ADMINISTRATOR", "DAEMON")}
-_WORD = re.compile(r"[a-z_][\w-]*")
 _HOST_OPTIONS = ("CONDOR_HOST", "COLLECTOR_HOST", "FLOCK_FROM", "FLOCK_TO", "SCHEDD_HOST")
 # What each level lets a caller do, the most dangerous first.
 _POWERS = {
@@ -118,7 +117,7 @@ def is_host(word: str, config: Config) -> bool:
 def is_bare_user(entry: Entry, config: Config) -> bool:
     """Whether it is one word, and no host is known by it."""
     word = entry.text.lower()
-    return bool(_WORD.fullmatch(word)) and not is_host(word, config)
+    return bool(re.fullmatch(r"[a-z_][\w-]*", word)) and not is_host(word, config)
 
 
 @frozen
@@ -151,8 +150,7 @@ def written_lists(config: Config) -> Iterator[WrittenList]:
         if "HOST" + parts["kind"] in key and config.version.at_least("8.9.1"):
             continue
         # The lists for any daemon are read as the master does, which has no defaults of its own.
-        daemon = parts["prefix"] or parts["suffix"] or "MASTER"
-        policy = config.policy(daemon)
+        policy = config.policy(parts["prefix"] or parts["suffix"] or "MASTER")
         yield WrittenList(definition, parts["kind"] == "DENY", parts["level"], policy)
 
 
@@ -166,9 +164,8 @@ def accesses(config: Config) -> Iterator[Access]:
 
 def privileges(config: Config) -> Iterator[Access]:
     """Each level above READ, at each daemon that has commands for it."""
-    daemons = config.servers
     for level in _POWERS:
-        for server in daemons:
+        for server in config.servers:
             if server.daemon in _USED_BY.get(level, (server.daemon,)):
                 yield Access.of(server, level)
 
@@ -213,6 +210,16 @@ class Access:
         need = self.policy.demand(self.level, "AUTHENTICATION").need
         return need not in (None, Need.REQUIRED) and not self.denial(UNAUTHENTICATED)
 
+    @property
+    def accounts(self) -> set[str]:
+        """The users of the allowed entries, without their domains."""
+        return {entry.user.partition("@")[0] for _, entry in self.entries()}
+
+    @property
+    def wildcard(self) -> tuple[Value, Entry] | None:
+        """The first entry that admits anyone from any host."""
+        return next(((v, it) for v, it in self.entries() if it.any_user and it.any_host), None)
+
     def entries(self) -> Iterator[tuple[Value, Entry]]:
         """The allowed entries that are known to be there."""
         for value in self.allow:
@@ -253,8 +260,7 @@ class Access:
         names = self.names(identity) if identity else []
         if identity and any(identity.lower() in _users(value.text) for value in self.allow):
             return True  # spares a search of a list that names every role
-        for _, entry in self.entries():
-            if not names or any(map(entry.may_name, names)):
-                return True
+        if any(not names or any(map(entry.may_name, names)) for _, entry in self.entries()):
+            return True
         above = _IMPLIED_BY.get(self.level, ())
         return any(Access.of(self.policy, level).may_admit(identity) for level in above)

@@ -36,15 +36,12 @@ class Link:
     loss: str
     remote: bool
     unseen: str | None = None  # "client" or "server"
-    alike: Link | None = (
-        None  # an earlier one with the same settings, which negotiates the same way
-    )
+    alike: Link | None = None  # an earlier one with the same settings, and so the same outcome
 
     @property
     def is_fully_known(self) -> bool:
-        return not self.unseen and all(
-            end.config.is_fully_known for end in (self.client, self.server)
-        )
+        ends = (self.client.config, self.server.config)
+        return not self.unseen and all(end.is_fully_known for end in ends)
 
     @property
     def hosts(self) -> tuple[str, ...]:
@@ -76,10 +73,9 @@ class Link:
     def lacks_common_cipher(self) -> bool:
         if self.alike:
             return self.alike.lacks_common_cipher
-        offered, accepted = self.client.ciphers("CLIENT"), self.server.ciphers(self.level)
-        return bool(
-            offered.names and accepted.names and {*offered.names}.isdisjoint(accepted.names)
-        )
+        offered = self.client.ciphers("CLIENT").names
+        accepted = self.server.ciphers(self.level).names
+        return bool(offered and accepted and set(offered).isdisjoint(accepted))
 
     @cached_property
     def clash(self) -> tuple[Value, Value] | None:
@@ -131,9 +127,8 @@ def _links(pool: list[Config]) -> Iterator[Link]:
             continue  # the manager's own DEFRAG daemon does the draining
         if called in ("SCHEDD", "STARTD"):
             servers = [each for each in servers if not _has_match_session(each)]
-        found = [
-            link for pair in product(clients, servers) for link in _between(*pair, level, loss)
-        ]
+        pairs = product(clients, servers)
+        found = [link for pair in pairs for link in _between(*pair, level, loss)]
         yield from found
         if called == "COLLECTOR" and not any(link.remote for link in found):
             yield from _with_unseen(clients, servers, level, loss)

@@ -12,7 +12,7 @@ _USE = re.compile(r"(?im)^[ \t]*use[ \t]+(\w+)[ \t]*:(.*)$")
 
 def unknown_metaknobs(text: str, release: Version) -> Iterator[str]:
     for category, names in _USE.findall(text):
-        for call in calls(names):
-            spec = CATALOG.table("metaknobs").get(f"{category}:{call.name}")
+        for name, _ in calls(names):
+            spec = CATALOG.table("metaknobs").get(f"{category}:{name}")
             if spec and not spec.known_to(release):
                 yield spec.name

@@ -15,7 +15,7 @@ from hacfg.htcondor import defaults, metaknobs
 from hacfg.htcondor.definitions import APPEND, Macros, Origin
 from hacfg.htcondor.interpreter import Interpreter, StatementContext
 from hacfg.htcondor.order import Loader
-from hacfg.htcondor.read import Assignment, Directive, Unreadable, statements_of
+from hacfg.htcondor.read import Assignment, Directive, Unreadable
 from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.importer import comments
 from hacfg.importer.draft import Draft
@@ -71,7 +71,7 @@ class _Recorder(Interpreter):
         else:
             self._texts_followed += 1
             self._after_gap |= context.origin is Origin.FILE
-            self._follow(nested(self._within_budget(statements_of(source))), context)
+            self._follow(nested(self._statements_of(source)), context)
 
     def use(self, name: str, arguments: str, context: StatementContext) -> None:
         call = f"{name}({arguments.strip()})" if arguments.strip() else name
@@ -132,7 +132,7 @@ class _Recorder(Interpreter):
 
     def _record_directive(self, node: Directive, context: StatementContext) -> None:
         keyword, words = node.keyword.text.lower(), node.argument.text
-        names = [node.qualifier, *(call.name for call in metaknobs.calls(words))]
+        names = [node.qualifier, *(name for name, _ in metaknobs.calls(words))]
         is_plain_use = keyword == "use" and not any(re.search(r"[${<]", each) for each in names)
         if is_plain_use and not may_hold_secret(words):
             self._direct(node, context)

@@ -12,7 +12,6 @@ from hacfg.rules.reporting import also_label
 
 _ORDINARY_USERS = ("alice", "jsmith", "user01", "u12345", "a.b-c_d")
 _FIELD = r'("(?:[^"\\\n]|\\.)*"|/(?:[^/\\\n]|\\.)*/[iU]*(?=\s)|\S+)'
-_MAP_LINE = re.compile(rf"^[ \t]*(\w+)[ \t]+{_FIELD}[ \t]+(\S+)", re.MULTILINE)
 _BY_ACCOUNT = ("FS", "FS_REMOTE", "MUNGE")
 
 
@@ -58,7 +57,7 @@ def condor_not_super_user(config: Config) -> Findings:
         return
     loss = "shadows cannot update the queue, so finished jobs run again"
     span = config.span_of(listed)
-    yield (error if bool(account) and config.version_is_given else warning)(
+    yield (error if account and config.version_is_given else warning)(
         f"{listed.name} lacks `condor`, the name under which shadows authenticate",
         span,
         related=also_label(span, config.get("CONDOR_IDS"), "the daemons' account"),
@@ -113,22 +112,24 @@ def _mappings(schedd: Policy, account: str) -> Iterator[tuple[str, Span]]:
     """For each method that goes by the account, the name from the first line that matches it."""
     path, image = schedd.text("CERTIFICATE_MAPFILE"), schedd.config.image
     source = image.files.read(path) if path else None
-    if path and not source:
-        image.caveats.skip("the names that CERTIFICATE_MAPFILE gives: that file was not given")
+    if not source:
+        if path:
+            image.caveats.skip("the names that CERTIFICATE_MAPFILE gives: that file was not given")
+        return
     waiting = {method for method in _BY_ACCOUNT if method in schedd.methods("WRITE")}
     literal = schedd.flag("CERTIFICATE_MAPFILE_ASSUME_HASH_KEYS")
-    for line in _MAP_LINE.finditer(source.text) if source else ():
+    for line in re.finditer(rf"(?m)^[ \t]*(\w+)[ \t]+{_FIELD}[ \t]+(\S+)", source.text):
         method, key = line[1].upper(), line[2].strip('"')
-        if source and method in waiting:
-            slashed = re.fullmatch(r"/(.*)/[iU]*", key)
-            if slashed or not literal:
-                found = _finds(slashed[1] if slashed else key, account)
-            else:
-                found = key == account
-            if found is not False:
-                waiting.remove(method)
-            if found:
-                yield line[3].strip('"'), source.span(*line.span(3))
+        if method not in waiting:
+            continue
+        if slashed := re.fullmatch(r"/(.*)/[iU]*", key):
+            found = _finds(slashed[1], account)
+        else:
+            found = key == account if literal else _finds(key, account)
+        if found is not False:
+            waiting.remove(method)
+        if found:
+            yield line[3].strip('"'), source.span(*line.span(3))
 
 
 @htcondor_rule

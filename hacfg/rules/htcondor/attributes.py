@@ -22,10 +22,9 @@ _POLICY = re.compile(
     r"(?:SUSPEND|CONTINUE|PREEMPT|KILL|WANT_\w+|CLAIM_WORKLIFE|PERIODIC_CHECKPOINT|HIBERNATE"
     r"|(?:START|EVICT)_BACKFILL)(?:_VANILLA|_VM)?|MY|TARGET"
 )
-_RESOURCE = re.compile(r"MACHINE_RESOURCE_(?:INVENTORY_)?(\w+)")
 _COMPOSED = re.compile(r"^(?:SLOT[0-9]+_|VM[0-9]+_|RECENT|MATCH_EXP_|MATCH_|MACHINEATTR)|_RAW$")
 _OF_RESOURCE = ("", "Request", "Total", "TotalSlot", "Assigned", "Detected", "Child", "Available")
-_HOLDS_TEXT = re.compile(
+_HOLDS_TEXT = (
     r"(?:REMOTE)?(?:OWNER|USER|GROUP)|ACCOUNTINGGROUP|ACCTGROUP(?:USER)?|(?:CLIENT)?MACHINE|NAME"
     r"|OPSYS(?:ANDVER|NAME|SHORTNAME)?|ARCH|(?:UID|FILESYSTEM|NT)DOMAIN|SLOTTYPE|STATE|ACTIVITY"
     r"|CMD|SCHEDULER|SUBMITTERGROUP|MYTYPE|X509USERPROXY(?:VONAME|SUBJECT)|CONCURRENCYLIMITS"
@@ -37,8 +36,8 @@ _FIXED_TEXT = {
     "ARCH": "X86_64 INTEL AARCH64 PPC64LE",
     "SLOTTYPE": "STATIC PARTITIONABLE DYNAMIC",
 }
-_TAKES_TEXT = re.compile(r"(?i)stringListI?Member|regexp|stri?cmp")
-_WORDS = re.compile(r"[A-Za-z_]\w*(?:[-./]\w+)*|'[^']*'")
+_TAKE_TEXT = ("stringlistmember", "stringlistimember", "regexp", "strcmp", "stricmp")
+_WORDS = r"[A-Za-z_]\w*(?:[-./]\w+)*|'[^']*'"
 _TRUTHS = ("YES", "NO", "ON", "OFF", "T", "F")
 _MOST_UNKNOWN = 500
 
@@ -56,7 +55,7 @@ class _Vocabulary:
         self.config, self.usage = config, config.usage
         self.own = dict(self.usage.advertised)
         for key, line in self.config.last.items():
-            if found := _RESOURCE.fullmatch(plain(key)):
+            if found := re.fullmatch(r"MACHINE_RESOURCE_(?:INVENTORY_)?(\w+)", plain(key)):
                 names = (prefix + line.name.text[-len(found[1]) :] for prefix in _OF_RESOURCE)
                 self.own.update((name.upper(), name) for name in names)
             elif self.usage.is_script(line):
@@ -98,7 +97,7 @@ class _Vocabulary:
     def holds_text(self, node: Node) -> bool:
         key = _attribute(node).upper() if node.kind is Kind.NAME else ""
         value = self.config.get(key) if key in self.own else None
-        return bool(_HOLDS_TEXT.fullmatch(key) or (value and value.text.startswith('"')))
+        return bool(re.fullmatch(_HOLDS_TEXT, key) or (value and value.text.startswith('"')))
 
 
 @lru_cache(maxsize=1024)
@@ -117,7 +116,7 @@ def _candidates(
     if truth or option.advertised or option.plain.endswith("_REASON"):
         yield tree, ""
     for node in tree.walk(into_records=False):
-        compares = node.kind is Kind.CALL and _TAKES_TEXT.fullmatch(node.name)
+        compares = node.kind is Kind.CALL and node.name.lower() in _TAKE_TEXT
         if (compares or node.kind is Kind.EQUALITY) and len(node.parts) == 2:
             for one, other in (node.parts, node.parts[::-1]):
                 if words.holds_text(other):
@@ -128,7 +127,7 @@ def _is_text(words: _Vocabulary, expression: Expression, node: Node, beside: str
     """True if it is surely meant as text, False if it probably is, and otherwise None."""
     text = expression.text[node.start : node.end]
     names = [each for each in node.walk() if each.kind is Kind.NAME]
-    if not names or not _WORDS.fullmatch(text) or _SCOPE.match(text):
+    if not names or not re.fullmatch(_WORDS, text) or _SCOPE.match(text):
         return None
     if text.upper() in _FIXED_TEXT.get(beside, "").split() or text.upper() in _TRUTHS:
         return None if text.upper() in words.own else True
@@ -143,13 +142,6 @@ def _is_text(words: _Vocabulary, expression: Expression, node: Node, beside: str
     if re.search(r"[a-z][A-Z]|[A-Z]\w*_\w*[a-z]", text):
         return None  # spelt as attributes are
     return text.islower() and words.config.whole
-
-
-def _unquoted(words: _Vocabulary) -> Iterator[tuple[Expression, Node, bool]]:
-    for expression, tree in words.trees():
-        for node, beside in _candidates(words, expression, tree):
-            if (sure := _is_text(words, expression, node, beside)) is not None:
-                yield expression, node, sure
 
 
 @htcondor_rule
@@ -171,15 +163,19 @@ def unquoted_string(config: Config) -> Findings:
         ==> policy.conf
         START = Owner == "pipeline"
     """
-    for expression, node, sure in _unquoted(_Vocabulary(config)):
-        option, word = expression.option, expression.text[node.start : node.end].strip("'")[:60]
-        truth = word.upper() in _TRUTHS
-        yield severity_of_line(option.definition, sure)(
-            f"`{option.name}` reads `{word}` as an attribute, not as text",
-            expression.locate(node),
-            consequence="no ad is known to have such an attribute, so it is undefined",
-            help="write `True` or `False`" if truth else f'write `"{word}"`, in double quotes',
-        )
+    words = _Vocabulary(config)
+    for expression, tree in words.trees():
+        for node, beside in _candidates(words, expression, tree):
+            if (sure := _is_text(words, expression, node, beside)) is None:
+                continue
+            option, word = expression.option, expression.text[node.start : node.end].strip("'")[:60]
+            truth = word.upper() in _TRUTHS
+            yield severity_of_line(option.definition, sure)(
+                f"`{option.name}` reads `{word}` as an attribute, not as text",
+                expression.locate(node),
+                consequence="no ad is known to have such an attribute, so it is undefined",
+                help="write `True` or `False`" if truth else f'write `"{word}"`, in double quotes',
+            )
 
 
 @htcondor_rule
@@ -207,7 +203,7 @@ def macro_as_attribute(config: Config) -> Findings:
         if not words.is_macro(expression, node):
             continue
         name, option = _attribute(node), expression.option
-        line = words.config.last.get(name.upper())
+        line = config.last.get(name.upper())
         if line and line.given and not config.whole:
             config.image.caveats.skip("whether a file that was not given advertises a macro")
             continue

@@ -1,14 +1,12 @@
 """Whether daemons and users can set up a secure session with a daemon on another host."""
 
-from collections.abc import Iterator
-
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.access_lists import UNAUTHENTICATED, Access
 from hacfg.deployment.htcondor.peers import queues
 from hacfg.deployment.htcondor.security_links import Link
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.security_policy import ADVERTISING, Choices, Need, Policy
+from hacfg.htcondor.security_policy import ADVERTISING, Choices, Need
 from hacfg.rules.registry import (
     Findings,
     error,
@@ -190,14 +188,6 @@ def fs_remote_without_dir(config: Config) -> Findings:
                 return
 
 
-def _ways_to_a_remote_queue(config: Config) -> Iterator[tuple[Policy, str]]:
-    if any(queues(config)):
-        yield config.policy("SCHEDD"), "WRITE"
-        yield config.policy("TOOL"), "CLIENT"
-    elif config.master.other_hosts("SCHEDD_HOST") and not config.runs("SCHEDD"):
-        yield config.policy("TOOL"), "CLIENT"
-
-
 @htcondor_host_rule
 def users_cannot_authenticate(config: Config) -> Findings:
     """Users need a schedd on another host, and have no way to prove who they are to it.
@@ -219,11 +209,14 @@ def users_cannot_authenticate(config: Config) -> Findings:
         SEC_DEFAULT_AUTHENTICATION_METHODS = FS, PASSWORD, FS_REMOTE
     """
     generated = config.image.generated
-    fix = (
-        "give the queue an `auth_dir`" if generated else "add FS_REMOTE and a shared FS_REMOTE_DIR"
-    )
-    for policy, level in _ways_to_a_remote_queue(config):
-        methods = policy.methods(level)
+    fix = "add FS_REMOTE and a shared FS_REMOTE_DIR"
+    fix = "give the queue an `auth_dir`" if generated else fix
+    is_standby = any(queues(config))
+    is_client = config.master.other_hosts("SCHEDD_HOST") and not config.runs("SCHEDD")
+    ends = [("SCHEDD", "WRITE")] if is_standby else []
+    ends += [("TOOL", "CLIENT")] if is_standby or is_client else []
+    for daemon, level in ends:
+        methods = config.policy(daemon).methods(level)
         if methods.names is None or not config.is_handwritten(methods.value):
             continue
         ways = set(methods.names) - {"FS", "PASSWORD", "ANONYMOUS"}

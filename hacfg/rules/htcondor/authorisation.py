@@ -105,12 +105,11 @@ def _refusal(link: Link, access: Access, identity: str, token: Token | None) -> 
     config, ids = link.server.config, link.client.config.get("CONDOR_IDS")
     refusing = access.denial(identity) or access.value
     name = refusing.name if refusing else access.option
-    sure, loss, fix = link.is_fully_known, link.loss, f"let {name} admit {identity}"
-    site = config.image.site
+    sure, loss, site = link.is_fully_known, link.loss, config.image.site
     if site and name == "ALLOW_DAEMON" and token:
         # Each role's identity follows this one, and must not get a daemon's rights itself.
         identity = f"{MANAGER_ACCOUNT}@{site.identity_domain}"
-        fix = f"let {name} admit {identity}"
+    fix = f"let {name} admit {identity}"
     if identity == UNAUTHENTICATED:
         cause = link.server.setting(link.level, "AUTHENTICATION")
         why, fix = "while neither end asks to authenticate", "require it, or list their hosts"
@@ -120,8 +119,7 @@ def _refusal(link: Link, access: Access, identity: str, token: Token | None) -> 
         cause, why = ids or link.accepted.value, f"by {link.usable[0]}"
         why += " under CONDOR_IDS" if ids else ""
     if identity.startswith(_SOME_ACCOUNT):
-        accounts = {entry.user.partition("@")[0] for _, entry in access.entries()}
-        if not accounts <= {"condor", "condor_pool", "root"}:
+        if not access.accounts <= {"condor", "condor_pool", "root"}:
             config.image.caveats.skip("the account that CONDOR_IDS names: no `user` has its uid")
             return
         sure, loss = False, f"unless that uid is the condor account's, {loss}"
@@ -171,10 +169,9 @@ def _outdated_lists(config: Config) -> Iterator[Access]:
             by_key = "PASSWORD" in methods or "IDTOKENS" in methods
             if not by_key or access.may_admit(POOL_KEY_IDENTITY):
                 continue
-            accounts = {entry.user.partition("@")[0] for _, entry in access.entries()}
             has_key = "PASSWORD" in methods or config.runs("COLLECTOR")
-            meant = in_use and has_key and level == "ADMINISTRATOR" and "condor" in accounts
-            if (meant or "condor_pool" in accounts) and config.is_handwritten(access.value):
+            meant = in_use and has_key and level == "ADMINISTRATOR" and "condor" in access.accounts
+            if (meant or "condor_pool" in access.accounts) and config.is_handwritten(access.value):
                 yield access
 
 
@@ -273,9 +270,7 @@ def allow_read_unset(config: Config) -> Findings:
     """
     for server in config.servers if config.whole and config.version.at_least("8.9") else ():
         read, write = Access.of(server, "READ"), Access.of(server, "WRITE")
-        if server.daemon not in ("COLLECTOR", "SCHEDD"):
-            continue
-        if any(entry.any_user and entry.any_host for _, entry in write.entries()):
+        if server.daemon not in ("COLLECTOR", "SCHEDD") or write.wildcard:
             continue
         loss = "only those who may write can query; others are refused"
         if read.value:

@@ -89,10 +89,6 @@ def not_daemoncore(config: Config) -> Findings:
             )
 
 
-def _always_appends(version: Version) -> bool:
-    return version.at_least("25.0.13" if version.series == (25, 0) else "25.13")
-
-
 @htcondor_rule
 def dc_daemon_list_replaced(config: Config) -> Findings:
     """DC_DAEMON_LIST does not start with `+`, and leaves out a daemon of HTCondor's that runs.
@@ -116,7 +112,8 @@ def dc_daemon_list_replaced(config: Config) -> Findings:
         DC_DAEMON_LIST = +SCHEDD2
     """
     value = config.known("DC_DAEMON_LIST", "MASTER")
-    if not (value and config.whole) or value.text[0] == "+" or _always_appends(config.version):
+    appends = config.version.at_least("25.0.13" if config.version.series == (25, 0) else "25.13")
+    if not (value and config.whole) or value.text[0] == "+" or appends:
         return
     daemons, listed = config.master.daemons, split(value.text.upper())
     # The master also knows a daemon by a program that it shares with a listed one.

@@ -22,15 +22,13 @@ from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 
-_TWO_WORDS = re.compile(r"([a-z][a-z-]*\.([a-z][a-z0-9-]{2,}))\*?")  # john.doe
 _COMMON_ENDINGS = frozenset(
     """com org net edu gov mil int info biz arpa cloud test example invalid local localdomain lan
     home internal private cluster""".split()  # noqa: SIM905
 )
 _FULL_NAME = re.compile(r"(?:[\w-]+\.){2,}[a-z][\w-]*\*?")
-_HOST_PATTERN = re.compile(r"[\w*][\w.*-]*")
 _NUMERIC = re.compile(r"[0-9.*/-]*[0-9][0-9.*/-]*|(?:\*\.){3}\*")
-_OCTETS = re.compile(r"[0-9]{1,3}(?:\.[0-9]{1,3}){0,3}\.?\*?")
+_INNER_WILDCARD = "only the first `*` and a last one are wildcards"
 _BUILT_IN_DOMAINS = ("unmapped", "matchsession", "family", "parent", "child", "password")
 # These name a user by UID_DOMAIN, or as a token says.
 _KNOWN_METHODS = frozenset({"FS", "FS_REMOTE", "MUNGE", "PASSWORD", "ANONYMOUS", "IDTOKENS"})
@@ -57,7 +55,7 @@ def _domain(written: WrittenList) -> str:
 
 def _taken_for_a_host(entry: Entry, written: WrittenList) -> _Problem | None:
     config, word = written.policy.config, entry.text.lower()
-    dotted = _TWO_WORDS.fullmatch(word)
+    dotted = re.fullmatch(r"([a-z][a-z-]*\.([a-z][a-z0-9-]{2,}))\*?", word)  # john.doe
     if dotted and dotted[2] not in (*_COMMON_ENDINGS, _domain(written).lower().rpartition(".")[2]):
         word = dotted[1]
         is_pattern = entry.text.endswith("*") and not config.get(LONGER_NAMES)
@@ -67,18 +65,14 @@ def _taken_for_a_host(entry: Entry, written: WrittenList) -> _Problem | None:
         return None
     # A site knows its hosts. Elsewhere a word may well be the short name of one.
     sure = _is_account(word, config) or bool(config.image.site and not dotted)
-    among_users = any("@" in each.text for each in written.entries)
-    if not (sure or written.denies or among_users or _needs_proof(written)):
-        return None
-    if not (sure or written.denies) and any(map(str.isdigit, word)):
-        return None
+    if not (sure or written.denies):
+        value = written.policy.setting(written.level, "AUTHENTICATION")
+        needs_proof = config.whole and value and value.text.upper().startswith("R")
+        among_users = any("@" in each.text for each in written.entries)
+        if not (among_users or needs_proof) or any(map(str.isdigit, word)):
+            return None
     fix = f'for a user write "{word}@{_domain(written)}", and for a host its full name'
     return _Problem("without an @ it names a host, not a user", fix, sure)
-
-
-def _needs_proof(written: WrittenList) -> bool:
-    value = written.policy.setting(written.level, "AUTHENTICATION")
-    return bool(written.policy.config.whole and value and value.text.upper().startswith("R"))
 
 
 def _has_inner_wildcard(pattern: str) -> bool:
@@ -88,7 +82,7 @@ def _has_inner_wildcard(pattern: str) -> bool:
 def _bad_user(user: str, written: WrittenList) -> _Problem | None:
     account, at, domain = user.partition("@")
     if _has_inner_wildcard(user):
-        return _Problem("only the first `*` and a last one are wildcards", "list each domain")
+        return _Problem(_INNER_WILDCARD, "list each domain")
     if not (at or "*" in user):
         return _Problem("every user's name has a domain", f"write {user}@{_domain(written)}")
     if at and not (account and domain):
@@ -100,7 +94,8 @@ def _bad_user(user: str, written: WrittenList) -> _Problem | None:
 def _is_network(host: str) -> bool:
     base, slash, mask = host.partition("/")
     if not slash and ":" not in host:
-        return bool(_OCTETS.fullmatch(host)) and max(map(int, re.findall("[0-9]+", host))) < 256
+        has_octets = re.fullmatch(r"[0-9]{1,3}(?:\.[0-9]{1,3}){0,3}\.?\*?", host)
+        return bool(has_octets) and max(map(int, re.findall("[0-9]+", host))) < 256
     if not slash and base.endswith(":*"):
         base = base[:-1] + ":"
     try:
@@ -109,9 +104,8 @@ def _is_network(host: str) -> bool:
             return str(IPv4Network(f"0.0.0.0/{mask}").netmask) == mask
     except ValueError:
         return False
-    return not slash or (
-        bool(re.fullmatch("[0-9]{1,3}", mask)) and int(mask) <= address.max_prefixlen
-    )
+    is_length = bool(re.fullmatch("[0-9]{1,3}", mask)) and int(mask) <= address.max_prefixlen
+    return not slash or is_length
 
 
 def _bad_host(host: str) -> _Problem | None:
@@ -124,13 +118,10 @@ def _bad_host(host: str) -> _Problem | None:
         fix = "write the host's name or address alone"
         return None if _is_network(host) else _Problem("an entry cannot have a port", fix)
     if _has_inner_wildcard(host):
-        return _Problem(
-            "only the first `*` and a last one are wildcards", "use one `*` in each entry"
-        )
-    if not _HOST_PATTERN.fullmatch(host):
-        return _Problem(
-            "no host has such a name", "write a name, in which one `*` may stand for any text"
-        )
+        return _Problem(_INNER_WILDCARD, "use one `*` in each entry")
+    if not re.fullmatch(r"[\w*][\w.*-]*", host):
+        fix = "write a name, in which one `*` may stand for any text"
+        return _Problem("no host has such a name", fix)
     return None
 
 

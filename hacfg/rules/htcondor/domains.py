@@ -1,7 +1,7 @@
 """TRUST_DOMAIN, UID_DOMAIN and FILESYSTEM_DOMAIN: what hosts claim to have in common."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from itertools import product
 
 from attrs import frozen
 
@@ -92,9 +92,8 @@ def trust_domain_differs(deployment: Deployment) -> Findings:
         message = f"TRUST_DOMAIN is {mine} here, but {theirs} on a server that this host calls"
         if mine.per_host and theirs.per_host:
             message = "TRUST_DOMAIN differs on every host, so their tokens are refused"
-        yield (
-            error if peers and link.is_fully_known and link.usable == ("IDTOKENS",) else warning
-        )(
+        sure = peers and link.is_fully_known and link.usable == ("IDTOKENS",)
+        yield (error if sure else warning)(
             message,
             mine.span,
             related=also_label(mine.span, theirs.setting, "the server's value"),
@@ -154,12 +153,6 @@ def trust_domain_is_list(config: Config) -> Findings:
         )
 
 
-def _submit_and_execute(pool: list[Config]) -> Iterator[tuple[Config, Config]]:
-    startds = [config for config in pool if config.runs("STARTD")]
-    for schedd in (config for config in pool if config.runs("SCHEDD")):
-        yield from ((schedd, startd) for startd in startds if startd is not schedd)
-
-
 def _runs_jobs_as_others(config: Config) -> bool:
     """Whether the admin has chosen accounts for jobs, so that UID_DOMAIN is not needed."""
     starter = config.policy("STARTER")
@@ -198,13 +191,16 @@ def uid_domain_differs(deployment: Deployment) -> Findings:
     """
     for pool in deployment.pools:
         yield from _queues_apart(pool.configs)
-        for schedd, startd in _submit_and_execute(pool.configs):
+        schedds = [config for config in pool.configs if config.runs("SCHEDD")]
+        startds = [config for config in pool.configs if config.runs("STARTD")]
+        for schedd, startd in product(schedds, startds):
             theirs, mine = (_Domain.of(each, "UID_DOMAIN") for each in (schedd, startd))
             files = [_Domain.of(each, "FILESYSTEM_DOMAIN").name for each in (schedd, startd)]
             # With the default everywhere, jobs are meant to run as nobody, unless they share files.
             meant = any(each.setting and not each.per_host for each in (mine, theirs))
             meant = meant or (files[0] is not None and files[0] == files[1])
-            if meant and mine.differs_from(theirs) and not _runs_jobs_as_others(startd):
+            differs = startd is not schedd and mine.differs_from(theirs)
+            if meant and differs and not _runs_jobs_as_others(startd):
                 message = f"UID_DOMAIN is {mine} on execute hosts, but {theirs} on a schedd"
                 if mine.per_host and theirs.per_host:
                     message = "UID_DOMAIN differs on every host, because it is the host's own name"

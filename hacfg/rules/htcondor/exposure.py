@@ -1,10 +1,11 @@
-"""Rights that are given to more people than was meant."""
+"""Rights and secrets that are given to more people than was meant."""
 
 import re
 
 from hacfg.deployment.htcondor.access_lists import Access, privileges
-from hacfg.diagnostics import Diagnostic, Label
-from hacfg.htcondor.config import Config, Definition, Origin, Value, split
+from hacfg.diagnostics import Diagnostic, Label, secrecy
+from hacfg.htcondor.config import Config, Origin, Value, split
+from hacfg.htcondor.secrets import indirect_secrets
 from hacfg.htcondor.security_policy import Need
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 from hacfg.rules.reporting import also_label
@@ -31,36 +32,31 @@ def _is_serious(access: Access, lax: Value | None) -> bool:
     return proven and access.level != "WRITE" and access.admits_unauthenticated
 
 
-def _exposed(access: Access) -> str:
-    is_queue = access.level == "WRITE" and access.policy.daemon == "SCHEDD"
-    anonymous = access.admits_unauthenticated and not is_queue  # a queue always asks who is there
-    who = "anyone who can reach the port" if anonymous else "anyone who can authenticate"
-    return f"{who} may {access.power}"
-
-
 def _open_to_all(access: Access) -> Diagnostic | None:
     policy, level = access.policy, access.level
     config, anonymous = policy.config, access.admits_unauthenticated
-    wild = next(((v, e) for v, e in access.entries() if e.any_user and e.any_host), None)
+    wild, entry = access.wildcard or (None, None)
     if access.denial("*@*") or not (wild or (access.open_by_default and config.whole)):
         return None
     if not anonymous and policy.methods(level).names == ("PASSWORD",):
         return None  # only the pool's own daemons can authenticate
-    line = config.line_with(wild[0], wild[1].text) if wild else None
+    line = config.line_with(wild, entry.text) if wild and entry else None
     if wild and not (line or anonymous):
         return None  # the package's or a metaknob's, as upstream recommends
     lax = policy.setting(level, "AUTHENTICATION") if anonymous else None
-    option = wild[0].name if wild else access.option
+    option = wild.name if wild else access.option
     message = f"{option} admits everyone" if wild else f"{option} is unset, and so admits everyone"
-    span = line or config.span_of(lax, wild[0] if wild else None)
+    span = line or config.span_of(lax, wild)
     related = also_label(span, lax, "authentication is not required")
+    is_queue = level == "WRITE" and policy.daemon == "SCHEDD"  # which always asks who is there
+    who = "can reach the port" if anonymous and not is_queue else "can authenticate"
     return (error if _is_serious(access, lax) else warning)(
         f"{message}, and {lax.name} does not require authentication" if lax else message,
         span,
         label="" if line or not wild else "the packaged or recommended list is still `*`",
-        related=related + also_label(span, wild[0] if wild else None, "it ends up here"),
+        related=related + also_label(span, wild, "it ends up here"),
         option=option,
-        consequence=_exposed(access),
+        consequence=f"anyone who {who} may {access.power}",
         help=f"set {option} to the identities or hosts that need it, with no `*` left in it",
     )
 
@@ -108,11 +104,6 @@ def everyone_allowed(config: Config) -> Findings:
             yield found
 
 
-def _is_narrow(definition: Definition) -> bool:
-    items = split(definition.raw.text)
-    return bool(items) and not {"*", "*/*"} & set(items)
-
-
 @htcondor_rule
 def allow_list_replaced(config: Config) -> Findings:
     """A later `use SECURITY`, or the packaged drop-in, replaces an ALLOW list with a wildcard.
@@ -134,8 +125,9 @@ def allow_list_replaced(config: Config) -> Findings:
     """
     own = {each.key: each for each in config.definitions if each.source is Origin.FILE}
     for key, lost in own.items():
-        winner = config.last[key]
-        if lost in config.chains[key] or not key.startswith("ALLOW_") or not _is_narrow(lost):
+        winner, items = config.last[key], split(lost.raw.text)
+        is_narrow = items and not {"*", "*/*"} & set(items)
+        if lost in config.chains[key] or not key.startswith("ALLOW_") or not is_narrow:
             continue
         if winner.certain and any(item.endswith("*") for item in split(winner.raw.text)):
             by = f"`use {winner.metaknob}`" if winner.given else "the packaged drop-in"
@@ -151,14 +143,14 @@ def allow_list_replaced(config: Config) -> Findings:
 
 def _unproven(access: Access, method: str) -> tuple[bool, str] | None:
     """Whether it is open from every host, and to whom; None if the method gains nothing."""
-    entries = [entry for _, entry in access.entries()]
     if method == "CLAIMTOBE":
+        entries = [entry for _, entry in access.entries()]
         anywhere = access.open_by_default or any(entry.any_host for entry in entries)
         who = "anyone" if anywhere else "any user of a listed host"
         return (anywhere, f"{who} may claim any name, and") if entries or anywhere else None
     denied = any(re.search("anonymous|unmapped", each.text.lower()) for each in access.deny)
-    wild = access.open_by_default or any(entry.any_user and entry.any_host for entry in entries)
-    return (True, "anyone may") if wild and not denied else None
+    is_open = access.open_by_default or access.wildcard
+    return (True, "anyone may") if is_open and not denied else None
 
 
 @htcondor_rule
@@ -203,3 +195,38 @@ def identity_unproven(config: Config) -> Findings:
             if found.severity == "error" and known.severity != "error":
                 worst[methods.option, method] = found
     yield from worst.values()
+
+
+@htcondor_rule
+def credential_in_config(config: Config) -> Findings:
+    """A password, a token or a private key is written in an HTCondor config file.
+
+    Every user of the host can read these files, and they tend to be in version control. HTCondor
+    takes its own secrets from files apart. The finding does not show the secret. In a site it is
+    `secret-in-file`.
+
+    Bad:
+
+        ==> condor_config.local
+        STARTER_JOB_ENVIRONMENT = "DB_PASSWORD=correct-horse"
+
+    Good:
+
+        ==> condor_config.local
+        STARTER_JOB_ENVIRONMENT = "DB_PASSWORD_FILE=/etc/db/password"
+    """
+    if config.image.generated:
+        return
+    found = [
+        (each.kind, source.span(each.start, each.end))
+        for source in config.sources
+        for each in secrecy.secrets_in(source.text)  # comments and overridden lines count
+    ]
+    found += [(each.kind, each.user.raw.span) for each in indirect_secrets(config)]
+    for kind, span in {(at.source, at.position[0]): (kind, at) for kind, at in found}.values():
+        yield error(
+            f"{kind} is written in the configuration",
+            span,
+            consequence="whoever can read this file, or its history, has it",
+            help="replace it with a new one, kept in a file that only its user can read",
+        )

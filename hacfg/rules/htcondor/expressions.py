@@ -12,12 +12,11 @@ from hacfg.htcondor.usage import UNITS_UNTIL, Expression, Option
 from hacfg.rules.registry import Findings, htcondor_rule
 from hacfg.rules.reporting import once_per_span, severity_of_line
 
-_STOPS_STARTD = re.compile(
+_STOPS_STARTD = (
     r"(?:START|SUSPEND|CONTINUE|PREEMPT|KILL|WANT_SUSPEND|WANT_VACATE)(?:_VANILLA)?|RANK|IS_OWNER"
     r"|WANT_HOLD(?:_REASON|_SUBCODE)?|CLAIM_WORKLIFE|MAXJOBRETIREMENTTIME|MACHINEMAXVACATETIME"
 )
 _OCTAL_REFUSED_SINCE = "8.8"
-_TEXT = re.compile(r"[\w\s/\\.,:@*~+-]+")
 _OPERATORS = {"and": "&&", "or": "||", "not": "!"}
 _SWAPPED = {"=>": ">=", "=<": "<=", "<>": "!=", "===": "=?=", "!==": "=!=", "=!": "!="}
 
@@ -46,6 +45,7 @@ def _fix(expression: Expression, failure: ParseFailure) -> str:
     before = text[: failure.offset].rstrip()
     around = text[max(failure.offset - 2, 0) : failure.offset + 3]
     words = {found.lower(), before[-4:].lower().strip(" (")}
+    is_text = re.fullmatch(r"[\w\s/\\.,:@*~+-]+", text)
     hints = [
         *((old in around, f"write `{new}` for `{old}`") for old, new in _SWAPPED.items()),
         (found == "=", "write `==` to compare, or `=?=` if a side may be undefined"),
@@ -60,7 +60,7 @@ def _fix(expression: Expression, failure: ParseFailure) -> str:
             first.extends and found in ("&&", "||", ")") and not before.strip("( "),
             f"`$({first.name.text})` is empty here: write `$({first.name.text}:true)`, or `:false`",
         ),
-        (found and _TEXT.fullmatch(text), "if it is text, put it in double quotes"),
+        (found and is_text, "if it is text, put it in double quotes"),
         (failure.unclosed or found in (")", "}", "]"), "check the brackets, quotes and operands"),
         (not found, "finish it; a line that goes on must end in a backslash"),
     ]
@@ -82,7 +82,7 @@ def _span_of(expression: Expression, failure: ParseFailure) -> Span:
 
 
 def _effect(option: Option) -> str:
-    if option.spec and _STOPS_STARTD.fullmatch(option.plain):
+    if option.spec and re.fullmatch(_STOPS_STARTD, option.plain):
         return "a startd that reads it does not start"
     if option.advertised:
         return "the attribute is left out of the ad"
@@ -142,15 +142,11 @@ def _bad_calls(config: Config, expression: Expression, tree: Node) -> Findings:
             config.image.caveats.skip("ClassAd functions that a library of the site's may add")
             continue
         else:
-            names = (each.name for each in known.values())
-            near = did_you_mean(call.name, names)
-            problem, fix = (
-                "which is not a ClassAd function",
-                near or "see the manual's list of functions",
-            )
+            near = did_you_mean(call.name, (each.name for each in known.values()))
+            problem, sure = "which is not a ClassAd function", config.whole or bool(near)
+            fix = near or "see the manual's list of functions"
             if call.name.lower() in _OPERATORS:
                 fix = f"write `{_OPERATORS[call.name.lower()]}` for `{call.name}`"
-            sure = config.whole or bool(near)
         yield severity_of_line(option.definition, sure)(
             f"`{option.name}` calls `{call.name}`, {problem}",
             expression.locate(call),

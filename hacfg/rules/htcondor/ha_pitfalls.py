@@ -155,9 +155,8 @@ def returning_manager_shunned(deployment: Deployment) -> Findings:
     """
     failover = deployment.site.failover if deployment.site else None
     for pool in deployment.pools:
-        settings = (
-            h.config.known("HAD_USE_PRIMARY", "HAD") for h in pool.running("HAD") or pool.hosts
-        )
+        managers = pool.running("HAD") or pool.hosts
+        settings = (host.config.known("HAD_USE_PRIMARY", "HAD") for host in managers)
         primary = next((value for value in settings if value and value.boolean), None)
         affected: dict[tuple[Span, int], list[MasterHost]] = defaultdict(list)
         for host in pool.hosts if primary else ():

@@ -34,21 +34,20 @@ def ha_lock_unusable(config: Config) -> Findings:
     for lock in locks(config):
         url, fix = lock.setting("LOCK_URL"), "set `HA_LOCK_URL = file:/a/folder/that/all/mount`"
         if not url and config.whole:
-            yield error(
-                f"{lock.daemon.name} is in `MASTER_HA_LIST`, but `HA_LOCK_URL` is not set",
-                lock.listed.span,
-                consequence="with no lock to take, every host will start it",
-                help=fix_for(config, "HA_LOCK_URL", fix),
-                option="HA_LOCK_URL",
-            )
+            message = f"{lock.daemon.name} is in `MASTER_HA_LIST`, but `HA_LOCK_URL` is not set"
+            effect = "with no lock to take, every host will start it"
         elif url and url.certain and not lock.folder:
-            yield error(
-                f"`{url.name}` is not `file:` followed by a folder's absolute path",
-                config.span_of(url),
-                consequence="the master will fail to create the lock, and exit",
-                help=fix_for(config, "HA_LOCK_URL", fix),
-                option=url.name,
-            )
+            message = f"`{url.name}` is not `file:` followed by a folder's absolute path"
+            effect = "the master will fail to create the lock, and exit"
+        else:
+            continue
+        yield error(
+            message,
+            config.span_of(url) if url else lock.listed.span,
+            consequence=effect,
+            help=fix_for(config, "HA_LOCK_URL", fix),
+            option=url.name if url else "HA_LOCK_URL",
+        )
 
 
 def _local_paths(lock: Lock) -> Iterator[tuple[str, Value, str]]:
@@ -197,13 +196,12 @@ def ha_queue_differs(deployment: Deployment) -> Findings:
             for option in (name for name in effects if name in one and name in other):
                 if one[option][0] == other[option][0] or OWN_NAME.search(one[option][1].raw):
                     continue
+                there = first.config.span_of(one[option][1])
                 yield error(
                     f"`{option}` differs between {described(first, second)}, which share a queue",
                     second.config.span_of(other[option][1]),
                     f"on {described(second)}",
-                    related=(
-                        Label(first.config.span_of(one[option][1]), f"on {described(first)}"),
-                    ),
+                    related=(Label(there, f"on {described(first)}"),),
                     consequence=effects[option],
                     help=fix_for(first.config, option, "give all of its hosts the same value"),
                     hosts=hosts_of([first, second]),

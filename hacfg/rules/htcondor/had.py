@@ -27,14 +27,9 @@ def _lacks_had(host: MasterHost) -> bool:
     """Whether it is in HAD_LIST and runs a negotiator, with no HAD to elect it."""
     config = host.config
     candidates = endpoints(config.get("HAD_LIST", "HAD"))
-    runs = host.lists_all and host.config.runs("NEGOTIATOR") and not host.running("HAD")
-    listed = any(host.is_called(it.host) for it in candidates)
-    return (
-        runs
-        and len(candidates) > 1
-        and (listed or not config.image.site)
-        and _is_uncontrolled(host)
-    )
+    runs = host.lists_all and config.runs("NEGOTIATOR") and not host.running("HAD")
+    listed = any(host.is_called(it.host) for it in candidates) or not config.image.site
+    return runs and len(candidates) > 1 and listed and _is_uncontrolled(host)
 
 
 def _is_uncontrolled(host: MasterHost) -> bool:
@@ -169,17 +164,16 @@ def several_negotiators(deployment: Deployment) -> Findings:
     for pool in deployment.pools:
         running = [host for host in pool.hosts if host.lists_all and host.config.runs("NEGOTIATOR")]
         elected = [host for host in running if host.running("HAD")]
-        free = [
-            h for h in running if _is_uncontrolled(h) and not (h.running("HAD") or _lacks_had(h))
-        ]
+        others = (host for host in running if not host.running("HAD"))
+        free = [host for host in others if _is_uncontrolled(host) and not _lacks_had(host)]
         if not free or len(hosts_of(free + elected)) < 2:
             continue
-        others = [*free[1:], *elected][:1]
+        rivals = [*free[1:], *elected][:1]
         yield error(
             f"{described(*free, *elected)} each run a negotiator for the same pool",
             free[0].config.span,
             f"no HAD controls the one on {described(*free)}",
-            related=tuple(Label(host.config.span, f"on {described(host)}") for host in others),
+            related=tuple(Label(host.config.span, f"on {described(host)}") for host in rivals),
             consequence="they will match the same slots, each with its own user priorities",
             help="keep NEGOTIATOR in `DAEMON_LIST` on one host, or elect one with `HAD_LIST`",
             hosts=hosts_of(free),

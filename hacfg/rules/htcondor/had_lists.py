@@ -21,6 +21,7 @@ from hacfg.model.hostnames import is_loopback, same_host, short
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 from hacfg.rules.reporting import fix_for
 
+_BOTH_WIN = "both may win the election"
 _EXITS = {
     "HAD": "HAD will exit, and no negotiator will start here",
     "REPLICATION": "the replication daemon will exit, and user priorities will not be copied",
@@ -166,9 +167,7 @@ def host_not_in_had_list(deployment: Deployment) -> Findings:
             site = deployment.site
             sure = all(everyone.find(n, host) or (site and site.hosts_named([n])) for n in names)
             # A folder may be named after a role: only a name like the others is taken for a host's.
-            alike = any(
-                "." in own[0] or _pattern(own[0].lower()) == _pattern(name) for name in names
-            )
+            alike = "." in own[0] or _pattern(own[0].lower()) in map(_pattern, names)
             if not (sure or (alike and not any(map(is_numeric, names)))):
                 continue
             yield (error if sure else warning)(
@@ -183,21 +182,12 @@ def host_not_in_had_list(deployment: Deployment) -> Findings:
 
 def _disagreements(first: Election, other: Election) -> Iterator[tuple[str, bool, str]]:
     """Each option on which they differ, whether harm is sure to follow, and that harm."""
+    pairs = zip(first.candidates, other.candidates, strict=False)
+    named = ((a, b) for a, b in pairs if a.host != THIS_HOST and same_host(a.host, b.host))
     if same_hosts(first.candidates, other.candidates) is False:
-        yield (
-            "HAD_LIST",
-            True,
-            "they will rank each other differently, and both may win the election",
-        )
-    elif any(
-        a.port != b.port and a.host != THIS_HOST and same_host(a.host, b.host)
-        for a, b in zip(first.candidates, other.candidates, strict=False)
-    ):
-        yield (
-            "HAD_LIST",
-            True,
-            "one will call the other on the wrong port, and both may win the election",
-        )
+        yield "HAD_LIST", True, f"they will rank each other differently, and {_BOTH_WIN}"
+    elif any(a.port != b.port for a, b in named):
+        yield "HAD_LIST", True, f"one will call the other on the wrong port, and {_BOTH_WIN}"
     if first.timeout and other.timeout and first.timeout != other.timeout:
         yield "HAD_CONNECTION_TIMEOUT", False, "two negotiators may run at once"
     if {it.had.flag("HAD_USE_REPLICATION") for it in (first, other)} == {True, False}:

@@ -50,13 +50,12 @@ def lines_run_together(config: Config) -> Findings:
             continue
         for name, span in swallowed(usage, line):
             joined = not span.source.line(span.position[0])[: span.position[1] - 1].strip()
+            fix = f"start a new line before `{name}`"
             yield severity_of_line(line, True)(
                 f"`{name}` has become part of the value of `{line.name.text}`",
                 span,
                 consequence=f"`{line.name.text}` is garbled, and `{name}` has no effect",
-                help="take the backslash off the line before"
-                if joined
-                else f"start a new line before `{name}`",
+                help="take the backslash off the line before" if joined else fix,
             )
             break
 

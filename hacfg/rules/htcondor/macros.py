@@ -17,13 +17,11 @@ from hacfg.rules.reporting import describe_line, severity_of_line
 
 _MOST_SUGGESTIONS = 50
 _NAME = r"[A-Za-z_][\w.]*+"
-_MISSPELT = re.compile(
+_MISSPELT = (
     rf"\(\$({_NAME})\)|(?<!\$)\$\{{({_NAME})\}}|\$\[({_NAME})\]|\$ +\(({_NAME})\)"
     rf"|\$(?i:ENV)\{{({_NAME})\}}|\$(?:env|Env)\(({_NAME})\)|(?<!\$)\$([A-Za-z_]\w*+)(?![({{])"
 )
-_NO_DOLLAR = re.compile(
-    r"(?<![\w$)])\(([A-Z][A-Z_]++)\)|(?<![^\s,@])([A-Z]++_[A-Z_]++)(?![^\s,:/])"
-)
+_NO_DOLLAR = r"(?<![\w$)])\(([A-Z][A-Z_]++)\)|(?<![^\s,@])([A-Z]++_[A-Z_]++)(?![^\s,:/])"
 
 
 def _neighbours(reference: Reference) -> tuple[str, str]:
@@ -84,9 +82,8 @@ def undefined_macro(config: Config) -> Findings:
     if not config.undefined:
         return
     if not config.whole:
-        config.image.caveats.skip(
-            "whether each macro is defined, as some config files were not given"
-        )
+        what = "whether each macro is defined, as some config files were not given"
+        config.image.caveats.skip(what)
         return
     usage = config.usage
     broken = {each.option.name for each in usage.expressions if isinstance(each.tree, ParseFailure)}
@@ -132,13 +129,13 @@ def macro_cycle(config: Config) -> Findings:
     for cycle in config.cycles:
         lines = [config.last.get(name.upper()) for name in cycle.names]
         read = any(not line or usage.reader(line) or not line.given for line in lines)
-        first = next((line for line in lines if line and line.raw.span == cycle.span), None)
+        first = next((line for line in lines if line and line.raw.span == cycle.spans[0]), None)
         names = [f"`{name}`" for name in sorted(cycle.names)]
         names[6:] = ["others"] if names[6:] else []
         verb = "refer to each other" if names[1:] else "refers to itself"
         yield (severity_of_line(first, read) if first else error)(
             f"{in_words(names)} {verb} in a cycle",
-            cycle.span,
+            cycle.spans[0],
             related=tuple(Label(span, "part of the cycle") for span in cycle.spans[1:6]),
             consequence="a daemon or a command that asks for one of them hangs",
             help="give one of them a plain value; a built-in default may be part of the cycle",
@@ -158,19 +155,19 @@ def _misspellings(
     # A comment, or a line that has run into this one, has a rule of its own.
     stray = re.search(r"\s#" if option.is_expression else r"\s#|\s\w++\s*=", bare)
     end = stray.start() if stray else len(bare)
-    for found in _MISSPELT.finditer(written, 0, end):
+    for found in re.finditer(_MISSPELT, written[:end]):
         name, span = found[found.lastindex or 0], within(line.raw.span, *found.span())
-        quoted = bare[found.start()] == " "
+        sure = bare[found.start()] != " " and not option.is_passed_on  # a string is blanked out
         if found[5] or found[6]:
-            yield span, f"write `$ENV({name})`", not (quoted or option.is_passed_on)
+            yield span, f"write `$ENV({name})`", sure
         elif _is_macro(config, name, line):
             if found[1] or not option.is_passed_on:
-                yield span, f"write `$({name})`", not (quoted or option.is_passed_on)
-        elif not (quoted or option.is_passed_on):
+                yield span, f"write `$({name})`", sure
+        elif sure:
             fix = f"write `$({name})` for a macro, or `$ENV({name})` for the environment"
             yield span, fix, bool(found[1])
     if (option.is_vital or option.type == "path") and not option.is_expression:
-        for found in _NO_DOLLAR.finditer(bare, 0, end):
+        for found in re.finditer(_NO_DOLLAR, bare[:end]):
             name = found[1] or found[2]
             lists_names = option.plain.endswith(("_LIST", "_METHODS")) and "HAD" not in option.plain
             if (found[1] or not lists_names) and _is_macro(config, name, line):

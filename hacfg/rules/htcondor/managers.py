@@ -1,5 +1,6 @@
 """How hosts find their central managers, and can be reached in turn."""
 
+import re
 from collections import defaultdict
 
 from hacfg.deployment import Deployment
@@ -38,9 +39,7 @@ def condor_host_unset(config: Config) -> Findings:
     for daemon in (each for kind in kinds if config.whole for each in host.running(kind)):
         value = daemon.get("COLLECTOR_HOST")
         # `$(CONDOR_HOST):9618` is left with a port and no host.
-        if not value or (
-            value.certain and value.text.startswith((":", "?")) and value.text[1:2] != ":"
-        ):
+        if not value or (value.certain and re.match("[:?](?!:)", value.text)):
             yield error(
                 "`CONDOR_HOST` is not set, and `COLLECTOR_HOST` names no host",
                 config.span_of(value),
@@ -210,14 +209,13 @@ def manager_not_listed(deployment: Deployment) -> Findings:
     """
     for pool in deployment.pools:
         election = next(elections(*pool.running("COLLECTOR")), None)
+        if not election:
+            continue
         short: dict[tuple[Value, str], list[MasterHost]] = defaultdict(list)
-        for host in pool.hosts if election else ():
-            value = host.collector_list
-            missing = _unlisted(pool, host, election.candidates) if election else []
-            if missing and value:
-                short[value, in_words(missing)].append(host)
+        for host in pool.hosts:
+            if host.collector_list and (missing := _unlisted(pool, host, election.candidates)):
+                short[host.collector_list, in_words(missing)].append(host)
         for (value, names), hosts in short.items():
-            assert election
             yield error(
                 f"`{value.name}` lacks {names}, which `HAD_LIST` has",
                 hosts[0].config.span_of(value),

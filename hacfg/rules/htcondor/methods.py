@@ -87,9 +87,8 @@ def _stays_unauthenticated(link: Link) -> bool:
     if any(link.server.flag(option) is not False for option in strict):
         return False
     by_proxy = link.client.flag("AUTH_SSL_USE_CLIENT_PROXY_ENV_VAR") is not False
-    return link.client.config.whole and not (
-        by_proxy or link.client.get("AUTH_SSL_CLIENT_CERTFILE")
-    )
+    has_certificate = by_proxy or link.client.get("AUTH_SSL_CLIENT_CERTFILE")
+    return link.client.config.whole and not has_certificate
 
 
 @rule
@@ -123,9 +122,8 @@ def ssl_without_certificate(deployment: Deployment) -> Findings:
         if link.unseen or not link.remote or "SSL" not in link.usable:
             continue
         if link.server.config.is_handwritten(link.accepted.value):
-            deployment.caveats.skip(
-                "SSL certificates and their authorities: only a host shows them"
-            )
+            what = "SSL certificates and their authorities: only a host shows them"
+            deployment.caveats.skip(what)
         access = Access.of(link.server, link.level)
         if not _stays_unauthenticated(link) or access.may_admit(UNAUTHENTICATED):
             continue
@@ -133,9 +131,8 @@ def ssl_without_certificate(deployment: Deployment) -> Findings:
             continue  # it may map unauthenticated callers to a name
         accepted = link.accepted
         fix = "set AUTH_SSL_CLIENT_CERTFILE and its key, and map it in CERTIFICATE_MAPFILE"
-        yield (
-            error if link.is_fully_known and not link.client.config.image.generated else warning
-        )(
+        sure = link.is_fully_known and not link.client.config.image.generated
+        yield (error if sure else warning)(
             f"{accepted.option} tries SSL first, but the caller has no AUTH_SSL_CLIENT_CERTFILE",
             link.server.config.span_of(accepted.value, link.offered.value),
             option=accepted.option,

@@ -12,8 +12,7 @@ from hacfg.model.htcondor import HTCondor
 from hacfg.rules.registry import Findings, error, htcondor_host_rule, htcondor_rule, warning
 from hacfg.rules.reporting import severity_of_line
 
-_RESTRICTS = re.compile(r"(?:\w+\.)?(?:ALLOW_|DENY_|SEC_|QUEUE_SUPER_USER)")
-_BACKUP = re.compile(
+_BACKUP = (
     r"(?i)(?:[._-](?:bak|bkp?|backup|orig|old|saved?|disabled)(?:[._-]?[0-9][0-9._-]*)?"
     r"|\.(?:tmp|sw[op]|off|new|prev|copy|rej|rpmorig|puppet-bak|(?:dpkg|ucf)-\w+)"
     r"|(?<=\.conf)[._-][0-9][0-9._:@T-]*|(?<=\.config)[._-][0-9][0-9._:@T-]*"
@@ -107,7 +106,7 @@ def _backups(config: Config) -> Iterator[tuple[str, Source, Source | None]]:
     paths = split(folders.text if folders else "")
     for folder in dict.fromkeys(each.rstrip("/") for each in paths):
         for name in files.names(folder) if folder.startswith("/") else ():
-            suffix = None if name.endswith(".conf") else _BACKUP.search(name)
+            suffix = None if name.endswith(".conf") else re.search(_BACKUP, name)
             source = suffix and files.read(f"{folder}/{name}")
             if suffix and source and source in config.sources:
                 yield name, source, files.read(f"{folder}/{name[: suffix.start()]}")
@@ -190,7 +189,8 @@ def companion_overridden(config: Config) -> Findings:
     for lost, winner in _replaced(config, companions):
         if not _is_set_by(site.htcondor, config, lost.key):
             name = lost.name.text
-            yield (error if lost.certain and _RESTRICTS.match(lost.key) else warning)(
+            restricts = re.match(r"(?:\w+\.)?(?:ALLOW_|DENY_|SEC_|QUEUE_SUPER_USER)", lost.key)
+            yield (error if lost.certain and restricts else warning)(
                 f"this `{name}` has no effect: hacfg sets it too, in a file that is read later",
                 lost.name.span,
                 consequence=f"{winner.name.span.source.name} overrides it",

@@ -16,7 +16,6 @@ from hacfg.rules.reporting import fix_for
 
 _OPTION, _PREFIX = "DedicatedScheduler", "dedicatedscheduler@"
 _IDLE = "parallel jobs will stay idle, with no hold and no message"
-_ATTRIBUTE_LIST = re.compile(r"(?:.*[._])?STARTD_(?:ATTRS|EXPRS)")
 
 
 def _scheduler(host: MasterHost) -> Value | None:
@@ -47,7 +46,7 @@ def dedicated_scheduler_unadvertised(config: Config) -> Findings:
     value = _scheduler(config.master)
     if not (value and config.whole):
         return
-    keys = {each.key for each in config.in_effect if _ATTRIBUTE_LIST.fullmatch(each.key)}
+    keys = (key for key in config.last if re.fullmatch(r"(?:.*[._])?STARTD_(?:ATTRS|EXPRS)", key))
     for listed in filter(None, (config.get(key, "STARTD") for key in keys)):
         if not listed.certain or _OPTION.upper() in split(listed.text.upper()):
             return
@@ -64,16 +63,12 @@ def _schedd_names(host: MasterHost) -> Iterator[str | None]:
     """In lower case, and None for one that is not known. A host's name may be short."""
     image = host.config.image
     own = [*map(image.full_name, image.hosts)]
+    host_is_known = own and host.config.whole and not host.config.known("NETWORK_HOSTNAME")
     for schedd in host.running("SCHEDD"):
         name = schedd.get("SCHEDD_NAME")
         if name and name.certain and "@" in name.text:
             yield name.text.lower()
-        elif (
-            not own
-            or not host.config.whole
-            or (name and not name.certain)
-            or host.config.known("NETWORK_HOSTNAME")
-        ):
+        elif not host_is_known or (name and not name.certain):
             yield None
         else:
             plain = not name or host.is_called(name.text.lower())
@@ -83,9 +78,8 @@ def _schedd_names(host: MasterHost) -> Iterator[str | None]:
 
 def _is_name(wanted: str, name: str) -> bool:
     (local, _, host), (own_local, _, own_host) = wanted.rpartition("@"), name.rpartition("@")
-    return local == own_local and (
-        host == own_host or ("." not in own_host and same_host(host, own_host))
-    )
+    is_same_host = host == own_host or ("." not in own_host and same_host(host, own_host))
+    return local == own_local and is_same_host
 
 
 def _meant(pool: Peers, host: MasterHost, wanted: str, names: list[str]) -> tuple[str | None, bool]:

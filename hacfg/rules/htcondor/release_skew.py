@@ -11,14 +11,13 @@ from hacfg.rules.registry import Findings, error, rule, warning
 
 _BINDING = "SEC_FS_ENFORCE_CHANNEL_BINDING"
 # The first release of each series that has the fix for HTCONDOR-2026-0001. Later series all do.
+_BINDS_SINCE: dict[tuple[int, ...], str]
 _BINDS_SINCE = {(24, 0): "24.0.22", (24, 12): "24.12.22", (25, 0): "25.0.12"}
 _ALL_BIND_SINCE = "25.11.1"
 
 
 def _binds(version: Version) -> bool:
-    return version.at_least(
-        _BINDS_SINCE.get((version.numbers[0], version.numbers[1]), _ALL_BIND_SINCE)
-    )
+    return version.at_least(_BINDS_SINCE.get(version.series, _ALL_BIND_SINCE))
 
 
 def _submits_to(client: Config, server: Config) -> bool:
@@ -44,11 +43,10 @@ def _skewed_links(deployment: Deployment) -> Iterator[Link]:
         return
     for pool in deployment.pools:
         for server in (each for each in pool.configs if each in older and each.runs("SCHEDD")):
-            for client in (
-                each for each in pool.configs if each in newer and _submits_to(each, server)
-            ):
-                loss = "users there cannot submit or remove jobs"
-                yield Link(client.policy("TOOL"), server.policy("SCHEDD"), "WRITE", loss, True)
+            for client in pool.configs:
+                if client in newer and _submits_to(client, server):
+                    loss = "users there cannot submit or remove jobs"
+                    yield Link(client.policy("TOOL"), server.policy("SCHEDD"), "WRITE", loss, True)
     for link in deployment.links:
         if link.client.config in newer and link.server.config in older and link.authenticates:
             yield link

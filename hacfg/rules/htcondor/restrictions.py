@@ -27,8 +27,6 @@ from hacfg.rules.reporting import also_label
 from hacfg.syntax.tree import Assign
 
 _METHODS = re.compile(r"(?:(\w+)\.)?SEC_(\w+)_(AUTHENTICATION|CRYPTO)_METHODS")
-_OWNER_LIST = re.compile(r"(?:\w+\.)?(ALLOW|DENY)_OWNER(?:_\w+)?")
-_HOST_BAN = re.compile(r"(?:\w+\.)?HOSTDENY_\w+")
 # What the code takes when one of these is empty, and the narrowest value to write instead.
 _WHEN_EMPTY = {
     "QUEUE_SUPER_USERS": ("root or Administrator", "list only the daemons' account"),
@@ -83,9 +81,10 @@ def deny_list_replaced(config: Config) -> Findings:
         return
     reported = set()
     for access in accesses(config):
-        winner = access.deny[0] if access.deny else None
-        for lost in _candidate_lists(access) if winner and winner.certain else ():
-            if not winner or lost == winner or (winner.name, lost.name) in reported:
+        if not (access.deny and (winner := access.deny[0]).certain):
+            continue
+        for lost in _candidate_lists(access):
+            if lost == winner or (winner.name, lost.name) in reported:
                 continue
             reported.add((winner.name, lost.name))
             held = set(split(winner.text))
@@ -121,8 +120,9 @@ def access_list_ignored(config: Config) -> Findings:
     """
     since, generated = config.version.at_least, config.image.generated
     for each in config.in_effect if config.version_is_given and since("8.9.1") else ():
-        owner = _OWNER_LIST.fullmatch(each.key) if since("9.9") else None
-        if not (owner or _HOST_BAN.fullmatch(each.key)) or each.source is not Origin.FILE:
+        owner = since("9.9") and re.fullmatch(r"(\w+\.)?(ALLOW|DENY)_OWNER(_\w+)?", each.key)
+        host_ban = re.fullmatch(r"(\w+\.)?HOSTDENY_\w+", each.key)
+        if not (owner or host_ban) or each.source is not Origin.FILE:
             continue
         # Old files that are still in use keep ALLOW_OWNER, which then gives nobody anything.
         denies = "DENY" in each.key
@@ -182,31 +182,29 @@ def deny_needs_authentication(config: Config) -> Findings:
             )
 
 
-def _still_administers(config: Config) -> Iterator[Diagnostic]:
+def _still_administers(config: Config) -> Findings:
     for server in config.servers:
         write, above = Access.of(server, "WRITE"), Access.of(server, "ADMINISTRATOR")
         for value in write.deny:
             admins = {entry.user for _, entry in above.entries() if "*" not in entry.user}
             for entry in known_entries(value.text):
                 if entry.any_host and entry.user in admins and not _is_denied(entry, above):
-                    yield _partial_ban(
-                        config, value, entry, "that identity can still administer", above
-                    )
+                    yield _partial_ban(value, entry, "that identity can still administer", above)
                     return
 
 
-def _still_submits(config: Config) -> Iterator[Diagnostic]:
+def _still_submits(config: Config) -> Findings:
     schedd = config.policy("SCHEDD")
     read, write = Access.of(schedd, "READ"), Access.of(schedd, "WRITE")
     for value in read.deny if config.runs("SCHEDD") else ():
         for entry in known_entries(value.text):
             is_named = "*" not in entry.user and entry.user != UNAUTHENTICATED
             if is_named and write.may_admit(entry.user) and not _is_denied(entry, write):
-                yield _partial_ban(config, value, entry, "that user can still submit jobs", write)
+                yield _partial_ban(value, entry, "that user can still submit jobs", write)
                 return
 
 
-def _still_joins(config: Config, deployment: Deployment) -> Iterator[Diagnostic]:
+def _still_joins(config: Config, deployment: Deployment) -> Findings:
     collector = config.policy("COLLECTOR")
     write, joining = Access.of(collector, "WRITE"), Access.of(collector, "ADVERTISE_STARTD")
     if not (write.deny and config.runs("COLLECTOR")):
@@ -221,14 +219,11 @@ def _still_joins(config: Config, deployment: Deployment) -> Iterator[Diagnostic]
     banned = [e for e in known_entries(value.text) if e.any_user and e.host.rstrip("*") in workers]
     # To ban every execute host is to keep jobs from submitting, which holds.
     if 0 < len(banned) < len(workers) and not _is_denied(banned[0], joining):
-        yield _partial_ban(
-            config, value, banned[0], "that host stays in the pool, and runs jobs", joining
-        )
+        yield _partial_ban(value, banned[0], "that host stays in the pool, and runs jobs", joining)
 
 
-def _partial_ban(
-    config: Config, value: Value, entry: Entry, left: str, above: Access
-) -> Diagnostic:
+def _partial_ban(value: Value, entry: Entry, left: str, above: Access) -> Diagnostic:
+    config = above.policy.config
     return warning(
         f"{value.name} bans `{entry.text}` from that level only",
         config.span_of_entry(value, entry.text),
@@ -311,7 +306,7 @@ def empty_list_falls_back(config: Config) -> Findings:
             continue
         # In native text an empty value is also the way to erase an earlier one.
         is_native = not config.image.generated or raw.span.text in ('""', "''")
-        if is_native and _erases_another(config, definition):
+        if is_native and any(it.key == definition.key and it.raw.text for it in config.definitions):
             continue
         yield (error if not is_native else warning)(
             f"{definition.name.text} is empty, so HTCondor takes {instead} instead",
@@ -320,10 +315,6 @@ def empty_list_falls_back(config: Config) -> Findings:
             consequence="it restricts nothing",
             help=fix,
         )
-
-
-def _erases_another(config: Config, definition: Definition) -> bool:
-    return any(each.key == definition.key and each.raw.text for each in config.definitions)
 
 
 @htcondor_rule

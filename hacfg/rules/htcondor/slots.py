@@ -8,7 +8,7 @@ from attrs import frozen
 from hacfg.diagnostics import Label, Span, closest, in_words
 from hacfg.htcondor.config import Config, Value
 from hacfg.htcondor.macros import TEMPLATE
-from hacfg.htcondor.usage import plain, within
+from hacfg.htcondor.usage import undotted, within
 from hacfg.rules.registry import Findings, error, htcondor_host_rule, htcondor_rule, warning
 
 _SURVIVES_SINCE = "24.2"  # the startd may go on without the slots
@@ -16,7 +16,6 @@ _UNITS_SINCE = "25.4"  # also amounts of disk and swap, and blanks in a list tha
 _STANDARD = {"cpus": "cpus", "ram": "memory", "memory": "memory", "swap": "swap"}
 _STANDARD |= {"virtualmemory": "swap", "disk": "disk"}
 _DECIMAL = r"(?:[0-9]{1,15}(?:\.[0-9]{0,15})?|\.[0-9]{1,15})"
-_AMOUNT = re.compile(rf"({_DECIMAL})(?:\s*(%)|\s*/\s*({_DECIMAL})|\s*([kmgtp])?i?b?)")
 _AUTOMATIC = ("auto", "automatic", "min", "minimal")
 _SLACK = 1e-4
 _RESERVED = ("CPU", "CPUS", "DISK", "SWAP", "MEM", "MEMORY", "RAM")
@@ -29,6 +28,9 @@ class _Request:
     amount: float = 0
     share: float = 0
     auto: bool = False
+
+
+_Requests = dict[str, _Request | None]  # by resource
 
 
 @frozen
@@ -45,7 +47,7 @@ class _Unreadable(Exception):
 
 
 def _numbers(config: Config) -> list[int]:
-    keys = (plain(each.key, slots=False) for each in config.definitions if "_TYPE_" in each.key)
+    keys = (undotted(each.key) for each in config.definitions if "_TYPE_" in each.key)
     found = (re.fullmatch(r"(?:SLOT|NUM_SLOTS)_TYPE_([0-9]{1,4})", key) for key in keys)
     return sorted({int(each[1]) for each in found if each})
 
@@ -63,13 +65,11 @@ def _slot_types(config: Config) -> Iterator[_SlotType]:
 
 
 def _custom_resources(config: Config) -> set[str]:
-    keys = (plain(key, slots=False) for key in config.last)
+    keys = (undotted(key) for key in config.last)
     found = (re.fullmatch(r"MACHINE_RESOURCE_(?:INVENTORY_)?(\w+)", key) for key in keys)
     names = {each[1].lower() for each in found if each} - {"names"}
-    detects = config.get("STARTD_DETECT_GPUS", "STARTD") or config.get(
-        "MACHINE_RESOURCE_INVENTORY_GPUS", "STARTD"
-    )
-    return names | {"gpus"} if detects else names
+    detectors = ("STARTD_DETECT_GPUS", "MACHINE_RESOURCE_INVENTORY_GPUS")
+    return names | {"gpus"} if any(config.get(name, "STARTD") for name in detectors) else names
 
 
 def _items(text: str, modern: bool) -> list[str]:
@@ -83,7 +83,7 @@ def _request(resource: str, text: str, modern: bool) -> _Request | None:
         return _Request(auto=True) if text.startswith("auto") else None
     if "$" in text and not re.search(r"\)[-+*]|[-+*]\$", text):
         return None
-    found = _AMOUNT.fullmatch(text)
+    found = re.fullmatch(rf"({_DECIMAL})(?:\s*(%)|\s*/\s*({_DECIMAL})|\s*([kmgtp])?i?b?)", text)
     if not found or (found[3] and not float(found[3])):
         fix = "write a number, `25%`, `1/4` or `auto`; compute an expression with `$INT(MACRO)`"
         raise _Unreadable("has an amount that is not a number or a share", fix)
@@ -120,19 +120,14 @@ def _read_item(item: str, custom: set[str], modern: bool) -> tuple[str, _Request
     return resource, _request(resource, amount.partition(":")[0].strip(), modern)
 
 
-def _read(text: str, custom: set[str], modern: bool) -> dict[str, _Request | None]:
+def _read(text: str, custom: set[str], modern: bool) -> _Requests | _Unreadable:
     items = _items(text, modern)
     # A stray `=` is the likelier cause of a problem, so those items are read first.
     items.sort(key=lambda item: not (item.startswith("=") or item.endswith("=")))
-    return dict(_read_item(item, custom, modern) for item in items)
-
-
-def _problem(text: str, custom: set[str], modern: bool) -> tuple[str, ...] | None:
     try:
-        _read(text, custom, modern)
+        return dict(_read_item(item, custom, modern) for item in items)
     except _Unreadable as unreadable:
-        return unreadable.args
-    return None
+        return unreadable
 
 
 def _effect(config: Config) -> str:
@@ -141,9 +136,7 @@ def _effect(config: Config) -> str:
     return "the startd exits as it starts"
 
 
-def _unknown_resources(
-    config: Config, slot: _SlotType, asks: dict[str, _Request | None]
-) -> Findings:
+def _unknown_resources(config: Config, slot: _SlotType, asks: _Requests) -> Findings:
     known = {*_STANDARD, *_custom_resources(config)}
     for name, ask in asks.items():
         if not name or name in known or not ask or not name.isidentifier():
@@ -155,9 +148,8 @@ def _unknown_resources(
             continue  # a share of nothing, so that one file serves machines with and without
         fix = f"did you mean `{near}`?" if near else f"declare it: `MACHINE_RESOURCE_{name} = …`"
         at = slot.span.text.lower().find(name)
-        per_release = (
-            name == "gpus" and not config.version_is_given
-        )  # later releases detect them by default
+        # Later releases detect them by default.
+        per_release = name == "gpus" and not config.version_is_given
         yield (error if ask.amount and config.whole and not per_release else warning)(
             f"`{slot.name}` asks for `{name}`, which the machine does not have",
             within(slot.span, at, at + len(name)) if at >= 0 else slot.span,
@@ -193,17 +185,20 @@ def bad_slot_type(config: Config) -> Findings:
         text, custom = slot.value.text, _custom_resources(config)
         if config.whole and any(it.within.raw.span == slot.span for it in config.undefined):
             continue  # `undefined-macro` names the cause
-        if problem := _problem(text, custom, modern):
-            always = config.version_is_given or _problem(text, custom, not modern)
+        asks = _read(text, custom, modern)
+        if isinstance(asks, _Unreadable):
+            problem, fix = asks.args
+            in_other_releases = _read(text, custom, not modern)
+            always = config.version_is_given or isinstance(in_other_releases, _Unreadable)
             yield (error if always and slot.count and slot.value.certain else warning)(
-                f"`{slot.name}` {problem[0]}",
+                f"`{slot.name}` {problem}",
                 slot.span,
                 consequence="the startd refuses the type, or makes slots of the wrong size",
-                help=problem[1],
+                help=fix,
                 option=slot.name,
             )
         else:
-            yield from _unknown_resources(config, slot, _read(text, custom, modern))
+            yield from _unknown_resources(config, slot, asks)
 
 
 @htcondor_rule
@@ -247,9 +242,8 @@ def _capacity(config: Config, resource: str) -> tuple[int | None, str, Value | N
     """How much the machine has, and what says so."""
     option = {"cpus": "NUM_CPUS", "memory": "MEMORY"}.get(resource, f"MACHINE_RESOURCE_{resource}")
     value = config.get(option, "STARTD")
-    reserved = (
-        max(config.number("RESERVED_MEMORY", "STARTD") or 0, 0) if resource == "memory" else 0
-    )
+    reserve = config.number("RESERVED_MEMORY", "STARTD") if resource == "memory" else None
+    reserved = max(reserve or 0, 0)
     less = " less `RESERVED_MEMORY`" if reserved else ""
     if value and value.given:
         total = value.integer
@@ -280,11 +274,10 @@ def _shortage(resource: str, asks: list[tuple[int, _Request]], total: int | None
 
 def _over_capacity(config: Config, slots: list[_SlotType]) -> Findings:
     custom, modern = _custom_resources(config), config.version.at_least(_UNITS_SINCE)
-    texts = ((slot, slot.value.text if slot.value else "auto") for slot in slots)
-    sure = ((slot, text) for slot, text in texts if not slot.value or slot.value.certain)
-    read = [
-        (it, _read(text, custom, modern)) for it, text in sure if not _problem(text, custom, modern)
-    ]
+    sure = (slot for slot in slots if not slot.value or slot.value.certain)
+    texts = ((slot, slot.value.text if slot.value else "auto") for slot in sure)
+    results = ((slot, _read(text, custom, modern)) for slot, text in texts)
+    read = [(slot, asks) for slot, asks in results if not isinstance(asks, _Unreadable)]
     own_disks = any(re.fullmatch(r"SLOT[0-9]+_EXECUTE", key) for key in config.last)
     for resource in ("cpus", "memory", "swap", *(() if own_disks else ("disk",)), *sorted(custom)):
         unnamed = _Request(auto=True)
@@ -336,9 +329,8 @@ def slots_do_not_fit(config: Config) -> Findings:
     if not types and config.whole and even and even.given:
         types = [_SlotType("NUM_SLOTS", even.integer, None, even.span)]
     counted = [slot for slot in types if slot.count and slot.count > 0]
-    amounts = any(
-        slot.value and re.search(r"=[0-9]+(?![0-9.%/])", slot.value.text) for slot in counted
-    )
+    texts = (slot.value.text for slot in counted if slot.value)
+    amounts = any(re.search(r"=[0-9]+(?![0-9.%/])", text) for text in texts)
     if amounts and not all(_capacity(config, each)[0] for each in ("cpus", "memory")):
         config.image.caveats.skip("whether the slots fit, as the machine's size is not known")
     for backfill in (False, True):

@@ -32,7 +32,6 @@ from hacfg.rules.registry import (
 )
 
 _OWN_HOST = frozenset([LOCAL_ADDRESSES, "$(ip_address)", "$(ipv4_address)", "$(ipv6_address)"])
-_OWN_NAME = re.compile(r"\$\((?:(?:full_)?hostname|ip(?:v4)?_address)\)")
 _NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
 _ONE_ADDRESS = re.compile(r"(?:host|[0-9]+(?:\.[0-9]+){3})(?:/32|/255\.255\.255\.255)?")
 
@@ -137,7 +136,7 @@ def host_not_allowed(deployment: Deployment) -> Findings:
 
 def _is_one_address(host: str) -> bool:
     """Whether HTCondor makes a single IPv4 address of it."""
-    host = _OWN_NAME.sub("host", host)
+    host = re.sub(r"\$\((?:(?:full_)?hostname|ip(?:v4)?_address)\)", "host", host)
     return bool(_ONE_ADDRESS.fullmatch(host) or (_NAME.fullmatch(host) and not _is_numeric(host)))
 
 
@@ -268,11 +267,6 @@ def longer_name_denied(config: Config) -> Findings:
                 )
 
 
-def _full_names(deployment: Deployment) -> list[str]:
-    images = (config.image for config in deployment.htcondor)
-    return [image.full_name(host).lower() for image in images for host in image.hosts]
-
-
 @rule
 def pattern_matches_other_hosts(deployment: Deployment) -> Findings:
     """An ALLOW list has one host's name with `*` before it, which other hosts' names match too.
@@ -290,7 +284,8 @@ def pattern_matches_other_hosts(deployment: Deployment) -> Findings:
         ==> m1.demo.test, bigmem1.demo.test: condor_config.local
         ALLOW_ADMINISTRATOR = m1.demo.test
     """
-    names = cache(lambda: _full_names(deployment))
+    images = [config.image for config in deployment.htcondor]
+    names = cache(lambda: [it.full_name(host).lower() for it in images for host in it.hosts])
 
     def check(config: Config) -> Findings:
         for written in written_lists(config):
@@ -302,15 +297,14 @@ def pattern_matches_other_hosts(deployment: Deployment) -> Findings:
                 others = [name for name in names() if name != meant and name.endswith(meant)]
                 if others and written.value:
                     sure = written.level in ("ADMINISTRATOR", "CONFIG", "NEGOTIATOR")
+                    fix = _address_bug_fix(config).removeprefix("upgrade, ")
                     yield (error if sure else warning)(
                         f"`{entry.text}` in {written.name} admits other hosts than {meant}",
                         config.span_of_entry(written.value, entry.text),
                         label=f"such as {describe(others)}",
                         option=written.name,
                         consequence="they get the rights that were meant for that host",
-                        help=_address_bug_fix(config).removeprefix("upgrade, ")
-                        if has_address_bug(config.version)
-                        else "drop the `*`",
+                        help=fix if has_address_bug(config.version) else "drop the `*`",
                         hosts=config.image.hosts,
                     )
 
