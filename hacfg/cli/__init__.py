@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from hacfg import __version__
-from hacfg.cli.reporting import UNUSABLE
+from hacfg.cli.reporting import UNUSABLE, print_error, report_os_error
 from hacfg.cli.streams import BROKEN_PIPE, Streams
 
 _COMMANDS = (
@@ -31,13 +31,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
     collects = gc.isenabled()
     gc.disable()  # a run is short, and nearly all that it allocates stays in use
     try:
-        status: int = options.run(options)
+        return _run(options)
     except KeyboardInterrupt:
         return _INTERRUPTED
     finally:
         if collects:
             gc.enable()
-    return status
+
+
+def _run(options: argparse.Namespace) -> int:
+    """Runs a command, and reports any failure that stops it."""
+    from hacfg.diagnostics import ErrorWithHelp
+
+    try:
+        return int(options.run(options))
+    except ErrorWithHelp as reason:
+        print_error(str(reason), reason.help)
+        return UNUSABLE
+    except BrokenPipeError:
+        raise
+    except OSError as failure:
+        return report_os_error(getattr(options, "format", "text"), failure)
 
 
 def run_and_exit() -> None:

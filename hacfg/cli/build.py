@@ -19,18 +19,18 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from hacfg.compiler import Result, build
+    from hacfg.compiler import build
     from hacfg.diagnostics import plural
 
-    def summary(result: Result) -> str:
-        if not result.ok:
-            return reporting.tally(result) + ("" if options.check else "; nothing was written")
-        if options.check:
-            return f"{result.output} is current"
+    flags = {"check": options.check, "force": options.force, "strict": options.strict}
+    result = build(options.site, options.output, allow_read=options.allow_read, **flags)
+    if not result.ok:
+        summary = reporting.tally(result.diagnostics)
+        summary += "" if options.check else "; nothing was written"
+    elif options.check:
+        summary = f"{result.output} is current"
+    else:
         counts = [f"{plural(len(result.written), 'file')} written"]
         counts += [f"{len(result.deleted)} deleted"] if result.deleted else []
-        return f"{result.output}: {', '.join(counts)}, {len(result.unchanged)} unchanged"
-
-    flags = {"check": options.check, "force": options.force, "strict": options.strict}
-    flags["allow_read"] = options.allow_read
-    return reporting.report(options, lambda: build(options.site, options.output, **flags), summary)
+        summary = f"{result.output}: {', '.join(counts)}, {len(result.unchanged)} unchanged"
+    return reporting.report(options.format, result, summary)

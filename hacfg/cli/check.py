@@ -15,8 +15,6 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from hacfg.compiler import check
 
-    return reporting.report(
-        options,
-        lambda: check(options.site, strict=options.strict, allow_read=options.allow_read),
-        lambda result: f"{options.site}: {reporting.tally(result)}",
-    )
+    result = check(options.site, strict=options.strict, allow_read=options.allow_read)
+    summary = f"{options.site}: {reporting.tally(result.diagnostics)}"
+    return reporting.report(options.format, result, summary)

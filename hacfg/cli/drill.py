@@ -10,7 +10,7 @@ from shlex import quote
 
 from hacfg.cli import reporting
 from hacfg.cli import site as site_argument
-from hacfg.cli.reporting import FINDINGS, FINE, UNUSABLE
+from hacfg.cli.reporting import FINDINGS, FINE
 
 EXAMPLE = "sudo hacfg drill site.hac"
 
@@ -23,12 +23,7 @@ def configure(parser: ArgumentParser) -> None:
         type=Path,
         help="a Debian 13 root with the schedulers, which is only read (default: a cached one)",
     )
-    parser.add_argument(
-        "--format",
-        choices=("text", "json"),
-        default="text",
-        help="of the result, on standard output",
-    )
+    reporting.add_format(parser, "json", help="of the result, on standard output")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--keep", action="store_true", help="leave the cluster up afterwards")
     mode.add_argument("--shell", metavar="HOST", help="open a shell on a host that was left up")
@@ -36,45 +31,32 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from hacfg.drill import kept
-    from hacfg.drill.errors import DrillSetupError
-    from hacfg.drill.hosts.namespaces import PATH, check_privileges
-
-    site = Path(options.site)
-    try:
-        check_privileges()
-        if options.shell is not None:
-            command = kept.shell_command(site, options.shell)
-            os.execvpe(command[0], command, {"PATH": PATH})
-        if options.down:
-            print(f"the cluster of {site} {'is down' if kept.take_down(site) else 'was not up'}")
-            return FINE
-        return _drill(site, options)
-    except DrillSetupError as reason:
-        reporting.print_error(str(reason), reason.help)
-        return UNUSABLE
-    except BrokenPipeError:
-        raise
-    except OSError as failure:
-        return reporting.report_os_error(options.format, failure)
-
-
-def _drill(site: Path, options: Namespace) -> int:
     from hacfg.drill import drill, kept, report
     from hacfg.drill.built_site import BuiltSite
     from hacfg.drill.errors import DrillSetupError
+    from hacfg.drill.hosts.namespaces import PATH, check_privileges
+    from hacfg.drill.step_log import Progress
 
-    again = f"hacfg drill {quote(str(site))}"
-    compiled = site_argument.compiled(options, options.format, "nothing was booted")
-    if not compiled:
+    site = Path(options.site)
+    check_privileges()
+    if options.shell is not None:
+        command = kept.shell_command(site, options.shell)
+        os.execvpe(command[0], command, {"PATH": PATH})
+    if options.down:
+        print(f"the cluster of {site} {'is down' if kept.take_down(site) else 'was not up'}")
+        return FINE
+    if not (compiled := site_argument.compiled(options, "nothing was booted")):
         return FINDINGS
+    if options.format != "json":  # which has the findings in it
+        reporting.show("text", compiled.findings)
+    again = f"hacfg drill {quote(str(site))}"
     if options.keep and kept.is_up(site):
         fix = f"take it down first: {again} --down"
         raise DrillSetupError(f"a cluster of {site} is still up", fix)
 
     gc.enable()  # unlike the other commands, it runs for minutes
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    progress, keep_as = report.Progress(sys.stderr), site if options.keep else None
+    progress, keep_as = Progress(sys.stderr), site if options.keep else None
     outcome = drill(BuiltSite.of(compiled), progress, options.rootfs, keep_as)
     if options.format == "json":
         print(report.as_json(outcome, compiled.findings))

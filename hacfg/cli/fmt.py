@@ -26,7 +26,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from hacfg.compiler import Result
     from hacfg.diagnostics import DiagnosticError, plural
     from hacfg.diagnostics.limits import OverLimit
 
@@ -35,7 +34,7 @@ def run(options: Namespace) -> int:
         try:
             changed += _format(path, check=options.check)
         except (DiagnosticError, OverLimit) as refusal:
-            reporting.show("text", Result((refusal.diagnostic,), ok=False))
+            reporting.show("text", [refusal.diagnostic])
             status = max(status, FINDINGS)
         except OSError as failure:
             status = reporting.report_os_error("text", failure)

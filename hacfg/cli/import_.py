@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from hacfg.cli import reporting
-from hacfg.cli.reporting import FINDINGS, FINE, UNUSABLE
+from hacfg.cli.reporting import FINDINGS, FINE
 
 EXAMPLE = "hacfg import /etc/slurm /etc/condor -o site.hac --slurm-version 24.11"
 
@@ -28,38 +28,26 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from hacfg.cli.saving import write_atomically
-    from hacfg.compiler import Result
     from hacfg.importer import Importer, report
     from hacfg.importer.originals import CannotImport, read
 
-    output = options.output
-    try:
-        if output and os.path.lexists(output) and not options.force:
-            raise CannotImport(f"{output} exists", "choose another name, or give --force")
-        site_file, versions = (
-            output or Path("site.hac"),
-            (options.htcondor_version, options.slurm_version),
-        )
-        files = read(options.paths, site_file, *versions)
-        importer = Importer(files)
-        if output and _is_an_input(output, options.paths, files.inputs):
-            raise CannotImport(f"{output} is among the files to import", "choose another name")
-        if output:
-            _copy(importer.draft.copies)
-        imported = importer.run()
-        if output:
-            write_atomically(output, imported.text.encode(), replace=options.force)
-    except CannotImport as reason:
-        reporting.print_error(str(reason), reason.help)
-        return UNUSABLE
-    except OSError as failure:
-        return reporting.report_os_error("text", failure)
-    if not output:
+    output, versions = options.output, (options.htcondor_version, options.slurm_version)
+    if output and os.path.lexists(output) and not options.force:
+        raise CannotImport(f"{output} exists", "choose another name, or give --force")
+    files = read(options.paths, output or Path("site.hac"), *versions)
+    importer = Importer(files)
+    if output and _is_an_input(output, options.paths, files.inputs):
+        raise CannotImport(f"{output} is among the files to import", "choose another name")
+    if output:
+        _copy(importer.draft.copies)
+    imported = importer.run()
+    if output:
+        write_atomically(output, imported.text.encode(), replace=options.force)
+    else:
         print(imported.text, end="", flush=True)
-    result = Result(imported.findings, imported.builds)
-    reporting.show("text", result)
+    reporting.show("text", imported.findings)
     verdict = "it builds" if imported.builds else "mend its errors, and it will build"
-    closing = f"{output or 'the site'}: {reporting.tally(result)}; {verdict}"
+    closing = f"{output or 'the site'}: {reporting.tally(imported.findings)}; {verdict}"
     print(report.as_text(imported), closing, sep="\n\n", file=sys.stdout if output else sys.stderr)
     return FINE if imported.builds else FINDINGS
 

@@ -54,21 +54,18 @@ def run(options: Namespace) -> int:
     )
     files = starter.files_for(choices, None if options.ci == "none" else options.ci)
     edits = []
-    try:
-        for name, text in files.items():
-            path = folder / name
-            if os.path.lexists(path):
-                print(f"kept {path}")
-                lines = "`/secrets/`" if name == starter.IGNORED else "the job of docs/ci.md"
-                edits.append(f"Add {lines} to {name}, if it is not there.")
-                continue
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, text.encode(), replace=False)
-            print(f"wrote {path}")
-            if starter.PLACEHOLDER in text:
-                edits.append(f"In {name}, name the git URL and the commit of your hacfg.")
-    except OSError as failure:
-        return reporting.report_os_error("text", failure)
+    for name, text in files.items():
+        path = folder / name
+        if os.path.lexists(path):
+            print(f"kept {path}")
+            lines = "`/secrets/`" if name == starter.IGNORED else "the job of docs/ci.md"
+            edits.append(f"Add {lines} to {name}, if it is not there.")
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, text.encode(), replace=False)
+        print(f"wrote {path}")
+        if starter.PLACEHOLDER in text:
+            edits.append(f"In {name}, name the git URL and the commit of your hacfg.")
     print("\nNext:")
     for number, step in enumerate(_steps(folder, edits), 1):
         print(f"  {number}. {step}")

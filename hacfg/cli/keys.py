@@ -32,19 +32,15 @@ def _folder(text: str) -> Path:
 
 
 def run(options: Namespace) -> int:
-    from hacfg.compiler import passes
-
     try:
-        compiled = site_argument.compile_named(options)
-        if passes(compiled.findings):
-            return _provide(compiled, options.site, options.dir)
+        compiled = site_argument.compiled(options, "no secret was made")
+        return _provide(compiled, options.site, options.dir) if compiled else FINDINGS
     except BrokenPipeError:
         raise
     except OSError as failure:
         message = f"cannot use `{failure.filename or options.dir}`: {failure.strerror}"
         reporting.print_error(message, reporting.PATH_FIX)
         return UNUSABLE
-    return site_argument.report_errors(compiled, "text", "no secret was made")
 
 
 def _provide(compiled: Compiled, site: str, folder: Path) -> int:
@@ -66,10 +62,9 @@ def _provide(compiled: Compiled, site: str, folder: Path) -> int:
     outcomes = provide(manifest, folder, trust)
     for outcome in outcomes:
         print(*outcome.describe(), sep="\n", flush=True)  # before the problems, in a shared log
-    for outcome in outcomes:
-        for problem in outcome.problems:
-            _print_problem(problem, f"{outcome.path} ")
-    for path, problem in unused_manager_tokens(manifest, folder, trust) if trust else ():
+    problems = [(outcome.path, problem) for outcome in outcomes for problem in outcome.problems]
+    problems += unused_manager_tokens(manifest, folder, trust) if trust else ()
+    for path, problem in problems:
         _print_problem(problem, f"{path} ")
     if trust and trust.moved:
         message = f"the site sets {in_words(trust.moved)} with a macro, which hacfg does not follow"

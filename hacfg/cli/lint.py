@@ -27,11 +27,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from hacfg.compiler import Result
     from hacfg.linter import BadArgument, lint
 
-    def work() -> Result:
-        return lint(
+    try:
+        result = lint(
             *options.paths,
             site=options.site,
             htcondor_version=options.htcondor_version,
@@ -40,14 +39,10 @@ def run(options: Namespace) -> int:
             strict=options.strict,
             allow_read=options.allow_read,
         )
-
-    def summary(result: Result) -> str:
-        caveats = [f"assumed: {what}" for what in result.assumed]
-        caveats += [f"not checked: {what}" for what in result.not_checked]
-        return "\n".join([reporting.tally(result), *caveats])
-
-    try:
-        return reporting.report(options, work, summary)
     except BadArgument as reason:
         print(f"hacfg: {reason}", file=sys.stderr)
         return reporting.UNUSABLE
+    summary = [reporting.tally(result.diagnostics)]
+    summary += [f"assumed: {what}" for what in result.assumed]
+    summary += [f"not checked: {what}" for what in result.not_checked]
+    return reporting.report(options.format, result, "\n".join(summary))

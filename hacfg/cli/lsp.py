@@ -6,7 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from hacfg.cli import reporting, site
+from hacfg.cli import site
 from hacfg.cli.reporting import FINDINGS, FINE
 
 EXAMPLE = "hacfg lsp --allow-read ../common"
@@ -23,10 +23,7 @@ def run(options: Namespace) -> int:
     from hacfg.lsp.server import serve
     from hacfg.resolve.sandbox import ReadSandbox
 
-    try:
-        allowed = ReadSandbox.around(Path(), options.allow_read).allowed
-    except OSError as failure:
-        return reporting.report_os_error("text", failure)
+    allowed = ReadSandbox.around(Path(), options.allow_read).allowed
     if sys.stdin and sys.stdin.isatty():
         print(
             "hacfg: waiting for an editor; docs/editors.md says how to set one up", file=sys.stderr

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from hacfg.cli import reporting, site
-from hacfg.cli.reporting import FINDINGS, FINE, UNUSABLE
+from hacfg.cli.reporting import FINDINGS, FINE
 
 EXAMPLE = "hacfg plan site.hac --against origin/main --format markdown"
 
@@ -24,30 +24,18 @@ def configure(parser: ArgumentParser) -> None:
         type=Path,
         help="where `build` writes (default: generated/<site name>)",
     )
-    parser.add_argument(
-        "--format",
-        choices=("text", "markdown", "json"),
-        default="text",
-        help="of the plan, on standard output",
-    )
+    reporting.add_format(parser, "markdown", "json", help="of the plan, on standard output")
 
 
 def run(options: Namespace) -> int:
     from hacfg.plan import plan, render
-    from hacfg.plan.git import BaselineError
 
-    form = "json" if options.format == "json" else "text"
-    try:
-        compiled = site.compiled(options, form, "there is no plan")
-        if not compiled:
-            return FINDINGS
-        made = plan(compiled, Path(options.site), options.against, options.output)
-    except BaselineError as reason:
-        reporting.print_error(str(reason), reason.help)
-        return UNUSABLE
-    except OSError as failure:
-        return reporting.report_os_error(form, failure)
-    if form == "json":
+    if not (compiled := site.compiled(options, "there is no plan")):
+        return FINDINGS
+    if options.format != "json":  # which has the findings in it
+        reporting.show("text", compiled.findings)
+    made = plan(compiled, Path(options.site), options.against, options.output)
+    if options.format == "json":
         print(render.as_json(made, compiled.findings))
     else:
         print((render.as_text if options.format == "text" else render.as_markdown)(made))

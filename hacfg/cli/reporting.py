@@ -5,8 +5,8 @@ from __future__ import annotations
 import errno
 import os
 import sys
-from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from argparse import ArgumentParser
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from hacfg import __version__
 
 if TYPE_CHECKING:
     from hacfg.compiler import Result
+    from hacfg.diagnostics import Diagnostic
 
 FINE, FINDINGS, UNUSABLE = 0, 1, 2
 PATH_FIX = "check the path, its permissions and the free space; then run hacfg again"
@@ -21,23 +22,19 @@ PATH_FIX = "check the path, its permissions and the free space; then run hacfg a
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
-    parser.add_argument(
-        "--format",
-        choices=("text", "json", "github", "sarif"),
-        default="text",
-        help="of the findings: text goes to standard error, the others to standard output",
-    )
+    about = "of the findings: text goes to standard error, the others to standard output"
+    add_format(parser, "json", "github", "sarif", help=about)
 
 
-def report(options: Namespace, work: Callable[[], Result], summary: Callable[[Result], str]) -> int:
-    try:
-        result = work()
-    except OSError as failure:
-        return report_os_error(options.format, failure)
-    if result.diagnostics or options.format != "text":
-        show(options.format, result)
-    if options.format == "text":
-        print(summary(result), file=sys.stdout if result.ok else sys.stderr)
+def add_format(parser: ArgumentParser, *besides_text: str, help: str) -> None:
+    parser.add_argument("--format", choices=("text", *besides_text), default="text", help=help)
+
+
+def report(form: str, result: Result, summary: str) -> int:
+    if result.diagnostics or form != "text":
+        show(form, result.diagnostics, assumed=result.assumed, not_checked=result.not_checked)
+    if form == "text":
+        print(summary, file=sys.stdout if result.ok else sys.stderr)
     return FINE if result.ok else FINDINGS
 
 
@@ -47,13 +44,11 @@ def print_error(message: str, fix: str) -> None:
 
 
 def report_os_error(form: str, failure: OSError) -> int:
-    from hacfg.compiler import Result
     from hacfg.diagnostics import Code, Span, error
 
     path = failure.filename or ""
     message = f"cannot use `{path}`: {failure.strerror}"
-    finding = error(Code.UNREADABLE_FILE, message, Span.of_file(path), help=_fix_for(failure))
-    show(form, Result((finding,), ok=False))
+    show(form, [error(Code.UNREADABLE_FILE, message, Span.of_file(path), help=_fix_for(failure))])
     return UNUSABLE
 
 
@@ -67,22 +62,20 @@ def _fix_for(failure: OSError) -> str:
     return PATH_FIX
 
 
-def tally(result: Result) -> str:
+def tally(findings: Sequence[Diagnostic]) -> str:
     from hacfg.diagnostics import Severity, in_words, plural
 
-    found = [finding.severity for finding in result.diagnostics]
+    found = [finding.severity for finding in findings]
     counts = [plural(found.count(kind), kind) for kind in Severity if kind in found]
     return in_words(counts) if counts else "no findings"
 
 
-def show(form: str, result: Result) -> None:
+def show(form: str, findings: Sequence[Diagnostic], **caveats: Sequence[str]) -> None:
     from hacfg.checks.pages import pages
     from hacfg.diagnostics import formats, render
     from hacfg.model.hostlist import describe
 
-    findings = result.diagnostics
     if form == "json":
-        caveats = {"assumed": result.assumed, "not_checked": result.not_checked}
         print(formats.as_json(findings, **{key: text for key, text in caveats.items() if text}))
     elif form == "sarif":
         summaries = {name: page.summary for name, page in pages().items()}

@@ -28,30 +28,13 @@ def add_allow_read(parser: ArgumentParser) -> None:
     )
 
 
-def compile_named(options: Namespace) -> Compiled:
-    from hacfg.compiler import compile_site
+def compiled(options: Namespace, consequence: str) -> Compiled | None:
+    """None if the site has errors. It then shows them, and what therefore does not happen."""
+    from hacfg.compiler import compile_site, passes
 
-    return compile_site(Path(options.site), options.allow_read)
-
-
-def compiled(options: Namespace, form: str, consequence: str) -> Compiled | None:
-    """Compiles the site and shows its findings. None if it has errors."""
-    from hacfg.compiler import Result, passes
-
-    done = compile_named(options)
-    if not passes(done.findings):
-        report_errors(done, form, consequence)
-        return None
-    if form == "text":  # otherwise they belong in the command's own JSON
-        reporting.show(form, Result(done.findings, ok=True))
-    return done
-
-
-def report_errors(done: Compiled, form: str, consequence: str) -> int:
-    """Shows the findings of a site that has errors, and what therefore did not happen."""
-    from hacfg.compiler import Result
-
-    result = Result(done.findings, ok=False)
-    reporting.show(form, result)
-    print(f"{reporting.tally(result)}; {consequence}", file=sys.stderr)
-    return reporting.FINDINGS
+    done = compile_site(Path(options.site), options.allow_read)
+    if passes(done.findings):
+        return done
+    reporting.show(getattr(options, "format", "text"), done.findings)
+    print(f"{reporting.tally(done.findings)}; {consequence}", file=sys.stderr)
+    return None

@@ -13,7 +13,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "option", metavar="OPTION", help="of HTCondor or Slurm, or a flag of munged without dashes"
     )
-    parser.add_argument("--format", choices=("text", "json"), default="text", help="of the answer")
+    reporting.add_format(parser, "json", help="of the answer")
 
 
 def run(options: Namespace) -> int:
@@ -21,21 +21,15 @@ def run(options: Namespace) -> int:
 
     import attrs
 
-    from hacfg.compiler import Result, passes
     from hacfg.diagnostics import DiagnosticError
     from hacfg.why import Inquiry, as_text
 
+    if not (compiled := site.compiled(options, "no host has a configuration yet")):
+        return reporting.FINDINGS
     try:
-        compiled = site.compile_named(options)
-    except OSError as failure:
-        return reporting.report_os_error(options.format, failure)
-    if not passes(compiled.findings):
-        return site.report_errors(compiled, options.format, "no host has a configuration yet")
-    assert compiled.source
-    try:
-        explanation = Inquiry(compiled, compiled.source).explain(options.host, options.option)
+        explanation = Inquiry(compiled).explain(options.host, options.option)
     except DiagnosticError as mistake:
-        reporting.show(options.format, Result((mistake.diagnostic,), ok=False))
+        reporting.show(options.format, [mistake.diagnostic])
         return reporting.UNUSABLE
     is_json = options.format == "json"
     print(json.dumps(attrs.asdict(explanation), indent=2) if is_json else as_text(explanation))

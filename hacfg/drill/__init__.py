@@ -1,6 +1,5 @@
 """Boots a site's generated files on real daemons, and fails it over."""
 
-from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from hacfg.drill.hosts.namespaces import OuterNamespaces
 from hacfg.drill.hosts.rootfs import default_root
 from hacfg.drill.runner import DrillRunner
 from hacfg.drill.selection import HostSpec, select_hosts
-from hacfg.drill.step_log import ProgressListener, Status, Step, StepLog
+from hacfg.drill.step_log import Progress, Status, Step, StepLog
 from hacfg.model.hostlist import describe
 
 
@@ -34,7 +33,7 @@ class Outcome:
 
 def drill(
     built: BuiltSite,
-    progress: ProgressListener,
+    progress: Progress,
     root: Path | None = None,
     keep_as: Path | None = None,
 ) -> Outcome:
@@ -49,7 +48,10 @@ def drill(
         step_log.note(note)
     with OuterNamespaces(root) as namespaces:
         cluster = Cluster(namespaces, built, selection)
-        overlay = _overlay(cluster)
+        overlay: dict[str, list[str]] = {}
+        for host in cluster.hosts:
+            for addition in host.overlay.described():
+                overlay.setdefault(addition, []).append(host.name)
         for addition, hosts in overlay.items():
             progress.say(f"overlay on {describe(hosts)}: {addition}")
         with suppress(Stopped):
@@ -69,11 +71,3 @@ def drill(
         overlay=overlay,
         steps=step_log.steps,
     )
-
-
-def _overlay(cluster: Cluster) -> dict[str, list[str]]:
-    hosts_with = defaultdict(list)
-    for host in cluster.hosts:
-        for addition in host.overlay.described():
-            hosts_with[addition].append(host.name)
-    return dict(hosts_with)

@@ -54,10 +54,9 @@ def is_up(site: Path) -> bool:
 
 
 def shell_command(site: Path, host: str) -> list[str]:
-    found = _lookup(site)
-    if not found:
+    if not (found := _lookup(site)):
         raise DrillSetupError(f"no cluster of {site} is running", "leave one up with --keep")
-    hosts = found[1]
+    _, hosts = found
     if host not in hosts:
         fix = did_you_mean(host, hosts) or f"choose among {in_words(hosts)}"
         raise DrillSetupError(f"no host `{host}` is up in this cluster", fix)

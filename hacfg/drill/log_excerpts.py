@@ -12,7 +12,6 @@ from hacfg.drill.hosts.machine import Machine
 MUNGE_LOGS = "/var/log/munge/*.log"
 _LINES_PER_FILE, _LINES_IN_ALL, _LONGEST_LINE = 3, 18, 400
 _ERROR = re.compile(r"ERROR|error:|fatal|DENIED|(?i:\bfailed\b|failure|refused|Killing)")
-_STAMP = re.compile(r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d")
 _VARIABLE_PARTS = re.compile(r"[0-9]+|FS_\w+")
 # What every host of a drill logs, whatever the site.
 _NOISE = re.compile(
@@ -60,7 +59,7 @@ def recent(moment: datetime, lines: Sequence[LogLine]) -> list[LogLine]:
     """Drops the errors of earlier phases, which passed, unless there are no others."""
 
     def is_recent(line: LogLine) -> bool:
-        stamp = _STAMP.match(line.text)  # HTCondor's. A host's clock is in UTC
+        stamp = re.match(r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d", line.text)  # HTCondor's, in UTC
         return not stamp or stamp[0] >= f"{moment:%m/%d/%y %H:%M:%S}"
 
     return [*filter(is_recent, lines)][:_LINES_IN_ALL] or [*lines][:_LINES_IN_ALL]

@@ -1,7 +1,6 @@
 """Gives a fresh host its accounts, and then what the manifest lists for it and nothing else."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from hacfg import keys
@@ -11,7 +10,7 @@ from hacfg.drill.hosts.machine import Machine
 from hacfg.drill.selection import HostSelection, HostSpec
 from hacfg.native.configuration import Secret
 from hacfg.native.secrets import SITE_SECRET
-from hacfg.output.listing import ListedFolder, Manifest
+from hacfg.output.listing import ListedFolder
 
 USER = "hacfg-drill"  # the ordinary user
 USER_HOME = f"/var/lib/{USER}"
@@ -34,21 +33,20 @@ class Provisioner:
 
     def provision(self, machine: Machine, host: HostSpec) -> None:
         machine.run("sh", "-c", f"rm -rf {_PACKAGED_SECRETS}")
-        self._write_hosts_file(machine, host)
+        hosts_file = self._selection.addresses.as_hosts_file()
+        if not self._selection.addresses.find(host.name):
+            hosts_file += f"{host.address} {host.full_name} {host.name}\n"
+        machine.use_hosts_file(hosts_file)
         self._make_accounts(machine)
         if host.folder:
             self._install(machine, host.folder)
 
-    def _write_hosts_file(self, machine: Machine, host: HostSpec) -> None:
-        hosts = self._selection.addresses.as_hosts_file()
-        if not self._selection.addresses.find(host.name):
-            hosts += f"{host.address} {host.full_name} {host.name}\n"
-        machine.use_hosts_file(hosts)
-
     def _make_accounts(self, machine: Machine) -> None:
         manifest = self._built.manifest
         declared = {user.name: (user.uid, user.gid) for user in manifest.users}
-        accounts.make(machine, declared, [USER, *_owners(manifest)])
+        posix = (f for f in manifest.folders.values() if not any(s.is_windows for s in f.systems))
+        owners = (each.owner for folder in posix for each in folder.contents)
+        accounts.make(machine, declared, [USER, *owners])
         machine.run("usermod", "--home", USER_HOME, "--shell", "/bin/bash", USER)
         machine.run("install", "-d", "-o", USER, USER_HOME)
 
@@ -70,9 +68,3 @@ class Provisioner:
             return self._placeholder
         made = self._secrets / keys.file_name(secret)
         return made.read_bytes() if made.exists() else b""
-
-
-def _owners(manifest: Manifest) -> Iterator[str]:
-    for folder in manifest.folders.values():
-        if not any(system.is_windows for system in folder.systems):
-            yield from (each.owner for each in folder.contents)

@@ -1,61 +1,15 @@
-"""Prints a drill's progress, and its result as a table or as JSON."""
+"""A drill's result, as a table or as JSON."""
 
 import json
-import threading
-import time
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import TextIO
 
 from attrs import asdict
 
 from hacfg.diagnostics import Diagnostic, formats, plural
 from hacfg.diagnostics.render import printable
 from hacfg.drill import Outcome
-from hacfg.drill.step_log import Status, Step
-
-_MARKS = {Status.PASSED: "ok", Status.FAILED: "FAILED", Status.SKIPPED: "skipped"}
-_REMIND_AFTER = 15  # seconds, after which it says what it is waiting for
-
-
-class Progress:
-    """A line for each event, which suits a terminal and a CI log alike."""
-
-    def __init__(self, stream: TextIO) -> None:
-        self._stream, self._began = stream, time.monotonic()
-        self._lock = threading.RLock()
-        self._under_way: list[Step] = []
-        self._phase = ""
-        self._reminder = threading.Timer(0, print)
-
-    def say(self, text: str) -> None:
-        with self._lock:
-            minutes, seconds = divmod(int(time.monotonic() - self._began), 60)
-            print(f"{minutes:2}:{seconds:02}  {printable(text)}", file=self._stream, flush=True)
-            self._remind_later()
-
-    def began(self, step: Step) -> None:
-        with self._lock:
-            self._under_way.append(step)
-            if step.phase != self._phase:
-                self._phase = step.phase
-                self.say(f"== {step.phase}")
-
-    def ended(self, step: Step) -> None:
-        with self._lock:
-            self._under_way.remove(step)
-            self.say(f"{_MARKS[step.status]:7} {step.title} ({step.seconds:.0f} s)")
-
-    def _remind_later(self) -> None:
-        self._reminder.cancel()
-        self._reminder = threading.Timer(_REMIND_AFTER, self._remind)
-        self._reminder.daemon = True
-        self._reminder.start()
-
-    def _remind(self) -> None:
-        with self._lock:
-            if self._under_way:
-                self.say(f"{'...':7} waiting until {'; '.join(s.title for s in self._under_way)}")
+from hacfg.drill.step_log import MARKS, Status
 
 
 def as_table(outcome: Outcome) -> str:
@@ -69,7 +23,7 @@ def _table(outcome: Outcome) -> Iterator[str]:
         for step in steps:
             took = f"{step.seconds:.0f} s" + (f" of {step.limit}" if step.limit else "")
             detail = "" if step.status is Status.FAILED else step.detail
-            yield f"  {_MARKS[step.status]:7}  {step.title:{width}}  {took:>12}  {detail}"
+            yield f"  {MARKS[step.status]:7}  {step.title:{width}}  {took:>12}  {detail}"
     failures = [step for step in outcome.steps if step.status is Status.FAILED]
     shown = set()
     for step in failures:

@@ -1,5 +1,6 @@
 """Checks that the root has what a site needs, and notes how it differs from the site's hosts."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -8,8 +9,9 @@ from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.errors import OTHER_ROOT, DrillSetupError
 from hacfg.drill.hosts.rootfs import installed
 from hacfg.drill.hosts.systemd import unit_path
-from hacfg.drill.htcondor.unsupported import unknown_metaknobs
 from hacfg.drill.selection import HostSelection
+from hacfg.htcondor.metaknobs import calls
+from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.services import CONDOR
 from hacfg.model.version import Version
 from hacfg.native.image import CONDOR_DIR
@@ -25,9 +27,8 @@ def compare(root: Path, built: BuiltSite, selection: HostSelection) -> list[str]
     packages, folders = installed(root), [each.folder for each in selection.hosts if each.folder]
     services = {name for host in selection.hosts if host.group for name in host.group.services}
     # Debian names a service's package as its unit. One that was built by hand has only the unit.
-    needed = {
-        name for name in services - {CONDOR.name} if not Path(f"{root}{unit_path(name)}").exists()
-    }
+    others = services - {CONDOR.name}
+    needed = {name for name in others if not Path(f"{root}{unit_path(name)}").exists()}
     needed |= {CONDOR.name} if selection.htcondor else set()
     needed |= {"slurm-client"} if selection.slurm else set()
     needed |= {"mariadb-server"} if selection.databases else set()
@@ -40,11 +41,16 @@ def compare(root: Path, built: BuiltSite, selection: HostSelection) -> list[str]
 
 
 def _check_metaknobs(built: BuiltSite, folders: list[ListedFolder], release: Version) -> None:
+    """A metaknob that the release lacks stops HTCondor, unlike an unknown option."""
     files = ((folder, file) for folder in folders for file in folder.files)
     texts = (built.content(f, file) for f, file in files if file.path.startswith(CONDOR_DIR))
-    for name in unknown_metaknobs(decode("", b"\n".join(texts)).text, release):
-        message = f"the root's HTCondor {release} would stop at `use {name}`"
-        raise DrillSetupError(message, OTHER_ROOT)
+    text = decode("", b"\n".join(texts)).text
+    for category, names in re.findall(r"(?im)^[ \t]*use[ \t]+(\w+)[ \t]*:(.*)$", text):
+        for name, _ in calls(names):
+            spec = CATALOG.table("metaknobs").get(f"{category}:{name}")
+            if spec and not spec.known_to(release):
+                message = f"the root's HTCondor {release} would stop at `use {spec.name}`"
+                raise DrillSetupError(message, OTHER_ROOT)
 
 
 def _differences(packages: Mapping[str, Version | None], selection: HostSelection) -> Iterator[str]:

@@ -52,9 +52,8 @@ class DrillRunner:
     def boot(self) -> None:
         self._step_log.begin("boot")
         hosts = self._cluster.hosts
-        with self._step_log.step(
-            "install", "the hosts boot, and get what the manifest lists"
-        ) as step:
+        title = "the hosts boot, and get what the manifest lists"
+        with self._step_log.step("install", title) as step:
             for host in hosts:
                 self._cluster.install(host)
             step.detail = ", ".join(host.name for host in hosts)

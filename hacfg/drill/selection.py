@@ -37,9 +37,6 @@ class HostSpec:
     facts: Facts = Factory(Facts)
     storage: tuple[Storage, ...] = ()
 
-    def among(self, hosts: HostSet) -> bool:
-        return self.member in hosts or self.member in hosts.unnamed
-
     @property
     def node(self) -> str:
         """Its name in Slurm."""
@@ -124,7 +121,7 @@ class _HostSelector:
         """Hosts with the same key would behave alike, so one of them is enough."""
         facts = self._site.facts[member]
         sets = (*self._duties, *(storage.mounted_on for storage in self._site.storage))
-        among = tuple(member in hosts or member in hosts.unnamed for hosts in sets)
+        among = tuple(hosts.has_member(member) for hosts in sets)
         takes_jobs = self._access(member) is not None
         return self._groups[member].image.name, facts.hardware, facts.network, among, takes_jobs
 
@@ -167,12 +164,8 @@ class _HostSelector:
             if not facts.network or facts.network.inbound:  # behind NAT, no DNS would know it
                 addresses.add(address, (full_name, name))
         group = self._groups[member]
-        storage = tuple(
-            each
-            for each in self._site.storage
-            if each.path.startswith("/")
-            and member in (*each.mounted_on.members, *each.served_by.members)
-        )
+        posix = (each for each in self._site.storage if each.path.startswith("/"))
+        storage = (s for s in posix if member in (*s.mounted_on.members, *s.served_by.members))
         return HostSpec(
             name=name,
             full_name=full_name,
@@ -181,7 +174,7 @@ class _HostSelector:
             group=group,
             folder=self._built.manifest.folders[group.image.name],
             facts=facts,
-            storage=storage,
+            storage=tuple(storage),
         )
 
     def _databases(self) -> list[HostSpec]:
@@ -192,7 +185,7 @@ class _HostSelector:
         server = database.config.assumed("StorageHost", SLURMDBD_CONF)
         if database.name is None:
             addresses.add(LOOPBACK, [] if is_numeric(server) else [server])
-            return [host for host in hosts if host.among(database.hosts)]
+            return [host for host in hosts if database.hosts.has_member(host.member)]
         address = addresses.find(server) or addresses.allocate(None)
         if booted := [host for host in hosts if host.address == address]:
             return booted

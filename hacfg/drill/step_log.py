@@ -1,14 +1,16 @@
-"""The steps of a drill, and how each went."""
+"""Records the steps of a drill and how each went, and prints them as they go."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Protocol
+from typing import TextIO
 
 from attrs import Factory, define
 
+from hacfg.diagnostics.render import printable
 from hacfg.diagnostics.secrecy import masked
 from hacfg.drill.errors import Failed, Skipped, Stopped
 from hacfg.drill.log_excerpts import LogLine, recent
@@ -18,6 +20,10 @@ class Status(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     SKIPPED = "skipped"
+
+
+MARKS = {Status.PASSED: "ok", Status.FAILED: "FAILED", Status.SKIPPED: "skipped"}
+_REMIND_AFTER = 15  # seconds, after which it says what it is waiting for
 
 
 @define(eq=False)
@@ -35,17 +41,49 @@ class Step:
     log: Sequence[LogLine] = ()
 
 
-class ProgressListener(Protocol):
-    def say(self, text: str) -> None: ...
+class Progress:
+    """A line for each event, which suits a terminal and a CI log alike."""
 
-    def began(self, step: Step) -> None: ...
+    def __init__(self, stream: TextIO) -> None:
+        self._stream, self._began = stream, time.monotonic()
+        self._lock = threading.RLock()
+        self._under_way: list[Step] = []
+        self._phase = ""
+        self._reminder = threading.Timer(0, print)
 
-    def ended(self, step: Step) -> None: ...
+    def say(self, text: str) -> None:
+        with self._lock:
+            minutes, seconds = divmod(int(time.monotonic() - self._began), 60)
+            print(f"{minutes:2}:{seconds:02}  {printable(text)}", file=self._stream, flush=True)
+            self._remind_later()
+
+    def began(self, step: Step) -> None:
+        with self._lock:
+            self._under_way.append(step)
+            if step.phase != self._phase:
+                self._phase = step.phase
+                self.say(f"== {step.phase}")
+
+    def ended(self, step: Step) -> None:
+        with self._lock:
+            self._under_way.remove(step)
+            self.say(f"{MARKS[step.status]:7} {step.title} ({step.seconds:.0f} s)")
+
+    def _remind_later(self) -> None:
+        self._reminder.cancel()
+        self._reminder = threading.Timer(_REMIND_AFTER, self._remind)
+        self._reminder.daemon = True
+        self._reminder.start()
+
+    def _remind(self) -> None:
+        with self._lock:
+            if self._under_way:
+                self.say(f"{'...':7} waiting until {'; '.join(s.title for s in self._under_way)}")
 
 
 @define
 class StepLog:
-    progress: ProgressListener
+    progress: Progress
     steps: list[Step] = Factory(list)
     notes: list[str] = Factory(list)
     _phase: str = ""

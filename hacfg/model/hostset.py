@@ -132,6 +132,10 @@ class HostSet:
     def __contains__(self, name: object) -> bool:
         return name in self._index
 
+    def has_member(self, host: Member | None) -> bool:
+        """Like `in`, but also for a role's unnamed hosts."""
+        return host in self or host in self.unnamed
+
     @property
     def dynamic(self) -> list[Unnamed]:
         return sorted(host for host in self.unnamed if host.dynamic)

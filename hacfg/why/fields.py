@@ -15,7 +15,6 @@ from hacfg.resolve.hooks import host_names
 from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.syntax.tree import Assign, Block
 from hacfg.why.answer import Field, Kind, Line, Origin
-from hacfg.why.hosts import contains
 from hacfg.why.outline import KeyHistory, Layers, Outline, key_history
 
 _NESTED = {"parallel": "htcondor", "accounting": "slurm"}
@@ -102,14 +101,14 @@ class Fields:
         return [self.outline.blocks("site"), role, own, *self._overrides(None, host)]
 
     def role_of(self, host: Member) -> str:
-        return next(role.name for role in self.site.roles if contains(role.hosts, host))
+        return next(role.name for role in self.site.roles if role.hosts.has_member(host))
 
     def _declaring(self, host: Member) -> list[Block]:
         role = self.outline.named("role", self.role_of(host))
         return [block for block in self.outline.blocks("hosts", role) if host in self._set(block)]
 
     def _overrides(self, within: list[Block] | None, host: Member) -> Layers:
-        blocks = (on for on in self.outline.blocks("on", within) if contains(self._set(on), host))
+        blocks = (on for on in self.outline.blocks("on", within) if self._set(on).has_member(host))
         return [[on] for on in sorted(blocks, key=lambda on: -breadth(self._set(on)))]
 
     def _set(self, block: Block) -> HostSet:
@@ -137,13 +136,9 @@ class Fields:
             yield from ([outline.named(kind, each.name)] for each in pool.job_storage)
         elif pool:
             for queue in pool.block.queues:
-                is_only = queue is pool.only_schedd and contains(pool.block.clients, host)
-                if (
-                    kind == "queues"
-                    or is_only
-                    or contains(queue.hosts, host)
-                    or contains(queue.clients, host)
-                ):
+                is_only = queue is pool.only_schedd and pool.block.clients.has_member(host)
+                is_own = queue.hosts.has_member(host) or queue.clients.has_member(host)
+                if kind == "queues" or is_only or is_own:
                     yield [outline.named("queue", queue.name, outline.blocks("htcondor"))]
 
     @cached_property

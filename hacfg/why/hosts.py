@@ -12,13 +12,9 @@ from hacfg.model.site import Site
 from hacfg.native.profile import Profile
 
 
-def contains(hosts: HostSet, host: Member) -> bool:
-    return host in hosts or host in hosts.unnamed
-
-
 def profile_of(site: Site, host: Member, sets: Iterable[HostSet]) -> Profile:
     """This host's profile. Its folder may have been lowered from that of another host."""
-    return Profile(site.facts[host], frozenset(hosts for hosts in sets if contains(hosts, host)))
+    return Profile(site.facts[host], frozenset(hosts for hosts in sets if hosts.has_member(host)))
 
 
 def hosts_called(site: Site, name: str) -> HostSet:

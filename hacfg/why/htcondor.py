@@ -1,6 +1,6 @@
 """An HTCondor option on one host: the assignments that make it, and the macros that it uses."""
 
-from collections.abc import Iterator
+from functools import partial
 
 from attrs import evolve
 
@@ -47,6 +47,7 @@ class HTCondorHost:
         companions = Bundle.of(f for f in folder.bundle.files if isinstance(f, CopiedFile))
         bundle = Bundle.join([lowering.lower(profile), companions])
         self._fields, self._host = fields, host
+        self._derivation = partial(derivation, fields, host, "htcondor")
         self._view = FolderView(fields.site, evolve(folder, bundle=bundle))
         self._statements = lowering.statements_for(profile)
         layers = lowering.defaults_for(profile)
@@ -62,24 +63,21 @@ class HTCondorHost:
         own = [each.name.text for each in self._config.definitions]
         self.names = Names([*own, *self._defaults], self._daemons)
 
-    def answers(self, option: str) -> Iterator[list[Answer]]:
-        yield list(self._answers(option))
-
-    def _answers(self, option: str) -> Iterator[Answer]:
+    def answers(self, option: str) -> list[list[Answer]]:
+        """One list: the common value, and then that of each daemon which has another."""
         prefix, _, plain = option.upper().partition(".")
         if not self._knows(option):
-            return
+            return []
         if plain:
-            yield self._with_macros(plain, self._daemons.get(prefix, (prefix,)), prefix)
-            return
-        common = self._with_macros(prefix, ())
-        yield common
+            return [[self._with_macros(plain, self._daemons.get(prefix, (prefix,)), prefix)]]
+        common, others = self._with_macros(prefix, ()), []
         keys = (each.key.partition(".") for each in self._config.definitions)
         named = {daemon: (daemon,) for daemon, _, rest in keys if rest == prefix}
         for daemon, prefixes in sorted((named | self._daemons).items()):
             own = self._with_macros(prefix, prefixes, daemon)
             if own.origins != common.origins or (own.value != common.value and common.certain):
-                yield own
+                others.append(own)
+        return [[common, *others]]
 
     def _knows(self, option: str) -> bool:
         key = option.upper()
@@ -91,12 +89,9 @@ class HTCondorHost:
         tracer = _Tracer(self._config.read_by(prefixes).macros, prefixes)
         if entry := tracer.find(key):
             tracer.value(entry)
-        macros = tuple(
-            self._answer(name, prefixes) for name in tracer.trace if name not in (key, "")
-        )
-        return evolve(
-            self._answer(key, prefixes), scope=daemon and f"daemon {daemon}", macros=macros
-        )
+        macros = tuple(self._answer(it, prefixes) for it in tracer.trace if it not in (key, ""))
+        scope = daemon and f"daemon {daemon}"
+        return evolve(self._answer(key, prefixes), scope=scope, macros=macros)
 
     def _answer(self, key: str, prefixes: Prefixes) -> Answer:
         read = self._config.read_by(prefixes)
@@ -130,6 +125,7 @@ class HTCondorHost:
         the name with a weaker prefix.
         """
         read = self._config.read_by(prefixes)
+        windows = self._fields.site.facts[self._host].system.is_windows
         kept: list[Origin] = []
         lost: list[Origin] = []
         takes_in_earlier, read_before = True, len(read.definitions)
@@ -146,17 +142,11 @@ class HTCondorHost:
                 else:
                     lost = [origin, *lost]
             lost = dropped + lost
-            if built_in := self._built_in(name, read.macros):
-                kept, lost = (
-                    ([built_in, *kept], lost) if takes_in_earlier else (kept, [built_in, *lost])
-                )
+            if (text := defaults.default(name, read.macros.version, windows)) is not None:
+                built_in = Origin(Kind.BUILT_IN, name, text)
+                (kept if takes_in_earlier else lost).insert(0, built_in)
                 takes_in_earlier = False
         return kept, sorted(lost, key=lambda origin: _FIRST.get(origin.kind, len(_FIRST)))
-
-    def _built_in(self, name: str, macros: Macros) -> Origin | None:
-        windows = self._fields.site.facts[self._host].system.is_windows
-        text = defaults.default(name, macros.version, windows)
-        return None if text is None else Origin(Kind.BUILT_IN, name, text)
 
     def _left_out(self, name: str, written: list[Definition]) -> tuple[list[Origin], list[Origin]]:
         """What never reached a file: an `unset` that still holds, and all that was dropped."""
@@ -165,7 +155,7 @@ class HTCondorHost:
         dropped: list[Origin] = []
         unsets: list[Origin] = []
         if (default := self._defaults.get(name)) and all(map(self._statement_of, entries)):
-            dropped.append(self._derived(default.name, default.value)[0])
+            dropped.append(self._derivation(default.name, default.value)[0])
         for statement in self._statements:
             change = statement.body
             if not (isinstance(change, Change) and name in statement.names):
@@ -182,20 +172,18 @@ class HTCondorHost:
 
     def _statement_of(self, entry: object) -> Statement | None:
         origin = entry.origin if isinstance(entry, Setting | Passage) else None
-        return next(
-            (each for each in reversed(self._statements) if each.body.origin == origin), None
-        )
+        return next((it for it in reversed(self._statements) if it.body.origin == origin), None)
 
-    def _origin(self, definition: Definition) -> tuple[Origin, tuple[Origin, ...]]:
+    def _origin(self, definition: Definition) -> tuple[Origin, list[Origin]]:
         """The origin, and the site's overridden values of the fields that it is derived from."""
         name, text, span = definition.name.text, definition.raw.text, definition.name.span
         use = definition.metaknob and f"`use {definition.metaknob}`"
         if definition.source is Source.PACKAGE:
-            return Origin(Kind.PACKAGE, name, text, use and f"by {use}"), ()
+            return Origin(Kind.PACKAGE, name, text, use and f"by {use}"), []
         found = self._view.entry_at(span)
         statement = self._statement_of(found[1]) if found else None
         if found and not statement:
-            origin, overridden = self._derived(definition.metaknob or name, text)
+            origin, overridden = self._derivation(definition.metaknob or name, text)
             return evolve(origin, name=name), overridden
         if found and statement and isinstance(statement.body, Passage):
             lines = self._lines(statement, span, found[0])
@@ -205,11 +193,7 @@ class HTCondorHost:
             lines = self._view.in_companion(span.to(definition.raw.span), self._fields.outline)
         kind = Kind.METAKNOB if use else Kind.ADDED if definition.extends else Kind.SET
         reason = ", ".join(filter(None, (use, None if definition.certain else _UNDECIDED)))
-        return Origin(kind, name, text, reason or None, lines=lines), ()
-
-    def _derived(self, name: str, value: str) -> tuple[Origin, tuple[Origin, ...]]:
-        found = derivation(self._fields, self._host, "htcondor", name, value)
-        return found.origin, found.overridden
+        return Origin(kind, name, text, reason or None, lines=lines), []
 
     def _lines(
         self, statement: Statement, span: Span | None = None, passage: Span | None = None

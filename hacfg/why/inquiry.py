@@ -4,32 +4,22 @@ from functools import cache, cached_property
 
 from hacfg.compiler import Compiled
 from hacfg.deployment.groups import HostGroup
-from hacfg.diagnostics import (
-    NOWHERE,
-    Code,
-    DiagnosticError,
-    Report,
-    Source,
-    did_you_mean,
-    error,
-    in_words,
-)
+from hacfg.diagnostics import NOWHERE, Code, DiagnosticError, Report, did_you_mean, error, in_words
 from hacfg.htcondor.lower import HTCondorLowering
 from hacfg.htcondor.names import Names
 from hacfg.model.hostset import Member, name_of
 from hacfg.model.munge import MUNGE_FIELDS
 from hacfg.munge.flags import FLAGS
-from hacfg.native.configuration import NativeFile, Record, Setting
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.options import check_options
 from hacfg.slurm.services import TOPOLOGY_CONF
 from hacfg.slurm.tables import CATALOG, OPTION_TABLES
 from hacfg.why.answer import HIDDEN, Answer, Explanation, is_configured
 from hacfg.why.fields import Fields
-from hacfg.why.hosts import contains, hosts_called, samples
+from hacfg.why.hosts import hosts_called, samples
 from hacfg.why.htcondor import HTCondorHost
 from hacfg.why.outline import Outline
-from hacfg.why.services import Services, flag_for
+from hacfg.why.services import Services, flag_for, settings_in
 from hacfg.why.slurm import SlurmHost
 from hacfg.why.view import FolderView
 
@@ -37,14 +27,15 @@ _OTHER_TABLES = {"topology": TOPOLOGY_CONF, "switch": "a switch"}  # no block se
 
 
 class Inquiry:
-    """About a site that compiled with no error. `source` is its first file."""
+    """About a site that compiled with no error."""
 
-    def __init__(self, compiled: Compiled, source: Source) -> None:
+    def __init__(self, compiled: Compiled) -> None:
+        assert compiled.source
         assert compiled.site
         assert compiled.deployment
         self._site, self._deployment = compiled.site, compiled.deployment
         self._folders = {folder.name: folder for folder in compiled.folders or ()}
-        self._fields = Fields(compiled.site, Outline(source))
+        self._fields = Fields(compiled.site, Outline(compiled.source))
         self._programs, self._view = cache(self._programs_on), cache(self._view_of)
 
     def explain(self, name: str, option: str) -> Explanation:
@@ -71,9 +62,7 @@ class Inquiry:
         return tuple(each for answers in configured or places for each in answers)
 
     def _group_of(self, host: Member) -> HostGroup | None:
-        return next(
-            (group for group in self._deployment.groups if contains(group.hosts, host)), None
-        )
+        return next((it for it in self._deployment.groups if it.hosts.has_member(host)), None)
 
     def _view_of(self, group: HostGroup) -> FolderView:
         return FolderView(self._site, self._folders[group.image.name])
@@ -83,9 +72,9 @@ class Inquiry:
             return []
         site, fields, view = self._site, self._fields, self._view(group)
         found: list[HTCondorHost | SlurmHost | Services] = []
-        if site.htcondor and contains(site.htcondor.hosts, host):
+        if site.htcondor and site.htcondor.hosts.has_member(host):
             found.append(HTCondorHost(fields, self._lowering, view.folder, host))
-        if site.slurm and contains(site.slurm.hosts, host):
+        if site.slurm and site.slurm.hosts.has_member(host):
             found.append(SlurmHost(fields, self._cluster, group, host, self._view))
         return [*found, Services(fields, view, host)]
 
@@ -110,7 +99,8 @@ class Inquiry:
         if is_own or (names.find(option) and not names.is_guessed(option)):
             homes.append("HTCondor")
         homes += ["munged"] if flag_for(option) in FLAGS else []
-        written = self._written_by_hacfg()
+        files = {file for folder in self._folders.values() for file in folder.bundle.files}
+        written = {each.name for each in settings_in(files)}
         if not homes and not {option.lower(), flag_for(option)} & set(map(str.lower, written)):
             known = [*written, *(names.near(option) if self._site.htcondor else ())]
             known += (name for it in tables if self._site.slurm for name in CATALOG.table(it))
@@ -120,13 +110,6 @@ class Inquiry:
             raise DiagnosticError(error(Code.UNKNOWN_OPTION, message, NOWHERE, help=fix))
         host_set = f": it is an option of {in_words(homes)}" if homes else ""
         return f"`{option}` does not apply to {name}{host_set}."
-
-    def _written_by_hacfg(self) -> set[str]:
-        files = {file for folder in self._folders.values() for file in folder.bundle.files}
-        native = (file for file in files if isinstance(file, NativeFile))
-        entries = (entry for file in native for each in file.sections for entry in each.entries)
-        settings = (s for e in entries for s in (e.settings if isinstance(e, Record) else [e]))
-        return {each.name for each in settings if isinstance(each, Setting)}
 
 
 def _values(answers: tuple[Answer, ...]) -> list[tuple[str, str | None, str | None]]:

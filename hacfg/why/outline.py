@@ -103,9 +103,8 @@ def key_history(layers: Layers, key: str) -> KeyHistory:
     extending: list[Block] = []
     for layer in layers:
         body = (each for block in layer for each in block.body if isinstance(each, Assign))
-        own = sorted(
-            (a for a in body if a.key.text.lower() == key.lower()), key=lambda a: a.appends
-        )
+        own = [each for each in body if each.key.text.lower() == key.lower()]
+        own.sort(key=lambda each: each.appends)
         if own and not own[0].appends:
             lost, kept, extending = lost + kept, [], []
         extending += (block for block in layer if kept and block.parent)

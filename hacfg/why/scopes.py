@@ -50,9 +50,9 @@ def scopes_of(site: Site, slurm: Slurm, group: HostGroup, host: Member) -> Itera
     blocks_of: dict[str, Declaration | None] = {SLURM_CONF: slurm, SLURMDBD_CONF: slurm.accounting}
     blocks_of |= {file.name: slurm.option_file(block) for block, file in OPTION_FILES.items()}
     config, files = group.slurm, group.slurm_files
-    yield from (
-        Scope(None, files[n], None, [block]) for n, block in blocks_of.items() if n in files
-    )
+    for name, block in blocks_of.items():
+        if name in files:
+            yield Scope(None, files[name], None, [block])
     if not (config and isinstance(host, str) and host in slurm.nodes):
         return
     if config.slurm and (line := config.node_lines.get(host)):
@@ -88,9 +88,8 @@ def _switches(config: Config, host: str) -> Iterator[Scope]:
     seen: set[str] = set()
     while level and config.topology:
         for switch in level:
-            yield Scope(
-                f"switch {switch.name}", config.topology, switch.record, (), None, switch.name
-            )
+            title = f"switch {switch.name}"
+            yield Scope(title, config.topology, switch.record, (), subject=switch.name)
         names = {switch.name for switch in level}
         seen |= names
         level = [s for s in config.switches if names & {*s.switches} and s.name not in seen]

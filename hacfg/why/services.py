@@ -1,6 +1,6 @@
 """The flags of munged and slurmd, and the lines of the system's own files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from attrs import evolve, frozen
 
@@ -10,7 +10,7 @@ from hacfg.model.munge import FIELD_OF_FLAG, Munge
 from hacfg.munge.flags import FLAGS
 from hacfg.munge.lower import MungeLowering
 from hacfg.munge.services import MUNGE
-from hacfg.native.configuration import Bundle, NativeFile, Record, Setting
+from hacfg.native.configuration import File, NativeFile, Record, Setting
 from hacfg.native.system import ASSIGNMENTS, ENVIRONMENT
 from hacfg.why.answer import Answer, Kind, Origin
 from hacfg.why.fields import Fields
@@ -24,6 +24,14 @@ def flag_for(option: str) -> str:
     name = option.lower()
     of_field = next((flag for flag, field in FIELD_OF_FLAG.items() if field == name), None)
     return of_field or "--" + name.lstrip("-").replace("_", "-")
+
+
+def settings_in(files: Iterable[File]) -> Iterator[Setting]:
+    """Of the files that hacfg writes, with those in their records."""
+    native = (file for file in files if isinstance(file, NativeFile))
+    entries = (entry for file in native for each in file.sections for entry in each.entries)
+    settings = (s for e in entries for s in (e.settings if isinstance(e, Record) else [e]))
+    return (each for each in settings if isinstance(each, Setting))
 
 
 @frozen
@@ -56,11 +64,10 @@ class Services:
 
     def _answer(self, file: NativeFile, span: Span, setting: Setting) -> Answer:
         name, program = setting.name, "munge" if "munge" in file.path else "slurm"
-        found = derivation(self.fields, self.host, "service", name, setting.value)
-        origin, lost = found.origin, list(found.overridden)
+        origin, lost = derivation(self.fields, self.host, "service", name, setting.value)
         field = FIELD_OF_FLAG.get(name)
         if field and (given := self.fields.find(f"munge.{field}", self.host)):
-            usual = _flags(self._without_the_block()).get(name)
+            usual = self._flags_without_the_block().get(name)
             lost = [*([evolve(origin, value=usual)] if usual else []), *given.overridden]
             origin = Origin(Kind.SET, name, setting.value, lines=tuple(given.lines))
         if name in FLAGS and (own := FLAGS[name].default):
@@ -74,10 +81,11 @@ class Services:
             **self.view.location(span),
         )
 
-    def _without_the_block(self) -> Bundle:
+    def _flags_without_the_block(self) -> dict[str, str]:
         site = self.fields.site
         profile = profile_of(site, self.host, site.munge_duties)
-        return MungeLowering(evolve(site, munge=Munge())).lower(profile)
+        bundle = MungeLowering(evolve(site, munge=Munge())).lower(profile)
+        return {each.name: each.value for each in settings_in(bundle.files)}
 
     def _left_out(self, flag: str) -> Answer:
         version, value = self.fields.site.facts[self.host].munge, FLAGS[flag].default
@@ -86,11 +94,3 @@ class Services:
             reason = f"munge {version} has no such flag"
         origin = Origin(Kind.BUILT_IN, flag, value, reason)
         return Answer(program="munge", option=flag, value=value, origins=[origin])
-
-
-def _flags(bundle: Bundle) -> dict[str, str]:
-    files = (file for file in bundle.files if isinstance(file, NativeFile))
-    entries = (entry for file in files for section in file.sections for entry in section.entries)
-    return {
-        s.name: s.value for entry in entries if isinstance(entry, Record) for s in entry.settings
-    }

@@ -55,9 +55,10 @@ class SlurmHost:
         """One list for each kind of scope, such as all of the host's partitions."""
         if option.lower() == INCLUDE.lower():
             yield list(self._includes())
-        for _, scopes in groupby(self._scopes, key=lambda scope: scope.table):
+        for table, scopes in groupby(self._scopes, key=lambda scope: scope.table):
             answers = [self._answer(s, name) for s in scopes if (name := s.name_for(option))]
-            yield [each for each in answers if is_configured(each) or not _is_switch(each)]
+            # A switch has either nodes or switches, so the lack of the other says nothing.
+            yield [each for each in answers if is_configured(each) or table != "switch"]
 
     def _answer(self, scope: Scope, name: str) -> Answer:
         values, spec = scope.values(name), CATALOG.table(scope.table).get(name)
@@ -94,9 +95,8 @@ class SlurmHost:
     def _history(self, scope: Scope, name: str, values: list[Value]) -> History:
         kept, lost = self._from_site(scope, name, values)
         for value in values:  # an Include comes after all that hacfg writes
-            if lines := self._view_with(value.span).in_companion(
-                value.line_span, self._fields.outline
-            ):
+            view = self._view_with(value.span)
+            if lines := view.in_companion(value.line_span, self._fields.outline):
                 kept, lost = [Origin(Kind.SET, name, value.text, lines=lines)], lost + kept
         accounting = self._cluster.block.accounting
         if name == "StoragePass" and accounting and accounting.password_file:
@@ -156,8 +156,8 @@ class SlurmHost:
 
     def _derived(self, scope: Scope, name: str, value: str) -> History:
         table = scope.block_kind if scope.table == "gres" and scope.block_kind else scope.table
-        found = derivation(self._fields, self._host, table, name, value, scope.subject)
-        return [found.origin], list(found.overridden)
+        origin, lost = derivation(self._fields, self._host, table, name, value, scope.subject)
+        return [origin], lost
 
     def _without(self, scope: Scope, name: str) -> str:
         """What hacfg would write there, had the site not set the option."""
@@ -212,8 +212,3 @@ class SlurmHost:
                         origins=origins,
                         **self._view.location(span),
                     )
-
-
-def _is_switch(answer: Answer) -> bool:
-    """A switch has either nodes or switches, so the lack of the other says nothing."""
-    return (answer.scope or "").startswith("switch ")

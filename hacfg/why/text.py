@@ -41,10 +41,8 @@ def _answer(answer: Answer, *, is_macro: bool = False) -> Iterator[str]:
         yield f"  in {answer.file}:{answer.line}{fetched}"
     for origin in answer.origins:
         yield from (f"  {line}" for line in _origin(origin, answer, len(answer.origins) == 1))
-    lost = [
-        o for o in answer.overrode if not is_macro or o.kind not in (Kind.BUILT_IN, Kind.PACKAGE)
-    ]
-    if lost:
+    hidden = (Kind.BUILT_IN, Kind.PACKAGE) if is_macro else ()
+    if lost := [origin for origin in answer.overrode if origin.kind not in hidden]:
         yield "  overrides"
         yield from (f"    {line}" for origin in lost for line in _origin(origin, answer, False))
     if answer.macros:

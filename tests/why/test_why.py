@@ -12,7 +12,7 @@ from hacfg.native.configuration import NativeFile, Record, Setting
 from hacfg.why import Inquiry, as_text
 from hacfg.why.hosts import samples
 from tests.support.command import run
-from tests.support.sites import HTCONDOR, ROOT, SLURM, SPECS, compiled_of, read_source
+from tests.support.sites import HTCONDOR, ROOT, SLURM, SPECS, compiled_of
 
 # With the examples, these make hacfg write every option that it can.
 RARE = {
@@ -63,7 +63,7 @@ RARE = {
 def ask(shop):
     def inquire(text):
         site = shop.write(text)
-        inquiry = Inquiry(compiled_of(site), read_source(site))
+        inquiry = Inquiry(compiled_of(site))
         return lambda host, option: inquiry.explain(host, option).answers
 
     return inquire
@@ -104,7 +104,7 @@ def check_origins(answer, setting):
 def test_every_setting_of_every_folder_has_an_origin(shop, site):
     site = shop.write(RARE[site]) if site in RARE else site
     compiled = compiled_of(site)
-    inquiry = Inquiry(compiled, read_source(site))
+    inquiry = Inquiry(compiled)
     roles = {role.name: role for role in compiled.site.roles}
     hosts = samples(compiled.site, HostSet.union(role.hosts for role in roles.values()))
     for folder in compiled.folders:
@@ -354,7 +354,7 @@ def test_a_role_stands_for_hosts_that_agree(ask):
 
 def test_a_dynamic_role():
     site = ROOT / "specs/pool.hac"
-    explanation = Inquiry(compiled_of(site), read_source(site)).explain("worker", "CCB_ADDRESS")
+    explanation = Inquiry(compiled_of(site)).explain("worker", "CCB_ADDRESS")
     assert (explanation.host, explanation.answers[0].certain) == (None, False)
     assert "inbound = false" in as_text(explanation)
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from hacfg.drill.hosts.machine import Machine
 from hacfg.drill.hosts.rootfs import cached, run_online
 
-_SYMPTOM = re.compile(r"\b5027\b.*allowed number of columns")
 _LIBRARY = "libmariadb.so.3"
 # The root's own apt does it, from the root's mirror, so the package's signature is checked.
 _DOWNLOAD = f"""
@@ -32,7 +31,7 @@ cp root/tmp/{_LIBRARY} "$2"
 
 
 def killed_slurmdbd(slurmdbd_log: str) -> bool:
-    return bool(_SYMPTOM.search(slurmdbd_log))
+    return bool(re.search(r"\b5027\b.*allowed number of columns", slurmdbd_log))
 
 
 def replace(machine: Machine) -> None:

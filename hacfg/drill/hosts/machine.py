@@ -112,7 +112,7 @@ class Machine:
         )
         assert self._boot.stdin
         self._boot.stdin.close()
-        self.namespaces.adopt(self._boot)
+        self.namespaces.children.append(self._boot)
         return self.pid
 
     def power_off(self) -> None:
@@ -162,7 +162,7 @@ class Machine:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        self.namespaces.adopt(self.daemons[name])
+        self.namespaces.children.append(self.daemons[name])
 
     def check_daemons(self) -> None:
         for name, daemon in list(self.daemons.items()):

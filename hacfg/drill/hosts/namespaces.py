@@ -75,7 +75,7 @@ class OuterNamespaces:
         command = ["unshare", *kinds, "sh", "-ec", _FIRST_PROCESS]
         self._process, self.pid = launch(command, cwd=root)
         self.tmp_dir = Path(f"/proc/{self.pid}/root{TMP_DIR}")
-        self._children: list[subprocess.Popen[bytes]] = []
+        self.children: list[subprocess.Popen[bytes]] = []  # they end with it, and are waited for
 
     def __enter__(self) -> Self:
         return self
@@ -87,12 +87,8 @@ class OuterNamespaces:
         if self.is_open:
             self.is_open = False
             self._process.communicate()
-            for child in self._children:
+            for child in self.children:
                 child.wait()
-
-    def adopt(self, child: subprocess.Popen[bytes]) -> None:
-        """Has `close` wait for a process that ends with the namespaces."""
-        self._children.append(child)
 
     def leave_running(self) -> None:
         """From now on, only killing `pid` ends it."""

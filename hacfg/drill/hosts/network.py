@@ -50,16 +50,14 @@ class Bridge:
             self._drop_inbound(pid, interface.only_from)
         at_once = " nodad" if address.version == 6 else ""
         peers = [p.address for p in self._interfaces if p.address.version == address.version]
-        self._ip(
-            pid,
-            [
-                "link set lo up",
-                "link set eth0 addrgenmode none",
-                f"address add {address}/{interface.prefix} dev eth0 noprefixroute{at_once}",
-                "link set eth0 up",
-                *(f"route add {peer} dev eth0" for peer in peers if peer != address),
-            ],
-        )
+        setup = [
+            "link set lo up",
+            "link set eth0 addrgenmode none",
+            f"address add {address}/{interface.prefix} dev eth0 noprefixroute{at_once}",
+            "link set eth0 up",
+            *(f"route add {peer} dev eth0" for peer in peers if peer != address),
+        ]
+        self._ip(pid, setup)
 
     def disconnect(self, interface: Interface) -> None:
         self._ip(self._namespaces.pid, [f"link delete port{self._interfaces.index(interface)}"])

@@ -5,8 +5,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from hacfg.deployment.units import UNITS
@@ -47,24 +46,19 @@ def cached(name: str, make: Callable[[Path], None]) -> Path:
     """Makes a folder once, under a lock, and gives it its name only when it is complete."""
     folder = cache_folder() / name
     partial = folder.with_name(f"{name}.partial")
-    if not folder.is_dir():
-        with _locked(folder.with_name(f"{name}.lock")):
-            if not folder.is_dir():
-                _remove(partial)
-                try:
-                    make(partial)
-                    partial.rename(folder)
-                finally:
-                    _remove(partial)
-    return folder
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # a root has setuid programs
-    with path.open("w") as lock:
+    if folder.is_dir():
+        return folder
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # a root has setuid programs
+    with folder.with_name(f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+        if not folder.is_dir():
+            _remove(partial)
+            try:
+                make(partial)
+                partial.rename(folder)
+            finally:
+                _remove(partial)
+    return folder
 
 
 def _remove(folder: Path) -> None:

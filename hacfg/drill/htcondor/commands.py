@@ -96,9 +96,8 @@ class Job:
 
     def ad(self) -> dict[str, Any]:
         """Empty, if the queue has no such job."""
-        output = self._schedd_host.run(
-            "condor_q", f"{self.cluster}.0", "-json", user=USER, limit=20
-        )
+        query = ("condor_q", f"{self.cluster}.0", "-json")
+        output = self._schedd_host.run(*query, user=USER, limit=20)
         ads: list[dict[str, Any]] = json.loads(output.strip() or "[{}]")
         return ads[0]
 

@@ -62,8 +62,7 @@ class BootedPool:
 
     def _negotiator(self) -> FailoverService:
         def ask(host: DrillHost) -> None:
-            _check_runs(host, "condor_negotiator")
-            host.run("condor_userprio", "-negotiator", *self.collector(host), user=USER, limit=5)
+            _ask(host, "condor_negotiator", "condor_userprio", "-negotiator", *self.collector(host))
 
         config = _config(self.managers[0])
         timeout, primary = config.get("HAD_CONNECTION_TIMEOUT"), config.get("HAD_USE_PRIMARY")
@@ -80,25 +79,22 @@ class BootedPool:
         )
 
     def _schedd(self, name: str, hosts: list[DrillHost]) -> FailoverService:
-        def ask(host: DrillHost) -> None:
-            _check_runs(host, "condor_schedd")
-            host.run("condor_q", user=USER, limit=5)
-
         return FailoverService(
             name=f"schedd of {name}",
             hosts=hosts,
             is_active=lambda host: host.runs("condor_schedd"),
-            ask=ask,
+            ask=lambda host: _ask(host, "condor_schedd", "condor_q"),
             logs=partial(self.logs, *hosts),
             prefers_primary=False,
         )
 
     def _routes_from(self, host: DrillHost) -> Iterator[Route]:
+        member = host.spec.member
         own = [key for key, schedd in self.schedds.items() if host in schedd.hosts]
         remote: list[Queue | str] = [
-            key for key in self.schedds if isinstance(key, Queue) and host.spec.among(key.clients)
+            key for key in self.schedds if isinstance(key, Queue) and key.clients.has_member(member)
         ]
-        if not (own or remote) and host.spec.among(self._block.clients):
+        if not (own or remote) and self._block.clients.has_member(member):
             by_token = [k for k in self.schedds if not (isinstance(k, Queue) and k.auth_dir)]
             remote = (by_token or list(self.schedds))[:1]
         yield from (Route(host, self.schedds[key]) for key in own)
@@ -131,6 +127,7 @@ def _needs_a_token(route: Route) -> bool:
     return not (is_local or all(setting(host, "FS_REMOTE_DIR") for host in ends))
 
 
-def _check_runs(host: DrillHost, program: str) -> None:
-    if not host.runs(program):
-        raise Failed(f"{program} is not running on {host.name}")
+def _ask(host: DrillHost, daemon: str, *query: str) -> None:
+    if not host.runs(daemon):
+        raise Failed(f"{daemon} is not running on {host.name}")
+    host.run(*query, user=USER, limit=5)

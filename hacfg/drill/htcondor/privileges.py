@@ -74,9 +74,8 @@ class Privileges:
     def _why_trusted(self, host: DrillHost) -> str:
         if host in self._pool.managers:
             return "it is a manager"
-        if self._block.host_based and any(
-            host in each.hosts for each in self._pool.schedds.values()
-        ):
+        has_schedd = any(host in each.hosts for each in self._pool.schedds.values())
+        if self._block.host_based and has_schedd:
             return "it has a schedd, and so its address has a daemon's rights"
         if _has_pool_key(host) and "password" not in self._block.methods:
             return "it has the pool's key, and can sign any token"
@@ -95,9 +94,8 @@ class Privileges:
                 until(partial(is_draining, expected), ANSWER_TIMEOUT, host)
 
     def _administer(self, host: DrillHost) -> Iterator[Task]:
-        yield from _by_each_method(
-            host, "condor_reconfig", *self._collector, "-name", machine_name(self._manager)
-        )
+        manager = ("-name", machine_name(self._manager))
+        yield from _by_each_method(host, "condor_reconfig", *self._collector, *manager)
         yield from self._ping(host, "ADMINISTRATOR")
         yield from self._ping(host, "DAEMON")
 

@@ -136,10 +136,8 @@ class HTCondorSteps:
             step.detail = f"on {job.wait(*workers).get('LastRemoteHost', 'a slot')}"
 
     def _job_on(self, route: Route, host: DrillHost) -> None:
-        brokered = (
-            not host.spec.takes_connections
-            and host.spec.facts.network is not route.schedd.hosts[0].spec.facts.network
-        )
+        is_outside = host.spec.facts.network is not route.schedd.hosts[0].spec.facts.network
+        brokered = is_outside and not host.spec.takes_connections
         title = f"an HTCondor job runs on {host.name}{', through CCB' if brokered else ''}"
         with self._step("htcondor-ccb-job" if brokered else "htcondor-job", title, host) as step:
             until(route.query, ANSWER_TIMEOUT, route.host)

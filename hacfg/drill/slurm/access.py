@@ -5,7 +5,7 @@ from collections.abc import Set
 from attrs import frozen
 
 from hacfg.model.hostnames import node_name
-from hacfg.slurm.config import UNLIMITED, Config, NodeLine, Partition
+from hacfg.slurm.config import UNLIMITED, Config, Partition
 
 _IN_SERVICE = ("", "unknown", "idle")
 _ANY_QOS = "drill"  # for a partition that denies `normal`, which every user has
@@ -25,7 +25,10 @@ class Access:
 def access_by_node(config: Config, clients: Set[str]) -> dict[str, Access]:
     """Nodes that the site keeps out of service, or in no open partition, are left out."""
     found: dict[str, Access] = {}
-    in_service = {name for line in config.nodes if _is_in_service(line) for name in line.names}
+    in_service: set[str] = set()
+    for line in config.nodes:
+        if not (state := line.get("State")) or state.text.lower() in _IN_SERVICE:
+            in_service.update(line.names)
     for partition in sorted(config.partitions, key=_preference):
         if _is_open(partition, clients):
             access = _access(partition, has_database=bool(config.get("AccountingStorageHost")))
@@ -67,11 +70,6 @@ def _minutes(partition: Partition) -> int:
     limit = partition.get("MaxTime")
     seconds = (limit.seconds if limit else None) or UNLIMITED
     return max(int(min(seconds / 60, _LONGEST)), 1)
-
-
-def _is_in_service(line: NodeLine) -> bool:
-    state = line.get("State")
-    return (state.text.lower() if state else "") in _IN_SERVICE
 
 
 def _is_on(partition: Partition, key: str) -> bool:

@@ -64,11 +64,6 @@ def start_slurmdbd(hosts: Sequence[DrillHost], step_log: StepLog) -> None:
         host.start("slurmdbd")
 
 
-def add_qos(host: DrillHost, names: Sequence[str]) -> None:
-    if names:
-        host.run("sacctmgr", "--immediate", "add", "qos", ",".join(names))
-
-
 def add_user(host: DrillHost, accounts: Iterable[str], qos: Sequence[str]) -> None:
     def has_registered() -> None:
         if not host.run("sacctmgr", "--noheader", "show", "cluster").strip():

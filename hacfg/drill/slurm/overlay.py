@@ -10,9 +10,10 @@ from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.overlay import Copy, Overlay
 from hacfg.drill.selection import HostSpec
 from hacfg.drill.slurm.unsupported import InstalledSlurm, text_without
+from hacfg.model.runs import grouped_by
 from hacfg.native.image import SLURM_DIR
 from hacfg.output.listing import ListedFolder
-from hacfg.slurm.config import Config, GresLine
+from hacfg.slurm.config import Config
 from hacfg.slurm.services import CGROUP_CONF, FILES, GRES_CONF, SLURM_CONF
 
 FOLDER = "/etc/slurm-drill"
@@ -33,7 +34,7 @@ def overlay_for(
     # A configless node fetches the controller's files, and so gets the overlay with them.
     if group.runs(*CGROUP_READERS) and not group.served_by:
         texts = {SLURM_CONF: _slurm_conf(config), CGROUP_CONF: ["CgroupPlugin=disabled"]}
-        texts |= {GRES_CONF: _gres_conf(config, nodes)} if _autodetects(config) else {}
+        texts |= {GRES_CONF: list(_gres_conf(config, nodes))} if _autodetects(config) else {}
     files = {f"{FOLDER}/{name}": "".join(f"{s}\n" for s in lines) for name, lines in texts.items()}
     written = {*files, *copies}
     return Overlay(
@@ -102,10 +103,6 @@ def _autodetects(config: Config) -> bool:
     return any(v.name == "AutoDetect" and v.text.lower() != "off" for _, v in values)
 
 
-def _is_complete(line: GresLine) -> bool:
-    return bool(line.name and (line.files or line.name != "gpu"))
-
-
 def _fake_gpus(config: Config, node: str) -> dict[str, str | None]:
     """A device, and its type, for each GPU of the node that is left to detection."""
     if not _autodetects(config) or node not in config.node_lines:
@@ -118,16 +115,14 @@ def _fake_gpus(config: Config, node: str) -> dict[str, str | None]:
     return {f"/dev/fakegpu{number}": kind for number, kind in enumerate(types)}
 
 
-def _gres_conf(config: Config, nodes: Sequence[str]) -> list[str]:
-    def kept() -> Iterator[str]:
-        for line in filter(_is_complete, config.gres_lines):
+def _gres_conf(config: Config, nodes: Sequence[str]) -> Iterator[str]:
+    """The lines that need no detection, and then the fake GPUs."""
+    for line in config.gres_lines:
+        if line.name and (line.files or line.name != "gpu"):
             values = (line.record.name, *line.record.values)
             yield " ".join(f"{v.name}={v.text}" for v in values if v.name != "AutoDetect")
-
-    def faked(node: str) -> Iterator[str]:
+    for node in nodes:
         devices = _fake_gpus(config, node)
-        for kind in dict.fromkeys(devices.values()):
-            files = ",".join(path for path, each in devices.items() if each == kind)
-            yield f"NodeName={node} Name=gpu{f' Type={kind}' if kind else ''} File={files}"
-
-    return [*kept(), *(line for node in nodes for line in faked(node))]
+        for kind, files in grouped_by(devices, devices.get).items():
+            of_type = f" Type={kind}" if kind else ""
+            yield f"NodeName={node} Name=gpu{of_type} File={','.join(files)}"

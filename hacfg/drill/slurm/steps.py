@@ -48,17 +48,12 @@ class SlurmSteps:
         self._databases = [h for h in cluster.hosts if h.spec in cluster.selection.databases]
         self._finished_jobs: list[Job] = []
         self._slurmctld = self._service("slurmctld", self._controllers, ["squeue"])
-        self._slurmdbd = self._service(
-            "slurmdbd",
-            self._dbd_hosts,
-            ["sacctmgr", "show", "qos"],
-            needs=self._databases if len(self._databases) == 1 else [],
-        )
+        needs = self._databases if len(self._databases) == 1 else []
+        query = ["sacctmgr", "show", "qos"]
+        self._slurmdbd = self._service("slurmdbd", self._dbd_hosts, query, needs)
         self.services = [each for each in (self._slurmctld, self._slurmdbd) if each.hosts]
-        if len(self._dbd_hosts) > 1 and not self._slurmdbd.outlives(self._dbd_hosts[0]):
-            step_log.note(
-                f"slurmdbd cannot fail over: its database is on {self._dbd_hosts[0].name}"
-            )
+        if len(self._dbd_hosts) > 1 and not self._slurmdbd.outlives(first := self._dbd_hosts[0]):
+            step_log.note(f"slurmdbd cannot fail over: its database is on {first.name}")
 
     def _service(
         self,
@@ -101,8 +96,8 @@ class SlurmSteps:
                     accounting.start_database(self._cluster, host)
                 if dbd_hosts:
                     accounting.start_slurmdbd(dbd_hosts, self._step_log)
-                if is_first_boot:
-                    accounting.add_qos(dbd_hosts[0], named_qos(self._config))
+                if is_first_boot and (qos := named_qos(self._config)):
+                    dbd_hosts[0].run("sacctmgr", "--immediate", "add", "qos", ",".join(qos))
         if own := [host for host in self._hosts if host in hosts]:
             with self._step("slurm-start", "Slurm's daemons start", *own):
                 if is_first_boot:
