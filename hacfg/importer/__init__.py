@@ -4,9 +4,6 @@ Each scheduler drafts its `blocks`. Its `reconcile` then edits them where a tria
 from the files, and returns whether it did.
 """
 
-from collections.abc import Sequence
-from pathlib import Path
-
 from attrs import frozen
 
 from hacfg.checks.waivers import is_fatal
@@ -38,13 +35,6 @@ class Imported:
     assumptions: list[str]
     notes: list[str]
     plan: Plan | None  # from the files to the site; None if it does not build
-
-
-def import_site(
-    paths: Sequence[Path], name: str, htcondor: str | None = None, slurm: str | None = None
-) -> Imported:
-    """`name` is the path of the site's file. Raises CannotImport, or OSError for a path."""
-    return Importer(originals.read(paths, Path(name), htcondor, slurm)).run()
 
 
 class Importer:
@@ -114,7 +104,7 @@ class Importer:
         if self._last and [line for line, _ in lines] == [line for line, _ in self._last.lines]:
             self._last.lines = lines  # the same text may now come from other items
         else:
-            self._last = Attempt(lines, self._files.paths, str(self._files.site_file))
+            self._last = Attempt(lines, self._files, str(self._files.site_file))
         return self._last
 
 

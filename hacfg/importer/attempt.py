@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
-from pathlib import Path
 
 from attrs import define
 
@@ -12,6 +11,7 @@ from hacfg.compiler import Compiled, compile_source
 from hacfg.diagnostics import Diagnostic, DiagnosticError, Source
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.importer.document import Block, Item, Setting, SiteLine
+from hacfg.importer.originals import Originals
 from hacfg.plan import Plan, plan_against_files
 from hacfg.syntax.formatter import formatted
 
@@ -19,7 +19,7 @@ from hacfg.syntax.formatter import formatted
 @define(eq=False)
 class Attempt:
     lines: Sequence[SiteLine]
-    originals: Sequence[Path]
+    originals: Originals
     name: str  # of the site's file
 
     @cached_property
@@ -38,7 +38,8 @@ class Attempt:
     @cached_property
     def plan(self) -> Plan | None:
         """Just as `hacfg plan --against` the files would have it. None if there is no tree."""
-        return plan_against_files(self.compiled, self.originals) if self.compiled.tree else None
+        paths, loaded = self.originals.paths, self.originals.deployment
+        return plan_against_files(self.compiled, paths, loaded) if self.compiled.tree else None
 
     @cached_property
     def _line_starts(self) -> list[int]:

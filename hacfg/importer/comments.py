@@ -9,7 +9,6 @@ from hacfg.native.render import BANNER
 
 _DISABLED = re.compile(r"[A-Za-z][\w.]*\s*\+?=|(?i:use\s+\w+\s*:|include\s+\S+$)|,\w")
 _TRAILING = re.compile(r"[ \t]*#(.*)")
-_DECORATION = re.compile(r"[\W_]*")
 LEGAL = re.compile(r"(?i)copyright|licen[sc]ed under|the licen[sc]e|SPDX")
 # The headers of upstream's sample files, which say nothing of a site.
 SAMPLE_HEADER = re.compile(
@@ -65,4 +64,4 @@ def explanation(texts: list[str]) -> list[str]:
 def cleaned(comment: str) -> str:
     """Empty if it says nothing, or may hold a password."""
     text = printable(comment.strip("# \t"))
-    return "" if _DECORATION.fullmatch(text) or may_hold_secret(text) else text
+    return "" if re.fullmatch(r"[\W_]*", text) or may_hold_secret(text) else text

@@ -66,17 +66,13 @@ class Draft:
 
     def host(self, name: str, *duties: Duty) -> DraftHost:
         """Finds or adds it. A short name and a full one are the same host."""
-        host = self.hosts.get(name) or self._find_or_add(name)
+        if not (host := self.hosts.get(name)):
+            new = DraftHost(name)
+            host = self._by_short_name.setdefault(short(name), new)
+            if host is new or not same_host(host.name.lower(), name.lower()):
+                host = self.hosts[name] = new
         host.duties.update(duties)
         return host
-
-    def _find_or_add(self, name: str) -> DraftHost:
-        new = DraftHost(name)
-        known = self._by_short_name.setdefault(short(name), new)
-        if known is not new and same_host(known.name.lower(), name.lower()):
-            return known
-        self.hosts[name] = new
-        return new
 
     def unique_name(self, wanted: str) -> str:
         """A name that no host, role, group or hardware has. Add the hosts first."""

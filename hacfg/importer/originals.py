@@ -100,15 +100,9 @@ def _target(text: str | None, releases: Releases) -> Version | None:
 def note_files_beside(whose: str, folders: Iterable[Path], files: Originals, draft: Draft) -> None:
     """Names what nothing read in these folders, such as job_submit.lua."""
     known = {*files.inputs, files.site_file}
-    others = sorted(
-        {
-            f"{entry.name}/" if entry.is_dir() else entry.name
-            for folder in folders
-            for entry in entries(folder)
-            if not known.intersection([entry, *entries(entry)]) and entry.name[0] != "."
-        }
-    )
-    if others:
+    beside = (entry for folder in folders for entry in entries(folder) if entry.name[0] != ".")
+    unread = (entry for entry in beside if known.isdisjoint([entry, *entries(entry)]))
+    if others := sorted({f"{entry.name}/" if entry.is_dir() else entry.name for entry in unread}):
         more = len(others) - _MAX_NAMED
         named = in_words([*others[:_MAX_NAMED], f"{more} more"] if more > 0 else others)
         draft.note(

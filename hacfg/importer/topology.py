@@ -11,6 +11,7 @@ from hacfg.importer.document import Block, Item, Line, Setting, one_or_list
 from hacfg.importer.draft import Draft, DraftHost, Duty, first_duty
 from hacfg.importer.hostsets import HostSets
 from hacfg.model.hostlist import expand, fold, natural_order
+from hacfg.model.runs import grouped_by
 
 _SERVERS = {Duty.CONTROLLER, Duty.MANAGER, Duty.ACCOUNTING, Duty.SUBMIT}
 _SITE_FACTS = ("os", "network", "munge_version")
@@ -28,9 +29,7 @@ class Topology:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._roles = _roles(draft)
-        by_hardware: dict[str, list[str]] = defaultdict(list)
-        for host in draft.hosts.values():
-            by_hardware[host.facts.get("hardware", "")].append(host.name)
+        by_hardware = grouped_by(draft.hosts, lambda name: draft.hosts[name].facts.get("hardware"))
         ranked = {role: [host.name for host in hosts] for role, hosts in self._roles.items()}
         self._role_by_hosts = {tuple(hosts): role for role, hosts in ranked.items()}
         # One host is better known by its own name than by that of its hardware.

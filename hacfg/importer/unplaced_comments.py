@@ -11,7 +11,6 @@ from hacfg.importer.originals import Originals
 
 _HEADING = "Comments of the imported files that have no place above."
 _MAX_QUOTE = 60
-_TRAILING = re.compile(r"(?<!\\)#")
 
 
 Commented = tuple[str, list[str]]  # a file's name with one of its statements, and the comments
@@ -46,11 +45,9 @@ def _own_sources(files: Originals) -> Iterable[tuple[Source, bool]]:
     found = {source: True for file in slurm for source in file.sources}
     for config in files.deployment.htcondor:
         found |= {each: False for each in config.sources if Path(each.name).name != "condor_config"}
-    return [
-        (source, has_trailing)
-        for source, has_trailing in found.items()
-        if Path(source.name) in files.inputs and not comments.is_generated(source.text)
-    ]
+    for source, has_trailing in found.items():
+        if Path(source.name) in files.inputs and not comments.is_generated(source.text):
+            yield source, has_trailing
 
 
 def _commented(source: Source, *, has_trailing: bool) -> Iterator[tuple[str, list[list[str]]]]:
@@ -62,7 +59,7 @@ def _commented(source: Source, *, has_trailing: bool) -> Iterator[tuple[str, lis
         elif not line:
             runs.append([])
         else:
-            statement, *beside = _TRAILING.split(line, 1) if has_trailing else [line]
+            statement, *beside = re.split(r"(?<!\\)#", line, maxsplit=1) if has_trailing else [line]
             yield statement, [comments.explanation(each) for each in (*runs, beside)]
             runs = [[]]
     yield "", [comments.explanation(each) for each in runs]

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from attrs import frozen
@@ -38,11 +38,13 @@ class _WorkTree:
 
     def _ask(self, *arguments: str, feed: str = "") -> list[str]:
         location = [f"--git-dir={self.git_dir}", "--work-tree=."] if self.git_dir else []
+        # A hook's GIT_DIR and the like would have git answer for another repository.
+        kept = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or "CONFIG" in k}
         try:
             done = subprocess.run(
                 ["git", *location, *arguments],
                 cwd=self.top,
-                env=_environment(),
+                env=kept | {"LC_ALL": "C"},
                 input=os.fsencode(feed),
                 capture_output=True,
             )
@@ -84,12 +86,6 @@ def _work_trees(file: Path) -> Iterator[_WorkTree]:
             yield _WorkTree(top)
         elif git_dir and named and top == Path(os.path.realpath(named)):
             yield _WorkTree(top, Path(git_dir).absolute())
-
-
-def _environment() -> Mapping[str, str]:
-    """A hook's GIT_DIR and the like would have git answer for another repository."""
-    kept = (name for name in os.environ if not name.startswith("GIT_") or "CONFIG" in name)
-    return {name: os.environ[name] for name in kept} | {"LC_ALL": "C"}
 
 
 def _already_tracked(tree: _WorkTree, paths: list[Path]) -> Problem:

@@ -13,7 +13,6 @@ REPLACE = "copy the right one over it, or move it away and run this again for a 
 _KEY_BYTES = 128  # as mungekey makes
 _MUNGE_MIN_BYTES = 32
 _GUESSABLE_BELOW = 16  # Slurm's own limit for a key in slurm.jwks
-_SETS_PASSWORD = re.compile(rb'(?im)^[ \t]*StoragePass[ \t]*=[ \t]*(?!"")[^\s#]')
 
 
 def generate(kind: str) -> bytes:
@@ -27,7 +26,7 @@ def generate(kind: str) -> bytes:
 
 def problems(kind: str, content: bytes) -> Iterator[Problem]:
     if kind == PASSWORD:
-        if not _SETS_PASSWORD.search(content):
+        if not re.search(rb'(?im)^[ \t]*StoragePass[ \t]*=[ \t]*(?!"")[^\s#]', content):
             yield Problem("sets no password", "give it the line StoragePass=<the password>")
     elif kind == MUNGE_KEY and len(content) < _MUNGE_MIN_BYTES:
         yield Problem(f"is shorter than the {_MUNGE_MIN_BYTES} bytes that munged needs", REPLACE)

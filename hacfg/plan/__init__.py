@@ -6,11 +6,12 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from hacfg.compiler import Compiled
+from hacfg.deployment import Deployment
 from hacfg.model.site import Site
 from hacfg.output.listing import read_manifest
 from hacfg.plan import compare, dangers
-from hacfg.plan.baseline import Baseline, baseline, baseline_on_disk
-from hacfg.plan.change import Change
+from hacfg.plan.baseline import baseline, baseline_on_disk
+from hacfg.plan.change import Change, merged
 from hacfg.plan.rollout import rollout
 from hacfg.plan.rollout.work import Step, Work
 from hacfg.plan.state import State
@@ -22,24 +23,26 @@ class Plan:
     against: str
     changes: list[Change]
     rollout: list[Step]
-    notes: tuple[str, ...]
+    notes: Sequence[str]
 
 
 def plan(compiled: Compiled, source: Path, against: str, output: Path | None = None) -> Plan:
     """For a site with no error. Raises BaselineError or OSError if `against` cannot be read."""
     site, new = _site_and_state(compiled)
     output = output or Path("generated", site.name)
-    before = baseline(against, output, site, new)
-    made = _compared(site, against, before, new)
-    return evolve(
-        made, rollout=rollout(Work(site, before.state, new, made.changes), source, output)
-    )
+    old = baseline(against, output, site, new)
+    made = _compared(site, against, old, new)
+    steps = rollout(Work(site, old, new, made.changes), source, output) if made.changes else ()
+    return evolve(made, rollout=list(steps))
 
 
-def plan_against_files(compiled: Compiled, paths: Sequence[Path]) -> Plan:
-    """The changes from native files to a site, with no rollout."""
+def plan_against_files(
+    compiled: Compiled, paths: Sequence[Path], loaded: Deployment | None = None
+) -> Plan:
+    """The changes from native files, perhaps `loaded` already, to a site, with no rollout."""
     site, new = _site_and_state(compiled)
-    return _compared(site, " ".join(map(str, paths)), baseline_on_disk(paths, site, new), new)
+    old = baseline_on_disk(paths, site, new, loaded)
+    return _compared(site, " ".join(map(str, paths)), old, new)
 
 
 def _site_and_state(compiled: Compiled) -> tuple[Site, State]:
@@ -49,6 +52,6 @@ def _site_and_state(compiled: Compiled) -> tuple[Site, State]:
     return compiled.site, State.of_tree(manifest, compiled.tree.files, compiled.deployment)
 
 
-def _compared(site: Site, against: str, before: Baseline, new: State) -> Plan:
-    changes = dangers.marked(compare.changes(before.state, new, site), before.state, new)
-    return Plan(site=site.name, against=against, changes=changes, rollout=[], notes=before.notes)
+def _compared(site: Site, against: str, old: State, new: State) -> Plan:
+    changes = dangers.marked(merged(compare.changes(old, new, site)), old, new)
+    return Plan(site=site.name, against=against, changes=changes, rollout=[], notes=old.notes)

@@ -5,11 +5,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve
 
-from hacfg.diagnostics import plural
-from hacfg.linter.disk import entries
+from hacfg.deployment import Deployment
+from hacfg.diagnostics import Report, plural
+from hacfg.linter.discovery import Discovery
+from hacfg.linter.disk import entries, refuse_unread
 from hacfg.model.site import Site
+from hacfg.native.image import Caveats
 from hacfg.output import manifest
 from hacfg.output.listing import Manifest, NewerFormat, read_manifest
 from hacfg.plan.copies import state_of_copies
@@ -20,13 +23,7 @@ from hacfg.syntax.files import read_bytes
 Read = Callable[[Sequence[Path]], dict[Path, bytes]]
 
 
-@frozen
-class Baseline:
-    state: State
-    notes: tuple[str, ...] = ()
-
-
-def baseline(against: str, output: Path, site: Site, new: State) -> Baseline:
+def baseline(against: str, output: Path, site: Site, new: State) -> State:
     """Raises BaselineError, or OSError for a path with nothing in it to compare."""
     path = Path(against)
     if against and path.exists() and not _is_a_commit_too(against, output):
@@ -39,13 +36,21 @@ def baseline(against: str, output: Path, site: Site, new: State) -> Baseline:
     if earlier := _renamed(siblings, commit.read, new):
         note = f"{against} has no {output}; {earlier} has these hosts, and is taken for it"
         return _tree(earlier, commit.read, note)
-    return Baseline(State.of_groups([]), (f"{against} has no {output}, so everything is new",))
+    return evolve(State.of_groups([]), notes=[f"{against} has no {output}, so everything is new"])
 
 
-def baseline_on_disk(paths: Sequence[Path], site: Site, new: State) -> Baseline:
+def baseline_on_disk(
+    paths: Sequence[Path], site: Site, new: State, loaded: Deployment | None = None
+) -> State:
+    """A tree is always read by its manifest, which alone tells which host has which release."""
     if len(paths) == 1 and _is_a_tree(paths[0]):
         return _tree(paths[0], _from_disk)
-    return Baseline(*state_of_copies(paths, site, new))
+    if loaded:
+        return state_of_copies([group.image for group in loaded.groups], site, new)
+    report = Report()
+    old = state_of_copies(Discovery(report, Caveats()).images(paths), site, new)
+    refuse_unread(report, BaselineError)
+    return old
 
 
 def _is_a_tree(path: Path) -> bool:
@@ -80,7 +85,7 @@ def _manifest(root: Path, read: Read) -> Manifest:
         raise BaselineError(f"cannot read {file}: {reason}", fix) from None
 
 
-def _tree(root: Path, read: Read, *notes: str) -> Baseline:
+def _tree(root: Path, read: Read, *notes: str) -> State:
     listed = _manifest(root, read)
     digests = {
         f"{folder.name}/{file.stored_as}": file.sha256
@@ -94,17 +99,14 @@ def _tree(root: Path, read: Read, *notes: str) -> Baseline:
         if "\0" not in name and (root / name).resolve().is_relative_to(root.resolve())
     }
     files = {paths[path]: content for path, content in read(list(paths)).items()}
-    mismatched = [
-        name
-        for name in digests
-        if name not in files or manifest.digest(files[name]) != digests[name]
-    ]
+    found = {name: manifest.digest(content) for name, content in files.items()}
+    mismatched = [name for name in digests if found.get(name) != digests[name]]
     if mismatched:
         notes += (
             f"{root} was edited or half written: its manifest does not match "
             f"{plural(len(mismatched), 'file')}, such as {mismatched[0]!r}",
         )
-    return Baseline(State.of_tree(listed, files), notes)
+    return evolve(State.of_tree(listed, files), notes=notes)
 
 
 def _renamed(siblings: Sequence[Path], read: Read, new: State) -> Path | None:

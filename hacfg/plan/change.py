@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
 from enum import StrEnum
 
 from attrs import evolve, frozen
 
+from hacfg.model.runs import grouped_by
 from hacfg.native.effect import Action
 from hacfg.plan.state import Hosts
 
@@ -61,13 +61,11 @@ class Change:
 
 def merged(changes: Iterable[Change]) -> list[Change]:
     """Each change once, however many kinds of host have it."""
-    alike: dict[object, list[Change]] = defaultdict(list)
-    for each in changes:
-        alike[each.kind, each.file, each.record, each.name, each.old, each.new].append(each)
+    alike = grouped_by(changes, lambda c: (c.kind, c.file, c.record, c.name, c.old, c.new))
     whole = (
         evolve(
             max(group, key=lambda each: (bool(each.danger), each.action)),
-            hosts=frozenset().union(*(each.hosts for each in group)),
+            hosts=hosts_in(group),
             needs=merged_needs(need for each in group for need in each.needs),
             is_certain=all(each.is_certain for each in group),
         )
@@ -80,11 +78,10 @@ def merged(changes: Iterable[Change]) -> list[Change]:
 
 
 def merged_needs(needs: Iterable[Need]) -> tuple[Need, ...]:
-    alike: dict[tuple[Action, str, str], list[Hosts]] = defaultdict(list)
-    for need in needs:
-        if need.hosts and need.action > Action.NOTHING:
-            alike[need.action, need.service, need.part].append(need.hosts)
-    return tuple(
-        Need(action, service, frozenset().union(*sets), part)
-        for (action, service, part), sets in sorted(alike.items())
-    )
+    real = (need for need in needs if need.hosts and need.action > Action.NOTHING)
+    alike = grouped_by(real, lambda need: (need.action, need.service, need.part))
+    return tuple(evolve(alike[key][0], hosts=hosts_in(alike[key])) for key in sorted(alike))
+
+
+def hosts_in(items: Iterable[Change | Need]) -> Hosts:
+    return frozenset().union(*(each.hosts for each in items))

@@ -8,30 +8,27 @@ from attrs import evolve
 
 from hacfg.deployment.groups import HostGroup, groups_of
 from hacfg.diagnostics import Report, in_words
-from hacfg.linter.discovery import Discovery
-from hacfg.linter.disk import refuse_unread
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet, Member, name_of
 from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
-from hacfg.native.image import Caveats, Image
+from hacfg.native.image import Image
 from hacfg.plan.compare import htcondor, slurm
-from hacfg.plan.git import BaselineError
 from hacfg.plan.state import GroupState, State
 from hacfg.slurm.services import SERVICES
 
 _USUAL_FOLDERS = ("etc", "condor", "config.d")
+_RELEASES = ("system", "htcondor_version", "slurm_version", "munge_version")
 Copies = tuple[Image | None, ...]  # those that stand for a host's HTCondor, Slurm and munge files
 
 
-def state_of_copies(paths: Sequence[Path], site: Site, new: State) -> tuple[State, tuple[str, ...]]:
+def state_of_copies(images: Sequence[Image], site: Site, new: State) -> State:
     """What the files do not show is taken to be as the site has it. The notes say what that is."""
-    matcher, report = _Matcher(site, new), Report()
-    for image in Discovery(report, Caveats()).images(paths):
+    matcher = _Matcher(site, new)
+    for image in images:
         matcher.add(image)
     old = State.of_groups(list(matcher.groups()), new.users)
-    refuse_unread(report, BaselineError)
-    return old, (*matcher.notes, *_notes_on_missing(old, new))
+    return evolve(old, notes=[*matcher.notes, *_notes_on_missing(old, new)])
 
 
 def folder_word(image: Image) -> str:
@@ -73,17 +70,9 @@ class _Matcher:
 
     def _load(self, copy: Image, like: GroupState) -> HostGroup:
         """A copy, as the releases of a group of the site would read it."""
-        image = like.group.image
-        key = (copy, image.system, image.htcondor_version, image.slurm_version, image.munge_version)
-        if key not in self._loaded:
-            as_read = evolve(
-                copy,
-                system=image.system,
-                htcondor_version=image.htcondor_version,
-                slurm_version=image.slurm_version,
-                munge_version=image.munge_version,
-            )
-            (self._loaded[key],) = groups_of([as_read], Report())
+        releases = {name: getattr(like.group.image, name) for name in _RELEASES}
+        if (key := (copy, *releases.values())) not in self._loaded:
+            (self._loaded[key],) = groups_of([evolve(copy, **releases)], Report())
         return self._loaded[key]
 
     def groups(self) -> Iterator[GroupState]:
@@ -93,12 +82,10 @@ class _Matcher:
         munge = next((copy for copy, group in self._unmatched.items() if group.munge), None)
         for like in self._new.groups:
             cluster, pool = self._closest_cluster(like), pools.get(like.folder.name)
-            copies: dict[Member, Copies] = {
-                host: (own, own, own)
-                if (own := self._of_host.get(host))
-                else (own_pools.get(host, pool), cluster, munge)
-                for host in like.group.hosts.members
-            }
+            copies: dict[Member, Copies] = {}
+            for host in like.group.hosts.members:
+                own = self._of_host.get(host)
+                copies[host] = (own or own_pools.get(host, pool), own or cluster, own or munge)
             for chosen, members in grouped_by(copies, copies.__getitem__).items():
                 yield self._combine(like, chosen, HostSet.of_distinct(members))
 

@@ -95,9 +95,8 @@ def _of_option(change: Change, old: State, new: State) -> Iterator[str]:
     elif name in ("SlurmctldHost", "CONDOR_HOST"):
         yield from _of_servers(change)
     elif change.file == "htcondor":
-        if name in _OF_A_SCHEDD and any(
-            "SCHEDD" in old.hosts[h].htcondor_daemons for h in change.hosts
-        ):
+        daemons = (old.hosts[host].htcondor_daemons for host in change.hosts)
+        if name in _OF_A_SCHEDD and any("SCHEDD" in each for each in daemons):
             yield _OF_A_SCHEDD[name]
         if name == "SEC_DEFAULT_AUTHENTICATION_METHODS":
             lost = set(split((change.old or "").upper())) - set(split((change.new or "").upper()))

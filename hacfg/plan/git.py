@@ -21,9 +21,8 @@ def _git(folder: Path, *arguments: str, feed: bytes = b"") -> subprocess.Complet
     try:
         return subprocess.run(["git", *arguments], cwd=folder, input=feed, capture_output=True)
     except OSError as failure:
-        raise BaselineError(
-            f"git cannot be run: {failure.strerror}", f"install it, {_OTHERWISE}"
-        ) from None
+        message = f"git cannot be run: {failure.strerror}"
+        raise BaselineError(message, f"install it, {_OTHERWISE}") from None
 
 
 @frozen
@@ -63,9 +62,8 @@ def commit_of(reference: str, near: Path) -> Commit:
     found = _git(folder, "rev-parse", "--show-toplevel")
     if found.returncode:
         said = found.stderr.decode(errors="replace").partition("\n")[0].removeprefix("fatal: ")
-        raise BaselineError(
-            f"git finds no commits for {near}: {said}", f"commit the output, {_OTHERWISE}"
-        )
+        fix = f"commit the output, {_OTHERWISE}"
+        raise BaselineError(f"git finds no commits for {near}: {said}", fix)
     top = Path(os.fsdecode(found.stdout.removesuffix(b"\n"))).resolve()
     named = _git(top, "rev-parse", "-q", "--verify", "--end-of-options", f"{reference}^{{commit}}")
     if named.returncode and reference != "HEAD":

@@ -68,17 +68,13 @@ def _wrapped(text: str, indent: str) -> list[str]:
 
 
 def as_markdown(plan: Plan) -> str:
-    lines = list(_markdown(plan))
-    text = "\n".join(lines)
+    text = "\n".join(_markdown(plan))
     if len(text) <= _LONGEST_COMMENT:
         return text
     kept = text[:_LONGEST_COMMENT].rpartition("\n")[0]
     is_in_code = sum(line.strip().startswith("````") for line in kept.splitlines()) % 2
-    return (
-        kept
-        + ("\n   ````" if is_in_code else "")
-        + "\n\n**Cut short: run `hacfg plan` for the rest.**"
-    )
+    fence = "\n   ````" if is_in_code else ""
+    return f"{kept}{fence}\n\n**Cut short: run `hacfg plan` for the rest.**"
 
 
 def _markdown(plan: Plan) -> Iterator[str]:
@@ -103,13 +99,8 @@ def _row(change: Change) -> str:
     values = " → ".join(code(" ".join(each.splitlines()) or " ") for each in wording.values(change))
     remark = f"**{_prose(change.danger)}**" if change.danger else _prose(change.reason)
     what = "<br>".join(filter(None, (f"{_prose(wording.subject(change))} {values}", remark)))
-    cells = (
-        code(wording.sign(change)),
-        what,
-        code(in_words(change.hosts)),
-        _prose(wording.takes(change)),
-    )
-    return "| " + " | ".join(cells) + " |"
+    sign, hosts = code(wording.sign(change)), code(in_words(change.hosts))
+    return f"| {sign} | {what} | {hosts} | {_prose(wording.takes(change))} |"
 
 
 def _prose(text: str) -> str:

@@ -21,7 +21,6 @@ from hacfg.model.version import Version
 from hacfg.native.image import Caveats, FilesInMemory, Image
 from hacfg.native.readback import read_as
 from hacfg.output.listing import ListedFolder, ListedUser, Manifest
-from hacfg.slurm.config import Config as SlurmConfig
 from hacfg.slurm.services import SLURMDBD_CONF
 from hacfg.syntax.files import decode
 
@@ -64,6 +63,7 @@ class State:
     groups: Sequence[GroupState]
     users: tuple[ListedUser, ...] = ()
     addresses: Mapping[str, str] = Factory(dict)
+    notes: Sequence[str] = ()  # what was assumed, or could not be read
 
     @classmethod
     def of_groups(cls, groups: Sequence[GroupState], users: tuple[ListedUser, ...] = ()) -> State:
@@ -101,10 +101,6 @@ class State:
     def _by_service(self) -> dict[str, Hosts]:
         names = {name for group in self.deployment.groups for name in group.services}
         return {name: frozenset(self.deployment.hosts_running(name).members) for name in names}
-
-    @property
-    def controller_config(self) -> SlurmConfig | None:
-        return self.deployment.slurm_of("slurmctld")
 
     @cached_property
     def database(self) -> Database | None:

@@ -7,18 +7,14 @@ from itertools import groupby
 from hacfg.diagnostics import in_words, plural
 from hacfg.diagnostics.secrecy import masked
 from hacfg.native.effect import Action
-from hacfg.plan.change import Change, Kind
+from hacfg.plan.change import Change, Kind, hosts_in
 from hacfg.plan.rollout import shell
 from hacfg.plan.state import Hosts
 from hacfg.slurm.services import GRES_CONF
 
 _HEADINGS = {"": "Hosts", "htcondor": "HTCondor"}
 _ABOUT_FILES = (Kind.FILE, Kind.SECRET, Kind.DIRECTORY, Kind.ACCOUNT)
-_WITHOUT_VERDICT = (
-    Kind.HOST,
-    Kind.ROLE,
-    Kind.SERVICE,
-)  # the rollout starts and stops what they need
+_WITHOUT_VERDICT = (Kind.HOST, Kind.ROLE, Kind.SERVICE)  # the rollout starts and stops their units
 
 
 def sections(changes: Sequence[Change]) -> Iterator[tuple[str, list[Change]]]:
@@ -80,7 +76,7 @@ def takes(change: Change) -> str:
         in_words(names) + ("" if hosts == change.hosts else f" on {shell.in_words(hosts)}")
         for hosts, names in daemons.items()
     )
-    drained: Hosts = frozenset().union(*(n.hosts for n in change.needs if n.action is Action.DRAIN))
+    drained = hosts_in(need for need in change.needs if need.action is Action.DRAIN)
     drain = "drain" + ("" if drained == change.hosts else f" {shell.in_words(drained)}")
     restart = f"restart {restarts}" if change.is_certain else f"restart, to be safe: {restarts}"
     return f"{drain}, then {restart}" if drained else restart
@@ -89,12 +85,11 @@ def takes(change: Change) -> str:
 def count(changes: Sequence[Change]) -> str:
     if not changes:
         return "No changes."
-    hosts = frozenset().union(*(change.hosts for change in changes))
     actions = [change.action for change in changes]
     parts = [
         f"{actions.count(a)} to {a.name.lower()}" for a in reversed(Action) if a and a in actions
     ]
     if dangerous := sum(bool(change.danger) for change in changes):
         parts.insert(0, f"{dangerous} dangerous")
-    total = f"{plural(len(changes), 'change')} on {plural(len(hosts), 'host')}"
+    total = f"{plural(len(changes), 'change')} on {plural(len(hosts_in(changes)), 'host')}"
     return f"{total}: {', '.join(parts)}." if parts else f"{total}."

@@ -12,7 +12,6 @@ JOBS = {"github": ".github/workflows/hacfg.yml", "gitlab": ".gitlab-ci.yml"}
 PLACEHOLDER = "git+https://git.example.org/hpc/hacfg.git@COMMIT"
 
 _FOLDER = Path(__file__).parent
-_PLAIN_URL = re.compile(r"(?:https|ssh)://(?:git@)?[\w.:/~-]+", re.ASCII)
 
 
 def files_for(choices: Choices, ci: str | None) -> dict[str, str]:
@@ -31,4 +30,5 @@ def _own_origin() -> str | None:
     except (PackageNotFoundError, ValueError):
         return None
     url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id", "")
-    return f"git+{url}@{commit}" if commit.isalnum() and _PLAIN_URL.fullmatch(url) else None
+    is_plain = re.fullmatch(r"(?:https|ssh)://(?:git@)?[\w.:/~-]+", url, re.ASCII)
+    return f"git+{url}@{commit}" if commit.isalnum() and is_plain else None

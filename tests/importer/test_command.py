@@ -6,11 +6,11 @@ import pytest
 
 import hacfg
 from hacfg.compiler import compile_site
-from hacfg.importer import attempt, import_site, literals, originals
+from hacfg.importer import attempt, literals, originals
 from hacfg.importer.document import Block, Line, Setting, laid_out
 from hacfg.importer.hostsets import HostSets
 from tests.support.command import run
-from tests.support.importing import GROWN, SMALL, differences, says, write
+from tests.support.importing import GROWN, SMALL, differences, import_site, says, write
 from tests.support.sites import SLURM, SPECS
 
 POOL = """\
@@ -135,7 +135,7 @@ def test_a_finding_leads_back_to_its_statement_in_the_formatted_text(padding):
         Block("role work", [features, Line("hosts n1")]),
         Block("hardware std", [Setting("cpus", "4"), wrong]),
     ]
-    tried = attempt.Attempt(laid_out(blocks), [], "site.hac")
+    tried = attempt.Attempt(laid_out(blocks), None, "site.hac")
     (finding,) = (each for each in tried.compiled.findings if each.rule == "wrong-type")
     assert tried.item_at(finding) is wrong
     assert "plenty" in tried.text.split("\n")[finding.line - 1]

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 import hacfg
 from hacfg.compiler import compile_source
 from hacfg.diagnostics import Source
-from hacfg.importer import import_site, report
+from hacfg.importer import report
 from hacfg.plan import plan_against_files
 from hacfg.syntax.formatter import formatted
+from tests.support.importing import import_site
 from tests.support.pools import COMMON, MANAGER, ODD, POOL, QUEUE, WORKER, write_host, write_pool
 from tests.support.sites import ROOT, SPECS, Workshop
 

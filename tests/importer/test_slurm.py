@@ -7,9 +7,18 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import hacfg
-from hacfg.importer import import_site, report
+from hacfg.importer import report
 from hacfg.importer.originals import CannotImport
-from tests.support.importing import GROWN, HEAD, SMALL, differences, imported, says, write
+from tests.support.importing import (
+    GROWN,
+    HEAD,
+    SMALL,
+    differences,
+    import_site,
+    imported,
+    says,
+    write,
+)
 from tests.support.sites import Workshop
 
 ACCOUNTED = SMALL + "AccountingStorageType=accounting_storage/slurmdbd\nAccountingStorageHost=db\n"

@@ -3,8 +3,8 @@
 import pytest
 
 import hacfg
-from hacfg.importer import import_site
 from tests.support.htcondor import effective
+from tests.support.importing import import_site
 from tests.support.pools import ODD, POOL, write_pool
 from tests.support.sites import Built
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from hacfg.importer import import_site
-from tests.support.importing import differences
+from tests.support.importing import differences, import_site
 from tests.support.sites import ONE_CONTROLLER, ROOT
 
 DATABASE = 'slurm { accounting { hosts = head, password_file = "/etc/slurm/dbpass.conf" } }\n'

@@ -3,8 +3,7 @@
 import pytest
 
 import hacfg
-from hacfg.importer import import_site
-from tests.support.importing import differences
+from tests.support.importing import differences, import_site
 from tests.support.sites import ONE_CONTROLLER
 
 SITE = (

@@ -2,9 +2,10 @@
 
 import re
 import textwrap
+from pathlib import Path
 
 from hacfg.diagnostics.render import as_text
-from hacfg.importer import import_site
+from hacfg.importer import Importer, originals
 
 HEAD = "ClusterName=lab\nSlurmctldHost=ctl\nSlurmUser=slurm\nStateSaveLocation=/var/spool/ctl\n"
 SMALL = HEAD + "NodeName=n[1-4] CPUs=4 RealMemory=8192\nPartitionName=all Nodes=ALL Default=YES\n"
@@ -70,6 +71,10 @@ def write(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(textwrap.dedent(text), encoding="utf-8")
     return folder
+
+
+def import_site(paths, name, htcondor=None, slurm=None):
+    return Importer(originals.read(paths, Path(name), htcondor, slurm)).run()
 
 
 def imported(folder, files, slurm="24.11"):

@@ -5,7 +5,6 @@ the files' own statements too, except those that hacfg writes itself with the sa
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 
 from attrs import evolve
 
@@ -33,7 +32,7 @@ from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.model.version import Version
 from hacfg.native.image import Image
-from hacfg.plan.compare.htcondor import config_of, config_on, inputs_of, installed_over
+from hacfg.plan.compare.htcondor import config_of, inputs_of, installed_over
 from hacfg.slurm.services import SLURM_CONF
 
 Generated = dict[Config, list[str]]  # each built config, and the hosts of one group that get it
@@ -100,8 +99,8 @@ class HTCondorImport:
             named = [host for host in hosts if host in site.facts and group.has_real_names]
             samples = [named[0], *named[1:][-1:]] if len(named) == len(hosts) else [None]
             for host in samples:
-                read = partial(config_on, host, site) if host else config_of
-                if (before := read(old)) and (after := read(new)):
+                before, after = (config_of(it, host, site if host else None) for it in (old, new))
+                if before and after:
                     yield before, after
 
     def _installed(self, old: Image, generated: Image) -> Image:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from attrs import Factory, define, evolve
 
+from hacfg.deployment.htcondor import peers
 from hacfg.htcondor.config import Config, split
 from hacfg.importer import comments
 from hacfg.importer.draft import Draft, DraftHost
@@ -56,6 +57,15 @@ class HostConfigGroup:
     @property
     def is_manager(self) -> bool:
         return self.runs("COLLECTOR") or self.runs("NEGOTIATOR")
+
+    @property
+    def has_failover_queue(self) -> bool:
+        return any(peers.queues(self.config))
+
+    @property
+    def dedicated_scheduler(self) -> str:
+        found = re.fullmatch(r'"DedicatedScheduler@([^"]+)"', self.given("DedicatedScheduler"))
+        return found[1] if found else ""
 
     @cached_property
     def is_for_windows(self) -> bool:

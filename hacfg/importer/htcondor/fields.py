@@ -32,10 +32,7 @@ class Fields:
     draft: Draft
 
     def items(self, topology: Topology) -> Iterator[Item]:
-        managers = [host.name for host in self.assignment.managers]
-        marks: list[str] = []
-        value = topology.in_order(managers) if managers else self._foreign_managers(marks)
-        yield Setting("managers", value, comments=marks)
+        yield self._managers(topology)
         duties = ((name, members) for name, members in self._duties().items() if members)
         for position, (name, members) in enumerate(duties):
             comments = () if position else self.assignment.marks
@@ -57,17 +54,19 @@ class Fields:
         managers = (each for each in self.groups if each.is_manager)
         return usual_value(name, managers) or usual_value(name, self.groups)
 
-    def _foreign_managers(self, marks: list[str]) -> str:
+    def _managers(self, topology: Topology) -> Setting:
+        if own := [host.name for host in self.assignment.managers]:
+            return Setting("managers", topology.in_order(own))
         lists = (s.endpoints(n) for s in self.groups for n in ("COLLECTOR_HOST", "CONDOR_HOST"))
         names = next((each for each in lists if each and all(map(_ENDPOINT.fullmatch, each))), ())
-        if not names:
-            marks += self.draft.assume(f"{_NO_MANAGER} stands for a manager that no file names")
-        elif not self.manifest:
-            marks += self.draft.assume(
-                "the managers are another site's; if they are yours, import their files too"
-            )
         quoted = [literals.string(name) for name in dict.fromkeys(names or [_NO_MANAGER])]
-        return one_or_list(quoted)
+        marks = []
+        if not names:
+            marks = self.draft.assume(f"{_NO_MANAGER} stands for a manager that no file names")
+        elif not self.manifest:
+            what = "the managers are another site's; if they are yours, import their files too"
+            marks = self.draft.assume(what)
+        return Setting("managers", one_or_list(quoted), comments=marks)
 
     def _duties(self) -> dict[str, list[str]]:
         serving = {each for queue in self.queues for each in queue.servers}
@@ -123,10 +122,8 @@ class Fields:
 
     def _has_subnet(self, host: DraftHost) -> bool:
         head = f"network {host.facts.get('network')}"
-        settings = (
-            item for each in self.draft.networks if each.head == head for item in each.items
-        )
-        return any(isinstance(item, Setting) and item.key == "subnet" for item in settings)
+        items = (item for each in self.draft.networks if each.head == head for item in each.items)
+        return any(isinstance(item, Setting) and item.key == "subnet" for item in items)
 
     def _account(self) -> str:
         """CONDOR_IDS has only numbers, and only a manifest has their name."""

@@ -9,7 +9,7 @@ from attrs import evolve
 from hacfg.htcondor.config import Config, Origin, split
 from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.importer.htcondor.config_groups import HostConfigGroup
-from hacfg.importer.htcondor.statements import Form, Statement, assignment, option
+from hacfg.importer.htcondor.statements import Form, Statement, assignment
 from hacfg.plan.compare.htcondor import differences, normalised
 
 _DAEMONS = "DAEMON_LIST"
@@ -39,7 +39,7 @@ class GroupStatements:
     def first_statements(self, domain: str) -> list[Statement]:
         """For the first attempt: the options on which hacfg's own defaults depend."""
         is_own = self._group.given("UID_DOMAIN") != domain
-        return [option("UID_DOMAIN", "$(FULL_HOSTNAME)")] if is_own else []
+        return [Statement(Form.OPTION, "UID_DOMAIN", "$(FULL_HOSTNAME)")] if is_own else []
 
     def start_from(self, defaults: Sequence[Config], derived: set[str]) -> None:
         """`defaults` are what these hosts get from the topology alone."""
@@ -149,7 +149,7 @@ class GroupStatements:
             return Statement(Form.NATIVE, "", native, frozenset([key]), comments=comments)
         elif not text and key not in self._assigned:
             return Statement(Form.ERASED, name)
-        return evolve(option(name, text), comments=comments)
+        return Statement(Form.OPTION, name, text, comments=comments)
 
 
 def _chains(config: Config) -> dict[str, list[str]]:

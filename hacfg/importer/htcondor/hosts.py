@@ -1,12 +1,10 @@
 """Which hosts have each group's files, and what they do."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from hacfg.deployment.htcondor import peers
 from hacfg.importer import literals
 from hacfg.importer.draft import Draft, DraftHost, Duty, first_duty
 from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup, is_host_name
@@ -25,15 +23,6 @@ def usual_value(name: str, groups: Iterable[HostConfigGroup]) -> str:
     return most_frequent([each.given(name) for each in groups])
 
 
-def dedicated_scheduler(group: HostConfigGroup) -> str:
-    found = re.fullmatch(r'"DedicatedScheduler@([^"]+)"', group.given("DedicatedScheduler"))
-    return found[1] if found else ""
-
-
-def has_failover_queue(group: HostConfigGroup) -> bool:
-    return any(peers.queues(group.config))
-
-
 class HostAssignment:
     """Making it gives each group its hosts, and each host its duties."""
 
@@ -46,7 +35,7 @@ class HostAssignment:
         self._collectors = [each for each in groups if each.is_manager]
         lists = (each.manager_names for each in (*self._collectors, *groups))
         self._ranked = next(filter(None, lists), [])
-        self._scheduler = most_frequent([dedicated_scheduler(each) for each in groups])
+        self._scheduler = most_frequent(each.dedicated_scheduler for each in groups)
         self._schedds = [each for each in groups if each.runs("SCHEDD")]
         self._domain = self._find_domain()
         if self._domain:
@@ -132,7 +121,7 @@ class HostAssignment:
             self._draft.hosts[host.name] = self._draft.hosts.pop(host.name)
 
     def _place_unnamed(self, group: HostConfigGroup) -> None:
-        if has_failover_queue(group) and not group.hosts:
+        if group.has_failover_queue and not group.hosts:
             self._invent(group, "submit", 2)
         scheduler, schedds = self._scheduler, self._schedds
         if schedds == [group] and DOTTED.fullmatch(scheduler) and not group.hosts:

@@ -9,12 +9,7 @@ from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.draft import Draft, Duty
 from hacfg.importer.htcondor.config_groups import HostConfigGroup
-from hacfg.importer.htcondor.hosts import (
-    dedicated_scheduler,
-    has_failover_queue,
-    most_frequent,
-    usual_value,
-)
+from hacfg.importer.htcondor.hosts import most_frequent, usual_value
 from hacfg.importer.topology import Topology
 from hacfg.model.hostnames import node_name, short
 
@@ -48,7 +43,7 @@ def find_queues(groups: Sequence[HostConfigGroup], draft: Draft) -> list[Queue]:
     queues: dict[tuple[str, str], Queue] = {}
     for group in filter(_serves_a_queue, groups):
         key = spool, schedd = group.given("SPOOL").rstrip("/"), group.given("SCHEDD_NAME")
-        if key in queues and not has_failover_queue(group):
+        if key in queues and not group.has_failover_queue:
             continue
         if key not in queues:
             name = schedd[:-1] if re.fullmatch(r"\w[\w.-]{0,50}@", schedd, re.ASCII) else "main"
@@ -74,13 +69,13 @@ def _serves_a_queue(group: HostConfigGroup) -> bool:
     is_alone = has_name and group.runs("SCHEDD") and len(group.hosts) == 1
     has_spool = _FOLDER.fullmatch(group.given("SPOOL").rstrip("/"))
     is_named = not any(host.is_dynamic for host in group.hosts)
-    return bool(has_spool and is_named and (is_alone or has_failover_queue(group)))
+    return bool(has_spool and is_named and (is_alone or group.has_failover_queue))
 
 
 def _add_standby(queue: Queue, draft: Draft) -> None:
     """A lock on a queue implies a second host, though only one host's files were given."""
     first = queue.servers[0]
-    if len(names_of(queue.servers)) == 1 and has_failover_queue(first) and not first.is_manager:
+    if len(names_of(queue.servers)) == 1 and first.has_failover_queue and not first.is_manager:
         standby = draft.host(draft.unique_name(f"{node_name(first.hosts[0].name)}-standby"))
         standby.duties = first.hosts[0].duties | {Duty.SUBMIT}
         standby.role = first.hosts[0].role
@@ -105,19 +100,15 @@ def parallel_block(
     groups: Sequence[HostConfigGroup], queues: Sequence[Queue], topology: Topology
 ) -> Iterator[Block]:
     workers = [each for each in groups if each.runs("STARTD")]
-    named = most_frequent([dedicated_scheduler(each) for each in workers])
+    named = most_frequent(each.dedicated_scheduler for each in workers)
     in_queues = {each for queue in queues for each in queue.servers}
     schedds = (each for each in groups if each.runs("SCHEDD") and each not in in_queues)
     scheduler = short(named.partition("@")[0])
     choices = [queue.name for queue in queues if named == f"{queue.name}@"]
-    choices += [
-        host.name
-        for each in schedds
-        for host in each.hosts
-        if short(host.name) == scheduler and not host.is_dynamic
-    ]
+    hosts = (host for each in schedds for host in each.hosts if not host.is_dynamic)
+    choices += [host.name for host in hosts if short(host.name) == scheduler]
     if choices:
-        dedicated = [each for each in workers if dedicated_scheduler(each) == named]
+        dedicated = [each for each in workers if each.dedicated_scheduler == named]
         block = Block("parallel", [Setting("scheduler", literals.word(choices[0]))])
         if dedicated != workers:
             block.items.append(Setting("hosts", topology.set_of(names_of(dedicated))))

@@ -55,10 +55,6 @@ class Statement:
         return {name.rpartition(".")[2] for name in names if name}
 
 
-def option(name: str, text: str) -> Statement:
-    return Statement(Form.OPTION, name, text)
-
-
 def remark(sentence: str, quoted: Sequence[str] = ()) -> Statement:
     return Statement(Form.REMARK, "", "\n".join([*wrapped(sentence), *(f"  {q}" for q in quoted)]))
 

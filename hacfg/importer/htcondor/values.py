@@ -19,19 +19,15 @@ _IDENTIFIER = re.compile(r"[A-Za-z_][\w:]*", re.ASCII)
 _BLANK_SEPARATED = re.compile(
     r"(?i)(?:.*\.)?(?:(?:ALLOW|DENY|FLOCK)_\w+|\w+_(?:ATTRS|NAMES|METHODS|USERS)|\w*DAEMON_LIST)"
 )
-_LISTS_HOSTS = re.compile(r"(?i)(?:.*\.)?(?:ALLOW|DENY|FLOCK)_\w+")
 
 
 def encode_value(spec: Spec, text: str) -> tuple[str, str]:
     """The operator and the value."""
-    if (
-        spec.type in ("list", "flags")
-        and not _INTEGER.fullmatch(text)
-        and (items := _items(spec, text))
-    ):
+    is_list = spec.type in ("list", "flags") and not _INTEGER.fullmatch(text)
+    if is_list and (items := _items(spec, text)):
         appends = items[0].upper() == f"$({spec.name.upper()})" and len(items) > 1
         # In a list of hosts, a bare word could name a role.
-        bare = not _LISTS_HOSTS.fullmatch(spec.name)
+        bare = not re.fullmatch(r"(?i)(?:.*\.)?(?:ALLOW|DENY|FLOCK)_\w+", spec.name)
         words = [
             literals.word(each) if bare and _IDENTIFIER.fullmatch(each) else literals.string(each)
             for each in items[appends:]

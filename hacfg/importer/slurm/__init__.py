@@ -23,10 +23,9 @@ from hacfg.importer.topology import Topology
 from hacfg.model.hostset import HostSet
 from hacfg.model.slurm import Slurm
 from hacfg.slurm.defaults import default
-from hacfg.slurm.services import OPTION_FILES, SERVICES, SLURMDBD_CONF, TABLES
+from hacfg.slurm.services import ENABLE_CONFIGLESS, OPTION_FILES, SERVICES, SLURMDBD_CONF, TABLES
 
 _ONLY_ON_DEBIAN = re.compile(r"slurm-llnl|slurm-wlm|-linux-gnu|^/var/lib/slurm/slurm")
-_DECLARED = ("node", "partition", "nodeset")
 
 
 class SlurmImport:
@@ -119,7 +118,7 @@ class SlurmImport:
             yield Setting("clients", "[]", comments=marks)
 
     def _configless(self) -> Iterator[Item]:
-        if "enable_configless" not in self._option("SlurmctldParameters").lower():
+        if ENABLE_CONFIGLESS not in self._option("SlurmctldParameters").lower():
             return
         if not self._files.manifest:
             what = "nodes have a slurm.conf of their own, though they could fetch it"
@@ -171,7 +170,7 @@ class SlurmImport:
     def _verbatim(self) -> Iterator[Item]:
         file, writer = self._sources.slurm, self._writer
         for record in file.lines:
-            if record.table not in _DECLARED and not record.is_default:
+            if record.table not in ("node", "partition", "nodeset") and not record.is_default:
                 writer.keep_native(record)
         for path, source in sources.includes(file, self._sources.config):
             if not source:

@@ -73,8 +73,7 @@ class Nodes:
                     is_plain = is_implied and address == node
                     self._draft.hosts[node].address = None if is_plain else address
             elif list(names) != list(names.values()) or (names and key == "BcastAddr"):
-                parts = literals.ranges(names.values())
-                setting = Setting(key, one_or_list(parts))
+                setting = Setting(key, one_or_list(literals.ranges(names.values())))
                 self._name_overrides.append((list(names), setting))
 
     def _add_options(self, line: NodeLine, nodes: list[str]) -> None:
@@ -138,13 +137,11 @@ class Nodes:
 
     def companions(self, controllers: list[str], topology: Topology) -> Iterator[Item]:
         """gres.conf as it is, if the blocks cannot say the same."""
-        holders: dict[File, list[str]] = defaultdict(list)
         hosts = dict.fromkeys((*controllers, *self._sources.config.node_lines))
-        for host in hosts if self._reason_to_copy else ():
-            if (config := self._resources.config_of(host)) and config.gres:
-                holders[config.gres].append(host)
+        holders = grouped_by(hosts, self._resources.file_of) if self._reason_to_copy else {}
         for file, own in holders.items():
-            yield self._writer.companion(file, topology.set_of(own), self._reason_to_copy)
+            if file:
+                yield self._writer.companion(file, topology.set_of(own), self._reason_to_copy)
 
 
 def _defaults_before(file: File) -> dict[Record, list[Value]]:

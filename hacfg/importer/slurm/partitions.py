@@ -91,7 +91,7 @@ class Partitions:
     def _options(self, values: Iterable[Value], topology: Topology) -> list[Item]:
         plain = (value for value in values if value.name not in ("Nodes", "Default"))
         entries = self._writer.entries("partition", plain)
-        return list(self._writer.statements("partition", entries, topology))
+        return [self._writer.statement("partition", entry, topology) for entry in entries]
 
     def _membership(self, partition: Partition, topology: Topology) -> Iterator[Item]:
         listed = partition.get("Nodes")

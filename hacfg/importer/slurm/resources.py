@@ -14,7 +14,8 @@ from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.model.hostlist import describe, fold
 from hacfg.model.hostnames import node_name
-from hacfg.slurm.config import Config, File, Gres, GresLine
+from hacfg.model.runs import grouped_by
+from hacfg.slurm.config import File, Gres, GresLine
 
 _OWN_FIELDS = ("Name", "Type", "Count", "File", "AutoDetect")
 
@@ -50,8 +51,8 @@ class Resource:
 class Resources:
     def __init__(self, sources: Sources) -> None:
         ranked = [each for each in (sources.config, *sources.configs) if each.gres]
-        self._shared = ranked[0] if ranked else None
-        self._own = {node_name(host): each for each in ranked for host in each.image.hosts}
+        self._shared = ranked[0].gres if ranked else None
+        self._own = {node_name(host): each.gres for each in ranked for host in each.image.hosts}
         self._lines: dict[tuple[File | None, str | None], list[GresLine]] = defaultdict(list)
         types = sources.config.get("GresTypes")
         in_use = {each.name for line in sources.config.nodes for each in line.gres}
@@ -66,9 +67,9 @@ class Resources:
                     self._lines[config.gres, node].append(line)
         self._nodes = sources.config.node_lines
 
-    def config_of(self, node: str) -> Config | None:
-        """The one whose gres.conf the node has."""
-        return self._own.get(node_name(node), self._shared)
+    def file_of(self, node: str) -> File | None:
+        """The gres.conf that the node has."""
+        return self._own.get(node_name(node), self._shared) if self._own else self._shared
 
     def runs_of(self, nodes: Sequence[str]) -> Iterator[list[str]]:
         """Splits nodes into runs of neighbours that have the same lines of gres.conf."""
@@ -76,11 +77,10 @@ class Resources:
 
     def of(self, node: str, declared: Sequence[Gres]) -> tuple[Resource, ...]:
         file, own = self._lines_of(node)
-        return tuple(_resources(declared, (*self._lines.get((file, None), ()), *own), file))
+        return _resources(declared, (*self._lines.get((file, None), ()), *own), file)
 
     def _lines_of(self, node: str) -> tuple[File | None, Sequence[GresLine]]:
-        config = self.config_of(node) if self._shared else None
-        file = config.gres if config else None
+        file = self.file_of(node)
         return file, self._lines.get((file, node), ())
 
     def unused_lines(self) -> Iterator[tuple[str, str]]:
@@ -94,14 +94,12 @@ class Resources:
 
 def _resources(
     declared: Sequence[Gres], lines: Sequence[GresLine], file: File | None
-) -> Iterator[Resource]:
+) -> tuple[Resource, ...]:
     settings = [file.get("AutoDetect") if file else None, *(n.get("AutoDetect") for n in lines)]
     detection = next((value.text for value in reversed(settings) if value), "off")
     detects = () if detection.lower() == "off" else (("AutoDetect", detection),)
-    kinds: dict[tuple[str, str | None], list[GresLine]] = defaultdict(list)
-    for line in lines:
-        if line.name and declared:
-            kinds[line.name, line.type].append(line)
+    named = (line for line in lines if line.name and declared)
+    kinds = grouped_by(named, lambda line: (line.name or "", line.type))
     found = [_from_lines(name, kind, own, detects) for (name, kind), own in kinds.items()]
     described = {name for name, _ in kinds}
     for gres in declared:
@@ -114,7 +112,7 @@ def _resources(
     labels = [(each.gres.name, each.gres.name == "gpu" and each.gres.type) for each in found]
     if len(set(labels)) < len(labels):
         raise CannotExpress("a node has several types of one resource")
-    yield from found
+    return tuple(found)
 
 
 def _from_lines(

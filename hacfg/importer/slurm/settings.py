@@ -63,23 +63,18 @@ class Settings:
 
     def reconcile(self, built: File | None) -> bool:
         """`built` is None where hacfg writes no such file unless the site sets an option in it."""
-        needed = [
-            item
-            for option, item in self._wanted.values()
-            if item.is_omitted and not (built and self._has(built, option.name, option.texts))
-        ]
-        for item in needed:
-            item.is_omitted = False
-        surplus = self._surplus(built) if built else []
-        for name in surplus:
-            explains = not self._unset and self._table == "slurm"
-            self._block.items.append(
-                Setting(name, "unset", comments=wrapped(_UNSET) if explains else ())
-            )
+        has_changed = False
+        for option, item in self._wanted.values():
+            if item.is_omitted and not (built and self._has(built, option.name, option.texts)):
+                item.is_omitted, has_changed = False, True
+        for name in self._surplus(built) if built else ():
+            comments = wrapped(_UNSET) if self._table == "slurm" and not self._unset else ()
+            self._block.items.append(Setting(name, "unset", comments=comments))
             self._unset.add(name)
-        if needed or surplus:
+            has_changed = True
+        if has_changed:
             self._block.is_omitted = False
-        return bool(needed or surplus)
+        return has_changed
 
     def _surplus(self, built: File) -> list[str]:
         """The options that hacfg writes and the files did not."""
@@ -91,9 +86,8 @@ class Settings:
         """Whether it has the value that every release gives it anyway."""
         if self._table == "slurm" and not built.whole and name not in _DERIVED:
             return False  # an included file that is out of sight may set it
-        defaults = {
-            default(self._table, name, Version(v)) for v in (RELEASES.oldest, RELEASES.newest)
-        }
+        releases = map(Version, (RELEASES.oldest, RELEASES.newest))
+        defaults = {default(self._table, name, release) for release in releases}
         return all(text and self._has(built, name, [text]) for text in defaults)
 
     def _has(self, built: File, name: str, texts: Iterable[str]) -> bool:

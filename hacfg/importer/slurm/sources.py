@@ -16,8 +16,6 @@ from hacfg.model.hostnames import node_name
 from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
 from hacfg.slurm.config import Config, File
-from hacfg.slurm.parse import parse
-from hacfg.slurm.read import Include
 from hacfg.slurm.services import GRES_CONF, TABLES
 from hacfg.slurm.tables import RELEASES
 
@@ -71,12 +69,8 @@ def choose(originals: Originals) -> Sources:
 def _completeness(config: Config) -> tuple[bool, ...]:
     primary = {node_name(each.name) for each in config.controllers[:1]}
     is_primary = any(node_name(host) in primary for host in config.image.hosts)
-    return (
-        bool(config.slurm),
-        bool(primary),
-        is_primary,
-        bool(config.slurm and config.slurm.whole),
-    )
+    is_whole = bool(config.slurm and config.slurm.whole)
+    return bool(config.slurm), bool(primary), is_primary, is_whole
 
 
 def _fitting_release(config: Config, files: Sequence[File]) -> Version:
@@ -105,12 +99,10 @@ def version_mark(sources: Sources, draft: Draft) -> list[str]:
 def includes(file: File, config: Config) -> Iterator[tuple[str, Source | None]]:
     """The path on the host of each file that it includes, and that file if it was read."""
     by_name = {Path(source.name).name: source for source in file.sources}
-    cluster = (config.option("ClusterName") or "").lower()
-    for source in file.sources:
-        for part in parse(source, file.table, config.image.generated).parts:
-            if isinstance(part, Include) and not re.search(r'[*"]|^=', part.path.text):
-                path = posixpath.join(SLURM_DIR, part.path.text.replace("%c", cluster))
-                yield path, config.image.files.read(path) or by_name.get(posixpath.basename(path))
+    for written, _ in config.includes(file):
+        if not re.search(r'[*"]|^=', written):
+            path = posixpath.join(SLURM_DIR, written.replace("%c", ""))  # with no ClusterName
+            yield path, config.image.files.read(path) or by_name.get(posixpath.basename(path))
 
 
 def note_unimported(sources: Sources, draft: Draft) -> None:

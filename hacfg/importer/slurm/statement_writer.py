@@ -1,7 +1,7 @@
 """Turns Slurm's settings into statements, with the comments that stood beside them."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from hacfg.diagnostics.secrecy import holds_secret, masked
@@ -46,28 +46,23 @@ class StatementWriter:
         if not value or value in self._commented or holds_secret(value.name, value.text):
             return [], ""
         self._commented.add(value)
-        paragraphs = comments.paragraphs_above(value.line_span)
         above: list[str] = []
-        for each in paragraphs:
+        for each in comments.paragraphs_above(value.line_span):
             is_a_header = any(map(comments.SAMPLE_HEADER.search, each))
             if not (is_a_header or any(map(self._passwords.may_be_in, each))):
                 above = joined(above, each)
         beside = comments.beside(value.line_span)
         return above, "" if self._passwords.may_be_in(beside) else beside
 
-    def statements(
-        self, table: str, entries: Iterable[Entry], topology: Topology | None = None
-    ) -> Iterator[Item]:
-        """For the options of a record, whose line's comments belong to the record."""
-        for entry in entries:
-            if isinstance(entry, Remark):
-                yield self.draft.note(entry.text)
-            else:
-                yield self.setting(table, entry, topology)
+    def statement(self, table: str, entry: Entry, topology: Topology) -> Item:
+        """Without its line's comments, which may belong to a record."""
+        if isinstance(entry, Remark):
+            return self.draft.note(entry.text)
+        return self.setting(table, entry, topology)
 
     def line(self, table: str, entry: Entry, topology: Topology) -> Item:
         """For an option that had a line of its own."""
-        (item,) = self.statements(table, [entry], topology)
+        item = self.statement(table, entry, topology)
         above, beside = self._comments(entry.origin)
         if isinstance(item, Setting):
             item.remark, beside = beside, ""

@@ -4,17 +4,13 @@ from collections.abc import Iterator
 
 from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
-from hacfg.plan.change import Change, merged
+from hacfg.plan.change import Change
 from hacfg.plan.compare import hosts, htcondor, installed, munge, slurm
 from hacfg.plan.compare.pair import Pair
 from hacfg.plan.state import State
 
 
-def changes(old: State, new: State, site: Site) -> list[Change]:
-    return merged(_changes(old, new, site))
-
-
-def _changes(old: State, new: State, site: Site) -> Iterator[Change]:
+def changes(old: State, new: State, site: Site) -> Iterator[Change]:
     pairs = [
         Pair(before, after, frozenset(members))
         for after in new.groups

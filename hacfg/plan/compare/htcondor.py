@@ -30,19 +30,14 @@ _PACKAGED = (ROOT_FILE, *(f"{LOCAL_FOLDER}/{name}" for name in SECURITY_DROP_INS
 _IN_ANY_ORDER = re.compile(
     r"(?:\w+\.)?(?:(?:HOST)?(?:ALLOW|DENY)_\w+|\w+_(?:ATTRS|EXPRS)|\w*DAEMON_LIST|QUEUE_SUPER_USERS|VALID_SPOOL_FILES)"
 )
-_ADVERTISING = re.compile(r".*_(?:ATTRS|EXPRS)")
 _REFERENCE = re.compile(r"\$\w*\(([^()$]*)")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.]+|\S')
 _UNREAD = Effect(Action.NOTHING, reason="it is the site's own macro, and nothing uses it")
 
 
-def config_of(image: Image) -> Config | None:
-    """The config with `$(FULL_HOSTNAME)` left as it is, so that all hosts show the same values."""
-    return load(evolve(image, complete=True, hosts=(), site=None), Report())
-
-
-def config_on(host: str, site: Site, image: Image) -> Config | None:
-    return load(evolve(image, complete=True, hosts=(host,), site=site), Report())
+def config_of(image: Image, host: str | None = None, site: Site | None = None) -> Config | None:
+    """With no `host`, `$(FULL_HOSTNAME)` is left as it is, and all hosts show the same values."""
+    return load(evolve(image, complete=True, hosts=(host,) if host else (), site=site), Report())
 
 
 def installed_over(host: Image, generated: Image) -> Image:
@@ -96,9 +91,8 @@ def _changes(was: Image, now: Image, pairs: Sequence[Pair], site: Site) -> Itera
     for pair in pairs:
         names, (host, *others) = set(found), pair.hosts
         if isinstance(host, str) and not others:  # `$(FULL_HOSTNAME)` is its name too
-            names &= differences(
-                *filter(None, (config_on(host, site, it) for it in (was, now)))
-            ).keys()
+            on_host = filter(None, (config_of(it, host, site) for it in (was, now)))
+            names &= differences(*on_host).keys()
         for name, (before, after) in found.items():
             if name in names and (effect := effects.of(name, before, after)):
                 yield Change(
@@ -209,7 +203,7 @@ class _Effects:
         for config in self._configs:
             for each in (it for it in config.in_effect if it.given):
                 text = value.text.upper() if (value := config.get(each.key)) else ""
-                listed = split(text) if _ADVERTISING.fullmatch(each.key) else ()
+                listed = split(text) if each.key.endswith(("_ATTRS", "_EXPRS")) else ()
                 read_later |= {*listed, *references(text)} - {each.key}
                 expanded |= references(each.raw.text) - {each.key}
         return read_later, expanded

@@ -35,10 +35,8 @@ def changes(pairs: Sequence[Pair], site: Site) -> Iterator[Change]:
                 # The controller serves what it read last, and a node keeps what it fetched.
                 yield evolve(change, needs=pair.needs(Action.RECONFIGURE, "slurmctld"))
                 for nodes in fetching:
-                    needs = (
-                        *_rereading(nodes, change).needs,
-                        *nodes.needs(Action.RECONFIGURE, "slurmd"),
-                    )
+                    fetch = nodes.needs(Action.RECONFIGURE, "slurmd")
+                    needs = _rereading(nodes, change).needs + fetch
                     yield evolve(change, hosts=nodes.hosts, needs=needs)
         yield from _owners_and_modes(pair)
 

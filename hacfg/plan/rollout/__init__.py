@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hacfg.native.effect import Action
-from hacfg.plan.change import Kind
+from hacfg.plan.change import Kind, hosts_in
 from hacfg.plan.rollout.htcondor import HTCondorRollout
 from hacfg.plan.rollout.installing import InstallSteps
 from hacfg.plan.rollout.shell import in_words
@@ -12,11 +12,8 @@ from hacfg.plan.rollout.slurm import SlurmRollout
 from hacfg.plan.rollout.work import Step, Work, step
 
 
-def rollout(work: Work, source: Path, output: Path) -> list[Step]:
-    return list(_steps(work, InstallSteps(work, source, output))) if work.changes else []
-
-
-def _steps(work: Work, installer: InstallSteps) -> Iterator[Step]:
+def rollout(work: Work, source: Path, output: Path) -> Iterator[Step]:
+    installer = InstallSteps(work, source, output)
     schedulers = (SlurmRollout(work), HTCondorRollout(work))
     yield from installer.make_secrets()
     for each in schedulers:
@@ -40,10 +37,9 @@ def _by_hand(work: Work) -> Iterator[Step]:
         if change.kind is Kind.ADDRESS:
             yield Step(f"Give {hosts} the address {change.new}, on the host and in DNS", [])
         elif change.kind is Kind.SOFTWARE and change.name == "os":
-            note = "Take hosts that back each other up one at a time."
-            yield Step(
-                f"Install {change.new} on {hosts}", [], note if change.hosts & servers else ""
-            )
+            backs_up = change.hosts & servers
+            note = "Take hosts that back each other up one at a time." if backs_up else ""
+            yield Step(f"Install {change.new} on {hosts}", [], note)
         elif change.kind is Kind.ACCOUNT and change.old and change.new:
             note = "Stop its daemons first, and hand it its files afterwards."
             yield Step(f"Give the account {change.name} {change.new} on every host", [], note)
@@ -58,7 +54,7 @@ def _system(work: Work) -> Iterator[Step]:
     }
     files = [change for change in work.changes if change.kind is Kind.FILE]
     commands = (
-        on((host for each in files if each.name.startswith(folder) for host in each.hosts), command)
+        on(hosts_in(each for each in files if each.name.startswith(folder)), command)
         for folder, command in rereading.items()
     )
     yield from step("Have the system read its new files", *commands)

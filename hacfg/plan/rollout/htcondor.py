@@ -1,7 +1,7 @@
 """Rolling HTCondor: one manager at a time, then the schedds, then the execute hosts."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from itertools import chain
 from shlex import quote
 
 from hacfg.deployment.htcondor.listeners import listener_of
@@ -38,9 +38,13 @@ class HTCondorRollout:
         self._executing = _running(work.old, "STARTD")
         self._upgrading = work.upgrading("HTCondor")
         leaving = self._executing - _running(work.new, "STARTD")
-        self._drained = leaving | (
-            self._executing & (self._upgrading | work.changing_software("os"))
-        )
+        reinstalled = self._upgrading | work.changing_software("os")
+        self._drained = leaving | (self._executing & reinstalled)
+        # Only an execute host restarts single daemons. Any other restarts all of them.
+        restarts = (n for n in work.needs if n.service == "condor" and n.action >= Action.RESTART)
+        whole = (need.hosts - self._executing if need.part else need.hosts for need in restarts)
+        self._whole_restarts = self._drained.union(*whole)
+        self._single_restarts = work.needing(Action.RESTART, "condor") - self._whole_restarts
         spools = work.of(Kind.OPTION, "SPOOL", FILE)
         schedds = _running(work.old, "SCHEDD") & _running(work.new, "SCHEDD")
         self._moves = [(each, each.hosts & schedds) for each in spools if each.hosts & schedds]
@@ -73,13 +77,10 @@ class HTCondorRollout:
                 *((*self._bring_up(frozenset([h])), *self._wait_for(daemon, h)) for h in ranked),
                 note="Running jobs go on." if hosts & _running(work.old, "SCHEDD") else "",
             )
-        yield from step(
-            f"{self._verb(left)} HTCondor on the execute hosts",
-            self._bring_up(left),
-            note="A peaceful restart waits until the host's jobs have finished."
-            if left & work.needing(Action.DRAIN, "condor") - self._drained
-            else "",
-        )
+        waits = left & work.needing(Action.DRAIN, "condor") - self._drained
+        note = "A peaceful restart waits until the host's jobs have finished." if waits else ""
+        title = f"{self._verb(left)} HTCondor on the execute hosts"
+        yield from step(title, self._bring_up(left), note=note)
         done = self._whole_restarts | self._single_restarts | moved
         yield from step(
             "Reconfigure HTCondor",
@@ -106,31 +107,12 @@ class HTCondorRollout:
 
     def _backups_first(self, hosts: Hosts) -> list[Member]:
         pool = self._work.site.htcondor
-        declared = (
-            [*pool.managers.hosts, *(h for q in pool.queues for h in q.hosts)] if pool else []
-        )
+        servers = [pool.managers.hosts, *(queue.hosts for queue in pool.queues)] if pool else []
         by_name = {name_of(host): host for host in hosts}
-        ranked = [
-            by_name[name]
-            for name in dict.fromkeys([*declared, *natural_order(by_name)])
-            if name in by_name
-        ]
+        names = dict.fromkeys(chain(*servers, natural_order(by_name)))
+        ranked = [by_name[name] for name in names if name in by_name]
         fresh = self._work.starting("condor")
         return [h for h in ranked if h in fresh] + [h for h in reversed(ranked) if h not in fresh]
-
-    @cached_property
-    def _whole_restarts(self) -> Hosts:
-        """The hosts that restart every daemon. Only an execute host restarts single ones."""
-        needs = (
-            n for n in self._work.needs if n.service == "condor" and n.action >= Action.RESTART
-        )
-        return self._drained.union(
-            *(n.hosts - self._executing if n.part else n.hosts for n in needs)
-        )
-
-    @cached_property
-    def _single_restarts(self) -> Hosts:
-        return self._work.needing(Action.RESTART, "condor") - self._whole_restarts
 
     def _bring_up(self, hosts: Hosts) -> Iterator[str]:
         work = self._work

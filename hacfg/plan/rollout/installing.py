@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from shlex import quote
 
-from attrs import frozen
-
 from hacfg.diagnostics import in_words
 from hacfg.native.secrets import SITE_SECRET
-from hacfg.plan.change import Kind
+from hacfg.plan.change import Kind, hosts_in
 from hacfg.plan.rollout.shell import folded
 from hacfg.plan.rollout.work import Step, Work, step
 from hacfg.plan.state import State
@@ -19,31 +17,17 @@ def _secrets(state: State) -> set[tuple[str, str, str]]:
     return {(each.kind, each.identity, each.file) for each in listed}
 
 
-@frozen
 class InstallSteps:
-    _work: Work
-    _source: Path
-    _output: Path
-
-    @property
-    def _inventory(self) -> str:
-        return quote(str(self._output / "inventory.yml"))
-
-    @property
-    def _playbook(self) -> str:
-        keys = ' -e hacfg_keys="$KEYS"' if _secrets(self._work.new) else ""
-        playbook = quote(str(self._output / "playbook.yml"))
-        return f"ansible-playbook -i {self._inventory} {playbook}{keys}"
-
-    @property
-    def _checks_last(self) -> bool:
-        """Preflight would rightly fail on hosts that are yet to be upgraded."""
-        return any(change.kind is Kind.SOFTWARE for change in self._work.changes)
-
-    @property
-    def _has_playbook_hosts(self) -> bool:
-        systems = (group.image.system for group in self._work.new.deployment.groups)
-        return not all(system and system.is_windows for system in systems)
+    def __init__(self, work: Work, source: Path, output: Path) -> None:
+        self._work, self._source, self._output = work, source, output
+        self._inventory = quote(str(output / "inventory.yml"))
+        playbook = quote(str(output / "playbook.yml"))
+        keys = ' -e hacfg_keys="$KEYS"' if _secrets(work.new) else ""
+        self._playbook = f"ansible-playbook -i {self._inventory} {playbook}{keys}"
+        # Preflight would rightly fail on hosts that are yet to be upgraded.
+        self._checks_last = any(change.kind is Kind.SOFTWARE for change in work.changes)
+        systems = (group.image.system for group in work.new.deployment.groups)
+        self._has_playbook_hosts = not all(system and system.is_windows for system in systems)
 
     def make_secrets(self) -> Iterator[Step]:
         if added := _secrets(self._work.new) - _secrets(self._work.old):
@@ -61,8 +45,7 @@ class InstallSteps:
             command = f"{self._playbook} --tags install {only} -e hacfg_replace_keys=true"
             note = "Their munge package may have made a key of its own."
             yield Step("Give the new hosts the cluster's keys", [command], note)
-        changed = frozenset().union(*(change.hosts for change in work.changes))
-        windows = work.shell.on_windows(changed & work.new.hosts.keys())
+        windows = work.shell.on_windows(hosts_in(work.changes) & work.new.hosts.keys())
         yield from step(
             "Copy the files to the Windows hosts, which the playbook leaves out",
             work.shell.on(windows, f"install what {self._output / 'manifest.toml'} lists"),

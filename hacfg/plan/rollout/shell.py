@@ -23,7 +23,6 @@ _ON_WINDOWS = {
     "systemctl enable --now condor": "sc config condor start= auto && net start condor",
     "systemctl disable --now condor": "net stop condor && sc config condor start= disabled",
 }
-_PLAIN_WORDS = re.compile(r"[\w@%+=:,./ -]+", re.ASCII)
 
 
 def folded(hosts: Iterable[Member]) -> str:
@@ -54,7 +53,7 @@ class Shell:
         hosts = set(hosts)
         windows = self.on_windows(hosts)
         by_hand = {host for host in hosts - windows if not isinstance(host, str)}
-        remote = command if _PLAIN_WORDS.fullmatch(command) else _as_one_word(command)
+        remote = _for_ssh(command)
         if len(named := hosts - windows - by_hand) == 1:
             yield f"ssh {quote(name_of(named.pop()))} {remote}"
         elif named:
@@ -64,10 +63,9 @@ class Shell:
         if windows:
             yield f"# on {in_words(windows)}: {_for_windows(command)}"
 
-    def one_by_one(self, hosts: Iterable[Member], *commands: str) -> Iterator[str]:
+    def one_by_one(self, hosts: Iterable[Member], command: str) -> Iterator[str]:
         for host in hosts:
-            for command in commands:
-                yield from self.on([host], command)
+            yield from self.on([host], command)
 
     def upgrade(self, hosts: Iterable[Member], packages: str) -> Iterator[str]:
         hosts = list(hosts)
@@ -84,12 +82,13 @@ def _for_windows(command: str) -> str:
     return _ON_WINDOWS.get(command, command.replace("cp -a", "copy"))
 
 
-def _as_one_word(command: str) -> str:
-    """Quotes a command, in double quotes if that is safe and avoids escaped single ones."""
-    return (
-        f'"{command}"' if "'" in command and not re.search(r'["$`\\!]', command) else quote(command)
-    )
+def _for_ssh(command: str) -> str:
+    """Quoted if need be: in double quotes, if that is safe and avoids escaped single ones."""
+    if re.fullmatch(r"[\w@%+=:,./ -]+", command, re.ASCII):
+        return command
+    is_safe = not re.search(r'["$`\\!]', command)
+    return f'"{command}"' if "'" in command and is_safe else quote(command)
 
 
-def until(command: str, pause: int = 2) -> str:
-    return f"until {command} >/dev/null 2>&1; do sleep {pause}; done"
+def until(command: str) -> str:
+    return f"until {command} >/dev/null 2>&1; do sleep 2; done"

@@ -7,7 +7,7 @@ from hacfg.model.hostlist import compact
 from hacfg.model.hostnames import node_name
 from hacfg.model.hostset import Member, name_of
 from hacfg.native.effect import Action
-from hacfg.plan.change import Kind
+from hacfg.plan.change import Kind, hosts_in
 from hacfg.plan.rollout.shell import in_words, until
 from hacfg.plan.rollout.work import Step, Work, step
 from hacfg.plan.state import Hosts, State
@@ -17,6 +17,8 @@ _PACKAGES = "slurm*"
 # Those that have no failover, so that all of their hosts may restart at once.
 _OTHER_SERVICES = [name for name in SERVICES if name not in ("slurmdbd", "slurmctld")]
 _BACKUP_SERVES_NEW_FILES_SINCE = "23.11.2"  # before it, those that it read as it started
+_KEEPS_RECORDS = "slurmctld keeps its records meanwhile."
+_NEEDS_DATABASE = "Its database must exist by now."
 _CONVERTS = "It converts its database as it starts, which can take long: do not interrupt it."
 _BACKUPS_FIRST = (
     "With the backups stopped, none takes over, and the primary is back within seconds. "
@@ -43,6 +45,10 @@ class SlurmRollout:
         self._admin_host = (staying or self._before)[:1]  # one that leaves may be dead already
         self._drained = work.needing(Action.DRAIN, "slurmd")
         self._to_upgrade = work.upgrading("Slurm")
+        old, new = _state_folder(work.old), _state_folder(work.new)
+        self._state_folders = old or new, new or old  # one that is unknown is taken to be the other
+        has_moved = self._before != self._after or len(set(self._state_folders)) > 1
+        self._controllers_restart = has_moved or bool(work.needing(Action.RESTART, "slurmctld"))
 
     def drain(self) -> Iterator[Step]:
         work = self._work
@@ -55,13 +61,11 @@ class SlurmRollout:
                     self._on(self._admin_host, _until_no_jobs(f"--partition={name}")),
                 )
         gone = (each for each in work.of(Kind.RECORD, "NodeName", SLURM_CONF) if each.new is None)
-        if hosts := self._drained.union(work.stopping("slurmd"), *(each.hosts for each in gone)):
+        if hosts := self._drained | work.stopping("slurmd") | hosts_in(gone):
+            drain = f"scontrol update NodeName={_nodes(hosts)} State=DRAIN Reason=hacfg"
             yield from step(
                 f"Drain {in_words(hosts)}, and wait for the jobs there",
-                self._on(
-                    self._admin_host,
-                    f"scontrol update NodeName={_nodes(hosts)} State=DRAIN Reason=hacfg",
-                ),
+                self._on(self._admin_host, drain),
                 self._on(self._admin_host, _until_no_jobs(f"--nodelist={_nodes(hosts)}")),
             )
         leaving = (
@@ -92,11 +96,6 @@ class SlurmRollout:
         )
 
     @property
-    def _controllers_restart(self) -> bool:
-        is_needed = bool(self._work.needing(Action.RESTART, "slurmctld"))
-        return is_needed or self._before != self._after or len(set(self._state_folders())) > 1
-
-    @property
     def _nodes_go_first(self) -> bool:
         """Nodes pass on each other's messages, so all must know of a new one before any is sent.
 
@@ -105,9 +104,8 @@ class SlurmRollout:
         work = self._work
         hosts_differ = work.old.running("slurmd") != work.new.running("slurmd")
         nodes_differ = hosts_differ or bool(work.of(Kind.RECORD, "NodeName", SLURM_CONF))
-        return nodes_differ and not (
-            work.new.deployment.fetching or work.changing_software("Slurm")
-        )
+        needs_controller = work.new.deployment.fetching or work.changing_software("Slurm")
+        return nodes_differ and not needs_controller
 
     def _upgrade_packages(self, hosts: list[Member] | Hosts) -> list[str]:
         due = self._to_upgrade.intersection(hosts)
@@ -139,11 +137,7 @@ class SlurmRollout:
             "Stop" if not after else "Upgrade" if is_upgrade else "Restart" if before else "Start"
         )
         dump = "mysqldump --single-transaction --all-databases >/root/before-upgrade.sql"
-        note = (
-            "slurmctld keeps its records meanwhile."
-            if before
-            else "Its database must exist by now."
-        )
+        note = _KEEPS_RECORDS if before else _NEEDS_DATABASE
         yield from step(
             f"{verb} slurmdbd",
             self._stop("slurmdbd", before),
@@ -164,13 +158,8 @@ class SlurmRollout:
             (loading,) = self._on([new.server], f"mysql {quote(new.name)}")
             yield f"{dumping} | {loading}"
 
-    def _state_folders(self) -> tuple[str, str]:
-        """The old and the new. Where one is not known, it is taken to be the other."""
-        before, after = map(_state_folder, (self._work.old, self._work.new))
-        return before or after, after or before
-
     def _copy_state(self) -> Iterator[Step]:
-        (old, new), source = self._state_folders(), self._admin_host
+        (old, new), source = self._state_folders, self._admin_host
         target = source if source[0] in self._after else self._after[:1]
         if self._to_upgrade.intersection(self._after):
             backup = f"cp -a {quote(old)} {quote(old + '.before-upgrade')}"
@@ -213,14 +202,13 @@ class SlurmRollout:
             # `scontrol reconfigure` reaches slurmd, but none of the others.
             least = Action.RESTART if service == "slurmd" else Action.RECONFIGURE
             restarting = work.needing(least, service)
+            has_jobs = service == "slurmd" and restarting - self._drained
             verb = "Upgrade and restart" if restarting & self._to_upgrade else "Restart"
             yield from step(
                 f"{verb} {service}",
                 self._upgrade_packages(restarting),
                 self._on(restarting, f"systemctl restart {service}"),
-                note="Running jobs go on."
-                if service == "slurmd" and restarting - self._drained
-                else "",
+                note="Running jobs go on." if has_jobs else "",
             )
         yield from step(
             "Upgrade the commands on the other hosts", self._upgrade_packages(self._to_upgrade)
@@ -229,25 +217,22 @@ class SlurmRollout:
     def _reconfigure(self) -> Iterator[Step]:
         work = self._work
         nodes = work.needing(Action.RECONFIGURE, "slurmd") - work.needing(Action.RESTART, "slurmd")
-        controllers = not self._controllers_restart and work.needing(
-            Action.RECONFIGURE, "slurmctld"
-        )
+        rereading = work.needing(Action.RECONFIGURE, "slurmctld")
+        controllers = rereading and not self._controllers_restart
         standing_by = self._after[1:] if controllers and self._backups_are_stale else []
-        if nodes or controllers:
-            yield from step(
-                "Reconfigure Slurm",
-                self._on(self._after[:1], "scontrol reconfigure"),
-                self._on(standing_by, "systemctl restart slurmctld"),
-                note="A backup that stands by is restarted, so that it has the new file too."
-                if standing_by
-                else "",
-            )
+        note = "A backup that stands by is restarted, so that it has the new file too."
+        yield from step(
+            "Reconfigure Slurm",
+            self._on(self._after[:1] if nodes or controllers else [], "scontrol reconfigure"),
+            self._on(standing_by, "systemctl restart slurmctld"),
+            note=note if standing_by else "",
+        )
 
     @property
     def _backups_are_stale(self) -> bool:
         """A backup reads cgroup.conf, gres.conf and the like when it takes over."""
         new = self._work.new
-        serving = new.controller_config if new.deployment.fetching else None
+        serving = new.deployment.slurm_of("slurmctld") if new.deployment.fetching else None
         if serving and not serving.version.at_least(_BACKUP_SERVES_NEW_FILES_SINCE):
             return True
         return any(

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from hacfg.model.site import Site
 from hacfg.native.effect import Action
-from hacfg.plan.change import Change, Kind, Need, merged_needs
+from hacfg.plan.change import Change, Kind, Need, hosts_in, merged_needs
 from hacfg.plan.rollout.shell import Shell
 from hacfg.plan.state import Hosts, State
 
@@ -42,8 +42,7 @@ class Work:
 
     def needing(self, action: Action, service: str) -> Hosts:
         """The hosts on which a service needs this action, or a heavier one."""
-        found = (each for each in self.needs if each.service == service and each.action >= action)
-        return frozenset().union(*(each.hosts for each in found))
+        return hosts_in(n for n in self.needs if n.service == service and n.action >= action)
 
     def starting(self, service: str) -> Hosts:
         return self.new.running(service) - self.old.running(service)
@@ -56,7 +55,7 @@ class Work:
         return [each for each in self.changes if (each.kind, each.name.lower(), each.file) == key]
 
     def changing_software(self, software: str) -> Hosts:
-        return frozenset().union(*(each.hosts for each in self.of(Kind.SOFTWARE, software)))
+        return hosts_in(self.of(Kind.SOFTWARE, software))
 
     def upgrading(self, product: str) -> Hosts:
         """Leaves out hosts that get a new system, which comes with its packages."""

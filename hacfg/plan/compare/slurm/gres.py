@@ -48,10 +48,9 @@ def _values(lines: Sequence[GresLine], config: Config) -> dict[str, Comparable]:
     found = {name: each[name] for each in (shared, *own) for name in each if name == "AutoDetect"}
     resources = [(line, options) for line, options in zip(lines, own, strict=True) if line.name]
     if resources:
+        skipped = ("NodeName", "AutoDetect")
         texts = (
-            " ".join(
-                f"{k}={v.text}" for k, v in options.items() if k not in ("NodeName", "AutoDetect")
-            )
+            " ".join(f"{name}={each.text}" for name, each in options.items() if name not in skipped)
             for _, options in resources
         )
         devices = frozenset(device for each in resources for device in _devices(*each))

@@ -1,9 +1,9 @@
 """Compares each node, however slurm.conf groups the nodes into lines."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from hacfg.model.hostlist import fold, natural_order
+from hacfg.model.runs import grouped_by
 from hacfg.plan.change import Change
 from hacfg.plan.compare.hosts import address_change
 from hacfg.plan.compare.pair import Difference, differing
@@ -19,9 +19,8 @@ def changes(comparison: Comparison) -> Iterator[Change]:
     before, after = comparison.before, comparison.after
     if texts_of(before.slurm) == texts_of(after.slurm):
         return
-    alike: dict[tuple[NodeLine | None, NodeLine | None], list[str]] = defaultdict(list)
-    for node in {**before.node_lines, **after.node_lines}:
-        alike[before.node_lines.get(node), after.node_lines.get(node)].append(node)
+    was, now = before.node_lines, after.node_lines
+    alike = grouped_by({**was, **now}, lambda node: (was.get(node), now.get(node)))
     for lines, nodes in alike.items():
         old, new = (values.of_node(line, comparison.version) if line else None for line in lines)
         hosts = comparison.hosts_of(nodes)
@@ -35,10 +34,9 @@ def changes(comparison: Comparison) -> Iterator[Change]:
         change = address_change(comparison.hosts_of(moved), moved)
         yield comparison.with_needs(change, "node", Difference("NodeAddr", change.old, change.new))
     if renamed := _moved(comparison, lambda line: line.hostnames):
-        was, now = (",".join(fold(side)) for side in zip(*renamed.values(), strict=True))
-        yield from comparison.option(
-            _LOCATION, Difference("NodeHostname", was, now), comparison.hosts_of(renamed)
-        )
+        names = (",".join(fold(side)) for side in zip(*renamed.values(), strict=True))
+        difference = Difference("NodeHostname", *names)
+        yield from comparison.option(_LOCATION, difference, comparison.hosts_of(renamed))
 
 
 def _moved(

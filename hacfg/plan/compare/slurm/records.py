@@ -21,17 +21,13 @@ def changes(comparison: Comparison) -> Iterator[Change]:
         old, new = before.get((location, head)), after.get((location, head))
         hosts = comparison.hosts_of(_nodes(old) | _nodes(new)) or comparison.hosts
         if old is None or new is None:
-            yield comparison.record(
-                location, Difference(head, values.summary(old), values.summary(new)), hosts
-            )
+            summaries = Difference(head, values.summary(old), values.summary(new))
+            yield comparison.record(location, summaries, hosts)
             continue
         for difference in differing(old, new):
-            moved = (
-                comparison.hosts_of(_nodes(old) ^ _nodes(new))
-                if difference.key == "Nodes"
-                else hosts
-            )
-            yield from comparison.option(location, difference, moved)
+            moved = _nodes(old) ^ _nodes(new)
+            affected = comparison.hosts_of(moved) if difference.key == "Nodes" else hosts
+            yield from comparison.option(location, difference, affected)
 
 
 def _records(config: Config) -> dict[tuple[OptionLocation, str], Options]:

@@ -27,28 +27,26 @@ def normalised_text(table: str, name: str, text: str) -> Hashable:
 
 def normalised(table: str, value: Value) -> Hashable:
     spec = CATALOG.table(table).get(value.name)
-    kind, read = spec.type if spec else None, None
-    if kind == "bool":
-        read = value.boolean
-    elif kind in _NUMBERS:
+    kind = spec.type if spec else None
+    if kind == "bool" and value.boolean is not None:
+        return value.boolean
+    if kind in _NUMBERS:
         return value.text.lower() if value.integer is None else value.integer
-    elif kind == "time":
+    if kind == "time":
         return value.text.lower() if value.seconds is None else value.seconds
-    elif kind == "hosts" and value.text.upper() != "ALL":
+    if kind == "hosts" and value.text.upper() != "ALL":
         return frozenset(value.hosts or [value.text])
-    elif kind in ("list", "flags", "hosts"):
+    if kind in ("list", "flags", "hosts"):
         items = [item if "/" in item and kind == "list" else item.lower() for item in value.items]
         return tuple(value.items) if value.name in _IN_ORDER else frozenset(items)
-    elif kind == "path":
+    if kind == "path":
         return value.text.rstrip("/") or value.text
-    elif kind == "retention":  # a bare number is months
+    if kind == "retention":  # a bare number is months
         return re.sub(r"(?:month|(?<=day)|(?<=hour))s?$", "", value.text.lower()).lstrip("0")
-    elif spec and spec.values == "log-level":
+    if spec and spec.values == "log-level":
         return LOG_LEVELS.get(value.text, value.text.lower())
-    elif value.name == "SlurmctldHost":
+    if value.name == "SlurmctldHost":
         return re.sub(r"^(.*)\(\1?\)$", r"\1", value.text)
-    if read is not None:
-        return read
     return value.text.lower() if kind == "enum" or value.name == "ClusterName" else value.text
 
 
@@ -94,12 +92,8 @@ def _global(config: Config, file: File, name: str) -> Comparable | None:
     if "/" in plugins and "=" not in plugins:
         plugins = plugins.replace("crypto/", "cred/")  # its name before 19.05
         named = [each for each in plugins.lower().split(",") if not each.endswith("/none")]
-        text = config.option(name) or ""
-        return (
-            Comparable(tuple(named) if name in _IN_ORDER else frozenset(named), text)
-            if named
-            else None
-        )
+        meaning = tuple(named) if name in _IN_ORDER else frozenset(named)
+        return Comparable(meaning, config.option(name) or "") if named else None
     text = last.text if last else config.option(name) or ""
     if not text:
         return None
@@ -126,9 +120,8 @@ def of_node(line: NodeLine, version: Version) -> dict[str, Comparable]:
     found = {name: Comparable(number, str(number)) for name, number in numbers.items()}
     if (gres := line.get("Gres")) and line.gres:
         found["Gres"] = Comparable(frozenset(line.gres), gres.text)
-    return found | {
-        k: each for k, each in of_record(line.record, version).items() if k not in skipped
-    }
+    others = of_record(line.record, version)
+    return found | {name: each for name, each in others.items() if name not in skipped}
 
 
 def summary(options: Mapping[str, Comparable] | None) -> str | None:
