@@ -145,6 +145,22 @@ def test_a_served_file_reaches_the_nodes(repository, hosts, name, option, comman
     plan.runs("--tags install", command)
 
 
+REREADING = {
+    "/etc/systemd/system/own.service": "systemctl daemon-reload",
+    "/etc/tmpfiles.d/own.conf": "systemd-tmpfiles --create",
+    "/etc/sysctl.d/own.conf": "sysctl --system",
+}
+
+
+@pytest.mark.parametrize("path", REREADING)
+def test_the_system_rereads_only_the_kind_of_file_that_changed(repository, path):
+    (repository.folder / "own").write_text("# nothing\n")
+    repository.add(f'file "{path}" {{ source = "own", hosts = work }}')
+    plan = repository.plan()
+    plan.runs(f"'n[1-4]' {REREADING[path]}")
+    plan.never_runs(*(command for other, command in REREADING.items() if other != path))
+
+
 def test_a_configless_node_does_not_get_slurmdbds_file(repository):
     repository.add("slurm { configless = true }")
     plan = after(repository, accounting("head"), accounting("head", ", PurgeJobAfter = 30d"))
