@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -17,9 +17,10 @@ from hacfg.model.hostlist import is_numeric, labels
 from hacfg.model.hostset import HostSet, Member, Unnamed, host_set_of
 from hacfg.model.htcondor import HTCondor
 from hacfg.model.munge import Munge
-from hacfg.model.runs import grouped_by
+from hacfg.model.runs import Tag, grouped_by
 from hacfg.model.slurm import Slurm, SlurmAuth
 from hacfg.model.topology import Allow, Facts, File, Hardware, SecretFile, Storage, User
+from hacfg.model.version import Version
 
 
 @frozen
@@ -105,6 +106,18 @@ class Site:
             self._by_facts.update({some: {facts: some} for facts, some in alike.items()})
             self._by_facts[hosts] = alike
         return self._by_facts[hosts]
+
+    def slurm_versions(self, hosts: HostSet) -> list[Version]:
+        assert self.slurm
+        return [facts.slurm_version or self.slurm.version for facts in self.facts_of(hosts)]
+
+    def names_by(self, hosts: HostSet, fact: Callable[[Facts], Tag]) -> dict[Tag, list[str]]:
+        """The named hosts by one of their facts, such as their hardware."""
+        names: dict[Tag, list[str]] = {}
+        for facts, some in self.by_facts(hosts).items():
+            if some.names:
+                names.setdefault(fact(facts), []).extend(some.names)
+        return names
 
     def hosts_named(self, names: Iterable[str]) -> HostSet:
         """The site's hosts among names from a native file, which may be short or full."""

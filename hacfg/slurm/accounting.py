@@ -27,15 +27,14 @@ def slurmdbd_conf(
         optional("DbdPort", slurm_conf.value("AccountingStoragePort")),
         *(optional(name, slurm_conf.value(name)) for name in _AS_IN_SLURM_CONF),
         _communication(cluster, slurm_conf, has_backup=bool(backups)),
-        Setting("PidFile", pid_file("slurmdbd", own_folder=version.at_least("23.11"))),
+        Setting("PidFile", pid_file("slurmdbd", [version])),
         Setting("LogFile", "/var/log/slurm/slurmdbd.log"),
     ]
+    server = cluster.host_name(primary) if backups else "localhost"
     reason = "The backup must use the same database as the primary." if backups else ""
     database = [
         Setting("StorageType", "accounting_storage/mysql"),
-        Setting(
-            "StorageHost", cluster.host_name(primary) if backups else "localhost", reason=reason
-        ),
+        Setting("StorageHost", server, reason=reason),
         Setting("StorageLoc", "slurm_acct_db"),
         Setting("StorageUser", "slurm"),
     ]

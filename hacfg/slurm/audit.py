@@ -96,12 +96,12 @@ def _check(table: str, value: Value, in_effect: bool, version: Version) -> list[
         _unknown(scope, table, value)
     elif misread := _takes_next_pair(table, value) or _cut_by_comment(value, spec):
         scope.add_finding(misread, value.name)
-    elif not (spec.name == "FastSchedule" and in_effect):  # its values were removed one by one
+    elif spec.name == "FastSchedule" and in_effect:  # its values were removed one by one
+        ValueCheck(scope, value, spec).run()
+    else:
         scope.check_lifetime(spec, value.key_span, spec.name, Code.UNKNOWN_OPTION)
         if _is_read(spec, in_effect, version):
             ValueCheck(scope, value, spec).run()
-    else:
-        ValueCheck(scope, value, spec).run()
     return [with_predecessor(each, table, spec, version) if spec else each for each in scope.report]
 
 
@@ -115,10 +115,8 @@ def _is_read(spec: Spec, in_effect: bool, version: Version) -> bool:
 def _unknown(scope: OptionScope, table: str, value: Value) -> None:
     key, what = Word(value.spelling, value.key_span), f"an option of {_TABLE_TITLES[table]}"
     inner = {"gres-file": ["gres"], "topology": ["switch"]}.get(table, [])
-    home = next(
-        (each for each in (*inner, *_TABLE_TITLES) if key.text in CATALOG.table(each)), None
-    )
-    if not home:
+    homes = (each for each in (*inner, *_TABLE_TITLES) if key.text in CATALOG.table(each))
+    if not (home := next(homes, None)):
         fix = "delete it; if it is newer than hacfg, ignore `unknown-option`"
         scope.unknown(key, CATALOG.table(table), what, fix)
     elif home in inner or (table == "slurm" and home in ("partition", "node")):
@@ -154,25 +152,19 @@ def _cut_by_comment(value: Value, spec: Spec) -> Diagnostic | None:
 def _in_record(line: Record, version: Version) -> Iterator[Diagnostic]:
     if len(line.own) < len(line.values):
         yield from _repeats(line.values, line.table, version)
-    if line.is_default and line.table == "node":
-        for value in line.values:
-            if value.name in PER_NODE:
-                message = f"`{value.name}` is not an option of NodeName=DEFAULT"
-                fix = "move it to the lines of the nodes"
-                yield error(
-                    Code.UNKNOWN_OPTION, message, value.key_span, help=fix, option=value.name
-                )
+    for value in line.values if line.is_default and line.table == "node" else ():
+        if value.name in PER_NODE:
+            message = f"`{value.name}` is not an option of NodeName=DEFAULT"
+            fix = "move it to the lines of the nodes"
+            yield error(Code.UNKNOWN_OPTION, message, value.key_span, help=fix, option=value.name)
 
 
 def _repeats(values: Iterable[Value], table: str, version: Version) -> Iterator[Diagnostic]:
     earlier: dict[str, Value] = {}
     for value in values:
         spec = CATALOG.table(table).get(value.spelling)
-        if (
-            not spec
-            or not spec.known_to(version)
-            or (spec.repeats and version.at_least(spec.repeats))
-        ):
+        repeats = spec and spec.repeats and version.at_least(spec.repeats)
+        if not spec or not spec.known_to(version) or repeats:
             continue
         if before := earlier.get(spec.name):
             is_list = spec.type in ("list", "flags") and before.text != value.text

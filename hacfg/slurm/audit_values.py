@@ -21,12 +21,10 @@ NUMBERS = ("int", "size", "duration")
 _SUFFIXES_SINCE = "23.11"
 _LONGEST_RANGE = 64 * 1024
 _LARGEST = (2**16 - 1, 2**32 - 1, 2**64 - 1)  # of the parser's integer types
-_FLOAT = re.compile(r"(?i)[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?")
-_RETENTION = re.compile(r"([0-9]+)(.*)")
 # Options that the catalog types as text or as a record, with the check that they get here.
-_KINDS = dict.fromkeys(("NodeName", "DownNodes", "FrontendName"), "hosts") | {
-    "SlurmctldPort": "ports"
-}
+_KINDS = dict.fromkeys(("NodeName", "DownNodes", "FrontendName"), "hosts")
+_KINDS["SlurmctldPort"] = "ports"
+_FLOAT = re.compile(r"(?i)[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?")
 
 
 class ToleratedValue(InvalidValue):
@@ -63,10 +61,11 @@ class ValueCheck:
             if kind in checks and (self.value.text or kind in ("bool", "time")):
                 checks[kind]()
         except InvalidValue as invalid:
-            self._report(
-                invalid.about(self.spec.name, Code.INVALID_VALUE),
-                not isinstance(invalid, ToleratedValue),
-            )
+            self._report_invalid(invalid)
+
+    def _report_invalid(self, invalid: InvalidValue, fatal: bool = True) -> None:
+        finding = invalid.about(self.spec.name, Code.INVALID_VALUE)
+        self._report(finding, fatal and not isinstance(invalid, ToleratedValue))
 
     def _report(self, finding: Diagnostic, fatal: bool = True) -> None:
         severity = finding.severity if fatal else Severity.WARNING
@@ -75,9 +74,8 @@ class ValueCheck:
     def _boolean(self) -> None:
         truth = truth_of(self.value.text)
         if self.spec.digits and self.value.integer is None:
-            raise InvalidValue(
-                self._text, "`0` or `1`", None if truth is None else f"write `{truth:d}`"
-            )
+            fix = None if truth is None else f"write `{truth:d}`"
+            raise InvalidValue(self._text, "`0` or `1`", fix)
         if not self.spec.digits and self.value.boolean is None:
             fix = None if truth is None else f"write `{'YES' if truth else 'NO'}`"
             raise InvalidValue(self._text, "`YES` or `NO`", fix)
@@ -86,7 +84,8 @@ class ValueCheck:
         text, spec = self._text, self.spec
         if text.text.upper() in ("UNLIMITED", "INFINITE", *spec.also):
             return
-        wanted = _whole_number(spec)
+        unit = TIME_UNITS.get(spec.unit, spec.unit) if spec.unit else None
+        wanted = f"a whole number of {unit}" if unit else "a whole number"
         number, kilo = c_integer(text.text), text.text[-1] in "kK"
         largest = next(top for top in _LARGEST if top >= (spec.max or _LARGEST[-1]))
         if (number is None or number < 0) and leniency.reads_leading_digits(spec):
@@ -118,7 +117,7 @@ class ValueCheck:
             raise InvalidValue(self._text, "at least a minute")
 
     def _retention(self) -> None:
-        found = _RETENTION.fullmatch(self.value.text.lower())
+        found = re.fullmatch(r"([0-9]+)(.*)", self.value.text.lower())
         if not found or not any(unit.startswith(found[2]) for unit in ("months", "days", "hours")):
             raise InvalidValue(self._text, "a time such as `48hours`, `30days` or `12months`")
 
@@ -149,12 +148,11 @@ class ValueCheck:
             self._report(error(Code.INVALID_VALUE, message, self.value.span, help=fix))
 
     def _choices(self) -> None:
-        spec, table = self.spec, CATALOG.table(self.spec.values or "")
+        spec = self.spec
         for item in leniency.items(spec, self.value.text):
             text = Text(item, self.value.span_of(item))
             name, argument = re.split(r"(?=[=:])|$", item, maxsplit=1)
-            chosen = table.get(name) or table.get(spec.prefix + name)
-            if chosen:
+            if chosen := leniency.choice(spec, name):
                 self._lifetime(text, chosen)
                 if chosen.known_to(self._version):
                     self._check_listed(text, chosen, name, argument)
@@ -166,10 +164,8 @@ class ValueCheck:
         named = leniency.in_full(self.spec, chosen)
         own.check_lifetime(named, text.span, self.spec.name, Code.INVALID_VALUE)
         for finding in own.report:
-            self._report(
-                with_predecessor(finding, self.spec.values or "", chosen, self._version),
-                leniency.is_strict(self.spec, chosen),
-            )
+            advised = with_predecessor(finding, self.spec.values or "", chosen, self._version)
+            self._report(advised, leniency.is_strict(self.spec, chosen))
 
     def _check_listed(self, text: Text, chosen: Spec, name: str, argument: str) -> None:
         strict = leniency.is_strict(self.spec)
@@ -183,10 +179,7 @@ class ValueCheck:
             elif argument and strict and not leniency.is_understood(self.spec, name, self._version):
                 raise InvalidValue(text, f"`{chosen.name}`")
         except InvalidValue as invalid:
-            fatal = (strict or chosen.name in leniency.FATAL_RANGES) and type(
-                invalid
-            ) is InvalidValue
-            self._report(invalid.about(self.spec.name, Code.INVALID_VALUE), fatal)
+            self._report_invalid(invalid, strict or chosen.name in leniency.FATAL_RANGES)
 
     def _report_unlisted(self, text: Text, name: str) -> None:
         spec, table = self.spec, CATALOG.table(self.spec.values or "")
@@ -211,9 +204,8 @@ def with_predecessor(finding: Diagnostic, table: str, spec: Spec, version: Versi
         return finding
     specs = CATALOG.table(table).values()
     older = [f"`{each.name}`" for each in specs if each.use == spec.name and each.known_to(version)]
-    return (
-        evolve(finding, help=f"upgrade first, or use {in_words(older, 'or')}") if older else finding
-    )
+    fix = f"upgrade first, or use {in_words(older, 'or')}"
+    return evolve(finding, help=fix) if older else finding
 
 
 def _other_list(flag: str, spec: Spec) -> str | None:
@@ -247,10 +239,6 @@ def _check_range(text: Text, number: int | Fraction, spec: Spec, fatal: bool) ->
         check_range(text, Fraction(number), spec)
     except InvalidValue as invalid:
         raise (InvalidValue if fatal else ToleratedValue)(text, invalid.wanted) from None
-
-
-def _whole_number(spec: Spec) -> str:
-    return "a whole number" + (f" of {TIME_UNITS.get(spec.unit, spec.unit)}" if spec.unit else "")
 
 
 def _without_unit(text: str, spec: Spec) -> str | None:

@@ -10,7 +10,8 @@ from hacfg.model import hostlist
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
 from hacfg.model.systems import Family
-from hacfg.model.topology import Facts, Hardware
+from hacfg.model.topology import Hardware
+from hacfg.model.version import Version
 from hacfg.native.configuration import Record
 from hacfg.slurm import records
 from hacfg.slurm.options import Options
@@ -22,15 +23,13 @@ class Cluster:
     block: Slurm
     options: Options
 
-    def all_have(self, release: str) -> bool:
-        return all(version.at_least(release) for version in self.options.versions)
-
     def host_list(self, names: Iterable[str]) -> str:
         """A set of hosts, in ranges that the oldest release in use can read."""
         return self.ordered_list(hostlist.natural_order(names))
 
     def ordered_list(self, names: Iterable[str]) -> str:
-        return ",".join(hostlist.fold(names, suffixes=self.all_have("23.11")))
+        suffixes = all(version.at_least("23.11") for version in self.options.versions)
+        return ",".join(hostlist.fold(names, suffixes=suffixes))
 
     def address(self, host: str) -> str | None:
         """How to reach a host, where its short name is not known to be enough."""
@@ -68,16 +67,9 @@ class Cluster:
         return records.partition_values(self)
 
     @cached_property
-    def node_facts(self) -> list[Facts]:
-        return self.site.facts_of(self.block.nodes)
-
-    @cached_property
     def nodes_by_hardware(self) -> dict[Hardware, list[str]]:
-        nodes: dict[Hardware, list[str]] = {}
-        for facts, members in self.site.by_facts(self.block.nodes).items():
-            if facts.hardware and members.names:
-                nodes.setdefault(facts.hardware, []).extend(members.names)
-        return dict(sorted(nodes.items(), key=lambda pair: pair[0].name))
+        nodes = self.site.names_by(self.block.nodes, lambda facts: facts.hardware)
+        return {each: nodes[each] for each in sorted(filter(None, nodes), key=lambda it: it.name)}
 
     @property
     def has_cgroups(self) -> bool:
@@ -89,9 +81,9 @@ class Cluster:
         """Whether the site has jobs killed by what the gathering plugin measures."""
         return "overmemorykill" in self.given_flags("JobAcctGatherParams")
 
-    @property
+    @cached_property
     def has_switches(self) -> bool:
-        return any(facts.switch for facts in self.node_facts)
+        return any(facts.switch for facts in self.site.facts_of(self.block.nodes))
 
     def spool(self, daemon: str) -> str:
         """slurm.conf is the same everywhere, so the primary's OS decides the layout."""
@@ -99,7 +91,8 @@ class Cluster:
         return f"/var/lib/slurm/{daemon}" if debian else f"/var/spool/{daemon}"
 
 
-def pid_file(daemon: str, *, own_folder: bool) -> str:
+def pid_file(daemon: str, versions: Iterable[Version]) -> str:
     """From 23.11 the packaged units drop root, and make a folder that the daemon can write."""
+    own_folder = all(version.at_least("23.11") for version in versions)
     folder = "slurm" if daemon == "slurmd" else daemon
     return f"/run/{folder}/{daemon}.pid" if own_folder else f"/run/{daemon}.pid"

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from hacfg.model.hostnames import node_name
-from hacfg.model.hostset import HostSet
 from hacfg.model.slurm import SlurmAuth
 from hacfg.native.configuration import NativeFile, Section, Setting, optional
 from hacfg.slurm import gres, memory, records
@@ -76,16 +75,10 @@ def _authentication(cluster: Cluster) -> Settings:
 
 
 def _files(cluster: Cluster) -> Settings:
-    def units_drop_root(hosts: HostSet) -> bool:
-        versions = (f.slurm_version or cluster.block.version for f in cluster.site.facts_of(hosts))
-        return all(version.at_least("23.11") for version in versions)
-
-    slurm = cluster.block
+    site, slurm = cluster.site, cluster.block
     yield Setting("SlurmdSpoolDir", cluster.spool("slurmd"))
-    yield Setting(
-        "SlurmctldPidFile", pid_file("slurmctld", own_folder=units_drop_root(slurm.controllers))
-    )
-    yield Setting("SlurmdPidFile", pid_file("slurmd", own_folder=units_drop_root(slurm.nodes)))
+    yield Setting("SlurmctldPidFile", pid_file("slurmctld", site.slurm_versions(slurm.controllers)))
+    yield Setting("SlurmdPidFile", pid_file("slurmd", site.slurm_versions(slurm.nodes)))
     yield Setting("SlurmctldLogFile", "/var/log/slurm/slurmctld.log")
     yield Setting("SlurmdLogFile", "/var/log/slurm/slurmd.log")
 
@@ -107,10 +100,8 @@ def _selection(cluster: Cluster) -> Settings:
     is_known = memory.is_known(cluster)
     parameters = Setting("SelectTypeParameters", "CR_Core_Memory" if is_known else "CR_Core")
     yield parameters
-    is_scheduled = (
-        "memory" in (_after_site_changes(cluster, parameters) or parameters.value).lower()
-    )
-    if is_known and is_scheduled and not cluster.given("DefMemPerNode"):
+    resources = _after_site_changes(cluster, parameters) or parameters.value
+    if is_known and "memory" in resources.lower() and not cluster.given("DefMemPerNode"):
         reason = "Without a default, a job that names no memory takes all of its node's."
         yield optional("DefMemPerCPU", memory.per_cpu(cluster), reason=reason)
 

@@ -15,6 +15,7 @@ from hacfg.slurm.file import File, Record, canonical
 from hacfg.slurm.nodes import Gres, NodeGroup, NodeLine, Partition, Shape, inventory
 from hacfg.slurm.parse import parse
 from hacfg.slurm.read import Include
+from hacfg.slurm.restrictions import names_any
 from hacfg.slurm.services import (
     CGROUP_CONF,
     ENABLE_CONFIGLESS,
@@ -25,7 +26,7 @@ from hacfg.slurm.services import (
     TOPOLOGY_CONF,
 )
 from hacfg.slurm.tables import CATALOG
-from hacfg.slurm.values import UNLIMITED, Value, c_integer
+from hacfg.slurm.values import UNLIMITED, Value, c_integer, whole_number
 
 __all__ = [
     "UNLIMITED",
@@ -40,6 +41,7 @@ __all__ = [
     "Shape",
     "Switch",
     "Value",
+    "whole_number",
 ]
 
 _OLD_CONTROLLERS = (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr"))
@@ -100,6 +102,20 @@ class Config:
         return image.generated or (image.site is None and image.services is not None)
 
     @property
+    def is_whole(self) -> bool:
+        """Whether all of slurm.conf was read."""
+        return bool(self.slurm and self.slurm.whole)
+
+    @property
+    def shares_nodes(self) -> bool:
+        return self.plugin("SelectType") in ("select/cons_res", "select/cons_tres")
+
+    @property
+    def may_rewrite_jobs(self) -> bool:
+        """Whether a plugin may fill in what a job leaves out."""
+        return any(self.flags(name) for name in ("JobSubmitPlugins", "CliFilterPlugins"))
+
+    @property
     def is_configless(self) -> bool:
         """Whether slurmctld serves its files to nodes that have none."""
         return ENABLE_CONFIGLESS in self.flags("SlurmctldParameters")
@@ -107,6 +123,12 @@ class Config:
     def certainly(self, holds: Callable[[Version], bool]) -> bool:
         """Whether it holds for every plausible release. If not, a finding is no error."""
         return all(map(holds, self.plausible))
+
+    def since(self, release: str) -> bool:
+        return all(version.at_least(release) for version in self.plausible)
+
+    def before(self, release: str) -> bool:
+        return not any(version.at_least(release) for version in self.plausible)
 
     def get(self, name: str, file: str = SLURM_CONF) -> Value | None:
         """What the file sets, if the host has it."""
@@ -196,6 +218,18 @@ class Config:
     def by_line(self, names: tuple[str, ...]) -> Mapping[NodeLine | None, Sequence[str]]:
         return inventory(self.slurm).by_line(names)
 
+    def lines_of(self, partition: Partition) -> list[NodeLine]:
+        return list(filter(None, self.by_line(partition.nodes)))
+
+    @property
+    def knows_all_nodes(self) -> bool:
+        return self.is_whole and all(line.names for line in self.nodes)
+
+    @property
+    def has_dynamic_nodes(self) -> bool:
+        """Whether nodes that slurm.conf does not list may join."""
+        return (self.number("MaxNodeCount") or 0) > len(self.node_lines)
+
     @property
     def repeats_nodes(self) -> bool:
         return inventory(self.slurm).has_repeats
@@ -210,7 +244,11 @@ class Config:
 
     def partition_values(self, key: str) -> list[Value]:
         """Each once, although partitions may share it through a DEFAULT line."""
-        return inventory(self.slurm).partition_values(key)
+        return list(filter(None, dict.fromkeys(each.get(key) for each in self.partitions)))
+
+    def first_restriction(self, key: str) -> Value | None:
+        """The first value of a partition's `AllowAccounts` or the like that names anything."""
+        return next((each for each in self.partition_values(key) if names_any(each.text)), None)
 
     @property
     def switches(self) -> tuple[Switch, ...]:

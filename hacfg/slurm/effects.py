@@ -55,13 +55,14 @@ def _for_these_values(
     effect: Effect, table: str, spec: Spec, old: str | None, new: str | None
 ) -> Effect:
     """The few options whose values decide what becomes of running jobs."""
+    first = (new or "").lower().partition(",")[0]
     match spec.name:
         case "NodeName" | "PartitionName" if new is None and table != "gres":
             return evolve(effect, reason=_LOSSES[spec.name])
         case "Gres" if _set(old) - _set(new):
             reason = "jobs that hold a changed GRES are killed"
             return Effect(Action.DRAIN, FILES[GRES_CONF].readers, reason=reason)
-        case "SlurmctldHost" if effect.action is Action.DRAIN and _primary(new) in _set(old):
+        case "SlurmctldHost" if effect.action is Action.DRAIN and first in _set(old):
             return Effect(Action.RESTART, effect.daemons)  # running jobs already know that host
         case "SelectType" if (old, new) == ("select/cons_res", "select/cons_tres"):
             return Effect(Action.RESTART, effect.daemons)  # it reads the state of cons_res
@@ -70,7 +71,3 @@ def _for_these_values(
 
 def _set(text: str | None) -> set[str]:
     return set(text.lower().split(",")) if text else set()
-
-
-def _primary(controllers: str | None) -> str:
-    return (controllers or "").lower().partition(",")[0]

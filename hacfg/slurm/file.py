@@ -1,11 +1,12 @@
 """One of Slurm's files, with what it includes: its settings and its records."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from attrs import define, field, frozen
 
 from hacfg.diagnostics import Source, Span
+from hacfg.model.runs import grouped_by
 from hacfg.slurm.services import TABLES
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import Value
@@ -58,9 +59,8 @@ class Record:
 
     @property
     def is_default(self) -> bool:
-        return (
-            self.table in ("node", "partition", "frontend") and self.name.text.lower() == "default"
-        )
+        has_defaults = self.table in ("node", "partition", "frontend")
+        return has_defaults and self.name.text.lower() == "default"
 
 
 @frozen(eq=False)
@@ -83,11 +83,8 @@ class File:
         return by_name(self.settings)
 
     @cached_property
-    def _by_kind(self) -> dict[tuple[str, bool], tuple[Record, ...]]:
-        kinds: dict[tuple[str, bool], list[Record]] = {}
-        for line in self.lines:
-            kinds.setdefault((line.name.name.lower(), line.is_default), []).append(line)
-        return {kind: tuple(lines) for kind, lines in kinds.items()}
+    def _by_kind(self) -> Mapping[tuple[str, bool], Sequence[Record]]:
+        return grouped_by(self.lines, lambda line: (line.name.name.lower(), line.is_default))
 
     def get(self, name: str) -> Value | None:
         """The setting in effect, which is the last. Any spelling of the key will do."""
@@ -98,11 +95,11 @@ class File:
         key = _key(self.table, name)
         return [value for value in self.settings if value.name.lower() == key]
 
-    def records(self, kind: str) -> tuple[Record, ...]:
+    def records(self, kind: str) -> Sequence[Record]:
         """The lines that start with a key such as "NodeName", but for DEFAULT lines."""
         return self._by_kind.get((kind.lower(), False), ())
 
-    def defaults(self, kind: str) -> tuple[Record, ...]:
+    def defaults(self, kind: str) -> Sequence[Record]:
         """Its DEFAULT lines, in whatever case they are written."""
         return self._by_kind.get((kind.lower(), True), ())
 

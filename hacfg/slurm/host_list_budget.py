@@ -48,9 +48,8 @@ class HostListBudget:
             if text.upper() == "ALL" or (line.table == "nodeset" and line.get("Feature")):
                 implied = nodes
             else:
-                implied = sum(
-                    sets.get(name, 0) for name in set(host_patterns(text) if sets else ())
-                )
+                names = set(host_patterns(text) if sets else ())
+                implied = sum(sets.get(name, 0) for name in names)
                 implied += 0 if "nodes" in line.own else own  # from a DEFAULT line
             self._all.spend(implied, line.span)
             if line.table == "nodeset":

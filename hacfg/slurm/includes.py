@@ -125,9 +125,8 @@ class _IncludeWalker:
                 raise OverLimit(message, written.span, "include them from slurm.conf itself")
             self.visit(source, stack, written.span)
         elif written.text.startswith("/") and posixpath.normpath(written.text) != stack[-1]:
-            self._skip(
-                f"{written.text}, which {written.span.source.name} includes"
-            )  # same name only
+            # It is another file of the same name.
+            self._skip(f"{written.text}, which {written.span.source.name} includes")
         else:
             message = f"{stack[-1]} includes itself"
             self.report.add(error(Code.CYCLE, message, written.span, help="delete this line"))

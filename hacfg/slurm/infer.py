@@ -1,40 +1,24 @@
 """Which release some files were written for, going by the options and plugins that they use."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
-
-from attrs import frozen
 
 from hacfg.diagnostics import in_words
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 from hacfg.slurm.file import File
-from hacfg.slurm.leniency import in_full, is_strict
+from hacfg.slurm.leniency import choice, in_full, is_strict
 from hacfg.slurm.tables import CATALOG, HISTORY
-from hacfg.slurm.values import Value
 
 
-@frozen
-class InferredRelease:
-    version: Version
-    plausible: tuple[Version, ...]
-    reason: str
-
-
-@frozen
-class _Use:
-    spec: Spec
-    fatal: bool  # a release that lacks it does not start
-
-
-def infer(files: Iterable[File]) -> InferredRelease:
+def infer(files: Iterable[File]) -> tuple[Version, tuple[Version, ...], str]:
+    """The likeliest release, all that are plausible, and the reason in words."""
     uses = list(dict.fromkeys(use for file in files for use in _uses(file)))
-    fatal = [use.spec for use in uses if use.fatal]
+    specs, fatal = [spec for spec, _ in uses], [spec for spec, is_fatal in uses if is_fatal]
     refused = {version: _lacking(fatal, version) for version in HISTORY}
     plausible = tuple(version for version in HISTORY if refused[version] == min(refused.values()))
-    specs = [use.spec for use in uses]
     version = min(reversed(plausible), key=lambda version: _lacking(specs, version))
-    return InferredRelease(version, plausible, _reason(specs, version))
+    return version, plausible, _reason(specs, version)
 
 
 def _lacking(specs: list[Spec], version: Version) -> int:
@@ -51,22 +35,17 @@ def _reason(specs: list[Spec], version: Version) -> str:
 
 
 @lru_cache(maxsize=64)
-def _uses(file: File) -> tuple[_Use, ...]:
-    uses: dict[_Use, None] = {}
-    seen = set()
+def _uses(file: File) -> list[tuple[Spec, bool]]:
+    """Each option and value in use, and whether a release that lacks it does not start."""
+    uses, seen = [], set()
     for table, value in file.values():
         spec = CATALOG.table(table).get(value.spelling)
         has_choices = spec and spec.type in ("enum", "flags")
         key = (table, value.spelling, has_choices and value.text)
         if spec and key not in seen:
             seen.add(key)
-            uses[_Use(spec, True)] = None
-            uses |= dict.fromkeys(_choices(spec, value) if has_choices else ())
-    return tuple(uses)
-
-
-def _choices(spec: Spec, value: Value) -> Iterator[_Use]:
-    table = CATALOG.table(spec.values or "")
-    for name in value.flags:
-        if chosen := table.get(name) or table.get(spec.prefix + name):
-            yield _Use(in_full(spec, chosen), is_strict(spec, chosen))
+            uses.append((spec, True))
+            for name in value.flags if has_choices else ():
+                if chosen := choice(spec, name):
+                    uses.append((in_full(spec, chosen), is_strict(spec, chosen)))
+    return uses

@@ -10,32 +10,28 @@ from hacfg.native.catalog import Spec
 from hacfg.slurm.tables import CATALOG
 
 # One unknown item in these lists stops the daemon. It searches the others for what it knows.
-_STRICT_LISTS = frozenset(
-    {
-        "accounting-enforce",
-        "debug-flag",
-        "preempt-mode",
-        "prolog-flag",
-        "reconfig-flag",
-        "resource-limit",
-        "select-parameter",
-        "task-parameter",
-    }
-)
-_FATAL_FLAGS = frozenset({"max_job_bf"})
+_STRICT_LISTS = {
+    "accounting-enforce",
+    "debug-flag",
+    "preempt-mode",
+    "prolog-flag",
+    "reconfig-flag",
+    "resource-limit",
+    "select-parameter",
+    "task-parameter",
+}
+_FATAL_FLAGS = {"max_job_bf"}
 # Outside its range, any other number is corrected or used as it is.
-FATAL_RANGES = frozenset(
-    {
-        "FirstJobId",
-        "MaxDBDMsgs",
-        "MaxJobCount",
-        "MaxNodeCount",
-        "MaxStepCount",
-        "PropagatePrioProcess",
-        "max_script_size",
-        "max_submit_line_size",
-    }
-)
+FATAL_RANGES = {
+    "FirstJobId",
+    "MaxDBDMsgs",
+    "MaxJobCount",
+    "MaxNodeCount",
+    "MaxStepCount",
+    "PropagatePrioProcess",
+    "max_script_size",
+    "max_submit_line_size",
+}
 _GOVERNORS = r"co|perf|pow|user|onde|sche"
 # Slurm looks only at the start of these values.
 _STARTS = {
@@ -49,6 +45,12 @@ _STARTS = {
     "partition-state": r"down|up|drain|inactive",
 }
 _ANY_NONE_SINCE = "23.11"
+
+
+def choice(spec: Spec, name: str) -> Spec | None:
+    """One of an option's values. A plugin may go without its prefix."""
+    table = CATALOG.table(spec.values or "")
+    return table.get(name) or table.get(spec.prefix + name)
 
 
 def is_strict(spec: Spec, chosen: Spec | None = None) -> bool:

@@ -32,9 +32,9 @@ def load(image: Image, report: Report) -> Config | None:
 def _releases(image: Image, files: list[File]) -> tuple[Version, tuple[Version, ...]]:
     version, oldest, newest = image.slurm_version, HISTORY[0], HISTORY[-1]
     if version is None:
-        inferred = infer(files)
-        image.caveats.assume(f"Slurm {inferred.version}, inferred from {inferred.reason}")
-        return inferred.version, inferred.plausible
+        version, plausible, reason = infer(files)
+        image.caveats.assume(f"Slurm {version}, inferred from {reason}")
+        return version, plausible
     if not version.at_least(oldest.text):
         image.caveats.assume(f"Slurm {oldest}, the nearest to {version} that hacfg knows")
         version = oldest

@@ -18,8 +18,6 @@ _POLICY = ("weekly", "maxsize 100M", "rotate 12", "compress", "copytruncate", "m
 # No device, nothing that logrotate would take for a quote or a wildcard, and no final `%h` or
 # `%n`, whose wildcard would match the rotated copies too.
 _PLAIN_FILE = re.compile(r"/(?!dev/|proc/)[^\"'\\*?\[\]{}#]*(?<!%[hn])")
-_LISTED_PATH = re.compile(r'"(/[^"]*)"|(?<!\S)(/[^\s{]*)')
-_HEADING = re.compile(r'(?m)^[ \t]*"?/.*')
 
 
 def rotation(
@@ -52,5 +50,6 @@ def _pattern_for(site: Site, path: str | None) -> str | None:
 
 
 def _patterns_in(rules: bytes) -> list[str]:
-    headings = "\n".join(_HEADING.findall(decode("", rules).text))
-    return [quoted or bare for quoted, bare in _LISTED_PATH.findall(headings)]
+    headings = "\n".join(re.findall(r'(?m)^[ \t]*"?/.*', decode("", rules).text))
+    paths = re.findall(r'"(/[^"]*)"|(?<!\S)(/[^\s{]*)', headings)
+    return [quoted or bare for quoted, bare in paths]

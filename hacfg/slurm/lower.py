@@ -191,6 +191,6 @@ class SlurmLowering:
             return
         title = f"The packaged unit runs as {_PACKAGED_ACCOUNT}, which is not this site's SlurmUser"
         lines: list[Entry] = [Passage("[Service]"), Setting("User", account), Setting("Group", "")]
-        yield from (
-            drop_in(each.name, title, lines) for each in services if each.runs_as_slurm_user
-        )
+        for service in services:
+            if service.runs_as_slurm_user:
+                yield drop_in(service.name, title, lines)

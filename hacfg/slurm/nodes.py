@@ -8,7 +8,7 @@ from attrs import define, field, frozen
 
 from hacfg.diagnostics import Span
 from hacfg.model.runs import grouped_by
-from hacfg.slurm.file import File, Record, canonical
+from hacfg.slurm.file import File, Record
 from hacfg.slurm.values import Value, c_integer, gres_count
 
 SHAPE_KEYS = ("Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
@@ -154,7 +154,7 @@ def _gres(item: str) -> Gres:
 class Inventory:
     _file: File | None
 
-    def _records(self, kind: str) -> tuple[Record, ...]:
+    def _records(self, kind: str) -> Sequence[Record]:
         return self._file.records(kind) if self._file else ()
 
     @cached_property
@@ -187,10 +187,6 @@ class Inventory:
         return {} if self.has_repeats else {line.names: line for line in self.nodes if line.names}
 
     @cached_property
-    def _everyone(self) -> tuple[str, ...]:
-        return tuple(self.by_name)
-
-    @cached_property
     def _all_named(self) -> bool:
         return all(line.names for line in self.nodes)
 
@@ -211,20 +207,10 @@ class Inventory:
         sets = {each.name: each.nodes for each in self.node_sets}
         return tuple(self._group(line, sets) for line in self._records("PartitionName"))
 
-    def partition_values(self, key: str) -> list[Value]:
-        if canonical("partition", key).lower() not in self._partition_keys:
-            return []
-        return list(filter(None, dict.fromkeys(each.get(key) for each in self.partitions)))
-
-    @cached_property
-    def _partition_keys(self) -> set[str]:
-        lines = self._records("PartitionName")
-        return {key for line in lines for key in (*line.own, *line.inherited)}
-
     def _group(self, line: Record, sets: Mapping[str, tuple[str, ...]]) -> NodeGroup:
         listed = line.get("Nodes")
         if listed and listed.text.upper() == "ALL":
-            return NodeGroup(line, self._everyone, ())
+            return NodeGroup(line, tuple(self.by_name), ())
         by_feature = line.table == "nodeset" and line.get("Feature")
         if not by_feature and (same := self._whole_lines.get(hosts_of(listed))):
             return NodeGroup(line, same.names, ())

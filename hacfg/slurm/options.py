@@ -11,7 +11,7 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.overrides import Override, conflicts
 from hacfg.model.scalars import InvalidValue
 from hacfg.model.site import Site
-from hacfg.model.slurm import Slurm, SlurmOn
+from hacfg.model.slurm import Slurm
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 from hacfg.native.configuration import Record, Setting
@@ -22,7 +22,7 @@ from hacfg.slurm import tables
 from hacfg.slurm.host_list_budget import HostListBudget
 from hacfg.slurm.read import Include, Pair, Statement, read
 from hacfg.slurm.tables import CATALOG, RELEASES, OptionTable
-from hacfg.slurm.value_encoder import PER_NODE, SlurmValueEncoder
+from hacfg.slurm.value_encoder import PER_NODE, SlurmValueEncoder, may_repeat
 from hacfg.slurm.write import INCLUDE
 from hacfg.syntax.tree import Assign, Word
 
@@ -44,8 +44,7 @@ class Options:
 def check_options(site: Site, slurm: Slurm, report: Report) -> Options:
     RELEASES.supported([slurm.version], report)
     # Every host reads the same slurm.conf, so every release in use must understand all of it.
-    wanted = [facts.slurm_version or slurm.version for facts in site.facts_of(slurm.hosts)]
-    versions = RELEASES.supported(wanted or [slurm.version], report)
+    versions = RELEASES.supported(site.slurm_versions(slurm.hosts) or [slurm.version], report)
     checker = _Checker(site, OptionScope(CATALOG, slurm.hosts, versions, report))
     lines, native_options = checker.verbatim(slurm)
     changes: dict[Declaration, list[Change]] = {
@@ -54,15 +53,10 @@ def check_options(site: Site, slurm: Slurm, report: Report) -> Options:
     for partition in slurm.partitions:
         hosts = partition.nodes or slurm.nodes
         changes[partition] = checker.block(partition.options, tables.PARTITION, hosts)
-    for override in slurm.overrides:
-        changes[override] = checker.block(
-            override.options, tables.NODE, override.hosts & slurm.nodes
-        )
-    if slurm.accounting:
-        hosts = slurm.accounting.hosts
-        changes[slurm.accounting] = checker.block(
-            slurm.accounting.options, tables.ACCOUNTING, hosts
-        )
+    for on in slurm.overrides:
+        changes[on] = checker.block(on.options, tables.NODE, on.hosts & slurm.nodes)
+    if accounting := slurm.accounting:
+        changes[accounting] = checker.block(accounting.options, tables.ACCOUNTING, accounting.hosts)
     for name, table in tables.OF_BLOCK.items():
         if block := slurm.option_file(name):
             changes[block] = checker.block(block.options, table, slurm.nodes)
@@ -70,7 +64,7 @@ def check_options(site: Site, slurm: Slurm, report: Report) -> Options:
         hosts = site.named_sets.get(hardware.name, HostSet())
         changes |= {gpu: checker.block(gpu.options, tables.GPU, hosts) for gpu in hardware.gpus}
         changes |= {gres: checker.block(gres.options, tables.GRES, hosts) for gres in hardware.gres}
-    _check_overrides({override: changes[override] for override in slurm.overrides}, slurm, report)
+    _check_overrides(changes, slurm, report)
     return Options(versions, changes, lines)
 
 
@@ -142,9 +136,7 @@ class _Checker:
                 self._report.add(error(Code.SYNTAX_ERROR, message, rest[0].key.span, help=fix))
             given = (*slurm.options, *options)
             again = any(each.key.text.lower() == first.key.text.lower() for each in given)
-            adds = bool(
-                again and spec and SlurmValueEncoder(self._everyone, self._site).may_repeat(spec)
-            )
+            adds = again and spec is not None and may_repeat(spec, self._everyone)
             options.append(evolve(_as_option(first), appends=adds))
         return lines, options
 
@@ -176,19 +168,19 @@ def _as_option(pair: Pair) -> Assign:
     return Assign(pair.key, pair.value, defines=True)
 
 
-def _check_overrides(changes: Mapping[SlurmOn, list[Change]], slurm: Slurm, report: Report) -> None:
+def _check_overrides(
+    changes: Mapping[Declaration, list[Change]], slurm: Slurm, report: Report
+) -> None:
     claims = []
-    for block, own in changes.items():
+    for block in slurm.overrides:
         nodes = block.hosts & slurm.nodes
-        claims += [
-            Override(change.name, nodes, change.origin) for change in own if not change.appends
-        ]
-        for change in own:
+        for change in changes[block]:
+            if not change.appends:
+                claims.append(Override(change.name, nodes, change.origin))
             given = len(",".join(change.items or ()).split(","))
             if change.name in PER_NODE and change.items and given != len(nodes):
-                message = (
-                    f"{plural(given, 'name')} in `{change.name}` for {plural(len(nodes), 'node')}"
-                )
+                names = f"{plural(given, 'name')} in `{change.name}`"
+                message = f"{names} for {plural(len(nodes), 'node')}"
                 fix = "give one for each node, in order"
                 report.add(error(Code.COUNT_MISMATCH, message, change.origin, help=fix))
     report.extend(conflicts(claims))

@@ -46,13 +46,11 @@ def parse(source: Source, table: str, generated: bool) -> Parsed:
         parsed.findings.append(error(Code.SYNTAX_ERROR, message, source.span(0, 1), help=fix))
         text = " " + text[1:]  # all else stays in its place
         whole = Source(source.name, text).span(0, len(text))
-    regions = templates.TemplateRegions.of("" if generated else text)
+    regions = [] if generated else templates.regions(text)
     for line in lines(Text(text, whole)):
         if len(parsed.findings) > UNREADABLE_LINES:
             break  # the file is refused
-        if regions.overlap(line.offsets[0], line.offsets[-1]) or (
-            not generated and _unfilled(line)
-        ):
+        if not generated and _unfilled(line, regions):
             parsed.is_template = True
         elif include := line.include():
             _add_include(parsed, line, include)
@@ -61,9 +59,10 @@ def parse(source: Source, table: str, generated: bool) -> Parsed:
     return parsed
 
 
-def _unfilled(line: Line) -> bool:
-    """A password may have any character."""
-    return templates.has_placeholder(line.text) and not secrets_in(line.text)
+def _unfilled(line: Line, regions: list[range]) -> bool:
+    # A password may have any character.
+    has_placeholder = templates.has_placeholder(line.text) and not secrets_in(line.text)
+    return has_placeholder or templates.overlap(regions, line.offsets[0], line.offsets[-1])
 
 
 def _add_include(parsed: Parsed, line: Line, include: Include) -> None:

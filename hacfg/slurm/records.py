@@ -177,17 +177,14 @@ def _admits_every_host(setting: Setting) -> bool:
 
 
 def topology_conf(cluster: Cluster) -> NativeFile:
-    leaves: dict[str, list[str]] = defaultdict(list)
-    for facts, hosts in cluster.site.by_facts(cluster.block.nodes).items():
-        if facts.switch:
-            leaves[facts.switch] += hosts
+    by_switch = cluster.site.names_by(cluster.block.nodes, lambda facts: facts.switch)
+    leaves = {str(switch): nodes for switch, nodes in by_switch.items() if switch}
     upper = {str(switch.name): switch.children for switch in cluster.block.switches}
 
     def lines(key: str, children: dict[str, list[str]]) -> Iterator[Record]:
         for name in hostlist.natural_order(children):
-            yield Record(
-                (Setting("SwitchName", name), Setting(key, cluster.host_list(children[name])))
-            )
+            listed = Setting(key, cluster.host_list(children[name]))
+            yield Record((Setting("SwitchName", name), listed))
 
     sections = [
         Section("Leaf switches", lines("Nodes", leaves)),

@@ -1,14 +1,15 @@
 """The files that a configless controller hands to its nodes, from its own /etc/slurm."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve
 
 from hacfg.diagnostics import Source
 from hacfg.model.hostset import HostSet
+from hacfg.model.runs import grouped_by
 from hacfg.model.site import Companion, Site
 from hacfg.model.slurm import Slurm
+from hacfg.model.topology import File, SecretFile
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 from hacfg.native.image import SLURM_DIR
@@ -47,9 +48,8 @@ def with_served_files(site: Site) -> Site:
         if lacking := controllers - others - served.file.hosts:
             # A whole set goes in where it can, so that a controller added later is in it too.
             added = lacking if controllers.meets(others) else controllers
-            wider[served] = evolve(
-                served, file=evolve(served.file, hosts=served.file.hosts | added)
-            )
+            file = evolve(served.file, hosts=served.file.hosts | added)
+            wider[served] = evolve(served, file=file)
     companions = tuple(wider.get(each, each) for each in site.companions)
     return evolve(site, companions=companions) if wider else site
 
@@ -57,23 +57,20 @@ def with_served_files(site: Site) -> Site:
 def served_paths(site: Site) -> set[str]:
     """Those of the site's files and secrets that the nodes get from a controller."""
     slurm, blocks = site.slurm, _by_path(site.companions)
-    given: dict[str, list[HostSet]] = defaultdict(list)
-    for secret in site.secrets:
-        given[secret.path].append(secret.hosts)
-    for companion in site.companions:
-        given[companion.file.path].append(companion.file.hosts)
+    declared: list[File | SecretFile] = [*site.secrets, *(each.file for each in site.companions)]
+    given = grouped_by(declared, lambda block: str(block.path))
     if not slurm or not any(path.startswith(f"{SLURM_DIR}/") for path in given):
         return set()
     found: set[str] = set()
     configless, cluster = slurm.configless, site.name.lower()
-    releases = {each.slurm_version or slurm.version for each in site.facts_of(slurm.controllers)}
+    releases = set(site.slurm_versions(slurm.controllers))
     unread = [_own_text(slurm)]
     for file in (each for each in FILES.values() if each.served and each.name != SLURM_CONF):
         path = f"{SLURM_DIR}/{file.name}"
         spec = Spec(name=file.name, since=file.since, removed=file.removed)
         # Clients have a slurm.conf of their own, and so may have files that no node is to get.
-        is_meant = HostSet.union(given.get(path, ())).meets(slurm.controllers | slurm.nodes)
-        if is_meant and any(map(spec.known_to, releases)):
+        holders = HostSet.union(block.hosts for block in given.get(path, ()))
+        if holders.meets(slurm.controllers | slurm.nodes) and any(map(spec.known_to, releases)):
             found.add(path)
             unread += _texts(blocks.get(path, ())) if path.endswith(".conf") else []
     while unread:
@@ -103,10 +100,7 @@ def _served_copy(slurm: Slurm, blocks: Sequence[Companion]) -> Companion:
 
 
 def _by_path(companions: Sequence[Companion]) -> Mapping[str, list[Companion]]:
-    blocks = defaultdict(list)
-    for companion in companions:
-        blocks[str(companion.file.path)].append(companion)
-    return dict(blocks)
+    return grouped_by(companions, lambda companion: str(companion.file.path))
 
 
 def _own_text(slurm: Slurm) -> str:

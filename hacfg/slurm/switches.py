@@ -30,6 +30,5 @@ def check_switches(site: Site, slurm: Slurm, report: Report) -> None:
     except CycleError as cycle:
         route = cycle.args[1][::-1]
         message = f"the switch `{route[0]}` is below itself: {' -> '.join(route)}"
-        report.add(
-            error(Code.CYCLE, message, upper[route[0]].at["switches"], help="break the loop")
-        )
+        span = upper[route[0]].at["switches"]
+        report.add(error(Code.CYCLE, message, span, help="break the loop"))

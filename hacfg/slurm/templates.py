@@ -3,8 +3,6 @@
 import re
 from bisect import bisect_right
 
-from attrs import frozen
-
 _DELIMITERS = ((r"\{\{", r"\}\}"), (r"\{%", r"%\}"), (r"\{#", r"#\}"), ("<%", "%>"))
 # A tag ends before the next of its kind, or a run of unclosed ones would take long.
 _TAG = re.compile(
@@ -21,30 +19,20 @@ _PLACEHOLDER = re.compile(
 )
 
 
-@frozen
-class TemplateRegions:
+def regions(text: str) -> list[range]:
     """Tags, and the blocks between them, whose lines may come out once, often or never."""
+    found: list[range] = []
+    depth = 0
+    for tag in _TAG.finditer(text):
+        start = found.pop().start if depth else tag.start()
+        found.append(range(start, tag.end()))
+        depth = max(depth + bool(_OPENS.match(tag[0])) - bool(_CLOSES.match(tag[0])), 0)
+    return found
 
-    _starts: list[int]
-    _ends: list[int]
 
-    @classmethod
-    def of(cls, text: str) -> "TemplateRegions":
-        starts: list[int] = []
-        ends: list[int] = []
-        depth = 0
-        for tag in _TAG.finditer(text):
-            if depth:
-                ends[-1] = tag.end()
-            else:
-                starts.append(tag.start())
-                ends.append(tag.end())
-            depth = max(depth + bool(_OPENS.match(tag[0])) - bool(_CLOSES.match(tag[0])), 0)
-        return cls(starts, ends)
-
-    def overlap(self, first: int, last: int) -> bool:
-        index = bisect_right(self._starts, last)
-        return index > 0 and self._ends[index - 1] > first
+def overlap(regions: list[range], first: int, last: int) -> bool:
+    index = bisect_right(regions, last, key=lambda region: region.start)
+    return index > 0 and regions[index - 1].stop > first
 
 
 def has_placeholder(line: str) -> bool:

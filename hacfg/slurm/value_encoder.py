@@ -1,5 +1,6 @@
 """Option values as Slurm reads them."""
 
+import math
 import re
 from fractions import Fraction
 from typing import ClassVar
@@ -26,8 +27,6 @@ from hacfg.syntax.tree import Text, Value, Word, items_of
 # These give one name for each node, in order.
 PER_NODE = ("NodeAddr", "NodeHostname", "BcastAddr")
 
-_RETENTION = re.compile(r"(?i)[0-9]{1,5}(?:months?|days?|hours?)?")
-
 
 class SlurmValueEncoder(ValueEncoder):
     booleans: ClassVar = {True: "YES", False: "NO"}
@@ -46,15 +45,11 @@ class SlurmValueEncoder(ValueEncoder):
 
     def split(self, value: Value, spec: Spec) -> list[Value]:
         items = super().split(value, spec)
-        if len(items) > 1 and spec.repeats and not self.may_repeat(spec):
+        if len(items) > 1 and spec.repeats and not may_repeat(spec, self.scope):
             message = f"`{spec.name}` takes a list only from Slurm {spec.repeats}"
             finding = error(Code.INVALID_VALUE, message, value.span, help="name one wrapper script")
             self.scope.add_finding(finding, spec.name)
         return items
-
-    def may_repeat(self, spec: Spec) -> bool:
-        since = spec.repeats
-        return since is not None and all(it.at_least(since) for it in self.scope.versions)
 
     def native_boolean(self, value: Text, spec: Spec) -> bool:
         return value.text in ("0", "1") if spec.digits else boolean(value.text) is not None
@@ -87,15 +82,15 @@ class SlurmValueEncoder(ValueEncoder):
             raise InvalidValue(value, "a duration", units.duration_fix(text))
         if seconds >= 2**31:
             raise InvalidValue(value, "a duration below 68 years", "write `unlimited`")
-        check_range(
-            value, Fraction(-(-seconds // 60)), Spec(name=spec.name, min=spec.min, unit="min")
-        )
+        minutes = Fraction(math.ceil(seconds / 60))
+        check_range(value, minutes, Spec(name=spec.name, min=spec.min, unit="min"))
         return text if native else _format_time(int(seconds))
 
     def _retention(self, value: Value, spec: Spec) -> str:
         wanted = "a time such as `48h`, `30d` or `12months`"
         text = text_of(value, wanted)
-        if _RETENTION.fullmatch(text) and not (isinstance(value, Word) and text.isdigit()):
+        is_native = re.fullmatch(r"(?i)[0-9]{1,5}(?:months?|days?|hours?)?", text)
+        if is_native and not (isinstance(value, Word) and text.isdigit()):
             return text
         seconds = units.parse_duration(text) if isinstance(value, Word) else None
         if not seconds or seconds % 3600 or seconds > 65535 * 3600:
@@ -113,14 +108,17 @@ class SlurmValueEncoder(ValueEncoder):
         if all(isinstance(item, Text) for item in items):  # native, with counts or NodeSets
             return ",".join(self._native_hosts(item) for item in items)
         suffixes = all(version.at_least("23.11") for version in self.scope.versions)
-        return hostlist.compact(
-            evaluate(value, lambda term: site_hosts(term, self._site)), suffixes=suffixes
-        )
+        hosts = evaluate(value, lambda term: site_hosts(term, self._site))
+        return hostlist.compact(hosts, suffixes=suffixes)
 
     def _native_hosts(self, value: Value) -> str:
         text = text_of(value, "a host list")
         hooks.host_names(Text(re.sub(r":[0-9]+(?=,|$)", "", text) or "none", value.span))
         return text
+
+
+def may_repeat(spec: Spec, scope: OptionScope) -> bool:
+    return spec.repeats is not None and all(it.at_least(spec.repeats) for it in scope.versions)
 
 
 def _format_time(seconds: int) -> str:

@@ -19,14 +19,11 @@ LOG_LEVELS = {str(number): name for number, name in enumerate(_LEVELS)}
 _C_INTEGER = re.compile(
     r"([-+]?)(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,19}))([kK]?)"
 )
-_TIME = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})")
-_COUNT = re.compile(r"(?i)([0-9]{1,20})(?:([kmgtp])(i?b)?)?")
 _ITEM = re.compile(r"(?:\[[^][]*\]|\([^()]*\)|[^,])++")
 _PATTERN = re.compile(r"(?:\[[^][]*\]|[^,\s])++")
 _PLAIN_NAME = re.compile(r"[^][,\s]+")
-_BOOLEANS = dict.fromkeys(("yes", "up", "true", "1"), True) | dict.fromkeys(
-    ("no", "down", "false", "0"), False
-)
+_BOOLEANS = dict.fromkeys(("yes", "up", "true", "1"), True)
+_BOOLEANS |= dict.fromkeys(("no", "down", "false", "0"), False)
 
 
 @define(eq=False)
@@ -113,6 +110,12 @@ class Value:
             return None
 
 
+def whole_number(value: Value | None) -> int | None:
+    """None also for UNLIMITED."""
+    number = value.integer if value else None
+    return number if isinstance(number, int) and number >= 0 else None
+
+
 def list_items(text: str) -> list[str]:
     return [item for found in _ITEM.findall(text) if (item := found.strip())]
 
@@ -131,7 +134,7 @@ def c_integer(text: str) -> int | None:
 
 
 def time_in_seconds(text: str) -> int | None:
-    time = _TIME.fullmatch(text)
+    time = re.fullmatch(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})", text)
     if not time:
         return None
     numbers = list(map(int, time[2].split(":")))
@@ -142,7 +145,7 @@ def time_in_seconds(text: str) -> int | None:
 
 def gres_count(text: str) -> int | None:
     """Unlike memory, it may end in K, M, G, T or P."""
-    found = _COUNT.fullmatch(text)
+    found = re.fullmatch(r"(?i)([0-9]{1,20})(?:([kmgtp])(i?b)?)?", text)
     if not found:
         return None
     power = "kmgtp".index(found[2].lower()) + 1 if found[2] else 0

@@ -14,7 +14,6 @@ from hacfg.diagnostics import Diagnostic, Label, in_words
 from hacfg.model.hostnames import is_address, is_loopback, short
 from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
 from hacfg.slurm.config import Config, Value
-from hacfg.slurm.queries import first_restriction
 from hacfg.slurm.restrictions import ENFORCED_BY
 from hacfg.slurm.services import SLURMDBD_CONF
 from hacfg.slurm.values import c_integer
@@ -72,7 +71,7 @@ def _needing_slurmdbd(
     if weights and config.plugin("PriorityType") == "priority/multifactor":
         yield warning, weights[0], _names(weights), "that adds nothing to a job's priority"
     for key in ENFORCED_BY:
-        if first := first_restriction(config, key):
+        if first := config.first_restriction(key):
             effect = "no QOS exists, so it limits nothing"
             if key.endswith("Accounts"):
                 effect = "Slurm knows no user's accounts, so it keeps nobody out"

@@ -8,9 +8,8 @@ from hacfg.model.hostlist import describe
 from hacfg.model.topology import Hardware
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import REFUSED, graded
-from hacfg.slurm.config import Config, NodeLine, Value
+from hacfg.slurm.config import Config, NodeLine, Value, whole_number
 from hacfg.slurm.nodes import SHAPE_KEYS
-from hacfg.slurm.queries import before, is_whole, shares_nodes, since, whole_number
 
 _MOST_NODES = 65_536
 
@@ -19,9 +18,9 @@ def _old_release_counts_differently(config: Config, line: NodeLine) -> bool:
     """Whether an older release would work out another shape than `line.shape`."""
     given = {key for key in SHAPE_KEYS if line.get(key)}
     if given == {"Sockets"}:  # it took the sockets from the CPUs
-        return before(config, "20.02")
+        return config.before("20.02")
     per_board = (whole_number(line.get("Boards")) or 1) > 1 and "SocketsPerBoard" not in given
-    return per_board and not since(config, "20.11")
+    return per_board and not config.since("20.11")
 
 
 @slurm_rule
@@ -51,13 +50,13 @@ def cpu_count_mismatch(config: Config) -> Findings:
         shape = line.shape
         # A DEFAULT line in an unread file may give the rest.
         spelt_out = line.get("CoresPerSocket") and line.get("ThreadsPerCore")
-        if cpus in (shape.cores, shape.threads) or not (is_whole(config) or spelt_out):
+        if cpus in (shape.cores, shape.threads) or not (config.is_whole or spelt_out):
             continue
         if _old_release_counts_differently(config, line):
             continue
         is_error, effect = generated, f"Slurm gives each node {plural(shape.threads, 'CPU')}"
         if cpus == shape.sockets:
-            if not (shares_nodes(config) and since(config, "20.02") and before(config, "23.02")):
+            if not (config.shares_nodes and config.since("20.02") and config.before("23.02")):
                 continue
             is_error, effect = True, REFUSED
         fix = f"write `CPUs={shape.threads}`, or correct the others; `slurmd -C` prints them"
@@ -98,7 +97,7 @@ def reserve_takes_whole_node(config: Config) -> Findings:
         )
         for key, total, what, effect in totals:
             value = line.get(key)
-            is_known = is_whole(config) or (key == "MemSpecLimit" and line.get("RealMemory"))
+            is_known = config.is_whole or (key == "MemSpecLimit" and line.get("RealMemory"))
             if value and total and is_known and (whole_number(value) or 0) >= total:
                 yield warning(
                     f"`{key}={value.text}` leaves jobs none of the node's {total} {what}",
@@ -208,7 +207,7 @@ def too_many_nodes(config: Config) -> Findings:
         )
     elif count > _MOST_NODES:
         cluster = config.image.site.slurm if config.image.site else None
-        yield graded(since(config, "24.11"))(
+        yield graded(config.since("24.11"))(
             f"the `NodeName` lines define {count:,} nodes, and Slurm holds {_MOST_NODES:,}",
             config.nodes[-1].span,
             consequence=f"its host lists support no more, and from 24.11 {REFUSED}",

@@ -9,7 +9,6 @@ from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, Partition, Record, Value
 from hacfg.slurm.nodes import hosts_of
-from hacfg.slurm.queries import before, has_dynamic_nodes, is_whole, knows_all_nodes, since
 
 _MOST_COMPARED = 2_000  # names, for a suggestion
 
@@ -71,7 +70,7 @@ def partition_defined_twice(config: Config) -> Findings:
     firsts: dict[str, Partition] = {}
     for partition in config.partitions:
         if (first := firsts.setdefault(partition.name, partition)) is not partition:
-            yield graded(not before(config, "20.02"))(
+            yield graded(not config.before("20.02"))(
                 f"`PartitionName` defines `{partition.name}` a second time",
                 partition.span,
                 related=(Label(first.span, "first here"),),
@@ -101,7 +100,7 @@ def _lenient_lists(config: Config) -> Iterator[tuple[Value | None, str]]:
     """The lists of nodes in which slurmctld tolerates an unknown one, with the consequence."""
     for line in config.slurm.records("DownNodes") if config.slurm else ():
         yield line.name, "Slurm logs an error, and takes no such node out of service"
-    if has_dynamic_nodes(config):
+    if config.has_dynamic_nodes:
         return
     for switch in config.switches:
         yield switch.get("Nodes"), "Slurm logs it, and leaves them out of topology.conf's tree"
@@ -128,7 +127,7 @@ def unknown_node(config: Config) -> Findings:
         NodeName=n[01-04]
         PartitionName=batch Nodes=n[01-04]
     """
-    if not knows_all_nodes(config):
+    if not config.knows_all_nodes:
         if config.partitions or config.switches or config.gres_lines:
             config.image.caveats.skip(
                 "whether the nodes in use are defined: not all NodeName lines were read"
@@ -175,7 +174,7 @@ def unknown_partition(config: Config) -> Findings:
     rerouting = "while this partition is drained or inactive, its jobs are rejected"
     uses = [(each.get("Alternate"), rerouting) for each in config.partitions]
     uses.append((config.get("SuspendExcParts"), "it keeps no node from being powered down"))
-    for value, effect in uses if is_whole(config) else ():
+    for value, effect in uses if config.is_whole else ():
         for name in value.items if value else ():
             if value and name not in known:
                 yield warning(
@@ -196,8 +195,8 @@ def _meant_as_partitions(config: Config) -> Iterator[Record]:
         if not nodes or nodes in inherited:
             continue
         later = (each for each in lines[lines.index(line) :] if not each.is_default)
-        is_last = is_whole(config) and not any(each.table == "partition" for each in later)
-        like_a_name = line.name.text != "DEFAULT" and is_whole(config)
+        is_last = config.is_whole and not any(each.table == "partition" for each in later)
+        like_a_name = line.name.text != "DEFAULT" and config.is_whole
         if is_last or like_a_name or config.image.generated or (default and default.boolean):
             yield line
 
@@ -233,7 +232,7 @@ def reserved_name(config: Config) -> Findings:
         )
     for line in config.nodes:
         if line.record.name.text.upper() == "ALL":
-            yield graded(since(config, "22.05"))(
+            yield graded(config.since("22.05"))(
                 "`NodeName` cannot be `ALL`, which stands for every node",
                 line.span,
                 consequence=f"from 22.05 {REFUSED}",
@@ -242,7 +241,7 @@ def reserved_name(config: Config) -> Findings:
             )
     for node_set in config.node_sets:
         if node := config.node_lines.get(node_set.name):
-            yield graded(since(config, "24.11"))(
+            yield graded(config.since("24.11"))(
                 f"the `NodeSet` `{node_set.name}` has the name of a node",
                 node_set.span,
                 related=(Label(node.span, "the node"),),
@@ -269,11 +268,11 @@ def no_partition(config: Config) -> Findings:
         NodeName=n[1-4]
         PartitionName=batch Nodes=ALL Default=YES
     """
-    if not is_whole(config) or config.partitions or any(_meant_as_partitions(config)):
+    if not config.is_whole or config.partitions or any(_meant_as_partitions(config)):
         return
     if config.nodes:  # a file with neither may be a client's
         fix = "add `PartitionName=batch Nodes=ALL Default=YES`"
-        yield graded(before(config, "23.02"))(
+        yield graded(config.before("23.02"))(
             "no `PartitionName` line puts the nodes in a partition",
             config.nodes[0].span,
             consequence=f"every job is rejected, and before 23.02 {REFUSED}",

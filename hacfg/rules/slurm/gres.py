@@ -8,7 +8,6 @@ from hacfg.rules.registry import Findings, error, slurm_rule
 from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, GresLine, Value
 from hacfg.slurm.devices import SHARED, autodetects, lines_by_node, named
-from hacfg.slurm.queries import before, is_whole, since
 
 SLURMD_REFUSES = "slurmd refuses to start"
 
@@ -39,7 +38,7 @@ def gres_not_declared(config: Config) -> Findings:
         NodeName=g1 Gres=gpu:2
     """
     types = config.get("GresTypes")
-    if not types and not is_whole(config):
+    if not types and not config.is_whole:
         return
     declared = set(types.items if types else ())
     implied = {"hbm"} if config.get("NodeFeaturesPlugins") else set()  # by the KNL plugins
@@ -60,7 +59,7 @@ def gres_not_declared(config: Config) -> Findings:
         )
     in_use = {gres.name for line in config.nodes for gres in line.gres if gres.count}
     shares = sorted(declared.intersection(SHARED) - in_use)  # `gpu-share-unusable` has the others
-    if types and shares and "gpu" not in {*declared, *uses} and not before(config, "19.05"):
+    if types and shares and "gpu" not in {*declared, *uses} and not config.before("19.05"):
         message = f"`GresTypes` has `{shares[0]}` without `gpu`"
         yield error(message, types.span, consequence=REFUSED, help="add `gpu`", option=types.name)
 
@@ -85,7 +84,7 @@ def gpu_share_unusable(config: Config) -> Findings:
         NodeName=g1 Gres=gpu:1,shard:8
     """
     plugin = config.plugin("SelectType")
-    for line in () if before(config, "19.05") else config.nodes:
+    for line in () if config.before("19.05") else config.nodes:
         names = {gres.name for gres in line.gres if gres.count != 0}
         share, value = next((name for name in SHARED if name in names), None), line.get("Gres")
         if not share or not value:
@@ -130,11 +129,11 @@ def gres_partly_typed(config: Config) -> Findings:
     fix = "give each a type, or none"
     if config.image.generated:
         fix = "give each block a type, as in `gpu a100 { … }`, or none"
-    for node in () if before(config, "19.05") else config.nodes:
+    for node in () if config.before("19.05") else config.nodes:
         typed = {each.name for each in node.gres if each.type}
         mixed = [g.name for g in node.gres if g.count and not g.type and g.name in typed]
         if mixed and (value := node.get("Gres")):
-            yield graded(since(config, "19.05"))(
+            yield graded(config.since("19.05"))(
                 f"`Gres` has `{mixed[0]}` both with a type and without",
                 value.span,
                 consequence=SLURMD_REFUSES,
@@ -170,12 +169,12 @@ def gpu_without_file(config: Config) -> Findings:
         ==> gres.conf
         Name=gpu File=/dev/nvidia[0-1]
     """
-    if not config.gres or not config.gres.whole or before(config, "19.05"):
+    if not config.gres or not config.gres.whole or config.before("19.05"):
         return
     for lines in dict.fromkeys(lines_by_node(config.gres).values()):
         for line in () if autodetects(config.gres, lines) else named(lines, "gpu"):
             if line.count and not line.has_file:
-                yield graded(since(config, "19.05"))(
+                yield graded(config.since("19.05"))(
                     "this GPU in gres.conf has no `File`",
                     line.span,
                     consequence="from 19.05 slurmd drops it, and the node is drained",
@@ -202,7 +201,7 @@ def gres_count_differs_from_files(config: Config) -> Findings:
     """
     for line in config.gres_lines:
         if line.miscounts and (count := line.get("Count")) and (file := line.get("File")):
-            yield graded(not before(config, "17.02"))(
+            yield graded(not config.before("17.02"))(
                 f"`Count={count.text}` in gres.conf, but `File` names "
                 f"{plural(len(line.files), 'device')}",
                 count.span,
@@ -240,7 +239,7 @@ def gres_device_repeated(config: Config) -> Findings:
                 continue
             for path in line.files:
                 if first := owners.get(path):
-                    yield graded(not before(config, "19.05"))(
+                    yield graded(not config.before("19.05"))(
                         f"`File` in gres.conf names {path} a second time for one node",
                         value.span,
                         related=() if first is value else (Label(first.span, "first here"),),

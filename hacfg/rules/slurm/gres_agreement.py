@@ -21,7 +21,6 @@ from hacfg.rules.registry import Findings, rule
 from hacfg.rules.reporting import graded
 from hacfg.slurm.config import Config, NodeLine
 from hacfg.slurm.devices import SHARED, GresLines, autodetects, lines_by_node, named
-from hacfg.slurm.queries import before, is_whole, since
 from hacfg.slurm.services import GRES_CONF
 
 _DRAINED = "slurmd reports too few, and the node is drained"
@@ -87,7 +86,7 @@ def _gpus(node: NodeLine) -> int:
 
 
 def _skips_gres_check(config: Config) -> bool:
-    return config.number("FastSchedule") == 2 and not since(config, "19.05")
+    return config.number("FastSchedule") == 2 and not config.since("19.05")
 
 
 @rule
@@ -136,7 +135,7 @@ def _amounts(readers: _Readers, name: str) -> Iterator[tuple[str, int, int]]:
     typed = {bool(each.type) for each in items}
     if len(typed) > 1 or None in [g.count for g in items] + [line.count for line in lines]:
         return
-    by_type = typed == {True} and since(readers.config, "19.05")
+    by_type = typed == {True} and readers.config.since("19.05")
     wanted, listed = Counter[str](), Counter[str]()
     counted = [(wanted, each.type, each.count) for each in items]
     counted += [(listed, each.type, each.count) for each in lines]
@@ -156,7 +155,7 @@ def _has_known_count(readers: _Readers, name: str) -> bool:
     if autodetects(readers.config.gres, readers.lines):
         readers.config.image.caveats.skip("the GPUs that AutoDetect finds, if slurmd can use it")
         return False
-    return all(line.has_file for line in lines) or before(readers.config, "19.05")
+    return all(line.has_file for line in lines) or readers.config.before("19.05")
 
 
 def _may_be_for_another_node(readers: _Readers) -> bool:
@@ -173,7 +172,7 @@ def _disagreements(readers: _Readers, name: str) -> Iterator[Diagnostic]:
     if not amounts:
         return
     kind, wanted, listed = max(amounts, key=lambda each: each[1] > each[2])
-    drains = wanted > listed and (name == "gpu" or before(config, "19.05"))
+    drains = wanted > listed and (name == "gpu" or config.before("19.05"))
     effect = _DRAINED if drains else "the count in slurm.conf is the one that jobs can use"
     if unsure := _may_be_for_another_node(readers):
         effect = f"if they get this gres.conf, {effect}"
@@ -216,7 +215,7 @@ def gres_count_mismatch(deployment: Deployment) -> Findings:
         if not config.gres or not config.gres.whole:
             continue
         names = [each.name for each in readers.node.gres]
-        if is_whole(config):  # else a DEFAULT line in an unread file may have the Gres
+        if config.is_whole:  # else a DEFAULT line in an unread file may have the Gres
             names += [line.name.lower() for line in readers.lines if line.name and line.nodes]
         for name in dict.fromkeys(names):
             if _has_known_count(readers, name):
@@ -265,7 +264,7 @@ def gres_device_absent(deployment: Deployment) -> Findings:
         reaches = readers.certain or (
             image.complete and deployment.group_of(image).may_run("slurmctld")
         )
-        if lines and reaches and is_whole(config) and not _gpus(readers.node):
+        if lines and reaches and config.is_whole and not _gpus(readers.node):
             without_gpus.setdefault((config, lines), []).extend(readers.names)
     for (config, lines), names in without_gpus.items():
         lacking = _known_to_lack_gpus(config, names)

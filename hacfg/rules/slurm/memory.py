@@ -6,16 +6,8 @@ from hacfg.diagnostics import Diagnostic, Label
 from hacfg.model.hostlist import describe
 from hacfg.rules.registry import Findings, slurm_rule, warning
 from hacfg.rules.reporting import graded
-from hacfg.slurm.config import Config, NodeLine, Partition, Value
+from hacfg.slurm.config import Config, NodeLine, Partition, Value, whole_number
 from hacfg.slurm.defaults import select_parameters
-from hacfg.slurm.queries import (
-    is_whole,
-    lines_of,
-    may_rewrite_jobs,
-    shares_nodes,
-    since,
-    whole_number,
-)
 
 _Lookup = Callable[[str], Value | None]
 _DEFAULTS = ("DefMemPerCPU", "DefMemPerNode", "DefMemPerGPU")
@@ -34,7 +26,7 @@ def _in_effect(config: Config, partition: Partition, prefix: str) -> Value | Non
     """Of DefMemPer or MaxMemPer: the partition's, or else the cluster's. Zero is no limit."""
     for get in (partition.get, config.get):
         per_node, per_cpu = get(f"{prefix}Node"), get(f"{prefix}CPU")
-        if per_node and per_cpu and not since(config, "20.11"):
+        if per_node and per_cpu and not config.since("20.11"):
             return None
         if value := per_node or per_cpu:
             return value if whole_number(value) else None
@@ -61,12 +53,12 @@ def real_memory_unset(config: Config) -> Findings:
         PartitionName=batch Nodes=ALL
     """
     # A site gets `hardware-unknown`. FastSchedule=0 uses slurmd's figure.
-    if config.image.generated or not is_whole(config) or config.number("FastSchedule") == 0:
+    if config.image.generated or not config.is_whole or config.number("FastSchedule") == 0:
         return
     unset: dict[NodeLine, None] = {}
     default = None
     for partition in config.partitions:
-        lines = [line for line in lines_of(config, partition) if not line.get("RealMemory")]
+        lines = [line for line in config.lines_of(partition) if not line.get("RealMemory")]
         unset |= dict.fromkeys(lines)
         if lines and _is_scheduled(config, partition):
             value = _in_effect(config, partition, "DefMemPer")
@@ -91,7 +83,7 @@ def _lacks_default(config: Config, partition: Partition) -> bool:
     keys = (*_DEFAULTS, "MaxMemPerCPU", "MaxMemPerNode")
     if any(partition.get(key) or config.get(key) for key in keys):
         return False
-    return any(line.cpus > 1 and line.get("RealMemory") for line in lines_of(config, partition))
+    return any(line.cpus > 1 and line.get("RealMemory") for line in config.lines_of(partition))
 
 
 @slurm_rule
@@ -116,10 +108,10 @@ def no_default_memory(config: Config) -> Findings:
         NodeName=n[1-4] CPUs=8 RealMemory=32000
         PartitionName=batch Nodes=ALL
     """
-    if not is_whole(config) or not shares_nodes(config) or may_rewrite_jobs(config):
+    if not config.is_whole or not config.shares_nodes or config.may_rewrite_jobs:
         return
     if lacking := [each for each in config.partitions if _lacks_default(config, each)]:
-        lines = (line for each in lacking for line in lines_of(config, each))
+        lines = (line for each in lacking for line in config.lines_of(each))
         share = min(((m // line.cpus) for line in lines if (m := line.memory or 0) > 1), default=0)
         cause = config.get("SelectTypeParameters") or config.get("SelectType") or lacking[0]
         names = describe(each.name for each in lacking)
@@ -146,11 +138,11 @@ def _may_be_too_high(config: Config) -> bool:
 
 def _too_high(config: Config, partition: Partition, default: Value) -> Iterator[Diagnostic]:
     amount, most = whole_number(default) or 0, _in_effect(config, partition, "MaxMemPer")
-    lines = lines_of(config, partition)
+    lines = config.lines_of(partition)
     sizes = [line.memory for line in lines if line.get("RealMemory") and line.memory]
     if sizes and len(sizes) == len(lines) and amount > max(sizes):
         largest = max(lines, key=lambda line: line.memory or 0)
-        yield graded(not may_rewrite_jobs(config) and _is_scheduled(config, partition))(
+        yield graded(not config.may_rewrite_jobs and _is_scheduled(config, partition))(
             f"`{default.name}={amount}` is more than the `RealMemory` of any node "
             f"in `{partition.name}`",
             default.span,
@@ -161,7 +153,7 @@ def _too_high(config: Config, partition: Partition, default: Value) -> Iterator[
         )
     elif most and amount > (whole_number(most) or 0):
         if most.name == "MaxMemPerNode":
-            is_error, effect = not may_rewrite_jobs(config), "a job that names no memory cannot run"
+            is_error, effect = not config.may_rewrite_jobs, "a job that names no memory cannot run"
         elif default.name == "DefMemPerCPU":
             is_error, effect = False, "a job that names no memory is given extra CPUs to cover it"
         else:
@@ -199,7 +191,7 @@ def default_memory_too_high(config: Config) -> Findings:
     """
     for partition in config.partitions if _may_be_too_high(config) else ():
         default = _in_effect(config, partition, "DefMemPer")
-        if default and (is_whole(config) or not partition.undefined):
+        if default and (config.is_whole or not partition.undefined):
             yield from _too_high(config, partition, default)
 
 
@@ -225,7 +217,7 @@ def memory_per_cpu_and_node(config: Config) -> Findings:
     for get in scopes:
         for prefix in ("DefMemPer", "MaxMemPer"):
             if (per_cpu := get(f"{prefix}CPU")) and (per_node := get(f"{prefix}Node")):
-                lost = f"`{per_cpu.name}`" if since(config, "20.11") else "one of them"
+                lost = f"`{per_cpu.name}`" if config.since("20.11") else "one of them"
                 yield warning(
                     f"`{per_cpu.name}` and `{per_node.name}` exclude each other",
                     per_cpu.span,

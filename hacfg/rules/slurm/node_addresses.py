@@ -17,7 +17,6 @@ from hacfg.model.site import Site
 from hacfg.rules.registry import Findings, error, rule, slurm_rule
 from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, NodeLine, Value
-from hacfg.slurm.queries import has_dynamic_nodes, knows_all_nodes, since
 from hacfg.slurm.values import expand_hosts
 
 
@@ -102,7 +101,7 @@ def node_list_lengths_differ(config: Config) -> Findings:
         for value in filter(None, map(line.get, ("NodeAddr", "NodeHostname", "BcastAddr", "Port"))):
             count = len(_ports(value) if value.name == "Port" else value.hosts or ())
             if nodes and count > 1 and count != nodes:
-                certain = count < nodes or value.name == "Port" or since(config, "24.11")
+                certain = count < nodes or value.name == "Port" or config.since("24.11")
                 effect = f"{REFUSED}; before 20.02 it drops the line"
                 yield graded(certain)(
                     f"`{value.name}` has {count:,} items for {plural(nodes, 'node')}",
@@ -249,7 +248,7 @@ def host_not_a_node(deployment: Deployment) -> Findings:
         hosts = dict.fromkeys(
             h for some in _slurmd_hosts(site, groups) for h in config.by_line(some).get(None, ())
         )
-        if not hosts or not knows_all_nodes(config) or has_dynamic_nodes(config):
+        if not hosts or not config.knows_all_nodes or config.has_dynamic_nodes:
             continue
         known = _names_and_addresses(config)
         unlisted = [h for h in hosts if known.isdisjoint((short(h), addresses.get(h)))]

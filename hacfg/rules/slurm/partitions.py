@@ -5,15 +5,7 @@ from math import ceil, isfinite
 from hacfg.diagnostics import Label, in_words, plural
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import graded
-from hacfg.slurm.config import Config, Value
-from hacfg.slurm.queries import (
-    has_dynamic_nodes,
-    is_whole,
-    knows_all_nodes,
-    may_rewrite_jobs,
-    since,
-    whole_number,
-)
+from hacfg.slurm.config import Config, Value, whole_number
 
 
 def _defaults(config: Config) -> dict[str, Value]:
@@ -40,7 +32,7 @@ def no_default_partition(config: Config) -> Findings:
         PartitionName=short Default=YES
         PartitionName=long
     """
-    if not is_whole(config) or not config.partitions or may_rewrite_jobs(config):
+    if not config.is_whole or not config.partitions or config.may_rewrite_jobs:
         return
     given = [each.get("Default") for each in config.partitions]
     if all(given) or any(each.undefined for each in config.partitions):
@@ -144,7 +136,7 @@ def min_nodes_too_high(config: Config) -> Findings:
         ==> slurm.conf
         PartitionName=wide MinNodes=4 MaxNodes=8
     """
-    all_known = knows_all_nodes(config) and not has_dynamic_nodes(config)
+    all_known = config.knows_all_nodes and not config.has_dynamic_nodes
     for partition in config.partitions:
         least, most = partition.get("MinNodes"), partition.get("MaxNodes")
         needed, allowed = whole_number(least), whole_number(most)
@@ -191,7 +183,7 @@ def partition_deny_ignored(config: Config) -> Findings:
             allow, deny = partition.get(f"Allow{kind}"), partition.get(f"Deny{kind}")
             if allow and deny and deny.text and allow.text.upper() not in ("", "ALL"):
                 overlaps = bool(allow.flags.keys() & deny.flags.keys())
-                may_nest = kind == "Accounts" and since(config, "23.02")
+                may_nest = kind == "Accounts" and config.since("23.02")
                 yield graded(overlaps or (may_nest and config.image.generated))(
                     f"`{partition.name}` has both `{allow.name}` and `{deny.name}`",
                     deny.span,

@@ -11,7 +11,6 @@ from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import FILE_REFUSED, by_release
 from hacfg.slurm.config import UNLIMITED, Config, Value
 from hacfg.slurm.defaults import default
-from hacfg.slurm.queries import is_whole
 
 _IMPLY_CONTAIN = {"contain", "x11", "runinjob"}
 # An option, two flags that it may not have together, and the first release that refuses them.
@@ -142,7 +141,7 @@ def slurm_option_needs_another(config: Config) -> Findings:
         SlurmSchedLogFile=/var/log/slurm/sched.log
     """
     needs = (*_unmet_requirements(config), *_unmet_network_requirements(config))
-    for need in needs if is_whole(config) else ():
+    for need in needs if config.is_whole else ():
         if report := by_release(config, partial(Version.at_least, release=need.since)):
             yield report(
                 f"{need.what} needs {need.needs}",
@@ -173,7 +172,7 @@ def slurm_options_conflict(config: Config) -> Findings:
         MaxJobId=1000000
     """
     first, last = config.get("FirstJobId"), config.get("MaxJobId")
-    limit = last.integer if last else int(config.assumed("MaxJobId")) if is_whole(config) else None
+    limit = last.integer if last else int(config.assumed("MaxJobId")) if config.is_whole else None
     start = (first.integer if first else None) or 0
     report = (
         error

@@ -5,7 +5,6 @@ from hacfg.diagnostics import Label
 from hacfg.rules.registry import Findings, slurm_rule
 from hacfg.rules.reporting import graded
 from hacfg.slurm.config import Config
-from hacfg.slurm.queries import first_restriction, since
 from hacfg.slurm.restrictions import ENFORCED_BY, enforced
 
 _EFFECT_WITHOUT_FLAG = {
@@ -43,7 +42,7 @@ def restriction_not_enforced(config: Config) -> Findings:
         return
     in_force = enforced(config.flags("AccountingStorageEnforce"))
     for key, flag in ENFORCED_BY.items():
-        value = first_restriction(config, key)
+        value = config.first_restriction(key)
         if value and flag not in in_force:
             yield graded(generated or flag != "qos")(
                 f"a partition's `{key}` needs `{flag}` in `AccountingStorageEnforce`",
@@ -103,7 +102,7 @@ def access_list_misread(config: Config) -> Findings:
     for partition in config.partitions:
         hosts = partition.record.own.get("allocnodes")
         if hosts and hosts.text.upper() == "ALL":
-            yield graded(since(config, "22.05"))(
+            yield graded(config.since("22.05"))(
                 "`AllocNodes` is `ALL`, which on a partition's own line Slurm takes for a host",
                 hosts.span,
                 consequence="no job can be submitted there",

@@ -6,7 +6,6 @@ from hacfg.diagnostics import Label, in_words
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import FILE_REFUSED, REFUSED, graded
 from hacfg.slurm.config import Config, Value
-from hacfg.slurm.queries import before, is_whole, shares_nodes, since
 
 _UNITS = {f"cr_{unit}{memory}" for unit in ("cpu", "core", "socket") for memory in ("", "_memory")}
 _ACTIONS = {"cancel", "checkpoint", "requeue", "suspend", "on"}
@@ -29,18 +28,18 @@ def _parameter_problems(config: Config, value: Value | None) -> Iterator[tuple[b
         yield True, f"has more than one resource: {in_words(bases)}", fix
     elif units and plugin == "select/linear":
         fix = "set `SelectType=select/cons_tres` to share nodes, or else delete it"
-        if not before(config, "17.11"):
+        if not config.before("17.11"):
             what = f"has `{units[0]}`, but `SelectType` is select/linear"
-            yield since(config, "17.11"), what, fix
+            yield config.since("17.11"), what, fix
     elif one_task and units and "cpu" in units[0].lower():
-        if not before(config, "19.05"):
+        if not config.before("19.05"):
             what = f"has CR_ONE_TASK_PER_CORE beside `{units[0]}`"
-            yield since(config, "19.05"), what, "use `CR_Core` or `CR_Core_Memory`"
-    elif not units and shares_nodes(config):
+            yield config.since("19.05"), what, "use `CR_Core` or `CR_Core_Memory`"
+    elif not units and config.shares_nodes:
         # An item that starts like a resource may be a typo, which is reported as such.
         is_typo = any(item.lower().startswith(("cr_cp", "cr_so", "cr_core")) for item in items)
         is_typo &= "cr_core_default_dist_block" not in map(str.lower, items)
-        if not is_typo and (items or (is_whole(config) and before(config, "21.08"))):
+        if not is_typo and (items or (config.is_whole and config.before("21.08"))):
             what = f"names no CPU, core or socket, which `SelectType={plugin}` needs"
             yield True, what, "use `CR_Core_Memory`, `CR_Core`, or their like for CPU or Socket"
 
@@ -142,8 +141,8 @@ def linear_with_tree(config: Config) -> Findings:
     """
     select, topology = config.get("SelectType"), config.get("TopologyPlugin")
     plugins = (config.plugin("SelectType"), config.plugin("TopologyPlugin"))
-    if select and plugins == ("select/linear", "topology/tree") and not before(config, "23.11"):
-        yield graded(since(config, "24.05"))(
+    if select and plugins == ("select/linear", "topology/tree") and not config.before("23.11"):
+        yield graded(config.since("24.05"))(
             "`SelectType=select/linear` cannot go with `TopologyPlugin=topology/tree`",
             select.span,
             related=_label(topology),
@@ -160,13 +159,13 @@ def _mode_problem(config: Config, modes: set[str]) -> tuple[str, str] | None:
     if plugin == "preempt/none" and actions:
         fix = "set `PreemptType` to preempt/partition_prio or preempt/qos, or delete it"
         return "preempts jobs, but `PreemptType` chooses no plugin", fix
-    is_off = not actions and (bool(modes) or is_whole(config))
+    is_off = not actions and (bool(modes) or config.is_whole)
     if plugin in ("preempt/qos", "preempt/partition_prio") and is_off:
         fix = "set the cluster's `PreemptMode` to REQUEUE or CANCEL; a partition may override it"
         return f"is OFF for the cluster, but `PreemptType` is {plugin}", fix
     if suspends and len(modes) == 1:
         return "has SUSPEND without GANG", "write `SUSPEND,GANG`"
-    if suspends and plugin == "preempt/qos" and before(config, "15.08"):
+    if suspends and plugin == "preempt/qos" and config.before("15.08"):
         return "has SUSPEND, which `PreemptType=preempt/qos` takes from 15.08", "use REQUEUE"
     return None
 
@@ -244,7 +243,7 @@ def gang_on_partition(config: Config) -> Findings:
         PartitionName=low PreemptMode=SUSPEND
     """
     effect = "it has no effect there"
-    if before(config, "15.08"):
+    if config.before("15.08"):
         effect = "jobs that are to be suspended may be cancelled instead"
     for value in config.partition_values("PreemptMode"):
         if "gang" in value.flags:

@@ -12,7 +12,6 @@ from hacfg.native.image import SLURM_DIR
 from hacfg.rules.registry import Findings, error, slurm_host_rule, slurm_rule, warning
 from hacfg.rules.reporting import REFUSED
 from hacfg.slurm.config import Config, Switch
-from hacfg.slurm.queries import before, knows_all_nodes
 from hacfg.slurm.services import FILES, TOPOLOGY_CONF
 
 _LINES_READ_BY = {
@@ -26,7 +25,7 @@ def _has_yaml(config: Config, group: HostGroup) -> bool:
     """Whether a topology.yaml takes the place of topology.conf."""
     file = FILES["topology.yaml"]
     exists = group.image.files.read(f"{SLURM_DIR}/{file.name}")
-    return bool(exists) and not (file.since and before(config, file.since))
+    return bool(exists) and not (file.since and config.before(file.since))
 
 
 def _tree(config: Config) -> tuple[Switch, ...]:
@@ -163,7 +162,7 @@ def _tree_errors(config: Config) -> Iterator[tuple[Switch, str, str, Span | None
         elif nodes and children:
             fix = "give the nodes a leaf switch of their own"
             yield switch, "has both `Nodes` and `Switches`", fix, None
-        elif not nodes and not children and before(config, "25.05"):
+        elif not nodes and not children and config.before("25.05"):
             yield switch, "has neither `Nodes` nor `Switches`", "give it one, or delete it", None
     try:
         TopologicalSorter({name: each.switches for name, each in firsts.items()}).prepare()
@@ -207,7 +206,7 @@ def _roots(config: Config) -> dict[str, frozenset[str]]:
     by_name = {switch.name: switch for switch in _whole_tree(config)}
     children = {child for switch in by_name.values() for child in switch.switches}
     is_optional = "topooptional" in config.flags("TopologyParam")
-    if not by_name or is_optional or not knows_all_nodes(config):
+    if not by_name or is_optional or not config.knows_all_nodes:
         return {}
     lists = (value for each in by_name.values() if (value := each.get("Nodes")))
     unreadable = any(value.hosts is None or "{" in value.text for value in lists)

@@ -10,7 +10,6 @@ from hacfg.model.units import format_duration
 from hacfg.model.version import Version
 from hacfg.rules.registry import Findings, error, rule, slurm_host_rule, slurm_rule, warning
 from hacfg.slurm.config import Config, GresLine, Value
-from hacfg.slurm.queries import first_restriction
 
 _SHORTEST_TIMEOUT = 4  # the heartbeat's period is a quarter of it, rounded down
 _STARTING_UP = 7  # the most that a takeover was seen to take beyond the timeout
@@ -167,7 +166,7 @@ def slurm_takeover_aborts(deployment: Deployment) -> Findings:
         config = group.local_slurm
         if not config or not _may_take_over(config, group) or not uses_slurmdbd(config):
             continue
-        listed = first_restriction(config, "AllowQos") or first_restriction(config, "DenyQos")
+        listed = config.first_restriction("AllowQos") or config.first_restriction("DenyQos")
         found = listed and _accounting_on_primary(deployment, config)
         if listed and found and _aborts_on_qos_lock(config.version):
             what, host = found
