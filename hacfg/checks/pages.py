@@ -29,7 +29,7 @@ role work { hardware = std, hosts n[1-4] { address = 10.0.1.[1-4] } }
 storage shared { path = "/shared", mounted_on = head + login + work }
 """
 
-_EXAMPLE = re.compile(r"^(Bad|Good)(?:, on (.+))?:\n((?:\n| {4}.*\n?)+)", re.MULTILINE)
+_EXAMPLE = r"(?m)^(Bad|Good)(?:, on (.+))?:\n((?:\n| {4}.*\n?)+)"
 _FAMILIES = {
     "compiler": "The language, options and output",
     "site": "The site",
@@ -69,7 +69,7 @@ class Page:
                 versions={p.lower(): v for p, v in re.findall(r"(\w+) ([0-9.]+)", releases)},
                 text=textwrap.dedent(block).strip() + "\n",
             )
-            for kind, releases, block in _EXAMPLE.findall(self.text)
+            for kind, releases, block in re.findall(_EXAMPLE, self.text)
         ]
 
     @property

@@ -17,7 +17,7 @@ from hacfg.resolve.secret_companions import refusal
 from hacfg.rules.registry import on_each_config
 from hacfg.syntax.files import decode
 
-_PATH_SETTING = re.compile(
+_PATH_SETTING = (
     r"""(?<![\w.-])([\w.-]{2,80}+)(?:[ \t]?[=:]|[ \t])[ \t]*["']?(?:FILE:)?(/[^\s"',;]+)"""
 )
 
@@ -60,7 +60,7 @@ def without_secrets_of(
 def _named_in_text(content: bytes) -> Iterator[tuple[str, str]]:
     for line in decode("", content).text.splitlines():
         if "/" in line and secrecy.sounds_secret(line) and not line.lstrip().startswith("#"):
-            pairs = _PATH_SETTING.findall(line)
+            pairs = re.findall(_PATH_SETTING, line)
             yield from ((name, path) for name, path in pairs if secrecy.names_secret_file(name))
 
 

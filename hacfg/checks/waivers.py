@@ -30,9 +30,7 @@ class Waivers:
         self._waivable = {allow.rule for allow in allows if is_waivable(allow.rule)}
 
     def remaining(self, findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
-        return _without_follow_ups(
-            [left for finding in findings if (left := self._narrow(finding))]
-        )
+        return _without_follow_ups(list(filter(None, map(self._narrow, findings))))
 
     def _narrow(self, finding: Diagnostic) -> Diagnostic | None:
         """What is left of a finding: waivers for some of its hosts leave it for the others."""

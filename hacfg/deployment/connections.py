@@ -1,6 +1,5 @@
 """Who calls which listener, and why."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from attrs import frozen
@@ -10,6 +9,7 @@ from hacfg.deployment.listener import Listener
 from hacfg.diagnostics import in_words
 from hacfg.model.hostset import HostSet
 from hacfg.model.overrides import breadth
+from hacfg.model.runs import grouped_by
 
 
 @frozen
@@ -31,8 +31,6 @@ class Connection:
 
 def party_of(layout: Layout, *duties: str) -> Party:
     present = [layout.duties[duty] for duty in duties if duty in layout.duties]
-    if len(present) == 1:
-        return Party(present[0].hosts, present[0].title)
     titles = [duty.title.partition(" ")[2] if at else duty.title for at, duty in enumerate(present)]
     return Party(HostSet.union(duty.hosts for duty in present), in_words(titles))
 
@@ -45,11 +43,9 @@ def calls_to(
     callers: Party, servers: Party, listeners: Iterable[Listener], purpose: str, *, all_listen: bool
 ) -> Iterator[Connection]:
     """One for each distinct port. `all_listen` says that every server has one of the listeners."""
-    alike: dict[tuple[str, bool], list[HostSet]] = defaultdict(list)
-    for listener in listeners:
-        alike[listener.ports, listener.udp].append(listener.hosts)
+    alike = grouped_by(listeners, lambda listener: (listener.ports, listener.udp))
     for ports, udp in sorted(alike):
         hosts = servers.hosts
         if len(alike) > 1 or not all_listen:
-            hosts &= HostSet.union(alike[ports, udp])
+            hosts &= HostSet.union(listener.hosts for listener in alike[ports, udp])
         yield Connection(callers, some_of(servers, hosts), ports, purpose, udp)

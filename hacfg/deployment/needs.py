@@ -120,7 +120,7 @@ def _of_slurm(deployment: Deployment, shipped: ShippedFiles) -> Iterator[Need]:
         "srun": cluster.nodes | cluster.clients,
         "scontrol": cluster.hosts,
     }
-    for (reference, resolves), hosts in _readers(deployment, cluster, fetching).items():
+    for (reference, resolves), hosts in _readers(deployment, cluster).items():
         path = posixpath.join(SLURM_DIR, reference.path)
         if not (found := shipped.at(path, is_glob=reference.is_glob)):
             continue
@@ -139,9 +139,7 @@ def _of_slurm(deployment: Deployment, shipped: ShippedFiles) -> Iterator[Need]:
         yield Need(reference, cluster.controllers, cluster.run_as, shipped.at(path))
 
 
-def _readers(
-    deployment: Deployment, cluster: Slurm, fetching: HostSet
-) -> dict[tuple[Reference, bool], list[HostSet]]:
+def _readers(deployment: Deployment, cluster: Slurm) -> dict[tuple[Reference, bool], list[HostSet]]:
     """Each reference, whether a relative path is completed there, and the hosts that read it."""
     alike: dict[tuple[SlurmFile, Version], list[Config]] = defaultdict(list)
     for config in deployment.slurm:
@@ -150,7 +148,7 @@ def _readers(
     readers: dict[tuple[Reference, bool], list[HostSet]] = defaultdict(list)
     for (file, _), configs in alike.items():
         hosts = HostSet.union(config.image.host_set for config in configs)
-        hosts = hosts | fetching if hosts.meets(cluster.controllers) else hosts
+        hosts = hosts | deployment.fetching if hosts.meets(cluster.controllers) else hosts
         for reference in slurm.references(configs[0], file):
             since = RELATIVE_SINCE.get(reference.option)
             resolves = configs[0].version.at_least(since) if since else not reference.use.runs

@@ -42,14 +42,9 @@ def htcondor_state(config: htcondor.Config) -> list[StatePath]:
         Holds.SPOOL: config.get("SPOOL", "SCHEDD"),
         Holds.AUTH_DIR: config.get("FS_REMOTE_DIR", "SCHEDD"),
     }
-    return [
-        StatePath(
-            holds,
-            value.text.removeprefix("file:"),
-            value.name,
-            value.span if value.given else NOWHERE,
-            value.certain,
-        )
-        for holds, value in values.items()
-        if value
-    ]
+    paths = []
+    for holds, value in values.items():
+        if value:
+            path, span = value.text.removeprefix("file:"), value.span if value.given else NOWHERE
+            paths.append(StatePath(holds, path, value.name, span, value.certain))
+    return paths

@@ -10,12 +10,11 @@ from hacfg.slurm.services import FILES, SERVICES
 
 UNITS = {unit.name: unit for unit in (MUNGE, *SERVICES.values(), CONDOR)}  # in starting order
 
-_OF_A_UNIT = re.compile(r"/etc/(?:default|sysconfig)/(\w+)|/etc/systemd/system/(\w+)\.service.*")
-
 
 def unit_started_with(path: str) -> str | None:
     """The service whose unit, drop-in or environment file this is. Only a start reads those."""
-    found = _OF_A_UNIT.fullmatch(path)
+    pattern = r"/etc/(?:default|sysconfig)/(\w+)|/etc/systemd/system/(\w+)\.service.*"
+    found = re.fullmatch(pattern, path)
     return found[1] or found[2] if found else None
 
 
@@ -34,5 +33,5 @@ def readers_of_file(path: str) -> tuple[str, ...]:
 
 
 def readers_of_secret(kind: str) -> tuple[str, ...]:
-    """None for a site's own secret, which is read as any other file is."""
+    """Empty for a site's own secret, which is read as any other file is."""
     return tuple(unit.name for unit in UNITS.values() if kind in unit.secrets)

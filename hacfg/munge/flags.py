@@ -1,5 +1,6 @@
 """munged's command line: its flags, and how getopt_long reads them."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from attrs import frozen
@@ -68,9 +69,8 @@ class Flag:
 
     @property
     def integer(self) -> int | None:
-        text = self.argument or ""
-        digits = text[1:] if text.startswith(("+", "-")) else text
-        return int(text) if digits.isascii() and digits.isdigit() and len(digits) < 20 else None
+        found = re.fullmatch(r"[-+]?[0-9]{1,19}", self.argument or "")
+        return int(found[0]) if found else None
 
 
 def completions(written: str, version: Version | None) -> list[FlagSpec]:
@@ -97,11 +97,10 @@ def parse(words: Iterable[Word], version: Version | None) -> Iterator[Flag]:
 def _long(word: Word, rest: Iterator[Word], version: Version | None) -> Flag:
     written, equals, argument = word.text.partition("=")
     specs = completions(written, version)
-    if len(specs) == 1 and specs[0].takes and not equals:
-        return _with_next(specs[0], word, rest)
-    return Flag(
-        specs[0].name if len(specs) == 1 else written, argument if equals else None, word.span
-    )
+    spec = specs[0] if len(specs) == 1 else None
+    if spec and spec.takes and not equals:
+        return _with_next(spec, word, rest)
+    return Flag(spec.name if spec else written, argument if equals else None, word.span)
 
 
 def _short(word: Word, rest: Iterator[Word]) -> Iterator[Flag]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 
 from hacfg.diagnostics import Report, Source
 from hacfg.model.munge import UNIT_READS_OPTIONS_SINCE
-from hacfg.model.version import Version
 from hacfg.munge import flags
 from hacfg.munge.config import Config
 from hacfg.munge.unit_files import UnitOverrides, Variable, variables, words
@@ -14,8 +13,6 @@ from hacfg.syntax.tree import Word
 
 _FILES = ("/etc/default/munge", "/etc/sysconfig/munge")
 _DROP_INS = "/etc/systemd/system/munge.service.d"
-_REFERENCE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
-_UNFILLED = re.compile(r"[$`]|\{[{%]|<%")
 
 
 def load(image: Image, report: Report) -> Config | None:
@@ -25,21 +22,21 @@ def load(image: Image, report: Report) -> Config | None:
     drop_ins = [each for name in names if (each := image.files.read(f"{_DROP_INS}/{name}"))]
     if not source and not drop_ins:
         return None
+    first = source or drop_ins[0]
     version = image.munge_version or (image.system.munge if image.system else None)
     service = UnitOverrides.of(drop_ins)
     in_file = variables(source) if source else {}
     variable = in_file.get("OPTIONS") or in_file.get("DAEMON_ARGS")
-    packaged = _unit_reads_options(version)
-    environment = _environment(image, service, in_file if packaged is not False else {})
+    unit_reads = version.at_least(UNIT_READS_OPTIONS_SINCE) if version else None
+    environment = _environment(image, service, in_file if unit_reads is not False else {})
     command = list(words(service.command))[1:] if service.command else []
-    if not service.command and packaged is not False:
-        command = [Word("$OPTIONS", (source or drop_ins[0]).span(0, 0))]
+    if not service.command and unit_reads is not False:
+        command = [Word("$OPTIONS", first.span(0, 0))]
     given = list(_expanded(command, environment))
     written = list(words(variable.value)) if variable else []
-    is_read = _is_read(image, variable, service, packaged, set(written) <= set(given))
+    is_read = _is_read(image, variable, service, unit_reads, set(written) <= set(given))
     if is_read is None and not service.command:
         given = written or given
-    first = source or drop_ins[0]
     span = variable.value if variable else service.command or first.span(0, len(first.line(1)))
     known = _filled(given)
     if len(known) < len(given):
@@ -66,10 +63,6 @@ def _options_file(image: Image) -> tuple[str | None, Source | None]:
     return None, None
 
 
-def _unit_reads_options(version: Version | None) -> bool | None:
-    return version.at_least(UNIT_READS_OPTIONS_SINCE) if version else None
-
-
 def _environment(
     image: Image, service: UnitOverrides, packaged: Mapping[str, Variable]
 ) -> dict[str, Variable]:
@@ -82,7 +75,7 @@ def _environment(
 
 def _expanded(command: list[Word], environment: Mapping[str, Variable]) -> Iterator[Word]:
     for word in command:
-        if not (found := _REFERENCE.fullmatch(word.text)):
+        if not (found := re.fullmatch(r"\$(\w+)|\$\{(\w+)\}", word.text)):
             yield word
         elif variable := environment.get(found[1] or found[2]):
             yield from words(variable.value)
@@ -92,25 +85,25 @@ def _is_read(
     image: Image,
     variable: Variable | None,
     service: UnitOverrides,
-    packaged: bool | None,
+    unit_reads: bool | None,
     passed: bool,
 ) -> bool | None:
     if not variable:
         return None
     if service.command:
-        return passed and (packaged or bool(service.files) or None)
-    if packaged:
+        return passed and (unit_reads or bool(service.files) or None)
+    if unit_reads:
         return passed
     # An init script, or a drop-in that was not given, may still pass it.
     for_init_script = variable.name == "DAEMON_ARGS" or variable.exported
-    return False if packaged is False and image.complete and not for_init_script else None
+    return False if unit_reads is False and image.complete and not for_init_script else None
 
 
 def _filled(given: list[Word]) -> list[Word]:
     """Without the words that a shell or template would replace, nor the flags that take them."""
     kept: list[Word] = []
     for word in given:
-        if not _UNFILLED.search(word.text):
+        if not re.search(r"[$`]|\{[{%]|<%", word.text):
             kept.append(word)
         elif kept and not word.text.startswith("-") and _awaits_argument(kept[-1]):
             kept.pop()

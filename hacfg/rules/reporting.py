@@ -11,12 +11,19 @@ from hacfg.model.version import Version
 from hacfg.rules.registry import Findings, error, warning
 from hacfg.slurm import config as slurm
 
+Grade = Callable[..., Diagnostic]  # `error` or `warning`
+
 REFUSED = "slurmctld refuses to start"
 FILE_REFUSED = "Slurm's daemons and commands refuse the file"
 
 
-def graded(is_error: bool) -> Callable[..., Diagnostic]:
+def graded(is_error: bool) -> Grade:
     return error if is_error else warning
+
+
+def label_of(value: slurm.Value | None, text: str = "") -> tuple[Label, ...]:
+    """A second label, if the option is set."""
+    return (Label(value.span, text),) if value else ()
 
 
 def also_label(main: Span, value: Value | None, text: str) -> tuple[Label, ...]:
@@ -24,16 +31,14 @@ def also_label(main: Span, value: Value | None, text: str) -> tuple[Label, ...]:
     return (Label(value.span, text),) if value and value.given and value.span != main else ()
 
 
-def by_release(
-    config: slurm.Config, holds: Callable[[Version], bool]
-) -> Callable[..., Diagnostic] | None:
+def by_release(config: slurm.Config, holds: Callable[[Version], bool]) -> Grade | None:
     """`error` if every plausible release is affected, `warning` if the likeliest is, else None."""
     if not holds(config.version):
         return None
     return error if config.certainly(holds) else warning
 
 
-def severity_of_line(definition: Definition, harms: bool) -> Callable[..., Diagnostic]:
+def severity_of_line(definition: Definition, harms: bool) -> Grade:
     """A line that HTCondor may skip gets only a warning."""
     sure = harms and definition.certain and not definition.per_release
     return partial(error if sure else warning, option=definition.name.text)

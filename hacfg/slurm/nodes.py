@@ -100,6 +100,10 @@ class NodeLine(Declared):
         return tuple(map(_gres, value.items)) if value else ()
 
     @property
+    def gpus(self) -> int:
+        return sum(each.count or 0 for each in self.gres if each.name == "gpu")
+
+    @property
     def features(self) -> list[str]:
         value = self.get("Features")
         return value.items if value else []

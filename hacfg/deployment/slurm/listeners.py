@@ -1,6 +1,5 @@
 """The ports of Slurm's daemons."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -11,6 +10,7 @@ from hacfg.deployment.slurm.daemons import controller_names, node_on, storage_op
 from hacfg.diagnostics import NOWHERE
 from hacfg.model.hostnames import is_loopback, short
 from hacfg.model.hostset import HostSet
+from hacfg.model.runs import grouped_by
 from hacfg.slurm.config import Config, File, NodeLine
 from hacfg.slurm.nodes import inventory
 from hacfg.slurm.services import SERVICES, SLURM_CONF, SLURMDBD_CONF, SlurmService
@@ -22,9 +22,7 @@ def listeners(config: Config, service: SlurmService, hosts: HostSet) -> list[Lis
     usual = _listener(config, service.name, hosts, service.port, service.file)
     if service.name != "slurmd" or not _has_node_ports(config.slurm):
         return [usual]
-    alike: dict[Listener, list[str]] = defaultdict(list)
-    for host in hosts:
-        alike[_of_node(config, short(host), usual)].append(host)
+    alike = grouped_by(hosts, lambda host: _of_node(config, short(host), usual))
     others = HostSet.of(alike.pop(usual, ()), hosts.unnamed)
     own = [evolve(listener, hosts=HostSet.of(names)) for listener, names in alike.items()]
     return [evolve(usual, hosts=others), *own] if others or not own else own

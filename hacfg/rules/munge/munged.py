@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from hacfg.deployment import Deployment
 from hacfg.deployment.slurm.daemons import uses_slurmdbd
 from hacfg.diagnostics import Label, Span, plural
-from hacfg.model.munge import PACKAGED_SOCKET, UNIT_READS_OPTIONS_SINCE
+from hacfg.model.munge import BACKLOG_SINCE, PACKAGED_SOCKET, UNIT_READS_OPTIONS_SINCE
 from hacfg.munge.config import Config
 from hacfg.native.image import Image
 from hacfg.rules.registry import Findings, error, munge_rule, rule, warning
@@ -18,7 +18,6 @@ from hacfg.slurm.values import c_integer
 
 _LONGEST_TTL = 3600
 _BUILT_IN_BACKLOG = 256
-_SOMAXCONN = re.compile(r"^\s*net[./]core[./]somaxconn\s*=\s*([0-9]{1,9})\s*$", re.MULTILINE)
 
 
 def _is_misplaced(config: Config) -> bool:
@@ -224,8 +223,9 @@ def _kernel_limit(image: Image) -> tuple[int, Span | None]:
     """net.core.somaxconn, and the line that sets it."""
     names = (name for name in image.files.names("/etc/sysctl.d") if name.endswith(".conf"))
     paths = [*(f"/etc/sysctl.d/{name}" for name in names), "/etc/sysctl.conf"]
+    setting = r"(?m)^\s*net[./]core[./]somaxconn\s*=\s*([0-9]{1,9})\s*$"
     for source in filter(None, map(image.files.read, reversed(paths))):
-        if found := list(_SOMAXCONN.finditer(source.text)):
+        if found := list(re.finditer(setting, source.text)):
             return int(found[-1][1]), source.span(*found[-1].span(1))
     return 128 if image.system and image.system.short_listen_queue else 4096, None
 
@@ -258,7 +258,7 @@ def munge_queue_too_short(deployment: Deployment) -> Findings:
         if not group.may_run("slurmctld") or slurm.plugin("AuthType") != "auth/munge":
             continue
         flag, nodes = munge.get("listen-backlog"), len(slurm.node_lines)
-        is_settable = flag or (munge.version and munge.version.at_least("0.5.16"))
+        is_settable = flag or (munge.version and munge.version.at_least(BACKLOG_SINCE))
         wanted = min(max(nodes, 16), 1024 if is_settable else _BUILT_IN_BACKLOG)
         backlog = (flag.integer if flag else None) or _BUILT_IN_BACKLOG  # -1 is the most
         kernel, line = _kernel_limit(munge.image)

@@ -8,8 +8,8 @@ from hacfg.model.topology import Gpu, Hardware
 from hacfg.rules.registry import Findings, error, site_rule
 from hacfg.syntax.tree import Text, Word, items_of
 
-_MIG = re.compile(r"(?i)(?<![0-9])[1-8]g[._][0-9]+gb|(?<![a-z])mig(?![a-z])")
-_OTHER_MAKER = re.compile(
+_MIG = r"(?i)(?<![0-9])[1-8]g[._][0-9]+gb|(?<![a-z])mig(?![a-z])"
+_OTHER_MAKER = (
     r"(?i)(?<![a-z])(?:amd|radeon|instinct|firepro|vega|navi|gfx|mi[-_]?[0-9]{2}|rx[-_]?[0-9]{3}"
     r"|w[67][0-9]00|intel|pvc|ponte|xe(?![a-z])|arc(?![a-z])|flex|max[-_]?1[0-9]{3}"
     r"|gaudi|habana|ascend|trainium|inferentia|tpu)"
@@ -27,10 +27,6 @@ def _option(gpu: Gpu, name: str) -> set[str]:
     return items
 
 
-def _is_detected(gpu: Gpu) -> bool:
-    return bool(_option(gpu, "AutoDetect") - {"off"})
-
-
 def _names_devices(gpu: Gpu) -> bool:
     return bool(gpu.devices or _option(gpu, "File") or _option(gpu, "MultipleFiles"))
 
@@ -38,17 +34,16 @@ def _names_devices(gpu: Gpu) -> bool:
 def _without_default_devices(hardware: Hardware) -> Iterator[tuple[Gpu, str, str]]:
     """Each with the reason and the fix."""
     unnamed = [gpu for gpu in hardware.gpus if not _names_devices(gpu)]
-    defaulted = [gpu for gpu in unnamed if not _is_detected(gpu)]
+    defaulted = [gpu for gpu in unnamed if _option(gpu, "AutoDetect") <= {"off"}]
     for gpu in unnamed:
         finds_slices = _option(gpu, "AutoDetect") - {"off", "nvidia"}  # `nvidia` sees no slices
-        if _MIG.search(gpu.type or "") and not finds_slices:
+        if re.search(_MIG, gpu.type or "") and not finds_slices:
             fix = "set `AutoDetect = nvml` in each `gpu` block of this hardware"
             yield gpu, "a MIG slice has no /dev/nvidiaN of its own", fix
     for gpu in defaulted:
         flags = _option(gpu, "Flags")
-        if _OTHER_MAKER.search(gpu.type or "") or (
-            flags & _OTHER_FLAGS and "nvidia_gpu_env" not in flags
-        ):
+        has_other_flags = flags & _OTHER_FLAGS and "nvidia_gpu_env" not in flags
+        if has_other_flags or re.search(_OTHER_MAKER, gpu.type or ""):
             fix = 'give `devices`, such as "/dev/dri/renderD[128-131]", or set `AutoDetect`'
             yield gpu, "only NVIDIA's are at /dev/nvidiaN", fix
     if defaulted and len(unnamed) > 1:

@@ -1,4 +1,4 @@
-"""Hosts that are given duties which they cannot have."""
+"""Hosts that are given duties which they cannot have, and blocks that apply to no host."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -64,9 +64,8 @@ def needs_named_hosts(site: Site) -> Findings:
     for duty, hosts, span in duties:
         for unnamed in hosts.dynamic:
             message = f"{duty} must be known by name, but the role `{unnamed.role}` is dynamic"
-            yield error(
-                message, span, help="declare them with `hosts`, in a role that is not dynamic"
-            )
+            fix = "declare them with `hosts`, in a role that is not dynamic"
+            yield error(message, span, help=fix)
     pool = site.htcondor
     for unnamed in pool.hosts.dynamic if pool and pool.host_based else ():
         network = site.facts[unnamed].network
@@ -118,11 +117,9 @@ def duty_clash(site: Site) -> Findings:
             fix = 'drop `collectors`, and name one of theirs: "cm.example.org:9618?sock=collector2"'
             yield error(message, pool.at["collectors"], help=fix)
     accounting = site.slurm.accounting if site.slurm else None
-    if accounting and len(accounting.hosts) > 2:
-        message = f"slurmdbd has one backup at most, but {len(accounting.hosts)} hosts are named"
-        yield error(
-            message, accounting.at["hosts"], help="name one or two", hosts=tuple(accounting.hosts)
-        )
+    if accounting and len(hosts := accounting.hosts) > 2:
+        message = f"slurmdbd has one backup at most, but {len(hosts)} hosts are named"
+        yield error(message, accounting.at["hosts"], help="name one or two", hosts=tuple(hosts))
 
 
 @site_rule
@@ -205,22 +202,20 @@ def wrong_system(site: Site) -> Findings:
         on work { os = windows }
     """
 
-    def on_windows(hosts: HostSet, *, wanted: bool = True) -> list[str]:
+    def on_windows(hosts: HostSet, *, wanted: bool = True) -> tuple[str, ...]:
         kinds = (each for part in hosts.parts for each in site.by_facts(part).items())
         found = (some for facts, some in kinds if facts.system.is_windows == wanted)
-        return list(dict.fromkeys(name_of(host) for some in found for host in some.members))
+        return tuple(dict.fromkeys(name_of(host) for some in found for host in some.members))
 
     if site.slurm and (hosts := on_windows(site.slurm.hosts)):
         message = f"Slurm does not run on Windows, as on {describe(hosts)}"
-        yield error(
-            message, site.slurm.at.head, help="take them out of `slurm`", hosts=tuple(hosts)
-        )
+        yield error(message, site.slurm.at.head, help="take them out of `slurm`", hosts=hosts)
     queues = site.htcondor.queues if site.htcondor else ()
     for queue in queues:
         if queue.auth_dir and (hosts := on_windows(queue.hosts)):
             message = f"`auth_dir` does not work on Windows, as on {describe(hosts)}"
             fix = "delete it: NTSSPI works across hosts"
-            yield error(message, queue.at["auth_dir"], help=fix, hosts=tuple(hosts))
+            yield error(message, queue.at["auth_dir"], help=fix, hosts=hosts)
     paths = [(str(queue.spool), queue.hosts, queue.at["spool"]) for queue in queues]
     paths += [(each.file.path, each.file.hosts, each.file.at.head) for each in site.companions]
     paths += [(each.path, each.hosts, each.at.head) for each in site.secrets]
@@ -229,4 +224,34 @@ def wrong_system(site: Site) -> Findings:
         if hosts := on_windows(users, wanted=posix):
             message = f"{describe(hosts)} cannot use a {'POSIX' if posix else 'Windows'} path"
             fix = "write " + ("'C:\\like\\this'" if posix else '"/like/this"')
-            yield error(message, span, help=fix, hosts=tuple(hosts))
+            yield error(message, span, help=fix, hosts=hosts)
+
+
+@site_rule
+def partition_without_nodes(site: Site) -> Findings:
+    """A `partition` has no `nodes`, and no other extends it.
+
+    Such a block is only a template, so slurm.conf does not have it, and a job that names it is
+    rejected.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { partition all { nodes = work }, partition short { MaxTime = 1h } }
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { partition all extends short { nodes = work }, partition short { MaxTime = 1h } }
+    """
+    slurm = site.slurm
+    if not slurm or not (slurm.verbatim or any(p.nodes is not None for p in slurm.partitions)):
+        return  # `no-partition` says it
+    for partition in slurm.partitions:
+        if partition.nodes is None and not partition.at.is_extended:
+            yield warning(
+                f"the partition `{partition.name}` has no `nodes`, and no other extends it",
+                partition.at.head,
+                consequence="it is left out of slurm.conf",
+                help="give it `nodes`, or delete it",
+            )

@@ -1,6 +1,6 @@
 """Whether the site's services can fail over, and within its `failover` time."""
 
-from hacfg.diagnostics import Label
+from hacfg.diagnostics import Label, Span
 from hacfg.model import failover
 from hacfg.model.site import Site
 from hacfg.model.units import format_duration
@@ -25,27 +25,23 @@ def failover_too_short(site: Site) -> Findings:
         role head { hosts head[1-2] }
         htcondor { version = "24.0", managers = head }
     """
-    needs: list[tuple[int, str, Label]] = []
+    needs: list[tuple[int, str, Span]] = []
     if (pool := site.htcondor) and pool.elects_negotiator:
         seconds = failover.election_time(len(pool.managers))
-        needs.append((seconds, "electing a negotiator", Label(pool.at["managers"])))
+        needs.append((seconds, "electing a negotiator", pool.at["managers"]))
     for queue in pool.queues if pool else ():
         if queue.fails_over:
-            needs.append(
-                (failover.SHORTEST_FOR_QUEUE, "moving the queue", Label(queue.at["hosts"]))
-            )
+            needs.append((failover.SHORTEST_FOR_QUEUE, "moving the queue", queue.at["hosts"]))
     if site.slurm and len(site.slurm.controllers) > 1:
-        label = Label(site.slurm.at["controllers"])
-        needs.append((failover.SHORTEST_FOR_CONTROLLERS, "a controller's takeover", label))
-    seconds, work, label = max(
-        needs, key=lambda need: need[0], default=(0, "", Label(site.at.head))
-    )
+        span = site.slurm.at["controllers"]
+        needs.append((failover.SHORTEST_FOR_CONTROLLERS, "a controller's takeover", span))
+    seconds, work, span = max(needs, key=lambda need: need[0], default=(0, "", site.at.head))
     if seconds > site.failover:
         shortest = format_duration(seconds)
         yield error(
             f"a failover within {format_duration(site.failover)} cannot be promised",
             site.at["failover"],
-            related=(Label(label.span, f"{work} can take {shortest}"),),
+            related=(Label(span, f"{work} can take {shortest}"),),
             help=f"write `failover = {shortest}` or more",
         )
 

@@ -1,9 +1,9 @@
-"""Addresses, and who can reach whom."""
+"""Host names and addresses, and who can reach whom."""
 
 from collections import defaultdict
 from ipaddress import ip_address
 
-from hacfg.diagnostics import Label, Span
+from hacfg.diagnostics import Label
 from hacfg.model.hostlist import describe, is_numeric
 from hacfg.model.hostnames import is_loopback
 from hacfg.model.hostset import HostSet, name_of
@@ -11,15 +11,8 @@ from hacfg.model.overrides import breadth
 from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.model.topology import Network
-from hacfg.rules.registry import Findings, error, site_rule, warning
+from hacfg.rules.registry import Findings, error, precondition, site_rule, warning
 from hacfg.slurm.services import CALLS, SERVICES
-
-
-def _by_span(site: Site, hosts: list[str]) -> dict[Span, list[str]]:
-    spans = defaultdict(list)
-    for host in hosts:
-        spans[site.address_spans[host]].append(host)
-    return spans
 
 
 @site_rule
@@ -44,7 +37,7 @@ def address_repeated(site: Site) -> Findings:
         canonical = str(ip_address(address)) if ":" in address else address.lower()
         if (owner := owners.setdefault((private, canonical), host)) != host:
             first_owners[host] = owner
-    for span, hosts in _by_span(site, list(first_owners)).items():
+    for span, hosts in grouped_by(first_owners, site.address_spans.__getitem__).items():
         first = first_owners[hosts[0]]
         yield error(
             f"{hosts[0]} and {first} both have the address {site.addresses[first]}",
@@ -85,7 +78,7 @@ def address_outside_subnet(site: Site) -> Findings:
             if answers[key]:
                 outside[network].append(host)
     for network, all_hosts in outside.items():
-        for span, hosts in _by_span(site, all_hosts).items():
+        for span, hosts in grouped_by(all_hosts, site.address_spans.__getitem__).items():
             yield error(
                 f"the network `{network.name}` does not hold the address of {describe(hosts)}",
                 span,
@@ -117,7 +110,7 @@ def address_is_loopback(site: Site) -> Findings:
     if sum(breadth(role.hosts) for role in site.roles) < 2:
         return
     local = [host for host, address in site.addresses.items() if _leads_to_caller(address)]
-    for span, hosts in _by_span(site, local).items():
+    for span, hosts in grouped_by(local, site.address_spans.__getitem__).items():
         message = f"no other host can reach {describe(hosts)} at this address"
         yield error(message, span, help="give its address on the network", hosts=tuple(hosts))
 
@@ -168,15 +161,71 @@ def host_unreachable(site: Site) -> Findings:
                 message = f"{describe(outside)} cannot reach {what} on `{network.name}`"
                 fix = "put them on a network that takes inbound connections, or all on one"
                 yield error(message, network.at["inbound"], help=fix)
-    for network in (
-        _without_inbound(site, pool.schedds) - _without_inbound(site, pool.managers.hosts)
-        if pool
-        else ()
-    ):
-        for other in _without_inbound(site, pool.execute) - {network} if pool else ():
+    if not pool:
+        return
+    of_managers = _without_inbound(site, pool.managers.hosts)
+    for network in _without_inbound(site, pool.schedds) - of_managers:
+        for other in _without_inbound(site, pool.execute) - {network}:
             yield warning(
                 f"no job can go from a schedd on `{network.name}` to a host on `{other.name}`",
                 network.at["inbound"],
                 related=(Label(other.at["inbound"], "nor does this one take connections"),),
                 help="CCB needs one of the two to take inbound connections",
+            )
+
+
+@precondition
+def host_named_twice(site: Site) -> Findings:
+    """One machine is declared twice: by its short and its full name, or in two cases.
+
+    It would be given two sets of files, and Slurm would count it as two nodes.
+
+    Bad:
+
+        role gpu { hosts n1.demo.test }
+
+    Good:
+
+        role gpu { hosts n1.other.test }
+    """
+    firsts: dict[str, tuple[str, Label]] = {}
+    for role in site.roles if site.irregular_names else ():
+        again, label = {}, Label(role.span, "first here")
+        for host in role.hosts:
+            first = firsts.setdefault(site.full_name(host).lower(), (host, label))
+            if first[0] != host:
+                again[host] = first
+        if again:
+            names, labels = zip(*again.values(), strict=True)
+            yield error(
+                f"{describe(again)} and {describe(names)} name the same machine",
+                role.span,
+                related=() if labels[0] is label else labels[:1],
+                help="declare each host once; a `group` can name it again",
+                hosts=tuple(again),
+            )
+
+
+@site_rule
+def own_manager_quoted(site: Site) -> Findings:
+    """A quoted manager, which means another site's, is a host of this site.
+
+    hacfg writes no collector and no negotiator for it.
+
+    Bad:
+
+        htcondor { version = "24.0", managers = "head1", execute = work }
+
+    Good:
+
+        htcondor { version = "24.0", managers = head1, execute = work }
+    """
+    for name in site.htcondor.managers.foreign if site.htcondor else ():
+        if own := site.hosts_named([name.text.partition(":")[0]]):
+            yield warning(
+                f"{own.first} is a host of this site, but in quotes it is another site's manager",
+                name.span,
+                consequence="nothing is written that would make it one",
+                help=f"write `{own.first}`, without quotes",
+                hosts=(own.first,),
             )

@@ -128,12 +128,9 @@ def auth_dir_not_shared(deployment: Deployment) -> Findings:
         htcondor { queue main { hosts = head, spool = "/shared/q", auth_dir = "/shared/auth" } }
     """
     for config, shared in auth_dirs(deployment):
-        yield from _unshared(
-            shared,
-            config.image,
-            "not every host that uses the queue can see its folder for authentication",
-            "users there could not prove who they are to a schedd on another host",
-        )
+        message = "not every host that uses the queue can see its folder for authentication"
+        effect = "users there could not prove who they are to a schedd on another host"
+        yield from _unshared(shared, config.image, message, effect)
 
 
 @rule

@@ -1,6 +1,6 @@
 """Accounting: what needs slurmdbd, and whether slurm.conf and slurmdbd.conf agree."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.slurm.daemons import (
@@ -10,9 +10,10 @@ from hacfg.deployment.slurm.daemons import (
     storage_option,
     uses_slurmdbd,
 )
-from hacfg.diagnostics import Diagnostic, Label, in_words
+from hacfg.diagnostics import in_words
 from hacfg.model.hostnames import is_address, is_loopback, short
 from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
+from hacfg.rules.reporting import Grade, label_of
 from hacfg.slurm.config import Config, Value
 from hacfg.slurm.restrictions import ENFORCED_BY
 from hacfg.slurm.services import SLURMDBD_CONF
@@ -58,9 +59,7 @@ def slurm_needs_accounting(config: Config) -> Findings:
         yield report(message, value.span, consequence=effect, help=fix, option=value.name)
 
 
-def _needing_slurmdbd(
-    config: Config,
-) -> Iterator[tuple[Callable[..., Diagnostic], Value, str, str]]:
+def _needing_slurmdbd(config: Config) -> Iterator[tuple[Grade, Value, str, str]]:
     enforce, tres = config.get("AccountingStorageEnforce"), config.get("AccountingStorageTRES")
     if enforce and enforce.flags.keys() - {"0", "none", "no"}:
         yield error, enforce, "`AccountingStorageEnforce`", "jobs are accepted unchecked"
@@ -141,7 +140,7 @@ def slurm_priority_weights_ignored(config: Config) -> Findings:
         yield warning(
             f"{_names(weights)} can have no effect, as `PriorityType` is `priority/basic`",
             weights[0].span,
-            related=(Label(plugin.span, "which has no weights"),) if plugin else (),
+            related=label_of(plugin, "which has no weights"),
             consequence="jobs are taken in the order of submission",
             help="set `PriorityType=priority/multifactor`",
             option=weights[0].name,
@@ -233,9 +232,7 @@ def slurmdbd_conf_disagrees(deployment: Deployment) -> Findings:
                 f"`{key}` of slurm.conf ({texts[0]}) does not match "
                 f"`{daemon_key}` of slurmdbd.conf ({texts[1]})",
                 blamed.span,
-                related=(Label(daemon_value.span, "in slurmdbd.conf"),)
-                if caller_value and daemon_value
-                else (),
+                related=label_of(daemon_value, "in slurmdbd.conf") if caller_value else (),
                 consequence=effect,
                 help="give both the same value",
                 hosts=config.image.hosts,
@@ -243,9 +240,7 @@ def slurmdbd_conf_disagrees(deployment: Deployment) -> Findings:
             )
 
 
-def _disagreements(
-    config: Config, daemon: Config
-) -> Iterator[tuple[Callable[..., Diagnostic], str, str, str]]:
+def _disagreements(config: Config, daemon: Config) -> Iterator[tuple[Grade, str, str, str]]:
     def of_daemon(key: str) -> str:
         return daemon.option(key, SLURMDBD_CONF) or ""
 
@@ -256,9 +251,8 @@ def _disagreements(
     if user and daemon_user and user not in ("root", daemon_user):
         yield error, "SlurmUser", "SlurmUser", "slurmdbd refuses the controller's records"
     auth, daemon_auth = config.plugin("AuthType"), of_daemon("AuthType")
-    accepted = [
-        each.removeprefix("auth/") for each in (daemon_auth, *of_daemon("AuthAltTypes").split(","))
-    ]
+    plugins = (daemon_auth, *of_daemon("AuthAltTypes").split(","))
+    accepted = [each.removeprefix("auth/") for each in plugins]
     if auth and daemon_auth and auth.removeprefix("auth/") not in accepted:
         yield error, "AuthType", "AuthType", "slurmdbd cannot authenticate its callers"
     host = config.option("AccountingStorageHost") or ""

@@ -83,10 +83,7 @@ def slurm_auth_mismatch(config: Config) -> Findings:
                 help="move it to `AuthAltTypes`, and keep munge or `auth/slurm` here",
                 option="AuthType",
             )
-    auth, cred = (
-        _without_prefix(config.plugin("AuthType")),
-        _without_prefix(config.plugin("CredType")),
-    )
+    auth, cred = (_without_prefix(config.plugin(key)) for key in ("AuthType", "CredType"))
     spans = [each.span for each in map(config.get, ("CredType", "AuthType")) if each]
     if {auth, cred} == {"munge", "slurm"}:
         fix = "leave both to `auth`" if config.image.generated else f"write `CredType=cred/{auth}`"

@@ -1,6 +1,5 @@
 """How many nodes there are, and how many processors each has."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, Span, plural
@@ -119,7 +118,7 @@ def _excesses(
     config: Config, line: NodeLine, hardware: Hardware
 ) -> Iterator[tuple[Value | None, str, int, Span]]:
     gpus = sum(gpu.number for gpu in hardware.gpus)
-    if sum(each.count or 0 for each in line.gres if each.name == "gpu") > gpus:
+    if line.gpus > gpus:
         yield line.get("Gres"), "GPUs", gpus, hardware.at.head
     if not _checks_hardware(config):
         return
@@ -154,14 +153,11 @@ def node_exceeds_hardware(config: Config) -> Findings:
         ==> head1: slurm.conf
         NodeName=n[1-4] CPUs=4 RealMemory=8000
     """
-    site = config.image.site
-    for line in config.nodes if site else ():
-        assert site
+    if not (site := config.image.site):
+        return
+    for line in config.nodes:
         hosts = site.hosts_named(line.hostnames) or site.hosts_named(line.names)
-        alike: dict[Hardware | None, list[str]] = defaultdict(list)
-        for facts, members in site.by_facts(hosts).items():
-            alike[facts.hardware] += members.names
-        for hardware, names in alike.items():
+        for hardware, names in site.names_by(hosts, lambda facts: facts.hardware).items():
             for value, unit, has, span in _excesses(config, line, hardware) if hardware else ():
                 assert value
                 yield error(

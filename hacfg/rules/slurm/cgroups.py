@@ -1,6 +1,5 @@
 """Slurm's cgroup plugins, against cgroup.conf, the release and the nodes' systems."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
@@ -8,7 +7,7 @@ from hacfg.deployment.groups import HostGroup
 from hacfg.diagnostics import Label, Span, in_words
 from hacfg.native.image import SLURM_DIR
 from hacfg.rules.registry import Findings, error, rule, slurm_host_rule, slurm_rule, warning
-from hacfg.rules.reporting import by_release
+from hacfg.rules.reporting import by_release, label_of
 from hacfg.slurm.config import Config, File, Value
 from hacfg.slurm.services import CGROUP_CONF, SERVICES
 
@@ -115,7 +114,7 @@ def slurm_constraint_not_enforced(config: Config) -> Findings:
         yield (error if config.image.generated else warning)(
             f"nothing enforces {_listed([value.name for value in asked])}",
             asked[0].span,
-            related=(Label(given.span, "has no `task/cgroup`"),) if given else (),
+            related=label_of(given, "has no `task/cgroup`"),
             consequence="jobs may use more than they were given",
             help="add `task/cgroup` to `TaskPlugin`",
             option=asked[0].name,
@@ -226,11 +225,8 @@ def _node_systems(group: HostGroup) -> Iterator[tuple[str, tuple[str, ...]]]:
         # A controller hands its files to configless nodes, and is often all that `lint` is given.
         if not group.runs("slurmctld") and image.hosts:
             nodes = image.host_set & nodes
-        by_system: dict[str, list[str]] = defaultdict(list)
-        for facts, some in site.by_facts(nodes).items():
-            if facts.os:
-                by_system[facts.os.name] += some.names
-        yield from ((name, tuple(hosts)) for name, hosts in by_system.items() if hosts)
+        by_system = site.names_by(nodes, lambda facts: facts.os.name if facts.os else None)
+        yield from ((name, tuple(hosts)) for name, hosts in by_system.items() if name)
     elif image.system and group.runs("slurmd"):
         yield image.system.name, image.hosts
 

@@ -7,14 +7,13 @@ from itertools import zip_longest
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.slurm.daemons import clusters, controller_names, hosts_of
-from hacfg.diagnostics import Diagnostic, Label, Span
+from hacfg.diagnostics import Label, Span
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import short
 from hacfg.rules.registry import Findings, error, rule, warning
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.services import SERVICES, SLURM_CONF
 
-_LINE = re.compile(r"(?:[^#\n]*\\\n)*.*")  # with its continuations
 _PORTS = [each.port for each in SERVICES.values() if each.port and each.file == SLURM_CONF]
 # Hosts that disagree on one of these cannot work together.
 _MUST_AGREE = ("ClusterName", "SlurmUser", "AuthType", "CredType", *_PORTS)
@@ -75,9 +74,7 @@ def _reference_copy(copies: list[list[Config]]) -> list[Config]:
     return max(copies, key=authority)
 
 
-def _differences(
-    copy: list[Config], reference: list[Config], both_control: bool
-) -> Iterator[Diagnostic]:
+def _differences(copy: list[Config], reference: list[Config], both_control: bool) -> Findings:
     ours, theirs = copy[0], reference[0]
     assert ours.slurm
     assert theirs.slurm
@@ -147,7 +144,7 @@ def _in_effect(config: Config, key: str) -> str:
 
 def _lines(file: File, depth: int | None, comments: bool) -> Iterator[tuple[str, Span]]:
     for source in file.sources[:depth]:
-        for found in _LINE.finditer(source.text):
+        for found in re.finditer(r"(?:[^#\n]*\\\n)*.*", source.text):  # with its continuations
             line = found[0]
             text = line if comments else " ".join(re.sub(r"#.*|\\\n", "", line).split())
             if text:

@@ -1,8 +1,10 @@
-"""How slurm.conf names its controllers, and where they keep their state."""
+"""How slurm.conf names its controllers, and where they listen and keep their state."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 from hacfg.deployment.groups import HostGroup
+from hacfg.deployment.listener import Basis
 from hacfg.deployment.paths import normalized
 from hacfg.deployment.slurm.daemons import (
     SLURMDBD_HOST_KEYS,
@@ -10,14 +12,21 @@ from hacfg.deployment.slurm.daemons import (
     has_backup,
     has_several_hosts,
 )
+from hacfg.deployment.slurm.listeners import server_listeners
 from hacfg.deployment.state import slurm_state
-from hacfg.diagnostics import Label, Span
+from hacfg.diagnostics import NOWHERE, Label, Span
 from hacfg.model.hostnames import is_address, is_loopback, node_name, short
 from hacfg.rules.registry import Findings, error, note, slurm_host_rule, slurm_rule, warning
 from hacfg.rules.reporting import FILE_REFUSED
 from hacfg.slurm.config import Config, Controller
 from hacfg.slurm.services import SERVICES, SLURMDBD_CONF
 
+_ADDRESS_KEYS = {
+    "ControlMachine": "ControlAddr",
+    "BackupController": "BackupAddr",
+    "DbdHost": "DbdAddr",
+    "DbdBackupHost": "AccountingStorageBackupHost",
+}
 _IN_MEMORY = ("/run/", "/var/run/", "/dev/shm/")
 _OWNED_BY_ROOT = ("/", "/etc", "/home", "/usr", "/var", "/var/lib", "/var/log", "/var/spool")
 
@@ -94,36 +103,22 @@ def slurm_host_misnamed(config: Config, group: HostGroup) -> Findings:
     hosts = {short(host): node_name(host) for host in group.image.hosts}
     for key, name, span, daemon in _daemon_host_names(config):
         plain = node_name(name)
-        where = "in parentheses" if key == "SlurmctldHost" else f"in `{_address_key(key)}`"
+        where = "in parentheses" if key == "SlurmctldHost" else f"in `{_ADDRESS_KEYS[key]}`"
         if is_address(name):
-            yield error(
-                f"`{key}` is an address, not the name of a host",
-                span,
-                consequence=f"{daemon} does not find its own host there, and exits",
-                help=f"write what `hostname -s` prints there, and any address {where}",
-                option=key,
-            )
+            report, problem = error, "is an address, not the name of a host"
+            effect = f"{daemon} does not find its own host there, and exits"
+            fix = f"write what `hostname -s` prints there, and any address {where}"
         elif plain != name:
-            yield warning(
-                f"`{key}` has the long name {name}",
-                span,
-                consequence=f"{daemon} exits unless `hostname` prints just that",
-                help=f"write `{plain}`, which works either way, and any long name {where}",
-                option=key,
-            )
+            report, problem = warning, f"has the long name {name}"
+            effect = f"{daemon} exits unless `hostname` prints just that"
+            fix = f"write `{plain}`, which works either way, and any long name {where}"
         elif (own := hosts.get(short(name), name)) != name:
-            yield warning(
-                f"`{key}` spells the host {own} as {name}",
-                span,
-                consequence=f"{daemon} exits unless `hostname -s` prints it in the same case",
-                help=f"write `{own}`",
-                option=key,
-            )
-
-
-def _address_key(key: str) -> str:
-    keys = {"ControlMachine": "ControlAddr", "BackupController": "BackupAddr"}
-    return keys.get(key, "DbdAddr" if key == "DbdHost" else "AccountingStorageBackupHost")
+            report, problem = warning, f"spells the host {own} as {name}"
+            effect = f"{daemon} exits unless `hostname -s` prints it in the same case"
+            fix = f"write `{own}`"
+        else:
+            continue
+        yield report(f"`{key}` {problem}", span, consequence=effect, help=fix, option=key)
 
 
 @slurm_rule
@@ -200,9 +195,8 @@ def _local_state(config: Config) -> tuple[str, Span] | None:
     is_known = state.certain and state.path.startswith("/")
     if not config.slurm or not is_known or (site and site.storage_of(state.path)):
         return None
-    return normalized(state.path), (
-        config.get(state.option) or config.get("SlurmUser") or config.slurm
-    ).span
+    blamed = config.get(state.option) or config.get("SlurmUser") or config.slurm
+    return normalized(state.path), blamed.span
 
 
 def _state_fix(config: Config) -> str:
@@ -307,3 +301,40 @@ def slurm_state_may_be_local(config: Config) -> Findings:
             help="see that both mount the same storage there, or give `--site` to check that",
             option="StateSaveLocation",
         )
+
+
+@slurm_rule
+def slurm_port_clash(config: Config) -> Findings:
+    """Two of Slurm's daemons on one host are given the same port.
+
+    The one that starts second cannot listen, and exits. Daemons on different hosts may share a
+    port. A range in `SlurmctldPort` takes every port in it, and slurmd's default is 6818.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=n1
+        SlurmctldPort=6817-6818
+        NodeName=n[1-4]
+
+    Good:
+
+        ==> slurm.conf
+        SlurmctldHost=n1
+        SlurmctldPort=6820-6821
+        NodeName=n[1-4]
+    """
+    for host, listeners in server_listeners(config):
+        known = (each for each in listeners if each.basis is not Basis.ASSUMED)
+        for one, other in combinations(known, 2):
+            port = max(one.bound.start, other.bound.start)
+            spans = [each.span for each in (one, other) if each.span != NOWHERE]
+            if spans and port in one.bound and port in other.bound:
+                yield error(
+                    f"`{one.option}` and `{other.option}` both take port {port} on {host}",
+                    spans[0],
+                    related=tuple(Label(span, f"for {other.program}") for span in spans[1:]),
+                    consequence=f"{one.program} and {other.program} cannot both listen there",
+                    help="give each a port of its own",
+                    option=other.option if one.span == NOWHERE else one.option,
+                )

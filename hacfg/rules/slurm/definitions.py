@@ -129,9 +129,8 @@ def unknown_node(config: Config) -> Findings:
     """
     if not config.knows_all_nodes:
         if config.partitions or config.switches or config.gres_lines:
-            config.image.caveats.skip(
-                "whether the nodes in use are defined: not all NodeName lines were read"
-            )
+            unknown = "whether the nodes in use are defined: not all NodeName lines were read"
+            config.image.caveats.skip(unknown)
         return
     if len(config.node_lines) == 1 and "localhost" in config.node_lines:
         return  # Slurm takes any name for such a node

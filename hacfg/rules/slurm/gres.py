@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hacfg.diagnostics import Label, did_you_mean, plural
 from hacfg.model.hostlist import describe
 from hacfg.rules.registry import Findings, error, slurm_rule
-from hacfg.rules.reporting import REFUSED, graded
+from hacfg.rules.reporting import REFUSED, graded, label_of
 from hacfg.slurm.config import Config, GresLine, Value
 from hacfg.slurm.devices import SHARED, autodetects, lines_by_node, named
 
@@ -52,7 +52,7 @@ def gres_not_declared(config: Config) -> Findings:
         yield error(
             f"`Gres` has `{name}`, which `GresTypes` does not list",
             value.span_of(name),
-            related=(Label(types.span),) if types else (),
+            related=label_of(types),
             consequence="Slurm drops it, and rejects the jobs that ask for it",
             help=did_you_mean(name, declared, f"add `{name}` to `GresTypes`"),
             option="GresTypes",
@@ -84,15 +84,13 @@ def gpu_share_unusable(config: Config) -> Findings:
         NodeName=g1 Gres=gpu:1,shard:8
     """
     plugin = config.plugin("SelectType")
+    where = "a `gpu` block to this hardware" if config.image.generated else "`gpu` to `Gres`"
     for line in () if config.before("19.05") else config.nodes:
         names = {gres.name for gres in line.gres if gres.count != 0}
         share, value = next((name for name in SHARED if name in names), None), line.get("Gres")
         if not share or not value:
             continue
         if "gpu" not in names:
-            where = (
-                "a `gpu` block to this hardware" if config.image.generated else "`gpu` to `Gres`"
-            )
             yield error(
                 f"`Gres` gives {describe(line.names)} `{share}`, but no GPU to share",
                 value.span_of(share),

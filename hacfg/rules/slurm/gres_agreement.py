@@ -15,7 +15,7 @@ from hacfg.deployment import Deployment
 from hacfg.diagnostics import Diagnostic, Label
 from hacfg.model.hostlist import describe, labels
 from hacfg.model.hostnames import short
-from hacfg.model.runs import runs
+from hacfg.model.runs import grouped_by, runs
 from hacfg.native.image import SLURM_DIR
 from hacfg.rules.registry import Findings, rule
 from hacfg.rules.reporting import graded
@@ -81,10 +81,6 @@ def _readers(deployment: Deployment) -> Iterator[_Readers]:
             yield _Readers(config, node, own, names, certain)
 
 
-def _gpus(node: NodeLine) -> int:
-    return sum(each.count or 0 for each in node.gres if each.name == "gpu")
-
-
 def _skips_gres_check(config: Config) -> bool:
     return config.number("FastSchedule") == 2 and not config.since("19.05")
 
@@ -110,10 +106,8 @@ def gres_conf_missing(deployment: Deployment) -> Findings:
     """
     if all(config.gres for config in deployment.distinct_slurm):
         return
-    lacking = (r for r in _readers(deployment) if not r.config.gres and _gpus(r.node))
-    groups: dict[tuple[Config, bool], list[_Readers]] = {}
-    for readers in lacking:
-        groups.setdefault((readers.config, readers.certain), []).append(readers)
+    lacking = (r for r in _readers(deployment) if not r.config.gres and r.node.gpus)
+    groups = grouped_by(lacking, lambda readers: (readers.config, readers.certain))
     for (config, certain), members in groups.items():
         names = [name for each in members for name in each.names]
         if not config.image.files.shows(f"{SLURM_DIR}/{GRES_CONF}"):
@@ -163,7 +157,7 @@ def _may_be_for_another_node(readers: _Readers) -> bool:
     config = readers.config
     if readers.certain or any(line.nodes is not None for line in config.gres_lines):
         return False
-    return len({node.gres for node in config.nodes if _gpus(node)}) > 1
+    return len({node.gres for node in config.nodes if node.gpus}) > 1
 
 
 def _disagreements(readers: _Readers, name: str) -> Iterator[Diagnostic]:
@@ -261,10 +255,9 @@ def gres_device_absent(deployment: Deployment) -> Findings:
         config, image = readers.config, readers.config.image
         lines = tuple(line for line in named(readers.lines, "gpu") if line.has_file)
         # A controller has no use for the file, unless it is the one that all hosts get.
-        reaches = readers.certain or (
-            image.complete and deployment.group_of(image).may_run("slurmctld")
-        )
-        if lines and reaches and config.is_whole and not _gpus(readers.node):
+        is_central = image.complete and deployment.group_of(image).may_run("slurmctld")
+        reaches = readers.certain or is_central
+        if lines and reaches and config.is_whole and not readers.node.gpus:
             without_gpus.setdefault((config, lines), []).extend(readers.names)
     for (config, lines), names in without_gpus.items():
         lacking = _known_to_lack_gpus(config, names)

@@ -1,15 +1,12 @@
 """The memory that nodes have, and that jobs get unless they ask."""
 
-from collections.abc import Callable, Iterator
-
-from hacfg.diagnostics import Diagnostic, Label
+from hacfg.diagnostics import Label
 from hacfg.model.hostlist import describe
 from hacfg.rules.registry import Findings, slurm_rule, warning
-from hacfg.rules.reporting import graded
+from hacfg.rules.reporting import graded, label_of
 from hacfg.slurm.config import Config, NodeLine, Partition, Value, whole_number
 from hacfg.slurm.defaults import select_parameters
 
-_Lookup = Callable[[str], Value | None]
 _DEFAULTS = ("DefMemPerCPU", "DefMemPerNode", "DefMemPerGPU")
 
 
@@ -68,7 +65,7 @@ def real_memory_unset(config: Config) -> Findings:
         yield graded(bool(default))(
             f"no `RealMemory` is given for {describe(n for line in unset for n in line.names)}",
             next(iter(unset)).span,
-            related=(Label(default.span, "the default"),) if default else (),
+            related=label_of(default, "the default"),
             consequence=f"Slurm gives each of them 1 MB, so {jobs} can run there",
             help="set `RealMemory` a little below what `slurmd -C` prints",
             option="RealMemory",
@@ -136,7 +133,7 @@ def _may_be_too_high(config: Config) -> bool:
     return bool(bounds) and max(amounts("DefMemPer"), default=0) > min(bounds)
 
 
-def _too_high(config: Config, partition: Partition, default: Value) -> Iterator[Diagnostic]:
+def _too_high(config: Config, partition: Partition, default: Value) -> Findings:
     amount, most = whole_number(default) or 0, _in_effect(config, partition, "MaxMemPer")
     lines = config.lines_of(partition)
     sizes = [line.memory for line in lines if line.get("RealMemory") and line.memory]
@@ -213,10 +210,10 @@ def memory_per_cpu_and_node(config: Config) -> Findings:
         ==> slurm.conf
         MaxMemPerNode=30000
     """
-    scopes: list[_Lookup] = [config.get, *(each.get for each in config.partitions)]
-    for get in scopes:
+    scopes: list[Config | Partition] = [config, *config.partitions]
+    for scope in scopes:
         for prefix in ("DefMemPer", "MaxMemPer"):
-            if (per_cpu := get(f"{prefix}CPU")) and (per_node := get(f"{prefix}Node")):
+            if (per_cpu := scope.get(f"{prefix}CPU")) and (per_node := scope.get(f"{prefix}Node")):
                 lost = f"`{per_cpu.name}`" if config.since("20.11") else "one of them"
                 yield warning(
                     f"`{per_cpu.name}` and `{per_node.name}` exclude each other",

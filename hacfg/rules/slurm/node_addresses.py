@@ -138,11 +138,8 @@ def nodes_share_address(config: Config) -> Findings:
         for by_address, text in ((True, node.address), (False, node.hostname)):
             owner = owners.setdefault((by_address, text, node.port), node)
             if owner.name != node.name:
-                if not (
-                    by_address
-                    and _has_site_address(config, node)
-                    and _has_site_address(config, owner)
-                ):
+                are_declared = all(_has_site_address(config, each) for each in (node, owner))
+                if not (by_address and are_declared):
                     clashes.setdefault((node.line, by_address), []).append((node, owner))
                 break
     for (line, by_address), pairs in clashes.items():

@@ -1,14 +1,15 @@
-"""Options that Slurm requires, and options that require or exclude another."""
+"""What Slurm requires of options: that they are set, go together, and are well formed."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
 from attrs import frozen
 
-from hacfg.diagnostics import Label, in_words
+from hacfg.diagnostics import in_words
 from hacfg.model.version import Version
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
-from hacfg.rules.reporting import FILE_REFUSED, by_release
+from hacfg.rules.reporting import FILE_REFUSED, by_release, label_of
 from hacfg.slurm.config import UNLIMITED, Config, Value
 from hacfg.slurm.defaults import default
 
@@ -61,9 +62,8 @@ def slurm_option_missing(config: Config) -> Findings:
             missing.append((warning, daemon, "DbdHost", "HOST", effect))
     for report, file, key, example, effect in missing:
         fix = "do not unset it" if config.image.generated else f"add `{key}={example}`"
-        yield report(
-            f"{file.name} has no `{key}`", file.span, consequence=effect, help=fix, option=key
-        )
+        message = f"{file.name} has no `{key}`"
+        yield report(message, file.span, consequence=effect, help=fix, option=key)
 
 
 @frozen
@@ -89,21 +89,15 @@ def _unmet_requirements(config: Config) -> Iterator[_Requirement]:
     container = get("JobContainerType")
     contained = config.flags("PrologFlags").keys() & _IMPLY_CONTAIN
     if container and "tmpfs" in container.text and not contained:
-        yield _Requirement(
-            container, f"`{container.spelling}` with tmpfs", "`PrologFlags=Contain`", "21.08"
-        )
+        what = f"`{container.spelling}` with tmpfs"
+        yield _Requirement(container, what, "`PrologFlags=Contain`", "21.08")
     prolog = get("PrologFlags")
     if prolog and "x11" in prolog.flags and config.plugin("ProctrackType") == "proctrack/linuxproc":
-        yield _Requirement(
-            prolog, "`PrologFlags=X11`", "a `ProctrackType` other than linuxproc", "19.05"
-        )
-    task = get("TaskPluginParam")
+        needs = "a `ProctrackType` other than linuxproc"
+        yield _Requirement(prolog, "`PrologFlags=X11`", needs, "19.05")
+    task, has_cgroup = get("TaskPluginParam"), "cgroup" in (config.plugin("TaskPlugin") or "")
     for flag in ("OOMKillStep", "SlurmdSpecOverride"):
-        if (
-            task
-            and flag.lower() in task.flags
-            and "cgroup" not in (config.plugin("TaskPlugin") or "")
-        ):
+        if task and flag.lower() in task.flags and not has_cgroup:
             yield _Requirement(task, f"`{flag}` in `TaskPluginParam`", "`TaskPlugin=task/cgroup`")
 
 
@@ -111,9 +105,8 @@ def _unmet_network_requirements(config: Config) -> Iterator[_Requirement]:
     get = config.get
     network = get("CommunicationParameters")
     if network and "disableipv4" in network.flags and "enableipv6" not in network.flags:
-        yield _Requirement(
-            network, "`DisableIPv4` in `CommunicationParameters`", "`EnableIPv6`", "20.11"
-        )
+        what = "`DisableIPv4` in `CommunicationParameters`"
+        yield _Requirement(network, what, "`EnableIPv6`", "20.11")
     if not get("SlurmctldHost"):
         if (address := get("BackupAddr")) and not get("BackupController"):
             yield _Requirement(address, "`BackupAddr`", "`BackupController`", "18.08")
@@ -174,16 +167,13 @@ def slurm_options_conflict(config: Config) -> Findings:
     first, last = config.get("FirstJobId"), config.get("MaxJobId")
     limit = last.integer if last else int(config.assumed("MaxJobId")) if config.is_whole else None
     start = (first.integer if first else None) or 0
-    report = (
-        error
-        if last
-        else by_release(config, lambda it: start > int(default("slurm", "MaxJobId", it)))
-    )
+    by_default = by_release(config, lambda it: start > int(default("slurm", "MaxJobId", it)))
+    report = error if last else by_default
     if report and first and limit is not None and start > limit:
         yield report(
             f"`FirstJobId` is above `MaxJobId`, which is {limit}",
             first.span,
-            related=(Label(last.span, "the last id"),) if last else (),
+            related=label_of(last, "the last id"),
             consequence=FILE_REFUSED,
             help="lower `FirstJobId`" + (", or raise `MaxJobId`" if last else ""),
             option="FirstJobId",
@@ -229,3 +219,41 @@ def slurm_power_saving_incomplete(config: Config) -> Findings:
             help=f"set {in_words(lacking)}, or leave this out",
             option="SuspendTime",
         )
+
+
+@slurm_rule
+def slurm_value_malformed(config: Config) -> Findings:
+    """`SlurmctldHost`, `Licenses` or `SrunPortRange` is not written as Slurm reads it.
+
+    slurmctld refuses the first two. It drops a bad port range in silence, so srun listens on
+    ports that a firewall may block.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1
+
+    Good:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+    """
+    refused = "slurmctld will not start"
+    for host in config.slurm.all("SlurmctldHost") if config.slurm else ():
+        if not re.fullmatch(r"[^()]*(?:\([^()]*\))?", host.text):
+            message = "the parentheses of `SlurmctldHost` do not match"
+            fix = "write `name`, or `name(address)`"
+            yield error(message, host.span, consequence=refused, help=fix, option=host.name)
+    if licenses := config.get("Licenses"):
+        for item in re.split("[,;]", licenses.text):
+            if not re.fullmatch(r"(?:[-+]?[0-9]+)?", item.partition(":")[2]):
+                message = f"`{item}` in `Licenses` has no number for its count"
+                span, fix = licenses.span_of(item), "write `name:count`"
+                yield error(message, span, consequence=refused, help=fix, option=licenses.name)
+    if ports := config.get("SrunPortRange"):
+        ends = re.fullmatch(r"([0-9]{1,5})-([0-9]{1,5})", ports.text)
+        if ports.text and not (ends and int(ends[1]) < int(ends[2]) <= 65535):
+            message = "`SrunPortRange` is not a rising range of ports"
+            yield warning(
+                message, ports.span, help="write one like `60001-63000`", option=ports.name
+            )

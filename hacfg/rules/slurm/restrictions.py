@@ -1,9 +1,8 @@
 """Restrictions on a partition that do not restrict as they are written."""
 
 from hacfg.deployment.slurm.daemons import uses_slurmdbd
-from hacfg.diagnostics import Label
-from hacfg.rules.registry import Findings, slurm_rule
-from hacfg.rules.reporting import graded
+from hacfg.rules.registry import Findings, error, slurm_rule, warning
+from hacfg.rules.reporting import Grade, graded, label_of
 from hacfg.slurm.config import Config
 from hacfg.slurm.restrictions import ENFORCED_BY, enforced
 
@@ -47,29 +46,29 @@ def restriction_not_enforced(config: Config) -> Findings:
             yield graded(generated or flag != "qos")(
                 f"a partition's `{key}` needs `{flag}` in `AccountingStorageEnforce`",
                 value.span,
-                related=(Label(given.span, f"has no `{flag}`"),) if given else (),
+                related=label_of(given, f"has no `{flag}`"),
                 consequence=_EFFECT_WITHOUT_FLAG[flag],
                 help=f"enter the users with `sacctmgr`, and add `{flag}` to that option",
                 option=key,
             )
 
 
-def _misreading(config: Config, key: str, text: str) -> tuple[bool, str, str, str] | None:
-    """Whether it is an error, what the list is, what Slurm makes of that, and the fix."""
-    generated, names = config.image.generated, text.split(",")
+def _misreading(config: Config, key: str, text: str) -> tuple[Grade, str, str, str] | None:
+    """The severity, what the list is, what Slurm makes of that, and the fix."""
+    grade, names = graded(config.image.generated), text.split(",")
     close = "name some, or leave it out; `State=INACTIVE` closes a partition"
     if not any(names) and key == "AllowAccounts":
-        return generated, "is empty", "every account is admitted", close
+        return grade, "is empty", "every account is admitted", close
     if not any(names) and key == "AllowQos":
         effect = "from 25.11, or without slurmdbd, every QOS is admitted"
-        return generated, "is empty", effect, close
+        return grade, "is empty", effect, close
     if not any(names) and key in ("AllowGroups", "AllocNodes"):
-        return False, "is empty", "no user can run a job there", close
+        return warning, "is empty", "no user can run a job there", close
     if text.upper() == "ALL" and key.startswith("Deny"):
-        return True, "is `ALL`, which Slurm takes for a name", "nothing is denied", close
+        return error, "is `ALL`, which Slurm takes for a name", "nothing is denied", close
     if any(name != name.strip() for name in names) and key != "AllocNodes":
         effect = "Slurm takes the space for a part of the name, which then matches nothing"
-        return True, "has a space beside a name", effect, "take the spaces out"
+        return error, "has a space beside a name", effect, "take the spaces out"
     return None
 
 
@@ -95,10 +94,8 @@ def access_list_misread(config: Config) -> Findings:
     for key in _LISTS:
         for value in config.partition_values(key):
             if found := _misreading(config, key, value.text):
-                is_error, what, effect, fix = found
-                yield graded(is_error)(
-                    f"`{key}` {what}", value.span, consequence=effect, help=fix, option=key
-                )
+                grade, what, effect, fix = found
+                yield grade(f"`{key}` {what}", value.span, consequence=effect, help=fix, option=key)
     for partition in config.partitions:
         hosts = partition.record.own.get("allocnodes")
         if hosts and hosts.text.upper() == "ALL":
@@ -137,7 +134,7 @@ def cpu_limit_ignored(config: Config) -> Findings:
             yield graded(config.image.generated)(
                 f"`{key}` has no effect with select/linear",
                 value.span,
-                related=(Label(select.span),) if select else (),
+                related=label_of(select),
                 consequence="a job gets every CPU of its nodes",
                 help="set `SelectType=select/cons_tres`, or leave this out",
                 option=key,

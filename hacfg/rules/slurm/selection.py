@@ -2,19 +2,15 @@
 
 from collections.abc import Iterator
 
-from hacfg.diagnostics import Label, in_words
+from hacfg.diagnostics import in_words
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
-from hacfg.rules.reporting import FILE_REFUSED, REFUSED, graded
+from hacfg.rules.reporting import FILE_REFUSED, REFUSED, graded, label_of
 from hacfg.slurm.config import Config, Value
 
 _UNITS = {f"cr_{unit}{memory}" for unit in ("cpu", "core", "socket") for memory in ("", "_memory")}
 _ACTIONS = {"cancel", "checkpoint", "requeue", "suspend", "on"}
 _NO_ACTION = {"off", "cluster"}
 _MODIFIERS = {"gang", "within", "priority"}
-
-
-def _label(value: Value | None) -> tuple[Label, ...]:
-    return (Label(value.span),) if value else ()
 
 
 def _parameter_problems(config: Config, value: Value | None) -> Iterator[tuple[bool, str, str]]:
@@ -70,7 +66,7 @@ def select_parameters_mismatch(config: Config) -> Findings:
             yield graded(fatal)(
                 f"`SelectTypeParameters` {what}",
                 blamed.span,
-                related=_label(select if value else None),
+                related=label_of(select if value else None),
                 consequence=REFUSED if fatal else f"in newer releases {REFUSED}",
                 help=fix,
                 option="SelectTypeParameters",
@@ -80,7 +76,7 @@ def select_parameters_mismatch(config: Config) -> Findings:
         yield error(
             f"`MaxNodeCount` needs select/cons_tres, but `SelectType` is {plugin}",
             count.span,
-            related=_label(select),
+            related=label_of(select),
             consequence=FILE_REFUSED,
             help="set `SelectType=select/cons_tres`, or delete it",
             option=count.name,
@@ -109,12 +105,11 @@ def gpus_without_cons_tres(config: Config) -> Findings:
     plugin, select = config.plugin("SelectType"), config.get("SelectType")
     if plugin not in ("select/linear", "select/cons_res") or not config.version.at_least("19.05"):
         return
-    lines = (line for line in config.nodes if any(g.name == "gpu" and g.count for g in line.gres))
-    if gres := next((line.get("Gres") for line in lines), None):
+    if gres := next((line.get("Gres") for line in config.nodes if line.gpus), None):
         yield warning(
             f"nodes have GPUs in `Gres`, but `SelectType` is {plugin}",
             (select or gres).span,
-            related=_label(gres if select else None),
+            related=label_of(gres if select else None),
             consequence="jobs can use `--gres=gpu`, but not all the `--gpus…` options",
             help="set `SelectType=select/cons_tres`",
             option="SelectType",
@@ -145,7 +140,7 @@ def linear_with_tree(config: Config) -> Findings:
         yield graded(config.since("24.05"))(
             "`SelectType=select/linear` cannot go with `TopologyPlugin=topology/tree`",
             select.span,
-            related=_label(topology),
+            related=label_of(topology),
             consequence=f"from 24.05 {REFUSED}",
             help="use select/cons_tres; `OverSubscribe=EXCLUSIVE` on a partition gives whole nodes",
             option="SelectType",
@@ -206,7 +201,7 @@ def preempt_mode_mismatch(config: Config) -> Findings:
         yield error(
             f"`PreemptMode` {found[0]}",
             blamed.span,
-            related=_label(plugin if mode else None),
+            related=label_of(plugin if mode else None),
             consequence=FILE_REFUSED,
             help=found[1],
             option="PreemptMode",

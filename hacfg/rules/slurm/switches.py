@@ -63,11 +63,10 @@ def topology_conf_missing(config: Config, group: HostGroup) -> Findings:
         return
     if image.generated or image.files.shows(f"{SLURM_DIR}/{TOPOLOGY_CONF}"):
         fix = "write one that lists every node, or delete this line"
-        if image.generated:
-            how = (
-                "give the nodes a `switch`" if plugin == "topology/tree" else "ship one as a `file`"
-            )
-            fix = f"{how}, or delete this option"
+        if image.generated and plugin == "topology/tree":
+            fix = "give the nodes a `switch`, or delete this option"
+        elif image.generated:
+            fix = "ship one as a `file`, or delete this option"
         yield error(
             f"`TopologyPlugin` is {plugin}, but there is no topology.conf",
             value.span,
@@ -141,14 +140,12 @@ def unknown_switch(config: Config) -> Findings:
     for switch in switches:
         if (unknown := set(switch.switches) - known) and (value := switch.get("Switches")):
             fix = "give each a `SwitchName` line, or take it out of the list"
-            suggestion = len(unknown) == 1 and did_you_mean(
-                min(unknown), known - {*switch.switches}
-            )
+            unlisted = known - set(switch.switches)
             yield error(
                 f"`Switches` names {describe(unknown)}, which no `SwitchName` line defines",
                 value.span,
                 consequence=REFUSED,
-                help=suggestion or fix,
+                help=did_you_mean(min(unknown), unlisted, fix) if len(unknown) == 1 else fix,
                 option=value.name,
             )
 

@@ -113,11 +113,6 @@ def slurm_takeover_bug(config: Config, group: HostGroup) -> Findings:
             )
 
 
-def _aborts_on_qos_lock(version: Version) -> bool:
-    """With the QOS lock held for writing, it asks for it again to read the partitions' lists."""
-    return _between(version, "23.11.0", "24.11.6")
-
-
 def _accounting_on_primary(deployment: Deployment, config: Config) -> tuple[str, Value] | None:
     """What accounting loses with the primary's host, and the setting that puts it there."""
     primary = config.controllers[0]
@@ -168,7 +163,8 @@ def slurm_takeover_aborts(deployment: Deployment) -> Findings:
             continue
         listed = config.first_restriction("AllowQos") or config.first_restriction("DenyQos")
         found = listed and _accounting_on_primary(deployment, config)
-        if listed and found and _aborts_on_qos_lock(config.version):
+        # With the QOS lock held for writing, these ask for it again to read the partitions' lists.
+        if listed and found and _between(config.version, "23.11.0", "24.11.6"):
             what, host = found
             yield warning(
                 f"with a partition's `{listed.name}` and {what} on the primary controller, "

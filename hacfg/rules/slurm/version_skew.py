@@ -12,6 +12,7 @@ from hacfg.diagnostics import NOWHERE, Label, Span
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import Member, name_of
 from hacfg.model.site import Site
+from hacfg.model.slurm import Slurm
 from hacfg.model.systems import System
 from hacfg.model.version import Version
 from hacfg.rules.registry import Findings, error, rule, warning
@@ -41,10 +42,8 @@ class _Peers:
         return f"{self.program} {self.version} on {describe(self.hosts)}"
 
 
-def _peers_in_site(site: Site) -> Iterator[_Peers]:
+def _peers_in_site(site: Site, slurm: Slurm) -> Iterator[_Peers]:
     """A site knows its configless nodes too."""
-    slurm = site.slurm
-    assert slurm
     for duty, hosts in slurm.duties():
         alike: dict[tuple[Version, System | None], list[Member]] = defaultdict(list)
         for facts, some in site.by_facts(hosts).items():
@@ -67,7 +66,7 @@ def _peers_in_files(deployment: Deployment, cluster: list[Config]) -> Iterator[_
 
 def _peers(deployment: Deployment) -> list[list[_Peers]]:
     if deployment.site and deployment.site.slurm:
-        return [list(_peers_in_site(deployment.site))]
+        return [list(_peers_in_site(deployment.site, deployment.site.slurm))]
     return [list(_peers_in_files(deployment, cluster)) for cluster in clusters(deployment.slurm)]
 
 
@@ -92,9 +91,8 @@ def slurm_version_skew(deployment: Deployment) -> Findings:
     for peers in _peers(deployment):
         for server, caller in product(peers, peers):
             service = SERVICES.get(caller.program)
-            if server.program not in (
-                service.upgraded_after if service else COMMANDS_UPGRADED_AFTER
-            ):
+            called = service.upgraded_after if service else COMMANDS_UPGRADED_AFTER
+            if server.program not in called:
                 continue
             oldest = oldest_peer(server.version)
             if caller.version.series > server.version.series:
