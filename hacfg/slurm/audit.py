@@ -1,7 +1,7 @@
 """Checks the names and values in existing files, as a site's options are checked."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from attrs import evolve
 
@@ -75,18 +75,16 @@ def _check_all_releases(
 ) -> list[Diagnostic]:
     """An error needs every plausible release to agree."""
     findings = _check(table, value, in_effect, version)
-    for other in plausible:
-        if other != version and any(each.severity is Severity.ERROR for each in findings):
-            others = _check(table, value, in_effect, other)
-            if not any(each.severity is Severity.ERROR for each in others):
-                consequence = f"Slurm {other} takes it, and the files may be for that release"
-                return [
-                    evolve(each, severity=Severity.WARNING, consequence=consequence)
-                    if each.severity is Severity.ERROR
-                    else each
-                    for each in findings
-                ]
+    for other in plausible if any(map(_is_error, findings)) else ():
+        if other != version and not any(map(_is_error, _check(table, value, in_effect, other))):
+            consequence = f"Slurm {other} takes it, and the files may be for that release"
+            softened = partial(evolve, severity=Severity.WARNING, consequence=consequence)
+            return [softened(each) if _is_error(each) else each for each in findings]
     return findings
+
+
+def _is_error(finding: Diagnostic) -> bool:
+    return finding.severity is Severity.ERROR
 
 
 def _check(table: str, value: Value, in_effect: bool, version: Version) -> list[Diagnostic]:

@@ -12,8 +12,6 @@ from hacfg.model.slurm import Slurm
 from hacfg.model.systems import Family
 from hacfg.model.topology import Hardware
 from hacfg.model.version import Version
-from hacfg.native.configuration import Record
-from hacfg.slurm import records
 from hacfg.slurm.options import Options
 
 
@@ -57,14 +55,6 @@ class Cluster:
 
     def given_flags(self, name: str) -> set[str]:
         return set((self.given(name) or "").lower().split(","))
-
-    @cached_property
-    def node_records(self) -> tuple[Record, ...]:
-        return records.nodes(self)
-
-    @cached_property
-    def partition_values(self) -> list[records.Values]:
-        return records.partition_values(self)
 
     @cached_property
     def nodes_by_hardware(self) -> dict[Hardware, list[str]]:

@@ -27,7 +27,7 @@ def slurm_conf(cluster: Cluster) -> NativeFile:
     ]
     sections = [
         *overlay_sections(defaults, cluster.options.of(cluster.block)),
-        Section("Nodes", cluster.node_records),
+        Section("Nodes", records.nodes(cluster)),
         Section("Partitions", records.partitions(cluster)),
         Section("From the site's verbatim text", cluster.options.lines),
     ]
@@ -133,7 +133,7 @@ def _accounting(cluster: Cluster) -> Settings:
 
 
 def _enforcement(cluster: Cluster) -> Setting | None:
-    lines = cluster.partition_values
+    lines = records.partition_values(cluster)
     restricting = ENFORCED_BY.items()
     needed = (flag for key, flag in restricting if any(names_any(p.get(key, "")) for p in lines))
     reason = "The partitions' restrictions need this. It refuses users who are not in the database."

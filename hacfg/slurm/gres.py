@@ -1,21 +1,16 @@
 """GPUs and other generic resources: gres.conf, and what slurm.conf says of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count, islice
-from typing import TYPE_CHECKING
 
 from hacfg.model import hostlist
 from hacfg.model.topology import Gpu, Gres, Hardware
 from hacfg.native.configuration import NativeFile, Record, Section, Setting, optional
+from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.overlay import overlay
 from hacfg.slurm.services import GRES_CONF
 from hacfg.slurm.write import conf_file
-
-if TYPE_CHECKING:
-    from hacfg.slurm.cluster import Cluster
 
 
 def names(cluster: Cluster) -> list[str]:

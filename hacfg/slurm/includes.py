@@ -42,7 +42,7 @@ def _read_file(image: Image, name: str, source: Source, report: Report) -> File:
         errors=limits.budget(name, limits.UNREADABLE_LINES, "lines that Slurm cannot read"),
     )
     walk.visit(source, (f"{SLURM_DIR}/{name}",))
-    span = parse(source, walk.table, image.generated).span
+    span = source.span(0, len(source.line(1).rstrip()))
     sources = tuple(dict.fromkeys(walk.sources))
     file = _assemble(name, tuple(walk.runs), sources, span, walk.whole, image.complete)
     report.extend(walk.report)

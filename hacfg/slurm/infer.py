@@ -1,4 +1,4 @@
-"""Which release some files were written for, going by the options and plugins that they use."""
+"""Which release some files are for: the one given, or else by the options and plugins in use."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -6,19 +6,33 @@ from functools import lru_cache
 from hacfg.diagnostics import in_words
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
+from hacfg.native.image import Image
 from hacfg.slurm.file import File
 from hacfg.slurm.leniency import choice, in_full, is_strict
 from hacfg.slurm.tables import CATALOG, HISTORY
 
 
-def infer(files: Iterable[File]) -> tuple[Version, tuple[Version, ...], str]:
-    """The likeliest release, all that are plausible, and the reason in words."""
+def releases(image: Image, files: Iterable[File]) -> tuple[Version, tuple[Version, ...]]:
+    """The release that is given or else likeliest, and all that are plausible."""
+    version, oldest, newest = image.slurm_version, HISTORY[0], HISTORY[-1]
+    if version is None:
+        return _inferred(image, files)
+    if not version.at_least(oldest.text):
+        image.caveats.assume(f"Slurm {oldest}, the nearest to {version} that hacfg knows")
+        version = oldest
+    elif version.series > newest.series:
+        image.caveats.assume(f"Slurm {version} has the options of {newest}, the newest hacfg knows")
+    return version, (version,)
+
+
+def _inferred(image: Image, files: Iterable[File]) -> tuple[Version, tuple[Version, ...]]:
     uses = list(dict.fromkeys(use for file in files for use in _uses(file)))
     specs, fatal = [spec for spec, _ in uses], [spec for spec, is_fatal in uses if is_fatal]
     refused = {version: _lacking(fatal, version) for version in HISTORY}
     plausible = tuple(version for version in HISTORY if refused[version] == min(refused.values()))
     version = min(reversed(plausible), key=lambda version: _lacking(specs, version))
-    return version, plausible, _reason(specs, version)
+    image.caveats.assume(f"Slurm {version}, inferred from {_reason(specs, version)}")
+    return version, plausible
 
 
 def _lacking(specs: list[Spec], version: Version) -> int:

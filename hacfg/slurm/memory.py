@@ -39,5 +39,5 @@ def _cpus(node: Mapping[str, str]) -> int:
 
 def _limits(cluster: Cluster, most_cpus: int) -> Iterator[int]:
     for name, cpus in (("MaxMemPerCPU", 1), ("MaxMemPerNode", most_cpus)):
-        texts = (cluster.given(name), *(p.get(name) for p in cluster.partition_values))
+        texts = (cluster.given(name), *(p.get(name) for p in records.partition_values(cluster)))
         yield from (limit // cpus for text in texts if (limit := _number(text)))

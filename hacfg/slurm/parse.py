@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from attrs import Factory, define
 
-from hacfg.diagnostics import Code, Diagnostic, Source, Span, error, per_source
+from hacfg.diagnostics import Code, Diagnostic, Source, error, per_source
 from hacfg.diagnostics.secrecy import secrets_in
 from hacfg.native.limits import UNREADABLE_LINES
 from hacfg.native.lookalikes import lookalike_fix, lookalike_warnings
@@ -31,7 +31,6 @@ class Run:
 
 @define(eq=False)
 class Parsed:
-    span: Span  # the first line
     parts: list[Run | Include]
     findings: list[Diagnostic] = Factory(list)
     is_template: bool = False
@@ -40,7 +39,7 @@ class Parsed:
 @per_source
 def parse(source: Source, table: str, generated: bool) -> Parsed:
     text, whole = source.text, source.span(0, len(source.text))
-    parsed = Parsed(source.span(0, len(source.line(1).rstrip())), [Run()])
+    parsed = Parsed([Run()])
     if text.startswith(_BOM):
         message, fix = "Slurm cannot read a byte order mark", "save the file as UTF-8 without one"
         parsed.findings.append(error(Code.SYNTAX_ERROR, message, source.span(0, 1), help=fix))

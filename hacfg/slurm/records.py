@@ -1,11 +1,9 @@
 """The node, partition and switch records."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import filterfalse
-from typing import TYPE_CHECKING
 
 from hacfg.model import hostlist
 from hacfg.model.overrides import breadth
@@ -14,18 +12,17 @@ from hacfg.model.slurm import Partition, SlurmOn
 from hacfg.model.topology import Facts, Hardware
 from hacfg.native.configuration import NativeFile, Record, Section, Setting, optional
 from hacfg.slurm import gres
+from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.file import canonical
 from hacfg.slurm.overlay import overlay
 from hacfg.slurm.services import TOPOLOGY_CONF
 from hacfg.slurm.value_encoder import PER_NODE
 from hacfg.slurm.write import conf_file
 
-if TYPE_CHECKING:
-    from hacfg.slurm.cluster import Cluster
-
 Values = Mapping[str, str]
 
 
+@lru_cache(maxsize=1)  # slurm.conf and cgroup.conf both ask
 def nodes(cluster: Cluster) -> tuple[Record, ...]:
     """One line for all the nodes that are alike."""
     overrides = tags_by_host((block, block.hosts) for block in _widest_first(cluster))
@@ -45,10 +42,11 @@ def nodes(cluster: Cluster) -> tuple[Record, ...]:
 
 def node_values(cluster: Cluster) -> list[Values]:
     """The options of each node line of slurm.conf, the site's verbatim ones included."""
-    lines = (_values(line, "node") for line in cluster.node_records)
+    lines = (_values(line, "node") for line in nodes(cluster))
     return [*lines, *_verbatim(cluster, "node")]
 
 
+@lru_cache(maxsize=1)
 def partition_values(cluster: Cluster) -> list[Values]:
     """The options that the site gives each partition, without those that hacfg adds."""
     own = (overlay((), cluster.options.of(each)) for each in _own_partitions(cluster))

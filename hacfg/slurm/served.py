@@ -1,6 +1,6 @@
 """The files that a configless controller hands to its nodes, from its own /etc/slurm."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
@@ -39,8 +39,8 @@ def with_served_files(site: Site) -> Site:
     """The site, with each served companion given to every controller that has none."""
     if not site.slurm:
         return site
-    controllers, blocks = site.slurm.controllers, _by_path(site.companions)
-    wider = {}
+    controllers, wider = site.slurm.controllers, {}
+    blocks = grouped_by(site.companions, lambda companion: str(companion.file.path))
     # A secret goes nowhere that the site does not name.
     for path in (served_paths(site) & blocks.keys()) - generated_paths(site.slurm):
         served = _served_copy(site.slurm, blocks[path])
@@ -56,7 +56,7 @@ def with_served_files(site: Site) -> Site:
 
 def served_paths(site: Site) -> set[str]:
     """Those of the site's files and secrets that the nodes get from a controller."""
-    slurm, blocks = site.slurm, _by_path(site.companions)
+    slurm = site.slurm
     declared: list[File | SecretFile] = [*site.secrets, *(each.file for each in site.companions)]
     given = grouped_by(declared, lambda block: str(block.path))
     if not slurm or not any(path.startswith(f"{SLURM_DIR}/") for path in given):
@@ -72,7 +72,7 @@ def served_paths(site: Site) -> set[str]:
         holders = HostSet.union(block.hosts for block in given.get(path, ()))
         if holders.meets(slurm.controllers | slurm.nodes) and any(map(spec.known_to, releases)):
             found.add(path)
-            unread += _texts(blocks.get(path, ())) if path.endswith(".conf") else []
+            unread += _texts(site, path) if path.endswith(".conf") else []
     while unread:
         for option, text in _statements(unread.pop(0)):
             configless |= option == "SlurmctldParameters" and ENABLE_CONFIGLESS in text.lower()
@@ -80,7 +80,7 @@ def served_paths(site: Site) -> set[str]:
             name = _served_name(option, text.replace("%c", cluster), releases)
             if name and (path := f"{SLURM_DIR}/{name}") in given and path not in found:
                 found.add(path)
-                unread += _texts(blocks.get(path, ())) if option == "Include" else []
+                unread += _texts(site, path) if option == "Include" else []
     return found if configless else set()
 
 
@@ -99,10 +99,6 @@ def _served_copy(slurm: Slurm, blocks: Sequence[Companion]) -> Companion:
     return next(found, blocks[0])
 
 
-def _by_path(companions: Sequence[Companion]) -> Mapping[str, list[Companion]]:
-    return grouped_by(companions, lambda companion: str(companion.file.path))
-
-
 def _own_text(slurm: Slurm) -> str:
     """What the site itself puts into slurm.conf, as far as that can name a file."""
     options = (
@@ -114,9 +110,9 @@ def _own_text(slurm: Slurm) -> str:
     return "\n".join([*options, *(each.text.text for each in slurm.verbatim)])
 
 
-def _texts(blocks: Sequence[Companion]) -> list[str]:
+def _texts(site: Site, path: str) -> list[str]:
     """One that is past the reader's limit is refused when the output is read."""
-    texts = (decode("", each.content).text for each in blocks)
+    texts = (decode("", each.content).text for each in site.companions if each.file.path == path)
     return [text for text in texts if text.count("\n") <= SLURM_LINES]
 
 

@@ -131,10 +131,9 @@ def _amounts(readers: _Readers, name: str) -> Iterator[tuple[str, int, int]]:
         return
     by_type = typed == {True} and readers.config.since("19.05")
     wanted, listed = Counter[str](), Counter[str]()
-    counted = [(wanted, each.type, each.count) for each in items]
-    counted += [(listed, each.type, each.count) for each in lines]
-    for counter, model, count in counted:
-        counter[f"{name}:{model or ''}".lower() if by_type else name] += count or 0
+    for counter, resources in ((wanted, items), (listed, lines)):
+        for each in resources:
+            counter[f"{name}:{each.type or ''}".lower() if by_type else name] += each.count or 0
     for kind in wanted | listed:
         yield kind.removesuffix(":"), wanted[kind], listed[kind]
 
