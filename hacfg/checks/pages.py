@@ -7,7 +7,6 @@ the tests run. Each is an indented block under `Bad:` or `Good:`, or `Bad, on Sl
 """
 
 import inspect
-import re
 import textwrap
 from collections.abc import Iterator
 from functools import cache
@@ -29,7 +28,6 @@ role work { hardware = std, hosts n[1-4] { address = 10.0.1.[1-4] } }
 storage shared { path = "/shared", mounted_on = head + login + work }
 """
 
-_EXAMPLE = r"(?m)^(Bad|Good)(?:, on (.+))?:\n((?:\n| {4}.*\n?)+)"
 _FAMILIES = {
     "compiler": "The language, options and output",
     "site": "The site",
@@ -37,13 +35,6 @@ _FAMILIES = {
     "slurm": "Slurm",
     "munge": "munge",
 }
-
-
-@frozen
-class Example:
-    bad: bool
-    versions: dict[str, str]  # by product, in lower case
-    text: str
 
 
 @frozen
@@ -60,17 +51,6 @@ class Page:
     @property
     def summary(self) -> str:
         return " ".join(self.text.partition("\n\n")[0].split())
-
-    @property
-    def examples(self) -> list[Example]:
-        return [
-            Example(
-                bad=kind == "Bad",
-                versions={p.lower(): v for p, v in re.findall(r"(\w+) ([0-9.]+)", releases)},
-                text=textwrap.dedent(block).strip() + "\n",
-            )
-            for kind, releases, block in re.findall(_EXAMPLE, self.text)
-        ]
 
     @property
     def body(self) -> str:

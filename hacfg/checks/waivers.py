@@ -57,7 +57,7 @@ class Waivers:
         for allow in self._allows:
             if allow.rule in self._waivable or not allow.rule:
                 continue
-            from hacfg.checks.pages import pages  # which loads every rule
+            from hacfg.checks.pages import pages
 
             if allow.rule in pages():
                 message, fix = f"`{allow.rule}` cannot be waived", "fix the finding instead"

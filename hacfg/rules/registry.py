@@ -140,31 +140,27 @@ def munge_rule(check: Callable[[munge.Config], Findings]) -> Rule:
 
 @cache
 def rules_of(family: str) -> list[Rule]:
-    """Loads one of the `FAMILIES`. A run loads only those of the software that it meets."""
     files = Path(__file__).with_name(family).glob("[!_]*.py")
     modules = [import_module(f"{__package__}.{family}.{file.stem}") for file in files]
     return [each for module in modules for each in vars(module).values() if type(each) is Rule]
-
-
-def _in_order(families: Iterable[str]) -> list[Rule]:
-    return sorted((rule for each in families for rule in rules_of(each)), key=lambda it: it.name)
-
-
-def all_rules() -> list[Rule]:
-    return _in_order(FAMILIES)
 
 
 def rule_named(name: str) -> Rule | None:
     return next((it for each in FAMILIES for it in rules_of(each) if it.name == name), None)
 
 
+def all_rules(*, slurm: object = True, htcondor: object = True) -> list[Rule]:
+    """By name. Those of a scheduler that is not in use are left out, and not loaded."""
+    used = {"slurm": slurm, "htcondor": htcondor}
+    rules = (rule for family in FAMILIES if used.get(family, True) for rule in rules_of(family))
+    return sorted(rules, key=lambda each: each.name)
+
+
 def site_findings(site: Site) -> Findings:
-    uses = {"munge": site.munge_duties, "slurm": site.slurm, "htcondor": site.htcondor}
-    for each in _in_order(["site", *filter(uses.get, uses)]):
+    for each in all_rules(slurm=site.slurm, htcondor=site.htcondor):
         yield from each.on_site(site)
 
 
 def file_findings(deployment: Deployment) -> Findings:
-    uses = {"munge": deployment.munge, "slurm": deployment.slurm, "htcondor": deployment.htcondor}
-    for each in _in_order(["site", *filter(uses.get, uses)]):
+    for each in all_rules(slurm=deployment.slurm, htcondor=deployment.htcondor):
         yield from each.on_files(deployment)

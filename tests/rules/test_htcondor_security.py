@@ -3,10 +3,10 @@
 import pytest
 
 import hacfg
-from hacfg.checks.pages import Example
 from hacfg.deployment.htcondor.access_lists import Entry, matches
 from hacfg.diagnostics.render import as_text
 from tests.support import examples
+from tests.support.examples import Example
 from tests.support.sites import HTCONDOR, TOPOLOGY
 
 SUBMIT, EXECUTE = "use ROLE: Submit\n", "use ROLE: Execute\n"

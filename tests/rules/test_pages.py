@@ -11,7 +11,7 @@ from tests.support.sites import ROOT
 EXAMPLES = [
     pytest.param(page, example, id=f"{page.name}-{'bad' if example.bad else 'good'}")
     for page in pages().values()
-    for example in page.examples
+    for example in examples.examples_of(page)
 ]
 ILL_FORMED = {str(code) for code in Code}
 
@@ -29,7 +29,7 @@ def test_an_example(shop, page, example):
 @pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.name)
 def test_a_rule_says_why_and_has_both_kinds_of_example(rule):
     page = pages()[rule.name]
-    assert {example.bad for example in page.examples} == {True, False}
+    assert {example.bad for example in examples.examples_of(page)} == {True, False}
     assert len(page.text.partition("\nBad")[0].strip().split("\n\n")) >= 2
 
 

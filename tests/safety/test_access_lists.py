@@ -3,10 +3,10 @@
 import pytest
 
 import hacfg
-from hacfg.checks.pages import Example
 from hacfg.deployment.htcondor.access_lists import matches
 from hacfg.htcondor.config import split
 from tests.support import examples
+from tests.support.examples import Example
 from tests.support.htcondor import effective
 from tests.support.sites import ROOT, TOPOLOGY
 

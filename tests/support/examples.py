@@ -1,12 +1,34 @@
 """Runs the examples of a rule's page."""
 
 import re
+import textwrap
+
+from attrs import frozen
 
 import hacfg
 from hacfg.checks.pages import EXAMPLE_SITE
 
 _HEADING = re.compile(r"^==> (?:([^:\n]+): )?(\S+)\n", re.MULTILINE)
 _SLURM = ("slurm.conf", "slurmdbd.conf", "gres.conf", "cgroup.conf", "topology.conf")
+
+
+@frozen
+class Example:
+    bad: bool
+    versions: dict[str, str]  # by product, in lower case
+    text: str
+
+
+def examples_of(page):
+    blocks = re.findall(r"(?m)^(Bad|Good)(?:, on (.+))?:\n((?:\n| {4}.*\n?)+)", page.text)
+    return [
+        Example(
+            bad=kind == "Bad",
+            versions={p.lower(): v for p, v in re.findall(r"(\w+) ([0-9.]+)", releases)},
+            text=textwrap.dedent(block).strip() + "\n",
+        )
+        for kind, releases, block in blocks
+    ]
 
 
 def _place(name):
