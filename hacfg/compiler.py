@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
@@ -25,14 +26,15 @@ from hacfg.native.image import Caveats
 from hacfg.native.profile import Lowering
 from hacfg.native.readback import Readback
 from hacfg.native.render import render_all
-from hacfg.native.site_secrets import SecretLowering
-from hacfg.output import writer
-from hacfg.output.diff import OutputDiff, symbolic_links_to
-from hacfg.output.tree import Tree, assemble, check_layout, folder_files
+from hacfg.native.secrets import SecretLowering
+from hacfg.output.layout import clashes, folder_files
 from hacfg.resolve import ranges, resolve
 from hacfg.resolve.sandbox import Folders, SiteFile
 from hacfg.rules.registry import file_findings, site_findings
 from hacfg.slurm.served import with_served_files
+
+if TYPE_CHECKING:
+    from hacfg.output.tree import Tree
 
 
 @frozen
@@ -56,7 +58,7 @@ class Compiled:
     findings: tuple[Diagnostic, ...]
     site: Site | None = None
     folders: list[Folder] | None = None
-    tree: Tree | None = None
+    tree: "Tree | None" = None
     deployment: Deployment | None = None  # the effective configuration of each folder
     source: Source | None = None  # the site's first file
 
@@ -79,6 +81,9 @@ def build(
     allow_read: Folders = (),
 ) -> Result:
     """Checks a site and, if it passes, writes its tree. With `check`, only compares the tree."""
+    from hacfg.output import writer
+    from hacfg.output.diff import OutputDiff, symbolic_links_to
+
     compiled = compile_site(Path(site), allow_read)
     tree, report = compiled.tree, Report()
     if not tree or not passes(compiled.findings, strict):
@@ -139,7 +144,7 @@ def _compile(source: Source, report: Report, with_tree: bool) -> Compiled:
 
     folders = folders_of(site, lowerings, lambda bare: _lowerings(bare, Report()))
     rendered = render_all(folders, site.name, report)
-    check_layout(site, folders, report)
+    report.extend(clashes(site, folders))
     # What would follow from a value that the site is told not to set is beside the point.
     if any(is_fatal(f) or f.rule == Code.DERIVED_OPTION for f in waivers.remaining(report)):
         return Compiled(waivers.remaining(report), site, folders)
@@ -150,7 +155,11 @@ def _compile(source: Source, report: Report, with_tree: bool) -> Compiled:
     report.extend(f for f in checked if (f.rule, f.file, f.line) not in said)
     report.extend(companions_named_as_secrets(site, installed, deployment))
     report.extend(waivers.unused(report))
-    tree = assemble(site, folders, installed, deployment) if with_tree else None
+    tree = None
+    if with_tree:  # it needs PyYAML and much else that a check can do without
+        from hacfg.output.tree import assemble
+
+        tree = assemble(site, folders, installed, deployment)
     findings = without_secrets_of(deployment, waivers.remaining(report))
     return Compiled(findings, site, folders, tree, deployment)
 

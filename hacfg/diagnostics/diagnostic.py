@@ -59,6 +59,12 @@ class Diagnostic:
         object.__setattr__(self, "related", tuple(labels))
 
     @property
+    def prose(self) -> str:
+        """All that it says, for a program that shows the place itself."""
+        parts = (self.message, self.consequence, self.help and f"help: {self.help}")
+        return "\n".join(filter(None, parts))
+
+    @property
     def file(self) -> str | None:
         return self.span.source.name or None
 
@@ -114,12 +120,8 @@ class Report:
         self._more_hosts: dict[tuple[str, str, int, str], list[tuple[str, ...]]] = {}
 
     def add(self, diagnostic: Diagnostic) -> None:
-        key = (
-            diagnostic.rule,
-            diagnostic.span.source.name,
-            diagnostic.span.start,
-            diagnostic.message,
-        )
+        span = diagnostic.span
+        key = diagnostic.rule, span.source.name, span.start, diagnostic.message
         known = self._findings.setdefault(key, diagnostic)
         if known.hosts != diagnostic.hosts:
             self._more_hosts.setdefault(key, []).append(diagnostic.hosts)
@@ -141,9 +143,7 @@ class Report:
         """The findings in reading order."""
         while self._more_hosts:
             key, more = self._more_hosts.popitem()
-            known = self._findings[key]
-            self._findings[key] = evolve(
-                known, hosts=tuple(dict.fromkeys(chain(known.hosts, *more)))
-            )
+            hosts = dict.fromkeys(chain(self._findings[key].hosts, *more))
+            self._findings[key] = evolve(self._findings[key], hosts=tuple(hosts))
         findings = self._findings.values()
         return iter(sorted(findings, key=lambda found: (found.span.source.name, found.span.start)))

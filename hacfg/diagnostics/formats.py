@@ -22,16 +22,11 @@ def as_github(found: Diagnostic) -> str:
         f"{key}={_escape(str(value), also=':,')}" for key, value in place.items() if value
     )
     level = "notice" if found.severity is Severity.NOTE else found.severity
-    return f"::{level} {properties}::{_escape(_prose(found))}"
+    return f"::{level} {properties}::{_escape(found.prose)}"
 
 
 def _escape(text: str, also: str = "") -> str:
     return "".join(f"%{ord(char):02X}" if char in f"%\r\n{also}" else char for char in text)
-
-
-def _prose(found: Diagnostic) -> str:
-    parts = (found.message, found.consequence, found.help and f"help: {found.help}")
-    return "\n".join(filter(None, parts))
 
 
 def as_sarif(diagnostics: Sequence[Diagnostic], summaries: Mapping[str, str], version: str) -> str:
@@ -41,7 +36,7 @@ def as_sarif(diagnostics: Sequence[Diagnostic], summaries: Mapping[str, str], ve
         {
             "ruleId": found.rule,
             "level": found.severity,
-            "message": {"text": _prose(found)},
+            "message": {"text": found.prose},
             "locations": [{"physicalLocation": _location(found)}] if found.file else [],
         }
         for found in diagnostics

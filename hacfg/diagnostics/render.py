@@ -70,9 +70,7 @@ def _excerpt(label: Label) -> tuple[str, int, int]:
     if len(line) > _LONGEST_LINE:
         keep = _LONGEST_LINE // 3
         before = before if len(before) <= keep else "..." + before[-keep:]
-        marked, after = (
-            part if len(part) <= keep else part[:keep] + "..." for part in (marked, after)
-        )
+        marked, after = (it if len(it) <= keep else it[:keep] + "..." for it in (marked, after))
     return before + marked + after, len(before), max(len(marked), 1)
 
 

@@ -77,6 +77,15 @@ class Span:
     def position(self) -> tuple[int, int]:
         return self.source.position(self.start)
 
+    @property
+    def line_text(self) -> str:
+        """The whole line on which it starts."""
+        return self.source.line(self.position[0])
+
+    def within(self, start: int, end: int) -> Span:
+        """By offsets from its own start."""
+        return Span(self.source, self.start + start, self.start + end)
+
     def to(self, last: Span) -> Span:
         return Span(self.source, self.start, last.end)
 

@@ -77,7 +77,7 @@ class Interpreter:
     allowance: Allowance = Factory(Allowance)
     _at: Span = NOWHERE  # the user's line that is being carried out
     _reading: limits.ReadBudget = Factory(
-        lambda: limits.ReadBudget.of(_CONFIG, limits.HTCONDOR_FILES, limits.HTCONDOR_LINES)
+        lambda: limits.ReadBudget(_CONFIG, limits.HTCONDOR_FILES, limits.HTCONDOR_LINES)
     )
     _statements: Budget = Factory(
         lambda: limits.budget(_CONFIG, limits.HTCONDOR_LINES, "statements")

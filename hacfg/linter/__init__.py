@@ -1,7 +1,7 @@
 """`lint`: the rules of a build, on native files that are already there."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from attrs import evolve
@@ -14,9 +14,11 @@ from hacfg.deployment import Deployment
 from hacfg.diagnostics import Report
 from hacfg.linter.discovery import Discovery
 from hacfg.linter.ignoring import checked_names, is_ignored
-from hacfg.linter.topology import matched_to_site
+from hacfg.model.site import Site
 from hacfg.model.version import Version
+from hacfg.native.configuration import Folder
 from hacfg.native.image import Caveats, Image
+from hacfg.native.readback import images_in_site
 from hacfg.resolve.sandbox import Folders
 from hacfg.rules.registry import file_findings
 
@@ -37,9 +39,8 @@ def lint(
     """Checks native files. Raises OSError for a path with none, ValueError for a bad argument."""
     try:
         ignored = checked_names(ignore)
-        htcondor, slurm = (
-            Version.parse(v) if v else None for v in (htcondor_version, slurm_version)
-        )
+        htcondor = Version.parse(htcondor_version) if htcondor_version else None
+        slurm = Version.parse(slurm_version) if slurm_version else None
     except ValueError as reason:
         raise BadArgument(*reason.args) from None
     report, caveats = Report(), Caveats()
@@ -51,7 +52,7 @@ def lint(
         if not compiled.site or compiled.folders is None:
             return Result(compiled.findings, ok=False)
         topology = compiled.site
-        images = list(matched_to_site(images, topology, compiled.folders))
+        images = list(_matched_to_site(images, topology, compiled.folders))
     else:
         caveats.skip("storage, networks, hardware and systems: give --site to check against them")
     images = [with_versions(image, htcondor, slurm) for image in images]
@@ -82,3 +83,26 @@ def with_versions(image: Image, htcondor: Version | None, slurm: Version | None)
         htcondor_version=htcondor or image.htcondor_version,
         slurm_version=slurm or image.slurm_version,
     )
+
+
+def _matched_to_site(
+    images: Iterable[Image], site: Site, folders: Sequence[Folder]
+) -> Iterator[Image]:
+    """For `--site`: tells each image which of the site's hosts it is."""
+    by_name = {folder.name: folder for folder in folders}
+    by_host = {host: folder for folder in folders for host in folder.hosts}
+    for image in images:
+        hosts = [host for host in site.hosts_named([image.name]) if host in by_host]
+        if hosts:
+            yield from images_in_site(image, site, by_host[hosts[0]], hosts)
+        elif folder_of_role := by_name.get(image.name):
+            yield from images_in_site(image, site, folder_of_role, folder_of_role.hosts)
+        else:
+            image.caveats.skip(f"the facts of {image.name}, which is no host or role of the site")
+            yield evolve(
+                image,
+                site=site,
+                hosts=(),
+                htcondor_version=site.htcondor.version if site.htcondor else None,
+                slurm_version=site.slurm.version if site.slurm else None,
+            )

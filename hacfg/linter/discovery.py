@@ -3,7 +3,6 @@
 import errno
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 from pathlib import Path
 
 from attrs import evolve
@@ -91,22 +90,16 @@ class Discovery:
             yield image
             return
         secrets = frozenset(secret.path for secret in listed.secrets)
-        known = evolve(image, hosts=listed.hosts, services=listed.services, provided=secrets)
         system = listed.systems[0] if len(listed.systems) == 1 else None
+        known = evolve(
+            image, hosts=listed.hosts, services=listed.services, provided=secrets, system=system
+        )
         # Hosts in the middle of an upgrade share a folder: every release must accept it.
+        # A list that runs out before the others repeats its first release.
         releases = (listed.htcondor_versions, listed.slurm_versions, listed.munge_versions)
-        for versions in zip_longest(*releases) if any(releases) else [(None, None, None)]:
-            htcondor, slurm, munge = (
-                version or next(iter(all_of), None)
-                for version, all_of in zip(versions, releases, strict=True)
-            )
-            yield evolve(
-                known,
-                system=system,
-                htcondor_version=htcondor,
-                slurm_version=slurm,
-                munge_version=munge,
-            )
+        for at in range(max(1, *map(len, releases))):
+            htcondor, slurm, munge = (next(iter(each[at:] or each), None) for each in releases)
+            yield evolve(known, htcondor_version=htcondor, slurm_version=slurm, munge_version=munge)
 
     def _read_manifest(self, tree: Path) -> Manifest | None:
         file = tree / manifest.NAME

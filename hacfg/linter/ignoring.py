@@ -7,8 +7,8 @@ from hacfg.checks.pages import pages
 from hacfg.diagnostics import Diagnostic, Source, did_you_mean, per_source
 
 _RULES = r"[ \t]+([\w-]+(?:[ \t]*,[ \t]*[\w-]+)*)"
-_HERE = re.compile(rf"#[ \t]*hacfg:[ \t]*ignore{_RULES}")
-_EVERYWHERE = re.compile(rf"#[ \t]*hacfg:[ \t]*ignore-file{_RULES}")
+_HERE = rf"#[ \t]*hacfg:[ \t]*ignore{_RULES}"
+_EVERYWHERE = rf"#[ \t]*hacfg:[ \t]*ignore-file{_RULES}"
 
 
 def checked_names(ignore: Iterable[str]) -> set[str]:
@@ -35,13 +35,13 @@ def is_ignored(finding: Diagnostic, ignored: Collection[str]) -> bool:
     while first > 1 and _continues_statement(source.line(first - 1)):
         first -= 1
     nearby = "\n".join(source.line(number) for number in range(first, last + 1))
-    return finding.rule in everywhere or finding.rule in _names(_HERE.findall(nearby))
+    return finding.rule in everywhere or finding.rule in _names(re.findall(_HERE, nearby))
 
 
 @per_source
 def _ignored_in(source: Source) -> set[str] | None:
     """None if it has no comment for hacfg. A large file may have a finding on every line."""
-    return _names(_EVERYWHERE.findall(source.text)) if "hacfg:" in source.text else None
+    return _names(re.findall(_EVERYWHERE, source.text)) if "hacfg:" in source.text else None
 
 
 def _continues_statement(line: str) -> bool:

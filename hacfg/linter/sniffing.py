@@ -24,7 +24,7 @@ _SAMPLE = 256 * 1024
 
 
 def host_path_of(file: Path, *, named_explicitly: bool = False) -> str | None:
-    """By name, or else by the keys in it. With `insist`, any assignments pass for HTCondor's."""
+    """By name, or else by the keys in it. If named explicitly, any keys pass for HTCondor's."""
     if file.name in WELL_KNOWN:
         return WELL_KNOWN[file.name]
     if file.suffix in _NOT_CONFIG:
@@ -44,9 +44,8 @@ def host_path_of(file: Path, *, named_explicitly: bool = False) -> str | None:
     for key in keys:
         homes = [name for name, table in TABLES.items() if key in SLURM.table(table)]
         votes.update(WELL_KNOWN[name] for name in homes)
-        if not homes and (
-            key.startswith("use") or key.isupper() or key in HTCONDOR.table("options")
-        ):
+        looks_like_htcondor = key.startswith("use") or key.isupper()
+        if not homes and (looks_like_htcondor or key in HTCONDOR.table("options")):
             votes[drop_in] += 1
     for name in TABLES:  # gres.conf.j2 has NodeName lines, and is no slurm.conf
         if name in file.name and WELL_KNOWN[name] in votes:

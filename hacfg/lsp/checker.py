@@ -1,7 +1,6 @@
 """Compiles the sites of the open buffers, each only when something that it read has changed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import evolve
@@ -21,7 +20,8 @@ class Checker:
 
     def findings(self, files: Files) -> dict[str, list[Diagnostic]]:
         """By the URI of their file. A finding of several sites is listed once."""
-        self._found = {each: self._check(each) for each in self._sites.sandboxes(files)}
+        earlier, sandboxes = self._found, self._sites.sandboxes(files)
+        self._found = {it: earlier[it] if it in earlier else _checked(it) for it in sandboxes}
         reports: dict[str, Report] = defaultdict(Report)
         for findings in self._found.values():
             uris = {name: files.uri_of(name) for name in {f.span.source.name for f in findings}}
@@ -29,19 +29,16 @@ class Checker:
                 reports[uris[finding.span.source.name]].add(finding)
         return {uri: list(report) for uri, report in reports.items()}
 
-    def _check(self, sandbox: EditorSandbox) -> list[Diagnostic]:
-        if sandbox in self._found:
-            return self._found[sandbox]
-        return [_with_openable_file(finding, sandbox.root) for finding in _compiled(sandbox)]
 
-
-def _compiled(sandbox: EditorSandbox) -> Sequence[Diagnostic]:
+def _checked(sandbox: EditorSandbox) -> list[Diagnostic]:
+    root = sandbox.root
     try:
-        return compile_source(sandbox.first_file(), with_tree=False).findings
+        findings = compile_source(sandbox.first_file(), with_tree=False).findings
     except (DiagnosticError, OverLimit) as refusal:
-        return [refusal.diagnostic]
+        findings = (refusal.diagnostic,)
     except OSError as failure:
-        return [sandbox.unreadable(sandbox.root, failure, Span.of_file(sandbox.root)).diagnostic]
+        findings = (sandbox.unreadable(root, failure, Span.of_file(root)).diagnostic,)
+    return [_with_openable_file(finding, root) for finding in findings]
 
 
 def _with_openable_file(finding: Diagnostic, root: Path) -> Diagnostic:

@@ -112,23 +112,18 @@ def _values(context: CursorContext) -> Iterator[Choice]:
     elif options and spec:
         for value in options.table(spec.values) if spec.values else ():
             yield _listed(value, context, options)
-        words = (
-            ["true", "false"] if spec.type == "bool" else ["unlimited"] if spec.unlimited else []
-        )
         if not context.cursor.string:
+            unlimited = ["unlimited"] if spec.unlimited else []
+            words = ["true", "false"] if spec.type == "bool" else unlimited
             yield from (Choice(word, Kind.Value) for word in (*words, *spec.also, "unset"))
 
 
 def _listed(value: Spec, context: CursorContext, options: Options) -> Choice:
     text = value.name + (value.joiner if value.type and not value.bare else "")
-    needs_quotes = not context.cursor.string and not is_word(text)
-    return Choice(
-        value.name,
-        Kind.EnumMember,
-        wording.type_of(value),
-        f'"{text}"' if needs_quotes else text,
-        options.reached(value.deprecated),
-    )
+    if not (context.cursor.string or is_word(text)):
+        text = f'"{text}"'
+    is_old = options.reached(value.deprecated)
+    return Choice(value.name, Kind.EnumMember, wording.type_of(value), text, is_old)
 
 
 def _words_for(field: Field, context: CursorContext) -> Iterator[str]:
@@ -140,9 +135,8 @@ def _words_for(field: Field, context: CursorContext) -> Iterator[str]:
         elif isinstance(kind, EnumType):
             yield from (name.lower() for name in kind.__members__)
     if (context.model, field.name) == (HTCondor, "auth") and context.options:
-        yield from (
-            method.name.lower() for method in context.options.table("authentication-method")
-        )
+        methods = context.options.table("authentication-method")
+        yield from (method.name.lower() for method in methods)
         yield HOST_BASED
 
 

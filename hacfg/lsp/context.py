@@ -9,7 +9,6 @@ from typing import Any, TypeAlias, get_args
 import attrs
 from attrs import frozen
 
-from hacfg.diagnostics import Source
 from hacfg.lsp.cursor import ASSIGNS, Cursor
 from hacfg.lsp.options import Options, options_of
 from hacfg.lsp.outline import Declared, Outline
@@ -56,10 +55,6 @@ def types_of(field: Field) -> tuple[object, ...]:
 class CursorContext:
     cursor: Cursor
     outline: Outline
-
-    @classmethod
-    def at(cls, source: Source, offset: int, outline: Outline) -> CursorContext:
-        return cls(Cursor.at(source, offset), outline)
 
     @cached_property
     def _around(self) -> list[tuple[Model | None, tuple[str, ...]]]:

@@ -6,11 +6,10 @@ import re
 from functools import cache
 
 from attrs import frozen
-from lark import Transformer
 
 from hacfg.diagnostics import Source, Span
-from hacfg.syntax.grammar import parser_with
 from hacfg.syntax.input_limits import STRING_OR_COMMENT
+from hacfg.syntax.parser import lark_parser
 
 ASSIGNS = ("=", "+=")
 OPERATORS = ("+", "-", "&")
@@ -66,7 +65,7 @@ def is_word(text: str) -> bool:
 
 @cache
 def _tokens() -> re.Pattern[str]:
-    word = parser_with(Transformer()).get_terminal("WORD").pattern.to_regexp()
+    word = lark_parser().get_terminal("WORD").pattern.to_regexp()
     return re.compile(rf"(?P<word>{word})|{STRING_OR_COMMENT}|\+=|[^ \t]")
 
 

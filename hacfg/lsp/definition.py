@@ -40,10 +40,8 @@ def _files_named(context: CursorContext, files: Files) -> Iterator[Span]:
     path = written if is_raw else context.outline.expanded(Template(string.text[1:-1], string))
     if not isinstance(path, Text):
         return
-    sandbox, plain = (
-        EditorSandbox.start(known.root, files, known.allowed),
-        beside(string, path.text),
-    )
+    sandbox = EditorSandbox.start(known.root, files, known.allowed)
+    plain = beside(string, path.text)
     with suppress(*FRONT_END_ERRORS):
         found = [plain] if sandbox.has(plain) else Globs(sandbox).matches(path.text, string)
         yield from map(Span.of_file, found)

@@ -8,7 +8,6 @@ from rapidfuzz.distance import OSA
 from hacfg.diagnostics import Diagnostic, Source, Span, closest
 from hacfg.lsp.positions import moved
 
-_SUGGESTION = re.compile(r"did you mean `([^`]+)`\?")
 # A finding may mark more than the word: a head, a string, a path, a list. Widest first.
 _WORDS = (r"[^\"']+", r"[^\"'/]+", r"[\w.:/-]+", r"[\w.-]+", r"\w+")
 
@@ -23,16 +22,12 @@ def fix_for(finding: Diagnostic, newest: Source) -> Fix | None:
     if not (fix := _suggested(finding)):
         return None
     span = moved(fix.span, newest)
-    return Fix(span, fix.text) if span.text and _line(span) == _line(fix.span) else None
-
-
-def _line(span: Span) -> str:
-    return span.source.line(span.position[0])
+    return Fix(span, fix.text) if span.text and span.line_text == fix.span.line_text else None
 
 
 def _suggested(finding: Diagnostic) -> Fix | None:
     """None also if the wrong word is not there to replace, as when a constant stands for it."""
-    suggestion, span = _SUGGESTION.match(finding.help or ""), finding.span
+    suggestion, span = re.match(r"did you mean `([^`]+)`\?", finding.help or ""), finding.span
     if not suggestion:
         return None
     meant = suggestion[1]
@@ -43,7 +38,7 @@ def _suggested(finding: Diagnostic) -> Fix | None:
     if not typos:
         return None
     wrong = min(typos, key=lambda word: OSA.distance(word[0].lower(), meant.lower()))
-    return Fix(span.source.span(span.start + wrong.start(), span.start + wrong.end()), meant)
+    return Fix(span.within(*wrong.span()), meant)
 
 
 def _is_typo(word: str, meant: str) -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from hacfg.checks.pages import pages
 from hacfg.lsp import wording
-from hacfg.lsp.context import HOST_SETS, CursorContext, blocks_in, types_of
+from hacfg.lsp.context import HOST_SETS, CursorContext, blocks_in
 from hacfg.lsp.positions import moved
-from hacfg.model.hostset import HostSet
-from hacfg.model.htcondor import Managers, Use
+from hacfg.model.htcondor import Use
 from hacfg.model.topology import Allow
 from hacfg.native.catalog import Spec
+from hacfg.resolve.gather import is_host_set
 from hacfg.syntax.files import real
 from hacfg.syntax.tree import Text, Word
 
@@ -30,7 +30,7 @@ def _key(context: CursorContext) -> Iterator[str]:
         yield from wording.about_block(key, block)
     elif field := context.setting(key):
         yield from wording.about_field(field)
-        if not {HostSet, Managers}.isdisjoint(types_of(field)):
+        if is_host_set(field):
             yield from _hosts_assigned(context)
     elif context.meanings():
         yield f"**{key}**: a macro of this site"
@@ -52,8 +52,8 @@ def _hosts_assigned(context: CursorContext) -> Iterator[str]:
 
 def _constant(context: CursorContext) -> Iterator[str]:
     word = context.cursor.word
-    if "let" in context.names and (values := context.outline.constant(word.text)):
-        written, value = values
+    if "let" in context.names and (let := context.outline.constants.get(word.text)):
+        written, value = let.value, context.outline.expanded(let.value)
         shown = written.span.source.shown.span(written.span.start, written.span.end).text
         yield wording.as_code(f"let {word.text} = {shown}")
         if isinstance(value, Word | Text) and value.text != written.span.text.strip("\"'"):

@@ -30,11 +30,10 @@ class Messages:
         return types.TextEdit(self.codec.range(span), text)
 
     def diagnostic(self, finding: Diagnostic) -> types.Diagnostic:
-        lines = (finding.message, finding.consequence, finding.help and f"help: {finding.help}")
         related = [each for each in finding.related if Path(each.span.source.name).is_absolute()]
         return types.Diagnostic(
             range=self.codec.range(finding.span),
-            message="\n".join(filter(None, lines)),
+            message=finding.prose,
             severity=_SEVERITIES[finding.severity],
             code=finding.rule,
             source="hacfg",

@@ -44,11 +44,12 @@ class Declared(NamedTuple):
 class Outline:
     def __init__(self, sandbox: EditorSandbox) -> None:
         self.sandbox, self.is_whole = sandbox, False
-        self._constants = Constants(Report())
+        constants = Constants(Report())
+        self.constants = constants.declared
         self._source: SiteFile | None = None
         self._statements: list[Statement] = []
         with suppress(*FRONT_END_ERRORS):
-            loader, self._source = Loader(self._constants, Report()), sandbox.first_file()
+            loader, self._source = Loader(constants, Report()), sandbox.first_file()
             self._statements = loader.load(self._source)
             self.is_whole = loader.complete
         self.includes: dict[Path, Span] = dict(sandbox.named_at)  # before any companion file
@@ -65,7 +66,7 @@ class Outline:
 
     @cached_property
     def _declared(self) -> list[Declared]:
-        found = [Declared("let", n, let.key.span) for n, let in self._constants.declared.items()]
+        found = [Declared("let", n, let.key.span) for n, let in self.constants.items()]
         for each in _flattened(self._statements):
             if isinstance(each, Block) and each.label and (name := name_of(each)):
                 found.append(Declared(each.key.text, name, each.label.span))
@@ -73,20 +74,15 @@ class Outline:
                 found.append(Declared("define", each.key.text, each.key.span))
         return found
 
-    def constant(self, name: str) -> tuple[Value, Value] | None:
-        """As it is written, and what that comes to."""
-        let = self._constants.declared.get(name)
-        return (let.value, self.expanded(let.value)) if let else None
-
     @cached_property
     def secrets(self) -> KnownSecrets:
         """Of the constants, which others may take in."""
-        lets = self._constants.declared.values()
-        return KnownSecrets(word for let in lets for word in let.value.span.secrets_nearby())
+        spans = (let.value.span for let in self.constants.values())
+        return KnownSecrets(word for span in spans for word in span.secrets_nearby())
 
     def expanded(self, value: Value) -> Value:
         constants = Constants(Report())  # of its own, since each use counts against a limit
-        constants.declared = self._constants.declared
+        constants.declared = self.constants
         with suppress(*FRONT_END_ERRORS):
             return constants.expand(value)
         return value

@@ -75,8 +75,7 @@ class EditorSandbox(ReadSandbox):
         return super().has(path) or real(path) in self.files.buffers
 
     def _newest(self, path: Path, span: Span) -> bytes:
-        buffer = self.files.buffers.get(real(path))
-        if not buffer:
+        if not (buffer := self.files.buffers.get(real(path))):
             return super().read(path, span)
         with suppress(OSError):  # it need not be on disk, but it must be in the sandbox
             self.admit(path, span)

@@ -18,6 +18,7 @@ from hacfg.diagnostics.limits import OverLimit
 from hacfg.lsp.checker import Checker
 from hacfg.lsp.completion import choices
 from hacfg.lsp.context import CursorContext
+from hacfg.lsp.cursor import Cursor
 from hacfg.lsp.definition import definitions
 from hacfg.lsp.files import Buffer, Files, path_of
 from hacfg.lsp.fixes import fix_for
@@ -76,9 +77,8 @@ class _Session:
 
     @property
     def _messages(self) -> Messages:
-        return Messages(
-            self._files, PositionCodec(self._server.workspace.position_codec.client_num_units)
-        )
+        width = self._server.workspace.position_codec.client_num_units
+        return Messages(self._files, PositionCodec(width))
 
     @property
     def _folders(self) -> list[Path]:
@@ -135,9 +135,8 @@ class _Session:
             except Exception as failure:  # a bug in one rule must not end the checking for good
                 logging.getLogger(__name__).exception("the check failed")
                 message = f"hacfg could not check this text: {failure!r}"
-                self._server.window_show_message(
-                    types.ShowMessageParams(types.MessageType.Error, message)
-                )
+                shown = types.ShowMessageParams(types.MessageType.Error, message)
+                self._server.window_show_message(shown)
                 failed = files
 
     def _publish(self, findings: dict[str, list[Diagnostic]]) -> None:
@@ -154,17 +153,17 @@ class _Session:
                 self._published[uri] = params
 
     def _context(self, params: _AtCursor) -> CursorContext | None:
-        buffer = self._files.opened_as(params.text_document.uri)
-        if not buffer:
+        if not (buffer := self._files.opened_as(params.text_document.uri)):
             return None
         offset = self._messages.codec.offset(buffer.source, params.position)
-        return CursorContext.at(buffer.source, offset, self._sites.outline(buffer, self._files))
+        return CursorContext(
+            Cursor.at(buffer.source, offset), self._sites.outline(buffer, self._files)
+        )
 
     def _complete(self, params: types.CompletionParams) -> types.CompletionList | None:
-        context = self._context(params)
-        return (
-            self._messages.completions(choices(context), context.cursor.word) if context else None
-        )
+        if not (context := self._context(params)):
+            return None
+        return self._messages.completions(choices(context), context.cursor.word)
 
     def _hover(self, params: types.HoverParams) -> types.Hover | None:
         if not (context := self._context(params)) or not (text := hover(context)):

@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"([0-9]+)")
 _LAST_NUMBER = re.compile(r"(.*[^0-9]|)([0-9]+)([^0-9]*)", re.DOTALL)
 _TO_ZEROS = str.maketrans("123456789", "0" * 9)
 _EQUAL_LINES = re.compile(r"(.*\n)\1*+")
-_PAST_EIGHT_RANGES = re.compile(r"(\[(?:[^],]*,){8})[^]]*")
+_PAST_EIGHT_RANGES = r"(\[(?:[^],]*,){8})[^]]*"
 
 
 class Pattern(NamedTuple):
@@ -182,10 +182,8 @@ def _fold(names: tuple[str, ...], suffixes: bool) -> list[str]:
 
 def _is_long(row: tuple[str, ...]) -> bool:
     """Whether `expand` might refuse its names in a range. A folded number has up to 9 digits."""
-    return (
-        sum(map(len, row[::2])) + sum(max(len(it), 9) for it in row[1:-2:2]) + 9
-        > limits.NAME_LENGTH
-    )
+    digits = sum(max(len(number), 9) for number in row[1:-2:2]) + 9
+    return sum(map(len, row[::2])) + digits > limits.NAME_LENGTH
 
 
 def _fold_last_place(names: Sequence[str], suffixes: bool) -> Iterator[tuple[str, ...]]:
@@ -270,5 +268,5 @@ def describe(names: Iterable[str]) -> str:
     """Hosts for a message: a few by name, many as ranges."""
     ordered = natural_order(names)
     patterns = ordered if len(ordered) <= 3 else fold(ordered)
-    shown = [_PAST_EIGHT_RANGES.sub(r"\1…", pattern) for pattern in patterns[:5]]
+    shown = [re.sub(_PAST_EIGHT_RANGES, r"\1…", pattern) for pattern in patterns[:5]]
     return in_words(shown if len(patterns) <= 5 else [*shown[:4], "others"])

@@ -42,9 +42,8 @@ def text_of(value: Value, wanted: str) -> str:
         case Broken():
             raise AlreadyReported
         case Chain():
-            raise InvalidValue(
-                value, wanted, "`+`, `-` and `&` work on host sets only; quote other text"
-            )
+            fix = "`+`, `-` and `&` work on host sets only; quote other text"
+            raise InvalidValue(value, wanted, fix)
     raise InvalidValue(value, wanted, "give one value, without brackets")
 
 

@@ -49,8 +49,7 @@ def parse_duration(text: str) -> Fraction | None:
 
 
 def size_fix(text: str) -> str:
-    found = re.fullmatch(rf"(?i)({_NUMBER}) ?([KMGTP])i?B?", text)
-    if found:
+    if found := re.fullmatch(rf"(?i)({_NUMBER}) ?([KMGTP])i?B?", text):
         return f"write `{found[1]}{found[2].upper()}iB`: the schedulers count in powers of 1024"
     return "write a number and a unit, such as `4000MiB` or `256GiB`"
 

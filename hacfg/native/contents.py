@@ -12,7 +12,7 @@ SCRIPT, ELF = b"#!", b"\x7fELF"
 _POSIX_SUFFIXES = (".awk", ".bash", ".conf", ".config", ".csh", ".lua", ".pl", ".py", ".sh")
 # Formats in which CRLF is right, wherever the file is kept.
 _CRLF_SUFFIXES = (".bat", ".cmd", ".csv", ".ps1", ".reg", ".vbs")
-_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f\x7f]")
+_CONTROL = rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f\x7f]"
 
 
 def is_program(content: bytes) -> bool:
@@ -21,7 +21,7 @@ def is_program(content: bytes) -> bool:
 
 
 def is_text(content: bytes) -> bool:
-    return not _CONTROL.search(content)
+    return not re.search(_CONTROL, content)
 
 
 def as_installed(path: str, content: bytes) -> bytes:

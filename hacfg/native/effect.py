@@ -26,7 +26,7 @@ class Effect:
     reason: str = ""
 
 
-_CLAUSE = re.compile(
+_CLAUSE = (
     r"(?:(?P<since>[0-9.]+): )?"
     r"(?P<action>nothing|reconfigure|restart|drain)(?P<unsure>\?)?"
     r"(?P<daemons>(?: [\w<>]+)*)"
@@ -38,7 +38,7 @@ def clauses(takes: str) -> list[tuple[str, Effect]]:
     """Reads `restart slurmctld (why); 23.11: reconfigure` as effects and their first releases."""
     found = []
     for text in takes.split("; "):
-        if not (clause := _CLAUSE.fullmatch(text)):
+        if not (clause := re.fullmatch(_CLAUSE, text)):
             raise ValueError(f"`{text}` does not say what a change takes")
         action, daemons = Action[clause["action"].upper()], tuple(clause["daemons"].split())
         effect = Effect(action, daemons, not clause["unsure"], clause["reason"] or "")

@@ -9,7 +9,7 @@ from attrs import evolve
 from hacfg.diagnostics import Code, Diagnostic, Severity, error
 from hacfg.syntax.files import TextFile
 
-_LONE_RETURN = re.compile(rb"\r(?![ \t\r]*+(?:\n|\Z))")
+_LONE_RETURN = rb"\r(?![ \t\r]*+(?:\n|\Z))"
 
 
 def check_encoding(file: TextFile) -> Iterator[Diagnostic]:
@@ -24,7 +24,7 @@ def check_encoding(file: TextFile) -> Iterator[Diagnostic]:
         message = "the file is saved as UTF-16 or UTF-32, which the daemon cannot read"
     elif file.data.startswith(BOM_UTF8):
         message = "the file starts with a byte order mark, which the daemon cannot read"
-    elif found := _LONE_RETURN.search(file.data):
+    elif found := re.search(_LONE_RETURN, file.data):
         span, fix = file.at_byte(found.start()), "save it with LF line endings"
         message = "a carriage return alone ends this line, so the daemon reads on into the next"
     else:

@@ -3,8 +3,6 @@
 Each limit is on what one daemon reads. A file that is included twice counts twice.
 """
 
-from attrs import define
-
 from hacfg.diagnostics import Code, DiagnosticError, Source, Span, error, limits
 from hacfg.diagnostics.limits import Budget
 from hacfg.syntax.tree import Text
@@ -28,18 +26,13 @@ SLURM_NAMES = 20_000_000  # the same, each time that a list, a NodeSet or ALL is
 TOO_MUCH_FIX = "look for a file that is no config, or that is included over and over"
 
 
-@define
 class ReadBudget:
     """What the files of one daemon have cost so far."""
 
-    _files: Budget
-    _lines: Budget
-    _characters: Budget
-
-    @classmethod
-    def of(cls, what: str, files: int, lines: int) -> "ReadBudget":
-        units = ((files, "files"), (lines, "lines"), (limits.FILE_BYTES, "characters"))
-        return cls(*(budget(what, most, unit) for most, unit in units))
+    def __init__(self, what: str, files: int, lines: int) -> None:
+        self._files = budget(what, files, "files")
+        self._lines = budget(what, lines, "lines")
+        self._characters = budget(what, limits.FILE_BYTES, "characters")
 
     def spend(self, source: Source, asked_at: Span | None = None) -> None:
         """Before the text is parsed. Raises OverLimit."""

@@ -10,6 +10,7 @@ from hacfg.diagnostics import (
     Report,
     Span,
     closest,
+    did_you_mean,
     error,
     in_words,
     warning,
@@ -61,9 +62,7 @@ class OptionScope:
         return f"{self.catalog.product} {in_words(sorted(map(str, versions)))}"
 
     def unknown(self, key: Word, known: Iterable[str], place: str, otherwise: str) -> None:
-        meant = closest(key.text, known)
-        message = f"`{key.text}` is not {place}"
-        fix = f"did you mean `{meant}`?" if meant else otherwise
+        message, fix = f"`{key.text}` is not {place}", did_you_mean(key.text, known, otherwise)
         self.add_finding(error(Code.UNKNOWN_OPTION, message, key.span, help=fix), key.text)
 
     def unknown_field(self, key: Word, known: Iterable[str]) -> None:

@@ -77,8 +77,7 @@ def _within(entry: Entry, written_so_far: str, marked: str) -> Span:
     is_part = isinstance(entry, Passage) or marked != entry.value
     if not marked or offset < 0 or not is_part:
         return entry.origin
-    start = entry.origin.start + offset
-    return entry.origin.source.span(start, start + len(marked))
+    return entry.origin.within(offset, offset + len(marked))
 
 
 def images_in_site(

@@ -25,21 +25,16 @@ class Releases:
         product, newest = self.catalog.product, Version(self.newest).numbers
         if version is UNKNOWN_VERSION:
             return False
+        named, span = f"{product} {version}", version.span
         if version.numbers[: len(newest)] > newest:
-            message = f"{product} {version} is newer than this hacfg knows"
+            message = f"{named} is newer than this hacfg knows"
             fix = 'a new option needs `allow unknown-option { options = […], reason = "…" }`'
             effect = f"options are checked against {self.catalog.newest}"
-            report.add(
-                warning(Code.NEWER_VERSION, message, version.span, consequence=effect, help=fix)
-            )
+            report.add(warning(Code.NEWER_VERSION, message, span, consequence=effect, help=fix))
             return True
         if version.at_least(self.oldest) and self.exists(version):
             return True
-        too_old = not version.at_least(self.oldest)
-        message = f"{product} {version} " + (
-            "is too old to build for" if too_old else "does not exist"
-        )
-        report.add(
-            error(Code.UNSUPPORTED_VERSION, message, version.span, help=f"use {self.summary}")
-        )
+        problem = "does not exist" if version.at_least(self.oldest) else "is too old to build for"
+        fix = f"use {self.summary}"
+        report.add(error(Code.UNSUPPORTED_VERSION, f"{named} {problem}", span, help=fix))
         return False

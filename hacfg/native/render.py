@@ -41,9 +41,8 @@ def _render(file: NativeFile, site_name: str, report: Report) -> Rendered:
     out, entries = StringIO(), []
     meant: list[Line] = []
     sound = True
-    out.write(
-        f"# {BANNER} for the site {site_name}. Do not edit: change the site and build again.\n"
-    )
+    advice = "Do not edit: change the site and build again."
+    out.write(f"# {BANNER} for the site {site_name}. {advice}\n")
     for section in file.sections:
         out.write("\n" + _comment(section.title))
         for entry in section.entries:

@@ -12,25 +12,22 @@ def _lines(source: Source) -> list[str]:
     return [line for line in source.text.split("\n") if line and not line.startswith("#")]
 
 
-def _alone(entry: Setting | Record) -> Setting:
-    assert isinstance(entry, Setting)
-    return entry
-
-
 class _Assignments:
     """`name=value` lines, for values that hacfg has made from checked names and numbers."""
 
     def encode(self, entry: Setting | Record) -> str:
-        return f"{_alone(entry).name}={_alone(entry).value}"
+        ((name, value),) = self.meaning(entry)
+        return f"{name}={value}"
 
     def meaning(self, entry: Setting | Record) -> Line:
-        return ((_alone(entry).name, _alone(entry).value),)
+        settings = entry.settings if isinstance(entry, Record) else (entry,)
+        return tuple((setting.name, setting.value) for setting in settings)
 
     def decode(self, source: Source) -> list[Line]:
         return [(line.partition("=")[::2],) for line in _lines(source)]
 
 
-class _Environment:
+class _Environment(_Assignments):
     """A variable that holds a daemon's flags: a record of its name, and then each `--flag=value`.
 
     systemd reads these files, and init scripts source them, so nothing in one may be special.
@@ -42,10 +39,6 @@ class _Environment:
                 raise ValueError(f"a shell sources this file, and would act on {special[0]!r}")
         (variable, _), *flags = self.meaning(entry)
         return f'{variable}="{" ".join(map("=".join, flags))}"'
-
-    def meaning(self, entry: Setting | Record) -> Line:
-        settings = entry.settings if isinstance(entry, Record) else (entry,)
-        return tuple((setting.name, setting.value) for setting in settings)
 
     def decode(self, source: Source) -> list[Line]:
         assignments = (shlex.split(line)[0].partition("=") for line in _lines(source))

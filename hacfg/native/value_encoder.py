@@ -99,9 +99,9 @@ class ValueEncoder(ABC):
         if not self.is_list(spec):
             return [value]
         items = list(items_of(value))
-        return (
-            [flag for item in items for flag in self.flags(item)] if spec.type == "flags" else items
-        )
+        if spec.type == "flags":
+            return [flag for item in items for flag in self.flags(item)]
+        return items
 
     def flags(self, item: Value) -> list[Value]:
         if not isinstance(item, Text):
@@ -133,9 +133,8 @@ class ValueEncoder(ABC):
         if isinstance(value, Word) and (units.parse_size(text) or units.parse_duration(text)):
             message = f"`{spec.name}` has no known unit, so `{text}` is written as it stands"
             fix = "write a plain number, or quote the text if that is what you mean"
-            self.scope.add_finding(
-                warning(Code.INVALID_VALUE, message, value.span, help=fix), spec.name
-            )
+            finding = warning(Code.INVALID_VALUE, message, value.span, help=fix)
+            self.scope.add_finding(finding, spec.name)
         return text
 
     def item(self, value: Value, spec: Spec) -> str:
@@ -161,9 +160,8 @@ class ValueEncoder(ABC):
         if text.lower() == "unlimited" and spec.unlimited:
             return spec.unlimited
         if text == "unlimited" and text not in words:
-            raise InvalidValue(
-                value, wanted, "it has no value that means unlimited; give a large one"
-            )
+            fix = "it has no value that means unlimited; give a large one"
+            raise InvalidValue(value, wanted, fix)
         return words.get(text.lower())
 
     def number(self, value: Value, spec: Spec) -> str:
@@ -183,9 +181,7 @@ class ValueEncoder(ABC):
     def choice(self, value: Value, spec: Spec) -> str:
         assert spec.values
         table, text = self.scope.catalog.table(spec.values), text_of(value, "one of its values")
-        name, argument = (
-            re.split(r"(?=[=:])|$", text, maxsplit=1) if text not in table else (text, "")
-        )
+        name, argument = (text, "") if text in table else re.split(r"(?=[=:])|$", text, maxsplit=1)
         synonym = {"true": "yes", "false": "no"}.get(name, name)
         chosen = table.get(synonym) or table.get(name) or table.get(spec.prefix + name)
         if not chosen:
@@ -199,9 +195,8 @@ class ValueEncoder(ABC):
         try:
             return chosen.name + chosen.joiner + self.read(Text(argument[1:], value.span), chosen)
         except InvalidValue as invalid:
-            raise InvalidValue(
-                invalid.value, f"`{chosen.name}` with {invalid.wanted}", invalid.fix
-            ) from None
+            wanted = f"`{chosen.name}` with {invalid.wanted}"
+            raise InvalidValue(invalid.value, wanted, invalid.fix) from None
 
     def _unlisted(self, value: Value, text: str, name: str, spec: Spec) -> str:
         assert spec.values
@@ -212,9 +207,8 @@ class ValueEncoder(ABC):
         if not spec.open:
             raise InvalidValue(value, "one of its known values", fix)
         message = f"`{name}` is not a value of `{spec.name}` that hacfg knows"
-        self.scope.add_finding(
-            warning(Code.INVALID_VALUE, message, value.span, help=fix), self._option
-        )
+        finding = warning(Code.INVALID_VALUE, message, value.span, help=fix)
+        self.scope.add_finding(finding, self._option)
         return text
 
 
@@ -269,8 +263,7 @@ def check_range(value: Value, amount: Fraction, spec: Spec) -> None:
     if (low is None or amount >= low) and (high is None or amount <= high):
         return
     unit = f" {TIME_UNITS.get(spec.unit, spec.unit)}" if spec.unit else ""
-    if low is not None and high is not None:
-        raise InvalidValue(value, f"a value from {spec.min} to {spec.max}{unit}")
-    raise InvalidValue(
-        value, f"at least {spec.min}{unit}" if high is None else f"at most {spec.max}{unit}"
-    )
+    if low is None or high is None:
+        bound = f"at least {spec.min}" if high is None else f"at most {spec.max}"
+        raise InvalidValue(value, bound + unit)
+    raise InvalidValue(value, f"a value from {spec.min} to {spec.max}{unit}")

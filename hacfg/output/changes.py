@@ -13,7 +13,7 @@ from hacfg.output import manifest
 # last. After a crash, the next build thus still knows every file that is hacfg's.
 PENDING = ".hacfg-pending-"
 STAGED = ".hacfg-staged"
-_LEFTOVER = re.compile(f"{re.escape(STAGED)}|{re.escape(PENDING)}[0-9a-f]{{16}}")
+_LEFTOVER = f"{re.escape(STAGED)}|{re.escape(PENDING)}[0-9a-f]{{16}}"
 
 
 def pending_name(new_manifest: bytes) -> str:
@@ -22,7 +22,7 @@ def pending_name(new_manifest: bytes) -> str:
 
 def leftovers_in(root: Path) -> list[str]:
     """Only names of the exact form count, since these files will be deleted."""
-    return sorted(path.name for path in root.glob(".hacfg-*") if _LEFTOVER.fullmatch(path.name))
+    return sorted(path.name for path in root.glob(".hacfg-*") if re.fullmatch(_LEFTOVER, path.name))
 
 
 def folders_above(paths: Iterable[str]) -> set[str]:
@@ -43,20 +43,14 @@ class Changes:
 
     def as_findings(self, root: Path) -> Iterator[Diagnostic]:
         """For `--check`."""
+        states = ((p, "out of date" if (root / p).exists() else "missing") for p in self.write)
+        stale = [(path, f"{path} is {state}") for path, state in states]
+        stale += [(path, f"{path} is no longer generated") for path in self.delete]
+        stale += [(path, "a build was interrupted") for path in self.leftovers[:1]]
         if not root.exists():
             stale = [("", "the site has not been built here")]
-        else:
-            stale = [
-                *(
-                    (p, f"{p} is {'out of date' if (root / p).exists() else 'missing'}")
-                    for p in self.write
-                ),
-                *((p, f"{p} is no longer generated") for p in self.delete),
-                *((p, "a build was interrupted") for p in self.leftovers[:1]),
-            ]
-        if self.manifest and not stale:
+        elif self.manifest and not stale:
             stale = [(manifest.NAME, f"{manifest.NAME} is out of date")]
         for path, message in stale:
-            yield error(
-                Code.STALE_OUTPUT, message, Span.of_file(root / path), help="run `hacfg build`"
-            )
+            span = Span.of_file(root / path)
+            yield error(Code.STALE_OUTPUT, message, span, help="run `hacfg build`")

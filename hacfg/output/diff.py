@@ -1,22 +1,25 @@
 """Compares a tree with what is on disk, and decides what may be replaced or deleted."""
 
 import os
+import re
 import stat
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from hacfg.diagnostics import Code, Diagnostic, Report, Span, error, note, warning
-from hacfg.output import manifest, salvage
+from hacfg.native.render import BANNER
+from hacfg.output import manifest
 from hacfg.output.changes import PENDING, Changes, folders_above, leftovers_in
 from hacfg.output.listing import Manifest, NewerFormat, read_manifest
-from hacfg.output.salvage import has_banner
 from hacfg.output.tree import Tree
+
+_Kind = partial[Diagnostic]  # error, warning or note
 
 _IS_LINK = "is a symbolic link, which hacfg does not write through"
 _ATTRIBUTES = ".gitattributes"
-_IS_REWRITTEN = "a build writes a new one"
 
 
 class OutputDiff:
@@ -49,10 +52,8 @@ class OutputDiff:
     def _read_manifests(self, changes: Changes) -> bool:
         for name in changes.leftovers:
             if name.startswith(PENDING) and self._is_safe(name):
-                try:
+                with suppress(ValueError):
                     self._remember(read_manifest(self._read(name) or b""))
-                except ValueError:
-                    continue
         if not self._is_safe(manifest.NAME):
             return False
         content = self._read(manifest.NAME)
@@ -67,44 +68,41 @@ class OutputDiff:
             return self._accept_unreadable(content, reason)
         if earlier.site != self._tree.site and not self._force:
             fix = "build into another folder; if the site was renamed, use --force"
-            self._add(
-                error, Code.BAD_MANIFEST, manifest.NAME, f"is of the site {earlier.site}", fix
-            )
+            self._report_manifest(error, f"is of the site {earlier.site}", fix)
             return False
         self._remember(earlier)
         return True
 
     def _salvage_folders(self) -> None:
-        self._folders |= salvage.folders_in(self._read(_ATTRIBUTES) or b"")
+        """The tree's .gitattributes names each folder too."""
+        if _has_banner(attributes := self._read(_ATTRIBUTES) or b""):
+            self._folders |= _matches(rb"(?m)^/(\w[^/\0\n]{0,254})/\*\* -text$", attributes)
 
     def _accept_unreadable(self, content: bytes, reason: ValueError) -> bool:
         if isinstance(reason, NewerFormat):
-            self._add(
-                error, Code.BAD_MANIFEST, manifest.NAME, f"is too new: {reason}", "upgrade hacfg"
-            )
-            return False
-        if not has_banner(content) and not has_banner(self._read(_ATTRIBUTES) or b""):
+            self._report_manifest(error, f"is too new: {reason}", "upgrade hacfg")
+        elif not _has_banner(content) and not _has_banner(self._read(_ATTRIBUTES) or b""):
             self._report_foreign(manifest.NAME)
-            return False
-        if self._salvage(content) or self._force:
-            self._add(
-                note, Code.BAD_MANIFEST, manifest.NAME, f"cannot be used: {reason}", _IS_REWRITTEN
-            )
+        elif self._salvage(content) or self._force:
+            self._report_manifest(note, f"cannot be used: {reason}", "a build writes a new one")
             return True
-        fix = "restore it from version control, or write a new one with --force"
-        self._add(error, Code.BAD_MANIFEST, manifest.NAME, f"cannot be used: {reason}", fix)
+        else:
+            fix = "restore it from version control, or write a new one with --force"
+            self._report_manifest(error, f"cannot be used: {reason}", fix)
         return False
 
     def _salvage(self, damaged: bytes) -> bool:
         """Uses the checksums that can still be read. True if they account for every file."""
-        digests, unknown = salvage.digests_in(damaged), False
+        digests = _matches(rb'"([0-9a-f]{64})"', damaged)  # of both sides of a merge conflict
+        other_sites = _matches(rb'(?m)^site = "(.*)"', damaged) - {self._tree.site}
+        unknown = False
         for path, wanted in self._tree.files.items():
             if (content := self._read(path)) in (None, wanted):
                 continue
             if (digest := manifest.digest(content or b"")) in digests:
                 self._known[path].add(digest)
             unknown |= digest not in self._known.get(path, ())
-        return not (unknown or any(self._strays()) or salvage.sites_in(damaged) - {self._tree.site})
+        return not (unknown or any(self._strays()) or other_sites)
 
     def _remember(self, earlier: Manifest) -> None:
         for path, digest in earlier.checksums.items():
@@ -152,14 +150,13 @@ class OutputDiff:
             changes.unchanged.append(path)
         elif content is None or manifest.digest(content) in self._known.get(path, ()):
             changes.write.append(path)
-        elif path not in self._known and not has_banner(content):
+        elif path not in self._known and not _has_banner(content):
             self._report_foreign(path)
         elif self._force:
             changes.write.append(path)
         else:
-            problem = (
-                "differs from what hacfg wrote" if path in self._known else "is not in the manifest"
-            )
+            is_known = path in self._known
+            problem = "differs from what hacfg wrote" if is_known else "is not in the manifest"
             fix = "move any change that you want into the site, then replace the file with --force"
             self._add(error, Code.EDITED_OUTPUT, path, problem, fix)
 
@@ -173,9 +170,11 @@ class OutputDiff:
         elif self._force:
             self._add(warning, Code.EDITED_OUTPUT, path, problem, "it is kept; delete it yourself")
         else:
-            self._add(
-                error, Code.EDITED_OUTPUT, path, problem, "delete it, or keep it with --force"
-            )
+            fix = "delete it, or keep it with --force"
+            self._add(error, Code.EDITED_OUTPUT, path, problem, fix)
+
+    def _report_manifest(self, kind: _Kind, problem: str, fix: str) -> None:
+        self._add(kind, Code.BAD_MANIFEST, manifest.NAME, problem, fix)
 
     def _report_foreign(self, path: str) -> None:
         fix = "move it away, or build into another folder"
@@ -195,9 +194,7 @@ class OutputDiff:
                 inside = Path(parent).relative_to(self._root).as_posix()
                 yield from (f"{inside}/{name}" for name in sorted(folders + files))
 
-    def _add(
-        self, kind: partial[Diagnostic], rule: Code, path: str, problem: str, fix: str
-    ) -> None:
+    def _add(self, kind: _Kind, rule: Code, path: str, problem: str, fix: str) -> None:
         self._report.add(kind(rule, f"{path} {problem}", Span.of_file(self._root / path), help=fix))
 
 
@@ -209,3 +206,11 @@ def symbolic_links_to(root: Path) -> list[Diagnostic]:
         for step in (root, *root.parents)
         if step.is_symlink()
     ]
+
+
+def _has_banner(content: bytes) -> bool:
+    return BANNER.encode() in content[:200]
+
+
+def _matches(pattern: bytes, content: bytes) -> set[str]:
+    return {found.decode(errors="replace") for found in re.findall(pattern, content)}

@@ -6,6 +6,7 @@ from functools import partial
 from attrs import evolve
 
 from hacfg.diagnostics import Code, Report, declared_twice, did_you_mean, error, limits
+from hacfg.model.runs import grouped_by
 from hacfg.resolve.chains import Chains
 from hacfg.syntax.tree import Assign, Block, Statement, Text, Word
 
@@ -16,12 +17,9 @@ def name_of(block: Block) -> str | None:
 
 def merged(blocks: Iterable[Block]) -> list[Block]:
     """Blocks of the same name, joined into one."""
-    groups: dict[str | None, list[Block]] = {}
-    for block in blocks:
-        groups.setdefault(name_of(block), []).append(block)
     return [
         evolve(group[0], body=tuple(statement for block in group for statement in block.body))
-        for group in groups.values()
+        for group in grouped_by(blocks, name_of).values()
     ]
 
 

@@ -127,9 +127,8 @@ class Constants:
             case Word(name), _ if name in self._sizes:
                 return self._sizes[name]
             case (ListOf(parts), ListOf(results)) | (Chain(parts), Chain(results)):
-                items, characters, depths = zip(
-                    _Size(), *map(self._size_of, parts, results), strict=True
-                )
+                sizes = map(self._size_of, parts, results)
+                items, characters, depths = zip(_Size(), *sizes, strict=True)
                 return _Size(sum(items), sum(characters), max(depths) + 1)
             case _, Word(text) | Text(text):
                 return _Size(characters=len(text))
@@ -142,7 +141,7 @@ class Constants:
             span = template.span.source.span(base + found.start(), base + found.end())
             piece = None
             with self._report.recovering():
-                piece = self._escape(found, span) if found["escape"] else self._name(found, span)
+                piece = self._replacement(found, span)
             broken = broken or piece is None
             pieces += [template.text[done : found.start()], piece or ""]
             done = found.end()
@@ -155,32 +154,27 @@ class Constants:
             return Broken(template.span)
         return Text("".join(pieces) + template.text[done:], template.span)
 
-    def _escape(self, found: re.Match[str], span: Span) -> str:
-        if found["escape"] not in _ESCAPES:
-            fix = "double the backslash, or use a 'raw string', which has no escapes"
-            raise DiagnosticError(
-                error(Code.SYNTAX_ERROR, f"unknown escape `{found[0]}`", span, help=fix)
-            )
-        return _ESCAPES[found["escape"]]
+    def _replacement(self, found: re.Match[str], span: Span) -> str:
+        """For an escape, or a `${constant}`."""
 
-    def _name(self, found: re.Match[str], span: Span) -> str:
+        def refusal(rule: Code, message: str, fix: str | None) -> DiagnosticError:
+            return DiagnosticError(error(rule, message, span, help=fix))
+
+        if found["escape"] in _ESCAPES:
+            return _ESCAPES[found["escape"]]
+        if found["escape"]:
+            fix = "double the backslash, or use a 'raw string', which has no escapes"
+            raise refusal(Code.SYNTAX_ERROR, f"unknown escape `{found[0]}`", fix)
         name, literal = found["name"], "for the text itself, write `\\${`"
         if not found["closed"]:
-            message = "this `${` is never closed"
-            raise DiagnosticError(
-                error(Code.SYNTAX_ERROR, message, span, help=f"add `}}`; {literal}")
-            )
+            raise refusal(Code.SYNTAX_ERROR, "this `${` is never closed", f"add `}}`; {literal}")
         if name not in self.declared:
-            fix = did_you_mean(name, self.declared, f"declare it with `let`; {literal}")
-            raise DiagnosticError(
-                error(Code.UNKNOWN_NAME, f"no constant is named `{name}`", span, help=fix)
-            )
+            hint = did_you_mean(name, self.declared, f"declare it with `let`; {literal}")
+            raise refusal(Code.UNKNOWN_NAME, f"no constant is named `{name}`", hint)
         value = self._value_of(name, span)
         if isinstance(value, Broken):
             raise AlreadyReported
         if not isinstance(value, Word | Text):
             message = f"`{name}` holds several values, so it cannot be part of a string"
-            raise DiagnosticError(
-                error(Code.WRONG_TYPE, message, span, help="use it outside the quotes")
-            )
+            raise refusal(Code.WRONG_TYPE, message, "use it outside the quotes")
         return value.text

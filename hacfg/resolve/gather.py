@@ -53,7 +53,7 @@ def _schema(model: type[Declaration]) -> Schema:
 schema_of: Callable[[type], Schema] = cache(_schema)
 
 
-def _is_host_set(field: attrs.Attribute[Any]) -> bool:
+def is_host_set(field: attrs.Attribute[Any]) -> bool:
     return not {HostSet, Managers}.isdisjoint((field.type, *get_args(field.type)))
 
 
@@ -67,7 +67,7 @@ class SortedBlock:
         self.values: dict[str, Value | list[Value]] = {}
         for statement in block.body:
             self._sort(statement)
-        self.places = self._settle()
+        self.spans = self._settle()
         self._take_label()
 
     def _sort(self, statement: Statement) -> None:
@@ -79,10 +79,10 @@ class SortedBlock:
             return self._refuse(statement.key.span, "`define` belongs in `htcondor`", fix)
         if schema.options and (defines or key[0].isupper()):
             return self._add_option(statement)
-        if key not in schema.settings and key not in schema.blocks:
-            return self._unknown(statement)
         if key in schema.blocks:
             return self._add_block(statement)
+        if key not in schema.settings:
+            return self._unknown(statement)
         return self._assigns[key].append(self._as_setting(statement))
 
     def _add_option(self, statement: Assign | Block) -> None:
@@ -105,7 +105,8 @@ class SortedBlock:
         self._refuse(key.span, message, f"did you mean `{meant}`?")
         # Carrying on with what was meant spares a second error for the field that is missing.
         fits = self._schema.settings if isinstance(statement, Assign) else self._schema.blocks
-        if meant in fits and not any(_key_of(other) == meant for other in self._block.body):
+        given = (other.key.text for other in self._block.body if isinstance(other, Assign))
+        if meant in fits and meant not in given:
             self._sort(evolve(statement, key=Word(meant, key.span)))
         return None
 
@@ -128,8 +129,8 @@ class SortedBlock:
         self._refuse(key.span, message, f"write `{key.text} = …`")
         return Assign(key, Broken(key.span))
 
-    def _refuse(self, span: Span, message: str, fix: str) -> None:
-        self._report.add(error(Code.UNKNOWN_FIELD, message, span, help=fix))
+    def _refuse(self, span: Span, message: str, fix: str, rule: Code = Code.UNKNOWN_FIELD) -> None:
+        self._report.add(error(rule, message, span, help=fix))
 
     def _settle(self) -> BlockSpans:
         spans, appended = {}, set()
@@ -139,11 +140,9 @@ class SortedBlock:
             extra = [assign for assign in assigns if assign.appends]
             for again in base[1:]:
                 self._report.add(given_twice(key, again.key.span, base[0].key.span))
-            if extra and not (key in self._schema.lists or _is_host_set(field)):
+            if extra and not (key in self._schema.lists or is_host_set(field)):
                 message = f"`{key}` is not a list, so `+=` has nothing to add to"
-                self._report.add(
-                    error(Code.WRONG_TYPE, message, extra[0].key.span, help="write `=`")
-                )
+                self._refuse(extra[0].key.span, message, "write `=`", Code.WRONG_TYPE)
                 base, extra = base or extra, []
             spans[key] = (base or extra)[0].value.span
             if not base:
@@ -165,23 +164,17 @@ class SortedBlock:
         self.values[field.name] = list(items_of(value)) if is_list else value
 
     def report_missing(self) -> None:
-        key, head, label = self._block.key.text, self.places.head, self._schema.label
+        key, head, label = self._block.key.text, self.spans.head, self._schema.label
         if label and label.metadata["label"] and not self._block.label:
             fix = f"write `{key} {label.metadata['label']}`"
-            self._report.add(error(Code.MISSING_FIELD, f"`{key}` needs a label", head, help=fix))
+            self._refuse(head, f"`{key}` needs a label", fix, Code.MISSING_FIELD)
         for field in self._schema.required:
             if (name := field.name) not in self.values:
                 fix = f"add a line such as `{name} = {field.metadata['required']}`"
-                self._report.add(
-                    error(Code.MISSING_FIELD, f"`{key}` needs `{name}`", head, help=fix)
-                )
+                self._refuse(head, f"`{key}` needs `{name}`", fix, Code.MISSING_FIELD)
 
 
 def _pasted_list(key: Span) -> re.Match[str] | None:
     """The option to which `b=1` belongs in `Option=a,b=1`, as slurm.conf has it."""
     pattern = re.compile(r"(?<!\S)([A-Z]\w*) ?= ?\S+,\Z")
     return pattern.search(key.source.text, max(key.start - 500, 0), key.start)
-
-
-def _key_of(statement: Statement) -> str | None:
-    return statement.key.text if isinstance(statement, Assign) else None

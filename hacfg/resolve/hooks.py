@@ -21,7 +21,7 @@ _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
 _DOTTED = r"\w[\w-]*(?:\.\w[\w-]*)*"
 _HOST_NAME = re.compile(_DOTTED, re.ASCII)
-_DRIVE_OR_SHARE = re.compile(r"[A-Za-z]:[\\/]|\\\\[^\\]+\\[^\\]")
+_DRIVE_OR_SHARE = r"[A-Za-z]:[\\/]|\\\\[^\\]+\\[^\\]"
 
 
 def integer(value: Value, *, low: int, high: int = 2**32 - 1) -> int:
@@ -83,7 +83,7 @@ def path(value: Value, *, windows: bool) -> str:
         raise InvalidValue(value, "a path without `..`")
     if text.startswith("/"):
         return str(PurePosixPath("/", text.lstrip("/")))
-    if windows and _DRIVE_OR_SHARE.match(text):
+    if windows and re.match(_DRIVE_OR_SHARE, text):
         return str(PureWindowsPath(text))
     raise InvalidValue(value, "an absolute path", "start it with `/`")
 
@@ -148,10 +148,9 @@ def addresses(value: Value) -> list[str]:
     found = _expanded(value, "addresses")
     for address in found:
         if not (_IPV4.fullmatch(address) or _is_ipv6_or_name(address)):
-            fix = f"`{address}` is neither an IP address nor a name"
-            raise InvalidValue(
-                value, "addresses or names", fix + "; octets are 0-255, with no leading 0"
-            )
+            fix = f"`{address}` is neither an IP address nor a name; "
+            fix += "octets are 0-255, with no leading 0"
+            raise InvalidValue(value, "addresses or names", fix)
     return found
 
 

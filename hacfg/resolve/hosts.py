@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cache, partial
 from itertools import groupby, repeat
-from typing import Any, NewType
+from typing import NewType
 
 import attrs
 from attrs import frozen
@@ -63,9 +63,7 @@ class FactsBlock(Declaration):
         return self.at.appended, *[(k, getattr(self, k)) for k in self.at.settings if k in FACTS]
 
     def over(self, facts: Facts, keys: Container[str] = FACTS) -> Facts:
-        changes: dict[str, Any] = {
-            key: getattr(self, key) for key in self.at.settings if key in keys
-        }
+        changes = {key: getattr(self, key) for key in self.at.settings if key in keys}
         if "features" in changes:
             inherited = facts.features if "features" in self.at.appended else ()
             changes["features"] = tuple(sorted({*inherited, *self.features}))
@@ -129,14 +127,13 @@ class Hosts:
 
     def apply(self, blocks: Sequence[OnBlock], keys: Sequence[str]) -> None:
         """Lays these keys of the `on` blocks over the table, the narrowest block last."""
-        self._report.extend(
-            conflicts(
-                Override(key, block.hosts, block.at[key])
-                for block in blocks
-                for key in keys
-                if key in block.at and key not in block.at.appended
-            )
+        overrides = (
+            Override(key, block.hosts, block.at[key])
+            for block in blocks
+            for key in keys
+            if key in block.at and key not in block.at.appended
         )
+        self._report.extend(conflicts(overrides))
         for block in sorted(blocks, key=lambda block: breadth(block.hosts), reverse=True):
             hosts = (*block.hosts, *block.hosts.unnamed)
             for facts, alike in grouped_by(hosts, self.facts.__getitem__).items():

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from functools import cached_property
 from glob import has_magic
 from pathlib import Path
 
@@ -37,10 +36,7 @@ class _File:
         check_line_length(source)
         self.source = source
         self.real = os.path.realpath(source.name)  # with no links, it tells a cycle
-
-    @cached_property
-    def tokens(self) -> int:
-        return count_tokens(self.source)
+        self.tokens = count_tokens(source)
 
 
 class Loader:
@@ -59,7 +55,6 @@ class Loader:
         self._includes = Budget(limits.INCLUDES, "the site includes more than {} files", SHORTEN)
         self._size = Budget(limits.SITE_BYTES, "the site is longer than {} characters", SHORTEN)
         self._tokens = token_budget()
-        self._uncounted: list[_File] = []
         self.complete = True  # without a file, every name that it declares would seem unknown
 
     def load(self, source: Source) -> list[Statement]:
@@ -70,10 +65,7 @@ class Loader:
 
     def _counted(self, file: _File, span: Span) -> _File:
         self._size.spend(len(file.source.text), span)
-        self._uncounted.append(file)
-        # A token has at least one character, so a short site need not be counted.
-        while self._uncounted and self._size.spent > self._tokens.most:
-            self._tokens.spend(self._uncounted.pop().tokens, span)
+        self._tokens.spend(file.tokens, span)
         return file
 
     def _load(self, file: _File, depth: int) -> list[Statement]:

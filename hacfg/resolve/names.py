@@ -165,9 +165,9 @@ class Namespace:
                 if value.span.text in self._clashes:  # a constant has been put in its place
                     value = Word(value.span.text, value.span)
                 name = text_of(value, "a host set")
-                return (
-                    self._named(name, value.span) if name in self._pending else self._range(value)
-                )
+                if name in self._pending:
+                    return self._named(name, value.span)
+                return self._range(value)
             except InvalidValue as invalid:
                 self._report.add(invalid.about("hosts", Code.WRONG_TYPE))
         return HostSet()
@@ -175,9 +175,8 @@ class Namespace:
     def _named(self, name: str, use: Span) -> HostSet:
         if route := self._chains.cycle_to(name):
             message = f"the hosts of `{name}` depend on themselves: {route}"
-            raise DiagnosticError(
-                error(Code.CYCLE, message, use, help="name the hosts or their role here")
-            )
+            fix = "name the hosts or their role here"
+            raise DiagnosticError(error(Code.CYCLE, message, use, help=fix))
         return self._chains.follow(name, use, self._pending[name])
 
     def _range(self, value: Value) -> HostSet:

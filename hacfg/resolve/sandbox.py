@@ -106,9 +106,8 @@ class SiteFile(Source):
         path.lstat()  # fails under the name that was given
         if _has_git(sandbox.home):
             sandbox.admit(path, whole)
-        return cls(
-            str(path), decode_site(str(path), _within_limit(path, path, whole)).text, sandbox
-        )
+        source = decode_site(str(path), _within_limit(path, path, whole))
+        return cls(source.name, source.text, sandbox)
 
 
 def beside(span: Span, path: str) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from hacfg.diagnostics import Code, Report, Source, Span, error, secrecy
+from hacfg.diagnostics import Code, Report, Source, error, secrecy
 from hacfg.resolve import privacy
 from hacfg.resolve.constants import Constants
 from hacfg.syntax.tree import (
@@ -22,12 +22,13 @@ from hacfg.syntax.tree import (
     items_of,
 )
 
-_FIXES = {
-    # A `secret` block cannot give slurm.conf a line, since every user must be able to read that.
-    "slurm": "use `password_file` for slurmdbd, and a `secret` block for a file that an option "
-    "names; keep any other line in a file on the hosts, and `Include` that in `verbatim`",
-    "": "keep it in a file that a `secret` block installs, and give the program that file's path",
-}
+_RISK = "a build would write it to the generated tree, which gets committed"
+_FIX = "keep it in a file that a `secret` block installs, and give the program that file's path"
+# A `secret` block cannot give slurm.conf a line, since every user must be able to read that.
+_SLURM_FIX = (
+    "use `password_file` for slurmdbd, and a `secret` block for a file that an option names; "
+    "keep any other line in a file on the hosts, and `Include` that in `verbatim`"
+)
 
 
 class SecretValues:
@@ -63,19 +64,10 @@ class SecretValues:
             span, message = value.span, f"{subject} looks like a password, in a file that {why}"
         else:
             return value
-        self._refuse(message, span, top)
+        fix = _SLURM_FIX if top == "slurm" else _FIX
+        finding = error(Code.SECRET_IN_FILE, message, span.starred(), consequence=_RISK, help=fix)
+        self._report.add(finding)
         return Broken(value.span)
-
-    def _refuse(self, message: str, span: Span, top: str) -> None:
-        self._report.add(
-            error(
-                Code.SECRET_IN_FILE,
-                message,
-                span.starred(),
-                consequence="a build would write it to the generated tree, which gets committed",
-                help=_FIXES.get(top, _FIXES[""]),
-            )
-        )
 
     def _privacy_of(self, source: Source) -> str | None:
         if (path := Path(source.name)) == self._site:

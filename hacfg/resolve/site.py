@@ -118,9 +118,8 @@ class _Resolver:
 
         self._hardware = self._read.all(self._blocks["hardware"], Hardware)
         networks = self._read.all(self._blocks["network"], Network)
-        self._read.register(
-            Hardware, partial(_find, "hardware", {h.name: h for h in self._hardware})
-        )
+        by_name = {hardware.name: hardware for hardware in self._hardware}
+        self._read.register(Hardware, partial(_find, "hardware", by_name))
         self._read.register(Network, partial(_find, "network", {n.name: n for n in networks}))
 
         self._head = self._read.only(self._blocks["site"], SiteBlock) or _no_site(source, report)
@@ -162,10 +161,8 @@ class _Resolver:
         declare = self._names.declare
         for role in self._roles:
             declare("role", role.name, role.span, partial(HostSet.union, [role.hosts]))
-        for hardware in self._hardware:
-            declare(
-                "hardware type", hardware.name, hardware.at.head, partial(self._having, hardware)
-            )
+        for each in self._hardware:
+            declare("hardware type", each.name, each.at.head, partial(self._having, each))
         for block in unique(self._blocks["group"], self._report):
             declare("group", name_of(block) or "", block.head, partial(self._group, block))
         for name, let in self._constants.declared.items():
@@ -194,14 +191,13 @@ class _Resolver:
 
     def _munge(self) -> Munge:
         munge = self._read.only(merged(self._blocks["munge"]), Munge) or Munge()
-        self._report.extend(
-            conflicts(
-                Override(key, block.hosts, block.at[key])
-                for block in munge.overrides
-                for key in MUNGE_FIELDS
-                if key in block.at
-            )
+        overrides = (
+            Override(key, block.hosts, block.at[key])
+            for block in munge.overrides
+            for key in MUNGE_FIELDS
+            if key in block.at
         )
+        self._report.extend(conflicts(overrides))
         return munge
 
     def _companions(self, files: Sequence[File]) -> Iterator[Companion]:
@@ -222,26 +218,24 @@ def _by_keyword(statements: Iterable[Statement], report: Report) -> dict[str, li
         assert isinstance(statement, Assign | Block)
         key = statement.key
         if _is_option(statement):
-            if not _is_option(before):  # a pasted file is one mistake
-                message = f"the option `{key.text}` is set outside any block"
-                fix = "move options into `slurm { … }` or `htcondor { … }`; "
-                fix += "`hacfg import` turns whole native files into a site"
-                report.add(error(Code.UNKNOWN_FIELD, message, key.span, help=fix))
-            continue
-        if isinstance(statement, Assign):
+            if _is_option(before):  # a pasted file is one mistake
+                continue
+            message = f"the option `{key.text}` is set outside any block"
+            fix = "move options into `slurm { … }` or `htcondor { … }`; "
+            fix += "`hacfg import` turns whole native files into a site"
+        elif isinstance(statement, Assign):
             message = f"`{key.text}` is set outside any block"
             fix = f"move it into its block, or write `let {key.text} = …` for a constant"
-            report.add(error(Code.UNKNOWN_FIELD, message, key.span, help=fix))
+        elif key.text in TOP_LEVEL:
+            blocks[key.text].append(statement)
             continue
-        meant = key.text if key.text in TOP_LEVEL else closest(key.text, TOP_LEVEL)
-        if meant != key.text:
-            fix = (
-                f"did you mean `{meant}`?" if meant else f"a site is made of {in_words(TOP_LEVEL)}"
-            )
+        else:
             message = f"there is no top-level block `{key.text}`"
-            report.add(error(Code.UNKNOWN_FIELD, message, key.span, help=fix))
-        if meant:
-            blocks[meant].append(statement)
+            fix = f"a site is made of {in_words(TOP_LEVEL)}"
+            if meant := closest(key.text, TOP_LEVEL):
+                fix = f"did you mean `{meant}`?"
+                blocks[meant].append(statement)
+        report.add(error(Code.UNKNOWN_FIELD, message, key.span, help=fix))
     return blocks
 
 
@@ -264,7 +258,6 @@ def _find(kind: str, declared: Mapping[Name, T], value: Value) -> T:
     name = value.span.text if value.span.text in declared else text_of(value, f"a {kind}'s name")
     if name not in declared:
         fix = did_you_mean(name, declared, f"declare `{kind} {name} {{ … }}`")
-        raise DiagnosticError(
-            error(Code.UNKNOWN_NAME, f"no {kind} is named `{name}`", value.span, help=fix)
-        )
+        message = f"no {kind} is named `{name}`"
+        raise DiagnosticError(error(Code.UNKNOWN_NAME, message, value.span, help=fix))
     return declared[Name(name)]

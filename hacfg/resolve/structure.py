@@ -1,6 +1,6 @@
 """Turns blocks into the model's frozen classes, with cattrs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import attrs
@@ -58,31 +58,29 @@ class Structurer:
         parts = SortedBlock(block, schema := schema_of(model), self._report)
         parts.report_missing()
         fields = attrs.fields_dict(model)
-        values = dict(self._settings(block, parts, fields))
-        values |= {name: self._members(fields[name], got) for name, got in parts.members.items()}
-        for name in parts.places.appended:
-            if name in values and name in schema.lists:
-                values[name] = fields[name].default + values[name]
-        return model(at=parts.places, **values)
-
-    def _settings(
-        self, block: Block, parts: SortedBlock, fields: "dict[str, attrs.Attribute[Any]]"
-    ) -> Iterator[tuple[str, Any]]:
+        values: dict[str, Any] = {}
         for name, value in parts.values.items():
             kind: Any = fields[name].type
             try:
-                yield name, self._converter.structure(value, kind)
+                values[name] = self._converter.structure(value, kind)
             except (InvalidValue, DiagnosticError, AlreadyReported, ExceptionGroup) as failure:
-                self._report_failure(name if name in parts.places else block.key.text, failure)
+                self._report_failure(name if name in parts.spans else block.key.text, failure)
+        values |= {name: self._members(fields[name], got) for name, got in parts.members.items()}
+        for name in parts.spans.appended:
+            if name in values and name in schema.lists:
+                values[name] = fields[name].default + values[name]
+        return model(at=parts.spans, **values)
 
     def _report_failure(self, key: str, failure: BaseException) -> None:
-        for cause in _leaves(failure):
-            if isinstance(cause, InvalidValue):
-                self._report.add(cause.about(key, Code.WRONG_TYPE))
-            elif isinstance(cause, DiagnosticError):
-                self._report.add(cause.diagnostic)
-            elif not isinstance(cause, AlreadyReported):
-                raise cause
+        if isinstance(failure, ExceptionGroup):  # of a list's items
+            for cause in failure.exceptions:
+                self._report_failure(key, cause)
+        elif isinstance(failure, InvalidValue):
+            self._report.add(failure.about(key, Code.WRONG_TYPE))
+        elif isinstance(failure, DiagnosticError):
+            self._report.add(failure.diagnostic)
+        elif not isinstance(failure, AlreadyReported):
+            raise failure
 
     def _members(self, field: "attrs.Attribute[Any]", statements: list[Assign | Block]) -> Any:
         models: dict[str, type[Declaration]] = field.metadata["blocks"]
@@ -94,11 +92,3 @@ class Structurer:
         (model,) = models.values()
         blocks = [each for each in statements if isinstance(each, Block)]
         return self.only(blocks, model) if field.metadata.get("single") else self.all(blocks, model)
-
-
-def _leaves(failure: BaseException) -> Iterator[BaseException]:
-    if isinstance(failure, BaseExceptionGroup):
-        for inner in failure.exceptions:
-            yield from _leaves(inner)
-    else:
-        yield failure

@@ -37,7 +37,7 @@ def _read_file(image: Image, name: str, source: Source, report: Report) -> File:
     walk = _IncludeWalker(
         image,
         TABLES[name],
-        limits.ReadBudget.of(name, limits.SLURM_FILES, limits.SLURM_LINES),
+        limits.ReadBudget(name, limits.SLURM_FILES, limits.SLURM_LINES),
         settings=limits.budget(name, limits.SLURM_SETTINGS, "settings"),
         errors=limits.budget(name, limits.UNREADABLE_LINES, "lines that Slurm cannot read"),
     )

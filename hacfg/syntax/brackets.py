@@ -12,7 +12,7 @@ CLOSING = {"{": "}", "[": "]", "(": ")"}
 _MARK = re.compile(
     rf"(?m)(?P<indent>^[ \t]*+)(?=[^\n#])|{STRING_OR_COMMENT}|(?P<bracket>[][{{}}()])"
 )
-_STATEMENT = re.compile(r"\s*(?:\}|[\w.]+\s*\+?=\s|[a-z]+ [^#]*\{)")
+_STATEMENT = r"\s*(?:\}|[\w.]+\s*\+?=\s|[a-z]+ [^#]*\{)"
 
 
 class _Line(NamedTuple):
@@ -36,7 +36,7 @@ def stray_closer(span: Span) -> Diagnostic | None:
 
 def left_open(span: Span) -> Diagnostic | None:
     """For a list or parenthesis that has run on into the next statement."""
-    if not _STATEMENT.match(span.source.line(span.position[0])):
+    if not re.match(_STATEMENT, span.line_text):
         return None
     lines, _ = _scan(span.source, span.start)
     if not lines or not lines[-1].opened or (last := lines[-1].opened[-1]).text == "{":
@@ -54,13 +54,9 @@ def unbalanced(span: Span) -> Diagnostic | None:
         return _never_closed(lines, last)
     if last.text == "{":
         return None
-    return error(
-        Code.SYNTAX_ERROR,
-        "expected `,` or `]`" if last.text == "[" else "expected `)`",
-        span,
-        related=(Label(last, "opened here"),),
-        help="put commas between items, quote those that hold other signs, and close the bracket",
-    )
+    message = "expected `,` or `]`" if last.text == "[" else "expected `)`"
+    fix = "put commas between items, quote those that hold other signs, and close the bracket"
+    return error(Code.SYNTAX_ERROR, message, span, related=(Label(last, "opened here"),), help=fix)
 
 
 def _scan(source: Source, end: int) -> tuple[list[_Line], tuple[Span, ...]]:
@@ -104,19 +100,13 @@ def _spare_brace(lines: list[_Line], closer: Span) -> Diagnostic:
         if line.start.text == "}" and head and head.opened == line.opened:
             text = _rest_of_line(head.start).rstrip()
             if re.fullmatch(r"[a-z][^={}]*", text):
-                marked = closer.source.span(head.start.start, head.start.start + len(text))
-                return error(
-                    Code.SYNTAX_ERROR,
-                    "this block has no `{`",
-                    marked,
-                    related=(Label(line.start, "it ends here"),),
-                    help="add one at the end of this line",
-                )
+                message, fix = "this block has no `{`", "add one at the end of this line"
+                marked, end = head.start.within(0, len(text)), Label(line.start, "it ends here")
+                return error(Code.SYNTAX_ERROR, message, marked, related=(end,), help=fix)
         heads[line.indent] = line
     fix = "delete it, or an earlier `}` that ends its block too soon"
     return error(Code.SYNTAX_ERROR, "this `}` closes nothing", closer, help=fix)
 
 
 def _rest_of_line(span: Span) -> str:
-    number, column = span.position
-    return span.source.line(number)[column - 1 :].partition("#")[0]
+    return span.line_text[span.position[1] - 1 :].partition("#")[0]

@@ -12,10 +12,10 @@ _LONGEST_LINE = 500  # that is searched for typos, whose patterns backtrack
 
 def explain(source: Source, offset: int) -> Diagnostic:
     span = source.span(offset, offset + 1)
-    explainers = (_invisible, _open_string, stray_closer, left_open, _typo, unbalanced)
-    return next(filter(None, (explainer(span) for explainer in explainers)), None) or _unexpected(
-        span
-    )
+    for explainer in (_invisible, _open_string, stray_closer, left_open, _typo, unbalanced):
+        if finding := explainer(span):
+            return finding
+    return _unexpected(span)
 
 
 def _invisible(span: Span) -> Diagnostic | None:
@@ -30,9 +30,8 @@ def _invisible(span: Span) -> Diagnostic | None:
 
 
 def _open_string(span: Span) -> Diagnostic | None:
-    number, column = span.position
-    line = span.source.line(number)
-    before, rest = line[: column - 1], line[column - 1 :]
+    column = span.position[1]
+    before, rest = span.line_text[: column - 1], span.line_text[column - 1 :]
     if rest.startswith("'''") and span.source.text.find("'''", span.start + 3) < 0:
         quote = "'''"
     elif re.match(r""""(?!(?:\\.|[^"\\])*+")|'(?![^']*')""", rest):
@@ -42,7 +41,7 @@ def _open_string(span: Span) -> Diagnostic | None:
     if before.endswith('""'):
         return None  # a typo: three double quotes
     if curly := re.search("[“”‘’]", rest):
-        marked = span.source.span(span.start + curly.start(), span.start + curly.end())
+        marked = span.within(*curly.span())
         return error(Code.SYNTAX_ERROR, "a curly quote", marked, help=f"use a straight {quote}")
     if not re.search(r"(?:^|[\s=,\[(])$", before[-1:]):
         fix = "delete it, or add the one that opens the string"
@@ -52,8 +51,7 @@ def _open_string(span: Span) -> Diagnostic | None:
 
 
 def _typo(span: Span) -> Diagnostic | None:
-    number, column = span.position
-    line, line_start = span.source.line(number), span.start - column + 1
+    line, column = span.line_text, span.position[1]
     if len(line) > _LONGEST_LINE or not span.text:
         return None
     for typo in TYPOS:
@@ -66,33 +64,29 @@ def _typo(span: Span) -> Diagnostic | None:
                 return None
             else:
                 fix = typo.fix(found)
-            marked = span.source.span(*(line_start + edge for edge in found.span("at")))
+            marked = _in_line(span, *found.span("at"))
             return error(Code.SYNTAX_ERROR, typo.message, marked, help=fix)
     return None
 
 
-def _lone_word(end: Span) -> Span | None:
-    number, column = end.position
-    found = re.match(r"\s*([\w.]+)\s*(?:#|$)", end.source.line(number))
-    start = end.start - column + 1
-    return found and end.source.span(start + found.start(1), start + found.end(1))
+def _in_line(span: Span, start: int, end: int) -> Span:
+    line_start = span.start - span.position[1] + 1
+    return span.source.span(line_start + start, line_start + end)
 
 
 def _unexpected(span: Span) -> Diagnostic:
     if brace := re.match(r"\s*\{", span.source.text[span.start :]):
-        marked = span.source.span(span.start + brace.end() - 1, span.start + brace.end())
+        marked = span.within(brace.end() - 1, brace.end())
         fix = "put it on the line that names the block, with no `=`: `keyword name {`"
         return error(Code.SYNTAX_ERROR, "this `{` opens no block", marked, help=fix)
-    if span.text in ("", "\n") and (alone := _lone_word(span)):
+    if span.text in ("", "\n") and (word := re.match(r"\s*([\w.]+)\s*(?:#|$)", span.line_text)):
+        alone = _in_line(span, *word.span(1))
         fix = f"write `{alone.text} = value` for a setting, or `{alone.text} {{` for a block"
         return error(Code.SYNTAX_ERROR, "this word stands alone", alone, help=fix)
     token = re.match(r"[\w.:/-]{1,60}|\S", span.source.text[span.start :])
     what = f"`{token[0]}`" if token else "end of the line"
     if token and span.secrets_nearby():
         what = "text"
-    return error(
-        Code.SYNTAX_ERROR,
-        f"unexpected {what}",
-        span.source.span(span.start, span.start + (token.end() if token else 0)),
-        help="write `key = value` or `keyword name { … }`, one to a line or with commas between",
-    )
+    marked = span.within(0, token.end() if token else 0)
+    fix = "write `key = value` or `keyword name { … }`, one to a line or with commas between"
+    return error(Code.SYNTAX_ERROR, f"unexpected {what}", marked, help=fix)

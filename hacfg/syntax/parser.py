@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 
@@ -19,21 +21,35 @@ _source: ContextVar[Source] = ContextVar("source")
 
 def parse(source: Source) -> tuple[tree.Statement, ...]:
     """The statements of a file. Raises at the first syntax error: the rest would be noise."""
+    with _parser_for(source) as parser:
+        return parser.parse(source.text)  # type: ignore[return-value]
+
+
+def tokens_of(source: Source) -> list[Token]:
+    """Raises as `parse` does."""
+    with _parser_for(source) as parser:
+        parsing = parser.parse_interactive(source.text)
+        tokens = parsing.exhaust_lexer()
+        parsing.feed_eof()  # type: ignore[no-untyped-call]
+        return tokens
+
+
+@contextmanager
+def _parser_for(source: Source) -> Iterator[Lark]:
     check_nesting(source)
     _source.set(source)
     try:
-        statements: tuple[tree.Statement, ...] = _parser().parse(source.text)  # type: ignore[assignment]
+        yield lark_parser()
     except UnexpectedInput as failure:
         from hacfg.syntax.errors import explain  # most runs can do without its patterns
 
         at_end = getattr(getattr(failure, "token", None), "type", None) == "$END"
         offset = len(source.text) if at_end else failure.pos_in_stream or 0
         raise DiagnosticError(explain(source, offset)) from None
-    return statements
 
 
 @cache
-def _parser() -> Lark:
+def lark_parser() -> Lark:
     return parser_with(_Builder())
 
 

@@ -46,7 +46,8 @@ def _with_units(found: re.Match[str]) -> str:
     return f"write `{re.sub(spelt_out, lambda unit: unit[0][0].lower(), text)}`"
 
 
-_OTHER_FORMATS = (
+TYPOS = (  # the first that fits wins
+    # Other formats
     Typo(
         r"^(?P<at><{7}|={7}|>{7}|\|{7}).*",
         "a marker of a merge conflict",
@@ -84,9 +85,7 @@ _OTHER_FORMATS = (
         "not a word of the language",
         "a constant is `let name = value`, and a setting is `key = value`",
     ),
-)
-
-_SETTINGS = (
+    # Settings
     Typo(
         r"^\s*(?!define\b)(?P<at>[a-z]+(?:\s+[^\s={}]+)*?)\s+[\w.]+\s*\+?=[^{]*\}",
         "this block has no `{`",
@@ -129,9 +128,7 @@ _SETTINGS = (
         "put a comma or a line break before this one",
     ),
     Typo(r",\s*(?P<at>,)", "one comma too many", "delete it"),
-)
-
-_VALUES = (
+    # Values
     Typo(r"^[^\[#]*=[^\[#]*(?P<at>\])\s*$", "this `]` closes nothing", "add its `[`, or delete it"),
     Typo(
         rf"=\s*(?P<at>\d{{1,3}}(?:,\d{{3}})+[A-Za-z]*|\d+,\d+[A-Za-z]+){_VALUE_END}",
@@ -182,9 +179,7 @@ _VALUES = (
         "a host set has no wildcards",
         "write a range such as node[01-16], or the name of a role",
     ),
-)
-
-_QUOTES = (
+    # Quotes
     Typo(r"^\s*include\s+(?P<at>[^\s\"'#]+)\s*(?:$|#)", "this value needs quotes", _in_quotes),
     Typo(
         rf"{_START}(?P<at>(?:hosts|use|verbatim|include|let \w+ =)\s+{_ITEM}){_VALUE_END}",
@@ -215,5 +210,3 @@ _QUOTES = (
         _in_quotes,
     ),
 )
-
-TYPOS = (*_OTHER_FORMATS, *_SETTINGS, *_VALUES, *_QUOTES)  # the first that fits wins

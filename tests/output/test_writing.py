@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -226,3 +228,13 @@ def test_companion_files_are_copied_byte_for_byte(shop):
 def test_where_a_companion_file_cannot_go(shop, path, rule):
     block = f'file "{path}" {{ source = "site.hac", hosts = head }}'
     assert shop.finding(SLURM + block).rule == rule
+
+
+@pytest.mark.parametrize(
+    "call", ["check('specs/site.hac')", "lint(*glob.glob('generated/*/'), site='specs/site.hac')"]
+)
+def test_a_run_that_assembles_no_tree_does_not_import_what_writes_one(call):
+    code = f"import glob, sys, hacfg; hacfg.{call}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
+    assert "hacfg.output.layout" in loaded
+    assert {"yaml", "hacfg.output.overview", "hacfg.output.preflight"}.isdisjoint(loaded)

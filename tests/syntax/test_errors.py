@@ -124,5 +124,5 @@ def test_without_the_tables_a_site_parses_the_same(site, monkeypatch):
     source = Source(site.name, site.read_text(encoding="utf-8"))
     with_tables = parser.parse(source)
     monkeypatch.setattr(grammar, "current_tables", lambda: None)
-    monkeypatch.setattr(parser, "_parser", parser._parser.__wrapped__)
+    monkeypatch.setattr(parser, "lark_parser", parser.lark_parser.__wrapped__)
     assert parser.parse(source) == with_tables

@@ -21,21 +21,19 @@ _SIGN = re.compile(
     | (?P<comparison> [ \t]{0,80}+ (?:==|=[?!]=|=~) )
     | (?P<blank> (?=[ \t]) | ["'],(?=[ ]?["']) )"""
 )
-_GAP = re.compile(r"[ \t]*+(?:\\\n[ \t]*+)*+")
+_GAP = r"[ \t]*+(?:\\\n[ \t]*+)*+"
 _QUOTED = re.compile(
     r"""(?sx) '''\s*+(.{0,8192}?)\s*''' | \\"([^"\n]{0,4096}?)\\"
     | "((?:\\.|[^"\\\n]){0,4096}+)" | '([^'\n]{0,4096}+)'"""
 )
-_BARE_WORD = re.compile(r"""(?:\\\n|\w++|[^\s"'])*?(?=[,;`]*+(?:\s|$|\\?["'])|[,;&]\w+=)(?<!\\)""")
-_REST_OF_LINE = re.compile(r"(?:\\\n|[ \t]++(?![#\n])|[^\s\\]++|\\)*+")
+_BARE_WORD = r"""(?:\\\n|\w++|[^\s"'])*?(?=[,;`]*+(?:\s|$|\\?["'])|[,;&]\w+=)(?<!\\)"""
+_REST_OF_LINE = r"(?:\\\n|[ \t]++(?![#\n])|[^\s\\]++|\\)*+"
 _NEXT_LINE = re.compile(r"\n[ \t]*+([^\s=#{}]{4,200}=*)[ \t]*(?:\n|$)")
-_OPENS_STATEMENT = re.compile(r"[\s#;-]*(?:(?:export|local|readonly|define|let|set)\s+)?")
+_OPENS_STATEMENT = r"[\s#;-]*(?:(?:export|local|readonly|define|let|set)\s+)?"
 # As csh, module files, Lua and container recipes do, with no sign after the name.
-_SETS_VARIABLE = re.compile(r"""(?:\b(?:set|push|put)env(?:[ \t]+|[ \t]?\(["'])|^ENV[ \t]+)$""")
-_SENTENCE = re.compile(r"[a-z']+(?: [a-z]|[.,:]|$)")
-_NO_ARGUMENT = re.compile(
-    r"(?:-|(?:to|is|or|and|for|if|in|on|as|with|must|option|flag|argument)\b)"
-)
+_SETS_VARIABLE = r"""(?:\b(?:set|push|put)env(?:[ \t]+|[ \t]?\(["'])|^ENV[ \t]+)$"""
+_SENTENCE = r"[a-z']+(?: [a-z]|[.,:]|$)"
+_NO_ARGUMENT = r"(?:-|(?:to|is|or|and|for|if|in|on|as|with|must|option|flag|argument)\b)"
 _SHORTEST_HEADER_VALUE, _LONGEST_VALUE = 6, 4096
 
 
@@ -125,7 +123,7 @@ class _Assignment:
         if self.sign["colon"]:
             return is_last
         if self._is_flag and self.sign["blank"] is not None:
-            return not ((in_string or in_comment) and _SENTENCE.match(word + after))
+            return not ((in_string or in_comment) and re.match(_SENTENCE, word + after))
         if self._is_spaced:
             return stands_alone or is_last
         if self.sign["blank"] is not None:
@@ -133,7 +131,7 @@ class _Assignment:
         return stands_alone or not self.text[self.sign.end()].isspace()  # `A= B` gives A nothing
 
     def _is_next_flag(self, value: str) -> bool:
-        return self.sign["blank"] is not None and bool(_NO_ARGUMENT.match(value))
+        return self.sign["blank"] is not None and bool(re.match(_NO_ARGUMENT, value))
 
     def _is_within(self, quote: str) -> bool:
         return (self.before + self.sign[0]).count(quote) % 2 == 1
@@ -159,14 +157,14 @@ class _Assignment:
 
     @property
     def _opens_statement(self) -> bool:
-        return bool(_OPENS_STATEMENT.fullmatch(self.before))
+        return bool(re.fullmatch(_OPENS_STATEMENT, self.before))
 
     @property
     def _assigns(self) -> bool:
         if self.sign["colon"]:
             return self._opens_statement or "-" in self.name.strip("-")
         if self.sign["blank"] is not None:
-            return self._is_flag or bool(_SETS_VARIABLE.search(self.before))
+            return self._is_flag or bool(re.search(_SETS_VARIABLE, self.before))
         return not self.sign["comparison"]
 
     @property
@@ -180,6 +178,6 @@ class _Assignment:
         return Found(start, end, kind_of(self.name), certain)
 
 
-def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
-    match = pattern.match(text, start, start + _LONGEST_VALUE)
+def _end_of(pattern: str, text: str, start: int) -> int:
+    match = re.compile(pattern).match(text, start, start + _LONGEST_VALUE)
     return match.end() if match else start

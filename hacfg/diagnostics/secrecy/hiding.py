@@ -10,9 +10,7 @@ from hacfg.diagnostics.secrecy.scan import scan, scan_option, secrets_in
 
 STARS = "********"
 
-_VISIBLE = re.compile(r"\S")
-_QUOTATION = re.compile(r"`([^`]+)`")
-_PLAIN_WORDS = re.compile(r"[A-Za-z][a-z]*(?: [a-z]+)*|[0-9]{1,5}|\W*")
+_PLAIN_WORDS = r"[A-Za-z][a-z]*(?: [a-z]+)*|[0-9]{1,5}|\W*"
 _SHORTEST = 4  # a shorter one is a part of too many words
 _MOST_KNOWN = 200  # that are looked for away from their places, which takes time for each
 
@@ -28,7 +26,7 @@ def masked(text: str) -> str:
 def starred(text: str, found: Iterable[Found]) -> str:
     pieces, done = [], 0
     for start, end in _merged(found):
-        pieces += [text[done:start], _VISIBLE.sub("*", text[start:end])]
+        pieces += [text[done:start], re.sub(r"\S", "*", text[start:end])]
         done = end
     return "".join(pieces) + text[done:]
 
@@ -50,7 +48,7 @@ class KnownSecrets:
     @cached_property
     def _distinctive(self) -> list[str]:
         """Stars in the place of a plain word would garble sentences, and so give it away."""
-        return [each for each in self._secrets if not _PLAIN_WORDS.fullmatch(each)]
+        return [each for each in self._secrets if not re.fullmatch(_PLAIN_WORDS, each)]
 
     def are_in(self, text: str) -> bool:
         return any(each in text for each in self._secrets)
@@ -67,13 +65,12 @@ class KnownSecrets:
     def hide_in_sentence(self, sentence: str) -> str:
         """A message quotes values in backticks, and may quote only a part of one."""
         if self._secrets:
-            sentence = _QUOTATION.sub(self._quotation, sentence)
+            sentence = re.sub(r"`([^`]+)`", self._quotation, sentence)
         return _replaced(sentence, [*secrets_in(sentence), *self.repeats_in(sentence)])
 
     def _quotation(self, quotation: re.Match[str]) -> str:
         part = quotation[1].removesuffix("...").lower()
-        is_part = len(part) >= _SHORTEST and any(part in each.lower() for each in self._secrets)
-        if is_part:
+        if len(part) >= _SHORTEST and any(part in each.lower() for each in self._secrets):
             return f"`{STARS}`"
         return _replaced(quotation[0], _occurrences(self._secrets, quotation[0]))
 

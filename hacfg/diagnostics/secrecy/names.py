@@ -22,7 +22,6 @@ class Strength(IntEnum):
     ALWAYS = 6  # `StoragePass`: anything but a placeholder
 
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORD = r"[a-z]*(?:pas+w(?:or)?d|pass_?(?:phrase|code))|authtok"
 _SHORT_FOR_PASSWORD = r"(?:pass|pwd?)"
 _ACCOUNTS = (
@@ -59,20 +58,18 @@ _STRENGTHS = (
     (r"^keys?$", Strength.FAINT),
     (rf"(?:^|_)(?:{_PASSWORD}|secret|token|apikey)_|_(?:key|auth)$", Strength.WEAK),
 )
-_RULES = [(re.compile(pattern), strength) for pattern, strength in _STRENGTHS]
-_OF_A_SECRET_FILE = re.compile(
+_OF_A_SECRET_FILE = (
     rf"(?:^|_)(?:{_PASSWORD}|{_SHORT_FOR_PASSWORD}|secret|(?:ca|api|host)?key|keytab|ktname"
     r"|(?:id|sci)?tokens?)"
     r"(?:_?(?:file|path|(?:system_)?dir(?:ectory)?))?$"
     r"|^sec_credential_directory|^cred_store_dir$"
 )
 # ECRYPTFS_ADD_PASSPHRASE names a program, and AccountingStoragePass a socket.
-_OF_ANOTHER_FILE = re.compile(r"(?:public|pub|gpg)_?key|^(?:old_?)?pwd$|^ecryptfs|storage_?pass$")
-_IN_PROSE = re.compile(r"(?i)passw|pass\b|\bpwd?\b|secret")
+_OF_ANOTHER_FILE = r"(?:public|pub|gpg)_?key|^(?:old_?)?pwd$|^ecryptfs|storage_?pass$"
 
 
 def _words(name: str) -> str:
-    return "_".join(_WORD.findall(name)).lower()
+    return "_".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()
 
 
 def _has_clue(name: str) -> bool:
@@ -87,7 +84,7 @@ def strength_of(name: str) -> Strength:
     if name == "PWD":  # a shell's working directory, unless it is ODBC's password
         return Strength.WEAK
     words = _words(name)
-    return next((strength for rule, strength in _RULES if rule.search(words)), Strength.NONE)
+    return next((level for rule, level in _STRENGTHS if re.search(rule, words)), Strength.NONE)
 
 
 def kind_of(name: str) -> str:
@@ -100,11 +97,11 @@ def names_secret_file(name: str) -> bool:
     if not (_has_clue(name) or name.lower().endswith(("ktname", "cred_store_dir"))):
         return False
     words = _words(name)
-    return bool(_OF_A_SECRET_FILE.search(words)) and not _OF_ANOTHER_FILE.search(words)
+    return bool(re.search(_OF_A_SECRET_FILE, words)) and not re.search(_OF_ANOTHER_FILE, words)
 
 
 def speaks_of_password(text: str) -> bool:
-    return bool(_IN_PROSE.search(text))
+    return bool(re.search(r"(?i)passw|pass\b|\bpwd?\b|secret", text))
 
 
 def sounds_secret(text: str) -> bool:

@@ -4,10 +4,10 @@ import re
 
 from hacfg.diagnostics.secrecy.names import Strength
 
+# Most texts have no name that calls for these patterns, so `re` compiles each at its first use.
 _END = r"""(?![^\s,;&)\]}`"'\\])"""
 # What a template, a macro, a redaction or a search pattern has in a secret's place.
-_PLACEHOLDER = re.compile(
-    rf"""(?x)
+_PLACEHOLDER = rf"""(?x)
       \$+\w*[({{] | `\w+[\s`] | \{{[{{%] | <% | %\{{ | \.[*+] | \(?\[\^
     | \\?\([.\[?] | \\[dsSwK1-9] | %s\W
     | [,;&] (?:\s|$|\w+=)
@@ -15,28 +15,24 @@ _PLACEHOLDER = re.compile(
         | @\w+@ | %\w+% | %(?:\(\w+\))?[sdqr] | __\w+__ | [xX]{{3,}} | [^\w\s]*+
         | (?i:\W?(?:redacted|hidden)) | PASSWORD | TOKEN | SECRET | VALUE | FILE | PATH
       ) {_END}"""
-)
-_POINTER = re.compile(
-    rf"""(?x)
+_POINTER = rf"""(?x)
       (?:@|\w+[:=])? (?:~|\.\.?)? /(?:[a-z0-9_.-]+|[A-Z][a-z]+|[A-Z]+) (?:/|{_END})
     | [a-z._-]+/[a-z._/-]+ {_END}
     | [A-Za-z]:[\\/] | \\\\\w | [a-z][a-z0-9+]*:// | env:
     | [\w./-]+ \.(?:pem|key|keytab|txt|conf|json|token|jwt|tkn|sh|py) {_END}"""
-)
-_SWITCH = re.compile(
+_SWITCH = (
     r"(?i)(?:true|false|yes|no|on|off|none|null|nil|unset|undefined|auto|default|required|optional"
     rf"|preferred|never|always|enabled|disabled|prompt|stdin|files|compat|sss|-?\d{{1,2}}){_END}"
 )
-_EXPRESSION = re.compile(
+_EXPRESSION = (
     r"\(.*\)\s*$|[\w.]+\(.*\)(?!\w)|\S+\s+(?:[=!<>]=|=[?!]=|[<>?+*/]\s|is(?:nt)?\s)|MY\.|TARGET\."
 )
-_WORD_OR_COUNT = re.compile(rf"(?:[a-z]{{1,7}}|[A-Z][a-z]{{1,6}}|[A-Z]{{1,6}}|\d{{1,6}}){_END}")
-_COUNT = re.compile(rf"\d{{1,4}}(?:\.\d+)?{_END}")
-_EXAMPLE = re.compile(
+_WORD_OR_COUNT = rf"(?:[a-z]{{1,7}}|[A-Z][a-z]{{1,6}}|[A-Z]{{1,6}}|\d{{1,6}}){_END}"
+_COUNT = rf"\d{{1,4}}(?:\.\d+)?{_END}"
+_EXAMPLE = (
     rf"(?i)(?:(?:my|your|the|some)?[_-]?(?:pass(?:w(?:or)?d)?|secret|token|key)|change_?me){_END}"
 )
-_RUN = re.compile(r"[A-Za-z0-9+]{8,}")
-_NUMBERED_WORD = re.compile(r"[a-z]+[0-9]*|[0-9]+|[A-Za-z]+")
+_NUMBERED_WORD = r"[a-z]+[0-9]*|[0-9]+|[A-Za-z]+"
 _LONG_RUN = 20
 
 
@@ -46,19 +42,19 @@ def is_secret(value: str, strength: Strength) -> bool:
         return False
     if strength is Strength.ALWAYS:
         return True
-    if _POINTER.match(value) or _SWITCH.match(value) or _EXPRESSION.match(value):
+    if any(re.match(pattern, value) for pattern in (_POINTER, _SWITCH, _EXPRESSION)):
         return False
     if strength is Strength.LIKELY:
-        return not _COUNT.match(value)
+        return not re.match(_COUNT, value)
     if strength is Strength.BARE:
-        return not _WORD_OR_COUNT.match(value)
+        return not re.match(_WORD_OR_COUNT, value)
     if strength is Strength.FAINT:
         return looks_random(value, _LONG_RUN)
     return strength is Strength.STRONG or looks_random(value)
 
 
 def is_placeholder(value: str) -> bool:
-    return bool(_PLACEHOLDER.match(value))
+    return bool(re.match(_PLACEHOLDER, value))
 
 
 def is_like_a_variable(value: str) -> bool:
@@ -68,12 +64,12 @@ def is_like_a_variable(value: str) -> bool:
 
 def is_example(value: str) -> bool:
     """As in the comments of a sample file."""
-    return bool(_EXAMPLE.match(value))
+    return bool(re.match(_EXAMPLE, value))
 
 
 def looks_random(value: str, length: int = 0) -> bool:
     """Whether its first word mixes letters and digits as no host, path or version does."""
-    if _POINTER.match(value):
+    if re.match(_POINTER, value):
         return False
-    runs = _RUN.findall(next(iter(value.split(maxsplit=1)), ""))
-    return any(len(run) >= length and not _NUMBERED_WORD.fullmatch(run) for run in runs)
+    runs = re.findall(r"[A-Za-z0-9+]{8,}", next(iter(value.split(maxsplit=1)), ""))
+    return any(len(run) >= length and not re.fullmatch(_NUMBERED_WORD, run) for run in runs)

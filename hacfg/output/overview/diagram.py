@@ -11,6 +11,7 @@ from hacfg.deployment.layout import Layout
 from hacfg.diagnostics import plural
 from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import HostSet
+from hacfg.model.runs import grouped_by
 from hacfg.model.site import Role
 from hacfg.model.topology import Storage
 from hacfg.output.overview.failures import Failure
@@ -77,11 +78,8 @@ class _Diagram:
         return tuple(key for key, duty in duties if role.name in self._by_role(duty.hosts))
 
     def _duties_and_storage(self, role: Role) -> Hashable:
-        sets = (
-            hosts
-            for each in self._layout.site.storage
-            for hosts in (each.mounted_on, each.served_by)
-        )
+        storage = self._layout.site.storage
+        sets = (hosts for each in storage for hosts in (each.mounted_on, each.served_by))
         mounts = tuple(role.name in self._by_role(hosts) for hosts in sets)
         return self._duties(role), mounts, self._has_no_inbound(role.hosts)
 
@@ -124,10 +122,8 @@ class _Diagram:
             first = group[0]
             lines = [_escaped(first.name), _escaped(first.path)]
             if len(group) > 1:
-                lines = [
-                    plural(len(group), "file system"),
-                    _first_to_last(each.name for each in group),
-                ]
+                names = _first_to_last(each.name for each in group)
+                lines = [plural(len(group), "file system"), names]
             if all(map(self._is_everywhere, group)):
                 lines.append("mounted in every role")
             marked = not all(map(is_redundant, group))
@@ -185,10 +181,7 @@ def _grouped(items: Sequence[T], most: int, *keys: Callable[[T], Hashable]) -> l
     groups = [[item] for item in items]
     for key in keys:
         if len(groups) > most:
-            alike = defaultdict(list)
-            for item in items:
-                alike[key(item)].append(item)
-            groups = list(alike.values())
+            groups = list(grouped_by(items, key).values())
     return groups
 
 

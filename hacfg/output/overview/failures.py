@@ -1,6 +1,5 @@
 """The table of what stops when something dies."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from attrs import frozen
@@ -8,7 +7,7 @@ from attrs import frozen
 from hacfg.deployment.layout import Layout
 from hacfg.diagnostics import in_words
 from hacfg.model.hostset import HostSet
-from hacfg.model.topology import Storage
+from hacfg.model.runs import grouped_by
 from hacfg.output.overview.markdown import WARNING_SIGN, code, codes, section, table
 from hacfg.output.overview.naming import Names, ranges
 from hacfg.output.overview.outages import Outage, Outages, is_redundant
@@ -27,6 +26,10 @@ class Failure:
     def is_single_point(self) -> bool:
         return any(outage.has_no_takeover for outage in self.outages)
 
+    @property
+    def heading(self) -> str:
+        return f"{WARNING_SIGN} {self.subject}" if self.is_single_point else self.subject
+
 
 def failures_of(layout: Layout, names: Names) -> list[Failure]:
     outages, site = Outages(layout), layout.site
@@ -42,9 +45,7 @@ def failures_of(layout: Layout, names: Names) -> list[Failure]:
 
 
 def _service_hosts(names: Names, outages: Outages, serving: HostSet) -> Iterator[Failure]:
-    alike: dict[tuple[Outage, ...], list[str]] = defaultdict(list)
-    for host in serving:
-        alike[tuple(outages.of_host(host))].append(host)
+    alike = grouped_by(serving, lambda host: tuple(outages.of_host(host)))
     for effects, some in sorted(alike.items(), key=lambda pair: not pair[0]):
         hosts = HostSet.of(some)
         subject = codes(ranges(some)) or names.brief(hosts)
@@ -61,10 +62,10 @@ def _outside(layout: Layout, outages: Outages) -> Iterator[Failure]:
 
 
 def _storage(layout: Layout, outages: Outages) -> Iterator[Failure]:
-    alike: dict[tuple[tuple[str, ...], bool, bool], list[Storage]] = defaultdict(list)
-    for storage in sorted(layout.site.storage, key=lambda storage: storage.name):
-        services = tuple(outages.of_storage(storage))
-        alike[services, is_redundant(storage), bool(storage.served_by)].append(storage)
+    alike = grouped_by(
+        sorted(layout.site.storage, key=lambda storage: storage.name),
+        lambda each: (tuple(outages.of_storage(each)), is_redundant(each), bool(each.served_by)),
+    )
     for (services, redundant, is_served), group in alike.items():
         paths = in_words((code(storage.path) for storage in group), "or")
         what = "; ".join([*services, f"whatever has files under {paths}"])
@@ -72,9 +73,8 @@ def _storage(layout: Layout, outages: Outages) -> Iterator[Failure]:
         if not is_served:
             how_long += ". The site does not say who serves it, or whether that is redundant"
         names = in_words((code(storage.name) for storage in group), "or")
-        yield Failure(
-            f"the storage {names}", [Outage(what, how_long, has_no_takeover=not redundant)]
-        )
+        outage = Outage(what, how_long, has_no_takeover=not redundant)
+        yield Failure(f"the storage {names}", [outage])
 
 
 def _other_hosts(
@@ -93,7 +93,7 @@ def _other_hosts(
 
 def failures_section(layout: Layout, failures: Sequence[Failure]) -> Iterator[str]:
     rows = (
-        (_subject(failure) if not at else "", outage.what, outage.how_long)
+        (failure.heading if not at else "", outage.what, outage.how_long)
         for failure in failures
         for at, outage in enumerate(failure.outages)
     )
@@ -107,10 +107,6 @@ def failures_section(layout: Layout, failures: Sequence[Failure]) -> Iterator[st
         table(("if this dies", "what stops", "for how long"), rows),
         " ".join(_remarks(layout)),
     )
-
-
-def _subject(failure: Failure) -> str:
-    return f"{WARNING_SIGN} {failure.subject}" if failure.is_single_point else failure.subject
 
 
 def _remarks(layout: Layout) -> Iterator[str]:

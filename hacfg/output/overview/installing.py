@@ -1,6 +1,5 @@
 """The sections on what to install: the tree's folders, secrets and directories."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from hacfg.diagnostics import plural
@@ -8,6 +7,7 @@ from hacfg.model.site import Site
 from hacfg.native import secrets
 from hacfg.native.configuration import Directory, Folder, Secret
 from hacfg.output import preflight
+from hacfg.output.layout import PREFLIGHT
 from hacfg.output.overview.markdown import code, codes, section, table
 
 _CONTENT = {
@@ -37,9 +37,9 @@ def _how_to_install(site: Site, folders: Sequence[Folder]) -> Iterator[str]:
         yield "Each folder holds every file that its hosts need."
         yield "`manifest.toml` says where each file goes, with its owner and mode."
     if any(checked):
-        yield f"Then check each host: `ssh root@HOST sh -s < {preflight.NAME}`."
+        yield f"Then check each host: `ssh root@HOST sh -s < {PREFLIGHT}`."
     if not all(checked):
-        yield f"Windows hosts cannot run `{preflight.NAME}`: check those by hand."
+        yield f"Windows hosts cannot run `{PREFLIGHT}`: check those by hand."
 
 
 def _hosts(folder: Folder) -> str:
@@ -48,40 +48,23 @@ def _hosts(folder: Folder) -> str:
 
 
 def secrets_section(folders: Sequence[Folder]) -> Iterator[str]:
-    needs: dict[Secret, list[str]] = defaultdict(list)
-    for folder in folders:
-        for secret in folder.bundle.secrets:
-            needs[secret].append(folder.name)
-    rows = (
-        (
-            code(secrets.file_name(secret)),
-            _CONTENT[secret.kind].format(identity=code(secret.identity)),
-            *_common_columns(secret, names, folders),
-        )
-        for secret, names in sorted(needs.items())
-    )
+    rows = []
+    for secret in sorted({each for folder in folders for each in folder.bundle.secrets}):
+        content = _CONTENT[secret.kind].format(identity=code(secret.identity))
+        rows.append([code(secrets.file_name(secret)), content, *_common_columns(secret, folders)])
     advice = "`hacfg keys SITE --dir DIR` keeps them under these names, outside version control."
-    return section(
-        "Secrets to provide",
-        advice if needs else "",
-        table(("file", "content", "install as", "owner", "mode", "folders"), rows),
-    )
+    heads = ("file", "content", "install as", "owner", "mode", "folders")
+    return section("Secrets to provide", advice if rows else "", table(heads, rows))
 
 
 def directories_section(folders: Sequence[Folder]) -> Iterator[str]:
-    needs: dict[Directory, list[str]] = defaultdict(list)
-    for folder in folders:
-        for directory in folder.bundle.directories:
-            needs[directory].append(folder.name)
-    rows = (
-        _common_columns(directory, names, folders) for directory, names in sorted(needs.items())
-    )
+    directories = sorted({each for folder in folders for each in folder.bundle.directories})
+    rows = (_common_columns(directory, folders) for directory in directories)
     return section("Directories to create", table(("path", "owner", "mode", "folders"), rows))
 
 
-def _common_columns(
-    thing: Secret | Directory, names: list[str], folders: Sequence[Folder]
-) -> list[str]:
+def _common_columns(thing: Secret | Directory, folders: Sequence[Folder]) -> list[str]:
+    names = [f.name for f in folders if thing in f.bundle.secrets or thing in f.bundle.directories]
     who = "all" if len(names) == len(folders) > 2 else _shortened(names, "folder")
     return [code(thing.path), code(thing.owner), f"{thing.mode:04o}", who]
 

@@ -26,10 +26,6 @@ def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in lines)
 
 
-def bullets(items: Iterable[str]) -> str:
-    return "\n".join(f"- {item}" for item in items)
-
-
 def section(title: str, *paragraphs: str) -> Iterator[str]:
     if any(paragraphs):
         yield f"## {title}"

@@ -171,9 +171,8 @@ class Outages:
     def _sole_manager(self) -> Outage:
         brokers = any(map(is_brokered, self.layout.deployment.htcondor))
         through_ccb = ["new connections through CCB"] if brokers else []
-        return _until_back(
-            in_words(["`condor_status`", *through_ccb, _MATCHING]), "Running jobs go on"
-        )
+        what = in_words(["`condor_status`", *through_ccb, _MATCHING])
+        return _until_back(what, "Running jobs go on")
 
     def _queue(self, queue: Queue, host: str) -> Iterator[Outage]:
         if host not in queue.hosts:
@@ -182,9 +181,8 @@ class Outages:
         if not queue.fails_over:
             yield _until_back(what, self._jobs_wait(queue.hosts))
         elif spool.hosts_without:
-            yield _until_back(
-                f"its jobs in {what}", f"Its hosts do not share {code(spool.state.path)}"
-            )
+            remark = f"Its hosts do not share {code(spool.state.path)}"
+            yield _until_back(f"its jobs in {what}", remark)
         elif spool.sole_server == host:
             yield _until_back(what, f"{code(spool.state.path)} goes down with it")
         else:
@@ -197,9 +195,8 @@ class Outages:
 
     def _jobs_wait(self, schedds: HostSet) -> str:
         lease = takeover.lease(self.layout, schedds)
-        return (
-            f"Running jobs wait {f'for {duration(lease)}' if lease else 'until their leases end'}"
-        )
+        how_long = f"for {duration(lease)}" if lease else "until their leases end"
+        return f"Running jobs wait {how_long}"
 
     def _server(self, storage: Storage, host: str) -> Iterator[Outage]:
         what = f"the storage {code(storage.name)}: see below"

@@ -11,8 +11,7 @@ from hacfg.deployment.layout import Layout
 from hacfg.deployment.listener import ANY
 from hacfg.deployment.slurm.calls import slurm_connections
 from hacfg.model.hostset import HostSet
-from hacfg.model.topology import Network
-from hacfg.output.overview.markdown import bullets, code, section, table
+from hacfg.output.overview.markdown import code, section, table
 from hacfg.output.overview.naming import Names
 
 
@@ -55,8 +54,9 @@ def ports_section(layout: Layout, names: Names) -> Iterator[str]:
         (_name(names, each.callers), _name(names, each.servers), _ports(each), each.purpose)
         for each in openings
     )
-    remarks = bullets(_remarks(layout, names, openings)) if openings else ""
-    return section("Ports to open", table(("from", "to", "port", "for"), rows), remarks)
+    remarks = _remarks(layout, names, openings) if openings else ()
+    bullets = "\n".join(f"- {remark}" for remark in remarks)
+    return section("Ports to open", table(("from", "to", "port", "for"), rows), bullets)
 
 
 def _name(names: Names, party: Party) -> str:
@@ -75,9 +75,8 @@ def _remarks(layout: Layout, names: Names, openings: list[Connection]) -> Iterat
     about_any = f" **{ANY}** is a port that the kernel picks: by default 32768-60999 on Linux"
     if any(facts.system.is_windows for role in site.roles for facts in site.facts_of(role.hosts)):
         about_any += ", and 49152-65535 on Windows"
-    yield "Ports are TCP." + (
-        f"{about_any}." if any(each.ports == ANY for each in openings) else ""
-    )
+    has_any = any(each.ports == ANY for each in openings)
+    yield f"Ports are TCP.{about_any}." if has_any else "Ports are TCP."
     configs = (config for config in layout.deployment.htcondor if is_brokered(config))
     if brokered := HostSet.union([config.image.host_set for config in configs]):
         yield (
@@ -86,8 +85,7 @@ def _remarks(layout: Layout, names: Names, openings: list[Connection]) -> Iterat
         )
     if site.slurm:
         networks = {facts.network for facts in site.facts_of(site.slurm.clients)}
-        closed: set[Network | None] = {each for each in networks if each and not each.inbound}
-        closed -= {facts.network for facts in site.facts_of(site.slurm.nodes)}
-        for name in sorted(network.name for network in closed if network):
+        networks -= {facts.network for facts in site.facts_of(site.slurm.nodes)}
+        for name in sorted(each.name for each in networks if each and not each.inbound):
             yield f"Nothing can call back into {code(name)}: there `sbatch` works, and `srun` not."
     yield "Storage, DNS, time, ssh and any flocking need ports of their own."

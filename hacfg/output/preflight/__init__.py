@@ -8,10 +8,9 @@ from collections.abc import Mapping, Sequence
 from hacfg.deployment import Deployment
 from hacfg.model.site import Site
 from hacfg.native.configuration import Folder
+from hacfg.output.layout import PREFLIGHT
 from hacfg.output.preflight.kinds import host_kinds
 from hacfg.output.preflight.script import write_script
-
-NAME = "preflight.sh"
 
 
 def can_check(site: Site, folder: Folder) -> bool:
@@ -25,4 +24,5 @@ def files(
     """The script by its path in the tree, unless no host can run it."""
     if not any(can_check(site, folder) for folder in folders):
         return {}
-    return {NAME: write_script(site, host_kinds(site, folders, installed, deployment)).encode()}
+    kinds = host_kinds(site, folders, installed, deployment)
+    return {PREFLIGHT: write_script(site, kinds).encode()}

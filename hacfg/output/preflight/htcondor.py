@@ -93,9 +93,8 @@ def _credentials(checked: CheckedGroup, config: Config) -> Iterator[Check]:
 def _named_files(checked: CheckedGroup, config: Config) -> Iterator[Check]:
     usable = (r for r in references(config) if is_plain_path(r.path) and "$" not in r.path)
     # One value gives several references if it may be a path, a command line or a list.
-    for (option, use, span), found in grouped_by(
-        usable, lambda r: (r.option, r.use, r.span)
-    ).items():
+    by_value = grouped_by(usable, lambda each: (each.option, each.use, each.span))
+    for (option, use, span), found in by_value.items():
         name, paths = option.upper().rpartition(".")[2], [each.path for each in found]
         # Where the packages put their own programs is only assumed.
         is_written_out = any(path in span.text for path in paths)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import product
 
 _BRACKETS = re.compile(r"\[([^]]*)\]")
@@ -24,7 +23,6 @@ def for_clustershell(patterns: Iterable[str]) -> str:
     return _BRACKETS.sub(lambda found: _clustershell_bracket(found[1]), ",".join(patterns))
 
 
-@lru_cache(maxsize=256)  # the same hosts are in several groups
 def _clustershell_bracket(bracket: str) -> str:
     ranges = (low if low == high else f"{low}-{high}" for low, high in _ranges(bracket))
     return f"[{','.join(ranges)}]"

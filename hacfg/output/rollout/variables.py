@@ -3,7 +3,7 @@
 Checksums are not among them. The playbook reads those from the manifest.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import filterfalse
 from typing import Any
 
@@ -11,7 +11,7 @@ from attrs import Factory, frozen
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.listeners import listener_of
-from hacfg.deployment.units import UNITS, readers_of_file
+from hacfg.deployment.units import UNITS, readers_of_file, readers_of_secret
 from hacfg.model.hostlist import natural_order
 from hacfg.model.site import Site
 from hacfg.model.topology import Storage
@@ -19,9 +19,14 @@ from hacfg.native.configuration import Directory, File, Folder, Secret
 from hacfg.native.image import SLURM_DIR
 from hacfg.native.secrets import file_name
 from hacfg.output.manifest import digest
-from hacfg.output.rollout import steps
 from hacfg.output.rollout.dumper import Records
 from hacfg.output.rollout.groups import Groups
+
+_SYSTEM_STEPS = {
+    "/etc/systemd/system/": "daemon-reload",
+    "/etc/tmpfiles.d/": "tmpfiles",
+    "/etc/sysctl.d/": "sysctl",
+}
 
 
 @frozen
@@ -51,13 +56,11 @@ class Variables:
         bundle, services = folder.bundle, folder.bundle.services
         files, secrets = [], []
         for file in sorted(bundle.files, key=lambda file: file.path):
-            then = steps.after_file(file, services)
-            files.append(self._entry(folder, file) | {"source": file.stored_as, "then": then})
+            then = _steps_after_file(file, services)
+            files.append(self._entry(folder, file, source=file.stored_as, then=then))
         for secret in sorted(bundle.secrets):
-            then = steps.after_secret(secret, services, self._contents(folder))
-            secrets.append(
-                self._entry(folder, secret) | {"source": file_name(secret), "then": then}
-            )
+            then = _steps_after_secret(secret, services, self._contents(folder))
+            secrets.append(self._entry(folder, secret, source=file_name(secret), then=then))
         directories = [self._entry(folder, each) for each in sorted(bundle.directories)]
         return {
             "hacfg_folder": folder.name,
@@ -74,10 +77,11 @@ class Variables:
     def _contents(self, folder: Folder) -> dict[str, bytes]:
         return {f.path: self.files[f"{folder.name}/{f.stored_as}"] for f in folder.bundle.files}
 
-    def _entry(self, folder: Folder, thing: Directory | File | Secret) -> dict[str, Any]:
-        entry = {"path": thing.path, "owner": thing.owner, "mode": f"{thing.mode:04o}"}
-        storage = self._storage(folder, thing.path)
-        return entry | {"storage": storage.path} if storage else entry
+    def _entry(self, folder: Folder, it: Directory | File | Secret, **more: Any) -> dict[str, Any]:
+        entry = {"path": it.path, "owner": it.owner, "mode": f"{it.mode:04o}"}
+        if storage := self._storage(folder, it.path):
+            entry["storage"] = storage.path
+        return entry | more
 
     def _storage(self, folder: Folder, path: str) -> Storage | None:
         storage = self.site.storage_of(path)
@@ -112,3 +116,23 @@ class Variables:
             if path.startswith(f"{SLURM_DIR}/") and "slurmd" in readers_of_file(path)
         }
         return digest("".join(sorted(checksum for _, checksum in served)).encode())
+
+
+def _steps_after_file(file: File, services: Sequence[str]) -> list[str]:
+    system = (step for folder, step in _SYSTEM_STEPS.items() if file.path.startswith(folder))
+    return [*system, *_steps(readers_of_file(file.path), services)]
+
+
+def _steps_after_secret(
+    secret: Secret, services: Sequence[str], files: Mapping[str, bytes]
+) -> list[str]:
+    """A site's own secret is read by the services that read its folder, or a file that names it."""
+    if readers := readers_of_secret(secret.kind):
+        return _steps(readers, services)
+    naming = (path for path, content in files.items() if secret.path.encode() in content)
+    return _steps([s for path in (secret.path, *naming) for s in readers_of_file(path)], services)
+
+
+def _steps(readers: Sequence[str], services: Sequence[str]) -> list[str]:
+    """Such as `restart-slurmd`. A restart applies every option, but would kill some units' jobs."""
+    return [f"{'reload' if UNITS[s].reloads else 'restart'}-{s}" for s in services if s in readers]

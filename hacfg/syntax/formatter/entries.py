@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from itertools import chain
 
 from attrs import Factory, define
-from lark import Transformer
 
 from hacfg.diagnostics import Source
 from hacfg.syntax.brackets import CLOSING
-from hacfg.syntax.grammar import parser_with
-from hacfg.syntax.parser import parse
+from hacfg.syntax.parser import tokens_of
 
 _OPERATORS = ("+", "-", "&")
 
@@ -38,18 +36,17 @@ class Nest:
     opening: str
     entries: list[Entry] = Factory(list)
     comment: str = ""  # after the opening bracket
-    is_multiline: bool = False  # over several lines
+    is_multiline: bool = False
 
 
 def entries_of(source: Source) -> list[Entry]:
-    parse(source)  # for its account of a syntax error
     return _nest("", chain("\n", _with_comments(source))).entries
 
 
 def _with_comments(source: Source) -> Iterator[str]:
     """Whatever the lexer skips, besides blanks, is a comment."""
     text, done = source.text, 0
-    for token in parser_with(Transformer()).parse_interactive(text).iter_parse():
+    for token in tokens_of(source):
         yield from filter(None, (text[done : token.start_pos].strip(), str(token)))
         done = token.end_pos or 0
     yield from filter(None, [text[done:].strip()])

@@ -1,7 +1,7 @@
 """Entries to lines. One line stays one while it fits, and what was spread stays so."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from attrs import define
 
@@ -21,7 +21,7 @@ def laid_out(entries: Sequence[Entry]) -> str:
     lines = []
     for has_comments, group in groupby(_body(entries, ""), key=lambda line: bool(line.comment)):
         run = list(group)
-        # Only the last line of a long string shares a line with the remark.
+        # Only the last line of a long string shares a line with the comment.
         ends = [len(line.code.rpartition("\n")[2]) for line in run]
         column = max(ends) + 2
         for line, end in zip(run, ends, strict=True):
@@ -30,21 +30,18 @@ def laid_out(entries: Sequence[Entry]) -> str:
     return "".join(lines)
 
 
-def _body(entries: Sequence[Entry], indent: str) -> Iterator[_Line]:
-    for number, paragraph in enumerate(_paragraphs(entries)):
-        yield from [_Line("")] if number else []
-        for entry, column in zip(paragraph, _columns(paragraph), strict=True):
-            yield from _entry(entry, indent, column)
-
-
-def _paragraphs(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
-    paragraph: list[Entry] = []
-    for entry in entries:
-        if paragraph and entry.breaks_before > 1:
-            yield paragraph
-            paragraph = []
-        paragraph.append(entry)
-    yield from [paragraph] if paragraph else []
+def _body(entries: Sequence[Entry], indent: str, *, is_list: bool = False) -> Iterator[_Line]:
+    """Each paragraph, with one blank line between."""
+    starts = [at for at, entry in enumerate(entries) if not at or entry.breaks_before > 1]
+    for start, end in pairwise([*starts, len(entries)]):
+        paragraph = entries[start:end]
+        if start:
+            yield _Line("")
+        if is_list:
+            yield from _rows(paragraph, indent)
+        else:
+            for entry, column in zip(paragraph, _columns(paragraph), strict=True):
+                yield from _entry(entry, indent, column)
 
 
 def _columns(paragraph: Sequence[Entry]) -> list[int]:
@@ -60,7 +57,7 @@ def _columns(paragraph: Sequence[Entry]) -> list[int]:
 
 
 def _head(entry: Entry) -> list[str]:
-    """The words of a setting up to its `=`, such as `define Name =`. None for a block."""
+    """The words of a setting up to its `=`, such as `define Name =`. Empty for a block."""
     words = [part if isinstance(part, str) else "" for part in entry.parts[:3]]
     return next((words[: at + 1] for at, word in enumerate(words) if word in ("=", "+=")), [])
 
@@ -79,7 +76,8 @@ def _entry(entry: Entry, indent: str, column: int = 0) -> list[_Line]:
             lines += [*(_Line(depth + text) for text in part.comments), _Line(depth)]
         elif isinstance(part, Nest) and _is_multiline(part, last.code, is_last=part is parts[-1]):
             last.code, last.comment = last.code + part.opening, part.comment
-            lines += [*_inside(part, depth + INDENT), _Line(depth + CLOSING[part.opening])]
+            lines += _body(part.entries, depth + INDENT, is_list=part.opening == "[")
+            lines.append(_Line(depth + CLOSING[part.opening]))
         else:
             last.code += _inline(part)
     lines[-1].comment = entry.comment
@@ -101,22 +99,17 @@ def _inline(part: str | Nest | Break) -> str:
     return f"{part.opening}{margin}{inside}{margin}{CLOSING[part.opening]}"
 
 
-def _inside(nest: Nest, indent: str) -> Iterator[_Line]:
-    return _rows(nest.entries, indent) if nest.opening == "[" else _body(nest.entries, indent)
-
-
-def _rows(items: Sequence[Entry], indent: str) -> Iterator[_Line]:
+def _rows(items: Sequence[Entry], indent: str) -> list[_Line]:
     """Items that shared a line go on doing so, as far as they fit."""
-    for number, paragraph in enumerate(_paragraphs(items)):
-        rows, may_join = ([_Line("")] if number else []), False
-        for item in paragraph:
-            lines = _entry(item, indent)
-            lines[-1].code += "," if item.parts else ""
-            joined = f"{rows[-1].code} {lines[0].code.lstrip()}" if may_join else ""
-            is_plain = len(lines) == 1 and bool(item.parts)
-            if joined and is_plain and not item.breaks_before and len(joined) <= WIDTH:
-                rows[-1] = _Line(joined, item.comment)
-            else:
-                rows += lines
-            may_join = is_plain and not item.comment
-        yield from rows
+    rows, may_join = list[_Line](), False
+    for item in items:
+        lines = _entry(item, indent)
+        lines[-1].code += "," if item.parts else ""
+        joined = f"{rows[-1].code} {lines[0].code.lstrip()}" if may_join else ""
+        is_plain = len(lines) == 1 and bool(item.parts)
+        if joined and is_plain and not item.breaks_before and len(joined) <= WIDTH:
+            rows[-1] = _Line(joined, item.comment)
+        else:
+            rows += lines
+        may_join = is_plain and not item.comment
+    return rows

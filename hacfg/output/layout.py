@@ -1,0 +1,107 @@
+"""What goes where in the tree. No two things may want one place there, or on a host."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+
+from hacfg.diagnostics import Code, Diagnostic, error, limits
+from hacfg.model.site import Site
+from hacfg.native.configuration import CopiedFile, Folder, NativeFile, Secret, mirrored
+from hacfg.native.render import Rendered
+from hacfg.native.secrets import SITE_SECRET, SecretLowering, file_name
+
+ROLLOUT = INVENTORY, PLAYBOOK, CLUSTERSHELL = "inventory.yml", "playbook.yml", "clustershell.yaml"
+TOP_FILES = (".gitattributes", "README.md", "manifest.toml", *ROLLOUT)  # that every tree has
+PREFLIGHT = "preflight.sh"
+
+_ELSEWHERE = "choose another path, or other hosts"
+
+
+def folder_files(
+    site: Site, folders: Sequence[Folder], rendered: Mapping[NativeFile, Rendered]
+) -> dict[str, bytes]:
+    """What hosts install, by path in the tree. Copies share memory, but each takes up disk."""
+    encoded = {file: rendering.source.text.encode() for file, rendering in rendered.items()}
+    spans = {role.name: role.span for role in site.roles}
+    disk = limits.Budget(
+        limits.OUTPUT_BYTES,
+        "the files of all folders come to more than {} bytes",
+        f"each of the {len(folders):,} folders has its own copies: have fewer roles and fewer "
+        "differences among a role's hosts, or give large files to fewer hosts",
+    )
+    files: dict[str, bytes] = {}
+    for folder in folders:
+        for file in sorted(folder.bundle.files, key=lambda file: file.stored_as):
+            content = file.content if isinstance(file, CopiedFile) else encoded[file]
+            disk.spend(len(content), spans[folder.role])
+            files[f"{folder.name}/{file.stored_as}"] = content
+    return files
+
+
+def clashes(site: Site, folders: Sequence[Folder]) -> Iterator[Diagnostic]:
+    """Case-blind, as Windows hosts and some admins' file systems are."""
+    taken = {name.lower(): f"the file {name}" for name in (*TOP_FILES, PREFLIGHT)}
+    for role in site.roles:
+        own = f"the role `{role.name}`"
+        if (rival := taken.setdefault(role.name.lower(), own)) != own:
+            message = f"the folder of {own} would take the place of {rival}"
+            yield error(Code.FILE_CLASH, message, role.span, help="rename the role")
+    yield from _secret_clashes(site, folders)
+    for folder in folders:
+        yield from _companion_clashes(folder)
+
+
+def _companion_clashes(folder: Folder) -> Iterator[Diagnostic]:
+    """A companion file must not take the place of another file, a folder or a secret."""
+    files, secrets = folder.bundle.files, {secret.path for secret in folder.bundle.secrets}
+    for at, file in enumerate(files):
+        if not isinstance(file, CopiedFile):
+            continue
+        if file.path in secrets:
+            message = f"{file.path} is a secret, which must stay out of version control"
+            fix = "delete this block; a secret is installed from the folder of `hacfg keys`"
+            yield error(Code.SECRET_IN_FILE, message, file.origin, help=fix)
+        if other := next((it for it in files[:at] if _overlap(it.stored_as, file.stored_as)), None):
+            whose = "another `file` block" if isinstance(other, CopiedFile) else "hacfg"
+            message = f"{whose} already writes {other.path} for some of these hosts"
+            yield error(Code.FILE_CLASH, message, file.origin, help=_ELSEWHERE, hosts=folder.hosts)
+
+
+def _secret_clashes(site: Site, folders: Sequence[Folder]) -> Iterator[Diagnostic]:
+    """A `secret` block needs a path of its own, on its hosts and in the folder of `hacfg keys`."""
+    secrets = SecretLowering(site).secrets
+    for first, second in combinations(secrets, 2):
+        if first.hosts.meets(second.hosts) and _overlap(first.path, second.path):
+            message = f"another `secret` block already gives {first.path} to some of these hosts"
+            yield error(Code.FILE_CLASH, message, second.at.head, help=_ELSEWHERE)
+        elif second.hosts and _overlap(name := secrets[first].file, secrets[second].file):
+            message = f"in the folder of `hacfg keys`, this would take the place of {name}"
+            yield error(Code.FILE_CLASH, message, second.at.head, help="choose another path")
+    spans = {secret: block.at.head for block, secret in secrets.items()}
+    for folder in folders:
+        for secret in sorted(folder.bundle.secrets & spans.keys()):
+            for message, fix in _conflicts(secret, folder):
+                yield error(Code.FILE_CLASH, message, spans[secret], help=fix, hosts=folder.hosts)
+
+
+def _conflicts(secret: Secret, folder: Folder) -> Iterator[tuple[str, str]]:
+    for own in sorted(folder.bundle.secrets):
+        if own.kind != SITE_SECRET and _overlap(own.path, secret.path):
+            fix = f"delete this block, and put yours in the keys folder as `{file_name(own)}`"
+            yield f"{own.path} is already one of hacfg's own secrets", fix
+    for file in folder.bundle.files:
+        is_copied = isinstance(file, CopiedFile)
+        # If the paths are equal, the error is reported at the `file` block.
+        if _overlap(file.path, secret.path) and not (is_copied and file.path == secret.path):
+            whose = "a `file` block" if is_copied else "hacfg"
+            yield f"{whose} already writes {file.path} for some of these hosts", _ELSEWHERE
+    for directory in sorted(folder.bundle.directories):
+        if _holds(secret.path, directory.path):
+            yield f"{directory.path} is a directory on some of these hosts", _ELSEWHERE
+
+
+def _overlap(one: str, other: str) -> bool:
+    return _holds(one, other) or _holds(other, one)
+
+
+def _holds(outer: str, inner: str) -> bool:
+    return f"{mirrored(inner)}/".lower().startswith(f"{mirrored(outer)}/".lower())
