@@ -28,7 +28,7 @@ from hacfg.lsp.positions import PositionCodec, differences
 from hacfg.lsp.sites import Sites
 from hacfg.syntax.formatter import formatted
 
-_PAUSE = 0.05  # seconds without a keystroke, before a check
+_PAUSE = 0.01  # seconds before a check, so that the edits of one command are checked together
 _POLL = 1.0  # seconds between looks at the disk, which not every editor watches for its server
 
 _AtCursor = types.CompletionParams | types.HoverParams | types.DefinitionParams
