@@ -52,10 +52,12 @@ class Editor:
         """The medians, in a warm server that is idle before each action."""
         runs = []
         for _ in range(_WARM_UP + times):
+            self._await_idle()
             began, spent = time.perf_counter(), self._cpu_seconds()
             action()
             runs.append((time.perf_counter() - began, self._cpu_seconds() - spent))
             self._await_findings()
+        self._await_idle()
         return Timing(*map(median, zip(*runs[_WARM_UP:], strict=True)))
 
     @property
@@ -66,6 +68,12 @@ class Editor:
     def _cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self._server.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def _await_idle(self) -> None:
+        """The server collects its garbage after it has answered."""
+        spent = -1.0
+        while spent != (spent := self._cpu_seconds()):
+            time.sleep(0.05)
 
     def _type(self) -> None:
         self._version += 1

@@ -30,9 +30,5 @@ def run(options: Namespace) -> int:
         )
     # It has nothing to save, and an orderly stop would wait for one more line of input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Unlike the other commands, this one runs for days. Collect about once for each large check,
-    # and never among the modules: at Python's usual pace that takes a fifth of a check's time.
-    gc.freeze()
-    gc.set_threshold(100_000, 1, 1)
-    gc.enable()
+    gc.freeze()  # the server's collections need not look at the modules
     return FINE if serve(allowed) else FINDINGS

@@ -1,6 +1,7 @@
 """Speaks the Language Server Protocol. Checks run in a thread, so that requests need not wait."""
 
 import asyncio
+import gc
 import logging
 import os
 import sys
@@ -28,6 +29,7 @@ from hacfg.lsp.positions import PositionCodec, differences
 from hacfg.lsp.sites import Sites
 from hacfg.syntax.formatter import formatted
 
+_MOST_UNCOLLECTED = 100_000  # objects; `cli.main` has turned Python's own collections off
 _PAUSE = 0.01  # seconds before a check, so that the edits of one command are checked together
 _POLL = 1.0  # seconds between looks at the disk, which not every editor watches for its server
 
@@ -121,6 +123,9 @@ class _Session:
     async def _keep_checking(self) -> None:
         failed: Files | None = None
         while True:
+            # Between checks, since a collection in the middle of one would hold up its findings.
+            if gc.get_count()[0] > _MOST_UNCOLLECTED:
+                gc.collect()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._edited.wait(), _POLL)
             while self._edited.is_set():
