@@ -13,7 +13,6 @@ from hacfg.diagnostics import Diagnostic, Report, Source
 from hacfg.model.site import Site
 from hacfg.native.encoding import check_encoding
 from hacfg.native.image import Caveats, Image
-from hacfg.rules.registry import file_findings
 from hacfg.syntax.files import TextFile
 
 
@@ -23,7 +22,7 @@ def companion_findings(site: Site, built: Deployment, known: Report) -> list[Dia
     read = dict.fromkeys(pair for pair in _read(built) if pair[1].name in names)
     if not read:
         return []
-    from hacfg.checks.audit import audit  # most builds need not pay for loading it
+    from hacfg.checks.audit import check_deployment  # most builds need not pay for loading it
 
     report, caveats = Report(), Caveats()
     for source in {source for _, source in read if isinstance(source, TextFile)}:
@@ -31,8 +30,7 @@ def companion_findings(site: Site, built: Deployment, known: Report) -> list[Dia
     readers = dict.fromkeys(image for image, _ in read)
     images = [evolve(image, generated=False, caveats=caveats) for image in readers]
     deployment = Deployment.of(images, site, caveats, report)
-    audit(deployment, report)
-    report.extend(file_findings(deployment))
+    check_deployment(deployment, report)
     reported = {(each.rule, each.file, each.line) for each in known}
     found = (each for each in report if each.span.source.name in names)
     return [each for each in found if (each.rule, each.file, each.line) not in reported]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from hacfg.checks.audit import check_deployment
 from hacfg.checks.secrets import without_secrets_of
 from hacfg.deployment import Deployment
 from hacfg.diagnostics import Diagnostic, ErrorWithHelp, Report, in_words
@@ -14,7 +15,7 @@ from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.draft import Draft
 from hacfg.importer.passwords import Passwords
-from hacfg.linter import check_deployment, with_versions
+from hacfg.linter import with_versions
 from hacfg.linter.discovery import Discovery
 from hacfg.linter.disk import entries, refuse_unread
 from hacfg.model.hostset import name_of

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from hacfg.checks.audit import audit
+from hacfg.checks.audit import check_deployment
 from hacfg.checks.secrets import without_secrets_of
 from hacfg.checks.waivers import Waivers
 from hacfg.compiler import Result, compile_site, passes
@@ -20,7 +20,6 @@ from hacfg.native.configuration import Folder
 from hacfg.native.image import Caveats, Image
 from hacfg.native.readback import images_in_site
 from hacfg.resolve.sandbox import Folders
-from hacfg.rules.registry import file_findings
 
 
 class BadArgument(ValueError):
@@ -68,12 +67,6 @@ def lint(
         assumed=tuple(caveats.assumed),
         not_checked=tuple(caveats.skipped),
     )
-
-
-def check_deployment(deployment: Deployment, report: Report) -> None:
-    """Checks the names and types of native options, and then runs the rules."""
-    audit(deployment, report)
-    report.extend(file_findings(deployment))
 
 
 def with_versions(image: Image, htcondor: Version | None, slurm: Version | None) -> Image:
