@@ -149,12 +149,14 @@ class Config:
         if value := self.get(name, file):
             return value.text
         found = self.by_name.get(file)
-        # All that a build's own slurmdbd.conf includes is the password.
-        lacks_only_password = file == SLURMDBD_CONF and self.image.generated
-        if not found or not (found.whole or (lacks_only_password and name != "StoragePass")):
+        if not (found and self.shows_options(found)) or (name == "StoragePass" and not found.whole):
             return None
         texts = {self._default(name, file, each) for each in self.plausible}
         return texts.pop() if len(texts) == 1 else None
+
+    def shows_options(self, file: File) -> bool:
+        """Whether no option of a file is out of sight, but for the password of a build's own."""
+        return file.whole or (file.name == SLURMDBD_CONF and self.image.generated)
 
     def assumed(self, name: str, file: str = SLURM_CONF) -> str:
         """Like `option`, but assumes that no unread file sets it."""

@@ -77,7 +77,7 @@ class SlurmHost:
             option=name,
             scope=scope.title or scope.file.name,
             value=None if is_secret else ",".join(texts) if values else own.value,
-            certain=scope.file.whole or scope.table == "slurmdbd",  # which lacks only its password
+            certain=bool(self._group.slurm and self._group.slurm.shows_options(scope.file)),
             secret=is_secret,
             fetched=bool(span and self._group.fetches(span.source)),
             origins=kept,
