@@ -28,11 +28,11 @@ def add_allow_read(parser: ArgumentParser) -> None:
     )
 
 
-def compiled(options: Namespace, consequence: str) -> Compiled | None:
+def compiled(options: Namespace, consequence: str, *, with_tree: bool = True) -> Compiled | None:
     """None if the site has errors. It then shows them, and what therefore does not happen."""
     from hacfg.compiler import compile_site, passes
 
-    done = compile_site(Path(options.site), options.allow_read)
+    done = compile_site(Path(options.site), options.allow_read, with_tree=with_tree)
     if passes(done.findings):
         return done
     reporting.show(getattr(options, "format", "text"), done.findings)

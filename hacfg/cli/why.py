@@ -24,7 +24,8 @@ def run(options: Namespace) -> int:
     from hacfg.diagnostics import DiagnosticError
     from hacfg.why import Inquiry, as_text
 
-    if not (compiled := site.compiled(options, "no host has a configuration yet")):
+    compiled = site.compiled(options, "no host has a configuration yet", with_tree=False)
+    if not compiled:
         return reporting.FINDINGS
     try:
         explanation = Inquiry(compiled).explain(options.host, options.option)
