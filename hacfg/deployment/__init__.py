@@ -50,14 +50,14 @@ class Deployment:
         return [group.local_slurm for group in self.groups if group.local_slurm]
 
     @cached_property
-    def first_alike(self) -> dict[SlurmConfig, SlurmConfig]:
+    def slurm_alike(self) -> dict[SlurmConfig, SlurmConfig]:
         """For each of `slurm`, the first that differs from it in nothing but its hosts."""
         firsts: dict[object, SlurmConfig] = {}
         return {config: firsts.setdefault(config.content_key, config) for config in self.slurm}
 
     @cached_property
     def distinct_slurm(self) -> list[SlurmConfig]:
-        return list(dict.fromkeys(self.first_alike.values()))
+        return list(dict.fromkeys(self.slurm_alike.values()))
 
     @cached_property
     def munge(self) -> list[MungeConfig]:

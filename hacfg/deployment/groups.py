@@ -17,7 +17,6 @@ from hacfg.deployment.units import UNITS
 from hacfg.diagnostics import Report, Source
 from hacfg.htcondor import config as htcondor
 from hacfg.htcondor.load import load as load_htcondor
-from hacfg.htcondor.master import MasterHost
 from hacfg.htcondor.services import CONDOR
 from hacfg.model.hostnames import short
 from hacfg.model.hostset import HostSet
@@ -79,10 +78,6 @@ class HostGroup:
         """The files of `slurm` by name, less those that a controller does not hand out."""
         files = self.slurm.files if self.slurm else ()
         return {file.name: file for file in files if FILES[file.name].served or not self.served_by}
-
-    @property
-    def master(self) -> MasterHost | None:
-        return self.htcondor.master if self.htcondor else None
 
     @cached_property
     def services(self) -> dict[str, Service]:
@@ -154,7 +149,7 @@ def groups_of(images: Sequence[Image], report: Report) -> list[HostGroup]:
         )
         for image in images
     ]
-    fetching = [group for group in groups if _lacks_slurm_conf(group)]
+    fetching = set(filter(_lacks_slurm_conf, groups))
     controller = _controller(groups) if fetching else None
     return [evolve(each, served_by=controller) if each in fetching else each for each in groups]
 

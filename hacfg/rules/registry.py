@@ -67,7 +67,7 @@ class Rule:
             yield from self._named(self.check(deployment))
         elif self.scope is Scope.SLURM:
             found = {config: list(self.check(config)) for config in deployment.distinct_slurm}
-            for config, first in deployment.first_alike.items() if any(found.values()) else ():
+            for config, first in deployment.slurm_alike.items() if any(found.values()) else ():
                 yield from self._named(found[first], config.image.hosts)
         elif self.scope is Scope.SLURM_HOST:
             for group in deployment.groups:

@@ -47,7 +47,7 @@ def _nodes_by_config(deployment: Deployment) -> Iterator[tuple[Config, list[str]
     alike: dict[object, list[Config]] = {}
     controllers = {each.local_slurm for each in deployment.groups if each.may_run("slurmctld")}
     with_gres = {c for c in deployment.distinct_slurm if c.gres or any(n.gres for n in c.nodes)}
-    for config, first in deployment.first_alike.items():
+    for config, first in deployment.slurm_alike.items():
         fetches = not config.gres and config.is_configless and config not in controllers
         if config.slurm and not fetches and first in with_gres:
             alike.setdefault((config.slurm, config.gres, config.plausible), []).append(config)
