@@ -44,11 +44,31 @@ class Spec:
     ignored: str | None = None
     removed: str | None = None
     use: str | None = None
+    same_as: str | None = None  # the newer spelling of just the same thing
+    default: str | None = None  # by release: `50; 23.11: 16`
+    any_case: bool = False
+    any_order: bool | str = False  # or the first release in which order does not count
+    inherited: bool = True  # from a DEFAULT line
+    archive: str | None = None  # the option that keeps the records which this one purges
     takes: str | None = None  # for a change to come into effect
+    danger: str | None = None
+    danger_if: str | None = None  # "lowered", or an item is "removed"; else any change is one
+    danger_since: str | None = None
+    loses_jobs: bool = False
 
     def known_to(self, version: Version) -> bool:
         arrived = not self.since or version.at_least(self.since)
         return arrived and not (self.removed and version.at_least(self.removed))
+
+    def default_in(self, version: Version) -> str:
+        """Empty if it has none, or none is recorded."""
+        first, *changes = (self.default or "").split("; ")
+        later = (change.partition(": ") for change in changes)
+        return [first, *(text for release, _, text in later if version.at_least(release))][-1]
+
+    def is_ordered_in(self, version: Version) -> bool:
+        since = self.any_order
+        return not (version.at_least(since) if isinstance(since, str) else since)
 
 
 class Table(Mapping[str, Spec]):

@@ -151,7 +151,7 @@ class Config:
         found = self.by_name.get(file)
         if not (found and self.shows_options(found)) or (name == "StoragePass" and not found.whole):
             return None
-        texts = {self._default(name, file, each) for each in self.plausible}
+        texts = {self.default(name, file, each) for each in self.plausible}
         return texts.pop() if len(texts) == 1 else None
 
     def shows_options(self, file: File) -> bool:
@@ -161,13 +161,16 @@ class Config:
     def assumed(self, name: str, file: str = SLURM_CONF) -> str:
         """Like `option`, but assumes that no unread file sets it."""
         value = self.get(name, file)
-        return value.text if value else self._default(name, file, self.version)
+        return value.text if value else self.default(name, file, self.version)
 
-    def _default(self, name: str, file: str, version: Version) -> str:
+    def default(self, name: str, file: str, version: Version) -> str:
+        """Some defaults follow from other options."""
         name = canonical(TABLES[file], name)
         if name == "SelectTypeParameters":
             select = self.plugin("SelectType") or defaults.default("slurm", "SelectType", version)
             return defaults.select_parameters(select, version)
+        if name == "UnkillableStepTimeout":
+            return defaults.unkillable_step_timeout(self.number("MessageTimeout") or 0, version)
         return defaults.default(TABLES[file], name, version)
 
     def includes(self, file: File) -> Iterator[tuple[str, Span]]:

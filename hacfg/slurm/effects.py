@@ -1,16 +1,21 @@
 """What a change to an option of Slurm's takes. docs/effects.md gives the evidence."""
 
+from collections import Counter
 from functools import cache
 from itertools import chain
 
 from attrs import evolve
 
+from hacfg.model.munge import PACKAGED_SOCKET
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 from hacfg.native.effect import Action, Effect, combined, effect_in
+from hacfg.slurm.nodes import gres_item
 from hacfg.slurm.services import FILES, GRES_CONF, SERVICES, SLURMDBD_CONF, TABLES, ConfigFile
 from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.values import list_items
 
+KEEPS_SOCKET = "a running job keeps munge's old socket, and could never report its end"
 _LOSSES = {
     "NodeName": "jobs that still run there are killed",
     "PartitionName": "its jobs are cancelled, the pending ones too",
@@ -36,6 +41,9 @@ def effect_of(table: str, name: str, version: Version, old: str | None, new: str
         changed = (flags.get(flag.partition("=")[0]) for flag in sorted(_set(old) ^ _set(new)))
         each = [effect_in(f.takes, version) if f and f.takes else effect for f in changed]
         return combined(each or [effect])
+    if spec.type == "enum" and spec.values:
+        chosen = CATALOG.table(spec.values).get(new or "")
+        effect = effect_in(chosen.takes, version) if chosen and chosen.takes else effect
     return _for_these_values(effect, table, spec, old, new)
 
 
@@ -59,14 +67,35 @@ def _for_these_values(
     match spec.name:
         case "NodeName" | "PartitionName" if new is None and table != "gres":
             return evolve(effect, reason=_LOSSES[spec.name])
-        case "Gres" if _set(old) - _set(new):
+        case "Gres" if _alters_gres(old, new):
             reason = "jobs that hold a changed GRES are killed"
             return Effect(Action.DRAIN, FILES[GRES_CONF].readers, reason=reason)
         case "SlurmctldHost" if effect.action is Action.DRAIN and first in _set(old):
             return Effect(Action.RESTART, effect.daemons)  # running jobs already know that host
-        case "SelectType" if (old, new) == ("select/cons_res", "select/cons_tres"):
+        case "AuthInfo" if table == "slurm" and munge_socket(old) != munge_socket(new):
+            return evolve(effect, action=Action.DRAIN, reason=KEEPS_SOCKET)
+        case "SelectType" if (old or "").endswith("cons_res") and first.endswith("cons_tres"):
             return Effect(Action.RESTART, effect.daemons)  # it reads the state of cons_res
     return effect
+
+
+def _alters_gres(old: str | None, new: str | None) -> bool:
+    """A job's record has a bit for each device of a name, so only another name may be added."""
+    before, after = (Counter[tuple[str, str | None, bool]]() for _ in range(2))
+    for counts, text in ((before, old), (after, new)):
+        for gres in map(gres_item, list_items(text or "")):
+            counts[gres.name, gres.type, gres.no_consume] += gres.count or 0
+    names = {name for name, _, _ in before}
+    return any(before[key] != after[key] for key in {*before, *after} if key[0] in names)
+
+
+def munge_socket(auth_info: str | None) -> str:
+    """With no `=` in it, all of AuthInfo is the socket."""
+    named = (
+        it.removeprefix("socket=") for it in list_items(auth_info or "") if it.startswith("socket=")
+    )
+    bare = auth_info if auth_info and auth_info.startswith("/") and "=" not in auth_info else None
+    return next(named, bare) or PACKAGED_SOCKET
 
 
 def _set(text: str | None) -> set[str]:

@@ -7,6 +7,7 @@ from attrs import define, field, frozen
 
 from hacfg.diagnostics import Source, Span
 from hacfg.model.runs import grouped_by
+from hacfg.model.version import Version
 from hacfg.slurm.services import TABLES
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import Value
@@ -26,6 +27,13 @@ _RENAMED = {
 def canonical(table: str, key: str) -> str:
     spec = CATALOG.table(table).get(key)
     return _RENAMED.get((table, spec.name), spec.alias or spec.name) if spec else key
+
+
+def spelling_in(version: Version, table: str, name: str) -> str:
+    """The key for a canonical name in a release, which may be older than that name."""
+    specs = CATALOG.table(table)
+    older = (old for (each, old), new in _RENAMED.items() if (each, new) == (table, name))
+    return next(older, name) if name in specs and not specs[name].known_to(version) else name
 
 
 @lru_cache(maxsize=4096)
@@ -63,6 +71,14 @@ class Record:
         return has_defaults and self.name.text.lower() == "default"
 
 
+@frozen
+class UnseenInclude:
+    """An Include of a file that is out of sight, and how many records come before it."""
+
+    path: str
+    records_before: int
+
+
 @frozen(eq=False)
 class File:
     name: str  # such as slurm.conf
@@ -73,6 +89,7 @@ class File:
     sources: tuple[Source, ...] = field(repr=False)  # itself, then what it includes
     settings: tuple[Value, ...] = field(repr=False)  # in order, repeats included
     lines: tuple[Record, ...] = field(repr=False)  # every record in order, DEFAULT lines too
+    unseen: tuple[UnseenInclude, ...] = ()
 
     @property
     def table(self) -> str:

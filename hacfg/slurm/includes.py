@@ -9,7 +9,7 @@ from hacfg.diagnostics import Code, Report, Source, Span, error
 from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.native import limits
 from hacfg.native.image import SLURM_DIR, Image
-from hacfg.slurm.file import File, Record, by_name
+from hacfg.slurm.file import File, Record, UnseenInclude, by_name
 from hacfg.slurm.host_list_budget import HostListBudget
 from hacfg.slurm.parse import Run, parse
 from hacfg.slurm.services import SLURM_CONF, TABLES
@@ -44,7 +44,8 @@ def _read_file(image: Image, name: str, source: Source, report: Report) -> File:
     walk.visit(source, (f"{SLURM_DIR}/{name}",))
     span = source.span(0, len(source.line(1).rstrip()))
     sources = tuple(dict.fromkeys(walk.sources))
-    file = _assemble(name, tuple(walk.runs), sources, span, walk.whole, image.complete)
+    unseen = tuple(walk.unseen)
+    file = _assemble(name, tuple(walk.runs), sources, span, walk.whole, image.complete, unseen)
     report.extend(walk.report)
     return file
 
@@ -59,8 +60,10 @@ class _IncludeWalker:
     report: Report = Factory(Report)  # passed on only if the file is within the limits
     runs: list[Run] = Factory(list)
     sources: list[Source] = Factory(list)
+    unseen: list[UnseenInclude] = Factory(list)
     whole: bool = True
     cluster: str | None = None
+    record_count: int = 0
 
     def visit(self, source: Source, stack: tuple[str, ...], asked_at: Span | None = None) -> None:
         self.reading.spend(source, asked_at)
@@ -76,8 +79,14 @@ class _IncludeWalker:
             if isinstance(part, Run):
                 self.runs.append(part)
                 self.cluster = part.cluster or self.cluster
-            else:
-                self._include(part.path, stack)
+                self.record_count += len(part.records)
+                continue
+            visited = len(self.sources)
+            self._include(part.path, stack)
+            if len(self.sources) == visited:
+                name = part.path.text.replace("%c", (self.cluster or "%c").lower())
+                path = posixpath.join(SLURM_DIR, name)
+                self.unseen.append(UnseenInclude(path, self.record_count))
 
     def _include(self, written: Text, stack: tuple[str, ...]) -> None:
         name = self._name(written)
@@ -149,6 +158,7 @@ def _assemble(
     span: Span,
     whole: bool,
     complete: bool,
+    unseen: tuple[UnseenInclude, ...],
 ) -> File:
     """Hosts that have the same sources share one File, and all that is worked out from it."""
     settings = tuple(value for run in runs for value in run.settings)
@@ -157,7 +167,7 @@ def _assemble(
         raise OverLimit(message, span, limits.TOO_MUCH_FIX)
     if name == SLURM_CONF and not complete:
         whole = whole and any(value.name in _CLUSTER_KEYS for value in settings)
-    file = File(name, whole, span, sources, settings, _records(runs))
+    file = File(name, whole, span, sources, settings, _records(runs), unseen)
     HostListBudget().add_file(file, (value for run in runs for value in run.with_ranges))
     return file
 

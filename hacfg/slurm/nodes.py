@@ -9,7 +9,7 @@ from attrs import define, field, frozen
 from hacfg.diagnostics import Span
 from hacfg.model.runs import grouped_by
 from hacfg.slurm.file import File, Record
-from hacfg.slurm.values import Value, c_integer, gres_count
+from hacfg.slurm.values import Value, c_integer, expand_hosts, gres_count
 
 SHAPE_KEYS = ("Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")
 
@@ -75,6 +75,19 @@ class NodeLine(Declared):
         """NodeAddr, or else the hostnames. As written, so there may be too few or too many."""
         return hosts_of(self.record.own.get("nodeaddr")) or self.hostnames
 
+    @property
+    def ports(self) -> tuple[str, ...]:
+        """One for each node, or none if they have SlurmdPort."""
+        value = self.get("Port")
+        if not value:
+            return ()
+        listed = value.text if "[" in value.text else f"[{value.text}]"
+        try:
+            ports = expand_hosts(listed)
+        except ValueError:
+            ports = (value.text,)
+        return ports * len(self.names) if len(ports) == 1 else ports
+
     @cached_property
     def shape(self) -> Shape:
         own, inherited = self.record.own.get("cpus"), self.record.inherited.get("cpus")
@@ -97,7 +110,7 @@ class NodeLine(Declared):
     @property
     def gres(self) -> tuple[Gres, ...]:
         value = self.get("Gres")
-        return tuple(map(_gres, value.items)) if value else ()
+        return tuple(map(gres_item, value.items)) if value else ()
 
     @property
     def gpus(self) -> int:
@@ -144,7 +157,7 @@ def shape_of(*texts: str) -> Shape:
 
 
 @lru_cache(maxsize=1024)
-def _gres(item: str) -> Gres:
+def gres_item(item: str) -> Gres:
     name, *parts = (item.partition("(")[0] if item.endswith(")") else item).split(":")
     rest = [part for part in parts if part.lower() != "no_consume"]
     no_consume = len(rest) < len(parts)

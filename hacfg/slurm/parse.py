@@ -9,6 +9,7 @@ from hacfg.diagnostics import Code, Diagnostic, Source, error, per_source
 from hacfg.diagnostics.secrecy import secrets_in
 from hacfg.native.limits import UNREADABLE_LINES
 from hacfg.native.lookalikes import lookalike_fix, lookalike_warnings
+from hacfg.native.render import BANNER
 from hacfg.slurm import templates
 from hacfg.slurm.file import canonical
 from hacfg.slurm.read import Include, Line, lines, unreadable
@@ -45,6 +46,7 @@ def parse(source: Source, table: str, generated: bool) -> Parsed:
         parsed.findings.append(error(Code.SYNTAX_ERROR, message, source.span(0, 1), help=fix))
         text = " " + text[1:]  # all else stays in its place
         whole = Source(source.name, text).span(0, len(text))
+    generated = generated or text.startswith(f"# {BANNER}")  # so `{{` is text in a copy too
     regions = [] if generated else templates.regions(text)
     for line in lines(Text(text, whole)):
         if len(parsed.findings) > UNREADABLE_LINES:

@@ -1,6 +1,7 @@
 """The files that a configless controller hands to its nodes, from its own /etc/slurm."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
+from functools import partial
 
 from attrs import evolve
 
@@ -12,7 +13,7 @@ from hacfg.model.slurm import Slurm
 from hacfg.model.topology import File, SecretFile
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
-from hacfg.native.image import SLURM_DIR
+from hacfg.native.image import SLURM_DIR, Image
 from hacfg.native.limits import SLURM_LINES
 from hacfg.slurm.parse import parse
 from hacfg.slurm.read import Include
@@ -61,18 +62,41 @@ def served_paths(site: Site) -> set[str]:
     given = grouped_by(declared, lambda block: str(block.path))
     if not slurm or not any(path.startswith(f"{SLURM_DIR}/") for path in given):
         return set()
-    found: set[str] = set()
-    configless, cluster = slurm.configless, site.name.lower()
+    # Clients have a slurm.conf of their own, and so may have files that no node is to get.
+    duties = slurm.controllers | slurm.nodes
+    held = {p for p, blocks in given.items() if any(each.hosts.meets(duties) for each in blocks)}
     releases = set(site.slurm_versions(slurm.controllers))
-    unread = [_own_text(slurm)]
+    own = f"ClusterName={site.name}\n{_own_text(slurm)}"
+    own += f"\nSlurmctldParameters={ENABLE_CONFIGLESS}" if slurm.configless else ""
+    return _served(own, held, given.keys(), partial(_texts, site), releases)
+
+
+def served_from(image: Image, paths: Set[str], release: Version) -> set[str]:
+    """Those among a controller's `paths` that it hands to the nodes, but for slurm.conf."""
+
+    def texts(path: str) -> list[str]:
+        source = image.files.read(path)
+        return [source.text] if source and source.text.count("\n") <= SLURM_LINES else []
+
+    return _served("".join(texts(f"{SLURM_DIR}/{SLURM_CONF}")), paths, paths, texts, {release})
+
+
+def _served(
+    slurm_conf: str,
+    held: Set[str],
+    given: Set[str],
+    texts: Callable[[str], list[str]],
+    releases: set[Version],
+) -> set[str]:
+    """Those of `held` that are served for their names, and those of `given` that a line names."""
+    found: set[str] = set()
+    configless, cluster, unread = False, "", [slurm_conf]
     for file in (each for each in FILES.values() if each.served and each.name != SLURM_CONF):
         path = f"{SLURM_DIR}/{file.name}"
         spec = Spec(name=file.name, since=file.since, removed=file.removed)
-        # Clients have a slurm.conf of their own, and so may have files that no node is to get.
-        holders = HostSet.union(block.hosts for block in given.get(path, ()))
-        if holders.meets(slurm.controllers | slurm.nodes) and any(map(spec.known_to, releases)):
+        if path in held and any(map(spec.known_to, releases)):
             found.add(path)
-            unread += _texts(site, path) if path.endswith(".conf") else []
+            unread += texts(path) if path.endswith(".conf") else []
     while unread:
         for option, text in _statements(unread.pop(0)):
             configless |= option == "SlurmctldParameters" and ENABLE_CONFIGLESS in text.lower()
@@ -80,7 +104,7 @@ def served_paths(site: Site) -> set[str]:
             name = _served_name(option, text.replace("%c", cluster), releases)
             if name and (path := f"{SLURM_DIR}/{name}") in given and path not in found:
                 found.add(path)
-                unread += _texts(site, path) if option == "Include" else []
+                unread += texts(path) if option == "Include" else []
     return found if configless else set()
 
 

@@ -143,6 +143,13 @@ def time_in_seconds(text: str) -> int | None:
     return int(time[1] or 0) * 86400 + clock
 
 
+def retention(text: str) -> tuple[int, str] | None:
+    """A count and its unit, of which the first letters will do. A bare number is months."""
+    found = re.fullmatch(r"([0-9]{1,9})([a-z]*)", text.lower())
+    units = (unit for unit in ("months", "hours", "days") if found and unit.startswith(found[2]))
+    return (int(found[1]), unit) if found and (unit := next(units, None)) else None
+
+
 def gres_count(text: str) -> int | None:
     """Unlike memory, it may end in K, M, G, T or P."""
     found = re.fullmatch(r"(?i)([0-9]{1,20})(?:([kmgtp])(i?b)?)?", text)

@@ -46,9 +46,7 @@ def head(tmp_path_factory):
         for user in ("guest", "member", "stranger"):
             host.run("useradd", user)
         libmariadb.replace(machine)
-        host.run("install", "-d", "-o", "mysql", "/run/mysqld")
-        machine.spawn("mariadb", "mariadbd", "--user=mysql")
-        until(lambda: machine.run("mariadb-admin", "ping"), ANSWER_TIMEOUT, machine)
+        machine.start("mariadb")
         grant = "GRANT ALL ON slurm_acct_db.* TO slurm@localhost IDENTIFIED BY 'only-for-tests';"
         host.run("mariadb", feed=grant)
         host.start("slurmdbd")

@@ -10,10 +10,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from hacfg.drill.errors import Failed, PermanentFailure
-from hacfg.drill.hosts import accounts, systemd
-from hacfg.drill.hosts.machine import DAEMON_OUTPUT, Machine
+from hacfg.drill.hosts import accounts
+from hacfg.drill.hosts.machine import Machine
 from hacfg.drill.hosts.namespaces import OuterNamespaces
-from hacfg.drill.hosts.rootfs import cache_folder
+from hacfg.drill.hosts.rootfs import DEBIAN_14, cache_folder, release_of
+from hacfg.drill.overlay import drop_in
 from hacfg.drill.retry import ANSWER_TIMEOUT, until
 from tests.support.programs import require
 
@@ -28,9 +29,9 @@ class Release:
 
     @property
     def root(self):
-        root = cache_folder() / self.os
+        root = cache_folder() / f"{self.os}-systemd"
         require(os.name == "posix" and os.geteuid() == 0, "root, to make namespaces")
-        require(root.is_dir(), f"{root}, which .ci/make-roots makes")
+        require(root.is_dir(), f"{root}, which `.ci/make-roots --testing` makes")
         return root.resolve()
 
     def adopt(self, site):
@@ -40,7 +41,8 @@ class Release:
 
 BOOKWORM = Release("debian12", "22.05")
 TRIXIE = Release("debian13", "24.11")
-RELEASES = (BOOKWORM, TRIXIE)
+FORKY = Release("debian14", "26.05")
+RELEASES = (BOOKWORM, TRIXIE, FORKY)
 
 _HARMLESS = re.compile(
     r"state file|state save file|may be lost"  # a first start
@@ -99,8 +101,9 @@ class Host:
             self.run("mknod", "-m", "666", path, "c", 195, minor)
 
     def do_without_cgroups(self):
-        """The machine's own tree stays out of reach. Only cgroup/v2 looks for it when it loads."""
-        self.run("sed", "-i", "s,=autodetect,=cgroup/v1,", "/etc/slurm/cgroup.conf")
+        """The machine's own tree stays out of reach. In 26.05 even cgroup/v1 looks for it."""
+        plugin = "disabled" if release_of(self._namespaces.root) is DEBIAN_14 else "cgroup/v1"
+        self.run("sed", "-i", f"s,=autodetect,={plugin},", "/etc/slurm/cgroup.conf")
 
     def install(self, built):
         """Gives the host what the manifest lists for it, and nothing else."""
@@ -118,13 +121,17 @@ class Host:
         return folder["services"]
 
     def start(self, service):
+        """Slurm's daemons are not waited for: `wait_for` tells how they fared."""
+        if service != "munge":  # Slurm 22.05 prints nothing to the journal's socket
+            output = f"[Service]\nStandardOutput=append:/var/log/{service}.out\n"
+            self.write(drop_in(service, "output"), output)
         try:
-            systemd.start(self.machine, service)
+            self.machine.start(service, wait=service == "munge")
         except Failed as failure:
             raise AssertionError(failure) from None
 
     def log(self, daemon):
-        return self.read(f"{DAEMON_OUTPUT}/{daemon}.log")
+        return self.read(f"/var/log/{daemon}.out")
 
     def wait_for(self, daemon, words):
         def has_said_them():
