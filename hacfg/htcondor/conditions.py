@@ -35,6 +35,8 @@ class _If:
     active: bool | None
     pending: bool | None  # it is reached, and no branch of it has been taken
     per_release: bool
+    to_reach: tuple[str, ...] = ()  # the undecided conditions of the next branch's test
+    conditions: tuple[str, ...] = ()  # and those of this branch
 
 
 @define
@@ -51,19 +53,33 @@ class Branches:
     def per_release(self) -> bool:
         return self._open[-1].per_release
 
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """The undecided ones that the current line stands under."""
+        return self._open[-1].conditions
+
     def follow(
-        self, keyword: str, test: Callable[[bool | None], bool | None], per_release: bool
+        self, keyword: str, text: str, test: Callable[[bool | None], bool | None], per_release: bool
     ) -> None:
         """`test` judges the condition, and is told how sure it is that HTCondor gets to it."""
         if keyword == "endif":
             self._open.pop()
             return
         if keyword == "if":
-            self._open.append(_If(False, self.active, self.per_release))
+            self._open.append(_If(False, self.active, self.per_release, self.conditions))
         top = self._open[-1]
         truth = keyword == "else" or top.pending is False or test(top.pending)
         top.active, top.pending = _both(top.pending, truth), _both(top.pending, _not(truth))
         top.per_release |= per_release
+        top.conditions = top.to_reach
+        if truth is None:
+            top.conditions += (text,)
+            top.to_reach += (f"not ({text})",)
+
+
+def tested_in(condition: str) -> str:
+    """The text after `if`, for one of `Branches.conditions`."""
+    return condition[5:-1] if condition.startswith("not (") else condition
 
 
 def template_nesting(line: str) -> int:

@@ -11,7 +11,7 @@ from attrs import evolve
 
 from hacfg.diagnostics import NOWHERE, Source, Span
 from hacfg.htcondor import problems
-from hacfg.htcondor.definitions import Definition, Macros, Origin
+from hacfg.htcondor.definitions import Definition, Gap, Macros, Origin
 from hacfg.htcondor.macros import Expander
 from hacfg.htcondor.master import MasterHost
 from hacfg.htcondor.problems import Cycle, Reference
@@ -36,6 +36,7 @@ class Config:
         macros: Macros,
         definitions: Iterable[Definition],
         sources: Iterable[Source],
+        gaps: Iterable[Gap],
         read_by: Callable[[tuple[str, ...]], Config],
     ) -> None:
         self.macros, self.image = macros, macros.image
@@ -48,6 +49,7 @@ class Config:
         self.on_windows = macros.family is Family.WINDOWS
         self.definitions = tuple(definitions)  # each assignment that was carried out, in load order
         self.sources = tuple(sources)  # the user's files, in load order
+        self.gaps = tuple(gaps)  # in load order
         self.read_by = read_by  # a daemon with these prefixes, which may read lines of its own
         # The security settings of a daemon here, or with TOOL those of a user's command.
         self.policy: Callable[[str], Policy] = cache(partial(Policy, self))
@@ -126,8 +128,16 @@ class Config:
 
     @cached_property
     def _assumed_whole(self) -> Config:
-        macros, read_by = evolve(self.macros, whole=True), self.read_by
-        return Config(macros, self.definitions, self.sources, lambda p: read_by(p).as_if_whole())
+        return self._with(evolve(self.macros, whole=True), Config.as_if_whole)
+
+    def named(self, host: str | None) -> Config:
+        """The same lines under another host's name, or none. No condition is tested again."""
+        image = evolve(self.image, hosts=(host,) if host else ())
+        return self._with(evolve(self.macros, image=image), lambda other: other.named(host))
+
+    def _with(self, macros: Macros, likewise: Callable[[Config], Config]) -> Config:
+        read_by = cache(lambda prefixes: likewise(self.read_by(prefixes)))
+        return Config(macros, self.definitions, self.sources, self.gaps, read_by)
 
     @cached_property
     def daemons(self) -> tuple[str, ...]:

@@ -21,6 +21,15 @@ PACKAGE_FOLDER = "/usr/share/condor/config.d"
 TOKEN_FOLDER = f"{CONDOR_DIR}/tokens.d"
 DEBIAN_SPOOL, RPM_SPOOL = "/var/spool/condor", "/var/lib/condor/spool"
 SECURITY_DROP_INS = ("00-htcondor-9.0.config", "00-security")
+# A package's root file may replace these built-in defaults, so they are not known on its hosts.
+SET_BY_SOME_PACKAGES = (
+    "AUTH_SSL_SERVER_CERTFILE",
+    "AUTH_SSL_SERVER_KEYFILE",
+    "CRED_STORE_DIR",
+    "GANGLIA_LIB64_PATH",
+    "JAVA_CLASSPATH_DEFAULT",
+    "SINGULARITY",
+)
 
 _OLDEST = "8.2"  # before it, the defaults stood in the packaged root file
 _ENTRY = re.compile(r'^"?([^"\s#]+)"? = (.*)$', re.MULTILINE)
@@ -109,11 +118,15 @@ def _default(name: str, release: str, windows: bool) -> str | None:
     return None
 
 
+def names() -> set[str]:
+    """All that have a default in some release, in upper case."""
+    return {name for table in _tables("defaults.toml") for name in _defaults(table)}
+
+
 @cache
 def prefixed_defaults() -> frozenset[str]:
     """The names for which some subsystem has a default of its own."""
-    tables = map(_defaults, _tables("defaults.toml"))
-    return frozenset(name.partition(".")[2] for names in tables for name in names if "." in name)
+    return frozenset(name.partition(".")[2] for name in names() if "." in name)
 
 
 def skipped_files(version: Version) -> str:

@@ -49,6 +49,7 @@ class Definition:
     operator: str = "="  # or `:`, `@=`, `+=`, or with stray text before it: `B =` for `A B = 2`
     extends: bool = False  # it takes in the value that the name had before
     certain: bool = True  # False under a condition that hacfg cannot decide
+    conditions: tuple[str, ...] = ()  # those undecided ones
     per_release: bool = False  # under an `if version`, where the version is only inferred
 
     @cached_property
@@ -58,6 +59,16 @@ class Definition:
     @property
     def given(self) -> bool:
         return self.source is not Origin.PACKAGE
+
+
+@frozen
+class Gap:
+    """Something that hacfg could not carry out, such as an include of a program's output."""
+
+    subject: str  # the file, the command or the like
+    reason: str
+    conditions: tuple[str, ...]  # the undecided ones that it stands under
+    position: int  # the number of definitions before it
 
 
 @frozen

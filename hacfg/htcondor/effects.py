@@ -10,7 +10,7 @@ from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 from hacfg.native.effect import Action, Effect, effect_in
 
-_UNKNOWN = Effect(Action.RESTART, ("MASTER",), is_known=False)
+UNKNOWN = Effect(Action.RESTART, ("MASTER",), is_known=False)
 _COMMANDS = frozenset(("TOOL", "SUBMIT", "DAGMAN"))
 _SHORT_LIVED = frozenset(("SHADOW", "STARTER", "GRIDMANAGER", "TRANSFERER"))  # each reads afresh
 
@@ -27,7 +27,7 @@ def effect_of(name: str, version: Version, old: str | None, new: str | None) -> 
     if dot and (prefix in CATALOG.table("SUBSYS") or not BUILT_IN.find(name)):
         return _confined(effect_of(rest, version, old, new), prefix)
     daemon, spec = _find(name)
-    effect = effect_in(spec.takes, version) if spec and spec.takes else _UNKNOWN
+    effect = effect_in(spec.takes, version) if spec and spec.takes else UNKNOWN
     if effect.daemons == ("<SUBSYS>",):
         return _confined(evolve(effect, daemons=(daemon,)), daemon)
     return effect

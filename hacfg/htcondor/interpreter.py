@@ -22,7 +22,7 @@ from hacfg.diagnostics import (
 from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.htcondor import defaults, metaknobs
 from hacfg.htcondor.conditions import BadCondition, Branches, holds, template_nesting
-from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE, Definition, Entry, Macros, Origin
+from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE, Definition, Entry, Gap, Macros, Origin
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Allowance, Expander, Expansion, splice
 from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unreadable, statements_of
@@ -37,6 +37,7 @@ _INCLUDE = re.compile(r"(ifexists?\b)?\s*(?:(command|output)(?:\s+into\s+(\S+).*
 _TEMPLATE_LINE = re.compile(r"\{[{%#]|<%")
 _DEEPEST = 20
 _CONFIG = "HTCondor's config"
+_FAULTY = "a line that HTCondor refuses"
 
 
 @frozen
@@ -49,12 +50,16 @@ class StatementContext:
     metaknob: str | None = None
     line: Span | None = None  # stands for every span, where the text is not the user's
     per_release: bool = False  # under a test of a version that is only inferred
+    conditions: tuple[str, ...] = ()  # the undecided ones
 
-    def within(self, certain: bool | None, per_release: bool) -> StatementContext:
+    def within(
+        self, certain: bool | None, per_release: bool, conditions: tuple[str, ...] = ()
+    ) -> StatementContext:
         if certain and not per_release:
             return self
         certain, per_release = self.certain and bool(certain), self.per_release or per_release
-        return evolve(self, certain=certain, per_release=per_release)
+        conditions = (*self.conditions, *conditions)
+        return evolve(self, certain=certain, per_release=per_release, conditions=conditions)
 
 
 @lru_cache(maxsize=512)
@@ -72,6 +77,7 @@ class Interpreter:
     sources: dict[str, Source] = Factory(dict)  # the user's, by path
     metaknobs: list[str] = Factory(list)  # that the user's files name
     unseen: list[str] = Factory(list)
+    gaps: list[Gap] = Factory(list)  # those, and the lines that would stop a daemon
     drop_in: str | None = None  # the name of the packaged one, if it was assumed
     varies: bool = False  # another daemon might get other values from the same files
     allowance: Allowance = Factory(Allowance)
@@ -99,6 +105,7 @@ class Interpreter:
         self.report.add(refusal.diagnostic)
         self.varies = self.macros.whole = False
         self.definitions, self.sources = [], {}
+        self.gaps = [Gap("the whole config", refusal.diagnostic.message, (), 0)]
         for entry in list(self.macros.entries.values()):
             self.macros.assign(Entry(entry.name, "", certain=False))
 
@@ -109,9 +116,13 @@ class Interpreter:
         self.varies |= any(map(self.macros.varies, expander.asked))
         return evolve(expansion, resolved=expansion.resolved and not expander.unseen())
 
-    def out_of_sight(self, what: str) -> None:
+    def out_of_sight(self, subject: str, what: str, conditions: tuple[str, ...] = ()) -> None:
         self.macros.whole = False
         self.unseen.append(what)
+        self._note_gap(subject, f"hacfg cannot see {what}", conditions)
+
+    def _note_gap(self, subject: str, reason: str, conditions: tuple[str, ...]) -> None:
+        self.gaps.append(Gap(subject, reason, conditions, len(self.definitions)))
 
     def fail(self, finding: Diagnostic, context: StatementContext, sure: bool = True) -> None:
         if context.origin is not Origin.PACKAGE:
@@ -119,6 +130,7 @@ class Interpreter:
             severity = finding.severity if sure else Severity.WARNING
             span = context.line or finding.span
             self._errors.spend(1, span)
+            self._note_gap(_FAULTY, finding.message, context.conditions)
             self.report.add(evolve(finding, severity=severity, span=span, consequence=STOPS))
 
     def read(self, path: str, context: StatementContext, asked_at: Span | None = None) -> None:
@@ -140,7 +152,9 @@ class Interpreter:
         elif path == "/dev/null":
             return
         elif not (absolute and files.shows(path)) or path in self.macros.image.provided:
-            self.out_of_sight(f"what {path} sets, which is not among the files")
+            subject = path if asked_at else f"{path}, if it exists"
+            what = f"what {path} sets, which is not among the files"
+            self.out_of_sight(subject, what, context.conditions)
         elif asked_at:
             fix = "create it, or make it optional: `include ifexist : …` for an include, "
             fix += "`REQUIRE_LOCAL_CONFIG_FILE = false` for LOCAL_CONFIG_FILE"
@@ -151,7 +165,8 @@ class Interpreter:
         branches, templates = Branches(), 0
         is_template = cache(lambda: bool(TEMPLATE.search(source.text)))
         for statement in self._statements_of(source):
-            here = context.within(branches.active and not templates, branches.per_release)
+            is_reached = branches.active and not templates
+            here = context.within(is_reached, branches.per_release, branches.conditions)
             if isinstance(statement, Branch):
                 around = context.within(not templates, branches.per_release)
                 self._branch(statement, branches, around)
@@ -164,7 +179,7 @@ class Interpreter:
             elif isinstance(statement, Directive):
                 self._direct(statement, here)
             elif templates or _TEMPLATE_LINE.search(statement.line.text):
-                self.out_of_sight(f"what the template in {source.name} renders to")
+                self.out_of_sight("a template", f"what the template in {source.name} renders to")
                 templates = max(templates + template_nesting(statement.line.text), 0)
             else:
                 self.fail(statement.finding, here)
@@ -179,6 +194,7 @@ class Interpreter:
         guessed = self.macros.image.htcondor_version is None
         branches.follow(
             branch.keyword.text.lower(),
+            branch.condition.text,
             lambda reached: self._holds(branch.condition, context.within(reached, False)),
             per_release=guessed and "version" in branch.condition.text.lower(),
         )
@@ -199,11 +215,12 @@ class Interpreter:
 
     def _assign(self, assignment: Assignment, context: StatementContext) -> None:
         self._at = context.line or assignment.name.span
-        name, raw = self._name(assignment.name, context), assignment.value
+        name, raw = self._name(assignment, context), assignment.value
         if not name:
             return
         if assignment.junk and TEMPLATE.search(assignment.junk):
-            self.out_of_sight(f"what the template in {raw.span.source.name} renders to")
+            what = f"what the template in {raw.span.source.name} renders to"
+            self.out_of_sight("a template", what)
             return
         if context.origin is Origin.FILE and not raw.text.isascii():
             self.report.extend(lookalike_warnings(name.text, raw.text, raw.span))
@@ -226,6 +243,7 @@ class Interpreter:
             assignment.junk + (" " if assignment.junk[-1:].isalnum() else "") + assignment.sign,
             extends=bool(named & own),
             certain=context.certain,
+            conditions=context.conditions,
             per_release=context.per_release,
         )
         self.definitions.append(definition)
@@ -241,7 +259,8 @@ class Interpreter:
         self.check_allowance(self._at)
         return text, certain
 
-    def _name(self, name: Word, context: StatementContext) -> Word | None:
+    def _name(self, assignment: Assignment, context: StatementContext) -> Word | None:
+        name = assignment.name
         if "$" not in name.text:
             return name
         if metaknob := context.metaknob:
@@ -251,7 +270,8 @@ class Interpreter:
             return None
         expansion = self.expand(name.text)
         if not expansion.certain:
-            self.out_of_sight(f"which option `{name.text}` names")
+            line = f"{name.text} = {assignment.value.text}"
+            self.out_of_sight(line, f"which option `{name.text}` names", context.conditions)
         elif re.fullmatch(r"[\w./]+", expansion.text, re.ASCII):
             return Word(expansion.text, name.span)
         else:
@@ -281,6 +301,10 @@ class Interpreter:
             message = f"the config has an `error` line: {self.expand(argument.text).text[:200]}"
             fix = "follow its message, or remove the line"
             self.fail(error(Code.INVALID_VALUE, message, span, help=fix), context)
+        elif keyword == "error":
+            self._note_gap(
+                "an `error` line", "it stops HTCondor where it is reached", context.conditions
+            )
 
     def _include(self, directive: Directive, context: StatementContext) -> None:
         form, span = _INCLUDE.fullmatch(directive.qualifier), directive.argument.span
@@ -293,16 +317,20 @@ class Interpreter:
         cached = form[3] and path.certain and self.macros.image.files.read(path.text)
         if not cached and (form[2] or path.text.rstrip().endswith("|")):
             where = f"{span.source.name}:{span.position[0]}"
-            self.out_of_sight(f"what the program at {where} sets: hacfg runs none")
+            command = self.expand(directive.argument.text).text.rstrip("| ")
+            what = f"what the program at {where} sets: hacfg runs none"
+            self.out_of_sight(f"the output of {command}", what, context.conditions)
         elif not path.certain:
-            self.out_of_sight(f"what {path.text} sets, as it is not known which file that is")
+            what = f"what {path.text} sets, as it is not known which file that is"
+            self.out_of_sight(directive.argument.text, what, context.conditions)
         elif path.text or not form[1]:
             self.read(path.text, context, None if form[1] else span)
 
     def _use(self, directive: Directive, context: StatementContext) -> None:
         category, names = self.expand(directive.qualifier), directive.argument.text
         if not category.certain or TEMPLATE.search(names):
-            self.out_of_sight(f"what `use {directive.qualifier} : {names}` sets")
+            line = f"use {directive.qualifier} : {names}"
+            self.out_of_sight(line, f"what `{line}` sets", context.conditions)
             return
         for called, arguments in metaknobs.calls(names):
             name = f"{category.text}:{called}"
@@ -322,6 +350,7 @@ class Interpreter:
         if metaknob is None:
             # What was meant is unknown, so later findings must not be certain.
             self.macros.whole = False
+            self._note_gap(f"use {name}({arguments})", "hacfg does not know it", context.conditions)
             return
         origin = Origin.METAKNOB if context.origin is Origin.FILE else context.origin
         written, version = context.metaknob or name, self.macros.version

@@ -38,7 +38,7 @@ def load(image: Image, report: Report) -> Config | None:
         if prefixes and not common.varies:
             return read_by(())
         read = _read(image, version, Report(), prefixes) if prefixes else common
-        return Config(read.macros, read.definitions, read.sources.values(), read_by)
+        return Config(read.macros, read.definitions, read.sources.values(), read.gaps, read_by)
 
     config = read_by(())
     if common.varies:  # a line may be read by one daemon only

@@ -38,6 +38,7 @@ class HTCondorLowering:
         block = self._pool.block
         yield from block.duties()
         yield "credd", self._pool.credd_hosts
+        yield "dedicated", self._pool.dedicated_hosts
         if block.parallel and block.parallel.hosts is not None:
             yield "parallel", block.parallel.hosts
         for storage in self._pool.job_storage:

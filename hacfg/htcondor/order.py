@@ -43,7 +43,8 @@ class Loader:
             self._read_folders(changed)
         self._read_unreferenced()
         if constant.boolean(self._setting("ENABLE_PERSISTENT_CONFIG")):
-            self._run.out_of_sight("what `condor_config_val -set` has stored on the host")
+            what = "what `condor_config_val -set` has stored on the host"
+            self._run.out_of_sight("the persistent config", what)
         self._use_automatically()
 
     def _setting(self, name: str) -> str:
@@ -67,9 +68,10 @@ class Loader:
 
     def _is_unknown(self, path: str) -> bool:
         if path.endswith("|"):
-            self._run.out_of_sight(f"what the program `{path}` sets: hacfg runs none")
+            what = f"what the program `{path}` sets: hacfg runs none"
+            self._run.out_of_sight(f"the output of {path.rstrip('| ')}", what)
         elif re.search(r"\$\w*\(|\{\{|<%", path):
-            self._run.out_of_sight(f"what {path} sets, as it is not known which path that is")
+            self._run.out_of_sight(path, f"what {path} sets, as it is not known which path that is")
         else:
             return False
         return True
@@ -84,7 +86,7 @@ class Loader:
         names = self._files.names(folder) if folder.startswith("/") else []
         shown = folder.startswith("/") and self._files.shows(f"{folder}/00")
         if not (names or shown or folder in (LOCAL_FOLDER, PACKAGE_FOLDER)):
-            self._run.out_of_sight(f"what {folder} holds, which is not among the files")
+            self._run.out_of_sight(folder, f"what {folder} holds, which is not among the files")
         packaged = self._drop_in(names) if folder == LOCAL_FOLDER else {}
         excluded = self._exclusion()
         for name in sorted([*names, *packaged]):
@@ -109,7 +111,8 @@ class Loader:
         usual, built_in = defaults.skipped_files(version), defaults.default(_EXCLUDE, version)
         pattern = self._setting(_EXCLUDE).replace(built_in or usual, usual)
         if pattern != usual and not _is_safe_regex(pattern):
-            self._run.out_of_sight(f"which files {_EXCLUDE} leaves out; the default was assumed")
+            what = f"which files {_EXCLUDE} leaves out; the default was assumed"
+            self._run.out_of_sight(f"the files that {pattern} admits", what)
             pattern = usual
         return re.compile(pattern) if pattern else None
 
@@ -158,7 +161,8 @@ class Loader:
                 continue  # HTCondor only complains
             if truth is not False and defaults.metaknob(name, self._macros.version) is not None:
                 line = entry.definition.name.span
-                self._run.use(name, "", StatementContext(Origin.FILE, bool(truth), line=line))
+                context = StatementContext(Origin.FILE, line=line)
+                self._run.use(name, "", context.within(truth, False, (f"$({key})",)))
 
 
 def _is_safe_regex(pattern: str) -> bool:

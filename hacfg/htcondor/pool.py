@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 
 from attrs import Factory, frozen
@@ -113,6 +114,14 @@ class Pool:
         fix = did_you_mean(word.text, [*queues, *self.block.submit], otherwise)
         raise DiagnosticError(error(Code.UNKNOWN_NAME, message, word.span, help=fix))
 
+    @cached_property
+    def dedicated_hosts(self) -> HostSet:
+        """Those that may run the dedicated scheduler."""
+        with suppress(DiagnosticError):  # it is reported where the scheduler is named
+            if schedd := self.dedicated_scheduler:
+                return schedd.hosts if isinstance(schedd, Queue) else HostSet.of([schedd])
+        return HostSet()
+
 
 def _without_port(endpoint: str) -> str:
     host = endpoint.partition("?")[0]
@@ -213,7 +222,9 @@ class PoolHost:
         has_token_users = (queue and not queue.auth_dir) or (self.submits and block.clients)
         verifies = block.uses_tokens and bool(self.is_manager or self.has_credd or has_token_users)
         by_password = self.has_daemons and "password" in block.methods and not self.is_windows
-        return verifies or by_password
+        # A dedicated scheduler gives the negotiator no session, and so must check its token.
+        negotiates = block.issues_tokens and self.profile.among(self.pool.dedicated_hosts)
+        return verifies or by_password or negotiates
 
     @property
     def local_spool(self) -> str:

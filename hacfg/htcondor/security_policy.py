@@ -18,7 +18,7 @@ FEATURES = ("NEGOTIATION", "AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
 ADVERTISING = ("ADVERTISE_STARTD", "ADVERTISE_SCHEDD", "ADVERTISE_MASTER")
 
 SERVERS = ("SCHEDD", "COLLECTOR", "STARTD", "NEGOTIATOR", "HAD", "CREDD", "MASTER")
-_SPELLINGS = {
+SPELLINGS = {
     "TOKEN": "IDTOKENS",
     "TOKENS": "IDTOKENS",
     "IDTOKEN": "IDTOKENS",
@@ -158,5 +158,5 @@ class Policy:
         items = value.items if value else default
         if items is None:
             return Choices(None, value, option)
-        names = (_SPELLINGS.get(item.upper(), item.upper()) for item in items)
+        names = (SPELLINGS.get(item.upper(), item.upper()) for item in items)
         return Choices(tuple(dict.fromkeys(names)), value, option)

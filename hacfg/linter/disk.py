@@ -75,6 +75,14 @@ class FilesOnDisk:
         file = self._locate(path)
         return self.reader.read(file, path) if file else None
 
+    def content(self, path: str) -> bytes | None:
+        """Of any file, even one that is no text. None if it cannot be read."""
+        try:
+            file = self._locate(path)
+            return read_bytes(file) if file and file.stat().st_size <= FILE_BYTES else None
+        except OSError:
+            return None
+
     def names(self, folder: str) -> list[str]:
         parts = (path.rpartition("/") for path in self.files)
         names = {name for parent, _, name in parts if parent == folder.rstrip("/")}

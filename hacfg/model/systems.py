@@ -39,6 +39,7 @@ _SYSTEMS = (
     System("debian11", Family.DEBIAN, Version("0.5.14")),
     System("debian12", Family.DEBIAN, Version("0.5.15")),
     System("debian13", Family.DEBIAN, Version("0.5.16")),
+    System("debian14", Family.DEBIAN, Version("0.5.18")),
     System("ubuntu20", Family.DEBIAN, Version("0.5.13")),
     System("ubuntu21", Family.DEBIAN, Version("0.5.14")),
     System("ubuntu22", Family.DEBIAN, Version("0.5.14")),

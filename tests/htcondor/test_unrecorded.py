@@ -2,7 +2,7 @@
 
 import pytest
 
-from hacfg.plan.compare.htcondor import differences
+from hacfg.plan.compare.htcondor.values import differences
 from hacfg.rules.htcondor.attributes import macro_as_attribute, unquoted_string
 from hacfg.rules.htcondor.expressions import bad_expression, unknown_function
 from tests.htcondor.test_language import loaded, text_of
@@ -59,13 +59,13 @@ def test_what_does_not_need_its_text_is_certain(text):
     ],
 )
 def test_a_plan_sees_it_change(before, after, option):
-    assert option in differences(config_of(before), config_of(after))
+    assert option in [each.name for each in differences(config_of(before), config_of(after))]
     assert not differences(config_of(after), config_of(after))
 
 
 def test_a_plan_sees_an_upgrade_change_it():
     old, new = (config_of("use FEATURE : GPUs", version) for version in ("23.0", "24.0"))
-    assert "STARTD_CRON_GPUs_MONITOR_CONDITION" in differences(old, new)
+    assert "STARTD_CRON_GPUs_MONITOR_CONDITION" in [each.name for each in differences(old, new)]
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 from hacfg.htcondor import defaults
 from hacfg.htcondor.config import split
-from hacfg.htcondor.names import CATALOG
+from hacfg.htcondor.names import BUILT_IN, CATALOG
 from hacfg.htcondor.unrecorded import is_unrecorded, may_be_unchanged
 from hacfg.htcondor.write import CONFIG
+from hacfg.model.version import Version
 from hacfg.native.configuration import Setting
 from tests.htcondor.test_language import APPENDED, FATAL, VALUES, loaded, text_of
 from tests.native.test_saved_files import CHOKING, HARMLESS
@@ -127,6 +128,14 @@ def ask_each(tmp_path):
         return [json.loads(each.read_text()) if each.exists() else None for each in answers]
 
     return run
+
+
+def test_the_catalog_has_every_option_with_a_default(ask_each):
+    [real] = ask_each([_SITE])
+    assert Version(real["CONDOR_VERSION"]).series == CATALOG.newest.series
+    plain = {name for name in real if "." not in name}
+    assert len(plain) > 800
+    assert [name for name in sorted(plain) if not BUILT_IN.find(name)] == []
 
 
 def test_every_metaknob_with_each_number_of_arguments(ask_each):

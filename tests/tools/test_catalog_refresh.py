@@ -2,7 +2,9 @@
 
 import os
 import re
+import shlex
 import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -399,3 +401,39 @@ def test_the_manuals_commands_run(bench):
             bench.tag(htcondor_source("30.2.1", TABLE_30_2), earlier)
         assert bench.run(scheduler, *flags.split(), tag=tag)[0] == 0
         assert bench.run(scheduler, tag=tag)[0] == 0
+
+
+CONFIG_VAL = """\
+import sys
+answers = {
+    "CONDOR_VERSION": "30.3.1",
+    "-dump -default": "# a heading\\nKETTLE = /hob/kettle\\nSPOON = 7\\nURN @=end\\n  tall\\n@end",
+    "use MEAL": "use MEAL accepts\\n  Lunch\\n  Snack",
+    "use MEAL:Lunch": "use MEAL:Lunch is\\n\\tSPOON=2",
+    "use MEAL:Snack": "use MEAL:Snack is\\n\\tSPOON=4",
+}
+print(answers[" ".join(sys.argv[1:])])
+"""
+
+
+def test_an_installed_release_corrects_an_earlier_source(bench):
+    bench.tag(htcondor_source("30.2.1", TABLE_30_2))
+    program = shlex.join([sys.executable, "-c", CONFIG_VAL])
+    assert bench.run("htcondor", "--installed", program, "--write")[0] == 0
+    options, defaults, metaknobs = (
+        tomllib.loads(bench.text(f"htcondor/{name}")) for name in HTCONDOR_FILES
+    )
+    assert (options["newest"], options["options"]["URN"]["since"]) == ("30.3", "30.3")
+    assert options["metaknobs"]["MEAL:Tea"]["removed"] == "30.3"
+    assert defaults["defaults"]["SPOON"] == {"9.0": "1", "30.3": "7"}
+    assert defaults["defaults"]["URN"] == {"30.3": "tall"}
+    assert defaults["windows"] == {"KETTLE": "C:\\kettle"}
+    assert metaknobs["MEAL:Snack"]["SPOON"] == {"30.3": "4"}
+    assert metaknobs["MEAL:Lunch"]["SPOON"] == {"8.2": "2"}
+
+
+@pytest.mark.parametrize("program", ["no-such-program", shlex.join([sys.executable, "-c", "1/0"])])
+def test_an_installed_release_that_does_not_answer_changes_nothing(bench, program):
+    bench.tag(htcondor_source("30.3.0", TABLE_30_3))
+    assert bench.run("htcondor", "--installed", program, "--write")[0] == 2
+    assert bench.text("htcondor/options") == HTCONDOR_FILES["options"]

@@ -1,10 +1,12 @@
 """python -m tools.catalogs slurm|htcondor REPOSITORY TAG [--write]"""
 
 import argparse
+import shlex
 import sys
 from pathlib import Path
 
 from tools.catalogs import htcondor, slurm
+from tools.catalogs.installed import Installed
 from tools.catalogs.release import Refresh
 from tools.catalogs.report import report
 from tools.catalogs.upstream import RefreshError, Upstream
@@ -26,6 +28,12 @@ def _parser() -> argparse.ArgumentParser:
         help="HTCondor's release before, to find more of the options that went",
     )
     parser.add_argument(
+        "--installed",
+        type=shlex.split,
+        metavar="COMMAND",
+        help="the condor_config_val of a release after TAG, whose answers correct the source",
+    )
+    parser.add_argument(
         "--checkout",
         type=Path,
         default=Path(__file__).parents[2],
@@ -39,7 +47,10 @@ def _refresh(given: argparse.Namespace) -> Refresh:
     upstream = Upstream(given.repository, given.tag)
     if given.scheduler == "htcondor":
         previous = Upstream(given.repository, given.previous) if given.previous else None
-        return htcondor.refresh(upstream, given.checkout, previous)
+        installed = Installed(given.installed) if given.installed else None
+        return htcondor.refresh(upstream, given.checkout, previous, installed)
+    if given.installed:
+        raise RefreshError("--installed is for HTCondor: Slurm's programs do not list its options")
     if given.previous:
         raise RefreshError("--previous is for HTCondor: Slurm's tables name all its options")
     return slurm.refresh(upstream, given.checkout)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tools.catalogs.catalog_file import CatalogFile
 from tools.catalogs.htcondor_hints import possible_removals, read_only_by_source, set_by_build
+from tools.catalogs.installed import Installed
 from tools.catalogs.literals import literal
 from tools.catalogs.metaknobs import NEEDS, facts_of
 from tools.catalogs.param_info import Parameter, ParameterTable, parameter_table, version_of
@@ -19,11 +20,16 @@ _FREE = {"NAME": r"[\w.]+", "N": "[0-9]+"}
 _UNRECORDED = re.compile(r"\w+\.ANNEX_DEFAULT_ODI_IMAGE_ID")
 
 
-def refresh(upstream: Upstream, checkout: Path, previous: Upstream | None = None) -> Refresh:
+def refresh(
+    upstream: Upstream, checkout: Path, previous: Upstream | None, installed: Installed | None
+) -> Refresh:
     names = ("options", "defaults", "metaknobs")
     catalogs = [CatalogFile(checkout, f"hacfg/htcondor/{name}.toml") for name in names]
     options, defaults, metaknobs = catalogs
-    release, table = Release(version_of(upstream), options.newest), parameter_table(upstream)
+    version, table = version_of(upstream), parameter_table(upstream)
+    if installed:
+        version, table = installed.version(), installed.corrected(table)
+    release = Release(version, options.newest)
     if release.is_new:
         options.set_newest(release.series)
     composed = _composed_names(options)

@@ -32,7 +32,7 @@ from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.model.version import Version
 from hacfg.native.image import Image
-from hacfg.plan.compare.htcondor import config_of, inputs_of, installed_over
+from hacfg.plan.compare.htcondor.configs import config_of, inputs_of, installed_over
 from hacfg.slurm.services import SLURM_CONF
 
 Generated = dict[Config, list[str]]  # each built config, and the hosts of one group that get it

@@ -20,7 +20,7 @@ from hacfg.model.hostlist import is_numeric
 from hacfg.model.hostnames import is_loopback, node_name, short
 from hacfg.model.version import Version
 from hacfg.native.image import Caveats, Image
-from hacfg.plan.compare.htcondor import config_of
+from hacfg.plan.compare.htcondor.configs import config_of
 from hacfg.plan.copies import folder_word
 
 DOTTED = re.compile(r"[A-Za-z0-9][\w-]{0,62}(?:\.[A-Za-z0-9][\w-]{0,62})*", re.ASCII)

@@ -10,7 +10,8 @@ from hacfg.htcondor.config import Config, Origin, split
 from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.importer.htcondor.config_groups import HostConfigGroup
 from hacfg.importer.htcondor.statements import Form, Statement, assignment
-from hacfg.plan.compare.htcondor import differences, normalised
+from hacfg.plan.compare.htcondor.spelling import normalised
+from hacfg.plan.compare.htcondor.values import differences
 
 _DAEMONS = "DAEMON_LIST"
 
@@ -72,7 +73,9 @@ class GroupStatements:
         wrong: dict[str, tuple[Config, Config]] = {}
         for old, new in pairs:
             before, after = _chains(old), _chains(new)
-            for name in differences(old, new):
+            for each in differences(old, new):
+                has_own_line = each.name.upper() in before or each.name.upper() in after
+                name = each.name if has_own_line else each.option
                 # With the same text on both sides, the cause is a macro that it refers to.
                 if before.get(key := name.upper()) != after.get(key):
                     self._spellings.setdefault(key, name)

@@ -13,7 +13,7 @@ from hacfg.htcondor.names import BUILT_IN
 from hacfg.importer.draft import Draft
 from hacfg.importer.htcondor.statements import Form, Statement, assignment, remark
 from hacfg.importer.htcondor.transcript import Transcript
-from hacfg.plan.compare.htcondor import references
+from hacfg.plan.compare.htcondor.dependence import references
 
 _PRIVATE_FILE = "/etc/condor/private.conf"
 _LOAD_ORDER = ("LOCAL_CONFIG_FILE", "LOCAL_CONFIG_DIR")

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from attrs import field, frozen
 
 from hacfg.importer.document import wrapped
-from hacfg.plan.compare.htcondor import references
+from hacfg.plan.compare.htcondor.dependence import references
 
 
 class Form(Enum):
