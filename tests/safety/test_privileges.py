@@ -229,3 +229,11 @@ def test_the_listed_folders_are_those_that_the_daemons_use(shop):
     )
     used = {startd.text(name) for name in ("SPOOL", "LOG", "EXECUTE", "RUN", "LOCK")}
     assert set(listed["directories"]) == used
+
+
+def test_of_the_submit_hosts_only_the_dedicated_scheduler_has_the_signing_key(shop):
+    more = "role ap { hosts ap[1-2] {} }\nhtcondor { submit = ap, parallel { scheduler = ap2 } }"
+    built = shop.build(HTCONDOR + more)
+    assert [host for host in ("ap1", "ap2") if "htcondor-pool-key" in secrets(built, host)] == [
+        "ap2"
+    ]

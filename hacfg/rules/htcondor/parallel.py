@@ -1,26 +1,20 @@
 """The parallel universe: execute hosts name the one schedd that may claim them for it."""
 
 import re
-from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.access_lists import Access
+from hacfg.deployment.htcondor.dedicated import is_name, schedd_names, scheduler_of
 from hacfg.deployment.htcondor.peers import Peers, hosts_of
 from hacfg.diagnostics import closest
-from hacfg.htcondor.config import Config, Value, split
+from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.master import MasterHost
 from hacfg.htcondor.security import EXECUTE_SIDE
-from hacfg.model.hostnames import same_host
 from hacfg.rules.registry import Findings, error, htcondor_rule, rule, warning
 from hacfg.rules.reporting import fix_for
 
 _OPTION, _PREFIX = "DedicatedScheduler", "dedicatedscheduler@"
 _IDLE = "parallel jobs will stay idle, with no hold and no message"
-
-
-def _scheduler(host: MasterHost) -> Value | None:
-    value = host.config.get(_OPTION, "STARTD") if host.running("STARTD") else None
-    return value if value and value.given else None
 
 
 @htcondor_rule
@@ -43,7 +37,7 @@ def dedicated_scheduler_unadvertised(config: Config) -> Findings:
         DedicatedScheduler = "DedicatedScheduler@ap1.demo.test"
         STARTD_ATTRS = $(STARTD_ATTRS), DedicatedScheduler
     """
-    value = _scheduler(config.master)
+    value = scheduler_of(config.master)
     if not (value and config.whole):
         return
     keys = (key for key in config.last if re.fullmatch(r"(?:.*[._])?STARTD_(?:ATTRS|EXPRS)", key))
@@ -59,35 +53,12 @@ def dedicated_scheduler_unadvertised(config: Config) -> Findings:
     )
 
 
-def _schedd_names(host: MasterHost) -> Iterator[str | None]:
-    """In lower case, and None for one that is not known. A host's name may be short."""
-    image = host.config.image
-    own = [*map(image.full_name, image.hosts)]
-    host_is_known = own and host.config.whole and not host.config.known("NETWORK_HOSTNAME")
-    for schedd in host.running("SCHEDD"):
-        name = schedd.get("SCHEDD_NAME")
-        if name and name.certain and "@" in name.text:
-            yield name.text.lower()
-        elif not host_is_known or (name and not name.certain):
-            yield None
-        else:
-            plain = not name or host.is_called(name.text.lower())
-            prefix = f"{name.text}@" if name and not plain else ""
-            yield from (f"{prefix}{each}".lower() for each in own)
-
-
-def _is_name(wanted: str, name: str) -> bool:
-    (local, _, host), (own_local, _, own_host) = wanted.rpartition("@"), name.rpartition("@")
-    is_same_host = host == own_host or ("." not in own_host and same_host(host, own_host))
-    return local == own_local and is_same_host
-
-
 def _meant(pool: Peers, host: MasterHost, wanted: str, names: list[str]) -> tuple[str | None, bool]:
     """The schedd that a wrong name stands for, and whether it is sure to be wrong."""
     if f"{wanted}@" in names:
         return f"{wanted}@", True
     target = pool.find(wanted.rpartition("@")[2], host)
-    own = [name for name in _schedd_names(target) if name] if target else []
+    own = [name for name in schedd_names(target) if name] if target else []
     if target and target.lists_all:
         return next(iter(own or names), None), True
     return closest(wanted, names), False
@@ -115,12 +86,12 @@ def dedicated_scheduler_unknown(deployment: Deployment) -> Findings:
         DedicatedScheduler = "DedicatedScheduler@queue@"
     """
     for pool in deployment.pools:
-        if not any(map(_scheduler, pool.hosts)):
+        if not any(map(scheduler_of, pool.hosts)):
             continue
-        found = [name for host in pool.running("SCHEDD") for name in _schedd_names(host)]
+        found = [name for host in pool.running("SCHEDD") for name in schedd_names(host)]
         names = [name for name in found if name]
         for host in pool.hosts:
-            value = _scheduler(host)
+            value = scheduler_of(host)
             quoted = re.fullmatch(r'"([^"]+)"', value.text) if value and value.certain else None
             if not (value and quoted):
                 continue
@@ -130,7 +101,7 @@ def dedicated_scheduler_unknown(deployment: Deployment) -> Findings:
                 problem, meant, sure = f"does not start with `{_OPTION}@`", wanted, True
             elif wanted in ("", "full.host.name"):  # the second is the packaged example's
                 problem, meant, sure = "names no schedd", next(iter(names), "SCHEDD-NAME"), True
-            elif None in found or not names or any(_is_name(wanted, name) for name in names):
+            elif None in found or not names or any(is_name(wanted, name) for name in names):
                 continue
             else:
                 guess, sure = _meant(pool, host, wanted, names)
@@ -176,7 +147,7 @@ def parallel_transfer_denied(deployment: Deployment) -> Findings:
         ALLOW_WRITE_SHADOW = $(ALLOW_WRITE), execute-side@matchsession
     """
     for pool in deployment.pools:
-        for host in pool.running("SCHEDD") if any(map(_scheduler, pool.hosts)) else ():
+        for host in pool.running("SCHEDD") if any(map(scheduler_of, pool.hosts)) else ():
             policy = host.config.policy("SHADOW")
             access = Access.of(policy, "WRITE")
             by_match = policy.flag("SEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION")
