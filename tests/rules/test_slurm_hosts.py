@@ -1,9 +1,13 @@
 """Slurm's rules that depend on which host runs what, and those that must not."""
 
+import textwrap
+
 import pytest
 
+from hacfg.checks.pages import pages
 from hacfg.compiler import compile_site
 from hacfg.rules.registry import slurm_rule, warning
+from tests.support.sites import ROOT
 
 SITE = """
 site demo { os = debian13 }
@@ -66,6 +70,53 @@ def test_the_abort_needs_accounting_to_go_down_with_the_primary(shop, accounting
 )
 def test_the_abort_needs_a_list_of_qos(shop, option, count):
     assert len(aborts(shop, option=option)) == count
+
+
+def stops_accounting(shop, version="26.05", more="accounting { hosts = login1 }"):
+    text = f'slurm {{ version = "{version}"\n{more} }}'
+    return checked(shop, text, "slurm-takeover-stops-accounting")
+
+
+@pytest.mark.parametrize(
+    ("version", "count"), [("25.11", 0), ("26.05.0", 1), ("26.05.5", 1), ("26.05", 1)]
+)
+def test_only_26_05_stops_accounting_after_a_takeover(shop, version, count):
+    found = stops_accounting(shop, version)
+    assert [set(each.hosts) for each in found] == [{"head1", "head2"}] * count
+
+
+def test_accounting_stops_only_if_there_is_some_and_a_backup(shop):
+    assert not stops_accounting(shop, more="")
+    alone = SITE.replace("controllers = head,", "controllers = head1,")
+    site = shop.write(alone + 'slurm { version = "26.05", accounting { hosts = login1 } }')
+    assert [each.rule for each in compile_site(site).findings] == ["no-partition"]
+
+
+def test_accounting_stops_by_the_release_of_the_controllers(shop):
+    more = 'accounting { hosts = login1 } }\non head { slurm_version = "25.11"'
+    assert not stops_accounting(shop, more=more)
+
+
+@pytest.mark.parametrize(
+    ("script", "count"),
+    [
+        ((ROOT / "tests/real/drills/resume-accounting").read_text(), 0),
+        ("#!/bin/sh\nkill -HUP $PPID\n", 0),
+        ("#!/bin/sh\nip address add 10.0.0.3 dev eth0 # no scontrol reconfigure\n", 1),
+    ],
+)
+def test_a_program_that_reconfigures_resumes_accounting(shop, script, count):
+    shop.write(script, "program")
+    more = """accounting { hosts = login1 }, SlurmctldPrimaryOnProg = "/opt/program" }
+    file "/opt/program" { source = "program", hosts = head"""
+    assert len(stops_accounting(shop, more=more)) == count
+
+
+def test_the_page_shows_the_program_that_is_drilled():
+    script = (ROOT / "tests/real/drills/resume-accounting").read_text()
+    assert (
+        textwrap.indent(script, "    ").rstrip() in pages()["slurm-takeover-stops-accounting"].text
+    )
 
 
 def test_a_rule_runs_once_for_hosts_with_the_same_files_and_names_them_all(shop):

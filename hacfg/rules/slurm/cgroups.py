@@ -20,7 +20,7 @@ _HIERARCHIES = {
     **dict.fromkeys(("el8", "ubuntu20"), ("v1", True)),
     **dict.fromkeys(("debian11", "debian12", "debian13", "el9"), ("v2", True)),
     **dict.fromkeys(("ubuntu22", "ubuntu23", "ubuntu24", "ubuntu25"), ("v2", True)),
-    **dict.fromkeys(("el10", "ubuntu26"), ("v2", False)),
+    **dict.fromkeys(("debian14", "el10", "ubuntu26"), ("v2", False)),
 }
 
 

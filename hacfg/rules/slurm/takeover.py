@@ -1,5 +1,7 @@
 """What goes wrong when a backup controller takes over, and how long that takes."""
 
+import re
+
 from hacfg.deployment import Deployment
 from hacfg.deployment.groups import HostGroup
 from hacfg.deployment.slurm.daemons import controller_key, has_backup, uses_slurmdbd
@@ -13,6 +15,7 @@ from hacfg.slurm.config import Config, GresLine, Value
 
 _SHORTEST_TIMEOUT = 4  # the heartbeat's period is a quarter of it, rounded down
 _STARTING_UP = 7  # the most that a takeover was seen to take beyond the timeout
+_RECONFIGURES = re.compile(r"(?m)^[^#\n]*(?:scontrol\S* +recon|HUP\b|reload +slurmctld)")
 # The first release with the bug, the one that fixes it, and what happens.
 _BUGS = (
     ("23.11.0", "23.11.9", "after a takeover the backup may send nothing to the nodes"),
@@ -111,6 +114,70 @@ def slurm_takeover_bug(config: Config, group: HostGroup) -> Findings:
                 help=f"upgrade the controllers to {fixed} or later",
                 option=key,
             )
+
+
+def _withholds_records(version: Version) -> bool:
+    """main() in slurmctld/controller.c releases the slurmdbd agent, but not after run_backup()."""
+    return version.series == (26, 5)
+
+
+@slurm_host_rule
+def slurm_takeover_stops_accounting(config: Config, group: HostGroup) -> Findings:
+    """In Slurm 26.05, a backup that has taken over sends nothing to slurmdbd.
+
+    Jobs run, but `sacct` does not see them, and nothing is logged. The backup keeps the records in
+    memory until it is reconfigured or hands control back. They are lost if it crashes, or once they
+    pass `MaxDBDMsgs`. The fault came with 26.05.0, and 26.05.5 still has it. Run `scontrol
+    reconfigure` after each takeover, or have a program do so, as below. slurmctld also runs that
+    program after each reconfigure, so it must skip every second call.
+
+    Bad, on Slurm 26.05:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+        AccountingStorageType=accounting_storage/slurmdbd
+        AccountingStorageHost=db1
+
+    Good:
+
+        slurm {
+          version = "26.05", controllers = head, state = "/shared/slurm", nodes = work
+          accounting { hosts = login1 }
+          SlurmctldPrimaryOnProg = "/usr/local/sbin/resume-accounting"
+        }
+        file "/usr/local/sbin/resume-accounting" { source = "resume-accounting", hosts = head }
+        ==> ./resume-accounting
+        #!/bin/sh
+        [ "$(hostname -s)" != head1 ] || exit 0 # the primary
+        mark=/run/slurmctld/reconfiguring
+        if [ -e $mark ]; then
+            rm $mark
+        else
+            touch $mark
+            scontrol reconfigure </dev/null >/dev/null 2>&1 &
+        fi
+    """
+    if not _may_take_over(config, group) or not uses_slurmdbd(config):
+        return
+    if not config.certainly(_withholds_records):
+        if any(map(_withholds_records, config.plausible)):
+            config.image.caveats.skip("accounting after a takeover in 26.05: give --slurm-version")
+        return
+    program = config.get("SlurmctldPrimaryOnProg")
+    script = program and config.image.files.read(program.text)
+    if (program and not script) or not (program or config.is_whole):
+        config.image.caveats.skip("whether `SlurmctldPrimaryOnProg` reconfigures after a takeover")
+    elif not (script and _RECONFIGURES.search(script.text)):
+        key = controller_key(config, 1)
+        yield warning(
+            f"on Slurm {config.version}, accounting stops when a second `{key}` takes over",
+            config.controllers[1].span,
+            consequence="no job reaches `sacct` until a reconfigure, or until the primary is back",
+            help="run `scontrol reconfigure` after each takeover; "
+            "`hacfg explain slurm-takeover-stops-accounting` has a program that does it",
+            option=key,
+        )
 
 
 def _accounting_on_primary(deployment: Deployment, config: Config) -> tuple[str, Value] | None:
