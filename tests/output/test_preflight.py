@@ -186,6 +186,16 @@ def test_a_wrong_command_line_exits_with_2(shell, arguments):
     assert "usage:" in done.stderr
 
 
+@pytest.mark.parametrize(
+    "argument",
+    ["--removed=", "--removed=etc/x", "--removed=/a/../../x", "--staged=", "--staged=/no"],
+)
+def test_a_wrong_path_is_a_usage_error(argument):
+    done = run(["sh"], SCRIPTS[0].read_text(), argument, *only())
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith(f"preflight.sh: {argument.partition('=')[0]} needs")
+
+
 def test_help_names_the_groups(shell):
     done = run(shell, SCRIPTS[0].read_text(), "--help")
     assert (done.returncode, "hardware clock" in done.stdout) == (0, True)

@@ -3,6 +3,7 @@
 import base64
 import json
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,6 +14,7 @@ from tests.support.drill import installed, named
 from tests.support.preflight import SHELLS, Outcome, only
 from tests.support.programs import require
 from tests.support.sites import Workshop
+from tests.support.slurm import FORKY
 
 SITE = """
 site t { domain = "t.test", os = debian13, network = lan }
@@ -30,12 +32,15 @@ role work {
 role htc { hosts x1 { hardware = std } }
 storage shared { path = "/shared", mounted_on = head + work + htc }
 file "/usr/local/sbin/prolog" { source = "prolog", hosts = work, mode = "0755" }
+file "/etc/slurm/job_submit.lua" { source = "submit.lua", hosts = head }
+file "/etc/systemd/system/slurmd.service.d/limits.conf" { source = "limits.conf", hosts = work }
 slurm {
   version = "24.11", controllers = head, state = "/shared/state", nodes = work, configless = true
   accounting { hosts = head1, password_file = "/etc/slurm/dbpass.conf" }
   partition all { nodes = work }
   AuthAltTypes = [jwt]
   AuthAltParameters = ["jwt_key=/etc/slurm/jwt.key"]
+  JobSubmitPlugins = [lua]
   Prolog = "/usr/local/sbin/prolog"
   PrologSlurmctld = "/opt/prolog"
 }
@@ -49,7 +54,6 @@ htcondor {
 
 # What a real host has, and a stand-in lacks.
 REAL_HOST_SETUP = r"""
-rm -f /etc/condor/config.d/00-drill.conf
 mkdir -p /opt/ca /opt/fake/cgroup && touch /opt/ca/host.pem /opt/fake/cgroup/cgroup.controllers
 install -m 755 /bin/true /opt/prolog
 head -c 32 /dev/urandom | install -o slurm -m 600 /dev/stdin /etc/slurm/jwt.key
@@ -72,6 +76,7 @@ done
 mount --bind /opt/fake/cgroup /sys/fs/cgroup
 for file in meminfo cpuinfo; do cp /opt/fake/$file /mnt; mount --bind /mnt/$file /proc/$file; done
 cat >/mnt/preflight.sh
+echo 0::/ >/mnt/cgroup && sed -i 's,1q /proc/self/cgroup,1q /mnt/cgroup,' /mnt/preflight.sh
 PATH=/usr/local/bin:$PATH
 fake() { printf '#!/bin/sh\necho "%s"\n' "$2" >"/usr/local/bin/$1"; chmod +x "/usr/local/bin/$1"; }
 mounts() { mount -t tmpfs p /proc; mkdir /proc/self; printf '%s\n' "$@" >/proc/self/mounts; }
@@ -100,11 +105,13 @@ class Site:
         return Outcome(done.status, done.output, done.errors)
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    shop = Workshop(tmp_path_factory.mktemp("site"))
+@contextmanager
+def prepared(shop, text):
     shop.write("#!/bin/sh\n", "prolog")
-    built = shop.build(SITE)
+    hooks = (f"function slurm_job_{hook}() return 0 end\n" for hook in ("submit", "modify"))
+    shop.write("".join(hooks), "submit.lua")
+    shop.write("[Service]\nLimitCORE=0\n", "limits.conf")
+    built = shop.build(text)
     # No daemon starts here, so the root need not have the plugin for JWT.
     with (
         patch.object(InstalledSlurm, "unsupported_in", return_value=[]),
@@ -113,6 +120,23 @@ def site(tmp_path_factory):
         for host in cluster.hosts:
             host.run("sh", "-ec", REAL_HOST_SETUP)
         yield Site(built, cluster)
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with prepared(Workshop(tmp_path_factory.mktemp("site")), SITE) as site:
+        yield site
+
+
+@pytest.mark.live
+def test_hosts_of_debian_14_pass(shop):
+    text = FORKY.adopt(SITE).replace('"23.9"', '"25.14"')
+    text += 'allow slurm-takeover-stops-accounting { reason = "no daemon starts" }'
+    with prepared(shop, text) as site:
+        for name in ("head1", "n1", "x1"):
+            outcome = site.check(name)
+            assert outcome.remarks == [BIND_MOUNT]
+            assert "the OS is debian14" in outcome.output
 
 
 @pytest.mark.parametrize("name", ["head1", "head2", "n1", "n2", "x1"])
@@ -150,6 +174,8 @@ def hosts_line(address, name):
 
 KEY, DBD, PASSWORD = "/etc/munge/munge.key", "/etc/slurm/slurmdbd.conf", "/etc/slurm/dbpass.conf"
 DROP_INS, ROOT_DISK = "/etc/condor/config.d", "'/dev/a / ext4 rw 0 0'"
+CONF, LOCAL = "/etc/slurm/slurm.conf", "/etc/condor/condor_config.local"
+LUA, UNIT = "/etc/slurm/job_submit.lua", "/etc/systemd/system/slurmd.service.d/limits.conf"
 NO_SYNC = "fake timedatectl 'System clock synchronized: no'"
 
 # fmt: off
@@ -230,8 +256,10 @@ FAULTS = [
     case("other-htcondor", "x1", "software", "fake condor_version 'CondorVersion: 23.10.1 x'",
          "warning condor_version is 23.10.1; wanted 23.9"),
     case("not-installed", "n1", "software", "rm /usr/sbin/slurmd*", "FAIL slurmd is not installed"),
-    case("no-cgroups", "n1", "software", "umount /sys/fs/cgroup",
+    case("no-cgroups", "n1", "hardware", "umount /sys/fs/cgroup /sys/fs/cgroup",
          "FAIL /sys/fs/cgroup is no cgroup tree"),
+    case("hybrid-cgroups", "n1", "hardware", "printf '1:cpu:/\\n0::/\\n' >/mnt/cgroup",
+         "FAIL cgroups are hybrid: /proc/self/cgroup starts with 1:cpu"),
     case("no-account", "n1", "accounts", "sed -i /^slurm:/d /etc/passwd",
          "FAIL there is no account slurm; wanted one with uid 64030"),
     case("other-gid", "n1", "accounts", "groupmod -g 451 slurm", "warning slurm has gid 451"),
@@ -303,6 +331,24 @@ FAULTS = [
          "warning /etc/condor/tokens.d/condor stands for ann@t.test"),
     case("expired", "x1", "secrets", token(iss="t.test", sub=WORKER, exp=1000),
          "FAIL /etc/condor/tokens.d/condor has expired"),
+    case("unknown-option", "head2", "config", f"echo Colour=red >>{CONF}",
+         f"FAIL scontrol refuses {CONF}: error: _parse_next_key: Parsing error at unrecognized"),
+    case("node-twice", "head2", "config", f"echo NodeName=n1 >>{CONF}",
+         f"FAIL scontrol refuses {CONF}: fatal: Duplicated NodeName n1"),
+    case("bad-level", "head1", "config", f"echo DebugLevel=loud >>{DBD}",
+         f"FAIL slurmdbd refuses {DBD}: fatal: Invalid DebugLevel loud"),
+    case("bad-password-line", "head1", "config", f"echo hunter2=hunter2 >>{PASSWORD}",
+         f"FAIL slurmdbd refuses {DBD}: an error in a file that it includes"),
+    case("bad-metaknob", "x1", "config", f"echo 'use ROLE:Cook' >>{LOCAL}",
+         "FAIL condor_config_val refuses /etc/condor/condor_config: Error: use ROLE:Cook"),
+    case("bad-munge-option", "n1", "config", "echo OPTIONS=--max-ttl >/etc/default/munge",
+         'FAIL munged refuses /etc/default/munge: Error: Invalid value "-V" for max-ttl'),
+    case("bad-lua", "head2", "config", f"printf 'x = 1\\nif then' >{LUA}",
+         f"FAIL Lua refuses {LUA}: line 2: unexpected symbol near 'then'"),
+    case("bad-unit-line", "n1", "config", f"echo Colour=red >>{UNIT}",
+         f"warning systemd complains of {UNIT}: error: {UNIT}:3: Unknown key"),
+    case("bad-unit", "n1", "config", f"echo ExecStart=/bin/true >>{UNIT}",
+         f"FAIL systemd refuses {UNIT}: slurmd.service: Service has more than one ExecStart="),
     case("few-cpus", "n1", "hardware", "echo 'processor : 0' >/mnt/cpuinfo",
          "FAIL this host has 1 CPUs; wanted 4 or more"),
     case("one-socket", "n1", "hardware", "sed '/^phys/s/1/0/' /opt/fake/cpuinfo >/mnt/cpuinfo",
@@ -355,6 +401,106 @@ def test_one_fault(site, host, group, fault, remarks):
     assert "hunter2" not in outcome.output
 
 
+# Moves a host's files and secrets to where a rollout stages them, which is closed and noexec.
+STAGE = r"""
+mkdir /mnt/staged && mount -t tmpfs -o mode=700,noexec staged /mnt/staged
+listed='s/.*\b\(installed\|munge_key\|database_password\|pool_key\|token\) \(\/[^ ]*\).*/\2/p'
+for path in $(sed -n "$listed" /mnt/preflight.sh); do
+    [ ! -f "$path" ] || { cp -p --parents "$path" /mnt/staged; rm "$path"; }
+done
+"""
+STAGED = "--staged=/mnt/staged"
+
+
+@pytest.mark.parametrize("name", ["head1", "n1"])
+def test_staged_files_count_as_installed(site, name):
+    staged, installed = site.check(name, STAGED, fault=STAGE), site.check(name)
+    assert staged.remarks == [BIND_MOUNT]
+    assert staged.lines("key") == installed.lines("key")
+    assert len(staged.lines("ok")) == len(installed.lines("ok"))
+
+
+def staged_copy(path, change):
+    return f"mkdir -p /mnt/staged; cp -p --parents {path} /mnt/staged; {change} /mnt/staged{path}"
+
+
+# fmt: off
+BEFORE_INSTALLING = [
+    case("refused", "head2", "config", staged_copy(CONF, "echo Colour=red >>"),
+         f"FAIL scontrol refuses {CONF}"),
+    case("mended", "head2", "config", f"{staged_copy(CONF, ':')}; echo Colour=red >>{CONF}"),
+    case("included", "head1", "config", staged_copy(PASSWORD, "echo hunter2=1 >>"),
+         f"FAIL slurmdbd refuses {DBD}: an error in a file that it includes"),
+    case("htcondor", "x1", "config", staged_copy(LOCAL, "echo 'use ROLE:Cook' >>"),
+         "FAIL condor_config_val refuses"),
+    case("lua", "head2", "config", staged_copy(LUA, "echo if >"), f"FAIL Lua refuses {LUA}"),
+    case("unit", "n1", "config", staged_copy(UNIT, "echo ExecStart=/bin/true >>"),
+         f"FAIL systemd refuses {UNIT}"),
+    case("program", "head2", "files", staged_copy("/opt/prolog", "chmod 744"),
+         "FAIL slurm cannot run /opt/prolog"),
+    case("closed-folder", "head2", "files", f"{staged_copy('/opt/prolog', ':')}; chmod 700 /opt",
+         "FAIL slurm cannot run /opt/prolog"),
+    case("key", "n1", "secrets", staged_copy(KEY, "chmod 644"), f"FAIL {KEY} is munge's with"),
+    case("new-ha-conf", "head2", "files",
+         f"{staged_copy(f'{DROP_INS}/ha.conf', ':')}; mv {DROP_INS}/ha.conf {DROP_INS}/z",
+         f"FAIL {DROP_INS}/z sets HAD_LIST"),
+    case("swapped-port", "head1", "ports", "mkdir /mnt/staged; listen slurmdbd 6817"),
+    case("foreign-port", "head1", "ports", "mkdir /mnt/staged; listen nginx 6817",
+         "FAIL port 6817 is held by nginx"),
+]
+# fmt: on
+
+
+@pytest.mark.parametrize(("host", "group", "fault", "remarks"), BEFORE_INSTALLING)
+def test_one_staged_fault(site, host, group, fault, remarks):
+    # Without `software`, a release that cannot be told would leave the parsers out.
+    groups = (group, "software") if group == "config" else (group,)
+    outcome = site.check(host, STAGED, *only(*groups), fault=fault)
+    assert len(outcome.remarks) == len(remarks), outcome.output
+    assert all(map(str.startswith, outcome.remarks, remarks)), outcome.output
+    assert "hunter2" not in outcome.output
+
+
+def test_a_key_in_the_state_folder_may_be_yet_to_move(site, shop):
+    for name in ("prolog", "submit.lua", "limits.conf"):
+        shop.write((site.built.root.parent / name).read_text(), name)
+    source = SITE.replace('AuthAltParameters = ["jwt_key=/etc/slurm/jwt.key"]', "")
+    moved = Site(shop.build(source.replace("/shared/state", "/shared/new")), site.cluster)
+    fault = "mkdir /mnt/staged; mv /etc/slurm/jwt.key /shared/state/jwt_hs256.key"
+    assert moved.check("head2", STAGED, *only("secrets"), fault=fault).remarks == []
+    (remark,) = moved.check("head2", *only("secrets"), fault=fault).remarks
+    assert remark.startswith("FAIL /shared/new/jwt_hs256.key is missing")
+
+
+def test_a_file_that_is_to_be_removed_counts_as_gone(site):
+    old = f"{DROP_INS}/ha.conf"
+    fault = f"printf '# Generated by hacfg\\nuse ROLE:Cook' >{old}"
+    assert len(site.check("x1", *only("files", "config"), fault=fault).remarks) == 2
+    assert site.check("x1", "--removed", old, *only("files", "config"), fault=fault).remarks == []
+
+
+def test_before_an_upgrade_the_old_release_does_not_judge_the_new_files(site):
+    fault = f"{staged_copy(CONF, 'echo Colour=red >>')}; fake slurmctld 'slurm 23.11.4'"
+    assert site.check("head2", STAGED, *only("config"), fault=fault).remarks == [
+        f"skipped {CONF}: it is for 24.11, and slurmctld is 23.11.4"
+    ]
+
+
+def test_cgroups_are_hybrid_if_slurmd_says_so(site):
+    """Outside the sandbox, so that both see the cgroups that systemd runs on."""
+    node, script = named(site.cluster, "n1"), site.built.text("preflight.sh").encode()
+    done = node.attempt("sh", "-s", "--", *only("hardware"), feed=script)
+    node.write(
+        "/root/alone/slurm.conf",
+        b"ClusterName=a\nSlurmctldHost=n1\nNodeName=n1\nAuthType=auth/none\n",
+    )
+    said = node.attempt("slurmd", "-G", "-f", "/root/alone/slurm.conf").errors
+    is_refused = "Hybrid mode is not supported" in said
+    assert is_refused == (not node.read("/proc/self/cgroup").startswith("0")), said
+    assert ("cgroups are hybrid" in done.output) == is_refused
+    assert ("/sys/fs/cgroup is cgroup/v2" in done.output) != is_refused
+
+
 def test_fingerprints_tell_a_key_that_differs_and_no_secret(site):
     def keys(name, fault=":"):
         return site.check(name, *only("secrets"), fault=fault).lines("key")
@@ -398,6 +544,12 @@ def test_it_changes_nothing(site, name):
     watch = "find /mnt /tmp -xdev -printf %p:%C@"
     shell = f"""sh -c 'before=$({watch}); sh "$@"; [ "$before" = "$({watch})" ]' sh"""
     assert site.check(name, shell=shell).status == 0
+
+
+def test_it_changes_nothing_with_staged_files(site):
+    watch = "find /mnt /mnt/staged /tmp -xdev -printf %p:%C@; cat /proc/mounts"
+    shell = f"""sh -c 'before=$({watch}); sh "$@"; [ "$before" = "$({watch})" ]' sh"""
+    assert site.check("head1", STAGED, *only("config"), fault=STAGE, shell=shell).status == 0
 
 
 def test_a_mount_that_hangs_is_waited_for_once(site):

@@ -11,15 +11,22 @@ ANYBODY = "anybody"  # in place of an account: every ordinary user
 GROUPS = {
     "host": ("host_name", "subnet", "host_address"),
     "dns": ("own_name", "peer", "caller_name"),
-    "software": ("system", "version", "slurm_plugin", "cgroups"),
+    "software": ("system", "version", "slurm_plugin"),
     "accounts": ("account",),
     "storage": ("mounted", "served"),
     "files": (
         *("installed", "directory", "leftover", "unit", "absent"),
         *("munge_folder", "munge_log", "condor_files", "named_file"),
     ),
-    "secrets": ("munge_key", "slurm_key", "database_password", "pool_key", "token", "private"),
-    "hardware": ("memory", "cpus", "devices", "gpus"),
+    "secrets": (
+        *("munge_key", "slurm_key", "state_key", "database_password"),
+        *("pool_key", "token", "private"),
+    ),
+    "config": (
+        *("slurm_conf", "slurmdbd_conf", "condor_config"),
+        *("munge_options", "lua_script", "unit_file"),
+    ),
+    "hardware": ("memory", "cpus", "devices", "gpus", "cgroups"),
     "clock": ("clock",),
     "ports": ("port",),
 }

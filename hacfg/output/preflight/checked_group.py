@@ -1,6 +1,6 @@
 """A group of the deployment, together with what its folder installs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from attrs import frozen
@@ -42,6 +42,10 @@ class CheckedGroup:
     def paths(self) -> frozenset[str]:
         """Of the files and secrets in the manifest, each of which has a check of its own."""
         return self.group.image.provided.union(file.path for file in self.bundle.files)
+
+    def secrets_named(self, paths: Iterable[str]) -> list[str]:
+        """Those of the paths that a parser's error must not quote from."""
+        return sorted({secret.path for secret in self.bundle.secrets}.intersection(paths))
 
     def _generates(self, path: str) -> bool:
         return any(isinstance(file, NativeFile) and file.path == path for file in self.bundle.files)

@@ -98,5 +98,6 @@ def _unit_files(checked: CheckedGroup) -> Iterator[Check]:
     for service in services:
         paths = {path for path in checked.paths if unit_started_with(path) == service}
         units = sorted(path for path in paths if path.startswith(_UNIT_DIR))
+        yield from (("unit_file", path, f"{service}.service") for path in units)
         if paths.difference(units):  # it has an environment file
             yield "unit", service, *units

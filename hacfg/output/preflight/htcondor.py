@@ -39,6 +39,8 @@ def of_group(checked: CheckedGroup) -> Iterator[Check]:
     if not (config := checked.htcondor):
         return
     yield "version", WARN, "condor_version", str(config.version)
+    included = (each.path for each in references(config) if each.option.upper() == "INCLUDE")
+    yield "condor_config", str(config.version), *checked.secrets_named(included)
     for manager in _items(config, "CONDOR_HOST"):
         yield from checked.peer(FAIL, manager)
     drop_ins = (path for path in checked.paths if path.startswith(f"{CONDOR_DIR}/config.d/"))

@@ -1,8 +1,9 @@
 """The checks for munged."""
 
 from collections.abc import Iterator
-from posixpath import dirname
+from posixpath import basename, dirname
 
+from hacfg.deployment.units import unit_started_with
 from hacfg.model.munge import BACKLOG_SINCE, PACKAGED_KEY, PACKAGED_SOCKET
 from hacfg.model.topology import Facts
 from hacfg.munge.services import MUNGE
@@ -24,6 +25,9 @@ def of_host(checked: CheckedGroup, facts: Facts) -> Iterator[Check]:
     wanted = str(facts.munge) if facts.os or facts.munge_version else ""
     oldest = [BACKLOG_SINCE] if config.get("listen-backlog") else []
     yield "version", WARN, "munged", wanted, *oldest
+    for path in checked.paths:
+        if unit_started_with(path) == MUNGE.name and basename(path) == MUNGE.name:
+            yield "munge_options", path, str(facts.munge)
     for use, (name, default) in _FILES.items():
         flag = config.get(name)
         path = (flag and flag.argument) or default

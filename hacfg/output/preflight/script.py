@@ -16,8 +16,8 @@ from hacfg.output.preflight.check import GROUPS, Check
 from hacfg.output.preflight.kinds import HostKind
 
 _LIBRARY = (
-    *("report", "hostlist", "paths"),
-    *("network", "software", "storage", "files", "secrets", "machine"),
+    *("report", "hostlist", "paths", "staged"),
+    *("network", "software", "storage", "files", "secrets", "config", "machine"),
     "main",
 )
 _TOOLS = {
@@ -26,6 +26,7 @@ _TOOLS = {
     "storage": ("readlink", "stat"),
     "files": ("readlink", "sha256sum", "stat"),
     "secrets": ("stat",),
+    "config": ("env", "readlink", "stat"),
     "clock": ("date",),
     "ports": ("ls", "stat"),
 }

@@ -1,7 +1,7 @@
 """The checks for Slurm's daemons and commands."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from math import ceil
 
@@ -40,8 +40,10 @@ def of_group(checked: CheckedGroup) -> Iterator[Check]:
     if not (config := checked.slurm):
         return
     daemons = [each for each in checked.slurm_services if SERVICES[each.unit.name].duty]
-    for program in [each.unit.name for each in daemons] or ["sinfo"]:
+    programs = [each.unit.name for each in daemons] or ["sinfo"]
+    for program in programs:
         yield "version", FAIL, program, str(checked.group.image.slurm_version)
+    yield from _parsers(checked, config, programs)
     yield from _peers(checked, config)
     yield from _overriding_files(checked, config)
     for daemon in daemons:
@@ -71,6 +73,24 @@ def _node_line(checked: CheckedGroup, host: str) -> NodeLine | None:
 def _flags(config: Config, name: str, file: str = SLURM_CONF) -> dict[str, str]:
     value = config.get(name, file)
     return value.flags if value else {}
+
+
+def _parsers(checked: CheckedGroup, config: Config, programs: Sequence[str]) -> Iterator[Check]:
+    release = str(checked.group.image.slurm_version)
+
+    def secrets(name: str) -> list[str]:
+        named = references(config, config.by_name[name]) if name in config.by_name else ()
+        included = (each.path for each in named if each.option == "Include")
+        return checked.secrets_named(posixpath.join(SLURM_DIR, path) for path in included)
+
+    # A configless node has no file, and its controller checks the one that it will fetch.
+    if not checked.group.served_by:
+        yield "slurm_conf", programs[-1], release, *secrets(SLURM_CONF)
+    if "slurmdbd" in programs:
+        yield "slurmdbd_conf", release, *secrets(SLURMDBD_CONF)
+    for path in checked.paths:
+        if posixpath.dirname(path) == SLURM_DIR and path.endswith(".lua"):
+            yield "lua_script", path
 
 
 def _peers(checked: CheckedGroup, config: Config) -> Iterator[Check]:
@@ -112,7 +132,7 @@ def _named_files(checked: CheckedGroup, config: Config, daemon: Service) -> Iter
     default_key = f"{state.text}/jwt_hs256.key" if state and "jwks" not in jwt else ""
     takes_jwt = name != "slurmd" and "jwt" in config.assumed("AuthAltTypes", file.name)
     if is_plain_path(jwt_key := jwt.get("jwt_key", default_key)) and takes_jwt:
-        yield "slurm_key", jwt_key, user, "0600"
+        yield "slurm_key" if "jwt_key" in jwt else "state_key", jwt_key, user, "0600"
     for each in references(config, file):
         use, is_absolute = each.use, each.path.startswith("/")
         # A configless node fetches the includes, and the files that are beside slurm.conf.
@@ -122,6 +142,8 @@ def _named_files(checked: CheckedGroup, config: Config, daemon: Service) -> Iter
         if use.by in users and use.required and is_plain_path(path) and path != jwt_key:
             level = fail_if(each.option in _VITAL or (is_absolute and not use.runs))
             yield from checked.named_file(level, each.option, user, path, runs=use.runs)
+            if path.endswith(".lua") and not use.runs:
+                yield "lua_script", path
 
 
 def _cgroups(config: Config) -> Iterator[Check]:

@@ -83,8 +83,8 @@ unit() {
     shift
     for path in "/etc/systemd/system/$service.service" \
         "/etc/systemd/system/$service.service.d"/*.conf; do
-        among "$path" "$@" && continue
-        found=$(timed grep '^ExecStart=.' -- "$path" 2>/dev/null) || continue
+        if among "$path" "$@" || is_removed "$path"; then continue; fi
+        found=$(timed grep '^ExecStart=.' -- "$(source_of "$path")" 2>/dev/null) || continue
         case $found in *OPTIONS*) continue ;; esac
         warn "$path starts $service without its options" "the packaged command" "move it away"
     done
@@ -92,8 +92,8 @@ unit() {
 
 # The names that an HTCondor file assigns.
 assigned() {
-    timed sed -n 's/^[[:space:]]*\([A-Za-z0-9_.]\{1,\}\)[[:space:]]*@\{0,1\}=.*/\1/p' "$1" \
-        2>/dev/null | tr '[:lower:]' '[:upper:]'
+    timed sed -n 's/^[[:space:]]*\([A-Za-z0-9_.]\{1,\}\)[[:space:]]*@\{0,1\}=.*/\1/p' \
+        "$(source_of "$1")" 2>/dev/null | tr '[:lower:]' '[:upper:]'
 }
 
 # condor_files [PATH...]: HTCondor reads the generated files, and no drop-in but these.
@@ -102,17 +102,18 @@ condor_files() {
     present fail file "$main" root "install HTCondor's package again" || return 0
     readable "$main" root || return 0
     if timed grep -qis '^[[:space:]]*LOCAL_CONFIG_FILE.*condor_config\.local' \
-        "$main" /etc/condor/config.d/*; then
+        "$(source_of "$main")" /etc/condor/config.d/* ${staged:+"$staged"/etc/condor/config.d/*}
+    then
         ok "$main reads condor_config.local"
     else
         warn "$main does not name condor_config.local" "it in LOCAL_CONFIG_FILE" \
             "restore the packaged file"
     fi
-    ha_names=
     for path in /etc/condor/config.d/*; do
-        if among "$path" "$@"; then
-            [ "$path" != "$ha" ] || ha_names=$(assigned "$ha")
-            continue
+        among "$path" "$@" && continue
+        ha_names=
+        if among "$ha" "$@" && [ "$(printf '%s\n' "$path" "$ha" | sort | sed 1q)" = "$ha" ]; then
+            ha_names=$(assigned "$ha")
         fi
         case ${path##*/} in
         \#* | *~ | *.rpmsave | *.rpmnew | *.dpkg-old | *.dpkg-dist | *.cfsaved) continue ;;

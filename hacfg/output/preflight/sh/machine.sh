@@ -57,6 +57,25 @@ gpus() {
 
 count_paths() { if [ -e "$1" ]; then echo $#; else echo 0; fi; }
 
+# cgroups PLUGIN MOUNTPOINT
+cgroups() {
+    found=
+    [ ! -d "$2/freezer" ] || found=cgroup/v1
+    [ ! -e "$2/cgroup.controllers" ] || found=cgroup/v2
+    # slurmd's own test. The kernel lists the v1 hierarchies first, even those not mounted here.
+    first=$(sed 1q /proc/self/cgroup 2>/dev/null)
+    if [ -z "$found" ] || ! among "$1" autodetect "$found"; then
+        fail "$2 is ${found:-no cgroup tree}" "one for CgroupPlugin=$1" \
+            "mount one, or set CgroupPlugin in the site's \`cgroup\` block"
+    elif [ "$found" = cgroup/v2 ] && [ "${first#0}" = "$first" ] && [ -n "$first" ]; then
+        fail "cgroups are hybrid: /proc/self/cgroup starts with ${first%:*}" \
+            "cgroup/v2 alone, or slurmd refuses to start" \
+            "boot with systemd.unified_cgroup_hierarchy=1 cgroup_no_v1=all"
+    else
+        ok "$2 is $found"
+    fi
+}
+
 # clock LEVEL: LEVEL is for a clock that is free to drift past the 300 s of a credential.
 clock() {
     now="it is $(date -u '+%F %T') UTC"

@@ -4,9 +4,11 @@ newline='
 '
 
 usage() {
-    echo "usage: sh preflight.sh [--skip GROUP,...] [--folder FOLDER] [HOST]"
+    echo "usage: sh preflight.sh [--skip GROUP,...] [--folder FOLDER] [--staged DIR] [HOST]"
     echo "Checks this host as HOST, by default its own name, and changes nothing."
     echo "FOLDER is the host's folder in the tree. A host of a dynamic role may need it."
+    echo "With --staged, it is checked as if each file DIR/PATH were installed as /PATH,"
+    echo "and with --removed PATH, which may be repeated, as if that file were gone."
     echo "groups: $groups"
     echo "folders: $folders"
 }
@@ -32,6 +34,20 @@ choose_folder() {
     wanted_folder=$1
 }
 
+choose_staged() {
+    staged=$(CDPATH='' cd -- "${1:-/dev/null}" 2>/dev/null && pwd) ||
+        usage_error "--staged needs a folder, and cannot enter '$1'"
+    staged=${staged%/}
+}
+
+add_removed() {
+    # in_future_root deletes its own link at this path, so the path must not lead out of that root.
+    case $1/ in [!/]* | / | */../* | */.real/* | *"$newline"*)
+        usage_error "--removed needs a plain absolute path" ;;
+    esac
+    removed=$removed$1$newline
+}
+
 read_arguments() {
     argument='' skipped_groups='' wanted_folder=''
     while [ $# != 0 ]; do
@@ -41,6 +57,10 @@ read_arguments() {
         --skip) [ $# != 1 ] || usage_error "--skip needs a group"; shift; skip_groups "$1" ;;
         --folder=*) choose_folder "${1#*=}" ;;
         --folder) [ $# != 1 ] || usage_error "--folder needs a folder"; shift; choose_folder "$1" ;;
+        --staged=*) choose_staged "${1#*=}" ;;
+        --staged) choose_staged "${2:-}"; shift ;;
+        --removed=*) add_removed "${1#*=}" ;;
+        --removed) add_removed "${2:-}"; shift ;;
         -*) usage_error "there is no option $1" ;;
         *) [ -z "$argument" ] || usage_error "name one host only"; argument=$1 ;;
         esac

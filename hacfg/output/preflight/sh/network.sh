@@ -169,6 +169,10 @@ port() {
             holder="$holder in a container"
         else
             case $program in "$2" | "$2"[_-]*) ok "port $1 is held by $program"; return ;; esac
+            case $staged:$program in ?*:slurmctld | ?*:slurmd | ?*:slurmdbd | ?*:condor_*)
+                ok "port $1 is held by $program, on the configuration that is to be replaced"
+                return ;;
+            esac
         fi
     done
     if [ -z "$holder" ] && [ "$me" != 0 ]; then

@@ -33,11 +33,15 @@ may() {
         skip "whether $who can $2 $3" "$why"
         return 1
     fi
-    case $2 in
-    read) as "$1" test -r "$3" ;;
-    run) as "$1" test -x "$3" ;;
-    write) as "$1" test -w "$3/." ;;
-    esac && return
+    if is_staged "$3"; then
+        may_once_installed "$@"
+    else
+        case $2 in
+        read) as "$1" test -r "$3" ;;
+        run) as "$1" test -x "$3" ;;
+        write) as "$1" test -w "$3/." ;;
+        esac
+    fi && return
     "${5:-fail}" "$who cannot $2 $3, which is $ownership" "them able to" \
         "$4; if that is so already, look at its parent folders and its mount's options"
     return 1
@@ -55,8 +59,9 @@ responds() {
 inspect() {
     state=hung reader=
     is_under_hung "$1" && return 1
+    is_removed "$1" && { state=missing; return 1; }
     responds "$1" || return 1
-    facts=$(timed stat -L -c '%u %a %s %U %F' -- "$1" 2>&1) ||
+    facts=$(timed stat -L -c '%u %a %s %U %F' -- "$(source_of "$1")" 2>&1) ||
         case $me:${2:-root}:$facts in
         0:root:*) ;;
         0:*'Permission denied'*)
@@ -76,6 +81,9 @@ inspect() {
     [ "$owner" != UNKNOWN ] || owner="uid $uid"
     ownership="$owner's with mode $mode"
 }
+
+# For a file whose absence another check reports.
+is_there() { inspect "$1" && [ "$type" = file ]; }
 
 # `hung` has a line for each storage that did not answer, so that each is waited for once.
 is_under_hung() {
@@ -121,7 +129,10 @@ has_bits() { [ $((0$mode & $1)) -ne 0 ]; }
 owned_by() { [ "$uid" = "$(id -u -- "$1" 2>/dev/null)" ]; }
 
 # content PATH USER: prints the inspected file.
-content() { timed cat -- "$1" 2>/dev/null || as "${reader:-$2}" cat -- "$1" 2>/dev/null; }
+content() {
+    timed cat -- "$(source_of "$1")" 2>/dev/null ||
+        { ! is_staged "$1" && as "${reader:-$2}" cat -- "$1" 2>/dev/null; }
+}
 
 # readable PATH USER
 readable() {

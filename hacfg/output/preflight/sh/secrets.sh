@@ -32,7 +32,7 @@ fingerprint() {
 
 munge_key() {
     private "$@" || return 0
-    [ ! -L "$1" ] || fail "$1 is a symbolic link" "a file, or munged refuses it" "use a copy"
+    ! is_link "$1" || fail "$1 is a symbolic link" "a file, or munged refuses it" "use a copy"
     [ "$bytes" -ge 32 ] || fail "$1 has $bytes bytes" "32 or more" "make a new key for all hosts"
     fingerprint "$1" "$2"
 }
@@ -52,6 +52,16 @@ slurm_key() {
         wrong_mode warn "$@"
     fi
     fingerprint "$1" "$2"
+}
+
+# state_key PATH OWNER MODE: a key in StateSaveLocation, where a rollout may be about to move it.
+state_key() {
+    path=$1
+    if [ -n "$staged" ] && ! inspect "$path" "$2"; then
+        present=$(sed -n 's/^StateSaveLocation=//p' /etc/slurm/slurm.conf 2>/dev/null | tr -d '"')
+        if inspect "$present/${1##*/}" "$2"; then path=$present/${1##*/}; fi
+    fi
+    slurm_key "$path" "$2" "$3"
 }
 
 # slurmdbd insists on the exact mode. A password gets no fingerprint: it could be guessed from one.

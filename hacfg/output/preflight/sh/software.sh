@@ -6,6 +6,7 @@ os_release() { sed -n "s/^$1=//p" /etc/os-release | tr -d "\"'"; }
 system() {
     [ -r /etc/os-release ] || { skip "the OS" "there is no /etc/os-release"; return; }
     distribution=$(os_release ID) release=$(os_release VERSION_ID)
+    [ "$(os_release VERSION_CODENAME)" != forky ] || release=14 # testing has no VERSION_ID
     case " $distribution $(os_release ID_LIKE) " in
     *' debian '* | *' ubuntu '*) family=debian ;;
     *' rhel '* | *' fedora '*) family=el distribution=el ;;
@@ -32,6 +33,20 @@ sort_key() (
     echo "$total"
 )
 
+# Sets `found` to a program's release. Slurm's commands and slurmdbd read their file first, and an
+# older release may refuse the staged one.
+release_of() {
+    case $1 in condor*) flag= ;; *) flag=-V ;; esac
+    for runner in timed ${staged:+in_future_root}; do
+        # Without the file, they would wait for it.
+        case $runner:$1 in timed:sinfo) [ -r /etc/slurm/slurm.conf ] || continue ;; esac
+        found=$("$runner" env SLURM_CONF=/etc/slurm/slurm.conf "$1" ${flag:+"$flag"} 2>/dev/null |
+            sed -n '1s/^[^0-9]*\([0-9]\{1,4\}\.[0-9]\{1,4\}\.[0-9]\{1,4\}\).*/\1/p')
+        [ -z "$found" ] || return 0
+    done
+    found=
+}
+
 # version LEVEL PROGRAM WANTED [OLDEST]: LEVEL is for another series. WANTED may be empty.
 version() {
     if ! has "$2"; then
@@ -39,13 +54,11 @@ version() {
         return
     fi
     # With no file named, Slurm's commands would ask a controller for one.
-    if [ "$2" = sinfo ] && [ ! -r /etc/slurm/slurm.conf ]; then
+    if [ "$2" = sinfo ] && [ ! -r "$(source_of /etc/slurm/slurm.conf)" ]; then
         skip "the version of $2" "it does not run without slurm.conf"
         return
     fi
-    case $2 in condor*) flag= ;; *) flag=-V ;; esac
-    found=$(timed env SLURM_CONF=/etc/slurm/slurm.conf "$2" ${flag:+"$flag"} 2>/dev/null |
-        sed -n '1s/^[^0-9]*\([0-9]\{1,4\}\.[0-9]\{1,4\}\.[0-9]\{1,4\}\).*/\1/p')
+    release_of "$2"
     fix="install that release, or give the site the real one and build again"
     if [ -z "$found" ] && [ "$2" = slurmdbd ] && [ "$me" != 0 ]; then
         skip "the version of $2" "needs root" # it reads its configuration first
@@ -85,19 +98,6 @@ slurm_plugin() {
             "install a Slurm that was built with it, or list the GPU's \`devices\` instead"
     else
         skip "the plugin $plugin" "Slurm's plugin folder was not found"
-    fi
-}
-
-# cgroups PLUGIN MOUNTPOINT
-cgroups() {
-    found=
-    [ ! -d "$2/freezer" ] || found=cgroup/v1
-    [ ! -e "$2/cgroup.controllers" ] || found=cgroup/v2
-    if [ -n "$found" ] && among "$1" autodetect "$found"; then
-        ok "$2 is $found"
-    else
-        fail "$2 is ${found:-no cgroup tree}" "one for CgroupPlugin=$1" \
-            "mount one, or set CgroupPlugin in the site's \`cgroup\` block"
     fi
 }
 
