@@ -1,7 +1,9 @@
-"""Make the secrets that a site's hosts need, and never replace one."""
+"""Make the secrets that a site's hosts need, or rotate a key."""
 
 from __future__ import annotations
 
+import json
+import shlex
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
@@ -23,6 +25,13 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--dir", required=True, type=_folder, help="where to keep them; git must ignore it"
     )
+    parser.add_argument(
+        "--rotate",
+        action="append",
+        default=[],
+        choices=("munge", "slurm", "pool"),
+        help="make a new key, and keep the old one in DIR/previous; it may be repeated",
+    )
 
 
 def _folder(text: str) -> Path:
@@ -34,7 +43,7 @@ def _folder(text: str) -> Path:
 def run(options: Namespace) -> int:
     try:
         compiled = site_argument.compiled(options, "no secret was made")
-        return _provide(compiled, options.site, options.dir) if compiled else FINDINGS
+        return _provide(compiled, options) if compiled else FINDINGS
     except BrokenPipeError:
         raise
     except OSError as failure:
@@ -43,23 +52,34 @@ def run(options: Namespace) -> int:
         return UNUSABLE
 
 
-def _provide(compiled: Compiled, site: str, folder: Path) -> int:
+def _provide(compiled: Compiled, options: Namespace) -> int:
+    from attrs import evolve
+
     from hacfg.diagnostics import in_words
-    from hacfg.keys import Problem, State, folder_check, provide, trust_of
+    from hacfg.keys import CannotRotate, Problem, State, folder_check, provide, rotate, trust_of
     from hacfg.keys.provision import unused_manager_tokens
     from hacfg.output.listing import read_manifest
 
     assert compiled.tree
     assert compiled.deployment
-    manifest = read_manifest(compiled.tree.manifest)
-    if not any(each.secrets for each in manifest.folders.values()):
-        print(f"{site} needs no secret")
+    manifest, folder = read_manifest(compiled.tree.manifest), options.dir
+    if not (options.rotate or any(each.secrets for each in manifest.folders.values())):
+        print(f"{options.site} needs no secret")
         return FINE
     if problem := folder_check.problem_with(manifest, folder):
         _print_problem(problem)
         return UNUSABLE
     trust = trust_of(compiled.deployment, manifest)
-    outcomes = provide(manifest, folder, trust)
+    try:
+        rotation = rotate(manifest, folder, options.rotate, trust) if options.rotate else None
+    except CannotRotate as refusal:
+        reporting.print_error(f"{refusal}; no key was replaced", refusal.help)
+        return UNUSABLE
+    made = {folder / name for name in rotation.made} if rotation else set()
+    outcomes = [
+        evolve(each, state=State.MADE) if each.path in made else each
+        for each in provide(manifest, folder, trust)
+    ]
     for outcome in outcomes:
         print(*outcome.describe(), sep="\n", flush=True)  # before the problems, in a shared log
     problems = [(outcome.path, problem) for outcome in outcomes for problem in outcome.problems]
@@ -74,7 +94,21 @@ def _provide(compiled: Compiled, site: str, folder: Path) -> int:
     counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
     counts += "" if State.MADE in states else "; nothing was changed"
     print(f"{folder}: {counts}", file=sys.stdout if ok else sys.stderr)
+    if rotation:
+        _print_next_steps(options, rotation.previous, manifest.site)
     return FINE if ok else FINDINGS
+
+
+def _print_next_steps(options: Namespace, previous: Path, site: str) -> None:
+    folder = str(options.dir.absolute())
+    is_plain = shlex.quote(folder) == folder  # Ansible splits NAME=VALUE at a space
+    keys = f"hacfg_keys={folder}" if is_plain else shlex.quote(json.dumps({"hacfg_keys": folder}))
+    print(f"The old files are in {previous}, and the hosts still have them.")
+    if "pool" in options.rotate:
+        print("Every other token that the old key signed, such as a user's, will be void.")
+    print(f"To put the new ones into use, run this in the generated tree of {site}:")
+    playbook = "ansible-playbook -i inventory.yml playbook.yml --become"
+    print(f"  {playbook} -e {keys} -e hacfg_replace_keys=true")
 
 
 def _print_problem(problem: Problem, prefix: str = "") -> None:

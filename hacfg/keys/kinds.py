@@ -32,4 +32,4 @@ def problems(kind: str, content: bytes) -> Iterator[Problem]:
         yield Problem(f"is shorter than the {_MUNGE_MIN_BYTES} bytes that munged needs", REPLACE)
     elif len(content) < _GUESSABLE_BELOW:
         message = f"is shorter than {_GUESSABLE_BELOW} bytes: it works, but could be guessed"
-        yield Problem(message, "replace it, here and on every host at once", fatal=False)
+        yield Problem(message, "replace it with --rotate", fatal=False)

@@ -53,7 +53,7 @@ class Outcome:
             yield f"  install as {where} on {', '.join(folders)}"
         if self.kind == TOKEN and self.state is State.KEPT:
             found = (each.claims for each in tokens.read(_content(self.path)))
-            if ids := [str(claims["jti"]) for claims in found if "jti" in claims]:  # not secret
+            if ids := dict.fromkeys(str(c["jti"]) for c in found if "jti" in c):  # not secret
                 yield f"  its jti, by which it can be revoked, is {', '.join(ids)}"
         if self.kind == PASSWORD:
             verb = "give" if self.state is State.MADE else "if you have not yet, give"
@@ -97,7 +97,7 @@ def unused_manager_tokens(
     """Tokens that no host should hold any longer, but that are still valid for the managers."""
     files, key = wanted(manifest), _pool_key(folder)
     managers = {each.identity for name in files for each in files[name] if _ADMIN in each.scope}
-    for path in (each for each in _own_tokens(folder) if each.name not in files):
+    for path in (each for each in own_tokens(folder) if each.name not in files):
         valid = [
             token
             for token in tokens.read(_content(path))
@@ -114,7 +114,7 @@ def unused_manager_tokens(
             yield path, Problem(message, fix, fatal=False)
 
 
-def _own_tokens(folder: Path) -> list[Path]:
+def own_tokens(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*.token") if path.name != NAMES[FOREIGN_TOKEN])
 
 
@@ -159,7 +159,7 @@ class _File:
             raise _CannotMake("only the site that runs the managers can issue it", _ASK_OTHER_SITE)
         if kind == TOKEN:
             return self._generate_token()
-        if kind == POOL_KEY and (signed := _own_tokens(self.path.parent)):
+        if kind == POOL_KEY and (signed := own_tokens(self.path.parent)):
             raise _CannotMake(
                 f"{signed[0].name} is there, and a new key would not verify it",
                 "copy the key from a manager; or, for a new key, move every token away",

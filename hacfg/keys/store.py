@@ -1,11 +1,11 @@
-"""The folder of secrets. A file appears in it whole or not at all, and is never replaced."""
+"""The folder of secrets. A file appears in it whole or not at all, and is never lost."""
 
 import errno
 import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from attrs import field, frozen
 from hacfg.output.writer import locked
 
 _STAGING = ".hacfg-staging-"
+_REPLACING = ".hacfg-replacing"  # new files, of which some may not be in place yet
+_PREVIOUS = "previous"
 _LARGEST = 1 << 20
 
 
@@ -28,13 +30,16 @@ class Unreadable(Exception):
 
 
 @contextmanager
-def opened(folder: Path) -> Iterator[None]:
-    """Makes and locks the folder, so that each run sees all that the last one made."""
+def opened(folder: Path) -> Iterator[frozenset[str]]:
+    """Makes and locks the folder, so that each run sees all that the last one made.
+
+    Finishes a replacement that was interrupted, and gives the names of its files.
+    """
     _make_private(folder)
     with locked(folder, writing=True):
         for leftover in folder.glob(f"{_STAGING}*"):  # of a run that was killed
             shutil.rmtree(leftover, ignore_errors=True)
-        yield
+        yield _finish_replacing(folder)
 
 
 def read(path: Path) -> Stored | None:
@@ -67,6 +72,55 @@ def create(path: Path, content: bytes, mode: int) -> None:
         raise OSError(failure.errno, failure.strerror, str(path)) from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def replace(folder: Path, old: Mapping[str, Stored], new: Mapping[str, Stored]) -> None:
+    """Moves the old files to previous/NUMBER, and puts the new ones in the opened folder."""
+    staging = folder / (_STAGING + secrets.token_hex(8))
+    try:
+        for name, files in (("old", old), ("new", new)):
+            _make_private(staging / name)
+            _write(staging / name / ".gitignore", b"*\n", 0o600)
+            for file, stored in files.items():
+                _write(staging / name / file, stored.content, stored.mode & 0o700)
+            _sync(staging / name)
+        _sync(staging)
+        staging.rename(folder / _REPLACING)  # from here on, any run finishes it
+        _sync(folder)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    _finish_replacing(folder)
+
+
+def latest_previous(folder: Path) -> Path:
+    names = (path.name for path in folder.glob(f"{_PREVIOUS}/*"))
+    return folder / _PREVIOUS / str(max(map(int, filter(str.isdecimal, names)), default=0))
+
+
+def _finish_replacing(folder: Path) -> frozenset[str]:
+    """All old files go before a new one comes, so no key is ever beside another's tokens."""
+    replacing = folder / _REPLACING
+    if not replacing.exists():
+        return frozenset()
+    if (replacing / "old").exists():
+        for name in _secrets_in(replacing / "old"):
+            (folder / name).unlink(missing_ok=True)
+        _sync(folder)
+        latest = latest_previous(folder)
+        _make_private(latest.parent)
+        (replacing / "old").rename(latest.with_name(str(int(latest.name) + 1)))
+        _sync(latest.parent)
+    names = _secrets_in(replacing / "new")
+    for name in names:
+        with suppress(FileExistsError):
+            os.link(replacing / "new" / name, folder / name)
+    _sync(folder)
+    shutil.rmtree(replacing.rename(folder / (_STAGING + secrets.token_hex(8))))
+    return names
+
+
+def _secrets_in(folder: Path) -> frozenset[str]:
+    return frozenset(path.name for path in folder.iterdir()) - {".gitignore"}
 
 
 def _make_private(folder: Path) -> None:

@@ -4,6 +4,7 @@ import hmac
 import secrets
 import time
 from collections.abc import Iterator, Sequence
+from hashlib import sha256
 from itertools import cycle
 from typing import Any
 
@@ -28,12 +29,23 @@ def new_pool_key() -> bytes:
             return key
 
 
+def bridge_name(pool_key: bytes) -> str:
+    """Each key has its own, so that a rotation can follow one that was left unfinished."""
+    return f"hacfg-bridge-{sha256(pool_key).hexdigest()[:12]}"
+
+
 def token(
-    pool_key: bytes, identity: str, trust: Trust | None = None, scope: Sequence[str] = ()
+    pool_key: bytes,
+    identity: str,
+    trust: Trust | None = None,
+    scope: Sequence[str] = (),
+    *,
+    bridged: bool = False,
 ) -> bytes:
     """A token file for `user@domain`, with no expiry, and limited to the levels of any `scope`.
 
-    It has a line for each trust domain; a client picks the one that its server names.
+    It has a line for each trust domain; a client picks the one that its server names. If it is
+    `bridged`, each line has a twin for the name that the key has while it is being rolled out.
     Raises ValueError if no server could accept it.
     """
     import jwt
@@ -41,16 +53,18 @@ def token(
     trust = trust or Trust.assumed(identity)
     if trust.why_no_token:
         raise ValueError(trust.why_no_token)
-    key, now = _signing_key(pool_key, trust), int(time.time())
+    keys, now = {_KEY_NAME: _signing_key(pool_key, trust)}, int(time.time())
+    if bridged:
+        keys[bridge_name(pool_key)] = _derived(_unscrambled(pool_key))
     limits = {"scope": " ".join(_SCOPE + level for level in scope)} if scope else {}
-    lines = (
-        jwt.encode(
-            {"iat": now, "iss": domain, "jti": secrets.token_hex(16), "sub": identity, **limits},
-            key,
-            _ALGORITHM,
-            headers={"kid": _KEY_NAME, "typ": None},
-        )
+    claims = [
+        {"iat": now, "iss": domain, "jti": secrets.token_hex(16), "sub": identity, **limits}
         for domain in trust.domains
+    ]
+    lines = (
+        jwt.encode(each, key, _ALGORITHM, headers={"kid": name, "typ": None})
+        for name, key in keys.items()
+        for each in claims
     )
     return "".join(f"{line}\n" for line in lines).encode()
 
@@ -107,8 +121,12 @@ def _signing_key(pool_key: bytes, trust: Trust) -> bytes:
         password = _unscrambled(pool_key.partition(b"\0")[0]).partition(b"\0")[0]
     if not password:
         raise ValueError("the pool's key is empty as HTCondor reads it")
-    # HKDF-SHA256 (RFC 5869) for a single block. Only the key named POOL is doubled.
-    extracted = hmac.digest(b"htcondor", password * 2, "sha256")
+    return _derived(password * 2)  # only the key named POOL is doubled
+
+
+def _derived(password: bytes) -> bytes:
+    """HKDF-SHA256 (RFC 5869) for a single block."""
+    extracted = hmac.digest(b"htcondor", password, "sha256")
     return hmac.digest(extracted, b"master jwt\x01", "sha256")
 
 

@@ -3,18 +3,22 @@
 import errno
 import os
 import re
+import shutil
 import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import jwt
 import pytest
 
 from hacfg.cli import main
-from hacfg.keys import Trust, file_name, token, tokens
+from hacfg.keys import Trust, file_name, provide, rotate, token, tokens
 from hacfg.native.configuration import Secret
+from hacfg.output.listing import read_manifest
 from tests.support.command import run
 from tests.support.sites import HTCONDOR, ROOT, SLURM, SPECS, TOPOLOGY
 
@@ -34,9 +38,11 @@ class Admin:
     def __init__(self, shop, capsys):
         self.shop, self.capsys, self.folder = shop, capsys, shop.folder / "keys"
 
-    def keys(self, site=BOTH, folder="keys"):
+    def keys(self, site=BOTH, folder="keys", rotate=()):
         self.shop.write(site)
-        status = main(["keys", "site.hac", "--dir", str(folder)])
+        status = main(
+            ["keys", "site.hac", "--dir", str(folder), *(f"--rotate={k}" for k in rotate)]
+        )
         self.out, self.err = self.capsys.readouterr()
         return status
 
@@ -52,6 +58,7 @@ class Admin:
         return {
             path.name: (path.read_bytes(), path.stat().st_mode, path.stat().st_mtime_ns)
             for path in self.folder.iterdir()
+            if path.name != "previous"
         }
 
     def tokens(self):
@@ -568,3 +575,99 @@ def test_a_folder_that_others_can_write_is_refused(admin):
     admin.folder.chmod(0o777)
     assert (admin.keys(), admin.snapshot()) == (2, {})
     assert "chmod 0700 keys" in admin.err
+
+
+POOL_FILES = {"POOL", "manager.token", "execute.login.token"}
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("keys", "names"),
+    [(["munge"], {"munge.key"}), (["pool", "munge", "pool"], {"munge.key", *POOL_FILES})],
+)
+def test_a_rotation_replaces_those_files_and_keeps_each_generation(admin, keys, names):
+    admin.keys()
+    for number in ("1", "2"):
+        before = contents(admin.folder)
+        assert admin.keys(rotate=keys) == 0
+        after = contents(admin.folder)
+        assert {name for name in before if before[name] != after[name]} == names
+        assert contents(admin.folder / "previous" / number) == {n: before[n] for n in names}
+        assert set(re.findall(r"(?m)^made keys/(.*)", admin.out)) == names
+        assert f"keys/previous/{number}," in admin.out
+        assert f"-e hacfg_keys={admin.folder} -e hacfg_replace_keys=true" in admin.out
+    assert {name: stat.S_IMODE(each[1]) for name, each in admin.snapshot().items()} == MODES
+    assert (admin.keys(), admin.err) == (0, "")
+
+
+def test_a_rotated_token_has_a_twin_that_is_revoked_with_it(admin):
+    admin.keys()
+    admin.keys(rotate=["pool"])
+    token, twin = admin.tokens()
+    assert (token.header["kid"], twin.header["kid"]) == (
+        "POOL",
+        tokens.bridge_name(admin.read("POOL")),
+    )
+    assert twin.claims == token.claims
+
+
+@pytest.mark.parametrize("call", ["rename", "link", "unlink", "fsync"])
+def test_a_rotation_that_is_interrupted_anywhere_loses_nothing(admin, monkeypatch, call):
+    admin.keys()
+    manifest = read_manifest(admin.shop.build(BOTH).text("manifest.toml").encode())
+    real, first = getattr(os, call), admin.folder
+    for survived in count():
+        folder = shutil.copytree(first, first.with_name(f"keys{survived}"))
+        calls = count()
+
+        def dies(*arguments, calls=calls, survived=survived, **options):
+            if next(calls) >= survived:
+                raise KeyboardInterrupt
+            return real(*arguments, **options)
+
+        with monkeypatch.context() as patched, suppress(KeyboardInterrupt):
+            patched.setattr(os, call, dies)
+            rotate(manifest, folder, ["pool"])
+            break
+        old, now = contents(first), contents(folder)
+        assert len({now[name] == old[name] for name in POOL_FILES & now.keys()}) <= 1
+        rotate(manifest, folder, ["pool"])
+        assert contents(folder / "previous/1") == {name: old[name] for name in POOL_FILES}
+        assert all(each.ok and each.state == "kept" for each in provide(manifest, folder))
+        assert contents(folder)["POOL"] != old["POOL"]
+        assert not list(folder.glob(".*"))
+    assert survived
+
+
+def test_a_rotation_keeps_a_linked_key_and_leaves_its_target(admin):
+    admin.keys()
+    target = (admin.folder / "munge.key").rename(admin.shop.folder / "elsewhere")
+    (admin.folder / "munge.key").symlink_to(target)
+    assert admin.keys(rotate=["munge"]) == 0
+    assert admin.read("previous/1/munge.key") == target.read_bytes() != admin.read("munge.key")
+
+
+def test_git_would_commit_no_previous_key(admin):
+    git("init", "-q")
+    Path(".gitignore").write_text("".join(f"/keys/{name}\n" for name in MODES))
+    assert (admin.keys(), admin.keys(rotate=["pool"])) == (0, 0)
+    assert "keys/" not in git("status", "--porcelain", "--untracked-files=all")
+
+
+@pytest.mark.parametrize(
+    ("site", "folder", "key", "message"),
+    [
+        (BOTH, "keys", "slurm", "the site has no slurm key"),
+        (BOTH, "typo", "pool", "there is no typo to rotate"),
+        (BOTH + 'htcondor { TRUST_DOMAIN = "$ENV(D)" }', "keys", "pool", "no token can be made"),
+    ],
+)
+def test_a_rotation_that_is_refused_changes_nothing(admin, site, folder, key, message):
+    admin.keys()
+    before = admin.snapshot()
+    assert admin.keys(site, folder, rotate=["munge", key]) == 2
+    assert message in admin.err
+    assert (admin.snapshot(), Path("typo").exists()) == (before, False)

@@ -16,6 +16,7 @@ def munge_files(built, folder):
 @pytest.mark.parametrize(
     ("system", "paths", "backlog"),
     [
+        ("debian14", ["etc/default/munge"], True),
         ("debian13", ["etc/default/munge"], True),
         ("debian12", ["etc/default/munge"], False),
         ("ubuntu20", ["etc/default/munge", DROP_IN], False),

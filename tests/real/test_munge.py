@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.sites import ONE_CONTROLLER
-from tests.support.slurm import BOOKWORM, RELEASES, TRIXIE, Host, controller
+from tests.support.slurm import BOOKWORM, RELEASES, Host, controller
 
 on_both = pytest.mark.parametrize("release", RELEASES, ids=str)
 
@@ -22,7 +22,7 @@ def test_a_controller_gets_a_longer_queue_where_munged_takes_one(shop, release):
         assert round_trip(host).endswith("hello")
         log = host.read("/var/log/munge/munged.log")
     assert "Created 6 work threads" in log
-    assert ("backlog to 1024" in log) == (release is TRIXIE)
+    assert ("backlog to 1024" in log) == (release is not BOOKWORM)
 
 
 @on_both
