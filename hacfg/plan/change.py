@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from attrs import evolve, frozen
 
+from hacfg.diagnostics import in_words
 from hacfg.model.runs import grouped_by
 from hacfg.native.effect import Action
 from hacfg.plan.state import Hosts
+
+UNREAD = "unread"  # the name of each change of the kind LINE
+_MOST_NAMED = 5
 
 
 class Kind(StrEnum):
@@ -23,6 +27,8 @@ class Kind(StrEnum):
     ACCOUNT = "account"
     RECORD = "record"  # a node, partition or switch that is added or removed
     OPTION = "option"
+    LINE = "line"  # one whose effect is unknown, such as an include of a file out of sight
+    DEFAULT = "default"  # what another release changes by itself
     FILE = "file"
     SECRET = "secret"
     DIRECTORY = "directory"
@@ -50,13 +56,28 @@ class Change:
     file: str = ""  # slurm.conf; or `htcondor` or `munge`, whose files are read as one
     record: str = ""  # such as `partition batch`
     needs: tuple[Need, ...] = ()
-    is_certain: bool = True  # if not, the restart is only a precaution
+    is_certain: bool = True  # if not, its effect is unknown, and its needs are a precaution
     reason: str = ""
     danger: str = ""
+    loses_jobs: bool = False  # even if the rollout is followed
 
     @property
     def action(self) -> Action:
         return max((need.action for need in self.needs), default=Action.NOTHING)
+
+
+@frozen
+class Reworded:
+    """A file that differs only in comments, spelling, restated defaults or overridden lines."""
+
+    path: str
+    hosts: Hosts
+
+
+def set_after_it(names: Sequence[str]) -> str:
+    """Why an include out of sight counts as changed, although its own line is the same."""
+    named = [*names[:_MOST_NAMED], *(["others"] if names[_MOST_NAMED:] else [])]
+    return f"only one side sets {in_words(named)} after it"
 
 
 def merged(changes: Iterable[Change]) -> list[Change]:

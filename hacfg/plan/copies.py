@@ -8,12 +8,15 @@ from attrs import evolve
 
 from hacfg.deployment.groups import HostGroup, groups_of
 from hacfg.diagnostics import Report, in_words
+from hacfg.linter.disk import FilesOnDisk
 from hacfg.model.hostlist import describe
 from hacfg.model.hostset import HostSet, Member, name_of
 from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.native.image import Image
+from hacfg.native.readback import read_as
 from hacfg.plan.compare import htcondor, slurm
+from hacfg.plan.compare.files import configs_by_path, sources_of
 from hacfg.plan.state import GroupState, State
 from hacfg.slurm.services import SERVICES
 
@@ -98,7 +101,8 @@ class _Matcher:
             local_slurm=cluster.slurm if cluster else None,
             munge=munge.munge if munge else None,
         )
-        return GroupState(group, like.folder)
+        is_own = hosts.members[0] in self._of_host
+        return GroupState(group, like.folder, copied=dict(_copied(like, group, copies, is_own)))
 
     def _closest_cluster(self, like: GroupState) -> Image | None:
         """slurm.conf is the same everywhere, so one copy stands for every host."""
@@ -136,6 +140,20 @@ class _Matcher:
         return chosen
 
 
+def _copied(
+    like: GroupState, group: HostGroup, copies: Copies, is_own: bool
+) -> Iterator[tuple[str, bytes | None]]:
+    """What the copies show of the site's files. Only a host's own shows that one is missing."""
+    on_disk = [it.files for it in copies if it and isinstance(it.files, FilesOnDisk)]
+    configs, loaded = configs_by_path(like), sources_of(group)
+    for file in like.folder.files:
+        path, config = read_as(file.path, file.stored_as), configs.get(file.path)
+        content = next((it for each in on_disk if (it := each.content(path)) is not None), None)
+        is_missing = is_own and any(each.shows(path) for each in on_disk)
+        if config in loaded if config else content is not None or is_missing:
+            yield file.path, content
+
+
 def _notes_on_missing(old: State, new: State) -> Iterator[str]:
     hosts_without: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for each in old.groups:
@@ -145,7 +163,7 @@ def _notes_on_missing(old: State, new: State) -> Iterator[str]:
     for parts, hosts in hosts_without.items():
         if parts:
             yield f"not compared, as there is no copy: {in_words(parts)} on {describe(hosts)}"
-    yield "a copy does not show releases, roles, secrets or other files, which are not compared"
+    yield "a copy does not show releases, roles, secrets, owners or modes, which are not compared"
 
 
 def _missing(old: GroupState, new: GroupState) -> Iterator[str]:

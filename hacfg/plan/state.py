@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 from attrs import Factory, frozen
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.groups import HostGroup
+from hacfg.deployment.paths import is_within
 from hacfg.deployment.slurm.daemons import database_server
 from hacfg.diagnostics import Report, Source
 from hacfg.htcondor.config import Config as HTCondorConfig
@@ -26,6 +28,8 @@ from hacfg.syntax.files import decode
 
 Hosts = frozenset[Member]
 
+_ABSENT_STATES = ("CLOUD", "FUTURE")
+
 
 @frozen(eq=False)
 class GroupState:
@@ -34,6 +38,7 @@ class GroupState:
     group: HostGroup
     folder: ListedFolder
     files: Mapping[str, bytes] | None = None  # by path on the host
+    copied: Mapping[str, bytes | None] = Factory(dict)  # of a copy; None if it shows there is none
 
     @property
     def is_copy(self) -> bool:
@@ -101,6 +106,33 @@ class State:
     def _by_service(self) -> dict[str, Hosts]:
         names = {name for group in self.deployment.groups for name in group.services}
         return {name: frozenset(self.deployment.hosts_running(name).members) for name in names}
+
+    def hosts_of(self, daemon: str) -> list[Member]:
+        """Those that run one of HTCondor's daemons, in the order of their names."""
+        found = (it.group.hosts.members for it in self.groups if daemon in it.htcondor_daemons)
+        return sorted(chain(*found), key=name_of)
+
+    @cached_property
+    def on_windows(self) -> Hosts:
+        groups = (g for g in self.deployment.groups if g.image.system and g.image.system.is_windows)
+        return frozenset(host for group in groups for host in group.hosts.members)
+
+    @cached_property
+    def may_be_off(self) -> Hosts:
+        """The nodes that Slurm switches off, or that do not exist yet."""
+        if not (config := self.deployment.slurm_of("slurmctld")):
+            return frozenset()
+        # Which nodes are exempt from power saving can change while the controller runs.
+        saves_power = bool(config.get("SuspendProgram"))
+        return frozenset(
+            self.by_node[name]
+            for name, line in config.node_lines.items()
+            if name in self.by_node
+            and (saves_power or ((it := line.get("State")) and it.text.upper() in _ABSENT_STATES))
+        ).difference(self.running("slurmctld"), self.running("slurmdbd"))
+
+    def is_shared(self, path: str) -> bool:
+        return any(is_within(path, it.path) for each in self.groups for it in each.folder.storage)
 
     @cached_property
     def database(self) -> Database | None:

@@ -1,30 +1,35 @@
 """The phrases of a plan, which its text and its Markdown share."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from attrs import evolve
+
 from hacfg.diagnostics import in_words, plural
 from hacfg.diagnostics.secrecy import masked
+from hacfg.htcondor.services import CONDOR
+from hacfg.model.runs import grouped_by
 from hacfg.native.effect import Action
-from hacfg.plan.change import Change, Kind, hosts_in
-from hacfg.plan.rollout import shell
-from hacfg.plan.state import Hosts
+from hacfg.plan.change import Change, Kind, Need, Reworded, hosts_in
+from hacfg.plan.folding import folded
+from hacfg.plan.rollout import names as host_names
 from hacfg.slurm.services import GRES_CONF
 
 _HEADINGS = {"": "Hosts", "htcondor": "HTCondor"}
 _ABOUT_FILES = (Kind.FILE, Kind.SECRET, Kind.DIRECTORY, Kind.ACCOUNT)
-_WITHOUT_VERDICT = (Kind.HOST, Kind.ROLE, Kind.SERVICE)  # the rollout starts and stops their units
+_WITHOUT_VERDICT = (Kind.HOST, Kind.ROLE, Kind.SERVICE, Kind.DEFAULT)  # another step covers them
 
 
 def sections(changes: Sequence[Change]) -> Iterator[tuple[str, list[Change]]]:
-    """Each change once: the dangerous ones first, and then the others by where they are."""
+    """Each row once: the dangerous ones first, and then the others by where they are."""
 
     def heading(change: Change) -> str:
         if change.kind in _ABOUT_FILES:
             return "Files and accounts"
-        return _HEADINGS.get(change.file, change.file)
+        title = _HEADINGS.get(change.file, change.file)
+        return f"{title}: what the release changes" if change.kind is Kind.DEFAULT else title
 
+    changes = folded(changes)
     if dangerous := [change for change in changes if change.danger]:
         yield "Dangers", dangerous
     others = (change for change in changes if not change.danger)
@@ -32,6 +37,8 @@ def sections(changes: Sequence[Change]) -> Iterator[tuple[str, list[Change]]]:
 
 
 def sign(change: Change) -> str:
+    if change.kind is Kind.DEFAULT:
+        return "~"
     return "+" if change.old is None else "-" if change.new is None else "~"
 
 
@@ -40,6 +47,10 @@ def subject(change: Change) -> str:
         return f"{plural(len(change.hosts), 'host')} {'added to' if change.new else 'removed from'}"
     if change.file == GRES_CONF and change.name == "Name":
         return "resources"
+    if change.kind is Kind.LINE:
+        return "effect unknown:"
+    if change.kind is Kind.DEFAULT:
+        return f"{change.name}:"
     if change.kind is Kind.RECORD:
         return change.record
     if change.kind is Kind.SERVICE:
@@ -54,7 +65,9 @@ def values(change: Change) -> list[str]:
     texts = [shown(change, text) for text in (change.old, change.new)]
     if change.kind is Kind.SERVICE:
         return []
-    if change.kind is Kind.OPTION and change.name != "Name":
+    if change.kind is Kind.LINE and change.old == change.new:
+        return list(filter(None, texts[:1]))
+    if change.kind in (Kind.OPTION, Kind.DEFAULT) and change.name != "Name":
         return ["(not set)" if text is None else text for text in texts]
     return [text for text in texts if text is not None]
 
@@ -69,20 +82,60 @@ def takes(change: Change) -> str:
         return "" if change.kind in _WITHOUT_VERDICT else "nothing to reconfigure"
     if change.action is Action.RECONFIGURE:
         return "reconfigure"
-    daemons: dict[Hosts, list[str]] = defaultdict(list)
-    for need in (each for each in change.needs if each.action >= Action.RESTART):
-        daemons[need.hosts].append(need.daemon)
-    restarts = ", and ".join(
-        in_words(names) + ("" if hosts == change.hosts else f" on {shell.in_words(hosts)}")
-        for hosts, names in daemons.items()
-    )
     drained = hosts_in(need for need in change.needs if need.action is Action.DRAIN)
-    drain = "drain" + ("" if drained == change.hosts else f" {shell.in_words(drained)}")
-    restart = f"restart {restarts}" if change.is_certain else f"restart, to be safe: {restarts}"
-    return f"{drain}, then {restart}" if drained else restart
+    drain = "drain" + ("" if drained == change.hosts else f" {host_names.in_words(drained)}")
+    needs = _not_covered(restarts(change))
+    stopped = [need for need in needs if _stops(change, need)]
+    verbs = {
+        "stop": stopped,
+        "restart" if change.is_certain else "restart, to be safe:": [
+            n for n in needs if n not in stopped
+        ],
+    }
+    then = ", and ".join(f"{verb} {_daemons(change, some)}" for verb, some in verbs.items() if some)
+    return f"{drain}, then {then}" if drained else then
 
 
-def count(changes: Sequence[Change]) -> str:
+def restarts(change: Change) -> list[Need]:
+    """Each daemon once on each host: a drain stands for its restart too."""
+    drained = {n.daemon: n.hosts for n in change.needs if n.action is Action.DRAIN}
+    found = (
+        evolve(n, hosts=n.hosts - drained.get(n.daemon, frozenset()))
+        if n.action is Action.RESTART
+        else n
+        for n in change.needs
+        if n.action >= Action.RESTART
+    )
+    return [need for need in found if need.hosts]
+
+
+def _not_covered(needs: Sequence[Need]) -> list[Need]:
+    """A master takes its daemons with it."""
+    whole = hosts_in(need for need in needs if need.service == CONDOR.name and not need.part)
+    found = (evolve(need, hosts=need.hosts - whole) if need.part else need for need in needs)
+    return [need for need in found if need.hosts]
+
+
+def _stops(change: Change, need: Need) -> bool:
+    is_removal = change.kind in (Kind.HOST, Kind.SERVICE) or change.name.upper().endswith(
+        "DAEMON_LIST"
+    )
+    return is_removal and bool(need.part)
+
+
+def _daemons(change: Change, needs: Sequence[Need]) -> str:
+    by_hosts = grouped_by(needs, lambda need: need.hosts)
+    return ", and ".join(
+        in_words([need.daemon for need in some])
+        + ("" if hosts == change.hosts else f" on {host_names.in_words(hosts)}")
+        for hosts, some in by_hosts.items()
+    )
+
+
+def count(changes: Sequence[Change], reworded: Sequence[Reworded]) -> str:
+    if not changes and reworded:
+        files = "1 file differs" if len(reworded) == 1 else f"{len(reworded)} files differ"
+        return f"No change in effect; {files} in wording."
     if not changes:
         return "No changes."
     actions = [change.action for change in changes]
@@ -91,5 +144,7 @@ def count(changes: Sequence[Change]) -> str:
     ]
     if dangerous := sum(bool(change.danger) for change in changes):
         parts.insert(0, f"{dangerous} dangerous")
+    if unknown := sum(change.kind is Kind.LINE for change in changes):
+        parts.append(f"{unknown} of unknown effect")
     total = f"{plural(len(changes), 'change')} on {plural(len(hosts_in(changes)), 'host')}"
     return f"{total}: {', '.join(parts)}." if parts else f"{total}."

@@ -132,7 +132,7 @@ class Slurm:
             # Only the controller has state to save, and slurmd is slow to give up on it.
             signal(host, daemon, "TERM" if daemon == "slurmctld" else "KILL")
         for host, daemon in running:
-            host.daemons[daemon].wait(20)
+            host.stop(daemon)
         for host, daemon in reversed(running):
             host.start(daemon)
 
@@ -158,7 +158,7 @@ def cluster(request, tmp_path_factory):
     release = request.param
     site = Workshop(tmp_path_factory.mktemp("slurm")).write(release.adopt(SITE + SLURM))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(drill, "root", lambda: release.root)
+        patch.setattr(drill, "root", lambda _: release.root)
         with drill.installed(site) as hosts:
             it = Slurm(hosts, Version(release.slurm))
             it.edit("s/^NodeName=n2/#&/; s/Nodes=n\\S+/Nodes=ALL/")  # a test adds it

@@ -93,6 +93,5 @@ def _release(
     pair: Pair, product: str, old: Version | None, new: Version | None, *services: str
 ) -> Iterator[Change]:
     if old and new and not (old.at_least(new.text) and new.at_least(old.text)):
-        evicts = product == "HTCondor" and "STARTD" in pair.old.htcondor_daemons
-        needs = pair.needs(Action.DRAIN if evicts else Action.RESTART, *services)
+        needs = pair.needs(Action.RESTART, *services)
         yield Change(Kind.SOFTWARE, product, old.text, new.text, pair.hosts, needs=needs)

@@ -6,44 +6,82 @@ from attrs import evolve
 
 from hacfg.deployment.groups import Service
 from hacfg.deployment.units import UNITS, readers_of_file, readers_of_secret, unit_started_with
-from hacfg.model.site import Site
 from hacfg.native.configuration import Directory, Secret
 from hacfg.native.effect import Action
 from hacfg.native.image import SLURM_DIR
-from hacfg.native.readback import read_as
 from hacfg.native.render import BANNER
 from hacfg.native.secrets import SITE_SECRET
 from hacfg.output.listing import ListedFile
 from hacfg.output.manifest import digest
 from hacfg.plan.change import Change, Kind, Need, merged_needs
+from hacfg.plan.compare import htcondor
+from hacfg.plan.compare.files import MUNGE_FILE, DifferingFile, differing_files
 from hacfg.plan.compare.pair import Comparable, Pair, differing
-from hacfg.plan.state import GroupState, State
-from hacfg.slurm.served import served_paths
-from hacfg.slurm.services import SERVICES
+from hacfg.plan.state import State
+from hacfg.slurm.served import served_from
+from hacfg.slurm.services import FILES, SERVICES, SLURM_CONF
 from hacfg.syntax.files import decode
 
 _SLURM_CONFIG_SUFFIXES = (".conf", ".yaml", ".lua")  # any other file there is opened at each use
 
 
-def changes(pairs: Sequence[Pair], site: Site) -> Iterator[Change]:
-    served = served_paths(site)
+def changes(pairs: Sequence[Pair], known: Sequence[Change]) -> Iterator[Change]:
+    """`known` are the changes that the comparers of configs have found."""
     fetching = [pair for pair in pairs if pair.new.group.served_by]
-    for pair in (pair for pair in pairs if not pair.old.is_copy):
-        for change in _files_and_secrets(pair):
+    for pair in pairs:
+        found = [*_files(pair, known), *(() if pair.old.is_copy else _secrets(pair))]
+        served = _served(pair) if found and "slurmctld" in pair.kept_services else ()
+        for change in found:
             yield change
-            if change.name in served and "slurmctld" in pair.kept_services:
+            if change.name in served:
                 # The controller serves what it read last, and a node keeps what it fetched.
                 yield evolve(change, needs=pair.needs(Action.RECONFIGURE, "slurmctld"))
                 for nodes in fetching:
                     fetch = nodes.needs(Action.RECONFIGURE, "slurmd")
                     needs = _rereading(nodes, change).needs + fetch
                     yield evolve(change, hosts=nodes.hosts, needs=needs)
-        yield from _owners_and_modes(pair)
+        if not pair.old.is_copy:
+            yield from _owners_and_modes(pair)
 
 
-def _files_and_secrets(pair: Pair) -> Iterator[Change]:
-    for difference in differing(_contents(pair.old), _contents(pair.new)):
-        yield _rereading(pair, Change(Kind.FILE, *difference, pair.hosts))
+def _served(pair: Pair) -> set[str]:
+    """What a controller hands to its nodes, before or after."""
+    found: set[str] = set()
+    for side in (pair.old, pair.new):
+        if config := side.group.slurm:
+            paths = {each.path for each in side.folder.contents}
+            found |= served_from(config.image, paths, config.version)
+    return found
+
+
+def _files(pair: Pair, known: Sequence[Change]) -> Iterator[Change]:
+    for file in differing_files(pair):
+        if file.config and not file.is_lone:
+            continue
+        before, after = (it if it is None else _content(it, file) for it in (file.old, file.new))
+        if before == after:
+            continue
+        was, now = (each.text if each else None for each in (before, after))
+        change = Change(Kind.FILE, file.path, was, now, pair.hosts)
+        if not file.config:
+            yield _rereading(pair, change)
+        elif not _is_shown(file, pair, known):
+            action = (
+                Action.RESTART if file.config in (SLURM_CONF, MUNGE_FILE) else Action.RECONFIGURE
+            )
+            yield evolve(change, needs=pair.needs(action, *readers_of_file(file.path)))
+
+
+def _is_shown(file: DifferingFile, pair: Pair, known: Sequence[Change]) -> bool:
+    """Whether a config that comes or goes shows in its options, or does so with its service."""
+    comes_or_goes = pair.old.group.services.keys() ^ pair.new.group.services.keys()
+    if not comes_or_goes.isdisjoint(readers_of_file(file.path)):
+        return True
+    is_optional = file.config in FILES and file.config != SLURM_CONF
+    return is_optional and any(each.file == file.config for each in known)
+
+
+def _secrets(pair: Pair) -> Iterator[Change]:
     old, new = pair.old.folder.secrets, pair.new.folder.secrets
     kinds = {secret.path: secret.kind for secret in new}
     for difference in differing(_ownership(old), _ownership(new)):
@@ -52,6 +90,12 @@ def _files_and_secrets(pair: Pair) -> Iterator[Change]:
             yield evolve(change, needs=_rereading(pair, change).needs)
         else:
             yield evolve(change, needs=_reload_or_restart(pair, readers_of_secret(kind)))
+    identities = {secret.path: secret.identity for secret in old}
+    for each in new:
+        if (before := identities.get(each.path)) and each.identity and before != each.identity:
+            needs = _reload_or_restart(pair, readers_of_secret(each.kind))
+            texts = f"for {before}", f"for {each.identity}"
+            yield Change(Kind.SECRET, each.path, *texts, pair.hosts, needs=needs)
 
 
 def _owners_and_modes(pair: Pair) -> Iterator[Change]:
@@ -69,26 +113,13 @@ def _ownership(things: Sequence[ListedFile | Secret | Directory]) -> dict[str, C
     return {path: Comparable(text, text) for path, text in texts.items()}
 
 
-def _contents(side: GroupState) -> dict[str, Comparable]:
-    """Of the files that are not compared option by option."""
-    assert side.files is not None
-    group, munge = side.group, side.group.munge
-    parsed = [source for file in group.slurm_files.values() for source in file.sources]
-    parsed += side.htcondor.sources if side.htcondor else ()
-    return {
-        file.path: _content(side.files[file.path])
-        for file in side.folder.files
-        if group.image.files.read(read_as(file.path, file.stored_as)) not in parsed
-        and not (munge and file.path == munge.file)
-    }
-
-
-def _content(content: bytes) -> Comparable:
-    if not content.startswith(f"# {BANNER}".encode()):
+def _content(content: bytes, file: DifferingFile) -> Comparable:
+    """A small file that hacfg wrote is shown, and its comments do not count."""
+    if file.config or not content.startswith(f"# {BANNER}".encode()):
         return Comparable(content, f"sha256 {digest(content)[:12]}")
-    lines = decode("", content).text.splitlines()
-    text = "; ".join(line.strip() for line in lines if line and not line.startswith(("#", "[")))
-    return Comparable(text, text)
+    stripped = (line.strip() for line in decode("", content).text.splitlines())
+    lines = tuple(line for line in stripped if line and not line.startswith("#"))
+    return Comparable(lines, "; ".join(line for line in lines if not line.startswith("[")))
 
 
 def _rereading(pair: Pair, change: Change) -> Change:
@@ -101,7 +132,9 @@ def _rereading(pair: Pair, change: Change) -> Change:
         is_config = path.endswith(_SLURM_CONFIG_SUFFIXES)
         return evolve(change, needs=needs, is_certain=False) if is_config else change
     is_a_program = any(file.path == path and file.mode & 0o111 for file in pair.new.folder.files)
-    return change if is_a_program else evolve(change, needs=needs)
+    effect, of_htcondor = htcondor.needs_of_file(pair, path, is_a_program)
+    needs = of_htcondor if is_a_program else needs + of_htcondor
+    return evolve(change, needs=needs, is_certain=effect.is_known, reason=effect.reason)
 
 
 def _reload_or_restart(pair: Pair, services: Sequence[str]) -> tuple[Need, ...]:

@@ -10,10 +10,10 @@ from hacfg.model.version import Version
 from hacfg.native.effect import Action, Effect
 from hacfg.plan.change import Change, Kind, Need
 from hacfg.plan.compare.pair import Difference, Pair
-from hacfg.plan.compare.slurm.values import INHERITED_BOOLEANS
-from hacfg.plan.state import Hosts, State
+from hacfg.plan.state import GroupState, Hosts, State
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.effects import effect_of
+from hacfg.slurm.file import spelling_in
 from hacfg.slurm.services import FILES, SLURM_CONF
 from hacfg.slurm.tables import CATALOG
 
@@ -27,13 +27,15 @@ class OptionLocation:
 
 @frozen
 class Comparison:
-    """Hosts that go from one text of some files to another."""
+    """Hosts that go from one text of some files, or one release, to another."""
 
     old: State
     new: State
     before: Config
     after: Config
-    version: Version  # of these hosts: a configless node's may be older than its controller's
+    # Of these hosts: a configless node's may be older than its controller's.
+    old_version: Version
+    version: Version
     is_copy: bool
     hosts: Hosts
 
@@ -44,20 +46,15 @@ class Comparison:
         running = self.new.running(service)
         return (running if among is None else among & running) & self.old.running(service)
 
-    def option(
-        self, location: OptionLocation, difference: Difference, hosts: Hosts
-    ) -> Iterator[Change]:
+    def option(self, location: OptionLocation, difference: Difference, hosts: Hosts) -> Change:
         name, old, new = difference
         spec = CATALOG.table(location.table).get(name)
-        if spec and spec.secret and not (old and new):
-            return  # the site keeps it in a file that hacfg does not read
-        if spec and spec.type == "bool" and name not in INHERITED_BOOLEANS:
-            old, new = old or "NO", new or "NO"
         old, new = (text and shown_value(name, text) for text in (old, new))
         if spec and spec.secret:
-            old, new = "(a password)", "(another)"
+            old, new = old and "(a password)", new and ("(another)" if old else "(a password)")
+        name = spelling_in(self.version, location.table, name)
         change = Change(Kind.OPTION, name, old, new, hosts, location.file, location.record)
-        yield self.with_needs(change, location.table, difference)
+        return self.with_needs(change, location.table, difference)
 
     def record(self, location: OptionLocation, difference: Difference, hosts: Hosts) -> Change:
         """A node, partition or switch that is added or removed."""
@@ -66,6 +63,17 @@ class Comparison:
 
     def with_needs(self, change: Change, table: str, difference: Difference) -> Change:
         effect = effect_of(table, difference.key, self.version, difference.old, difference.new)
+        if effect.action is Action.DRAIN and not self._allows_waves(difference.key, change.hosts):
+            effect = evolve(effect, daemons=(*effect.daemons, "slurmctld"))
+        return self.with_effect(change, effect)
+
+    def _allows_waves(self, name: str, hosts: Hosts) -> bool:
+        """Whether some nodes can have the new value while the controller has the old files."""
+        if name == "NamespaceType" and "contain" not in self.before.flags("PrologFlags"):
+            return False  # the controller must ask for the step that makes the namespace
+        return not any(self.new.hosts[h].group.served_by for h in hosts if h in self.new.hosts)
+
+    def with_effect(self, change: Change, effect: Effect) -> Change:
         needs, reason = tuple(self._needs(effect, change)), effect.reason or change.reason
         return evolve(change, needs=needs, is_certain=effect.is_known, reason=reason)
 
@@ -74,29 +82,36 @@ class Comparison:
         everywhere = ("slurmctld",) if change.kind is Kind.OPTION else ("slurmctld", "slurmd")
         readers = FILES[change.file or SLURM_CONF].readers
         for service in dict.fromkeys((*readers, *effect.daemons)):
+            if service == "slurmd" and effect.action is Action.DRAIN:
+                yield Need(Action.DRAIN, service, self.still_running(service, change.hosts))
+                continue
             most = Action.RESTART if service in effect.daemons else Action.RECONFIGURE
-            action = effect.action
-            if not (service == "slurmd" and action is Action.DRAIN):
-                action = min(action, most)
             among = None if service in everywhere else change.hosts
-            yield Need(action, service, self.still_running(service, among))
+            yield Need(min(effect.action, most), service, self.still_running(service, among))
 
 
 def comparisons(pairs: Iterable[Pair], old: State, new: State, *files: str) -> Iterator[Comparison]:
     """One for each distinct way in which these files change, however many folders have them."""
     alike: dict[object, list[Pair]] = defaultdict(list)
-    for pair in pairs:
-        groups = pair.old.group, pair.new.group
-        before, after = (tuple(texts_of(g.slurm_files.get(n)) for n in files) for g in groups)
-        if before != after and all(group.slurm for group in groups):
-            alike[before, after, *(group.image.slurm_version for group in groups)].append(pair)
+    for pair in (pair for pair in pairs if pair.old.group.slurm and pair.new.group.slurm):
+        before, after = (
+            (_version(side), *(texts_of(side.group.slurm_files.get(name)) for name in files))
+            for side in (pair.old, pair.new)
+        )
+        if before != after:
+            alike[before, after].append(pair)
     for same in alike.values():
-        was, now = same[0].old, same[0].new.group
+        was, now = same[0].old, same[0].new
         assert was.group.slurm
-        assert now.slurm
-        version = now.image.slurm_version or now.slurm.version
+        assert now.group.slurm
+        configs, versions = (was.group.slurm, now.group.slurm), (_version(was), _version(now))
         hosts = frozenset().union(*(pair.hosts for pair in same))
-        yield Comparison(old, new, was.group.slurm, now.slurm, version, was.is_copy, hosts)
+        yield Comparison(old, new, *configs, *versions, was.is_copy, hosts)
+
+
+def _version(side: GroupState) -> Version:
+    assert side.group.slurm
+    return side.group.image.slurm_version or side.group.slurm.version
 
 
 def texts_of(file: File | None) -> tuple[str, ...]:

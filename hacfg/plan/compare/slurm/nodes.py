@@ -2,17 +2,29 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from attrs import evolve
+
 from hacfg.model.hostlist import fold, natural_order
 from hacfg.model.runs import grouped_by
+from hacfg.model.version import Version
 from hacfg.plan.change import Change
 from hacfg.plan.compare.hosts import address_change
-from hacfg.plan.compare.pair import Difference, differing
-from hacfg.plan.compare.slurm import values
+from hacfg.plan.compare.pair import Comparable, Difference
 from hacfg.plan.compare.slurm.comparison import Comparison, OptionLocation, texts_of
-from hacfg.slurm.config import NodeLine
+from hacfg.plan.compare.slurm.options import Options, differences
+from hacfg.slurm.config import Config, NodeLine, whole_number
+from hacfg.slurm.nodes import SHAPE_KEYS, hosts_of
 from hacfg.slurm.services import SLURM_CONF
 
 _LOCATION = OptionLocation(SLURM_CONF, "node", "node")
+_SHAPE_KEYS = ("CPUs", *SHAPE_KEYS)
+# These list a value for each node of the line.
+_PER_NODE: dict[str, Callable[[NodeLine], Sequence[str]]] = {
+    "NodeAddr": lambda line: line.addresses,
+    "NodeHostname": lambda line: line.hostnames,
+    "BcastAddr": lambda line: hosts_of(line.record.own.get("bcastaddr")),
+    "Port": lambda line: line.ports,
+}
 
 
 def changes(comparison: Comparison) -> Iterator[Change]:
@@ -21,30 +33,55 @@ def changes(comparison: Comparison) -> Iterator[Change]:
         return
     was, now = before.node_lines, after.node_lines
     alike = grouped_by({**was, **now}, lambda node: (was.get(node), now.get(node)))
-    for lines, nodes in alike.items():
-        old, new = (values.of_node(line, comparison.version) if line else None for line in lines)
+    for (old_line, new_line), nodes in alike.items():
+        old = _options(before, old_line, comparison.version) if old_line else None
+        new = _options(after, new_line, comparison.version) if new_line else None
         hosts = comparison.hosts_of(nodes)
         if old and new:
-            for difference in differing(old, new):
-                yield from comparison.option(_LOCATION, difference, hosts)
+            yield from (comparison.option(_LOCATION, each, hosts) for each in differences(old, new))
         else:
-            summaries = Difference("NodeName", values.summary(old), values.summary(new))
-            yield comparison.record(_LOCATION, summaries, hosts)
-    if moved := _moved(comparison, lambda line: line.addresses):
-        change = address_change(comparison.hosts_of(moved), moved)
-        yield comparison.with_needs(change, "node", Difference("NodeAddr", change.old, change.new))
-    if renamed := _moved(comparison, lambda line: line.hostnames):
-        names = (",".join(fold(side)) for side in zip(*renamed.values(), strict=True))
-        difference = Difference("NodeHostname", *names)
-        yield from comparison.option(_LOCATION, difference, comparison.hosts_of(renamed))
+            summaries = (_summary(each) if each else None for each in (old, new))
+            yield comparison.record(_LOCATION, Difference("NodeName", *summaries), hosts)
+    for name, read in _PER_NODE.items():
+        yield from _per_node(comparison, name, read)
 
 
-def _moved(
-    comparison: Comparison, read: Callable[[NodeLine], Sequence[str]]
-) -> dict[str, tuple[str, str]]:
+def _options(config: Config, line: NodeLine, version: Version) -> Options:
+    """Those that all nodes of a line share, with the processors as Slurm works them out."""
+    shape = line.shape
+    numbers = {
+        "CPUs": shape.cpus,
+        "Boards": shape.boards,
+        "Sockets": shape.sockets,
+        "CoresPerSocket": shape.cores_per_socket,
+        "ThreadsPerCore": shape.threads_per_core,
+    }
+    in_shape = (k for k in _SHAPE_KEYS if whole_number(line.get(k)) is not None)
+    options = Options.of_line(config.slurm, line.record, version).without(*in_shape, *_PER_NODE)
+    given = {name: Comparable(number, str(number)) for name, number in numbers.items()}
+    return evolve(options, given={**given, **options.given})
+
+
+def _summary(options: Options) -> str:
+    ones = (key for key in SHAPE_KEYS if options.given.get(key) == Comparable(1, "1"))
+    return options.without(*ones).summary
+
+
+def _per_node(
+    comparison: Comparison, name: str, read: Callable[[NodeLine], Sequence[str]]
+) -> Iterator[Change]:
     old, new = (
         {n: value for line in each.nodes for n, value in zip(line.names, read(line), strict=False)}
         for each in (comparison.before, comparison.after)
     )
-    moved = natural_order(node for node in new if old.get(node, new[node]) != new[node])
-    return {node: (old[node], new[node]) for node in moved}
+    kept = comparison.before.node_lines.keys() & comparison.after.node_lines.keys()
+    nodes = natural_order(node for node in kept if old.get(node) != new.get(node))
+    if not nodes:
+        return
+    hosts = comparison.hosts_of(nodes)
+    if name == "NodeAddr":
+        change = address_change(hosts, {n: (old.get(n, n), new.get(n, n)) for n in nodes})
+        yield comparison.with_needs(change, "node", Difference(name, change.old, change.new))
+    else:
+        texts = (",".join(fold([it[n] for n in nodes if n in it])) or None for it in (old, new))
+        yield comparison.option(_LOCATION, Difference(name, *texts), hosts)
