@@ -34,85 +34,23 @@ all:
         hacfg_folder_control: {}
         hacfg_folder_control_accounting: {}
         hacfg_folder_login: {}
-      vars:
-        hacfg_users:
-        - {name: slurm, uid: 450, gid: 450}
-        hacfg_known_services: [munge, slurmdbd, slurmctld, slurmd, sackd, condor]
-        hacfg_collectors: {}
-        hacfg_own_disks: []
-        hacfg_served: "23170f3ae5bfbc9f883f0bf8ded64e435947131aba96e2e491172e16ed0106e0"
-        hacfg_left_out: ""
-    hacfg_accounting:
-      hosts:
-        ctl2: {}
-    hacfg_controllers:
-      hosts:
-        ctl1: {}
-        ctl2: {}
-    hacfg_managers: {}
     hacfg_folder_compute:
       hosts:
         "r[01:50]n[01:40]": {}
       vars:
         hacfg_folder: compute
-        hacfg_services: [munge, slurmd]
-        hacfg_configless: true
-        hacfg_directories: &compute_directories
-        - {path: /var/log/slurm, owner: slurm, mode: "0755"}
-        - {path: /var/spool/slurmd, owner: root, mode: "0755"}
-        hacfg_files: &compute_files
-        - {path: /etc/logrotate.d/slurm, owner: root, mode: "0644", source: etc/logrotate.d/slurm, then: []}
-        - {path: /etc/sysconfig/munge, owner: root, mode: "0644", source: etc/sysconfig/munge, then: [restart-munge]}
-        - {path: /etc/sysconfig/slurmd, owner: root, mode: "0644", source: etc/sysconfig/slurmd, then: [restart-slurmd]}
-        hacfg_secrets: &compute_secrets
-        - {path: /etc/munge/munge.key, owner: munge, mode: "0400", source: munge.key, then: [restart-munge]}
     hacfg_folder_control:
       hosts:
         ctl1: {}
       vars:
         hacfg_folder: control
-        hacfg_services: [munge, slurmctld]
-        hacfg_configless: false
-        hacfg_directories: &control_directories
-        - {path: /lustre/slurm/state, owner: slurm, mode: "0700", storage: /lustre}
-        - {path: /var/log/slurm, owner: slurm, mode: "0755"}
-        hacfg_files: &control_files
-        - {path: /etc/logrotate.d/slurm, owner: root, mode: "0644", source: etc/logrotate.d/slurm, then: []}
-        - {path: /etc/slurm/cgroup.conf, owner: root, mode: "0644", source: etc/slurm/cgroup.conf, then: [restart-slurmctld]}
-        - {path: /etc/slurm/gres.conf, owner: root, mode: "0644", source: etc/slurm/gres.conf, then: [restart-slurmctld]}
-        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: [restart-slurmctld]}
-        - {path: /etc/slurm/topology.conf, owner: root, mode: "0644", source: etc/slurm/topology.conf, then: [restart-slurmctld]}
-        - {path: /etc/sysconfig/munge, owner: root, mode: "0644", source: etc/sysconfig/munge, then: [restart-munge]}
-        hacfg_secrets: *compute_secrets
     hacfg_folder_control_accounting:
       hosts:
         ctl2: {}
       vars:
         hacfg_folder: control@accounting
-        hacfg_services: [munge, slurmdbd, slurmctld]
-        hacfg_configless: false
-        hacfg_directories: *control_directories
-        hacfg_files: &control_accounting_files
-        - {path: /etc/logrotate.d/slurm, owner: root, mode: "0644", source: etc/logrotate.d/slurm, then: []}
-        - {path: /etc/slurm/cgroup.conf, owner: root, mode: "0644", source: etc/slurm/cgroup.conf, then: [restart-slurmctld]}
-        - {path: /etc/slurm/gres.conf, owner: root, mode: "0644", source: etc/slurm/gres.conf, then: [restart-slurmctld]}
-        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: [restart-slurmctld]}
-        - {path: /etc/slurm/slurmdbd.conf, owner: slurm, mode: "0600", source: etc/slurm/slurmdbd.conf, then: [restart-slurmdbd]}
-        - {path: /etc/slurm/topology.conf, owner: root, mode: "0644", source: etc/slurm/topology.conf, then: [restart-slurmctld]}
-        - {path: /etc/sysconfig/munge, owner: root, mode: "0644", source: etc/sysconfig/munge, then: [restart-munge]}
-        hacfg_secrets: &control_accounting_secrets
-        - {path: /etc/munge/munge.key, owner: munge, mode: "0400", source: munge.key, then: [restart-munge]}
-        - {path: /etc/slurm/dbpass.conf, owner: slurm, mode: "0600", source: slurmdbd-password.conf, then: [restart-slurmdbd]}
     hacfg_folder_login:
       hosts:
         "login[1:4]": {}
       vars:
         hacfg_folder: login
-        hacfg_services: [munge]
-        hacfg_configless: false
-        hacfg_directories: []
-        hacfg_files: &login_files
-        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: []}
-        - {path: /etc/slurm/topology.conf, owner: root, mode: "0644", source: etc/slurm/topology.conf, then: []}
-        - {path: /etc/sysconfig/munge, owner: root, mode: "0644", source: etc/sysconfig/munge, then: [restart-munge]}
-        hacfg_secrets: *compute_secrets

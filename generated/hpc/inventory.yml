@@ -43,115 +43,29 @@ all:
         hacfg_folder_htc: {}
         hacfg_folder_login: {}
         hacfg_folder_master: {}
-      vars:
-        hacfg_users:
-        - {name: condor, uid: 950, gid: 950}
-        - {name: slurm, uid: 64030, gid: 64030}
-        hacfg_known_services: [munge, slurmdbd, slurmctld, slurmd, sackd, condor]
-        hacfg_collectors:
-          master1: "10.77.0.11:9618"
-          master2: "10.77.0.12:9618"
-        hacfg_own_disks: []
-        hacfg_served: ""
-        hacfg_left_out: ""
-    hacfg_accounting:
-      hosts:
-        db1: {}
-    hacfg_controllers:
-      hosts:
-        master1: {}
-        master2: {}
-    hacfg_managers:
-      hosts:
-        master1: {}
-        master2: {}
     hacfg_folder_compute:
       hosts:
         "gpu[01:04]": {}
         "node[001:064]": {}
       vars:
         hacfg_folder: compute
-        hacfg_services: [munge, slurmd]
-        hacfg_configless: false
-        hacfg_directories: &compute_directories
-        - {path: /var/lib/slurm/slurmd, owner: root, mode: "0755"}
-        - {path: /var/log/slurm, owner: slurm, mode: "0755"}
-        hacfg_files: &compute_files
-        - {path: /etc/default/munge, owner: root, mode: "0644", source: etc/default/munge, then: [restart-munge]}
-        - {path: /etc/logrotate.d/slurmd, owner: root, mode: "0644", source: etc/logrotate.d/slurmd, then: []}
-        - {path: /etc/slurm/cgroup.conf, owner: root, mode: "0644", source: etc/slurm/cgroup.conf, then: [restart-slurmd]}
-        - {path: /etc/slurm/gres.conf, owner: root, mode: "0644", source: etc/slurm/gres.conf, then: [restart-slurmd]}
-        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: [restart-slurmd]}
-        hacfg_secrets: &compute_secrets
-        - {path: /etc/munge/munge.key, owner: munge, mode: "0400", source: munge.key, then: [restart-munge]}
     hacfg_folder_database:
       hosts:
         db1: {}
       vars:
         hacfg_folder: database
-        hacfg_services: [munge, slurmdbd]
-        hacfg_configless: false
-        hacfg_directories: &database_directories
-        - {path: /var/log/slurm, owner: slurm, mode: "0755"}
-        hacfg_files: &database_files
-        - {path: /etc/default/munge, owner: root, mode: "0644", source: etc/default/munge, then: [restart-munge]}
-        - {path: /etc/logrotate.d/slurmdbd, owner: root, mode: "0644", source: etc/logrotate.d/slurmdbd, then: []}
-        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: []}
-        - {path: /etc/slurm/slurmdbd.conf, owner: slurm, mode: "0600", source: etc/slurm/slurmdbd.conf, then: [restart-slurmdbd]}
-        hacfg_secrets: &database_secrets
-        - {path: /etc/munge/munge.key, owner: munge, mode: "0400", source: munge.key, then: [restart-munge]}
-        - {path: /etc/slurm/dbpass.conf, owner: slurm, mode: "0600", source: slurmdbd-password.conf, then: [restart-slurmdbd]}
     hacfg_folder_htc:
       hosts:
         "htc[01:32]": {}
       vars:
         hacfg_folder: htc
-        hacfg_services: [condor]
-        hacfg_configless: false
-        hacfg_directories: &htc_directories
-        - {path: /var/lib/condor/execute, owner: condor, mode: "0755"}
-        - {path: /var/log/condor, owner: condor, mode: "0755"}
-        - {path: /var/spool/condor, owner: condor, mode: "0755"}
-        hacfg_files: &htc_files
-        - {path: /etc/condor/condor_config.local, owner: root, mode: "0644", source: etc/condor/condor_config.local, then: [reload-condor]}
-        hacfg_secrets: &htc_secrets
-        - {path: /etc/condor/tokens.d/condor, owner: root, mode: "0600", source: execute.htc.token, then: [reload-condor]}
     hacfg_folder_login:
       hosts:
         login1: {}
       vars:
         hacfg_folder: login
-        hacfg_services: [munge]
-        hacfg_configless: false
-        hacfg_directories: []
-        hacfg_files: &login_files
-        - {path: /etc/condor/condor_config.local, owner: root, mode: "0644", source: etc/condor/condor_config.local, then: []}
-        - {path: /etc/default/munge, owner: root, mode: "0644", source: etc/default/munge, then: [restart-munge]}
-        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: []}
-        hacfg_secrets: *compute_secrets
     hacfg_folder_master:
       hosts:
         "master[1:2]": {}
       vars:
         hacfg_folder: master
-        hacfg_services: [munge, slurmctld, condor]
-        hacfg_configless: false
-        hacfg_directories: &master_directories
-        - {path: /clients/condor/auth, owner: root, mode: "1777", storage: /clients}
-        - {path: /clients/condor/spool, owner: condor, mode: "0755", storage: /clients}
-        - {path: /clients/slurm/state, owner: slurm, mode: "0700", storage: /clients}
-        - {path: /var/log/condor, owner: condor, mode: "0755"}
-        - {path: /var/log/slurm, owner: slurm, mode: "0755"}
-        - {path: /var/spool/condor, owner: condor, mode: "0755"}
-        hacfg_files: &master_files
-        - {path: /etc/condor/condor_config.local, owner: root, mode: "0644", source: etc/condor/condor_config.local, then: [reload-condor]}
-        - {path: /etc/condor/config.d/ha.conf, owner: root, mode: "0644", source: etc/condor/config.d/ha.conf, then: [reload-condor]}
-        - {path: /etc/default/munge, owner: root, mode: "0644", source: etc/default/munge, then: [restart-munge]}
-        - {path: /etc/logrotate.d/slurmctld, owner: root, mode: "0644", source: etc/logrotate.d/slurmctld, then: []}
-        - {path: /etc/slurm/cgroup.conf, owner: root, mode: "0644", source: etc/slurm/cgroup.conf, then: [restart-slurmctld]}
-        - {path: /etc/slurm/gres.conf, owner: root, mode: "0644", source: etc/slurm/gres.conf, then: [restart-slurmctld]}
-        - {path: /etc/slurm/slurm.conf, owner: root, mode: "0644", source: etc/slurm/slurm.conf, then: [restart-slurmctld]}
-        hacfg_secrets: &master_secrets
-        - {path: /etc/condor/passwords.d/POOL, owner: root, mode: "0600", source: POOL, then: [reload-condor]}
-        - {path: /etc/condor/tokens.d/condor, owner: root, mode: "0600", source: manager.token, then: [reload-condor]}
-        - {path: /etc/munge/munge.key, owner: munge, mode: "0400", source: munge.key, then: [restart-munge]}

@@ -6,15 +6,4 @@ all:
     desktop: {}
     head: {}
     solver: {}
-    hacfg_hosts:
-      vars:
-        hacfg_users: []
-        hacfg_known_services: [munge, slurmdbd, slurmctld, slurmd, sackd, condor]
-        hacfg_collectors:
-          head1: "head1.lab.example.org:9618"
-        hacfg_own_disks: []
-        hacfg_served: ""
-        hacfg_left_out: "desk[01-30], head1 and solver[01-12]"
-    hacfg_accounting: {}
-    hacfg_controllers: {}
-    hacfg_managers: {}
+    hacfg_hosts: {}

@@ -11,17 +11,6 @@ all:
     worker:
       vars:
         hacfg_folder: worker
-        hacfg_services: [condor]
-        hacfg_configless: false
-        hacfg_directories: &mpi_directories
-        - {path: /var/lib/condor/execute, owner: r-admin, mode: "0755"}
-        - {path: /var/log/condor, owner: r-admin, mode: "0755"}
-        - {path: /var/spool/condor, owner: r-admin, mode: "0755"}
-        hacfg_files: &mpi_files
-        - {path: /etc/condor/condor_config.local, owner: root, mode: "0644", source: etc/condor/condor_config.local, then: [reload-condor]}
-        - {path: /etc/tmpfiles.d/00-hacfg-condor.conf, owner: root, mode: "0644", source: etc/tmpfiles.d/00-hacfg-condor.conf, then: [tmpfiles]}
-        hacfg_secrets: &worker_secrets
-        - {path: /etc/condor/tokens.d/condor, owner: root, mode: "0600", source: execute.worker.token, then: [reload-condor]}
     condor:
       children:
         hacfg_folder_manager: {}
@@ -32,49 +21,13 @@ all:
         hacfg_folder_manager: {}
         hacfg_folder_mpi: {}
         worker: {}
-      vars:
-        hacfg_users:
-        - {name: r-admin, uid: 1000, gid: 1000}
-        hacfg_known_services: [munge, slurmdbd, slurmctld, slurmd, sackd, condor]
-        hacfg_collectors:
-          cm1: "10.77.0.11:9618"
-          cm2: "10.77.0.12:9618"
-        hacfg_own_disks: []
-        hacfg_served: ""
-        hacfg_left_out: ""
-    hacfg_accounting: {}
-    hacfg_controllers: {}
-    hacfg_managers:
-      hosts:
-        cm1: {}
-        cm2: {}
     hacfg_folder_manager:
       hosts:
         "cm[1:2]": {}
       vars:
         hacfg_folder: manager
-        hacfg_services: [condor]
-        hacfg_configless: false
-        hacfg_directories: &manager_directories
-        - {path: /shared/auth, owner: root, mode: "1777", storage: /shared}
-        - {path: /shared/spool, owner: r-admin, mode: "0755", storage: /shared}
-        - {path: /var/log/condor, owner: r-admin, mode: "0755"}
-        - {path: /var/spool/condor, owner: r-admin, mode: "0755"}
-        hacfg_files: &manager_files
-        - {path: /etc/condor/condor_config.local, owner: root, mode: "0644", source: etc/condor/condor_config.local, then: [reload-condor]}
-        - {path: /etc/condor/config.d/ha.conf, owner: root, mode: "0644", source: etc/condor/config.d/ha.conf, then: [reload-condor]}
-        - {path: /etc/tmpfiles.d/00-hacfg-condor.conf, owner: root, mode: "0644", source: etc/tmpfiles.d/00-hacfg-condor.conf, then: [tmpfiles]}
-        hacfg_secrets: &manager_secrets
-        - {path: /etc/condor/passwords.d/POOL, owner: root, mode: "0600", source: POOL, then: [reload-condor]}
-        - {path: /etc/condor/tokens.d/condor, owner: root, mode: "0600", source: manager.token, then: [reload-condor]}
     hacfg_folder_mpi:
       hosts:
         "mpi[01:08]": {}
       vars:
         hacfg_folder: mpi
-        hacfg_services: [condor]
-        hacfg_configless: false
-        hacfg_directories: *mpi_directories
-        hacfg_files: *mpi_files
-        hacfg_secrets: &mpi_secrets
-        - {path: /etc/condor/tokens.d/condor, owner: root, mode: "0600", source: execute.mpi.token, then: [reload-condor]}

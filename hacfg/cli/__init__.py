@@ -14,7 +14,7 @@ from hacfg.cli.streams import BROKEN_PIPE, Streams
 
 _COMMANDS = (
     *("init", "import_", "build", "check", "fmt", "lint"),
-    *("plan", "why", "drill", "keys", "lsp", "explain", "completion"),
+    *("plan", "playbook", "step", "why", "drill", "keys", "lsp", "explain", "completion"),
 )
 _INTERRUPTED = 130
 

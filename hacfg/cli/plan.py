@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from hacfg.cli import reporting, site
-from hacfg.cli.reporting import FINDINGS, FINE
+from hacfg.cli.reporting import CHANGES, FINDINGS, FINE
 
 EXAMPLE = "hacfg plan site.hac --against origin/main --format markdown"
 
@@ -24,19 +24,39 @@ def configure(parser: ArgumentParser) -> None:
         type=Path,
         help="where `build` writes (default: generated/<site name>)",
     )
+    parser.add_argument(
+        "--exit-code", action="store_true", help=f"exit with {CHANGES} if there are changes"
+    )
+    parser.add_argument(
+        "--rotate",
+        action="append",
+        default=[],
+        choices=("munge", "slurm", "pool"),
+        help="also replace this key; it may be repeated",
+    )
+    parser.add_argument(
+        "--wave",
+        metavar="N[%]",
+        help="how many nodes to drain or restart at a time (default: 25%%)",
+    )
+    parser.add_argument(
+        "--drain", metavar="SECONDS", help="how long to wait for their jobs (default: 86400)"
+    )
     reporting.add_format(parser, "markdown", "json", help="of the plan, on standard output")
 
 
 def run(options: Namespace) -> int:
     from hacfg.plan import plan, render
+    from hacfg.plan.rollout.pace import Pace
 
+    pace = Pace.of_flags(options.wave, options.drain)
     if not (compiled := site.compiled(options, "there is no plan")):
         return FINDINGS
     if options.format != "json":  # which has the findings in it
         reporting.show("text", compiled.findings)
-    made = plan(compiled, Path(options.site), options.against, options.output)
+    made = plan(compiled, Path(options.site), options.against, options.output, options.rotate, pace)
     if options.format == "json":
         print(render.as_json(made, compiled.findings))
     else:
         print((render.as_text if options.format == "text" else render.as_markdown)(made))
-    return FINE
+    return CHANGES if options.exit_code and made.changes else FINE

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hacfg.compiler import Result
     from hacfg.diagnostics import Diagnostic
 
-FINE, FINDINGS, UNUSABLE = 0, 1, 2
+FINE, FINDINGS, UNUSABLE, CHANGES = 0, 1, 2, 3
 PATH_FIX = "check the path, its permissions and the free space; then run hacfg again"
 
 

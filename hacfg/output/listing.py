@@ -6,12 +6,13 @@ A manifest on disk may have been damaged or forged since it was built, so readin
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 from string import digits
-from typing import Any
+from typing import Any, Self
 
-from attrs import Factory, fields, frozen, has
+from attrs import Factory, evolve, fields, frozen, has
 from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
+from hacfg.deployment.paths import is_within
 from hacfg.model.hostlist import compact, expand_all, fold, natural_order
 from hacfg.model.hostset import host_set_of
 from hacfg.model.runs import grouped_by
@@ -34,6 +35,12 @@ class ListedFile:
     sha256: str
 
 
+@frozen
+class ListedStorage:
+    path: str
+    not_mounted_on: tuple[str, ...]  # the folder's hosts that serve it, or do without it
+
+
 @frozen(eq=False, kw_only=True)
 class ListedFolder:
     name: str
@@ -51,10 +58,30 @@ class ListedFolder:
     files: tuple[ListedFile, ...] = ()
     secrets: tuple[Secret, ...] = ()
     directories: tuple[Directory, ...] = ()
+    storage: tuple[ListedStorage, ...] = ()
 
     @property
     def contents(self) -> tuple[Directory | ListedFile | Secret, ...]:
         return (*self.directories, *self.files, *self.secrets)
+
+    @property
+    def local_paths(self) -> tuple[str, ...]:
+        """The files that a rollout removes when a host loses them. Others may need shared ones."""
+        paths = (file.path for file in self.files)
+        return tuple(p for p in paths if not any(is_within(p, it.path) for it in self.storage))
+
+    def for_hosts(self, members: Mapping[str, str]) -> Self:
+        """With only these hosts, each by its name and then by the one in `member_names`."""
+        return evolve(
+            self,
+            hosts=tuple(members),
+            dynamic=False,
+            addresses={host: it for host, it in self.addresses.items() if host in members},
+            mixed={
+                key: {host: values[listed] for host, listed in members.items() if listed in values}
+                for key, values in self.mixed.items()
+            },
+        )
 
     @property
     def member_names(self) -> tuple[str, ...]:
@@ -177,16 +204,18 @@ def _write_keyed(rows: Iterable[object]) -> dict[str, Any]:
 
 def _converter() -> Converter:
     converter = Converter(detailed_validation=False, unstruct_collection_overrides={tuple: list})
+    host_list = override(
+        struct_hook=lambda text, _: tuple(expand_all(_exactly(text, str))),
+        unstruct_hook=lambda hosts: ",".join(host_set_of(hosts).patterns),
+    )
     by_field: dict[str, Any] = {
         "mode": override(
             omit_if_default=False,
             struct_hook=lambda text, _: int(text, 8),
             unstruct_hook="{:04o}".format,
         ),
-        "hosts": override(
-            struct_hook=lambda text, _: tuple(expand_all(_exactly(text, str))),
-            unstruct_hook=lambda hosts: ",".join(host_set_of(hosts).patterns),
-        ),
+        "hosts": host_list,
+        "not_mounted_on": host_list,
         "mixed": override(struct_hook=_read_mixed, unstruct_hook=_write_mixed),
         "addresses": override(struct_hook=_read_addresses, unstruct_hook=_write_addresses),
         "folders": override(

@@ -8,6 +8,7 @@ from typing import Any
 
 import toml
 
+from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import name_of
 from hacfg.model.site import Site
 from hacfg.model.systems import System
@@ -16,14 +17,22 @@ from hacfg.model.version import Version
 from hacfg.munge.services import MUNGE
 from hacfg.native.configuration import Folder
 from hacfg.native.render import BANNER
-from hacfg.output.listing import FORMAT, ListedFile, ListedFolder, ListedUser, Manifest, as_tables
+from hacfg.output.listing import (
+    FORMAT,
+    ListedFile,
+    ListedFolder,
+    ListedStorage,
+    ListedUser,
+    Manifest,
+    as_tables,
+)
 
 Release = System | Version
 
 NAME = "manifest.toml"
 _JSON = json.JSONEncoder(ensure_ascii=False)
 _BARE_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
-_ROWS = ("users", "files", "secrets", "directories")  # tables whose entries each take one line
+_ROWS = ("users", "files", "secrets", "directories", "storage")  # each entry takes one line
 
 
 def digest(content: bytes) -> str:
@@ -73,7 +82,15 @@ def _listed(site: Site, folder: Folder, files: Mapping[str, bytes]) -> ListedFol
         ),
         secrets=tuple(sorted(bundle.secrets)),
         directories=tuple(sorted(bundle.directories)),
+        storage=tuple(_storage(site, folder)),
     )
+
+
+def _storage(site: Site, folder: Folder) -> Iterator[ListedStorage]:
+    for storage in sorted(site.storage, key=lambda each: each.path):
+        if folder.host_set.meets(storage.mounted_on):
+            others = folder.host_set - (storage.mounted_on - storage.served_by)
+            yield ListedStorage(storage.path, tuple(natural_order(others.names)))
 
 
 def _release_readers(site: Site, folder: Folder) -> dict[str, Callable[[Facts], Release | None]]:

@@ -31,7 +31,7 @@ def assemble(
 ) -> Tree:
     scripts = preflight.files(site, folders, installed, deployment)
     attributes = "".join(f"{line}\n" for line in _git_attributes(folders, installed, scripts))
-    files = installed | scripts | rollout_files(site, folders, installed, deployment)
+    files = installed | scripts | rollout_files(site, folders)
     files[".gitattributes"] = attributes.encode()
     files["README.md"] = overview(site, folders, deployment).encode()
     sources = frozenset(companion.origin.resolve() for companion in site.companions)

@@ -1,6 +1,6 @@
 """What a change does to which hosts, and how to roll it out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -8,13 +8,16 @@ from attrs import evolve, frozen
 from hacfg.compiler import Compiled
 from hacfg.deployment import Deployment
 from hacfg.model.site import Site
+from hacfg.native.configuration import Secret
 from hacfg.output.listing import read_manifest
 from hacfg.plan import compare, dangers
 from hacfg.plan.baseline import baseline, baseline_on_disk
-from hacfg.plan.change import Change, merged
-from hacfg.plan.rollout import rollout
-from hacfg.plan.rollout.work import Step, Work
-from hacfg.plan.state import State
+from hacfg.plan.change import Change, Reworded, merged
+from hacfg.plan.rollout import keys, rollout
+from hacfg.plan.rollout.pace import Pace
+from hacfg.plan.rollout.shell import PrintedStep, Printer
+from hacfg.plan.rollout.work import Work
+from hacfg.plan.state import Hosts, State
 
 
 @frozen(kw_only=True)
@@ -22,18 +25,34 @@ class Plan:
     site: str
     against: str
     changes: list[Change]
-    rollout: list[Step]
     notes: Sequence[str]
+    reworded: Sequence[Reworded] = ()
+    rollout: Sequence[PrintedStep] = ()
+    recovery: Sequence[str] = ()  # the commands for after a step that fails
+    playbook: str | None = None  # the one command that takes all the steps, if there is one
 
 
-def plan(compiled: Compiled, source: Path, against: str, output: Path | None = None) -> Plan:
+def plan(
+    compiled: Compiled,
+    source: Path,
+    against: str,
+    output: Path | None = None,
+    rotating: Sequence[str] = (),
+    pace: Pace = Pace(),  # noqa: B008
+) -> Plan:
     """For a site with no error. Raises BaselineError or OSError if `against` cannot be read."""
     site, new = _site_and_state(compiled)
     output = output or Path("generated", site.name)
     old = baseline(against, output, site, new)
-    made = _compared(site, against, old, new)
-    steps = rollout(Work(site, old, new, made.changes), source, output) if made.changes else ()
-    return evolve(made, rollout=list(steps))
+    made = _compared(site, against, old, new, keys.rotated(new, rotating))
+    if not made.changes:
+        return made
+    work = Work(old, new, made.changes, pace)
+    printer = Printer(
+        work=work, rollout=rollout(work), source=source, output=output, rotating=rotating
+    )
+    steps, recovery = list(printer.steps()), printer.recovery()
+    return evolve(made, rollout=steps, recovery=recovery, playbook=printer.playbook())
 
 
 def plan_against_files(
@@ -52,6 +71,20 @@ def _site_and_state(compiled: Compiled) -> tuple[Site, State]:
     return compiled.site, State.of_tree(manifest, compiled.tree.files, compiled.deployment)
 
 
-def _compared(site: Site, against: str, old: State, new: State) -> Plan:
-    changes = dangers.marked(merged(compare.changes(old, new, site)), old, new)
-    return Plan(site=site.name, against=against, changes=changes, rollout=[], notes=old.notes)
+def _compared(
+    site: Site, against: str, old: State, new: State, replaced: Mapping[Secret, Hosts] = {}
+) -> Plan:
+    changes = changes_between(old, new, replaced)
+    return Plan(
+        site=site.name,
+        against=against,
+        changes=changes,
+        notes=old.notes,
+        reworded=compare.reworded(old, new, changes),
+    )
+
+
+def changes_between(old: State, new: State, replaced: Mapping[Secret, Hosts]) -> list[Change]:
+    """`replaced` has the secrets whose content changes, and where."""
+    found = [*compare.changes(old, new), *keys.replacements(replaced, old, new)]
+    return dangers.marked(merged(found), old, new)

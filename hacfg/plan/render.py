@@ -11,11 +11,14 @@ from hacfg.native.effect import Action
 from hacfg.output.overview.markdown import code
 from hacfg.plan import Plan, wording
 from hacfg.plan.change import Change
-from hacfg.plan.rollout.shell import folded, in_words
+from hacfg.plan.rollout.names import folded, in_words
 from hacfg.plan.state import Hosts
 
+_REWORDED = "Reworded, with no effect"
 _WIDEST = 100
 _LONGEST_COMMENT = 60_000  # GitHub takes 65,536 characters
+_ONE_COMMAND, _OR_BY_HAND = "This takes all the steps:", "Or take them one by one:"
+_IF_IT_FAILS = "If one fails, its hosts go back by themselves. This takes the others back:"
 
 
 def as_text(plan: Plan) -> str:
@@ -25,15 +28,22 @@ def as_text(plan: Plan) -> str:
 def _text(plan: Plan) -> Iterator[str]:
     yield f"{plan.site}, against {plan.against}"
     yield from changes_as_text(plan.changes)
+    if plan.reworded:
+        yield from ("", _REWORDED)
+    yield from (f"  {each.path} on {in_words(each.hosts)}" for each in plan.reworded)
     if plan.rollout:
         yield from ("", "Rollout")
+    if plan.playbook:
+        yield from (f"  {_ONE_COMMAND}", f"       {plan.playbook}", f"  {_OR_BY_HAND}")
     for number, step in enumerate(plan.rollout, start=1):
         yield f"{number:3}. {step.title}"
         yield from _wrapped(step.note, " " * 5)
         yield from (f"       {command}" for command in step.commands)
+    if plan.recovery:
+        yield from (f"  {_IF_IT_FAILS}", *(f"       {command}" for command in plan.recovery))
     yield ""
     yield from (f"note: {note}" for note in plan.notes)
-    yield wording.count(plan.changes)
+    yield wording.count(plan.changes, plan.reworded)
 
 
 def changes_as_text(changes: Sequence[Change]) -> Iterator[str]:
@@ -79,20 +89,29 @@ def as_markdown(plan: Plan) -> str:
 
 def _markdown(plan: Plan) -> Iterator[str]:
     yield from (f"### Plan for {code(plan.site)}, against {code(plan.against)}", "")
-    yield f"**{wording.count(plan.changes)}**"
+    yield f"**{wording.count(plan.changes, plan.reworded)}**"
     yield from (line for note in plan.notes for line in ("", f"> {_prose(note)}"))
     for heading, changes in wording.sections(plan.changes):
         title = ":warning: Dangers" if heading == "Dangers" else _prose(heading)
         yield from ("", f"#### {title}", "", "| | change | hosts | takes |", "|---|---|---|---|")
         yield from map(_row, changes)
+    if plan.reworded:
+        yield from ("", f"#### {_REWORDED}", "")
+    yield from (f"- {code(each.path)} on {code(in_words(each.hosts))}" for each in plan.reworded)
     if plan.rollout:
         yield from ("", "#### Rollout")
+    if plan.playbook:
+        yield from ("", _ONE_COMMAND, "", *_block([plan.playbook]), "", _OR_BY_HAND)
     for number, step in enumerate(plan.rollout, start=1):
         indent = " " * len(f"{number}. ")
         yield from ("", f"{number}. **{_prose(step.title)}.** {_prose(step.note)}".rstrip())
-        if step.commands:
-            lines = ("````sh", *map(printable, step.commands), "````")
-            yield from (indent + line for line in lines)
+        yield from (indent + line for line in _block(step.commands))
+    if plan.recovery:
+        yield from ("", _IF_IT_FAILS, "", *_block(plan.recovery))
+
+
+def _block(commands: Sequence[str]) -> list[str]:
+    return ["````sh", *map(printable, commands), "````"]
 
 
 def _row(change: Change) -> str:
@@ -117,14 +136,16 @@ def as_json(plan: Plan, findings: Sequence[Diagnostic]) -> str:
         "site": plan.site,
         "against": plan.against,
         "changes": list(map(_change_as_json, plan.changes)),
+        "reworded": [{"path": each.path, **_hosts(each.hosts)} for each in plan.reworded],
+        "playbook": plan.playbook,
         "rollout": steps,
+        "recovery": plan.recovery,
         "notes": plan.notes,
     }
     return json.dumps(document | json.loads(formats.as_json(findings)), indent=2)
 
 
 def _change_as_json(change: Change) -> dict[str, object]:
-    restarts = (need for need in change.needs if need.action >= Action.RESTART)
     return {
         "kind": change.kind,
         "file": change.file or None,
@@ -137,7 +158,7 @@ def _change_as_json(change: Change) -> dict[str, object]:
         "certain": change.is_certain,
         "restarts": [
             {"daemon": n.daemon, "drain": n.action is Action.DRAIN, **_hosts(n.hosts)}
-            for n in restarts
+            for n in wording.restarts(change)
         ],
         "reason": change.reason or None,
         "danger": change.danger or None,

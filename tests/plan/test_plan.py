@@ -69,14 +69,14 @@ def test_an_option_is_shown_once_for_all_its_hosts(repository):
     hosts = "head[1-2],login1,n[1-4]"
     assert plan.names == ["KillWait"]
     plan.change("KillWait", old="40", new="50", hosts=hosts, takes="reconfigure", certain=True)
-    plan.runs("--tags install", "ssh head1 scontrol reconfigure")
-    plan.never_runs("systemctl stop", "slurmd")
+    plan.runs("--tags stage", "head1 reload slurmctld")
+    plan.never_runs("stop", "restart slurmd")
 
 
 def test_an_option_of_some_nodes_names_only_those(repository):
     plan = after(repository, "", "slurm { on n[2-3] { Weight = 5 } }")
     assert plan.names == ["node Weight"]
-    plan.change("Weight", old=None, new="5", hosts="n[2-3]")
+    plan.change("Weight", old="1", new="5", hosts="n[2-3]")
 
 
 def test_a_macro_shows_in_the_options_that_use_it(repository):
@@ -84,7 +84,7 @@ def test_a_macro_shows_in_the_options_that_use_it(repository):
     plan = after(repository, site.format(1), site.format(2))
     assert plan.names == ["START"]
     plan.change("START", old="Cpus > 1", new="Cpus > 2", hosts="n[1-4]", takes="reconfigure")
-    plan.runs("clush -bS -w 'n[1-4]' condor_reconfig")
+    plan.runs("n[1-4] reload condor")
 
 
 def test_a_restart_that_would_evict_jobs_waits_for_them(repository):
@@ -92,8 +92,8 @@ def test_a_restart_that_would_evict_jobs_waits_for_them(repository):
     plan = repository.plan()
     restarts = plan.change("MEMORY", takes="drain")["restarts"]
     assert [(each["daemon"], each["hosts"]) for each in restarts] == [("condor_startd", "n[1-4]")]
-    plan.runs("condor_restart -peaceful -daemon STARTD")
-    plan.never_runs("systemctl restart condor")
+    plan.runs("n1 drain-startd", "n1 install htcondor", "n1 switch-on", "n2 drain-startd")
+    plan.never_runs("restart condor")
 
 
 def test_one_daemon_is_restarted_through_its_own_hosts_master(repository):
@@ -101,13 +101,9 @@ def test_one_daemon_is_restarted_through_its_own_hosts_master(repository):
     repository.edit("role head {", "role head { hardware = std,")
     plan = after(repository, "", "htcondor { COLLECTOR_SOCKET_BUFSIZE = 2MiB }")
     for host in ("head2", "head1"):
-        commands = (
-            "condor_reconfig",
-            "condor_off -daemon COLLECTOR",
-            "condor_on -daemon COLLECTOR",
-        )
+        commands = ("switch-off COLLECTOR", "reload condor", "switch-on COLLECTOR")
         plan.runs(*(f"{host} {command}" for command in commands))
-    plan.never_runs("condor_restart", "systemctl restart")
+    plan.never_runs("restart", "drain")
 
 
 def test_an_unknown_option_is_a_restart_to_be_safe(repository):
@@ -127,8 +123,8 @@ def test_a_configless_node_gets_what_its_controller_serves(repository):
 @pytest.mark.parametrize(
     ("name", "option", "command"),
     [
-        ("prolog", 'Prolog = "prolog"', "ssh head1 scontrol reconfigure"),
-        ("plugstack.conf", "", "'n[1-4]' systemctl restart slurmd"),
+        ("prolog", 'Prolog = "prolog"', "head1 reload slurmctld"),
+        ("plugstack.conf", "", "n4 restart slurmd"),
     ],
 )
 def test_a_served_file_reaches_the_nodes(repository, hosts, name, option, command):
@@ -142,23 +138,13 @@ def test_a_served_file_reaches_the_nodes(repository, hosts, name, option, comman
     source.write_text("#!/bin/sh\n# more\n")
     plan = repository.plan()
     plan.change(f"/etc/slurm/{name}", hosts="head[1-2],n[1-4]")
-    plan.runs("--tags install", command)
+    plan.runs("install slurm", command)
 
 
-REREADING = {
-    "/etc/systemd/system/own.service": "systemctl daemon-reload",
-    "/etc/tmpfiles.d/own.conf": "systemd-tmpfiles --create",
-    "/etc/sysctl.d/own.conf": "sysctl --system",
-}
-
-
-@pytest.mark.parametrize("path", REREADING)
-def test_the_system_rereads_only_the_kind_of_file_that_changed(repository, path):
+def test_a_file_that_no_daemon_reads_is_only_installed(repository):
     (repository.folder / "own").write_text("# nothing\n")
-    repository.add(f'file "{path}" {{ source = "own", hosts = work }}')
-    plan = repository.plan()
-    plan.runs(f"'n[1-4]' {REREADING[path]}")
-    plan.never_runs(*(command for other, command in REREADING.items() if other != path))
+    repository.add('file "/etc/sysctl.d/own.conf" { source = "own", hosts = work }')
+    assert repository.plan().verbs[1:-1] == ["n[1-4] install all", "n[1-4] keep"]
 
 
 def test_a_configless_node_does_not_get_slurmdbds_file(repository):
@@ -176,13 +162,13 @@ def test_a_backup_is_restarted_for_cgroup_conf_only_if_it_would_serve_the_old_on
 ):
     site = SLURM.replace('"24.11"', f'"{release}", configless = {configless}')
     plan = after(Repository(tmp_path, site), "", "slurm { cgroup { ConstrainSwapSpace = true } }")
-    plan.runs("ssh head1 scontrol reconfigure")
-    assert ("ssh head2 systemctl restart slurmctld" in plan.commands) == is_restarted
+    plan.runs("head1 reload slurmctld")
+    assert ("head2 restart slurmctld" in plan.verbs) == is_restarted
 
 
 def test_a_service_that_a_reconfigure_does_not_reach_is_restarted(tmp_path):
     repository = Repository(tmp_path, SLURM.replace('"24.11"', '"24.11", auth = slurm'))
-    after(repository, "", "slurm { MessageTimeout = 20s }").runs("login1 systemctl restart sackd")
+    after(repository, "", "slurm { MessageTimeout = 20s }").runs("login1 restart sackd")
     repository.commit()
     repository.add("slurm { partition p { nodes = n1 } }")
     repository.plan().never_runs("sackd")
@@ -213,7 +199,7 @@ def test_hosts_that_move_or_are_renumbered(repository):
     plan.change("address", old="10.77.2.1", new="10.77.2.7", hosts="s1")
     plan.change("role", old="spare", new="login", hosts="s2")
     assert plan.dangers == {"condor": "the queue on s2 goes, with the jobs in it"}
-    plan.runs("s2 'systemctl enable munge", "s2 systemctl disable --now condor")
+    plan.runs("s2 start munge", "s2 disable condor")
 
 
 def test_a_renumbered_node_is_reported_once(repository):
@@ -292,7 +278,7 @@ def test_an_upgrade_that_skips_too_many_releases_gets_a_route(tmp_path, old, new
     [
         ("23.02", "false", ["stop slurmctld", "restart slurmd", "start slurmctld"]),
         ("23.02", "true", ["stop slurmctld", "start slurmctld", "restart slurmd"]),
-        ("24.11", "false", ["head1 scontrol reconfigure", "head2 systemctl restart slurmctld"]),
+        ("24.11", "false", ["head1 reload slurmctld", "head2 restart slurmctld"]),
     ],
 )
 def test_a_new_node_is_brought_in_as_its_release_wants(tmp_path, release, configless, order):
@@ -300,8 +286,8 @@ def test_a_new_node_is_brought_in_as_its_release_wants(tmp_path, release, config
     repository = Repository(tmp_path, site)
     repository.edit("[1-4]", "[1-5]")
     plan = repository.plan()
-    plan.runs(*order, "n5 systemctl enable --now slurmd")
-    plan.never_runs("stop" if release == "24.11" else "scontrol reconfigure")
+    plan.runs(*order, "n5 start slurmd")
+    plan.never_runs("stop" if release == "24.11" else "reload slurmctld")
 
 
 def test_a_lone_controller_takes_its_state_to_its_successor(tmp_path):
@@ -311,9 +297,11 @@ def test_a_lone_controller_takes_its_state_to_its_successor(tmp_path):
     repository = Repository(tmp_path, site)
     repository.edit("controllers = head1,", "controllers = head2,")
     repository.plan().runs(
-        "head1 systemctl disable --now slurmctld",
-        "ssh head1 tar -C /var/state -c . | ssh head2 tar -C /var/state -x",
-        "head2 systemctl enable --now slurmctld",
+        "head1 stop slurmctld",
+        "carry head1 /var/state head2",
+        "head2 copy /var/lib/hacfg/carried/state /var/state",
+        "head2 start slurmctld",
+        "head1 disable slurmctld",
     )
 
 
@@ -321,12 +309,11 @@ def test_a_sites_text_stays_text_in_commands_and_markdown(tmp_path):
     spool = "/shared/it's`id`|<b>@all"
     repository = Repository(tmp_path, BOTH + QUEUE)
     repository.edit("/shared/q", spool)
-    (copy,) = (line for line in repository.plan().commands if "cp -a" in line)
-    _, _, remote = shlex.split(copy)
-    assert shlex.split(remote) == ["cp", "-a", "/shared/q/.", f"{spool}/"]
+    (copy,) = (line for line in repository.plan().commands if " copy " in line)
+    assert shlex.split(copy)[-3:] == ["copy", "/shared/q", spool]
     markdown = repository.hacfg("plan", "site.hac", "--format=markdown").stdout
     assert "`` /shared/it's`id`\\|<b>@all ``" in markdown
-    assert "Move the spool to /shared/it's\\`id\\`\\|\\<b\\>@<!-- -->all" in markdown
+    assert "Copy the queue to /shared/it's\\`id\\`\\|\\<b\\>@<!-- -->all" in markdown
 
 
 def test_it_changes_nothing_and_ignores_what_is_not_committed(repository):
@@ -346,13 +333,13 @@ def test_a_first_plan_starts_everything_in_order(repository):
     assert {change["kind"] for change in plan.changes} == {"host"}
     plan.runs(
         "hacfg keys",
-        "install",
-        "munge",
-        "head1 systemctl enable --now slurmctld",
-        "--now slurmd",
-        "--now condor",
+        "--tags stage,preflight",
+        "start munge",
+        "head1 start slurmctld",
+        "start slurmd",
+        "start condor",
     )
-    plan.never_runs("stop", "reconfig", "replace_keys")
+    plan.never_runs("stop", "reload", "replace_keys")
 
 
 @pytest.mark.parametrize(
@@ -411,7 +398,7 @@ class TestCopiesOfLiveHosts:
         plan = repository.plan("--against=live")
         assert plan.names == ["KillWait", "MAX_JOBS_RUNNING"]
         plan.change("KillWait", old="99", new="30", hosts="n2")
-        plan.runs("ssh n2 mv /etc/condor/config.d/50-old /etc/condor/before-hacfg-50-old")
+        plan.runs("n2 set-aside /etc/condor/config.d/50-old")
         assert any("not compared" in note and "head[1-2]" in note for note in plan.notes)
 
     def test_a_host_that_the_site_lacks_is_removed(self, repository):
@@ -438,9 +425,10 @@ class TestCopiesOfLiveHosts:
         ]
         (repository.folder / "slurm.conf").write_text("\n".join(lines))
         plan = repository.plan("--against=slurm.conf")
-        assert plan.names == ["node NodeName"]
+        assert plan.names == ["JobCompPass", "node NodeName"]
+        plan.change("JobCompPass", old="(a password)", new=None)
         plan.change("NodeName", new=None, hosts="n5")
-        plan.runs("NodeName=n5 State=DRAIN")
+        plan.runs("head1 drain n5")
 
 
 def accounting(host, more=""):
@@ -453,9 +441,12 @@ def test_a_local_database_moves_with_slurmdbd(repository):
     plan = after(repository, accounting("head2"), accounting("login1"))
     assert "unless the database is moved" in plan.dangers["AccountingStorageHost"]
     plan.runs(
-        "head2 systemctl disable --now slurmdbd",
-        "ssh head2 mysqldump --routines slurm_acct_db | ssh login1 mysql slurm_acct_db",
-        "login1 systemctl enable --now slurmdbd",
+        "head2 stop slurmdbd",
+        "head2 save-database slurm_acct_db",
+        "carry head2 /var/lib/hacfg/accounting.sql login1",
+        "login1 load-database slurm_acct_db /var/lib/hacfg/carried/accounting.sql",
+        "login1 start slurmdbd",
+        "head2 disable slurmdbd",
     )
 
 
@@ -463,19 +454,7 @@ def test_a_database_on_another_host_stays(repository):
     server = ', StorageHost = "sql.t.test"'
     plan = after(repository, accounting("head2", server), accounting("login1", server))
     assert "AccountingStorageHost" not in plan.dangers
-    plan.never_runs("mysql")
-
-
-def test_a_restarted_manager_is_asked_itself(repository):
-    repository.edit('version = "24.0"', 'version = "25.0"')
-    repository.plan().runs(
-        "condor_status -pool 10.77.0.2:9618", "condor_status -pool 10.77.0.1:9618"
-    )
-
-
-def test_a_manager_is_asked_at_the_port_of_its_collector(repository):
-    repository.edit('version = "24.0"', 'version = "25.0", port = 9700')
-    repository.plan().runs("condor_status -pool 10.77.0.2:9700")
+    plan.never_runs("database")
 
 
 def test_a_switch_that_is_turned_off_says_so(repository):
@@ -489,5 +468,8 @@ def test_windows_hosts_get_steps_that_they_can_take(tmp_path):
     repository.edit("solver[01-12]", "solver[01-14]")
     repository.edit('"24.0"', '"25.0"')
     plan = repository.plan()
-    plan.runs("manifest.toml lists", "head1: net stop condor && net start", "solver[13-14]: sc ")
-    plan.never_runs("systemctl", "ansible", "ssh", "/dev/null")
+    plan.runs(
+        "head1: run the installer", "manifest.toml lists", "head1: net stop", "solver[13-14]: sc "
+    )
+    plan.never_runs("hacfg step", "ansible")
+    assert all(command.startswith(("# on", "hacfg keys")) for command in plan.commands)

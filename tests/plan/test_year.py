@@ -13,14 +13,8 @@ def add_a_rack(repository):
     plan.change("role", old=None, new="compute", hosts="node[065-096]")
     plan.change("Nodes", old="node[001-064]", new="node[001-096]", hosts="node[065-096]")
     assert not plan.dangers
-    plan.runs(
-        "'node[065-096]')\" -e hacfg_replace_keys=true",
-        "--tags install,preflight",
-        "restart munge",
-        "master1",
-        "'node[065-096]' systemctl enable --now slurmd",
-    )
-    plan.never_runs("DRAIN", "condor", "slurmdbd", "hacfg keys")
+    plan.runs("node[065-096] start munge", "master1 reload", "node[065-096] start slurmd")
+    plan.never_runs("drain", "condor", "slurmdbd", "hacfg keys", "replace_keys")
 
 
 def retire_three_nodes(repository):
@@ -32,14 +26,8 @@ def retire_three_nodes(repository):
     assert plan.names == ["partition batch Nodes", "role"]  # the others keep their addresses
     plan.change("role", old="compute", new=None, hosts="node[030-032]")
     assert "killed" in plan.dangers["role"]
-    plan.runs(
-        "NodeName='node[030-032]' State=DRAIN",
-        "while squeue --noheader --nodelist='node[030-032]'",
-        "'node[030-032]' systemctl disable --now slurmd",
-        "--tags install",
-        "master1",
-    )
-    plan.never_runs("RESUME", "condor")
+    plan.runs("master1 drain 'node[030-032]'", "master1 reload", "node[030-032]? disable slurmd")
+    plan.never_runs("condor")
 
 
 def replace_the_primary(repository):
@@ -50,24 +38,24 @@ def replace_the_primary(repository):
     assert plan.dangers.keys() == {"SlurmctldHost", "CONDOR_HOST"}  # the queue has another host
     assert plan.dangers["SlurmctldHost"] == "the primary changes from master1 to master2"
     plan.runs(
-        "--tags install",
-        "master2 systemctl stop slurmctld",
-        "master1 systemctl disable --now slurmctld",
-        "master2 systemctl start slurmctld",
-        "master3 systemctl enable --now slurmctld",
-        "master1 systemctl disable --now condor",
-        "master3 systemctl enable --now condor",
+        "master2 stop slurmctld",
+        "master1 stop slurmctld",
+        "master2 start slurmctld",
+        "master1 disable slurmctld",
+        "master3 start slurmctld",
+        "master1 disable condor",
+        "master3 start condor",
     )
-    plan.never_runs("takeover", "cp -a", "tar ", "DRAIN")
+    plan.never_runs("standing-by", "copy", "carry")
 
 
 def try_a_new_htcondor_on_a_canary(repository):
     repository.add('on htc01 { htcondor_version = "24.0" }')
     plan = repository.plan()
-    assert plan.names == ["HTCondor"]
+    assert [each["name"] for each in plan.changes if each["kind"] != "default"] == ["HTCondor"]
     plan.change("HTCondor", old="23.9", new="24.0", hosts="htc01", takes="drain", danger=None)
-    plan.runs("htc01 condor_off -peaceful", "--only-upgrade", "htc01 systemctl restart condor")
-    plan.never_runs("clush", "master", "slurm")
+    plan.runs("htc01 drain-startd", "htc01 upgrade htcondor 24.0", "htc01 restart condor")
+    plan.never_runs("master", "slurm", "htc02")
 
 
 def follow_the_canary(repository):
@@ -76,12 +64,14 @@ def follow_the_canary(repository):
     plan = repository.plan()
     plan.change("HTCondor", hosts="htc[02-32],login1,master[2-3]")
     plan.runs(
-        "master3 systemctl restart condor",
-        "master3 'until",
-        "master2 systemctl restart condor",
-        "'htc[02-32]' systemctl restart",
+        "master2 check condor",
+        "master3 restart condor",
+        "master3 check condor",
+        "master2 restart condor",
+        "htc[02-09] restart",
+        "htc[26-32] restart",
     )
-    plan.never_runs("htc01")
+    plan.never_runs("htc01 ")
 
 
 def upgrade_slurm_but_for_most_nodes(repository):
@@ -90,19 +80,18 @@ def upgrade_slurm_but_for_most_nodes(repository):
     plan = repository.plan()
     plan.change("Slurm", hosts="db1,login1,master[2-3],node001", takes="restart", danger=None)
     plan.runs(
-        "db1 systemctl stop slurmdbd",
-        "mysqldump",
-        "db1 systemctl start slurmdbd",
-        "master3 systemctl stop slurmctld",
-        "master2 systemctl stop slurmctld",
-        "state.before-upgrade",
-        "master2 systemctl start slurmctld",
-        "master3 systemctl start slurmctld",
-        "node001 systemctl restart slurmd",
-        "ssh login1",
-        "--tags preflight",
+        "db1 stop slurmdbd",
+        "db1 save-database",
+        "db1 start slurmdbd",
+        "master3 stop slurmctld",
+        "master2 stop slurmctld",
+        "master2 back-up /clients/slurm/state",
+        "master2 start slurmctld",
+        "master3 start slurmctld",
+        "node001 restart slurmd",
+        "login1 upgrade slurm 25.05",
     )
-    plan.never_runs("node[", "DRAIN")
+    plan.never_runs("node[", "drain")
 
 
 def move_the_state_folder(repository):
@@ -111,14 +100,14 @@ def move_the_state_folder(repository):
     assert plan.names == ["/clients/state", "StateSaveLocation"]
     assert "empty queue" in plan.dangers["StateSaveLocation"]
     plan.runs(
-        "--tags install",
-        "master3 systemctl stop slurmctld",
-        "master2 systemctl stop slurmctld",
-        "master2 cp -a /clients/slurm/state/. /clients/state/",
-        "master2 systemctl start slurmctld",
-        "master3 systemctl start slurmctld",
+        "master3 standing-by",
+        "master3 stop slurmctld",
+        "master2 stop slurmctld",
+        "master2 copy /clients/slurm/state /clients/state",
+        "master2 start slurmctld",
+        "master3 start slurmctld",
     )
-    plan.never_runs("condor", "slurmdbd", "rm ")
+    plan.never_runs("condor", "slurmdbd")
 
 
 def test_a_year(tmp_path):

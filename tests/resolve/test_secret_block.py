@@ -47,13 +47,6 @@ def test_the_tree_lists_it_for_its_hosts(shop):
     assert not list(built.root.rglob("jwt.key"))
 
 
-def test_the_daemons_whose_files_name_it_restart(shop):
-    lines = shop.build(JWT).text("inventory.yml").splitlines()
-    (entry,) = (line for line in lines if "site/var/lib/jwt.key" in line)
-    assert "restart-slurmctld" in entry
-    assert "munge" not in entry
-
-
 def test_a_host_may_get_nothing_but_a_secret(shop):
     shop.build(KEYTAB)
     assert shop.build(KEYTAB).folders == {"login1": "login"}  # the first tree opens again
@@ -130,7 +123,7 @@ def test_plan_says_to_provide_a_new_one(tmp_path):
     repository.add('secret "/etc/krb5.keytab" { hosts = head }')
     plan = repository.plan()
     plan.change("/etc/krb5.keytab", kind="secret", hosts="head[1-2]")
-    plan.runs("hacfg keys", "--tags install")
+    plan.runs("hacfg keys", "--tags stage")
     assert "Put site/etc/krb5.keytab there" in repository.hacfg("plan", "site.hac").stdout
 
 

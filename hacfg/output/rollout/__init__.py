@@ -1,12 +1,11 @@
 """What other tools need to roll a tree out: Ansible's inventory and playbook, and clush's groups.
 
-The playbook is the same for every site. It takes the rest from the inventory and the manifest.
+The playbook is the same for every site. hacfg plans its steps when it runs.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from hacfg.deployment import Deployment
 from hacfg.model.site import Site
 from hacfg.native.configuration import Folder
 from hacfg.native.render import BANNER
@@ -15,20 +14,22 @@ from hacfg.output.rollout.dumper import as_yaml
 from hacfg.output.rollout.groups import Groups
 from hacfg.output.rollout.inventory import inventory
 from hacfg.output.rollout.ranges import for_clustershell
-from hacfg.output.rollout.variables import Variables
+
+_HEADER = f"# {BANNER}. Do not edit.\n"
 
 
-def rollout_files(
-    site: Site, folders: Sequence[Folder], files: Mapping[str, bytes], deployment: Deployment
-) -> dict[str, bytes]:
+def rollout_files(site: Site, folders: Sequence[Folder]) -> dict[str, bytes]:
     groups = Groups.of(site, folders)
     left_out = f"# Windows hosts are left out: {groups.left_out}.\n" if groups.left_out else ""
-    texts = {
-        INVENTORY: left_out + inventory(site, groups, Variables(site, deployment, groups, files)),
-        PLAYBOOK: Path(__file__).with_name(PLAYBOOK).read_text(encoding="utf-8"),
-        CLUSTERSHELL: left_out + _clustershell_groups(site, groups),
+    return {
+        INVENTORY: (_HEADER + left_out + inventory(groups)).encode(),
+        PLAYBOOK: playbook(),
+        CLUSTERSHELL: (_HEADER + left_out + _clustershell_groups(site, groups)).encode(),
     }
-    return {name: f"# {BANNER}. Do not edit.\n{text}".encode() for name, text in texts.items()}
+
+
+def playbook() -> bytes:
+    return _HEADER.encode() + Path(__file__).with_name(PLAYBOOK).read_bytes()
 
 
 def _clustershell_groups(site: Site, groups: Groups) -> str:

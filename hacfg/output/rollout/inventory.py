@@ -1,25 +1,19 @@
-"""Ansible's inventory: a group for each folder, which holds its variables, and groups of those."""
+"""Ansible's inventory: a group for each folder, and groups of those."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from hacfg.model.site import Site
 from hacfg.output.rollout.dumper import as_yaml
 from hacfg.output.rollout.groups import PREFIX, Groups, RoleGroup
 from hacfg.output.rollout.ranges import for_ansible
-from hacfg.output.rollout.variables import Variables
 
 
-def inventory(site: Site, groups: Groups, variables: Variables) -> str:
-    of_folder = {
-        name: variables.of_folder(folder, name.removeprefix(f"{PREFIX}folder_"))
-        for name, folder in groups.folders.items()
-    }
+def inventory(groups: Groups) -> str:
+    of_folder = {name: {f"{PREFIX}folder": folder.name} for name, folder in groups.folders.items()}
     children = {
         **{role.name: _role(role, of_folder) for role in groups.roles},
         **{name: _group(children=_running(groups, s)) for s, name in groups.services.items()},
-        f"{PREFIX}hosts": _group(children=_running(groups), variables=variables.of_site()),
-        **{PREFIX + name: _group(hosts) for name, hosts in _in_order(site, groups).items()},
+        f"{PREFIX}hosts": _group(children=_running(groups)),
         **{
             name: _group(for_ansible(folder.host_set.patterns), variables=of_folder[name])
             for name, folder in groups.folders.items()
@@ -57,14 +51,3 @@ def _running(groups: Groups, service: str | None = None) -> Iterator[str]:
             yield role.name
         else:
             yield from (name for name, folder in own.items() if folder.hosts)
-
-
-def _in_order(site: Site, groups: Groups) -> dict[str, list[str]]:
-    """The hosts that are activated one at a time, the primary first."""
-    slurm, pool = site.slurm, site.htcondor
-    duties: dict[str, Iterable[str]] = {
-        "accounting": slurm.accounting.hosts if slurm and slurm.accounting else (),
-        "controllers": slurm.controllers if slurm else (),
-        "managers": pool.managers.hosts if pool else (),
-    }
-    return {duty: [h for h in hosts if h not in groups.windows] for duty, hosts in duties.items()}

@@ -1,33 +1,38 @@
-"""The order in which to bring hosts from one state to the other, with the commands for it."""
+"""The one order in which hosts go from one state to the other."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-from hacfg.native.effect import Action
-from hacfg.plan.change import Kind, hosts_in
+from hacfg.model.hostset import Member
+from hacfg.plan.change import Kind
+from hacfg.plan.compare.htcondor import extra_drop_ins
+from hacfg.plan.rollout import rotation
 from hacfg.plan.rollout.htcondor import HTCondorRollout
-from hacfg.plan.rollout.installing import InstallSteps
-from hacfg.plan.rollout.shell import in_words
+from hacfg.plan.rollout.keys import rotations
+from hacfg.plan.rollout.names import in_words
+from hacfg.plan.rollout.parts import Part
 from hacfg.plan.rollout.slurm import SlurmRollout
-from hacfg.plan.rollout.work import Step, Work, step
+from hacfg.plan.rollout.steps import KEEP, ByHand, Rollout, Run, Step, hosts_of, step
+from hacfg.plan.rollout.work import Work
+from hacfg.plan.state import Hosts
 
 
-def rollout(work: Work, source: Path, output: Path) -> Iterator[Step]:
-    installer = InstallSteps(work, source, output)
-    schedulers = (SlurmRollout(work), HTCondorRollout(work))
-    yield from installer.make_secrets()
-    for each in schedulers:
-        yield from each.drain()
-    yield from _by_hand(work)
-    yield from installer.install()
-    yield from _system(work)
-    for each in schedulers:
-        yield from each.restart()
-    yield from step(
-        "Stop munge where it is no longer needed",
-        work.shell.on(work.stopping("munge"), "systemctl disable --now munge"),
+def rollout(work: Work) -> Rollout:
+    """Raises Unsafe, but only of hosts that were observed."""
+    rotating, whole = rotation.planned(work), work
+    work = rotation.remaining(work, rotating)
+    slurm, htcondor = SlurmRollout(work), HTCondorRollout(work)
+    checks = [*slurm.checks(), *htcondor.checks(), *(s for r in rotating for s in r.checks())]
+    emptying = [*slurm.emptying(), *htcondor.emptying()]
+    changing = [*(s for r in rotating for s in r.steps()), *slurm.changing(), *htcondor.changing()]
+    changing += _other_files(work, changing)
+    return Rollout(
+        checks=checks,
+        emptying=emptying,
+        by_hand=[*_by_hand(work), *_set_aside_drop_ins(work)],
+        changing=changing,
+        recovery=[*_undo(work, hosts_of([*emptying, *changing])), *slurm.recovery()],
+        indispensable=slurm.indispensable.union(*rotations(whole).values()),
     )
-    yield from installer.finish()
 
 
 def _by_hand(work: Work) -> Iterator[Step]:
@@ -35,33 +40,41 @@ def _by_hand(work: Work) -> Iterator[Step]:
     for change in work.changes:
         hosts = in_words(change.hosts)
         if change.kind is Kind.ADDRESS:
-            yield Step(f"Give {hosts} the address {change.new}, on the host and in DNS", [])
+            how = ByHand(f"on {hosts}: change the address there, and in DNS")
+            yield Step(f"Give {hosts} the address {change.new}", [how])
         elif change.kind is Kind.SOFTWARE and change.name == "os":
-            backs_up = change.hosts & servers
-            note = "Take hosts that back each other up one at a time." if backs_up else ""
-            yield Step(f"Install {change.new} on {hosts}", [], note)
+            how = ByHand(f"on {hosts}: install the system, and the schedulers' packages")
+            note = "Take hosts that back each other up one at a time."
+            yield Step(
+                f"Install {change.new} on {hosts}", [how], note if change.hosts & servers else ""
+            )
         elif change.kind is Kind.ACCOUNT and change.old and change.new:
-            note = "Stop its daemons first, and hand it its files afterwards."
-            yield Step(f"Give the account {change.name} {change.new} on every host", [], note)
+            how = ByHand(f"on {hosts}: stop its daemons, renumber it, and hand it its files")
+            yield Step(f"Give the account {change.name} {change.new}", [how])
 
 
-def _system(work: Work) -> Iterator[Step]:
-    on = work.shell.on
-    rereading = {
-        "/etc/systemd/": "systemctl daemon-reload",
-        "/etc/tmpfiles.d/": "systemd-tmpfiles --create",
-        "/etc/sysctl.d/": "sysctl --system",
-    }
-    files = [change for change in work.changes if change.kind is Kind.FILE]
-    commands = (
-        on(hosts_in(each for each in files if each.name.startswith(folder)), command)
-        for folder, command in rereading.items()
+def _set_aside_drop_ins(work: Work) -> Iterator[Step]:
+    hosts_with: dict[str, list[Member]] = {}
+    for before in work.old.groups:
+        members = before.group.hosts.members
+        after = work.new.hosts.get(members[0])
+        for path in extra_drop_ins(before, after) if after else ():
+            hosts_with.setdefault(path, []).extend(members)
+    return step(
+        "Set aside the drop-ins that the site does not have",
+        *(work.run(hosts, ("set-aside", path)) for path, hosts in sorted(hosts_with.items())),
     )
-    yield from step("Have the system read its new files", *commands)
-    restarting = work.needing(Action.RESTART, "munge")
-    yield from step(
-        "Restart munge" if restarting else "Start munge",
-        work.shell.upgrade(work.upgrading("munge"), "*munge*"),
-        on(restarting, "systemctl restart munge"),
-        on(work.starting("munge"), "systemctl enable munge && systemctl restart munge"),
-    )
+
+
+def _other_files(work: Work, earlier: Sequence[Step]) -> Iterator[Step]:
+    hosts = work.differing(Part.OTHER) - hosts_of(earlier, "install")
+    return step("Install the files that no daemon reads", work.run(hosts, ("install", "all"), KEEP))
+
+
+def _undo(work: Work, hosts: Hosts) -> Iterator[Run]:
+    """slurmdbd and the controllers in their order, since those that follow wait for them."""
+    old = work.old.deployment
+    first = dict.fromkeys([*old.primary_first("slurmdbd"), *old.primary_first("slurmctld")])
+    for host in (host for host in first if host in hosts):
+        yield from work.run([host], ("undo",))
+    yield from work.run(hosts.difference(first), ("undo",))

@@ -1,94 +1,184 @@
-"""Commands for an admin's shell. Whatever comes from a site is quoted."""
+"""A rollout as commands for an admin's shell. Whatever comes from a site is quoted."""
 
-import re
-from collections.abc import Iterable, Iterator
-from shlex import quote
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, product
+from pathlib import Path
+from shlex import join, quote
 
 from attrs import frozen
 
-from hacfg.model.hostlist import compact
+from hacfg.diagnostics import in_words as listed
 from hacfg.model.hostset import Member, name_of
-from hacfg.model.systems import Family
+from hacfg.native.secrets import SITE_SECRET, file_name
+from hacfg.output.layout import INVENTORY, PLAYBOOK
+from hacfg.output.rollout.ranges import for_clustershell
+from hacfg.plan.change import Kind
+from hacfg.plan.rollout.consent import beyond_the_playbook, danger_names
+from hacfg.plan.rollout.names import folded, in_words
+from hacfg.plan.rollout.pace import DEFAULT_WAVE
+from hacfg.plan.rollout.servers import all_servers
+from hacfg.plan.rollout.steps import ByHand, Carry, Command, Rollout, Run, Step, hosts_of
+from hacfg.plan.rollout.work import Work
 from hacfg.plan.state import State
 
-_UPGRADE = {
-    Family.DEBIAN: "apt-get update && apt-get install --yes --only-upgrade {}",
-    Family.EL: "dnf upgrade --assumeyes {}",
-    Family.SUSE: "zypper --non-interactive update {}",
-}
+# What a verb comes to on Windows, with its arguments. The others need nothing there.
 _ON_WINDOWS = {
-    "systemctl start condor": "net start condor",
-    "systemctl stop condor": "net stop condor",
-    "systemctl restart condor": "net stop condor && net start condor",
-    "systemctl enable --now condor": "sc config condor start= auto && net start condor",
-    "systemctl disable --now condor": "net stop condor && sc config condor start= disabled",
+    "install": "install what manifest.toml lists",
+    "upgrade": "run the installer of {1}",
+    "start": "sc config condor start= auto && net start condor",
+    "stop": "net stop condor",
+    "restart": "net stop condor & net start condor",
+    "disable": "net stop condor && sc config condor start= disabled",
+    "reload": "condor_reconfig",
+    "announce": "condor_reconfig",
+    "drain-startd": "condor_off -peaceful -startd, and wait until it has exited",
+    "drain-schedd": "wait until no parallel job runs",
+    "switch-off": "condor_off -fast -daemon {0}",
+    "switch-on": "condor_on",
+    "copy": "copy {0} to {1}",
+    "take-secret": "replace {0} with the new one",
+    "set-aside": "move {0} away",
 }
-
-
-def folded(hosts: Iterable[Member]) -> str:
-    return compact(host for host in hosts if isinstance(host, str))
-
-
-def in_words(hosts: Iterable[Member]) -> str:
-    hosts = list(hosts)
-    roles = sorted(f"every {host.role}" for host in hosts if not isinstance(host, str))
-    return ", ".join(filter(None, [folded(hosts), *roles]))
 
 
 @frozen
-class Shell:
-    old: State
-    new: State
-
-    def _family(self, host: Member) -> Family:
-        side = self.new.hosts.get(host) or self.old.hosts.get(host)
-        system = side.group.image.system if side else None
-        return system.family if system else Family.DEBIAN
-
-    def on_windows(self, hosts: Iterable[Member]) -> set[Member]:
-        return {host for host in hosts if self._family(host) is Family.WINDOWS}
-
-    def on(self, hosts: Iterable[Member], command: str) -> Iterator[str]:
-        """Hosts that have no name, or no ssh, get a comment."""
-        hosts = set(hosts)
-        windows = self.on_windows(hosts)
-        by_hand = {host for host in hosts - windows if not isinstance(host, str)}
-        remote = _for_ssh(command)
-        if len(named := hosts - windows - by_hand) == 1:
-            yield f"ssh {quote(name_of(named.pop()))} {remote}"
-        elif named:
-            yield f"clush -bS -w {quote(folded(named))} {remote}"
-        if by_hand:
-            yield f"# on {in_words(by_hand)}: {command}"
-        if windows:
-            yield f"# on {in_words(windows)}: {_for_windows(command)}"
-
-    def one_by_one(self, hosts: Iterable[Member], command: str) -> Iterator[str]:
-        for host in hosts:
-            yield from self.on([host], command)
-
-    def upgrade(self, hosts: Iterable[Member], packages: str) -> Iterator[str]:
-        hosts = list(hosts)
-        for family in Family:
-            command = _UPGRADE.get(family, "run the installer").format(quote(packages))
-            yield from self.on((host for host in hosts if self._family(host) is family), command)
+class PrintedStep:
+    title: str
+    commands: Sequence[str]  # one that starts with # is for a person
+    note: str = ""
 
 
-def _for_windows(command: str) -> str:
-    if waiting := re.fullmatch(r"until (.*) >/dev/null .*", command):
-        return f"wait until {waiting[1]} answers"
-    if waiting := re.match(r"while pgrep -x (\w+)", command):
-        return f"wait until {waiting[1]} has exited"
-    return _ON_WINDOWS.get(command, command.replace("cp -a", "copy"))
+@frozen(kw_only=True, eq=False)
+class Printer:
+    work: Work
+    rollout: Rollout
+    source: Path  # of the site
+    output: Path
+    rotating: Sequence[str] = ()
+
+    def steps(self) -> Iterator[PrintedStep]:
+        rollout = self.rollout
+        yield from self._make_secrets()
+        yield from self._printed(rollout.checks)
+        # What is done by hand may change what preflight finds, or wipe the host.
+        first = [*rollout.emptying, *rollout.by_hand] if rollout.by_hand else []
+        yield from self._printed(first)
+        if self._has_linux_hosts:
+            yield self._stage()
+        yield from self._printed([*([] if first else rollout.emptying), *rollout.changing])
+        if self._has_linux_hosts:
+            note = "It should find nothing left to tell a daemon."
+            yield PrintedStep("Check the hosts, and record what they have", [self._playbook], note)
+
+    def recovery(self) -> list[str]:
+        return [line for run in self.rollout.recovery for line in self._lines(run)]
+
+    def playbook(self) -> str | None:
+        """The one command that takes all the steps, if there is one."""
+        work = self.work
+        if not self._has_linux_hosts or beyond_the_playbook(work, self.rollout):
+            return None
+        drains = any(each.seconds == work.pace.drain for each in self._runs)
+        variables = {
+            "replace_keys": "true" if self._replaces_keys else "",
+            "accept": ",".join(danger_names(work.changes)),
+            "drain": str(work.pace.drain) if drains else "",
+            "wave": work.pace.wave if work.pace.wave != DEFAULT_WAVE else "",
+        }
+        flags = (f" -e {quote(f'hacfg_{name}={text}')}" for name, text in variables.items() if text)
+        return self._playbook + "".join(flags)
+
+    @cached_property
+    def _replaces_keys(self) -> bool:
+        """By a rotation, or since a host gets another file of the folder at the same path."""
+        old, new = self.work.old.hosts, self.work.new.hosts
+        pairs = {(old[host].folder, side.folder) for host, side in new.items() if host in old}
+        secrets = (product(before.secrets, after.secrets) for before, after in pairs)
+        return bool(self.rotating) or any(
+            was.path == now.path and file_name(was) != file_name(now)
+            for was, now in chain.from_iterable(secrets)
+        )
+
+    @property
+    def _runs(self) -> list[Run]:
+        return [each for each in self.rollout.commands if isinstance(each, Run)]
+
+    @property
+    def _playbook(self) -> str:
+        files = [str(self.output / name) for name in (INVENTORY, PLAYBOOK)]
+        keys = ' -e hacfg_keys="$KEYS"' if _secrets(self.work.new) else ""
+        return f"ansible-playbook -i {join(files)} --become{keys}"
+
+    def _make_secrets(self) -> Iterator[PrintedStep]:
+        command = f'hacfg keys {quote(str(self.source))} --dir "$KEYS"'
+        if added := _secrets(self.work.new) - _secrets(self.work.old):
+            note = "If the cluster runs already, copy its keys to that folder first."
+            if own := sorted(file for kind, _, file in added if kind == SITE_SECRET):
+                note += f" Put {listed(own)} there yourself."
+            yield PrintedStep("Make the new secrets", [command], note)
+        if self.rotating:
+            flags = "".join(f" --rotate {name}" for name in self.rotating)
+            yield PrintedStep("Make the new keys", [command + flags])
+
+    def _stage(self) -> PrintedStep:
+        is_upgrade = any(change.kind is Kind.SOFTWARE for change in self.work.changes)
+        flags = " --tags stage" if is_upgrade else " --tags stage,preflight"
+        flags += " -e hacfg_replace_keys=true" if self._replaces_keys else ""
+        note = "They wait in /var/lib/hacfg/staged, where no daemon reads them."
+        return PrintedStep("Send the files, and check the hosts", [self._playbook + flags], note)
+
+    def _printed(self, steps: Iterable[Step]) -> Iterator[PrintedStep]:
+        for each in steps:
+            if lines := [line for command in each.commands for line in self._lines(command)]:
+                yield PrintedStep(each.title, lines, " ".join(self._notes(each)))
+
+    def _notes(self, step: Step) -> Iterator[str]:
+        yield from [step.note] if step.note else []
+        if gone := hosts_of([step]).difference(self.work.new.hosts, self._may_be_off):
+            yield f"If {in_words(gone)} is dead and will stay so, leave out its commands."
+
+    def _lines(self, command: Command) -> Iterator[str]:
+        match command:
+            case ByHand(instruction):
+                yield f"# {instruction}"
+            case Carry(source, target) if {source.host, target} & self._windows:
+                yield f"# carry {source.path} from {name_of(source.host)} to {name_of(target)}"
+            case Carry(source, target):
+                yield "hacfg step carry " + join(
+                    [name_of(source.host), source.path, name_of(target)]
+                )
+            case Run(hosts, verbs):
+                words, windows = join(command.words), hosts & self._windows
+                unnamed = {host for host in hosts - windows if not isinstance(host, str)}
+                named = hosts - windows - unnamed
+                may_be_off = named & self._may_be_off
+                for how, those in (("on", named - may_be_off), ("on-any", may_be_off)):
+                    if those:
+                        yield f"hacfg step {how} {quote(for_clustershell([folded(those)]))} {words}"
+                yield from (
+                    [f"# on {in_words(unnamed)}: hacfg step on HOST {words}"] if unnamed else []
+                )
+                for name, *arguments in verbs if windows else ():
+                    if name in _ON_WINDOWS:
+                        yield f"# on {in_words(windows)}: {_ON_WINDOWS[name].format(*arguments)}"
+
+    @cached_property
+    def _may_be_off(self) -> frozenset[Member]:
+        """A host that leaves may be dead. Whether a server is, only the admin can say."""
+        old, new = self.work.old, self.work.new
+        leading = all_servers(old) | old.running("slurmdbd")
+        return new.may_be_off.union(old.hosts.keys() - new.hosts.keys() - leading)
+
+    @cached_property
+    def _windows(self) -> frozenset[Member]:
+        return self.work.new.on_windows | self.work.old.on_windows.difference(self.work.new.hosts)
+
+    @property
+    def _has_linux_hosts(self) -> bool:
+        return not self._windows.issuperset(self.work.new.hosts)
 
 
-def _for_ssh(command: str) -> str:
-    """Quoted if need be: in double quotes, if that is safe and avoids escaped single ones."""
-    if re.fullmatch(r"[\w@%+=:,./ -]+", command, re.ASCII):
-        return command
-    is_safe = not re.search(r'["$`\\!]', command)
-    return f'"{command}"' if "'" in command and is_safe else quote(command)
-
-
-def until(command: str) -> str:
-    return f"until {command} >/dev/null 2>&1; do sleep 2; done"
+def _secrets(state: State) -> set[tuple[str, str, str]]:
+    secrets = (each for side in state.groups for each in side.folder.secrets)
+    return {(each.kind, each.identity, each.file) for each in secrets}
