@@ -1,4 +1,4 @@
-"""Boot a site on real daemons, in namespaces, and prove that it fails over."""
+"""Boot a site on real daemons, in namespaces, and rehearse a failover or a change."""
 
 import gc
 import os
@@ -18,10 +18,29 @@ EXAMPLE = "sudo hacfg drill site.hac"
 def configure(parser: ArgumentParser) -> None:
     site_argument.add_arguments(parser)
     parser.add_argument(
+        "--against",
+        metavar="REF-or-PATH",
+        help="rehearse the plan from this commit or generated tree, in place of the failover",
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="DIR",
+        type=Path,
+        help="where `build` writes, and so where a commit has it (default: generated/<site name>)",
+    )
+    parser.add_argument(
+        "--rotate",
+        action="append",
+        default=[],
+        choices=("munge", "slurm", "pool"),
+        help="rehearse a new key too; it may be repeated (default --against: HEAD)",
+    )
+    parser.add_argument(
         "--rootfs",
         metavar="DIR",
         type=Path,
-        help="a Debian 13 root with the schedulers, which is only read (default: a cached one)",
+        help="a Debian root with the schedulers, which is only read (default: a cached one)",
     )
     reporting.add_format(parser, "json", help="of the result, on standard output")
     mode = parser.add_mutually_exclusive_group()
@@ -35,9 +54,12 @@ def run(options: Namespace) -> int:
     from hacfg.drill.built_site import BuiltSite
     from hacfg.drill.errors import DrillSetupError
     from hacfg.drill.hosts.namespaces import PATH, check_privileges
+    from hacfg.drill.rehearsal import Request, rehearse
     from hacfg.drill.step_log import Progress
 
     site = Path(options.site)
+    if options.output and options.against is None and not options.rotate:
+        raise DrillSetupError("--output is for a rehearsal", "add --against, or leave it out")
     check_privileges()
     if options.shell is not None:
         command = kept.shell_command(site, options.shell)
@@ -57,12 +79,17 @@ def run(options: Namespace) -> int:
     gc.enable()  # unlike the other commands, it runs for minutes
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     progress, keep_as = Progress(sys.stderr), site if options.keep else None
-    outcome = drill(BuiltSite.of(compiled), progress, options.rootfs, keep_as)
+    if options.against is not None or options.rotate:
+        against = "HEAD" if options.against is None else options.against
+        request = Request(compiled, site, against, options.output, options.rotate)
+        outcome = rehearse(request, progress, options.rootfs, keep_as)
+    else:
+        outcome = drill(BuiltSite.of(compiled), progress, options.rootfs, keep_as)
     if options.format == "json":
         print(report.as_json(outcome, compiled.findings))
     else:
         print(f"\n{report.as_table(outcome)}", flush=True)
-    if options.keep:
+    if options.keep and outcome.hosts:
         print(
             f"The cluster is still up.\n  a shell:  {again} --shell {outcome.hosts[-1].name}\n"
             f"  the end:  {again} --down",

@@ -1,5 +1,6 @@
 """Boots a site's generated files on real daemons, and fails it over."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,11 +11,32 @@ from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.cluster import Cluster
 from hacfg.drill.errors import DrillSetupError, Stopped
 from hacfg.drill.hosts.namespaces import OuterNamespaces
-from hacfg.drill.hosts.rootfs import default_root
+from hacfg.drill.hosts.rootfs import release_for
 from hacfg.drill.runner import DrillRunner
-from hacfg.drill.selection import HostSpec, select_hosts
+from hacfg.drill.selection import HostSelection, HostSpec, select_hosts
 from hacfg.drill.step_log import Progress, Status, Step, StepLog
 from hacfg.model.hostlist import describe
+
+
+@frozen
+class Outage:
+    """How long a service did not answer during a rollout. Its fields are keys of the JSON."""
+
+    service: str
+    seconds: float
+    longest: float  # at a stretch
+    probes: int
+
+
+@frozen(kw_only=True)
+class Rehearsed:
+    """What only a rehearsal has. Its fields are keys of the JSON."""
+
+    against: str
+    changes: int
+    rolled_out_by: str | None = None  # `playbook` or `commands`
+    away: Sequence[Outage] = ()
+    unchecked: Sequence[str] = ()  # the changes whose effect no daemon shows
 
 
 @frozen(kw_only=True)
@@ -25,6 +47,7 @@ class Outcome:
     notes: list[str]
     overlay: dict[str, list[str]]  # each addition, and the hosts that have it
     steps: list[Step]
+    rehearsal: Rehearsed | None = None
 
     @property
     def ok(self) -> bool:
@@ -43,7 +66,26 @@ def drill(
         reasons = "; ".join(selection.notes) or "it has neither scheduler"
         message = f"nothing in this site can be drilled: {reasons}"
         raise DrillSetupError(message, "a drill boots Linux hosts")
-    root = root.absolute() if root else default_root(progress.say)
+    return conduct(
+        built, selection, step_log, root, keep_as, lambda c: DrillRunner(c, step_log).run()
+    )
+
+
+def root_to_use(given: Path | None, selection: HostSelection, progress: Progress) -> Path:
+    return given.absolute() if given else release_for(selection.systems).root(progress.say)
+
+
+def conduct(
+    built: BuiltSite,
+    selection: HostSelection,
+    step_log: StepLog,
+    root: Path | None,
+    keep_as: Path | None,
+    take_steps: Callable[[Cluster], None],
+) -> Outcome:
+    """Gives the steps a cluster whose hosts are still off, and ends it or keeps it afterwards."""
+    progress = step_log.progress
+    root = root_to_use(root, selection, progress)
     for note in (*selection.notes, *rootfs_check.compare(root, built, selection)):
         step_log.note(note)
     with OuterNamespaces(root) as namespaces:
@@ -55,18 +97,18 @@ def drill(
         for addition, hosts in overlay.items():
             progress.say(f"overlay on {describe(hosts)}: {addition}")
         with suppress(Stopped):
-            DrillRunner(cluster, step_log).run()
+            take_steps(cluster)
         if keep_as and kept.is_up(keep_as):
             step_log.note(
                 "another drill of this site has left its cluster up, so this one does not"
             )
         elif keep_as:
-            kept.record(keep_as, namespaces.pid, {h.name: h.pid for h in cluster.hosts if h.pid})
+            kept.record(keep_as, namespaces, {h.name: h.pid for h in cluster.hosts if h.pid})
             namespaces.leave_running()
     return Outcome(
         site=built.site.name,
         failover=built.site.failover,
-        hosts=selection.hosts,
+        hosts=cluster.selection.hosts,
         notes=step_log.notes,
         overlay=overlay,
         steps=step_log.steps,

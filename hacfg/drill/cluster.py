@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterator
 from attrs import evolve
 
 from hacfg.drill.built_site import BuiltSite
-from hacfg.drill.hosts import systemd
 from hacfg.drill.hosts.machine import Machine
 from hacfg.drill.hosts.namespaces import OuterNamespaces
 from hacfg.drill.hosts.network import Bridge
 from hacfg.drill.htcondor import overlay as htcondor
-from hacfg.drill.overlay import Overlay
+from hacfg.drill.overlay import Overlay, follow_installed_files
 from hacfg.drill.provision import Provisioner
 from hacfg.drill.selection import HostSelection, HostSpec
 from hacfg.drill.slurm import overlay as slurm
@@ -22,35 +21,38 @@ class DrillHost(Machine):
     """A machine that is set up as one of the site's hosts."""
 
     def __init__(self, namespaces: OuterNamespaces, spec: HostSpec, overlay: Overlay) -> None:
-        super().__init__(namespaces, spec.name, {each.name: each.path for each in spec.storage})
+        volumes = (*(each.path for each in spec.storage), *spec.former_storage)
+        super().__init__(namespaces, spec.name, volumes)
         self.spec, self.overlay = spec, overlay
 
     @property
     def services(self) -> Collection[str]:
         return self.spec.group.services if self.spec.group else ()
 
-    def start(self, service: str) -> None:
-        options = self.spec.facts.system.environment_file(service)
-        variables = self.overlay.environment if service in slurm.CGROUP_READERS else {}
-        systemd.start(self, service, environment_file=options, environment=variables)
-
 
 class Cluster:
     def __init__(
         self, namespaces: OuterNamespaces, built: BuiltSite, selection: HostSelection
     ) -> None:
-        self.built, self.selection = built, selection
+        self.namespaces, self.built, self.selection = namespaces, built, selection
         self.provisioner = Provisioner(built, selection, namespaces.tmp_dir / "keys")
         self._installed_slurm = InstalledSlurm.in_root(namespaces.root)
         self.hosts = [
-            DrillHost(namespaces, spec, self._overlay_for(spec)) for spec in selection.hosts
+            DrillHost(namespaces, spec, self.overlay_for(built, spec)) for spec in selection.hosts
         ]
         self._bridge = Bridge(namespaces, [selection.interface(spec) for spec in selection.hosts])
 
-    def _overlay_for(self, spec: HostSpec) -> Overlay:
+    def overlay_for(self, built: BuiltSite, spec: HostSpec) -> Overlay:
         nodes = [each.node for each in self.selection.hosts]
-        for_slurm = slurm.overlay_for(self.built, spec, nodes, self._installed_slurm)
+        for_slurm = slurm.overlay_for(built, spec, nodes, self._installed_slurm)
         return evolve(for_slurm, files={**for_slurm.files, **htcondor.files_for(spec)})
+
+    def adopt(self, built: BuiltSite, selection: HostSelection, provisioner: Provisioner) -> None:
+        """Takes the hosts to have another tree from now on. `selection` has them in this order."""
+        self.built, self.selection, self.provisioner = built, selection, provisioner
+        for host, spec in zip(self.hosts, selection.hosts, strict=True):
+            host.spec, host.overlay = spec, self.overlay_for(built, spec)
+            host.daemons = {*host.services}
 
     def among(self, hosts: HostSet) -> list[DrillHost]:
         """Those that are booted, in the order of the set."""
@@ -58,15 +60,26 @@ class Cluster:
         found = (host for host in self.hosts if host.spec.member in rank)
         return sorted(found, key=lambda host: rank[host.spec.member])
 
-    def install(self, host: DrillHost) -> None:
-        """Boots and provisions a host, but starts no service."""
+    def power_on(self, host: DrillHost) -> None:
+        """Up to the point where systemd would start."""
         self._bridge.connect(self.selection.interface(host.spec), host.power_on())
-        self.provisioner.provision(host, host.spec)
-        self._prepare(host)
+        host.overlay.make_devices(host)
 
-    def _prepare(self, host: DrillHost) -> None:
-        host.overlay.apply(host)
-        systemd.make_volatile_folders(host)
+    def prepare(self, host: DrillHost) -> None:
+        """Powers on a new host, and gives it its names, its accounts and the overlay."""
+        self.power_on(host)
+        self.provisioner.prepare(host, host.spec)
+        host.overlay.install(host)
+
+    def install(self, host: DrillHost) -> None:
+        """Boots a new host with what the manifest lists, but starts no service."""
+        self.prepare(host)
+        self.provisioner.install(host, host.spec)
+        follow_installed_files(host)
+        host.boot()
+
+    def set_cable(self, host: DrillHost, *, plugged: bool) -> None:
+        self._bridge.set_cable(self.selection.interface(host.spec), plugged=plugged)
 
     def cut_power(self, host: DrillHost) -> None:
         """Disconnects it first, so that its peers get timeouts and not TCP resets."""
@@ -76,14 +89,15 @@ class Cluster:
             client.run("mount", "-t", "tmpfs", "-o", "ro,mode=000", "server-down", path)
 
     def restore_power(self, host: DrillHost) -> None:
-        self._bridge.connect(self.selection.interface(host.spec), host.power_on())
-        self._prepare(host)
+        """Its enabled services start by themselves."""
+        self.power_on(host)
         for client, path in self._served_by(host):
             client.run("umount", "--lazy", path)
+        host.boot()
 
     def _served_by(self, server: DrillHost) -> Iterator[tuple[DrillHost, str]]:
         """The mounts of other hosts that depend on this one alone."""
         for host in self.hosts:
-            for storage in host.spec.storage if host is not server else ():
+            for storage in host.spec.storage if host.pid and host is not server else ():
                 if storage.served_by.members == [server.spec.member]:
                     yield host, storage.path

@@ -12,6 +12,7 @@ from pathlib import Path
 from hacfg.diagnostics import did_you_mean, in_words
 from hacfg.drill.errors import DrillSetupError
 from hacfg.drill.hosts.machine import enter_command
+from hacfg.drill.hosts.namespaces import OuterNamespaces
 
 _RECORDS = Path("/run/hacfg")
 
@@ -30,14 +31,17 @@ def _identity(pid: int) -> Process:
         return pid, ""
 
 
-def record(site: Path, outer: int, hosts: Mapping[str, int]) -> None:
-    """Takes the ids of first processes: that of the outer namespaces, and each host's."""
+def record(site: Path, outer: OuterNamespaces, hosts: Mapping[str, int]) -> None:
+    """`hosts` has the id of each one's first process."""
     _RECORDS.mkdir(mode=0o700, exist_ok=True)
     identities = {name: _identity(pid) for name, pid in hosts.items()}
-    _record_path(site).write_text(json.dumps({"lab": _identity(outer), "hosts": identities}))
+    saved = {"lab": _identity(outer.pid), "keeper": _identity(outer.keeper), "hosts": identities}
+    _record_path(site).write_text(json.dumps(saved))
 
 
-def _lookup(site: Path) -> tuple[int, dict[str, int]] | None:
+def _lookup(site: Path) -> tuple[list[int], dict[str, int]] | None:
+    """The first process of the outer namespaces and their keeper, and each host's."""
+
     def is_alive(process: Process) -> bool:
         return bool(process[1]) and _identity(process[0]) == tuple(process)
 
@@ -45,7 +49,8 @@ def _lookup(site: Path) -> tuple[int, dict[str, int]] | None:
         saved = json.loads(_record_path(site).read_text())
         if is_alive(saved["lab"]):
             hosts = {name: each[0] for name, each in saved["hosts"].items() if is_alive(each)}
-            return saved["lab"][0], hosts
+            outer = (saved.get(key, (0, "")) for key in ("lab", "keeper"))
+            return [each[0] for each in outer if is_alive(each)], hosts
     return None
 
 
@@ -68,10 +73,11 @@ def take_down(site: Path) -> bool:
     """Whether there was anything to take down."""
     found = _lookup(site)
     if found:
-        first_process = os.pidfd_open(found[0])
-        signal.pidfd_send_signal(first_process, signal.SIGKILL)
-        select.select([first_process], [], [])  # it ends last of all
-        os.close(first_process)
+        processes = [os.pidfd_open(pid) for pid in found[0]]
+        signal.pidfd_send_signal(processes[0], signal.SIGKILL)
+        for process in processes:
+            select.select([process], [], [])
+            os.close(process)
     _record_path(site).unlink(missing_ok=True)
     with suppress(OSError):  # another is up
         _RECORDS.rmdir()

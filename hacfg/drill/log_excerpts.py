@@ -39,7 +39,7 @@ class LogLine:
 
 
 def error_lines(logs: Iterable[tuple[Machine, str]]) -> list[LogLine]:
-    """`logs` has hosts and file patterns, the most relevant first."""
+    """`logs` has hosts, each with a unit or a pattern of files, the most relevant first."""
     seen: set[str] = set()
     found: list[LogLine] = []
     for machine, pattern in logs:
@@ -66,6 +66,9 @@ def recent(moment: datetime, lines: Sequence[LogLine]) -> list[LogLine]:
 
 
 def _tails(machine: Machine, pattern: str) -> Iterator[tuple[str, str]]:
+    if pattern.endswith(".service"):
+        yield pattern, machine.journal(pattern.removesuffix(".service"))
+        return
     folder, _, name = pattern.rpartition("/")
     files = machine.attempt("find", f"{folder}/", "-maxdepth", "1", "-name", name, "-type", "f")
     for file in sorted(files.output.splitlines()):

@@ -4,10 +4,13 @@ import os
 from pathlib import Path
 
 from hacfg import keys
+from hacfg.deployment.units import UNITS
 from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.hosts import accounts
 from hacfg.drill.hosts.machine import Machine
+from hacfg.drill.overlay import drop_in
 from hacfg.drill.selection import HostSelection, HostSpec
+from hacfg.model.systems import Family
 from hacfg.native.configuration import Secret
 from hacfg.native.secrets import SITE_SECRET
 from hacfg.output.listing import ListedFolder
@@ -21,23 +24,36 @@ _PACKAGED_SECRETS = "/etc/munge/*.key /etc/slurm/*.key /etc/condor/passwords.d /
 
 class Provisioner:
     def __init__(self, built: BuiltSite, selection: HostSelection, secrets: Path) -> None:
-        self._built, self._selection, self._secrets = built, selection, secrets
+        self._built, self._selection, self.keys = built, selection, secrets
         keys.provide(built.manifest, secrets, built.trust)
         # For each `secret` block. It serves as a key, and a config or token file may be a comment.
-        self._placeholder = f"# {os.urandom(32).hex()}\n".encode()
+        listed = (s for folder in built.manifest.folders.values() for s in folder.secrets)
+        for file in (secrets / keys.file_name(s) for s in listed if s.kind == SITE_SECRET):
+            if not file.exists():
+                file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                file.touch(mode=0o600)
+                file.write_text(f"# {os.urandom(32).hex()}\n")
 
     def secret(self, kind: str) -> bytes | None:
         listed = (s for f in self._built.manifest.folders.values() for s in f.secrets)
-        files = (self._secrets / keys.file_name(each) for each in listed if each.kind == kind)
+        files = (self.keys / keys.file_name(each) for each in listed if each.kind == kind)
         return next((file.read_bytes() for file in files), None)
 
-    def provision(self, machine: Machine, host: HostSpec) -> None:
-        machine.run("sh", "-c", f"rm -rf {_PACKAGED_SECRETS}")
+    def prepare(self, machine: Machine, host: HostSpec) -> None:
+        """What the site's admin does before any rollout."""
         hosts_file = self._selection.addresses.as_hosts_file()
         if not self._selection.addresses.find(host.name):
             hosts_file += f"{host.address} {host.full_name} {host.name}\n"
         machine.use_hosts_file(hosts_file)
         self._make_accounts(machine)
+        if (system := host.facts.system).family is not Family.DEBIAN:
+            # Debian's units look for their options in another folder.
+            unit = "[Service]\nEnvironmentFile=-{}\n"
+            texts = {drop_in(n, "options"): unit.format(system.environment_file(n)) for n in UNITS}
+            machine.write_all({path: text.encode() for path, text in texts.items()})
+
+    def install(self, machine: Machine, host: HostSpec) -> None:
+        machine.run("sh", "-c", f"rm -rf {_PACKAGED_SECRETS}")
         if host.folder:
             self._install(machine, host.folder)
 
@@ -59,12 +75,10 @@ class Provisioner:
             content = self._built.content(folder, file)
             machine.write(file.path, content, file.owner, file.mode)
         for secret in folder.secrets:
-            if content := self._content(secret):
+            if content := self.content(secret):
                 machine.write(secret.path, content, secret.owner, secret.mode)
 
-    def _content(self, secret: Secret) -> bytes:
+    def content(self, secret: Secret) -> bytes:
         """Empty for a token that another site issues."""
-        if secret.kind == SITE_SECRET:
-            return self._placeholder
-        made = self._secrets / keys.file_name(secret)
+        made = self.keys / keys.file_name(secret)
         return made.read_bytes() if made.exists() else b""

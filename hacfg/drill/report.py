@@ -8,7 +8,7 @@ from attrs import asdict
 
 from hacfg.diagnostics import Diagnostic, formats, plural
 from hacfg.diagnostics.render import printable
-from hacfg.drill import Outcome
+from hacfg.drill import Outcome, Rehearsed
 from hacfg.drill.step_log import MARKS, Status
 
 
@@ -33,13 +33,31 @@ def _table(outcome: Outcome) -> Iterator[str]:
         for (host, file), lines in groupby(fresh, key=lambda line: (line.host, line.file)):
             yield f"  {host}:{file}"
             yield from (f"    {line.text}" for line in lines)
+    yield from _rehearsed(outcome.rehearsal) if outcome.rehearsal else ()
     yield ""
     yield from (f"note: {note}" for note in outcome.notes)
     statuses = [step.status for step in outcome.steps]
     counts = (f"{statuses.count(each)} {each}" for each in Status if each in statuses)
     verdict = "passed" if outcome.ok else "failed"
     hosts = plural(len(outcome.hosts), "host")
-    yield f"{outcome.site} {verdict} the drill on {hosts}: {', '.join(counts)}"
+    what = f"rehearsal against {outcome.rehearsal.against}" if outcome.rehearsal else "drill"
+    if outcome.rehearsal and not outcome.rehearsal.changes:
+        yield f"the plan of {outcome.site} has no changes, so nothing was booted for a {what}"
+    else:
+        yield f"{outcome.site} {verdict} the {what} on {hosts}: {', '.join(counts)}"
+
+
+def _rehearsed(rehearsal: Rehearsed) -> Iterator[str]:
+    if rehearsal.away:
+        yield from ("", "away during the rollout")
+    width = max((len(each.service) for each in rehearsal.away), default=0)
+    for each in rehearsal.away:
+        longest = f", at most {each.longest:.0f} s at a time" if each.longest < each.seconds else ""
+        time = f"{each.seconds:.0f} s{longest}" if each.seconds else "never"
+        yield f"  {each.service:{width}}  {time}"
+    if rehearsal.unchecked:
+        yield from ("", "installed, but no daemon shows whether it is in effect")
+        yield from (f"  {change}" for change in rehearsal.unchecked)
 
 
 def as_json(outcome: Outcome, findings: Sequence[Diagnostic]) -> str:
@@ -57,4 +75,5 @@ def as_json(outcome: Outcome, findings: Sequence[Diagnostic]) -> str:
         "overlay": [{"adds": text, "hosts": names} for text, names in outcome.overlay.items()],
         "steps": steps,
     }
+    document |= {"rehearsal": asdict(outcome.rehearsal)} if outcome.rehearsal else {}
     return json.dumps(document | json.loads(formats.as_json(findings)), indent=2)

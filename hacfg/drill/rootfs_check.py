@@ -7,8 +7,7 @@ from pathlib import Path
 from hacfg.diagnostics import in_words
 from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.errors import OTHER_ROOT, DrillSetupError
-from hacfg.drill.hosts.rootfs import installed
-from hacfg.drill.hosts.systemd import unit_path
+from hacfg.drill.hosts.rootfs import installed, release_of
 from hacfg.drill.selection import HostSelection
 from hacfg.htcondor.metaknobs import calls
 from hacfg.htcondor.names import CATALOG
@@ -18,7 +17,7 @@ from hacfg.native.image import CONDOR_DIR
 from hacfg.output.listing import ListedFolder
 from hacfg.syntax.files import decode
 
-_SYSTEM = "debian13"
+_UNITS = "lib/systemd/system"
 _WITHOUT_CREDENTIALS = {"ssl", "kerberos", "scitokens", "scitoken", "gsi"}
 
 
@@ -28,16 +27,26 @@ def compare(root: Path, built: BuiltSite, selection: HostSelection) -> list[str]
     services = {name for host in selection.hosts if host.group for name in host.group.services}
     # Debian names a service's package as its unit. One that was built by hand has only the unit.
     others = services - {CONDOR.name}
-    needed = {name for name in others if not Path(f"{root}{unit_path(name)}").exists()}
+    needed = {name for name in others if not (root / _UNITS / f"{name}.service").exists()}
     needed |= {CONDOR.name} if selection.htcondor else set()
     needed |= {"slurm-client"} if selection.slurm else set()
     needed |= {"mariadb-server"} if selection.databases else set()
     if missing := sorted(needed - packages.keys()):
         message = f"`{root}` lacks packages that this site needs: {in_words(missing)}"
         raise DrillSetupError(message, "install them there, or leave out --rootfs")
+    if "systemd" not in packages:
+        fix = "install systemd and dbus there, or leave out --rootfs"
+        raise DrillSetupError(f"`{root}` lacks systemd, which boots the hosts", fix)
     if selection.htcondor and (release := packages[CONDOR.name]):
         _check_metaknobs(built, folders, release)
-    return list(_differences(packages, selection))
+    return list(_differences(release_of(root).system, packages, built, selection))
+
+
+def check_for_an_admin(root: Path) -> None:
+    """A rehearsal comes in by ssh, and runs Ansible's modules by sudo."""
+    if missing := sorted({"openssh-server", "sudo", "python3"} - installed(root).keys()):
+        message = f"`{root}` lacks packages that a rehearsal needs: {in_words(missing)}"
+        raise DrillSetupError(message, "install them there, or leave out --rootfs")
 
 
 def _check_metaknobs(built: BuiltSite, folders: list[ListedFolder], release: Version) -> None:
@@ -53,7 +62,9 @@ def _check_metaknobs(built: BuiltSite, folders: list[ListedFolder], release: Ver
                 raise DrillSetupError(message, OTHER_ROOT)
 
 
-def _differences(packages: Mapping[str, Version | None], selection: HostSelection) -> Iterator[str]:
+def _differences(
+    system: str, packages: Mapping[str, Version | None], built: BuiltSite, selection: HostSelection
+) -> Iterator[str]:
     folders = [each.folder for each in selection.hosts if each.folder]
     htcondor = [v for f in folders for v in f.htcondor_versions] if selection.htcondor else []
     products = {
@@ -66,9 +77,8 @@ def _differences(packages: Mapping[str, Version | None], selection: HostSelectio
         others = {str(v) for v in wanted if have and have.numbers[: len(v.numbers)] != v.numbers}
         if others:
             yield f"the hosts run {product} {have}, where the site has {in_words(sorted(others))}"
-    systems = {each.facts.system.name for each in selection.hosts if each.folder} - {_SYSTEM}
-    if systems:
-        yield f"the hosts run Debian, where the site has {in_words(sorted(systems))}"
-    pool = selection.htcondor
+    if systems := selection.systems - {system}:
+        yield f"the hosts run {system}, where the site has {in_words(sorted(systems))}"
+    pool = built.site.htcondor if selection.htcondor else None
     if pool and (methods := _WITHOUT_CREDENTIALS.intersection(pool.methods)):
         yield f"the drill has no credentials for {in_words(sorted(methods))}"

@@ -22,12 +22,10 @@ class DrillRunner:
     def __init__(self, cluster: Cluster, step_log: StepLog) -> None:
         self._cluster, self._step_log, selection = cluster, step_log, cluster.selection
         self._failover = cluster.built.site.failover
-        self.schedulers: list[SchedulerSteps] = []
-        if selection.slurm:
-            self.schedulers.append(SlurmSteps(cluster, selection.slurm, step_log))
-        self._htcondor = selection.htcondor and HTCondorSteps(cluster, selection.htcondor, step_log)
-        if self._htcondor:
-            self.schedulers.append(self._htcondor)
+        slurm, pool = selection.slurm, selection.htcondor
+        self.slurm = SlurmSteps(cluster, slurm, step_log) if slurm else None
+        self.htcondor = HTCondorSteps(cluster, pool, step_log) if pool else None
+        self.schedulers: list[SchedulerSteps] = [s for s in (self.slurm, self.htcondor) if s]
         self._services = [service for each in self.schedulers for service in each.services]
 
     def run(self) -> None:
@@ -35,9 +33,9 @@ class DrillRunner:
         self.boot()
         self._step_log.begin("work")
         together(each.run_every_kind_of_job for each in self.schedulers)
-        if self._htcondor:
+        if self.htcondor:
             self._step_log.begin("privileges")
-            self._htcondor.check_privileges()
+            self.htcondor.check_privileges()
         untried = [service for service in self._services if service.outlives(service.hosts[0])]
         if not untried:
             self._step_log.note("no service has a backup, so no power is cut")
@@ -54,8 +52,7 @@ class DrillRunner:
         hosts = self._cluster.hosts
         title = "the hosts boot, and get what the manifest lists"
         with self._step_log.step("install", title) as step:
-            for host in hosts:
-                self._cluster.install(host)
+            together(partial(self._cluster.install, host) for host in hosts)
             step.detail = ", ".join(host.name for host in hosts)
         self._start(hosts)
 
@@ -74,7 +71,7 @@ class DrillRunner:
         services = [each for each in scheduler.services if {*hosts} & {*each.hosts, *each.needs}]
         if services:
             wait_for_workers: Task = partial(scheduler.wait_for_workers, hosts)
-            together([wait_for_workers, *self._one_serves_tasks(services)])
+            together([wait_for_workers, *self.one_serves_tasks(services)])
 
     def _cut_power(
         self, victim: DrillHost, moving: list[FailoverService], schedulers: list[SchedulerSteps]
@@ -90,7 +87,7 @@ class DrillRunner:
         def recover(scheduler: SchedulerSteps, check_queue: Task) -> None:
             own = [service for service in moving if service in scheduler.services]
             together(partial(self._check_takeover, service, cut) for service in own)
-            together([check_queue, *self._one_serves_tasks(own)])
+            together([check_queue, *self.one_serves_tasks(own)])
             scheduler.run_every_kind_of_job()
 
         together(partial(recover, *pair) for pair in zip(schedulers, checks, strict=True))
@@ -122,7 +119,7 @@ class DrillRunner:
         self._start([victim])
         together(each.run_a_job for each in schedulers)
 
-    def _one_serves_tasks(self, services: list[FailoverService]) -> list[Task]:
+    def one_serves_tasks(self, services: list[FailoverService]) -> list[Task]:
         return [partial(self._check_one_serves, service) for service in services]
 
     def _check_one_serves(self, service: FailoverService) -> None:

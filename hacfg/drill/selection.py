@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from itertools import count, islice
 
 from attrs import Factory, define, frozen
 
+from hacfg.deployment import Deployment
 from hacfg.deployment.groups import HostGroup
-from hacfg.deployment.layout import Layout
+from hacfg.deployment.slurm.daemons import database_server
 from hacfg.drill.addresses import LOOPBACK, AddressTable
 from hacfg.drill.built_site import BuiltSite
+from hacfg.drill.duties import PoolDuties, SlurmDuties
 from hacfg.drill.hosts.network import Address, Interface
 from hacfg.drill.slurm.access import Access
 from hacfg.model.hostlist import describe, is_numeric
 from hacfg.model.hostnames import node_name
 from hacfg.model.hostset import HostSet, Member, Unnamed, name_of
-from hacfg.model.htcondor import HTCondor
-from hacfg.model.slurm import Slurm
 from hacfg.model.topology import Facts, Storage
 from hacfg.output.listing import ListedFolder
 from hacfg.slurm.services import SLURMDBD_CONF
@@ -36,6 +36,7 @@ class HostSpec:
     folder: ListedFolder | None = None
     facts: Facts = Factory(Facts)
     storage: tuple[Storage, ...] = ()
+    former_storage: tuple[str, ...] = ()  # the paths of what only an earlier tree has
 
     @property
     def node(self) -> str:
@@ -52,11 +53,16 @@ class HostSelection:
     """`htcondor` and `slurm` are the site's, unless the drill cannot boot their managers."""
 
     addresses: AddressTable
-    htcondor: HTCondor | None
-    slurm: Slurm | None
+    htcondor: PoolDuties | None
+    slurm: SlurmDuties | None
     hosts: list[HostSpec] = Factory(list)
     databases: list[HostSpec] = Factory(list)
     notes: list[str] = Factory(list)
+
+    @property
+    def systems(self) -> set[str]:
+        """Those that the site gives the hosts which get files."""
+        return {each.facts.system.name for each in self.hosts if each.folder}
 
     def interface(self, host: HostSpec) -> Interface:
         network = host.facts.network
@@ -66,38 +72,56 @@ class HostSelection:
         neighbours = tuple(each.address for each in self.hosts if each.facts.network is network)
         return Interface(host.address, prefix, None if host.takes_connections else neighbours)
 
+    def add_databases(self, deployment: Deployment) -> None:
+        """Finds the hosts on which slurmdbd looks for MariaDB, and adds one that is not booted."""
+        if not (self.slurm and (config := deployment.slurm_of("slurmdbd"))):
+            return
+        server = config.assumed("StorageHost", SLURMDBD_CONF)
+        if database_server(config) is None:
+            self.addresses.add(LOOPBACK, [] if is_numeric(server) else [server])
+            self.databases = [h for h in self.hosts if self.slurm.accounting.has_member(h.member)]
+            return
+        address = self.addresses.find(server) or self.addresses.allocate(None)
+        if not any(host.address == address for host in self.hosts):
+            name = "database-server" if is_numeric(server) else server
+            self.addresses.add(address, [name])
+            self.hosts.insert(0, HostSpec(name=name, full_name=name, address=address))
+        self.databases = [host for host in self.hosts if host.address == address]
 
-def select_hosts(built: BuiltSite) -> HostSelection:
-    return _HostSelector(built).selection
+
+def select_hosts(built: BuiltSite, also: Iterable[Member] = ()) -> HostSelection:
+    """`also` are booted whatever the sample is, if they can be."""
+    return _HostSelector(built, also).selection
 
 
 class _HostSelector:
-    def __init__(self, built: BuiltSite) -> None:
+    def __init__(self, built: BuiltSite, also: Iterable[Member]) -> None:
         self._built = built
         self._site = site = built.site
         self._groups = {m: group for group in built.deployment.groups for m in group.hosts.members}
-        self.selection = HostSelection(AddressTable(site), site.htcondor, site.slurm)
+        self.selection = HostSelection(AddressTable(site), built.htcondor, built.slurm)
+        self._pool = site.htcondor
         self._leave_out_what_cannot_run()
-        for member in self._chosen():
+        for member in self._chosen(also):
             self.selection.hosts.append(self._spec_of(member))
-        self.selection.databases = self._databases()
+        self.selection.add_databases(built.deployment)
 
     def _is_windows(self, member: Member) -> bool:
         return self._site.facts[member].system.is_windows
 
     def _leave_out_what_cannot_run(self) -> None:
-        selection, pool = self.selection, self.selection.htcondor
+        selection, pool = self.selection, self._pool
         if windows := [name_of(member) for member in self._groups if self._is_windows(member)]:
             selection.notes.append(f"cannot boot Windows hosts: {describe(windows)}")
         if pool and (pool.managers.foreign or any(map(self._is_windows, pool.managers.hosts))):
             whose = "another site's" if pool.managers.foreign else "on Windows"
             selection.notes.append(f"HTCondor is not drilled: its managers are {whose}")
-            selection.htcondor = None
+            selection.htcondor = self._pool = None
 
-    def _chosen(self) -> list[Member]:
+    def _chosen(self, also: Iterable[Member]) -> list[Member]:
         members = HostSet.union(self._duties).members
         candidates = dict.fromkeys(each for each in members if not self._is_windows(each))
-        chosen: list[Member] = [h for h in dict.fromkeys(self._servers()) if h in candidates]
+        chosen = [each for each in dict.fromkeys([*self._servers(), *also]) if each in candidates]
         seen = set(map(self._kind, chosen))
         for member in candidates:
             if (kind := self._kind(member)) not in seen:
@@ -111,7 +135,7 @@ class _HostSelector:
 
     @cached_property
     def _duties(self) -> list[HostSet]:
-        pool, slurm = self.selection.htcondor, self.selection.slurm
+        pool, slurm = self._pool, self._site.slurm
         duties = [hosts for block in (slurm, pool) if block for _, hosts in block.duties()]
         if pool and pool.parallel and pool.parallel.hosts:
             duties.append(pool.parallel.hosts & pool.execute)
@@ -129,7 +153,7 @@ class _HostSelector:
         return self._built.slurm_access.get(node_name(name_of(member)))
 
     def _hosts_of_parallel_jobs(self, chosen: list[Member]) -> Iterator[list[Member]]:
-        pool, slurm = self.selection.htcondor, self.selection.slurm
+        pool, slurm = self._pool, self._site.slurm
         if pool and pool.parallel:
             yield (pool.parallel.hosts or pool.execute).members
         spanning = (each for each in map(self._access, chosen) if each and each.spans_nodes)
@@ -137,10 +161,10 @@ class _HostSelector:
             yield [node for node in slurm.nodes.members if self._access(node) == access]
 
     def _servers(self) -> Iterator[str]:
-        if slurm := self.selection.slurm:
+        if slurm := self._site.slurm:
             yield from slurm.accounting.hosts if slurm.accounting else ()
             yield from slurm.controllers
-        if pool := self.selection.htcondor:
+        if pool := self._pool:
             yield from pool.managers.hosts
             for queue in pool.queues:
                 yield from queue.hosts
@@ -176,20 +200,3 @@ class _HostSelector:
             facts=facts,
             storage=tuple(storage),
         )
-
-    def _databases(self) -> list[HostSpec]:
-        """The hosts on which slurmdbd looks for MariaDB. One that is not booted yet is added."""
-        hosts, addresses = self.selection.hosts, self.selection.addresses
-        if not (database := Layout(self._site, self._built.deployment).database):
-            return []
-        server = database.config.assumed("StorageHost", SLURMDBD_CONF)
-        if database.name is None:
-            addresses.add(LOOPBACK, [] if is_numeric(server) else [server])
-            return [host for host in hosts if database.hosts.has_member(host.member)]
-        address = addresses.find(server) or addresses.allocate(None)
-        if booted := [host for host in hosts if host.address == address]:
-            return booted
-        name = "database-server" if is_numeric(server) else server
-        addresses.add(address, [name])
-        hosts.insert(0, HostSpec(name=name, full_name=name, address=address))
-        return hosts[:1]

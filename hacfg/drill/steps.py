@@ -62,8 +62,9 @@ class SchedulerSteps(Protocol):
 class SleepProcess:
     """The process of a job that runs until it is removed."""
 
-    def __init__(self, host: DrillHost) -> None:
-        self.host, self.command = host, ["/bin/sleep", str(next(_DURATIONS))]
+    def __init__(self, host: DrillHost, command: Sequence[str] = ()) -> None:
+        """The parts of a parallel job share a command."""
+        self.host, self.command = host, [*command] or ["/bin/sleep", str(next(_DURATIONS))]
         self._pid: int | None = None
 
     def check_running(self) -> None:
@@ -75,3 +76,6 @@ class SleepProcess:
         if not pids:
             raise Failed(f"the job has not started on {self.host.name}")
         self._pid = self._pid or pids[0]
+
+    def end(self) -> None:
+        self.host.attempt("sh", "-c", f"kill {self._pid}")

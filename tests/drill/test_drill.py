@@ -13,9 +13,10 @@ from hacfg.drill import drill, rootfs_check
 from hacfg.drill.errors import DrillSetupError
 from hacfg.drill.htcondor.pool import BootedPool
 from hacfg.drill.log_excerpts import LogLine, error_lines, recent
+from hacfg.drill.overlay import FOLDER
 from hacfg.drill.runner import DrillRunner
 from hacfg.drill.selection import select_hosts
-from hacfg.drill.slurm.overlay import FOLDER, overlay_for
+from hacfg.drill.slurm.overlay import overlay_for
 from hacfg.drill.slurm.steps import SlurmSteps
 from hacfg.drill.slurm.unsupported import InstalledSlurm
 from hacfg.drill.step_log import StepLog
@@ -89,7 +90,6 @@ def test_the_overlay_keeps_the_sites_flags_and_sets_no_timer_or_security(shop):
         "ProctrackType=proctrack/linuxproc",
         "TaskPlugin=task/none",
     ]
-    assert overlay.links[f"{FOLDER}/generated.conf"] == "/etc/slurm/slurm.conf"
 
 
 def overlay_on_2411(site, host):
@@ -216,7 +216,7 @@ def test_a_daemon_is_called_on_the_port_that_its_config_gives(shop):
     own_port = 'STARTD_ARGS = "-port 9700", STARTD_USE_SHARED_PORT = false'
     built = built_site(shop.write(HTCONDOR + f"htcondor {{ on n1 {{ {own_port} }} }}"))
     hosts = {spec.name: SimpleNamespace(spec=spec) for spec in select_hosts(built).hosts}
-    pool = SimpleNamespace(_block=built.site.htcondor)
+    pool = SimpleNamespace(_duties=built.htcondor)
     assert [BootedPool.port(pool, hosts[name], "STARTD") for name in ("n1", "n2")] == [9700, 9618]
 
 
@@ -242,11 +242,17 @@ def test_it_says_when_the_root_has_another_release(shop, release, notes):
     assert compared(shop, HTCONDOR, release) == notes
 
 
-def compared(shop, site, release):
-    status = f"Package: condor\nStatus: install ok installed\nVersion: {release}\n"
+def compared(shop, site, release, others=("systemd",)):
+    entry = "Package: {}\nStatus: install ok installed\nVersion: {}\n\n"
+    status = "".join(entry.format(name, release) for name in ("condor", *others))
     shop.write(status, "root/var/lib/dpkg/status")
     built = built_site(shop.write(site))
     return rootfs_check.compare(shop.folder / "root", built, select_hosts(built))
+
+
+def test_a_root_without_systemd_is_refused(shop):
+    with pytest.raises(DrillSetupError, match="lacks systemd, which boots the hosts"):
+        compared(shop, HTCONDOR, "24.0.7-1", others=())
 
 
 def test_a_service_needs_only_its_unit_in_the_root(shop):

@@ -191,7 +191,24 @@ def test_a_pool_runs_brokered_and_parallel_jobs_after_a_failover(result):
 def test_configless_nodes_follow_a_failover(result):
     result.assert_passed()
     assert "a Slurm job runs on g1, with a GPU" in result.passed("slurm-job", "power cut")
-    assert "the hosts run Debian, where the site has el9" in result.document["notes"]
+    assert "the hosts run debian13, where the site has el9" in result.document["notes"]
+
+
+@drills("debian14")
+def test_the_newest_releases_fail_over(result):
+    result.assert_passed()
+    assert set(result.takeovers()) == {"slurmctld", "negotiator", "schedd of main"}
+    assert result.passed("slurm-accounting", "power cut")
+    assert not [note for note in result.document["notes"] if note.startswith("the hosts run")]
+
+
+@drills("debian14-plain")
+def test_slurm_26_05_accounts_for_no_job_after_a_takeover(result):
+    """Once this fails, Slurm has a fix: give `slurm-takeover-stops-accounting` its last release."""
+    (failure,) = result.failures("slurm-accounting")
+    assert failure["phase"] == "power cut of head1"
+    assert "sacct does not show job" in failure["detail"]
+    assert result.passed("slurm-job", "power cut")
 
 
 @drills("auth-slurm")

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import re
 import signal
 import subprocess
 from contextlib import suppress
@@ -13,11 +15,15 @@ from attrs import evolve
 from hacfg.drill import drill as run_drill
 from hacfg.drill.errors import Failed
 from hacfg.drill.hosts import rootfs
+from hacfg.drill.hosts.machine import Machine
+from hacfg.drill.hosts.namespaces import OuterNamespaces
+from hacfg.drill.hosts.seat import SUDOER
 from hacfg.drill.report import as_table
 from hacfg.drill.retry import until
 from tests.support import drill
 from tests.support.command import run, start
 from tests.support.sites import ONE_CONTROLLER, ROOT
+from tests.support.unprovisioned import unprovisioned
 
 SMALL = ONE_CONTROLLER.replace("n[1-4] { address = 10.77.1.[1-4]", "n1 { address = 10.77.1.1")
 SCRIPT = 'file "/etc/slurm/job_submit.lua" { source = "job_submit.lua", hosts = head }\n'
@@ -38,6 +44,18 @@ def living(pids):
             return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
 
     return [pid for pid in pids if lives(pid)]
+
+
+def cgroup_of(pids):
+    """The name of the drill's own, which holds those of its hosts."""
+    listed = subprocess.run(["cat", *(f"/proc/{pid}/cgroup" for pid in pids)], capture_output=True)
+    return re.search(r"hacfg-drill\.\w+", listed.stdout.decode())[0]
+
+
+def cgroup_exists(name):
+    script = 'mount -t cgroup2 cgroup2 /mnt && test -d "/mnt/$0"'
+    done = subprocess.run(["unshare", "--mount", "--cgroup", "sh", "-c", script, name])
+    return done.returncode == 0
 
 
 def outside():
@@ -68,11 +86,16 @@ def test_hosts_have_no_way_out_and_cannot_tune_the_kernel():
     with drill.installed(ROOT / "specs/pool.hac") as cluster:
         host = drill.named(cluster, "cm1")
         routes = {line.split()[0] for line in host.run("ip", "route").splitlines()}
-        assert routes == {str(each.spec.address) for each in cluster.hosts if each is not host}
+        peers = {str(each.spec.address) for each in cluster.hosts if each is not host}
+        assert routes == {*peers, "198.19.255.254"}  # the admin's seat
         assert not host.attempt("test", "-w", "/proc/sys/fs/file-max")
-        assert not host.run("ls", "/sys/fs/cgroup")
+        assert host.read("/proc/1/cgroup").endswith("0::/init.scope\n")
+        assert host.read("/sys/fs/cgroup/init.scope/cgroup.procs") == "1\n"
+        assert not host.read("/sys/fs/cgroup/cgroup.controllers").strip()
+        bounds = [host.run("grep", "CapBnd", f"/proc/{pid}/status") for pid in (1, "self")]
+        assert bounds[0] == bounds[1]
         assert host.run("script", "-qc", "tty", "/dev/null").strip() == "/dev/pts/0"
-        assert "sys_module" not in host.run("setpriv", "--dump")
+        assert not re.search("sys_module|sys_time|syslog", host.run("setpriv", "--dump"))
 
 
 @pytest.mark.parametrize("subnet", ["10.9.0.0/24", "fd00:9::/64"])
@@ -97,6 +120,38 @@ def test_a_closed_network_drops_connections_from_outside_only(shop, subnet):
         assert connect("head1", "far1") == "bash did not answer"
 
 
+def test_the_next_drill_removes_the_cgroup_of_one_whose_keeper_was_killed():
+    with OuterNamespaces(drill.root()) as namespaces:
+        Machine(namespaces, "h", {}).power_on()
+        cgroup = (namespaces.tmp_dir / "cgroup").readlink().name
+        with OuterNamespaces(drill.root()):
+            assert cgroup_exists(cgroup)
+        os.kill(namespaces.keeper, signal.SIGKILL)
+    with OuterNamespaces(drill.root()):
+        assert not cgroup_exists(cgroup)
+
+
+def test_an_admin_reaches_bare_hosts_as_root_or_by_sudo(shop):
+    before = outside()
+    with unprovisioned(shop.write(SMALL)) as hosts:
+        seat, head, node = hosts.seat, hosts["head1"], hosts["n1"]
+        assert seat.attempt("ssh", "n1", "id -un").output == "root\n"
+        done = seat.attempt("ssh", "n1.t.test", "id -un; sudo id -un", login=SUDOER)
+        assert done.output == f"{SUDOER}\nroot\n"
+        done = seat.attempt("clush", "-bw", "head1,n1", "systemctl is-active munge")
+        assert done.output.endswith("head1,n1 (2)\n---------------\nactive\n")
+        keys = {host.run("sha256sum", "/etc/munge/munge.key") for host in (head, node)}
+        assert len(keys) == 2
+        assert not head.read("/etc/slurm/slurm.conf")
+        assert "serveraliveinterval 0" in seat.attempt("ssh", "-G", "n1").output
+        assert "default" not in seat.attempt("ip", "route").output
+        hosts.cluster.set_cable(node, plugged=False)
+        assert not seat.attempt("ssh", "-o", "ConnectTimeout=1", "n1", "true")
+        hosts.cluster.set_cable(node, plugged=True)
+        assert seat.attempt("ssh", "n1", "true")
+        assert outside() == before
+
+
 def test_the_roots_own_ip_and_nft_do_where_the_machine_has_none(monkeypatch):
     monkeypatch.setattr("hacfg.drill.hosts.namespaces.shutil.which", lambda *_, **__: None)
     with drill.installed(ROOT / "specs/pool.hac") as cluster:
@@ -111,7 +166,7 @@ def test_a_secret_that_the_manifest_lacks_fails_the_drill(shop):
     )
     outcome = run_drill(evolve(built, manifest=manifest), drill.NoProgress(), drill.root())
     assert (outcome.ok, outcome.steps[-1].check) == (False, "munge-start")
-    assert "on n1: munged: Error: Failed to find keyfile" in as_table(outcome)
+    assert "munge on n1 did not start: munged: Error: Failed to find keyfile" in as_table(outcome)
 
 
 def test_a_secret_that_others_can_read_fails_the_drill(shop):
@@ -131,7 +186,7 @@ def test_a_daemon_that_dies_fails_the_drill_with_its_last_error(shop):
     done = run(shop.folder, "drill", "site.hac")
     assert done.returncode == 1
     assert "slurmctld on head1 exited with 1" in done.stdout
-    assert "job_submit" in done.stdout.partition("head1:/var/log/drill/slurmctld.log")[2]
+    assert "job_submit" in done.stdout.partition("head1:slurmctld.service")[2]
 
 
 @pytest.mark.live
@@ -144,6 +199,8 @@ def test_nothing_is_left_when_it_is_interrupted(shop, ending):
         next(line for line in process.stderr if "Slurm's daemons start" in line)
         family = family_of(process.pid)
         assert len(family) > 10
+        cgroup = cgroup_of(family)
+        assert cgroup_exists(cgroup)
         process.send_signal(ending)
         assert "Traceback" not in process.communicate()[1]
 
@@ -154,6 +211,7 @@ def test_nothing_is_left_when_it_is_interrupted(shop, ending):
     until(are_gone, 30 if ending == signal.SIGKILL else 1)
     assert process.returncode == (-ending if ending == signal.SIGKILL else 130)
     assert outside() == before
+    assert not cgroup_exists(cgroup)
 
 
 @pytest.mark.live
@@ -205,7 +263,7 @@ def test_a_root_that_cannot_be_made_leaves_nothing_in_the_cache(shop):
     done = run(shop.folder, "drill", "site.hac", HACFG_CACHE=str(cache), HACFG_MIRROR=mirror)
     assert done.returncode == 2
     assert "hacfg: cannot make a Debian 13 root" in done.stderr
-    assert [path.name for path in cache.iterdir()] == ["debian13.lock"]
+    assert [path.name for path in cache.iterdir()] == ["debian13-systemd.lock"]
 
 
 def test_the_releases_of_a_root_are_read_from_its_packages():

@@ -13,12 +13,14 @@ with running(shop.write(text)) as (cluster, runner):  # every daemon serves
 
 import os
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.cluster import Cluster
 from hacfg.drill.errors import Stopped
 from hacfg.drill.hosts.namespaces import OuterNamespaces
-from hacfg.drill.hosts.rootfs import cache_folder
+from hacfg.drill.hosts.rootfs import DEBIAN_13, release_for
+from hacfg.drill.retry import together
 from hacfg.drill.runner import DrillRunner
 from hacfg.drill.selection import select_hosts
 from hacfg.drill.step_log import Status, StepLog
@@ -26,7 +28,6 @@ from tests.support.programs import require
 from tests.support.sites import ROOT, compiled_of
 
 HOSTS = ROOT / "tests/real/drills/hosts.hac"
-_SYSTEMCTL = ROOT / "tests/real/ansible/systemctl"
 
 
 class NoProgress:
@@ -36,8 +37,8 @@ class NoProgress:
     began = ended = say
 
 
-def root():
-    folder = cache_folder() / "debian13"
+def root(release=DEBIAN_13):
+    folder = release.folder
     require(os.name == "posix" and os.geteuid() == 0, "root, to make namespaces")
     require(folder.is_dir(), f"{folder}, which .ci/make-roots or a first drill makes")
     return folder
@@ -48,24 +49,24 @@ def built_site(site):
 
 
 @contextmanager
-def _cluster(site):
+def powered_off(site, every_host=False):
     built = built_site(site)
-    with OuterNamespaces(root()) as namespaces:
-        yield Cluster(namespaces, built, select_hosts(built))
+    selection = select_hosts(built, built.site.facts if every_host else ())
+    with OuterNamespaces(root(release_for(selection.systems))) as namespaces:
+        yield Cluster(namespaces, built, selection)
 
 
 @contextmanager
 def installed(site):
-    with _cluster(site) as cluster:
-        for host in cluster.hosts:
-            cluster.install(host)
+    with powered_off(site) as cluster:
+        together(partial(cluster.install, host) for host in cluster.hosts)
         yield cluster
 
 
 @contextmanager
 def running(site):
     step_log = StepLog(NoProgress())
-    with _cluster(site) as cluster:
+    with powered_off(site) as cluster:
         runner = DrillRunner(cluster, step_log)
         try:
             runner.boot()
@@ -79,17 +80,10 @@ def running(site):
 def with_step_log(site):
     """A booted cluster, for steps whose outcome the test reads in the step log."""
     step_log = StepLog(NoProgress())
-    with _cluster(site) as cluster, suppress(Stopped):
+    with powered_off(site) as cluster, suppress(Stopped):
         runner = DrillRunner(cluster, step_log)
         runner.boot()
         yield runner, step_log
-
-
-def give_systemctl(host):
-    """A fake systemctl, whose daemons get the drill's environment."""
-    host.write("/usr/bin/systemctl", _SYSTEMCTL.read_bytes(), mode=0o755)
-    settings = "".join(f"{name}={value}\n" for name, value in host.overlay.environment.items())
-    host.write("/etc/stand-in.env", settings.encode())
 
 
 def named(cluster, name):

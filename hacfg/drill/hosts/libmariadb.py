@@ -1,4 +1,4 @@
-"""With some builds of Debian 13's libmariadb3, slurmdbd dies on its first query.
+"""With some builds of libmariadb3 in Debian 13 and 14, slurmdbd dies on its first query.
 
 Debian 12's library talks to the same server. The bug is recognised by slurmdbd's error and not
 by a version, since a later build may or may not have it.
@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 from hacfg.drill.hosts.machine import Machine
-from hacfg.drill.hosts.rootfs import cached, run_online
+from hacfg.drill.hosts.rootfs import cached, installed, run_online
 
 _LIBRARY = "libmariadb.so.3"
 # The root's own apt does it, from the root's mirror, so the package's signature is checked.
@@ -32,6 +32,12 @@ cp root/tmp/{_LIBRARY} "$2"
 
 def killed_slurmdbd(slurmdbd_log: str) -> bool:
     return bool(re.search(r"\b5027\b.*allowed number of columns", slurmdbd_log))
+
+
+def may_kill_slurmdbd(root: Path) -> bool:
+    """Whether the root has the series of the library in which some builds do."""
+    release = installed(root).get("libmariadb3")
+    return bool(release and release.series == (11, 8))
 
 
 def replace(machine: Machine) -> None:

@@ -1,7 +1,8 @@
 """The namespaces that hold every host of a drill: their disks, their bridge and their processes.
 
 They exist only while their first process does. It waits on a pipe from hacfg, so the kernel removes
-them all when hacfg ends, however it ends.
+them all when hacfg ends, however it ends. The kernel does not remove a cgroup, so a keeper outside
+them waits for that moment and does.
 """
 
 import os
@@ -17,14 +18,31 @@ from hacfg.drill.errors import DrillSetupError
 
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 TMP_DIR = "/tmp"  # covered by a private tmpfs, so that no folder is made on the real disk
+CGROUP = f"{TMP_DIR}/cgroup"
 
-# It starts in the root, which may lie under /tmp. /proc is still the outer one, with outer ids.
-_FIRST_PROCESS = f"""
-read -r pid _ </proc/self/stat
+# Each host's systemd needs a cgroup. The drill's lies below the one that hacfg was started in, and
+# is locked while in use, so that the next drill can remove one whose keeper was killed.
+# The keeper starts in the root, which may lie under /tmp.
+_KEEPER = f"""
 mount -t tmpfs -o mode=700 hacfg-drill {TMP_DIR}
-mkdir {TMP_DIR}/root
+mkdir {TMP_DIR}/root {TMP_DIR}/cgroups
 mount --no-canonicalize --bind . {TMP_DIR}/root
 mount -o remount,bind,ro {TMP_DIR}/root
+mount -t cgroup2 cgroup2 {TMP_DIR}/cgroups
+cd {TMP_DIR}/cgroups
+remove() {{ find "$1" -depth -type d -delete; }}
+exec 8<. && flock 8
+for old in hacfg-drill.*; do (flock -n 9 && remove "$old") 2>/dev/null 9<"$old" || :; done 2>&-
+own=$(mktemp -d hacfg-drill.XXXXXXXX)
+trap 'for _ in $(seq 100); do remove "$own" && break; sleep 0.1; done >/dev/null 2>&1' EXIT
+exec 9<"$own" && flock 9 && exec 8<&-
+ln -s "cgroups/$own" {CGROUP}
+trap : PIPE
+unshare --net --pid --kill-child sh -ec "$1" 9<&-
+"""
+# /proc is still the outer one, with outer ids.
+_FIRST_PROCESS = """
+read -r pid _ </proc/self/stat
 echo "$pid"
 read -r _
 exec </dev/null >/dev/null 2>&1
@@ -40,7 +58,7 @@ def check_privileges() -> None:
     if os.geteuid() != 0:
         fix = "run it with sudo; it changes none of this machine's networks, accounts or services"
         raise DrillSetupError("a drill needs root, to make its hosts out of namespaces", fix)
-    for program in ("unshare", "nsenter", "mount", "pivot_root"):
+    for program in ("unshare", "nsenter", "mount", "pivot_root", "flock"):
         if not shutil.which(program, path=PATH):
             message = f"a drill needs `{program}`, which is missing"
             raise DrillSetupError(message, "install util-linux")
@@ -61,19 +79,25 @@ def launch(command: Sequence[str], cwd: Path | None = None) -> tuple[subprocess.
     output = process.stdout.readline()
     if not output.strip().isdigit():
         reason = (output + process.communicate()[0]).decode(errors="replace").strip()
-        fix = "a container needs to be privileged, and the kernel needs overlayfs"
+        fix = "a container needs to be privileged, and the kernel needs overlayfs and cgroup2"
         raise DrillSetupError(f"cannot make namespaces: {reason}", fix)
     process.stdout.close()
     return process, int(output)
+
+
+def finish(process: subprocess.Popen[bytes]) -> None:
+    """Closes its input, and waits for its end."""
+    with process:
+        pass
 
 
 class OuterNamespaces:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.is_open = True
-        kinds = ["--mount", "--net", "--pid", "--kill-child"]
-        command = ["unshare", *kinds, "sh", "-ec", _FIRST_PROCESS]
+        command = ["unshare", "--mount", "--cgroup", "sh", "-ec", _KEEPER, "sh", _FIRST_PROCESS]
         self._process, self.pid = launch(command, cwd=root)
+        self.keeper = self._process.pid  # it ends last of all
         self.tmp_dir = Path(f"/proc/{self.pid}/root{TMP_DIR}")
         self.children: list[subprocess.Popen[bytes]] = []  # they end with it, and are waited for
 
@@ -86,9 +110,9 @@ class OuterNamespaces:
     def close(self) -> None:
         if self.is_open:
             self.is_open = False
-            self._process.communicate()
+            finish(self._process)
             for child in self.children:
-                child.wait()
+                finish(child)
 
     def leave_running(self) -> None:
         """From now on, only killing `pid` ends it."""

@@ -5,26 +5,35 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+
+from attrs import frozen
 
 from hacfg.deployment.units import UNITS
 from hacfg.drill.errors import DrillSetupError
 from hacfg.drill.hosts.namespaces import PATH
 from hacfg.model.version import PATTERN, Version
 
-_SUITE = "trixie"
-_TOOLS = "slurm-client slurm-wlm-basic-plugins mariadb-server iproute2 nftables procps"
-_PACKAGES = " ".join([*UNITS, _TOOLS])  # Debian names a service's package as its unit
-_INSTALL = f"""
-debootstrap --variant=minbase {_SUITE} "$1" ${{2:+"$2"}}
-printf '#!/bin/sh\\nexit 101\\n' >"$1/usr/sbin/policy-rc.d" # no package may start its service
-chmod +x "$1/usr/sbin/policy-rc.d"
-mount -t proc proc "$1/proc"
-mount --bind -o ro "$1/proc/sys" "$1/proc/sys"
+# What boots a host, and lets an admin and Ansible in.
+_SYSTEM_PACKAGES = "systemd systemd-sysv dbus openssh-server sudo python3 iproute2 nftables procps"
+# Debian names a service's package as its unit.
+_SCHEDULERS = (*UNITS, "slurm-client", "slurm-wlm-basic-plugins", "mariadb-server")
+_INSTALL = """
+root=$1 suite=$2 mirror=$3; shift 3
+debootstrap --variant=minbase "$suite" "$root" "$mirror" sid # the script of every suite
+printf '#!/bin/sh\\nexit 101\\n' >"$root/usr/sbin/policy-rc.d" # no package may start its service
+chmod +x "$root/usr/sbin/policy-rc.d"
+mount -t proc proc "$root/proc"
+mount --bind -o ro "$root/proc/sys" "$root/proc/sys"
 export DEBIAN_FRONTEND=noninteractive
-chroot "$1" sh -ec 'apt-get update; apt-get install -y --no-install-recommends {_PACKAGES}'
-chroot "$1" apt-get clean
+# Testing's index expires in a week. Whether a mirror may lag that far is up to this machine's apt.
+check=true; eval "$(apt-config shell check Acquire::Check-Valid-Until/b 2>/dev/null)"
+chroot "$root" apt-get -o "Acquire::Check-Valid-Until=$check" update
+chroot "$root" apt-get install -y --no-install-recommends "$@"
+chroot "$root" apt-get clean
 """
 # A line of output that starts each stage, and what to call the stage.
 _STAGES = {
@@ -45,19 +54,19 @@ def cache_folder() -> Path:
 def cached(name: str, make: Callable[[Path], None]) -> Path:
     """Makes a folder once, under a lock, and gives it its name only when it is complete."""
     folder = cache_folder() / name
-    partial = folder.with_name(f"{name}.partial")
+    unfinished = folder.with_name(f"{name}.partial")
     if folder.is_dir():
         return folder
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # a root has setuid programs
     with folder.with_name(f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.is_dir():
-            _remove(partial)
+            _remove(unfinished)
             try:
-                make(partial)
-                partial.rename(folder)
+                make(unfinished)
+                unfinished.rename(folder)
             finally:
-                _remove(partial)
+                _remove(unfinished)
     return folder
 
 
@@ -65,23 +74,61 @@ def _remove(folder: Path) -> None:
     subprocess.run(["rm", "-rf", "--one-file-system", "--", folder], check=True)
 
 
-def default_root(say: Callable[[str], None]) -> Path:
-    def make(folder: Path) -> None:
+@frozen
+class Debian:
+    """A release of Debian to make a root of."""
+
+    number: int
+    suite: str  # as debootstrap knows it
+    packages: Sequence[str] = _SCHEDULERS
+
+    @property
+    def system(self) -> str:
+        """As a site's `os` names it."""
+        return f"debian{self.number}"
+
+    @property
+    def folder(self) -> Path:
+        """Earlier releases of hacfg kept a root without systemd in `debian13`."""
+        return cache_folder() / f"{self.system}-systemd"
+
+    def root(self, say: Callable[[str], None]) -> Path:
+        """Makes it, unless it is in the cache."""
+        return cached(self.folder.name, partial(self._make, say))
+
+    def _make(self, say: Callable[[str], None], folder: Path) -> None:
         if not shutil.which("debootstrap", path=PATH):
             message = "making the hosts' root needs `debootstrap`, which is missing"
-            fix = "install debootstrap, or give a Debian 13 root with --rootfs"
+            fix = f"install debootstrap, or give a Debian {self.number} root with --rootfs"
             raise DrillSetupError(message, fix)
-        say(f"making a Debian 13 root in {folder.parent}, once: a few minutes, and 1 GB")
+        say(f"making a Debian {self.number} root in {folder.parent}, once: a few minutes, and 1 GB")
         stages = dict(_STAGES)
 
         def follow(line: str) -> None:
             for start in [start for start in stages if line.startswith(start)]:
                 say(f"  {stages.pop(start)}")
 
-        arguments = [str(folder), os.environ.get("HACFG_MIRROR", "")]
-        run_online("make a Debian 13 root", _INSTALL, arguments, follow)
+        arguments = [str(folder), self.suite, os.environ.get("HACFG_MIRROR", "")]
+        arguments += [*_SYSTEM_PACKAGES.split(), *self.packages]
+        run_online(f"make a Debian {self.number} root", _INSTALL, arguments, follow)
 
-    return cached("debian13", make)
+
+DEBIAN_13 = Debian(13, "trixie")
+DEBIAN_14 = Debian(14, "forky")
+
+
+def release_for(systems: Iterable[str]) -> Debian:
+    """The release whose root stands in for hosts that have these systems."""
+    return DEBIAN_14 if set(systems) == {DEBIAN_14.system} else DEBIAN_13
+
+
+def release_of(root: Path) -> Debian:
+    """Goes by the codename, since testing has no number yet. Any other root counts as Debian 13."""
+    with suppress(OSError):
+        words = (root / "usr/lib/os-release").read_text(errors="replace").split()
+        if f"VERSION_CODENAME={DEBIAN_14.suite}" in words:
+            return DEBIAN_14
+    return DEBIAN_13
 
 
 def run_online(

@@ -20,7 +20,8 @@ IDLE, COMPLETED, HELD = 1, 4, 5  # values of JobStatus
 STATES = {IDLE: "idle", 2: "running", 3: "removed", COMPLETED: "done", HELD: "held"}
 _PARALLEL_UNIVERSE = 11
 _COMMAND_TIMEOUT = 120  # enough to wait for a collector that is down, and try the next
-_STALLED = "Read failure during security negotiation"
+# One error, as 23.9 and 25.14 word it.
+STALLED = "Read failure during security negotiation|did not respond in a reasonable time"
 _AD = re.compile(r"^\[.*\]", re.MULTILINE)  # one to a line
 
 # /tmp is on every host that may run the schedd. The job's record stays until the drill reads it.
@@ -50,7 +51,7 @@ def _ask_schedd(host: DrillHost, *command: str, feed: bytes = b"") -> str:
         try:
             return host.run(*command, user=USER, feed=feed, limit=_COMMAND_TIMEOUT)
         except Failed as failure:
-            kind = Failed if _STALLED in str(failure) else PermanentFailure
+            kind = Failed if re.search(STALLED, str(failure)) else PermanentFailure
             raise kind(str(failure)) from None
 
     return until(attempt, ANSWER_TIMEOUT)
@@ -116,15 +117,24 @@ class Job:
         }
         return not (verdicts and verdicts <= {"false", "undefined"})
 
+    def is_held(self) -> bool:
+        return self.ad().get("JobStatus") == HELD
+
+    def hurry(self) -> None:
+        self._hurry(self.ad())
+
+    def _hurry(self, ad: dict[str, Any]) -> None:
+        if ad.get("JobStatus") == IDLE and ad.get("JobUniverse") == _PARALLEL_UNIVERSE:
+            # If it found the slots still busy, it would not look again for five minutes.
+            self._schedd_host.attempt("condor_reschedule", limit=10)
+
     def wait(self, *needed: DrillHost) -> dict[str, Any]:
         def finished() -> dict[str, Any]:
             ad = self.ad()
             status = ad.get("JobStatus")
             if status == HELD:
                 raise PermanentFailure(f"job {self.cluster} is held: {ad.get('HoldReason')}")
-            if status == IDLE and ad.get("JobUniverse") == _PARALLEL_UNIVERSE:
-                # If it found the slots still busy, it would not look again for five minutes.
-                self._schedd_host.attempt("condor_reschedule", limit=10)
+            self._hurry(ad)
             if status != COMPLETED:
                 raise Failed(f"job {self.cluster} is {STATES.get(status or 0, 'gone')}")
             if ad.get("ExitCode"):

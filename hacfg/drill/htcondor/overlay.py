@@ -2,10 +2,9 @@
 
 from hacfg.drill.selection import HostSpec
 from hacfg.htcondor.services import CONDOR
-from hacfg.native.image import CONDOR_DIR
 
-# It is read before the generated files, so it cannot override them.
-_FILE = f"{CONDOR_DIR}/config.d/00-drill.conf"
+# It is read before the generated files, so it cannot override them, and is in no folder of theirs.
+_FILE = "/usr/share/condor/config.d/00-drill.conf"
 _SETTINGS = """\
 ENABLE_KERNEL_TUNING = FALSE
 RUNBENCHMARKS = FALSE

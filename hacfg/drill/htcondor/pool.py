@@ -6,48 +6,49 @@ from functools import partial
 from hacfg import keys
 from hacfg.deployment.htcondor.listeners import listener_of
 from hacfg.drill.cluster import Cluster, DrillHost
+from hacfg.drill.duties import PoolDuties, QueueDuties
 from hacfg.drill.errors import Failed
-from hacfg.drill.hosts.machine import DAEMON_OUTPUT
 from hacfg.drill.htcondor.commands import Route, machine_name, setting
 from hacfg.drill.log_excerpts import LogLine, error_lines
 from hacfg.drill.provision import USER, USER_HOME
 from hacfg.drill.steps import FailoverService
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.pool import Pool
 from hacfg.htcondor.services import CONDOR
 from hacfg.model.failover import election_time
-from hacfg.model.htcondor import HTCondor, Queue
 from hacfg.native.secrets import POOL_KEY
 
 
 class BootedPool:
-    def __init__(self, cluster: Cluster, block: HTCondor) -> None:
-        self._cluster, self._block = cluster, block
-        self._declared = Pool(cluster.built.site, block, own_uid_domain=False)
-        self.managers = cluster.among(block.managers.hosts)
-        self.workers = cluster.among(block.execute)
-        self.hosts = cluster.among(block.hosts)
-        parallel = block.parallel
-        self.parallel = cluster.among(parallel.hosts or block.execute) if parallel else []
+    def __init__(self, cluster: Cluster, duties: PoolDuties) -> None:
+        self._cluster, self._duties = cluster, duties
+        self.managers = cluster.among(duties.managers)
+        self.workers = cluster.among(duties.execute)
+        self.hosts = cluster.among(duties.hosts)
+        self.parallel = cluster.among(duties.parallel)
         self.negotiator = self._negotiator()
-        self.schedds: dict[Queue | str, FailoverService] = {
-            **{q: self._schedd(q.name, cluster.among(q.hosts)) for q in block.queues},
-            **{host.name: self._schedd(host.name, [host]) for host in cluster.among(block.submit)},
+        self.schedds: dict[QueueDuties | str, FailoverService] = {
+            **{q: self._schedd(q.name, cluster.among(q.hosts)) for q in duties.queues},
+            **{host.name: self._schedd(host.name, [host]) for host in cluster.among(duties.submit)},
         }
         self.schedds = {key: each for key, each in self.schedds.items() if each.hosts}
         self.routes = [route for host in self.hosts for route in self._routes_from(host)]
 
     @property
     def dedicated_scheduler(self) -> FailoverService | None:
-        return self.schedds.get(self._declared.dedicated_scheduler or "")
+        wanted = schedd_title(self._duties.dedicated_scheduler or "")
+        return next((each for each in self.schedds.values() if each.name == wanted), None)
 
     def name_of(self, schedd: FailoverService) -> str:
+        """The name by which a command asks for it."""
         key = next(key for key, each in self.schedds.items() if each is schedd)
-        return self._declared.schedd_name(key)
+        if isinstance(key, QueueDuties):
+            return f"{key.name}@"
+        host = schedd.hosts[0].spec
+        return host.full_name if host.facts.domain else f"{host.node}@"
 
     def port(self, host: DrillHost, daemon: str) -> int:
         """Falls back on the pool's `port` if the daemon has no fixed, known one."""
-        return next(iter(listener_of(_config(host), daemon).bound), self._block.port)
+        return next(iter(listener_of(_config(host), daemon).bound), self._duties.port)
 
     def collector(self, manager: DrillHost) -> tuple[str, str]:
         """The flag with which a command asks this manager and no other."""
@@ -57,7 +58,7 @@ class BootedPool:
         schedds = (host for schedd in self.schedds.values() for host in schedd.hosts)
         hosts = [host for host in dict.fromkeys([*first, *schedds, *self.managers]) if host.pid]
         folders = {host: setting(host, "LOG") or "/var/log/condor" for host in hosts}
-        output = f"{DAEMON_OUTPUT}/{CONDOR.name}.log"
+        output = f"{CONDOR.name}.service"
         return error_lines((h, files) for h in hosts for files in (output, f"{folders[h]}/*Log*"))
 
     def _negotiator(self) -> FailoverService:
@@ -80,7 +81,7 @@ class BootedPool:
 
     def _schedd(self, name: str, hosts: list[DrillHost]) -> FailoverService:
         return FailoverService(
-            name=f"schedd of {name}",
+            name=schedd_title(name),
             hosts=hosts,
             is_active=lambda host: host.runs("condor_schedd"),
             ask=lambda host: _ask(host, "condor_schedd", "condor_q"),
@@ -91,16 +92,20 @@ class BootedPool:
     def _routes_from(self, host: DrillHost) -> Iterator[Route]:
         member = host.spec.member
         own = [key for key, schedd in self.schedds.items() if host in schedd.hosts]
-        remote: list[Queue | str] = [
-            key for key in self.schedds if isinstance(key, Queue) and key.clients.has_member(member)
+        remote: list[QueueDuties | str] = [
+            key
+            for key in self.schedds
+            if isinstance(key, QueueDuties) and key.clients.has_member(member)
         ]
-        if not (own or remote) and self._block.clients.has_member(member):
-            by_token = [k for k in self.schedds if not (isinstance(k, Queue) and k.auth_dir)]
+        if not (own or remote) and self._duties.clients.has_member(member):
+            by_token = [
+                k for k in self.schedds if not (isinstance(k, QueueDuties) and k.has_auth_dir)
+            ]
             remote = (by_token or list(self.schedds))[:1]
         yield from (Route(host, self.schedds[key]) for key in own)
         has_default = not own and _config(host).get("SCHEDD_HOST")
         for key in (each for each in remote if each not in own):
-            name = None if has_default else self._declared.schedd_name(key)
+            name = None if has_default else self.name_of(self.schedds[key])
             yield Route(host, self.schedds[key], name)
 
     def issue_user_tokens(self) -> list[DrillHost]:
@@ -113,6 +118,10 @@ class BootedPool:
             token = keys.token(key, f"{USER}@{setting(host, 'UID_DOMAIN')}", built.trust)
             host.write(f"{USER_HOME}/.condor/tokens.d/drill", token, USER, 0o600)
         return hosts
+
+
+def schedd_title(queue_or_host: str) -> str:
+    return f"schedd of {queue_or_host}"
 
 
 def _config(host: DrillHost) -> Config:

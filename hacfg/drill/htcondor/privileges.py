@@ -7,7 +7,7 @@ from functools import partial
 
 from hacfg.drill.cluster import DrillHost
 from hacfg.drill.errors import Failed, PermanentFailure
-from hacfg.drill.htcondor.commands import Job, Route, machine_name, setting
+from hacfg.drill.htcondor.commands import STALLED, Job, Route, machine_name, setting
 from hacfg.drill.htcondor.pool import BootedPool
 from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, Task, together, until
@@ -16,10 +16,11 @@ from hacfg.model.htcondor import HTCondor
 from hacfg.native.secrets import POOL_KEY
 
 # Any other failure, such as a daemon that does not answer, proves nothing.
-_REFUSAL = re.compile(r'Received "DENIED"|AUTHENTICATE:1003|Failed to request a \w+ token: DAEMON:')
-_STALLED = re.compile(
-    r"Read failure during security negotiation|Failed to connect|Can't find address"
+_REFUSAL = re.compile(
+    r'Received "DENIED"|AUTHENTICATE:1003|Failed to request a \w+ token: DAEMON:'
+    r"|Protocol Error: No auth methods"  # 25.14's words if the daemon takes none that was offered
 )
+_STALLED = re.compile(f"{STALLED}|Failed to connect|Can't find address")
 _REMOTE_METHODS = ("IDTOKENS", "FS_REMOTE", "MUNGE", "PASSWORD")
 _JOB_OF_ANOTHER = f"""\
 executable = /usr/bin/id

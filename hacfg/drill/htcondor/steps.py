@@ -7,6 +7,7 @@ from functools import partial
 
 from hacfg.diagnostics import in_words
 from hacfg.drill.cluster import Cluster, DrillHost
+from hacfg.drill.duties import PoolDuties
 from hacfg.drill.errors import Failed, Skipped
 from hacfg.drill.htcondor.commands import Job, Route, machine_name
 from hacfg.drill.htcondor.pool import BootedPool
@@ -16,30 +17,29 @@ from hacfg.drill.retry import ANSWER_TIMEOUT, JOB_TIMEOUT, Task, together, until
 from hacfg.drill.step_log import Step, StepLog
 from hacfg.drill.steps import SleepProcess
 from hacfg.htcondor.services import CONDOR
-from hacfg.model.htcondor import HTCondor
 
 _PROGRAM = ["/usr/bin/id"]
 _START_STAGGER = 2  # collectors that start in the same second can block each other for 20 s
-_JOB_SETTLE_TIME = 5  # a job that began just before its schedd died is not found again
+JOB_SETTLE_TIME = 5  # a job that began just before its schedd died is not found again
 _UPDATE_DELAY = 5  # from a reconfig to the update that it causes
-_PARALLEL = ("universe = parallel", "machine_count = 1", '+ParallelShutdownPolicy = "WAIT_FOR_ALL"')
+PARALLEL = ("universe = parallel", "machine_count = 1", '+ParallelShutdownPolicy = "WAIT_FOR_ALL"')
 
 
 class HTCondorSteps:
-    def __init__(self, cluster: Cluster, block: HTCondor, step_log: StepLog) -> None:
-        self._step_log, self._block = step_log, block
+    def __init__(self, cluster: Cluster, duties: PoolDuties, step_log: StepLog) -> None:
+        self._step_log, self._block = step_log, cluster.built.site.htcondor
         self._ad_interval = cluster.built.site.timers.ad_update
-        self.pool = BootedPool(cluster, block)
+        self.pool = BootedPool(cluster, duties)
         self.services = [self.pool.negotiator, *self.pool.schedds.values()]
 
-    def _step(self, check: str, title: str, *hosts: DrillHost) -> AbstractContextManager[Step]:
+    def step(self, check: str, title: str, *hosts: DrillHost) -> AbstractContextManager[Step]:
         return self._step_log.step(check, title, partial(self.pool.logs, *hosts))
 
     def start(self, hosts: Sequence[DrillHost]) -> None:
         starting = [h for h in self.pool.hosts if h in hosts and CONDOR.name in h.services]
         if not starting:
             return
-        with self._step("htcondor-start", "HTCondor's daemons start", *starting):
+        with self.step("htcondor-start", "HTCondor's daemons start", *starting):
             for host in starting:
                 host.start(CONDOR.name)
                 if any(host in each.hosts for each in self.services if len(each.hosts) > 1):
@@ -52,7 +52,7 @@ class HTCondorSteps:
 
     def wait_for_workers(self, started: Sequence[DrillHost]) -> None:
         workers, managers = self._workers, self.pool.managers
-        with self._step("htcondor-slots", "the execute hosts join the pool", *workers) as step:
+        with self.step("htcondor-slots", "the execute hosts join the pool", *workers) as step:
             if len(managers) == 1 and managers[0] in started:
                 self._force_updates(managers[0], started)
             if not workers:
@@ -94,14 +94,14 @@ class HTCondorSteps:
         return [host for host in self.pool.workers if host.pid]
 
     @property
-    def _routes(self) -> list[Route]:
+    def routes(self) -> list[Route]:
         """Those with both ends up. The ones from a host without that schedd come first."""
         routes = (route for route in self.pool.routes if route.host.pid and route.schedd.survivors)
         return sorted(routes, key=lambda route: route.host in route.schedd.hosts)
 
     def run_every_kind_of_job(self) -> None:
         if not self.pool.negotiator.survivors:
-            with self._step("htcondor-submit", "a user runs an HTCondor job"):
+            with self.step("htcondor-submit", "a user runs an HTCondor job"):
                 raise Skipped(f"{self.pool.managers[0].name} is the only manager")
             return
         together(self._job_tasks())
@@ -109,7 +109,7 @@ class HTCondorSteps:
             self._parallel_job()  # last, because it holds on to its slots
 
     def _job_tasks(self) -> Iterator[Task]:
-        routes = self._routes
+        routes = self.routes
         yield from (partial(self._job_from, route) for route in routes)
         yield from (partial(self._job_on, routes[0], host) for host in self._workers if routes)
         submitting = {route.host for route in routes} | set(self.pool.workers)
@@ -117,14 +117,14 @@ class HTCondorSteps:
         yield from (partial(self._query_from, host) for host in others)
 
     def _query_from(self, host: DrillHost) -> None:
-        with self._step("htcondor-query", f"a user on {host.name} queries the pool", host):
+        with self.step("htcondor-query", f"a user on {host.name} queries the pool", host):
             until(lambda: host.run("condor_status", user=USER), ANSWER_TIMEOUT, host)
 
     def _job_from(self, route: Route) -> None:
         host, workers = route.host, self._workers
         title = f"a user on {host.name} runs an HTCondor job"
         title += f" in {route.name}" if route.name else ""
-        with self._step("htcondor-submit", title, host, *route.schedd.hosts, *workers) as step:
+        with self.step("htcondor-submit", title, host, *route.schedd.hosts, *workers) as step:
             until(lambda: host.run("condor_status", user=USER), ANSWER_TIMEOUT, host)
             until(route.query, ANSWER_TIMEOUT, host)
             job = route.submit(_PROGRAM)
@@ -139,7 +139,7 @@ class HTCondorSteps:
         is_outside = host.spec.facts.network is not route.schedd.hosts[0].spec.facts.network
         brokered = is_outside and not host.spec.takes_connections
         title = f"an HTCondor job runs on {host.name}{', through CCB' if brokered else ''}"
-        with self._step("htcondor-ccb-job" if brokered else "htcondor-job", title, host) as step:
+        with self.step("htcondor-ccb-job" if brokered else "htcondor-job", title, host) as step:
             until(route.query, ANSWER_TIMEOUT, route.host)
             if brokered:
                 _check_unreachable(host, self.pool.port(host, "STARTD"), route.schedd.survivors[0])
@@ -156,27 +156,27 @@ class HTCondorSteps:
 
     def _parallel_job(self) -> None:
         hosts = [host for host in self.pool.parallel if host.pid][:2]
-        routes = [route for route in self._routes if route.schedd is self.pool.dedicated_scheduler]
+        routes = [route for route in self.routes if route.schedd is self.pool.dedicated_scheduler]
         title = f"a parallel job runs on {in_words(host.name for host in hosts)}"
-        with self._step("htcondor-parallel-job", title, *hosts):
+        with self.step("htcondor-parallel-job", title, *hosts):
             if not (routes and hosts):
                 raise Skipped("its scheduler, or every host of it, is down")
-            routes[0].submit(_PROGRAM, hosts, *_PARALLEL).wait(*hosts)
+            routes[0].submit(_PROGRAM, hosts, *PARALLEL).wait(*hosts)
             for host in hosts:  # or their slots would stay claimed for ten minutes
                 if not host.attempt("condor_vacate", "-fast"):  # only a manager may, by address
                     manager = self.pool.negotiator.leader()
                     manager.attempt("condor_vacate", "-fast", machine_name(host))
 
     def check_privileges(self) -> None:
-        if self.pool.workers:
+        if self._block and self.pool.workers:
             Privileges(self.pool, self._block, self._step_log).check()
 
     def run_a_job(self) -> None:
-        for route in self._routes[:1]:
+        for route in self.routes[:1]:
             self._job_from(route)
 
     def submit_lasting_jobs(self, victim: DrillHost) -> Task:
-        usable = [r for r in self._routes if r.host is not victim and r.schedd.hosts != [victim]]
+        usable = [r for r in self.routes if r.host is not victim and r.schedd.hosts != [victim]]
         routes = list({route.schedd: route for route in reversed(usable)}.values())
         # A worker may have room for one job only. It goes to a schedd that is about to fail over.
         running = max(routes, key=lambda route: victim in route.schedd.hosts, default=None)
@@ -189,14 +189,14 @@ class HTCondorSteps:
 
     def _submit_lasting_jobs(self, route: Route, workers: list[DrillHost]) -> Task:
         doing = "runs a job, and holds another" if workers else "holds a job"
-        with self._step("htcondor-leave-jobs", f"the {route.schedd.name} {doing}", *workers):
+        with self.step("htcondor-leave-jobs", f"the {route.schedd.name} {doing}", *workers):
             jobs = {route.submit(_PROGRAM, (), "hold = true"): "held"}
             for host in sorted(workers, key=lambda host: host.spec.takes_connections):  # CCB first
                 sleep = SleepProcess(host)
                 with suppress(Skipped):
                     jobs[self._submit_to(route, host, sleep.command)] = "running"
                     until(sleep.check_running, JOB_TIMEOUT, host)
-                    time.sleep(_JOB_SETTLE_TIME)
+                    time.sleep(JOB_SETTLE_TIME)
                     return partial(self._check_survival, route, sleep, jobs)
         return partial(self._check_survival, route, None, jobs)
 
@@ -208,12 +208,12 @@ class HTCondorSteps:
                 raise Failed("the schedd has no shadow for the running job")
 
         title = f"the {route.schedd.name} has kept its jobs"
-        with self._step("htcondor-queue", title, *route.schedd.hosts, *self._workers):
+        with self.step("htcondor-queue", title, *route.schedd.hosts, *self._workers):
             if not self.pool.negotiator.survivors and route.host not in route.schedd.hosts:
                 raise Skipped(f"{self.pool.managers[0].name} is the only manager")
             if sleep:
                 until(has_a_shadow, ANSWER_TIMEOUT)
-                time.sleep(_JOB_SETTLE_TIME)
+                time.sleep(JOB_SETTLE_TIME)
                 sleep.check_running()
             for job, before in jobs.items():
                 if (state := job.state()) != before:

@@ -1,6 +1,6 @@
 """Where an ordinary user's job may run, and what the user must belong to for that."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 
 from attrs import frozen
 
@@ -22,9 +22,8 @@ class Access:
     spans_nodes: bool
 
 
-def access_by_node(config: Config, clients: Set[str]) -> dict[str, Access]:
-    """Nodes that the site keeps out of service, or in no open partition, are left out."""
-    found: dict[str, Access] = {}
+def open_partitions(config: Config, clients: Set[str]) -> Iterator[tuple[Access, set[str]]]:
+    """The best first, each with its nodes that are in service."""
     in_service: set[str] = set()
     for line in config.nodes:
         if not (state := line.get("State")) or state.text.lower() in _IN_SERVICE:
@@ -32,8 +31,7 @@ def access_by_node(config: Config, clients: Set[str]) -> dict[str, Access]:
     for partition in sorted(config.partitions, key=_preference):
         if _is_open(partition, clients):
             access = _access(partition, has_database=bool(config.get("AccountingStorageHost")))
-            found = dict.fromkeys(in_service.intersection(partition.nodes), access) | found
-    return found
+            yield access, in_service.intersection(partition.nodes)
 
 
 def named_qos(config: Config) -> list[str]:

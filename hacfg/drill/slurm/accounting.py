@@ -3,32 +3,38 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from hacfg.drill.cluster import Cluster, DrillHost
+from hacfg.drill.built_site import BuiltSite
+from hacfg.drill.cluster import DrillHost
 from hacfg.drill.errors import Failed
 from hacfg.drill.hosts import libmariadb
-from hacfg.drill.hosts.machine import DAEMON_OUTPUT
+from hacfg.drill.hosts.machine import Machine
 from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, until
+from hacfg.drill.slurm.access import named_qos
 from hacfg.drill.step_log import StepLog
-from hacfg.native.secrets import PASSWORD
+from hacfg.slurm.config import Config
 from hacfg.slurm.services import SLURMDBD_CONF
 
+MARIADB = "mariadb"
 _ACCOUNT = "drill"
+_SERVER = """\
+[mariadbd]
+bind-address = *
+skip-name-resolve
+# slurmdbd cannot recover from the write conflicts that this reports. Older servers lack it.
+loose-innodb-snapshot-isolation = OFF
+"""
 
 
-def start_database(cluster: Cluster, host: DrillHost) -> None:
-    config = cluster.built.deployment.slurm_of("slurmdbd")
-    assert config
+def start_database(host: Machine, config: Config, password_file: bytes) -> None:
+    """Starts MariaDB, and admits the slurmdbd that has this config and this secret."""
     option = partial(config.assumed, file=SLURMDBD_CONF)
-    port = [f"--port={option('StoragePort')}"] if option("StoragePort").strip("0") else []
-    host.run("install", "-d", "-o", "mysql", "/run/mysqld")
-    host.spawn(
-        "mariadb", "mariadbd", "--user=mysql", "--bind-address=*", "--skip-name-resolve", *port
-    )
-    until(lambda: host.run("mariadb-admin", "ping"), ANSWER_TIMEOUT, host)
+    port = f"port = {option('StoragePort')}\n" if option("StoragePort").strip("0") else ""
+    host.write("/etc/mysql/mariadb.conf.d/99-drill.cnf", (_SERVER + port).encode())
+    host.write("/etc/mysql/debian-start", b"#!/bin/sh\n", mode=0o755)  # it checks every table
+    host.start(MARIADB)
 
-    password_file = (cluster.provisioner.secret(PASSWORD) or b"").decode()
-    password = password_file.rpartition("StoragePass=")[2].strip() or option("StoragePass")
+    password = password_file.decode().rpartition("StoragePass=")[2].strip() or option("StoragePass")
     database = option("StorageLoc").replace("`", "``")
     user = _literal(option("StorageUser"))
     grants = (
@@ -53,24 +59,52 @@ def start_slurmdbd(hosts: Sequence[DrillHost], step_log: StepLog) -> None:
     try:
         start()
     except Failed:
-        if not libmariadb.killed_slurmdbd(first.read(f"{DAEMON_OUTPUT}/slurmdbd.log")):
+        if not libmariadb.killed_slurmdbd(first.journal("slurmdbd")):
             raise
         step_log.note("this root's libmariadb3 kills slurmdbd, so Debian 12's takes its place")
         for host in hosts:
             libmariadb.replace(host)
-        first.run("rm", f"{DAEMON_OUTPUT}/slurmdbd.log")
         start()
     for host in others:
         host.start("slurmdbd")
 
 
-def add_user(host: DrillHost, accounts: Iterable[str], qos: Sequence[str]) -> None:
+def add_qos(host: DrillHost, built: BuiltSite) -> None:
+    _add(host, "qos", _named_qos(built))
+
+
+def _named_qos(built: BuiltSite) -> list[str]:
+    config = built.deployment.slurm_of("slurmctld")
+    return named_qos(config) if config else []
+
+
+def add_user(host: DrillHost, built: BuiltSite) -> None:
+    """With what the partitions ask for. It adds only what the database lacks."""
+
     def has_registered() -> None:
         if not host.run("sacctmgr", "--noheader", "show", "cluster").strip():
             raise Failed("slurmctld has not registered with slurmdbd")
 
     until(has_registered, ANSWER_TIMEOUT, host)
-    names = ",".join(dict.fromkeys([_ACCOUNT, *accounts]))
-    host.run("sacctmgr", "--immediate", "add", "account", names)
-    rights = (f"account={names}", f"defaultaccount={_ACCOUNT}", f"qos={','.join(['normal', *qos])}")
-    host.run("sacctmgr", "--immediate", "add", "user", USER, *rights, f"defaultwckey={_ACCOUNT}")
+    accounts = (access.account for access, _ in built.slurm_partitions if access.account)
+    names = list(dict.fromkeys([_ACCOUNT, *accounts]))
+    _add(host, "account", names)
+    allowed = ",".join(["normal", *_named_qos(built)])
+    own = listed(host, "association", "account", f"user={USER}")
+    if own:  # it fails if there is nothing to add
+        host.attempt("sacctmgr", "--immediate", "modify", "user", USER, "set", f"qos+={allowed}")
+    if missing := [name for name in names if name.lower() not in own]:
+        rights = (f"account={','.join(missing)}", f"qos={allowed}")
+        defaults = () if own else (f"defaultaccount={_ACCOUNT}", f"defaultwckey={_ACCOUNT}")
+        host.run("sacctmgr", "--immediate", "add", "user", USER, *rights, *defaults)
+
+
+def listed(host: DrillHost, kind: str, field: str, *conditions: str) -> list[str]:
+    query = ("--noheader", "--parsable2", "show", kind, *conditions, f"format={field}")
+    return host.run("sacctmgr", *query).splitlines()
+
+
+def _add(host: DrillHost, kind: str, names: Iterable[str]) -> None:
+    known = listed(host, kind, "name" if kind == "qos" else kind)
+    if missing := [name for name in names if name.lower() not in known]:
+        host.run("sacctmgr", "--immediate", "add", kind, ",".join(missing))

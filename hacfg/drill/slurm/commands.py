@@ -1,17 +1,19 @@
 """Slurm's commands, as an ordinary user runs them."""
 
+import hashlib
 import re
 
 from attrs import frozen
 
 from hacfg.drill.cluster import DrillHost
 from hacfg.drill.errors import Failed, PermanentFailure
+from hacfg.drill.overlay import FOLDER
 from hacfg.drill.provision import USER
 from hacfg.drill.retry import JOB_TIMEOUT, until
 from hacfg.drill.slurm.access import Access
-from hacfg.drill.slurm.overlay import FOLDER, commands_conf
+from hacfg.drill.slurm.overlay import commands_conf
 
-_UNDER_WAY = ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING")
+UNDER_WAY = ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING")
 _SERVERS = re.compile(r"(?im)^(SlurmctldHost|AccountingStorage(?:Backup)?Host)=(.*)\n")
 
 
@@ -40,14 +42,14 @@ class Job:
         def has_ended() -> None:
             state, reason = self.state(host)
             if state != "COMPLETED":
-                kind = Failed if state in _UNDER_WAY else PermanentFailure
+                kind = Failed if state in UNDER_WAY else PermanentFailure
                 raise kind(f"job {self.number} is {state} ({reason})")
 
         until(has_ended, JOB_TIMEOUT, host)
 
     def cancel(self, host: DrillHost) -> None:
         def has_ended() -> None:
-            if (state := self.state(host)[0]) in _UNDER_WAY:
+            if (state := self.state(host)[0]) in UNDER_WAY:
                 raise Failed(f"job {self.number} is still {state}")
 
         host.run("scancel", self.number, user=USER)
@@ -56,12 +58,12 @@ class Job:
 
 def run_against_own_daemon(host: DrillHost, *command: str) -> None:
     """Gives the command a slurm.conf that names no other controller or slurmdbd."""
-    conf, name = f"{FOLDER}/only-{host.name}.conf", host.spec.node
-    if not host.attempt("test", "-e", conf):
-        text = host.read(commands_conf(host.overlay))
-        lines = [match[0] for match in _SERVERS.finditer(text)]
-        controllers = [line for line in lines if line.startswith("SlurmctldHost")]
-        own = [line for line in controllers if re.search(rf"={re.escape(name)}[(\n]", line)]
-        servers = [*(own or controllers), f"AccountingStorageHost={host.spec.address}\n"]
-        host.write(conf, "".join([*servers, _SERVERS.sub("", text)]).encode())
+    text, name = host.read(commands_conf(host.overlay)), host.spec.node
+    lines = [match[0] for match in _SERVERS.finditer(text)]
+    controllers = [line for line in lines if line.startswith("SlurmctldHost")]
+    own = [line for line in controllers if re.search(rf"={re.escape(name)}[(\n]", line)]
+    servers = [*(own or controllers), f"AccountingStorageHost={host.spec.address}\n"]
+    content = "".join([*servers, _SERVERS.sub("", text)]).encode()
+    conf = f"{FOLDER}/only-{hashlib.sha256(content).hexdigest()[:16]}.conf"
+    host.run("sh", "-ec", '[ -e "$0" ] || { cat >"$0.$$"; mv "$0.$$" "$0"; }', conf, feed=content)
     host.run("env", f"SLURM_CONF={conf}", *command, user=USER, limit=5)

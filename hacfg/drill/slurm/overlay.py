@@ -4,21 +4,18 @@ Its daemons read a slurm.conf in a folder of the drill's, which includes the gen
 then replaces a few plugins. Slurm looks for its other files in the same folder.
 """
 
+import hashlib
 from collections.abc import Iterator, Sequence
 
 from hacfg.drill.built_site import BuiltSite
-from hacfg.drill.overlay import Copy, Overlay
+from hacfg.drill.overlay import CGROUP_READERS, DECIDING_FILES, FOLDER, GENERATED, Copy, Overlay
 from hacfg.drill.selection import HostSpec
 from hacfg.drill.slurm.unsupported import InstalledSlurm, text_without
 from hacfg.model.runs import grouped_by
 from hacfg.native.image import SLURM_DIR
 from hacfg.output.listing import ListedFolder
 from hacfg.slurm.config import Config
-from hacfg.slurm.services import CGROUP_CONF, FILES, GRES_CONF, SLURM_CONF
-
-FOLDER = "/etc/slurm-drill"
-_GENERATED = "generated.conf"  # a controller serves only includes that have no folder in their name
-CGROUP_READERS = FILES[CGROUP_CONF].readers  # only these daemons need the overlay
+from hacfg.slurm.services import CGROUP_CONF, GRES_CONF, SLURM_CONF
 
 
 def overlay_for(
@@ -36,14 +33,15 @@ def overlay_for(
         texts = {SLURM_CONF: _slurm_conf(config), CGROUP_CONF: ["CgroupPlugin=disabled"]}
         texts |= {GRES_CONF: list(_gres_conf(config, nodes))} if _autodetects(config) else {}
     files = {f"{FOLDER}/{name}": "".join(f"{s}\n" for s in lines) for name, lines in texts.items()}
-    written = {*files, *copies}
+    contents = {file.path: built.content(folder, file) for file in folder.files}
+    deciding = b"".join(contents.get(path, b"") for path in DECIDING_FILES)
     return Overlay(
+        version=hashlib.sha256(deciding).hexdigest() if group.slurm else "",
         files=files,
         copies=copies,
-        links={link: to for link, to in _links(folder) if link not in written} if written else {},
         devices=_devices(config, host.node) if group.runs("slurmd") else (),
         environment={"SLURM_CONF": f"{FOLDER}/{SLURM_CONF}"} if files else {},
-        for_commands={"SLURM_CONF": f"{FOLDER}/{_GENERATED}"} if copies else {},
+        for_commands={"SLURM_CONF": f"{FOLDER}/{GENERATED}"} if copies else {},
     )
 
 
@@ -53,13 +51,7 @@ def commands_conf(overlay: Overlay) -> str:
 
 
 def _overlay_path(name: str) -> str:
-    return f"{FOLDER}/{_GENERATED if name == SLURM_CONF else name}"
-
-
-def _links(folder: ListedFolder) -> Iterator[tuple[str, str]]:
-    paths = (each.path for each in folder.contents if each.path.startswith(f"{SLURM_DIR}/"))
-    names = {path.removeprefix(f"{SLURM_DIR}/").partition("/")[0] for path in paths}
-    return ((_overlay_path(name), f"{SLURM_DIR}/{name}") for name in sorted(names))
+    return f"{FOLDER}/{GENERATED if name == SLURM_CONF else name}"
 
 
 def _copies(config: Config, folder: ListedFolder, installed: InstalledSlurm) -> dict[str, Copy]:
@@ -83,7 +75,7 @@ def _slurm_conf(config: Config) -> list[str]:
     parameters = filter(None, (config.option("SlurmdParameters"), "config_overrides"))
     forwards_x11 = "x11" in config.flags("PrologFlags")  # which refuses linuxproc
     lines = [
-        f"Include {_GENERATED}",
+        f"Include {GENERATED}",
         f"SlurmdParameters={','.join(parameters)}",
         f"ProctrackType=proctrack/{'pgid' if forwards_x11 else 'linuxproc'}",
         "TaskPlugin=task/none",

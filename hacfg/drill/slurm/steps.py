@@ -1,26 +1,25 @@
 """The steps that test a Slurm cluster."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import combinations, islice, product
 
 from hacfg.diagnostics import in_words
+from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.cluster import Cluster, DrillHost
+from hacfg.drill.duties import SlurmDuties
 from hacfg.drill.errors import Failed, Skipped
-from hacfg.drill.hosts.machine import DAEMON_OUTPUT
 from hacfg.drill.log_excerpts import MUNGE_LOGS, LogLine, error_lines
 from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, JOB_TIMEOUT, Task, together, until
 from hacfg.drill.slurm import accounting
-from hacfg.drill.slurm.access import named_qos
 from hacfg.drill.slurm.commands import Job, run_against_own_daemon
 from hacfg.drill.step_log import Step, StepLog
 from hacfg.drill.steps import FailoverService, SleepProcess
 from hacfg.model.hostlist import natural_order
-from hacfg.model.hostset import HostSet
-from hacfg.model.slurm import Slurm
+from hacfg.native.secrets import PASSWORD
 from hacfg.slurm.services import SERVICES
 
 _STATE_SAVE_DELAY = 7  # slurmctld saves its state at most every 5 s, and loses what came since
@@ -33,26 +32,26 @@ _STILL_CONNECTED = (
 
 
 class SlurmSteps:
-    def __init__(self, cluster: Cluster, block: Slurm, step_log: StepLog) -> None:
+    def __init__(self, cluster: Cluster, duties: SlurmDuties, step_log: StepLog) -> None:
         config = cluster.built.deployment.slurm_of("slurmctld")
         assert config
-        self._cluster, self._step_log, self._config = cluster, step_log, config
-        self._controllers = cluster.among(block.controllers)
-        self._dbd_hosts = cluster.among(block.accounting.hosts if block.accounting else HostSet())
-        self._clients = cluster.among(block.clients)
-        self._hosts, self._has_booted = cluster.among(block.hosts), False
-        access, nodes = cluster.built.slurm_access, cluster.among(block.nodes)
-        self._nodes = {host: access[_node(host)] for host in nodes if _node(host) in access}
-        if closed := [_node(host) for host in nodes if host not in self._nodes]:
+        self._cluster, self._step_log, self.config = cluster, step_log, config
+        self.controllers = cluster.among(duties.controllers)
+        self.dbd_hosts = cluster.among(duties.accounting)
+        self._clients = cluster.among(duties.clients)
+        self.hosts, self._has_booted = cluster.among(duties.hosts), False
+        access, nodes = cluster.built.slurm_access, cluster.among(duties.nodes)
+        self.nodes = {host: access[_node(host)] for host in nodes if _node(host) in access}
+        if closed := [_node(host) for host in nodes if host not in self.nodes]:
             step_log.note(f"no job is sent to {in_words(closed)}: {_CLOSED}")
         self._databases = [h for h in cluster.hosts if h.spec in cluster.selection.databases]
         self._finished_jobs: list[Job] = []
-        self._slurmctld = self._service("slurmctld", self._controllers, ["squeue"])
+        self._slurmctld = self._service("slurmctld", self.controllers, ["squeue"])
         needs = self._databases if len(self._databases) == 1 else []
         query = ["sacctmgr", "show", "qos"]
-        self._slurmdbd = self._service("slurmdbd", self._dbd_hosts, query, needs)
+        self._slurmdbd = self._service("slurmdbd", self.dbd_hosts, query, needs)
         self.services = [each for each in (self._slurmctld, self._slurmdbd) if each.hosts]
-        if len(self._dbd_hosts) > 1 and not self._slurmdbd.outlives(first := self._dbd_hosts[0]):
+        if len(self.dbd_hosts) > 1 and not self._slurmdbd.outlives(first := self.dbd_hosts[0]):
             step_log.note(f"slurmdbd cannot fail over: its database is on {first.name}")
 
     def _service(
@@ -79,44 +78,46 @@ class SlurmSteps:
         )
 
     def _logs(self, *first: DrillHost) -> list[LogLine]:
-        hosts = dict.fromkeys([*first, *self._controllers, *self._dbd_hosts])
-        daemons = (f"{DAEMON_OUTPUT}/{name}.log" for name in sorted(SERVICES))
+        hosts = dict.fromkeys([*first, *self.controllers, *self.dbd_hosts])
+        daemons = (f"{name}.service" for name in sorted(SERVICES))
         return error_lines(product(hosts, (*daemons, "/tmp/job-*.log", MUNGE_LOGS)))
 
-    def _step(self, check: str, title: str, *hosts: DrillHost) -> AbstractContextManager[Step]:
+    def step(self, check: str, title: str, *hosts: DrillHost) -> AbstractContextManager[Step]:
         return self._step_log.step(check, title, partial(self._logs, *hosts))
 
     def start(self, hosts: Sequence[DrillHost]) -> None:
         is_first_boot, self._has_booted = not self._has_booted, True
         databases = [host for host in hosts if host in self._databases]
-        dbd_hosts = [host for host in self._dbd_hosts if host in hosts]
+        dbd_hosts = [host for host in self.dbd_hosts if host in hosts]
         if databases or dbd_hosts:
-            with self._step("slurm-database", "accounting starts", *databases, *dbd_hosts):
+            with self.step("slurm-database", "accounting starts", *databases, *dbd_hosts):
                 for host in databases:
-                    accounting.start_database(self._cluster, host)
+                    self._start_database(host)
                 if dbd_hosts:
                     accounting.start_slurmdbd(dbd_hosts, self._step_log)
-                if is_first_boot and (qos := named_qos(self._config)):
-                    dbd_hosts[0].run("sacctmgr", "--immediate", "add", "qos", ",".join(qos))
-        if own := [host for host in self._hosts if host in hosts]:
-            with self._step("slurm-start", "Slurm's daemons start", *own):
+                if is_first_boot:
+                    accounting.add_qos(dbd_hosts[0], self._cluster.built)
+        if own := [host for host in self.hosts if host in hosts]:
+            with self.step("slurm-start", "Slurm's daemons start", *own):
                 if is_first_boot:
                     self._start_the_cluster()
                 else:
                     self._start_daemons(own)
 
+    def _start_database(self, host: DrillHost) -> None:
+        config = self._cluster.built.deployment.slurm_of("slurmdbd")
+        assert config
+        accounting.start_database(host, config, self._cluster.provisioner.secret(PASSWORD) or b"")
+
     def _start_the_cluster(self) -> None:
-        accesses, primary = self._nodes.values(), self._controllers[0]
-        for host, group in product(self._hosts, {each.group for each in accesses if each.group}):
-            host.run("groupadd", "--force", "--", group)
-            host.run("usermod", "--append", "--groups", group, USER)
+        primary = self.controllers[0]
+        add_user_to_groups(self.hosts, self._cluster.built)
         primary.start("slurmctld")
         # Configless nodes fetch their files from it as they start.
         until(partial(self._slurmctld.ask, primary), ANSWER_TIMEOUT, primary)
-        self._start_daemons(self._hosts)
-        if self._dbd_hosts:
-            accounts = (each.account for each in accesses if each.account)
-            accounting.add_user(self._dbd_hosts[0], accounts, named_qos(self._config))
+        self._start_daemons(self.hosts)
+        if self.dbd_hosts:
+            accounting.add_user(self.dbd_hosts[0], self._cluster.built)
             # Makes slurmctld save its copy of the database, which it does every five minutes.
             primary.run("scontrol", "reconfigure")
 
@@ -127,16 +128,16 @@ class SlurmSteps:
                 host.start(service)
 
     def wait_for_workers(self, started: Sequence[DrillHost]) -> None:
-        nodes = [host for host in self._nodes if host.pid]
+        nodes = [host for host in self.nodes if host.pid]
 
         def have_joined() -> None:
-            listed = self._client.run("sinfo", "--noheader", "--all", "--Node", "--format=%N %T %E")
+            listed = self.client.run("sinfo", "--noheader", "--all", "--Node", "--format=%N %T %E")
             states = {line.split()[0]: line for line in listed.splitlines()}
             for name in map(_node, nodes):
                 if states.get(name, "? unknown").split()[1] != "idle":
                     raise Failed(f"sinfo says: {states.get(name, f'nothing of {name}')}")
 
-        with self._step("slurm-nodes", "the nodes join Slurm", *nodes) as step:
+        with self.step("slurm-nodes", "the nodes join Slurm", *nodes) as step:
             self._usable_node()
             until(have_joined, ANSWER_TIMEOUT, *nodes)
             step.detail = ", ".join(map(_node, nodes))
@@ -144,28 +145,28 @@ class SlurmSteps:
     @property
     def _submitters(self) -> list[DrillHost]:
         clients = [host for host in self._clients if host.pid]
-        return clients or [host for host in self._hosts if host.pid][:1]
+        return clients or [host for host in self.hosts if host.pid][:1]
 
     @property
-    def _client(self) -> DrillHost:
+    def client(self) -> DrillHost:
         return self._submitters[0]
 
     def _usable_node(self, besides: DrillHost | None = None) -> DrillHost:
-        if not self._slurmctld.survivors or self._controllers == [besides]:
-            raise Skipped(f"{self._controllers[0].name} is the only controller")
-        nodes = [host for host in self._nodes if host.pid and host is not besides]
+        if not self._slurmctld.survivors or self.controllers == [besides]:
+            raise Skipped(f"{self.controllers[0].name} is the only controller")
+        nodes = [host for host in self.nodes if host.pid and host is not besides]
         if not nodes:
             raise Skipped("no node that is up is in a partition that any user may submit to")
-        return max(nodes, key=lambda host: self._nodes[host].minutes)
+        return max(nodes, key=lambda host: self.nodes[host].minutes)
 
     def run_every_kind_of_job(self) -> None:
         done = [job for job in together(self._job_tasks()) if job]
-        if self._slurmdbd.survivors and not self._dbd_hosts[0].pid and self._controllers[0].pid:
+        if self._slurmdbd.survivors and not self.dbd_hosts[0].pid and self.controllers[0].pid:
             self._step_log.note(_STILL_CONNECTED)
         else:
             self._finished_jobs += done
         if self._slurmdbd.survivors:
-            with self._step("slurm-accounting", "sacct has the jobs", *self._dbd_hosts) as step:
+            with self.step("slurm-accounting", "sacct has the jobs", *self.dbd_hosts) as step:
                 if not self._finished_jobs:
                     raise Skipped("no job has run")
                 until(self._check_accounted, JOB_TIMEOUT)
@@ -173,17 +174,17 @@ class SlurmSteps:
                 step.detail = f"jobs {in_words(numbers)}"
 
     def _job_tasks(self) -> Iterator[Callable[[], Job | None]]:
-        nodes = [host for host in self._nodes if host.pid]
+        nodes = [host for host in self.nodes if host.pid]
         yield from (partial(self._job_from, host) for host in self._submitters)
         if self._slurmctld.survivors:
             yield from (partial(self._job_on, node) for node in nodes)
-            pairs = combinations((node for node in nodes if self._nodes[node].spans_nodes), 2)
-            alike = ((a, b) for a, b in pairs if self._nodes[a] == self._nodes[b])
+            pairs = combinations((node for node in nodes if self.nodes[node].spans_nodes), 2)
+            alike = ((a, b) for a, b in pairs if self.nodes[a] == self.nodes[b])
             yield from (partial(self._job_on, *pair) for pair in islice(alike, 1))
 
     def _job_from(self, host: DrillHost) -> Job | None:
         title = f"a user on {host.name} runs a Slurm job"
-        with self._step("slurm-submit", title, host, *self._nodes):
+        with self.step("slurm-submit", title, host, *self.nodes):
             node = self._usable_node()
             until(lambda: host.run("squeue", user=USER), ANSWER_TIMEOUT, host)
             return self._run(host, [node], _CHECK_USER)
@@ -191,19 +192,21 @@ class SlurmSteps:
 
     def _job_on(self, *nodes: DrillHost) -> Job | None:
         check = "slurm-parallel-job" if len(nodes) > 1 else "slurm-job"
-        has_gpus = any(g.name == "gpu" for g in self._config.node_lines[_node(nodes[0])].gres)
         flags, script = [], _CHECK_USER
-        if has_gpus and len(nodes) == 1:
+        if self.has_gpus(nodes[0]) and len(nodes) == 1:
             flags, script = ["--gres=gpu:1"], f'{script} && test -n "$SLURM_JOB_GPUS"'
         title = f"a Slurm job runs on {in_words(map(_node, nodes))}"
         title += ", with a GPU" if flags else ""
-        with self._step(check, title, *nodes):
-            return self._run(self._client, nodes, script, *flags)
+        with self.step(check, title, *nodes):
+            return self._run(self.client, nodes, script, *flags)
         return None
+
+    def has_gpus(self, node: DrillHost) -> bool:
+        return any(gres.name == "gpu" for gres in self.config.node_lines[_node(node)].gres)
 
     def _submit(self, host: DrillHost, nodes: Sequence[DrillHost], script: str, *flags: str) -> Job:
         where = (f"--nodelist={','.join(map(_node, nodes))}", f"--nodes={len(nodes)}")
-        return Job.submit(host, self._nodes[nodes[0]], script, *where, *flags)
+        return Job.submit(host, self.nodes[nodes[0]], script, *where, *flags)
 
     def _run(self, host: DrillHost, nodes: Sequence[DrillHost], script: str, *flags: str) -> Job:
         job = self._submit(host, nodes, script, *flags)
@@ -212,33 +215,40 @@ class SlurmSteps:
 
     def _check_accounted(self) -> None:
         query = ("--noheader", "--allocations", "--parsable2", "--format=jobid,user,state")
-        records = self._client.run("sacct", "--starttime=now-1day", *query, user=USER).split()
+        records = self.client.run("sacct", "--starttime=now-1day", *query, user=USER).split()
         for job in self._finished_jobs:
             if f"{job.number}|{USER}|COMPLETED" not in records:
                 raise Failed(f"sacct does not show job {job.number} as completed")
 
     def run_a_job(self) -> None:
-        self._job_from(self._client)
+        self._job_from(self.client)
 
     def submit_lasting_jobs(self, victim: DrillHost) -> Task:
-        with self._step("slurm-leave-jobs", "a Slurm job runs, and another is held", *self._nodes):
+        with self.step("slurm-leave-jobs", "a Slurm job runs, and another is held", *self.nodes):
             sleep = SleepProcess(self._usable_node(besides=victim))
-            running = self._submit(self._client, [sleep.host], " ".join(sleep.command))
-            held = self._submit(self._client, [sleep.host], "true", "--hold")
+            running = self._submit(self.client, [sleep.host], " ".join(sleep.command))
+            held = self._submit(self.client, [sleep.host], "true", "--hold")
             until(sleep.check_running, JOB_TIMEOUT, sleep.host)
             time.sleep(_STATE_SAVE_DELAY)
             return partial(self._check_survival, sleep, {running: "RUNNING", held: "PENDING"})
         return lambda: None
 
     def _check_survival(self, sleep: SleepProcess, jobs: dict[Job, str]) -> None:
-        with self._step("slurm-queue", "Slurm has kept both jobs", sleep.host):
-            until(lambda: self._client.run("squeue", user=USER), ANSWER_TIMEOUT)
+        with self.step("slurm-queue", "Slurm has kept both jobs", sleep.host):
+            until(lambda: self.client.run("squeue", user=USER), ANSWER_TIMEOUT)
             for job, before in jobs.items():
-                if (state := job.state(self._client)[0]) != before:
+                if (state := job.state(self.client)[0]) != before:
                     raise Failed(f"job {job.number} was {before}, and is now {state}")
             sleep.check_running()
             for job in jobs:
-                job.cancel(self._client)
+                job.cancel(self.client)
+
+
+def add_user_to_groups(hosts: Iterable[DrillHost], built: BuiltSite) -> None:
+    groups = {access.group for access, _ in built.slurm_partitions if access.group}
+    for host, group in product(hosts, groups):
+        host.run("groupadd", "--force", "--", group)
+        host.run("usermod", "--append", "--groups", group, USER)
 
 
 def _node(host: DrillHost) -> str:

@@ -1,0 +1,38 @@
+"""The changes that a rehearsal refuses, since it could only pretend to make them."""
+
+from collections.abc import Iterator
+
+from hacfg.drill.errors import DrillSetupError
+from hacfg.drill.rehearsal.trees import Trees
+from hacfg.drill.selection import HostSelection
+from hacfg.plan import Plan
+from hacfg.plan.change import Kind
+
+_APART = "make that a change of its own, and rehearse the rest"
+
+
+def check(trees: Trees, selection: HostSelection) -> None:
+    for what, fix in _beyond(trees, selection):
+        raise DrillSetupError(f"cannot rehearse {what}", fix)
+
+
+def check_no_step_is_by_hand(plan: Plan) -> None:
+    """For the plan of the booted hosts, which has no step for Windows or for a dynamic role."""
+    for step in plan.rollout:
+        if line := next((each for each in step.commands if each.startswith("#")), None):
+            message = f"cannot rehearse a step by hand: {step.title} ({line.lstrip('# ')})"
+            raise DrillSetupError(message, _APART)
+
+
+def _beyond(trees: Trees, selection: HostSelection) -> Iterator[tuple[str, str]]:
+    booted = {host.member for host in selection.hosts}
+    if trees.new.htcondor and not selection.htcondor:
+        yield "a pool whose managers cannot be booted", "a drill boots the site's own Linux hosts"
+    if not any(change.hosts & booted for change in trees.plan.changes):
+        yield "a change that reaches no host that can be booted", "a drill boots Linux hosts"
+    for change in (each for each in trees.plan.changes if each.hosts & booted):
+        if change.kind is Kind.SOFTWARE:
+            what = f"{change.name} going from {change.old} to {change.new}"
+            yield f"{what}: all hosts run the packages of one root", _APART
+        elif change.kind is Kind.ADDRESS:
+            yield f"the new address {change.new}: a host keeps the one that it boots with", _APART
