@@ -90,7 +90,10 @@ def test_the_python_runs_and_the_json_has_the_real_keys(shop):
 
 # What would reach another host runs here instead, or only says what it would do.
 STAND_INS = """
-hacfg() { "$PYTHON" -m hacfg "${@/#\\/etc\\//live/master/etc/}"; }
+hacfg() {
+  [ "$1" != step ] || set -- step --help
+  "$PYTHON" -m hacfg "${@/#\\/etc\\//live/master/etc/}"
+}
 sudo() { shift; hacfg "$@" --help; }
 ssh() { sh -s -- "${@:5}" --help >/dev/null && echo key; }
 ansible-playbook() { "$PYTHON" -m ansible playbook --syntax-check "$@" </dev/null 2>&1 | cat; }

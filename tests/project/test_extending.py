@@ -78,4 +78,4 @@ def test_a_new_service(patched, shop):
     assert hacfg("build", "site.hac", "-o", "old").returncode == 0
     shop.write(before + "slurm { rest = api }")
     plan = hacfg("plan", "site.hac", "--against", "old").stdout
-    assert re.search(r"systemctl .*slurmrestd", plan), plan
+    assert re.search(r"on api1 .*start slurmrestd", plan), plan

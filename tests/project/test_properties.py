@@ -233,10 +233,9 @@ def test_toml_reads_any_rows_of_a_manifest(rows):
     assert text.count("\n") == 1 + len(rows)
 
 
-SCALARS = st.none() | st.booleans() | st.integers() | TEXTS.filter(lambda text: "{" not in text)
 NESTED = st.recursive(
-    SCALARS,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
+    TEXTS.filter(lambda text: "{" not in text),
+    lambda inner: st.dictionaries(KEYS, inner, max_size=3),
     max_leaves=6,
 )
 

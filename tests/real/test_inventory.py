@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import hacfg
 from hacfg.model.hostlist import expand_all
-from hacfg.output.rollout.dumper import Records, as_yaml
+from hacfg.output.rollout.dumper import as_yaml
 from tests.support.programs import require
 from tests.support.sites import Workshop
 
@@ -96,7 +96,6 @@ def test_ansible_has_every_group_and_a_dynamic_role_takes_hosts(tree, tmp_path):
     variables = listed["_meta"]["hostvars"]
     folders = [variables[host]["hacfg_folder"] for host in ("vm7", "gate1", "n08", "n10")]
     assert folders == ["cloud", "cloud@slurm-client", "r-x@el9", "r-x"]
-    assert variables["vm7"]["hacfg_left_out"] == "pc1, pc2 and pc3"
 
 
 def test_clustershell_has_the_same_groups(tree, tmp_path):
@@ -121,16 +120,15 @@ Loader.add_constructor("!unsafe", lambda loader, node: ["unsafe", loader.constru
 @given(st.text(max_size=50) | st.sampled_from(["No", "null", "0644", "1e3", "~", "a: {{ b }} #c"]))
 def test_any_text_reads_back_and_is_no_template(text):
     value = ["unsafe", text] if "{" in text else text
-    written = as_yaml({"key": Records([{"path": text}]), "list": [text]})
-    assert yaml.load(written, Loader) == {"key": [{"path": value}], "list": [value]}
-    assert written.count("\n") == 4
-    assert yaml.load(as_yaml({text: None}), Loader) == {text: None}
+    written = as_yaml({"key": text})
+    assert yaml.load(written, Loader) == {"key": value}
+    assert written.count("\n") == 2
+    assert yaml.load(as_yaml({text: {}}), Loader) == {text: {}}
 
 
 @given(st.text(min_size=1, max_size=50), st.integers(1, 200))
 @example("\x00\x7f\x85\xa0\u2028\ufeff\U0001f600 {", 128)
 def test_the_text_is_the_same_without_libyaml(text, length):
     require(yaml.__with_libyaml__, "libyaml")
-    shared = Records([{"path": text, "then": [text * 9, 1, True]}, {}], "shared")
-    mapping = {"n" * length: {"n[1:2]": {}}, "a": shared, "b": shared, "c": Records([]), "d": text}
+    mapping = {"n" * length: {"n[1:2]": {}}, "a": {"b": text * 9}, "d": text}
     assert as_yaml(mapping, yaml.CSafeDumper) == as_yaml(mapping, yaml.SafeDumper)

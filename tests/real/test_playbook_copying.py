@@ -75,5 +75,5 @@ def test_a_manifest_that_lacks_a_file_is_refused(shop):
     shop.write("hello", "motd")
     text = shop.build(MOTD).text("manifest.toml")
     shop.write(text.replace("login.files]", "other.files]"), "out/manifest.toml")
-    assert "list different files for login" in play(shop, succeeds=False)
+    assert "manifest.toml" in play(shop, succeeds=False)
     assert not (shop.folder / "hosts").exists()

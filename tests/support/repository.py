@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import subprocess
 from contextlib import chdir, redirect_stderr, redirect_stdout
 
@@ -47,10 +48,24 @@ class Repository:
         return Plan(json.loads(done.stdout))
 
 
+def verbs_in(commands):
+    """Each verb of a step on a line of its own, after its hosts. Other commands stay."""
+    lines = []
+    for command in commands:
+        if found := re.fullmatch(r"hacfg step (on|on-any) (\S+) (.*)", command):
+            hosts = found[2].strip("'") + ("?" if found[1] == "on-any" else "")
+            lines += [f"{hosts} {verb}" for verb in found[3].split(" , ")]
+        else:
+            lines.append(command)
+    return lines
+
+
 class Plan:
     def __init__(self, document):
         self.changes, self.notes = document["changes"], document["notes"]
         self.commands = [line for step in document["rollout"] for line in step["commands"]]
+        self.playbook, self.recovery = document["playbook"], verbs_in(document["recovery"])
+        self.verbs = verbs_in(self.commands)
 
     @property
     def names(self):
@@ -68,9 +83,9 @@ class Plan:
 
     def runs(self, *parts):
         """Commands with these parts come in this order."""
-        left = iter(self.commands)
+        left = iter(self.verbs)
         missing = [part for part in parts if not any(part in command for command in left)]
-        assert not missing, "\n".join([f"{missing[0]!r} is not next in:", *self.commands])
+        assert not missing, "\n".join([f"{missing[0]!r} is not next in:", *self.verbs])
 
     def never_runs(self, *parts):
-        assert [line for line in self.commands if any(part in line for part in parts)] == []
+        assert [line for line in self.verbs if any(part in line for part in parts)] == []
