@@ -1,6 +1,7 @@
 """What a plan finds, on which hosts, and what it takes of which daemons."""
 
 import json
+import re
 import shutil
 from unittest.mock import Mock
 
@@ -242,9 +243,20 @@ class TestMacros:
         compared = between("on work { define Rack = @@, STARTD_ATTRS += [Rack] }", 1, 2)
         assert compared.change("Rack").action is Action.RECONFIGURE
 
-    def test_an_unknown_name_may_be_read_by_any_daemon(self):
-        waiver = 'allow unknown-option { options = [Brand], reason = "new" }\n'
-        compared = between("on work { Brand = @@ }", 1, 2, POOL + waiver)
+    @pytest.mark.parametrize(
+        ("old", "new"),
+        [("", "define Rack = 1"), ("define Rack = 1", "define Rack = 2"), ("define Rack = 1", "")],
+    )
+    def test_one_that_nothing_uses_drains_no_host(self, old, new):
+        change = between("@@", old, new).change("Rack")
+        assert (change.action, change.is_certain) == (Action.RECONFIGURE, False)
+
+    @pytest.mark.parametrize(
+        ("version", "more"), [("25.99", ""), ("24.0", verbatim("include : /srv/more"))]
+    )
+    def test_a_newer_release_or_an_unseen_file_may_read_any_name(self, version, more):
+        site = re.sub(r'version = "[\d.]+"', f'version = "{version}"', POOL)
+        compared = between(f"on work {{ define Brand = @@\n{more} }}", 1, 2, site)
         assert compared.restarts("Brand") == {"restart condor n[1-4]", "drain STARTD n[1-4]"}
         assert not compared.change("Brand").is_certain
 

@@ -22,6 +22,7 @@ from hacfg.plan.state import Hosts
 
 _RECONFIGURE = Effect(Action.RECONFIGURE)
 _UNKNOWN_NAME = "hacfg does not know this name, which a daemon may read"
+_UNREAD = "no line uses this name, and no daemon of this release is known to read it"
 
 
 def macros_of(configs: Iterable[Config]) -> set[str]:
@@ -53,7 +54,14 @@ class Effects:
             return _RECONFIGURE
         if key in self._macros and not self._new.usage.spec(key):
             return None
-        return effect if self._names.find(key) else evolve(effect, reason=_UNKNOWN_NAME)
+        return effect if self._names.find(key) else self._of_unknown_name(effect)
+
+    def _of_unknown_name(self, effect: Effect) -> Effect:
+        """The catalog has each name that its releases read. A script may ask for any other."""
+        is_catalogued = self._new.version.series <= CATALOG.newest.series
+        if is_catalogued and self._old.whole and self._new.whole:
+            return Effect(min(effect.action, Action.RECONFIGURE), is_known=False, reason=_UNREAD)
+        return evolve(effect, reason=_UNKNOWN_NAME)
 
     @staticmethod
     def _texts(difference: Difference) -> tuple[str | None, str | None]:
