@@ -21,6 +21,11 @@ def test_a_state_folder_with_braces_is_copied(tmp_path):
     plan.runs("head1 stop slurmctld", "head1 copy /shared/state '/shared/{{x}}'", "head1 start")
 
 
+def test_the_state_is_backed_up_before_a_change_that_loses_queued_jobs(tmp_path):
+    plan = plan_of(tmp_path, SLURM + 'slurm { SelectType = "select/linear" }', SLURM)
+    plan.runs("head1 stop slurmctld", "head1 back-up /shared/state", "head1 start slurmctld")
+
+
 def test_a_queue_that_moves_with_another_option_is_copied_while_its_schedd_is_off(tmp_path):
     plan = plan_of(
         tmp_path, ONE_MANAGER, ONE_MANAGER + 'htcondor { on login { LOCAL_DIR = "/data" } }'

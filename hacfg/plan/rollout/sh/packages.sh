@@ -44,9 +44,9 @@ do_preflight() {
         complain "$(printf '%s\n' "$said" | grep -v '^\(ok\|key\|skipped\) ')"
 }
 
-# back-up PATH: a later release converts what it finds, and the earlier one cannot read that.
+# back-up PATH: before a daemon converts or drops what it finds there.
 do_back_up() {
     local copy
-    copy=${1%/}.before-upgrade.$(date -u +%Y%m%dT%H%M%SZ)
+    copy=${1%/}.before.$(date -u +%Y%m%dT%H%M%SZ)
     cp -a "$1" "$copy" && echo "$1 is saved in $copy"
 }

@@ -54,7 +54,7 @@ class Controllers:
         )
         source = next((host for host in scope.before if host in scope.after), scope.before[0])
         folder = state_folder(work.old, source)
-        if folder and work.changing_software("Slurm").intersection(scope.after):
+        if folder and scope.rewrites_state:
             back_up = work.run([source], ("back-up", folder), seconds=COPY_SECONDS)
             yield from step("Back up the saved state", back_up)
         if move := scope.state_move:

@@ -72,6 +72,13 @@ class Scope:
         """The saved state has the cluster's name, and an id that a new slurmdbd would not know."""
         return any(self._option_differs(name) for name in _NAMING_THE_CLUSTER)
 
+    @property
+    def rewrites_state(self) -> bool:
+        """Whether the old files or packages could no longer use what the controller then saves."""
+        work = self.work
+        drops_jobs = any(each.loses_jobs and each.file == SLURM_CONF for each in work.changes)
+        return drops_jobs or not work.changing_software("Slurm").isdisjoint(self.after)
+
     def _option_differs(self, name: str) -> bool:
         return len({config.assumed(name) for config in self._configs or ()}) > 1
 
