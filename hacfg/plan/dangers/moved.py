@@ -17,7 +17,7 @@ _UNLESS_COPIED = {
     "empty queue and kills the running jobs",
     Kept.SPOOL: _EMPTY_QUEUE,
     Kept.QUEUE_LOG: _EMPTY_QUEUE,
-    Kept.PRIORITIES: "unless they are copied while the negotiator is stopped, they start afresh",
+    Kept.PRIORITIES: "unless they are copied before the negotiator starts, they start afresh",
 }
 _OTHER_DATABASE = (
     "slurmdbd finds no history, account or limit there, unless the database is moved too"
