@@ -8,6 +8,7 @@ originals, or the macros that those read, do.
 import re
 from collections.abc import Iterable
 
+LEGEND = "`unrecorded_…` stands for text of HTCondor's, with what it reads"
 _MAYBE = "maybe_"
 
 

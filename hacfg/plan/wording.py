@@ -1,6 +1,7 @@
 """The phrases of a plan, which its text and its Markdown share."""
 
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from itertools import groupby
 
 from attrs import evolve
@@ -17,6 +18,7 @@ from hacfg.slurm.services import GRES_CONF
 
 _HEADINGS = {"": "Hosts", "htcondor": "HTCondor"}
 _ABOUT_FILES = (Kind.FILE, Kind.SECRET, Kind.DIRECTORY, Kind.ACCOUNT)
+_LONGEST_WHOLE, _SHORTEST_RUN = 90, 3  # in characters, and in items
 _WITHOUT_VERDICT = (Kind.HOST, Kind.ROLE, Kind.SERVICE, Kind.DEFAULT)  # another step covers them
 
 
@@ -68,8 +70,21 @@ def values(change: Change) -> list[str]:
     if change.kind is Kind.LINE and change.old == change.new:
         return list(filter(None, texts[:1]))
     if change.kind in (Kind.OPTION, Kind.DEFAULT) and change.name != "Name":
-        return ["(not set)" if text is None else text for text in texts]
+        return _abridged(*("(not set)" if text is None else text for text in texts))
     return [text for text in texts if text is not None]
+
+
+def _abridged(old: str, new: str) -> list[str]:
+    """Long lists, with `…` for each run of items that both have."""
+    if max(len(old), len(new)) <= _LONGEST_WHOLE or old == new:
+        return [old, new]
+    before, after = (text.split(", ") for text in (old, new))
+    was, now = [], []
+    for how, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        is_left_out = how == "equal" and end - start >= _SHORTEST_RUN
+        was += ["…"] if is_left_out else before[start:end]
+        now += ["…"] if is_left_out else after[new_start:new_end]
+    return [", ".join(items).replace("…, …", "…") for items in (was, now)]
 
 
 def shown(change: Change, text: str | None) -> str | None:

@@ -5,7 +5,7 @@ from textwrap import indent
 
 from hacfg.diagnostics import in_words
 from hacfg.diagnostics.render import printable
-from hacfg.htcondor.unrecorded import is_unrecorded
+from hacfg.htcondor.unrecorded import LEGEND, is_unrecorded
 from hacfg.why.answer import HIDDEN, Answer, Explanation, Kind, Line, Origin
 
 _PROGRAMS = {"htcondor": "HTCondor", "slurm": "Slurm", "munge": "munge"}
@@ -33,7 +33,7 @@ def _answer(answer: Answer, *, is_macro: bool = False) -> Iterator[str]:
     yield _heading(answer)
     if not answer.certain and not is_macro:
         if is_unrecorded(answer.value or ""):
-            yield "  not certain: `unrecorded_…` stands for text of HTCondor's, with what it reads"
+            yield f"  not certain: {LEGEND}"
         else:
             yield "  not certain: it depends on the host, or on a file that hacfg cannot see"
     if answer.file and not is_macro:

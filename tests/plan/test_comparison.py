@@ -393,6 +393,24 @@ def shown(repository, *flags):
 
 
 class TestOutput:
+    @pytest.mark.parametrize(
+        ("new", "shown"),
+        [
+            ([*range(20), 99, *range(20, 40)], "… → …, Name99, …"),
+            ([1, 0, *range(2, 40)], "Name0, Name1, … → Name1, Name0, …"),
+        ],
+    )
+    def test_a_long_list_shows_the_items_that_differ(self, new, shown):
+        old, new = (", ".join(f"Name{n}" for n in each) for each in (range(40), new))
+        compared = between(verbatim("FLOCK_TO = @@"), old, new)
+        assert f"  ~ FLOCK_TO {shown}" in changes_as_text(compared.changes)
+        assert compared.change("FLOCK_TO").new == new
+
+    def test_a_stand_in_for_a_default_is_explained(self):
+        change = between("@@", "", "MAX_JOBS_RUNNING = 7").change("MAX_JOBS_RUNNING")
+        assert change.old.startswith("unrecorded_")
+        assert "stands for text of HTCondor's" in change.reason
+
     def test_files_that_differ_with_no_effect_are_named(self, repository):
         repository.add(
             "slurm { SlurmctldPort = 6817 }\nhtcondor { on n1 { NEGOTIATOR_INTERVAL = 60s } }"

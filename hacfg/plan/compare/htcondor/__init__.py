@@ -11,6 +11,7 @@ from hacfg.htcondor.config import Config
 from hacfg.htcondor.effects import UNKNOWN, effect_of
 from hacfg.htcondor.secrets import known_secrets
 from hacfg.htcondor.services import CONDOR
+from hacfg.htcondor.unrecorded import LEGEND, is_unrecorded
 from hacfg.htcondor.usage import undotted
 from hacfg.model.hostset import Member
 from hacfg.native.effect import Action, Effect, combined
@@ -141,10 +142,12 @@ class _Comparison:
     def _option(self, found: Difference, effect: Effect, hosts: Hosts) -> Change:
         before, after = (self._shown(found, each) for each in (found.old, found.new))
         change = self._change(Kind.OPTION, found.name, before, after, effect, hosts)
-        if not found.is_conditional:
-            return change
-        reason = "; ".join(filter(None, (_UNDECIDED, effect.reason)))
-        return evolve(change, is_certain=False, reason=reason)
+        if found.is_conditional:
+            reason = "; ".join(filter(None, (_UNDECIDED, effect.reason)))
+            change = evolve(change, is_certain=False, reason=reason)
+        if is_unrecorded(f"{before} {after}"):
+            change = evolve(change, reason="; ".join(filter(None, (change.reason, LEGEND))))
+        return change
 
     def _shown(self, found: Difference, value: Found | None) -> str | None:
         """With what it depends on, where its text alone would not show the difference."""

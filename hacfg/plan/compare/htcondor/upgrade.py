@@ -7,7 +7,7 @@ from functools import partial
 from attrs import frozen
 
 from hacfg.htcondor import defaults
-from hacfg.htcondor.config import Config, split
+from hacfg.htcondor.config import Config
 from hacfg.htcondor.names import BUILT_IN, CATALOG
 from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.htcondor.usage import undotted
@@ -15,7 +15,6 @@ from hacfg.native.effect import effect_in
 from hacfg.plan.compare.htcondor.configs import Reader
 from hacfg.plan.compare.htcondor.values import Difference, difference
 
-_MANY = 3  # items that two lists share, which are then left out
 # Who reads an option whose name does not start with a daemon's, or starts with a child's.
 _READERS = {
     "STARTD": r"(?:STARTER|CGROUP|DOCKER|SINGULARITY|LVM|SLOTS?|MODIFY_REQUEST)(?:_.*)?"
@@ -97,9 +96,8 @@ def changed_defaults(old: Config, new: Config) -> Iterator[tuple[str, str | None
     built_in = {n for n in defaults.names() if default(n, old.version) != default(n, new.version)}
     for key in sorted(built_in | packaged):
         spec = BUILT_IN.find(key)
-        if undotted(key) in given or not (
-            spec and spec.takes
-        ):  # without it, no daemon is known to read it
+        # With no `takes`, no daemon is known to read it.
+        if undotted(key) in given or not (spec and spec.takes):
             continue
         readers = _readers(key) or set(effect_in(spec.takes, new.version).daemons)
         is_read = not readers or not kinds.isdisjoint(readers)
@@ -107,23 +105,16 @@ def changed_defaults(old: Config, new: Config) -> Iterator[tuple[str, str | None
             prefix = key.partition(".")[0] if "." in key else ""
             found = difference(old, new, undotted(key), Reader(prefix, prefix or None))
             if found and (found.old or (found.new and found.new.meaning is not False)):
-                yield found.name, *_shown(found, spec.type)
+                yield found.name, *_shown(found)
 
 
-def _shown(found: Difference, kind: str | None) -> tuple[str | None, str | None]:
+def _shown(found: Difference) -> tuple[str | None, str | None]:
     before, after = found.texts
     if not (before and after):
         return before, "(an expression)" if after and is_unrecorded(after) else after
     if is_unrecorded(before) or is_unrecorded(after):
         return "(an expression)", "(another)"
-    common = set(split(before)) & set(split(after))
-    if kind != "list" or len(common) < _MANY:
-        return before, after
-    was, now = (
-        ", ".join(["…", *(it for it in split(text) if it not in common)])
-        for text in (before, after)
-    )
-    return was, now
+    return before, after
 
 
 def _given(config: Config) -> Set[str]:
