@@ -40,10 +40,11 @@
       diff: "{{ ansible_diff_mode }}"
       folders: "{{ dict(ansible_play_hosts_all | zip(ansible_play_hosts_all | map('extract', hostvars, 'hacfg_folder'))) }}"
     hacfg_call: |
+      request=$(cat)  # left unread, it would hide any message behind "Broken pipe"
       PATH=$PATH:{{ ansible_playbook_python | dirname | quote }}
       cd {{ '.' | realpath | quote }} || exit
       set -- {{ hacfg_command | default('hacfg') | quote }}
-      command -v "$1" >/dev/null && exec "$1" playbook
+      command -v "$1" >/dev/null && { printf %s "$request" | "$1" playbook; exit; }
       echo "The playbook needs hacfg on this machine. Put it on PATH, or pass -e hacfg_command=PATH" >&2
       exit 2
   tasks:

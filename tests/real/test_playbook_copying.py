@@ -16,15 +16,15 @@ MOTD = f'{TOPOLOGY}file "{ODD_PATH}" {{ source = "motd", hosts = login }}\n'
 KEYTAB = 'secret "/etc/krb5.keytab" { hosts = login }\n'
 
 
-def play(shop, *, succeeds=True):
+def play(shop, more="", *, succeeds=True):
     require(Path(PLAYBOOK).exists(), "ansible-core")
     given = "hacfg_keys=keys hacfg_root=hosts hacfg_backups=1"
-    given += f" ansible_python_interpreter={sys.executable}"
+    given += f" ansible_python_interpreter={sys.executable} {more}"
     done = subprocess.run(
         [PLAYBOOK, "-i", "out/inventory.yml", "out/playbook.yml", "-c", "local", "-e", given],
         cwd=shop.folder,
         env={
-            "PATH": os.environ["PATH"],
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
             "HOME": str(shop.folder),
             "LC_ALL": "C.UTF-8",
             "ANSIBLE_PIPELINING": "true",
@@ -77,3 +77,10 @@ def test_a_manifest_that_lacks_a_file_is_refused(shop):
     shop.write(text.replace("login.files]", "other.files]"), "out/manifest.toml")
     assert "manifest.toml" in play(shop, succeeds=False)
     assert not (shop.folder / "hosts").exists()
+
+
+def test_a_missing_hacfg_is_named_however_long_the_request(shop):
+    shop.write("hello", "motd")
+    shop.build(MOTD)
+    said = play(shop, f"hacfg_command=/none hacfg_accept={'x' * 100_000}", succeeds=False)
+    assert '"stderr": "The playbook needs hacfg on this machine' in said
