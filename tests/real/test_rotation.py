@@ -10,6 +10,7 @@ import pytest
 from hacfg.drill.hosts.seat import SUDOER
 from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, until
+from hacfg.plan.rollout.script import functions
 from tests.support.unprovisioned import unprovisioned
 
 pytestmark = pytest.mark.live
@@ -152,6 +153,18 @@ def assert_slurm_refuses(admin, name, path, service):
         assert bool(login.attempt("squeue")) == (key == new)
 
 
+def assert_a_switch_that_is_killed_leaves_no_partition_down(admin):
+    head, states = admin.hosts["head1"], "sinfo -aho '%R %a'"
+    head.write("/root/verbs", f'{functions()}main "$@"'.encode())
+    killed = f"""
+        sh /root/verbs lead-switch 4 /etc/munge/munge.key munge >/dev/null 2>&1 &
+        until {states} | grep -qx 'all down'; do sleep 0.1; done; kill -KILL $!; {states}
+    """
+    assert head.run("sh", "-c", killed).splitlines() == ["all down", "shut down"]
+    admin.play()
+    assert head.run("sh", "-c", states).splitlines() == ["all up", "shut down"]
+
+
 def test_the_munge_key(shop):
     with rolled_out(shop, SLURM) as admin:
         with slurm_jobs_go_on(admin.hosts, refusals=2):  # one in each moment
@@ -171,6 +184,7 @@ def test_the_munge_key(shop):
         moments = [int(host.run(*since)) for host in admin.hosts.cluster.hosts]
         assert max(moments) - min(moments) < 2_000_000
         assert_slurm_refuses(admin, "munge.key", "/etc/munge/munge.key", "munge")
+        assert_a_switch_that_is_killed_leaves_no_partition_down(admin)
 
 
 def test_slurms_own_key(shop):

@@ -152,7 +152,10 @@ VERBS
 }
 
 # Opens what a rollout that was cut short has left drained.
-do_reopen() { release_htcondor && if [ -e "$state/drained" ] || [ -e "$state/closed" ]; then do_resume; fi; }
+do_reopen() {
+    release_htcondor && unpause &&
+        if [ -e "$state/drained" ] || [ -e "$state/closed" ]; then do_resume; fi
+}
 
 # finish BACKUPS: records what is installed, and prunes all but so many backups.
 do_finish() {

@@ -80,6 +80,15 @@ set_partitions() {
     for name in $2; do within "$deadline" ask scontrol update PartitionName="$name" State="$1" || return; done
 }
 
+# Opens the partitions that `lead-switch` has shut, even in a run that was cut short.
+unpause() {
+    local listed
+    [ -e "$state/paused" ] || return 0
+    listed=$(ask sinfo --all --noheader --format='%R %a') &&
+        set_partitions UP "$(echo "$listed" | sed -n 's/ down$//p' | grep -xFf "$state/paused")" &&
+        rm "$state/paused"
+}
+
 # lead-switch NOTICE PATH UNIT...: no job starts around the moment, but jobs are still accepted.
 do_lead_switch() {
     local moment open status
@@ -89,11 +98,11 @@ do_lead_switch() {
     ask scontrol create PartitionName="$announcement$moment" Hidden=YES State=INACTIVE || return
     sleep_until $((moment - 3))
     ask scontrol delete PartitionName="$announcement$moment"
-    set_partitions DOWN "$open"
+    journal paused "$open" && set_partitions DOWN "$open"
     switch_at "$moment" "$@"
     status=$?
     sleep_until $((moment + 2))
-    set_partitions UP "$open" && return $status
+    within "$deadline" unpause && return $status
 }
 
 # catch-up PATH UNIT...: switches a host that has missed the moment.

@@ -57,7 +57,7 @@ do_see_unfinished() {
             say before - "$path"
         fi
     done
-    for name in undo.verbs drained closed turned-off found-off held; do
+    for name in undo.verbs drained closed paused turned-off found-off held; do
         [ ! -e "$state/$name" ] || say unfinished $name
     done
     [ ! -e "$state/staged.list" ] || say staged yes
