@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -118,6 +119,18 @@ def test_a_closed_network_drops_connections_from_outside_only(shop, subnet):
         assert "Connection refused" in connect("far1", "head1")
         assert "Connection refused" in connect("far2", "far1")
         assert connect("head1", "far1") == "bash did not answer"
+
+
+def test_a_file_that_is_rewritten_is_never_missing_or_empty():
+    with OuterNamespaces(drill.root()) as namespaces:
+        host = Machine(namespaces, "h", ())
+        file = Path(f"/proc/{host.power_on()}/root/etc/own.cnf")
+        host.write("/etc/own.cnf", b"old")
+        with ThreadPoolExecutor() as pool:
+            writing = pool.submit(lambda: [host.write("/etc/own.cnf", b"new") for _ in range(5)])
+            while not writing.done():
+                assert file.read_bytes() in (b"old", b"new")
+        assert file.read_bytes() == b"new"
 
 
 def test_the_next_drill_removes_the_cgroup_of_one_whose_keeper_was_killed():

@@ -246,7 +246,9 @@ class Machine:
         return self.attempt("cat", "--", path).output
 
     def write(self, path: str, content: bytes, owner: str = "root", mode: int = 0o644) -> None:
-        script = 'mkdir -p "$1"; rm -f "$2"; cat >"$2"; chown "$3:" "$2"; chmod "$4" "$2"'
+        """In one step, since a daemon that is starting may be reading it."""
+        script = 'mkdir -p "$1"; new=$(mktemp "$1/.XXXXXXXX"); cat >"$new"; chown "$3:" "$new"'
+        script += '; chmod "$4" "$new"; mv -fT "$new" "$2"'
         arguments = (str(PurePosixPath(path).parent), path, owner, f"{mode:o}")
         self.run("sh", "-ec", script, "sh", *arguments, feed=content)
 
