@@ -32,8 +32,6 @@ _LONGEST_HOST_LIST = 64
 
 def file_name(secret: Secret) -> str:
     """The same wherever a host keeps the secret, and relative to the folder."""
-    if secret.kind not in (*NAMES, SITE_SECRET):
-        raise ValueError(f"this hacfg knows no secret of the kind {secret.kind!r}")
     return secret.file or NAMES[secret.kind]
 
 

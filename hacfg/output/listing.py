@@ -19,7 +19,7 @@ from hacfg.model.runs import grouped_by
 from hacfg.model.systems import SYSTEMS, System
 from hacfg.model.version import Version
 from hacfg.native.configuration import Directory, Secret
-from hacfg.native.secrets import SITE_SECRET
+from hacfg.native.secrets import NAMES, SITE_SECRET
 
 FORMAT = 1
 _LONGEST_NAME = 255
@@ -130,7 +130,9 @@ def read_manifest(content: bytes) -> Manifest:
         raise
     except (KeyError, TypeError, AttributeError, ValueError, RecursionError):
         raise ValueError("it is damaged, or has merge conflicts") from None
-    secrets = (secret for folder in manifest.folders.values() for secret in folder.secrets)
+    secrets = [secret for folder in manifest.folders.values() for secret in folder.secrets]
+    if unknown := {secret.kind for secret in secrets} - {*NAMES, SITE_SECRET}:
+        raise ValueError(f"it is damaged: {min(unknown)!r} is no kind of secret")
     key_files = (secret.file for secret in secrets if secret.file or secret.kind == SITE_SECRET)
     for path in (*manifest.checksums, *key_files):
         if not _is_safe(path):

@@ -16,8 +16,7 @@ import jwt
 import pytest
 
 from hacfg.cli import main
-from hacfg.keys import Trust, file_name, provide, rotate, token, tokens
-from hacfg.native.configuration import Secret
+from hacfg.keys import Trust, provide, rotate, token, tokens
 from hacfg.output.listing import read_manifest
 from tests.support.command import run
 from tests.support.sites import HTCONDOR, ROOT, SLURM, SPECS, TOPOLOGY
@@ -137,11 +136,6 @@ def test_hosts_that_keep_a_key_in_different_places_get_one_file(admin):
     assert admin.keys(SLURM + 'munge { on work { key_file = "/etc/keys/a.key" } }') == 0
     assert list(admin.snapshot()) == ["munge.key"]
     assert "/etc/keys/a.key (owner munge, mode 0400) on work\n" in admin.out
-
-
-def test_a_kind_from_a_newer_hacfg_has_no_name():
-    with pytest.raises(ValueError, match="quantum-key"):
-        file_name(Secret("/etc/key", "quantum-key", "root", 0o600))
 
 
 def test_a_site_with_errors_makes_nothing(admin):

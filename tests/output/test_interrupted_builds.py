@@ -252,6 +252,7 @@ SCRATCHES = {
     "format as text": _replacing(b"format = 1", b'format = "1"'),
     "format 0": _replacing(b"format = 1", b"format = 0"),
     "site as number": _replacing(b'site = "t"', b"site = 3"),
+    "unknown secret": _replacing(b'kind = "', b'kind = "quantum-'),
     "long name": _replacing(rb"\[files]", b'[files]\n"../' + b"x" * 300 + b'" = ""'),
 }
 WRECKS = {
