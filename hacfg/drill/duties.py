@@ -13,13 +13,11 @@ from hacfg.htcondor.pool import Pool
 from hacfg.htcondor.services import CONDOR
 from hacfg.model.hostnames import short
 from hacfg.model.hostset import HostSet, name_of
-from hacfg.model.htcondor import HTCondor
+from hacfg.model.htcondor import DEFAULT_PORT, HTCondor
 from hacfg.model.runs import grouped_by
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
 from hacfg.output.listing import Manifest
-
-_WELL_KNOWN_PORT = 9618
 
 
 @frozen(kw_only=True, eq=False)
@@ -75,7 +73,7 @@ class PoolDuties:
     submit: HostSet
     clients: HostSet
     dedicated_scheduler: str | None  # the name of a queue, or of a submit host
-    port: int = _WELL_KNOWN_PORT
+    port: int = DEFAULT_PORT
 
     @classmethod
     def of_site(cls, site: Site, block: HTCondor) -> PoolDuties:

@@ -1,6 +1,5 @@
 """Slurm's commands, as an ordinary user runs them."""
 
-import hashlib
 import re
 
 from attrs import frozen
@@ -12,6 +11,7 @@ from hacfg.drill.provision import USER
 from hacfg.drill.retry import JOB_TIMEOUT, until
 from hacfg.drill.slurm.access import Access
 from hacfg.drill.slurm.overlay import commands_conf
+from hacfg.output.manifest import digest
 
 UNDER_WAY = ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING")
 _SERVERS = re.compile(r"(?im)^(SlurmctldHost|AccountingStorage(?:Backup)?Host)=(.*)\n")
@@ -64,6 +64,6 @@ def run_against_own_daemon(host: DrillHost, *command: str) -> None:
     own = [line for line in controllers if re.search(rf"={re.escape(name)}[(\n]", line)]
     servers = [*(own or controllers), f"AccountingStorageHost={host.spec.address}\n"]
     content = "".join([*servers, _SERVERS.sub("", text)]).encode()
-    conf = f"{FOLDER}/only-{hashlib.sha256(content).hexdigest()[:16]}.conf"
+    conf = f"{FOLDER}/only-{digest(content)[:16]}.conf"
     host.run("sh", "-ec", '[ -e "$0" ] || { cat >"$0.$$"; mv "$0.$$" "$0"; }', conf, feed=content)
     host.run("env", f"SLURM_CONF={conf}", *command, user=USER, limit=5)

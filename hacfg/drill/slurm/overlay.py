@@ -4,7 +4,6 @@ Its daemons read a slurm.conf in a folder of the drill's, which includes the gen
 then replaces a few plugins. Slurm looks for its other files in the same folder.
 """
 
-import hashlib
 from collections.abc import Iterator, Sequence
 
 from hacfg.drill.built_site import BuiltSite
@@ -14,6 +13,7 @@ from hacfg.drill.slurm.unsupported import InstalledSlurm, text_without
 from hacfg.model.runs import grouped_by
 from hacfg.native.image import SLURM_DIR
 from hacfg.output.listing import ListedFolder
+from hacfg.output.manifest import digest
 from hacfg.slurm.config import Config
 from hacfg.slurm.services import CGROUP_CONF, GRES_CONF, SLURM_CONF
 
@@ -36,7 +36,7 @@ def overlay_for(
     contents = {file.path: built.content(folder, file) for file in folder.files}
     deciding = b"".join(contents.get(path, b"") for path in DECIDING_FILES)
     return Overlay(
-        version=hashlib.sha256(deciding).hexdigest() if group.slurm else "",
+        version=digest(deciding) if group.slurm else "",
         files=files,
         copies=copies,
         devices=_devices(config, host.node) if group.runs("slurmd") else (),
