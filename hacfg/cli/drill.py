@@ -9,6 +9,7 @@ from pathlib import Path
 from shlex import quote
 
 from hacfg.cli import reporting
+from hacfg.cli import rotate as rotate_flag
 from hacfg.cli import site as site_argument
 from hacfg.cli.reporting import FINDINGS, FINE
 
@@ -29,11 +30,8 @@ def configure(parser: ArgumentParser) -> None:
         type=Path,
         help="where `build` writes, and so where a commit has it (default: generated/<site name>)",
     )
-    parser.add_argument(
-        "--rotate",
-        action="append",
-        default=[],
-        choices=("munge", "slurm", "pool"),
+    rotate_flag.add_argument(
+        parser,
         help="rehearse a new key too; it may be repeated (default --against: HEAD)",
     )
     parser.add_argument(

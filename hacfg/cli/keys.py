@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hacfg.cli import reporting
+from hacfg.cli import rotate as rotate_flag
 from hacfg.cli import site as site_argument
 from hacfg.cli.reporting import FINDINGS, FINE, UNUSABLE
 
@@ -25,11 +26,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--dir", required=True, type=_folder, help="where to keep them; git must ignore it"
     )
-    parser.add_argument(
-        "--rotate",
-        action="append",
-        default=[],
-        choices=("munge", "slurm", "pool"),
+    rotate_flag.add_argument(
+        parser,
         help="make a new key, and keep the old one in DIR/previous; it may be repeated",
     )
 

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from hacfg.cli import reporting, site
+from hacfg.cli import rotate as rotate_flag
 from hacfg.cli.reporting import CHANGES, FINDINGS, FINE
 
 EXAMPLE = "hacfg plan site.hac --against origin/main --format markdown"
@@ -27,11 +28,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--exit-code", action="store_true", help=f"exit with {CHANGES} if there are changes"
     )
-    parser.add_argument(
-        "--rotate",
-        action="append",
-        default=[],
-        choices=("munge", "slurm", "pool"),
+    rotate_flag.add_argument(
+        parser,
         help="also replace this key; it may be repeated",
     )
     parser.add_argument(

@@ -12,10 +12,8 @@ from hacfg.keys.provision import own_tokens, wanted
 from hacfg.keys.store import Stored
 from hacfg.keys.trust import Trust
 from hacfg.native.configuration import Secret
-from hacfg.native.secrets import MUNGE_KEY, NAMES, POOL_KEY, SLURM_KEY, TOKEN
+from hacfg.native.secrets import NAMES, POOL_KEY, ROTATIONS, TOKEN
 from hacfg.output.listing import Manifest
-
-KINDS = {"munge": MUNGE_KEY, "slurm": SLURM_KEY, "pool": POOL_KEY}
 
 
 class CannotRotate(ErrorWithHelp):
@@ -31,15 +29,15 @@ class Rotation:
 def rotate(
     manifest: Manifest, folder: Path, keys: Collection[str], trust: Trust | None = None
 ) -> Rotation:
-    """`keys` are those of `KINDS`. Raises OSError if the folder cannot be written.
+    """`keys` are those of `ROTATIONS`. Raises OSError if the folder cannot be written.
 
     If a run for the same keys was interrupted, this finishes it, and makes no others.
     """
     secrets = {name: next(iter(places)) for name, places in wanted(manifest).items()}
-    names = {key: NAMES[KINDS[key]] for key in keys}
+    names = {key: NAMES[ROTATIONS[key][0]] for key in keys}
     for key, name in names.items():
         if name not in secrets:
-            others = [each for each, kind in KINDS.items() if NAMES[kind] in secrets]
+            others = [each for each, (kind, *_) in ROTATIONS.items() if NAMES[kind] in secrets]
             fix = f"use --rotate {' or '.join(others)}" if others else "leave out --rotate"
             raise CannotRotate(f"the site has no {key} key", fix)
     if not folder.exists():

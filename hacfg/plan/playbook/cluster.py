@@ -10,6 +10,7 @@ from hacfg.deployment.units import UNITS
 from hacfg.model.runs import grouped_by
 from hacfg.native.configuration import Secret
 from hacfg.native.effect import Action
+from hacfg.native.secrets import ROTATIONS
 from hacfg.output.listing import ListedFolder
 from hacfg.plan import changes_between
 from hacfg.plan.change import Need
@@ -17,7 +18,6 @@ from hacfg.plan.playbook.host import Host, KeyFolder
 from hacfg.plan.playbook.look import Seen
 from hacfg.plan.playbook.request import Refusal, Request
 from hacfg.plan.playbook.tree import Tree
-from hacfg.plan.rollout.keys import ROTATIONS
 from hacfg.plan.rollout.pace import Pace
 from hacfg.plan.rollout.work import Observed, Work
 from hacfg.plan.state import State

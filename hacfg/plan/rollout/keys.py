@@ -8,13 +8,11 @@ from hacfg.model.hostset import Member
 from hacfg.model.runs import grouped_by
 from hacfg.native.configuration import Secret
 from hacfg.native.effect import Action
-from hacfg.native.secrets import MUNGE_KEY, POOL_KEY, SLURM_KEY, TOKEN
+from hacfg.native.secrets import ROTATIONS
 from hacfg.plan.change import Change, Kind, Need
 from hacfg.plan.rollout.work import Work
 from hacfg.plan.state import GroupState, Hosts, State
 
-# What `--rotate` takes, and the kinds of secret that each replaces. The key itself comes first.
-ROTATIONS = {"munge": (MUNGE_KEY,), "slurm": (SLURM_KEY,), "pool": (POOL_KEY, TOKEN)}
 _OLD, _NEW = "the one in use", "a new one"
 
 

@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 
 from hacfg.deployment.units import readers_of_secret
 from hacfg.model.hostset import Member, name_of
-from hacfg.native.secrets import POOL_KEY, TOKEN
+from hacfg.native.secrets import POOL_KEY, ROTATIONS, TOKEN
 from hacfg.plan.rollout import keys
 from hacfg.plan.rollout.steps import KEEP, Run, Step, Unsafe, Verb, step
 from hacfg.plan.rollout.work import Work
@@ -32,15 +32,15 @@ def _kept_paths(work: Work, kind: str) -> dict[Member, str]:
 @frozen(eq=False)
 class Rotation(ABC):
     work: Work
-    name: str  # one of `keys.ROTATIONS`
+    name: str  # one of `ROTATIONS`
 
     @cached_property
     def key(self) -> dict[Member, str]:
-        return _kept_paths(self.work, keys.ROTATIONS[self.name][0])
+        return _kept_paths(self.work, ROTATIONS[self.name][0])
 
     @cached_property
     def token(self) -> dict[Member, str]:
-        return _kept_paths(self.work, TOKEN) if POOL_KEY in keys.ROTATIONS[self.name] else {}
+        return _kept_paths(self.work, TOKEN) if POOL_KEY in ROTATIONS[self.name] else {}
 
     @property
     def hosts(self) -> Hosts:
@@ -48,7 +48,7 @@ class Rotation(ABC):
 
     def services(self, host: Member) -> list[str]:
         """Those that hold the key in memory."""
-        work, readers = self.work, readers_of_secret(keys.ROTATIONS[self.name][0])
+        work, readers = self.work, readers_of_secret(ROTATIONS[self.name][0])
         return [s for s in readers if host in work.old.running(s) and host not in work.down(s)]
 
     def run(
@@ -181,9 +181,7 @@ class OverBridge(Rotation):
 def planned(work: Work) -> list[Rotation]:
     """Raises Unsafe. Where no controller serves, a key is installed as any other file is."""
     begun = work.observed.rotating if work.observed else frozenset()
-    found = (
-        _rotation(work, name) for name in keys.ROTATIONS if name in {*keys.rotations(work), *begun}
-    )
+    found = (_rotation(work, name) for name in ROTATIONS if name in {*keys.rotations(work), *begun})
     return [each for each in found if each and each.key]
 
 
@@ -192,7 +190,7 @@ def _rotation(work: Work, name: str) -> Rotation | None:
         return OverBridge(work, name)
     leader, controllers = keys.leader(work), work.old.deployment.primary_first("slurmctld")
     config = work.old.hosts[leader].group.slurm if leader in controllers else None
-    if not (leader and config and leader in _kept_paths(work, keys.ROTATIONS[name][0])):
+    if not (leader and config and leader in _kept_paths(work, ROTATIONS[name][0])):
         return None
     if name == "munge":
         is_used = any("munge" in config.assumed(option) for option in ("AuthType", "CredType"))

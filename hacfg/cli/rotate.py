@@ -1,0 +1,8 @@
+"""The flag `--rotate`, which several commands take."""
+
+from argparse import ArgumentParser
+
+
+def add_argument(parser: ArgumentParser, help: str) -> None:
+    keys = ("munge", "slurm", "pool")  # importing `ROTATIONS` would slow every start
+    parser.add_argument("--rotate", action="append", default=[], choices=keys, help=help)
