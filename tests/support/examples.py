@@ -7,9 +7,9 @@ from attrs import frozen
 
 import hacfg
 from hacfg.checks.pages import EXAMPLE_SITE
+from hacfg.slurm.services import FILES
 
 _HEADING = re.compile(r"^==> (?:([^:\n]+): )?(\S+)\n", re.MULTILINE)
-_SLURM = ("slurm.conf", "slurmdbd.conf", "gres.conf", "cgroup.conf", "topology.conf")
 
 
 @frozen
@@ -34,7 +34,7 @@ def examples_of(page):
 def _place(name):
     if name.startswith("/"):
         return name[1:]
-    if name in _SLURM:
+    if name in FILES:
         return f"etc/slurm/{name}"
     if name.startswith("condor_"):
         return f"etc/condor/{name}"
