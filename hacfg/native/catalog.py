@@ -29,6 +29,7 @@ class Spec:
     unlimited: str | None = None
     also: tuple[str, ...] = ()
     values: str | None = None
+    grammar: str | None = None  # what its text must look like: a row of the scheduler's grammars
     open: bool = False
     prefix: str = ""
     joiner: str = "="
