@@ -17,6 +17,7 @@ from hacfg.model.topology import Facts
 from hacfg.model.version import Version
 
 CONDOR_DIR, SLURM_DIR = "/etc/condor", "/etc/slurm"
+ENTRY_POINT_DIR = "/etc/condor-ce"  # of HTCondor-CE, a second set of daemons beside a pool's
 
 
 class Files(Protocol):
@@ -101,6 +102,7 @@ class Image:
     system: System | None = None
     site: Site | None = None  # if there is one, `hosts` are as it names them
     generated: bool = False  # a build's own output, whose names and types have been checked
+    condor_dir: str = CONDOR_DIR  # where the root file of the daemons in question is
 
     @property
     def facts(self) -> list[Facts]:
