@@ -38,6 +38,8 @@ class Spec:
     expr: bool = False
     literal: bool = False
     secret: bool = False
+    required: bool = False  # in its file, line or mapping
+    plugins: str = ""  # those that know the key, with spaces between; one must be loaded
     alias: str | None = None
     repeats: str | None = None
     since: str | None = None
@@ -96,8 +98,9 @@ class Table(Mapping[str, Spec]):
 
 
 class Catalog:
-    def __init__(self, product: str, path: Path) -> None:
-        self.product, self.path = product, path
+    def __init__(self, product: str, path: Path, rest: Catalog | None = None) -> None:
+        """`rest` has the tables that few runs need."""
+        self.product, self.path, self.rest = product, path, rest
         self.table = cache(self._table)
 
     @cached_property
@@ -110,4 +113,6 @@ class Catalog:
         return Version(tomllib.loads(self._texts[""])["newest"])
 
     def _table(self, name: str) -> Table:
+        if self.rest and name not in self._texts:
+            return self.rest.table(name)
         return Table(self._texts[name])
