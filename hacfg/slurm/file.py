@@ -103,6 +103,16 @@ class File:
     def _by_kind(self) -> Mapping[tuple[str, bool], Sequence[Record]]:
         return grouped_by(self.lines, lambda line: (line.name.name.lower(), line.is_default))
 
+    @cached_property
+    def by_table(self) -> Mapping[str, Sequence[Record]]:
+        """Its lines, but for DEFAULT lines, by the catalog's table of their keys."""
+        return grouped_by([it for it in self.lines if not it.is_default], lambda it: it.table)
+
+    @cached_property
+    def written(self) -> set[tuple[str, str]]:
+        """The table and the canonical name of every key in it."""
+        return {(table, value.name) for table, value in self.values()}
+
     def get(self, name: str) -> Value | None:
         """The setting in effect, which is the last. Any spelling of the key will do."""
         return self._in_effect.get(_key(self.table, name))

@@ -1,27 +1,12 @@
 """What Slurm requires of options: that they are set, go together, and are well formed."""
 
 import re
-from collections.abc import Iterator
-from functools import partial
-
-from attrs import frozen
 
 from hacfg.diagnostics import in_words
-from hacfg.model.version import Version
+from hacfg.rules.constraints import constraint_findings
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
-from hacfg.rules.reporting import FILE_REFUSED, by_release, label_of
-from hacfg.slurm.config import UNLIMITED, Config, Value
-from hacfg.slurm.defaults import default
-
-_IMPLY_CONTAIN = {"contain", "x11", "runinjob"}
-# An option, two flags that it may not have together, and the first release that refuses them.
-_EXCLUSIVE = (
-    ("PrologFlags", "NoHold", "Contain", "18.08"),
-    ("PrologFlags", "NoHold", "X11", "18.08"),
-    ("JobAcctGatherParams", "UsePSS", "NoShared", "22.05"),
-    ("LaunchParameters", "enable_nss_slurm", "disable_send_gids", "21.08"),
-    ("TaskPluginParam", "SlurmdOffSpec", "SlurmdSpecOverride", "25.05"),
-)
+from hacfg.rules.reporting import FILE_REFUSED, by_release
+from hacfg.slurm.config import UNLIMITED, Config
 
 
 @slurm_rule
@@ -66,61 +51,13 @@ def slurm_option_missing(config: Config) -> Findings:
         yield report(message, file.span, consequence=effect, help=fix, option=key)
 
 
-@frozen
-class _Requirement:
-    value: Value
-    what: str  # the setting, in the words of the message
-    needs: str
-    since: str = "0.0"  # the first release that refuses to do without
-
-
-def _unmet_requirements(config: Config) -> Iterator[_Requirement]:
-    get = config.get
-    plugin, parameters = get("MCSPlugin"), get("MCSParameters")
-    if plugin and plugin.text == "mcs/group" and not parameters:
-        yield _Requirement(plugin, "`MCSPlugin=mcs/group`", "`MCSParameters` with its groups")
-    if parameters and not plugin:
-        yield _Requirement(parameters, "`MCSParameters`", "`MCSPlugin`")
-    if (level := get("SlurmSchedLogLevel")) and level.integer and not get("SlurmSchedLogFile"):
-        yield _Requirement(level, "`SlurmSchedLogLevel`", "`SlurmSchedLogFile`")
-    life = get("PriorityDecayHalfLife")
-    if life and life.seconds == 0 and not get("PriorityUsageResetPeriod"):
-        yield _Requirement(life, "`PriorityDecayHalfLife=0`", "`PriorityUsageResetPeriod`")
-    container = get("JobContainerType")
-    contained = config.flags("PrologFlags").keys() & _IMPLY_CONTAIN
-    if container and "tmpfs" in container.text and not contained:
-        what = f"`{container.spelling}` with tmpfs"
-        yield _Requirement(container, what, "`PrologFlags=Contain`", "21.08")
-    prolog = get("PrologFlags")
-    if prolog and "x11" in prolog.flags and config.plugin("ProctrackType") == "proctrack/linuxproc":
-        needs = "a `ProctrackType` other than linuxproc"
-        yield _Requirement(prolog, "`PrologFlags=X11`", needs, "19.05")
-    task, has_cgroup = get("TaskPluginParam"), "cgroup" in (config.plugin("TaskPlugin") or "")
-    for flag in ("OOMKillStep", "SlurmdSpecOverride"):
-        if task and flag.lower() in task.flags and not has_cgroup:
-            yield _Requirement(task, f"`{flag}` in `TaskPluginParam`", "`TaskPlugin=task/cgroup`")
-
-
-def _unmet_network_requirements(config: Config) -> Iterator[_Requirement]:
-    get = config.get
-    network = get("CommunicationParameters")
-    if network and "disableipv4" in network.flags and "enableipv6" not in network.flags:
-        what = "`DisableIPv4` in `CommunicationParameters`"
-        yield _Requirement(network, what, "`EnableIPv6`", "20.11")
-    if not get("SlurmctldHost"):
-        if (address := get("BackupAddr")) and not get("BackupController"):
-            yield _Requirement(address, "`BackupAddr`", "`BackupController`", "18.08")
-        if (hosts := get("ControlMachine")) and "," in hosts.text and not get("ControlAddr"):
-            yield _Requirement(hosts, "a `ControlMachine` of several hosts", "`ControlAddr`")
-
-
 @slurm_rule
 def slurm_option_needs_another(config: Config) -> Findings:
-    """An option of slurm.conf is set without another that it requires.
+    """An option is set without another that it requires.
 
-    Every daemon and command then refuses the file. Among them: `mcs/group` needs `MCSParameters`,
-    `SlurmSchedLogLevel` a log file, a half-life of 0 `PriorityUsageResetPeriod`, and a tmpfs for
-    each job `PrologFlags=Contain`.
+    A daemon then refuses to start, or a feature fails. Among them: `mcs/group` needs
+    `MCSParameters`, `SlurmSchedLogLevel` a log file, a half-life of 0 `PriorityUsageResetPeriod`,
+    and a tmpfs for each job `PrologFlags=Contain`.
 
     Bad:
 
@@ -133,21 +70,12 @@ def slurm_option_needs_another(config: Config) -> Findings:
         SlurmSchedLogLevel=1
         SlurmSchedLogFile=/var/log/slurm/sched.log
     """
-    needs = (*_unmet_requirements(config), *_unmet_network_requirements(config))
-    for need in needs if config.is_whole else ():
-        if report := by_release(config, partial(Version.at_least, release=need.since)):
-            yield report(
-                f"{need.what} needs {need.needs}",
-                need.value.span,
-                consequence=FILE_REFUSED,
-                help=f"add {need.needs}, or leave this out",
-                option=need.value.name,
-            )
+    return constraint_findings(config, "slurm-option-needs-another")
 
 
 @slurm_rule
 def slurm_options_conflict(config: Config) -> Findings:
-    """Two settings of slurm.conf exclude each other.
+    """Two settings exclude each other, or two numbers are in the wrong order.
 
     Slurm refuses a `FirstJobId` above `MaxJobId`, whose default is 67,043,328, and some pairs of
     flags, such as `UsePSS` with `NoShared`.
@@ -164,26 +92,28 @@ def slurm_options_conflict(config: Config) -> Findings:
         FirstJobId=5000
         MaxJobId=1000000
     """
-    first, last = config.get("FirstJobId"), config.get("MaxJobId")
-    limit = last.integer if last else int(config.assumed("MaxJobId")) if config.is_whole else None
-    start = (first.integer if first else None) or 0
-    by_default = by_release(config, lambda it: start > int(default("slurm", "MaxJobId", it)))
-    report = error if last else by_default
-    if report and first and limit is not None and start > limit:
-        yield report(
-            f"`FirstJobId` is above `MaxJobId`, which is {limit}",
-            first.span,
-            related=label_of(last, "the last id"),
-            consequence=FILE_REFUSED,
-            help="lower `FirstJobId`" + (", or raise `MaxJobId`" if last else ""),
-            option="FirstJobId",
-        )
-    for key, one, other, since in _EXCLUSIVE:
-        value = config.get(key)
-        report = by_release(config, partial(Version.at_least, release=since))
-        if value and report and {one.lower(), other.lower()} <= value.flags.keys():
-            message = f"`{one}` and `{other}` in `{key}` exclude each other"
-            yield report(message, value.span, consequence=FILE_REFUSED, help="keep one", option=key)
+    return constraint_findings(config, "slurm-options-conflict")
+
+
+@slurm_rule
+def slurm_option_without_effect(config: Config) -> Findings:
+    """A setting does nothing without another, which is not made.
+
+    Slurm starts, mostly without a word, and behaves as if the setting were not there. A setting
+    that only repeats its default is not reported.
+
+    Bad:
+
+        ==> slurm.conf
+        HealthCheckInterval=300
+
+    Good:
+
+        ==> slurm.conf
+        HealthCheckInterval=300
+        HealthCheckProgram=/usr/sbin/nhc
+    """
+    return constraint_findings(config, "slurm-option-without-effect")
 
 
 @slurm_rule

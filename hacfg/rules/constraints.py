@@ -1,0 +1,65 @@
+"""Turns the rows of Slurm's catalog of constraints into the findings of a rule."""
+
+from functools import partial
+
+from hacfg.diagnostics import Diagnostic, Label, Span, in_words, plural
+from hacfg.model.version import Version
+from hacfg.rules.registry import Findings
+from hacfg.rules.reporting import FILE_REFUSED, graded
+from hacfg.slurm.config import Config
+from hacfg.slurm.constraints import Constraint, Violation, constraints
+
+_MOST_LABELS = 3
+_WITHOUT_EFFECT = "slurm-option-without-effect"
+
+
+def constraint_findings(config: Config, rule: str) -> Findings:
+    """One for each row, however many lines break it, and one for each place."""
+    blamed: set[Span] = set()
+    for row in constraints()[rule]:
+        finding = finding_of(config, rule, row)
+        if finding and finding.span not in blamed:
+            blamed.add(finding.span)
+            yield finding
+
+
+def finding_of(config: Config, rule: str, row: Constraint) -> Diagnostic | None:
+    found = [each for each in row.violations(config, config.version) if each.places]
+    if not found:
+        return None
+    (value, span), *related = found[0].places
+    elsewhere = list(dict.fromkeys(it.places[0][1] for it in found if it.places[0][1] != span))
+    labels = [Label(place) for _, place in related if place != span]
+    labels += [Label(place, "here too") for place in elsewhere[:_MOST_LABELS]]
+    message, fix = _words(rule, row, found[0])
+    is_error = (row.error or bool(row.refused_by)) and config.certainly(
+        partial(_is_broken, row, config)
+    )
+    refusal = FILE_REFUSED if row.refused_by == "all" else f"{row.refused_by} refuses to start"
+    return graded(is_error)(
+        message + (f", here and on {plural(len(elsewhere), 'more line')}" if elsewhere else ""),
+        span,
+        related=tuple(labels),
+        consequence=row.then or refusal,
+        help=row.fix or fix,
+        option=value.name,
+    )
+
+
+def _is_broken(row: Constraint, config: Config, version: Version) -> bool:
+    return any(row.violations(config, version))
+
+
+def _words(rule: str, row: Constraint, violation: Violation) -> tuple[str, str]:
+    """The message, and the fix for a row that has none."""
+    subject, *others = (fact.words for fact in violation.facts)
+    context = f", with {in_words(others)}" if others else ""
+    if row.needs:
+        verb = "has no effect without" if rule == _WITHOUT_EFFECT else "needs"
+        subject += f"{context}," if context else ""
+        return f"{subject} {verb} {row.needs.words}", f"set {row.needs.words}, or leave this out"
+    if violation.excluded:
+        verb = "has no effect with" if rule == _WITHOUT_EFFECT else "cannot go with"
+        subject += f"{context}," if context else ""
+        return f"{subject} {verb} {violation.excluded.words}", "change one of the two"
+    return subject + context, "change one of them"
