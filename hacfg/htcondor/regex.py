@@ -21,6 +21,12 @@ class Regex:
             return str(failure).partition("; ")[2]
         return None
 
+    @property
+    def group_count(self) -> int:
+        import pcre2
+
+        return 0 if self.problem else int(pcre2.compile(self.text.encode(), jit=False).groups)
+
     def search(self, subject: str) -> tuple[str, ...] | None:
         """The match and its groups, or () if there is none. None if the search fails."""
         import pcre2

@@ -1,30 +1,17 @@
 """The account that the daemons run as, and its standing with the schedd."""
 
-import re
-import warnings
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.map_file import authentication_map
+from hacfg.htcondor.regex import Regex
 from hacfg.htcondor.security_policy import Policy
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 from hacfg.rules.reporting import also_label
 
 _ORDINARY_USERS = ("alice", "jsmith", "user01", "u12345", "a.b-c_d")
-_FIELD = r'("(?:[^"\\\n]|\\.)*"|/(?:[^/\\\n]|\\.)*/[iU]*(?=\s)|\S+)'
 _BY_ACCOUNT = ("FS", "FS_REMOTE", "MUNGE")
-
-
-def _finds(pattern: str, name: str) -> bool | None:
-    """None for a pattern that Python reads otherwise than PCRE, or might take too long over."""
-    if "[:" in pattern or "{" in pattern or len(re.findall(r"[*+?]", pattern)) > 6:
-        return None
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            return bool(re.search(pattern, name[:12]))
-        except (re.error, RecursionError):
-            return None
 
 
 @htcondor_rule
@@ -90,7 +77,7 @@ def impersonation_restricted(config: Config) -> Findings:
     pattern = config.get("QUEUE_SUPER_USER_MAY_IMPERSONATE", "SCHEDD")
     if not (pattern and pattern.certain) or (config.whole and not config.runs("SCHEDD")):
         return
-    if pattern.text[0] in "*+?":
+    if Regex(pattern.text).problem:
         yield error(
             f"{pattern.name} is not a regular expression",
             config.span_of(pattern),
@@ -98,7 +85,7 @@ def impersonation_restricted(config: Config) -> Findings:
             consequence="the schedd does not start",
             help="write `.*` for every user",
         )
-    elif all(_finds(pattern.text, user) is False for user in _ORDINARY_USERS):
+    elif all(Regex(pattern.text).search(user) == () for user in _ORDINARY_USERS):
         yield warning(
             f"{pattern.name} lets shadows act only for the users that it matches",
             config.span_of(pattern),
@@ -110,26 +97,10 @@ def impersonation_restricted(config: Config) -> Findings:
 
 def _mappings(schedd: Policy, account: str) -> Iterator[tuple[str, Span]]:
     """For each method that goes by the account, the name from the first line that matches it."""
-    path, image = schedd.text("CERTIFICATE_MAPFILE"), schedd.config.image
-    source = image.files.read(path) if path else None
-    if not source:
-        if path:
-            image.caveats.skip("the names that CERTIFICATE_MAPFILE gives: that file was not given")
-        return
-    waiting = {method for method in _BY_ACCOUNT if method in schedd.methods("WRITE")}
-    literal = schedd.flag("CERTIFICATE_MAPFILE_ASSUME_HASH_KEYS")
-    for line in re.finditer(rf"(?m)^[ \t]*(\w+)[ \t]+{_FIELD}[ \t]+(\S+)", source.text):
-        method, key = line[1].upper(), line[2].strip('"')
-        if method not in waiting:
-            continue
-        if slashed := re.fullmatch(r"/(.*)/[iU]*", key):
-            found = _finds(slashed[1], account)
-        else:
-            found = key == account if literal else _finds(key, account)
-        if found is not False:
-            waiting.remove(method)
-        if found:
-            yield line[3].strip('"'), source.span(*line.span(3))
+    file = authentication_map(schedd.config, schedd.daemon)
+    for method in _BY_ACCOUNT:
+        if file and method in schedd.methods("WRITE") and (found := file.lookup(method, account)):
+            yield found[0], found[1].name.span
 
 
 @htcondor_rule
@@ -162,7 +133,6 @@ def daemon_mapped_outside_domain(config: Config) -> Findings:
     if not (config.runs("SCHEDD") and schedd.since("23.9") and account and domain):
         return
     for name, span in _mappings(schedd, account):
-        name = name.replace("\\1", account)
         user, _, mapped = name.partition("@")
         inherent = user == "root" or mapped in ("family", "child", "password")
         listed = supers and (supers.items is None or name in supers.items)
