@@ -6,6 +6,7 @@ from attrs import evolve
 
 from hacfg.htcondor.own_macros import USER_METHODS
 from hacfg.htcondor.pool import PoolHost
+from hacfg.htcondor.security_policy import NO_KEY
 from hacfg.htcondor.write import listing
 from hacfg.native.configuration import Setting
 
@@ -13,7 +14,6 @@ _ON_WINDOWS = {"fs": "ntsspi", "fs_remote": None, "munge": None}
 _ELSEWHERE = {"ntsspi": "fs"}
 _FEATURES = ("AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
 _DEFAULT_METHODS = "$(SEC_DEFAULT_AUTHENTICATION_METHODS)"
-_NO_KEY = "none"
 _SCHEDD_ONLY = "Root on any host that mounts it can be anyone, so only the schedd takes FS_REMOTE."
 
 
@@ -76,8 +76,8 @@ def no_token_issuing(host: PoolHost) -> Iterator[Setting]:
     if not (host.has_pool_key and host.pool.block.uses_tokens):
         return
     reason = "A daemon would sign a new token for whoever has one. These name no key, so none does."
-    yield Setting("SEC_TOKEN_ISSUER_KEY", _NO_KEY, reason=reason)
-    yield Setting("SEC_TOKEN_FETCH_ALLOWED_SIGNING_KEYS", _NO_KEY)
+    yield Setting("SEC_TOKEN_ISSUER_KEY", NO_KEY, reason=reason)
+    yield Setting("SEC_TOKEN_FETCH_ALLOWED_SIGNING_KEYS", NO_KEY)
     if "SEC_TOKEN_ISSUER_KEY" not in host.assigned:
         reason = "For condor_token_create, which root runs here."
         yield Setting("TOOL.SEC_TOKEN_ISSUER_KEY", "POOL", reason=reason)

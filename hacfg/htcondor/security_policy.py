@@ -18,12 +18,21 @@ FEATURES = ("NEGOTIATION", "AUTHENTICATION", "ENCRYPTION", "INTEGRITY")
 ADVERTISING = ("ADVERTISE_STARTD", "ADVERTISE_SCHEDD", "ADVERTISE_MASTER")
 
 SERVERS = ("SCHEDD", "COLLECTOR", "STARTD", "NEGOTIATOR", "HAD", "CREDD", "MASTER")
+NO_KEY = "none"  # as the name of a signing key, which hacfg uses to name none
 SPELLINGS = {
     "TOKEN": "IDTOKENS",
     "TOKENS": "IDTOKENS",
     "IDTOKEN": "IDTOKENS",
     "SCITOKEN": "SCITOKENS",
     "TRIPLEDES": "3DES",
+}
+# What a site that relies on one of the default methods would have set, by the start of its name.
+_SIGNS_OF_USE = {
+    "IDTOKENS": ("SEC_TOKEN_DIRECTORY",),
+    "KERBEROS": ("KERBEROS_",),
+    "GSI": ("GSI_", "GRIDMAP"),
+    "SSL": ("AUTH_SSL_CLIENT_CERTFILE", "AUTH_SSL_USE_CLIENT_PROXY", "CERTIFICATE_MAPFILE"),
+    "SCITOKENS": ("SCITOKENS_", "SEC_SCITOKENS_", "CERTIFICATE_MAPFILE"),
 }
 
 
@@ -134,6 +143,20 @@ class Policy:
         if self.since("9.0"):
             default += ["SCITOKENS", "CLAIMTOBE"] if level in ("READ", "CLIENT") else ["SCITOKENS"]
         return self._choices(level, "AUTHENTICATION_METHODS", default)
+
+    def lacks_credentials(self, level: str, method: str) -> bool:
+        """Whether a method is there only by default, and no file shows that it is set up."""
+        chosen, signs = self.methods(level).value, _SIGNS_OF_USE.get(method)
+        if not (signs and self.config.whole) or (chosen and chosen.given):
+            return False
+        own = (key for key, last in self.config.last.items() if last.given)
+        return not any(key.rpartition(".")[2].startswith(signs) for key in own)
+
+    @property
+    def issues_tokens(self) -> bool:
+        """Whether a user who can reach this daemon may fetch a token from it."""
+        is_off = self.flag("SEC_ENABLE_TOKEN_FETCH", default=True) is False
+        return not is_off and self.text("SEC_TOKEN_ISSUER_KEY") != NO_KEY
 
     def ciphers(self, level: str) -> Choices:
         default = ["AES", "BLOWFISH", "3DES"] if self.since("8.9.12") else ["BLOWFISH", "3DES"]

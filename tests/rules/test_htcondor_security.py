@@ -166,6 +166,46 @@ def test_users_of_a_queue_that_fails_over(shop, methods, grade):
 
 
 @pytest.mark.parametrize(
+    ("version", "more", "grade"),
+    [
+        ("8.6", "", "warning"),
+        ("8.6", "KERBEROS_SERVER_KEYTAB = /etc/krb5.keytab", ""),
+        ("8.6", "GSI_DAEMON_DIRECTORY = /etc/grid-security", ""),
+        ("8.6", f"{METHODS}FS, KERBEROS", ""),
+        ("24.0", "", "warning"),
+        ("24.0", "SEC_TOKEN_DIRECTORY = /home/tokens", "note"),
+        ("24.0", "CERTIFICATE_MAPFILE = /etc/condor/map", ""),
+    ],
+)
+def test_a_default_method_is_a_way_in_only_if_it_is_set_up(shop, version, more, grade):
+    findings = lint(shop, f"MASTER_HA_LIST = SCHEDD\n{more}", version)
+    assert grades(findings, "users-cannot-authenticate") == grade
+
+
+@pytest.mark.parametrize(
+    ("version", "more", "grade"),
+    [("8.6", "", "warning"), ("8.6", "KERBEROS_MAP_FILE = /etc/realms", ""), ("24.0", "", "")],
+)
+def test_daemons_cannot_use_a_default_method_that_is_not_set_up(shop, version, more, grade):
+    text = two_hosts("", "", both=f"SEC_DEFAULT_AUTHENTICATION = REQUIRED\n{more}")
+    assert grades(lint(shop, text, version), "authentication-local-only") == grade
+
+
+@pytest.mark.parametrize(
+    ("queue", "more", "grade"),
+    [
+        ("", "", "warning"),
+        ("", "htcondor { SEC_TOKEN_ISSUER_KEY = POOL, SEC_ENABLE_TOKEN_FETCH = true }", "note"),
+        (', auth_dir = "/shared/auth"', "", ""),
+    ],
+)
+def test_check_and_lint_agree_on_the_users_of_a_queue(shop, queue, more, grade):
+    built = hacfg.build(shop.write(HTCONDOR + QUEUE % queue + more), shop.folder / "out")
+    for result in (built, hacfg.lint(built.output)):
+        assert grades(result.diagnostics, "users-cannot-authenticate") == grade
+
+
+@pytest.mark.parametrize(
     ("text", "grade"),
     [
         (SUBMIT + "SEC_DEFAULT_AUTHENTICATION = NEVER", "error"),
@@ -241,7 +281,13 @@ def test_super_users(shop, account, version, grade):
 
 @pytest.mark.parametrize(
     ("pattern", "grade"),
-    [("*", "error"), ("^(a|b)$", "warning"), ("^(?!root)", ""), ("(.?){999}x", ""), ("[[a", "")],
+    [
+        ("*", "error"),
+        ("^(a|b)$", "warning"),
+        ("^(?!root)", ""),
+        ("(.?){999}x", "warning"),
+        ("[[a", "error"),
+    ],
 )
 def test_impersonation(shop, pattern, grade):
     findings = lint(shop, f"{SUBMIT}QUEUE_SUPER_USER_MAY_IMPERSONATE = {pattern}")

@@ -4,7 +4,7 @@ from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.access_lists import UNAUTHENTICATED, Access
 from hacfg.deployment.htcondor.peers import queues
 from hacfg.deployment.htcondor.security_links import Link
-from hacfg.diagnostics import Diagnostic
+from hacfg.diagnostics import Diagnostic, in_words
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.security_policy import ADVERTISING, Choices, Need
 from hacfg.rules.registry import (
@@ -20,12 +20,23 @@ from hacfg.rules.registry import (
 from hacfg.rules.reporting import also_label
 
 _LEVELS = ("WRITE", "DAEMON", "NEGOTIATOR", "ADMINISTRATOR", "READ", *ADVERTISING)
+_NOT_FOR_USERS = ("FS", "PASSWORD", "ANONYMOUS")  # who call another host
 
 
 def _must_authenticate(link: Link) -> bool:
     if link.need() is Need.PREFERRED:
         return not Access.of(link.server, link.level).may_admit(UNAUTHENTICATED)
     return link.need() is Need.REQUIRED
+
+
+def _with_credentials(link: Link) -> list[str]:
+    """A daemon's token is a secret that no config names, so it is taken to be there."""
+    ends = ((link.client, "CLIENT"), (link.server, link.level))
+    return [
+        name
+        for name in link.common or ()
+        if name == "IDTOKENS" or not all(end.lacks_credentials(at, name) for end, at in ends)
+    ]
 
 
 def _add(config: Config, method: str) -> str:
@@ -37,7 +48,8 @@ def authentication_local_only(deployment: Deployment) -> Findings:
     """Daemons on different hosts must authenticate, and have only FS to do it with.
 
     FS has the client make a file in /tmp, which a server on another host cannot see. Execute hosts
-    stay out of the pool, and managers that cannot hold an election each run a negotiator.
+    stay out of the pool, and managers that cannot hold an election each run a negotiator. It is a
+    warning if the only other methods are default ones, such as KERBEROS, that nothing sets up.
 
     Bad:
 
@@ -60,7 +72,7 @@ def authentication_local_only(deployment: Deployment) -> Findings:
         use ROLE: Execute
     """
     for link in deployment.links:
-        if not (link.remote and link.common == ("FS",) and _must_authenticate(link)):
+        if not (link.remote and _with_credentials(link) == ["FS"] and _must_authenticate(link)):
             continue
         if link.unseen == "client" and link.server.config.runs("STARTD"):
             continue  # it may be a pool of one host
@@ -72,8 +84,9 @@ def authentication_local_only(deployment: Deployment) -> Findings:
         config = (link.client if blame_client else link.server).config
         span = config.span_of(methods.value, other.value)
         sure = link.is_fully_known or (link.unseen == "server" and config.is_fully_known)
-        yield (error if sure else warning)(
-            f"{methods.option} leaves only FS between hosts, and FS works on one host only",
+        unused = f", as nothing sets up {in_words(link.usable, 'or')}" if link.usable else ""
+        yield (error if sure and not unused else warning)(
+            f"{methods.option} leaves only FS between hosts{unused}, and FS works on one host only",
             span,
             related=also_label(span, other.value, "the other end's methods"),
             option=methods.option,
@@ -193,8 +206,9 @@ def users_cannot_authenticate(config: Config) -> Findings:
     """Users need a schedd on another host, and have no way to prove who they are to it.
 
     That is so on the standby of a queue that fails over, and on a host with SCHEDD_HOST. FS works
-    on one host only, and PASSWORD is for daemons. A token for each user will do: where that is the
-    only way, `lint` says so in a note.
+    on one host only, and PASSWORD is for daemons. A default method, such as KERBEROS, is no way in
+    unless the files show that it is set up. A token for each user will do: that is a note where
+    users can fetch their own, and a warning where root has to make each, as in a site by default.
 
     Bad:
 
@@ -213,31 +227,39 @@ def users_cannot_authenticate(config: Config) -> Findings:
     fix = "give the queue an `auth_dir`" if generated else fix
     is_standby = any(queues(config))
     is_client = config.master.other_hosts("SCHEDD_HOST") and not config.runs("SCHEDD")
+    reason = config.get("MASTER_HA_LIST" if is_standby else "SCHEDD_HOST")
     ends = [("SCHEDD", "WRITE")] if is_standby else []
     ends += [("TOOL", "CLIENT")] if is_standby or is_client else []
     for daemon, level in ends:
-        methods = config.policy(daemon).methods(level)
-        if methods.names is None or not config.is_handwritten(methods.value):
+        policy = config.policy(daemon)
+        methods = policy.methods(level)
+        is_chosen = bool(methods.value and methods.value.given)
+        if methods.names is None or not (is_chosen or config.whole):
             continue
-        ways = set(methods.names) - {"FS", "PASSWORD", "ANONYMOUS"}
-        span, option = config.span_of(methods.value), methods.option
+        for_users = [name for name in methods.names if name not in _NOT_FOR_USERS]
+        ways = [name for name in for_users if not policy.lacks_credentials(level, name)]
+        span, option = config.span_of(methods.value, reason), methods.option
         if not ways:
             # A site that chose such methods may well have its users log in to the schedd's host.
             sure = config.whole and not generated and methods.names == ("FS",)
+            unused = f", as nothing sets up {in_words(for_users, 'or')}" if for_users else ""
+            what = option if is_chosen else f"the default of {option}"
             yield (error if sure else warning)(
-                f"{option} gives users no way to reach a schedd on another host",
+                f"{what} gives users no way to reach a schedd on another host{unused}",
                 span,
                 option=option,
                 consequence="condor_submit and condor_rm work only where the schedd is running",
                 help=f"{fix}, or {_add(config, 'IDTOKENS')} and give each user a token",
             )
             return
-        if ways == {"IDTOKENS"} and level == "WRITE" and not generated:
-            yield note(
+        if ways == ["IDTOKENS"] and level == "WRITE":
+            can_fetch = policy.issues_tokens
+            yield (note if can_fetch else warning)(
                 f"with {option}, users on the standby need a token of their own",
                 span,
                 option=option,
-                help=f"give each user a token, or {fix}",
+                consequence=None if can_fetch else "none is issued, so they cannot submit there",
+                help=f"{fix}, or give each user a token",
             )
             return
 

@@ -172,6 +172,53 @@ def ssl_server_denied(config: Config) -> Findings:
         )
 
 
+@rule
+def server_not_allowed(deployment: Deployment) -> Findings:
+    """ALLOW_CLIENT or DENY_CLIENT refuses a server that is never asked for its name.
+
+    Those lists say which servers a tool or a daemon may call. Where authentication is optional at
+    both ends there is none, the server is `unauthenticated@unmapped`, and the caller hangs up.
+
+    Bad:
+
+        ==> condor_config
+        DAEMON_LIST = MASTER, COLLECTOR
+        ALLOW_READ = *
+        DENY_CLIENT = unauthenticated@*
+
+    Good:
+
+        ==> condor_config
+        DAEMON_LIST = MASTER, COLLECTOR
+        ALLOW_READ = *
+        DENY_CLIENT = unauthenticated@*
+        SEC_CLIENT_AUTHENTICATION = REQUIRED
+    """
+    queries = (
+        Link(config.policy("TOOL"), server, "READ", "queries fail", remote=False)
+        for config in deployment.htcondor
+        for server in config.servers
+        if config.whole and server.daemon in ("COLLECTOR", "SCHEDD")
+    )
+    for link in (*queries, *deployment.links):
+        config, access = link.client.config, Access.of(link.client, "CLIENT")
+        refusing = access.denial(UNAUTHENTICATED) or access.value
+        is_submission = link.client.daemon == "TOOL" and link.level == "WRITE"  # always asks
+        if not (refusing and refusing.given and config.whole) or link.unseen or is_submission:
+            continue
+        if link.need() in (Need.OPTIONAL, Need.NEVER) and not access.may_admit(UNAUTHENTICATED):
+            lax = link.client.setting("CLIENT", "AUTHENTICATION")
+            yield (error if link.is_fully_known else warning)(
+                f"{refusing.name} refuses a server that does not authenticate, and none has to",
+                refusing.span,
+                related=also_label(refusing.span, lax, "authentication is not required"),
+                option=refusing.name,
+                consequence=link.loss,
+                help="set SEC_CLIENT_AUTHENTICATION to REQUIRED",
+                hosts=link.hosts,
+            )
+
+
 @htcondor_rule
 def query_needs_credential(config: Config) -> Findings:
     """Authentication is made optional for queries, but the tools insist on it all the same.
