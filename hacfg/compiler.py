@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from attrs import evolve, frozen
 
 from hacfg.checks.companions import companion_findings
+from hacfg.checks.entry_points import entry_point_findings
 from hacfg.checks.secrets import (
     companions_named_as_secrets,
     secrets_in_macros,
@@ -185,6 +186,7 @@ def _check_output(
     report, caveats = Report(), Caveats()
     deployment = Deployment.of(list(readback.images(folders, caveats)), site, caveats, report)
     report.extend(file_findings(deployment))
+    report.extend(entry_point_findings(group.image for group in deployment.groups))
     report.extend(companion_findings(site, deployment, report))
     report.extend(secrets_in_macros(deployment))
     return deployment, map(readback.relocate, report)

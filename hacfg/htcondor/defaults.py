@@ -12,7 +12,7 @@ from hacfg.htcondor.metaknobs import Metaknob
 from hacfg.htcondor.unrecorded import stand_in
 from hacfg.model.systems import Family
 from hacfg.model.version import Version
-from hacfg.native.image import CONDOR_DIR
+from hacfg.native.image import CONDOR_DIR, ENTRY_POINT_DIR, Image
 
 ROOT_FILE = f"{CONDOR_DIR}/condor_config"
 LOCAL_FILE = f"{CONDOR_DIR}/condor_config.local"
@@ -60,6 +60,19 @@ SBIN = $(RELEASE_DIR)/sbin
 INCLUDE = $(RELEASE_DIR)/include/condor
 LIBEXEC = $(RELEASE_DIR)/libexec/condor
 SHARE = $(RELEASE_DIR)/share/condor
+"""
+_ENTRY_POINT = f"""\
+RELEASE_DIR = /usr
+LOCAL_DIR = /var
+ETC = {ENTRY_POINT_DIR}
+RUN = /var/run/condor-ce
+LOG = /var/log/condor-ce
+LOCK = /var/lock/condor-ce
+SPOOL = /var/lib/condor-ce/spool
+LOCAL_CONFIG_FILE =
+LOCAL_CONFIG_DIR = /usr/share/condor-ce/config.d, {ENTRY_POINT_DIR}/config.d
+CONDOR_HOST = $(FULL_HOSTNAME)
+DAEMON_LIST = MASTER, COLLECTOR, SCHEDD, JOB_ROUTER
 """
 _RPM = "SPOOL = $(LOCAL_DIR)/lib/condor/spool\nLIB = $(RELEASE_DIR)/lib64/condor\n"
 _FOLDERS = {
@@ -164,6 +177,14 @@ def _metaknob(key: str, needs: int, version: Version) -> Metaknob:
     rows = _rows(key).items()
     facts = {name: _at(_history(line), version) for name, line in rows if name != _NEEDS}
     return Metaknob(needs, facts)
+
+
+def root_file(image: Image) -> str:
+    return f"{image.condor_dir}/condor_config"
+
+
+def packaged_entry_point_root() -> Source:
+    return _packaged("condor_config of HTCondor-CE", _ENTRY_POINT)
 
 
 def packaged_root(family: Family, version: Version) -> Source:

@@ -6,7 +6,7 @@ from attrs import evolve
 
 from hacfg.diagnostics import Report
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, ROOT_FILE
+from hacfg.htcondor.defaults import root_file
 from hacfg.htcondor.definitions import Macros
 from hacfg.htcondor.infer import OLDEST, infer
 from hacfg.htcondor.interpreter import Interpreter
@@ -14,7 +14,7 @@ from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.order import Loader
 from hacfg.htcondor.size_limits import check_sizes
 from hacfg.model.version import Version
-from hacfg.native.image import Caveats, Image
+from hacfg.native.image import CONDOR_DIR, Caveats, Image
 
 _MOST_DAEMONS = 20
 
@@ -26,7 +26,8 @@ def load(image: Image, report: Report) -> Config | None:
     no program, and notes in `image.caveats` what it took for granted and what it could not see.
     """
     files = image.files
-    if not (files.read(ROOT_FILE) or files.read(LOCAL_FILE) or files.names(LOCAL_FOLDER)):
+    mains = (root_file(image), f"{image.condor_dir}/condor_config.local")
+    if not (any(map(files.read, mains)) or files.names(f"{image.condor_dir}/config.d")):
         return None
     version = _version(image)
     common = _read(image, version, report)
@@ -70,7 +71,11 @@ def _version(image: Image) -> Version:
 def _note_caveats(image: Image, interpreter: Interpreter) -> None:
     for what in interpreter.unseen:
         image.caveats.skip(what)
-    if not image.files.read(ROOT_FILE):
+    if image.files.read(root_file(image)):
+        return
+    if image.condor_dir != CONDOR_DIR:
+        image.caveats.assume("HTCondor-CE's condor_config as packaged")
+    else:
         system = image.system.name if image.system else "Debian"
         drop_in = f" and {interpreter.drop_in}" if interpreter.drop_in else ""
         image.caveats.assume(f"HTCondor's condor_config{drop_in} as packaged for {system}")

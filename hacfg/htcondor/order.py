@@ -1,14 +1,17 @@
 """Which files HTCondor reads, and in what order."""
 
 import re
+from itertools import filterfalse
 
 from hacfg.diagnostics import NOWHERE, Source, Span
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.htcondor import constant, defaults
 from hacfg.htcondor.conditions import BadCondition, holds
-from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, PACKAGE_FOLDER, ROOT_FILE
+from hacfg.htcondor.defaults import LOCAL_FILE, LOCAL_FOLDER, PACKAGE_FOLDER
 from hacfg.htcondor.definitions import Origin
 from hacfg.htcondor.interpreter import Interpreter, StatementContext
+from hacfg.htcondor.regex import Regex
+from hacfg.native.image import CONDOR_DIR
 from hacfg.native.limits import HTCONDOR_FILES, TOO_MUCH_FIX
 
 _USERS = StatementContext(Origin.FILE)
@@ -21,7 +24,9 @@ class Loader:
     def __init__(self, interpreter: Interpreter) -> None:
         self._run, self._macros = interpreter, interpreter.macros
         self._files = self._macros.image.files
-        self._has_root = self._files.read(ROOT_FILE) is not None
+        self._root = defaults.root_file(self._macros.image)
+        self._has_root = self._files.read(self._root) is not None
+        self._is_pool = self._macros.image.condor_dir == CONDOR_DIR
         self._listed: set[str] = set()
 
     def load(self) -> None:
@@ -32,16 +37,19 @@ class Loader:
 
     def _load(self) -> None:
         if self._has_root:
-            self._run.read(ROOT_FILE, _USERS)
-        else:
+            self._run.read(self._root, _USERS)
+        elif self._is_pool:
             root = defaults.packaged_root(self._macros.family, self._macros.version)
             self._run.run(root, _PACKAGED)
+        else:
+            self._run.run(defaults.packaged_entry_point_root(), _PACKAGED)
         folders = self._paths("LOCAL_CONFIG_DIR")
         self._read_folders(folders)
         self._read_locals()
         if (changed := self._paths("LOCAL_CONFIG_DIR")) != folders:
             self._read_folders(changed)
-        self._read_unreferenced()
+        if self._is_pool:
+            self._read_unreferenced()
         if constant.boolean(self._setting("ENABLE_PERSISTENT_CONFIG")):
             what = "what `condor_config_val -set` has stored on the host"
             self._run.out_of_sight("the persistent config", what)
@@ -88,10 +96,7 @@ class Loader:
         if not (names or shown or folder in (LOCAL_FOLDER, PACKAGE_FOLDER)):
             self._run.out_of_sight(folder, f"what {folder} holds, which is not among the files")
         packaged = self._drop_in(names) if folder == LOCAL_FOLDER else {}
-        excluded = self._exclusion()
-        for name in sorted([*names, *packaged]):
-            if excluded and excluded.search(name):
-                continue
+        for name in sorted(filterfalse(self._is_excluded, [*names, *packaged])):
             if name in packaged:
                 self._run.run(packaged[name], _PACKAGED)
             else:
@@ -106,15 +111,16 @@ class Loader:
         self._run.drop_in = packaged[0]
         return dict([packaged])
 
-    def _exclusion(self) -> re.Pattern[str] | None:
+    def _is_excluded(self, name: str) -> bool:
         version = self._macros.version
         usual, built_in = defaults.skipped_files(version), defaults.default(_EXCLUDE, version)
         pattern = self._setting(_EXCLUDE).replace(built_in or usual, usual)
-        if pattern != usual and not _is_safe_regex(pattern):
+        if pattern != usual:
+            if (found := Regex(pattern).search(name) if pattern else ()) is not None:
+                return bool(found)
             what = f"which files {_EXCLUDE} leaves out; the default was assumed"
             self._run.out_of_sight(f"the files that {pattern} admits", what)
-            pattern = usual
-        return re.compile(pattern) if pattern else None
+        return bool(re.search(usual, name))
 
     def _read_locals(self) -> None:
         """A file may change the list, and then the new list's unread files follow."""
@@ -163,18 +169,3 @@ class Loader:
                 line = entry.definition.name.span
                 context = StatementContext(Origin.FILE, line=line)
                 self._run.use(name, "", context.within(truth, False, (f"$({key})",)))
-
-
-def _is_safe_regex(pattern: str) -> bool:
-    """Whether Python takes a regular expression, and can match it without heavy backtracking."""
-    plain = re.sub(r"\\.|\[[^\]]*\]", "x", pattern)
-    if len(pattern) > 1000 or re.search(r"\)[*+{]", plain) or plain.count("?") > 8:
-        return False
-    branches = re.split(r"(?<=\))\|(?=\()", plain)
-    if any(len(re.findall(r"[*+{]", each)) > 3 or each.count("|") > 20 for each in branches):
-        return False
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError, RecursionError):
-        return False
-    return True

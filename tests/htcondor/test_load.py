@@ -39,8 +39,11 @@ def test_names_that_the_folder_skips():
     assert config.get("A").items == tuple(read)
 
 
-@pytest.mark.parametrize(("pattern", "read"), [(r".*\.bak$", ("a",)), ("(a+)+$", ("a", "a.bak"))])
-def test_own_exclusions_unless_they_could_hang(pattern, read):
+@pytest.mark.parametrize(
+    ("pattern", "read"),
+    [(r".*\.bak$", ("a",)), ("(a+)+$", ("a.bak",)), ("(.?){999}(?<!.)", ("a", "a.bak"))],
+)
+def test_own_exclusions_unless_they_take_too_long(pattern, read):
     root = f"LOCAL_CONFIG_DIR = /etc/condor/config.d\nLOCAL_CONFIG_DIR_EXCLUDE_REGEXP = {pattern}"
     config, _ = loaded({"condor_config": root, **appending("config.d/a", "config.d/a.bak")})
     assert (config.get("A").items, config.whole) == (read, len(read) == 1)
