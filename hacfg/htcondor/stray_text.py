@@ -1,16 +1,18 @@
-"""Finds the assignments and comments that have become part of another line's value."""
+"""Finds the assignments, comments and quotes that have become part of a value."""
 
 import re
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Span
-from hacfg.htcondor.definitions import Definition
+from hacfg.htcondor.definitions import Definition, Origin
 from hacfg.htcondor.macros import TEMPLATE
-from hacfg.htcondor.usage import Usage, unquoted, within
+from hacfg.htcondor.usage import Option, Usage, unquoted, within
+from hacfg.htcondor.value_encoder import CHECKED_TYPES
 
 _ASSIGNMENT = re.compile(r"(?<![\w.])([\w.]++)([ \t]*+)@?=(?![=?!])")
 _STATEMENT = re.compile(r"(?im)^[ \t]*+((?:use[ \t]+\w+|include(?:[ \t]+\w+)?)[ \t]*:)")
-COMMENT = re.compile(r"(?:^|(?<=[\s,]))#.*")
+_COMMENT = re.compile(r"(?:^|(?<=[\s,]))#.*")
+_QUOTE = re.compile("(?:^|(?<=[\\s,]))[\"'\u201c\u2018]")
 _LONGEST_NAME = 80
 
 
@@ -75,7 +77,7 @@ def trailing_comment(line: Definition) -> Span | None:
         return None
     written = line.raw.span.text
     code = re.sub(r"(?<=\n)[ \t]*#.*", lambda found: " " * len(found[0]), written)
-    found = COMMENT.search(unquoted(code))
+    found = _COMMENT.search(unquoted(code))
     return found and within(line.raw.span, *found.span())
 
 
@@ -84,3 +86,29 @@ def inner_comment(line: Definition) -> Span | None:
     if not found or found[1].endswith("\\"):
         return None
     return within(line.raw.span, *found.span(1))
+
+
+def stray_quote(usage: Usage, option: Option) -> tuple[Definition, Span] | None:
+    """The line that puts a quote into a path, a domain or a list, and its text from there."""
+    is_text = option.is_vital or option.type in ("path", "list")
+    may_quote = option.is_expression or option.is_passed_on or option.plain == "TRUST_DOMAIN"
+    if not is_text or may_quote or option.type in CHECKED_TYPES:
+        return None
+    value = usage.value(option.definition.key)
+    text = _COMMENT.sub("", value.text) if value and not TEMPLATE.search(value.text) else ""
+    quote = _QUOTE.search(text) if option.type == "list" else _QUOTE.match(text)
+    if not quote or re.match(r".[A-Za-z]:\\", text) or "(" in text.replace("$(", ""):
+        return None  # Windows takes quotes around a program, and a few lists may be expressions
+    for line in usage.parts(option):
+        found = _QUOTE.search(line.raw.span.text) if line.source is Origin.FILE else None
+        if found and not any(swallowed(usage, line)):
+            return line, within(line.raw.span, found.start(), len(line.raw.span.text))
+    return None
+
+
+def has_stray_text(usage: Usage, option: Option) -> bool:
+    lines = (line for line in usage.parts(option) if line.source is Origin.FILE)
+    return bool(stray_quote(usage, option)) or any(
+        trailing_comment(line) or inner_comment(line) or any(swallowed(usage, line))
+        for line in lines
+    )

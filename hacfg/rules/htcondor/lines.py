@@ -4,14 +4,11 @@ import re
 
 from hacfg.htcondor.classad.syntax import ParseFailure, parse
 from hacfg.htcondor.config import Config, Origin
-from hacfg.htcondor.macros import TEMPLATE
-from hacfg.htcondor.stray_text import COMMENT, inner_comment, swallowed, trailing_comment
-from hacfg.htcondor.usage import Option, Usage, within
+from hacfg.htcondor.stray_text import inner_comment, stray_quote, swallowed, trailing_comment
+from hacfg.htcondor.usage import Option, Usage
 from hacfg.htcondor.value_encoder import CHECKED_TYPES
 from hacfg.rules.registry import Findings, htcondor_rule
 from hacfg.rules.reporting import describe_line, once_per_span, severity_of_line
-
-_QUOTE = re.compile("(?:^|(?<=[\\s,]))[\"'\u201c\u2018]")
 
 
 def _stray_text(usage: Usage, option: Option) -> tuple[str, bool]:
@@ -130,25 +127,6 @@ def comment_in_continuation(config: Config) -> Findings:
         )
 
 
-def _quotes(usage: Usage, option: Option) -> Findings:
-    value = usage.value(option.definition.key)
-    text = COMMENT.sub("", value.text) if value and not TEMPLATE.search(value.text) else ""
-    quote = _QUOTE.search(text) if option.type == "list" else _QUOTE.match(text)
-    if not quote or re.match(r".[A-Za-z]:\\", text) or "(" in text.replace("$(", ""):
-        return  # Windows takes quotes around a program, and a few lists may be expressions
-    for line in usage.parts(option):
-        found = _QUOTE.search(line.raw.span.text) if line.source is Origin.FILE else None
-        if found and not any(swallowed(usage, line)):
-            what = "path" if option.type == "path" else "name"
-            yield severity_of_line(line, option.is_vital or option.type == "path")(
-                f"the quotes are part of the value of {describe_line(line, option)}",
-                within(line.raw.span, found.start(), len(line.raw.span.text)),
-                consequence=f"HTCondor takes them for part of the {what}",
-                help="take the quotes off: only ClassAd expressions have strings",
-            )
-            return
-
-
 @htcondor_rule
 @once_per_span
 def quotes_in_value(config: Config) -> Findings:
@@ -167,7 +145,12 @@ def quotes_in_value(config: Config) -> Findings:
         CONDOR_HOST = cm.demo.test
     """
     for option in config.usage.options:
-        is_text = option.is_vital or option.type in ("path", "list")
-        may_quote = option.is_expression or option.is_passed_on or option.plain == "TRUST_DOMAIN"
-        if is_text and option.type not in CHECKED_TYPES and not may_quote:
-            yield from _quotes(config.usage, option)
+        if found := stray_quote(config.usage, option):
+            line, span = found
+            what = "path" if option.type == "path" else "name"
+            yield severity_of_line(line, option.is_vital or option.type == "path")(
+                f"the quotes are part of the value of {describe_line(line, option)}",
+                span,
+                consequence=f"HTCondor takes them for part of the {what}",
+                help="take the quotes off: only ClassAd expressions have strings",
+            )

@@ -1,39 +1,8 @@
 """Settings that every daemon looks at before it does anything else."""
 
-import re
-
 from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config
 from hacfg.rules.registry import Findings, error, htcondor_rule
-
-
-@htcondor_rule
-def condor_ids_malformed(config: Config) -> Findings:
-    """`CONDOR_IDS` is not a uid and a gid with a dot between them.
-
-    It takes no account's name and no colon. Every daemon exits at once.
-
-    Bad:
-
-        ==> pool.conf
-        CONDOR_IDS = 1000:1000
-
-    Good:
-
-        ==> pool.conf
-        CONDOR_IDS = 1000.1000
-    """
-    ids = config.get("CONDOR_IDS")
-    if not ids or not ids.certain or config.on_windows:
-        return
-    if not re.match(r"[-+]?[0-9]+\.\s*[-+]?[0-9]", ids.text):
-        yield error(
-            "`CONDOR_IDS` is not of the form `uid.gid`",
-            ids.span,
-            consequence="no daemon will start",
-            help="write the two numbers with a dot between them, such as `1000.1000`",
-            option=ids.name,
-        )
 
 
 @htcondor_rule

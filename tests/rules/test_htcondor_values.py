@@ -1,0 +1,159 @@
+"""The grammars of HTCondor's values."""
+
+import time
+
+import pytest
+
+import hacfg
+from hacfg.htcondor.grammars import GRAMMARS, JUDGED_BY_RULE
+from hacfg.htcondor.names import CATALOG
+from hacfg.rules.registry import rule_named
+from tests.support.refusals import HEALTHY
+from tests.support.sites import HTCONDOR
+
+SPECS = [spec for table in ("options", "patterns") for spec in CATALOG.table(table).values()]
+CRON = "STARTD_CRON_JOBLIST = A\nSTARTD_CRON_A_PERIOD = 5m\nSTARTD_CRON_A_EXECUTABLE = /bin/a"
+VOLUME = "DOCKER_VOLUMES = A\nDOCKER_MOUNT_VOLUMES = A\nDOCKER_VOLUME_DIR_A = "
+
+
+@pytest.fixture
+def lint(shop):
+    def run(text, version="25.0", whole=True):
+        start = HEALTHY["htcondor"]["pool.conf"] if whole else ""
+        path = shop.write(f"{start}{text}\n", "host/etc/condor/config.d/pool.conf")
+        result = hacfg.lint(shop.folder / "host" if whole else path, htcondor_version=version)
+        return [each for each in result.diagnostics if each.rule != "assigned-twice"]
+
+    return run
+
+
+def summary(findings):
+    return [(each.severity, each.rule, each.span.text) for each in findings]
+
+
+def test_every_text_option_has_a_grammar_or_is_marked_free():
+    texts = [spec for spec in SPECS if spec.type in (None, "string", "list", "path")]
+    assert [spec.name for spec in texts if not (spec.grammar or spec.removed)] == []
+
+
+def test_the_catalog_and_the_table_have_the_same_grammars():
+    assert {spec.grammar for spec in SPECS} == {*GRAMMARS, *JUDGED_BY_RULE, "free", None}
+    assert all(map(rule_named, JUDGED_BY_RULE.values()))
+
+
+@pytest.mark.parametrize("name", GRAMMARS)
+def test_a_grammar_takes_its_example_and_is_quick_on_any_text(name):
+    grammar, start = GRAMMARS[name], time.process_time()
+    for demand in grammar.demands:
+        assert all(map(demand.is_met_by, demand.parts_of(grammar.example)))
+        for unit in ("a", "1", "1.", "a.", "/ ", " ", "a=1,", '"', "'", "a:1 ", "?sock=a&", "A"):
+            for text in (unit * 2000 + "\\!", f"/{unit * 2000}\\!"):
+                list(map(demand.is_met_by, demand.parts_of(text)))
+    assert time.process_time() - start < 2
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("FLOCK_TO = a.test, http://b.test", "http://b.test"),
+        ("FLOCK_TO = a.test;b.test", "a.test;b.test"),
+        ("FLOCK_TO = *.b.test", "*.b.test"),
+        ("CCB_ADDRESS = cm.demo.test:96180", "cm.demo.test:96180"),
+        ("CCB_ADDRESS = 10.1.2.300", "10.1.2.300"),
+        ("CCB_ADDRESS = <10.1.2.3:9618", "<10.1.2.3:9618"),
+        ("TOP = a..test\nFLOCK_TO = $(TOP)\nCONDOR_VIEW_HOST = $(FLOCK_TO)", "a..test"),
+        ("TCP_FORWARDING_HOST = gate.demo.test:9618", "gate.demo.test:9618"),
+        ("NETWORK_INTERFACE = 10.0.0.0/8", "10.0.0.0/8"),
+        ("NETWORK_INTERFACE = $(FULL_HOSTNAME)", "$(FULL_HOSTNAME)"),
+        ("NETWORK_INTERFACE = eth0 eth1", "eth0 eth1"),
+        ("LOCAL_DIR = var\nLOG = $(LOCAL_DIR)/log", "var"),
+        ("EXECUTE = ~/execute", "~/execute"),
+        ("SCHEDD = condor_schedd", "condor_schedd"),
+        ("USER_JOB_WRAPPER = /bin/wrap --all", "/bin/wrap --all"),
+        ("MOUNT_UNDER_SCRATCH = /tmp, var/tmp", "/tmp, var/tmp"),
+        (VOLUME + "/data:ro", "/data:ro"),
+        ("SEC_TOKEN_ISSUER_KEY = /etc/condor/passwords.d/POOL", "/etc/condor/passwords.d/POOL"),
+        ('DOCKER_EXTRA_ARGUMENTS = "-a" "-b"', '"-a" "-b"'),
+        (f'{CRON}\nSTARTD_CRON_A_ARGS = "it\'s"', '"it\'s"'),
+        ('STARTER_JOB_ENVIRONMENT = "A=1 B"', '"A=1 B"'),
+        ("STARTER_JOB_ENVIRONMENT = A=/a;/b", "A=/a;/b"),
+        ("DEDICATED_EXECUTE_ACCOUNT_REGEXP = *slot", "*slot"),
+        ("SLOT1_CPU_AFFINITY = 0-3", "0-3"),
+        ("MACHINE_RESOURCE_Scratch = 100GB", "100GB"),
+        ("SCHEDD.DCSTATISTICS_TIMESPANS = 1m:60s", "1m:60s"),
+    ],
+)
+def test_errors(lint, text, place):
+    assert summary(lint(text)) == [("error", "malformed-value", place)]
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("SCHEDD_DEBUG = D_PID D_FULDEBUG", "D_FULDEBUG"),
+        ("FLOCK_TO = b.test:9618?socket=collector", "b.test:9618?socket=collector"),
+        ("NETWORK_INTERFACE = eth0, 10.0.0.0/8", "10.0.0.0/8"),
+        ("UID_DOMAIN = *.demo.test", "*.demo.test"),
+        ("EVENT_LOG = EventLog", "EventLog"),
+        ("STARTER_JOB_ENVIRONMENT = A=1 B=2", "A=1 B=2"),
+        ("DEFRAG = a.demo.test", "a.demo.test"),
+        ("BASE_CGROUP = /sys/fs/cgroup/htcondor", "/sys/fs/cgroup/htcondor"),
+    ],
+)
+def test_warnings(lint, text, place):
+    assert ("warning", "malformed-value", place) in summary(lint(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "FLOCK_TO = a, b.test.:9618?sock=c2, <10.0.0.1:9618?addrs=10.0.0.1-9618&noUDP>",
+        "FLOCK_TO = [2001:db8::1]:9618, 2001:db8::2, $(FULL_HOSTNAME):$RANDOM_INTEGER(9620, 9630)",
+        "SCHEDD_HOST = main@",
+        "NETWORK_INTERFACE = eth0.100, eth1:1, 10.1.*, fe80::1, vEthernet (Default Switch)",
+        "SCHEDD_DEBUG = $(SCHEDD_DEBUG) d_security:2|D_CAT, -D_PID",
+        "SCHEDD_LOG = SYSLOG\nDAEMON_SOCKET_DIR = auto\nJAVA = java",
+        'EXECUTE = D:\\condor execute\nUSER_JOB_WRAPPER = "C:\\Program Files\\a.bat"',
+        'MOUNT_UNDER_SCRATCH = ifThenElse(TARGET.A, "/tmp", "")',
+        VOLUME + "/a:/b:ro,rslave",
+        'STARTER_JOB_ENVIRONMENT = "A=\'1 B=2\' C=""3"" D="',
+        "STARTER_JOB_ENVIRONMENT = JAVA_OPTS=-Xmx1g -Da=b; B=2;",
+        "STARTER_JOB_ENVIRONMENT = |A=/a;/b|B=2",
+        r"DEDICATED_EXECUTE_ACCOUNT_REGEXP = ^slot\d++(?<n>_\d+)?$",
+        "MACHINE_RESOURCE_Fpga = a, b\nMACHINE_RESOURCE_Tape = 2 * 4",
+        "SPOOL = {{ spool }}",
+    ],
+)
+def test_sound_values(lint, text):
+    assert [each for each in lint(text) if each.rule == "malformed-value"] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ('SPOOL = "/var/spool"', "quotes-in-value"),
+        ("FLOCK_TO = a.test # the other pool", "comment-in-value"),
+        ("CCB_ADDRESS = $(Top):9618", "undefined-macro"),
+        ("SPOOL = ${LOCAL_DIR}/spool", "malformed-macro"),
+    ],
+)
+def test_a_plainer_cause_is_the_only_finding(lint, text, rule):
+    assert [each.rule for each in lint(text)] == [rule]
+
+
+def test_a_fragment_is_judged_by_its_known_parts(lint):
+    assert lint("SPOOL = $(TOP)/spool\nFLOCK_TO = $(A):$(B), $(C), $(D):9618", whole=False) == []
+    [finding] = lint("USER_JOB_WRAPPER = $(LIBEXEC)/wrap -v", whole=False)
+    assert (finding.severity, finding.span.text) == ("error", "/wrap -v")
+
+
+def test_blanks_part_interfaces_in_older_releases(lint):
+    assert lint("NETWORK_INTERFACE = eth0 eth1", "24.0") == []
+
+
+@pytest.mark.parametrize(
+    "option", ['NETWORK_INTERFACE = "10.0.0.0/8"', 'verbatim "NETWORK_INTERFACE = 10.0.0.0/8"']
+)
+def test_a_site_is_checked_too(shop, option):
+    [finding] = shop.findings(f"{HTCONDOR}htcondor {{ {option} }}")
+    assert (finding.rule, finding.file.endswith(".hac")) == ("malformed-value", True)
