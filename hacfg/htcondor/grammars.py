@@ -63,7 +63,7 @@ _ONE_PATH = Demand(
 )
 _NOT_SEARCHED = evolve(_ABSOLUTE, consequence="HTCondor does not search `PATH` for it", sure=True)
 _NO_ARGUMENTS = Demand(
-    r"(?!/.*\s[-/]).*",
+    r"(?!.*\s(?:-\S|/)).*",
     "a program without arguments",
     "HTCondor takes the arguments for part of the file's name, and cannot run it",
 )
