@@ -24,14 +24,14 @@ def constraint_findings(config: Config, rule: str) -> Findings:
 
 
 def finding_of(config: Config, rule: str, row: Constraint) -> Diagnostic | None:
-    found = [each for each in row.violations(config, config.version) if each.places]
+    found = list(row.violations(config, config.version))
     if not found:
         return None
     (value, span), *related = found[0].places
     elsewhere = list(dict.fromkeys(it.places[0][1] for it in found if it.places[0][1] != span))
     labels = [Label(place) for _, place in related if place != span]
     labels += [Label(place, "here too") for place in elsewhere[:_MOST_LABELS]]
-    message, fix = _words(rule, row, found[0])
+    message, fix = _words(rule, found[0])
     is_error = (row.error or bool(row.refused_by)) and config.certainly(
         partial(_is_broken, row, config)
     )
@@ -50,16 +50,18 @@ def _is_broken(row: Constraint, config: Config, version: Version) -> bool:
     return any(row.violations(config, version))
 
 
-def _words(rule: str, row: Constraint, violation: Violation) -> tuple[str, str]:
+def _words(rule: str, violation: Violation) -> tuple[str, str]:
     """The message, and the fix for a row that has none."""
     subject, *others = (fact.words for fact in violation.facts)
-    context = f", with {in_words(others)}" if others else ""
-    if row.needs:
-        verb = "has no effect without" if rule == _WITHOUT_EFFECT else "needs"
-        subject += f"{context}," if context else ""
-        return f"{subject} {verb} {row.needs.words}", f"set {row.needs.words}, or leave this out"
+    if others:
+        subject += f", with {in_words(others)},"
+    is_idle = rule == _WITHOUT_EFFECT
+    if violation.unmet:
+        unmet = in_words(each.words for each in violation.unmet)
+        verb = "has no effect without" if is_idle else "needs"
+        return f"{subject} {verb} {unmet}", f"set {unmet}, or leave this out"
     if violation.excluded:
-        verb = "has no effect with" if rule == _WITHOUT_EFFECT else "cannot go with"
-        subject += f"{context}," if context else ""
-        return f"{subject} {verb} {violation.excluded.words}", "change one of the two"
-    return subject + context, "change one of them"
+        excluded = in_words(fact.words for fact in violation.excluded)
+        verb = "has no effect with" if is_idle else "cannot go with"
+        return f"{subject} {verb} {excluded}", "change one of the two"
+    return subject.removesuffix(","), "change one of them"

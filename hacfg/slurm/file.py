@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 from attrs import define, field, frozen
 
-from hacfg.diagnostics import Source, Span
+from hacfg.diagnostics import Source, Span, closest
 from hacfg.model.runs import grouped_by
 from hacfg.model.version import Version
 from hacfg.slurm.services import TABLES
@@ -112,6 +112,14 @@ class File:
     def written(self) -> set[tuple[str, str]]:
         """The table and the canonical name of every key in it."""
         return {(table, value.name) for table, value in self.values()}
+
+    @cached_property
+    def _unknown_keys(self) -> set[str]:
+        return {name for table, name in self.written if name not in CATALOG.table(table)}
+
+    def may_misspell(self, name: str) -> bool:
+        """Whether a key that Slurm does not know may have been meant as this one."""
+        return bool(self._unknown_keys and closest(name, self._unknown_keys))
 
     def get(self, name: str) -> Value | None:
         """The setting in effect, which is the last. Any spelling of the key will do."""

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 from hacfg.rules import constraints as engine
+from hacfg.slurm import conditions
 from hacfg.slurm.tables import CATALOG
 from tests.support import examples
 from tests.support.constraints import ROWS, example_files, releases_of
@@ -15,13 +16,13 @@ from tests.support.refusals import example_of
 def test_a_row_names_what_the_catalog_has(rule, row):
     assert bool(row.refused_by) != bool(row.then), rule
     assert not (row.needs and row.excludes)
-    for condition in filter(None, (*row.when, *row.unless, row.needs, row.excludes)):
+    for condition in (*row.when, *row.unless, *row.needs, *row.excludes):
         for option in condition.options:
             assert option.spec.name == option.name
             assert not option.flag or option.flag in CATALOG.table(option.spec.values)
-        for test in condition.tests:
+        for test in (each for each in condition.tests if isinstance(each, conditions.Test)):
             option = test.option
-            if test.verb in ("is", "is not", "has") and option.spec.values and not option.flag:
+            if test.verb.startswith(("is", "has")) and option.spec.values and not option.flag:
                 known = [option.normal(each) for each in CATALOG.table(option.spec.values)]
                 for wanted in map(option.normal, test.operands):
                     assert any(fnmatchcase(each, wanted) for each in known), wanted

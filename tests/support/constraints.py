@@ -14,11 +14,7 @@ ROWS = [
 
 
 def releases_of(row):
-    return [
-        each
-        for each in HISTORY
-        if each.at_least(row.since) and not (row.before and each.at_least(row.before))
-    ]
+    return list(filter(row.holds_in, HISTORY))
 
 
 def example_files(row):

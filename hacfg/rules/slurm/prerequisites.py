@@ -2,11 +2,10 @@
 
 import re
 
-from hacfg.diagnostics import in_words
 from hacfg.rules.constraints import constraint_findings
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import FILE_REFUSED, by_release
-from hacfg.slurm.config import UNLIMITED, Config
+from hacfg.slurm.config import Config
 
 
 @slurm_rule
@@ -118,9 +117,10 @@ def slurm_option_without_effect(config: Config) -> Findings:
 
 @slurm_rule
 def slurm_power_saving_incomplete(config: Config) -> Findings:
-    """`SuspendTime` is set without both programs that power saving needs.
+    """Power saving lacks one of `SuspendTime`, `SuspendProgram` and `ResumeProgram`.
 
-    slurmctld starts, and turns power saving off: no node is suspended, and none is woken.
+    slurmctld starts, and turns power saving off: no node is suspended, and none is woken. Nodes
+    with `State=CLOUD` begin powered down, so nothing ever starts them.
 
     Bad:
 
@@ -135,20 +135,26 @@ def slurm_power_saving_incomplete(config: Config) -> Findings:
         SuspendProgram=/usr/local/sbin/node-off
         ResumeProgram=/usr/local/sbin/node-on
     """
-    slurm = config.slurm
-    if not slurm or not slurm.whole or slurm.records("PowerAction"):
-        return
-    times = [config.get("SuspendTime"), *config.partition_values("SuspendTime")]
-    finite = (each for each in times if each and 0 < (each.integer or 0) < UNLIMITED)
-    lacking = [f"`{key}`" for key in ("SuspendProgram", "ResumeProgram") if not config.get(key)]
-    if lacking and (time := next(finite, None)):
-        yield warning(
-            f"`SuspendTime` needs {in_words(lacking)}",
-            time.span,
-            consequence="slurmctld turns power saving off: no node is suspended or woken",
-            help=f"set {in_words(lacking)}, or leave this out",
-            option="SuspendTime",
-        )
+    return constraint_findings(config, "slurm-power-saving-incomplete")
+
+
+@slurm_rule
+def slurm_unit_mistaken(config: Config) -> Findings:
+    """A number makes sense only in another unit than the one that Slurm reads.
+
+    Memory is in megabytes. A time of `48` is 48 minutes, and so is `48:00`.
+
+    Bad:
+
+        ==> slurm.conf
+        PartitionName=batch MaxTime=48:00
+
+    Good:
+
+        ==> slurm.conf
+        PartitionName=batch MaxTime=48:00:00
+    """
+    return constraint_findings(config, "slurm-unit-mistaken")
 
 
 @slurm_rule

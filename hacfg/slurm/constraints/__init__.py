@@ -15,28 +15,34 @@ from attrs import field, frozen
 
 from hacfg.diagnostics import Span
 from hacfg.model.version import Version
-from hacfg.slurm.conditions import Condition, Fact, Scope, condition, lines_of
+from hacfg.native.image import SLURM_DIR
+from hacfg.slurm.conditions import Condition, Fact, condition
 from hacfg.slurm.config import Config, Value
 from hacfg.slurm.file import canonical
+from hacfg.slurm.readings import Scope, lines_of
+from hacfg.slurm.services import FILES
 
 
 def _conditions(texts: str | Sequence[str]) -> tuple[Condition, ...]:
     return tuple(map(condition, [texts] if isinstance(texts, str) else texts))
 
 
-def _optional(text: str | None) -> Condition | None:
-    return condition(text) if text else None
+def _may_have(config: Config, version: Version, name: str) -> bool:
+    image = config.image
+    is_there = bool(image.files.read(f"{SLURM_DIR}/{name}"))
+    return version.at_least(FILES[name].since or "0") and (is_there or not image.complete)
 
 
 @frozen
 class Violation:
-    facts: tuple[Fact, ...]  # one for each of `when`
-    excluded: Fact | None
+    facts: Sequence[Fact]  # one for each of `when`
+    unmet: Sequence[Condition]  # of `needs`
+    excluded: Sequence[Fact]
 
     @property
     def places(self) -> list[tuple[Value, Span]]:
         """What is written of it. The first is blamed."""
-        return [place for fact in (*self.facts, self.excluded) if fact for place in fact.places]
+        return [place for fact in (*self.facts, *self.excluded) for place in fact.places]
 
 
 @frozen(kw_only=True, eq=False)
@@ -44,9 +50,10 @@ class Constraint:
     """With neither `needs` nor `excludes`, `when` is itself the mistake."""
 
     when: tuple[Condition, ...] = field(converter=_conditions)  # all of these hold
-    needs: Condition | None = field(default=None, converter=_optional)
-    excludes: Condition | None = field(default=None, converter=_optional)
-    unless: tuple[Condition, ...] = field(default=(), converter=_conditions)  # any of these may
+    needs: tuple[Condition, ...] = field(default=(), converter=_conditions)
+    excludes: tuple[Condition, ...] = field(default=(), converter=_conditions)
+    unless: tuple[Condition, ...] = field(default=(), converter=_conditions)  # one may hold
+    unless_file: str | None = None  # it may be beside slurm.conf
     since: str = "0.0"
     before: str | None = None
     refused_by: Literal["all", "slurmctld", "slurmd", "slurmdbd"] | None = None
@@ -57,34 +64,36 @@ class Constraint:
 
     @cached_property
     def _keys(self) -> set[tuple[str, str]]:
-        blamed = (*self.when, *filter(None, [self.excludes]))
-        options = (option for each in blamed for option in each.options)
+        """Unless one of these is written, there is nothing to blame."""
+        options = (option for each in (*self.when, *self.excludes) for option in each.options)
         return {(each.table, canonical(each.table, each.name)) for each in options}
 
+    def holds_in(self, version: Version) -> bool:
+        return version.at_least(self.since) and not (self.before and version.at_least(self.before))
+
     def violations(self, config: Config, version: Version) -> Iterator[Violation]:
-        is_in_force = version.at_least(self.since) and not (
-            self.before and version.at_least(self.before)
-        )
-        if not is_in_force or all(self._keys.isdisjoint(file.written) for file in config.files):
+        is_used = any(not self._keys.isdisjoint(file.written) for file in config.files)
+        if not is_used or not self.holds_in(version):
+            return
+        if self.unless_file and _may_have(config, version, self.unless_file):
             return
         subject = next(self.when[0].options)
         for line in lines_of(config, subject.table) if subject.is_on_lines else [None]:
-            if found := self._violation(Scope(config, version, line)):
+            if (found := self._violation(Scope(config, version, line))) and found.places:
                 yield found
 
     def _violation(self, scope: Scope) -> Violation | None:
         facts = []
         for each in self.when:
-            if not isinstance(fact := each.judge(scope), Fact):
+            if not (fact := each.judge(scope)):
                 return None
             facts.append(fact)
-        cures = (*self.unless, *filter(None, [self.needs]))
-        if any(each.judge(scope) is not False for each in cures):
+        if any(each.judge(scope) is not False for each in self.unless):
             return None
-        if not self.excludes:
-            return Violation(tuple(facts), None)
-        excluded = self.excludes.judge(scope)
-        return Violation(tuple(facts), excluded) if isinstance(excluded, Fact) else None
+        unmet = [each for each in self.needs if each.judge(scope) is False]
+        excluded = [fact for each in self.excludes if (fact := each.judge(scope))]
+        is_broken = unmet or excluded or not (self.needs or self.excludes)
+        return Violation(facts, unmet, excluded) if is_broken else None
 
 
 @cache
