@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from hacfg.checks.companions import companion_findings
 from hacfg.checks.entry_points import entry_point_findings
@@ -17,6 +17,7 @@ from hacfg.checks.secrets import (
 from hacfg.checks.waivers import Waivers, is_fatal
 from hacfg.deployment import Deployment
 from hacfg.diagnostics import Code, Diagnostic, DiagnosticError, Report, Severity, Source, Span
+from hacfg.diagnostics.folding import folded
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.model.site import Site
 from hacfg.munge.lower import MungeLowering
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
 class Result:
     """What a run found and did. Paths are relative to `output`, and leave out the manifest."""
 
-    diagnostics: tuple[Diagnostic, ...]
+    diagnostics: tuple[Diagnostic, ...] = field(converter=folded)
     ok: bool
     output: Path | None = None
     written: tuple[str, ...] = ()

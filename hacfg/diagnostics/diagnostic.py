@@ -38,6 +38,7 @@ class Diagnostic:
     help: str | None = field(default=None, kw_only=True)
     hosts: tuple[str, ...] = field(default=(), kw_only=True)
     option: str | None = field(default=None, kw_only=True)
+    repeats: tuple[Span, ...] = field(default=(), kw_only=True)  # of the same mistake
 
     def __attrs_post_init__(self) -> None:
         """No finding quotes a secret, whichever rule writes it and whichever format shows it."""
@@ -47,7 +48,8 @@ class Diagnostic:
     def without(self, known: KnownSecrets) -> Diagnostic:
         """For secrets that its own lines do not reveal as such."""
         related = tuple(Label(_without(each.span, known), each.text) for each in self.related)
-        finding = evolve(self, span=_without(self.span, known), related=related)
+        repeats = tuple(_without(each, known) for each in self.repeats)
+        finding = evolve(self, span=_without(self.span, known), related=related, repeats=repeats)
         finding._hide(known)
         return finding
 

@@ -6,13 +6,20 @@ from pathlib import Path
 from urllib.parse import quote
 
 from hacfg.diagnostics.diagnostic import Diagnostic, Severity
+from hacfg.diagnostics.source import Span
 
 _FIELDS = ("rule", "severity", "message", "help", "file", "line", "column", "hosts")
 
 
 def as_json(diagnostics: Iterable[Diagnostic], **more: Sequence[str]) -> str:
-    rows = [{name: getattr(found, name) for name in _FIELDS} for found in diagnostics]
-    return json.dumps({"diagnostics": rows, **more}, indent=2)
+    return json.dumps({"diagnostics": list(map(_row, diagnostics)), **more}, indent=2)
+
+
+def _row(found: Diagnostic) -> dict[str, object]:
+    row = {name: getattr(found, name) for name in _FIELDS}
+    places = ((span.source.name, *span.position) for span in found.repeats)
+    also = [{"file": file, "line": line, "column": column} for file, line, column in places]
+    return row | {"also": also} if also else row
 
 
 def as_github(found: Diagnostic) -> str:
@@ -37,7 +44,8 @@ def as_sarif(diagnostics: Sequence[Diagnostic], summaries: Mapping[str, str], ve
             "ruleId": found.rule,
             "level": found.severity,
             "message": {"text": found.prose},
-            "locations": [{"physicalLocation": _location(found)}] if found.file else [],
+            "locations": [_location(found.span)] if found.file else [],
+            **({"relatedLocations": list(map(_location, found.repeats))} if found.repeats else {}),
         }
         for found in diagnostics
     ]
@@ -46,12 +54,12 @@ def as_sarif(diagnostics: Sequence[Diagnostic], summaries: Mapping[str, str], ve
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2)
 
 
-def _location(found: Diagnostic) -> dict[str, object]:
-    path = Path(found.file or "")
+def _location(span: Span) -> dict[str, object]:
+    path = Path(span.source.name)
     uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
     location: dict[str, object] = {"artifactLocation": {"uri": uri}}
-    if found.line:
-        end_line, end_column = found.span.source.position(found.span.end)
-        start = {"startLine": found.line, "startColumn": found.column}
+    if span.source.text:
+        (line, column), (end_line, end_column) = span.position, span.source.position(span.end)
+        start = {"startLine": line, "startColumn": column}
         location["region"] = {**start, "endLine": end_line, "endColumn": end_column}
-    return location
+    return {"physicalLocation": location}

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from hacfg.diagnostics.diagnostic import Diagnostic, Label, Severity
+from hacfg.diagnostics.wording import plural
 
 _COLOURS = {Severity.ERROR: "1;31", Severity.WARNING: "1;33", Severity.NOTE: "1;32"}
 _FRAME, _BOLD = "1;34", "1"
 _LONGEST_LINE = 160
+_MOST_REPEATS = 3
 
 
 def as_text(diagnostic: Diagnostic, *, colour: bool = False, hosts: str = "") -> str:
@@ -20,6 +22,7 @@ class _Renderer:
         self._colour = colour
         self._accent = _COLOURS[diagnostic.severity]
         labels = (Label(diagnostic.span, diagnostic.label), *diagnostic.related)
+        labels += tuple(_repeats(diagnostic))
         self._labels = [label for label in labels if label.span.source.text]
         self._gutter = max([2, *(len(str(label.span.position[0])) for label in self._labels)])
 
@@ -59,6 +62,13 @@ class _Renderer:
     def _paint(self, text: str, style: str) -> str:
         text = printable(text)
         return f"\x1b[{style}m{text}\x1b[0m" if self._colour else text
+
+
+def _repeats(diagnostic: Diagnostic) -> Iterator[Label]:
+    shown, unshown = diagnostic.repeats[:_MOST_REPEATS], diagnostic.repeats[_MOST_REPEATS:]
+    for span in shown:
+        more = f", and in {plural(len(unshown), 'more place')}" if unshown else ""
+        yield Label(span, f"here too{more if span is shown[-1] else ''}")
 
 
 def _excerpt(label: Label) -> tuple[str, int, int]:

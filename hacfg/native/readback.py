@@ -48,7 +48,8 @@ class Readback:
             about_htcondor = f"/{finding.span.source.name}".startswith(CONDOR_DIR)
             block = (self._site.htcondor if about_htcondor else self._site.slurm) or self._site
             span, label = block.at.head, "in what hacfg writes for this"
-        return evolve(finding, span=span, label=label, related=tuple(related))
+        repeats = tuple(each for each in map(self._origin, finding.repeats) if each != NOWHERE)
+        return evolve(finding, span=span, label=label, related=tuple(related), repeats=repeats)
 
     def _origin(self, span: Span) -> Span:
         rendered = self._rendered.get(span.source)
@@ -70,8 +71,9 @@ def read_as(path: str, stored_as: str) -> str:
 
 def _within(entry: Entry, written_so_far: str, marked: str) -> Span:
     if isinstance(entry, Record):
-        begun = [each for each in entry.settings if each.name in written_so_far]
-        last = max(begun, key=lambda each: written_so_far.rfind(f" {each.name}"), default=None)
+        written = f" {written_so_far}="  # it may end with a name
+        begun = [each for each in entry.settings if f" {each.name}=" in written]
+        last = max(begun, key=lambda each: written.rfind(f" {each.name}="), default=None)
         return last.origin if last and last.origin != NOWHERE else entry.settings[0].origin
     offset = entry.origin.text.find(marked)
     is_part = isinstance(entry, Passage) or marked != entry.value

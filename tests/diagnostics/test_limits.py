@@ -134,7 +134,7 @@ def test_brackets_in_strings_and_comments_are_no_nesting(shop):
 
 
 def test_a_text_that_is_no_site_is_given_up_on(shop):
-    *found, last = shop.findings(SLURM + "x = 1\n" * 2000)
+    *found, last = shop.findings(SLURM + "".join(f"x{n} = 1\n" for n in range(2000)))
     assert (len(found), last.rule) == (limits.ERRORS, "over-limit")
 
 

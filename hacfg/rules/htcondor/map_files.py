@@ -190,7 +190,7 @@ def _once_for_each_kind(findings: list[Diagnostic]) -> Findings:
     for each in findings:
         alike.setdefault((each.span.source, each.help), []).append(each)
     for first, *rest in alike.values():
-        yield evolve(first, related=tuple(Label(it.span, "here too") for it in rest[:3]))
+        yield evolve(first, repeats=tuple(each.span for each in rest))
 
 
 @htcondor_rule
