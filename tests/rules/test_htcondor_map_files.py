@@ -99,3 +99,11 @@ def test_a_site_has_its_map_checked(shop):
         }""")
     assert (finding.rule, finding.line) == ("bad-map-line", 1)
     assert finding.file.endswith("map")
+
+
+def test_a_dead_line_for_a_caller_who_has_a_name_anyway_is_a_warning(shop):
+    found = lint(shop, AUTH, "FS /^condor$/ condor@elsewhere")
+    assert [(each.rule, each.severity) for each in found] == [
+        ("bad-map-line", "warning"),
+        ("daemon-mapped-outside-domain", "warning"),
+    ]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from attrs import evolve
+
 from hacfg.diagnostics import Span
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.map_file import authentication_map
@@ -95,12 +97,15 @@ def impersonation_restricted(config: Config) -> Findings:
         )
 
 
-def _mappings(schedd: Policy, account: str) -> Iterator[tuple[str, Span]]:
-    """For each method that goes by the account, the name from the first line that matches it."""
-    file = authentication_map(schedd.config, schedd.daemon)
-    for method in _BY_ACCOUNT:
-        if file and method in schedd.methods("WRITE") and (found := file.lookup(method, account)):
-            yield found[0], found[1].name.span
+def _mappings(schedd: Policy, account: str) -> Iterator[tuple[str, Span, bool]]:
+    """For each method that goes by the account, its name, and whether that line is in force."""
+    if not (file := authentication_map(schedd.config, schedd.daemon)):
+        return
+    as_meant = evolve(file, plain_keys=True)  # once `bad-map-line` has been heeded
+    for method in filter(schedd.methods("WRITE").__contains__, _BY_ACCOUNT):
+        in_force = file.lookup(method, account)
+        if found := in_force or as_meant.lookup(method, account):
+            yield found[0], found[1].name.span, bool(in_force)
 
 
 @htcondor_rule
@@ -132,13 +137,14 @@ def daemon_mapped_outside_domain(config: Config) -> Findings:
     domain, supers = schedd.text("UID_DOMAIN"), schedd.get("QUEUE_SUPER_USERS")
     if not (config.runs("SCHEDD") and schedd.since("23.9") and account and domain):
         return
-    for name, span in _mappings(schedd, account):
+    for name, span, in_force in _mappings(schedd, account):
         user, _, mapped = name.partition("@")
         inherent = user == "root" or mapped in ("family", "child", "password")
         listed = supers and (supers.items is None or name in supers.items)
         if mapped and mapped.lower() != domain.lower() and not (inherent or listed):
-            yield (error if config.version_is_given else warning)(
-                f"CERTIFICATE_MAPFILE maps {account} to {name}, outside UID_DOMAIN",
+            yield (error if in_force and config.version_is_given else warning)(
+                f"CERTIFICATE_MAPFILE {'maps' if in_force else 'is meant to map'} {account}"
+                f" to {name}, outside UID_DOMAIN",
                 span,
                 related=also_label(span, schedd.get("UID_DOMAIN"), "the schedd's domain"),
                 option="CERTIFICATE_MAPFILE",

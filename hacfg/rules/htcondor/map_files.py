@@ -27,6 +27,7 @@ _MAPPED = (
     *("ANONYMOUS", "CLAIMTOBE", "FS", "FS_REMOTE", "GSI", "KERBEROS", "MUNGE", "NTSSPI"),
     *("SCITOKENS", "SSL"),
 )
+_HAVE_A_NAME = ("FS", "FS_REMOTE", "MUNGE", "KERBEROS", "NTSSPI", "CLAIMTOBE")  # if no line matches
 _NEVER_MAPPED = ("IDTOKENS", "PASSWORD")  # their names bypass the file
 _SKIPPED = "HTCondor skips the line, so whoever it is meant for is not mapped"
 # A certificate's name, which has an `=`, may have any character but a caret at its start.
@@ -105,12 +106,13 @@ def _bad_method(file: MapFile, line: Line) -> Findings:
 
 def _bad_key(file: MapFile, line: Line) -> Findings:
     key, option = line.key, file.option.name
+    dead = graded(line.method not in _HAVE_A_NAME)
     is_plain = file.plain_keys and not (line.regex or file.by_prefix)
     if line.regex and (problem := line.regex.problem):
         message = f"this key in {option} is not a regular expression: {problem}"
         yield error(message, key.span, consequence=_SKIPPED, help="mend the pattern")
     elif file.plain_keys is False and re.fullmatch(r"/(\^.*|.*\$)/[iU]*", key.span.text):
-        yield error(
+        yield dead(
             f"without {HASH_KEYS}, the slashes round this key of {option} are part of its pattern",
             key.span,
             consequence="the line maps nobody",
@@ -118,7 +120,7 @@ def _bad_key(file: MapFile, line: Line) -> Findings:
         )
     elif is_plain and _LIKE_A_PATTERN.search(key.text):
         why = f"with {HASH_KEYS}" if file.is_for_authentication else f"in {option}"
-        yield error(
+        yield dead(
             f"{why}, a key is plain text unless it stands between slashes",
             key.span,
             consequence="the line maps nobody",
