@@ -41,5 +41,6 @@ def _read(deployment: Deployment) -> Iterator[tuple[Image, Source]]:
         yield from ((pool.image, source) for source in pool.sources)
     for cluster in deployment.slurm:
         yield from ((cluster.image, source) for file in cluster.files for source in file.sources)
+        yield from ((cluster.image, source) for source in cluster.plugin_files.sources)
     for munge in deployment.munge:
         yield from ((munge.image, flag.span.source) for flag in (*munge.flags, *munge.unread))

@@ -143,7 +143,7 @@ def _readers(deployment: Deployment, cluster: Slurm) -> dict[tuple[Reference, bo
     """Each reference, whether a relative path is completed there, and the hosts that read it."""
     alike: dict[tuple[SlurmFile, Version], list[Config]] = defaultdict(list)
     for config in deployment.slurm:
-        for file in config.files:
+        for file in config.all_files:
             alike[file, config.version].append(config)
     readers: dict[tuple[Reference, bool], list[HostSet]] = defaultdict(list)
     for (file, _), configs in alike.items():

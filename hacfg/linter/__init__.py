@@ -7,6 +7,7 @@ from pathlib import Path
 from attrs import evolve
 
 from hacfg.checks.audit import check_deployment
+from hacfg.checks.entry_points import entry_point_findings
 from hacfg.checks.secrets import without_secrets_of
 from hacfg.checks.waivers import Waivers
 from hacfg.compiler import Result, compile_site, passes
@@ -57,7 +58,9 @@ def lint(
     images = [with_versions(image, htcondor, slurm) for image in images]
     deployment = Deployment.of(images, topology, caveats, report)
     check_deployment(deployment, report)
+    report.extend(entry_point_findings(images))
     discovery.note_unread()
+    discovery.note_unread_on_hosts()
     wanted = (finding for finding in report if not is_ignored(finding, ignored))
     findings = Waivers(topology.allows if topology else ()).remaining(wanted)
     findings = without_secrets_of(deployment, findings)

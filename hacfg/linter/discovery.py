@@ -1,24 +1,35 @@
 """Turns the paths that `lint` is given into images of hosts."""
 
 import errno
+import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from attrs import evolve
 
-from hacfg.diagnostics import Report
+from hacfg.diagnostics import Report, in_words
 from hacfg.diagnostics.limits import FILE_BYTES
+from hacfg.diagnostics.secrecy import sounds_secret
 from hacfg.linter.disk import FilesOnDisk, Reader, entries
-from hacfg.linter.sniffing import CONDOR_DROP_INS, WELL_KNOWN, host_path_of
-from hacfg.native.image import CONDOR_DIR, SLURM_DIR, Caveats, Image
+from hacfg.linter.sniffing import CONDOR_DROP_INS, WELL_KNOWN, Other, kind_of
+from hacfg.native.image import CONDOR_DIR, ENTRY_POINT_DIR, SLURM_DIR, Caveats, Image
 from hacfg.output import manifest
 from hacfg.output.listing import Manifest, read_manifest
+from hacfg.slurm.services import PLUGIN_FILES, SLURM_CONF
 from hacfg.syntax.files import read_bytes
 
-_PACKAGED_FOLDERS = {"condor": CONDOR_DIR, "slurm": SLURM_DIR, "slurm-llnl": SLURM_DIR}
+_PACKAGED_FOLDERS = {
+    "condor": CONDOR_DIR,
+    "condor-ce": ENTRY_POINT_DIR,
+    "slurm": SLURM_DIR,
+    "slurm-llnl": SLURM_DIR,
+}
 _MUNGE_FILES = ("default/munge", "sysconfig/munge")
 _DEEPEST = 4
+_MOST_NAMED = 20
+_NOTHING = "No HTCondor, Slurm or munge configuration"
+_UNREAD = "nothing that was checked reads it"
 
 
 class Discovery:
@@ -26,25 +37,31 @@ class Discovery:
         self._caveats = caveats
         self._reader = Reader(report, caveats)
         self.manifests: dict[Path, Manifest | None] = {}  # by the resolved folder that has each
-        self._expected: list[Path] = []
+        self._expected: dict[Path, str] = {}  # with what to say if nothing reads it
+        self._whole: list[FilesOnDisk] = []
 
     def images(self, paths: Sequence[Path]) -> list[Image]:
         """Raises OSError for a path that is missing, or has nothing to check."""
         images: list[Image] = []
-        loose: dict[Path, list[Path]] = defaultdict(list)
+        loose: dict[Path, dict[Path, str]] = defaultdict(dict)
+        others: dict[Path, str] = {}
         for path in dict.fromkeys(paths):
             if path.is_dir():
-                images += (inside := list(self._in_folder(path, depth=0)))
-                found = bool(inside)
+                if not (inside := list(self._in_folder(path, depth=0))):
+                    raise OSError(errno.ENOENT, _NOTHING, str(path))
+                images += inside
+                continue
+            if not path.is_file() or path.stat().st_size <= FILE_BYTES:
+                read_bytes(path)  # raises OSError with the reason, if it cannot be read
+            if isinstance(kind := kind_of(path), Other):
+                others[path] = kind.reason
             else:
-                if not path.is_file() or path.stat().st_size <= FILE_BYTES:
-                    read_bytes(path)  # raises OSError with the reason, if it cannot be read
-                loose[path.parent].append(path)
-                found = bool(host_path_of(path, named_explicitly=True))
-            if not found:
-                raise OSError(errno.ENOENT, "No HTCondor, Slurm or munge configuration", str(path))
+                loose[path.parent][path] = kind
         for folder, files in loose.items():
             images += self._from_files(folder, files)
+        for path, reason in others.items() if not images else ():
+            raise OSError(errno.ENOENT, f"{_NOTHING} ({reason})", str(path))
+        self._expected |= others
         return images
 
     @property
@@ -53,11 +70,28 @@ class Discovery:
         return frozenset(file for file, source in self._reader.seen.items() if source)
 
     def note_unread(self) -> None:
-        for file in self._expected:
+        for file, reason in self._expected.items():
             if file not in self._reader.seen:
-                self._caveats.skip(f"{file}: nothing that was checked reads it")
+                self._caveats.skip(f"{file}: {reason}")
+
+    def note_unread_on_hosts(self) -> None:
+        """What else is in the schedulers' folders of whole hosts, but for secrets."""
+        for folder in dict.fromkeys(_PACKAGED_FOLDERS.values()):
+            unread = {
+                name
+                for files in self._whole
+                for name, file in files.below(folder)
+                if file not in self._reader.seen and not sounds_secret(name)
+            }
+            if unread:
+                names = sorted(unread)
+                more = [f"{len(names) - _MOST_NAMED} more"] if names[_MOST_NAMED:] else []
+                named = in_words([*names[:_MOST_NAMED], *more])
+                self._caveats.skip(f"what is in {named} of {folder}, which hacfg does not read")
 
     def _image(self, name: str, files: FilesOnDisk, hosts: tuple[str, ...] = ()) -> Image:
+        if files.whole:
+            self._whole.append(files)
         return Image(
             name=name, files=files, caveats=self._caveats, complete=files.whole, hosts=hosts
         )
@@ -116,16 +150,21 @@ class Discovery:
         if real.parent.name == "etc" and real.name in _PACKAGED_FOLDERS:
             folders = {_PACKAGED_FOLDERS[real.name]: folder}
             return self._image(str(folder), FilesOnDisk(self._reader, folders=folders, whole=True))
-        host_paths = {
-            file: host_path
-            for file in entries(folder)
-            if file.is_file() and file.name[0] != "." and (host_path := host_path_of(file))
-        }
+        visible = (file for file in entries(folder) if file.is_file() and file.name[0] != ".")
+        kinds = {file: kind_of(file) for file in visible}
+        host_paths = {file: kind for file, kind in kinds.items() if isinstance(kind, str)}
         has_drop_ins = (folder / "config.d").is_dir()
         if not host_paths and not has_drop_ins:
             return None
-        self._expected += host_paths
+        self._expected |= dict.fromkeys(host_paths, _UNREAD)
+        self._expected |= {
+            f: it.reason for f, it in kinds.items() if isinstance(it, Other) and it.has_settings
+        }
         files = {host_path: file for file, host_path in reversed(host_paths.items())}
+        if folder / SLURM_CONF in kinds:  # beside which job_container.conf.example is not in use
+            files = {
+                p: file for p, file in files.items() if posixpath.basename(p) not in PLUGIN_FILES
+            }
         files |= {
             host_path: file for file, host_path in host_paths.items() if file.name in WELL_KNOWN
         }
@@ -134,15 +173,14 @@ class Discovery:
         folders = {CONDOR_DIR: folder, SLURM_DIR: folder}
         return self._image(str(folder), FilesOnDisk(self._reader, files, folders))
 
-    def _from_files(self, folder: Path, given: Sequence[Path]) -> Iterator[Image]:
+    def _from_files(self, folder: Path, given: Mapping[Path, str]) -> Iterator[Image]:
         """Files that are named together are one host's, unless two would take the same place."""
         groups: list[dict[str, Path]] = []
-        for file in given:
-            host_path = host_path_of(file, named_explicitly=True) or ""
+        for file, host_path in given.items():
             if all(host_path in group for group in groups):
                 groups.append({})
             next(group for group in groups if host_path not in group)[host_path] = file
-        self._expected += given
+        self._expected |= dict.fromkeys(given, _UNREAD)
         folders = {CONDOR_DIR: folder, SLURM_DIR: folder}  # for their includes
         hidden = frozenset([*WELL_KNOWN.values(), CONDOR_DROP_INS])
         for group in groups:

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from attrs import field, frozen
@@ -89,6 +89,14 @@ class FilesOnDisk:
         if host_path := self._locate(folder):
             names |= {file.name for file in entries(host_path) if os.path.isfile(file)}  # noqa: PTH113
         return sorted(names, key=os.fsencode)
+
+    def below(self, folder: str) -> Iterator[tuple[str, Path]]:
+        """The files at any depth that are not hidden, each with its path from the folder."""
+        top = self._locate(folder)
+        for parent, folders, names in os.walk(top) if top else ():
+            folders[:] = (name for name in folders if name[0] != ".")
+            files = (Path(parent, name) for name in names if name[0] != ".")
+            yield from ((file.relative_to(top or "").as_posix(), file) for file in files)
 
     def shows(self, path: str) -> bool:
         file = self._locate(path)

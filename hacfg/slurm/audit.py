@@ -13,7 +13,9 @@ from hacfg.native.option_scope import OptionScope
 from hacfg.slurm.audit_values import NUMBERS, ValueCheck, with_predecessor
 from hacfg.slurm.config import Config
 from hacfg.slurm.file import File, Record
-from hacfg.slurm.services import TABLES
+from hacfg.slurm.plugin_files.yaml_file import Document
+from hacfg.slurm.references import is_read
+from hacfg.slurm.services import FILES, PLUGIN_FILES, TABLES
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.value_encoder import PER_NODE
 from hacfg.slurm.values import Value
@@ -24,7 +26,7 @@ _TABLE_TITLES = {
     "slurm": "slurm.conf",
     "partition": "a PartitionName line",
     "node": "a NodeName line",
-    **{table: name for name, table in TABLES.items()},
+    **{table: name for name, table in TABLES.items() if name not in PLUGIN_FILES},
     "gres": "a Name or NodeName line of gres.conf",
     "switch": "a SwitchName line",
     "block": "a BlockName line",
@@ -33,6 +35,16 @@ _TABLE_TITLES = {
     "downnodes": "a DownNodes line",
     "frontend": "a FrontendName line",
     "poweraction": "a PowerAction line",
+    **{table: name for name, table in TABLES.items() if name in PLUGIN_FILES},
+    "base-path": "a BasePath or NodeName line of job_container.conf",
+    "helper": "a Feature or NodeName line of helpers.conf",
+}
+# The lines of a file on which a stray key most likely belongs.
+_LINES_OF = {
+    "gres-file": ["gres"],
+    "topology": ["switch"],
+    "job-container": ["base-path"],
+    "helpers": ["helper"],
 }
 _PER_HOST = {("slurm", "NodeName"), ("node", "NodeAddr"), ("node", "NodeHostname")}
 _PARSED_AT_ONCE = (*NUMBERS, "bool", "float")  # so fatal even where a later line wins
@@ -42,9 +54,44 @@ def audit(config: Config, report: Report) -> None:
     """Leaves consistency between settings to the rules."""
     if config.image.generated:
         return
-    for file in config.files:
-        findings = _findings(file, config.version, config.plausible)
-        report.extend(evolve(finding, hosts=config.image.hosts) for finding in findings)
+    releases = config.version, config.plausible
+    findings = [each for file in config.files for each in _findings(file, *releases)]
+    findings += _in_plugin_files(config)
+    report.extend(evolve(finding, hosts=config.image.hosts) for finding in findings)
+
+
+def _in_plugin_files(config: Config) -> Iterator[Diagnostic]:
+    files, releases = config.plugin_files, (config.version, config.plausible)
+    for name, found in files.findings.items():
+        if conf := files.confs.get(name):
+            found = [*found, *_findings(conf, *releases)]
+        elif document := files.documents.get(name):
+            found = [*found, *_in_document(document, *releases)]
+        if is_read(config, name) is False:
+            yield from _softened(found, f"Slurm will refuse {name} once it comes to read it")
+        elif not FILES[name].strict:
+            yield from _softened(found, "Slurm ignores it, and logs nothing")
+        else:
+            yield from found
+
+
+def _softened(findings: Iterable[Diagnostic], consequence: str) -> list[Diagnostic]:
+    softened = partial(evolve, severity=Severity.WARNING, consequence=consequence)
+    return [softened(each) if _is_error(each) else each for each in findings]
+
+
+@lru_cache(maxsize=64)
+def _in_document(
+    document: Document, version: Version, plausible: tuple[Version, ...]
+) -> list[Diagnostic]:
+    """The keys in a mapping that is too new for the release are not reported again."""
+    findings, entries = [], list(document.entries)
+    for entry in entries:
+        for key, value in entry.values.items():
+            findings += _check_all_releases(entry.table, value, True, version, plausible)
+            if CATALOG.table(entry.table)[key].known_to(version):
+                entries += entry.children.get(key, ())
+    return findings
 
 
 @lru_cache(maxsize=64)
@@ -77,9 +124,9 @@ def _check_all_releases(
     findings = _check(table, value, in_effect, version)
     for other in plausible if any(map(_is_error, findings)) else ():
         if other != version and not any(map(_is_error, _check(table, value, in_effect, other))):
-            consequence = f"Slurm {other} takes it, and the files may be for that release"
-            softened = partial(evolve, severity=Severity.WARNING, consequence=consequence)
-            return [softened(each) if _is_error(each) else each for each in findings]
+            return _softened(
+                findings, f"Slurm {other} takes it, and the files may be for that release"
+            )
     return findings
 
 
@@ -112,7 +159,7 @@ def _is_read(spec: Spec, in_effect: bool, version: Version) -> bool:
 
 def _unknown(scope: OptionScope, table: str, value: Value) -> None:
     key, what = Word(value.spelling, value.key_span), f"an option of {_TABLE_TITLES[table]}"
-    inner = {"gres-file": ["gres"], "topology": ["switch"]}.get(table, [])
+    inner = _LINES_OF.get(table, [])
     homes = (each for each in (*inner, *_TABLE_TITLES) if key.text in CATALOG.table(each))
     if not (home := next(homes, None)):
         fix = "delete it; if it is newer than hacfg, ignore `unknown-option`"

@@ -14,11 +14,13 @@ from hacfg.slurm.devices import GresLine, Switch
 from hacfg.slurm.file import File, Record, canonical
 from hacfg.slurm.nodes import Gres, NodeGroup, NodeLine, Partition, Shape, inventory
 from hacfg.slurm.parse import parse
+from hacfg.slurm.plugin_files import PluginFiles
 from hacfg.slurm.read import Include
 from hacfg.slurm.restrictions import names_any
 from hacfg.slurm.services import (
     CGROUP_CONF,
     ENABLE_CONFIGLESS,
+    FILES,
     GRES_CONF,
     SLURM_CONF,
     SLURMDBD_CONF,
@@ -62,11 +64,25 @@ class Config:
     version: Version  # given, or inferred
     version_is_given: bool
     plausible: tuple[Version, ...]  # the given release, or all that fit the files equally well
-    by_name: Mapping[str, File]  # those that the host has, in the order of `TABLES`
+    by_name: Mapping[str, File]  # those that the host has, in the order of `TABLES`; none is opaque
 
     @property
     def files(self) -> Iterator[File]:
         return iter(self.by_name.values())
+
+    @cached_property
+    def plugin_files(self) -> PluginFiles:
+        stack = self.get("PlugStackConfig")
+        return PluginFiles.of(self.image, stack.text if stack else None)
+
+    @property
+    def all_files(self) -> tuple[File, ...]:
+        """With the opaque ones."""
+        return (*self.files, *self.plugin_files.confs.values())
+
+    def file(self, name: str) -> File | None:
+        """Any of `TABLES`."""
+        return self.plugin_files.confs.get(name) if FILES[name].opaque else self.by_name.get(name)
 
     @property
     def slurm(self) -> File | None:
@@ -93,7 +109,8 @@ class Config:
         """Equal for configs that differ only in their hosts. Hosts share equal `File` objects."""
         image = self.image
         origin = (image.site, image.generated, image.complete, self.is_from_a_site)
-        return (*self.files, self.version, self.version_is_given, self.plausible, *origin)
+        files = (*self.files, *self.plugin_files.sources)
+        return (files, self.version, self.version_is_given, self.plausible, *origin)
 
     @property
     def is_from_a_site(self) -> bool:
@@ -130,9 +147,14 @@ class Config:
     def before(self, release: str) -> bool:
         return not any(version.at_least(release) for version in self.plausible)
 
+    def has_release_for(self, file: str) -> bool:
+        """Whether any plausible release reads a file of this name."""
+        since = FILES[file].since
+        return not (since and self.before(since))
+
     def get(self, name: str, file: str = SLURM_CONF) -> Value | None:
         """What the file sets, if the host has it."""
-        found = self.by_name.get(file)
+        found = self.file(file)
         return found.get(name) if found else None
 
     def flags(self, name: str) -> dict[str, str]:
@@ -148,7 +170,7 @@ class Config:
         """
         if value := self.get(name, file):
             return value.text
-        found = self.by_name.get(file)
+        found = self.file(file)
         if not (found and self.shows_options(found)) or (name == "StoragePass" and not found.whole):
             return None
         texts = {self.default(name, file, each) for each in self.plausible}

@@ -1,11 +1,11 @@
 """Reads Slurm's files from an image, as its daemons would."""
 
 from hacfg.diagnostics import Report
-from hacfg.native.image import Image
+from hacfg.native.image import SLURM_DIR, Image
 from hacfg.slurm.config import Config
 from hacfg.slurm.includes import read_file
 from hacfg.slurm.infer import releases
-from hacfg.slurm.services import TABLES
+from hacfg.slurm.services import PLUGIN_FILES, TABLES
 
 
 def load(image: Image, report: Report) -> Config | None:
@@ -13,8 +13,9 @@ def load(image: Image, report: Report) -> Config | None:
 
     Reports what stops Slurm's reader, and carries on. Names and types are left to `audit`.
     """
-    found = [file for name in TABLES if (file := read_file(image, name, report))]
-    if not found:
+    modelled = (name for name in TABLES if name not in PLUGIN_FILES)
+    found = [file for name in modelled if (file := read_file(image, name, report))]
+    if not found and not any(image.files.read(f"{SLURM_DIR}/{name}") for name in PLUGIN_FILES):
         return None
     version, plausible = releases(image, found)
     return Config(

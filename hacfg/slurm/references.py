@@ -2,11 +2,23 @@
 
 from collections.abc import Iterator
 
-from attrs import evolve
+from attrs import evolve, frozen
 
+from hacfg.native.image import SLURM_DIR
 from hacfg.native.references import Reference, RunAs, Use
 from hacfg.slurm.config import Config, File
-from hacfg.slurm.services import FILES, SERVICES, SLURM_CONF, SLURMDBD_CONF, TOPOLOGY_CONF
+from hacfg.slurm.services import (
+    ACCT_GATHER_CONF,
+    FILES,
+    HELPERS_CONF,
+    JOB_CONTAINER_CONF,
+    NAMESPACE_YAML,
+    SERVICES,
+    SLURM_CONF,
+    SLURMDBD_CONF,
+    TOPOLOGY_CONF,
+    TOPOLOGY_YAML,
+)
 
 
 def _read_by(service: str) -> Use:
@@ -82,21 +94,41 @@ _OPTIONS: dict[str, dict[str, tuple[Use, ...]]] = {
         "TLSParameters dbd_cert_key_file": (_DBD_READS,),
     },
 }
-# An option, one of its plugins, and the file beside slurm.conf that the plugin cannot do without.
-# Last come the programs that load the plugin, which may be fewer than the file's readers.
-_PLUGINS = (
-    ("AcctGatherProfileType", "hdf5", "acct_gather.conf", (_NODE_READS,)),
-    ("AcctGatherProfileType", "influxdb", "acct_gather.conf", (_NODE_READS,)),
-    ("BurstBufferType", "lua", "burst_buffer.lua", (_CTLD_READS,)),
-    ("CliFilterPlugins", "lua", "cli_filter.lua", (_SRUN_READS,)),
-    ("JobCompType", "lua", "jobcomp.lua", (_CTLD_READS,)),
-    ("JobContainerType", "linux", "namespace.yaml", (_NODE_READS,)),
-    ("JobContainerType", "tmpfs", "job_container.conf", (_NODE_READS,)),
-    ("JobSubmitPlugins", "lua", "job_submit.lua", (_CTLD_READS,)),
-    ("NodeFeaturesPlugins", "helpers", "helpers.conf", _readers_of("helpers.conf")),
-    ("TopologyPlugin", "block", TOPOLOGY_CONF, _readers_of(TOPOLOGY_CONF)),
-    ("TopologyPlugin", "tree", TOPOLOGY_CONF, _readers_of(TOPOLOGY_CONF)),
+
+
+@frozen
+class PluginFile:
+    """A file beside slurm.conf that a plugin reads."""
+
+    option: str
+    plugin: str
+    name: str
+    uses: tuple[Use, ...]  # the programs that load the plugin, which may be fewer than its readers
+
+
+_CTLD_MAY_READ = evolve(_CTLD_READS, required=False)
+PLUGINS = (
+    PluginFile("AcctGatherProfileType", "hdf5", ACCT_GATHER_CONF, (_NODE_READS,)),
+    PluginFile("AcctGatherProfileType", "influxdb", ACCT_GATHER_CONF, (_NODE_READS,)),
+    PluginFile("BurstBufferType", "datawarp", "burst_buffer.conf", (_CTLD_MAY_READ,)),
+    PluginFile("BurstBufferType", "lua", "burst_buffer.conf", (_CTLD_MAY_READ,)),
+    PluginFile("BurstBufferType", "lua", "burst_buffer.lua", (_CTLD_READS,)),
+    PluginFile("CliFilterPlugins", "lua", "cli_filter.lua", (_SRUN_READS,)),
+    PluginFile("JobCompType", "lua", "jobcomp.lua", (_CTLD_READS,)),
+    PluginFile("JobContainerType", "linux", NAMESPACE_YAML, (_NODE_READS,)),
+    PluginFile("JobContainerType", "tmpfs", JOB_CONTAINER_CONF, (_NODE_READS,)),
+    PluginFile("JobSubmitPlugins", "lua", "job_submit.lua", (_CTLD_READS,)),
+    PluginFile("NodeFeaturesPlugins", "helpers", HELPERS_CONF, _readers_of(HELPERS_CONF)),
+    PluginFile("TopologyPlugin", "block", TOPOLOGY_CONF, _readers_of(TOPOLOGY_CONF)),
+    PluginFile("TopologyPlugin", "ring", TOPOLOGY_CONF, _readers_of(TOPOLOGY_CONF)),
+    PluginFile("TopologyPlugin", "torus3d", TOPOLOGY_YAML, _readers_of(TOPOLOGY_YAML)),
+    PluginFile("TopologyPlugin", "tree", TOPOLOGY_CONF, _readers_of(TOPOLOGY_CONF)),
 )
+_READ_WITHOUT_PLUGIN = (ACCT_GATHER_CONF, TOPOLOGY_YAML)
+_PROGRAMS_ON_LINES = {
+    HELPERS_CONF: ("Helper",),
+    JOB_CONTAINER_CONF: ("InitScript", "CloneNSScript", "CloneNSEpilog"),
+}
 _GLOBS = ("Prolog", "Epilog")
 _WITH_ARGUMENTS = ("RebootProgram", "ResumeFailProgram", "ResumeProgram", "SuspendProgram")
 _PRIVATE_INCLUDES_SINCE = "23.02"
@@ -106,8 +138,12 @@ def references(config: Config, file: File) -> Iterator[Reference]:
     yield from _named(file)
     yield from _included(config, file)
     if file.name == SLURM_CONF:
-        yield from _of_plugins(file)
+        yield from _of_plugins(config, file)
         yield from _of_power_actions(file)
+    if file.name in _PROGRAMS_ON_LINES and is_read(config, file.name):
+        lines = (line for line in file.lines if line.name.name != "NodeName")  # for all nodes
+        programs = (line.get(key) for line in lines for key in _PROGRAMS_ON_LINES[file.name])
+        yield from (Reference(it.name, it.text, _NODE_RUNS, it.span) for it in programs if it)
 
 
 def _named(file: File) -> Iterator[Reference]:
@@ -137,12 +173,34 @@ def _included(config: Config, file: File) -> Iterator[Reference]:
         yield from (Reference("Include", path, use, span) for use in uses)
 
 
-def _of_plugins(file: File) -> Iterator[Reference]:
-    is_moved = _has(file, "CliFilterParameters", "cli_filter_lua_path")
-    for option, plugin, name, uses in _PLUGINS:
-        value = file.get(option)
-        if value and plugin in _plugins(file, option) and not (is_moved and "cli_filter" in name):
-            yield from (Reference(option, name, use, value.span) for use in uses)
+def _of_plugins(config: Config, file: File) -> Iterator[Reference]:
+    replaced = {
+        "cli_filter.lua": _has(file, "CliFilterParameters", "cli_filter_lua_path"),
+        TOPOLOGY_CONF: bool(file.get("TopologyPlugin")) and has_topology_yaml(config),
+    }
+    for row in PLUGINS:
+        value = file.get(row.option)
+        if value and row.plugin in _plugins(file, row.option) and not replaced.get(row.name):
+            yield from (Reference(row.option, row.name, use, value.span) for use in row.uses)
+
+
+def has_topology_yaml(config: Config) -> bool:
+    """Whether one takes the place of topology.conf."""
+    return config.has_release_for(TOPOLOGY_YAML) and TOPOLOGY_YAML in config.image.files.names(
+        SLURM_DIR
+    )
+
+
+def is_read(config: Config, name: str) -> bool | None:
+    """Whether the release, and a plugin that is loaded, read a file. None if that is unknown."""
+    if name in FILES and not config.has_release_for(name):
+        return False
+    rows = [row for row in PLUGINS if row.name == name]
+    if not rows or name in _READ_WITHOUT_PLUGIN:
+        return True
+    if config.slurm and any(row.plugin in _plugins(config.slurm, row.option) for row in rows):
+        return True
+    return False if config.is_whole else None
 
 
 def _of_power_actions(file: File) -> Iterator[Reference]:

@@ -8,6 +8,9 @@ from hacfg.native.units import Unit
 
 SLURM_CONF, SLURMDBD_CONF = "slurm.conf", "slurmdbd.conf"
 CGROUP_CONF, GRES_CONF, TOPOLOGY_CONF = "cgroup.conf", "gres.conf", "topology.conf"
+TOPOLOGY_YAML, NAMESPACE_YAML, RESOURCES_YAML = "topology.yaml", "namespace.yaml", "resources.yaml"
+JOB_CONTAINER_CONF, ACCT_GATHER_CONF = "job_container.conf", "acct_gather.conf"
+HELPERS_CONF, PLUGSTACK_CONF = "helpers.conf", "plugstack.conf"
 ENABLE_CONFIGLESS = "enable_configless"  # the flag of SlurmctldParameters that serves the files
 COMMANDS_UPGRADED_AFTER = ("slurmdbd", "slurmctld")
 
@@ -91,10 +94,13 @@ class ConfigFile:
     """A file in /etc/slurm."""
 
     name: str
-    table: str | None = None  # the catalog's, of the keys that start a line; None if it is not read
+    table: str | None = None  # the catalog's, of the keys that start a line
     block: str | None = None  # the field of `Slurm` whose options are all that the file holds
+    opaque: bool = False  # it is checked, but `plan`, `why` and `import` take it as a whole
+    schema: str | None = None  # of a YAML file, the catalog's table of its outermost mappings
     readers: tuple[str, ...] = ("slurmctld", "slurmd")
     served: bool = True  # a configless controller hands it to the nodes
+    strict: bool = True  # a line that cannot be read stops its reader
     since: str | None = None
     removed: str | None = None
 
@@ -107,19 +113,27 @@ _FILES = (
     ConfigFile(CGROUP_CONF, "cgroup", block="cgroup"),
     ConfigFile(GRES_CONF, "gres-file"),
     ConfigFile(TOPOLOGY_CONF, "topology"),
-    ConfigFile("acct_gather.conf"),
+    ConfigFile(ACCT_GATHER_CONF, "acct-gather", opaque=True),
+    ConfigFile(
+        "burst_buffer.conf", "burst-buffer", opaque=True, readers=("slurmctld",), served=False
+    ),
     ConfigFile("cli_filter.lua"),
     ConfigFile("ext_sensors.conf", removed="24.05"),
-    ConfigFile("helpers.conf"),
-    ConfigFile("job_container.conf"),
+    ConfigFile(HELPERS_CONF, "helpers", opaque=True),
+    ConfigFile(JOB_CONTAINER_CONF, "job-container", opaque=True),
     ConfigFile("knl_cray.conf", removed="24.05"),
-    ConfigFile("mpi.conf"),
-    ConfigFile("namespace.yaml", since="25.11"),
-    ConfigFile("oci.conf"),
-    ConfigFile("plugstack.conf"),
+    ConfigFile("mpi.conf", "mpi", opaque=True, strict=False),
+    ConfigFile(NAMESPACE_YAML, schema="yaml-namespaces", since="25.11"),
+    ConfigFile("oci.conf", "oci", opaque=True),
+    ConfigFile(PLUGSTACK_CONF),
+    ConfigFile(
+        RESOURCES_YAML, schema="yaml-resource", readers=("slurmctld",), served=False, since="25.05"
+    ),
     ConfigFile("scrun.lua", since="23.11"),
-    ConfigFile("topology.yaml", since="25.05"),
+    ConfigFile(TOPOLOGY_YAML, schema="yaml-topology", since="25.05"),
 )
 FILES = {file.name: file for file in _FILES}
 TABLES = {file.name: file.table for file in _FILES if file.table}
 OPTION_FILES = {file.block: file for file in _FILES if file.block}
+# Those that only the checks read.
+PLUGIN_FILES = (*(file.name for file in _FILES if file.opaque or file.schema), PLUGSTACK_CONF)

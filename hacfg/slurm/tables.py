@@ -10,7 +10,10 @@ from hacfg.native.catalog import Catalog, Table
 from hacfg.native.releases import Releases
 from hacfg.slurm.services import OPTION_FILES, TABLES
 
-CATALOG = Catalog("Slurm", Path(__file__).with_name("options.toml"))
+_FOLDER = Path(__file__).parent
+CATALOG = Catalog(
+    "Slurm", _FOLDER / "options.toml", Catalog("Slurm", _FOLDER / "plugin_files/options.toml")
+)
 _SERIES = ("22.05", "23.02", "23.11", "24.05", "24.11", "25.05", "25.11", "26.05")
 _ONLY_READ = ("14.03", "14.11", "15.08", "16.05", "17.02", "17.11", "18.08", "19.05", "20.02")
 # All that the catalog covers, oldest first. A build takes only those of RELEASES.

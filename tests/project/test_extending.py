@@ -41,10 +41,11 @@ def patched(tmp_path, shop):
 
 def test_a_new_companion_file(patched, shop):
     hacfg, path = patched(FILE_PATCH), "etc/slurm/acct_gather.conf"
-    shop.write(SLURM + 'slurm { acct_gather { ProfileHDF5Dr = "/profiles" } }')
+    site = SLURM + 'slurm { AcctGatherProfileType = "acct_gather_profile/hdf5" }\n'
+    shop.write(site + 'slurm { acct_gather { ProfileHDF5Dr = "/profiles" } }')
     assert "did you mean `ProfileHDF5Dir`" in hacfg("check", "site.hac").stderr
 
-    shop.write(SLURM + 'slurm { acct_gather { ProfileHDF5Dir = "/profiles" } }')
+    shop.write(site + 'slurm { acct_gather { ProfileHDF5Dir = "/profiles" } }')
     assert hacfg("build", "--strict", "site.hac", "-o", "out").returncode == 0
     tree = Built(shop.output)
     assert tree.lines(f"work/{path}") == tree.lines(f"head/{path}") == ["ProfileHDF5Dir=/profiles"]
@@ -54,7 +55,7 @@ def test_a_new_companion_file(patched, shop):
     imported = (shop.folder / "imported.hac").read_text()
     assert re.search(r'acct_gather {\s+ProfileHDF5Dir = "/profiles"', imported)
 
-    shop.write(SLURM + 'slurm { acct_gather { ProfileHDF5Dir = "/local" } }')
+    shop.write(site + 'slurm { acct_gather { ProfileHDF5Dir = "/local" } }')
     plan = json.loads(hacfg("plan", "site.hac", "--against", "out", "--format", "json").stdout)
     assert [(each["name"], each["new"]) for each in plan["changes"]] == [
         ("ProfileHDF5Dir", "/local")

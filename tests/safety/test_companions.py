@@ -9,7 +9,7 @@ import pytest
 import hacfg
 from hacfg.htcondor.names import BUILT_IN
 from hacfg.htcondor.references import _ROWS
-from hacfg.slurm.references import _OPTIONS, _PLUGINS
+from hacfg.slurm.references import _OPTIONS, PLUGINS
 from hacfg.slurm.tables import CATALOG
 from tests.support.sites import HTCONDOR, QUEUE, SLURM, Built
 
@@ -369,7 +369,7 @@ def test_the_tables_name_only_known_options():
         for option, _, flag in (key.partition(" ") for key in options):
             assert table[option].name == option
             assert not flag or flag in CATALOG.table(table[option].values)
-    assert all(option in CATALOG.table("slurm") for option, *_ in _PLUGINS)
+    assert all(row.option in CATALOG.table("slurm") for row in PLUGINS)
     assert all(BUILT_IN.find(row.listed_in) for row in _ROWS if row.listed_in)
 
 

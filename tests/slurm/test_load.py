@@ -50,7 +50,7 @@ def value(text):
 
 
 def test_a_host_without_slurm():
-    assert config(None, {"plugstack.conf": ""}) is None
+    assert config(None, {"job_submit.lua": ""}) is None
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,115 @@
+"""A file that a plugin reads or an option names has to be there."""
+
+import posixpath
+
+from hacfg.deployment import Deployment
+from hacfg.deployment.absences import absences, named_paths
+from hacfg.diagnostics import Label, closest, did_you_mean
+from hacfg.model.topology import File
+from hacfg.rules.registry import Findings, rule, warning
+from hacfg.rules.reporting import graded
+from hacfg.slurm.references import PLUGINS
+from hacfg.slurm.services import FILES
+
+_FROM_A_SITE = "ship it as a `file`; if the hosts get it in another way, `allow` this"
+
+
+@rule
+def needed_file_missing(deployment: Deployment) -> Findings:
+    """A plugin's file, or a file that an option names in /etc/slurm or /etc/condor, is not there.
+
+    Without job_submit.lua or job_container.conf the daemon that loads the plugin does not start,
+    and a node without its prolog is drained. It is an error for a plugin's file on a host that is
+    known to load the plugin. Otherwise it is a warning, as the hosts may get the file in another
+    way. Keys and certificates are left to preflight.
+
+    Bad:
+
+        ==> slurm.conf
+        JobSubmitPlugins=lua
+
+    Good:
+
+        ==> slurm.conf
+        JobSubmitPlugins=lua
+        ==> /etc/slurm/job_submit.lua
+        function slurm_job_submit(job, partitions, uid) return slurm.SUCCESS end
+    """
+    misspelt = _misspelt(deployment)
+    for absence in absences(deployment):
+        reference, image = absence.reference, absence.group.image
+        if reference.option == "TopologyPlugin" or absence.path in misspelt:
+            continue  # these have rules of their own
+        folder, name = posixpath.split(absence.path)
+        option, by = reference.option, reference.use.by
+        by = f"the {by.lower().replace('_', ' ')}" if by.isupper() else by
+        row = next((it for it in PLUGINS if (it.option, it.name) == (option, reference.path)), None)
+        if row:
+            message = f"there is no {name} for the plugin that `{option}` loads"
+            effect = "every submission fails" if by == "srun" else "the daemon refuses to start"
+        else:
+            message = f"there is no {absence.path}, which `{option}` names"
+            effect = f"{by} cannot {'run' if reference.use.runs else 'read'} it"
+        fix = "install it there, or delete this setting"
+        near = (each for each in image.files.names(folder) if each not in FILES)
+        yield graded(absence.is_sure and bool(row))(
+            message,
+            reference.span,
+            consequence=effect,
+            help=_FROM_A_SITE if image.generated else fix if row else did_you_mean(name, near, fix),
+            hosts=image.hosts,
+            option=option,
+        )
+
+
+def _misspelt(deployment: Deployment) -> dict[str, File]:
+    """The paths that no block has, each with the `file` that was probably meant."""
+    if not (shipped := deployment.shipped):
+        return {}
+    blocks = {str(each.file.path): each.file for each in shipped.site.companions}
+    named = {path for _, _, path, _ in named_paths(deployment)}
+    found = {}
+    for path in (each for each in sorted(named) if not shipped.at(each)):
+        folder, name = posixpath.split(path)
+        beside = [posixpath.basename(each) for each in blocks if posixpath.dirname(each) == folder]
+        unused = blocks.keys() - named
+        near = closest(name, beside)
+        # A file that another option names is meant only if letters were swapped.
+        if near and (f"{folder}/{near}" in unused or sorted(near) == sorted(name)):
+            found[path] = blocks[f"{folder}/{near}"]
+        elif moved := sorted(each for each in unused if posixpath.basename(each) == name):
+            found[path] = blocks[moved[0]]
+    return found
+
+
+@rule
+def companion_path_differs(deployment: Deployment) -> Findings:
+    """An option or a plugin needs a path that no `file` has, and a `file` has nearly that path.
+
+    The two differ in their folder, or by a few letters of the name.
+
+    Bad:
+
+        slurm { version = "24.11", controllers = head1, nodes = work, Prolog = "/opt/prolog" }
+        file "/opt/slurm/prolog" { source = "prolog", hosts = work }
+        ==> ./prolog
+        #!/bin/sh
+
+    Good:
+
+        slurm { version = "24.11", controllers = head1, nodes = work, Prolog = "/opt/prolog" }
+        file "/opt/prolog" { source = "prolog", hosts = work }
+        ==> ./prolog
+        #!/bin/sh
+    """
+    misspelt = _misspelt(deployment)
+    for group, reference, path, _ in named_paths(deployment) if misspelt else ():
+        if block := misspelt.get(path):
+            yield warning(
+                f"`{reference.option}` needs {path}, which no `file` installs",
+                reference.span,
+                related=(Label(block.at.head, "this is installed"),),
+                help=f"did you mean {block.path}? If both exist, `allow` this",
+                hosts=group.image.hosts,
+                option=reference.option,
+            )

@@ -1,0 +1,174 @@
+"""The files of Slurm's plugins, against the plugins that slurm.conf loads."""
+
+import re
+from collections.abc import Iterator
+
+from hacfg.deployment.groups import HostGroup
+from hacfg.diagnostics import Label, Span, in_words
+from hacfg.native.image import SLURM_DIR
+from hacfg.rules.registry import Findings, error, slurm_host_rule, slurm_rule, warning
+from hacfg.rules.reporting import label_of
+from hacfg.slurm.config import Config, Record, Value
+from hacfg.slurm.nodes import hosts_of
+from hacfg.slurm.references import PLUGINS, has_topology_yaml, is_read
+from hacfg.slurm.services import ACCT_GATHER_CONF, FILES, HELPERS_CONF, TOPOLOGY_CONF
+from hacfg.slurm.tables import CATALOG
+
+# The option that loads each plugin of acct_gather.conf, and the start of the plugin's name.
+_GATHERERS = {
+    **dict.fromkeys(("ipmi", "xcc"), ("AcctGatherEnergyType", "acct_gather_energy")),
+    **dict.fromkeys(("ofed", "sysfs"), ("AcctGatherInterconnectType", "acct_gather_interconnect")),
+    **dict.fromkeys(("hdf5", "influxdb"), ("AcctGatherProfileType", "acct_gather_profile")),
+}
+_FEATURE = re.compile(r"[A-Za-z_=][A-Za-z0-9_.=]*")
+
+
+@slurm_rule
+def option_without_plugin(config: Config) -> Findings:
+    """acct_gather.conf has an option of a plugin that slurm.conf does not load.
+
+    Only the plugins that are loaded tell the reader their options, and any other is unknown to it.
+
+    Bad:
+
+        ==> slurm.conf
+        ClusterName=demo
+        ==> acct_gather.conf
+        EnergyIPMIFrequency=30
+
+    Good:
+
+        ==> slurm.conf
+        AcctGatherEnergyType=acct_gather_energy/ipmi
+        ==> acct_gather.conf
+        EnergyIPMIFrequency=30
+    """
+    file, reported = config.file(ACCT_GATHER_CONF), set[str]()
+    for value in file.settings if file else ():
+        if not (spec := CATALOG.table("acct-gather").get(value.name)):
+            continue
+        plugins = spec.plugins.split()
+        option, prefix = _GATHERERS[plugins[0]]
+        loaded = config.plugin(option)
+        if loaded is None or option in reported or any(each in loaded for each in plugins):
+            continue
+        reported.add(option)
+        wanted = in_words((f"{prefix}/{each}" for each in plugins), "or")
+        yield error(
+            f"`{value.name}` in acct_gather.conf needs `{option}` to load {wanted}",
+            value.key_span,
+            related=label_of(config.get(option), "this is loaded"),
+            consequence="slurmctld and slurmd refuse to start",
+            help="load it in slurm.conf, or take all its options out of acct_gather.conf",
+            option=value.name,
+        )
+
+
+def _unread(config: Config, name: str) -> tuple[str, str] | None:
+    """Why Slurm does not read a file, and the fix. An option that is written shows intent."""
+    if name == TOPOLOGY_CONF and has_topology_yaml(config):
+        return "topology.yaml takes its place", "move what it has to topology.yaml, and delete it"
+    if is_read(config, name) is not False:
+        return None
+    if name in FILES and not config.has_release_for(name):
+        return f"it came in {FILES[name].since}", "upgrade first, or delete the file"
+    rows = [row for row in PLUGINS if row.name == name]
+    if config.get(rows[0].option):
+        return None
+    plugins = in_words((f"`{row.plugin}`" for row in rows), "or")
+    return (
+        f"`{rows[0].option}` is not set",
+        f"have it load the plugin {plugins}, or delete the file",
+    )
+
+
+@slurm_host_rule
+def slurm_file_unread(config: Config, group: HostGroup) -> Findings:
+    """A file beside slurm.conf is for a plugin that is not loaded, or for a later release.
+
+    Nothing reads it, and nothing is logged: jobs skip job_submit.lua, or are placed without regard
+    to topology.conf. There is no finding if the plugin's option is set to something else.
+
+    Bad:
+
+        ==> slurm.conf
+        ClusterName=demo
+        ==> topology.conf
+        SwitchName=s1 Nodes=n[1-4]
+
+    Good:
+
+        ==> slurm.conf
+        TopologyPlugin=topology/tree
+        ==> topology.conf
+        SwitchName=s1 Nodes=n[1-4]
+    """
+    files = group.image.files
+    candidates = {row.name for row in PLUGINS} | {it.name for it in FILES.values() if it.schema}
+    for name in sorted(candidates.intersection(files.names(SLURM_DIR))):
+        if (unread := _unread(config, name)) and (span := _first_statement(group, name)):
+            yield warning(f"Slurm does not read {name}: {unread[0]}", span, help=unread[1])
+
+
+def _first_statement(group: HostGroup, name: str) -> Span | None:
+    source = group.image.files.read(f"{SLURM_DIR}/{name}")
+    found = re.search(r"(?m)^[ \t]*+(?!--)([^#\s].*)", source.text) if source else None
+    return source.span(*found.span(1)) if source and found else None
+
+
+def _features(config: Config) -> Iterator[tuple[Record, Value | None]]:
+    file = config.file(HELPERS_CONF)
+    for line in file.lines if file and is_read(config, HELPERS_CONF) is not False else ():
+        if all(value.name in CATALOG.table(line.table) for value in line.values):
+            yield line, line.name if line.name.name == "Feature" else line.get("Feature")
+
+
+@slurm_rule
+def helper_feature_invalid(config: Config) -> Findings:
+    """A feature in helpers.conf has no name, one that is not allowed, no helper or two helpers.
+
+    A name has letters, digits, `_`, `.` and `=`, and starts with neither a digit nor a dot. A node
+    has one program for each feature.
+
+    Bad:
+
+        ==> helpers.conf
+        Feature=mig-on,mig-off Helper=/opt/mig
+
+    Good:
+
+        ==> helpers.conf
+        Feature=mig=on,mig=off Helper=/opt/mig
+    """
+    refused = "slurmctld and slurmd refuse to start"
+    helpers: dict[str, list[tuple[Value, frozenset[str]]]] = {}
+    for line, features in _features(config):
+        helper = line.get("Helper")
+        if not features:
+            fix = "add `Feature=NAME`"
+            yield error("this line has no `Feature`", line.span, consequence=refused, help=fix)
+            continue
+        if bad := next((it for it in features.items if not _FEATURE.fullmatch(it)), None):
+            message = f"`{bad}` is not a name that a `Feature` of helpers.conf may have"
+            fix = "use letters, digits, `_`, `.` and `=`, and start with a letter"
+            yield error(message, features.span_of(bad), consequence=refused, help=fix)
+        elif not helper:
+            effect, fix = "no node can report or change it", "add `Helper=PROGRAM`"
+            yield warning(
+                "this `Feature` has no `Helper`", features.span, consequence=effect, help=fix
+            )
+        nodes = frozenset(hosts_of(line.name) if features is not line.name else ())
+        for name in features.items if helper else ():
+            assert helper
+            earlier = helpers.setdefault(name, [])
+            rivals = (it for it, where in earlier if not (where and nodes) or where & nodes)
+            if rival := next((it for it in rivals if it.text != helper.text), None):
+                yield error(
+                    f"the feature `{name}` has two programs as its `Helper` on one node",
+                    helper.span,
+                    related=(Label(rival.span, "the other"),),
+                    consequence="slurmd refuses to start",
+                    help="keep one, or give each line a `NodeName` of its own",
+                )
+                break
+            earlier.append((helper, nodes))
