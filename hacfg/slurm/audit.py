@@ -191,7 +191,10 @@ def _cut_by_comment(value: Value, spec: Spec) -> Diagnostic | None:
     if not in_quotes and not spec.secret:
         return None
     message = f"`#` starts a comment even here, and cuts `{value.name}` short"
-    return (error if in_quotes else warning)(Code.INVALID_VALUE, message, span, help="write `\\#`")
+    is_sure = in_quotes or span.source.text[span.end + 1 : span.end + 2].strip()
+    effect = "the daemon logs in with only the part before it" if spec.secret else None
+    report = error if is_sure else warning
+    return report(Code.INVALID_VALUE, message, span, consequence=effect, help="write `\\#`")
 
 
 def _in_record(line: Record, version: Version) -> Iterator[Diagnostic]:

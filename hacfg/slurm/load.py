@@ -15,7 +15,9 @@ def load(image: Image, report: Report) -> Config | None:
     """
     modelled = (name for name in TABLES if name not in PLUGIN_FILES)
     found = [file for name in modelled if (file := read_file(image, name, report))]
-    if not found and not any(image.files.read(f"{SLURM_DIR}/{name}") for name in PLUGIN_FILES):
+    # A site's host that has no other file is configless, and reads a controller's copies of these.
+    opaque = PLUGIN_FILES if image.services is None else ()
+    if not found and not any(image.files.read(f"{SLURM_DIR}/{name}") for name in opaque):
         return None
     version, plausible = releases(image, found)
     return Config(

@@ -107,7 +107,8 @@ def test_script_with_crlf(case):
 )
 @pytest.mark.usefixtures("script")
 def test_a_served_file_reaches_every_controller(shop, name, release, options, served):
-    shop.write("#!/bin/sh\n", "source")  # which is a comment to Slurm
+    flat = "- { topology: all, flat: true }\n"
+    shop.write(flat if name == "topology.yaml" else "#!/bin/sh\n", "source")  # a comment to Slurm
     path = f"/etc/slurm/{name}"
     site = CONFIGLESS.replace("24.11", release) + f"slurm {{ {options} }}\n"
     built = shop.build(site + file(path, "work + login"))
@@ -140,8 +141,8 @@ def test_what_a_served_file_names_is_served_too(shop):
         (SLURM + "slurm { SlurmctldParameters = [enable_configless] }\n", "work", True),
     ],
 )
-@pytest.mark.usefixtures("script")
 def test_a_file_is_served_only_if_nodes_are_to_have_it(shop, site, hosts, served):
+    shop.write("optional one.so\n", "source")
     built = shop.build(site + file("/etc/slurm/plugstack.conf", hosts))
     assert bool(installed(built, "head2", "/etc/slurm/plugstack.conf")) == served
     assert built.folders["head1"] == built.folders["head2"] == "head"
@@ -400,7 +401,7 @@ CRLF = SCRIPT.replace("\n", "\r\n")
     ],
 )
 @pytest.mark.parametrize(
-    ("path", "cut"), [("/opt/run", 0), ("/etc/slurm/plugstack.conf", 1), ("/opt/lib.sh", 1)]
+    ("path", "cut"), [("/opt/run", 0), ("/etc/slurm/site.conf", 1), ("/opt/lib.sh", 1)]
 )
 def test_text_comes_out_as_from_a_clean_checkout(shop, saved, path, cut):
     site = SLURM + file(path, "work")
