@@ -107,8 +107,8 @@ def test_script_with_crlf(case):
 )
 @pytest.mark.usefixtures("script")
 def test_a_served_file_reaches_every_controller(shop, name, release, options, served):
-    flat = "- { topology: all, flat: true }\n"
-    shop.write(flat if name == "topology.yaml" else "#!/bin/sh\n", "source")  # a comment to Slurm
+    needs_topology = name == "topology.yaml" and served
+    shop.write("flat: true\n" if needs_topology else "#!/bin/sh\n", "source")  # a comment to Slurm
     path = f"/etc/slurm/{name}"
     site = CONFIGLESS.replace("24.11", release) + f"slurm {{ {options} }}\n"
     built = shop.build(site + file(path, "work + login"))
