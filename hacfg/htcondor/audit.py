@@ -156,8 +156,10 @@ def _successor(spec: Spec) -> str | None:
 def _harms(spec: Spec, text: str, finding: Diagnostic) -> bool:
     """Whether the daemon would fail on a value that does not fit its type, or misread it."""
     meant = text.partition("#")[0].strip()
-    if spec.open or spec.expr or spec.type == "period" or re.search(r"//|/\*", text):
+    if spec.open or spec.expr or re.search(r"//|/\*", text):
         return False
+    if spec.type == "period":
+        return not re.match(r"(?i)[-+]?[0-9]+(?:$|[smh])", text)
     if spec.type == "flags":
         return finding.span.text in re.split(r"[,\s]+", meant) or "#" not in text
     if spec.values == "security-level":

@@ -72,6 +72,16 @@ class Gap:
 
 
 @frozen
+class Decision:
+    """A condition in the user's files, and how it came out when its line was read."""
+
+    condition: Text
+    truth: bool
+    names: frozenset[str]  # that it depends on, in upper case
+    position: int  # the number of definitions before it
+
+
+@frozen
 class Entry:
     """What a name stands for: unexpanded text, except for references to itself."""
 
@@ -95,6 +105,7 @@ class Macros:
     whole: bool
     entries: dict[str, Entry] = Factory(dict)  # by upper-case name
     prefixed: set[str] = Factory(set)  # each X for which some PREFIX.X is assigned
+    decisions: list[Decision] = Factory(list)  # so far
 
     @cached_property
     def family(self) -> Family:

@@ -22,7 +22,16 @@ from hacfg.diagnostics import (
 from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.htcondor import defaults, metaknobs
 from hacfg.htcondor.conditions import BadCondition, Branches, holds, template_nesting
-from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE, Definition, Entry, Gap, Macros, Origin
+from hacfg.htcondor.definitions import (
+    APPEND,
+    APPENDS_SINCE,
+    Decision,
+    Definition,
+    Entry,
+    Gap,
+    Macros,
+    Origin,
+)
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Allowance, Expander, Expansion, splice
 from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unreadable, statements_of
@@ -209,6 +218,9 @@ class Interpreter:
             fix += "put anything more into a macro, and test `$INT(NAME)`"
             self.fail(error(Code.SYNTAX_ERROR, message, condition.span, help=fix), context)
             truth = None
+        if truth is not None and context.origin is Origin.FILE and context.certain:
+            names = frozenset(expander.asked)
+            self.macros.decisions.append(Decision(condition, truth, names, len(self.definitions)))
         self.varies |= any(map(self.macros.varies, expander.asked))
         self.check_allowance(context.line or condition.span)
         return truth

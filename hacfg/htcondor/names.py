@@ -35,7 +35,7 @@ class Names:
         self._prefixes = {name.lower() for name in self._daemons}
         self._in_capitals = cache(lambda kind: [*map(str.upper, self._choices(kind))])
         self._all_of = cache(lambda pattern: list(self._instances(pattern, "")))
-        self._composed = lru_cache(maxsize=4096)(self._compose)
+        self.pattern_of = lru_cache(maxsize=4096)(self._compose)
         self.find = lru_cache(maxsize=4096)(self._find)
 
     def _find(self, name: str) -> Spec | None:
@@ -43,7 +43,7 @@ class Names:
         spec = CATALOG.table("options").get(name)
         if not spec and name.lower() in self._macros:
             return Spec(name=name)
-        spec = spec or self._composed(name)
+        spec = spec or self.pattern_of(name)
         if not spec and (rest := self.unprefixed(name)) != name:
             spec = self.find(rest)
         return evolve(spec, name=name) if spec and spec.name != name else spec
@@ -57,12 +57,13 @@ class Names:
 
     def is_guessed(self, name: str) -> bool:
         """Whether it is known only by a pattern such as `<NAME>_LIMIT`, which many names fit."""
-        spec = not CATALOG.table("options").get(name) and self._composed(name)
+        spec = not CATALOG.table("options").get(name) and self.pattern_of(name)
         if not spec and (rest := self.unprefixed(name)) != name:
             return self.is_guessed(rest)
         return bool(spec and spec.name.startswith("<NAME>"))
 
     def _compose(self, name: str) -> Spec | None:
+        """The entry of [patterns] that a name fits best."""
         patterns, upper = CATALOG.table("patterns"), name.upper()
         prefix, dot, _ = name.partition(".")
         if not name.isascii() or (dot and prefix.lower() in self._prefixes):

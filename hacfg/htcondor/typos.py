@@ -2,15 +2,27 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 from attrs import frozen
 
-from hacfg.htcondor.config import Config, Origin, split
+from hacfg.htcondor.config import Config, Definition, Origin, split
+from hacfg.htcondor.master import STANDARD
 from hacfg.htcondor.names import CATALOG, Names
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
 
 _MENTION = re.compile(r"\$\(([\w.]+)|\$[A-Z]\w*\(([^)]{0,999})")
-_LISTS = ("_ATTRS", "_EXPRS", "_NAMES", "JOBLIST", "DAEMON_LIST", "MASTER_HA_LIST")
+_LISTS = (
+    "_ATTRS",
+    "_EXPRS",
+    "_NAMES",
+    "JOBLIST",
+    "_CLAUSES",
+    "DAEMON_LIST",
+    "MASTER_HA_LIST",
+    "STARTER_LIST",
+    "SHADOW_LIST",
+)
 _NUMBERING = r"_?[0-9]+"
 _LONGEST_NAME = 200  # that can be close to an option's
 
@@ -21,41 +33,50 @@ class Typo:
     misspelt: bool  # otherwise it is a word short, or has one too many
 
 
-def mentioned(config: Config) -> set[str]:
+@lru_cache(maxsize=4)  # several rules ask
+def mentioned(config: Config) -> frozenset[str]:
     """The upper-case names that anything refers to, even in a branch that is not taken."""
     names: set[str] = set()
-    for key, text in _assignments(config):
-        words = {word for found in _MENTION.finditer(text) for word in _words(found[0])}
-        words |= _words(text) if key.endswith(_LISTS) else set()
+    for key, text in assignments(config):
+        words = {word for found in _MENTION.finditer(text) for word in words_in(found[0])}
+        words |= words_in(text) if key.endswith(_LISTS) else set()
         names |= words - {key, key.partition(".")[2]}
     for statement in (each for source in config.sources for each in statements_of(source)):
         if isinstance(statement, Branch):
-            names |= _words(statement.condition.text)
+            names |= words_in(statement.condition.text)
         elif isinstance(statement, Directive):
-            names |= _words(f"{statement.qualifier} {statement.argument.text}")
+            names |= words_in(f"{statement.qualifier} {statement.argument.text}")
         elif isinstance(statement, Assignment) and "$" in statement.name.text:
-            names |= _words(statement.name.text)
-    return names
+            names |= words_in(statement.name.text)
+    return frozenset(names)
 
 
 def daemons(config: Config) -> list[str]:
     """The names that may stand before a dot: the site's own daemons, and local names."""
     names = list(config.daemons)
-    for key, text in _assignments(config):
+    for key, text in assignments(config):
         names += split(text) if key.endswith(("DAEMON_LIST", "MASTER_HA_LIST")) else ()
         names += re.findall(r"-local(?:-name)?\s+([\w.]+)", text) if key.endswith("_ARGS") else ()
     own = dict.fromkeys(name.upper() for name in names if re.fullmatch(r"\w+", name))
     return [name for name in own if name not in CATALOG.table("SUBSYS")]
 
 
-def _assignments(config: Config) -> Iterator[tuple[str, str]]:
+def programs(config: Config) -> list[Definition]:
+    """The user's lines that name a second instance of a daemon, as `COLLECTOR2 = $(COLLECTOR)`."""
+    lines = (each for each in config.usage.lines if "." not in each.key)
+    copies = (each for each in lines if each.raw.text.upper().strip("$()") in STANDARD)
+    return [it for it in copies if "$" in it.raw.text and not config.usage.names.find(it.key)]
+
+
+def assignments(config: Config) -> Iterator[tuple[str, str]]:
+    """Each upper-case name and its text, even in a branch that is not taken."""
     yield from ((it.key, it.raw.text) for it in config.definitions if it.source is not Origin.FILE)
     for source in config.sources:
         found = (each for each in statements_of(source) if isinstance(each, Assignment))
         yield from ((each.name.text.upper(), each.value.text) for each in found)
 
 
-def _words(text: str) -> set[str]:
+def words_in(text: str) -> set[str]:
     return set(re.findall(r"[\w.]+", text.upper()))
 
 
@@ -84,6 +105,13 @@ def typo_for(name: str, names: Names, wanted: Iterable[str], assigned: set[str])
         if (whole := name.removesuffix(rest) + meant).upper() not in assigned:
             return Typo(whole, misspelt=False)
     return None
+
+
+def has_misspelt(config: Config, keys: Iterable[str]) -> bool:
+    """Whether a line is a slip for one of HTCondor's names, which `unknown-option` reports."""
+    names = config.usage.names
+    unknown = [key for key in config.last if not names.find(key)]
+    return any(names.find(key) and within_edits(key, unknown, 2) for key in keys if unknown)
 
 
 def _a_word_apart(key: str) -> Iterator[str]:

@@ -25,6 +25,10 @@ class Upstream:
     def matches(self, pattern: str, *paths: str) -> list[str]:
         return self._grep(["-h", "-o"], pattern, paths)
 
+    def matches_by_file(self, pattern: str, *paths: str) -> list[tuple[str, str]]:
+        lines = (line.removeprefix(f"{self.tag}:") for line in self._grep(["-o"], pattern, paths))
+        return [line.partition(":")[::2] for line in lines]
+
     def _grep(self, flags: list[str], pattern: str, paths: tuple[str, ...]) -> list[str]:
         # The maintainer's git config must not decorate what is parsed here.
         plain = ["--no-color", "--no-line-number", "--no-column", "-I", "-E"]

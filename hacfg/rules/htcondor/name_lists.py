@@ -1,16 +1,15 @@
-"""Lists in which a name silently has no effect."""
+"""Lists in which a name silently has no effect, and members that no list has."""
 
-from hacfg.diagnostics import Label, in_words
-from hacfg.htcondor.config import Config
-from hacfg.rules.registry import Findings, htcondor_rule, warning
+from hacfg.deployment import Deployment
+from hacfg.diagnostics import Label, closest, in_words
+from hacfg.htcondor import typos
+from hacfg.htcondor.config import Config, Origin
+from hacfg.htcondor.families import Members, families_in, family_listed_by, unprefixed
+from hacfg.htcondor.name_patterns import NAME
+from hacfg.rules.dead_lines import DeadLines, dead_on_all_hosts, labels_of, names_of
+from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
 
-# A list, the option that each name in it needs, and what is lost without it.
-_LISTS = (
-    ("SUBMIT_REQUIREMENT_NAMES", "SUBMIT_REQUIREMENT_{}", "the requirement is not enforced"),
-    ("JOB_TRANSFORM_NAMES", "JOB_TRANSFORM_{}", "no job is transformed by it"),
-    ("STARTD_CRON_JOBLIST", "STARTD_CRON_{}_EXECUTABLE", "the job never runs"),
-    ("SCHEDD_CRON_JOBLIST", "SCHEDD_CRON_{}_EXECUTABLE", "the job never runs"),
-)
+_MOST_MEMBERS = 200  # of one family that are reported, as each takes a search
 _ROLES = {
     "ROLE:CENTRALMANAGER": ("COLLECTOR", "NEGOTIATOR"),
     "ROLE:SUBMIT": ("SCHEDD",),
@@ -18,11 +17,45 @@ _ROLES = {
 }
 
 
-@htcondor_rule
-def listed_but_undefined(config: Config) -> Findings:
-    """A submit requirement, a job transform or a cron job is listed, but never defined.
+def _undefined(members: Members) -> dict[str, str | None]:
+    """Each listed name that is not defined, and the unlisted member that it is a slip for."""
+    config = members.config
+    if any(config.flag(name) is not False and config.get(name) for name in members.family.unless):
+        return {}
+    names = [name for name in members.listed if not members.is_defined(name)]
+    return {name: closest(name, members.spare) for name in names[:_MOST_MEMBERS]}
 
-    The daemon passes over it, so a policy that seems to be in force is not.
+
+def _undefined_members(config: Config) -> DeadLines:
+    for members in families_in(config):
+        family = members.family
+        for key, meant in _undefined(members).items():
+            name, listed = members.listed[key]
+            line, needed = config.last.get(listed.name.upper()), family.needs[0].replace(NAME, name)
+            span = config.line_with(listed, name)
+            if not (line and span and (config.whole or meant)):
+                continue
+            if typos.has_misspelt(config, [it.replace(NAME, key) for it in family.needs]):
+                continue
+            near = members.spare[meant] if meant else None
+            fix = f"set `{needed}`, or take `{name}` out of the list"
+            finding = warning(
+                f"`{listed.name}` has `{name}`, but `{needed}` is not set",
+                span,
+                related=(Label(near.name.span, "this one is not listed"),) if near else (),
+                consequence=family.loss,
+                help=f"spell it as in `{near.name.text}`" if near else fix,
+            )
+            yield line, finding
+
+
+@rule
+def listed_but_undefined(deployment: Deployment) -> Findings:
+    """A list has a name for which nothing is defined.
+
+    The name may be that of a submit requirement, a transform, a periodic policy, a cron job, a
+    user map, a volume, a route, a resource, a hook or an attribute. The daemon passes over it, so a
+    policy that seems to be in force is not.
 
     Bad:
 
@@ -36,20 +69,82 @@ def listed_but_undefined(config: Config) -> Findings:
         SUBMIT_REQUIREMENT_NAMES = SmallJobs
         SUBMIT_REQUIREMENT_SmallJobs = RequestCpus <= 8
     """
-    # With any prefix, and even to nothing, which is how one is switched off.
-    assigned = {each.key.rpartition(".")[2] for each in config.definitions}
-    for name, pattern, loss in _LISTS if config.whole else ():
-        listed = config.get(name)
-        for item in listed.items or () if listed and listed.given else ():
-            needed = pattern.format(item)
-            if listed and needed.upper() not in assigned and not config.get(needed):
-                yield warning(
-                    f"`{name}` has `{item}`, but `{needed}` is not set",
-                    listed.span,
-                    consequence=loss,
-                    help=f"set `{needed}`, or take `{item}` out of the list",
-                    option=name,
-                )
+    return dead_on_all_hosts(deployment, _undefined_members)
+
+
+def _ever_listed(members: Members) -> set[str]:
+    """Also by a line that is replaced later, or that stands in a branch which is not taken."""
+    lines = typos.assignments(members.config)
+    texts = (text for key, text in lines if family_listed_by(key) is members.family)
+    return {word for text in texts for word in typos.words_in(text)}
+
+
+def _unlisted_members(config: Config) -> DeadLines:
+    for members in families_in(config) if config.whole else ():
+        family = members.family
+        if not members.unlisted or not all(each.certain for each in members.lists):
+            continue
+        if family.without_list and not members.lists:
+            continue
+        excused = _ever_listed(members) | set(_undefined(members).values())
+        mentioned = typos.mentioned(config)
+        for key, lines in list(members.unlisted.items())[:_MOST_MEMBERS]:
+            own = [it for it in lines if it.source is Origin.FILE and it.key not in mentioned]
+            if key in excused or not own:
+                continue
+            option = own[0].name.text
+            name = family.names_in(unprefixed(option))[0]
+            listed = members.lists[0].name if members.lists else family.lists[0]
+            fix = f"add `{name}` to `{listed}`"
+            valid = (
+                it.replace(NAME, n) for n, _ in members.listed.values() for it in family.options
+            )
+            meant = typos.within_edits(option, valid, min(len(name) // 3, 2))
+            finding = warning(
+                f"nothing reads {names_of(own)}, as `{listed}` does not have `{name}`",
+                own[0].name.span,
+                related=labels_of(own, "nor this"),
+                consequence=family.loss,
+                help=f"did you mean `{meant[0]}`? If not, {fix}" if meant else fix,
+            )
+            yield own[0], finding
+
+
+def _unlisted_daemons(config: Config) -> DeadLines:
+    for line in typos.programs(config) if config.master.lists_all and config.runs("MASTER") else ():
+        if line.key not in typos.mentioned(config):
+            name = line.name.text
+            finding = warning(
+                f"nothing reads `{name}`, as `DAEMON_LIST` does not have it",
+                line.name.span,
+                consequence="the daemon is not started",
+                help=f"add `{name}` to `DAEMON_LIST`",
+            )
+            yield line, finding
+
+
+@rule
+def defined_but_unlisted(deployment: Deployment) -> Findings:
+    """An option belongs to a name that its list does not have.
+
+    HTCondor goes through the list, and looks up only the names in it. So a quota, a transform, a
+    requirement, a periodic policy, a cron job, a user map, a volume, a route or a daemon that is
+    only defined does nothing. It is not reported if another option refers to it, or another host
+    lists it.
+
+    Bad:
+
+        ==> pool.conf
+        SUBMIT_REQUIREMENT_SmallJobs = RequestCpus <= 8
+
+    Good:
+
+        ==> pool.conf
+        SUBMIT_REQUIREMENT_NAMES = SmallJobs
+        SUBMIT_REQUIREMENT_SmallJobs = RequestCpus <= 8
+    """
+    yield from dead_on_all_hosts(deployment, _unlisted_members)
+    yield from dead_on_all_hosts(deployment, _unlisted_daemons)
 
 
 @htcondor_rule

@@ -20,6 +20,10 @@ _BACKUP = (
 )
 
 
+def backup_suffix(name: str) -> re.Match[str] | None:
+    return None if name.endswith(".conf") else re.search(_BACKUP, name)
+
+
 def _same(first: Definition, second: Definition) -> bool:
     one, other = first.raw.text, second.raw.text
     return split(one) == split(other) or one.lower() == other.lower() in ("true", "false")
@@ -106,7 +110,7 @@ def _backups(config: Config) -> Iterator[tuple[str, Source, Source | None]]:
     paths = split(folders.text if folders else "")
     for folder in dict.fromkeys(each.rstrip("/") for each in paths):
         for name in files.names(folder) if folder.startswith("/") else ():
-            suffix = None if name.endswith(".conf") else re.search(_BACKUP, name)
+            suffix = backup_suffix(name)
             source = suffix and files.read(f"{folder}/{name}")
             if suffix and source and source in config.sources:
                 yield name, source, files.read(f"{folder}/{name[: suffix.start()]}")

@@ -1,10 +1,13 @@
 """Releases of HTCondor that cannot work with each other."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
+from hacfg.deployment.htcondor.peers import described, hosts_of
 from hacfg.deployment.htcondor.security_links import Link
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.master import MasterHost
 from hacfg.model.hostnames import short
 from hacfg.model.version import Version
 from hacfg.rules.registry import Findings, error, rule, warning
@@ -92,3 +95,48 @@ def fs_remote_release_skew(deployment: Deployment) -> Findings:
             help=f"upgrade the server first; turning off {_BINDING} works, but is unsafe",
             hosts=link.hosts,
         )
+
+
+def _generation(version: Version) -> int:
+    """Counts major versions. 23 followed 10."""
+    major = version.numbers[0]
+    return major - 12 if major >= 23 else major
+
+
+@rule
+def releases_too_far_apart(deployment: Deployment) -> Findings:
+    """Hosts of one pool run releases of HTCondor that are more than one major version apart.
+
+    Its makers keep a major version compatible only with those next to it. 23 followed 10.
+
+    Bad:
+
+        htcondor { version = "25.0", managers = head1, execute = work }
+        on n1 { htcondor_version = "23.0" }
+
+    Good:
+
+        htcondor { version = "25.0", managers = head1, execute = work }
+        on n1 { htcondor_version = "24.0" }
+    """
+    for pool in deployment.pools:
+        by_version: dict[Version, list[MasterHost]] = defaultdict(list)
+        for host in pool.hosts:
+            if host.config.version_is_given:
+                by_version[host.config.version].append(host)
+        # Of two that are too far apart, the one that the managers do not run is blamed.
+        ranked = sorted(
+            by_version, key=lambda it: not any(h.running("COLLECTOR") for h in by_version[it])
+        )
+        for index, version in enumerate(ranked):
+            far = (it for it in ranked[:index] if abs(_generation(it) - _generation(version)) > 1)
+            if other := next(far, None):
+                hosts, config = by_version[version], by_version[version][0].config
+                yield warning(
+                    f"HTCondor {version} on {described(*hosts)} is more than one major version"
+                    f" from {other} on {described(*by_version[other])}",
+                    version.span if config.image.generated else config.span,
+                    consequence="they are not kept compatible, so jobs may fail to match or start",
+                    help="upgrade the older hosts",
+                    hosts=hosts_of(hosts),
+                )

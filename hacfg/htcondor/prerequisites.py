@@ -1,0 +1,97 @@
+"""Options that count only with, or without, another, as prerequisites.toml has them."""
+
+import tomllib
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from pathlib import Path
+
+from attrs import field, frozen
+
+from hacfg.htcondor import constant, typos
+from hacfg.htcondor.config import Config, Definition, Origin, split
+from hacfg.htcondor.families import unprefixed
+from hacfg.htcondor.name_patterns import NAME, alternatives, name_in
+from hacfg.htcondor.readers import readers_of_line
+from hacfg.htcondor.usage import plain
+
+
+@frozen(eq=False)
+class Row:
+    option: tuple[str, ...] = field(converter=alternatives)
+    needs: tuple[str, ...] = field(converter=alternatives, default="")
+    off_by: tuple[str, ...] = field(converter=alternatives, default="")
+    guards: tuple[str, ...] = field(converter=alternatives, default="")
+    since: str = "0.0"
+    until: str | None = None
+    loss: str = "the line has no effect"
+    fix: str | None = None
+
+
+@cache
+def _tables() -> dict[str, list[Row]]:
+    text = Path(__file__).with_name("prerequisites.toml").read_text(encoding="utf-8")
+    tables = tomllib.loads(text).items()
+    return {name: [Row(guards=row.pop("if", ""), **row) for row in rows] for name, rows in tables}
+
+
+@lru_cache(maxsize=4096)
+def _rows_about(table: str, name: str) -> list[tuple[Row, str, str]]:
+    """Each row, with the condition on the option itself, and what stands for <NAME> in it."""
+    return [
+        (row, pattern, member)
+        for row in _tables()[table]
+        for pattern in row.option
+        if (member := name_in(name, pattern.partition("=")[0])) is not None
+    ]
+
+
+@frozen
+class Case:
+    """A row, and a line of the user's that it is about."""
+
+    config: Config
+    row: Row
+    line: Definition
+    member: str
+
+    def filled(self, conditions: tuple[str, ...]) -> list[str]:
+        return [each.replace(NAME, self.member) for each in conditions]
+
+    def holds(self, condition: str) -> bool | None:
+        """None if it is not known. An expression may come out true, so it counts as set."""
+        config = self.config
+        if condition.startswith("!"):
+            truth = self.holds(condition[1:])
+            return None if truth is None else not truth
+        if condition.startswith("$"):
+            return condition[1:] in typos.mentioned(config) or (False if config.whole else None)
+        name, _, word = condition.partition("=")
+        if name != unprefixed(self.line.key) and any(
+            key != name and plain(key) == name for key in config.last
+        ):
+            return None  # one daemon or slot has a value of its own
+        value = config.get(name, next(iter(readers_of_line(self.line.key)), None))
+        if not (config.whole or (value and value.given)):
+            return None
+        if not value:
+            return False
+        if word:
+            return word.upper() in split(value.text.upper()) if value.certain else None
+        return not (value.certain and _is_off(value.text))
+
+
+def _is_off(text: str) -> bool:
+    return constant.boolean(text) is False or constant.evaluate(text) == 0
+
+
+def cases(config: Config, table: str) -> Iterator[Case]:
+    version = config.version
+    for key, line in config.last.items():
+        if line.source is not Origin.FILE or not line.certain:
+            continue
+        for row, pattern, member in _rows_about(table, unprefixed(key)):
+            case = Case(config, row, line, member)
+            if version.at_least(row.since) and not (row.until and version.at_least(row.until)):
+                yield from (
+                    [case] if all(map(case.holds, case.filled((pattern, *row.guards)))) else []
+                )

@@ -1,0 +1,99 @@
+"""Options that another one, or the release, leaves without effect."""
+
+from collections import defaultdict
+
+from hacfg.deployment import Deployment
+from hacfg.htcondor import typos
+from hacfg.htcondor.config import Config
+from hacfg.htcondor.prerequisites import Case, Row, cases
+from hacfg.htcondor.readers import readers_of_line, runs_any
+from hacfg.rules.dead_lines import DeadLines, dead_on_all_hosts, labels_of, names_of
+from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
+from hacfg.rules.reporting import also_label
+
+
+def _obstacle(case: Case) -> tuple[str, str, str] | None:
+    """The other option, what is wrong with it, and a fix."""
+    needs = case.filled(case.row.needs)
+    if needs and all(case.holds(each) is False for each in needs):
+        name, _, word = needs[0].partition("=")
+        if name.startswith("$"):
+            return name[1:], "no option refers to it", "refer to it"
+        if word:
+            return name, f"`{name}` does not have `{word}`", f"put `{word}` into `{name}`"
+        if typos.has_misspelt(case.config, needs):
+            return None
+        return name, f"`{name}` is {'off' if case.config.get(name) else 'not set'}", f"set `{name}`"
+    for condition in filter(case.holds, case.filled(case.row.off_by)):
+        name, _, word = condition.partition("=")
+        return name, f"`{name}` is {word or 'set'}", f"change `{name}`"
+    return None
+
+
+def _switched_off(config: Config) -> DeadLines:
+    found: dict[tuple[Row, tuple[str, str, str]], list[Case]] = defaultdict(list)
+    for case in cases(config, "needs"):
+        if obstacle := _obstacle(case):
+            found[case.row, obstacle].append(case)
+    for (row, (other, problem, fix)), members in found.items():
+        lines = [each.line for each in members]
+        span, value = lines[0].name.span, config.get(other) if other != lines[0].key else None
+        finding = warning(
+            f"{names_of(lines)} {'are' if lines[1:] else 'is'} set, but {problem}",
+            span,
+            related=(*also_label(span, value, "because of this"), *labels_of(lines, "this too")),
+            consequence=row.loss,
+            help=row.fix or f"{fix}, or delete {'these lines' if lines[1:] else 'the line'}",
+        )
+        yield lines[0], finding
+
+
+@rule
+def option_switched_off(deployment: Deployment) -> Findings:
+    """An option needs another that is not set, or another switches it off.
+
+    Many options only tune a feature, and the feature has a switch of its own. Some, such as
+    `FLOCK_FROM`, are read by no daemon, and count only where another option refers to them. It is
+    not reported if the line counts on any host that has it.
+
+    Bad:
+
+        ==> pool.conf
+        NEGOTIATOR_CONSIDER_PREEMPTION = false
+        PREEMPTION_REQUIREMENTS = RemoteUserPrio > SubmitterUserPrio * 2
+
+    Good:
+
+        ==> pool.conf
+        PREEMPTION_REQUIREMENTS = RemoteUserPrio > SubmitterUserPrio * 2
+    """
+    return dead_on_all_hosts(deployment, _switched_off)
+
+
+@htcondor_rule
+def meaning_changed(config: Config) -> Findings:
+    """The release accepts a value, but does not take it as earlier releases did.
+
+    Nothing is logged, so the files seem to have come through the upgrade.
+
+    Bad:
+
+        ==> pool.conf
+        CGROUP_MEMORY_LIMIT_POLICY = soft
+
+    Good, on HTCondor 10.0:
+
+        ==> pool.conf
+        CGROUP_MEMORY_LIMIT_POLICY = soft
+    """
+    for case in cases(config, "changed"):
+        line, row = case.line, case.row
+        if runs_any(config, readers_of_line(line.key)) is not False:
+            yield warning(
+                f"from HTCondor {row.since}, `{line.name.text} = {line.raw.text[:40]}` does not"
+                " mean what it did",
+                line.raw.span,
+                consequence=row.loss,
+                help=row.fix,
+                option=line.name.text,
+            )

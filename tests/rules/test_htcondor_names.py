@@ -1,0 +1,186 @@
+"""The rules on HTCondor's lists and their members, and on settings that take no effect."""
+
+import tomllib
+from itertools import chain
+from pathlib import Path
+
+import pytest
+
+import hacfg
+from hacfg.checks.pages import EXAMPLE_SITE
+from hacfg.htcondor import names
+from hacfg.htcondor.name_patterns import NAME, alternatives
+from hacfg.rules.registry import all_rules
+from tests.support import examples
+
+_MODULES = "name_lists groups unread prerequisites ha_policy host_folders load_order release_skew"
+RULES = {r.name for r in all_rules() if r.check.__module__.split(".")[-1] in _MODULES.split()}
+CM = "CONDOR_HOST = cm\nuse ROLE : CentralManager\n"
+AP = "CONDOR_HOST = cm\nuse ROLE : Submit\n"
+EP = "CONDOR_HOST = cm\nuse ROLE : Execute\n"
+LATER = "\n==> z.conf\n"
+CRON = "STARTD_CRON_JOBLIST = a\nSTARTD_CRON_a_EXECUTABLE = /a\n"
+GROUPS = "GROUP_NAMES = a, a.x, a.y\nGROUP_QUOTA_a.x = 6\nGROUP_QUOTA_a.y = 6\n"
+POOL = 'htcondor { version = "24.0", managers = head1, submit = login, execute = work }\n'
+
+
+def pool(cm="", ap="", ep=""):
+    return f"==> cm: a.conf\n{CM}{cm}\n==> ap: a.conf\n{AP}{ap}\n==> ep: a.conf\n{EP}{ep}\n"
+
+
+def found(shop, text, version="24.0"):
+    text = text if text.startswith(("==>", "htcondor {")) else f"==> a.conf\n{text}\n"
+    versions = {} if text.startswith("htcondor {") else {"htcondor": version}
+    findings = examples.run(examples.Example(True, versions, text), shop)
+    return [each for each in findings if each.rule in RULES]
+
+
+MISTAKES = {
+    "listed-but-undefined": [
+        "SYSTEM_PERIODIC_HOLD_NAMES = Wal\nSYSTEM_PERIODIC_HOLD_Wall = JobStatus == 2",
+        "JOB_TRANSFORM_NAMES = NAMES",
+        "STARTD_ATTRS = HasCVMFS\nHAS_CVMFS = true",
+        "SUBMIT_ATTRS = +Site",
+        "SCHEDD_CLASSAD_USER_MAP_NAMES = Groups",
+        "DOCKER_MOUNT_VOLUMES = CVMFS",
+        "JOB_ROUTER_PRE_ROUTE_TRANSFORM_NAMES = Base",
+        "STARTER_JOB_HOOK_KEYWORD = SITE\nSIET_HOOK_PREPARE_JOB = /a",
+    ],
+    "defined-but-unlisted": [
+        "GROUP_NAMES = cms\nGROUP_QUOTA_DYNAMIC_csm = 0.5",
+        "SYSTEM_PERIODIC_REMOVE_Old = JobStatus == 5",
+        "SUBMIT_REQUIREMENT_NAMES = Small\nSUBMIT_REQUIREMENT_Small = true\n"
+        'SUBMIT_REQUIREMENT_Small_RESON = "big"',
+        "DOCKER_VOLUMES = CVMFS\nDOCKER_VOLUME_DIR_CVMFS = /cvmfs",
+        "CLASSAD_USER_MAPFILE_Groups = /etc/condor/groups",
+        "MACHINE_RESOURCE_NAMES = a\nMACHINE_RESOURCE_a = 1\nMACHINE_RESOURCE_Tapes = 1",
+        CM + "COLLECTOR2 = $(COLLECTOR)\nCOLLECTOR2.CONDOR_VIEW_HOST = cm",
+    ],
+    "group-ignored": [
+        "GROUP_NAMES = a.x, a.y\nGROUP_ACCEPT_SURPLUS = true",
+        "GROUP_NAMES = a, A\nGROUP_QUOTA_a = 1",
+        "GROUP_NAMES = <none>",
+    ],
+    "group-quotas-exceed-parent": [GROUPS + "GROUP_QUOTA_a = 10"],
+    "group-quota-unusable": [
+        GROUPS + "GROUP_ACCEPT_SURPLUS = true",
+        "GROUP_NAMES = a\nGROUP_QUOTA_a = 5\nGROUP_QUOTA_DYNAMIC_a = 0.5",
+        "GROUP_NAMES = a",
+    ],
+    "option-on-wrong-host": [
+        pool(ap="GROUP_NAMES = a\nGROUP_QUOTA_a = 1"),
+        pool(cm="JOB_TRANSFORM_A = SET X 1"),
+        pool(ap="MATLAB_LIMIT = 5"),
+        pool(ep="JOB_DEFAULT_REQUESTMEMORY = 2000"),
+        pool(cm="SLOT1_START = false"),
+        CM + "DEFRAG_DRAINING_MACHINES_PER_HOUR = 1",
+        POOL + "htcondor { ROOSTER_INTERVAL = 60 }",
+    ],
+    "wrong-prefix": ["SCHEDD.GROUP_QUOTA_ROUND_ROBIN_RATE = 1", "SLOT1_USER_JOB_WRAPPER = /a"],
+    "name-never-read": ["SCHEDD_MAX_JOBS_RUNNING = 5", "WORKER.START = false"],
+    "option-switched-off": [
+        CRON,
+        CRON + "STARTD_CRON_a_PERIOD = 0",
+        CRON + "STARTD_CRON_a_MODE = WaitForExit",
+        "SUSPEND = LoadAvg > 9",
+        "CGROUP_HARD_MEMORY_LIMIT_EXPR = 2 * Memory",
+        "DEFRAG_DRAINING_MACHINES_PER_HOUR = 1\nDEFRAG_MAX_WHOLE_MACHINES = 0",
+        "EVENT_LOG_MAX_SIZE = 5\nEVENT_LOG_MAX_ROTATIONS = 2",
+        POOL + 'htcondor { on head1 { FLOCK_FROM = ["ap.other.test"] } }',
+    ],
+    "ha-policy-differs": [
+        'htcondor { version = "24.0", managers = head1, execute = work }\n'
+        'htcondor { queue q { hosts = head, spool = "/shared/q", auth_dir = "/shared/a" } }\n'
+        "htcondor { on head2 { MAX_JOBS_PER_OWNER = 5 } }"
+    ],
+    "host-folder-shared": [
+        POOL + 'htcondor { LOCAL_DIR = "/shared/condor" }',
+        pool(ap="LOG = /nfs/log", ep="LOG = /nfs/log"),
+    ],
+    "condition-too-early": [
+        "GPU = false\nif $(GPU)\nA = 1\nendif" + LATER + "GPU = true",
+        "if ! defined GPU\nA = 1\nendif\nGPU = true",
+    ],
+    "value-overwritten": [
+        "JOB_TRANSFORM_NAMES = A\nJOB_TRANSFORM_A = SET X 1"
+        f"{LATER}JOB_TRANSFORM_NAMES = B\nJOB_TRANSFORM_B = SET Y 1",
+        f"SYSTEM_PERIODIC_REMOVE = NumJobStarts > 9{LATER}SYSTEM_PERIODIC_REMOVE = DiskUsage > 9",
+        f"START = $(START) && Healthy{LATER}START = RequestCpus > 1",
+        "use POLICY : Hold_If_Memory_Exceeded\nPREEMPT = TotalJobRunTime > 9",
+        f"{CM}DAEMON_LIST = $(DAEMON_LIST) DEFRAG{LATER}DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR",
+        POOL + "htcondor { define A = 1, STARTD_ATTRS = [A], on n1 { define B = 1, "
+        "STARTD_ATTRS = [B] } }",
+    ],
+}
+SOUND = [
+    "SYSTEM_PERIODIC_HOLD_Big = DiskUsage > 9\nSYSTEM_PERIODIC_HOLD = $(SYSTEM_PERIODIC_HOLD_Big)",
+    "SYSTEM_PERIODIC_HOLD_NAMES = a\nSYSTEM_PERIODIC_HOLD_a = true\n"
+    'SYSTEM_PERIODIC_HOLD_A_REASON = "x"\nSYSTEM_PERIODIC_HOLD_REASON = "y"',
+    "JOB_TRANSFORM_A = SET X 1\nif false\nJOB_TRANSFORM_NAMES = A\nendif",
+    "JOB_TRANSFORM_NAMES = A\nJOB_TRANSFORM_A =",
+    "MACHINE_RESOURCE_Tapes = 1",
+    "STARTD_ATTRS = Rack\nSLOT1_Rack = 1",
+    "use FEATURE : GPUs\nuse FEATURE : StartdCronPeriodic(a, 5m, /a)\nSTARTD_CRON_a_KILL = true",
+    "JOB_ROUTER_ROUTE_NAMES = Old\nJOB_ROUTER_ENTRIES_FILE = /a\n"
+    "JOB_ROUTER_USE_DEPRECATED_ROUTER_ENTRIES = true",
+    "SITE_HOOK_PREPARE_JOB = /a",
+    GROUPS + "GROUP_QUOTA_a = 12",
+    GROUPS + "GROUP_QUOTA_a = 10\nNEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION = true",
+    "GROUP_NAMES = a\nGROUP_AUTOREGROUP = true",
+    pool(*["PRIORITY_HALFLIFE = 5\nSTART = true\nMAX_JOBS_RUNNING = 5"] * 3),
+    pool(cm="NUM_CPUS = 4\nCOLLECTOR_QUERY_WORKERS = $(NUM_CPUS)"),
+    pool(cm="JOB_TRANSFORM_A = SET X 1", ap="JOB_TRANSFORM_A = SET X 1\nJOB_TRANSFORM_NAMES = A"),
+    AP + "PRIORITY_HALFLIFE = 5",
+    "STARTER.USER_JOB_WRAPPER = /a\nSLOT_TYPE_1_START = true\nSLOT1_USER = a",
+    "MY_SPARE = 1\nSCHEDD_OWN_CAP = 5\nMAX_JOBS_RUNNING = $(SCHEDD_OWN_CAP)",
+    CRON + "STARTD_CRON_a_MODE = oneshot",
+    CRON + "STARTD_CRON_a_MODE = WaitForExit\nSTARTD_CRON_a_PERIOD = 0",
+    "SUSPEND = LoadAvg > 9\nSLOT1_WANT_SUSPEND = true",
+    "SUSPEND = false\nPREEMPTION_REQUIREMENTS = false\nNEGOTIATOR_CONSIDER_PREEMPTION = false",
+    "use SECURITY : HOST_BASED\nFLOCK_FROM = a.test",
+    POOL + 'htcondor { LOCAL_DIR = "/shared/condor/$(HOSTNAME)" }',
+    POOL + 'htcondor { on login { LOG = "/shared/log" } }',
+    f"if ! defined A\nA = 1\nendif{LATER}A = 2",
+    "A = true\nif $(A)\nB = 1\nendif\nA = false",
+    f"START = RequestCpus > 1{LATER}START = Owner == 1",
+    f"START = $(START) && Healthy{LATER}START = false",
+    f"SYSTEM_PERIODIC_REMOVE = DiskUsage > 9{LATER}SYSTEM_PERIODIC_REMOVE = DiskUsage > 99",
+]
+
+
+@pytest.mark.parametrize(("rule", "text"), [(r, t) for r, all_ in MISTAKES.items() for t in all_])
+def test_a_mistake_is_one_finding(shop, rule, text):
+    assert [each.rule for each in found(shop, text)] == [rule]
+
+
+@pytest.mark.parametrize("text", SOUND)
+def test_what_is_sound_or_may_be_meant_draws_nothing(shop, text):
+    assert found(shop, text) == []
+
+
+def test_a_fragment_is_blamed_for_a_slip_but_not_for_an_absence(shop):
+    text = "JOB_TRANSFORM_NAMES = Wal, Far\nJOB_TRANSFORM_Wall = SET X 1\nSUSPEND = LoadAvg > 9\n"
+    findings = hacfg.lint(
+        shop.write(text + "JOB_TRANSFORM_Other = SET X 1\n", "a.conf")
+    ).diagnostics
+    assert [each.span.text for each in findings if each.rule in RULES] == [text[22:30]]
+
+
+@pytest.mark.parametrize(("old", "count"), [("10.0", 1), ("23.0", 0)])
+def test_23_is_the_major_version_after_10(shop, old, count):
+    site = f'{EXAMPLE_SITE}{POOL}on work {{ htcondor_version = "{old}" }}'
+    assert sum(each.rule == "releases-too-far-apart" for each in shop.findings(site)) == count
+
+
+def test_the_tables_name_only_options_of_the_catalog():
+    def table(name):
+        return tomllib.loads(Path(names.__file__).with_name(name).read_text(encoding="utf-8"))
+
+    rows = chain(table("families.toml")["family"], *table("prerequisites.toml").values())
+    fields = ("lists", "needs", "options", "unless", "option", "off_by", "if")
+    patterns = {it for row in rows for key in fields for it in alternatives(row.get(key, ""))}
+    options = {each.lstrip("!$").partition("=")[0].replace(NAME, "1") for each in patterns}
+    options |= table("readers.toml").keys()
+    assert {
+        each for each in options - {"1", "JOB_HOOK_KEYWORD"} if not names.BUILT_IN.find(each)
+    } == set()
