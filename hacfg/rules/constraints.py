@@ -2,14 +2,13 @@
 
 from functools import partial
 
-from hacfg.diagnostics import Diagnostic, Label, Span, in_words, plural
+from hacfg.diagnostics import Diagnostic, Label, Span, in_words
 from hacfg.model.version import Version
 from hacfg.rules.registry import Findings
 from hacfg.rules.reporting import FILE_REFUSED, graded
 from hacfg.slurm.config import Config
 from hacfg.slurm.constraints import Constraint, Violation, constraints
 
-_MOST_LABELS = 3
 _WITHOUT_EFFECT = "slurm-option-without-effect"
 
 
@@ -28,18 +27,17 @@ def finding_of(config: Config, rule: str, row: Constraint) -> Diagnostic | None:
     if not found:
         return None
     (value, span), *related = found[0].places
-    elsewhere = list(dict.fromkeys(it.places[0][1] for it in found if it.places[0][1] != span))
-    labels = [Label(place) for _, place in related if place != span]
-    labels += [Label(place, "here too") for place in elsewhere[:_MOST_LABELS]]
+    elsewhere = dict.fromkeys(each.places[0][1] for each in found)
     message, fix = _words(rule, found[0])
     is_error = (row.error or bool(row.refused_by)) and config.certainly(
         partial(_is_broken, row, config)
     )
     refusal = FILE_REFUSED if row.refused_by == "all" else f"{row.refused_by} refuses to start"
     return graded(is_error)(
-        message + (f", here and on {plural(len(elsewhere), 'more line')}" if elsewhere else ""),
+        message,
         span,
-        related=tuple(labels),
+        related=tuple(Label(place) for _, place in related if place != span),
+        repeats=tuple(elsewhere)[1:],
         consequence=row.then or refusal,
         help=row.fix or fix,
         option=value.name,

@@ -117,8 +117,8 @@ class Option:
 def file_with(config: Config, table: str) -> File | None:
     """The file that has the options, or the lines, of a table of the catalog."""
     if table in _FILE_OF:
-        return config.by_name.get(_FILE_OF[table])
-    return next((file for file in config.files if table in file.by_table), None) or config.slurm
+        return config.file(_FILE_OF[table])
+    return next((file for file in config.all_files if table in file.by_table), None) or config.slurm
 
 
 def lines_of(config: Config, table: str) -> Sequence[Record]:

@@ -7,7 +7,7 @@ import hacfg
 SLURM = """\
 ClusterName=c
 SlurmctldHost=c1
-NodeName=c1 RealMemory=1000
+NodeName=c1 CPUs=1 RealMemory=1000
 PartitionName=p Nodes=c1 Default=YES
 """
 

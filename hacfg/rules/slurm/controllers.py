@@ -17,7 +17,7 @@ from hacfg.deployment.state import slurm_state
 from hacfg.diagnostics import NOWHERE, Label, Span
 from hacfg.model.hostnames import is_address, is_loopback, node_name, short
 from hacfg.rules.registry import Findings, error, note, slurm_host_rule, slurm_rule, warning
-from hacfg.rules.reporting import FILE_REFUSED
+from hacfg.rules.reporting import FILE_REFUSED, graded
 from hacfg.slurm.config import Config, Controller
 from hacfg.slurm.services import SERVICES, SLURMDBD_CONF
 
@@ -68,6 +68,37 @@ def slurm_controller_repeated(config: Config) -> Findings:
         related = (Label(first.span, "first here"),)
         fix = "list each controller once, at an address of its own"
         yield report(message, again.span, related=related, consequence=effect, help=fix, option=key)
+
+
+@slurm_rule
+def slurm_controllers_on_one_line(config: Config) -> Findings:
+    """One SlurmctldHost line lists several hosts, and no address.
+
+    Such a line is for hosts that share one address. Without that, Slurm looks up the whole list as
+    one name, and nothing reaches a controller. A backup needs a line of its own.
+
+    Bad:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1,ctl2
+
+    Good:
+
+        ==> slurm.conf
+        SlurmctldHost=ctl1(10.0.0.1)
+        SlurmctldHost=ctl2(10.0.0.2)
+    """
+    if not config.get("SlurmctldHost") or config.get("SlurmctldAddr"):
+        return
+    for each in config.controllers:
+        if "," in each.name and not each.address and "(" not in each.name:
+            yield graded(config.is_whole)(
+                "`SlurmctldHost` lists several hosts, and no address that they share",
+                each.span,
+                consequence="Slurm looks the list up as one name, so nothing reaches slurmctld",
+                help="write one `SlurmctldHost` line for each controller, the primary first",
+                option="SlurmctldHost",
+            )
 
 
 def _daemon_host_names(config: Config) -> Iterator[tuple[str, str, Span, str]]:

@@ -1,16 +1,18 @@
 """Names of nodes and partitions: each defined, and defined once."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, filterfalse, islice
 
 from hacfg.diagnostics import Diagnostic, Label, did_you_mean
-from hacfg.model.hostlist import describe
+from hacfg.model.hostlist import compact, describe
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, Partition, Record, Value
+from hacfg.slurm.names import KINDS, MOST_COMPARED, references, sets_in_use
 from hacfg.slurm.nodes import hosts_of
-
-_MOST_COMPARED = 2_000  # names, for a suggestion
+from hacfg.slurm.plugin_files.node_lists import node_lists
+from hacfg.slurm.values import expand_hosts
 
 
 @slurm_rule
@@ -81,39 +83,58 @@ def partition_defined_twice(config: Config) -> Findings:
 
 
 def _undefined(config: Config, value: Value, names: Collection[str], effect: str) -> Diagnostic:
-    fix = "add a NodeName line, or correct the list"
+    fix, first = "add a NodeName line, or correct the list", next(iter(names))
     if config.image.generated:
         fix = "add them to the `nodes` of the `slurm` block, or take them out here"
     elif len(names) == 1:
-        known = islice(config.node_lines, _MOST_COMPARED)
-        fix = "; ".join(filter(None, (did_you_mean(next(iter(names)), known), fix)))
+        known = chain((each.name for each in config.node_sets), config.node_lines)
+        fix = "; ".join(filter(None, (did_you_mean(first, islice(known, MOST_COMPARED)), fix)))
     return graded(effect == REFUSED)(
         f"`{value.name}` names {describe(names)}, which no `NodeName` line defines",
-        value.span,
+        value.span_of(compact(names)),
         consequence=effect,
         help=fix,
         option=value.name,
     )
 
 
-def _lenient_lists(config: Config) -> Iterator[tuple[Value | None, str]]:
+def _is_function(config: Config, name: str) -> bool:
+    """From 24.11 a list may hold one, such as `feature{gpu}`."""
+    return "{" in name and not config.before("24.11")
+
+
+def _kept_awake(config: Config, value: Value) -> Iterable[str]:
+    """The nodes in SuspendExcNodes, without its counts, and from 24.05 without its sets."""
+    try:
+        names = expand_hosts(re.sub(r":[0-9]*", "", value.text))
+    except ValueError:
+        return ()
+    sets = () if config.before("24.05") else ("ALL", *(each.name for each in config.node_sets))
+    return filterfalse(set(sets).__contains__, names)
+
+
+def _lenient_lists(config: Config) -> Iterator[tuple[Value, Iterable[str], str]]:
     """The lists of nodes in which slurmctld tolerates an unknown one, with the consequence."""
     for line in config.slurm.records("DownNodes") if config.slurm else ():
-        yield line.name, "Slurm logs an error, and takes no such node out of service"
+        effect = "Slurm logs an error, and takes no such node out of service"
+        yield line.name, hosts_of(line.name), effect
     if config.has_dynamic_nodes:
         return
-    for switch in config.switches:
-        yield switch.get("Nodes"), "Slurm logs it, and leaves them out of topology.conf's tree"
-    for record in config.gres.records("NodeName") if config.gres else ():
-        yield record.name, "this line of gres.conf does nothing for them"
+    if value := config.get("SuspendExcNodes"):
+        effect = "Slurm logs an error, and may power down the nodes that were to stay up"
+        yield value, _kept_awake(config, value), effect
+    yield from ((each, hosts_of(each), effect) for each, effect in node_lists(config) if each)
+    for line in config.gres.records("NodeName") if config.gres else ():
+        yield line.name, hosts_of(line.name), "this line of gres.conf does nothing for them"
 
 
 @slurm_rule
 def unknown_node(config: Config) -> Findings:
-    """A partition, NodeSet, DownNodes, switch or gres.conf line names a node that is not defined.
+    """A list of nodes names one that is not defined.
 
-    In a partition, or in a NodeSet that a partition uses, it stops slurmctld. Elsewhere the name is
-    ignored. Case and leading zeros count: `n1`, `N1` and `n01` are three nodes.
+    In a partition, or in a NodeSet that a partition uses, it stops slurmctld. In DownNodes,
+    SuspendExcNodes, gres.conf, a topology or another plugin's file, the name is ignored. Case and
+    leading zeros count: `n1`, `N1` and `n01` are three nodes.
 
     Bad:
 
@@ -134,20 +155,19 @@ def unknown_node(config: Config) -> Findings:
         return
     if len(config.node_lines) == 1 and "localhost" in config.node_lines:
         return  # Slurm takes any name for such a node
-    lists = (each.get("Nodes") for each in config.partitions if config.node_sets)
-    used = {name for value in lists if value for name in value.hosts or ()}
+    used = sets_in_use(config)
     groups = [(each, True) for each in config.partitions]
     groups += [(each, each.name in used) for each in config.node_sets]
     for group, fatal in groups:
-        # From 24.11 a list may hold a function, such as feature{gpu}.
-        if group.undefined and (value := group.get("Nodes")) and "{" not in value.text:
+        undefined = [name for name in group.undefined if not _is_function(config, name)]
+        if undefined and (value := group.get("Nodes")):
             effect = REFUSED if fatal else f"{REFUSED} once a partition uses this set"
-            yield _undefined(config, value, group.undefined, effect)
+            yield _undefined(config, value, undefined, effect)
     other_names = (line.hostnames for line in config.nodes if line.get("NodeHostname"))
     known = set(chain(*other_names))
-    for value, effect in _lenient_lists(config):
-        undefined = filterfalse(config.node_lines.__contains__, hosts_of(value))
-        if value and (names := set(undefined) - known) and "{" not in value.text:
+    for value, listed, effect in _lenient_lists(config):
+        names = set(filterfalse(config.node_lines.__contains__, listed)) - known
+        if names and "{" not in value.text:
             yield _undefined(config, value, names, effect)
 
 
@@ -169,20 +189,44 @@ def unknown_partition(config: Config) -> Findings:
         PartitionName=batch Alternate=spare
         PartitionName=spare
     """
-    known = {each.name for each in config.partitions}
-    rerouting = "while this partition is drained or inactive, its jobs are rejected"
-    uses = [(each.get("Alternate"), rerouting) for each in config.partitions]
-    uses.append((config.get("SuspendExcParts"), "it keeps no node from being powered down"))
-    for value, effect in uses if config.is_whole else ():
-        for name in value.items if value else ():
-            if value and name not in known:
-                yield warning(
-                    f"`{value.name}` names `{name}`, which no `PartitionName` line defines",
-                    value.span_of(name),
-                    consequence=effect,
-                    help=did_you_mean(name, known, "define that partition, or take it out"),
-                    option=value.name,
-                )
+    return _undefined_names(config, "unknown-partition")
+
+
+@slurm_rule
+def slurm_name_undefined(config: Config) -> Findings:
+    """An option names a feature, a GRES, a licence or a power action that nothing defines.
+
+    Slurm starts. A partition then lacks the nodes of a `NodeSet`, or a TRES is never used. A site
+    may track a TRES that its files do not define, so there only a near miss is reported.
+
+    Bad:
+
+        ==> slurm.conf
+        NodeName=n[1-4] Features=skylake
+        NodeSet=old Feature=skylack
+        PartitionName=batch Nodes=old
+
+    Good:
+
+        ==> slurm.conf
+        NodeName=n[1-4] Features=skylake
+        NodeSet=old Feature=skylake
+        PartitionName=batch Nodes=old
+    """
+    return _undefined_names(config, "slurm-name-undefined")
+
+
+def _undefined_names(config: Config, rule: str) -> Findings:
+    for row in references()[rule]:
+        defined_by = KINDS[row.kind].defined_by
+        for found in row.undefined(config):
+            yield warning(
+                f"`{found.value.name}` names `{found.name}`, which no {defined_by} defines",
+                found.value.span_of(found.name),
+                consequence=row.then,
+                help=f"did you mean `{found.near}`?" if found.near else "define it, or take it out",
+                option=found.value.name,
+            )
 
 
 def _meant_as_partitions(config: Config) -> Iterator[Record]:

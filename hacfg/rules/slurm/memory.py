@@ -1,5 +1,11 @@
 """The memory that nodes have, and that jobs get unless they ask."""
 
+import math
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+
+from attrs import frozen
+
 from hacfg.diagnostics import Label
 from hacfg.model.hostlist import describe
 from hacfg.rules.registry import Findings, slurm_rule, warning
@@ -8,6 +14,19 @@ from hacfg.slurm.config import Config, NodeLine, Partition, Value, whole_number
 from hacfg.slurm.defaults import select_parameters
 
 _DEFAULTS = ("DefMemPerCPU", "DefMemPerNode", "DefMemPerGPU")
+_ROUNDING = 1.125
+
+
+@frozen
+class _Share:
+    """A default for each unit that a job gets, and what a node has of both."""
+
+    value: Value
+    unit: str
+    units: Callable[[NodeLine], int]
+    of: str
+    total: Callable[[NodeLine], int]
+    most: float = math.inf  # how many times too high it may be, and still be a slip
 
 
 def _is_scheduled(config: Config, partition: Partition) -> bool:
@@ -17,6 +36,12 @@ def _is_scheduled(config: Config, partition: Partition) -> bool:
         return "memory" in given.text.lower()
     plugin = config.plugin("SelectType") or ""
     return config.certainly(lambda version: "Memory" in select_parameters(plugin, version))
+
+
+def _for_jobs(line: NodeLine) -> int:
+    """Slurm drops a MemSpecLimit that would leave nothing."""
+    memory, kept = line.memory or 0, whole_number(line.get("MemSpecLimit")) or 0
+    return memory - kept if kept < memory else memory
 
 
 def _in_effect(config: Config, partition: Partition, prefix: str) -> Value | None:
@@ -73,8 +98,7 @@ def real_memory_unset(config: Config) -> Findings:
 
 
 def _lacks_default(config: Config, partition: Partition) -> bool:
-    sharing = partition.get("OverSubscribe")
-    if not _is_scheduled(config, partition) or (sharing and sharing.text.upper() == "EXCLUSIVE"):
+    if not _is_scheduled(config, partition) or _takes_whole_nodes(partition):
         return False
     # With a maximum, a job cannot have all of it.
     keys = (*_DEFAULTS, "MaxMemPerCPU", "MaxMemPerNode")
@@ -129,19 +153,19 @@ def _may_be_too_high(config: Config) -> bool:
         values = (each for key in keys for each in (config.get(key), *config.partition_values(key)))
         return list(filter(None, map(whole_number, values)))
 
-    bounds = [*amounts("MaxMemPer"), *(line.memory or 0 for line in config.nodes)]
+    bounds = [*amounts("MaxMemPer"), *map(_for_jobs, config.nodes)]
     return bool(bounds) and max(amounts("DefMemPer"), default=0) > min(bounds)
 
 
 def _too_high(config: Config, partition: Partition, default: Value) -> Findings:
     amount, most = whole_number(default) or 0, _in_effect(config, partition, "MaxMemPer")
     lines = config.lines_of(partition)
-    sizes = [line.memory for line in lines if line.get("RealMemory") and line.memory]
+    sizes = [_for_jobs(line) for line in lines if line.get("RealMemory") and line.memory]
     if sizes and len(sizes) == len(lines) and amount > max(sizes):
-        largest = max(lines, key=lambda line: line.memory or 0)
+        largest = max(lines, key=_for_jobs)
         yield graded(not config.may_rewrite_jobs and _is_scheduled(config, partition))(
-            f"`{default.name}={amount}` is more than the `RealMemory` of any node "
-            f"in `{partition.name}`",
+            f"`{default.name}={amount}` is more than the `RealMemory` that any node "
+            f"in `{partition.name}` has for jobs",
             default.span,
             related=(Label(largest.span, f"the largest has {max(sizes)} MB"),),
             consequence="a job there that names no memory is rejected",
@@ -190,6 +214,73 @@ def default_memory_too_high(config: Config) -> Findings:
         default = _in_effect(config, partition, "DefMemPer")
         if default and (config.is_whole or not partition.undefined):
             yield from _too_high(config, partition, default)
+
+
+def _takes_whole_nodes(partition: Partition) -> bool:
+    values = filter(None, map(partition.get, ("OverSubscribe", "Exclusive")))
+    return any(value.text.upper() in ("EXCLUSIVE", "NODE", "TOPO") for value in values)
+
+
+def _shares(config: Config, partition: Partition) -> Iterator[_Share]:
+    """What a job gets for each CPU or GPU unless it asks."""
+    counts_memory = _is_scheduled(config, partition)
+    per_cpu = _in_effect(config, partition, "DefMemPer")
+    if counts_memory and per_cpu and per_cpu.name == "DefMemPerCPU":
+        # Where jobs share nodes, a much larger default may be meant to leave CPUs idle.
+        most = math.inf if _takes_whole_nodes(partition) else _ROUNDING
+        if not partition.get("MaxCPUsPerNode"):
+            yield _Share(per_cpu, "CPU", attrgetter("cpus"), "`RealMemory`", _for_jobs, most)
+    if value := partition.get("DefCPUPerGPU") or config.get("DefCPUPerGPU"):
+        yield _Share(value, "GPU", attrgetter("gpus"), "`CPUs`", attrgetter("cpus"))
+    if counts_memory and (value := partition.get("DefMemPerGPU") or config.get("DefMemPerGPU")):
+        yield _Share(value, "GPU", attrgetter("gpus"), "`RealMemory`", _for_jobs)
+
+
+@slurm_rule
+def job_defaults_exceed_node(config: Config) -> Findings:
+    """A default for each CPU or GPU adds up to more than any node of a partition has.
+
+    A job that asks for all the CPUs or GPUs of a node, and leaves the rest to the default, is
+    rejected. In a partition that gives out whole nodes, that is every job that names no memory.
+    Elsewhere `DefMemPerCPU` is reported only if it is up to an eighth too high, as 4096 is for
+    nodes with 4000 MB to a CPU.
+
+    Bad:
+
+        ==> slurm.conf
+        DefMemPerCPU=4096
+        NodeName=n[1-4] CPUs=8 RealMemory=32000
+        PartitionName=batch Nodes=ALL OverSubscribe=EXCLUSIVE
+
+    Good:
+
+        ==> slurm.conf
+        DefMemPerCPU=4000
+        NodeName=n[1-4] CPUs=8 RealMemory=32000
+        PartitionName=batch Nodes=ALL OverSubscribe=EXCLUSIVE
+    """
+    if not config.is_whole or not config.shares_nodes or config.may_rewrite_jobs:
+        return
+    for partition in config.partitions:
+        for share in _shares(config, partition):
+            amount = whole_number(share.value) or 0
+            lines = filter(share.units, config.lines_of(partition))
+            fits = {share.total(line) // share.units(line): line for line in lines}
+            fit = max(fits, default=0)
+            # `default-memory-too-high` and `real-memory-unset` report where not even one fits.
+            is_reported = share.unit == "CPU" and fit and amount > share.total(fits[fit])
+            if 0 < fit < amount <= fit * share.most and not is_reported:
+                line, name = fits[fit], share.value.name
+                yield warning(
+                    f"`{name}={amount}` for all the {share.unit}s of a node is more than the "
+                    f"{share.of} that any in `{partition.name}` has for jobs",
+                    share.value.span,
+                    related=(Label(line.span, f"room for {fit} to a {share.unit}"),),
+                    consequence=f"a job that gets all the {share.unit}s of a node, "
+                    "and leaves the rest to this default, is rejected",
+                    help="lower it, or give the partition a default of its own",
+                    option=name,
+                )
 
 
 @slurm_rule

@@ -95,7 +95,8 @@ def access_list_misread(config: Config) -> Findings:
         for value in config.partition_values(key):
             if found := _misreading(config, key, value.text):
                 grade, what, effect, fix = found
-                yield grade(f"`{key}` {what}", value.span, consequence=effect, help=fix, option=key)
+                span = value.span if value.text else value.key_span
+                yield grade(f"`{key}` {what}", span, consequence=effect, help=fix, option=key)
     for partition in config.partitions:
         hosts = partition.record.own.get("allocnodes")
         if hosts and hosts.text.upper() == "ALL":

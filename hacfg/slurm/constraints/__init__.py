@@ -72,7 +72,7 @@ class Constraint:
         return version.at_least(self.since) and not (self.before and version.at_least(self.before))
 
     def violations(self, config: Config, version: Version) -> Iterator[Violation]:
-        is_used = any(not self._keys.isdisjoint(file.written) for file in config.files)
+        is_used = any(not self._keys.isdisjoint(file.written) for file in config.all_files)
         if not is_used or not self.holds_in(version):
             return
         if self.unless_file and _may_have(config, version, self.unless_file):
