@@ -88,11 +88,11 @@ def test_default_memory(shop):
         ("slurm { on n1 { MemSpecLimit = 1GiB }, MaxMemPerNode = 2GiB }", 512),
         (VERBATIM + "slurm { on n1 { RealMemory = 400 } }", 100),
         (
-            VERBATIM + "slurm { verbatim 'NodeName=x Sockets=8 RealMemory=800' }",
+            VERBATIM + "slurm { verbatim 'NodeName=x Sockets=8 RealMemory=800 State=FUTURE' }",
             100,
         ),
         (VERBATIM + "slurm { verbatim 'PartitionName=v Nodes=n1 MaxMemPerCPU=100' }", 100),
-        (VERBATIM + "slurm { verbatim 'NodeName=x CPUs=2' }", None),
+        (VERBATIM + "slurm { verbatim 'NodeName=x CPUs=2 State=FUTURE' }", None),
     ],
 )
 def test_a_job_on_a_whole_node_can_have_the_default_memory(shop, blocks, wanted):

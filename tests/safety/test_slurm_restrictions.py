@@ -67,7 +67,8 @@ def test_verbatim_partitions_count_and_unused_defaults_do_not(shop):
         '''""",
     )
     waiver = 'allow derived-option { options = [PartitionName], reason = "test" }\n'
-    assert enforcement(shop.build(waiver + text)) == "associations"
+    built = shop.build(waiver + text, warnings=["default-line-without-effect"])
+    assert enforcement(built) == "associations"
 
 
 @pytest.mark.parametrize("restriction", list(NEEDS)[:5])
