@@ -26,6 +26,8 @@ class Spec:
     unit: str | None = None
     min: float | None = None
     max: float | None = None
+    fatal: bool = False  # outside that range or its values; Slurm corrects or ignores others
+    if_invalid: str | None = None  # what a bad value does, where no daemon refuses it
     unlimited: str | None = None
     also: tuple[str, ...] = ()
     values: str | None = None
@@ -50,6 +52,7 @@ class Spec:
     same_as: str | None = None  # the newer spelling of just the same thing
     default: str | None = None  # by release: `50; 23.11: 16`
     any_case: bool = False
+    exact_case: bool = False  # of a flag that Slurm finds only as it is spelt here
     any_order: bool | str = False  # or the first release in which order does not count
     inherited: bool = True  # from a DEFAULT line
     archive: str | None = None  # the option that keeps the records which this one purges
@@ -62,6 +65,9 @@ class Spec:
     def known_to(self, version: Version) -> bool:
         arrived = not self.since or version.at_least(self.since)
         return arrived and not (self.removed and version.at_least(self.removed))
+
+    def is_read_by(self, version: Version) -> bool:
+        return self.known_to(version) and not (self.ignored and version.at_least(self.ignored))
 
     def default_in(self, version: Version) -> str:
         """Empty if it has none, or none is recorded."""

@@ -23,7 +23,6 @@ _LONGEST_RANGE = 64 * 1024
 _LARGEST = (2**16 - 1, 2**32 - 1, 2**64 - 1)  # of the parser's integer types
 # Options that the catalog types as text or as a record, with the check that they get here.
 _KINDS = dict.fromkeys(("NodeName", "DownNodes", "FrontendName"), "hosts")
-_KINDS["SlurmctldPort"] = "ports"
 _FLOAT = re.compile(r"(?i)[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?")
 
 
@@ -55,7 +54,6 @@ class ValueCheck:
             "time": self._time,
             "retention": self._retention,
             "hosts": self._hosts,
-            "ports": self._ports,
         }
         try:
             if kind in checks and (self.value.text or kind in ("bool", "time")):
@@ -69,6 +67,7 @@ class ValueCheck:
 
     def _report(self, finding: Diagnostic, fatal: bool = True) -> None:
         severity = finding.severity if fatal else Severity.WARNING
+        finding = evolve(finding, consequence=finding.consequence or self.spec.if_invalid)
         self.scope.add_finding(evolve(finding, severity=severity), self.spec.name)
 
     def _boolean(self) -> None:
@@ -95,7 +94,7 @@ class ValueCheck:
         if number < 0 or number > largest:
             _check_range(text, number, spec, fatal=True)
             raise InvalidValue(text, f"a value from 0 to {largest}")
-        _check_range(text, number, spec, spec.name in leniency.FATAL_RANGES)
+        _check_range(text, number, spec, spec.fatal)
         digits = text.text.isdigit()
         if (digits and number != int(text.text)) or (kilo and spec.type == "size"):
             plain = "without the leading zero" if digits else "without the `k`"
@@ -120,11 +119,6 @@ class ValueCheck:
         found = re.fullmatch(r"([0-9]+)(.*)", self.value.text.lower())
         if not found or not any(unit.startswith(found[2]) for unit in ("months", "days", "hours")):
             raise InvalidValue(self._text, "a time such as `48hours`, `30days` or `12months`")
-
-    def _ports(self) -> None:
-        found = re.match(r"0*([1-9][0-9]{0,9})(?:-([0-9]{0,10}))?", self.value.text)
-        if not found or (found[2] is not None and int(found[2] or 0) <= int(found[1])):
-            raise InvalidValue(self._text, "a port, or a rising range such as `6817-6820`")
 
     def _hosts(self) -> None:
         text = self.value.text
@@ -172,14 +166,14 @@ class ValueCheck:
         try:
             wrong_case = chosen.name not in (name, self.spec.prefix + name)
             if wrong_case and leniency.is_case_sensitive(self.spec, chosen):
-                if not leniency.is_understood(self.spec, name, self._version):
+                if chosen.exact_case or not leniency.is_understood(self.spec, name, self._version):
                     raise InvalidValue(text, f"`{chosen.name}`", "this value is case-sensitive")
             elif chosen.type and (argument or not chosen.bare):
                 _check_argument(text, chosen, argument)
             elif argument and strict and not leniency.is_understood(self.spec, name, self._version):
                 raise InvalidValue(text, f"`{chosen.name}`")
         except InvalidValue as invalid:
-            self._report_invalid(invalid, strict or chosen.name in leniency.FATAL_RANGES)
+            self._report_invalid(invalid, strict or chosen.fatal)
 
     def _report_unlisted(self, text: Text, name: str) -> None:
         spec, table = self.spec, CATALOG.table(self.spec.values or "")
@@ -193,7 +187,8 @@ class ValueCheck:
         # Only the name is shown: the argument of an unknown flag may be a secret.
         unsure = " that hacfg knows" if spec.open else ""
         message = f"`{name}` is not a value of `{spec.name}`{unsure}"
-        effect = None if strict or spec.open else "Slurm ignores it, and logs nothing"
+        is_silent = not (strict or spec.open or spec.if_invalid)
+        effect = "Slurm ignores it, and logs nothing" if is_silent else None
         finding = error(Code.INVALID_VALUE, message, text.span, consequence=effect, help=fix)
         self._report(finding, strict and not spec.open)
 
@@ -228,7 +223,7 @@ def _check_argument(text: Text, flag: Spec, argument: str) -> None:
         fix = "Slurm reads only the digits that it starts with"
         raise ToleratedValue(text, f"`{flag.name}` with a plain number", fix)
     try:
-        fatal = flag.name in leniency.FATAL_RANGES and Fraction(given) > 0
+        fatal = flag.fatal and Fraction(given) >= 0
         _check_range(text, Fraction(given), flag, fatal)
     except InvalidValue as invalid:
         raise type(invalid)(text, f"`{flag.name}` with {invalid.wanted}") from None

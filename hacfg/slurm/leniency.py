@@ -13,24 +13,15 @@ from hacfg.slurm.tables import CATALOG
 _STRICT_LISTS = {
     "accounting-enforce",
     "debug-flag",
+    "influxdb-flag",
+    "influxdb-tag",
     "preempt-mode",
+    "profile-series",
     "prolog-flag",
     "reconfig-flag",
     "resource-limit",
     "select-parameter",
     "task-parameter",
-}
-_FATAL_FLAGS = {"max_job_bf"}
-# Outside its range, any other number is corrected or used as it is.
-FATAL_RANGES = {
-    "FirstJobId",
-    "MaxDBDMsgs",
-    "MaxJobCount",
-    "MaxNodeCount",
-    "MaxStepCount",
-    "PropagatePrioProcess",
-    "max_script_size",
-    "max_submit_line_size",
 }
 _GOVERNORS = r"co|perf|pow|user|onde|sche"
 # Slurm looks only at the start of these values.
@@ -43,6 +34,7 @@ _STARTS = {
     "node-state": r"cloud|drain|fail",
     "partition-select-parameter": r"cr_core|cr_socket",
     "partition-state": r"down|up|drain|inactive",
+    "profile-series": r".*(?:none|all|energy|task|lustre|network)",
 }
 _ANY_NONE_SINCE = "23.11"
 
@@ -55,7 +47,7 @@ def choice(spec: Spec, name: str) -> Spec | None:
 
 def is_strict(spec: Spec, chosen: Spec | None = None) -> bool:
     """Whether a value that the release lacks stops the daemon, or costs the whole setting."""
-    if chosen and chosen.name in _FATAL_FLAGS:
+    if chosen and chosen.fatal and chosen.removed:
         return True
     return spec.type == "enum" or bool(spec.prefix) or spec.values in _STRICT_LISTS
 
@@ -67,7 +59,7 @@ def is_searched(spec: Spec, version: Version) -> bool:
 
 def is_case_sensitive(spec: Spec, chosen: Spec) -> bool:
     """A plugin's name is a file name, so its case counts."""
-    return "/" in chosen.name or spec.values == "resource-limit"
+    return chosen.exact_case or "/" in chosen.name or spec.values == "resource-limit"
 
 
 def reads_leading_digits(spec: Spec) -> bool:
