@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeAlias
 
+from hacfg.htcondor.classad.syntax import BINDING
+
 Constant: TypeAlias = bool | int | float | str
 
 _TOKEN = re.compile(
@@ -14,8 +16,6 @@ _TOKEN = re.compile(
     r"""|"[^"\\]*"|[A-Za-z_]\w*|=[?!]=|[<>=!]=|&&|\|\||[-+*/%<>!?:(){},])""",
     re.ASCII,
 )
-_LEVELS = ("||", "&&", "== != =?= =!=", "< <= > >=", "+ -", "* / %")
-_BINDING = {sign: level for level, signs in enumerate(_LEVELS) for sign in signs.split()}
 _COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -102,7 +102,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _apply(sign: str, left: Any, right: Any) -> Any:
+def apply(sign: str, left: Any, right: Any) -> Any:
+    """Raises TypeError where HTCondor gives `error`."""
     if sign in ("=?=", "=!="):
         return (type(left) is type(right) and left == right) == (sign == "=?=")
     if sign in _COMPARISONS and isinstance(left, str) and isinstance(right, str):
@@ -136,9 +137,9 @@ class _Parser:
 
     def _binary(self, lowest: int) -> Any:
         value = self._unary()
-        while self.left and _BINDING.get(self.left[-1], -1) >= lowest:
+        while self.left and BINDING.get(self.left[-1], -1) >= lowest:
             sign = self.left.pop()
-            value = _apply(sign, value, self._binary(_BINDING[sign] + 1))
+            value = apply(sign, value, self._binary(BINDING[sign] + 1))
         return value
 
     def _unary(self) -> Any:
@@ -147,7 +148,7 @@ class _Parser:
             signs.append(self.left.pop())
         value = self._operand(self.left.pop())
         for sign in reversed(signs):
-            value = not _number(value) if sign == "!" else _apply(sign, 0, value)
+            value = not _number(value) if sign == "!" else apply(sign, 0, value)
         return value
 
     def _operand(self, token: str) -> Any:

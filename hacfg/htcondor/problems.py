@@ -48,7 +48,7 @@ def undefined(definitions: Iterable[Definition], macros: Macros) -> Iterator[Ref
                 continue
             own = key in (definition.key, definition.key.partition(".")[2])
             if not (own or key in macros.prefixed or macros.find(key)):
-                yield Reference(found["name"], _span(definition.raw, *found.span()), definition)
+                yield Reference(found["name"], span_in(definition.raw, *found.span()), definition)
 
 
 def literal(definitions: Iterable[Definition]) -> Iterator[Reference]:
@@ -60,7 +60,7 @@ def literal(definitions: Iterable[Definition]) -> Iterator[Reference]:
             text = REFERENCE.sub(lambda found: "x" * len(found[0]), text)
         for found in islice(re.finditer(r"(?<!\$)\$\(([^)\n]{0,200}\)?)", text), _MOST_IN_A_VALUE):
             name = re.split(r"[:)]", definition.raw.text[slice(*found.span(1))])[0]
-            yield Reference(name, _span(definition.raw, *found.span()), definition)
+            yield Reference(name, span_in(definition.raw, *found.span()), definition)
 
 
 def cycles(macros: Macros) -> list[Cycle]:
@@ -82,7 +82,7 @@ def _cycle(ring: tuple[Entry, ...]) -> Cycle:
     return Cycle(tuple(each.name for each in ring), tuple(each.raw.span for each in given))
 
 
-def _span(value: Text, start: int, end: int) -> Span:
+def span_in(value: Text, start: int, end: int) -> Span:
     """Finds the reference even in a value that was joined from several lines."""
     part, written = value.text[start:end], value.span.text
     offset = start if written == value.text else written.find(part)

@@ -145,6 +145,13 @@ def scan(whole: Text) -> Iterator[Statement | Unreadable]:
         yield line.unreadable("this `if` has no `endif`", "add `endif`", always=True)
 
 
+def lines_of(value: Text) -> list[Text]:
+    """The lines of a value, each with its own place."""
+    if not value.long:
+        return [value]
+    return [line.part(0) for line in _lines(Text(value.span.text, value.span))][1:-1]
+
+
 def _lines(whole: Text) -> Iterator[_Line]:
     joined: list[str] | None = None
     start = end = 0

@@ -12,10 +12,14 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from hacfg.diagnostics import Span
+from hacfg.htcondor.classad import contexts
+from hacfg.htcondor.classad.contexts import ANY_AD, Context
 from hacfg.htcondor.classad.syntax import Node, ParseFailure, parse
 from hacfg.htcondor.definitions import Definition, Origin
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.names import names_with
+from hacfg.htcondor.transforms import Transform, transform_of
+from hacfg.htcondor.typed import SiteAttributes, Typed
 from hacfg.htcondor.unrecorded import may_be_unchanged
 from hacfg.htcondor.value import Value, split
 from hacfg.native.catalog import Spec
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
     from hacfg.htcondor.config import Config
 
 UNITS_UNTIL = "23.9"  # `4G` was a number in an expression
+TIGHT_FALLBACK_SINCE = "23.10"  # `?:` used to bind last
 
 # A pool does not work as meant if one of these is lost or garbled.
 _VITAL = re.compile(
@@ -40,9 +45,14 @@ _BLOCKS = re.compile(
     r"|(?:CONTINUEIDLE|MAXSUSPEND|MAXVACATE|PREEMPT\w+|STARTIDLE)TIME|DEDICATEDSCHEDULER"
     r"|PARALLELSCHEDULINGGROUP|COLLECTOR_HOST_STRING"
 )
-_ADVERTISES = re.compile(
-    r"(?:\w+_)?(?:STARTD|SUBMIT|SCHEDD|MASTER|COLLECTOR|NEGOTIATOR|STARTER)_(?:ATTRS|EXPRS)"
-)
+# The lists of macros that a daemon puts into an ad.
+_ADVERTISES = {
+    "machine": r"(?:\w+_)?STARTD_(?:ATTRS|EXPRS|LATCH_EXPRS)|[DP]?SLOT_REQUIREMENTS_CLAUSES",
+    "job": r"(?:\w+_)?SUBMIT_(?:ATTRS|EXPRS)",
+    "schedd": r"(?:\w+_)?SCHEDD_(?:ATTRS|EXPRS)",
+    ANY_AD: r"(?:\w+_)?(?:MASTER|COLLECTOR|NEGOTIATOR|STARTER)_(?:ATTRS|EXPRS)",
+}
+_OF_RESOURCE = ("", "Total", "TotalSlot", "Assigned", "Detected", "Child", "Available")
 _PREFIX = re.compile(r"^(?:[^.]*\.)?(?:SLOT(?:_TYPE_)?[0-9]+_(?=.))?")
 _PASSED_ON = re.compile(r"\w*(?:ARGS|ARGUMENTS|_ENV|ENVIRONMENT|REGEXP?|_CMD|_COMMAND)")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
@@ -76,7 +86,9 @@ class Option:
 
     @property
     def is_expression(self) -> bool:
-        return self.advertised or bool(self.spec and (self.spec.expr or self.type == "expr"))
+        spec = self.spec
+        is_text = bool(spec and spec.grammar == "expression")
+        return self.advertised or is_text or bool(spec and (spec.expr or spec.type == "expr"))
 
     @property
     def is_passed_on(self) -> bool:
@@ -90,18 +102,26 @@ class Expression:
     text: str
     tree: Node | ParseFailure
     certain: bool
-    parts: tuple[Definition, ...]  # the user's lines that it is made of, its own first
+    context: Context
+    places: tuple[Span, ...]  # where it is written, its own line first
+    parts: tuple[Definition, ...] = ()  # the assignments there; none in a transform
 
     def find(self, pattern: str) -> Span | None:
         """The first match as it is written, outside strings; its group, if it has one."""
-        for part in self.parts:
-            if found := re.search(pattern, unquoted(part.raw.span.text)):
-                return within(part.raw.span, *found.span(found.lastindex or 0))
+        for place in self.places:
+            if found := re.search(pattern, unquoted(place.text)):
+                return within(place, *found.span(found.lastindex or 0))
         return None
 
     def locate(self, node: Node) -> Span:
-        word = re.escape(node.name or self.text[node.start : node.end])
-        return self.find(rf"(?<![\w.])(?<!\$\(){word}(?!\w)") or self.option.definition.raw.span
+        """Where a part is written; failing that its first name, as macros may make up the rest."""
+        text = self.text[node.start : node.end]
+        for place in () if node.name else self.places:
+            if (at := place.text.find(text)) >= 0:
+                return within(place, at, at + len(text))
+        name = next((each.name for each in node.walk() if each.name), None)
+        found = name and self.find(rf"(?<![\w.])(?<!\$\(){re.escape(name)}(?!\w)")
+        return found or self.places[0]
 
 
 class Usage:
@@ -131,13 +151,44 @@ class Usage:
         own = (each for each in self._config.in_effect if each.source is Origin.FILE)
         return [each for each in own if not self.is_script(each)]
 
+    def _listed(self, lists: str) -> dict[str, str]:
+        """The attributes in the lists whose names fit a pattern, by upper-case name."""
+        pattern = re.compile(lists)
+        values = (self.value(key) for key in self._config.last if pattern.fullmatch(plain(key)))
+        items = (item for value in values if value for item in split(value.text))
+        names = (re.sub(r"(?i)^(?:\+|MY\.)", "", item) for item in items)
+        return {name.upper(): name for name in names}
+
+    @cached_property
+    def _advertised_in(self) -> dict[str, dict[str, str]]:
+        return {ad: self._listed(lists) for ad, lists in _ADVERTISES.items()}
+
     @cached_property
     def advertised(self) -> dict[str, str]:
         """The attributes that STARTD_ATTRS and its kin put into ads, by upper-case name."""
-        lists = (self.value(key) for key in self._config.last if _ADVERTISES.fullmatch(plain(key)))
-        items = (item for value in lists if value for item in split(value.text))
-        names = (re.sub(r"(?i)^(?:\+|MY\.)", "", item) for item in items)
-        return {name.upper(): name for name in names}
+        return {key: name for each in self._advertised_in.values() for key, name in each.items()}
+
+    @cached_property
+    def added(self) -> dict[str, dict[str, str]]:
+        """For each kind of ad, all the attributes that these files add, by upper-case name."""
+        machine = [*self._listed(r"\w*STARTD_JOB_(?:ATTRS|EXPRS)").values()]
+        job = [name for each in self.transforms for name in each.attributes]
+        for key, line in self._config.last.items():
+            if found := re.fullmatch(r"MACHINE_RESOURCE_(?:INVENTORY_)?(\w+)", plain(key)):
+                resource = line.name.text[-len(found[1]) :]
+                machine += (prefix + resource for prefix in _OF_RESOURCE)
+                job.append(f"Request{resource}")
+        others = {"machine": machine, "job": job}
+        return {
+            ad: {name.upper(): name for name in others.get(ad, ())} | listed
+            for ad, listed in self._advertised_in.items()
+        }
+
+    @cached_property
+    def transforms(self) -> list[Transform]:
+        """The job transforms and routes that the user's files set."""
+        found = (transform_of(self._config, key) for key in self._config.last)
+        return [each for each in found if each]
 
     @cached_property
     def options(self) -> list[Option]:
@@ -186,7 +237,34 @@ class Usage:
     @cached_property
     def expressions(self) -> list[Expression]:
         found = (self._expression(each) for each in self.options if each.is_expression)
-        return [each for each in found if each]
+        embedded = (it for each in self.transforms for it in self._embedded(each))
+        return [*filter(None, found), *embedded]
+
+    @cached_property
+    def typed(self) -> list[Typed]:
+        """The expressions that parse."""
+        parsed = [(it, it.tree) for it in self.expressions if isinstance(it.tree, Node)]
+        site = SiteAttributes(self._config)
+        return [Typed(expression, tree, site) for expression, tree in parsed]
+
+    def parse(self, text: str) -> Node | ParseFailure | None:
+        """As the release does."""
+        since = self._config.version.at_least
+        return parse(text, not since(UNITS_UNTIL), not since(TIGHT_FALLBACK_SINCE))
+
+    def _embedded(self, transform: Transform) -> Iterator[Expression]:
+        line = transform.definition
+        option = Option(line, self.spec(line.key), advertised=False)
+        for value, context in transform.expressions:
+            if tree := self.parse(value.text):
+                certain = transform.certain and not re.search(r"(?<!\$)\$\w*\(", value.text)
+                yield Expression(option, value.text, tree, certain, context, (value.span,))
+
+    def _context(self, option: Option) -> Context:
+        if option.spec:
+            return contexts.of_option(option.plain) or Context()
+        ads = [ad for ad, names in self._advertised_in.items() if option.plain in names]
+        return contexts.of_attribute(ads[0] if len(ads) == 1 else ANY_AD, option.plain)
 
     def _expression(self, option: Option) -> Expression | None:
         value = self.value(option.definition.key)
@@ -194,13 +272,13 @@ class Usage:
             return None
         if option.spec and option.spec.expr and _QUANTITY.fullmatch(value.text):
             return None  # a number, which the catalog's type judges
-        config, parts = self._config, self.parts(option)
-        tree = parse(value.text, units=not config.version.at_least(UNITS_UNTIL))
+        parts, tree = self.parts(option), self.parse(value.text)
         own = tuple(each for each in parts if each.source is Origin.FILE)
         if tree is None or not own:
             return None
         certain = value.resolved and not any(map(self._may_differ, parts))
-        return Expression(option, value.text, tree, certain, own)
+        places = tuple(each.raw.span for each in own)
+        return Expression(option, value.text, tree, certain, self._context(option), places, own)
 
     def _may_differ(self, definition: Definition) -> bool:
         """Whether another daemon, a metaknob or an unseen file may give a part another value."""
@@ -211,6 +289,12 @@ class Usage:
         if chain[0] is not definition:
             return may_be_unchanged(definition.raw.text)  # or else it wipes out what came before
         return definition.extends and not self._config.whole
+
+
+def looks_like_attribute(line: Definition) -> bool:
+    """Whether a macro is spelt, and has a value, as is usual for what STARTD_ATTRS lists."""
+    is_literal = re.fullmatch(r'(?i)"[^"]*"|true|false', line.raw.text)
+    return bool(is_literal) and not plain(line.name.text).isupper()
 
 
 def undotted(name: str) -> str:

@@ -1,14 +1,19 @@
-"""hacfg's ClassAd parser and function names against HTCondor's own, from its Python wheel."""
+"""hacfg's ClassAd parser, types and functions against HTCondor's own, from its Python wheel."""
 
 import importlib
 import importlib.util
+import random
+import re
+from itertools import product
 
 import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from hacfg.htcondor.classad.inference import Types
 from hacfg.htcondor.classad.names import functions
-from hacfg.htcondor.classad.syntax import DEEPEST, Node, ParseFailure, parse
+from hacfg.htcondor.classad.syntax import BINDING, DEEPEST, Node, ParseFailure, parse
+from hacfg.htcondor.classad.types import Type
 from tests.support.programs import require
 
 # Left out, as releases differ: `?:`, `;` between arguments, units, and a leading zero.
@@ -80,6 +85,83 @@ def test_each_function_exists(classad):
     only_in_daemons = {"ResourcesInUseByUser", "ResourcesInUseByUsersGroup", "SlotEval"}
     assert not exists("noSuchFunction")
     assert {each.name for each in functions().values() if not exists(each.name)} == only_in_daemons
+
+
+SAMPLES = {
+    Type.TRUE: ["true"],
+    Type.FALSE: ["false"],
+    Type.INT: ["0", "2"],
+    Type.REAL: ["2.5"],
+    Type.STRING: ['"a"', '"1"'],
+    Type.LIST: ["{1}", '{"a"}'],
+    Type.RECORD: ["[a = 1]"],
+    Type.UNDEFINED: ["undefined"],
+    Type.ERROR: ["error"],
+}
+VALUES = [text for texts in SAMPLES.values() for text in texts]
+# Those that only daemons have, and those that take or give a time, for which there is no type here.
+UNTYPED = (
+    r"(?i)Resources|SlotEval|get|splitTime|formatTime|absTime|relTime|currentTime|dayTime|timeZ"
+)
+
+
+def real_type(classad, text):
+    """Asks the evaluator itself, as the wheel turns some values into others for Python."""
+    tests = {Type.ERROR: "isError(x)", Type.UNDEFINED: "isUndefined(x)", Type.INT: "isInteger(x)"}
+    tests |= {Type.REAL: "isReal(x)", Type.STRING: "isString(x)", Type.LIST: "isList(x)"}
+    tests |= {Type.RECORD: "isClassAd(x)", Type.TRUE: "x =?= true", Type.FALSE: "x =?= false"}
+    ad = classad.ClassAd({"x": classad.ExprTree(text)})
+    try:
+        return next(kind for kind, test in tests.items() if classad.ExprTree(test).eval(ad) is True)
+    except (classad.ClassAdException, StopIteration):  # the evaluation itself failed
+        return Type.ERROR
+
+
+def inferred(text):
+    tree = parse(text)
+    return Types(tree, text, lambda _: Type.UNDEFINED)[tree]
+
+
+def random_expression(choose, depth):
+    """With few brackets, so that precedence counts."""
+    if not depth or choose(range(5)) == 0:
+        return choose([*VALUES, "true", "false", "2", "x"])
+    forms = ["({})", "!{}", "-({})", "~{}", "{} ? {} : {}", "{} ?: ({})", "ifThenElse({}, {}, {})"]
+    forms += ["isUndefined({})", "isString({})", "size({})", "{} && {}", "{} || {}"]
+    form = choose([*forms, *(f"{{}} {sign} {{}}" for sign in BINDING)])
+    return form.format(*(random_expression(choose, depth - 1) for _ in range(3)))
+
+
+def test_each_operator_gives_the_inferred_type(classad):
+    for left, sign, right in product(VALUES, [*BINDING, "?:"], VALUES):
+        text = f"{left} {sign} {right}"
+        assert real_type(classad, text) in inferred(text), text
+
+
+def test_expressions_give_the_inferred_type(classad):
+    choose = random.Random(1).choice
+    texts = [random_expression(choose, 4) for _ in range(3000)]
+    for text in texts:
+        assert real_type(classad, text) in inferred(text), text
+    # Any type at all would pass too.
+    assert sum(len(inferred(text)) == 1 for text in texts) > 0.8 * len(texts)
+
+
+@pytest.mark.parametrize("name", [it for it in functions() if not re.match(UNTYPED, it)])
+def test_functions_take_and_give_what_the_table_says(classad, name):
+    function = functions()[name]
+    good = [
+        SAMPLES[Type.STRING if Type.STRING in it.type else next(iter(it.type))][0]
+        for it in function.parameters
+    ]
+    calls = [(good[:count] + ["1"] * (count - len(good)), None) for count in range(len(good) + 2)]
+    for at, kind in product(range(len(good)), Type.VALUE):
+        arguments = [*good[:at], SAMPLES[kind][-1], *good[at + 1 :]]
+        calls.append((arguments, kind in function.parameters[at].type))
+    for arguments, fits in calls:
+        text = f"{name}({', '.join(arguments)})"
+        refused = fits is False or not function.takes(len(arguments))
+        assert real_type(classad, text) in (Type.ERROR if refused else inferred(text)), text
 
 
 @seed(1)

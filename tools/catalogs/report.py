@@ -17,7 +17,7 @@ _TO_CHECK_BY_HAND = {
     "htcondor": (
         "the version history: values of enums, [patterns], new daemons in [SUBSYS], `deprecated`",
         "hacfg/htcondor/names.py: RELEASES and _exists, if the major version is new",
-        "hacfg/htcondor/classad/names.toml: new functions and attributes",
+        "hacfg/htcondor/classad/*.toml: new functions, attributes and options that are expressions",
         "hacfg/htcondor/defaults.py: changes to the packages' own config files,"
         " and to the names that are skipped in config.d",
     ),

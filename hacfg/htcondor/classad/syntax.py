@@ -1,24 +1,26 @@
 """Parses ClassAd expressions. Where releases differ, it takes what any of them takes.
 
-It evaluates nothing, so the tree has no precedence: `a + b * c` is one chain. Comparisons and
-the operators that bind more loosely each have a chain of their own.
+Operators that bind alike make one chain, so that `a || b || c` is flat however long it is.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 DEEPEST = 100
 LONGEST = 200_000
 
 _KEYWORDS = frozenset({"true", "false", "undefined", "error"})
-_EQUALITY = frozenset({"==", "!=", "=?=", "=!=", "is", "isnt"})
-_LOGIC = frozenset({"||", "&&", "|", "^", "&", "?:"})
-_ARITHMETIC = frozenset({"<", "<=", ">", ">=", "<<", ">>", ">>>", "+", "-", "*", "/", "%"})
+_LEVELS = (
+    "||", "&&", "|", "^", "&", "== != =?= =!=", "< <= > >=", "<< >> >>>", "+ -", "* / %"
+)  # fmt: skip
+BINDING = {sign: level for level, signs in enumerate(_LEVELS) for sign in signs.split()}
+_WORD_SIGNS = {"is": "=?=", "isnt": "=!="}
 _CLOSING = {"(": ")", "{": "}", "[": "]"}
 
 # In a config a backslash escapes only a quote, and not the one that ends the line.
@@ -40,17 +42,29 @@ class Kind(Enum):
     HOLE = auto()  # a macro that is not expanded, taken for one operand
     NAME = auto()  # `Memory`; also `TARGET.Memory` and `a.b.c`
     CALL = auto()
-    EQUALITY = auto()  # its parts are the sides
+    UNARY = auto()  # its signs are as written, and its part is the operand
+    CHAIN = auto()  # its signs stand between its parts
+    CHOICE = auto()  # `a ? b : c ? d : e`: tests and values by turns, then the last value
+    FALLBACK = auto()  # `a ?: b`
+    LIST = auto()
     RECORD = auto()  # `[a = 1]`, within which names may be its own
-    OTHER = auto()
+    FIELD = auto()  # of a record
+    ELEMENT = auto()  # `a[1]`, or a field of what is not a name
 
 
 class Node(NamedTuple):
     kind: Kind
     start: int
     end: int
-    name: str = ""  # of an attribute, with its dots and quotes; or of a function
+    name: str = ""  # of an attribute, with its dots and quotes; or of a function or a field
     parts: tuple[Node, ...] = ()
+    signs: tuple[str, ...] = ()
+    bracketed: bool = False  # the brackets are outside `start` and `end`
+
+    @property
+    def sign(self) -> str:
+        """The first, if it has any."""
+        return self.signs[0] if self.signs else ""
 
     def walk(self, into_records: bool = True) -> Iterator[Node]:
         """Itself and all below it, from left to right."""
@@ -73,6 +87,7 @@ class _Token(NamedTuple):
     kind: str
     text: str
     start: int
+    end: int
 
 
 class _Refused(Exception):
@@ -81,20 +96,32 @@ class _Refused(Exception):
 
 
 @lru_cache(maxsize=1024)
-def parse(text: str, units: bool = False) -> Node | ParseFailure | None:
-    """None if it is too long or too deep to tell. With `units`, `4G` is a number."""
-    if len(text) > LONGEST:
-        return None
-    result = _parse(text, _OLD_STRING, units)
+def parse(
+    text: str, units: bool = False, loose_fallback: bool = False
+) -> Node | ParseFailure | None:
+    """None if it is too long or too deep to tell.
+
+    With `units`, `4G` is a number. With `loose_fallback`, `?:` binds last, and otherwise first.
+    """
+    result = _parse(_Parser.expression, text, _OLD_STRING, units, loose_fallback)
     if isinstance(result, ParseFailure) and '"' in text:
-        other = _parse(text, _NEW_STRING, units)
+        other = _parse(_Parser.expression, text, _NEW_STRING, units, loose_fallback)
         return result if isinstance(other, ParseFailure) else other
     return result
 
 
-def _parse(text: str, string: str, units: bool) -> Node | ParseFailure | None:
+def parse_records(text: str) -> Node | ParseFailure | None:
+    """A list of the records that follow each other, as old routes and transforms do."""
+    return _parse(_Parser.records, text, _NEW_STRING, units=True, loose_fallback=True)
+
+
+def _parse(
+    rule: Callable[[_Parser], Node], text: str, string: str, units: bool, loose_fallback: bool
+) -> Node | ParseFailure | None:
+    if len(text) > LONGEST:
+        return None
     try:
-        return _Parser(_tokens(text, string, units)).whole()
+        return _Parser(_tokens(text, string, units), loose_fallback).whole(rule)
     except _Refused as refusal:
         return refusal.failure
     except RecursionError:  # the caller was already deep in the stack
@@ -108,11 +135,11 @@ def _tokens(text: str, string: str, units: bool) -> Iterator[_Token]:
         word, start = found[kind], found.start(kind)
         if kind == "number" and not _is_number(word, found["unit"], units):
             kind = "stray"
-        elif kind == "word" and word.lower() in _EQUALITY:
-            kind, word = "sign", word.lower()
+        elif kind == "word" and word.lower() in _WORD_SIGNS:
+            kind, word = "sign", _WORD_SIGNS[word.lower()]
         elif kind == "sign" and word[0] == "?" and word[-1] == ":":
             word = "?:"
-        yield _Token(kind, word, start)
+        yield _Token(kind, word, start, found.end())
 
 
 def _is_number(word: str, unit: str, units: bool) -> bool:
@@ -122,14 +149,33 @@ def _is_number(word: str, unit: str, units: bool) -> bool:
     return not unit or (units and len(unit) == 1 and unit.upper() in "BKMGT")
 
 
+class _Operand(NamedTuple):
+    node: Node
+    start: int  # with its brackets
+    end: int
+
+
+def _chained(operands: list[_Operand], signs: list[str]) -> Node:
+    """Splits at the signs that bind most loosely."""
+    if not signs:
+        return operands[0].node
+    loosest = min(BINDING[sign] for sign in signs)
+    cuts = [at for at, sign in enumerate(signs) if BINDING[sign] == loosest]
+    bounds = pairwise([-1, *cuts, len(signs)])
+    parts = (_chained(operands[a + 1 : b + 1], signs[a + 1 : b]) for a, b in bounds)
+    own = (signs[at] for at in cuts)
+    return Node(Kind.CHAIN, operands[0].start, operands[-1].end, "", (*parts,), (*own,))
+
+
 class _Parser:
-    def __init__(self, tokens: Iterator[_Token]) -> None:
+    def __init__(self, tokens: Iterator[_Token], loose_fallback: bool) -> None:
         self._tokens, self._next = tokens, next(tokens)
+        self._loose_fallback = loose_fallback
         self._end = self._depth = 0
         self._open: list[_Token] = []
 
-    def whole(self) -> Node:
-        node = self._expression()
+    def whole(self, rule: Callable[[_Parser], Node]) -> Node:
+        node = rule(self)
         if self._next.kind != "end":
             raise self._refusal()
         return node
@@ -142,7 +188,7 @@ class _Parser:
 
     def _take(self) -> _Token:
         token, self._next = self._next, next(self._tokens, self._next)
-        self._end = token.start + len(token.text)
+        self._end = token.end
         return token
 
     def _takes(self, *signs: str) -> bool:
@@ -157,61 +203,80 @@ class _Parser:
             raise self._refusal()
         return self._take().text
 
-    def _joined(self, kind: Kind, parts: list[Node]) -> Node:
-        return parts[0] if len(parts) == 1 else Node(kind, parts[0].start, self._end, "", (*parts,))
+    def _joined(self, kind: Kind, start: int, parts: list[Node]) -> Node:
+        return parts[0] if len(parts) == 1 else Node(kind, start, self._end, "", (*parts,))
 
-    def _expression(self) -> Node:
+    def records(self) -> Node:
+        records = []
+        while self._next.text == "[":
+            records.append(self._operand())
+        return Node(Kind.LIST, 0, self._end, "", (*records,))
+
+    def expression(self) -> Node:
         self._depth += 1
         if self._depth > DEEPEST:
             raise _Refused(None)
-        parts = [self._comparison()]
-        while True:
-            if self._takes("?"):
-                parts.append(self._expression())
-                self._expect(":")
-            elif not self._takes(*_LOGIC):
-                break
-            parts.append(self._comparison())
+        start, parts = self._next.start, [self._alternative()]
+        while self._takes("?"):
+            parts.append(self.expression())
+            self._expect(":")
+            parts.append(self._alternative())
         self._depth -= 1
-        return self._joined(Kind.OTHER, parts)
+        return self._joined(Kind.CHOICE, start, parts)
 
-    def _comparison(self) -> Node:
-        sides = [self._sum()]
-        while self._takes(*_EQUALITY):
-            sides.append(self._sum())
-        return self._joined(Kind.EQUALITY, sides)
+    def _alternative(self) -> Node:
+        start, node = self._next.start, self._chain()
+        rest = [self.expression()] if self._takes("?:") else []
+        return self._joined(Kind.FALLBACK, start, [node, *rest])
 
-    def _sum(self) -> Node:
-        terms = [self._term()]
-        while self._takes(*_ARITHMETIC):
-            terms.append(self._term())
-        return self._joined(Kind.OTHER, terms)
+    def _chain(self) -> Node:
+        operands: list[_Operand] = []
+        signs: list[str] = []
+        while True:
+            start = self._next.start
+            operands.append(_Operand(self._term(), start, self._end))
+            if self._next.text not in BINDING:
+                return _chained(operands, signs)
+            signs.append(self._take().text)
 
     def _term(self) -> Node:
-        start = self._next.start
-        while self._takes("-", "+", "!", "~"):
-            pass
-        signed, node = self._next.start != start, self._operand()
+        start, signs = self._next.start, self._signs()
+        inner, parts = self._next.start, [self._postfix()]
+        while not self._loose_fallback and self._takes("?:"):
+            parts.append(self._signed(self._next.start, self._signs(), self._postfix()))
+        return self._signed(start, signs, self._joined(Kind.FALLBACK, inner, parts))
+
+    def _signs(self) -> tuple[str, ...]:
+        signs = []
+        while self._next.text in ("-", "+", "!", "~"):
+            signs.append(self._take().text)
+        return tuple(signs)
+
+    def _signed(self, start: int, signs: tuple[str, ...], node: Node) -> Node:
+        return Node(Kind.UNARY, start, self._end, "", (node,), signs) if signs else node
+
+    def _postfix(self) -> Node:
+        start, node = self._next.start, self._operand()
         while self._next.text in (".", "["):
             if self._takes("."):
-                node = self._selection(node, self._word())
+                node = self._selection(start, node, self._word())
             else:
-                node = self._joined(Kind.OTHER, [node, self._bracketed()])
-        return Node(Kind.OTHER, start, self._end, "", (node,)) if signed else node
+                node = self._joined(Kind.ELEMENT, start, [node, self._bracketed()])
+        return node
 
-    def _selection(self, node: Node, field: str) -> Node:
+    def _selection(self, start: int, node: Node, field: str) -> Node:
         if node.kind is not Kind.NAME:
-            return node if node.kind is Kind.HOLE else node._replace(end=self._end)
+            return Node(Kind.ELEMENT, start, self._end, "", (node,))
         kind = Kind.HOLE if "$" in field else Kind.NAME
         return Node(kind, node.start, self._end, f"{node.name}.{field}")
 
     def _operand(self) -> Node:
-        kind, text, start = self._next
+        kind, text, start, _ = self._next
         if text == "(":
-            return self._bracketed()
+            return self._bracketed()._replace(bracketed=True)
         if text in _CLOSING:
             parts = self._members()
-            return Node(Kind.RECORD if text == "[" else Kind.OTHER, start, self._end, "", parts)
+            return Node(Kind.RECORD if text == "[" else Kind.LIST, start, self._end, "", parts)
         if kind in ("number", "string", "hole") or text.lower() in _KEYWORDS:
             self._take()
             leaf = {"string": Kind.STRING, "hole": Kind.HOLE}.get(kind, Kind.LITERAL)
@@ -224,7 +289,7 @@ class _Parser:
 
     def _bracketed(self) -> Node:
         self._open.append(self._take())
-        node = self._expression()
+        node = self.expression()
         self._expect(_CLOSING[self._open[-1].text])
         self._open.pop()
         return node
@@ -235,14 +300,17 @@ class _Parser:
         closing, members = _CLOSING[opening.text], []
         separators = {"(": (",", ";"), "{": (",",), "[": (";",)}[opening.text]
         while not self._takes(closing):
-            if opening.text == "[":
-                if self._takes(";"):
-                    continue
-                self._word()
-                self._expect("=")
-            members.append(self._expression())
+            if opening.text == "[" and self._takes(";"):
+                continue
+            members.append(self._field() if opening.text == "[" else self.expression())
             separated, ends = self._takes(*separators), self._next.text == closing
             if not (separated or ends) or (separated and ends and opening.text != "["):
                 raise self._refusal()
         self._open.pop()
         return tuple(members)
+
+    def _field(self) -> Node:
+        start, name = self._next.start, self._word()
+        self._expect("=")
+        value = self.expression()
+        return Node(Kind.FIELD, start, self._end, name, (value,))

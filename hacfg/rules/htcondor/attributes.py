@@ -8,11 +8,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from hacfg.diagnostics import Label
-from hacfg.htcondor.classad.names import attributes
+from hacfg.htcondor.classad.inference import outcomes
+from hacfg.htcondor.classad.names import attributes, known
 from hacfg.htcondor.classad.syntax import Kind, Node
+from hacfg.htcondor.classad.types import COMPARISONS, Type
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.typos import within_edits
-from hacfg.htcondor.usage import Expression, plain
+from hacfg.htcondor.usage import Expression
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 from hacfg.rules.reporting import once_per_span, severity_of_line
 
@@ -23,19 +25,6 @@ _POLICY = re.compile(
     r"|(?:START|EVICT)_BACKFILL)(?:_VANILLA|_VM)?|MY|TARGET"
 )
 _COMPOSED = re.compile(r"^(?:SLOT[0-9]+_|VM[0-9]+_|RECENT|MATCH_EXP_|MATCH_|MACHINEATTR)|_RAW$")
-_OF_RESOURCE = ("", "Request", "Total", "TotalSlot", "Assigned", "Detected", "Child", "Available")
-_HOLDS_TEXT = (
-    r"(?:REMOTE)?(?:OWNER|USER|GROUP)|ACCOUNTINGGROUP|ACCTGROUP(?:USER)?|(?:CLIENT)?MACHINE|NAME"
-    r"|OPSYS(?:ANDVER|NAME|SHORTNAME)?|ARCH|(?:UID|FILESYSTEM|NT)DOMAIN|SLOTTYPE|STATE|ACTIVITY"
-    r"|CMD|SCHEDULER|SUBMITTERGROUP|MYTYPE|X509USERPROXY(?:VONAME|SUBJECT)|CONCURRENCYLIMITS"
-)
-_FIXED_TEXT = {
-    "STATE": "OWNER UNCLAIMED MATCHED CLAIMED PREEMPTING BACKFILL DRAINED",
-    "ACTIVITY": "IDLE BUSY SUSPENDED VACATING KILLING BENCHMARKING RETIRING",
-    "OPSYS": "LINUX WINDOWS OSX MACOS FREEBSD",
-    "ARCH": "X86_64 INTEL AARCH64 PPC64LE",
-    "SLOTTYPE": "STATIC PARTITIONABLE DYNAMIC",
-}
 _TAKE_TEXT = ("stringlistmember", "stringlistimember", "regexp", "strcmp", "stricmp")
 _WORDS = r"[A-Za-z_]\w*(?:[-./]\w+)*|'[^']*'"
 _TRUTHS = ("YES", "NO", "ON", "OFF", "T", "F")
@@ -48,19 +37,12 @@ def _attribute(node: Node) -> str:
     return node.name[scope.end() if scope else 0 :].partition(".")[0].strip("'")
 
 
-class _Vocabulary:
+class Vocabulary:
     """The attributes of one host's ads, as far as its files show them."""
 
     def __init__(self, config: Config) -> None:
         self.config, self.usage = config, config.usage
-        self.own = dict(self.usage.advertised)
-        for key, line in self.config.last.items():
-            if found := re.fullmatch(r"MACHINE_RESOURCE_(?:INVENTORY_)?(\w+)", plain(key)):
-                names = (prefix + line.name.text[-len(found[1]) :] for prefix in _OF_RESOURCE)
-                self.own.update((name.upper(), name) for name in names)
-            elif self.usage.is_script(line):
-                names_set = re.findall(r"(?i)(?:set_|SET\s+|DEFAULT\s+)(\w+)", line.raw.text)
-                self.own.update((name.upper(), name) for name in names_set)
+        self.own = {key: name for ad in self.usage.added.values() for key, name in ad.items()}
 
     def knows(self, name: str) -> bool:
         keys = (name.upper(), _COMPOSED.sub("", name.upper()))
@@ -97,7 +79,9 @@ class _Vocabulary:
     def holds_text(self, node: Node) -> bool:
         key = _attribute(node).upper() if node.kind is Kind.NAME else ""
         value = self.config.get(key) if key in self.own else None
-        return bool(re.fullmatch(_HOLDS_TEXT, key) or (value and value.text.startswith('"')))
+        return any(it.type is Type.STRING for it in known(key)) or bool(
+            value and value.text[0] == '"'
+        )
 
 
 @lru_cache(maxsize=1024)
@@ -108,28 +92,31 @@ def _nearest(name: str, among: tuple[str, ...] | None, edits: int) -> str | None
 
 
 def _candidates(
-    words: _Vocabulary, expression: Expression, tree: Node
+    words: Vocabulary, expression: Expression, tree: Node
 ) -> Iterator[tuple[Node, str]]:
     """Operands where text belongs, each with the attribute that it is compared with."""
     option = expression.option
     truth = option.type == "expr" and tree.name.upper() in _TRUTHS
-    if truth or option.advertised or option.plain.endswith("_REASON"):
+    if truth or option.advertised:
         yield tree, ""
+    if expression.context.gives is Type.STRING:
+        yield from ((each, "") for each in outcomes(tree))
     for node in tree.walk(into_records=False):
         compares = node.kind is Kind.CALL and node.name.lower() in _TAKE_TEXT
-        if (compares or node.kind is Kind.EQUALITY) and len(node.parts) == 2:
+        if len(node.parts) == 2 and (compares or node.sign in COMPARISONS):
             for one, other in (node.parts, node.parts[::-1]):
                 if words.holds_text(other):
                     yield one, _attribute(other).upper()
 
 
-def _is_text(words: _Vocabulary, expression: Expression, node: Node, beside: str) -> bool | None:
+def _is_text(words: Vocabulary, expression: Expression, node: Node, beside: str) -> bool | None:
     """True if it is surely meant as text, False if it probably is, and otherwise None."""
     text = expression.text[node.start : node.end]
     names = [each for each in node.walk() if each.kind is Kind.NAME]
     if not names or not re.fullmatch(_WORDS, text) or _SCOPE.match(text):
         return None
-    if text.upper() in _FIXED_TEXT.get(beside, "").split() or text.upper() in _TRUTHS:
+    fixed = (value.upper() for each in known(beside) for value in each.values.among)
+    if text.upper() in (*fixed, *_TRUTHS):
         return None if text.upper() in words.own else True
     if any(words.is_macro(expression, each) for each in names):
         return None
@@ -163,7 +150,7 @@ def unquoted_string(config: Config) -> Findings:
         ==> policy.conf
         START = Owner == "pipeline"
     """
-    words = _Vocabulary(config)
+    words = Vocabulary(config)
     for expression, tree in words.trees():
         for node, beside in _candidates(words, expression, tree):
             if (sure := _is_text(words, expression, node, beside)) is None:
@@ -198,7 +185,7 @@ def macro_as_attribute(config: Config) -> Findings:
         LONG_CLAIM = 7200
         CLAIM_WORKLIFE = ifThenElse(Cpus > 1, $(LONG_CLAIM), 600)
     """
-    words = _Vocabulary(config)
+    words = Vocabulary(config)
     for expression, node in words.unknown():
         if not words.is_macro(expression, node):
             continue
@@ -235,7 +222,7 @@ def misspelt_attribute(config: Config) -> Findings:
         ==> policy.conf
         START = TARGET.RequestMemory <= 8192
     """
-    words = _Vocabulary(config)
+    words = Vocabulary(config)
     for count, (expression, node) in enumerate(words.unknown()):
         if count >= _MOST_UNKNOWN:
             config.image.caveats.skip(f"the spelling of attributes past {_MOST_UNKNOWN} unknown")

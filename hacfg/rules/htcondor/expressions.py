@@ -8,14 +8,11 @@ from hacfg.htcondor.classad.syntax import Kind, Node, ParseFailure, parse
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.stray_text import inner_comment, swallowed, trailing_comment
 from hacfg.htcondor.unrecorded import is_unrecorded
-from hacfg.htcondor.usage import UNITS_UNTIL, Expression, Option
+from hacfg.htcondor.usage import UNITS_UNTIL, Expression
 from hacfg.rules.registry import Findings, htcondor_rule
 from hacfg.rules.reporting import once_per_span, severity_of_line
 
-_STOPS_STARTD = (
-    r"(?:START|SUSPEND|CONTINUE|PREEMPT|KILL|WANT_SUSPEND|WANT_VACATE)(?:_VANILLA)?|RANK|IS_OWNER"
-    r"|WANT_HOLD(?:_REASON|_SUBCODE)?|CLAIM_WORKLIFE|MAXJOBRETIREMENTTIME|MACHINEMAXVACATETIME"
-)
+_STARTD_GOES_ON_SINCE = "25.10"
 _OCTAL_REFUSED_SINCE = "8.8"
 _OPERATORS = {"and": "&&", "or": "||", "not": "!"}
 _SWAPPED = {"=>": ">=", "=<": "<=", "<>": "!=", "===": "=?=", "!==": "=!=", "=!": "!="}
@@ -41,7 +38,7 @@ def _description(failure: ParseFailure) -> str:
 
 
 def _fix(expression: Expression, failure: ParseFailure) -> str:
-    text, found, first = expression.text, failure.found, expression.parts[0]
+    text, found, first = expression.text, failure.found, expression.option.definition
     before = text[: failure.offset].rstrip()
     around = text[max(failure.offset - 2, 0) : failure.offset + 3]
     words = {found.lower(), before[-4:].lower().strip(" (")}
@@ -50,6 +47,7 @@ def _fix(expression: Expression, failure: ParseFailure) -> str:
         *((old in around, f"write `{new}` for `{old}`") for old, new in _SWAPPED.items()),
         (found == "=", "write `==` to compare, or `=?=` if a side may be undefined"),
         *((old in words, f"write `{new}` for `{old}`") for old, new in _OPERATORS.items()),
+        (found in (";", "#"), "end the line before it; a comment needs a line of its own"),
         (not found.isascii(), "use plain ASCII quotes, signs and blanks"),
         (
             re.fullmatch(r"(?i)[0-9.]+[kmgtb]i?b?|[kmgt]i?b", found),
@@ -73,30 +71,35 @@ def _span_of(expression: Expression, failure: ParseFailure) -> Span:
     text, start, end = expression.text, failure.offset, failure.offset + len(failure.found)
     for left, right in ((12, 12), (12, 0), (0, 12), (4, 0)) if failure.found else ():
         before, after = text[max(start - left, 0) : start], text[end : end + right]
-        for part in expression.parts if (before + after).strip() else ():
-            span = part.raw.span
+        for span in expression.places if (before + after).strip() else ():
             if span.text.count(context := before + failure.found + after) == 1:
                 at = span.start + span.text.index(context) + len(before)
                 return span.source.span(at, at + len(failure.found))
-    return expression.parts[0].raw.span
+    return expression.places[0]
 
 
-def _effect(option: Option) -> str:
-    if option.spec and re.fullmatch(_STOPS_STARTD, option.plain):
-        return "a startd that reads it does not start"
-    if option.advertised:
+def _effect(config: Config, expression: Expression) -> str:
+    context = expression.context
+    if context.exits or (context.in_ad and not config.version.at_least(_STARTD_GOES_ON_SINCE)):
+        return "the daemon that reads it does not start"
+    if context.in_ad:
+        return "the startd runs without it"
+    if expression.option.advertised:
         return "the attribute is left out of the ad"
-    return "the daemon that reads it ignores it, or exits"
+    if not expression.parts:
+        return "the statement is skipped; if it is `REQUIREMENTS`, so is all the rest"
+    return context.lost or "the daemon that reads it ignores it, or exits"
 
 
 @htcondor_rule
 @once_per_span
 def bad_expression(config: Config) -> Findings:
-    """A policy, or an attribute in `STARTD_ATTRS` or `SUBMIT_ATTRS`, does not parse.
+    """A policy, an advertised attribute, or an expression in a transform does not parse.
 
-    The startd exits if it is `START` or another policy. An attribute is left out of the ad with
-    only a line in a log. The usual causes are `=` for `==`, a bracket too few, and a path or other
-    text without quotes. From 23.9 a number cannot have a unit, as in `4G`.
+    If it is `START` or another policy the startd exits, or from 25.10 runs without it. An attribute
+    is left out of the ad with only a line in a log. The usual causes are `=` for `==`, a bracket
+    too few, and a path or other text without quotes. From 23.9 a number cannot have a unit, as in
+    `4G`.
 
     Bad:
 
@@ -124,7 +127,7 @@ def bad_expression(config: Config) -> Findings:
         yield severity_of_line(option.definition, not per_release)(
             f"`{option.name}` is not a ClassAd expression: {_description(failure)}",
             _span_of(expression, failure),
-            consequence=_effect(option),
+            consequence=_effect(config, expression),
             help=_fix(expression, failure),
         )
 
@@ -133,7 +136,7 @@ def _bad_calls(config: Config, expression: Expression, tree: Node) -> Findings:
     option, known = expression.option, functions()
     for call in (it for it in tree.walk() if it.kind is Kind.CALL and not is_unrecorded(it.name)):
         function = known.get(call.name.upper())
-        if function and (function.since == "8.0" or config.version.at_least(function.since)):
+        if function and (not function.since or config.version.at_least(function.since)):
             continue
         if function:
             problem, fix = f"which is new in {function.since}", "upgrade HTCondor, or do without it"

@@ -1,0 +1,264 @@
+"""Expressions whose operands, arguments or results have the wrong type."""
+
+import re
+from collections.abc import Iterator
+
+from hacfg.diagnostics import Diagnostic, plural
+from hacfg.htcondor.classad.inference import branches_of, outcomes
+from hacfg.htcondor.classad.names import Function, functions
+from hacfg.htcondor.classad.syntax import Kind, Node
+from hacfg.htcondor.classad.types import (
+    COMPARISONS,
+    IDENTITY,
+    LOGIC,
+    Type,
+    binary,
+    described,
+    excludes,
+    word_for,
+)
+from hacfg.htcondor.config import Config
+from hacfg.htcondor.regex import Regex
+from hacfg.htcondor.typed import Typed
+from hacfg.rules.registry import Findings, htcondor_rule
+from hacfg.rules.reporting import once_per_span
+from hacfg.rules.typed_findings import as_written, flaw, quoted
+
+_GIVES_ERROR = "that gives `error`, which is neither true nor false"
+_UNQUOTE = "take off the quotes"
+
+
+def _kind(types: Type) -> str:
+    exact = {Type.INT: "an integer", Type.REAL: "a real number"}
+    return exact.get(types & Type.VALUE) or described(types)
+
+
+def _comparison_fix(typed: Typed, sides: tuple[Node, ...]) -> str:
+    for one, other in (sides, sides[::-1]):
+        attribute, value = typed.attribute(one), typed.constant(other)
+        if attribute and attribute.values.range:
+            return f"`{attribute.name}` is {attribute.values.words}"
+        if isinstance(value, str) and re.fullmatch(r"(?i)true|false|undefined|[-0-9.]+", value):
+            return _UNQUOTE
+        if attribute and attribute.unit in ("KiB", "MiB", "seconds") and isinstance(value, str):
+            return f"write a plain number of {attribute.unit}"
+        if typed.types[one] & Type.VALUE == Type.LIST:
+            return "use `member(value, list)`"
+    return "give both sides one type; `int()`, `real()` and `string()` convert"
+
+
+def _has_sound_twin(typed: Typed, name: Node) -> bool:
+    """`x =?= true || x =?= "true"` allows for both types."""
+    tests = (it.node for it in typed.tests if it.name.name.upper() == name.name.upper())
+    return any(
+        typed.types[each] & Type.BOOL == Type.BOOL and not _clash(typed, each) for each in tests
+    )
+
+
+def _clash(typed: Typed, node: Node) -> bool:
+    """Whether the sides of a comparison have values, but none that can be equal."""
+    left, right = (typed.types[part] & Type.VALUE for part in node.parts)
+    if not (left and right):
+        return False
+    if node.sign in IDENTITY:
+        return not (left & right or (left & Type.BOOL and right & Type.BOOL))
+    return binary(node.sign, left, right) is Type.ERROR
+
+
+def _bad_comparison(typed: Typed, node: Node) -> Iterator[Diagnostic]:
+    [sign], (left, right) = node.signs, node.parts
+    if not _clash(typed, node):
+        return
+    sides = (f"{quoted(typed, it)}, {_kind(typed.types[it])}" for it in (left, right))
+    problem, fix = "compares " + ", with ".join(sides), _comparison_fix(typed, node.parts)
+    if sign not in IDENTITY:
+        yield flaw(typed, node, problem, _GIVES_ERROR, fix, comes_to=typed.types[node], sure=True)
+    elif not any(_has_sound_twin(typed, it) for it in node.parts if it.kind is Kind.NAME):
+        result = Type.FALSE if sign == "=?=" else Type.TRUE
+        effect = f"`{sign}` never converts, and is always {word_for(result)} here"
+        yield flaw(typed, node, problem, effect, fix, comes_to=result)
+
+
+def _bad_operands(typed: Typed, node: Node) -> Iterator[Diagnostic]:
+    """Operands that must be numbers or booleans."""
+    sign = node.sign or "? :"
+    is_logic = sign in (*LOGIC, "!", "? :")
+    for part in node.parts if node.signs else branches_of(node)[:-1:2]:
+        if excludes(typed.types[part], Type.TRUTH):
+            fix = "`strcat()` joins strings" if sign == "+" else "give it a number"
+            if is_logic:
+                fix = "each condition needs a comparison of its own, and no quotes round it"
+            problem = f"gives {quoted(typed, part)}, {described(typed.types[part])}, to `{sign}`"
+            yield flaw(typed, part, problem, _GIVES_ERROR, fix, comes_to=Type.ERROR, sure=True)
+            return
+    if sign in ("&", "|") and not any(typed.types[it] & Type.INT for it in node.parts[:2]):
+        problem, fix = f"joins conditions with `{sign}`, which is for bits", f"write `{sign * 2}`"
+        yield flaw(typed, node, problem, _GIVES_ERROR, fix, comes_to=Type.ERROR)
+
+
+@htcondor_rule
+@once_per_span
+def type_mismatch(config: Config) -> Findings:
+    """An expression compares or combines values of types that do not go together.
+
+    A string is never converted: `JobUniverse == "vanilla"` and `Owner == "ann" || "bob"` give
+    `error`, and a policy that gives `error` does not fire. `=?=` gives no error, but is false
+    whenever the types differ. hacfg knows the types of HTCondor's attributes, and of those that
+    `STARTD_ATTRS` lists.
+
+    Bad:
+
+        ==> policy.conf
+        START = TARGET.JobUniverse == "vanilla"
+
+    Good:
+
+        ==> policy.conf
+        START = TARGET.JobUniverse == 5
+    """
+    for typed in as_written(config):
+        for node in typed.nodes:
+            if node.sign in COMPARISONS:
+                yield from _bad_comparison(typed, node) if len(node.parts) == 2 else ()
+            elif node.signs or node.kind is Kind.CHOICE:
+                yield from _bad_operands(typed, node)
+
+
+@htcondor_rule
+@once_per_span
+def compared_with_undefined(config: Config) -> Findings:
+    """An expression compares with `undefined` by `==` or `!=`.
+
+    Those give `undefined` if a side is undefined, so the test is never true and never false. Only
+    `=?=`, `=!=` and `isUndefined()` can tell whether an attribute is there.
+
+    Bad:
+
+        ==> policy.conf
+        START = TARGET.AcctGroup != undefined
+
+    Good:
+
+        ==> policy.conf
+        START = TARGET.AcctGroup =!= undefined
+    """
+    for typed in config.usage.typed:
+        for node, one, sign, other in typed.comparisons():
+            word = typed.text(other).lower()
+            if sign not in IDENTITY and word in ("undefined", "error"):
+                fix = f"write `{'=?=' if sign == '==' else '=!='} {word}`"
+                problem = f"compares {quoted(typed, one)} with `{word}` by `{sign}`"
+                effect = f"that is `{word}` for any value"
+                yield flaw(typed, node, problem, effect, fix, comes_to=typed.types[node])
+
+
+def _bad_result(typed: Typed, node: Node) -> Iterator[Diagnostic]:
+    wanted, types, value = typed.context.gives, typed.types[node], typed.constant(node)
+    if not excludes(types, wanted):
+        return
+    needed = described(Type.NUMBER if wanted is Type.TRUTH else wanted)
+    problem = f"{'gives' if node is typed.tree else 'can give'} {described(types)}, not {needed}"
+    if wanted not in Type.TRUTH or excludes(types, Type.TRUTH):
+        fix = _UNQUOTE if isinstance(value, str) else f"write {needed}"
+        if wanted is Type.STRING:
+            fix = "put it in double quotes, or make it with `strcat()`"
+        effect, sure = "HTCondor cannot use the value", node is typed.tree
+        yield flaw(typed, node, problem, effect, fix, comes_to=types, sure=sure)
+    elif wanted is Type.BOOL and value not in (0, 1):
+        yield flaw(typed, node, problem, "any number but 0 counts as true", "add the comparison")
+    elif wanted is Type.NUMBER and value is not False:
+        yield flaw(typed, node, problem, "true counts as 1", "multiply it by the amount")
+
+
+@htcondor_rule
+@once_per_span
+def wrong_result_type(config: Config) -> Findings:
+    """An expression gives another type than its option needs.
+
+    A policy in quotes is a string, and is never true. A number is true unless it is 0, so a policy
+    that lacks its comparison always fires. A boolean where a time belongs is one second.
+
+    Bad:
+
+        ==> policy.conf
+        SYSTEM_PERIODIC_REMOVE = "JobStatus == 5 && NumJobStarts > 10"
+
+    Good:
+
+        ==> policy.conf
+        SYSTEM_PERIODIC_REMOVE = JobStatus == 5 && NumJobStarts > 10
+    """
+    for typed in as_written(config):
+        for node in outcomes(typed.tree):
+            yield from _bad_result(typed, node)
+
+
+def _usage(function: Function) -> str:
+    words = (
+        described(each.type) if each.type != Type.ANY else "any value"
+        for each in function.parameters
+    )
+    return f"`{function.name}` takes {'; '.join(words) or 'nothing'}"
+
+
+def _bad_argument(typed: Typed, call: Node, function: Function, at: int) -> Iterator[Diagnostic]:
+    node, (role, wanted) = call.parts[at], function.parameter(at)
+    types, value, name = typed.types[node], typed.constant(node), f"`{call.name}`"
+    if excludes(types, wanted):
+        problem = f"gives {name} {described(types)} as argument {at + 1}, not {described(wanted)}"
+        fix = _usage(function)
+        if role in ("list", "items"):
+            fix = (
+                '`member` and `max` take a list, as `{"a", "b"}`; `stringListMember` takes `"a,b"`'
+            )
+        yield flaw(typed, call, problem, _GIVES_ERROR, fix, comes_to=Type.ERROR, sure=True)
+    elif role == "pattern" and isinstance(value, str):
+        reason = Regex(value).problem
+        if reason and Regex(value.replace("\\\\", "\\")).problem:  # in a record, `\\` is `\`
+            problem = f"gives {name} a bad regular expression: {reason}"
+            fix = "it is not a wildcard pattern: write `.*` for `*`, and escape brackets"
+            yield flaw(typed, node, problem, _GIVES_ERROR, fix, comes_to=Type.ERROR, sure=True)
+
+
+def _is_swapped(typed: Typed, call: Node, function: Function) -> bool:
+    """Whether a pattern is searched, or a list is looked for in one name."""
+    roles = [each.role for each in function.parameters[:2]]
+    if roles == ["pattern", "string"] and call.parts[0].kind is Kind.NAME:
+        return bool(re.search(r"^\^|\$$|\.\*", str(typed.constant(call.parts[1]) or "")))
+    if roles == ["string", "items"] and len(call.parts) == 2 and call.parts[1].kind is Kind.NAME:
+        return "," in str(typed.constant(call.parts[0]) or "")
+    return False
+
+
+@htcondor_rule
+@once_per_span
+def bad_arguments(config: Config) -> Findings:
+    """A ClassAd function is given the wrong number or type of arguments, or a bad pattern.
+
+    The expression parses, so the daemon starts, and the call gives `error` each time. `regexp`
+    takes the pattern first, and `stringListMember` the item.
+
+    Bad:
+
+        ==> policy.conf
+        START = regexp("*.example.org", TARGET.User)
+
+    Good:
+
+        ==> policy.conf
+        START = regexp("[.]example[.]org$", TARGET.User)
+    """
+    for typed in config.usage.typed:
+        for call in (each for each in typed.nodes if each.kind is Kind.CALL):
+            if not (function := functions().get(call.name.upper())):
+                continue
+            if not function.takes(len(call.parts)):
+                problem = f"calls `{call.name}` with {plural(len(call.parts), 'argument')}"
+                fix = _usage(function)
+                yield flaw(typed, call, problem, _GIVES_ERROR, fix, comes_to=Type.ERROR, sure=True)
+            elif _is_swapped(typed, call, function):
+                problem = f"seems to give `{call.name}` its arguments the wrong way round"
+                yield flaw(typed, call, problem, "it will not match", "swap the first two")
+            else:
+                for at in range(len(call.parts)):
+                    yield from _bad_argument(typed, call, function, at)

@@ -1,0 +1,56 @@
+"""What the rules on the types of ClassAd expressions share in making a finding."""
+
+from hacfg.diagnostics import Diagnostic
+from hacfg.htcondor.classad.syntax import Node
+from hacfg.htcondor.classad.types import Type
+from hacfg.htcondor.config import Config
+from hacfg.htcondor.pasting import torn_macros
+from hacfg.htcondor.typed import Typed
+from hacfg.rules.reporting import severity_of_line
+
+_LONGEST_QUOTE = 50
+
+
+def as_written(config: Config) -> list[Typed]:
+    """The expressions but those with a torn macro, which is then the cause of whatever is odd."""
+
+    def is_torn(typed: Typed) -> bool:
+        return any(any(torn_macros(config, line)) for line in typed.expression.parts)
+
+    return [each for each in config.usage.typed if not is_torn(each)]
+
+
+def quoted(typed: Typed, node: Node) -> str:
+    text = " ".join(typed.text(node).split())
+    return f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + '…'}`"
+
+
+def flaw(
+    typed: Typed,
+    node: Node,
+    problem: str,
+    consequence: str,
+    fix: str,
+    *,
+    comes_to: Type | None = None,
+    sure: bool | None = None,
+) -> Diagnostic:
+    """A finding on one part of an expression.
+
+    `comes_to` is all that the part can be. Unless `sure` says otherwise, it is an error if that
+    ruins the whole expression.
+    """
+    expression, context = typed.expression, typed.context
+    ruins = comes_to is not None and typed.fails({id(node): comes_to})
+    lost = (
+        "the daemon exits"
+        if context.total and comes_to and not comes_to & Type.BOOL
+        else context.lost
+    )
+    harms = (ruins if sure is None else sure) and expression.certain
+    return severity_of_line(expression.option.definition, harms)(
+        f"`{expression.option.name}` {problem}",
+        expression.locate(node),
+        consequence=f"{consequence}, so {lost}" if ruins and lost else consequence,
+        help=fix,
+    )
