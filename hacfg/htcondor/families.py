@@ -56,7 +56,9 @@ def unprefixed(name: str) -> str:
 @lru_cache(maxsize=4096)
 def family_listed_by(key: str) -> Family | None:
     name = plain(key)
-    return next((each for each in families() if name in each.lists), None)
+    return next(
+        (it for it in families() for own in it.lists if name_in(name, own) is not None), None
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -42,6 +42,7 @@ def _rows_about(table: str, name: str) -> list[tuple[Row, str, str]]:
         for row in _tables()[table]
         for pattern in row.option
         if (member := name_in(name, pattern.partition("=")[0])) is not None
+        if member != "0"  # the type of the slots that no line describes
     ]
 
 
@@ -52,6 +53,7 @@ class Case:
     config: Config
     row: Row
     line: Definition
+    word: str  # of its value that the row is about, if any
     member: str
 
     def filled(self, conditions: tuple[str, ...]) -> list[str]:
@@ -66,9 +68,7 @@ class Case:
         if condition.startswith("$"):
             return condition[1:] in typos.mentioned(config) or (False if config.whole else None)
         name, _, word = condition.partition("=")
-        if name != unprefixed(self.line.key) and any(
-            key != name and plain(key) == name for key in config.last
-        ):
+        if name != unprefixed(self.line.key) and name in _prefixed(config):
             return None  # one daemon or slot has a value of its own
         value = config.get(name, next(iter(readers_of_line(self.line.key)), None))
         if not (config.whole or (value and value.given)):
@@ -78,6 +78,11 @@ class Case:
         if word:
             return word.upper() in split(value.text.upper()) if value.certain else None
         return not (value.certain and _is_off(value.text))
+
+
+@lru_cache(maxsize=4)
+def _prefixed(config: Config) -> set[str]:
+    return {plain(key) for key in config.last if plain(key) != key} | config.macros.prefixed
 
 
 def _is_off(text: str) -> bool:
@@ -90,7 +95,7 @@ def cases(config: Config, table: str) -> Iterator[Case]:
         if line.source is not Origin.FILE or not line.certain:
             continue
         for row, pattern, member in _rows_about(table, unprefixed(key)):
-            case = Case(config, row, line, member)
+            case = Case(config, row, line, pattern.partition("=")[2], member)
             if version.at_least(row.since) and not (row.until and version.at_least(row.until)):
                 yield from (
                     [case] if all(map(case.holds, case.filled((pattern, *row.guards)))) else []

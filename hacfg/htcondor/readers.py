@@ -13,6 +13,7 @@ from hacfg.htcondor.usage import plain
 # Each program that the tables tell apart, and the daemon on whose host it runs.
 HOST_DAEMON = {
     **{name: name for name in ("COLLECTOR", "NEGOTIATOR", "DEFRAG", "ROOSTER", "JOB_ROUTER")},
+    **{name: name for name in ("GANGLIAD", "METRICD")},
     **dict.fromkeys(("SCHEDD", "SHADOW", "GRIDMANAGER", "SUBMIT"), "SCHEDD"),
     **dict.fromkeys(("STARTD", "STARTER"), "STARTD"),
 }
@@ -36,7 +37,7 @@ def readers_of(name: str) -> tuple[str, ...]:
         for pattern in alternatives(patterns):
             is_other = pattern.startswith("<") and name in CATALOG.table("options")
             if name_in(name, pattern) is not None and not is_other and BUILT_IN.find(name):
-                return (reader,)
+                return tuple(reader.split())
     return ()
 
 
@@ -45,7 +46,7 @@ def readers_of_line(key: str) -> tuple[str, ...]:
     if unprefixed(key) != key:
         prefix = key.partition(".")[0]
         return (prefix,) if prefix in HOST_DAEMON else ()
-    return readers_of(key) or (("STARTD",) if plain(key) != key and "." not in key else ())
+    return readers_of(key) or (("STARTD",) if key.startswith("SLOT") and plain(key) != key else ())
 
 
 def runs_any(config: Config, programs: tuple[str, ...]) -> bool | None:

@@ -91,6 +91,11 @@ def within_edits(
     return [each for each, _, _ in found]
 
 
+def differ_in_number(one: str, other: str) -> bool:
+    """As RACK1 and RACK2 do, of which neither is a slip for the other."""
+    return re.sub(_NUMBERING, "", one) == re.sub(_NUMBERING, "", other)
+
+
 def typo_for(name: str, names: Names, wanted: Iterable[str], assigned: set[str]) -> Typo | None:
     """`wanted` are the macros that the files refer to and never set."""
     key = name.upper()
@@ -98,7 +103,7 @@ def typo_for(name: str, names: Names, wanted: Iterable[str], assigned: set[str])
         return None
     candidates = [each for each in (*names.near(name), *wanted) if each.upper() != key]
     for meant in within_edits(key, candidates, min(len(key) // 6, 2)):
-        if re.sub(_NUMBERING, "", meant.upper()) != re.sub(_NUMBERING, "", key):
+        if not differ_in_number(meant.upper(), key):
             return Typo(meant, misspelt=True)
     rest = names.unprefixed(name)
     for meant in _a_word_apart(rest.upper()):

@@ -13,7 +13,8 @@ from hacfg.htcondor.name_patterns import NAME, alternatives
 from hacfg.rules.registry import all_rules
 from tests.support import examples
 
-_MODULES = "name_lists groups unread prerequisites ha_policy host_folders load_order release_skew"
+_MODULES = "name_lists groups unread prerequisites ha_policy host_folders overwritten release_skew"
+_MODULES += " if_lines quoted_names"
 RULES = {r.name for r in all_rules() if r.check.__module__.split(".")[-1] in _MODULES.split()}
 CM = "CONDOR_HOST = cm\nuse ROLE : CentralManager\n"
 AP = "CONDOR_HOST = cm\nuse ROLE : Submit\n"
@@ -48,6 +49,8 @@ MISTAKES = {
     ],
     "defined-but-unlisted": [
         "GROUP_NAMES = cms\nGROUP_QUOTA_DYNAMIC_csm = 0.5",
+        "JOB_TRANSFORM_NAME = G\nJOB_TRANSFORM_G = SET A 1",
+        "GROUP_NAMES = group_cms\nGROUP_QUOTA_DYNAMIC_cms = 0.5",
         "SYSTEM_PERIODIC_REMOVE_Old = JobStatus == 5",
         "SUBMIT_REQUIREMENT_NAMES = Small\nSUBMIT_REQUIREMENT_Small = true\n"
         'SUBMIT_REQUIREMENT_Small_RESON = "big"',
@@ -74,6 +77,9 @@ MISTAKES = {
         pool(ep="JOB_DEFAULT_REQUESTMEMORY = 2000"),
         pool(cm="SLOT1_START = false"),
         CM + "DEFRAG_DRAINING_MACHINES_PER_HOUR = 1",
+        CM + "GANGLIAD_INTERVAL = 60",
+        'htcondor { version = "24.0", managers = "cm.other.test", submit = login }\n'
+        "htcondor { PRIORITY_HALFLIFE = 5 }",
         POOL + "htcondor { ROOSTER_INTERVAL = 60 }",
     ],
     "wrong-prefix": ["SCHEDD.GROUP_QUOTA_ROUND_ROBIN_RATE = 1", "SLOT1_USER_JOB_WRAPPER = /a"],
@@ -83,11 +89,26 @@ MISTAKES = {
         CRON + "STARTD_CRON_a_PERIOD = 0",
         CRON + "STARTD_CRON_a_MODE = WaitForExit",
         "SUSPEND = LoadAvg > 9",
+        "SLOT_TYPE_2_START = RequestCpus > 7",
+        CM + "DAEMON_LIST = $(DAEMON_LIST) DEFRAG\nDEFRAG_INTERVAL = 60",
+        CM + "DAEMON_LIST = $(DAEMON_LIST) ROOSTER",
         "CGROUP_HARD_MEMORY_LIMIT_EXPR = 2 * Memory",
         "DEFRAG_DRAINING_MACHINES_PER_HOUR = 1\nDEFRAG_MAX_WHOLE_MACHINES = 0",
         "EVENT_LOG_MAX_SIZE = 5\nEVENT_LOG_MAX_ROTATIONS = 2",
         POOL + 'htcondor { on head1 { FLOCK_FROM = ["ap.other.test"] } }',
     ],
+    "user-map-unknown": [
+        "SCHEDD_CLASSAD_USER_MAP_NAMES = Prio\nCLASSAD_USER_MAPDATA_Prio = * a 1\n"
+        'NEGOTIATOR_PRE_JOB_RANK = int(userMap("Prio", Owner))',
+        'JOB_TRANSFORM_NAMES = G\nJOB_TRANSFORM_G @=end\nEVALSET A userMap("G", Owner)\n@end',
+    ],
+    "group-misspelt": [
+        pool(
+            cm="GROUP_NAMES = atlas\nGROUP_QUOTA_atlas = 1",
+            ap='JOB_TRANSFORM_NAMES = G\nJOB_TRANSFORM_G = SET AcctGroup "altas.prod"',
+        )
+    ],
+    "condition-overlooks-macro": ["IS_GPU_NODE = true\nif $(IS_GPUNODE)\nA = 1\nendif"],
     "ha-policy-differs": [
         'htcondor { version = "24.0", managers = head1, execute = work }\n'
         'htcondor { queue q { hosts = head, spool = "/shared/q", auth_dir = "/shared/a" } }\n'
@@ -106,6 +127,7 @@ MISTAKES = {
         f"{LATER}JOB_TRANSFORM_NAMES = B\nJOB_TRANSFORM_B = SET Y 1",
         f"SYSTEM_PERIODIC_REMOVE = NumJobStarts > 9{LATER}SYSTEM_PERIODIC_REMOVE = DiskUsage > 9",
         f"START = $(START) && Healthy{LATER}START = RequestCpus > 1",
+        "START = Healthy\nuse POLICY : Always_Run_Jobs",
         "use POLICY : Hold_If_Memory_Exceeded\nPREEMPT = TotalJobRunTime > 9",
         f"{CM}DAEMON_LIST = $(DAEMON_LIST) DEFRAG{LATER}DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR",
         POOL + "htcondor { define A = 1, STARTD_ATTRS = [A], on n1 { define B = 1, "
@@ -131,12 +153,17 @@ SOUND = [
     pool(cm="NUM_CPUS = 4\nCOLLECTOR_QUERY_WORKERS = $(NUM_CPUS)"),
     pool(cm="JOB_TRANSFORM_A = SET X 1", ap="JOB_TRANSFORM_A = SET X 1\nJOB_TRANSFORM_NAMES = A"),
     AP + "PRIORITY_HALFLIFE = 5",
-    "STARTER.USER_JOB_WRAPPER = /a\nSLOT_TYPE_1_START = true\nSLOT1_USER = a",
+    "STARTER.USER_JOB_WRAPPER = /a\nSLOT_TYPE_0_START = true\nSLOT1_USER = a",
+    "MAX_JOBS_RUNNING = 5\nSCHEDD.MAX_JOBS_RUNNING = 9",
+    "RACK_NUMBER1 = true\nif defined RACK_NUMBER2\nA = 1\nendif",
+    "WANTED = false\nif defined WANTED\nSTART = $(WANTED)\nendif",
+    'GROUP_NAMES = cms\nGROUP_QUOTA_cms = 1\nSTART = AcctGroup == "ops" || AcctGroup == "CMS.a"',
     "MY_SPARE = 1\nSCHEDD_OWN_CAP = 5\nMAX_JOBS_RUNNING = $(SCHEDD_OWN_CAP)",
     CRON + "STARTD_CRON_a_MODE = oneshot",
     CRON + "STARTD_CRON_a_MODE = WaitForExit\nSTARTD_CRON_a_PERIOD = 0",
     "SUSPEND = LoadAvg > 9\nSLOT1_WANT_SUSPEND = true",
     "SUSPEND = false\nPREEMPTION_REQUIREMENTS = false\nNEGOTIATOR_CONSIDER_PREEMPTION = false",
+    "ENABLE_BACKFILL = false\nBACKFILL_SYSTEM = BOINC",
     "use SECURITY : HOST_BASED\nFLOCK_FROM = a.test",
     POOL + 'htcondor { LOCAL_DIR = "/shared/condor/$(HOSTNAME)" }',
     POOL + 'htcondor { on login { LOG = "/shared/log" } }',
@@ -166,6 +193,13 @@ def test_a_fragment_is_blamed_for_a_slip_but_not_for_an_absence(shop):
     assert [each.span.text for each in findings if each.rule in RULES] == [text[22:30]]
 
 
+def test_a_fragment_is_blamed_for_a_misspelt_member(shop):
+    path = shop.write(
+        "GROUP_NAMES = cms\nGROUP_QUOTA_cms = 1\nGROUP_AUTOREGROUP_csm = true", "a.conf"
+    )
+    assert [each.rule for each in hacfg.lint(path).diagnostics] == ["defined-but-unlisted"]
+
+
 @pytest.mark.parametrize(("old", "count"), [("10.0", 1), ("23.0", 0)])
 def test_23_is_the_major_version_after_10(shop, old, count):
     site = f'{EXAMPLE_SITE}{POOL}on work {{ htcondor_version = "{old}" }}'
@@ -180,7 +214,6 @@ def test_the_tables_name_only_options_of_the_catalog():
     fields = ("lists", "needs", "options", "unless", "option", "off_by", "if")
     patterns = {it for row in rows for key in fields for it in alternatives(row.get(key, ""))}
     options = {each.lstrip("!$").partition("=")[0].replace(NAME, "1") for each in patterns}
+    options -= {"1", "JOB_HOOK_KEYWORD", "1_CLASSAD_USER_MAP_NAMES"}  # these need a prefix
     options |= table("readers.toml").keys()
-    assert {
-        each for each in options - {"1", "JOB_HOOK_KEYWORD"} if not names.BUILT_IN.find(each)
-    } == set()
+    assert {each for each in options if not names.BUILT_IN.find(each)} == set()

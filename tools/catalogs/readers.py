@@ -35,6 +35,7 @@ _PROGRAMS = {
     r"condor_job_router/": "JOB_ROUTER",
     r"condor_power/(?:condor_)?rooster": "ROOSTER",
     r"defrag/": "DEFRAG",
+    r"gangliad/": "GANGLIAD METRICD",
 }
 # The startd copies these into its slots' ads, and its source names them as attributes.
 _POLICY = """START SUSPEND CONTINUE PREEMPT KILL RANK WANT_SUSPEND WANT_VACATE WANT_HOLD IS_OWNER

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 from attrs import frozen
 
@@ -18,6 +19,7 @@ _NAMES = "GROUP_NAMES"
 _ROOT = "<NONE>"
 _SLACK = 1.01  # shares such as 0.34, 0.34 and 0.33 are rounded
 _MOST_SHOWN = 5
+_MOST_SEARCHED = 50  # for a name that is near
 
 
 @frozen
@@ -103,7 +105,7 @@ def group_ignored(config: Config) -> Findings:
     for group in groups.values():
         if group.parent and group.parent.upper() not in groups:
             orphans[group.parent].append(group.name)
-    for parent, names in list(orphans.items())[: _MOST_SHOWN * 10]:
+    for parent, names in list(orphans.items())[:_MOST_SEARCHED]:
         meant = closest(parent, (it.name for it in groups.values() if it.name not in names))
         yield warning(
             f"`{_NAMES}` has `{names[0]}`, but not its parent `{parent}`",
@@ -183,11 +185,13 @@ def _without_quota(config: Config, groups: dict[str, _Group]) -> Iterator[_Group
     """A group whose quota is merely misspelt is left to the rule that finds the slip."""
     members = next(each for each in families_in(config) if _NAMES in each.family.lists)
     unknown = [key for key in config.last if not config.usage.names.find(key)]
-    slips = [*members.unlisted, *(key for key in unknown if key.startswith("GROUP"))]
+    slips = [*members.unlisted, *(key for key in unknown if key.startswith("GROUP"))][
+        :_MOST_SEARCHED
+    ]
     for key, group in groups.items():
         is_orphan = group.parent and group.parent.upper() not in groups
         if not (group.quota or is_orphan or key == _ROOT or closest(key, slips)):
-            yield from [] if any(each.endswith(key) for each in slips) else [group]
+            yield from [] if any(it.endswith(key) or key.endswith(it) for it in slips) else [group]
 
 
 @htcondor_rule
@@ -234,7 +238,7 @@ def group_quota_unusable(config: Config) -> Findings:
     if not (listed and config.whole):
         return
     funded = {each.parent.upper() for each in groups.values() if _amount(each.quota)}
-    lacking = list(_without_quota(config, groups))
+    lacking = list(islice(_without_quota(config, groups), _MOST_SEARCHED))
     for effect, found in (
         (
             "the quotas of its subgroups come to zero",

@@ -1,5 +1,7 @@
 """Lists in which a name silently has no effect, and members that no list has."""
 
+from itertools import chain
+
 from hacfg.deployment import Deployment
 from hacfg.diagnostics import Label, closest, in_words
 from hacfg.htcondor import typos
@@ -73,14 +75,15 @@ def listed_but_undefined(deployment: Deployment) -> Findings:
 
 
 def _ever_listed(members: Members) -> set[str]:
-    """Also by a line that is replaced later, or that stands in a branch which is not taken."""
-    lines = typos.assignments(members.config)
-    texts = (text for key, text in lines if family_listed_by(key) is members.family)
+    """Also by a line that is misspelt, is replaced later, or stands in a branch not taken."""
+    lines, family = list(typos.assignments(members.config)), members.family
+    slips = typos.within_edits(family.lists[0], {key for key, _ in lines}, 1)
+    texts = (text for key, text in lines if key in slips or family_listed_by(key) is family)
     return {word for text in texts for word in typos.words_in(text)}
 
 
 def _unlisted_members(config: Config) -> DeadLines:
-    for members in families_in(config) if config.whole else ():
+    for members in families_in(config):
         family = members.family
         if not members.unlisted or not all(each.certain for each in members.lists):
             continue
@@ -99,7 +102,11 @@ def _unlisted_members(config: Config) -> DeadLines:
             valid = (
                 it.replace(NAME, n) for n, _ in members.listed.values() for it in family.options
             )
-            meant = typos.within_edits(option, valid, min(len(name) // 3, 2))
+            meant = typos.within_edits(
+                option, chain(family.lists[:1], valid), min(len(name) // 3, 2)
+            )
+            if not (config.whole or meant):
+                continue
             finding = warning(
                 f"nothing reads {names_of(own)}, as `{listed}` does not have `{name}`",
                 own[0].name.span,
@@ -111,16 +118,16 @@ def _unlisted_members(config: Config) -> DeadLines:
 
 
 def _unlisted_daemons(config: Config) -> DeadLines:
-    for line in typos.programs(config) if config.master.lists_all and config.runs("MASTER") else ():
-        if line.key not in typos.mentioned(config):
-            name = line.name.text
-            finding = warning(
-                f"nothing reads `{name}`, as `DAEMON_LIST` does not have it",
-                line.name.span,
-                consequence="the daemon is not started",
-                help=f"add `{name}` to `DAEMON_LIST`",
-            )
-            yield line, finding
+    programs = typos.programs(config) if config.master.lists_all and config.runs("MASTER") else ()
+    if lines := [each for each in programs if each.key not in typos.mentioned(config)]:
+        finding = warning(
+            f"`DAEMON_LIST` does not have {names_of(lines)}",
+            lines[0].name.span,
+            related=labels_of(lines, "nor this"),
+            consequence="the master starts only what is listed",
+            help=f"add `{lines[0].name.text}` to `DAEMON_LIST`",
+        )
+        yield lines[0], finding
 
 
 @rule

@@ -23,7 +23,11 @@ def _obstacle(case: Case) -> tuple[str, str, str] | None:
             return name, f"`{name}` does not have `{word}`", f"put `{word}` into `{name}`"
         if typos.has_misspelt(case.config, needs):
             return None
-        return name, f"`{name}` is {'off' if case.config.get(name) else 'not set'}", f"set `{name}`"
+        value = case.config.get(name)
+        is_beside = value and value.span.source is case.line.raw.span.source
+        if is_beside and name.startswith(("ENABLE_", "USE_", "KEEP_")):
+            return None  # the feature is switched off on purpose, and its settings are kept
+        return name, f"`{name}` is {value.text if value else 'not set'}", f"set `{name}`"
     for condition in filter(case.holds, case.filled(case.row.off_by)):
         name, _, word = condition.partition("=")
         return name, f"`{name}` is {word or 'set'}", f"change `{name}`"
@@ -38,8 +42,9 @@ def _switched_off(config: Config) -> DeadLines:
     for (row, (other, problem, fix)), members in found.items():
         lines = [each.line for each in members]
         span, value = lines[0].name.span, config.get(other) if other != lines[0].key else None
+        state = f"has `{members[0].word}`" if members[0].word else "is set"
         finding = warning(
-            f"{names_of(lines)} {'are' if lines[1:] else 'is'} set, but {problem}",
+            f"{names_of(lines)} {'are set' if lines[1:] else state}, but {problem}",
             span,
             related=(*also_label(span, value, "because of this"), *labels_of(lines, "this too")),
             consequence=row.loss,

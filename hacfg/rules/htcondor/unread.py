@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.peers import described
-from hacfg.diagnostics import in_words
+from hacfg.diagnostics import Label, in_words
 from hacfg.htcondor import defaults, typos
 from hacfg.htcondor.config import Config, Definition, Origin
 from hacfg.htcondor.definitions import DETECTED
@@ -18,12 +18,14 @@ from hacfg.rules.dead_lines import DeadLines, dead_on_all_hosts, labels_of, name
 from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
 
 # Daemons that few pools run, and the daemon beside which each usually does.
-_USUAL_HOST = {"DEFRAG": "NEGOTIATOR", "ROOSTER": "NEGOTIATOR", "JOB_ROUTER": "SCHEDD"}
+_USUAL_HOST = dict.fromkeys(("DEFRAG", "ROOSTER", "GANGLIAD", "METRICD"), "NEGOTIATOR")
+_USUAL_HOST["JOB_ROUTER"] = "SCHEDD"
 # How HTCondor's own names begin, and a site's own rarely do.
 _OPTION_LIKE = re.compile(
     r"(?:COLLECTOR|NEGOTIATOR|SCHEDD|SHADOW|STARTD|STARTER|MASTER|DEFRAG|JOB_ROUTER|DAGMAN|SEC"
     r"|SUBMIT|SYSTEM|GROUP|CGROUP|CCB|HAD|FLOCK|PREEMPTION|CONCURRENCY|DOCKER|SINGULARITY|APPTAINER"
-    r"|ALLOW|DENY|ENABLE|MAX_JOBS?|JOB_DEFAULT|PERIODIC|NUM_SLOTS?|SLOTS?[0-9]*)_\w+"
+    r"|ALLOW|DENY|AUTH|ENABLE|USE|WANT|MAX|JOB|QUEUE|CLAIM|PERIODIC|PRIORITY|REQUEST|ACCOUNTING|LVM"
+    r"|NUM_SLOTS?|SLOTS?[0-9]*)_\w+"
 )
 _MOST_UNKNOWN = 100  # each takes a search of the catalog
 
@@ -104,8 +106,8 @@ def option_on_wrong_host(deployment: Deployment) -> Findings:
 
     A daemon reads its own host's files, so a negotiator's policy on an access point does nothing.
     A line that also reaches a host which reads it is normal, as one file often goes to all hosts.
-    In native files this needs those of such a host to be given too, except for the options of the
-    defrag daemon, the rooster and the job router, which no host may be running.
+    In native files this needs those of such a host to be given too, except for the options of a
+    daemon that few pools run, such as the defrag daemon or the job router.
 
     Bad:
 
@@ -162,6 +164,45 @@ def wrong_prefix(config: Config) -> Findings:
             help=f"write `{line.name.text[-len(name) :]}` with no prefix",
             option=line.name.text,
         )
+
+
+@htcondor_rule
+def hidden_by_prefix(config: Config) -> Findings:
+    """An option is set anew, but its only reader has an earlier value under its own prefix.
+
+    `SCHEDD.X` beats `X` in the schedd, whichever comes last.
+
+    Bad:
+
+        ==> 10-site.conf
+        SCHEDD.MAX_JOBS_RUNNING = 100
+        ==> 90-local.conf
+        MAX_JOBS_RUNNING = 5000
+
+    Good:
+
+        ==> 10-site.conf
+        MAX_JOBS_RUNNING = 100
+        ==> 90-local.conf
+        MAX_JOBS_RUNNING = 5000
+    """
+    seen: dict[str, Definition] = {}
+    for line in (each for each in config.in_effect if each.certain):
+        seen[line.key] = line
+        readers = readers_of(line.key) if line.key in config.macros.prefixed else ()
+        winner = seen.get(f"{readers[0]}.{line.key}") if len(readers) == 1 else None
+        if not winner or config.last[winner.key] is not winner or winner.raw.text == line.raw.text:
+            continue
+        has_twin = len(config.master.running(readers[0])) > 1
+        if line.source is Origin.FILE and not has_twin and _unreferenced(config, [line]):
+            yield warning(
+                f"this `{line.name.text}` has no effect, as `{winner.name.text}` is set",
+                line.name.span,
+                related=(Label(winner.name.span, "this wins, although it comes first"),),
+                consequence=f"{_programs(readers)} keeps the earlier value",
+                help=f"set `{winner.name.text}` here, or take the prefix off there",
+                option=line.name.text,
+            )
 
 
 def _unknown_lines(config: Config, names: Names) -> Iterator[Definition]:
