@@ -10,7 +10,7 @@ from hacfg.htcondor import constant, defaults, typos
 from hacfg.htcondor.config import Config, Definition, Origin
 from hacfg.htcondor.definitions import APPEND, APPENDS_SINCE, DETECTED
 from hacfg.htcondor.names import CATALOG, Names
-from hacfg.htcondor.usage import undotted
+from hacfg.htcondor.usage import UNITS_UNTIL, undotted
 from hacfg.htcondor.value_encoder import CHECKED_TYPES, NUMBER_TYPES, HTCondorValueEncoder
 from hacfg.model.hostset import HostSet
 from hacfg.native.catalog import Spec
@@ -136,9 +136,11 @@ class _Auditor:
             text = str(number) if type(number) in (int, float) else text
         scope, written = self._scope(), Text(text, value.span)
         HTCondorValueEncoder(scope).change(Assign(definition.name, written), spec)
+        config = self._config
+        has_units = not (config.version_is_given and config.version.at_least(UNITS_UNTIL))
         for finding in scope.report:
             per_release = finding.rule != Code.INVALID_VALUE or " takes " not in finding.message
-            harms = not per_release and _harms(spec, text, finding)
+            harms = not per_release and _harms(spec, text, finding, has_units)
             yield evolve(
                 finding,
                 severity=Severity.ERROR if harms else Severity.WARNING,
@@ -153,11 +155,13 @@ def _successor(spec: Spec) -> str | None:
     return re.sub(r"(?i)HOST(?=ALLOW|DENY)", "", re.sub(r"(?i)_EXPRS$", "_ATTRS", spec.name))
 
 
-def _harms(spec: Spec, text: str, finding: Diagnostic) -> bool:
+def _harms(spec: Spec, text: str, finding: Diagnostic, has_units: bool) -> bool:
     """Whether the daemon would fail on a value that does not fit its type, or misread it."""
     meant = text.partition("#")[0].strip()
-    if spec.open or spec.expr or re.search(r"//|/\*", text):
+    if spec.open or re.search(r"//|/\*", text):
         return False
+    if spec.expr:  # no ClassAd has units of time
+        return spec.type == "duration" and text[-1].isalpha()
     if spec.type == "period":
         return not re.match(r"(?i)[-+]?[0-9]+(?:$|[smh])", text)
     if spec.type == "flags":
@@ -169,7 +173,8 @@ def _harms(spec: Spec, text: str, finding: Diagnostic) -> bool:
     if spec.literal:
         return meant == text or not meant.isdigit()
     # Some releases' ClassAds read 0x10 and 10K as numbers.
-    return spec.type not in NUMBER_TYPES or not re.fullmatch(r"(?i)0x\w+|[0-9.]+[bkmgt]", text)
+    is_number = has_units and re.fullmatch(r"(?i)0x\w+|[0-9.]+[bkmgt]", text)
+    return spec.type not in NUMBER_TYPES or not is_number
 
 
 def _native_fix(spec: Spec, text: str, fix: str | None) -> str | None:

@@ -43,7 +43,11 @@ def _damage(config: Config, reference: Reference, option: Option, broken: set[st
         return f"`{option.name}` is left without an amount, which the startd refuses"
     if option.type == "path" and not before and after == "/":
         return f"`{option.name}` loses the start of its path"
-    if option.is_vital and option.type != "path" and (before in ("@", ".") or after in (":", ".")):
+    if (
+        option.is_vital
+        and option.type != "path"
+        and ({before, after} & {":", "."} or before == "@")
+    ):
         return f"a name in `{option.name}` loses a part"
     return None
 
