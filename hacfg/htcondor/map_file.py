@@ -111,10 +111,9 @@ class MapFile:
         return sources
 
     def _lines_in(self, text: Span) -> Iterator[Line]:
-        for found in re.finditer(r"(?m)^[ \t]*+([^#\n].*)", text.text):
-            span = text.within(*found.span(1))
-            takes_slashes = self.plain_keys is not False and not self.by_prefix
-            fields = tuple(_fields(span, takes_slashes and not found[1].startswith(INCLUDE)))
+        takes_slashes = self.plain_keys is not False and not self.by_prefix
+        for span in _statements(text):
+            fields = tuple(_fields(span, takes_slashes and not span.text.startswith(INCLUDE)))
             key = fields[1] if fields[2:] else None
             is_pattern = key and (key.is_slashed or self.plain_keys is False)
             regex = Regex(key.text, "i" in key.flags) if key and is_pattern else None
@@ -164,6 +163,18 @@ def user_maps(config: Config) -> Iterator[MapFile]:
                     text=text,
                     folder=posixpath.dirname(value.text) if is_file else "",
                 )
+
+
+def realm_lines(config: Config) -> Iterator[Span]:
+    """The lines of KERBEROS_MAP_FILE, each meant as `REALM = domain`."""
+    value = config.get("KERBEROS_MAP_FILE")
+    if value and (text := _text_of(config, value)):
+        yield from _statements(text)
+
+
+def _statements(text: Span) -> Iterator[Span]:
+    for found in re.finditer(r"(?m)^[ \t]*+([^#\n].*)", text.text):
+        yield text.within(*found.span(1))
 
 
 def _body_of(value: Value) -> Span | None:

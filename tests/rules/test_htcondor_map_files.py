@@ -39,6 +39,7 @@ def lint(shop, config, lines):
         (USERS, "* ^atlas.* atlas", "plain text"),
         (USERS, "* alice physics\n* alice chemistry", "never reached"),
         (AUTH, "FS (.*) \\1\nFS ^a$ b\nFS ^c$ d", "never reached, nor are 1 more"),
+        ("KERBEROS_MAP_FILE = /etc/condor/map\n", "A.TEST = a.test\nB.TEST", "no domain"),
         (AUTH, "@include", "names no file"),
         (AUTH, "@include map.d\n==> /etc/condor/map.d/10\nSSL alice", "three fields"),
         (AUTH, "@include more\n==> /etc/condor/more\n@include map", "may not include"),

@@ -16,6 +16,7 @@ from hacfg.htcondor.map_file import (
     Line,
     MapFile,
     authentication_map,
+    realm_lines,
     user_maps,
 )
 from hacfg.htcondor.security_policy import SPELLINGS, Policy
@@ -197,7 +198,7 @@ def _once_for_each_kind(findings: list[Diagnostic]) -> Findings:
 
 @htcondor_rule
 def bad_map_line(config: Config) -> Findings:
-    r"""A line of CERTIFICATE_MAPFILE, or of a map for `userMap`, maps nobody or to a wrong name.
+    r"""A line of a map file, for authentication or for `userMap`, maps nobody or to a wrong name.
 
     HTCondor skips a line with a field too few or a broken pattern, and says so only in a log.
     In silence it takes a misspelt method, drops what follows the third field, and keeps a carriage
@@ -225,6 +226,14 @@ def bad_map_line(config: Config) -> Findings:
     for file in _maps(config):
         firsts = (next(_bad_line(file, line), None) for line in file.lines)
         yield from _once_for_each_kind([*filter(None, firsts), *_carriage_returns(file)])
+    for line in realm_lines(config):
+        if len(re.findall("[^= ]+", line.text)) < 2:
+            yield error(
+                "this line of KERBEROS_MAP_FILE gives no domain",
+                line,
+                consequence="HTCondor refuses every realm that the file does not map",
+                help="write `REALM = domain`, with blanks and no tab",
+            )
 
 
 def _shadowed(file: MapFile) -> Iterator[tuple[Line, Line]]:
