@@ -2,57 +2,15 @@
 
 import os
 import re
-import subprocess
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-
-from attrs import frozen
 
 from hacfg.diagnostics import in_words
 from hacfg.keys.problem import Problem, quoted
+from hacfg.native.git import GitError, WorkTree, work_trees
 
 _ELSEWHERE = "choose a folder outside the work tree"
-
-
-class _GitError(Exception):
-    pass
-
-
-@frozen
-class _WorkTree:
-    top: Path
-    git_dir: Path | None = None  # if it cannot be found from the top
-
-    def tracked(self, paths: Sequence[Path]) -> list[Path]:
-        listed = self._ask("--literal-pathspecs", "ls-files", "-z", "--", *map(str, paths))
-        return [Path(name) for name in listed]
-
-    def not_ignored(self, paths: Sequence[Path]) -> list[Path]:
-        feed = "".join(f"./{path}\0" for path in paths)  # a leading colon would be magic
-        fields = self._ask("check-ignore", "--no-index", "-vnz", "--stdin", feed=feed)
-        patterns = fields[2::4]  # of source, line, pattern and path
-        if len(patterns) != len(paths):
-            raise _GitError("git check-ignore gave no answer")
-        return [path for path, rule in zip(paths, patterns, strict=True) if rule[:1] in ("", "!")]
-
-    def _ask(self, *arguments: str, feed: str = "") -> list[str]:
-        location = [f"--git-dir={self.git_dir}", "--work-tree=."] if self.git_dir else []
-        # A hook's GIT_DIR and the like would have git answer for another repository.
-        kept = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or "CONFIG" in k}
-        try:
-            done = subprocess.run(
-                ["git", *location, *arguments],
-                cwd=self.top,
-                env=kept | {"LC_ALL": "C"},
-                input=os.fsencode(feed),
-                capture_output=True,
-            )
-        except OSError as failure:
-            raise _GitError(f"git cannot be run: {failure.strerror}") from None
-        if done.returncode not in (0, 1):  # 1 is check-ignore's "none"
-            raise _GitError(os.fsdecode(done.stderr).strip().partition("\n")[0] or "git failed")
-        return os.fsdecode(done.stdout).split("\0")[:-1]
 
 
 def problem_with(folder: Path, names: Sequence[str]) -> Problem | None:
@@ -60,10 +18,10 @@ def problem_with(folder: Path, names: Sequence[str]) -> Problem | None:
     real = Path(os.path.realpath(folder))
     # A link in the folder may lead into a work tree, and its own name may be freed for a key.
     files = dict.fromkeys(p for n in names for p in (real / n, Path(os.path.realpath(real / n))))
-    inside: dict[_WorkTree, list[Path]] = defaultdict(list)
-    innermost: dict[_WorkTree, list[Path]] = defaultdict(list)
+    inside: dict[WorkTree, list[Path]] = defaultdict(list)
+    innermost: dict[WorkTree, list[Path]] = defaultdict(list)
     for file in (each for each in files if ".git" not in each.parts):
-        for depth, tree in enumerate(_work_trees(file)):
+        for depth, tree in enumerate(work_trees(file)):
             inside[tree].append(file.relative_to(tree.top))
             if depth == 0:  # an outer repository adds nothing new from within an inner one
                 innermost[tree].append(file.relative_to(tree.top))
@@ -73,22 +31,12 @@ def problem_with(folder: Path, names: Sequence[str]) -> Problem | None:
                 return _already_tracked(tree, tracked)
             if tree in innermost and (exposed := tree.not_ignored(innermost[tree])):
                 return _would_commit(tree, exposed)
-        except _GitError as reason:
+        except GitError as reason:
             return _unknown(tree, str(reason))
     return None
 
 
-def _work_trees(file: Path) -> Iterator[_WorkTree]:
-    """From the innermost. Found without git, which may be missing or have a ceiling set."""
-    git_dir, named = os.getenv("GIT_DIR"), os.getenv("GIT_WORK_TREE")
-    for top in file.parents:
-        if os.path.lexists(top / ".git"):
-            yield _WorkTree(top)
-        elif git_dir and named and top == Path(os.path.realpath(named)):
-            yield _WorkTree(top, Path(git_dir).absolute())
-
-
-def _already_tracked(tree: _WorkTree, paths: list[Path]) -> Problem:
+def _already_tracked(tree: WorkTree, paths: list[Path]) -> Problem:
     command = f"git rm --cached {' '.join(map(quoted, paths))}"
     return Problem(
         f"git already tracks {in_words(map(str, paths))} in {tree.top}",
@@ -96,7 +44,7 @@ def _already_tracked(tree: _WorkTree, paths: list[Path]) -> Problem:
     )
 
 
-def _would_commit(tree: _WorkTree, paths: list[Path]) -> Problem:
+def _would_commit(tree: WorkTree, paths: list[Path]) -> Problem:
     # No negated pattern can bring back a file whose folder is ignored.
     folders = {path.parent for path in paths if path.parent.name}
     outermost = (path for path in paths if folders.isdisjoint(path.parent.parents))
@@ -109,7 +57,7 @@ def _would_commit(tree: _WorkTree, paths: list[Path]) -> Problem:
     )
 
 
-def _unknown(tree: _WorkTree, reason: str) -> Problem:
+def _unknown(tree: WorkTree, reason: str) -> Problem:
     fix = "install git" if reason.startswith("git cannot be run") else "repair the repository"
     if "dubious ownership" in reason or "unsafe repository" in reason:
         command = f"git config --global --add safe.directory {quoted(tree.top)}"

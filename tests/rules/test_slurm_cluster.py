@@ -242,8 +242,8 @@ def test_a_fragment_is_not_blamed_for_what_it_lacks(shop):
 @pytest.mark.parametrize(
     ("password", "mode", "in_git", "wanted"),
     [
-        ("swordfish", 0o600, False, "w"),
-        ("swordfish", 0o644, False, "e"),
+        ("swordfish", 0o600, False, ""),
+        ("swordfish", 0o644, False, "w"),
         ("swordfish", 0o600, True, "e"),
         ("${PASSWORD}", 0o644, True, ""),
     ],

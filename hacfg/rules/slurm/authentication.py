@@ -10,8 +10,9 @@ from hacfg.deployment import Deployment
 from hacfg.deployment.slurm.daemons import clusters, uses_slurmdbd
 from hacfg.diagnostics import Label
 from hacfg.diagnostics.secrecy import holds_secret
+from hacfg.native.git import would_commit
 from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
-from hacfg.rules.reporting import by_release
+from hacfg.rules.reporting import by_release, graded
 from hacfg.slurm.config import Config, File, Value
 
 
@@ -161,24 +162,25 @@ def _controllers_without_key(controllers: Iterable[Config]) -> Findings:
             )
 
 
-def _exposure(name: str) -> str | None:
-    """Why others can read the file that `lint` was given, if they can."""
+def _exposure(name: str) -> tuple[bool, str]:
+    """Whether others surely get the file that `lint` was given, and in words how they may."""
     try:
         path = Path(name).resolve()
-        if any((folder / ".git").exists() for folder in path.parents):
-            return "is in a git work tree"
+        if would_commit(path):
+            return True, ", which is in a git work tree"
         is_open = os.name == "posix" and path.stat().st_mode & stat.S_IROTH
     except (OSError, ValueError):
-        return None
-    return "every user may read" if is_open else None
+        return False, ""
+    return False, ", which every user may read" if is_open else ""
 
 
 @slurm_rule
 def slurm_password_in_file(config: Config) -> Findings:
-    """A password is written in slurmdbd.conf or slurm.conf itself.
+    """A password is written in slurm.conf, or in a slurmdbd.conf that others can read.
 
-    On a live host that is usual, and a warning. It is an error if the file is in a git work tree,
-    or if every user may read it. hacfg never prints the password.
+    It is an error if git tracks the file or would add it. A file that every user may read is a
+    warning, since a copy need not have the mode that it has on its host. A private slurmdbd.conf
+    is the usual place for a password, and gets no finding. hacfg never prints the password.
 
     Bad:
 
@@ -197,17 +199,18 @@ def slurm_password_in_file(config: Config) -> Findings:
             key, source = value.name, value.key_span.source
             if source.name != file.sources[0].name or not holds_secret(key, value.text):
                 continue
-            exposure = _exposure(source.name)
-            which = f", which {exposure}" if exposure else ""
+            is_committed, which = _exposure(source.name)
+            if file is config.slurmdbd and not which:
+                continue
             fix = "`Include` it from a file of mode 0600 that stays out of version control"
             if file is config.slurm:
                 to_slurmdbd = ", and leave the database to slurmdbd" if key.endswith("Pass") else ""
                 fix = f"delete it{to_slurmdbd}: all users read slurm.conf"
-            yield (error if exposure else warning)(
+            yield graded(is_committed)(
                 f"`{key}` puts a password in {file.name}{which}",
                 value.key_span,
                 consequence="whoever has the file, or a copy of it, has the password",
-                help=fix + ("; then change the password" if exposure else ""),
+                help=fix + ("; then change the password" if which else ""),
                 option=key,
             )
 
