@@ -14,6 +14,7 @@ from hacfg.slurm import config as slurm
 Grade = Callable[..., Diagnostic]  # `error` or `warning`
 
 REFUSED = "slurmctld refuses to start"
+SLURMD_REFUSES = "slurmd refuses to start"
 FILE_REFUSED = "Slurm's daemons and commands refuse the file"
 
 

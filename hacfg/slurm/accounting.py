@@ -12,7 +12,10 @@ from hacfg.slurm.services import SLURMDBD_CONF
 from hacfg.slurm.write import INCLUDE, conf_file
 
 # Without PrivateData here, sacct would show the jobs that squeue hides.
-_AS_IN_SLURM_CONF = ("SlurmUser", "AuthType", "AuthInfo", "PrivateData")
+_AS_IN_SLURM_CONF = (
+    *("SlurmUser", "AuthType", "AuthInfo", "PrivateData"),
+    *("TLSType", "HashPlugin", "TrackWCKey"),
+)
 
 
 def slurmdbd_conf(

@@ -1,60 +1,42 @@
-"""A real slurmd finds the resources that the site gave its hardware."""
-
-import re
+"""hacfg has an error for a gres.conf just where a real node does not come into service."""
 
 import pytest
 
-from tests.support.sites import ONE_CONTROLLER, ROOT
-from tests.support.slurm import RELEASES, TRIXIE, Host
+from tests.support import examples
+from tests.support.gres_cases import CASES, files_of
+from tests.support.refusals import example_of
+from tests.support.slurm import RELEASES
+from tests.support.slurm_reader import Refused, reader
 
-_FOUND = re.compile(r"Gres Name=(\S+) Type=(\S+) Count=(\d+)(?:.* File=(\S+))?")
-
-# Each as its name, type, count and files.
-CASES = {
-    "gpu { count = 1 }": [("gpu", "(null)", 1, "/dev/nvidia0")],
-    'gpu a100 { count = 2 }, gpu t4 { devices = "/dev/nvidia[0,2]" }': [
-        ("gpu", "a100", 2, "/dev/nvidia[1,3]"),
-        ("gpu", "t4", 2, "/dev/nvidia[0,2]"),
-    ],
-    'gpu a100 { count = 1, File = "/dev/nvidia1" }, gpu t4 { count = 1 }': [
-        ("gpu", "a100", 1, "/dev/nvidia1"),
-        ("gpu", "t4", 1, "/dev/nvidia0"),
-    ],
-    'gpu t4 { devices = ["/dev/nvidia1", "/dev/nvidia[3-4]"], Cores = "0-1" }': [
-        ("gpu", "t4", 3, "/dev/nvidia1,/dev/nvidia[3-4]"),
-    ],
-    'gpu mig { count = 1, MultipleFiles = ["/dev/nvidia0", "/dev/nvidia1"] }': [
-        ("gpu", "mig", 1, "/dev/nvidia0,/dev/nvidia1"),
-    ],
-    "gres scratch { count = 2GiB, Type = nvme }": [("scratch", "nvme", 2**31, "")],
-    "gpu { count = 1 }, gres shard { count = 8 }": [
-        ("gpu", "(null)", 1, "/dev/nvidia0"),
-        ("shard", "(null)", 8, "/dev/nvidia0"),
-    ],
-}
+pytestmark = pytest.mark.live
 
 
-def resources(release, built, node):
-    with Host(release.root, node) as host:
-        host.install(built)
-        host.add_devices(*(f"/dev/nvidia{n}" for n in range(5)))
-        host.do_without_cgroups()
-        host.start("munge")
-        done = host.attempt("slurmd", "-G")
-    log = done.stdout + done.stderr
-    assert done.returncode == 0, log
-    assert "error" not in log, log
-    return sorted((name, kind, int(n), files) for name, kind, n, files in _FOUND.findall(log))
+@pytest.fixture(scope="module", params=RELEASES, ids=str)
+def node(request):
+    with reader(request.param) as daemons:
+        daemons.host.add_devices("/dev/g0", "/dev/g1")
+        daemons.write({"cgroup.conf": "CgroupPlugin=autodetect\n"})
+        daemons.host.do_without_cgroups()
+        yield request.param, daemons
 
 
-def test_the_department_cluster(shop):
-    built = shop.build((ROOT / "specs/site.hac").read_text(encoding="utf-8"))
-    assert resources(TRIXIE, built, "gpu01") == [("gpu", "a100", 4, "/dev/nvidia[0-3]")]
-    assert resources(TRIXIE, built, "node001") == []
+def fate(daemons, files):
+    """The node's state once slurmd has registered, or why slurmd does not start."""
+    daemons.stop("slurmd")
+    daemons.load(files)
+    try:
+        daemons.start("slurmd", ready="scontrol show node head1 | grep -qE 'IDLE|DRAIN'")
+    except Refused as refusal:
+        return str(refusal)
+    shown = daemons.host.show("node")["head1"]
+    return f"{shown['State']} {shown.get('Reason', '')}".strip()
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=str)
-@pytest.mark.parametrize("blocks", CASES)
-def test_resources(shop, release, blocks):
-    site = ONE_CONTROLLER.replace("memory = 8GiB", f"memory = 8GiB, {blocks}")
-    assert resources(release, shop.build(release.adopt(site)), "n2") == CASES[blocks]
+@pytest.mark.parametrize(("gres", "lines"), [case[:2] for case in CASES])
+def test_an_error_is_a_node_out_of_service(shop, node, gres, lines):
+    release, daemons = node
+    files = files_of(gres, lines)
+    findings = examples.run(example_of("slurm", files, str(release)), shop)
+    errors = [each.message for each in findings if each.severity == "error"]
+    state = fate(daemons, files)
+    assert bool(errors) == (state != "IDLE"), (errors, state)

@@ -8,7 +8,7 @@ from tests.support.sites import SLURM
 
 MODULES = {
     *("definitions", "node_addresses", "capacity", "memory", "partitions"),
-    *("selection", "switches", "gres", "gres_agreement"),
+    *("selection", "switches", "topologies", "gres", "gres_agreement", "gres_lines"),
 }
 OWN = {each.name for each in all_rules() if each.check.__module__.split(".")[-1] in MODULES}
 
@@ -162,7 +162,7 @@ def test_what_is_left_out(shop, version, lines, found):
         ),
         ("18.08", "gpu:2", "Name=gpu Count=2", ""),
         ("24.11", "gpu:4", "Name=gpu Count=4 File=/dev/g0", "error gres-count-differs-from-files"),
-        ("24.11", "gpu:1", "Name=gpu File=/dev/g0;Name=mps Count=100 File=/dev/g0", ""),
+        ("24.11", "gpu:1", "Name=gpu File=/dev/g0;Name=mps Count=100", "warning gres-not-declared"),
         ("24.11", "gpu:2", "Name=gpu File=/dev/g0,/dev/g0", "error gres-device-repeated"),
         ("24.11", "gpu:1", "Name=gpu MultipleFiles=/dev/a,/dev/b", ""),
         (

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from hacfg.deployment import Deployment
 from hacfg.deployment.slurm.daemons import (
     has_backup,
     has_several_hosts,
@@ -11,16 +10,14 @@ from hacfg.deployment.slurm.daemons import (
     uses_slurmdbd,
 )
 from hacfg.diagnostics import in_words
-from hacfg.model.hostnames import is_address, is_loopback, short
-from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
-from hacfg.rules.reporting import Grade, label_of
+from hacfg.model.hostnames import is_loopback
+from hacfg.rules.constraints import constraint_findings
+from hacfg.rules.registry import Findings, error, slurm_rule, warning
+from hacfg.rules.reporting import Grade
 from hacfg.slurm.config import Config, Value
 from hacfg.slurm.restrictions import ENFORCED_BY
-from hacfg.slurm.services import SLURMDBD_CONF
-from hacfg.slurm.values import c_integer
 
 _BUILT_IN_TRES = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
-_FACTORS = ("Age", "Assoc", "Fairshare", "JobSize", "Partition", "QOS")
 
 
 def _weights(config: Config, *factors: str) -> list[Value]:
@@ -39,7 +36,7 @@ def slurm_needs_accounting(config: Config) -> Findings:
     With other TRES than the built-in ones slurmctld exits. `AccountingStorageEnforce` is dropped,
     so jobs are accepted unchecked, and a partition's accounts and QOS restrict nobody. It is a
     warning that the weights of fair share, associations and QOS do nothing; from 20.11 nor does
-    that of age.
+    that of age. Nor does preempt/qos.
 
     Bad:
 
@@ -69,6 +66,8 @@ def _needing_slurmdbd(config: Config) -> Iterator[tuple[Grade, Value, str, str]]
     weights = _weights(config, *factors)
     if weights and config.plugin("PriorityType") == "priority/multifactor":
         yield warning, weights[0], _names(weights), "that adds nothing to a job's priority"
+    if (preemption := config.get("PreemptType")) and preemption.text == "preempt/qos":
+        yield warning, preemption, "`PreemptType=preempt/qos`", "no QOS exists, so no job preempts"
     for key in ENFORCED_BY:
         if first := config.first_restriction(key):
             effect = "no QOS exists, so it limits nothing"
@@ -135,16 +134,7 @@ def slurm_priority_weights_ignored(config: Config) -> Findings:
         PriorityType=priority/multifactor
         PriorityWeightJobSize=1000
     """
-    weights, plugin = _weights(config, *_FACTORS), config.get("PriorityType")
-    if weights and config.plugin("PriorityType") == "priority/basic":
-        yield warning(
-            f"{_names(weights)} can have no effect, as `PriorityType` is `priority/basic`",
-            weights[0].span,
-            related=label_of(plugin, "which has no weights"),
-            consequence="jobs are taken in the order of submission",
-            help="set `PriorityType=priority/multifactor`",
-            option=weights[0].name,
-        )
+    return constraint_findings(config, "slurm-priority-weights-ignored")
 
 
 @slurm_rule
@@ -184,81 +174,3 @@ def slurm_accounting_on_loopback(config: Config) -> Findings:
             help="add an `accounting` block with slurmdbd's `hosts`" if site else fix,
             option="AccountingStorageHost",
         )
-
-
-def _pairs(deployment: Deployment) -> Iterator[tuple[Config, Config]]:
-    """A slurm.conf and a slurmdbd.conf: on one host, or else the only slurm.conf that was given."""
-    named = {each.slurm: each for each in deployment.slurm if each.slurm and each.image.hosts}
-    daemons = [each for each in deployment.slurm if each.slurmdbd]
-    only = next(iter(named.values())) if len(named) == 1 else None
-    for own in daemons:
-        host = storage_option(only, "Host") if only else None
-        names_this_host = host and short(host.text) in map(short, own.image.hosts)
-        config = own if own.slurm else only if names_this_host else None
-        if config and uses_slurmdbd(config):
-            yield config, own
-
-
-@rule
-def slurmdbd_conf_disagrees(deployment: Deployment) -> Findings:
-    """slurm.conf and slurmdbd.conf disagree on slurmdbd's port, host, user or authentication.
-
-    slurmctld then cannot reach slurmdbd, or is refused, and a new cluster serves nothing. Another
-    host is a warning, since one host may have two names.
-
-    Bad:
-
-        ==> slurm.conf
-        AccountingStorageType=accounting_storage/slurmdbd
-        AccountingStoragePort=3306
-        ==> slurmdbd.conf
-        DbdPort=6819
-
-    Good:
-
-        ==> slurm.conf
-        AccountingStorageType=accounting_storage/slurmdbd
-        AccountingStoragePort=6819
-        ==> slurmdbd.conf
-        DbdPort=6819
-    """
-    for config, daemon in _pairs(deployment):
-        for report, key, daemon_key, effect in _disagreements(config, daemon):
-            caller_value, daemon_value = config.get(key), daemon.get(daemon_key, SLURMDBD_CONF)
-            blamed = caller_value or daemon_value
-            assert blamed
-            texts = [each.text if each else "not set" for each in (caller_value, daemon_value)]
-            yield report(
-                f"`{key}` of slurm.conf ({texts[0]}) does not match "
-                f"`{daemon_key}` of slurmdbd.conf ({texts[1]})",
-                blamed.span,
-                related=label_of(daemon_value, "in slurmdbd.conf") if caller_value else (),
-                consequence=effect,
-                help="give both the same value",
-                hosts=config.image.hosts,
-                option=key,
-            )
-
-
-def _disagreements(config: Config, daemon: Config) -> Iterator[tuple[Grade, str, str, str]]:
-    def of_daemon(key: str) -> str:
-        return daemon.option(key, SLURMDBD_CONF) or ""
-
-    port, daemon_port = config.number("AccountingStoragePort"), c_integer(of_daemon("DbdPort"))
-    if port and daemon_port and port != daemon_port and not config.get("DefaultStoragePort"):
-        yield error, "AccountingStoragePort", "DbdPort", "nothing reaches slurmdbd"
-    user, daemon_user = config.option("SlurmUser"), of_daemon("SlurmUser")
-    if user and daemon_user and user not in ("root", daemon_user):
-        yield error, "SlurmUser", "SlurmUser", "slurmdbd refuses the controller's records"
-    auth, daemon_auth = config.plugin("AuthType"), of_daemon("AuthType")
-    plugins = (daemon_auth, *of_daemon("AuthAltTypes").split(","))
-    accepted = [each.removeprefix("auth/") for each in plugins]
-    if auth and daemon_auth and auth.removeprefix("auth/") not in accepted:
-        yield error, "AuthType", "AuthType", "slurmdbd cannot authenticate its callers"
-    host = config.option("AccountingStorageHost") or ""
-    names = [name for key in ("DbdHost", "DbdAddr", "DbdBackupHost") if (name := of_daemon(key))]
-    comparable = of_daemon("DbdHost") and not any(map(is_loopback, (host, of_daemon("DbdHost"))))
-    is_name = host and not is_address(host) and not config.is_from_a_site
-    if comparable and is_name and short(host) not in map(short, names):
-        effect = "unless they are names of one host, nothing reaches this slurmdbd"
-        yield warning, "AccountingStorageHost", "DbdHost", effect

@@ -6,13 +6,15 @@ from hacfg.deployment import Deployment
 from hacfg.deployment.groups import HostGroup
 from hacfg.diagnostics import Label, Span, in_words
 from hacfg.native.image import SLURM_DIR
+from hacfg.rules.constraints import constraint_findings
 from hacfg.rules.registry import Findings, error, rule, slurm_host_rule, slurm_rule, warning
 from hacfg.rules.reporting import by_release, label_of
 from hacfg.slurm.config import Config, File, Value
 from hacfg.slurm.services import CGROUP_CONF, SERVICES
 
 _PLUGINS = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")
-_CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
+_MEMORY_CONSTRAINTS: tuple[str, ...] = ("ConstrainRAMSpace", "ConstrainSwapSpace")
+_CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", *_MEMORY_CONSTRAINTS)
 # The hierarchy that a system boots with, and whether a kernel parameter can give it the other.
 # Systems that changed between their minor releases are left out.
 _HIERARCHIES = {
@@ -40,10 +42,11 @@ def _listed(keys: list[str]) -> str:
 
 @rule
 def slurm_cgroup_conf_missing(deployment: Deployment) -> Findings:
-    """Before 23.02, a cgroup plugin cannot load without cgroup.conf.
+    """A cgroup plugin has no cgroup.conf, without which it cannot load before 23.02.
 
     Those releases know where cgroups are mounted only once they have read the file, even an empty
-    one. `proctrack/cgroup` is the default from 17.11.
+    one. `proctrack/cgroup` is the default from 17.11. In later releases it is a warning that
+    `task/cgroup` limits nothing without the file.
 
     Bad, on Slurm 22.05:
 
@@ -61,6 +64,9 @@ def slurm_cgroup_conf_missing(deployment: Deployment) -> Findings:
     for config in (each for each in deployment.slurm if not each.cgroup):
         report = by_release(config, lambda version: not version.at_least("23.02"))
         keys, group = _cgroup_options(config), deployment.group_of(config.image)
+        effect = "before Slurm 23.02 the plugin cannot load, and the node runs no jobs"
+        if not report and config.image.complete and "TaskPlugin" in keys:
+            report, keys, effect = warning, ["TaskPlugin"], "the plugin limits nothing without it"
         if not keys or not report or not _stands_for_nodes(config, group, supplied):
             continue
         if not config.image.files.shows(f"{SLURM_DIR}/{CGROUP_CONF}"):
@@ -69,7 +75,7 @@ def slurm_cgroup_conf_missing(deployment: Deployment) -> Findings:
         yield report(
             f"there is no cgroup.conf for the cgroup plugin of {_listed(keys)}",
             _span_of_first(config, keys),
-            consequence="before Slurm 23.02 the plugin cannot load, and the node runs no jobs",
+            consequence=effect,
             help="put a cgroup.conf beside slurm.conf on every node, or choose other plugins",
             hosts=config.image.hosts,
             option=keys[0],
@@ -89,8 +95,9 @@ def _stands_for_nodes(config: Config, group: HostGroup, supplied: set[File | Non
 def slurm_constraint_not_enforced(config: Config) -> Findings:
     """cgroup.conf constrains cores, memory or devices, and `TaskPlugin` lacks `task/cgroup`.
 
-    Only that plugin enforces them. Without it jobs may use all that the node has. It is an error
-    in a site that sets both itself.
+    Only that plugin enforces them. Without it jobs may use all that the node has. From 23.02 it
+    limits memory only if `SelectTypeParameters` schedules memory. Each is an error in a site that
+    sets both itself.
 
     Bad:
 
@@ -106,19 +113,80 @@ def slurm_constraint_not_enforced(config: Config) -> Findings:
         ==> cgroup.conf
         ConstrainRAMSpace=yes
     """
-    plugins, given = config.plugin("TaskPlugin"), config.get("TaskPlugin")
-    if not config.cgroup or plugins is None or "cgroup" in plugins:
+    plugins, resources = config.plugin("TaskPlugin"), config.option("SelectTypeParameters")
+    if not config.cgroup or plugins is None:
         return
-    values = (config.cgroup.get(key) for key in _CONSTRAINTS if _is_set_by_admin(config, key))
+    if "cgroup" not in plugins:
+        keys, cause, lacks = _CONSTRAINTS, "TaskPlugin", "`task/cgroup`"
+        fix = "add `task/cgroup` to `TaskPlugin`"
+    elif resources is not None and "memory" not in resources.lower() and config.since("23.02"):
+        keys, cause, lacks = _MEMORY_CONSTRAINTS, "SelectTypeParameters", "memory"
+        fix = "schedule memory too, as with `SelectTypeParameters=CR_Core_Memory`"
+    else:
+        return
+    values = (config.cgroup.get(key) for key in keys if _is_set_by_admin(config, key))
     if asked := [value for value in values if value and value.boolean]:
         yield (error if config.image.generated else warning)(
-            f"nothing enforces {_listed([value.name for value in asked])}",
+            f"nothing enforces {_listed([it.name for it in asked])}, as `{cause}` has no {lacks}",
             asked[0].span,
-            related=label_of(given, "has no `task/cgroup`"),
+            related=label_of(config.get(cause)),
             consequence="jobs may use more than they were given",
-            help="add `task/cgroup` to `TaskPlugin`",
+            help=fix,
             option=asked[0].name,
         )
+
+
+@slurm_rule
+def gpus_not_confined(config: Config) -> Findings:
+    """Jobs share nodes that have GPUs, and cgroup.conf does not set `ConstrainDevices`.
+
+    Slurm then only names a job's GPUs in its environment. A job that asks for none, or that does
+    not read those variables, uses the GPUs of others. `ConstrainDevices=no` says that it is meant.
+
+    Bad:
+
+        ==> slurm.conf
+        TaskPlugin=task/cgroup
+        NodeName=g1 Gres=gpu:2
+        ==> cgroup.conf
+        ConstrainCores=yes
+
+    Good:
+
+        ==> slurm.conf
+        TaskPlugin=task/cgroup
+        NodeName=g1 Gres=gpu:2
+        ==> cgroup.conf
+        ConstrainCores=yes
+        ConstrainDevices=yes
+    """
+    return constraint_findings(config, "gpus-not-confined")
+
+
+@slurm_rule
+def cgroup_percent_too_low(config: Config) -> Findings:
+    """`AllowedRAMSpace` or `MaxRAMPercent` is 10 or less, as if it were a factor or a margin.
+
+    Both are percentages: of a job's memory, and of the node's. With `AllowedRAMSpace=1` a job is
+    killed at a hundredth of what it asked for.
+
+    Bad:
+
+        ==> slurm.conf
+        TaskPlugin=task/cgroup
+        ==> cgroup.conf
+        ConstrainRAMSpace=yes
+        AllowedRAMSpace=1.1
+
+    Good:
+
+        ==> slurm.conf
+        TaskPlugin=task/cgroup
+        ==> cgroup.conf
+        ConstrainRAMSpace=yes
+        AllowedRAMSpace=110
+    """
+    return constraint_findings(config, "cgroup-percent-too-low")
 
 
 def _is_set_by_admin(config: Config, key: str) -> bool:
@@ -133,7 +201,7 @@ def _is_set_by_admin(config: Config, key: str) -> bool:
 def slurm_cgroups_disabled(config: Config) -> Findings:
     """cgroup.conf turns cgroups off, and slurm.conf chooses a plugin that needs them.
 
-    With `proctrack/cgroup`, which is the default, slurmd exits.
+    slurmd exits. `proctrack/cgroup` is such a plugin, and is the default.
 
     Bad:
 
@@ -149,17 +217,7 @@ def slurm_cgroups_disabled(config: Config) -> Findings:
         ==> cgroup.conf
         CgroupPlugin=disabled
     """
-    plugin = config.get("CgroupPlugin", CGROUP_CONF)
-    if plugin and plugin.text == "disabled" and (keys := _cgroup_options(config)):
-        is_fatal = "ProctrackType" in keys
-        yield (error if is_fatal else warning)(
-            f"`CgroupPlugin` is disabled, but cgroups are needed for {_listed(keys)}",
-            plugin.span,
-            related=tuple(Label(value.span) for key in keys if (value := config.get(key))),
-            consequence="slurmd exits" if is_fatal else "those plugins cannot do their work",
-            help="use `proctrack/linuxproc`, `task/affinity` and `jobacct_gather/linux`",
-            option="CgroupPlugin",
-        )
+    return constraint_findings(config, "slurm-cgroups-disabled")
 
 
 @slurm_rule
@@ -213,7 +271,7 @@ def _memory_constraint(config: Config) -> Value | None:
     is_disabled = config.option("CgroupPlugin", CGROUP_CONF) == "disabled"
     if is_disabled or "cgroup" not in (config.plugin("TaskPlugin") or ""):
         return None
-    limits = (config.get(key, CGROUP_CONF) for key in ("ConstrainRAMSpace", "ConstrainSwapSpace"))
+    limits = (config.get(key, CGROUP_CONF) for key in _MEMORY_CONSTRAINTS)
     return next((each for each in limits if each and each.boolean), None)
 
 

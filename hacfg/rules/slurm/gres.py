@@ -1,22 +1,12 @@
-"""Generic resources: what is wrong within slurm.conf, or within gres.conf."""
+"""Generic resources: what is wrong within slurm.conf, and the names that it declares."""
 
-from collections.abc import Iterator
-
-from hacfg.diagnostics import Label, did_you_mean, plural
+from hacfg.diagnostics import did_you_mean
 from hacfg.model.hostlist import describe
-from hacfg.rules.registry import Findings, error, slurm_rule
-from hacfg.rules.reporting import REFUSED, graded, label_of
-from hacfg.slurm.config import Config, GresLine, Value
-from hacfg.slurm.devices import SHARED, autodetects, lines_by_node, named
-
-SLURMD_REFUSES = "slurmd refuses to start"
-
-
-def _resources(config: Config) -> Iterator[list[GresLine]]:
-    """The lines about one resource of one node."""
-    for lines in dict.fromkeys(lines_by_node(config.gres).values()):
-        for name in dict.fromkeys(line.name.lower() for line in lines if line.name):
-            yield named(lines, name)
+from hacfg.model.runs import grouped_by
+from hacfg.rules.registry import Findings, error, slurm_rule, warning
+from hacfg.rules.reporting import REFUSED, SLURMD_REFUSES, graded, label_of
+from hacfg.slurm.config import Config, Value
+from hacfg.slurm.devices import SHARED
 
 
 @slurm_rule
@@ -24,7 +14,8 @@ def gres_not_declared(config: Config) -> Findings:
     """A node's Gres names a resource that GresTypes does not list.
 
     Slurm drops it without an error, and rejects the jobs that ask for it. Case counts. `mps` and
-    `shard` need `gpu` in the list as well, or slurmctld refuses to start.
+    `shard` need `gpu` in the list as well, or slurmctld refuses to start. It is a warning if only
+    gres.conf has the name.
 
     Bad:
 
@@ -62,6 +53,56 @@ def gres_not_declared(config: Config) -> Findings:
     if types and shares and "gpu" not in {*declared, *uses} and not config.before("19.05"):
         message = f"`GresTypes` has `{shares[0]}` without `gpu`"
         yield error(message, types.span, consequence=REFUSED, help="add `gpu`", option=types.name)
+    known = {name.lower() for name in (*declared, *uses)}
+    for name, lines in grouped_by(config.gres_lines, lambda line: line.name or "").items():
+        if name and name.lower() not in known:
+            yield warning(
+                f"gres.conf has `Name={name}`, which `GresTypes` does not list",
+                (lines[0].get("Name") or lines[0]).span,
+                related=label_of(types),
+                consequence="slurmd ignores the line",
+                help=did_you_mean(name, declared, "add it to `GresTypes` and to the nodes' `Gres`"),
+                option="GresTypes",
+            )
+
+
+def _identifier(name: str) -> int:
+    """Slurm tells resources apart by the sum of their names' 32-bit words."""
+    data = name.encode(errors="replace")
+    words = (int.from_bytes(data[start : start + 4], "little") for start in range(0, len(data), 4))
+    return sum(words) % 2**32
+
+
+@slurm_rule
+def gres_names_collide(config: Config) -> Findings:
+    """Slurm cannot tell two names in GresTypes apart.
+
+    It knows a resource by a checksum of its name, which stays the same if characters four places
+    apart are swapped. slurmctld then refuses to start. A name that is only repeated is a warning.
+
+    Bad:
+
+        ==> slurm.conf
+        GresTypes=ssd1_fs2,ssd2_fs1
+
+    Good:
+
+        ==> slurm.conf
+        GresTypes=ssd1_one,ssd2_two
+    """
+    types = config.get("GresTypes")
+    for names in grouped_by(types.items, _identifier).values() if types else ():
+        if types and len(names) > 1:
+            differ = names[0] != names[1]
+            yield graded(differ)(
+                f"Slurm takes `{names[1]}` in `GresTypes` for `{names[0]}`"
+                if differ
+                else f"`GresTypes` has `{names[0]}` twice",
+                types.span_of(names[1]),
+                consequence=REFUSED if differ else "each daemon logs an error, and ignores one",
+                help="rename one of them" if differ else "keep one",
+                option="GresTypes",
+            )
 
 
 @slurm_rule
@@ -106,144 +147,3 @@ def gpu_share_unusable(config: Config) -> Findings:
                 help="set `SelectType=select/cons_tres`",
                 option="SelectType",
             )
-
-
-@slurm_rule
-def gres_partly_typed(config: Config) -> Findings:
-    """A node has a resource both with a type and without one.
-
-    slurmd refuses to start: for gres.conf in every release, and for slurm.conf from 19.05.
-
-    Bad:
-
-        ==> slurm.conf
-        NodeName=g1 Gres=gpu:a100:2,gpu:1
-
-    Good:
-
-        ==> slurm.conf
-        NodeName=g1 Gres=gpu:a100:2,gpu:t4:1
-    """
-    fix = "give each a type, or none"
-    if config.image.generated:
-        fix = "give each block a type, as in `gpu a100 { … }`, or none"
-    for node in () if config.before("19.05") else config.nodes:
-        typed = {each.name for each in node.gres if each.type}
-        mixed = [g.name for g in node.gres if g.count and not g.type and g.name in typed]
-        if mixed and (value := node.get("Gres")):
-            yield graded(config.since("19.05"))(
-                f"`Gres` has `{mixed[0]}` both with a type and without",
-                value.span,
-                consequence=SLURMD_REFUSES,
-                help=fix,
-                option="Gres",
-            )
-    for lines in () if config.image.generated else _resources(config):  # it mirrors slurm.conf
-        with_type = [line for line in lines if line.type]
-        if with_type and (bare := [line for line in lines if not line.type]):
-            yield error(
-                f"gres.conf has `{bare[0].name}` both with a `Type` and without",
-                bare[0].span,
-                related=(Label(with_type[0].span, "with one"),),
-                consequence=SLURMD_REFUSES,
-                help=fix,
-                option="Type",
-            )
-
-
-@slurm_rule
-def gpu_without_file(config: Config) -> Findings:
-    """A GPU in gres.conf has no File, and AutoDetect is off.
-
-    From 19.05 slurmd drops such a GPU, and the node is drained for having too few.
-
-    Bad:
-
-        ==> gres.conf
-        Name=gpu Count=2
-
-    Good:
-
-        ==> gres.conf
-        Name=gpu File=/dev/nvidia[0-1]
-    """
-    if not config.gres or not config.gres.whole or config.before("19.05"):
-        return
-    for lines in dict.fromkeys(lines_by_node(config.gres).values()):
-        for line in () if autodetects(config.gres, lines) else named(lines, "gpu"):
-            if line.count and not line.has_file:
-                yield graded(config.since("19.05"))(
-                    "this GPU in gres.conf has no `File`",
-                    line.span,
-                    consequence="from 19.05 slurmd drops it, and the node is drained",
-                    help="name the devices, as in `File=/dev/nvidia[0-3]`, or set `AutoDetect`",
-                    option="File",
-                )
-
-
-@slurm_rule
-def gres_count_differs_from_files(config: Config) -> Findings:
-    """A line of gres.conf has another Count than it has devices in File.
-
-    slurmd refuses to start. Only `mps` and `shard` may have many of one device.
-
-    Bad:
-
-        ==> gres.conf
-        Name=gpu File=/dev/nvidia[0-1] Count=4
-
-    Good:
-
-        ==> gres.conf
-        Name=gpu File=/dev/nvidia[0-3]
-    """
-    for line in config.gres_lines:
-        if line.miscounts and (count := line.get("Count")) and (file := line.get("File")):
-            yield graded(not config.before("17.02"))(
-                f"`Count={count.text}` in gres.conf, but `File` names "
-                f"{plural(len(line.files), 'device')}",
-                count.span,
-                related=(Label(file.span),),
-                consequence=SLURMD_REFUSES,
-                help="list every device; `Count` is then not needed",
-                option="Count",
-            )
-
-
-@slurm_rule
-def gres_device_repeated(config: Config) -> Findings:
-    """gres.conf gives a node the same device twice.
-
-    From 19.05 slurmd refuses to start. Before, two jobs may be given one device. A line without
-    NodeName counts for every node.
-
-    Bad:
-
-        ==> gres.conf
-        Name=gpu Type=a100 File=/dev/nvidia[0-1]
-        Name=gpu Type=t4 File=/dev/nvidia[1-2]
-
-    Good:
-
-        ==> gres.conf
-        Name=gpu Type=a100 File=/dev/nvidia[0-1]
-        Name=gpu Type=t4 File=/dev/nvidia[2-3]
-    """
-    for lines in _resources(config):
-        owners: dict[str, Value] = {}
-        for line in lines:
-            value = line.get("File")
-            if not value or (line.name or "").lower() in SHARED:
-                continue
-            for path in line.files:
-                if first := owners.get(path):
-                    yield graded(not config.before("19.05"))(
-                        f"`File` in gres.conf names {path} a second time for one node",
-                        value.span,
-                        related=() if first is value else (Label(first.span, "first here"),),
-                        consequence=f"from 19.05 {SLURMD_REFUSES}",
-                        help="name each device once",
-                        option="File",
-                    )
-                    break
-                owners[path] = value

@@ -1,84 +1,21 @@
-"""Whether the gres.conf that a node reads agrees with its line in slurm.conf.
-
-Each node may have a gres.conf of its own. One on another host is taken to stand for those of the
-nodes whose own were not given.
-"""
+"""Whether the gres.conf that a node reads has the resources of its line in slurm.conf."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, compress
-from operator import itemgetter
-
-from attrs import frozen
+from collections.abc import Iterator
 
 from hacfg.deployment import Deployment
+from hacfg.deployment.slurm.gres import GresReaders, gres_readers
 from hacfg.diagnostics import Diagnostic, Label
-from hacfg.model.hostlist import describe, labels
-from hacfg.model.hostnames import short
-from hacfg.model.runs import grouped_by, runs
+from hacfg.model.hostlist import describe
+from hacfg.model.runs import grouped_by
 from hacfg.native.image import SLURM_DIR
-from hacfg.rules.registry import Findings, rule
+from hacfg.rules.registry import Findings, error, rule
 from hacfg.rules.reporting import graded
-from hacfg.slurm.config import Config, NodeLine
-from hacfg.slurm.devices import SHARED, GresLines, autodetects, lines_by_node, named
+from hacfg.slurm.config import Config
+from hacfg.slurm.devices import SHARED, GresLines, autodetects, named
 from hacfg.slurm.services import GRES_CONF
 
 _DRAINED = "slurmd reports too few, and the node is drained"
-
-
-@frozen
-class _Readers:
-    """Nodes of one NodeName line that read the same lines of one gres.conf."""
-
-    config: Config
-    node: NodeLine
-    lines: GresLines
-    names: list[str]
-    certain: bool  # that this is their gres.conf, and not a copy on another host
-
-
-def _short_names(lists: Iterable[Sequence[str]]) -> Iterator[str]:
-    """A list whose names are all short already costs no Python for each."""
-    return chain.from_iterable(some if labels(some) is some else map(short, some) for some in lists)
-
-
-def _nodes_by_config(deployment: Deployment) -> Iterator[tuple[Config, list[str], bool]]:
-    """Each distinct pair of files, the nodes to judge by it, and whether it is surely theirs."""
-    alike: dict[object, list[Config]] = {}
-    controllers = {each.local_slurm for each in deployment.groups if each.may_run("slurmctld")}
-    with_gres = {c for c in deployment.distinct_slurm if c.gres or any(n.gres for n in c.nodes)}
-    for config, first in deployment.slurm_alike.items():
-        fetches = not config.gres and config.is_configless and config not in controllers
-        if config.slurm and not fetches and first in with_gres:
-            alike.setdefault((config.slurm, config.gres, config.plausible), []).append(config)
-    if not alike:
-        return
-    with_own_file = set(_short_names(each.image.hosts for each in deployment.slurm if each.gres))
-    any_has_file = any(each.gres for each in deployment.slurm)
-    for configs in alike.values():
-        config = configs[0]
-        nodes = list(chain.from_iterable(it.names[: len(it.hostnames)] for it in config.nodes))
-        node_hosts = list(_short_names(it.hostnames[: len(it.names)] for it in config.nodes))
-        hosts = set(_short_names(each.image.hosts for each in configs))
-        own = compress(zip(node_hosts, nodes, strict=True), map(hosts.__contains__, node_hosts))
-        yield config, list(map(itemgetter(1), sorted(own))), True
-        central = [each for each in configs if each in controllers]
-        # Images that are named after roles show no node's file, but may show a typical one.
-        typical = config.gres and hosts.isdisjoint(node_hosts)
-        if typical or (central and (config.gres or not any_has_file)):
-            uncovered = set(node_hosts) - hosts - with_own_file
-            rest = list(compress(nodes, map(uncovered.__contains__, node_hosts)))
-            yield (central or configs)[0], rest, bool(central) and config.is_configless
-
-
-def _readers(deployment: Deployment) -> Iterator[_Readers]:
-    for config, nodes, certain in _nodes_by_config(deployment):
-        lines = lines_by_node(config.gres)
-        alike: dict[tuple[NodeLine, GresLines], list[str]] = {}
-        for (node, own), run in runs(nodes, config.node_lines.get, lines.get):
-            alike.setdefault((node, own or lines[None]), []).extend(run)
-        for (node, own), names in alike.items():
-            yield _Readers(config, node, own, names, certain)
 
 
 def _skips_gres_check(config: Config) -> bool:
@@ -106,7 +43,7 @@ def gres_conf_missing(deployment: Deployment) -> Findings:
     """
     if all(config.gres for config in deployment.distinct_slurm):
         return
-    lacking = (r for r in _readers(deployment) if not r.config.gres and r.node.gpus)
+    lacking = (r for r in gres_readers(deployment) if not r.config.gres and r.node.gpus)
     groups = grouped_by(lacking, lambda readers: (readers.config, readers.certain))
     for (config, certain), members in groups.items():
         names = [name for each in members for name in each.names]
@@ -123,7 +60,7 @@ def gres_conf_missing(deployment: Deployment) -> Findings:
             )
 
 
-def _amounts(readers: _Readers, name: str) -> Iterator[tuple[str, int, int]]:
+def _amounts(readers: GresReaders, name: str) -> Iterator[tuple[str, int, int]]:
     """Each type of a resource, how many slurm.conf has of it, and how many gres.conf has."""
     items, lines = [g for g in readers.node.gres if g.name == name], named(readers.lines, name)
     typed = {bool(each.type) for each in items}
@@ -138,7 +75,7 @@ def _amounts(readers: _Readers, name: str) -> Iterator[tuple[str, int, int]]:
         yield kind.removesuffix(":"), wanted[kind], listed[kind]
 
 
-def _has_known_count(readers: _Readers, name: str) -> bool:
+def _has_known_count(readers: GresReaders, name: str) -> bool:
     """Whether gres.conf says how many there are, in lines that have no error of their own."""
     lines = named(readers.lines, name)
     if any(line.miscounts or (line.has_file and not line.files) for line in lines):
@@ -151,15 +88,7 @@ def _has_known_count(readers: _Readers, name: str) -> bool:
     return all(line.has_file for line in lines) or readers.config.before("19.05")
 
 
-def _may_be_for_another_node(readers: _Readers) -> bool:
-    """A file that names no nodes, in a cluster whose GPUs differ, is likely one node's own."""
-    config = readers.config
-    if readers.certain or any(line.nodes is not None for line in config.gres_lines):
-        return False
-    return len({node.gres for node in config.nodes if node.gpus}) > 1
-
-
-def _disagreements(readers: _Readers, name: str) -> Iterator[Diagnostic]:
+def _disagreements(readers: GresReaders, name: str) -> Iterator[Diagnostic]:
     config, lines = readers.config, named(readers.lines, name)
     amounts = [each for each in _amounts(readers, name) if each[1] != each[2]]
     if not amounts:
@@ -167,7 +96,7 @@ def _disagreements(readers: _Readers, name: str) -> Iterator[Diagnostic]:
     kind, wanted, listed = max(amounts, key=lambda each: each[1] > each[2])
     drains = wanted > listed and (name == "gpu" or config.before("19.05"))
     effect = _DRAINED if drains else "the count in slurm.conf is the one that jobs can use"
-    if unsure := _may_be_for_another_node(readers):
+    if unsure := readers.may_have_another_file:
         effect = f"if they get this gres.conf, {effect}"
     types = sorted({line.type or "no type" for line in lines})
     others = f"; gres.conf has {describe(types)}" if lines and not listed else ""
@@ -203,7 +132,7 @@ def gres_count_mismatch(deployment: Deployment) -> Findings:
         ==> gres.conf
         NodeName=g1 Name=gpu Type=a100 File=/dev/nvidia[0-3]
     """
-    for readers in _readers(deployment):
+    for readers in gres_readers(deployment):
         config = readers.config
         if not config.gres or not config.gres.whole:
             continue
@@ -223,13 +152,19 @@ def _known_to_lack_gpus(config: Config, names: list[str]) -> list[str]:
     return [host for host, kind in hardware if kind and not kind.gpus]
 
 
+def _offers_no_gpu(config: Config) -> bool:
+    """Whether the cluster is set up for GPUs, and has none."""
+    is_declared = "gpu" in config.flags("GresTypes")
+    return is_declared and not (config.has_dynamic_nodes or any(it.gpus for it in config.nodes))
+
+
 @rule
 def gres_device_absent(deployment: Deployment) -> Findings:
     """A line of gres.conf names GPU devices for nodes that have no GPU.
 
     A line without NodeName is for every node that gets the file. slurmd waits 20 seconds for a
     device that is not there, and exits. Without a site, the only sign is that the node has no
-    `Gres`, and this is a warning.
+    `Gres`, and this is a warning. If no node at all has one, no job can get a GPU: an error.
 
     Bad:
 
@@ -250,7 +185,7 @@ def gres_device_absent(deployment: Deployment) -> Findings:
         NodeName=g1 Name=gpu File=/dev/nvidia[0-1]
     """
     without_gpus: dict[tuple[Config, GresLines], list[str]] = {}
-    for readers in _readers(deployment):
+    for readers in gres_readers(deployment):
         config, image = readers.config, readers.config.image
         lines = tuple(line for line in named(readers.lines, "gpu") if line.has_file)
         # A controller has no use for the file, unless it is the one that all hosts get.
@@ -261,7 +196,16 @@ def gres_device_absent(deployment: Deployment) -> Findings:
     for (config, lines), names in without_gpus.items():
         lacking = _known_to_lack_gpus(config, names)
         value = lines[0].get("File") or lines[0].record.name
-        if lacking or lines[0].nodes is None:  # else `gres-count-mismatch` says it
+        if not lacking and lines[0].nodes is None and _offers_no_gpu(config):
+            yield error(
+                "gres.conf has `Name=gpu`, but no node has a GPU in `Gres`",
+                value.span,
+                consequence="no job can get a GPU, and a slurmd that lacks these devices exits",
+                help=f"add `Gres=gpu:{sum(it.count or 0 for it in lines)}` to the nodes with them",
+                hosts=tuple(names),
+                option="Gres",
+            )
+        elif lacking or lines[0].nodes is None:  # else `gres-count-mismatch` says it
             why = "whose hardware has no GPU" if lacking else "with no GPU in `Gres`"
             yield graded(bool(lacking))(
                 f"`File` in gres.conf also applies to {describe(lacking or names)}, {why}",

@@ -1,43 +1,14 @@
 """The select and preempt plugins, and the settings that must suit them."""
 
-from collections.abc import Iterator
+from hacfg.diagnostics import Label
+from hacfg.model.runs import grouped_by
+from hacfg.rules.constraints import constraint_findings
+from hacfg.rules.registry import Findings, slurm_rule, warning
+from hacfg.rules.reporting import REFUSED, by_release, label_of
+from hacfg.slurm.config import Config, NodeLine, Partition, Value, whole_number
+from hacfg.slurm.values import number_ranges
 
-from hacfg.diagnostics import in_words
-from hacfg.rules.registry import Findings, error, slurm_rule, warning
-from hacfg.rules.reporting import FILE_REFUSED, REFUSED, graded, label_of
-from hacfg.slurm.config import Config, Value
-
-_UNITS = {f"cr_{unit}{memory}" for unit in ("cpu", "core", "socket") for memory in ("", "_memory")}
 _ACTIONS = {"cancel", "checkpoint", "requeue", "suspend", "on"}
-_NO_ACTION = {"off", "cluster"}
-_MODIFIERS = {"gang", "within", "priority"}
-
-
-def _parameter_problems(config: Config, value: Value | None) -> Iterator[tuple[bool, str, str]]:
-    """Whether it is fatal for certain, what is wrong with SelectTypeParameters, and the fix."""
-    items, plugin = value.items if value else [], config.plugin("SelectType")
-    bases = [item for item in items if item.lower() in (*_UNITS, "cr_memory")]
-    units = [item for item in bases if item.lower() in _UNITS]
-    one_task = "cr_one_task_per_core" in map(str.lower, items)
-    if len(bases) > 1:
-        fix = "keep one; cores and memory together are `CR_Core_Memory`"
-        yield True, f"has more than one resource: {in_words(bases)}", fix
-    elif units and plugin == "select/linear":
-        fix = "set `SelectType=select/cons_tres` to share nodes, or else delete it"
-        if not config.before("17.11"):
-            what = f"has `{units[0]}`, but `SelectType` is select/linear"
-            yield config.since("17.11"), what, fix
-    elif one_task and units and "cpu" in units[0].lower():
-        if not config.before("19.05"):
-            what = f"has CR_ONE_TASK_PER_CORE beside `{units[0]}`"
-            yield config.since("19.05"), what, "use `CR_Core` or `CR_Core_Memory`"
-    elif not units and config.shares_nodes:
-        # An item that starts like a resource may be a typo, which is reported as such.
-        is_typo = any(item.lower().startswith(("cr_cp", "cr_so", "cr_core")) for item in items)
-        is_typo &= "cr_core_default_dist_block" not in map(str.lower, items)
-        if not is_typo and (items or (config.is_whole and config.before("21.08"))):
-            what = f"names no CPU, core or socket, which `SelectType={plugin}` needs"
-            yield True, what, "use `CR_Core_Memory`, `CR_Core`, or their like for CPU or Socket"
 
 
 @slurm_rule
@@ -60,27 +31,7 @@ def select_parameters_mismatch(config: Config) -> Findings:
         SelectType=select/cons_tres
         SelectTypeParameters=CR_Core_Memory
     """
-    select, value = config.get("SelectType"), config.get("SelectTypeParameters")
-    if blamed := value or select:
-        for fatal, what, fix in _parameter_problems(config, value):
-            yield graded(fatal)(
-                f"`SelectTypeParameters` {what}",
-                blamed.span,
-                related=label_of(select if value else None),
-                consequence=REFUSED if fatal else f"in newer releases {REFUSED}",
-                help=fix,
-                option="SelectTypeParameters",
-            )
-    plugin, count = config.plugin("SelectType"), config.get("MaxNodeCount")
-    if count and plugin in ("select/linear", "select/cons_res"):
-        yield error(
-            f"`MaxNodeCount` needs select/cons_tres, but `SelectType` is {plugin}",
-            count.span,
-            related=label_of(select),
-            consequence=FILE_REFUSED,
-            help="set `SelectType=select/cons_tres`, or delete it",
-            option=count.name,
-        )
+    return constraint_findings(config, "select-parameters-mismatch")
 
 
 @slurm_rule
@@ -134,35 +85,7 @@ def linear_with_tree(config: Config) -> Findings:
         SelectType=select/cons_tres
         TopologyPlugin=topology/tree
     """
-    select, topology = config.get("SelectType"), config.get("TopologyPlugin")
-    plugins = (config.plugin("SelectType"), config.plugin("TopologyPlugin"))
-    if select and plugins == ("select/linear", "topology/tree") and not config.before("23.11"):
-        yield graded(config.since("24.05"))(
-            "`SelectType=select/linear` cannot go with `TopologyPlugin=topology/tree`",
-            select.span,
-            related=label_of(topology),
-            consequence=f"from 24.05 {REFUSED}",
-            help="use select/cons_tres; `OverSubscribe=EXCLUSIVE` on a partition gives whole nodes",
-            option="SelectType",
-        )
-
-
-def _mode_problem(config: Config, modes: set[str]) -> tuple[str, str] | None:
-    """What is wrong with the cluster's PreemptMode, and the fix."""
-    plugin, actions = config.plugin("PreemptType"), modes & _ACTIONS
-    suspends = bool(actions & {"suspend", "on"})
-    if plugin == "preempt/none" and actions:
-        fix = "set `PreemptType` to preempt/partition_prio or preempt/qos, or delete it"
-        return "preempts jobs, but `PreemptType` chooses no plugin", fix
-    is_off = not actions and (bool(modes) or config.is_whole)
-    if plugin in ("preempt/qos", "preempt/partition_prio") and is_off:
-        fix = "set the cluster's `PreemptMode` to REQUEUE or CANCEL; a partition may override it"
-        return f"is OFF for the cluster, but `PreemptType` is {plugin}", fix
-    if suspends and len(modes) == 1:
-        return "has SUSPEND without GANG", "write `SUSPEND,GANG`"
-    if suspends and plugin == "preempt/qos" and config.before("15.08"):
-        return "has SUSPEND, which `PreemptType=preempt/qos` takes from 15.08", "use REQUEUE"
-    return None
+    return constraint_findings(config, "linear-with-tree")
 
 
 @slurm_rule
@@ -171,7 +94,8 @@ def preempt_mode_mismatch(config: Config) -> Findings:
 
     The cluster's PreemptMode needs a plugin, and a plugin needs a mode for the cluster, even if
     every partition has its own. There can be one action only, and SUSPEND needs GANG. Each of these
-    stops Slurm. A partition's mode without a plugin merely does nothing.
+    stops Slurm. A partition's mode without a plugin merely does nothing, and its SUSPEND kills
+    jobs unless the cluster's mode has GANG.
 
     Bad:
 
@@ -184,36 +108,7 @@ def preempt_mode_mismatch(config: Config) -> Findings:
         PreemptType=preempt/partition_prio
         PreemptMode=REQUEUE
     """
-    mode, plugin = config.get("PreemptMode"), config.get("PreemptType")
-    own = config.partition_values("PreemptMode")
-    for value in filter(None, (mode, *own)):
-        modes = set(value.flags)
-        if len(modes & (_ACTIONS | _NO_ACTION)) > 1 or modes >= {"gang", "within"}:
-            message = f"`PreemptMode={value.text}` has modes that exclude each other"
-            fix = "keep one action, with either GANG or WITHIN"
-            yield error(message, value.span, consequence=FILE_REFUSED, help=fix, option=value.name)
-            return
-    modes = set(mode.flags if mode else ())
-    blamed = mode or plugin
-    without_effect = [value for value in own if _ACTIONS & set(value.flags)]
-    known = modes <= _ACTIONS | _NO_ACTION | _MODIFIERS
-    if blamed and known and (found := _mode_problem(config, modes)):
-        yield error(
-            f"`PreemptMode` {found[0]}",
-            blamed.span,
-            related=label_of(plugin if mode else None),
-            consequence=FILE_REFUSED,
-            help=found[1],
-            option="PreemptMode",
-        )
-    elif without_effect and config.plugin("PreemptType") == "preempt/none":
-        yield warning(
-            "a partition has a `PreemptMode`, but `PreemptType` chooses no plugin",
-            without_effect[0].span,
-            consequence="no job is ever preempted",
-            help="set `PreemptType` and a `PreemptMode` for the cluster, or delete it",
-            option="PreemptMode",
-        )
+    return constraint_findings(config, "preempt-mode-mismatch")
 
 
 @slurm_rule
@@ -249,3 +144,119 @@ def gang_on_partition(config: Config) -> Findings:
                 help="take it out here, and keep it in the cluster's",
                 option="PreemptMode",
             )
+
+
+def _tier(partition: Partition) -> int | None:
+    value = partition.get("Priority") or partition.get("PriorityTier")
+    return whole_number(value) if value else 1
+
+
+def _can_preempt(config: Config, usual: Value) -> bool:
+    """Whether a partition that may be preempted shares a node with one of a higher tier."""
+    higher: set[str] = set()
+    by_tier = grouped_by(config.partitions, lambda each: _tier(each) or 0)
+    for _, partitions in sorted(by_tier.items(), reverse=True):
+        for each in partitions:
+            is_preempted = _ACTIONS & (each.get("PreemptMode") or usual).flags.keys()
+            if is_preempted and not higher.isdisjoint(each.nodes):
+                return True
+        higher.update(*(each.nodes for each in partitions))
+    return False
+
+
+@slurm_rule
+def preemption_never_happens(config: Config) -> Findings:
+    """preempt/partition_prio is chosen, and no partition can preempt another.
+
+    A job preempts only jobs on its nodes whose partition has a lower `PriorityTier`, and a
+    `PreemptMode` other than OFF. `PriorityJobFactor` does not count.
+
+    Bad:
+
+        ==> slurm.conf
+        PreemptType=preempt/partition_prio
+        PreemptMode=REQUEUE
+        NodeName=n[1-4]
+        PartitionName=low Nodes=ALL
+        PartitionName=high Nodes=ALL PriorityJobFactor=10
+
+    Good:
+
+        ==> slurm.conf
+        PreemptType=preempt/partition_prio
+        PreemptMode=REQUEUE
+        NodeName=n[1-4]
+        PartitionName=low Nodes=ALL
+        PartitionName=high Nodes=ALL PriorityTier=10
+    """
+    plugin, mode, partitions = (
+        config.get("PreemptType"),
+        config.get("PreemptMode"),
+        config.partitions,
+    )
+    if not plugin or not mode or config.plugin("PreemptType") != "preempt/partition_prio":
+        return
+    tiers = set(map(_tier, partitions))
+    is_known = config.knows_all_nodes and not config.has_dynamic_nodes and None not in tiers
+    is_known &= len(partitions) > 1 and all(it.nodes and not it.undefined for it in partitions)
+    if is_known and _ACTIONS & mode.flags.keys() and not _can_preempt(config, mode):
+        why = "all partitions have the same `PriorityTier`"
+        if len(tiers) > 1:
+            why = (
+                "no partition with a `PreemptMode` shares a node with one of higher `PriorityTier`"
+            )
+        yield warning(
+            f"`PreemptType` goes by partitions, but {why}",
+            plugin.span,
+            consequence="no job is ever preempted",
+            help="raise the `PriorityTier` of the partition that is to preempt, on the same nodes",
+            option="PriorityTier",
+        )
+
+
+def _reserve_on_every_socket(line: NodeLine) -> Value | None:
+    shape = line.shape
+    if cpus := line.get("CPUSpecList"):
+        size = shape.cores_per_socket * shape.threads_per_core
+        ends = ((it.start // size, (it.stop - 1) // size) for it in number_ranges(cpus.text))
+        free = 0  # the first socket that none of them is on
+        for first, last in ends:
+            free = last + 1 if first <= free else free
+        return cpus if free >= shape.sockets else None
+    count = line.get("CoreSpecCount")
+    return count if (whole_number(count) or 0) > shape.cores - shape.cores_per_socket else None
+
+
+@slurm_rule
+def reserve_leaves_no_socket(config: Config) -> Findings:
+    """Jobs get whole sockets, and a node keeps a core of every socket for the system.
+
+    From 20.11 slurmctld refuses to start, unless `AllowSpecResourcesUsage` lets jobs have them.
+
+    Bad:
+
+        ==> slurm.conf
+        SelectTypeParameters=CR_Socket
+        NodeName=n1 Sockets=1 CoresPerSocket=8 CoreSpecCount=1
+
+    Good:
+
+        ==> slurm.conf
+        SelectTypeParameters=CR_Core
+        NodeName=n1 Sockets=1 CoresPerSocket=8 CoreSpecCount=1
+    """
+    given, allowed = config.get("SelectTypeParameters"), config.get("AllowSpecResourcesUsage")
+    report = by_release(config, lambda version: version.at_least("20.11"))
+    if not (report and given and "cr_socket" in given.text.lower() and config.shares_nodes):
+        return
+    if not config.is_whole or (allowed and allowed.boolean is not False):
+        return
+    for value in filter(None, dict.fromkeys(map(_reserve_on_every_socket, config.nodes))):
+        yield report(
+            f"`{value.name}` leaves no whole socket, and `SelectTypeParameters` gives out sockets",
+            value.span,
+            related=(Label(given.span),),
+            consequence=REFUSED,
+            help="use `CR_Core`, keep one socket free, or set `AllowSpecResourcesUsage=YES`",
+            option=value.name,
+        )
