@@ -7,8 +7,9 @@ from attrs import evolve, frozen
 
 from hacfg.htcondor import value_syntax as syntax
 from hacfg.htcondor.names import CATALOG
+from hacfg.htcondor.usage import Option
 
-NAMESAKE = "the daemon that has the option's name"
+NAMESAKE = "the daemon that the option is named after"
 _WORDS = r"[^,\s]+"
 
 
@@ -38,6 +39,10 @@ class Grammar:
     demands: tuple[Demand, ...]  # only the first that fails is reported
     daemon: str | None = None  # without which the value does no harm
     rule: str = "malformed-value"
+
+    def surely_refuses(self, text: str) -> bool:
+        """As a whole: stray words in a list may do no harm."""
+        return any(it.sure and not it.items and not it.is_met_by(text) for it in self.demands)
 
 
 def _grammar(example: str, *demands: Demand, daemon: str | None = None) -> Grammar:
@@ -85,6 +90,17 @@ _ARGUMENTS = Demand(
     syntax.is_arguments,
     "words without quotes, or one pair of double quotes around all of them",
     "HTCondor cannot split the arguments, and does not run the program",
+)
+_DAEMON_ARGUMENTS = evolve(_ARGUMENTS, consequence="the master does not start the daemon")
+_SWITCH_VALUES = Demand(
+    r'(?!(?:.*[\s"])?-(?:(?:p|port|sock|local-name|n|name)"?\Z|p(?:ort)?\s++[^-0-9])).*',
+    "a value after each switch that has one, and a number after `-p`",
+    "the daemon exits",
+)
+_KNOWN_SWITCHES = Demand(
+    r'"?(?:\s*+(?:-[aclnpr]\S*+\s++\S++|-sock\s++\S++|-[bdflqstz]\S*+))++"?',
+    "the switches of HTCondor's daemons, such as `-p 9620` or `-local-name NAME`",
+    "the daemon exits",
 )
 _ENVIRONMENT = Demand(
     syntax.is_environment,
@@ -242,23 +258,40 @@ GRAMMARS = {
     "account-ids": _grammar(
         "alice=1000,1000 bob=1001,1001,?",
         Demand(
-            r"[^=]*+=,*+[0-9]++,++[0-9]++(?:,++\?.*|(?:,++[0-9]++)*+,*+)",
+            r"(?:[^=\s]*+=,*+[0-9]++,++[0-9]++(?:,++\?\S*+|(?:,++[0-9]++)*+,*+)(?:\s++|\Z))++",
             "`name=uid,gid`, and perhaps more groups, with blanks only between accounts",
             "no daemon will start",
-            r"\S+",
         ),
     ),
     "arguments": _grammar("\"-a 'two words'\"", _ARGUMENTS),
-    "daemon-arguments": _grammar(
-        "-f",
-        evolve(_ARGUMENTS, consequence="the master does not start the daemon"),
+    "preen-arguments": _grammar(
+        "-m -r", evolve(_ARGUMENTS, consequence="the master dies when it is time to preen")
+    ),
+    "daemon-arguments": _grammar("-f", _DAEMON_ARGUMENTS, daemon=NAMESAKE),
+    "daemon-switches": _grammar("-f", _DAEMON_ARGUMENTS, _SWITCH_VALUES, daemon=NAMESAKE),
+    "known-switches": _grammar(
+        "-f", _DAEMON_ARGUMENTS, _SWITCH_VALUES, _KNOWN_SWITCHES, daemon=NAMESAKE
+    ),
+    "daemon-list": _grammar(
+        "MASTER, STARTD",
+        Demand(
+            r"[\w.]+",
+            "names of daemons, with commas or blanks between them",
+            "the master exits, as it has no program of this name",
+            _WORDS,
+        ),
     ),
     "environment": _grammar('"A=1 B=2"', _ENVIRONMENT, _ONE_VARIABLE),
     "daemon-environment": _grammar(
         '"A=1 B=2"', evolve(_ENVIRONMENT, consequence="the master exits"), _ONE_VARIABLE
     ),
     "regex": _grammar("Request.*", _REGEX),
-    "file-regex": _grammar(".*[.]bak$", evolve(_REGEX, consequence="no daemon will start")),
+    "file-regex": _grammar(
+        ".*[.]bak$",
+        evolve(
+            _REGEX, consequence="a daemon dies when it lists a folder of config files or tokens"
+        ),
+    ),
     "owner-regex": _grammar(".*", evolve(_REGEX, consequence="the schedd exits"), daemon="SCHEDD"),
     "account-regex": _grammar(
         "slot[0-9]+", evolve(_REGEX, consequence="every job fails as it starts"), daemon="STARTD"
@@ -342,11 +375,13 @@ GRAMMARS = {
 # Forms that take more than the text to judge, each with a rule that does.
 JUDGED_BY_RULE = {
     "access-list": "allow-matches-nobody",
-    "daemon-list": "daemon-without-program",
     "expression": "bad-expression",
-    "had-list": "had-list-invalid",
     "lock-url": "ha-lock-unusable",
     "members": "listed-but-undefined",
     "slot-type": "bad-slot-type",
     "trust-domain": "trust-domain-is-list",
 }
+
+
+def grammar_of(option: Option) -> Grammar | None:
+    return GRAMMARS.get(option.spec.grammar or "") if option.spec else None

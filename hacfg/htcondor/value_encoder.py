@@ -6,17 +6,24 @@ from typing import ClassVar
 
 from attrs import evolve
 
+from hacfg.htcondor.classad.syntax import Kind, Node, parse
 from hacfg.model import units
 from hacfg.model.scalars import INTEGER, InvalidValue, text_of
 from hacfg.native.catalog import Spec
-from hacfg.native.value_encoder import DECIMAL, Reader, ValueEncoder, not_a_native_number
+from hacfg.native.value_encoder import (
+    DECIMAL,
+    Reader,
+    ValueEncoder,
+    check_range,
+    not_a_native_number,
+)
 from hacfg.syntax.tree import Text, Value, Word
 
 NUMBER_TYPES = ("int", "float", "size", "duration")
 CHECKED_TYPES = (*NUMBER_TYPES, "bool", "enum", "flags", "log-size", "period")
 _MACRO = re.compile(r"\$\w*\(")
-_OPERAND = r"[-+!(\s]*(?:[0-9]+(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?|true|false)[)\s]*"
-_CONSTANT = rf"(?i){_OPERAND}(?:(?:[-+*/%?:]|[<>]=?|[=!]=|&&|\|\|){_OPERAND})*"
+_INT_MAX = 2**31 - 1
+_GUARD = re.compile(r"(?i)is(?:Undefined|Error)|=[?!]=|\?:|is(?:nt)?")
 
 
 class HTCondorValueEncoder(ValueEncoder):
@@ -38,6 +45,14 @@ class HTCondorValueEncoder(ValueEncoder):
         if isinstance(item, Text) and _MACRO.search(re.sub(r"\$\([\w.]+\)", "", item.text)):
             return [item]  # a default or an argument may hold commas
         return super().flags(item)
+
+    def number(self, value: Value, spec: Spec) -> str:
+        """A whole number has 32 bits, unless the catalog says more."""
+        text = super().number(value, spec)
+        is_int = spec.type != "float" and spec.max is None and not (spec.expr or spec.literal)
+        if is_int and INTEGER.fullmatch(text):
+            check_range(value, Fraction(text), evolve(spec, min=None, max=_INT_MAX))
+        return text
 
     def native_boolean(self, value: Text, spec: Spec) -> bool:
         return spec.expr or _is_computed(value.text)
@@ -72,7 +87,9 @@ class HTCondorValueEncoder(ValueEncoder):
             return text
         if units.parse_duration(text):
             return self.number(value, evolve(spec, type="duration", unit="s")) + " Sec"
-        return self.number(value, evolve(spec, type="size", unit="B", min=0, unlimited="0"))
+        return self.number(
+            value, evolve(spec, type="size", unit="B", min=0, unlimited="0", literal=True)
+        )
 
     def _period(self, value: Value, spec: Spec) -> str:
         if isinstance(value, Text) and re.fullmatch(r"(?i)[0-9]+[smh]?", value.text):
@@ -88,5 +105,9 @@ def log_size(text: str) -> int | None:
 
 def _is_computed(text: str) -> bool:
     """Whether HTCondor can work the text out with no ad at hand."""
-    has_call = re.search(r"[A-Za-z]\w*\s*\(", text)
-    return bool(has_call or re.fullmatch(_CONSTANT, text)) or not text.strip()
+    tree = parse(text.strip() or "0")
+    if not isinstance(tree, Node):
+        return tree is None
+    if tree.kind is Kind.STRING or tree.kind is Kind.LITERAL:
+        return bool(re.fullmatch(r"(?i)[0-9.][0-9.e+-]*|true|false|", text.strip()))
+    return bool(_GUARD.search(text)) or all(node.kind is not Kind.NAME for node in tree.walk())

@@ -42,7 +42,7 @@ def may_match_interface(text: str) -> bool:
     """Whether an interface's name or address could match it. `eth0.100` and `eth0:1` are names."""
     if is_ip_address(text):
         return True
-    if re.fullmatch(r"[0-9.]+(?::[0-9]+)?", text) or "/" in text:
+    if re.fullmatch(r"[0-9.]+(?::[0-9]+)?", text) or re.search(r'[/";=]', text):
         return False
     return not re.fullmatch(r"[\w-]++(?:\.[\w-]++)*\.[A-Za-z]{2,}+", text)
 

@@ -13,6 +13,7 @@ from tests.support.sites import HTCONDOR
 
 SPECS = [spec for table in ("options", "patterns") for spec in CATALOG.table(table).values()]
 CRON = "STARTD_CRON_JOBLIST = A\nSTARTD_CRON_A_PERIOD = 5m\nSTARTD_CRON_A_EXECUTABLE = /bin/a"
+SLOT = "NUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1 = "
 VOLUME = "DOCKER_VOLUMES = A\nDOCKER_MOUNT_VOLUMES = A\nDOCKER_VOLUME_DIR_A = "
 
 
@@ -78,8 +79,11 @@ def test_a_grammar_takes_its_example_and_is_quick_on_any_text(name):
         ('STARTER_JOB_ENVIRONMENT = "A=1 B"', '"A=1 B"'),
         ("STARTER_JOB_ENVIRONMENT = A=/a;/b", "A=/a;/b"),
         ("DEDICATED_EXECUTE_ACCOUNT_REGEXP = *slot", "*slot"),
-        ("SLOT1_CPU_AFFINITY = 0-3", "0-3"),
+        ("ENFORCE_CPU_AFFINITY = true\nSLOT1_CPU_AFFINITY = 0-3", "0-3"),
         ("MACHINE_RESOURCE_Scratch = 100GB", "100GB"),
+        ("MASTER_HA_LIST = SCHEDD;NEGOTIATOR", "SCHEDD;NEGOTIATOR"),
+        ("NEGOTIATOR_ARGS = -f verbose", "-f verbose"),
+        ("SHARED_PORT_ARGS = -p", "-p"),
         ("SCHEDD.DCSTATISTICS_TIMESPANS = 1m:60s", "1m:60s"),
     ],
 )
@@ -110,6 +114,7 @@ def test_warnings(lint, text, place):
         "FLOCK_TO = a, b.test.:9618?sock=c2, <10.0.0.1:9618?addrs=10.0.0.1-9618&noUDP>",
         "FLOCK_TO = [2001:db8::1]:9618, 2001:db8::2, $(FULL_HOSTNAME):$RANDOM_INTEGER(9620, 9630)",
         "SCHEDD_HOST = main@",
+        'SCHEDD_ARGS = "-f -p 9620 -local-name two -sock two -pidfile /run/two"',
         "NETWORK_INTERFACE = eth0.100, eth1:1, 10.1.*, fe80::1, vEthernet (Default Switch)",
         "SCHEDD_DEBUG = $(SCHEDD_DEBUG) d_security:2|D_CAT, -D_PID",
         "SCHEDD_LOG = SYSLOG\nDAEMON_SOCKET_DIR = auto\nJAVA = java",
@@ -157,3 +162,53 @@ def test_blanks_part_interfaces_in_older_releases(lint):
 def test_a_site_is_checked_too(shop, option):
     [finding] = shop.findings(f"{HTCONDOR}htcondor {{ {option} }}")
     assert (finding.rule, finding.file.endswith(".hac")) == ("malformed-value", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("MAX_JOBS_RUNNING = (10", "invalid-value"),
+        ("NUM_CPUS = int(DETECTED_CPUS / 2)", "invalid-value"),
+        ("MEMORY = 48000 48000", "invalid-value"),
+        ("USE_SHARED_PORT = True)", "invalid-value"),
+        ("POOL_HISTORY_MAX_STORAGE = 4 * 1024 * 1024 * 1024", "invalid-value"),
+        ('TRANSFER_IO_REPORT_TIMESPANS = "1m:60"', "quotes-in-value"),
+        ("NETWORK_INTERFACE =", "required-option-unset"),
+        ("ENABLE_PERSISTENT_CONFIG = true", "required-option-unset"),
+        ("NETWORK_INTERFACE = 2001:db8::1\nENABLE_IPV6 = false", "no-ip-protocol"),
+        ("MACHINE_RESOURCE_Tape =\n" + SLOT + "Tape=1", "bad-slot-type"),
+        ("MACHINE_RESOURCE_Fpga = a, b, c\n" + SLOT + "Fpga=2", "slots-do-not-fit"),
+        ("MACHINE_RESOURCE_GPUs = 0\n" + SLOT + "GPUs=1", "slots-do-not-fit"),
+    ],
+)
+def test_what_a_daemon_exits_on_is_one_error(lint, text, rule):
+    assert [(each.severity, each.rule) for each in lint(text)] == [("error", rule)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "MAX_HISTORY_LOG = 10 * 1024 * 1024 * 1024\nMAX_SCHEDD_LOG = 10000000000",
+        "MAX_JOBS_RUNNING = ifThenElse(isUndefined(Cpus), 10, Cpus)",
+        "SUSPEND =\nPREEN =",
+        "NETWORK_INTERFACE = 10.0.0.1\nENABLE_IPV6 = false",
+        "MACHINE_RESOURCE_Fpga = a, b, c, d\nNUM_SLOTS = 2\n" + SLOT + "Fpga=2",
+    ],
+)
+def test_what_the_daemons_take(lint, text):
+    assert lint(text) == []
+
+
+def test_the_number_of_slots_yields_to_slot_types(lint):
+    assert summary(lint(f"NUM_SLOTS = 8\n{SLOT}1/2")) == [("warning", "slot-type-unused", "8")]
+
+
+@pytest.mark.parametrize(
+    ("more", "fits"),
+    [("", False), (', GPU_DISCOVERY_EXTRA = "-repeat 2"', True)],
+)
+def test_slots_fit_the_declared_gpus(shop, more, fits):
+    hardware = "hardware g { cpus = 8, memory = 8GiB, gpu { count = 4 } }\non n1 { hardware = g }\n"
+    slots = f'htcondor {{ on n1 {{ SLOT_TYPE_1 = "gpus=3", NUM_SLOTS_TYPE_1 = 2{more} }} }}'
+    rules = [each.rule for each in shop.findings(HTCONDOR + hardware + slots)]
+    assert rules == ([] if fits else ["slots-do-not-fit"])

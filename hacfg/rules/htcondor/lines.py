@@ -4,11 +4,20 @@ import re
 
 from hacfg.htcondor.classad.syntax import ParseFailure, parse
 from hacfg.htcondor.config import Config, Origin
+from hacfg.htcondor.grammars import grammar_of
 from hacfg.htcondor.stray_text import inner_comment, stray_quote, swallowed, trailing_comment
 from hacfg.htcondor.usage import Option, Usage
 from hacfg.htcondor.value_encoder import CHECKED_TYPES
 from hacfg.rules.registry import Findings, htcondor_rule
 from hacfg.rules.reporting import describe_line, once_per_span, severity_of_line
+
+
+def _is_ruined(usage: Usage, option: Option) -> bool:
+    """Whether stray text is sure to matter in an option that is no expression."""
+    grammar, value = grammar_of(option), usage.value(option.definition.key)
+    if grammar and value and value.certain and grammar.surely_refuses(value.text):
+        return True
+    return option.is_vital or option.type == "path"
 
 
 def _stray_text(usage: Usage, option: Option) -> tuple[str, bool]:
@@ -17,10 +26,11 @@ def _stray_text(usage: Usage, option: Option) -> tuple[str, bool]:
         value = usage.value(option.definition.key)
         broken = bool(value and isinstance(parse(value.text, True), ParseFailure))
         return f"`{option.name}` {'does not parse' if broken else 'is changed by it'}", broken
+    harms = _is_ruined(usage, option)
     if option.type == "list":
         tolerant = re.search("ALLOW|DENY|METHODS|INTERFACE", option.plain)
-        return f"`{option.name}` takes each word for an item", option.is_vital and not tolerant
-    return f"`{option.name}` holds the stray text", option.is_vital or option.type == "path"
+        return f"`{option.name}` takes each word for an item", harms and not tolerant
+    return f"`{option.name}` holds the stray text", harms
 
 
 @htcondor_rule
@@ -148,7 +158,7 @@ def quotes_in_value(config: Config) -> Findings:
         if found := stray_quote(config.usage, option):
             line, span = found
             what = "path" if option.type == "path" else "name"
-            yield severity_of_line(line, option.is_vital or option.type == "path")(
+            yield severity_of_line(line, _is_ruined(config.usage, option))(
                 f"the quotes are part of the value of {describe_line(line, option)}",
                 span,
                 consequence=f"HTCondor takes them for part of the {what}",

@@ -1,133 +1,31 @@
 """Slot types and resources that the startd cannot read, never makes, or has no room for."""
 
 import re
-from collections.abc import Iterator
 
-from attrs import frozen
-
-from hacfg.diagnostics import Label, Span, closest, in_words
-from hacfg.htcondor.config import Config, Value
+from hacfg.diagnostics import Label, closest, in_words
+from hacfg.htcondor.config import Config, Value, split
 from hacfg.htcondor.macros import TEMPLATE
-from hacfg.htcondor.usage import undotted, within
+from hacfg.htcondor.slot_types import (
+    STANDARD,
+    UNITS_SINCE,
+    Request,
+    Requests,
+    SlotType,
+    Unreadable,
+    custom_resources,
+    requests_of,
+    slot_types,
+    type_numbers,
+)
+from hacfg.htcondor.usage import within
 from hacfg.rules.registry import Findings, error, htcondor_host_rule, htcondor_rule, warning
+from hacfg.rules.reporting import also_label, graded
 
 _SURVIVES_SINCE = "24.2"  # the startd may go on without the slots
-_UNITS_SINCE = "25.4"  # also amounts of disk and swap, and blanks in a list that has commas
-_STANDARD = {"cpus": "cpus", "ram": "memory", "memory": "memory", "swap": "swap"}
-_STANDARD |= {"virtualmemory": "swap", "disk": "disk"}
-_DECIMAL = r"(?:[0-9]{1,15}(?:\.[0-9]{0,15})?|\.[0-9]{1,15})"
-_AUTOMATIC = ("auto", "automatic", "min", "minimal")
+# With `-repeat` or `-divide` it would offer each GPU several times.
+_PLAIN_DISCOVERY = r"(?s)\S*condor_gpu_discovery(?!.*(?:-rep|-div|-sim|\$\()).*"
 _SLACK = 1e-4
 _RESERVED = ("CPU", "CPUS", "DISK", "SWAP", "MEM", "MEMORY", "RAM")
-
-
-@frozen
-class _Request:
-    """What one slot takes of one resource. `auto` is a share of what is left."""
-
-    amount: float = 0
-    share: float = 0
-    auto: bool = False
-
-
-_Requests = dict[str, _Request | None]  # by resource
-
-
-@frozen
-class _SlotType:
-    name: str
-    count: int | None
-    value: Value | None
-    span: Span
-    backfill: bool = False
-
-
-class _Unreadable(Exception):
-    """Its arguments are the problem and the fix."""
-
-
-def _numbers(config: Config) -> list[int]:
-    keys = (undotted(each.key) for each in config.definitions if "_TYPE_" in each.key)
-    found = (re.fullmatch(r"(?:SLOT|NUM_SLOTS)_TYPE_([0-9]{1,4})", key) for key in keys)
-    return sorted({int(each[1]) for each in found if each})
-
-
-def _slot_types(config: Config) -> Iterator[_SlotType]:
-    """Those of which the startd makes slots, or may."""
-    for number in _numbers(config):
-        name, count = f"SLOT_TYPE_{number}", config.get(f"NUM_SLOTS_TYPE_{number}", "STARTD")
-        value, backfill = config.get(name, "STARTD"), config.get(f"{name}_BACKFILL", "STARTD")
-        given = value or count
-        made = count.integer != 0 if count else not config.whole
-        if given and made and 0 < number <= (config.number("MAX_SLOT_TYPES", "STARTD") or 10):
-            apart = bool(backfill and backfill.boolean is not False)
-            yield _SlotType(name, count.integer if count else None, value, given.span, apart)
-
-
-def _custom_resources(config: Config) -> set[str]:
-    keys = (undotted(key) for key in config.last)
-    found = (re.fullmatch(r"MACHINE_RESOURCE_(?:INVENTORY_)?(\w+)", key) for key in keys)
-    names = {each[1].lower() for each in found if each} - {"names"}
-    detectors = ("STARTD_DETECT_GPUS", "MACHINE_RESOURCE_INVENTORY_GPUS")
-    return names | {"gpus"} if any(config.get(name, "STARTD") for name in detectors) else names
-
-
-def _items(text: str, modern: bool) -> list[str]:
-    separators = r"\n" if "\n" in text else "," if modern and "," in text else r"[,\s]"
-    return [item.strip() for item in re.split(separators, text) if item.strip()]
-
-
-def _request(resource: str, text: str, modern: bool) -> _Request | None:
-    """None if it is not known."""
-    if text in _AUTOMATIC:
-        return _Request(auto=True) if text.startswith("auto") else None
-    if "$" in text and not re.search(r"\)[-+*]|[-+*]\$", text):
-        return None
-    found = re.fullmatch(rf"({_DECIMAL})(?:\s*(%)|\s*/\s*({_DECIMAL})|\s*([kmgtp])?i?b?)", text)
-    if not found or (found[3] and not float(found[3])):
-        fix = "write a number, `25%`, `1/4` or `auto`; compute an expression with `$INT(MACRO)`"
-        raise _Unreadable("has an amount that is not a number or a share", fix)
-    number, unit = float(found[1]), found[4]
-    if found[2] or found[3]:
-        return _Request(share=number / float(found[3] or 100))
-    if number and not resource:
-        raise _Unreadable("has a number without a resource", "write `cpus=4`, with no blanks")
-    if number and resource in ("disk", "swap") and not modern:
-        problem = f"gives {resource} as an amount, which needs {_UNITS_SINCE}"
-        raise _Unreadable(problem, f"write a share, such as `{resource}=25%`")
-    if resource == "memory" and unit in ("g", "t"):
-        if not modern:
-            problem = f"asks for {found[1]} MiB, as a unit is ignored before {_UNITS_SINCE}"
-            raise _Unreadable(problem, "write the memory as a number of MiB")
-        number *= 1024 if unit == "g" else 1024**2
-    return _Request(amount=number)
-
-
-def _resource(name: str, custom: set[str]) -> str:
-    """The startd takes any beginning of a standard name."""
-    standard = (meant for spelling, meant in _STANDARD.items() if spelling.startswith(name))
-    return name if name in custom else next(standard, name)
-
-
-def _read_item(item: str, custom: set[str], modern: bool) -> tuple[str, _Request | None]:
-    """The resource is empty for a share of all those that are not named."""
-    name, equals, amount = (part.strip() for part in item.lower().partition("="))
-    if not equals:
-        return "", _request("", name, modern)
-    if not (name and amount):
-        raise _Unreadable("has a `=` without a name or an amount", "write `cpus=4`, with no blanks")
-    resource = _resource(name, custom)
-    return resource, _request(resource, amount.partition(":")[0].strip(), modern)
-
-
-def _read(text: str, custom: set[str], modern: bool) -> _Requests | _Unreadable:
-    items = _items(text, modern)
-    # A stray `=` is the likelier cause of a problem, so those items are read first.
-    items.sort(key=lambda item: not (item.startswith("=") or item.endswith("=")))
-    try:
-        return dict(_read_item(item, custom, modern) for item in items)
-    except _Unreadable as unreadable:
-        return unreadable
 
 
 def _effect(config: Config) -> str:
@@ -136,8 +34,8 @@ def _effect(config: Config) -> str:
     return "the startd exits as it starts"
 
 
-def _unknown_resources(config: Config, slot: _SlotType, asks: _Requests) -> Findings:
-    known = {*_STANDARD, *_custom_resources(config)}
+def _unknown_resources(config: Config, slot: SlotType, asks: Requests) -> Findings:
+    known = {*STANDARD, *custom_resources(config)}
     for name, ask in asks.items():
         if not name or name in known or not ask or not name.isidentifier():
             continue
@@ -147,6 +45,10 @@ def _unknown_resources(config: Config, slot: _SlotType, asks: _Requests) -> Find
         if name == "gpus" and not ask.amount:
             continue  # a share of nothing, so that one file serves machines with and without
         fix = f"did you mean `{near}`?" if near else f"declare it: `MACHINE_RESOURCE_{name} = …`"
+        if any(config.get(f"MACHINE_RESOURCE_{kind}{name}") for kind in ("", "INVENTORY_")):
+            fix = "add it to `MACHINE_RESOURCE_NAMES`"
+        elif name == "gpus":
+            fix = "add `use FEATURE : GPUs`"
         at = slot.span.text.lower().find(name)
         # Later releases detect them by default.
         per_release = name == "gpus" and not config.version_is_given
@@ -154,7 +56,7 @@ def _unknown_resources(config: Config, slot: _SlotType, asks: _Requests) -> Find
             f"`{slot.name}` asks for `{name}`, which the machine does not have",
             within(slot.span, at, at + len(name)) if at >= 0 else slot.span,
             consequence=_effect(config) if ask.amount else "the startd ignores it",
-            help="add `use FEATURE : GPUs`" if name == "gpus" else fix,
+            help=fix,
             option=slot.name,
         )
 
@@ -178,18 +80,18 @@ def bad_slot_type(config: Config) -> Findings:
         NUM_SLOTS_TYPE_1 = 1
         SLOT_TYPE_1 = cpus=2, memory=4096
     """
-    modern = config.version.at_least(_UNITS_SINCE)
-    for slot in _slot_types(config):
+    modern = config.version.at_least(UNITS_SINCE)
+    for slot in slot_types(config):
         if not slot.value or TEMPLATE.search(slot.value.text) or "#" in slot.value.text:
             continue
-        text, custom = slot.value.text, _custom_resources(config)
+        text, custom = slot.value.text, custom_resources(config)
         if config.whole and any(it.within.raw.span == slot.span for it in config.undefined):
             continue  # `undefined-macro` names the cause
-        asks = _read(text, custom, modern)
-        if isinstance(asks, _Unreadable):
+        asks = requests_of(text, custom, modern)
+        if isinstance(asks, Unreadable):
             problem, fix = asks.args
-            in_other_releases = _read(text, custom, not modern)
-            always = config.version_is_given or isinstance(in_other_releases, _Unreadable)
+            in_other_releases = requests_of(text, custom, not modern)
+            always = config.version_is_given or isinstance(in_other_releases, Unreadable)
             yield (error if always and slot.count and slot.value.certain else warning)(
                 f"`{slot.name}` {problem}",
                 slot.span,
@@ -201,12 +103,26 @@ def bad_slot_type(config: Config) -> Findings:
             yield from _unknown_resources(config, slot, asks)
 
 
+def _overruled_count(config: Config) -> Findings:
+    even, counts = config.known("NUM_SLOTS", "STARTD"), [it.count for it in slot_types(config)]
+    made = sum(filter(None, counts))
+    if even and even.given and made and None not in counts and even.integer not in (made, None):
+        yield warning(
+            f"`NUM_SLOTS` is {even.integer}, but the slot types make {made}",
+            even.span,
+            consequence="the startd ignores `NUM_SLOTS` once a type has slots",
+            help="take it out, and set the number in `NUM_SLOTS_TYPE_<N>`",
+            option=even.name,
+        )
+
+
 @htcondor_rule
 def slot_type_unused(config: Config) -> Findings:
     """A slot type is described, but the startd makes no slot of it.
 
     `NUM_SLOTS_TYPE_<N>` is 0 unless it is set, and types are numbered from 1 to `MAX_SLOT_TYPES`.
-    To keep a type for later, set its number of slots to 0.
+    To keep a type for later, set its number of slots to 0. Once any type has slots, `NUM_SLOTS`
+    has no effect.
 
     Bad:
 
@@ -221,21 +137,49 @@ def slot_type_unused(config: Config) -> Findings:
         SLOT_TYPE_1 = cpus=100%
         NUM_SLOTS_TYPE_1 = 1
     """
-    for number in _numbers(config) if config.whole and config.runs("STARTD") else ():
+    if not (config.whole and config.runs("STARTD")):
+        return
+    most = config.number("MAX_SLOT_TYPES", "STARTD")
+    for number in type_numbers(config):
         name, counter = f"SLOT_TYPE_{number}", f"NUM_SLOTS_TYPE_{number}"
-        value, count, most = (config.get(it, "STARTD") for it in (name, counter, "MAX_SLOT_TYPES"))
-        beyond = number > ((most.integer or number) if most else 10)
-        if not value or not value.given or (count and count.integer == 0 and number):
+        count = config.get(counter, "STARTD")
+        value = next((it for it in (config.get(name, "STARTD"), count) if it and it.given), None)
+        beyond = most is not None and number > most
+        if not value or (count and count.integer == 0 and number):
             continue
         if number == 0 or beyond or not count:
             fix = "raise `MAX_SLOT_TYPES`" if beyond else f"set `{counter}`"
-            yield (warning if number else error)(
+            yield graded(number == 0)(
                 f"the startd makes no slot of `{name}`",
                 value.span,
                 consequence="the machine is divided without it" if number else _effect(config),
                 help=fix if number else "number the types from 1",
                 option=name,
             )
+    yield from _overruled_count(config)
+
+
+def _quantity(config: Config, value: Value) -> int | None:
+    """A number, or as many devices as are named and not offline."""
+    devices = value.items or ()
+    is_list = len(devices) > 1 or value.text[0].isalpha() or value.text[0] == "/"
+    if value.integer is None and is_list and value.name.upper() not in ("NUM_CPUS", "MEMORY"):
+        offline = config.get(f"OFFLINE_{value.name}", "STARTD")
+        online = [name for name in devices if not (offline and name in split(offline.text))]
+        named = devices and all(re.fullmatch(r"[\w/][\w/:.-]*", name) for name in devices)
+        return len(online) if named else None
+    return value.integer
+
+
+def _declared(config: Config, resource: str) -> list[int | None]:
+    """How much each kind of host has by the site's hardware."""
+    hardware = [facts.hardware for facts in config.image.facts if facts.hardware]
+    if resource == "gpus":
+        detector = config.get("MACHINE_RESOURCE_INVENTORY_GPUS", "STARTD")
+        counts_each_once = detector and re.fullmatch(_PLAIN_DISCOVERY, detector.text)
+        return [sum(gpu.number for gpu in it.gpus) for it in hardware if counts_each_once]
+    field = {"cpus": "cpu_count", "memory": "memory_mib"}.get(resource)
+    return [getattr(each, field) for each in hardware if field]
 
 
 def _capacity(config: Config, resource: str) -> tuple[int | None, str, Value | None]:
@@ -246,15 +190,15 @@ def _capacity(config: Config, resource: str) -> tuple[int | None, str, Value | N
     reserved = max(reserve or 0, 0)
     less = " less `RESERVED_MEMORY`" if reserved else ""
     if value and value.given:
-        total = value.integer
-        return (total - reserved if total and total > 0 else None), f"`{option}`{less}", value
-    hardware = [facts.hardware for facts in config.image.facts if facts.hardware]
-    field = {"cpus": "cpu_count", "memory": "memory_mib"}.get(resource)
-    sizes = [size for each in hardware if field and (size := getattr(each, field))]
+        total = _quantity(config, value)
+        if total is None or (total <= 0 and resource in STANDARD):  # the startd then detects it
+            return None, "", None
+        return total - reserved, f"`{value.name}`{less}", value
+    sizes = list(filter(None, _declared(config, resource)))
     return (min(sizes) - reserved if sizes and config.whole else None), f"the hardware{less}", None
 
 
-def _shortage(resource: str, asks: list[tuple[int, _Request]], total: int | None) -> str | None:
+def _shortage(resource: str, asks: list[tuple[int, Request]], total: int | None) -> str | None:
     """Rounds down as the startd does, which gives every slot at least one CPU and one MiB."""
     least = 1 if resource in ("cpus", "memory") else 0
     shares = sum(count * ask.share for count, ask in asks)
@@ -268,19 +212,19 @@ def _shortage(resource: str, asks: list[tuple[int, _Request]], total: int | None
     taken = sum(count * max(int(ask.amount + ask.share * total), least) for count, ask in fixed)
     if taken + waiting * least <= total:
         return None
-    unit = {"cpus": "CPUs", "memory": "MiB of memory"}.get(resource, resource)
+    unit = {"cpus": "CPUs", "memory": "MiB of memory", "gpus": "GPUs"}.get(resource, resource)
     return f"{'at least ' if waiting * least else ''}{taken + waiting * least:,} {unit}"
 
 
-def _over_capacity(config: Config, slots: list[_SlotType]) -> Findings:
-    custom, modern = _custom_resources(config), config.version.at_least(_UNITS_SINCE)
+def _over_capacity(config: Config, slots: list[SlotType]) -> Findings:
+    custom, modern = custom_resources(config), config.version.at_least(UNITS_SINCE)
     sure = (slot for slot in slots if not slot.value or slot.value.certain)
     texts = ((slot, slot.value.text if slot.value else "auto") for slot in sure)
-    results = ((slot, _read(text, custom, modern)) for slot, text in texts)
-    read = [(slot, asks) for slot, asks in results if not isinstance(asks, _Unreadable)]
+    results = ((slot, requests_of(text, custom, modern)) for slot, text in texts)
+    read = [(slot, asks) for slot, asks in results if not isinstance(asks, Unreadable)]
     own_disks = any(re.fullmatch(r"SLOT[0-9]+_EXECUTE", key) for key in config.last)
     for resource in ("cpus", "memory", "swap", *(() if own_disks else ("disk",)), *sorted(custom)):
-        unnamed = _Request(auto=True)
+        unnamed = Request(auto=True)
         asked = ((slot, asks.get(resource, asks.get("", unnamed))) for slot, asks in read)
         takers = [(slot, ask) for slot, ask in asked if ask and (slot.value or config.whole)]
         total, source, value = _capacity(config, resource)
@@ -289,7 +233,7 @@ def _over_capacity(config: Config, slots: list[_SlotType]) -> Findings:
             continue
         *others, last = (slot for slot, _ in takers)
         labels = [Label(slot.span, f"{slot.count} of these") for slot in others]
-        labels += [Label(value.span, "the machine's total")] if value and total else []
+        labels += [Label(value.span, "the machine's total")] if value else []
         knob = "the hardware" if config.image.generated else source.partition(" less")[0]
         yield error(
             f"the slots of {in_words(f'`{slot.name}`' for slot, _ in takers)} need {wanted}"
@@ -309,8 +253,8 @@ def slots_do_not_fit(config: Config) -> Findings:
 
     Each slot needs at least one CPU and some memory, even if its type says `auto`. The startd
     exits; from 24.2 it may go on with slots missing or marked as broken. The machine's size comes
-    from `NUM_CPUS` and `MEMORY`, or from the site's hardware. Without either, only shares are
-    added up. Backfill slots are counted apart.
+    from `NUM_CPUS`, `MEMORY` and `MACHINE_RESOURCE_<NAME>`, or from the site's hardware, with its
+    GPUs. Without either, only shares are added up. Backfill slots are counted apart.
 
     Bad:
 
@@ -324,10 +268,21 @@ def slots_do_not_fit(config: Config) -> Findings:
     """
     if config.whole and not config.runs("STARTD") and config.daemons != ("MASTER",):
         return
-    types = list(_slot_types(config))
+    left, source, memory = _capacity(config, "memory")
+    if left is not None and left <= 0 and (reserve := config.get("RESERVED_MEMORY", "STARTD")):
+        yield error(
+            f"{source} leaves no memory for slots",
+            reserve.span,
+            related=also_label(reserve.span, memory, "the machine's total"),
+            consequence="the startd exits as it starts",
+            help="reserve less; the unit is MiB",
+            option=reserve.name,
+        )
+        return
+    types = list(slot_types(config))
     even = config.get("NUM_SLOTS", "STARTD")
     if not types and config.whole and even and even.given:
-        types = [_SlotType("NUM_SLOTS", even.integer, None, even.span)]
+        types = [SlotType("NUM_SLOTS", even.integer, None, even.span)]
     counted = [slot for slot in types if slot.count and slot.count > 0]
     texts = (slot.value.text for slot in counted if slot.value)
     amounts = any(re.search(r"=[0-9]+(?![0-9.%/])", text) for text in texts)

@@ -1,11 +1,10 @@
 """Values that do not have the form which HTCondor parses."""
 
 import re
-from collections.abc import Iterator
 
 from hacfg.diagnostics import Diagnostic, Span, did_you_mean
 from hacfg.htcondor.config import Config, Origin
-from hacfg.htcondor.grammars import GRAMMARS, NAMESAKE, Demand, Grammar
+from hacfg.htcondor.grammars import NAMESAKE, Demand, Grammar, grammar_of
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.stray_text import has_stray_text
 from hacfg.htcondor.unrecorded import is_unrecorded
@@ -50,7 +49,7 @@ def _has_plainer_cause(config: Config, option: Option, text: str) -> bool:
 
 def _is_in_use(config: Config, option: Option, grammar: Grammar) -> bool:
     if grammar.daemon == NAMESAKE:  # elsewhere the name is free for a macro
-        return config.runs(option.plain)
+        return option.plain.removesuffix("_ARGS") in config.master.daemons
     return not (grammar.daemon and config.whole) or config.runs(grammar.daemon)
 
 
@@ -86,16 +85,10 @@ def _finding(config: Config, option: Option, grammar: Grammar) -> Diagnostic | N
     return None
 
 
-def _options(config: Config, rule: str) -> Iterator[tuple[Option, Grammar]]:
-    for option in config.usage.options:
-        grammar = GRAMMARS.get(option.spec.grammar or "") if option.spec else None
-        if grammar and grammar.rule == rule:
-            yield option, grammar
-
-
 def _malformed(config: Config, rule: str) -> Findings:
     """An option that takes in a malformed one, as COLLECTOR_HOST does CONDOR_HOST, is left out."""
-    judged = ((it, _finding(config, it, grammar)) for it, grammar in _options(config, rule))
+    paired = ((option, grammar_of(option)) for option in config.usage.options)
+    judged = ((it, _finding(config, it, form)) for it, form in paired if form and form.rule == rule)
     found = {option.definition.key: (option, finding) for option, finding in judged if finding}
     for key, (option, finding) in found.items():
         if not any(part.key != key and part.key in found for part in config.usage.parts(option)):
