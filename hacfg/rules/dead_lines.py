@@ -46,10 +46,14 @@ def dead_on_all_hosts(deployment: Deployment, check: Callable[[Config], DeadLine
             yield evolve(finding, hosts=config.image.hosts, option=finding.option or line.name.text)
 
 
+def some_of(names: Iterable[str]) -> str:
+    quoted = [f"`{name}`" for name in dict.fromkeys(names)]
+    more = len(quoted) - _MOST_NAMED
+    return in_words([*quoted[:_MOST_NAMED], f"{more} more"] if more > 1 else quoted)
+
+
 def names_of(lines: list[Definition]) -> str:
-    names = list(dict.fromkeys(f"`{each.name.text}`" for each in lines))
-    more = len(names) - _MOST_NAMED
-    return in_words([*names[:_MOST_NAMED], f"{more} more"] if more > 1 else names)
+    return some_of(each.name.text for each in lines)
 
 
 def labels_of(lines: list[Definition], text: str) -> tuple[Label, ...]:

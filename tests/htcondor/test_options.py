@@ -6,6 +6,8 @@ from tests.support.sites import HTCONDOR
 
 WORK, HEAD = "work/etc/condor/condor_config.local", "head/etc/condor/condor_config.local"
 HA = "head/etc/condor/config.d/ha.conf"
+PROBE = 'STARTD_CRON_JOBLIST = [probe], STARTD_CRON_probe_EXECUTABLE = "/bin/true"'
+GROUPS = "GROUP_NAMES = [group_a, group_a.b], GROUP_QUOTA_group_a = 9"
 
 
 def with_block(text):
@@ -28,17 +30,20 @@ def assignments(built, path, name):
         ("CLAIM_WORKLIFE = 20m", "CLAIM_WORKLIFE = 1200"),
         ('CLAIM_WORKLIFE = "20 * 60"', "CLAIM_WORKLIFE = 20 * 60"),
         ('CLAIM_WORKLIFE = "$(HOUR)"', "CLAIM_WORKLIFE = $(HOUR)"),
-        ("STARTD_CRON_probe_PERIOD = 5m", "STARTD_CRON_probe_PERIOD = 300"),
+        (f"{PROBE}, STARTD_CRON_probe_PERIOD = 5m", "STARTD_CRON_probe_PERIOD = 300"),
         ("COLLECTOR.MAX_FILE_DESCRIPTORS = 8192", "COLLECTOR.MAX_FILE_DESCRIPTORS = 8192"),
         ("SLOT_TYPE_1_START = false", "SLOT_TYPE_1_START = FALSE"),
-        ("GROUP_QUOTA_group_a.b = 5", "GROUP_QUOTA_group_a.b = 5"),
+        (f"{GROUPS}, GROUP_QUOTA_group_a.b = 5", "GROUP_QUOTA_group_a.b = 5"),
         ("RUNBENCHMARKS = False", "RUNBENCHMARKS = False"),
         ("SEC_WRITE_ENCRYPTION = required", "SEC_WRITE_ENCRYPTION = REQUIRED"),
         ("UID_DOMAIN = other.test", "UID_DOMAIN = other.test"),
         ("""START = 'Owner == "a#b"'""", 'START = Owner == "a#b"'),
         ("FLOCK_TO = [head, far.test]", "FLOCK_TO = head1.t.test, head2.t.test, far.test"),
         ("DENY_READ += n[1-3] - n2", "DENY_READ = $(DENY_READ), n1.t.test, n3.t.test"),
-        ("STARTD_ATTRS += [A, B]", "STARTD_ATTRS = $(STARTD_ATTRS), A, B"),
+        (
+            "define A = 1, define B = 2, STARTD_ATTRS += [A, B]",
+            "STARTD_ATTRS = $(STARTD_ATTRS), A, B",
+        ),
         ('define MYD = "/bin/x", MYD_ARGS = "-f", MYD.LOG = "/x"', "MYD_ARGS = -f"),
     ],
 )
@@ -58,7 +63,7 @@ def test_an_option_is_written_once_in_its_native_spelling(shop, written, line):
         ("GSI_DAEMON_NAME = x", "unknown-option", "delete"),
         ('use "FEATURE:GPU"', "unknown-option", "`FEATURE:GPUs`"),
         ("verbatim '''NUM_CPU = 3'''", "unknown-option", "`NUM_CPUS`"),
-        ("STARTD_EXPRS = [A]", "obsolete-option", "`STARTD_ATTRS`"),
+        ("define A = 1, STARTD_EXPRS = [A]", "obsolete-option", "`STARTD_ATTRS`"),
         ("MAX_HISTORY_LOG = 5GB", "invalid-value", "`5GiB`"),
         ('HA_LOCK_HOLD_TIME = "5 * 60"', "invalid-value", "first operator"),
         ('UPDATE_INTERVAL = "5m"', "invalid-value", "drop the quotes"),
@@ -143,7 +148,7 @@ def test_no_option_is_in_both_files(shop, written, lines):
 
 def test_replacing_startd_attrs_keeps_the_dedicated_scheduler(shop):
     built = shop.build(
-        with_block("submit = login, parallel { scheduler = login }, STARTD_ATTRS = A")
+        with_block("submit = login, parallel { scheduler = login }, define A = 1, STARTD_ATTRS = A")
     )
     assert assignments(built, WORK, "STARTD_ATTRS") == [
         "STARTD_ATTRS = A",
@@ -161,6 +166,6 @@ def test_a_submit_host_with_no_domain_has_a_name_that_clients_can_ask_for(shop):
 
 
 def test_native_text_may_append_from_25_11(shop):
-    site = with_block("verbatim '''DAEMON_LIST += DEFRAG'''")
+    site = with_block("verbatim '''DAEMON_LIST += KBDD'''")
     assert shop.findings(site.replace('"24.0"', '"25.11"')) == []
     assert "syntax-error" in [finding.rule for finding in shop.findings(site)]

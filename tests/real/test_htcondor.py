@@ -206,14 +206,15 @@ def test_the_sites_statements_apply_in_order(values):
             define HasScratch = true, STARTD_ATTRS += [HasScratch]
             START = 'Owner != "x"'
             on work { START = '($(START)) && HasScratch' }
-            DAEMON_LIST += [DEFRAG]
+            DAEMON_LIST += [DEFRAG], DEFRAG_DRAINING_MACHINES_PER_HOUR = 1
             ALLOW_READ += ["10.9.0.0/16"]
             verbatim '''
               if defined HasScratch
                 RANK = 7
               endif
             '''
-            JOB_TRANSFORM_A = '''
+            SUBMIT_TEMPLATE_NAMES = [A]
+            SUBMIT_TEMPLATE_A = '''
               # a comment
               SET Site "a#b"
               @end
@@ -226,7 +227,7 @@ def test_the_sites_statements_apply_in_order(values):
     assert config.items_of("DAEMON_LIST") == ["MASTER", "STARTD", "DEFRAG"]
     assert config.items_of("ALLOW_READ")[::3] == ["10.77.0.0/16", "10.9.0.0/16"]
     assert config["RANK"] == "7"
-    assert config["JOB_TRANSFORM_A"].splitlines() == ['SET Site "a#b"', "@end"]
+    assert config["SUBMIT_TEMPLATE_A"].splitlines() == ['SET Site "a#b"', "@end"]
 
 
 def test_appending_to_an_option_of_ha_conf_keeps_its_value(values):

@@ -41,7 +41,7 @@ MISTAKES = {
         "SYSTEM_PERIODIC_HOLD_NAMES = Wal\nSYSTEM_PERIODIC_HOLD_Wall = JobStatus == 2",
         "JOB_TRANSFORM_NAMES = NAMES",
         "STARTD_ATTRS = HasCVMFS\nHAS_CVMFS = true",
-        "SUBMIT_ATTRS = +Site",
+        "SUBMIT_ATTRS = +Site, Project",
         "SCHEDD_CLASSAD_USER_MAP_NAMES = Groups",
         "DOCKER_MOUNT_VOLUMES = CVMFS",
         "JOB_ROUTER_PRE_ROUTE_TRANSFORM_NAMES = Base",

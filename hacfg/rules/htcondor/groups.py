@@ -8,11 +8,12 @@ from itertools import islice
 
 from attrs import frozen
 
-from hacfg.diagnostics import Diagnostic, Label, closest, in_words
+from hacfg.diagnostics import Diagnostic, Label, closest
 from hacfg.htcondor import constant
 from hacfg.htcondor.config import Config, Value, split
 from hacfg.htcondor.families import families_in
 from hacfg.htcondor.readers import runs_any
+from hacfg.rules.dead_lines import some_of
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 
 _NAMES = "GROUP_NAMES"
@@ -110,18 +111,17 @@ def group_ignored(config: Config) -> Findings:
         yield warning(
             f"`{_NAMES}` has `{names[0]}`, but not its parent `{parent}`",
             config.span_of_entry(listed, names[0]),
-            consequence=f"the negotiator ignores {in_words(names[:_MOST_SHOWN])}",
+            consequence=f"the negotiator ignores {some_of(names)}",
             help=f"did you mean `{meant}`?" if meant else f"add `{parent}`, and give it a quota",
             option=_NAMES,
         )
 
 
 def _excess(quotas: list[Value], limit: str, effect: str, fix: str) -> Diagnostic:
-    names = [f"`{each.name}`" for each in quotas]
-    names[_MOST_SHOWN:] = ["others"] if names[_MOST_SHOWN:] else []
+    names = some_of(each.name for each in quotas)
     verb = "add up to" if quotas[1:] else "is"
     return warning(
-        f"{in_words(names)} {verb} {sum(map(_amount, quotas)):g}, which is more than {limit}",
+        f"{names} {verb} {sum(map(_amount, quotas)):g}, which is more than {limit}",
         quotas[-1].span,
         related=tuple(Label(each.span, "part of the sum") for each in quotas[:-1][:_MOST_SHOWN]),
         consequence=effect,
@@ -250,7 +250,7 @@ def group_quota_unusable(config: Config) -> Findings:
         ),
     ):
         if found:
-            names = in_words(f"`{each.name}`" for each in found[:_MOST_SHOWN])
+            names = some_of(each.name for each in found)
             yield warning(
                 f"`{_NAMES}` has {names}, for which no quota is set",
                 config.span_of_entry(listed, found[0].name),

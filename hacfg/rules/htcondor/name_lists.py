@@ -1,14 +1,15 @@
 """Lists in which a name silently has no effect, and members that no list has."""
 
+from collections import defaultdict
 from itertools import chain
 
 from hacfg.deployment import Deployment
-from hacfg.diagnostics import Label, closest, in_words
+from hacfg.diagnostics import Label, Span, closest, in_words
 from hacfg.htcondor import typos
-from hacfg.htcondor.config import Config, Origin
+from hacfg.htcondor.config import Config, Definition, Origin
 from hacfg.htcondor.families import Members, families_in, family_listed_by, unprefixed
 from hacfg.htcondor.name_patterns import NAME
-from hacfg.rules.dead_lines import DeadLines, dead_on_all_hosts, labels_of, names_of
+from hacfg.rules.dead_lines import DeadLines, dead_on_all_hosts, labels_of, names_of, some_of
 from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
 
 _MOST_MEMBERS = 200  # of one family that are reported, as each takes a search
@@ -28,27 +29,34 @@ def _undefined(members: Members) -> dict[str, str | None]:
     return {name: closest(name, members.spare) for name in names[:_MOST_MEMBERS]}
 
 
+def _undefined_by_line(members: Members) -> dict[tuple[Span, Definition | None], list[str]]:
+    """The names that one line of the user's lists in vain. A slip for a member stands alone."""
+    config, found = members.config, defaultdict(list)
+    for key, meant in _undefined(members).items():
+        name, listed = members.listed[key]
+        span = config.line_with(listed, name)
+        needs = [each.replace(NAME, key) for each in members.family.needs]
+        if span and (config.whole or meant) and not typos.has_misspelt(config, needs):
+            found[span, members.spare[meant] if meant else None].append(name)
+    return found
+
+
 def _undefined_members(config: Config) -> DeadLines:
     for members in families_in(config):
-        family = members.family
-        for key, meant in _undefined(members).items():
-            name, listed = members.listed[key]
-            line, needed = config.last.get(listed.name.upper()), family.needs[0].replace(NAME, name)
-            span = config.line_with(listed, name)
-            if not (line and span and (config.whole or meant)):
-                continue
-            if typos.has_misspelt(config, [it.replace(NAME, key) for it in family.needs]):
-                continue
-            near = members.spare[meant] if meant else None
-            fix = f"set `{needed}`, or take `{name}` out of the list"
+        for (span, near), names in _undefined_by_line(members).items():
+            listed = members.listed[names[0].upper()][1]
+            needed = [members.family.needs[0].replace(NAME, name) for name in names]
+            fix = f"set `{needed[0]}`, or take `{names[0]}` out of the list"
             finding = warning(
-                f"`{listed.name}` has `{name}`, but `{needed}` is not set",
+                f"`{listed.name}` has {some_of(names)}, but {some_of(needed)}"
+                f" {'are' if names[1:] else 'is'} not set",
                 span,
                 related=(Label(near.name.span, "this one is not listed"),) if near else (),
-                consequence=family.loss,
+                consequence=members.family.loss,
                 help=f"spell it as in `{near.name.text}`" if near else fix,
             )
-            yield line, finding
+            if line := config.last.get(listed.name.upper()):
+                yield line, finding
 
 
 @rule

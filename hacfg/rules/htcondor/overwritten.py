@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from hacfg.diagnostics import Label, in_words
+from hacfg.diagnostics import Label
 from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.htcondor.families import Members, family_listed_by
 from hacfg.htcondor.typos import words_in
 from hacfg.htcondor.usage import plain
+from hacfg.rules.dead_lines import some_of
 from hacfg.rules.htcondor.overrides import backup_suffix
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 
@@ -95,7 +96,7 @@ def value_overwritten(config: Config) -> Findings:
         if spec.type == "list":
             kept = set(split(value.text.upper()))
             items = _lost_items(config, lost, kept)
-            lost, what = list(items.values()), in_words(f"`{each}`" for each in list(items)[:5])
+            lost, what = list(items.values()), some_of(items)
             fix = f"to keep both, write `{name} = $({name}), …`"
         else:
             kept, what = words_in(f"{value.text} {winner.raw.text}"), "an earlier policy"
