@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -12,15 +12,18 @@ from attrs import frozen
 from hacfg.diagnostics import closest
 from hacfg.slurm.config import Config, Value
 from hacfg.slurm.nodes import hosts_of
+from hacfg.slurm.plugin_files.topologies import topologies
 from hacfg.slurm.readings import Option, lines_of
 
 MOST_COMPARED = 2_000  # names, for a suggestion
+_UNITS = ("block", "ring", "switch", "torus")
+_FUNCTIONS = ("feature", *_UNITS, *(f"{unit}with" for unit in _UNITS))  # in a list of nodes
 
 
 @frozen
 class Kind:
     defined_by: str  # for messages: "which no ... has"
-    names: Callable[[Config], Iterator[str]]
+    names: Callable[[Config], Iterable[str]]
     any_case: bool = False
     may_grow: Callable[[Config], object] = lambda _: False  # beyond what the files define
 
@@ -45,6 +48,17 @@ def _power_actions(config: Config, *, but_on: str = "") -> Iterator[str]:
 
 KINDS = {
     "partition": Kind("`PartitionName` line", lambda c: (each.name for each in c.partitions)),
+    "node": Kind(
+        "`NodeName` line",
+        lambda c: c.node_lines,
+        may_grow=lambda c: c.has_dynamic_nodes or not c.knows_all_nodes,
+    ),
+    "function": Kind("release of Slurm", lambda _: _FUNCTIONS),
+    "part of the topology": Kind(
+        "topology",
+        lambda c: (unit.name.text for each in topologies(c) for unit in each.units),
+        may_grow=lambda c: not c.image.complete or not all(it.whole for it in topologies(c)),
+    ),
     "feature": Kind(
         "node's `Features`",
         lambda c: (name for line in c.nodes for name in line.features),

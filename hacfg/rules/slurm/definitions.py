@@ -194,7 +194,7 @@ def unknown_partition(config: Config) -> Findings:
 
 @slurm_rule
 def slurm_name_undefined(config: Config) -> Findings:
-    """An option names a feature, a GRES, a licence or a power action that nothing defines.
+    """An option names a feature, GRES, licence, switch or power action that nothing defines.
 
     Slurm starts. A partition then lacks the nodes of a `NodeSet`, or a TRES is never used. A site
     may track a TRES that its files do not define, so there only a near miss is reported.
@@ -246,7 +246,7 @@ def _meant_as_partitions(config: Config) -> Iterator[Record]:
 
 @slurm_rule
 def reserved_name(config: Config) -> Findings:
-    """A partition is called default, a node is called ALL, or a NodeSet has a node's name.
+    """A partition is called default, a node ALL or nothing, or a NodeSet like a node.
 
     `PartitionName=default`, in any case, makes no partition: it sets defaults for the lines after
     it. A node called ALL stops slurmctld from 22.05, and a NodeSet named like a node from 24.11.
@@ -274,7 +274,13 @@ def reserved_name(config: Config) -> Findings:
             option="PartitionName",
         )
     for line in config.nodes:
-        if line.record.name.text.upper() == "ALL":
+        if not line.record.name.text:
+            key = line.record.name.key_span
+            fix = "name the nodes, or delete the line"
+            yield error(
+                "`NodeName` is empty", key, consequence=REFUSED, help=fix, option="NodeName"
+            )
+        elif line.record.name.text.upper() == "ALL":
             yield graded(config.since("22.05"))(
                 "`NodeName` cannot be `ALL`, which stands for every node",
                 line.span,

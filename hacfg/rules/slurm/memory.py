@@ -14,19 +14,6 @@ from hacfg.slurm.config import Config, NodeLine, Partition, Value, whole_number
 from hacfg.slurm.defaults import select_parameters
 
 _DEFAULTS = ("DefMemPerCPU", "DefMemPerNode", "DefMemPerGPU")
-_ROUNDING = 1.125
-
-
-@frozen
-class _Share:
-    """A default for each unit that a job gets, and what a node has of both."""
-
-    value: Value
-    unit: str
-    units: Callable[[NodeLine], int]
-    of: str
-    total: Callable[[NodeLine], int]
-    most: float = math.inf  # how many times too high it may be, and still be a slip
 
 
 def _is_scheduled(config: Config, partition: Partition) -> bool:
@@ -221,19 +208,62 @@ def _takes_whole_nodes(partition: Partition) -> bool:
     return any(value.text.upper() in ("EXCLUSIVE", "NODE", "TOPO") for value in values)
 
 
-def _shares(config: Config, partition: Partition) -> Iterator[_Share]:
-    """What a job gets for each CPU or GPU unless it asks."""
-    counts_memory = _is_scheduled(config, partition)
-    per_cpu = _in_effect(config, partition, "DefMemPer")
-    if counts_memory and per_cpu and per_cpu.name == "DefMemPerCPU":
-        # Where jobs share nodes, a much larger default may be meant to leave CPUs idle.
-        most = math.inf if _takes_whole_nodes(partition) else _ROUNDING
-        if not partition.get("MaxCPUsPerNode"):
-            yield _Share(per_cpu, "CPU", attrgetter("cpus"), "`RealMemory`", _for_jobs, most)
-    if value := partition.get("DefCPUPerGPU") or config.get("DefCPUPerGPU"):
-        yield _Share(value, "GPU", attrgetter("gpus"), "`CPUs`", attrgetter("cpus"))
-    if counts_memory and (value := partition.get("DefMemPerGPU") or config.get("DefMemPerGPU")):
-        yield _Share(value, "GPU", attrgetter("gpus"), "`RealMemory`", _for_jobs)
+@frozen
+class _Share:
+    """A default for each unit that a job gets, and what a node has of both."""
+
+    key: str
+    unit: str
+    units: Callable[[NodeLine], int]
+    total_key: str
+    total: Callable[[NodeLine], int]
+
+
+_SHARES = (
+    _Share("DefMemPerCPU", "CPU", attrgetter("cpus"), "RealMemory", _for_jobs),
+    _Share("DefMemPerGPU", "GPU", attrgetter("gpus"), "RealMemory", _for_jobs),
+    _Share("DefCPUPerGPU", "GPU", attrgetter("gpus"), "CPUs", attrgetter("cpus")),
+)
+_ROUNDING = 1.125
+
+
+def _default_of(config: Config, partition: Partition, share: _Share) -> Value | None:
+    """None also where it does not decide whether a job fits."""
+    if share.total_key == "RealMemory" and not _is_scheduled(config, partition):
+        return None
+    if share.unit == "GPU":
+        return partition.get(share.key) or config.get(share.key)
+    value = _in_effect(config, partition, "DefMemPer")
+    gets_all_cpus = not partition.get("MaxCPUsPerNode")
+    return value if value and value.name == share.key and gets_all_cpus else None
+
+
+def _exceeding(config: Config, share: _Share) -> Findings:
+    room = {it: share.total(it) // units for it in config.nodes if (units := share.units(it))}
+    least = min(room.values(), default=math.inf)
+    for partition in config.partitions:
+        value = _default_of(config, partition, share)
+        if not value or (amount := whole_number(value) or 0) <= least:
+            continue
+        lines = filter(room.__contains__, config.lines_of(partition))
+        best = max(lines, key=room.__getitem__, default=None)
+        if not best or not 0 < room[best] < amount:
+            continue
+        if share.unit == "CPU":
+            # Where jobs share nodes, a much larger default may be meant to leave CPUs idle.
+            is_slip = _takes_whole_nodes(partition) or amount <= room[best] * _ROUNDING
+            if not is_slip or amount > share.total(best):  # `default-memory-too-high` says that
+                continue
+        yield warning(
+            f"`{value.name}={amount}` for all the {share.unit}s of a node is more than the "
+            f"`{share.total_key}` that any in `{partition.name}` has for jobs",
+            value.span,
+            related=(Label(best.span, f"room for {room[best]} to a {share.unit}"),),
+            consequence=f"a job that gets all the {share.unit}s of a node, "
+            "and leaves the rest to this default, is rejected",
+            help="lower it, or give the partition a default of its own",
+            option=value.name,
+        )
 
 
 @slurm_rule
@@ -261,26 +291,9 @@ def job_defaults_exceed_node(config: Config) -> Findings:
     """
     if not config.is_whole or not config.shares_nodes or config.may_rewrite_jobs:
         return
-    for partition in config.partitions:
-        for share in _shares(config, partition):
-            amount = whole_number(share.value) or 0
-            lines = filter(share.units, config.lines_of(partition))
-            fits = {share.total(line) // share.units(line): line for line in lines}
-            fit = max(fits, default=0)
-            # `default-memory-too-high` and `real-memory-unset` report where not even one fits.
-            is_reported = share.unit == "CPU" and fit and amount > share.total(fits[fit])
-            if 0 < fit < amount <= fit * share.most and not is_reported:
-                line, name = fits[fit], share.value.name
-                yield warning(
-                    f"`{name}={amount}` for all the {share.unit}s of a node is more than the "
-                    f"{share.of} that any in `{partition.name}` has for jobs",
-                    share.value.span,
-                    related=(Label(line.span, f"room for {fit} to a {share.unit}"),),
-                    consequence=f"a job that gets all the {share.unit}s of a node, "
-                    "and leaves the rest to this default, is rejected",
-                    help="lower it, or give the partition a default of its own",
-                    option=name,
-                )
+    for share in _SHARES:
+        if config.get(share.key) or config.partition_values(share.key):
+            yield from _exceeding(config, share)
 
 
 @slurm_rule

@@ -78,9 +78,20 @@ class Constraint:
         if self.unless_file and _may_have(config, version, self.unless_file):
             return
         subject = next(self.when[0].options)
+        names, sound = self._names_in(subject.table), set()
         for line in lines_of(config, subject.table) if subject.is_on_lines else [None]:
+            # Thousands of lines may be alike in all that this row asks.
+            texts = tuple(each and each.text for each in map(line.get, names)) if line else ()
+            if texts in sound:
+                continue
             if (found := self._violation(Scope(config, version, line))) and found.places:
                 yield found
+            else:
+                sound.add(texts)
+
+    def _names_in(self, table: str) -> set[str]:
+        conditions = (*self.when, *self.unless, *self.needs, *self.excludes)
+        return {it.name for each in conditions for it in each.options if it.table == table}
 
     def _violation(self, scope: Scope) -> Violation | None:
         facts = []
