@@ -1,15 +1,17 @@
 """Turns the rows of Slurm's catalog of constraints into the findings of a rule."""
 
-from functools import partial
-
 from hacfg.diagnostics import Diagnostic, Label, Span, in_words
-from hacfg.model.version import Version
 from hacfg.rules.registry import Findings
 from hacfg.rules.reporting import FILE_REFUSED, graded
 from hacfg.slurm.config import Config
 from hacfg.slurm.constraints import Constraint, Violation, constraints
 
 _WITHOUT_EFFECT = "slurm-option-without-effect"
+
+
+def refusal(daemon: str | None) -> str:
+    """The consequence of a row's `refused_by`."""
+    return FILE_REFUSED if daemon == "all" else f"{daemon} refuses to start"
 
 
 def constraint_findings(config: Config, rule: str) -> Findings:
@@ -29,23 +31,17 @@ def finding_of(config: Config, rule: str, row: Constraint) -> Diagnostic | None:
     (value, span), *related = found[0].places
     elsewhere = dict.fromkeys(each.places[0][1] for each in found)
     message, fix = _words(rule, found[0])
-    is_error = (row.error or bool(row.refused_by)) and config.certainly(
-        partial(_is_broken, row, config)
-    )
-    refusal = FILE_REFUSED if row.refused_by == "all" else f"{row.refused_by} refuses to start"
-    return graded(is_error)(
+    is_certain = config.certainly(lambda version: any(row.violations(config, version)))
+    effect = row.then or refusal(row.refused_by)
+    return graded(is_certain and (row.error or bool(row.refused_by)))(
         message,
         span,
         related=tuple(Label(place) for _, place in related if place != span),
         repeats=tuple(elsewhere)[1:],
-        consequence=row.then or refusal,
+        consequence=effect if config.since(row.since) else f"from {row.since}, {effect}",
         help=row.fix or fix,
         option=value.name,
     )
-
-
-def _is_broken(row: Constraint, config: Config, version: Version) -> bool:
-    return any(row.violations(config, version))
 
 
 def _words(rule: str, violation: Violation) -> tuple[str, str]:

@@ -83,7 +83,9 @@ class Test:
             return in_words((option.words(text=each) for each in self.operands), "or")
         if self.verb == "has":
             return f"{listed} in {option.words()}"
-        return f"{option.words()} other than {listed}" if self.verb == "is not" else option.words()
+        if self.verb == "is not":
+            return f"{option.words()} other than {listed}"
+        return f"{option.words()} of the form {listed}" if self.verb == "reads" else option.words()
 
     def judge(self, scope: Scope) -> Verdict:
         option = self.option
@@ -101,7 +103,8 @@ class Test:
         if self.verb == "==":
             return self._find_twin(reading, scope)
         if self.verb == "reads":
-            return reading.text in self.operands and _fact(option, reading, shows_text=True)
+            holds = any(fnmatchcase(reading.text, each) for each in self.operands)
+            return holds and _fact(option, reading, shows_text=True)
         if self.verb == "finite":
             return 0 < (option.number(reading.text) or 0) < UNLIMITED and _fact(option, reading)
         usual = default(option.table, option.name, scope.version) if self.verb else ""

@@ -45,6 +45,7 @@ def named(found):
         ("24.11", "PrologFlags=NoHold,RunInJob", "error slurm-options-conflict"),
         ("24.11", "PrologFlags=X11;SlurmctldParameters=enable_stepmgr", ""),
         ("25.11", "HealthCheckProgram=/bin/nhc;HealthCheckNodeState=START_ONLY,IDLE", ""),
+        ("24.11", "MCSPlugin=mcs/group;MCSParameters=enforced,select:a|b", ""),
         # A slip is one mistake, and not also the absence of what was meant.
         ("24.11", "HealthCheckProgram=/bin/nhc;HealthCheckIntervall=60", "error unknown-option"),
         ("24.11", "PrologFlags=Contian;SlurmctldParameters=enable_stepmgr", "error invalid-value"),

@@ -1,7 +1,7 @@
 """The memory that nodes have, and that jobs get unless they ask."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from operator import attrgetter
 
 from attrs import frozen
