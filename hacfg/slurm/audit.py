@@ -63,6 +63,8 @@ def audit(config: Config, report: Report) -> None:
 def _in_plugin_files(config: Config) -> Iterator[Diagnostic]:
     files, releases = config.plugin_files, (config.version, config.plausible)
     for name, found in files.findings.items():
+        if not config.has_release_for(name):
+            continue  # `slurm-file-unread` says so
         if conf := files.confs.get(name):
             found = [*found, *_findings(conf, *releases)]
         elif document := files.documents.get(name):

@@ -33,6 +33,7 @@ Handle = { type = "string" }
 [cgroup]
 Rind = { type = "bool" }
 """
+PLUGIN_OPTIONS = "# None yet.\n\n[acct-gather]\n\n[yaml-switch]\n"
 READ_CONFIG = """\
 s_p_options_t slurm_conf_options[] = {
     {"APPLE", S_P_STRING},
@@ -180,6 +181,7 @@ class Bench:
         self.checkout, self.repository, self._capsys = folder / "hacfg", folder / "up.git", capsys
         catalogs = {f"hacfg/htcondor/{name}.toml": text for name, text in HTCONDOR_FILES.items()}
         catalogs["hacfg/slurm/options.toml"] = SLURM_OPTIONS
+        catalogs["hacfg/slurm/plugin_files/options.toml"] = PLUGIN_OPTIONS
         write(self.checkout, catalogs | {"README.md": "For 130.05.\nUp to Slurm 30.05.\n"})
         self._git("init", "--bare")
 
@@ -257,6 +259,27 @@ Rind = { type = "bool" }
 """
     assert bench.text("slurm/options") == expected
     assert bench.run("slurm")[0] == 0
+
+
+def test_the_keys_of_plugins_go_to_their_own_catalog(bench):
+    plugins = {
+        "src/plugins/acct_gather_energy/w.c": 's_p_options_t options[] = {{"Watts", S_P_LONG}};',
+        "src/plugins/data_parser/v0.0.50/parsers.c": "PARSER_ARRAY",
+        "src/plugins/data_parser/v0.0.51/parsers.c": """\
+static const parser_t PARSER_ARRAY(SWITCH_CONFIG)[] = {
+    add_parse_req(BOOL, is_up, "up", "whether it is"),
+};""",
+    }
+    bench.tag(SLURM_30_11 | plugins)
+    assert "Watts: which `plugins` know it?" in bench.run("slurm", "--write")[1]
+    assert bench.text("slurm/plugin_files/options").split("\n")[2:] == [
+        "[acct-gather]",
+        'Watts = { type = "int", since = "30.11" }',
+        "",
+        "[yaml-switch]",
+        'up = { type = "bool", since = "30.11" }',
+        "",
+    ]
 
 
 def test_it_ends_with_what_a_person_must_decide(bench):

@@ -6,7 +6,7 @@ from typing import Any
 from hacfg.native.catalog import Spec
 from tools.catalogs.catalog_file import CatalogFile
 from tools.catalogs.release import Refresh, Release
-from tools.catalogs.slurm_source import Key, parser_tables, version_of
+from tools.catalogs.slurm_source import PLUGIN_TABLES, Key, parser_tables, version_of
 from tools.catalogs.upstream import RefreshError, Upstream
 
 _TYPES: dict[str, dict[str, Any]] = {
@@ -23,14 +23,17 @@ _DEFUNCT = "_defunct_option"
 
 
 def refresh(upstream: Upstream, checkout: Path) -> Refresh:
-    catalog = CatalogFile(checkout, "hacfg/slurm/options.toml")
-    release = Release(version_of(upstream), catalog.newest)
-    result, tables = Refresh(release, [catalog]), parser_tables(upstream)
+    main = CatalogFile(checkout, "hacfg/slurm/options.toml")
+    of_plugins = CatalogFile(checkout, "hacfg/slurm/plugin_files/options.toml")
+    release = Release(version_of(upstream), main.newest)
+    result, tables = Refresh(release, [main, of_plugins]), parser_tables(upstream)
     if release.is_new:
-        catalog.set_newest(release.series)
+        main.set_newest(release.series)
     for table, keys in tables.items():
+        catalog = of_plugins if table in PLUGIN_TABLES else main
         specs = catalog.specs(table)
-        if not keys and specs and not _has_no_line(table, catalog, tables):
+        is_expected = any(spec.known_to(release.version) for spec in specs.values())
+        if not keys and is_expected and not _has_no_line(table, catalog, tables):
             # Otherwise a renamed array would pass for the removal of all its options.
             raise RefreshError(
                 f"found no parser table for [{table}] in {upstream.tag}: "
@@ -42,6 +45,8 @@ def refresh(upstream: Upstream, checkout: Path) -> Refresh:
                 catalog.amend(table, spec.name if spec else keys[name].name, changed)
             if question := _question(key, spec, release):
                 result.questions.append(f"[{table}] {question}")
+            if table == "acct-gather" and key and not spec:
+                result.questions.append(f"[{table}] {key.name}: which `plugins` know it?")
     return result
 
 

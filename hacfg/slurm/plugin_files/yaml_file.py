@@ -71,6 +71,14 @@ class Document:
     is_template: bool = False
 
     @property
+    def every_entry(self) -> list[Entry]:
+        """At any depth."""
+        entries = list(self.entries)
+        for entry in entries:
+            entries += (child for children in entry.children.values() for child in children)
+        return entries
+
+    @property
     def whole(self) -> bool:
         return not (self.findings or self.is_template)
 
