@@ -2,15 +2,17 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from attrs import frozen
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.groups import HostGroup
+from hacfg.diagnostics import closest
 from hacfg.diagnostics.secrecy import sounds_secret
 from hacfg.htcondor import references as htcondor
+from hacfg.htcondor.config import Config as HTCondorConfig
 from hacfg.native.image import CONDOR_DIR, SLURM_DIR, Image
 from hacfg.native.references import Reference
 from hacfg.slurm import references as slurm
@@ -25,61 +27,72 @@ _FROM_ELSEWHERE = re.compile(r"epilog\.clean$|sshd_config_template$|\.(?:pem|crt
 
 
 @frozen
-class Absence:
+class NamedPath:
     reference: Reference
-    path: str
-    group: HostGroup
-    is_sure: bool  # these hosts are known to need it, and nothing else is likely to bring it
+    path: str  # absolute
+    group: HostGroup  # the hosts that use it
+    image: Image  # in which they look: a configless node's may be its controller's
+
+    @property
+    def is_surely_needed(self) -> bool:
+        """Whether the hosts are known to need it, and unlikely to get it in another way."""
+        group, config = self.group, self.group.local_slurm
+        if group.image.generated or group.has_listed_services:
+            return False
+        file = FILES.get(self.reference.path)
+        serves = config and config.is_configless and group.runs("slurmctld")
+        return group.runs(self.reference.use.by) or bool(serves and file and file.served)
 
 
-def absences(deployment: Deployment) -> Iterator[Absence]:
+def absent(deployment: Deployment, paths: Iterable[NamedPath]) -> Iterator[NamedPath]:
     """Only in the schedulers' own folders. Where a site has a block for the path, see `needs`."""
     shipped = deployment.shipped
-    for group, reference, path, image in named_paths(deployment):
+    for each in paths:
+        path, image, files = each.path, each.image, each.image.files
         folder, name = posixpath.split(path)
-        is_own = path.startswith((f"{SLURM_DIR}/", f"{CONDOR_DIR}/"))
-        if (
-            not is_own
-            or path in image.provided
-            or sounds_secret(name)
-            or _FROM_ELSEWHERE.search(path)
-        ):
+        if not path.startswith((f"{SLURM_DIR}/", f"{CONDOR_DIR}/")) or path in image.provided:
             continue
-        if name in image.files.names(folder) or (shipped and shipped.at(path)):
+        if sounds_secret(name) or _FROM_ELSEWHERE.search(path) or (shipped and shipped.at(path)):
             continue
-        if image.generated or image.files.shows(path):
-            is_listed = image.generated or group.has_listed_services
-            needs_it = group.runs(reference.use.by) or _is_served(group, name)
-            yield Absence(reference, path, group, needs_it and not is_listed)
-        elif reference.path in FILES:
+        if name in files.names(folder) or files.names(path):
+            continue
+        if image.generated or files.shows(path):
+            yield each
+        elif each.reference.path in FILES:
             deployment.caveats.skip(f"Slurm's {name}, which was not given")
 
 
-def _is_served(group: HostGroup, name: str) -> bool:
-    config = group.local_slurm
-    is_configless = bool(config and config.is_configless and group.runs("slurmctld"))
-    return is_configless and name in FILES and FILES[name].served
+def named_paths(deployment: Deployment) -> Iterator[NamedPath]:
+    of_htcondor = cache(_of_htcondor)
+    for config, first in deployment.htcondor_alike.items():
+        for reference in of_htcondor(first):
+            path = posixpath.normpath(reference.path)
+            yield NamedPath(reference, path, deployment.group_of(config.image), config.image)
+    yield from slurm_paths(deployment)
 
 
-def named_paths(deployment: Deployment) -> Iterator[tuple[HostGroup, Reference, str, Image]]:
-    """Each with the hosts that use it, its absolute path, and the image in which they look."""
-    of_slurm = cache(_of_slurm)
+def slurm_paths(deployment: Deployment) -> Iterator[NamedPath]:
+    of_slurm, sees_nodes = cache(_of_slurm), bool(deployment.services("slurmd"))
     for group in deployment.groups:
-        for reference in htcondor.references(group.htcondor) if group.htcondor else ():
-            if _is_plain(reference) and reference.path.startswith("/"):
-                yield group, reference, posixpath.normpath(reference.path), group.image
         if not (config := group.slurm):
             continue
         for reference in of_slurm(deployment.slurm_alike.get(config, config)):
-            if _is_user(deployment, group, reference):
+            by = reference.use.by if reference.use.by in SERVICES else "slurmd"
+            # Where no node is in sight, a controller's copy of a plugin's file stands for theirs.
+            stands_in = not sees_nodes and reference.path in FILES and group.runs("slurmctld")
+            if group.may_run(by) or stands_in:
                 image = group.image if reference.path.startswith("/") else config.image
                 path = posixpath.normpath(posixpath.join(SLURM_DIR, reference.path))
-                yield group, reference, path, image
+                yield NamedPath(reference, path, group, image)
 
 
 def _is_plain(reference: Reference) -> bool:
     is_one_path = not reference.is_glob and not re.search(r'[\s,|"$%*]', reference.path)
     return is_one_path and reference.option not in _INCLUDES
+
+
+def _of_htcondor(config: HTCondorConfig) -> list[Reference]:
+    return [it for it in htcondor.references(config) if _is_plain(it) and it.path.startswith("/")]
 
 
 def _of_slurm(config: Config) -> list[Reference]:
@@ -92,10 +105,10 @@ def _of_slurm(config: Config) -> list[Reference]:
     return [each for each in every if _is_plain(each) and each.use.required and is_found(each)]
 
 
-def _is_user(deployment: Deployment, group: HostGroup, reference: Reference) -> bool:
-    """Where no node is in sight, a controller's copy of a plugin's file stands for theirs."""
-    by = reference.use.by if reference.use.by in SERVICES else "slurmd"
-    if group.may_run(by):
-        return True
-    is_plugins = by == "slurmd" and reference.path in FILES
-    return is_plugins and group.runs("slurmctld") and not deployment.services("slurmd")
+def misnamed(wanted: str, names: Iterable[str]) -> str | None:
+    """The file that was probably meant to have a name. A copy such as NAME.bak was not."""
+    others = [it for it in names if it not in FILES and not it.startswith(wanted)]
+    stem = wanted.partition(".")[0]
+    return closest(wanted, others) or next(
+        (it for it in others if it.partition(".")[0] == stem), None
+    )

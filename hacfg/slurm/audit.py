@@ -153,8 +153,7 @@ def _check(table: str, value: Value, in_effect: bool, version: Version) -> list[
 
 
 def _is_read(spec: Spec, in_effect: bool, version: Version) -> bool:
-    ignored = spec.ignored and version.at_least(spec.ignored)
-    if spec.secret or ignored or not spec.known_to(version):
+    if spec.secret or not spec.is_read_by(version):
         return False
     return in_effect or spec.type in _PARSED_AT_ONCE
 

@@ -180,7 +180,7 @@ def _of_plugins(config: Config, file: File) -> Iterator[Reference]:
     }
     for row in PLUGINS:
         value = file.get(row.option)
-        if value and row.plugin in _plugins(file, row.option) and not replaced.get(row.name):
+        if value and is_loaded(config, row) and not replaced.get(row.name):
             yield from (Reference(row.option, row.name, use, value.span) for use in row.uses)
 
 
@@ -191,6 +191,10 @@ def has_topology_yaml(config: Config) -> bool:
     )
 
 
+def is_loaded(config: Config, row: PluginFile) -> bool:
+    return bool(config.slurm and row.plugin in _plugins(config.slurm, row.option))
+
+
 def is_read(config: Config, name: str) -> bool | None:
     """Whether the release, and a plugin that is loaded, read a file. None if that is unknown."""
     if name in FILES and not config.has_release_for(name):
@@ -198,7 +202,7 @@ def is_read(config: Config, name: str) -> bool | None:
     rows = [row for row in PLUGINS if row.name == name]
     if not rows or name in _READ_WITHOUT_PLUGIN:
         return True
-    if config.slurm and any(row.plugin in _plugins(config.slurm, row.option) for row in rows):
+    if any(is_loaded(config, row) for row in rows):
         return True
     return False if config.is_whole else None
 

@@ -3,13 +3,12 @@
 import posixpath
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.absences import absences, named_paths
-from hacfg.diagnostics import Label, closest, did_you_mean
+from hacfg.deployment.absences import absent, misnamed, named_paths
+from hacfg.diagnostics import Label
 from hacfg.model.topology import File
 from hacfg.rules.registry import Findings, rule, warning
 from hacfg.rules.reporting import graded
 from hacfg.slurm.references import PLUGINS
-from hacfg.slurm.services import FILES
 
 _FROM_A_SITE = "ship it as a `file`; if the hosts get it in another way, `allow` this"
 
@@ -33,10 +32,10 @@ def needed_file_missing(deployment: Deployment) -> Findings:
         ==> slurm.conf
         JobSubmitPlugins=lua
         ==> /etc/slurm/job_submit.lua
-        function slurm_job_submit(job, partitions, uid) return slurm.SUCCESS end
+        dofile("/opt/policy/job_submit.lua")
     """
     misspelt = _misspelt(deployment)
-    for absence in absences(deployment):
+    for absence in absent(deployment, named_paths(deployment)):
         reference, image = absence.reference, absence.group.image
         if reference.option == "TopologyPlugin" or absence.path in misspelt:
             continue  # these have rules of their own
@@ -50,13 +49,14 @@ def needed_file_missing(deployment: Deployment) -> Findings:
         else:
             message = f"there is no {absence.path}, which `{option}` names"
             effect = f"{by} cannot {'run' if reference.use.runs else 'read'} it"
-        fix = "install it there, or delete this setting"
-        near = (each for each in image.files.names(folder) if each not in FILES)
-        yield graded(absence.is_sure and bool(row))(
+        fix = _FROM_A_SITE if image.generated else "install it there, or delete this setting"
+        if near := misnamed(name, image.files.names(folder)):
+            fix = f"there is a file {near}: rename it" + ("" if row else ", or write that name")
+        yield graded(absence.is_surely_needed and bool(row))(
             message,
             reference.span,
             consequence=effect,
-            help=_FROM_A_SITE if image.generated else fix if row else did_you_mean(name, near, fix),
+            help=fix,
             hosts=image.hosts,
             option=option,
         )
@@ -67,13 +67,13 @@ def _misspelt(deployment: Deployment) -> dict[str, File]:
     if not (shipped := deployment.shipped):
         return {}
     blocks = {str(each.file.path): each.file for each in shipped.site.companions}
-    named = {path for _, _, path, _ in named_paths(deployment)}
+    named = {each.path for each in named_paths(deployment)}
     found = {}
     for path in (each for each in sorted(named) if not shipped.at(each)):
         folder, name = posixpath.split(path)
         beside = [posixpath.basename(each) for each in blocks if posixpath.dirname(each) == folder]
         unused = blocks.keys() - named
-        near = closest(name, beside)
+        near = misnamed(name, beside)
         # A file that another option names is meant only if letters were swapped.
         if near and (f"{folder}/{near}" in unused or sorted(near) == sorted(name)):
             found[path] = blocks[f"{folder}/{near}"]
@@ -103,13 +103,14 @@ def companion_path_differs(deployment: Deployment) -> Findings:
         #!/bin/sh
     """
     misspelt = _misspelt(deployment)
-    for group, reference, path, _ in named_paths(deployment) if misspelt else ():
+    for each in named_paths(deployment) if misspelt else ():
+        reference, path = each.reference, each.path
         if block := misspelt.get(path):
             yield warning(
                 f"`{reference.option}` needs {path}, which no `file` installs",
                 reference.span,
                 related=(Label(block.at.head, "this is installed"),),
                 help=f"did you mean {block.path}? If both exist, `allow` this",
-                hosts=group.image.hosts,
+                hosts=each.group.image.hosts,
                 option=reference.option,
             )

@@ -16,6 +16,7 @@ from hacfg.slurm.plugin_files.namespaces import Namespace, NamespaceFile, namesp
 from hacfg.slurm.services import JOB_CONTAINER_CONF, NAMESPACE_YAML
 
 _REFUSED = "slurmd refuses to start"
+_JOBS_FAIL = "jobs get no private folders, and fail"
 _USUAL_DIRS = ("/tmp", "/dev/shm")
 _OPTIONAL_SINCE = "23.11"  # a node may have no base path, or `none`
 
@@ -28,7 +29,7 @@ def _path_errors(
         return
     if not base.text.startswith("/"):
         message = f"`{base.name}` is not an absolute path"
-        yield error(message, base.span, consequence=_REFUSED, help="write the full path")
+        yield error(message, base.span, consequence=_JOBS_FAIL, help="write the full path")
         return
     # job_container/tmpfs compares the text alone.
     slash = "/" if file.name == NAMESPACE_YAML else ""
@@ -39,7 +40,7 @@ def _path_errors(
                 f"`{base.name}` is the start of {path}, which each job gets for itself {which}",
                 base.span,
                 related=() if value is base else (Label(value.span_of(path)),),
-                consequence=_REFUSED,
+                consequence=f"{_REFUSED}, or in Debian's build mounts one over the other",
                 help="choose a folder that is apart from those, such as /var/spool/slurm-jobs",
             )
             return

@@ -10,8 +10,15 @@ from hacfg.rules.registry import Findings, error, slurm_host_rule, slurm_rule, w
 from hacfg.rules.reporting import label_of
 from hacfg.slurm.config import Config, Record, Value
 from hacfg.slurm.nodes import hosts_of
-from hacfg.slurm.references import PLUGINS, has_topology_yaml, is_read
-from hacfg.slurm.services import ACCT_GATHER_CONF, FILES, HELPERS_CONF, TOPOLOGY_CONF
+from hacfg.slurm.references import PLUGINS, has_topology_yaml, is_loaded, is_read
+from hacfg.slurm.services import (
+    ACCT_GATHER_CONF,
+    FILES,
+    HELPERS_CONF,
+    PLUGIN_FILES,
+    TABLES,
+    TOPOLOGY_CONF,
+)
 from hacfg.slurm.tables import CATALOG
 
 # The option that loads each plugin of acct_gather.conf, and the start of the plugin's name.
@@ -20,6 +27,7 @@ _GATHERERS = {
     **dict.fromkeys(("ofed", "sysfs"), ("AcctGatherInterconnectType", "acct_gather_interconnect")),
     **dict.fromkeys(("hdf5", "influxdb"), ("AcctGatherProfileType", "acct_gather_profile")),
 }
+_CONFIG_ENDINGS = (".conf", ".config", ".cfg", ".yaml", ".yml")
 _FEATURE = re.compile(r"[A-Za-z_=][A-Za-z0-9_.=]*")
 
 
@@ -108,6 +116,48 @@ def slurm_file_unread(config: Config, group: HostGroup) -> Findings:
     for name in sorted(candidates.intersection(files.names(SLURM_DIR))):
         if (unread := _unread(config, name)) and (span := _first_statement(group, name)):
             yield warning(f"Slurm does not read {name}: {unread[0]}", span, help=unread[1])
+
+
+@slurm_host_rule
+def slurm_file_misnamed(config: Config, group: HostGroup) -> Findings:
+    """A file beside slurm.conf has nearly the name of one that Slurm reads, and that is not there.
+
+    Slurm opens its files by their exact names, and goes on without most of them.
+
+    Bad:
+
+        ==> slurm.conf
+        ClusterName=demo
+        ==> /etc/slurm/cgroups.conf
+        ConstrainCores=yes
+
+    Good:
+
+        ==> slurm.conf
+        ClusterName=demo
+        ==> cgroup.conf
+        ConstrainCores=yes
+    """
+    names = group.image.files.names(SLURM_DIR) if config.is_whole and group.image.complete else []
+    strays = [it for it in names if it not in FILES and it.endswith(_CONFIG_ENDINGS)]
+    texts = [it.text for file in config.all_files for it in file.sources] if strays else []
+    texts += (each.text for each in config.plugin_files.sources)
+    strays = [name for name in strays if not any(name in text for text in texts)]
+    needed = {row.name for row in PLUGINS if is_loaded(config, row)}  # another rule has these
+    for name in strays:
+        meant = [it for it in (*TABLES, *PLUGIN_FILES) if _stem(it) == _stem(name)]
+        if (
+            meant
+            and {*names, *needed}.isdisjoint(meant)
+            and (span := _first_statement(group, name))
+        ):
+            fix = f"name it {in_words(meant, 'or')}"
+            yield warning(f"Slurm does not read {name}", span, help=fix)
+
+
+def _stem(name: str) -> str:
+    """Without what people vary: the ending, the case, a plural and the joints between words."""
+    return re.sub(r"[-_]|s?\.\w+$", "", name.lower())
 
 
 def _first_statement(group: HostGroup, name: str) -> Span | None:

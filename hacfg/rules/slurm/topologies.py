@@ -1,9 +1,10 @@
 """Which topologies Slurm builds, and the names by which slurm.conf refers to them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from hacfg.deployment import Deployment
-from hacfg.deployment.absences import absences
+from hacfg.deployment.absences import absent, slurm_paths
 from hacfg.diagnostics import Label, did_you_mean, in_words
 from hacfg.native.image import SLURM_DIR
 from hacfg.rules.registry import Findings, error, rule, slurm_rule, warning
@@ -18,7 +19,7 @@ from hacfg.slurm.plugin_files.topologies import (
     topologies,
     yaml_of,
 )
-from hacfg.slurm.services import TOPOLOGY_CONF, TOPOLOGY_YAML
+from hacfg.slurm.services import RESOURCES_YAML, TOPOLOGY_CONF, TOPOLOGY_YAML
 
 
 @rule
@@ -39,7 +40,7 @@ def topology_conf_missing(deployment: Deployment) -> Findings:
         ==> topology.conf
         SwitchName=s1 Nodes=n[1-4]
     """
-    for absence in absences(deployment):
+    for absence in absent(deployment, slurm_paths(deployment)):
         reference, group = absence.reference, absence.group
         if reference.option != "TopologyPlugin" or reference.use.by != "slurmctld":
             continue
@@ -183,11 +184,16 @@ def _named(config: Config) -> dict[str, Topology | None] | None:
 
 
 def _uses(config: Config) -> Iterator[tuple[Value, str, list[str]]]:
-    """A partition names a topology, and a node its place in each of several."""
+    """A partition or a resource names a topology, and a node its place in each of several."""
     yield from ((value, value.text, []) for value in config.partition_values("Topology"))
     for value in filter(None, dict.fromkeys(line.get("Topology") for line in config.nodes)):
         for name, *place in (item.split(":") for item in value.items):
             yield value, name, place
+    resources = config.plugin_files.documents.get(RESOURCES_YAML)
+    for each in resources.entries if resources and config.since("25.11") else ():
+        mode, topology = each.get("mode"), each.get("topology")
+        if mode and topology and mode.text.upper() == "MODE_3":
+            yield topology, topology.text, []
 
 
 def _bad_place(topology: Topology, place: list[str]) -> tuple[str, str] | None:
@@ -200,6 +206,9 @@ def _bad_place(topology: Topology, place: list[str]) -> tuple[str, str] | None:
     if first not in units:
         fix = did_you_mean(first, units) or f"define it in {topology.file}"
         return f"the {topology.kind.unit} `{first}`, which {topology.title} does not have", fix
+    for parent, child in pairwise(place) if topology.kind is TREE else ():
+        if child not in units and parent in units and units[parent].nodes:
+            return f"a new switch below `{parent}`, which has nodes", f"end it at `{parent}`"
     if place[-1] in units and units[place[-1]].children:
         return f"`{place[-1]}`, which is no leaf switch", "name a switch that has nodes"
     return None
@@ -207,7 +216,7 @@ def _bad_place(topology: Topology, place: list[str]) -> tuple[str, str] | None:
 
 @slurm_rule
 def unknown_topology(config: Config) -> Findings:
-    """The `Topology` of a partition or a node names a topology, switch or block that there is not.
+    """A partition, node or resource names a topology, switch or block that does not exist.
 
     slurmctld refuses to start. Topologies get their names in topology.yaml. Without that file
     there is one, which is named `default`.
@@ -244,5 +253,9 @@ def unknown_topology(config: Config) -> Findings:
             problems.setdefault(bad[0], (value, bad[1]))
     for what, (value, fix) in problems.items():
         yield graded(is_sure)(
-            f"`Topology` names {what}", value.span, consequence=REFUSED, help=fix, option=value.name
+            f"`{value.name}` names {what}",
+            value.span,
+            consequence=REFUSED,
+            help=fix,
+            option=value.name,
         )

@@ -35,7 +35,8 @@ def namespace_files(config: Config) -> Iterator[NamespaceFile]:
     """Those that a plugin reads, or may."""
     conf = config.file(JOB_CONTAINER_CONF)
     if conf and is_read(config, JOB_CONTAINER_CONF) is not False:
-        whole = conf.whole and all(key in CATALOG.table(table) for table, key in conf.written)
+        is_known = all(key in CATALOG.table(table) for table, key in conf.written)
+        whole = conf.whole and is_known and not config.plugin_files.findings[conf.name]
         yield NamespaceFile(conf.name, "BasePath", conf.span, whole, [*_of_conf(conf)])
     yaml = config.plugin_files.documents.get(NAMESPACE_YAML)
     if yaml and is_read(config, NAMESPACE_YAML) is not False:

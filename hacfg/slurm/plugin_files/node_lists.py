@@ -23,5 +23,5 @@ def node_lists(config: Config) -> Iterator[tuple[Value | None, str]]:
         yield from ((line.name, effect) for line in helpers.records("NodeName"))
     resources = config.plugin_files.documents.get(RESOURCES_YAML)
     for resource in resources.entries if resources and is_read(config, RESOURCES_YAML) else ():
-        effect = "this layer of resources.yaml cannot hold them"
+        effect = "slurmctld refuses to start"
         yield from ((layer.get("nodes"), effect) for layer in resource.below("layers"))

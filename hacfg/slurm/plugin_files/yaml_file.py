@@ -165,6 +165,12 @@ class _Fitter:
             self._refuse(Code.WRONG_TYPE, f"`{name}` takes plain text", content.span, fix)
             return
         entry.values[name] = value = _value(spec, key, scalars)
+        if spec.type == "bool" and content.text and truth_of(content.text) is None:
+            message, effect = f"`{name}` takes `true` or `false`", "Slurm takes other text for true"
+            fix = "write one of the two"
+            self._add(
+                warning(Code.INVALID_VALUE, message, value.span, consequence=effect, help=fix)
+            )
         if spec.type == "hosts":
             self._names.add(name, value.text, value.span)
 
@@ -211,8 +217,8 @@ def _value(spec: Spec, key: Span, scalars: Sequence[Node]) -> Value:
     text = ",".join(each.text or "" for each in scalars)
     written = '{}="{}"'.format(name, text.replace('"', "'"))
     offsets = [*range(key.start, key.start + len(name)), key.end, key.end, *(places or [key.end])]
-    if spec.type == "bool" and (truth := truth_of(text) if text else False) is not None:
-        text = "yes" if truth else "no"
+    if spec.type == "bool":
+        text = "yes" if text and truth_of(text) is not False else "no"
     source = key.source
     line = Line(written, offsets, Text(source.text, source.span(0, len(source.text))))
     return Value(name, text, name, line, 0)
