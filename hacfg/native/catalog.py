@@ -26,6 +26,7 @@ class Spec:
     unit: str | None = None
     min: float | None = None
     max: float | None = None
+    bits: int | None = None  # of the parser's integer, if that is wider than `max` needs
     fatal: bool = False  # outside that range or its values; Slurm corrects or ignores others
     if_invalid: str | None = None  # what a bad value does, where no daemon refuses it
     unlimited: str | None = None

@@ -20,7 +20,6 @@ from hacfg.syntax.tree import Text
 NUMBERS = ("int", "size", "duration")
 _SUFFIXES_SINCE = "23.11"
 _LONGEST_RANGE = 64 * 1024
-_LARGEST = (2**16 - 1, 2**32 - 1, 2**64 - 1)  # of the parser's integer types
 # Options that the catalog types as text or as a record, with the check that they get here.
 _KINDS = dict.fromkeys(("NodeName", "DownNodes", "FrontendName"), "hosts")
 _FLOAT = re.compile(r"(?i)[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?")
@@ -86,12 +85,13 @@ class ValueCheck:
         unit = TIME_UNITS.get(spec.unit, spec.unit) if spec.unit else None
         wanted = f"a whole number of {unit}" if unit else "a whole number"
         number, kilo = c_integer(text.text), text.text[-1] in "kK"
-        largest = next(top for top in _LARGEST if top >= (spec.max or _LARGEST[-1]))
-        if (number is None or number < 0) and leniency.reads_leading_digits(spec):
+        largest = 2 ** (spec.bits or _bits_for(spec.max)) - 1
+        negative = text.text.startswith("-")  # also `-0`
+        if (number is None or negative) and leniency.reads_leading_digits(spec):
             raise ToleratedValue(text, wanted, "Slurm reads only the digits that it starts with")
-        if number is None or (kilo and largest == _LARGEST[0]):
+        if number is None or (kilo and largest < 2**16):
             raise InvalidValue(text, wanted, _without_unit(text.text, spec))
-        if number < 0 or number > largest:
+        if negative or number > largest:
             _check_range(text, number, spec, fatal=True)
             raise InvalidValue(text, f"a value from 0 to {largest}")
         _check_range(text, number, spec, spec.fatal)
@@ -150,8 +150,11 @@ class ValueCheck:
                 self._lifetime(text, chosen)
                 if chosen.known_to(self._version):
                     self._check_listed(text, chosen, name, argument)
-            elif not leniency.is_understood(spec, item, self._version):
+            elif not self._is_understood(item):
                 self._report_unlisted(text, name)
+
+    def _is_understood(self, item: str) -> bool:
+        return leniency.is_understood(self.spec, item, self._version)
 
     def _lifetime(self, text: Text, chosen: Spec) -> None:
         own = evolve(self.scope, report=Report())
@@ -159,18 +162,19 @@ class ValueCheck:
         own.check_lifetime(named, text.span, self.spec.name, Code.INVALID_VALUE)
         for finding in own.report:
             advised = with_predecessor(finding, self.spec.values or "", chosen, self._version)
-            self._report(advised, leniency.is_strict(self.spec, chosen))
+            is_none = "none" in chosen.name and self._is_understood(chosen.name)
+            self._report(advised, leniency.is_strict(self.spec, chosen) and not is_none)
 
     def _check_listed(self, text: Text, chosen: Spec, name: str, argument: str) -> None:
         strict = leniency.is_strict(self.spec)
         try:
             wrong_case = chosen.name not in (name, self.spec.prefix + name)
             if wrong_case and leniency.is_case_sensitive(self.spec, chosen):
-                if chosen.exact_case or not leniency.is_understood(self.spec, name, self._version):
+                if chosen.exact_case or not self._is_understood(name):
                     raise InvalidValue(text, f"`{chosen.name}`", "this value is case-sensitive")
             elif chosen.type and (argument or not chosen.bare):
                 _check_argument(text, chosen, argument)
-            elif argument and strict and not leniency.is_understood(self.spec, name, self._version):
+            elif argument and strict and not self._is_understood(name):
                 raise InvalidValue(text, f"`{chosen.name}`")
         except InvalidValue as invalid:
             self._report_invalid(invalid, strict or chosen.fatal)
@@ -185,12 +189,12 @@ class ValueCheck:
             fix = f"it is one of `{home}`: move it there"
         strict = leniency.is_strict(spec) and not leniency.is_searched(spec, self._version)
         # Only the name is shown: the argument of an unknown flag may be a secret.
-        unsure = " that hacfg knows" if spec.open else ""
-        message = f"`{name}` is not a value of `{spec.name}`{unsure}"
+        unsure = leniency.may_be_unlisted(spec, name)
+        message = f"`{name}` is not a value of `{spec.name}`{' that hacfg knows' if unsure else ''}"
         is_silent = not (strict or spec.open or spec.if_invalid)
         effect = "Slurm ignores it, and logs nothing" if is_silent else None
         finding = error(Code.INVALID_VALUE, message, text.span, consequence=effect, help=fix)
-        self._report(finding, strict and not spec.open)
+        self._report(finding, strict and not unsure)
 
 
 def with_predecessor(finding: Diagnostic, table: str, spec: Spec, version: Version) -> Diagnostic:
@@ -201,6 +205,11 @@ def with_predecessor(finding: Diagnostic, table: str, spec: Spec, version: Versi
     older = [f"`{each.name}`" for each in specs if each.use == spec.name and each.known_to(version)]
     fix = f"upgrade first, or use {in_words(older, 'or')}"
     return evolve(finding, help=fix) if older else finding
+
+
+def _bits_for(maximum: float | None) -> int:
+    """Of the parser's smallest integer type that holds it."""
+    return next((bits for bits in (16, 32) if maximum and maximum < 2**bits), 64)
 
 
 def _other_list(flag: str, spec: Spec) -> str | None:

@@ -36,7 +36,8 @@ _STARTS = {
     "partition-state": r"down|up|drain|inactive",
     "profile-series": r".*(?:none|all|energy|task|lustre|network)",
 }
-_ANY_NONE_SINCE = "23.11"
+_ANY_NONE_SINCE = "23.11"  # a plugin's name with `none` in it means no plugin, but for these
+_EXACT_NONE = {"auth-plugin", "burst-buffer-plugin", "cred-plugin"}
 
 
 def choice(spec: Spec, name: str) -> Spec | None:
@@ -50,6 +51,17 @@ def is_strict(spec: Spec, chosen: Spec | None = None) -> bool:
     if chosen and chosen.fatal and chosen.removed:
         return True
     return spec.type == "enum" or bool(spec.prefix) or spec.values in _STRICT_LISTS
+
+
+def may_be_unlisted(spec: Spec, name: str) -> bool:
+    """Whether a value can exist outside the catalog: a newer flag, or a site's own plugin."""
+    if not spec.open or not (spec.values or "").endswith("-plugin"):
+        return spec.open
+    plugins = [each.partition("/") for each in CATALOG.table(spec.values or "") if "/" in each]
+    kind, known = plugins[0][0], [word for _, _, word in plugins]
+    own = re.fullmatch(rf"(?:{kind}/){'?' if spec.prefix else ''}(?!{kind})([\w-]+)", name)
+    near = closest(own[1], known) if own else None
+    return bool(own and (not near or near in own[1]))
 
 
 def is_searched(spec: Spec, version: Version) -> bool:
@@ -86,7 +98,7 @@ def is_understood(spec: Spec, item: str, version: Version) -> bool:
     if spec.values in _STARTS:
         return bool(re.match(_STARTS[spec.values], text))
     if spec.values.endswith("-plugin"):
-        may_be_none = "none" in table or spec.prefix + "none" in table
+        may_be_none = choice(spec, "none") is not None and spec.values not in _EXACT_NONE
         return "none" in text and may_be_none and version.at_least(_ANY_NONE_SINCE)
     if is_strict(spec):
         return False

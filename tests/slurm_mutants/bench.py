@@ -15,6 +15,7 @@ from hacfg.slurm.values import expand_hosts
 from tests.support.slurm import BOOKWORM, Host
 
 _TRIAL = "/usr/local/lib/trial.py"
+_ADDRESS, _NO_HOST = "10.77.0.1", "10.77.0.2"  # the backup controller is down
 _PAIR = re.compile(r'(\w+)=("[^"\n]*"|\S+)')
 _KINDS = {
     "plugins": "plugindir",
@@ -87,18 +88,22 @@ def request(files):
     names = {name for it in hosts for part in re.split("[()]", it) for name in _expanded(part)}
     controllers = _values(slurm, "slurmctldhost") or _values(slurm, "controlmachine") or [""]
     controller = re.split("[(,]", controllers[0])[0] or "head1"
-    daemons = [(controller, "Running as primary controller", ["slurmctld", "-Dv"])]
+    node_account = _last(slurm, "slurmduser", "root")
+    daemons = [(controller, "root", "Running as primary controller", ["slurmctld", "-Dv"])]
     if database:
         host = _last(database, "dbdhost", "") or "head1"
-        daemons.insert(0, (host, " started", ["slurmdbd", "-Dv"]))
+        daemons.insert(0, (host, "root", " started", ["slurmdbd", "-Dv"]))
     if nodes:
-        daemons.append((nodes[-1], "slurmd started on", ["slurmd", "-Dv", "-N", nodes[-1]]))
+        command = ["slurmd", "-Dv", "-N", nodes[-1]]
+        daemons.append((nodes[-1], node_account, "slurmd started on", command))
     return {
         "files": files,
         "daemons": [(host[:64], *rest) for host, *rest in daemons],
-        "names": sorted(names - {"localhost"} | {"head1"}),
+        "addresses": dict.fromkeys(sorted(names - {"localhost"} | {"head1"}), _ADDRESS)
+        | dict.fromkeys(sorted(set(controllers[1:]) - {controller}), _NO_HOST),
         "users": [it for it in _values(text, "slurmd?user") if re.fullmatch(r"[^:,\s]+", it)],
         "account": _last(slurm, "slurmuser", "root"),
+        "node_account": node_account,
         "database_account": _last(database, "slurmuser", "root"),
         "paths": _paths(text, nodes[-1] if nodes else ""),
     }
@@ -133,7 +138,7 @@ def runs_slurmdbd(release):
 @contextmanager
 def bench(release):
     with Host(release.root, "head1") as host:
-        host.ip("address", "add", "10.77.0.1", "dev", "lo")
+        host.ip("address", "add", _ADDRESS, "dev", "lo")
         host.write("/etc/munge/munge.key", "only for tests " * 8, "munge", "0600")
         host.write(_TRIAL, Path(__file__).with_name("trial.py").read_text(encoding="utf-8"))
         host.start("munge")

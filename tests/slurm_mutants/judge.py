@@ -14,10 +14,14 @@ from tests.support.mutations import Trial, Verdict
 # What the bench cannot give a config, by the words in which a daemon then gives up.
 HOST_LACKS = {
     "a plugin of upstream's that Debian builds apart, or not at all": (
-        r"cannot (?:find|create) \w+ (?:plugin|context) for (?:auth/jwt|tls/s2n|\w+/(?:ipmi|xcc"
-        r"|ofed|hdf5|influxdb|elasticsearch|kafka|hpe_slingshot|llhttp_parser)|\w+/cray_aries)$"
+        r"find .*plugin(?: for|:) \w+/(?:jwt|s2n|ipmi|xcc|ofed|hdf5|influxdb|elasticsearch|kafka"
+        r"|hpe_slingshot|llhttp_parser|cray_aries)$"
     ),
-    "a tree of cgroups that slurmd may use": r"cgroup.*(?:dbus|scope|mount|namespace)",
+    "a plugin of the site's own, of a kind that sites write": (
+        r"cannot find (job_submit|jobcomp|burst_buffer|node_features|prep|site_factor) plugin for"
+        r" \1/\w+$"
+    ),
+    "a tree of cgroups that slurmd may use": r"Hybrid mode|cgroup.*(?:dbus|scope|mount|namespace)",
     "a database on that host or port, or with TLS": r"mysql_real_connect failed",
     "that QOS in the database": r"has an invalid (?:qos|AllowQOS|DenyQOS) \([^,]*\), please",
 }

@@ -19,6 +19,7 @@ PATIENCE = 30
 STUCK = re.compile(
     r"retrying in 1sec up to|Waiting for gres.conf file|Will try again in|Sleeping for"
     r"|Retrying connection|unning in background mode|Still don't know my ClusterID"
+    r"|mysql_real_connect failed: 2|PersistInit msg: Protocol authentication error"
 )
 # The hardware of the nodes that the configs start a slurmd for.
 HARDWARE = {"HWLOC_SYNTHETIC": "pack:2 core:4 pu:2"}
@@ -35,7 +36,7 @@ def add_users(names):
             users.write(f"{name}:x:{uid}:{uid}::/:/bin/sh\n")
 
 
-def add_paths(kinds, owner):
+def add_paths(kinds, owner, node_owner):
     """Makes what is not there yet, unless it is within a folder of the system."""
     tops = {Path(*Path(path).parts[:2]) for path in kinds}
     own = {top for top in tops if not top.exists() or (top.is_dir() and not any(top.iterdir()))}
@@ -55,6 +56,7 @@ def add_paths(kinds, owner):
             path.symlink_to("/run/munge/munge.socket.2")
         elif kind == "folder":
             path.mkdir()
+            os.chown(path, node_owner, -1)
         else:
             path.write_text("#!/bin/sh\n", encoding="utf-8")
             path.chmod(0o755)
@@ -70,22 +72,23 @@ def furnish(request):
     for folder in ("/etc/slurm", "/var/spool", "/var/log"):
         mount_empty(folder, "755")
     add_users(request["users"])
-    add_paths(request["paths"], uid_of(request["account"]))
-    names = "".join(f"10.77.0.1 {name}\n" for name in request["names"])
+    add_paths(request["paths"], uid_of(request["account"]), uid_of(request["node_account"]))
+    names = "".join(f"{address} {name}\n" for name, address in request["addresses"].items())
     Path("/etc/hosts").write_text(f"127.0.0.1 localhost\n{names}", encoding="utf-8")
-    for name, text in request["files"].items():
+    owners = {"slurmdbd.conf": request["database_account"], "slurm.key": request["account"]}
+    for name, text in (request["files"] | {"slurm.key": "only for tests " * 8}).items():
         path = Path("/etc/slurm", name)
         path.write_text(text, encoding="utf-8")
-        path.chmod(0o600 if name == "slurmdbd.conf" else 0o644)
-        os.chown(path, uid_of(request["database_account"]), -1)
+        path.chmod(0o600 if name in owners else 0o644)
+        os.chown(path, uid_of(owners.get(name)), -1)
 
 
 class Daemon:
-    def __init__(self, host, command):
+    def __init__(self, host, account, command):
         self.name, self._log = command[0], Path("/var/log", f"{command[0]}.out")
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                ["unshare", "--uts", sys.executable, "-IS", __file__, host, *command],
+                ["unshare", "--uts", sys.executable, "-IS", __file__, host, account, *command],
                 env=os.environ | HARDWARE,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -116,12 +119,18 @@ class Daemon:
         return self.process.poll() is None
 
 
+def become(host, account, *command):
+    socket.sethostname(host)
+    os.setuid(uid_of(account))
+    os.execvp(command[0], command)
+
+
 def main():
     request = json.load(sys.stdin)
     furnish(request)
     daemons, refuser = [], None
-    for host, words, command in request["daemons"]:
-        daemons.append(Daemon(host, command))
+    for host, account, words, command in request["daemons"]:
+        daemons.append(Daemon(host, account, command))
         if not daemons[-1].starts(words):
             refuser = daemons[-1]
             break
@@ -131,7 +140,4 @@ def main():
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        socket.sethostname(sys.argv[1])
-        os.execvp(sys.argv[2], sys.argv[2:])
-    main()
+    (become if sys.argv[1:] else main)(*sys.argv[1:])
