@@ -37,7 +37,7 @@ _STARTS = {
     "profile-series": r".*(?:none|all|energy|task|lustre|network)",
 }
 _ANY_NONE_SINCE = "23.11"  # a plugin's name with `none` in it means no plugin, but for these
-_EXACT_NONE = {"auth-plugin", "burst-buffer-plugin", "cred-plugin"}
+_EXACT_NONE = {"auth-plugin", "cred-plugin", "tls-plugin"}
 
 
 def choice(spec: Spec, name: str) -> Spec | None:
@@ -59,7 +59,7 @@ def may_be_unlisted(spec: Spec, name: str) -> bool:
         return spec.open
     plugins = [each.partition("/") for each in CATALOG.table(spec.values or "") if "/" in each]
     kind, known = plugins[0][0], [word for _, _, word in plugins]
-    own = re.fullmatch(rf"(?:{kind}/){'?' if spec.prefix else ''}(?!{kind})([\w-]+)", name)
+    own = re.fullmatch(rf"(?:{kind}/){'?' if spec.prefix else ''}(?!{kind}|none$)([\w-]+)", name)
     near = closest(own[1], known) if own else None
     return bool(own and (not near or near in own[1]))
 

@@ -34,7 +34,7 @@ def test_hacfg_agrees_with_the_daemons(release, seed, count):
 def test_the_configs_are_valid_before_they_are_mutated(release):
     with bench(release) as daemons:
         for name, files in configs(release).items():
-            trial = judged(name, daemons.start(files), errors_of(files, release))
+            trial = judged(release, name, daemons.start(files), errors_of(files, release))
             assert trial.verdict is Verdict.ACCEPTED, trial
 
 
@@ -44,5 +44,5 @@ def test_a_disagreement_is_seen_in_either_direction():
     with bench(TRIXIE) as daemons:
         runs, refuses = daemons.start(good), daemons.start(bad)
     assert refuses.refuser == "slurmd"
-    assert judged("", refuses, []).verdict is Verdict.MISSED
-    assert judged("", runs, errors_of(bad, TRIXIE)).verdict is Verdict.FALSE_ALARM
+    assert judged(TRIXIE, "", refuses, []).verdict is Verdict.MISSED
+    assert judged(TRIXIE, "", runs, errors_of(bad, TRIXIE)).verdict is Verdict.FALSE_ALARM

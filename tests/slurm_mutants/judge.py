@@ -13,18 +13,17 @@ from tests.support.mutations import Trial, Verdict
 
 # What the bench cannot give a config, by the words in which a daemon then gives up.
 HOST_LACKS = {
-    "a plugin of upstream's that Debian builds apart, or not at all": (
-        r"find .*plugin(?: for|:) \w+/(?:jwt|s2n|ipmi|xcc|ofed|hdf5|influxdb|elasticsearch|kafka"
-        r"|hpe_slingshot|llhttp_parser|cray_aries)$"
-    ),
-    "a plugin of the site's own, of a kind that sites write": (
-        r"cannot find (job_submit|jobcomp|burst_buffer|node_features|prep|site_factor) plugin for"
-        r" \1/\w+$"
-    ),
-    "a tree of cgroups that slurmd may use": r"Hybrid mode|cgroup.*(?:dbus|scope|mount|namespace)",
+    "a tree of cgroups that slurmd may use": r"Hybrid mode|cgroup.*(?:dbus|scope|not mounted)",
     "a database on that host or port, or with TLS": r"mysql_real_connect failed",
     "that QOS in the database": r"has an invalid (?:qos|AllowQOS|DenyQOS) \([^,]*\), please",
+    "a plugin's own script or file": r"stat (?:file )?/etc/slurm/(?:\w+\.lua|helpers.conf)",
+    "the tools of a Xeon Phi": r"context for node_features/knl_generic",
+    "a build for three dimensions": r"only supports 3-dimensions",
 }
+# A plugin that the root has no file for is its lack only if upstream has it, or a site might.
+_NAMED_PLUGIN = re.compile(r"(?:context for|plugin for|find plugin:) (\w+)/(\w+)$")
+_BUILT_APART = "jwt s2n ipmi xcc gpu rrd ofed hdf5 influxdb elasticsearch kafka hpe_slingshot"
+_WRITTEN_BY_SITES = "job_submit jobcomp burst_buffer node_features prep site_factor"
 # An error that gives no other consequence says that the files are refused.
 _REFUSAL = re.compile(r"refuses? (?:to start|the file)|will not start|\bexits?$|not start")
 
@@ -39,18 +38,26 @@ def errors_of(files, release):
     return [each for each in findings if each.severity is Severity.ERROR]
 
 
-def judged(change, outcome, errors):
+def _lacks(release, complaints):
+    for line in complaints:
+        yield from (what for what, words in HOST_LACKS.items() if re.search(words, line))
+        for kind, name in _NAMED_PLUGIN.findall(line):
+            may_exist = name in _BUILT_APART.split() or kind in _WRITTEN_BY_SITES.split()
+            if may_exist and not any(release.root.glob(f"usr/lib/*/slurm-wlm/{kind}_{name}.so")):
+                yield f"the plugin {kind}/{name}"
+
+
+def judged(release, change, outcome, errors):
     refusals = [it for it in errors if not it.consequence or _REFUSAL.search(it.consequence)]
-    last = outcome.complaints[-4:]
-    lacks = (what for what, words in HOST_LACKS.items() for it in last if re.search(words, it))
+    last = outcome.complaints[-6:]
     verdict = Verdict.of(
         refused=bool(outcome.refuser),
-        host_lacks=(lack := next(lacks, None)),
+        host_lacks=(lack := next(_lacks(release, last), None)),
         has_error=bool(errors),
         foretells_refusal=bool(refusals),
     )
     if verdict is Verdict.HOST:
-        return Trial(change, verdict, lack)
+        return Trial(change, verdict, f"the host lacks {lack}")
     if outcome.refuser:
         return Trial(change, verdict, f"{outcome.refuser}: {' / '.join(last[-2:])}")
     return Trial(change, verdict, " / ".join(f"{it.rule}: {it.message}" for it in refusals))
@@ -61,4 +68,4 @@ def trials(release, seed, count):
     with bench(release) as daemons:
         for _ in range(count):
             change, files = mutator.mutant()
-            yield judged(change, daemons.start(files), errors_of(files, release))
+            yield judged(release, change, daemons.start(files), errors_of(files, release))
