@@ -68,6 +68,9 @@ class ValueEncoder(ABC):
     def is_list(self, spec: Spec) -> bool:
         return spec.type in (None, "list", "flags")
 
+    def may_be_unlisted(self, spec: Spec, name: str) -> bool:
+        return spec.open
+
     @abstractmethod
     def native_boolean(self, value: Text, spec: Spec) -> bool:
         """Whether the scheduler reads this as a boolean."""
@@ -204,7 +207,7 @@ class ValueEncoder(ABC):
         known = [each for each in table if self.scope.knows(table[each])]
         listed = f"use {in_words(known, 'or')}" if len(known) <= 12 else "see its manual page"
         fix = did_you_mean(name, known) or did_you_mean(spec.prefix + name, known, listed)
-        if not spec.open:
+        if not self.may_be_unlisted(spec, name):
             raise InvalidValue(value, "one of its known values", fix)
         message = f"`{name}` is not a value of `{spec.name}` that hacfg knows"
         finding = warning(Code.INVALID_VALUE, message, value.span, help=fix)

@@ -21,7 +21,7 @@ NUMBERS = ("int", "size", "duration")
 _SUFFIXES_SINCE = "23.11"
 _LONGEST_RANGE = 64 * 1024
 # Options that the catalog types as text or as a record, with the check that they get here.
-_KINDS = dict.fromkeys(("NodeName", "DownNodes", "FrontendName"), "hosts")
+_KINDS = dict.fromkeys(("NodeName", "DownNodes", "FrontendName", "BlockName"), "hosts")
 _FLOAT = re.compile(r"(?i)[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:e[-+]?[0-9]{1,2})?")
 
 

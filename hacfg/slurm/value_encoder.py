@@ -21,6 +21,7 @@ from hacfg.native.value_encoder import (
 )
 from hacfg.resolve import hooks
 from hacfg.resolve.names import evaluate, site_hosts
+from hacfg.slurm import leniency
 from hacfg.slurm.values import boolean, c_integer, time_in_seconds
 from hacfg.syntax.tree import Text, Value, Word, items_of
 
@@ -50,6 +51,9 @@ class SlurmValueEncoder(ValueEncoder):
             finding = error(Code.INVALID_VALUE, message, value.span, help="name one wrapper script")
             self.scope.add_finding(finding, spec.name)
         return items
+
+    def may_be_unlisted(self, spec: Spec, name: str) -> bool:
+        return leniency.may_be_unlisted(spec, name)
 
     def native_boolean(self, value: Text, spec: Spec) -> bool:
         return value.text in ("0", "1") if spec.digits else boolean(value.text) is not None

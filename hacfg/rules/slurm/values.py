@@ -45,6 +45,9 @@ def _values(config: Config) -> Iterator[tuple[str, Value]]:
     for file in config.all_files:
         if is_read(config, file.name) is not False:
             yield from _in_effect(file)
+    for name, document in config.plugin_files.documents.items():
+        for entry in document.every_entry if is_read(config, name) is not False else ():
+            yield from ((entry.table, value) for value in entry.values.values())
 
 
 def _texts(table: str, key: str, text: str, version: Version) -> Iterator[tuple[str, str, str]]:
