@@ -70,21 +70,21 @@ def kind_of(file: Path) -> str | Other:
     """Its path on a host: by its name, or else by what is in it."""
     if file.name in WELL_KNOWN:
         return WELL_KNOWN[file.name]
-    if named := next((it for it in PLUGIN_FILES if it not in TABLES and _is_copy(file, it)), None):
-        return WELL_KNOWN[named]
+    if file.stem in PLUGIN_FILES and file.stem not in TABLES:  # as topology.yaml.j2 is
+        return WELL_KNOWN[file.stem]
     if file.suffix in _NOT_CONFIG:
         return Other(f"a {file.suffix} file of another kind")
     text = _sample(file)
     if re.search(r"^(OPTIONS|DAEMON_ARGS)=", text, re.MULTILINE) and "munge" in file.name:
         return WELL_KNOWN["munge"]
-    lines = _KEY.findall(text)
+    lines = _KEY.findall(re.sub(r"\\\r?\n", " ", text))
     if what := next((it for it, name in _OTHER_NAMES.items() if re.search(name, file.name)), None):
         return Other(what, bool(lines))
     if _SPANK_LINE.search(text):
         return WELL_KNOWN[PLUGSTACK_CONF]
     slurm, own = _slurm_votes(lines), Counter(key for key, _ in lines)
     for name in TABLES:  # gres.conf.j2 has NodeName lines, and is no slurm.conf
-        if _is_copy(file, name) and (slurm[name] or (lines and not slurm)):
+        if (name in file.name and slurm[name]) or (lines and file.name.startswith(f"{name}.")):
             return WELL_KNOWN[name]
     of_slurm = sum(count for key, count in own.items() if _homes(key))
     of_htcondor = sum(count for key, count in own.items() if _is_htcondors(key))
@@ -108,11 +108,6 @@ def _sample(file: Path) -> str:
     if source.unreadable():  # its keys still show whether it is config, which gets a finding
         return source.data[:_SAMPLE].replace(b"\0", b"").decode("latin-1")
     return source.text[:_SAMPLE]
-
-
-def _is_copy(file: Path, name: str) -> bool:
-    """As slurm.conf.j2 or old-slurm.conf is. Other programs have a topology.yaml too."""
-    return file.name.startswith(f"{name}.") or (name in file.name and name.endswith(".conf"))
 
 
 def _homes(key: str) -> list[str]:

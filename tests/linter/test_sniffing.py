@@ -16,6 +16,8 @@ CLUSTER = "ClusterName=c\nSlurmctldHost=head1\n"
         ("private-tmp", "NodeName=n1 BasePath=/x", "slurm/job_container.conf"),
         ("gpus.conf", "NodeName=n1 Name=gpu File=/dev/nvidia0", "slurm/gres.conf"),
         ("nodes.conf", "NodeName=n1 CPUs=4", "slurm/slurm.conf"),
+        ("queues", "PartitionName=p \\\n  State=UP \\\n  Nodes=ALL", "slurm/slurm.conf"),
+        ("02-slurm.conf", "JOB_ROUTER_ROUTE_A @=end\n@end", "condor/config.d/02-slurm.conf"),
         ("energy", "EnergyIPMIFrequency=30", "slurm/acct_gather.conf"),
         ("pyxis.conf", "required /usr/lib/spank_pyxis.so a=1", "slurm/plugstack.conf"),
         ("pool", "use ROLE : Execute", "condor/config.d/pool"),
