@@ -11,6 +11,7 @@ from typing import Any
 
 from attrs import field, frozen
 
+from hacfg.htcondor import typos
 from hacfg.htcondor.config import Config, Definition, Value, split
 from hacfg.htcondor.name_patterns import NAME, alternatives, name_in
 from hacfg.htcondor.names import BUILT_IN, CATALOG
@@ -113,7 +114,9 @@ class Members:
 
     @cached_property
     def _assigned(self) -> set[str]:
-        return {plain(key) for key in self.config.last} | self.config.last.keys()
+        """In any branch, as a condition may come out otherwise for the daemon."""
+        keys = {key for key, _ in typos.assignments(self.config)} | self.config.last.keys()
+        return keys | set(map(plain, keys))
 
     def is_defined(self, name: str) -> bool:
         """With any prefix, and even as nothing, which is how a member is switched off."""

@@ -174,10 +174,10 @@ def test_a_list_that_leaves_out_a_roles_identity_is_an_error(shop):
     assert WORKER in found.message
 
 
-@pytest.mark.parametrize("daemon", ["DEFRAG", "STARTD"])
+@pytest.mark.parametrize("daemon", ["[DEFRAG], DEFRAG_DRAINING_MACHINES_PER_HOUR = 1", "[STARTD]"])
 def test_a_daemon_that_its_hosts_token_is_not_good_for_is_an_error(shop, daemon):
     found = shop.finding(
-        HTCONDOR + f"htcondor {{ submit = login, on login {{ DAEMON_LIST += [{daemon}] }} }}"
+        HTCONDOR + f"htcondor {{ submit = login, on login {{ DAEMON_LIST += {daemon} }} }}"
     )
     assert (found.rule, found.severity) == ("daemon-not-allowed", "error")
     assert "the token of submit.login@daemons.t.test lacks it" in found.message

@@ -17,6 +17,7 @@ from hacfg.rules.dead_lines import some_of
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 
 _NAMES = "GROUP_NAMES"
+_OVERBOOKS = "NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION"
 _ROOT = "<NONE>"
 _SLACK = 1.01  # shares such as 0.34, 0.34 and 0.33 are rounded
 _MOST_SHOWN = 5
@@ -139,16 +140,12 @@ def _sums(config: Config, parent: _Group | None, children: list[_Group]) -> Find
     counts = [each.static for each in children if each.static]
     whole = parent.static if parent else None
     if whole and 0 < _amount(whole) < sum(map(_amount, counts)):
-        # With the default, subgroups may overbook their parent on purpose, but none can exceed it.
-        overbooks = (
-            config.flag("NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION", "NEGOTIATOR") is not False
-        )
-        chosen = config.get("NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION", "NEGOTIATOR")
-        if not (overbooks and chosen and chosen.given):
+        chosen = config.get(_OVERBOOKS, "NEGOTIATOR")
+        if not (chosen and chosen.given and chosen.boolean is not False):
             limit = f"the {_amount(whole):g} of `{whole.name}`"
             effect = "the subgroups cannot all get their quotas within their parent's"
-            fix = "raise the parent's, or set `NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION = true`"
-            yield _excess(counts, limit, effect, fix if overbooks else "raise the parent's quota")
+            fix = f"raise the parent's quota; or if this is meant, set `{_OVERBOOKS} = true`"
+            yield _excess(counts, limit, effect, fix)
 
 
 @htcondor_rule
@@ -183,11 +180,14 @@ def group_quotas_exceed_parent(config: Config) -> Findings:
 
 def _without_quota(config: Config, groups: dict[str, _Group]) -> Iterator[_Group]:
     """A group whose quota is merely misspelt is left to the rule that finds the slip."""
-    members = next(each for each in families_in(config) if _NAMES in each.family.lists)
-    unknown = [key for key in config.last if not config.usage.names.find(key)]
-    slips = [*members.unlisted, *(key for key in unknown if key.startswith("GROUP"))][
-        :_MOST_SEARCHED
+    unlisted = [
+        name
+        for each in families_in(config)
+        if _NAMES in each.family.lists
+        for name in each.unlisted
     ]
+    unknown = [key for key in config.last if not config.usage.names.find(key)]
+    slips = [*unlisted, *(key for key in unknown if key.startswith("GROUP"))][:_MOST_SEARCHED]
     for key, group in groups.items():
         is_orphan = group.parent and group.parent.upper() not in groups
         if not (group.quota or is_orphan or key == _ROOT or closest(key, slips)):

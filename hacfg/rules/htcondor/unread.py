@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.peers import described
@@ -45,6 +46,12 @@ def _programs(readers: tuple[str, ...]) -> str:
     return in_words(names, "or")
 
 
+def _marks(config: Config, line: Definition) -> list[tuple[str, str]]:
+    """What shows a line to be one that other hosts get too. A template may fill in its value."""
+    file = PurePath(line.name.span.source.name).name
+    return [setting(line)] if config.image.generated else [setting(line), (line.key, file)]
+
+
 def _misplaced(deployment: Deployment, configs: list[Config]) -> Findings:
     site = deployment.site
     is_guest = bool(site and site.htcondor and site.htcondor.managers.foreign)
@@ -59,16 +66,19 @@ def _misplaced(deployment: Deployment, configs: list[Config]) -> Findings:
             usual = tuple(_USUAL_HOST[each] for each in readers if each in _USUAL_HOST)
             if len(usual) < len(readers) or not any(runs_any(it, usual) for it in configs):
                 return None
-        return {setting(line) for config in hosts for line in config.definitions}
+        return {mark for it in hosts for line in it.definitions for mark in _marks(it, line)}
 
     for config in configs:
         stray = defaultdict(list)
         for line in _own_lines(config):
             readers = readers_of_line(line.key)
-            if runs_any(config, readers) is False:
+            # Any name that ends in _LIMIT may be a concurrency limit, but only with a number.
+            is_other = config.usage.names.is_guessed(line.key) and not line.raw.text.isdigit()
+            if runs_any(config, readers) is False and not is_other:
                 if readers not in delivered:
                     delivered[readers] = settings_of(readers)
-                if (there := delivered[readers]) is not None and setting(line) not in there:
+                there = delivered[readers]
+                if there is not None and there.isdisjoint(_marks(config, line)):
                     stray[HOST_DAEMON[readers[0]]].append(line)
         for daemon, found in stray.items():
             lines = _unreferenced(config, found)
