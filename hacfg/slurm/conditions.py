@@ -20,7 +20,7 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import Literal, TypeAlias
@@ -50,6 +50,7 @@ class Fact:
 
     words: str
     places: tuple[tuple[Value, Span], ...] = ()  # none if it holds by default
+    is_sentence: bool = False
 
 
 Verdict: TypeAlias = Fact | Literal[False] | None  # None: the files do not decide it
@@ -132,8 +133,8 @@ class Test:
         if not (twin := other.read(scope)):
             return None
         first, second = _fact(self.option, reading), _fact(other, twin)
-        fact = Fact(f"{first.words} is the same as {second.words}", first.places + second.places)
-        return twin.text == reading.text and fact
+        words, places = f"{first.words} is the same as {second.words}", first.places + second.places
+        return twin.text == reading.text and Fact(words, places, is_sentence=True)
 
 
 @frozen
@@ -186,12 +187,17 @@ class Comparison:
         totals = (sum(t.factor * (numbers[t.option] if t.option else 1) for t in s) for s in sides)
         if not holds(*totals):
             return False
-        left, right = (
-            " + ".join(term.words(facts[term.option].words if term.option else "") for term in side)
-            for side in sides
-        )
+        left, right = (_sum_words(side, facts) for side in sides)
         places = tuple(place for fact in facts.values() for place in fact.places)
-        return Fact(left if len(facts) == 1 else f"{left} is {order} {right}", places)
+        if len(facts) == 1:
+            return Fact(left, places)
+        return Fact(f"{left} is {order} {right}", places, is_sentence=True)
+
+
+def _sum_words(terms: Sequence[Term], facts: Mapping[Option, Fact]) -> str:
+    """Of a long sum, only what is written."""
+    shown = [it for it in terms if len(terms) <= 2 or not it.option or facts[it.option].places]
+    return " + ".join(it.words(facts[it.option].words if it.option else "") for it in shown)
 
 
 @frozen

@@ -10,10 +10,12 @@ from pathlib import Path
 from attrs import frozen
 
 from hacfg.diagnostics import closest
+from hacfg.model.hostnames import short
 from hacfg.slurm.config import Config, Value
 from hacfg.slurm.nodes import hosts_of
 from hacfg.slurm.plugin_files.topologies import topologies
 from hacfg.slurm.readings import Option, lines_of
+from hacfg.slurm.values import expand_hosts
 
 MOST_COMPARED = 2_000  # names, for a suggestion
 _UNITS = ("block", "ring", "switch", "torus")
@@ -35,6 +37,14 @@ def sets_in_use(config: Config) -> set[str]:
     return {name for value in lists for name in names.intersection(hosts_of(value))}
 
 
+def kept_awake(config: Config) -> Sequence[str]:
+    """The nodes and sets in SuspendExcNodes, without its counts."""
+    try:
+        return expand_hosts(re.sub(r":[0-9]*", "", config.assumed("SuspendExcNodes")))
+    except ValueError:
+        return ()
+
+
 def _items(config: Config, option: str) -> Iterator[str]:
     value = config.get(option)
     return (item.partition(":")[0] for item in (value.items if value else ()))
@@ -46,7 +56,15 @@ def _power_actions(config: Config, *, but_on: str = "") -> Iterator[str]:
             yield line.name.text
 
 
+def _site_hosts(config: Config) -> Iterator[str]:
+    """Only a site lists the hosts where people log in."""
+    if site := config.image.site:
+        for host in (each for each in site.facts if isinstance(each, str)):
+            yield from (host, short(host), site.full_name(host))
+
+
 KINDS = {
+    "host": Kind("role of the site", _site_hosts, any_case=True),
     "partition": Kind("`PartitionName` line", lambda c: (each.name for each in c.partitions)),
     "node": Kind(
         "`NodeName` line",
@@ -91,6 +109,7 @@ class Undefined:
 class Reference:
     options: Sequence[str]
     pattern: str | None = None
+    is_host_list: bool = False
     kind: str
     typo_only: bool = False
     since: str = "0.0"
@@ -100,7 +119,7 @@ class Reference:
         """Each name once, where it is first used."""
         uses: dict[str, Value] = {}
         for value in self._values(config):
-            for name in re.findall(self.pattern, value.text) if self.pattern else value.items:
+            for name in self._names(value):
                 uses.setdefault(name, value)
         if not uses or not config.is_whole or not config.since(self.since):
             return
@@ -116,6 +135,11 @@ class Reference:
             near = closest(name, candidates)
             if near or not typo_only:
                 yield Undefined(uses[name], name, near)
+
+    def _names(self, value: Value) -> Sequence[str]:
+        if self.pattern:
+            return re.findall(self.pattern, value.text)
+        return hosts_of(value) if self.is_host_list else value.items
 
     def _values(self, config: Config) -> Iterator[Value]:
         for option in map(Option.parse, self.options):

@@ -61,7 +61,7 @@ class Option:
         name, assigned = spelling or self.name, "" if text is None else f"={text}"
         words = f"`{self.flag}{assigned}` in `{name}`" if self.flag else f"`{name}{assigned}`"
         if self.is_on_lines:
-            return f"a {self.table}'s {words}"
+            return f"a {self.table if self.table in ('node', 'partition') else 'line'}'s {words}"
         return words if self.table == "slurm" else f"{_FILE_OF[self.table]}'s {words}"
 
     def read(self, scope: Scope) -> Reading | None:

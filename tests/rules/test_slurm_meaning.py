@@ -51,10 +51,13 @@ def named(found):
         ("24.11", "PrologFlags=Contian;SlurmctldParameters=enable_stepmgr", "error invalid-value"),
         ("24.11", "FirstJobId=9000;MaxJobId=10;MaxJobCount=50", "error slurm-options-conflict"),
         # Power saving.
-        ("24.11", f"{POWER}NodeName=c {NODE} State=CLOUD", ""),
+        ("24.11", f"{POWER}SuspendExcNodes=n[1-4];NodeName=c {NODE} State=CLOUD", ""),
+        ("24.11", f"{POWER}NodeName=c {NODE} State=CLOUD", "warning slurm-power-saving-too-wide"),
+        ("24.11", f"{POWER}NodeName=ctl1 {NODE}", "warning slurm-power-saving-too-wide"),
+        ("24.11", f"{POWER}SuspendExcParts=batch;NodeName=ctl1 {NODE}", ""),
         (
             "24.11",
-            f"SuspendProgram=/bin/off;SuspendTime=60;NodeName=c {NODE} State=CLOUD",
+            f"SuspendExcParts=batch;SuspendTime=60;NodeName=c {NODE} State=CLOUD",
             "warning slurm-power-saving-incomplete",
         ),
         (
@@ -232,6 +235,8 @@ def test_a_refusal_of_only_some_plausible_releases_is_a_warning(shop):
         ('verbatim "SlurmctldParameters=enable_stepmgr"', "error slurm-option-needs-another"),
         ('HealthCheckProgram = "/usr/sbin/nhc"', "warning slurm-option-without-effect"),
         ("on n1 { State = CLOUD }", "warning slurm-power-saving-incomplete"),
+        ('partition p { nodes = work, AllocNodes = "haed1" }', "warning slurm-name-undefined"),
+        ('partition p { nodes = work, AllocNodes = "head[1-2],elsewhere" }', ""),
         ("partition wide { nodes = work, MaxNodes = 0 }", "warning partition-takes-no-job"),
     ],
 )

@@ -1,6 +1,5 @@
 """Names of nodes and partitions: each defined, and defined once."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, filterfalse, islice
 
@@ -9,10 +8,9 @@ from hacfg.model.hostlist import compact, describe
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config, Partition, Record, Value
-from hacfg.slurm.names import KINDS, MOST_COMPARED, references, sets_in_use
+from hacfg.slurm.names import KINDS, MOST_COMPARED, kept_awake, references, sets_in_use
 from hacfg.slurm.nodes import hosts_of
 from hacfg.slurm.plugin_files.node_lists import node_lists
-from hacfg.slurm.values import expand_hosts
 
 
 @slurm_rule
@@ -103,16 +101,6 @@ def _is_function(config: Config, name: str) -> bool:
     return "{" in name and not config.before("24.11")
 
 
-def _kept_awake(config: Config, value: Value) -> Iterable[str]:
-    """The nodes in SuspendExcNodes, without its counts, and from 24.05 without its sets."""
-    try:
-        names = expand_hosts(re.sub(r":[0-9]*", "", value.text))
-    except ValueError:
-        return ()
-    sets = () if config.before("24.05") else ("ALL", *(each.name for each in config.node_sets))
-    return filterfalse(set(sets).__contains__, names)
-
-
 def _lenient_lists(config: Config) -> Iterator[tuple[Value, Iterable[str], str]]:
     """The lists of nodes in which slurmctld tolerates an unknown one, with the consequence."""
     for line in config.slurm.records("DownNodes") if config.slurm else ():
@@ -122,7 +110,8 @@ def _lenient_lists(config: Config) -> Iterator[tuple[Value, Iterable[str], str]]
         return
     if value := config.get("SuspendExcNodes"):
         effect = "Slurm logs an error, and may power down the nodes that were to stay up"
-        yield value, _kept_awake(config, value), effect
+        sets = () if config.before("24.05") else ("ALL", *(it.name for it in config.node_sets))
+        yield value, set(kept_awake(config)).difference(sets), effect
     yield from ((each, hosts_of(each), effect) for each, effect in node_lists(config) if each)
     for line in config.gres.records("NodeName") if config.gres else ():
         yield line.name, hosts_of(line.name), "this line of gres.conf does nothing for them"
@@ -194,7 +183,7 @@ def unknown_partition(config: Config) -> Findings:
 
 @slurm_rule
 def slurm_name_undefined(config: Config) -> Findings:
-    """An option names a feature, GRES, licence, switch or power action that nothing defines.
+    """An option names a feature, GRES, licence, switch, host or the like that nothing defines.
 
     Slurm starts. A partition then lacks the nodes of a `NodeSet`, or a TRES is never used. A site
     may track a TRES that its files do not define, so there only a near miss is reported.

@@ -114,29 +114,6 @@ def slurm_option_without_effect(config: Config) -> Findings:
 
 
 @slurm_rule
-def slurm_power_saving_incomplete(config: Config) -> Findings:
-    """Power saving lacks one of `SuspendTime`, `SuspendProgram` and `ResumeProgram`.
-
-    slurmctld starts, and turns power saving off: no node is suspended, and none is woken. Nodes
-    with `State=CLOUD` begin powered down, so nothing ever starts them.
-
-    Bad:
-
-        ==> slurm.conf
-        SuspendTime=600
-        SuspendProgram=/usr/local/sbin/node-off
-
-    Good:
-
-        ==> slurm.conf
-        SuspendTime=600
-        SuspendProgram=/usr/local/sbin/node-off
-        ResumeProgram=/usr/local/sbin/node-on
-    """
-    return constraint_findings(config, "slurm-power-saving-incomplete")
-
-
-@slurm_rule
 def slurm_unit_mistaken(config: Config) -> Findings:
     """A number makes sense only in another unit than the one that Slurm reads.
 

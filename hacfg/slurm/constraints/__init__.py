@@ -57,6 +57,7 @@ class Constraint:
     since: str = "0.0"
     before: str | None = None
     refused_by: Literal["all", "slurmctld", "slurmd", "slurmdbd"] | None = None
+    says: str = ""  # what is wrong with the first of `when`, if that is itself the mistake
     then: str = ""  # the consequence, if nothing refuses to start
     error: bool = False  # whether that consequence is a sure failure
     fix: str = ""
