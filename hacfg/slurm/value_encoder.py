@@ -53,7 +53,7 @@ class SlurmValueEncoder(ValueEncoder):
         return items
 
     def may_be_unlisted(self, spec: Spec, name: str) -> bool:
-        return leniency.may_be_unlisted(spec, name)
+        return not self.scope.knows(spec) or leniency.may_be_unlisted(spec, name)
 
     def native_boolean(self, value: Text, spec: Spec) -> bool:
         return value.text in ("0", "1") if spec.digits else boolean(value.text) is not None

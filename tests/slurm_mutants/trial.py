@@ -12,9 +12,10 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
-PATIENCE = 30
+PATIENCE = 20
 # A daemon that says one of these has not given up yet, but will try the same in vain for long.
 STUCK = re.compile(
     r"retrying in 1sec up to|Waiting for gres.conf file|Will try again in|Sleeping for"
@@ -37,30 +38,31 @@ def add_users(names):
 
 
 def add_paths(kinds, owner, node_owner):
-    """Makes what is not there yet, unless it is within a folder of the system."""
-    tops = {Path(*Path(path).parts[:2]) for path in kinds}
-    own = {top for top in tops if not top.exists() or (top.is_dir() and not any(top.iterdir()))}
-    for top in own:
-        top.mkdir(exist_ok=True)
-        mount_empty(top)
+    """A top folder that is not the system's starts empty for each trial."""
+    for top in {Path(*Path(path).parts[:2]) for path in kinds}:
+        if not top.exists() or (top.is_dir() and not any(top.iterdir())):
+            top.mkdir(exist_ok=True)
+            mount_empty(top)
     for name, kind in sorted(kinds.items(), reverse=True):
-        path = Path(name)
-        if path.exists() or not (kind in ("device", "munge") or own.intersection(path.parents)):
-            continue
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if kind == "device":
-            os.mknod(path, 0o20666, os.makedev(1, 3))
-        elif kind == "plugins":
-            path.symlink_to(next(Path("/usr/lib").glob("*/slurm-wlm")))
-        elif kind == "munge":
-            path.symlink_to("/run/munge/munge.socket.2")
-        elif kind == "folder":
-            path.mkdir()
-            os.chown(path, node_owner, -1)
-        else:
-            path.write_text("#!/bin/sh\n", encoding="utf-8")
-            path.chmod(0o755)
-            os.chown(path, owner, -1)
+        with suppress(OSError):  # no host could have it, as below a file
+            if not Path(name).exists():
+                make(Path(name), kind, node_owner if kind == "folder" else owner)
+
+
+def make(path, kind, owner):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if kind == "device":
+        os.mknod(path, 0o20666, os.makedev(1, 3))
+    elif kind == "plugins":
+        path.symlink_to(next(Path("/usr/lib").glob("*/slurm-wlm")))
+    elif kind == "munge":
+        path.symlink_to("/run/munge/munge.socket.2")
+    elif kind == "folder":
+        path.mkdir()
+    else:
+        path.write_text("#!/bin/sh\n", encoding="utf-8")
+        path.chmod(0o755)
+    os.lchown(path, owner, -1)
 
 
 def uid_of(name):
@@ -69,8 +71,9 @@ def uid_of(name):
 
 def furnish(request):
     os.umask(0)
-    for folder in ("/etc/slurm", "/var/spool", "/var/log"):
-        mount_empty(folder, "755")
+    mount_empty("/etc/slurm", "755")
+    mount_empty("/var/spool", "755")
+    mount_empty("/var/log")
     add_users(request["users"])
     add_paths(request["paths"], uid_of(request["account"]), uid_of(request["node_account"]))
     names = "".join(f"{address} {name}\n" for name, address in request["addresses"].items())
