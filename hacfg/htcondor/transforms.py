@@ -45,12 +45,19 @@ class Statement:
     name: str  # the macro, or the first argument
     value: Text  # what follows the name; for REQUIREMENTS, all that follows the keyword
 
+    @property
+    def attribute(self) -> str:
+        """The job's attribute that it sets to an expression, if it does."""
+        old = not self.keyword and re.match(r"(?i)(?:eval_)?set_", self.name)
+        return self.name[old.end() :] if old else self.name if self.keyword in SETTERS else ""
+
 
 @frozen
 class Transform:
     definition: Definition  # the last
     certain: bool
     statements: tuple[Statement, ...]
+    is_complete: bool = False  # no statements come from elsewhere
     is_old: bool = False
     failure: tuple[ParseFailure, Text] | None = None  # of the old form, and the text there
 
@@ -70,11 +77,9 @@ class Transform:
     def attributes(self) -> Iterator[str]:
         """Those that it gives a job, and the old form's own fields, which it may read."""
         for each in self.statements:
-            if self.is_old:
-                yield OLD_COMMAND.sub("", each.name)
-            if each.keyword in SETTERS:
-                yield each.name
-            elif each.keyword in ("COPY", "RENAME") or each.name.lower().startswith("copy_"):
+            if each.attribute or self.is_old:
+                yield each.attribute or each.name
+            if each.keyword in ("COPY", "RENAME") or each.name.lower().startswith("copy_"):
                 yield each.value.text.strip('"')
 
     @property
@@ -96,12 +101,15 @@ class Transform:
         if keyword == "REQUIREMENTS":
             return _CONDITION
         if not keyword:
+            if self.is_route and name.upper() == "GRIDRESOURCE" and statement.value.text[:1] == '"':
+                return of_attribute("job", name)  # it may also have no quotes
             return _OLD_CONDITION if self.is_route and name.upper() in _SETTINGS else None
         if "=" in name or statement.value.text.startswith("="):
             return None  # the statement itself is malformed
-        if keyword in ("EVALSET", "EVALMACRO"):
-            gives = of_attribute("job", name).gives if keyword == "EVALSET" else Type.ANY
-            return Context("job", None, gives)
+        if keyword == "EVALSET":
+            return of_attribute("job", name)._replace(target=None, defines="")
+        if keyword == "EVALMACRO":
+            return Context("job", None)
         return of_attribute("job", name) if keyword in SETTERS else None
 
 
@@ -111,8 +119,10 @@ def _old_context(field: str) -> Context | None:
     if verb == "set":
         return of_attribute("job", name)
     if verb == "eval_set":
-        return Context("job", "job", of_attribute("job", name).gives)
-    if verb == "copy" or (not verb and name in ("NAME", "GRIDRESOURCE")):
+        return of_attribute("job", name)._replace(target="job", defines="")
+    if not verb and name == "GRIDRESOURCE":
+        return of_attribute("job", name)
+    if verb == "copy" or (not verb and name == "NAME"):
         return Context(gives=Type.STRING)
     return _OLD_CONDITION if not verb and name in ("REQUIREMENTS", *_SETTINGS) else None
 
@@ -128,8 +138,10 @@ def transform_of(config: Config, key: str) -> Transform | None:
     # Only the old form has its macros expanded before it is read.
     expands = entry.text.lstrip().startswith(("[", "/*")) or key.endswith(("_ENTRIES", "_DEFAULTS"))
     if not expands:
-        lines = (line for value in own for line in lines_of(value))
-        return Transform(last, last.certain, tuple(_statements(lines)))
+        lines = [line for value in own for line in lines_of(value)]
+        written = [line for line in lines if not _DIRECTIVE.match(line.text)]
+        is_complete = len(written) == len(lines)
+        return Transform(last, last.certain, tuple(_statements(iter(written))), is_complete)
     value = config.usage.value(key)
     if not value or not value.text.startswith(("[", "/*")):
         return None
@@ -138,7 +150,8 @@ def transform_of(config: Config, key: str) -> Transform | None:
         around = _written(whole, tree.offset, tree.offset + len(tree.found))
         return Transform(last, value.certain, (), is_old=True, failure=(tree, around))
     fields = (field for record in tree.parts for field in record.parts) if tree else ()
-    return Transform(last, value.certain, tuple(_field(whole, it) for it in fields), is_old=True)
+    statements = tuple(_field(whole, each) for each in fields)
+    return Transform(last, value.certain, statements, bool(tree) and value.certain, is_old=True)
 
 
 def _written(whole: Text, start: int, end: int) -> Text:
@@ -162,8 +175,6 @@ def _statements(lines: Iterator[Text]) -> Iterator[Statement]:
         return Text(found[group], line.span_of(*found.span(group)))
 
     for line in lines:
-        if _DIRECTIVE.match(line.text):
-            continue
         if found := _ASSIGNMENT.fullmatch(line.text):
             is_long = found["sign"] == "@="
             value = Text("", line.span) if is_long else part(line, found, "value")

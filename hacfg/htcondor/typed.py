@@ -46,15 +46,12 @@ class SiteAttributes:
         self._config, self._usage = config, config.usage
         self.is_whole = config.whole
 
-    def added(self, ad: str) -> dict[str, str]:
-        return self._usage.added.get(ad, {})
-
     def find(self, ad: str, key: str) -> Attribute | None:
         if ad == ANY_AD:
             return None if key in self._usage.advertised else next(iter(known(key)), None)
-        built_in, name = attributes_of(ad).get(key), self.added(ad).get(key)
+        built_in, name = attributes_of(ad).get(key), self._usage.added.get(ad, {}).get(key)
         if ad == "job" and name:  # a job may have a value of its own
-            return built_in._replace(optional=False) if built_in else Attribute(name, ad, Type.ANY)
+            return built_in or Attribute(name, ad, Type.ANY)
         if ad == "machine" and key in self._types:
             return Attribute(name or key, ad, self._types[key])
         return built_in or (Attribute(name, ad, Type.ANY) if name else None)
@@ -125,9 +122,11 @@ class Typed:
         return Types(self.tree, self.expression.text, self._of_name, pinned)
 
     def fails(self, pinned: Mapping[int, Type]) -> bool:
-        """Whether it then never is true, or never has the type that it must have."""
+        """Whether it then never has the type that it must have, or as a policy is never true."""
         result, wanted = self.assuming(pinned)[self.tree], self.context.gives
-        return not (truth(result) & Type.TRUE if wanted is Type.BOOL else result & wanted)
+        if wanted is not Type.BOOL:
+            return not result & wanted
+        return not truth(result) & (Type.BOOL if self.context.total else Type.TRUE)
 
     def constant(self, node: Node) -> constant.Constant | None:
         if node.kind is Kind.STRING:

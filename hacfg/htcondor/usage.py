@@ -56,7 +56,7 @@ _OF_RESOURCE = ("", "Total", "TotalSlot", "Assigned", "Detected", "Child", "Avai
 _PREFIX = re.compile(r"^(?:[^.]*\.)?(?:SLOT(?:_TYPE_)?[0-9]+_(?=.))?")
 _PASSED_ON = re.compile(r"\w*(?:ARGS|ARGUMENTS|_ENV|ENVIRONMENT|REGEXP?|_CMD|_COMMAND)")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
-_QUANTITY = re.compile(r"(?i)[0-9.]+\s*[a-z]{0,3}")
+_QUANTITY = re.compile(r"(?i)(?![1-9][0-9]*$)[0-9.]+\s*[a-z]{0,3}")
 _MOST_PARTS = 200
 
 
@@ -271,7 +271,7 @@ class Usage:
         if not value or TEMPLATE.search(value.text):
             return None
         if option.spec and option.spec.expr and _QUANTITY.fullmatch(value.text):
-            return None  # a number, which the catalog's type judges
+            return None  # an odd number, which the catalog's type judges
         parts, tree = self.parts(option), self.parse(value.text)
         own = tuple(each for each in parts if each.source is Origin.FILE)
         if tree is None or not own:

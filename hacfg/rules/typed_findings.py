@@ -1,14 +1,36 @@
 """What the rules on the types of ClassAd expressions share in making a finding."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
+from attrs import evolve
+
+from hacfg.deployment import Deployment
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor.classad.syntax import Node
 from hacfg.htcondor.classad.types import Type
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.pasting import torn_macros
 from hacfg.htcondor.typed import Typed
-from hacfg.rules.reporting import severity_of_line
+from hacfg.rules.registry import Findings, on_each_config
+from hacfg.rules.reporting import once_per_span, severity_of_line
+
+Added: TypeAlias = set[tuple[str, str]]  # each a kind of ad, and an attribute's upper-case name
 
 _LONGEST_QUOTE = 50
+
+
+def across_hosts(deployment: Deployment, check: Callable[[Typed, Added], Findings]) -> Findings:
+    """Checks each expression, given the attributes that the files of any host add to ads."""
+    ads = (config.usage.added for config in dict.fromkeys(deployment.htcondor_alike.values()))
+    added = {(ad, key) for each in ads for ad, names in each.items() for key in names}
+
+    @once_per_span
+    def on_config(config: Config) -> Findings:
+        found = (each for typed in config.usage.typed for each in check(typed, added))
+        return (evolve(each, hosts=config.image.hosts) for each in found)
+
+    return on_each_config(deployment, on_config)
 
 
 def as_written(config: Config) -> list[Typed]:
@@ -42,11 +64,7 @@ def flaw(
     """
     expression, context = typed.expression, typed.context
     ruins = comes_to is not None and typed.fails({id(node): comes_to})
-    lost = (
-        "the daemon exits"
-        if context.total and comes_to and not comes_to & Type.BOOL
-        else context.lost
-    )
+    lost = "the daemon exits" if context.total else context.lost
     harms = (ruins if sure is None else sure) and expression.certain
     return severity_of_line(expression.option.definition, harms)(
         f"`{expression.option.name}` {problem}",

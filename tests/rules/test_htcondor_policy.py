@@ -1,5 +1,6 @@
 """The rules on what ClassAd expressions, transforms and routes mean."""
 
+import re
 import time
 
 import pytest
@@ -11,8 +12,8 @@ from hacfg.htcondor.names import CATALOG
 from hacfg.rules.registry import all_rules
 from tests.support.sites import HTCONDOR
 
-_MODULES = "arithmetic attributes conditions expression_types expressions scopes transforms"
-RULES = {it.name for it in all_rules() if it.check.__module__.split(".")[-1] in _MODULES.split()}
+_MODULES = r".*htcondor\.(attribute|expression|conditions|operators|scopes|transforms)"
+RULES = {rule.name for rule in all_rules() if re.match(_MODULES, rule.check.__module__)}
 HOLD, RELEASE = "SYSTEM_PERIODIC_HOLD = ", "SYSTEM_PERIODIC_RELEASE = "
 REQUIRE = "SUBMIT_REQUIREMENT_NAMES = R\nSUBMIT_REQUIREMENT_R = "
 FLAG = "STARTD_ATTRS = IsFast\nIsFast = "
@@ -53,7 +54,11 @@ FINDINGS = {
         (script('REQUIREMENTS JobUniverse == "docker"'), 'JobUniverse == "docker"'),
     ],
     "error compared-with-undefined": [("START = Site != UNDEFINED", "Site != UNDEFINED")],
-    "warning compared-with-undefined": [("START = X == undefined || X", "X == undefined")],
+    "warning compared-with-undefined": [
+        ("START = X == undefined || X", "X == undefined"),
+        ('START = AcctGroup =?= "undefined"', None),
+        ("RANK = RemoteOwner =?= undefined * 1000", "undefined * 1000"),
+    ],
     "error wrong-result-type": [
         ('IS_OWNER = "False"', '"False"'),
         ('START = "True"', '"True"'),
@@ -76,6 +81,7 @@ FINDINGS = {
         ('START = regexp("(ann", Owner)', '"(ann"'),
     ],
     "warning bad-arguments": [
+        ('START = isUndefined("AcctGroup")', '"AcctGroup"'),
         ('START = regexp(Owner, "^cms")', "regexp"),
         ('START = stringListMember("ann,bob", Owner)', "stringListMember"),
     ],
@@ -83,25 +89,39 @@ FINDINGS = {
         ('START = OpSys == "AlmaLinux9"', None),
         ('START = OpSys =?= "Linux"', None),
         ('START = Owner == "cms*"', None),
+        ('START = OpSysAndVer == "EL9"', None),
         ('PREEMPT = RemoteUser == "ann"', None),
         (HOLD + "JobStatus == 0", None),
         ("START = ClockMin > 1700", None),
+        (HOLD + "JobStatus == RUNNING", None),
     ],
-    "warning impossible-value": [("START = ClockDay == 6 || ClockDay == 7", "ClockDay == 7")],
+    "warning impossible-value": [
+        ("START = ClockDay == 6 || ClockDay == 7", "ClockDay == 7"),
+        ('START = CondorVersion >= "23.0"', None),
+        ('HIBERNATE = Cpus > 1 ? "POWEROFF" : "NONE"', '"POWEROFF"'),
+        (route('GridResource = "htcondor ce ce"'), '"htcondor ce ce"'),
+    ],
     "error constant-condition": [
         ('START = Owner == "ann" && TARGET.Owner == "bob"', None),
         ("START = Cpus > 4 && (Memory > 1024 && Cpus < 2)", None),
         ("START = Nightly && !Nightly", None),
         (RELEASE + "JobStatus == 1 && NumJobStarts < 3", None),
         (HOLD + "JobStatus == 5", None),
+        (HOLD + "HoldReasonCode == 34", None),
     ],
     "warning constant-condition": [
         ('START = Owner != "ann" || Owner != "bob"', None),
         (HOLD + "JobStatus == 1 || 2", "2"),
+        ("SYSTEM_PERIODIC_REMOVE = True", None),
+        (RELEASE + "JobStatus == 5", None),
         ('START = $(START) || Owner == "ann"', None),
         ("PREEMPT = ($(PREEMPT)) && Cpus > 1", None),
     ],
+    "warning policies-undo-each-other": [
+        ("SUSPEND = X && LoadAvg>2\nCONTINUE = LoadAvg > 2", None)
+    ],
     "warning missing-attribute-unguarded": [
+        (REQUIRE + "MemoryUsage < 4000", "MemoryUsage"),
         ("START = RequestGPUs == 0", "RequestGPUs"),
         ('START = TARGET.AcctGroup != "cms"', "TARGET.AcctGroup"),
         (HOLD + "NumJobStarts > 9 && IsExempt != true", "IsExempt"),
@@ -144,6 +164,7 @@ FINDINGS = {
         ("A = X ?: 0\nSTART = $(A) > 1", "$(A)", "23.0"),
     ],
     "warning misread-operator": [
+        ("START = X == 1 || X == 2 && Y", "X == 2 && Y"),
         ("START = 480 < ClockMin < 1020", None),
         ("RANK = 1 / 2 * Memory", "1 / 2 * Memory"),
         ("START = X ?: 0 > 1", None, "23.0"),
@@ -153,6 +174,11 @@ FINDINGS = {
         (HOLD + "ImageSize > RequestMemory", None),
         (HOLD + "MemoryUsage > RequestMemory * 1024", None),
         (HOLD + "EnteredCurrentStatus > 24 * 3600", None),
+        (HOLD + "DiskUsage > 20 * 1024 * 1024 * 1024", None),
+        ("JOB_DEFAULT_REQUESTMEMORY = 2", None),
+        ("JOB_DEFAULT_REQUESTMEMORY = MemoryUsage ?: ImageSize", "ImageSize"),
+        ("PREEMPTION_REQUIREMENTS = SubmitterUserPrio > 1.2 * RemoteUserPrio", None),
+        ("PREEMPT = TotalJobRunTime > time() - 3600", None),
         (HOLD + "QDate - time() > 3600", None),
         (REQUIRE + "RequestMemory <= 16", None),
     ],
@@ -170,6 +196,11 @@ FINDINGS = {
         ("JOB_TRANSFORM_T = [ set_A = 1 set_B = 2 ]", "set_B"),
     ],
     "warning bad-transform": [
+        (script("SET request_memory 2048"), "SET request_memory 2048"),
+        (script('SET Group "$(Owner)"'), 'SET Group "$(Owner)"'),
+        (script("SET Requirements HasDocker"), "SET Requirements HasDocker"),
+        (route("UNIVERSE vanilla\nMaxJobs = many"), "MaxJobs = many"),
+        (script("SET AcctGroup $(MY.Owner)"), "SET AcctGroup $(MY.Owner)"),
         (script("+Site = 1"), "+Site = 1"),
         (script("RequestMemory = 2048"), "RequestMemory = 2048"),
         (script("REQUIREMENTS A\nREQUIREMENTS B"), "REQUIREMENTS A"),
@@ -182,7 +213,12 @@ FINDINGS = {
         (script("SET RequestMemory 2GB"), "2GB"),
         ("SINGULARITY_IMAGE_EXPR = /cvmfs/image", "/"),
     ],
-    "error unquoted-string": [(script("SET AcctGroup physics"), "physics")],
+    "error unquoted-string": [
+        (script("SET AcctGroup physics"), "physics"),
+        ("ALLOWED = ann, bob\nSTART = stringListMember(Owner, $(ALLOWED))", "ann"),
+        ('START = Cpus > 1 && $(HOSTNAME) == "wn1"', "$(HOSTNAME)"),
+        (FLAG + "$(FULL_HOSTNAME)", "$(FULL_HOSTNAME)"),
+    ],
     "error old-syntax-ignored": [
         ("JOB_ROUTER_ENTRIES_FILE = /etc/routes", "JOB_ROUTER_ENTRIES_FILE", "23.5"),
         ("JOB_TRANSFORM_T = [ set_A = 1 ]", "JOB_TRANSFORM_T", "25.8"),
@@ -202,6 +238,9 @@ SOUND = [
     'START = Site == "a" && Site =!= "a"',
     "STARTD_JOB_ATTRS = Owner\nPREEMPT = MY.Owner =?= TARGET.Owner",
     "STARTD_CRON_JOBLIST = H\nSTARTD_CRON_H_EXECUTABLE = /bin/h\nSTART = MY.IsHealthy =?= true",
+    "PREEMPT = TotalJobRunTime > $(LIMIT:undefined) * 60 || Owner == $(WHO:undefined)",
+    'START = TARGET.Owner == "ann"\nIS_OWNER = ($(START)) =?= false',
+    HOLD + "QDate < time() - 3600 && time() - QDate > RemoteWallClockTime",
     "START = MY.IsDraining =!= true",
     "A = X && Y\nSTART = $(A) || Z\nSTART = ($(START)) && W\nB = 60 * 60\nRANK = 2 * $(B) - $(B)",
     "A = X ?: 0\nSTART = $(A) > 1",
@@ -214,6 +253,9 @@ SOUND = [
     script("SET A = 1\nSET B, 2\nSET C= 3\nX = 4\nEVALSET RequestCpus RequestCpus * $(X)"),
     script("Text @=in\nfree words\n@in\nif defined MY.A\nRENAME /^A(.*)/ B\\1\nelse\nendif"),
     script("EVALMACRO X = size(Cmd) > 4)"),
+    script("COPY Requirements Old\nSET Requirements Old && HasDocker\nDEFAULT RequestMemory 2048"),
+    'START = $($(HOSTNAME)_START:true) && Machine == "$(FULL_HOSTNAME)" && JobUniverse < 20',
+    "JOB_DEFAULT_REQUESTMEMORY = MemoryUsage ?: (ImageSize / 1024)\nPREEMPT = True",
     script("SET RequestGPUs 0") + "\n" + REQUIRE + "RequestGPUs < 2",
     route('GridResource = "batch slurm"\nMaxJobs = 5\nqueue = "long"\nREQUIREMENTS Owner == "a"'),
     'JOB_TRANSFORM_T = [ Requirements = TARGET.Owner == "ann"; copy_A = "B"; delete_C = true; ]',
@@ -245,6 +287,20 @@ def test_a_fragment_is_not_blamed_for_an_absence(lint):
 def test_a_value_that_may_be_replaced_gives_only_a_warning(lint):
     [found] = lint('START = $(START) && Memory > "1"', whole=False)
     assert f"{found.severity} {found.rule}" == "warning type-mismatch"
+
+
+def test_an_attribute_that_another_host_adds_counts(shop):
+    shop.write("START = TARGET.IsTest != true\n", "hosts/n1/etc/condor/condor_config.local")
+    shop.write("RANK = MY.ProjectName =!= undefined\n", "hosts/n2/etc/condor/condor_config.local")
+
+    def rules():
+        found = hacfg.lint(shop.folder / "hosts", htcondor_version="24.0").diagnostics
+        return sorted(each.rule for each in found if each.rule in RULES)
+
+    assert rules() == ["attribute-of-other-ad", "missing-attribute-unguarded"]
+    added = "IsTest = false\nSUBMIT_ATTRS = IsTest\nSTARTD_JOB_ATTRS = ProjectName\n"
+    shop.write(added, "hosts/ap/etc/condor/condor_config.local")
+    assert rules() == []
 
 
 def test_a_site_gets_the_same_findings(shop):

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from hacfg.htcondor.classad.names import attributes_of, table
+from hacfg.htcondor.classad.names import Attribute, attributes_of, known, table
 from hacfg.htcondor.classad.types import Type, named
 
 ANY_AD = "any"
@@ -20,6 +20,9 @@ class Context(NamedTuple):
     gives: Type = Type.ANY
     scopes: Sequence[str] = ()
     lost: str = ""
+    like: Attribute | None = None
+    always: str = ""
+    undoes: str = ""
     in_ad: bool = False
     exits: bool = False
     total: bool = False
@@ -37,11 +40,11 @@ class Context(NamedTuple):
 
 def of_attribute(ad: str, name: str) -> Context:
     """For an expression that is put into an ad."""
-    known = attributes_of(ad).get(name.upper())
-    gives = known.type if known else Type.ANY
+    like = attributes_of(ad).get(name.upper())
+    gives = like.type if like else Type.ANY
     gives = Type.NUMBER if gives in Type.NUMBER else Type.BOOL if gives is Type.TRUTH else gives
     target = {"machine": "job", "job": "machine"}.get(ad, ANY_AD)
-    return Context(ad, target, gives, defines=name.upper())
+    return Context(ad, target, gives, like=like, defines=name.upper())
 
 
 @lru_cache(maxsize=1024)
@@ -55,7 +58,8 @@ def _contexts() -> dict[str, Context]:
     return {name.upper(): _context(name, **row) for name, row in table("contexts").items()}
 
 
-def _context(name: str, sees: str, gives: str, **others: Any) -> Context:
+def _context(name: str, sees: str, gives: str, like: str = "", **others: Any) -> Context:
     my, _, target = sees.partition(" ")
     defines = name.upper() if others.get("in_ad") else ""
-    return Context(my, target or None, named(gives), defines=defines, **others)
+    model = known(like.upper())[0] if like else None
+    return Context(my, target or None, named(gives), like=model, defines=defines, **others)

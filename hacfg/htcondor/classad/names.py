@@ -37,8 +37,9 @@ class Values(NamedTuple):
     among: tuple[str, ...] = ()
     usual: tuple[str, ...] = ()
     range: tuple[int, int] | None = None
+    words: tuple[str, ...] = ()
     form: str = ".*"
-    words: str = ""
+    description: str = ""
 
 
 class Attribute(NamedTuple):
@@ -98,6 +99,6 @@ def known(key: str) -> list[Attribute]:
 
 
 def _values(row: dict[str, Any]) -> Values:
-    among, usual = (tuple(row.get(key, "").split()) for key in ("among", "usual"))
+    among, usual, words = (tuple(row.get(key, "").split()) for key in ("among", "usual", "words"))
     bounds = (row["range"][0], row["range"][1]) if "range" in row else None
-    return Values(among, usual, bounds, row.get("form", ".*"), row.get("is", ""))
+    return Values(among, usual, bounds, words, row.get("form", ".*"), row.get("is", ""))

@@ -82,6 +82,14 @@ class ParseFailure(NamedTuple):
     found: str  # empty at the end of the text
     unclosed: bool = False  # `found` is a bracket or a quote that nothing closes
 
+    @property
+    def description(self) -> str:
+        if self.unclosed:
+            return f"a `{self.found}` is not closed"
+        if self.found.startswith('"'):
+            return "a string is out of place"
+        return f"`{self.found[:30]}` is out of place" if self.found else "it ends too soon"
+
 
 class _Token(NamedTuple):
     kind: str

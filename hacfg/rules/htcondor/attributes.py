@@ -9,12 +9,12 @@ from functools import lru_cache
 
 from hacfg.diagnostics import Label
 from hacfg.htcondor.classad.inference import outcomes
-from hacfg.htcondor.classad.names import attributes, known
+from hacfg.htcondor.classad.names import attributes, functions, known
 from hacfg.htcondor.classad.syntax import Kind, Node
 from hacfg.htcondor.classad.types import COMPARISONS, Type
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.typos import within_edits
-from hacfg.htcondor.usage import Expression
+from hacfg.htcondor.usage import Expression, unquoted, within
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 from hacfg.rules.reporting import once_per_span, severity_of_line
 
@@ -25,7 +25,11 @@ _POLICY = re.compile(
     r"|(?:START|EVICT)_BACKFILL)(?:_VANILLA|_VM)?|MY|TARGET"
 )
 _COMPOSED = re.compile(r"^(?:SLOT[0-9]+_|VM[0-9]+_|RECENT|MATCH_EXP_|MATCH_|MACHINEATTR)|_RAW$")
-_TAKE_TEXT = ("stringlistmember", "stringlistimember", "regexp", "strcmp", "stricmp")
+_COMPARE_TEXT = ("strcmp", "stricmp")
+_HOST_TEXT = r"\$\((?:(?:FULL_)?HOSTNAME|IP_ADDRESS|ARCH|OPSYS(?:ANDVER|(?:SHORT)?NAME)?)\)"
+_BARE_HOST_TEXT = re.compile(
+    rf"(?i)(?:^|[=?!]=\s*+|[(&|]\s*+(?=\S+\s*+[=!]))({_HOST_TEXT})(?=\s*+(?:$|[=!)&|]))"
+)
 _WORDS = r"[A-Za-z_]\w*(?:[-./]\w+)*|'[^']*'"
 _TRUTHS = ("YES", "NO", "ON", "OFF", "T", "F")
 _MOST_UNKNOWN = 500
@@ -102,11 +106,19 @@ def _candidates(
     if expression.context.gives is Type.STRING:
         yield from ((each, "") for each in outcomes(tree))
     for node in tree.walk(into_records=False):
-        compares = node.kind is Kind.CALL and node.name.lower() in _TAKE_TEXT
-        if len(node.parts) == 2 and (compares or node.sign in COMPARISONS):
-            for one, other in (node.parts, node.parts[::-1]):
-                if words.holds_text(other):
-                    yield one, _attribute(other).upper()
+        texts = _compared(node)
+        for beside in filter(words.holds_text, texts):
+            yield from ((it, _attribute(beside).upper()) for it in texts if it is not beside)
+
+
+def _compared(node: Node) -> tuple[Node, ...]:
+    """The sides of a comparison, or the arguments of a function that compares two strings."""
+    if node.kind is not Kind.CALL:
+        return node.parts if node.sign in COMPARISONS and len(node.parts) == 2 else ()
+    function = functions().get(node.name.upper())
+    takes = [each.type for each in function.parameters[:2]] if function else []
+    compares = function and function.gives is Type.BOOL and takes == [Type.STRING] * 2
+    return node.parts[:2] if compares or node.name.lower() in _COMPARE_TEXT else ()
 
 
 def _is_text(words: Vocabulary, expression: Expression, node: Node, beside: str) -> bool | None:
@@ -152,12 +164,21 @@ def unquoted_string(config: Config) -> Findings:
     """
     words = Vocabulary(config)
     for expression, tree in words.trees():
+        line, place = expression.option.definition, expression.places[0]
+        if found := expression.parts and _BARE_HOST_TEXT.search(unquoted(place.text)):
+            yield severity_of_line(line, True)(
+                f"`{expression.option.name}` pastes `{found[1]}` without quotes",
+                within(place, *found.span(1)),
+                consequence="its text is read as an attribute, which is undefined",
+                help=f'write `"{found[1]}"`',
+            )
+            continue
         for node, beside in _candidates(words, expression, tree):
             if (sure := _is_text(words, expression, node, beside)) is None:
                 continue
             option, word = expression.option, expression.text[node.start : node.end].strip("'")[:60]
             truth = word.upper() in _TRUTHS
-            yield severity_of_line(option.definition, sure)(
+            yield severity_of_line(line, sure)(
                 f"`{option.name}` reads `{word}` as an attribute, not as text",
                 expression.locate(node),
                 consequence="no ad is known to have such an attribute, so it is undefined",

@@ -4,74 +4,27 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from hacfg.diagnostics import Diagnostic, did_you_mean, in_words
+from hacfg.deployment import Deployment
+from hacfg.diagnostics import Diagnostic, in_words
 from hacfg.htcondor.cases import OTHER_TEXT, cases, pins, splits, tests_of
-from hacfg.htcondor.classad.names import Attribute, attributes, attributes_of
+from hacfg.htcondor.classad import contexts
+from hacfg.htcondor.classad.names import attributes, attributes_of
 from hacfg.htcondor.classad.syntax import Kind, Node
-from hacfg.htcondor.classad.types import IDENTITY, LOGIC, Type, excludes, truth, union, word_for
+from hacfg.htcondor.classad.types import LOGIC, Type, excludes, truth, union, word_for
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.constant import Constant, apply
-from hacfg.htcondor.typed import Test, Typed
-from hacfg.rules.registry import Findings, htcondor_rule, warning
+from hacfg.htcondor.constant import Constant
+from hacfg.htcondor.typed import Typed
+from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
 from hacfg.rules.reporting import once_per_span
-from hacfg.rules.typed_findings import as_written, flaw, quoted
+from hacfg.rules.typed_findings import Added, across_hosts, as_written, flaw, quoted
 
 _MOST_NAMES = 50  # each takes two passes over the expression
-_REMOVED = 3
+_REMOVED, _HELD = 3, 5
+_WHILE_HELD = ("HOLDREASON", "HOLDREASONCODE", "HOLDREASONSUBCODE")
 _REMOVED_JOBS_SPARED_SINCE = "9.7"
-_UNEQUAL = ("!=", "=!=")
 _SETTLED = {"&&": (Type.TRUE, "cannot all hold", "||"), "||": (Type.FALSE, "cover all cases", "&&")}
 _NEUTRAL: dict[Type, Constant] = {Type.STRING: OTHER_TEXT, Type.BOOL: False}
 _STATUS = ("job", "JOBSTATUS")
-
-
-def _why_not(typed: Typed, test: Test, attribute: Attribute) -> str | None:
-    """What to write instead, if the attribute never has the value."""
-    values, value = attribute.values, test.value
-    if not isinstance(value, str):
-        low, high = values.range or (value, value)
-        within = (apply(test.sign, each, value) for each in range(int(low), int(high) + 1))
-        is_outside = not low <= value <= high and (test.sign in _UNEQUAL or not any(within))
-        return f"it is {values.words}" if is_outside else None
-    if attribute.type is not Type.STRING or test.sign[0] in "<>" or not value:
-        return None
-    spelt = next((it for it in (*values.among, *values.usual) if it.lower() == value.lower()), None)
-    if spelt:
-        is_covered = any(each.value == spelt for each in typed.tests)
-        exact = test.sign in IDENTITY and not is_covered
-        return f'`{test.sign}` minds the letter case: write `"{spelt}"`' if exact else None
-    if values.among:
-        return did_you_mean(value, values.among, f"it is {in_words(values.among[:7], 'or')}")
-    return None if re.fullmatch(values.form, value, re.DOTALL) else f"it is {values.words}"
-
-
-@htcondor_rule
-@once_per_span
-def impossible_value(config: Config) -> Findings:
-    """An expression compares an attribute with a value that it never has.
-
-    `Busy` is an `Activity`, not a `State`. `OpSys` is `LINUX` on every distribution, and `Owner`
-    has no domain. `==` knows no wildcards, and `=?=` minds the letter case.
-
-    Bad:
-
-        ==> policy.conf
-        PREEMPT = State == "Busy" && TotalJobRunTime > 86400
-
-    Good:
-
-        ==> policy.conf
-        PREEMPT = Activity == "Busy" && TotalJobRunTime > 86400
-    """
-    for typed in config.usage.typed:
-        for test in typed.tests:
-            attribute = typed.attribute(test.name)
-            if attribute and (fix := _why_not(typed, test, attribute)):
-                holds = test.sign in _UNEQUAL
-                problem = f"tests {quoted(typed, test.node)}, but `{attribute.name}` is never that"
-                effect = f"the test is {'always' if holds else 'never'} true"
-                result = (Type.TRUE if holds else Type.FALSE) | Type.UNDEFINED
-                yield flaw(typed, test.node, problem, effect, fix, comes_to=result)
 
 
 def _contradictions(typed: Typed) -> Iterator[Diagnostic]:
@@ -85,34 +38,35 @@ def _contradictions(typed: Typed) -> Iterator[Diagnostic]:
                 fix = f"did you mean `{other}` for `{chain.sign}`?"
                 yield flaw(typed, chain, problem, effect, fix, comes_to=can_be)
                 return
-    yield from _out_of_turn(typed)
 
 
 def _out_of_turn(typed: Typed) -> Iterator[Diagnostic]:
     """A policy that holds only for jobs that it is not evaluated for."""
-    uses, statuses = typed.uses.get(_STATUS), typed.context.statuses
-    if not uses or not statuses:
+    if not (statuses := typed.context.statuses):
         return
-    held = [s for s in range(1, 8) if not typed.fails(pins(typed, uses, s))]
-    if held and not set(held) & set(statuses):
-        problem = f"is true only if `JobStatus` is {in_words(map(str, held), 'or')}"
-        fix = f"`JobStatus` is {attributes_of('job')['JOBSTATUS'].values.words}"
+    uses = typed.uses.get(_STATUS, [])
+    of_holds = (typed.uses.get(("job", key), []) for key in _WHILE_HELD)
+    not_held = pins(typed, [node for each in of_holds for node in each], None)
+    by_status = {
+        it: pins(typed, uses, it) | ({} if it == _HELD else not_held) for it in range(1, 8)
+    }
+    holding = [status for status, pinned in by_status.items() if not typed.fails(pinned)]
+    if holding and not set(holding) & set(statuses):
+        problem = f"can be true only if `JobStatus` is {in_words(map(str, holding), 'or')}"
+        fix = f"`JobStatus` is {attributes_of('job')['JOBSTATUS'].values.description}"
         effect = "it is not evaluated for such jobs"
         yield flaw(typed, typed.tree, problem, effect, fix, comes_to=Type.FALSE)
 
 
 def _bare_numbers(typed: Typed) -> Iterator[Diagnostic]:
     """`JobStatus == 1 || 2`, and a difference that lacks its comparison."""
-    numeric_tests = {id(it.node) for it in typed.tests if type(it.value) is int and it.sign == "=="}
+    equations = {id(it.node) for it in typed.tests if type(it.value) is int and it.sign == "=="}
     for chain in (it for it in typed.nodes if it.sign in LOGIC):
-        for at, part in enumerate(chain.parts):
-            value = typed.constant(part)
-            if value is None:
+        for before, part in zip((None, *chain.parts), chain.parts, strict=False):
+            if (value := typed.constant(part)) is None:
                 is_bare = part.kind is Kind.CHAIN and part.sign in ("-", "/")
             else:  # a 0 or a 1 may come from a macro that is a switch
-                continues = (
-                    chain.sign == "||" and at > 0 and id(chain.parts[at - 1]) in numeric_tests
-                )
+                continues = chain.sign == "||" and id(before) in equations
                 is_bare = value not in (0, 1) or (continues and value == 1)
             if is_bare and excludes(typed.types[part], ~Type.NUMBER & Type.VALUE):
                 problem = f"takes the number {quoted(typed, part)} for a condition"
@@ -123,18 +77,26 @@ def _bare_numbers(typed: Typed) -> Iterator[Diagnostic]:
 def _absorbed(config: Config, typed: Typed) -> Iterator[Diagnostic]:
     """`START = $(START) || x`, where the value so far is HTCondor's default."""
     line, tree = typed.expression.option.definition, typed.tree
-    if not (config.whole and line.extends and len(config.chains[line.key]) == 1 and tree.signs):
+    if not (config.whole and line.extends and len(config.chains[line.key]) == 1 and tree.sign):
         return
     first = typed.constant(tree.parts[0])
     starts_it = re.match(rf"(?i)[(\s]*\$\({re.escape(line.key)}\)", line.raw.text)
-    if starts_it and (tree.signs[0], first) in (("||", True), ("&&", False)):
+    if starts_it and (tree.sign, first) in (("||", True), ("&&", False)):
         yield warning(
             f"`{line.name.text}` is always {str(first).lower()}, as its default is",
             line.raw.span,
-            consequence=f"no earlier line sets it, so what follows `{tree.signs[0]}` has no effect",
+            consequence=f"no earlier line sets it, so what follows `{tree.sign}` has no effect",
             help=f"leave out `$({line.name.text})`, or write `{'&&' if first else '||'}`",
             option=line.name.text,
         )
+
+
+def _always(typed: Typed) -> Iterator[Diagnostic]:
+    if not (effect := typed.context.always):
+        return
+    by_status = cases(typed, typed.uses.get(_STATUS, []), typed.context.statuses) or [typed.types]
+    if all(truth(each[typed.tree]) is Type.TRUE for each in by_status):
+        yield flaw(typed, typed.tree, "is true whenever it is evaluated", effect, "narrow it")
 
 
 @htcondor_rule
@@ -144,7 +106,8 @@ def constant_condition(config: Config) -> Findings:
 
     No `Owner` equals two names, and every `Owner` differs from one of two. `JobStatus == 1 || 2`
     is always true. `SYSTEM_PERIODIC_RELEASE` sees only held jobs, and `SYSTEM_PERIODIC_HOLD` none.
-    A plain `True` or `False` is taken to be meant.
+    A plain `True` or `False` is taken to be meant, unless it would hold or remove every job, or the
+    like.
 
     Bad:
 
@@ -158,14 +121,57 @@ def constant_condition(config: Config) -> Findings:
     """
     for typed in as_written(config):
         yield from _contradictions(typed)
+        yield from _out_of_turn(typed)
+        yield from _always(typed)
         yield from _bare_numbers(typed)
         yield from _absorbed(config, typed)
+
+
+def _terms(typed: Typed) -> set[str]:
+    """What the `&&` at the top joins, as text, but for the tests of JobStatus."""
+    pending, terms = [typed.tree], set()
+    for node in pending:
+        if node.sign == "&&":
+            pending += node.parts
+        elif {it.name.upper() for it in node.walk() if it.name} - {"JOBSTATUS", "MY.JOBSTATUS"}:
+            terms.add("".join(typed.text(node).lower().split()))
+    return terms
+
+
+@htcondor_rule
+@once_per_span
+def policies_undo_each_other(config: Config) -> Findings:
+    """A policy is true whenever the one that it reverses is.
+
+    A job is then held and released, or suspended and continued, over and over.
+
+    Bad:
+
+        ==> policy.conf
+        SYSTEM_PERIODIC_HOLD = JobStatus == 1 && NumJobStarts > 5
+        SYSTEM_PERIODIC_RELEASE = JobStatus == 5 && NumJobStarts > 5
+
+    Good:
+
+        ==> policy.conf
+        SYSTEM_PERIODIC_HOLD = JobStatus == 1 && NumJobStarts > 5
+        SYSTEM_PERIODIC_RELEASE = JobStatus == 5 && NumJobStarts <= 5
+    """
+    policies = [it for it in config.usage.typed if it.context.gives is Type.BOOL]
+    for second in (it for it in policies if it.context.undoes and it.expression.certain):
+        undone = contexts.of_option(second.context.undoes)
+        firsts = (it for it in policies if it.context == undone and it.expression.certain)
+        terms = _terms(second)
+        if first := next((it for it in firsts if terms and terms <= _terms(it)), None):
+            problem = f"is true whenever `{first.expression.option.name}` is"
+            effect, fix = "jobs go back and forth without end", "make the two exclude each other"
+            yield flaw(second, second.tree, problem, effect, fix)
 
 
 def _neutral(typed: Typed, uses: list[Node]) -> Constant | None:
     """The value that stands for "did not ask", if a job may well lack the attribute."""
     scope, key, ads, attribute = typed.reference(uses[0])
-    if "job" not in ads or key in typed.site.added("job"):
+    if "job" not in ads:
         return None
     if built_in := attributes_of("job").get(key):
         # A count is left out when it is 0, but the other policies act on jobs that have one.
@@ -179,30 +185,34 @@ def _neutral(typed: Typed, uses: list[Node]) -> Constant | None:
     return False if kinds == {bool} else OTHER_TEXT if kinds == {str} else None
 
 
-def _unguarded(typed: Typed, uses: list[Node]) -> Iterator[Diagnostic]:
-    if typed.is_guarded(uses) or (neutral := _neutral(typed, uses)) is None:
-        return
-    context, name = typed.context, uses[0].name
-    lacking, having = (truth(it[typed.tree]) for it in cases(typed, uses, [None, neutral]))
+def _unguarded(typed: Typed, added: Added) -> Iterator[Diagnostic]:
+    context = typed.context
     wanted = Type.BOOL if context.total else Type.TRUE
-    if having & wanted and not lacking & wanted:
-        effect = (
-            "such a job is turned away" if context.admits else "it is never true for such a job"
-        )
-        default = '""' if neutral == OTHER_TEXT else str(neutral).lower()
-        problem, fix = f"is undefined for a job without `{name}`", f"write `({name} ?: {default})`"
-        yield flaw(typed, uses[0], problem, "the startd exits" if context.total else effect, fix)
+    effect = "such a job is turned away" if context.admits else "it is never true for such a job"
+    for (_, key), uses in islice(typed.uses.items(), _MOST_NAMES):
+        is_safe = context.gives is not Type.BOOL or ("job", key) in added or typed.is_guarded(uses)
+        if is_safe or (neutral := _neutral(typed, uses)) is None:
+            continue
+        lacking, having = (truth(it[typed.tree]) for it in cases(typed, uses, [None, neutral]))
+        if having & wanted and not lacking & wanted:
+            name, default = uses[0].name, '""' if neutral == OTHER_TEXT else str(neutral).lower()
+            problem, fix = (
+                f"is undefined for a job without `{name}`",
+                f"write `({name} ?: {default})`",
+            )
+            yield flaw(
+                typed, uses[0], problem, "the startd exits" if context.total else effect, fix
+            )
 
 
-@htcondor_rule
-@once_per_span
-def missing_attribute_unguarded(config: Config) -> Findings:
+@rule
+def missing_attribute_unguarded(deployment: Deployment) -> Findings:
     """A policy is undefined for every job that lacks an attribute which most jobs lack.
 
     A job that asks for no GPU has no `RequestGPUs`, so `RequestGPUs <= 2` is undefined for it, not
     true, and so is `IsExempt != true`. `START` then keeps the job idle, a submit requirement
     refuses it, and a hold policy spares it. If `WANT_VACATE` is undefined the startd exits. An
-    attribute that `SUBMIT_ATTRS` or a transform sets is taken to be there.
+    attribute that `SUBMIT_ATTRS` or a transform sets, on any host, is taken to be there.
 
     Bad:
 
@@ -216,10 +226,7 @@ def missing_attribute_unguarded(config: Config) -> Findings:
         SUBMIT_REQUIREMENT_NAMES = FewGpus
         SUBMIT_REQUIREMENT_FewGpus = (TARGET.RequestGPUs ?: 0) <= 2
     """
-    for typed in config.usage.typed:
-        if typed.context.gives is Type.BOOL:
-            for uses in islice(typed.uses.values(), _MOST_NAMES):
-                yield from _unguarded(typed, uses)
+    return across_hosts(deployment, _unguarded)
 
 
 @htcondor_rule

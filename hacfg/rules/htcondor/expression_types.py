@@ -37,7 +37,7 @@ def _comparison_fix(typed: Typed, sides: tuple[Node, ...]) -> str:
     for one, other in (sides, sides[::-1]):
         attribute, value = typed.attribute(one), typed.constant(other)
         if attribute and attribute.values.range:
-            return f"`{attribute.name}` is {attribute.values.words}"
+            return f"`{attribute.name}` is {attribute.values.description}"
         if isinstance(value, str) and re.fullmatch(r"(?i)true|false|undefined|[-0-9.]+", value):
             return _UNQUOTE
         if attribute and attribute.unit in ("KiB", "MiB", "seconds") and isinstance(value, str):
@@ -124,6 +124,22 @@ def type_mismatch(config: Config) -> Findings:
                 yield from _bad_operands(typed, node)
 
 
+def _with_undefined(typed: Typed, chain: Node) -> Iterator[Diagnostic]:
+    sign, types = chain.sign, typed.types
+    if sign in IDENTITY:
+        is_quoted = any(str(typed.constant(it)).lower() == "undefined" for it in chain.parts)
+        if is_quoted and not typed.expression.find(r"(?i)\bundefined\b|isUndefined"):
+            effect = "a missing attribute is not that string"
+            yield flaw(typed, chain, "has `undefined` in quotes", effect, _UNQUOTE)
+    elif sign not in LOGIC and any(types[it] is Type.UNDEFINED for it in chain.parts):
+        # A macro whose default is `undefined` switches a test off on purpose.
+        escaped = re.escape(sign)
+        if typed.expression.find(rf"(?i)(?<![\w:])undefined\s*+{escaped}|{escaped}\s*+undefined\b"):
+            problem, effect = f"gives `undefined` to `{sign}`", "that is undefined for any value"
+            fix = {"==": "write `=?=`", "!=": "write `=!=`"}.get(sign, "put the test in brackets")
+            yield flaw(typed, chain, problem, effect, fix, comes_to=types[chain])
+
+
 @htcondor_rule
 @once_per_span
 def compared_with_undefined(config: Config) -> Findings:
@@ -143,13 +159,8 @@ def compared_with_undefined(config: Config) -> Findings:
         START = TARGET.AcctGroup =!= undefined
     """
     for typed in config.usage.typed:
-        for node, one, sign, other in typed.comparisons():
-            word = typed.text(other).lower()
-            if sign not in IDENTITY and word in ("undefined", "error"):
-                fix = f"write `{'=?=' if sign == '==' else '=!='} {word}`"
-                problem = f"compares {quoted(typed, one)} with `{word}` by `{sign}`"
-                effect = f"that is `{word}` for any value"
-                yield flaw(typed, node, problem, effect, fix, comes_to=typed.types[node])
+        for node in (each for each in typed.nodes if each.kind is Kind.CHAIN):
+            yield from _with_undefined(typed, node)
 
 
 def _bad_result(typed: Typed, node: Node) -> Iterator[Diagnostic]:
@@ -194,11 +205,11 @@ def wrong_result_type(config: Config) -> Findings:
 
 
 def _usage(function: Function) -> str:
-    words = (
-        described(each.type) if each.type != Type.ANY else "any value"
-        for each in function.parameters
-    )
-    return f"`{function.name}` takes {'; '.join(words) or 'nothing'}"
+    words = [
+        it.role.replace("scalar", "value").replace("any", "value") for it in function.parameters
+    ]
+    words[function.least :] = (f"[{each}]" for each in words[function.least :])
+    return f"write `{function.name}({', '.join(words)})`"
 
 
 def _bad_argument(typed: Typed, call: Node, function: Function, at: int) -> Iterator[Diagnostic]:
@@ -212,6 +223,9 @@ def _bad_argument(typed: Typed, call: Node, function: Function, at: int) -> Iter
                 '`member` and `max` take a list, as `{"a", "b"}`; `stringListMember` takes `"a,b"`'
             )
         yield flaw(typed, call, problem, _GIVES_ERROR, fix, comes_to=Type.ERROR, sure=True)
+    elif function.name == "isUndefined" and isinstance(value, str):
+        problem = f"gives {name} a string, not an attribute"
+        yield flaw(typed, node, problem, "a string is never undefined", _UNQUOTE)
     elif role == "pattern" and isinstance(value, str):
         reason = Regex(value).problem
         if reason and Regex(value.replace("\\\\", "\\")).problem:  # in a record, `\\` is `\`

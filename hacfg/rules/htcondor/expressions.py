@@ -29,14 +29,6 @@ def _has_other_cause(config: Config, expression: Expression, failure: ParseFailu
     return any(each.within in parts and each.breaks_expression for each in undefined)
 
 
-def _description(failure: ParseFailure) -> str:
-    if failure.unclosed:
-        return f"a `{failure.found}` is not closed"
-    if failure.found.startswith('"'):
-        return "a string is out of place"
-    return f"`{failure.found[:30]}` is out of place" if failure.found else "it ends too soon"
-
-
 def _fix(expression: Expression, failure: ParseFailure) -> str:
     text, found, first = expression.text, failure.found, expression.option.definition
     before = text[: failure.offset].rstrip()
@@ -48,6 +40,7 @@ def _fix(expression: Expression, failure: ParseFailure) -> str:
         (found == "=", "write `==` to compare, or `=?=` if a side may be undefined"),
         *((old in words, f"write `{new}` for `{old}`") for old, new in _OPERATORS.items()),
         (found in (";", "#"), "end the line before it; a comment needs a line of its own"),
+        (found.lower() == "in", "write `member(value, list)`"),
         (not found.isascii(), "use plain ASCII quotes, signs and blanks"),
         (
             re.fullmatch(r"(?i)[0-9.]+[kmgtb]i?b?|[kmgt]i?b", found),
@@ -125,7 +118,7 @@ def bad_expression(config: Config) -> Findings:
         once_valid = octal or isinstance(parse(expression.text, True), Node)
         per_release = once_valid and not config.version_is_given
         yield severity_of_line(option.definition, not per_release)(
-            f"`{option.name}` is not a ClassAd expression: {_description(failure)}",
+            f"`{option.name}` is not a ClassAd expression: {failure.description}",
             _span_of(expression, failure),
             consequence=_effect(config, expression),
             help=_fix(expression, failure),

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-
-from attrs import evolve
+from itertools import islice
 
 from hacfg.deployment import Deployment
 from hacfg.diagnostics import Diagnostic, closest
 from hacfg.htcondor import typos
+from hacfg.htcondor.cases import pins
 from hacfg.htcondor.classad.contexts import ANY_AD
 from hacfg.htcondor.classad.names import attributes_of, known
 from hacfg.htcondor.classad.syntax import Node
@@ -16,10 +16,11 @@ from hacfg.htcondor.config import Config
 from hacfg.htcondor.typed import Typed
 from hacfg.htcondor.usage import looks_like_attribute, plain
 from hacfg.rules.htcondor.attributes import Vocabulary
-from hacfg.rules.registry import Findings, htcondor_rule, on_each_config, rule, warning
+from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
 from hacfg.rules.reporting import once_per_span
-from hacfg.rules.typed_findings import flaw
+from hacfg.rules.typed_findings import Added, across_hosts, flaw
 
+_MOST_UNLISTED = 100  # each takes a search of the catalog
 _UNDEFINED = "it is undefined there"
 # With one of these, a program or a command may put any attribute into a machine's ad.
 _OPENS_MACHINE_AD = re.compile(
@@ -68,14 +69,16 @@ def _in_other_ad(typed: Typed, node: Node, owners: list[str]) -> Diagnostic:
     problem = f"looks for `{bare}` in the {where}'s ad, but it is the {owners[0]}'s"
     fix = f"write `{side}.{bare}`" if side else _carry_over(typed, bare)
     # A job may bring any attribute, and the files of another host may add one to its own ad.
-    is_own_ad = ads == ("schedd",) or (ads == ("machine",) and bool(context.defines))
+    is_own_ad = ads == ("schedd",) or (ads == ("machine",) and context.in_ad)
     sure = None if is_own_ad and typed.site.is_whole else False
     return flaw(typed, node, problem, _UNDEFINED, fix, comes_to=Type.UNDEFINED, sure=sure)
 
 
-def _out_of_scope(typed: Typed, added: set[tuple[str, str]]) -> Iterator[Diagnostic]:
-    for node, *_ in typed.uses.values():
-        _, key, ads, attribute = typed.reference(node)
+def _out_of_scope(typed: Typed, added: Added) -> Iterator[Diagnostic]:
+    for uses in typed.uses.values():
+        node, (_, key, ads, attribute) = uses[0], typed.reference(uses[0])
+        if typed.context.total and not attribute and not typed.fails(pins(typed, uses, None)):
+            continue  # `IS_OWNER = ($(START)) =?= false` counts on there being no job
         is_there = attribute or any(ad == ANY_AD or (ad, key) in added for ad in ads)
         if not ads:
             yield _no_such_scope(typed, node)
@@ -102,15 +105,7 @@ def attribute_of_other_ad(deployment: Deployment) -> Findings:
         ==> policy.conf
         SYSTEM_PERIODIC_REMOVE = JobStatus == 2 && time() - JobCurrentStartDate > 86400
     """
-    ads = (config.usage.added for config in dict.fromkeys(deployment.htcondor_alike.values()))
-    added = {(ad, key) for each in ads for ad, names in each.items() for key in names}
-
-    @once_per_span
-    def check(config: Config) -> Findings:
-        found = (it for typed in config.usage.typed for it in _out_of_scope(typed, added))
-        return (evolve(each, hosts=config.image.hosts) for each in found)
-
-    return on_each_config(deployment, check)
+    return across_hosts(deployment, _out_of_scope)
 
 
 @htcondor_rule
@@ -145,15 +140,17 @@ def circular_attribute(config: Config) -> Findings:
 
 
 def _never_listed(config: Config) -> Iterator[Diagnostic]:
-    lines = [it for it in config.usage.lines if looks_like_attribute(it)]
+    usage, lines = config.usage, list(filter(looks_like_attribute, config.usage.lines))
     if not lines or not (config.runs("STARTD") or config.runs("SCHEDD")):
         return
-    named = (typed.reference(node).key for typed in config.usage.typed for node in typed.names)
-    used = {*typos.mentioned(config), *named}  # `macro-as-attribute` reports the latter
-    unset = [name for key, name in config.usage.advertised.items() if key not in config.last]
-    for line in lines:
-        name, is_used = line.name.text, not used.isdisjoint((line.key, plain(line.key)))
-        if not (is_used or config.usage.names.find(name) or closest(name, unset)):
+    # Other rules report a macro that an expression names, and a name that is misspelt.
+    named = (typed.reference(node).key for typed in usage.typed for node in typed.names)
+    used = {*typos.mentioned(config), *named}
+    unset = [name for key, name in usage.advertised.items() if key not in config.last]
+    unused = (it for it in lines if used.isdisjoint((it.key, plain(it.key))))
+    for line in islice((it for it in unused if not usage.names.find(it.key)), _MOST_UNLISTED):
+        name = line.name.text
+        if not (closest(name, unset) or typos.typo_for(name, usage.names, (), set(config.last))):
             yield warning(
                 f"`{name}` looks like an attribute, but no list advertises it",
                 line.name.span,
@@ -163,29 +160,18 @@ def _never_listed(config: Config) -> Iterator[Diagnostic]:
             )
 
 
-def _never_provided(config: Config, words: Vocabulary) -> Iterator[Diagnostic]:
-    opened = (it for it in config.last.values() if _OPENS_MACHINE_AD.fullmatch(plain(it.key)))
-    if not config.runs("STARTD") or any(each.given for each in opened):
-        return
-    for typed in config.usage.typed:
-        for uses in typed.uses.values() if typed.context.defines else ():
-            node, (_, key, ads, attribute) = uses[0], typed.reference(uses[0])
-            if ads != ("machine",) or attribute or words.knows(key) or not key.isidentifier():
-                continue
-            if (
-                _ADDED_BY_STARTD.match(key)
-                or words.is_macro(typed.expression, node)
-                or words.meant(node)
-            ):
-                continue
-            if not typed.is_guarded(uses) or typed.fails(
-                dict.fromkeys(map(id, uses), Type.UNDEFINED)
-            ):
-                problem = f"reads `{node.name}`, which nothing puts into the machine's ad"
-                fix = "set it, and list it in STARTD_ATTRS"
-                yield flaw(
-                    typed, node, problem, _UNDEFINED, fix, comes_to=Type.UNDEFINED, sure=False
-                )
+def _never_provided(words: Vocabulary, typed: Typed) -> Iterator[Diagnostic]:
+    for uses in typed.uses.values():
+        node, (_, key, ads, attribute) = uses[0], typed.reference(uses[0])
+        is_known = attribute or words.knows(key) or _ADDED_BY_STARTD.match(key)
+        if ads != ("machine",) or is_known or not key.isidentifier():
+            continue
+        has_other_cause = words.is_macro(typed.expression, node) or words.meant(node)
+        is_harmless = typed.is_guarded(uses) and not typed.fails(pins(typed, uses, None))
+        if not (has_other_cause or is_harmless):
+            problem = f"reads `{node.name}`, which nothing puts into the machine's ad"
+            fix = "set it, and list it in STARTD_ATTRS"
+            yield flaw(typed, node, problem, _UNDEFINED, fix, comes_to=Type.UNDEFINED, sure=False)
 
 
 @htcondor_rule
@@ -213,7 +199,11 @@ def attribute_not_advertised(config: Config) -> Findings:
         Room = "north"
         STARTD_ATTRS = $(STARTD_ATTRS) Rack Room
     """
-    if config.whole:
+    if not config.whole:
+        return
+    yield from _never_listed(config)
+    own = (plain(key) for key, line in config.last.items() if line.given)
+    if config.runs("STARTD") and not any(map(_OPENS_MACHINE_AD.fullmatch, own)):
         words = Vocabulary(config)
-        yield from _never_listed(config)
-        yield from _never_provided(config, words)
+        for typed in (each for each in config.usage.typed if each.context.in_ad):
+            yield from _never_provided(words, typed)

@@ -1,15 +1,17 @@
 """Job transforms and routes that HTCondor refuses, skips or ignores."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeAlias
 
 from hacfg.diagnostics import Span, did_you_mean
-from hacfg.htcondor.classad.names import attributes_of
+from hacfg.htcondor.classad.names import attributes, attributes_of
+from hacfg.htcondor.classad.types import Type
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.regex import Regex
 from hacfg.htcondor.transforms import OLD_COMMAND, SETTERS, Statement, Transform
 from hacfg.htcondor.typos import within_edits
+from hacfg.htcondor.usage import unquoted
 from hacfg.rules.registry import Findings, htcondor_rule
 from hacfg.rules.reporting import once_per_span, severity_of_line
 
@@ -28,8 +30,6 @@ _FORMS = {
     "TRANSFORM": "",
 }
 _BRANCHES = ("IF", "ELIF", "ELSE", "ENDIF")
-_UNIVERSES = ("vanilla", "scheduler", "grid", "java", "parallel", "local", "vm")
-_OTHER_UNIVERSES = r"(?i)[1-9]|1[0-3]|standard|mpi|globus|docker|container|.*\$.*"
 _ROUTE_SETTINGS = (
     "EditJobInPlace", "FailureRateThreshold", "GridResource", "JobFailureTest",
     "JobShouldBeSandboxed", "MaxIdleJobs", "MaxJobs", "OverrideRoutingEntry", "Requirements",
@@ -39,142 +39,189 @@ _OLD_ROUTES = ("ENTRIES", "ENTRIES_CMD", "ENTRIES_FILE", "DEFAULTS")
 _USE_OLD_ROUTES = "JOB_ROUTER_USE_DEPRECATED_ROUTER_ENTRIES"
 _OLD_ROUTES_OFF_SINCE, _OLD_ROUTES_GONE_SINCE, _OLD_TRANSFORMS_GONE_SINCE = "23.5", "24.10", "25.8"
 _SKIPPED = "the statement does nothing"
+_UNREAD = "nothing reads it"
 
 
 class _Problem(NamedTuple):
-    span: Span
     what: str
     fix: str
     effect: str | None = None  # None if the whole transform fails
     sure: bool = True
 
 
+_Placed: TypeAlias = Iterator[tuple[Span, _Problem]]
+
+# Each is the keywords, a pattern for the start of what follows one, and the problem.
+_MISTAKES = (
+    (
+        (*SETTERS, "EVALMACRO", "COPY", "RENAME"),
+        r"(?!/)(?:[^\s=]*+=|\S++\s++=)\S",
+        _Problem("has a `=` that touches the value", "leave out the `=`", _SKIPPED),
+    ),
+    (
+        SETTERS,
+        r'(?!\S*\$|"?[A-Za-z_]\w*+"?[=,]?\s)',
+        _Problem("sets what is not an attribute's name", "write it without `+` or `MY.`"),
+    ),
+    (
+        ("REQUIREMENTS",),
+        r".*(?<!\$)\$\w*+\(",
+        _Problem(
+            "has a macro in `REQUIREMENTS`",
+            "write it out, or use `if`",
+            "macros are not expanded there, so it applies to no job",
+        ),
+    ),
+    (
+        ("UNIVERSE",),
+        r"(?i)(?!.*\$|(?:[1-9]|1[0-3]|vanilla|scheduler|grid|java|parallel|local|vm|standard|mpi"
+        r"|globus|docker|container)$)",
+        _Problem("names an unknown universe", "write `vanilla` or `grid`, say", _SKIPPED),
+    ),
+    (
+        ("DELETE",),
+        r"\w++,?\s++\w",
+        _Problem("deletes several names at once", "write a line for each", "only the first goes"),
+    ),
+    (
+        ("COPY", "RENAME"),
+        r"\w++[=,]?\s++(?:[=,]\s++)?+(?!.*\$|[A-Za-z_]\w*$)",
+        _Problem("has a new name that is not a plain word", "write it without quotes", _SKIPPED),
+    ),
+)
+
+
 def _command(statement: Statement) -> _Problem | None:
-    keyword, name, value = statement.keyword, statement.name, statement.value.text
-    span, form = statement.line.span, _FORMS.get(keyword)
+    keyword, name, form = statement.keyword, statement.name, _FORMS.get(statement.keyword)
     if form is None:
-        fix = did_you_mean(keyword, _FORMS, f"start it with one of {', '.join(_FORMS)}") or ""
-        return _Problem(span, f"has no such statement as `{keyword[:30]}`", fix)
-    fix, takes_two = f"write `{keyword} {form}`", " " in form
-    if form and (not name or (takes_two and not value)):
-        return _Problem(span, f"has an unfinished `{keyword}`", fix)
-    if takes_two and ("=" in name or value.startswith("=")) and not name.startswith("/"):
-        return _Problem(span, f"has a `=` in a `{keyword}`", fix, _SKIPPED)
-    if keyword in SETTERS and not re.fullmatch(r"[A-Za-z_]\w*|.*\$.*", name):
-        return _Problem(span, f"sets `{name[:40]}`, which is not an attribute's name", fix)
-    if keyword == "REQUIREMENTS" and re.search(r"(?<!\$)\$\w*\(", value):
-        effect = "macros are not expanded there, so it applies to no job"
-        return _Problem(span, "has a macro in `REQUIREMENTS`", "write it out, or use `if`", effect)
-    if (
-        keyword == "UNIVERSE"
-        and name.lower() not in _UNIVERSES
-        and not re.fullmatch(_OTHER_UNIVERSES, name)
-    ):
-        fix = did_you_mean(name, _UNIVERSES, f"write one of {', '.join(_UNIVERSES)}") or ""
-        return _Problem(span, f"names the unknown universe `{name[:30]}`", fix, _SKIPPED)
-    if keyword in ("COPY", "RENAME", "DELETE") and "$" not in statement.line.text:
-        if found := re.fullmatch(r"/(.*)/\w*", name):
-            problem = Regex(found[1]).problem
-            return (
-                _Problem(span, f"has a bad pattern: {problem}", "mend it", _SKIPPED)
-                if problem
-                else None
-            )
-        if keyword == "DELETE" and value and not name.startswith("/"):
-            return _Problem(
-                span,
-                "gives `DELETE` several names",
-                "write a line for each",
-                "only the first is deleted",
-            )
-        if takes_two and not name.startswith("/") and not value.isidentifier():
-            return _Problem(
-                span, f"gives `{keyword}` a new name that is not a plain one", fix, _SKIPPED
-            )
-    return None
+        fix = did_you_mean(keyword, _FORMS) or f"start it with one of {', '.join(_FORMS)}"
+        return _Problem(f"has no such statement as `{keyword[:30]}`", fix)
+    if form and (not name or (" " in form and not statement.value.text)):
+        return _Problem(f"has an unfinished `{keyword}`", f"write `{keyword} {form}`")
+    pattern = keyword in ("COPY", "RENAME", "DELETE") and re.fullmatch(r"/(.*)/\w*", name)
+    if pattern and "$(" not in name and (reason := Regex(pattern[1]).problem):
+        return _Problem(f"has a bad pattern: {reason}", "write a regular expression", _SKIPPED)
+    rest = statement.line.text[len(keyword) :].lstrip()
+    return next(
+        (it for words, form, it in _MISTAKES if keyword in words and re.match(form, rest)), None
+    )
 
 
-def _assignment(transform: Transform, statement: Statement, read: set[str]) -> _Problem | None:
-    """A macro, or a field of the old form, that nothing reads."""
-    name, span = statement.name, statement.line.span
-    bare, old = re.sub(r"(?i)^(?:\+|MY\.)", "", name), OLD_COMMAND.match(name)
-    key = bare.upper()
-    if name.upper() in read or (transform.is_old and (old or key in ("REQUIREMENTS", "UNIVERSE"))):
-        return None
-    if name.upper() in ("REQUIREMENTS", "UNIVERSE"):
+def _assignment(transform: Transform, statement: Statement) -> _Problem | None:
+    """A macro, or a field of the old form, that no statement reads."""
+    name, key, old = statement.name, statement.name.upper(), OLD_COMMAND.match(statement.name)
+    if key in ("REQUIREMENTS", "UNIVERSE") and not transform.is_old:
         effect = "that only sets a macro" + (", so it applies to all jobs" if key[0] == "R" else "")
-        return _Problem(span, f"has a `=` after `{key}`", "take out the `=`", effect)
-    if transform.is_route and key in map(str.upper, _ROUTE_SETTINGS) and name == bare:
+        return _Problem(f"has a `=` after `{key}`", "take out the `=`", effect)
+    if transform.is_route and key in ("MAXJOBS", "MAXIDLEJOBS"):
+        is_word = re.fullmatch(r'[A-Za-z]+|".*"', statement.value.text)
+        what, fix = f"gives `{name}` no number", "write one, or -1 for no limit"
+        return _Problem(what, fix, "the default limit holds", sure=False) if is_word else None
+    is_setting = transform.is_route and key in map(str.upper, _ROUTE_SETTINGS)
+    if is_setting or (transform.is_old and (old or key in ("REQUIREMENTS", "UNIVERSE"))):
         return None
-    effect = "nothing reads it, and the job is not changed"
+    bare = re.sub(r"(?i)^(?:\+|MY\.)", "", name)
     if old or name != bare or key in attributes_of("job"):
         verb, rest = (old[1].upper().replace("_", ""), name[old.end() :]) if old else ("SET", bare)
         fix = f"write `set_{rest} = …`" if transform.is_old else f"write `{verb} {rest} …`"
-        return _Problem(span, f"assigns `{name}`, which is not a command", fix, effect, sure=False)
-    if transform.is_route and (near := within_edits(name, _ROUTE_SETTINGS, min(len(name) // 6, 2))):
-        return _Problem(
-            span,
-            f"sets `{name}`, which looks misspelt",
-            f"did you mean `{near[0]}`?",
-            effect,
-            sure=False,
-        )
-    return None
+        return _Problem(f"assigns `{name}`, which is not a command", fix, _UNREAD, sure=False)
+    return _misspelt(name, _ROUTE_SETTINGS) if transform.is_route else None
 
 
-def _layout(transform: Transform) -> Iterator[_Problem]:
+def _misspelt(name: str, names: Iterable[str]) -> _Problem | None:
+    def squeezed(text: str) -> str:
+        return text.replace("_", "").upper()
+
+    near = within_edits(name, names, 1 if len(name) > 8 else 0, squeezed)
+    what, fix = f"sets `{name}`, which looks misspelt", f"did you mean `{''.join(near[:1])}`?"
+    return _Problem(what, fix, _UNREAD, sure=False) if near else None
+
+
+def _statements(transform: Transform, read: set[str]) -> _Placed:
+    jobs = [each.name for each in attributes_of("job").values()]
+    for each in (it for it in transform.statements if it.keyword not in _BRANCHES):
+        problem, key = _command(each) if each.keyword else None, each.attribute.upper()
+        if not each.keyword and each.name.upper() not in read:
+            problem = _assignment(transform, each)
+        if key.isidentifier() and key not in attributes() and f"MY.{key}" not in read:
+            problem = problem or _misspelt(each.attribute, jobs)
+        if problem:
+            yield each.line.span, problem
+
+
+def _layout(transform: Transform) -> _Placed:
     opened: list[Statement] = []
-    conditions = [each for each in transform.statements if each.keyword == "REQUIREMENTS"]
     for each in transform.statements:
         if each.keyword == "IF":
             opened.append(each)
         elif each.keyword in _BRANCHES and not opened:
-            yield _Problem(
-                each.line.span, f"has an `{each.keyword.lower()}` with no `if`", "add the `if`"
-            )
+            yield each.line.span, _Problem(f"has no `if` for an `{each.keyword.lower()}`", "add it")
         elif each.keyword == "ENDIF":
             opened.pop()
     if opened:
-        yield _Problem(opened[-1].line.span, "has an `if` with no `endif`", "add `endif`")
-    if conditions[1:]:
-        what, fix = "has `REQUIREMENTS` more than once", "join them with `&&`"
-        yield _Problem(
-            conditions[0].line.span, what, fix, "only the last counts, even under `if`", sure=False
-        )
+        yield opened[-1].line.span, _Problem("has an `if` with no `endif`", "add `endif`")
+    for each in [it for it in transform.statements if it.keyword == "REQUIREMENTS"][:-1]:
+        what, effect = "has `REQUIREMENTS` more than once", "only the last counts, even under `if`"
+        yield each.line.span, _Problem(what, "join them with `&&`", effect, sure=False)
 
 
-def _destination(config: Config, route: Transform) -> Iterator[_Problem]:
+def _job_references(config: Config, transform: Transform, assigned: set[str]) -> _Placed:
+    """`$(Owner)` for `$(MY.Owner)`, and the latter without the quotes that it loses."""
+    for each in () if transform.is_old else transform.statements:
+        bare = unquoted(each.value.text) if each.keyword in SETTERS else ""
+        for found in re.finditer(r"(?i)(?<!\$)\$\((MY\.)?(\w+)\)", each.line.text):
+            key, macro = found[2].upper(), found[0]
+            if not (attribute := attributes_of("job").get(key)):
+                continue
+            if found[1] and attribute.type is Type.STRING and macro in bare:
+                what, effect = (
+                    f"pastes `{macro}` without quotes",
+                    "its text is read as an expression",
+                )
+                yield each.line.span, _Problem(what, f'write `"{macro}"`', effect, sure=False)
+            elif not found[1] and config.whole and key not in assigned and not config.get(key):
+                what, effect = f"pastes `{macro}`, which is no macro", "it expands to nothing"
+                yield (
+                    each.line.span,
+                    _Problem(what, f"write `$(MY.{found[2]})`", effect, sure=False),
+                )
+
+
+def _replaced_requirements(transform: Transform) -> _Placed:
+    """Only a statement that sets them names them, so none reads or copies the job's own."""
+    pattern = re.compile(r"(?i)(?:.\b|copy_|set_)Requirements\b")
+    naming = [it for it in transform.statements if pattern.search(it.line.text)]
+    sets = (it.attribute.upper() == "REQUIREMENTS" and it.keyword != "DEFAULT" for it in naming)
+    if naming and all(sets) and not any("REQUIREMENTS" in it.value.text.upper() for it in naming):
+        what, fix = "replaces the job's `Requirements`", "start with `($(MY.Requirements)) &&`"
+        effect = "what the user and condor_submit asked for is lost"
+        yield naming[0].line.span, _Problem(what, fix, effect, sure=False)
+
+
+def _destination(config: Config, route: Transform) -> _Placed:
     """A route is to the grid universe unless it says otherwise."""
     shared = (each for each in config.usage.transforms if each.in_router and not each.is_route)
     lines = "\n".join(it.line.text for each in (route, *shared) for it in each.statements)
-    says = r"(?im)GridRes|EditJobInPlace|JobUniverse|^\$|^use\b|^(?:Target)?Universe\W++(?!grid|9)"
-    if config.whole and route.is_route and route.statements and not re.search(says, lines):
-        fix, effect = 'add `GridResource = "…"`, or `UNIVERSE vanilla`', "routed jobs cannot run"
-        yield _Problem(
-            route.definition.name.span,
-            "sends jobs to the grid, but has no `GridResource`",
-            fix,
-            effect,
-            sure=False,
-        )
+    says = r"(?im)GridRes|EditJobInPlace|JobUniverse|^(?:Target)?Universe\W++(?!grid|9)"
+    if not re.search(says, lines):
+        what, fix = "has no `GridResource`", 'add `GridResource = "…"`, or `UNIVERSE vanilla`'
+        effect = "it sends jobs to the grid universe, where they cannot run"
+        yield route.definition.name.span, _Problem(what, fix, effect, sure=False)
 
 
-def _problems(config: Config, transform: Transform, read: set[str]) -> Iterator[_Problem | None]:
+def _problems(config: Config, transform: Transform, read: set[str], assigned: set[str]) -> _Placed:
     if transform.failure and transform.certain:
         failure, at = transform.failure
-        what = f"`{failure.found[:30]}` is {'not closed' if failure.unclosed else 'out of place'}"
         fix = "write `[ name = value; … ]`, with a `;` after each field"
-        yield _Problem(
-            at.span,
-            f"does not parse: {what if failure.found else 'it ends too soon'}",
-            fix,
-            "it is ignored",
-        )
-    for each in transform.statements:
-        if each.keyword not in _BRANCHES:
-            yield _command(each) if each.keyword else _assignment(transform, each, read)
+        yield at.span, _Problem(f"does not parse: {failure.description}", fix, "it is ignored")
+    yield from _statements(transform, read)
     yield from _layout(transform)
-    yield from _destination(config, transform)
+    if transform.is_complete:
+        yield from _job_references(config, transform, assigned)
+        if not transform.in_router:
+            yield from _replaced_requirements(transform)
+        elif config.whole and transform.is_route:
+            yield from _destination(config, transform)
 
 
 @htcondor_rule
@@ -207,13 +254,19 @@ def bad_transform(config: Config) -> Findings:
     """
     transforms = config.usage.transforms
     read = {name for each in transforms for name in each.reads}
+    assigned = {
+        it.name.upper()
+        for each in transforms
+        for it in each.statements
+        if it.keyword in ("", "EVALMACRO")
+    }
     for transform in transforms:
         fatal = "the schedd refuses every job that it applies to"
         fatal = "the job router cannot use it" if transform.in_router else fatal
-        for found in filter(None, _problems(config, transform, read)):
+        for span, found in _problems(config, transform, read, assigned):
             yield severity_of_line(transform.definition, found.sure)(
                 f"`{transform.name}` {found.what}",
-                found.span,
+                span,
                 consequence=found.effect or fatal,
                 help=found.fix,
             )
@@ -246,14 +299,17 @@ def old_syntax_ignored(config: Config) -> Findings:
         values = (config.get(f"JOB_ROUTER_{each}", "JOB_ROUTER") for each in _OLD_ROUTES)
         fix = "write each route as JOB_ROUTER_ROUTE_name, and list it in JOB_ROUTER_ROUTE_NAMES"
         fix += "" if is_gone else f"; or for now set `{_USE_OLD_ROUTES} = True`"
-        ignored += [(config.last[it.name.upper()], fix) for it in values if it and it.given]
+        gone = _OLD_ROUTES_GONE_SINCE if is_gone else _OLD_ROUTES_OFF_SINCE
+        when = f"from {gone}" if since(gone) else f"if `{_USE_OLD_ROUTES}` is false"
+        ignored += [(config.last[it.name.upper()], when, fix) for it in values if it and it.given]
     for each in config.usage.transforms:
         gone = _OLD_ROUTES_GONE_SINCE if each.in_router else _OLD_TRANSFORMS_GONE_SINCE
         if each.is_old and since(gone) and not each.name.upper().endswith(_OLD_ROUTES):
-            ignored.append((each.definition, "write it as statements, such as `SET Name value`"))
-    for line, fix in ignored:
+            fix = "write it as statements, such as `SET Name value`"
+            ignored.append((each.definition, f"from {gone}", fix))
+    for line, when, fix in ignored:
         yield severity_of_line(line, config.version_is_given)(
-            f"HTCondor {config.version} ignores `{line.name.text}`, which has the old syntax",
+            f"`{line.name.text}` has the old syntax, which HTCondor ignores {when}",
             line.name.span,
             consequence="jobs are not routed or changed by it",
             help=fix,

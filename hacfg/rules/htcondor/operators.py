@@ -1,9 +1,7 @@
-"""Expressions that are sound, but do not group or count as they read."""
+"""Expressions that are sound, but do not group or divide as they read."""
 
-import math
-import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import pairwise
 
 from hacfg.diagnostics import Diagnostic, Label
 from hacfg.htcondor.classad.syntax import Kind, Node
@@ -15,12 +13,6 @@ from hacfg.htcondor.usage import TIGHT_FALLBACK_SINCE
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 from hacfg.rules.reporting import describe_line, once_per_span
 from hacfg.rules.typed_findings import as_written, flaw, quoted
-
-_KIB_PER = {"KiB": 1, "MiB": 1024}
-_FAR_APART = 50  # no margin in a limit is this wide
-_EARLIEST_DATE = 10**8  # in 1973; as a duration, three years
-_NOW, _FUTURE = ("time()", "CurrentTime", "MyCurrentTime"), re.compile("Expected|Expiration")
-_FEW_MIB, _TOO_MANY_MIB = 64, 10**8
 
 
 @htcondor_rule
@@ -63,6 +55,18 @@ def _chained_comparison(typed: Typed, chain: Node) -> Iterator[Diagnostic]:
         problem = f"chains comparisons in {quoted(typed, chain)}"
         effect = "the second sees the result of the first, as 0 or 1"
         yield flaw(typed, chain, problem, effect, "write two, joined by `&&`")
+
+
+def _split_alternatives(typed: Typed, chain: Node) -> Iterator[Diagnostic]:
+    """`x == 1 || x == 2 && y`, where `y` seems to be meant for both."""
+    tested = {id(it.node): it.name.name.upper() for it in typed.tests if it.sign in ("==", "=?=")}
+    for before, after in pairwise(chain.parts):
+        for alone, joined, edge in ((before, after, 0), (after, before, -1)):
+            is_bare = joined.sign == "&&" and not joined.bracketed and id(alone) in tested
+            if is_bare and tested[id(alone)] == tested.get(id(joined.parts[edge])):
+                problem = f"joins only {quoted(typed, joined.parts[edge])} to the `&&` beside it"
+                effect = f"`&&` binds first, so {quoted(typed, alone)} is enough by itself"
+                yield flaw(typed, joined, problem, effect, "add brackets, to say which is meant")
 
 
 def _misplaced_default(typed: Typed, node: Node) -> Iterator[Diagnostic]:
@@ -108,9 +112,9 @@ def _lost_fraction(typed: Typed, chain: Node) -> Iterator[Diagnostic]:
 def misread_operator(config: Config) -> Findings:
     """An operator does not do what the expression suggests.
 
-    `1 < x < 5` is always true. An integer divided by an integer has no fraction. `?:` binds last
-    before 23.10, so that `x ?: 0 > 2` is `x ?: (0 > 2)`, and first from then on, so that
-    `x > 2 ?: false` is `x > (2 ?: false)`.
+    `1 < x < 5` is always true, and `x == 1 || x == 2 && y` is true for 1 whatever `y` is. An
+    integer divided by an integer has no fraction. Before 23.10 `?:` binds last, so `x ?: 0 > 2` is
+    `x ?: (0 > 2)`. From then on it binds first, so `x > 2 ?: false` is `x > (2 ?: false)`.
 
     Bad:
 
@@ -126,97 +130,9 @@ def misread_operator(config: Config) -> Findings:
         for node in typed.nodes:
             if node.kind is Kind.FALLBACK:
                 yield from _misplaced_default(typed, node)
+            elif node.sign == "||":
+                yield from _split_alternatives(typed, node)
             elif node.sign == "/":
                 yield from _lost_fraction(typed, node)
             elif node.kind is Kind.CHAIN:
                 yield from _chained_comparison(typed, node)
-
-
-class _Quantity(NamedTuple):
-    """An attribute in some unit, times a constant."""
-
-    name: str
-    unit: str
-    factor: float = 1
-
-
-def _quantity(typed: Typed, node: Node) -> _Quantity | None:
-    if node.kind is Kind.CALL and node.name.lower() == "time":
-        return _Quantity("time()", "date")
-    if node.kind is Kind.FALLBACK:
-        node = node.parts[0]
-    if attribute := typed.attribute(node):
-        return _Quantity(attribute.name, attribute.unit) if attribute.unit else None
-    if node.kind is not Kind.CHAIN or not set(node.signs) <= {"*", "/"}:
-        return None
-    found, factor = [], 1.0
-    for sign, part in zip(("*", *node.signs), node.parts, strict=True):
-        value = typed.constant(part)
-        if isinstance(value, int | float) and value > 0:
-            factor = factor * value if sign == "*" else factor / value
-        else:
-            found.append(_quantity(typed, part) if sign == "*" else None)
-    only = found[0] if len(found) == 1 and 0 < factor < math.inf else None
-    return only._replace(factor=only.factor * factor) if only else None
-
-
-def _is_backwards(typed: Typed, difference: Node) -> bool:
-    """`QDate - time()`."""
-    past, now = (_quantity(typed, each) for each in difference.parts)
-    is_past = past and past.unit == "date" and not _FUTURE.search(past.name)
-    return bool(is_past and now and now.name in _NOW)
-
-
-def _unit_slip(typed: Typed, one: Node, sign: str, other: Node) -> tuple[str, str] | None:
-    """What is amiss with a comparison, and the fix."""
-    left, right, value = _quantity(typed, one), _quantity(typed, other), typed.constant(other)
-    number = value if isinstance(value, int | float) else 0
-    is_difference = one.kind is Kind.CHAIN and one.signs == ("-",)
-    if is_difference and number > 0 and sign in ORDERINGS and _is_backwards(typed, one):
-        return "subtracts the present from a date in the past", "swap the two"
-    if not left:
-        return None
-    name, is_duration = (
-        left.name,
-        1 < number < _EARLIEST_DATE or (right and right.unit == "seconds"),
-    )
-    if (left.unit, left.factor) == ("date", 1) and is_duration:
-        return f"compares the date `{name}` with a duration", f"write `time() - {name}`"
-    is_not_mib = 1 < number <= _FEW_MIB or number >= _TOO_MANY_MIB
-    if (left.unit, left.factor) == ("MiB", 1) and "Memory" in name and is_not_mib:
-        return f"compares `{name}`, which is in MiB, with {number:,}", "write the limit in MiB"
-    if right and left.unit in _KIB_PER and right.unit in _KIB_PER:
-        ratio = (left.factor / _KIB_PER[left.unit]) / (right.factor / _KIB_PER[right.unit])
-        if ratio >= (_FAR_APART if left.unit != right.unit else 1000):
-            sides = f"`{name}` in {left.unit} with `{right.name}` in {right.unit}"
-            return (
-                f"compares {sides}, {ratio:,.0f} times apart",
-                "a MiB is 1024 KiB: scale one side",
-            )
-    return None
-
-
-@htcondor_rule
-@once_per_span
-def unit_mismatch(config: Config) -> Findings:
-    """An expression compares quantities that are in different units.
-
-    `Memory`, `RequestMemory` and `MemoryUsage` are in MiB, but `ImageSize`, `ResidentSetSize` and
-    all disk sizes in KiB. `QDate` and `EnteredCurrentStatus` are dates, not ages.
-
-    Bad:
-
-        ==> policy.conf
-        SYSTEM_PERIODIC_HOLD = ResidentSetSize > 2 * RequestMemory
-
-    Good:
-
-        ==> policy.conf
-        SYSTEM_PERIODIC_HOLD = ResidentSetSize > 2 * RequestMemory * 1024
-    """
-    for typed in as_written(config):
-        for node, one, sign, other in typed.comparisons():
-            if slip := _unit_slip(typed, one, sign, other):
-                yield flaw(
-                    typed, node, slip[0], "the test nearly always comes out the same", slip[1]
-                )
