@@ -21,7 +21,7 @@ from hacfg.linter.disk import entries, refuse_unread
 from hacfg.model.hostset import name_of
 from hacfg.model.systems import SYSTEMS
 from hacfg.model.version import Version
-from hacfg.native.image import Caveats
+from hacfg.native.image import ENTRY_POINT_DIR, Caveats
 from hacfg.native.releases import Releases
 from hacfg.output.listing import Manifest
 from hacfg.plan.state import by_releases
@@ -67,6 +67,9 @@ def read(
     discovery = Discovery(report, caveats)
     deployment = Deployment.of(discovery.images(paths), None, caveats, report)
     discovery.note_unread()
+    folders_of_ce = (ENTRY_POINT_DIR, f"{ENTRY_POINT_DIR}/config.d")
+    if any(group.image.files.names(it) for group in deployment.groups for it in folders_of_ce):
+        caveats.skip(f"{ENTRY_POINT_DIR}, whose files a `file` block installs")
     listed = discovery.manifests.get(paths[0].resolve()) if len(paths) == 1 else None
     folders = listed.folders.values() if listed else ()
     secrets = tuple(secret.path for folder in folders for secret in folder.secrets)

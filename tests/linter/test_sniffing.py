@@ -4,6 +4,7 @@ import pytest
 
 import hacfg
 from hacfg.linter.sniffing import Other, kind_of
+from tests.support.command import run
 
 CLUSTER = "ClusterName=c\nSlurmctldHost=head1\n"
 
@@ -73,3 +74,13 @@ def test_what_nothing_read_on_a_host_is_listed_once(shop):
             shop.write("", f"{host}/etc/slurm/{name}")
     listed = [each for each in hacfg.lint(shop.folder).not_checked if "/etc/slurm" in each]
     assert listed == ["what is in old.conf and prolog.d/a of /etc/slurm, which hacfg does not read"]
+
+
+def test_import_names_what_it_leaves(shop):
+    shop.write("CONDOR_HOST = cm\n", "hosts/cm/etc/condor/condor_config.local")
+    shop.write("MAX_JOBS_RUNNING = 1\n", "hosts/cm/etc/condor-ce/config.d/own")
+    done = run(shop.folder, "import", "hosts", "-o", "site.hac")
+    assert "/etc/condor-ce" in done.stdout + done.stderr
+    shop.write("BasePath=/local\n", "job_container.conf")
+    done = run(shop.folder, "import", "job_container.conf", "-o", "other.hac")
+    assert "job_container.conf alone cannot" in done.stderr

@@ -35,6 +35,7 @@ TORUS = f"""{YAML}- topology: pods
         dims: {{ x: 2, y: 2, z: 1 }}
 """
 RESOURCES = "==> resources.yaml\n- resource: power\n  mode: MODE_1\n  layers:\n"
+ON_RACKS = RESOURCES.replace("_1", "_3") + "    - { nodes: n1, count: 8 }\n  topology: racks\n"
 NODE = "NodeName=m1 CPUs=4 RealMemory=8000 Topology="
 
 OLD = "ProctrackType=proctrack/linuxproc\n"  # 22.05 has no default cgroup.conf
@@ -135,9 +136,8 @@ CASES = {
         (RESOURCES + '    - { nodes: ["n[1-4]"] }', "error missing-field"),
         (RESOURCES.replace("_1", "_4") + "    - { nodes: n1, count: 8 }", "warning invalid-value"),
         (RESOURCES + "    - { nodes: n5, count: 8 }", "error unknown-node"),
-        (
-            RESOURCES.replace("_1", "_3") + "    - { nodes: n1, count: 8 }\n  topology: racks",
-            "error unknown-topology",
-        ),
+        (ON_RACKS, ""),
+        (ON_RACKS + "  variables: [{ name: full, value: 1 }]", "error unknown-topology"),
+        (TREE + "        children: s1", "warning switches-not-a-tree"),
     ],
 }

@@ -52,7 +52,8 @@ def choose(originals: Originals) -> Sources:
     configs = originals.deployment.slurm
     config = max(configs, key=_completeness)
     if not config.slurm:
-        found = in_words(sorted({file.name for each in configs for file in each.files}))
+        names = {name for it in configs for name in (*it.by_name, *it.plugin_files.findings)}
+        found = in_words(sorted(names))
         raise CannotImport(f"{found} alone cannot describe a cluster", "give slurm.conf too")
     if not config.controllers:
         message = f"{config.slurm.sources[0].name} names no controller that can be read"

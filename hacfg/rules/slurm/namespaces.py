@@ -1,5 +1,6 @@
 """The private folders that job_container/tmpfs and namespace/linux give to jobs."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from attrs import evolve
@@ -44,9 +45,9 @@ def _path_errors(
                 help="choose a folder that is apart from those, such as /var/spool/slurm-jobs",
             )
             return
-    paths = [path for path, _ in listed]
-    for path, value in (each for at, each in enumerate(listed) if each[0] in paths[:at]):
-        if file.name == NAMESPACE_YAML and config.since("26.05"):
+    counts = Counter(path for path, _ in listed)
+    for path, value in dict(listed).items():
+        if counts[path] > 1 and file.name == NAMESPACE_YAML and config.since("26.05"):
             message = f"`{value.name}` gives {path} a second time"
             yield error(message, value.span, consequence=_REFUSED, help="keep one")
     site = config.image.site

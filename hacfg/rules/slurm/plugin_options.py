@@ -1,7 +1,7 @@
 """The files of Slurm's plugins, against the plugins that slurm.conf loads."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from hacfg.deployment.groups import HostGroup
 from hacfg.diagnostics import Label, Span, in_words
@@ -27,6 +27,7 @@ _GATHERERS = {
     **dict.fromkeys(("ofed", "sysfs"), ("AcctGatherInterconnectType", "acct_gather_interconnect")),
     **dict.fromkeys(("hdf5", "influxdb"), ("AcctGatherProfileType", "acct_gather_profile")),
 }
+_BOTH_REFUSE = "slurmctld and slurmd refuse to start"
 _CONFIG_ENDINGS = (".conf", ".config", ".cfg", ".yaml", ".yml")
 _FEATURE = re.compile(r"[A-Za-z_=][A-Za-z0-9_.=]*")
 
@@ -66,7 +67,7 @@ def option_without_plugin(config: Config) -> Findings:
             f"`{value.name}` in acct_gather.conf needs `{option}` to load {wanted}",
             value.key_span,
             related=label_of(config.get(option), "this is loaded"),
-            consequence="slurmctld and slurmd refuse to start",
+            consequence=_BOTH_REFUSE,
             help="load it in slurm.conf, or take all its options out of acct_gather.conf",
             option=value.name,
         )
@@ -190,35 +191,39 @@ def helper_feature_invalid(config: Config) -> Findings:
         ==> helpers.conf
         Feature=mig=on,mig=off Helper=/opt/mig
     """
-    refused = "slurmctld and slurmd refuse to start"
-    helpers: dict[str, list[tuple[Value, frozenset[str]]]] = {}
-    for line, features in _features(config):
-        helper = line.get("Helper")
+    lines = list(_features(config))
+    for line, features in lines:
         if not features:
-            fix = "add `Feature=NAME`"
-            yield error("this line has no `Feature`", line.span, consequence=refused, help=fix)
-            continue
-        if bad := next((it for it in features.items if not _FEATURE.fullmatch(it)), None):
+            message, fix = "this line has no `Feature`", "add `Feature=NAME`"
+            yield error(message, line.span, consequence=_BOTH_REFUSE, help=fix)
+        elif bad := next((it for it in features.items if not _FEATURE.fullmatch(it)), None):
             message = f"`{bad}` is not a name that a `Feature` of helpers.conf may have"
             fix = "use letters, digits, `_`, `.` and `=`, and start with a letter"
-            yield error(message, features.span_of(bad), consequence=refused, help=fix)
-        elif not helper:
-            effect, fix = "no node can report or change it", "add `Helper=PROGRAM`"
-            yield warning(
-                "this `Feature` has no `Helper`", features.span, consequence=effect, help=fix
-            )
-        nodes = frozenset(hosts_of(line.name) if features is not line.name else ())
-        for name in features.items if helper else ():
-            assert helper
-            earlier = helpers.setdefault(name, [])
-            rivals = (it for it, where in earlier if not (where and nodes) or where & nodes)
-            if rival := next((it for it in rivals if it.text != helper.text), None):
-                yield error(
-                    f"the feature `{name}` has two programs as its `Helper` on one node",
-                    helper.span,
-                    related=(Label(rival.span, "the other"),),
-                    consequence="slurmd refuses to start",
-                    help="keep one, or give each line a `NodeName` of its own",
-                )
-                break
-            earlier.append((helper, nodes))
+            yield error(message, features.span_of(bad), consequence=_BOTH_REFUSE, help=fix)
+        elif not line.get("Helper"):
+            message, effect = "this `Feature` has no `Helper`", "no node can report or change it"
+            yield warning(message, features.span, consequence=effect, help="add `Helper=PROGRAM`")
+    for name, helper, rival in _rivals(lines):
+        yield error(
+            f"the feature `{name}` has two programs as its `Helper` on one node",
+            helper.span,
+            related=(Label(rival.span, "the other"),),
+            consequence="slurmd refuses to start",
+            help="keep one, or give each line a `NodeName` of its own",
+            option=helper.name,
+        )
+
+
+def _rivals(lines: Iterable[tuple[Record, Value | None]]) -> Iterator[tuple[str, Value, Value]]:
+    """Each feature with a helper, and an earlier one that differs on the same node."""
+    helpers: dict[str, dict[str | None, Value]] = {}  # by feature and node; None is every node
+    for line, features in lines:
+        if not (features and (helper := line.get("Helper"))):
+            continue
+        nodes: Sequence[str | None] = [None] if features is line.name else hosts_of(line.name)
+        for name in features.items:
+            known = helpers.setdefault(name, {})
+            earlier = known.values() if features is line.name else map(known.get, (None, *nodes))
+            if rival := next((it for it in earlier if it and it.text != helper.text), None):
+                yield name, helper, rival
+            known.update(dict.fromkeys(nodes, helper))

@@ -7,7 +7,7 @@ from hacfg.diagnostics import Label, Span, did_you_mean
 from hacfg.model.hostlist import describe
 from hacfg.model.runs import grouped_by
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
-from hacfg.rules.reporting import REFUSED
+from hacfg.rules.reporting import REFUSED, graded
 from hacfg.slurm.config import Config
 from hacfg.slurm.plugin_files.topologies import (
     TREE,
@@ -103,8 +103,10 @@ def switches_not_a_tree(config: Config) -> Findings:
     """
     for tree in _trees(config):
         for switch, what, fix, other in _tree_errors(config, tree):
-            is_tolerated = switch.entry and what.startswith("has both")
-            yield error(
+            is_tolerated = bool(
+                switch.entry and switch.node_lists and switch.children and not other
+            )
+            yield graded(not is_tolerated)(
                 f"{switch.title} {what}",
                 switch.name.span,
                 related=(Label(other, "first here"),) if other else (),

@@ -192,7 +192,8 @@ def _uses(config: Config) -> Iterator[tuple[Value, str, list[str]]]:
     resources = config.plugin_files.documents.get(RESOURCES_YAML)
     for each in resources.entries if resources and config.since("25.11") else ():
         mode, topology = each.get("mode"), each.get("topology")
-        if mode and topology and mode.text.upper() == "MODE_3":
+        # Slurm drops the topology of a resource that has no variables.
+        if mode and topology and mode.text.upper() == "MODE_3" and each.below("variables"):
             yield topology, topology.text, []
 
 

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 _REFUSED = "the daemon that reads the file refuses to start"
 _ONE_KIND = "yaml-topology"  # a mapping that has exactly one of its table's records
-_SWITCH = ("yaml-topology", "flat")  # a record that may be a boolean instead
+_RECORD_OR_BOOLEAN = ("yaml-topology", "flat")
 _SINGLE = {"yaml-namespaces", "yaml-namespace", "yaml-dims", "yaml-flat"}  # never in a list
 _SINGLE |= {"yaml-tree", "yaml-blocks", "yaml-rings", "yaml-toruses"}
 _TAKE_LISTS = ("yaml-node-conf", "yaml-layer", "yaml-blocks")  # and so does any key of flags
@@ -152,7 +152,7 @@ class _Fitter:
 
     def _put(self, entry: Entry, spec: Spec, key: Span, content: Node) -> None:
         name, scalars = spec.name, [content]
-        if (entry.table, name) == _SWITCH and content.text:
+        if (entry.table, name) == _RECORD_OR_BOOLEAN and content.text:
             is_on = truth_of(content.text) is not False
             entry.children[name], scalars = [Entry("yaml-flat", key)] if is_on else [], []
         elif spec.type == "record":
