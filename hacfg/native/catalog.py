@@ -104,6 +104,12 @@ class Table(Mapping[str, Spec]):
         return len(self._lines)
 
 
+def table_texts(path: Path) -> dict[str, str]:
+    """The tables of a TOML file by name, not yet parsed. What comes before them is under ""."""
+    head, *rest = re.split(r"\n\[([\w-]+)\]\n", path.read_text(encoding="utf-8"))
+    return {"": head, **dict(zip(rest[::2], rest[1::2], strict=True))}
+
+
 class Catalog:
     def __init__(self, product: str, path: Path, rest: Catalog | None = None) -> None:
         """`rest` has the tables that few runs need."""
@@ -112,8 +118,7 @@ class Catalog:
 
     @cached_property
     def _texts(self) -> dict[str, str]:
-        head, *rest = re.split(r"\n\[([\w-]+)\]\n", self.path.read_text(encoding="utf-8"))
-        return {"": head, **dict(zip(rest[::2], rest[1::2], strict=True))}
+        return table_texts(self.path)
 
     @cached_property
     def newest(self) -> Version:

@@ -11,6 +11,7 @@ from typing import Any
 from attrs import field, frozen
 
 from hacfg.model.version import Version
+from hacfg.native.catalog import table_texts
 
 _LONGEST_NUMBER = 18
 
@@ -28,6 +29,7 @@ class Check:
     never: str | None = None  # matches no part of it
     within: tuple[int, int] | None = None  # holds each number in it
     rises_by: int | None = None  # the least by which a range such as `1-3` does
+    once: bool = False  # no two items give one name different values
     says: str  # what is wrong, after the name of the option
     refused_by: str | None = None  # a daemon, or "all"
     then: str | None = None  # or else the consequence
@@ -45,6 +47,8 @@ class Check:
     def first_failure(self, text: str) -> str | None:
         """The item that fails, or all of the text."""
         parts = _pattern(self.items).findall(text) if self.items else [text]
+        if self.once:
+            return _given_again(parts)
         return next((part for part in parts if not self._passes(part)), None)
 
     def _passes(self, text: str) -> bool:
@@ -67,6 +71,15 @@ class Check:
         return all(_number(end) - _number(start) >= self.rises_by for start, end in ranges)
 
 
+def _given_again(items: list[str]) -> str | None:
+    first: dict[str, str] = {}
+    for item in items:
+        name, _, value = item.lower().partition("=")
+        if first.setdefault(name, value) != value:
+            return item
+    return None
+
+
 def _number(digits: str) -> int:
     """Python refuses to convert very many digits."""
     return int(digits.lstrip("0")[:_LONGEST_NUMBER] or 0)
@@ -79,13 +92,18 @@ class Grammar:
 
 
 @cache
-def _document() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("grammars.toml").read_text(encoding="utf-8"))
+def _texts() -> dict[str, str]:
+    return table_texts(Path(__file__).with_name("grammars.toml"))
+
+
+@cache
+def _table(name: str) -> dict[str, Any]:
+    return tomllib.loads(_texts()[name])
 
 
 @cache
 def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(Template(text).substitute(_document()["parts"]), re.IGNORECASE | re.DOTALL)
+    return re.compile(Template(text).substitute(_table("parts")), re.IGNORECASE | re.DOTALL)
 
 
 def matches(pattern: str, text: str) -> bool:
@@ -93,17 +111,17 @@ def matches(pattern: str, text: str) -> bool:
 
 
 def names() -> list[str]:
-    return [name for name in _document() if name != "parts"]
+    return [name for name in _texts() if name not in ("", "parts")]
 
 
 @cache
 def grammar(name: str) -> Grammar:
-    return Grammar(_document()[name].get("example"), tuple(Check(**row) for row in _rows(name)))
+    return Grammar(_table(name).get("example"), tuple(Check(**row) for row in _rows(name)))
 
 
 def _rows(name: str) -> Iterator[dict[str, Any]]:
     """A row with `like` stands for those of another grammar, which take its other keys."""
-    table = _document()[name]
+    table = _table(name)
     shared = {"items": table["items"]} if "items" in table else {}
     for row in table.get("checks", ()):
         own = shared | {key: value for key, value in row.items() if key != "like"}

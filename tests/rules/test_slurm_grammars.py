@@ -32,7 +32,9 @@ def test_a_grammar_is_sound(name):
     is_named = any(each.grammar == name for each in entries())
     for check in form.checks:
         assert bool(check.then) != bool(check.refused_by), check
-        assert check.must or check.never or check.within or check.rises_by is not None, check
+        assert any((check.must, check.never, check.within, check.once)) or check.rises_by == 0, (
+            check
+        )
         assert check.fix or form.example or not is_named, check
         if form.example and not check.given:
             assert check.first_failure(form.example) is None, check
@@ -94,6 +96,7 @@ def found(shop, text, version="24.11"):
         ("TaskPluginParam=Cores,Verbose,Threads", "error: `TaskPluginParam` has more than one"),
         ("JobAcctGatherFrequency=tasks=30", "warning: `JobAcctGatherFrequency` is not `task`"),
         ("AuthInfo=/run/munge/other,ttl=60", "warning: `AuthInfo` has a bare path"),
+        ("SchedulerParameters=bf_window=1,BF_window=2", "warning: `BF_window=2` in `Sched"),
         ("RequeueExit=1;2", "error: `RequeueExit` is not an exit code"),
         ("SuspendExcNodes=n[1,3]:1", "error: `SuspendExcNodes` has a count, and a comma"),
         ("==> slurmdbd.conf\nStorageLoc=slurm-db", "warning: `StorageLoc` is a name that SQL"),

@@ -15,6 +15,8 @@ from tests.support.mutations import Trial, Verdict
 HOST_LACKS = {
     "a tree of cgroups that slurmd may use": r"Hybrid mode|cgroup.*(?:dbus|scope|not mounted)",
     "a database on that host or port, or with TLS": r"mysql_real_connect failed",
+    "a database of a name that SQL takes only in quotes": r"fatal: mysql_query failed",
+    "a Cray": r"context for \w+/cray_aries",
     "that QOS in the database": r"has an invalid (?:qos|AllowQOS|DenyQOS) \([^,]*\), please",
     "a plugin's own script or file": r"stat (?:file )?/etc/slurm/(?:\w+\.lua|helpers.conf)",
     "the tools of a Xeon Phi": r"context for node_features/knl_generic",
@@ -64,8 +66,8 @@ def judged(release, change, outcome, errors):
 
 
 def trials(release, seed, count):
-    mutator = Mutator(release, Random(seed))
+    """Each mutant has its own seed, so that a new line in the catalog changes few of them."""
     with bench(release) as daemons:
-        for _ in range(count):
-            change, files = mutator.mutant()
+        for number in range(count):
+            change, files = Mutator(release, Random(f"{seed} {number}")).mutant()
             yield judged(release, change, daemons.start(files), errors_of(files, release))

@@ -1,6 +1,7 @@
 """Makes one seeded change in valid files. No change knows what hacfg or Slurm would refuse."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 from hacfg.model.version import Version
@@ -21,6 +22,7 @@ _SAMPLES = {
 _NUMBERS = ["0", "1", "2", "10", "60", "300", "5000", "100000"]
 
 
+@cache
 def configs(release):
     """The valid files, by name. Those with a database are for the roots that have one."""
     found = {}
