@@ -66,6 +66,11 @@ _ABSOLUTE = Demand(
 _ONE_PATH = Demand(
     r"(?!/.*[\s,]/).*", "one path", "HTCondor takes all of the text for one name", sure=False
 )
+_NO_RELATIVE_FOLDER = Demand(
+    rf"{_ROOT}.*|\.\.?/.*|[^/]*+",
+    "an absolute path",
+    "a daemon looks for its folder inside `LOG`, and cannot write there",
+)
 _NOT_SEARCHED = evolve(_ABSOLUTE, consequence="HTCondor does not search `PATH` for it", sure=True)
 _NO_ARGUMENTS = Demand(
     r"(?!.*\s(?:-\S|/)).*",
@@ -143,10 +148,12 @@ GRAMMARS = {
     "paths": _grammar("/srv/a, /srv/b", evolve(_ABSOLUTE, items=r"[^,\s][^,]*")),
     "log": _grammar(
         "/var/log/condor/ExtraLog",
+        _NO_RELATIVE_FOLDER,
         evolve(_ABSOLUTE, form=rf"SYSLOG|NUL|OUTDBGSTR|[12]>|{_ROOT}.*"),
         _ONE_PATH,
     ),
-    "state-folder": _grammar(
+    "state-folder": _grammar("/srv/condor/data", _NO_RELATIVE_FOLDER, _ABSOLUTE, _ONE_PATH),
+    "base-folder": _grammar(
         "/var/lib/condor",
         evolve(
             _ABSOLUTE,

@@ -65,7 +65,9 @@ class HTCondorValueEncoder(ValueEncoder):
             return None
         if spec.literal and _is_computed(text):
             raise InvalidValue(value, "a plain number", "HTCondor would stop at the first operator")
-        has_unit = units.parse_size(text) or units.parse_duration(text)
+        has_unit = bool(units.parse_size(text) or units.parse_duration(text))
+        if spec.type == "duration":
+            has_unit = has_unit or bool(re.fullmatch(r"(?i)[0-9.]+\s*[a-z]{1,3}", text))
         if not spec.literal and (_is_computed(text) or (spec.expr and not has_unit)):
             return None
         raise not_a_native_number(value, spec)
@@ -81,7 +83,7 @@ class HTCondorValueEncoder(ValueEncoder):
     def _log_size(self, value: Value, spec: Spec) -> str:
         text = text_of(value, "a size or a duration")
         if isinstance(value, Text):
-            if not re.fullmatch(r"(?i)[0-9.]+\s*([kmgt]i?b?|b|bytes|[smhdw][a-z]*)?", text.strip()):
+            if not re.fullmatch(r"(?i)[0-9]+\s*([kmgt]i?b?|b|bytes|[smhdw][a-z]*)?", text.strip()):
                 fix = "write `10MiB` or `1d`, without quotes"
                 raise InvalidValue(value, "a size or a duration", fix)
             return text

@@ -42,7 +42,11 @@ def may_match_interface(text: str) -> bool:
     """Whether an interface's name or address could match it. `eth0.100` and `eth0:1` are names."""
     if is_ip_address(text):
         return True
-    if re.fullmatch(r"[0-9.]+(?::[0-9]+)?", text) or re.search(r'[/";=]', text):
+    if re.match(r"[0-9]*\.|[0-9]+\Z", text):  # the start of an IPv4 address needs a wildcard
+        octets = re.findall("[0-9]+", text)
+        is_pattern = "*" in text and re.fullmatch(r"(?:[0-9*]{1,4}\.){1,3}[0-9*]{1,4}", text)
+        return bool(is_pattern) and max(map(int, octets), default=0) < 256
+    if re.search(r'[/";=]', text):
         return False
     return not re.fullmatch(r"[\w-]++(?:\.[\w-]++)*\.[A-Za-z]{2,}+", text)
 

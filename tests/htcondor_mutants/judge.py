@@ -33,7 +33,8 @@ def foretells_refusal(error):
 
 def runs_if_supplied(version, mutant):
     values = (expanded(version, text, mutant.option) for text in (mutant.original, mutant.text))
-    return not all(refusal(version, mutant.text, script) for script in supplies(*values))
+    scripts = supplies(mutant.option, *values)
+    return not all(refusal(version, mutant.text, script) for script in scripts)
 
 
 def judged(version, mutant, said):

@@ -27,10 +27,12 @@ def _as_name(word):
         yield f"useradd -- {word}"
 
 
-def supplies(before, after):
+def supplies(option, before, after):
     """Shell scripts for an option whose expanded value was `before`, and is `after`."""
     path = after.removeprefix("file:")
-    if path.startswith("/"):
+    if option == "MEMORY" and after in ("", "0"):  # the startd measures it; pretend there is enough
+        yield f"echo MEMORY = {before} >/etc/condor/condor_config.local"
+    elif path.startswith("/"):
         yield from _as_path(path, before.removeprefix("file:"))
     else:
         for word in sorted(set(re.split(r"[,:\s]+", after)) - set(re.split(r"[,:\s]+", before))):

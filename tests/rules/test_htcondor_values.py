@@ -69,6 +69,7 @@ def test_a_grammar_takes_its_example_and_is_quick_on_any_text(name):
         ("NETWORK_INTERFACE = eth0 eth1", "eth0 eth1"),
         ("LOCAL_DIR = var\nLOG = $(LOCAL_DIR)/log", "var"),
         ("EXECUTE = ~/execute", "~/execute"),
+        ("NETWORK_INTERFACE = 10.300.*", "10.300.*"),
         ("SCHEDD = condor_schedd", "condor_schedd"),
         ("USER_JOB_WRAPPER = /bin/wrap --all", "/bin/wrap --all"),
         ("MOUNT_UNDER_SCRATCH = /tmp, var/tmp", "/tmp, var/tmp"),
@@ -98,6 +99,7 @@ def test_errors(lint, text, place):
         ("FLOCK_TO = b.test:9618?socket=collector", "b.test:9618?socket=collector"),
         ("NETWORK_INTERFACE = eth0, 10.0.0.0/8", "10.0.0.0/8"),
         ("UID_DOMAIN = *.demo.test", "*.demo.test"),
+        ("EXECUTE = execute", "execute"),
         ("EVENT_LOG = EventLog", "EventLog"),
         ("STARTER_JOB_ENVIRONMENT = A=1 B=2", "A=1 B=2"),
         ("DEFRAG = a.demo.test", "a.demo.test"),
@@ -169,10 +171,13 @@ def test_a_site_is_checked_too(shop, option):
     [
         ("MAX_JOBS_RUNNING = (10", "invalid-value"),
         ("NUM_CPUS = int(DETECTED_CPUS / 2)", "invalid-value"),
+        ("CLAIM_WORKLIFE = 1200G", "invalid-value"),
+        ("MAX_SCHEDD_LOG = 10.5 Mb", "invalid-value"),
         ("MEMORY = 48000 48000", "invalid-value"),
         ("USE_SHARED_PORT = True)", "invalid-value"),
         ("POOL_HISTORY_MAX_STORAGE = 4 * 1024 * 1024 * 1024", "invalid-value"),
         ('TRANSFER_IO_REPORT_TIMESPANS = "1m:60"', "quotes-in-value"),
+        ("NO_DNS = true", "required-option-unset"),
         ("NETWORK_INTERFACE =", "required-option-unset"),
         ("ENABLE_PERSISTENT_CONFIG = true", "required-option-unset"),
         ("NETWORK_INTERFACE = 2001:db8::1\nENABLE_IPV6 = false", "no-ip-protocol"),
@@ -203,12 +208,25 @@ def test_the_number_of_slots_yields_to_slot_types(lint):
     assert summary(lint(f"NUM_SLOTS = 8\n{SLOT}1/2")) == [("warning", "slot-type-unused", "8")]
 
 
+GPUS = """
+hardware with { cpus = 8, memory = 8GiB, gpu { count = 4 } }
+hardware without { cpus = 8, memory = 8GiB }
+on n1 { hardware = with }
+on n2 { hardware = without }
+"""
+
+
 @pytest.mark.parametrize(
-    ("more", "fits"),
-    [("", False), (', GPU_DISCOVERY_EXTRA = "-repeat 2"', True)],
+    ("host", "options", "fits"),
+    [
+        ("n1", 'SLOT_TYPE_1 = "gpus=2"', True),
+        ("n1", 'SLOT_TYPE_1 = "gpus=3"', False),
+        ("n1", 'SLOT_TYPE_1 = "gpus=3", GPU_DISCOVERY_EXTRA = "-repeat 2"', True),
+        ("n2", 'SLOT_TYPE_1 = "gpus=1"', False),
+        ("n2", 'SLOT_TYPE_1 = "gpus=50%"', True),
+    ],
 )
-def test_slots_fit_the_declared_gpus(shop, more, fits):
-    hardware = "hardware g { cpus = 8, memory = 8GiB, gpu { count = 4 } }\non n1 { hardware = g }\n"
-    slots = f'htcondor {{ on n1 {{ SLOT_TYPE_1 = "gpus=3", NUM_SLOTS_TYPE_1 = 2{more} }} }}'
-    rules = [each.rule for each in shop.findings(HTCONDOR + hardware + slots)]
+def test_slots_fit_the_declared_gpus(shop, host, options, fits):
+    slots = f"htcondor {{ on {host} {{ {options}, NUM_SLOTS_TYPE_1 = 2 }} }}"
+    rules = [each.rule for each in shop.findings(HTCONDOR + GPUS + slots)]
     assert rules == ([] if fits else ["slots-do-not-fit"])

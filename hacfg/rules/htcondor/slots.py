@@ -18,12 +18,13 @@ from hacfg.htcondor.slot_types import (
     type_numbers,
 )
 from hacfg.htcondor.usage import within
+from hacfg.model.topology import Hardware
 from hacfg.rules.registry import Findings, error, htcondor_host_rule, htcondor_rule, warning
 from hacfg.rules.reporting import also_label, graded
 
 _SURVIVES_SINCE = "24.2"  # the startd may go on without the slots
-# With `-repeat` or `-divide` it would offer each GPU several times.
-_PLAIN_DISCOVERY = r"(?s)\S*condor_gpu_discovery(?!.*(?:-rep|-div|-sim|\$\()).*"
+_OTHER_COUNT = r"-rep|-div|-sim|\$\("  # with these, discovery may offer more GPUs than there are
+_REPEATS_COUNT_SINCE = "24.0"  # a device that is named twice is offered twice
 _SLACK = 1e-4
 _RESERVED = ("CPU", "CPUS", "DISK", "SWAP", "MEM", "MEMORY", "RAM")
 
@@ -159,27 +160,39 @@ def slot_type_unused(config: Config) -> Findings:
     yield from _overruled_count(config)
 
 
-def _quantity(config: Config, value: Value) -> int | None:
-    """A number, or as many devices as are named and not offline."""
-    devices = value.items or ()
-    is_list = len(devices) > 1 or value.text[0].isalpha() or value.text[0] == "/"
-    if value.integer is None and is_list and value.name.upper() not in ("NUM_CPUS", "MEMORY"):
-        offline = config.get(f"OFFLINE_{value.name}", "STARTD")
-        online = [name for name in devices if not (offline and name in split(offline.text))]
-        named = devices and all(re.fullmatch(r"[\w/][\w/:.-]*", name) for name in devices)
-        return len(online) if named else None
-    return value.integer
+def _device_count(config: Config, value: Value) -> int | None:
+    """How many devices a resource names that are not offline. None if it is no such list."""
+    devices = value.items
+    if not devices or not all(re.fullmatch(r"[\w/][\w/:.-]*", name) for name in devices):
+        return None
+    if len(devices) == 1 and devices[0][0].isdigit():
+        return None  # a number with a unit, which `malformed-value` reports
+    offline = config.get(f"OFFLINE_{value.name}", "STARTD")
+    online = [name for name in devices if not (offline and name in split(offline.text))]
+    return len(online if config.version.at_least(_REPEATS_COUNT_SINCE) else set(online))
 
 
-def _declared(config: Config, resource: str) -> list[int | None]:
+def _declared_gpus(config: Config, hardware: list[Hardware]) -> list[int]:
+    """Hardware without GPUs has none only if the site declares those of other hosts."""
+    detectors = ("MACHINE_RESOURCE_INVENTORY_GPUS", "STARTD_DETECT_GPUS")
+    detector = next(filter(None, (config.get(name, "STARTD") for name in detectors)), None)
+    if not detector or re.search(_OTHER_COUNT, detector.text):
+        return []
+    is_program = detector.name.upper() == detectors[0]
+    if is_program and "condor_gpu_discovery" not in detector.text:
+        return []
+    site = config.image.site
+    is_complete = not is_program and site and any(it.gpus for it in site.hardware)
+    return [sum(gpu.number for gpu in it.gpus) for it in hardware if it.gpus or is_complete]
+
+
+def _declared(config: Config, resource: str) -> list[int]:
     """How much each kind of host has by the site's hardware."""
     hardware = [facts.hardware for facts in config.image.facts if facts.hardware]
     if resource == "gpus":
-        detector = config.get("MACHINE_RESOURCE_INVENTORY_GPUS", "STARTD")
-        counts_each_once = detector and re.fullmatch(_PLAIN_DISCOVERY, detector.text)
-        return [sum(gpu.number for gpu in it.gpus) for it in hardware if counts_each_once]
+        return _declared_gpus(config, hardware)
     field = {"cpus": "cpu_count", "memory": "memory_mib"}.get(resource)
-    return [getattr(each, field) for each in hardware if field]
+    return [size for each in hardware if field and (size := getattr(each, field))]
 
 
 def _capacity(config: Config, resource: str) -> tuple[int | None, str, Value | None]:
@@ -190,11 +203,13 @@ def _capacity(config: Config, resource: str) -> tuple[int | None, str, Value | N
     reserved = max(reserve or 0, 0)
     less = " less `RESERVED_MEMORY`" if reserved else ""
     if value and value.given:
-        total = _quantity(config, value)
-        if total is None or (total <= 0 and resource in STANDARD):  # the startd then detects it
+        total = value.integer
+        if total is None and resource not in STANDARD:
+            total = _device_count(config, value)
+        if total is None or (total <= 0 and resource == "memory"):  # the startd then detects it
             return None, "", None
         return total - reserved, f"`{value.name}`{less}", value
-    sizes = list(filter(None, _declared(config, resource)))
+    sizes = _declared(config, resource)
     return (min(sizes) - reserved if sizes and config.whole else None), f"the hardware{less}", None
 
 
@@ -241,7 +256,8 @@ def _over_capacity(config: Config, slots: list[SlotType]) -> Findings:
             last.span,
             related=tuple(labels),
             consequence=_effect(config),
-            help="make the slots fewer or smaller" + (f", or correct {knob}" if total else ""),
+            help="make the slots fewer or smaller"
+            + ("" if total is None else f", or correct {knob}"),
             option=last.name,
         )
         return  # one share often overdraws every resource

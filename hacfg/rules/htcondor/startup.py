@@ -28,13 +28,15 @@ _NEEDED = (
     _Needed("SPOOL GROUP_SORT_EXPR", "NEGOTIATOR"),
     _Needed("SPOOL TRANSFER_IO_REPORT_TIMESPANS", "SCHEDD"),
     _Needed("EXECUTE MACHINEMAXVACATETIME", "STARTD"),
+    _Needed("NUM_CPUS", "STARTD", "24.2"),
     _Needed("START SUSPEND CONTINUE PREEMPT KILL WANT_SUSPEND WANT_VACATE", "STARTD", "24.7"),
 )
-# A switch, and the options of which it needs one.
+# A switch, the options of which it needs one, and what happens without.
 _SWITCHES = (
-    ("ENABLE_PERSISTENT_CONFIG", ("PERSISTENT_CONFIG_DIR", "MASTER_CONFIG")),
-    ("USE_GID_PROCESS_TRACKING", ("MIN_TRACKING_GID",)),
-    ("USE_GID_PROCESS_TRACKING", ("MAX_TRACKING_GID",)),
+    ("ENABLE_PERSISTENT_CONFIG", ("PERSISTENT_CONFIG_DIR", "MASTER_CONFIG"), _NONE_STARTS),
+    ("USE_GID_PROCESS_TRACKING", ("MIN_TRACKING_GID",), _NONE_STARTS),
+    ("USE_GID_PROCESS_TRACKING", ("MAX_TRACKING_GID",), _NONE_STARTS),
+    ("NO_DNS", ("DEFAULT_DOMAIN_NAME",), "the host has no name, on which a schedd can crash"),
 )
 
 
@@ -63,14 +65,14 @@ def _emptied(config: Config) -> Findings:
 def _unsupported_switches(config: Config) -> Findings:
     # The persistent config is out of sight, but cannot say where it is kept.
     sees_all = config.whole or [gap.subject for gap in config.gaps] == ["the persistent config"]
-    for name, needed in _SWITCHES if sees_all else ():
+    for name, needed, consequence in _SWITCHES if sees_all else ():
         switch = config.get(name, "MASTER")
         values = (config.get(each, "MASTER") for each in needed)
         if switch and switch.boolean and not any(it and it.text != "0" for it in values):
             yield error(
                 f"`{name}` is true, but `{needed[0]}` is not set",
                 switch.span,
-                consequence=_NONE_STARTS,
+                consequence=consequence,
                 help=f"set `{needed[0]}`",
                 option=switch.name,
             )
