@@ -162,7 +162,8 @@ def gres_count(text: str) -> int | None:
 
 def number_ranges(text: str) -> list[range]:
     """Of a list such as `0-3,8`: in order, and merged where they touch. Empty if malformed."""
-    ends = [re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", item) for item in text.split(",")]
+    items = text.strip("[]").split(",")
+    ends = [re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", item) for item in items]
     merged: list[range] = []
     for first, last in sorted((int(it[1]), int(it[2] or it[1])) for it in filter(None, ends)):
         before = merged.pop() if merged and first <= merged[-1].stop else range(first, first)

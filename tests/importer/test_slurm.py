@@ -348,7 +348,7 @@ def sites(draw):
             _some(
                 f"memory = {draw(st.integers(1000, 9000))}MiB",
                 "gpu a100 { count = 2 }",
-                'gpu t4 { devices = "/dev/nvidia[4-6]", Cores = 0 }',
+                f'gpu t4 {{ devices = "/dev/nvidia[4-6]", Cores = "0-{cores - 1}" }}',
                 "gres scratch { count = 2GiB, Type = nvme }",
             )
         )

@@ -3,6 +3,7 @@
 from hacfg.diagnostics import did_you_mean
 from hacfg.model.hostlist import describe
 from hacfg.model.runs import grouped_by
+from hacfg.rules.constraints import constraint_findings
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import REFUSED, SLURMD_REFUSES, graded, label_of
 from hacfg.slurm.config import Config, Value
@@ -124,14 +125,11 @@ def gpu_share_unusable(config: Config) -> Findings:
         GresTypes=gpu,shard
         NodeName=g1 Gres=gpu:1,shard:8
     """
-    plugin = config.plugin("SelectType")
     where = "a `gpu` block to this hardware" if config.image.generated else "`gpu` to `Gres`"
     for line in () if config.before("19.05") else config.nodes:
         names = {gres.name for gres in line.gres if gres.count != 0}
         share, value = next((name for name in SHARED if name in names), None), line.get("Gres")
-        if not share or not value:
-            continue
-        if "gpu" not in names:
+        if share and value and "gpu" not in names:
             yield error(
                 f"`Gres` gives {describe(line.names)} `{share}`, but no GPU to share",
                 value.span_of(share),
@@ -139,11 +137,4 @@ def gpu_share_unusable(config: Config) -> Findings:
                 help=f"add {where}, or leave `{share}` out",
                 option="Gres",
             )
-        elif plugin in ("select/linear", "select/cons_res"):
-            yield error(
-                f"`{share}` needs select/cons_tres, but `SelectType` is {plugin}",
-                value.span_of(share),
-                consequence=REFUSED,
-                help="set `SelectType=select/cons_tres`",
-                option="SelectType",
-            )
+    yield from constraint_findings(config, "gpu-share-unusable")

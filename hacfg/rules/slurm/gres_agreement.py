@@ -200,7 +200,7 @@ def gres_device_absent(deployment: Deployment) -> Findings:
             yield error(
                 "gres.conf has `Name=gpu`, but no node has a GPU in `Gres`",
                 value.span,
-                consequence="no job can get a GPU, and a slurmd that lacks these devices exits",
+                consequence="no job can get a GPU, yet a slurmd with this file needs the devices",
                 help=f"add `Gres=gpu:{sum(it.count or 0 for it in lines)}` to the nodes with them",
                 hosts=tuple(names),
                 option="Gres",

@@ -132,12 +132,19 @@ def gres_count_differs_from_files(config: Config) -> Findings:
             )
 
 
+def _is_needed(config: Config, line: GresLine, earlier: int) -> bool:
+    """Whether a node may take more than the earlier devices. slurmd drops the excess."""
+    nodes = (node for node in config.nodes if node.names and line.applies_to(node.names[0]))
+    counts = [sum(it.count or 0 for it in node.gres if it.name == line.name) for node in nodes]
+    return not 0 < max(counts, default=0) <= earlier
+
+
 @slurm_rule
 def gres_device_repeated(config: Config) -> Findings:
     """gres.conf gives a node the same device twice.
 
-    From 19.05 slurmd refuses to start. Before, two jobs may be given one device. A line without
-    NodeName counts for every node.
+    From 19.05 slurmd refuses to start, unless the node's `Gres` is met before the repeat. Before,
+    two jobs may be given one device. A line without NodeName counts for every node.
 
     Bad:
 
@@ -159,11 +166,13 @@ def gres_device_repeated(config: Config) -> Findings:
                 continue
             for path in line.files:
                 if first := owners.get(path):
-                    yield graded(not config.before("19.05"))(
+                    is_needed = _is_needed(config, line, len(owners))
+                    effect = f"from 19.05 {SLURMD_REFUSES}" if is_needed else "slurmd ignores it"
+                    yield graded(is_needed and not config.before("19.05"))(
                         f"`File` in gres.conf names {path} a second time for one node",
                         value.span,
                         related=() if first is value else (Label(first.span, "first here"),),
-                        consequence=f"from 19.05 {SLURMD_REFUSES}",
+                        consequence=effect,
                         help="name each device once",
                         option="File",
                     )

@@ -1,5 +1,6 @@
 """Whether the cores, links and shares in gres.conf fit the node that slurm.conf describes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from attrs import frozen
@@ -115,7 +116,8 @@ def _link_misfits(readers: GresReaders) -> Iterator[_Misfit]:
     is_typed = any(each.type for each in readers.node.gres)
     for line in _devices(readers) if readers.config.since("19.05") else ():
         value, count = line.get("Links"), readers.count(line.name or "")
-        if value and value.items.count("-1") == 1 and len(value.items) > count:
+        others = [each for each in value.items if not each.isdecimal()] if value else []
+        if value and others == ["-1"] and len(value.items) > count:  # else slurmd drops it
             what = f"`Links` has {len(value.items)} entries, and `Gres` {count} of `{line.name}`"
             is_used = is_typed or bool(line.get("Cores"))
             effect = _INVALID if is_used else f"once it has a type or `Cores`, {_INVALID}"
@@ -178,12 +180,16 @@ def _file_misfits(readers: GresReaders, name: str, lines: list[GresLine]) -> Ite
     is_known = known and not autodetects(readers.config.gres, readers.lines)
     if sum(line.count or 0 for line in lines) > readers.count(name):
         return  # slurmd drops the excess, perhaps with the lines at fault
+    uses = Counter(path for line in lines for path in line.files)
     for line in lines:
         file, count = line.get("File"), line.get("Count")
         strays = [path for path in line.files if path not in known]
         if file and strays and is_known:
             what = f"`{name}` is on {strays[0]}, which is no GPU's `File`"
             yield _Misfit(file, what, _INVALID, "name a device of a `Name=gpu` line")
+        elif file and (repeated := [path for path in line.files if uses[path] > 1]):
+            what = f"`{name}` is on {repeated[0]} more than once"
+            yield _Misfit(file, what, _INVALID, "give each device one line, with the sum")
         elif file and count and line.files and (line.count or 0) % len(line.files):
             what = f"`Count={count.text}` does not divide among {len(line.files)} devices"
             yield _Misfit(
@@ -208,8 +214,9 @@ def gpu_share_mismatch(deployment: Deployment) -> Findings:
     """The `shard` or `mps` lines of gres.conf do not fit the node's GPUs, or its Gres.
 
     Without such lines slurmd spreads the shares over all GPUs. With them it refuses to start
-    unless they add up to `Gres`. Shares on a device that is no GPU are lost, and so is what is
-    left over when a `Count` is divided among the devices of its line; the node is then invalid.
+    unless they add up to `Gres`. Shares on a device that is no GPU or is named again are lost,
+    and so is what is left over when a `Count` is divided among the devices of its line. The node is
+    then invalid.
 
     Bad:
 
