@@ -7,15 +7,12 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from hacfg.htcondor.classad.syntax import BINDING
+from hacfg.htcondor.classad.syntax import Kind, Node, parse
 
 Constant: TypeAlias = bool | int | float | str
 
-_TOKEN = re.compile(
-    r"""\s*((?:[0-9]{1,19}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?(?![\w.])"""
-    r"""|"[^"\\]*"|[A-Za-z_]\w*|=[?!]=|[<>=!]=|&&|\|\||[-+*/%<>!?:(){},])""",
-    re.ASCII,
-)
+# An option's reader tries these first. In an expression `08` and `1.` do not parse.
+_PLAIN_NUMBER = re.compile(r"\s*[-+]?[0-9]{1,19}(\.[0-9]*)?\s*")
 _COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -24,29 +21,23 @@ _COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_MOST_TOKENS = 400
-_DEEPEST = 40
+_LONGEST = 4000
 
 
 @lru_cache(maxsize=256)
 def evaluate(text: str) -> Constant | None:
     """None if it is no expression, needs an ad, or is beyond the few functions known here."""
-    tokens: list[str] = []
-    position, text = 0, text.rstrip()
-    while position < len(text):
-        found = _TOKEN.match(text, position)
-        if not found or len(tokens) > _MOST_TOKENS:
-            return None
-        tokens.append(found[1])
-        position = found.end()
-    parser = _Parser(tokens[::-1])
     try:
-        value = parser.expression()
+        if plain := _PLAIN_NUMBER.fullmatch(text):
+            value = float(text) if plain[1] else int(text)
+        else:
+            tree = parse(text) if len(text) <= _LONGEST else None
+            value = _value(tree, text) if isinstance(tree, Node) else None
     except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError):
         return None
     if isinstance(value, int | float) and not abs(value) < 2**63:
         return None
-    return value if isinstance(value, Constant) and not parser.left else None
+    return value if isinstance(value, Constant) else None
 
 
 def integer(text: str) -> int | None:
@@ -111,63 +102,30 @@ def apply(sign: str, left: Any, right: Any) -> Any:
     return (_COMPARISONS.get(sign) or _ARITHMETIC[sign])(_number(left), _number(right))
 
 
-class _Parser:
-    def __init__(self, backwards: list[str]) -> None:
-        self.left, self._depth = backwards, 0
-
-    def _takes(self, token: str) -> bool:
-        return self.left[-1:] == [token] and bool(self.left.pop())
-
-    def _expect(self, token: str) -> None:
-        if not self._takes(token):
-            raise ValueError(token)
-
-    def expression(self) -> Any:
-        self._depth += 1
-        if self._depth > _DEEPEST:
-            raise ValueError(self._depth)
-        value = self._binary(0)
-        if self._takes("?"):
-            yes = self.expression()
-            self._expect(":")
-            no = self.expression()
-            value = yes if _number(value) else no
-        self._depth -= 1
-        return value
-
-    def _binary(self, lowest: int) -> Any:
-        value = self._unary()
-        while self.left and BINDING.get(self.left[-1], -1) >= lowest:
-            sign = self.left.pop()
-            value = apply(sign, value, self._binary(BINDING[sign] + 1))
-        return value
-
-    def _unary(self) -> Any:
-        signs = []
-        while self.left[-1] in ("-", "+", "!"):
-            signs.append(self.left.pop())
-        value = self._operand(self.left.pop())
-        for sign in reversed(signs):
-            value = not _number(value) if sign == "!" else apply(sign, 0, value)
-        return value
-
-    def _operand(self, token: str) -> Any:
-        if token == "(":
-            [value] = self._until(")")
+def _value(node: Node, text: str) -> Any:
+    values, word = [_value(part, text) for part in node.parts], text[node.start : node.end].rstrip()
+    match node.kind:
+        case Kind.LITERAL if word[0].isalpha():
+            return {"true": True, "false": False}[word.lower()]
+        case Kind.LITERAL:
+            return int(word) if word.isdigit() else float(word)
+        case Kind.STRING if re.fullmatch(r'"[^"\\]*"', word):
+            return word[1:-1]
+        case Kind.LIST:
+            return values
+        case Kind.CALL:
+            return _FUNCTIONS[node.name.lower()](*values)
+        case Kind.CHOICE:
+            pairs = zip(values[::2], values[1::2], strict=False)
+            return next((value for test, value in pairs if _number(test)), values[-1])
+        case Kind.UNARY:
+            value = values[0]
+            for sign in reversed(node.signs):
+                value = not _number(value) if sign == "!" else apply(sign, 0, value)
             return value
-        if token == "{":
-            return self._until("}")
-        if token.startswith('"'):
-            return token[1:-1]
-        if token[0] in ".0123456789":
-            return int(token) if token.isdigit() else float(token)
-        if self._takes("("):
-            return _FUNCTIONS[token.lower()](*self._until(")"))
-        return {"true": True, "false": False}[token.lower()]
-
-    def _until(self, closing: str) -> list[Any]:
-        values = [self.expression()]
-        while self._takes(","):
-            values.append(self.expression())
-        self._expect(closing)
-        return values
+        case Kind.CHAIN:
+            value = values[0]
+            for sign, operand in zip(node.signs, values[1:], strict=True):
+                value = apply(sign, value, operand)
+            return value
+    raise LookupError(word)
