@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from hacfg.htcondor.classad.inference import Types
 from hacfg.htcondor.classad.syntax import Node
-from hacfg.htcondor.classad.types import Type
+from hacfg.htcondor.classad.types import LOGIC, Type
 from hacfg.htcondor.constant import Constant, apply
 from hacfg.htcondor.typed import Test, Typed
 
@@ -40,7 +40,10 @@ def splits(typed: Typed) -> Iterator[tuple[Node, list[Types]]]:
     work = 0
     for uses in typed.uses.values():
         if len(uses) > 1:
-            values = _representatives([test.value for test in tests_of(typed, uses)])
+            # As a condition a number is no different from a boolean, and its truth is not pinned.
+            is_condition = all(typed.parents[id(it)].sign in (*LOGIC, "!") for it in uses)
+            constants = [test.value for test in tests_of(typed, uses)]
+            values = _representatives(constants if is_condition else [*constants, 0])
             work += len(values) * len(typed.nodes)
             if work > _MOST_WORK:
                 return

@@ -27,6 +27,7 @@ _LONGEST = 4000
 @lru_cache(maxsize=256)
 def evaluate(text: str) -> Constant | None:
     """None if it is no expression, needs an ad, or is beyond the few functions known here."""
+    value: Any
     try:
         if plain := _PLAIN_NUMBER.fullmatch(text):
             value = float(text) if plain[1] else int(text)

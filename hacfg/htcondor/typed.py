@@ -11,7 +11,8 @@ from hacfg.htcondor.classad.contexts import ANY_AD
 from hacfg.htcondor.classad.inference import Types
 from hacfg.htcondor.classad.names import Attribute, attributes_of, known
 from hacfg.htcondor.classad.syntax import Kind, Node
-from hacfg.htcondor.classad.types import COMPARISONS, Type, truth
+from hacfg.htcondor.classad.types import COMPARISONS, IDENTITY, Type, truth
+from hacfg.htcondor.definitions import DETECTED
 
 if TYPE_CHECKING:
     from hacfg.htcondor.config import Config
@@ -50,8 +51,6 @@ class SiteAttributes:
         if ad == ANY_AD:
             return None if key in self._usage.advertised else next(iter(known(key)), None)
         built_in, name = attributes_of(ad).get(key), self._usage.added.get(ad, {}).get(key)
-        if ad == "job" and name:  # a job may have a value of its own
-            return built_in or Attribute(name, ad, Type.ANY)
         if ad == "machine" and key in self._types:
             return Attribute(name or key, ad, self._types[key])
         return built_in or (Attribute(name, ad, Type.ANY) if name else None)
@@ -59,7 +58,8 @@ class SiteAttributes:
     @cached_property
     def _types(self) -> dict[str, Type]:
         """Of the machine's attributes that the files set, over all slots."""
-        found = {key: Type.STRING for key in self._config.last if key.startswith(("OPSYS", "ARCH"))}
+        replaced = (key for key in self._config.last if key in DETECTED)  # such as OPSYS
+        found = dict.fromkeys(replaced, Type.ANY)
         for each in self._usage.expressions:
             if each.option.advertised and each.context.my == "machine":
                 types = Type.ANY
@@ -101,10 +101,8 @@ class Typed:
             first, _, rest = node.name.upper().replace("'", "").partition(".")
             scope, key = (first, rest) if rest and first in _SCOPES else ("", node.name.upper())
             ads = self.context.ads(scope)
-            found = (self.site.find(ad, key) for ad in ads)
-            self._references[node.name] = Reference(
-                scope, key, ads, next(filter(None, found), None)
-            )
+            attribute = next(filter(None, (self.site.find(ad, key) for ad in ads)), None)
+            self._references[node.name] = Reference(scope, key, ads, attribute)
         return self._references[node.name]
 
     def attribute(self, node: Node) -> Attribute | None:
@@ -160,13 +158,11 @@ class Typed:
 
     def is_guarded(self, uses: list[Node]) -> bool:
         """Whether the expression allows for the attribute being undefined."""
-        parents = (self.parents.get(id(each)) for each in uses)
+        parents = filter(None, (self.parents.get(id(each)) for each in uses))
         return any(
-            it.kind is Kind.FALLBACK or it.name.lower().startswith("is") or "=?=" in it.signs
-            or "=!=" in it.signs
+            it.kind is Kind.FALLBACK or it.sign in IDENTITY or it.name.lower().startswith("is")
             for it in parents
-            if it
-        )  # fmt: skip
+        )
 
 
 def _quotes_argument(call: Node) -> bool:

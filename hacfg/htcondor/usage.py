@@ -17,7 +17,7 @@ from hacfg.htcondor.classad.contexts import ANY_AD, Context
 from hacfg.htcondor.classad.syntax import Node, ParseFailure, parse
 from hacfg.htcondor.definitions import Definition, Origin
 from hacfg.htcondor.macros import TEMPLATE
-from hacfg.htcondor.names import names_with
+from hacfg.htcondor.names import CATALOG, names_with
 from hacfg.htcondor.transforms import Transform, transform_of
 from hacfg.htcondor.typed import SiteAttributes, Typed
 from hacfg.htcondor.unrecorded import may_be_unchanged
@@ -54,6 +54,7 @@ _ADVERTISES = {
 }
 _OF_RESOURCE = ("", "Total", "TotalSlot", "Assigned", "Detected", "Child", "Available")
 _PREFIX = re.compile(r"^(?:[^.]*\.)?(?:SLOT(?:_TYPE_)?[0-9]+_(?=.))?")
+_REFERENCE = re.compile(r"\$\w*\(([\w.]+)")
 _PASSED_ON = re.compile(r"\w*(?:ARGS|ARGUMENTS|_ENV|ENVIRONMENT|REGEXP?|_CMD|_COMMAND)")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _QUANTITY = re.compile(r"(?i)(?![1-9][0-9]*$)[0-9.]+\s*[a-z]{0,3}")
@@ -185,9 +186,21 @@ class Usage:
         }
 
     @cached_property
+    def _pasted(self) -> set[str]:
+        """The names that the user's lines paste into the values of other names."""
+        own = (each for each in self._config.in_effect if each.source is Origin.FILE)
+        found = ((it.key, name) for it in own for name in _REFERENCE.findall(it.raw.text.upper()))
+        return {name for key, name in found if name != undotted(key)}
+
+    def _is_building_block(self, key: str) -> bool:
+        """Whether a macro only happens to be named as a family's member: JOB_TRANSFORM_LIMIT."""
+        return key in self._pasted and not CATALOG.table("options").get(plain(key))
+
+    @cached_property
     def transforms(self) -> list[Transform]:
         """The job transforms and routes that the user's files set."""
-        found = (transform_of(self._config, key) for key in self._config.last)
+        keys = (key for key in self._config.last if not self._is_building_block(key))
+        found = (transform_of(self._config, key) for key in keys)
         return [each for each in found if each]
 
     @cached_property
@@ -220,7 +233,7 @@ class Usage:
     def _referred(self, start: list[Definition], seen: set[str]) -> Iterator[Definition]:
         pending = list(start)
         for definition in pending:
-            for name in re.findall(r"\$\w*\(([\w.]+)", definition.raw.text.upper()):
+            for name in _REFERENCE.findall(definition.raw.text.upper()):
                 if (key := undotted(name)) not in seen:
                     seen.add(key)
                     pending += self._chains.get(key, ())
@@ -261,6 +274,8 @@ class Usage:
                 yield Expression(option, value.text, tree, certain, context, (value.span,))
 
     def _context(self, option: Option) -> Context:
+        if option.spec and self._is_building_block(option.definition.key):
+            return Context()
         if option.spec:
             return contexts.of_option(option.plain) or Context()
         ads = [ad for ad, names in self._advertised_in.items() if option.plain in names]
@@ -289,12 +304,6 @@ class Usage:
         if chain[0] is not definition:
             return may_be_unchanged(definition.raw.text)  # or else it wipes out what came before
         return definition.extends and not self._config.whole
-
-
-def looks_like_attribute(line: Definition) -> bool:
-    """Whether a macro is spelt, and has a value, as is usual for what STARTD_ATTRS lists."""
-    is_literal = re.fullmatch(r'(?i)"[^"]*"|true|false', line.raw.text)
-    return bool(is_literal) and not plain(line.name.text).isupper()
 
 
 def undotted(name: str) -> str:

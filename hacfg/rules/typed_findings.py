@@ -1,5 +1,6 @@
 """What the rules on the types of ClassAd expressions share in making a finding."""
 
+import re
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -44,6 +45,8 @@ def as_written(config: Config) -> list[Typed]:
 
 def quoted(typed: Typed, node: Node) -> str:
     text = " ".join(typed.text(node).split())
+    if len(text) > _LONGEST_QUOTE:  # a secret that is cut short would not be recognised and masked
+        text = re.sub(r'"(?:[^"\\]|\\.)*+"', '"…"', text)
     return f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + '…'}`"
 
 

@@ -152,8 +152,11 @@ FINDINGS = {
     ],
     "warning attribute-not-advertised": [
         ('Rack = "r1"', "Rack"),
+        ("HAS_CVMFS = True", "HAS_CVMFS"),
         ("START = MY.IsHealthy =?= true", "MY.IsHealthy"),
     ],
+    "error attribute-not-advertised": [("IS_OWNER = Busy", None)],
+    "error misspelt-attribute": [("START = Ture", None)],
     "warning macro-needs-brackets": [
         ("A = X || Y\nB = $(A)\nSTART = Z && $(B)", "$(B)"),
         ("A = X ? Y : Z\nSTART = $(A) || W", "$(A)"),
@@ -241,6 +244,9 @@ SOUND = [
     "PREEMPT = TotalJobRunTime > $(LIMIT:undefined) * 60 || Owner == $(WHO:undefined)",
     'START = TARGET.Owner == "ann"\nIS_OWNER = ($(START)) =?= false',
     HOLD + "QDate < time() - 3600 && time() - QDate > RemoteWallClockTime",
+    "START = Size isnt undefined && isInteger(Size)",
+    "SUBMIT_REQUIREMENT_MOST = 8\n" + REQUIRE + "RequestCpus <= $(SUBMIT_REQUIREMENT_MOST)",
+    "JOB_TRANSFORM_LIMIT = 4096\n" + script("SET RequestMemory $(JOB_TRANSFORM_LIMIT)"),
     "START = MY.IsDraining =!= true",
     "A = X && Y\nSTART = $(A) || Z\nSTART = ($(START)) && W\nB = 60 * 60\nRANK = 2 * $(B) - $(B)",
     "A = X ?: 0\nSTART = $(A) > 1",
@@ -301,6 +307,11 @@ def test_an_attribute_that_another_host_adds_counts(shop):
     added = "IsTest = false\nSUBMIT_ATTRS = IsTest\nSTARTD_JOB_ATTRS = ProjectName\n"
     shop.write(added, "hosts/ap/etc/condor/condor_config.local")
     assert rules() == []
+
+
+def test_a_long_string_is_not_quoted_in_part(lint):
+    [found] = lint('START = Cpus == "https://robot:' + "hunter2" * 9 + '@example.org"')
+    assert "hunter2" not in found.message
 
 
 def test_a_site_gets_the_same_findings(shop):

@@ -32,6 +32,7 @@ _BARE_HOST_TEXT = re.compile(
 )
 _WORDS = r"[A-Za-z_]\w*(?:[-./]\w+)*|'[^']*'"
 _TRUTHS = ("YES", "NO", "ON", "OFF", "T", "F")
+_KEYWORDS = ("True", "False", "Undefined")
 _MOST_UNKNOWN = 500
 
 
@@ -77,6 +78,8 @@ class Vocabulary:
             return None
         if node.name.upper().startswith(f"{name.upper()}.") and _nearest(name, ("TARGET",), 1):
             return "TARGET"
+        if keyword := _nearest(node.name, _KEYWORDS, 1):
+            return keyword
         edits = 0 if len(name) < 6 else 1 if len(name) < 13 else 2
         return _nearest(name, tuple(self.own.values()), edits) or _nearest(name, None, edits)
 
@@ -250,10 +253,10 @@ def misspelt_attribute(config: Config) -> Findings:
             return
         span = expression.find(rf"(?<!\w)(?<!\$\(){re.escape(_attribute(node))}(?!\w)")
         if span and not words.is_macro(expression, node) and (meant := words.meant(node)):
-            yield warning(
+            is_all = node is expression.tree and meant in _KEYWORDS
+            yield severity_of_line(expression.option.definition, is_all)(
                 f"`{expression.option.name}` refers to `{_attribute(node)}`, which looks misspelt",
                 span,
                 consequence="unless a job or a machine has such an attribute, it is undefined",
                 help=f"did you mean `{meant}`?",
-                option=expression.option.name,
             )

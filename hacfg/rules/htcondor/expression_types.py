@@ -50,9 +50,7 @@ def _comparison_fix(typed: Typed, sides: tuple[Node, ...]) -> str:
 def _has_sound_twin(typed: Typed, name: Node) -> bool:
     """`x =?= true || x =?= "true"` allows for both types."""
     tests = (it.node for it in typed.tests if it.name.name.upper() == name.name.upper())
-    return any(
-        typed.types[each] & Type.BOOL == Type.BOOL and not _clash(typed, each) for each in tests
-    )
+    return not all(_clash(typed, each) for each in tests)
 
 
 def _clash(typed: Typed, node: Node) -> bool:
@@ -66,10 +64,9 @@ def _clash(typed: Typed, node: Node) -> bool:
 
 
 def _bad_comparison(typed: Typed, node: Node) -> Iterator[Diagnostic]:
-    [sign], (left, right) = node.signs, node.parts
-    if not _clash(typed, node):
+    if len(node.parts) != 2 or not _clash(typed, node):
         return
-    sides = (f"{quoted(typed, it)}, {_kind(typed.types[it])}" for it in (left, right))
+    sign, sides = node.sign, (f"{quoted(typed, it)}, {_kind(typed.types[it])}" for it in node.parts)
     problem, fix = "compares " + ", with ".join(sides), _comparison_fix(typed, node.parts)
     if sign not in IDENTITY:
         yield flaw(typed, node, problem, _GIVES_ERROR, fix, comes_to=typed.types[node], sure=True)
@@ -119,7 +116,7 @@ def type_mismatch(config: Config) -> Findings:
     for typed in as_written(config):
         for node in typed.nodes:
             if node.sign in COMPARISONS:
-                yield from _bad_comparison(typed, node) if len(node.parts) == 2 else ()
+                yield from _bad_comparison(typed, node)
             elif node.signs or node.kind is Kind.CHOICE:
                 yield from _bad_operands(typed, node)
 

@@ -12,9 +12,9 @@ from hacfg.htcondor.classad.contexts import ANY_AD
 from hacfg.htcondor.classad.names import attributes_of, known
 from hacfg.htcondor.classad.syntax import Node
 from hacfg.htcondor.classad.types import Type
-from hacfg.htcondor.config import Config
+from hacfg.htcondor.config import Config, Definition
 from hacfg.htcondor.typed import Typed
-from hacfg.htcondor.usage import looks_like_attribute, plain
+from hacfg.htcondor.usage import plain
 from hacfg.rules.htcondor.attributes import Vocabulary
 from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
 from hacfg.rules.reporting import once_per_span
@@ -139,8 +139,15 @@ def circular_attribute(config: Config) -> Findings:
                 yield flaw(typed, node, problem, effect, fix, comes_to=Type.UNDEFINED, sure=True)
 
 
+def _looks_like_attribute(line: Definition) -> bool:
+    """Most flags in capitals are options, even if hacfg does not know them."""
+    name, value = plain(line.name.text), line.raw.text.lower()
+    is_flag = value in ("true", "false") and (not name.isupper() or name.startswith(("HAS", "IS_")))
+    return is_flag or bool(re.fullmatch(r'"[^"]*"', value))
+
+
 def _never_listed(config: Config) -> Iterator[Diagnostic]:
-    usage, lines = config.usage, list(filter(looks_like_attribute, config.usage.lines))
+    usage, lines = config.usage, list(filter(_looks_like_attribute, config.usage.lines))
     if not lines or not (config.runs("STARTD") or config.runs("SCHEDD")):
         return
     # Other rules report a macro that an expression names, and a name that is misspelt.
@@ -171,7 +178,8 @@ def _never_provided(words: Vocabulary, typed: Typed) -> Iterator[Diagnostic]:
         if not (has_other_cause or is_harmless):
             problem = f"reads `{node.name}`, which nothing puts into the machine's ad"
             fix = "set it, and list it in STARTD_ATTRS"
-            yield flaw(typed, node, problem, _UNDEFINED, fix, comes_to=Type.UNDEFINED, sure=False)
+            sure = None if typed.context.total else False
+            yield flaw(typed, node, problem, _UNDEFINED, fix, comes_to=Type.UNDEFINED, sure=sure)
 
 
 @htcondor_rule
