@@ -147,8 +147,8 @@ def _check(table: str, value: Value, in_effect: bool, version: Version) -> list[
         ValueCheck(scope, value, spec).run()
     else:
         scope.check_lifetime(spec, value.key_span, spec.name, Code.UNKNOWN_OPTION)
-        if _is_read(spec, in_effect, version):
-            ValueCheck(scope, value, spec).run()
+        if _is_read(spec, in_effect, version):  # a range is held only against the last value
+            ValueCheck(scope, value, spec if in_effect else evolve(spec, fatal=False)).run()
     return [with_predecessor(each, table, spec, version) if spec else each for each in scope.report]
 
 
