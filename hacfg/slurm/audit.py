@@ -71,13 +71,13 @@ def _in_plugin_files(config: Config) -> Iterator[Diagnostic]:
             found = [*found, *_in_document(document, *releases)]
         if is_read(config, name) is False:
             yield from _softened(found, f"Slurm will refuse {name} once it comes to read it")
-        elif not FILES[name].strict:
-            yield from _softened(found, "Slurm ignores it, and logs nothing")
-        else:
-            yield from found
+            continue
+        effect = FILES[name].if_invalid
+        found = [evolve(each, consequence=each.consequence or effect) for each in found]
+        yield from found if FILES[name].strict else _softened(found, effect)
 
 
-def _softened(findings: Iterable[Diagnostic], consequence: str) -> list[Diagnostic]:
+def _softened(findings: Iterable[Diagnostic], consequence: str | None) -> list[Diagnostic]:
     softened = partial(evolve, severity=Severity.WARNING, consequence=consequence)
     return [softened(each) if _is_error(each) else each for each in findings]
 

@@ -101,6 +101,7 @@ class ConfigFile:
     readers: tuple[str, ...] = ("slurmctld", "slurmd")
     served: bool = True  # a configless controller hands it to the nodes
     strict: bool = True  # a line that cannot be read stops its reader
+    if_invalid: str | None = None  # what a mistake in it does, where no daemon refuses to start
     since: str | None = None
     removed: str | None = None
 
@@ -122,9 +123,9 @@ _FILES = (
     ConfigFile(HELPERS_CONF, "helpers", opaque=True),
     ConfigFile(JOB_CONTAINER_CONF, "job-container", opaque=True),
     ConfigFile("knl_cray.conf", removed="24.05"),
-    ConfigFile("mpi.conf", "mpi", opaque=True, strict=False),
+    ConfigFile("mpi.conf", "mpi", opaque=True, strict=False, if_invalid="Slurm ignores it"),
     ConfigFile(NAMESPACE_YAML, schema="yaml-namespaces", since="25.11"),
-    ConfigFile("oci.conf", "oci", opaque=True),
+    ConfigFile("oci.conf", "oci", opaque=True, if_invalid="every job in a container fails"),
     ConfigFile(PLUGSTACK_CONF),
     ConfigFile(
         RESOURCES_YAML, schema="yaml-resource", readers=("slurmctld",), served=False, since="25.05"

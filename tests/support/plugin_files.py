@@ -46,6 +46,7 @@ CASES = {
         (OLD + TMPFS + "BasePath=/var/tmp InitScript=/bin/true AutoBasePath=true", ""),
         (OLD + TMPFS + "BasePath=/var/tmp Dirs=/tmp", "error unknown-option"),
         (OLD + TMPFS + "AutoBasePath=true", "error namespace-without-path"),
+        (OLD + TMPFS + "NodeName=n[2-4] BasePath=/var/tmp", "error namespace-without-path"),
         (OLD + HELPERS + "Feature=a Helper=/bin/true Flags=rebootless", "error unknown-option"),
     ],
     "24.11": [
