@@ -22,13 +22,13 @@ def constraint_findings(config: Config, rule: str) -> Findings:
     """One for each row, however many lines break it, and one for each place."""
     blamed: set[Span] = set()
     for row in constraints()[rule]:
-        finding = finding_of(config, rule, row)
+        finding = _finding(config, rule, row)
         if finding and finding.span not in blamed:
             blamed.add(finding.span)
             yield finding
 
 
-def finding_of(config: Config, rule: str, row: Constraint) -> Diagnostic | None:
+def _finding(config: Config, rule: str, row: Constraint) -> Diagnostic | None:
     found = list(row.violations(config, config.version))
     if not found:
         return None

@@ -1,7 +1,7 @@
 """One of Slurm's files, with what it includes: its settings and its records."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, lru_cache
 
 from attrs import define, field, frozen
 
@@ -114,12 +114,10 @@ class File:
         return {(table, value.name) for table, value in self.values()}
 
     @cached_property
-    def _unknown_keys(self) -> set[str]:
-        return {name for table, name in self.written if name not in CATALOG.table(table)}
-
-    def may_misspell(self, name: str) -> bool:
+    def may_misspell(self) -> Callable[[str], bool]:
         """Whether a key that Slurm does not know may have been meant as this one."""
-        return bool(self._unknown_keys and closest(name, self._unknown_keys))
+        unknown = {name for table, name in self.written if name not in CATALOG.table(table)}
+        return cache(lambda name: bool(unknown and closest(name, unknown)))
 
     def get(self, name: str) -> Value | None:
         """The setting in effect, which is the last. Any spelling of the key will do."""

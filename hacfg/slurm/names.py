@@ -18,6 +18,7 @@ from hacfg.slurm.readings import Option, lines_of
 from hacfg.slurm.values import expand_hosts
 
 MOST_COMPARED = 2_000  # names, for a suggestion
+_MOST_REPORTED = 200
 _UNITS = ("block", "ring", "switch", "torus")
 _FUNCTIONS = ("feature", *_UNITS, *(f"{unit}with" for unit in _UNITS))  # in a list of nodes
 
@@ -131,7 +132,7 @@ class Reference:
         used = set(map(fold, uses)) if typo_only else ()
         candidates = list(islice((known[key] for key in known if key not in used), MOST_COMPARED))
         missing = (name for name in uses if fold(name) not in known)
-        for name in islice(missing, MOST_COMPARED):
+        for name in islice(missing, _MOST_REPORTED):
             near = closest(name, candidates)
             if near or not typo_only:
                 yield Undefined(uses[name], name, near)
