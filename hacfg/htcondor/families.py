@@ -30,6 +30,8 @@ class Family:
 
     def names_in(self, option: str) -> list[str]:
         """The members that an option may belong to, the shortest first."""
+        if any(option.upper() == each.replace(f"_{NAME}", "") for each in self.options):
+            return []  # SYSTEM_PERIODIC_REMOVE_REASON is for the policy that has no name
         found = (name_in(option, pattern) for pattern in self.options)
         return sorted(filter(None, found), key=len)
 

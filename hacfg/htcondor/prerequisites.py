@@ -1,5 +1,6 @@
 """Options that count only with, or without, another, as prerequisites.toml has them."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -18,6 +19,8 @@ from hacfg.htcondor.usage import plain
 @frozen(eq=False)
 class Row:
     option: tuple[str, ...] = field(converter=alternatives)
+    name: str = ".*"
+    matches: str | None = None
     needs: tuple[str, ...] = field(converter=alternatives, default="")
     off_by: tuple[str, ...] = field(converter=alternatives, default="")
     guards: tuple[str, ...] = field(converter=alternatives, default="")
@@ -42,7 +45,7 @@ def _rows_about(table: str, name: str) -> list[tuple[Row, str, str]]:
         for row in _tables()[table]
         for pattern in row.option
         if (member := name_in(name, pattern.partition("=")[0])) is not None
-        if member != "0"  # the type of the slots that no line describes
+        if re.fullmatch(row.name, member)
     ]
 
 
@@ -75,9 +78,16 @@ class Case:
             return None
         if not value:
             return False
-        if word:
-            return word.upper() in split(value.text.upper()) if value.certain else None
-        return not (value.certain and _is_off(value.text))
+        if not word:
+            return not (value.certain and constant.boolean(value.text) is False)
+        return _has(value.text, word) if value.certain else None
+
+    @property
+    def applies(self) -> bool:
+        row, value = self.row, self.config.usage.value(self.line.key)
+        if row.matches and not (value and re.search(row.matches, value.text, re.IGNORECASE)):
+            return False
+        return all(map(self.holds, self.filled(row.guards)))
 
 
 @lru_cache(maxsize=4)
@@ -85,18 +95,25 @@ def _prefixed(config: Config) -> set[str]:
     return {plain(key) for key in config.last if plain(key) != key} | config.macros.prefixed
 
 
-def _is_off(text: str) -> bool:
-    return constant.boolean(text) is False or constant.evaluate(text) == 0
+def _has(text: str, word: str) -> bool:
+    if word in ("true", "false", "0"):
+        return constant.boolean(text) is (word == "true")
+    return word.upper() in split(text.upper())
+
+
+def _is_for(row: Row, config: Config, key: str) -> bool:
+    """An option that the release lacks is `unknown-option`'s."""
+    spec = config.usage.spec(plain(key))
+    spans = [(row.since, row.until), *([(spec.since, spec.removed)] if spec else [])]
+    at_least = config.version.at_least
+    return all(at_least(since or "0.0") and not (end and at_least(end)) for since, end in spans)
 
 
 def cases(config: Config, table: str) -> Iterator[Case]:
-    version = config.version
     for key, line in config.last.items():
         if line.source is not Origin.FILE or not line.certain:
             continue
         for row, pattern, member in _rows_about(table, unprefixed(key)):
             case = Case(config, row, line, pattern.partition("=")[2], member)
-            if version.at_least(row.since) and not (row.until and version.at_least(row.until)):
-                yield from (
-                    [case] if all(map(case.holds, case.filled((pattern, *row.guards)))) else []
-                )
+            if _is_for(row, config, key) and case.holds(*case.filled((pattern,))) and case.applies:
+                yield case

@@ -41,6 +41,7 @@ MISTAKES = {
         "SYSTEM_PERIODIC_HOLD_NAMES = Wal\nSYSTEM_PERIODIC_HOLD_Wall = JobStatus == 2",
         "JOB_TRANSFORM_NAMES = NAMES",
         "STARTD_ATTRS = HasCVMFS\nHAS_CVMFS = true",
+        CRON + "STARTD_CRON_a_PERIOD = 5m\nSTARTD_ATTRS = HasCVMFS\nHAS_CVMFS = true",
         "SUBMIT_ATTRS = +Site, Project",
         "SCHEDD_CLASSAD_USER_MAP_NAMES = Groups",
         "DOCKER_MOUNT_VOLUMES = CVMFS",
@@ -89,6 +90,8 @@ MISTAKES = {
         CRON + "STARTD_CRON_a_PERIOD = 0",
         CRON + "STARTD_CRON_a_MODE = WaitForExit",
         "SUSPEND = LoadAvg > 9",
+        "ABSENT_REQUIREMENTS = true",
+        "ASSIGN_CPU_AFFINITY = true\nENFORCE_CPU_AFFINITY = true\nSLOT1_CPU_AFFINITY = 0, 1",
         "SLOT_TYPE_2_START = RequestCpus > 7",
         CM + "DAEMON_LIST = $(DAEMON_LIST) DEFRAG\nDEFRAG_INTERVAL = 60",
         CM + "DAEMON_LIST = $(DAEMON_LIST) ROOSTER",
@@ -97,6 +100,15 @@ MISTAKES = {
         "EVENT_LOG_MAX_SIZE = 5\nEVENT_LOG_MAX_ROTATIONS = 2",
         POOL + 'htcondor { on head1 { FLOCK_FROM = ["ap.other.test"] } }',
     ],
+    "meaning-changed": [
+        "PREEMPTION_REQUIREMENTS = True",
+        "use FEATURE : GPUs\nOFFLINE_MACHINE_RESOURCE_GPUs = CUDA1",
+        "use FEATURE : GPUs\nSLOT_TYPE_1_START = CUDACapability > 7\nNUM_SLOTS_TYPE_1 = 1",
+        "BUSY = (CpuBusyTime > 120)\nPREEMPT = $(BUSY)\nKILL = $(BUSY)",
+        "SLOT2_START = false",
+        "SLOT2_START = Cpus > 1\nSLOT2_USER = b",
+    ],
+    "role-erased": [CM + EP + "DAEMON_LIST = MASTER"],
     "user-map-unknown": [
         "SCHEDD_CLASSAD_USER_MAP_NAMES = Prio\nCLASSAD_USER_MAPDATA_Prio = * a 1\n"
         'NEGOTIATOR_PRE_JOB_RANK = int(userMap("Prio", Owner))',
@@ -135,6 +147,20 @@ MISTAKES = {
     ],
 }
 SOUND = [
+    'SYSTEM_PERIODIC_REMOVE = DiskUsage > 9\nSYSTEM_PERIODIC_REMOVE_REASON = "big"',
+    "STARTD_LATCH_EXPRS = NumDynamicSlots",
+    "MACHINE_RESOURCE_NAMES = GPUs",
+    CRON + "STARTD_CRON_a_PERIOD = 5m\nSTARTD_ATTRS = NodeIsHealthy",
+    "SLOT_TYPE_1 = 100%\nNUM_SLOTS_TYPE_1 = 1\nSLOT_TYPE_1_WANT_SUSPEND = Cpus > 1",
+    "WANT_SUSPEND = IsDesktop =?= true\nPREEMPT = TotalJobRunTime > 9",
+    "SYSTEM_PERIODIC_HOLD = DiskUsage > 9\nPERIODIC_EXPR_INTERVAL = max({ 0 , 60 })",
+    "ASSIGN_CPU_AFFINITY = true\nENFORCE_CPU_AFFINITY = true",
+    "CGROUP_SOFT_MEMORY_LIMIT_EXPR = 1",
+    "PREEMPTION_REQUIREMENTS = Urgent =?= true",
+    "use FEATURE : GPUs\nGPU_DISCOVERY_EXTRA = -by-index\nOFFLINE_MACHINE_RESOURCE_GPUs = CUDA1",
+    "use FEATURE : GPUs(-not-nested)\nSTART = CUDACapability > 7",
+    "use POLICY : Desktop\nKILL = time() - CpuBusyTime > 120",
+    "use FEATURE : StaticSlots\nSLOT2_START = false",
     "SYSTEM_PERIODIC_HOLD_Big = DiskUsage > 9\nSYSTEM_PERIODIC_HOLD = $(SYSTEM_PERIODIC_HOLD_Big)",
     "SYSTEM_PERIODIC_HOLD_NAMES = a\nSYSTEM_PERIODIC_HOLD_a = true\n"
     'SYSTEM_PERIODIC_HOLD_A_REASON = "x"\nSYSTEM_PERIODIC_HOLD_REASON = "y"',

@@ -179,6 +179,7 @@ def sub_collector_not_forwarding(config: Config) -> Findings:
         daemon
         for daemon in (_sub_collectors(host) if config.whole else ())
         if not (daemon.get(option) or daemon.environment_sets(option))
+        if not daemon.get("KEEP_POOL_HISTORY")  # a view server, where ads are meant to end
     ]
     if silent and host.config.runs("COLLECTOR"):
         name = silent[0].name

@@ -22,11 +22,11 @@ _ROLES = {
 
 def _undefined(members: Members) -> dict[str, str | None]:
     """Each listed name that is not defined, and the unlisted member that it is a slip for."""
-    config = members.config
-    if any(config.flag(name) is not False and config.get(name) for name in members.family.unless):
-        return {}
+    config, unless = members.config, members.family.unless
     names = [name for name in members.listed if not members.is_defined(name)]
-    return {name: closest(name, members.spare) for name in names[:_MOST_MEMBERS]}
+    found = {name: closest(name, members.spare) for name in names[:_MOST_MEMBERS]}
+    may_be_unseen = any(config.flag(name) is not False and config.get(name) for name in unless)
+    return {name: meant for name, meant in found.items() if meant or not may_be_unseen}
 
 
 def _undefined_by_line(members: Members) -> dict[tuple[Span, Definition | None], list[str]]:
@@ -185,14 +185,18 @@ def role_erased(config: Config) -> Findings:
     lists = [each for each in config.definitions if each.key == "DAEMON_LIST" and each.given]
     in_effect = config.chains.get("DAEMON_LIST", [])
     value = config.get("DAEMON_LIST", "MASTER")
-    for role in lists if value and value.certain else ():
-        daemons = _ROLES.get((role.metaknob or "").upper().replace(" ", ""), ())
-        lost = [daemon for daemon in daemons if daemon not in config.daemons]
-        if lost and role.certain and role not in in_effect:
-            yield warning(
-                f"this `DAEMON_LIST` drops {in_words(lost)}, which `use {role.metaknob}` added",
-                in_effect[0].raw.span,
-                related=(Label(role.name.span, "the role"),),
-                help="start the value with `$(DAEMON_LIST)`, or delete the `use` line",
-                option="DAEMON_LIST",
-            )
+    lost = {
+        daemon: role
+        for role in (lists if value and value.certain else ())
+        for daemon in _ROLES.get((role.metaknob or "").upper().replace(" ", ""), ())
+        if daemon not in config.daemons and role.certain and role not in in_effect
+    }
+    if roles := list(dict.fromkeys(lost.values())):
+        uses = some_of(f"use {role.metaknob}" for role in roles)
+        yield warning(
+            f"this `DAEMON_LIST` drops {in_words(lost)}, which {uses} added",
+            in_effect[0].raw.span,
+            related=tuple(Label(role.name.span, "the role") for role in roles),
+            help="start the value with `$(DAEMON_LIST)`, or delete the `use` line",
+            option="DAEMON_LIST",
+        )

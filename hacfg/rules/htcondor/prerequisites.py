@@ -4,11 +4,10 @@ from collections import defaultdict
 
 from hacfg.deployment import Deployment
 from hacfg.htcondor import typos
-from hacfg.htcondor.config import Config
+from hacfg.htcondor.config import Config, Definition
 from hacfg.htcondor.prerequisites import Case, Row, cases
-from hacfg.htcondor.readers import readers_of_line, runs_any
 from hacfg.rules.dead_lines import DeadLines, dead_on_all_hosts, labels_of, names_of
-from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
+from hacfg.rules.registry import Findings, rule, warning
 from hacfg.rules.reporting import also_label
 
 
@@ -75,11 +74,31 @@ def option_switched_off(deployment: Deployment) -> Findings:
     return dead_on_all_hosts(deployment, _switched_off)
 
 
-@htcondor_rule
-def meaning_changed(config: Config) -> Findings:
+def _changed(config: Config) -> DeadLines:
+    found: dict[Row, list[Definition]] = defaultdict(list)
+    for case in cases(config, "changed"):
+        found[case.row].append(case.line)
+    for row, lines in found.items():
+        line = lines[0]
+        is_shown = "=" in row.option[0]
+        what = f"{line.name.text} = {line.raw.text[:40]}" if is_shown else line.name.text
+        finding = warning(
+            f"from HTCondor {row.since}, this `{what}` does not mean what it did",
+            line.raw.span,
+            related=labels_of(lines, "nor does this"),
+            consequence=row.loss,
+            help=row.fix,
+        )
+        yield line, finding
+
+
+@rule
+def meaning_changed(deployment: Deployment) -> Findings:
     """The release accepts a value, but does not take it as earlier releases did.
 
-    Nothing is logged, so the files seem to have come through the upgrade.
+    Nothing is logged, so the files seem to have come through the upgrade. Among the cases are soft
+    memory limits, `PREEMPTION_REQUIREMENTS = True`, GPUs named `CUDA0`, policies on
+    `CUDACapability` or `CpuBusyTime`, and `SLOT2_…` on a host that defines no slots.
 
     Bad:
 
@@ -91,14 +110,4 @@ def meaning_changed(config: Config) -> Findings:
         ==> pool.conf
         CGROUP_MEMORY_LIMIT_POLICY = soft
     """
-    for case in cases(config, "changed"):
-        line, row = case.line, case.row
-        if runs_any(config, readers_of_line(line.key)) is not False:
-            yield warning(
-                f"from HTCondor {row.since}, `{line.name.text} = {line.raw.text[:40]}` does not"
-                " mean what it did",
-                line.raw.span,
-                consequence=row.loss,
-                help=row.fix,
-                option=line.name.text,
-            )
+    return dead_on_all_hosts(deployment, _changed)
