@@ -192,6 +192,10 @@ GRAMMARS = {
             sure=False,
         ),
     ),
+    "memory-policy": _grammar(  # `invalid-value` judges the word, but not its case
+        "hard",
+        Demand(r"hard|custom|(?i:(?!(?:hard|custom)\Z).*)", "lower case", "no memory is limited"),
+    ),
     "key-names": _grammar("POOL", _KEY_NAME),
     "endpoints": _grammar("cm.example.org:9618", _ENDPOINT, _PARAMETERS),
     "daemon-names": _grammar(

@@ -70,6 +70,7 @@ def test_a_grammar_takes_its_example_and_is_quick_on_any_text(name):
         ("LOCAL_DIR = var\nLOG = $(LOCAL_DIR)/log", "var"),
         ("EXECUTE = ~/execute", "~/execute"),
         ("NETWORK_INTERFACE = 10.300.*", "10.300.*"),
+        ("CGROUP_MEMORY_LIMIT_POLICY = HARD", "HARD"),
         ("SCHEDD = condor_schedd", "condor_schedd"),
         ("USER_JOB_WRAPPER = /bin/wrap --all", "/bin/wrap --all"),
         ("MOUNT_UNDER_SCRATCH = /tmp, var/tmp", "/tmp, var/tmp"),
@@ -140,6 +141,7 @@ def test_sound_values(lint, text):
     [
         ('SPOOL = "/var/spool"', "quotes-in-value"),
         ("FLOCK_TO = a.test # the other pool", "comment-in-value"),
+        ("SLOT_TYPE_1 = 1/2\nNUM_SLOT_TYPE_1 = 2", "unknown-option"),
         ("CCB_ADDRESS = $(Top):9618", "undefined-macro"),
         ("SPOOL = ${LOCAL_DIR}/spool", "malformed-macro"),
     ],

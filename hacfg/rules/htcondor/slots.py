@@ -17,6 +17,7 @@ from hacfg.htcondor.slot_types import (
     slot_types,
     type_numbers,
 )
+from hacfg.htcondor.typos import has_misspelt
 from hacfg.htcondor.usage import within
 from hacfg.model.topology import Hardware
 from hacfg.rules.registry import Findings, error, htcondor_host_rule, htcondor_rule, warning
@@ -148,7 +149,7 @@ def slot_type_unused(config: Config) -> Findings:
         beyond = most is not None and number > most
         if not value or (count and count.integer == 0 and number):
             continue
-        if number == 0 or beyond or not count:
+        if number == 0 or beyond or not (count or has_misspelt(config, [counter])):
             fix = "raise `MAX_SLOT_TYPES`" if beyond else f"set `{counter}`"
             yield graded(number == 0)(
                 f"the startd makes no slot of `{name}`",
