@@ -81,6 +81,8 @@ CASES = {
         (f"{SOCKETS}CPUSpecList=0,7", "error"),
     ],
     "slurmdbd-conf-disagrees": [
+        (f"{STORED}AccountingStoragePort=3306", "warning"),
+        (f"{STORED}AccountingStoragePort=3306{DAEMON}", "error"),
         (f"{STORED}TLSType=tls/s2n{DAEMON}", "error"),
         (f"{STORED}{DAEMON}HashPlugin=hash/sha3", "error"),
         (f"{STORED}HashPlugin=hash/k12,hash/sha3{DAEMON}HashPlugin=sha3", ""),

@@ -28,8 +28,14 @@ class _Misfit:
     is_sure: bool = True
 
 
+def _is_written(deployment: Deployment, key: str) -> bool:
+    """In any gres.conf. Most have none of these keys, and then no node is looked at."""
+    files = filter(None, (config.gres for config in deployment.distinct_slurm))
+    return any(file.get(key) or any(line.get(key) for line in file.lines) for file in files)
+
+
 def _findings(deployment: Deployment, find: Callable[[GresReaders], Iterator[_Misfit]]) -> Findings:
-    """One for each set of lines, however many kinds of node read them."""
+    """One for each value, however many kinds of node read it."""
     judged = (each for each in gres_readers(deployment) if each.config.gres and each.node.gres)
     found = ((each, misfit) for each in judged if (misfit := next(find(each), None)))
     for group in grouped_by(found, lambda pair: pair[1].value).values():
@@ -109,7 +115,8 @@ def gres_cores_mismatch(deployment: Deployment) -> Findings:
         ==> gres.conf
         Name=gpu File=/dev/nvidia0 Cores=0-7
     """
-    return _findings(deployment, _core_misfits)
+    if _is_written(deployment, "Cores"):
+        yield from _findings(deployment, _core_misfits)
 
 
 def _link_misfits(readers: GresReaders) -> Iterator[_Misfit]:
@@ -145,7 +152,8 @@ def gres_links_mismatch(deployment: Deployment) -> Findings:
         ==> gres.conf
         Name=gpu Type=a100 File=/dev/nvidia0 Links=-1
     """
-    return _findings(deployment, _link_misfits)
+    if _is_written(deployment, "Links"):
+        yield from _findings(deployment, _link_misfits)
 
 
 def _lines_for(wanted: Gres, lines: list[GresLine]) -> list[GresLine]:
@@ -221,6 +229,7 @@ def gpu_share_mismatch(deployment: Deployment) -> Findings:
     Bad:
 
         ==> slurm.conf
+        GresTypes=gpu,shard
         NodeName=g1 Gres=gpu:2,shard:8
         ==> gres.conf
         Name=gpu File=/dev/nvidia[0-1]
@@ -229,12 +238,14 @@ def gpu_share_mismatch(deployment: Deployment) -> Findings:
     Good:
 
         ==> slurm.conf
+        GresTypes=gpu,shard
         NodeName=g1 Gres=gpu:2,shard:8
         ==> gres.conf
         Name=gpu File=/dev/nvidia[0-1]
         Name=shard File=/dev/nvidia[0-1] Count=8
     """
-    return _findings(deployment, _share_misfits)
+    if any(it.flags("GresTypes").keys() & SHARED for it in deployment.distinct_slurm):
+        yield from _findings(deployment, _share_misfits)
 
 
 def _cloud_misfits(readers: GresReaders) -> Iterator[_Misfit]:
@@ -271,4 +282,5 @@ def gres_autodetect_on_cloud(deployment: Deployment) -> Findings:
         AutoDetect=nvml
         NodeName=c1 AutoDetect=off Name=gpu File=/dev/nvidia0
     """
-    return _findings(deployment, _cloud_misfits)
+    if _is_written(deployment, "AutoDetect"):
+        yield from _findings(deployment, _cloud_misfits)

@@ -13,6 +13,7 @@ from hacfg.slurm.services import SLURMDBD_CONF
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import boolean, c_integer, list_items
 
+_DATABASE_PORT = 3306
 # An item of an option in slurm.conf, those of which slurmdbd.conf then needs one, and why.
 _SHARED = (
     (error, "CommunicationParameters", "disableipv4", {"enableipv6"}, "slurmdbd has only IPv4"),
@@ -37,13 +38,28 @@ def _pairs(deployment: Deployment) -> Iterator[tuple[Config, Config]]:
             yield config, own
 
 
+def _database_ports(deployment: Deployment) -> Findings:
+    for config in deployment.slurm:
+        port = config.get("AccountingStoragePort")
+        if port and port.integer == _DATABASE_PORT and uses_slurmdbd(config):
+            yield warning(
+                "`AccountingStoragePort` is the database's usual port, not slurmdbd's",
+                port.span,
+                consequence="unless `DbdPort` is the same, nothing reaches slurmdbd",
+                help="leave it out; the database's port is `StoragePort` in slurmdbd.conf",
+                hosts=config.image.hosts,
+                option=port.name,
+            )
+
+
 @rule
 def slurmdbd_conf_disagrees(deployment: Deployment) -> Findings:
     """slurm.conf and slurmdbd.conf disagree on slurmdbd's port, host, user or authentication.
 
     slurmctld then cannot reach slurmdbd, or is refused, and a new cluster serves nothing. The same
     goes for TLS and the hash plugin. Another host is a warning, since one host may have two names.
-    It is also a warning if only slurm.conf hides jobs, takes tokens or tracks WCKeys.
+    It is also a warning if only slurm.conf hides jobs, takes tokens or tracks WCKeys, and if it
+    calls the database's port where no slurmdbd.conf was given.
 
     Bad:
 
@@ -61,6 +77,8 @@ def slurmdbd_conf_disagrees(deployment: Deployment) -> Findings:
         ==> slurmdbd.conf
         DbdPort=6819
     """
+    if not any(each.slurmdbd for each in deployment.distinct_slurm):
+        yield from _database_ports(deployment)
     for config, daemon in _pairs(deployment):
         found = (*_disagreements(config, daemon), *_unshared(config, daemon))
         for report, key, daemon_key, effect in found:
