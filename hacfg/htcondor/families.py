@@ -56,6 +56,12 @@ def unprefixed(name: str) -> str:
     return rest if dot and not BUILT_IN.pattern_of(name) and prefix else name
 
 
+def is_in_release(config: Config, key: str) -> bool:
+    """An option that the release lacks is reported as such, and as nothing else."""
+    spec = config.usage.spec(plain(key))
+    return not spec or spec.known_to(config.version)
+
+
 @lru_cache(maxsize=4096)
 def family_listed_by(key: str) -> Family | None:
     name = plain(key)
@@ -100,7 +106,8 @@ class Members:
         """The lines of each member that no list has, by its upper-case name."""
         found: dict[str, list[Definition]] = {}
         for key, line in self.config.last.items():
-            if line.raw.text and family_of_member(key) is self.family:
+            is_member = line.raw.text and family_of_member(key) is self.family
+            if is_member and is_in_release(self.config, key):
                 names = self.family.names_in(unprefixed(key))
                 if self.listed.keys().isdisjoint(names):
                     found.setdefault(names[0], []).append(line)

@@ -10,7 +10,7 @@ from attrs import field, frozen
 
 from hacfg.htcondor import constant, typos
 from hacfg.htcondor.config import Config, Definition, Origin, split
-from hacfg.htcondor.families import unprefixed
+from hacfg.htcondor.families import is_in_release, unprefixed
 from hacfg.htcondor.name_patterns import NAME, alternatives, name_in
 from hacfg.htcondor.readers import readers_of_line
 from hacfg.htcondor.usage import plain
@@ -82,12 +82,11 @@ class Case:
             return not (value.certain and constant.boolean(value.text) is False)
         return _has(value.text, word) if value.certain else None
 
-    @property
-    def applies(self) -> bool:
+    def applies(self, pattern: str) -> bool:
         row, value = self.row, self.config.usage.value(self.line.key)
         if row.matches and not (value and re.search(row.matches, value.text, re.IGNORECASE)):
             return False
-        return all(map(self.holds, self.filled(row.guards)))
+        return all(map(self.holds, self.filled((pattern, *row.guards))))
 
 
 @lru_cache(maxsize=4)
@@ -101,19 +100,15 @@ def _has(text: str, word: str) -> bool:
     return word.upper() in split(text.upper())
 
 
-def _is_for(row: Row, config: Config, key: str) -> bool:
-    """An option that the release lacks is `unknown-option`'s."""
-    spec = config.usage.spec(plain(key))
-    spans = [(row.since, row.until), *([(spec.since, spec.removed)] if spec else [])]
-    at_least = config.version.at_least
-    return all(at_least(since or "0.0") and not (end and at_least(end)) for since, end in spans)
-
-
 def cases(config: Config, table: str) -> Iterator[Case]:
+    version = config.version
     for key, line in config.last.items():
         if line.source is not Origin.FILE or not line.certain:
             continue
         for row, pattern, member in _rows_about(table, unprefixed(key)):
             case = Case(config, row, line, pattern.partition("=")[2], member)
-            if _is_for(row, config, key) and case.holds(*case.filled((pattern,))) and case.applies:
+            is_current = version.at_least(row.since) and not (
+                row.until and version.at_least(row.until)
+            )
+            if is_current and is_in_release(config, key) and case.applies(pattern):
                 yield case

@@ -53,6 +53,7 @@ MISTAKES = {
         "JOB_TRANSFORM_NAME = G\nJOB_TRANSFORM_G = SET A 1",
         "GROUP_NAMES = group_cms\nGROUP_QUOTA_DYNAMIC_cms = 0.5",
         "SYSTEM_PERIODIC_REMOVE_Old = JobStatus == 5",
+        "GROUP_QUOTA_a = 1\nGROUP_ACCEPT_SURPLUS = true",
         "SUBMIT_REQUIREMENT_NAMES = Small\nSUBMIT_REQUIREMENT_Small = true\n"
         'SUBMIT_REQUIREMENT_Small_RESON = "big"',
         "DOCKER_VOLUMES = CVMFS\nDOCKER_VOLUME_DIR_CVMFS = /cvmfs",
@@ -88,6 +89,7 @@ MISTAKES = {
     "option-switched-off": [
         CRON,
         CRON + "STARTD_CRON_a_PERIOD = 0",
+        CRON + "STARTD_CRON_a_MODE = periodic",
         CRON + "STARTD_CRON_a_MODE = WaitForExit",
         "SUSPEND = LoadAvg > 9",
         "ABSENT_REQUIREMENTS = true",
@@ -189,6 +191,7 @@ SOUND = [
     'GROUP_NAMES = cms\nGROUP_QUOTA_cms = 1\nSTART = AcctGroup == "ops" || AcctGroup == "CMS.a"',
     "MY_SPARE = 1\nSCHEDD_OWN_CAP = 5\nMAX_JOBS_RUNNING = $(SCHEDD_OWN_CAP)",
     CRON + "STARTD_CRON_a_MODE = oneshot",
+    CRON + "STARTD_CRON_a_MODE = OneShoot",  # the mode is what is wrong
     CRON + "STARTD_CRON_a_MODE = WaitForExit\nSTARTD_CRON_a_PERIOD = 0",
     "SUSPEND = LoadAvg > 9\nSLOT1_WANT_SUSPEND = true",
     "SUSPEND = false\nPREEMPTION_REQUIREMENTS = false\nNEGOTIATOR_CONSIDER_PREEMPTION = false",

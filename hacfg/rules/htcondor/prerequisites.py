@@ -5,6 +5,7 @@ from collections import defaultdict
 from hacfg.deployment import Deployment
 from hacfg.htcondor import typos
 from hacfg.htcondor.config import Config, Definition
+from hacfg.htcondor.families import Members, family_listed_by
 from hacfg.htcondor.prerequisites import Case, Row, cases
 from hacfg.rules.dead_lines import DeadLines, dead_on_all_hosts, labels_of, names_of
 from hacfg.rules.registry import Findings, rule, warning
@@ -20,8 +21,10 @@ def _obstacle(case: Case) -> tuple[str, str, str] | None:
             return name[1:], "no option refers to it", "refer to it"
         if word:
             return name, f"`{name}` does not have `{word}`", f"put `{word}` into `{name}`"
-        if typos.has_misspelt(case.config, needs):
-            return None
+        families = filter(None, map(family_listed_by, needs))
+        is_list_forgotten = any(Members(case.config, each).unlisted for each in families)
+        if is_list_forgotten or typos.has_misspelt(case.config, needs):
+            return None  # other rules report these
         value = case.config.get(name)
         is_beside = value and value.span.source is case.line.raw.span.source
         if is_beside and name.startswith(("ENABLE_", "USE_", "KEEP_")):
