@@ -125,9 +125,13 @@ class _Auditor:
             yield evolve(finding, severity=Severity.WARNING, consequence=effect)
 
     def _value(self, definition: Definition, spec: Spec) -> Iterator[Diagnostic]:
+        config = self._config
+        gaps = (it for it in config.undefined if it.within is definition and it.breaks_expression)
+        if config.whole and any(gaps):
+            return  # undefined-macro names the cause
         prefix, _, rest = definition.key.partition(".")
         as_daemon = rest and "$" in definition.raw.text
-        value = self._config.get(rest, prefix) if as_daemon else self._config.get(definition.key)
+        value = config.get(rest, prefix) if as_daemon else config.get(definition.key)
         if not value or not value.certain or "$" in value.text:
             return
         text = value.text
@@ -136,7 +140,6 @@ class _Auditor:
             text = str(number) if type(number) in (int, float) else text
         scope, written = self._scope(), Text(text, value.span)
         HTCondorValueEncoder(scope).change(Assign(definition.name, written), spec)
-        config = self._config
         has_units = not (config.version_is_given and config.version.at_least(UNITS_UNTIL))
         for finding in scope.report:
             per_release = finding.rule != Code.INVALID_VALUE or " takes " not in finding.message

@@ -93,6 +93,8 @@ MISTAKES = {
         CRON + "STARTD_CRON_a_MODE = WaitForExit",
         "SUSPEND = LoadAvg > 9",
         "ABSENT_REQUIREMENTS = true",
+        AP + "SEC_DEFAULT_AUTHENTICATION_METHODS = FS, SCITOKENS",
+        "AUTH_SSL_SERVER_CERTFILE = /etc/condor/host.crt",
         "ASSIGN_CPU_AFFINITY = true\nENFORCE_CPU_AFFINITY = true\nSLOT1_CPU_AFFINITY = 0, 1",
         "SLOT_TYPE_2_START = RequestCpus > 7",
         CM + "DAEMON_LIST = $(DAEMON_LIST) DEFRAG\nDEFRAG_INTERVAL = 60",
@@ -149,6 +151,8 @@ MISTAKES = {
     ],
 }
 SOUND = [
+    "AUTH_SSL_SERVER_CERTFILE = /a.crt\nAUTH_SSL_SERVER_KEYFILE = /a.key",
+    EP + "SEC_DEFAULT_AUTHENTICATION_METHODS = FS, SCITOKENS",
     'SYSTEM_PERIODIC_REMOVE = DiskUsage > 9\nSYSTEM_PERIODIC_REMOVE_REASON = "big"',
     "STARTD_LATCH_EXPRS = NumDynamicSlots",
     "MACHINE_RESOURCE_NAMES = GPUs",
@@ -215,6 +219,18 @@ def test_a_mistake_is_one_finding(shop, rule, text):
 @pytest.mark.parametrize("text", SOUND)
 def test_what_is_sound_or_may_be_meant_draws_nothing(shop, text):
     assert found(shop, text) == []
+
+
+@pytest.mark.parametrize(("version", "count"), [("8.8", 1), ("9.0", 0)])
+def test_the_password_file_once_had_no_default(shop, version, count):
+    assert len(found(shop, "SEC_DAEMON_AUTHENTICATION_METHODS = PASSWORD", version)) == count
+
+
+@pytest.mark.parametrize(("line", "count"), [("", 1), ("VIEW1.KEEP_POOL_HISTORY = true", 0)])
+def test_a_view_server_need_not_forward(shop, line, count):
+    text = f"==> a.conf\n{CM}VIEW1 = $(COLLECTOR)\nDAEMON_LIST = $(DAEMON_LIST) VIEW1\n{line}\n"
+    findings = examples.run(examples.Example(True, {}, text), shop)
+    assert sum(each.rule == "sub-collector-not-forwarding" for each in findings) == count
 
 
 def test_a_fragment_is_blamed_for_a_slip_but_not_for_an_absence(shop):
