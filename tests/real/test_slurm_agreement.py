@@ -15,9 +15,9 @@ live = pytest.mark.live
     ("release", "seed", "count"),
     [
         (BOOKWORM, 1, 8),
-        pytest.param(TRIXIE, 1, 600, marks=live),
-        pytest.param(BOOKWORM, 2, 200, marks=live),
-        pytest.param(FORKY, 3, 200, marks=live),
+        pytest.param(TRIXIE, 101, 600, marks=live),
+        pytest.param(BOOKWORM, 102, 200, marks=live),
+        pytest.param(FORKY, 103, 200, marks=live),
     ],
     ids=str,
 )

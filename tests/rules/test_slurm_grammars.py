@@ -71,6 +71,7 @@ def found(shop, text, version="24.11"):
         ("SlurmctldHost=ctl[2-3]", "error: `SlurmctldHost` is not one host's name"),
         ("AccountingStorageHost=db:6819", "error: `AccountingStorageHost` is not one host's"),
         ("NodeName=x[1-9] NodeAddr=10.0.0.[250-258]", "error: `NodeAddr` has a number above"),
+        ("NodeName=x[1-2] NodeAddr=a;b", "error: `NodeAddr` has a sign"),
         ("NodeName=x Port=0", "error: `Port` is not a port"),
         ("NodeName=x Gres=gpu:2080ti", "error: `Gres` does not end in a count"),
         ("NodeName=x Gres=nic:1,gpu:2:a100", "error: `gpu:2:a100` in `Gres` has its count before"),

@@ -16,6 +16,7 @@ HOST_LACKS = {
     "a tree of cgroups that slurmd may use": r"Hybrid mode|cgroup.*(?:dbus|scope|not mounted)",
     "a database on that host or port, or with TLS": r"mysql_real_connect failed",
     "a database of a name that SQL takes only in quotes": r"fatal: mysql_query failed",
+    "that TRES in the database, from an earlier start": r"weight '(?i:gres|license):.+' is not a",
     "a Cray": r"context for \w+/cray_aries",
     "that QOS in the database": r"has an invalid (?:qos|AllowQOS|DenyQOS) \([^,]*\), please",
     "a plugin's own script or file": r"stat (?:file )?/etc/slurm/(?:\w+\.lua|helpers.conf)",

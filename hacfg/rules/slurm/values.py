@@ -7,8 +7,9 @@ from attrs import frozen
 
 from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
+from hacfg.rules.constraints import refusal
 from hacfg.rules.registry import Findings, slurm_rule
-from hacfg.rules.reporting import FILE_REFUSED, graded
+from hacfg.rules.reporting import graded
 from hacfg.slurm.config import Config, File, Value
 from hacfg.slurm.grammars import Check, grammar, matches
 from hacfg.slurm.references import is_read
@@ -23,10 +24,6 @@ class _Failure:
     check: Check
     example: str | None
     is_error: bool
-
-
-def refusal(daemon: str | None) -> str:
-    return FILE_REFUSED if daemon == "all" else f"{daemon} refuses to start"
 
 
 def _in_effect(file: File) -> Iterator[tuple[str, Value]]:
