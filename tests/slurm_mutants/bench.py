@@ -75,7 +75,7 @@ def _paths(text, node):
         for path in (path for value in _values(text, keys) for path in _paths_in(value, kind)):
             named = path.replace("%n", node).replace("%h", node)
             paths |= dict.fromkeys(_expanded(named) if kind == "device" else [named], kind)
-    return paths
+    return {path: kind for path, kind in paths.items() if "*" not in path}  # not a file's name
 
 
 def request(files):
@@ -88,6 +88,7 @@ def request(files):
     names = {name for it in hosts for part in re.split("[()]", it) for name in _expanded(part)}
     controllers = _values(slurm, "slurmctldhost") or _values(slurm, "controlmachine") or [""]
     controller = re.split("[(,]", controllers[0])[0] or "head1"
+    backups = {part for each in controllers[1:] for part in re.findall("[^()]+", each)}
     node_account = _last(slurm, "slurmduser", "root")
     daemons = [(controller, "root", "Running as primary controller", ["slurmctld", "-Dv"])]
     if database:
@@ -100,7 +101,7 @@ def request(files):
         "files": files,
         "daemons": [(host[:64], *rest) for host, *rest in daemons],
         "addresses": dict.fromkeys(sorted(names - {"localhost"} | {"head1"}), _ADDRESS)
-        | dict.fromkeys(sorted(set(controllers[1:]) - {controller}), _NO_HOST),
+        | dict.fromkeys(sorted(backups - {controller}), _NO_HOST),
         "users": [it for it in _values(text, "slurmd?user") if re.fullmatch(r"[^:,\s]+", it)],
         "account": _last(slurm, "slurmuser", "root"),
         "node_account": node_account,
