@@ -98,6 +98,7 @@ def found(shop, text, version="24.11"):
         ("JobAcctGatherFrequency=tasks=30", "warning: `JobAcctGatherFrequency` is not `task`"),
         ("AuthInfo=/run/munge/other,ttl=60", "warning: `AuthInfo` has a bare path"),
         ("SchedulerParameters=bf_window=1,BF_window=2", "warning: `BF_window=2` in `Sched"),
+        ("Prolog=~/prolog.sh", "error: `Prolog` starts with `~`"),
         ("RequeueExit=1;2", "error: `RequeueExit` is not an exit code"),
         ("SuspendExcNodes=n[1,3]:1", "error: `SuspendExcNodes` has a count, and a comma"),
         ("==> slurmdbd.conf\nStorageLoc=slurm-db", "warning: `StorageLoc` is a name that SQL"),
