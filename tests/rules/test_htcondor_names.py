@@ -85,7 +85,11 @@ MISTAKES = {
         POOL + "htcondor { ROOSTER_INTERVAL = 60 }",
     ],
     "wrong-prefix": ["SCHEDD.GROUP_QUOTA_ROUND_ROBIN_RATE = 1", "SLOT1_USER_JOB_WRAPPER = /a"],
-    "name-never-read": ["SCHEDD_MAX_JOBS_RUNNING = 5", "WORKER.START = false"],
+    "name-never-read": [
+        "SCHEDD_MAX_JOBS_RUNNING = 5",
+        "WORKER.START = false",
+        "JOB_ROUTER_PRE_ROUTE_TRANSFORMS = Tidy\nJOB_ROUTER_TRANSFORM_Tidy = SET A 1",
+    ],
     "option-switched-off": [
         CRON,
         CRON + "STARTD_CRON_a_PERIOD = 0",

@@ -9,6 +9,7 @@ from hacfg.htcondor.config import Config, Definition
 from hacfg.htcondor.definitions import Decision
 from hacfg.htcondor.macros import Expander
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
+from hacfg.rules.dead_lines import some_of
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 
 _ANY_NAME = "*"
@@ -98,8 +99,10 @@ def condition_too_early(config: Config) -> Findings:
         if line and line not in reported:
             reported.add(line)
             name, truth = line.name.text, str(decision.truth).lower()
+            affected = sorted(_assigned_by(decision) - {_ANY_NAME})
+            subject = f"the condition for {some_of(affected)}" if affected else "this condition"
             yield warning(
-                f"this condition is decided before `{name}` is set",
+                f"{subject} is decided before `{name}` is set",
                 decision.condition.span,
                 f"it is {truth} when it is read",
                 related=(Label(line.name.span, "this comes later"),),

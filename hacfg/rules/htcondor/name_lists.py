@@ -8,6 +8,7 @@ from hacfg.diagnostics import Label, Span, closest, in_words
 from hacfg.htcondor import typos
 from hacfg.htcondor.config import Config, Definition, Origin
 from hacfg.htcondor.families import Members, families_in, family_listed_by, unprefixed
+from hacfg.htcondor.misnamed_lists import misnamed_lists
 from hacfg.htcondor.name_patterns import NAME
 from hacfg.rules.dead_lines import DeadLines, dead_on_all_hosts, labels_of, names_of, some_of
 from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
@@ -86,6 +87,10 @@ def _ever_listed(members: Members) -> set[str]:
     """Also by a line that is misspelt, is replaced later, or stands in a branch not taken."""
     lines, family = list(typos.assignments(members.config)), members.family
     slips = typos.within_edits(family.lists[0], {key for key, _ in lines}, 1)
+    if members.config.whole and not members.config.image.generated:  # `name-never-read` has these
+        slips += [
+            it for it, meant in misnamed_lists(members.config).items() if meant in family.lists
+        ]
     texts = (text for key, text in lines if key in slips or family_listed_by(key) is family)
     return {word for text in texts for word in typos.words_in(text)}
 

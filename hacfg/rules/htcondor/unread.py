@@ -12,6 +12,7 @@ from hacfg.htcondor import defaults, typos
 from hacfg.htcondor.config import Config, Definition, Origin
 from hacfg.htcondor.definitions import DETECTED
 from hacfg.htcondor.families import unprefixed
+from hacfg.htcondor.misnamed_lists import misnamed_lists
 from hacfg.htcondor.names import CATALOG, Names
 from hacfg.htcondor.readers import HOST_DAEMON, readers_of, readers_of_line, runs_any
 from hacfg.htcondor.usage import plain
@@ -249,7 +250,8 @@ def _unread_names(config: Config) -> DeadLines:
     daemons = [*typos.daemons(config), *(line.key for line in typos.programs(config))]
     names = Names(daemons, daemons)
     for line in _unknown_lines(config, names):
-        if fix := _as_option(line, names):
+        meant = misnamed_lists(config).get(line.key)
+        if fix := f"did you mean `{meant}`?" if meant else _as_option(line, names):
             finding = warning(
                 f"`{line.name.text}` is not an option of HTCondor's, and nothing refers to it",
                 line.name.span,
