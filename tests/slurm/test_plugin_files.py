@@ -97,7 +97,7 @@ def test_the_catalog_is_sound():
     ("path", "text", "found"),
     [
         ("job_container.conf", "BasePath=/local Dir=/tmp", "error unknown-option"),
-        ("job_container.conf", "BasePath=/tmp", "error namespace-path-unusable"),
+        ("job_container.conf", "BasePath=/tmp", "warning namespace-path-unusable"),
         ("job_container.conf", "BasePath=/shared/jobs", "error namespace-path-unusable"),
         ("plugstack.conf", "requires one.so", "error syntax-error"),
         ("acct_gather.conf", "ProfileHDF5Dir=/profiles", "error option-without-plugin"),

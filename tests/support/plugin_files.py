@@ -55,6 +55,7 @@ CASES = {
         (TMPFS + "BasePth=/var/tmp", "error unknown-option"),
         (TMPFS + "BasePath=/var/tmp Shared=perhaps", "error invalid-value"),
         (TMPFS + "Dirs=/tmp,/var/tmp/n1\nBasePath=/var/tmp", "error namespace-path-unusable"),
+        (TMPFS + "AutoBasePath=true\nBasePath=/tmp", "warning namespace-path-unusable"),
         (TMPFS + "BasePath=jobs AutoBasePath=true", "error namespace-path-unusable"),
         (TMPFS + "AutoBasePath=true", "warning namespace-without-path"),
         (TMPFS + "NodeName=n1 BasePath=/mnt\nBasePath=/srv", "warning namespace-line-overridden"),

@@ -10,7 +10,7 @@ from hacfg.diagnostics import Diagnostic, Label
 from hacfg.model.hostlist import describe
 from hacfg.model.hostnames import node_name
 from hacfg.rules.registry import Findings, error, slurm_host_rule, slurm_rule, warning
-from hacfg.rules.reporting import by_release
+from hacfg.rules.reporting import by_release, graded
 from hacfg.slurm.config import Config, Value
 from hacfg.slurm.nodes import hosts_of
 from hacfg.slurm.plugin_files.namespaces import Namespace, NamespaceFile, namespace_files
@@ -37,11 +37,13 @@ def _path_errors(
     for path, value in listed or [(each, base) for each in _USUAL_DIRS]:
         if f"{path}/".startswith(base.text + slash) and not config.before("23.02"):
             which = "by default" if value is base else f"by `{value.name}`"
-            yield error(
+            # Debian's build adds the node's name to the base path before it compares.
+            is_certain = path.removeprefix(f"{base.text}/") in config.node_lines
+            yield graded(is_certain)(
                 f"`{base.name}` is the start of {path}, which each job gets for itself {which}",
                 base.span,
                 related=() if value is base else (Label(value.span_of(path)),),
-                consequence=f"{_REFUSED}, or in Debian's build mounts one over the other",
+                consequence=_REFUSED if is_certain else f"{_REFUSED}, except in Debian's build",
                 help="choose a folder that is apart from those, such as /var/spool/slurm-jobs",
             )
             return
@@ -69,7 +71,8 @@ def namespace_path_unusable(config: Config) -> Findings:
 
     `BasePath` of job_container.conf, or `base_path` of namespace.yaml, holds what each job sees as
     /tmp and /dev/shm, or as the folders of `Dirs`. slurmd refuses one that is the start of such a
-    folder, and namespace/linux also a folder that is listed twice.
+    folder. That is a warning, since a build for several slurmds on a host, such as Debian's, adds
+    the node's name to the path and starts. namespace/linux refuses a folder that is listed twice.
 
     Bad:
 
