@@ -238,14 +238,17 @@ def _detached_partition_keys(file: File) -> Iterator[Diagnostic]:
         span = line.name.line_span
         below[span.source, span.source.position(span.end)[0] + 1] = line
     at = {(value.key_span.source, value.key_span.position[0]): value for value in file.settings}
+    clusters = set()  # the lines that lead, with no gap, to a key that only the cluster has
+    for (source, number), value in reversed(at.items()):
+        if value.name not in shared or (source, number + 1) in clusters:
+            clusters.add((source, number))
     for (source, number), value in at.items():
         partition = below.get((source, number))
         if not partition or value.name not in shared or value.name not in CATALOG.table("slurm"):
             continue
         below[source, number + 1] = partition
-        following = at.get((source, number + 1))
         indented = value.key_span.position[1] > partition.name.key_span.position[1]
-        if indented or not following or following.name in shared:
+        if indented or (source, number) not in clusters:
             yield warning(
                 Code.UNKNOWN_OPTION,
                 f"`{value.name}` on a line of its own is no option of `{partition.name.text}`",

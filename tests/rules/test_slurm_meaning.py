@@ -8,12 +8,13 @@ from tests.support.refusals import example_of, files_of
 from tests.support.sites import SLURM
 
 NODE = "CPUs=4 RealMemory=8000"
-PROGRAMS = "SuspendProgram=/bin/off;ResumeProgram=/bin/on;"
+PROGRAMS = "SuspendProgram=/bin/off;ResumeTimeout=600;ResumeProgram=/bin/on;"
 POWER = f"SuspendTime=60;{PROGRAMS}"
 TRACKED = "AccountingStorageType=accounting_storage/slurmdbd;AccountingStorageHost=db;"
 GPUS = f"GresTypes=gpu;NodeName=g {NODE} Gres=gpu:a100:2;"
 AUTODETECT = ";==> gres.conf;AutoDetect=nvml"
 ALONE = f"ClusterName=c;SlurmctldHost=ctl1;DefMemPerCPU=1000;NodeName=n[1-4] {NODE};"
+BILLED = "PartitionName=q Nodes=n1 TRESBillingWeights="
 TWO_OF_FOUR = "PartitionName=p Default=YES Nodes=n[1-2];"
 ALL_FOUR = "PartitionName=p Default=YES Nodes=n[1-4];"
 
@@ -107,9 +108,19 @@ def named(found):
             f"{TRACKED}Licenses=matlab:4;AccountingStorageTRES=license/ansys,license/matlab@db",
             "",
         ),
+        ("24.11", f"{BILLED}CPU=1.0,Mem=0.25", "warning slurm-unit-mistaken"),
+        ("24.11", f"{BILLED}CPU=1.0,Mem=0.25G", ""),
+        ("24.11", f"{BILLED}CPU=1000,Mem=0.25", ""),
+        ("24.11", f"{BILLED}CPU=0,Mem=1", ""),
+        # Settings for the cluster may follow the last partition.
+        ("24.11", "ResumeTimeout=600;SuspendTimeout=60;TreeWidth=50", ""),
+        ("24.11", "ResumeTimeout=600", "warning unknown-option"),
         # Nodes.
         ("24.11", "NodeName=x RealMemory=8000", "warning node-cpus-unset"),
         ("24.11", "NodeName=x RealMemory=8000 Sockets=2", ""),
+        ("24.11", "NodeName=x RealMemory=2000", ""),
+        ("24.11", f"NodeName=x {NODE} CpuBind=none", ""),
+        ("24.11", f"NodeName=x {NODE} CpuBind=core", "warning slurm-option-without-effect"),
         ("24.11", f"NodeName=x {NODE} CpuSpecList=0,3", ""),
         ("24.11", f"NodeName=x {NODE} CpuSpecList=0-1,2-3", "warning reserved-cpus-out-of-range"),
         ("24.11", "NodeName=x CPUs=32 RealMemory=131072000", "warning real-memory-in-other-unit"),

@@ -9,6 +9,7 @@ from hacfg.slurm.config import Config
 from hacfg.slurm.nodes import SHAPE_KEYS
 
 _LEAST_PER_CPU, _MOST_PER_CPU = 32, 900_000  # megabytes; no machine is outside these
+_SMALL_MACHINE = 2048  # megabytes
 
 
 def _highest_and_count(cpu_list: str) -> tuple[int, int]:
@@ -60,7 +61,8 @@ def node_cpus_unset(config: Config) -> Findings:
     """Nodes have neither CPUs nor a count of sockets, cores or threads.
 
     Slurm does not take the figure from slurmd: it gives each node one CPU, so each runs one task
-    at a time. `CPUs=1` says that this is meant.
+    at a time. `CPUs=1` says that this is meant. A node with at most 2 GB, such as a container of a
+    test cluster, may well have one CPU and is not reported.
 
     Bad:
 
@@ -78,6 +80,7 @@ def node_cpus_unset(config: Config) -> Findings:
     if config.image.generated or not config.is_whole or config.number("FastSchedule") == 0:
         return
     bare = {line for line in config.nodes if not any(map(line.get, ("CPUs", *SHAPE_KEYS)))}
+    bare -= {line for line in bare if 1 < (line.memory or 0) <= _SMALL_MACHINE}
     used = {line for each in config.partitions for line in config.lines_of(each)} if bare else ()
     lines = [line for line in config.nodes if line in bare and line in used]
     if lines and config.slurm and not config.slurm.may_misspell("CPUs"):

@@ -3,7 +3,9 @@
 from hacfg.rules.constraints import constraint_findings
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import FILE_REFUSED, by_release
-from hacfg.slurm.config import Config
+from hacfg.slurm.config import Config, Value
+
+_MOST_CPUS_PER_GIGABYTE = 32  # real nodes have about a quarter
 
 
 @slurm_rule
@@ -117,7 +119,8 @@ def slurm_option_without_effect(config: Config) -> Findings:
 def slurm_unit_mistaken(config: Config) -> Findings:
     """A number makes sense only in another unit than the one that Slurm reads.
 
-    Memory is in megabytes. A time of `48` is 48 minutes, and so is `48:00`.
+    Memory is in megabytes, and is billed by the megabyte unless its weight ends in `G`. A time of
+    `48` is 48 minutes, and so is `48:00`.
 
     Bad:
 
@@ -129,4 +132,43 @@ def slurm_unit_mistaken(config: Config) -> Findings:
         ==> slurm.conf
         PartitionName=batch MaxTime=48:00:00
     """
-    return constraint_findings(config, "slurm-unit-mistaken")
+    yield from constraint_findings(config, "slurm-unit-mistaken")
+    values = dict.fromkeys(config.partition_values("TRESBillingWeights"))
+    if costly := [each for each in values if _cpus_per_gigabyte(each) > _MOST_CPUS_PER_GIGABYTE]:
+        first, *others = costly
+        yield warning(
+            f"`{first.name}` bills a gigabyte as {_cpus_per_gigabyte(first):,.0f} CPUs",
+            first.span,
+            repeats=tuple(each.span for each in others),
+            consequence="a weight of memory is for each megabyte, so CPUs hardly count in usage",
+            help="end the weight of `Mem` in `G`",
+            option=first.name,
+        )
+
+
+def _cpus_per_gigabyte(weights: Value) -> float:
+    """0 unless both weights are plain numbers."""
+    try:
+        return 1024 * float(weights.flags["mem"]) / float(weights.flags["cpu"])
+    except (KeyError, ValueError, ZeroDivisionError):
+        return 0
+
+
+@slurm_rule
+def slurm_setting_harmful(config: Config) -> Findings:
+    """Slurm takes a value, and it does what hardly anyone wants.
+
+    Among them: `RequeueExit` with the exit code 0, and `PriorityUsageResetPeriod=NOW`, which erases
+    everyone's past use at each start for as long as it stays in the file.
+
+    Bad:
+
+        ==> slurm.conf
+        RequeueExit=0-9
+
+    Good:
+
+        ==> slurm.conf
+        RequeueExit=1-9
+    """
+    return constraint_findings(config, "slurm-setting-harmful")
