@@ -53,11 +53,14 @@ GROUP_QUOTA_absent.orphan = 1
 SUSPEND = true
 CONTINUE = false
 SLOT2_START = false
+STARTER_ALLOW_RUNAS_OWNER = false
+SLOT1_USER = bob
 """
 _START = """
 install -d -o condor /var/log/condor /var/spool/condor /var/lock/condor /var/run/condor \\
     /var/lib/condor/execute
 useradd -m alice
+useradd bob
 setsid condor_master -f >/dev/null 2>&1 </dev/null &
 """
 
@@ -94,7 +97,7 @@ def test_hacfg_blames_just_these_lines(shop):
     assert {CONFIG.splitlines()[each.line - 1].split()[0] for each in findings} == {
         *("JOB_TRANSFORM_Unlisted", "SUBMIT_REQUIREMENT_Unlisted", "SYSTEM_PERIODIC_HOLD_Unlisted"),
         *("STARTD_CRON_Unlisted_EXECUTABLE", "STARTD_CRON_Timeless_EXECUTABLE"),
-        *("GROUP_NAMES", "SUSPEND", "SLOT2_START"),
+        *("GROUP_NAMES", "SUSPEND", "SLOT2_START", "SLOT1_USER"),
     }
 
 
@@ -116,6 +119,12 @@ def test_only_a_listed_cron_job_with_a_period_runs_and_there_is_one_slot(host):
 def test_a_group_with_no_parent_is_ignored(host):
     groups = wait_for(host, "condor_userprio -negotiator -allusers -long", '"parent.child"')
     assert '"absent.orphan"' not in groups
+
+
+def test_a_dynamic_slot_does_not_take_the_account_of_its_parent(host):
+    submit(host, "anonymous")
+    owners = "stat -c %U $(grep -lx sleep /proc/[0-9]*/comm) </dev/null"
+    assert "bob" not in wait_for(host, owners, "nobody")
 
 
 def test_no_job_is_suspended_until_that_is_wanted(host):

@@ -14,7 +14,7 @@ from hacfg.rules.registry import all_rules
 from tests.support import examples
 
 _MODULES = "name_lists groups unread prerequisites ha_policy host_folders overwritten release_skew"
-_MODULES += " if_lines quoted_names"
+_MODULES += " if_lines quoted_names numbered_slots"
 RULES = {r.name for r in all_rules() if r.check.__module__.split(".")[-1] in _MODULES.split()}
 CM = "CONDOR_HOST = cm\nuse ROLE : CentralManager\n"
 AP = "CONDOR_HOST = cm\nuse ROLE : Submit\n"
@@ -113,8 +113,12 @@ MISTAKES = {
         "use FEATURE : GPUs\nOFFLINE_MACHINE_RESOURCE_GPUs = CUDA1",
         "use FEATURE : GPUs\nSLOT_TYPE_1_START = CUDACapability > 7\nNUM_SLOTS_TYPE_1 = 1",
         "BUSY = (CpuBusyTime > 120)\nPREEMPT = $(BUSY)\nKILL = $(BUSY)",
-        "SLOT2_START = false",
-        "SLOT2_START = Cpus > 1\nSLOT2_USER = b",
+    ],
+    "no-such-slot": [
+        "SLOT2_START = false\nSLOT3_Rack = 1\nSTARTD_ATTRS = Rack",
+        "SLOT1_USER = a\nSLOT2_USER = b",
+        "NUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1 = cpus=1\nuse FEATURE : PartitionableSlot(2)\n"
+        "SLOT3_USER = c",
     ],
     "role-erased": [CM + EP + "DAEMON_LIST = MASTER"],
     "user-map-unknown": [
@@ -128,7 +132,10 @@ MISTAKES = {
             ap='JOB_TRANSFORM_NAMES = G\nJOB_TRANSFORM_G = SET AcctGroup "altas.prod"',
         )
     ],
-    "condition-overlooks-macro": ["IS_GPU_NODE = true\nif $(IS_GPUNODE)\nA = 1\nendif"],
+    "condition-overlooks-macro": [
+        "if defined CONDOR_HOTS\nA = 1\nendif",
+        "IS_GPU_NODE = true\nif $(IS_GPUNODE)\nA = 1\nendif",
+    ],
     "ha-policy-differs": [
         'htcondor { version = "24.0", managers = head1, execute = work }\n'
         'htcondor { queue q { hosts = head, spool = "/shared/q", auth_dir = "/shared/a" } }\n'
@@ -155,6 +162,10 @@ MISTAKES = {
     ],
 }
 SOUND = [
+    "SLOT1_USER = a\nSLOT2_USER = b\nSLOT1_1_USER = a\nSLOT1_START = true",
+    "NUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1 = cpus=1\nSLOT1_USER = a\nSLOT9_USER = b",
+    "NUM_SLOTS = 2\nSLOT2_START = false",
+    "if defined DETECTED_CORES\nA = 1\nendif\nif $(IsMaster)\nB = 1\nendif",
     "AUTH_SSL_SERVER_CERTFILE = /a.crt\nAUTH_SSL_SERVER_KEYFILE = /a.key",
     EP + "SEC_DEFAULT_AUTHENTICATION_METHODS = FS, SCITOKENS",
     'SYSTEM_PERIODIC_REMOVE = DiskUsage > 9\nSYSTEM_PERIODIC_REMOVE_REASON = "big"',
@@ -192,7 +203,7 @@ SOUND = [
     pool(cm="NUM_CPUS = 4", ep="NUM_CPUS = 64\nSCRATCH_LIMIT = soft"),
     "if $(IsNegotiator)\nGROUP_NAMES = a\nGROUP_QUOTA_a = 1\nendif",
     "JOB_TRANSFORM_NAMES = A\nif $(IsSchedd)\nJOB_TRANSFORM_A = SET X 1\nendif",
-    "STARTER.USER_JOB_WRAPPER = /a\nSLOT_TYPE_0_START = true\nSLOT1_USER = a",
+    "STARTER.USER_JOB_WRAPPER = /a\nSLOT_TYPE_0_START = true\nSLOT1_1_USER = a",
     "MAX_JOBS_RUNNING = 5\nSCHEDD.MAX_JOBS_RUNNING = 9",
     "RACK_NUMBER1 = true\nif defined RACK_NUMBER2\nA = 1\nendif",
     "WANTED = false\nif defined WANTED\nSTART = $(WANTED)\nendif",

@@ -6,8 +6,9 @@ from hacfg.diagnostics import Label, Source, per_source
 from hacfg.htcondor import constant, typos
 from hacfg.htcondor.conditions import BadCondition, holds
 from hacfg.htcondor.config import Config, Definition
-from hacfg.htcondor.definitions import Decision
+from hacfg.htcondor.definitions import DETECTED, Decision
 from hacfg.htcondor.macros import Expander
+from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
 from hacfg.rules.dead_lines import some_of
 from hacfg.rules.registry import Findings, htcondor_rule, warning
@@ -112,25 +113,28 @@ def condition_too_early(config: Config) -> Findings:
             )
 
 
-def _misreading(
-    config: Config, decision: Decision, name: str
-) -> tuple[Definition, str, str] | None:
-    """The line that a condition overlooks, how, and a fix."""
+def _misreading(config: Config, decision: Decision, name: str) -> tuple[str, str, str] | None:
+    """The macro that a condition overlooks, how, and a fix."""
     usage, line = config.usage, config.last.get(name)
-    if usage.names.find(name):
+    if usage.names.find(name) or name in DETECTED:
         return None
     if line:
         is_false = line.given and constant.boolean(line.raw.text) is False
         # Where its value is used as well, the test only asks whether there is one.
         if is_false and decision.condition.text.upper().split()[-2:] == ["DEFINED", name]:
             problem = f"`{line.name.text}` is false, but this only asks whether it is defined"
-            return None if usage.reader(line) else (line, problem, f"test `$({line.name.text})`")
+            meant = line.name.text
+            return None if usage.reader(line) else (meant, problem, f"test `$({meant})`")
         return None
     spare = (it.key for it in usage.lines if it.key not in typos.mentioned(config))
-    for key in typos.within_edits(name, spare, min(len(name) // 6, 2)):
-        if not usage.names.find(key) and not typos.differ_in_number(key, name):
-            meant = config.last[key].name.text
-            return config.last[key], f"nothing sets `{name}`", f"did you mean `{meant}`?"
+    own = (config.last[key].name.text for key in spare if not usage.names.find(key))
+    near = typos.within_edits(name, own, min(len(name) // 6, 2))
+    if config.whole and not config.get(name):
+        built_in = (*sorted(DETECTED), *CATALOG.table("options"))
+        near += typos.within_edits(name, built_in, min(len(name) // 8, 2))
+    for meant in near:
+        if not typos.differ_in_number(meant.upper(), name):
+            return meant, f"nothing sets `{name}`", f"did you mean `{meant}`?"
     return None
 
 
@@ -160,13 +164,14 @@ def condition_overlooks_macro(config: Config) -> Findings:
     for decision in config.macros.decisions[:_MOST_DECISIONS]:
         for name in sorted(decision.names - _assigned_by(decision)):
             if found := _misreading(config, decision, name):
-                line, problem, fix = found
+                meant, problem, fix = found
+                line = config.last.get(meant.upper())
                 yield warning(
                     problem,
                     decision.condition.span,
                     f"it is {str(decision.truth).lower()}",
-                    related=(Label(line.name.span, "set here"),),
+                    related=(Label(line.name.span, "set here"),) if line and line.given else (),
                     consequence="the macro's value does not choose the branch",
                     help=fix,
-                    option=line.name.text,
+                    option=meant,
                 )

@@ -100,8 +100,8 @@ def meaning_changed(deployment: Deployment) -> Findings:
     """The release accepts a value, but does not take it as earlier releases did.
 
     Nothing is logged, so the files seem to have come through the upgrade. Among the cases are soft
-    memory limits, `PREEMPTION_REQUIREMENTS = True`, GPUs named `CUDA0`, policies on
-    `CUDACapability` or `CpuBusyTime`, and `SLOT2_…` on a host that defines no slots.
+    memory limits, `PREEMPTION_REQUIREMENTS = True`, GPUs named `CUDA0`, and policies on
+    `CUDACapability` or `CpuBusyTime`.
 
     Bad:
 
