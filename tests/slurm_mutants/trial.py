@@ -19,7 +19,7 @@ PATIENCE = 20
 # A daemon that says one of these has not given up yet, but will try the same in vain for long.
 STUCK = re.compile(
     r"retrying in 1sec up to|Waiting for gres.conf file|Will try again in|Sleeping for"
-    r"|Retrying connection|unning in background mode|Still don't know my ClusterID"
+    r"|Retrying connection|slurmctld running in background mode|Still don't know my ClusterID"
     r"|mysql_real_connect failed: 2|PersistInit msg: Protocol authentication error"
 )
 # The hardware of the nodes that the configs start a slurmd for.
