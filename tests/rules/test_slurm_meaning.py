@@ -67,7 +67,7 @@ def named(found):
             "warning slurm-power-saving-incomplete",
         ),
         ("24.11", f"{PROGRAMS}PartitionName=q Nodes=n1 SuspendTime=60", ""),
-        ("24.11", f"{PROGRAMS}SuspendTime=INFINITE", ""),
+        ("26.05", f"{PROGRAMS}SuspendTime=INFINITE", ""),
         ("24.11", f"{POWER}SuspendExcNodes=n[1-4]:2", ""),
         ("24.11", f"{POWER}SuspendExcNodes=n[3-5]:2", "warning unknown-node"),
         ("24.11", f"{POWER}NodeSet=s Nodes=n1;SuspendExcNodes=s", ""),
@@ -253,3 +253,9 @@ def test_a_refusal_of_only_some_plausible_releases_is_a_warning(shop):
 )
 def test_a_site(shop, statement, expected):
     assert named(shop.findings(f"{SLURM}slurm {{ {statement} }}\n")) == expected
+
+
+def test_dynamic_nodes_need_a_partition(shop):
+    lines = "ClusterName=c;SlurmctldHost=ctl1;DefMemPerCPU=1000;MaxNodeCount=10;"
+    assert named(findings(shop, lines, alone=True)) == "warning no-partition"
+    assert not findings(shop, f"{lines}PartitionName=p Nodes=ALL Default=YES", alone=True)

@@ -308,11 +308,12 @@ def no_partition(config: Config) -> Findings:
     """
     if not config.is_whole or config.partitions or any(_meant_as_partitions(config)):
         return
-    if config.nodes:  # a file with neither may be a client's
+    dynamic = config.get("MaxNodeCount") if config.has_dynamic_nodes else None
+    if blamed := config.nodes[0] if config.nodes else dynamic:  # without, it may be a client's file
         fix = "add `PartitionName=batch Nodes=ALL Default=YES`"
         yield graded(config.before("23.02"))(
             "no `PartitionName` line puts the nodes in a partition",
-            config.nodes[0].span,
+            blamed.span,
             consequence=f"every job is rejected, and before 23.02 {REFUSED}",
             help="add a `partition` block with `nodes`" if config.image.generated else fix,
             option="PartitionName",
