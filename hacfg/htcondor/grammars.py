@@ -1,36 +1,14 @@
 """What HTCondor demands of the text of a value, for each `grammar` of the catalog."""
 
-import re
-from collections.abc import Callable
-
 from attrs import evolve, frozen
 
+from hacfg.htcondor import demands
 from hacfg.htcondor import value_syntax as syntax
+from hacfg.htcondor.demands import WORDS, Demand
 from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.usage import Option
 
 NAMESAKE = "the daemon that the option is named after"
-_WORDS = r"[^,\s]+"
-
-
-@frozen
-class Demand:
-    form: str | Callable[[str], bool]  # a pattern for all of the text, or a test
-    takes: str  # ends the sentence "The option takes …"
-    consequence: str
-    items: str | None = None  # the pattern of an item, if the demand is on each
-    sure: bool = True  # or else the value may work as meant, or the harm is small
-    one_is_enough: bool = False  # it is sure only if no item meets it
-    since: str | None = None
-    words: tuple[str, ...] = ()  # to suggest
-
-    def parts_of(self, text: str) -> list[str]:
-        return re.findall(self.items, text) if self.items else [text]
-
-    def is_met_by(self, text: str) -> bool:
-        if isinstance(self.form, str):
-            return bool(re.fullmatch(self.form, text, re.DOTALL))
-        return self.form(text)
 
 
 @frozen
@@ -49,122 +27,50 @@ def _grammar(example: str, *demands: Demand, daemon: str | None = None) -> Gramm
     return Grammar(example, demands, daemon)
 
 
-def _words(words: str, takes: str, items: str | None = _WORDS, form: str = "(?:{})") -> Demand:
-    choices = tuple(words.split())
-    pattern = "(?i)" + form.format("|".join(choices))
-    return Demand(pattern, takes, "HTCondor ignores it", items, sure=False, words=choices)
-
-
-_ROOT = r'(?:[/\\]|"?[A-Za-z]:)'  # Windows takes quotes around a program
-_ABSOLUTE = Demand(
-    rf"{_ROOT}.*",
-    "an absolute path",
-    "a daemon starts a relative path from the folder `LOG`, and does not expand `~`",
-    sure=False,
-)
-# Blanks are at home in the paths of Windows.
-_ONE_PATH = Demand(
-    r"(?!/.*[\s,]/).*", "one path", "HTCondor takes all of the text for one name", sure=False
-)
-_NO_RELATIVE_FOLDER = Demand(
-    rf"{_ROOT}.*|\.\.?/.*|[^/]*+",
-    "an absolute path",
-    "a daemon looks for its folder inside `LOG`, and cannot write there",
-)
-_NOT_SEARCHED = evolve(_ABSOLUTE, consequence="HTCondor does not search `PATH` for it", sure=True)
-_NO_ARGUMENTS = Demand(
-    r"(?!.*\s(?:-\S|/)).*",
-    "a program without arguments",
-    "HTCondor takes the arguments for part of the file's name, and cannot run it",
-)
-_ENDPOINT = Demand(
-    syntax.is_endpoint,
-    "`host`, `host:port` or `host:port?sock=name`",
-    "nothing can be reached at this address",
-    _WORDS,
-)
-_PARAMETER = r"(?:sock=[\w.-]++|noUDP=?+|(?:addrs|alias|CCBID|PrivAddr|PrivNet)=[^&;>]*+)"
-_PARAMETERS = Demand(
-    rf"[^?]*+(?:\?(?:{_PARAMETER}[&;]?+)*+>?)?",
-    "`?sock=name` after the port",
-    "the call does not reach the daemon that is meant",
-    _WORDS,
-    sure=False,
-)
-_ARGUMENTS = Demand(
-    syntax.is_arguments,
-    "words without quotes, or one pair of double quotes around all of them",
-    "HTCondor cannot split the arguments, and does not run the program",
-)
-_DAEMON_ARGUMENTS = evolve(_ARGUMENTS, consequence="the master does not start the daemon")
-_SWITCH_VALUES = Demand(
-    r'(?!(?:.*[\s"])?-(?:(?:p|port|sock|local-name|n|name)"?\Z|p(?:ort)?\s++[^-0-9])).*',
-    "a value after each switch that has one, and a number after `-p`",
-    "the daemon exits",
-)
-_KNOWN_SWITCHES = Demand(
-    r'"?(?:\s*+(?:-[aclnpr]\S*+\s++\S++|-sock\s++\S++|-[bdflqstz]\S*+))++"?',
-    "the switches of HTCondor's daemons, such as `-p 9620` or `-local-name NAME`",
-    "the daemon exits",
-)
-_ENVIRONMENT = Demand(
-    syntax.is_environment,
-    '`A=1;B=2`, or `"A=1 B=2"`',
-    "HTCondor cannot read the environment, and does not run the program",
-)
-_ONE_VARIABLE = Demand(
-    r'".*|(?!.*[\s,][A-Z_][A-Z0-9_]*+=).*',
-    "blanks between variables only inside double quotes",
-    "the first variable gets the rest of the text for its value",
-    r'^".*|[^;\s][^;\n]*',
-    sure=False,
-)
-_REGEX = Demand(syntax.is_regex, "a regular expression that PCRE2 compiles", "HTCondor ignores it")
-_INTERFACE = Demand(
-    syntax.may_match_interface,
-    "names or addresses of interfaces, with `*` for a wildcard, and no subnet, port or host name",
-    "it matches no interface, and if nothing does no daemon will start",
-    _WORDS,
-    one_is_enough=True,
-)
-_KEY_NAME = Demand(
-    r"[^/\\]+",
-    "the name of a file in `SEC_PASSWORD_DIRECTORY`, without its folder",
-    "no key has this name, so no token is signed with it",
-    _WORDS,
-)
-_DEBUG_FLAGS = " ".join(
-    f"D_{name}"
-    for name in [
-        *CATALOG.table("DEBUG"),
-        *("ALL", "ANY", "BACKTRACE", "BUG", "CAT", "CATEGORY", "EXPR", "FAILURE", "FDS", "IDENT"),
-        *("LEVEL", "NOHEADER", "PID", "SUB_SECOND", "TIMESTAMP"),
-    ]
-)
-
 GRAMMARS = {
-    "path": _grammar("/srv/condor/data", _ABSOLUTE, _ONE_PATH),
-    "path-or-auto": _grammar("/run/condor", evolve(_ABSOLUTE, form=rf"auto|{_ROOT}.*"), _ONE_PATH),
-    "paths": _grammar("/srv/a, /srv/b", evolve(_ABSOLUTE, items=r"[^,\s][^,]*")),
+    "path": _grammar("/srv/condor/data", demands.ABSOLUTE, demands.ONE_PATH),
+    "path-or-auto": _grammar(
+        "/run/condor", evolve(demands.ABSOLUTE, form=rf"auto|{demands.ROOT}.*"), demands.ONE_PATH
+    ),
+    "paths": _grammar("/srv/a, /srv/b", evolve(demands.ABSOLUTE, items=r"[^,\s][^,]*")),
     "log": _grammar(
         "/var/log/condor/ExtraLog",
-        _NO_RELATIVE_FOLDER,
-        evolve(_ABSOLUTE, form=rf"SYSLOG|NUL|OUTDBGSTR|[12]>|{_ROOT}.*"),
-        _ONE_PATH,
+        demands.NO_RELATIVE_FOLDER,
+        evolve(demands.ABSOLUTE, form=rf"SYSLOG|NUL|OUTDBGSTR|[12]>|{demands.ROOT}.*"),
+        demands.ONE_PATH,
     ),
-    "state-folder": _grammar("/srv/condor/data", _NO_RELATIVE_FOLDER, _ABSOLUTE, _ONE_PATH),
+    "state-folder": _grammar(
+        "/srv/condor/data", demands.NO_RELATIVE_FOLDER, demands.ABSOLUTE, demands.ONE_PATH
+    ),
     "base-folder": _grammar(
         "/var/lib/condor",
         evolve(
-            _ABSOLUTE,
+            demands.ABSOLUTE,
             consequence="the daemons change their working folder, and then do not find it",
             sure=True,
         ),
-        _ONE_PATH,
+        demands.ONE_PATH,
     ),
-    "program": _grammar("/usr/bin/true", _NOT_SEARCHED, _NO_ARGUMENTS),
-    "daemon-program": _grammar("/usr/sbin/daemon", _NOT_SEARCHED, _NO_ARGUMENTS, daemon=NAMESAKE),
-    "searched-program": _grammar("/usr/bin/true", _NO_ARGUMENTS),
+    "program": _grammar("/usr/bin/true", demands.NOT_SEARCHED, demands.NO_ARGUMENTS),
+    "daemon-program": _grammar(
+        "/usr/sbin/daemon", demands.NOT_SEARCHED, demands.NO_ARGUMENTS, daemon=NAMESAKE
+    ),
+    "searched-program": _grammar("/usr/bin/true", demands.NO_ARGUMENTS),
+    "docker": _grammar(
+        "/usr/bin/docker",
+        evolve(demands.NO_ARGUMENTS, form=rf"(?:sudo\s++)?+{demands.NO_ARGUMENTS.form}"),
+        evolve(demands.NOT_SEARCHED, form=rf"(?:sudo\s++)?+{demands.ROOT}.*", sure=False),
+        daemon="STARTD",
+    ),
+    "one-argument": _grammar(
+        "-v",
+        Demand(r"\S+", "one argument", "the program gets all of the text as one, and refuses it"),
+        daemon="STARTD",
+    ),
+    "volume-name": _grammar(
+        "condor_vg",
+        Demand(r"[\w+.-]+", "a name of LVM's, without a path", "it is not found", sure=False),
+    ),
     "mounts": _grammar(  # or an expression
         "/tmp, /var/tmp",
         Demand(
@@ -196,10 +102,15 @@ GRAMMARS = {
         "hard",
         Demand(r"hard|custom|(?i:(?!(?:hard|custom)\Z).*)", "lower case", "no memory is limited"),
     ),
-    "key-names": _grammar("POOL", _KEY_NAME),
-    "endpoints": _grammar("cm.example.org:9618", _ENDPOINT, _PARAMETERS),
+    "key-names": _grammar("POOL", demands.KEY_NAME),
+    "endpoints": _grammar(
+        "cm.example.org:9618", demands.ENDPOINT, demands.SOCKET_NAME, demands.PARAMETERS
+    ),
     "daemon-names": _grammar(
-        "cm.example.org", evolve(_ENDPOINT, form=syntax.is_daemon_name), _PARAMETERS
+        "cm.example.org",
+        evolve(demands.ENDPOINT, form=syntax.is_daemon_name),
+        demands.SOCKET_NAME,
+        demands.PARAMETERS,
     ),
     "host": _grammar(
         "gate.example.org",
@@ -220,11 +131,11 @@ GRAMMARS = {
     ),
     "interfaces": _grammar(
         "10.*",
-        _INTERFACE,
+        demands.INTERFACE,
         Demand(
             r"(?![0-9.*]++\s|[a-z]++[0-9][\w*]*+\s++[a-z0-9]).*",
             "commas between interfaces",
-            _INTERFACE.consequence,
+            demands.INTERFACE.consequence,
             r"[^,\s](?:[^,]*[^,\s])?",
             one_is_enough=True,
             since="24.2",
@@ -232,7 +143,9 @@ GRAMMARS = {
     ),
     "private-interface": _grammar(
         "10.*",
-        evolve(_INTERFACE, consequence="it matches no interface, and is not used", sure=False),
+        evolve(
+            demands.INTERFACE, consequence="it matches no interface, and is not used", sure=False
+        ),
     ),
     "socket-name": _grammar(
         "collector",
@@ -248,7 +161,7 @@ GRAMMARS = {
             r"[^@;]++(?:@[^@;]++)?",
             "mail addresses with commas between them",
             "the mail does not arrive",
-            _WORDS,
+            WORDS,
             sure=False,
         ),
     ),
@@ -260,6 +173,10 @@ GRAMMARS = {
             "HTCondor looks it up as a name, and cannot run anything under it",
             sure=False,
         ),
+    ),
+    "users": _grammar(
+        "root, alice@example.org",
+        Demand(r"[^;/]+", "`user` or `user@domain`", "it matches nobody", WORDS, sure=False),
     ),
     "uid-and-gid": Grammar(
         "1000.1000",
@@ -274,14 +191,21 @@ GRAMMARS = {
             "no daemon will start",
         ),
     ),
-    "arguments": _grammar("\"-a 'two words'\"", _ARGUMENTS),
+    "arguments": _grammar("\"-a 'two words'\"", demands.ARGUMENTS),
     "preen-arguments": _grammar(
-        "-m -r", evolve(_ARGUMENTS, consequence="the master dies when it is time to preen")
+        "-m -r", evolve(demands.ARGUMENTS, consequence="the master dies when it is time to preen")
     ),
-    "daemon-arguments": _grammar("-f", _DAEMON_ARGUMENTS, daemon=NAMESAKE),
-    "daemon-switches": _grammar("-f", _DAEMON_ARGUMENTS, _SWITCH_VALUES, daemon=NAMESAKE),
+    "daemon-arguments": _grammar("-f", demands.DAEMON_ARGUMENTS, daemon=NAMESAKE),
+    "daemon-switches": _grammar(
+        "-f", demands.DAEMON_ARGUMENTS, demands.SWITCH_VALUES, demands.SHORT_SOCKET, daemon=NAMESAKE
+    ),
     "known-switches": _grammar(
-        "-f", _DAEMON_ARGUMENTS, _SWITCH_VALUES, _KNOWN_SWITCHES, daemon=NAMESAKE
+        "-f",
+        demands.DAEMON_ARGUMENTS,
+        demands.SWITCH_VALUES,
+        demands.KNOWN_SWITCHES,
+        demands.SHORT_SOCKET,
+        daemon=NAMESAKE,
     ),
     "daemon-list": _grammar(
         "MASTER, STARTD",
@@ -289,23 +213,30 @@ GRAMMARS = {
             r"[\w.]+",
             "names of daemons, with commas or blanks between them",
             "the master exits, as it has no program of this name",
-            _WORDS,
+            WORDS,
         ),
     ),
-    "environment": _grammar('"A=1 B=2"', _ENVIRONMENT, _ONE_VARIABLE),
+    "environment": _grammar('"A=1 B=2"', demands.ENVIRONMENT, demands.ONE_VARIABLE),
     "daemon-environment": _grammar(
-        '"A=1 B=2"', evolve(_ENVIRONMENT, consequence="the master exits"), _ONE_VARIABLE
+        '"A=1 B=2"',
+        evolve(demands.ENVIRONMENT, consequence="the master exits"),
+        demands.ONE_VARIABLE,
     ),
-    "regex": _grammar("Request.*", _REGEX),
+    "regex": _grammar("Request.*", demands.REGEX),
     "file-regex": _grammar(
         ".*[.]bak$",
         evolve(
-            _REGEX, consequence="a daemon dies when it lists a folder of config files or tokens"
+            demands.REGEX,
+            consequence="a daemon dies when it lists a folder of config files or tokens",
         ),
     ),
-    "owner-regex": _grammar(".*", evolve(_REGEX, consequence="the schedd exits"), daemon="SCHEDD"),
+    "owner-regex": _grammar(
+        ".*", evolve(demands.REGEX, consequence="the schedd exits"), daemon="SCHEDD"
+    ),
     "account-regex": _grammar(
-        "slot[0-9]+", evolve(_REGEX, consequence="every job fails as it starts"), daemon="STARTD"
+        "slot[0-9]+",
+        evolve(demands.REGEX, consequence="every job fails as it starts"),
+        daemon="STARTD",
     ),
     "attributes": _grammar(
         "Machine, Cpus",
@@ -313,7 +244,62 @@ GRAMMARS = {
             r"[A-Za-z_][\w.]*+",
             "names of attributes",
             "no ad has an attribute of this name",
-            _WORDS,
+            WORDS,
+            sure=False,
+        ),
+    ),
+    "ad-lines": _grammar(
+        "LongJob = true",
+        demands.AD_LINE,
+        evolve(
+            demands.AD_LINE,
+            form=syntax.assigns_expression,
+            consequence="the schedd reads only a part of the line, or drops it and all after it",
+            sure=False,
+        ),
+        daemon="SCHEDD",
+    ),
+    "ad-types": _grammar(
+        "Machine, Scheduler, DaemonMaster, Submitter",
+        Demand(
+            r"(?i)(?!(?:schedd|master|submittor)\Z)\w+",
+            "the `MyType` of each kind of ad",
+            "no such ad is forwarded",
+            WORDS,
+            sure=False,
+        ),
+    ),
+    "variable-names": _grammar(
+        "OMP_NUM_THREADS, MKL_NUM_THREADS",
+        Demand(r"[^=;]+", "names of variables", "the variable is not set", WORDS, sure=False),
+    ),
+    "statistics": _grammar(
+        "DEFAULT:1 SCHEDD:2",
+        Demand(
+            r"(?i)\w++(?::(?:NONE|[0-3!DRZL]*+))?",
+            "`category` or `category:level`, with a level from 0 to 3",
+            "HTCondor ignores what it cannot read",
+            WORDS,
+            sure=False,
+        ),
+    ),
+    "metrics": _grammar(
+        "SUM:GPUs, PEAK:GPUsMemory",
+        Demand(
+            r"(?i)(?:SUM|PEAK)[^:]*+:.+",
+            "`SUM:name` or `PEAK:name`",
+            "the startd ignores it",
+            WORDS,
+            sure=False,
+        ),
+    ),
+    "slot-numbers": _grammar(
+        "1, 2",
+        Demand(
+            "[0-9]+",
+            "the number of each slot",
+            "a range stands for its first slot, and a word for all slots",
+            WORDS,
             sure=False,
         ),
     ),
@@ -323,22 +309,33 @@ GRAMMARS = {
     ),
     "debug-flags": _grammar(
         "D_FULLDEBUG D_SECURITY:2",
-        _words(_DEBUG_FLAGS, "debug flags", r"[^|,\s]+", "[-+]?(?:{})(?::[0-9]*)?"),
+        demands.one_of(demands.DEBUG_FLAGS, "debug flags", r"[^|,\s]+", "[-+]?(?:{})(?::[0-9]*)?"),
     ),
     "log-format": _grammar(
         "ISO_DATE, UTC",
-        _words("XML JSON UTC ISO_DATE SUB_SECOND LEGACY", "format options", form="!?(?:{})"),
+        demands.one_of(
+            "XML JSON UTC ISO_DATE SUB_SECOND LEGACY", "format options", form="!?(?:{})"
+        ),
     ),
     "access-levels": _grammar(
         "READ, ADVERTISE_STARTD",
-        _words(" ".join(["ALLOW", *CATALOG.table("LEVEL")]), "access levels"),
+        demands.one_of(" ".join(["ALLOW", *CATALOG.table("LEVEL")]), "access levels"),
     ),
     "hibernation-method": _grammar(
-        "/sys", _words("pm-utils /sys /proc", "`pm-utils`, `/sys` or `/proc`", None)
+        "/sys", demands.one_of("pm-utils /sys /proc", "`pm-utils`, `/sys` or `/proc`", None)
+    ),
+    "job-switch": _grammar(
+        "true",
+        Demand(
+            r'(?i)(?!(?:yes|no|on|off|[tfyn]|"[^"]*+")\Z).*',
+            "`true`, `false`, or an expression that yields one of them",
+            "the startd dies when it starts a job",
+        ),
+        daemon="STARTD",
     ),
     "cpu-numbers": _grammar(
         "0, 1, 2",
-        Demand("[0-9]+", "the number of each CPU", "a range stands for its first CPU", _WORDS),
+        Demand("[0-9]+", "the number of each CPU", "a range stands for its first CPU", WORDS),
         daemon="STARTD",
     ),
     "machine-resource": _grammar(

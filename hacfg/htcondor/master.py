@@ -77,9 +77,9 @@ class Daemon:
 
     @property
     def own_port(self) -> int | None:
-        port = self.argument("-p(?:o|or|ort)?") or ""
-        is_fixed = re.fullmatch("[0-9]{1,5}", port) and int(port) > 1
-        return int(port) if is_fixed and self.args_are_known else None
+        """As `atoi` reads it: text after the digits is ignored."""
+        port = re.match("[0-9]{1,5}(?![0-9])", self.argument("-p(?:o|or|ort)?") or "")
+        return int(port[0]) if port and int(port[0]) > 1 and self.args_are_known else None
 
     @property
     def sock(self) -> str | None:

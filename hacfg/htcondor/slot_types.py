@@ -115,6 +115,9 @@ def _read_item(item: str, custom: set[str], modern: bool) -> tuple[str, Request 
         return "", _request("", name, modern)
     if not (name and amount):
         raise Unreadable("has a `=` without a name or an amount", "write `cpus=4`, with no blanks")
+    if "=" in amount.partition(":")[0]:
+        fix = "put a comma between all resources, or give each a line of its own"
+        raise Unreadable("has two resources that are read as one amount", fix)
     resource = _resource(name, custom)
     return resource, _request(resource, amount.partition(":")[0].strip(), modern)
 
@@ -127,3 +130,12 @@ def requests_of(text: str, custom: set[str], modern: bool) -> Requests | Unreada
         return dict(_read_item(item, custom, modern) for item in items)
     except Unreadable as unreadable:
         return unreadable
+
+
+def options_asked_for(config: Config) -> set[str]:
+    """Those that would declare a resource of which a slot type takes an amount."""
+    modern = config.version.at_least(UNITS_SINCE)
+    read = (requests_of(it.value.text, set(), modern) for it in slot_types(config) if it.value)
+    asks = (ask for each in read if not isinstance(each, Unreadable) for ask in each.items())
+    names = [name.upper() for name, ask in asks if ask and ask.amount]
+    return {f"MACHINE_RESOURCE_{kind}{name}" for name in names for kind in ("", "INVENTORY_")}

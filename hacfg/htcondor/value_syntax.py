@@ -3,6 +3,7 @@
 import re
 from ipaddress import ip_address
 
+from hacfg.htcondor.classad.syntax import ParseFailure, parse
 from hacfg.htcondor.regex import Regex
 
 _ENDPOINT = re.compile(r"(\[[^]]*+\]|[^:?]*+)(?::([0-9]{1,5}))?(?:\?[^?<>]*+)?")
@@ -71,6 +72,10 @@ def is_environment(text: str) -> bool:
         separator = re.escape(text[0]) if text.startswith(tuple("!#$%&*+,-/:;<>?@^`|~")) else ";"
         entries = [it.strip() for it in re.split(rf"[\n{separator}]", text) if it.strip()]
     return entries is not None and all(it.find("=") > 0 or "$$" in it for it in entries)
+
+
+def assigns_expression(line: str) -> bool:
+    return not isinstance(parse(line.partition("=")[2], units=True), ParseFailure)
 
 
 def is_regex(text: str) -> bool:

@@ -86,6 +86,11 @@ def test_a_grammar_takes_its_example_and_is_quick_on_any_text(name):
         ("MASTER_HA_LIST = SCHEDD;NEGOTIATOR", "SCHEDD;NEGOTIATOR"),
         ("NEGOTIATOR_ARGS = -f verbose", "-f verbose"),
         ("SHARED_PORT_ARGS = -p", "-p"),
+        ("FLOCK_TO = b.test?sock=collector{1}", "b.test?sock=collector{1}"),
+        ("DOCKER = sudo /usr/bin/docker --debug", "sudo /usr/bin/docker --debug"),
+        ("SINGULARITY_VERBOSITY = -v --nocolor", "-v --nocolor"),
+        ("SEC_CREDENTIAL_PRODUCER = /bin/get -q", "/bin/get -q"),
+        ("EXTENDED_SUBMIT_COMMANDS @=end\nA = true\nLong true\n@end", "Long true"),
         ("SCHEDD.DCSTATISTICS_TIMESPANS = 1m:60s", "1m:60s"),
     ],
 )
@@ -99,6 +104,14 @@ def test_errors(lint, text, place):
         ("SCHEDD_DEBUG = D_PID D_FULDEBUG", "D_FULDEBUG"),
         ("FLOCK_TO = b.test:9618?socket=collector", "b.test:9618?socket=collector"),
         ("NETWORK_INTERFACE = eth0, 10.0.0.0/8", "10.0.0.0/8"),
+        ("DOCKER = docker", "docker"),
+        ("STATISTICS_TO_PUBLISH = DC:1 SCHEDD=2", "SCHEDD=2"),
+        ("QUEUE_SUPER_USERS = root, boss@demo.test/*", "boss@demo.test/*"),
+        ("CONDOR_VIEW_CLASSAD_TYPES = Machine, Schedd", "Schedd"),
+        ("LVM_VOLUME_GROUP_NAME = /dev/vg0", "/dev/vg0"),
+        ("EXTENDED_SUBMIT_COMMANDS = Long = (1", "Long = (1"),
+        (f"{CRON}\nSTARTD_CRON_A_SLOTS = 1-4", "1-4"),
+        (f"{CRON}\nSTARTD_CRON_A_METRICS = MAX:GPUs", "MAX:GPUs"),
         ("UID_DOMAIN = *.demo.test", "*.demo.test"),
         ("EXECUTE = execute", "execute"),
         ("EVENT_LOG = EventLog", "EventLog"),
@@ -130,6 +143,9 @@ def test_warnings(lint, text, place):
         r"DEDICATED_EXECUTE_ACCOUNT_REGEXP = ^slot\d++(?<n>_\d+)?$",
         "MACHINE_RESOURCE_Fpga = a, b\nMACHINE_RESOURCE_Tape = 2 * 4",
         "SPOOL = {{ spool }}",
+        "DOCKER = sudo /usr/bin/docker\nSTATISTICS_TO_PUBLISH = ALL:2!R, transfer:none DC",
+        'EXTENDED_SUBMIT_COMMANDS @=end\n  # why\n  A = true\n\n  B = "text"\n@end',
+        "ASSIGN_CPU_AFFINITY = RequestCpus > 1",
     ],
 )
 def test_sound_values(lint, text):
@@ -180,6 +196,9 @@ def test_a_site_is_checked_too(shop, option):
         ("POOL_HISTORY_MAX_STORAGE = 4 * 1024 * 1024 * 1024", "invalid-value"),
         ('TRANSFER_IO_REPORT_TIMESPANS = "1m:60"', "quotes-in-value"),
         ("NO_DNS = true", "required-option-unset"),
+        ("MINUTE =", "required-option-unset"),
+        ("MaxVacateTime =", "required-option-unset"),
+        ("DETECTED_MEMORY =", "required-option-unset"),
         ("NETWORK_INTERFACE =", "required-option-unset"),
         ("ENABLE_PERSISTENT_CONFIG = true", "required-option-unset"),
         ("NETWORK_INTERFACE = 2001:db8::1\nENABLE_IPV6 = false", "no-ip-protocol"),
@@ -198,12 +217,37 @@ def test_what_a_daemon_exits_on_is_one_error(lint, text, rule):
         "MAX_HISTORY_LOG = 10 * 1024 * 1024 * 1024\nMAX_SCHEDD_LOG = 10000000000",
         "MAX_JOBS_RUNNING = ifThenElse(isUndefined(Cpus), 10, Cpus)",
         "SUSPEND =\nPREEN =",
+        "MaxVacateTime =\nMachineMaxVacateTime = 60",
+        SLOT + "cpus=1, swap=0%, disk=0.5%",
         "NETWORK_INTERFACE = 10.0.0.1\nENABLE_IPV6 = false",
         "MACHINE_RESOURCE_Fpga = a, b, c, d\nNUM_SLOTS = 2\n" + SLOT + "Fpga=2",
     ],
 )
 def test_what_the_daemons_take(lint, text):
     assert lint(text) == []
+
+
+@pytest.mark.parametrize("share", ["disk=0%", "memory=0", "disk=$INT(Part)%", "0/4"])
+def test_a_slot_needs_memory_and_disk(lint, share):
+    spare = "Part = 100 / 128\n" if "Part" in share else ""
+    [finding] = lint(f"{spare}{SLOT}cpus=1, {share}")
+    assert (finding.severity, "gives its slots no" in finding.message) == ("error", True)
+
+
+def test_two_resources_without_a_comma(lint):
+    [finding] = lint(SLOT + "cpus=1 disk=10%, swap=10%", "25.14")
+    assert "two resources" in finding.message
+
+
+def test_older_startds_exit_without_cpus(lint):
+    assert summary(lint("NUM_CPUS = 0", "23.9")) == [("error", "slots-do-not-fit", "0")]
+    assert lint("NUM_CPUS = 0") == []
+
+
+def test_text_after_a_port_is_ignored(lint):
+    had = "DAEMON_LIST = $(DAEMON_LIST), HAD\nHAD_LIST = cm:51450, cm2:51450\nHAD_ARGS = -p "
+    for port, differs in (("51450;", False), ("51451;", True)):
+        assert ("had-port-mismatch" in [each.rule for each in lint(had + port)]) == differs
 
 
 def test_the_number_of_slots_yields_to_slot_types(lint):

@@ -63,12 +63,26 @@ def _unknown_resources(config: Config, slot: SlotType, asks: Requests) -> Findin
         )
 
 
+def _starved(slot: SlotType, asks: Requests) -> Findings:
+    """A slot has at least one CPU whatever its type says, but no more than 1 MiB of these."""
+    empty = [name for name in ("memory", "disk") if asks.get(name, asks.get("")) == Request()]
+    if empty and slot.value:
+        yield graded(bool(slot.count and slot.value.certain))(
+            f"`{slot.name}` gives its slots no {in_words(empty, 'or')}",
+            slot.span,
+            consequence="they get 1 MiB at most, so hardly any job fits them",
+            help="give them a share, or `auto`; a macro that divides whole numbers rounds down",
+            option=slot.name,
+        )
+
+
 @htcondor_rule
 def bad_slot_type(config: Config) -> Findings:
     """The startd cannot read a slot type, or reads something else than it says.
 
     It takes `resource=amount` without blanks or arithmetic, and only resources that the machine
-    has. Before 25.4 disk and swap must be shares, and `memory=4G` means 4 MiB.
+    has. Before 25.4 disk and swap must be shares, and `memory=4G` means 4 MiB. With none of the
+    memory or disk, a slot is made but has no room for a job.
 
     Bad:
 
@@ -103,6 +117,7 @@ def bad_slot_type(config: Config) -> Findings:
             )
         else:
             yield from _unknown_resources(config, slot, asks)
+            yield from _starved(slot, asks)
 
 
 def _overruled_count(config: Config) -> Findings:
@@ -297,6 +312,16 @@ def slots_do_not_fit(config: Config) -> Findings:
         )
         return
     types = list(slot_types(config))
+    cpus, _, stated = _capacity(config, "cpus")
+    if cpus == 0 and stated and not (types or config.version.at_least(_SURVIVES_SINCE)):
+        yield graded(config.version_is_given and config.whole and stated.certain)(
+            f"`{stated.name}` is 0, which leaves no CPU for a slot",
+            stated.span,
+            consequence=_effect(config),
+            help="take the line out to have the CPUs counted",
+            option=stated.name,
+        )
+        return
     even = config.get("NUM_SLOTS", "STARTD")
     if not types and config.whole and even and even.given:
         types = [SlotType("NUM_SLOTS", even.integer, None, even.span)]

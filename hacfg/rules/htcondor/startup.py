@@ -19,6 +19,7 @@ class _Needed:
     names: str
     daemon: str | None = None  # None for all
     before: str | None = None  # the first release that does without
+    used_by: str = ""  # the options whose defaults need it, if nothing else does
 
 
 _NEEDED = (
@@ -28,6 +29,9 @@ _NEEDED = (
     _Needed("SPOOL GROUP_SORT_EXPR", "NEGOTIATOR"),
     _Needed("SPOOL TRANSFER_IO_REPORT_TIMESPANS", "SCHEDD"),
     _Needed("EXECUTE MACHINEMAXVACATETIME", "STARTD"),
+    _Needed("MAXVACATETIME", "STARTD", used_by="MACHINEMAXVACATETIME"),
+    _Needed("MINUTE", "STARTD", used_by="MAXVACATETIME MACHINEMAXVACATETIME"),
+    _Needed("DETECTED_MEMORY", "SCHEDD", used_by="MAX_JOBS_RUNNING"),
     _Needed("NUM_CPUS", "STARTD", "24.2"),
     _Needed("START SUSPEND CONTINUE PREEMPT KILL WANT_SUSPEND WANT_VACATE", "STARTD", "24.7"),
 )
@@ -47,6 +51,15 @@ def _emptied(config: Config) -> Findings:
         if not (row.before and config.version.at_least(row.before))
         for name in row.names.split()
         if name in config.last and (not row.daemon or row.daemon in config.master.daemons)
+        if not any(
+            (it := config.get(user, row.daemon)) and it.given for user in row.used_by.split()
+        )
+    }
+    # The text after `-a` is appended to the name of the daemon's log.
+    appending = (it for it in config.master.daemons.values() if it.argument("-a(?:ppend)?"))
+    logs = ((f"{it.kind}_LOG", it) for it in appending)
+    needs |= {
+        log: _Needed(log, it.name) for log, it in logs if log in config.last and not it.get(log)
     }
     for name, row in needs.items():
         line = config.last[name]

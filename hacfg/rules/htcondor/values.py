@@ -1,10 +1,12 @@
 """Values that do not have the form which HTCondor parses."""
 
 import re
+from collections.abc import Iterator
 
 from hacfg.diagnostics import Diagnostic, Span, did_you_mean
 from hacfg.htcondor.config import Config, Origin
-from hacfg.htcondor.grammars import NAMESAKE, Demand, Grammar, grammar_of
+from hacfg.htcondor.demands import Demand
+from hacfg.htcondor.grammars import NAMESAKE, Grammar, grammar_of
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.stray_text import has_stray_text
 from hacfg.htcondor.unrecorded import is_unrecorded
@@ -85,9 +87,17 @@ def _finding(config: Config, option: Option, grammar: Grammar) -> Diagnostic | N
     return None
 
 
+def _scripts(config: Config) -> Iterator[Option]:
+    """Options that hold lines, which `usage.options` leaves out."""
+    for key, line in config.last.items():
+        spec = config.usage.spec(key) if line.given and config.usage.is_script(line) else None
+        if spec and spec.known_to(config.version):
+            yield Option(line, spec, advertised=False)
+
+
 def _malformed(config: Config, rule: str) -> Findings:
     """An option that takes in a malformed one, as COLLECTOR_HOST does CONDOR_HOST, is left out."""
-    paired = ((option, grammar_of(option)) for option in config.usage.options)
+    paired = ((it, grammar_of(it)) for it in (*config.usage.options, *_scripts(config)))
     judged = ((it, _finding(config, it, form)) for it, form in paired if form and form.rule == rule)
     found = {option.definition.key: (option, finding) for option, finding in judged if finding}
     for key, (option, finding) in found.items():
