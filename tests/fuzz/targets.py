@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from hacfg.checks.pages import pages
 from hacfg.compiler import compile_source
 from hacfg.diagnostics import Report, formats, render
 from hacfg.diagnostics.limits import OverLimit
@@ -21,6 +22,9 @@ from hacfg.native.image import Caveats, FilesInMemory, Image
 from hacfg.slurm.load import load as load_slurm
 from hacfg.slurm.values import expand_hosts
 from hacfg.syntax.files import decode
+from tests.support import refusals
+from tests.support.examples import examples_of
+from tests.support.plugin_files import CASES
 
 ROOT = Path(__file__).parents[2]
 # One input holds all of a host's files, each after such a line. Its first line is the release.
@@ -143,11 +147,35 @@ _pools = partial(_hosts, "etc/condor", [b"24.0", b"", b"8.8", b"25.0", b"9.0"])
 _clusters = partial(_hosts, "etc/slurm", [b"24.11", b"", b"22.05", b"17.11", b"25.05"])
 
 
+def _packed(release, files):
+    """Files that an example keeps beside the main one are named by their last part."""
+    parts = (f"==> {Path(name).name}\n{text}" for name, text in files.items())
+    return f"{release}\n{''.join(parts)}".encode()
+
+
+def _plugin_files():
+    for release, cases in CASES.items():
+        yield from (_packed(release, refusals.files_of("slurm", text)) for text, _ in cases)
+
+
+def _pages_with(pattern):
+    """The examples of HTCondor's rules that have such a line."""
+    for example in (each for page in pages().values() for each in examples_of(page)):
+        if example.text.startswith("==> ") and re.search(pattern, example.text):
+            text = re.sub(r"(?m)^==> (?:.+: )?([^/\s]+\.conf)$", r"==> config.d/\1", example.text)
+            yield b"25.0\n" + text.replace("==> /etc/condor/", "==> ").encode()
+
+
+def _entry_points():
+    return (it.replace(b"/etc/condor/", b"/etc/condor-ce/") for it in _pages_with(_READERS))
+
+
 def _values(pattern, seeds):
     return sorted({value for seed in seeds() for value in re.findall(pattern, seed)})
 
 
 _NUMBERS = "0 -1 010 0x10 1e999 1.5 4294967296 99999999999999999999 \u0663 \u00b2 "
+_READERS = "MAP_?FILE|MAPDATA|TRANSFORM|JOB_ROUTER"
 _RANGES = "[ ] , - [1-3] [01-10] [1,5] [9-10] [0-65536] % "
 _CLASSAD = """&& || =?= =!= == <= << >> >>> ?: ? : ! / % * ( ) { } [ ] ; /* */ // " ' \\" $(A) 4G
     ~is~ ~isnt~ true false undefined error MY. TARGET. Memory ifThenElse( strcat( int( real( """
@@ -193,3 +221,30 @@ TARGETS = {
 }
 TARGETS["htcondor-reader"] = replace(TARGETS["htcondor"], run=_htcondor_reader)
 TARGETS["slurm-reader"] = replace(TARGETS["slurm"], run=_slurm_reader)
+TARGETS["maps-and-routes"] = replace(
+    TARGETS["htcondor"],
+    seeds=partial(_pages_with, _READERS),
+    tokens=TARGETS["htcondor"].tokens
+    + r""" SSL~ SCITOKENS~ KERBEROS~ *~ @include~ /i ^ $ \1 (?<n> (?i) [^ {2,1} .* ++ \Q
+    CERTIFICATE_MAPFILE= CERTIFICATE_MAPFILE_ASSUME_HASH_KEYS= CLASSAD_USER_MAPDATA_A
+    KERBEROS_MAP_FILE= JOB_TRANSFORM_NAMES=
+    JOB_TRANSFORM_A JOB_ROUTER_ROUTE_NAMES= JOB_ROUTER_ROUTE_A JOB_ROUTER_ENTRIES=
+    SET~ EVALSET~ DEFAULT~ EVALMACRO~ COPY~ RENAME~ DELETE~ REQUIREMENTS~ UNIVERSE~ NAME~ TRANSFORM
+    $(MY.A) set_ eval_set_ copy_ GridResource= EXTENDED_SUBMIT_COMMANDS""",
+)
+TARGETS["entry-point"] = replace(
+    TARGETS["maps-and-routes"],
+    run=partial(_native, "etc/condor-ce", "condor_config", "htcondor_version"),
+    seeds=_entry_points,
+)
+TARGETS["plugin-files"] = replace(
+    TARGETS["slurm"],
+    seeds=_plugin_files,
+    tokens=TARGETS["slurm"].tokens
+    + """ -~ :~ ~~ { } ' --- &a *a <<: !!int | > null topology: tree: switches: switch: children:
+    nodes: block: blocks: block_sizes: flat: torus3d: dims: cluster_default: resource: layers:
+    count: BlockName= BlockSizes= BasePath= Dirs= Feature= Helper=
+    required~ optional~ include~ *.conf
+    ==>~topology.yaml ==>~resources.yaml ==>~namespace.yaml ==>~job_container.conf ==>~helpers.conf
+    ==>~plugstack.conf ==>~oci.conf ==>~acct_gather.conf ==>~burst_buffer.conf ==>~mpi.conf""",
+)
