@@ -13,6 +13,7 @@ from hacfg.native.option_scope import OptionScope
 from hacfg.slurm.audit_values import NUMBERS, ValueCheck, with_predecessor
 from hacfg.slurm.config import Config
 from hacfg.slurm.file import File, Record
+from hacfg.slurm.misreadings import flags_found_by_search, run_together
 from hacfg.slurm.plugin_files.yaml_file import Document
 from hacfg.slurm.references import is_read
 from hacfg.slurm.services import FILES, PLUGIN_FILES, TABLES
@@ -141,7 +142,11 @@ def _check(table: str, value: Value, in_effect: bool, version: Version) -> list[
     spec = CATALOG.table(table).get(value.spelling)
     if not spec:
         _unknown(scope, table, value)
-    elif misread := _takes_next_pair(table, value) or _cut_by_comment(value, spec):
+    elif misread := (
+        _takes_next_pair(table, value)
+        or _cut_by_comment(value, spec)
+        or run_together(table, spec, value)
+    ):
         scope.add_finding(misread, value.name)
     elif spec.name == "FastSchedule" and in_effect:  # its values were removed one by one
         ValueCheck(scope, value, spec).run()
@@ -149,6 +154,7 @@ def _check(table: str, value: Value, in_effect: bool, version: Version) -> list[
         scope.check_lifetime(spec, value.key_span, spec.name, Code.UNKNOWN_OPTION)
         if _is_read(spec, in_effect, version):  # a range is held only against the last value
             ValueCheck(scope, value, spec if in_effect else evolve(spec, fatal=False)).run()
+            scope.report.extend(flags_found_by_search(value, spec, version))
     return [with_predecessor(each, table, spec, version) if spec else each for each in scope.report]
 
 

@@ -16,7 +16,7 @@ from hacfg.slurm.services import SLURM_CONF, TABLES
 from hacfg.slurm.values import Value
 from hacfg.syntax.tree import Text
 
-_NESTED_FROM_TOP = "23.02"  # before it, a relative path starts at the file that includes it
+NESTED_FROM_TOP = "23.02"  # before it, a relative path starts at the file that includes it
 # A slurm.conf that sets none of these is a fragment.
 _CLUSTER_KEYS = ("ClusterName", "SlurmctldHost", "ControlMachine")
 
@@ -94,14 +94,18 @@ class _IncludeWalker:
             return
         paths = self._candidate_paths(name, stack[-1])
         provided = paths[0] in self.image.provided
-        for path in () if provided else paths:
+        is_shown = self.image.files.shows(paths[0])
+        # Where the daemon's own path is in sight, a file of that name elsewhere does not stand in.
+        for path in () if provided else paths[:1] if is_shown and name[0] == "/" else paths:
             if source := self.image.files.read(path):
                 self._enter(source, written, (*stack, path))
                 return
-        if provided or not self.image.files.shows(paths[0]):
+        if provided or not is_shown:
             self._skip(f"{paths[0]}, which {written.span.source.name} includes")
         else:
             fix = "add the file, or delete the line"
+            if paths[-1] not in stack and self.image.files.read(paths[-1]):
+                fix = f"did you mean `Include {paths[-1]}`?"
             self._refuse(Code.UNREADABLE_FILE, f"{paths[0]} does not exist", written.span, fix)
 
     def _name(self, written: Text) -> str | None:
@@ -124,7 +128,7 @@ class _IncludeWalker:
             return [posixpath.normpath(name), f"{SLURM_DIR}/{posixpath.basename(name)}"]
         folders = [SLURM_DIR, posixpath.dirname(including)]
         if version := self.image.slurm_version:
-            folders = folders[:1] if version.at_least(_NESTED_FROM_TOP) else folders[1:]
+            folders = folders[:1] if version.at_least(NESTED_FROM_TOP) else folders[1:]
         return [posixpath.normpath(f"{folder}/{name}") for folder in folders]
 
     def _enter(self, source: Source, written: Text, stack: tuple[str, ...]) -> None:

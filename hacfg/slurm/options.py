@@ -4,7 +4,17 @@ from collections.abc import Iterable, Mapping
 
 from attrs import evolve, frozen
 
-from hacfg.diagnostics import Code, DiagnosticError, Report, Span, error, given_twice, plural
+from hacfg.diagnostics import (
+    Code,
+    Diagnostic,
+    DiagnosticError,
+    Report,
+    Severity,
+    Span,
+    error,
+    given_twice,
+    plural,
+)
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.model.declaration import Declaration
 from hacfg.model.hostset import HostSet
@@ -20,6 +30,7 @@ from hacfg.native.value_encoder import Change
 from hacfg.resolve import hooks
 from hacfg.slurm import tables
 from hacfg.slurm.host_list_budget import HostListBudget
+from hacfg.slurm.misreadings import run_together
 from hacfg.slurm.read import Include, Pair, Statement, read
 from hacfg.slurm.tables import CATALOG, RELEASES, OptionTable
 from hacfg.slurm.value_encoder import PER_NODE, SlurmValueEncoder, may_repeat
@@ -127,6 +138,9 @@ class _Checker:
                 continue
             first, *rest = statement
             spec = tables.GLOBAL.table.get(first.key.text)
+            if spec and (garbled := _run_together(spec, statement)):
+                self._report.add(evolve(garbled, severity=Severity.ERROR))
+                continue
             if spec and spec.type == "record":
                 lines.append(self._record(first, rest, spec))
                 continue
@@ -151,6 +165,13 @@ class _Checker:
         self.block(map(_as_option, rest), target, self._everyone.hosts)
         pairs = [evolve(first, key=Word(spec.name, first.key.span)), *rest]
         return Record(tuple(Setting(p.key.text, p.value.text, p.value.span) for p in pairs))
+
+
+def _run_together(first: Spec, pairs: Iterable[Pair]) -> Diagnostic | None:
+    table = first.values if first.values and first.type == "record" else "slurm"
+    known = ((CATALOG.table(table).get(each.key.text), each.value) for each in pairs)
+    found = (run_together(table, spec, value) for spec, value in known if spec)
+    return next(filter(None, found), None)
 
 
 def _within_limits(statements: list[Statement], budget: HostListBudget) -> list[Statement]:

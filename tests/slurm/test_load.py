@@ -270,8 +270,13 @@ def test_a_nested_relative_path(version, found):
 
 
 def test_an_absolute_path_falls_back_on_the_same_name():
-    assert config("Include /opt/etc/n.conf", {"n.conf": "NodeName=a"}).nodes
-    assert not config(HEAD + "Include /opt/etc/slurm.conf").slurm.whole
+    assert config("Include /opt/etc/n.conf", {"n.conf": "NodeName=a"}, complete=False).nodes
+    assert not config(HEAD + "Include /opt/etc/slurm.conf", complete=False).slurm.whole
+
+
+def test_it_does_not_where_the_path_is_seen_to_be_missing():
+    _, (finding,) = read("Include /opt/etc/n.conf", {"n.conf": "NodeName=a"})
+    assert finding.help == "did you mean `Include /etc/slurm/n.conf`?"
 
 
 def test_a_loop():

@@ -4,6 +4,7 @@ import posixpath
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.absences import absent, misnamed, named_paths
+from hacfg.deployment.strays import strays
 from hacfg.diagnostics import Label
 from hacfg.model.topology import File
 from hacfg.rules.registry import Findings, rule, warning
@@ -44,6 +45,8 @@ def needed_file_missing(deployment: Deployment) -> Findings:
         by = f"the {by.lower().replace('_', ' ')}" if by.isupper() else by
         row = next((it for it in PLUGINS if (it.option, it.name) == (option, reference.path)), None)
         if row:
+            written = absence.group.slurm.get(option) if absence.group.slurm else None
+            option = written.spelling if written else option
             message = f"there is no {name} for the plugin that `{option}` loads"
             effect = "every submission fails" if by == "srun" else "the daemon refuses to start"
         else:
@@ -114,3 +117,37 @@ def companion_path_differs(deployment: Deployment) -> Findings:
                 hosts=each.group.image.hosts,
                 option=reference.option,
             )
+
+
+@rule
+def file_in_other_folder(deployment: Deployment) -> Findings:
+    """An include or an option names a file that is out of sight, and one of that name lies unused.
+
+    The unused one is in /etc/slurm or /etc/condor of the same host, and the path was probably
+    meant for it. It is a warning, as the other folder may be mounted, or a link. The folder of a
+    build from source, such as /opt/slurm/etc, is taken to be one.
+
+    Bad:
+
+        ==> slurm.conf
+        Include /shared/limits.conf
+        ==> /etc/slurm/limits.conf
+        MaxJobCount=20000
+
+    Good:
+
+        ==> slurm.conf
+        Include /etc/slurm/limits.conf
+        ==> /etc/slurm/limits.conf
+        MaxJobCount=20000
+    """
+    for reference, meant, image in strays(deployment):
+        yield warning(
+            f"`{reference.option}` names {reference.path}, which is not among the host's files, "
+            f"and nothing names {meant}",
+            reference.span,
+            consequence="unless the host has both, the file is not found",
+            help=f"did you mean {meant}? If not, delete that file",
+            hosts=image.hosts,
+            option=reference.option,
+        )

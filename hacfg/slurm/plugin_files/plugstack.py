@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from attrs import Factory, define
@@ -9,7 +10,7 @@ from attrs import Factory, define
 from hacfg.diagnostics import Code, Label, Report, Source, Span, did_you_mean, error, warning
 from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.native import limits
-from hacfg.native.image import Image
+from hacfg.native.image import SLURM_DIR, Image
 from hacfg.slurm import templates
 from hacfg.slurm.services import PLUGSTACK_CONF
 
@@ -31,6 +32,20 @@ def read_plugstack(image: Image, path: str, source: Source, report: Report) -> l
     except OverLimit as refusal:
         report.add(refusal.diagnostic)
     return reader.sources or [source]
+
+
+def includes_beside(image: Image) -> Iterator[Span]:
+    """The paths that plugstack.conf includes, and the files beside it that it includes by name."""
+    names = [PLUGSTACK_CONF]
+    for name in names:
+        source = image.files.read(f"{SLURM_DIR}/{name}")
+        if not source or source.text.count("\n") > limits.SLURM_LINES:
+            continue
+        for line in _FIRST_WORDS.finditer(source.text):
+            if line[1] == "include" and line[2] and not templates.has_placeholder(line[0]):
+                yield source.span(*line.span(2))
+                if len(names) < limits.SLURM_FILES and "/" not in line[2] and line[2] not in names:
+                    names.append(line[2])
 
 
 @define
