@@ -70,6 +70,10 @@ SITE = 'slurm { version = "24.11", controllers = head1, nodes = work, configless
         ("24.11", f"{PROGRAMS}SuspendTime=-1;PartitionName=q Nodes=n1 SuspendTime=60", ""),
         ("24.11", "ResumeProgram=/bin/on;SuspendTime=-1", ""),
         ("24.11", "KillWait=40;SuspendTime=-1", ""),
+        # A weight that is lost in rounding, and a slurmdbd that slurmctld does not trust.
+        ("24.11", "PriorityWeightPartition=1", "warning slurm-option-without-effect"),
+        ("24.11", "PriorityWeightPartition=1;PriorityFlags=NO_NORMAL_PART", ""),
+        ("24.11", f"{TRACKED}SlurmUser=slurm;{DBD}SlurmUser=slurm".replace("db1", "db"), ""),
         # Settings that run together.
         ("24.11", "SchedulerParameters=defer,bf_continueKillWait=40", "warning invalid-value"),
         ("24.11", "SchedulerParameters=deferreturntoservice=2", "warning invalid-value"),
