@@ -12,6 +12,7 @@ SPANK = ";==> /etc/slurm/a.conf;optional a.so"
 PART = ";==> /etc/slurm/a.conf;KillWait=40"
 NOT_SERVED = "warning slurm-file-not-served"
 DBD = "==> slurmdbd.conf;StorageType=accounting_storage/mysql;DbdHost=db1;"
+ON_DB1 = "AccountingStorageType=accounting_storage/slurmdbd;AccountingStorageHost=db1;"
 PAIR = f"{DBD}DbdBackupHost=db2;"
 LOOPBACK = "warning slurm-peer-on-loopback"
 ELSEWHERE = "warning file-in-other-folder"
@@ -73,7 +74,9 @@ SITE = 'slurm { version = "24.11", controllers = head1, nodes = work, configless
         # A weight that is lost in rounding, and a slurmdbd that slurmctld does not trust.
         ("24.11", "PriorityWeightPartition=1", "warning slurm-option-without-effect"),
         ("24.11", "PriorityWeightPartition=1;PriorityFlags=NO_NORMAL_PART", ""),
-        ("24.11", f"{TRACKED}SlurmUser=slurm;{DBD}SlurmUser=slurm".replace("db1", "db"), ""),
+        ("24.11", "PriorityWeightPartition=1;PriorityWeightJobSize=1000", ""),
+        ("24.11", f"{ON_DB1}{DBD}SlurmUser=slurm", "warning slurm-options-conflict"),
+        ("24.11", f"{ON_DB1}{DBD}SlurmUser=root", ""),
         # Settings that run together.
         ("24.11", "SchedulerParameters=defer,bf_continueKillWait=40", "warning invalid-value"),
         ("24.11", "SchedulerParameters=deferreturntoservice=2", "warning invalid-value"),
@@ -109,6 +112,12 @@ def test_lines_added_to_a_healthy_config(shop, version, lines, expected):
 def test_a_cluster_without_nodes(shop, version, lines, severities):
     found = findings(shop, HEAD + lines, version, alone=True)
     assert [each.severity for each in found if each.rule == "no-node"] == severities
+
+
+def test_a_switch_that_has_the_name_of_another_is_one_finding(shop):
+    leaves = "SwitchName=s1 Nodes=n[1-2];SwitchName=s1 Nodes=n[3-4]"
+    lines = f"TopologyPlugin=topology/tree;==> topology.conf;{leaves};SwitchName=t Switches=s[1-2]"
+    assert named(findings(shop, lines)) == "error switches-not-a-tree"
 
 
 def of_hosts(shop, text):

@@ -47,6 +47,9 @@ def unknown_switch(config: Config) -> Findings:
     """
     for tree in (each for each in _trees(config) if each.whole):
         known = {switch.name.text for switch in tree.units}
+        named = {child for switch in tree.units for child in switch.children}
+        if len(named - known) <= len(tree.units) - len(known):
+            continue  # those that are defined twice were meant to have these names
         for switch in tree.units:
             if (unknown := set(switch.children) - known) and (value := switch.child_list):
                 line = "`switch` entry" if switch.entry else "`SwitchName` line"
