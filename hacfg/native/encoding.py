@@ -1,7 +1,7 @@
 """The ways to save a config file that a daemon cannot read."""
 
 import re
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 
 from attrs import evolve
@@ -20,6 +20,11 @@ def check_encoding(file: TextFile) -> Iterator[Diagnostic]:
     if finding := file.misread(in_comments=False):
         yield evolve(finding, severity=Severity.WARNING)
     span, fix = file.span(0, len(file.text[:1])), "save it as UTF-8, without a byte order mark"
+    is_marked = file.data.startswith((BOM_UTF16_BE, BOM_UTF16_LE)) and file.encoding == "utf_16"
+    if file.name.endswith(".yaml") and (is_marked or not file.is_wide):
+        return  # libyaml goes by the byte order mark, and takes any line end
+    if file.name.endswith(".lua") and not file.is_wide:
+        return  # Lua takes any line end, and from 5.2 skips the mark
     if file.is_wide:
         message = "the file is saved as UTF-16 or UTF-32, which the daemon cannot read"
     elif file.data.startswith(BOM_UTF8):

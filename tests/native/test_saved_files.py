@@ -6,6 +6,8 @@ import pytest
 
 import hacfg
 from hacfg.diagnostics import limits
+from hacfg.native.encoding import check_encoding
+from hacfg.syntax.files import decode
 from tests.support.sites import HTCONDOR, SLURM
 
 # Each has one slip, on a continued line near its end, which every variant must still get.
@@ -255,3 +257,20 @@ def test_no_program_is_run(shop, line):
     assert any("hacfg runs none" in each for each in result.not_checked)
     shop.findings(f"{HTCONDOR}htcondor {{ verbatim '''\n{line}\n''' }}\n")
     assert sorted(path.name for path in shop.folder.iterdir()) == ["host", "program", "site.hac"]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "is_read"),
+    [
+        ("topology.yaml", "utf-8-sig", True),
+        ("topology.yaml", "utf-16", True),
+        ("topology.yaml", "utf-16-le", False),
+        ("topology.yaml", "utf-32", False),
+        ("job_submit.lua", "utf-8-sig", True),
+        ("job_submit.lua", "utf-16", False),
+        ("plugstack.conf", "utf-8-sig", False),
+    ],
+)
+def test_yaml_and_lua_have_readers_of_their_own(name, encoding, is_read):
+    file = decode(name, "- first line\r- second line\n".encode(encoding))
+    assert (not list(check_encoding(file))) == is_read

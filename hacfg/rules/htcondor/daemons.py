@@ -45,7 +45,7 @@ def daemon_without_program(config: Config) -> Findings:
         option = listed.name if listed else "DAEMON_LIST"
         fix = f"set `{name}` to its program, or take it off the list"
         yield (warning if per_release and not config.version_is_given else error)(
-            f"{name} is in `{option}`, but no option `{name}` gives its program",
+            f"`{name}` is in `{option}`, but no option of that name gives its program",
             config.span_of(listed),
             consequence="the master will exit without starting any daemon",
             help=did_you_mean(name, STANDARD - {*config.daemons}, fix),
