@@ -162,6 +162,8 @@ MISTAKES = {
     ],
 }
 SOUND = [
+    "MACHINE_RESOURCE_NAMES = a\nMACHINE_RESOURCE_a = 1\nMACHINE_RESOURCE_Tapes = 1\n"
+    "SLOT_TYPE_1 = tapes=1\nNUM_SLOTS_TYPE_1 = 1",  # the slot type is what is reported
     "SLOT1_USER = a\nSLOT2_USER = b\nSLOT1_1_USER = a\nSLOT1_START = true",
     "NUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1 = cpus=1\nSLOT1_USER = a\nSLOT9_USER = b",
     "NUM_SLOTS = 2\nSLOT2_START = false",

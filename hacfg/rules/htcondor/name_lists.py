@@ -10,6 +10,7 @@ from hacfg.htcondor.config import Config, Definition, Origin
 from hacfg.htcondor.families import Members, families_in, family_listed_by, unprefixed
 from hacfg.htcondor.misnamed_lists import misnamed_lists
 from hacfg.htcondor.name_patterns import NAME
+from hacfg.htcondor.slot_types import options_asked_for
 from hacfg.rules.dead_lines import DeadLines, dead_on_all_hosts, labels_of, names_of, some_of
 from hacfg.rules.registry import Findings, htcondor_rule, rule, warning
 
@@ -103,7 +104,7 @@ def _unlisted_members(config: Config) -> DeadLines:
         if family.without_list and not members.lists:
             continue
         excused = _ever_listed(members) | set(_undefined(members).values())
-        mentioned = typos.mentioned(config)
+        mentioned = typos.mentioned(config) | options_asked_for(config)  # `bad-slot-type` says it
         for key, lines in list(members.unlisted.items())[:_MOST_MEMBERS]:
             own = [it for it in lines if it.source is Origin.FILE and it.key not in mentioned]
             if key in excused or not own:
