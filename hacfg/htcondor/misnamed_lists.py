@@ -5,6 +5,7 @@ from functools import lru_cache
 from hacfg.htcondor import typos
 from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.families import families_in
+from hacfg.htcondor.name_patterns import NAME
 
 
 def _shared_words(one: str, other: str) -> int:
@@ -24,6 +25,6 @@ def misnamed_lists(config: Config) -> dict[str, str]:
             items = set(split(line.raw.text.upper())) - {f"$({key})"}
             if items and items <= members.unlisted.keys() and not names.find(key):
                 shared, meant = max((_shared_words(key, it), it) for it in members.family.lists)
-                if shared > 1 and "*" not in meant and key not in typos.mentioned(config):
+                if shared > 1 and NAME not in meant and key not in typos.mentioned(config):
                     found[key] = meant
     return found

@@ -44,6 +44,7 @@ class Statement:
     keyword: str  # in upper case; empty for the assignment of a macro, or a field of a record
     name: str  # the macro, or the first argument
     value: Text  # what follows the name; for REQUIREMENTS, all that follows the keyword
+    record: int = 0  # which of the old form's records has it
 
     @property
     def attribute(self) -> str:
@@ -149,8 +150,8 @@ def transform_of(config: Config, key: str) -> Transform | None:
     if isinstance(tree, ParseFailure):
         around = _written(whole, tree.offset, tree.offset + len(tree.found))
         return Transform(last, value.certain, (), is_old=True, failure=(tree, around))
-    fields = (field for record in tree.parts for field in record.parts) if tree else ()
-    statements = tuple(_field(whole, each) for each in fields)
+    records = enumerate(tree.parts if tree else ())
+    statements = tuple(_field(whole, field, at) for at, record in records for field in record.parts)
     return Transform(last, value.certain, statements, bool(tree) and value.certain, is_old=True)
 
 
@@ -164,10 +165,10 @@ def _written(whole: Text, start: int, end: int) -> Text:
     )
 
 
-def _field(whole: Text, field: Node) -> Statement:
+def _field(whole: Text, field: Node, record: int) -> Statement:
     line = _written(whole, field.start, field.end)
     value = field.end - len(line.text.partition("=")[2].lstrip())
-    return Statement(line, "", field.name, _written(whole, value, field.end))
+    return Statement(line, "", field.name, _written(whole, value, field.end), record)
 
 
 def _statements(lines: Iterator[Text]) -> Iterator[Statement]:

@@ -8,8 +8,8 @@ from attrs import evolve
 
 from hacfg.deployment import Deployment
 from hacfg.diagnostics import Diagnostic
-from hacfg.htcondor.classad.syntax import Node
-from hacfg.htcondor.classad.types import Type
+from hacfg.htcondor.classad.syntax import Kind, Node
+from hacfg.htcondor.classad.types import IDENTITY, LOGIC, ORDERINGS, Type
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.pasting import torn_macros
 from hacfg.htcondor.typed import Typed
@@ -41,6 +41,28 @@ def as_written(config: Config) -> list[Typed]:
         return any(any(torn_macros(config, line)) for line in typed.expression.parts)
 
     return [each for each in config.usage.typed if not is_torn(each)]
+
+
+def tests_comparison(typed: Typed, chain: Node) -> bool:
+    """`a > b is undefined`, which does not ask about `b`."""
+    if chain.signs[-1] not in IDENTITY or typed.text(chain.parts[-1]).lower() != "undefined":
+        return False
+    first = chain.parts[0]
+    return bool(chain.signs[1:]) or (first.sign in ORDERINGS and not first.bracketed)
+
+
+def swallowed(typed: Typed, choice: Node) -> Node | None:
+    """The `a > b is undefined` or `a + isUndefined(b)` before a `?`, which takes all of it."""
+    if choice.kind is not Kind.CHOICE:
+        return None
+    test = choice.parts[0]
+    while test.sign in LOGIC and not test.bracketed:
+        test = test.parts[-1]
+    if test.kind is not Kind.CHAIN or test.bracketed:
+        return None
+    is_flag = [typed.types[test.parts[at]] & Type.VALUE == Type.BOOL for at in (0, -1)]
+    counts_flag = is_flag == [False, True] and test.sign in (*ORDERINGS, "+", "-", "*", "/")
+    return test if counts_flag or tests_comparison(typed, test) else None
 
 
 def quoted(typed: Typed, node: Node) -> str:

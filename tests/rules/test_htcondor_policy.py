@@ -12,7 +12,7 @@ from hacfg.htcondor.names import CATALOG
 from hacfg.rules.registry import all_rules
 from tests.support.sites import HTCONDOR
 
-_MODULES = r".*htcondor\.(attribute|expression|conditions|operators|scopes|transforms)"
+_MODULES = r".*htcondor\.(attribute|expression|conditions|operators|scopes|transform|routes)"
 RULES = {rule.name for rule in all_rules() if re.match(_MODULES, rule.check.__module__)}
 HOLD, RELEASE = "SYSTEM_PERIODIC_HOLD = ", "SYSTEM_PERIODIC_RELEASE = "
 REQUIRE = "SUBMIT_REQUIREMENT_NAMES = R\nSUBMIT_REQUIREMENT_R = "
@@ -200,15 +200,12 @@ FINDINGS = {
     ],
     "warning bad-transform": [
         (script("SET request_memory 2048"), "SET request_memory 2048"),
-        (script('SET Group "$(Owner)"'), 'SET Group "$(Owner)"'),
         (script("SET Requirements HasDocker"), "SET Requirements HasDocker"),
         (route("UNIVERSE vanilla\nMaxJobs = many"), "MaxJobs = many"),
-        (script("SET AcctGroup $(MY.Owner)"), "SET AcctGroup $(MY.Owner)"),
         (script("+Site = 1"), "+Site = 1"),
         (script("RequestMemory = 2048"), "RequestMemory = 2048"),
         (script("REQUIREMENTS A\nREQUIREMENTS B"), "REQUIREMENTS A"),
         (route("UNIVERSE vanilla\nMaxIdleJob = 5"), "MaxIdleJob = 5"),
-        (route("SET Site 1"), "JOB_ROUTER_ROUTE_T"),
         ("JOB_TRANSFORM_T = [ RequestCpus = 1 ]", "RequestCpus = 1"),
     ],
     "error bad-expression": [

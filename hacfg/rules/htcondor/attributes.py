@@ -10,10 +10,11 @@ from functools import lru_cache
 from hacfg.diagnostics import Label
 from hacfg.htcondor.classad.inference import outcomes
 from hacfg.htcondor.classad.names import attributes, functions, known
+from hacfg.htcondor.classad.slips import a_word_from
 from hacfg.htcondor.classad.syntax import Kind, Node
 from hacfg.htcondor.classad.types import COMPARISONS, Type
 from hacfg.htcondor.config import Config
-from hacfg.htcondor.typos import within_edits
+from hacfg.htcondor.typos import within_edits, words_in
 from hacfg.htcondor.usage import Expression, unquoted, within
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 from hacfg.rules.reporting import once_per_span, severity_of_line
@@ -81,7 +82,15 @@ class Vocabulary:
         if keyword := _nearest(node.name, _KEYWORDS, 1):
             return keyword
         edits = 0 if len(name) < 6 else 1 if len(name) < 13 else 2
-        return _nearest(name, tuple(self.own.values()), edits) or _nearest(name, None, edits)
+        own = tuple(self.own.values())
+        near = _nearest(name, own, edits) or _nearest(name, None, edits)
+        return near or _a_word_from(name)
+
+    def was_advertised(self, name: str) -> bool:
+        """By a list that a later line starts afresh, which is then the mistake."""
+        lists = (it for it in self.config.definitions if it.key.endswith(("_ATTRS", "_EXPRS")))
+        lost = (it for it in lists if it not in self.config.chains[it.key])
+        return any(name.upper() in words_in(it.raw.text) and self.config.get(it.key) for it in lost)
 
     def holds_text(self, node: Node) -> bool:
         key = _attribute(node).upper() if node.kind is Kind.NAME else ""
@@ -96,6 +105,12 @@ def _nearest(name: str, among: tuple[str, ...] | None, edits: int) -> str | None
     close = within_edits(name, attributes().values() if among is None else among, edits)
     stem = re.sub("[0-9]", "", name.upper())  # HasCuda11 is not a typo for HasCuda12
     return next((it for it in close if re.sub("[0-9]", "", it.upper()) != stem), None)
+
+
+@lru_cache(maxsize=1024)
+def _a_word_from(name: str) -> str | None:
+    """Only HTCondor's own: a site names its attributes alike, and not all are in these files."""
+    return a_word_from(name, attributes().values())
 
 
 def _candidates(
@@ -211,9 +226,9 @@ def macro_as_attribute(config: Config) -> Findings:
     """
     words = Vocabulary(config)
     for expression, node in words.unknown():
-        if not words.is_macro(expression, node):
-            continue
         name, option = _attribute(node), expression.option
+        if not words.is_macro(expression, node) or words.was_advertised(name):
+            continue
         line = config.last.get(name.upper())
         if line and line.given and not config.whole:
             config.image.caveats.skip("whether a file that was not given advertises a macro")
@@ -231,10 +246,11 @@ def macro_as_attribute(config: Config) -> Findings:
 @htcondor_rule
 @once_per_span
 def misspelt_attribute(config: Config) -> Findings:
-    """An expression names an attribute that is a letter or two away from a known one.
+    """An expression names an attribute that is a letter or two, or a word, away from a known one.
 
     An attribute that no ad has is undefined, without any message. Known are HTCondor's own, and
-    those that the host's files advertise. Any other name is taken to be the site's own.
+    those that the host's files advertise. A word may be cut short, left out or moved, as in
+    `RequestMem` and `MemoryRequest`. Any other name is taken to be the site's own.
 
     Bad:
 

@@ -20,6 +20,7 @@ from hacfg.deployment.htcondor.access_lists import (
 from hacfg.diagnostics import Diagnostic
 from hacfg.htcondor.config import Config, split
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES
+from hacfg.htcondor.typos import differ_in_number, within_edits
 from hacfg.rules.registry import Findings, error, htcondor_rule, warning
 
 _COMMON_ENDINGS = frozenset(
@@ -153,6 +154,23 @@ def _unknown_domain(entry: Entry, written: WrittenList) -> _Problem | None:
     return _Problem(f"users here are named user@{own}", f"write {account}@{own}", sure)
 
 
+def _garbled_domain(entry: Entry, written: WrittenList) -> _Problem | None:
+    """A token may be issued for any domain, but hardly for a piece of the pool's, or a slip."""
+    policy, (account, _, domain) = written.policy, entry.user.partition("@")
+    if not (domain and policy.config.whole) or "*" in domain or policy.get("CERTIFICATE_MAPFILE"):
+        return None
+    values = (policy.config.get(name) for name in ("UID_DOMAIN", "TRUST_DOMAIN", "FULL_HOSTNAME"))
+    known, domain = [each.text.lower() for each in values if each], domain.lower()
+    if domain in (*known, *_BUILT_IN_DOMAINS):
+        return None
+    meant = [each for each in known if each.startswith(f"{domain}.")]
+    near = within_edits(domain, known, 1, str.lower)
+    meant += [each for each in near if "." in domain and not differ_in_number(each, domain)]
+    if not meant:
+        return None
+    return _Problem(f"the domain is {meant[0]}", f"write {account}@{meant[0]}", sure=False)
+
+
 def _problem(entry: Entry, written: WrittenList) -> _Problem | None:
     if entry.text.startswith("+"):  # a netgroup
         return None
@@ -163,6 +181,7 @@ def _problem(entry: Entry, written: WrittenList) -> _Problem | None:
         or _bad_host(entry.host)
         or _taken_for_a_host(entry, written)
         or _unknown_domain(entry, written)
+        or _garbled_domain(entry, written)
     )
 
 
@@ -217,7 +236,8 @@ def allow_matches_nobody(config: Config) -> Findings:
     """An entry of an ALLOW list can match no caller.
 
     The mistakes are those of `deny-matches-nobody`. A bare user name also gives the rights to any
-    host that DNS knows by that name.
+    host that DNS knows by that name. A domain that is the start of the pool's or of the host's
+    name, as in `condor@$(HOSTNAME)`, or a letter away from it, is probably nobody's.
 
     Bad:
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hacfg.diagnostics import Diagnostic, plural
 from hacfg.htcondor.classad.inference import branches_of, outcomes
-from hacfg.htcondor.classad.names import Function, functions
+from hacfg.htcondor.classad.names import Function, attributes, functions
 from hacfg.htcondor.classad.syntax import Kind, Node
 from hacfg.htcondor.classad.types import (
     COMPARISONS,
@@ -22,10 +22,11 @@ from hacfg.htcondor.regex import Regex
 from hacfg.htcondor.typed import Typed
 from hacfg.rules.registry import Findings, htcondor_rule
 from hacfg.rules.reporting import once_per_span
-from hacfg.rules.typed_findings import as_written, flaw, quoted
+from hacfg.rules.typed_findings import as_written, flaw, quoted, swallowed
 
 _GIVES_ERROR = "that gives `error`, which is neither true nor false"
 _UNQUOTE = "take off the quotes"
+_NO_NUMBER = Type.VALUE & ~Type.NUMBER
 
 
 def _kind(types: Type) -> str:
@@ -178,13 +179,45 @@ def _bad_result(typed: Typed, node: Node) -> Iterator[Diagnostic]:
         yield flaw(typed, node, problem, "true counts as 1", "multiply it by the amount")
 
 
+def _numbers_as_conditions(typed: Typed) -> Iterator[Diagnostic]:
+    """`a || (b > c ? 60 : d)`. A bare number there is an idiom, or a constant condition."""
+    operands = (part for node in typed.nodes if node.sign in (*LOGIC, "!") for part in node.parts)
+    for choice in filter(branches_of, operands):
+        numbers = (it for it in outcomes(choice) if excludes(typed.types[it], _NO_NUMBER))
+        if number := next((it for it in numbers if typed.constant(it) not in (0, 1)), None):
+            problem = f"has a condition that can give the number {quoted(typed, number)}"
+            fix = "compare the result, with brackets round the `a ? b : c`"
+            yield flaw(typed, choice, problem, "any number but 0 counts as true", fix)
+
+
+def _is_code(text: str, tree: Node, option: str) -> bool:
+    """Whether no path or message would be written so."""
+    if tree.kind is Kind.NAME:
+        is_scoped = re.fullmatch(r"(?i:MY|TARGET|JOB)\.[A-Z]\w*[a-z]\w*", text)
+        is_attribute = attributes().get(text.upper()) == text and option.endswith("_EXPR")
+        return bool(is_scoped) or is_attribute
+    if tree.kind is Kind.CALL:
+        return tree.name.upper() in functions() and bool(tree.parts)
+    return tree.kind in (Kind.CHOICE, Kind.FALLBACK)
+
+
+def _quoted_expression(config: Config, typed: Typed, node: Node) -> Iterator[Diagnostic]:
+    text, gives = typed.constant(node), typed.context.gives
+    if isinstance(text, str) and gives & Type.STRING and gives is not Type.ANY:
+        tree = config.usage.parse(text)
+        if isinstance(tree, Node) and _is_code(text.strip(), tree, typed.expression.option.plain):
+            effect = "it is not evaluated, so its own text is the result"
+            yield flaw(typed, node, "has an expression in quotes", effect, _UNQUOTE)
+
+
 @htcondor_rule
 @once_per_span
 def wrong_result_type(config: Config) -> Findings:
     """An expression gives another type than its option needs.
 
     A policy in quotes is a string, and is never true. A number is true unless it is 0, so a policy
-    that lacks its comparison always fires. A boolean where a time belongs is one second.
+    that lacks its comparison always fires. A boolean where a time belongs is one second. Where
+    a string belongs, an expression in quotes gives its own text.
 
     Bad:
 
@@ -197,8 +230,11 @@ def wrong_result_type(config: Config) -> Findings:
         SYSTEM_PERIODIC_REMOVE = JobStatus == 5 && NumJobStarts > 10
     """
     for typed in as_written(config):
-        for node in outcomes(typed.tree):
-            yield from _bad_result(typed, node)
+        if not any(swallowed(typed, node) for node in typed.nodes):
+            for node in outcomes(typed.tree):
+                yield from _bad_result(typed, node)
+                yield from _quoted_expression(config, typed, node)
+            yield from _numbers_as_conditions(typed)
 
 
 def _usage(function: Function) -> str:

@@ -12,7 +12,7 @@ from hacfg.htcondor.typed import Typed
 from hacfg.htcondor.usage import TIGHT_FALLBACK_SINCE
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 from hacfg.rules.reporting import describe_line, once_per_span
-from hacfg.rules.typed_findings import as_written, flaw, quoted
+from hacfg.rules.typed_findings import as_written, flaw, quoted, swallowed, tests_comparison
 
 
 @htcondor_rule
@@ -55,6 +55,16 @@ def _chained_comparison(typed: Typed, chain: Node) -> Iterator[Diagnostic]:
         problem = f"chains comparisons in {quoted(typed, chain)}"
         effect = "the second sees the result of the first, as 0 or 1"
         yield flaw(typed, chain, problem, effect, "write two, joined by `&&`")
+    elif tests_comparison(typed, chain):
+        problem = f"asks whether a whole comparison is undefined in {quoted(typed, chain)}"
+        effect = "the comparison binds first, and its own result is lost"
+        yield flaw(typed, chain, problem, effect, "add brackets, to say which is meant")
+
+
+def _swallowing_choice(typed: Typed, test: Node) -> Diagnostic:
+    problem = f"takes all of {quoted(typed, test)} for the test of a `? :`"
+    effect = "`? :` binds last, so its result is a branch, which is not compared or added to"
+    return flaw(typed, test, problem, effect, "put brackets round the `a ? b : c`")
 
 
 def _split_alternatives(typed: Typed, chain: Node) -> Iterator[Diagnostic]:
@@ -115,6 +125,7 @@ def misread_operator(config: Config) -> Findings:
     `1 < x < 5` is always true, and `x == 1 || x == 2 && y` is true for 1 whatever `y` is. An
     integer divided by an integer has no fraction. Before 23.10 `?:` binds last, so `x ?: 0 > 2` is
     `x ?: (0 > 2)`. From then on it binds first, so `x > 2 ?: false` is `x > (2 ?: false)`.
+    `? :` always binds last, so `t > x is undefined ? 60 : x` gives 60 or `x`, and compares neither.
 
     Bad:
 
@@ -128,7 +139,9 @@ def misread_operator(config: Config) -> Findings:
     """
     for typed in as_written(config):
         for node in typed.nodes:
-            if node.kind is Kind.FALLBACK:
+            if test := swallowed(typed, node):  # it comes before any other finding on the test
+                yield _swallowing_choice(typed, test)
+            elif node.kind is Kind.FALLBACK:
                 yield from _misplaced_default(typed, node)
             elif node.sign == "||":
                 yield from _split_alternatives(typed, node)

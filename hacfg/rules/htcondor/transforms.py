@@ -6,12 +6,10 @@ from typing import NamedTuple, TypeAlias
 
 from hacfg.diagnostics import Span, did_you_mean
 from hacfg.htcondor.classad.names import attributes, attributes_of
-from hacfg.htcondor.classad.types import Type
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.regex import Regex
 from hacfg.htcondor.transforms import OLD_COMMAND, SETTERS, Statement, Transform
 from hacfg.htcondor.typos import within_edits
-from hacfg.htcondor.usage import unquoted
 from hacfg.rules.registry import Findings, htcondor_rule
 from hacfg.rules.reporting import once_per_span, severity_of_line
 
@@ -165,28 +163,6 @@ def _layout(transform: Transform) -> _Placed:
         yield each.line.span, _Problem(what, "join them with `&&`", effect, sure=False)
 
 
-def _job_references(config: Config, transform: Transform, assigned: set[str]) -> _Placed:
-    """`$(Owner)` for `$(MY.Owner)`, and the latter without the quotes that it loses."""
-    for each in () if transform.is_old else transform.statements:
-        bare = unquoted(each.value.text) if each.keyword in SETTERS else ""
-        for found in re.finditer(r"(?i)(?<!\$)\$\((MY\.)?(\w+)\)", each.line.text):
-            key, macro = found[2].upper(), found[0]
-            if not (attribute := attributes_of("job").get(key)):
-                continue
-            if found[1] and attribute.type is Type.STRING and macro in bare:
-                what, effect = (
-                    f"pastes `{macro}` without quotes",
-                    "its text is read as an expression",
-                )
-                yield each.line.span, _Problem(what, f'write `"{macro}"`', effect, sure=False)
-            elif not found[1] and config.whole and key not in assigned and not config.get(key):
-                what, effect = f"pastes `{macro}`, which is no macro", "it expands to nothing"
-                yield (
-                    each.line.span,
-                    _Problem(what, f"write `$(MY.{found[2]})`", effect, sure=False),
-                )
-
-
 def _replaced_requirements(transform: Transform) -> _Placed:
     """Only a statement that sets them names them, so none reads or copies the job's own."""
     pattern = re.compile(r"(?i)(?:.\b|copy_|set_)Requirements\b")
@@ -198,30 +174,15 @@ def _replaced_requirements(transform: Transform) -> _Placed:
         yield naming[0].line.span, _Problem(what, fix, effect, sure=False)
 
 
-def _destination(config: Config, route: Transform) -> _Placed:
-    """A route is to the grid universe unless it says otherwise."""
-    shared = (each for each in config.usage.transforms if each.in_router and not each.is_route)
-    lines = "\n".join(it.line.text for each in (route, *shared) for it in each.statements)
-    says = r"(?im)GridRes|EditJobInPlace|JobUniverse|^(?:Target)?Universe\W++(?!grid|9)"
-    if not re.search(says, lines):
-        what, fix = "has no `GridResource`", 'add `GridResource = "…"`, or `UNIVERSE vanilla`'
-        effect = "it sends jobs to the grid universe, where they cannot run"
-        yield route.definition.name.span, _Problem(what, fix, effect, sure=False)
-
-
-def _problems(config: Config, transform: Transform, read: set[str], assigned: set[str]) -> _Placed:
+def _problems(transform: Transform, read: set[str]) -> _Placed:
     if transform.failure and transform.certain:
         failure, at = transform.failure
         fix = "write `[ name = value; … ]`, with a `;` after each field"
         yield at.span, _Problem(f"does not parse: {failure.description}", fix, "it is ignored")
     yield from _statements(transform, read)
     yield from _layout(transform)
-    if transform.is_complete:
-        yield from _job_references(config, transform, assigned)
-        if not transform.in_router:
-            yield from _replaced_requirements(transform)
-        elif config.whole and transform.is_route:
-            yield from _destination(config, transform)
+    if transform.is_complete and not transform.in_router:
+        yield from _replaced_requirements(transform)
 
 
 @htcondor_rule
@@ -254,16 +215,10 @@ def bad_transform(config: Config) -> Findings:
     """
     transforms = config.usage.transforms
     read = {name for each in transforms for name in each.reads}
-    assigned = {
-        it.name.upper()
-        for each in transforms
-        for it in each.statements
-        if it.keyword in ("", "EVALMACRO")
-    }
     for transform in transforms:
         fatal = "the schedd refuses every job that it applies to"
         fatal = "the job router cannot use it" if transform.in_router else fatal
-        for span, found in _problems(config, transform, read, assigned):
+        for span, found in _problems(transform, read):
             yield severity_of_line(transform.definition, found.sure)(
                 f"`{transform.name}` {found.what}",
                 span,

@@ -1,0 +1,139 @@
+"""Routes that the job router drops as it loads them, or that lead nowhere."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from hacfg.diagnostics import Diagnostic, Label, Span
+from hacfg.htcondor.classad.syntax import Kind, Node
+from hacfg.htcondor.config import Config
+from hacfg.htcondor.transforms import Statement, Transform
+from hacfg.rules.registry import Findings, htcondor_rule
+from hacfg.rules.reporting import once_per_span, severity_of_line
+
+_CONVERTED_SINCE = "8.9.7"  # a record is turned into statements, and no longer evaluated
+_RESOURCE_OPTIONAL_SINCE = "23.6"  # a statement may set it instead
+_DROPPED = "the job router drops the route"
+_NOWHERE = "it sends jobs to the grid universe, where they cannot run"
+
+
+@frozen
+class _Route:
+    transform: Transform
+    statements: list[Statement]  # those of JOB_ROUTER_DEFAULTS come first
+    span: Span
+
+    def setting(self, key: str) -> Statement | None:
+        found = (it for it in reversed(self.statements) if key == (it.keyword or it.name.upper()))
+        return next(found, None)
+
+    @property
+    def is_grid(self) -> bool:
+        """As it is unless it says otherwise."""
+        universe = self.setting("UNIVERSE") or self.setting("TARGETUNIVERSE")
+        return not universe or bool(re.search(r'(?i)\b(?:grid|9)"?$', universe.line.text))
+
+    def finding(self, what: str, span: Span, effect: str, fix: str, sure: bool) -> Diagnostic:
+        return severity_of_line(self.transform.definition, sure)(
+            f"`{self.transform.name}` {what}", span, consequence=effect, help=fix
+        )
+
+
+def _routes(config: Config) -> Iterator[_Route]:
+    transforms = config.usage.transforms
+    defaults = [it for it in transforms if it.definition.key.endswith("JOB_ROUTER_DEFAULTS")]
+    shared = [statement for each in defaults for statement in each.statements]
+    value = config.get("JOB_ROUTER_DEFAULTS", "JOB_ROUTER")
+    sees_defaults = not (value and value.given) or any(each.is_complete for each in defaults)
+    for each in (it for it in transforms if it.is_route and it.is_complete):
+        is_list, records = each.definition.key.endswith("_ENTRIES"), defaultdict(list)
+        for statement in each.statements:
+            records[statement.record].append(statement)
+        for own in records.values() if sees_defaults or not is_list else ():
+            span = own[0].line.span if is_list else each.definition.name.span
+            yield _Route(each, [*shared, *own] if is_list else own, span)
+
+
+def _needs_job(config: Config, route: _Route, field: Statement) -> bool:
+    """Whether a field of a record is made from something other than the record's fields."""
+    tree, own = config.usage.parse(field.value.text), {it.name.upper() for it in route.statements}
+    if not isinstance(tree, Node) or "$" in field.value.text:
+        return False
+    nodes = list(tree.walk())
+    has_default = any(
+        it.kind in (Kind.CHOICE, Kind.FALLBACK) or it.name.lower() == "ifthenelse" for it in nodes
+    )
+    names = (it.name.upper().removeprefix("MY.") for it in nodes if it.kind is Kind.NAME)
+    # A bare word is `unquoted-string`.
+    return not has_default and tree.kind is not Kind.NAME and not own.issuperset(names)
+
+
+def _destination(config: Config, route: _Route) -> Iterator[Diagnostic]:
+    since, resource = config.version.at_least, route.setting("GRIDRESOURCE")
+    others = (it for it in config.usage.transforms if it.in_router and not it.is_route)
+    statements = (*route.statements, *(it for each in others for it in each.statements))
+    lines = "\n".join(it.line.text for it in statements if it is not resource)
+    is_set_later = bool(re.search("(?i)GridRes|EditJobInPlace|JobUniverse", lines))
+    if resource and route.transform.is_old and _needs_job(config, route, resource):
+        is_dropped = not since(_CONVERTED_SINCE)
+        if is_dropped or not is_set_later:
+            what = "makes `GridResource` from a job's attributes, which a route cannot see there"
+            effect = _DROPPED if is_dropped else "the expression's text is taken for the resource"
+            fix = "give it a constant, and compute the real one in `eval_set_GridResource`"
+            yield route.finding(what, resource.line.span, effect, fix, config.is_fully_known)
+    elif not resource and config.whole:
+        is_dropped = not since(_RESOURCE_OPTIONAL_SINCE)
+        if is_dropped or not is_set_later:
+            fix = 'add `GridResource = "…"`, even if a statement sets it, or name another universe'
+            effect, sure = _DROPPED if is_dropped else _NOWHERE, config.version_is_given
+            what = "has a grid route with no `GridResource`"
+            yield route.finding(what, route.span, effect, fix, sure and is_dropped)
+
+
+def _same_names(routes: list[_Route]) -> Findings:
+    """A record without a name is named after its resource."""
+    first: dict[str, _Route] = {}
+    for route in (it for it in routes if it.transform.definition.key.endswith("_ENTRIES")):
+        name = route.setting("NAME") or route.setting("GRIDRESOURCE")
+        if not (name and re.fullmatch(r'"[^"$]*"', name.value.text)):
+            continue
+        other = first.setdefault(name.value.text, route)
+        if other is not route and not route.setting("OVERRIDEROUTINGENTRY"):
+            yield severity_of_line(route.transform.definition, False)(
+                f"`{route.transform.name}` has two routes of one name",
+                route.span,
+                related=(Label(other.span, "the first"),),
+                consequence="the job router keeps only one of them",
+                help="give each a `Name` of its own; one that has none is named after its resource",
+            )
+
+
+@htcondor_rule
+@once_per_span
+def route_unusable(config: Config) -> Findings:
+    """A route lacks what the job router needs as it loads it, before it has seen any job.
+
+    A route is to the grid universe unless it says otherwise, and then needs a `GridResource` that
+    does not depend on the job. Before 23.6 a statement that sets the attribute is not enough. Of
+    two routes with one name, only one is kept.
+
+    Bad:
+
+        ==> condor_config.local
+        DAEMON_LIST = MASTER, SCHEDD, JOB_ROUTER
+        JOB_ROUTER_ROUTE_NAMES = slurm
+        JOB_ROUTER_ROUTE_slurm = MaxJobs = 100
+
+    Good:
+
+        ==> condor_config.local
+        DAEMON_LIST = MASTER, SCHEDD, JOB_ROUTER
+        JOB_ROUTER_ROUTE_NAMES = slurm
+        JOB_ROUTER_ROUTE_slurm = GridResource = "batch slurm"
+    """
+    routes = list(_routes(config))
+    for route in (each for each in routes if each.is_grid):
+        yield from _destination(config, route)
+    yield from _same_names(routes)
