@@ -68,4 +68,6 @@ def _representatives(constants: list[Constant]) -> list[Constant | None]:
     bounds = [numbers[0] - 2, *numbers, numbers[-1] + 2] if numbers else []
     between = ((low + high) / 2 for low, high in pairwise(bounds))
     exact = (kind(it) for it in numbers for kind in (int, float))
-    return [None, True, False, OTHER_TEXT, *texts, *map(str.swapcase, texts), *between, *exact]
+    whole = {int(it) + step for it in numbers for step in (-1, 1)}  # for `isInteger`
+    others = (None, True, False, OTHER_TEXT)
+    return [*others, *texts, *map(str.swapcase, texts), *between, *exact, *whole]

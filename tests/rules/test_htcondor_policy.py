@@ -226,6 +226,7 @@ FINDINGS = {
     ],
 }
 SOUND = [
+    REQUIRE + "isUndefined(MaxRuntime) || (isInteger(MaxRuntime) && MaxRuntime > 0)",
     "START = 1\nPREEMPT = False\nSUSPEND = undefined\nMaxJobRetirementTime = False",
     'START = OpSys == "linux" && (Arch =?= "x86_64" || Arch =?= "X86_64")',
     'OPSYS = Special\nSTART = OpSys == "Special"',

@@ -164,3 +164,22 @@ def test_one_mistake_is_one_finding(lint, finding, case):
 @pytest.mark.parametrize("case", SOUND)
 def test_a_look_alike_has_no_finding(lint, case):
     assert lint(*([case] if isinstance(case, str) else case)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("JOB_ROUTER_PRE_ROUTE_TRANSFORMS = A\nJOB_ROUTER_TRANSFORM_A = SET B 1", "PRE_ROUTE"),
+        ("JOB_ROUTER_POST_TRANSFORMS = A\nJOB_ROUTER_TRANSFORM_A = SET B 1", "POST_ROUTE"),
+        ("JOB_TRANSFORMS = A\nJOB_TRANSFORM_A = SET B 1", "`JOB"),
+    ],
+)
+def test_a_misnamed_list_is_one_finding_that_names_the_list(lint, text, meant):
+    [found] = lint(text)
+    assert f"{meant}_TRANSFORM_NAMES`" in found.help
+
+
+def test_a_lost_attribute_is_not_also_called_a_macro(lint, shop):
+    earlier = 'Site = "a"\nSTARTD_ATTRS = $(STARTD_ATTRS) Site\nSTART = MY.Site =!= "b"\n'
+    shop.write(earlier, "host.demo.test/etc/condor/config.d/00-site.conf")
+    assert [each.rule for each in lint("Rack = 1\nSTARTD_ATTRS = Rack")] == ["value-overwritten"]

@@ -97,9 +97,9 @@ def _same_names(routes: list[_Route]) -> Findings:
     first: dict[str, _Route] = {}
     for route in (it for it in routes if it.transform.definition.key.endswith("_ENTRIES")):
         name = route.setting("NAME") or route.setting("GRIDRESOURCE")
-        if not (name and re.fullmatch(r'"[^"$]*"', name.value.text)):
+        if not (name and re.fullmatch(r'"[^"$]*"', text := name.value.text.strip())):
             continue
-        other = first.setdefault(name.value.text, route)
+        other = first.setdefault(text, route)
         if other is not route and not route.setting("OVERRIDEROUTINGENTRY"):
             yield severity_of_line(route.transform.definition, False)(
                 f"`{route.transform.name}` has two routes of one name",
