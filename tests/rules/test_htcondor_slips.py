@@ -147,7 +147,7 @@ SOUND = [
     second("SCHEDD", "TWO_ARGS = -local-name b\nB.SCHEDD_NAME = b\nB.SPOOL = /srv/b"),
     second("SCHEDD", 'TWO_ENVIRONMENT = "_CONDOR_SPOOL=/srv/two _CONDOR_SCHEDD_NAME=two"'),
     second("JOB_ROUTER", "TWO.JOB_ROUTER_NAME = two"),
-    ADMIN + "root@partner.example, root@$(FULL_HOSTNAME), root@daemons.demo.test",
+    ADMIN + "root@partner.example, root@$(FULL_HOSTNAME), root@daemons.demo.test, ann@DEMO",
 ]
 
 
