@@ -119,6 +119,7 @@ FINDINGS = {
 SOUND = [
     HOLD + "RoutedToJobId =?= undefined && RoutedBy =?= undefined && RouteName =?= undefined",
     "START = TARGET.RequestScratch < 9 && TARGET.IsTestJob =!= true && TARGET.JobFlavour =!= 1",
+    HOLD + "MemoryUsage > maxMemory",
     IMAGE + '"my.sif"',
     IMAGE + '"/srv/TARGET.Image"',
     HOLD + 'NumJobStarts > 9\nSYSTEM_PERIODIC_HOLD_REASON = "NumJobStarts > 9"',

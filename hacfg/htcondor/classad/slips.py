@@ -6,6 +6,7 @@ from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _SHORTEST = 9  # a shorter name is like too many others
+_SHORTEST_REST = 12  # after a word is left out: MaxMemory is a name in its own right
 
 
 @lru_cache(maxsize=8192)
@@ -28,7 +29,8 @@ def _is_slip(name: str, attribute: str) -> bool:
     own, words = _words(name), _words(attribute)
     # Without its first or last word, an attribute is mostly the name of something else.
     shorter = (words[:at] + words[at + 1 :] for at in range(1, len(words) - 1))
-    return sorted(own) == sorted(words) or own in shorter or _is_cut_short("".join(own), words)
+    lacks_word = len(name) >= _SHORTEST_REST and own in shorter
+    return sorted(own) == sorted(words) or lacks_word or _is_cut_short("".join(own), words)
 
 
 def a_word_from(name: str, attributes: Iterable[str]) -> str | None:
