@@ -45,8 +45,7 @@ class Reader:
             return None
         if (host_path, data) not in self._by_content:
             source = decode(str(file), data)
-            if source.unreadable() or not host_path.endswith(".yaml"):  # YAML may have a BOM
-                self._report.extend(check_encoding(source))
+            self._report.extend(check_encoding(source))
             self._by_content[host_path, data] = None if source.unreadable() else source
         if not self._by_content[host_path, data]:
             self.refused.add(file)

@@ -204,6 +204,11 @@ def test_a_site_is_checked_too(shop, option):
         ("NETWORK_INTERFACE = 2001:db8::1\nENABLE_IPV6 = false", "no-ip-protocol"),
         ("MACHINE_RESOURCE_Tape =\n" + SLOT + "Tape=1", "bad-slot-type"),
         ("MACHINE_RESOURCE_Fpga = a, b, c\n" + SLOT + "Fpga=2", "slots-do-not-fit"),
+        (
+            "MACHINE_RESOURCE_NAMES = Fpga\nMACHINE_RESOURCE_Fpga = 2\nMACHINE_RESOURCE_Tape = 2\n"
+            f"{SLOT}Tape=1",
+            "bad-slot-type",
+        ),
         ("MACHINE_RESOURCE_GPUs = 0\n" + SLOT + "GPUs=1", "slots-do-not-fit"),
     ],
 )
