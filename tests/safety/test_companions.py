@@ -167,8 +167,9 @@ def test_a_filter_that_nodes_need_is_served_though_only_clients_are_named(shop):
     ],
 )
 def test_nodes_cannot_have_copies_of_their_own(shop, name, first, second, found):
-    shop.write("# one\n", "one")
-    shop.write("# other\n", "other")
+    sound = "ConstrainCores=yes\n" if name == "cgroup.conf" else ""
+    shop.write(f"# one\n{sound}", "one")
+    shop.write(f"# other\n{sound}", "other")
     path = f"/etc/slurm/{name}"
     blocks = file(path, first, source="one") + file(path, second, source="other")
     assert kinds(shop.findings(CONFIGLESS + blocks)) == found
