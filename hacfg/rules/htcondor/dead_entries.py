@@ -28,7 +28,7 @@ _COMMON_ENDINGS = frozenset(
     home internal private cluster""".split()  # noqa: SIM905
 )
 _FULL_NAME = re.compile(r"(?:[\w-]+\.){2,}[a-z][\w-]*\*?")
-_NUMERIC = re.compile(r"[0-9.*/-]*[0-9][0-9.*/-]*|(?:\*\.){3}\*")
+_NUMERIC = re.compile(r"(?=[.*/-]*+[0-9])[0-9.*/-]++|(?:\*\.){3}\*")
 _INNER_WILDCARD = "only the first `*` and a last one are wildcards"
 _BUILT_IN_DOMAINS = ("unmapped", "matchsession", "family", "parent", "child", "password")
 # These name a user by UID_DOMAIN, or as a token says.
