@@ -44,6 +44,7 @@ def lint(shop):
 
 # For each finding: the text, words of its message or its fix, and perhaps the release.
 FINDINGS = {
+    "error bad-expression": [("MaxVacateTime = 10 *", "MaxVacateTime")],
     "warning misspelt-attribute": [
         (HOLD + "isUndefined(RoutedFromJid)", "RoutedFromJobId"),
         ("START = TARGET.RequestMem < 4096", "RequestMemory"),
@@ -117,6 +118,7 @@ FINDINGS = {
     ],
 }
 SOUND = [
+    "MaxVacateTime = 10 * $(MINUTE)",
     HOLD + "RoutedToJobId =?= undefined && RoutedBy =?= undefined && RouteName =?= undefined",
     "START = TARGET.RequestScratch < 9 && TARGET.IsTestJob =!= true && TARGET.JobFlavour =!= 1",
     HOLD + "MemoryUsage > maxMemory",
