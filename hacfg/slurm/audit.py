@@ -12,7 +12,7 @@ from hacfg.native.catalog import Spec
 from hacfg.native.option_scope import OptionScope
 from hacfg.slurm.audit_values import NUMBERS, ValueCheck, with_predecessor
 from hacfg.slurm.config import Config
-from hacfg.slurm.file import File, Record
+from hacfg.slurm.file import File, Record, is_preferred
 from hacfg.slurm.misreadings import flags_found_by_search, run_together
 from hacfg.slurm.plugin_files.yaml_file import Document
 from hacfg.slurm.references import is_read
@@ -49,6 +49,7 @@ _LINES_OF = {
 }
 _PER_HOST = {("slurm", "NodeName"), ("node", "NodeAddr"), ("node", "NodeHostname")}
 _PARSED_AT_ONCE = (*NUMBERS, "bool", "float")  # so fatal even where a later line wins
+_UNREAD_BESIDE = {"PropagateResourceLimits": "PropagateResourceLimitsExcept"}
 
 
 def audit(config: Config, report: Report) -> None:
@@ -102,7 +103,7 @@ def _findings(file: File, version: Version, plausible: tuple[Version, ...]) -> l
     findings = [*_repeats(file.settings, file.table, version), *_detached_partition_keys(file)]
     for line in file.lines:
         findings += _in_record(line, version)
-    overridden = {value for value in file.settings if file.get(value.name) is not value}
+    overridden = {value for value in file.settings if _is_overridden(value, file)}
     valid = set()
     for table, value in file.values():
         key = (table, value.spelling, value.text, value in overridden)
@@ -112,6 +113,11 @@ def _findings(file: File, version: Version, plausible: tuple[Version, ...]) -> l
             if not found:
                 valid.add(key)
     return findings
+
+
+def _is_overridden(value: Value, file: File) -> bool:
+    rival = _UNREAD_BESIDE.get(value.name)
+    return file.get(value.name) is not value or bool(rival and file.get(rival))
 
 
 def _is_plain_host(table: str, value: Value) -> bool:
@@ -207,11 +213,27 @@ def _cut_by_comment(value: Value, spec: Spec) -> Diagnostic | None:
 def _in_record(line: Record, version: Version) -> Iterator[Diagnostic]:
     if len(line.own) < len(line.values):
         yield from _repeats(line.values, line.table, version)
+        yield from _yielding_spellings(line)
     for value in line.values if line.is_default and line.table == "node" else ():
         if value.name in PER_NODE:
             message = f"`{value.name}` is not an option of NodeName=DEFAULT"
             fix = "move it to the lines of the nodes"
             yield error(Code.UNKNOWN_OPTION, message, value.key_span, help=fix, option=value.name)
+
+
+def _yielding_spellings(line: Record) -> Iterator[Diagnostic]:
+    for value in line.values:
+        read = line.own[value.name.lower()]
+        if is_preferred(read) and not is_preferred(value):
+            yield warning(
+                Code.DUPLICATE_KEY,
+                f"`{value.spelling}` is another spelling of `{read.spelling}`, which the line has",
+                value.key_span,
+                related=(Label(read.key_span, "this one wins"),),
+                consequence=f"Slurm ignores `{value.spelling}`, and logs nothing",
+                help="keep one",
+                option=value.name,
+            )
 
 
 def _repeats(values: Iterable[Value], table: str, version: Version) -> Iterator[Diagnostic]:

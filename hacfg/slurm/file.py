@@ -1,6 +1,6 @@
 """One of Slurm's files, with what it includes: its settings and its records."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 
 from attrs import define, field, frozen
@@ -21,6 +21,8 @@ _RENAMED = {
     ("partition", "Shared"): "OverSubscribe",
     ("gres", "CPUs"): "Cores",
 }
+# Of two spellings of a key on a line of gres.conf, Slurm reads this one, wherever it stands.
+_PREFERRED = ("cores", "file", "link")
 
 
 @lru_cache(maxsize=4096)
@@ -41,9 +43,16 @@ def _key(table: str, name: str) -> str:
     return canonical(table, name).lower()
 
 
-def by_name(values: Iterable[Value]) -> dict[str, Value]:
-    """The last of each."""
-    return {value.name.lower(): value for value in values}
+def is_preferred(value: Value) -> bool:
+    return value.spelling.lower() in _PREFERRED
+
+
+def by_name(values: Sequence[Value]) -> dict[str, Value]:
+    """The one of each that Slurm reads: the last, unless its spelling yields to another."""
+    last = {value.name.lower(): value for value in values}
+    if len(last) < len(values):
+        last |= {value.name.lower(): value for value in values if is_preferred(value)}
+    return last
 
 
 @define(eq=False)
@@ -52,7 +61,7 @@ class Record:
 
     name: Value  # `.name.name` is the kind of line, and `.name.text` what it declares
     values: tuple[Value, ...]  # the rest of the line in order, repeats included
-    own: Mapping[str, Value]  # the last of each of those, by lower-case canonical name
+    own: Mapping[str, Value]  # the one in effect of each of those, by lower-case canonical name
     inherited: Mapping[str, Value] = field(repr=False)  # from earlier DEFAULT lines
     table: str  # the catalog's table of its keys
 

@@ -89,6 +89,7 @@ def _number(digits: str) -> int:
 class Grammar:
     example: str | None
     checks: tuple[Check, ...]  # only the first that fails is reported
+    judges_empty: bool  # elsewhere, an empty value is as good as none
 
 
 @cache
@@ -116,7 +117,8 @@ def names() -> list[str]:
 
 @cache
 def grammar(name: str) -> Grammar:
-    return Grammar(_table(name).get("example"), tuple(Check(**row) for row in _rows(name)))
+    table, checks = _table(name), tuple(Check(**row) for row in _rows(name))
+    return Grammar(table.get("example"), checks, table.get("judges_empty", False))
 
 
 def _rows(name: str) -> Iterator[dict[str, Any]]:

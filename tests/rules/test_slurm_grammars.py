@@ -32,9 +32,8 @@ def test_a_grammar_is_sound(name):
     is_named = any(each.grammar == name for each in entries())
     for check in form.checks:
         assert bool(check.then) != bool(check.refused_by), check
-        assert any((check.must, check.never, check.within, check.once)) or check.rises_by == 0, (
-            check
-        )
+        demands = (check.must, check.never, check.within, check.once, check.rises_by is not None)
+        assert any(demands), check
         assert check.fix or form.example or not is_named, check
         if form.example and not check.given:
             assert check.first_failure(form.example) is None, check

@@ -8,11 +8,14 @@ from tests.support.refusals import example_of, files_of
 from tests.support.sites import SLURM
 
 NODE = "CPUs=4 RealMemory=8000"
-PROGRAMS = "SuspendProgram=/bin/off;ResumeTimeout=600;ResumeProgram=/bin/on;"
+PROGRAMS = "SuspendProgram=/bin/off;ResumeProgram=/bin/on;"
 POWER = f"SuspendTime=60;{PROGRAMS}"
 TRACKED = "AccountingStorageType=accounting_storage/slurmdbd;AccountingStorageHost=db;"
 GPUS = f"GresTypes=gpu;NodeName=g {NODE} Gres=gpu:a100:2;"
 AUTODETECT = ";==> gres.conf;AutoDetect=nvml"
+ON_GPUS = f"{GPUS}==> gres.conf;NodeName=g Name=gpu Type=a100"
+CONFINED = ";==> cgroup.conf;ConstrainCores=yes"
+OCI = "==> oci.conf;RunTimeQuery=q;RunTimeKill=k;RunTimeDelete=d;RunTimeRun=r."
 ALONE = f"ClusterName=c;SlurmctldHost=ctl1;DefMemPerCPU=1000;NodeName=n[1-4] {NODE};"
 BILLED = "PartitionName=q Nodes=n1 TRESBillingWeights="
 TWO_OF_FOUR = "PartitionName=p Default=YES Nodes=n[1-2];"
@@ -112,6 +115,32 @@ def named(found):
         ("24.11", f"{BILLED}CPU=1.0,Mem=0.25G", ""),
         ("24.11", f"{BILLED}CPU=1000,Mem=0.25", ""),
         ("24.11", f"{BILLED}CPU=0,Mem=1", ""),
+        # Only what Slurm reads is judged.
+        (
+            "24.11",
+            "PropagateResourceLimits=MEMLOK;PropagateResourceLimitsExcept=CORE",
+            "warning slurm-option-without-effect",
+        ),
+        ("24.11", "PropagateResourceLimits=MEMLOK", "error invalid-value"),
+        ("24.11", f"{ON_GPUS} File=/dev/nvidia[0-1] Files=/dev/nvidia0", "warning duplicate-key"),
+        ("24.11", f"{ON_GPUS} Files=/dev/nvidia0 File=/dev/nvidia[0-1]", "warning duplicate-key"),
+        (
+            "24.11",
+            "MaxJobCount=0;MaxJobCount=20000",
+            "warning duplicate-key, warning invalid-value",
+        ),
+        ("24.11", "MaxJobCount=20000;MaxJobCount=0", "error invalid-value"),
+        # Limits and orders.
+        ("24.11", "SrunPortRange=60001-60003", "warning slurm-value-malformed"),
+        ("24.11", "SrunPortRange=60001-60004", ""),
+        ("22.05", f"TaskPlugin=cgroup,cray_aries{CONFINED}", "error slurm-option-needs-another"),
+        ("22.05", f"TaskPlugin=cray_aries,cgroup{CONFINED}", ""),
+        ("24.11", "PartitionName=q Nodes=n1 Alternate=q", "warning slurm-option-without-effect"),
+        ("24.11", "PartitionName=DEFAULT Alternate=q;PartitionName=q Nodes=n1", ""),
+        ("24.11", f"{POWER}NodeName=c {NODE} State=CLOUD;SuspendExcNodes=n[1-4]", ""),
+        ("22.05", f"{OCI}%U{CONFINED}", "error slurm-value-malformed"),
+        ("24.11", f"{OCI}%U.%%F", ""),
+        ("24.11", f"{OCI}%", "error slurm-value-malformed"),
         # Settings for the cluster may follow the last partition.
         ("24.11", "ResumeTimeout=600;SuspendTimeout=60;TreeWidth=50", ""),
         ("24.11", "ResumeTimeout=600", "warning unknown-option"),
@@ -259,3 +288,9 @@ def test_dynamic_nodes_need_a_partition(shop):
     lines = "ClusterName=c;SlurmctldHost=ctl1;DefMemPerCPU=1000;MaxNodeCount=10;"
     assert named(findings(shop, lines, alone=True)) == "warning no-partition"
     assert not findings(shop, f"{lines}PartitionName=p Nodes=ALL Default=YES", alone=True)
+
+
+@pytest.mark.parametrize(("version", "severity"), [("24.11", "error"), ("25.11", "warning")])
+def test_gang_scheduling_crashes_without_a_partition(shop, version, severity):
+    found = findings(shop, f"{ALONE}PreemptMode=GANG", version, alone=True)
+    assert [each.severity for each in found if each.rule == "no-partition"] == [severity]

@@ -293,7 +293,8 @@ def reserved_name(config: Config) -> Findings:
 def no_partition(config: Config) -> Findings:
     """The cluster has nodes, but no partition.
 
-    Before 23.02 slurmctld refuses to start. From then on it starts, and rejects every job.
+    Before 23.02 slurmctld refuses to start. From then on it starts, and rejects every job. With
+    `GANG` in `PreemptMode`, it crashes as it starts before 25.11.
 
     Bad:
 
@@ -311,10 +312,14 @@ def no_partition(config: Config) -> Findings:
     dynamic = config.get("MaxNodeCount") if config.has_dynamic_nodes else None
     if blamed := config.nodes[0] if config.nodes else dynamic:  # without, it may be a client's file
         fix = "add `PartitionName=batch Nodes=ALL Default=YES`"
-        yield graded(config.before("23.02"))(
+        has_gang = "gang" in config.assumed("PreemptMode").lower()
+        starts_since, fate = (
+            ("25.11", "`GANG` crashes slurmctld") if has_gang else ("23.02", REFUSED)
+        )
+        yield graded(config.before(starts_since))(
             "no `PartitionName` line puts the nodes in a partition",
             blamed.span,
-            consequence=f"every job is rejected, and before 23.02 {REFUSED}",
+            consequence=f"every job is rejected, and before {starts_since} {fate}",
             help="add a `partition` block with `nodes`" if config.image.generated else fix,
             option="PartitionName",
         )

@@ -4,6 +4,7 @@ from hacfg.rules.constraints import constraint_findings
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import FILE_REFUSED, by_release
 from hacfg.slurm.config import Config, Value
+from hacfg.slurm.readings import lines_of
 
 _MOST_CPUS_PER_GIGABYTE = 32  # real nodes have about a quarter
 
@@ -112,7 +113,21 @@ def slurm_option_without_effect(config: Config) -> Findings:
         HealthCheckInterval=300
         HealthCheckProgram=/usr/sbin/nhc
     """
-    return constraint_findings(config, "slurm-option-without-effect")
+    yield from constraint_findings(config, "slurm-option-without-effect")
+    yield from _own_alternates(config)
+
+
+def _own_alternates(config: Config) -> Findings:
+    """Not one from a DEFAULT line, which is meant for the other partitions."""
+    for line in lines_of(config, "partition"):
+        if (alternate := line.own.get("alternate")) and alternate.text == line.name.text:
+            yield warning(
+                f"the `Alternate` of `{line.name.text}` is that partition itself",
+                alternate.span,
+                consequence="while it is drained or inactive, its jobs are rejected all the same",
+                help="name another partition, or leave it out",
+                option="Alternate",
+            )
 
 
 @slurm_rule

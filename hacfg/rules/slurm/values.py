@@ -52,7 +52,7 @@ def _texts(table: str, key: str, text: str, version: Version) -> Iterator[tuple[
     spec = CATALOG.table(table).get(key)
     if not spec or not spec.is_read_by(version):
         return
-    if spec.grammar and text:
+    if spec.grammar and (text or grammar(spec.grammar).judges_empty):
         yield spec.grammar, f"`{spec.name}`", text
     for item in text.split(",") if spec.type == "flags" else ():
         name, _, argument = item.partition("=")
