@@ -1,7 +1,7 @@
 """Checks the names and values in existing files, as a site's options are checked."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from attrs import evolve
 
@@ -13,6 +13,7 @@ from hacfg.native.option_scope import OptionScope
 from hacfg.slurm.audit_values import NUMBERS, ValueCheck, with_predecessor
 from hacfg.slurm.config import Config
 from hacfg.slurm.file import File, Record, is_preferred
+from hacfg.slurm.leniency import softened
 from hacfg.slurm.misreadings import flags_found_by_search, run_together
 from hacfg.slurm.plugin_files.yaml_file import Document
 from hacfg.slurm.references import is_read
@@ -72,16 +73,11 @@ def _in_plugin_files(config: Config) -> Iterator[Diagnostic]:
         elif document := files.documents.get(name):
             found = [*found, *_in_document(document, *releases)]
         if is_read(config, name) is False:
-            yield from _softened(found, f"Slurm will refuse {name} once it comes to read it")
+            yield from softened(found, f"Slurm will refuse {name} once it comes to read it")
             continue
         effect = FILES[name].if_invalid
         found = [evolve(each, consequence=each.consequence or effect) for each in found]
-        yield from found if FILES[name].strict else _softened(found, effect)
-
-
-def _softened(findings: Iterable[Diagnostic], consequence: str | None) -> list[Diagnostic]:
-    softened = partial(evolve, severity=Severity.WARNING, consequence=consequence)
-    return [softened(each) if _is_error(each) else each for each in findings]
+        yield from found if FILES[name].strict else softened(found, effect)
 
 
 @lru_cache(maxsize=64)
@@ -133,7 +129,7 @@ def _check_all_releases(
     findings = _check(table, value, in_effect, version)
     for other in plausible if any(map(_is_error, findings)) else ():
         if other != version and not any(map(_is_error, _check(table, value, in_effect, other))):
-            return _softened(
+            return softened(
                 findings, f"Slurm {other} takes it, and the files may be for that release"
             )
     return findings

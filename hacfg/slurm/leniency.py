@@ -1,10 +1,11 @@
 """The values that Slurm's parsers accept, beyond the spellings in the catalog."""
 
 import re
+from collections.abc import Iterable
 
 from attrs import evolve
 
-from hacfg.diagnostics import closest
+from hacfg.diagnostics import Diagnostic, Severity, closest
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 from hacfg.slurm.tables import CATALOG
@@ -105,3 +106,13 @@ def is_understood(spec: Spec, item: str, version: Version) -> bool:
     found = [each for each in table if each.lower() in text and not table[each].type]
     # `defer_bacth` is read as `defer`, but is not meant so.
     return bool(found) and closest(item.partition("=")[0], table) in (None, *found)
+
+
+def softened(findings: Iterable[Diagnostic], consequence: str | None) -> list[Diagnostic]:
+    """Makes warnings of errors that Slurm lets pass."""
+    return [
+        evolve(each, severity=Severity.WARNING, consequence=consequence)
+        if each.severity is Severity.ERROR
+        else each
+        for each in findings
+    ]

@@ -10,7 +10,7 @@ SLURM_CONF, SLURMDBD_CONF = "slurm.conf", "slurmdbd.conf"
 CGROUP_CONF, GRES_CONF, TOPOLOGY_CONF = "cgroup.conf", "gres.conf", "topology.conf"
 TOPOLOGY_YAML, NAMESPACE_YAML, RESOURCES_YAML = "topology.yaml", "namespace.yaml", "resources.yaml"
 JOB_CONTAINER_CONF, ACCT_GATHER_CONF = "job_container.conf", "acct_gather.conf"
-HELPERS_CONF, PLUGSTACK_CONF = "helpers.conf", "plugstack.conf"
+HELPERS_CONF, PLUGSTACK_CONF, RPC_QUEUE_YAML = "helpers.conf", "plugstack.conf", "rpc_queue.yaml"
 ENABLE_CONFIGLESS = "enable_configless"  # the flag of SlurmctldParameters that serves the files
 COMMANDS_UPGRADED_AFTER = ("slurmdbd", "slurmctld")
 
@@ -129,6 +129,9 @@ _FILES = (
     ConfigFile(PLUGSTACK_CONF),
     ConfigFile(
         RESOURCES_YAML, schema="yaml-resource", readers=("slurmctld",), served=False, since="25.05"
+    ),
+    ConfigFile(
+        RPC_QUEUE_YAML, schema="yaml-queues", readers=("slurmctld",), served=False, since="24.05"
     ),
     ConfigFile("scrun.lua", since="23.11"),
     ConfigFile(TOPOLOGY_YAML, schema="yaml-topology", since="25.05"),

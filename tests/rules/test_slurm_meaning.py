@@ -16,6 +16,7 @@ AUTODETECT = ";==> gres.conf;AutoDetect=nvml"
 ON_GPUS = f"{GPUS}==> gres.conf;NodeName=g Name=gpu Type=a100"
 CONFINED = ";==> cgroup.conf;ConstrainCores=yes"
 OCI = "==> oci.conf;RunTimeQuery=q;RunTimeKill=k;RunTimeDelete=d;RunTimeRun=r."
+QUEUES = "SlurmctldParameters=enable_rpc_queue;==> rpc_queue.yaml;"
 ALONE = f"ClusterName=c;SlurmctldHost=ctl1;DefMemPerCPU=1000;NodeName=n[1-4] {NODE};"
 BILLED = "PartitionName=q Nodes=n1 TRESBillingWeights="
 TWO_OF_FOUR = "PartitionName=p Default=YES Nodes=n[1-2];"
@@ -138,9 +139,16 @@ def named(found):
         ("24.11", "PartitionName=q Nodes=n1 Alternate=q", "warning slurm-option-without-effect"),
         ("24.11", "PartitionName=DEFAULT Alternate=q;PartitionName=q Nodes=n1", ""),
         ("24.11", f"{POWER}NodeName=c {NODE} State=CLOUD;SuspendExcNodes=n[1-4]", ""),
-        ("22.05", f"{OCI}%U{CONFINED}", "error slurm-value-malformed"),
+        ("22.05", f"TaskPlugin=cgroup;{OCI}%U{CONFINED}", "error slurm-value-malformed"),
         ("24.11", f"{OCI}%U.%%F", ""),
         ("24.11", f"{OCI}%", "error slurm-value-malformed"),
+        # Only the outermost shape of rpc_queue.yaml stops slurmctld.
+        ("24.11", "SlurmctldParameters=enable_rpc_queue", ""),
+        ("24.11", f"{QUEUES}rpc_queue:;- type: REQUEST_JOB_INFO;  max_queued: 9", ""),
+        ("24.11", f"{QUEUES}rpc_queue: [", "error syntax-error"),
+        ("24.11", f"{QUEUES}rpc_queue: [REQUEST_JOB_INFO]", "warning wrong-type"),
+        ("24.11", f"{QUEUES}rpc_queue:;- type: X;  interval: 1s", "warning slurm-value-malformed"),
+        ("24.11", "==> rpc_queue.yaml;rpc_queue: []", "warning slurm-file-unread"),
         # Settings for the cluster may follow the last partition.
         ("24.11", "ResumeTimeout=600;SuspendTimeout=60;TreeWidth=50", ""),
         ("24.11", "ResumeTimeout=600", "warning unknown-option"),

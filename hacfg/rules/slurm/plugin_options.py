@@ -85,10 +85,7 @@ def _unread(config: Config, name: str) -> tuple[str, str] | None:
     if config.get(rows[0].option):
         return None
     plugins = in_words((f"`{row.plugin}`" for row in rows), "or")
-    return (
-        f"`{rows[0].option}` is not set",
-        f"have it load the plugin {plugins}, or delete the file",
-    )
+    return (f"`{rows[0].option}` is not set", f"have it name {plugins}, or delete the file")
 
 
 @slurm_host_rule

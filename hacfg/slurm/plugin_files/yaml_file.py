@@ -26,6 +26,7 @@ from hacfg.native import limits
 from hacfg.native.catalog import Spec
 from hacfg.slurm import templates
 from hacfg.slurm.host_list_budget import HostListBudget
+from hacfg.slurm.leniency import softened
 from hacfg.slurm.read import Line
 from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import Value
@@ -38,7 +39,7 @@ _REFUSED = "the daemon that reads the file refuses to start"
 _ONE_KIND = "yaml-topology"  # a mapping that has exactly one of its table's records
 _RECORD_OR_BOOLEAN = ("yaml-topology", "flat")
 _SINGLE = {"yaml-namespaces", "yaml-namespace", "yaml-dims", "yaml-flat"}  # never in a list
-_SINGLE |= {"yaml-tree", "yaml-blocks", "yaml-rings", "yaml-toruses"}
+_SINGLE |= {"yaml-tree", "yaml-blocks", "yaml-rings", "yaml-toruses", "yaml-queues"}
 _TAKE_LISTS = ("yaml-node-conf", "yaml-layer", "yaml-blocks")  # and so does any key of flags
 
 
@@ -156,7 +157,10 @@ class _Fitter:
             is_on = truth_of(content.text) is not False
             entry.children[name], scalars = [Entry("yaml-flat", key)] if is_on else [], []
         elif spec.type == "record":
+            before = len(self.findings)
             entry.children[name] = self.entries(content, spec.values or "", f"`{name}`")
+            if spec.if_invalid:  # nothing in it stops the daemon
+                self.findings[before:] = softened(self.findings[before:], spec.if_invalid)
             scalars = []
         elif content.items is not None and (spec.type == "flags" or entry.table in _TAKE_LISTS):
             scalars = list(content.items)
