@@ -1,4 +1,4 @@
-"""What hacfg does about each of upstream's refusals. docs/extending.md describes the format."""
+"""What hacfg does about each of upstream's refusals. docs/knowledge.md describes the format."""
 
 import tomllib
 from pathlib import Path
