@@ -130,7 +130,7 @@ SCRIPTS = [
     *(
         each
         for page in PAGES[1:]
-        if page.stem not in ("editors", "speed", "extending", "development")
+        if page.stem not in ("editors", "speed", "extending", "knowledge", "coverage", "development")
         for each in blocks(page.name, "sh")
     ),
     *(import_module(f"hacfg.cli.{command}").EXAMPLE for command in _COMMANDS),
