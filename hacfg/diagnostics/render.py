@@ -87,4 +87,6 @@ def _excerpt(label: Label) -> tuple[str, int, int]:
 def printable(text: str) -> str:
     """Text from a site or a daemon must not drive the terminal."""
     text = text.replace("\t", "    ")
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
