@@ -6,6 +6,7 @@ from itertools import chain
 
 from attrs import evolve
 
+from hacfg.diagnostics.codes import Code
 from hacfg.diagnostics.diagnostic import Diagnostic
 from hacfg.diagnostics.wording import in_words, plural
 
@@ -23,6 +24,8 @@ def folded(findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
 
 def _mistake(finding: Diagnostic) -> object:
     marked, shape = finding.span.text, finding.message
+    if finding.rule == Code.SYNTAX_ERROR:  # it marks where reading stopped, which says little
+        marked = finding.span.source.line(finding.span.position[0])
     if finding.option:  # a name in the marked text is what is wrong, as one item of a list is
         shape = _NAME.sub(lambda name: name[0] if name[0][1:-1] in marked else "", shape)
     wording = (shape, finding.consequence, finding.help)

@@ -50,6 +50,8 @@ htcondor {
   AUTH_SSL_CLIENT_CADIR = "/opt/ca"
   on head { AUTH_SSL_SERVER_CERTFILE = "/opt/ca/host.pem" }
 }
+allow slurmdbd-conf-disagrees { options = [AuthAltTypes], reason = "only the key's file matters" }
+allow option-switched-off { options = [AUTH_SSL_SERVER_CERTFILE], reason = "likewise" }
 """
 
 # What a real host has, and a stand-in lacks.
