@@ -126,11 +126,12 @@ def admins_repository(tmp_path_factory):
     return folder
 
 
+NEED_OTHER_TOOLS = ("editors", "speed", "extending", "knowledge", "coverage", "development")
 SCRIPTS = [
     *(
         each
         for page in PAGES[1:]
-        if page.stem not in ("editors", "speed", "extending", "knowledge", "coverage", "development")
+        if page.stem not in NEED_OTHER_TOOLS
         for each in blocks(page.name, "sh")
     ),
     *(import_module(f"hacfg.cli.{command}").EXAMPLE for command in _COMMANDS),
