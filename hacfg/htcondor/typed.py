@@ -10,7 +10,7 @@ from hacfg.htcondor import constant
 from hacfg.htcondor.classad.contexts import ANY_AD
 from hacfg.htcondor.classad.inference import Types
 from hacfg.htcondor.classad.names import Attribute, attributes_of, known
-from hacfg.htcondor.classad.syntax import Kind, Node
+from hacfg.htcondor.classad.syntax import WORDS_FOR_ABSENT, Kind, Node
 from hacfg.htcondor.classad.types import COMPARISONS, IDENTITY, Type, truth
 from hacfg.htcondor.definitions import DETECTED
 
@@ -110,7 +110,9 @@ class Typed:
 
     def _of_name(self, node: Node) -> Type:
         reference = self.reference(node)
-        return (reference.attribute.type | Type.UNDEFINED) if reference.attribute else Type.ANY
+        if reference.attribute:
+            return reference.attribute.type | Type.UNDEFINED
+        return Type.UNDEFINED if node.name.lower() in WORDS_FOR_ABSENT else Type.ANY
 
     @cached_property
     def types(self) -> Types:

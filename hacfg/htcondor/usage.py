@@ -13,7 +13,7 @@ from attrs import frozen
 
 from hacfg.diagnostics import Span
 from hacfg.htcondor.classad import contexts
-from hacfg.htcondor.classad.contexts import ANY_AD, Context
+from hacfg.htcondor.classad.contexts import ANY_AD, ON_MATCH, Context
 from hacfg.htcondor.classad.syntax import Node, ParseFailure, parse
 from hacfg.htcondor.definitions import Definition, Origin
 from hacfg.htcondor.macros import TEMPLATE
@@ -251,7 +251,9 @@ class Usage:
     def expressions(self) -> list[Expression]:
         found = (self._expression(each) for each in self.options if each.is_expression)
         embedded = (it for each in self.transforms for it in self._embedded(each))
-        return [*filter(None, found), *embedded]
+        outer = [*filter(None, found), *embedded]
+        of_jobs = (each for each in outer if each.context.my == "job" and each.context.defines)
+        return [*outer, *(it for each in of_jobs for it in self._on_match(each))]
 
     @cached_property
     def typed(self) -> list[Typed]:
@@ -272,6 +274,16 @@ class Usage:
             if tree := self.parse(value.text):
                 certain = transform.certain and not re.search(r"(?<!\$)\$\w*\(", value.text)
                 yield Expression(option, value.text, tree, certain, context, (value.span,))
+
+    def _on_match(self, outer: Expression) -> Iterator[Expression]:
+        """Those in `$$([ ])`, if they are written out in one place."""
+        for rest in outer.text.split("$$([")[1:_MOST_PARTS]:
+            written, closed, _ = rest.partition("])")
+            text = re.sub(r'\\(["\\])', r"\1", written)
+            found = ((it, it.text.find(f"[{written}]") + 1) for it in outer.places)
+            places = tuple(within(it, at, at + len(written)) for it, at in found if at)
+            if closed and places and (tree := self.parse(text)):
+                yield Expression(outer.option, text, tree, outer.certain, ON_MATCH, places)
 
     def _context(self, option: Option) -> Context:
         if option.spec and self._is_building_block(option.definition.key):

@@ -9,6 +9,8 @@ BASE += " JOB_ROUTER\nUID_DOMAIN = demo.test\nuse SECURITY : recommended_v9_0\n"
 HOLD, AGE = "SYSTEM_PERIODIC_HOLD = ", "time() - QDate"
 IMAGE = "SINGULARITY_JOB = true\nSINGULARITY_IMAGE_EXPR = "
 ADMIN = "TRUST_DOMAIN = demo.test\nALLOW_ADMINISTRATOR = condor@demo.test, "
+SLURM = 'GridResource = "batch slurm"\n'
+ADVERTISED = "TAKE_GRIDUSER_JOBS = true\nSTARTD_ATTRS = TAKE_GRIDUSER_JOBS\n"
 OWN_SCHEDD = "TWO.SCHEDD_NAME = two\nTWO.SPOOL = /srv/two\n"
 
 
@@ -44,8 +46,47 @@ def lint(shop):
 
 # For each finding: the text, words of its message or its fix, and perhaps the release.
 FINDINGS = {
-    "error bad-expression": [("MaxVacateTime = 10 *", "MaxVacateTime")],
+    "error bad-expression": [
+        ("MaxVacateTime = 10 *", "MaxVacateTime"),
+        (script('SET Cores "$$([Cpus +])"'), "ends too soon"),
+    ],
+    "error compared-with-undefined": [
+        (HOLD + f"{AGE} > (Limit isnt defined ? 3600 : Limit)", "`=?= undefined`"),
+        ("START = TARGET.AcctGroup is defined", "`=!= undefined`"),
+        ("START = TARGET.Project =!= DEFINED", "`=?= undefined`"),
+        ("START = TARGET.AcctGroup != null", "`=!= undefined`"),
+    ],
+    "warning compared-with-undefined": [("START = TARGET.Project is set", "`=!= undefined`")],
+    "error unquoted-string": [("START = TARGET.WantShort =?= yes", "`True`")],
+    "error macro-as-attribute": [
+        ("NEGOTIATOR.NEGOTIATOR_JOB_CONSTRAINT = NEGOTIATOR_JOB_CONSTRAINT", "$(NEGOTIATOR_JOB"),
+    ],
+    "warning macro-as-attribute": [
+        (HOLD + "SYSTEM_PERIODIC_HOLD || NumJobStarts > 9", "$(SYSTEM_PERIODIC_HOLD)"),
+        ("SYSTEM_PERIODIC_REMOVE = SYSTEM_PERIODIC_HOLD || NumJobStarts > 9", "$(SYSTEM_"),
+    ],
+    "warning attribute-of-other-ad": [
+        (script('SET Cores "$$([MY.TotalCpus ?: 1])"'), "TARGET.TotalCpus"),
+        (script('SET Tag "$$([strcat(\\"q\\", TARGET.QDate)])"'), "MY.QDate"),
+        ('Cores = "$$([MY.Cpus + 1])"\nSUBMIT_ATTRS = Cores', "TARGET.Cpus"),
+        ("START = (MY.JobDuration ?: 600) > 120", "TARGET.JobDuration"),
+        ("START = MY.LastVacateTime =?= undefined", "TARGET.LastVacateTime"),
+    ],
+    "warning route-reads-slot": [
+        (route(SLURM + "SET RequestMemory TARGET.Memory ? TARGET.Memory : 8192"), "RequestMemory"),
+        (route(SLURM + "DEFAULT RequestCpus TotalCpus - 1"), "TotalCpus"),
+        (entries('GridResource = "batch pbs"; set_Cores = TARGET.Cores'), "TARGET.Cores"),
+    ],
+    "warning missing-attribute-unguarded": [
+        ('START = !(TARGET.IsTest == true && Owner =?= "ann")', "TARGET.IsTest ?: false"),
+        ('START = RequestGPUs == 0 || Owner == "ann"', "RequestGPUs ?: 0"),
+        ('RANK = (Owner == "ann") * 10 + RequestGPUs', "RequestGPUs ?: 0"),
+        ('NEGOTIATOR_PRE_JOB_RANK = (AcctGroup == "a") * 1000 - Memory', "AcctGroup ?:"),
+        ("RANK = 8 - RequestGPUs", "RequestGPUs ?: 0"),
+    ],
     "warning misspelt-attribute": [
+        (ADVERTISED + "START = TAKE_USER_JOBS =?= true", "TAKE_GRIDUSER_JOBS"),
+        (ADVERTISED + "START = MY.TakeGriduserJobs =?= true", "TAKE_GRIDUSER_JOBS"),
         (HOLD + "isUndefined(RoutedFromJid)", "RoutedFromJobId"),
         ("START = TARGET.RequestMem < 4096", "RequestMemory"),
         ("START = TARGET.ReqMemory < 4096", "RequestMemory"),
@@ -118,6 +159,20 @@ FINDINGS = {
     ],
 }
 SOUND = [
+    "START = isInteger(X) && X > 0",
+    'START = TARGET.AcctGroup isnt null && TARGET.Kind =!= "defined" && TARGET.Set =?= 1',
+    script('SET Cores "$$([TARGET.TotalCpus ?: MY.RequestCpus]) $$([Memory / 2]) $$(["'),
+    route(SLURM + "SET RequestCpus TARGET.TotalCpus ?: 1\nSET Requirements TARGET.Cpus > 1"),
+    route('GridResource = "condor ce ce"\nSET RequestCpus TARGET.TotalCpus'),
+    route("UNIVERSE vanilla\nSET RequestCpus TARGET.TotalCpus"),
+    "RANK = TARGET.RequestGPUs",
+    "RANK = 1 + 10 * RequestGPUs",
+    'RANK = (Owner == "ann") + (RequestGPUs ?: 0)',
+    'START = JobUniverse != 9 || GridResource != "batch pbs"',
+    'START = RequestGPUs > 0 || Owner == "ann"',
+    "START = MY.InMaintenance =!= true && (MY.RecentJobDurationAvg ?: 600) > 120",
+    ADVERTISED + "START = TARGET.TAKE_USER_JOBS =?= true",
+    ADVERTISED + "START = TAKE_GRIDUSER_JOBS || TAKE_USER_JOBS =?= true",
     "MaxVacateTime = 10 * $(MINUTE)",
     HOLD + "RoutedToJobId =?= undefined && RoutedBy =?= undefined && RouteName =?= undefined",
     "START = TARGET.RequestScratch < 9 && TARGET.IsTestJob =!= true && TARGET.JobFlavour =!= 1",

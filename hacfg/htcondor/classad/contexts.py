@@ -38,6 +38,10 @@ class Context(NamedTuple):
         return tuple(ad for ad in ads.get(scope, (ANY_AD,)) if ad)
 
 
+# The inside of a `$$([ ])` in a job's attribute, which the schedd evaluates once it has a match.
+ON_MATCH = Context("job", "machine", Type.ANY, lost="the job goes on hold when it is matched")
+
+
 def of_attribute(ad: str, name: str) -> Context:
     """For an expression that is put into an ad."""
     like = attributes_of(ad).get(name.upper())

@@ -19,8 +19,10 @@ def _is_cut_short(name: str, words: tuple[str, ...]) -> bool:
     for at, word in enumerate(words):
         before, after = "".join(words[:at]), "".join(words[at + 1 :])
         kept = name[len(before) : len(name) - len(after)]
-        is_enough = len(kept) >= (1 if before and after else 3)
-        if is_enough and name == before + kept + after and word.isalpha() and word.startswith(kept):
+        is_inner = bool(before and after)
+        is_start = word.startswith(kept) and len(kept) >= (1 if is_inner else 3)
+        is_end = word.endswith(kept) and is_inner and len(kept) >= 4
+        if (is_start or is_end) and name == before + kept + after and word.isalpha():
             return True
     return False
 

@@ -13,6 +13,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 DEEPEST = 100
+# Words that pass for keywords. Each is the name of an attribute, and so is undefined.
+WORDS_FOR_PRESENT = ("defined", "exists", "present", "set")
+WORDS_FOR_ABSENT = ("null", "nil", "undef")
 LONGEST = 200_000
 
 _KEYWORDS = frozenset({"true", "false", "undefined", "error"})

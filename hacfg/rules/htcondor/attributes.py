@@ -5,18 +5,18 @@ Sites and jobs invent attributes freely, so an unknown name alone is never a fin
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from hacfg.diagnostics import Label
 from hacfg.htcondor.classad.inference import outcomes
 from hacfg.htcondor.classad.names import attributes, functions, known
 from hacfg.htcondor.classad.slips import a_word_from
-from hacfg.htcondor.classad.syntax import Kind, Node
+from hacfg.htcondor.classad.syntax import WORDS_FOR_ABSENT, WORDS_FOR_PRESENT, Kind, Node
 from hacfg.htcondor.classad.types import COMPARISONS, Type
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.typos import within_edits, words_in
 from hacfg.htcondor.usage import Expression, unquoted, within
-from hacfg.rules.registry import Findings, htcondor_rule, warning
+from hacfg.rules.registry import Findings, htcondor_rule
 from hacfg.rules.reporting import once_per_span, severity_of_line
 
 _SCOPE = re.compile(r"(?i)(?:MY|TARGET|OTHER|SELF|PARENT|JOB|MACHINE|SLOT)\.")
@@ -32,7 +32,8 @@ _BARE_HOST_TEXT = re.compile(
     rf"(?i)(?:^|[=?!]=\s*+|[(&|]\s*+(?=\S+\s*+[=!]))({_HOST_TEXT})(?=\s*+(?:$|[=!)&|]))"
 )
 _WORDS = r"[A-Za-z_]\w*(?:[-./]\w+)*|'[^']*'"
-_TRUTHS = ("YES", "NO", "ON", "OFF", "T", "F")
+_SWITCHES = ("YES", "NO", "ON", "OFF")
+_TRUTHS = (*_SWITCHES, "T", "F")
 _KEYWORDS = ("True", "False", "Undefined")
 _MOST_UNKNOWN = 500
 
@@ -64,10 +65,14 @@ class Vocabulary:
 
     def is_macro(self, expression: Expression, node: Node) -> bool:
         name = re.sub(r"(?i)^MY\.", "", node.name)
-        if not name.isidentifier() or name.upper() == expression.option.plain or self.knows(name):
+        if (
+            not name.isidentifier()
+            or name.upper() == expression.context.defines
+            or self.knows(name)
+        ):
             return False
         line = self.config.last.get(name.upper())
-        if line and line.given:
+        if (line and line.given) or (name.isupper() and "_" in name and self.usage.spec(name)):
             return True
         # A short default such as MAIL or LOCAL is more likely to be a word.
         distinct = name in ("MINUTE", "HOUR") or len(name) > 6
@@ -84,7 +89,20 @@ class Vocabulary:
         edits = 0 if len(name) < 6 else 1 if len(name) < 13 else 2
         own = tuple(self.own.values())
         near = _nearest(name, own, edits) or _nearest(name, None, edits)
-        return near or _a_word_from(name)
+        is_ours = not node.name.upper().startswith("TARGET.")
+        return (
+            near or _a_word_from(name, None) or _a_word_from(name, self._unread if is_ours else ())
+        )
+
+    @cached_property
+    def _unread(self) -> tuple[str, ...]:
+        """The advertised attributes that no expression names.
+
+        A site names its attributes alike, so one that is in use is no sign that another is a slip.
+        """
+        named = {_attribute(node).upper() for _, tree in self.trees() for node in tree.walk()}
+        unread = (name for key, name in self.usage.advertised.items() if key not in named)
+        return tuple(unread) if self.config.whole else ()
 
     def was_advertised(self, name: str) -> bool:
         """By a list that a later line starts afresh, which is then the mistake."""
@@ -108,9 +126,8 @@ def _nearest(name: str, among: tuple[str, ...] | None, edits: int) -> str | None
 
 
 @lru_cache(maxsize=1024)
-def _a_word_from(name: str) -> str | None:
-    """Only HTCondor's own: a site names its attributes alike, and not all are in these files."""
-    return a_word_from(name, attributes().values())
+def _a_word_from(name: str, among: tuple[str, ...] | None) -> str | None:
+    return a_word_from(name, attributes().values() if among is None else among)
 
 
 def _candidates(
@@ -125,6 +142,7 @@ def _candidates(
         yield from ((each, "") for each in outcomes(tree))
     for node in tree.walk(into_records=False):
         texts = _compared(node)
+        yield from ((it, "") for it in texts if node.signs and it.name.upper() in _SWITCHES)
         for beside in filter(words.holds_text, texts):
             yield from ((it, _attribute(beside).upper()) for it in texts if it is not beside)
 
@@ -145,6 +163,8 @@ def _is_text(words: Vocabulary, expression: Expression, node: Node, beside: str)
     names = [each for each in node.walk() if each.kind is Kind.NAME]
     if not names or not re.fullmatch(_WORDS, text) or _SCOPE.match(text):
         return None
+    if beside and text.lower() in (*WORDS_FOR_PRESENT, *WORDS_FOR_ABSENT):
+        return None  # meant as a keyword
     fixed = (value.upper() for each in known(beside) for value in each.values.among)
     if text.upper() in (*fixed, *_TRUTHS):
         return None if text.upper() in words.own else True
@@ -207,7 +227,7 @@ def unquoted_string(config: Config) -> Findings:
 @htcondor_rule
 @once_per_span
 def macro_as_attribute(config: Config) -> Findings:
-    """An expression names a macro without `$()`.
+    """An expression names a macro or an option without `$()`.
 
     A bare name is looked up in the machine's and the job's ad, not in the configuration. Unless
     `STARTD_ATTRS` or a like option puts the macro there, it is undefined.
@@ -230,15 +250,17 @@ def macro_as_attribute(config: Config) -> Findings:
         if not words.is_macro(expression, node) or words.was_advertised(name):
             continue
         line = config.last.get(name.upper())
-        if line and line.given and not config.whole:
+        is_itself = name.upper() == option.plain
+        if line and line.given and not (config.whole or is_itself):
             config.image.caveats.skip("whether a file that was not given advertises a macro")
             continue
-        yield warning(
+        advertise = "" if is_itself else ", or list it in STARTD_ATTRS or a like option"
+        yield severity_of_line(option.definition, is_itself and node is expression.tree)(
             f"`{option.name}` uses the macro `{name}` as if it were an attribute",
             expression.locate(node),
             related=(Label(line.name.span, "a macro"),) if line and line.given else (),
             consequence="expressions cannot see macros, so it is undefined unless an ad has it",
-            help=f"write `$({name})`, or list it in STARTD_ATTRS or a like option",
+            help=f"write `$({name})`{advertise}",
             option=option.name,
         )
 

@@ -185,19 +185,44 @@ def _neutral(typed: Typed, uses: list[Node]) -> Constant | None:
     return False if kinds == {bool} else OTHER_TEXT if kinds == {str} else None
 
 
+def _loses_other_terms(typed: Typed, uses: list[Node]) -> bool:
+    """Whether a rank is a sum that the attribute's absence voids. Alone, it would count as 0."""
+    tree, places = typed.tree, set(map(id, uses))
+    if tree.kind is not Kind.CHAIN or tree.sign not in ("+", "-"):
+        return False
+    if not typed.fails(pins(typed, uses, None)):
+        return False
+    others = [it for it in tree.parts if places.isdisjoint(map(id, it.walk()))]
+    is_subtracted = "-" in tree.signs and tree.parts[0] in others
+    return is_subtracted or any(typed.constant(each) is None for each in others)
+
+
+def _absence_matters(typed: Typed, uses: list[Node], neutral: Constant) -> bool:
+    if typed.context.gives is Type.TRUTH:
+        return _loses_other_terms(typed, uses)
+    wanted = Type.BOOL if typed.context.total else Type.TRUE
+    lacking, having = (truth(it[typed.tree]) for it in cases(typed, uses, [None, neutral]))
+    # Other attributes come with something that another term may test, as GridResource does.
+    is_choice = neutral is False or typed.reference(uses[0]).key.startswith("REQUEST")
+    fails_some = is_choice and having is Type.TRUE and Type.UNDEFINED in lacking
+    return fails_some or bool(having & wanted and not lacking & wanted)
+
+
 def _unguarded(typed: Typed, added: Added) -> Iterator[Diagnostic]:
     context = typed.context
-    wanted = Type.BOOL if context.total else Type.TRUE
-    effect = "such a job is turned away" if context.admits else "it is never true for such a job"
+    if context.gives not in (Type.BOOL, Type.TRUTH):
+        return
+    effect = "such a job is turned away" if context.admits else "it then counts as false"
+    if context.gives is Type.TRUTH:
+        effect = "the other terms of the sum are lost with it"
     for (_, key), uses in islice(typed.uses.items(), _MOST_NAMES):
-        is_safe = context.gives is not Type.BOOL or ("job", key) in added or typed.is_guarded(uses)
+        is_safe = ("job", key) in added or typed.is_guarded(uses)
         if is_safe or (neutral := _neutral(typed, uses)) is None:
             continue
-        lacking, having = (truth(it[typed.tree]) for it in cases(typed, uses, [None, neutral]))
-        if having & wanted and not lacking & wanted:
+        if _absence_matters(typed, uses, neutral):
             name, default = uses[0].name, '""' if neutral == OTHER_TEXT else str(neutral).lower()
             problem, fix = (
-                f"is undefined for a job without `{name}`",
+                f"can be undefined for a job without `{name}`",
                 f"write `({name} ?: {default})`",
             )
             yield flaw(
@@ -207,12 +232,13 @@ def _unguarded(typed: Typed, added: Added) -> Iterator[Diagnostic]:
 
 @rule
 def missing_attribute_unguarded(deployment: Deployment) -> Findings:
-    """A policy is undefined for every job that lacks an attribute which most jobs lack.
+    """A policy is undefined for a job that lacks an attribute which most jobs lack.
 
     A job that asks for no GPU has no `RequestGPUs`, so `RequestGPUs <= 2` is undefined for it, not
     true, and so is `IsExempt != true`. `START` then keeps the job idle, a submit requirement
-    refuses it, and a hold policy spares it. If `WANT_VACATE` is undefined the startd exits. An
-    attribute that `SUBMIT_ATTRS` or a transform sets, on any host, is taken to be there.
+    refuses it, and a hold policy spares it. If `WANT_VACATE` is undefined the startd exits. A rank
+    that is a sum is undefined as a whole, whatever its other terms are. An attribute that
+    `SUBMIT_ATTRS` or a transform sets, on any host, is taken to be there.
 
     Bad:
 

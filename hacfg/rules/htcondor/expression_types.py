@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hacfg.diagnostics import Diagnostic, plural
 from hacfg.htcondor.classad.inference import branches_of, outcomes
 from hacfg.htcondor.classad.names import Function, attributes, functions
-from hacfg.htcondor.classad.syntax import Kind, Node
+from hacfg.htcondor.classad.syntax import WORDS_FOR_ABSENT, WORDS_FOR_PRESENT, Kind, Node
 from hacfg.htcondor.classad.types import (
     COMPARISONS,
     IDENTITY,
@@ -138,13 +138,31 @@ def _with_undefined(typed: Typed, chain: Node) -> Iterator[Diagnostic]:
             yield flaw(typed, chain, problem, effect, fix, comes_to=types[chain])
 
 
+def _with_false_keyword(config: Config, typed: Typed, chain: Node) -> Iterator[Diagnostic]:
+    """`x is null` is left alone, as it happens to do what it says."""
+    sign, word = chain.signs[-1], chain.parts[-1]
+    is_present = word.name.lower() in WORDS_FOR_PRESENT
+    is_absent = word.name.lower() in WORDS_FOR_ABSENT
+    if word.kind is not Kind.NAME or not (is_present or (is_absent and sign not in IDENTITY)):
+        return
+    if sign not in (*IDENTITY, "==", "!=") or typed.attribute(word) or config.get(word.name):
+        return
+    problem = f"takes `{word.name}` for a keyword, but it is an attribute, and undefined"
+    effect = "the test says the opposite" if sign in IDENTITY else "the test is always undefined"
+    wants_absent = (sign in ("=?=", "==")) == is_absent
+    fix = f"write `{'=?=' if wants_absent else '=!='} undefined`"
+    sure = word.name.lower() in ("defined", "null")  # a job might have one of the others
+    yield flaw(typed, word, problem, effect, fix, sure=sure)
+
+
 @htcondor_rule
 @once_per_span
 def compared_with_undefined(config: Config) -> Findings:
-    """An expression compares with `undefined` by `==` or `!=`.
+    """An expression compares with `undefined` by `==` or `!=`, or with a word like `defined`.
 
     Those give `undefined` if a side is undefined, so the test is never true and never false. Only
-    `=?=`, `=!=` and `isUndefined()` can tell whether an attribute is there.
+    `=?=`, `=!=` and `isUndefined()` can tell whether an attribute is there. `defined` and `null`
+    are not keywords but undefined attributes, so `x is defined` is true just when `x` is missing.
 
     Bad:
 
@@ -159,6 +177,7 @@ def compared_with_undefined(config: Config) -> Findings:
     for typed in config.usage.typed:
         for node in (each for each in typed.nodes if each.kind is Kind.CHAIN):
             yield from _with_undefined(typed, node)
+            yield from _with_false_keyword(config, typed, node)
 
 
 def _bad_result(typed: Typed, node: Node) -> Iterator[Diagnostic]:

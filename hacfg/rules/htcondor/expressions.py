@@ -3,6 +3,7 @@
 import re
 
 from hacfg.diagnostics import Span, did_you_mean
+from hacfg.htcondor.classad.contexts import ON_MATCH
 from hacfg.htcondor.classad.names import functions
 from hacfg.htcondor.classad.syntax import Kind, Node, ParseFailure, parse
 from hacfg.htcondor.config import Config
@@ -73,6 +74,8 @@ def _span_of(expression: Expression, failure: ParseFailure) -> Span:
 
 def _effect(config: Config, expression: Expression) -> str:
     context = expression.context
+    if context is ON_MATCH:
+        return context.lost
     if context.exits or (context.in_ad and not config.version.at_least(_STARTD_GOES_ON_SINCE)):
         return "the daemon that reads it does not start"
     if context.in_ad:

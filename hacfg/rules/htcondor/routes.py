@@ -7,14 +7,20 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from hacfg.diagnostics import Diagnostic, Label, Span
+from hacfg.htcondor.cases import pins
 from hacfg.htcondor.classad.syntax import Kind, Node
+from hacfg.htcondor.classad.types import Type
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.transforms import Statement, Transform
+from hacfg.htcondor.typed import Typed
 from hacfg.rules.registry import Findings, htcondor_rule
 from hacfg.rules.reporting import once_per_span, severity_of_line
+from hacfg.rules.typed_findings import flaw
 
 _CONVERTED_SINCE = "8.9.7"  # a record is turned into statements, and no longer evaluated
 _RESOURCE_OPTIONAL_SINCE = "23.6"  # a statement may set it instead
+_OTHER_SYSTEM = re.compile(r'(?i)"?(?:batch\s+)?(?:pbs|lsf|sge|slurm|nqs|arc|ec2|gce|azure)\b')
+_ONLY_FOR_MATCHING = ("REQUIREMENTS", "RANK")
 _DROPPED = "the job router drops the route"
 _NOWHERE = "it sends jobs to the grid universe, where they cannot run"
 
@@ -24,6 +30,7 @@ class _Route:
     transform: Transform
     statements: list[Statement]  # those of JOB_ROUTER_DEFAULTS come first
     span: Span
+    own: list[Statement]
 
     def setting(self, key: str) -> Statement | None:
         found = (it for it in reversed(self.statements) if key == (it.keyword or it.name.upper()))
@@ -34,6 +41,13 @@ class _Route:
         """As it is unless it says otherwise."""
         universe = self.setting("UNIVERSE") or self.setting("TARGETUNIVERSE")
         return not universe or bool(re.search(r'(?i)\b(?:grid|9)"?$', universe.line.text))
+
+    @property
+    def leaves_htcondor(self) -> bool:
+        """Whether its jobs surely go to another system, and so never meet a slot."""
+        resources = [it for it in self.statements if "GRIDRESOURCE" in it.name.upper()]
+        is_other = (_OTHER_SYSTEM.match(it.value.text) for it in resources)
+        return self.is_grid and bool(resources) and all(is_other)
 
     def finding(self, what: str, span: Span, effect: str, fix: str, sure: bool) -> Diagnostic:
         return severity_of_line(self.transform.definition, sure)(
@@ -53,7 +67,7 @@ def _routes(config: Config) -> Iterator[_Route]:
             records[statement.record].append(statement)
         for own in records.values() if sees_defaults or not is_list else ():
             span = own[0].line.span if is_list else each.definition.name.span
-            yield _Route(each, [*shared, *own] if is_list else own, span)
+            yield _Route(each, [*shared, *own] if is_list else own, span, own)
 
 
 def _needs_job(config: Config, route: _Route, field: Statement) -> bool:
@@ -137,3 +151,49 @@ def route_unusable(config: Config) -> Findings:
     for route in (each for each in routes if each.is_grid):
         yield from _destination(config, route)
     yield from _same_names(routes)
+
+
+def _of_slot(typed: Typed) -> list[Node]:
+    """The names that only a slot could give a value."""
+    ads = ((node, typed.reference(node).ads, typed.attribute(node)) for node in typed.names)
+    return [node for node, where, it in ads if where == ("machine",) or (it and it.ad == "machine")]
+
+
+@htcondor_rule
+@once_per_span
+def route_reads_slot(config: Config) -> Findings:
+    """A route to a batch system gives a job an attribute that has a value only in a slot.
+
+    Such a job is never matched, so what it seeks in a machine's ad is undefined. `a ? b : c` is
+    undefined if `a` is; `a ?: c` falls back.
+
+    Bad:
+
+        ==> policy.conf
+        JOB_ROUTER_ROUTE_NAMES = slurm
+        JOB_ROUTER_ROUTE_slurm @=end
+          GridResource = "batch slurm"
+          SET RequestCpus TARGET.TotalCpus > 8 ? 8 : 1
+        @end
+
+    Good:
+
+        ==> policy.conf
+        JOB_ROUTER_ROUTE_NAMES = slurm
+        JOB_ROUTER_ROUTE_slurm @=end
+          GridResource = "batch slurm"
+          SET RequestCpus TARGET.TotalCpus ?: 1
+        @end
+    """
+    routes = (each for each in _routes(config) if each.leaves_htcondor)
+    places = {it.value.span for each in routes for it in each.own}
+    for typed in config.usage.typed if places else ():
+        defines = typed.context.defines
+        if typed.expression.places[0] not in places or defines in ("", *_ONLY_FOR_MATCHING):
+            continue
+        names = _of_slot(typed)
+        if names and not typed.assuming(pins(typed, names, None))[typed.tree] & Type.VALUE:
+            name = typed.context.like.name if typed.context.like else "the attribute"
+            problem = f"makes {name} from `{names[0].name}`, but its jobs never meet a slot"
+            fix = "give it a value, or fall back with `?:`"
+            yield flaw(typed, names[0], problem, "the batch system gets no value", fix)
