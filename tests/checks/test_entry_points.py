@@ -52,3 +52,8 @@ def test_a_site_may_not_pass_a_password_through_its_macros(shop):
     findings = shop.findings(SITE)
     assert "secret-in-file" in rules(findings)
     assert "swordfish" not in " ".join(each.prose for each in findings)
+
+
+def test_the_routers_spool_is_still_read_under_a_composed_name(shop):
+    shop.write("JOB_ROUTER_SCHEDD2_SPOOL = /var/lib/condor/spool", "ce1/etc/condor-ce/config.d/1")
+    assert hacfg.lint(shop.folder / "ce1", htcondor_version="25.14").diagnostics == ()
