@@ -20,6 +20,7 @@ class Demand:
     sure: bool = True  # or else the value may work as meant, or the harm is small
     one_is_enough: bool = False  # it is sure only if no item meets it
     since: str | None = None
+    unless_set: tuple[str, ...] = ()  # options that may cure it, and so leave a doubt
     words: tuple[str, ...] = ()  # to suggest
 
     def parts_of(self, text: str) -> list[str]:
@@ -99,7 +100,7 @@ SHORT_SOCKET = Demand(
     r"(?!.*-sock\s++[\w.-]{42}).*",
     "at most 41 characters after `-sock`",
     "on Linux the socket's address is too long, so the daemon cannot start behind the shared port",
-    sure=False,
+    unless_set=("USE_SHARED_PORT", "DAEMON_SOCKET_DIR"),
 )
 ENVIRONMENT = Demand(
     syntax.is_environment,

@@ -10,7 +10,7 @@ from hacfg.htcondor.grammars import NAMESAKE, Grammar, grammar_of
 from hacfg.htcondor.macros import TEMPLATE
 from hacfg.htcondor.stray_text import has_stray_text
 from hacfg.htcondor.unrecorded import is_unrecorded
-from hacfg.htcondor.usage import Option, within
+from hacfg.htcondor.usage import Option, undotted, within
 from hacfg.rules.registry import Findings, htcondor_rule
 from hacfg.rules.reporting import graded
 
@@ -55,6 +55,11 @@ def _is_in_use(config: Config, option: Option, grammar: Grammar) -> bool:
     return not (grammar.daemon and config.whole) or config.runs(grammar.daemon)
 
 
+def _all_default(config: Config, names: tuple[str, ...]) -> bool:
+    given = {undotted(key) for key, line in config.last.items() if line.given}
+    return config.whole and not config.on_windows and given.isdisjoint(names)
+
+
 def _finding(config: Config, option: Option, grammar: Grammar) -> Diagnostic | None:
     value = config.usage.value(option.definition.key)
     if not value or len(value.text) > _LONGEST or not option.definition.certain:
@@ -70,6 +75,7 @@ def _finding(config: Config, option: Option, grammar: Grammar) -> Diagnostic | N
         doubts = (
             not demand.sure,
             demand.one_is_enough and bad != items,
+            demand.unless_set and not _all_default(config, demand.unless_set),
             demand.since and not config.version_is_given,
             not value.certain and text == value.text,  # it depends on a condition
             not _is_in_use(config, option, grammar),
