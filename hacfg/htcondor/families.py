@@ -28,8 +28,14 @@ class Family:
     reader: str = ""
     without_list: bool = False
 
+    @cached_property
+    def _beginnings(self) -> tuple[str, ...]:
+        return tuple({each.partition(NAME)[0].rstrip("_") for each in self.options})
+
     def names_in(self, option: str) -> list[str]:
         """The members that an option may belong to, the shortest first."""
+        if not option.upper().startswith(self._beginnings):
+            return []
         if any(option.upper() == each.replace(f"_{NAME}", "") for each in self.options):
             return []  # SYSTEM_PERIODIC_REMOVE_REASON is for the policy that has no name
         found = (name_in(option, pattern) for pattern in self.options)

@@ -97,6 +97,14 @@ class Table(Mapping[str, Spec]):
             self._specs[key] = Spec(name=spelling, **{**fields, "also": (*fields.get("also", ()),)})
         return self._specs[key]
 
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name.lower() in self._lines
+
+    def usual_name(self, name: str) -> str:
+        """As the catalog spells it, or the name for which it is an alias."""
+        spelling, line = self._lines.get(name.lower(), (name, ""))
+        return (self[name].alias or spelling) if "alias" in line else spelling
+
     def __iter__(self) -> Iterator[str]:
         return (spelling for spelling, _ in self._lines.values())
 

@@ -27,8 +27,8 @@ _PREFERRED = ("cores", "file", "link")
 
 @lru_cache(maxsize=4096)
 def canonical(table: str, key: str) -> str:
-    spec = CATALOG.table(table).get(key)
-    return _RENAMED.get((table, spec.name), spec.alias or spec.name) if spec else key
+    name = CATALOG.table(table).usual_name(key)
+    return _RENAMED.get((table, name), name)
 
 
 def spelling_in(version: Version, table: str, name: str) -> str:

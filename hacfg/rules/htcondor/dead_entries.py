@@ -162,7 +162,8 @@ def _garbled_domain(entry: Entry, written: WrittenList) -> _Problem | None:
     values = (policy.config.get(name) for name in ("UID_DOMAIN", "TRUST_DOMAIN", "FULL_HOSTNAME"))
     known, domain = [each.text.lower() for each in values if each], domain.lower()
     is_of_windows = policy.config.on_windows or f"@{domain.upper()}" in entry.text  # as in ann@LAB
-    if is_of_windows or domain in (*known, *_BUILT_IN_DOMAINS):
+    is_within = domain.endswith(tuple(f".{each}" for each in known))
+    if is_of_windows or is_within or domain in (*known, *_BUILT_IN_DOMAINS):
         return None
     meant = [each for each in known if each.startswith(f"{domain}.")]
     near = within_edits(domain, known, 1, str.lower)
