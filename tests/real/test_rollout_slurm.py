@@ -125,7 +125,7 @@ def test_drift_is_named_and_mended_and_a_key_in_use_is_guarded(admin):
 
 
 @pytest.mark.parametrize(
-    ("script", "words"), [(None, "job_submit.lua"), ("function (", "expected near")]
+    ("script", "words"), [(None, "job_submit.lua"), (GOOD_LUA + "function (", "expected near")]
 )
 def test_a_config_that_fails_preflight_is_never_installed(admin, script, words):
     if script:
