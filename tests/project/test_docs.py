@@ -171,4 +171,5 @@ def test_every_link_leads_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            slugs = (re.sub(r"[^\w -]", "", heading.lower()) for heading in headings)
+            assert anchor in [slug.replace(" ", "-") for slug in slugs]
