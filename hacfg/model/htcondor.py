@@ -24,6 +24,7 @@ from hacfg.model.declaration import (
     required,
 )
 from hacfg.model.hostset import HostSet
+from hacfg.model.topology import Network
 from hacfg.model.version import UNKNOWN_VERSION, Version
 from hacfg.syntax.tree import Text, Word
 
@@ -83,6 +84,7 @@ class HTCondor(Declaration):
     execute: HostSet = host_set()
     submit: HostSet = host_set()
     clients: HostSet = host_set()
+    network: Network | None = None
     collectors: Few = Few(0)
     auth: tuple[Word, ...] = (Word("fs", NOWHERE), Word("idtokens", NOWHERE))
     run_as: Account = Account("condor")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import chain
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from hacfg.model.htcondor import HTCondor
 from hacfg.model.munge import Munge
 from hacfg.model.runs import Tag, grouped_by
 from hacfg.model.slurm import Slurm, SlurmAuth
-from hacfg.model.topology import Allow, Facts, File, Hardware, SecretFile, Storage, User
+from hacfg.model.topology import Allow, Facts, File, Hardware, Network, SecretFile, Storage, User
 from hacfg.model.version import Version
 
 
@@ -29,6 +29,14 @@ class Role:
     hosts: HostSet
     unnamed: Unnamed
     span: Span
+
+
+@frozen
+class InterfaceAddresses:
+    """The addresses that hosts have on one further network, and where each was given."""
+
+    addresses: dict[str, str] = field(factory=dict)
+    spans: dict[str, Span] = field(factory=dict)
 
 
 @frozen
@@ -49,6 +57,7 @@ class Site:
     facts: Mapping[Member, Facts]
     addresses: Mapping[str, str]
     address_spans: Mapping[str, Span]
+    interfaces: Mapping[Network, InterfaceAddresses]
     named_sets: Mapping[str, HostSet]  # roles, groups and hardware types
     hardware: tuple[Hardware, ...]
     storage: tuple[Storage, ...]
@@ -60,6 +69,7 @@ class Site:
     slurm: Slurm | None
     munge: Munge
     _by_facts: dict[HostSet, Mapping[Facts, HostSet]] = field(init=False, factory=dict)
+    _views: dict[Network, Site] = field(init=False, factory=dict)
 
     @property
     def identity_domain(self) -> str:
@@ -77,6 +87,20 @@ class Site:
         duties = [*slurm.duties()] if slurm and slurm.auth is SlurmAuth.MUNGE else []
         duties += pool.duties() if pool and "munge" in pool.methods else []
         return [hosts for _, hosts in duties]
+
+    def on(self, network: Network | None) -> Site:
+        """The site as a scheduler sees it that talks on this network, where hosts have it."""
+        if network and network not in self._views:
+            moved = cache(partial(_moved_to, network))
+            table = self.interfaces.get(network, InterfaceAddresses())
+            kept = (h for h in self.addresses if network not in self.facts[h].interfaces)
+            self._views[network] = evolve(
+                self,
+                facts=dict(zip(self.facts, map(moved, self.facts.values()), strict=True)),
+                addresses={host: self.addresses[host] for host in kept} | table.addresses,
+                address_spans={**self.address_spans, **table.spans},
+            )
+        return self._views[network] if network else self
 
     def without_options(self) -> Site:
         """The same hosts and duties, with no option, companion file or secret of the site's own."""
@@ -166,3 +190,7 @@ class Site:
         """The file system that holds a path: the one mounted deepest."""
         holders = (storage for storage in self.storage if storage.holds(path))
         return max(holders, key=lambda storage: len(storage.path), default=None)
+
+
+def _moved_to(network: Network, facts: Facts) -> Facts:
+    return evolve(facts, network=network) if network in facts.interfaces else facts

@@ -21,6 +21,7 @@ from hacfg.model.declaration import (
     required,
 )
 from hacfg.model.hostset import HostSet
+from hacfg.model.topology import Network
 from hacfg.model.version import UNKNOWN_VERSION, Version
 
 
@@ -74,6 +75,7 @@ class Slurm(Declaration):
     state: PosixPath | None = None
     nodes: HostSet = host_set()
     clients: HostSet = host_set()
+    network: Network | None = None
     auth: SlurmAuth = SlurmAuth.MUNGE
     configless: bool = False
     run_as: Account = Account("slurm")

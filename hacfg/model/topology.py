@@ -158,6 +158,8 @@ class Facts:
     os: System | None = None
     hardware: Hardware | None = None
     network: Network | None = None
+    interfaces: tuple[Network, ...] = ()  # its further networks, by name
+    image: bool = False
     switch: Name | None = None
     features: tuple[Name, ...] = ()
     domain: Domain | None = None

@@ -14,7 +14,7 @@ from hacfg.model.failover import DEFAULT_FAILOVER
 from hacfg.model.hostset import HostSet, Member, Unnamed
 from hacfg.model.overrides import Override, breadth, conflicts
 from hacfg.model.runs import grouped_by
-from hacfg.model.site import Role
+from hacfg.model.site import InterfaceAddresses, Role
 from hacfg.model.systems import System
 from hacfg.model.topology import Facts, Hardware, Mailbox, Network
 from hacfg.model.units import Seconds
@@ -23,7 +23,6 @@ from hacfg.resolve.names import Namespace, evaluate
 from hacfg.syntax.tree import Chain, Value
 
 FACTS = tuple(attrs.fields_dict(Facts))
-
 
 Addresses = NewType("Addresses", NameRange)
 
@@ -46,10 +45,17 @@ def range_reader(expand: Callable[[Value], list[str]], noun: str) -> Callable[[V
 
 
 @frozen(kw_only=True, eq=False)
+class Interface(Declaration):
+    network: Network | None = label(None, "ib")
+    address: tuple[Addresses, ...] = ()
+
+
+@frozen(kw_only=True, eq=False)
 class FactsBlock(Declaration):
     os: System | None = None
     hardware: Hardware | None = None
     network: Network | None = None
+    image: bool = False
     switch: Name | None = None
     features: tuple[Name, ...] = ()
     domain: Domain | None = None
@@ -57,16 +63,25 @@ class FactsBlock(Declaration):
     slurm_version: Version | None = None
     munge_version: Version | None = None
     address: tuple[Addresses, ...] = ()
+    interfaces: tuple[Interface, ...] = members(interface=Interface)
+
+    @property
+    def networks(self) -> list[Network]:
+        return [each.network for each in self.interfaces if each.network]
 
     @property
     def stated_facts(self) -> object:
-        return self.at.appended, *[(k, getattr(self, k)) for k in self.at.settings if k in FACTS]
+        settings = [(key, getattr(self, key)) for key in self.at.settings if key in FACTS]
+        return self.at.appended, *settings, *self.networks
 
     def over(self, facts: Facts, keys: Container[str] = FACTS) -> Facts:
         changes = {key: getattr(self, key) for key in self.at.settings if key in keys}
         if "features" in changes:
             inherited = facts.features if "features" in self.at.appended else ()
             changes["features"] = tuple(sorted({*inherited, *self.features}))
+        if self.interfaces and "interfaces" in keys:
+            networks = {*facts.interfaces, *self.networks}
+            changes["interfaces"] = tuple(sorted(networks, key=lambda network: network.name))
         return attrs.evolve(facts, **changes) if changes else facts
 
 
@@ -105,6 +120,7 @@ class Hosts:
         self._shared = cache(lambda facts: facts)  # so that comparing like hosts is quick
         self.addresses: dict[str, str] = {}
         self.address_spans: dict[str, Span] = {}
+        self.interfaces: dict[Network, InterfaceAddresses] = {}
         self._refuse_address(site)
 
     def add_role(self, block: RoleBlock) -> Role:
@@ -121,7 +137,7 @@ class Hosts:
                 fresh = self._names.declare_hosts(part.names, part.span)
                 self.facts.update(zip(fresh, repeat(facts_by_statement[stated])))
                 hosts += fresh
-            if "address" in line.at:
+            if "address" in line.at or line.interfaces:
                 self._take_addresses(line, [name for part in line.hosts for name in part.names])
         return Role(block.name, HostSet(tuple(hosts), frozenset([unnamed])), unnamed, block.at.head)
 
@@ -139,7 +155,7 @@ class Hosts:
             for facts, alike in grouped_by(hosts, self.facts.__getitem__).items():
                 updated = block.over(facts, [key for key in keys if key in FACTS])
                 self.facts.update(dict.fromkeys(alike, self._shared(updated)))
-            if "address" in keys and "address" in block.at:
+            if "address" in keys and ("address" in block.at or block.interfaces):
                 self._take_addresses(block, list(block.hosts))
 
     def by_hardware(self) -> Mapping[Hardware | None, HostSet]:
@@ -149,10 +165,24 @@ class Hosts:
         return {hardware: HostSet.of_distinct(hosts) for hardware, hosts in groups.items()}
 
     def _take_addresses(self, block: FactsBlock, hosts: Sequence[str]) -> None:
+        own = InterfaceAddresses(self.addresses, self.address_spans)
+        self._enter(own, block, hosts, block.at.head)
+        for interface in block.interfaces:
+            if network := interface.network:
+                table = self.interfaces.setdefault(network, InterfaceAddresses())
+                self._enter(table, interface, hosts, block.at.head)
+
+    def _enter(
+        self,
+        table: InterfaceAddresses,
+        block: FactsBlock | Interface,
+        hosts: Sequence[str],
+        head: Span,
+    ) -> None:
         addresses = [address for part in block.address for address in part.names]
         if len(addresses) == len(hosts):
-            self.addresses.update(zip(hosts, addresses, strict=True))
-            self.address_spans.update(dict.fromkeys(hosts, block.at["address"]))
+            table.addresses.update(zip(hosts, addresses, strict=True))
+            table.spans.update(dict.fromkeys(hosts, block.at["address"]))
         elif addresses and hosts:
             self._report.add(
                 error(
@@ -160,15 +190,16 @@ class Hosts:
                     f"{plural(len(addresses), 'address')} for {plural(len(hosts), 'host')}",
                     block.at["address"],
                     plural(len(addresses), "address"),
-                    related=(Label(block.at.head, plural(len(hosts), "host")),),
+                    related=(Label(head, plural(len(hosts), "host")),),
                     help="give one for each host, in order, such as `10.0.0.[11-14]`",
                 )
             )
         elif "address" in block.at:  # unset
             for host in hosts:
-                self.addresses.pop(host, None)
+                table.addresses.pop(host, None)
 
     def _refuse_address(self, block: FactsBlock) -> None:
-        if "address" in block.at:
-            message, fix = "`address` is never inherited", "move it into the `hosts` block"
-            self._report.add(error(Code.UNKNOWN_FIELD, message, block.at["address"], help=fix))
+        for at in (block.at, *(interface.at for interface in block.interfaces)):
+            if "address" in at:
+                message, fix = "`address` is never inherited", "move it into the `hosts` block"
+                self._report.add(error(Code.UNKNOWN_FIELD, message, at["address"], help=fix))

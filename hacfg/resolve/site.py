@@ -145,6 +145,7 @@ class _Resolver:
             facts=self._hosts.facts,
             addresses=self._hosts.addresses,
             address_spans=self._hosts.address_spans,
+            interfaces=self._hosts.interfaces,
             named_sets=self._names.sets,
             hardware=self._hardware,
             storage=read.all(blocks["storage"], Storage),
