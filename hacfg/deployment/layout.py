@@ -100,7 +100,7 @@ class Layout:
         if not (accounting and (config := self.deployment.slurm_of("slurmdbd"))):
             return None
         if not (name := database_server(config)):
-            return Database(config, None, accounting.hosts)
+            return Database(config, None, accounting.own)
         at_address = (host for host, address in self.site.addresses.items() if address == name)
         return Database(config, name, self.site.hosts_named([name]) or HostSet.of(at_address))
 

@@ -33,7 +33,7 @@ class SlurmDuties:
         return cls(
             hosts=block.hosts,
             controllers=block.controllers,
-            accounting=block.accounting.hosts if block.accounting else HostSet(),
+            accounting=block.accounting.own if block.accounting else HostSet(),
             nodes=block.nodes,
             clients=block.clients,
         )

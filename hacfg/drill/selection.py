@@ -162,7 +162,7 @@ class _HostSelector:
 
     def _servers(self) -> Iterator[str]:
         if slurm := self._site.slurm:
-            yield from slurm.accounting.hosts if slurm.accounting else ()
+            yield from slurm.accounting.own if slurm.accounting else ()
             yield from slurm.controllers
         if pool := self._pool:
             yield from pool.managers.hosts

@@ -12,9 +12,8 @@ from attrs import frozen
 from hacfg.lsp.cursor import ASSIGNS, Cursor
 from hacfg.lsp.options import Options, options_of
 from hacfg.lsp.outline import Declared, Outline
-from hacfg.model.declaration import Account, Declaration
-from hacfg.model.hostset import HostSet
-from hacfg.model.htcondor import Managers, Parallel
+from hacfg.model.declaration import HOST_SET_TYPES, Account, Declaration
+from hacfg.model.htcondor import Parallel
 from hacfg.model.slurm import Switch
 from hacfg.model.topology import Hardware, Network
 from hacfg.native.catalog import Spec
@@ -28,8 +27,7 @@ Model: TypeAlias = type[Declaration]
 HOST_SETS = ("role", "group", "hardware", "hosts")
 # The blocks whose names a field takes: by its type, or where that does not tell, by the field.
 _NAMED_BY_TYPE: dict[object, tuple[str, ...]] = {
-    HostSet: HOST_SETS,
-    Managers: HOST_SETS,
+    **dict.fromkeys(HOST_SET_TYPES, HOST_SETS),
     Hardware: ("hardware",),
     Network: ("network",),
     Account: ("user",),

@@ -9,9 +9,8 @@ from hacfg.diagnostics import NOWHERE, in_words, plural
 from hacfg.lsp.context import Field, Model, blocks_in, types_of
 from hacfg.lsp.options import Options
 from hacfg.model import hostlist
-from hacfg.model.declaration import NameRange
+from hacfg.model.declaration import DbdServers, NameRange, Servers
 from hacfg.model.hostset import HostSet
-from hacfg.model.htcondor import Managers
 from hacfg.model.scalars import InvalidValue
 from hacfg.model.topology import Hardware, Network
 from hacfg.model.units import Seconds
@@ -26,7 +25,8 @@ _MOST_LISTED = 24
 # The types whose hooks exist only while a site is being resolved.
 _READ_WITH_THE_SITE: dict[object, str] = {
     HostSet: "a host set",
-    Managers: 'a host set, or another site\'s `"host:port"`',
+    Servers: 'a host set, or another site\'s `"host:port"`',
+    DbdServers: 'a host set, or another site\'s `"host:port"`',
     Hardware: "the name of a `hardware` block",
     Network: "the name of a `network` block",
     NameRange: "a name or a range",

@@ -38,6 +38,22 @@ class NameRange:
     span: Span
 
 
+@frozen(eq=False)
+class Servers:
+    """Hosts of the site's own, or the `host[:port]` of another site's."""
+
+    hosts: HostSet
+    foreign: tuple[Text, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.hosts) + len(self.foreign)
+
+
+# Here a quoted name is still the site's own, if the site declares it.
+DbdServers = NewType("DbdServers", Servers)
+HOST_SET_TYPES = (HostSet, Servers, DbdServers)
+
+
 @frozen
 class BlockSpans:
     """Where a block and each of its settings were written."""

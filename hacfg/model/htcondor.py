@@ -16,6 +16,7 @@ from hacfg.model.declaration import (
     Option,
     Port,
     PosixPath,
+    Servers,
     Verbatim,
     host_set,
     label,
@@ -32,17 +33,6 @@ HOST_BASED = "host_based"
 DEFAULT_PORT = 9618
 QUEUE_PORT = 9619  # where the schedd of a queue that fails over listens
 _TOKENS = {"idtokens", "idtoken", "tokens", "token"}
-
-
-@frozen(eq=False)
-class Managers:
-    """The site's own central managers, or the `host[:port]` of another site's."""
-
-    hosts: HostSet
-    foreign: tuple[Text, ...] = ()
-
-    def __len__(self) -> int:
-        return len(self.hosts) + len(self.foreign)
 
 
 @frozen(kw_only=True, eq=False)
@@ -80,7 +70,7 @@ class HTCondorOn(Declaration):
 @frozen(kw_only=True, eq=False)
 class HTCondor(Declaration):
     version: Version = required(UNKNOWN_VERSION, '"24.0"')
-    managers: Managers = required(Managers(HostSet()), "master")
+    managers: Servers = required(Servers(HostSet()), "master")
     execute: HostSet = host_set()
     submit: HostSet = host_set()
     clients: HostSet = host_set()

@@ -8,11 +8,13 @@ from attrs import frozen
 
 from hacfg.model.declaration import (
     Account,
+    DbdServers,
     Declaration,
     Name,
     NameRange,
     Option,
     PosixPath,
+    Servers,
     Verbatim,
     host_set,
     label,
@@ -41,9 +43,14 @@ class Partition(Declaration):
 
 @frozen(kw_only=True, eq=False)
 class Accounting(Declaration):
-    hosts: HostSet = required(HostSet(), "db1")
+    hosts: DbdServers = required(DbdServers(Servers(HostSet())), "db1")
     password_file: PosixPath | None = None
     options: tuple[Option, ...] = members(options=True)
+
+    @property
+    def own(self) -> HostSet:
+        """The hosts on which this site runs slurmdbd."""
+        return self.hosts.hosts
 
 
 @frozen(kw_only=True, eq=False)
@@ -90,7 +97,7 @@ class Slurm(Declaration):
     def duties(self) -> Iterator[tuple[str, HostSet]]:
         yield "controller", self.controllers
         if self.accounting:
-            yield "accounting", self.accounting.hosts
+            yield "accounting", self.accounting.own
         yield "node", self.nodes
         yield "slurm-client", self.clients
 

@@ -63,7 +63,7 @@ class MungeLowering:
         slurm = self.site.slurm
         if not slurm or slurm.auth is not SlurmAuth.MUNGE:
             return 2, None
-        servers = [slurm.controllers, *([slurm.accounting.hosts] if slurm.accounting else [])]
+        servers = [slurm.controllers, *([slurm.accounting.own] if slurm.accounting else [])]
         if not any(map(profile.among, servers)):
             return 2, None
         nodes = len(slurm.nodes)

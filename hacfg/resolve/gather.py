@@ -12,9 +12,7 @@ import attrs
 from attrs import evolve, frozen
 
 from hacfg.diagnostics import Code, Report, Span, closest, error, given_twice, in_words
-from hacfg.model.declaration import BlockSpans, Declaration
-from hacfg.model.hostset import HostSet
-from hacfg.model.htcondor import Managers
+from hacfg.model.declaration import HOST_SET_TYPES, BlockSpans, Declaration
 from hacfg.syntax.tree import Assign, Block, Broken, ListOf, Statement, Value, Word, items_of
 
 
@@ -54,7 +52,7 @@ schema_of: Callable[[type], Schema] = cache(_schema)
 
 
 def is_host_set(field: attrs.Attribute[Any]) -> bool:
-    return not {HostSet, Managers}.isdisjoint((field.type, *get_args(field.type)))
+    return any(kind in HOST_SET_TYPES for kind in (field.type, *get_args(field.type)))
 
 
 class SortedBlock:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import filterfalse
 from operator import and_, or_, sub
 from typing import NamedTuple
@@ -23,7 +24,7 @@ from hacfg.model.site import Site
 from hacfg.resolve.chains import Chains
 from hacfg.resolve.hooks import host_names
 from hacfg.resolve.ranges import totals
-from hacfg.syntax.tree import Chain, ListOf, Value, Word
+from hacfg.syntax.tree import Chain, ListOf, Text, Value, Word
 
 _OPERATIONS = {"-": sub, "&": and_, "+": or_}
 _MOST_HOSTS_SEARCHED = 1_000_000  # for near misses, over all the unknown names of a site
@@ -153,6 +154,12 @@ class Namespace:
         hosts = HostSet.union([evaluate(value, self._leaf)])
         self._members.spend(hosts.at_most, value.span)
         return hosts
+
+    def declares(self, name: Text) -> bool:
+        """Whether it names a set of the site's, or any of its hosts."""
+        with suppress(InvalidValue):
+            return name.text in self._pending or not self._hosts.keys().isdisjoint(host_names(name))
+        return False
 
     def settle(self) -> None:
         """Works out the sets that nothing has asked for, and so checks them."""

@@ -20,16 +20,24 @@ from hacfg.diagnostics import (
     in_words,
     limits,
 )
-from hacfg.model.declaration import Declaration, Name, NameRange, label, required
+from hacfg.model.declaration import (
+    DbdServers,
+    Declaration,
+    Name,
+    NameRange,
+    Servers,
+    label,
+    required,
+)
 from hacfg.model.hostset import HostSet, Member
-from hacfg.model.htcondor import HTCondor, Managers
+from hacfg.model.htcondor import HTCondor
 from hacfg.model.munge import MUNGE_FIELDS, Munge
 from hacfg.model.overrides import Override, conflicts
-from hacfg.model.scalars import matching, text_of
+from hacfg.model.scalars import text_of
 from hacfg.model.site import Companion, Site
 from hacfg.model.slurm import Slurm
 from hacfg.model.topology import Allow, Facts, File, Hardware, Network, SecretFile, Storage, User
-from hacfg.resolve import hooks
+from hacfg.resolve import hooks, servers
 from hacfg.resolve.blocks import merged, name_of, unique
 from hacfg.resolve.constants import Constants
 from hacfg.resolve.hosts import FACTS, Addresses, Hosts, OnBlock, RoleBlock, SiteBlock, range_reader
@@ -39,11 +47,9 @@ from hacfg.resolve.sandbox import ReadSandbox, beside
 from hacfg.resolve.secret_companions import without_secrets
 from hacfg.resolve.secret_values import SecretValues
 from hacfg.resolve.structure import Structurer
-from hacfg.syntax.tree import Assign, Block, ListOf, Statement, Text, Value, items_of
+from hacfg.syntax.tree import Assign, Block, Statement, Value
 
 T = TypeVar("T")
-
-_ENDPOINT = r"(?:\w[\w.-]*|\[[0-9a-fA-F:.]+\])(?::[0-9]{1,5})?(?:\?sock=[\w.-]+)?"
 
 
 @frozen(kw_only=True, eq=False)
@@ -114,7 +120,8 @@ class _Resolver:
         self._read.register(NameRange, range_reader(hooks.host_names, "hosts"))
         self._read.register(Addresses, range_reader(hooks.addresses, "addresses"))
         self._read.register(HostSet, self._names.host_set)
-        self._read.register(Managers, self._managers)
+        self._read.register(Servers, partial(servers.managers, self._names))
+        self._read.register(DbdServers, partial(servers.accounting_hosts, self._names))
 
         self._hardware = self._read.all(self._blocks["hardware"], Hardware)
         networks = self._read.all(self._blocks["network"], Network)
@@ -180,15 +187,6 @@ class _Resolver:
         blocks = [block for block in self._blocks["on"] if _sets(block, "hardware")]
         self._hosts.apply(self._read.all(blocks, OnBlock), ["hardware"])
         return self._hosts.by_hardware()
-
-    def _managers(self, value: Value) -> Managers:
-        items = list(items_of(value))
-        foreign = tuple(item for item in items if isinstance(item, Text))
-        own = ListOf(tuple(item for item in items if not isinstance(item, Text)), value.span)
-        hosts = self._names.host_set(own)
-        for name in foreign:
-            matching(name, _ENDPOINT, 'a host set, or another site\'s "host" or "host:port"')
-        return Managers(hosts, foreign)
 
     def _munge(self) -> Munge:
         munge = self._read.only(merged(self._blocks["munge"]), Munge) or Munge()

@@ -21,7 +21,7 @@ _AS_IN_SLURM_CONF = (
 def slurmdbd_conf(
     cluster: Cluster, accounting: Accounting, slurm_conf: NativeFile, version: Version
 ) -> NativeFile:
-    primary, *backups = accounting.hosts
+    primary, *backups = accounting.own
     origin, password = accounting.at["hosts"], accounting.password_file
     daemon = [
         Setting("DbdHost", node_name(primary), origin),

@@ -123,7 +123,7 @@ def _accounting(cluster: Cluster) -> Settings:
     if accounting := cluster.block.accounting:
         yield Setting("AccountingStorageType", "accounting_storage/slurmdbd", accounting.at.head)
         names = ("AccountingStorageHost", "AccountingStorageBackupHost")
-        for name, host in zip(names, accounting.hosts, strict=False):
+        for name, host in zip(names, accounting.own, strict=False):
             yield Setting(name, cluster.host_name(host), accounting.at["hosts"])
         yield optional("AccountingStoragePort", cluster.options.value(accounting, "DbdPort"))
         yield optional("AccountingStorageTRES", "gpu" in gres.names(cluster) and "gres/gpu")

@@ -67,7 +67,7 @@ def check_options(site: Site, slurm: Slurm, report: Report) -> Options:
     for on in slurm.overrides:
         changes[on] = checker.block(on.options, tables.NODE, on.hosts & slurm.nodes)
     if accounting := slurm.accounting:
-        changes[accounting] = checker.block(accounting.options, tables.ACCOUNTING, accounting.hosts)
+        changes[accounting] = checker.block(accounting.options, tables.ACCOUNTING, accounting.own)
     for name, table in tables.OF_BLOCK.items():
         if block := slurm.option_file(name):
             changes[block] = checker.block(block.options, table, slurm.nodes)

@@ -151,7 +151,7 @@ class Fields:
         if slurm:
             sets["primary"] = HostSet.of([slurm.controllers.first])
             sets |= {"controllers": slurm.controllers, "nodes": slurm.nodes, "cluster": slurm.hosts}
-            sets["accountants"] = slurm.accounting.hosts if slurm.accounting else HostSet()
+            sets["accountants"] = slurm.accounting.own if slurm.accounting else HostSet()
         if pool:
             sets |= {"managers": pool.block.managers.hosts, "pool": pool.block.hosts}
             sets["credds"] = pool.credd_hosts

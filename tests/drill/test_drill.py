@@ -77,7 +77,7 @@ def test_a_database_on_the_loopback_is_on_the_accounting_host_itself(shop, serve
     accounting = f'accounting {{ hosts = head, password_file = "/p", StorageHost = "{server}" }}'
     built = built_site(shop.write(SLURM + f"slurm {{ {accounting} }}"))
     selection = select_hosts(built)
-    assert [host.name for host in selection.databases] == list(built.site.slurm.accounting.hosts)
+    assert [host.name for host in selection.databases] == list(built.site.slurm.accounting.own)
     assert selection.addresses.find(server).is_loopback
 
 

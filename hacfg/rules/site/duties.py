@@ -20,7 +20,7 @@ def _servers(site: Site) -> Iterator[tuple[str, HostSet, Span]]:
     if slurm := site.slurm:
         yield "controllers", slurm.controllers, slurm.at["controllers"]
         if slurm.accounting:
-            yield "accounting hosts", slurm.accounting.hosts, slurm.accounting.at["hosts"]
+            yield "accounting hosts", slurm.accounting.own, slurm.accounting.at["hosts"]
 
 
 @precondition
@@ -117,7 +117,7 @@ def duty_clash(site: Site) -> Findings:
             fix = 'drop `collectors`, and name one of theirs: "cm.example.org:9618?sock=collector2"'
             yield error(message, pool.at["collectors"], help=fix)
     accounting = site.slurm.accounting if site.slurm else None
-    if accounting and len(hosts := accounting.hosts) > 2:
+    if accounting and len(hosts := accounting.own) > 2:
         message = f"slurmdbd has one backup at most, but {len(hosts)} hosts are named"
         yield error(message, accounting.at["hosts"], help="name one or two", hosts=tuple(hosts))
 

@@ -63,10 +63,10 @@ def database_not_redundant(site: Site) -> Findings:
         slurm { accounting { hosts = head, StorageHost = db.demo.test } }
     """
     accounting = site.slurm.accounting if site.slurm else None
-    if not accounting or len(accounting.hosts) != 2:
+    if not accounting or len(accounting.own) != 2:
         return
     if not any(option.key.text.lower() == "storagehost" for option in accounting.options):
-        primary, backup = accounting.hosts
+        primary, backup = accounting.own
         yield note(
             f"{backup} will use the database on {primary}",
             accounting.at["hosts"],
