@@ -13,6 +13,7 @@ from hacfg.model.declaration import (
     Name,
     NameRange,
     Option,
+    Port,
     PosixPath,
     Servers,
     Verbatim,
@@ -54,6 +55,25 @@ class Accounting(Declaration):
 
 
 @frozen(kw_only=True, eq=False)
+class Qos(Declaration):
+    name: Name = label(Name(""), "short")
+    options: tuple[Option, ...] = members(options=True)
+
+
+@frozen(kw_only=True, eq=False)
+class SlurmAccount(Declaration):
+    name: Name = label(Name(""), "physics")
+    parent: Name = Name("root")
+    options: tuple[Option, ...] = members(options=True)
+
+
+@frozen(kw_only=True, eq=False)
+class Rest(Declaration):
+    hosts: HostSet = required(HostSet(), "login1")
+    port: Port = Port(6820)
+
+
+@frozen(kw_only=True, eq=False)
 class Switch(Declaration):
     name: Name = label(Name(""), "spine")
     switches: tuple[NameRange, ...] = required((), "[east, west]")
@@ -88,6 +108,9 @@ class Slurm(Declaration):
     run_as: Account = Account("slurm")
     partitions: tuple[Partition, ...] = members(partition=Partition)
     accounting: Accounting | None = member(accounting=Accounting)
+    qos: tuple[Qos, ...] = members(qos=Qos)
+    accounts: tuple[SlurmAccount, ...] = members(account=SlurmAccount)
+    rest: Rest | None = member(rest=Rest)
     switches: tuple[Switch, ...] = members(switch=Switch)
     cgroup: OptionFile | None = member(cgroup=OptionFile)
     overrides: tuple[SlurmOn, ...] = members(on=SlurmOn)
