@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias, cast
 
 from attrs import frozen
 
+from hacfg.diagnostics import Span
 from hacfg.model.hostlist import describe, fold, natural_order
 
 _FEW_PARTS = 8
@@ -63,13 +64,18 @@ class HostSet:
     @classmethod
     def union(cls, sets: Iterable[HostSet]) -> HostSet:
         every = dict.fromkeys(part for hosts in sets for part in hosts.parts)
-        parts = tuple(part for part in every if part._own or part.unnamed)
+        parts = tuple(it for it in every if it._own or it.unnamed or isinstance(it, FeatureSet))
         return cls((), frozenset().union(*(part.unnamed for part in parts)), parts)
 
     @property
     def parts(self) -> tuple[HostSet, ...]:
         """Sets that are no unions. They may overlap."""
         return self._parts or (self,)
+
+    @property
+    def by_feature(self) -> list[FeatureSet]:
+        """The groups by feature that it holds whole."""
+        return [part for part in self.parts if isinstance(part, FeatureSet)]
 
     @cached_property
     def _names(self) -> Collection[str]:
@@ -161,6 +167,15 @@ class HostSet:
     @property
     def in_words(self) -> str:
         return describe(map(name_of, self.members))
+
+
+@frozen(eq=False, kw_only=True)
+class FeatureSet(HostSet):
+    """The hosts of a `group` by feature. A union keeps even an empty one, as nodes may join it."""
+
+    name: str
+    feature: str
+    span: Span
 
 
 @lru_cache(maxsize=1024)

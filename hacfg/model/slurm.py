@@ -83,6 +83,12 @@ class Switch(Declaration):
         return [name for part in self.switches for name in part.names]
 
 
+@frozen(kw_only=True, eq=False)
+class NodeBlock(Declaration):
+    name: Name = label(Name(""), "rack1")
+    nodes: HostSet = required(HostSet(), "node[01-18]")
+
+
 # A block whose options are one of Slurm's files, such as cgroup.conf.
 @frozen(kw_only=True, eq=False)
 class OptionFile(Declaration):
@@ -112,7 +118,12 @@ class Slurm(Declaration):
     accounts: tuple[SlurmAccount, ...] = members(account=SlurmAccount)
     rest: Rest | None = member(rest=Rest)
     switches: tuple[Switch, ...] = members(switch=Switch)
+    blocks: tuple[NodeBlock, ...] = members(block=NodeBlock)
     cgroup: OptionFile | None = member(cgroup=OptionFile)
+    job_container: OptionFile | None = member(job_container=OptionFile)
+    acct_gather: OptionFile | None = member(acct_gather=OptionFile)
+    oci: OptionFile | None = member(oci=OptionFile)
+    mpi: OptionFile | None = member(mpi=OptionFile)
     overrides: tuple[SlurmOn, ...] = members(on=SlurmOn)
     verbatim: tuple[Verbatim, ...] = members(verbatim=Verbatim)
     options: tuple[Option, ...] = members(options=True)

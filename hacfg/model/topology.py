@@ -37,15 +37,40 @@ Subnet = IPv4Network | IPv6Network
 
 
 @frozen(kw_only=True, eq=False)
+class Device(Declaration):
+    """Some of a `gpu` block's devices, with options of their own."""
+
+    pattern: Devices = label(Devices(""), '"/dev/nvidia[0-1]"')
+    options: tuple[Option, ...] = members(options=True)
+
+    @property
+    def paths(self) -> list[str]:
+        return hostlist.expand_all(self.pattern) if self.pattern else []
+
+
+@frozen(kw_only=True, eq=False)
 class Gpu(Declaration):
     type: Name | None = label(None, None)
     count: Count | None = None
     devices: tuple[Devices, ...] = ()
+    device_blocks: tuple[Device, ...] = members(device=Device)
     options: tuple[Option, ...] = members(options=True)
 
     @property
+    def patterns(self) -> list[str]:
+        """Of all the devices that it names."""
+        return [*self.devices, *filter(None, (each.pattern for each in self.device_blocks))]
+
+    @property
+    def plain_paths(self) -> list[str]:
+        """Those of `devices` that no `device` block describes."""
+        described = {path for each in self.device_blocks for path in each.paths}
+        listed = (path for each in self.devices for path in hostlist.expand_all(each))
+        return [path for path in listed if path not in described]
+
+    @property
     def device_count(self) -> int:
-        return sum(len(hostlist.expand_all(each)) for each in self.devices)
+        return len(self.plain_paths) + len({p for each in self.device_blocks for p in each.paths})
 
     @property
     def number(self) -> int:

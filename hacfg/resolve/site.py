@@ -1,12 +1,10 @@
 """Puts the top-level blocks together, in the order in which they depend on each other."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import TypeVar
-
-from attrs import frozen
 
 from hacfg.diagnostics import (
     Code,
@@ -26,36 +24,30 @@ from hacfg.model.declaration import (
     Name,
     NameRange,
     Servers,
-    label,
-    required,
 )
 from hacfg.model.hostset import HostSet, Member
 from hacfg.model.htcondor import HTCondor
 from hacfg.model.munge import MUNGE_FIELDS, Munge
 from hacfg.model.overrides import Override, conflicts
 from hacfg.model.scalars import text_of
-from hacfg.model.site import Companion, Site
+from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
 from hacfg.model.topology import Allow, Facts, File, Hardware, Network, SecretFile, Storage, User
 from hacfg.resolve import hooks, servers
 from hacfg.resolve.blocks import merged, name_of, unique
+from hacfg.resolve.companions import companions
 from hacfg.resolve.constants import Constants
+from hacfg.resolve.groups import Group, Groups
 from hacfg.resolve.hosts import FACTS, Addresses, Hosts, OnBlock, RoleBlock, SiteBlock, range_reader
 from hacfg.resolve.includes import Loader
 from hacfg.resolve.names import Namespace
-from hacfg.resolve.sandbox import ReadSandbox, beside
+from hacfg.resolve.sandbox import ReadSandbox
 from hacfg.resolve.secret_companions import without_secrets
 from hacfg.resolve.secret_values import SecretValues
 from hacfg.resolve.structure import Structurer
 from hacfg.syntax.tree import Assign, Block, Statement, Value
 
 T = TypeVar("T")
-
-
-@frozen(kw_only=True, eq=False)
-class Group(Declaration):
-    name: Name = label(Name(""), "debug_nodes")
-    hosts: HostSet = required(HostSet(), "node[01-04]")
 
 
 TOP_LEVEL: Mapping[str, type[Declaration]] = {
@@ -141,7 +133,7 @@ class _Resolver:
         other_facts = [key for key in (*FACTS, "address") if key != "hardware"]
         self._hosts.apply(self._read.all(self._blocks["on"], OnBlock), other_facts)
         read, blocks = self._read, self._blocks
-        companions = list(self._companions(read.all(blocks["file"], File)))
+        files = list(companions(blocks["file"], read, self._sandbox, self._report))
         return Site(
             name=self._head.name,
             at=self._head.at,
@@ -157,7 +149,7 @@ class _Resolver:
             hardware=self._hardware,
             storage=read.all(blocks["storage"], Storage),
             users={user.name: user for user in read.all(blocks["user"], User)},
-            companions=tuple(without_secrets(companions, self._source, self._report)),
+            companions=tuple(without_secrets(files, self._source, self._report)),
             secrets=read.all(blocks["secret"], SecretFile),
             allows=read.all(blocks["allow"], Allow),
             htcondor=read.only(merged(blocks["htcondor"]), HTCondor),
@@ -171,13 +163,11 @@ class _Resolver:
             declare("role", role.name, role.span, partial(HostSet.union, [role.hosts]))
         for each in self._hardware:
             declare("hardware type", each.name, each.at.head, partial(self._having, each))
+        groups = Groups(self._hosts.facts, self._blocks["on"], self._read, self._report)
         for block in unique(self._blocks["group"], self._report):
-            declare("group", name_of(block) or "", block.head, partial(self._group, block))
+            declare("group", name_of(block) or "", block.head, partial(groups.hosts_of, block))
         for name, let in self._constants.declared.items():
             declare("constant", name, let.key.span)
-
-    def _group(self, block: Block) -> HostSet:
-        return self._read.one(block, Group).hosts
 
     def _having(self, hardware: Hardware) -> HostSet:
         return self._hosts_by_hardware.get(hardware, HostSet())
@@ -198,17 +188,6 @@ class _Resolver:
         )
         self._report.extend(conflicts(overrides))
         return munge
-
-    def _companions(self, files: Sequence[File]) -> Iterator[Companion]:
-        message, fix = "the companion files have more than {} bytes", "ship large ones in a package"
-        total = limits.Budget(limits.COMPANION_BYTES, message, fix)
-        for file in files:
-            if file.source:
-                span = file.at["source"]
-                with self._report.recovering():
-                    content = self._sandbox.read(path := beside(span, file.source), span)
-                    total.spend(len(content), span)
-                    yield Companion(file, path, content)
 
 
 def _by_keyword(statements: Iterable[Statement], report: Report) -> dict[str, list[Block]]:

@@ -7,6 +7,7 @@ from itertools import count, islice
 from hacfg.model import hostlist
 from hacfg.model.topology import Gpu, Gres, Hardware
 from hacfg.native.configuration import NativeFile, Record, Section, Setting, optional
+from hacfg.native.value_encoder import Change
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.overlay import overlay
 from hacfg.slurm.services import GRES_CONF
@@ -38,10 +39,14 @@ def gres_conf(cluster: Cluster) -> NativeFile:
 
 
 def _lines(cluster: Cluster, hardware: Hardware, nodes: str) -> Iterator[Record]:
-    head, lines, spare = Setting("NodeName", nodes), [], _spare_devices(cluster, hardware)
+    head, spare = Setting("NodeName", nodes), _spare_devices(cluster, hardware)
+    lines: list[list[Setting]] = []
     for gpu in _gpus(hardware):
         changes = cluster.options.of(gpu)
         detected = cluster.options.value(gpu, "AutoDetect") not in (None, "off")
+        if gpu.device_blocks:
+            lines += _device_lines(cluster, head, gpu)
+            continue
         devices = ",".join(gpu.devices)
         if detected and not devices and len(changes) == 1:
             lines.append(overlay([head], changes))
@@ -49,21 +54,32 @@ def _lines(cluster: Cluster, hardware: Hardware, nodes: str) -> Iterator[Record]
         if not (detected or _named_devices(cluster, gpu)):
             # Slurm drops a GPU that has no file.
             devices = cluster.ordered_list(islice(spare, gpu.number))
-        defaults = [
-            Setting("Name", "gpu"),
-            optional("Type", gpu.type, gpu.at.head),
-            optional("File", devices, gpu.at["devices"]),
-        ]
-        lines.append(overlay([head, *defaults], changes))
+        lines.append(_gpu_line(head, gpu, optional("File", devices, gpu.at["devices"]), changes))
     for gres in _others(hardware):
         amount = Setting("Count", str(gres.count), gres.at["count"])
         lines.append(overlay([head, Setting("Name", gres.name), amount], cluster.options.of(gres)))
     return iter(dict.fromkeys(Record(tuple(line)) for line in lines))
 
 
+def _gpu_line(
+    head: Setting, gpu: Gpu, file: Setting | None, changes: list[Change]
+) -> list[Setting]:
+    kind = optional("Type", gpu.type, gpu.at.head)
+    return overlay([head, Setting("Name", "gpu"), kind, file], changes)
+
+
+def _device_lines(cluster: Cluster, head: Setting, gpu: Gpu) -> Iterator[list[Setting]]:
+    """In the order of the devices, by which `Links` counts them."""
+    parts = [(each.paths, each.at.head, cluster.options.of(each)) for each in gpu.device_blocks]
+    parts += [(plain, gpu.at["devices"], [])] if (plain := gpu.plain_paths) else []
+    for paths, origin, own in sorted(parts, key=lambda part: hostlist.natural_key(part[0][0])):
+        file = Setting("File", cluster.ordered_list(paths), origin)
+        yield _gpu_line(head, gpu, file, [*cluster.options.of(gpu), *own])
+
+
 def _named_devices(cluster: Cluster, gpu: Gpu) -> list[str]:
     options = (cluster.options.value(gpu, name) or "" for name in ("File", "MultipleFiles"))
-    return hostlist.split(",".join((*gpu.devices, *options)))
+    return hostlist.split(",".join((*gpu.patterns, *options)))
 
 
 def _spare_devices(cluster: Cluster, hardware: Hardware) -> Iterator[str]:

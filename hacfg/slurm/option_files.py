@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from hacfg.native.configuration import NativeFile, Section, Setting
+from hacfg.native.configuration import NativeFile, Record, Section, Setting
+from hacfg.native.value_encoder import Change
 from hacfg.slurm import memory
 from hacfg.slurm.cluster import Cluster
-from hacfg.slurm.overlay import overlay_sections
+from hacfg.slurm.overlay import overlay, overlay_sections
 from hacfg.slurm.services import CGROUP_CONF, OPTION_FILES
 from hacfg.slurm.write import conf_file
 
@@ -14,8 +15,16 @@ def option_files(cluster: Cluster) -> Iterator[NativeFile]:
     for name, file in OPTION_FILES.items():
         block = cluster.block.option_file(name)
         defaults = _cgroup_defaults(cluster) if file.name == CGROUP_CONF else []
-        if block or defaults:
+        if block and file.line:
+            yield conf_file(file.name, [_one_line(file.line, cluster.options.of(block))])
+        elif block or defaults:
             yield conf_file(file.name, overlay_sections(defaults, cluster.options.of(block)))
+
+
+def _one_line(key: str, changes: list[Change]) -> Section:
+    """Slurm reads some keys of job_container.conf only on the line of its BasePath."""
+    settings = sorted(overlay((), changes), key=lambda setting: setting.name != key)
+    return Section("The site's own settings", [Record(tuple(settings))] if settings else [])
 
 
 def _cgroup_defaults(cluster: Cluster) -> list[Section]:

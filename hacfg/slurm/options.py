@@ -74,6 +74,8 @@ def check_options(site: Site, slurm: Slurm, report: Report) -> Options:
     for hardware in site.hardware:
         hosts = site.named_sets.get(hardware.name, HostSet())
         changes |= {gpu: checker.block(gpu.options, tables.GPU, hosts) for gpu in hardware.gpus}
+        devices = (device for gpu in hardware.gpus for device in gpu.device_blocks)
+        changes |= {each: checker.block(each.options, tables.DEVICE, hosts) for each in devices}
         changes |= {gres: checker.block(gres.options, tables.GRES, hosts) for gres in hardware.gres}
     _check_overrides(changes, slurm, report)
     return Options(versions, changes, lines)

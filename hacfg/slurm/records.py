@@ -1,23 +1,23 @@
-"""The node, partition and switch records."""
+"""The node and partition records."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import filterfalse
 
 from hacfg.model import hostlist
+from hacfg.model.hostset import FeatureSet, HostSet
 from hacfg.model.overrides import breadth
 from hacfg.model.runs import grouped_by_tag, tags_by_host
 from hacfg.model.slurm import Partition, SlurmOn
 from hacfg.model.topology import Facts, Hardware
-from hacfg.native.configuration import NativeFile, Record, Section, Setting, optional
+from hacfg.native.configuration import Record, Setting, optional
 from hacfg.slurm import gres
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.file import canonical
 from hacfg.slurm.overlay import overlay
-from hacfg.slurm.services import TOPOLOGY_CONF
+from hacfg.slurm.topology import topology_conf as topology_conf
 from hacfg.slurm.value_encoder import PER_NODE
-from hacfg.slurm.write import conf_file
 
 Values = Mapping[str, str]
 
@@ -153,13 +153,25 @@ def _own_partitions(cluster: Cluster) -> list[Partition]:
     return sorted((each for each in real if each.name not in described), key=lambda it: it.name)
 
 
+def _node_sets(cluster: Cluster, partitions: list[Partition]) -> list[FeatureSet]:
+    """The groups that Slurm can find by their feature, and so also among nodes that join later."""
+    groups = {group for it in partitions if it.nodes is not None for group in it.nodes.by_feature}
+    taken = {"all", *map(str.lower, _from_verbatim(cluster, "NodeSet"))}
+    return sorted((it for it in groups if it.name.lower() not in taken), key=lambda it: it.name)
+
+
 def partitions(cluster: Cluster) -> Iterator[Record]:
     own = _own_partitions(cluster)
     is_sole = len(own) == 1 and not _from_verbatim(cluster, "PartitionName")
-    node_sets = {each.nodes.names for each in own if each.nodes}  # many partitions may share one
-    lists = {names: cluster.host_list(names) for names in node_sets}
+    node_sets, host_list = _node_sets(cluster, own), cache(cluster.host_list)  # many share one
+    for group in node_sets:
+        feature = Setting("Feature", group.feature, group.span)
+        yield Record((Setting("NodeSet", group.name, group.span), feature))
     for partition in own:
-        listed = lists[partition.nodes.names] if partition.nodes else ""
+        parts = partition.nodes.parts if partition.nodes is not None else ()
+        others = HostSet.union(part for part in parts if part not in node_sets)
+        named = [group.name for group in node_sets if group in parts]
+        listed = ",".join(filter(None, (*named, host_list(others.names))))
         defaults = [
             Setting("PartitionName", partition.name, partition.at.head),
             Setting("Nodes", listed, partition.at["nodes"]),
@@ -172,20 +184,3 @@ def partitions(cluster: Cluster) -> Iterator[Record]:
 def _admits_every_host(setting: Setting) -> bool:
     """`AllocNodes=ALL` is left out: Slurm would take `ALL` for a host, and admit no other."""
     return setting.name == "AllocNodes" and setting.value.upper() == "ALL"
-
-
-def topology_conf(cluster: Cluster) -> NativeFile:
-    by_switch = cluster.site.names_by(cluster.block.nodes, lambda facts: facts.switch)
-    leaves = {str(switch): nodes for switch, nodes in by_switch.items() if switch}
-    upper = {str(switch.name): switch.children for switch in cluster.block.switches}
-
-    def lines(key: str, children: dict[str, list[str]]) -> Iterator[Record]:
-        for name in hostlist.natural_order(children):
-            listed = Setting(key, cluster.host_list(children[name]))
-            yield Record((Setting("SwitchName", name), listed))
-
-    sections = [
-        Section("Leaf switches", lines("Nodes", leaves)),
-        Section("Upper levels", lines("Switches", upper)),
-    ]
-    return conf_file(TOPOLOGY_CONF, sections)

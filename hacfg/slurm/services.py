@@ -96,7 +96,8 @@ class ConfigFile:
     name: str
     table: str | None = None  # the catalog's, of the keys that start a line
     block: str | None = None  # the field of `Slurm` whose options are all that the file holds
-    opaque: bool = False  # it is checked, but `plan`, `why` and `import` take it as a whole
+    line: str | None = None  # the key that opens the one line on which that block's options stand
+    opaque: bool = False  # only a plugin reads it, and a site may ship it as a `file`
     schema: str | None = None  # of a YAML file, the catalog's table of its outermost mappings
     readers: tuple[str, ...] = ("slurmctld", "slurmd")
     served: bool = True  # a configless controller hands it to the nodes
@@ -114,18 +115,24 @@ _FILES = (
     ConfigFile(CGROUP_CONF, "cgroup", block="cgroup"),
     ConfigFile(GRES_CONF, "gres-file"),
     ConfigFile(TOPOLOGY_CONF, "topology"),
-    ConfigFile(ACCT_GATHER_CONF, "acct-gather", opaque=True),
+    ConfigFile(ACCT_GATHER_CONF, "acct-gather", block="acct_gather", opaque=True),
     ConfigFile(
         "burst_buffer.conf", "burst-buffer", opaque=True, readers=("slurmctld",), served=False
     ),
     ConfigFile("cli_filter.lua"),
     ConfigFile("ext_sensors.conf", removed="24.05"),
     ConfigFile(HELPERS_CONF, "helpers", opaque=True),
-    ConfigFile(JOB_CONTAINER_CONF, "job-container", opaque=True),
+    ConfigFile(
+        JOB_CONTAINER_CONF, "job-container", block="job_container", line="BasePath", opaque=True
+    ),
     ConfigFile("knl_cray.conf", removed="24.05"),
-    ConfigFile("mpi.conf", "mpi", opaque=True, strict=False, if_invalid="Slurm ignores it"),
+    ConfigFile(
+        "mpi.conf", "mpi", block="mpi", opaque=True, strict=False, if_invalid="Slurm ignores it"
+    ),
     ConfigFile(NAMESPACE_YAML, schema="yaml-namespaces", since="25.11"),
-    ConfigFile("oci.conf", "oci", opaque=True, if_invalid="every job in a container fails"),
+    ConfigFile(
+        "oci.conf", "oci", block="oci", opaque=True, if_invalid="every job in a container fails"
+    ),
     ConfigFile(PLUGSTACK_CONF),
     ConfigFile(
         RESOURCES_YAML, schema="yaml-resource", readers=("slurmctld",), served=False, since="25.05"

@@ -8,7 +8,7 @@ from attrs import field, frozen
 from hacfg.model.version import Version
 from hacfg.native.catalog import Catalog, Table
 from hacfg.native.releases import Releases
-from hacfg.slurm.services import OPTION_FILES, TABLES
+from hacfg.slurm.services import OPTION_FILES, TABLES, ConfigFile
 
 _FOLDER = Path(__file__).parent
 CATALOG = Catalog(
@@ -80,10 +80,15 @@ ACCOUNTING = OptionTable(
     "`accounting`",
     _from("`hosts`", "DbdHost", "DbdBackupHost") | _from("`run_as`", "SlurmUser"),
 )
-OF_BLOCK = {
-    block: OptionTable(TABLES[file.name], file.name, f"`{block}`")
-    for block, file in OPTION_FILES.items()
-}
+
+
+def _of_block(file: ConfigFile) -> OptionTable:
+    table = TABLES[file.name]
+    keys = file.line and CATALOG.table(table)[file.line].values
+    return OptionTable(keys or table, file.name, f"`{file.block}`")
+
+
+OF_BLOCK = {block: _of_block(file) for block, file in OPTION_FILES.items()}
 GRES = OptionTable(
     "gres",
     "gres.conf",
@@ -91,5 +96,12 @@ GRES = OptionTable(
     _from("the block's name", "Name") | _from("`count`", "Count"),
 )
 GPU = OptionTable("gres", "gres.conf", GRES.block, {**GRES.derived, "Type": "the block's name"})
+DEVICE = OptionTable(
+    "gres",
+    "gres.conf",
+    GRES.block,
+    _from("the `gpu` block", "Name", "Type")
+    | _from("the block's name", "Count", "File", "MultipleFiles"),
+)
 
 OPTION_TABLES = (GLOBAL, PARTITION, NODE, ACCOUNTING, *OF_BLOCK.values(), GRES)

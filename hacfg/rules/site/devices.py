@@ -28,7 +28,7 @@ def _option(gpu: Gpu, name: str) -> set[str]:
 
 
 def _names_devices(gpu: Gpu) -> bool:
-    return bool(gpu.devices or _option(gpu, "File") or _option(gpu, "MultipleFiles"))
+    return bool(gpu.patterns or _option(gpu, "File") or _option(gpu, "MultipleFiles"))
 
 
 def _without_default_devices(hardware: Hardware) -> Iterator[tuple[Gpu, str, str]]:

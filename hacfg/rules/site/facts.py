@@ -91,7 +91,7 @@ def gpu_count(site: Site) -> Findings:
     for gpu in (gpu for hardware in site.hardware for gpu in hardware.gpus):
         if not gpu.number:
             yield error("this `gpu` has no `count`", gpu.at.head, help="add `count` or `devices`")
-        elif gpu.devices and gpu.number != gpu.device_count:
+        elif gpu.patterns and gpu.number != gpu.device_count:
             yield error(
                 f"{plural(gpu.number, 'GPU')}, but {plural(gpu.device_count, 'device')}",
                 gpu.at["count"],
