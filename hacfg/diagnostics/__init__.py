@@ -14,7 +14,7 @@ from hacfg.diagnostics.diagnostic import (
     warning,
 )
 from hacfg.diagnostics.repeats import declared_twice, given_twice
-from hacfg.diagnostics.source import NOWHERE, Source, Span, per_source
+from hacfg.diagnostics.source import NOWHERE, LoopSpan, Source, Span, per_source
 from hacfg.diagnostics.wording import closest, did_you_mean, in_words, plural
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "DiagnosticError",
     "ErrorWithHelp",
     "Label",
+    "LoopSpan",
     "Report",
     "Severity",
     "Source",

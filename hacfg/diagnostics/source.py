@@ -108,4 +108,11 @@ class Span:
         return [word for word in words if word.strip("*")]
 
 
+@frozen
+class LoopSpan(Span):
+    """A cell of a table or an item of a list, as one statement of a loop uses it."""
+
+    use: Span
+
+
 NOWHERE = Span.of_file("")

@@ -1,7 +1,7 @@
 """`let`: puts constants in the place of their names, and expands double-quoted strings."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -20,9 +20,9 @@ from hacfg.diagnostics import (
 )
 from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.resolve.chains import Chains
+from hacfg.resolve.sandbox import ReadSandbox
 from hacfg.syntax.input_limits import nested_too_deeply
 from hacfg.syntax.tree import (
-    Assign,
     Block,
     Broken,
     Chain,
@@ -51,9 +51,12 @@ class _Size(NamedTuple):
 
 
 class Constants:
+    sandbox: ReadSandbox
+
     def __init__(self, report: Report) -> None:
         self._report = report
         self.declared: dict[str, Let] = {}
+        self.bound: dict[str, Callable[[Span], Value]] = {}  # by the loops that are open
         self._chains = Chains[Value]("constants")
         self._sizes: dict[str, _Size] = {}
         message, fix = "what the constants stand for grows past {}", "look for one that doubles"
@@ -69,25 +72,33 @@ class Constants:
             fix = "keep one; a constant has one value in the whole site"
             self._report.add(declared_twice(f"the constant `{name}`", span, first.key.span, fix))
 
-    def substitute(self, statements: Iterable[Statement]) -> tuple[Statement, ...]:
-        """Each statement is a copy, so that a file included twice gives distinct ones."""
-        for let in self.declared.values():  # an unused constant is checked too
+    def work_out_all(self) -> None:
+        """An unused constant is checked too, and none sees the names of a loop that uses it."""
+        for let in self.declared.values():
             self._follow(let.key.text, let.key.span)
-        return tuple(map(self._in_statement, statements))
 
-    def _in_statement(self, statement: Statement) -> Statement:
-        if isinstance(statement, Assign):
-            value = self.expand(statement.value)
-            return Assign(statement.key, value, statement.appends, statement.defines)
-        if not isinstance(statement, Block):
-            return statement
-        key, label = statement.key, statement.label
-        if label and (key.text in _LABEL_IS_A_VALUE or not isinstance(label, Word)):
+    def substitute(self, statements: Sequence[Statement]) -> tuple[Statement, ...]:
+        """Each statement is a copy, so that a file included twice gives distinct ones."""
+        from hacfg.resolve.loops import Loops
+        from hacfg.resolve.overriding import with_overrides
+
+        self.work_out_all()
+        loops = Loops(self, self.sandbox, self._report)
+        return with_overrides(tuple(loops.unrolled(statements)), self._report)
+
+    def in_head(self, block: Block, body: tuple[Statement, ...]) -> Block:
+        key, label, parent = block.key, block.label, block.parent
+        is_name = isinstance(label, Word) and label.text not in self.bound
+        if label and (key.text in _LABEL_IS_A_VALUE or not is_name):
             label = self.expand(label)
-        return Block(key, label, statement.parent, tuple(map(self._in_statement, statement.body)))
+        if parent and parent.text in self.bound and isinstance(name := self.expand(parent), Word):
+            parent = name
+        return Block(key, label, parent, body)
 
     def expand(self, value: Value) -> Value:
         match value:
+            case Word(name) if name in self.bound:
+                return self.bound[name](value.span)
             case Word() if value.text not in self.declared:
                 return value
             case Word(name):
@@ -168,10 +179,10 @@ class Constants:
         name, literal = found["name"], "for the text itself, write `\\${`"
         if not found["closed"]:
             raise refusal(Code.SYNTAX_ERROR, "this `${` is never closed", f"add `}}`; {literal}")
-        if name not in self.declared:
+        if name not in self.declared and name not in self.bound:
             hint = did_you_mean(name, self.declared, f"declare it with `let`; {literal}")
             raise refusal(Code.UNKNOWN_NAME, f"no constant is named `{name}`", hint)
-        value = self._value_of(name, span)
+        value = self.bound[name](span) if name in self.bound else self._value_of(name, span)
         if isinstance(value, Broken):
             raise AlreadyReported
         if not isinstance(value, Word | Text):

@@ -28,7 +28,7 @@ from hacfg.syntax.input_limits import (
     nested_too_deeply,
     token_budget,
 )
-from hacfg.syntax.tree import Assign, Block, Include, Let, Statement, Text
+from hacfg.syntax.tree import Assign, Block, For, Include, Let, Statement, Text
 
 
 class _File:
@@ -59,7 +59,7 @@ class Loader:
 
     def load(self, source: Source) -> list[Statement]:
         """From a site's first file."""
-        self._sandbox = ReadSandbox.of(source)
+        self._sandbox = self._constants.sandbox = ReadSandbox.of(source)
         self._globs = Globs(self._sandbox)
         return self._load(self._counted(_File(source), Span.of_file(source.name)), depth=0)
 
@@ -96,6 +96,8 @@ class Loader:
                     raise nested_too_deeply(each.head)
                 inner = tuple(self._body(each.body, depth + 1))
                 statements.append(Block(each.key, each.label, each.parent, inner))
+            elif isinstance(each, For):
+                statements.append(For(each.name, each.over, (*self._body(each.body, depth + 1),)))
             elif isinstance(each, Include):
                 statements += self._include(each, depth)
         return statements

@@ -24,7 +24,7 @@ from hacfg.model.site import Site
 from hacfg.resolve.chains import Chains
 from hacfg.resolve.hooks import host_names
 from hacfg.resolve.ranges import totals
-from hacfg.syntax.tree import Chain, ListOf, Text, Value, Word
+from hacfg.syntax.tree import Cell, Chain, ListOf, Text, Value, Word
 
 _OPERATIONS = {"-": sub, "&": and_, "+": or_}
 _MOST_HOSTS_SEARCHED = 1_000_000  # for near misses, over all the unknown names of a site
@@ -34,6 +34,8 @@ def evaluate(value: Value, leaf: Callable[[Value], HostSet]) -> HostSet:
     """Works out a host set expression, with `leaf` saying what each name stands for."""
     if isinstance(value, ListOf):
         return HostSet.union(evaluate(item, leaf) for item in value.items)
+    if isinstance(value, Cell):
+        return HostSet.union(map(leaf, value.items()))
     if not isinstance(value, Chain):
         return leaf(value)
     first, *rest = terms = [evaluate(term, leaf) for term in value.terms]

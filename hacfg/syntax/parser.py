@@ -77,6 +77,12 @@ class _Builder(Transformer[Token, object]):
     def define(self, key: Token, value: tree.Value) -> tree.Assign:
         return tree.Assign(_word(key), value, defines=True)
 
+    def override(self, key: Token, value: tree.Value) -> tree.Assign:
+        return tree.Assign(_word(key), value, overrides=True)
+
+    def loop(self, name: Token, over: tree.Value, *body: tree.Statement) -> tree.For:
+        return tree.For(_word(name), over, body)
+
     def let(self, key: Token, value: tree.Value) -> tree.Let:
         return tree.Let(_word(key), value)
 

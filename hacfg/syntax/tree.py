@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TypeAlias
@@ -17,6 +18,16 @@ class Word:
 
     text: str
     span: Span
+
+
+@frozen
+class Cell(Word):
+    """From a table. It is read like a bare token, but may hold any text, and is only ever data."""
+
+    def items(self) -> list[Cell]:
+        """For a list. The commas of a range are the range's."""
+        texts = re.findall(r"(?:\[[^][]*+\]|[^,\s])++", self.text)
+        return [self] if texts == [self.text] else [Cell(text, self.span) for text in texts]
 
 
 @frozen
@@ -77,10 +88,11 @@ class Assign:
     value: Value
     appends: bool = False
     defines: bool = False
+    overrides: bool = False
 
     @property
     def unsets(self) -> bool:
-        return isinstance(self.value, Word) and self.value.text == "unset"
+        return type(self.value) is Word and self.value.text == "unset"
 
     @property
     def is_option(self) -> bool:
@@ -111,7 +123,14 @@ class Block:
         return self.key.span.to(self.label.span) if self.label else self.key.span
 
 
-Statement: TypeAlias = Assign | Let | Include | Block
+@frozen
+class For:
+    name: Word
+    over: Value  # a table's path, or a list
+    body: tuple[Statement, ...]
+
+
+Statement: TypeAlias = Assign | Let | Include | Block | For
 
 
 def items_of(value: Value) -> Iterator[Value]:
@@ -119,5 +138,7 @@ def items_of(value: Value) -> Iterator[Value]:
     if isinstance(value, ListOf):
         for item in value.items:
             yield from items_of(item)
+    elif isinstance(value, Cell):
+        yield from value.items()
     else:
         yield value

@@ -1,0 +1,77 @@
+"""`override`: puts a value in the place of the one that its block is given elsewhere."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+from attrs import evolve
+
+from hacfg.diagnostics import Code, Label, Report, did_you_mean, error
+from hacfg.resolve.blocks import name_of
+from hacfg.syntax.tree import Assign, Block, Statement
+
+# The keywords and labels that lead to a block. Those with the same are one block.
+_Path: TypeAlias = tuple[tuple[str, str], ...]
+
+
+def with_overrides(statements: Sequence[Statement], report: Report) -> tuple[Statement, ...]:
+    blocks: dict[_Path, dict[str, list[Assign]]] = defaultdict(lambda: defaultdict(list))
+    for path, assign in _settings(statements, ()):
+        blocks[path][assign.key.text.lower()].append(assign)
+    changes: dict[int, Assign | None] = {}
+    for settings in blocks.values():
+        for assigns in settings.values():
+            if overrides := [each for each in assigns if each.overrides]:
+                changes |= dict.fromkeys(map(id, overrides))
+                changes |= _replacements(overrides, assigns, settings, report)
+    return tuple(_changed(statements, changes))
+
+
+def _settings(body: Sequence[Statement], path: _Path) -> Iterator[tuple[_Path, Assign]]:
+    for each in body:
+        if isinstance(each, Assign):
+            yield path, each
+        elif isinstance(each, Block):
+            name = name_of(each) or ("".join(each.label.span.text.split()) if each.label else "")
+            yield from _settings(each.body, (*path, (each.key.text, name)))
+
+
+def _replacements(
+    overrides: list[Assign], assigns: list[Assign], block: dict[str, list[Assign]], report: Report
+) -> dict[int, Assign | None]:
+    """The last statement that gives the value makes way. A `+=` after the override still adds."""
+    override, *others = overrides
+    key = override.key
+    for other in others:
+        message, first = f"`{key.text}` is overridden twice", Label(key.span, "first here")
+        related = () if other.key.span == key.span else (first,)
+        span = other.key.span
+        report.add(error(Code.DUPLICATE_KEY, message, span, related=related, help="keep one"))
+    at = assigns.index(override)
+    given = [*assigns[:at], *(each for each in assigns[at:] if not each.appends)]
+    given = [each for each in given if not each.overrides]
+    if not given:
+        known = (each.key.text for alike in block.values() for each in alike if not each.overrides)
+        fix = did_you_mean(key.text, set(known) - {key.text}, "drop the word `override`")
+        message = f"no other statement of this block sets `{key.text}`, so nothing is overridden"
+        report.add(error(Code.UNKNOWN_NAME, message, key.span, help=fix))
+        return {id(override): Assign(key, override.value)}
+    defines = any(each.defines for each in given)
+    replacement = Assign(key, override.value, defines=defines)
+    return {**dict.fromkeys(map(id, given)), id(given[-1]): replacement}
+
+
+def _changed(body: Sequence[Statement], changes: dict[int, Assign | None]) -> Iterator[Statement]:
+    for each in body:
+        if isinstance(each, Block):
+            inner = tuple(_changed(each.body, changes))
+            if inner or not _only_overrides(each):  # which is no second declaration
+                yield evolve(each, body=inner)
+        elif changed := changes.get(id(each), each):
+            yield changed
+
+
+def _only_overrides(statement: Statement) -> bool:
+    if isinstance(statement, Block):
+        return bool(statement.body) and all(map(_only_overrides, statement.body))
+    return isinstance(statement, Assign) and statement.overrides
