@@ -4,9 +4,14 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hacfg.cli import reporting
 from hacfg.cli.reporting import FINDINGS, FINE
+
+if TYPE_CHECKING:
+    from hacfg.importer import Imported
+    from hacfg.importer.originals import Originals
 
 EXAMPLE = "hacfg import /etc/slurm /etc/condor -o site.hac --slurm-version 24.11"
 
@@ -20,14 +25,14 @@ def configure(parser: ArgumentParser) -> None:
         type=Path,
         help="where to write (default: standard output)",
     )
-    parser.add_argument("--force", action="store_true", help="replace that file if it exists")
+    parser.add_argument("--force", action="store_true", help="replace the site and its files")
     for product in ("HTCondor", "Slurm"):
         about = f"the release of {product} to write for (default: one that fits the files)"
         parser.add_argument(f"--{product.lower()}-version", metavar="V", help=about)
 
 
 def run(options: Namespace) -> int:
-    from hacfg.cli.saving import write_atomically
+    from hacfg.diagnostics import in_words
     from hacfg.importer import Importer, report
     from hacfg.importer.originals import CannotImport, read
 
@@ -35,38 +40,46 @@ def run(options: Namespace) -> int:
     if output and os.path.lexists(output) and not options.force:
         raise CannotImport(f"{output} exists", "choose another name, or give --force")
     files = read(options.paths, output or Path("site.hac"), *versions)
-    importer = Importer(files)
-    if output and _is_an_input(output, options.paths, files.inputs):
-        raise CannotImport(f"{output} is among the files to import", "choose another name")
+    imported = Importer(files, has_folder=bool(output)).run()
     if output:
-        _copy(importer.draft.copies)
-    imported = importer.run()
-    if output:
-        write_atomically(output, imported.text.encode(), replace=options.force)
+        _save(imported, files, replace=options.force)
     else:
         print(imported.text, end="", flush=True)
     reporting.show("text", imported.findings)
     verdict = "it builds" if imported.builds else "mend its errors, and it will build"
+    if imported.attachments and not output:
+        verdict += f" beside {in_words(imported.attachments)}, which only `-o SITE` writes"
     closing = f"{output or 'the site'}: {reporting.tally(imported.findings)}; {verdict}"
     print(report.as_text(imported), closing, sep="\n\n", file=sys.stdout if output else sys.stderr)
     return FINE if imported.builds else FINDINGS
 
 
-def _is_an_input(output: Path, paths: list[Path], read: frozenset[Path]) -> bool:
-    """Also through a link. In a folder that is imported, only an earlier site may be replaced."""
-    if not output.exists():
+def _save(imported: "Imported", files: "Originals", *, replace: bool) -> None:
+    from hacfg.cli.saving import write_together
+    from hacfg.importer.originals import CannotImport
+
+    site, contents, programs = files.site_file, {}, set()
+    if not site.parent.is_dir():
+        raise CannotImport(f"{site} has no folder", f"make {site.parent} first")
+    for name, file in imported.attachments.items():
+        path = site.parent / name
+        if not (path.is_file() and path.read_bytes() == file.content):
+            contents[path] = file.content
+            programs.update([path] * file.is_executable)
+    contents[site] = imported.text.encode()
+    for path in contents:
+        if _is_an_input(path, files):
+            raise CannotImport(f"{path} is among the files to import", "choose another name")
+        if os.path.lexists(path) and not replace:
+            fix = "give the site another name or folder, or give --force"
+            raise CannotImport(f"{path} exists, and the site needs a file of that name", fix)
+    write_together(contents, programs, replace=replace)
+
+
+def _is_an_input(path: Path, files: "Originals") -> bool:
+    """Also through a link. In an imported folder, only a site and its tables may be replaced."""
+    if not path.exists():
         return False
-    is_inside = any(output.resolve().is_relative_to(path.resolve()) for path in paths)
-    return (is_inside and output.suffix != ".hac") or any(map(output.samefile, read))
-
-
-def _copy(copies: dict[Path, Path]) -> None:
-    """Masks any secret. Raises FileExistsError rather than replace another file."""
-    from hacfg.diagnostics.secrecy import masked
-
-    for copy, original in copies.items():
-        text = original.read_bytes().decode(errors="surrogateescape")
-        content = masked(text).encode(errors="surrogateescape")
-        if not (copy.is_file() and copy.read_bytes() == content):
-            with copy.open("xb") as stream:
-                stream.write(content)
+    is_inside = any(path.resolve().is_relative_to(each.resolve()) for each in files.paths)
+    is_ours = path.suffix in (".hac", ".csv")
+    return (is_inside and not is_ours) or any(map(path.samefile, files.inputs))

@@ -11,6 +11,7 @@ from hacfg.compiler import passes
 from hacfg.diagnostics import Code, Diagnostic, Severity
 from hacfg.diagnostics.secrecy import masked
 from hacfg.importer import originals
+from hacfg.importer.attachments import Attachment, Attachments
 from hacfg.importer.attempt import Attempt
 from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, wrapped
 from hacfg.importer.draft import Draft
@@ -29,6 +30,7 @@ _MAX_ATTEMPTS = 40
 @frozen(kw_only=True)
 class Imported:
     text: str
+    attachments: dict[str, Attachment]  # by their paths from the site's folder
     builds: bool
     findings: tuple[Diagnostic, ...]  # that the site still gets
     waived: list[Diagnostic]
@@ -38,11 +40,13 @@ class Imported:
 
 
 class Importer:
-    """Making one drafts the site. Any `draft.copies` must exist before `run` compiles it."""
+    """Making one drafts the site. Nothing here writes to the disk."""
 
-    def __init__(self, files: Originals) -> None:
+    def __init__(self, files: Originals, *, has_folder: bool = True) -> None:
+        """Without a folder, the site goes to standard output, and so gets no tables."""
         self._files = files
         self.draft = draft = originals.draft_from(files.manifest) if files.manifest else Draft()
+        draft.attachments = Attachments(files.site_file, has_folder)
         self._schedulers: list[SlurmImport | HTCondorImport] = []  # each adds its hosts
         if files.deployment.slurm:
             self._schedulers.append(SlurmImport(files, draft))
@@ -69,6 +73,7 @@ class Importer:
         has_secret = any(each.rule == Code.SECRET_IN_FILE for each in findings)
         return Imported(
             text=masked(last.text) if has_secret else last.text,
+            attachments=self.draft.attachments.files,
             builds=passes(findings),
             findings=findings,
             waived=self._waivers.findings,
@@ -104,7 +109,7 @@ class Importer:
         if self._last and [line for line, _ in lines] == [line for line, _ in self._last.lines]:
             self._last.lines = lines  # the same text may now come from other items
         else:
-            self._last = Attempt(lines, self._files, str(self._files.site_file))
+            self._last = Attempt(lines, self._files, self.draft.attachments)
         return self._last
 
 

@@ -10,6 +10,7 @@ from attrs import define
 from hacfg.compiler import Compiled, compile_source
 from hacfg.diagnostics import Diagnostic, DiagnosticError, Source
 from hacfg.diagnostics.limits import OverLimit
+from hacfg.importer.attachments import Attachments
 from hacfg.importer.document import Block, Item, Setting, SiteLine
 from hacfg.importer.originals import Originals
 from hacfg.plan import Plan, plan_against_files
@@ -20,7 +21,11 @@ from hacfg.syntax.formatter import formatted
 class Attempt:
     lines: Sequence[SiteLine]
     originals: Originals
-    name: str  # of the site's file
+    attachments: Attachments
+
+    @property
+    def name(self) -> str:
+        return str(self.attachments.site_file)
 
     @cached_property
     def text(self) -> str:
@@ -33,7 +38,7 @@ class Attempt:
 
     @cached_property
     def compiled(self) -> Compiled:
-        return compile_source(Source(self.name, self.text))
+        return compile_source(self.attachments.with_site(self.text))
 
     @cached_property
     def plan(self) -> Plan | None:

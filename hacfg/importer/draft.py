@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
 from itertools import count
-from pathlib import Path
 
 from attrs import Factory, define
 
 from hacfg.importer import literals
+from hacfg.importer.attachments import Attachments
 from hacfg.importer.document import Block, Comment, Item, laid_out, wrapped
 from hacfg.model.hostnames import same_host, short
 from hacfg.model.version import Version
@@ -55,7 +55,7 @@ class Draft:
     hardware: dict[str, Block] = Factory(dict)
     groups: dict[str, list[str]] = Factory(dict)
     shared: dict[str, list[str]] = Factory(dict)  # paths, and the hosts that must all see them
-    copies: dict[Path, Path] = Factory(dict)  # needed beside the site, and their originals
+    attachments: Attachments = Factory(Attachments)
     waiver_reasons: dict[str, str] = Factory(dict)  # by rule, where the files are correct
     assumptions: dict[str, None] = Factory(dict)
     notes: dict[str, None] = Factory(dict)

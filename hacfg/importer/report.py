@@ -20,6 +20,7 @@ def _lines(imported: Imported) -> Iterator[str]:
         "Notes": imported.notes,
         "Faults, which `allow` blocks waive until you mend them": waived,
         "Assumptions, marked ASSUMED in the site": imported.assumptions,
+        "Files that belong beside the site": list(imported.attachments),
     }
     for heading, lines in lists.items():
         if lines:

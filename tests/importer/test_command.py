@@ -1,5 +1,6 @@
 """`hacfg import` as a command, and on both schedulers together."""
 
+import shutil
 from unittest.mock import Mock
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import hacfg
 from hacfg.compiler import compile_site
 from hacfg.importer import attempt, literals, originals
+from hacfg.importer.attachments import Attachments
 from hacfg.importer.document import Block, Line, Setting, laid_out
 from hacfg.importer.hostsets import HostSets
 from tests.support.command import run
@@ -36,13 +38,41 @@ def test_without_a_name_only_the_site_goes_to_standard_output(shop):
     assert "Assumptions" in done.stderr
 
 
-def test_a_file_that_stays_native_is_copied_beside_the_site(tmp_path):
-    blocks = "BlockName=b Nodes=n[1-4]\n"
-    conf = SMALL + "TopologyPlugin=topology/block\n"
-    write(tmp_path, {"old/slurm.conf": conf, "old/topology.conf": blocks, "new/README": ""})
-    done = run(tmp_path / "new", "import", "../old", "-o", "site.hac")
+TWO_SWITCHES = "SwitchName=a Nodes=n[1-4]\nSwitchName=b Nodes=n[3-4]\n"
+NATIVE = {
+    "old/slurm.conf": SMALL + "TopologyPlugin=topology/tree\n",
+    "old/topology.conf": TWO_SWITCHES,
+}
+
+
+@pytest.mark.parametrize(("site", "folder"), [("site.hac", "files"), ("test.hac", "test-files")])
+def test_a_site_builds_once_the_imported_files_are_gone(tmp_path, site, folder):
+    done = run(write(tmp_path, NATIVE), "import", "old", "-o", site)
     assert "no difference from the files" in done.stdout, done.stderr
-    assert (tmp_path / "new/site.topology.conf").read_text() == blocks
+    assert (tmp_path / folder / "topology.conf").read_text() == TWO_SWITCHES
+    shutil.rmtree(tmp_path / "old")
+    assert hacfg.check(tmp_path / site).ok
+
+
+def test_a_file_beside_the_site_is_replaced_only_by_force(tmp_path):
+    write(tmp_path, {**NATIVE, "files/topology.conf": "# mine"})
+    done = run(tmp_path, "import", "old", "-o", "site.hac")
+    assert (done.returncode, (tmp_path / "site.hac").exists()) == (2, False)
+    assert (tmp_path / "files/topology.conf").read_text() == "# mine"
+    assert run(tmp_path, "import", "old", "-o", "site.hac", "--force").returncode == 0
+    assert (tmp_path / "files/topology.conf").read_text() == TWO_SWITCHES
+
+
+def test_nothing_is_left_if_one_file_cannot_be_written(tmp_path):
+    (write(tmp_path, NATIVE) / "site.hac").mkdir()
+    assert run(tmp_path, "import", "old", "-o", "site.hac", "--force").returncode == 2
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["old", "site.hac"]
+
+
+def test_on_standard_output_the_files_that_a_site_needs_are_named(tmp_path):
+    done = run(write(tmp_path, NATIVE), "import", "old")
+    assert "builds beside files/topology.conf, which only `-o SITE` writes" in done.stderr
+    assert [each.name for each in tmp_path.iterdir()] == ["old"]
 
 
 def test_an_existing_site_is_replaced_only_by_force(tmp_path):
@@ -135,7 +165,7 @@ def test_a_finding_leads_back_to_its_statement_in_the_formatted_text(padding):
         Block("role work", [features, Line("hosts n1")]),
         Block("hardware std", [Setting("cpus", "4"), wrong]),
     ]
-    tried = attempt.Attempt(laid_out(blocks), None, "site.hac")
+    tried = attempt.Attempt(laid_out(blocks), None, Attachments())
     (finding,) = (each for each in tried.compiled.findings if each.rule == "wrong-type")
     assert tried.item_at(finding) is wrong
     assert "plenty" in tried.text.split("\n")[finding.line - 1]

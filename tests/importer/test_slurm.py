@@ -207,7 +207,7 @@ def test_gpus(tmp_path, files, statement):
 )
 def test_a_file_that_the_language_cannot_express_is_installed_as_it_is(tmp_path, conf, name, text):
     result = imported(tmp_path, {"slurm.conf": conf, name: text})
-    assert says(result, f'file "/etc/slurm/{name}" {{ source = "old/{name}"')
+    assert says(result, f'file "/etc/slurm/{name}" {{ source = "files/{name}"')
     assert differences(result) == []
 
 

@@ -1,8 +1,6 @@
 """Turns Slurm's settings into statements, with the comments that stood beside them."""
 
-import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from hacfg.diagnostics.secrecy import holds_secret, masked
 from hacfg.importer import comments, literals
@@ -30,7 +28,7 @@ def joined(earlier: Sequence[str], later: Sequence[str]) -> list[str]:
 class StatementWriter:
     def __init__(self, sources: Sources, draft: Draft) -> None:
         self.draft, self._target = draft, sources.target
-        self._passwords, self._site_file = sources.originals.passwords, sources.originals.site_file
+        self._passwords = sources.originals.passwords
         self._commented: set[Value] = set()
         self.native_lines: list[str] = []  # for `verbatim`
 
@@ -97,16 +95,12 @@ class StatementWriter:
 
     def companion(self, file: File, hosts: str, why: str) -> Block:
         """A `file` block that installs a native file which the language cannot express."""
-        site, original, copies = self._site_file, Path(file.sources[0].name), self.draft.copies
-        target, advice = original, "Keep it with the site"
-        if not original.resolve().is_relative_to(site.parent.resolve()):  # a site may not read it
-            number = sum(copy.name.endswith(file.name) for copy in copies) or ""
-            target = site.parent / f"{site.stem}{number}.{file.name}"
-            copies[target], advice = original, f"{target.name} must be a copy of {original}"
-        if file.sources[1:]:
-            advice += ", and what it includes needs `file` blocks too"
-        source = Setting("source", literals.string(os.path.relpath(target, site.parent)))
-        note = self.draft.note(f"{file.name} is installed as it is, since {why}. {advice}")
+        text = masked(file.sources[0].text).encode(errors="surrogateescape")
+        source = Setting(
+            "source", literals.string(self.draft.attachments.add(f"files/{file.name}", text))
+        )
+        advice = ". What it includes needs `file` blocks too" if file.sources[1:] else ""
+        note = self.draft.note(f"{file.name} is installed as it is, since {why}{advice}")
         head = f"file {literals.string(f'{SLURM_DIR}/{file.name}')}"
         return Block(head, [source, Setting("hosts", hosts)], comments=note.comments)
 
