@@ -33,6 +33,11 @@ class Schema:
         return bool(self.label and self.label.metadata["label"]) and not self.required
 
 
+def key_of(field: str) -> str:
+    """`from` is a word of Python, so its field is `from_`."""
+    return field.removesuffix("_")
+
+
 def _schema(model: type[Declaration]) -> Schema:
     if any(isinstance(field.type, str) for field in attrs.fields(model)):
         attrs.resolve_types(model)
@@ -40,7 +45,7 @@ def _schema(model: type[Declaration]) -> Schema:
     values = [each for each in fields if each.name != "at" and "blocks" not in each.metadata]
     return Schema(
         label=next((field for field in values if "label" in field.metadata), None),
-        settings={field.name: field for field in values if "label" not in field.metadata},
+        settings={key_of(each.name): each for each in values if "label" not in each.metadata},
         blocks={key: field for field in fields for key in field.metadata.get("blocks", ())},
         options=next((field for field in fields if field.metadata.get("options")), None),
         required=[field for field in values if "required" in field.metadata],
@@ -138,7 +143,7 @@ class SortedBlock:
             extra = [assign for assign in assigns if assign.appends]
             for again in base[1:]:
                 self._report.add(given_twice(key, again.key.span, base[0].key.span))
-            if extra and not (key in self._schema.lists or is_host_set(field)):
+            if extra and not (field.name in self._schema.lists or is_host_set(field)):
                 message = f"`{key}` is not a list, so `+=` has nothing to add to"
                 self._refuse(extra[0].key.span, message, "write `=`", Code.WRONG_TYPE)
                 base, extra = base or extra, []

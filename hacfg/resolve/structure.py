@@ -10,7 +10,7 @@ from hacfg.diagnostics import AlreadyReported, Code, DiagnosticError, Report, er
 from hacfg.model.declaration import Declaration
 from hacfg.model.scalars import InvalidValue
 from hacfg.resolve.blocks import extended, name_of, unique
-from hacfg.resolve.gather import SortedBlock, schema_of
+from hacfg.resolve.gather import SortedBlock, key_of, schema_of
 from hacfg.resolve.hooks import HOOKS
 from hacfg.syntax.tree import Assign, Block, Value
 
@@ -64,7 +64,8 @@ class Structurer:
             try:
                 values[name] = self._converter.structure(value, kind)
             except (InvalidValue, DiagnosticError, AlreadyReported, ExceptionGroup) as failure:
-                self._report_failure(name if name in parts.spans else block.key.text, failure)
+                key = key_of(name)
+                self._report_failure(key if key in parts.spans else block.key.text, failure)
         values |= {name: self._members(fields[name], got) for name, got in parts.members.items()}
         for name in parts.spans.appended:
             if name in values and name in schema.lists:
