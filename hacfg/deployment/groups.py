@@ -134,7 +134,7 @@ class Service:
     def account(self) -> str:
         """The user that it works as."""
         unit, config, site = self.unit, self.group.slurm, self.group.image.site
-        if isinstance(unit, SlurmService) and config:
+        if isinstance(unit, SlurmService) and unit.account and config:
             return config.assumed(unit.account, unit.file)
         return site.htcondor.run_as if unit is CONDOR and site and site.htcondor else unit.name
 

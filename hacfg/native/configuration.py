@@ -128,6 +128,7 @@ class Secret:
     identity: str = ""  # whom a token stands for
     file: str = ""  # its name in the folder of `hacfg keys`, if not the usual one of its kind
     scope: tuple[str, ...] = ()  # the levels that a token is good for; with none, all
+    foreign: bool = False  # a key that must be a copy of that of another site's slurmdbd
 
 
 @frozen(order=True)

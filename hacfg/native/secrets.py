@@ -16,12 +16,14 @@ from hacfg.native.profile import Profile
 
 MUNGE_KEY, SLURM_KEY, PASSWORD = "munge-key", "slurm-key", "slurmdbd-password"
 POOL_KEY, TOKEN, FOREIGN_TOKEN = "htcondor-pool-key", "htcondor-token", "htcondor-foreign-token"
+JWT_KEY = "slurm-jwt-key"
 SITE_SECRET = "site"  # of a `secret` block
 
 # A public format. A key comes before the token that it signs.
 NAMES = {
     MUNGE_KEY: "munge.key",
     SLURM_KEY: "slurm.key",
+    JWT_KEY: "jwt_hs256.key",
     PASSWORD: "slurmdbd-password.conf",
     POOL_KEY: "POOL",
     TOKEN: "condor.token",  # in a manifest that names no file

@@ -8,6 +8,7 @@ from hacfg.model.version import Version
 from hacfg.native.configuration import NativeFile, Section, Setting, optional
 from hacfg.slurm.cluster import Cluster, pid_file
 from hacfg.slurm.overlay import overlay_sections
+from hacfg.slurm.rest import TOKEN_OPTIONS
 from hacfg.slurm.services import SLURMDBD_CONF
 from hacfg.slurm.write import INCLUDE, conf_file
 
@@ -29,6 +30,7 @@ def slurmdbd_conf(
         optional("DbdBackupHost", backups and node_name(backups[0]), origin),
         optional("DbdPort", slurm_conf.value("AccountingStoragePort")),
         *(optional(name, slurm_conf.value(name)) for name in _AS_IN_SLURM_CONF),
+        *(optional(name, slurm_conf.value(name)) for name in TOKEN_OPTIONS if cluster.block.rest),
         _communication(cluster, slurm_conf, has_backup=bool(backups)),
         Setting("PidFile", pid_file("slurmdbd", [version])),
         Setting("LogFile", "/var/log/slurm/slurmdbd.log"),

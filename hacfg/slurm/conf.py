@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from hacfg.model.hostnames import node_name
-from hacfg.model.slurm import SlurmAuth
+from hacfg.model.slurm import Accounting, SlurmAuth
 from hacfg.native.configuration import NativeFile, Section, Setting, optional
-from hacfg.slurm import gres, memory, records
+from hacfg.slurm import foreign_slurmdbd, gres, memory, records, rest
 from hacfg.slurm.cluster import Cluster, pid_file
 from hacfg.slurm.defaults import default
 from hacfg.slurm.overlay import overlay, overlay_sections
@@ -58,6 +58,8 @@ def _uses_ipv6(cluster: Cluster) -> bool:
     networks = (facts.network for facts in site.facts_of(hosts))
     if any(network and network.subnet and network.subnet.version == 6 for network in networks):
         return True
+    if any(":" in each.host for each in foreign_slurmdbd.endpoints(cluster.block)):
+        return True
     return any(":" in address and host in hosts for host, address in site.addresses.items())
 
 
@@ -72,6 +74,7 @@ def _authentication(cluster: Cluster) -> Settings:
         if slurm.accounting:
             reason = "No password: calls to slurmdbd take munge's socket from here."
             yield Setting("AccountingStoragePass", munge.socket, munge.at["socket"], reason)
+    yield from rest.token_settings(slurm.rest) if slurm.rest else ()
 
 
 def _files(cluster: Cluster) -> Settings:
@@ -122,14 +125,22 @@ def _running(cluster: Cluster) -> Settings:
 def _accounting(cluster: Cluster) -> Settings:
     if accounting := cluster.block.accounting:
         yield Setting("AccountingStorageType", "accounting_storage/slurmdbd", accounting.at.head)
-        names = ("AccountingStorageHost", "AccountingStorageBackupHost")
-        for name, host in zip(names, accounting.own, strict=False):
-            yield Setting(name, cluster.host_name(host), accounting.at["hosts"])
-        yield optional("AccountingStoragePort", cluster.options.value(accounting, "DbdPort"))
+        yield from _slurmdbd(cluster, accounting)
         yield optional("AccountingStorageTRES", "gpu" in gres.names(cluster) and "gres/gpu")
         yield _enforcement(cluster)
     if accounting or cluster.polls_memory:
         yield Setting("JobAcctGatherType", _gather_plugin(cluster))
+
+
+def _slurmdbd(cluster: Cluster, accounting: Accounting) -> Settings:
+    foreign, origin = foreign_slurmdbd.endpoints(cluster.block), accounting.at["hosts"]
+    hosts = [*map(cluster.host_name, accounting.own), *(each.host for each in foreign)]
+    names = ("AccountingStorageHost", "AccountingStorageBackupHost")
+    yield from (Setting(name, host, origin) for name, host in zip(names, hosts, strict=False))
+    if port := next((each.port for each in foreign if each.port), None):
+        yield Setting("AccountingStoragePort", str(port), origin)
+    else:
+        yield optional("AccountingStoragePort", cluster.options.value(accounting, "DbdPort"))
 
 
 def _enforcement(cluster: Cluster) -> Setting | None:

@@ -1,7 +1,7 @@
 """From a cluster's topology to the files of one group of like hosts."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import chain
 
@@ -26,9 +26,9 @@ from hacfg.native.configuration import (
 )
 from hacfg.native.image import SLURM_DIR
 from hacfg.native.profile import Profile
-from hacfg.native.secrets import PASSWORD, SLURM_KEY
+from hacfg.native.secrets import JWT_KEY, PASSWORD, SLURM_KEY
 from hacfg.native.system import ENVIRONMENT, arguments, drop_in
-from hacfg.slurm import logs
+from hacfg.slurm import logs, rest
 from hacfg.slurm.accounting import slurmdbd_conf
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.conf import slurm_conf
@@ -68,8 +68,8 @@ class SlurmLowering:
         if not duties:
             return Bundle.of()
         services = [service for service in SERVICES.values() if service.duty in duties]
-        if slurm.auth is SlurmAuth.SLURM and not services:
-            services = [SERVICES["sackd"]]
+        if slurm.auth is SlurmAuth.SLURM and not any(SLURM_KEY in s.secrets for s in services):
+            services.insert(0, SERVICES["sackd"])
         names = [service.name for service in services]
         # A local slurm.conf would shadow the one that a configless node fetches.
         fetches = names == ["slurmd"] and self._can_fetch(profile)
@@ -85,8 +85,11 @@ class SlurmLowering:
             *self._unit_accounts(profile, services),
             *logs.rotation(self._cluster.site, profile, log_paths),
         ]
+        if slurm.rest and rest.SLURMRESTD in names:
+            has_ipv6 = "enableipv6" in self._flags("CommunicationParameters")
+            files.append(rest.unit(slurm.rest, has_ipv6=has_ipv6))
         folders = (self._directories(service, conf) for service, conf in confs.items() if conf)
-        return Bundle.of(files, names, self._secrets(services), chain.from_iterable(folders))
+        return Bundle.of(files, names, self._secrets(confs), chain.from_iterable(folders))
 
     def _files_for(self, services: list[str], profile: Profile) -> dict[str, NativeFile]:
         """By name. A controller also gets each file that it may have to serve."""
@@ -119,13 +122,24 @@ class SlurmLowering:
     def _version(self, profile: Profile) -> Version:
         return profile.facts.slurm_version or self._slurm.version
 
-    def _secrets(self, services: list[SlurmService]) -> Iterator[Secret]:
+    def _secrets(self, confs: Mapping[SlurmService, NativeFile | None]) -> Iterator[Secret]:
         slurm = self._slurm
         if slurm.auth is SlurmAuth.SLURM:
             yield Secret(f"{SLURM_DIR}/slurm.key", SLURM_KEY, slurm.run_as, 0o600)
         password = slurm.accounting.password_file if slurm.accounting else None
-        if password and any(PASSWORD in service.secrets for service in services):
+        if password and any(PASSWORD in service.secrets for service in confs):
             yield Secret(password, PASSWORD, slurm.run_as, 0o600)
+        for service, conf in confs.items() if slurm.rest else ():
+            if conf and JWT_KEY in service.secrets and (path := self._jwt_key(conf)):
+                yield Secret(path, JWT_KEY, slurm.run_as, 0o600)
+
+    def _jwt_key(self, conf: NativeFile) -> str | None:
+        """Where a file has its daemon look for the key, unless the site provides one there."""
+        site, flags = self._cluster.site, (conf.value("AuthAltParameters") or "").split(",")
+        paths = (it.removeprefix(rest.KEY_FLAG) for it in flags if it.startswith(rest.KEY_FLAG))
+        given = {*(it.path for it in site.secrets), *(it.file.path for it in site.companions)}
+        path = next(paths, None)
+        return None if path in given else path
 
     def _directories(self, service: SlurmService, conf: NativeFile) -> Iterator[Directory]:
         """The folders of its state and of its main log."""

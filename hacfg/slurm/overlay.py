@@ -9,7 +9,10 @@ from hacfg.native.value_encoder import Change
 from hacfg.slurm.tables import GLOBAL
 
 # Lists to which hacfg adds something that the topology needs. Setting one keeps that part.
-ADDED_TO = ("SlurmctldParameters", "CommunicationParameters", "GresTypes", "AuthInfo")
+ADDED_TO = (
+    *("SlurmctldParameters", "CommunicationParameters", "GresTypes"),
+    *("AuthInfo", "AuthAltTypes", "AuthAltParameters"),
+)
 
 
 def overlay(defaults: Iterable[Setting | None], changes: Iterable[Change]) -> list[Setting]:

@@ -12,6 +12,7 @@ from hacfg.munge.lower import MungeLowering
 from hacfg.munge.services import MUNGE
 from hacfg.native.configuration import File, NativeFile, Record, Setting
 from hacfg.native.system import ASSIGNMENTS, ENVIRONMENT
+from hacfg.slurm.rest import SLURMRESTD
 from hacfg.why.answer import Answer, Kind, Origin
 from hacfg.why.fields import Fields
 from hacfg.why.hosts import profile_of
@@ -59,12 +60,16 @@ class Services:
                         words = " ".join(f"{flag.name}={flag.value}" for flag in flags)
                         yield file, span, evolve(variable, value=words)
                         yield from ((file, span, flag) for flag in flags)
+                    elif isinstance(entry, Setting) and entry.name == "Environment":
+                        name, _, value = entry.value.partition("=")
+                        yield file, span, evolve(entry, name=name, value=value)
                     elif isinstance(entry, Setting):
                         yield file, span, entry
 
     def _answer(self, file: NativeFile, span: Span, setting: Setting) -> Answer:
         name, program = setting.name, "munge" if "munge" in file.path else "slurm"
-        origin, lost = derivation(self.fields, self.host, "service", name, setting.value)
+        table = SLURMRESTD if SLURMRESTD in file.path else "service"
+        origin, lost = derivation(self.fields, self.host, table, name, setting.value)
         field = FIELD_OF_FLAG.get(name)
         if field and (given := self.fields.find(f"munge.{field}", self.host)):
             usual = self._flags_without_the_block().get(name)

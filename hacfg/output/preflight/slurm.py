@@ -8,6 +8,7 @@ from math import ceil
 from hacfg.deployment.groups import Service
 from hacfg.model.hostnames import is_loopback
 from hacfg.native.image import SLURM_DIR
+from hacfg.native.secrets import JWT_KEY
 from hacfg.output.preflight.check import FAIL, WARN, Check, fail_if, is_plain_path
 from hacfg.output.preflight.checked_group import CheckedGroup
 from hacfg.slurm.config import Config, NodeLine
@@ -130,7 +131,7 @@ def _named_files(checked: CheckedGroup, config: Config, daemon: Service) -> Iter
     users = (name, "scontrol", "srun") if name == "slurmd" else (name, "scontrol")
     jwt, state = _flags(config, "AuthAltParameters", file.name), file.get("StateSaveLocation")
     default_key = f"{state.text}/jwt_hs256.key" if state and "jwks" not in jwt else ""
-    takes_jwt = name != "slurmd" and "jwt" in config.assumed("AuthAltTypes", file.name)
+    takes_jwt = JWT_KEY in daemon.unit.secrets and "jwt" in config.assumed("AuthAltTypes", file.name)
     if is_plain_path(jwt_key := jwt.get("jwt_key", default_key)) and takes_jwt:
         yield "slurm_key" if "jwt_key" in jwt else "state_key", jwt_key, user, "0600"
     for each in references(config, file):

@@ -19,8 +19,10 @@ def _servers(site: Site) -> Iterator[tuple[str, HostSet, Span]]:
         yield from (("queue hosts", queue.hosts, queue.at["hosts"]) for queue in pool.queues)
     if slurm := site.slurm:
         yield "controllers", slurm.controllers, slurm.at["controllers"]
-        if slurm.accounting:
+        if slurm.accounting and not slurm.accounting.hosts.foreign:
             yield "accounting hosts", slurm.accounting.own, slurm.accounting.at["hosts"]
+        if slurm.rest:
+            yield "REST hosts", slurm.rest.hosts, slurm.rest.at["hosts"]
 
 
 @precondition
