@@ -28,6 +28,7 @@ from hacfg.native.units import Unit
 from hacfg.slurm import config as slurm
 from hacfg.slurm.file import File
 from hacfg.slurm.load import load as load_slurm
+from hacfg.slurm.rest import SLURMRESTD
 from hacfg.slurm.services import FILES, SlurmService
 
 
@@ -137,6 +138,12 @@ class Service:
         if isinstance(unit, SlurmService) and unit.account and config:
             return config.assumed(unit.account, unit.file)
         return site.htcondor.run_as if unit is CONDOR and site and site.htcondor else unit.name
+
+    @property
+    def needs_account(self) -> bool:
+        """Whether the admin or a package must make that user. systemd makes slurmrestd's."""
+        systems = (facts.system for facts in self.group.image.facts)
+        return self.unit.name != SLURMRESTD or not all(each.dynamic_users for each in systems)
 
 
 def groups_of(images: Sequence[Image], report: Report) -> list[HostGroup]:

@@ -20,6 +20,7 @@ class System:
     family: Family
     munge: Version
     short_listen_queue: bool = False  # before Linux 5.4, net.core.somaxconn starts at 128
+    dynamic_users: bool = True  # systemd makes a unit's account, from its release 232
 
     @property
     def is_windows(self) -> bool:
@@ -47,7 +48,7 @@ _SYSTEMS = (
     System("ubuntu24", Family.DEBIAN, Version("0.5.15")),
     System("ubuntu25", Family.DEBIAN, Version("0.5.16")),
     System("ubuntu26", Family.DEBIAN, Version("0.5.16")),
-    System("el7", Family.EL, Version("0.5.11"), short_listen_queue=True),
+    System("el7", Family.EL, Version("0.5.11"), short_listen_queue=True, dynamic_users=False),
     System("el8", Family.EL, Version("0.5.13"), short_listen_queue=True),
     System("el9", Family.EL, Version("0.5.13")),
     System("el10", Family.EL, Version("0.5.15")),
