@@ -9,8 +9,10 @@ from hacfg.slurm import foreign_slurmdbd, gres, memory, records, rest
 from hacfg.slurm.cluster import Cluster, pid_file
 from hacfg.slurm.defaults import default
 from hacfg.slurm.overlay import overlay, overlay_sections
+from hacfg.slurm.plugins import plugin_settings
 from hacfg.slurm.restrictions import ENFORCED_BY, enforced, names_any
 from hacfg.slurm.services import ENABLE_CONFIGLESS, SLURM_CONF
+from hacfg.slurm.topology import topology_plugin
 from hacfg.slurm.write import conf_file
 
 Settings = Iterator[Setting | None]
@@ -91,7 +93,7 @@ def _scheduling(cluster: Cluster) -> Settings:
     yield Setting("PriorityType", "priority/multifactor")
     yield from _selection(cluster)
     yield optional("GresTypes", ",".join(gres.names(cluster)))
-    yield optional("TopologyPlugin", cluster.has_switches and "topology/tree")
+    yield optional("TopologyPlugin", topology_plugin(cluster))
 
 
 def _selection(cluster: Cluster) -> Settings:
@@ -120,6 +122,7 @@ def _running(cluster: Cluster) -> Settings:
     yield Setting("ProctrackType", "proctrack/cgroup" if cgroups else "proctrack/linuxproc")
     yield Setting("TaskPlugin", "task/cgroup,task/affinity" if cgroups else "task/affinity")
     yield Setting("ReturnToService", "1")
+    yield from plugin_settings(cluster)
 
 
 def _accounting(cluster: Cluster) -> Settings:

@@ -36,7 +36,6 @@ from hacfg.slurm.defaults import default
 from hacfg.slurm.gres import gres_conf
 from hacfg.slurm.option_files import option_files
 from hacfg.slurm.options import check_options
-from hacfg.slurm.records import topology_conf
 from hacfg.slurm.services import (
     ENABLE_CONFIGLESS,
     FILES,
@@ -47,6 +46,7 @@ from hacfg.slurm.services import (
     SlurmService,
 )
 from hacfg.slurm.switches import check_switches
+from hacfg.slurm.topology import topology_conf, topology_plugin
 
 _PACKAGED_ACCOUNT = "slurm"
 _FETCHES_OVER_IPV6_SINCE = "24.05.5"
@@ -111,7 +111,8 @@ class SlurmLowering:
 
     @cached_property
     def _topology(self) -> dict[str, NativeFile]:
-        return {TOPOLOGY_CONF: topology_conf(self._cluster)} if self._cluster.has_switches else {}
+        cluster = self._cluster
+        return {TOPOLOGY_CONF: topology_conf(cluster)} if topology_plugin(cluster) else {}
 
     @cached_property
     def _daemon_files(self) -> dict[str, NativeFile]:

@@ -10,7 +10,7 @@ from hacfg.slurm.tables import GLOBAL
 
 # Lists to which hacfg adds something that the topology needs. Setting one keeps that part.
 ADDED_TO = (
-    *("SlurmctldParameters", "CommunicationParameters", "GresTypes"),
+    *("SlurmctldParameters", "CommunicationParameters", "GresTypes", "PrologFlags"),
     *("AuthInfo", "AuthAltTypes", "AuthAltParameters"),
 )
 
