@@ -131,7 +131,8 @@ def _named_files(checked: CheckedGroup, config: Config, daemon: Service) -> Iter
     users = (name, "scontrol", "srun") if name == "slurmd" else (name, "scontrol")
     jwt, state = _flags(config, "AuthAltParameters", file.name), file.get("StateSaveLocation")
     default_key = f"{state.text}/jwt_hs256.key" if state and "jwks" not in jwt else ""
-    takes_jwt = JWT_KEY in daemon.unit.secrets and "jwt" in config.assumed("AuthAltTypes", file.name)
+    others = config.assumed("AuthAltTypes", file.name)
+    takes_jwt = JWT_KEY in daemon.unit.secrets and "jwt" in others
     if is_plain_path(jwt_key := jwt.get("jwt_key", default_key)) and takes_jwt:
         yield "slurm_key" if "jwt_key" in jwt else "state_key", jwt_key, user, "0600"
     for each in references(config, file):
