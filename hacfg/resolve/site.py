@@ -37,13 +37,12 @@ from hacfg.resolve import hooks, servers
 from hacfg.resolve.blocks import merged, name_of, unique
 from hacfg.resolve.companions import companions
 from hacfg.resolve.constants import Constants
+from hacfg.resolve.expansion import written_out
 from hacfg.resolve.groups import Group, Groups
 from hacfg.resolve.hosts import FACTS, Addresses, Hosts, OnBlock, RoleBlock, SiteBlock, range_reader
-from hacfg.resolve.includes import Loader
 from hacfg.resolve.names import Namespace
 from hacfg.resolve.sandbox import ReadSandbox
 from hacfg.resolve.secret_companions import without_secrets
-from hacfg.resolve.secret_values import SecretValues
 from hacfg.resolve.structure import Structurer
 from hacfg.syntax.tree import Assign, Block, Statement, Value
 
@@ -76,15 +75,10 @@ def resolve(source: Source, report: Report) -> Site | None:
     """
     findings = _LimitedReport()
     constants = Constants(findings)
-    loader = Loader(constants, findings)
     try:
-        statements = loader.load(source)
-        if not loader.complete:
+        if (statements := written_out(source, constants, findings)) is None:
             return None
-        secrets = SecretValues(source, findings)
-        secrets.remove_from_constants(constants)
-        public = secrets.removed_from(constants.substitute(statements))
-        return _Resolver(source, public, constants, findings).site()
+        return _Resolver(source, statements, constants, findings).site()
     finally:
         report.extend(findings)
 
