@@ -153,6 +153,7 @@ class Bundle:
     services: tuple[str, ...]  # in starting order
     secrets: frozenset[Secret]
     directories: frozenset[Directory]
+    is_image: bool = False  # it goes into the image from which those hosts boot
 
     @classmethod
     def of(
