@@ -134,6 +134,8 @@ class Slurm(Declaration):
             yield "accounting", self.accounting.own
         yield "node", self.nodes
         yield "slurm-client", self.clients
+        if self.rest:
+            yield "rest", self.rest.hosts
 
     def option_file(self, block: str) -> OptionFile | None:
         given: OptionFile | None = getattr(self, block)

@@ -68,6 +68,8 @@ def check_options(site: Site, slurm: Slurm, report: Report) -> Options:
         changes[on] = checker.block(on.options, tables.NODE, on.hosts & slurm.nodes)
     if accounting := slurm.accounting:
         changes[accounting] = checker.block(accounting.options, tables.ACCOUNTING, accounting.own)
+    for blocks, table in ((slurm.qos, tables.QOS), (slurm.accounts, tables.ACCOUNT)):
+        changes |= {each: checker.block(each.options, table, slurm.controllers) for each in blocks}
     for name, table in tables.OF_BLOCK.items():
         if block := slurm.option_file(name):
             changes[block] = checker.block(block.options, table, slurm.nodes)

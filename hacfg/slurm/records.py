@@ -16,7 +16,6 @@ from hacfg.slurm import gres
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.file import canonical
 from hacfg.slurm.overlay import overlay
-from hacfg.slurm.topology import topology_conf as topology_conf
 from hacfg.slurm.value_encoder import PER_NODE
 
 Values = Mapping[str, str]

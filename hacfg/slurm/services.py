@@ -3,8 +3,9 @@
 from attrs import frozen
 
 from hacfg.native.image import SLURM_DIR
-from hacfg.native.secrets import PASSWORD, SLURM_KEY
+from hacfg.native.secrets import JWT_KEY, PASSWORD, SLURM_KEY
 from hacfg.native.units import Unit
+from hacfg.slurm.accounts import ACCOUNTS_CONF
 
 SLURM_CONF, SLURMDBD_CONF = "slurm.conf", "slurmdbd.conf"
 CGROUP_CONF, GRES_CONF, TOPOLOGY_CONF = "cgroup.conf", "gres.conf", "topology.conf"
@@ -22,7 +23,7 @@ class SlurmService(Unit):
     duty: str | None  # the one of `Slurm.duties` whose hosts run it
     title: str = ""  # for those hosts, in the tree's README
     file: str = SLURM_CONF
-    account: str = "SlurmUser"
+    account: str = "SlurmUser"  # if empty, its account has the unit's name
     port: str | None = None
     state: str | None = None
     logs: tuple[str, ...] = ()
@@ -45,7 +46,7 @@ _SERVICES = (
         port="DbdPort",
         logs=("LogFile",),
         folder=None,
-        secrets=(SLURM_KEY, PASSWORD),
+        secrets=(SLURM_KEY, JWT_KEY, PASSWORD),
         upgraded_after=(),
     ),
     SlurmService(
@@ -55,6 +56,7 @@ _SERVICES = (
         port="SlurmctldPort",
         state="StateSaveLocation",
         logs=("SlurmctldLogFile", "SlurmSchedLogFile"),
+        secrets=(SLURM_KEY, JWT_KEY),
         upgraded_after=("slurmdbd",),
     ),
     SlurmService(
@@ -69,6 +71,14 @@ _SERVICES = (
     ),
     # With `auth = slurm`, it signs for the commands on a host that has no other daemon.
     SlurmService(name="sackd", duty=None),
+    SlurmService(
+        name="slurmrestd",
+        duty="rest",
+        title="Slurm's REST hosts",
+        account="",
+        folder=None,
+        secrets=(),
+    ),
 )
 SERVICES = {service.name: service for service in _SERVICES}
 
@@ -86,6 +96,7 @@ CALLS = (
     Call(USERS, "slurmd", "the controller, `srun`, and nodes that pass messages on"),
     Call((), "slurmdbd", "the controller, `sacct`, `sacctmgr`"),
     Call(("accounting",), "slurmctld", "slurmdbd calls back with changes"),
+    Call(("rest",), "slurmctld", "slurmrestd"),
 )
 
 
@@ -116,6 +127,7 @@ _FILES = (
     ConfigFile(GRES_CONF, "gres-file"),
     ConfigFile(TOPOLOGY_CONF, "topology"),
     ConfigFile(ACCT_GATHER_CONF, "acct-gather", block="acct_gather", opaque=True),
+    ConfigFile(ACCOUNTS_CONF, "accounts-file", readers=("slurmctld",), served=False),
     ConfigFile(
         "burst_buffer.conf", "burst-buffer", opaque=True, readers=("slurmctld",), served=False
     ),

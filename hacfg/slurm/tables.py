@@ -11,9 +11,9 @@ from hacfg.native.releases import Releases
 from hacfg.slurm.services import OPTION_FILES, TABLES, ConfigFile
 
 _FOLDER = Path(__file__).parent
-CATALOG = Catalog(
-    "Slurm", _FOLDER / "options.toml", Catalog("Slurm", _FOLDER / "plugin_files/options.toml")
-)
+_OF_SACCTMGR = Catalog("Slurm", _FOLDER / "accounts/options.toml")
+_OF_PLUGINS = Catalog("Slurm", _FOLDER / "plugin_files/options.toml", _OF_SACCTMGR)
+CATALOG = Catalog("Slurm", _FOLDER / "options.toml", _OF_PLUGINS)
 _SERIES = ("22.05", "23.02", "23.11", "24.05", "24.11", "25.05", "25.11", "26.05")
 _ONLY_READ = ("14.03", "14.11", "15.08", "16.05", "17.02", "17.11", "18.08", "19.05", "20.02")
 # All that the catalog covers, oldest first. A build takes only those of RELEASES.
@@ -103,5 +103,7 @@ DEVICE = OptionTable(
     _from("the `gpu` block", "Name", "Type")
     | _from("the block's name", "Count", "File", "MultipleFiles"),
 )
+QOS = OptionTable("qos", "a QOS", "a `qos` block")
+ACCOUNT = OptionTable("account", "an account", "an `account` block", _from("`parent`", "Parent"))
 
-OPTION_TABLES = (GLOBAL, PARTITION, NODE, ACCOUNTING, *OF_BLOCK.values(), GRES)
+OPTION_TABLES = (GLOBAL, PARTITION, NODE, ACCOUNTING, *OF_BLOCK.values(), GRES, QOS, ACCOUNT)
