@@ -35,6 +35,8 @@ def source_of(name: str, hosts: HostSet, pool: HTCondor) -> str | None:
         return _MANAGERS
     if name == "USE_SHARED_PORT" and (pool.elects_negotiator or pool.collectors):
         return _PORT if pool.managers.hosts & hosts else None
+    if name in ("FLOCK_TO", "SCHEDD.FLOCK_TO") and pool.flocking_hosts.meets(hosts):
+        return "`to` in `flock`"
     for queue in pool.queues:
         fields = {"SPOOL": "the queue's `spool`", "SCHEDD_NAME": "the queue's name"}
         if queue.auth_dir:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hacfg.htcondor import authentication
 from hacfg.htcondor.authorisation import Authorisation
 from hacfg.htcondor.defaults import TOKEN_FOLDER
+from hacfg.htcondor.flock import Flocking
 from hacfg.htcondor.identities import Identities
 from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.htcondor.write import listing
@@ -19,27 +20,34 @@ class Security:
     def __init__(self, pool: Pool) -> None:
         self.pool, self._identities = pool, Identities(pool)
         self._authorisation = Authorisation(pool, self._identities)
+        self._flocking = pool.block.flock and Flocking(pool, pool.block.flock)
 
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:
-        return ((f"role-{name}", hosts) for hosts, name in self._identities.roles.items())
+        yield from ((f"role-{name}", hosts) for hosts, name in self._identities.roles.items())
+        yield from self._flocking.distinctions() if self._flocking else ()
 
     def sections(self, host: PoolHost) -> Iterator[Section]:
         proofs = [*authentication.requirements(host), *authentication.methods(host)]
         yield Section("Authentication", proofs)
         yield Section("Issuing tokens", authentication.no_token_issuing(host))
         title = "Authorisation. These lists replace the wildcards of the packaged configuration."
-        yield Section(title, [*self._authorisation.rights(host), *_other_rights(host)])
+        rights, flocking = [*self._authorisation.rights(host), *_other_rights(host)], self._flocking
+        yield Section(title, flocking.admitting(host, rights) if flocking else rights)
+        yield Section("Flocking", flocking.settings(host) if flocking else ())
 
     def secrets(self, host: PoolHost, local: NativeFile) -> Iterator[Secret]:
         if not host.has_daemons:
             return
         owner = "SYSTEM" if host.is_windows else "root"
-        key_path, token_path = _secret_paths(host, local)
+        key_path, tokens = _secret_paths(host, local)
+        token_path = f"{tokens}condor"
         if self.pool.block.issues_tokens:
             token = self._identities.token_of(host)
             yield Secret(token_path, TOKEN, owner, 0o600, token.identity, token.file, token.levels)
         elif self.pool.block.uses_tokens:
             yield Secret(token_path, FOREIGN_TOKEN, owner, 0o600)
+        for name, file in self._flocking.tokens(host) if self._flocking else ():
+            yield Secret(tokens + name, FOREIGN_TOKEN, owner, 0o600, file=file)
         if host.has_pool_key:
             yield Secret(key_path, POOL_KEY, owner, 0o600)
 
@@ -59,7 +67,7 @@ def _other_rights(host: PoolHost) -> Iterator[Setting]:
 
 
 def _secret_paths(host: PoolHost, local: NativeFile) -> tuple[str, str]:
-    """Of the pool's key and the daemons' token. A path with a macro in it is not followed."""
+    """Of the pool's key and what comes before a token's name. A macro in one is not followed."""
 
     def chosen(*names: str) -> str | None:
         path = next(filter(None, map(local.value, names)), None)
@@ -68,7 +76,7 @@ def _secret_paths(host: PoolHost, local: NativeFile) -> tuple[str, str]:
     tokens = chosen("SEC_TOKEN_DIRECTORY", "SEC_TOKEN_SYSTEM_DIRECTORY")
     if host.is_windows:
         key = chosen("SEC_TOKEN_POOL_SIGNING_KEY_FILE") or r"C:\condor\tokens.sk\POOL"
-        return key, (tokens or r"C:\condor\tokens.d") + r"\condor"
+        return key, (tokens or r"C:\condor\tokens.d") + "\\"
     key_file = chosen("SEC_TOKEN_POOL_SIGNING_KEY_FILE", "SEC_PASSWORD_FILE")
     keys = chosen("SEC_PASSWORD_DIRECTORY") or "/etc/condor/passwords.d"
-    return key_file or f"{keys}/POOL", f"{tokens or TOKEN_FOLDER}/condor"
+    return key_file or f"{keys}/POOL", f"{tokens or TOKEN_FOLDER}/"

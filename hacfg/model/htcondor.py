@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NewType
 
 from attrs import frozen
 
-from hacfg.diagnostics import NOWHERE
+from hacfg.diagnostics import NOWHERE, Span
 from hacfg.model.declaration import (
     Account,
     AnyPath,
@@ -54,6 +55,45 @@ class Parallel(Declaration):
     hosts: HostSet | None = None  # by default, every execute host
 
 
+@frozen
+class RemoteHost:
+    """A host of another pool."""
+
+    text: str  # as HTCondor takes it, with any port
+    host: str  # in lower case, and an IPv6 address without its brackets
+    port: int | None
+    span: Span
+
+
+@frozen
+class RemoteHosts:
+    """What one name or range stands for."""
+
+    each: tuple[RemoteHost, ...]
+
+
+RemoteManagers = NewType("RemoteManagers", RemoteHosts)  # which may have a port
+
+
+@frozen(kw_only=True, eq=False)
+class Flock(Declaration):
+    to: tuple[RemoteManagers, ...] = ()
+    from_: tuple[RemoteHosts, ...] = ()
+    hosts: HostSet | None = None  # by default, every host with a schedd
+
+    @cached_property
+    def managers(self) -> list[RemoteHost]:
+        return _distinct(self.to)
+
+    @cached_property
+    def submit_hosts(self) -> list[RemoteHost]:
+        return _distinct(self.from_)
+
+
+def _distinct(items: tuple[RemoteHosts, ...]) -> list[RemoteHost]:
+    return list({host.text.lower(): host for item in items for host in item.each}.values())
+
+
 @frozen(kw_only=True, eq=False)
 class Use(Declaration):
     metaknob: Text = label(Text("", NOWHERE), '"POLICY:Always_Run_Jobs"')
@@ -82,6 +122,7 @@ class HTCondor(Declaration):
     port: Port = Port(DEFAULT_PORT)
     queues: tuple[Queue, ...] = members(queue=Queue)
     parallel: Parallel | None = member(parallel=Parallel)
+    flock: Flock | None = member(flock=Flock)
     statements: tuple[Option | Use | Verbatim | HTCondorOn, ...] = members(
         options=True, defines=True, use=Use, verbatim=Verbatim, on=HTCondorOn
     )
@@ -119,6 +160,13 @@ class HTCondor(Declaration):
     @cached_property
     def daemon_hosts(self) -> HostSet:
         return HostSet.union([self.managers.hosts, self.schedds, self.execute])
+
+    @cached_property
+    def flocking_hosts(self) -> HostSet:
+        """Those whose schedds send jobs to other pools."""
+        if not (self.flock and self.flock.to):
+            return HostSet()
+        return self.schedds if self.flock.hosts is None else self.schedds & self.flock.hosts
 
     def flattened(self) -> Iterator[tuple[HTCondorOn | None, Option | Use | Verbatim]]:
         """Each statement, with the `on` block that it stands in."""

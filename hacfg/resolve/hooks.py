@@ -9,6 +9,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from hacfg.diagnostics import did_you_mean, in_words
 from hacfg.model import declaration as kinds
 from hacfg.model import hostlist, units
+from hacfg.model.htcondor import RemoteHost, RemoteHosts, RemoteManagers
 from hacfg.model.scalars import INTEGER, InvalidValue, boolean, matching, text_of
 from hacfg.model.slurm import SlurmAuth
 from hacfg.model.systems import ALIASES, SYSTEMS, System
@@ -21,6 +22,8 @@ _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
 _DOTTED = r"\w[\w-]*(?:\.\w[\w-]*)*"
 _HOST_NAME = re.compile(_DOTTED, re.ASCII)
+_ENDPOINT = re.compile(r"(?a)(?:\[([\w:.]+)\]|([\w.-]+))(?::([0-9]{1,5}))?(?:\?sock=[\w.-]+)?")
+_LONGEST_REMOTE_NAME = 200  # it is part of a file's name
 _DRIVE_OR_SHARE = r"[A-Za-z]:[\\/]|\\\\[^\\]+\\[^\\]"
 
 
@@ -163,6 +166,25 @@ def _is_ipv6_or_name(address: str) -> bool:
         return False
 
 
+def remote_hosts(value: Value, *, with_port: bool) -> RemoteHosts:
+    wanted = 'another pool\'s "host" or "host:port"' if with_port else 'another pool\'s "host"'
+    text = text_of(value, wanted)
+    if isinstance(value, Word) and not re.search("[.:]", text):  # it may be a misspelt role
+        raise InvalidValue(value, wanted, "give its full name, in quotes")
+    found = []
+    for each in [text] if text.startswith("[") else _expanded(value, wanted):
+        parts = _ENDPOINT.fullmatch(each) if with_port else None
+        host, port = (parts[1] or parts[2], parts[3]) if parts else (each, None)
+        is_host = _IPV4.fullmatch(host) or _is_ipv6_or_name(host)
+        is_bare_ipv6 = with_port and not parts  # HTCondor would take its end for a port
+        if not is_host or is_bare_ipv6 or len(host) > _LONGEST_REMOTE_NAME:
+            raise InvalidValue(value, wanted, "name each host: a pattern or a subnet will not do")
+        if port and not 0 < int(port) < 2**16:
+            raise InvalidValue(value, wanted, "a port is from 1 to 65535")
+        found.append(RemoteHost(each, host.lower(), int(port) if port else None, value.span))
+    return RemoteHosts(tuple(found))
+
+
 def devices(value: Value) -> str:
     wanted = 'device paths such as "/dev/nvidia[0-3]"'
     if not all(re.fullmatch(r"/[\w./:+-]+", name) for name in _expanded(value, wanted)):
@@ -205,6 +227,8 @@ HOOKS: dict[object, Callable[[Value], object]] = {
     Devices: devices,
     Mailbox: _like(rf"\w[\w.+'%=-]*(?:@{_DOTTED})?", "a mail address"),
     Subnet | None: subnet,
+    RemoteHosts: partial(remote_hosts, with_port=False),
+    RemoteManagers: partial(remote_hosts, with_port=True),
     SlurmAuth: slurm_auth,
     System: system,
     Version: version,

@@ -17,7 +17,7 @@ from hacfg.syntax.tree import Assign, Block
 from hacfg.why.answer import Field, Kind, Line, Origin
 from hacfg.why.outline import KeyHistory, Layers, Outline, key_history
 
-_NESTED = {"parallel": "htcondor", "accounting": "slurm"}
+_NESTED = {"parallel": "htcondor", "flock": "htcondor", "rest": "slurm", "accounting": "slurm"}
 # A host has these blocks by way of one of its facts.
 _BY_FACT = {"hardware": "hardware", "gpu": "hardware", "gres": "hardware", "network": "network"}
 _FEW_HOSTS = 16

@@ -13,7 +13,7 @@ from hacfg.deployment.listener import ANY, Listener
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.services import CALLS, CONDOR
 from hacfg.model.hostset import HostSet
-from hacfg.model.htcondor import DEFAULT_PORT, HTCondor
+from hacfg.model.htcondor import DEFAULT_PORT, Flock, HTCondor
 
 _HOW_TO_NARROW = ". `LOWPORT` and `HIGHPORT` narrow this"
 # What else a manager runs, and how the README calls it.
@@ -34,7 +34,8 @@ def htcondor_connections(layout: Layout) -> list[Connection]:
         return []
     everyone = Party(pool.hosts, "every HTCondor host")
     found = [*_to_managers(layout, pool, everyone), *_to_others(layout, pool, everyone)]
-    return [*found, *_remaining(layout, everyone, found)]
+    flocking = _flocking(layout, pool, pool.flock) if pool.flock else ()
+    return [*found, *_remaining(layout, everyone, found), *flocking]
 
 
 def _to_managers(layout: Layout, pool: HTCondor, everyone: Party) -> Iterator[Connection]:
@@ -82,6 +83,34 @@ def _to_others(layout: Layout, pool: HTCondor, everyone: Party) -> Iterator[Conn
             some = pool.parallel.hosts
             hosts = servers if some is None else some_of(servers, some)
             yield Connection(hosts, hosts, ANY, "parallel jobs: MPI, or whatever else they use")
+
+
+def _flocking(layout: Layout, pool: HTCondor, flock: Flock) -> Iterator[Connection]:
+    def theirs(what: str) -> Party:
+        return Party(HostSet(), f"the other pools' {what}", is_outside=True)
+
+    def to(callers: str, servers: Party, daemon: str, purpose: str) -> Iterator[Connection]:
+        listener = partial(listener_of, name=daemon)
+        return _to(layout, theirs(callers), servers, listener, f"flocking: {purpose}")
+
+    managers, execute = party_of(layout, "managers"), party_of(layout, "execute")
+    schedds = some_of(party_of(layout, "schedds"), pool.flocking_hosts)
+    for each in flock.managers:
+        manager, port = Party(HostSet(), is_outside=True, name=each.host), each.port or DEFAULT_PORT
+        yield Connection(schedds, manager, str(port), "flocking: their collector")
+    if flock.to:
+        claims = "flocking: claims, at their shared port if that is another"
+        yield Connection(schedds, theirs("execute hosts"), str(DEFAULT_PORT), claims)
+        yield from to("managers", schedds, "SCHEDD", "negotiation")
+        yield from to("execute hosts", schedds, "SHADOW", "the files of jobs")
+        if any(map(is_brokered, layout.htcondor_on(schedds.hosts))):
+            yield from to("managers and execute hosts", managers, "COLLECTOR", "CCB")
+    if flock.from_:
+        yield from to("submit hosts", managers, "COLLECTOR", "the collector")
+        yield from to("submit hosts", execute, "STARTD", "claims")
+        back = "flocking: negotiation and files, at their schedd's ports if those are others"
+        callers = party_of(layout, "managers", "execute")
+        yield Connection(callers, theirs("submit hosts"), str(DEFAULT_PORT), back)
 
 
 def _beside_schedds(layout: Layout, schedds: Party) -> Iterator[Connection]:

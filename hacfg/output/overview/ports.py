@@ -88,4 +88,7 @@ def _remarks(layout: Layout, names: Names, openings: list[Connection]) -> Iterat
         networks -= {facts.network for facts in site.facts_of(site.slurm.nodes)}
         for name in sorted(each.name for each in networks if each and not each.inbound):
             yield f"Nothing can call back into {code(name)}: there `sbatch` works, and `srun` not."
-    yield "Storage, DNS, time, ssh and any flocking need ports of their own."
+    if site.htcondor and site.htcondor.flock:
+        yield "Storage, DNS, time and ssh need ports of their own."
+    else:
+        yield "Storage, DNS, time, ssh and any flocking need ports of their own."

@@ -43,6 +43,9 @@ def of_group(checked: CheckedGroup) -> Iterator[Check]:
     yield "condor_config", str(config.version), *checked.secrets_named(included)
     for manager in _items(config, "CONDOR_HOST"):
         yield from checked.peer(FAIL, manager)
+    flock = checked.site.htcondor.flock if checked.site.htcondor else None
+    if flock and config.get("FLOCK_TO"):  # the site's own pool works without them
+        yield from (check for each in flock.managers for check in checked.peer(WARN, each.host))
     drop_ins = (path for path in checked.paths if path.startswith(f"{CONDOR_DIR}/config.d/"))
     yield "condor_files", *sorted(drop_ins)
     yield from _credentials(checked, config)
