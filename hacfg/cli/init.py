@@ -42,6 +42,7 @@ def _name(text: str) -> str:
 def run(options: Namespace) -> int:
     from hacfg import starter
     from hacfg.cli.saving import write_atomically
+    from hacfg.starter.origin import own_origin
     from hacfg.starter.site import Choices
 
     folder, wanted = options.folder, options.scheduler
@@ -52,7 +53,8 @@ def run(options: Namespace) -> int:
     choices = Choices(
         name=options.name, htcondor=wanted != "slurm", slurm=wanted != "htcondor", ha=options.ha
     )
-    files = starter.files_for(choices, None if options.ci == "none" else options.ci)
+    ci, origin = None if options.ci == "none" else options.ci, own_origin()
+    files = starter.files_for(choices, ci, origin.requirement)
     edits = []
     for name, text in files.items():
         path = folder / name
@@ -64,8 +66,8 @@ def run(options: Namespace) -> int:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, text.encode(), replace=False)
         print(f"wrote {path}")
-        if starter.PLACEHOLDER in text:
-            edits.append(f"In {name}, name the git URL and the commit of your hacfg.")
+        if name in starter.JOBS.values():
+            edits += (f"For {name}: {need}." for need in origin.needs)
     print("\nNext:")
     for number, step in enumerate(_steps(folder, edits), 1):
         print(f"  {number}. {step}")

@@ -1,4 +1,4 @@
-"""Asks git what it tracks and what it ignores."""
+"""Asks git what it tracks, what it ignores, and where a commit is."""
 
 import os
 import subprocess
@@ -29,7 +29,25 @@ class WorkTree:
             raise GitError("git check-ignore gave no answer")
         return [path for path, rule in zip(paths, patterns, strict=True) if rule[:1] in ("", "!")]
 
+    def head(self) -> str:
+        return self._run("rev-parse", "--verify", "HEAD").strip()
+
+    def remote_with(self, commit: str) -> str | None:
+        """The URL of a remote that is known to have a commit."""
+        for name in sorted(self._run("remote").split(), key=lambda name: name != "origin"):
+            if self._run("for-each-ref", f"--contains={commit}", f"refs/remotes/{name}"):
+                return self._run("config", f"remote.{name}.url").strip()
+        return None
+
+    def differs(self, commit: str, copy: Path) -> bool:
+        """Whether a copy of one of the top folders is not as a commit has it."""
+        elsewhere = WorkTree(copy.parent, self.git_dir or self.top / ".git")
+        return bool(elsewhere._run("-c", "core.fileMode=0", "diff-index", "-p", commit, copy.name))
+
     def _ask(self, *arguments: str, feed: str = "") -> list[str]:
+        return self._run(*arguments, feed=feed).split("\0")[:-1]
+
+    def _run(self, *arguments: str, feed: str = "") -> str:
         location = [f"--git-dir={self.git_dir}", "--work-tree=."] if self.git_dir else []
         # A hook's GIT_DIR and the like would have git answer for another repository.
         kept = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or "CONFIG" in k}
@@ -45,7 +63,7 @@ class WorkTree:
             raise GitError(f"git cannot be run: {failure.strerror}") from None
         if done.returncode not in (0, 1):  # 1 is check-ignore's "none"
             raise GitError(os.fsdecode(done.stderr).strip().partition("\n")[0] or "git failed")
-        return os.fsdecode(done.stdout).split("\0")[:-1]
+        return os.fsdecode(done.stdout)
 
 
 def work_trees(file: Path) -> Iterator[WorkTree]:

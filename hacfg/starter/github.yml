@@ -30,7 +30,7 @@ jobs:
           NUMBER: ${{ github.event.pull_request.number }}
         run: |
           cd "$RUNNER_TEMP"
-          { echo '<!-- hacfg plan -->'; head -c 60000 plan.md; } >comment.md
+          { echo '<!-- hacfg plan -->'; cat plan.md; } >comment.md
           mine='.user.login == "github-actions[bot]" and (.body | startswith("<!-- hacfg plan -->"))'
           id=$(gh api --paginate "$ISSUES/$NUMBER/comments" --jq ".[] | select($mine) | .id" | tail -n 1)
           if [ -n "$id" ]; then

@@ -25,6 +25,8 @@ hacfg:
         else
           api "$notes" --data-urlencode body@comment.md -o /dev/null
         fi
+      else
+        echo "The plan is only an artifact: this is a fork, or PLAN_TOKEN is missing or protected."
       fi
   artifacts:
     expose_as: hacfg plan

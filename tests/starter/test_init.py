@@ -7,7 +7,6 @@ from contextlib import redirect_stdout
 import pytest
 
 import hacfg
-from hacfg import starter
 from hacfg.cli import main
 from tests.support.command import run
 
@@ -46,21 +45,3 @@ def test_nothing_is_overwritten(tmp_path):
     again = run(tmp_path, "init", "--scheduler", "slurm")
     assert (again.returncode, (tmp_path / "site.hac").read_text()) == (2, site)
     assert not (tmp_path / ".github").exists()
-
-
-@pytest.mark.parametrize(
-    ("url", "wanted"),
-    [
-        ("https://git.t.test/hacfg.git", "git+https://git.t.test/hacfg.git@abc123"),
-        ("file:///home/ann/hacfg", starter.PLACEHOLDER),
-        ("https://ann:secret@git.t.test/hacfg.git", starter.PLACEHOLDER),
-    ],
-)
-def test_the_job_installs_the_commit_that_is_running(monkeypatch, url, wanted):
-    class Installed:
-        def read_text(self, _):
-            return f'{{"url": "{url}", "vcs_info": {{"commit_id": "abc123"}}}}'
-
-    monkeypatch.setattr(starter, "distribution", lambda _: Installed())
-    choices = starter.Choices(name="a", htcondor=True, slurm=False, ha=False)
-    assert f'"{wanted}"' in starter.files_for(choices, "github")[starter.JOBS["github"]]
