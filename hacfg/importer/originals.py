@@ -43,6 +43,7 @@ class Originals:
     manifest: Manifest | None  # if they are a generated tree
     read_errors: tuple[Diagnostic, ...]  # what would stop a daemon's reader
     passwords: Passwords
+    borrowed: Sequence[str]  # a sentence for each file outside the paths that a link led to
     unread: tuple[str, ...]  # a sentence for each file or include that could not be read
     htcondor_version: Version | None  # the targets, if they were asked for
     slurm_version: Version | None
@@ -84,6 +85,7 @@ def read(
         manifest=listed,
         read_errors=read_errors,
         passwords=Passwords(deployment),
+        borrowed=discovery.borrowed,
         unread=tuple(what for what in caveats.skipped if not what.startswith(secrets)),
         htcondor_version=targets[0],
         slurm_version=targets[1],

@@ -67,7 +67,7 @@ def lint(
     return Result(
         findings,
         passes(findings, strict),
-        assumed=tuple(caveats.assumed),
+        assumed=(*caveats.assumed, *discovery.borrowed),
         not_checked=tuple(caveats.skipped),
     )
 

@@ -1,9 +1,11 @@
 """Turns the paths that `lint` is given into images of hosts."""
 
 import errno
+import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from attrs import evolve
@@ -12,7 +14,9 @@ from hacfg.diagnostics import Report, in_words
 from hacfg.diagnostics.limits import FILE_BYTES
 from hacfg.diagnostics.secrecy import sounds_secret
 from hacfg.linter.disk import FilesOnDisk, Reader, entries
+from hacfg.linter.links import THIS_MACHINE, BrokenLink, Links
 from hacfg.linter.sniffing import CONDOR_DROP_INS, WELL_KNOWN, Other, kind_of
+from hacfg.native.backups import backup_suffix
 from hacfg.native.image import CONDOR_DIR, ENTRY_POINT_DIR, SLURM_DIR, Caveats, Image
 from hacfg.output import manifest
 from hacfg.output.listing import Manifest, read_manifest
@@ -39,9 +43,11 @@ class Discovery:
         self.manifests: dict[Path, Manifest | None] = {}  # by the resolved folder that has each
         self._expected: dict[Path, str] = {}  # with what to say if nothing reads it
         self._whole: list[FilesOnDisk] = []
+        self._paths: list[Path] = []
 
     def images(self, paths: Sequence[Path]) -> list[Image]:
         """Raises OSError for a path that is missing, or has nothing to check."""
+        self._paths += paths
         images: list[Image] = []
         loose: dict[Path, dict[Path, str]] = defaultdict(dict)
         others: dict[Path, str] = {}
@@ -58,7 +64,7 @@ class Discovery:
             else:
                 loose[path.parent][path] = kind
         for folder, files in loose.items():
-            images += self._from_files(folder, files)
+            images += self._from_files(folder, self._without_backups(files))
         for path, reason in others.items() if not images else ():
             raise OSError(errno.ENOENT, f"{_NOTHING} ({reason})", str(path))
         self._expected |= others
@@ -69,9 +75,19 @@ class Discovery:
         """So far: loading an image reads what its files include."""
         return frozenset(file for file, source in self._reader.seen.items() if source)
 
+    @property
+    def borrowed(self) -> list[str]:
+        """A sentence for each file that a link led to, outside the paths given."""
+        return list(self._reader.borrowed)
+
     def note_unread(self) -> None:
+        """Raises OSError if the images turned out to have no file to read."""
+        if self._paths and not (self.files_read or self._reader.refused):
+            why = next(iter(self._reader.failures), "it has none of their files")
+            raise OSError(errno.ENOENT, f"{_NOTHING} ({why})", str(self._paths[0]))
+        opened = {os.path.realpath(file) for file in self._reader.seen}
         for file, reason in self._expected.items():
-            if file not in self._reader.seen:
+            if os.path.realpath(file) not in opened:
                 self._caveats.skip(f"{file}: {reason}")
 
     def note_unread_on_hosts(self) -> None:
@@ -81,7 +97,7 @@ class Discovery:
                 name
                 for files in self._whole
                 for name, file in files.below(folder)
-                if file not in self._reader.seen and not sounds_secret(name)
+                if file and file not in self._reader.seen and not sounds_secret(name)
             }
             if unread:
                 names = sorted(unread)
@@ -95,6 +111,21 @@ class Discovery:
         return Image(
             name=name, files=files, caveats=self._caveats, complete=files.whole, hosts=hosts
         )
+
+    def _links(self, top: Path, root: Path = THIS_MACHINE) -> Links:
+        return Links(top, root.resolve(), self._real_paths)
+
+    @cached_property
+    def _real_paths(self) -> list[Path]:
+        return [Path(os.path.realpath(path)) for path in self._paths]
+
+    def _without_backups(self, files: Mapping[Path, str]) -> dict[Path, str]:
+        """Beside a file that a daemon opens by its name, no daemon looks for others."""
+        if all(file.name not in WELL_KNOWN for file in files):
+            return dict(files)
+        backups = [file for file in files if backup_suffix(file.name)]
+        self._expected |= dict.fromkeys(backups, "it looks like a backup")
+        return {file: path for file, path in files.items() if file not in backups}
 
     def _in_folder(self, folder: Path, depth: int) -> Iterator[Image]:
         subfolders = [each for each in entries(folder) if each.is_dir() and each.name[0] != "."]
@@ -113,9 +144,9 @@ class Discovery:
 
     def _host(self, root: Path, *, named: bool) -> Iterator[Image]:
         folders, name = {"": root}, root.resolve().name
-        if not (root / "etc/slurm").is_dir():
+        files = FilesOnDisk(self._reader, self._links(root, root), folders=folders, whole=True)
+        if (usual := files.locate(SLURM_DIR)) and not usual.is_dir():
             folders[SLURM_DIR] = root / "etc/slurm-llnl"
-        files = FilesOnDisk(self._reader, folders=folders, whole=True)
         image = self._image(name or str(root), files, (name,) if named else ())
         if (tree := root.resolve().parent) not in self.manifests:
             self.manifests[tree] = self._read_manifest(tree)
@@ -149,13 +180,19 @@ class Discovery:
         real = folder.resolve()
         if real.parent.name == "etc" and real.name in _PACKAGED_FOLDERS:
             folders = {_PACKAGED_FOLDERS[real.name]: folder}
-            return self._image(str(folder), FilesOnDisk(self._reader, folders=folders, whole=True))
-        visible = (file for file in entries(folder) if file.is_file() and file.name[0] != ".")
-        kinds = {file: kind_of(file) for file in visible}
+            links = self._links(folder, real.parent.parent)
+            whole = FilesOnDisk(self._reader, links, folders=folders, whole=True)
+            return self._image(str(folder), whole)
+        visible = [entry for entry in entries(folder) if entry.name[0] != "."]
+        kinds = {file: kind_of(file) for file in visible if file.is_file()}
         host_paths = {file: kind for file, kind in kinds.items() if isinstance(kind, str)}
+        host_paths, links = self._without_backups(host_paths), self._links(folder)
         has_drop_ins = (folder / "config.d").is_dir()
         if not host_paths and not has_drop_ins:
             return None
+        for broken in map(links.follow, visible):
+            if isinstance(broken, BrokenLink):
+                self._reader.skip(str(broken))
         self._expected |= dict.fromkeys(host_paths, _UNREAD)
         self._expected |= {
             f: it.reason for f, it in kinds.items() if isinstance(it, Other) and it.has_settings
@@ -171,7 +208,7 @@ class Discovery:
         if has_drop_ins or f"{CONDOR_DIR}/condor_config" in files:  # then the rest are includes
             files = {p: file for p, file in files.items() if not p.startswith(CONDOR_DROP_INS)}
         folders = {CONDOR_DIR: folder, SLURM_DIR: folder}
-        return self._image(str(folder), FilesOnDisk(self._reader, files, folders))
+        return self._image(str(folder), FilesOnDisk(self._reader, links, files, folders))
 
     def _from_files(self, folder: Path, given: Mapping[Path, str]) -> Iterator[Image]:
         """Files that are named together are one host's, unless two would take the same place."""
@@ -184,12 +221,10 @@ class Discovery:
         folders = {CONDOR_DIR: folder, SLURM_DIR: folder}  # for their includes
         hidden = frozenset([*WELL_KNOWN.values(), CONDOR_DROP_INS])
         for group in groups:
-            files = FilesOnDisk(self._reader, group, folders, hidden=hidden)
+            files = FilesOnDisk(self._reader, self._links(folder), group, folders, hidden=hidden)
             yield self._image(str(next(iter(group.values()))), files)
 
 
 def _is_image(folder: Path) -> bool:
-    try:
-        return any((folder / "etc" / name).exists() for name in (*_PACKAGED_FOLDERS, *_MUNGE_FILES))
-    except OSError:
-        return False
+    names = (*_PACKAGED_FOLDERS, *_MUNGE_FILES)
+    return any(os.path.lexists(folder / "etc" / name) for name in names)

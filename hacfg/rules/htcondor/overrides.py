@@ -9,19 +9,9 @@ from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
 from hacfg.model.declaration import Option, Verbatim
 from hacfg.model.htcondor import HTCondor
+from hacfg.native.backups import backup_suffix
 from hacfg.rules.registry import Findings, error, htcondor_host_rule, htcondor_rule, warning
 from hacfg.rules.reporting import severity_of_line
-
-_BACKUP = (
-    r"(?i)(?:[._-](?:bak|bkp?|backup|orig|old|saved?|disabled)(?:[._-]?[0-9][0-9._-]*)?"
-    r"|\.(?:tmp|sw[op]|off|new|prev|copy|rej|rpmorig|puppet-bak|(?:dpkg|ucf)-\w+)"
-    r"|(?<=\.conf)[._-][0-9][0-9._:@T-]*|(?<=\.config)[._-][0-9][0-9._:@T-]*"
-    r"|\.20[0-9]{2}-?[0-9]{2}-?[0-9]{2}[0-9._:T-]*|~)$"
-)
-
-
-def backup_suffix(name: str) -> re.Match[str] | None:
-    return None if name.endswith(".conf") else re.search(_BACKUP, name)
 
 
 def _same(first: Definition, second: Definition) -> bool:

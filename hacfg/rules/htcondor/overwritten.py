@@ -8,8 +8,8 @@ from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.htcondor.families import Members, family_listed_by
 from hacfg.htcondor.typos import words_in
 from hacfg.htcondor.usage import plain
+from hacfg.native.backups import backup_suffix
 from hacfg.rules.dead_lines import some_of
-from hacfg.rules.htcondor.overrides import backup_suffix
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 
 # Words that any policy on jobs has, so that they do not show what it is about.
