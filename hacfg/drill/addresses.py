@@ -7,6 +7,7 @@ from itertools import chain
 from hacfg.drill.hosts.network import Address
 from hacfg.model.hostlist import is_numeric
 from hacfg.model.hostnames import node_name
+from hacfg.model.hostset import Member
 from hacfg.model.site import Site
 from hacfg.model.topology import Network, Subnet
 
@@ -18,17 +19,35 @@ class AddressTable:
     """Hosts that are not booted are in it too: Slurm stalls on each name that does not resolve."""
 
     def __init__(self, site: Site) -> None:
-        declared = {host: ip_address(a) for host, a in site.addresses.items() if is_numeric(a)}
-        self._taken = set(declared.values())
+        self._site = site
+        tables = (site.addresses, *(each.addresses for each in site.interfaces.values()))
+        self._taken = {ip_address(a) for table in tables for a in table.values() if is_numeric(a)}
         self._free: dict[Subnet | None, Iterator[Address]] = {}
         self._names: dict[Address, list[str]] = {}
         self._addresses: dict[str, Address] = {}
+        self._further: dict[Member, dict[Network, Address]] = {}
         self.add(LOOPBACK, ["localhost"])
         self.add(ip_address("::1"), ["ip6-localhost"])
         for host, facts in site.facts.items():
             if isinstance(host, str):
-                names = (site.full_name(host), host, node_name(host), site.contact_name(host))
-                self.add(declared.get(host) or self.allocate(facts.network), filter(None, names))
+                names = (site.full_name(host), host, node_name(host))
+                self._enter(site.addresses.get(host), facts.network, names)
+                self._further[host] = self.further(host)
+
+    def further(self, member: Member) -> dict[Network, Address]:
+        """The addresses of its interfaces. Each host of a dynamic role gets new ones."""
+        return self._further.get(member) or {
+            network: self._enter(self._site.interface_address(member, network), network)
+            for network in self._site.facts[member].interfaces
+        }
+
+    def _enter(
+        self, given: str | None, network: Network | None, names: Iterable[str] = ()
+    ) -> Address:
+        is_number = given and is_numeric(given)
+        address = ip_address(given) if given and is_number else self.allocate(network)
+        self.add(address, [*names, given] if given and not is_number else names)
+        return address
 
     def allocate(self, network: Network | None) -> Address:
         subnet = network.subnet if network else None

@@ -7,7 +7,7 @@ from attrs import evolve
 from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.hosts.machine import Machine
 from hacfg.drill.hosts.namespaces import OuterNamespaces
-from hacfg.drill.hosts.network import Bridge
+from hacfg.drill.hosts.network import Bridges
 from hacfg.drill.htcondor import overlay as htcondor
 from hacfg.drill.overlay import Overlay, follow_installed_files
 from hacfg.drill.provision import Provisioner
@@ -40,7 +40,8 @@ class Cluster:
         self.hosts = [
             DrillHost(namespaces, spec, self.overlay_for(built, spec)) for spec in selection.hosts
         ]
-        self._bridge = Bridge(namespaces, [selection.interface(spec) for spec in selection.hosts])
+        self._links = {host: selection.links(host.spec) for host in self.hosts}
+        self._bridges = Bridges(namespaces, list(self._links.values()))
 
     def overlay_for(self, built: BuiltSite, spec: HostSpec) -> Overlay:
         nodes = [each.node for each in self.selection.hosts]
@@ -62,7 +63,7 @@ class Cluster:
 
     def power_on(self, host: DrillHost) -> None:
         """Up to the point where systemd would start."""
-        self._bridge.connect(self.selection.interface(host.spec), host.power_on())
+        self._bridges.connect(self._links[host], host.power_on())
         host.overlay.make_devices(host)
 
     def prepare(self, host: DrillHost) -> None:
@@ -78,12 +79,13 @@ class Cluster:
         follow_installed_files(host)
         host.boot()
 
-    def set_cable(self, host: DrillHost, *, plugged: bool) -> None:
-        self._bridge.set_cable(self.selection.interface(host.spec), plugged=plugged)
+    def set_cable(self, host: DrillHost, *, plugged: bool, bridge: int | None = None) -> None:
+        """All of its cables, unless one bridge is named."""
+        self._bridges.set_cables(self._links[host], plugged=plugged, bridge=bridge)
 
     def cut_power(self, host: DrillHost) -> None:
         """Disconnects it first, so that its peers get timeouts and not TCP resets."""
-        self._bridge.disconnect(self.selection.interface(host.spec))
+        self._bridges.disconnect(self._links[host])
         host.power_off()
         for client, path in self._served_by(host):
             client.run("mount", "-t", "tmpfs", "-o", "ro,mode=000", "server-down", path)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import count, islice
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define, evolve, frozen
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.groups import HostGroup
@@ -14,12 +14,12 @@ from hacfg.deployment.slurm.daemons import database_server
 from hacfg.drill.addresses import LOOPBACK, AddressTable
 from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.duties import PoolDuties, SlurmDuties
-from hacfg.drill.hosts.network import Address, Interface
+from hacfg.drill.hosts.network import Address, Link, Links
 from hacfg.drill.slurm.access import Access
 from hacfg.model.hostlist import describe, is_numeric
 from hacfg.model.hostnames import node_name
 from hacfg.model.hostset import HostSet, Member, Unnamed, name_of
-from hacfg.model.topology import Facts, Storage
+from hacfg.model.topology import Facts, Network, Storage
 from hacfg.output.listing import ListedFolder
 from hacfg.slurm.services import SLURMDBD_CONF
 
@@ -31,6 +31,7 @@ class HostSpec:
     name: str
     full_name: str
     address: Address
+    further: Mapping[Network, Address] = Factory(dict)  # those of its interfaces
     member: Member | None = None
     group: HostGroup | None = None
     folder: ListedFolder | None = None
@@ -46,6 +47,14 @@ class HostSpec:
     @property
     def takes_connections(self) -> bool:
         return not self.facts.network or self.facts.network.inbound
+
+    def on(self, network: Network | None) -> HostSpec:
+        """As a scheduler sees it that talks on this network."""
+        if not network or network not in self.further:
+            return self
+        return evolve(
+            self, address=self.further[network], facts=evolve(self.facts, network=network)
+        )
 
 
 @define(eq=False)
@@ -64,13 +73,24 @@ class HostSelection:
         """Those that the site gives the hosts which get files."""
         return {each.facts.system.name for each in self.hosts if each.folder}
 
-    def interface(self, host: HostSpec) -> Interface:
+    def links(self, host: HostSpec) -> Links:
+        """A host whose own network is a further one of others has its address on two bridges."""
+        networks = dict.fromkeys(network for each in self.hosts for network in each.further)
+        further = (
+            self._link(bridge, host.on(network))
+            for bridge, network in enumerate(networks, start=1)
+            if host.on(network).facts.network is network
+        )
+        return (self._link(0, host), *further)
+
+    def _link(self, bridge: int, host: HostSpec) -> Link:
         network = host.facts.network
         subnet = network.subnet if network else None
         on_subnet = subnet and host.address in subnet
         prefix = subnet.prefixlen if subnet and on_subnet else host.address.max_prefixlen
-        neighbours = tuple(each.address for each in self.hosts if each.facts.network is network)
-        return Interface(host.address, prefix, None if host.takes_connections else neighbours)
+        peers = (each.on(network) for each in self.hosts)
+        neighbours = tuple(each.address for each in peers if each.facts.network is network)
+        return Link(bridge, host.address, prefix, None if host.takes_connections else neighbours)
 
     def add_databases(self, deployment: Deployment) -> None:
         """Finds the hosts on which slurmdbd looks for MariaDB, and adds one that is not booted."""
@@ -82,11 +102,12 @@ class HostSelection:
             self.databases = [h for h in self.hosts if self.slurm.accounting.has_member(h.member)]
             return
         address = self.addresses.find(server) or self.addresses.allocate(None)
-        if not any(host.address == address for host in self.hosts):
+        self.databases = [h for h in self.hosts if address in (h.address, *h.further.values())]
+        if not self.databases:
             name = "database-server" if is_numeric(server) else server
             self.addresses.add(address, [name])
             self.hosts.insert(0, HostSpec(name=name, full_name=name, address=address))
-        self.databases = [host for host in self.hosts if host.address == address]
+            self.databases = self.hosts[:1]
 
 
 def select_hosts(built: BuiltSite, also: Iterable[Member] = ()) -> HostSelection:
@@ -147,7 +168,8 @@ class _HostSelector:
         sets = (*self._duties, *(storage.mounted_on for storage in self._site.storage))
         among = tuple(hosts.has_member(member) for hosts in sets)
         takes_jobs = self._access(member) is not None
-        return self._groups[member].image.name, facts.hardware, facts.network, among, takes_jobs
+        networks = (facts.network, *facts.interfaces)
+        return self._groups[member].image.name, facts.hardware, networks, among, takes_jobs
 
     def _access(self, member: Member) -> Access | None:
         return self._built.slurm_access.get(node_name(name_of(member)))
@@ -194,6 +216,7 @@ class _HostSelector:
             name=name,
             full_name=full_name,
             address=address,
+            further=addresses.further(member),
             member=member,
             group=group,
             folder=self._built.manifest.folders[group.image.name],

@@ -93,14 +93,17 @@ class Site:
         if network and network not in self._views:
             moved = cache(partial(_moved_to, network))
             table = self.interfaces.get(network, InterfaceAddresses())
-            kept = (h for h in self.addresses if network not in self.facts[h].interfaces)
             self._views[network] = evolve(
                 self,
                 facts=dict(zip(self.facts, map(moved, self.facts.values()), strict=True)),
-                addresses={host: self.addresses[host] for host in kept} | table.addresses,
+                addresses={**self.addresses, **table.addresses},
                 address_spans={**self.address_spans, **table.spans},
             )
         return self._views[network] if network else self
+
+    def interface_address(self, host: Member, network: Network | None) -> str | None:
+        table = self.interfaces.get(network) if network else None
+        return table.addresses.get(host) if table and isinstance(host, str) else None
 
     def without_options(self) -> Site:
         """The same hosts and duties, with no option, companion file or secret of the site's own."""

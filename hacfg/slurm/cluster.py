@@ -45,7 +45,9 @@ class Cluster:
         return {node: address for node, address in addresses.items() if address != node}
 
     def host_name(self, host: str) -> str:
-        """Like `address`, for options that take a name and not a number."""
+        """Like `address`, but a name wherever the host's name leads to the right network."""
+        if address := self.site.interface_address(host, self.block.network):
+            return address
         elsewhere = self.site.facts[host].domain != self.site.domain
         return self.site.contact_name(host) or (self.site.full_name(host) if elsewhere else host)
 

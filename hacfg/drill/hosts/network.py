@@ -1,7 +1,7 @@
-"""An isolated bridge, with a veth pair for each host, and addresses of its own for an admin."""
+"""Isolated bridges, with a veth pair for each link of a host, and addresses for an admin."""
 
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from ipaddress import IPv4Address, IPv6Address
 
 from attrs import frozen
@@ -21,66 +21,104 @@ table inet no_inbound {{
         iifname lo accept
         ct state established,related accept
         icmpv6 type {{ nd-neighbor-solicit, nd-neighbor-advert }} accept
-        {neighbours}
+        {accepted}
     }}
 }}
 """
 
 
 @frozen
-class Interface:
+class Link:
+    """One cable of a host."""
+
+    bridge: int  # 0 joins the first addresses of all hosts, and each further network has its own
     address: Address
     prefix: int
     only_from: tuple[Address, ...] | None = None  # who may open connections; None for anyone
 
 
-class Bridge:
-    def __init__(self, namespaces: OuterNamespaces, interfaces: Sequence[Interface]) -> None:
-        self._namespaces, self._interfaces = namespaces, interfaces
-        setup = ["link set lo up", "link add br0 address 02:01:00:00:00:00 up type bridge"]
-        for version in {each.address.version for each in interfaces}:
+Links = tuple[Link, ...]  # those of one host, in the order of their bridges
+
+
+class Bridges:
+    def __init__(self, namespaces: OuterNamespaces, hosts: Sequence[Links]) -> None:
+        self._namespaces, self._hosts = namespaces, hosts
+        setup = ["link set lo up"]
+        for bridge in sorted({link.bridge for links in hosts for link in links}):
+            setup.append(f"link add br{bridge} address {_mac(1, bridge, 0)} up type bridge")
+        for version in {first.address.version for first, *_ in hosts}:
             setup.append(f"address add {_ADMIN[version]} dev br0{_at_once(version)}")
-        setup += [f"route replace {each.address} dev br0" for each in interfaces]
+        setup += [f"route replace {first.address} dev br0" for first, *_ in hosts]
         self._ip(namespaces.pid, setup)
 
-    def connect(self, interface: Interface, pid: int) -> None:
-        """Adds routes only to the booted hosts, so that any other is unreachable at once.
+    def connect(self, links: Links, pid: int) -> None:
+        cables, setup = [], ["link set lo up"]
+        for link in links:
+            device, at_once = f"eth{link.bridge}", _at_once(link.address.version)
+            # It must not change at a restart, since the peers have cached it.
+            mac = _mac(0, link.bridge, self._hosts.index(links))
+            veth = f"type veth peer name {device} address {mac} netns {pid}"
+            cables.append(f"link add {self._port(links, link)} master br{link.bridge} up {veth}")
+            setup += [
+                f"link set {device} addrgenmode none",
+                f"address add {link.address}/{link.prefix} dev {device} noprefixroute{at_once}",
+                f"link set {device} up",
+            ]
+        self._ip(self._namespaces.pid, cables)
+        if any(link.only_from is not None for link in links):
+            self._drop_inbound(pid, links)
+        self._ip(pid, [*setup, *self._routes(links)])
+
+    def disconnect(self, links: Links) -> None:
+        self._ip(self._namespaces.pid, (f"link delete {self._port(links, it)}" for it in links))
+
+    def set_cables(self, links: Links, *, plugged: bool, bridge: int | None = None) -> None:
+        """All of a host's, or the one to a bridge."""
+        ports = (self._port(links, link) for link in links if bridge in (None, link.bridge))
+        state = "up" if plugged else "down"
+        self._ip(self._namespaces.pid, (f"link set {port} {state}" for port in ports))
+
+    def _port(self, links: Links, link: Link) -> str:
+        return f"port{self._hosts.index(links)}-{link.bridge}"
+
+    def _routes(self, links: Links) -> Iterator[str]:
+        """Only to the booted hosts, so that any other is unreachable at once.
 
         ARP requests for thousands of hosts would fill a table that the real machine shares.
         """
-        number, address = self._interfaces.index(interface), interface.address
-        admin, at_once = _ADMIN[address.version], _at_once(address.version)
-        # It must not change at a restart, since the peers have cached it.
-        mac = "02:00:" + number.to_bytes(4).hex(":")
-        veth = f"type veth peer name eth0 address {mac} netns {pid}"
-        self._ip(self._namespaces.pid, [f"link add port{number} master br0 up {veth}"])
-        if interface.only_from is not None:
-            self._drop_inbound(pid, (*interface.only_from, admin))
-        peers = [p.address for p in self._interfaces if p.address.version == address.version]
-        setup = [
-            "link set lo up",
-            "link set eth0 addrgenmode none",
-            f"address add {address}/{interface.prefix} dev eth0 noprefixroute{at_once}",
-            "link set eth0 up",
-            *(f"route add {peer} dev eth0" for peer in (*peers, admin) if peer != address),
-        ]
-        self._ip(pid, setup)
+        versions = {link.bridge: link.address.version for link in links}
+        ways = {_ADMIN[versions[0]]: "dev eth0"}
+        for peer in (each for each in self._hosts if each != links):
+            first = peer[0].address
+            for link in peer:
+                if versions.get(link.bridge) == link.address.version:
+                    ways[link.address] = f"dev eth{link.bridge}"
+                elif versions[0] == link.address.version == first.version:  # as by a router
+                    ways.setdefault(link.address, f"via {first} dev eth0 onlink")
+        return (f"route add {address} {way}" for address, way in ways.items())
 
-    def disconnect(self, interface: Interface) -> None:
-        self._ip(self._namespaces.pid, [f"link delete port{self._interfaces.index(interface)}"])
-
-    def set_cable(self, interface: Interface, *, plugged: bool) -> None:
-        port = f"port{self._interfaces.index(interface)}"
-        self._ip(self._namespaces.pid, [f"link set {port} {'up' if plugged else 'down'}"])
-
-    def _drop_inbound(self, pid: int, neighbours: Iterable[Address]) -> None:
-        accepted = (f"{'ip6' if a.version == 6 else 'ip'} saddr {a} accept" for a in neighbours)
-        rules = _NO_INBOUND.format(neighbours="\n".join(accepted))
+    def _drop_inbound(self, pid: int, links: Links) -> None:
+        accepted = []
+        for link in links:
+            version = link.address.version
+            ip = "ip6" if version == 6 else "ip"
+            rule = f"{ip} daddr {link.address}"
+            if link.only_from is not None:
+                callers = (
+                    str(a) for a in (*link.only_from, *_ADMIN.values()) if a.version == version
+                )
+                rule += f" {ip} saddr {{ {', '.join(callers)} }}"
+            accepted.append(f"{rule} accept")
+        rules = _NO_INBOUND.format(accepted="\n".join(accepted))
         _configure(pid, [*self._namespaces.network_tool("nft", "nftables"), "-f", "-"], rules)
 
     def _ip(self, pid: int, lines: Iterable[str]) -> None:
         command = [*self._namespaces.network_tool("ip", "iproute2"), "-batch", "-"]
         _configure(pid, command, "".join(f"{line}\n" for line in lines))
+
+
+def _mac(kind: int, bridge: int, host: int) -> str:
+    return (bytes([2, kind]) + bridge.to_bytes(2) + host.to_bytes(2)).hex(":")
 
 
 def _at_once(version: int) -> str:
