@@ -2,10 +2,12 @@
 
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from textwrap import wrap
 
-from hacfg.diagnostics import Diagnostic, formats
+from hacfg.diagnostics import Diagnostic, formats, plural
 from hacfg.diagnostics.render import printable
 from hacfg.native.effect import Action
 from hacfg.output.overview.markdown import code
@@ -16,7 +18,8 @@ from hacfg.plan.state import Hosts
 
 _REWORDED = "Reworded, with no effect"
 _WIDEST = 100
-_LONGEST_COMMENT = 60_000  # GitHub takes 65,536 characters
+# In bytes. GitHub takes 65,536 characters, and a job may keep only the first 60,000 bytes.
+_LONGEST_COMMENT, _ROOM_FOR_NOTICES = 59_000, 300
 _ONE_COMMAND, _OR_BY_HAND = "This takes all the steps:", "Or take them one by one:"
 _IF_IT_FAILS = "If one fails, its hosts go back by themselves. This takes the others back:"
 
@@ -78,13 +81,17 @@ def _wrapped(text: str, indent: str) -> list[str]:
 
 
 def as_markdown(plan: Plan) -> str:
-    text = "\n".join(_markdown(plan))
-    if len(text) <= _LONGEST_COMMENT:
-        return text
-    kept = text[:_LONGEST_COMMENT].rpartition("\n")[0]
-    is_in_code = sum(line.strip().startswith("````") for line in kept.splitlines()) % 2
-    fence = "\n   ````" if is_in_code else ""
-    return f"{kept}{fence}\n\n**Cut short: run `hacfg plan` for the rest.**"
+    """One that is too long for a comment says so at both ends. The dangers come first, and stay."""
+    lines = list(_markdown(plan))
+    sizes = list(accumulate(len(line.encode(errors="replace")) + 1 for line in lines))
+    if sizes[-1] <= _LONGEST_COMMENT:
+        return "\n".join(lines)
+    title, *kept = lines[: max(bisect_right(sizes, _LONGEST_COMMENT - _ROOM_FOR_NOTICES), 1)]
+    fences = [line for line in kept if line.strip().startswith("````")]
+    closing = [fences[-1].removesuffix("sh")] if len(fences) % 2 else []
+    left = plural(len(lines) - len(kept) - 1, "line")
+    notice = f"**Cut short by {left} to fit a comment: run `hacfg plan` for all of it.**"
+    return "\n".join([title, "", notice, *kept, *closing, "", notice])
 
 
 def _markdown(plan: Plan) -> Iterator[str]:
