@@ -13,6 +13,7 @@ from hacfg.output.overview.markdown import code, codes, section, table
 _CONTENT = {
     secrets.MUNGE_KEY: "munge's key",
     secrets.SLURM_KEY: "Slurm's key",
+    secrets.JWT_KEY: "the key that signs tokens for slurmrestd",
     secrets.PASSWORD: "`StoragePass=` and the database's password",
     secrets.POOL_KEY: "the pool's signing key",
     secrets.TOKEN: "a token for {identity}",
@@ -51,6 +52,9 @@ def secrets_section(folders: Sequence[Folder]) -> Iterator[str]:
     rows = []
     for secret in sorted({each for folder in folders for each in folder.bundle.secrets}):
         content = _CONTENT[secret.kind].format(identity=code(secret.identity))
+        content += ", copied from the site that runs slurmdbd" if secret.foreign else ""
+        if secret.kind == secrets.FOREIGN_TOKEN and secret.file:
+            content = "another pool's token: see [Flocking](#flocking)"
         rows.append([code(secrets.file_name(secret)), content, *_common_columns(secret, folders)])
     advice = "`hacfg keys SITE --dir DIR` keeps them under these names, outside version control."
     heads = ("file", "content", "install as", "owner", "mode", "folders")

@@ -186,6 +186,8 @@ def planned(work: Work) -> list[Rotation]:
 
 
 def _rotation(work: Work, name: str) -> Rotation | None:
+    if name == "jwt":
+        return None  # only servers hold it, and a restart of each is all that it takes
     if name == "pool":
         return OverBridge(work, name)
     leader, controllers = keys.leader(work), work.old.deployment.primary_first("slurmctld")
