@@ -33,6 +33,7 @@ _FACTS = {
     "htcondor_version": "htcondor-{}",
     "slurm_version": "slurm-{}",
     "munge_version": "munge-{}",
+    "image": "image",
 }
 _LONGEST_RANGE = 40
 
@@ -92,7 +93,12 @@ class _Profiles:
         self._sets_of = tags_by_host(
             (hosts, (*part, *part.unnamed)) for hosts, part in parts if part not in roles
         )
-        self.bundle = cache(lambda profile: Bundle.join([it.lower(profile) for it in lowerings]))
+
+        def bundle(profile: Profile) -> Bundle:
+            joined = Bundle.join([lowering.lower(profile) for lowering in lowerings])
+            return evolve(joined, is_image=True) if profile.facts.image else joined
+
+        self.bundle = cache(bundle)
 
     def of(self, role: Role) -> tuple[dict[Profile, list[Member]], Profile]:
         """The role's hosts by profile, and the profile of a plain host."""

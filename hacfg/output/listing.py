@@ -48,6 +48,7 @@ class ListedFolder:
     hosts: tuple[str, ...]
     dynamic: bool
     services: tuple[str, ...]
+    image: bool = False  # its hosts boot from an image, and nothing is installed on them
     systems: list[System] = Factory(list)
     htcondor_versions: list[Version] = Factory(list)
     slurm_versions: list[Version] = Factory(list)

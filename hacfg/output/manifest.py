@@ -71,6 +71,7 @@ def _listed(site: Site, folder: Folder, files: Mapping[str, bytes]) -> ListedFol
         hosts=folder.hosts,
         dynamic=folder.dynamic,
         services=bundle.services,
+        image=bundle.is_image,
         **releases,
         mixed=mixed,
         addresses={host: site.addresses[host] for host in addressed},
