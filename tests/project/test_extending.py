@@ -67,16 +67,16 @@ def test_a_new_companion_file(patched, shop):
 
 def test_a_new_service(patched, shop):
     hacfg, before = patched(SERVICE_PATCH), SLURM + "role api { hosts api1 }\n"
-    shop.write(before + "slurm { rest = api }")
+    shop.write(before + "slurm { metrics = api }")
     assert hacfg("build", "site.hac", "-o", "out").returncode == 0
     tree = Built(shop.output)
-    assert tree.manifest["folders"]["api"]["services"] == ["munge", "slurmrestd"]
+    assert tree.manifest["folders"]["api"]["services"] == ["munge", "slurm_exporter"]
     assert tree.text("api/etc/slurm/slurm.conf") == tree.text("head/etc/slurm/slurm.conf")
     for name in ("README.md", "inventory.yml", "clustershell.yaml", "preflight.sh"):
-        assert "slurmrestd" in tree.text(name), name
+        assert "slurm_exporter" in tree.text(name), name
 
     shop.write(before)
     assert hacfg("build", "site.hac", "-o", "old").returncode == 0
-    shop.write(before + "slurm { rest = api }")
+    shop.write(before + "slurm { metrics = api }")
     plan = hacfg("plan", "site.hac", "--against", "old").stdout
-    assert re.search(r"on api1 .*start slurmrestd", plan), plan
+    assert re.search(r"on api1 .*start slurm_exporter", plan), plan
