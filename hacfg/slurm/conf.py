@@ -6,6 +6,7 @@ from hacfg.model.hostnames import node_name
 from hacfg.model.slurm import Accounting, SlurmAuth
 from hacfg.native.configuration import NativeFile, Section, Setting, optional
 from hacfg.slurm import foreign_slurmdbd, gres, memory, records, rest
+from hacfg.slurm.accounts import derived as accounts
 from hacfg.slurm.cluster import Cluster, pid_file
 from hacfg.slurm.defaults import default
 from hacfg.slurm.overlay import overlay, overlay_sections
@@ -91,6 +92,7 @@ def _files(cluster: Cluster) -> Settings:
 def _scheduling(cluster: Cluster) -> Settings:
     yield Setting("SchedulerType", "sched/backfill")
     yield Setting("PriorityType", "priority/multifactor")
+    yield from accounts.weights(cluster)
     yield from _selection(cluster)
     yield optional("GresTypes", ",".join(gres.names(cluster)))
     yield optional("TopologyPlugin", topology_plugin(cluster))
@@ -149,8 +151,10 @@ def _slurmdbd(cluster: Cluster, accounting: Accounting) -> Settings:
 def _enforcement(cluster: Cluster) -> Setting | None:
     lines = records.partition_values(cluster)
     restricting = ENFORCED_BY.items()
-    needed = (flag for key, flag in restricting if any(names_any(p.get(key, "")) for p in lines))
-    reason = "The partitions' restrictions need this. It refuses users who are not in the database."
+    needed = [flag for key, flag in restricting if any(names_any(p.get(key, "")) for p in lines)]
+    what = "The partitions' restrictions" if needed else "The QOS and accounts"
+    reason = f"{what} need this. It refuses users who are not in the database."
+    needed += accounts.enforcement(cluster)
     return optional("AccountingStorageEnforce", ",".join(sorted(enforced(needed))), reason=reason)
 
 

@@ -118,6 +118,10 @@ class SlurmLowering:
     def _daemon_files(self) -> dict[str, NativeFile]:
         gres = gres_conf(self._cluster)
         files = [*option_files(self._cluster), *([gres] if gres.sections else [])]
+        if self._slurm.qos or self._slurm.accounts:
+            from hacfg.slurm.accounts.lower import accounts_conf
+
+            files.append(accounts_conf(self._cluster))
         return {posixpath.basename(file.path): file for file in files}
 
     def _version(self, profile: Profile) -> Version:
