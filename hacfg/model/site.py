@@ -112,7 +112,7 @@ class Site:
             accounting = slurm.accounting and evolve(slurm.accounting, options=())
             slurm = evolve(slurm, accounting=accounting, partitions=(), overrides=())
             slurm = evolve(slurm, options=(), verbatim=())
-        pool = pool and evolve(pool, statements=())
+        pool = pool and evolve(pool, statements=(), flock=None)
         bare = evolve(self, htcondor=pool, slurm=slurm, munge=Munge(), companions=(), secrets=())
         bare._by_facts.update(self._by_facts)
         return bare

@@ -97,11 +97,21 @@ class ListedUser:
     gid: int
 
 
+@frozen
+class IssuedToken:
+    """One for a host of another pool, and so in no folder."""
+
+    file: str
+    identity: str
+    scope: tuple[str, ...]
+
+
 @frozen(kw_only=True)
 class Manifest:
     format: int
     site: str
     users: tuple[ListedUser, ...] = ()
+    issued: tuple[IssuedToken, ...] = ()
     folders: Mapping[str, ListedFolder] = Factory(dict)
     files: Mapping[str, str]  # the checksums of those that are not installed
 
@@ -135,7 +145,7 @@ def read_manifest(content: bytes) -> Manifest:
     if unknown := {secret.kind for secret in secrets} - {*NAMES, SITE_SECRET}:
         raise ValueError(f"it is damaged: {min(unknown)!r} is no kind of secret")
     key_files = (secret.file for secret in secrets if secret.file or secret.kind == SITE_SECRET)
-    for path in (*manifest.checksums, *key_files):
+    for path in (*manifest.checksums, *key_files, *(each.file for each in manifest.issued)):
         if not _is_safe(path):
             raise ValueError(f"it is damaged: it lists {path!r}, which is not a safe path")
     return manifest

@@ -8,6 +8,7 @@ from typing import Any
 
 import toml
 
+from hacfg.htcondor.flock import GUEST_LEVELS, guests_of
 from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import name_of
 from hacfg.model.site import Site
@@ -19,6 +20,7 @@ from hacfg.native.configuration import Folder
 from hacfg.native.render import BANNER
 from hacfg.output.listing import (
     FORMAT,
+    IssuedToken,
     ListedFile,
     ListedFolder,
     ListedStorage,
@@ -32,7 +34,7 @@ Release = System | Version
 NAME = "manifest.toml"
 _JSON = json.JSONEncoder(ensure_ascii=False)
 _BARE_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
-_ROWS = ("users", "files", "secrets", "directories", "storage")  # each entry takes one line
+_ROWS = ("users", "issued", "files", "secrets", "directories", "storage")  # an entry to a line
 
 
 def digest(content: bytes) -> str:
@@ -46,6 +48,7 @@ def write_manifest(site: Site, folders: Sequence[Folder], files: Mapping[str, by
         format=FORMAT,
         site=site.name,
         users=tuple(ListedUser(name, user.uid, user.effective_gid) for name, user in users),
+        issued=tuple(IssuedToken(g.file, g.identity, GUEST_LEVELS) for g in guests_of(site)),
         folders={folder.name: _listed(site, folder, files) for folder in folders},
         files={path: digest(files[path]) for path in sorted(files.keys() - installed)},
     )
