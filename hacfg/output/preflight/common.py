@@ -15,6 +15,7 @@ from hacfg.slurm.services import SLURMDBD_CONF
 _SECRET_FUNCTIONS = {
     secrets.MUNGE_KEY: "munge_key",
     secrets.SLURM_KEY: "slurm_key",
+    secrets.JWT_KEY: "slurm_key",
     secrets.PASSWORD: "database_password",
     secrets.POOL_KEY: "pool_key",
     secrets.TOKEN: "token",
@@ -52,7 +53,8 @@ def of_host(checked: CheckedGroup, facts: Facts) -> Iterator[Check]:
 def _accounts(checked: CheckedGroup) -> Iterator[Check]:
     site, bundle = checked.site, checked.bundle
     owned: list[File | Secret | Directory] = [*bundle.files, *bundle.secrets, *bundle.directories]
-    needed = {each.owner for each in owned} | {s.account for s in checked.group.services.values()}
+    needed = {each.owner for each in owned}
+    needed |= {s.account for s in checked.group.services.values() if s.needs_account}
     if site.slurm and checked.slurm:
         needed.add(site.slurm.run_as)  # every reader of slurm.conf looks it up
     of_services = {MUNGE.name, *(block.run_as for block in (site.slurm, site.htcondor) if block)}
