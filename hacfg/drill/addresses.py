@@ -31,19 +31,20 @@ class AddressTable:
         for host, facts in site.facts.items():
             if isinstance(host, str):
                 names = (site.full_name(host), host, node_name(host))
-                self._enter(site.addresses.get(host), facts.network, names)
+                self.enter(site.addresses.get(host), facts.network, names)
                 self._further[host] = self.further(host)
 
     def further(self, member: Member) -> dict[Network, Address]:
         """The addresses of its interfaces. Each host of a dynamic role gets new ones."""
         return self._further.get(member) or {
-            network: self._enter(self._site.interface_address(member, network), network)
+            network: self.enter(self._site.interface_address(member, network), network)
             for network in self._site.facts[member].interfaces
         }
 
-    def _enter(
+    def enter(
         self, given: str | None, network: Network | None, names: Iterable[str] = ()
     ) -> Address:
+        """Adds the `address` that a site gives, which may be a name or missing."""
         is_number = given and is_numeric(given)
         address = ip_address(given) if given and is_number else self.allocate(network)
         self.add(address, [*names, given] if given and not is_number else names)

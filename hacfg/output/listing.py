@@ -56,6 +56,7 @@ class ListedFolder:
     # For each of those four lists that has several values, the value of each host.
     mixed: Mapping[str, Mapping[str, str]] = Factory(dict)
     addresses: Mapping[str, str] = Factory(dict)
+    interfaces: Mapping[str, Mapping[str, str]] = Factory(dict)  # addresses, by further network
     files: tuple[ListedFile, ...] = ()
     secrets: tuple[Secret, ...] = ()
     directories: tuple[Directory, ...] = ()
@@ -78,6 +79,10 @@ class ListedFolder:
             hosts=tuple(members),
             dynamic=False,
             addresses={host: it for host, it in self.addresses.items() if host in members},
+            interfaces={
+                network: {host: it for host, it in addresses.items() if host in members}
+                for network, addresses in self.interfaces.items()
+            },
             mixed={
                 key: {host: values[listed] for host, listed in members.items() if listed in values}
                 for key, values in self.mixed.items()
@@ -231,6 +236,12 @@ def _converter() -> Converter:
         "not_mounted_on": host_list,
         "mixed": override(struct_hook=_read_mixed, unstruct_hook=_write_mixed),
         "addresses": override(struct_hook=_read_addresses, unstruct_hook=_write_addresses),
+        "interfaces": override(
+            struct_hook=lambda tables, kind: {
+                n: _read_addresses(t, kind) for n, t in tables.items()
+            },
+            unstruct_hook=lambda tables: {n: _write_addresses(t) for n, t in tables.items()},
+        ),
         "folders": override(
             struct_hook=lambda table, _: {f.name: f for f in _read_keyed(table, ListedFolder)},
             unstruct_hook=lambda folders: _write_keyed(folders.values()),

@@ -67,7 +67,7 @@ def _listed(site: Site, folder: Folder, files: Mapping[str, bytes]) -> ListedFol
             mixed[key] = {
                 name_of(h): name for facts, name in names.items() for h in alike[facts].members
             }
-    addressed = filter(site.addresses.__contains__, folder.hosts) if site.addresses else ()
+    further = {n.name: _of_hosts(folder, each.addresses) for n, each in site.interfaces.items()}
     return ListedFolder(
         name=folder.name,
         role=folder.role,
@@ -77,7 +77,8 @@ def _listed(site: Site, folder: Folder, files: Mapping[str, bytes]) -> ListedFol
         image=bundle.is_image,
         **releases,
         mixed=mixed,
-        addresses={host: site.addresses[host] for host in addressed},
+        addresses=_of_hosts(folder, site.addresses),
+        interfaces={name: further[name] for name in sorted(further) if further[name]},
         files=tuple(
             ListedFile(
                 f.stored_as, f.path, f.owner, f.mode, digest(files[f"{folder.name}/{f.stored_as}"])
@@ -88,6 +89,11 @@ def _listed(site: Site, folder: Folder, files: Mapping[str, bytes]) -> ListedFol
         directories=tuple(sorted(bundle.directories)),
         storage=tuple(_storage(site, folder)),
     )
+
+
+def _of_hosts(folder: Folder, addresses: Mapping[str, str]) -> dict[str, str]:
+    hosts = tuple(filter(addresses.__contains__, folder.hosts)) if addresses else ()
+    return dict(zip(hosts, map(addresses.__getitem__, hosts), strict=True))
 
 
 def _storage(site: Site, folder: Folder) -> Iterator[ListedStorage]:

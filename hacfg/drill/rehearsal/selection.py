@@ -106,6 +106,17 @@ def _leaving(host: Member, group: HostGroup, trees: Trees, after: HostSelection)
     after.addresses.add(address, [full_name, name, node_name(name), *contact])
     # The first release's manifests list no storage.
     storage = () if folder.storage else like.storage
+    further = {
+        network: after.addresses.enter(folder.interfaces[network.name][name], network)
+        for network in site.interfaces
+        if name in folder.interfaces.get(network.name, ())
+    }
     return HostSpec(
-        name=name, full_name=full_name, address=address, member=host, facts=facts, storage=storage
+        name=name,
+        full_name=full_name,
+        address=address,
+        further=further,
+        member=host,
+        facts=facts,
+        storage=storage,
     )
