@@ -82,9 +82,10 @@ class Record:
 
 @frozen
 class UnseenInclude:
-    """An Include of a file that is out of sight, and how many records come before it."""
+    """An Include of a file that is out of sight, and how many lines of each kind come before it."""
 
     path: str
+    settings_before: int
     records_before: int
 
 

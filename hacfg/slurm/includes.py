@@ -63,6 +63,7 @@ class _IncludeWalker:
     unseen: list[UnseenInclude] = Factory(list)
     whole: bool = True
     cluster: str | None = None
+    setting_count: int = 0
     record_count: int = 0
 
     def visit(self, source: Source, stack: tuple[str, ...], asked_at: Span | None = None) -> None:
@@ -79,6 +80,7 @@ class _IncludeWalker:
             if isinstance(part, Run):
                 self.runs.append(part)
                 self.cluster = part.cluster or self.cluster
+                self.setting_count += len(part.settings)
                 self.record_count += len(part.records)
                 continue
             visited = len(self.sources)
@@ -86,7 +88,7 @@ class _IncludeWalker:
             if len(self.sources) == visited:
                 name = part.path.text.replace("%c", (self.cluster or "%c").lower())
                 path = posixpath.join(SLURM_DIR, name)
-                self.unseen.append(UnseenInclude(path, self.record_count))
+                self.unseen.append(UnseenInclude(path, self.setting_count, self.record_count))
 
     def _include(self, written: Text, stack: tuple[str, ...]) -> None:
         name = self._name(written)

@@ -20,7 +20,8 @@ from hacfg.plan.change import UNREAD, Change, Kind, set_after_it
 from hacfg.plan.compare.files import MUNGE_FILE
 from hacfg.plan.compare.pair import Pair
 from hacfg.slurm import templates
-from hacfg.slurm.config import Config, File
+from hacfg.slurm.config import CONTROLLER_KEYS, Config, File
+from hacfg.slurm.file import UnseenInclude
 from hacfg.slurm.parse import parse
 from hacfg.slurm.read import Line, lines
 from hacfg.slurm.services import FILES
@@ -95,10 +96,22 @@ class _Side:
                 found[path] = None if is_read else span
         return found
 
-    def set_after(self, include: Span) -> set[str]:
-        spans = ((value.name, value.key_span) for value in self.file.settings)
+    def _place_of(self, path: str) -> UnseenInclude:
+        own = (it for it in self.file.unseen if posixpath.normpath(it.path) == path)
+        return next(own, UnseenInclude(path, len(self.file.settings), len(self.file.lines)))
+
+    def set_after(self, path: str) -> set[str]:
+        later = self.file.settings[self._place_of(path).settings_before :]
+        return {"SlurmctldHost" if it.name in CONTROLLER_KEYS else it.name for it in later}
+
+    def follows(self, path: str) -> dict[str, bool]:
+        """For each node and partition, whether a DEFAULT line in that file would reach it."""
+        before = self._place_of(path).records_before
         return {
-            name for name, at in spans if at.source is include.source and at.start > include.start
+            f"{line.name.name}={name}": index >= before
+            for index, line in enumerate(self.file.lines)
+            if line.table in ("node", "partition") and not line.is_default
+            for name in line.name.hosts or ()
         }
 
     def lines(self) -> dict[str, tuple[Line, Source]]:
@@ -140,7 +153,9 @@ def _includes(old: _Side, new: _Side, changed: Set[tuple[str, str]]) -> Iterator
         if bool(was) != bool(now):
             yield _Unread(text if was else None, text if now else None, reason)
         elif was and now:
-            moved = old.set_after(was) ^ new.set_after(now)
+            moved = old.set_after(path) ^ new.set_after(path)
+            earlier = old.follows(path)
+            moved |= {it for it, does in new.follows(path).items() if earlier.get(it, does) != does}
             if names := sorted(name for name in moved if (new.file.name, name) not in changed):
                 yield _Unread(text, text, f"{reason}; {set_after_it(names)}")
     order = [[p for p in side if before.get(p) and after.get(p)] for side in (before, after)]
