@@ -16,7 +16,7 @@ from hacfg.diagnostics.secrecy import sounds_secret
 from hacfg.linter.disk import FilesOnDisk, Reader, entries
 from hacfg.linter.links import THIS_MACHINE, BrokenLink, Links
 from hacfg.linter.sniffing import CONDOR_DROP_INS, WELL_KNOWN, Other, kind_of
-from hacfg.native.backups import backup_suffix
+from hacfg.model.backups import backup_suffix
 from hacfg.native.image import CONDOR_DIR, ENTRY_POINT_DIR, SLURM_DIR, Caveats, Image
 from hacfg.output import manifest
 from hacfg.output.listing import Manifest, read_manifest

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from hacfg.diagnostics import Label, Source, in_words, per_source
 from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.htcondor.read import Assignment, Branch, Directive, statements_of
+from hacfg.model.backups import backup_suffix
 from hacfg.model.declaration import Option, Verbatim
 from hacfg.model.htcondor import HTCondor
-from hacfg.native.backups import backup_suffix
 from hacfg.rules.registry import Findings, error, htcondor_host_rule, htcondor_rule, warning
 from hacfg.rules.reporting import severity_of_line
 

@@ -8,7 +8,7 @@ from hacfg.htcondor.config import Config, Definition, Origin, split
 from hacfg.htcondor.families import Members, family_listed_by
 from hacfg.htcondor.typos import words_in
 from hacfg.htcondor.usage import plain
-from hacfg.native.backups import backup_suffix
+from hacfg.model.backups import backup_suffix
 from hacfg.rules.dead_lines import some_of
 from hacfg.rules.registry import Findings, htcondor_rule, warning
 
