@@ -17,6 +17,7 @@ from hacfg.cli.reporting import FINDINGS, FINE, UNUSABLE
 if TYPE_CHECKING:
     from hacfg.compiler import Compiled
     from hacfg.keys import Problem
+    from hacfg.output.listing import Manifest
 
 EXAMPLE = "hacfg keys site.hac --dir ~/secrets/hpc"
 
@@ -93,18 +94,20 @@ def _provide(compiled: Compiled, options: Namespace) -> int:
     counts += "" if State.MADE in states else "; nothing was changed"
     print(f"{folder}: {counts}", file=sys.stdout if ok else sys.stderr)
     if rotation:
-        _print_next_steps(options, rotation.previous, manifest.site)
+        _print_next_steps(options, rotation.previous, manifest)
     return FINE if ok else FINDINGS
 
 
-def _print_next_steps(options: Namespace, previous: Path, site: str) -> None:
+def _print_next_steps(options: Namespace, previous: Path, manifest: Manifest) -> None:
     folder = str(options.dir.absolute())
     is_plain = shlex.quote(folder) == folder  # Ansible splits NAME=VALUE at a space
     keys = f"hacfg_keys={folder}" if is_plain else shlex.quote(json.dumps({"hacfg_keys": folder}))
     print(f"The old files are in {previous}, and the hosts still have them.")
     if "pool" in options.rotate:
         print("Every other token that the old key signed, such as a user's, will be void.")
-    print(f"To put the new ones into use, run this in the generated tree of {site}:")
+        for each in manifest.issued:
+            print(f"Send {each.file} to the other pool again: until then its jobs cannot flock.")
+    print(f"To put the new ones into use, run this in the generated tree of {manifest.site}:")
     playbook = "ansible-playbook -i inventory.yml playbook.yml --become"
     print(f"  {playbook} -e {keys} -e hacfg_replace_keys=true")
 

@@ -12,7 +12,7 @@ from hacfg.drill.overlay import drop_in
 from hacfg.drill.selection import HostSelection, HostSpec
 from hacfg.model.systems import Family
 from hacfg.native.configuration import Secret
-from hacfg.native.secrets import SITE_SECRET
+from hacfg.native.secrets import FOREIGN_TOKEN, SITE_SECRET
 from hacfg.output.listing import ListedFolder
 
 USER = "hacfg-drill"  # the ordinary user
@@ -22,17 +22,23 @@ USER_HOME = f"/var/lib/{USER}"
 _PACKAGED_SECRETS = "/etc/munge/*.key /etc/slurm/*.key /etc/condor/passwords.d /etc/condor/tokens.d"
 
 
+def _stand_in(secret: Secret) -> bytes:
+    if secret.kind == FOREIGN_TOKEN:  # of a pool that the site flocks to, and that no drill boots
+        return keys.token(os.urandom(32), "drill@other-pool.invalid")
+    # For a `secret` block. It serves as a key, and a config or token file may be a comment.
+    return f"# {os.urandom(32).hex()}\n".encode()
+
+
 class Provisioner:
     def __init__(self, built: BuiltSite, selection: HostSelection, secrets: Path) -> None:
         self._built, self._selection, self.keys = built, selection, secrets
         keys.provide(built.manifest, secrets, built.trust)
-        # For each `secret` block. It serves as a key, and a config or token file may be a comment.
         listed = (s for folder in built.manifest.folders.values() for s in folder.secrets)
-        for file in (secrets / keys.file_name(s) for s in listed if s.kind == SITE_SECRET):
-            if not file.exists():
+        for secret in (each for each in listed if each.kind in (SITE_SECRET, FOREIGN_TOKEN)):
+            if secret.file and not (file := secrets / secret.file).exists():
                 file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 file.touch(mode=0o600)
-                file.write_text(f"# {os.urandom(32).hex()}\n")
+                file.write_bytes(_stand_in(secret))
 
     def secret(self, kind: str) -> bytes | None:
         listed = (s for f in self._built.manifest.folders.values() for s in f.secrets)

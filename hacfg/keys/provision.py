@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import frozen
 
 from hacfg.diagnostics import ErrorWithHelp, in_words
-from hacfg.keys import kinds, store, tokens
+from hacfg.keys import flock, kinds, store, tokens
 from hacfg.keys.kinds import REPLACE
 from hacfg.keys.problem import Problem, quoted
 from hacfg.keys.trust import Trust
@@ -50,7 +50,7 @@ class Outcome:
         yield f"{self.state} {self.path}"
         for secret, folders in self.destinations.items():
             where = f"{secret.path} (owner {secret.owner}, mode {secret.mode:04o})"
-            yield f"  install as {where} on {', '.join(folders)}"
+            yield f"  install as {where} on {', '.join(folders)}" if folders else flock.send(secret)
         if self.kind == TOKEN and self.state is State.KEPT:
             found = (each.claims for each in tokens.read(_content(self.path)))
             if ids := dict.fromkeys(str(c["jti"]) for c in found if "jti" in c):  # not secret
@@ -70,6 +70,9 @@ def wanted(manifest: Manifest) -> dict[str, dict[Secret, list[str]]]:
     for folder in manifest.folders.values():
         for secret in folder.secrets:
             destinations[secrets.file_name(secret)][secret].append(folder.name)
+    for each in manifest.issued:  # which no host of the site gets
+        issued = Secret("", TOKEN, "", 0o600, each.identity, each.file, each.scope)
+        destinations[each.file][issued] = []
     order = [*NAMES, SITE_SECRET]
     names = sorted(destinations, key=lambda name: (order.index(min(destinations[name]).kind), name))
     return {name: dict(sorted(destinations[name].items())) for name in names}
@@ -137,6 +140,10 @@ class _File:
     secret: Secret
     trust: Trust
 
+    @property
+    def _is_for_flocking(self) -> bool:
+        return self.secret.kind == FOREIGN_TOKEN and bool(self.secret.file)
+
     def provide(self) -> tuple[State, tuple[Problem, ...]]:
         try:
             if stored := store.read(self.path):
@@ -155,6 +162,8 @@ class _File:
         if kind == SITE_SECRET:
             fix = f"put it there with `install -D -m 0600 FILE {quoted(self.path)}`"
             raise _CannotMake("the site provides it, as its `secret` block says", fix)
+        if self._is_for_flocking:
+            raise _CannotMake("only the other pool can issue it", flock.how_to_get(self.path))
         if kind == FOREIGN_TOKEN:
             raise _CannotMake("only the site that runs the managers can issue it", _ASK_OTHER_SITE)
         if kind == TOKEN:
@@ -190,7 +199,7 @@ class _File:
     def _problems(self, content: bytes) -> Iterator[Problem]:
         kind = self.secret.kind
         fixes = {TOKEN: _SIGN_AGAIN, FOREIGN_TOKEN: _ASK_OTHER_SITE, SITE_SECRET: _COPY_AGAIN}
-        fix = fixes.get(kind, REPLACE)
+        fix = flock.how_to_get(self.path) if self._is_for_flocking else fixes.get(kind, REPLACE)
         if not content:
             yield Problem("is empty", fix)
         elif kind == SITE_SECRET:
@@ -203,6 +212,8 @@ class _File:
             yield Problem("has expired", fix)
         elif kind == TOKEN:
             yield from dict.fromkeys(self._token_problems(found))
+        elif self._is_for_flocking:
+            yield from flock.problems(self.path, found, self.trust)
 
     def _token_problems(self, found: list[tokens.Token]) -> Iterator[Problem]:
         key, identity, pool = _pool_key(self.path.parent), self.secret.identity, NAMES[POOL_KEY]

@@ -9,6 +9,7 @@ from hacfg.native.configuration import Folder
 from hacfg.native.render import BANNER
 from hacfg.output.overview.diagram import diagram
 from hacfg.output.overview.failures import failures_of, failures_section
+from hacfg.output.overview.flocking import flocking_section
 from hacfg.output.overview.installing import directories_section, folders_section, secrets_section
 from hacfg.output.overview.markdown import code, section, table
 from hacfg.output.overview.naming import MOST_ROLES, Names
@@ -24,6 +25,7 @@ def overview(site: Site, folders: Sequence[Folder], deployment: Deployment) -> s
         diagram(layout, names, failures),
         *failures_section(layout, failures),
         *ports_section(layout, names),
+        *flocking_section(layout),
         *secrets_section(folders),
         *directories_section(folders),
         *folders_section(site, folders),
