@@ -46,7 +46,10 @@ class Callers:
     def client_entries(self, host: PoolHost) -> list[str]:
         """Those of users, less any that a trusted host lies in, as a dynamic role's subnet may."""
         trusted = self._trusted_hosts(host)
-        shared = {"*", *map(subnet_or_domain, (host.facts, *self.pool.site.facts_of(trusted)))}
+        facts = (each for site in self.pool.views for each in site.facts_of(trusted))
+        shared = {"*", *map(subnet_or_domain, (host.facts, *facts))}
+        if (private := host.private_network) and private.subnet:
+            shared.add(str(private.subnet))
         entries = self._entries(self._user_hosts(host) - trusted)
         return [entry for entry in entries if entry not in shared]
 
@@ -71,7 +74,9 @@ class Callers:
         others = (name.lower() for role in site.roles for name in role.hosts if name not in hosts)
         if short and any_has_address_bug(site) and not any(n.startswith(short) for n in others):
             entries = [f"{each}*" if each.lower() in short else each for each in entries]
-        return [*entries, *(subnet_or_domain(site.facts[role]) for role in hosts.dynamic)]
+        for role in hosts.dynamic:
+            entries += dict.fromkeys(subnet_or_domain(view.facts[role]) for view in self.pool.views)
+        return entries
 
 
 def subnet_or_domain(facts: Facts) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hacfg.htcondor.network import this_host
 from hacfg.htcondor.pool import Pool, PoolHost
 from hacfg.model.htcondor import QUEUE_PORT, Queue
 from hacfg.native.configuration import Section, Setting
@@ -24,7 +25,8 @@ def _timer(host: PoolHost, name: str, seconds: int, reason: str = "") -> Setting
 
 def _election(host: PoolHost) -> Iterator[Setting]:
     pool, origin = host.pool, host.pool.block.at["managers"]
-    yield Setting("HAD_LIST", ", ".join(f"{m}:$(SHARED_PORT_PORT)" for m in pool.managers), origin)
+    managers = _candidates(pool)
+    yield Setting("HAD_LIST", ", ".join(f"{m}:$(SHARED_PORT_PORT)" for m in managers), origin)
     yield Setting("HAD_USE_SHARED_PORT", "TRUE", origin)
     yield Setting("HAD_USE_PRIMARY", "TRUE")
     yield Setting("HAD_CONTROLLEE", "NEGOTIATOR", origin)
@@ -34,9 +36,13 @@ def _election(host: PoolHost) -> Iterator[Setting]:
     yield Setting("HAD_TIMEOUT_MULTIPLIER", _rank(pool), reason=reason)
     reason = "Under one name, the new negotiator's ad replaces the dead one's."
     yield Setting("NEGOTIATOR_NAME", f"{pool.site.name}@", reason=reason)
-    if pool.is_all_ipv6:
-        reason = "It finds its own collector by IPv4 only, and would wait a minute on a dead one."
-        own_first = "$(FULL_HOSTNAME):$(SHARED_PORT_PORT), $(HAD_LIST)"
+    further = (
+        pool.site.interface_address(m, pool.block.network) for m in pool.block.managers.hosts
+    )
+    if pool.is_all_ipv6 or any(further):
+        way = "IPv4" if pool.is_all_ipv6 else "its name"
+        reason = f"It finds its own collector by {way} only, and would wait a minute on a dead one."
+        own_first = f"{this_host(host)}:$(SHARED_PORT_PORT), $(HAD_LIST)"
         yield Setting("NEGOTIATOR.COLLECTOR_HOST", own_first, origin, reason)
         if host.has_schedd:
             yield Setting("SCHEDD.COLLECTOR_HOST", own_first, origin)
@@ -44,6 +50,12 @@ def _election(host: PoolHost) -> Iterator[Setting]:
     if not (has_time or host.version.at_least("24.6")):
         reason = "Sending these to a dead manager blocks for 20 s. Use condor_userprio -negotiator."
         yield Setting("NEGOTIATOR_ADVERTISE_ACCOUNTING", "FALSE", pool.site.at["failover"], reason)
+
+
+def _candidates(pool: Pool) -> list[str]:
+    """All managers need the same list, so it is on a private network only if all of them are."""
+    lack_it = pool.block.managers.hosts - pool.private_hosts
+    return pool.managers if lack_it else pool.managers_on(pool.views[-1])
 
 
 def _rank(pool: Pool) -> str:

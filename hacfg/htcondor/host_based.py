@@ -1,6 +1,8 @@
 """The access lists of `auth = host_based`, which trusts a host by its address."""
 
+from collections.abc import Iterator
 from ipaddress import ip_address
+from itertools import product
 
 from hacfg.htcondor.exact_hosts import (
     LOCAL_ADDRESSES,
@@ -12,6 +14,7 @@ from hacfg.htcondor.pool import Pool
 from hacfg.htcondor.write import listing
 from hacfg.model.hostlist import is_numeric, natural_order
 from hacfg.model.hostset import HostSet
+from hacfg.model.site import Site
 from hacfg.model.topology import Facts
 from hacfg.native.configuration import Setting
 
@@ -21,10 +24,14 @@ _PATTERNS = "In this release a name without * admits every address (HTCONDOR-280
 
 def host_based_rights(pool: Pool) -> list[Setting]:
     block, has_bug = pool.block, any_has_address_bug(pool.site)
-    managers = exact_entries(pool.site, pool.managers)
+    by_address = block.network and block.managers.hosts
+    managers = (
+        host_entries(pool, by_address) if by_address else exact_entries(pool.site, pool.managers)
+    )
     foreign = managers if block.managers.foreign else []
     everyone = [*_entries(pool, block.hosts), *foreign]
-    this_host = LOCAL_ADDRESSES if has_bug else "$(FULL_HOSTNAME)"
+    has_two = pool.private_network and _all_at_least(pool, "23.9")
+    this_host = LOCAL_ADDRESSES if has_bug or has_two else "$(FULL_HOSTNAME)"
     return [
         listing("ALLOW_READ", everyone),
         listing("ALLOW_WRITE", everyone),
@@ -36,20 +43,27 @@ def host_based_rights(pool: Pool) -> list[Setting]:
 
 def host_entries(pool: Pool, hosts: HostSet) -> list[str]:
     """Entries for these named hosts and no others. An address is preferred: it needs no DNS."""
-    site = pool.site
+    return list(dict.fromkeys(each for site in pool.views for each in _entries_on(site, hosts)))
+
+
+def _entries_on(site: Site, hosts: HostSet) -> list[str]:
     declared = {host: site.addresses.get(host, "") for host in hosts}
     addresses = {host: ip_address(text) for host, text in declared.items() if is_numeric(text)}
     subnets = (facts.network.subnet for facts in site.facts_of(hosts) if facts.network)
     blocks, left = exact_blocks(site, addresses.values(), filter(None, subnets))
     unlisted = (host for host in hosts if host not in addresses or addresses[host] in left)
-    return [*blocks, *natural_order(exact_entries(site, map(pool.contact, unlisted)))]
+    return [*blocks, *natural_order(exact_entries(site, map(site.contact, unlisted)))]
+
+
+def _all_at_least(pool: Pool, release: str) -> bool:
+    versions = (facts.htcondor_version or pool.block.version for facts in pool.facts)
+    return all(version.at_least(release) for version in versions)
 
 
 def _daemons(pool: Pool, managers: list[str], foreign: list[str]) -> list[Setting]:
     """Whoever has a daemon's rights can signal any daemon, or pose as a schedd."""
     block = pool.block
-    versions = (facts.htcondor_version or block.version for facts in pool.facts)
-    if not all(version.at_least("9.0") for version in versions):
+    if not _all_at_least(pool, "9.0"):
         # A host's own daemons and CCB need these rights there.
         return [listing("ALLOW_DAEMON", [*_entries(pool, block.daemon_hosts), *foreign])]
     executing = ["$(ALLOW_DAEMON)", *_entries(pool, block.execute)]
@@ -63,11 +77,11 @@ def _daemons(pool: Pool, managers: list[str], foreign: list[str]) -> list[Settin
 
 def _schedds(pool: Pool) -> list[str]:
     """One by one, unless their subnet has no execute host or they have no names."""
-    site, block = pool.site, pool.block
-    networks = (facts.network for facts in site.facts_of(block.execute))
+    block = pool.block
+    networks = (facts.network for _, facts, _ in _by_facts(pool, block.execute))
     shared = [network.subnet for network in networks if network and network.subnet]
     subnets, named = set(), []
-    for facts, hosts in _by_facts(pool, block.schedds - block.managers.hosts):
+    for _, facts, hosts in _by_facts(pool, block.schedds - block.managers.hosts):
         subnet = facts.network.subnet if facts.network else None
         if subnet and (hosts.dynamic or not any(map(subnet.overlaps, shared))):
             subnets.add(str(subnet))
@@ -79,13 +93,14 @@ def _schedds(pool: Pool) -> list[str]:
 def _entries(pool: Pool, hosts: HostSet) -> list[str]:
     """Subnets where they are known, and names for the other hosts."""
     subnets, names = set(), list[str]()
-    for facts, alike in _by_facts(pool, hosts):
+    for site, facts, alike in _by_facts(pool, hosts):
         if facts.network and facts.network.subnet:
             subnets.add(str(facts.network.subnet))
         else:
-            names += map(pool.contact, alike)
+            names += map(site.contact, alike)
     return natural_order({*subnets, *exact_entries(pool.site, names)})
 
 
-def _by_facts(pool: Pool, hosts: HostSet) -> list[tuple[Facts, HostSet]]:
-    return [each for part in hosts.parts for each in pool.site.by_facts(part).items()]
+def _by_facts(pool: Pool, hosts: HostSet) -> Iterator[tuple[Site, Facts, HostSet]]:
+    for site, part in product(pool.views, hosts.parts):
+        yield from ((site, *each) for each in site.by_facts(part).items())

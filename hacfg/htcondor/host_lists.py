@@ -19,9 +19,12 @@ def with_hosts_written_out(option: str, value: Value, site: Site) -> Value:
     lists_hosts = is_access_list or _CALLS_HOSTS.fullmatch(option)
     if not lists_hosts or not isinstance(value, Word | ListOf | Chain):
         return value
+    # A host of the pool's network calls from its address there, which its name does not give.
+    network = site.htcondor.network if site.htcondor and is_access_list else None
+    views = [site, site.on(network)] if network else [site]
     items: list[Value] = []
     for item in items_of(value):
-        names = _names(item, site)
+        names = _names(item, views)
         if names is None:
             items.append(item)
         else:
@@ -30,8 +33,9 @@ def with_hosts_written_out(option: str, value: Value, site: Site) -> Value:
     return value if items == list(items_of(value)) else ListOf(tuple(items), value.span)
 
 
-def _names(item: Value, site: Site) -> list[str] | None:
+def _names(item: Value, views: list[Site]) -> list[str] | None:
     """None for what is in HTCondor's own spelling."""
+    site = views[0]
     is_word_of_site = isinstance(item, Word) and (
         item.text in site.named_sets or item.text in site.facts or "[" in item.text
     )
@@ -42,4 +46,4 @@ def _names(item: Value, site: Site) -> list[str] | None:
         message = f"the hosts of the dynamic role `{hosts.dynamic[0].role}` have no names to list"
         fix = 'give their subnet or domain in quotes, such as "10.1.0.0/16"'
         raise DiagnosticError(error(Code.WRONG_TYPE, message, item.span, help=fix))
-    return [site.contact_name(host) or site.full_name(host) for host in hosts]
+    return list(dict.fromkeys(view.contact(host) for view in views for host in hosts))

@@ -39,6 +39,8 @@ class HTCondorLowering:
         yield from block.duties()
         yield "credd", self._pool.credd_hosts
         yield "dedicated", self._pool.dedicated_hosts
+        if private := self._pool.private_network:
+            yield private.name, self._pool.private_hosts
         if block.parallel and block.parallel.hosts is not None:
             yield "parallel", block.parallel.hosts
         for storage in self._pool.job_storage:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import cached_property
 
-from attrs import Factory, frozen
+from attrs import Factory, evolve, field, frozen
 
 from hacfg.diagnostics import Code, DiagnosticError, did_you_mean, error
 from hacfg.htcondor.defaults import DEBIAN_SPOOL, RPM_SPOOL
@@ -14,21 +14,41 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import HTCondor, Queue
 from hacfg.model.site import Site
 from hacfg.model.systems import Family
-from hacfg.model.topology import Facts, Storage
+from hacfg.model.topology import Facts, Network, Storage
 from hacfg.model.version import Version
 from hacfg.native.configuration import Setting
 from hacfg.native.profile import Profile
 
 
+def _as_advertised(site: Site) -> Site:
+    return site.for_htcondor
+
+
 @frozen(eq=False)
 class Pool:
-    site: Site
+    site: Site = field(converter=_as_advertised)
     block: HTCondor
     own_uid_domain: bool  # the site sets UID_DOMAIN itself
 
     @cached_property
     def facts(self) -> list[Facts]:
-        return self.site.facts_of(self.block.hosts)
+        """A host that calls from two networks counts twice."""
+        return [facts for site in self.views for facts in site.facts_of(self.block.hosts)]
+
+    @cached_property
+    def views(self) -> list[Site]:
+        """The site on each network from which a host may call. The pool's own is the last."""
+        return list(dict.fromkeys([self.site, self.site.on(self.block.network)]))
+
+    @property
+    def private_network(self) -> Network | None:
+        """The pool's network, if some callers lack it."""
+        return self.block.network if len(self.views) > 1 else None
+
+    @cached_property
+    def private_hosts(self) -> HostSet:
+        network = self.private_network
+        return self.site.hosts_on(network, self.block.hosts) if network else HostSet()
 
     @property
     def domain(self) -> str:
@@ -39,13 +59,13 @@ class Pool:
         """Tokens keep the site's domain, while FS names users by the UID_DOMAIN in effect."""
         return [self.domain, "$(UID_DOMAIN)"] if self.own_uid_domain else [self.domain]
 
-    def contact(self, host: str) -> str:
-        return self.site.contact_name(host) or self.site.full_name(host)
-
     @cached_property
     def managers(self) -> list[str]:
         """Their names, the primary first."""
-        own = map(self.contact, self.block.managers.hosts)
+        return self.managers_on(self.site)
+
+    def managers_on(self, site: Site) -> list[str]:
+        own = (f"[{n}]" if ":" in n else n for n in map(site.contact, self.block.managers.hosts))
         return [*own, *(_without_port(name.text) for name in self.block.managers.foreign)]
 
     @cached_property
@@ -141,7 +161,20 @@ class PoolHost:
 
     @property
     def facts(self) -> Facts:
-        return self.profile.facts
+        """With the network on which it advertises its daemons."""
+        facts, network = self.profile.facts, self.pool.site.seen_on
+        return evolve(facts, network=network) if network else facts
+
+    @property
+    def private_network(self) -> Network | None:
+        network = self.pool.private_network
+        return network if network and self.profile.among(self.pool.private_hosts) else None
+
+    @property
+    def managers(self) -> list[str]:
+        """As this host calls them."""
+        pool = self.pool
+        return pool.managers_on(pool.views[-1]) if self.private_network else pool.managers
 
     @property
     def version(self) -> Version:

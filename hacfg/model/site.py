@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, cached_property, partial
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -37,6 +37,8 @@ class InterfaceAddresses:
 
     addresses: dict[str, str] = field(factory=dict)
     spans: dict[str, Span] = field(factory=dict)
+    # The interfaces with no address. A role's hosts inherit that of its unnamed host.
+    bare: dict[Member, Span] = field(factory=dict)
 
 
 @frozen
@@ -68,6 +70,7 @@ class Site:
     htcondor: HTCondor | None
     slurm: Slurm | None
     munge: Munge
+    seen_on: Network | None = None  # in a result of `on`
     _by_facts: dict[HostSet, Mapping[Facts, HostSet]] = field(init=False, factory=dict)
     _views: dict[Network, Site] = field(init=False, factory=dict)
 
@@ -90,20 +93,49 @@ class Site:
 
     def on(self, network: Network | None) -> Site:
         """The site as a scheduler sees it that talks on this network, where hosts have it."""
-        if network and network not in self._views:
-            moved = cache(partial(_moved_to, network))
-            table = self.interfaces.get(network, InterfaceAddresses())
+        if not network or network is self.seen_on or network not in self.interfaces:
+            return self
+        if network not in self._views:
+            table = self.interfaces[network]
             self._views[network] = evolve(
                 self,
-                facts=dict(zip(self.facts, map(moved, self.facts.values()), strict=True)),
+                seen_on=network,
+                facts=_moved(self.facts, network),
                 addresses={**self.addresses, **table.addresses},
                 address_spans={**self.address_spans, **table.spans},
             )
-        return self._views[network] if network else self
+        return self._views[network]
+
+    @property
+    def for_slurm(self) -> Site:
+        return self.on(self.slurm.network if self.slurm else None)
+
+    @cached_property
+    def for_htcondor(self) -> Site:
+        """With the addresses that the daemons advertise.
+
+        Those are on the pool's network only if all their callers have it. If not, they stay on
+        each host's own, and the pool's is what HTCondor calls a private network.
+        """
+        pool = self.htcondor
+        if not (pool and pool.network) or pool.managers.foreign or pool.flock:
+            return self
+        is_on_all = all(has_network(facts, pool.network) for facts in self.facts_of(pool.hosts))
+        return self.on(pool.network) if is_on_all else self
+
+    def hosts_on(self, network: Network, among: HostSet) -> HostSet:
+        kinds = (each for part in among.parts for each in self.by_facts(part).items())
+        unnamed = (each for each in among.unnamed if has_network(self.facts[each], network))
+        sets = (hosts for facts, hosts in kinds if has_network(facts, network))
+        return HostSet.union([*sets, HostSet.of((), unnamed)])
 
     def interface_address(self, host: Member, network: Network | None) -> str | None:
         table = self.interfaces.get(network) if network else None
         return table.addresses.get(host) if table and isinstance(host, str) else None
+
+    def every_address(self, host: str) -> list[str]:
+        tables = (self.addresses, *(each.addresses for each in self.interfaces.values()))
+        return [table[host] for table in tables if host in table]
 
     def without_options(self) -> Site:
         """The same hosts and duties, with no option, companion file or secret of the site's own."""
@@ -184,6 +216,11 @@ class Site:
         address = self.addresses.get(host) or self.full_name(host)
         return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
+    def contact(self, host: str) -> str:
+        """A name if it can be, but a host's own name does not lead to a further network."""
+        further = self.interface_address(host, self.seen_on)
+        return further or self.contact_name(host) or self.full_name(host)
+
     def contact_name(self, host: str) -> str | None:
         """The host's `address`, if that is a name and not a number."""
         address = self.addresses.get(host, "")
@@ -195,5 +232,17 @@ class Site:
         return max(holders, key=lambda storage: len(storage.path), default=None)
 
 
-def _moved_to(network: Network, facts: Facts) -> Facts:
+def _moved(facts: Mapping[Member, Facts], network: Network) -> dict[Member, Facts]:
+    """By identity, since hashing facts runs Python for each host."""
+    identities = list(map(id, facts.values()))
+    distinct = dict(zip(identities, facts.values(), strict=True))
+    moved = {identity: _on(network, each) for identity, each in distinct.items()}
+    return dict(zip(facts, map(moved.__getitem__, identities), strict=True))
+
+
+def has_network(facts: Facts, network: Network | None) -> bool:
+    return facts.network is network or network in facts.interfaces
+
+
+def _on(network: Network, facts: Facts) -> Facts:
     return evolve(facts, network=network) if network in facts.interfaces else facts

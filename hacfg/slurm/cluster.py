@@ -46,7 +46,7 @@ class Cluster:
 
     def host_name(self, host: str) -> str:
         """Like `address`, but a name wherever the host's name leads to the right network."""
-        if address := self.site.interface_address(host, self.block.network):
+        if address := self.site.interface_address(host, self.site.seen_on):
             return address
         elsewhere = self.site.facts[host].domain != self.site.domain
         return self.site.contact_name(host) or (self.site.full_name(host) if elsewhere else host)

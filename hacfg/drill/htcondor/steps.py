@@ -136,8 +136,11 @@ class HTCondorSteps:
             step.detail = f"on {job.wait(*workers).get('LastRemoteHost', 'a slot')}"
 
     def _job_on(self, route: Route, host: DrillHost) -> None:
-        is_outside = host.spec.facts.network is not route.schedd.hosts[0].spec.facts.network
-        brokered = is_outside and not host.spec.takes_connections
+        worker, schedd = (each.spec for each in (host, route.schedd.hosts[0]))
+        network = self._block.network if self._block else None
+        is_outside = worker.facts.network is not schedd.facts.network
+        is_outside &= worker.on(network).facts.network is not schedd.on(network).facts.network
+        brokered = is_outside and not worker.takes_connections
         title = f"an HTCondor job runs on {host.name}{', through CCB' if brokered else ''}"
         with self.step("htcondor-ccb-job" if brokered else "htcondor-job", title, host) as step:
             until(route.query, ANSWER_TIMEOUT, route.host)
