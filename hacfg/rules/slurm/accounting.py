@@ -164,13 +164,19 @@ def slurm_accounting_on_loopback(config: Config) -> Findings:
     if not blamed or not uses_slurmdbd(config) or not is_loopback(text or ""):
         return
     site = config.image.site if config.image.generated else None
-    if has_several_hosts(config) and not (site and site.slurm and site.slurm.accounting):
+    cluster = site.slurm if site and site.slurm and site.slurm.accounting else None
+    # Where it follows from `accounting`, another rule reports the host's `address`.
+    given = {option.key.text.lower() for option in cluster.options} if cluster else ()
+    is_derived = cluster and "accountingstoragehost" not in given
+    if has_several_hosts(config) and not is_derived:
         fix = "set `AccountingStorageHost` to the name of slurmdbd's host"
         yield (error if host or has_backup(config) else warning)(
             f"`AccountingStorageHost` {'is' if host else 'defaults to'} {text}, "
             "which leads every host to itself",
             blamed.span,
             consequence="`sacct` and `sacctmgr` fail on every host but slurmdbd's own",
-            help="add an `accounting` block with slurmdbd's `hosts`" if site else fix,
+            help="add an `accounting` block with slurmdbd's `hosts`"
+            if site and not cluster
+            else fix,
             option="AccountingStorageHost",
         )
