@@ -7,7 +7,9 @@ from pathlib import Path
 from attrs import frozen
 
 from hacfg.checks.audit import check_deployment
+from hacfg.checks.entry_points import entry_point_findings
 from hacfg.checks.secrets import without_secrets_of
+from hacfg.checks.waivers import Waivers
 from hacfg.deployment import Deployment
 from hacfg.diagnostics import Diagnostic, ErrorWithHelp, Report, in_words
 from hacfg.htcondor.names import RELEASES as HTCONDOR_RELEASES
@@ -21,7 +23,7 @@ from hacfg.linter.disk import entries, refuse_unread
 from hacfg.model.hostset import name_of
 from hacfg.model.systems import SYSTEMS
 from hacfg.model.version import Version
-from hacfg.native.image import ENTRY_POINT_DIR, Caveats
+from hacfg.native.image import Caveats
 from hacfg.native.releases import Releases
 from hacfg.output.listing import Manifest
 from hacfg.plan.state import by_releases
@@ -50,14 +52,15 @@ class Originals:
 
     @cached_property
     def lint_findings(self) -> list[Diagnostic]:
-        """For the releases asked for. Most imports never need them, and the rules take long."""
+        """For the releases asked for."""
         deployment, report = self.deployment, Report()
         targets = self.htcondor_version, self.slurm_version
         if any(targets):
             images = [with_versions(group.image, *targets) for group in deployment.groups]
             deployment = Deployment.of(images, None, deployment.caveats, report)
         check_deployment(deployment, report)
-        return [*self.read_errors, *report]
+        report.extend(entry_point_findings(group.image for group in deployment.groups))
+        return [*self.read_errors, *without_secrets_of(deployment, Waivers(()).remaining(report))]
 
 
 def read(
@@ -68,9 +71,6 @@ def read(
     discovery = Discovery(report, caveats)
     deployment = Deployment.of(discovery.images(paths), None, caveats, report)
     discovery.note_unread()
-    folders_of_ce = (ENTRY_POINT_DIR, f"{ENTRY_POINT_DIR}/config.d")
-    if any(group.image.files.names(it) for group in deployment.groups for it in folders_of_ce):
-        caveats.skip(f"{ENTRY_POINT_DIR}, whose files a `file` block installs")
     listed = discovery.manifests.get(paths[0].resolve()) if len(paths) == 1 else None
     folders = listed.folders.values() if listed else ()
     secrets = tuple(secret.path for folder in folders for secret in folder.secrets)

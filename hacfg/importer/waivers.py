@@ -1,14 +1,17 @@
-"""Waives the errors of an imported site, so that it builds and they can be mended one by one."""
+"""Keeps the faults of the imported files in sight, and waives them so that the site builds."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import filterfalse
+from pathlib import Path
 
-from hacfg.checks.waivers import is_fatal
+from hacfg.checks.waivers import is_waivable
 from hacfg.diagnostics import Code, Diagnostic, Severity
+from hacfg.diagnostics.secrecy import masked
 from hacfg.importer import literals
 from hacfg.importer.attempt import Attempt
-from hacfg.importer.document import Block, Item, Setting
+from hacfg.importer.document import Block, Comment, Item, Setting, wrapped
 from hacfg.importer.originals import Originals
 
 
@@ -33,10 +36,11 @@ class Waivers:
         return any((finding.rule, option) in self._old for option in options)
 
     def add(self, attempt: Attempt) -> bool:
-        """Waives the attempt's errors. Returns whether that covers a new rule or option."""
+        """Waives errors, and the files' own warnings. Returns whether that covers anything new."""
         before = self._coverage()
         for finding in attempt.compiled.findings:
-            if finding.severity is Severity.ERROR and not is_fatal(finding):
+            is_wanted = finding.severity is Severity.ERROR or self._is_old(finding)
+            if is_wanted and is_waivable(finding.rule):
                 self._waived[finding.rule].append(finding)
         return self._coverage() != before
 
@@ -47,7 +51,28 @@ class Waivers:
         return {rule: _options(findings) for rule, findings in self._waived.items()}
 
     def blocks(self) -> list[Item]:
-        return [self._allow(rule, findings) for rule, findings in sorted(self._waived.items())]
+        allows = [self._allow(rule, findings) for rule, findings in sorted(self._waived.items())]
+        lead = "`lint` also found these in the imported files. See whether each still applies."
+        return [*allows, *listed(lead, self.other_faults())]
+
+    def faults(self) -> list[str]:
+        """Those that are waived, in the words of `lint` where it has them."""
+        new = (
+            it for it in self.findings if not self._is_old(it) and it.rule != Code.DERIVED_OPTION
+        )
+        old = filter(self._is_waived, self._files.lint_findings)
+        return list(
+            dict.fromkeys([*map(_with_place, old), *(f"{f.rule}: {f.message}" for f in new)])
+        )
+
+    def other_faults(self) -> list[str]:
+        """The findings of `lint` that no `allow` block stands for."""
+        others = filterfalse(self._is_waived, self._files.lint_findings)
+        return list(dict.fromkeys(map(_with_place, others)))
+
+    def _is_waived(self, found: Diagnostic) -> bool:
+        options = {(each.option or "").lower() for each in self._waived.get(found.rule, ())}
+        return bool(options) and (not found.option or found.option.lower() in options)
 
     def _allow(self, rule: str, findings: list[Diagnostic]) -> Block:
         if rule == Code.DERIVED_OPTION:
@@ -61,6 +86,20 @@ class Waivers:
         options = _options(findings)
         settings: list[Item] = [Setting("options", literals.words(options))] if options else []
         return Block(f"allow {rule}", [*settings, Setting("reason", literals.string(reason))])
+
+
+def _with_place(finding: Diagnostic) -> str:
+    place = ":".join(str(part) for part in (Path(finding.file or "").name, finding.line) if part)
+    return masked(f"{finding.rule}: {finding.message}" + (f" ({place})" if place else ""))
+
+
+def listed(lead: str, sentences: Iterable[str]) -> list[Item]:
+    """A comment with a list, or nothing."""
+    lines = []
+    for sentence in sentences:
+        first, *rest = wrapped(sentence)
+        lines += [f"- {first}", *(f"  {line}" for line in rest)]
+    return [Comment(comments=[lead, *lines])] if lines else []
 
 
 def _summary(lead: str, findings: list[Diagnostic]) -> str:

@@ -22,7 +22,9 @@ def without_secrets(
 ) -> Iterator[Companion]:
     ignored = privacy.ignored_by_git((each.origin for each in companions), Path(site.name))
     for each in companions:
-        if finding := _by_content(each) or _by_source(each, is_ignored=each.origin in ignored):
+        if finding := refusal_for_content(each) or _by_source(
+            each, is_ignored=each.origin in ignored
+        ):
             report.add(finding)
         else:
             yield each
@@ -37,7 +39,7 @@ def refusal(companion: Companion, reason: str, otherwise: str = "") -> Diagnosti
     return error(Code.SECRET_IN_FILE, reason, file.at.head, consequence=_CONSEQUENCE, help=fix)
 
 
-def _by_content(companion: Companion) -> Diagnostic | None:
+def refusal_for_content(companion: Companion) -> Diagnostic | None:
     file, content, name = companion.file, companion.content, companion.origin.name
     if secrecy.is_secret_path(file.path) and not secrecy.is_public(content):
         return refusal(companion, f"{file.path} is where a secret is kept")

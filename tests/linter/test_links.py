@@ -64,6 +64,7 @@ def test_a_loose_folders_link_out_is_followed_and_said(tmp_path):
     result = hacfg.lint(tmp_path / "live")
     assert any("elsewhere/slurm.conf, to which a link leads" in each for each in result.assumed)
     assert not any("slurm.conf" in each for each in result.not_checked)
+    assert any("elsewhere/slurm.conf" in each for each in imported(tmp_path / "live").notes)
 
 
 @pytest.mark.parametrize("folder", ["live/etc/condor", "live"])
