@@ -12,7 +12,9 @@ from hacfg.model import hostlist
 from hacfg.syntax.files import decode
 
 ROOT = Path(__file__).parents[2]
-SPECS = sorted((ROOT / "specs").glob("*.hac"))
+SPECS = sorted(path for path in (ROOT / "specs").rglob("*.hac") if path.name != "common.hac")
+# By `tier2` for tier2/site.hac, and otherwise by the name of the file.
+NAMED_SPECS = {it.parent.name if it.match("specs/*/site.hac") else it.stem: it for it in SPECS}
 
 # Hosts with no duties. A test adds the blocks that it is about.
 TOPOLOGY = """\
