@@ -13,6 +13,7 @@ from hacfg.output.listing import read_manifest
 from hacfg.plan import compare, dangers
 from hacfg.plan.baseline import baseline, baseline_on_disk
 from hacfg.plan.change import Change, Reworded, merged
+from hacfg.plan.images import with_images
 from hacfg.plan.rollout import keys, rollout
 from hacfg.plan.rollout.pace import Pace
 from hacfg.plan.rollout.shell import PrintedStep, Printer
@@ -29,7 +30,8 @@ class Plan:
     reworded: Sequence[Reworded] = ()
     rollout: Sequence[PrintedStep] = ()
     recovery: Sequence[str] = ()  # the commands for after a step that fails
-    playbook: str | None = None  # the one command that takes all the steps, if there is one
+    playbook: str | None = None  # the one command that takes the steps, if there is one
+    after_playbook: Sequence[PrintedStep] = ()  # the last steps, if it leaves those to an admin
 
 
 def plan(
@@ -51,8 +53,13 @@ def plan(
     printer = Printer(
         work=work, rollout=rollout(work), source=source, output=output, rotating=rotating
     )
-    steps, recovery = list(printer.steps()), printer.recovery()
-    return evolve(made, rollout=steps, recovery=recovery, playbook=printer.playbook())
+    return evolve(
+        made,
+        rollout=list(printer.steps()),
+        recovery=printer.recovery(),
+        playbook=(playbook := printer.playbook()),
+        after_playbook=list(printer.after_playbook()) if playbook else (),
+    )
 
 
 def plan_against_files(
@@ -87,4 +94,5 @@ def _compared(
 def changes_between(old: State, new: State, replaced: Mapping[Secret, Hosts]) -> list[Change]:
     """`replaced` has the secrets whose content changes, and where."""
     found = [*compare.changes(old, new), *keys.replacements(replaced, old, new)]
-    return dangers.marked(merged(found), old, new)
+    changes = dangers.marked(merged(found), old, new)
+    return with_images(changes, old, new) if old.images or new.images else changes

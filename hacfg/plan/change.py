@@ -21,6 +21,7 @@ class Kind(StrEnum):
 
     HOST = "host"
     ROLE = "role"
+    BOOT = "boot"  # hosts begin or cease to boot from an image
     ADDRESS = "address"
     SERVICE = "service"
     SOFTWARE = "software"
@@ -32,6 +33,7 @@ class Kind(StrEnum):
     FILE = "file"
     SECRET = "secret"
     DIRECTORY = "directory"
+    IMAGE = "image"  # one to rebuild, because of the other changes
 
 
 @frozen
@@ -60,6 +62,8 @@ class Change:
     reason: str = ""
     danger: str = ""
     loses_jobs: bool = False  # even if the rollout is followed
+    rebooted: Hosts = frozenset()  # of an image's hosts, those that cannot wait for their next boot
+    rebooted_at_once: Hosts = frozenset()  # of those, the ones that the servers would lock out
 
     @property
     def action(self) -> Action:

@@ -12,7 +12,7 @@ from hacfg.diagnostics.render import printable
 from hacfg.native.effect import Action
 from hacfg.output.overview.markdown import code
 from hacfg.plan import Plan, wording
-from hacfg.plan.change import Change
+from hacfg.plan.change import Change, Kind
 from hacfg.plan.rollout.names import folded, in_words
 from hacfg.plan.state import Hosts
 
@@ -20,7 +20,7 @@ _REWORDED = "Reworded, with no effect"
 _WIDEST = 100
 # In bytes. GitHub takes 65,536 characters, and a job may keep only the first 60,000 bytes.
 _LONGEST_COMMENT, _ROOM_FOR_NOTICES = 59_000, 300
-_ONE_COMMAND, _OR_BY_HAND = "This takes all the steps:", "Or take them one by one:"
+_OR_BY_HAND = "Or take them one by one:"
 _IF_IT_FAILS = "If one fails, its hosts go back by themselves. This takes the others back:"
 
 
@@ -37,7 +37,7 @@ def _text(plan: Plan) -> Iterator[str]:
     if plan.rollout:
         yield from ("", "Rollout")
     if plan.playbook:
-        yield from (f"  {_ONE_COMMAND}", f"       {plan.playbook}", f"  {_OR_BY_HAND}")
+        yield from (f"  {_one_command(plan)}", f"       {plan.playbook}", f"  {_OR_BY_HAND}")
     for number, step in enumerate(plan.rollout, start=1):
         yield f"{number:3}. {step.title}"
         yield from _wrapped(step.note, " " * 5)
@@ -47,6 +47,16 @@ def _text(plan: Plan) -> Iterator[str]:
     yield ""
     yield from (f"note: {note}" for note in plan.notes)
     yield wording.count(plan.changes, plan.reworded)
+
+
+def _one_command(plan: Plan) -> str:
+    if plan.after_playbook:
+        return f"This takes the steps 1 to {_playbook_steps(plan)}, and leaves the images to you:"
+    return "This takes all the steps:"
+
+
+def _playbook_steps(plan: Plan) -> int:
+    return len(plan.rollout) - len(plan.after_playbook)
 
 
 def changes_as_text(changes: Sequence[Change]) -> Iterator[str]:
@@ -108,7 +118,7 @@ def _markdown(plan: Plan) -> Iterator[str]:
     if plan.rollout:
         yield from ("", "#### Rollout")
     if plan.playbook:
-        yield from ("", _ONE_COMMAND, "", *_block([plan.playbook]), "", _OR_BY_HAND)
+        yield from ("", _one_command(plan), "", *_block([plan.playbook]), "", _OR_BY_HAND)
     for number, step in enumerate(plan.rollout, start=1):
         indent = " " * len(f"{number}. ")
         yield from ("", f"{number}. **{_prose(step.title)}.** {_prose(step.note)}".rstrip())
@@ -139,12 +149,14 @@ def as_json(plan: Plan, findings: Sequence[Diagnostic]) -> str:
     steps = [
         {"title": s.title, "note": s.note or None, "commands": s.commands} for s in plan.rollout
     ]
+    first = {"command": plan.playbook, "steps": _playbook_steps(plan)}
     document = {
         "site": plan.site,
         "against": plan.against,
         "changes": list(map(_change_as_json, plan.changes)),
         "reworded": [{"path": each.path, **_hosts(each.hosts)} for each in plan.reworded],
-        "playbook": plan.playbook,
+        "playbook": None if plan.after_playbook else plan.playbook,
+        **({"playbook_first": first} if plan.after_playbook else {}),
         "rollout": steps,
         "recovery": plan.recovery,
         "notes": plan.notes,
@@ -167,6 +179,7 @@ def _change_as_json(change: Change) -> dict[str, object]:
             {"daemon": n.daemon, "drain": n.action is Action.DRAIN, **_hosts(n.hosts)}
             for n in wording.restarts(change)
         ],
+        **({"reboots": _hosts(change.rebooted)} if change.kind is Kind.IMAGE else {}),
         "reason": change.reason or None,
         "danger": change.danger or None,
     }

@@ -118,6 +118,12 @@ class State:
         return frozenset(host for group in groups for host in group.hosts.members)
 
     @cached_property
+    def images(self) -> Hosts:
+        """The hosts that boot from an image."""
+        groups = (each.group for each in self.groups if each.folder.image)
+        return frozenset(host for group in groups for host in group.hosts.members)
+
+    @cached_property
     def may_be_off(self) -> Hosts:
         """The nodes that Slurm switches off, or that do not exist yet."""
         if not (config := self.deployment.slurm_of("slurmctld")):

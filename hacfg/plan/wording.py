@@ -19,7 +19,7 @@ from hacfg.slurm.services import GRES_CONF
 _HEADINGS = {"": "Hosts", "htcondor": "HTCondor"}
 _ABOUT_FILES = (Kind.FILE, Kind.SECRET, Kind.DIRECTORY, Kind.ACCOUNT)
 _LONGEST_WHOLE, _SHORTEST_RUN = 90, 3  # in characters, and in items
-_WITHOUT_VERDICT = (Kind.HOST, Kind.ROLE, Kind.SERVICE, Kind.DEFAULT)  # another step covers them
+_WITHOUT_VERDICT = (Kind.HOST, Kind.ROLE, Kind.BOOT, Kind.SERVICE, Kind.DEFAULT)  # a step has it
 
 
 def sections(changes: Sequence[Change]) -> Iterator[tuple[str, list[Change]]]:
@@ -28,6 +28,8 @@ def sections(changes: Sequence[Change]) -> Iterator[tuple[str, list[Change]]]:
     def heading(change: Change) -> str:
         if change.kind in _ABOUT_FILES:
             return "Files and accounts"
+        if change.kind is Kind.IMAGE:
+            return "Images"
         title = _HEADINGS.get(change.file, change.file)
         return f"{title}: what the release changes" if change.kind is Kind.DEFAULT else title
 
@@ -39,7 +41,7 @@ def sections(changes: Sequence[Change]) -> Iterator[tuple[str, list[Change]]]:
 
 
 def sign(change: Change) -> str:
-    if change.kind is Kind.DEFAULT:
+    if change.kind in (Kind.DEFAULT, Kind.IMAGE):
         return "~"
     return "+" if change.old is None else "-" if change.new is None else "~"
 
@@ -51,7 +53,7 @@ def subject(change: Change) -> str:
         return "resources"
     if change.kind is Kind.LINE:
         return "effect unknown:"
-    if change.kind is Kind.DEFAULT:
+    if change.kind in (Kind.DEFAULT, Kind.IMAGE):
         return f"{change.name}:"
     if change.kind is Kind.RECORD:
         return change.record
@@ -93,6 +95,8 @@ def shown(change: Change, text: str | None) -> str | None:
 
 
 def takes(change: Change) -> str:
+    if change.kind is Kind.IMAGE:
+        return _for_an_image(change)
     if change.action is Action.NOTHING:
         return "" if change.kind in _WITHOUT_VERDICT else "nothing to reconfigure"
     if change.action is Action.RECONFIGURE:
@@ -109,6 +113,14 @@ def takes(change: Change) -> str:
     }
     then = ", and ".join(f"{verb} {_daemons(change, some)}" for verb, some in verbs.items() if some)
     return f"{drain}, then {then}" if drained else then
+
+
+def _for_an_image(change: Change) -> str:
+    if not change.rebooted:
+        return "rebuild, with no reboot"
+    drain = "drain and " if change.action is Action.DRAIN else ""
+    which = "" if change.rebooted == change.hosts else f" {host_names.in_words(change.rebooted)}"
+    return f"rebuild, then {drain}reboot{which}"
 
 
 def restarts(change: Change) -> list[Need]:

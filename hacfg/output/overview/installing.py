@@ -37,6 +37,13 @@ def _how_to_install(site: Site, folders: Sequence[Folder]) -> Iterator[str]:
     if folders:
         yield "Each folder holds every file that its hosts need."
         yield "`manifest.toml` says where each file goes, with its owner and mode."
+    if images := [folder.name for folder in folders if folder.bundle.is_image]:
+        yield (
+            f"The hosts of {_shortened(images, 'folder')} boot from an image, so the playbook "
+            "installs nothing there. Build each such folder into its hosts' image, with its "
+            "accounts and directories, and enable its services. Whoever can fetch an image can "
+            "read it, so hand out the secrets at boot."
+        )
     if any(checked):
         yield f"Then check each host: `ssh root@HOST sh -s < {PREFLIGHT}`."
     if not all(checked):
@@ -44,8 +51,9 @@ def _how_to_install(site: Site, folders: Sequence[Folder]) -> Iterator[str]:
 
 
 def _hosts(folder: Folder) -> str:
-    named = [_shortened(folder.host_set.patterns, "range")] if folder.hosts else []
-    return ", ".join([*named, "any host of this dynamic role"] if folder.dynamic else named)
+    parts = [_shortened(folder.host_set.patterns, "range")] if folder.hosts else []
+    parts += ["any host of this dynamic role"] if folder.dynamic else []
+    return ", ".join(parts) + (" (from an image)" if folder.bundle.is_image else "")
 
 
 def secrets_section(folders: Sequence[Folder]) -> Iterator[str]:

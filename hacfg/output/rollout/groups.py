@@ -13,6 +13,7 @@ from hacfg.model.site import Site
 from hacfg.native.configuration import Folder
 
 PREFIX = "hacfg_"  # begins the name of each group that the playbook relies on
+IMAGES = f"{PREFIX}images"  # the hosts that boot from one
 _BUILT_IN = ("all", "ungrouped", "localhost")
 
 

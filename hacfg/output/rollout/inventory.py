@@ -1,19 +1,22 @@
 """Ansible's inventory: a group for each folder, and groups of those."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from hacfg.native.configuration import Bundle
 from hacfg.output.rollout.dumper import as_yaml
-from hacfg.output.rollout.groups import PREFIX, Groups, RoleGroup
+from hacfg.output.rollout.groups import IMAGES, PREFIX, Groups, RoleGroup
 from hacfg.output.rollout.ranges import for_ansible
 
 
 def inventory(groups: Groups) -> str:
     of_folder = {name: {f"{PREFIX}folder": folder.name} for name, folder in groups.folders.items()}
+    images = list(_whose(groups, lambda bundle: bundle.is_image))
     children = {
         **{role.name: _role(role, of_folder) for role in groups.roles},
         **{name: _group(children=_running(groups, s)) for s, name in groups.services.items()},
-        f"{PREFIX}hosts": _group(children=_running(groups)),
+        f"{PREFIX}hosts": _group(children=_whose(groups, lambda _: True)),
+        **({IMAGES: _group(children=images)} if images else {}),
         **{
             name: _group(for_ansible(folder.host_set.patterns), variables=of_folder[name])
             for name, folder in groups.folders.items()
@@ -43,10 +46,14 @@ def _role(role: RoleGroup, of_folder: Mapping[str, object]) -> dict[str, Any]:
     return _group(for_ansible(role.idle.patterns), named)
 
 
-def _running(groups: Groups, service: str | None = None) -> Iterator[str]:
-    """The groups whose hosts all run a service, or else all that get files."""
+def _running(groups: Groups, service: str) -> Iterator[str]:
+    return _whose(groups, lambda bundle: service in bundle.services)
+
+
+def _whose(groups: Groups, holds: Callable[[Bundle], bool]) -> Iterator[str]:
+    """The groups whose hosts all get such a bundle."""
     for role in groups.roles:
-        own = {n: f for n, f in role.folders.items() if not service or service in f.bundle.services}
+        own = {n: f for n, f in role.folders.items() if holds(f.bundle)}
         if len(own) == len(role.folders) and any(folder.dynamic for folder in own.values()):
             yield role.name
         else:

@@ -17,7 +17,7 @@ from hacfg.plan.state import State
 
 
 def changes(old: State, new: State) -> Iterator[Change]:
-    pairs = _pairs(old, new)
+    pairs = pairs_of(old, new)
     in_slurm = list(slurm.changes(pairs, old, new))
     found = [
         *hosts.added_and_removed(old, new, in_slurm),
@@ -35,7 +35,7 @@ def reworded(old: State, new: State, changes: Sequence[Change]) -> list[Reworded
     """The files that differ, but from which none of the changes comes."""
     found = [
         (file.path, pair.hosts)
-        for pair in _pairs(old, new)
+        for pair in pairs_of(old, new)
         for file in differing_files(pair)
         if not has_effect(file, pair, changes)
     ]
@@ -43,7 +43,7 @@ def reworded(old: State, new: State, changes: Sequence[Change]) -> list[Reworded
     return [Reworded(path, frozenset().union(*(on for _, on in some))) for path, some in by_path]
 
 
-def _pairs(old: State, new: State) -> list[Pair]:
+def pairs_of(old: State, new: State) -> list[Pair]:
     return [
         Pair(before, after, frozenset(members))
         for after in new.groups

@@ -13,7 +13,7 @@ from hacfg.native.effect import Action
 from hacfg.native.secrets import ROTATIONS
 from hacfg.output.listing import ListedFolder
 from hacfg.plan import changes_between
-from hacfg.plan.change import Need
+from hacfg.plan.change import Need, hosts_in
 from hacfg.plan.playbook.host import Host, KeyFolder
 from hacfg.plan.playbook.look import Seen
 from hacfg.plan.playbook.request import Refusal, Request
@@ -65,6 +65,11 @@ class Cluster:
         ]
 
     @cached_property
+    def installed(self) -> list[Host]:
+        """Those of them that do not boot from an image, and so may be written to."""
+        return [host for host in self.hosts if not host.listed.image]
+
+    @cached_property
     def missing(self) -> list[str]:
         """Those that should have taken part, and cannot."""
         excused = self.tree.state.may_be_off.union(self.request.options.leave_behind)
@@ -72,9 +77,16 @@ class Cluster:
 
     @cached_property
     def work(self) -> Work:
-        old, new = self._states()
+        work = self._work(self.seen)
+        # A host may keep an old image for months, and what it lacks is no news to the others.
+        waiting = hosts_in(work.stale_images) - work.reimaged
+        current = {name: host for name, host in self.seen.items() if name not in waiting}
+        return self._work(current) if waiting else work
+
+    def _work(self, seen: Mapping[str, Host]) -> Work:
+        old, new = self._states(seen)
         replaced: dict[Secret, set[str]] = {}
-        for host in self.seen.values():
+        for host in seen.values():
             for secret in host.replaced_secrets:
                 replaced.setdefault(secret, set()).add(host.name)
         changes = changes_between(old, new, {s: frozenset(on) for s, on in replaced.items()})
@@ -98,17 +110,18 @@ class Cluster:
         is_served = all(host.is_up_to_date and not host.seen.before for host in controllers)
         for host in self.hosts:
             names = [*host.seen.due, *(f"restart-{unit}" for unit in self.request.options.restart)]
-            if is_served and fetched[host.name] not in ("", host.seen.record.fetches):
+            is_stale = fetched[host.name] not in ("", host.seen.record.fetches)
+            if is_served and is_stale and not host.listed.image:
                 names.append("restart-slurmd")
             for verb, _, unit in (name.partition("-") for name in names):
                 if verb in _DUE and unit in host.services:
                     yield Need(_DUE[verb], unit, frozenset([host.name]))
 
-    def _states(self) -> tuple[State, State]:
+    def _states(self, seen: Mapping[str, Host]) -> tuple[State, State]:
         """A host that was not seen is taken to be as the tree has it."""
         tree, before, after = self.tree, [], []
         texts = {tree.manifest.checksums[name]: content for name, content in tree.files.items()}
-        alike = grouped_by(self.seen.values(), _likeness)
+        alike = grouped_by(seen.values(), _likeness)
         for number, hosts in enumerate(alike.values()):
             host = hosts[0]
             texts |= host.seen.texts
@@ -118,7 +131,7 @@ class Cluster:
                 files, secrets = host.files_as_read + host.foreign_files, host.secrets_as_read
                 before.append(evolve(own, files=files, secrets=secrets, services=host.services))
         for folder in tree.manifest.folders.values():
-            if unseen := [host for host in folder.hosts if host not in self.seen]:
+            if unseen := [host for host in folder.hosts if host not in seen]:
                 before.append(_for_hosts(folder, folder.name, unseen))
                 after.append(before[-1])
 

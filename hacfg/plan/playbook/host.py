@@ -135,6 +135,8 @@ class Host:
 
     def works(self, part: Part) -> bool:
         """Whether a part has been in use here. A package may start munged and condor_master."""
+        if self.listed.image:
+            return True
         recorded = any(part_of_service(name) is part for name in self.seen.record.services)
         if part is Part.HTCONDOR:
             return recorded or self.seen.has_condor_daemons
@@ -143,6 +145,8 @@ class Host:
     @cached_property
     def services(self) -> tuple[str, ...]:
         """The site's services that have been in use here, even if they are down."""
+        if self.listed.image:  # no run has left a record there
+            return self.listed.services
         recorded, wanted, running = (
             self.seen.record.services,
             self.listed.services,

@@ -11,12 +11,13 @@ from attrs import Factory, frozen
 
 from hacfg.output.listing import ListedFolder, Manifest
 from hacfg.plan.playbook.request import Refusal
-from hacfg.plan.rollout.steps import STATE_FOLDER, Verb
+from hacfg.plan.rollout.steps import IN_IMAGE, STATE_FOLDER, Verb
 
 
 def looking_verbs(manifest: Manifest, folder: ListedFolder) -> Iterator[Verb]:
     accounts = {each.owner for each in folder.contents} | {user.name for user in manifest.users}
     secrets = [secret.path for secret in folder.secrets]
+    yield from [IN_IMAGE] if folder.image else []
     yield from (("see-account", name) for name in sorted(accounts))
     yield from (("see-storage", each.path) for each in folder.storage)
     yield from (("see-folder", each.path) for each in folder.directories)

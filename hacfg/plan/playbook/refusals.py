@@ -29,7 +29,7 @@ _PRINTED_STEPS = "run the steps of `hacfg plan SITE --against COMMIT`, with the 
 
 def of_staging(cluster: Cluster) -> Iterator[Refusal]:
     options = cluster.request.options
-    for host in cluster.hosts:
+    for host in cluster.installed:
         yield from _of_secrets(cluster, host)
         # A dry run goes on, since a host may get these before the real one.
         if cluster.request.check:
@@ -85,7 +85,7 @@ def of_installing_alone(cluster: Cluster, rollout: Rollout) -> Iterator[Refusal]
 
 
 def of_activating_alone(cluster: Cluster) -> Iterator[Refusal]:
-    if stale := [host.name for host in cluster.hosts if not host.is_up_to_date]:
+    if stale := [host.name for host in cluster.installed if not host.is_up_to_date]:
         message = f"this tree is not installed on {compact(stale)}"
         yield Refusal(message, "run the playbook with no tags, or with --tags install first")
 
@@ -130,7 +130,7 @@ def _behind(cluster: Cluster) -> Hosts:
     """The servers that take no part while the others of their scheduler change."""
     work, behind = cluster.work, set[str]()
     for part in (Part.SLURM, Part.HTCONDOR):
-        differing = work.differing(part)
+        differing = work.differing(part) - work.new.images
         if not differing - work.left_out:
             continue
         peers = set(map(name_of, servers(work.old, part) - work.old.on_windows))

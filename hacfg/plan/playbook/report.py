@@ -14,6 +14,10 @@ from hacfg.plan.rollout.steps import Rollout, Run
 from hacfg.syntax.files import decode
 
 NOT_REACHED = "This host was not reached. Run the playbook here before its daemons start."
+NOT_REBOOTED = (
+    "This host boots from an image, and needs files that the one it runs does not have. "
+    "Rebuild that, drain the host and reboot it: `hacfg plan` prints the steps."
+)
 
 
 def of_changes(cluster: Cluster, *, with_meaning: bool) -> Iterator[str]:
@@ -31,7 +35,20 @@ def of_changes(cluster: Cluster, *, with_meaning: bool) -> Iterator[str]:
         yield f"Left as they are: {compact(off)}."
 
 
-def of_steps(rollout: Rollout | None, installs: bool) -> Iterator[str]:
+def of_images(cluster: Cluster, rollout: Rollout | None) -> Iterator[str]:
+    """No run changes those hosts, so none may pass over them in silence."""
+    seen = [] if cluster.request.only_copies else [h for h in cluster.hosts if h.listed.image]
+    due = cluster.work.reimaged if rollout else frozenset()
+    if rollout and rollout.images:
+        yield from ("", "Left to do, for the hosts that boot from an image")
+        yield from (f"     {step.title}" for step in rollout.images)
+    if stale := [host for host in seen if not host.is_up_to_date and host.name not in due]:
+        yield f"Not as the tree has them, until they boot a rebuilt image: {_names(stale)}."
+    if unseen := cluster.tree.state.images.difference(host.name for host in seen):
+        yield f"Left alone and not checked, as they boot from an image: {in_words(unseen)}."
+
+
+def of_steps(cluster: Cluster, rollout: Rollout | None, installs: bool) -> Iterator[str]:
     steps = rollout.steps if rollout else []
     yield from ("", "Steps") if steps else ()
     for number, step in enumerate(steps, start=1):
@@ -39,7 +56,10 @@ def of_steps(rollout: Rollout | None, installs: bool) -> Iterator[str]:
         runs = (command for command in step.commands if isinstance(command, Run))
         yield from (f"       {in_words(run.hosts)}: {' '.join(run.words)}" for run in runs)
     if not steps:
-        yield "No daemon is told anything." if installs else "The hosts that answer are up to date."
+        is_behind = installs or not all(host.is_up_to_date for host in cluster.hosts)
+        yield (
+            "No daemon is told anything." if is_behind else "The hosts that answer are up to date."
+        )
 
 
 def _diffs(cluster: Cluster) -> Iterator[str]:
@@ -76,7 +96,8 @@ def _drift(host: Host) -> Iterator[str]:
     if seen.has_systemd:
         yield from (f"{unit} is not running" for unit in wanted if unit not in seen.running)
         yield from (f"{unit} is still running" for unit in host.services if unit not in wanted)
-    if "slurmd" in host.services and host.tree.fetched_by(host.listed) != seen.record.fetches:
+    is_stale = host.tree.fetched_by(host.listed) != seen.record.fetches
+    if "slurmd" in host.services and is_stale and not host.listed.image:
         yield "slurmd was not told of the files that it fetches"
     if seen.is_unfinished:
         yield "a rollout was cut short"

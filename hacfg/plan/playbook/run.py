@@ -39,8 +39,11 @@ class PlaybookRun:
             yield from report.of_drift(cluster, drift)
         elif self._installs:
             yield from self._roll_out()
+            if self._activates and not self._request.check:
+                due = (host.name for host in cluster.hosts if host.name in cluster.work.reimaged)
+                failures |= dict.fromkeys(due, (report.NOT_REBOOTED,))
         else:
-            staged = cluster.hosts if "stage" in self._tags else []
+            staged = cluster.installed if "stage" in self._tags else []
             _refuse(refusals.of_staging(cluster) if staged else ())
             self._stage(staged)
             yield "The files are only staged." if staged else "The hosts are only checked."
@@ -58,8 +61,9 @@ class PlaybookRun:
             _refuse(refusals.of_rollout(cluster, steps))
         taken = steps if self._activates else None
         acting = taken.hosts if taken else frozenset()
-        staged = [host for host in cluster.hosts if host.name in acting or self._is_behind(host)]
-        yield from report.of_steps(taken, bool(staged))
+        staged = [h for h in cluster.installed if h.name in acting or self._is_behind(h)]
+        yield from report.of_steps(cluster, taken, bool(staged))
+        yield from report.of_images(cluster, steps)
         self._take(taken.checks if taken else (), Phase.CHECKING)
         self._stage(staged)
         if self._request.check:
@@ -97,6 +101,8 @@ class PlaybookRun:
         skip = skip if "preflight" in self._tags else [*skip, "software"]
         staged = set() if is_dry else set(hosts)
         checked = [h for h in self._cluster.hosts if not is_dry or h.is_up_to_date or not hosts]
+        if self._tags != {"preflight"}:  # an old image is reported, and holds up no other host
+            checked = [host for host in checked if host.is_up_to_date or not host.listed.image]
         arguments = {
             host.name: Text(
                 join([*preflight_arguments(host, skip, is_staged=host in staged), host.name])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from hacfg.model.hostset import Member
 from hacfg.plan.change import Kind
 from hacfg.plan.compare.htcondor import extra_drop_ins
-from hacfg.plan.rollout import rotation
+from hacfg.plan.rollout import images, rotation
 from hacfg.plan.rollout.htcondor import HTCondorRollout
 from hacfg.plan.rollout.keys import rotations
 from hacfg.plan.rollout.names import in_words
@@ -20,17 +20,26 @@ def rollout(work: Work) -> Rollout:
     """Raises Unsafe, but only of hosts that were observed."""
     rotating, whole = rotation.planned(work), work
     work = rotation.remaining(work, rotating)
-    slurm, htcondor = SlurmRollout(work), HTCondorRollout(work)
+    slurm = SlurmRollout(work)
+    htcondor = HTCondorRollout(work, slurm)
     checks = [*slurm.checks(), *htcondor.checks(), *(s for r in rotating for s in r.checks())]
     emptying = [*slurm.emptying(), *htcondor.emptying()]
     changing = [*(s for r in rotating for s in r.steps()), *slurm.changing(), *htcondor.changing()]
     changing += _other_files(work, changing)
+    rebuilding, waiting = list(images.rebuild(work)), work.reimaged - slurm.rebooted
+    last = list(images.afterwards(work, waiting - htcondor.rebooted, slurm.desk))
+    # Otherwise the images can wait until all else is done.
+    is_urgent = bool(slurm.rebooted or htcondor.rebooted or work.rebooted_at_once)
     return Rollout(
         checks=checks,
-        emptying=emptying,
+        emptying=[*rebuilding, *emptying] if is_urgent else emptying,
         by_hand=[*_by_hand(work), *_set_aside_drop_ins(work)],
         changing=changing,
-        recovery=[*_undo(work, hosts_of([*emptying, *changing])), *slurm.recovery()],
+        images=last if is_urgent else [*rebuilding, *last],
+        recovery=[
+            *_undo(work, hosts_of([*emptying, *changing]) | hosts_of(last, "drain-startd")),
+            *slurm.recovery(),
+        ],
         indispensable=slurm.indispensable.union(*rotations(whole).values()),
     )
 
@@ -38,7 +47,10 @@ def rollout(work: Work) -> Rollout:
 def _by_hand(work: Work) -> Iterator[Step]:
     servers = work.old.running("slurmctld") | work.old.running("slurmdbd")
     for change in work.changes:
-        hosts = in_words(change.hosts)
+        # An image has its system and its accounts, but no address.
+        hosts = in_words(change.hosts - (set() if change.kind is Kind.ADDRESS else work.new.images))
+        if not hosts:
+            continue
         if change.kind is Kind.ADDRESS:
             how = ByHand(f"on {hosts}: change the address there, and in DNS")
             yield Step(f"Give {hosts} the address {change.new}", [how])
@@ -58,7 +70,7 @@ def _set_aside_drop_ins(work: Work) -> Iterator[Step]:
     for before in work.old.groups:
         members = before.group.hosts.members
         after = work.new.hosts.get(members[0])
-        for path in extra_drop_ins(before, after) if after else ():
+        for path in extra_drop_ins(before, after) if after and not after.folder.image else ():
             hosts_with.setdefault(path, []).extend(members)
     return step(
         "Set aside the drop-ins that the site does not have",
@@ -67,7 +79,7 @@ def _set_aside_drop_ins(work: Work) -> Iterator[Step]:
 
 
 def _other_files(work: Work, earlier: Sequence[Step]) -> Iterator[Step]:
-    hosts = work.differing(Part.OTHER) - hosts_of(earlier, "install")
+    hosts = work.differing(Part.OTHER) - hosts_of(earlier, "install") - work.new.images
     return step("Install the files that no daemon reads", work.run(hosts, ("install", "all"), KEEP))
 
 

@@ -18,7 +18,8 @@ def danger_name(change: Change) -> str:
 
 
 def danger_names(changes: Iterable[Change]) -> list[str]:
-    return sorted({danger_name(change) for change in changes if change.danger})
+    """The playbook reboots no host, so an image's danger is not its own."""
+    return sorted({danger_name(c) for c in changes if c.danger and c.kind is not Kind.IMAGE})
 
 
 def beyond_the_playbook(work: Work, rollout: Rollout) -> str | None:

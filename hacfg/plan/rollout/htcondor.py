@@ -7,9 +7,11 @@ from hacfg.native.effect import Action
 from hacfg.plan.change import hosts_in
 from hacfg.plan.moves import Kept
 from hacfg.plan.rollout.copying import copy
+from hacfg.plan.rollout.images import reboot
 from hacfg.plan.rollout.names import in_words
 from hacfg.plan.rollout.parts import Part
 from hacfg.plan.rollout.servers import managers, queue_locks
+from hacfg.plan.rollout.slurm import SlurmRollout
 from hacfg.plan.rollout.steps import KEEP, WAIT_FOR_JOBS, Command, Step, Unsafe, Verb, step
 from hacfg.plan.rollout.work import Work
 from hacfg.plan.state import Hosts
@@ -22,8 +24,9 @@ _CHECK: Verb = ("check", _UNIT)
 
 
 class HTCondorRollout:
-    def __init__(self, work: Work) -> None:
-        self._work = work
+    def __init__(self, work: Work, slurm: SlurmRollout) -> None:
+        """A host that boots a new image does so once, for both schedulers."""
+        self._work, self._slurm = work, slurm
         old, new = work.old, work.new
         self._starting, self._leaving = work.starting(_UNIT), work.stopping(_UNIT)
         running = old.running(_UNIT) - work.down(_UNIT)
@@ -47,6 +50,7 @@ class HTCondorRollout:
         self._reloading = (
             work.needing(Action.RECONFIGURE, _UNIT) - self._starting - self._restarting
         )
+        self.rebooted = (work.reimaged & {*self._managers, *self._locks}) - slurm.rebooted
 
     def _of(self, daemon: str) -> Hosts:
         return hosts_in(need for need in self._needs if need.part == daemon)
@@ -89,14 +93,16 @@ class HTCondorRollout:
         if not work.pace.drain:
             yield from step(
                 "Check that HTCondor has no jobs where this change needs none",
-                work.run(self._startd_drains, ("no-starters",)),
-                work.run(self._schedd_drains, ("no-parallel-jobs", "0")),
+                work.run(self._startd_drains - work.rebooted, ("no-starters",)),
+                work.run(self._schedd_drains - work.rebooted, ("no-parallel-jobs", "0")),
                 note=WAIT_FOR_JOBS,
             )
 
     def emptying(self) -> Iterator[Step]:
         work, seconds = self._work, self._work.drain_seconds
-        hosts = self._startd_drains & (self._leaving | work.changing_software("os"))
+        reinstalled = work.changing_software("os") - work.new.images
+        first = self._leaving | reinstalled | work.rebooted_at_once | self._slurm.rebooted
+        hosts = self._startd_drains & first
         yield from step(
             f"Let HTCondor's jobs on {in_words(hosts)} finish, and start no more",
             work.run(hosts, ("drain-startd", str(seconds)), seconds=seconds),
@@ -111,7 +117,7 @@ class HTCondorRollout:
         yield from self._move_queues()
         servers = list(dict.fromkeys([*self._managers, *self._locks]))
         yield from self._servers(servers)
-        yield from self._others(work.new.hosts.keys() - set(servers))
+        yield from self._others(work.new.hosts.keys() - set(servers) - work.reimaged)
         yield from self._announce(is_replaced=bool(old_managers) and not has_heir)
         yield from self._disable(self._leaving - retired_first)
 
@@ -139,22 +145,25 @@ class HTCondorRollout:
     def _servers(self, ranked: list[Member]) -> Iterator[Step]:
         """Those that are down first and the primary last, so that another always serves."""
         work = self._work
-        acting = self._restarting | self._reloading | work.differing(_PART)
+        acting = self._restarting | self._reloading | (work.differing(_PART) - work.new.images)
         order = [h for h in ranked if h in self._starting]
         order += [h for h in reversed(ranked) if h in acting - self._starting]
-        order = [host for host in order if host not in work.left_out]
+        order = [host for host in order if host not in work.left_out | self._slurm.rebooted]
         commands: list[Command] = []
         for at, host in enumerate(order):
             peers = self._peers(host) if host in self._restarting else []
             commands += work.run(frozenset().union(*peers), _CHECK)
             commands += self._carry_priorities(host)
+            if host in self.rebooted:
+                commands += reboot(work, frozenset([host]), self._slurm.desk)
+                continue
             # Once the queue runs in its new place, a host that went back would start a second one.
             is_bound = host in self._moving and not self._moving.isdisjoint(order[:at])
             keep = [KEEP] if host in self._moving or len(order) == 1 else []
             verbs = [*self._verbs(host, can_go_back=not is_bound), *keep]
             commands += work.run(frozenset([host]), *verbs, seconds=self._seconds([host]))
         # A standby shows no fault of its schedd or negotiator, so all stay ready to go back.
-        commands += work.run(set(order) - self._moving if order[1:] else (), KEEP)
+        commands += work.run(set(order) - self._moving - self.rebooted if order[1:] else (), KEEP)
         title = f"{self._title(frozenset(order))} HTCondor's servers"
         yield from step(
             title + (", one at a time" if order[1:] else ""),
@@ -232,6 +241,8 @@ class HTCondorRollout:
         return sum(self._work.drain_seconds for each in drains if not each.isdisjoint(hosts))
 
     def _title(self, hosts: Hosts) -> str:
+        if hosts & self.rebooted:
+            return "Boot"
         if hosts & self._work.upgrading(_PART):
             return "Upgrade"
         if hosts & self._restarting:

@@ -31,6 +31,11 @@ def differing_parts(old: GroupState | None, new: GroupState) -> set[Part]:
     return {part for part, *_ in _contents(new.folder) ^ (_contents(old.folder) if old else set())}
 
 
+def differing_paths(old: GroupState | None, new: GroupState) -> set[str]:
+    """Of the files, likewise."""
+    return {file.path for file in set(new.folder.files) ^ set(old.folder.files if old else ())}
+
+
 def _contents(folder: ListedFolder) -> set[tuple[Part, str, str, int, str]]:
     files = {(part_of(f.path), f.path, f.owner, f.mode, f.sha256) for f in folder.files}
     return files | {(part_of(s.path, s.kind), s.path, s.owner, s.mode, "") for s in folder.secrets}

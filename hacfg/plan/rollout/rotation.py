@@ -179,10 +179,10 @@ class OverBridge(Rotation):
 
 
 def planned(work: Work) -> list[Rotation]:
-    """Raises Unsafe. Where no controller serves, a key is installed as any other file is."""
+    """Raises Unsafe. Where no controller serves, or an image has it, a key goes as files do."""
     begun = work.observed.rotating if work.observed else frozenset()
     found = (_rotation(work, name) for name in ROTATIONS if name in {*keys.rotations(work), *begun})
-    return [each for each in found if each and each.key]
+    return [each for each in found if each and each.key and each.hosts.isdisjoint(work.new.images)]
 
 
 def _rotation(work: Work, name: str) -> Rotation | None:

@@ -1,17 +1,18 @@
 """A rollout as commands for an admin's shell. Whatever comes from a site is quoted."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, product
 from pathlib import Path
 from shlex import join, quote
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from hacfg.diagnostics import in_words as listed
 from hacfg.model.hostset import Member, name_of
 from hacfg.native.secrets import SITE_SECRET, file_name
 from hacfg.output.layout import INVENTORY, PLAYBOOK
+from hacfg.output.rollout.groups import IMAGES
 from hacfg.output.rollout.ranges import for_clustershell
 from hacfg.plan.change import Kind
 from hacfg.plan.rollout.consent import beyond_the_playbook, danger_names
@@ -47,6 +48,7 @@ class PrintedStep:
     title: str
     commands: Sequence[str]  # one that starts with # is for a person
     note: str = ""
+    by_hand: Mapping[str, ByHand] = Factory(dict)  # what some of those lines stand for
 
 
 @frozen(kw_only=True, eq=False)
@@ -64,9 +66,19 @@ class Printer:
         # What is done by hand may change what preflight finds, or wipe the host.
         first = [*rollout.emptying, *rollout.by_hand] if rollout.by_hand else []
         yield from self._printed(first)
-        if self._has_linux_hosts:
+        if self._installs:
             yield self._stage()
         yield from self._printed([*([] if first else rollout.emptying), *rollout.changing])
+        yield from self._printed(rollout.images)
+        yield from self._last_check()
+
+    def after_playbook(self) -> Iterator[PrintedStep]:
+        """The last of the steps, which are for the images."""
+        if self.rollout.images:
+            yield from self._printed(self.rollout.images)
+            yield from self._last_check()
+
+    def _last_check(self) -> Iterator[PrintedStep]:
         if self._has_linux_hosts:
             note = "It should find nothing left to tell a daemon."
             yield PrintedStep("Check the hosts, and record what they have", [self._playbook], note)
@@ -75,10 +87,13 @@ class Printer:
         return [line for run in self.rollout.recovery for line in self._lines(run)]
 
     def playbook(self) -> str | None:
-        """The one command that takes all the steps, if there is one."""
+        """The one command that takes all the steps but those `after_playbook`, if there is one."""
         work = self.work
-        if not self._has_linux_hosts or beyond_the_playbook(work, self.rollout):
+        if not self._installs or beyond_the_playbook(work, self.rollout):
             return None
+        tells_images = not self.rollout.hosts.isdisjoint(work.new.images)
+        if tells_images and work.reimaged:
+            return None  # it would fail those that are yet to boot
         drains = any(each.seconds == work.pace.drain for each in self._runs)
         variables = {
             "replace_keys": "true" if self._replaces_keys else "",
@@ -87,7 +102,13 @@ class Printer:
             "wave": work.pace.wave if work.pace.wave != DEFAULT_WAVE else "",
         }
         flags = (f" -e {quote(f'hacfg_{name}={text}')}" for name, text in variables.items() if text)
-        return self._playbook + "".join(flags)
+        is_limited = self.rollout.images and not tells_images
+        return self._playbook + (self._without_images if is_limited else "") + "".join(flags)
+
+    @property
+    def _without_images(self) -> str:
+        """They may be many, and some not booted yet."""
+        return f" --limit {quote(f'!{IMAGES}')}" if self.work.new.images else ""
 
     @cached_property
     def _replaces_keys(self) -> bool:
@@ -124,6 +145,7 @@ class Printer:
     def _stage(self) -> PrintedStep:
         is_upgrade = any(change.kind is Kind.SOFTWARE for change in self.work.changes)
         flags = " --tags stage" if is_upgrade else " --tags stage,preflight"
+        flags += self._without_images
         flags += " -e hacfg_replace_keys=true" if self._replaces_keys else ""
         note = "They wait in /var/lib/hacfg/staged, where no daemon reads them."
         return PrintedStep("Send the files, and check the hosts", [self._playbook + flags], note)
@@ -131,7 +153,10 @@ class Printer:
     def _printed(self, steps: Iterable[Step]) -> Iterator[PrintedStep]:
         for each in steps:
             if lines := [line for command in each.commands for line in self._lines(command)]:
-                yield PrintedStep(each.title, lines, " ".join(self._notes(each)))
+                by_hand = {
+                    f"# {it.instruction}": it for it in each.commands if isinstance(it, ByHand)
+                }
+                yield PrintedStep(each.title, lines, " ".join(self._notes(each)), by_hand)
 
     def _notes(self, step: Step) -> Iterator[str]:
         yield from [step.note] if step.note else []
@@ -173,6 +198,13 @@ class Printer:
     @cached_property
     def _windows(self) -> frozenset[Member]:
         return self.work.new.on_windows | self.work.old.on_windows.difference(self.work.new.hosts)
+
+    @property
+    def _installs(self) -> bool:
+        """Whether there is anything to send, and any host to send it to."""
+        new = self.work.new
+        has_targets = not (self._windows | new.images).issuperset(new.hosts)
+        return has_targets and bool(self.rollout.steps or not self.rollout.images)
 
     @property
     def _has_linux_hosts(self) -> bool:

@@ -13,6 +13,7 @@ Verb = tuple[str, ...]  # a function in sh/, and its arguments
 
 STATE_FOLDER = "/var/lib/hacfg"
 KEEP: Verb = ("keep",)
+IN_IMAGE: Verb = ("in-image",)  # the verbs after it leave the host's files alone
 WAIT_FOR_JOBS = "To wait for the jobs, run the playbook with -e hacfg_drain=SECONDS."
 
 
@@ -51,6 +52,21 @@ class ByHand:
     instruction: str
 
 
+@frozen
+class Rebuild(ByHand):
+    """The image that a folder goes into."""
+
+    folder: str
+
+
+@frozen
+class Boot(ByHand):
+    """Hosts boot their image as it is by then, or else are switched off."""
+
+    hosts: Hosts
+    is_off: bool = False
+
+
 Command = Run | Carry | ByHand
 
 
@@ -80,11 +96,13 @@ class Rollout:
     emptying: Sequence[Step]  # of hosts that must have no jobs
     by_hand: Sequence[Step]
     changing: Sequence[Step]  # these need the files to be staged
+    images: Sequence[Step]  # these come last, and are for whoever makes the images
     recovery: Sequence[Run]  # for after a step that fails
     indispensable: Hosts  # any of them that kept its files would be cut off
 
     @property
     def steps(self) -> list[Step]:
+        """Without `images`, which may wait."""
         return [*self.checks, *self.emptying, *self.by_hand, *self.changing]
 
     @property

@@ -12,7 +12,7 @@ from hacfg.plan.change import Change, Kind, Need, hosts_in, merged_needs
 from hacfg.plan.moves import Move, moves
 from hacfg.plan.rollout.pace import Pace
 from hacfg.plan.rollout.parts import Part, differing_parts, part_of, part_of_service
-from hacfg.plan.rollout.steps import KEEP, Run, Verb
+from hacfg.plan.rollout.steps import IN_IMAGE, KEEP, Run, Verb
 from hacfg.plan.state import Hosts, State
 
 PRODUCTS = {Part.MUNGE: "munge", Part.SLURM: "Slurm", Part.HTCONDOR: "HTCondor"}
@@ -45,7 +45,13 @@ class Work:
 
     @cached_property
     def needs(self) -> tuple[Need, ...]:
-        needs = merged_needs(need for change in self.changes for need in change.needs)
+        # A node's drain for a reboot goes with that, and must not join the other drains.
+        needs = merged_needs(
+            need
+            for change in self.changes
+            for need in change.needs
+            if (change.kind, need.service) != (Kind.IMAGE, "slurmd")
+        )
         if not self.observed:
             return needs
         # One host's stale file says nothing of the daemons on hosts that are up to date.
@@ -91,6 +97,28 @@ class Work:
     def left_out(self) -> Hosts:
         return self.observed.left_out if self.observed else frozenset()
 
+    @cached_property
+    def stale_images(self) -> list[Change]:
+        return [change for change in self.changes if change.kind is Kind.IMAGE]
+
+    @cached_property
+    def rebooted(self) -> Hosts:
+        return frozenset().union(*(each.rebooted for each in self.stale_images))
+
+    @cached_property
+    def rebooted_at_once(self) -> Hosts:
+        return frozenset().union(*(each.rebooted_at_once for each in self.stale_images))
+
+    @cached_property
+    def reimaged(self) -> Hosts:
+        """The hosts that boot a new image, in place of all other steps for their daemons."""
+        return self.rebooted | self.new.images.difference(self.old.hosts)
+
+    @cached_property
+    def _images(self) -> Hosts:
+        """With those that leave the site."""
+        return self.new.images | self.old.images.difference(self.new.hosts)
+
     def down(self, service: str) -> Hosts:
         return self.observed.down.get(service, frozenset()) if self.observed else frozenset()
 
@@ -125,6 +153,8 @@ class Work:
 
     def install(self, part: Part, host: Member) -> list[Verb]:
         """Packages come first, so that no host holds a file that its release refuses."""
+        if host in self._images:
+            return []
         if release := self._releases[part].get(host):
             return [("upgrade", part, release), ("preflight",), ("install", part), KEEP]
         return (
@@ -140,9 +170,12 @@ class Work:
     def run(
         self, hosts: Iterable[Member], *verbs: Verb, seconds: int = 0, may_fail: bool = False
     ) -> Iterator[Run]:
-        if verbs and (present := frozenset(hosts) - self.left_out):
-            upgrades = sum(verb[0] == "upgrade" for verb in verbs)
-            yield Run(present, verbs, seconds + upgrades * _UPGRADE_SECONDS, may_fail)
+        present = frozenset(hosts) - self.left_out
+        seconds += _UPGRADE_SECONDS * sum(verb[0] == "upgrade" for verb in verbs)
+        if verbs and (installed := present - self._images):
+            yield Run(installed, verbs, seconds, may_fail)
+        if verbs and (images := present & self._images):
+            yield Run(images, (IN_IMAGE, *verbs), seconds, may_fail)
 
     def run_each(
         self,
@@ -152,9 +185,11 @@ class Work:
         seconds: int = 0,
         may_fail: bool = False,
     ) -> Iterator[Run]:
-        """One command for each distinct list of verbs."""
-        for verbs, alike in sorted(grouped_by(hosts, lambda host: _tidy(verbs_of(host))).items()):
-            yield from self.run(alike, *verbs, seconds=seconds, may_fail=may_fail)
+        """One command for each distinct list of verbs. None is for a host that is `reimaged`."""
+        live = frozenset(hosts) - self.reimaged
+        for verbs, alike in sorted(grouped_by(live, lambda host: _tidy(verbs_of(host))).items()):
+            acting = frozenset(alike) - self._images if verbs == (KEEP,) else alike
+            yield from self.run(acting, *verbs, seconds=seconds, may_fail=may_fail)
 
     def bring_up(
         self, part: Part, hosts: Iterable[Member], *verbs: Verb, may_fail: bool = False

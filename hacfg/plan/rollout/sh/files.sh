@@ -105,6 +105,13 @@ ROWS
 
 do_set_aside() { [ ! -e "$root$1" ] || { save "$1" "${2-}" && rm "$root$1" && load "$1"; }; }
 
+# has PATH CHECKSUM: or the start of one. It tells a host that has booted a new image.
+do_has() {
+    case $(checksum "$1" 2>/dev/null) in "$2"*) ;; *)
+        complain "$1 is not the new one: rebuild this host's image, and reboot it" ;;
+    esac
+}
+
 # copy OLD NEW: a daemon's state. What is at NEW already stays beside it, under a number.
 do_copy() {
     if [ -d "$1" ]; then

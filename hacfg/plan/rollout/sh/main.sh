@@ -9,6 +9,7 @@
 units='UNITS' # in starting order
 deadline=120 # seconds, for each wait
 root=        # with one, files are only copied
+in_image=
 state=/var/lib/hacfg
 reason='hacfg rollout' # marks what a rollout has drained or held, and so may release
 tab=$(printf '\t')
@@ -37,6 +38,9 @@ ask() { timeout 30 "$@" || return 1; }
 do_wait() { deadline=$1; }
 
 do_root() { root=$1 state=$1/var/lib/hacfg; }
+
+# On a host that boots from an image, the verbs keep their notes in memory, and enable no unit.
+do_in_image() { in_image=yes state=$root/run/hacfg; }
 
 # Runs the verb in the first COUNT arguments.
 run_verb() {

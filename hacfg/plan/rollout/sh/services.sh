@@ -122,10 +122,13 @@ do_restart() {
         rm -f "$state/due/restart-$1" "$state/due/reload-$1"
 }
 
-do_start() { systemctl enable --quiet "$1" && do_restart "$1"; }
+do_start() { { [ -n "$in_image" ] || systemctl enable --quiet "$1"; } && do_restart "$1"; }
 
 do_reload() { note_whether_running "$1" reload && read_again "$1" && rm -f "$state/due/reload-$1"; }
 
 do_stop() { note_whether_running "$1" restart && timeout "$deadline" systemctl stop "$1"; }
 
-do_disable() { timeout "$deadline" systemctl disable --quiet --now "$1"; }
+do_disable() {
+    if [ -n "$in_image" ]; then set -- stop "$1"; else set -- disable --quiet --now "$1"; fi
+    timeout "$deadline" systemctl "$@"
+}

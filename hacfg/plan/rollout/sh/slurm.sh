@@ -57,9 +57,10 @@ do_close() {
     do_no_jobs --partition="$1" "$2"
 }
 
+# Slurm may add to the reason of a node that is away for long, as during a reboot.
 resume_nodes() {
     local nodes
-    nodes=$(nodes_where "/$out_of_service $reason\$/!d") || return
+    nodes=$(nodes_where "/$out_of_service $reason( : Not responding)?\$/!d") || return
     [ -z "$nodes" ] || ask scontrol update NodeName="$nodes" State=RESUME Reason=none
 }
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from hacfg.model.hostset import Member
+from hacfg.plan.rollout.images import reboot
 from hacfg.plan.rollout.parts import Part
 from hacfg.plan.rollout.slurm.accounting import Accounting
 from hacfg.plan.rollout.slurm.controllers import Controllers
@@ -32,7 +34,7 @@ class SlurmRollout:
         yield from first
         # From here on, a host that went back could not work with the controller.
         bound = hosts_of(first) if scope.is_cold else hosts_of(self._accounting.start())
-        keep = work.run(bound - {scope.lead}, KEEP)
+        keep = work.run(bound - {scope.lead} - work.reimaged, KEEP)
         yield from step("Keep what has changed, now that a controller serves", keep)
         for service in ("slurmctld", "slurmdbd"):
             leaving = work.run(work.stopping(service), ("disable", service), KEEP)
@@ -51,9 +53,25 @@ class SlurmRollout:
         yield from self._accounting.stop()
         yield from restart_munge(scope)
         yield from self._accounting.start()
+        apart = (host for host in scope.accounting[1] if host not in scope.after)
+        rebooted = (frozenset([host]) for host in apart if host in self._work.reimaged)
+        yield from step(
+            "Boot slurmdbd's hosts from their new image", *(reboot(self._work, h) for h in rebooted)
+        )
         yield from () if stop_early else controllers.stop()
         yield from self._nodes.before_the_controllers()
         yield from controllers.lead()
+
+    @property
+    def rebooted(self) -> Hosts:
+        """The hosts that boot a new image in these steps."""
+        scope = self._scope
+        return scope.rebooted_at_once | self._work.reimaged & {*scope.after, *scope.accounting[1]}
+
+    @property
+    def desk(self) -> list[Member]:
+        """Where to run `scontrol` after these steps."""
+        return self._nodes.new_desk
 
     @property
     def indispensable(self) -> Hosts:

@@ -6,6 +6,7 @@ from hacfg.model.hostset import Member, name_of
 from hacfg.native.effect import Action
 from hacfg.plan.moves import state_folder
 from hacfg.plan.rollout.copying import COPY_SECONDS, copy
+from hacfg.plan.rollout.images import reboot
 from hacfg.plan.rollout.parts import Part
 from hacfg.plan.rollout.slurm.scope import Scope
 from hacfg.plan.rollout.steps import KEEP, Step, Unsafe, Verb, step
@@ -15,6 +16,7 @@ _UNIT, _PART = "slurmctld", Part.SLURM
 _STANDING_BY: Verb = ("standing-by",)
 _BACKUPS_FIRST = "With the backups stopped first, none takes over on its old files."
 _IN_PLACE = "It is back before a backup would take over, on its old files if the new ones fail."
+_REBOOTS = "No job starts until it is back, or a backup takes over. Running jobs go on."
 
 
 class Controllers:
@@ -78,6 +80,13 @@ class Controllers:
             f"{max(told).title()} the backups" if told else "Give the backups their files",
             self._work.run_each(self._backups, verbs.__getitem__),
         )
+        rebooted = self._work.reimaged.intersection(self._backups)
+        in_control = () if self._scope.is_cold else rebooted - self._starting
+        yield from step(
+            "Boot the backups from their new image",
+            self._work.run(in_control, _STANDING_BY),
+            reboot(self._work, rebooted),
+        )
 
     def _lead(self) -> Iterator[Step]:
         scope, work = self._scope, self._work
@@ -85,10 +94,17 @@ class Controllers:
             return
         which = "the primary controller" if self._backups else "the controller"
         rereading = work.needing(Action.RECONFIGURE, _UNIT)
-        if scope.is_cold or lead in self._starting:
-            folder = state_folder(work.new, lead) if scope.forgets_cluster_id else None
-            forget = [("set-aside", f"{folder}/clustername")] if folder else []
-            note = "The cluster's old name and id are set aside first." if folder else ""
+        folder = state_folder(work.new, lead) if scope.forgets_cluster_id else None
+        forget = [("set-aside", f"{folder}/clustername")] if folder else []
+        note = "The cluster's old name and id are set aside first." if folder else ""
+        if lead in work.reimaged:
+            yield from step(
+                f"Boot {which} from its new image",
+                work.run([lead], *forget),
+                reboot(work, frozenset([lead])),
+                note=note or (_REBOOTS if lead in scope.before else ""),
+            )
+        elif scope.is_cold or lead in self._starting:
             verb = "Upgrade" if lead in work.upgrading(_PART) else "Start"
             start = work.bring_up(_PART, [lead], *forget, ("start", _UNIT), KEEP)
             yield from step(f"{verb} {which}", start, note=note)

@@ -13,7 +13,7 @@ _PART = Part.MUNGE
 def restart_munge(scope: Scope) -> Iterator[Step]:
     work = scope.work
     fresh = work.starting("munge")
-    restarting = work.needing(Action.RESTART, "munge") - fresh
+    restarting = work.needing(Action.RESTART, "munge") - fresh - work.rebooted
     # Where all must change together, each host must be able to go back until a controller serves.
     keep = () if scope.locks_out else (KEEP,)
     waves = [restarting] if scope.locks_out else work.pace.waves(restarting)

@@ -6,6 +6,7 @@ from hacfg.model.hostlist import compact
 from hacfg.model.hostnames import node_name
 from hacfg.model.hostset import Member, name_of
 from hacfg.native.effect import Action
+from hacfg.plan.rollout.images import reboot
 from hacfg.plan.rollout.names import in_words
 from hacfg.plan.rollout.parts import Part
 from hacfg.plan.rollout.slurm.scope import Scope
@@ -28,19 +29,21 @@ class Nodes:
         self._scope, self._work = scope, scope.work
         work = self._work
         # The controller's change hits a node's jobs, whether or not the node takes part.
-        self._emptied_first = scope.drained_at_once | scope.leaving_nodes
-        self._in_waves = scope.drained - scope.drained_at_once - work.left_out
+        self._emptied_first = scope.drained_at_once | scope.leaving_nodes | scope.rebooted_at_once
+        self._in_waves = scope.drained - scope.drained_at_once - work.left_out - work.rebooted
         self._restarting = {name: self._must_restart(name) for name in _SERVICES}
         self._reloading = (
             work.needing(Action.RECONFIGURE, "slurmd")
             - self._restarting["slurmd"]
             - work.starting("slurmd")
+            - work.rebooted
         )
 
     def _must_restart(self, service: str) -> Hosts:
         # Only slurmd is known to take every option at a reload.
         least = Action.RESTART if service == "slurmd" else Action.RECONFIGURE
-        return self._work.needing(least, service) - self._work.starting(service)
+        work = self._work
+        return work.needing(least, service) - work.starting(service) - work.rebooted
 
     def checks(self) -> Iterator[Step]:
         scope, work = self._scope, self._work
@@ -69,7 +72,7 @@ class Nodes:
             yield from self._work.run(desk, ("drain", _nodes(hosts), str(seconds)), seconds=seconds)
 
     @property
-    def _new_desk(self) -> list[Member]:
+    def new_desk(self) -> list[Member]:
         return [self._scope.lead] if self._scope.lead else self._scope.desk
 
     @property
@@ -83,14 +86,17 @@ class Nodes:
 
     def before_the_controllers(self) -> Iterator[Step]:
         scope, work = self._scope, self._work
+        stopped = scope.rebooted_at_once.union(
+            () if scope.nodes_go_first else scope.drained_at_once
+        )
+        stop = work.run(stopped - work.down("slurmd"), ("stop", "slurmd"))
+        yield from step("Stop slurmd on the drained nodes", stop)
         if scope.nodes_go_first:
             yield from step("Give the nodes their files", work.bring_up(_PART, self._reloading))
             for service, hosts in self._restarting.items():
                 restart = work.bring_up(_PART, hosts - self._in_waves, ("restart", service))
                 yield from step(f"Restart {service}", restart)
         else:
-            stop = work.run(scope.drained_at_once - work.down("slurmd"), ("stop", "slurmd"))
-            yield from step("Stop slurmd on the drained nodes", stop)
             yield from step(
                 "Give the nodes their files", work.bring_up(_PART, self._installed_first)
             )
@@ -114,11 +120,13 @@ class Nodes:
             else "Install Slurm's files on the other hosts",
             work.bring_up(_PART, others, KEEP),
         )
+        rebooted = scope.rebooted_at_once.difference(scope.after, scope.accounting[1])
+        yield from step(f"Reboot {in_words(rebooted)}", reboot(work, rebooted))
         if self._emptied_first or scope.closed_partitions:
-            yield from step("Let the nodes take jobs again", work.run(self._new_desk, _RESUME))
+            yield from step("Let the nodes take jobs again", work.run(self.new_desk, _RESUME))
         yield from self._waves()
         for service in _SERVICES:  # by now every host knows of them
-            fresh = work.starting(service)
+            fresh = work.starting(service) - work.reimaged
             start = work.bring_up(_PART, fresh, ("start", service), KEEP, may_fail=True)
             yield from step(f"Start {service} on {in_words(fresh - work.left_out)}", start)
             leaving = work.run(work.stopping(service), ("disable", service), may_fail=True)
@@ -149,10 +157,12 @@ class Nodes:
         )
         if self._reloading & work.fetching and scope.lead and not was_pushed:
             yield from work.run([scope.lead], ("reload", "slurmctld"), KEEP)
-        yield from work.run(self._reloading, ("reload", "slurmd"), KEEP)
+        # The controller's reconfigure has reached these, and they have no files to keep.
+        pushed = work.fetching & work.new.images
+        yield from work.run(self._reloading - pushed, ("reload", "slurmd"), KEEP)
 
     def _waves(self) -> Iterator[Step]:
-        work, desk = self._work, self._new_desk
+        work, desk = self._work, self.new_desk
         for wave in work.pace.waves(self._in_waves - work.starting("slurmd")):
             yield from step(
                 f"Drain {in_words(wave)}, restart slurmd there, and let them take jobs again",
@@ -162,5 +172,6 @@ class Nodes:
             )
 
     def recovery(self) -> Iterator[Run]:
-        if self._emptied_first or self._in_waves or self._scope.closed_partitions:
+        rebooted = self._work.rebooted & self._work.old.running("slurmd")
+        if self._emptied_first or self._in_waves or self._scope.closed_partitions or rebooted:
             yield from self._work.run(self._scope.desk, _RESUME)

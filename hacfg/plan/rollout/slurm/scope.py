@@ -160,9 +160,26 @@ class Scope:
         """Those of them that must be empty before a controller changes. The others go in waves."""
         work = self.work
         is_joint = self._controllers_change and any(map(_is_joint, work.changes))
-        if is_joint or self.locks_out or work.changing_software("os"):
+        reinstalled = work.changing_software("os")
+        if is_joint or self.locks_out or reinstalled - work.new.images:
             return self.drained
-        return self.drained & work.fetching.union(self.after, self.accounting[1])
+        return self.drained & (work.fetching - reinstalled).union(self.after, self.accounting[1])
+
+    @cached_property
+    def rebooted_at_once(self) -> Hosts:
+        """The nodes that cannot work with the new controller until they boot their new image."""
+        work = self.work
+        nodes = work.rebooted & work.old.running("slurmd") & work.new.running("slurmd")
+        if (
+            self.cuts_off_old_nodes
+            or self.locks_out
+            or (self.lead and self.lead not in self.before)
+        ):
+            return nodes
+        # With other resources than the controller expects, a node is drained as invalid.
+        gres = hosts_in(c for c in work.changes if c.file == GRES_CONF or c.name == "Gres")
+        servers = (*self.after, *self.accounting[1])
+        return nodes & work.rebooted_at_once.union(self.drained_at_once, gres, servers)
 
     @cached_property
     def leaving_nodes(self) -> Hosts:

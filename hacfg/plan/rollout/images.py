@@ -1,0 +1,145 @@
+"""Hosts that boot from an image. Its maker rebuilds it and reboots them; the steps say when."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from attrs import evolve
+
+from hacfg.diagnostics import in_words as listed
+from hacfg.model.hostlist import compact
+from hacfg.model.hostnames import node_name
+from hacfg.model.hostset import Member, name_of
+from hacfg.model.runs import grouped_by
+from hacfg.munge.services import MUNGE
+from hacfg.native.effect import Action
+from hacfg.native.secrets import file_name
+from hacfg.plan.change import Change, Kind, hosts_in
+from hacfg.plan.rollout.names import in_words
+from hacfg.plan.rollout.parts import differing_paths
+from hacfg.plan.rollout.steps import Boot, ByHand, Command, Rebuild, Run, Step, Verb, step
+from hacfg.plan.rollout.work import Work
+from hacfg.plan.state import GroupState, Hosts
+
+_SHORT_CHECKSUM = 12
+_NO_REBOOT = "No host needs a reboot, as nothing there uses what changes."
+_DIFFERENT_FILE = "Until its next boot, slurmctld logs that a node has a different slurm.conf."
+_NOT_YET = "Reboot no host before its step."
+_NEW_NODES_LAST = "A node on the old image could not pass messages on to them."
+
+
+def rebuild(work: Work) -> Iterator[Step]:
+    changes = work.stale_images
+    commands = (
+        Rebuild(f"rebuild the image of {in_words(c.hosts)} with the folder {c.name}", c.name)
+        for c in changes
+    )
+    title = "Rebuild the image" + ("s" if changes[1:] else "")
+    return step(title, commands, note=" ".join(_rebuild_notes(work, changes)))
+
+
+def _rebuild_notes(work: Work, changes: Sequence[Change]) -> Iterator[str]:
+    if files := sorted(set(_new_secrets(work, hosts_in(changes)))):
+        yield (
+            f"Its hosts also need {listed(files)} from $KEYS. Whoever can fetch an image can read "
+            "it, so hand out secrets at boot."
+        )
+    if not work.reimaged:
+        yield _NO_REBOOT
+    elif work.rebooted_at_once or not work.reimaged.isdisjoint(work.new.running("slurmctld")):
+        yield _NOT_YET
+    waiting = (hosts_in(changes) - work.reimaged) & work.new.running("slurmd") - work.fetching
+    if waiting and any(change.file == "slurm.conf" for change in work.changes):
+        yield _DIFFERENT_FILE
+
+
+def _new_secrets(work: Work, hosts: Hosts) -> Iterator[str]:
+    changed = {change.name for change in work.changes if change.kind is Kind.SECRET}
+    for side, alike in grouped_by(hosts, work.new.hosts.__getitem__).items():
+        is_new = work.old.images.isdisjoint(alike)
+        yield from (file_name(s) for s in side.folder.secrets if is_new or s.path in changed)
+
+
+def drain(work: Work, hosts: Hosts, desk: Sequence[Member]) -> Iterator[Run]:
+    """Of Slurm's nodes. `desk` is the host that runs `scontrol`."""
+    seconds = work.drain_seconds
+    if nodes := compact(node_name(name_of(host)) for host in hosts):
+        yield from work.run(desk, ("drain", nodes, str(seconds)), seconds=seconds)
+
+
+def reboot(work: Work, hosts: Hosts, desk: Sequence[Member] = ()) -> Iterator[Command]:
+    """Waits for their jobs, has them boot the new image, and checks that they have.
+
+    Without a `desk`, Slurm's nodes among them are empty already, and stay drained.
+    """
+    hosts, seconds = hosts - work.left_out, work.drain_seconds
+    nodes = hosts & work.old.running("slurmd") & work.new.running("slurmd")
+    yield from drain(work, nodes, desk)
+    for daemon, verb in (("STARTD", "drain-startd"), ("SCHEDD", "drain-schedd")):
+        needs = (n for n in work.needs if (n.action, n.part) == (Action.DRAIN, daemon))
+        yield from work.run(hosts & hosts_in(needs), (verb, str(seconds)), seconds=seconds)
+    # A shutdown would stop it gracefully, which evicts its jobs.
+    yield from work.run(hosts.intersection(work.old.hosts_of("SCHEDD")), ("switch-off", "SCHEDD"))
+    for verb, those in (("reboot", hosts & work.rebooted), ("boot", hosts - work.rebooted)):
+        if those:
+            yield Boot(f"{verb} {in_words(those)} from the image, and wait for ssh", those)
+    yield from _check(work, hosts)
+    yield from work.run(desk if nodes else (), ("resume",))
+
+
+def _check(work: Work, hosts: Hosts) -> Iterator[Run]:
+    pairs = grouped_by(hosts, lambda host: (work.old.hosts.get(host), work.new.hosts[host]))
+    for verbs, alike in sorted(grouped_by(pairs, lambda pair: tuple(_checks(*pair))).items()):
+        if verbs:
+            yield Run(frozenset(chain.from_iterable(map(pairs.__getitem__, alike))), verbs)
+
+
+def _checks(old: GroupState | None, new: GroupState) -> Iterator[Verb]:
+    """One file that has changed tells the new image from the old. Most folders share the last."""
+    paths = differing_paths(old, new)
+    changed = sorted((f.path, f.sha256) for f in new.folder.files if f.path in paths)
+    for path, checksum in [it for it in changed if it[0].endswith("/slurm.conf")] or changed[-1:]:
+        yield "has", path, checksum[:_SHORT_CHECKSUM]
+    yield from (("check", name) for name in new.folder.services if name != MUNGE.name)
+
+
+def afterwards(work: Work, hosts: Hosts, desk: Sequence[Member]) -> Iterator[Step]:
+    """`hosts` are those that no scheduler has rebooted in its own turn."""
+    rebooted, added = hosts & work.rebooted - work.left_out, hosts - work.rebooted - work.left_out
+    workers = rebooted & work.old.running("slurmd").union(work.old.hosts_of("STARTD"))
+    at_once = rebooted & work.rebooted_at_once
+    yield from step(f"Reboot {in_words(at_once)}", reboot(work, at_once, desk))
+    for verb, some in (("Reboot", rebooted - workers), ("Drain and reboot", workers)):
+        waves = list(work.pace.waves(some - at_once))
+        yield from step(
+            f"{verb} {in_words(some - at_once)}" + (", in waves" if waves[1:] else ""),
+            _joined(command for wave in waves for command in reboot(work, wave, desk)),
+        )
+    note = _NEW_NODES_LAST if workers and added & work.new.running("slurmd") else ""
+    yield from step(f"Boot {in_words(added)}", reboot(work, added), note=note)
+    yield from _no_longer_images(work)
+
+
+def _joined(commands: Iterable[Command]) -> list[Command]:
+    """One command ends a wave and begins the next."""
+    joined: list[Command] = []
+    for each in commands:
+        last = joined[-1] if joined else None
+        if isinstance(last, Run) and isinstance(each, Run) and last.hosts == each.hosts:
+            joined[-1] = evolve(each, verbs=tuple(dict.fromkeys((*last.verbs, *each.verbs))))
+        else:
+            joined.append(each)
+    return joined
+
+
+def _no_longer_images(work: Work) -> Iterator[Step]:
+    former = work.old.images - work.new.images
+    if gone := former.difference(work.new.hosts):
+        how = Boot(f"switch off {in_words(gone)}, or give them another image", gone, is_off=True)
+        yield Step("Retire the hosts that leave", [how], "A boot would start their daemons again.")
+    if installed := former - gone:
+        hosts = in_words(installed)
+        yield Step(
+            f"Have {hosts} boot from their own disks",
+            [ByHand(f"on {hosts}: install the system and the packages, unless a disk has them")],
+            "Drain a host before you reboot it. The last step then gives it its files.",
+        )
