@@ -42,9 +42,9 @@ COMPILER_PAGES = {
             role gpu { hosts [g[1-2], h[1-2]] }
         """,
     Code.EMPTY_INCLUDE: """
-        The glob of an `include` matches no file.
+        The glob of an `include` or of a `file` matches no file.
 
-        A typo in it would otherwise drop whole racks with no message.
+        A typo in it would otherwise drop whole racks, or every prolog, with no message.
         """,
     Code.CYCLE: """
         Something is defined by itself.

@@ -26,6 +26,7 @@ from hacfg.model.declaration import (
     required,
 )
 from hacfg.model.hostset import HostSet
+from hacfg.model.runs import grouped_by, tags_by_host
 from hacfg.model.systems import ASSUMED_SYSTEM, System
 from hacfg.model.units import Bytes
 from hacfg.model.version import Version
@@ -62,15 +63,17 @@ class Gpu(Declaration):
         return [*self.devices, *filter(None, (each.pattern for each in self.device_blocks))]
 
     @property
-    def plain_paths(self) -> list[str]:
-        """Those of `devices` that no `device` block describes."""
-        described = {path for each in self.device_blocks for path in each.paths}
-        listed = (path for each in self.devices for path in hostlist.expand_all(each))
-        return [path for path in listed if path not in described]
+    def paths_by_blocks(self) -> dict[tuple[Device, ...], list[str]]:
+        """Its devices in order, by the `device` blocks that describe them: inherited ones first."""
+        blocks = tags_by_host((each, each.paths) for each in self.device_blocks)
+        paths = {path for each in self.patterns for path in hostlist.expand_all(each)}
+        return grouped_by(hostlist.natural_order(paths), lambda path: blocks.get(path, ()))
 
     @property
     def device_count(self) -> int:
-        return len(self.plain_paths) + len({p for each in self.device_blocks for p in each.paths})
+        if self.device_blocks:
+            return sum(map(len, self.paths_by_blocks.values()))
+        return sum(len(hostlist.expand_all(each)) for each in self.devices)
 
     @property
     def number(self) -> int:

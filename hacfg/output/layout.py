@@ -1,13 +1,16 @@
 """What goes where in the tree. No two things may want one place there, or on a host."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, combinations, filterfalse
 
 from hacfg.diagnostics import Code, Diagnostic, error, limits
 from hacfg.model.site import Site
-from hacfg.native.configuration import CopiedFile, Folder, NativeFile, Secret, mirrored
+from hacfg.native.configuration import CopiedFile, File, Folder, NativeFile, Secret, mirrored
+from hacfg.native.image import SLURM_DIR
 from hacfg.native.render import Rendered
 from hacfg.native.secrets import SITE_SECRET, SecretLowering, file_name
+from hacfg.slurm.services import OPTION_FILES
 
 ROLLOUT = INVENTORY, PLAYBOOK, CLUSTERSHELL = "inventory.yml", "playbook.yml", "clustershell.yaml"
 TOP_FILES = (".gitattributes", "README.md", "manifest.toml", *ROLLOUT)  # that every tree has
@@ -53,17 +56,40 @@ def clashes(site: Site, folders: Sequence[Folder]) -> Iterator[Diagnostic]:
 def _companion_clashes(folder: Folder) -> Iterator[Diagnostic]:
     """A companion file must not take the place of another file, a folder or a secret."""
     files, secrets = folder.bundle.files, {secret.path for secret in folder.bundle.secrets}
-    for at, file in enumerate(files):
+    for file, other in _with_rivals(files):
         if not isinstance(file, CopiedFile):
             continue
         if file.path in secrets:
             message = f"{file.path} is a secret, which must stay out of version control"
             fix = "delete this block; a secret is installed from the folder of `hacfg keys`"
             yield error(Code.SECRET_IN_FILE, message, file.origin, help=fix)
-        if other := next((it for it in files[:at] if _overlap(it.stored_as, file.stored_as)), None):
-            whose = "another `file` block" if isinstance(other, CopiedFile) else "hacfg"
-            message = f"{whose} already writes {other.path} for some of these hosts"
-            yield error(Code.FILE_CLASH, message, file.origin, help=_ELSEWHERE, hosts=folder.hosts)
+        if other:
+            message, fix = _clash(file, other)
+            yield error(Code.FILE_CLASH, message, file.origin, help=fix, hosts=folder.hosts)
+
+
+def _with_rivals(files: Iterable[File]) -> Iterator[tuple[File, File | None]]:
+    """Each file, and an earlier one at its path, at one of its folders, or below it."""
+    at: dict[str, File] = {}
+    below: dict[str, File] = {}
+    for file in files:
+        *folders, path = accumulate(mirrored(file.stored_as).lower().split("/"), posixpath.join)
+        yield file, next(filter(None, (below.get(path), *map(at.get, (*folders, path)))), None)
+        at.setdefault(path, file)
+        below.update(dict.fromkeys(filterfalse(below.__contains__, folders), file))
+
+
+def _clash(file: CopiedFile, other: File) -> tuple[str, str]:
+    taken = f"already writes {other.path} for some of these hosts"
+    if not isinstance(other, CopiedFile):
+        blocks = (it for it, own in OPTION_FILES.items() if file.path == f"{SLURM_DIR}/{own.name}")
+        if block := next(blocks, None):
+            message = f"hacfg {taken}, from the `{block}` block"
+            return message, f"keep either {file.source} or `{block} {{ … }}`"
+        return f"hacfg {taken}", _ELSEWHERE
+    if other.origin == file.origin:
+        return f"{other.source} and {file.source} differ only in case", "rename one"
+    return f"another `file` block {taken}", _ELSEWHERE
 
 
 def _secret_clashes(site: Site, folders: Sequence[Folder]) -> Iterator[Diagnostic]:

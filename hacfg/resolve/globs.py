@@ -1,4 +1,4 @@
-"""The globs of `include`. The library's own would list any folder, and follow links in circles."""
+"""The globs of a site. The library's own would list any folder, and follow links in circles."""
 
 import os
 from collections.abc import Iterator
@@ -21,9 +21,11 @@ class Globs:
         )
 
     def matches(self, pattern: str, span: Span) -> list[Path]:
+        return self.under(beside(span, "."), pattern, span)
+
+    def under(self, top: Path, pattern: str, span: Span) -> list[Path]:
         """Sorted by code point, which no locale changes."""
-        parts = Path(on_disk(pattern)).parts
-        paths = [beside(span, ".")]
+        parts, paths = Path(on_disk(pattern)).parts, [top]
         for at, part in enumerate(parts, 1):
             if part == "**":
                 paths = list(self._folders_under(paths, span))
@@ -44,7 +46,7 @@ class Globs:
             real = self._admit_folder(folder, span)
             if real and real not in above:
                 yield folder
-                below = filter(os.path.isdir, self._named(folder, "*", span))
+                below = filter(self._sandbox.is_folder, self._named(folder, "*", span))
                 waiting += ((each, above | {real}) for each in below)
 
     def _named(self, folder: Path, pattern: str, span: Span) -> list[Path]:
@@ -58,7 +60,7 @@ class Globs:
     def _admit_folder(self, path: Path, span: Span) -> Path | None:
         with suppress(OSError):
             real = self._sandbox.admit(path, span)
-            return real if real.is_dir() else None
+            return real if self._sandbox.is_folder(real) else None
         return None
 
     def _exists(self, path: Path, span: Span) -> bool:

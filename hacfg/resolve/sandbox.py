@@ -65,6 +65,9 @@ class ReadSandbox:
         """Of a folder that was admitted. An editor adds the files that it has yet to save."""
         return sorted(os.listdir(folder))  # noqa: PTH208
 
+    def is_folder(self, path: Path) -> bool:
+        return os.path.isdir(path)  # noqa: PTH112
+
     def has(self, path: Path) -> bool:
         return os.path.lexists(path)
 

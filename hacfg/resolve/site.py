@@ -35,8 +35,9 @@ from hacfg.model.slurm import Slurm
 from hacfg.model.topology import Allow, Facts, File, Hardware, Network, SecretFile, Storage, User
 from hacfg.resolve import hooks, servers
 from hacfg.resolve.blocks import merged, name_of, unique
-from hacfg.resolve.companions import companions
+from hacfg.resolve.companions import Companions
 from hacfg.resolve.constants import Constants
+from hacfg.resolve.devices import repeated_devices
 from hacfg.resolve.expansion import written_out
 from hacfg.resolve.groups import Group, Groups
 from hacfg.resolve.hosts import FACTS, Addresses, Hosts, OnBlock, RoleBlock, SiteBlock, range_reader
@@ -110,6 +111,7 @@ class _Resolver:
         self._read.register(DbdServers, partial(servers.accounting_hosts, self._names))
 
         self._hardware = self._read.all(self._blocks["hardware"], Hardware)
+        report.extend(repeated_devices(self._blocks["hardware"], self._read))
         networks = self._read.all(self._blocks["network"], Network)
         by_name = {hardware.name: hardware for hardware in self._hardware}
         self._read.register(Hardware, partial(_find, "hardware", by_name))
@@ -127,7 +129,7 @@ class _Resolver:
         other_facts = [key for key in (*FACTS, "address") if key != "hardware"]
         self._hosts.apply(self._read.all(self._blocks["on"], OnBlock), other_facts)
         read, blocks = self._read, self._blocks
-        files = list(companions(blocks["file"], read, self._sandbox, self._report))
+        files = list(Companions(self._sandbox, self._report).of(blocks["file"], read))
         return Site(
             name=self._head.name,
             at=self._head.at,

@@ -80,6 +80,11 @@ class Config:
         """With the opaque ones."""
         return (*self.files, *self.plugin_files.confs.values())
 
+    @property
+    def typed_files(self) -> list[File]:
+        """With the opaque ones that a site can write as a block, and so option by option."""
+        return [it for it in self.all_files if FILES[it.name].block or not FILES[it.name].opaque]
+
     def file(self, name: str) -> File | None:
         """Any of `TABLES`."""
         return self.plugin_files.confs.get(name) if FILES[name].opaque else self.by_name.get(name)

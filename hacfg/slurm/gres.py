@@ -69,12 +69,10 @@ def _gpu_line(
 
 
 def _device_lines(cluster: Cluster, head: Setting, gpu: Gpu) -> Iterator[list[Setting]]:
-    """In the order of the devices, by which `Links` counts them."""
-    parts = [(each.paths, each.at.head, cluster.options.of(each)) for each in gpu.device_blocks]
-    parts += [(plain, gpu.at["devices"], [])] if (plain := gpu.plain_paths) else []
-    for paths, origin, own in sorted(parts, key=lambda part: hostlist.natural_key(part[0][0])):
-        file = Setting("File", cluster.ordered_list(paths), origin)
-        yield _gpu_line(head, gpu, file, [*cluster.options.of(gpu), *own])
+    for blocks, paths in gpu.paths_by_blocks.items():
+        origin = blocks[-1].at.head if blocks else gpu.at["devices"]
+        changes = [change for block in (gpu, *blocks) for change in cluster.options.of(block)]
+        yield _gpu_line(head, gpu, Setting("File", cluster.ordered_list(paths), origin), changes)
 
 
 def _named_devices(cluster: Cluster, gpu: Gpu) -> list[str]:

@@ -1,6 +1,6 @@
 """Checks the native part of a `slurm` block, and the gres.conf options of hardware."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
@@ -11,6 +11,7 @@ from hacfg.diagnostics import (
     Report,
     Severity,
     Span,
+    closest,
     error,
     given_twice,
     plural,
@@ -21,7 +22,7 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.overrides import Override, conflicts
 from hacfg.model.scalars import InvalidValue
 from hacfg.model.site import Site
-from hacfg.model.slurm import Slurm
+from hacfg.model.slurm import OptionFile, Slurm
 from hacfg.model.version import Version
 from hacfg.native.catalog import Spec
 from hacfg.native.configuration import Record, Setting
@@ -31,11 +32,17 @@ from hacfg.resolve import hooks
 from hacfg.slurm import tables
 from hacfg.slurm.host_list_budget import HostListBudget
 from hacfg.slurm.misreadings import run_together
+from hacfg.slurm.placed_includes import split_includes
 from hacfg.slurm.read import Include, Pair, Statement, read
+from hacfg.slurm.services import OPTION_FILES
 from hacfg.slurm.tables import CATALOG, RELEASES, OptionTable
 from hacfg.slurm.value_encoder import PER_NODE, SlurmValueEncoder, may_repeat
 from hacfg.slurm.write import INCLUDE
 from hacfg.syntax.tree import Assign, Word
+
+# Stands for the block that holds topology.conf's own options, which a site gives in `slurm`.
+BLOCK_SIZES = Declaration()
+_SIZE_KEYS = ("blocksizes", "blocklevels")
 
 
 @frozen
@@ -43,6 +50,7 @@ class Options:
     versions: tuple[Version, ...]
     changes: Mapping[Declaration, list[Change]]  # by the block that holds them
     lines: list[Setting | Record]  # the records and includes of `verbatim`
+    includes: list[Setting]  # those that have a place among the options
 
     def of(self, block: Declaration | None) -> list[Change]:
         return self.changes.get(block, []) if block else []
@@ -58,8 +66,12 @@ def check_options(site: Site, slurm: Slurm, report: Report) -> Options:
     versions = RELEASES.supported(site.slurm_versions(slurm.hosts) or [slurm.version], report)
     checker = _Checker(site, OptionScope(CATALOG, slurm.hosts, versions, report))
     lines, native_options = checker.verbatim(slurm)
+    includes, given = split_includes(slurm.options, report)
+    sizes = [each for each in given if each.key.text.lower() in _SIZE_KEYS]
+    own = [each for each in given if each not in sizes]
     changes: dict[Declaration, list[Change]] = {
-        slurm: checker.block([*slurm.options, *native_options], tables.GLOBAL, slurm.hosts)
+        slurm: checker.block([*own, *native_options], tables.GLOBAL, slurm.hosts),
+        BLOCK_SIZES: checker.block_sizes(slurm, sizes),
     }
     for partition in slurm.partitions:
         hosts = partition.nodes or slurm.nodes
@@ -73,14 +85,18 @@ def check_options(site: Site, slurm: Slurm, report: Report) -> Options:
     for name, table in tables.OF_BLOCK.items():
         if block := slurm.option_file(name):
             changes[block] = checker.block(block.options, table, slurm.nodes)
+            report.extend(_missing_key(name, block))
     for hardware in site.hardware:
         hosts = site.named_sets.get(hardware.name, HostSet())
-        changes |= {gpu: checker.block(gpu.options, tables.GPU, hosts) for gpu in hardware.gpus}
-        devices = (device for gpu in hardware.gpus for device in gpu.device_blocks)
-        changes |= {each: checker.block(each.options, tables.DEVICE, hosts) for each in devices}
+        for gpu in hardware.gpus:
+            table = tables.DEVICE if gpu.device_blocks else tables.GPU
+            changes[gpu] = checker.block(gpu.options, table, hosts)
+            changes |= {
+                each: checker.block(each.options, table, hosts) for each in gpu.device_blocks
+            }
         changes |= {gres: checker.block(gres.options, tables.GRES, hosts) for gres in hardware.gres}
     _check_overrides(changes, slurm, report)
-    return Options(versions, changes, lines)
+    return Options(versions, changes, lines, includes)
 
 
 class _Checker:
@@ -106,6 +122,18 @@ class _Checker:
             changes.append(encoder.change(option, spec))
         return sorted(changes, key=lambda change: (change.name.lower(), change.appends))
 
+    def block_sizes(self, slurm: Slurm, options: Sequence[Assign]) -> list[Change]:
+        everyone, line = self._everyone, tables.TOPOLOGY.table["BlockName"]
+        if slurm.blocks and not everyone.knows(line):
+            kind, span = evolve(line, name="block"), slurm.blocks[0].at.head
+            everyone.check_lifetime(kind, span, line.name, Code.UNKNOWN_FIELD)
+            return []
+        if options and not slurm.blocks:
+            key, fix = options[0].key, "add lines such as `block rack1 { nodes = … }`"
+            message = f"`{key.text}` is for blocks, and the site has none"
+            self._report.add(error(Code.MISSING_FIELD, message, key.span, help=fix))
+        return self.block(options, tables.TOPOLOGY, everyone.hosts)
+
     def _spec(self, option: Assign, target: OptionTable, scope: OptionScope) -> Spec:
         key, spec = option.key, target.table.get(option.key.text)
         if not spec:
@@ -120,13 +148,19 @@ class _Checker:
 
     def _unknown(self, key: Word, target: OptionTable, scope: OptionScope) -> None:
         what = f"an option of {target.native}"
-        if home := next((other for other in tables.OPTION_TABLES if key.text in other.table), None):
+        if key.text.lower() == "nodename" and target in tables.OF_BLOCK.values():
+            fix = "the block is for all nodes; where they differ, ship the file with a `file` block"
+            scope.unknown(key, (), f"an option of {target.block}", fix)
+        elif home := next(
+            (other for other in tables.OPTION_TABLES if key.text in other.table), None
+        ):
             scope.unknown(key, (), what, f"it is one of {home.native}: move it to {home.block}")
         elif key.text.lower() == INCLUDE.lower():
-            scope.unknown(key, (), what, "write `Include /path` in `verbatim`")
+            scope.unknown(key, (), what, 'write `Include = "/path"` in `slurm` itself')
         else:
             waiver = f'allow unknown-option {{ options = [{key.text}], reason = "…" }}'
-            scope.unknown(key, target.table, what, f"if it is newer than hacfg, write `{waiver}`")
+            known = [*target.table, *(["BlockSizes"] if target is tables.GLOBAL else ())]
+            scope.unknown(key, known, what, f"if it is newer than hacfg, write `{waiver}`")
 
     def verbatim(self, slurm: Slurm) -> tuple[list[Setting | Record], list[Assign]]:
         """Its records and includes, and its plain options, which join the block's own."""
@@ -169,6 +203,14 @@ class _Checker:
         self.block(map(_as_option, rest), target, self._everyone.hosts)
         pairs = [evolve(first, key=Word(spec.name, first.key.span)), *rest]
         return Record(tuple(Setting(p.key.text, p.value.text, p.value.span) for p in pairs))
+
+
+def _missing_key(name: str, block: OptionFile) -> Iterator[Diagnostic]:
+    """The one that opens the line of the others. A misspelt key has been reported."""
+    key, given = OPTION_FILES[name].line, [it.key.text for it in block.options if not it.unsets]
+    if key and key.lower() not in map(str.lower, given) and not closest(key, given):
+        fix = f'add a line such as `{key} = "/local/jobs"`'
+        yield error(Code.MISSING_FIELD, f"`{name}` needs `{key}`", block.at.head, help=fix)
 
 
 def _run_together(first: Spec, pairs: Iterable[Pair]) -> Diagnostic | None:

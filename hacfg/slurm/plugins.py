@@ -6,15 +6,11 @@ from hacfg.model.slurm import OptionFile
 from hacfg.native.configuration import Setting
 from hacfg.slurm import tables
 from hacfg.slurm.cluster import Cluster
+from hacfg.slurm.overlay import overlay
+from hacfg.slurm.services import GATHERERS
 
 _NAMESPACE_SINCE = "25.11"
 _NAMESPACE_PLUGINS = {"JobContainerType": "job_container/tmpfs", "NamespaceType": "namespace/tmpfs"}
-# By the names that the catalog gives in `plugins`.
-_GATHERERS = {
-    "AcctGatherEnergyType": ("acct_gather_energy", ("ipmi", "xcc")),
-    "AcctGatherInterconnectType": ("acct_gather_interconnect", ("ofed", "sysfs")),
-    "AcctGatherProfileType": ("acct_gather_profile", ("hdf5", "influxdb")),
-}
 
 
 def plugin_settings(cluster: Cluster) -> Iterator[Setting]:
@@ -22,6 +18,16 @@ def plugin_settings(cluster: Cluster) -> Iterator[Setting]:
         yield from _namespaces(cluster, block)
     if block := cluster.block.acct_gather:
         yield from _gatherers(cluster, block)
+
+
+def gathered_resources(cluster: Cluster) -> Iterator[str]:
+    """For AccountingStorageTRES, without which the database drops what these plugins count."""
+    option = "AcctGatherInterconnectType"
+    changes = (each for each in cluster.options.of(cluster.block) if each.name == option)
+    derived = [each for each in plugin_settings(cluster) if each.name == option]
+    for setting in overlay(derived, changes) if derived else ():
+        names = (each.rpartition("/")[2] for each in setting.value.split(","))
+        yield from (f"ic/{name}" for name in names if name in GATHERERS[option][1])
 
 
 def _namespaces(cluster: Cluster, block: OptionFile) -> Iterator[Setting]:
@@ -40,7 +46,7 @@ def _gatherers(cluster: Cluster, block: OptionFile) -> Iterator[Setting]:
     choices = [spec.plugins.split() for spec in specs if spec and spec.plugins]
     certain = {first for first, *others in choices if not others}
     needed = certain | {each[0] for each in choices if certain.isdisjoint(each)}
-    for option, (kind, plugins) in _GATHERERS.items():
+    for option, (kind, plugins) in GATHERERS.items():
         if loaded := [f"{kind}/{each}" for each in plugins if each in needed]:
             takes_one = tables.GLOBAL.table[option].type == "enum"
             yield Setting(option, loaded[0] if takes_one else ",".join(loaded), block.at.head)

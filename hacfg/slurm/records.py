@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import filterfalse
 
 from hacfg.model import hostlist
-from hacfg.model.hostset import FeatureSet, HostSet
 from hacfg.model.overrides import breadth
 from hacfg.model.runs import grouped_by_tag, tags_by_host
 from hacfg.model.slurm import Partition, SlurmOn
@@ -15,6 +14,7 @@ from hacfg.native.configuration import Record, Setting, optional
 from hacfg.slurm import gres
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.file import canonical
+from hacfg.slurm.node_sets import NodeSets
 from hacfg.slurm.overlay import overlay
 from hacfg.slurm.value_encoder import PER_NODE
 
@@ -152,28 +152,17 @@ def _own_partitions(cluster: Cluster) -> list[Partition]:
     return sorted((each for each in real if each.name not in described), key=lambda it: it.name)
 
 
-def _node_sets(cluster: Cluster, partitions: list[Partition]) -> list[FeatureSet]:
-    """The groups that Slurm can find by their feature, and so also among nodes that join later."""
-    groups = {group for it in partitions if it.nodes is not None for group in it.nodes.by_feature}
-    taken = {"all", *map(str.lower, _from_verbatim(cluster, "NodeSet"))}
-    return sorted((it for it in groups if it.name.lower() not in taken), key=lambda it: it.name)
-
-
 def partitions(cluster: Cluster) -> Iterator[Record]:
     own = _own_partitions(cluster)
     is_sole = len(own) == 1 and not _from_verbatim(cluster, "PartitionName")
-    node_sets, host_list = _node_sets(cluster, own), cache(cluster.host_list)  # many share one
-    for group in node_sets:
-        feature = Setting("Feature", group.feature, group.span)
-        yield Record((Setting("NodeSet", group.name, group.span), feature))
-    for partition in own:
-        parts = partition.nodes.parts if partition.nodes is not None else ()
-        others = HostSet.union(part for part in parts if part not in node_sets)
-        named = [group.name for group in node_sets if group in parts]
-        listed = ",".join(filter(None, (*named, host_list(others.names))))
+    lists = {each: each.nodes for each in own if each.nodes is not None}
+    verbatim = (_from_verbatim(cluster, key) for key in ("NodeSet", "NodeName"))
+    node_sets = NodeSets(cluster, lists.values(), *verbatim)
+    yield from node_sets.lines()
+    for partition, hosts in lists.items():
         defaults = [
             Setting("PartitionName", partition.name, partition.at.head),
-            Setting("Nodes", listed, partition.at["nodes"]),
+            Setting("Nodes", node_sets.listed(hosts), partition.at["nodes"]),
             optional("Default", is_sole and "YES"),
         ]
         settings = overlay(defaults, cluster.options.of(partition))

@@ -12,6 +12,7 @@ CGROUP_CONF, GRES_CONF, TOPOLOGY_CONF = "cgroup.conf", "gres.conf", "topology.co
 TOPOLOGY_YAML, NAMESPACE_YAML, RESOURCES_YAML = "topology.yaml", "namespace.yaml", "resources.yaml"
 JOB_CONTAINER_CONF, ACCT_GATHER_CONF = "job_container.conf", "acct_gather.conf"
 HELPERS_CONF, PLUGSTACK_CONF, RPC_QUEUE_YAML = "helpers.conf", "plugstack.conf", "rpc_queue.yaml"
+MPI_CONF, OCI_CONF = "mpi.conf", "oci.conf"
 ENABLE_CONFIGLESS = "enable_configless"  # the flag of SlurmctldParameters that serves the files
 COMMANDS_UPGRADED_AFTER = ("slurmdbd", "slurmctld")
 
@@ -111,6 +112,7 @@ class ConfigFile:
     opaque: bool = False  # only a plugin reads it, and a site may ship it as a `file`
     schema: str | None = None  # of a YAML file, the catalog's table of its outermost mappings
     readers: tuple[str, ...] = ("slurmctld", "slurmd")
+    for_commands: bool = False  # a command reads it too, such as scrun or sh5util
     served: bool = True  # a configless controller hands it to the nodes
     strict: bool = True  # a line that cannot be read stops its reader
     if_invalid: str | None = None  # what a mistake in it does, where no daemon refuses to start
@@ -126,7 +128,9 @@ _FILES = (
     ConfigFile(CGROUP_CONF, "cgroup", block="cgroup"),
     ConfigFile(GRES_CONF, "gres-file"),
     ConfigFile(TOPOLOGY_CONF, "topology"),
-    ConfigFile(ACCT_GATHER_CONF, "acct-gather", block="acct_gather", opaque=True),
+    ConfigFile(
+        ACCT_GATHER_CONF, "acct-gather", block="acct_gather", for_commands=True, opaque=True
+    ),
     ConfigFile(ACCOUNTS_CONF, "accounts-file", readers=("slurmctld",), served=False),
     ConfigFile(
         "burst_buffer.conf", "burst-buffer", opaque=True, readers=("slurmctld",), served=False
@@ -139,11 +143,16 @@ _FILES = (
     ),
     ConfigFile("knl_cray.conf", removed="24.05"),
     ConfigFile(
-        "mpi.conf", "mpi", block="mpi", opaque=True, strict=False, if_invalid="Slurm ignores it"
+        MPI_CONF, "mpi", block="mpi", opaque=True, strict=False, if_invalid="Slurm ignores it"
     ),
     ConfigFile(NAMESPACE_YAML, schema="yaml-namespaces", since="25.11"),
     ConfigFile(
-        "oci.conf", "oci", block="oci", opaque=True, if_invalid="every job in a container fails"
+        OCI_CONF,
+        "oci",
+        block="oci",
+        for_commands=True,
+        opaque=True,
+        if_invalid="every job in a container fails",
     ),
     ConfigFile(PLUGSTACK_CONF),
     ConfigFile(
@@ -158,5 +167,11 @@ _FILES = (
 FILES = {file.name: file for file in _FILES}
 TABLES = {file.name: file.table for file in _FILES if file.table}
 OPTION_FILES = {file.block: file for file in _FILES if file.block}
-# Those that only the checks read.
+# The plugins that read acct_gather.conf, by their option: their kind, and their names.
+GATHERERS = {
+    "AcctGatherEnergyType": ("acct_gather_energy", ("ipmi", "xcc")),
+    "AcctGatherInterconnectType": ("acct_gather_interconnect", ("ofed", "sysfs")),
+    "AcctGatherProfileType": ("acct_gather_profile", ("hdf5", "influxdb")),
+}
+# Those that are read on demand.
 PLUGIN_FILES = (*(file.name for file in _FILES if file.opaque or file.schema), PLUGSTACK_CONF)

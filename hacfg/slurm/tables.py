@@ -101,8 +101,9 @@ DEVICE = OptionTable(
     "gres.conf",
     GRES.block,
     _from("the `gpu` block", "Name", "Type")
-    | _from("the block's name", "Count", "File", "MultipleFiles"),
+    | _from("the name of each `device`", "Count", "File", "MultipleFiles"),
 )
+TOPOLOGY = OptionTable("topology", "topology.conf", GLOBAL.block)
 QOS = OptionTable("qos", "a QOS", "a `qos` block")
 ACCOUNT = OptionTable("account", "an account", "an `account` block", _from("`parent`", "Parent"))
 

@@ -3,29 +3,44 @@
 from collections.abc import Iterator
 
 from hacfg.model import hostlist
+from hacfg.model.slurm import NodeBlock
 from hacfg.native.configuration import NativeFile, Record, Section, Setting
 from hacfg.slurm.cluster import Cluster
+from hacfg.slurm.node_sets import nodes_among
+from hacfg.slurm.options import BLOCK_SIZES
+from hacfg.slurm.overlay import overlay
 from hacfg.slurm.services import TOPOLOGY_CONF
 from hacfg.slurm.write import conf_file
 
+_TREE, _BLOCK = "topology/tree", "topology/block"
+
 
 def topology_plugin(cluster: Cluster) -> str | None:
-    if cluster.block.blocks:
-        return "topology/block"
-    return "topology/tree" if cluster.has_switches else None
+    """Of a site that has both, the blocks, unless it chooses the switches."""
+    if cluster.has_switches and (
+        not cluster.block.blocks or cluster.given("TopologyPlugin") == _TREE
+    ):
+        return _TREE
+    return _BLOCK if cluster.block.blocks else None
 
 
 def topology_conf(cluster: Cluster) -> NativeFile:
-    return conf_file(TOPOLOGY_CONF, _blocks(cluster) if cluster.block.blocks else _tree(cluster))
+    sections = _blocks if topology_plugin(cluster) == _BLOCK else _tree
+    return conf_file(TOPOLOGY_CONF, sections(cluster))
 
 
 def _blocks(cluster: Cluster) -> list[Section]:
-    def lines() -> Iterator[Record]:
-        for block in cluster.block.blocks:
-            nodes = Setting("Nodes", cluster.host_list(block.nodes), block.at["nodes"])
-            yield Record((Setting("BlockName", block.name, block.at.head), nodes))
+    """In the site's order, since Slurm joins neighbours into the larger sizes."""
 
-    return [Section("Blocks", lines())]
+    def line(block: NodeBlock) -> Record:
+        head = Setting("BlockName", block.name, block.at.head)
+        nodes = cluster.host_list(nodes_among(cluster, block.nodes))
+        return Record((head, Setting("Nodes", nodes, block.at["nodes"])) if nodes else (head,))
+
+    return [
+        Section("Blocks", map(line, cluster.block.blocks)),
+        Section("Their sizes", overlay((), cluster.options.of(BLOCK_SIZES))),
+    ]
 
 
 def _tree(cluster: Cluster) -> list[Section]:

@@ -23,7 +23,11 @@ from hacfg.why.services import Services, flag_for, settings_in
 from hacfg.why.slurm import SlurmHost
 from hacfg.why.view import FolderView
 
-_OTHER_TABLES = {"topology": TOPOLOGY_CONF, "switch": "a switch"}  # no block sets these
+_OTHER_TABLES = {
+    "topology": TOPOLOGY_CONF,
+    "switch": "a switch",
+    "nodeset": "a NodeSet",
+}  # no block sets these
 
 
 class Inquiry:

@@ -84,7 +84,7 @@ class Outline:
                 yield from lines_of(let.key.span.to(let.value.span))
                 yield from self._named_by(let.value, names_hosts, seen)
             for group in self.named("group", name) if names_hosts else ():
-                for hosts in key_history([[group]], "hosts").kept:
+                for hosts in (each for each in group.body if isinstance(each, Assign)):
                     yield from lines_of(_extent(hosts), _title(group))
                     yield from self._named_by(hosts.value, names_hosts, seen)
 

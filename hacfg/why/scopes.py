@@ -12,7 +12,9 @@ from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
 from hacfg.slurm.config import Config, File, GresLine, Record, Value
 from hacfg.slurm.file import canonical
-from hacfg.slurm.services import OPTION_FILES, SLURM_CONF, SLURMDBD_CONF
+from hacfg.slurm.nodes import hosts_of
+from hacfg.slurm.options import BLOCK_SIZES
+from hacfg.slurm.services import FILES, OPTION_FILES, SLURM_CONF, SLURMDBD_CONF
 from hacfg.slurm.tables import CATALOG
 
 
@@ -42,7 +44,7 @@ class Scope:
         if not self.record:
             return self.file.all(name)
         head, own = self.record.name, self.record.get(name)
-        own = own or (self.file.get(name) if name == "AutoDetect" else None)
+        own = own or (self.file.get(name) if name == "AutoDetect" or not self.title else None)
         return [head] if name == head.name else [own] if own else []
 
 
@@ -51,8 +53,8 @@ def scopes_of(site: Site, slurm: Slurm, group: HostGroup, host: Member) -> Itera
     blocks_of |= {file.name: slurm.option_file(block) for block, file in OPTION_FILES.items()}
     config, files = group.slurm, group.slurm_files
     for name, block in blocks_of.items():
-        if name in files:
-            yield Scope(None, files[name], None, [block])
+        if file := files.get(name):
+            yield from _of_file(file, block, host)
     if not (config and isinstance(host, str) and host in slurm.nodes):
         return
     if config.slurm and (line := config.node_lines.get(host)):
@@ -67,7 +69,21 @@ def scopes_of(site: Site, slurm: Slurm, group: HostGroup, host: Member) -> Itera
     for gres in config.gres_lines:
         if config.gres and gres.applies_to(host):
             yield _resource(site, config.gres, gres, host)
+    for each in config.node_sets:
+        if config.slurm and host in each.nodes:
+            yield Scope(f"nodeset {each.name}", config.slurm, each.record, (), subject=each.name)
     yield from _switches(config, host)
+    yield from _blocks(config, host)
+
+
+def _of_file(file: File, block: Declaration | None, host: Member) -> Iterator[Scope]:
+    """Of the lines that may hold a file's options, the last for the host counts."""
+    own = (
+        [it for it in file.lines if it.name.name != "NodeName" or host in hosts_of(it.name)]
+        if FILES[file.name].line
+        else []
+    )
+    yield Scope(None, file, own[-1] if own else None, [block])
 
 
 def _resource(site: Site, file: File, line: GresLine, host: str) -> Scope:
@@ -79,7 +95,18 @@ def _resource(site: Site, file: File, line: GresLine, host: str) -> Scope:
     detected = [g for g in gpus if any(o.key.text.lower() == "autodetect" for o in g.options)]
     blocks = [gpu for gpu in gpus if gpu.type == line.type] if line.name else detected[:1]
     kind = (blocks[0].type if blocks else line.type) or ""
-    return Scope(f"gpu {kind}".strip(), file, line.record, blocks, "gpu", kind)
+    title, files = f"gpu {kind}".strip(), line.get("File")
+    if blocks and blocks[0].device_blocks and files:
+        devices = [each for each in blocks[0].device_blocks if line.files[0] in each.paths]
+        return Scope(f"{title} {files.text}", file, line.record, [*blocks, *devices], "gpu", kind)
+    return Scope(title, file, line.record, blocks, "gpu", kind)
+
+
+def _blocks(config: Config, host: str) -> Iterator[Scope]:
+    if (file := config.topology) and (lines := file.records("BlockName")):
+        yield Scope(None, file, None, [BLOCK_SIZES])
+        for line in (each for each in lines if host in hosts_of(each.get("Nodes"))):
+            yield Scope(f"block {line.name.text}", file, line, (), subject=line.name.text)
 
 
 def _switches(config: Config, host: str) -> Iterator[Scope]:

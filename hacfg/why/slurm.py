@@ -21,6 +21,7 @@ from hacfg.slurm.option_files import option_files
 from hacfg.slurm.overlay import ADDED_TO
 from hacfg.slurm.services import SLURMDBD_CONF
 from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.topology import topology_conf
 from hacfg.slurm.value_encoder import PER_NODE
 from hacfg.slurm.write import INCLUDE
 from hacfg.why.answer import Answer, Kind, Line, Origin, is_configured
@@ -57,8 +58,8 @@ class SlurmHost:
             yield list(self._includes())
         for table, scopes in groupby(self._scopes, key=lambda scope: scope.table):
             answers = [self._answer(s, name) for s in scopes if (name := s.name_for(option))]
-            # A switch has either nodes or switches, so the lack of the other says nothing.
-            yield [each for each in answers if is_configured(each) or table != "switch"]
+            # These take one of two keys, so the lack of the other says nothing.
+            yield [it for it in answers if is_configured(it) or table not in ("switch", "nodeset")]
 
     def _answer(self, scope: Scope, name: str) -> Answer:
         values, spec = scope.values(name), CATALOG.table(scope.table).get(name)
@@ -177,7 +178,7 @@ class SlurmHost:
     def _lowered(self, cluster: Cluster, file: str) -> NativeFile:
         if file == SLURMDBD_CONF and (accounting := cluster.block.accounting):
             return slurmdbd_conf(cluster, accounting, slurm_conf(cluster), self._version)
-        files = (*option_files(cluster), gres_conf(cluster))
+        files = (*option_files(cluster), gres_conf(cluster), topology_conf(cluster))
         return next((each for each in files if each.path.endswith(f"/{file}")), slurm_conf(cluster))
 
     def _built_in(self, scope: Scope, name: str, *, is_set: bool) -> Origin:

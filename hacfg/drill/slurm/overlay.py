@@ -15,7 +15,13 @@ from hacfg.native.image import SLURM_DIR
 from hacfg.output.listing import ListedFolder
 from hacfg.output.manifest import digest
 from hacfg.slurm.config import Config
-from hacfg.slurm.services import CGROUP_CONF, GRES_CONF, SLURM_CONF
+from hacfg.slurm.services import (
+    ACCT_GATHER_CONF,
+    CGROUP_CONF,
+    GRES_CONF,
+    JOB_CONTAINER_CONF,
+    SLURM_CONF,
+)
 
 
 def overlay_for(
@@ -55,10 +61,15 @@ def _overlay_path(name: str) -> str:
 
 
 def _copies(config: Config, folder: ListedFolder, installed: InstalledSlurm) -> dict[str, Copy]:
-    """Skips cgroup.conf and gres.conf, which the overlay may replace."""
+    """Skips the files that the overlay may replace, and the one whose plugin it turns off."""
     listed, copies = {each.path: each for each in folder.files}, {}
-    for name, file in config.by_name.items():
-        if name not in (CGROUP_CONF, GRES_CONF) and (options := installed.unsupported_in(file)):
+    for file in config.typed_files:
+        name, options = file.name, []
+        if name == ACCT_GATHER_CONF and config.slurm:
+            options = installed.orphans_in(file, config.slurm)
+        elif name not in (CGROUP_CONF, GRES_CONF, JOB_CONTAINER_CONF):
+            options = installed.unsupported_in(file)
+        if options:
             original = listed[f"{SLURM_DIR}/{name}"]
             without = tuple(dict.fromkeys(map(str, options)))
             copy = Copy(text_without(file, options), original.owner, original.mode, without)
@@ -84,8 +95,8 @@ def _slurm_conf(config: Config) -> list[str]:
         lines.append("TaskPluginParam=None")
     if "cgroup" in (config.option("JobAcctGatherType") or ""):
         lines.append("JobAcctGatherType=jobacct_gather/linux")
-    if config.get("JobContainerType"):
-        lines.append("JobContainerType=job_container/none")
+    if namespaces := config.get("JobContainerType"):  # its new name would beat the old
+        lines.append(f"{namespaces.spelling}=job_container/none")
     return lines
 
 

@@ -54,6 +54,16 @@ class InstalledSlurm:
             raise DrillSetupError(message, OTHER_ROOT)
         return found
 
+    def orphans_in(self, acct_gather: File, slurm: File) -> list[UnsupportedOption]:
+        """The daemons refuse an option of acct_gather.conf once its plugin has been left out."""
+        gone = {item.rpartition("/")[2] for it in self._unsupported(slurm) for item in it.items}
+        specs = ((it, CATALOG.table(acct_gather.table).get(it.name)) for it in acct_gather.settings)
+        return [
+            UnsupportedOption(value)
+            for value, spec in specs
+            if not (spec and spec.known_to(self.release) and gone.isdisjoint(spec.plugins.split()))
+        ]
+
     def _unsupported(self, file: File) -> Iterator[UnsupportedOption]:
         for table, value in file.values():
             spec = CATALOG.table(table).get(value.spelling)

@@ -11,12 +11,12 @@ ANYBODY = "anybody"  # in place of an account: every ordinary user
 GROUPS = {
     "host": ("host_name", "subnet", "host_address"),
     "dns": ("own_name", "peer", "caller_name"),
-    "software": ("system", "version", "slurm_plugin"),
+    "software": ("system", "version", "slurm_plugin", "named_program"),
     "accounts": ("account",),
     "storage": ("mounted", "served"),
     "files": (
         *("installed", "directory", "leftover", "unit", "absent"),
-        *("munge_folder", "munge_log", "condor_files", "named_file"),
+        *("munge_folder", "munge_log", "condor_files", "named_file", "named_folder"),
     ),
     "secrets": (
         *("munge_key", "slurm_key", "state_key", "database_password"),

@@ -78,8 +78,8 @@ def block_too_small(config: Config) -> Findings:
     """A block has fewer nodes than the base size, or there is no base size.
 
     The base size is the first of `BlockSizes`, or else the size of the first block. Before 25.05
-    slurmctld refuses a smaller block. Later releases take one, so that nodes can join it, and
-    refuse only a topology with neither nodes nor sizes.
+    slurmctld refuses a smaller block, and 23.11 a larger one too. Later releases take one, so that
+    nodes can join it, and refuse only a topology with neither nodes nor sizes.
 
     Bad:
 
@@ -112,6 +112,15 @@ def block_too_small(config: Config) -> Findings:
             continue
         is_counted = config.version.at_least("24.05")
         small = [it for it, n in counts.items() if (is_counted and n < base) or not it.node_lists]
+        uneven = [it for it, n in counts.items() if n != base]
+        if uneven and not small and config.since("23.11") and config.before("24.05"):
+            yield error(
+                f"{uneven[0].title} has {plural(counts[uneven[0]], 'node')}, and the first {base}",
+                uneven[0].name.span,
+                consequence=REFUSED,
+                help="make them equal: blocks may differ only from 24.05",
+                option="BlockName",
+            )
         if report and small:
             others = f", as do {describe(it.name.text for it in small[1:])}" if small[1:] else ""
             yield report(

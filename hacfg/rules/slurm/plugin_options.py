@@ -14,6 +14,7 @@ from hacfg.slurm.references import PLUGINS, has_topology_yaml, is_loaded, is_rea
 from hacfg.slurm.services import (
     ACCT_GATHER_CONF,
     FILES,
+    GATHERERS,
     HELPERS_CONF,
     PLUGIN_FILES,
     TABLES,
@@ -22,11 +23,7 @@ from hacfg.slurm.services import (
 from hacfg.slurm.tables import CATALOG
 
 # The option that loads each plugin of acct_gather.conf, and the start of the plugin's name.
-_GATHERERS = {
-    **dict.fromkeys(("ipmi", "xcc"), ("AcctGatherEnergyType", "acct_gather_energy")),
-    **dict.fromkeys(("ofed", "sysfs"), ("AcctGatherInterconnectType", "acct_gather_interconnect")),
-    **dict.fromkeys(("hdf5", "influxdb"), ("AcctGatherProfileType", "acct_gather_profile")),
-}
+_GATHERERS = {it: (option, kind) for option, (kind, names) in GATHERERS.items() for it in names}
 _BOTH_REFUSE = "slurmctld and slurmd refuse to start"
 _CONFIG_ENDINGS = (".conf", ".config", ".cfg", ".yaml", ".yml")
 _FEATURE = re.compile(r"[A-Za-z_=][A-Za-z0-9_.=]*")

@@ -59,6 +59,9 @@ named_file() {
     "$level" "$1 is missing" "it for $option" "install it, as with a \`file\` block"
 }
 
+# named_folder LEVEL OPTION PATH
+named_folder() { present "$1" directory "$3" root "mkdir -p $(quoted "$3")" && ok "$3, for $2"; }
+
 # absent LEVEL PATH WHY
 absent() {
     if inspect "$2"; then

@@ -94,10 +94,24 @@ slurm_plugin() {
         if inspect "$each/gres_gpu.so"; then searched=$each; fi
     done
     if [ -n "$searched" ]; then
-        fail "$searched has no $plugin" "it for AutoDetect" \
-            "install a Slurm that was built with it, or list the GPU's \`devices\` instead"
+        lacks="$searched has no $plugin" fix='install a Slurm that was built with it'
+        case $plugin in
+        acct_gather_*) fail "$lacks" "it for acct_gather.conf" "$fix, or its own package" ;;
+        auth_*) fail "$lacks" "it for AuthAltTypes" "install it: Debian has it in slurm-wlm-jwt-plugin" ;;
+        mpi_*) warn "$lacks" "it for mpi.conf" "$fix, or delete the \`mpi\` block" ;;
+        *) fail "$lacks" "it for AutoDetect" "$fix, or list the GPU's \`devices\` instead" ;;
+        esac
     else
         skip "the plugin $plugin" "Slurm's plugin folder was not found"
+    fi
+}
+
+# named_program OPTION NAME
+named_program() {
+    if command -v "$2" >/dev/null; then
+        ok "$2, for $1"
+    else
+        warn "there is no $2 on the PATH" "it for $1" "install it, or give its full path"
     fi
 }
 

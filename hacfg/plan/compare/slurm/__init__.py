@@ -4,12 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from hacfg.plan.change import Change
 from hacfg.plan.compare.pair import Pair
-from hacfg.plan.compare.slurm import gres, nodes, records, upgrade
+from hacfg.plan.compare.slurm import gres, job_container, nodes, records, upgrade
 from hacfg.plan.compare.slurm.comparison import Comparison, OptionLocation, comparisons
 from hacfg.plan.compare.slurm.options import Options, differences
 from hacfg.plan.state import State
 from hacfg.slurm.config import Config
-from hacfg.slurm.services import FILES, GRES_CONF, SLURM_CONF, TABLES, TOPOLOGY_CONF
+from hacfg.slurm.services import (
+    FILES,
+    GRES_CONF,
+    JOB_CONTAINER_CONF,
+    SLURM_CONF,
+    TABLES,
+    TOPOLOGY_CONF,
+)
 from hacfg.slurm.tables import CATALOG
 
 
@@ -17,7 +24,9 @@ def changes(pairs: Sequence[Pair], old: State, new: State) -> Iterator[Change]:
     for name in TABLES:
         for each in comparisons((pair for pair in pairs if _compares(pair, name)), old, new, name):
             yield from upgrade.changes(each, name)
-            if name != GRES_CONF:  # where a node's own line may override them
+            if name == JOB_CONTAINER_CONF:
+                yield from job_container.changes(each)
+            elif name != GRES_CONF:  # where a node's own line may override them
                 yield from _settings(each, name)
     for each in comparisons(pairs, old, new, GRES_CONF, SLURM_CONF):
         yield from gres.changes(each)
@@ -31,7 +40,7 @@ def _settings(comparison: Comparison, name: str) -> Iterator[Change]:
     """The options that stand on lines of their own, each side with its release's defaults."""
     old = Options.of_file(comparison.before, name, comparison.old_version)
     new = Options.of_file(comparison.after, name, comparison.version)
-    file, location = comparison.after.by_name.get(name), OptionLocation(name, TABLES[name])
+    file, location = comparison.after.file(name), OptionLocation(name, TABLES[name])
     for difference in differences(old, new):
         spec = CATALOG.table(location.table).get(difference.key)
         # The site keeps a password in a file that hacfg does not read.

@@ -14,6 +14,7 @@ from hacfg.slurm.config import CONTROLLER_KEYS, Config, File, Record, Value
 from hacfg.slurm.defaults import default
 from hacfg.slurm.services import TABLES
 from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.values import boolean
 
 
 @frozen(eq=False)
@@ -34,7 +35,7 @@ class Options:
 
     @classmethod
     def of_file(cls, config: Config, name: str, version: Version) -> "Options":
-        file = config.by_name.get(name)
+        file = config.file(name)
         options = cls.of_values(TABLES[name], file.settings if file else (), version)
         options = evolve(options, default=lambda option: config.default(option, name, version))
         if not (file is config.slurm and config.controllers):
@@ -84,12 +85,15 @@ class Options:
     @cached_property
     def renamed(self) -> dict[str, list[tuple[str, str]]]:
         """For each option with old spellings in it: where each belongs today, and as what."""
-        found = defaultdict(list)
+        found: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for name, value in self.given.items():
             spec = CATALOG.table(self.table).get(name)
             if spec and spec.same_as:
                 home, _, flag = spec.same_as.partition("=")
-                found[name].append((home, f"{flag}={value.text}" if flag else value.text))
+                if spec.type == "bool":
+                    found[name] += [(home, flag)] if boolean(value.text) else []
+                else:
+                    found[name].append((home, f"{flag}={value.text}" if flag else value.text))
             elif spec and spec.type == "flags" and isinstance(value.normalised, tuple):
                 parts = (str(item).partition("=") for item in value.normalised)
                 if moved := [(home, flag) for home, _, flag in parts if self._is_flags(home)]:

@@ -55,10 +55,18 @@ def _is_named(comparison: Comparison, node_set: _Line) -> bool:
 def _changed(
     comparison: Comparison, place: OptionLocation, old: _Line, new: _Line
 ) -> Iterator[Change]:
+    if place.table == "nodeset" and _feature(old) and _feature(old) == _feature(new):
+        return  # what follows shows in the nodes, and in the partitions
     for difference in differences(old.options, new.options):
         moved = set(old.nodes) ^ set(new.nodes) if difference.key == "Nodes" else None
         hosts = comparison.hosts_of(moved or (*old.nodes, *new.nodes)) or comparison.hosts
         yield comparison.option(place, difference, hosts)
+
+
+def _feature(node_set: _Line) -> str | None:
+    """If it is all that chooses the nodes."""
+    feature = node_set.record.get("Feature")
+    return feature.text if feature and not node_set.record.get("Nodes") else None
 
 
 def _added_or_removed(
