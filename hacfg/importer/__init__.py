@@ -4,13 +4,16 @@ Each scheduler drafts its `blocks`. Its `reconcile` then edits them where a tria
 from the files, and returns whether it did.
 """
 
+from collections.abc import Sequence
+from itertools import chain
+
 from attrs import frozen
 
 from hacfg.checks.waivers import is_fatal
 from hacfg.compiler import passes
 from hacfg.diagnostics import Code, Diagnostic, Severity
 from hacfg.diagnostics.secrecy import masked
-from hacfg.importer import originals
+from hacfg.importer import interfaces, originals
 from hacfg.importer.attachments import Attachment, Attachments
 from hacfg.importer.attempt import Attempt
 from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, wrapped
@@ -19,6 +22,7 @@ from hacfg.importer.htcondor import HTCondorImport
 from hacfg.importer.munge import MungeImport
 from hacfg.importer.originals import Originals
 from hacfg.importer.slurm import SlurmImport
+from hacfg.importer.tables import Loop
 from hacfg.importer.topology import Topology
 from hacfg.importer.unplaced_comments import commented_statements, unplaced_comments
 from hacfg.importer.waivers import Waivers
@@ -47,6 +51,8 @@ class Importer:
         self._files = files
         self.draft = draft = originals.draft_from(files.manifest) if files.manifest else Draft()
         draft.attachments = Attachments(files.site_file, has_folder)
+        if files.manifest:
+            interfaces.add_listed(files.manifest, draft)
         self._schedulers: list[SlurmImport | HTCondorImport] = []  # each adds its hosts
         if files.deployment.slurm:
             self._schedulers.append(SlurmImport(files, draft))
@@ -62,6 +68,7 @@ class Importer:
         for unread in files.unread:
             draft.note(f"not imported: {unread}")
         self._site = Block("", [*topology.items(), *blocks])
+        self._loops = [item for item in self._site.walk() if isinstance(item, Loop)]
         self._waivers = Waivers(files, draft.waiver_reasons)
         self._comments = list(commented_statements(files))
         self._last: Attempt | None = None
@@ -87,7 +94,7 @@ class Importer:
         waivers, matches = self._waivers, False
         for _ in range(_MAX_ATTEMPTS):
             attempt = self._attempt()
-            if _fall_back(self._site, attempt, self.draft):
+            if _fall_back(self._site, self._loops, attempt, self.draft):
                 matches = False
             elif not attempt.compiled.deployment and waivers.add(attempt):
                 continue  # an error stopped the compiler, and nothing can be compared yet
@@ -104,7 +111,8 @@ class Importer:
         """The site as it now stands. It is compiled again only if its text has changed."""
         body, ending = self._site.items, [*self._waivers.blocks(), *_assumption_list(self.draft)]
         lines = laid_out([*body, *ending])
-        if unplaced := unplaced_comments(self._comments, (line for line, _ in lines)):
+        tabled = (f"# {text}" for loop in self._loops for text in loop.kept_comments)
+        if unplaced := unplaced_comments(self._comments, chain((it for it, _ in lines), tabled)):
             lines = laid_out([*body, unplaced, *ending])
         if self._last and [line for line, _ in lines] == [line for line, _ in self._last.lines]:
             self._last.lines = lines  # the same text may now come from other items
@@ -113,15 +121,19 @@ class Importer:
         return self._last
 
 
-def _fall_back(site: Block, attempt: Attempt, draft: Draft) -> bool:
+def _fall_back(site: Block, loops: Sequence[Loop], attempt: Attempt, draft: Draft) -> bool:
     """Puts a simpler form in the place of each statement that the compiler refuses."""
-    refused: dict[Item, Item] = {}
-    for finding in attempt.compiled.findings:
-        item = attempt.item_at(finding) if finding.severity is Severity.ERROR else None
-        if item and item.fallback:
-            is_invalid = finding.rule == Code.INVALID_VALUE and isinstance(item.fallback, Setting)
-            if is_fatal(finding) or is_invalid:
-                refused[item] = item.fallback
+    errors = (each for each in attempt.compiled.findings if each.severity is Severity.ERROR)
+    refusals = [
+        (it, attempt.item_at(it)) for it in errors if is_fatal(it) or it.rule == Code.INVALID_VALUE
+    ]
+    if any([loop.give_up(refusals) for loop in loops]):  # noqa: C419
+        return True
+    refused = {
+        item: item.fallback
+        for finding, item in refusals
+        if item and item.fallback and (is_fatal(finding) or isinstance(item.fallback, Setting))
+    }
     for item, simpler in refused.items():
         if isinstance(simpler, Comment):
             draft.note(" ".join(simpler.comments))

@@ -20,6 +20,10 @@ class Item:
     fallback: Item | None = None  # a simpler form, in case the compiler refuses this one
     is_omitted: bool = False  # not written, unless a comparison shows that it is needed
 
+    def walk(self) -> Iterator[Item]:
+        """Itself, and all that it holds."""
+        yield self
+
 
 @define(eq=False)
 class Setting(Item):
@@ -47,17 +51,32 @@ class Comment(Item):
     """Only its `comments`. With none, it is a blank line."""
 
 
-@define(eq=False)
-class Block(Item):
-    head: str
-    items: list[Item] = Factory(list)
+class _Holder(Item):
+    items: list[Item]
+
+    def walk(self) -> Iterator[Item]:
+        yield self
+        yield from (inner for item in self.items for inner in item.walk())
 
     def replace_all(self, successors: Mapping[Item, Item]) -> None:
         """Replaces items at any depth."""
         for item in self.items:
-            if isinstance(item, Block):
+            if isinstance(item, _Holder):
                 item.replace_all(successors)
         self.items[:] = [successors.get(item, item) for item in self.items]
+
+
+@define(eq=False)
+class Block(_Holder):
+    head: str
+    items: list[Item] = Factory(list)
+
+
+@define(eq=False)
+class Series(_Holder):
+    """Statements that stand in its place, with nothing round them."""
+
+    items: list[Item]
 
 
 def wrapped(text: str) -> list[str]:
@@ -80,7 +99,8 @@ def laid_out(items: Sequence[Item], indent: str = "") -> list[SiteLine]:
 
 
 def _written(items: Sequence[Item]) -> list[Item]:
-    return [item for item in items if not item.is_omitted]
+    runs = (_written(item.items) if isinstance(item, Series) else [item] for item in items)
+    return [item for run in runs for item in run if not item.is_omitted]
 
 
 def _paragraphs(items: Sequence[Item], indent: str) -> Iterator[list[Item]]:
@@ -105,6 +125,10 @@ def _paragraphs(items: Sequence[Item], indent: str) -> Iterator[list[Item]]:
 def _on_one_line(block: Block, indent: str) -> str | None:
     parts = []
     for item in _written(block.items):
+        inner = _on_one_line(item, "") if isinstance(item, Block) else None
+        if inner and inner.startswith("interface "):
+            parts.append(inner)
+            continue
         if not isinstance(item, Setting) or item.comments or item.remark or "\n" in item.value:
             return None
         parts.append(f"{item.key} {item.operator} {item.value}")

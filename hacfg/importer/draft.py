@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
+from functools import cached_property
 from itertools import count
 
 from attrs import Factory, define
@@ -33,6 +34,7 @@ class DraftHost:
     role: str | None = None  # by default, from its duties
     facts: dict[str, str] = Factory(dict)  # such as `hardware`, as the language spells them
     address: str | None = None
+    interfaces: dict[str, str] = Factory(dict)  # its addresses, by further network
     comments: Sequence[str] = ()  # for the `hosts` line that declares it
     is_dynamic: bool = False  # it stands for a role's unnamed hosts, and has that role's name
 
@@ -53,7 +55,6 @@ class Draft:
     networks: list[Block] = Factory(list)
     users: list[Block] = Factory(list)
     hardware: dict[str, Block] = Factory(dict)
-    groups: dict[str, list[str]] = Factory(dict)
     shared: dict[str, list[str]] = Factory(dict)  # paths, and the hosts that must all see them
     attachments: Attachments = Factory(Attachments)
     waiver_reasons: dict[str, str] = Factory(dict)  # by rule, where the files are correct
@@ -92,10 +93,9 @@ class Draft:
             self.hardware[name] = Block(head, items)
         return self._hardware_by_text[text]
 
-    def add_group(self, wanted: str, hosts: Sequence[str]) -> str:
-        name = self.unique_name(wanted)
-        self.groups[name] = list(hosts)
-        return name
+    @cached_property
+    def loop_variable(self) -> str:
+        return self.unique_name("row")
 
     def add_releases(self, fact: str, usual: Version) -> None:
         """Gives a host its own release of a scheduler, where a manifest lists an unusual one."""
@@ -111,6 +111,10 @@ class Draft:
         """Records what the files cannot tell. Returns the comment that marks its place."""
         self.assumptions[what] = None
         return wrapped(f"ASSUMED: {what}")
+
+    def withdraw(self, mark: Sequence[str]) -> None:
+        """Takes back the assumption that has this comment."""
+        self.assumptions.pop(" ".join(mark).removeprefix("ASSUMED: "), None)
 
     def note(self, what: str) -> Comment:
         """Records something that was left out or changed. Returns a comment that says so."""

@@ -1,7 +1,7 @@
-"""Writes a set of hosts in terms of the site's roles, groups and hardware types."""
+"""Writes a set of hosts in terms of the site's roles."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import chain
 
 from hacfg.importer import literals
@@ -11,6 +11,10 @@ from hacfg.model.runs import grouped_by, tags_by_host
 
 _MAX_TERMS = 3  # with more terms, a list reads better than a sum
 _MAX_SUPERSET_RATIO = 4  # `a - b` is plain only if a fair part of `a` is left
+
+
+def sum_of(terms: Sequence[str]) -> str:
+    return " + ".join(terms) if 0 < len(terms) <= _MAX_TERMS else list_text(terms)
 
 
 class HostSets:
@@ -36,9 +40,7 @@ class HostSets:
                 others = self._terms(members - wanted, unusable)
                 choices.append([name, *(f"- {term}" for term in others)])
         terms = min(choices, key=self._cost)
-        if len(terms) > _MAX_TERMS and terms is choices[0]:
-            return list_text(terms)
-        return " + ".join(terms).replace("+ - ", "- ")
+        return sum_of(terms) if terms is choices[0] else " ".join(terms)
 
     def _cost(self, terms: list[str]) -> tuple[int, int]:
         return len(terms), sum(term.removeprefix("- ") not in self._members for term in terms)

@@ -3,18 +3,21 @@
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from operator import attrgetter
 
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Line, Setting, one_or_list
 from hacfg.importer.draft import Draft, DraftHost, Duty, first_duty
-from hacfg.importer.hostsets import HostSets
+from hacfg.importer.families import MIN_ROWS
+from hacfg.importer.hostsets import HostSets, sum_of
+from hacfg.importer.tables import tabulated
 from hacfg.model.hostlist import expand, fold, natural_order
-from hacfg.model.runs import grouped_by
 
-_SERVERS = {Duty.CONTROLLER, Duty.MANAGER, Duty.ACCOUNTING, Duty.SUBMIT}
+_RANKED = {Duty.CONTROLLER, Duty.MANAGER, Duty.ACCOUNTING}
+_SERVERS = {*_RANKED, Duty.SUBMIT}
 _SITE_FACTS = ("os", "network", "munge_version")
+_MAX_ADDRESS_RANGES = 3  # on one `hosts` line
 _OVERRIDABLE_FACTS = ("os", "hardware")
 # Folders that are never a mount point themselves.
 _SYSTEM_FOLDERS = (
@@ -29,20 +32,31 @@ class Topology:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._roles = _roles(draft)
-        by_hardware = grouped_by(draft.hosts, lambda name: draft.hosts[name].facts.get("hardware"))
-        ranked = {role: [host.name for host in hosts] for role, hosts in self._roles.items()}
-        self._role_by_hosts = {tuple(hosts): role for role, hosts in ranked.items()}
-        # One host is better known by its own name than by that of its hardware.
-        kinds = {name: hosts for name, hosts in by_hardware.items() if name and hosts[1:]}
-        self._sets = HostSets({**ranked, **draft.groups, **kinds})
+        self._ranked = {role: [host.name for host in hosts] for role, hosts in self._roles.items()}
+        self._role_by_hosts = {tuple(hosts): role for role, hosts in self._ranked.items()}
+        self._sets = HostSets(self._ranked)
 
     def in_order(self, hosts: Sequence[str]) -> str:
         """An expression that keeps their order, for servers of which the first is the primary."""
         return self._role_by_hosts.get(tuple(hosts)) or " + ".join(literals.ranges(hosts))
 
     def set_of(self, hosts: Iterable[str]) -> str:
-        """The simplest expression for these hosts."""
+        """The simplest expression for the hosts of a duty, which a role's new hosts will share."""
         return self._sets.simplest(hosts, ())
+
+    def nodes(self, hosts: Iterable[str]) -> str:
+        """All of Slurm's nodes. That a controller is one does not make the next controller one."""
+        firsts = {role: members[0] for role, members in self._roles.items()}
+        others = {
+            n for n, it in firsts.items() if not it.role and first_duty(it.duties) != Duty.NODE
+        }
+        return self._sets.simplest(hosts, others)
+
+    def listed(self, hosts: Iterable[str]) -> str:
+        """Hosts that the files name one by one. Only a role that a manifest tells of stands in."""
+        names = natural_order(set(hosts))
+        role = self._role_by_hosts.get(tuple(names))
+        return role if role and self._roles[role][0].role else sum_of(literals.ranges(names))
 
     def items(self) -> Iterator[Item]:
         draft = self._draft
@@ -54,11 +68,12 @@ class Topology:
         head = f"site {literals.word(draft.name or 'imported')}"
         yield Block(head, [*settings], comments=draft.comments)
         yield from (*draft.networks, *draft.users, *draft.hardware.values())
-        yield from (_role(name, hosts, common) for name, hosts in self._roles.items())
-        later = set(draft.groups)
-        for name, hosts in draft.groups.items():  # a group may use only those before it
-            yield Block(f"group {name}", [Setting("hosts", self._sets.simplest(hosts, later))])
-            later.remove(name)
+        for name, hosts in self._roles.items():
+            role = _role(name, hosts, common)
+            if _RANKED.isdisjoint(_duties(hosts)):
+                is_nodes = Duty.NODE in hosts[0].duties
+                role.items = tabulated(role.items, draft, "nodes" if is_nodes else name)
+            yield role
         yield from self._storage()
 
     def _storage(self) -> Iterator[Block]:
@@ -107,8 +122,12 @@ def _roles(draft: Draft) -> dict[str, list[DraftHost]]:
     return roles
 
 
+def _duties(hosts: Iterable[DraftHost]) -> set[Duty]:
+    return set(chain.from_iterable(map(attrgetter("duties"), hosts)))
+
+
 def _has_servers(hosts: Iterable[DraftHost]) -> bool:
-    return not _SERVERS.isdisjoint(chain.from_iterable(host.duties for host in hosts))
+    return not _SERVERS.isdisjoint(_duties(hosts))
 
 
 def _runs_by_facts(hosts: Iterable[DraftHost]) -> list[list[DraftHost]]:
@@ -126,6 +145,7 @@ def _common(hosts: Sequence[DraftHost], keys: Iterable[str]) -> dict[str, str]:
             counts[run[0].facts.get(key)] += len(run)
         for value, count in counts.most_common(1):
             is_usual = key in _OVERRIDABLE_FACTS and None not in counts and 2 * count > len(hosts)
+            is_usual &= key == "os" or len(runs) < MIN_ROWS  # a table has it in every row
             # Unnamed hosts have no line on which to be an exception.
             suits_unnamed = all(host.facts.get(key) == value for host in unnamed)
             if value and (len(counts) == 1 or is_usual) and suits_unnamed:
@@ -146,8 +166,8 @@ def _role(name: str, hosts: Sequence[DraftHost], site_facts: Mapping[str, str]) 
     named = [host for host in hosts if not host.is_dynamic]
     alike: dict[object, list[DraftHost]] = defaultdict(list)
     for run in _runs_by_facts(named):
-        for has_address, part in groupby(run, lambda host: host.address is not None):
-            alike[*own_facts(run[0]).items(), has_address] += part
+        for networks, part in groupby(run, lambda host: (bool(host.address), *host.interfaces)):
+            alike[*own_facts(run[0]).items(), networks] += part
     groups = list(alike.values())
     if _has_servers(hosts) and [*chain(*groups)] != named:
         groups = [[host] for host in named]  # their order is their rank
@@ -159,10 +179,20 @@ def _hosts_lines(hosts: Sequence[DraftHost], facts: Mapping[str, str]) -> Iterat
     by_name = {host.name: host for host in hosts}
     for pattern in fold(by_name):
         named = [by_name[name] for name in expand(pattern)]
-        given = literals.ranges(host.address for host in named if host.address)
+        given = fold(host.address for host in named if host.address)
+        if len(given) > _MAX_ADDRESS_RANGES:  # nobody could tell which host has which
+            rest = iter(named)
+            for each in given:
+                yield from _hosts_lines(list(islice(rest, len(expand(each)))), facts)
+            continue
         notes = list(dict.fromkeys(line for host in named for line in host.comments))
-        settings: list[Item] = [Setting(key, value) for key, value in facts.items()]
-        if given:
-            settings.insert(0, Setting("address", one_or_list(given)))
+        items = [*_address(given), *(Setting(key, value) for key, value in facts.items())]
+        for network in named[0].interfaces:
+            addresses = fold(host.interfaces[network] for host in named)
+            items.append(Block(f"interface {network}", _address(addresses)))
         head = f"hosts {literals.hosts(pattern)}"
-        yield Block(head, settings, comments=notes) if settings else Line(head, comments=notes)
+        yield Block(head, items, comments=notes) if items else Line(head, comments=notes)
+
+
+def _address(patterns: Sequence[str]) -> list[Item]:
+    return [Setting("address", one_or_list([*map(literals.hosts, patterns)]))] if patterns else []

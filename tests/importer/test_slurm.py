@@ -24,6 +24,7 @@ from tests.support.sites import Workshop
 ACCOUNTED = SMALL + "AccountingStorageType=accounting_storage/slurmdbd\nAccountingStorageHost=db\n"
 DATABASE = "DbdHost=db\nSlurmUser=slurm\nStorageType=accounting_storage/mysql\n"
 GPU_NODES = HEAD + "GresTypes=gpu\nNodeName=g[1-2] CPUs=8 Gres=gpu:a100:2\n"
+MIG = "".join(f"Name=gpu Type=a100 MultipleFiles=/dev/nvidia0,/dev/cap{n}\n" for n in (0, 1))
 TREE = SMALL + "TopologyPlugin=topology/tree\n"
 
 
@@ -198,11 +199,10 @@ def test_gpus(tmp_path, files, statement):
         (
             GPU_NODES,
             "gres.conf",
-            "Name=gpu Type=a100 File=/dev/nvidia0 Cores=0-3\n"
-            "Name=gpu Type=a100 File=/dev/nvidia1 Cores=4-7\n",
+            MIG,
         ),
         (TREE, "topology.conf", "SwitchName=a Nodes=n[1-3]\nSwitchName=b Nodes=n[3-4]\n"),
-        (SMALL + "TopologyPlugin=topology/block\n", "topology.conf", "BlockName=b Nodes=n[1-4]\n"),
+        (SMALL + "TopologyPlugin=topology/block\n", "topology.conf", "BlockName=b Nodes=n[1-5]\n"),
     ],
 )
 def test_a_file_that_the_language_cannot_express_is_installed_as_it_is(tmp_path, conf, name, text):
@@ -212,8 +212,7 @@ def test_a_file_that_the_language_cannot_express_is_installed_as_it_is(tmp_path,
 
 
 def test_a_waiver_for_a_native_gres_conf_claims_no_fault(tmp_path):
-    lines = (f"Name=gpu Type=a100 File=/dev/nvidia{n} Cores={n}\n" for n in (0, 1))
-    result = imported(tmp_path, {"slurm.conf": GPU_NODES, "gres.conf": "".join(lines)})
+    result = imported(tmp_path, {"slurm.conf": GPU_NODES, "gres.conf": MIG})
     assert says(result, "no fault: the devices are in gres.conf")
     assert "node-exceeds-hardware" not in {each.rule for each in result.waived}
 

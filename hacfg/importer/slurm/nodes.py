@@ -1,7 +1,8 @@
 """NodeName lines as hosts with facts, and `on` blocks for the rest of each line."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting, one_or_list
@@ -22,6 +23,7 @@ from hacfg.slurm.tables import NODE
 from hacfg.slurm.value_encoder import PER_NODE
 
 _FACTS = (*NODE.derived, *PER_NODE, "Boards", "SocketsPerBoard")
+_OF_HARDWARE = ("Boards", "Gres", "RealMemory")  # they complete what `hardware` says
 
 
 class Nodes:
@@ -70,8 +72,9 @@ class Nodes:
             if key == "NodeAddr":
                 is_implied = "nodehostname" not in line.record.own
                 for node, address in names.items():
-                    is_plain = is_implied and address == node
-                    self._draft.hosts[node].address = None if is_plain else address
+                    host, is_plain = self._draft.hosts[node], is_implied and address == node
+                    if self._sources.network not in host.interfaces:
+                        host.address = None if is_plain else address
             elif list(names) != list(names.values()) or (names and key == "BcastAddr"):
                 setting = Setting(key, one_or_list(literals.ranges(names.values())))
                 self._name_overrides.append((list(names), setting))
@@ -126,14 +129,44 @@ class Nodes:
                 self._options["Gres", gres] += nodes
 
     def overrides(self, topology: Topology) -> Iterator[Item]:
-        """The `on` blocks. No two of them set the same option for the same node."""
-        alike: dict[tuple[str, ...], list[Item]] = defaultdict(list)
-        for (name, text), nodes in self._options.items():
-            alike[tuple(nodes)].append(self._writer.setting("node", Option(name, (text,))))
-        for hosts, settings in alike.items():
-            yield Block(f"on {topology.set_of(hosts)}", settings)
+        """The `on` blocks. Of two that set one option for a node, one is for all nodes."""
+        alike: dict[str, list[Item]] = defaultdict(list)
+        for option, nodes in self._options.items():
+            setting = self._writer.setting("node", Option(option[0], (option[1],)))
+            alike[self._selector(option, nodes, topology)].append(setting)
+        yield from (Block(f"on {hosts}", settings) for hosts, settings in alike.items())
         for nodes, setting in self._name_overrides:
             yield Block(f"on {topology.in_order(nodes)}", [setting])
+
+    def _selector(self, option: tuple[str, str], nodes: list[str], topology: Topology) -> str:
+        """These nodes, and any that would have had the option if added to the files later."""
+        name, text = option
+        hosts, everyone = self._draft.hosts, self._sources.config.node_lines
+        usual = self._last_defaults.get(name.lower())
+        if usual and usual.text == text and self._holders[name] == len(everyone):
+            return topology.nodes(everyone)
+        kind = hosts[nodes[0]].facts.get("hardware")
+        if name in _OF_HARDWARE and kind and nodes[1:] and set(nodes) == self._by_hardware[kind]:
+            return kind
+        return topology.listed(nodes)
+
+    @cached_property
+    def _last_defaults(self) -> dict[str, Value]:
+        lines = self._sources.slurm.defaults("NodeName")
+        return {**lines[-1].inherited, **lines[-1].own} if lines else {}
+
+    @cached_property
+    def _holders(self) -> Counter[str]:
+        counts = Counter[str]()
+        for (name, _), nodes in self._options.items():
+            counts[name] += len(nodes)
+        return counts
+
+    @cached_property
+    def _by_hardware(self) -> dict[str | None, set[str]]:
+        hosts = self._draft.hosts
+        kinds = grouped_by(hosts, lambda name: hosts[name].facts.get("hardware"))
+        return {kind: set(names) for kind, names in kinds.items()}
 
     def companions(self, controllers: list[str], topology: Topology) -> Iterator[Item]:
         """gres.conf as it is, if the blocks cannot say the same."""

@@ -19,6 +19,8 @@ from hacfg.slurm.config import File, Gres, GresLine
 
 _OWN_FIELDS = ("Name", "Type", "Count", "File", "AutoDetect")
 
+Options = tuple[tuple[str, str], ...]
+
 
 class CannotExpress(Exception):
     """`gpu` and `gres` blocks cannot express this gres.conf. The message says why."""
@@ -28,7 +30,8 @@ class CannotExpress(Exception):
 class Resource:
     gres: Gres
     devices: tuple[str, ...] = ()
-    options: tuple[tuple[str, str], ...] = ()
+    options: Options = ()
+    parts: tuple[tuple[tuple[str, ...], Options], ...] = ()  # devices with options of their own
     is_guessed: bool = False  # no gres.conf says which devices it has
     lines: tuple[GresLine, ...] = field(default=(), eq=False)  # for their comments
 
@@ -36,11 +39,17 @@ class Resource:
         name, kind, count = self.gres.name, self.gres.type, self.gres.count or 0
         is_a_size = count >= 2**20 and count % 2**20 == 0
         items: list[Item] = [Setting("count", literals.size(count) if is_a_size else str(count))]
-        if paths := [literals.string(pattern) for pattern in fold(self.devices)]:
+        if self.parts:
+            items = []  # the count follows from them
+        elif paths := [literals.string(pattern) for pattern in fold(self.devices)]:
             key = "devices" if name == "gpu" else "File"
             items.append(Setting(key, one_or_list(paths)))
         options = (("Type", kind), *self.options) if kind and name != "gpu" else self.options
         items += [writer.setting("gres", Option(key, (text,))) for key, text in options]
+        for devices, pairs in self.parts:
+            for pattern in fold(devices):
+                settings: list[Item] = [writer.setting("gres", Option(k, (v,))) for k, v in pairs]
+                items.append(Block(f"device {literals.string(pattern)}", settings))
         label = kind if name == "gpu" else name
         head = ("gpu" if name == "gpu" else "gres") + (f" {literals.word(label)}" if label else "")
         guess = "GPUs are /dev/nvidia0 and up, since no gres.conf was given"
@@ -108,29 +117,43 @@ def _resources(
         if gres.name != "gpu":
             found.append(Resource(Gres(gres.name, gres.type, gres.count)))
         elif (detects or not file) and is_name(gres.type or "gpu"):
-            found.append(Resource(Gres("gpu", gres.type, gres.count), (), detects, not file))
+            found.append(
+                Resource(Gres("gpu", gres.type, gres.count), (), detects, is_guessed=not file)
+            )
     labels = [(each.gres.name, each.gres.name == "gpu" and each.gres.type) for each in found]
     if len(set(labels)) < len(labels):
         raise CannotExpress("a node has several types of one resource")
     return tuple(found)
 
 
-def _from_lines(
-    name: str, kind: str | None, lines: list[GresLine], detects: tuple[tuple[str, str], ...]
-) -> Resource:
-    options = {
-        tuple((v.name, v.text) for v in line.record.own.values() if v.name not in _OWN_FIELDS)
-        for line in lines
-    }
+def _from_lines(name: str, kind: str | None, lines: list[GresLine], detects: Options) -> Resource:
+    options = grouped_by(lines, _own_options)
     devices = tuple(path for line in lines for path in line.files)
     counts = [line.count or 0 for line in lines]
     shares = {count / (len(line.files) or 1) for count, line in zip(counts, lines, strict=True)}
-    if len(options) > 1 or (devices and len(shares) > 1):
+    if (len(options) > 1 and name != "gpu") or (devices and len(shares) > 1):
         raise CannotExpress(f"the devices of one type of `{name}` differ in their options")
     if not (all(counts) and is_name(name) and is_name(kind or name)):
         raise CannotExpress(f"a line for `{name}` has an unusual name or count")
     is_plain = all(line.get("File") for line in lines) and all(map(is_device, devices))
     if (name == "gpu" or devices) and not (is_plain and (name != "gpu" or shares == {1})):
         raise CannotExpress(f"not every `{name}` has one device file of its own")
-    own = (*options.pop(), *(detects if name == "gpu" else ()))
-    return Resource(Gres(name, kind, sum(counts)), devices, own, lines=tuple(lines))
+    common = [pair for pair in next(iter(options)) if all(pair in each for each in options)]
+    parts = tuple(
+        (
+            tuple(path for line in own for path in line.files),
+            tuple(p for p in each if p not in common),
+        )
+        for each, own in options.items()
+    )
+    return Resource(
+        Gres(name, kind, sum(counts)),
+        devices,
+        (*common, *(detects if name == "gpu" else ())),
+        parts if parts[1:] else (),
+        lines=tuple(lines),
+    )
+
+
+def _own_options(line: GresLine) -> Options:
+    return tuple((v.name, v.text) for v in line.record.own.values() if v.name not in _OWN_FIELDS)

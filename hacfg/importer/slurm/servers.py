@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from hacfg.importer import literals
 from hacfg.importer.document import Setting
@@ -12,6 +13,7 @@ from hacfg.importer.slurm.sources import Sources, includes
 from hacfg.model.hostlist import is_numeric
 from hacfg.model.hostnames import is_loopback, short
 from hacfg.native.image import SLURM_DIR
+from hacfg.slurm.accounts import ACCOUNTS_CONF
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.parse import Run, parse
 from hacfg.slurm.services import SLURM_CONF, SLURMDBD_CONF
@@ -28,6 +30,7 @@ class Servers:
         self._nodes = {short(node): node for node in sources.config.node_lines}
         self.controllers = list(dict.fromkeys(self._controllers()))
         self.accounting: list[str] = []
+        self.foreign: list[str] = []  # another site's slurmdbd, as slurm.conf names it
         self.accounting_marks: list[str] = []
 
     def _host(self, name: str, duty: Duty) -> DraftHost:
@@ -43,7 +46,8 @@ class Servers:
             for name in controller.name.split(","):
                 host, address = self._host(name, Duty.CONTROLLER), controller.address or ""
                 is_a_node = host.name in self._sources.config.node_lines
-                if is_address(address) and address != host.name and not is_a_node:
+                is_own = not is_a_node and self._sources.network not in host.interfaces
+                if is_address(address) and address != host.name and is_own:
                     host.address = address
                 yield host.name
 
@@ -52,6 +56,10 @@ class Servers:
         file = self._sources.file(SLURMDBD_CONF)
         uses_it = options.get("AccountingStorageType", "").endswith("slurmdbd")
         if not file and not uses_it:
+            return
+        names = [options.get(f"AccountingStorage{role}") for role in ("Host", "BackupHost")]
+        if not file and names[0] and self._is_another_sites(given := list(filter(None, names))):
+            self.foreign = given
             return
         for role in ("Host", "BackupHost"):
             own = file.get(f"Dbd{role}") if file else None
@@ -63,11 +71,32 @@ class Servers:
             what = "hacfg's own slurmdbd.conf will do, since none was given"
             self.accounting_marks += self._draft.assume(what)
 
+    def _is_another_sites(self, names: list[str]) -> bool:
+        """Of a slurmdbd whose slurmdbd.conf was not given."""
+        sources = self._sources
+        if sources.originals.manifest:
+            return True
+        if accounts := sources.file(ACCOUNTS_CONF):
+            return bool(accounts.get("ForeignDatabase"))
+        folders = (host for each in sources.configs for host in each.image.hosts)
+        own = {*map(short, (*self._draft.hosts, *folders))}
+        if any(is_loopback(it) or it in self._by_address or short(it) in own for it in names):
+            return False
+        if not all(map(is_address, names)):
+            return False
+        what = f"another site runs the slurmdbd on {names[0]}, since no slurmdbd.conf was given"
+        self.accounting_marks += self._draft.assume(what)
+        return True
+
+    @cached_property
+    def _by_address(self) -> dict[str | None, str]:
+        hosts = self._draft.hosts.values()
+        return {it: host.name for host in hosts for it in (host.address, *host.interfaces.values())}
+
     def _accounting_host(self, names: list[str]) -> str:
         """slurm.conf may know it by an address, and slurmdbd.conf as `localhost`."""
         names = [name for name in names if not is_loopback(name)] or self.controllers[:1]
-        by_address = {host.address: host.name for host in self._draft.hosts.values()}
-        known = [by_address[name] for name in names if name in by_address]
+        known = [self._by_address[name] for name in names if name in self._by_address]
         named = [*known, *(name for name in names if not is_numeric(name))]
         if not named:
             named = ["slurmdbd" if not self.accounting else "slurmdbd-backup"]

@@ -1,16 +1,18 @@
 """The plain options of one file, and an `unset` for each that only hacfg would write."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
 from hacfg.importer.document import Block, Comment, Item, Setting, wrapped
 from hacfg.importer.slurm.modernise import Entry, Option
+from hacfg.importer.slurm.option_files import block_values
 from hacfg.importer.slurm.statement_writer import StatementWriter, joined
 from hacfg.importer.topology import Topology
 from hacfg.model.version import Version
 from hacfg.plan.compare.slurm.values import normalised_text
-from hacfg.slurm.config import File
+from hacfg.slurm.config import File, Value
 from hacfg.slurm.defaults import default
 from hacfg.slurm.file import canonical
+from hacfg.slurm.services import FILES
 from hacfg.slurm.tables import ACCOUNTING, GLOBAL, RELEASES
 
 # What follows from the topology, beyond the options that a site may not set.
@@ -18,6 +20,7 @@ _IMPLIED = {
     "slurm": (
         *("ClusterName", "AuthType", "CredType"),
         *("AccountingStorageType", "GresTypes", "TopologyPlugin"),
+        *("JobContainerType", "NamespaceType"),
     ),
     "slurmdbd": ("AuthType", "StorageType"),
 }
@@ -45,6 +48,7 @@ class Settings:
             self._pending, item.comments = joined(self._pending, item.comments), ()
             if isinstance(entry, Option) and isinstance(item, Setting):
                 is_implied = (self._is_generated or entry.name in implied) and not is_explained
+                is_implied &= not writer.parts.of(entry.origin)  # hacfg's own go above an Include
                 item.is_omitted = entry.name in _DERIVED or (is_implied and not item.remark)
                 self._append(entry, item)
         self._end_section()
@@ -78,7 +82,7 @@ class Settings:
 
     def _surplus(self, built: File) -> list[str]:
         """The options that hacfg writes and the files did not."""
-        names = dict.fromkeys(value.name for value in built.settings)
+        names = dict.fromkeys(value.name for value in _values(built))
         new = (name for name in names if name not in self._wanted and name not in self._unset)
         return [name for name in new if not self._is_default(built, name)]
 
@@ -94,4 +98,10 @@ class Settings:
         def meaning(each: Iterable[str]) -> list[Hashable]:
             return [normalised_text(self._table, name, text) for text in each]
 
-        return meaning(value.text for value in built.all(name)) == meaning(texts)
+        key = canonical(self._table, name).lower()
+        own = (value for value in _values(built) if value.name.lower() == key)
+        return meaning(value.text for value in own) == meaning(texts)
+
+
+def _values(file: File) -> Sequence[Value]:
+    return block_values(file) if FILES[file.name].block else file.settings

@@ -10,6 +10,7 @@ from attrs import frozen
 from hacfg.diagnostics import Code, Source, in_words
 from hacfg.importer import comments
 from hacfg.importer.draft import Draft
+from hacfg.importer.interfaces import network_with
 from hacfg.importer.originals import CannotImport, Originals, note_files_beside
 from hacfg.importer.slurm.modernise import Remark, modernised
 from hacfg.model.hostnames import node_name
@@ -30,6 +31,7 @@ class Sources:
     config: Config
     slurm: File
     target: Version
+    network: str | None  # the further network on which Slurm talks
 
     @property
     def configs(self) -> Sequence[Config]:
@@ -37,18 +39,18 @@ class Sources:
 
     def config_with(self, name: str) -> Config | None:
         """The config whose copy of a file is imported."""
-        return next((each for each in (self.config, *self.configs) if name in each.by_name), None)
+        return next((each for each in (self.config, *self.configs) if each.file(name)), None)
 
     def file(self, name: str) -> File | None:
         config = self.config_with(name)
-        return config.by_name[name] if config else None
+        return config.file(name) if config else None
 
     @property
     def is_generated(self) -> bool:
         return comments.is_generated(self.slurm.sources[0].text)
 
 
-def choose(originals: Originals) -> Sources:
+def choose(originals: Originals, draft: Draft) -> Sources:
     configs = originals.deployment.slurm
     config = max(configs, key=_completeness)
     if not config.slurm:
@@ -64,7 +66,16 @@ def choose(originals: Originals) -> Sources:
         raise CannotImport(message, "import one at a time")
     files = list(dict.fromkeys(file for each in configs for file in each.files))
     target = originals.slurm_version or _fitting_release(config, files)
-    return Sources(originals=originals, config=config, slurm=config.slurm, target=target)
+    network = network_with(_addresses(config), draft) if draft.networks else None
+    return Sources(
+        originals=originals, config=config, slurm=config.slurm, target=target, network=network
+    )
+
+
+def _addresses(config: Config) -> Iterator[tuple[str, str]]:
+    yield from ((each.name, each.address) for each in config.controllers if each.address)
+    for line in config.nodes:
+        yield from zip(line.names, line.addresses, strict=False)
 
 
 def _completeness(config: Config) -> tuple[bool, ...]:

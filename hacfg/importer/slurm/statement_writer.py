@@ -8,6 +8,7 @@ from hacfg.importer.document import Block, Comment, Item, Setting, wrapped
 from hacfg.importer.draft import Draft
 from hacfg.importer.slurm.modernise import Entry, Option, Remark, modernised
 from hacfg.importer.slurm.names import is_host
+from hacfg.importer.slurm.parts import Parts
 from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.values import encode_value
 from hacfg.importer.topology import Topology
@@ -16,7 +17,7 @@ from hacfg.native.configuration import Setting as NativeSetting
 from hacfg.native.image import SLURM_DIR
 from hacfg.slurm.config import File, Record, Value
 from hacfg.slurm.tables import CATALOG
-from hacfg.slurm.write import CONF, INCLUDE
+from hacfg.slurm.write import CONF
 
 
 def joined(earlier: Sequence[str], later: Sequence[str]) -> list[str]:
@@ -30,10 +31,18 @@ class StatementWriter:
         self.draft, self._target = draft, sources.target
         self._passwords = sources.originals.passwords
         self._commented: set[Value] = set()
+        self.parts = Parts(sources.slurm)
+        self.origins: dict[Item, Value] = {}
         self.native_lines: list[str] = []  # for `verbatim`
 
     def entries(self, table: str, values: Iterable[Value]) -> list[Entry]:
         return modernised(table, values, self._target)
+
+    def placed(self, item: Item, origin: Value | None) -> Item:
+        """Records the line of slurm.conf that a statement stands for."""
+        if origin:
+            self.origins[item] = origin
+        return item
 
     def comments(self, value: Value | None) -> list[str]:
         """The comments above a value's line and at its end. Each is returned only once."""
@@ -65,14 +74,14 @@ class StatementWriter:
         if isinstance(item, Setting):
             item.remark, beside = beside, ""
         item.comments = [*above, *filter(None, [beside]), *item.comments]
-        return item
+        return self.placed(item, entry.origin)
 
     def setting(self, table: str, option: Option, topology: Topology | None = None) -> Setting:
         spec = CATALOG.table(table).get(option.name)
         value = encode_value(spec, option.texts)
         hosts = option.origin.hosts if option.origin and spec and spec.type == "hosts" else None
         if topology and hosts and all(host in self.draft.hosts for host in hosts):
-            value = topology.set_of(hosts)
+            value = topology.listed(hosts)
         message = f"`{option.name}={option.text}` is left out: hacfg cannot write it"
         fallback: Item = Comment(comments=wrapped(masked(message)))
         native = literals.string(option.text)
@@ -104,15 +113,11 @@ class StatementWriter:
         head = f"file {literals.string(f'{SLURM_DIR}/{file.name}')}"
         return Block(head, [source, Setting("hosts", hosts)], comments=note.comments)
 
-    def keep_include(self, path: str) -> None:
-        self.draft.note(f"{path} stays an Include, and is now read after all other lines")
-        self._keep(NativeSetting(INCLUDE, path), ())
-
-    def _keep(self, entry: NativeRecord | NativeSetting, remarks: Sequence[str]) -> None:
+    def _keep(self, record: NativeRecord, remarks: Sequence[str]) -> None:
         try:
-            line = CONF.encode(entry)
+            line = CONF.encode(record)
         except ValueError as reason:
-            first = entry.settings[0] if isinstance(entry, NativeRecord) else entry
+            first = record.settings[0]
             self.draft.note(f"the line `{first.name}={first.value}` is left out: {reason}")
             return
         lines = [*(f"# {remark}" for remark in remarks), line]

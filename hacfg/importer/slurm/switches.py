@@ -1,8 +1,9 @@
-"""topology.conf as each node's `switch`, and `switch` blocks for the levels above."""
+"""topology.conf as each node's `switch`, with `switch` blocks above them, or as `block`s."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting, one_or_list
@@ -13,6 +14,7 @@ from hacfg.importer.topology import Topology
 from hacfg.model.hostlist import describe
 from hacfg.slurm.config import File, Switch
 from hacfg.slurm.devices import switches as switches_in
+from hacfg.slurm.nodes import hosts_of
 from hacfg.slurm.services import TOPOLOGY_CONF
 
 
@@ -21,7 +23,12 @@ class Switches:
         self._sources, self._writer = sources, writer
         self._file = sources.file(TOPOLOGY_CONF)
         self._switches = switches_in(self._file)
-        self._reason_to_copy = self._file and _reason_to_copy(self._file, self._switches)
+        self._blocks = self._file.records("BlockName") if self._file else ()
+        self._reason_to_copy = self._file and (
+            _reason_to_copy_blocks(self._file, sources.config.node_lines)
+            if self._blocks
+            else _reason_to_copy(self._file, self._switches)
+        )
         self._kept: set[str] = set()  # those with a node somewhere below
         if not self._reason_to_copy:
             self._place_nodes()
@@ -43,7 +50,16 @@ class Switches:
         if any(switch.get("LinkSpeed") for switch in self._switches):
             draft.note("`LinkSpeed` in topology.conf is left out: Slurm makes no use of it")
 
-    def blocks(self) -> Iterator[Item]:
+    def blocks(self, topology: Topology) -> Iterator[Item]:
+        writer = self._writer
+        if not self._file or self._reason_to_copy:
+            return
+        for line in self._blocks:
+            nodes = Setting("nodes", topology.listed(hosts_of(line.get("Nodes"))))
+            comments = writer.comments(line.name)
+            yield Block(f"block {literals.word(line.name.text)}", [nodes], comments=comments)
+        for entry in writer.entries("topology", self._file.settings):
+            yield writer.line("topology", entry, topology)
         for switch in self._switches:
             if below := literals.ranges(each for each in switch.switches if each in self._kept):
                 setting = Setting("switches", one_or_list(below))
@@ -57,6 +73,19 @@ class Switches:
 
 def _leaves_first(switches: tuple[Switch, ...]) -> list[str]:
     return list(TopologicalSorter({each.name: each.switches for each in switches}).static_order())
+
+
+def _reason_to_copy_blocks(file: File, nodes: Container[str]) -> str | None:
+    blocks = file.records("BlockName")
+    members = [hosts_of(line.get("Nodes")) for line in blocks]
+    if len(blocks) < len(file.lines) or any(it.name != "BlockSizes" for it in file.settings):
+        return "it describes more than blocks"
+    if not all(own and all(node in nodes for node in own) for own in members):
+        return "a block is empty, or has a host that is not a node"
+    if len(set(chain(*members))) < sum(map(len, members)):
+        return "a node is in more than one block"
+    names = {line.name.text for line in blocks if is_name(line.name.text)}
+    return None if len(names) == len(blocks) else "a block has an unusual name, or two lines"
 
 
 def _reason_to_copy(file: File, switches: tuple[Switch, ...]) -> str | None:

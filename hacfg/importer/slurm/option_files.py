@@ -1,0 +1,18 @@
+"""The files that a block of options can stand for, such as cgroup.conf."""
+
+from hacfg.diagnostics.secrecy import holds_secret
+from hacfg.slurm.config import File, Value
+from hacfg.slurm.services import FILES
+
+
+def block_values(file: File) -> list[Value]:
+    """Its options. A line's own replace those that stand alone."""
+    return [*file.settings, *(it for line in file.lines for it in (line.name, *line.values))]
+
+
+def fits_a_block(file: File) -> bool:
+    """Otherwise only a copy says the same, as for job_container.conf with a line for each rack."""
+    opener = FILES[file.name].line
+    has_its_line = [line.name.name for line in file.lines] == ([opener] if opener else [])
+    has_secret = any(holds_secret(value.name, value.text) for value in block_values(file))
+    return not FILES[file.name].opaque or (file.whole and has_its_line and not has_secret)
