@@ -16,7 +16,8 @@ from hacfg.diagnostics.secrecy import masked
 from hacfg.importer import interfaces, originals
 from hacfg.importer.attachments import Attachment, Attachments
 from hacfg.importer.attempt import Attempt
-from hacfg.importer.document import Block, Comment, Item, Setting, laid_out, wrapped
+from hacfg.importer.companions import Companions
+from hacfg.importer.document import Block, Comment, Setting, laid_out
 from hacfg.importer.draft import Draft
 from hacfg.importer.htcondor import HTCondorImport
 from hacfg.importer.munge import MungeImport
@@ -25,10 +26,11 @@ from hacfg.importer.slurm import SlurmImport
 from hacfg.importer.tables import Loop
 from hacfg.importer.topology import Topology
 from hacfg.importer.unplaced_comments import commented_statements, unplaced_comments
-from hacfg.importer.waivers import Waivers
+from hacfg.importer.waivers import Waivers, listed
 from hacfg.plan import Plan
 
 _MAX_ATTEMPTS = 40
+_ASSUMED = "The imported files could not tell these. Check each, and delete its ASSUMED mark."
 
 
 @frozen(kw_only=True)
@@ -37,7 +39,9 @@ class Imported:
     attachments: dict[str, Attachment]  # by their paths from the site's folder
     builds: bool
     findings: tuple[Diagnostic, ...]  # that the site still gets
-    waived: list[Diagnostic]
+    waived: list[Diagnostic]  # the errors
+    faults: list[str]  # that `allow` blocks waive
+    other_faults: list[str]  # that `lint` finds in the files
     assumptions: list[str]
     notes: list[str]
     plan: Plan | None  # from the files to the site; None if it does not build
@@ -65,10 +69,13 @@ class Importer:
         topology = Topology(draft)
         parts = (*self._schedulers, self._munge)
         blocks = [item for part in parts for item in part.blocks(topology)]
+        for borrowed in files.borrowed:
+            draft.note(borrowed)
         for unread in files.unread:
             draft.note(f"not imported: {unread}")
         self._site = Block("", [*topology.items(), *blocks])
         self._loops = [item for item in self._site.walk() if isinstance(item, Loop)]
+        self._companions = Companions(files, draft, topology)
         self._waivers = Waivers(files, draft.waiver_reasons)
         self._comments = list(commented_statements(files))
         self._last: Attempt | None = None
@@ -83,7 +90,9 @@ class Importer:
             attachments=self.draft.attachments.files,
             builds=passes(findings),
             findings=findings,
-            waived=self._waivers.findings,
+            waived=[each for each in self._waivers.findings if each.severity is Severity.ERROR],
+            faults=self._waivers.faults(),
+            other_faults=self._waivers.other_faults(),
             assumptions=list(self.draft.assumptions),
             notes=list(self.draft.notes),
             plan=last.plan if passes(findings) else None,
@@ -100,6 +109,9 @@ class Importer:
                 continue  # an error stopped the compiler, and nothing can be compared yet
             elif not matches and any([each.reconcile(attempt) for each in self._schedulers]):  # noqa: C419
                 waivers.clear()  # the edited site may need none
+            elif companions := self._companions.blocks(attempt.compiled):
+                self._site.items += companions
+                waivers.clear()
             elif waivers.add(attempt):
                 matches = bool(attempt.compiled.deployment)  # a waiver changes no built file
             elif self._munge.reconcile(attempt):  # last, as it needs a plan
@@ -109,7 +121,8 @@ class Importer:
 
     def _attempt(self) -> Attempt:
         """The site as it now stands. It is compiled again only if its text has changed."""
-        body, ending = self._site.items, [*self._waivers.blocks(), *_assumption_list(self.draft)]
+        assumptions = listed(_ASSUMED, self.draft.assumptions)
+        body, ending = self._site.items, [*self._waivers.blocks(), *assumptions]
         lines = laid_out([*body, *ending])
         tabled = (f"# {text}" for loop in self._loops for text in loop.kept_comments)
         if unplaced := unplaced_comments(self._comments, chain((it for it, _ in lines), tabled)):
@@ -140,13 +153,3 @@ def _fall_back(site: Block, loops: Sequence[Loop], attempt: Attempt, draft: Draf
         simpler.comments = [*item.comments, *simpler.comments]
     site.replace_all(refused)
     return bool(refused)
-
-
-def _assumption_list(draft: Draft) -> list[Item]:
-    if not draft.assumptions:
-        return []
-    lines = ["The imported files could not tell these. Check each, and delete its ASSUMED mark."]
-    for assumption in draft.assumptions:
-        first, *rest = wrapped(assumption)
-        lines += [f"- {first}", *(f"  {line}" for line in rest)]
-    return [Comment(comments=lines)]

@@ -59,4 +59,11 @@ class _Unwritten(ReadSandbox):
         return self.contents[path]
 
     def has(self, path: Path) -> bool:
-        return path in self.contents
+        return path in self.contents or self.is_folder(path)
+
+    def is_folder(self, path: Path) -> bool:
+        return bool(self.names_in(path))
+
+    def names_in(self, folder: Path) -> list[str]:
+        below = (path for path in self.contents if folder in path.parents)
+        return sorted({path.relative_to(folder).parts[0] for path in below})

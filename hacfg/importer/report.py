@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hacfg.diagnostics import Code, plural
+from hacfg.diagnostics import plural
 from hacfg.diagnostics.render import printable
 from hacfg.diagnostics.secrecy import masked
 from hacfg.importer import Imported
@@ -14,11 +14,10 @@ def as_text(imported: Imported) -> str:
 
 
 def _lines(imported: Imported) -> Iterator[str]:
-    errors = (each for each in imported.waived if each.rule != Code.DERIVED_OPTION)
-    waived = list(dict.fromkeys(f"{each.rule}: {each.message}" for each in errors))
     lists = {
         "Notes": imported.notes,
-        "Faults, which `allow` blocks waive until you mend them": waived,
+        "Faults, which `allow` blocks waive until you mend them": imported.faults,
+        "Faults of the files that no `allow` block stands for": imported.other_faults,
         "Assumptions, marked ASSUMED in the site": imported.assumptions,
         "Files that belong beside the site": list(imported.attachments),
     }

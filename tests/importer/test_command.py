@@ -153,7 +153,7 @@ def test_a_right_first_draft_is_compiled_and_planned_once(shop, monkeypatch):
         monkeypatch.setattr(*target, mocks[key])
     assert differences(import_site([shop.output], "again.hac")) == []
     counts = {key: mock.call_count for key, mock in mocks.items()}
-    assert counts == {"compile": 1, "plan": 1, "read": 1, "lint": 0}
+    assert counts == {"compile": 1, "plan": 1, "read": 1, "lint": 1}
 
 
 @pytest.mark.parametrize("padding", ["a", "a" * 50], ids=["on one line", "spread"])

@@ -35,7 +35,6 @@ from hacfg.slurm.services import (
     SERVICES,
     SLURM_CONF,
     SLURMDBD_CONF,
-    TABLES,
 )
 from hacfg.slurm.tables import OF_BLOCK
 

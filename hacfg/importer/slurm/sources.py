@@ -11,7 +11,7 @@ from hacfg.diagnostics import Code, Source, in_words
 from hacfg.importer import comments
 from hacfg.importer.draft import Draft
 from hacfg.importer.interfaces import network_with
-from hacfg.importer.originals import CannotImport, Originals, note_files_beside
+from hacfg.importer.originals import CannotImport, Originals
 from hacfg.importer.slurm.modernise import Remark, modernised
 from hacfg.model.hostnames import node_name
 from hacfg.model.version import Version
@@ -125,8 +125,6 @@ def note_unimported(sources: Sources, draft: Draft) -> None:
         if error.file in own and error.rule in (Code.SYNTAX_ERROR, Code.CYCLE):
             message = f"{error.file}:{error.line}: {error.message}"
             draft.note(f"{message}; only what hacfg can read there is imported")
-    folders = {Path(file.sources[0].name).parent for each in sources.configs for file in each.files}
-    note_files_beside("Slurm", folders, originals, draft)
     _note_differing_copies(sources, draft)
 
 
