@@ -66,7 +66,8 @@ def _keys(context: CursorContext) -> Iterator[Choice]:
     for keyword, model in blocks_in(context.model).items():
         yield Choice(keyword, Kind.Struct, wording.head_of(keyword, model))
     defines = bool(schema and schema.options and schema.options.metadata["defines"])
-    keywords = ("let", "include", "define") if defines else ("let", "include")
+    keywords = ["let", "include", "for", *(["override"] if schema else [])]
+    keywords += ["define"] if defines else []
     yield from (Choice(word, Kind.Keyword) for word in keywords)
     if options := context.options:
         if defines:
@@ -101,7 +102,7 @@ def _in_head(context: CursorContext) -> Iterator[Choice]:
         for spec in context.options.table("metaknobs"):
             text = spec.name if context.cursor.string else f'"{spec.name}"'
             yield Choice(spec.name, Kind.Module, text=text)
-    elif "hosts" in context.names:
+    elif not context.declares:
         yield from _names(context)
 
 

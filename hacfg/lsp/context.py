@@ -14,7 +14,7 @@ from hacfg.lsp.options import Options, options_of
 from hacfg.lsp.outline import Declared, Outline
 from hacfg.model.declaration import HOST_SET_TYPES, Account, Declaration
 from hacfg.model.htcondor import Parallel
-from hacfg.model.slurm import Switch
+from hacfg.model.slurm import SlurmAccount, Switch
 from hacfg.model.topology import Hardware, Network
 from hacfg.native.catalog import Spec
 from hacfg.resolve.gather import schema_of
@@ -35,6 +35,12 @@ _NAMED_BY_TYPE: dict[object, tuple[str, ...]] = {
 _NAMED_BY_FIELD: dict[tuple[Model | None, str], tuple[str, ...]] = {
     (Parallel, "scheduler"): ("queue", "hosts"),
     (Switch, "switches"): ("switch",),
+    (SlurmAccount, "parent"): ("account",),
+}
+_NAMED_BY_OPTION = {
+    **dict.fromkeys(("allowqos", "denyqos", "qos", "defaultqos", "preempt"), ("qos",)),
+    **dict.fromkeys(("allowaccounts", "denyaccounts"), ("account",)),
+    "alternate": ("partition",),
 }
 
 
@@ -135,6 +141,8 @@ class CursorContext:
             by_type = (_NAMED_BY_TYPE[each] for each in types_of(field) if each in _NAMED_BY_TYPE)
             return next(by_type, _NAMED_BY_FIELD.get((self.model, field.name), ()))
         spec = self.option(self.key)
+        if spec and (blocks := _NAMED_BY_OPTION.get(spec.name.lower())):
+            return blocks
         may_be_hosts = self.key == "let" or (spec and self.options and self.options.has_hosts(spec))
         return HOST_SETS if may_be_hosts and not self.cursor.string else ()
 

@@ -79,7 +79,8 @@ class _OpenBlocks:
 
     @property
     def place(self) -> tuple[tuple[tuple[str, ...], ...], tuple[str, ...]]:
-        return tuple(self._heads), tuple(self._statement)
+        overrides = self._statement[:1] == ["override"]  # what follows is a plain setting
+        return tuple(self._heads), tuple(self._statement[overrides:])
 
     def take(self, token: str) -> None:
         if token == "{":

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hacfg.checks.pages import pages
 from hacfg.lsp import wording
 from hacfg.lsp.context import HOST_SETS, CursorContext, blocks_in
+from hacfg.lsp.meanings import keyword_meaning
 from hacfg.lsp.positions import moved
 from hacfg.model.htcondor import Use
 from hacfg.model.topology import Allow
@@ -27,11 +28,13 @@ def hover(context: CursorContext) -> str:
 def _key(context: CursorContext) -> Iterator[str]:
     key = context.cursor.word.text
     if block := blocks_in(context.model).get(key):
-        yield from wording.about_block(key, block)
+        yield from wording.about_block(key, block, context.model)
     elif field := context.setting(key):
-        yield from wording.about_field(field)
+        yield from wording.about_field(field, context.model)
         if is_host_set(field):
             yield from _hosts_assigned(context)
+    elif about := keyword_meaning(key):
+        yield from (f"**{key}**", about)
     elif context.meanings():
         yield f"**{key}**: a macro of this site"
     elif context.options and (spec := context.option(key)):
@@ -75,13 +78,19 @@ def _hosts(context: CursorContext) -> Iterator[str]:
     elif word.text in site.facts:
         role = next(role.name for role in site.roles if word.text in role.hosts)
         address = f", at `{site.addresses[word.text]}`" if word.text in site.addresses else ""
+        for network, table in site.interfaces.items():
+            if further := table.addresses.get(word.text):
+                address += f", at `{further}` on `{network.name}`"
         yield f"host **{site.full_name(word.text)}**, of the role `{role}`{address}"
         return
     yield wording.about_hosts(hosts)
 
 
 def _value(context: CursorContext) -> Iterator[str]:
-    if context.opened is Allow and (page := pages().get(context.cursor.word.text)):
+    word = context.cursor.word.text
+    if word in ("extends", "unset") and not context.cursor.string:
+        yield from (f"**{word}**", keyword_meaning(word) or "")
+    elif context.opened is Allow and (page := pages().get(word)):
         yield f"**{page.name}**"
         yield page.body
     elif context.options and (spec := _listed(context)):

@@ -12,8 +12,8 @@ from hacfg.lsp.outline import Outline
 from hacfg.model.declaration import Declaration
 from hacfg.model.htcondor import HTCondor, HTCondorOn
 from hacfg.model.site import Site
-from hacfg.model.slurm import Accounting, OptionFile, Partition, Slurm, SlurmOn
-from hacfg.model.topology import Gpu, Gres
+from hacfg.model.slurm import Accounting, OptionFile, Partition, Qos, Slurm, SlurmAccount, SlurmOn
+from hacfg.model.topology import Device, Gpu, Gres
 from hacfg.model.version import UNKNOWN_VERSION, Version
 from hacfg.native.catalog import Catalog, Spec
 from hacfg.slurm import tables
@@ -26,6 +26,9 @@ _SLURM_TABLES: dict[type[Declaration], tables.OptionTable] = {
     Accounting: tables.ACCOUNTING,
     Gpu: tables.GPU,
     Gres: tables.GRES,
+    Device: tables.DEVICE,
+    Qos: tables.QOS,
+    SlurmAccount: tables.ACCOUNT,
 }
 _LETTERS_BEFORE_COMPOSING = 3  # HTCondor's patterns make more names than anyone can scroll through
 

@@ -22,7 +22,7 @@ from hacfg.resolve.includes import Loader
 from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.resolve.sandbox import SiteFile
 from hacfg.syntax.files import real
-from hacfg.syntax.tree import Assign, Block, Statement, Value, Word
+from hacfg.syntax.tree import Assign, Block, For, Statement, Value, Word
 
 # The ways in which the front end gives up on a text. The diagnostics say why.
 FRONT_END_ERRORS = (
@@ -114,5 +114,5 @@ class Outline:
 def _flattened(statements: Iterable[Statement]) -> Iterator[Statement]:
     for statement in statements:
         yield statement
-        if isinstance(statement, Block):
+        if isinstance(statement, Block | For):
             yield from _flattened(statement.body)

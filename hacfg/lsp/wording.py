@@ -7,6 +7,7 @@ from typing import get_origin
 
 from hacfg.diagnostics import NOWHERE, in_words, plural
 from hacfg.lsp.context import Field, Model, blocks_in, types_of
+from hacfg.lsp.meanings import meaning
 from hacfg.lsp.options import Options
 from hacfg.model import hostlist
 from hacfg.model.declaration import DbdServers, NameRange, Servers
@@ -16,7 +17,7 @@ from hacfg.model.topology import Hardware, Network
 from hacfg.model.units import Seconds
 from hacfg.native.catalog import Spec
 from hacfg.native.value_encoder import TIME_UNITS
-from hacfg.resolve.gather import schema_of
+from hacfg.resolve.gather import key_of, schema_of
 from hacfg.resolve.hooks import HOOKS
 from hacfg.resolve.hosts import Addresses
 from hacfg.syntax.tree import ListOf, Word
@@ -25,8 +26,7 @@ _MOST_LISTED = 24
 # The types whose hooks exist only while a site is being resolved.
 _READ_WITH_THE_SITE: dict[object, str] = {
     HostSet: "a host set",
-    Servers: 'a host set, or another site\'s `"host:port"`',
-    DbdServers: 'a host set, or another site\'s `"host:port"`',
+    **dict.fromkeys((Servers, DbdServers), 'a host set, or another site\'s `"host:port"`'),
     Hardware: "the name of a `hardware` block",
     Network: "the name of a `network` block",
     NameRange: "a name or a range",
@@ -48,10 +48,12 @@ def _wanted(kind: object) -> str | None:
     return _READ_WITH_THE_SITE.get(kind)
 
 
-def about_field(field: Field) -> Iterator[str]:
-    yield f"**{field.name}**: {wanted_by(field)}"
+def about_field(field: Field, model: Model | None) -> Iterator[str]:
+    key = key_of(field.name)
+    yield f"**{key}**: {wanted_by(field)}"
+    yield from filter(None, [meaning(model, key)])
     if example := field.metadata.get("required"):
-        yield f"Required, as in `{field.name} = {example}`."
+        yield f"Required, as in `{key} = {example}`."
     elif default := _as_written(field.default):
         default = f"{field.default:04o}" if field.name == "mode" else default
         yield f"Default: `{default}{'s' if field.type is Seconds else ''}`."
@@ -76,11 +78,10 @@ def head_of(keyword: str, model: Model) -> str:
     return f"{keyword} {example}" if example else keyword
 
 
-def about_block(keyword: str, model: Model) -> Iterator[str]:
+def about_block(keyword: str, model: Model, around: Model | None) -> Iterator[str]:
     schema = schema_of(model)
     yield f"**{keyword}**: a block, as in `{head_of(keyword, model)}`"
-    if model.__doc__:
-        yield model.__doc__
+    yield from filter(None, [meaning(around, keyword)])
     parts = [f"`{name}`" for name in (*schema.settings, *blocks_in(model))]
     if parts := [*parts, "native options"] if schema.options else parts:
         yield f"It takes {in_words(parts)}."
