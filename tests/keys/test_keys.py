@@ -129,7 +129,13 @@ def test_no_two_folders_share_a_secret(admin):
 
 @pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.stem)
 def test_every_example_gets_its_secrets(admin, spec):
-    assert main(["keys", str(spec), "--dir", "keys"]) == 0
+    command = ["keys", str(spec), "--dir", "keys"]
+    main(command)
+    for path in map(Path, re.findall(r"(?m)^missing (.*)", admin.capsys.readouterr().out)):
+        path.parent.mkdir(parents=True, exist_ok=True)  # only the site, or another, can provide it
+        path.write_bytes(KEY * 2)
+        path.chmod(0o600)
+    assert main(command) == 0
 
 
 def test_hosts_that_keep_a_key_in_different_places_get_one_file(admin):

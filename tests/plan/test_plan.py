@@ -28,6 +28,7 @@ def after(repository, before, later):
 
 @pytest.mark.parametrize("site", SPECS, ids=lambda site: site.stem)
 def test_an_unchanged_site_has_no_plan(tmp_path, site):
+    shutil.copytree(site.parent, tmp_path, dirs_exist_ok=True)
     repository = Repository(tmp_path, site.read_text())
     assert repository.hacfg("plan", "site.hac").stdout.endswith("\nNo changes.\n")
     for tree in (tmp_path / "generated").iterdir():

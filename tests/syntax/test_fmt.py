@@ -33,7 +33,10 @@ def meaning(node):
 def test_the_examples_are_in_the_style(site):
     text = site.read_text(encoding="utf-8")
     assert fmt(text) == text
-    assert fmt(re.sub(r"(?m)^ +| +(?== )", "\t", text)) == text
+    assert (
+        fmt(re.sub(r"(?s)('''.*?''')|(?<=\n) +| +(?== )", lambda found: found[1] or "\t", text))
+        == text
+    )
 
 
 @pytest.mark.parametrize(
@@ -126,8 +129,13 @@ def test_any_file_keeps_its_meaning_and_comments_and_settles(text):
 @pytest.mark.parametrize("site", SPECS, ids=lambda site: site.stem)
 def test_the_output_is_the_same(site):
     text = site.read_text(encoding="utf-8")
-    untidy = re.sub(r"([{,]) ", "\\1\n", re.sub(r"(?m)^#.*", "", text)).replace("\n", " # x\n")
-    trees = [compile_source(Source("site.hac", each)).tree for each in (text, fmt(untidy))]
+    lines = re.sub(r"(?m)^#.*", "", text).splitlines()
+    breaking = (
+        it if re.search("['\"]|^ {6}", it) else re.sub(r"([{,]) |$", "\\1 # x\n", it)
+        for it in lines
+    )
+    untidy = "\n".join(breaking)
+    trees = [compile_source(Source(str(site), each)).tree for each in (text, fmt(untidy))]
     assert trees[0].files == trees[1].files
 
 

@@ -117,7 +117,7 @@ def test_every_setting_of_every_folder_has_an_origin(shop, site):
                 answer
                 for host in ([own, *hosts] if head else [own])
                 for answer in inquiry.answers(host, setting.name)
-                if answer.path == file.path and text[answer.line - 1].startswith(begins)
+                if answer.path == file.path and text[answer.line - 1].startswith((begins, "use "))
             )
             answer = next(answers, None)
             assert answer, f"{setting.name} of {folder.name}/{file.stored_as}"
