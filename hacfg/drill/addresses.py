@@ -20,8 +20,8 @@ class AddressTable:
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        tables = (site.addresses, *(each.addresses for each in site.interfaces.values()))
-        self._taken = {ip_address(a) for table in tables for a in table.values() if is_numeric(a)}
+        declared = (address for table in site.address_tables for address in table.values())
+        self._taken = set(map(ip_address, filter(is_numeric, declared)))
         self._free: dict[Subnet | None, Iterator[Address]] = {}
         self._names: dict[Address, list[str]] = {}
         self._addresses: dict[str, Address] = {}

@@ -29,11 +29,11 @@ def host_based_rights(pool: Pool) -> list[Setting]:
         host_entries(pool, by_address) if by_address else exact_entries(pool.site, pool.managers)
     )
     foreign = managers if block.managers.foreign else []
-    everyone = [*_entries(pool, block.hosts), *foreign]
+    everyone = [*_entries(pool.views, block.hosts), *foreign]
     has_two = pool.private_network and _all_at_least(pool, "23.9")
     this_host = LOCAL_ADDRESSES if has_bug or has_two else "$(FULL_HOSTNAME)"
     return [
-        listing("ALLOW_READ", everyone),
+        listing("ALLOW_READ", [*_entries(pool.all_views, block.hosts), *foreign]),
         listing("ALLOW_WRITE", everyone),
         *_daemons(pool, managers, foreign),
         listing("ALLOW_NEGOTIATOR", managers, _PATTERNS if has_bug else ""),
@@ -65,8 +65,8 @@ def _daemons(pool: Pool, managers: list[str], foreign: list[str]) -> list[Settin
     block = pool.block
     if not _all_at_least(pool, "9.0"):
         # A host's own daemons and CCB need these rights there.
-        return [listing("ALLOW_DAEMON", [*_entries(pool, block.daemon_hosts), *foreign])]
-    executing = ["$(ALLOW_DAEMON)", *_entries(pool, block.execute)]
+        return [listing("ALLOW_DAEMON", [*_entries(pool.views, block.daemon_hosts), *foreign])]
+    executing = ["$(ALLOW_DAEMON)", *_entries(pool.views, block.execute)]
     settings = [
         listing("ALLOW_DAEMON", [*managers, *_schedds(pool)]),
         listing("ALLOW_ADVERTISE_STARTD", executing, _EXECUTE_HOSTS),
@@ -78,10 +78,10 @@ def _daemons(pool: Pool, managers: list[str], foreign: list[str]) -> list[Settin
 def _schedds(pool: Pool) -> list[str]:
     """One by one, unless their subnet has no execute host or they have no names."""
     block = pool.block
-    networks = (facts.network for _, facts, _ in _by_facts(pool, block.execute))
+    networks = (facts.network for _, facts, _ in _by_facts(pool.views, block.execute))
     shared = [network.subnet for network in networks if network and network.subnet]
     subnets, named = set(), []
-    for _, facts, hosts in _by_facts(pool, block.schedds - block.managers.hosts):
+    for _, facts, hosts in _by_facts(pool.views, block.schedds - block.managers.hosts):
         subnet = facts.network.subnet if facts.network else None
         if subnet and (hosts.dynamic or not any(map(subnet.overlaps, shared))):
             subnets.add(str(subnet))
@@ -90,17 +90,17 @@ def _schedds(pool: Pool) -> list[str]:
     return [*natural_order(subnets), *host_entries(pool, HostSet.union(named))]
 
 
-def _entries(pool: Pool, hosts: HostSet) -> list[str]:
+def _entries(views: list[Site], hosts: HostSet) -> list[str]:
     """Subnets where they are known, and names for the other hosts."""
     subnets, names = set(), list[str]()
-    for site, facts, alike in _by_facts(pool, hosts):
+    for site, facts, alike in _by_facts(views, hosts):
         if facts.network and facts.network.subnet:
             subnets.add(str(facts.network.subnet))
         else:
             names += map(site.contact, alike)
-    return natural_order({*subnets, *exact_entries(pool.site, names)})
+    return natural_order({*subnets, *exact_entries(views[0], names)})
 
 
-def _by_facts(pool: Pool, hosts: HostSet) -> Iterator[tuple[Site, Facts, HostSet]]:
-    for site, part in product(pool.views, hosts.parts):
+def _by_facts(views: list[Site], hosts: HostSet) -> Iterator[tuple[Site, Facts, HostSet]]:
+    for site, part in product(views, hosts.parts):
         yield from ((site, *each) for each in site.by_facts(part).items())

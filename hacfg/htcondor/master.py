@@ -172,8 +172,9 @@ class MasterHost:
 
     def _names_of(self, host: str) -> set[str]:
         image = self.config.image
-        address = image.site.addresses.get(host, host) if image.site else host
-        return {host.lower(), image.full_name(host).lower(), address.lower()}
+        tables = image.site.address_tables if image.site else []
+        addresses = (table[host] for table in tables if host in table)
+        return set(map(str.lower, (host, image.full_name(host), *addresses)))
 
     @cached_property
     def _aliases(self) -> set[str]:
@@ -192,9 +193,9 @@ class MasterHost:
 
     @cached_property
     def _addresses(self) -> list[tuple[str, str]]:
-        image = self.config.image
-        given = image.site.addresses if image.site else {}
-        return [(h, given[h].lower()) for h in image.hosts if h in given] if given else []
+        hosts, site = self.config.image.hosts, self.config.image.site
+        tables = filter(None, site.address_tables if site else ())
+        return [(h, given[h].lower()) for given in tables for h in hosts if h in given]
 
     def is_called(self, name: str) -> bool:
         return any(same_host(name, own) for own in self.names_like(name))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import cached_property
 
-from attrs import Factory, evolve, field, frozen
+from attrs import Factory, evolve, frozen
 
 from hacfg.diagnostics import Code, DiagnosticError, did_you_mean, error
 from hacfg.htcondor.defaults import DEBIAN_SPOOL, RPM_SPOOL
@@ -20,25 +20,30 @@ from hacfg.native.configuration import Setting
 from hacfg.native.profile import Profile
 
 
-def _as_advertised(site: Site) -> Site:
-    return site.for_htcondor
-
-
 @frozen(eq=False)
 class Pool:
-    site: Site = field(converter=_as_advertised)
+    _declared: Site
     block: HTCondor
     own_uid_domain: bool  # the site sets UID_DOMAIN itself
 
     @cached_property
-    def facts(self) -> list[Facts]:
-        """A host that calls from two networks counts twice."""
-        return [facts for site in self.views for facts in site.facts_of(self.block.hosts)]
+    def site(self) -> Site:
+        return self._declared.for_htcondor
 
     @cached_property
+    def facts(self) -> list[Facts]:
+        """A host on two networks counts twice."""
+        return [facts for site in self.all_views for facts in site.facts_of(self.block.hosts)]
+
+    @cached_property
+    def all_views(self) -> list[Site]:
+        """The site on its hosts' own networks, from which they call a name, and on the pool's."""
+        return list(dict.fromkeys([self._declared, self._declared.on(self.block.network)]))
+
+    @property
     def views(self) -> list[Site]:
-        """The site on each network from which a host may call. The pool's own is the last."""
-        return list(dict.fromkeys([self.site, self.site.on(self.block.network)]))
+        """Those from which daemons call."""
+        return [self.site] if self.site.seen_on else self.all_views
 
     @property
     def private_network(self) -> Network | None:
@@ -47,8 +52,8 @@ class Pool:
 
     @cached_property
     def private_hosts(self) -> HostSet:
-        network = self.private_network
-        return self.site.hosts_on(network, self.block.hosts) if network else HostSet()
+        network, hosts = self.private_network, self.block.hosts
+        return hosts - self.site.lacking(network, hosts) if network else HostSet()
 
     @property
     def domain(self) -> str:
@@ -74,8 +79,8 @@ class Pool:
 
     @cached_property
     def is_all_ipv6(self) -> bool:
-        subnets = (facts.network.subnet if facts.network else None for facts in self.facts)
-        return all(subnet and subnet.version == 6 for subnet in subnets)
+        networks = (facts.network for facts in self.site.facts_of(self.block.hosts))
+        return all(each and each.subnet and each.subnet.version == 6 for each in networks)
 
     @cached_property
     def credd_hosts(self) -> HostSet:

@@ -57,8 +57,8 @@ class Site:
     failover: int
     roles: tuple[Role, ...]
     facts: Mapping[Member, Facts]
-    addresses: Mapping[str, str]
-    address_spans: Mapping[str, Span]
+    addresses: dict[str, str]
+    address_spans: dict[str, Span]
     interfaces: Mapping[Network, InterfaceAddresses]
     named_sets: Mapping[str, HostSet]  # roles, groups and hardware types
     hardware: tuple[Hardware, ...]
@@ -96,13 +96,11 @@ class Site:
         if not network or network is self.seen_on or network not in self.interfaces:
             return self
         if network not in self._views:
-            table = self.interfaces[network]
             self._views[network] = evolve(
                 self,
                 seen_on=network,
                 facts=_moved(self.facts, network),
-                addresses={**self.addresses, **table.addresses},
-                address_spans={**self.address_spans, **table.spans},
+                addresses={**self.addresses, **self.interfaces[network].addresses},
             )
         return self._views[network]
 
@@ -120,22 +118,23 @@ class Site:
         pool = self.htcondor
         if not (pool and pool.network) or pool.managers.foreign or pool.flock:
             return self
-        is_on_all = all(has_network(facts, pool.network) for facts in self.facts_of(pool.hosts))
-        return self.on(pool.network) if is_on_all else self
+        return self if self.lacking(pool.network, pool.hosts) else self.on(pool.network)
 
-    def hosts_on(self, network: Network, among: HostSet) -> HostSet:
+    def lacking(self, network: Network, among: HostSet) -> HostSet:
+        """Those that have it neither as their own nor by an interface."""
         kinds = (each for part in among.parts for each in self.by_facts(part).items())
-        unnamed = (each for each in among.unnamed if has_network(self.facts[each], network))
-        sets = (hosts for facts, hosts in kinds if has_network(facts, network))
+        sets = (hosts for facts, hosts in kinds if not _has(facts, network))
+        unnamed = (each for each in among.unnamed if not _has(self.facts[each], network))
         return HostSet.union([*sets, HostSet.of((), unnamed)])
 
     def interface_address(self, host: Member, network: Network | None) -> str | None:
         table = self.interfaces.get(network) if network else None
         return table.addresses.get(host) if table and isinstance(host, str) else None
 
-    def every_address(self, host: str) -> list[str]:
-        tables = (self.addresses, *(each.addresses for each in self.interfaces.values()))
-        return [table[host] for table in tables if host in table]
+    @property
+    def address_tables(self) -> list[Mapping[str, str]]:
+        """The hosts' own addresses, and then those on each further network."""
+        return [self.addresses, *(each.addresses for each in self.interfaces.values())]
 
     def without_options(self) -> Site:
         """The same hosts and duties, with no option, companion file or secret of the site's own."""
@@ -240,7 +239,7 @@ def _moved(facts: Mapping[Member, Facts], network: Network) -> dict[Member, Fact
     return dict(zip(facts, map(moved.__getitem__, identities), strict=True))
 
 
-def has_network(facts: Facts, network: Network | None) -> bool:
+def _has(facts: Facts, network: Network) -> bool:
     return facts.network is network or network in facts.interfaces
 
 

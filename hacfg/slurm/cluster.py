@@ -17,9 +17,13 @@ from hacfg.slurm.options import Options
 
 @frozen(eq=False)
 class Cluster:
-    site: Site
+    _declared: Site
     block: Slurm
     options: Options
+
+    @cached_property
+    def site(self) -> Site:
+        return self._declared.for_slurm
 
     def host_list(self, names: Iterable[str]) -> str:
         """A set of hosts, in ranges that the oldest release in use can read."""
@@ -46,10 +50,13 @@ class Cluster:
 
     def host_name(self, host: str) -> str:
         """Like `address`, but a name wherever the host's name leads to the right network."""
-        if address := self.site.interface_address(host, self.site.seen_on):
-            return address
-        elsewhere = self.site.facts[host].domain != self.site.domain
-        return self.site.contact_name(host) or (self.site.full_name(host) if elsewhere else host)
+        return self.site.interface_address(host, self.block.network) or self.own_name(host)
+
+    def own_name(self, host: str) -> str:
+        """On the host's own network, whichever Slurm talks on."""
+        site = self._declared
+        elsewhere = site.facts[host].domain != site.domain
+        return site.contact_name(host) or (site.full_name(host) if elsewhere else host)
 
     def given(self, name: str) -> str | None:
         """The value that the site itself gives a global option."""

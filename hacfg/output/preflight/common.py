@@ -45,7 +45,8 @@ def of_group(checked: CheckedGroup, digests: Mapping[File, str]) -> Iterator[Che
 def of_host(checked: CheckedGroup, facts: Facts) -> Iterator[Check]:
     if facts.network and facts.network.subnet:
         bound = checked.htcondor and checked.htcondor.get("NETWORK_INTERFACE")
-        breaks = bound and bound.given and checked.group.runs("condor")
+        is_advertised = checked.site.for_htcondor.seen_on in (None, facts.network)
+        breaks = bound and bound.given and is_advertised and checked.group.runs("condor")
         yield "subnet", fail_if(breaks), str(facts.network.subnet)
     yield "system", facts.system.family.name.lower(), *([facts.os.name] if facts.os else [])
 

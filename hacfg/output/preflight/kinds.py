@@ -12,7 +12,7 @@ from hacfg.model.runs import grouped_by, tags_by_host
 from hacfg.model.site import Site
 from hacfg.native.configuration import Folder
 from hacfg.output.manifest import digest
-from hacfg.output.preflight import common, htcondor, munge, slurm
+from hacfg.output.preflight import common, htcondor, munge, networks, slurm
 from hacfg.output.preflight.check import Check, fail_if
 from hacfg.output.preflight.checked_group import CheckedGroup
 
@@ -100,6 +100,7 @@ def _of_host(checked: CheckedGroup, host: Member) -> Iterator[Check]:
     if name and checked.group.runs("slurmd", "condor"):
         yield ("own_name",)
     yield from common.of_host(checked, facts)
+    yield from networks.of_host(checked, host)
     yield from munge.of_host(checked, facts)
     yield from htcondor.of_host(checked, facts)
     yield from slurm.of_node(checked, name) if name else ()

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import filterfalse
 from pathlib import Path
 
@@ -40,6 +40,7 @@ def write_script(site: Site, kinds: Sequence[HostKind]) -> str:
         for check in kind.checks:
             takers[check].append(kind)
     dynamic = [row for kind in checked for row in _dynamic_rows(site, kind)]
+    further = list(_interface_rows(site, checked))
     called = {"main", "hosts", "on", *(check[0] for check in takers)}
     lines = [
         "#!/bin/sh",
@@ -52,8 +53,11 @@ def write_script(site: Site, kinds: Sequence[HostKind]) -> str:
         f"folders={shlex.quote(' '.join(dict.fromkeys(kind.folder for kind in checked)))}",
         "",
         "# A row starts with a kind of host: FOLDER, or FOLDER/N if its hosts' checks differ.",
-        *_function("host_table", [row for kind in kinds for row in _host_rows(site, kind)]),
+        *_function(
+            "host_table", [row for it in kinds for row in _host_rows(site, it, site.addresses)]
+        ),
         *_function("dynamic_table", dynamic),
+        *(_function("interface_table", further) if further else ()),
         "# shellcheck disable=SC1003,SC1112,SC2016 # the site's text is only text",
         *_function("checks", list(_calls(takers, checked))),
         _library(called | {"dynamic"} if dynamic else called),
@@ -78,8 +82,8 @@ def _library(wanted: set[str]) -> str:
     return "\n\n".join(text for text in paragraphs if text not in unused)
 
 
-def _host_rows(site: Site, kind: HostKind) -> Iterator[str]:
-    names, addresses = kind.hosts.names, site.addresses if kind.checks else {}
+def _host_rows(site: Site, kind: HostKind, given: Mapping[str, str]) -> Iterator[str]:
+    names, addresses = kind.hosts.names, given if kind.checks else {}
     # The script can find a host by its short name only if no range is in the domain.
     by_domain = (
         grouped_by(names, lambda host: host.partition(".")[2]) if site.irregular_names else {}
@@ -92,6 +96,17 @@ def _host_rows(site: Site, kind: HostKind) -> Iterator[str]:
             yield shlex.join(["hosts", kind.name, pattern, *_shortened(own)])
         for pattern in _shortened(host_set_of(others).patterns):
             yield shlex.join(["hosts", kind.name, pattern])
+
+
+def _interface_rows(site: Site, kinds: Sequence[HostKind]) -> Iterator[str]:
+    """Like those of `host_table`, for the network that is the function's argument."""
+    for network in sorted(site.interfaces, key=lambda each: each.name):
+        having = (k for k in kinds if network in site.facts[k.hosts.members[0]].interfaces)
+        addresses = site.interfaces[network].addresses
+        rows = [f"    {row}" for kind in having for row in _host_rows(site, kind, addresses)]
+        yield f'if [ "$1" = {shlex.quote(network.name)} ]; then'
+        yield from rows or ["    :"]
+        yield "fi"
 
 
 def _dynamic_rows(site: Site, kind: HostKind) -> Iterator[str]:

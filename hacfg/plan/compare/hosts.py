@@ -12,6 +12,7 @@ from hacfg.model.version import Version
 from hacfg.munge.services import MUNGE
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind
+from hacfg.plan.compare.interfaces import interface_changes
 from hacfg.plan.compare.pair import Pair
 from hacfg.plan.state import Hosts, State
 from hacfg.slurm.services import SERVICES
@@ -48,7 +49,7 @@ def added_and_removed(old: State, new: State, in_slurm: Sequence[Change]) -> Ite
 
 
 def addresses(old: State, new: State, besides: Sequence[Change]) -> Iterator[Change]:
-    """The changed addresses that no change of slurm.conf shows."""
+    """The changed addresses that no change of slurm.conf shows, and those of interfaces."""
     reported = {host for change in besides if change.kind is Kind.ADDRESS for host in change.hosts}
     moved = {
         host: (old.addresses[host], address)
@@ -57,6 +58,7 @@ def addresses(old: State, new: State, besides: Sequence[Change]) -> Iterator[Cha
     }
     if moved:
         yield address_change(frozenset(moved), moved)
+    yield from interface_changes(old, new)
 
 
 def address_change(hosts: Hosts, moved: dict[str, tuple[str, str]]) -> Change:

@@ -8,6 +8,7 @@ from hacfg.model.hostlist import describe
 from hacfg.model.hostset import Member, name_of
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind
+from hacfg.plan.dangers.addresses import is_same_server, of_new_address
 from hacfg.plan.dangers.danger import Danger, Transition, plain_name
 from hacfg.plan.state import GroupState, State
 
@@ -24,7 +25,7 @@ _ENDS_PARALLEL_JOBS = (
 def dangers(transition: Transition) -> Iterator[Danger]:
     old, new = transition.old, transition.new
     for change in transition.changes:
-        yield from (Danger(change, text) for text in _of_change(change, old))
+        yield from (Danger(change, text) for text in _of_change(change, old, new))
         if plain_name(change) == "DAEMON_LIST" or change.kind in (Kind.HOST, Kind.SERVICE):
             yield from _of_lost_duties(change, old, new)
         drained = (n.hosts for n in change.needs if (n.action, n.part) == (Action.DRAIN, "SCHEDD"))
@@ -32,22 +33,23 @@ def dangers(transition: Transition) -> Iterator[Danger]:
             yield Danger(change, _ENDS_PARALLEL_JOBS)
 
 
-def _of_change(change: Change, old: State) -> Iterator[str]:
+def _of_change(change: Change, old: State, new: State) -> Iterator[str]:
     match change.kind:
         case Kind.RECORD if change.new is None and change.name in _OF_A_REMOVED_RECORD:
             yield _OF_A_REMOVED_RECORD[change.name]
         case Kind.ACCOUNT if change.old and change.new:
             yield "hosts that disagree on it refuse each other, and its files need a new owner"
-        case Kind.ADDRESS if change.hosts & old.running("slurmctld"):
-            yield "a controller moves: every host must learn of it at once"
+        case Kind.ADDRESS if change.old and change.new:
+            yield from of_new_address(change, old)
         case Kind.OPTION if change.name.upper() in ("SLURMCTLDHOST", "CONDOR_HOST"):
             before, after = _primary(change.old), _primary(change.new)
-            if before and after and before != after:
+            if before and after and not is_same_server(before, after, old, new):
                 yield f"the primary changes from {before} to {after}"
 
 
 def _primary(servers: str | None) -> str:
-    return re.split(r"[(:]", next(iter(split(servers or "")), ""))[0]
+    first = next(iter(split(servers or "")), "")
+    return first[1:].partition("]")[0] if first.startswith("[") else re.split(r"[(:]", first)[0]
 
 
 def _of_lost_duties(change: Change, old: State, new: State) -> Iterator[Danger]:

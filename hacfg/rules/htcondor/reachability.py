@@ -3,10 +3,13 @@
 from hacfg.deployment import Deployment
 from hacfg.deployment.htcondor.peers import Peers, hosts_of
 from hacfg.diagnostics import Label
+from hacfg.htcondor.config import Config
 from hacfg.htcondor.master import MasterHost
 from hacfg.model.hostnames import is_loopback
+from hacfg.model.hostset import HostSet
+from hacfg.model.site import Site
 from hacfg.model.topology import Network
-from hacfg.rules.registry import Findings, error, rule
+from hacfg.rules.registry import Findings, error, htcondor_host_rule, rule, warning
 
 
 def _has_remote_peers(pool: Peers, host: MasterHost) -> bool:
@@ -54,15 +57,14 @@ def interface_is_loopback(deployment: Deployment) -> Findings:
                 )
 
 
-def _networks(deployment: Deployment) -> set[Network | None]:
-    """Those of the daemons that open connections to other hosts. None is the world outside."""
-    site, hosts = deployment.site, (config.master for config in deployment.htcondor)
-    callers = [host for host in hosts if host.running("SCHEDD") or host.running("NEGOTIATOR")]
-    facts = [each for host in callers for each in host.config.image.facts]
-    if site and site.htcondor:
-        facts += site.facts_of(site.htcondor.managers.hosts | site.htcondor.schedds)
-    foreign = site and site.htcondor and site.htcondor.managers.foreign
-    return {each.network for each in facts} | ({None} if foreign else set())
+def _callers(deployment: Deployment, site: Site) -> HostSet:
+    """The hosts whose daemons open connections to others."""
+    hosts = (config.master for config in deployment.htcondor)
+    calling = (host for host in hosts if host.running("SCHEDD") or host.running("NEGOTIATOR"))
+    sets = [host.config.image.host_set for host in calling if host.config.image.site]
+    if site.htcondor:
+        sets += [site.htcondor.managers.hosts, site.htcondor.schedds]
+    return HostSet.union(sets)
 
 
 @rule
@@ -91,15 +93,18 @@ def ccb_missing(deployment: Deployment) -> Findings:
         CCB_ADDRESS = $(COLLECTOR_HOST)
         use ROLE : Execute
     """
-    callers = _networks(deployment) if deployment.site else set()
+    if not (site := deployment.site):
+        return
+    callers, foreign = _callers(deployment, site), site.htcondor and site.htcondor.managers.foreign
     for config in deployment.htcondor:
         host = config.master
         called = [*host.running("STARTD"), *host.running("SCHEDD")]
         hidden = [d for d in called if not (d.get("CCB_ADDRESS") or d.get("TCP_FORWARDING_HOST"))]
         if not (hidden and config.whole) or host.running("COLLECTOR"):
             continue  # no broker helps a manager: see host-unreachable
-        for network in dict.fromkeys(facts.network for facts in config.image.facts):
-            if network and not network.inbound and callers - {network}:
+        advertised = site.for_htcondor.facts_of(config.image.host_set)
+        for network in dict.fromkeys(facts.network for facts in advertised):
+            if network and not network.inbound and (foreign or site.lacking(network, callers)):
                 yield error(
                     f"nothing can connect to `{network.name}`, but `CCB_ADDRESS` is not set",
                     config.span,
@@ -110,3 +115,48 @@ def ccb_missing(deployment: Deployment) -> Findings:
                     hosts=config.image.hosts,
                     option="CCB_ADDRESS",
                 )
+
+
+@htcondor_host_rule
+def interface_not_chosen(config: Config) -> Findings:
+    """The pool has a `network`, but nothing tells a host which of its addresses is on which.
+
+    Hosts share their files, so hacfg writes a pattern for the network's subnet. Without one,
+    HTCondor advertises whichever address it likes best.
+
+    Bad:
+
+        network ib {}
+        on head1 + n1 { interface ib { address = 10.1.0.[1-2] } }
+        htcondor { version = "24.0", network = ib, managers = head1, execute = n1 }
+
+    Good:
+
+        network ib { subnet = 10.1.0.0/16 }
+        on head1 + n1 { interface ib { address = 10.1.0.[1-2] } }
+        htcondor { version = "24.0", network = ib, managers = head1, execute = n1 }
+    """
+    site = config.image.site
+    if not (site and (pool := site.htcondor) and pool.network and config.whole):
+        return
+    facts = next((each for each in config.image.facts if pool.network in each.interfaces), None)
+    if not (facts and pool.daemon_hosts.meets(config.image.host_set)):
+        return
+    wanted: dict[str, Network | None] = {"NETWORK_INTERFACE": pool.network}
+    if not site.for_htcondor.seen_on:
+        wanted = {"PRIVATE_NETWORK_INTERFACE": pool.network}
+        if not (config.get("CCB_ADDRESS") or config.get("TCP_FORWARDING_HOST")):
+            wanted["NETWORK_INTERFACE"] = facts.network
+    for option, network in wanted.items():
+        if not ((value := config.get(option, "MASTER")) and value.given):
+            which = f"`{network.name}`" if network else "their own network"
+            fix = f"give {which} a `subnet`" if network else "give them a `network` with a `subnet`"
+            yield warning(
+                f"no `{option}` tells these hosts which of their addresses is on {which}",
+                pool.at["network"],
+                consequence="their daemons may advertise another",
+                help=f"set `{option}`"
+                if network and network.subnet
+                else f"{fix}, or set `{option}`",
+                option=option,
+            )

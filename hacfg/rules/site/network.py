@@ -1,23 +1,59 @@
 """Host names and addresses, and who can reach whom."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
 from ipaddress import ip_address
+from itertools import chain, compress, filterfalse, groupby
+from operator import attrgetter, methodcaller
+from string import digits
 
-from hacfg.diagnostics import Label
+from hacfg.deployment.slurm.callers import slurm_calls
+from hacfg.diagnostics import Label, Span
 from hacfg.model.hostlist import describe, is_numeric
 from hacfg.model.hostnames import is_loopback
-from hacfg.model.hostset import HostSet, name_of
+from hacfg.model.hostset import HostSet
 from hacfg.model.overrides import breadth
 from hacfg.model.runs import grouped_by
-from hacfg.model.site import Site
+from hacfg.model.site import InterfaceAddresses, Site
 from hacfg.model.topology import Network
 from hacfg.rules.registry import Findings, error, precondition, site_rule, warning
-from hacfg.slurm.services import CALLS, SERVICES
+
+
+def _address_runs(site: Site) -> Iterator[tuple[Network | None, InterfaceAddresses, list[str]]]:
+    """Neighbours that have an address on one network. The hosts' own addresses come first."""
+    own = InterfaceAddresses(site.addresses, site.address_spans)
+    networks = map(attrgetter("network"), map(site.facts.__getitem__, site.addresses))
+    for network, hosts in groupby(site.addresses, partial(next, networks)):
+        yield network, own, list(hosts)
+    yield from ((network, each, list(each.addresses)) for network, each in site.interfaces.items())
+
+
+def _outside_subnet(
+    site: Site, network: Network | None, table: InterfaceAddresses, hosts: list[str]
+) -> list[str]:
+    if not (network and (subnet := network.subnet)):
+        return []
+    # HTCondor listens on nothing but the subnet of the network that it is given.
+    is_exclusive = bool(site.htcondor and site.htcondor.network is network)
+
+    def is_outside(address: str) -> bool:
+        if not is_numeric(address) or (ip := ip_address(address)).is_loopback:
+            return False
+        return (ip.version == subnet.version or is_exclusive) and ip not in subnet
+
+    addresses = list(map(table.addresses.__getitem__, hosts))
+    # A subnet of /24 or wider holds all the addresses of a /24, or none.
+    is_wide = subnet.prefixlen <= 24 and set("".join(addresses)) <= {*digits, "."}
+    keys = list(map(methodcaller("rstrip", digits), addresses)) if is_wide else addresses
+    samples = dict(zip(keys, addresses, strict=True))
+    wrong = {key for key, address in samples.items() if is_outside(address)}
+    return list(compress(hosts, map(wrong.__contains__, keys)))
 
 
 @site_rule
 def address_repeated(site: Site) -> Findings:
-    """Two hosts on one network have the same address.
+    """Two hosts on one network, or two interfaces of one host, have the same address.
 
     Slurm accepts that silently, and sends one node's work to the other.
 
@@ -29,29 +65,39 @@ def address_repeated(site: Site) -> Findings:
 
         role gpu { hosts g[1-2] { address = 10.0.1.[5-6] } }
     """
-    owners: dict[tuple[Network | None, str], str] = {}
-    first_owners: dict[str, str] = {}
-    for host, address in site.addresses.items():
-        network = site.facts[host].network
+    every = [*chain(*(table.values() for table in site.address_tables))]
+    if len(set(map(str.lower, every))) == len(every) and ":" not in "".join(every):
+        return
+    owners: dict[tuple[object, str], tuple[str, InterfaceAddresses]] = {}
+    repeats: dict[Span, list[tuple[str, str, tuple[str, InterfaceAddresses]]]] = defaultdict(list)
+    for network, table, hosts in _address_runs(site):
         private = network if network and not network.inbound else None  # each NAT has its own
-        canonical = str(ip_address(address)) if ":" in address else address.lower()
-        if (owner := owners.setdefault((private, canonical), host)) != host:
-            first_owners[host] = owner
-    for span, hosts in grouped_by(first_owners, site.address_spans.__getitem__).items():
-        first = first_owners[hosts[0]]
+        is_further = table.addresses is not site.addresses
+        misplaced = set(_outside_subnet(site, network, table, hosts) if is_further else ())
+        for host in filterfalse(misplaced.__contains__, hosts):
+            address, here = table.addresses[host], (host, table)
+            canonical = str(ip_address(address)) if ":" in address else address.lower()
+            firsts = [owners.setdefault((within, canonical), here) for within in (private, host)]
+            if first := next((each for each in firsts if each is not here), None):
+                repeats[table.spans[host]].append((host, address, first))
+    for span, found in repeats.items():
+        hosts, (_, address, (owner, owners_table)) = [each[0] for each in found], found[0]
+        message, each = f"{hosts[0]} and {owner} both have the address {address}", "host"
+        if owner == hosts[0]:
+            message, each = f"{owner} has the address {address} on two networks", "interface"
         yield error(
-            f"{hosts[0]} and {first} both have the address {site.addresses[first]}",
+            message,
             span,
             f"for {describe(hosts)}",
-            related=(Label(site.address_spans[first], f"for {first}"),),
-            help="give each host an address of its own",
+            related=(Label(owners_table.spans[owner], f"for {owner}"),),
+            help=f"give each {each} an address of its own",
             hosts=tuple(hosts),
         )
 
 
 @site_rule
 def address_outside_subnet(site: Site) -> Findings:
-    """A host's address is not in the subnet of its network.
+    """The address of a host or of an interface is not in the subnet of its network.
 
     The daemons bind to that subnet and trust it, so one of the two is wrong.
 
@@ -63,29 +109,20 @@ def address_outside_subnet(site: Site) -> Findings:
 
         role gpu { hosts g1 { address = 10.0.2.1 } }
     """
-    outside: dict[Network, list[str]] = defaultdict(list)
-    answers: dict[tuple[Network, str], bool] = {}
-    for host, address in site.addresses.items():
-        network = site.facts[host].network
-        if network and network.subnet and is_numeric(address):
-            # A subnet of /24 or wider holds all the addresses of a /24, or none.
-            is_wide = network.subnet.prefixlen <= 24 and ":" not in address
-            key = (network, address.rpartition(".")[0] if is_wide else address)
-            if key not in answers:
-                ip = ip_address(address)
-                is_comparable = ip.version == network.subnet.version and not ip.is_loopback
-                answers[key] = is_comparable and ip not in network.subnet
-            if answers[key]:
-                outside[network].append(host)
-    for network, all_hosts in outside.items():
-        for span, hosts in grouped_by(all_hosts, site.address_spans.__getitem__).items():
-            yield error(
-                f"the network `{network.name}` does not hold the address of {describe(hosts)}",
-                span,
-                related=(Label(network.at["subnet"], "its subnet"),),
-                help="correct the address or the subnet, or give these hosts another `network`",
-                hosts=tuple(hosts),
-            )
+    outside: dict[tuple[Network, Span, bool], list[str]] = defaultdict(list)
+    for network, table, hosts in _address_runs(site):
+        for host in _outside_subnet(site, network, table, hosts):
+            assert network
+            outside[network, table.spans[host], table.addresses is site.addresses].append(host)
+    for (network, span, is_own), hosts in outside.items():
+        other = ", or give these hosts another `network`" if is_own else ""
+        yield error(
+            f"the network `{network.name}` does not hold the address of {describe(hosts)}",
+            span,
+            related=(Label(network.at["subnet"], "its subnet"),),
+            help=f"correct the address or the subnet{other}",
+            hosts=tuple(hosts),
+        )
 
 
 def _leads_to_caller(address: str) -> bool:
@@ -109,22 +146,16 @@ def address_is_loopback(site: Site) -> Findings:
     """
     if sum(breadth(role.hosts) for role in site.roles) < 2:
         return
-    local = [host for host, address in site.addresses.items() if _leads_to_caller(address)]
-    for span, hosts in grouped_by(local, site.address_spans.__getitem__).items():
-        message = f"no other host can reach {describe(hosts)} at this address"
-        yield error(message, span, help="give its address on the network", hosts=tuple(hosts))
+    for _, table, run in _address_runs(site):
+        local = [host for host in run if _leads_to_caller(table.addresses[host])]
+        for span, hosts in grouped_by(local, table.spans.__getitem__).items():
+            message = f"no other host can reach {describe(hosts)} at this address"
+            yield error(message, span, help="give its address on the network", hosts=tuple(hosts))
 
 
 def _without_inbound(site: Site, hosts: HostSet) -> set[Network]:
     networks = (facts.network for facts in site.facts_of(hosts))
     return {network for network in networks if network and not network.inbound}
-
-
-def _outside(site: Site, network: Network, hosts: HostSet) -> list[str]:
-    if all(facts.network is network for facts in site.facts_of(hosts)):
-        return []
-    others = (host for host in hosts.members if site.facts[host].network is not network)
-    return [name_of(host) for host in others]
 
 
 @site_rule
@@ -146,26 +177,34 @@ def host_unreachable(site: Site) -> Findings:
         on work { network = nat }
         htcondor { version = "24.0", managers = head, execute = work }
     """
-    calls: list[tuple[str, HostSet, HostSet]] = []
+    calls: list[tuple[str, set[Network], HostSet]] = []
     if pool := site.htcondor:
-        calls.append(("the managers", pool.managers.hosts, pool.hosts))
+        # Those that have the pool's network call a manager there, if it has it too.
+        managers, network = pool.managers.hosts, pool.network
+        is_shared = network and not site.lacking(network, managers)
+        callers = site.lacking(network, pool.hosts) if network and is_shared else pool.hosts
+        calls.append(("the managers", _without_inbound(site.for_htcondor, managers), callers))
     if slurm := site.slurm:
-        duties = dict(slurm.duties())
-        for service, incoming in grouped_by(CALLS, lambda call: SERVICES[call.service]).items():
-            calling = (duty for call in incoming for duty in call.callers or duties)
-            callers = HostSet.union(duties[duty] for duty in calling if duty in duties)
-            calls.append((service.title, duties.get(service.duty or "", HostSet()), callers))
-    for what, called, callers in calls:
-        for network in _without_inbound(site, called):
-            if outside := _outside(site, network, callers):
-                message = f"{describe(outside)} cannot reach {what} on `{network.name}`"
+        for title, called, callers in slurm_calls(slurm):
+            closed = _without_inbound(site.for_slurm, called)
+            # `host-lacks-network` is about Slurm's own.
+            calls.append((title, {each for each in closed if each is not slurm.network}, callers))
+    for what, networks, callers in calls:
+        for network in networks:
+            if outside := site.lacking(network, callers):
+                message = f"{outside.in_words} cannot reach {what} on `{network.name}`"
                 fix = "put them on a network that takes inbound connections, or all on one"
                 yield error(message, network.at["inbound"], help=fix)
     if not pool:
         return
+    execute, site = pool.execute, site.for_htcondor
+    if pool.network and not site.lacking(pool.network, pool.schedds):
+        execute = site.lacking(pool.network, execute)
     of_managers = _without_inbound(site, pool.managers.hosts)
     for network in _without_inbound(site, pool.schedds) - of_managers:
-        for other in _without_inbound(site, pool.execute) - {network}:
+        for other in _without_inbound(site, site.lacking(network, execute)):
+            if not site.lacking(other, pool.schedds):
+                continue
             yield warning(
                 f"no job can go from a schedd on `{network.name}` to a host on `{other.name}`",
                 network.at["inbound"],

@@ -75,7 +75,7 @@ def _address_value(line: NodeLine) -> Value:
 def _has_site_address(config: Config, node: _Node) -> bool:
     """Whether the site gives the node this address, which the site's own rules then check."""
     site = config.image.site if config.image.generated else None
-    return bool(site and site.addresses.get(node.name, "").lower() == node.address)
+    return bool(site and site.for_slurm.addresses.get(node.name, "").lower() == node.address)
 
 
 @slurm_rule
@@ -237,7 +237,7 @@ def host_not_a_node(deployment: Deployment) -> Findings:
         NodeName=n[1-4]
     """
     site = deployment.site
-    addresses = site.addresses if site else {}
+    addresses = site.for_slurm.addresses if site else {}
     own = (config for config in deployment.slurm if config.slurm)
     for configs in grouped_by(own, attrgetter("slurm")).values():
         config, groups = configs[0], [deployment.group_of(each.image) for each in configs]

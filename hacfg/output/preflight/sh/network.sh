@@ -91,6 +91,32 @@ subnet() {
     fi
 }
 
+# interface LEVEL NETWORK [CIDR]: this host has its address on a further network.
+interface() {
+    first_address=$address
+    address=$(argument=$candidates host=$candidates best=0 address=
+        interface_table "$2"
+        echo "$address")
+    if [ -n "$address" ]; then host_address "$1"; elif [ $# = 3 ]; then subnet "$1" "$3"; fi
+    address=$first_address
+}
+
+# route_to SERVER [CIDR]: a route leads there, from an address in CIDR. It sends nothing.
+route_to() {
+    needs "the route to $1" ip getent || return 0
+    resolved=$1
+    is_numeric "$1" || resolve "$1" || return 0 # `peer` reports that
+    own=$(ip -o route get "${resolved%% *}" 2>/dev/null | sed -n 's/.* src \([^ ]*\).*/\1/p')
+    if [ -z "$own" ]; then
+        fail "no route leads to $1" "one, as the scheduler calls that address" \
+            "bring up the interface on its network, or add a route"
+    elif [ $# = 1 ] || address_in "$2"; then
+        ok "$1 is reached from $own"
+    else
+        warn "$1 is reached from $own" "from an address in $2" "correct the interface or the routes"
+    fi
+}
+
 # address_in CIDR: sets `each` to the first of `own` that is in it.
 address_in() {
     base=$(hex "${1%/*}") bits=${1#*/}

@@ -7,8 +7,9 @@ from attrs import evolve
 from hacfg.model.hostlist import fold, natural_order
 from hacfg.model.runs import grouped_by
 from hacfg.model.version import Version
-from hacfg.plan.change import Change
+from hacfg.plan.change import Change, Kind
 from hacfg.plan.compare.hosts import address_change
+from hacfg.plan.compare.interfaces import interfaces_of
 from hacfg.plan.compare.pair import Comparable, Difference
 from hacfg.plan.compare.slurm.comparison import Comparison, OptionLocation, texts_of
 from hacfg.plan.compare.slurm.options import Options, differences
@@ -80,8 +81,22 @@ def _per_node(
         return
     hosts = comparison.hosts_of(nodes)
     if name == "NodeAddr":
-        change = address_change(hosts, {n: (old.get(n, n), new.get(n, n)) for n in nodes})
-        yield comparison.with_needs(change, "node", Difference(name, change.old, change.new))
+        yield from _addresses(comparison, {n: (old.get(n, n), new.get(n, n)) for n in nodes})
     else:
         texts = (",".join(fold([it[n] for n in nodes if n in it])) or None for it in (old, new))
         yield comparison.option(_LOCATION, Difference(name, *texts), hosts)
+
+
+def _addresses(comparison: Comparison, moved: dict[str, tuple[str, str]]) -> Iterator[Change]:
+    """An interface has a change of its own if its address is new. Else only Slurm's way changes."""
+    tables = (
+        each for it in (comparison.old, comparison.new) for each in interfaces_of(it).values()
+    )
+    further = {address for table in tables for address in table.values()}
+    for is_own, nodes in grouped_by(moved, lambda node: further.isdisjoint(moved[node])).items():
+        change = address_change(comparison.hosts_of(nodes), {node: moved[node] for node in nodes})
+        change = comparison.with_needs(
+            change, "node", Difference("NodeAddr", change.old, change.new)
+        )
+        option = evolve(change, kind=Kind.OPTION, name="NodeAddr", file=SLURM_CONF, reason="")
+        yield change if is_own else option
