@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from attrs import evolve
+
 from hacfg.htcondor.services import CONDOR
 from hacfg.model.hostlist import fold, is_numeric, natural_order
 from hacfg.model.runs import grouped_by
@@ -26,38 +28,32 @@ def interface_changes(old: State, new: State) -> Iterator[Change]:
     """Of the hosts that both sides have."""
     was, now = interfaces_of(old), interfaces_of(new)
     for network in sorted(was.keys() | now.keys()):
-        before, after = was.get(network, {}), now.get(network, {})
-        differing = {host for host, _ in before.items() ^ after.items()}
-        hosts = natural_order(host for host in differing if host in old.hosts and host in new.hosts)
-        for some in grouped_by(hosts, lambda h: (h in before, h in after)).values():
-            yield _change(network, some, before, after, old, new)
+        yield from _changes(
+            f"interface {network}", was.get(network, {}), now.get(network, {}), old, new
+        )
 
 
-def _change(
-    network: str,
-    hosts: list[str],
-    before: dict[str, str],
-    after: dict[str, str],
-    old: State,
-    new: State,
-) -> Change:
-    was, now = (
-        ",".join(fold(map(side.__getitem__, hosts))) if hosts[0] in side else None
-        for side in (before, after)
-    )
-    running = new.running(CONDOR.name)
-    bound = frozenset(
-        h for h in hosts if was and now and h in running and is_advertised(old, h, before[h])
-    )
-    reason = "the host must be given the new address" if was and now else ""
-    if bound:
-        reason += ", which HTCondor's daemons take only as they start"
-    needs = (Need(Action.RESTART, CONDOR.name, bound),) if bound else ()
-    name = f"interface {network}"
-    return Change(Kind.ADDRESS, name, was, now, frozenset(hosts), needs=needs, reason=reason)
+def _changes(
+    name: str, before: dict[str, str], after: dict[str, str], old: State, new: State
+) -> Iterator[Change]:
+    """One each for the hosts that gain the interface, that lose it, and whose address moves."""
+    differing = {host for host, _ in before.items() ^ after.items()}
+    kept = natural_order(host for host in differing if host in old.hosts and host in new.hosts)
+    for (had, has), hosts in grouped_by(kept, lambda h: (h in before, h in after)).items():
+        was = ",".join(fold(map(before.__getitem__, hosts))) if had else None
+        now = ",".join(fold(map(after.__getitem__, hosts))) if has else None
+        change = Change(Kind.ADDRESS, name, was, now, frozenset(hosts))
+        if had and has:
+            advertised = (host for host in hosts if _is_advertised(old, host, before[host]))
+            change = evolve(change, reason="the host must be given the new address")
+            if bound := new.running(CONDOR.name).intersection(advertised):
+                reason = f"{change.reason}, which HTCondor's daemons take only as they start"
+                needs = (Need(Action.RESTART, CONDOR.name, bound),)
+                change = evolve(change, needs=needs, reason=reason)
+        yield change
 
 
-def is_advertised(state: State, host: str, address: str) -> bool:
+def _is_advertised(state: State, host: str, address: str) -> bool:
     """Whether HTCondor's daemons may be called there. A name on either side leaves it open."""
     side = state.hosts[host]
     config = side.group.htcondor if side.htcondor_daemons else None
