@@ -172,7 +172,8 @@ def _lowerings(site: Site, report: Report) -> list[Lowering]:
     if site.slurm:
         from hacfg.slurm.lower import SlurmLowering
 
-        lowerings.append(SlurmLowering(site, site.slurm, report))
+        slurm = SlurmLowering(site, site.slurm, report)
+        lowerings = [MungeLowering(site, lambda: slurm.shares_key), slurm]
     if site.htcondor:
         from hacfg.htcondor.lower import HTCondorLowering
 

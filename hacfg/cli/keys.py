@@ -107,6 +107,8 @@ def _print_next_steps(options: Namespace, previous: Path, manifest: Manifest) ->
         print("Every other token that the old key signed, such as a user's, will be void.")
         for each in manifest.issued:
             print(f"Send {each.file} to the other pool again: until then its jobs cannot flock.")
+    if "jwt" in options.rotate:
+        print("Every token for slurmrestd will be void: get new ones with `scontrol token`.")
     print(f"To put the new ones into use, run this in the generated tree of {manifest.site}:")
     playbook = "ansible-playbook -i inventory.yml playbook.yml --become"
     print(f"  {playbook} -e {keys} -e hacfg_replace_keys=true")

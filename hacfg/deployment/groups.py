@@ -118,6 +118,10 @@ class Service:
     @cached_property
     def listeners(self) -> list[Listener]:
         unit, group = self.unit, self.group
+        if unit.name == SLURMRESTD:
+            from hacfg.deployment.slurm import rest
+
+            return list(rest.listeners(group.image))
         if isinstance(unit, SlurmService) and group.slurm:
             return slurm_listeners.listeners(group.slurm, unit, group.hosts)
         if unit is CONDOR and group.htcondor:

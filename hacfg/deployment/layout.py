@@ -15,6 +15,7 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import Queue
 from hacfg.model.site import Site
 from hacfg.slurm import config as slurm
+from hacfg.slurm.foreign_slurmdbd import endpoints
 from hacfg.slurm.services import SERVICES, SLURMDBD_CONF
 
 
@@ -103,6 +104,11 @@ class Layout:
             return Database(config, None, accounting.own)
         at_address = (host for host, address in self.site.addresses.items() if address == name)
         return Database(config, name, self.site.hosts_named([name]) or HostSet.of(at_address))
+
+    @property
+    def foreign_slurmdbd(self) -> list[str]:
+        """The hosts of another site's, the primary first."""
+        return [each.host for each in endpoints(self.site.slurm)] if self.site.slurm else []
 
     @cached_property
     def slurm_state(self) -> SharedPath | None:

@@ -21,6 +21,7 @@ class Basis(Enum):
 class Listener:
     program: str  # such as slurmd, or a name in DAEMON_LIST
     hosts: HostSet
+    address: str = ""  # if it is known to listen on only one
     ports: str  # for a firewall: one, a range, ANY, or text that hacfg cannot work out
     bound: range = range(0)  # those that it must get; none if it picks a free one
     udp: bool = False  # as well as TCP

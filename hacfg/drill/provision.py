@@ -22,10 +22,14 @@ USER_HOME = f"/var/lib/{USER}"
 _PACKAGED_SECRETS = "/etc/munge/*.key /etc/slurm/*.key /etc/condor/passwords.d /etc/condor/tokens.d"
 
 
+def _comes_from_outside(secret: Secret) -> bool:
+    return secret.foreign or (secret.kind in (SITE_SECRET, FOREIGN_TOKEN) and bool(secret.file))
+
+
 def _stand_in(secret: Secret) -> bytes:
     if secret.kind == FOREIGN_TOKEN:  # of a pool that the site flocks to, and that no drill boots
         return keys.token(os.urandom(32), "drill@other-pool.invalid")
-    # For a `secret` block. It serves as a key, and a config or token file may be a comment.
+    # It serves as a key, and a config or token file may be a comment.
     return f"# {os.urandom(32).hex()}\n".encode()
 
 
@@ -34,8 +38,8 @@ class Provisioner:
         self._built, self._selection, self.keys = built, selection, secrets
         keys.provide(built.manifest, secrets, built.trust)
         listed = (s for folder in built.manifest.folders.values() for s in folder.secrets)
-        for secret in (each for each in listed if each.kind in (SITE_SECRET, FOREIGN_TOKEN)):
-            if secret.file and not (file := secrets / secret.file).exists():
+        for secret in filter(_comes_from_outside, listed):
+            if not (file := secrets / keys.file_name(secret)).exists():
                 file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 file.touch(mode=0o600)
                 file.write_bytes(_stand_in(secret))
@@ -68,7 +72,9 @@ class Provisioner:
         declared = {user.name: (user.uid, user.gid) for user in manifest.users}
         posix = (f for f in manifest.folders.values() if not any(s.is_windows for s in f.systems))
         owners = (each.owner for folder in posix for each in folder.contents)
-        accounts.make(machine, declared, [USER, *owners])
+        services = (s for group in self._built.deployment.groups for s in group.services.values())
+        runners = (each.account for each in services if each.needs_account)
+        accounts.make(machine, declared, [USER, *owners, *runners])
         machine.run("usermod", "--home", USER_HOME, "--shell", "/bin/bash", USER)
         machine.run("install", "-d", "-o", USER, USER_HOME)
 

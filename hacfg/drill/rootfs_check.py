@@ -7,7 +7,7 @@ from pathlib import Path
 from hacfg.diagnostics import in_words
 from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.errors import OTHER_ROOT, DrillSetupError
-from hacfg.drill.hosts.rootfs import installed, release_of
+from hacfg.drill.hosts.rootfs import cache_folder, installed, release_of
 from hacfg.drill.selection import HostSelection
 from hacfg.htcondor.metaknobs import calls
 from hacfg.htcondor.names import CATALOG
@@ -25,6 +25,7 @@ def compare(root: Path, built: BuiltSite, selection: HostSelection) -> list[str]
     """Raises DrillSetupError if the root lacks what the site needs."""
     packages, folders = installed(root), [each.folder for each in selection.hosts if each.folder]
     services = {name for host in selection.hosts if host.group for name in host.group.services}
+    services |= {"slurmdbd"} if selection.databases else set()  # it may be a stand-in
     # Debian names a service's package as its unit. One that was built by hand has only the unit.
     others = services - {CONDOR.name}
     needed = {name for name in others if not (root / _UNITS / f"{name}.service").exists()}
@@ -33,6 +34,9 @@ def compare(root: Path, built: BuiltSite, selection: HostSelection) -> list[str]
     needed |= {"mariadb-server"} if selection.databases else set()
     if missing := sorted(needed - packages.keys()):
         message = f"`{root}` lacks packages that this site needs: {in_words(missing)}"
+        if root.parent == cache_folder():
+            fix = "an earlier hacfg made it: delete it, and the next drill makes a whole one"
+            raise DrillSetupError(message, fix)
         raise DrillSetupError(message, "install them there, or leave out --rootfs")
     if "systemd" not in packages:
         fix = "install systemd and dbus there, or leave out --rootfs"

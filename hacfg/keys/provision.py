@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import ErrorWithHelp, in_words
 from hacfg.keys import flock, kinds, store, tokens
@@ -14,7 +14,15 @@ from hacfg.keys.problem import Problem, quoted
 from hacfg.keys.trust import Trust
 from hacfg.native import secrets
 from hacfg.native.configuration import Secret
-from hacfg.native.secrets import FOREIGN_TOKEN, NAMES, PASSWORD, POOL_KEY, SITE_SECRET, TOKEN
+from hacfg.native.secrets import (
+    FOREIGN_TOKEN,
+    JWT_KEY,
+    NAMES,
+    PASSWORD,
+    POOL_KEY,
+    SITE_SECRET,
+    TOKEN,
+)
 from hacfg.output.listing import Manifest
 
 _SIGN_AGAIN = "move it away and run this again for a new one; then install that in its place"
@@ -55,6 +63,8 @@ class Outcome:
             found = (each.claims for each in tokens.read(_content(self.path)))
             if ids := dict.fromkeys(str(c["jti"]) for c in found if "jti" in c):  # not secret
                 yield f"  its jti, by which it can be revoked, is {', '.join(ids)}"
+        if self.state is State.KEPT and any(each.foreign for each in self.destinations):
+            yield "  it must be the same as that of the site that runs slurmdbd"
         if self.kind == PASSWORD:
             verb = "give" if self.state is State.MADE else "if you have not yet, give"
             yield f"  {verb} the database account (StorageUser in slurmdbd.conf) the password in it"
@@ -144,6 +154,13 @@ class _File:
     def _is_for_flocking(self) -> bool:
         return self.secret.kind == FOREIGN_TOKEN and bool(self.secret.file)
 
+    @property
+    def _copy_theirs(self) -> str:
+        fix = f"copy that site's with `install -D -m 0600 FILE {quoted(self.path)}`"
+        if self.secret.kind == JWT_KEY:
+            return f"{fix}; if it has none, give both the same 32 or more random bytes"
+        return f"{fix}, or give --dir the folder of its keys"
+
     def provide(self) -> tuple[State, tuple[Problem, ...]]:
         try:
             if stored := store.read(self.path):
@@ -159,6 +176,8 @@ class _File:
 
     def _generate(self) -> bytes:
         kind = self.secret.kind
+        if self.secret.foreign:
+            raise _CannotMake("another site's slurmdbd would refuse a new key", self._copy_theirs)
         if kind == SITE_SECRET:
             fix = f"put it there with `install -D -m 0600 FILE {quoted(self.path)}`"
             raise _CannotMake("the site provides it, as its `secret` block says", fix)
@@ -200,12 +219,14 @@ class _File:
         kind = self.secret.kind
         fixes = {TOKEN: _SIGN_AGAIN, FOREIGN_TOKEN: _ASK_OTHER_SITE, SITE_SECRET: _COPY_AGAIN}
         fix = flock.how_to_get(self.path) if self._is_for_flocking else fixes.get(kind, REPLACE)
+        fix = self._copy_theirs if self.secret.foreign else fix
         if not content:
             yield Problem("is empty", fix)
         elif kind == SITE_SECRET:
             return  # only the site knows what it should hold
         elif kind not in (TOKEN, FOREIGN_TOKEN):
-            yield from kinds.problems(kind, content)
+            for problem in kinds.problems(kind, content):
+                yield evolve(problem, help=fix) if self.secret.foreign else problem
         elif not (found := list(tokens.read(content))):
             yield Problem("holds no token", fix)
         elif all(token.has_expired for token in found):

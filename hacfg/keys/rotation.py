@@ -40,6 +40,12 @@ def rotate(
             others = [each for each, (kind, *_) in ROTATIONS.items() if NAMES[kind] in secrets]
             fix = f"use --rotate {' or '.join(others)}" if others else "leave out --rotate"
             raise CannotRotate(f"the site has no {key} key", fix)
+        if secrets[name].foreign:
+            fix = (
+                f"rotate it at that site, copy the new key to {quoted(folder / name)}, and run the "
+                "playbook with -e hacfg_replace_keys=true"
+            )
+            raise CannotRotate(f"the {key} key is that of another site's slurmdbd", fix)
     if not folder.exists():
         raise _nothing_to_rotate(folder)
     with store.opened(folder) as finished:

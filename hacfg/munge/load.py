@@ -7,28 +7,26 @@ from hacfg.diagnostics import Report, Source
 from hacfg.model.munge import UNIT_READS_OPTIONS_SINCE
 from hacfg.munge import flags
 from hacfg.munge.config import Config
-from hacfg.munge.unit_files import UnitOverrides, Variable, variables, words
+from hacfg.munge.unit_files import UnitOverrides, Variable, drop_ins, variables, words
 from hacfg.native.image import Image
 from hacfg.syntax.tree import Word
 
 _FILES = ("/etc/default/munge", "/etc/sysconfig/munge")
-_DROP_INS = "/etc/systemd/system/munge.service.d"
 
 
 def load(image: Image, report: Report) -> Config | None:
     """None if the image has neither an options file nor a drop-in. `audit` finds the mistakes."""
     path, source = _options_file(image)
-    names = (name for name in image.files.names(_DROP_INS) if name.endswith(".conf"))
-    drop_ins = [each for name in names if (each := image.files.read(f"{_DROP_INS}/{name}"))]
-    if not source and not drop_ins:
+    overrides = drop_ins(image, "munge")
+    if not source and not overrides:
         return None
-    first = source or drop_ins[0]
+    first = source or overrides[0]
     version = image.munge_version or (image.system.munge if image.system else None)
-    service = UnitOverrides.of(drop_ins)
+    service = UnitOverrides.of(overrides)
     in_file = variables(source) if source else {}
     variable = in_file.get("OPTIONS") or in_file.get("DAEMON_ARGS")
     unit_reads = version.at_least(UNIT_READS_OPTIONS_SINCE) if version else None
-    environment = _environment(image, service, in_file if unit_reads is not False else {})
+    environment = service.in_effect(image, in_file if unit_reads is not False else {})
     command = list(words(service.command))[1:] if service.command else []
     if not service.command and unit_reads is not False:
         command = [Word("$OPTIONS", first.span(0, 0))]
@@ -61,16 +59,6 @@ def _options_file(image: Image) -> tuple[str | None, Source | None]:
         if source := image.files.read(path):
             return path, source
     return None, None
-
-
-def _environment(
-    image: Image, service: UnitOverrides, packaged: Mapping[str, Variable]
-) -> dict[str, Variable]:
-    """Files override `Environment=`, and later files earlier ones."""
-    layers = [] if service.drops_packaged_file else [packaged]
-    layers += [variables(each) for path in service.files if (each := image.files.read(path))]
-    from_files = {name: each for layer in layers for name, each in layer.items()}
-    return service.environment | {n: each for n, each in from_files.items() if not each.exported}
 
 
 def _expanded(command: list[Word], environment: Mapping[str, Variable]) -> Iterator[Word]:

@@ -1,6 +1,6 @@
 """munged's options, in the file that the host's OS reads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from attrs import frozen
 
@@ -32,6 +32,7 @@ _KERNEL_QUEUE = 4096  # net.core.somaxconn from Linux 5.4
 @frozen
 class MungeLowering:
     site: Site
+    shares_key: Callable[[], bool] = bool  # with another site's slurmdbd
 
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:
         return (("on", block.hosts) for block in self.site.munge.overrides)
@@ -51,10 +52,11 @@ class MungeLowering:
             optional("--socket", socket, given["socket"].at["socket"]),
         ]
         folders = own_folder(socket, "munge", owner="munge")
+        key = Secret(key_file or PACKAGED_KEY, MUNGE_KEY, "munge", 0o400, foreign=self.shares_key())
         return Bundle.of(
             files=[*_options(profile, flags), *_kernel_queue(profile, backlog), *_at_boot(folders)],
             services=[MUNGE.name],
-            secrets=[Secret(key_file or PACKAGED_KEY, MUNGE_KEY, "munge", 0o400)],
+            secrets=[key],
             directories=folders,
         )
 

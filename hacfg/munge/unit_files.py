@@ -7,6 +7,7 @@ from functools import lru_cache
 from attrs import Factory, define, frozen
 
 from hacfg.diagnostics import Source, Span
+from hacfg.native.image import Image
 from hacfg.syntax.tree import Word
 
 _QUOTED = r""""(?:\\.|[^"\\])*+"|'[^']*'"""
@@ -44,6 +45,12 @@ def words(span: Span) -> Iterator[Word]:
         yield Word(re.sub(r"""\\?["']""", "", found[0]), span.source.span(*found.span()))
 
 
+def drop_ins(image: Image, unit: str) -> list[Source]:
+    folder = f"/etc/systemd/system/{unit}.service.d"
+    names = (name for name in image.files.names(folder) if name.endswith(".conf"))
+    return [each for name in names if (each := image.files.read(f"{folder}/{name}"))]
+
+
 @define
 class UnitOverrides:
     """The changes that drop-ins make to the packaged unit."""
@@ -54,15 +61,22 @@ class UnitOverrides:
     drops_packaged_file: bool = False
 
     @classmethod
-    def of(cls, drop_ins: Iterable[Source]) -> "UnitOverrides":
+    def of(cls, sources: Iterable[Source]) -> "UnitOverrides":
         service = cls()
-        for source in drop_ins:
+        for source in sources:
             section = None
             for found in _UNIT_LINE.finditer(source.text):
                 section = found[1] or section
                 if section == "Service" and found[2]:
                     service._set(found[2], source.span(*found.span(3)))
         return service
+
+    def in_effect(self, image: Image, packaged: Mapping[str, Variable]) -> dict[str, Variable]:
+        """Files override `Environment=`, and later files earlier ones."""
+        layers = [] if self.drops_packaged_file else [packaged]
+        layers += [variables(each) for path in self.files if (each := image.files.read(path))]
+        from_files = {name: each for layer in layers for name, each in layer.items()}
+        return self.environment | {n: each for n, each in from_files.items() if not each.exported}
 
     def _set(self, key: str, value: Span) -> None:
         text = value.text.strip()

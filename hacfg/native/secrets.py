@@ -30,7 +30,12 @@ NAMES = {
     FOREIGN_TOKEN: "foreign.token",
 }
 # What `--rotate` takes, and the kinds of secret that each replaces. The key itself comes first.
-ROTATIONS = {"munge": (MUNGE_KEY,), "slurm": (SLURM_KEY,), "pool": (POOL_KEY, TOKEN)}
+ROTATIONS = {
+    "munge": (MUNGE_KEY,),
+    "slurm": (SLURM_KEY,),
+    "jwt": (JWT_KEY,),
+    "pool": (POOL_KEY, TOKEN),
+}
 _LONGEST_HOST_LIST = 64
 
 

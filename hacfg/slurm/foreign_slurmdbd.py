@@ -1,9 +1,12 @@
 """Another site's slurmdbd: where it is, and which keys a cluster must have in common with it."""
 
+from collections.abc import Callable
+
 from attrs import frozen
 
 from hacfg.diagnostics import Span
 from hacfg.model.slurm import Slurm
+from hacfg.slurm.effects import munge_socket
 
 
 @frozen
@@ -22,3 +25,10 @@ def endpoints(slurm: Slurm) -> list[Endpoint]:
             host, port = name.text, ""
         found.append(Endpoint(host.strip("[]"), int(port) if port else None, name.span))
     return found
+
+
+def calls_second_munged(option: Callable[[str], str | None]) -> bool:
+    """Whether, by these options of slurm.conf, a munged with another key signs for slurmdbd."""
+    own, other = option("AuthInfo"), option("AccountingStoragePass")
+    is_munge = (option("AuthType") or "munge").endswith("munge")
+    return is_munge and bool(other) and munge_socket(other) != munge_socket(own)

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 from hacfg.diagnostics import Report
@@ -28,7 +28,7 @@ from hacfg.native.image import SLURM_DIR
 from hacfg.native.profile import Profile
 from hacfg.native.secrets import JWT_KEY, PASSWORD, SLURM_KEY
 from hacfg.native.system import ENVIRONMENT, arguments, drop_in
-from hacfg.slurm import logs, rest
+from hacfg.slurm import foreign_slurmdbd, logs, rest
 from hacfg.slurm.accounting import slurmdbd_conf
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.conf import slurm_conf
@@ -61,6 +61,20 @@ class SlurmLowering:
 
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:
         return self._slurm.duties()
+
+    @cached_property
+    def shares_key(self) -> bool:
+        """Whether the cluster's key must be that of another site's slurmdbd."""
+        if not foreign_slurmdbd.endpoints(self._slurm):
+            return False
+        if self._slurm.auth is SlurmAuth.SLURM:  # with a ring of the site's, none reads slurm.key
+            return f"{SLURM_DIR}/slurm.jwks" not in self._provided
+        return not foreign_slurmdbd.calls_second_munged(self._slurm_conf.value)
+
+    @cached_property
+    def _provided(self) -> set[str]:
+        site = self._cluster.site
+        return {*(it.path for it in site.secrets), *(it.file.path for it in site.companions)}
 
     def lower(self, profile: Profile) -> Bundle:
         slurm = self._slurm
@@ -129,22 +143,22 @@ class SlurmLowering:
 
     def _secrets(self, confs: Mapping[SlurmService, NativeFile | None]) -> Iterator[Secret]:
         slurm = self._slurm
+        key = partial(Secret, owner=slurm.run_as, mode=0o600, foreign=self.shares_key)
         if slurm.auth is SlurmAuth.SLURM:
-            yield Secret(f"{SLURM_DIR}/slurm.key", SLURM_KEY, slurm.run_as, 0o600)
+            yield key(f"{SLURM_DIR}/slurm.key", SLURM_KEY)
         password = slurm.accounting.password_file if slurm.accounting else None
         if password and any(PASSWORD in service.secrets for service in confs):
             yield Secret(password, PASSWORD, slurm.run_as, 0o600)
         for service, conf in confs.items() if slurm.rest else ():
             if conf and JWT_KEY in service.secrets and (path := self._jwt_key(conf)):
-                yield Secret(path, JWT_KEY, slurm.run_as, 0o600)
+                yield key(path, JWT_KEY)
 
     def _jwt_key(self, conf: NativeFile) -> str | None:
         """Where a file has its daemon look for the key, unless the site provides one there."""
-        site, flags = self._cluster.site, (conf.value("AuthAltParameters") or "").split(",")
+        flags = (conf.value("AuthAltParameters") or "").split(",")
         paths = (it.removeprefix(rest.KEY_FLAG) for it in flags if it.startswith(rest.KEY_FLAG))
-        given = {*(it.path for it in site.secrets), *(it.file.path for it in site.companions)}
         path = next(paths, None)
-        return None if path in given else path
+        return None if path in self._provided else path
 
     def _directories(self, service: SlurmService, conf: NativeFile) -> Iterator[Directory]:
         """The folders of its state and of its main log."""

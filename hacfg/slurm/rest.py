@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hacfg.model.slurm import Rest
-from hacfg.native.configuration import Entry, NativeFile, Passage, Setting
+from hacfg.native.configuration import Entry, NativeFile, Passage, Setting, optional
 from hacfg.native.image import SLURM_DIR
 from hacfg.native.system import drop_in
 
@@ -11,6 +11,7 @@ SLURMRESTD = "slurmrestd"  # the unit, the program and its account
 LISTEN = "SLURMRESTD_LISTEN"
 TOKEN_OPTIONS = ("AuthAltTypes", "AuthAltParameters")
 KEY_FLAG = "jwt_key="
+_FIRST_OPEN_PORT = 1024
 
 
 def token_settings(rest: Rest) -> Iterator[Setting]:
@@ -25,11 +26,12 @@ def unit(rest: Rest, *, has_ipv6: bool) -> NativeFile:
     upstream's before 24.05, have a socket in the command that only root could make.
     """
     everywhere = "[::]" if has_ipv6 else "0.0.0.0"
-    lines: list[Entry] = [
+    lines: list[Entry | None] = [
         Passage("[Service]"),
         Setting("User", SLURMRESTD, reason="It refuses to run as root or as SlurmUser."),
         Setting("Group", ""),
         Setting("DynamicUser", "yes", reason="No package makes the account."),
+        optional("AmbientCapabilities", rest.port < _FIRST_OPEN_PORT and "CAP_NET_BIND_SERVICE"),
         Setting("Environment", "SLURM_JWT=daemon"),
         Setting("Environment", "SLURMRESTD_AUTH_TYPES=rest_auth/jwt"),
         Setting(

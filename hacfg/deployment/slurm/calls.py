@@ -4,9 +4,21 @@ from collections.abc import Iterator
 
 from hacfg.deployment.connections import Connection, Party, calls_to, party_of
 from hacfg.deployment.layout import Layout
-from hacfg.deployment.listener import ANY
+from hacfg.deployment.listener import ANY, Listener
 from hacfg.deployment.slurm.listeners import database_listener
+from hacfg.model.hostnames import is_loopback
+from hacfg.model.hostset import HostSet
+from hacfg.slurm.rest import SLURMRESTD
 from hacfg.slurm.services import CALLS, SERVICES, USERS
+
+_IN_CLEAR = (
+    "slurmrestd. **It is plain HTTP, so tokens travel in clear**: open it only to networks that you"
+    " trust, or to a proxy that adds TLS"
+)
+
+
+def _listeners(layout: Layout, service: str) -> Iterator[Listener]:
+    return (each for running in layout.deployment.services(service) for each in running.listeners)
 
 
 def slurm_connections(layout: Layout) -> Iterator[Connection]:
@@ -21,10 +33,23 @@ def slurm_connections(layout: Layout) -> Iterator[Connection]:
     for call in CALLS:
         callers = party_of(layout, *call.callers) if call.callers else everyone
         servers = party_of(layout, SERVICES[call.service].duty or "")
-        services = layout.deployment.services(call.service)
-        listeners = (listener for service in services for listener in service.listeners)
+        listeners = _listeners(layout, call.service)
         purpose = f"{call.service}: {call.purpose.format(**others)}"
         yield from calls_to(callers, servers, listeners, purpose, all_listen=True)
+    for name in layout.foreign_slurmdbd:
+        other = Party(HostSet(), is_outside=True, name=name)
+        purpose = "slurmdbd: the controller, `sacct`, `sacctmgr`"
+        yield Connection(everyone, other, config.assumed("AccountingStoragePort"), purpose)
+        purpose, servers = (
+            "slurmctld: slurmdbd calls back with changes",
+            party_of(layout, "controller"),
+        )
+        yield from calls_to(
+            other, servers, _listeners(layout, "slurmctld"), purpose, all_listen=True
+        )
+    users = Party(HostSet(), "the users of the REST API", is_outside=True)
+    open_to_them = (it for it in _listeners(layout, SLURMRESTD) if not is_loopback(it.address))
+    yield from calls_to(users, party_of(layout, "rest"), open_to_them, _IN_CLEAR, all_listen=False)
     if database and database.name:
         server = Party(database.hosts, is_outside=not database.hosts, name=database.name)
         ports = database_listener(database.config, database.hosts).ports

@@ -8,6 +8,7 @@ from itertools import chain
 from hacfg.model.hostlist import labels
 from hacfg.model.hostnames import is_loopback, short
 from hacfg.slurm.config import Config, File, NodeLine, Value
+from hacfg.slurm.foreign_slurmdbd import calls_second_munged
 from hacfg.slurm.nodes import inventory
 from hacfg.slurm.services import SLURMDBD_CONF
 
@@ -43,6 +44,16 @@ def _storage_plugin(config: Config) -> str | None:
 
 def uses_slurmdbd(config: Config) -> bool:
     return _storage_plugin(config) == "accounting_storage/slurmdbd"
+
+
+def has_second_munged(config: Config) -> bool:
+    return calls_second_munged(config.assumed)
+
+
+def slurmdbd_host(config: Config) -> str | None:
+    """The primary that the cluster calls, unless that is each host itself, or there is none."""
+    name = config.assumed("AccountingStorageHost")
+    return name if uses_slurmdbd(config) and not is_loopback(name) else None
 
 
 def lacks_database(config: Config) -> bool:

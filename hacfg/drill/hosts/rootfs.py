@@ -20,10 +20,17 @@ from hacfg.model.version import PATTERN, Version
 # What boots a host, and lets an admin and Ansible in.
 _SYSTEM_PACKAGES = "systemd systemd-sysv dbus openssh-server sudo python3 iproute2 nftables procps"
 # Debian names a service's package as its unit.
-_SCHEDULERS = (*UNITS, "slurm-client", "slurm-wlm-basic-plugins", "mariadb-server")
+SLURM_PACKAGES = (
+    "slurm-client",
+    "slurm-wlm-basic-plugins",
+    "slurm-wlm-jwt-plugin",
+    "mariadb-server",
+)
+_SCHEDULERS = (*UNITS, *SLURM_PACKAGES)
 _INSTALL = """
 root=$1 suite=$2 mirror=$3; shift 3
-debootstrap --variant=minbase "$suite" "$root" "$mirror" sid # the script of every suite
+# The script of sid is that of every suite.
+[ -d "$root" ] || debootstrap --variant=minbase "$suite" "$root" "$mirror" sid
 printf '#!/bin/sh\\nexit 101\\n' >"$root/usr/sbin/policy-rc.d" # no package may start its service
 chmod +x "$root/usr/sbin/policy-rc.d"
 mount -t proc proc "$root/proc"
@@ -96,20 +103,27 @@ class Debian:
         """Makes it, unless it is in the cache."""
         return cached(self.folder.name, partial(self._make, say))
 
+    def complete(self, say: Callable[[str], None]) -> None:
+        """Makes it, or adds what a root of an earlier hacfg lacks. No drill may be using it."""
+        if missing := sorted({*self.packages} - installed(self.root(say)).keys()):
+            self._install(say, self.folder, missing)
+
     def _make(self, say: Callable[[str], None], folder: Path) -> None:
         if not shutil.which("debootstrap", path=PATH):
             message = "making the hosts' root needs `debootstrap`, which is missing"
             fix = f"install debootstrap, or give a Debian {self.number} root with --rootfs"
             raise DrillSetupError(message, fix)
         say(f"making a Debian {self.number} root in {folder.parent}, once: a few minutes, and 1 GB")
+        self._install(say, folder, [*_SYSTEM_PACKAGES.split(), *self.packages])
+
+    def _install(self, say: Callable[[str], None], folder: Path, packages: list[str]) -> None:
         stages = dict(_STAGES)
 
         def follow(line: str) -> None:
             for start in [start for start in stages if line.startswith(start)]:
                 say(f"  {stages.pop(start)}")
 
-        arguments = [str(folder), self.suite, os.environ.get("HACFG_MIRROR", "")]
-        arguments += [*_SYSTEM_PACKAGES.split(), *self.packages]
+        arguments = [str(folder), self.suite, os.environ.get("HACFG_MIRROR", ""), *packages]
         run_online(f"make a Debian {self.number} root", _INSTALL, arguments, follow)
 
 

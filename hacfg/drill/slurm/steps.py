@@ -14,12 +14,13 @@ from hacfg.drill.errors import Failed, Skipped
 from hacfg.drill.log_excerpts import MUNGE_LOGS, LogLine, error_lines
 from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, JOB_TIMEOUT, Task, together, until
-from hacfg.drill.slurm import accounting
+from hacfg.drill.slurm import accounting, rest, stand_in
 from hacfg.drill.slurm.commands import Job, run_against_own_daemon
 from hacfg.drill.step_log import Step, StepLog
 from hacfg.drill.steps import FailoverService, SleepProcess
 from hacfg.model.hostlist import natural_order
 from hacfg.native.secrets import PASSWORD
+from hacfg.slurm.rest import SLURMRESTD
 from hacfg.slurm.services import SERVICES
 
 _STATE_SAVE_DELAY = 7  # slurmctld saves its state at most every 5 s, and loses what came since
@@ -37,14 +38,15 @@ class SlurmSteps:
         assert config
         self._cluster, self._step_log, self.config = cluster, step_log, config
         self.controllers = cluster.among(duties.controllers)
-        self.dbd_hosts = cluster.among(duties.accounting)
+        self._databases = [h for h in cluster.hosts if h.spec in cluster.selection.databases]
+        self._has_stand_in = bool(self._databases) and not duties.accounting
+        self.dbd_hosts = self._databases if self._has_stand_in else cluster.among(duties.accounting)
         self._clients = cluster.among(duties.clients)
         self.hosts, self._has_booted = cluster.among(duties.hosts), False
         access, nodes = cluster.built.slurm_access, cluster.among(duties.nodes)
         self.nodes = {host: access[_node(host)] for host in nodes if _node(host) in access}
         if closed := [_node(host) for host in nodes if host not in self.nodes]:
             step_log.note(f"no job is sent to {in_words(closed)}: {_CLOSED}")
-        self._databases = [h for h in cluster.hosts if h.spec in cluster.selection.databases]
         self._finished_jobs: list[Job] = []
         self._slurmctld = self._service("slurmctld", self.controllers, ["squeue"])
         needs = self._databases if len(self._databases) == 1 else []
@@ -105,9 +107,11 @@ class SlurmSteps:
                     self._start_daemons(own)
 
     def _start_database(self, host: DrillHost) -> None:
-        config = self._cluster.built.deployment.slurm_of("slurmdbd")
-        assert config
-        accounting.start_database(host, config, self._cluster.provisioner.secret(PASSWORD) or b"")
+        built, provisioner = self._cluster.built, self._cluster.provisioner
+        if config := built.deployment.slurm_of("slurmdbd"):
+            accounting.start_database(host, config, provisioner.secret(PASSWORD) or b"")
+        else:
+            stand_in.prepare(host, built, provisioner)
 
     def _start_the_cluster(self) -> None:
         primary = self.controllers[0]
@@ -177,10 +181,22 @@ class SlurmSteps:
         nodes = [host for host in self.nodes if host.pid]
         yield from (partial(self._job_from, host) for host in self._submitters)
         if self._slurmctld.survivors:
+            serving = (host for host in self.hosts if host.pid and SLURMRESTD in host.services)
+            yield from (partial(self._ask_slurmrestd, host) for host in serving)
             yield from (partial(self._job_on, node) for node in nodes)
             pairs = combinations((node for node in nodes if self.nodes[node].spans_nodes), 2)
             alike = ((a, b) for a, b in pairs if self.nodes[a] == self.nodes[b])
             yield from (partial(self._job_on, *pair) for pair in islice(alike, 1))
+
+    def _ask_slurmrestd(self, host: DrillHost) -> None:
+        def ask() -> str:
+            token = rest.token_from(self._slurmctld.survivors[0])
+            return rest.check(host, token, has_slurmdbd=bool(self._slurmdbd.survivors))
+
+        with self.step(
+            "slurm-rest", f"slurmrestd on {host.name} serves only a token", host
+        ) as step:
+            step.detail = until(ask, ANSWER_TIMEOUT, host)
 
     def _job_from(self, host: DrillHost) -> Job | None:
         title = f"a user on {host.name} runs a Slurm job"

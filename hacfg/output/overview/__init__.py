@@ -14,6 +14,7 @@ from hacfg.output.overview.installing import directories_section, folders_sectio
 from hacfg.output.overview.markdown import code, section, table
 from hacfg.output.overview.naming import MOST_ROLES, Names
 from hacfg.output.overview.ports import ports_section
+from hacfg.output.overview.shared_slurmdbd import shared_slurmdbd_section
 
 
 def overview(site: Site, folders: Sequence[Folder], deployment: Deployment) -> str:
@@ -26,6 +27,7 @@ def overview(site: Site, folders: Sequence[Folder], deployment: Deployment) -> s
         *failures_section(layout, failures),
         *ports_section(layout, names),
         *flocking_section(layout),
+        *shared_slurmdbd_section(layout, folders),
         *secrets_section(folders),
         *directories_section(folders),
         *folders_section(site, folders),

@@ -25,13 +25,14 @@ _MOST_ROLES, _MOST_STORAGE, _LONGEST_TEXT = 8, 4, 40
 # Who hands work to whom. Drawn downwards, that puts users on top and workers below.
 _FLOWS = (
     ("slurm-client", "controller", "Slurm"),
+    ("rest", "controller", "Slurm"),
     ("controller", "accounting", "accounting"),
     ("controller", "node", "Slurm"),
     ("clients", "schedds", "HTCondor"),
     ("schedds", "managers", "HTCondor"),
     ("managers", "execute", "HTCondor"),
 )
-_FOREIGN, _DATABASE = "foreign_managers", "outside_database"
+_FOREIGN, _DATABASE, _SLURMDBD = "foreign_managers", "outside_database", "foreign_slurmdbd"
 
 
 @frozen
@@ -113,6 +114,9 @@ class _Diagram:
         if pool and (foreign := pool.managers.foreign):
             lines = ["another site's managers", *(_escaped(name.text) for name in foreign[:3])]
             yield _Box(_FOREIGN, lines, "([])", is_single_point=len(foreign) == 1)
+        if others := self._layout.foreign_slurmdbd:
+            lines = ["another site's slurmdbd", *map(_escaped, others)]
+            yield _Box(_SLURMDBD, lines, "([])", is_single_point=len(others) == 1)
         if database and database.name and not database.hosts:
             lines = ["database", _escaped(database.name)]
             yield _Box(_DATABASE, lines, "([])", is_single_point=not database.has_backup)
@@ -165,6 +169,8 @@ class _Diagram:
         boxes.update((key, self._boxes_of(duty.hosts)) for key, duty in layout.duties.items())
         if pool and pool.managers.foreign:
             boxes["managers"] = (_FOREIGN,)
+        if layout.foreign_slurmdbd:
+            boxes["accounting"] = (_SLURMDBD,)
         flows = [*_FLOWS]
         if not boxes["schedds"]:
             flows.append(("clients", "managers", "HTCondor"))

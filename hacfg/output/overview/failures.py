@@ -12,7 +12,7 @@ from hacfg.output.overview.markdown import WARNING_SIGN, code, codes, section, t
 from hacfg.output.overview.naming import Names, ranges
 from hacfg.output.overview.outages import Outage, Outages, is_redundant
 
-_SERVER_DUTIES = ("controller", "accounting", "database", "managers", "credd")
+_SERVER_DUTIES = ("controller", "accounting", "database", "rest", "managers", "credd")
 _SPARE = Outage("nothing: it is a backup", "")
 
 
@@ -56,6 +56,9 @@ def _outside(layout: Layout, outages: Outages) -> Iterator[Failure]:
     database, pool = layout.database, layout.site.htcondor
     if database and database.name and not database.hosts:
         yield Failure(f"the database {code(database.name)}", [outages.of_database()])
+    if others := layout.foreign_slurmdbd:
+        subject = f"another site's slurmdbd {code(others[0])}"
+        yield Failure(subject, [outages.of_foreign_slurmdbd(len(others))])
     if pool and (foreign := pool.managers.foreign):
         names = in_words((code(name.text) for name in foreign), "or")
         yield Failure(f"another site's manager {names}", [outages.of_foreign_manager(len(foreign))])

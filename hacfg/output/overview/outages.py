@@ -18,6 +18,7 @@ _SCHEDULING = "Slurm's commands, and the start of its jobs"
 _ACCOUNTING = "`sacct`, `sacctmgr` and `sreport`"
 _RECORDS_KEPT = "Jobs run, and slurmctld keeps their records"
 _MATCHING = "the matching of HTCondor's jobs to hosts"
+_THEIR_FAILOVER = "as long as the failover of that site takes"
 
 
 @frozen
@@ -50,7 +51,8 @@ class Outages:
 
     def of_host(self, host: str) -> list[Outage]:
         """The outages of its services, and then those of any file system that it serves."""
-        own = [*self._controller(host), *self._accounting(host), *self._manager(host)]
+        own = [*self._controller(host), *self._accounting(host), *self._rest(host)]
+        own += self._manager(host)
         for queue in self.layout.queues:
             own += self._queue(queue, host)
         if (pool := self.layout.site.htcondor) and host in pool.submit:
@@ -97,7 +99,12 @@ class Outages:
     def of_foreign_manager(self, count: int) -> Outage:
         if count == 1:
             return self._sole_manager()
-        return Outage(_MATCHING, "as long as the failover of that site takes")
+        return Outage(_MATCHING, _THEIR_FAILOVER)
+
+    def of_foreign_slurmdbd(self, count: int) -> Outage:
+        if count == 1:
+            return _until_back(_ACCOUNTING, _RECORDS_KEPT)
+        return Outage(_ACCOUNTING, _THEIR_FAILOVER)
 
     def of_database(self) -> Outage:
         database = self.layout.database
@@ -152,6 +159,14 @@ class Outages:
                 yield Outage("the recording of Slurm's jobs", f"up to **15 min**: {kept}")
         elif holds_data and database.name:
             yield self.of_database()
+
+    def _rest(self, host: str) -> Iterator[Outage]:
+        if host not in (hosts := self.layout.hosts("rest")):
+            return
+        if len(hosts) == 1 and not hosts.dynamic:
+            yield _until_back("Slurm's REST API", "Commands and jobs go on")
+        else:
+            yield Outage("Slurm's REST API there", "until its users turn to another of its hosts")
 
     def _manager(self, host: str) -> Iterator[Outage]:
         managers = self.layout.hosts("managers")

@@ -13,6 +13,7 @@ from hacfg.output.preflight.check import FAIL, WARN, Check, fail_if, is_plain_pa
 from hacfg.output.preflight.checked_group import CheckedGroup
 from hacfg.slurm.config import Config, NodeLine
 from hacfg.slurm.references import references
+from hacfg.slurm.rest import SLURMRESTD
 from hacfg.slurm.services import CGROUP_CONF, FILES, GRES_CONF, SERVICES, SLURM_CONF, SLURMDBD_CONF
 
 # Without the files of these options, jobs or the daemon itself stop.
@@ -133,6 +134,8 @@ def _named_files(checked: CheckedGroup, config: Config, daemon: Service) -> Iter
     default_key = f"{state.text}/jwt_hs256.key" if state and "jwks" not in jwt else ""
     others = config.assumed("AuthAltTypes", file.name)
     takes_jwt = JWT_KEY in daemon.unit.secrets and "jwt" in others
+    if takes_jwt or name == SLURMRESTD:
+        yield "slurm_plugin", "auth_jwt", *_plugin_folders(config)
     if is_plain_path(jwt_key := jwt.get("jwt_key", default_key)) and takes_jwt:
         yield "slurm_key" if "jwt_key" in jwt else "state_key", jwt_key, user, "0600"
     for each in references(config, file):
@@ -146,6 +149,11 @@ def _named_files(checked: CheckedGroup, config: Config, daemon: Service) -> Iter
             yield from checked.named_file(level, each.option, user, path, runs=use.runs)
             if path.endswith(".lua") and not use.runs:
                 yield "lua_script", path
+
+
+def _plugin_folders(config: Config) -> list[str]:
+    given = config.get("PluginDir")  # by default, the script looks beside slurmd
+    return [folder for folder in given.text.split(":") if folder] if given else []
 
 
 def _cgroups(config: Config) -> Iterator[Check]:
@@ -177,8 +185,7 @@ def _devices(config: Config, line: NodeLine, host: str) -> Iterator[Check]:
     own = [each for each in config.gres_lines if each.applies_to(host)]
     yield from (("devices", FAIL, *each.files) for each in own if each.files)
     detectors = {value.text.lower() for each in own if (value := each.get("AutoDetect"))}
-    given = config.get("PluginDir")  # by default, the script looks beside slurmd
-    folders = [folder for folder in given.text.split(":") if folder] if given else []
+    folders = _plugin_folders(config)
     yield from (("slurm_plugin", f"gpu_{name}", *folders) for name in detectors & _GPU_PLUGINS)
     count = sum(gres.count or 0 for gres in line.gres if gres.name == "gpu")
     if count and detectors - {"off"}:

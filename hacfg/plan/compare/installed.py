@@ -23,6 +23,7 @@ from hacfg.slurm.services import FILES, SERVICES, SLURM_CONF
 from hacfg.syntax.files import decode
 
 _SLURM_CONFIG_SUFFIXES = (".conf", ".yaml", ".lua")  # any other file there is opened at each use
+_TAKE_THEIR_KEY = "if the two differ, copy theirs, and roll it out as after `hacfg keys --rotate`"
 
 
 def changes(pairs: Sequence[Pair], known: Sequence[Change]) -> Iterator[Change]:
@@ -90,6 +91,10 @@ def _secrets(pair: Pair) -> Iterator[Change]:
             yield evolve(change, needs=_rereading(pair, change).needs)
         else:
             yield evolve(change, needs=_reload_or_restart(pair, readers_of_secret(kind)))
+    own = {secret.path for secret in old if not secret.foreign}
+    for each in (secret for secret in new if secret.foreign and secret.path in own):
+        texts = "the site's own", "that of the site which runs slurmdbd"
+        yield Change(Kind.SECRET, each.path, *texts, pair.hosts, reason=_TAKE_THEIR_KEY)
     identities = {secret.path: secret.identity for secret in old}
     for each in new:
         if (before := identities.get(each.path)) and each.identity and before != each.identity:

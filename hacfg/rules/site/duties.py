@@ -21,13 +21,11 @@ def _servers(site: Site) -> Iterator[tuple[str, HostSet, Span]]:
         yield "controllers", slurm.controllers, slurm.at["controllers"]
         if slurm.accounting and not slurm.accounting.hosts.foreign:
             yield "accounting hosts", slurm.accounting.own, slurm.accounting.at["hosts"]
-        if slurm.rest:
-            yield "REST hosts", slurm.rest.hosts, slurm.rest.at["hosts"]
 
 
 @precondition
 def no_hosts(site: Site) -> Findings:
-    """Managers, controllers, a queue or accounting have no host.
+    """Managers, controllers, a queue, accounting or slurmrestd have no host.
 
     A set that is worked out with `-` or `&` may turn out empty.
 
@@ -39,7 +37,10 @@ def no_hosts(site: Site) -> Findings:
 
         htcondor { version = "24.0", managers = head, execute = work }
     """
-    for duty, hosts, span in _servers(site):
+    duties = list(_servers(site))
+    if rest := site.slurm and site.slurm.rest:
+        duties.append(("REST hosts", rest.hosts, rest.at["hosts"]))
+    for duty, hosts, span in duties:
         if not hosts:
             yield error(f"there are no {duty}", span, "this is empty", help="name a host")
 
