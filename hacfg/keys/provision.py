@@ -159,7 +159,7 @@ class _File:
         fix = f"copy that site's with `install -D -m 0600 FILE {quoted(self.path)}`"
         if self.secret.kind == JWT_KEY:
             return f"{fix}; if it has none, give both the same 32 or more random bytes"
-        return f"{fix}, or give --dir the folder of its keys"
+        return f"{fix}, or link to it in that site's folder of keys"
 
     def provide(self) -> tuple[State, tuple[Problem, ...]]:
         try:

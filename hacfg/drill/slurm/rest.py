@@ -32,7 +32,8 @@ def get(caller: DrillHost, server: DrillHost, path: str, token: str = "") -> tup
 
 def check(host: DrillHost, token: str, *, has_slurmdbd: bool) -> str:
     """Returns the version of the API that has answered."""
-    versions = re.findall(r"/slurm\\?/(v[\d.]+)\\?/partitions", _answer(host, "/openapi/v3", token))
+    listed = _answer(host, "/openapi/v3", token)
+    versions: list[str] = re.findall(r"/slurm\\?/(v[\d.]+)\\?/partitions", listed)
     if not (version := max(versions, default=None)):
         raise PermanentFailure(f"slurmrestd on {host.name} has no plugin for Slurm's API")
     paths = [f"/slurm/{version}/partitions", *([f"/slurmdb/{version}/qos"] * has_slurmdbd)]

@@ -19,12 +19,14 @@ def slurmrestd_without_tokens(deployment: Deployment) -> Findings:
 
     Bad:
 
-        slurm { version = "24.11", controllers = head1, nodes = work, rest { hosts = login } }
-        slurm { unset AuthAltTypes, unset AuthAltParameters }
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { rest { hosts = login } }
+        slurm { AuthAltTypes = unset, AuthAltParameters = unset }
 
     Good:
 
-        slurm { version = "24.11", controllers = head1, nodes = work, rest { hosts = login } }
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { rest { hosts = login } }
     """
     if not (services := deployment.services(SLURMRESTD)):
         return
@@ -87,13 +89,15 @@ def slurmrestd_privileged(site: Site) -> Findings:
 
         user slurm { uid = 450 }
         user slurmrestd { uid = 451, gid = 450 }
-        slurm { version = "24.11", controllers = head1, nodes = work, rest { hosts = login } }
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { rest { hosts = login } }
 
     Good:
 
         user slurm { uid = 450 }
         user slurmrestd { uid = 451 }
-        slurm { version = "24.11", controllers = head1, nodes = work, rest { hosts = login } }
+        slurm { version = "24.11", controllers = head1, nodes = work }
+        slurm { rest { hosts = login } }
     """
     if not ((slurm := site.slurm) and slurm.rest):
         return
