@@ -77,7 +77,7 @@ class HostGroup:
     @property
     def slurm_files(self) -> dict[str, File]:
         """The files of `slurm` by name, less those that a controller does not hand out."""
-        files = self.slurm.files if self.slurm else ()
+        files = self.slurm.typed_files if self.slurm else ()
         return {file.name: file for file in files if FILES[file.name].served or not self.served_by}
 
     @cached_property

@@ -10,7 +10,8 @@ from hacfg.slurm.accounts import derived as accounts
 from hacfg.slurm.cluster import Cluster, pid_file
 from hacfg.slurm.defaults import default
 from hacfg.slurm.overlay import overlay, overlay_sections
-from hacfg.slurm.plugins import plugin_settings
+from hacfg.slurm.placed_includes import around
+from hacfg.slurm.plugins import gathered_resources, plugin_settings
 from hacfg.slurm.restrictions import ENFORCED_BY, enforced, names_any
 from hacfg.slurm.services import ENABLE_CONFIGLESS, SLURM_CONF
 from hacfg.slurm.topology import topology_plugin
@@ -32,9 +33,9 @@ def slurm_conf(cluster: Cluster) -> NativeFile:
         *overlay_sections(defaults, cluster.options.of(cluster.block)),
         Section("Nodes", records.nodes(cluster)),
         Section("Partitions", records.partitions(cluster)),
-        Section("From the site's verbatim text", cluster.options.lines),
     ]
-    return conf_file(SLURM_CONF, sections)
+    verbatim = Section("From the site's verbatim text", cluster.options.lines)
+    return conf_file(SLURM_CONF, [*around(cluster.options.includes, sections), verbatim])
 
 
 def _controllers(cluster: Cluster) -> Settings:
@@ -131,9 +132,10 @@ def _accounting(cluster: Cluster) -> Settings:
     if accounting := cluster.block.accounting:
         yield Setting("AccountingStorageType", "accounting_storage/slurmdbd", accounting.at.head)
         yield from _slurmdbd(cluster, accounting)
-        yield optional("AccountingStorageTRES", "gpu" in gres.names(cluster) and "gres/gpu")
+        gpus = ["gres/gpu"] if "gpu" in gres.names(cluster) else []
+        yield optional("AccountingStorageTRES", ",".join((*gpus, *gathered_resources(cluster))))
         yield _enforcement(cluster)
-    if accounting or cluster.polls_memory:
+    if accounting or cluster.polls_memory or cluster.block.acct_gather:
         yield Setting("JobAcctGatherType", _gather_plugin(cluster))
 
 

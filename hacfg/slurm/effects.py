@@ -27,7 +27,7 @@ def effect_of(table: str, name: str, version: Version, old: str | None, new: str
     if old == new:
         return Effect(Action.NOTHING)
     file = _file_of(table)
-    daemons = tuple(reader for reader in file.readers if SERVICES[reader].duty)
+    daemons = tuple(reader for reader in file.readers if SERVICES[reader].port)
     # The first key of a record is in the table of the file that holds the record.
     spec = CATALOG.table(table).get(name) or CATALOG.table(TABLES[file.name]).get(name)
     usual = CATALOG.table("takes").get(table)

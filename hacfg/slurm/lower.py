@@ -110,7 +110,11 @@ class SlurmLowering:
         files = {SLURM_CONF: self._slurm_conf, **self._topology}
         for name, file in self._daemon_files.items():
             is_served = FILES[name].served and "slurmctld" in services
-            if is_served or not set(FILES[name].readers).isdisjoint(services):
+            if (
+                is_served
+                or FILES[name].for_commands
+                or not set(FILES[name].readers).isdisjoint(services)
+            ):
                 files[name] = file
         if (accounting := self._slurm.accounting) and "slurmdbd" in services:
             version = self._version(profile)

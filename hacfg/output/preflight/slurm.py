@@ -11,6 +11,7 @@ from hacfg.native.image import SLURM_DIR
 from hacfg.native.secrets import JWT_KEY
 from hacfg.output.preflight.check import FAIL, WARN, Check, fail_if, is_plain_path
 from hacfg.output.preflight.checked_group import CheckedGroup
+from hacfg.output.preflight.slurm_plugins import of_plugins, plugin
 from hacfg.slurm.config import Config, NodeLine
 from hacfg.slurm.references import references
 from hacfg.slurm.rest import SLURMRESTD
@@ -48,6 +49,7 @@ def of_group(checked: CheckedGroup) -> Iterator[Check]:
     yield from _parsers(checked, config, programs)
     yield from _peers(checked, config)
     yield from _overriding_files(checked, config)
+    yield from of_plugins(checked, config)
     for daemon in daemons:
         yield from _named_files(checked, config, daemon)
     if checked.group.runs("slurmd"):
@@ -135,7 +137,7 @@ def _named_files(checked: CheckedGroup, config: Config, daemon: Service) -> Iter
     others = config.assumed("AuthAltTypes", file.name)
     takes_jwt = JWT_KEY in daemon.unit.secrets and "jwt" in others
     if takes_jwt or name == SLURMRESTD:
-        yield "slurm_plugin", "auth_jwt", *_plugin_folders(config)
+        yield plugin(config, "auth/jwt")
     if is_plain_path(jwt_key := jwt.get("jwt_key", default_key)) and takes_jwt:
         yield "slurm_key" if "jwt_key" in jwt else "state_key", jwt_key, user, "0600"
     for each in references(config, file):
@@ -149,11 +151,6 @@ def _named_files(checked: CheckedGroup, config: Config, daemon: Service) -> Iter
             yield from checked.named_file(level, each.option, user, path, runs=use.runs)
             if path.endswith(".lua") and not use.runs:
                 yield "lua_script", path
-
-
-def _plugin_folders(config: Config) -> list[str]:
-    given = config.get("PluginDir")  # by default, the script looks beside slurmd
-    return [folder for folder in given.text.split(":") if folder] if given else []
 
 
 def _cgroups(config: Config) -> Iterator[Check]:
@@ -185,8 +182,7 @@ def _devices(config: Config, line: NodeLine, host: str) -> Iterator[Check]:
     own = [each for each in config.gres_lines if each.applies_to(host)]
     yield from (("devices", FAIL, *each.files) for each in own if each.files)
     detectors = {value.text.lower() for each in own if (value := each.get("AutoDetect"))}
-    folders = _plugin_folders(config)
-    yield from (("slurm_plugin", f"gpu_{name}", *folders) for name in detectors & _GPU_PLUGINS)
+    yield from (plugin(config, f"gpu/{name}") for name in detectors & _GPU_PLUGINS)
     count = sum(gres.count or 0 for gres in line.gres if gres.name == "gpu")
     if count and detectors - {"off"}:
         yield "gpus", fail_if("nrt" not in detectors), str(count)

@@ -183,7 +183,7 @@ def reaches_no_host(site: Site) -> Findings:
     for on in site.munge.overrides:
         blocks.append((on.hosts & HostSet.union(site.munge_duties), on.at.head, "block"))
     for hosts, span, what in blocks:
-        if not hosts:
+        if not (hosts or hosts.by_feature):  # `unknown-feature` has those
             fix = "name hosts that have a duty under this scheduler, or delete it"
             yield warning(f"this {what} applies to no host", span, help=fix)
 
