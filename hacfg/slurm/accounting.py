@@ -35,7 +35,7 @@ def slurmdbd_conf(
         Setting("PidFile", pid_file("slurmdbd", [version])),
         Setting("LogFile", "/var/log/slurm/slurmdbd.log"),
     ]
-    server = cluster.host_name(primary) if backups else "localhost"
+    server = cluster.own_name(primary) if backups else "localhost"
     reason = "The backup must use the same database as the primary." if backups else ""
     database = [
         Setting("StorageType", "accounting_storage/mysql"),

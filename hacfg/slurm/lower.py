@@ -56,7 +56,7 @@ class SlurmLowering:
     def __init__(self, site: Site, block: Slurm, report: Report) -> None:
         """Checks the block's names and options. Lowering itself cannot fail."""
         self._slurm = block
-        self._cluster = Cluster(site.on(block.network), block, check_options(site, block, report))
+        self._cluster = Cluster(site, block, check_options(site, block, report))
         check_switches(site, block, report)
 
     def distinctions(self) -> Iterator[tuple[str, HostSet]]:

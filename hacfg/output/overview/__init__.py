@@ -13,6 +13,7 @@ from hacfg.output.overview.flocking import flocking_section
 from hacfg.output.overview.installing import directories_section, folders_section, secrets_section
 from hacfg.output.overview.markdown import code, section, table
 from hacfg.output.overview.naming import MOST_ROLES, Names
+from hacfg.output.overview.networks import networks_section
 from hacfg.output.overview.ports import ports_section
 from hacfg.output.overview.shared_slurmdbd import shared_slurmdbd_section
 
@@ -26,6 +27,7 @@ def overview(site: Site, folders: Sequence[Folder], deployment: Deployment) -> s
         diagram(layout, names, failures),
         *failures_section(layout, failures),
         *ports_section(layout, names),
+        *networks_section(site, names),
         *flocking_section(layout),
         *shared_slurmdbd_section(layout, folders),
         *secrets_section(folders),

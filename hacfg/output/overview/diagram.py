@@ -177,7 +177,13 @@ class _Diagram:
         if layout.database and layout.database.name:
             boxes["database"] = boxes["database"] or (_DATABASE,)
             flows.append(("accounting", "database", "SQL"))
+        site = layout.site
+        blocks = {"Slurm": site.slurm, "accounting": site.slurm, "HTCondor": pool}
         for source, target, label in flows:
+            if (block := blocks.get(label)) and (network := block.network):
+                ends = layout.hosts(source) | layout.hosts(target)
+                if target in layout.duties and not site.lacking(network, ends):
+                    label += f" on {_escaped(network.name)}"
             pairs = ((a, b) for a in boxes[source] for b in boxes[target])
             yield from ((a, b, label) for a, b in pairs if a != b)
 

@@ -71,7 +71,7 @@ def needs_named_hosts(site: Site) -> Findings:
             yield error(message, span, help=fix)
     pool = site.htcondor
     for unnamed in pool.hosts.dynamic if pool and pool.host_based else ():
-        network = site.facts[unnamed].network
+        network = site.for_htcondor.facts[unnamed].network
         if pool and not (network and network.subnet):
             message = f"`host_based` has no way to recognise the hosts of the role `{unnamed.role}`"
             yield error(message, pool.at["auth"], help="give the role a `network` with a `subnet`")
