@@ -92,10 +92,14 @@ class Cluster:
 
     def restore_power(self, host: DrillHost) -> None:
         """Its enabled services start by themselves."""
+        self.reconnect(host)
+        host.boot()
+
+    def reconnect(self, host: DrillHost) -> None:
+        """Powers it on after a cut, and gives back the storage that it serves."""
         self.power_on(host)
         for client, path in self._served_by(host):
             client.run("umount", "--lazy", path)
-        host.boot()
 
     def _served_by(self, server: DrillHost) -> Iterator[tuple[DrillHost, str]]:
         """The mounts of other hosts that depend on this one alone."""

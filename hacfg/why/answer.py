@@ -72,6 +72,7 @@ class Explanation:
     host: str | None  # None for a host of a dynamic role
     role: str
     folder: str | None
+    image: bool = False  # the folder goes into an image, from which the host boots
     answers: tuple[Answer, ...]
     note: str | None = None
 

@@ -20,11 +20,16 @@ _WORDS = {
     Kind.BUILT_IN: "{}'s own default",
     Kind.DETECTED: "detected",
 }
+_IN_IMAGE = "The host boots from an image, and has this once it has booted one with the folder {}."
 _LONGEST = 200  # of a line of the site, or a value that is not the answer itself
 
 
 def as_text(explanation: Explanation) -> str:
     parts = ["\n".join(_answer(answer)) for answer in explanation.answers]
+    is_in_image = explanation.image and any(
+        it.file and not it.fetched for it in explanation.answers
+    )
+    parts += [_IN_IMAGE.format(explanation.folder)] if is_in_image else []
     text = "\n\n".join(filter(None, (*parts, explanation.note)))
     return "\n".join(map(printable, text.expandtabs(4).split("\n")))
 

@@ -64,6 +64,7 @@ QUEUE = POOL.replace("submit = head2, ", "") + (
     'htcondor { queue main { hosts = head2 + head3, spool = "/shared/spool" } }\n'
 )
 PARALLEL = POOL + "htcondor { parallel { scheduler = head2 } }\n"
+IMAGES = ("role work { hardware", "role work { image = true, hardware")
 SCHEDD_RESTART = 'htcondor { on head2 { SCHEDD_ENVIRONMENT = "A=1" } }\n'
 
 
@@ -179,6 +180,42 @@ CHANGES = {
         POOL,
         'htcondor { on work { EXECUTE = "/var/lib/condor/scratch" } }\n',
         {"htcondor-jobs": DRAINED, "restarts": "condor_startd"},
+    ),
+    "image-time-limit": edit(
+        SLURM.replace(*IMAGES), "1d", "2d", {"slurm-jobs": GO_ON, "files": "on the old image"}
+    ),
+    "image-new-node": edit(
+        SLURM.replace(*IMAGES), *THREE_NODES, {"slurm-jobs": DRAINED, "slurm-nodes": "n3"}
+    ),
+    "image-configless": edit(
+        SLURM.replace(*IMAGES).replace("configless = false", "configless = true"),
+        *THREE_NODES,
+        {"slurm-jobs": GO_ON, "slurm-nodes": "n3"},
+    ),
+    "image-removed-node": Case(
+        SLURM.replace(*IMAGES).replace(*THREE_NODES),
+        SLURM.replace(*IMAGES),
+        {"slurm-jobs": "1 finished"},
+        by="commands",
+    ),
+    "image-munge-key": rotate(
+        SLURM.replace(*IMAGES), "munge", {"old-key": "", "slurm-jobs": DRAINED}, by="commands"
+    ),
+    "image-controllers": edit(
+        BACKED_UP.replace("role head {", "role head { image = true,"),
+        "1d",
+        "2d",
+        {"slurm-jobs": GO_ON, "slurm-queue": "", "slurm-values": "MaxTime"},
+        by="commands",
+    ),
+    "image-turned-on": Case(SLURM, SLURM.replace(*IMAGES), {"power-on": "n"}, by="commands"),
+    "image-pool": add(
+        POOL.replace(*IMAGES),
+        "htcondor { MAX_DEFAULT_LOG = 20MiB }\n",
+        {"htcondor-jobs": DRAINED, "htcondor-values": "MAX_DEFAULT_LOG"},
+    ),
+    "image-pool-key": rotate(
+        POOL.replace(*IMAGES), "pool", {"old-key": "", "htcondor-jobs": DRAINED}, by="commands"
     ),
 }
 WRONG = {

@@ -3,6 +3,7 @@
 import io
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import tarfile
@@ -173,6 +174,10 @@ class Machine:
         pid, self.pid, self.daemons = self.pid, None, set()
         os.kill(pid, signal.SIGKILL)  # the kernel then kills the rest
         finish(self._boot)
+
+    def wipe(self) -> None:
+        """While it is off. It next boots the root as it is."""
+        shutil.rmtree(self.namespaces.tmp_dir / "disks" / self.name)
 
     def _inside(self, command: Sequence[str]) -> list[str]:
         if not self.namespaces.is_open:

@@ -88,6 +88,10 @@ class Seat:
         machine.run("sh", "-ec", _ADMIT, "sh", (self.folder / "key.pub").read_text().strip())
         machine.start("ssh")
 
+    def forget_hosts(self) -> None:
+        """For after some have got new host keys."""
+        (self.folder / "known_hosts").unlink(missing_ok=True)
+
     def start(
         self,
         *command: str,

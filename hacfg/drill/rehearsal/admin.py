@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Sequence
 from functools import partial
 
 from hacfg import keys
@@ -16,14 +15,17 @@ from hacfg.drill.hosts import accounts
 from hacfg.drill.hosts.seat import FOLDER, ROOT, SUDOER, Seat
 from hacfg.drill.log_excerpts import LogLine
 from hacfg.drill.provision import Provisioner
+from hacfg.drill.rehearsal.images import Images
 from hacfg.drill.rehearsal.request import Request, Way
 from hacfg.drill.retry import together
 from hacfg.drill.selection import HostSelection, HostSpec
 from hacfg.drill.step_log import StepLog
 from hacfg.munge.services import MUNGE
+from hacfg.output.rollout.groups import IMAGES
 from hacfg.plan import Plan
 from hacfg.plan.playbook.look import Record
 from hacfg.plan.playbook.tree import Tree
+from hacfg.plan.rollout.shell import PrintedStep
 from hacfg.plan.rollout.steps import STATE_FOLDER
 
 _COMMAND_TIMEOUT = 1800  # a drain ends soon, since the rehearsal lets its jobs finish
@@ -48,6 +50,7 @@ class Admin:
         if cluster.provisioner.keys.exists():
             shutil.copytree(cluster.provisioner.keys, folder)
         self.provisioner = Provisioner(new, after, folder)
+        self.images = Images(cluster, new, after, self.provisioner, self.seat)
 
     def prepare_hosts(self) -> None:
         pairs = zip(self._cluster.hosts, self._after.hosts, strict=True)
@@ -56,6 +59,8 @@ class Admin:
     def _prepare(self, host: DrillHost, spec: HostSpec) -> None:
         """As if the packages of its new services had been installed, after their accounts."""
         old = host.spec.folder
+        if spec.folder and spec.folder.image and not old:
+            return  # it does not answer until it boots its image
         in_use = {each.owner for each in old.contents} if old else set()
         users = {u.name: (u.uid, u.gid) for u in self._new.manifest.users if u.name not in in_use}
         owners = {each.owner for each in spec.folder.contents} if spec.folder else set()
@@ -67,27 +72,29 @@ class Admin:
             host.write("/etc/munge/munge.key", os.urandom(128), MUNGE.name, 0o600)
             host.start(MUNGE.name)
         self.seat.admit_to(host)
-        if old:
+        if old and not old.image:
             # The playbook would have left this, by which it removes what a host no longer gets.
             record = Record.of(old, self._earlier.fetched_by(old))
             host.write(f"{STATE_FOLDER}/installed.json", record.as_json(), mode=0o600)
 
     def roll_out(self, plan: Plan, request: Request, way: Way, step_log: StepLog) -> None:
-        if way is Way.COMMANDS:
-            for step in plan.rollout:
-                self._take(step.title, step.commands, ROOT, step_log)
-        else:
+        if way is Way.PLAYBOOK:
             assert plan.playbook
             if request.rotating:
                 keys.rotate(
                     self._new.manifest, self.provisioner.keys, request.rotating, self._new.trust
                 )
-            self._take("Run the playbook", [plan.playbook], SUDOER, step_log)
+            self._take(PrintedStep("Run the playbook", [plan.playbook]), SUDOER, step_log)
+        for step in plan.after_playbook if way is Way.PLAYBOOK else plan.rollout:
+            self._take(step, ROOT, step_log)
 
-    def _take(self, title: str, commands: Sequence[str], login: str, step_log: StepLog) -> None:
+    def _take(self, step: PrintedStep, login: str, step_log: StepLog) -> None:
         said: list[LogLine] = []
-        with step_log.step("rollout", title, lambda: said):
-            for command in commands:
+        with step_log.step("rollout", step.title, lambda: said):
+            for command in step.commands:
+                if command in step.by_hand:
+                    self.images.follow(step.by_hand[command])
+                    continue
                 done = self.seat.attempt(
                     *("sh", "-c", self._for_the_booted_hosts(command)),
                     login=login,
@@ -103,6 +110,8 @@ class Admin:
         if not command.startswith("ansible-playbook "):
             return command
         folders = {host: host.folder.name for host in self._after.hosts if host.folder}
+        if IMAGES in command:  # this --limit takes the place of the one that leaves them out
+            folders = {h: name for h, name in folders.items() if h.folder and not h.folder.image}
         names = ",".join(host.name for host in folders)
         flags = ["--limit", names, "-e", f"hacfg_skip={_SKIPPED_CHECKS}"]
         if unnamed := {

@@ -14,9 +14,11 @@ from hacfg.drill.rehearsal.promises import Promises
 from hacfg.drill.retry import together
 from hacfg.drill.step_log import StepLog
 from hacfg.htcondor.services import CONDOR
+from hacfg.model.hostlist import describe
 from hacfg.native.effect import Action
 from hacfg.output.manifest import digest
 from hacfg.plan.change import Kind
+from hacfg.plan.rollout.steps import STATE_FOLDER
 from hacfg.slurm.services import SERVICES
 
 _EXECUTES_AGAIN_SINCE = "23.11"  # at a reconfigure
@@ -35,31 +37,37 @@ class HostChecks:
         """Looks at the hosts before the rollout."""
         self._cluster, self._promises, self._step_log = cluster, promises, step_log
         self._slurm = installed(cluster.namespaces.root).get("slurmd")
-        self._files = {h: h.spec.folder.local_paths if h.spec.folder else () for h in cluster.hosts}
+        self._folders = {host: host.spec.folder for host in cluster.hosts}
+        self.on_old_images = list(filter(promises.keeps_old_image, cluster.hosts))
         self._services = {host: set(host.services) for host in cluster.hosts}
         found = together(partial(_processes, host) for host in cluster.hosts)
         self._processes = dict(zip(cluster.hosts, found, strict=True))
 
     def check_files(self) -> None:
-        with self._step_log.step("files", "the hosts have the new files and secrets"):
+        with self._step_log.step("files", "the hosts have the new files and secrets") as step:
             together(partial(self._check_files, host) for host in self._cluster.hosts)
+            if names := [host.name for host in self.on_old_images]:
+                step.detail = f"but for {describe(names)}, on the old image"
 
     def _check_files(self, host: DrillHost) -> None:
-        if not (folder := host.spec.folder):
+        old = self._folders[host]
+        if not (folder := old if host in self.on_old_images else host.spec.folder):
             return
+        if folder.image and (not old or old.image) and host.attempt("test", "-e", STATE_FOLDER):
+            raise Failed(f"the rollout has written to {host.name}, which boots from an image")
         wanted = {file.path: file.sha256 for file in folder.files}
         wanted |= {s.path: digest(self._cluster.provisioner.content(s)) for s in folder.secrets}
         listed = host.attempt("sha256sum", "--zero", "--", *wanted).output.split("\0")
         found = {line[66:]: line[:64] for line in listed}
         for path in (each for each in wanted if found.get(each) != wanted[each]):
             raise Failed(f"{path} on {host.name} is {'another' if path in found else 'missing'}")
-        for path in (each for each in self._files[host] if each not in wanted):
+        for path in (each for each in (old.local_paths if old else ()) if each not in wanted):
             if host.attempt("test", "-e", path):
                 raise Failed(f"{path} is left over on {host.name}")
 
     def check_services(self) -> None:
         with self._step_log.step("services", "each host runs its services, and no others"):
-            for host in self._cluster.hosts:
+            for host in (each for each in self._cluster.hosts if each.pid):
                 host.check_daemons()
                 former = self._services[host].difference(host.services)
                 if left := sorted(former.intersection(_running(host))):

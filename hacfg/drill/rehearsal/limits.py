@@ -7,6 +7,7 @@ from hacfg.drill.rehearsal.trees import Trees
 from hacfg.drill.selection import HostSelection
 from hacfg.plan import Plan
 from hacfg.plan.change import Kind
+from hacfg.plan.rollout.steps import Boot, Rebuild
 
 _APART = "make that a change of its own, and rehearse the rest"
 
@@ -19,7 +20,8 @@ def check(trees: Trees, selection: HostSelection) -> None:
 def check_no_step_is_by_hand(plan: Plan) -> None:
     """For the plan of the booted hosts, which has no step for Windows or for a dynamic role."""
     for step in plan.rollout:
-        if line := next((each for each in step.commands if each.startswith("#")), None):
+        played = {line for line, it in step.by_hand.items() if isinstance(it, Rebuild | Boot)}
+        if line := next((c for c in step.commands if c.startswith("#") and c not in played), None):
             message = f"cannot rehearse a step by hand: {step.title} ({line.lstrip('# ')})"
             raise DrillSetupError(message, _APART)
 
@@ -34,5 +36,9 @@ def _beyond(trees: Trees, selection: HostSelection) -> Iterator[tuple[str, str]]
         if change.kind is Kind.SOFTWARE:
             what = f"{change.name} going from {change.old} to {change.new}"
             yield f"{what}: all hosts run the packages of one root", _APART
+        elif change.kind is Kind.IMAGE and change.danger:
+            yield f"a new image: {change.danger}", "declare the `storage` that is mounted there"
+        elif change.rebooted & {host.member for host in selection.databases}:
+            yield "a new image for the database's server, which would boot without MariaDB", _APART
         elif change.kind is Kind.ADDRESS:
             yield f"the new address {change.new}: a host keeps the one that it boots with", _APART

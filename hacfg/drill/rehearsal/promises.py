@@ -29,6 +29,12 @@ class Promises:
             n for n in needs if n.service == service and n.action >= least and host.name in n.hosts
         ]
 
+    def keeps_old_image(self, host: DrillHost) -> bool:
+        """Until its next boot, which the plan does not ask for."""
+        stale = (c.hosts - c.rebooted for c in self.changes if c.kind is Kind.IMAGE)
+        added = (c.hosts for c in self.changes if c.kind is Kind.HOST)
+        return any(host.name in each for each in stale) and all(host.name not in it for it in added)
+
     def services(self, host: DrillHost) -> Iterable[str]:
         """Those that it runs afterwards."""
         group = next(each.group for each in self.after.hosts if each.name == host.name)

@@ -25,11 +25,12 @@ from hacfg.drill.slurm import accounting
 from hacfg.drill.slurm.steps import add_user_to_groups
 from hacfg.drill.step_log import StepLog
 from hacfg.drill.steps import SchedulerSteps
+from hacfg.model.hostlist import describe
 from hacfg.native.secrets import PASSWORD
 from hacfg.plan.change import Change, Kind
 
 # Changes whose whole effect is a service, a file or a secret being there, which is checked.
-_PLAIN = (Kind.HOST, Kind.ROLE, Kind.SERVICE, Kind.SECRET, Kind.DIRECTORY)
+_PLAIN = (Kind.HOST, Kind.ROLE, Kind.BOOT, Kind.SERVICE, Kind.SECRET, Kind.DIRECTORY, Kind.IMAGE)
 
 
 class RehearsalRunner:
@@ -84,9 +85,24 @@ class RehearsalRunner:
         self._run_new_jobs(cluster, old, after)
         if slurm and after.slurm:
             slurm.check_values(after.slurm)
+        if hosts.on_old_images:
+            self._boot_the_new_images(admin, hosts, after)
         others = (c for c in plan.changes if not any(each.shown(c) for each in schedulers))
         unchecked = dict.fromkeys(_described(c) for c in others if c.kind not in _PLAIN)
         self.result = evolve(self.result, unchecked=list(unchecked))
+
+    def _boot_the_new_images(self, admin: Admin, hosts: HostChecks, after: DrillRunner) -> None:
+        """The hosts have worked on their old images so far, as the plan said that they could."""
+        self._step_log.begin("next boot")
+        waiting, hosts.on_old_images = hosts.on_old_images, []
+        with self._step_log.step("power-on", "the other hosts boot their new image") as step:
+            admin.images.reboot(waiting)
+            step.detail = describe([host.name for host in waiting])
+        hosts.check_files()
+        self._wait_until_served(after)
+        for scheduler in after.schedulers:
+            scheduler.wait_for_workers(waiting)
+            scheduler.run_a_job()
 
     def _prepare_accounting(self, cluster: Cluster, old: DrillRunner, admin: Admin) -> None:
         """A plan takes it that the database is there, with what the partitions name."""

@@ -29,7 +29,7 @@ def rollout(work: Work) -> Rollout:
     rebuilding, waiting = list(images.rebuild(work)), work.reimaged - slurm.rebooted
     last = list(images.afterwards(work, waiting - htcondor.rebooted, slurm.desk))
     # Otherwise the images can wait until all else is done.
-    is_urgent = bool(slurm.rebooted or htcondor.rebooted or work.rebooted_at_once)
+    is_urgent = bool(slurm.rebooted or htcondor.rebooted or images.locked_out(work))
     return Rollout(
         checks=checks,
         emptying=[*rebuilding, *emptying] if is_urgent else emptying,

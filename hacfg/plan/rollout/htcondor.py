@@ -7,7 +7,7 @@ from hacfg.native.effect import Action
 from hacfg.plan.change import hosts_in
 from hacfg.plan.moves import Kept
 from hacfg.plan.rollout.copying import copy
-from hacfg.plan.rollout.images import reboot
+from hacfg.plan.rollout.images import locked_out, reboot
 from hacfg.plan.rollout.names import in_words
 from hacfg.plan.rollout.parts import Part
 from hacfg.plan.rollout.servers import managers, queue_locks
@@ -101,7 +101,7 @@ class HTCondorRollout:
     def emptying(self) -> Iterator[Step]:
         work, seconds = self._work, self._work.drain_seconds
         reinstalled = work.changing_software("os") - work.new.images
-        first = self._leaving | reinstalled | work.rebooted_at_once | self._slurm.rebooted
+        first = self._leaving | reinstalled | locked_out(work) | self._slurm.rebooted
         hosts = self._startd_drains & first
         yield from step(
             f"Let HTCondor's jobs on {in_words(hosts)} finish, and start no more",

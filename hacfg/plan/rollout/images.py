@@ -14,6 +14,7 @@ from hacfg.munge.services import MUNGE
 from hacfg.native.effect import Action
 from hacfg.native.secrets import file_name
 from hacfg.plan.change import Change, Kind, hosts_in
+from hacfg.plan.rollout.keys import rotations
 from hacfg.plan.rollout.names import in_words
 from hacfg.plan.rollout.parts import differing_paths
 from hacfg.plan.rollout.steps import Boot, ByHand, Command, Rebuild, Run, Step, Verb, step
@@ -24,7 +25,19 @@ _SHORT_CHECKSUM = 12
 _NO_REBOOT = "No host needs a reboot, as nothing there uses what changes."
 _DIFFERENT_FILE = "Until its next boot, slurmctld logs that a node has a different slurm.conf."
 _NOT_YET = "Reboot no host before its step."
+_OR_IN_PLACE = (
+    "If your provisioner can update running hosts, jobs may go on instead: have it do so, and run "
+    "`hacfg step on HOSTS in-image , restart slurmd , keep`."
+)
+_IN_FILES = (Kind.HOST, Kind.RECORD, Kind.OPTION, Kind.FILE)
 _NEW_NODES_LAST = "A node on the old image could not pass messages on to them."
+
+
+def locked_out(work: Work) -> Hosts:
+    """Those that the servers would refuse on the old image, and that must so be empty by then."""
+    holders = rotations(work).values() if work.rebooted else ()
+    endangered = (each.rebooted_at_once for each in work.stale_images)
+    return work.rebooted & frozenset().union(*holders, *endangered)
 
 
 def rebuild(work: Work) -> Iterator[Step]:
@@ -45,7 +58,7 @@ def _rebuild_notes(work: Work, changes: Sequence[Change]) -> Iterator[str]:
         )
     if not work.reimaged:
         yield _NO_REBOOT
-    elif work.rebooted_at_once or not work.reimaged.isdisjoint(work.new.running("slurmctld")):
+    elif locked_out(work) or not work.reimaged.isdisjoint(work.new.running("slurmctld")):
         yield _NOT_YET
     waiting = (hosts_in(changes) - work.reimaged) & work.new.running("slurmd") - work.fetching
     if waiting and any(change.file == "slurm.conf" for change in work.changes):
@@ -106,17 +119,25 @@ def afterwards(work: Work, hosts: Hosts, desk: Sequence[Member]) -> Iterator[Ste
     """`hosts` are those that no scheduler has rebooted in its own turn."""
     rebooted, added = hosts & work.rebooted - work.left_out, hosts - work.rebooted - work.left_out
     workers = rebooted & work.old.running("slurmd").union(work.old.hosts_of("STARTD"))
-    at_once = rebooted & work.rebooted_at_once
+    at_once = rebooted & locked_out(work)
     yield from step(f"Reboot {in_words(at_once)}", reboot(work, at_once, desk))
     for verb, some in (("Reboot", rebooted - workers), ("Drain and reboot", workers)):
         waves = list(work.pace.waves(some - at_once))
         yield from step(
             f"{verb} {in_words(some - at_once)}" + (", in waves" if waves[1:] else ""),
             _joined(command for wave in waves for command in reboot(work, wave, desk)),
+            note=_OR_IN_PLACE if some is workers and _can_change_in_place(work, some) else "",
         )
     note = _NEW_NODES_LAST if workers and added & work.new.running("slurmd") else ""
     yield from step(f"Boot {in_words(added)}", reboot(work, added), note=note)
     yield from _no_longer_images(work)
+
+
+def _can_change_in_place(work: Work, hosts: Hosts) -> bool:
+    """Whether new files and a restart of slurmd are all that these need."""
+    own = (c for c in work.changes if c.kind is not Kind.IMAGE and not c.hosts.isdisjoint(hosts))
+    others = (n for n in work.needs if n.service != "slurmd" or n.action is Action.DRAIN)
+    return all(change.kind in _IN_FILES for change in own) and hosts.isdisjoint(hosts_in(others))
 
 
 def _joined(commands: Iterable[Command]) -> list[Command]:

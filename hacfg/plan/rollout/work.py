@@ -106,10 +106,6 @@ class Work:
         return frozenset().union(*(each.rebooted for each in self.stale_images))
 
     @cached_property
-    def rebooted_at_once(self) -> Hosts:
-        return frozenset().union(*(each.rebooted_at_once for each in self.stale_images))
-
-    @cached_property
     def reimaged(self) -> Hosts:
         """The hosts that boot a new image, in place of all other steps for their daemons."""
         return self.rebooted | self.new.images.difference(self.old.hosts)

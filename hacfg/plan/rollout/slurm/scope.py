@@ -8,6 +8,7 @@ from hacfg.model.hostset import Member
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind, hosts_in
 from hacfg.plan.moves import Kept, Move
+from hacfg.plan.rollout.images import locked_out
 from hacfg.plan.rollout.keys import rotations
 from hacfg.plan.rollout.parts import Part
 from hacfg.plan.rollout.work import Work
@@ -179,7 +180,7 @@ class Scope:
         # With other resources than the controller expects, a node is drained as invalid.
         gres = hosts_in(c for c in work.changes if c.file == GRES_CONF or c.name == "Gres")
         servers = (*self.after, *self.accounting[1])
-        return nodes & work.rebooted_at_once.union(self.drained_at_once, gres, servers)
+        return nodes & locked_out(work).union(self.drained_at_once, gres, servers)
 
     @cached_property
     def leaving_nodes(self) -> Hosts:
