@@ -10,10 +10,11 @@ from attrs import Factory, define, evolve, frozen
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.groups import HostGroup
-from hacfg.deployment.slurm.daemons import database_server
+from hacfg.deployment.slurm.daemons import database_server, has_second_munged, slurmdbd_host
 from hacfg.drill.addresses import LOOPBACK, AddressTable
 from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.duties import PoolDuties, SlurmDuties
+from hacfg.drill.errors import DrillSetupError
 from hacfg.drill.hosts.network import Address, Link, Links
 from hacfg.drill.slurm.access import Access
 from hacfg.model.hostlist import describe, is_numeric
@@ -94,10 +95,13 @@ class HostSelection:
 
     def add_databases(self, deployment: Deployment) -> None:
         """Finds the hosts on which slurmdbd looks for MariaDB, and adds one that is not booted."""
-        if not (self.slurm and (config := deployment.slurm_of("slurmdbd"))):
+        if not self.slurm:
             return
-        server = config.assumed("StorageHost", SLURMDBD_CONF)
-        if database_server(config) is None:
+        config = deployment.slurm_of("slurmdbd")
+        server = config.assumed("StorageHost", SLURMDBD_CONF) if config else self._other(deployment)
+        if not server:
+            return
+        if config and database_server(config) is None:
             self.addresses.add(LOOPBACK, [] if is_numeric(server) else [server])
             self.databases = [h for h in self.hosts if self.slurm.accounting.has_member(h.member)]
             return
@@ -108,6 +112,19 @@ class HostSelection:
             self.addresses.add(address, [name])
             self.hosts.insert(0, HostSpec(name=name, full_name=name, address=address))
             self.databases = self.hosts[:1]
+
+    def _other(self, deployment: Deployment) -> str | None:
+        """The host of another site's slurmdbd, where a stand-in runs beside its database."""
+        if not ((config := deployment.slurm_of("slurmctld")) and (name := slurmdbd_host(config))):
+            return None
+        if has_second_munged(config):
+            message = "the cluster calls slurmdbd through a second munged, which a drill lacks"
+            raise DrillSetupError(message, "drill a copy of the site without AccountingStoragePass")
+        self.notes.append(
+            f"{name} is a stand-in for another site's slurmdbd: it has the same keys, SlurmUser and"
+            " release, and no backup. Nothing shows that the real one does"
+        )
+        return name
 
 
 def select_hosts(built: BuiltSite, also: Iterable[Member] = ()) -> HostSelection:

@@ -40,5 +40,6 @@ def _beyond(trees: Trees, selection: HostSelection) -> Iterator[tuple[str, str]]
             yield f"a new image: {change.danger}", "declare the `storage` that is mounted there"
         elif change.rebooted & {host.member for host in selection.databases}:
             yield "a new image for the database's server, which would boot without MariaDB", _APART
-        elif change.kind is Kind.ADDRESS:
-            yield f"the new address {change.new}: a host keeps the one that it boots with", _APART
+        elif change.kind is Kind.ADDRESS and change.old:
+            what = f"the new address {change.new}" if change.new else f"the end of {change.name}"
+            yield f"{what}: a host keeps the one that it boots with", _APART

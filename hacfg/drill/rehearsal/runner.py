@@ -21,7 +21,7 @@ from hacfg.drill.rehearsal.watching import repeating
 from hacfg.drill.retry import together
 from hacfg.drill.runner import DrillRunner
 from hacfg.drill.selection import HostSelection
-from hacfg.drill.slurm import accounting
+from hacfg.drill.slurm import accounting, stand_in
 from hacfg.drill.slurm.steps import add_user_to_groups
 from hacfg.drill.step_log import StepLog
 from hacfg.drill.steps import SchedulerSteps
@@ -108,12 +108,17 @@ class RehearsalRunner:
         """A plan takes it that the database is there, with what the partitions name."""
         new = self._trees.new
         add_user_to_groups(cluster.hosts, new)
-        if not (new.slurm and (config := new.deployment.slurm_of("slurmdbd"))):
+        if not (new.slurm and (servers := {spec.name for spec in self._after.databases})):
             return
-        servers = {spec.name for spec in self._after.databases}
+        config = new.deployment.slurm_of("slurmdbd")
         for host in (each for each in cluster.hosts if each.name in servers):
-            if accounting.MARIADB not in host.daemons:
+            if accounting.MARIADB in host.daemons:
+                continue
+            if config:
                 accounting.start_database(host, config, admin.provisioner.secret(PASSWORD) or b"")
+            else:
+                stand_in.prepare(host, new, admin.provisioner)
+                accounting.start_slurmdbd([host], self._step_log)
         earlier = old.slurm.dbd_hosts if old.slurm else []
         if earlier:
             accounting.add_qos(earlier[0], new)

@@ -51,7 +51,7 @@ def _by_hand(work: Work) -> Iterator[Step]:
         hosts = in_words(change.hosts - (set() if change.kind is Kind.ADDRESS else work.new.images))
         if not hosts:
             continue
-        if change.kind is Kind.ADDRESS:
+        if change.kind is Kind.ADDRESS and change.old and change.new:
             how = ByHand(f"on {hosts}: change the address there, and in DNS")
             yield Step(f"Give {hosts} the address {change.new}", [how])
         elif change.kind is Kind.SOFTWARE and change.name == "os":
