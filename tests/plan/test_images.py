@@ -1,11 +1,10 @@
 """Plans for hosts that boot from an image: what is rebuilt, who reboots, and when."""
 
-import shutil
 
 import pytest
 
 from tests.support.repository import Repository
-from tests.support.sites import HTCONDOR, NAMED_SPECS, ONE_CONTROLLER, SLURM
+from tests.support.sites import HTCONDOR, ONE_CONTROLLER, SLURM
 
 
 def imaged(site, role="work"):
