@@ -13,6 +13,7 @@ from hacfg.drill.overlay import Overlay, follow_installed_files
 from hacfg.drill.provision import Provisioner
 from hacfg.drill.selection import HostSelection, HostSpec
 from hacfg.drill.slurm import overlay as slurm
+from hacfg.drill.slurm.scratch import scratch_folders
 from hacfg.drill.slurm.unsupported import InstalledSlurm
 from hacfg.model.hostset import HostSet
 
@@ -46,7 +47,11 @@ class Cluster:
     def overlay_for(self, built: BuiltSite, spec: HostSpec) -> Overlay:
         nodes = [each.node for each in self.selection.hosts]
         for_slurm = slurm.overlay_for(built, spec, nodes, self._installed_slurm)
-        return evolve(for_slurm, files={**for_slurm.files, **htcondor.files_for(spec)})
+        return evolve(
+            for_slurm,
+            files={**for_slurm.files, **htcondor.files_for(spec)},
+            folders=scratch_folders(built.deployment.slurm_of("slurmctld"), spec),
+        )
 
     def adopt(self, built: BuiltSite, selection: HostSelection, provisioner: Provisioner) -> None:
         """Takes the hosts to have another tree from now on. `selection` has them in this order."""

@@ -70,6 +70,7 @@ class Overlay:
     files: Mapping[str, str] = Factory(dict)
     copies: Mapping[str, Copy] = Factory(dict)
     devices: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
     environment: Mapping[str, str] = Factory(dict)  # of the `CGROUP_READERS`
     for_commands: Mapping[str, str] = Factory(dict)  # and for the other daemons
 
@@ -88,6 +89,8 @@ class Overlay:
         if self.version:
             script = f'mkdir -p "$0"; ln -sfn "$0" {_VERSIONS}/latest; chmod +x "$@"; {_FOLLOW}'
             machine.run("sh", "-ec", script, folder, *_SCRIPTS)
+        if self.folders:
+            machine.run("mkdir", "-p", "--", *self.folders)
         machine.export(self.for_commands)
 
     def make_devices(self, machine: Machine) -> None:
@@ -105,6 +108,8 @@ class Overlay:
         yield from _assignments(self.environment, " for the daemons")
         if self.devices:
             yield f"fake devices: {', '.join(self.devices)}"
+        if self.folders:
+            yield f"empty folders in place of disks: {', '.join(self.folders)}"
 
 
 def follow_installed_files(machine: Machine) -> None:

@@ -1,6 +1,5 @@
 """Plans for hosts that boot from an image: what is rebuilt, who reboots, and when."""
 
-
 import pytest
 
 from tests.support.repository import Repository
