@@ -11,12 +11,12 @@ from hacfg.drill.retry import JOB_TIMEOUT, until
 from hacfg.drill.steps import SleepProcess
 from tests.support import drill
 from tests.support.command import run, start
-from tests.support.sites import ROOT, SPECS
+from tests.support.sites import NAMED_SPECS, ROOT
 
 WINDOWS = ROOT / "specs/windows.hac"
-SITES = {
+SITES = NAMED_SPECS | {
     site.stem: site
-    for site in (*SPECS, *Path(__file__).with_name("drills").glob("*.hac"))
+    for site in Path(__file__).with_name("drills").glob("*.hac")
     if site != drill.HOSTS
 }
 
@@ -134,9 +134,17 @@ def test_separate_hosts_run_jobs_under_both_schedulers(result):
         assert result.passed(f"htcondor-no-{act}", "privileges")
 
 
-@drills(*(site.stem for site in SPECS))
+@drills(*NAMED_SPECS)
 def test_an_example_passes_every_step(result):
     result.assert_passed()
+
+
+@drills("university")
+def test_the_university_is_drilled_on_a_few_hosts(result):
+    assert len(result.document["hosts"]) < 10
+    assert result.takeovers() == {"slurmctld": "on ctl2"}
+    assert "a Slurm job runs on g01, with a GPU" in result.passed("slurm-job", "power cut")
+    assert result.passed("slurm-rest")
 
 
 @drills("campus")

@@ -42,7 +42,8 @@ class Job:
         def has_ended() -> None:
             state, reason = self.state(host)
             if state != "COMPLETED":
-                kind = Failed if state in UNDER_WAY else PermanentFailure
+                is_held = reason.endswith("requeued held")  # as after a prolog that fails
+                kind = Failed if state in UNDER_WAY and not is_held else PermanentFailure
                 raise kind(f"job {self.number} is {state} ({reason})")
 
         until(has_ended, JOB_TIMEOUT, host)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import product
 from typing import Self
 
 from attrs import evolve, frozen
@@ -19,6 +20,7 @@ from hacfg.plan.playbook.look import Seen
 from hacfg.plan.playbook.request import Refusal, Request
 from hacfg.plan.playbook.tree import Tree
 from hacfg.plan.rollout.pace import Pace
+from hacfg.plan.rollout.servers import all_servers
 from hacfg.plan.rollout.work import Observed, Work
 from hacfg.plan.state import State
 
@@ -118,7 +120,7 @@ class Cluster:
                     yield Need(_DUE[verb], unit, frozenset([host.name]))
 
     def _states(self, seen: Mapping[str, Host]) -> tuple[State, State]:
-        """A host that was not seen is taken to be as the tree has it."""
+        """A host that was not seen is taken to be as the tree has it, unless it has an image."""
         tree, before, after = self.tree, [], []
         texts = {tree.manifest.checksums[name]: content for name, content in tree.files.items()}
         alike = grouped_by(seen.values(), _likeness)
@@ -132,8 +134,8 @@ class Cluster:
                 before.append(evolve(own, files=files, secrets=secrets, services=host.services))
         for folder in tree.manifest.folders.values():
             if unseen := [host for host in folder.hosts if host not in seen]:
-                before.append(_for_hosts(folder, folder.name, unseen))
-                after.append(before[-1])
+                after.append(_for_hosts(folder, folder.name, unseen))
+                before.append(self._as_on_the_servers(after[-1]) if folder.image else after[-1])
 
         def state(folders: list[ListedFolder]) -> State:
             files = {
@@ -142,6 +144,18 @@ class Cluster:
             return State.of_tree(evolve(tree.manifest, folders={f.name: f for f in folders}), files)
 
         return state(before), state(after)
+
+    def _as_on_the_servers(self, folder: ListedFolder) -> ListedFolder:
+        """An image is no newer than the servers, in the files that it shares with them."""
+        leading = all_servers(self.tree.state)
+        stale = {
+            file.sha256: read.sha256
+            for host in (each for each in self.seen.values() if each.name in leading)
+            for file, read in product(host.folder.files, host.files_as_read)
+            if file.path == read.path and file.sha256 != read.sha256
+        }
+        files = (evolve(it, sha256=stale.get(it.sha256, it.sha256)) for it in folder.files)
+        return evolve(folder, files=tuple(files))
 
 
 def _likeness(host: Host) -> object:

@@ -37,7 +37,7 @@ def of_changes(cluster: Cluster, *, with_meaning: bool) -> Iterator[str]:
 
 def of_images(cluster: Cluster, rollout: Rollout | None) -> Iterator[str]:
     """No run changes those hosts, so none may pass over them in silence."""
-    seen = [] if cluster.request.only_copies else [h for h in cluster.hosts if h.listed.image]
+    seen = [host for host in cluster.hosts if host.listed.image]
     due = cluster.work.reimaged if rollout else frozenset()
     if rollout and rollout.images:
         yield from ("", "Left to do, for the hosts that boot from an image")

@@ -52,6 +52,9 @@ run_verb() {
         count=$((count - 1))
     done
     shift $total
+    case $in_image:$verb in yes:stage | yes:install | yes:upgrade | yes:take-secret)
+        complain "this host boots from an image, so \`$verb\` would not last: rebuild that" || return ;;
+    esac
     "do_$(printf %s "$verb" | tr - _)" "$@"
 }
 
