@@ -11,7 +11,7 @@ from itertools import chain
 from attrs import evolve, field, frozen
 
 from hacfg.diagnostics.secrecy import KnownSecrets
-from hacfg.diagnostics.source import Source, Span
+from hacfg.diagnostics.source import LoopSpan, Source, Span
 
 
 class Severity(StrEnum):
@@ -39,6 +39,7 @@ class Diagnostic:
     hosts: tuple[str, ...] = field(default=(), kw_only=True)
     option: str | None = field(default=None, kw_only=True)
     repeats: tuple[Span, ...] = field(default=(), kw_only=True)  # of the same mistake
+    statement: Span | None = field(default=None, kw_only=True)  # that uses the cell at `span`
 
     def __attrs_post_init__(self) -> None:
         """No finding quotes a secret, whichever rule writes it and whichever format shows it."""
@@ -80,7 +81,8 @@ class Diagnostic:
 
 
 def _without(span: Span, known: KnownSecrets) -> Span:
-    return Span(_source_without(span.source, known), span.start, span.end)
+    span = evolve(span, source=_source_without(span.source, known))
+    return evolve(span, use=_without(span.use, known)) if isinstance(span, LoopSpan) else span
 
 
 @lru_cache(maxsize=64)  # a file may have many findings

@@ -8,6 +8,7 @@ from attrs import evolve
 
 from hacfg.diagnostics.codes import Code
 from hacfg.diagnostics.diagnostic import Diagnostic
+from hacfg.diagnostics.loops import by_statement
 from hacfg.diagnostics.wording import in_words, plural
 
 _NAME = re.compile(r"`[^`]+`")
@@ -17,7 +18,7 @@ _MOST_NAMED = 5
 def folded(findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
     """Findings are one if they mark the same text, and differ at most in whom an option harms."""
     alike: dict[object, list[Diagnostic]] = {}
-    for each in findings:
+    for each in by_statement(findings):
         alike.setdefault(_mistake(each) if each.span.text else object(), []).append(each)
     return tuple(map(_as_one, alike.values()))
 
@@ -29,7 +30,7 @@ def _mistake(finding: Diagnostic) -> object:
     if finding.option:  # a name in the marked text is what is wrong, as one item of a list is
         shape = _NAME.sub(lambda name: name[0] if name[0][1:-1] in marked else "", shape)
     wording = (shape, finding.consequence, finding.help)
-    return finding.rule, finding.severity, finding.option, marked, wording
+    return finding.rule, finding.severity, finding.option, marked, wording, finding.statement
 
 
 def _as_one(findings: Sequence[Diagnostic]) -> Diagnostic:

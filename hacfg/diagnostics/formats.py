@@ -17,9 +17,13 @@ def as_json(diagnostics: Iterable[Diagnostic], **more: Sequence[str]) -> str:
 
 def _row(found: Diagnostic) -> dict[str, object]:
     row = {name: getattr(found, name) for name in _FIELDS}
-    places = ((span.source.name, *span.position) for span in found.repeats)
-    also = [{"file": file, "line": line, "column": column} for file, line, column in places]
-    return row | {"also": also} if also else row
+    if found.statement:
+        row["statement"] = _place(found.statement)
+    return row | {"also": list(map(_place, found.repeats))} if found.repeats else row
+
+
+def _place(span: Span) -> dict[str, object]:
+    return dict(zip(("file", "line", "column"), (span.source.name, *span.position), strict=True))
 
 
 def as_github(found: Diagnostic) -> str:
@@ -45,9 +49,10 @@ def as_sarif(diagnostics: Sequence[Diagnostic], summaries: Mapping[str, str], ve
             "level": found.severity,
             "message": {"text": found.prose},
             "locations": [_location(found.span)] if found.file else [],
-            **({"relatedLocations": list(map(_location, found.repeats))} if found.repeats else {}),
+            **({"relatedLocations": list(map(_location, others))} if others else {}),
         }
         for found in diagnostics
+        for others in [[*filter(None, [found.statement]), *found.repeats]]
     ]
     driver = {"name": "hacfg", "version": version, "rules": rules}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}

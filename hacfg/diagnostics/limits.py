@@ -23,7 +23,16 @@ GLOB_ENTRIES = 100_000  # names that the globs of a site look at
 NESTING = 32  # of braces, brackets and parentheses
 CHAIN = 50  # of constants, groups or `extends` that each lead to the next
 INHERITED = 200_000  # statements that `extends` hands down among blocks of one kind
-ERRORS = 1_000
+ERRORS = 1_000  # those about one statement of a loop count as one
+
+# Loops
+TABLE_BYTES = 64 * MIB  # of all tables; each loop reads its own
+TABLE_LINES = 2_000_000  # a spreadsheet may save all of its million empty rows
+TABLE_ROWS = 250_000
+TITLE_ROWS = 1_000  # above a header
+LOOP_WORDS = 1_000_000  # passes, statements and values that loops write out
+LOOP_CHARACTERS = 32_000_000  # of those values
+CELL_ERRORS = 20_000
 
 # Hosts
 HOSTS = 250_000  # of a site, and of one range; also its addresses

@@ -10,7 +10,7 @@ def declared_twice(what: str, again: Span, first: Span, fix: str) -> Diagnostic:
 
 
 def given_twice(key: str, again: Span, first: Span) -> Diagnostic:
-    fix = "keep one; if it is a list, the other can be `+=`"
+    fix = "keep one, or write `override` before the one that wins; to add to a list, write `+=`"
     return _twice(Code.DUPLICATE_KEY, f"`{key}` is given twice", again, first, fix)
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from hacfg.diagnostics import secrecy
 
@@ -31,8 +31,11 @@ class Source:
         line = bisect_right(self._line_starts, offset)
         return line, offset - self._line_starts[line - 1] + 1
 
+    def offset_of(self, line: int) -> int:
+        return self._line_starts[line - 1]
+
     def line(self, number: int) -> str:
-        start = self._line_starts[number - 1]
+        start = self.offset_of(number)
         end = self.text.find("\n", start)
         return self.text[start : None if end < 0 else end]
 
@@ -82,18 +85,36 @@ class Span:
         """The whole line on which it starts."""
         return self.source.line(self.position[0])
 
+    @property
+    def sources(self) -> list[LoopSpan]:
+        """The cells and list items that a loop has put in here."""
+        return []
+
+    @property
+    def statement(self) -> Span:
+        """The place in the site's own text."""
+        return self
+
+    def at_statement(self, statement: Span) -> Span:
+        return statement
+
+    def of_host(self, host: str) -> Span:
+        """Like rows of a table are read together, and then share one span."""
+        return self
+
+    def in_each_row(self) -> list[Span]:
+        return [self]
+
     def within(self, start: int, end: int) -> Span:
         """By offsets from its own start."""
-        return Span(self.source, self.start + start, self.start + end)
+        return evolve(self, start=self.start + start, end=self.start + end)
 
     def to(self, last: Span) -> Span:
-        return Span(self.source, self.start, last.end)
+        return Span(self.source, self.start, last.statement.end)
 
     def starred(self) -> Span:
         """The same place in a copy that has stars there, for a secret that only its use shows."""
-        shown = self.source.shown.text
-        text = secrecy.starred(shown, [secrecy.Found(self.start, self.end, "")])
-        return Span(Source(self.source.name, text), self.start, self.end)
+        return Span(_starred(self.source, [self]), self.start, self.end)
 
     def secrets_nearby(self) -> list[str]:
         """The words that `shown` hides on its first lines."""
@@ -112,7 +133,35 @@ class Span:
 class LoopSpan(Span):
     """A cell of a table or an item of a list, as one statement of a loop uses it."""
 
-    use: Span
+    use: Span  # another of these, if the value is made of several
+    passes: int  # of its loop
+    row: int  # of a cell, as a spreadsheet counts; 0 for an item
+
+    @property
+    def sources(self) -> list[LoopSpan]:
+        return [self, *self.use.sources]
+
+    @property
+    def statement(self) -> Span:
+        return self.use.statement
+
+    def at_statement(self, statement: Span) -> Span:
+        return evolve(self, use=self.use.at_statement(statement))
+
+    def starred(self) -> Span:
+        own = [it for it in self.sources if it.source is self.source]
+        return evolve(self, source=_starred(self.source, own), use=self.statement.starred())
+
+
+def _starred(source: Source, spans: Iterable[Span]) -> Source:
+    found = [secrecy.Found(span.start, span.end, "") for span in spans]
+    return Source(source.name, secrecy.starred(source.shown.text, found))
+
+
+@per_source
+def values_in_loops(source: Source) -> set[int]:
+    """Where they start. Whoever writes a loop out adds them."""
+    return set()
 
 
 NOWHERE = Span.of_file("")

@@ -3,7 +3,7 @@
 import re
 
 from hacfg.diagnostics import AlreadyReported, Code, Diagnostic, error
-from hacfg.syntax.tree import Broken, Chain, ListOf, Text, Value, Word
+from hacfg.syntax.tree import Broken, Cell, Chain, ListOf, Text, Value, Word
 
 INTEGER = re.compile(r"-?[0-9]{1,20}")
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
@@ -59,6 +59,8 @@ def boolean(value: Value) -> bool:
     if text in ("true", "false"):
         return text == "true"
     meant = truth_of(text)
+    if isinstance(value, Cell) and meant is not None:  # a spreadsheet saves `true` as `TRUE`
+        return meant
     fix = None if meant is None else f"write `{str(meant).lower()}`"
     raise InvalidValue(value, "`true` or `false`", fix)
 

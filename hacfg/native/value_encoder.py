@@ -13,9 +13,10 @@ from hacfg.model import units
 from hacfg.model.scalars import INTEGER, InvalidValue, text_of, truth_of
 from hacfg.native.catalog import Spec
 from hacfg.native.option_scope import OptionScope
-from hacfg.syntax.tree import Assign, Broken, Chain, ListOf, Text, Value, Word, items_of
+from hacfg.syntax.tree import Assign, Broken, Cell, Chain, ListOf, Text, Value, Word, items_of
 
 DECIMAL = re.compile(r"-?(?:[0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:[eE][-+]?[0-9]{1,2})?")
+_BARE = re.compile(r"[\w.:/-]+", re.ASCII)
 TIME_UNITS = {
     "us": "microseconds",
     "ms": "milliseconds",
@@ -99,6 +100,10 @@ class ValueEncoder(ABC):
         return Change(spec.name, items, span, option.appends, multiline)
 
     def split(self, value: Value, spec: Spec) -> list[Value]:
+        if isinstance(value, Cell) and not (spec.type and self.is_list(spec)):
+            # What a site would have to quote is in the native spelling. A list of hosts is not.
+            is_bare = spec.type == "hosts" or _BARE.fullmatch(value.text)
+            return [value if is_bare else Text(value.text, value.span)]
         if not self.is_list(spec):
             return [value]
         items = list(items_of(value))

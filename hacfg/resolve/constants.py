@@ -1,7 +1,7 @@
 """`let`: puts constants in the place of their names, and expands double-quoted strings."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -20,11 +20,12 @@ from hacfg.diagnostics import (
 )
 from hacfg.diagnostics.limits import Budget, OverLimit
 from hacfg.resolve.chains import Chains
-from hacfg.resolve.sandbox import ReadSandbox
 from hacfg.syntax.input_limits import nested_too_deeply
 from hacfg.syntax.tree import (
+    Assign,
     Block,
     Broken,
+    Cell,
     Chain,
     Let,
     ListOf,
@@ -36,7 +37,6 @@ from hacfg.syntax.tree import (
 )
 
 _ESCAPES = {"\\": "\\", '"': '"', "'": "'", "$": "$", "n": "\n", "t": "\t"}
-_SPECIAL = re.compile(r"\\(?P<escape>.)|\$\{(?P<name>[^}]*)(?P<closed>\})?")
 _RESERVED = ("true", "false", "unset", "unlimited")
 # Any other block's label declares a name, and stays as it is.
 _LABEL_IS_A_VALUE = ("site", "hosts", "on", "file", "secret", "use", "verbatim")
@@ -51,12 +51,9 @@ class _Size(NamedTuple):
 
 
 class Constants:
-    sandbox: ReadSandbox
-
     def __init__(self, report: Report) -> None:
         self._report = report
         self.declared: dict[str, Let] = {}
-        self.bound: dict[str, Callable[[Span], Value]] = {}  # by the loops that are open
         self._chains = Chains[Value]("constants")
         self._sizes: dict[str, _Size] = {}
         message, fix = "what the constants stand for grows past {}", "look for one that doubles"
@@ -77,28 +74,35 @@ class Constants:
         for let in self.declared.values():
             self._follow(let.key.text, let.key.span)
 
-    def substitute(self, statements: Sequence[Statement]) -> tuple[Statement, ...]:
+    def substitute(self, statements: Iterable[Statement]) -> tuple[Statement, ...]:
         """Each statement is a copy, so that a file included twice gives distinct ones."""
-        from hacfg.resolve.loops import Loops
-        from hacfg.resolve.overriding import with_overrides
+        for let in self.declared.values():  # an unused constant is checked too
+            self._follow(let.key.text, let.key.span)
+        return tuple(map(self._in_statement, statements))
 
-        self.work_out_all()
-        loops = Loops(self, self.sandbox, self._report)
-        return with_overrides(tuple(loops.unrolled(statements)), self._report)
+    def _in_statement(self, each: Statement) -> Statement:
+        if isinstance(each, Assign):
+            value = self.expand(each.value)
+            return Assign(each.key, value, each.appends, each.defines, each.overrides)
+        if not isinstance(each, Block):
+            return each
+        body = tuple(map(self._in_statement, each.body))
+        return Block(each.key, self.label_of(each), self.parent_of(each), body)
 
-    def in_head(self, block: Block, body: tuple[Statement, ...]) -> Block:
-        key, label, parent = block.key, block.label, block.parent
-        is_name = isinstance(label, Word) and label.text not in self.bound
-        if label and (key.text in _LABEL_IS_A_VALUE or not is_name):
-            label = self.expand(label)
-        if parent and parent.text in self.bound and isinstance(name := self.expand(parent), Word):
-            parent = name
-        return Block(key, label, parent, body)
+    def label_of(self, block: Block) -> Value | None:
+        is_name = isinstance(block.label, Word) and block.key.text not in _LABEL_IS_A_VALUE
+        return block.label if is_name or not block.label else self.expand(block.label)
+
+    def parent_of(self, block: Block) -> Word | None:
+        if not isinstance(block.parent, Template):
+            return block.parent
+        name = self.expand(block.parent)
+        return Word(name.text, name.span) if isinstance(name, Text) else None
 
     def expand(self, value: Value) -> Value:
         match value:
-            case Word(name) if name in self.bound:
-                return self.bound[name](value.span)
+            case Cell():
+                return value
             case Word() if value.text not in self.declared:
                 return value
             case Word(name):
@@ -147,12 +151,10 @@ class Constants:
 
     def _interpolate(self, template: Template) -> Value:
         pieces, done, broken = [], 0, False
-        base = template.span.start + template.span.text.index('"') + 1
-        for found in _SPECIAL.finditer(template.text):
-            span = template.span.source.span(base + found.start(), base + found.end())
+        for found, span in template.specials():
             piece = None
             with self._report.recovering():
-                piece = self._replacement(found, span)
+                piece = self._replacement(found, span, template)
             broken = broken or piece is None
             pieces += [template.text[done : found.start()], piece or ""]
             done = found.end()
@@ -165,7 +167,7 @@ class Constants:
             return Broken(template.span)
         return Text("".join(pieces) + template.text[done:], template.span)
 
-    def _replacement(self, found: re.Match[str], span: Span) -> str:
+    def _replacement(self, found: re.Match[str], span: Span, template: Template) -> str:
         """For an escape, or a `${constant}`."""
 
         def refusal(rule: Code, message: str, fix: str | None) -> DiagnosticError:
@@ -179,10 +181,10 @@ class Constants:
         name, literal = found["name"], "for the text itself, write `\\${`"
         if not found["closed"]:
             raise refusal(Code.SYNTAX_ERROR, "this `${` is never closed", f"add `}}`; {literal}")
-        if name not in self.declared and name not in self.bound:
+        if name not in self.declared and name not in template.bound:
             hint = did_you_mean(name, self.declared, f"declare it with `let`; {literal}")
             raise refusal(Code.UNKNOWN_NAME, f"no constant is named `{name}`", hint)
-        value = self.bound[name](span) if name in self.bound else self._value_of(name, span)
+        value = template.bound.get(name) or self._value_of(name, span)
         if isinstance(value, Broken):
             raise AlreadyReported
         if not isinstance(value, Word | Text):

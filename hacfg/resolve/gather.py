@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, get_args, get_origin
 
@@ -14,6 +14,14 @@ from attrs import evolve, frozen
 from hacfg.diagnostics import Code, Report, Span, closest, error, given_twice, in_words
 from hacfg.model.declaration import HOST_SET_TYPES, BlockSpans, Declaration
 from hacfg.syntax.tree import Assign, Block, Broken, ListOf, Statement, Value, Word, items_of
+
+# The fields whose first host is the primary, by their block's keyword.
+RANKED = {
+    ("slurm", "controllers"),
+    ("accounting", "hosts"),
+    ("htcondor", "managers"),
+    ("queue", "hosts"),
+}
 
 
 @frozen
@@ -175,6 +183,18 @@ class SortedBlock:
             if (name := field.name) not in self.values:
                 fix = f"add a line such as `{name} = {field.metadata['required']}`"
                 self._refuse(head, f"`{key}` needs `{name}`", fix, Code.MISSING_FIELD)
+
+
+def check_keys(
+    body: Iterable[Statement], models: Mapping[str, type[Declaration]], report: Report
+) -> None:
+    """For blocks whose values are not known, as in a loop over an empty table."""
+    for block in body:
+        if isinstance(block, Block) and block.key.text in models:
+            schema = schema_of(models[block.key.text])
+            for name, members in SortedBlock(block, schema, report).members.items():
+                field = attrs.fields_dict(models[block.key.text])[name]
+                check_keys(members, field.metadata["blocks"], report)
 
 
 def _pasted_list(key: Span) -> re.Match[str] | None:

@@ -16,12 +16,12 @@ from hacfg.model.systems import ALIASES, SYSTEMS, System
 from hacfg.model.topology import Amount, Devices, Mailbox, Subnet
 from hacfg.model.version import PATTERN, Version
 from hacfg.resolve import ranges
-from hacfg.syntax.tree import Text, Value, Word
+from hacfg.syntax.tree import Column, Text, Value, Word
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
-_IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
+IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
 _DOTTED = r"\w[\w-]*(?:\.\w[\w-]*)*"
-_HOST_NAME = re.compile(_DOTTED, re.ASCII)
+HOST_NAME = re.compile(_DOTTED, re.ASCII)
 _ENDPOINT = re.compile(r"(?a)(?:\[([\w:.]+)\]|([\w.-]+))(?::([0-9]{1,5}))?(?:\?sock=[\w.-]+)?")
 _LONGEST_REMOTE_NAME = 200  # it is part of a file's name
 _DRIVE_OR_SHARE = r"[A-Za-z]:[\\/]|\\\\[^\\]+\\[^\\]"
@@ -139,10 +139,12 @@ def _expanded(value: Value, wanted: str) -> list[str]:
 
 
 def host_names(value: Value) -> list[str]:
+    if isinstance(value, Column):
+        return list(value.texts)
     names = _expanded(value, "host names")
     # The names of one range differ only in their digits.
     is_one_range = len(hostlist.split(text_of(value, "host names"))) == 1
-    if not all(map(_HOST_NAME.fullmatch, names[:1] if is_one_range else names)):
+    if not all(map(HOST_NAME.fullmatch, names[:1] if is_one_range else names)):
         raise InvalidValue(value, "host names", "use letters, digits, `-`, `_` and dots")
     return names
 
@@ -150,16 +152,19 @@ def host_names(value: Value) -> list[str]:
 def addresses(value: Value) -> list[str]:
     found = _expanded(value, "addresses")
     for address in found:
-        if not (_IPV4.fullmatch(address) or _is_ipv6_or_name(address)):
+        if not is_address(address):
             fix = f"`{address}` is neither an IP address nor a name; "
             fix += "octets are 0-255, with no leading 0"
             raise InvalidValue(value, "addresses or names", fix)
     return found
 
 
-def _is_ipv6_or_name(address: str) -> bool:
+def is_address(address: str) -> bool:
+    """An IP address, or a name."""
+    if IPV4.fullmatch(address):
+        return True
     if ":" not in address:
-        return bool(_HOST_NAME.fullmatch(address)) and not re.fullmatch(r"[0-9.]+", address)
+        return bool(HOST_NAME.fullmatch(address)) and not re.fullmatch(r"[0-9.]+", address)
     try:
         return ipaddress.IPv6Address(address).scope_id is None
     except ValueError:
@@ -175,7 +180,7 @@ def remote_hosts(value: Value, *, with_port: bool) -> RemoteHosts:
     for each in [text] if text.startswith("[") else _expanded(value, wanted):
         parts = _ENDPOINT.fullmatch(each) if with_port else None
         host, port = (parts[1] or parts[2], parts[3]) if parts else (each, None)
-        is_host = _IPV4.fullmatch(host) or _is_ipv6_or_name(host)
+        is_host = is_address(host)
         is_bare_ipv6 = with_port and not parts  # HTCondor would take its end for a port
         if not is_host or is_bare_ipv6 or len(host) > _LONGEST_REMOTE_NAME:
             raise InvalidValue(value, wanted, "name each host: a pattern or a subnet will not do")

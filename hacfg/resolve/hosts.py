@@ -1,6 +1,7 @@
 """Roles and their hosts, and the facts that each inherits: site, role, `hosts`, then `on`."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import groupby, repeat
 from typing import NewType
@@ -8,9 +9,10 @@ from typing import NewType
 import attrs
 from attrs import frozen
 
-from hacfg.diagnostics import Code, Label, Report, Span, error, limits, plural
+from hacfg.diagnostics import Code, Label, Report, Source, Span, error, limits, plural
 from hacfg.model.declaration import Declaration, Domain, Name, NameRange, label, members
 from hacfg.model.failover import DEFAULT_FAILOVER
+from hacfg.model.hostlist import natural_order
 from hacfg.model.hostset import HostSet, Member, Unnamed
 from hacfg.model.overrides import Override, breadth, conflicts
 from hacfg.model.runs import grouped_by
@@ -20,11 +22,25 @@ from hacfg.model.topology import Facts, Hardware, Mailbox, Network
 from hacfg.model.units import Seconds
 from hacfg.model.version import Version
 from hacfg.resolve.names import Namespace, evaluate
-from hacfg.syntax.tree import Chain, Value
+from hacfg.syntax.tree import Cell, Chain, Column, Value
 
 FACTS = tuple(attrs.fields_dict(Facts))
 
 Addresses = NewType("Addresses", NameRange)
+
+
+def without_prefix(text: str) -> str:
+    """An inventory gives an address with the length of its subnet's prefix."""
+    return (
+        found[1]
+        if (found := re.fullmatch(r"([0-9a-fA-F]*[:.][0-9a-fA-F:.]+)/[0-9]{1,3}", text))
+        else text
+    )
+
+
+class _SpansByHost(dict[str, Span]):
+    def __getitem__(self, host: str) -> Span:
+        return super().__getitem__(host).of_host(host)
 
 
 def range_reader(expand: Callable[[Value], list[str]], noun: str) -> Callable[[Value], NameRange]:
@@ -34,7 +50,11 @@ def range_reader(expand: Callable[[Value], list[str]], noun: str) -> Callable[[V
     )
 
     def read(value: Value) -> NameRange:
-        if isinstance(value, Chain):  # n[01-40] - n13
+        if isinstance(value, Column):
+            names = value.texts
+        elif isinstance(value, Cell):
+            names = expand(Cell(without_prefix(value.text), value.span))
+        elif isinstance(value, Chain):  # n[01-40] - n13
             names = list(evaluate(value, lambda term: HostSet.of(expand(term))))
         else:
             names = expand(value)
@@ -116,10 +136,10 @@ class Hosts:
         self, site: SiteBlock, facts: dict[Member, Facts], names: Namespace, report: Report
     ) -> None:
         self.facts, self._names, self._report = facts, names, report
-        self._site_facts = site.over(Facts())
+        self._site, self._site_facts = site, site.over(Facts())
         self._shared = cache(lambda facts: facts)  # so that comparing like hosts is quick
         self.addresses: dict[str, str] = {}
-        self.address_spans: dict[str, Span] = {}
+        self.address_spans = _SpansByHost()
         self.interfaces: dict[Network, InterfaceAddresses] = {}
         self._refuse_address(site)
 
@@ -129,17 +149,28 @@ class Hosts:
         inherited = self.facts[unnamed] = block.over(self._site_facts)
         hosts: list[str] = []
         facts_by_statement: dict[object, Facts] = {}  # thousands of lines may say the same
-        for line in block.lines:
-            self._names.complete &= bool(line.hosts)
-            if (stated := line.stated_facts) not in facts_by_statement:
-                facts_by_statement[stated] = self._shared(line.over(inherited))
-            for part in line.hosts:
-                fresh = self._names.declare_hosts(part.names, part.span)
-                self.facts.update(zip(fresh, repeat(facts_by_statement[stated])))
-                hosts += fresh
-            if "address" in line.at or line.interfaces:
-                self._take_addresses(line, [name for part in line.hosts for name in part.names])
+        for tables, lines in groupby(block.lines, _tables_of):
+            declared: list[str] = []
+            for line in lines:
+                if (stated := line.stated_facts) not in facts_by_statement:
+                    facts_by_statement[stated] = self._shared(line.over(inherited))
+                declared += self._add_line(line, facts_by_statement[stated])
+            hosts += natural_order(declared) if tables else declared
+        self._note_bare(self._site, [unnamed])
+        self._note_bare(block, [unnamed])
         return Role(block.name, HostSet(tuple(hosts), frozenset([unnamed])), unnamed, block.at.head)
+
+    def _add_line(self, line: HostsBlock, facts: Facts) -> list[str]:
+        self._names.complete &= bool(line.hosts)
+        hosts: list[str] = []
+        for part in line.hosts:
+            fresh = self._names.declare_hosts(part.names, part.span)
+            self.facts.update(zip(fresh, repeat(facts)))
+            hosts += fresh
+        if "address" in line.at or line.interfaces:
+            self._take_addresses(line, [name for part in line.hosts for name in part.names])
+            self._note_bare(line, hosts)
+        return hosts
 
     def apply(self, blocks: Sequence[OnBlock], keys: Sequence[str]) -> None:
         """Lays these keys of the `on` blocks over the table, the narrowest block last."""
@@ -150,6 +181,8 @@ class Hosts:
             if key in block.at and key not in block.at.appended
         )
         self._report.extend(conflicts(overrides))
+        if "address" in keys:
+            self._report.extend(conflicts(_interface_addresses(blocks)))
         for block in sorted(blocks, key=lambda block: breadth(block.hosts), reverse=True):
             hosts = (*block.hosts, *block.hosts.unnamed)
             for facts, alike in grouped_by(hosts, self.facts.__getitem__).items():
@@ -157,6 +190,7 @@ class Hosts:
                 self.facts.update(dict.fromkeys(alike, self._shared(updated)))
             if "address" in keys and ("address" in block.at or block.interfaces):
                 self._take_addresses(block, list(block.hosts))
+                self._note_bare(block, hosts)
 
     def by_hardware(self) -> Mapping[Hardware | None, HostSet]:
         groups: dict[Hardware | None, list[Member]] = {}
@@ -169,8 +203,16 @@ class Hosts:
         self._enter(own, block, hosts, block.at.head)
         for interface in block.interfaces:
             if network := interface.network:
-                table = self.interfaces.setdefault(network, InterfaceAddresses())
-                self._enter(table, interface, hosts, block.at.head)
+                self._enter(self._table_of(network), interface, hosts, block.at.head)
+
+    def _note_bare(self, block: FactsBlock, hosts: Iterable[Member]) -> None:
+        """Where an interface with no address was given."""
+        for interface in block.interfaces:
+            if interface.network and not interface.address:
+                self._table_of(interface.network).bare.update(zip(hosts, repeat(interface.at.head)))
+
+    def _table_of(self, network: Network) -> InterfaceAddresses:
+        return self.interfaces.setdefault(network, InterfaceAddresses(spans=_SpansByHost()))
 
     def _enter(
         self,
@@ -203,3 +245,14 @@ class Hosts:
             if "address" in at:
                 message, fix = "`address` is never inherited", "move it into the `hosts` block"
                 self._report.add(error(Code.UNKNOWN_FIELD, message, at["address"], help=fix))
+
+
+def _tables_of(line: HostsBlock) -> list[Source]:
+    return [cell.source for cell in line.at.head.sources if cell.row]
+
+
+def _interface_addresses(blocks: Iterable[OnBlock]) -> Iterator[Override]:
+    for block in blocks:
+        for each in block.interfaces:
+            if each.network and "address" in each.at:
+                yield Override(f"interface {each.network.name}", block.hosts, each.at["address"])

@@ -28,7 +28,24 @@ from hacfg.syntax.input_limits import (
     nested_too_deeply,
     token_budget,
 )
-from hacfg.syntax.tree import Assign, Block, For, Include, Let, Statement, Text
+from hacfg.syntax.tree import (
+    Assign,
+    Block,
+    Broken,
+    For,
+    Include,
+    Let,
+    Statement,
+    Text,
+    Value,
+    uses_in,
+)
+
+_ONE_VALUE = ("a constant has one value in the whole site", "write the value where it is used")
+_READ_FIRST = (
+    "an `include` is read before any loop runs",
+    'name each file, or a glob: "racks/*.hac"',
+)
 
 
 class _File:
@@ -55,11 +72,13 @@ class Loader:
         self._includes = Budget(limits.INCLUDES, "the site includes more than {} files", SHORTEN)
         self._size = Budget(limits.SITE_BYTES, "the site is longer than {} characters", SHORTEN)
         self._tokens = token_budget()
+        self._loops: list[str] = []  # the names of those that are open
+        self.has_loops = self.has_overrides = False
         self.complete = True  # without a file, every name that it declares would seem unknown
 
     def load(self, source: Source) -> list[Statement]:
         """From a site's first file."""
-        self._sandbox = self._constants.sandbox = ReadSandbox.of(source)
+        self._sandbox = ReadSandbox.of(source)
         self._globs = Globs(self._sandbox)
         return self._load(self._counted(_File(source), Span.of_file(source.name)), depth=0)
 
@@ -86,25 +105,45 @@ class Loader:
     def _body(self, body: Sequence[Statement], depth: int) -> list[Statement]:
         for statement in body:  # first, so that an include's path may use them
             if isinstance(statement, Let):
-                self._constants.declare(statement)
+                varies = self._varies(statement.value, _ONE_VALUE)
+                self._constants.declare(Let(statement.key, varies or statement.value))
         statements: list[Statement] = []
         for each in body:
             if isinstance(each, Assign):
                 statements.append(each)
+                self.has_overrides |= each.overrides
             elif isinstance(each, Block):
                 if depth >= limits.NESTING:
                     raise nested_too_deeply(each.head)
                 inner = tuple(self._body(each.body, depth + 1))
                 statements.append(Block(each.key, each.label, each.parent, inner))
             elif isinstance(each, For):
-                statements.append(For(each.name, each.over, (*self._body(each.body, depth + 1),)))
+                statements.append(self._loop(each, depth))
             elif isinstance(each, Include):
                 statements += self._include(each, depth)
         return statements
 
+    def _loop(self, loop: For, depth: int) -> For:
+        if depth >= limits.NESTING:
+            raise nested_too_deeply(loop.name.span)
+        self.has_loops = True
+        self._loops.append(loop.name.text)
+        body = tuple(self._body(loop.body, depth + 1))
+        self._loops.pop()
+        return For(loop.name, loop.over, body)
+
+    def _varies(self, value: Value, refusal: tuple[str, str]) -> Broken | None:
+        """Reports a value that uses the name of a loop around it."""
+        for name, span in uses_in(value) if self._loops else ():
+            if name.partition(".")[0] in self._loops:
+                message = f"{refusal[0]}, so it cannot use the loop's `{name}`"
+                self._report.add(error(Code.WRONG_TYPE, message, span, help=refusal[1]))
+                return Broken(value.span)
+        return None
+
     def _include(self, include: Include, depth: int) -> list[Statement]:
         with self._report.recovering():
-            wanted = self._constants.expand(include.path)
+            wanted = self._varies(include.path, _READ_FIRST) or self._constants.expand(include.path)
             if not isinstance(wanted, Text):
                 raise AlreadyReported
             if (key := (wanted.span, wanted.text)) not in self._matched:

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from itertools import filterfalse
+from itertools import chain, count, filterfalse, groupby
 from operator import and_, or_, sub
 from typing import NamedTuple
 
@@ -87,6 +87,8 @@ class Namespace:
             "the site's host sets have more than {} members in all",
             "join the blocks that are about the same hosts",
         )
+        self._values: dict[HostSet, Value] = {}  # what each field's set was written as
+        self._has_tables = False
         self._hosts_searched = 0
         self._clashes: set[str] = set()
         self._chains = Chains[HostSet]("groups")
@@ -96,6 +98,7 @@ class Namespace:
     def declare_hosts(self, names: Sequence[str], span: Span) -> Sequence[str]:
         """Declares hosts, and returns those that are new."""
         self._lines.append((names, span))
+        self._has_tables |= bool(span.sources)
         if len(set(names)) == len(names) and self._hosts.keys().isdisjoint(names):
             return names
         fresh: dict[str, None] = {}
@@ -105,7 +108,7 @@ class Namespace:
                 repeated.append(name)
             else:
                 fresh[name] = None
-        first = self._span_of_host(repeated[0])
+        first, span = self._span_of_host(repeated[0]), span.of_host(repeated[0])
         self._report.add(
             error(
                 Code.DUPLICATE_NAME,
@@ -124,7 +127,7 @@ class Namespace:
         while name not in self._spans:
             names, span = self._lines.popleft()
             self._spans |= dict.fromkeys(filterfalse(self._spans.__contains__, names), span)
-        return self._spans[name]
+        return self._spans[name].of_host(name)
 
     def declare(
         self, kind: str, name: str, span: Span, hosts: Callable[[], HostSet] | None = None
@@ -155,7 +158,30 @@ class Namespace:
         # A set of its own even for a lone name: two fields are two duties, whoever has them.
         hosts = HostSet.union([evaluate(value, self._leaf)])
         self._members.spend(hosts.at_most, value.span)
+        self._values[hosts] = value
         return hosts
+
+    def ranked(self, hosts: HostSet) -> HostSet:
+        """For a field whose first host is the primary: a table's hosts in the order of its rows."""
+        if not self._has_tables or hosts not in self._values:
+            return hosts
+        ranked = evaluate(self._values[hosts], self._ranked_leaf)
+        return hosts if ranked.names == hosts.names else HostSet.union([ranked])
+
+    def _ranked_leaf(self, value: Value) -> HostSet:
+        hosts = self._leaf(value)
+        if hosts in self._values or not isinstance(value, Word | Text):  # a group
+            return self.ranked(hosts)
+        if value.text not in self._pending:  # spelt out
+            return hosts
+        cells = {host: self._span_of_host(host).sources for host in hosts}
+        declared = dict(zip(self._spans, count()))
+        rows = {
+            host: ([cell.row for cell in cells[host] if cell.row], declared[host]) for host in hosts
+        }
+        runs = groupby(hosts, lambda host: [cell.source for cell in cells[host] if cell.row])
+        in_rows = (sorted(run, key=rows.__getitem__) if tables else run for tables, run in runs)
+        return HostSet.of(chain.from_iterable(in_rows), hosts.unnamed)
 
     def declares(self, name: Text) -> bool:
         """Whether it names a set of the site's, or any of its hosts."""

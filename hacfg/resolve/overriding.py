@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from attrs import evolve
 
-from hacfg.diagnostics import Code, Label, Report, did_you_mean, error
+from hacfg.diagnostics import Code, Label, Report, closest, error
 from hacfg.resolve.blocks import name_of
 from hacfg.syntax.tree import Assign, Block, Statement
 
@@ -17,7 +17,8 @@ _Path: TypeAlias = tuple[tuple[str, str], ...]
 def with_overrides(statements: Sequence[Statement], report: Report) -> tuple[Statement, ...]:
     blocks: dict[_Path, dict[str, list[Assign]]] = defaultdict(lambda: defaultdict(list))
     for path, assign in _settings(statements, ()):
-        blocks[path][assign.key.text.lower()].append(assign)
+        key = assign.key.text  # an option's name ignores case, but `Port` is not `port`
+        blocks[path][key.upper() if key[0].isupper() else key].append(assign)
     changes: dict[int, Assign | None] = {}
     for settings in blocks.values():
         for assigns in settings.values():
@@ -29,7 +30,7 @@ def with_overrides(statements: Sequence[Statement], report: Report) -> tuple[Sta
 
 def _settings(body: Sequence[Statement], path: _Path) -> Iterator[tuple[_Path, Assign]]:
     for each in body:
-        if isinstance(each, Assign):
+        if isinstance(each, Assign) and path:
             yield path, each
         elif isinstance(each, Block):
             name = name_of(each) or ("".join(each.label.span.text.split()) if each.label else "")
@@ -39,7 +40,7 @@ def _settings(body: Sequence[Statement], path: _Path) -> Iterator[tuple[_Path, A
 def _replacements(
     overrides: list[Assign], assigns: list[Assign], block: dict[str, list[Assign]], report: Report
 ) -> dict[int, Assign | None]:
-    """The last statement that gives the value makes way. A `+=` after the override still adds."""
+    """It takes the place of the last statement that gives the value."""
     override, *others = overrides
     key = override.key
     for other in others:
@@ -47,18 +48,24 @@ def _replacements(
         related = () if other.key.span == key.span else (first,)
         span = other.key.span
         report.add(error(Code.DUPLICATE_KEY, message, span, related=related, help="keep one"))
-    at = assigns.index(override)
-    given = [*assigns[:at], *(each for each in assigns[at:] if not each.appends)]
-    given = [each for each in given if not each.overrides]
+    given = replaced_by(override, assigns)
     if not given:
         known = (each.key.text for alike in block.values() for each in alike if not each.overrides)
-        fix = did_you_mean(key.text, set(known) - {key.text}, "drop the word `override`")
+        meant = closest(key.text, set(known) - {key.text})
+        fix = f"did you mean `{meant}`?" if meant else "drop the word `override`"
         message = f"no other statement of this block sets `{key.text}`, so nothing is overridden"
         report.add(error(Code.UNKNOWN_NAME, message, key.span, help=fix))
-        return {id(override): Assign(key, override.value)}
+        return {} if meant else {id(override): Assign(key, override.value)}
     defines = any(each.defines for each in given)
     replacement = Assign(key, override.value, defines=defines)
     return {**dict.fromkeys(map(id, given)), id(given[-1]): replacement}
+
+
+def replaced_by(override: Assign, assigns: Sequence[Assign]) -> list[Assign]:
+    """Among all the statements about its key. A `+=` after the override still adds."""
+    at = assigns.index(override)
+    given = [*assigns[:at], *(each for each in assigns[at:] if not each.appends)]
+    return [each for each in given if not each.overrides]
 
 
 def _changed(body: Sequence[Statement], changes: dict[int, Assign | None]) -> Iterator[Statement]:

@@ -53,7 +53,7 @@ class SecretValues:
                 yield Block(each.key, label, each.parent, (*self.removed_from(each.body, within),))
 
     def _checked(self, name: str, value: Value, top: str) -> Value:
-        if isinstance(value, Word) and not name:  # most of a large site
+        if type(value) is Word and not name:  # most of a large site
             return value
         texts = (item.text for item in items_of(value) if isinstance(item, Word | Text | Template))
         text, subject = " ".join(texts), f"`{name}`" if name else "this text"

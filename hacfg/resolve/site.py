@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from hacfg.diagnostics import (
     Code,
-    Diagnostic,
     DiagnosticError,
     Report,
     Source,
@@ -16,7 +15,6 @@ from hacfg.diagnostics import (
     did_you_mean,
     error,
     in_words,
-    limits,
 )
 from hacfg.model.declaration import (
     DbdServers,
@@ -38,7 +36,7 @@ from hacfg.resolve.blocks import merged, name_of, unique
 from hacfg.resolve.companions import Companions
 from hacfg.resolve.constants import Constants
 from hacfg.resolve.devices import repeated_devices
-from hacfg.resolve.expansion import written_out
+from hacfg.resolve.expansion import LimitedReport, written_out
 from hacfg.resolve.groups import Group, Groups
 from hacfg.resolve.hosts import FACTS, Addresses, Hosts, OnBlock, RoleBlock, SiteBlock, range_reader
 from hacfg.resolve.names import Namespace
@@ -74,24 +72,14 @@ def resolve(source: Source, report: Report) -> Site | None:
     If the report has errors, the site has placeholders, and serves only to find more errors.
     Raises OverLimit.
     """
-    findings = _LimitedReport()
+    findings = LimitedReport()
     constants = Constants(findings)
     try:
-        if (statements := written_out(source, constants, findings)) is None:
+        if (statements := written_out(source, constants, TOP_LEVEL, findings)) is None:
             return None
         return _Resolver(source, statements, constants, findings).site()
     finally:
         report.extend(findings)
-
-
-class _LimitedReport(Report):
-    """Gives up on a text that is no site at all, such as a log that a glob took in."""
-
-    def add(self, diagnostic: Diagnostic) -> None:
-        if len(self._findings) >= limits.ERRORS:
-            message = f"the site has more than {limits.ERRORS:,} errors"
-            raise limits.OverLimit(message, diagnostic.span, "fix these, then run hacfg again")
-        super().add(diagnostic)
 
 
 class _Resolver:
@@ -103,7 +91,7 @@ class _Resolver:
         self._blocks = _by_keyword(statements, report)
         facts: dict[Member, Facts] = {}
         self._names = Namespace(facts, report)
-        self._read = Structurer(report)
+        self._read = Structurer(report, self._names.ranked)
         self._read.register(NameRange, range_reader(hooks.host_names, "hosts"))
         self._read.register(Addresses, range_reader(hooks.addresses, "addresses"))
         self._read.register(HostSet, self._names.host_set)
@@ -229,7 +217,8 @@ def _sets(block: Block, key: str) -> bool:
 
 def _find(kind: str, declared: Mapping[Name, T], value: Value) -> T:
     # A network may share its name with a constant, which then has been put in its place.
-    name = value.span.text if value.span.text in declared else text_of(value, f"a {kind}'s name")
+    is_written = value.span.text in declared and not value.span.sources
+    name = value.span.text if is_written else text_of(value, f"a {kind}'s name")
     if name not in declared:
         fix = did_you_mean(name, declared, f"declare `{kind} {name} {{ … }}`")
         message = f"no {kind} is named `{name}`"

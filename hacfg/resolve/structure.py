@@ -7,10 +7,11 @@ import attrs
 from cattrs import Converter
 
 from hacfg.diagnostics import AlreadyReported, Code, DiagnosticError, Report, error
-from hacfg.model.declaration import Declaration
+from hacfg.model.declaration import Declaration, Servers
+from hacfg.model.hostset import HostSet
 from hacfg.model.scalars import InvalidValue
 from hacfg.resolve.blocks import extended, name_of, unique
-from hacfg.resolve.gather import SortedBlock, key_of, schema_of
+from hacfg.resolve.gather import RANKED, SortedBlock, key_of, schema_of
 from hacfg.resolve.hooks import HOOKS
 from hacfg.syntax.tree import Assign, Block, Value
 
@@ -20,8 +21,8 @@ D = TypeVar("D", bound=Declaration)
 class Structurer:
     """Always returns an object. An unreadable field is reported, and keeps its placeholder."""
 
-    def __init__(self, report: Report) -> None:
-        self._report = report
+    def __init__(self, report: Report, ranked: Callable[[HostSet], HostSet]) -> None:
+        self._report, self._ranked = report, ranked
         self._converter = Converter()
         for kind, hook in HOOKS.items():
             self.register(kind, hook)
@@ -34,7 +35,7 @@ class Structurer:
         if not blocks:
             return ()
         label = schema_of(model).label
-        if label and label.name in ("name", "type"):
+        if label and label.name in ("name", "type", "network"):
             blocks = unique(blocks, self._report)
         if not model.extendable:
             return tuple(self.one(block, model) for block in blocks)
@@ -70,7 +71,15 @@ class Structurer:
         for name in parts.spans.appended:
             if name in values and name in schema.lists:
                 values[name] = fields[name].default + values[name]
+        for name, hosts in values.items():
+            if (block.key.text, name) in RANKED:
+                values[name] = self._in_rank(hosts)
         return model(at=parts.spans, **values)
+
+    def _in_rank(self, hosts: HostSet | Servers) -> HostSet | Servers:
+        if isinstance(hosts, Servers):
+            return attrs.evolve(hosts, hosts=self._ranked(hosts.hosts))
+        return self._ranked(hosts)
 
     def _report_failure(self, key: str, failure: BaseException) -> None:
         if isinstance(failure, ExceptionGroup):  # of a list's items

@@ -17,6 +17,7 @@ from hacfg.syntax.input_limits import check_nesting
 
 # The transformer is built into the parser, which is costly and so serves every file.
 _source: ContextVar[Source] = ContextVar("source")
+_Parent = tree.Word | tree.Template | None
 
 
 def parse(source: Source) -> tuple[tree.Statement, ...]:
@@ -90,11 +91,11 @@ class _Builder(Transformer[Token, object]):
         return tree.Include(path)
 
     def block(
-        self, key: Token, label: tree.Value | None, parent: tree.Word | None, *body: tree.Statement
+        self, key: Token, label: tree.Value | None, parent: _Parent, *body: tree.Statement
     ) -> tree.Block:
         return tree.Block(_word(key), label, parent, body)
 
-    def bodyless(self, key: Token, label: tree.Value, parent: tree.Word | None) -> tree.Block:
+    def bodyless(self, key: Token, label: tree.Value, parent: _Parent) -> tree.Block:
         if isinstance(label, tree.Word) and label.text.endswith(":"):  # `role a:`, as in YAML
             from hacfg.syntax.typos import BRACES_FIX
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from attrs import frozen
+from attrs import field, frozen
 
 from hacfg.diagnostics import Span
+
+_SPECIAL = re.compile(r"\\(?P<escape>.)|\$\{(?P<name>[^}]*)(?P<closed>\})?")
 
 
 @frozen
@@ -26,8 +28,18 @@ class Cell(Word):
 
     def items(self) -> list[Cell]:
         """For a list. The commas of a range are the range's."""
-        texts = re.findall(r"(?:\[[^][]*+\]|[^,\s])++", self.text)
-        return [self] if texts == [self.text] else [Cell(text, self.span) for text in texts]
+        found = list(re.finditer(r"(?:\[[^][]*+\]|[^,\s])++", self.text))
+        if len(found) == 1 and found[0][0] == self.text:
+            return [self]
+        whole = Text(self.text, self.span)
+        return [Cell("".join(each[0].split()), whole.span_of(*each.span())) for each in found]
+
+
+@frozen
+class Column(Cell):
+    """The names or the addresses of like rows, one in each and all well formed."""
+
+    texts: Sequence[str] = field(eq=False)
 
 
 @frozen
@@ -41,12 +53,12 @@ class Text:
     def span_of(self, start: int, end: int) -> Span:
         """Where part of the text was written, or the whole string if it was put together."""
         base = self._start
-        return self.span if base is None else Span(self.span.source, base + start, base + end)
+        return self.span if base is None else self.span.within(base + start, base + end)
 
     @cached_property
     def _start(self) -> int | None:
         offset = self.span.text.find(self.text)
-        return None if offset < 0 else self.span.start + offset
+        return None if offset < 0 else offset
 
 
 @frozen
@@ -55,6 +67,14 @@ class Template:
 
     text: str
     span: Span
+    bound: Mapping[str, Value] = field(factory=dict, eq=False)  # by the loops around it
+
+    def specials(self) -> Iterator[tuple[re.Match[str], Span]]:
+        """Each escape and `${name}`."""
+        written = self.span.statement
+        base = written.text.index('"') + 1
+        for found in _SPECIAL.finditer(self.text):
+            yield found, written.within(base + found.start(), base + found.end())
 
 
 @frozen
@@ -115,12 +135,14 @@ class Include:
 class Block:
     key: Word
     label: Value | None
-    parent: Word | None
+    parent: Word | Template | None  # a Word, once constants are put in
     body: tuple[Statement, ...]
 
     @property
     def head(self) -> Span:
-        return self.key.span.to(self.label.span) if self.label else self.key.span
+        if not self.label:
+            return self.key.span
+        return self.label.span.at_statement(self.key.span.to(self.label.span))
 
 
 @frozen
@@ -142,3 +164,35 @@ def items_of(value: Value) -> Iterator[Value]:
         yield from value.items()
     else:
         yield value
+
+
+def terms_of(value: Value) -> Iterator[Value]:
+    """The words and strings of a value."""
+    if isinstance(value, ListOf | Chain):
+        for part in value.items if isinstance(value, ListOf) else value.terms:
+            yield from terms_of(part)
+    else:
+        yield value
+
+
+def uses_in(value: Value) -> Iterator[tuple[str, Span]]:
+    """Each name that may be a constant's or a loop's."""
+    for term in terms_of(value):
+        if type(term) is Word:
+            yield term.text, term.span
+        elif isinstance(term, Template):
+            yield from ((found["name"], at) for found, at in term.specials() if found["closed"])
+
+
+def values_in(body: Iterable[Statement]) -> Iterator[tuple[str, Value]]:
+    """Every word and string at any depth, after the key or the keyword that it is given to."""
+    for each in body:
+        if isinstance(each, Assign):
+            yield from ((each.key.text, term) for term in terms_of(each.value))
+        elif isinstance(each, Block):
+            for part in filter(None, (each.label, each.parent)):
+                yield from ((each.key.text, term) for term in terms_of(part))
+        elif isinstance(each, For):
+            yield from (("for", term) for term in terms_of(each.over))
+        if isinstance(each, Block | For):
+            yield from values_in(each.body)

@@ -15,7 +15,7 @@ from hacfg.resolve.hooks import host_names
 from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.syntax.tree import Assign, Block
 from hacfg.why.answer import Field, Kind, Line, Origin
-from hacfg.why.outline import KeyHistory, Layers, Outline, key_history
+from hacfg.why.outline import KeyHistory, Layers, Outline, key_history, of_host
 
 _NESTED = {"parallel": "htcondor", "flock": "htcondor", "rest": "slurm", "accounting": "slurm"}
 # A host has these blocks by way of one of its facts.
@@ -105,7 +105,8 @@ class Fields:
 
     def _declaring(self, host: Member) -> list[Block]:
         role = self.outline.named("role", self.role_of(host))
-        return [block for block in self.outline.blocks("hosts", role) if host in self._set(block)]
+        blocks = (each for each in self.outline.blocks("hosts", role) if host in self._set(each))
+        return [of_host(block, host) for block in blocks] if isinstance(host, str) else []
 
     def _overrides(self, within: list[Block] | None, host: Member) -> Layers:
         blocks = (on for on in self.outline.blocks("on", within) if self._set(on).has_member(host))

@@ -1,17 +1,19 @@
 """The site as it was written. The model keeps only what won, with its constants put in."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from hacfg.diagnostics import Report, Source, Span
 from hacfg.resolve.blocks import name_of
 from hacfg.resolve.constants import Constants
 from hacfg.resolve.includes import Loader
-from hacfg.syntax.tree import Assign, Block, Chain, ListOf, Statement, Template, Value, Word
+from hacfg.resolve.loops import Loops
+from hacfg.resolve.overriding import replaced_by
+from hacfg.resolve.sandbox import ReadSandbox
+from hacfg.syntax.tree import Assign, Block, For, Statement, Template, Value, uses_in
 from hacfg.why.answer import Line
 
 Layer: TypeAlias = Sequence[Block]  # blocks that merge
@@ -34,7 +36,19 @@ class KeyHistory:
 class Outline:
     def __init__(self, source: Source) -> None:
         self.constants = Constants(Report())
-        self._top = Loader(self.constants, Report()).load(source)
+        self._written = Loader(self.constants, Report()).load(source)
+        loops = Loops(self.constants, ReadSandbox.of(source), Report())
+        self._top = self._with_names(loops.unrolled(self._written, {}))
+
+    def _with_names(self, body: Iterable[Statement]) -> tuple[Statement, ...]:
+        """A name in double quotes is put together, so that its block can be looked up."""
+        return tuple(self._with_name(it) if isinstance(it, Block) else it for it in body)
+
+    def _with_name(self, block: Block) -> Block:
+        is_made = isinstance(block.label, Template) and block.label.bound
+        label = self.constants.label_of(block) if is_made else block.label
+        parent = self.constants.parent_of(block)
+        return Block(block.key, label, parent, self._with_names(block.body))
 
     def blocks(self, keyword: str, within: Iterable[Block] | None = None) -> list[Block]:
         body = self._top if within is None else [s for block in within for s in block.body]
@@ -50,20 +64,22 @@ class Outline:
 
     def at(self, span: Span, within: Span | None = None) -> list[Line]:
         """The statement that holds a span. A file that is included twice needs `within`."""
-        holders = [pair for pair in self._placed if _holds(_extent(pair[0]), span)]
+        holders = [pair for pair in self._placed if _holds(_extent(pair[0]), span.statement)]
         if within:
-            holders.sort(key=lambda pair: not (pair[1] and _holds(pair[1].head, within)))
-        return self.cite(*holders[0]) if holders else lines_of(span)
+            holders.sort(key=lambda pair: not (pair[1] and _holds(pair[1].head, within.statement)))
+        lines = self.cite(*holders[0]) if holders else lines_of(span.statement)
+        return list(distinct_lines([*lines, *_cells(span)]))
 
     def within_text(self, span: Span, text: str, index: int, within: Span | None) -> list[Line]:
         """The line of a long string that became line `index` of a passage, and reads `text`."""
-        whole = self.at(span, within)
+        whole, cells = self.at(span, within), _cells(span)
+        span = span.statement
         lines = lines_of(span, whole[0].block, most=None)
         opens_alone = not span.text.partition("\n")[0].strip("'\" \t")
         alike = [
             (abs(at - opens_alone - index), it) for at, it in enumerate(lines) if text in it.text
         ]
-        return [min(alike, key=lambda pair: pair[0])[1]] if alike else whole
+        return [min(alike, key=lambda pair: pair[0])[1], *cells] if alike else whole
 
     def cite(self, statement: Assign | Block, parent: Block | None = None) -> list[Line]:
         """Its lines, and those of the constants and groups that it names."""
@@ -72,11 +88,12 @@ class Outline:
         is_assign = isinstance(statement, Assign)
         value = statement.value if isinstance(statement, Assign) else statement.label
         names_hosts = is_assign and statement.key.text in (*_HOST_SETS, *_HOST_SETS_OF_STORAGE)
+        lines += _cells(value.span) if value else ()
         lines += self._named_by(value, names_hosts, set()) if value else ()
         return list(distinct_lines(lines))
 
     def _named_by(self, value: Value, names_hosts: bool, seen: set[str]) -> Iterator[Line]:
-        for name in _names_in(value):
+        for name, _ in uses_in(value):
             if name in seen:
                 continue
             seen.add(name)
@@ -90,11 +107,11 @@ class Outline:
 
     @cached_property
     def _placed(self) -> list[tuple[Assign | Block, Block | None]]:
-        return list(_walk(self._top, None))
+        return list(_walk(self._written, None))
 
     @cached_property
     def _parents(self) -> dict[int, Block | None]:
-        return {id(statement): parent for statement, parent in self._placed}
+        return {id(statement): parent for statement, parent in _walk(self._top, None)}
 
 
 def key_history(layers: Layers, key: str) -> KeyHistory:
@@ -104,6 +121,9 @@ def key_history(layers: Layers, key: str) -> KeyHistory:
     for layer in layers:
         body = (each for block in layer for each in block.body if isinstance(each, Assign))
         own = [each for each in body if each.key.text.lower() == key.lower()]
+        if override := next((each for each in own if each.overrides), None):
+            lost += (replaced := replaced_by(override, own))
+            own = [each for each in own if each not in replaced]
         own.sort(key=lambda each: each.appends)
         if own and not own[0].appends:
             lost, kept, extending = lost + kept, [], []
@@ -134,11 +154,13 @@ def _walk(
             yield statement, parent
         if isinstance(statement, Block):
             yield from _walk(statement.body, statement)
+        elif isinstance(statement, For):
+            yield from _walk(statement.body, parent)
 
 
 def _extent(statement: Assign | Block) -> Span:
     if isinstance(statement, Block):
-        return statement.head
+        return statement.head.statement
     return statement.key.span.to(statement.value.span)
 
 
@@ -148,14 +170,23 @@ def _holds(outer: Span, inner: Span) -> bool:
 
 
 def _title(block: Block) -> str:
-    return " ".join(block.head.text.split())
+    return " ".join(block.head.statement.text.split())
 
 
-def _names_in(value: Value) -> Iterator[str]:
-    match value:
-        case Word(name):
-            yield name
-        case Template(text):
-            yield from filter(None, re.findall(r"\\.|\$\{([^}]*)\}", text))
-        case ListOf(parts) | Chain(parts):
-            yield from (name for part in parts for name in _names_in(part))
+def _cells(span: Span) -> list[Line]:
+    return [line for source in span.sources for line in lines_of(source)]
+
+
+def of_host(block: Block, host: str) -> Block:
+    """With the cells of this host's own row, if like rows were read together."""
+    body = tuple(
+        of_host(each, host) if isinstance(each, Block) else _setting_of_host(each, host)
+        for each in block.body
+    )
+    label = block.label and evolve(block.label, span=block.label.span.of_host(host))
+    return evolve(block, label=label, body=body)
+
+
+def _setting_of_host(setting: Statement, host: str) -> Statement:
+    assert isinstance(setting, Assign)
+    return evolve(setting, value=evolve(setting.value, span=setting.value.span.of_host(host)))

@@ -7,7 +7,12 @@ suspect. No message shows either.
 from hacfg.diagnostics.secrecy.files import is_public, is_secret_path, secret_file_kind
 from hacfg.diagnostics.secrecy.found import Found
 from hacfg.diagnostics.secrecy.hiding import KnownSecrets, masked, shown_value, starred
-from hacfg.diagnostics.secrecy.names import names_secret_file, sounds_secret, speaks_of_password
+from hacfg.diagnostics.secrecy.names import (
+    names_secret_file,
+    sounds_secret,
+    speaks_of_password,
+    strength_of,
+)
 from hacfg.diagnostics.secrecy.scan import (
     holds_secret,
     may_hold_secret,
@@ -35,4 +40,5 @@ __all__ = [
     "sounds_secret",
     "speaks_of_password",
     "starred",
+    "strength_of",
 ]
