@@ -29,6 +29,10 @@ _SLURM_FIX = (
     "use `password_file` for slurmdbd, and a `secret` block for a file that an option names; "
     "keep any other line in a file on the hosts, and `Include` that in `verbatim`"
 )
+_GATHER_FIX = (
+    'instead of this block, install the whole file with `secret "/etc/slurm/acct_gather.conf"`, '
+    "and name its plugins in `slurm`"
+)
 
 
 class SecretValues:
@@ -65,6 +69,7 @@ class SecretValues:
         else:
             return value
         fix = _SLURM_FIX if top == "slurm" else _FIX
+        fix = _GATHER_FIX if name.lower().startswith(("energyipmi", "profileinfluxdb")) else fix
         finding = error(Code.SECRET_IN_FILE, message, span.starred(), consequence=_RISK, help=fix)
         self._report.add(finding)
         return Broken(value.span)

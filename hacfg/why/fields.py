@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 from attrs import field, frozen
 
@@ -18,6 +19,7 @@ from hacfg.why.answer import Field, Kind, Line, Origin
 from hacfg.why.outline import KeyHistory, Layers, Outline, key_history, of_host
 
 _NESTED = {"parallel": "htcondor", "flock": "htcondor", "rest": "slurm", "accounting": "slurm"}
+_NESTED |= dict.fromkeys(("job_container", "acct_gather"), "slurm")
 # A host has these blocks by way of one of its facts.
 _BY_FACT = {"hardware": "hardware", "gpu": "hardware", "gres": "hardware", "network": "network"}
 _FEW_HOSTS = 16
@@ -83,6 +85,12 @@ class Fields:
                 return [outline.extends_chain(kind, block.name)] if block else []
             case "gpu" | "gres":
                 return list(self._resources(kind, host, subject))
+            case "device":
+                gpus = (it for each in self._resources("gpu", host, subject) for it in chain(*each))
+                return [[[device]] for device in outline.blocks(kind, gpus)]
+            case "group" | "block":
+                blocks = outline.blocks(kind, outline.blocks("slurm") if kind == "block" else None)
+                return [[[each for each in blocks if subject in (None, name_of(each))][:1]]]
             case "partition" | "switch":
                 return [outline.extends_chain(kind, subject or "", outline.blocks("slurm"))]
             case "partitions":
