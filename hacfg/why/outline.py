@@ -83,7 +83,7 @@ class Outline:
 
     def cite(self, statement: Assign | Block, parent: Block | None = None) -> list[Line]:
         """Its lines, and those of the constants and groups that it names."""
-        parent = parent or self._parents.get(id(statement))
+        parent = parent or self._parents.get(id(statement), self._parents.get(id(statement.key)))
         lines = lines_of(_extent(statement), _title(parent) if parent else None)
         is_assign = isinstance(statement, Assign)
         value = statement.value if isinstance(statement, Assign) else statement.label
@@ -111,7 +111,9 @@ class Outline:
 
     @cached_property
     def _parents(self) -> dict[int, Block | None]:
-        return {id(statement): parent for statement, parent in _walk(self._top, None)}
+        """By the id of a statement, and by that of its key, which `of_host`'s copy shares."""
+        pairs = _walk(self._top, None)
+        return {id(it): parent for statement, parent in pairs for it in (statement, statement.key)}
 
 
 def key_history(layers: Layers, key: str) -> KeyHistory:
