@@ -52,7 +52,7 @@ class Fields:
                 else:
                     heads = [it for layer in layers for it in layer if it.key.text == kind]
                     lines += self.outline.cite(heads[-1]) if heads else ()
-        if lines and kind in _BY_FACT and not host_set:
+        if lines and kind in _BY_FACT and not host_set and not (kind == "network" and subject):
             lines += self.lines(key_history(self._facts(host), _BY_FACT[kind]))
         default = None if lines else self._default(name, host)
         if not (lines or default):
@@ -70,7 +70,7 @@ class Fields:
         return Origin(kind, assign.key.text, value, lines=tuple(self.outline.cite(assign)))
 
     def layers_of(self, kind: str, host: Member, subject: str | None = None) -> list[Layers]:
-        """`subject` picks one partition, switch, gpu or gres."""
+        """`subject` picks one partition, switch, gpu, gres, interface or network."""
         outline, facts = self.outline, self.site.facts[host]
         match kind:
             case "facts":
@@ -80,6 +80,10 @@ class Fields:
             case "munge":
                 munge = outline.blocks(kind)
                 return [[munge, *self._overrides(munge, host)]]
+            case "interface":
+                return [[outline.named(kind, subject or "", it) for it in self._facts(host)]]
+            case "network" if subject:
+                return [outline.extends_chain(kind, subject)]
             case "hardware" | "network":
                 block = facts.hardware if kind == "hardware" else facts.network
                 return [outline.extends_chain(kind, block.name)] if block else []
