@@ -92,6 +92,13 @@ class Fields:
             case "device":
                 gpus = (it for each in self._resources("gpu", host, subject) for it in chain(*each))
                 return [[[device]] for device in outline.blocks(kind, gpus)]
+            case "queue" | "queues" | "storage":
+                return list(self._of_pool(kind, host))
+        return self._same_for_all_hosts(kind, subject)
+
+    def _same_for_all_hosts(self, kind: str, subject: str | None) -> list[Layers]:
+        outline = self.outline
+        match kind:
             case "group" | "block":
                 blocks = outline.blocks(kind, outline.blocks("slurm") if kind == "block" else None)
                 return [[[each for each in blocks if subject in (None, name_of(each))][:1]]]
@@ -103,8 +110,6 @@ class Fields:
             case "user":
                 account = self.site.htcondor.run_as if self.site.htcondor else ""
                 return [[outline.named(kind, account)]]
-            case "queue" | "queues" | "storage":
-                return list(self._of_pool(kind, host))
         return [[outline.blocks(kind, outline.blocks(_NESTED[kind]) if kind in _NESTED else None)]]
 
     def _facts(self, host: Member) -> Layers:
