@@ -123,6 +123,7 @@ class Companions:
         """Names what else lies in the schedulers' folders, but for backups."""
         known = {each.original.resolve() for each in taken if each.original}
         known.add(self._originals.site_file.resolve())
+        known.update(Path(source.name).resolve() for source in self._originals.database)
         left = {name for copy in search.copies for name in _unread_in(copy, known)}
         if others := sorted(it for it in left if it[0] != "." and not backup_suffix(it)):
             more = len(others) - _MOST_NAMED

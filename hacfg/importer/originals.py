@@ -11,9 +11,9 @@ from hacfg.checks.entry_points import entry_point_findings
 from hacfg.checks.secrets import without_secrets_of
 from hacfg.checks.waivers import Waivers
 from hacfg.deployment import Deployment
-from hacfg.diagnostics import Diagnostic, ErrorWithHelp, Report, in_words
+from hacfg.diagnostics import Diagnostic, ErrorWithHelp, Report, Source, in_words
 from hacfg.htcondor.names import RELEASES as HTCONDOR_RELEASES
-from hacfg.importer import literals
+from hacfg.importer import literals, sacctmgr
 from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.draft import Draft
 from hacfg.importer.passwords import Passwords
@@ -45,6 +45,7 @@ class Originals:
     manifest: Manifest | None  # if they are a generated tree
     read_errors: tuple[Diagnostic, ...]  # what would stop a daemon's reader
     passwords: Passwords
+    database: Sequence[Source]  # what sacctmgr wrote of QOS and accounts
     borrowed: Sequence[str]  # a sentence for each file outside the paths that a link led to
     unread: tuple[str, ...]  # a sentence for each file or include that could not be read
     htcondor_version: Version | None  # the targets, if they were asked for
@@ -67,7 +68,12 @@ def read(
     paths: Sequence[Path], site_file: Path, htcondor: str | None, slurm: str | None
 ) -> Originals:
     """Raises OSError for a path with nothing to import."""
-    report, caveats = Report(), Caveats()
+    report, caveats, database = Report(), Caveats(), sacctmgr.find(paths)
+    dumps = {Path(source.name) for source in database}
+    if not (paths := [path for path in paths if path not in dumps]):
+        raise CannotImport(
+            "QOS and accounts alone cannot describe a cluster", "give slurm.conf too"
+        )
     discovery = Discovery(report, caveats)
     deployment = Deployment.of(discovery.images(paths), None, caveats, report)
     discovery.note_unread()
@@ -79,7 +85,8 @@ def read(
     refuse_unread(read_errors, CannotImport)
     return Originals(
         paths=paths,
-        inputs=discovery.files_read,
+        inputs=discovery.files_read | dumps,
+        database=database,
         site_file=site_file,
         deployment=deployment,
         manifest=listed,
