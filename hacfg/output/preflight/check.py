@@ -9,7 +9,7 @@ ANYBODY = "anybody"  # in place of an account: every ordinary user
 
 # The groups of `--skip` and their functions, in the order in which they run.
 GROUPS = {
-    "host": ("host_name", "subnet", "host_address"),
+    "host": ("host_name", "subnet", "host_address", "interface", "route_to"),
     "dns": ("own_name", "peer", "caller_name"),
     "software": ("system", "version", "slurm_plugin", "named_program"),
     "accounts": ("account",),
