@@ -27,7 +27,12 @@ MISTAKES = [
     ("error address-outside-subnet", edited(HOSTS + POOL, ("10.20.0.9", "fd00::9"))),
     ("error address-repeated", edited(CLUSTER, ("10.20.0.9", "10.20.1.2"))),
     ("error address-repeated", edited(CLUSTER, NO_SUBNET, ("10.20.1.[1-2]", "10.10.0.[8-9]"))),
-    ("error address-repeated", edited(CLUSTER, CLOSED, NO_SUBNET, ("10.20.0.9", "10.10.0.9"))),
+    (
+        "error address-repeated",
+        edited(
+            CLUSTER, NO_SUBNET, ("ib {  }", "ib { inbound = false }"), ("10.20.0.9", "10.10.0.9")
+        ),
+    ),
     ("error address-is-loopback", edited(CLUSTER, ("10.20.0.9", "127.0.0.1"))),
     ("error interface-on-own-network", CLUSTER + "on login { interface mgmt {} }"),
     ("error unknown-name", CLUSTER + "on login { interface opa {} }"),

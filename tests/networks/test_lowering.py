@@ -4,7 +4,6 @@ from fnmatch import fnmatchcase
 from ipaddress import IPv6Address, IPv6Network
 
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -76,7 +75,6 @@ def test_an_interface_that_no_scheduler_uses_changes_no_installed_file(shop):
 
 def test_ssh_keeps_to_the_own_address(shop):
     built = shop.build(HOSTS + BOTH)
-    assert "10.10.0.1" in str(yaml.safe_load(built.text("inventory.yml")))
     assert "10.20." not in built.text("inventory.yml") + built.text("clustershell.yaml")
     assert built.manifest["folders"]["work"]["interfaces"] == {"ib": {"n[1-2]": "10.20.1.[1-2]"}}
 

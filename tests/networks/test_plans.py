@@ -62,3 +62,8 @@ def test_both_addresses_of_a_node_are_reported():
 def test_an_interface_that_goes():
     (gone,) = changes(HOSTS + SLURM, LOGIN_LACKS_IT).values()
     assert (gone.name, gone.old, gone.new) == ("interface ib", "10.20.0.9", None)
+
+
+def test_a_pool_that_trusts_addresses_cannot_change_its_network_unnoticed():
+    on_ib = HOSTS + edited(POOL, ("23.9", "24.0")) + "htcondor { auth = host_based }"
+    assert "refuse each other" in changes(on_ib, ON_OWN_NETWORKS)["NETWORK_INTERFACE"].danger

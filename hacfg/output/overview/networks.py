@@ -41,7 +41,7 @@ def _schedulers_on(site: Site, network: Network) -> Iterator[str]:
 
 
 def _remarks(site: Site, names: Names) -> Iterator[str]:
-    yield "Ansible, ClusterShell and ssh use each host's own `address`."
+    yield "Ansible, ClusterShell and ssh call each host by its name, on its own network."
     slurm, pool = site.slurm, site.htcondor
     if slurm and slurm.network in site.interfaces and (network := slurm.network):
         yield (

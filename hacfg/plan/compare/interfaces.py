@@ -12,7 +12,7 @@ from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind, Need
 from hacfg.plan.state import State
 
-_CHOOSING = ("NETWORK_INTERFACE", "PRIVATE_NETWORK_INTERFACE")
+CHOOSING_AN_INTERFACE = ("NETWORK_INTERFACE", "PRIVATE_NETWORK_INTERFACE")
 
 
 def interfaces_of(state: State) -> dict[str, dict[str, str]]:
@@ -57,7 +57,7 @@ def _is_advertised(state: State, host: str, address: str) -> bool:
     """Whether HTCondor's daemons may be called there. A name on either side leaves it open."""
     side = state.hosts[host]
     config = side.group.htcondor if side.htcondor_daemons else None
-    values = (config.get(option, "MASTER") for option in _CHOOSING) if config else ()
+    values = (config.get(option, "MASTER") for option in CHOOSING_AN_INTERFACE) if config else ()
     patterns = [each for value in values if value and value.given for each in value.items or ()]
     return any(
         fnmatchcase(address, each) or not (is_numeric(address) and is_numeric(each.rstrip("*")))

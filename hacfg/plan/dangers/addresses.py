@@ -1,15 +1,22 @@
-"""A new address is a danger only where a scheduler talks on its network."""
+"""New addresses and networks. An address is a danger only where a scheduler talks on it."""
 
+import re
 from collections.abc import Iterator
 
+from hacfg.htcondor.config import split
 from hacfg.model.hostlist import is_numeric
 from hacfg.model.hostnames import node_name
 from hacfg.model.hostset import named
 from hacfg.plan.change import Change
-from hacfg.plan.compare.interfaces import interfaces_of
+from hacfg.plan.compare.interfaces import CHOOSING_AN_INTERFACE, interfaces_of
+from hacfg.plan.dangers.danger import Danger, Transition, plain_name
 from hacfg.plan.state import State
 
 _CONTROLLER_MOVES = "a controller moves: every host must learn of it at once"
+_REFUSE_EACH_OTHER = (
+    "the access lists go by address, so hosts that have changed and those that have not refuse each"
+    " other until the rollout ends: let the jobs finish first"
+)
 
 
 def of_new_address(change: Change, old: State) -> Iterator[str]:
@@ -26,6 +33,17 @@ def of_new_address(change: Change, old: State) -> Iterator[str]:
         yield _CONTROLLER_MOVES
     if change.needs or not addresses.isdisjoint(nodes):
         yield "running jobs lose the connections that they have at the old address"
+
+
+def of_new_network(transition: Transition) -> Iterator[Danger]:
+    """HTCondor's hosts change one by one, and then call from their other address."""
+    changes = transition.changes
+    moving = [each for each in changes if each.name.upper() in CHOOSING_AN_INTERFACE]
+    if not (moving and (interfaces_of(transition.old) or interfaces_of(transition.new))):
+        return
+    lists = (each for each in changes if re.match(r"ALLOW_(?!READ)", plain_name(each)))
+    if any({*split(each.old or "")} - {*split(each.new or "")} for each in lists):
+        yield Danger(moving[0], _REFUSE_EACH_OTHER)
 
 
 def is_same_server(before: str, after: str, old: State, new: State) -> bool:

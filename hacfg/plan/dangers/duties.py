@@ -8,7 +8,7 @@ from hacfg.model.hostlist import describe
 from hacfg.model.hostset import Member, name_of
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind
-from hacfg.plan.dangers.addresses import is_same_server, of_new_address
+from hacfg.plan.dangers.addresses import is_same_server, of_new_address, of_new_network
 from hacfg.plan.dangers.danger import Danger, Transition, plain_name
 from hacfg.plan.state import GroupState, State
 
@@ -24,6 +24,7 @@ _ENDS_PARALLEL_JOBS = (
 
 def dangers(transition: Transition) -> Iterator[Danger]:
     old, new = transition.old, transition.new
+    yield from of_new_network(transition)
     for change in transition.changes:
         yield from (Danger(change, text) for text in _of_change(change, old, new))
         if plain_name(change) == "DAEMON_LIST" or change.kind in (Kind.HOST, Kind.SERVICE):
