@@ -14,6 +14,8 @@ from hacfg.output.layout import ROLLOUT, TOP_FILES
 from hacfg.output.manifest import write_manifest
 from hacfg.output.overview import overview
 from hacfg.output.rollout import rollout_files
+from hacfg.slurm.accounts import ACCOUNTS_SCRIPT
+from hacfg.slurm.accounts.script import script
 
 _COLLAPSED = "linguist-generated gitlab-generated"
 
@@ -30,6 +32,8 @@ def assemble(
     site: Site, folders: Sequence[Folder], installed: dict[str, bytes], deployment: Deployment
 ) -> Tree:
     scripts = preflight.files(site, folders, installed, deployment)
+    if site.slurm and (site.slurm.qos or site.slurm.accounts):
+        scripts |= {ACCOUNTS_SCRIPT: script().encode()}
     attributes = "".join(f"{line}\n" for line in _git_attributes(folders, installed, scripts))
     files = installed | scripts | rollout_files(site, folders)
     files[".gitattributes"] = attributes.encode()

@@ -13,6 +13,7 @@ from hacfg.plan.change import Change, Kind, hosts_in, merged_needs
 _FOLDED = (Kind.OPTION, Kind.RECORD)
 _MOST_ROWS = 6  # for one option, before rows with different values are folded too
 _OWN_NAME = "<name>"
+_PLURALS = {"switch": "switches", "qos": "QOS"}
 
 
 def folded(changes: Sequence[Change]) -> list[Change]:
@@ -69,7 +70,7 @@ def _records(like: Sequence[Change]) -> str:
     names = list(dict.fromkeys(each.record.partition(" ")[2] for each in like))
     if len(names) == 1:
         return like[0].record
-    counted = f"{len(names)} switches" if table == "switch" else plural(len(names), table)
+    counted = f"{len(names)} {_PLURALS[table]}" if table in _PLURALS else plural(len(names), table)
     return f"{counted} ({compact(names)})"
 
 

@@ -40,6 +40,8 @@ _TABLE_TITLES = {
     **{table: name for name, table in TABLES.items() if name in PLUGIN_FILES},
     "base-path": "a BasePath or NodeName line of job_container.conf",
     "helper": "a Feature or NodeName line of helpers.conf",
+    "qos": "a QOS",
+    "account": "an account",
 }
 # The lines of a file on which a stray key most likely belongs.
 _LINES_OF = {

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from hacfg.drill.cluster import DrillHost
 from hacfg.plan.change import Change, Kind
+from hacfg.slurm.accounts import ACCOUNTS_CONF
 from hacfg.slurm.services import SLURM_CONF, SLURMDBD_CONF
 from hacfg.slurm.tables import CATALOG
 
@@ -55,6 +56,8 @@ def differing(one: Values, other: Values) -> list[tuple[str, str, str]]:
 
 
 def shows(change: Change, changed: list[tuple[str, str, str]]) -> bool:
+    if change.file == ACCOUNTS_CONF:
+        return True  # the step `slurm-accounts` compares the database with the whole file
     if change.kind not in (Kind.OPTION, Kind.RECORD) or change.file not in (
         SLURM_CONF,
         SLURMDBD_CONF,

@@ -12,6 +12,7 @@ from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, until
 from hacfg.drill.slurm.access import named_qos
 from hacfg.drill.step_log import StepLog
+from hacfg.slurm.accounts.declared import Declared
 from hacfg.slurm.config import Config
 from hacfg.slurm.services import SLURMDBD_CONF
 
@@ -79,24 +80,37 @@ def _named_qos(built: BuiltSite) -> list[str]:
 
 
 def add_user(host: DrillHost, built: BuiltSite) -> None:
-    """With what the partitions ask for. It adds only what the database lacks."""
+    """To the site's accounts, or else to made-up ones. It adds only what the database lacks."""
 
     def has_registered() -> None:
         if not host.run("sacctmgr", "--noheader", "show", "cluster").strip():
             raise Failed("slurmctld has not registered with slurmdbd")
 
     until(has_registered, ANSWER_TIMEOUT, host)
-    accounts = (access.account for access, _ in built.slurm_partitions if access.account)
-    names = list(dict.fromkeys([_ACCOUNT, *accounts]))
-    _add(host, "account", names)
-    allowed = ",".join(["normal", *_named_qos(built)])
+    ways = [access for access, _ in built.slurm_partitions]
+    accounts = [access.account for access in ways if access.account]
+    is_declared = Declared.in_config(built.deployment.slurm_of("slurmctld")).of("account")
+    names = list(dict.fromkeys(accounts if is_declared and accounts else [_ACCOUNT, *accounts]))
+    if not (is_declared and accounts):
+        _add(host, "account", names)
     own = listed(host, "association", "account", f"user={USER}")
-    if own:  # it fails if there is nothing to add
-        host.attempt("sacctmgr", "--immediate", "modify", "user", USER, "set", f"qos+={allowed}")
     if missing := [name for name in names if name.lower() not in own]:
-        rights = (f"account={','.join(missing)}", f"qos={allowed}")
-        defaults = () if own else (f"defaultaccount={_ACCOUNT}", f"defaultwckey={_ACCOUNT}")
-        host.run("sacctmgr", "--immediate", "add", "user", USER, *rights, *defaults)
+        defaults = () if own else (f"defaultaccount={names[0]}", f"defaultwckey={_ACCOUNT}")
+        host.run(
+            "sacctmgr",
+            "--immediate",
+            "add",
+            "user",
+            USER,
+            f"account={','.join(missing)}",
+            *defaults,
+        )
+    rows = (row.split("|") for row in listed(host, "association", "account,qos", f"user={USER}"))
+    has = {(account, qos) for account, allowed in rows for qos in allowed.split(",")}
+    wanted = {((it.account or names[0]).lower(), it.qos.lower()) for it in ways if it.qos}
+    for account, qos in sorted(wanted - has):
+        whom = ("user", "where", f"name={USER}", f"account={account}")
+        host.run("sacctmgr", "--immediate", "modify", *whom, "set", f"qos+={qos}")
 
 
 def listed(host: DrillHost, kind: str, field: str, *conditions: str) -> list[str]:

@@ -4,11 +4,11 @@ from attrs import evolve
 
 from hacfg.model.runs import grouped_by
 from hacfg.plan.change import Change
-from hacfg.plan.dangers import duties, moved, options, power, purging, releases
+from hacfg.plan.dangers import accounts, duties, moved, options, power, purging, releases
 from hacfg.plan.dangers.danger import Transition
 from hacfg.plan.state import State
 
-_FINDERS = (options, duties, moved, purging, power, releases)
+_FINDERS = (options, duties, moved, purging, power, releases, accounts)
 
 
 def marked(changes: list[Change], old: State, new: State) -> list[Change]:

@@ -7,14 +7,18 @@ from pathlib import Path
 
 from hacfg.deployment.units import UNITS
 from hacfg.diagnostics import ErrorWithHelp
+from hacfg.slurm.accounts import script as accounts
 
-_LIBRARY = ("main", "remote", "files", "services", "packages", "slurm", "htcondor", "keys", "look")
+_LIBRARY = (
+    *("main", "remote", "files", "services", "packages"),
+    *("slurm", "accounts", "htcondor", "keys", "look"),
+)
 
 
 def functions() -> str:
     folder = Path(__file__).with_name("sh")
     texts = ((folder / f"{name}.sh").read_text(encoding="utf-8") for name in _LIBRARY)
-    return "\n".join(texts).replace("'UNITS'", f"'{' '.join(UNITS)}'", 1)
+    return "\n".join((*texts, accounts.functions())).replace("'UNITS'", f"'{' '.join(UNITS)}'", 1)
 
 
 def write_script(folder: Path) -> Path:

@@ -8,6 +8,8 @@ from hacfg.slurm.accounts import QOS_LINE
 from hacfg.slurm.accounts.lower import accounts_conf
 from hacfg.slurm.accounts.needs import enforcing_flag, weight_of
 from hacfg.slurm.cluster import Cluster
+from hacfg.slurm.records import partition_values
+from hacfg.slurm.restrictions import ENFORCED_BY, names_any
 
 _WEIGHT = "10000"
 
@@ -26,7 +28,16 @@ def enforcement(cluster: Cluster) -> list[str]:
     return [flag for _, it in _given(cluster) if (flag := enforcing_flag(it.name, it.value))]
 
 
-def weights(cluster: Cluster) -> Iterator[Setting]:
+def scheduling(cluster: Cluster) -> Iterator[Setting]:
+    if cluster.block.accounting and (cluster.block.qos or cluster.block.accounts):
+        yield from _weights(cluster)
+        keys = [key for key in ENFORCED_BY if key != "QOS"]
+        if any(names_any(line.get(key, "")) for line in partition_values(cluster) for key in keys):
+            reason = "Without it, a job that a partition keeps out would wait for ever."
+            yield Setting("EnforcePartLimits", "ANY", reason=reason)
+
+
+def _weights(cluster: Cluster) -> Iterator[Setting]:
     """None for a site that weighs jobs itself, since only it knows the scale."""
     own = (each for each in cluster.options.of(cluster.block) if each.items)
     if any(it.name.startswith("PriorityWeight") or it.items == ("priority/basic",) for it in own):
@@ -36,3 +47,6 @@ def weights(cluster: Cluster) -> Iterator[Setting]:
         if weight := weight_of(table, each.name, each.value):
             origins.setdefault(weight, each.origin)
     yield from (Setting(name, _WEIGHT, origins[name]) for name in sorted(origins))
+
+
+weights = scheduling

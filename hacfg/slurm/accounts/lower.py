@@ -22,9 +22,11 @@ _NAMING_QOS = ("QOS", "Preempt", "DefaultQOS")
 def accounts_conf(cluster: Cluster) -> NativeFile:
     slurm = cluster.block
     name = cluster.given("ClusterName") or cluster.site.name
+    accounting = slurm.accounting
     head = [
         Setting("ForCluster", name.lower(), cluster.site.at.head),
-        optional("ForeignDatabase", slurm.accounting and slurm.accounting.hosts.foreign and "YES"),
+        optional("ForeignDatabase", accounting and accounting.hosts.foreign and "YES"),
+        optional("ClusterQOS", accounting and cluster.options.value(accounting, "DefaultQOS")),
     ]
     qos = sorted(slurm.qos, key=lambda each: natural_key(each.name.lower()))
     return conf_file(

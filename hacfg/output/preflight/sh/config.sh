@@ -39,6 +39,27 @@ verdict() {
     esac
 }
 
+# in_database KIND CLUSTER NAME...: whether slurmdbd has these QOS, or these accounts of a cluster.
+in_database() {
+    case $1 in
+    qos) subject="the site's QOS" query='qos format=Name' ;;
+    *) subject="the site's accounts" query="association cluster=$2 format=Account" ;;
+    esac
+    shift 2
+    [ -z "$staged" ] || { skip "$subject" "the rollout adds them"; return; }
+    # shellcheck disable=SC2086
+    if ! { [ -r /etc/slurm/slurm.conf ] && said=$(timed sacctmgr -nP show $query 2>/dev/null); }; then
+        skip "$subject" "sacctmgr cannot reach slurmdbd"
+        return
+    fi
+    said=$(printf '%s\n' "$@" | grep -vxF -e "$said" | head -n 10 | tr '\n' ' ')
+    if [ -z "$said" ]; then
+        ok "the database has $subject"
+    else
+        warn "the database lacks ${said% }" "all $subject" "run the tree's accounts.sh here"
+    fi
+}
+
 # slurm_conf WITNESS RELEASE [SECRET...]. slurmctld and slurmd cannot read it without starting.
 # This subcommand has their parser, builds their table of node names, and calls no daemon.
 slurm_conf() {
