@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from hacfg.drill import kept, rootfs_check
+from hacfg.drill import kept, rootfs_check, unshown
 from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.cluster import Cluster
 from hacfg.drill.errors import DrillSetupError, Stopped
@@ -87,6 +87,8 @@ def conduct(
     progress = step_log.progress
     root = root_to_use(root, selection, progress)
     for note in (*selection.notes, *rootfs_check.compare(root, built, selection)):
+        step_log.note(note)
+    for note in unshown.notes(built, selection):
         step_log.note(note)
     with OuterNamespaces(root) as namespaces:
         cluster = Cluster(namespaces, built, selection)
