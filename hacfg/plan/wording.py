@@ -14,9 +14,10 @@ from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind, Need, Reworded, hosts_in
 from hacfg.plan.folding import folded
 from hacfg.plan.rollout import names as host_names
+from hacfg.slurm.accounts import ACCOUNTS_CONF
 from hacfg.slurm.services import GRES_CONF
 
-_HEADINGS = {"": "Hosts", "htcondor": "HTCondor"}
+_HEADINGS = {"": "Hosts", "htcondor": "HTCondor", ACCOUNTS_CONF: "QOS and accounts"}
 _ABOUT_FILES = (Kind.FILE, Kind.SECRET, Kind.DIRECTORY, Kind.ACCOUNT)
 _LONGEST_WHOLE, _SHORTEST_RUN = 90, 3  # in characters, and in items
 _WITHOUT_VERDICT = (Kind.HOST, Kind.ROLE, Kind.BOOT, Kind.SERVICE, Kind.DEFAULT)  # a step has it
@@ -97,6 +98,8 @@ def shown(change: Change, text: str | None) -> str | None:
 def takes(change: Change) -> str:
     if change.kind is Kind.IMAGE:
         return _for_an_image(change)
+    if change.file == ACCOUNTS_CONF and change.record:
+        return "nothing is deleted" if change.new is None else "sacctmgr"
     if change.action is Action.NOTHING:
         return "" if change.kind in _WITHOUT_VERDICT else "nothing to reconfigure"
     if change.action is Action.RECONFIGURE:

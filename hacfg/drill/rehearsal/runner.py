@@ -22,6 +22,7 @@ from hacfg.drill.retry import together
 from hacfg.drill.runner import DrillRunner
 from hacfg.drill.selection import HostSelection
 from hacfg.drill.slurm import accounting, stand_in
+from hacfg.drill.slurm.accounts import are_declared
 from hacfg.drill.slurm.steps import add_user_to_groups
 from hacfg.drill.step_log import StepLog
 from hacfg.drill.steps import SchedulerSteps
@@ -122,6 +123,7 @@ class RehearsalRunner:
         earlier = old.slurm.dbd_hosts if old.slurm else []
         if earlier:
             accounting.add_qos(earlier[0], new)
+        if earlier and not are_declared(new):  # those accounts come with the rollout
             accounting.add_user(earlier[0], new)
         # The rollout gives a new slurmdbd no second try, so the library cannot wait for its error.
         fresh = [host for host in cluster.among(new.slurm.accounting) if host not in earlier]
@@ -137,7 +139,8 @@ class RehearsalRunner:
 
     def _run_new_jobs(self, cluster: Cluster, old: DrillRunner, after: DrillRunner) -> None:
         self._step_log.begin("new work")
-        if after.slurm and after.slurm.dbd_hosts and not (old.slurm and old.slurm.dbd_hosts):
+        lacks_user = are_declared(cluster.built) or not (old.slurm and old.slurm.dbd_hosts)
+        if after.slurm and after.slurm.dbd_hosts and lacks_user:
             with after.slurm.step("slurm-database", "the user is added to the new database"):
                 accounting.add_user(after.slurm.dbd_hosts[0], cluster.built)
 

@@ -6,6 +6,7 @@ from hacfg.model.hostset import Member
 from hacfg.plan.rollout.images import reboot
 from hacfg.plan.rollout.parts import Part
 from hacfg.plan.rollout.slurm.accounting import Accounting
+from hacfg.plan.rollout.slurm.accounts import Accounts
 from hacfg.plan.rollout.slurm.controllers import Controllers
 from hacfg.plan.rollout.slurm.munge import restart_munge, stop_munge
 from hacfg.plan.rollout.slurm.nodes import Nodes
@@ -18,7 +19,7 @@ from hacfg.plan.state import Hosts
 class SlurmRollout:
     def __init__(self, work: Work) -> None:
         self._work, self._scope = work, Scope(work)
-        self._accounting = Accounting(self._scope)
+        self._accounting, self._accounts = Accounting(self._scope), Accounts(self._scope)
         self._controllers, self._nodes = Controllers(self._scope), Nodes(self._scope)
 
     def checks(self) -> Iterator[Step]:
@@ -30,6 +31,7 @@ class SlurmRollout:
 
     def changing(self) -> Iterator[Step]:
         scope, work = self._scope, self._work
+        yield from self._accounts.first_of_all()
         first = list(self._until_a_controller_serves())
         yield from first
         # From here on, a host that went back could not work with the controller.
@@ -41,6 +43,7 @@ class SlurmRollout:
             yield from step(f"Stop {service} where it no longer belongs", leaving)
         yield from self._controllers.backups()
         yield from self._nodes.after_the_controllers()
+        yield from self._accounts.after_the_controller()
         yield from stop_munge(scope)
 
     def _until_a_controller_serves(self) -> Iterator[Step]:
@@ -60,6 +63,7 @@ class SlurmRollout:
         )
         yield from () if stop_early else controllers.stop()
         yield from self._nodes.before_the_controllers()
+        yield from self._accounts.before_the_controller()
         yield from controllers.lead()
 
     @property
