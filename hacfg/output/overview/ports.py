@@ -84,8 +84,9 @@ def _remarks(layout: Layout, names: Names, openings: list[Connection]) -> Iterat
             " collectors tell it whom to call (CCB). Within one network, hosts call each other."
         )
     if site.slurm:
-        networks = {facts.network for facts in site.facts_of(site.slurm.clients)}
-        networks -= {facts.network for facts in site.facts_of(site.slurm.nodes)}
+        networks = {facts.network for facts in site.for_slurm.facts_of(site.slurm.clients)}
+        for facts in site.facts_of(site.slurm.nodes):
+            networks -= {facts.network, *facts.interfaces}
         for name in sorted(each.name for each in networks if each and not each.inbound):
             yield f"Nothing can call back into {code(name)}: there `sbatch` works, and `srun` not."
     if site.htcondor and site.htcondor.flock:

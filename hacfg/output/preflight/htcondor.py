@@ -67,9 +67,9 @@ def of_host(checked: CheckedGroup, facts: Facts) -> Iterator[Check]:
         yield "memory", WARN, str(hardware.memory_mib)
     if hardware.cpu_count:
         yield "cpus", WARN, str(hardware.cpu_count)
-    for pattern in (pattern for gpu in hardware.gpus for pattern in gpu.devices):
+    for pattern in (pattern for gpu in hardware.gpus for pattern in gpu.patterns):
         yield "devices", WARN, *hostlist.expand_all(pattern)
-    if not all(gpu.devices for gpu in hardware.gpus):
+    if not all(gpu.patterns for gpu in hardware.gpus):
         yield "gpus", WARN, str(sum(gpu.number for gpu in hardware.gpus))
 
 
