@@ -19,11 +19,11 @@ APPEND = re.compile(r"\+(?:([,;|&*])\1?)?")  # what may stand before the `=`: `+
 APPENDS_SINCE = "25.11"
 
 # HTCondor sets these again after reading the files, so an assignment to one is lost.
-_IMPOSED = frozenset(
+IMPOSED = frozenset(
     """TILDE HOSTNAME FULL_HOSTNAME SUBSYSTEM LOCALNAME USERNAME REAL_UID REAL_GID PID PPID
     IP_ADDRESS IP_ADDRESS_IS_IPV6 IPV4_ADDRESS IPV6_ADDRESS DETECTED_CPUS""".split()  # noqa: SIM905
 )
-DETECTED = _IMPOSED | frozenset(
+DETECTED = IMPOSED | frozenset(
     """ARCH UNAME_ARCH UNAME_OPSYS OPSYS OPSYSVER OPSYSANDVER OPSYSMAJORVER OPSYSNAME OPSYSLONGNAME
     OPSYSSHORTNAME OPSYSLEGACY UTSNAME_SYSNAME UTSNAME_NODENAME UTSNAME_RELEASE UTSNAME_VERSION
     UTSNAME_MACHINE PYTHON3 PERL CONDORISADMIN CONFIG_ROOT CONDOR_VERSION CONDOR_PLATFORM
@@ -126,7 +126,7 @@ class Macros:
         """For a daemon with these prefixes: its local name if it has one, then its subsystem."""
         own = [f"{prefix}.{key}" for prefix in prefixes] if prefixes and self.varies(key) else ()
         for each in (*own, key):
-            if each in DETECTED and (each in _IMPOSED or each not in self.entries):
+            if each in DETECTED and (each in IMPOSED or each not in self.entries):
                 known = self._detected(each, prefixes)
                 return Entry(each, known or "", certain=known is not None, detected=True)
             if entry := self.entries.get(each):

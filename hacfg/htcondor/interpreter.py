@@ -35,6 +35,7 @@ from hacfg.htcondor.definitions import (
 from hacfg.htcondor.macros import REFERENCE, TEMPLATE, Allowance, Expander, Expansion, splice
 from hacfg.htcondor.names import CATALOG
 from hacfg.htcondor.read import Assignment, Branch, Directive, Statement, Unreadable, statements_of
+from hacfg.htcondor.unrecorded import stands_for
 from hacfg.model.version import Version
 from hacfg.native import limits
 from hacfg.native.lookalikes import lookalike_warnings
@@ -43,6 +44,7 @@ from hacfg.syntax.tree import Text, Word
 STOPS = "no HTCondor daemon or command will start"
 
 _INCLUDE = re.compile(r"(ifexists?\b)?\s*(?:(command|output)(?:\s+into\s+(\S+).*|\s.*)?)?")
+DUMP_HEADING = "# Configuration from machine:"  # the first line of `condor_config_val -dump`
 _TEMPLATE_LINE = re.compile(r"\{[{%#]|<%")
 _DEEPEST = 20
 _CONFIG = "HTCondor's config"
@@ -241,6 +243,9 @@ class Interpreter:
         prefix, _, plain = key.partition(".")
         prefixes = (prefix, *self.prefixes) if plain else self.prefixes
         text, own, certain = self._appended(assignment, key), {key, plain or key}, context.certain
+        if raw.span.source.text.startswith(DUMP_HEADING):  # it spells out the built-in expressions
+            built_in = self.macros.find(key)
+            text = built_in.text if built_in and stands_for(built_in.text, text) else text
         found = REFERENCE.finditer(text) if "$" in text else ()
         named = {(each["name"] or "").upper() for each in found}
         self.varies |= plain in named and self.macros.varies(plain)

@@ -7,9 +7,18 @@ originals, or the macros that those read, do.
 
 import re
 from collections.abc import Iterable
+from hashlib import sha256
 
 LEGEND = "`unrecorded_…` stands for text of HTCondor's, with what it reads"
 _MAYBE = "maybe_"
+
+
+def digest_of(text: str) -> str:
+    return sha256("".join(text.lower().split()).encode()).hexdigest()[:6]
+
+
+def stands_for(stand_in: str, text: str) -> bool:
+    return stand_in.startswith(f"unrecorded_{digest_of(text)}(")
 
 
 def stand_in(digest: str, reads: Iterable[str], maybe: bool = False) -> str:

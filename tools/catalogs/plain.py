@@ -1,8 +1,9 @@
 """Tells plain values, which a catalog may copy, from expressions, scripts and messages."""
 
-import hashlib
 import re
 from typing import Any
+
+from hacfg.htcondor.unrecorded import digest_of
 
 # A macro, an argument of a metaknob, or a macro's default: each counts as part of a word.
 _ARGUMENT = r"<[1-9]\+?(?:\|[^<>]*)?>"
@@ -41,7 +42,7 @@ def fact_of(name: str, text: str) -> str | dict[str, Any]:
 
 def unknown(text: str) -> dict[str, Any]:
     """A digest of the text, and the macros that it reads."""
-    digest = hashlib.sha256("".join(text.lower().split()).encode()).hexdigest()[:6]
+    digest = digest_of(text)
     return {"unknown": digest, "reads": reads} if (reads := inputs(text)) else {"unknown": digest}
 
 

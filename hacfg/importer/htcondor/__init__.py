@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import evolve
 
+from hacfg.diagnostics import Code
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.defaults import LOCAL_FILE, ROOT_FILE
 from hacfg.htcondor.derived import source_of
@@ -21,11 +22,12 @@ from hacfg.importer.htcondor.facts import add_facts
 from hacfg.importer.htcondor.fields import Fields
 from hacfg.importer.htcondor.group_statements import GroupStatements
 from hacfg.importer.htcondor.hosts import HostAssignment, most_frequent
+from hacfg.importer.htcondor.modernise import PRIVATE_FILE
 from hacfg.importer.htcondor.queues import add_job_storage, find_queues, names_of
 from hacfg.importer.htcondor.release import fitting_release
 from hacfg.importer.htcondor.statement_writer import StatementWriter
 from hacfg.importer.htcondor.statements import Statement
-from hacfg.importer.originals import Originals, note_files_beside
+from hacfg.importer.originals import Originals
 from hacfg.importer.topology import Topology
 from hacfg.model.hostset import HostSet, name_of
 from hacfg.model.runs import grouped_by
@@ -33,7 +35,6 @@ from hacfg.model.site import Site
 from hacfg.model.version import Version
 from hacfg.native.image import Image
 from hacfg.plan.compare.htcondor.configs import config_of, inputs_of, installed_over
-from hacfg.slurm.services import SLURM_CONF
 
 Generated = dict[Config, list[str]]  # each built config, and the hosts of one group that get it
 
@@ -55,17 +56,23 @@ class HTCondorImport:
         add_facts(groups, draft)
         if not asked:
             draft.add_releases("htcondor_version", self._version)
-        _note_other_files(files, draft)
         self._fields = Fields(groups, assignment, queues, files.manifest, draft)
         self._statements = {group: GroupStatements(group) for group in groups}
         self._has_started = False
+        unknown = (each for each in files.lint_findings if each.rule == Code.UNKNOWN_OPTION)
+        self._typos = {each.option.upper() for each in unknown if each.option}
 
     def blocks(self, topology: Topology) -> list[Item]:
         self._topology = topology
         self._head += self._fields.items(topology)
         domain = self._draft.fields.get("domain", self._draft.name or "").strip('"')
         self._write([each.first_statements(domain) for each in self._statements.values()])
-        return [self._block]
+        return [*self._private_file(), self._block]
+
+    def _private_file(self) -> Iterator[Block]:
+        if groups := [each for each in self._statements if each.modernised.has_private_file]:
+            hosts = self._topology.set_of(names_of(groups))
+            yield Block(f"secret {literals.string(PRIVATE_FILE)}", [Setting("hosts", hosts)])
 
     def reconcile(self, attempt: Attempt) -> bool:
         site, deployment = attempt.compiled.site, attempt.compiled.deployment
@@ -118,7 +125,7 @@ class HTCondorImport:
         groups, blocks = list(self._statements), arrange(per_group)
         daemons = {name for each in groups for name in each.config.daemons}
         every = [each for _, block in blocks for each in block]
-        writer = StatementWriter(every, daemons, self._version)
+        writer = StatementWriter(every, daemons, self._version, self._typos)
         items = [*self._head, Comment(), *writer.declarations()]
         for owners, statements in blocks:
             if len(owners) == len(groups):
@@ -133,16 +140,6 @@ class HTCondorImport:
         names = sorted({name.upper() for each in by_hand for name in each.adopted})
         lead = "The files also set these, as the fields above or the package do: "
         return [Comment(comments=wrapped(f"{lead}{', '.join(names)}."))] if names else []
-
-
-def _note_other_files(files: Originals, draft: Draft) -> None:
-    """Notes unread files, such as a map file. A folder with slurm.conf has a note already."""
-    named = (each for each in files.inputs if each.name.startswith("condor_config"))
-    drop_ins = (each.parent for each in files.inputs if each.parent.name == "config.d")
-    folders = {each.parent for each in (*named, *drop_ins)}
-    own = (each for each in folders if each / SLURM_CONF not in files.inputs)
-    given = [each for each in own if any(map(each.is_relative_to, files.paths))]
-    note_files_beside("HTCondor", given, files, draft)
 
 
 def _derived(group: HostConfigGroup, site: Site) -> set[str]:

@@ -24,6 +24,7 @@ from hacfg.plan.compare.htcondor.configs import config_of
 from hacfg.plan.copies import folder_word
 
 DOTTED = re.compile(r"[A-Za-z0-9][\w-]{0,62}(?:\.[A-Za-z0-9][\w-]{0,62})*", re.ASCII)
+ENDPOINT = re.compile(rf"{DOTTED.pattern}(?::[0-9]{{1,5}})?(?:\?sock=\w+)?", re.ASCII)
 _FULL_NAME = re.compile(r"[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+\.[a-z]{2,}")
 _ROLE_WORD = re.compile(
     r"(?i)(?:central[-_]?)?managers?|cm|collectors?|workers?|execute|exec|compute|nodes?|startd"
@@ -45,6 +46,14 @@ class HostConfigGroup:
     @property
     def is_generated(self) -> bool:
         return any(comments.is_generated(each.text) for each in self.config.sources)
+
+    @cached_property
+    def undecided(self) -> frozenset[str]:
+        """The names that get hacfg's default, since the files do not tell their value."""
+        names = self.transcript.left_out
+        if names.isdisjoint(("CONDOR_HOST", "COLLECTOR_HOST")) or self.manager_names:
+            return names
+        return names | {"SEC_ENABLE_REMOTE_ADMINISTRATION"}  # it follows from whose the manager is
 
     def given(self, name: str) -> str:
         """What the files themselves give an option, if that is certain."""

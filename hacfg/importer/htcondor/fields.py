@@ -11,14 +11,14 @@ from hacfg.htcondor.names import CATALOG
 from hacfg.importer import literals
 from hacfg.importer.document import Item, Setting, one_or_list
 from hacfg.importer.draft import Draft, DraftHost
-from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup
+from hacfg.importer.htcondor.config_groups import DOTTED, ENDPOINT, HostConfigGroup
+from hacfg.importer.htcondor.flocking import flock_block
 from hacfg.importer.htcondor.hosts import HostAssignment, usual_value
 from hacfg.importer.htcondor.queues import Queue, names_of, parallel_block
 from hacfg.importer.topology import Topology
 from hacfg.model.htcondor import DEFAULT_PORT, HOST_BASED
 from hacfg.output.listing import Manifest
 
-_ENDPOINT = re.compile(rf"{DOTTED.pattern}(?::[0-9]{{1,5}})?(?:\?sock=\w+)?", re.ASCII)
 _USUAL_AUTH = ["fs", "idtokens"]
 _NO_MANAGER = "cm.example.org"
 
@@ -48,6 +48,7 @@ class Fields:
         yield from (Setting(key, value) for key, value in optional.items() if value)
         yield from (queue.block(topology) for queue in self.queues)
         yield from parallel_block(self.groups, self.queues, topology)
+        yield from flock_block(self.groups, optional["auth"], topology, self.draft)
 
     def _given(self, name: str) -> str:
         """The value that the managers give an option, or else that most hosts do."""
@@ -58,7 +59,7 @@ class Fields:
         if own := [host.name for host in self.assignment.managers]:
             return Setting("managers", topology.in_order(own))
         lists = (s.endpoints(n) for s in self.groups for n in ("COLLECTOR_HOST", "CONDOR_HOST"))
-        names = next((each for each in lists if each and all(map(_ENDPOINT.fullmatch, each))), ())
+        names = next((each for each in lists if each and all(map(ENDPOINT.fullmatch, each))), ())
         quoted = [literals.string(name) for name in dict.fromkeys(names or [_NO_MANAGER])]
         marks = []
         if not names:

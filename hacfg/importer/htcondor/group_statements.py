@@ -71,16 +71,18 @@ class GroupStatements:
     def reconcile(self, pairs: Sequence[tuple[Config, Config]]) -> bool:
         """Each pair has a host's old config and its new one. Returns whether anything changed."""
         wrong: dict[str, tuple[Config, Config]] = {}
+        repeated = self._group.transcript.repeated
         for old, new in pairs:
             before, after = _chains(old), _chains(new)
             for each in differences(old, new):
                 has_own_line = each.name.upper() in before or each.name.upper() in after
                 name = each.name if has_own_line else each.option
                 # With the same text on both sides, the cause is a macro that it refers to.
-                if before.get(key := name.upper()) != after.get(key):
+                is_default = (key := name.upper()) in repeated and not _is_in_a_file(key, new)
+                if before.get(key) != after.get(key) and not is_default:
                     self._spellings.setdefault(key, name)
                     wrong[key] = old, new
-        meant = self._conditional | self._group.modernised.changed
+        meant = self._conditional | self._group.modernised.changed | self._group.undecided
         fixable = [k for k in wrong if k not in meant and self._strategy(k) < Strategy.NATIVE]
         steps = {key: self._next_strategy(key, *wrong[key]) for key in fixable}
         steps = {k: how for k, how in steps.items() if how < Strategy.PINNED or self._can_pin(k)}
@@ -101,9 +103,8 @@ class GroupStatements:
             return strategy if adds else Strategy.PINNED
         if strategy is Strategy.OVERLAID and key not in self._assigned:
             strategy = Strategy.CLEARED
-        is_generated = any(it.key == key and it.source is Origin.FILE for it in new.in_effect)
         if strategy is Strategy.CLEARED and key not in self._defaults:
-            if key in self._assigned or not is_generated:
+            if key in self._assigned or not _is_in_a_file(key, new):
                 return Strategy.PINNED
             self._defaults[key] = []  # hacfg writes it only because of other statements
         return strategy
@@ -153,6 +154,10 @@ class GroupStatements:
         elif not text and key not in self._assigned:
             return Statement(Form.ERASED, name)
         return Statement(Form.OPTION, name, text, comments=comments)
+
+
+def _is_in_a_file(key: str, config: Config) -> bool:
+    return any(each.key == key and each.source is Origin.FILE for each in config.in_effect)
 
 
 def _chains(config: Config) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from hacfg.importer import literals
 from hacfg.importer.draft import Draft, DraftHost, Duty, first_duty
 from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup, is_host_name
-from hacfg.model.hostlist import describe
+from hacfg.model.hostlist import describe, natural_order
 from hacfg.model.hostnames import node_name, short
 from hacfg.output.listing import Manifest
 
@@ -50,6 +50,7 @@ class HostAssignment:
             self._place_unnamed(group)
             self._assign_duties(group)
         self._keep_roles_apart()
+        self._sort_submit_hosts()
 
     def _assign_duties(self, group: HostConfigGroup) -> None:
         duties = {duty for daemon, duty in _DUTY_OF_DAEMON.items() if group.runs(daemon)}
@@ -61,6 +62,15 @@ class HostAssignment:
                     f"{host.name} is among `clients`, so hacfg will not start its daemons: "
                     f"{', '.join(group.config.daemons)}"
                 )
+
+    def _sort_submit_hosts(self) -> None:
+        """They have no rank, and the order of their folders means nothing."""
+        hosts, unranked = self._draft.hosts, {Duty.SUBMIT, Duty.EXECUTE}
+        names = (
+            host.name for each in self._schedds for host in each.hosts if host.duties <= unranked
+        )
+        for name in natural_order(names):
+            hosts[name] = hosts.pop(name)
 
     def _keep_roles_apart(self) -> None:
         """A role that a folder names must not gain the hosts that would get that name by duty."""

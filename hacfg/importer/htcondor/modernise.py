@@ -15,7 +15,7 @@ from hacfg.importer.htcondor.statements import Form, Statement, assignment, rema
 from hacfg.importer.htcondor.transcript import Transcript
 from hacfg.plan.compare.htcondor.dependence import references
 
-_PRIVATE_FILE = "/etc/condor/private.conf"
+PRIVATE_FILE = "/etc/condor/private.conf"
 _LOAD_ORDER = ("LOCAL_CONFIG_FILE", "LOCAL_CONFIG_DIR")
 _USUAL_PATHS = (defaults.LOCAL_FILE, defaults.LOCAL_FOLDER, defaults.PACKAGE_FOLDER)
 # Their successors take values of another meaning.
@@ -33,7 +33,8 @@ class Modernised:
         self._used = {name for it in written for name in it.references}
         self._last = {key: at for at, it in enumerate(written) for key in (it.key, *it.assigns)}
         self._keeps_root_file = keeps_root_file
-        self.changed: set[str] = set()
+        self.changed = {key for key in self._last if key in transcript.left_out}
+        self.has_private_file = False
         self._additions: dict[int, list[Statement]] = {}
         self.statements: list[Statement] = []
         for position, statement in enumerate(written):
@@ -84,10 +85,11 @@ class Modernised:
 
     def _private(self, statement: Statement) -> Iterator[Statement]:
         sentence = f"{statement.name} holds a password, which is not copied: "
-        sentence += f"set it in {_PRIVATE_FILE} on the hosts"
+        sentence += f"set it in {PRIVATE_FILE} on the hosts"
         yield self._drop(evolve(statement, comments=()), sentence)
-        if not any(each.text.endswith(_PRIVATE_FILE) for each in self.statements):
-            yield Statement(Form.NATIVE, "", f"include ifexist : {_PRIVATE_FILE}", is_opaque=True)
+        if not self.has_private_file:
+            self.has_private_file = True
+            yield Statement(Form.NATIVE, "", f"include ifexist : {PRIVATE_FILE}", is_opaque=True)
 
     def _load_order(self, statement: Statement) -> Iterator[Statement]:
         """Drops the paths that were imported, which would be read over the generated files."""

@@ -1,10 +1,12 @@
 """The release that an imported site is written for."""
 
+import re
+
 from hacfg.htcondor import defaults
 from hacfg.htcondor.config import Origin
 from hacfg.htcondor.names import BUILT_IN, CATALOG
 from hacfg.importer.originals import Originals
-from hacfg.model.version import Version
+from hacfg.model.version import PATTERN, Version
 
 _LONG_TERM = ("24.0", "25.0", "23.0", "10.0")  # the likeliest first
 
@@ -13,6 +15,9 @@ def fitting_release(files: Originals) -> Version:
     """The release that lacks the fewest metaknobs and options in use. Long-term ones win a tie."""
     configs = files.deployment.htcondor
     definitions = [each for config in configs for each in config.definitions if each.given]
+    dumped = (each.raw.text for each in definitions if each.key == "CONDOR_VERSION")
+    if text := next(filter(re.compile(PATTERN).fullmatch, dumped), None):
+        return Version(text)
     knobs = {each.metaknob for each in definitions if each.metaknob}
     names = {each.key for each in definitions if each.source is Origin.FILE}
     known = (BUILT_IN.find(name) for name in names if not BUILT_IN.is_guessed(name))

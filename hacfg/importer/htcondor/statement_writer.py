@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from hacfg.htcondor.names import Names
+from hacfg.htcondor.names import BUILT_IN, Names
 from hacfg.htcondor.own_macros import SUB_COLLECTOR, WINDOWS_DOMAIN
 from hacfg.importer import literals
 from hacfg.importer.document import Comment, Item, Line, Setting, Verbatim, wrapped
@@ -27,11 +27,13 @@ class StatementWriter:
     """Knows all of the site's statements, and so which names are macros of its own."""
 
     def __init__(
-        self, statements: Sequence[Statement], daemons: set[str], version: Version
+        self, statements: Sequence[Statement], daemons: set[str], version: Version, typos: set[str]
     ) -> None:
-        self._version = version
+        """`typos` are the names that lint finds unknown. A `define` would hide that finding."""
+        self._version, self._typos = version, typos
         self._assigned = {each.key for each in statements if each.form is Form.OPTION}
-        prefixes = {key.partition(".")[0] for key in self._assigned if "." in key}
+        dotted = (key for key in self._assigned if "." in key and not BUILT_IN.find(key))
+        prefixes = {key.partition(".")[0] for key in dotted}  # a subgroup's quota has none
         own_daemons = (daemons | prefixes) & self._assigned
         generated = {name for name in daemons if re.fullmatch("COLLECTOR[0-9]+", name)}
         self._names = Names((), sorted(own_daemons | generated))
@@ -92,7 +94,7 @@ class StatementWriter:
         return self._setting(statement.name, statement.text)
 
     def _key(self, name: str) -> str:
-        if not self._spec(name):
+        if not (self._spec(name) or name.upper() in self._typos):
             return f"define {name}"
         return name if name[0].isupper() else name.upper()
 
@@ -101,6 +103,8 @@ class StatementWriter:
         if not _KEY.fullmatch(name) or (spec and not name[0].isalpha()):
             return native
         plain = Setting(self._key(name), values.quoted(text), fallback=native)
+        if not spec and name.upper() in self._typos:
+            return plain
         if name.upper() in self._used_as_text and not (spec and text.isdigit()):
             operator, value = "=", values.exact(text) if not spec else plain.value
         else:

@@ -4,12 +4,12 @@ import posixpath
 import re
 import textwrap
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from itertools import chain, filterfalse
 
 from attrs import evolve, frozen
 
-from hacfg.diagnostics import Report, Source, Span
+from hacfg.diagnostics import Report, Source, Span, in_words, plural
 from hacfg.diagnostics.secrecy import may_hold_secret, sounds_secret
 from hacfg.htcondor import defaults, metaknobs
 from hacfg.htcondor.definitions import APPEND, Macros, Origin
@@ -19,6 +19,7 @@ from hacfg.htcondor.read import Assignment, Directive, Unreadable
 from hacfg.htcondor.unrecorded import is_unrecorded
 from hacfg.importer import comments
 from hacfg.importer.draft import Draft
+from hacfg.importer.htcondor.artefacts import Artefacts
 from hacfg.importer.htcondor.conditionals import (
     Conditional,
     Node,
@@ -40,6 +41,8 @@ class Transcript:
     statements: tuple[Statement, ...]
     macros: Macros  # as the last statement leaves them
     paths: frozenset[str]  # of the files that were read
+    left_out: frozenset[str]  # names that a template or a dump assigns, and the site is not to
+    repeated: frozenset[str]  # names to which a dump gives the value that they have anyway
 
 
 def transcribe(image: Image, version: Version, passwords: Passwords, draft: Draft) -> Transcript:
@@ -50,13 +53,24 @@ def transcribe(image: Image, version: Version, passwords: Passwords, draft: Draf
     if not recorder.sources and (findings := list(recorder.report)):  # the loader gave up
         fix = findings[-1].help or "`hacfg lint` shows the place"
         raise CannotImport(f"{image.name}: {findings[-1].message}", fix)
-    return Transcript(tuple(recorder.statements), recorder.macros, frozenset(recorder.sources))
+    if detected := sorted(recorder.detected):
+        draft.note(f"left out, as HTCondor finds them out on each host: {in_words(detected)}")
+    if recorder.repeated:
+        lines = plural(len(recorder.repeated), "line")
+        draft.note(f"left out: {lines} of a dump, with the defaults of HTCondor {version}")
+    left_out = frozenset({*recorder.unfilled, *detected})
+    statements, paths = tuple(recorder.statements), frozenset(recorder.sources)
+    return Transcript(statements, recorder.macros, paths, left_out, frozenset(recorder.repeated))
 
 
 class _Recorder(Interpreter):
     def __init__(self, macros: Macros, passwords: Passwords, draft: Draft) -> None:
         super().__init__(macros, Report())
         self.statements: list[Statement] = []
+        self.unfilled: set[str] = set()  # these three are of lines that are left out
+        self.detected: set[str] = set()
+        self.repeated: set[str] = set()
+        self._artefacts = cache(Artefacts.of)
         self._passwords, self._draft = passwords, draft
         self._seen_words: set[str] | None = None  # set while `_single_statement` runs
         self._lead: list[str] = []  # comments that wait for a statement
@@ -94,6 +108,8 @@ class _Recorder(Interpreter):
         for node in nodes:
             if context.origin is Origin.FILE:
                 self._gather_comments(start_of(node), detached=not _in_root_file(context))
+                if self._skips_artefact(node):
+                    continue
             match node:
                 case Assignment():
                     self._record_assignment(node, context)
@@ -105,6 +121,32 @@ class _Recorder(Interpreter):
                     is_risky = sounds_secret(line.text) or self._passwords.may_reveal(line.text)
                     quoted = [] if is_risky else [line.text]
                     self._leave_out(f"{_where(line.span)} is left out: {finding.message}", quoted)
+
+    def _skips_artefact(self, node: Node) -> bool:
+        artefacts = self._artefacts(start_of(node).source)
+        if artefacts.is_unfilled(node):
+            self._leave_unfilled(node)
+        elif not isinstance(node, Assignment):
+            return False
+        elif artefacts.is_detected(key := node.name.text.upper()):
+            self.detected.add(key)
+        elif artefacts.repeats_default(node, self.macros):
+            self.repeated.add(key)
+            self._lead = []  # where a verbose dump says the value is from
+        else:
+            return False
+        return True
+
+    def _leave_unfilled(self, node: Node) -> None:
+        self.unfilled.update(names_assigned([node]))
+        lines = (
+            [node.line.text]
+            if isinstance(node, Unreadable)
+            else native_lines([node], self._passwords)
+        )
+        quoted = [each for each in lines if not self._passwords.may_be_in(each)]
+        where = _where(start_of(node))
+        self._leave_out(f"{where} is left out, as a template has yet to fill it in", quoted)
 
     def _record_assignment(self, node: Assignment, context: StatementContext) -> None:
         count, text = len(self.definitions), self._appended(node, node.name.text.upper())
@@ -152,6 +194,9 @@ class _Recorder(Interpreter):
             self.varies = False
             truth = arm.head == "else" or self._holds(arm.branch.condition, context)
             if truth is None or self.varies:  # it depends on the machine, or on the daemon
+                if self._artefacts(start_of(node).source).has_unfilled(node):
+                    self._leave_unfilled(node)
+                    return
                 text = "\n".join([*native_lines([node], self._passwords), ""])
                 self._add(self._native(node, lambda: self.run(Source("", text), context)))  # noqa: B023
                 return

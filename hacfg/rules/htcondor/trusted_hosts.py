@@ -17,6 +17,7 @@ from hacfg.deployment.htcondor.access_lists import (
     written_lists,
 )
 from hacfg.htcondor.config import Config
+from hacfg.htcondor.endpoints import host_names, is_this_host
 from hacfg.htcondor.exact_hosts import LOCAL_ADDRESSES, LONGER_NAMES, has_address_bug
 from hacfg.htcondor.security_policy import Policy
 from hacfg.model.hostlist import describe
@@ -60,8 +61,11 @@ def _left_out(patterns: frozenset[str], image: Image) -> Iterator[str]:
     exact = {each[:-1] for each in patterns if each.endswith("*")}  # there may be one for each host
     wild = [each for each in patterns if "*" in each and not _is_numeric(each)]
     plain = {short(each) for each in patterns if "*" not in each}
-    site = image.site
+    site = image.site and image.site.for_htcondor
+    private = site.htcondor.network if site and site.htcondor and not site.seen_on else None
     for host in image.hosts:
+        if site and private in site.facts[host].interfaces:
+            continue  # it calls from either of two addresses
         name = image.full_name(host).lower()
         address = site.addresses.get(host) if site else None
         if "." not in name or short(name) in plain or (numeric and not address):
@@ -146,6 +150,9 @@ def _single_hosts(text: str) -> tuple[Entry, ...]:
 
 
 def _address_bug_fix(config: Config) -> str:
+    site = config.image.site
+    if config.image.generated and site and site.htcondor and site.htcondor.network:
+        return "upgrade, or give the hosts' interfaces full names, not numbers, as their `address`"
     if config.image.generated:
         return "upgrade, use a subnet, or write full names without quotes; hosts need a `domain`"
     return "upgrade, use a subnet, or write each full name with `*` after it"
@@ -332,7 +339,9 @@ def foreign_administration(config: Config) -> Findings:
     pool = config.image.site.htcondor if config.image.site else None
     value = config.get("SEC_ENABLE_REMOTE_ADMINISTRATION", "MASTER")
     by_default = config.whole and value and value.boolean and not value.given
-    if pool and pool.managers.foreign and by_default and config.runs("MASTER"):
+    collectors = host_names(config.get("COLLECTOR_HOST"))
+    has_collector = not all(map(is_this_host, collectors))
+    if pool and pool.managers.foreign and by_default and has_collector and config.runs("MASTER"):
         yield warning(
             "SEC_ENABLE_REMOTE_ADMINISTRATION is on, and the collector is another site's",
             config.span_of(config.get("COLLECTOR_HOST"), config.get("CONDOR_HOST")),
