@@ -96,7 +96,7 @@ class Flocking:
         for name in filter(None, map(self._token_holders.get, host.profile.sets)):
             for other in other_pools(self.flock):
                 # HTCondor skips a file that ends as a script's does, and so may a domain.
-                yield f"flock.{other}.token", f"{token_folder(other)}/{token_file(name)}"
+                yield f"flock.{other}.pool", f"{token_folder(other)}/{token_file(name)}"
 
     def settings(self, host: PoolHost) -> Iterator[Setting]:
         flock = self.flock

@@ -127,11 +127,12 @@ def admins_repository(tmp_path_factory):
 
 
 NEED_OTHER_TOOLS = ("editors", "speed", "extending", "knowledge", "coverage", "development")
+RUN_IN_ORDER = ("physics-site",)  # by tests of their own
 SCRIPTS = [
     *(
         each
         for page in PAGES[1:]
-        if page.stem not in NEED_OTHER_TOOLS
+        if page.stem not in (*NEED_OTHER_TOOLS, *RUN_IN_ORDER)
         for each in blocks(page.name, "sh")
     ),
     *(import_module(f"hacfg.cli.{command}").EXAMPLE for command in _COMMANDS),

@@ -1,14 +1,19 @@
 """The `flock` block, against the rest of the site and the options in effect."""
 
-from hacfg.deployment.htcondor.access_lists import Access
+import re
+
+from hacfg.deployment.htcondor.access_lists import Access, matches
 from hacfg.deployment.htcondor.calls import is_brokered
 from hacfg.diagnostics import in_words
 from hacfg.htcondor.config import Config
 from hacfg.htcondor.flock import guests_of
-from hacfg.model.hostnames import is_loopback
+from hacfg.model.hostnames import is_address, is_loopback
 from hacfg.model.htcondor import Flock, HTCondor
 from hacfg.model.site import Site
 from hacfg.rules.registry import Findings, error, htcondor_rule, site_rule, warning
+from hacfg.syntax.tree import Assign
+
+_ADDRESS = re.compile(r"[0-9.*/]+$|.*:")
 
 
 @site_rule
@@ -52,14 +57,6 @@ def _sending(pool: HTCondor, flock: Flock) -> Findings:
     elif flock.to and not pool.flocking_hosts:
         fix = "add `submit`, or a `queue`" if flock.hosts is None else "name some in `hosts`"
         yield error("no schedd would send jobs to these pools", flock.at["to"], help=fix)
-    elif flock.hosts is not None:
-        for queue in (each for each in pool.queues if each.hosts.meets(flock.hosts)):
-            if left := queue.hosts - flock.hosts:
-                yield warning(
-                    f"the queue `{queue.name}` does not flock while it is on {left.in_words}",
-                    flock.at["hosts"],
-                    help="name all of the queue's hosts",
-                )
 
 
 def _taking(site: Site, pool: HTCondor, flock: Flock) -> Findings:
@@ -90,18 +87,18 @@ def flock_refused(config: Config) -> Findings:
     Bad:
 
         htcondor { version = "24.0", managers = head1, execute = work }
-        htcondor { flock { from = "ap.other.test" }, ALLOW_ADVERTISE_SCHEDD = ["condor@t.test"] }
+        htcondor { flock { from = "ap.other.test" }, ALLOW_ADVERTISE_SCHEDD = ["me@demo.test"] }
 
     Good:
 
         htcondor { version = "24.0", managers = head1, execute = work }
-        htcondor { flock { from = "ap.other.test" }, ALLOW_ADVERTISE_SCHEDD += ["condor@t.test"] }
+        htcondor { flock { from = "ap.other.test" }, ALLOW_ADVERTISE_SCHEDD += ["me@demo.test"] }
     """
     site = config.image.site
     if not (site and (pool := site.htcondor) and (flock := pool.flock) and config.whole):
         return
     if config.runs("COLLECTOR"):
-        yield from _left_out(config, site)
+        yield from _left_out(config, site, pool, flock)
     sends = config.runs("SCHEDD") and flock.to and config.get("FLOCK_TO", "SCHEDD")
     daemons = ["SCHEDD"] if sends else []
     daemons += [each for each in ("NEGOTIATOR", "STARTD") if flock.from_ and config.runs(each)]
@@ -123,12 +120,18 @@ def flock_refused(config: Config) -> Findings:
         )
 
 
-def _left_out(config: Config, site: Site) -> Findings:
+def _left_out(config: Config, site: Site, pool: HTCondor, flock: Flock) -> Findings:
     access = Access.of(config.policy("COLLECTOR"), "ADVERTISE_SCHEDD")
-    if refused := [each for each in guests_of(site) if not access.may_admit(each.identity)]:
-        culprit = access.denial(refused[0].identity) or access.value
+    refused = [each.identity for each in guests_of(site) if not access.may_admit(each.identity)]
+    patterns = [entry.host for _, entry in access.entries()]
+    # An address or a subnet may be any host's.
+    if pool.host_based and access.is_known and not any(map(_ADDRESS.match, patterns)):
+        names = (each.host for each in flock.submit_hosts if not is_address(each.host))
+        refused = [name for name in names if not any(matches(it, name) for it in patterns)]
+    if refused:
+        culprit = access.denial(refused[0]) or access.value
         yield error(
-            f"the collector refuses {in_words([each.identity for each in refused])}",
+            f"the collector refuses {in_words(refused)}",
             config.span_of(culprit),
             option=culprit.name if culprit else access.option,
             consequence="no job flocks here from those hosts",
@@ -138,8 +141,8 @@ def _left_out(config: Config, site: Site) -> Findings:
 
 def _sets_readers(pool: HTCondor) -> bool:
     """Which hosts the other pools have, only the site can know."""
-    keys = (getattr(each, "key", None) for _, each in pool.flattened())
-    return bool(pool.managers.foreign) or any(k and "ALLOW_READ" in k.text.upper() for k in keys)
+    keys = (each.key.text.upper() for _, each in pool.flattened() if isinstance(each, Assign))
+    return bool(pool.managers.foreign) or any("ALLOW_READ" in key for key in keys)
 
 
 @htcondor_rule
@@ -153,12 +156,12 @@ def flock_runs_as_owner(config: Config) -> Findings:
     Bad:
 
         htcondor { version = "24.0", managers = head1, execute = work }
-        htcondor { flock { from = "ap.physics.t.test" } }
+        htcondor { flock { from = "ap.physics.demo.test" } }
 
     Good:
 
         htcondor { version = "24.0", managers = head1, execute = work }
-        htcondor { flock { from = "ap.physics.t.test" }, STARTER_ALLOW_RUNAS_OWNER = false }
+        htcondor { flock { from = "ap.physics.demo.test" }, STARTER_ALLOW_RUNAS_OWNER = false }
     """
     pool = config.image.site.htcondor if config.image.site else None
     if not (pool and (flock := pool.flock) and flock.from_ and config.runs("STARTD")):
