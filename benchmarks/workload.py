@@ -88,6 +88,46 @@ def with_many_roles(nodes: int = 5000, roles: int = 60, partitions: int = 300) -
     return "\n".join([*lines, ""])
 
 
+def with_table(nodes: int) -> dict[str, str]:
+    """The files of a site like specs/university: an inventory of six columns, in racks of 40."""
+    rows = ["name,hardware,rack,mgmt_ip,ib_ip,features"]
+    for at in range(nodes):
+        kind, place = list(HARDWARE)[at * 4 // nodes], f"{at // 50000}.{at // 250 % 200 + 1}"
+        addresses = (f"10.{network}{place}.{at % 250 + 1}" for network in (1, 2))
+        rows.append(f"n{at + 1:06},{kind},leaf{at // 40 + 1:04},{','.join(addresses)},avx2 {kind}")
+    lines = [
+        'site bench { domain = "example.org", os = el9, network = mgmt }',
+        "network mgmt { subnet = 10.8.0.0/14 }",
+        "network ib { subnet = 10.20.0.0/14 }",
+        *(
+            f"hardware {name} {{ cpus = {each['cpus']}, memory = {each['mem']}MiB }}"
+            for name, each in HARDWARE.items()
+        ),
+        "role control {",
+        "  hosts ctl[1-2] { address = 10.10.0.[1-2], interface ib { address = 10.20.0.[1-2] } }",
+        "}",
+        "role compute {",
+        '  for node in "nodes.csv" {',
+        "    hosts node.name {",
+        "      address = node.mgmt_ip, hardware = node.hardware, switch = node.rack",
+        "      features = node.features, interface ib { address = node.ib_ip }",
+        "    }",
+        "  }",
+        "}",
+        "group vector { feature = avx2 }",
+        'storage shared { path = "/shared", mounted_on = control + compute }',
+        "slurm {",
+        '  version = "24.11", controllers = control, state = "/shared/slurm"',
+        "  nodes = compute, network = ib",
+        f"  switch spine {{ switches = leaf[0001-{(nodes + 39) // 40:04}] }}",
+        "  partition batch { nodes = vector, Default = true }",
+        *(f"  partition {name} {{ nodes = {name} }}" for name in HARDWARE),
+        "}",
+        *['allow too-many-nodes { reason = "the workload has it so" }'] * (nodes > _SLURM_HOLDS),
+    ]
+    return {"site.hac": "\n".join([*lines, ""]), "nodes.csv": "\n".join([*rows, ""])}
+
+
 def for_peers(hosts: int) -> dict[str, str]:
     """The data files that the programs in peers/ read."""
     racks = _racks(hosts)
