@@ -104,6 +104,9 @@ class Fields:
                 return [[[each for each in blocks if subject in (None, name_of(each))][:1]]]
             case "partition" | "switch":
                 return [outline.extends_chain(kind, subject or "", outline.blocks("slurm"))]
+            case "qos" | "account":
+                blocks = outline.blocks(kind, outline.blocks("slurm"))
+                return [[[it]] for it in blocks if subject in (None, name_of(it))]
             case "partitions":
                 slurm = outline.blocks("slurm")
                 return [[[block]] for block in outline.blocks("partition", slurm)]
