@@ -23,6 +23,7 @@ from hacfg.model.site import Site
 from hacfg.munge.config import Config as MungeConfig
 from hacfg.native.image import Caveats, Image
 from hacfg.slurm.config import Config as SlurmConfig
+from hacfg.slurm.services import SLURMDBD_CONF
 
 
 @frozen(kw_only=True, eq=False)
@@ -89,7 +90,9 @@ class Deployment:
         config = self.slurm_of("slurmctld")
         names = [each.name for each in config.controllers] if config else []
         if config and service == "slurmdbd":
-            names = [config.assumed("AccountingStorageHost")]
+            # On a further network slurm.conf has an address, and only slurmdbd.conf the name.
+            own = self.slurm_of("slurmdbd") or config
+            names = [config.assumed("AccountingStorageHost"), own.assumed("DbdHost", SLURMDBD_CONF)]
         rank = {short(name): at for at, name in enumerate(names)}
         hosts = sorted(self.hosts_running(service).members, key=name_of)
         return sorted(hosts, key=lambda host: rank.get(short(name_of(host)), len(rank)))

@@ -8,14 +8,15 @@ from attrs import frozen
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.groups import HostGroup
-from hacfg.htcondor.config import Config, split
+from hacfg.htcondor.config import Config
+from hacfg.htcondor.endpoints import host_names
 from hacfg.htcondor.pool import Pool
 from hacfg.htcondor.services import CONDOR
 from hacfg.model.hostnames import short
 from hacfg.model.hostset import HostSet, name_of
 from hacfg.model.htcondor import DEFAULT_PORT, HTCondor
 from hacfg.model.runs import grouped_by
-from hacfg.model.site import Site
+from hacfg.model.site import Site, owners_in
 from hacfg.model.slurm import Slurm
 from hacfg.output.listing import Manifest
 
@@ -121,7 +122,7 @@ class PoolDuties:
         submitting = (host for host in submit if short(host) == short(named))
         return cls(
             hosts=_hosts(configs),
-            managers=_primary_first(managers),
+            managers=_primary_first(managers, manifest),
             execute=_hosts(startds),
             parallel=where(startds, lambda config: config.get("DedicatedScheduler")),
             queues=queues,
@@ -140,9 +141,10 @@ def _text(config: Config, name: str) -> str:
     return value.text if value else ""
 
 
-def _primary_first(managers: dict[HostGroup, Config]) -> HostSet:
-    listed = split(_text(next(iter(managers.values())), "CONDOR_HOST"))
-    rank = {short(name.partition(":")[0]): at for at, name in enumerate(listed)}
+def _primary_first(managers: dict[HostGroup, Config], manifest: Manifest) -> HostSet:
+    listed = host_names(next(iter(managers.values())).get("CONDOR_HOST"))
+    owners = owners_in(it for each in manifest.folders.values() for it in each.interfaces.values())
+    rank = {short(owners.get(name, name)): at for at, name in enumerate(listed)}
     hosts = sorted(_hosts(managers).members, key=lambda host: rank.get(short(name_of(host)), 0))
     return HostSet.of_distinct(hosts)
 

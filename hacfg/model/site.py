@@ -178,7 +178,10 @@ class Site:
         return names
 
     def hosts_named(self, names: Iterable[str]) -> HostSet:
-        """The site's hosts among names from a native file, which may be short or full."""
+        """The site's hosts among names from a native file, which may be short or full.
+
+        The address of an interface counts as a name, since it stands where one would.
+        """
         names = tuple(names)
         if (known := host_set_of(names)) in self._by_facts:
             return known
@@ -190,7 +193,12 @@ class Site:
         name = name.lower()
         hosts = self.hosts_with_short_name(name.partition(".")[0])[::-1]
         exact = (host for host in hosts if name in (host.lower(), self.full_name(host).lower()))
-        return next(exact, hosts[0] if hosts and "." not in name else None)
+        host = next(exact, hosts[0] if hosts and "." not in name else None)
+        return host or self.interface_owners.get(name)
+
+    @cached_property
+    def interface_owners(self) -> Mapping[str, str]:
+        return owners_in(each.addresses for each in self.interfaces.values())
 
     def hosts_with_short_name(self, label: str) -> list[str]:
         """Those whose name, in lower case and without its domain, is this."""
@@ -229,6 +237,12 @@ class Site:
         """The file system that holds a path: the one mounted deepest."""
         holders = (storage for storage in self.storage if storage.holds(path))
         return max(holders, key=lambda storage: len(storage.path), default=None)
+
+
+def owners_in(tables: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """The hosts of some tables of addresses, by their address in lower case."""
+    pairs = (zip(map(str.lower, table.values()), table, strict=True) for table in tables)
+    return dict(chain.from_iterable(pairs))
 
 
 def _moved(facts: Mapping[Member, Facts], network: Network) -> dict[Member, Facts]:

@@ -2,6 +2,7 @@
 
 from hacfg.native.effect import Action
 from hacfg.plan.change import Kind
+from hacfg.plan.rollout.servers import managers
 from tests.support.networks import (
     ACCOUNTING,
     BOTH,
@@ -10,9 +11,10 @@ from tests.support.networks import (
     ON_OWN_NETWORKS,
     POOL,
     SLURM,
+    TWO_HEADS,
     edited,
 )
-from tests.support.plans import changes_between
+from tests.support.plans import changes_between, state_of
 
 
 def changes(before, *edits):
@@ -67,3 +69,10 @@ def test_an_interface_that_goes():
 def test_a_pool_that_trusts_addresses_cannot_change_its_network_unnoticed():
     on_ib = HOSTS + edited(POOL, ("23.9", "24.0")) + "htcondor { auth = host_based }"
     assert "refuse each other" in changes(on_ib, ON_OWN_NETWORKS)["NETWORK_INTERFACE"].danger
+
+
+def test_the_primary_is_known_by_its_interface():
+    backwards = [(f"{key} = head", f"{key} = head2 + head1") for key in ("managers", "hosts")]
+    site = edited(HOSTS + BOTH + ACCOUNTING, TWO_HEADS, *backwards, ("= head,", "= head1,"))
+    state = state_of(site)
+    assert managers(state) == state.deployment.primary_first("slurmdbd") == ["head2", "head1"]

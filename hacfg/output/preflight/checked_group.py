@@ -53,7 +53,10 @@ class CheckedGroup:
     def peer(self, level: str, name: str) -> Iterator[Check]:
         """A name that these hosts look up."""
         if not is_numeric(name):
-            addresses = (self.site.addresses.get(host) for host in self.site.hosts_named([name]))
+            is_further = name.lower() in self.site.interface_owners
+            addresses = map(
+                self.site.addresses.get, self.site.hosts_named([] if is_further else [name])
+            )
             yield "peer", level, name, *(each for each in addresses if each and is_numeric(each))
 
     def named_file(

@@ -8,6 +8,7 @@ from attrs import evolve
 from hacfg.htcondor.services import CONDOR
 from hacfg.model.hostlist import fold, is_numeric, natural_order
 from hacfg.model.runs import grouped_by
+from hacfg.model.site import owners_in
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind, Need
 from hacfg.plan.state import State
@@ -22,6 +23,10 @@ def interfaces_of(state: State) -> dict[str, dict[str, str]]:
         for network, addresses in folder.interfaces.items():
             found.setdefault(network, {}).update(addresses)
     return found
+
+
+def interface_owners(*states: State) -> dict[str, str]:
+    return owners_in(table for state in states for table in interfaces_of(state).values())
 
 
 def interface_changes(old: State, new: State) -> Iterator[Change]:

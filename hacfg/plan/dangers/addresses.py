@@ -8,7 +8,7 @@ from hacfg.model.hostlist import is_numeric
 from hacfg.model.hostnames import node_name
 from hacfg.model.hostset import named
 from hacfg.plan.change import Change
-from hacfg.plan.compare.interfaces import CHOOSING_AN_INTERFACE, interfaces_of
+from hacfg.plan.compare.interfaces import CHOOSING_AN_INTERFACE, interface_owners, interfaces_of
 from hacfg.plan.dangers.danger import Danger, Transition, plain_name
 from hacfg.plan.state import State
 
@@ -39,7 +39,7 @@ def of_new_network(transition: Transition) -> Iterator[Danger]:
     """HTCondor's hosts change one by one, and then call from their other address."""
     changes = transition.changes
     moving = [each for each in changes if each.name.upper() in CHOOSING_AN_INTERFACE]
-    if not (moving and (interfaces_of(transition.old) or interfaces_of(transition.new))):
+    if not (moving and interface_owners(transition.old, transition.new)):
         return
     lists = (each for each in changes if re.match(r"ALLOW_(?!READ)", plain_name(each)))
     if any({*split(each.old or "")} - {*split(each.new or "")} for each in lists):
@@ -48,8 +48,7 @@ def of_new_network(transition: Transition) -> Iterator[Danger]:
 
 def is_same_server(before: str, after: str, old: State, new: State) -> bool:
     """Also if one is the address of an interface of the other."""
-    tables = (table for state in (old, new) for table in interfaces_of(state).values())
-    owners = {address: host for table in tables for host, address in table.items()}
+    owners = interface_owners(old, new)
     if before not in owners and after not in owners:
         return before == after
     hosts = (owners.get(each, each) for each in (before, after))

@@ -1,9 +1,10 @@
 """The hosts that lead a scheduler, or may take over."""
 
 from hacfg.deployment.state import Holds
-from hacfg.htcondor.config import split
+from hacfg.htcondor.endpoints import host_names
 from hacfg.model.hostnames import short
 from hacfg.model.hostset import Member, name_of
+from hacfg.plan.compare.interfaces import interface_owners
 from hacfg.plan.rollout.parts import Part
 from hacfg.plan.state import Hosts, State
 
@@ -23,7 +24,8 @@ def managers(state: State) -> list[Member]:
     hosts = list(dict.fromkeys([*state.hosts_of("NEGOTIATOR"), *state.hosts_of("COLLECTOR")]))
     config = state.hosts[hosts[0]].group.htcondor if hosts else None
     listed = config.as_if_whole().get("CONDOR_HOST") if config else None
-    names = [short(each.partition(":")[0]) for each in split(listed.text if listed else "")]
+    owners = interface_owners(state)
+    names = [short(owners.get(name, name)) for name in host_names(listed)]
     return sorted(hosts, key=lambda h: [*names, short(name_of(h))].index(short(name_of(h))))
 
 
