@@ -33,7 +33,8 @@ def changes(comparison: Comparison) -> Iterator[Change]:
     if texts_of(before.slurm) == texts_of(after.slurm):
         return
     was, now = before.node_lines, after.node_lines
-    alike = grouped_by({**was, **now}, lambda node: (was.get(node), now.get(node)))
+    first = _first_alike(before) | _first_alike(after)
+    alike = grouped_by({**was, **now}, lambda node: (first[was.get(node)], first[now.get(node)]))
     for (old_line, new_line), nodes in alike.items():
         old = _options(before, old_line, comparison.version) if old_line else None
         new = _options(after, new_line, comparison.version) if new_line else None
@@ -45,6 +46,17 @@ def changes(comparison: Comparison) -> Iterator[Change]:
             yield comparison.record(_LOCATION, Difference("NodeName", *summaries), hosts)
     for name, read in _PER_NODE.items():
         yield from _per_node(comparison, name, read)
+
+
+def _first_alike(config: Config) -> dict[NodeLine | None, NodeLine | None]:
+    """For each line, the first that has its options: some files have a line for every node."""
+
+    def options(line: NodeLine) -> object:
+        own = (it for it in line.record.values if it.name not in _PER_NODE)
+        return id(line.record.inherited), *((it.spelling, it.text) for it in own)
+
+    runs = grouped_by(config.nodes, options if config.is_whole else id).values()
+    return {None: None, **{line: lines[0] for lines in runs for line in lines}}
 
 
 def _options(config: Config, line: NodeLine, version: Version) -> Options:
