@@ -55,6 +55,8 @@ class Draft:
     networks: list[Block] = Factory(list)
     users: list[Block] = Factory(list)
     hardware: dict[str, Block] = Factory(dict)
+    # Facts that a role does not take over even if all its hosts agree: a new host may not.
+    own_facts: set[str] = Factory(lambda: {"features", "switch"})
     shared: dict[str, list[str]] = Factory(dict)  # paths, and the hosts that must all see them
     attachments: Attachments = Factory(Attachments)
     waiver_reasons: dict[str, str] = Factory(dict)  # by rule, where the files are correct

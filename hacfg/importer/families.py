@@ -8,7 +8,7 @@ from attrs import frozen
 
 from hacfg.importer.cells import Row
 
-MIN_ROWS = 8  # fewer read better as they are
+MIN_ROWS = 10  # fewer read better as they are
 _JOINABLE = ("partition", "account", "qos")
 _MIN_OVERLAP = 0.75
 _AFFIX = re.compile(r"[_.-]")

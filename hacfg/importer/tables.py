@@ -14,8 +14,9 @@ from hacfg.importer.cells import Cell, Place, Row, as_row
 from hacfg.importer.document import Block, Item, Line, Series, Setting
 from hacfg.importer.draft import Draft
 from hacfg.importer.families import Family, tables_among
+from hacfg.model.hostlist import natural_order
 
-# The blocks whose order means nothing, and the names of their tables.
+# The kinds of block that a table may hold, and the name of that table.
 _TABLES = {
     "hosts": "hosts",
     "partition": "partitions",
@@ -23,7 +24,10 @@ _TABLES = {
     "qos": "qos",
     "on": "node-options",
     "switch": "switches",
+    "block": "blocks",
+    "group": "groups",
 }
+_OF_PARTITIONS = {"nodes", "Default"}
 
 
 @define(eq=False)
@@ -63,26 +67,46 @@ def tabulated(items: Sequence[Item], draft: Draft, stem: str | None = None) -> l
     if not draft.attachments.are_written:
         return list(items)
     rows = [row for row in map(as_row, items) if row and _fits_a_table(row)]
+    blocks = [row.label for row in rows if row.kind == "block"]
+    if blocks != natural_order(blocks):  # their order counts, and must not hang on that of rows
+        rows = [row for row in rows if row.kind != "block"]
     place = {item: index for index, item in enumerate(items)}
     result: list[Item | None] = list(items)
-    for table in tables_among(rows):
+    tables = list(tables_among(rows))
+    titles = [stem or _title(table) for table in tables]
+    for table, title in zip(tables, titles, strict=True):
         places = [place[row.item] for family in table for row in family.rows.values()]
         for index in places:
             result[index] = None
         table.sort(key=lambda family: place[_first(family).item])
-        result[max(places)] = _loop(table, draft, stem)
+        result[max(places)] = _loop(
+            table, draft, _told_apart(title, table) if titles.count(title) > 1 else title
+        )
     return [item for item in result if item]
 
 
 def _fits_a_table(row: Row) -> bool:
-    return row.kind in _TABLES and (row.kind != "partition" or ("", "nodes") in row.cells)
+    """A template does not, and the default partition is one to see at a glance."""
+    keys = {key for _, key in row.cells}
+    return row.kind in _TABLES and (row.kind != "partition" or keys & _OF_PARTITIONS == {"nodes"})
 
 
 def _first(family: Family) -> Row:
     return next(iter(family.rows.values()))
 
 
-def _loop(table: Sequence[Family], draft: Draft, stem: str | None) -> Loop:
+def _title(table: Sequence[Family]) -> str:
+    kinds = {_first(family).kind for family in table}
+    return next(name for kind, name in _TABLES.items() if kind in kinds)
+
+
+def _told_apart(title: str, table: Sequence[Family]) -> str:
+    """By the word with which all its labels start, if there is one."""
+    word, *others = {re.split("[^A-Za-z]", row.label)[0] for row in table[0].rows.values()}
+    return f"{title}-{word.lower()}" if word and not others else title
+
+
+def _loop(table: Sequence[Family], draft: Draft, stem: str) -> Loop:
     names = list(table[0].rows)
     columns = _Columns(draft.loop_variable, names)
     body = [_statement(family, columns) for family in table]
@@ -92,8 +116,6 @@ def _loop(table: Sequence[Family], draft: Draft, stem: str | None) -> Loop:
         columns.add(["comment"], remarks)
     cells = map(list, zip(*columns.cells.values(), strict=True))
     header, rows = list(columns.cells), list(zip(cells, blocks, strict=True))
-    kinds = {_first(family).kind for family in table}
-    stem = stem or next(name for kind, name in _TABLES.items() if kind in kinds)
     path = draft.attachments.add(f"{stem}.csv", _as_csv(header, rows))
     loop = Block(f"for {columns.variable} in {literals.string(path)}", body)
     return Loop([loop], draft.attachments, path, header, rows)

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, islice
 from operator import attrgetter
 
@@ -69,7 +69,7 @@ class Topology:
         yield Block(head, [*settings], comments=draft.comments)
         yield from (*draft.networks, *draft.users, *draft.hardware.values())
         for name, hosts in self._roles.items():
-            role = _role(name, hosts, common)
+            role = _role(name, hosts, common, draft.own_facts)
             if _RANKED.isdisjoint(_duties(hosts)):
                 is_nodes = Duty.NODE in hosts[0].duties
                 role.items = tabulated(role.items, draft, "nodes" if is_nodes else name)
@@ -153,9 +153,11 @@ def _common(hosts: Sequence[DraftHost], keys: Iterable[str]) -> dict[str, str]:
     return common
 
 
-def _role(name: str, hosts: Sequence[DraftHost], site_facts: Mapping[str, str]) -> Block:
+def _role(
+    name: str, hosts: Sequence[DraftHost], site_facts: Mapping[str, str], own: Container[str]
+) -> Block:
     keys = dict.fromkeys(key for run in _runs_by_facts(hosts) for key in run[0].facts)
-    inherited = {**site_facts, **_common(hosts, keys)}
+    inherited = {**site_facts, **_common(hosts, (key for key in keys if key not in own))}
     items: list[Item] = [Setting("dynamic", "true")] if any(h.is_dynamic for h in hosts) else []
     items += [Setting(k, value) for k, value in inherited.items() if site_facts.get(k) != value]
 

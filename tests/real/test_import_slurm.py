@@ -5,8 +5,10 @@ import textwrap
 import pytest
 
 import hacfg
-from tests.support.importing import GROWN, SMALL, imported
-from tests.support.sites import Built
+from hacfg.slurm.accounts import ACCOUNTS_CONF
+from tests.support import accounts
+from tests.support.importing import GROWN, SMALL, imported, saved
+from tests.support.sites import Built, Workshop
 from tests.support.slurm import RELEASES, Host
 
 # What slurm.conf leaves to the release, and hacfg would not.
@@ -52,3 +54,37 @@ def test_slurmctld_sees_no_difference(shop, release, files):
     after = effective(release, {file.name: file.read_text() for file in folder.iterdir()})
     assert {kind for kind, _, _ in before} == {"config", "node", "partition"}
     assert after == before
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("release", RELEASES, ids=str)
+def test_what_sacctmgr_writes_is_imported_as_the_database_has_it(tmp_path, release):
+    both = 'GrpTRES = "cpu=2k,mem=1536M", GrpWall = 2d, MaxWall = 90m, GrpSubmitJobs = 13'
+    blocks = f"""
+        PreemptType = preempt/qos, PreemptMode = CANCEL
+        qos fast {{
+          {both}, Flags = [DenyOnLimit, NoDecay], GraceTime = 2m, MaxJobsPerUser = 0
+          MaxSubmitJobsPerAccount = 25, MaxSubmitJobsPerUser = 26, MaxTRESPerUser = "node=28"
+          Preempt = normal, PreemptExemptTime = 90s, PreemptMode = REQUEUE, Priority = 31
+          UsageFactor = 0.125, UsageThreshold = 0.5
+        }}
+        account root {{ MaxJobs = 900 }}
+        account science {{ {both}, Description = "floor 3: east", Fairshare = 41, QOS += fast }}
+        account physics {{ parent = science, Fairshare = parent, DefaultQOS = fast }}
+        """
+    first = Workshop(tmp_path).build(release.adopt(accounts.site(blocks)))
+    with accounts.database(release, first) as host:
+        assert accounts.apply(host, first).returncode == 0
+        host.run("sacctmgr", "dump", "t", "file=/tmp/dump")
+        written = {"dump": host.read("/tmp/dump"), "qos": host.run("sacctmgr", "-P", "show", "qos")}
+    conf = first.text(f"{first.folders['head1']}/etc/slurm/slurm.conf")
+    result = imported(tmp_path, {"slurm.conf": conf, **written}, release.slurm)
+    assert not [note for note in result.notes if "left out" in note], written
+    assert hacfg.build(saved(result, tmp_path), tmp_path / "again").ok
+    again = Built(tmp_path / "again")
+    assert _declared(again) == _declared(first), written
+
+
+def _declared(built):
+    lines = built.text(f"{built.folders['head1']}/etc/slurm/{ACCOUNTS_CONF}").splitlines()
+    return [line for line in lines if line.startswith(("QosName", "AccountName"))]

@@ -4,6 +4,7 @@ import re
 import textwrap
 from pathlib import Path
 
+from hacfg.compiler import compile_site
 from hacfg.diagnostics.render import as_text
 from hacfg.importer import Importer, originals
 
@@ -82,6 +83,17 @@ def imported(folder, files, slurm="24.11"):
     result = import_site([write(folder / "old", files)], str(folder / "site.hac"), slurm=slurm)
     assert result.builds, "\n\n".join([result.text, *map(as_text, result.findings)])
     return result
+
+
+def saved(result, folder):
+    """The site's path, once it and its files are in the folder."""
+    write(folder, {name: file.content.decode() for name, file in result.attachments.items()})
+    (folder / "site.hac").write_text(result.text, encoding="utf-8")
+    return folder / "site.hac"
+
+
+def built_conf(site):
+    return compile_site(site).deployment.slurm_of("slurmctld").slurm.sources[0].text
 
 
 def differences(result):

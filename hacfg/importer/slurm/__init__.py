@@ -22,12 +22,13 @@ from hacfg.importer.slurm.servers import Servers
 from hacfg.importer.slurm.settings import Settings
 from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.importer.slurm.switches import Switches
+from hacfg.importer.tables import tabulated
 from hacfg.importer.topology import Topology
 from hacfg.model.hostset import HostSet, name_of
 from hacfg.model.slurm import Rest, Slurm
 from hacfg.slurm.config import Value
 from hacfg.slurm.defaults import default
-from hacfg.slurm.rest import SLURMRESTD
+from hacfg.slurm.rest import SLURMRESTD, TOKEN_OPTIONS
 from hacfg.slurm.services import (
     ENABLE_CONFIGLESS,
     FILES,
@@ -78,14 +79,14 @@ class SlurmImport:
     def blocks(self, topology: Topology) -> list[Item]:
         slurm, servers, writer = Block("slurm"), self._servers, self._writer
         add_failover(self._sources, self._draft)
-        groups = list(self._sets.groups(topology))
+        groups = tabulated(list(self._sets.groups(topology)), self._draft)
         slurm.items += [
             *self._fields(topology),
             *self._other_duties(topology),
             *self._rest(topology),
             *self._accounting(topology),
             *self._switches.blocks(topology),
-            *accounts.blocks(self._sources, writer, topology),
+            *accounts.blocks(self._sources, writer),
             *self._partitions.blocks(topology),
             *self._nodes.overrides(topology),
             *(self._option_file(name, topology) for name in OPTION_FILES),
@@ -195,6 +196,9 @@ class SlurmImport:
             entries = self._writer.entries("slurmdbd", values)
             block.items.append(Comment())
             self._add_settings(SLURMDBD_CONF, "slurmdbd", entries, block, topology)
+        else:  # the assumed slurmdbd.conf takes the tokens that slurmctld does
+            tokens = (Option(it, (self._texts[it],)) for it in TOKEN_OPTIONS if it in self._texts)
+            block.items += (self._writer.setting("slurmdbd", each) for each in tokens)
         yield block
 
     def _option_file(self, block_name: str, topology: Topology) -> Block:

@@ -1,21 +1,85 @@
-"""`qos` and `account` blocks."""
+"""`qos` and `account` blocks, from hacfg's own file of them or from what sacctmgr wrote."""
 
 from collections.abc import Iterator
 
-from hacfg.importer import literals
+from hacfg.diagnostics import in_words, plural
+from hacfg.importer import literals, sacctmgr
 from hacfg.importer.document import Block, Item, Setting
+from hacfg.importer.draft import Draft
+from hacfg.importer.slurm.modernise import Option
+from hacfg.importer.slurm.names import is_name
 from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.statement_writer import StatementWriter
-from hacfg.importer.topology import Topology
-from hacfg.slurm.accounts import ACCOUNTS_CONF, ROOT
+from hacfg.slurm.accounts import ACCOUNTS_CONF, NORMAL, ROOT
+from hacfg.slurm.tables import CATALOG
+from hacfg.slurm.values import time_in_seconds
+
+_SHARES_OF_PARENT = "2147483647"
+
+Declared = dict[tuple[str, str], dict[str, str]]  # the options, by the kind of block and its name
 
 
-def blocks(sources: Sources, writer: StatementWriter, topology: Topology) -> Iterator[Item]:
+def blocks(sources: Sources, writer: StatementWriter) -> Iterator[Item]:
+    """The site's own file wins, as the database may lag behind it."""
+    declared = _from_database(sources, writer.draft)
     file = sources.file(ACCOUNTS_CONF)
     for line in file.lines if file else ():
-        block = Block(f"{line.table} {literals.word(line.name.text)}")
-        if (parent := line.get("Parent")) and parent.text != ROOT:
-            block.items.append(Setting("parent", literals.word(parent.text)))
-        entries = writer.entries(line.table, (it for it in line.values if it is not parent))
-        block.items += (writer.statement(line.table, entry, topology) for entry in entries)
+        declared[line.table, line.name.text] = {value.name: value.text for value in line.values}
+    for (kind, name), options in sorted(declared.items(), key=lambda item: item[0][0] != "qos"):
+        block = Block(f"{kind} {literals.word(name)}")
+        if (parent := options.pop("Parent", ROOT).lower()) != ROOT:
+            block.items.append(Setting("parent", literals.word(parent)))
+        block.items += (writer.setting(kind, Option(key, (it,))) for key, it in options.items())
         yield block
+
+
+def _from_database(sources: Sources, draft: Draft) -> Declared:
+    declared: Declared = {}
+    cluster = sources.config.assumed("ClusterName").lower()
+    for source in sources.originals.database:
+        if sources.config.plugin("AccountingStorageType") != "accounting_storage/slurmdbd":
+            draft.note(f"not imported: {source.name}, as slurm.conf names no slurmdbd")
+            continue
+        users = set()
+        for line in sacctmgr.lines(source):
+            if isinstance(line, int):
+                draft.note(f"{source.name}:{line} is left out: hacfg cannot read it")
+            elif line.cluster and line.cluster.lower() != cluster:
+                draft.note(f"the accounts of {source.name} are left out: it is of `{line.cluster}`")
+            elif line.kind == "user":
+                users.add(line.name)
+            else:
+                _add(line, declared, draft)
+        if users - {ROOT}:
+            left = plural(len(users - {ROOT}), "user")
+            draft.note(f"{left} of {source.name}: left out, as users stay sacctmgr's business")
+    return {key: own for key, own in declared.items() if own or key[1] not in (NORMAL, ROOT)}
+
+
+def _add(line: sacctmgr.Line, declared: Declared, draft: Draft) -> None:
+    kind, name = ("account", ROOT) if line.kind == "cluster" else (line.kind, line.name.lower())
+    parent = line.options.get("Parent", ROOT).lower()
+    if not (is_name(name) and is_name(parent)):
+        draft.note(f"the {kind} `{name}` is left out: a site cannot have its name or its parent's")
+        return
+    table, own = CATALOG.table(kind), declared.setdefault((kind, name), {})
+    usual = {"Description": name, "Organization": name if parent == ROOT else parent}
+    usual |= {"QOS": NORMAL} if name == ROOT else {}
+    usual |= {"Description": "Normal QOS default"} if name == NORMAL else {}
+    for key, text in line.options.items():
+        if spec := table.get(key):
+            spec = table[spec.alias] if spec.alias else spec
+            text = _as_given(spec.name, text)
+            if text.lower() != usual.get(spec.name, spec.default or "").lower():
+                own[spec.name] = text
+    if unknown := [key for key in line.options if key not in table]:
+        draft.note(f"{in_words(unknown)} of the {kind} `{name}`: left out, as unknown to hacfg")
+
+
+def _as_given(name: str, text: str) -> str:
+    """Where sacctmgr shows a value otherwise than it takes it."""
+    if name == "GraceTime" and ":" in text:
+        return str(seconds) if (seconds := time_in_seconds(text)) is not None else text
+    if name in ("LimitFactor", "UsageFactor", "UsageThreshold") and "." in text:
+        return text.rstrip("0").rstrip(".") or "0"
+    return "parent" if (name, text) == ("Fairshare", _SHARES_OF_PARENT) else text

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting, one_or_list
@@ -19,6 +20,7 @@ from hacfg.importer.topology import Topology
 from hacfg.model.hostlist import describe
 from hacfg.model.runs import grouped_by
 from hacfg.slurm.config import File, NodeLine, Record, Value
+from hacfg.slurm.nodes import hosts_of
 from hacfg.slurm.tables import NODE
 from hacfg.slurm.value_encoder import PER_NODE
 
@@ -36,12 +38,18 @@ class Nodes:
         self._native: set[NodeLine] = set()
         self._resources, self._reason_to_copy = Resources(sources), ""
         self._defaults_before = _defaults_before(sources.slurm)
+        # All at once, as some files have a line for every node.
+        self._has_sound_names = is_host(*lines)
+        per_node = (it.record.own.get(key.lower()) for it in self._own for key in PER_NODE)
+        self._has_sound_addresses = is_address(*chain.from_iterable(map(hosts_of, per_node)))
         for line in sources.config.nodes:
             self._declare(line)
+        if "features" in self._last_defaults:
+            self._draft.own_facts.remove("features")
 
     def _declare(self, line: NodeLine) -> None:
         written, nodes = line.record.name, self._own.get(line, [])
-        if not line.names or not is_host(*line.names):
+        if not line.names or not (self._has_sound_names or is_host(*line.names)):
             location = f"{written.span.source.name}:{written.span.position[0]}"
             message = f"{location}: `{written.text}` is not a list of host names"
             raise CannotImport(message, "mend it; `hacfg lint` may say how")
@@ -52,7 +60,7 @@ class Nodes:
             if host.name != node:  # only its case or its domain is new
                 host = self._draft.hosts[node] = DraftHost(node)
             host.duties.add(Duty.NODE)
-        if len(nodes) == len(line.names) and not _is_regular(line):
+        if len(nodes) == len(line.names) and not _is_regular(line, self._has_sound_addresses):
             self._native.add(line)
             self._writer.keep_native(line.record)
         elif nodes:
@@ -189,12 +197,13 @@ def _defaults_before(file: File) -> dict[Record, list[Value]]:
     return found
 
 
-def _is_regular(line: NodeLine) -> bool:
+def _is_regular(line: NodeLine, has_sound_addresses: bool) -> bool:
     """Whether the line can be split by node. A range of ports or an odd address prevents that."""
     port = line.get("Port")
     lists = [value.hosts for key in PER_NODE if (value := line.record.own.get(key.lower()))]
     return (not port or port.integer is not None) and all(
-        names and len(names) == len(line.names) and is_address(*names) for names in lists
+        names and len(names) == len(line.names) and (has_sound_addresses or is_address(*names))
+        for names in lists
     )
 
 

@@ -18,7 +18,7 @@ from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
 from hacfg.slurm.config import Config, File
 from hacfg.slurm.services import GRES_CONF, TABLES
-from hacfg.slurm.tables import RELEASES
+from hacfg.slurm.tables import CATALOG, RELEASES
 
 _MAX_NAMED = 20
 
@@ -86,12 +86,16 @@ def _completeness(config: Config) -> tuple[bool, ...]:
 
 
 def _fitting_release(config: Config, files: Sequence[File]) -> Version:
-    """The newest release that takes the files with the fewest changes."""
+    """The newest release that takes the files with the fewest changes, and then deprecations."""
     fitting = [each for each in config.plausible if each.at_least(RELEASES.oldest)]
 
-    def changes(release: Version) -> int:
+    specs = [CATALOG.table(f.table).get(value.spelling) for f in files for value in f.settings]
+    deprecations = [spec.deprecated for spec in specs if spec and spec.deprecated]
+
+    def changes(release: Version) -> tuple[int, int]:
         entries = (each for f in files for each in modernised(f.table, f.settings, release))
-        return sum(isinstance(each, Remark) for each in entries)
+        remarks = sum(isinstance(each, Remark) for each in entries)
+        return remarks, sum(map(release.at_least, deprecations))
 
     return min(reversed(fitting), key=changes, default=Version(RELEASES.oldest))
 

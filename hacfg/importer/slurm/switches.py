@@ -11,7 +11,7 @@ from hacfg.importer.slurm.names import is_host, is_name
 from hacfg.importer.slurm.sources import Sources
 from hacfg.importer.slurm.statement_writer import StatementWriter
 from hacfg.importer.topology import Topology
-from hacfg.model.hostlist import describe
+from hacfg.model.hostlist import describe, natural_order
 from hacfg.slurm.config import File, Switch
 from hacfg.slurm.devices import switches as switches_in
 from hacfg.slurm.nodes import hosts_of
@@ -47,6 +47,9 @@ class Switches:
             draft.note(f"{describe(unused)} in topology.conf: left out, as they are not nodes")
         if idle := by_name.keys() - self._kept:
             draft.note(f"{describe(idle)} in topology.conf: left out, as no node is below them")
+        leaves = [switch.name for switch in self._switches if switch.nodes]
+        if leaves != natural_order(leaves):
+            draft.note("switches are written in order of name, which may change where a job runs")
         if any(switch.get("LinkSpeed") for switch in self._switches):
             draft.note("`LinkSpeed` in topology.conf is left out: Slurm makes no use of it")
 

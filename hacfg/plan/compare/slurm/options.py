@@ -94,7 +94,7 @@ class Options:
                     found[name] += [(home, flag)] if boolean(value.text) else []
                 else:
                     found[name].append((home, f"{flag}={value.text}" if flag else value.text))
-            elif spec and spec.type == "flags" and isinstance(value.normalised, tuple):
+            elif spec and spec.values and isinstance(value.normalised, tuple):
                 parts = (str(item).partition("=") for item in value.normalised)
                 if moved := [(home, flag) for home, _, flag in parts if self._is_flags(home)]:
                     found[name] = moved
@@ -108,7 +108,7 @@ class Options:
         """The meaning of an option, once each old spelling has moved to where it is today."""
         spec, own = CATALOG.table(self.table).get(name), self.in_effect(name)
         gained = [text for each in self.renamed.values() for home, text in each if home == name]
-        if spec and spec.same_as:
+        if spec and (spec.same_as or (spec.type == "enum" and name in self.renamed)):
             return None
         if spec and spec.type == "flags" and (gained or name in self.renamed):
             left = [f"{home}={flag}" for home, flag in self.renamed.get(name, ())]
