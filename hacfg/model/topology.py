@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Network
+from itertools import groupby
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import NewType
 
@@ -26,7 +27,7 @@ from hacfg.model.declaration import (
     required,
 )
 from hacfg.model.hostset import HostSet
-from hacfg.model.runs import grouped_by, tags_by_host
+from hacfg.model.runs import tags_by_host
 from hacfg.model.systems import ASSUMED_SYSTEM, System
 from hacfg.model.units import Bytes
 from hacfg.model.version import Version
@@ -63,16 +64,17 @@ class Gpu(Declaration):
         return [*self.devices, *filter(None, (each.pattern for each in self.device_blocks))]
 
     @property
-    def paths_by_blocks(self) -> dict[tuple[Device, ...], list[str]]:
-        """Its devices in order, by the `device` blocks that describe them: inherited ones first."""
+    def paths_by_blocks(self) -> list[tuple[tuple[Device, ...], list[str]]]:
+        """Runs of its devices, each after the `device` blocks that describe it, parents' first."""
         blocks = tags_by_host((each, each.paths) for each in self.device_blocks)
         paths = {path for each in self.patterns for path in hostlist.expand_all(each)}
-        return grouped_by(hostlist.natural_order(paths), lambda path: blocks.get(path, ()))
+        runs = groupby(hostlist.natural_order(paths), blocks.get)
+        return [(own or (), list(run)) for own, run in runs]
 
     @property
     def device_count(self) -> int:
         if self.device_blocks:
-            return sum(map(len, self.paths_by_blocks.values()))
+            return sum(len(paths) for _, paths in self.paths_by_blocks)
         return sum(len(hostlist.expand_all(each)) for each in self.devices)
 
     @property

@@ -56,6 +56,7 @@ def clashes(site: Site, folders: Sequence[Folder]) -> Iterator[Diagnostic]:
 def _companion_clashes(folder: Folder) -> Iterator[Diagnostic]:
     """A companion file must not take the place of another file, a folder or a secret."""
     files, secrets = folder.bundle.files, {secret.path for secret in folder.bundle.secrets}
+    reported = set()  # a glob's files all have one origin
     for file, other in _with_rivals(files):
         if not isinstance(file, CopiedFile):
             continue
@@ -63,7 +64,8 @@ def _companion_clashes(folder: Folder) -> Iterator[Diagnostic]:
             message = f"{file.path} is a secret, which must stay out of version control"
             fix = "delete this block; a secret is installed from the folder of `hacfg keys`"
             yield error(Code.SECRET_IN_FILE, message, file.origin, help=fix)
-        if other:
+        if other and file.origin not in reported:
+            reported.add(file.origin)
             message, fix = _clash(file, other)
             yield error(Code.FILE_CLASH, message, file.origin, help=fix, hosts=folder.hosts)
 

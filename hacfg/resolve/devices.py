@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from hacfg.diagnostics import Code, Diagnostic, Label, error
+from hacfg.diagnostics import Diagnostic, declared_twice
 from hacfg.model.topology import Device
 from hacfg.resolve.structure import Structurer
 from hacfg.syntax.tree import Block
@@ -10,17 +10,14 @@ from hacfg.syntax.tree import Block
 
 def repeated_devices(hardware: Iterable[Block], read: Structurer) -> Iterator[Diagnostic]:
     for gpu in (gpu for block in hardware for gpu in _nested(block, "gpu")):
+        devices = read.all(_nested(gpu, "device"), Device)
         firsts: dict[str, Device] = {}
-        for device in read.all(_nested(gpu, "device"), Device):
-            again = [path for path in device.paths if firsts.setdefault(path, device) is not device]
-            if again:
-                yield error(
-                    Code.DUPLICATE_NAME,
-                    f"two `device` blocks of one `gpu` have {again[0]}",
-                    device.at.head,
-                    related=(Label(firsts[again[0]].at.head, "first here"),),
-                    help="name each device once; what they share goes into the `gpu` block",
-                )
+        for path, device in ((path, each) for each in devices for path in each.paths):
+            if first := firsts.get(path):
+                fix = "name each device once; what they share goes into the `gpu` block"
+                yield declared_twice(f"the device {path}", device.at.head, first.at.head, fix)
+                break
+            firsts[path] = device
 
 
 def _nested(block: Block, keyword: str) -> list[Block]:

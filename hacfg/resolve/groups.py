@@ -33,7 +33,7 @@ class Groups:
     def hosts_of(self, block: Block) -> HostSet:
         group = self.read.one(block, Group)
         self._check(group)
-        if not group.feature or "hosts" in group.at:
+        if not group.feature:
             return group.hosts
         hosts = HostSet.of_distinct(self._having(group.feature))
         return FeatureSet(
@@ -45,12 +45,13 @@ class Groups:
         )
 
     def _check(self, group: Group) -> None:
-        if "hosts" in group.at and "feature" in group.at:
+        given = [key for key, span in group.at.settings.items() if span.text != "unset"]
+        if len(given) > 1:
             message = "a `group` takes `hosts` or `feature`, not both"
             fix = "give the feature a group of its own, then write `hosts = … & that` for the "
             fix += "hosts that are in both, or `hosts = … + that` for those in either"
             self.report.add(error(Code.UNKNOWN_FIELD, message, group.at["feature"], help=fix))
-        elif not group.at.settings:
+        elif not given:
             message = "`group` needs `hosts` or `feature`"
             fix = "add a line such as `hosts = node[01-04]` or `feature = avx512`"
             self.report.add(error(Code.MISSING_FIELD, message, group.at.head, help=fix))

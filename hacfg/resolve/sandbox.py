@@ -74,7 +74,8 @@ class ReadSandbox:
     def unreadable(self, path: Path, failure: OSError, span: Span) -> DiagnosticError:
         fix = "paths are relative to the file that names them"
         if isinstance(failure, FileNotFoundError) and self._holds(real(path.parent)):
-            fix = did_you_mean(path.name, (each.name for each in path.parent.glob("*"))) or fix
+            others = (each.name for each in path.parent.glob("*") if each != path)
+            fix = did_you_mean(path.name, others) or fix
         message = f"cannot read `{path}`: {failure.strerror}"
         return DiagnosticError(error(Code.UNREADABLE_FILE, message, span, help=fix))
 

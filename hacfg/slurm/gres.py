@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count, islice
 
+from attrs import evolve
+
 from hacfg.model import hostlist
 from hacfg.model.topology import Gpu, Gres, Hardware
 from hacfg.native.configuration import NativeFile, Record, Section, Setting, optional
@@ -69,10 +71,11 @@ def _gpu_line(
 
 
 def _device_lines(cluster: Cluster, head: Setting, gpu: Gpu) -> Iterator[list[Setting]]:
-    for blocks, paths in gpu.paths_by_blocks.items():
+    for blocks, paths in gpu.paths_by_blocks:
         origin = blocks[-1].at.head if blocks else gpu.at["devices"]
         changes = [change for block in (gpu, *blocks) for change in cluster.options.of(block)]
-        yield _gpu_line(head, gpu, Setting("File", cluster.ordered_list(paths), origin), changes)
+        file = Setting("File", cluster.ordered_list(paths), origin)
+        yield _gpu_line(evolve(head, origin=origin), gpu, file, changes)
 
 
 def _named_devices(cluster: Cluster, gpu: Gpu) -> list[str]:

@@ -24,7 +24,7 @@ def option_files(cluster: Cluster) -> Iterator[NativeFile]:
             settings = list(_settings(OF_BLOCK[name].table, cluster.options.of(block)))
             settings.sort(key=lambda setting: setting.name != file.line)
             # Slurm reads some keys of job_container.conf only on the line of its BasePath.
-            entries = [Record(tuple(settings))] if file.line else settings
+            entries = [Record(tuple(settings))] if file.line and settings else settings
             yield conf_file(file.name, [Section("The site's own settings", entries)])
 
 

@@ -36,7 +36,8 @@ def _namespaces(cluster: Cluster, block: OptionFile) -> Iterator[Setting]:
     own = (it.name for it in cluster.options.of(cluster.block) if it.name in _NAMESPACE_PLUGINS)
     option = next(own, "NamespaceType" if is_renamed else "JobContainerType")
     yield Setting(option, _NAMESPACE_PLUGINS[option], block.at.head)
-    yield Setting("PrologFlags", "Contain", block.at.head)
+    if not (cluster.given(option) or "").endswith("none"):
+        yield Setting("PrologFlags", "Contain", block.at.head)
 
 
 def _gatherers(cluster: Cluster, block: OptionFile) -> Iterator[Setting]:

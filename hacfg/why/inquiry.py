@@ -55,6 +55,7 @@ class Inquiry:
             host=first if isinstance(first, str) else None,
             role=self._fields.role_of(first),
             folder=group.image.name if group else None,
+            image=self._site.facts[first].image,
             answers=answers,
             note=note if answers else self._note_on_absence(name, option),
         )

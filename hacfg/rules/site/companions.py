@@ -157,9 +157,11 @@ def companion_mode(deployment: Deployment) -> Findings:
         ==> ./prolog
         #!/bin/sh
     """
+    reported = set()  # the files of a glob share one `mode`
     for need, file, hosts in _in_use(deployment):
-        if (problem := _bad_mode(need, file)) and not _cannot_start(need, file):
-            block = file.block
+        block, problem = file.block, _bad_mode(need, file)
+        if problem and not _cannot_start(need, file) and (id(need), block.at.head) not in reported:
+            reported.add((id(need), block.at.head))
             yield error(
                 f"{block.path} is {block.owner}'s with the mode {file.mode:04o}, so {problem}",
                 block.at["mode"],

@@ -1,6 +1,6 @@
 """Groups by feature and blocks that do not place nodes as the site seems to mean."""
 
-from hacfg.diagnostics import closest
+from hacfg.diagnostics import did_you_mean
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
 from hacfg.rules.registry import Findings, site_rule, warning
@@ -17,8 +17,8 @@ def _mentions(slurm: Slurm | None, option: str) -> bool:
 def unknown_feature(site: Site) -> Findings:
     """No host has the feature of a `group`.
 
-    The group is empty, and so is a partition on it. Where `MaxNodeCount` lets nodes join by
-    themselves they may bring the feature, so only a near miss is reported there.
+    The group is empty. There is no finding where `MaxNodeCount` lets nodes join by themselves,
+    since they may bring the feature.
 
     Bad:
 
@@ -30,16 +30,19 @@ def unknown_feature(site: Site) -> Findings:
         on n[1-2] { features = [avx512] }
         group vector { feature = avx512 }
     """
-    empty = [group for hosts in site.named_sets.values() for group in hosts.by_feature if not group]
-    known = {name for facts in set(site.facts.values()) for name in facts.features} if empty else ()
-    for group in dict.fromkeys(empty):
-        meant = closest(group.feature, {*known} - {group.feature})
-        if meant or not _mentions(site.slurm, "MaxNodeCount"):
+    partitions = site.slurm.partitions if site.slurm else ()
+    # `slurm-name-undefined` has those that are written as a NodeSet.
+    written = {group for it in partitions if it.nodes is not None for group in it.nodes.by_feature}
+    groups = dict.fromkeys(it for hosts in site.named_sets.values() for it in hosts.by_feature)
+    for group in (each for each in groups if not each and each not in written):
+        if not _mentions(site.slurm, "MaxNodeCount"):
+            known = {name for facts in set(site.facts.values()) for name in facts.features}
+            fix = "add it to the `features` of some hosts"
             yield warning(
                 f"no host has the feature `{group.feature}`",
                 group.span,
                 consequence=f"the group `{group.name}` is empty",
-                help=f"did you mean `{meant}`?" if meant else "add it to some hosts' `features`",
+                help=did_you_mean(group.feature, known - {group.feature}, fix),
             )
 
 
