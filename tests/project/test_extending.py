@@ -40,29 +40,28 @@ def patched(tmp_path, shop):
 
 
 def test_a_new_companion_file(patched, shop):
-    hacfg, path = patched(FILE_PATCH), "etc/slurm/acct_gather.conf"
-    site = SLURM + 'slurm { AcctGatherProfileType = "acct_gather_profile/hdf5" }\n'
-    shop.write(site + 'slurm { acct_gather { ProfileHDF5Dr = "/profiles" } }')
-    assert "did you mean `ProfileHDF5Dir`" in hacfg("check", "site.hac").stderr
+    hacfg, path = patched(FILE_PATCH), "etc/slurm/burst_buffer.conf"
+    site = SLURM + "slurm { BurstBufferType = burst_buffer/datawarp }\n"
+    shop.write(site + "slurm { burst_buffer { StageInTimeot = 600 } }")
+    assert "did you mean `StageInTimeout`" in hacfg("check", "site.hac").stderr
 
-    shop.write(site + 'slurm { acct_gather { ProfileHDF5Dir = "/profiles" } }')
+    shop.write(site + "slurm { burst_buffer { StageInTimeout = 600 } }")
     assert hacfg("build", "--strict", "site.hac", "-o", "out").returncode == 0
     tree = Built(shop.output)
-    assert tree.lines(f"work/{path}") == tree.lines(f"head/{path}") == ["ProfileHDF5Dir=/profiles"]
+    assert tree.lines(f"head/{path}") == ["StageInTimeout=600"]
+    assert not (tree.root / "work" / path).exists()
     assert f"/{path}" in tree.text("preflight.sh")
-    assert "/profiles" in hacfg("why", "site.hac", "n1", "ProfileHDF5Dir").stdout
+    assert "600" in hacfg("why", "site.hac", "head1", "StageInTimeout").stdout
     assert hacfg("import", "out", "-o", "imported.hac").returncode == 0
     imported = (shop.folder / "imported.hac").read_text()
-    assert re.search(r'acct_gather {\s+ProfileHDF5Dir = "/profiles"', imported)
+    assert re.search(r"burst_buffer {\s+StageInTimeout = 600", imported)
 
-    shop.write(site + 'slurm { acct_gather { ProfileHDF5Dir = "/local" } }')
+    shop.write(site + "slurm { burst_buffer { StageInTimeout = 900 } }")
     plan = json.loads(hacfg("plan", "site.hac", "--against", "out", "--format", "json").stdout)
-    assert [(each["name"], each["new"]) for each in plan["changes"]] == [
-        ("ProfileHDF5Dir", "/local")
-    ]
+    assert [(each["name"], each["new"]) for each in plan["changes"]] == [("StageInTimeout", "900")]
 
-    shop.write("EnergyIPMICalcAdjustment=perhaps\n", f"out/work/{path}")
-    assert "EnergyIPMICalcAdjustment" in hacfg("lint", "out").stderr
+    shop.write("OtherTimeout=soon\n", f"out/head/{path}")
+    assert "OtherTimeout" in hacfg("lint", "out").stderr
 
 
 def test_a_new_service(patched, shop):

@@ -6,7 +6,7 @@ from hacfg.drill.errors import Failed
 from hacfg.drill.retry import ANSWER_TIMEOUT, until
 from hacfg.native.effect import Action
 from tests.support.plans import changes_between
-from tests.support.slurm import BOOKWORM, FORKY, RELEASES, holds
+from tests.support.slurm import BOOKWORM, RELEASES, TRIXIE, holds
 from tests.support.slurm_reader import reader
 
 pytestmark = [pytest.mark.live, pytest.mark.parametrize("release", RELEASES, ids=str)]
@@ -88,7 +88,7 @@ def test_the_daemons_do_as_the_blocks_say(release, shop):
         holds(host.show("partition")["quick"], Nodes="n1")
         assert host.show("node")["n1"]["Gres"] == "gpu:a:3(S:0-1)"
         holds(host.config(), SysfsInterfaces="lo")
-        if release is not FORKY:  # whose packages have no PMIx
+        if release is TRIXIE:  # the other roots have no PMIx, so nothing there reads mpi.conf
             holds(host.config(), PMIxTimeout="120")
         if release is not BOOKWORM:
             blocks = host.show("topology")
