@@ -221,13 +221,13 @@ def _column_uses(loop: For) -> Iterator[tuple[str, str, str, Span]]:
 
 
 def _order_matters(statement: Statement, around: Keywords) -> bool:
-    """Whether it is, or holds, one of HTCondor's statements or the next of a list of servers."""
+    """Whether it is, or holds, a statement of HTCondor's, the next server, or a Slurm `block`."""
     key = statement.key.text if isinstance(statement, Assign | Block) else ""
     if isinstance(statement, Assign):
         field = (*around[-1:], key)
         is_native = "htcondor" in around and statement.is_option
         return is_native or field in RANKED or field == ("group", "hosts")  # of servers, perhaps
-    if "htcondor" in around and key in ("use", "verbatim"):
+    if key == "block" or ("htcondor" in around and key in ("use", "verbatim")):
         return True
     body = statement.body if isinstance(statement, Block | For) else ()
     inside = (*around, key) if key else around

@@ -29,6 +29,8 @@ from hacfg.syntax.tree import (
     values_in,
 )
 
+_IPV4_LINES = re.compile(rf"(?:(?:{hooks.IPV4.pattern})?\n)*+")
+
 
 class Rows:
     def __init__(self, table: Table, columns: Mapping[str, str]) -> None:
@@ -151,6 +153,6 @@ def _are_hosts(names: list[str]) -> Iterable[bool]:
 
 
 def _are_addresses(texts: list[str]) -> Iterable[bool]:
-    if all(map(hooks.IPV4.fullmatch, texts)):
+    if _IPV4_LINES.fullmatch(text := "\n".join([*texts, ""])) and text.count("\n") == len(texts):
         return [True] * len(texts)
     return (not it or (len(it) <= limits.NAME_LENGTH and hooks.is_address(it)) for it in texts)

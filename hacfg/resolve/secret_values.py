@@ -1,5 +1,6 @@
 """Refuses the secrets that a site's own text holds, before anything can quote or write them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,7 @@ from hacfg.syntax.tree import (
     items_of,
 )
 
+_BARE = re.compile(r"[\w.:/\[\], -]*")  # as a cell need not be
 _RISK = "a build would write it to the generated tree, which gets committed"
 _FIX = "keep it in a file that a `secret` block installs, and give the program that file's path"
 # A `secret` block cannot give slurm.conf a line, since every user must be able to read that.
@@ -57,7 +59,7 @@ class SecretValues:
                 yield Block(each.key, label, each.parent, (*self.removed_from(each.body, within),))
 
     def _checked(self, name: str, value: Value, top: str) -> Value:
-        if type(value) is Word and not name:  # most of a large site
+        if isinstance(value, Word) and not name and _BARE.fullmatch(value.text):  # most of a site
             return value
         texts = (item.text for item in items_of(value) if isinstance(item, Word | Text | Template))
         text, subject = " ".join(texts), f"`{name}`" if name else "this text"

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import csv
+import heapq
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import cached_property
-from itertools import compress, islice
-from operator import itemgetter
+from itertools import compress, count, islice
+from operator import and_, attrgetter, itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from attrs import evolve, frozen
@@ -101,12 +102,15 @@ class Table:
             if column in header.names[place + 1 :]:
                 raise self._twice(column, place, header.names.index(column, place + 1))
         self._check_quotes()
-        self._rows, self._lines, records = self._records()
+        self._has_tall_cells = False  # with line breaks
+        self._rows, records = self._records()
         self.columns = {
             column: list(map(str.strip, map(itemgetter(place), records)))
             for column, place in self._places.items()
         }
-        self._drop_blank_rows()
+        if not all(kept := list(map(any, zip(*self.columns.values(), strict=True)))):
+            self._rows = [*compress(self._rows, kept)]
+            self.columns = {name: [*compress(it, kept)] for name, it in self.columns.items()}
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -116,7 +120,7 @@ class Table:
         return self._rows[row]
 
     def span(self, row: int, column: str) -> Span:
-        return self._span(self._lines[row], self._places[column])
+        return self._span(self._line_of(self._rows[row]), self._places[column])
 
     def _span(self, line: int, place: int) -> Span:
         if line not in self._cells:
@@ -128,38 +132,41 @@ class Table:
         start += len(text) - len(text.lstrip())
         return Span(self.source, start, start + len(text.strip()))
 
-    def _records(self) -> tuple[list[int], list[int], list[Sequence[str] | Mapping[int, str]]]:
-        """The number and the first line of each row below the header, and its cells."""
-        header, width = self._header, len(self._header.names)
-        reader = _reader(self.source.text, header.delimiter)
-        heading = next(islice(reader, header.row - 1, None))
-        rows, lines, line = [], [], reader.line_num + 1
-        records: list[Sequence[str] | Mapping[int, str]] = []
+    def _line_of(self, row: int) -> int:
+        return self._first_lines[row - 1] if self._has_tall_cells else row
+
+    @cached_property
+    def _first_lines(self) -> list[int]:
+        reader = _reader(self.source.text, self._header.delimiter)
+        return [1, *(reader.line_num + 1 for _ in reader)]
+
+    def _records(self) -> tuple[list[int], Sequence[Sequence[str] | Mapping[int, str]]]:
+        """The numbers of the rows below the header that have any text, and their cells."""
+        header, reader = self._header, _reader(self.source.text, self._header.delimiter)
         try:
-            for row, cells in enumerate(reader, header.row + 1):
-                if any(cells) and cells != heading:  # joined exports repeat it
-                    if "".join(cells[width:]).strip():
-                        raise self._too_wide(row, line, len(cells))
-                    rows.append(row)
-                    lines.append(line)
-                    records.append(cells if len(cells) >= width else self._padded(cells))
-                line = reader.line_num + 1
-                if len(rows) > limits.TABLE_ROWS:
-                    message = f"`{self.source.name}` has more than {limits.TABLE_ROWS:,} rows"
-                    raise OverLimit(message, self._at, "give several hosts one row, with a range")
+            every = list(reader)
         except csv.Error:
             message = f"a cell of this row has more than {csv.field_size_limit():,} characters"
-            raise self._ill_formed(line, message, "shorten it") from None
-        return rows, lines, records
+            raise self._ill_formed(reader.line_num, message, "shorten it") from None
+        self._has_tall_cells = reader.line_num > len(every)
+        heading, below = every[header.row - 1], every[header.row :]
+        # Exports that were joined repeat the header.
+        kept = list(map(and_, map(any, below), map(heading.__ne__, below)))
+        rows, records = [*compress(count(header.row + 1), kept)], [*compress(below, kept)]
+        if len(rows) > limits.TABLE_ROWS:
+            message = f"`{self.source.name}` has more than {limits.TABLE_ROWS:,} rows"
+            raise OverLimit(message, self._at, "give several hosts one row, with a range")
+        is_even = {*map(len, records)} <= {len(heading)}
+        return rows, records if is_even else list(map(self._fitted, rows, records))
 
-    def _padded(self, cells: list[str]) -> dict[int, str]:
-        """Spreadsheets leave out the empty cells at a row's end."""
+    def _fitted(self, row: int, cells: list[str]) -> dict[int, str]:
+        """Spreadsheets leave out the empty cells at a row's end, or add some."""
+        width, delimiter = len(self._header.names), _DELIMITERS[self._header.delimiter]
+        if "".join(cells[width:]).strip():
+            message = f"row {row} has {len(cells)} cells, but the header has {width}"
+            fix = f"put a cell that holds a {delimiter} in quotes, and give every column a heading"
+            raise self._ill_formed(self._line_of(row), message, fix)
         return {at: cells[at] if at < len(cells) else "" for at in self._places.values()}
-
-    def _drop_blank_rows(self) -> None:
-        if not all(kept := list(map(any, zip(*self.columns.values(), strict=True)))):
-            self._rows, self._lines = [*compress(self._rows, kept)], [*compress(self._lines, kept)]
-            self.columns = {name: [*compress(it, kept)] for name, it in self.columns.items()}
 
     def _check_quotes(self) -> None:
         """A quote that is left open would take the rows below it into one cell."""
@@ -175,11 +182,6 @@ class Table:
             message = "a quote in this row is not closed at the end of its cell"
             fix = 'put the whole cell in quotes, and write each `"` inside it twice'
             raise self._ill_formed(line, message, fix) from None
-
-    def _too_wide(self, row: int, line: int, cells: int) -> DiagnosticError:
-        message = f"row {row} has {cells} cells, but the header has {len(self._header.names)}"
-        fix = f"put a cell that holds a {_DELIMITERS[self._header.delimiter]} in double quotes, "
-        return self._ill_formed(line, message, fix + "and give every column a heading")
 
     def _ill_formed(self, line: int, message: str, fix: str) -> DiagnosticError:
         """Its cells may be in the wrong columns, so none is shown."""
@@ -217,26 +219,40 @@ def _text(name: str, data: bytes, at: Span) -> str:
 
 
 def _header(name: str, text: str, wanted: Mapping[str, Wanted], at: Span) -> _Header:
-    """The first row that has the columns, by the delimiter that gives it the most cells."""
-    found = [_likeliest_header(text, delimiter, wanted) for delimiter in _DELIMITERS]
-    best = max(found, key=lambda it: (len(wanted.keys() & it.names), -it.line, len(it.names)))
+    best = _likeliest_header(text, wanted.keys())
     if missing := [column for column in wanted if column not in best.names]:
         raise _no_header(name, text, best, {column: wanted[column] for column in missing}, at)
     return best
 
 
-def _likeliest_header(text: str, delimiter: str, wanted: Mapping[str, Wanted]) -> _Header:
+def _likeliest_header(text: str, wanted: Set[str]) -> _Header:
+    """The first row with the most of these columns, by the delimiter that gives it most cells."""
+    best, best_rank = _Header(",", 0, 0, []), (0, 0, 0)
+    rows = (_rows_at_top(text, delimiter) for delimiter in _DELIMITERS)
+    for each in heapq.merge(*rows, key=attrgetter("line")):
+        if best_rank[0] == len(wanted) and each.line > best.line:
+            break
+        if (rank := (len(wanted & {*each.names}), -each.line, len(each.names))) > best_rank:
+            best, best_rank = each, rank
+    return best
+
+
+def _rows_at_top(text: str, delimiter: str) -> Iterator[_Header]:
     reader, line = _reader(text, delimiter), 1
-    best, most = _Header(delimiter, 0, 0, []), 0
     with suppress(csv.Error):  # another delimiter may suit it
         for row, cells in enumerate(islice(reader, limits.TITLE_ROWS + 1), 1):
-            names = list(map(column_name, cells))
-            if (count := len(wanted.keys() & names)) > most:
-                best, most = _Header(delimiter, row, line, names), count
-            if most == len(wanted):
-                break
+            yield _Header(delimiter, row, line, list(map(column_name, cells)))
             line = reader.line_num + 1
-    return best
+
+
+def headings_in(name: str, data: bytes, known: Set[str], at: Span) -> list[str]:
+    """The columns that a loop could use, given those that it does. Raises DiagnosticError."""
+    text = _text(name, data, at)
+    header = _likeliest_header(text, known)
+    if not header.names:  # a title has fewer cells than the header
+        rows = (row for each in _DELIMITERS for row in islice(_rows_at_top(text, each), 20))
+        header = max(rows, key=lambda row: sum(map(bool, row.names)), default=header)
+    return list(filter(None, header.names))
 
 
 def _no_header(

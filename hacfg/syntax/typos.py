@@ -85,6 +85,27 @@ TYPOS = (  # the first that fits wins
         "not a word of the language",
         "a constant is `let name = value`, and a setting is `key = value`",
     ),
+    # Loops and overrides
+    Typo(
+        rf"{_START}for\s+\w+\s+in\s+(?P<at>[./][^\s{{]+)",
+        "a table's path needs quotes",
+        _in_quotes,
+    ),
+    Typo(
+        rf"{_START}(?P<at>(?:for|foreach|each)\b(?!\s*\+?=)(?!\s+\w+\s+in\s+\S[^#]*\{{)[^{{#]*[^\s{{#])",
+        "this is not how a loop starts",
+        'write `for row in "nodes.csv" {` or `for x in [a, b] {`, with the brace on the same line',
+    ),
+    Typo(
+        rf"{_START}(?P<at>override\s+(?:let\s|define\s|[\w.]+\s*\+=|[\w.]+[^=#]*\{{|\{{))",
+        "`override` stands before one setting",
+        "write `override KEY = value`, inside the setting's block",
+    ),
+    Typo(
+        r"(?:=|^\s*[a-z]+)\s+(?P<at>\$\{(?P<name>[\w.]+)\})(?=\s*(?:$|[,{}#]))",
+        "`${…}` belongs in a string",
+        lambda found: f'write `{found["name"]}`, or "{found["at"]}" for text',
+    ),
     # Settings
     Typo(
         r"^\s*(?!define\b)(?P<at>[a-z]+(?:\s+[^\s={}]+)*?)\s+[\w.]+\s*\+?=[^{]*\}",

@@ -11,6 +11,7 @@ from pathlib import Path
 from hacfg.checks.pages import pages
 from hacfg.compiler import compile_source
 from hacfg.diagnostics import Report, formats, render
+from hacfg.diagnostics.folding import folded
 from hacfg.diagnostics.limits import OverLimit
 from hacfg.htcondor.classad import syntax as classad
 from hacfg.htcondor.constant import evaluate
@@ -22,12 +23,13 @@ from hacfg.native.image import Caveats, FilesInMemory, Image
 from hacfg.slurm.load import load as load_slurm
 from hacfg.slurm.values import expand_hosts
 from hacfg.syntax.files import decode
-from tests.support import refusals
+from tests.support import refusals, tables
 from tests.support.examples import examples_of
 from tests.support.plugin_files import CASES
 
 ROOT = Path(__file__).parents[2]
 # One input holds all of a host's files, each after such a line. Its first line is the release.
+_TABLE = b"==> nodes.csv\n"
 _HEADING = re.compile(rb"^==> ((?:config\.d/)?\w[\w.-]{0,40})\n", re.MULTILINE)
 
 
@@ -49,6 +51,13 @@ def _shown(findings):
 def _site(data):
     with tempfile.TemporaryDirectory() as folder:
         return _shown(compile_source(decode(f"{folder}/site.hac", data)).findings)
+
+
+def _site_with_table(data):
+    site, _, table = data.partition(_TABLE)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "nodes.csv").write_bytes(table)
+        return _shown(folded(compile_source(decode(f"{folder}/site.hac", site)).findings))
 
 
 def _unpacked(main_file, data):
@@ -219,6 +228,11 @@ TARGETS = {
         dynamic address version 256GiB 1h30m 10.0.0.0/8 fd00::1''',
     ),
 }
+TARGETS["table"] = Target(
+    _site_with_table,
+    lambda: [tables.SITE.encode() + _TABLE + tables.as_bytes(it) for it in tables.SAVED.values()],
+    TARGETS["hac"].tokens + """ for~x~in~ [a,b] n.name n.ip "${n.rack}" override~ ; "" $( /24""",
+)
 TARGETS["htcondor-reader"] = replace(TARGETS["htcondor"], run=_htcondor_reader)
 TARGETS["slurm-reader"] = replace(TARGETS["slurm"], run=_slurm_reader)
 TARGETS["maps-and-routes"] = replace(

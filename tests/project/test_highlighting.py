@@ -19,7 +19,7 @@ def test_both_name_every_keyword():
     textmate = json.loads((ROOT / "grammar/hac.tmLanguage.json").read_text())
     for text in (str(textmate["patterns"]), (ROOT / "grammar/vim/syntax/hac.vim").read_text()):
         listed = re.search(r"\((site(?:\|[a-z]+)+)", text)[1].split("|")
-        assert set(listed) == keywords() | {"let", "define", "include"}
+        assert set(listed) == keywords() | {"let", "define", "include", "for", "override"}
 
 
 def test_a_block_without_a_label_needs_no_listing():

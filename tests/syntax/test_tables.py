@@ -1,48 +1,12 @@
 """Tables as people save them give the same output, or a message that names the cause."""
 
-import csv
-import io
-
 import pytest
 
 import hacfg
 from hacfg.diagnostics import limits
 from hacfg.diagnostics.render import as_text
 from tests.support.sites import Workshop
-from tests.support.tables import NODES, SITE, save
-
-HEADER, *ROWS = list(csv.reader(io.StringIO(NODES)))
-
-
-def written(rows, **dialect):
-    csv.writer(text := io.StringIO(), **dialect).writerows(rows)
-    return text.getvalue()
-
-
-NETBOX = [
-    ["ID", "Name", "Comments", "MODEL", " Rack ", "IP", "Features"],
-    *(
-        [at, name, 'two\nlines; a "word", é', model, rack, f"{ip}/16", features.replace(" ", ", ")]
-        for at, (name, model, rack, ip, features) in enumerate(ROWS)
-    ),
-]
-SAVED = {
-    "semicolons": written([HEADER, *ROWS], delimiter=";"),
-    "sep": "sep=;\r\n" + written([HEADER, *ROWS], delimiter=";"),
-    "unicode-text": written([HEADER, *ROWS], delimiter="\t").encode("utf-16"),
-    "mark": NODES.encode("utf-8-sig"),
-    "old-mac": NODES.replace("\n", "\r").rstrip(),
-    "quoted": written([HEADER, *ROWS], quoting=csv.QUOTE_ALL),
-    "quoted-and-padded": written([HEADER, *ROWS], quoting=csv.QUOTE_ALL).replace(",", " , "),
-    "blank-rows": NODES.replace("\n", "\n\n,,,,\n \n"),
-    "titles": "Nodes; as of May, by name\nname\n\n" + NODES,
-    "short-rows": NODES.replace(",\n", "\n"),
-    "trailing-commas": NODES.replace("\n", ",,\n"),
-    "joined-exports": NODES.replace("c3", ",".join(HEADER) + "\nc3"),
-    "netbox": written(NETBOX).encode("cp1252"),
-    "footnote": written([*NETBOX, ["* on loan"]], delimiter=";"),
-    "others-twice": written([[*row, "note", "note"] for row in (HEADER, *ROWS)]),
-}
+from tests.support.tables import HEADER, NETBOX, NODES, ROWS, SAVED, SITE, save, written
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,11 @@ syntax match hacWord /\v%(-\d@=|[A-Za-z0-9_:])%([A-Za-z0-9_.:/-]|\[[0-9,-]+\])*/
 syntax match hacNumber /\v-?\d+%(\.\d+)?%([KMGTP]iB|B|%(%(ms|us|[wdhms])\d+)*%(ms|us|[wdhms]))?[A-Za-z0-9_.:/[-]@!/
 syntax match hacConstant /\v%(true|false|unset|unlimited)[A-Za-z0-9_.:/[-]@!/
 syntax match hacOperator /\v\+?\=|\s@1<=[-+&]\ze%(\s|$)/
-syntax match hacKeyword /\v\s@1<=extends\ze\s+\w/
+syntax match hacKeyword /\v\s@1<=extends\ze\s+[A-Za-z0-9_"]/
+syntax match hacKeyword /\v%(<for\s+\w+\s+)@80<=in>/
 
 " A keyword starts a statement. Elsewhere the same word is a name, as in `user slurm`.
-syntax match hacKeyword /\v%(%(^|[{,])\s*)@80<=%(site|role|on|hardware|group|network|storage|user|file|secret|allow|hosts|gpu|gres|queue|use|verbatim|partition|switch|let|define|include)\ze%(\s*\{|\s+%([A-Za-z0-9_"'[(]))/
+syntax match hacKeyword /\v%(%(^|[{,])\s*)@80<=%(site|role|on|hardware|group|network|storage|user|file|secret|allow|hosts|gpu|gres|queue|use|verbatim|partition|switch|interface|device|qos|account|block|let|define|include|for|override)\ze%(\s*\{|\s+%([A-Za-z0-9_"'[(]))/
 " A block without a label needs no listing.
 syntax match hacKeyword /\v%(%(^|[{,])\s*)@80<=[a-z_]+\ze\s*\{/
 

@@ -119,10 +119,14 @@ def switches_not_a_tree(config: Config) -> Findings:
             )
 
 
+def _children(tree: Topology) -> set[str]:
+    return {child for switch in tree.units for child in switch.children}
+
+
 def _roots(config: Config, tree: Topology) -> dict[str, frozenset[str]]:
     """The topmost switches above each node. Nothing, if the tree has errors or is optional."""
     by_name = {switch.name.text: switch for switch in tree.units}
-    children = {child for switch in by_name.values() for child in switch.children}
+    children = _children(tree)
     is_optional = "topooptional" in config.flags("TopologyParam")
     if is_optional or not (config.knows_all_nodes and tree.lists_are_plain):
         return {}
@@ -164,7 +168,7 @@ def node_without_switch(config: Config) -> Findings:
         SwitchName=s1 Nodes=n[1-5]
     """
     for tree in _trees(config):
-        if _roots(config, tree) and (omitted := left_out(config, tree)):
+        if (omitted := left_out(config, tree)) and _roots(config, tree):
             fix = "add them to the `nodes` of a switch"
             if tree.file == TOPOLOGY_CONF:
                 fix = "add them to the `Nodes` of a `SwitchName` line"
@@ -210,7 +214,8 @@ def no_common_switch(config: Config) -> Findings:
         SwitchName=top Switches=s[1-2]
     """
     for tree in _trees(config):
-        roots = _roots(config, tree)
+        has_one_top = len({it.name.text for it in tree.units} - _children(tree)) == 1
+        roots = {} if has_one_top else _roots(config, tree)
         split: dict[str, set[frozenset[str]]] = {}
         for partition in partitions_on(config, tree) if roots else ():
             sides = set(filter(None, map(roots.get, partition.nodes)))
