@@ -1,13 +1,15 @@
 """Compiles the sites of the open buffers, each only when something that it read has changed."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from attrs import evolve
 
 from hacfg.compiler import compile_source
-from hacfg.diagnostics import Diagnostic, DiagnosticError, Report, Span
+from hacfg.diagnostics import Diagnostic, DiagnosticError, Label, Report, Span
 from hacfg.diagnostics.limits import OverLimit
+from hacfg.diagnostics.loops import by_statement
 from hacfg.lsp.files import Files
 from hacfg.lsp.sandbox import EditorSandbox
 from hacfg.lsp.sites import Sites
@@ -38,7 +40,17 @@ def _checked(sandbox: EditorSandbox) -> list[Diagnostic]:
         findings = (refusal.diagnostic,)
     except OSError as failure:
         findings = (sandbox.unreadable(root, failure, Span.of_file(root)).diagnostic,)
-    return [_with_openable_file(finding, root) for finding in findings]
+    placed = (each for finding in by_statement(findings) for each in _in_both_places(finding))
+    return [_with_openable_file(finding, root) for finding in placed]
+
+
+def _in_both_places(finding: Diagnostic) -> Iterator[Diagnostic]:
+    """A table is seldom open, so the statement that uses a bad cell is marked as well."""
+    yield finding
+    if (statement := finding.statement) and statement.source.name != finding.span.source.name:
+        place = f"{Path(finding.span.source.name).name}:{finding.line}"
+        cell = (Label(finding.span, "this cell"),)
+        yield evolve(finding, message=f"{place}: {finding.message}", span=statement, related=cell)
 
 
 def _with_openable_file(finding: Diagnostic, root: Path) -> Diagnostic:

@@ -32,7 +32,8 @@ class Choice(NamedTuple):
 def choices(context: CursorContext) -> list[Choice]:
     """Those that fit what is typed so far, with the language's own before the native ones."""
     cursor, fitting = context.cursor, dict[str, Choice]()
-    for choice in _all(context):
+    given = (Choice(each.name, Kind.Variable, "of a loop") for each in context.loop_names)
+    for choice in () if cursor.in_comment else (*given, *_all(context)):
         if _fits(cursor.typed, choice.label):
             fitting.setdefault(choice.label, choice)
     return list(fitting.values())
@@ -46,7 +47,7 @@ def _fits(typed: str, label: str) -> bool:
 
 def _all(context: CursorContext) -> Iterable[Choice]:
     cursor = context.cursor
-    if cursor.in_comment or cursor.statement in (("let",), ("define",)):
+    if cursor.statement in (("let",), ("define",)):
         return ()
     if cursor.string and cursor.follows("$(") and context.options:
         return (*_names(context), *_options(context.options, cursor.typed))

@@ -10,6 +10,7 @@ import attrs
 from attrs import frozen
 
 from hacfg.lsp.cursor import ASSIGNS, Cursor
+from hacfg.lsp.loops import LoopName, loop_names
 from hacfg.lsp.options import Options, options_of
 from hacfg.lsp.outline import Declared, Outline
 from hacfg.model.declaration import HOST_SET_TYPES, Account, Declaration
@@ -79,6 +80,18 @@ class CursorContext:
             source = span.source
         for span in reversed(spans):
             yield from Cursor.at(span.source, span.start).heads
+
+    @cached_property
+    def loop_names(self) -> list[LoopName]:
+        """Those that may stand at the cursor: in a value or a label, or after `${`."""
+        cursor = self.cursor
+        if not cursor.statement or (cursor.string and not cursor.follows("${")):
+            return []
+        return list(loop_names(cursor.heads, cursor.word, self.outline))
+
+    @property
+    def loop_name(self) -> LoopName | None:
+        return next((it for it in self.loop_names if it.is_spelt(self.cursor.word.text)), None)
 
     @property
     def model(self) -> Model | None:

@@ -10,6 +10,7 @@ from attrs import frozen
 from hacfg.diagnostics import Source, Span
 from hacfg.syntax.input_limits import STRING_OR_COMMENT
 from hacfg.syntax.parser import lark_parser
+from hacfg.syntax.tree import Template, Text, Word
 
 ASSIGNS = ("=", "+=")
 OPERATORS = ("+", "-", "&")
@@ -55,6 +56,14 @@ class Cursor:
 
 def is_closed(string: Span) -> bool:
     return len(string.text) > 1 and string.text[0] == string.text[-1]
+
+
+def value_of(token: str) -> Word | Text | Template:
+    """A bare word or a closed string, as the parser would have it."""
+    span = Source("", token).span(0, len(token))
+    if token[0] == '"':
+        return Template(token[1:-1], span)
+    return Text(token.strip("'"), span) if token[0] == "'" else Word(token, span)
 
 
 def is_word(text: str) -> bool:

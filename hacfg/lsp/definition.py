@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from hacfg.diagnostics import Span
 from hacfg.lsp.context import CursorContext
-from hacfg.lsp.cursor import is_closed
+from hacfg.lsp.cursor import is_closed, value_of
 from hacfg.lsp.files import Files
 from hacfg.lsp.outline import FRONT_END_ERRORS
 from hacfg.lsp.positions import moved
@@ -14,11 +14,13 @@ from hacfg.model.topology import File
 from hacfg.resolve.globs import Globs
 from hacfg.resolve.sandbox import beside
 from hacfg.syntax.files import real
-from hacfg.syntax.tree import Template, Text, Word
+from hacfg.syntax.tree import Text, Word
 
 
 def definitions(context: CursorContext, files: Files) -> list[Span]:
     word = context.cursor.word
+    if (given := context.loop_name) and given.table:
+        return [Span.of_file(given.table)]
     spans = [each.span for each in context.meanings()]
     if not spans and "hosts" in context.names:
         spans = [*context.outline.lines_declaring(Word(word.text, word))]
@@ -32,12 +34,10 @@ def _in_newest_text(span: Span, files: Files) -> Span:
 
 def _files_named(context: CursorContext, files: Files) -> Iterator[Span]:
     string, known = context.cursor.string, context.outline.sandbox
-    is_path = context.key == "include" or (context.model, context.key) == (File, "source")
+    is_path = context.key in ("include", "for") or (context.model, context.key) == (File, "source")
     if not (is_path and string and is_closed(string)):
         return
-    is_raw = string.text[0] == "'"
-    written = Text(string.text.strip("'"), string)
-    path = written if is_raw else context.outline.expanded(Template(string.text[1:-1], string))
+    path = context.outline.expanded(value_of(string.text))
     if not isinstance(path, Text):
         return
     sandbox = EditorSandbox.start(known.root, files, known.allowed)

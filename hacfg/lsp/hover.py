@@ -20,6 +20,9 @@ def hover(context: CursorContext) -> str:
     cursor = context.cursor
     if not cursor.word.text:
         return ""
+    if given := context.loop_name:
+        what = f"the cell in each row of `{given.table.name}`" if given.table else "each item"
+        return f"**{given.name}**: {what}, in turn"
     if not cursor.statement and not cursor.string:
         return "\n\n".join(_key(context))
     return "\n\n".join([*_constant(context)] or [*_hosts(context)] or _value(context))

@@ -17,6 +17,7 @@ from hacfg.model.topology import Device, Gpu, Gres
 from hacfg.model.version import UNKNOWN_VERSION, Version
 from hacfg.native.catalog import Catalog, Spec
 from hacfg.slurm import tables
+from hacfg.slurm.write import INCLUDE
 from hacfg.syntax.tree import Word
 
 _SLURM_TABLES: dict[type[Declaration], tables.OptionTable] = {
@@ -55,8 +56,16 @@ class _CatalogView:
 class SlurmOptions(_CatalogView):
     option_table: tables.OptionTable
 
+    @property
+    def _besides(self) -> dict[str, Spec]:
+        """What `slurm` itself takes that is no option of slurm.conf."""
+        if self.option_table is not tables.GLOBAL:
+            return {}
+        of_blocks = (it for it in tables.TOPOLOGY.table.values() if it.type != "record")
+        return {each.name.lower(): each for each in (*of_blocks, Spec(name=INCLUDE, type="path"))}
+
     def find(self, name: str) -> Spec | None:
-        spec = self.option_table.table.get(name)
+        spec = self.option_table.table.get(name) or self._besides.get(name.lower())
         return self.option_table.table[spec.alias] if spec and spec.alias else spec
 
     def derived_from(self, name: str) -> str | None:
@@ -66,7 +75,7 @@ class SlurmOptions(_CatalogView):
         return spec.type == "hosts"
 
     def offered(self, typed: str) -> Iterator[Spec]:
-        specs = self.in_use(self.option_table.table.values())
+        specs = self.in_use((*self.option_table.table.values(), *self._besides.values()))
         return (spec for spec in specs if not (spec.alias or spec.secret or spec.type == "record"))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -18,11 +18,13 @@ from hacfg.model.site import Site
 from hacfg.resolve import hooks, ranges, resolve
 from hacfg.resolve.blocks import name_of
 from hacfg.resolve.constants import Constants
+from hacfg.resolve.expansion import written_out
 from hacfg.resolve.includes import Loader
 from hacfg.resolve.names import evaluate, site_hosts
 from hacfg.resolve.sandbox import SiteFile
+from hacfg.resolve.site import TOP_LEVEL
 from hacfg.syntax.files import real
-from hacfg.syntax.tree import Assign, Block, For, Statement, Value, Word
+from hacfg.syntax.tree import Assign, Block, Column, For, Statement, Value, Word
 
 # The ways in which the front end gives up on a text. The diagnostics say why.
 FRONT_END_ERRORS = (
@@ -60,6 +62,24 @@ class Outline:
             return resolve(self._source, Report()) if self._source else None
         return None
 
+    @cached_property
+    def loops(self) -> list[For]:
+        return [each for each in _flattened(self._statements) if isinstance(each, For)]
+
+    @cached_property
+    def _unrolled(self) -> Sequence[Statement]:
+        """With what the loops declare, if they can be written out."""
+        with suppress(*FRONT_END_ERRORS), ranges.counted_together():
+            if self.loops and self._source:
+                return written_out(self._source, Constants(Report()), TOP_LEVEL, Report()) or ()
+        return ()
+
+    def _blocks(self) -> Iterator[Block]:
+        """Each as it is written, and those of loops for each row too."""
+        yield from (it for it in _flattened(self._statements, loops=False) if isinstance(it, Block))
+        rows = (each for each in _flattened(self._unrolled) if isinstance(each, Block))
+        yield from (each for each in rows if each.label and each.label.span.sources)
+
     def declared(self, keywords: Collection[str], name: str | None = None) -> list[Declared]:
         of_kind = (each for each in self._declared if each.keyword in keywords)
         return [each for each in of_kind if name in (None, each.name)]
@@ -67,10 +87,11 @@ class Outline:
     @cached_property
     def _declared(self) -> list[Declared]:
         found = [Declared("let", n, let.key.span) for n, let in self.constants.items()]
+        for block in self._blocks():
+            if block.label and (name := name_of(block)):
+                found.append(Declared(block.key.text, name, block.label.span))
         for each in _flattened(self._statements):
-            if isinstance(each, Block) and each.label and (name := name_of(each)):
-                found.append(Declared(each.key.text, name, each.label.span))
-            elif isinstance(each, Assign) and each.defines:
+            if isinstance(each, Assign) and each.defines:
                 found.append(Declared("define", each.key.text, each.key.span))
         return found
 
@@ -97,8 +118,12 @@ class Outline:
     def lines_declaring(self, word: Word) -> Iterator[Span]:
         """The `hosts` lines of the hosts that a name or a range stands for."""
         wanted = self.hosts(word) or HostSet()
-        for each in _flattened(self._statements) if wanted else ():
-            if isinstance(each, Block) and each.key.text == "hosts" and each.label:
+        for each in self._blocks() if wanted else ():
+            if each.key.text == "hosts" and isinstance(each.label, Column):
+                yield from map(
+                    each.label.span.of_host, filter(wanted.__contains__, each.label.texts)
+                )
+            elif each.key.text == "hosts" and each.label:
                 with suppress(*FRONT_END_ERRORS):
                     label = self.expanded(each.label)
                     if evaluate(label, lambda it: HostSet.of(hooks.host_names(it))).meets(wanted):
@@ -111,8 +136,8 @@ class Outline:
         return [each for each in assignments if each.key.span.source in own]
 
 
-def _flattened(statements: Iterable[Statement]) -> Iterator[Statement]:
+def _flattened(statements: Iterable[Statement], *, loops: bool = True) -> Iterator[Statement]:
     for statement in statements:
         yield statement
-        if isinstance(statement, Block | For):
-            yield from _flattened(statement.body)
+        if isinstance(statement, Block) or (loops and isinstance(statement, For)):
+            yield from _flattened(statement.body, loops=loops)

@@ -97,6 +97,45 @@ def test_a_finding_has_its_rule_help_and_other_place_until_it_is_mended(editor, 
     assert editor.findings(main) == []
 
 
+LOOP = """role more {
+  for row in "nodes.csv" {
+    hosts row.name { hardware = row.hardware }
+    # loop
+  }
+}"""
+TABLE = "Our nodes\nName,Hardware,Mgmt IP\nm1,std,10.0.1.1\nm2,std,10.0.1.2\n"
+
+
+def in_loop(line):
+    return site("top", LOOP.replace("# loop", line))
+
+
+def test_a_bad_cell_is_marked_in_its_table_and_at_its_statement(editor, main):
+    table = saved(main.with_name("nodes.csv"), TABLE.replace("m2,std", "m2,stb"))
+    editor.type(main, in_loop(""))
+    (here,) = editor.findings(main, ["unknown-name"])
+    assert marked(in_loop(""), here["range"]) == "row.hardware"
+    assert here["message"].startswith("nodes.csv:4: no hardware is named `stb`")
+    (there,) = editor.findings(table, ["unknown-name"])
+    assert marked(table.read_text(), there["range"]) == "stb"
+    saved(table, TABLE)
+    assert editor.findings(main, []) == []
+
+
+def test_a_loop_offers_its_columns_and_declares_its_hosts(editor, main):
+    table = saved(main.with_name("nodes.csv"), TABLE)
+    editor.at_cursor(main, CURSOR + in_loop(""), "hover")
+    for line in ("hosts x { address = row.m‸", 'hosts "${row.m‸'):
+        items = editor.at_cursor(main, in_loop(line), "completion")["items"]
+        assert [item["label"] for item in items] == ["row.name", "row.mgmt_ip"]
+    hover = editor.at_cursor(main, in_loop("hosts row.Na‸me {"), "hover")
+    assert "each row of `nodes.csv`" in hover["contents"]["value"]
+    (place,) = editor.at_cursor(main, in_loop("") + "on m‸2 {", "definition")
+    assert (place["uri"], marked(TABLE, place["range"])) == (table.as_uri(), "m2")
+    (place,) = editor.at_cursor(main, in_loop("").replace("nodes.csv", "no‸des.csv"), "definition")
+    assert place["uri"] == table.as_uri()
+
+
 def test_columns_count_utf_16_whatever_the_line_ends(editor, main):
     line = 'allow unknown-option { reason = "é😀\f😀", hosts = wrok }'
     text = "\ufeff" + site("top", line).replace("\n", "\r\n")
