@@ -44,6 +44,7 @@ class Found:
     hosts: HostSet
     content: bytes | None = None  # None for a secret of which there is no copy
     original: Path | None = None
+    kept_as: str = ""  # in the folder of keys, which tells secrets at one path apart
     is_guess: bool = False  # the copy has only the name of the file that is needed
     is_for_users: bool = False
     owner: str = "root"  # if others may not read it
@@ -109,7 +110,8 @@ class CompanionSearch:
             )
         for each in folder.secrets:
             if each.kind == SITE_SECRET:
-                yield Found(path=each.path, hosts=hosts, owner=each.owner, mode=each.mode)
+                path, owner, mode = each.path, each.owner, each.mode
+                yield Found(path=path, hosts=hosts, kept_as=each.file, owner=owner, mode=mode)
 
     def _references(self, group: HostGroup) -> Iterator[tuple[Reference, str]]:
         """What a built group's daemons and commands use, with the account of its scheduler."""

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from attrs import evolve
@@ -45,10 +46,10 @@ class Companions:
         bundles = [folder.bundle for folder in compiled.folders]
         keys = {secret.path for bundle in bundles for secret in bundle.secrets}
         installed = keys | {file.path for bundle in bundles for file in bundle.files}
-        found = _joined(search.everything())
-        new = [each for each in found if each.path not in installed and _has_fit_name(each)]
+        found = [each for each in search.everything() if _has_fit_name(each)]
+        new = _joined(each for each in found if each.path not in installed)
         self._note_keys([each for each in found if each.path in keys and each.original])
-        self._note_the_rest(search, [*new, *(each for each in found if each.path in keys)])
+        self._note_the_rest(search, found)
         by_secrecy = grouped_by(new, _is_secret)
         files = self._files(by_secrecy.get(False, []))
         return [*files, *filter(None, map(self._secret, by_secrecy.get(True, [])))]
@@ -151,7 +152,7 @@ def _joined(found: Iterable[Found]) -> list[Found]:
     joined = []
     for _, same_path in sorted(grouped_by(found, lambda each: each.path).items()):
         served = HostSet()
-        for some in grouped_by(same_path, lambda each: (each.content, each.mode)).values():
+        for some in grouped_by(same_path, attrgetter("content", "kept_as", "mode")).values():
             hosts = HostSet.union(each.hosts for each in some) - served
             served |= hosts
             owner = next((each.owner for each in some if each.owner != "root"), "root")

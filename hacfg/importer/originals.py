@@ -1,6 +1,6 @@
 """The files that are being imported, as their daemons would read them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from hacfg.checks.entry_points import entry_point_findings
 from hacfg.checks.secrets import without_secrets_of
 from hacfg.checks.waivers import Waivers
 from hacfg.deployment import Deployment
-from hacfg.diagnostics import Diagnostic, ErrorWithHelp, Report, Source, in_words
+from hacfg.diagnostics import Diagnostic, ErrorWithHelp, Report, Source
 from hacfg.htcondor.names import RELEASES as HTCONDOR_RELEASES
 from hacfg.importer import literals, sacctmgr
 from hacfg.importer.document import Block, Item, Setting
@@ -19,7 +19,7 @@ from hacfg.importer.draft import Draft
 from hacfg.importer.passwords import Passwords
 from hacfg.linter import with_versions
 from hacfg.linter.discovery import Discovery
-from hacfg.linter.disk import entries, refuse_unread
+from hacfg.linter.disk import refuse_unread
 from hacfg.model.hostset import name_of
 from hacfg.model.systems import SYSTEMS
 from hacfg.model.version import Version
@@ -28,8 +28,6 @@ from hacfg.native.releases import Releases
 from hacfg.output.listing import Manifest
 from hacfg.plan.state import by_releases
 from hacfg.slurm.tables import RELEASES as SLURM_RELEASES
-
-_MAX_NAMED = 20
 
 
 class CannotImport(ErrorWithHelp, ValueError):
@@ -108,20 +106,6 @@ def _target(text: str | None, releases: Releases) -> Version | None:
         message = f"hacfg cannot build for {releases.catalog.product} {version}"
         raise CannotImport(message, f"name the release that you will run: {releases.summary}")
     return version
-
-
-def note_files_beside(whose: str, folders: Iterable[Path], files: Originals, draft: Draft) -> None:
-    """Names what nothing read in these folders, such as job_submit.lua."""
-    known = {*files.inputs, files.site_file}
-    beside = (entry for folder in folders for entry in entries(folder) if entry.name[0] != ".")
-    unread = (entry for entry in beside if known.isdisjoint([entry, *entries(entry)]))
-    if others := sorted({f"{entry.name}/" if entry.is_dir() else entry.name for entry in unread}):
-        more = len(others) - _MAX_NAMED
-        named = in_words([*others[:_MAX_NAMED], f"{more} more"] if more > 0 else others)
-        draft.note(
-            f"not imported, from beside {whose}'s files: {named}. A `file` block installs one, "
-            "and a `secret` block a key or a password"
-        )
 
 
 def draft_from(listed: Manifest) -> Draft:

@@ -125,7 +125,9 @@ def test_a_script_that_was_closed_to_users_stays_so(tmp_path):
 def test_a_generated_tree_gives_its_blocks_back(tmp_path):
     blocks = """
         file "/opt/motd" { source = "motd", hosts = n[1-2], owner = slurm, mode = 0640 }
+        file "/etc/slurm/motd" { source = "motd", hosts = head + work }
         secret "/etc/krb5.keytab" { hosts = head, mode = 0400 }
+        for host in [n1, n2] { secret "/etc/own.key" { hosts = host } }
         """
     write(tmp_path, {"a.hac": SLURM + blocks, "motd": "Welcome to the cluster\n"})
     assert hacfg.build(tmp_path / "a.hac", tmp_path / "out").ok
@@ -134,5 +136,7 @@ def test_a_generated_tree_gives_its_blocks_back(tmp_path):
         result,
         'source = "files/opt/motd" hosts = n[1-2] owner = slurm mode = 0640',
         'secret "/etc/krb5.keytab" { hosts = head mode = 0400 }',
+        *(f'secret "/etc/own.key" {{ hosts = {host} }}' for host in ("n1", "n2")),
     )
+    assert not any("not imported" in note for note in result.notes)
     assert differences(result) == []
