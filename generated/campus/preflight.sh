@@ -569,6 +569,16 @@ subnet() {
     fi
 }
 
+# interface LEVEL NETWORK [CIDR]: this host has its address on a further network.
+interface() {
+    first_address=$address
+    address=$(argument=$candidates host=$candidates best=0 address=
+        interface_table "$2"
+        echo "$address")
+    if [ -n "$address" ]; then host_address "$1"; elif [ $# = 3 ]; then subnet "$1" "$3"; fi
+    address=$first_address
+}
+
 # address_in CIDR: sets `each` to the first of `own` that is in it.
 address_in() {
     base=$(hex "${1%/*}") bits=${1#*/}
@@ -744,8 +754,13 @@ slurm_plugin() {
         if inspect "$each/gres_gpu.so"; then searched=$each; fi
     done
     if [ -n "$searched" ]; then
-        fail "$searched has no $plugin" "it for AutoDetect" \
-            "install a Slurm that was built with it, or list the GPU's \`devices\` instead"
+        lacks="$searched has no $plugin" fix='install a Slurm that was built with it'
+        case $plugin in
+        acct_gather_*) fail "$lacks" "it for acct_gather.conf" "$fix, or its own package" ;;
+        auth_*) fail "$lacks" "it for AuthAltTypes" "install it: Debian has it in slurm-wlm-jwt-plugin" ;;
+        mpi_*) warn "$lacks" "it for mpi.conf" "$fix, or delete the \`mpi\` block" ;;
+        *) fail "$lacks" "it for AutoDetect" "$fix, or list the GPU's \`devices\` instead" ;;
+        esac
     else
         skip "the plugin $plugin" "Slurm's plugin folder was not found"
     fi

@@ -41,6 +41,9 @@ all:
         hacfg_folder_database: {}
         hacfg_folder_login: {}
         hacfg_folder_login_rest: {}
+    hacfg_images:
+      children:
+        hacfg_folder_compute: {}
     hacfg_folder_compute:
       hosts:
         "c[0001:0880]": {}

@@ -22,6 +22,18 @@ dynamic_table() {
     :
 }
 
+interface_table() {
+    if [ "$1" = ib ]; then
+        hosts compute/1 'c[0401-0880]' '10.20.[11-22].[1-40]'
+        hosts compute/2 'g[01-16]' '10.20.23.[1-16]'
+        hosts compute/3 'c[0001-0400]' '10.20.[1-10].[1-40]'
+        hosts control 'ctl[1-2]' '10.20.0.[11-12]'
+        hosts database db1 10.20.0.21
+        hosts login login2 10.20.0.32
+        hosts login@rest login1 10.20.0.31
+    fi
+}
+
 # shellcheck disable=SC1003,SC1112,SC2016 # the site's text is only text
 checks() {
     if group host; then
@@ -29,6 +41,10 @@ checks() {
         if on login login@rest; then host_name warn hpc.example.org; fi
         subnet warn 10.10.0.0/16
         host_address fail
+        interface fail ib 10.20.0.0/16
+        if ! on database; then route_to 10.20.0.11 10.20.0.0/16; fi
+        if ! on database; then route_to 10.20.0.12 10.20.0.0/16; fi
+        route_to 10.20.0.21 10.20.0.0/16
     fi
     if group dns getent; then
         if on compute; then own_name; fi
@@ -41,6 +57,7 @@ checks() {
         if on login; then version fail sinfo 24.11; fi
         if on login@rest; then version fail slurmrestd 24.11; fi
         version warn munged 0.5.13
+        if on control database login@rest; then slurm_plugin auth_jwt; fi
     fi
     if group accounts; then
         account fail munge
@@ -59,7 +76,7 @@ checks() {
         if on compute control; then installed /etc/slurm/job_container.conf root 0644 ed173b9f1ecdebf12ec1dfb2aaf26f535a14b0cd5e88c12f6ae1377641bfff92 anybody; fi
         if on compute; then installed /etc/slurm/prolog.d/10-scratch root 0755 2cf47b573bc42e3f824dd185a342ad5463a2fc061c046e9039543489d8e35264 root; fi
         if on compute; then installed /etc/slurm/prolog.d/20-log root 0755 bacc75a7c63989aa10af5aad0e0fae810b4e2d7126517839420ebc4118ab0884 root; fi
-        installed /etc/slurm/slurm.conf root 0644 7c18d0c120f141f33d88e551ddd58fd19f663b846b53f80e0cb9b86b90230986 anybody
+        installed /etc/slurm/slurm.conf root 0644 fc5b94b05993cfedeac1366c9ab97c2c9583294929111b4d2f790ca2eac53e29 anybody
         if on database; then installed /etc/slurm/slurmdbd.conf slurm 0600 ac9d789c579a066301022bed66840e0736f1ec9d9b8f32d6d871fb4c2db913d7 slurm 0600; fi
         installed /etc/slurm/topology.conf root 0644 7132b94ce7f1f984d79a12d18b1291bcfe7d0ac44d416b9c32e8b2a3004d34ad anybody
         if ! on control database; then installed /etc/sysconfig/munge root 0644 449e82c3a5d144d2655ed8d2eb9990b1d8773c41a8108dd37cd093f1caa47b92 root; fi
@@ -116,6 +133,7 @@ checks() {
         if on control; then port 6817 slurmctld; fi
         if on compute; then port 6818 slurmd; fi
         if on database; then port 6819 slurmdbd; fi
+        if on login@rest; then port 6820 slurmrestd; fi
     fi
 }
 
@@ -578,6 +596,32 @@ subnet() {
     fi
 }
 
+# interface LEVEL NETWORK [CIDR]: this host has its address on a further network.
+interface() {
+    first_address=$address
+    address=$(argument=$candidates host=$candidates best=0 address=
+        interface_table "$2"
+        echo "$address")
+    if [ -n "$address" ]; then host_address "$1"; elif [ $# = 3 ]; then subnet "$1" "$3"; fi
+    address=$first_address
+}
+
+# route_to SERVER [CIDR]: a route leads there, from an address in CIDR. It sends nothing.
+route_to() {
+    needs "the route to $1" ip getent || return 0
+    resolved=$1
+    is_numeric "$1" || resolve "$1" || return 0 # `peer` reports that
+    own=$(ip -o route get "${resolved%% *}" 2>/dev/null | sed -n 's/.* src \([^ ]*\).*/\1/p')
+    if [ -z "$own" ]; then
+        fail "no route leads to $1" "one, as the scheduler calls that address" \
+            "bring up the interface on its network, or add a route"
+    elif [ $# = 1 ] || address_in "$2"; then
+        ok "$1 is reached from $own"
+    else
+        warn "$1 is reached from $own" "from an address in $2" "correct the interface or the routes"
+    fi
+}
+
 # address_in CIDR: sets `each` to the first of `own` that is in it.
 address_in() {
     base=$(hex "${1%/*}") bits=${1#*/}
@@ -733,6 +777,35 @@ version() {
             [ "${found%.*}" != "${3%.*}" ] || level=warn
             "$level" "$2 is $found" "$3" "$fix" ;;
         esac
+    fi
+}
+
+# slurm_plugin NAME [FOLDER...]: the folders are those of PluginDir.
+slurm_plugin() {
+    plugin=$1.so searched=
+    shift
+    if [ $# = 0 ]; then
+        prefix=$(readlink -f "$(command -v slurmd || echo /usr/sbin/slurmd)")
+        prefix=${prefix%/*/*}
+        set -- "$prefix"/lib*/slurm* "$prefix"/lib/*/slurm*
+    fi
+    for each; do
+        if inspect "$each/$plugin"; then
+            ok "Slurm has the plugin $plugin"
+            return
+        fi
+        if inspect "$each/gres_gpu.so"; then searched=$each; fi
+    done
+    if [ -n "$searched" ]; then
+        lacks="$searched has no $plugin" fix='install a Slurm that was built with it'
+        case $plugin in
+        acct_gather_*) fail "$lacks" "it for acct_gather.conf" "$fix, or its own package" ;;
+        auth_*) fail "$lacks" "it for AuthAltTypes" "install it: Debian has it in slurm-wlm-jwt-plugin" ;;
+        mpi_*) warn "$lacks" "it for mpi.conf" "$fix, or delete the \`mpi\` block" ;;
+        *) fail "$lacks" "it for AutoDetect" "$fix, or list the GPU's \`devices\` instead" ;;
+        esac
+    else
+        skip "the plugin $plugin" "Slurm's plugin folder was not found"
     fi
 }
 

@@ -17,12 +17,21 @@ dynamic_table() {
     :
 }
 
+interface_table() {
+    if [ "$1" = ib ]; then
+        hosts compute 't[1-4]' '10.20.30.[1-4]'
+        hosts control tctl1 10.20.0.41
+    fi
+}
+
 # shellcheck disable=SC1003,SC1112,SC2016 # the site's text is only text
 checks() {
     if group host; then
         host_name fail hpc.example.org
         subnet warn 10.10.0.0/16
         host_address fail
+        interface fail ib 10.20.0.0/16
+        route_to 10.20.0.41 10.20.0.0/16
     fi
     if group dns getent; then
         if on compute; then own_name; fi
@@ -543,6 +552,32 @@ subnet() {
     else
         "$1" "this host has ${own:-no address}" "one in $2" \
             "correct the interface, or its \`network\`"
+    fi
+}
+
+# interface LEVEL NETWORK [CIDR]: this host has its address on a further network.
+interface() {
+    first_address=$address
+    address=$(argument=$candidates host=$candidates best=0 address=
+        interface_table "$2"
+        echo "$address")
+    if [ -n "$address" ]; then host_address "$1"; elif [ $# = 3 ]; then subnet "$1" "$3"; fi
+    address=$first_address
+}
+
+# route_to SERVER [CIDR]: a route leads there, from an address in CIDR. It sends nothing.
+route_to() {
+    needs "the route to $1" ip getent || return 0
+    resolved=$1
+    is_numeric "$1" || resolve "$1" || return 0 # `peer` reports that
+    own=$(ip -o route get "${resolved%% *}" 2>/dev/null | sed -n 's/.* src \([^ ]*\).*/\1/p')
+    if [ -z "$own" ]; then
+        fail "no route leads to $1" "one, as the scheduler calls that address" \
+            "bring up the interface on its network, or add a route"
+    elif [ $# = 1 ] || address_in "$2"; then
+        ok "$1 is reached from $own"
+    else
+        warn "$1 is reached from $own" "from an address in $2" "correct the interface or the routes"
     fi
 }
 

@@ -535,6 +535,16 @@ subnet() {
     fi
 }
 
+# interface LEVEL NETWORK [CIDR]: this host has its address on a further network.
+interface() {
+    first_address=$address
+    address=$(argument=$candidates host=$candidates best=0 address=
+        interface_table "$2"
+        echo "$address")
+    if [ -n "$address" ]; then host_address "$1"; elif [ $# = 3 ]; then subnet "$1" "$3"; fi
+    address=$first_address
+}
+
 # address_in CIDR: sets `each` to the first of `own` that is in it.
 address_in() {
     base=$(hex "${1%/*}") bits=${1#*/}
