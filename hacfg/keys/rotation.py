@@ -12,7 +12,7 @@ from hacfg.keys.provision import own_tokens, wanted
 from hacfg.keys.store import Stored
 from hacfg.keys.trust import Trust
 from hacfg.native.configuration import Secret
-from hacfg.native.secrets import NAMES, POOL_KEY, ROTATIONS, TOKEN
+from hacfg.native.secrets import NAMES, POOL_KEY, ROTATE_THERE, ROTATIONS, TOKEN
 from hacfg.output.listing import Manifest
 
 
@@ -41,11 +41,7 @@ def rotate(
             fix = f"use --rotate {' or '.join(others)}" if others else "leave out --rotate"
             raise CannotRotate(f"the site has no {key} key", fix)
         if secrets[name].foreign:
-            fix = (
-                f"rotate it at that site, copy the new key to {quoted(folder / name)}, and run the "
-                "playbook with -e hacfg_replace_keys=true"
-            )
-            raise CannotRotate(f"the {key} key is that of another site's slurmdbd", fix)
+            raise CannotRotate(f"the {key} key is that of another site's slurmdbd", ROTATE_THERE)
     if not folder.exists():
         raise _nothing_to_rotate(folder)
     with store.opened(folder) as finished:

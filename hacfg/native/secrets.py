@@ -36,6 +36,10 @@ ROTATIONS = {
     "jwt": (JWT_KEY,),
     "pool": (POOL_KEY, TOKEN),
 }
+ROTATE_THERE = (
+    "rotate it at that site, copy the new key to this site's folder of keys, and run the playbook "
+    "with -e hacfg_replace_keys=true"
+)
 _LONGEST_HOST_LIST = 64
 
 

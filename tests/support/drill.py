@@ -49,10 +49,10 @@ def built_site(site):
 
 
 @contextmanager
-def powered_off(site, every_host=False):
+def powered_off(site, every_host=False, on_root=None):
     built = built_site(site)
     selection = select_hosts(built, built.site.facts if every_host else ())
-    with OuterNamespaces(root(release_for(selection.systems))) as namespaces:
+    with OuterNamespaces(on_root or root(release_for(selection.systems))) as namespaces:
         yield Cluster(namespaces, built, selection)
 
 
@@ -64,9 +64,9 @@ def installed(site):
 
 
 @contextmanager
-def running(site):
+def running(site, on_root=None):
     step_log = StepLog(NoProgress())
-    with powered_off(site) as cluster:
+    with powered_off(site, on_root=on_root) as cluster:
         runner = DrillRunner(cluster, step_log)
         try:
             runner.boot()

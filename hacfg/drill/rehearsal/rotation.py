@@ -11,12 +11,15 @@ from hacfg.drill.htcondor.pool import BootedPool
 from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, until
 from hacfg.drill.runner import DrillRunner
+from hacfg.drill.slurm import rest
 from hacfg.drill.step_log import StepLog
 from hacfg.munge.services import MUNGE
 from hacfg.native.secrets import POOL_KEY
+from hacfg.slurm.rest import SLURMRESTD
 
 Refuses = Callable[[DrillHost], bool]
 
+_ASKED = {"munge": MUNGE.name, "jwt": SLURMRESTD, "pool": "condor"}
 _TOKENS = "/root/old-tokens"
 _INVALID_CREDENTIAL = 14  # munge's error for one that another key has signed
 
@@ -30,6 +33,11 @@ class OldKeys:
         if "munge" in rotating and with_munge:
             credential = with_munge[0].run("munge", "--no-input", *_socket(with_munge[0]))
             self._hosts["munge"] = with_munge, partial(_munge_refuses, credential.encode())
+        serving = [host for host in cluster.hosts if SLURMRESTD in host.services]
+        if "jwt" in rotating and old.slurm and serving:
+            token = rest.token_from(old.slurm.controllers[0])
+            version = rest.check(serving[0], token, has_slurmdbd=False)
+            self._hosts["jwt"] = serving, partial(_slurmrestd_refuses, version, token)
         if "pool" in rotating and old.htcondor and (key := cluster.provisioner.secret(POOL_KEY)):
             pool = old.htcondor.pool
             for host in pool.managers:
@@ -43,8 +51,7 @@ class OldKeys:
     def check(self, step_log: StepLog) -> None:
         for name, (hosts, refuses) in self._hosts.items():
             with step_log.step("old-key", f"the old {name} key no longer counts", service=name):
-                service = MUNGE.name if name == "munge" else "condor"
-                if not (staying := [host for host in hosts if service in host.services]):
+                if not (staying := [host for host in hosts if _ASKED[name] in host.services]):
                     raise Skipped("no host that stays has admitted it")
                 for host in staying:
                     until(partial(_check, refuses, host), ANSWER_TIMEOUT / 6, host)
@@ -63,6 +70,10 @@ def _socket(host: DrillHost) -> list[str]:
 
 def _munge_refuses(credential: bytes, host: DrillHost) -> bool:
     return host.attempt("unmunge", *_socket(host), feed=credential).status == _INVALID_CREDENTIAL
+
+
+def _slurmrestd_refuses(version: str, token: str, host: DrillHost) -> bool:
+    return not rest.serves(host, f"/slurm/{version}/partitions", token)
 
 
 def _collector_refuses(pool: BootedPool, manager: DrillHost) -> bool:

@@ -13,8 +13,9 @@ _OK = 200
 
 
 def token_from(controller: DrillHost) -> str:
-    """root asks, since a site may forbid its users to."""
-    return controller.run("scontrol", "token", f"username={USER}").strip().partition("=")[2]
+    """root asks, since a site may forbid its users to. It outlasts any drill."""
+    command = ("scontrol", "token", f"username={USER}", "lifespan=86400")
+    return controller.run(*command).strip().partition("=")[2]
 
 
 def get(caller: DrillHost, server: DrillHost, path: str, token: str = "") -> tuple[int, str]:
@@ -41,9 +42,13 @@ def check(host: DrillHost, token: str, *, has_slurmdbd: bool) -> str:
     for path in paths:
         _answer(host, path, token)
         for what, wrong in (("no token", ""), ("a forged token", forged)):
-            if get(host, host, path, wrong)[0] == _OK:
+            if serves(host, path, wrong):
                 raise PermanentFailure(f"slurmrestd on {host.name} serves {path} with {what}")
     return version
+
+
+def serves(host: DrillHost, path: str, token: str) -> bool:
+    return get(host, host, path, token)[0] == _OK
 
 
 def _answer(host: DrillHost, path: str, token: str) -> str:

@@ -23,7 +23,7 @@ from hacfg.slurm.services import FILES, SERVICES, SLURM_CONF
 from hacfg.syntax.files import decode
 
 _SLURM_CONFIG_SUFFIXES = (".conf", ".yaml", ".lua")  # any other file there is opened at each use
-_TAKE_THEIR_KEY = "if the two differ, copy theirs, and roll it out as after `hacfg keys --rotate`"
+_TAKE_THEIR_KEY = "if the two differ, copy theirs, and pass -e hacfg_replace_keys=true"
 
 
 def changes(pairs: Sequence[Pair], known: Sequence[Change]) -> Iterator[Change]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from hacfg.deployment.slurm.daemons import slurmdbd_host
 from hacfg.model.hostset import name_of
 from hacfg.model.runs import grouped_by
 from hacfg.plan.change import Change, Kind
@@ -22,6 +23,10 @@ _UNLESS_COPIED = {
 _OTHER_DATABASE = (
     "slurmdbd finds no history, account or limit there, unless the database is moved too"
 )
+_OTHER_SLURMDBD = (
+    "unless it has the same database, the cluster's history, users and limits stay behind"
+)
+_OTHER_ID = ", and slurmctld exits until the file `clustername` is removed from its state"
 
 
 def dangers(transition: Transition) -> Iterator[Danger]:
@@ -38,6 +43,7 @@ def dangers(transition: Transition) -> Iterator[Danger]:
         route = "" if is_shown else f"{what.value} must go from {old} to {new}{more}: "
         yield Danger(cause, route + _UNLESS_COPIED[what])
     yield from _of_database(transition)
+    yield from _of_other_slurmdbd(transition)
 
 
 def _in_words(location: Location, move: Move) -> str:
@@ -82,3 +88,19 @@ def _of_database(transition: Transition) -> Iterator[Danger]:
     hosts = transition.old.running("slurmdbd") | transition.new.running("slurmdbd")
     effect = Change(Kind.OPTION, "StorageLoc", was, now, hosts, SLURMDBD_CONF)
     yield Danger(transition.cause([*options, "StorageLoc"], effect), _OTHER_DATABASE)
+
+
+def _of_other_slurmdbd(transition: Transition) -> Iterator[Danger]:
+    """To or from another site's, whose database no tree shows."""
+    old, new = transition.old, transition.new
+    before, after = (each.deployment.slurm_of("slurmctld") for each in (old, new))
+    if not (before and after) or (old.running("slurmdbd") and new.running("slurmdbd")):
+        return
+    was, now = slurmdbd_host(before), slurmdbd_host(after)
+    if was and now and was != now:
+        # In these releases each database makes up an id for the cluster, which the state records.
+        keeps_id = after.version.at_least("25.11") or not after.version.at_least("24.11")
+        option = "AccountingStorageHost"
+        effect = Change(Kind.OPTION, option, was, now, new.running("slurmctld"), SLURM_CONF)
+        text = _OTHER_SLURMDBD + ("" if keeps_id else _OTHER_ID)
+        yield Danger(transition.cause([option], effect), text)

@@ -136,7 +136,9 @@ def slurm_jwt_key_missing(deployment: Deployment) -> Findings:
                 hosts=config.image.hosts,
                 option="AuthAltParameters",
             )
-        if config.slurm and _jwt_key(config.slurm) and not config.image.generated:
+        found = _jwt_key(config.slurm) if config.slurm and not config.image.generated else None
+        holders = (each.group.image for each in deployment.services("slurmctld"))
+        if found and not any(found[1] in each.provided for each in holders):
             deployment.caveats.skip("whether every controller has the key for `auth/jwt`")
     controllers = {service.group.local_slurm for service in deployment.services("slurmctld")}
     for cluster in clusters(deployment.slurm):
