@@ -100,8 +100,7 @@ class SlurmLowering:
             *logs.rotation(self._cluster.site, profile, log_paths),
         ]
         if slurm.rest and rest.SLURMRESTD in names:
-            has_ipv6 = "enableipv6" in self._flags("CommunicationParameters")
-            files.append(rest.unit(slurm.rest, has_ipv6=has_ipv6))
+            files.append(rest.unit(slurm.rest, self._slurm_conf, self._version(profile)))
         folders = (self._directories(service, conf) for service, conf in confs.items() if conf)
         return Bundle.of(files, names, self._secrets(confs), chain.from_iterable(folders))
 

@@ -1,17 +1,23 @@
 """slurmrestd, on the packages of each release."""
 
 import json
+import re
+from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
 from hacfg.drill.hosts.rootfs import installed
 from hacfg.drill.provision import USER
-from hacfg.drill.retry import ANSWER_TIMEOUT, until
+from hacfg.drill.retry import ANSWER_TIMEOUT, together, until
 from hacfg.drill.slurm import rest
+from hacfg.drill.slurm.accounting import start_database, start_slurmdbd
+from hacfg.drill.step_log import StepLog
+from hacfg.native.secrets import PASSWORD
 from tests.support import drill
 from tests.support.preflight import Outcome, only
 from tests.support.programs import require
-from tests.support.slurm import BOOKWORM, FORKY, RELEASES, TRIXIE
+from tests.support.slurm import FORKY, RELEASES, TRIXIE
 
 pytestmark = pytest.mark.live
 
@@ -30,13 +36,42 @@ ALONE = "role api { hosts api1 { address = 10.77.0.5 } }\nslurm { rest { hosts =
 ACCOUNTING = 'slurm { accounting { hosts = head, password_file = "/etc/slurm/db.conf" } }\n'
 
 
+def root_of(release):
+    has_them = installed(release.root).keys() >= {"slurmrestd", "slurmdbd"}
+    require(has_them, f"slurmrestd and slurmdbd in {release.root}, which .ci/make-roots adds")
+    return release.root
+
+
 def running(shop, release, text):
-    require("slurmrestd" in installed(release.root), "slurmrestd, which .ci/make-roots adds")
-    return drill.running(shop.write(release.adopt(text)), release.root)
+    root_of(release)
+    return drill.running(shop.write(release.adopt(text)))
+
+
+@contextmanager
+def without_slurmd(shop, release, text):
+    """That of 22.05 cannot do without cgroups, which the hosts lack."""
+    with drill.powered_off(shop.write(release.adopt(text)), on_root=root_of(release)) as cluster:
+        together(partial(cluster.install, host) for host in cluster.hosts)
+        for host in cluster.hosts:
+            host.start("munge")
+        head = drill.named(cluster, "head1")
+        if config := cluster.built.deployment.slurm_of("slurmdbd"):
+            start_database(head, config, cluster.provisioner.secret(PASSWORD))
+            start_slurmdbd([head], StepLog(drill.NoProgress()))
+        head.start("slurmctld")
+        until(lambda: head.run("sinfo"), ANSWER_TIMEOUT, head)
+        drill.named(cluster, "api1").start("slurmrestd")
+        yield cluster
 
 
 def own_token(host):
     return host.run("scontrol", "token", user=USER).strip().partition("=")[2]
+
+
+def body_of(answer):
+    """slurmrestd sends a stray header after it."""
+    length = int(re.search(r"(?i)Content-Length: (\d+)", answer)[1])
+    return answer.partition("\r\n\r\n")[2][:length]
 
 
 def account_of_slurmrestd(host):
@@ -44,10 +79,10 @@ def account_of_slurmrestd(host):
     return int(host.run("ps", "-o", "uid=", pid))
 
 
+@pytest.mark.parametrize("accounting", ["", ACCOUNTING], ids=["alone", "with-slurmdbd"])
 @pytest.mark.parametrize("release", RELEASES, ids=str)
-def test_it_answers_with_a_token_and_refuses_without(shop, release):
-    accounting = "" if release is BOOKWORM else ACCOUNTING
-    with running(shop, release, SITE + ALONE + accounting) as (cluster, _):
+def test_it_answers_with_a_token_and_refuses_without(shop, release, accounting):
+    with without_slurmd(shop, release, SITE + ALONE + accounting) as cluster:
         api, node = drill.named(cluster, "api1"), drill.named(cluster, "n1")
         token = own_token(node)
         version = until(
@@ -55,7 +90,7 @@ def test_it_answers_with_a_token_and_refuses_without(shop, release):
         )
         path = f"/slurm/{version}/partitions"
         status, answer = rest.get(node, api, path, token)
-        partitions = json.loads(answer[answer.index("{") :])["partitions"]
+        partitions = json.loads(body_of(answer))["partitions"]
         assert (status, [each["name"] for each in partitions]) == (200, ["all"])
         status, answer = rest.get(node, api, path)
         assert (status, '"all"' in answer) == (401, False)

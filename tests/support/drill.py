@@ -64,9 +64,9 @@ def installed(site):
 
 
 @contextmanager
-def running(site, on_root=None):
+def running(site):
     step_log = StepLog(NoProgress())
-    with powered_off(site, on_root=on_root) as cluster:
+    with powered_off(site) as cluster:
         runner = DrillRunner(cluster, step_log)
         try:
             runner.boot()
