@@ -2,14 +2,16 @@
 
 import pytest
 
+import hacfg
 from tests.importer.test_htcondor import changed, imported, says, statements
 from tests.support.importing import write
 from tests.support.pools import write_pool
-from tests.support.sites import TOPOLOGY
+from tests.support.sites import NAMED_SPECS, TOPOLOGY
 
 ALL_IN_ONE = (
     "CONDOR_HOST = cm.example.org\nDAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD STARTD\n"
 )
+ON_IB = {"10.77.0.[1-2]": "[1-2]", "10.77.1.[1-4]": "[11-14]"}
 
 
 def of_file(folder, text, version="24.0"):
@@ -123,6 +125,34 @@ def test_a_tree_with_flock_to_by_hand_keeps_it(shop):
     shop.build(TOPOLOGY + pool + 'htcondor { on login { FLOCK_TO = "cm.b.test" } }')
     result = imported(shop.output)
     assert (mentions(result, "flock {", "FLOCK_TO"), changed(result)) == (["FLOCK_TO"], {})
+
+
+@pytest.mark.parametrize("auth", ["[fs, idtokens]", "host_based"])
+@pytest.mark.parametrize("hosts", [ON_IB, {**ON_IB, "10.77.0.9": "9"}])
+@pytest.mark.parametrize("subnet", ["10.88.0.0/24", "10.88.0.0/27"])
+def test_a_pool_on_a_further_network_comes_back(shop, auth, hosts, subnet):
+    text = TOPOLOGY + f"network ib {{ subnet = {subnet} }}\n"
+    for own, further in hosts.items():
+        text = text.replace(own, f"{own}, interface ib {{ address = 10.88.0.{further} }}")
+    pool = f"managers = head, submit = login, execute = work, network = ib, auth = {auth}"
+    shop.build(f'{text}htcondor {{ version = "24.0", {pool} }}')
+    result = imported(shop.output)
+    says(result, "network = ib", f"network ib {{ subnet = {subnet} }}", "managers = head")
+    assert (mentions(result, "unset", "NETWORK", "CONDOR_HOST", "allow "), changed(result)) == (
+        [],
+        {},
+    )
+
+
+def test_the_tree_of_the_physics_site_gives_a_site_of_its_size(tmp_path):
+    assert hacfg.build(NAMED_SPECS["tier2"], tmp_path / "tree").ok
+    result = imported(tmp_path / "tree")
+    says(result, "hosts ap[1-2]", "on gpu[01-04]")
+    assert (
+        mentions(result, "define ", "verbatim", "unset", "allow ", "on c64"),
+        changed(result),
+    ) == ([], {})
+    assert len(result.text.splitlines()) < 1.3 * len(NAMED_SPECS["tier2"].read_text().splitlines())
 
 
 def flocking_pool(folder, **schedds):

@@ -111,10 +111,15 @@ def booted(*shops):
         cluster.prepare(host)
         owners[host.spec].install(host, host.spec)
         host.start("condor")
+        if host in managers:
+            wait_until(lambda: host.attempt("condor_status", "-pool", host.spec.full_name))
 
     with OuterNamespaces(drill.root(release_for(both.systems))) as namespaces:
         cluster = Cluster(namespaces, sites[0], both)
-        together(partial(start, host) for host in cluster.hosts)
+        # As in a rollout. A daemon that finds no broker is without one for five minutes.
+        managers = [host for host in cluster.hosts if host.spec.folder.role == "cm"]
+        for hosts in (managers, [host for host in cluster.hosts if host not in managers]):
+            together(partial(start, host) for host in hosts)
         yield {host.name: host for host in cluster.hosts}
 
 

@@ -23,6 +23,7 @@ from hacfg.importer.htcondor.fields import Fields
 from hacfg.importer.htcondor.group_statements import GroupStatements
 from hacfg.importer.htcondor.hosts import HostAssignment, most_frequent
 from hacfg.importer.htcondor.modernise import PRIVATE_FILE
+from hacfg.importer.htcondor.networks import add_networks
 from hacfg.importer.htcondor.queues import add_job_storage, find_queues, names_of
 from hacfg.importer.htcondor.release import fitting_release
 from hacfg.importer.htcondor.statement_writer import StatementWriter
@@ -54,9 +55,10 @@ class HTCondorImport:
         queues = find_queues(groups, draft)
         add_job_storage(groups, queues, draft)
         add_facts(groups, draft)
+        network = add_networks(groups, draft)
         if not asked:
             draft.add_releases("htcondor_version", self._version)
-        self._fields = Fields(groups, assignment, queues, files.manifest, draft)
+        self._fields = Fields(groups, assignment, queues, network, files.manifest, draft)
         self._statements = {group: GroupStatements(group) for group in groups}
         self._has_started = False
         unknown = (each for each in files.lint_findings if each.rule == Code.UNKNOWN_OPTION)

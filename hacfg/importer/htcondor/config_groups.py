@@ -60,6 +60,10 @@ class HostConfigGroup:
         value = self.config.get(name)
         return value.text if value and value.given and value.certain else ""
 
+    def set_fact(self, fact: str, value: str) -> None:
+        for host in self.hosts:
+            host.facts.setdefault(fact, value)
+
     def runs(self, daemon: str) -> bool:
         return daemon in self.config.daemons
 

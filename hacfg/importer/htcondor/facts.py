@@ -2,21 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from fnmatch import fnmatchcase
-from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
 from hacfg.deployment.htcondor.peers import elections, locks
-from hacfg.htcondor.config import split
 from hacfg.importer import literals
-from hacfg.importer.document import Block, Item, Setting
+from hacfg.importer.document import Item, Setting
 from hacfg.importer.draft import Draft, Duty
 from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup
 from hacfg.importer.htcondor.hosts import usual_value
 from hacfg.model.failover import DEFAULT_FAILOVER, Timers, election_time
 from hacfg.model.units import format_duration
-
-Subnet = IPv4Network | IPv6Network
 
 
 def add_facts(groups: Sequence[HostConfigGroup], draft: Draft) -> None:
@@ -30,15 +24,9 @@ def add_facts(groups: Sequence[HostConfigGroup], draft: Draft) -> None:
         _add_hardware(group, draft)
         own = group.given("DEFAULT_DOMAIN_NAME")
         if own != domain and group.is_generated and DOTTED.fullmatch(own):
-            _set_fact(group, "domain", literals.string(own))
-    _add_networks(groups, draft)
+            group.set_fact("domain", literals.string(own))
     _add_failover([each for each in groups if each.is_generated], draft)
     _allow_for_slow_failover([each for each in groups if not each.is_generated], draft)
-
-
-def _set_fact(group: HostConfigGroup, fact: str, value: str) -> None:
-    for host in group.hosts:
-        host.facts.setdefault(fact, value)
 
 
 def _add_systems(groups: Sequence[HostConfigGroup], draft: Draft) -> None:
@@ -47,7 +35,7 @@ def _add_systems(groups: Sequence[HostConfigGroup], draft: Draft) -> None:
         draft.likely_os = "windows"
         return
     for group in windows:
-        _set_fact(group, "os", "windows")
+        group.set_fact("os", "windows")
     if any(each.given("SPOOL") == "/var/spool/condor" for each in groups):
         draft.likely_os = "debian12" if draft.likely_os.startswith("el") else draft.likely_os
 
@@ -62,51 +50,7 @@ def _add_hardware(group: HostConfigGroup, draft: Draft) -> None:
     if cpus and memory and cpus < 2**16 and is_plain and is_free and group.runs("STARTD"):
         size = literals.size(memory * 2**20)
         fields: list[Item] = [Setting("cpus", str(cpus)), Setting("memory", size)]
-        _set_fact(group, "hardware", draft.add_hardware(f"c{cpus}", fields))
-
-
-def _add_networks(groups: Sequence[HostConfigGroup], draft: Draft) -> None:
-    """Hosts that use CCB are behind NAT. A subnet counts if the files both trust and bind to it."""
-    trusted = list(dict.fromkeys(net for each in groups for net in _trusted_subnets(each)))
-    bound = {each: next((n for n in trusted if _is_on(each, n)), None) for each in groups}
-    spare = [net for net in trusted if net not in bound.values()]
-    open_subnets = [net for each, net in bound.items() if net and not _is_behind_nat(each)]
-    names: dict[tuple[Subnet | None, str], str] = {}
-    for group, subnet in bound.items():
-        private = ""
-        if _is_behind_nat(group):
-            private = group.given("PRIVATE_NETWORK_NAME").partition(".")[0] or "nat"
-            subnet = subnet or next((net for net, name in names if name == private), None)
-        if not subnet and group.is_generated:
-            subnet = spare.pop(0) if spare else None if private else next(iter(open_subnets), None)
-        if (subnet or private) and (subnet, private) not in names:
-            name = names[subnet, private] = draft.unique_name((private or "lan")[:60])
-            fields: list[Item] = [Setting("subnet", literals.word(str(subnet)))] if subnet else []
-            fields += [Setting("inbound", "false")] if private else []
-            draft.networks.append(Block(f"network {name}", fields))
-        if subnet or private:
-            _set_fact(group, "network", names[subnet, private])
-
-
-def _is_behind_nat(group: HostConfigGroup) -> bool:
-    return bool(group.endpoints("CCB_ADDRESS")) and not group.is_manager
-
-
-def _trusted_subnets(group: HostConfigGroup) -> list[Subnet]:
-    subnets = []
-    for item in split(group.given("ALLOW_READ")):
-        with suppress(ValueError):
-            subnets += [ip_network(item)] if "/" in item else []
-    return subnets
-
-
-def _is_on(group: HostConfigGroup, subnet: Subnet) -> bool:
-    patterns = [each for each in split(group.given("NETWORK_INTERFACE")) if "." in each]
-    if patterns:
-        return any(fnmatchcase(str(subnet.network_address), each) for each in patterns)
-    with suppress(ValueError):
-        return ip_address(group.hosts[0].address or "") in subnet
-    return False
+        group.set_fact("hardware", draft.add_hardware(f"c{cpus}", fields))
 
 
 def _add_failover(generated: Sequence[HostConfigGroup], draft: Draft) -> None:

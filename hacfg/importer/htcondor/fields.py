@@ -28,6 +28,7 @@ class Fields:
     groups: Sequence[HostConfigGroup]
     assignment: HostAssignment
     queues: Sequence[Queue]
+    network: str
     manifest: Manifest | None
     draft: Draft
 
@@ -39,6 +40,7 @@ class Fields:
             yield Setting(name, topology.set_of(members), comments=comments)
         account = self._account()
         optional = {
+            "network": self.network,
             "collectors": self._sub_collectors(),
             "port": self._port(),
             "auth": self._auth(),

@@ -34,7 +34,7 @@ class HostAssignment:
         self.marks: list[str] = []  # the ASSUMED comments for roles of unnamed hosts
         self._collectors = [each for each in groups if each.is_manager]
         lists = (each.manager_names for each in (*self._collectors, *groups))
-        self._ranked = next(filter(None, lists), [])
+        self._ranked = self._named_by_interface() or next(filter(None, lists), [])
         self._scheduler = most_frequent(each.dedicated_scheduler for each in groups)
         self._schedds = [each for each in groups if each.runs("SCHEDD")]
         self._domain = self._find_domain()
@@ -51,6 +51,13 @@ class HostAssignment:
             self._assign_duties(group)
         self._keep_roles_apart()
         self._sort_submit_hosts()
+
+    def _named_by_interface(self) -> list[str]:
+        """The managers, if the pool calls any of them at its address on a further network."""
+        hosts = (self._draft.hosts.get(name) for each in self._collectors for name in each.names)
+        owners = {it: host.name for host in hosts if host for it in host.interfaces.values()}
+        called = [it for each in self._collectors[:1] for it in each.endpoints("CONDOR_HOST")]
+        return [owners.get(it, it) for it in called] if owners.keys() & called else []
 
     def _assign_duties(self, group: HostConfigGroup) -> None:
         duties = {duty for daemon, duty in _DUTY_OF_DAEMON.items() if group.runs(daemon)}
