@@ -127,7 +127,7 @@ def admins_repository(tmp_path_factory):
 
 
 NEED_OTHER_TOOLS = ("editors", "speed", "extending", "knowledge", "coverage", "development")
-RUN_IN_ORDER = ("physics-site",)  # by tests of their own
+RUN_IN_ORDER = ("physics-site", "university")  # by tests of their own
 SCRIPTS = [
     *(
         each
