@@ -186,7 +186,7 @@ def test_preflight_looks_for_what_they_name(shop):
     container = 'job_container { BasePath = "/local", InitScript = "/opt/init" }'
     others = f'acct_gather {{ ProfileHDF5Dir = "/p" }}, oci {{ {OCI} }}, mpi {{ PMIxDebug = 1 }}'
     built = shop.build(site(f"{container}, {others}, configless = true"))
-    everywhere = {"slurm_plugin acct_gather_profile_hdf5"}
+    everywhere = {"gather_plugin acct_gather_profile_hdf5"}
     on_nodes = {
         "named_folder fail BasePath /local",
         "named_folder warn ProfileHDF5Dir /p",

@@ -26,7 +26,7 @@ GROUPS = {
         *("slurm_conf", "slurmdbd_conf", "condor_config"),
         *("munge_options", "lua_script", "unit_file"),
     ),
-    "hardware": ("memory", "cpus", "devices", "gpus", "cgroups"),
+    "hardware": ("memory", "cpus", "devices", "gpus", "cgroups", "gather_plugin"),
     "clock": ("clock",),
     "ports": ("port",),
 }

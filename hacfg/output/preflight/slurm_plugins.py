@@ -24,7 +24,7 @@ def of_plugins(checked: CheckedGroup, config: Config) -> Iterator[Check]:
     if ACCT_GATHER_CONF in files and runs("slurmctld", "slurmd"):
         loaded = (it for option in GATHERERS for it in (config.plugin(option) or "").split(","))
         for name in (each for each in loaded if each and not each.endswith("/none")):
-            yield plugin(config, name)
+            yield plugin(config, name, "gather_plugin")
     if not runs("slurmd"):
         return
     if folder := ACCT_GATHER_CONF in files and config.get("ProfileHDF5Dir", ACCT_GATHER_CONF):
@@ -37,10 +37,10 @@ def of_plugins(checked: CheckedGroup, config: Config) -> Iterator[Check]:
         yield from _runtime(checked, files[OCI_CONF])
 
 
-def plugin(config: Config, name: str) -> Check:
+def plugin(config: Config, name: str, check: str = "slurm_plugin") -> Check:
     given = config.get("PluginDir")  # by default, the script looks beside slurmd
     folders = filter(None, given.text.split(":")) if given else ()
-    return "slurm_plugin", name.replace("/", "_"), *folders
+    return check, name.replace("/", "_"), *folders
 
 
 def _folder(level: str, option: str, path: str) -> Iterator[Check]:

@@ -106,6 +106,9 @@ slurm_plugin() {
     fi
 }
 
+# A check of the hardware, which a drill's hosts lack together with the plugins that measure it.
+gather_plugin() { slurm_plugin "$@"; }
+
 # named_program OPTION NAME
 named_program() {
     if command -v "$2" >/dev/null; then
