@@ -54,8 +54,10 @@ def subject(change: Change) -> str:
         return "resources"
     if change.kind is Kind.LINE:
         return "effect unknown:"
-    if change.kind in (Kind.DEFAULT, Kind.IMAGE):
+    if change.kind is Kind.DEFAULT:
         return f"{change.name}:"
+    if change.kind is Kind.IMAGE:
+        return f"image of {change.name}:"
     if change.kind is Kind.RECORD:
         return change.record
     if change.kind is Kind.SERVICE:

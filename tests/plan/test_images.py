@@ -104,7 +104,12 @@ def test_a_new_key_is_named_and_is_not_switched_on_running_hosts(tmp_path):
     assert "watch-controller" not in text
 
 
-def test_an_upgrade_or_another_system_comes_with_the_image(tmp_path):
+def test_an_upgrade_comes_with_the_image_and_is_checked(tmp_path):
+    plan = plan_of(tmp_path, NODES, NODES.replace("24.11", "25.05"), "--wave=100%")
+    plan.runs("head1 upgrade", REBUILD, "# reboot n[1-4]", "n[1-4] has-release slurm 25.05")
+
+
+def test_another_system_comes_with_the_image(tmp_path):
     new = NODES.replace("image = true,", "image = true, os = rocky9,")
     plan = plan_of(tmp_path, NODES, new, "--wave=2")
     plan.runs(REBUILD, "head1 drain 'n[1-2]'", "# reboot n[1-2]", "# reboot n[3-4]")

@@ -3,9 +3,11 @@
 import json
 import multiprocessing
 import re
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -18,7 +20,7 @@ from hacfg.drill.step_log import Progress
 from hacfg.native.effect import Action
 from hacfg.plan import dangers
 from hacfg.plan.change import merged_needs
-from tests.support import drill
+from tests.support import drill, university
 from tests.support.command import start
 from tests.support.sites import ROOT, compiled_of
 
@@ -71,7 +73,7 @@ SCHEDD_RESTART = 'htcondor { on head2 { SCHEDD_ENVIRONMENT = "A=1" } }\n'
 @dataclass
 class Case:
     old: str
-    new: str
+    new: str | Callable[[Path], None]  # or an edit of the university
     passes: dict[str, str]  # checks that must pass, each with a pattern for its detail
     by: str = "playbook"
     way: Way | None = None
@@ -217,6 +219,14 @@ CHANGES = {
     "image-pool-key": rotate(
         POOL.replace(*IMAGES), "pool", {"old-key": "", "htcondor-jobs": DRAINED}, by="commands"
     ),
+    "university-lab": Case(
+        "",
+        university.add_lab,
+        {"slurm-jobs": GO_ON, "files": "on the old image", "slurm-new-partition": "lab41 on c04"},
+    ),
+    "university-rack": Case(
+        "", university.add_rack, {"slurm-jobs": DRAINED, "slurm-nodes": "c0881", "files": "^$"}
+    ),
 }
 WRONG = {
     "stale-slurmctld": edit(SLURM, "1d", "2d", {}, at_most=Action.NOTHING, **BY_COMMANDS),
@@ -244,12 +254,15 @@ def capped(marked, most):
 
 def rehearsed(case, folder):
     """The JSON result, and the table."""
-    folder.mkdir()
     site, tree = folder / "site.hac", folder / "old"
-    site.write_text(case.old)
-    built = hacfg.build(site, tree)
-    assert built.ok, built.diagnostics
-    site.write_text(case.new)
+    if callable(case.new):
+        case.new(university.copy_of_the_university(folder))
+    else:
+        folder.mkdir()
+        site.write_text(case.old)
+        built = hacfg.build(site, tree)
+        assert built.ok, built.diagnostics
+        site.write_text(case.new)
     request = Request(compiled_of(site), site, str(tree), rotating=case.rotating, way=case.way)
     with ExitStack() as stack:
         if case.at_most is not None:

@@ -85,6 +85,7 @@ class RehearsalRunner:
         together(partial(each.check, after) for each in schedulers)
         self._run_new_jobs(cluster, old, after)
         if slurm and after.slurm:
+            slurm.use_new_partitions(after.slurm)
             slurm.check_values(after.slurm)
         if hosts.on_old_images:
             self._boot_the_new_images(admin, hosts, after)

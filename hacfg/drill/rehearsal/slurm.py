@@ -48,6 +48,11 @@ class SlurmRehearsal:
     ) -> None:
         self._old, self._promises = old, promises
         self._partitions = cluster.built.slurm_partitions
+        self._new_partitions = [
+            (access, nodes)
+            for access, nodes in new.slurm_partitions
+            if all(access.partition != each.name for each in old.config.partitions)
+        ]
         config, duties = new.deployment.slurm_of("slurmctld"), new.slurm
         self._kept_partitions = {each.name for each in config.partitions} if config else set()
         self._controllers = [
@@ -255,6 +260,16 @@ class SlurmRehearsal:
             lead.attempt("scancel", job.number)
         if self._spare:
             lead.attempt("scontrol", "update", f"NodeName={self._spare.spec.node}", "State=RESUME")
+
+    def use_new_partitions(self, new: SlurmSteps) -> None:
+        """The drill's other jobs keep to one partition for each node."""
+        ways = (
+            (a, n) for a, names in self._new_partitions for n in new.nodes if n.spec.node in names
+        )
+        for access, node in dict(ways).items():
+            with new.step("slurm-new-partition", "a job runs in a new partition", node) as step:
+                Job.submit(new.client, access, "srun true", f"-w{node.spec.node}").wait(new.client)
+                step.detail = f"in {access.partition} on {node.spec.node}"
 
     def check_values(self, new: SlurmSteps) -> None:
         """It restarts the daemons, and so comes last."""

@@ -22,7 +22,13 @@ from hacfg.plan.state import Hosts, State
 
 _DISK, _IMAGE = "their own disks", "an image"
 _OWN_DISKS = "until they do, a reboot undoes whatever a rollout has installed"
-_BESIDES_FILES = (Kind.SERVICE, Kind.SOFTWARE, Kind.ACCOUNT, Kind.SECRET, Kind.DIRECTORY)
+_BESIDES_FILES = {
+    Kind.SERVICE: "the service {0.name}",
+    Kind.SOFTWARE: "{0.name} {0.new}",
+    Kind.ACCOUNT: "the account {0.name}",
+    Kind.SECRET: "{0.name}",
+    Kind.DIRECTORY: "{0.name}",
+}
 _MOST_NAMED = 4
 
 
@@ -96,7 +102,8 @@ def _contents(pair: Pair, changes: Sequence[Change]) -> set[str]:
         return {"all"}
     own = [change for change in changes if not change.hosts.isdisjoint(pair.hosts)]
     paths = () if pair.old.is_copy else differing_paths(pair.old, pair.new)
-    return {*map(basename, paths), *(basename(c.name) for c in own if c.kind in _BESIDES_FILES)}
+    others = (_BESIDES_FILES[c.kind].format(c) for c in own if c.kind in _BESIDES_FILES)
+    return {*map(basename, paths), *others}
 
 
 def _shortened(names: Sequence[str]) -> str:

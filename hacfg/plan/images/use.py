@@ -7,6 +7,7 @@ from hacfg.plan.change import Change, Kind, hosts_in
 from hacfg.plan.compare.pair import Pair
 from hacfg.plan.rollout.parts import Part, differing_paths, part_of
 from hacfg.plan.state import Hosts
+from hacfg.slurm.accounts import ACCOUNTS_CONF
 from hacfg.slurm.services import FILES, SLURM_CONF
 
 # In slurm.conf, by table: what slurmd, slurmstepd and the commands that start jobs never look at.
@@ -32,6 +33,8 @@ def hosts_using(change: Change, pair: Pair) -> Hosts:
     own = pair.hosts & change.hosts
     paths = differing_paths(pair.old, pair.new)
     match change.kind:
+        case _ if change.file == ACCOUNTS_CONF:  # sacctmgr takes it to the database
+            return frozenset()
         case Kind.ROLE | Kind.BOOT:
             return frozenset()
         case Kind.FILE:  # or else a controller serves it
@@ -48,7 +51,7 @@ def hosts_using(change: Change, pair: Pair) -> Hosts:
     servers = pair.hosts & hosts_in(n for n in change.needs if n.service not in _ON_NODES)
     if _is_for_controllers(change):
         return servers
-    return pair.hosts if is_about_reaching_nodes(change) else own | servers
+    return pair.hosts if _is_about_reaching_nodes(change) else own | servers
 
 
 def _is_for_controllers(change: Change) -> bool:
@@ -63,7 +66,7 @@ def _is_about_a_node(change: Change) -> bool:
     return change.kind is Kind.HOST or (change.kind is Kind.RECORD and change.name == "NodeName")
 
 
-def is_about_reaching_nodes(change: Change) -> bool:
+def _is_about_reaching_nodes(change: Change) -> bool:
     """Nodes pass on each other's messages, and srun calls them, so every host must know."""
     if _is_about_a_node(change) or change.kind is Kind.ADDRESS:
         return any(need.service == "slurmctld" for need in change.needs)

@@ -257,4 +257,5 @@ class HTCondorRollout:
             ),
         }
         said = [sentence for sentence, concerned in sentences.items() if concerned & hosts]
-        return " ".join(said) or ("Running jobs go on." if hosts & self._restarting else "")
+        go_on = hosts & self._restarting and hosts.isdisjoint(self._work.may_lose_state)
+        return " ".join(said) or ("Running jobs go on." if go_on else "")

@@ -1,7 +1,6 @@
 """Hosts that boot from an image. Its maker rebuilds it and reboots them; the steps say when."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 
 from attrs import evolve
 
@@ -20,6 +19,7 @@ from hacfg.plan.rollout.parts import differing_paths
 from hacfg.plan.rollout.steps import Boot, ByHand, Command, Rebuild, Run, Step, Verb, step
 from hacfg.plan.rollout.work import Work
 from hacfg.plan.state import GroupState, Hosts
+from hacfg.slurm.services import SLURM_CONF
 
 _SHORT_CHECKSUM = 12
 _NO_REBOOT = "No host needs a reboot, as nothing there uses what changes."
@@ -51,7 +51,11 @@ def rebuild(work: Work) -> Iterator[Step]:
 
 
 def _rebuild_notes(work: Work, changes: Sequence[Change]) -> Iterator[str]:
-    if files := sorted(set(_new_secrets(work, hosts_in(changes)))):
+    hosts = hosts_in(changes)
+    software = (c for c in work.changes if c.kind is Kind.SOFTWARE and c.hosts & hosts)
+    if releases := sorted({f"{change.name} {change.new}" for change in software}):
+        yield f"Install {listed(releases)} there."
+    if files := sorted(set(_new_secrets(work, hosts))):
         yield (
             f"Its hosts also need {listed(files)} from $KEYS. Whoever can fetch an image can read "
             "it, so hand out secrets at boot."
@@ -60,8 +64,8 @@ def _rebuild_notes(work: Work, changes: Sequence[Change]) -> Iterator[str]:
         yield _NO_REBOOT
     elif locked_out(work) or not work.reimaged.isdisjoint(work.new.running("slurmctld")):
         yield _NOT_YET
-    waiting = (hosts_in(changes) - work.reimaged) & work.new.running("slurmd") - work.fetching
-    if waiting and any(change.file == "slurm.conf" for change in work.changes):
+    waiting = (hosts - work.reimaged) & work.new.running("slurmd") - work.fetching
+    if waiting and any(change.file == SLURM_CONF for change in work.changes):
         yield _DIFFERENT_FILE
 
 
@@ -100,17 +104,23 @@ def reboot(work: Work, hosts: Hosts, desk: Sequence[Member] = ()) -> Iterator[Co
 
 
 def _check(work: Work, hosts: Hosts) -> Iterator[Run]:
+    """These only read, so they need no `in-image`."""
+    found: dict[tuple[Verb, ...], Hosts] = {}
     pairs = grouped_by(hosts, lambda host: (work.old.hosts.get(host), work.new.hosts[host]))
-    for verbs, alike in sorted(grouped_by(pairs, lambda pair: tuple(_checks(*pair))).items()):
-        if verbs:
-            yield Run(frozenset(chain.from_iterable(map(pairs.__getitem__, alike))), verbs)
+    for (old, new), alike in pairs.items():
+        releases = (("has-release", *each) for each in work.upgrades(alike[0]))
+        if verbs := (*releases, *_checks(old, new)):
+            found[verbs] = found.get(verbs, frozenset()).union(alike)
+    return (Run(found[verbs], verbs) for verbs in sorted(found))
 
 
 def _checks(old: GroupState | None, new: GroupState) -> Iterator[Verb]:
-    """One file that has changed tells the new image from the old. Most folders share the last."""
+    """One file that has changed tells the new image from the old. Folders share slurm.conf."""
     paths = differing_paths(old, new)
     changed = sorted((f.path, f.sha256) for f in new.folder.files if f.path in paths)
-    for path, checksum in [it for it in changed if it[0].endswith("/slurm.conf")] or changed[-1:]:
+    for path, checksum in [it for it in changed if it[0].endswith(f"/{SLURM_CONF}")] or changed[
+        -1:
+    ]:
         yield "has", path, checksum[:_SHORT_CHECKSUM]
     yield from (("check", name) for name in new.folder.services if name != MUNGE.name)
 

@@ -106,6 +106,11 @@ class Work:
         return frozenset().union(*(each.rebooted for each in self.stale_images))
 
     @cached_property
+    def may_lose_state(self) -> Hosts:
+        """As they boot. No step says that their jobs go on."""
+        return hosts_in(change for change in self.stale_images if change.danger)
+
+    @cached_property
     def reimaged(self) -> Hosts:
         """The hosts that boot a new image, in place of all other steps for their daemons."""
         return self.rebooted | self.new.images.difference(self.old.hosts)
@@ -146,6 +151,9 @@ class Work:
 
     def upgrading(self, part: Part) -> Hosts:
         return frozenset(self._releases[part])
+
+    def upgrades(self, host: Member) -> list[tuple[Part, str]]:
+        return [(part, wanted[host]) for part, wanted in self._releases.items() if host in wanted]
 
     def install(self, part: Part, host: Member) -> list[Verb]:
         """Packages come first, so that no host holds a file that its release refuses."""

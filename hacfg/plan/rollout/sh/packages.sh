@@ -21,6 +21,11 @@ installed_release() {
 
 has_release() { case $(installed_release "$1"). in "$2".*) ;; *) return 1 ;; esac; }
 
+do_has_release() {
+    has_release "$1" "$2" ||
+        complain "$1 is $(installed_release "$1"), not $2. Install that, and run this command again"
+}
+
 # upgrade PART RELEASE: unless it is there already. No package may start a daemon meanwhile.
 # shellcheck disable=SC2086
 do_upgrade() {
@@ -33,8 +38,7 @@ do_upgrade() {
     systemctl mask --quiet --runtime $held || return
     install_packages "*${1#ht}*"
     systemctl unmask --quiet --runtime $held
-    has_release "$1" "$2" ||
-        complain "$1 is $(installed_release "$1"), not $2. Install that, and run this command again"
+    do_has_release "$1" "$2"
 }
 
 # Checks the host with its staged files, which only the new release may be able to read.

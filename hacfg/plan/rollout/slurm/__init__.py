@@ -56,15 +56,22 @@ class SlurmRollout:
         yield from self._accounting.stop()
         yield from restart_munge(scope)
         yield from self._accounting.start()
-        apart = (host for host in scope.accounting[1] if host not in scope.after)
-        rebooted = (frozenset([host]) for host in apart if host in self._work.reimaged)
-        yield from step(
-            "Boot slurmdbd's hosts from their new image", *(reboot(self._work, h) for h in rebooted)
-        )
+        yield from self._reboot_accounting()
         yield from () if stop_early else controllers.stop()
         yield from self._nodes.before_the_controllers()
         yield from self._accounts.before_the_controller()
         yield from controllers.lead()
+
+    def _reboot_accounting(self) -> Iterator[Step]:
+        """One that is a controller too boots in that turn."""
+        scope, work, database = self._scope, self._work, self._work.old.database
+        hosts = [h for h in scope.accounting[1] if h in work.reimaged and h not in scope.after]
+        has_dump = database and database.server in work.upgrading(Part.SLURM).intersection(hosts)
+        return step(
+            "Boot slurmdbd's hosts from their new image",
+            *(reboot(work, frozenset([host])) for host in hosts),
+            note="First copy the database's backup to another host." if has_dump else "",
+        )
 
     @property
     def rebooted(self) -> Hosts:

@@ -102,7 +102,7 @@ class Controllers:
                 f"Boot {which} from its new image",
                 work.run([lead], *forget),
                 reboot(work, frozenset([lead])),
-                note=note or (_REBOOTS if lead in scope.before else ""),
+                note=note or (_REBOOTS if lead in work.rebooted - work.may_lose_state else ""),
             )
         elif scope.is_cold or lead in self._starting:
             verb = "Upgrade" if lead in work.upgrading(_PART) else "Start"
