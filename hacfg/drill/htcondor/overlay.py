@@ -19,6 +19,7 @@ BASE_CGROUP =
 NUM_CPUS = 8
 MEMORY = 16384
 """
+_FAKE_GPUS = "$(LIBEXEC)/condor_gpu_discovery -properties -simulate:0"
 _LVM = "STARTD_ENFORCE_DISK_LIMITS"
 _MUST_BE_TRUE = re.compile(r"(?i)(?<![\w.])(?:MY\.)?([a-z_]\w*)\s*(?:=\?=|==|\sis\s)\s*true\b")
 
@@ -40,7 +41,7 @@ def executing(host: HostSpec) -> Config | None:
 def _for_the_startd(host: HostSpec, config: Config) -> Iterator[str]:
     gpus = sum(gpu.number for gpu in host.facts.hardware.gpus) if host.facts.hardware else 0
     if gpus and any(slot_types(config)):  # a startd ends if it cannot make its slots
-        yield f"MACHINE_RESOURCE_GPUs = {', '.join(f'GPU-fake{n}' for n in range(gpus))}"
+        yield f"STARTD.MACHINE_RESOURCE_INVENTORY_GPUs = {_FAKE_GPUS},{gpus}"
     if uses_lvm(config):
         yield from (f"{daemon}.{_LVM} = FALSE" for daemon in ("STARTD", "STARTER"))
     if names := assumed_true(host, config):
