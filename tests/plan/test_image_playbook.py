@@ -7,13 +7,14 @@ from hacfg.plan.playbook import answer
 from tests.plan.test_playbook import Hosts
 from tests.support.sites import SLURM
 
-NODES = SLURM.replace("role work {", "role work { image = true,")
-IMAGE_HOSTS = {"n1", "n2", "n3", "n4"}
+NODES = SLURM.replace("role work {", "role work { image = true,").replace("[1-4]", "[1-2]")
+IMAGE_HOSTS = {"n1", "n2"}
 
 
-@pytest.fixture
-def hosts(tmp_path):
-    return Hosts(tmp_path, NODES)
+@pytest.fixture(scope="module")
+def hosts(tmp_path_factory):
+    """They keep their files. Each test gives the site the text that it needs."""
+    return Hosts(tmp_path_factory.mktemp("hosts"), NODES)
 
 
 def run(hosts, **arguments):
@@ -27,6 +28,7 @@ def run(hosts, **arguments):
 
 
 def test_hosts_on_the_right_image_are_up_to_date(hosts):
+    hosts.change(NODES)
     assert run(hosts) == ("The hosts that answer are up to date.", set(), set())
 
 
@@ -34,17 +36,16 @@ def test_it_fails_the_hosts_that_are_due_for_a_reboot_and_sends_them_nothing(hos
     hosts.change(NODES + "slurm { KillWait = 50s }\n")
     said, acting, failed = run(hosts)
     assert (acting, failed) == ({"head1", "head2", "login1"}, IMAGE_HOSTS)
-    assert "Drain and reboot n[1-4]" in said.partition("Left to do")[2]
+    assert "Drain and reboot n[1-2]" in said.partition("Left to do")[2]
     assert run(hosts, tags=("stage",))[1] == {"head1", "head2", "login1"}
 
 
-def test_an_old_image_that_does_no_harm_is_named_and_is_no_change_of_later_runs(hosts):
-    hosts.change(more := NODES + "slurm { partition old { nodes = work } }\n")
-    hosts.install(*hosts.tree.folders)
+def test_an_old_image_that_does_no_harm_is_named_and_is_no_change_of_later_runs(tmp_path):
+    hosts = Hosts(tmp_path, more := NODES + "slurm { partition old { nodes = work } }\n")
     hosts.change(NODES)
     hosts.install("head1", "head2", "login1")
     said, acting, failed = run(hosts)
-    assert "until they boot a rebuilt image: n[1-4]" in said
+    assert "until they boot a rebuilt image: n[1-2]" in said
     assert "up to date" not in said
     assert not acting | failed
     assert run(hosts, tags=("drift",))[2] == IMAGE_HOSTS
@@ -57,7 +58,7 @@ def test_an_old_image_that_does_no_harm_is_named_and_is_no_change_of_later_runs(
 def test_it_says_so_if_it_has_not_looked_at_them(hosts):
     hosts.change(NODES + "slurm { KillWait = 50s }\n")
     said, _, failed = run(hosts, limit=("head1", "head2", "login1"))
-    assert "not checked, as they boot from an image: n[1-4]" in said
+    assert "not checked, as they boot from an image: n[1-2]" in said
     assert not failed
 
 
@@ -65,7 +66,7 @@ def test_it_says_so_if_it_has_not_looked_at_them(hosts):
 def test_it_refuses_a_change_that_would_lock_them_out(hosts, limit):
     hosts.change(NODES + "slurm { SlurmdPort = 7000 }\n")
     refusal = hosts.refusal(limit=limit, accept="SlurmdPort", drain=60)
-    assert "rebuild the image of n[1-4]" in refusal
+    assert "rebuild the image of n[1-2]" in refusal
 
 
 def test_the_inventory_has_a_group_of_them(hosts):
@@ -74,8 +75,7 @@ def test_the_inventory_has_a_group_of_them(hosts):
     assert "`work` boot from an image" in (hosts.tree.root / "README.md").read_text()
 
 
-def test_hosts_of_one_role_that_differ_in_it_have_a_folder_each(tmp_path):
-    tree = Hosts(tmp_path, SLURM + "role work { hosts n9 { image = true } }\n").tree
-    folders = tree.manifest["folders"]
+def test_hosts_of_one_role_that_differ_in_it_have_a_folder_each(shop):
+    folders = shop.build(SLURM + "role work { hosts n9 { image = true } }\n").manifest["folders"]
     assert [name for name, each in folders.items() if each.get("image")] == ["work@image"]
     assert folders["work@image"]["hosts"] == "n9"

@@ -9,7 +9,7 @@ from hacfg.diagnostics import in_words
 from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.duties import PoolDuties
 from hacfg.drill.errors import Failed, Skipped
-from hacfg.drill.htcondor.commands import Job, Route, machine_name
+from hacfg.drill.htcondor.commands import Job, Route, machine_name, setting
 from hacfg.drill.htcondor.pool import BootedPool
 from hacfg.drill.htcondor.privileges import Privileges
 from hacfg.drill.provision import USER
@@ -104,7 +104,12 @@ class HTCondorSteps:
             with self.step("htcondor-submit", "a user runs an HTCondor job"):
                 raise Skipped(f"{self.pool.managers[0].name} is the only manager")
             return
-        together(self._job_tasks())
+        if setting(self.pool.negotiator.survivors[0], "GROUP_NAMES"):
+            # Under a quota, a cycle may start one job only. Each submission brings on a cycle.
+            for task in self._job_tasks():
+                task()
+        else:
+            together(self._job_tasks())
         if self.pool.parallel:
             self._parallel_job()  # last, because it holds on to its slots
 

@@ -67,7 +67,7 @@ def _is_about_a_node(change: Change) -> bool:
 
 
 def _is_about_reaching_nodes(change: Change) -> bool:
-    """Nodes pass on each other's messages, and srun calls them, so every host must know."""
+    """Nodes pass on each other's messages, and some commands call them, so all must know."""
     if _is_about_a_node(change) or change.kind is Kind.ADDRESS:
         return any(need.service == "slurmctld" for need in change.needs)
     return change.record == "node" and change.name in _TO_REACH_A_NODE

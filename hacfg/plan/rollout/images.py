@@ -5,9 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from attrs import evolve
 
 from hacfg.diagnostics import in_words as listed
-from hacfg.model.hostlist import compact
-from hacfg.model.hostnames import node_name
-from hacfg.model.hostset import Member, name_of
+from hacfg.model.hostset import Member
 from hacfg.model.runs import grouped_by
 from hacfg.munge.services import MUNGE
 from hacfg.native.effect import Action
@@ -76,13 +74,6 @@ def _new_secrets(work: Work, hosts: Hosts) -> Iterator[str]:
         yield from (file_name(s) for s in side.folder.secrets if is_new or s.path in changed)
 
 
-def drain(work: Work, hosts: Hosts, desk: Sequence[Member]) -> Iterator[Run]:
-    """Of Slurm's nodes. `desk` is the host that runs `scontrol`."""
-    seconds = work.drain_seconds
-    if nodes := compact(node_name(name_of(host)) for host in hosts):
-        yield from work.run(desk, ("drain", nodes, str(seconds)), seconds=seconds)
-
-
 def reboot(work: Work, hosts: Hosts, desk: Sequence[Member] = ()) -> Iterator[Command]:
     """Waits for their jobs, has them boot the new image, and checks that they have.
 
@@ -90,7 +81,7 @@ def reboot(work: Work, hosts: Hosts, desk: Sequence[Member] = ()) -> Iterator[Co
     """
     hosts, seconds = hosts - work.left_out, work.drain_seconds
     nodes = hosts & work.old.running("slurmd") & work.new.running("slurmd")
-    yield from drain(work, nodes, desk)
+    yield from work.drain(nodes, desk)
     for daemon, verb in (("STARTD", "drain-startd"), ("SCHEDD", "drain-schedd")):
         needs = (n for n in work.needs if (n.action, n.part) == (Action.DRAIN, daemon))
         yield from work.run(hosts & hosts_in(needs), (verb, str(seconds)), seconds=seconds)
@@ -117,11 +108,9 @@ def _check(work: Work, hosts: Hosts) -> Iterator[Run]:
 def _checks(old: GroupState | None, new: GroupState) -> Iterator[Verb]:
     """One file that has changed tells the new image from the old. Folders share slurm.conf."""
     paths = differing_paths(old, new)
-    changed = sorted((f.path, f.sha256) for f in new.folder.files if f.path in paths)
-    for path, checksum in [it for it in changed if it[0].endswith(f"/{SLURM_CONF}")] or changed[
-        -1:
-    ]:
-        yield "has", path, checksum[:_SHORT_CHECKSUM]
+    if changed := [file for file in new.folder.files if file.path in paths]:
+        telling = max(changed, key=lambda file: file.path.endswith(f"/{SLURM_CONF}"))
+        yield "has", telling.path, telling.sha256[:_SHORT_CHECKSUM]
     yield from (("check", name) for name in new.folder.services if name != MUNGE.name)
 
 

@@ -10,6 +10,7 @@ from hacfg.model.runs import grouped_by
 from hacfg.native.effect import Action
 from hacfg.plan.change import Change, Kind, Need, hosts_in, merged_needs
 from hacfg.plan.moves import Move, moves
+from hacfg.plan.rollout.names import as_nodes
 from hacfg.plan.rollout.pace import Pace
 from hacfg.plan.rollout.parts import Part, differing_parts, part_of, part_of_service
 from hacfg.plan.rollout.steps import IN_IMAGE, KEEP, Run, Verb
@@ -170,6 +171,12 @@ class Work:
     @property
     def drain_seconds(self) -> int:
         return self.pace.drain or _GRACE
+
+    def drain(self, nodes: Hosts, desk: Iterable[Member]) -> Iterator[Run]:
+        """Of Slurm's nodes. `desk` is the host that runs `scontrol`."""
+        seconds = self.drain_seconds
+        if nodes:
+            yield from self.run(desk, ("drain", as_nodes(nodes), str(seconds)), seconds=seconds)
 
     def run(
         self, hosts: Iterable[Member], *verbs: Verb, seconds: int = 0, may_fail: bool = False

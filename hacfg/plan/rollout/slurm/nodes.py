@@ -1,13 +1,11 @@
 """Slurm's nodes, and the hosts that only have its commands."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from hacfg.model.hostlist import compact
-from hacfg.model.hostnames import node_name
-from hacfg.model.hostset import Member, name_of
+from hacfg.model.hostset import Member
 from hacfg.native.effect import Action
 from hacfg.plan.rollout.images import reboot
-from hacfg.plan.rollout.names import in_words
+from hacfg.plan.rollout.names import as_nodes, in_words
 from hacfg.plan.rollout.parts import Part
 from hacfg.plan.rollout.slurm.scope import Scope
 from hacfg.plan.rollout.steps import KEEP, WAIT_FOR_JOBS, Command, Run, Step, Verb, step
@@ -18,10 +16,6 @@ _PART = Part.SLURM
 # Those that have no failover.
 _SERVICES = [name for name in SERVICES if name not in ("slurmdbd", "slurmctld")]
 _RESUME: Verb = ("resume",)
-
-
-def _nodes(hosts: Iterable[Member]) -> str:
-    return compact(node_name(name_of(host)) for host in hosts)
 
 
 class Nodes:
@@ -51,7 +45,7 @@ class Nodes:
             return
         hosts = self._emptied_first | self._in_waves
         selections = [f"--partition={name}" for name in scope.closed_partitions]
-        selections += [f"--nodelist={_nodes(hosts)}"] if hosts else []
+        selections += [f"--nodelist={as_nodes(hosts)}"] if hosts else []
         yield from step(
             "Check that Slurm has no jobs where this change needs none",
             work.run(scope.desk, *(("no-jobs", each, "0") for each in selections)),
@@ -64,12 +58,7 @@ class Nodes:
             close = work.run(self._scope.desk, ("close", name, str(seconds)), seconds=seconds)
             yield from step(f"Close the partition {name}, and wait for its jobs", close)
         title = f"Drain {in_words(self._emptied_first)}, and wait for the jobs there"
-        yield from step(title, self._drain(self._emptied_first, self._scope.desk))
-
-    def _drain(self, hosts: Hosts, desk: list[Member]) -> Iterator[Run]:
-        seconds = self._work.drain_seconds
-        if hosts:
-            yield from self._work.run(desk, ("drain", _nodes(hosts), str(seconds)), seconds=seconds)
+        yield from step(title, work.drain(self._emptied_first, self._scope.desk))
 
     @property
     def new_desk(self) -> list[Member]:
@@ -166,7 +155,7 @@ class Nodes:
         for wave in work.pace.waves(self._in_waves - work.starting("slurmd")):
             yield from step(
                 f"Drain {in_words(wave)}, restart slurmd there, and let them take jobs again",
-                self._drain(wave, desk),
+                work.drain(wave, desk),
                 work.bring_up(_PART, wave, ("restart", "slurmd"), KEEP),
                 work.run(desk, _RESUME),
             )
