@@ -47,6 +47,7 @@ slurm {
 SHARED = SLURM + 'slurm { state = "/shared/state" }\n'
 BACKED_UP = SHARED.replace("controllers = head1", "controllers = head1 + head2")
 ACCOUNTING = 'slurm { accounting { hosts = head1, password_file = "/etc/slurm/db.conf" } }\n'
+REST = "slurm { rest { hosts = head2 } }\n"
 THREE_NODES = ("n[1-2] { address = 10.77.1.[1-2]", "n[1-3] { address = 10.77.1.[1-3]")
 GPUS = """\
 hardware big { cpus = 4, memory = 8GiB, gpu a100 { count = 1, devices = "/dev/nvidia0" } }
@@ -145,6 +146,15 @@ CHANGES = {
     "munge-key": rotate(BACKED_UP, "munge", {"old-key": "", "slurm-queue": ""}),
     "slurm-key": rotate(
         SLURM + "slurm { auth = slurm }\n", "slurm", {"restarts": "slurmctld and slurmd"}
+    ),
+    "jwt-key": rotate(SLURM + ACCOUNTING + REST, "jwt", {"old-key": "", "slurm-rest": ""}),
+    "add-rest": add(SLURM + ACCOUNTING, REST, {"slurm-jobs": GO_ON, "slurm-rest": ""}),
+    "moved-rest": edit(SLURM + REST, "hosts = head2", "hosts = n1", {"slurm-rest": ""}),
+    "with-another-sites-slurmdbd": edit(
+        SLURM + 'slurm { accounting { hosts = "db.other.test" } }\n',
+        "1d",
+        "2d",
+        {"slurm-jobs": GO_ON, "slurm-accounting": ""},
     ),
     "pool-key": rotate(POOL, "pool", {"old-key": "", "htcondor-queue": ""}),
     "pool-option": add(

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from attrs import evolve
+
 from hacfg.deployment.units import UNITS, readers_of_file, readers_of_secret
 from hacfg.diagnostics import ErrorWithHelp
 from hacfg.model.hostset import Member
 from hacfg.model.runs import grouped_by
 from hacfg.native.configuration import Secret
 from hacfg.native.effect import Action
-from hacfg.native.secrets import ROTATIONS
+from hacfg.native.secrets import JWT_KEY, ROTATE_THERE, ROTATIONS
 from hacfg.plan.change import Change, Kind, Need
 from hacfg.plan.rollout.work import Work
 from hacfg.plan.state import GroupState, Hosts, State
 
 _OLD, _NEW = "the one in use", "a new one"
+_VOIDS_TOKENS = "every token that the old key signed is void"
 
 
 def holders(state: State, kinds: tuple[str, ...]) -> dict[Secret, Hosts]:
@@ -34,6 +37,8 @@ def rotated(state: State, names: Iterable[str]) -> dict[Secret, Hosts]:
         if not holders(state, ROTATIONS[name][:1]):
             raise ErrorWithHelp(f"this site has no {name} key", f"leave out `--rotate {name}`")
         found |= holders(state, ROTATIONS[name])
+        if any(secret.foreign for secret in found):
+            raise ErrorWithHelp(f"the {name} key is that of another site's slurmdbd", ROTATE_THERE)
     return found
 
 
@@ -42,7 +47,8 @@ def replacements(replaced: Mapping[Secret, Hosts], old: State, new: State) -> It
         kept = [host for host in hosts if host in old.hosts]
         for side, alike in grouped_by(kept, new.hosts.__getitem__).items():
             needs = tuple(_needs(secret, side, alike, old))
-            yield Change(Kind.SECRET, secret.path, _OLD, _NEW, frozenset(alike), needs=needs)
+            change = Change(Kind.SECRET, secret.path, _OLD, _NEW, frozenset(alike), needs=needs)
+            yield evolve(change, reason=_VOIDS_TOKENS) if secret.kind == JWT_KEY else change
 
 
 def _needs(secret: Secret, side: GroupState, hosts: list[Member], old: State) -> Iterator[Need]:
