@@ -93,7 +93,7 @@ def _files(cluster: Cluster) -> Settings:
 def _scheduling(cluster: Cluster) -> Settings:
     yield Setting("SchedulerType", "sched/backfill")
     yield Setting("PriorityType", "priority/multifactor")
-    yield from accounts.weights(cluster)
+    yield from accounts.scheduling(cluster)
     yield from _selection(cluster)
     yield optional("GresTypes", ",".join(gres.names(cluster)))
     yield optional("TopologyPlugin", topology_plugin(cluster))

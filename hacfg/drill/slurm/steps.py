@@ -14,7 +14,7 @@ from hacfg.drill.errors import Failed, Skipped
 from hacfg.drill.log_excerpts import MUNGE_LOGS, LogLine, error_lines
 from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, JOB_TIMEOUT, Task, together, until
-from hacfg.drill.slurm import accounting, rest, stand_in
+from hacfg.drill.slurm import accounting, accounts, rest, stand_in
 from hacfg.drill.slurm.commands import Job, run_against_own_daemon
 from hacfg.drill.step_log import Step, StepLog
 from hacfg.drill.steps import FailoverService, SleepProcess
@@ -48,6 +48,7 @@ class SlurmSteps:
         if closed := [_node(host) for host in nodes if host not in self.nodes]:
             step_log.note(f"no job is sent to {in_words(closed)}: {_CLOSED}")
         self._finished_jobs: list[Job] = []
+        self._has_checked_accounts = False
         self._slurmctld = self._service("slurmctld", self.controllers, ["squeue"])
         needs = self._databases if len(self._databases) == 1 else []
         query = ["sacctmgr", "show", "qos"]
@@ -116,10 +117,12 @@ class SlurmSteps:
     def _start_the_cluster(self) -> None:
         primary = self.controllers[0]
         add_user_to_groups(self.hosts, self._cluster.built)
+        accounts.apply(primary, self._cluster.built, "-e")
         primary.start("slurmctld")
         # Configless nodes fetch their files from it as they start.
         until(partial(self._slurmctld.ask, primary), ANSWER_TIMEOUT, primary)
         self._start_daemons(self.hosts)
+        accounts.finish(primary, self._cluster.built)
         if self.dbd_hosts:
             accounting.add_user(self.dbd_hosts[0], self._cluster.built)
             # Makes slurmctld save its copy of the database, which it does every five minutes.
@@ -164,6 +167,9 @@ class SlurmSteps:
         return max(nodes, key=lambda host: self.nodes[host].minutes)
 
     def run_every_kind_of_job(self) -> None:
+        if accounts.are_declared(self._cluster.built) and not self._has_checked_accounts:
+            self._has_checked_accounts = True  # once, before any host is killed
+            self._check_accounts()
         done = [job for job in together(self._job_tasks()) if job]
         if self._slurmdbd.survivors and not self.dbd_hosts[0].pid and self.controllers[0].pid:
             self._step_log.note(_STILL_CONNECTED)
@@ -176,6 +182,13 @@ class SlurmSteps:
                 until(self._check_accounted, JOB_TIMEOUT)
                 numbers = natural_order(job.number for job in self._finished_jobs)
                 step.detail = f"jobs {in_words(numbers)}"
+
+    def _check_accounts(self) -> None:
+        built, primary = self._cluster.built, self.controllers[0]
+        with self.step("slurm-accounts", "the database has the site's QOS and accounts", primary):
+            accounts.check_applied(primary, built)
+        with self.step("slurm-outsider", "a partition keeps out another account") as step:
+            step.detail = accounts.check_outsider(self.client, built)
 
     def _job_tasks(self) -> Iterator[Callable[[], Job | None]]:
         nodes = [host for host in self.nodes if host.pid]

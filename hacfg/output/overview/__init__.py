@@ -7,6 +7,7 @@ from hacfg.deployment.layout import Layout
 from hacfg.model.site import Site
 from hacfg.native.configuration import Folder
 from hacfg.native.render import BANNER
+from hacfg.output.overview.accounts import accounts_section
 from hacfg.output.overview.diagram import diagram
 from hacfg.output.overview.failures import failures_of, failures_section
 from hacfg.output.overview.flocking import flocking_section
@@ -30,6 +31,7 @@ def overview(site: Site, folders: Sequence[Folder], deployment: Deployment) -> s
         *networks_section(site, names),
         *flocking_section(layout),
         *shared_slurmdbd_section(layout, folders),
+        *accounts_section(deployment),
         *secrets_section(folders),
         *directories_section(folders),
         *folders_section(site, folders),

@@ -12,6 +12,8 @@ from hacfg.native.secrets import JWT_KEY
 from hacfg.output.preflight.check import FAIL, WARN, Check, fail_if, is_plain_path
 from hacfg.output.preflight.checked_group import CheckedGroup
 from hacfg.output.preflight.slurm_plugins import of_plugins, plugin
+from hacfg.slurm.accounts import ACCOUNTS_CONF, BUILT_IN
+from hacfg.slurm.accounts.declared import Declared
 from hacfg.slurm.config import Config, NodeLine
 from hacfg.slurm.references import references
 from hacfg.slurm.rest import SLURMRESTD
@@ -46,6 +48,8 @@ def of_group(checked: CheckedGroup) -> Iterator[Check]:
     programs = [each.unit.name for each in daemons] or ["sinfo"]
     for program in programs:
         yield "version", FAIL, program, str(checked.group.image.slurm_version)
+    if ACCOUNTS_CONF in config.by_name:
+        yield from _for_accounts(checked, config)
     yield from _parsers(checked, config, programs)
     yield from _peers(checked, config)
     yield from _overriding_files(checked, config)
@@ -77,6 +81,17 @@ def _node_line(checked: CheckedGroup, host: str) -> NodeLine | None:
 def _flags(config: Config, name: str, file: str = SLURM_CONF) -> dict[str, str]:
     value = config.get(name, file)
     return value.flags if value else {}
+
+
+def _for_accounts(checked: CheckedGroup, config: Config) -> Iterator[Check]:
+    """What accounts.sh runs. Until slurmctld is up, auth/slurm needs another daemon to sign."""
+    programs = ["sacctmgr", "awk"]
+    if config.plugin("AuthType") == "auth/slurm" and not checked.group.runs("slurmdbd"):
+        programs.append("sackd")
+    yield from (("named_program", "QOS and accounts", name) for name in programs)
+    declared = Declared.in_config(config)
+    for table in filter(declared.of, BUILT_IN):
+        yield "in_database", table, declared.cluster, *declared.of(table)
 
 
 def _parsers(checked: CheckedGroup, config: Config, programs: Sequence[str]) -> Iterator[Check]:
