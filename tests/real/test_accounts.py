@@ -9,7 +9,7 @@ from hacfg.plan.compare.slurm.accounts import clearing
 from hacfg.slurm.tables import CATALOG
 from tests.support.accounts import apply, database, site, sql
 from tests.support.sites import Workshop
-from tests.support.slurm import RELEASES, TRIXIE, Stopped
+from tests.support.slurm import BOOKWORM, RELEASES, TRIXIE, Stopped
 
 pytestmark = pytest.mark.live
 
@@ -59,7 +59,7 @@ OF_ACCOUNT = OF_BOTH | {
     "DefaultQOS": ("normal", "def_qos_id", "1"),
     "Description": (f'"{TEXT}"', "description", STORED_TEXT),
     "Fairshare": ("41", "shares", "41"),
-    "Flags": ("UsersAreCoords", "acct_table.flags", "16"),
+    "Flags": ("UsersAreCoords", "acct_table.flags", str(1 << 16)),
     "MaxJobs": ("42", "max_jobs", "42"),
     "MaxJobsAccrue": ("43", "max_jobs_accrue", "43"),
     "MaxSubmitJobs": ("44", "max_submit_jobs", "44"),
@@ -184,8 +184,12 @@ def test_a_list_loses_the_items_that_the_site_drops(host, applied):
     assert stored(host, "qos", "listed", "grp_tres", "flags") == ["1=4", str(0x100)]
 
 
-def test_two_qos_swap_which_preempts_which(host, applied):
+def test_two_qos_swap_which_preempts_which(release, host, applied):
     applied(PREEMPTING + "qos a { Preempt = [] }\nqos b { Preempt = a }")
+    if release is BOOKWORM:  # its cache takes an emptied list for the QOS 0, and then sees loops
+        applied("qos b { Preempt = [] }")
+        host.run("systemctl", "restart", "slurmdbd")
+        until(lambda: host.machine.run("sacctmgr", "show", "cluster"), ANSWER_TIMEOUT)
     applied(PREEMPTING + "qos a { Preempt = b }\nqos b { Preempt = [] }")
     listed = host.run("sacctmgr", "-nP", "show", "qos", "name=a,b", "format=Name,Preempt")
     assert listed.split() == ["a|b", "b|"]
@@ -287,8 +291,11 @@ def test_a_first_start_and_a_new_lab(release, tmp_path):
 
 
 def test_without_them_the_controller_does_not_start(tmp_path):
-    built = Workshop(tmp_path).build(site(LAB.replace("NAME", "physics")))
+    """Where `qos` is not enforced it starts, and the partition has no limits."""
+    built = Workshop(tmp_path).build(
+        site(LAB.replace("NAME", "physics") + "account root { QOS = normal }")
+    )
     with database(TRIXIE, built) as host:
         host.start("slurmctld")
         with pytest.raises(Stopped, match="Partition physics has an invalid qos"):
-            host.wait_for("slurmctld", "words that it never says")
+            host.wait_for("slurmctld", "Running as primary controller")

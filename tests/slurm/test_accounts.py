@@ -93,7 +93,6 @@ NO_EFFECT = "account-option-without-effect"
             UNDECLARED,
             "[A, b]",
         ),
-        ('account a {}\nverbatim "PartitionName=p Nodes=n1 DenyAccounts=b"', UNDECLARED, "b"),
         ("account a { parent = b }", UNDECLARED, "b"),
         ("qos a {}, account x { DefaultQOS = b }", UNDECLARED, "b"),
         ("qos a {}, account x { QOS += b, DefaultQOS = a }", UNDECLARED, "b"),
@@ -127,6 +126,12 @@ NO_EFFECT = "account-option-without-effect"
 def test_one_mistake_is_one_finding(shop, blocks, rule, marked):
     finding = shop.finding(site(blocks))
     assert (finding.rule, finding.span.text.strip('"')) == (rule, marked)
+
+
+def test_verbatim_partitions_are_checked_too(shop):
+    waiver = 'allow derived-option { options = [PartitionName], reason = "by hand" }\n'
+    blocks = 'account a {}\nverbatim "PartitionName=p Nodes=n1 DenyAccounts=b"'
+    assert shop.finding(waiver + site(blocks)).rule == UNDECLARED
 
 
 def test_only_the_declared_kind_is_checked(shop):

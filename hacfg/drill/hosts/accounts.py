@@ -30,9 +30,11 @@ usermod -g "$gid" "$name"
 
 def make(machine: Machine, ids: Mapping[str, tuple[int, int]], others: Iterable[str] = ()) -> None:
     """`ids` has a uid and a gid by name. The `others` only have to exist."""
-    taken = {number for pair in ids.values() for number in pair}
+    rows = [line.split(":") for line in machine.read("/etc/passwd").splitlines()]
+    # An account from an earlier call keeps its uid, by which a running slurmctld knows it.
+    taken = {number for pair in ids.values() for number in pair} | {int(row[2]) for row in rows}
     spare = (number for number in count(_FIRST_SPARE_ID) if number not in taken)
-    known = {line.partition(":")[0] for line in machine.read("/etc/passwd").splitlines()}
+    known = {row[0] for row in rows}
     missing = sorted({*others} - known - ids.keys())
     given = {name: (number, number) for name, number in zip(missing, spare, strict=False)}
     for name, pair in {**ids, **given}.items():

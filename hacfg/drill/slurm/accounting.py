@@ -11,8 +11,8 @@ from hacfg.drill.hosts.machine import Machine
 from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, until
 from hacfg.drill.slurm.access import named_qos
+from hacfg.drill.slurm.accounts import declared_in
 from hacfg.drill.step_log import StepLog
-from hacfg.slurm.accounts.declared import Declared
 from hacfg.slurm.config import Config
 from hacfg.slurm.services import SLURMDBD_CONF
 
@@ -89,7 +89,7 @@ def add_user(host: DrillHost, built: BuiltSite) -> None:
     until(has_registered, ANSWER_TIMEOUT, host)
     ways = [access for access, _ in built.slurm_partitions]
     accounts = [access.account for access in ways if access.account]
-    is_declared = Declared.in_config(built.deployment.slurm_of("slurmctld")).of("account")
+    is_declared = declared_in(built).of("account")
     names = list(dict.fromkeys(accounts if is_declared and accounts else [_ACCOUNT, *accounts]))
     if not (is_declared and accounts):
         _add(host, "account", names)

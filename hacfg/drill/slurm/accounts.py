@@ -9,29 +9,31 @@ from hacfg.drill.cluster import DrillHost
 from hacfg.drill.errors import Failed, PermanentFailure, Skipped
 from hacfg.drill.retry import JOB_TIMEOUT, until
 from hacfg.drill.slurm.commands import Job
-from hacfg.slurm.accounts import ACCOUNTS_SCRIPT
 from hacfg.slurm.accounts.declared import Declared, admitted_accounts
+from hacfg.slurm.accounts.script import script
 
 _TIMEOUT = 1800
 
 
+def declared_in(built: BuiltSite) -> Declared:
+    return Declared.in_config(built.deployment.slurm_of("slurmctld"))
+
+
 def are_declared(built: BuiltSite) -> bool:
-    return ACCOUNTS_SCRIPT in built.files
+    return bool(declared_in(built).file)
 
 
 def apply(controller: DrillHost, built: BuiltSite, *flags: str) -> list[str]:
     """The commands that it sent."""
     if not are_declared(built):
         return []
-    script = built.files[ACCOUNTS_SCRIPT]
-    said = controller.run("sh", "-s", "--", *flags, feed=script, limit=_TIMEOUT)
+    said = controller.run("sh", "-s", "--", *flags, feed=script().encode(), limit=_TIMEOUT)
     return [line for line in said.splitlines() if line.startswith("sacctmgr ")]
 
 
 def finish(controller: DrillHost, built: BuiltSite) -> None:
     """Sets the limits that had to wait for slurmctld to register their TRES."""
-    declared = Declared.in_config(built.deployment.slurm_of("slurmctld"))
-    if waiting := {line.name.text for line, _, _ in declared.registered_tres()}:
+    if waiting := {line.name.text for line, _, _ in declared_in(built).registered_tres()}:
         apply(controller, built, "-s", ",".join(sorted(waiting)))
 
 

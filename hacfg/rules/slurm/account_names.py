@@ -13,7 +13,7 @@ from hacfg.slurm.restrictions import enforced, names_any
 _NOUNS = {"qos": "QOS", "account": "account"}
 # The kind that an option names, and what an unknown name does there.
 _OF_PARTITIONS = {
-    "QOS": ("qos", REFUSED),
+    "QOS": ("qos", f"{REFUSED}, or else leaves the partition without limits"),
     "AllowQos": ("qos", "no job can have it"),
     "DenyQos": ("qos", "it keeps nobody out"),
     "AllowAccounts": ("account", "no job can have it"),

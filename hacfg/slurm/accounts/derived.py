@@ -47,6 +47,3 @@ def _weights(cluster: Cluster) -> Iterator[Setting]:
         if weight := weight_of(table, each.name, each.value):
             origins.setdefault(weight, each.origin)
     yield from (Setting(name, _WEIGHT, origins[name]) for name in sorted(origins))
-
-
-weights = scheduling
