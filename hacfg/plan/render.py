@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from textwrap import wrap
 
+from attrs import evolve
+
 from hacfg.diagnostics import Diagnostic, formats, plural
 from hacfg.diagnostics.render import printable
 from hacfg.native.effect import Action
@@ -14,6 +16,7 @@ from hacfg.output.overview.markdown import code
 from hacfg.plan import Plan, wording
 from hacfg.plan.change import Change, Kind
 from hacfg.plan.rollout.names import folded, in_words
+from hacfg.plan.rollout.shell import PrintedStep
 from hacfg.plan.state import Hosts
 
 _REWORDED = "Reworded, with no effect"
@@ -37,12 +40,13 @@ def _text(plan: Plan) -> Iterator[str]:
     if plan.rollout:
         yield from ("", "Rollout")
     if plan.playbook:
-        yield from (f"  {_one_command(plan)}", f"       {plan.playbook}", f"  {_OR_BY_HAND}")
-    for number, step in enumerate(plan.rollout, start=1):
+        yield from (f"  {_one_command(plan)}", f"       {plan.playbook}")
+        yield from () if plan.after_playbook else [f"  {_OR_BY_HAND}"]
+    for number, step in enumerate(_for_a_reader(plan), start=1):
         yield f"{number:3}. {step.title}"
         yield from _wrapped(step.note, " " * 5)
         yield from (f"       {command}" for command in step.commands)
-    if plan.recovery:
+    if plan.recovery and not plan.after_playbook:
         yield from (f"  {_IF_IT_FAILS}", *(f"       {command}" for command in plan.recovery))
     yield ""
     yield from (f"note: {note}" for note in plan.notes)
@@ -51,12 +55,24 @@ def _text(plan: Plan) -> Iterator[str]:
 
 def _one_command(plan: Plan) -> str:
     if plan.after_playbook:
-        return f"This takes the steps 1 to {_playbook_steps(plan)}, and leaves the images to you:"
+        return (
+            f"This takes the steps up to {_playbook_steps(plan)}, whose commands are in the JSON:"
+        )
     return "This takes all the steps:"
 
 
 def _playbook_steps(plan: Plan) -> int:
     return len(plan.rollout) - len(plan.after_playbook)
+
+
+def _for_a_reader(plan: Plan) -> Iterator[PrintedStep]:
+    """Where steps follow the playbook, its own have only their titles. It makes no keys."""
+    taken = _playbook_steps(plan) if plan.after_playbook else 0
+    for at, step in enumerate(plan.rollout):
+        if at < taken and not step.commands[0].startswith("hacfg keys"):
+            yield PrintedStep(step.title, ())
+        else:
+            yield evolve(step, commands=step.brief or step.commands)
 
 
 def changes_as_text(changes: Sequence[Change]) -> Iterator[str]:
@@ -118,12 +134,13 @@ def _markdown(plan: Plan) -> Iterator[str]:
     if plan.rollout:
         yield from ("", "#### Rollout")
     if plan.playbook:
-        yield from ("", _one_command(plan), "", *_block([plan.playbook]), "", _OR_BY_HAND)
-    for number, step in enumerate(plan.rollout, start=1):
+        yield from ("", _one_command(plan), "", *_block([plan.playbook]))
+        yield from () if plan.after_playbook else ("", _OR_BY_HAND)
+    for number, step in enumerate(_for_a_reader(plan), start=1):
         indent = " " * len(f"{number}. ")
         yield from ("", f"{number}. **{_prose(step.title)}.** {_prose(step.note)}".rstrip())
-        yield from (indent + line for line in _block(step.commands))
-    if plan.recovery:
+        yield from (indent + line for line in _block(step.commands) if step.commands)
+    if plan.recovery and not plan.after_playbook:
         yield from ("", _IF_IT_FAILS, "", *_block(plan.recovery))
 
 

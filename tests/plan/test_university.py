@@ -14,7 +14,7 @@ def plan_after(edit, folder):
     compiled = compile_site(site)
     assert not compiled.findings
     text = as_text(plan(compiled, site, str(site.with_name("old"))))
-    assert len(text.splitlines()) < 66
+    assert len(text.splitlines()) <= 50
     return re.findall(r"(?m)^  [-+~] (.*)\n +on (.*)", text), re.findall(r"(?m)^ +\d+\. (.*)", text)
 
 
@@ -36,7 +36,6 @@ def test_a_new_rack_boots_once_the_other_nodes_have_rebooted(tmp_path):
     rows, steps = plan_after(university.add_rack, tmp_path)
     assert [what for what, _ in rows] == [
         "40 hosts added to compute",
-        "nodeset vector: Nodes c[0001-0880] → c[0001-0920]",
         "partition batch: Nodes c[0001-0880] → c[0001-0920]",
         "switch leaf24 Nodes=c[0881-0920]",
         "switch spine: Switches leaf[01-23] → leaf[01-24]",

@@ -19,6 +19,7 @@ from hacfg.drill.steps import SleepProcess
 from hacfg.htcondor.services import CONDOR
 
 _PROGRAM = ["/usr/bin/id"]
+_NEVER_START = ("requirements = false", "queue 9")
 _START_STAGGER = 2  # collectors that start in the same second can block each other for 20 s
 JOB_SETTLE_TIME = 5  # a job that began just before its schedd died is not found again
 _UPDATE_DELAY = 5  # from a reconfig to the update that it causes
@@ -104,7 +105,7 @@ class HTCondorSteps:
             with self.step("htcondor-submit", "a user runs an HTCondor job"):
                 raise Skipped(f"{self.pool.managers[0].name} is the only manager")
             return
-        if setting(self.pool.negotiator.survivors[0], "GROUP_NAMES"):
+        if self._has_quotas:
             # Under a quota, a cycle may start one job only. Each submission brings on a cycle.
             for task in self._job_tasks():
                 task()
@@ -112,6 +113,10 @@ class HTCondorSteps:
             together(self._job_tasks())
         if self.pool.parallel:
             self._parallel_job()  # last, because it holds on to its slots
+
+    @property
+    def _has_quotas(self) -> bool:
+        return any(setting(host, "GROUP_NAMES") for host in self.pool.negotiator.survivors[:1])
 
     def _job_tasks(self) -> Iterator[Task]:
         routes = self.routes
@@ -125,7 +130,7 @@ class HTCondorSteps:
         with self.step("htcondor-query", f"a user on {host.name} queries the pool", host):
             until(lambda: host.run("condor_status", user=USER), ANSWER_TIMEOUT, host)
 
-    def _job_from(self, route: Route) -> None:
+    def _job_from(self, route: Route, adds_demand: bool = False) -> None:
         host, workers = route.host, self._workers
         title = f"a user on {host.name} runs an HTCondor job"
         title += f" in {route.name}" if route.name else ""
@@ -138,7 +143,12 @@ class HTCondorSteps:
                 raise Skipped("the schedd took the job, but no execute host is booted")
             if not any(map(job.may_start_on, workers)):
                 raise Failed("the START expression of every execute host refuses the drill's job")
+            # A group gets no more than it asks for, less what it uses. A collector that has just
+            # returned may keep the ads of ended jobs for minutes, and those count as used.
+            demand = route.submit(_PROGRAM, (), *_NEVER_START) if adds_demand else None
             step.detail = f"on {job.wait(*workers).get('LastRemoteHost', 'a slot')}"
+            if demand:
+                demand.remove()
 
     def _job_on(self, route: Route, host: DrillHost) -> None:
         worker, schedd = (each.spec for each in (host, route.schedd.hosts[0]))
@@ -181,7 +191,7 @@ class HTCondorSteps:
 
     def run_a_job(self) -> None:
         for route in self.routes[:1]:
-            self._job_from(route)
+            self._job_from(route, adds_demand=self._has_quotas)
 
     def submit_lasting_jobs(self, victim: DrillHost) -> Task:
         usable = [r for r in self.routes if r.host is not victim and r.schedd.hosts != [victim]]

@@ -1,8 +1,7 @@
 """Hosts that boot from an image. Its maker rebuilds it and reboots them; the steps say when."""
 
-from collections.abc import Iterable, Iterator, Sequence
-
-from attrs import evolve
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from hacfg.diagnostics import in_words as listed
 from hacfg.model.hostset import Member
@@ -120,13 +119,9 @@ def afterwards(work: Work, hosts: Hosts, desk: Sequence[Member]) -> Iterator[Ste
     workers = rebooted & work.old.running("slurmd").union(work.old.hosts_of("STARTD"))
     at_once = rebooted & locked_out(work)
     yield from step(f"Reboot {in_words(at_once)}", reboot(work, at_once, desk))
-    for verb, some in (("Reboot", rebooted - workers), ("Drain and reboot", workers)):
-        waves = list(work.pace.waves(some - at_once))
-        yield from step(
-            f"{verb} {in_words(some - at_once)}" + (", in waves" if waves[1:] else ""),
-            _joined(command for wave in waves for command in reboot(work, wave, desk)),
-            note=_OR_IN_PLACE if some is workers and _can_change_in_place(work, some) else "",
-        )
+    yield from _in_waves("Reboot", work, rebooted - workers - at_once, desk)
+    note = _OR_IN_PLACE if _can_change_in_place(work, workers) else ""
+    yield from _in_waves("Drain and reboot", work, workers - at_once, desk, note)
     note = _NEW_NODES_LAST if workers and added & work.new.running("slurmd") else ""
     yield from step(f"Boot {in_words(added)}", reboot(work, added), note=note)
     yield from _no_longer_images(work)
@@ -139,16 +134,26 @@ def _can_change_in_place(work: Work, hosts: Hosts) -> bool:
     return all(change.kind in _IN_FILES for change in own) and hosts.isdisjoint(hosts_in(others))
 
 
-def _joined(commands: Iterable[Command]) -> list[Command]:
-    """One command ends a wave and begins the next."""
-    joined: list[Command] = []
-    for each in commands:
-        last = joined[-1] if joined else None
-        if isinstance(last, Run) and isinstance(each, Run) and last.hosts == each.hosts:
-            joined[-1] = evolve(each, verbs=tuple(dict.fromkeys((*last.verbs, *each.verbs))))
-        else:
-            joined.append(each)
-    return joined
+def _in_waves(
+    verb: str, work: Work, hosts: Hosts, desk: Sequence[Member], note: str = ""
+) -> Iterator[Step]:
+    waves = {wave: list(reboot(work, wave, desk)) for wave in work.pace.waves(hosts)}
+    if not waves:
+        return
+    (first, *later), brief = waves, []
+    if later and len({tuple(_shape(c, wave) for c in waves[wave]) for wave in waves}) == 1:
+        others = listed([f"for {in_words(wave)}" for wave in later])
+        brief = [*waves[first], ByHand(f"then the same {others}")]
+    title = f"{verb} {in_words(hosts)}" + (", in waves" if later else "")
+    yield Step(title, list(chain(*waves.values())), note, brief)
+
+
+def _shape(command: Command, wave: Hosts) -> object:
+    """Equal for commands that differ only in their wave."""
+    if not isinstance(command, Run):
+        return None
+    verbs = tuple(verb for verb in command.verbs if verb[0] != "drain")
+    return command.hosts == wave or command.hosts, verbs
 
 
 def _no_longer_images(work: Work) -> Iterator[Step]:

@@ -49,6 +49,7 @@ class PrintedStep:
     commands: Sequence[str]  # one that starts with # is for a person
     note: str = ""
     by_hand: Mapping[str, ByHand] = Factory(dict)  # what some of those lines stand for
+    brief: Sequence[str] = ()  # for a reader, if the commands repeat themselves
 
 
 @frozen(kw_only=True, eq=False)
@@ -156,7 +157,8 @@ class Printer:
                 by_hand = {
                     f"# {it.instruction}": it for it in each.commands if isinstance(it, ByHand)
                 }
-                yield PrintedStep(each.title, lines, " ".join(self._notes(each)), by_hand)
+                brief = [line for command in each.brief for line in self._lines(command)]
+                yield PrintedStep(each.title, lines, " ".join(self._notes(each)), by_hand, brief)
 
     def _notes(self, step: Step) -> Iterator[str]:
         yield from [step.note] if step.note else []

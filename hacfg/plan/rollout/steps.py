@@ -75,6 +75,7 @@ class Step:
     title: str
     commands: Sequence[Command]
     note: str = ""
+    brief: Sequence[Command] = ()  # for a reader, if the commands repeat themselves
 
 
 def step(title: str, *commands: Iterable[Command], note: str = "") -> Iterator[Step]:
