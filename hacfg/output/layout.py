@@ -10,6 +10,7 @@ from hacfg.native.configuration import CopiedFile, File, Folder, NativeFile, Sec
 from hacfg.native.image import SLURM_DIR
 from hacfg.native.render import Rendered
 from hacfg.native.secrets import SITE_SECRET, SecretLowering, file_name
+from hacfg.slurm.accounts import ACCOUNTS_SCRIPT
 from hacfg.slurm.services import OPTION_FILES
 
 ROLLOUT = INVENTORY, PLAYBOOK, CLUSTERSHELL = "inventory.yml", "playbook.yml", "clustershell.yaml"
@@ -42,7 +43,7 @@ def folder_files(
 
 def clashes(site: Site, folders: Sequence[Folder]) -> Iterator[Diagnostic]:
     """Case-blind, as Windows hosts and some admins' file systems are."""
-    taken = {name.lower(): f"the file {name}" for name in (*TOP_FILES, PREFLIGHT)}
+    taken = {name.lower(): f"the file {name}" for name in (*TOP_FILES, PREFLIGHT, ACCOUNTS_SCRIPT)}
     for role in site.roles:
         own = f"the role `{role.name}`"
         if (rival := taken.setdefault(role.name.lower(), own)) != own:

@@ -10,6 +10,7 @@ from hacfg.model.hostset import Member
 from hacfg.model.overrides import breadth
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm
+from hacfg.slurm.accounts import ACCOUNTS_CONF
 from hacfg.slurm.config import Config, File, GresLine, Record, Value
 from hacfg.slurm.file import canonical
 from hacfg.slurm.nodes import hosts_of
@@ -55,6 +56,8 @@ def scopes_of(site: Site, slurm: Slurm, group: HostGroup, host: Member) -> Itera
     for name, block in blocks_of.items():
         if file := files.get(name):
             yield from _of_file(file, block, host)
+    if accounts := files.get(ACCOUNTS_CONF):
+        yield from _in_the_database(slurm, accounts)
     if not (config and isinstance(host, str) and host in slurm.nodes):
         return
     if config.slurm and (line := config.node_lines.get(host)):
@@ -84,6 +87,14 @@ def _of_file(file: File, block: Declaration | None, host: Member) -> Iterator[Sc
         else []
     )
     yield Scope(None, file, own[-1] if own else None, [block])
+
+
+def _in_the_database(slurm: Slurm, file: File) -> Iterator[Scope]:
+    for table, blocks in (("qos", slurm.qos), ("account", slurm.accounts)):
+        by_name = {block.name.lower(): block for block in blocks}
+        for line in file.by_table.get(table, ()):
+            block = by_name[line.name.text]
+            yield Scope(f"{table} {line.name.text}", file, line, [block], table, block.name)
 
 
 def _resource(site: Site, file: File, line: GresLine, host: str) -> Scope:

@@ -12,6 +12,7 @@ from hacfg.native.configuration import Bundle, NativeFile, Record, Setting
 from hacfg.native.value_encoder import Change
 from hacfg.slurm import defaults
 from hacfg.slurm.accounting import slurmdbd_conf
+from hacfg.slurm.accounts import ACCOUNTS_CONF, BUILT_IN
 from hacfg.slurm.cluster import Cluster
 from hacfg.slurm.conf import slurm_conf
 from hacfg.slurm.config import Value
@@ -32,6 +33,7 @@ from hacfg.why.scopes import Scope, scopes_of
 from hacfg.why.view import FolderView
 
 History = tuple[list[Origin], list[Origin]]  # what is in effect, and what it overrode
+_MANUALS = {ACCOUNTS_CONF: "sacctmgr"}
 
 
 class SlurmHost:
@@ -59,7 +61,10 @@ class SlurmHost:
         for table, scopes in groupby(self._scopes, key=lambda scope: scope.table):
             answers = [self._answer(s, name) for s in scopes if (name := s.name_for(option))]
             # These take one of two keys, so the lack of the other says nothing.
-            yield [it for it in answers if is_configured(it) or table not in ("switch", "nodeset")]
+            # Nor is it worth listing each of many accounts that lack what another has.
+            is_sparse = table in BUILT_IN and any(map(is_configured, answers))
+            only_set = is_sparse or table in ("switch", "nodeset")
+            yield [it for it in answers if is_configured(it) or not only_set]
 
     def _answer(self, scope: Scope, name: str) -> Answer:
         values, spec = scope.values(name), CATALOG.table(scope.table).get(name)
@@ -162,6 +167,8 @@ class SlurmHost:
 
     def _without(self, scope: Scope, name: str) -> str:
         """What hacfg would write there, had the site not set the option."""
+        if scope.file.name == ACCOUNTS_CONF:
+            return ""
         options, own = self._cluster.options, self._changes(scope, name)
         changes = {
             block: [each for each in given if not (block in scope.blocks and each in own)]
@@ -190,7 +197,7 @@ class SlurmHost:
             value = str(self._host)
         elif config and not (value or is_set or scope.record):  # it may follow from other options
             value = config.assumed(name, scope.file.name)
-        reason = None if value else f"see `man {scope.file.name}`"
+        reason = None if value else f"see `man {_MANUALS.get(scope.file.name, scope.file.name)}`"
         return Origin(Kind.BUILT_IN, name, value or None, reason)
 
     def _includes(self) -> Iterator[Answer]:

@@ -23,7 +23,7 @@ GROUPS = {
         *("pool_key", "token", "private"),
     ),
     "config": (
-        *("slurm_conf", "slurmdbd_conf", "condor_config"),
+        *("slurm_conf", "slurmdbd_conf", "in_database", "condor_config"),
         *("munge_options", "lua_script", "unit_file"),
     ),
     "hardware": ("memory", "cpus", "devices", "gpus", "cgroups", "gather_plugin"),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from hacfg.plan.change import Change
 from hacfg.plan.compare.pair import Pair
-from hacfg.plan.compare.slurm import gres, job_container, nodes, records, upgrade
+from hacfg.plan.compare.slurm import accounts, gres, job_container, nodes, records, upgrade
 from hacfg.plan.compare.slurm.comparison import Comparison, OptionLocation, comparisons
 from hacfg.plan.compare.slurm.options import Options, differences
 from hacfg.plan.state import State
@@ -34,6 +34,7 @@ def changes(pairs: Sequence[Pair], old: State, new: State) -> Iterator[Change]:
         if each.before.slurm and each.after.slurm:
             yield from nodes.changes(each)
             yield from records.changes(each)
+    yield from accounts.changes(old, new)
 
 
 def _settings(comparison: Comparison, name: str) -> Iterator[Change]:
