@@ -6,15 +6,19 @@ then replaces a few plugins. Slurm looks for its other files in the same folder.
 
 from collections.abc import Iterator, Sequence
 
+from hacfg.deployment.groups import HostGroup
+from hacfg.deployment.slurm.daemons import uses_slurmdbd
 from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.overlay import CGROUP_READERS, DECIDING_FILES, FOLDER, GENERATED, Copy, Overlay
 from hacfg.drill.selection import HostSpec
 from hacfg.drill.slurm.unsupported import InstalledSlurm, text_without
 from hacfg.model.runs import grouped_by
+from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
 from hacfg.output.listing import ListedFolder
 from hacfg.output.manifest import digest
 from hacfg.slurm.config import Config
+from hacfg.slurm.rest import PLUGINS, SLURMRESTD, plugins_without_slurmdbd
 from hacfg.slurm.services import (
     ACCT_GATHER_CONF,
     CGROUP_CONF,
@@ -47,8 +51,18 @@ def overlay_for(
         copies=copies,
         devices=_devices(config, host.node) if group.runs("slurmd") else (),
         environment={"SLURM_CONF": f"{FOLDER}/{SLURM_CONF}"} if files else {},
-        for_commands={"SLURM_CONF": f"{FOLDER}/{GENERATED}"} if copies else {},
+        for_commands=({"SLURM_CONF": f"{FOLDER}/{GENERATED}"} if copies else {})
+        | (_rest_plugins(group, config, installed.release) if installed else {}),
     )
+
+
+def _rest_plugins(group: HostGroup, config: Config, release: Version) -> dict[str, str]:
+    """Without slurmdbd, slurmrestd is told its plugins by the names of the site's release."""
+    if not group.runs(SLURMRESTD) or uses_slurmdbd(config):
+        return {}
+    wanted = plugins_without_slurmdbd(release)
+    is_same = wanted == plugins_without_slurmdbd(group.image.slurm_version or release)
+    return {} if is_same else {PLUGINS: wanted or "slurmctld"}
 
 
 def commands_conf(overlay: Overlay) -> str:
