@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from hacfg.keys import tokens
-from tests.support.command import run
+from tests.support.command import call
 from tests.support.sites import QUEUE, TOPOLOGY, Workshop
 
 LOCAL = "etc/condor/condor_config.local"
@@ -128,7 +128,7 @@ def ends(tmp_path):
 
 
 def keys(shop, *flags):
-    return run(shop.folder, "keys", "site.hac", "--dir", "keys", *flags)
+    return call(shop.folder, "keys", "site.hac", "--dir", "keys", *flags)
 
 
 def hand_over(token, home):
@@ -167,13 +167,13 @@ def test_why_leads_to_the_block(shop):
         ("login1", "FLOCK_TO", TO),
         ("head1", "ALLOW_ADVERTISE_SCHEDD", FROM),
     ):
-        assert field in run(shop.folder, "why", "site.hac", host, option).stdout
+        assert field in call(shop.folder, "why", "site.hac", host, option).stdout
 
 
 def test_a_plan_shows_the_list_and_the_token_and_restarts_nothing(shop):
     shop.build(site(TO))
     shop.write(site('to = ["cm.b.test", "cm.c.test"], from = "ap.b.test"'))
-    plan = run(shop.folder, "plan", "site.hac", "--against", "./out").stdout
+    plan = call(shop.folder, "plan", "site.hac", "--against", "./out").stdout
     for name in ("FLOCK_TO", "flock.c.test.pool owner", "ap.b.test@flock.t.test"):
         assert name in plan
     assert "restart" not in plan

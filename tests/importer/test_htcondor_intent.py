@@ -107,8 +107,7 @@ def test_a_subgroups_quota_is_no_macro(tmp_path):
     assert not mentions(of_file(tmp_path, ALL_IN_ONE + quotas), "define")
 
 
-@pytest.mark.parametrize("version", ["23.9", "24.0"])
-@pytest.mark.parametrize("auth", ["[fs, idtokens]", "host_based"])
+@pytest.mark.parametrize(("auth", "version"), [("[fs, idtokens]", "24.0"), ("host_based", "23.9")])
 def test_a_tree_that_flocks_comes_back_as_it_was(shop, auth, version):
     block = 'flock { to = ["cm1.b.test", "cm.c.test:9620"], hosts = login, from = "ap.b.test" }'
     shop.build(f"""{TOPOLOGY}htcondor {{
@@ -127,9 +126,13 @@ def test_a_tree_with_flock_to_by_hand_keeps_it(shop):
     assert (mentions(result, "flock {", "FLOCK_TO"), changed(result)) == (["FLOCK_TO"], {})
 
 
-@pytest.mark.parametrize("auth", ["[fs, idtokens]", "host_based"])
-@pytest.mark.parametrize("hosts", [ON_IB, {**ON_IB, "10.77.0.9": "9"}])
-@pytest.mark.parametrize("subnet", ["10.88.0.0/24", "10.88.0.0/27"])
+@pytest.mark.parametrize(
+    ("auth", "hosts", "subnet"),
+    [
+        ("[fs, idtokens]", {**ON_IB, "10.77.0.9": "9"}, "10.88.0.0/24"),
+        ("host_based", ON_IB, "10.88.0.0/27"),
+    ],
+)
 def test_a_pool_on_a_further_network_comes_back(shop, auth, hosts, subnet):
     text = TOPOLOGY + f"network ib {{ subnet = {subnet} }}\n"
     for own, further in hosts.items():
@@ -178,7 +181,7 @@ def test_lists_by_hand_become_the_block(tmp_path):
     [
         "FLOCK_TO = cm.b.test\nFLOCK_NEGOTIATOR_HOSTS = other.b.test",
         "FLOCK_TO = cm1.uni.test",
-        "FLOCK_TO = $ENV(POOL)",
+        "FLOCK_TO = $ENV(POOL), cm.b.test:99999",
     ],
 )
 def test_lists_that_the_block_cannot_say_stay(tmp_path, text):

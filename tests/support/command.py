@@ -1,10 +1,13 @@
-"""Runs the command line as a process."""
+"""Runs the command line as a process, or within this one."""
 
+import io
 import os
 import signal
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 
+from hacfg.cli import main
 from tests.support.sites import ROOT
 
 
@@ -26,3 +29,11 @@ def run(folder, *arguments, feed="", **options):
     process = start(folder, *arguments, **options)
     said = process.communicate(feed)
     return subprocess.CompletedProcess(process.args, process.returncode, *said)
+
+
+def call(folder, *arguments):
+    """Like `run`, and much faster."""
+    out, err = io.StringIO(), io.StringIO()
+    with chdir(folder), redirect_stdout(out), redirect_stderr(err):
+        status = main(list(map(str, arguments)))
+    return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())

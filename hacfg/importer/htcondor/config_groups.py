@@ -24,7 +24,6 @@ from hacfg.plan.compare.htcondor.configs import config_of
 from hacfg.plan.copies import folder_word
 
 DOTTED = re.compile(r"[A-Za-z0-9][\w-]{0,62}(?:\.[A-Za-z0-9][\w-]{0,62})*", re.ASCII)
-ENDPOINT = re.compile(rf"{DOTTED.pattern}(?::[0-9]{{1,5}})?(?:\?sock=\w+)?", re.ASCII)
 _FULL_NAME = re.compile(r"[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)+\.[a-z]{2,}")
 _ROLE_WORD = re.compile(
     r"(?i)(?:central[-_]?)?managers?|cm|collectors?|workers?|execute|exec|compute|nodes?|startd"

@@ -11,7 +11,7 @@ from hacfg.htcondor.names import CATALOG
 from hacfg.importer import literals
 from hacfg.importer.document import Item, Setting, one_or_list
 from hacfg.importer.draft import Draft, DraftHost
-from hacfg.importer.htcondor.config_groups import DOTTED, ENDPOINT, HostConfigGroup
+from hacfg.importer.htcondor.config_groups import DOTTED, HostConfigGroup
 from hacfg.importer.htcondor.flocking import flock_block
 from hacfg.importer.htcondor.hosts import HostAssignment, usual_value
 from hacfg.importer.htcondor.queues import Queue, names_of, parallel_block
@@ -19,6 +19,7 @@ from hacfg.importer.topology import Topology
 from hacfg.model.htcondor import DEFAULT_PORT, HOST_BASED
 from hacfg.output.listing import Manifest
 
+_ENDPOINT = re.compile(rf"{DOTTED.pattern}(?::[0-9]{{1,5}})?(?:\?sock=\w+)?", re.ASCII)
 _USUAL_AUTH = ["fs", "idtokens"]
 _NO_MANAGER = "cm.example.org"
 
@@ -61,7 +62,7 @@ class Fields:
         if own := [host.name for host in self.assignment.managers]:
             return Setting("managers", topology.in_order(own))
         lists = (s.endpoints(n) for s in self.groups for n in ("COLLECTOR_HOST", "CONDOR_HOST"))
-        names = next((each for each in lists if each and all(map(ENDPOINT.fullmatch, each))), ())
+        names = next((each for each in lists if each and all(map(_ENDPOINT.fullmatch, each))), ())
         quoted = [literals.string(name) for name in dict.fromkeys(names or [_NO_MANAGER])]
         marks = []
         if not names:
