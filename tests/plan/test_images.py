@@ -1,6 +1,7 @@
 """Plans for hosts that boot from an image: what is rebuilt, who reboots, and when."""
 
 import re
+import shutil
 from functools import cache
 
 import pytest
@@ -146,6 +147,21 @@ def test_turning_it_on_takes_an_image_and_no_reboot(plan_of):
     plan.change("boot from", new="an image", hosts="n[1-4]")
     plan.runs(REBUILD)
     plan.never_runs("reboot", "--tags stage")
+
+
+def test_against_a_copy_of_live_files_the_image_is_still_rebuilt(tmp_path):
+    repository = Repository(tmp_path, NODES)
+    shutil.copytree(tmp_path / "generated/t/head/etc/slurm", tmp_path / "live")
+    assert not repository.plan("--against=./live").changes
+    repository.add("slurm { KillWait = 7s }")
+    repository.plan("--against=./live").runs("head1 install", REBUILD, "# reboot n1")
+
+
+def test_a_first_rollout_boots_them_after_the_controllers(tmp_path):
+    repository = Repository(tmp_path, NODES)
+    repository.git("rm", "-rq", "generated")
+    repository.git("commit", "-qm", "before the first build")
+    repository.plan().runs("head1 start slurmctld", REBUILD, "# boot n[1-4]")
 
 
 def test_turning_it_off_is_a_step_by_hand(plan_of):

@@ -10,6 +10,7 @@ from hacfg.drill.provision import USER
 from hacfg.drill.retry import ANSWER_TIMEOUT, until
 from hacfg.plan.rollout.script import write_script
 from tests.support import drill
+from tests.support.preflight import only
 
 pytestmark = pytest.mark.live
 
@@ -35,6 +36,7 @@ def hosts(tmp_path_factory):
         hosts = [drill.named(cluster, name) for name in ("head1", "n1", "n2")]
         for host in hosts:
             host.step = partial(host.attempt, "sh", "-s", "--", feed=script)
+            host.preflight = cluster.built.files["preflight.sh"]
         yield hosts
 
 
@@ -59,6 +61,14 @@ def test_steps_leave_no_file_and_install_none(hosts):
     assert "boots from an image" in n1.step("in-image", ",", "install", "slurm").errors
     assert not n1.attempt("test", "-e", "/var/lib/hacfg")
     assert "is not the new one" in n1.step("has", "/etc/slurm/slurm.conf", "0123456789ab").errors
+
+
+def test_preflight_warns_of_a_service_that_the_image_does_not_enable(hosts):
+    _, n1, _ = hosts
+    n1.run("systemctl", "disable", "slurmd")
+    said = n1.attempt("sh", "-s", "--", *only("software"), feed=n1.preflight).output
+    assert re.search(r"warning .* slurmd is not enabled", said)
+    assert re.search(r"ok .* munge is enabled in the image", said)
 
 
 def test_a_node_with_an_old_file_cannot_pass_a_launch_on_to_a_new_one(hosts):

@@ -39,6 +39,7 @@ def of_group(checked: CheckedGroup, digests: Mapping[File, str]) -> Iterator[Che
     yield from (_directory(checked, directory) for directory in bundle.directories)
     yield from (_secret(checked, secret) for secret in bundle.secrets)
     yield from _unit_files(checked)
+    yield from (("starts_at_boot", service) for service in bundle.services if bundle.is_image)
     yield "clock", fail_if(checked.slurm_services or checked.group.runs(MUNGE.name))
 
 

@@ -29,6 +29,7 @@ _BESIDES_FILES = {
     Kind.SECRET: "{0.name}",
     Kind.DIRECTORY: "{0.name}",
 }
+_WHOLE = "the whole folder"
 _MOST_NAMED = 4
 
 
@@ -48,10 +49,15 @@ def with_images(changes: Sequence[Change], old: State, new: State) -> list[Chang
     return [*(_without(waiting, change) for change in changes), *rebuilt]
 
 
+def _is_turned(pair: Pair) -> bool:
+    """A copy of a host's files does not show how it boots."""
+    return pair.old.folder.image != pair.new.folder.image and not pair.old.is_copy
+
+
 def _turned(pairs: Sequence[Pair]) -> Iterator[Change]:
-    turned = (pair for pair in pairs if pair.old.folder.image != pair.new.folder.image)
-    known = (pair for pair in turned if not pair.old.is_copy)
-    for is_on, some in grouped_by(known, lambda pair: pair.new.folder.image).items():
+    for is_on, some in grouped_by(
+        filter(_is_turned, pairs), lambda pair: pair.new.folder.image
+    ).items():
         hosts = frozenset().union(*(pair.hosts for pair in some))
         values = (_DISK, _IMAGE) if is_on else (_IMAGE, _DISK)
         yield Change(Kind.BOOT, "boot from", *values, hosts, reason="" if is_on else _OWN_DISKS)
@@ -77,7 +83,7 @@ def _of_image(
         return None
     used = [(change, hosts_using(change, pair)) for pair in stale for change in changes]
     rebooted = frozenset().union(*(hosts for _, hosts in used))
-    names = sorted({name for pair in stale for name in contents[pair]}) or ["all"]
+    names = sorted({name for pair in stale for name in contents[pair]}) or [_WHOLE]
     change = Change(
         kind=Kind.IMAGE,
         name=folder.name,
@@ -89,7 +95,7 @@ def _of_image(
         rebooted_at_once=frozenset().union(*(hosts for each, hosts in used if each.danger)),
     )
     # A host that has had a disk so far loses it at its next boot, whenever that is.
-    losing = (p for p in stale if p.hosts & rebooted or not p.old.folder.image)
+    losing = (p for p in stale if p.hosts & rebooted or _is_turned(p))
     if lost := sorted({text for pair in losing for text in _unsaved(pair)}):
         danger = f"a boot loses {in_words(lost)}, unless a disk or a share is mounted there"
         change = evolve(change, danger=danger)
@@ -98,10 +104,10 @@ def _of_image(
 
 def _contents(pair: Pair, changes: Sequence[Change]) -> set[str]:
     """What the new image has, and these hosts lack."""
-    if not pair.old.folder.image and not pair.old.is_copy:
-        return {"all"}
+    if _is_turned(pair):
+        return {_WHOLE}
     own = [change for change in changes if not change.hosts.isdisjoint(pair.hosts)]
-    paths = () if pair.old.is_copy else differing_paths(pair.old, pair.new)
+    paths = differing_paths(pair.old, pair.new)
     others = (_BESIDES_FILES[c.kind].format(c) for c in own if c.kind in _BESIDES_FILES)
     return {*map(basename, paths), *others}
 

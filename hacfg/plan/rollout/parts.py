@@ -28,12 +28,14 @@ def part_of(path: str, secret_kind: str = "") -> Part:
 
 def differing_parts(old: GroupState | None, new: GroupState) -> set[Part]:
     """Those in which any byte, owner or mode differs, whether or not that has an effect."""
-    return {part for part, *_ in _contents(new.folder) ^ (_contents(old.folder) if old else set())}
+    had = _contents(old.folder) if old and not old.is_copy else set()  # a copy has no manifest
+    return {part for part, *_ in _contents(new.folder) ^ had}
 
 
 def differing_paths(old: GroupState | None, new: GroupState) -> set[str]:
     """Of the files, likewise."""
-    return {file.path for file in set(new.folder.files) ^ set(old.folder.files if old else ())}
+    had = old.folder.files if old and not old.is_copy else ()
+    return {file.path for file in set(new.folder.files) ^ set(had)}
 
 
 def _contents(folder: ListedFolder) -> set[tuple[Part, str, str, int, str]]:

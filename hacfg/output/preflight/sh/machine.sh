@@ -97,3 +97,14 @@ clock() {
         "$1" "nothing sets the clock ($now)" "it synchronised" "$fix"
     fi
 }
+
+# starts_at_boot SERVICE: on a host that boots from an image, where no rollout enables it.
+starts_at_boot() {
+    needs "$1" systemctl || return 0
+    if timed systemctl --root=/ --quiet is-enabled "$1.service" 2>/dev/null; then
+        ok "$1 is enabled in the image"
+    else
+        warn "$1 is not enabled" "it to start at each boot" \
+            "enable it in the image, unless your provisioner starts it"
+    fi
+}
