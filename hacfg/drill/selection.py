@@ -155,6 +155,8 @@ class _HostSelector:
             whose = "another site's" if pool.managers.foreign else "on Windows"
             selection.notes.append(f"HTCondor is not drilled: its managers are {whose}")
             selection.htcondor = self._pool = None
+        elif pool and pool.flock:
+            selection.notes.append("flocking is not drilled: the other pools are not booted")
 
     def _chosen(self, also: Iterable[Member]) -> list[Member]:
         members = HostSet.union(self._duties).members

@@ -147,6 +147,12 @@ def test_the_university_is_drilled_on_a_few_hosts(result):
     assert result.passed("slurm-rest")
 
 
+@drills("debian14-flock")
+def test_a_site_that_flocks_passes_without_the_other_pool(result):
+    result.assert_passed()
+    assert "flocking is not drilled" in result.text
+
+
 @drills("campus")
 def test_a_large_configless_cluster_fails_over(result):
     assert result.takeovers() == {"slurmctld": "on ctl2"}
