@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 from functools import partial
+from pathlib import Path
 
 from hacfg import keys
 from hacfg.diagnostics.secrecy import masked
@@ -12,6 +13,7 @@ from hacfg.drill.built_site import BuiltSite
 from hacfg.drill.cluster import Cluster, DrillHost
 from hacfg.drill.errors import Failed
 from hacfg.drill.hosts import accounts
+from hacfg.drill.hosts.rootfs import installed, release_of
 from hacfg.drill.hosts.seat import FOLDER, ROOT, SUDOER, Seat
 from hacfg.drill.log_excerpts import LogLine
 from hacfg.drill.provision import Provisioner
@@ -113,7 +115,9 @@ class Admin:
         if IMAGES in command:  # this --limit takes the place of the one that leaves them out
             folders = {h: name for h, name in folders.items() if h.folder and not h.folder.image}
         names = ",".join(host.name for host in folders)
-        flags = ["--limit", names, "-e", f"hacfg_skip={_SKIPPED_CHECKS}"]
+        is_other = _has_other_software(self._cluster.namespaces.root, self._after)
+        skipped = _SKIPPED_CHECKS + (",software" if is_other else "")
+        flags = ["--limit", names, "-e", f"hacfg_skip={skipped}"]
         if unnamed := {
             h.name: {"hacfg_folder": f} for h, f in folders.items() if h.member != h.name
         }:
@@ -121,6 +125,14 @@ class Admin:
             (self.seat.folder / _DYNAMIC_HOSTS).write_text(json.dumps(inventory))
             flags += ["-i", _DYNAMIC_HOSTS]
         return f"{command} {shlex.join(flags)}"
+
+
+def _has_other_software(root: Path, selection: HostSelection) -> bool:
+    """Whether the hosts run another system, or another series of Slurm, than the site says."""
+    slurm = installed(root).get("slurm-client")
+    wanted = (v for host in selection.hosts if host.folder for v in host.folder.slurm_versions)
+    is_other_system = bool(selection.systems - {release_of(root).system})
+    return is_other_system or any(slurm and each.series != slurm.series for each in wanted)
 
 
 def _telling(output: str) -> list[str]:
