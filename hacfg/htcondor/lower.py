@@ -91,6 +91,9 @@ def _identity(host: PoolHost) -> Iterator[Setting]:
     if host.executes and pool.submits_from_elsewhere:
         reason = "Not every schedd's host name is in UID_DOMAIN; jobs still run as their owners."
         yield Setting("TRUST_UID_DOMAIN", "TRUE", reason=reason)
+    elif host.is_on_pools_network and host.executes and pool.submits_from_nameless_addresses:
+        reason = "Or a job runs as nobody unless reverse DNS has its schedd's address there."
+        yield Setting("TRUST_UID_DOMAIN", "TRUE", pool.block.at["network"], reason)
     mounts = [host.profile.among(storage.mounted_on) for storage in pool.job_storage]
     if mounts and all(mounts):
         yield Setting("FILESYSTEM_DOMAIN", pool.domain, pool.job_storage[0].at["mounted_on"])

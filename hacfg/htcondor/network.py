@@ -79,6 +79,9 @@ def reachability(host: PoolHost) -> Iterator[Setting]:
             yield Setting("COLLECTOR_PORT", str(block.port), block.at["port"])
         if network := host.pool.site.seen_on:
             yield from _interface("NETWORK_INTERFACE", host, network)
+            if _is_ipv6(network):
+                reason = "Or daemons advertise an IPv4 address too, and callers prefer that."
+                yield Setting("ENABLE_IPV4", "FALSE", network.at["subnet"], reason)
         elif network := host.facts.network:
             yield from _own_network(host, network)
     if private := host.private_network:

@@ -108,6 +108,14 @@ class Pool:
         inside = (self.site.full_name(host).endswith(suffix) for host in schedds)
         return bool(schedds) and (self.own_uid_domain or bool(schedds.dynamic) or not all(inside))
 
+    @cached_property
+    def submits_from_nameless_addresses(self) -> bool:
+        """Whether a schedd's address on the pool's network may have no name in UID_DOMAIN."""
+        site, network = self.site, self.block.network
+        further = (host for host in self.block.schedds if network in site.facts[host].interfaces)
+        names = (site.interface_address(host, network) or "" for host in further)
+        return not all(name.endswith(f".{self.domain}") for name in names)
+
     @property
     def only_schedd(self) -> Queue | str | None:
         schedds: list[Queue | str] = [*self.block.queues]
@@ -174,6 +182,10 @@ class PoolHost:
     def private_network(self) -> Network | None:
         network = self.pool.private_network
         return network if network and self.profile.among(self.pool.private_hosts) else None
+
+    @property
+    def is_on_pools_network(self) -> bool:
+        return bool(self.pool.site.seen_on or self.private_network)
 
     @property
     def managers(self) -> list[str]:

@@ -172,3 +172,11 @@ def test_the_readme_says_what_each_network_carries(shop):
     assert "| `ib` | `10.20.0.0/16` | `head`, `login`, `work` | Slurm |" in readme
     assert "| `mgmt` | `10.10.0.0/16` | `head`, `login`, `work` | ssh and HTCondor |" in readme
     assert "Slurm on ib" in readme
+
+
+@pytest.mark.parametrize(
+    ("address", "trusts"), [("10.20.0.9", True), ('"login1-ib.t.test"', False)]
+)
+def test_jobs_run_as_their_owners_whatever_reverse_dns_has(shop, address, trusts):
+    built = shop.build(edited(HOSTS + POOL, ("10.20.0.9", address)))
+    assert ("TRUST_UID_DOMAIN" in options(built, "n1")) == trusts

@@ -27,7 +27,8 @@ def test_another_network_for_the_schedulers_moves_no_host():
     for sides in ((on_own, on_ib), (on_ib, on_own)):
         found = {each.name: each for each in changes_between(*sides)[2]}
         assert {each.kind for each in found.values()} == {Kind.OPTION}
-        assert [name for name, each in found.items() if each.danger] == []
+        assert [name for name, each in found.items() if each.danger] == ["NETWORK_INTERFACE"]
+        assert found["NETWORK_INTERFACE"].loses_jobs == (sides[0] is on_ib)
         assert found["NETWORK_INTERFACE"].action >= Action.RESTART
         (nodes,) = (need.hosts for need in found["NodeAddr"].needs if need.service == "slurmd")
         assert nodes == {"n1", "n2"}
@@ -68,7 +69,8 @@ def test_an_interface_that_goes():
 
 def test_a_pool_that_trusts_addresses_cannot_change_its_network_unnoticed():
     on_ib = HOSTS + edited(POOL, ("23.9", "24.0")) + "htcondor { auth = host_based }"
-    assert "refuse each other" in changes(on_ib, ON_OWN_NETWORKS)["NETWORK_INTERFACE"].danger
+    found = changes_between(edited(on_ib, ON_OWN_NETWORKS), on_ib)[2]
+    assert [each.name for each in found if each.loses_jobs] == ["NETWORK_INTERFACE"]
 
 
 def test_the_primary_is_known_by_its_interface():

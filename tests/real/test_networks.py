@@ -41,6 +41,7 @@ def callers(host, port):
 def run_pool_job(runner, worker):
     (route,) = runner.htcondor.pool.routes
     route.submit(["/usr/bin/id"], [worker]).wait(worker)
+    assert f"Running job as user {USER}" in worker.read("/var/log/condor/StarterLog.slot1_1")
 
 
 @pytest.mark.live
@@ -62,14 +63,14 @@ def test_both_schedulers_work_with_the_first_network_unplugged(shop, edits):
 
 
 @pytest.mark.live
-def test_a_pool_uses_the_network_between_the_hosts_that_have_it(shop):
-    with drill.running(shop.write(edited(HOSTS, CLOSED, N2_LACKS_IT) + POOL)) as (cluster, runner):
+@pytest.mark.parametrize("edits", [(), IPV6], ids=["ipv4", "ipv6"])
+def test_a_pool_uses_the_network_between_the_hosts_that_have_it(shop, edits):
+    site = shop.write(edited(HOSTS, CLOSED, N2_LACKS_IT, *edits) + POOL)
+    with drill.running(site) as (cluster, runner):
         head, inside, outside = (drill.named(cluster, name) for name in ("head1", "n1", "n2"))
-        assert not connects(outside, "10.20.0.1", 9618)
-        assert callers(head, 9618) & {"10.10.1.1", "10.20.1.1", "10.10.1.2"} == {
-            "10.20.1.1",
-            "10.10.1.2",
-        }
+        (further,) = map(str, head.spec.further.values())
+        assert (connects(inside, further, 9618), connects(outside, further, 9618)) == (True, False)
+        assert callers(head, 9618) & {"10.10.1.1", "10.10.1.2"} == {"10.10.1.2"}
         unplug_first_network(cluster, inside)
         together(partial(run_pool_job, runner, worker) for worker in (inside, outside))
 

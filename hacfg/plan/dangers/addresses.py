@@ -13,9 +13,13 @@ from hacfg.plan.dangers.danger import Danger, Transition, plain_name
 from hacfg.plan.state import State
 
 _CONTROLLER_MOVES = "a controller moves: every host must learn of it at once"
-_REFUSE_EACH_OTHER = (
-    "the access lists go by address, so hosts that have changed and those that have not refuse each"
-    " other until the rollout ends: let the jobs finish first"
+_HOSTS_DISAGREE = (
+    "until all hosts have changed, a job between a changed and an unchanged one may be refused or"
+    " run as nobody: let no new job start meanwhile"
+)
+_JOBS_ARE_REFUSED = (
+    "hosts that have changed refuse the addresses from which the others call, so running jobs lose"
+    " their output and run again: let them finish first"
 )
 
 
@@ -42,8 +46,8 @@ def of_new_network(transition: Transition) -> Iterator[Danger]:
     if not (moving and interface_owners(transition.old, transition.new)):
         return
     lists = (each for each in changes if re.match(r"ALLOW_(?!READ)", plain_name(each)))
-    if any({*split(each.old or "")} - {*split(each.new or "")} for each in lists):
-        yield Danger(moving[0], _REFUSE_EACH_OTHER)
+    refuses = any({*split(each.old or "")} - {*split(each.new or "")} for each in lists)
+    yield Danger(moving[0], _JOBS_ARE_REFUSED if refuses else _HOSTS_DISAGREE, loses_jobs=refuses)
 
 
 def is_same_server(before: str, after: str, old: State, new: State) -> bool:

@@ -1,5 +1,6 @@
 """Host names and addresses, and who can reach whom."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -18,6 +19,8 @@ from hacfg.model.runs import grouped_by
 from hacfg.model.site import InterfaceAddresses, Site
 from hacfg.model.topology import Network
 from hacfg.rules.registry import Findings, error, precondition, site_rule, warning
+
+_MAY_BE_LOCAL = re.compile(r"(?i)127\.|localhost|[0.]*$|[^:]*:")
 
 
 def _address_runs(site: Site) -> Iterator[tuple[Network | None, InterfaceAddresses, list[str]]]:
@@ -147,7 +150,8 @@ def address_is_loopback(site: Site) -> Findings:
     if sum(breadth(role.hosts) for role in site.roles) < 2:
         return
     for _, table, run in _address_runs(site):
-        local = [host for host in run if _leads_to_caller(table.addresses[host])]
+        suspects = compress(run, map(_MAY_BE_LOCAL.match, map(table.addresses.__getitem__, run)))
+        local = [host for host in suspects if _leads_to_caller(table.addresses[host])]
         for span, hosts in grouped_by(local, table.spans.__getitem__).items():
             message = f"no other host can reach {describe(hosts)} at this address"
             yield error(message, span, help="give its address on the network", hosts=tuple(hosts))
