@@ -79,11 +79,10 @@ def reachability(host: PoolHost) -> Iterator[Setting]:
             yield Setting("COLLECTOR_PORT", str(block.port), block.at["port"])
         if network := host.pool.site.seen_on:
             yield from _interface("NETWORK_INTERFACE", host, network)
-            if _is_ipv6(network):
-                reason = "Or daemons advertise an IPv4 address too, and callers prefer that."
-                yield Setting("ENABLE_IPV4", "FALSE", network.at["subnet"], reason)
         elif network := host.facts.network:
             yield from _own_network(host, network)
+    if network := host.pool.site.seen_on:
+        yield from _one_protocol(host, network)
     if private := host.private_network:
         reason = "Hosts with this name call each other on that network, and others on the first."
         yield Setting("PRIVATE_NETWORK_NAME", _name(host, private), block.at["network"], reason)
@@ -102,6 +101,15 @@ def _own_network(host: PoolHost, network: Network) -> Iterator[Setting]:
     elif isinstance(network.subnet, IPv4Network) and network.subnet.prefixlen >= 8:
         patterns = ", ".join(_wildcards(network.subnet))
         yield Setting("NETWORK_INTERFACE", patterns, network.at["subnet"])
+
+
+def _one_protocol(host: PoolHost, network: Network) -> Iterator[Setting]:
+    """The protocol of the host's own network stays on, as commands call its name there."""
+    reason = "Whatever NETWORK_INTERFACE says, daemons advertise an address of each protocol."
+    if _is_ipv6(network):
+        yield Setting("PREFER_IPV4", "FALSE", network.at["subnet"], reason)
+    elif network.subnet and host.has_daemons and not _is_ipv6(host.profile.facts.network):
+        yield Setting("ENABLE_IPV6", "FALSE", network.at["subnet"], reason)
 
 
 def _name(host: PoolHost, network: Network) -> str:

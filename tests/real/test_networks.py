@@ -22,6 +22,7 @@ from tests.support.preflight import Outcome, only
 from tests.support.rolling import admin_of
 
 CONFIGLESS = "slurm { configless = true }\n"
+NEWEST = (("debian13", "debian14"), ("24.11", "26.05"), ("23.9", "25.14"))
 
 
 def unplug_first_network(cluster, *hosts):
@@ -45,9 +46,9 @@ def run_pool_job(runner, worker):
 
 
 @pytest.mark.live
-@pytest.mark.parametrize("edits", [(), IPV6], ids=["ipv4", "ipv6"])
+@pytest.mark.parametrize("edits", [(), IPV6, NEWEST], ids=["ipv4", "ipv6", "newest"])
 def test_both_schedulers_work_with_the_first_network_unplugged(shop, edits):
-    site = shop.write(edited(HOSTS, *edits) + BOTH + ACCOUNTING + CONFIGLESS)
+    site = shop.write(edited(HOSTS + BOTH + ACCOUNTING + CONFIGLESS, *edits))
     with drill.running(site) as (cluster, runner):
         login, node = (drill.named(cluster, name) for name in ("login1", "n1"))
         assert connects(login, "head1", 6817)
@@ -73,6 +74,32 @@ def test_a_pool_uses_the_network_between_the_hosts_that_have_it(shop, edits):
         assert callers(head, 9618) & {"10.10.1.1", "10.10.1.2"} == {"10.10.1.2"}
         unplug_first_network(cluster, inside)
         together(partial(run_pool_job, runner, worker) for worker in (inside, outside))
+
+
+CERTIFICATE = """
+cd /etc/condor
+openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=head1.t.test
+echo AUTH_SSL_SERVER_CERTFILE = $PWD/cert.pem >>condor_config.local
+echo AUTH_SSL_SERVER_KEYFILE = $PWD/key.pem >>condor_config.local
+"""
+
+
+@pytest.mark.live
+def test_a_manager_advertises_one_address_and_passes_for_its_certificate(shop):
+    site = shop.write(HOSTS + POOL + "htcondor { auth = [fs, idtokens, ssl] }")
+    with drill.installed(site) as cluster:
+        head, node = (drill.named(cluster, name) for name in ("head1", "n1"))
+        head.run("ip", "address", "add", "2001:db8::1/64", "dev", "eth0", "nodad")
+        head.run("sh", "-ec", CERTIFICATE)
+        node.write("/tmp/ca.pem", head.read("/etc/condor/cert.pem").encode())
+        head.start("condor")
+        by_ssl = ("_CONDOR_AUTH_SSL_CLIENT_CAFILE=/tmp/ca.pem",)
+        by_ssl += ("_CONDOR_SEC_CLIENT_AUTHENTICATION_METHODS=SSL",)
+        by_ssl += ("_CONDOR_SEC_CLIENT_AUTHENTICATION=REQUIRED",)
+        ping = (*by_ssl, "condor_ping", "-type", "collector", "READ")
+        until(lambda: node.run("env", *ping), ANSWER_TIMEOUT)
+        assert not node.attempt("env", "_CONDOR_COLLECTOR_HOST=10.20.0.1", *ping)
+        assert "addrs=10.20.0.1-9618&" in head.read("/var/log/condor/.master_address")
 
 
 @pytest.mark.live
