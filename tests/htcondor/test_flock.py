@@ -117,6 +117,12 @@ def test_one_mistake_is_one_finding(shop, text, rule):
     assert shop.finding(text).rule == rule
 
 
+def test_windows_hosts_that_run_jobs_as_their_owners_take_no_guests(shop):
+    windows = "role win { os = windows, hosts w[1-2] { address = 10.77.3.[1-2] } }\n"
+    finding = shop.finding(site(FROM, "submit += w1, execute += w2") + windows)
+    assert (finding.rule, finding.hosts) == ("flock-runs-as-owner", ("w2",))
+
+
 @pytest.fixture
 def ends(tmp_path):
     """This site, and the pool that it flocks to, whose keys are made."""

@@ -67,7 +67,7 @@ def _taking(site: Site, pool: HTCondor, flock: Flock) -> Iterator[str]:
     yield "### From other pools"
     yield (
         f"The schedds of {codes(each.host for each in flock.submit_hosts)} may advertise"
-        " themselves here, and their jobs run as `nobody`. Their admin names this pool's managers:"
+        " themselves here, and do no more. Their admin names this pool's managers:"
     )
     yield _flock_block("to", managers)
     if pool.host_based:

@@ -151,7 +151,8 @@ def flock_runs_as_owner(config: Config) -> Findings:
 
     A job says itself what its owner and UID_DOMAIN are. An execute host believes it if the schedd's
     host has a name in that domain, or with TRUST_UID_DOMAIN, which hacfg sets if one of the site's
-    own schedds has not. If the pools share their accounts and admins, `allow` this.
+    own schedds has not. Windows asks neither. If the pools share their accounts and admins, `allow`
+    this.
 
     Bad:
 
@@ -174,7 +175,11 @@ def flock_runs_as_owner(config: Config) -> Findings:
         return
     nobody = "set `STARTER_ALLOW_RUNAS_OWNER = false`, which runs every job as nobody"
     consequence = "root there can run jobs here as any of this pool's users"
-    if trusts and trusts.boolean:
+    if config.on_windows:
+        if as_owner:  # it is off there by default
+            message = "on Windows, these hosts' jobs can run as any user with a stored password"
+            yield error(message, flock.at["from"], help=f"for the Windows hosts, {nobody}")
+    elif trusts and trusts.boolean:
         yield error(
             "with TRUST_UID_DOMAIN, these hosts' jobs can run as this pool's users",
             flock.at["from"],
