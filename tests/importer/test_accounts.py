@@ -21,9 +21,9 @@ Parent - 'physics'
 User - 'ada':DefaultAccount='physics':Fairshare=1
 """
 LIST = """\
-Name|Priority|GraceTime|Preempt|PreemptMode|Flags|UsageThres|UsageFactor|MaxWall|MaxSubmitPU
-normal|0|00:00:00||cluster|||1.000000||
-short|100|00:02:00|normal|requeue|DenyOnLimit,NoDecay||2.000000|04:00:00|20
+Name|Priority|GraceTime|Preempt|PreemptMode|Flags|UsageThres|UsageFactor|MaxWall|MaxSubmitPU|GrpTRES
+normal|0|00:00:00||cluster|||1.000000|||
+short|100|00:02:00|normal|requeue|DenyOnLimit,NoDecay||2.000000|04:00:00|20|mem=1.50G
 """
 FILES = {"slurm.conf": CONF, "lab.cfg": DUMP, "qos.txt": LIST}
 
@@ -43,6 +43,7 @@ def result(tmp_path_factory):
         "qos slow { PreemptExemptTime = 1m30s, UsageFactor = 0.5 }",
         "qos short { Priority = 100, GraceTime = 2m, Preempt = normal, PreemptMode = REQUEUE",
         "Flags = [DenyOnLimit, NoDecay], UsageFactor = 2, MaxWall = 4h, MaxSubmitJobsPerUser = 20",
+        'GrpTRES = "mem=1536M"',
     ],
 )
 def test_they_become_blocks(result, statement):

@@ -59,7 +59,7 @@ def test_slurmctld_sees_no_difference(shop, release, files):
 @pytest.mark.live
 @pytest.mark.parametrize("release", RELEASES, ids=str)
 def test_what_sacctmgr_writes_is_imported_as_the_database_has_it(tmp_path, release):
-    both = 'GrpTRES = "cpu=2k,mem=1536M", GrpWall = 2d, MaxWall = 90m, GrpSubmitJobs = 13'
+    both = 'GrpTRES = "cpu=2048,mem=1536M", GrpWall = 2d, MaxWall = 90m, GrpSubmitJobs = 13'
     blocks = f"""
         PreemptType = preempt/qos, PreemptMode = CANCEL
         qos fast {{

@@ -1,5 +1,6 @@
 """`qos` and `account` blocks, from hacfg's own file of them or from what sacctmgr wrote."""
 
+import re
 from collections.abc import Iterator
 
 from hacfg.diagnostics import in_words, plural
@@ -15,6 +16,7 @@ from hacfg.slurm.tables import CATALOG
 from hacfg.slurm.values import time_in_seconds
 
 _SHARES_OF_PARENT = "2147483647"
+_UNITS = "MGTP"
 
 Declared = dict[tuple[str, str], dict[str, str]]  # the options, by the kind of block and its name
 
@@ -82,4 +84,10 @@ def _as_given(name: str, text: str) -> str:
         return str(seconds) if (seconds := time_in_seconds(text)) is not None else text
     if name in ("LimitFactor", "UsageFactor", "UsageThreshold") and "." in text:
         return text.rstrip("0").rstrip(".") or "0"
+    if "TRES" in name:
+        return re.sub(r"=([0-9]+\.[0-9]+)([GTP])\b", _in_whole_units, text)
     return "parent" if (name, text) == ("Fairshare", _SHARES_OF_PARENT) else text
+
+
+def _in_whole_units(amount: re.Match[str]) -> str:
+    return f"={round(float(amount[1]) * 1024)}{_UNITS[_UNITS.index(amount[2]) - 1]}"
