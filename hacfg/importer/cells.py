@@ -11,6 +11,7 @@ _HEAD = re.compile(r"(\w+) (.+?)(?: extends (\S+))?")
 _BARE = r"[\w.:/-]*(?:\[[0-9,-]+\][\w.:/-]*)+|[\w.:/-]+"
 _ITEM = re.compile(rf"""({_BARE})|"([^"\\\s,\[\]]+)\"""", re.ASCII)
 _STRING = re.compile(r""""([^"\\]+)"|'([^']+)'""")
+_PROSE = ("Comment", "Description", "Organization", "Reason")
 
 Place = tuple[str, str]  # the head of the inner block that holds a setting, or "", and its key
 
@@ -55,18 +56,20 @@ def _cells(block: Block, inner: str) -> Iterator[tuple[Place, Cell]]:
         if item.comments or item.is_omitted:
             raise _NoCell
         if isinstance(item, Setting) and item.operator == "=" and not item.remark:
-            yield (inner, item.key), Cell(_text(item.value), item.value)
+            yield (inner, item.key), Cell(_text(item.value, item.key), item.value)
         elif isinstance(item, Block) and item.items and not inner:
             yield from _cells(item, item.head)
         else:
             raise _NoCell
 
 
-def _text(spelling: str) -> str:
+def _text(spelling: str, key: str = "") -> str:
     """A cell is left out if it is empty, loses the blanks round it, and is split for a list."""
     if found := _STRING.fullmatch(spelling):
         text = found[1] or found[2]
-        if text != text.strip() or not text.isprintable():
+        may_split = " " in text and key not in _PROSE
+        may_name_a_group = key.endswith("Nodes")
+        if text != text.strip() or not text.isprintable() or may_split or may_name_a_group:
             raise _NoCell
         return text
     is_list = spelling.startswith("[") and spelling.endswith("]")

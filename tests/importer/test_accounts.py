@@ -73,6 +73,7 @@ def test_the_files_may_be_named_from_elsewhere(tmp_path):
         ({"lab.cfg": DUMP + "Account - 'a':what\n"}, "lab.cfg:11 is left out"),
         ({"lab.cfg": DUMP + "Account - 'a':Colour=red\n"}, "Colour of the account `a`"),
         ({"lab.cfg": DUMP + "Account - 'a b'\n"}, "`a b` is left out"),
+        ({"lab.cfg": DUMP + "Account - 'a':Comment='https://u:pw9@h/'\n"}, "may hold a password"),
         ({"qos.txt": LIST + "cut|1\n"}, "qos.txt:4 is left out"),
         ({"slurm.conf": SMALL}, "names no slurmdbd"),
     ],

@@ -93,6 +93,11 @@ def test_an_include_out_of_sight_keeps_its_place(tmp_path, place):
     assert all(key in after for key in keys[place + 1 :])
 
 
+@pytest.mark.parametrize("path", ["conf.d/*.conf", '"/a b"', "../near.conf", "/opt/%c.conf"])
+def test_an_odd_include_does_not_stop_the_build(tmp_path, path):
+    assert imported(tmp_path, f"Include {path}\n{SMALL}").plan.changes or path[0] == "."
+
+
 def test_nodes_on_both_sides_of_an_include_are_a_difference(tmp_path):
     result = imported(tmp_path, SMALL + "Include /opt/defaults.conf\nNodeName=m1 CPUs=2\n")
     (change,) = result.plan.changes
@@ -172,6 +177,8 @@ CONTAINED = "JobContainerType=job_container/tmpfs\nPrologFlags=Contain"
             "ProfileInfluxDBUser=u\nProfileInfluxDBPass=hunter2",
             'secret "/etc/slurm/acct_gather.conf"',
         ),
+        ("PrologFlags=Alloc", "job_container.conf", "BasePath=/a", "PrologFlags = Alloc"),
+        (CONTAINED.replace("=Contain", "=X11"), "job_container.conf", "BasePath=/a", "= X11"),
         ("", "mpi.conf", "PMIxDebug=1", "mpi { PMIxDebug = 1 }"),
         ("", "mpi.conf", "", "mpi {}"),
         (
@@ -210,4 +217,12 @@ def test_a_slurmdbd_of_which_nothing_is_given_is_another_sites(tmp_path, hosts, 
     lines = f"AccountingStorageType=accounting_storage/slurmdbd\nAccountingStorage{hosts}\n"
     result = imported(tmp_path, SMALL + lines)
     assert says(result, statement)
+    assert differences(result) == []
+
+
+def test_a_plugins_file_that_differs_by_host_is_installed_as_it_is(tmp_path):
+    files = {f"{host}/etc/slurm/slurm.conf": SMALL for host in ("n1", "n2")}
+    files |= {f"n{n}/etc/slurm/mpi.conf": f"PMIxDebug={n}" for n in (1, 2)}
+    result = imported(tmp_path, files)
+    assert sorted(result.attachments) == ["files/mpi-2.conf", "files/mpi.conf"]
     assert differences(result) == []

@@ -74,6 +74,13 @@ def test_partitions_that_differ_a_little_share_a_table(tmp_path):
     assert differences(result) == []
 
 
+def test_a_value_that_a_cell_would_split_stays_in_the_site(tmp_path):
+    lines = each("PartitionName=p{n} Nodes=n0{n:02} AllowGroups=g{n}")
+    result = imported(tmp_path, NODES + lines.replace("=g7", '="domain users"'))
+    assert says(result, 'partition p7 { nodes = n007, AllowGroups = "domain users" }')
+    assert differences(result) == []
+
+
 def test_a_row_that_the_compiler_refuses_is_written_out(tmp_path):
     lines = each("PartitionName=p{n} Nodes=n0{n:02} MaxTime={n}").replace("=7\n", "=soon\n")
     result = imported(tmp_path, NODES + lines)

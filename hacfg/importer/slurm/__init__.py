@@ -205,7 +205,7 @@ class SlurmImport:
         """A block that holds all of one file, such as `cgroup`."""
         name = OPTION_FILES[block_name].name
         block, file = Block(block_name), self._sources.file(name)
-        if file and not fits_a_block(file):
+        if file and not fits_a_block(file, self._sources):
             return Block(block_name, is_omitted=True)
         if not file and block_name in self._texts.get("TaskPlugin", ""):
             block.comments = self._draft.assume(f"nodes have no {name}, since none was given")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from hacfg.diagnostics import in_words, plural
+from hacfg.diagnostics.secrecy import holds_secret
 from hacfg.importer import literals, sacctmgr
 from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.draft import Draft
@@ -69,7 +70,9 @@ def _add(line: sacctmgr.Line, declared: Declared, draft: Draft) -> None:
     usual |= {"QOS": NORMAL} if name == ROOT else {}
     usual |= {"Description": "Normal QOS default"} if name == NORMAL else {}
     for key, text in line.options.items():
-        if spec := table.get(key):
+        if holds_secret(key, text):
+            draft.note(f"`{key}` of the {kind} `{name}` is left out: it may hold a password")
+        elif spec := table.get(key):
             spec = table[spec.alias] if spec.alias else spec
             text = _as_given(spec.name, text)
             if text.lower() != usual.get(spec.name, spec.default or "").lower():

@@ -29,6 +29,8 @@ class Partitions:
             self._draft.note(f"of the partitions with `Default=YES`, Slurm takes the last: {last}")
         if list(self._last) != sorted(self._last):
             self._draft.note("partitions are written, and so listed by `sinfo`, in order of name")
+        if any(value.text.upper() == "ALL" for value in config.partition_values("AllocNodes")):
+            self._draft.note("`AllocNodes=ALL` is not written: Slurm would take `ALL` for a host")
         names = ("base" if number == 1 else f"base{number}" for number in count(1))
         self._template_names = (name for name in names if name not in self._last)
 

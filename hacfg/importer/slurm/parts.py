@@ -1,5 +1,7 @@
 """Keeps each statement on its side of every Include that could not be read."""
 
+import posixpath
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -18,7 +20,7 @@ class Parts:
     """The parts into which those lines cut slurm.conf, counted from 0."""
 
     def __init__(self, file: File) -> None:
-        self._includes = kept = [each for each in file.unseen if is_path(each.path)]
+        self._includes = kept = [each for each in file.unseen if _is_plain(each.path)]
         self._parts: dict[Value, int] = {}
         for values, cuts in (
             (file.settings, [each.settings_before for each in kept]),
@@ -39,5 +41,12 @@ class Parts:
             parts[part].append(item)
         yield from tabulated(parts[0], draft)
         for include, own in zip(self._includes, parts[1:], strict=True):
-            yield Setting(INCLUDE, literals.string(include.path), comments=wrapped(_WHY))
+            yield Setting(
+                INCLUDE, literals.string(posixpath.normpath(include.path)), comments=wrapped(_WHY)
+            )
             yield from (Comment(), *tabulated(own, draft))
+
+
+def _is_plain(path: str) -> bool:
+    """Slurm refuses the others, and the report shows that their lines are gone."""
+    return is_path(posixpath.normpath(path)) and not re.search(r'[*"%]|/=', path)

@@ -17,7 +17,7 @@ from hacfg.model.hostnames import node_name
 from hacfg.model.version import Version
 from hacfg.native.image import SLURM_DIR
 from hacfg.slurm.config import Config, File
-from hacfg.slurm.services import GRES_CONF, TABLES
+from hacfg.slurm.services import FILES, GRES_CONF, TABLES
 from hacfg.slurm.tables import CATALOG, RELEASES
 
 _MAX_NAMED = 20
@@ -44,6 +44,11 @@ class Sources:
     def file(self, name: str) -> File | None:
         config = self.config_with(name)
         return config.file(name) if config else None
+
+    def varies(self, name: str) -> bool:
+        """Whether hosts have different copies of a file."""
+        copies = filter(None, (config.file(name) for config in self.configs))
+        return len({tuple(source.text for source in each.sources) for each in copies}) > 1
 
     @property
     def is_generated(self) -> bool:
@@ -133,8 +138,7 @@ def note_unimported(sources: Sources, draft: Draft) -> None:
 
 
 def _note_differing_copies(sources: Sources, draft: Draft) -> None:
-    """Only gres.conf may differ from host to host in a site."""
-    for file in filter(None, (sources.file(name) for name in TABLES if name != GRES_CONF)):
-        copies = (each for c in sources.configs for each in c.files if each.name == file.name)
-        if len({tuple(source.text for source in each.sources) for each in copies}) > 1:
-            draft.note(f"the copies of {file.name} differ; {file.sources[0].name} is imported")
+    """Only gres.conf, and a file that is installed as it is, may differ from host to host."""
+    for name in (it for it in TABLES if it != GRES_CONF and not FILES[it].opaque):
+        if (file := sources.file(name)) and sources.varies(name):
+            draft.note(f"the copies of {name} differ; {file.sources[0].name} is imported")

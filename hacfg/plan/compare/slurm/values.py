@@ -23,6 +23,10 @@ from hacfg.slurm.values import (
 )
 
 NO_PLUGIN = ("none",)
+_IMPLIED_FLAGS = {
+    **dict.fromkeys(("RunInJob", "X11"), ("Alloc", "Contain")),
+    **dict.fromkeys(("Contain", "ForceRequeueOnFail"), ("Alloc",)),
+}
 
 
 def normalised_text(table: str, name: str, text: str, version: Version | None = None) -> Hashable:
@@ -86,6 +90,8 @@ def item(spec: Spec, text: str) -> str:
 
 
 def arranged(spec: Spec, items: list[str], version: Version) -> tuple[str, ...]:
+    if spec.name == "PrologFlags":
+        items = [*items, *(more for each in items for more in _IMPLIED_FLAGS.get(each, ()))]
     if spec.is_ordered_in(version):
         return tuple(items)
     if spec.type == "list":  # counts add up, as in `gpu:1,gpu:1`
