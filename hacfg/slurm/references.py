@@ -10,6 +10,7 @@ from hacfg.slurm.config import Config, File
 from hacfg.slurm.services import (
     ACCT_GATHER_CONF,
     FILES,
+    GATHERERS,
     HELPERS_CONF,
     JOB_CONTAINER_CONF,
     NAMESPACE_YAML,
@@ -195,6 +196,12 @@ def has_topology_yaml(config: Config) -> bool:
 
 def is_loaded(config: Config, row: PluginFile) -> bool:
     return bool(config.slurm and row.plugin in _plugins(config.slurm, row.option))
+
+
+def gatherers(config: Config) -> list[str]:
+    """The plugins that are loaded, of the kinds that read acct_gather.conf."""
+    loaded = (it for option in GATHERERS for it in (config.plugin(option) or "").split(","))
+    return [each for each in loaded if each and not each.endswith("/none")]
 
 
 def is_read(config: Config, name: str) -> bool | None:

@@ -11,7 +11,7 @@ ANYBODY = "anybody"  # in place of an account: every ordinary user
 GROUPS = {
     "host": ("host_name", "subnet", "host_address", "interface", "route_to"),
     "dns": ("own_name", "peer", "caller_name"),
-    "software": ("system", "version", "slurm_plugin", "named_program"),
+    "software": ("system", "version", "slurm_plugin", "named_program", "starts_at_boot"),
     "accounts": ("account",),
     "storage": ("mounted", "served"),
     "files": (

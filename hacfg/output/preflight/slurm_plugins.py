@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from hacfg.output.preflight.check import ANYBODY, FAIL, WARN, Check, is_plain_path
 from hacfg.output.preflight.checked_group import CheckedGroup
 from hacfg.slurm.config import Config, File
-from hacfg.slurm.references import is_read, references
+from hacfg.slurm.references import gatherers, is_read, references
 from hacfg.slurm.services import (
     ACCT_GATHER_CONF,
-    GATHERERS,
     JOB_CONTAINER_CONF,
     MPI_CONF,
     OCI_CONF,
@@ -22,9 +21,7 @@ def of_plugins(checked: CheckedGroup, config: Config) -> Iterator[Check]:
     names = (it.name for block, it in OPTION_FILES.items() if slurm and slurm.option_file(block))
     files = {name: file for name in names if is_read(config, name) and (file := config.file(name))}
     if ACCT_GATHER_CONF in files and runs("slurmctld", "slurmd"):
-        loaded = (it for option in GATHERERS for it in (config.plugin(option) or "").split(","))
-        for name in (each for each in loaded if each and not each.endswith("/none")):
-            yield plugin(config, name, "gather_plugin")
+        yield from (plugin(config, name, "gather_plugin") for name in gatherers(config))
     if not runs("slurmd"):
         return
     if folder := ACCT_GATHER_CONF in files and config.get("ProfileHDF5Dir", ACCT_GATHER_CONF):

@@ -8,6 +8,7 @@ from hacfg.plan.compare.slurm import accounts, gres, job_container, nodes, recor
 from hacfg.plan.compare.slurm.comparison import Comparison, OptionLocation, comparisons
 from hacfg.plan.compare.slurm.options import Options, differences
 from hacfg.plan.state import State
+from hacfg.slurm.accounts import ACCOUNTS_CONF
 from hacfg.slurm.config import Config
 from hacfg.slurm.services import (
     FILES,
@@ -26,7 +27,8 @@ def changes(pairs: Sequence[Pair], old: State, new: State) -> Iterator[Change]:
             yield from upgrade.changes(each, name)
             if name == JOB_CONTAINER_CONF:
                 yield from job_container.changes(each)
-            elif name != GRES_CONF:  # where a node's own line may override them
+            # A node's line may override those of gres.conf, and the accounts' repeat slurm.conf's.
+            elif name not in (GRES_CONF, ACCOUNTS_CONF):
                 yield from _settings(each, name)
     for each in comparisons(pairs, old, new, GRES_CONF, SLURM_CONF):
         yield from gres.changes(each)
@@ -55,7 +57,9 @@ def _compares(pair: Pair, file: str) -> bool:
     if all(having) or not any(having):
         return all(having)
     is_read = not set(FILES[file].readers).isdisjoint(pair.kept_services)
-    return is_read and not pair.old.is_copy and file != SLURM_CONF
+    # A copy may be partial, but a plugin's file that it has and the site lacks is a change.
+    is_known = not pair.old.is_copy or (having[0] and FILES[file].opaque)
+    return is_read and is_known and file != SLURM_CONF
 
 
 def distance(old: Config, new: Config | None) -> int:
