@@ -1,13 +1,18 @@
 """`job_container`, `acct_gather`, `oci`, `mpi` and `block`: their files, and what they derive."""
 
+import json
+import shutil
+import subprocess
+
 import pytest
 
 import hacfg
+from hacfg.cli import main
 from hacfg.native.effect import Action
 from hacfg.plan.change import Kind
 from hacfg.why.inquiry import Inquiry
 from tests.support.plans import changes_between, changes_of, state_of
-from tests.support.preflight import checks_of
+from tests.support.preflight import Outcome, checks_of, only
 from tests.support.sites import ONE_CONTROLLER, compiled_of
 
 CONTAINER = 'job_container { BasePath = "/local" }'
@@ -196,3 +201,33 @@ def test_preflight_looks_for_what_they_name(shop):
     }
     assert set(checks_of(built.root, "n1")) >= everywhere | on_nodes
     assert set(checks_of(built.root, "head1")) & (everywhere | on_nodes) == everywhere
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_preflight_misses_a_base_path_and_a_runtime(shop, is_there):
+    base, program = shop.folder / "jobs", "sh" if is_there else "no-such-runtime"
+    if is_there:
+        base.mkdir()
+    oci = OCI.replace("runc", program)
+    script = shop.build(site(f'job_container {{ BasePath = "{base}" }}, oci {{ {oci} }}')).root
+    command = ["sh", script / "preflight.sh", *only("files", "software"), "n1"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8")
+    remarks = Outcome(done.returncode, done.stdout, done.stderr).remarks
+    found = [it.split()[0] for it in remarks if str(base) in it or "no-such-runtime" in it]
+    assert found == ([] if is_there else ["FAIL", "warning"])
+
+
+def test_a_file_that_only_a_hosts_copy_has_is_a_change(shop, capsys):
+    built = shop.build(site("mpi { PMIxDebug = 1 }"))
+    shutil.copytree(built.root / "work", shop.folder / "live/n1")
+    main(
+        [
+            "plan",
+            str(shop.write(ONE_CONTROLLER)),
+            "--against",
+            str(shop.folder / "live"),
+            "--format=json",
+        ]
+    )
+    changes = json.loads(capsys.readouterr().out)["changes"]
+    assert [(each["name"], each["new"]) for each in changes] == [("PMIxDebug", None)]
