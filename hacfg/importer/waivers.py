@@ -8,7 +8,6 @@ from pathlib import Path
 
 from hacfg.checks.waivers import is_waivable
 from hacfg.diagnostics import Code, Diagnostic, Severity
-from hacfg.diagnostics.secrecy import masked
 from hacfg.importer import literals
 from hacfg.importer.attempt import Attempt
 from hacfg.importer.document import Block, Comment, Item, Setting, wrapped
@@ -61,9 +60,7 @@ class Waivers:
             it for it in self.findings if not self._is_old(it) and it.rule != Code.DERIVED_OPTION
         )
         old = filter(self._is_waived, self._files.lint_findings)
-        return list(
-            dict.fromkeys([*map(_with_place, old), *(f"{f.rule}: {f.message}" for f in new)])
-        )
+        return list(dict.fromkeys([*map(_with_place, old), *map(_sentence, new)]))
 
     def other_faults(self) -> list[str]:
         """The findings of `lint` that no `allow` block stands for."""
@@ -90,7 +87,12 @@ class Waivers:
 
 def _with_place(finding: Diagnostic) -> str:
     place = ":".join(str(part) for part in (Path(finding.file or "").name, finding.line) if part)
-    return masked(f"{finding.rule}: {finding.message}" + (f" ({place})" if place else ""))
+    return _sentence(finding, place)
+
+
+def _sentence(finding: Diagnostic, *place: str) -> str:
+    """The rule comes last: a name with `password` before a colon would pass for a secret's."""
+    return f"{finding.message} ({', '.join(filter(None, (finding.rule, *place)))})"
 
 
 def listed(lead: str, sentences: Iterable[str]) -> list[Item]:

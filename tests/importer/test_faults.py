@@ -16,7 +16,7 @@ def imported(folder, files):
     result = import_site([live], folder / "site.hac", "24.0", "23.11")
     assert found
     for finding in found:
-        assert f"{finding.rule}: {finding.message}" in report.as_text(result)
+        assert f"{finding.message} ({finding.rule}, " in report.as_text(result)
         assert finding.rule in result.text
     return result
 
@@ -34,7 +34,7 @@ def imported(folder, files):
 def test_a_warning_that_still_holds_gets_its_allow(tmp_path, files, rule):
     result = imported(tmp_path, files)
     assert says(result, f"allow {rule} {{")
-    assert any(each.startswith(rule) for each in result.faults)
+    assert any(rule in each for each in result.faults)
     assert {rule, "unused-allow"}.isdisjoint(each.rule for each in result.findings)
 
 
