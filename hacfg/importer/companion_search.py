@@ -61,7 +61,11 @@ class Copy:
 
     def was_imported(self, file: Path | None) -> bool:
         source = self.files.reader.seen.get(file) if file else None
-        return any(source in sources for sources in sources_of(self.group).values())
+        # A plugin's file becomes a block only if it can; then the site installs it already.
+        read = sources_of(self.group).items()
+        return any(
+            source in own for name, own in read if not (name in FILES and FILES[name].opaque)
+        )
 
 
 @frozen(eq=False)
