@@ -118,6 +118,7 @@ def test_every_setting_of_every_folder_has_an_origin(shop, site):
                 for host in ([own, *hosts] if head else [own])
                 for answer in inquiry.answers(host, setting.name)
                 if answer.path == file.path and text[answer.line - 1].startswith((begins, "use "))
+                if not head or setting.value in text[answer.line - 1]  # lines may begin alike
             )
             answer = next(answers, None)
             assert answer, f"{setting.name} of {folder.name}/{file.stored_as}"
