@@ -74,8 +74,9 @@ def _options(count: int) -> str:
     return _site(_hosts(10), htcondor="".join(lines))
 
 
-SITES: dict[str, tuple[int, Callable[[int], str]]] = {
+SITES: dict[str, tuple[int, Callable[[int], str | dict[str, str]]]] = {
     "hosts": (10_000, workload.for_hacfg),
+    "rows": (10_000, workload.with_table),
     "lines": (2000, lambda count: _site(_work(f"n{n}" for n in range(count)))),
     "addresses": (5000, _addresses),
     "roles": (20, _roles),
@@ -85,12 +86,14 @@ SITES: dict[str, tuple[int, Callable[[int], str]]] = {
 }
 
 
-def _costs(text: str) -> dict[str, Cost]:
+def _costs(site: str | dict[str, str]) -> dict[str, Cost]:
+    files = {"site.hac": site} if isinstance(site, str) else site
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "site.hac").write_text(text)
-        change = "slurm { KillWait = 40s }\nhtcondor { MAX_HISTORY_ROTATIONS = 9 }\n"
-        (folder / "changed.hac").write_text(text + change)
+        change = "slurm { KillWait = 40s }\n"
+        change += "htcondor { MAX_HISTORY_ROTATIONS = 9 }\n" * ("htcondor" in files["site.hac"])
+        for file, text in {**files, "changed.hac": files["site.hac"] + change}.items():
+            (folder / file).write_text(text)
         return {key: measure([*HACFG, *each], folder) for key, each in _COMMANDS.items()}
 
 

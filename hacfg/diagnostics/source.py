@@ -107,7 +107,7 @@ class Span:
 
     def within(self, start: int, end: int) -> Span:
         """By offsets from its own start."""
-        return evolve(self, start=self.start + start, end=self.start + end)
+        return Span(self.source, self.start + start, self.start + end)
 
     def to(self, last: Span) -> Span:
         return Span(self.source, self.start, last.statement.end)
@@ -147,6 +147,9 @@ class LoopSpan(Span):
 
     def at_statement(self, statement: Span) -> Span:
         return evolve(self, use=self.use.at_statement(statement))
+
+    def within(self, start: int, end: int) -> Span:
+        return evolve(self, start=self.start + start, end=self.start + end)
 
     def starred(self) -> Span:
         own = [it for it in self.sources if it.source is self.source]

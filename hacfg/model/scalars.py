@@ -47,6 +47,12 @@ def text_of(value: Value, wanted: str) -> str:
     raise InvalidValue(value, wanted, "give one value, without brackets")
 
 
+def number_text(value: Value, wanted: str) -> str:
+    """An export may write a column of whole numbers as `20.0`."""
+    text = text_of(value, wanted)
+    return text.removesuffix(".0") if isinstance(value, Cell) else text
+
+
 def matching(value: Value, pattern: str, wanted: str, fix: str | None = None) -> str:
     text = text_of(value, wanted)
     if not re.fullmatch(pattern, text, re.ASCII):

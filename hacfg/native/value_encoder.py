@@ -10,7 +10,7 @@ from attrs import frozen
 
 from hacfg.diagnostics import Code, Span, did_you_mean, error, in_words, warning
 from hacfg.model import units
-from hacfg.model.scalars import INTEGER, InvalidValue, text_of, truth_of
+from hacfg.model.scalars import INTEGER, InvalidValue, number_text, text_of, truth_of
 from hacfg.native.catalog import Spec
 from hacfg.native.option_scope import OptionScope
 from hacfg.syntax.tree import Assign, Broken, Cell, Chain, ListOf, Text, Value, Word, items_of
@@ -180,7 +180,7 @@ class ValueEncoder(ABC):
         if isinstance(value, Text):
             amount = self.native_number(value, spec)
         else:
-            amount = _amount(value, text, spec)
+            amount = _amount(value, number_text(value, wanted), spec)
             text = text if spec.type == "float" else str(amount)
         if amount is not None:
             check_range(value, amount, spec)

@@ -10,7 +10,7 @@ from hacfg.diagnostics import did_you_mean, in_words
 from hacfg.model import declaration as kinds
 from hacfg.model import hostlist, units
 from hacfg.model.htcondor import RemoteHost, RemoteHosts, RemoteManagers
-from hacfg.model.scalars import INTEGER, InvalidValue, boolean, matching, text_of
+from hacfg.model.scalars import INTEGER, InvalidValue, boolean, matching, number_text, text_of
 from hacfg.model.slurm import SlurmAuth
 from hacfg.model.systems import ALIASES, SYSTEMS, System
 from hacfg.model.topology import Amount, Devices, Mailbox, Subnet
@@ -29,7 +29,7 @@ _DRIVE_OR_SHARE = r"[A-Za-z]:[\\/]|\\\\[^\\]+\\[^\\]"
 
 def integer(value: Value, *, low: int, high: int = 2**32 - 1) -> int:
     wanted = f"a whole number from {low} to {high}"
-    text = text_of(value, wanted)
+    text = number_text(value, wanted)
     if not INTEGER.fullmatch(text) or not low <= int(text) <= high:
         raise InvalidValue(value, wanted)
     return int(text)

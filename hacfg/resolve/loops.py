@@ -90,7 +90,10 @@ class Loops:
         if label and is_empty(label):
             if not any(value.span.sources for _, value in values_in(body)):
                 return
-            label = None if key.text == "gpu" else self._unnamed(key, label)  # its type is optional
+            if key.text != "gpu":  # whose type is optional
+                yield from self._unnamed(key, label)
+                return
+            label = None
         elif isinstance(label, Cell) and key.text == "verbatim":
             message, fix = "a cell is data, and cannot be native text", "set an option to it"
             self._report.add(error(Code.WRONG_TYPE, message, label.span.statement, help=fix))
@@ -103,11 +106,12 @@ class Loops:
             return Word(parent.text, parent.span)
         return parent if isinstance(parent, Word | Template) and not is_empty(parent) else None
 
-    def _unnamed(self, key: Word, label: Value) -> Broken:
+    def _unnamed(self, key: Word, label: Value) -> Iterator[Block]:
         message = f"this cell is empty, so its row's `{key.text}` has no name"
         fix = "fill it in, or empty the other cells that the block uses"
         self._report.add(error(Code.MISSING_FIELD, message, label.span, help=fix))
-        return Broken(label.span)
+        if key.text == "hosts":  # then a host that seems unknown may be this one
+            yield Block(key, Broken(label.span), None, ())
 
     def _recovering(self, loop: For, scope: Scope, around: Keywords) -> list[Statement]:
         name, outer = loop.name, self._open

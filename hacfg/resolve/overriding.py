@@ -6,26 +6,41 @@ from typing import TypeAlias
 
 from attrs import evolve
 
-from hacfg.diagnostics import Code, Label, Report, closest, error
+from hacfg.diagnostics import Code, Label, Report, Span, closest, error
 from hacfg.resolve.blocks import name_of
 from hacfg.syntax.tree import Assign, Block, Statement
 
 # The keywords and labels that lead to a block. Those with the same are one block.
 _Path: TypeAlias = tuple[tuple[str, str], ...]
+_Settings: TypeAlias = dict[str, list[Assign]]
 
 
 def with_overrides(statements: Sequence[Statement], report: Report) -> tuple[Statement, ...]:
-    blocks: dict[_Path, dict[str, list[Assign]]] = defaultdict(lambda: defaultdict(list))
+    changes: dict[int, Assign | None] = {}
+    for overrides, assigns, block in _overridden(statements):
+        changes |= dict.fromkeys(map(id, overrides))
+        changes |= _replacements(overrides, assigns, block, report)
+    return tuple(_changed(statements, changes))
+
+
+def replaced_at(statements: Sequence[Statement]) -> dict[Span, list[Assign]]:
+    """What each override replaces, by the place of its value."""
+    found = _overridden(statements)
+    return {first.value.span: replaced_by(first, assigns) for (first, *_), assigns, _ in found}
+
+
+def _overridden(
+    statements: Sequence[Statement],
+) -> Iterator[tuple[list[Assign], list[Assign], _Settings]]:
+    """The overrides of one key, all the statements about it, and those of its whole block."""
+    blocks: dict[_Path, _Settings] = defaultdict(lambda: defaultdict(list))
     for path, assign in _settings(statements, ()):
         key = assign.key.text  # an option's name ignores case, but `Port` is not `port`
         blocks[path][key.upper() if key[0].isupper() else key].append(assign)
-    changes: dict[int, Assign | None] = {}
-    for settings in blocks.values():
-        for assigns in settings.values():
+    for block in blocks.values():
+        for assigns in block.values():
             if overrides := [each for each in assigns if each.overrides]:
-                changes |= dict.fromkeys(map(id, overrides))
-                changes |= _replacements(overrides, assigns, settings, report)
-    return tuple(_changed(statements, changes))
+                yield overrides, assigns, block
 
 
 def _settings(body: Sequence[Statement], path: _Path) -> Iterator[tuple[_Path, Assign]]:
@@ -38,7 +53,7 @@ def _settings(body: Sequence[Statement], path: _Path) -> Iterator[tuple[_Path, A
 
 
 def _replacements(
-    overrides: list[Assign], assigns: list[Assign], block: dict[str, list[Assign]], report: Report
+    overrides: list[Assign], assigns: list[Assign], block: _Settings, report: Report
 ) -> dict[int, Assign | None]:
     """It takes the place of the last statement that gives the value."""
     override, *others = overrides

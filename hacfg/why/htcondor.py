@@ -163,6 +163,7 @@ class HTCondorHost:
             if not refers_to_itself(change):
                 dropped, unsets = dropped + unsets, []
             lines = self._lines(statement)
+            dropped += map(self._fields.as_origin, self._fields.outline.replaced(change.origin))
             if change.items is None:
                 unsets = [Origin(Kind.UNSET, change.name, lines=lines)]
             elif change.origin not in reached:

@@ -11,7 +11,7 @@ from hacfg.resolve.blocks import name_of
 from hacfg.resolve.constants import Constants
 from hacfg.resolve.includes import Loader
 from hacfg.resolve.loops import Loops
-from hacfg.resolve.overriding import replaced_by
+from hacfg.resolve.overriding import replaced_at, replaced_by
 from hacfg.resolve.sandbox import ReadSandbox
 from hacfg.syntax.tree import Assign, Block, For, Statement, Template, Value, uses_in
 from hacfg.why.answer import Line
@@ -105,6 +105,14 @@ class Outline:
                     yield from lines_of(_extent(hosts), _title(group))
                     yield from self._named_by(hosts.value, names_hosts, seen)
 
+    def replaced(self, value: Span) -> list[Assign]:
+        """The statements that an `override` with this value takes the place of."""
+        return [it for at, lost in self._replaced.items() if _is_same(at, value) for it in lost]
+
+    @cached_property
+    def _replaced(self) -> dict[Span, list[Assign]]:
+        return replaced_at(self._top)
+
     @cached_property
     def _placed(self) -> list[tuple[Assign | Block, Block | None]]:
         return list(_walk(self._written, None))
@@ -169,6 +177,10 @@ def _extent(statement: Assign | Block) -> Span:
 def _holds(outer: Span, inner: Span) -> bool:
     """Compares sources by name, since the compiler has its own copies of them."""
     return outer.source.name == inner.source.name and outer.start <= inner.start < outer.end
+
+
+def _is_same(one: Span, other: Span) -> bool:
+    return _holds(one, other) and _holds(one.statement, other.statement)
 
 
 def _title(block: Block) -> str:
