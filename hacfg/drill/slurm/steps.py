@@ -193,9 +193,10 @@ class SlurmSteps:
     def _job_tasks(self) -> Iterator[Callable[[], Job | None]]:
         nodes = [host for host in self.nodes if host.pid]
         yield from (partial(self._job_from, host) for host in self._submitters)
-        if self._slurmctld.survivors:
+        if all(each.survivors for each in self.services):  # even for partitions it asks slurmdbd
             serving = (host for host in self.hosts if host.pid and SLURMRESTD in host.services)
             yield from (partial(self._ask_slurmrestd, host) for host in serving)
+        if self._slurmctld.survivors:
             yield from (partial(self._job_on, node) for node in nodes)
             pairs = combinations((node for node in nodes if self.nodes[node].spans_nodes), 2)
             alike = ((a, b) for a, b in pairs if self.nodes[a] == self.nodes[b])
@@ -204,7 +205,7 @@ class SlurmSteps:
     def _ask_slurmrestd(self, host: DrillHost) -> None:
         def ask() -> str:
             token = rest.token_from(self._slurmctld.survivors[0])
-            return rest.check(host, token, has_slurmdbd=bool(self._slurmdbd.survivors))
+            return rest.check(host, token, has_slurmdbd=bool(self.dbd_hosts))
 
         with self.step(
             "slurm-rest", f"slurmrestd on {host.name} serves only a token", host

@@ -15,7 +15,6 @@ from hacfg.output.overview.markdown import code
 from hacfg.slurm.values import c_integer
 
 _SCHEDULING = "Slurm's commands, and the start of its jobs"
-_ACCOUNTING = "`sacct`, `sacctmgr` and `sreport`"
 _RECORDS_KEPT = "Jobs run, and slurmctld keeps their records"
 _MATCHING = "the matching of HTCondor's jobs to hosts"
 _THEIR_FAILOVER = "as long as the failover of that site takes"
@@ -48,6 +47,11 @@ def _successor(hosts: HostSet, dead: str) -> str:
 @frozen
 class Outages:
     layout: Layout
+
+    @property
+    def _need_slurmdbd(self) -> str:
+        api = ["much of the REST API"] if self.layout.hosts("rest") else []
+        return in_words(["`sacct`", "`sacctmgr`", "`sreport`", *api])
 
     def of_host(self, host: str) -> list[Outage]:
         """The outages of its services, and then those of any file system that it serves."""
@@ -103,14 +107,14 @@ class Outages:
 
     def of_foreign_slurmdbd(self, count: int) -> Outage:
         if count == 1:
-            return _until_back(_ACCOUNTING, _RECORDS_KEPT)
-        return Outage(_ACCOUNTING, _THEIR_FAILOVER)
+            return _until_back(self._need_slurmdbd, _RECORDS_KEPT)
+        return Outage(self._need_slurmdbd, _THEIR_FAILOVER)
 
     def of_database(self) -> Outage:
         database = self.layout.database
         if database and database.has_backup:
-            return Outage(_ACCOUNTING, "until slurmdbd has turned to `StorageBackupHost`")
-        return _until_back(_ACCOUNTING, _RECORDS_KEPT)
+            return Outage(self._need_slurmdbd, "until slurmdbd has turned to `StorageBackupHost`")
+        return _until_back(self._need_slurmdbd, _RECORDS_KEPT)
 
     def _controller(self, host: str) -> Iterator[Outage]:
         layout, slurm, shared = self.layout, self.layout.site.slurm, self.layout.slurm_state
@@ -146,14 +150,16 @@ class Outages:
             return
         is_primary, holds_data = host == next(iter(hosts), None), host in database.hosts
         if is_primary and len(hosts) == 1:
-            yield _until_back(_ACCOUNTING, _RECORDS_KEPT)
+            yield _until_back(self._need_slurmdbd, _RECORDS_KEPT)
         elif holds_data and database.name and not database.has_backup:
             users = "Both slurmdbds use" if len(hosts) > 1 else "slurmdbd uses"
-            yield _until_back(_ACCOUNTING, f"{users} the database on it. Jobs run")
+            yield _until_back(self._need_slurmdbd, f"{users} the database on it. Jobs run")
         elif is_primary:
             longest = _up_to(takeover.slurmdbd(self.layout), "CommunicationParameters")
             own = "" if database.name else " with a database of its own"
-            yield Outage(_ACCOUNTING, f"{longest}, until {_successor(hosts, host)} takes over{own}")
+            yield Outage(
+                self._need_slurmdbd, f"{longest}, until {_successor(hosts, host)} takes over{own}"
+            )
             if self.layout.hosts("controller") - HostSet.of([host]):
                 kept = "a slurmctld on another host stays connected to it, and keeps the records"
                 yield Outage("the recording of Slurm's jobs", f"up to **15 min**: {kept}")
