@@ -24,7 +24,7 @@ def get(caller: DrillHost, server: DrillHost, path: str, token: str = "") -> tup
     if not listeners:
         raise Skipped("it listens on no port")
     address, port = listeners[0].address or str(server.spec.address), listeners[0].ports
-    headers = [f"X-SLURM-USER-TOKEN: {token}"] if token else []
+    headers = [f"X-SLURM-USER-NAME: {USER}", f"X-SLURM-USER-TOKEN: {token}"] if token else []
     request = "\r\n".join([f"GET {path} HTTP/1.1", "Connection: close", *headers, "", ""])
     answer = caller.run("bash", "-ec", _EXCHANGE, address, port, feed=request.encode(), limit=30)
     status = re.match(r"HTTP/\S+ (\d+)", answer)
