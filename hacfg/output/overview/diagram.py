@@ -33,6 +33,7 @@ _FLOWS = (
     ("managers", "execute", "HTCondor"),
 )
 _FOREIGN, _DATABASE, _SLURMDBD = "foreign_managers", "outside_database", "foreign_slurmdbd"
+_FLOCK_TO, _FLOCK_FROM = "flock_to", "flock_from"
 
 
 @frozen
@@ -114,6 +115,14 @@ class _Diagram:
         if pool and (foreign := pool.managers.foreign):
             lines = ["another site's managers", *(_escaped(name.text) for name in foreign[:3])]
             yield _Box(_FOREIGN, lines, "([])", is_single_point=len(foreign) == 1)
+        if pool and (flock := pool.flock):
+            ends = (
+                (_FLOCK_TO, "managers", flock.managers),
+                (_FLOCK_FROM, "schedds", flock.submit_hosts),
+            )
+            for key, what, hosts in (end for end in ends if end[2]):
+                names = [_escaped(each.host) for each in hosts[:3]]
+                yield _Box(key, [f"other pools' {what}", *names], "([])")
         if others := self._layout.foreign_slurmdbd:
             lines = ["another site's slurmdbd", *map(_escaped, others)]
             yield _Box(_SLURMDBD, lines, "([])", is_single_point=len(others) == 1)
@@ -172,6 +181,10 @@ class _Diagram:
         if layout.foreign_slurmdbd:
             boxes["accounting"] = (_SLURMDBD,)
         flows = [*_FLOWS]
+        if pool and pool.flock:
+            boxes["flocking"], boxes[_FLOCK_TO] = self._boxes_of(pool.flocking_hosts), (_FLOCK_TO,)
+            boxes[_FLOCK_FROM] = (_FLOCK_FROM,) if pool.flock.from_ else ()
+            flows += [("flocking", _FLOCK_TO, "flocking"), (_FLOCK_FROM, "managers", "flocking")]
         if not boxes["schedds"]:
             flows.append(("clients", "managers", "HTCondor"))
         if layout.database and layout.database.name:
