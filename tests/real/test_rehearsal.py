@@ -226,6 +226,14 @@ CHANGES = {
         "htcondor { MAX_DEFAULT_LOG = 20MiB }\n",
         {"htcondor-jobs": DRAINED, "htcondor-values": "MAX_DEFAULT_LOG"},
     ),
+    "image-queue": add(
+        QUEUE.replace("role head {", "role head { image = true,").replace(
+            "managers = head1", "managers = head1 + head3"
+        ),
+        "htcondor { MAX_JOBS_RUNNING = 77 }\n",
+        {"htcondor-jobs": GO_ON, "htcondor-queue": "", "htcondor-priorities": ""},
+        by="commands",
+    ),
     "image-pool-key": rotate(
         POOL.replace(*IMAGES), "pool", {"old-key": "", "htcondor-jobs": DRAINED}, by="commands"
     ),
