@@ -5,7 +5,7 @@ import yaml
 
 from hacfg.plan.playbook import answer
 from tests.plan.test_playbook import Hosts
-from tests.support.sites import SLURM
+from tests.support.sites import HTCONDOR, SLURM
 
 NODES = SLURM.replace("role work {", "role work { image = true,").replace("[1-4]", "[1-2]")
 IMAGE_HOSTS = {"n1", "n2"}
@@ -79,3 +79,12 @@ def test_hosts_of_one_role_that_differ_in_it_have_a_folder_each(shop):
     folders = shop.build(SLURM + "role work { hosts n9 { image = true } }\n").manifest["folders"]
     assert [name for name, each in folders.items() if each.get("image")] == ["work@image"]
     assert folders["work@image"]["hosts"] == "n9"
+
+
+def test_a_server_may_wait_on_its_old_image(tmp_path):
+    pool = HTCONDOR.replace("role head {", "role head { image = true,").replace("[1-4]", "1")
+    hosts = Hosts(tmp_path, pool)
+    hosts.change(pool + "htcondor { MAX_JOBS_RUNNING = 77 }\n")
+    said, acting, failed = run(hosts)
+    assert "until they boot a rebuilt image: head[1-2]" in said
+    assert (acting, failed) == ({"n1"}, set())

@@ -149,7 +149,9 @@ CHANGES = {
     ),
     "jwt-key": rotate(SLURM + ACCOUNTING + REST, "jwt", {"old-key": "", "slurm-rest": ""}),
     "add-rest": add(SLURM + ACCOUNTING, REST, {"slurm-jobs": GO_ON, "slurm-rest": ""}),
-    "moved-rest": edit(SLURM + REST, "hosts = head2", "hosts = n1", {"slurm-rest": ""}),
+    "moved-rest": edit(
+        SLURM + REST, "hosts = head2", "hosts = n1", {"slurm-rest": ""}, by="commands"
+    ),
     "with-another-sites-slurmdbd": edit(
         SLURM + 'slurm { accounting { hosts = "db.other.test" } }\n',
         "1d",

@@ -1,6 +1,6 @@
 """The live hosts as the old side of a plan, and the tree as the new one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import product
 from typing import Self
@@ -8,6 +8,7 @@ from typing import Self
 from attrs import evolve, frozen
 
 from hacfg.deployment.units import UNITS
+from hacfg.model.hostset import name_of
 from hacfg.model.runs import grouped_by
 from hacfg.native.configuration import Secret
 from hacfg.native.effect import Action
@@ -132,10 +133,11 @@ class Cluster:
             if host.files_as_read or host.services:
                 files, secrets = host.files_as_read + host.foreign_files, host.secrets_as_read
                 before.append(evolve(own, files=files, secrets=secrets, services=host.services))
+        servers = [seen[name] for name in map(name_of, all_servers(tree.state)) if name in seen]
         for folder in tree.manifest.folders.values():
             if unseen := [host for host in folder.hosts if host not in seen]:
                 after.append(_for_hosts(folder, folder.name, unseen))
-                before.append(self._as_on_the_servers(after[-1]) if folder.image else after[-1])
+                before.append(_as_on(servers, after[-1]) if folder.image else after[-1])
 
         def state(folders: list[ListedFolder]) -> State:
             files = {
@@ -145,17 +147,17 @@ class Cluster:
 
         return state(before), state(after)
 
-    def _as_on_the_servers(self, folder: ListedFolder) -> ListedFolder:
-        """An image is no newer than the servers, in the files that it shares with them."""
-        leading = all_servers(self.tree.state)
-        stale = {
-            file.sha256: read.sha256
-            for host in (each for each in self.seen.values() if each.name in leading)
-            for file, read in product(host.folder.files, host.files_as_read)
-            if file.path == read.path and file.sha256 != read.sha256
-        }
-        files = (evolve(it, sha256=stale.get(it.sha256, it.sha256)) for it in folder.files)
-        return evolve(folder, files=tuple(files))
+
+def _as_on(servers: Iterable[Host], folder: ListedFolder) -> ListedFolder:
+    """An image is no newer than the servers, in the files that it shares with them."""
+    stale = {
+        file.sha256: read.sha256
+        for host in servers
+        for file, read in product(host.folder.files, host.files_as_read)
+        if file.path == read.path and file.sha256 != read.sha256
+    }
+    files = (evolve(it, sha256=stale.get(it.sha256, it.sha256)) for it in folder.files)
+    return evolve(folder, files=tuple(files))
 
 
 def _likeness(host: Host) -> object:
