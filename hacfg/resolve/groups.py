@@ -1,10 +1,10 @@
 """`group`: hosts that are listed, or that have a feature."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import compress
 
-from attrs import frozen
+from attrs import field, frozen
 
 from hacfg.diagnostics import Code, Report, error
 from hacfg.model.declaration import Declaration, Name, host_set, label
@@ -29,6 +29,7 @@ class Groups:
     on_blocks: Sequence[Block]
     read: Structurer
     report: Report
+    _typed: dict[int, OnBlock] = field(init=False, factory=dict)  # by the id of each that was read
 
     def hosts_of(self, block: Block) -> HostSet:
         group = self.read.one(block, Group)
@@ -60,14 +61,15 @@ class Groups:
         """Only the `on` blocks that bear on it are read, so the others may name this group."""
         has = cache(lambda facts: feature in facts.features)
         verdicts = dict(zip(self.facts, map(has, self.facts.values()), strict=True))
-        deciding = [block for block in self.on_blocks if _decides(block, feature)]
-        for on in _widest_first(self.read.all(deciding, OnBlock)):
+        deciding = (self._on(block) for block in self.on_blocks if _decides(block, feature))
+        for on in sorted(deciding, key=lambda each: breadth(each.hosts), reverse=True):
             verdicts |= dict.fromkeys((*on.hosts, *on.hosts.unnamed), feature in on.features)
         return list(compress(verdicts, verdicts.values()))
 
-
-def _widest_first(blocks: Iterable[OnBlock]) -> list[OnBlock]:
-    return sorted(blocks, key=lambda block: breadth(block.hosts), reverse=True)
+    def _on(self, block: Block) -> OnBlock:
+        if id(block) not in self._typed:
+            self._typed[id(block)] = self.read.one(block, OnBlock)
+        return self._typed[id(block)]
 
 
 def _decides(block: Block, feature: Name) -> bool:
