@@ -116,7 +116,7 @@ class SiteFile(Source):
 
 def beside(span: Span, path: str) -> Path:
     """A path as the file that mentions it sees it."""
-    return Path(span.source.name).parent / on_disk(path)
+    return Path(span.statement.source.name).parent / on_disk(path)
 
 
 def on_disk(text: str) -> str:

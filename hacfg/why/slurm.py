@@ -124,6 +124,8 @@ class SlurmHost:
         for layers in self._layers_of(scope):
             lost += map(self._fields.as_origin, key_history(layers, name).lost)
         for change in changes:
+            replaced = map(self._fields.as_origin, self._fields.outline.replaced(change.origin))
+            lost += [each for each in replaced if each not in lost]
             if change.items is None or not (change.appends or name in ADDED_TO):
                 kept, lost = [], lost + kept
             kept.append(self._changed(scope, change))
