@@ -216,6 +216,11 @@ def test_the_newest_releases_fail_over(result):
     assert not [note for note in result.document["notes"] if note.startswith("the hosts run")]
 
 
+@drills("plugins")
+def test_plugins_that_no_drill_can_load_are_turned_off(result):
+    result.assert_passed()
+
+
 @drills("debian14-plain")
 def test_slurm_26_05_accounts_for_no_job_after_a_takeover(result):
     """Once this fails, Slurm has a fix: give `slurm-takeover-stops-accounting` its last release."""
