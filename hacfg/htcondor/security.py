@@ -57,6 +57,9 @@ def _other_rights(host: PoolHost) -> Iterator[Setting]:
     if host.has_schedd and block.parallel and not block.host_based:
         reason = "By itself, a parallel job's shadow takes files from the job's first host only."
         yield listing("ALLOW_WRITE_SHADOW", ("$(ALLOW_WRITE)", EXECUTE_SIDE), reason)
+    elif host.has_schedd and host.is_on_pools_network and not block.host_based:
+        reason = "By itself, a shadow takes a job's files only from the address that it called."
+        yield listing("ALLOW_WRITE_SHADOW", ("$(ALLOW_WRITE)", EXECUTE_SIDE), reason)
     if host.has_schedd:
         built_in = ("SYSTEM", "Administrator") if host.is_windows else ("root", block.run_as)
         # Shadows call themselves condor whatever the account; up to 10.7 it has to be listed.
