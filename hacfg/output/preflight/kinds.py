@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from hacfg.deployment import Deployment
 from hacfg.deployment.groups import HostGroup
 from hacfg.model.hostset import HostSet, Member
 from hacfg.model.runs import grouped_by, tags_by_host
 from hacfg.model.site import Site
+from hacfg.model.topology import Facts
 from hacfg.native.configuration import Folder
 from hacfg.output.manifest import digest
 from hacfg.output.preflight import common, htcondor, munge, networks, slurm
@@ -88,9 +90,12 @@ def _by_own_checks(
         for lookup in lookups:
             parts = [smaller for part in parts for smaller in grouped_by(part, lookup).values()]
         alike += filter(None, parts)
+    of_facts = cache(partial(_of_facts, checked))
     for hosts in alike:
+        # Hundreds of racks may differ in nothing but their switch, which no check is about.
+        own = of_facts(evolve(checked.site.facts[hosts[0]], switch=None))
         tagged = (*storage.get(hosts[0], ()), *own_ports.get(hosts[0], ()))
-        yield hosts, [*_of_host(checked, hosts[0]), *common_ports, *tagged]
+        yield hosts, [*_of_host(checked, hosts[0]), *own, *common_ports, *tagged]
 
 
 def _of_host(checked: CheckedGroup, host: Member) -> Iterator[Check]:
@@ -99,8 +104,9 @@ def _of_host(checked: CheckedGroup, host: Member) -> Iterator[Check]:
     yield "host_name", fail_if(slurm.needs_host_name(checked, name)), *domain
     if name and checked.group.runs("slurmd", "condor"):
         yield ("own_name",)
-    yield from common.of_host(checked, facts)
-    yield from networks.of_host(checked, host)
-    yield from munge.of_host(checked, facts)
-    yield from htcondor.of_host(checked, facts)
     yield from slurm.of_node(checked, name) if name else ()
+
+
+def _of_facts(checked: CheckedGroup, facts: Facts) -> list[Check]:
+    parts = (common.of_host, networks.of_host, munge.of_host, htcondor.of_host)
+    return [check for of_host in parts for check in of_host(checked, facts)]

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from hacfg.model.hostset import HostSet, Member
-from hacfg.model.topology import Network
+from hacfg.model.hostset import HostSet
+from hacfg.model.topology import Facts, Network
 from hacfg.output.preflight.check import Check, fail_if
 from hacfg.output.preflight.checked_group import CheckedGroup
 
 
-def of_host(checked: CheckedGroup, host: Member) -> Iterator[Check]:
-    site, facts = checked.site, checked.site.facts[host]
+def of_host(checked: CheckedGroup, facts: Facts) -> Iterator[Check]:
+    site, networks = checked.site, (facts.network, *facts.interfaces)
     servers: list[tuple[Network, HostSet]] = []
     if checked.slurm and (slurm := site.slurm) and slurm.network:
         accounting = slurm.accounting.own if slurm.accounting else HostSet()
@@ -17,13 +17,13 @@ def of_host(checked: CheckedGroup, host: Member) -> Iterator[Check]:
         servers.append((slurm.network, slurm.controllers | accounting if is_caller else accounting))
     # Without the network, a host calls the managers on their own.
     pool = site.htcondor if checked.htcondor else None
-    if pool and pool.network and pool.network in (facts.network, *facts.interfaces):
+    if pool and pool.network and pool.network in networks:
         servers.append((pool.network, pool.managers.hosts))
     for network in facts.interfaces:
         is_used = any(network is each for each, _ in servers)
         yield "interface", fail_if(is_used), network.name, *_subnet(network)
     for network, hosts in servers:
-        source = _subnet(network) if network in (facts.network, *facts.interfaces) else ()
+        source = _subnet(network) if network in networks else ()
         for address in filter(None, (site.interface_address(each, network) for each in hosts)):
             yield "route_to", address, *source
 
