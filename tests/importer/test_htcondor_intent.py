@@ -96,8 +96,9 @@ def test_a_site_may_replace_what_htcondor_detects_unless_that_is_lost(tmp_path):
     assert changed(result) == {}
 
 
-def test_a_typo_stays_a_fault(tmp_path):
-    result = of_file(tmp_path, f"{ALL_IN_ONE}NEGOTIATOR_CONSIDER_PREEMTION = False\n")
+@pytest.mark.parametrize("name", ["NEGOTIATOR_CONSIDER_PREEMTION", "SCHEDD_WANTS_NO_SUCH_THING"])
+def test_an_unknown_name_stays_a_fault(tmp_path, name):
+    result = of_file(tmp_path, f"{ALL_IN_ONE}{name} = False\n")
     says(result, "allow unknown-option")
     assert (mentions(result, "define", "verbatim"), changed(result)) == ([], {})
 

@@ -37,6 +37,7 @@ from hacfg.model.version import Version
 from hacfg.native.image import Image
 from hacfg.plan.compare.htcondor.configs import config_of, inputs_of, installed_over
 
+_ABOUT_NAMES = (Code.UNKNOWN_OPTION, "name-never-read")  # the findings that `define` would silence
 Generated = dict[Config, list[str]]  # each built config, and the hosts of one group that get it
 
 
@@ -61,7 +62,7 @@ class HTCondorImport:
         self._fields = Fields(groups, assignment, queues, network, files.manifest, draft)
         self._statements = {group: GroupStatements(group) for group in groups}
         self._has_started = False
-        unknown = (each for each in files.lint_findings if each.rule == Code.UNKNOWN_OPTION)
+        unknown = (each for each in files.lint_findings if each.rule in _ABOUT_NAMES)
         self._typos = {each.option.upper() for each in unknown if each.option}
 
     def blocks(self, topology: Topology) -> list[Item]:
