@@ -6,7 +6,7 @@ import hacfg
 from tests.importer.test_htcondor import changed, imported, says, statements
 from tests.support.importing import write
 from tests.support.pools import write_pool
-from tests.support.sites import NAMED_SPECS, TOPOLOGY
+from tests.support.sites import NAMED_SPECS, ROOT, TOPOLOGY
 
 ALL_IN_ONE = (
     "CONDOR_HOST = cm.example.org\nDAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD STARTD\n"
@@ -96,11 +96,16 @@ def test_a_site_may_replace_what_htcondor_detects_unless_that_is_lost(tmp_path):
     assert changed(result) == {}
 
 
-@pytest.mark.parametrize("name", ["NEGOTIATOR_CONSIDER_PREEMTION", "SCHEDD_WANTS_NO_SUCH_THING"])
-def test_an_unknown_name_stays_a_fault(tmp_path, name):
-    result = of_file(tmp_path, f"{ALL_IN_ONE}{name} = False\n")
+def test_a_typo_stays_a_fault(tmp_path):
+    result = of_file(tmp_path, f"{ALL_IN_ONE}NEGOTIATOR_CONSIDER_PREEMTION = False\n")
     says(result, "allow unknown-option")
     assert (mentions(result, "define", "verbatim"), changed(result)) == ([], {})
+
+
+def test_a_name_that_nothing_reads_stays_a_fault():
+    result = imported(ROOT / "tests/incidents/htcondor-pre-route-list-misnamed/bad")
+    says(result, "allow unknown-option")
+    assert not mentions(result, "define JOB_ROUTER_PRE_ROUTE_TRANSFORMS")
 
 
 def test_a_subgroups_quota_is_no_macro(tmp_path):
