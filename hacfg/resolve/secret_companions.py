@@ -74,7 +74,9 @@ def _by_source(companion: Companion, *, is_ignored: bool) -> Diagnostic | None:
         return refusal(companion, f"git ignores {origin}, so it is taken for a secret", fix)
     # `chmod 700` is a common way to make a script run.
     is_open_script = companion.content.startswith(b"#!") and file.mode & 0o004
-    if not is_open_script and privacy.is_private(origin, Path(file.at["source"].source.name)):
+    if not is_open_script and privacy.is_private(
+        origin, Path(file.at["source"].statement.source.name)
+    ):
         fix = "make it and its folder as readable as the site's own file"
         return refusal(companion, f"{origin} is private, so it is taken for a secret", fix)
     return None
