@@ -221,7 +221,7 @@ accounts_rows() { ALLOWED=$allowed awk "$accounts_program" "$file"; }
 
 rows_of_kind() { printf '%s\n' "$rows" | sed -n "s/^$1$IFS//p"; }
 
-# Prints each command, and keeps what a failing one says. Their exit status differs by release.
+# Prints each command, and keeps what it says. Slurm 22.05 exits with 0 on some refusals.
 send_accounts() {
     said=
     while read -r row; do
@@ -229,8 +229,7 @@ send_accounts() {
         set -- $row
         [ $# -gt 0 ] || continue
         printf 'sacctmgr %s\n' "$row" | tr '\t' ' '
-        [ -n "$is_dry" ] || answer=$(timeout 300 sacctmgr --immediate "$@" 2>&1 </dev/null) ||
-            said="$said$answer
+        [ -n "$is_dry" ] || said="$said$(timeout 300 sacctmgr --immediate "$@" 2>&1 </dev/null)
 "
     done <<ROWS
 $1

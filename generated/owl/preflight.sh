@@ -58,6 +58,10 @@ checks() {
         if on login@rest; then version fail slurmrestd 24.11; fi
         version warn munged 0.5.13
         if on control database login@rest; then slurm_plugin auth_jwt; fi
+        if on control; then named_program 'QOS and accounts' awk; fi
+        if on control; then named_program 'QOS and accounts' sacctmgr; fi
+        if on compute; then starts_at_boot munge; fi
+        if on compute; then starts_at_boot slurmd; fi
     fi
     if group accounts; then
         account fail munge
@@ -112,6 +116,8 @@ checks() {
         if on database; then slurm_conf slurmdbd 24.11; fi
         if on login@rest; then slurm_conf slurmrestd 24.11; fi
         if on database; then slurmdbd_conf 24.11 /etc/slurm/dbpass.conf; fi
+        if on control; then in_database account owl labs lab01 lab02 lab03 lab04 lab05 lab06 lab07 lab08 lab09 lab10 lab11 lab12 lab13 lab14 lab15 lab16 lab17 lab18 lab19 lab20 lab21 lab22 lab23 lab24 lab25 lab26 lab27 lab28 lab29 lab30 lab31 lab32 lab33 lab34 lab35 lab36 lab37 lab38 lab39 lab40; fi
+        if on control; then in_database qos owl p_lab01 p_lab02 p_lab03 p_lab04 p_lab05 p_lab06 p_lab07 p_lab08 p_lab09 p_lab10 p_lab11 p_lab12 p_lab13 p_lab14 p_lab15 p_lab16 p_lab17 p_lab18 p_lab19 p_lab20 p_lab21 p_lab22 p_lab23 p_lab24 p_lab25 p_lab26 p_lab27 p_lab28 p_lab29 p_lab30 p_lab31 p_lab32 p_lab33 p_lab34 p_lab35 p_lab36 p_lab37 p_lab38 p_lab39 p_lab40 short; fi
         munge_options /etc/sysconfig/munge 0.5.13
         unit_file /etc/systemd/system/munge.service.d/hacfg.conf munge.service
         if on login@rest; then unit_file /etc/systemd/system/slurmrestd.service.d/hacfg.conf slurmrestd.service; fi
@@ -809,6 +815,15 @@ slurm_plugin() {
     fi
 }
 
+# named_program OPTION NAME
+named_program() {
+    if command -v "$2" >/dev/null; then
+        ok "$2, for $1"
+    else
+        warn "there is no $2 on the PATH" "it for $1" "install it, or give its full path"
+    fi
+}
+
 # account LEVEL NAME [UID GID]
 account() {
     if ! uid=$(timed id -u -- "$2" 2>/dev/null); then
@@ -1078,6 +1093,27 @@ verdict() {
     esac
 }
 
+# in_database KIND CLUSTER NAME...: whether slurmdbd has these QOS, or these accounts of a cluster.
+in_database() {
+    case $1 in
+    qos) subject="the site's QOS" query='qos format=Name' ;;
+    *) subject="the site's accounts" query="association cluster=$2 format=Account" ;;
+    esac
+    shift 2
+    [ -z "$staged" ] || { skip "$subject" "the rollout adds them"; return; }
+    # shellcheck disable=SC2086
+    if ! { [ -r /etc/slurm/slurm.conf ] && said=$(timed sacctmgr -nP show $query 2>/dev/null); }; then
+        skip "$subject" "sacctmgr cannot reach slurmdbd"
+        return
+    fi
+    said=$(printf '%s\n' "$@" | grep -vxF -e "$said" | head -n 10 | tr '\n' ' ')
+    if [ -z "$said" ]; then
+        ok "the database has $subject"
+    else
+        warn "the database lacks ${said% }" "all $subject" "run the tree's accounts.sh here"
+    fi
+}
+
 # slurm_conf WITNESS RELEASE [SECRET...]. slurmctld and slurmd cannot read it without starting.
 # This subcommand has their parser, builds their table of node names, and calls no daemon.
 slurm_conf() {
@@ -1204,6 +1240,17 @@ clock() {
         warn "the clock is not synchronised yet ($now)" "it synchronised" "$fix"
     else
         "$1" "nothing sets the clock ($now)" "it synchronised" "$fix"
+    fi
+}
+
+# starts_at_boot SERVICE: on a host that boots from an image, where no rollout enables it.
+starts_at_boot() {
+    needs "$1" systemctl || return 0
+    if timed systemctl --root=/ --quiet is-enabled "$1.service" 2>/dev/null; then
+        ok "$1 is enabled in the image"
+    else
+        warn "$1 is not enabled" "it to start at each boot" \
+            "enable it in the image, unless your provisioner starts it"
     fi
 }
 
