@@ -29,6 +29,7 @@ ERRORS = 1_000  # those about one statement of a loop count as one
 TABLE_BYTES = 64 * MIB  # of all tables; each loop reads its own
 TABLE_LINES = 2_000_000  # a spreadsheet may save all of its million empty rows
 TABLE_ROWS = 250_000
+TABLE_COLUMNS = 16_384  # as in a spreadsheet
 TITLE_ROWS = 1_000  # above a header
 LOOP_WORDS = 1_000_000  # passes, statements and values that loops write out
 LOOP_CHARACTERS = 32_000_000  # of those values

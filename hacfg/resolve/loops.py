@@ -49,6 +49,7 @@ Keywords: TypeAlias = tuple[str, ...]  # of the blocks that a statement stands i
 
 # Such a block says nothing once its empty cells are left out. Any other still declares its name.
 _VOID_IF_EMPTIED = ("interface", "gpu", "gres")
+_IN_ORDER = {*RANKED, ("group", "hosts"), ("flock", "to")}  # a group may be of servers
 _NESTED = "nest fewer loops, or give several hosts one row with a range"
 
 
@@ -230,7 +231,7 @@ def _order_matters(statement: Statement, around: Keywords) -> bool:
     if isinstance(statement, Assign):
         field = (*around[-1:], key)
         is_native = "htcondor" in around and statement.is_option
-        return is_native or field in RANKED or field == ("group", "hosts")  # of servers, perhaps
+        return is_native or field in _IN_ORDER
     if key == "block" or ("htcondor" in around and key in ("use", "verbatim")):
         return True
     body = statement.body if isinstance(statement, Block | For) else ()

@@ -88,6 +88,7 @@ class Namespace:
             "join the blocks that are about the same hosts",
         )
         self._values: dict[HostSet, Value] = {}  # what each field's set was written as
+        self._ranked: dict[HostSet, HostSet] = {}
         self._has_tables = False
         self._hosts_searched = 0
         self._clashes: set[str] = set()
@@ -165,8 +166,12 @@ class Namespace:
         """For a field whose first host is the primary: a table's hosts in the order of its rows."""
         if not self._has_tables or hosts not in self._values:
             return hosts
-        ranked = evaluate(self._values[hosts], self._ranked_leaf)
-        return hosts if ranked.names == hosts.names else HostSet.union([ranked])
+        if hosts not in self._ranked:
+            self._ranked[hosts] = hosts  # should a group name itself
+            ranked = evaluate(self._values[hosts], self._ranked_leaf)
+            if ranked.names != hosts.names:
+                self._ranked[hosts] = HostSet.union([ranked])
+        return self._ranked[hosts]
 
     def _ranked_leaf(self, value: Value) -> HostSet:
         hosts = self._leaf(value)

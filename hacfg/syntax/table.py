@@ -56,10 +56,16 @@ class TableSource(Source):
     delimiter: str = ","
     columns: Mapping[int, Wanted] = {}
 
+    @cached_property
+    def _cell(self) -> str:
+        return rf' *+(?:"(?:[^"]|"")*+")?[^{self.delimiter}\n]*+'
+
     def cells_at(self, offset: int) -> Iterator[tuple[int, int]]:
-        """Where each cell of a row starts and ends, which `csv` does not tell."""
-        cell = re.compile(rf' *(?:"(?:[^"]|"")*+")?[^{self.delimiter}\n]*')
-        while found := cell.match(self.text, offset):
+        """Where a row's cells start and end, up to the last in use. `csv` does not tell."""
+        cell = re.compile(self._cell)
+        for _ in range(max(self.columns, default=0) + 1):
+            found = cell.match(self.text, offset)
+            assert found
             yield found.span()
             if not self.text.startswith(self.delimiter, found.end()):
                 return
@@ -67,14 +73,16 @@ class TableSource(Source):
 
     @cached_property
     def shown(self) -> Source:
-        pieces, end = [], -1
-        while end < len(self.text):
-            for at, (start, end) in enumerate(self.cells_at(end + 1)):  # noqa: B020
-                text, column = self.text[start:end], self.columns.get(at)
-                if not column or any(secrecy.holds_secret(name, text) for name in column.names):
-                    text = re.sub(r"\S", "*" if column else ".", text)
-                pieces += [text, self.text[end : end + 1]]
-        return Source(self.name, secrecy.masked("".join(pieces)))
+        dotted = re.sub(rf"[^\s{self.delimiter}]+", lambda run: "." * len(run[0]), self.text)
+        pieces, done = [], 0
+        for row in re.finditer(rf"(?m)^{self._cell}(?:{self.delimiter}{self._cell})*+", self.text):
+            for at, (start, end) in enumerate(self.cells_at(row.start())):
+                if column := self.columns.get(at):
+                    text = self.text[start:end]
+                    is_secret = any(secrecy.holds_secret(name, text) for name in column.names)
+                    pieces += [dotted[done:start], re.sub(r"\S", "*", text) if is_secret else text]
+                    done = end
+        return Source(self.name, secrecy.masked("".join(pieces) + dotted[done:]))
 
 
 class _Header(NamedTuple):
@@ -124,8 +132,7 @@ class Table:
 
     def _span(self, line: int, place: int) -> Span:
         if line not in self._cells:
-            every = self.source.cells_at(self.source.offset_of(line))
-            self._cells[line] = list(islice(every, len(self._header.names)))
+            self._cells[line] = list(self.source.cells_at(self.source.offset_of(line)))
         cells = self._cells[line]
         start, end = cells[place] if place < len(cells) else [cells[-1][1]] * 2
         text = self.source.text[start:end]
@@ -241,7 +248,9 @@ def _rows_at_top(text: str, delimiter: str) -> Iterator[_Header]:
     reader, line = _reader(text, delimiter), 1
     with suppress(csv.Error):  # another delimiter may suit it
         for row, cells in enumerate(islice(reader, limits.TITLE_ROWS + 1), 1):
-            yield _Header(delimiter, row, line, list(map(column_name, cells)))
+            yield _Header(
+                delimiter, row, line, list(map(column_name, cells[: limits.TABLE_COLUMNS]))
+            )
             line = reader.line_num + 1
 
 

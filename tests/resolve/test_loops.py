@@ -10,7 +10,7 @@ import pytest
 from hacfg.compiler import compile_site
 from hacfg.diagnostics.formats import as_json
 from hacfg.diagnostics.render import as_text
-from tests.support.sites import HTCONDOR, SLURM, TOPOLOGY, compiled_of
+from tests.support.sites import HTCONDOR, ROOT, SLURM, TOPOLOGY, compiled_of
 from tests.support.tables import NODES, SITE, save
 
 CONF = "work/etc/slurm/slurm.conf"
@@ -41,6 +41,18 @@ def test_a_table_gives_what_its_rows_would_by_hand(shop):
     """
     assert shop.build(SITE.replace(loop, by_hand)).snapshot() == tabled
     assert b"NodeName=c[1-2,10] NodeAddr=10.77.2.[1-2,10] " in tabled["head/etc/slurm/slurm.conf"]
+
+
+def test_the_manual_s_examples_build(shop):
+    page = (ROOT / "docs/tables.md").read_text(encoding="utf-8")
+    table, *examples = re.findall(r"(?s)```\w+\n(.*?)```", page)
+    save(shop, table.replace("10.10.1", "10.77.2"))
+    site = (
+        SLURM
+        + "hardware icelake extends std {}\n"
+        + "slurm { partition p { nodes = work, Default = true } }\n"
+    )
+    assert "PartitionName=up_to_7d " in shop.build(site + "".join(examples)).text(CONF)
 
 
 def test_lists_ranges_and_constants_nest(shop):
@@ -134,6 +146,18 @@ def test_a_secret_in_a_cell_is_refused_and_never_shown(shop, value):
     findings = shop.findings(f"{HTCONDOR}htcondor {{ {body} }}")
     assert sorted(each.rule for each in findings) == ["secret-in-file", "wrong-type"]
     assert "Tr0ub4dor3x" not in "".join(map(as_text, findings))
+
+
+def test_a_whole_number_may_end_in_a_decimal_zero(shop):
+    loop = 'for r in "t.csv" { partition p { nodes = n1, PriorityTier = r.n } }'
+    assert partitions(shop, loop, "n\n20.0\n") == ["p Nodes=n1 PriorityTier=20"]
+
+
+def test_a_path_from_a_cell_is_relative_to_its_statement(shop):
+    shop.write("name\nmotd\n", "tables/t.csv")
+    shop.write("Welcome\n", "files/motd")
+    body = 'file "/etc/${r.name}" { source = "files/${r.name}", hosts = login }'
+    assert shop.build(f'{SLURM}for r in "tables/t.csv" {{ {body} }}').text("login/etc/motd")
 
 
 def test_the_words_of_loops_are_still_free_as_names(shop):
@@ -267,6 +291,21 @@ def test_the_first_row_is_the_primary(shop, controllers, expected):
     assert " ".join(site.slurm.controllers) == expected
     pool = site.htcondor
     assert pool.managers.hosts.names == pool.queues[0].hosts.names == ("h3", "h1", "h4", "h2")
+
+
+def test_groups_of_servers_are_each_put_in_order_once(shop):
+    save(shop, "name,role\nh4,head\nh1,head\nn1,work\n", "hosts.csv")
+    groups = "".join(f"group g{at + 1} {{ hosts = g{at} + g{at} }}\n" for at in range(40))
+    site = SERVERS % "controllers = g40" + groups
+    compiled = compile_site(shop.write(site + "group g0 { hosts = head }"), with_tree=False)
+    assert compiled.site.slurm.controllers.names == ("h4", "h1")
+    assert shop.finding(site + "group g0 { hosts = head + g0 }").rule == "cycle"
+
+
+def test_pools_to_flock_to_keep_the_order_of_the_rows(shop):
+    save(shop, "x\nb.org\na.org\n", "t.csv")
+    loop = 'htcondor { submit = login, flock { for r in "t.csv" { to += r.x } } }'
+    assert "FLOCK_TO = b.org, a.org" in str(shop.build(HTCONDOR + loop).snapshot())
 
 
 def test_htcondor_s_statements_keep_the_order_of_the_rows(shop):
