@@ -16,7 +16,7 @@ site t { domain = "t.test", os = debian13, network = lan }
 network lan { subnet = 10.77.0.0/16 }
 hardware std { cpus = 4, memory = 8GiB }
 role head { hosts head1 { address = 10.77.0.1 } }
-role db { hosts db1 { address = 10.77.0.2 } }
+role db { hosts db[1-2] { address = 10.77.0.[2-3] } }
 role work { hardware = std, hosts n1 { address = 10.77.1.1 } }
 
 slurm {
@@ -60,6 +60,11 @@ def runs_a_job(admin, lab):
     return until(lambda: node.run(*srun(lab, lab), user=USER), JOB_TIMEOUT) == f"{lab}\n"
 
 
+def preflight(admin):
+    script = (admin.folder / "generated/t/preflight.sh").read_bytes()
+    return admin.hosts["head1"].attempt("sh", "-s", feed=script).output
+
+
 def test_a_first_install(admin):
     admin.play()
     assert sacctmgr(admin, "show qos few format=GrpTRES") == "cpu=2,license/matlab=1"
@@ -68,6 +73,7 @@ def test_a_first_install(admin):
 
 
 def test_a_second_run_changes_nothing(admin):
+    assert "the database has the site's accounts" in preflight(admin)
     before = sacctmgr(admin, "show transaction")
     assert set(changed(admin.play()).values()) == {0}
     assert admin.type("hacfg step on head1 apply-accounts")
@@ -78,6 +84,7 @@ def test_a_refusal_stops_the_rollout_before_any_file_changes(admin):
     sacctmgr(admin, f"modify user {USER} set DefaultQOS=few")
     before = admin.disks("head1", "n1")
     admin.write(SITE.replace("QOS += few", "QOS = normal") + LAB)
+    assert "the database lacks p_bio" in preflight(admin)
     said = admin.refusal()
     assert "the database has not taken these" in said
     assert "default qos" in said
@@ -90,3 +97,12 @@ def test_a_new_lab_admits_its_member_and_no_outsider(admin):
     assert runs_a_job(admin, "bio")
     refused = admin.hosts["n1"].attempt(*srun("bio", "physics"), user=USER)
     assert "Invalid account" in refused.errors
+
+
+def test_a_backup_slurmdbd_takes_them(admin):
+    admin.write(SITE + LAB + "slurm { account chem {} }")
+    admin.play("--tags=stage")
+    admin.hosts["db1"].run("systemctl", "stop", "slurmdbd")
+    until(lambda: sacctmgr(admin, "show cluster"), JOB_TIMEOUT)
+    assert admin.type("hacfg step on head1 apply-accounts")
+    assert sacctmgr(admin, "show account chem format=Account") == "chem"

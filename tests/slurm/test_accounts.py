@@ -191,7 +191,7 @@ def test_a_new_database_gets_them_before_the_controller_starts(shop):
     made = planned(shop, SITE.rpartition("slurm { accounting")[0], site(LAB))
     order = ("start slurmdbd", "install slurm , apply-accounts", "start slurmctld")
     assert [it for line in verbs(made) for it in order if it in line] == list(order)
-    assert any("can submit no job" in each.danger for each in made.changes)
+    assert any("can no longer submit" in each.danger for each in made.changes)
 
 
 def test_a_limit_on_a_new_tres_waits_for_the_controller(shop):

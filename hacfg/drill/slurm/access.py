@@ -75,7 +75,7 @@ def _qos_for(
 ) -> list[str | None]:
     """Those that the account has and the partition admits, or else one to give the user."""
     allowed, denied = ({*map(str.lower, _items(partition, k))} for k in ("AllowQos", "DenyQos"))
-    own = declared.qos_of(account or ROOT) - denied
+    own = declared.qos_by_account.get(account or ROOT, declared.qos_by_account[ROOT]) - denied
     return [*sorted(own & allowed if allowed else own)] or [otherwise]
 
 

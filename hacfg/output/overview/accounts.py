@@ -31,7 +31,7 @@ def accounts_section(deployment: Deployment) -> Iterator[str]:
         _USERS,
         *([_REFUSED] if in_force else []),
     )
-    held = {qos for name in declared.names("account") for qos in declared.qos_of(name)}
+    held = {qos for own in declared.qos_by_account.values() for qos in own}
     limited, open_to = _partitions(config, "QOS"), _partitions(config, "AllowAccounts")
 
     def users(qos: str) -> str:
@@ -48,7 +48,7 @@ def accounts_section(deployment: Deployment) -> Iterator[str]:
             code(name),
             "" if name == ROOT else code(declared.parent(name) or ""),
             _options(line),
-            codes(sorted(declared.qos_of(name))),
+            codes(sorted(declared.qos_by_account[name])),
             codes(open_to.get(name, ())),
         )
         for name, line in declared.of("account").items()

@@ -1,4 +1,4 @@
-"""Changes to QOS and accounts that reach other clusters, or that lock users out."""
+"""Changes to QOS and accounts that reach other clusters."""
 
 from collections.abc import Iterator
 
@@ -6,21 +6,13 @@ from hacfg.plan.change import Change, Kind
 from hacfg.plan.dangers.danger import Danger, Transition
 from hacfg.slurm.accounts import ACCOUNTS_CONF
 from hacfg.slurm.accounts.declared import Declared, is_shared
-from hacfg.slurm.restrictions import enforced
 
 _FOR_ALL = "this changes it for every cluster of that slurmdbd"
-_LOCKS_OUT = "from then on, a user whom the database does not have in an account can submit no job"
 
 
 def dangers(transition: Transition) -> Iterator[Danger]:
-    declared = Declared.in_config(transition.new.deployment.slurm_of("slurmctld"))
-    for change in transition.changes if declared.file else ():
-        if declared.is_foreign and changes_shared_value(change):
-            yield Danger(change, _FOR_ALL)
-        elif change.name == "AccountingStorageEnforce":
-            was, now = (enforced((text or "").split(",")) for text in (change.old, change.new))
-            if now and not was:
-                yield Danger(change, _LOCKS_OUT)
+    if Declared.in_config(transition.new.deployment.slurm_of("slurmctld")).is_foreign:
+        yield from (Danger(it, _FOR_ALL) for it in transition.changes if changes_shared_value(it))
 
 
 def changes_shared_value(change: Change) -> bool:

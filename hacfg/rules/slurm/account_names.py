@@ -140,15 +140,16 @@ def account_qos_refused(config: Config) -> Findings:
         slurm { qos short {}, account a { QOS += short, DefaultQOS = short } }
     """
     declared, blamed = Declared.in_config(config), set()
+    defaults, lists = declared.inherited("DefaultQOS"), declared.inherited("QOS")
     for name, line in declared.of("account").items():
-        own, default = line.get("QOS"), declared.inherited(name, "DefaultQOS")
+        own, default = line.get("QOS"), defaults[name]
         if own and len({item[0] in "+-" for item in own.items}) > 1:
             fix = "name all that it is to have, or put `+` or `-` before each"
             message = "`QOS` both replaces the parent's list and changes it"
             yield error(message, own.span, consequence=_REFUSED, help=fix, option=own.name)
         elif default and default not in blamed and _lacks(declared, name, default.text):
             blamed.add(default)
-            listed = declared.inherited(name, "QOS")
+            listed = lists[name]
             yield graded(bool(listed and listed.text[0] not in "+-"))(
                 f"the account `{name}` does not have its default QOS, `{default.text}`",
                 default.span,
@@ -160,9 +161,10 @@ def account_qos_refused(config: Config) -> Findings:
 
 def _lacks(declared: Declared, account: str, qos: str) -> bool:
     """Not where a misspelt name, which has its own finding, may be the cause."""
-    own = declared.qos_of(account)
-    is_misspelt = declared.of("qos") and not {qos, *own} <= set(declared.names("qos"))
-    return qos not in own and not is_misspelt
+    own = declared.qos_by_account[account]
+    if qos in own:
+        return False
+    return not declared.of("qos") or {qos, *own} <= set(declared.names("qos"))
 
 
 @slurm_rule
@@ -187,7 +189,7 @@ def qos_out_of_reach(config: Config) -> Findings:
         config.flags("AccountingStorageEnforce")
     ):
         return
-    has = {name: declared.qos_of(name) for name in declared.names("account")}
+    has = declared.qos_by_account
     known, given = set(declared.names("qos")), set().union(*has.values())
     if declared.of("qos") and not given <= known:
         return  # a misspelt name has its own finding

@@ -1,8 +1,9 @@
 """The QOS and accounts that a controller's file declares."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from typing import TypeVar
 
 from attrs import frozen
 
@@ -16,6 +17,7 @@ from hacfg.slurm.values import Value, list_items
 BUILT_IN_TRES = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
 _OF_EVERY_CLUSTER = ("Description", "Organization", "Flags")  # of an account
 _IN_MEGABYTES = re.compile(r"mem|bb/.*|gres/gpumem")
+_T = TypeVar("_T")
 
 
 @frozen(eq=False)
@@ -83,34 +85,45 @@ class Declared:
             name = self.parent(name)
         return list(found)
 
-    def inherited(self, account: str, option: str) -> Value | None:
-        """The account's own value, or else the nearest above it."""
-        values = (self.value("account", name, option) for name in self.lineage(account))
-        return next((it for it in values if it and it.text not in ("", CLEARED)), None)
+    def passed_down(self, top: _T, step: Callable[[_T, str], _T]) -> dict[str, _T]:
+        """For each account, what `step` makes of its name and of its parent's result."""
+        results: dict[str, _T] = {}
+        for name in self.names("account"):  # parents come first, unless they form a loop
+            results[name] = step(results.get(self.parent(name) or "", top), name)
+        return results
 
-    def qos_of(self, account: str) -> set[str]:
+    def inherited(self, option: str) -> dict[str, Value | None]:
+        """Each account's own value, or else the nearest above it."""
+
+        def step(above: Value | None, name: str) -> Value | None:
+            own = self.value("account", name, option)
+            return own if own and own.text not in ("", CLEARED) else above
+
+        return self.passed_down(None, step)
+
+    @cached_property
+    def qos_by_account(self) -> dict[str, frozenset[str]]:
         """Those that an account's users have, unless they are given others."""
-        allowed = {self.cluster_qos}
-        for name in reversed(self.lineage(account)):
+
+        def step(above: frozenset[str], name: str) -> frozenset[str]:
             value = self.value("account", name, "QOS")
             items = list_items(value.text.lower()) if value else []
-            allowed = {it for it in items if it[0] not in "+-"} or allowed
-            allowed |= {it[1:] for it in items if it[0] == "+"}
-            allowed -= {it[1:] for it in items if it[0] == "-"}
-        return allowed
+            base = frozenset(it for it in items if it[0] not in "+-") or above
+            added, taken = ({it[1:] for it in items if it[0] == sign} for sign in "+-")
+            return (base | added) - taken if items else above
+
+        return self.passed_down(frozenset([self.cluster_qos]), step)
 
 
 def admitted_accounts(declared: Declared, config: Config, partition: Partition) -> list[str]:
     """From 23.02 a partition's list stands for the accounts below those that it names, too."""
-
-    def is_listed(account: str, value: Value) -> bool:
-        names = declared.lineage(account) if config.version.at_least("23.02") else [account]
-        return not set(list_items(value.text.lower())).isdisjoint(names)
-
-    allowed, denied = partition.get("AllowAccounts"), partition.get("DenyAccounts")
-    if allowed and names_any(allowed.text):
-        return [each for each in declared.names("account") if is_listed(each, allowed)]
-    return [each for each in declared.names("account") if not (denied and is_listed(each, denied))]
+    allowed = partition.get("AllowAccounts")
+    is_allowing = bool(allowed and names_any(allowed.text))
+    value = allowed if is_allowing else partition.get("DenyAccounts")
+    named = set(list_items(value.text.lower()) if value else ())
+    has_subtrees = config.version.at_least("23.02")
+    listed = declared.passed_down(False, lambda above, it: it in named or (above and has_subtrees))
+    return [name for name, is_listed in listed.items() if is_listed == is_allowing]
 
 
 def is_shared(table: str, option: str) -> bool:

@@ -8,13 +8,14 @@ from hacfg.plan.change import Kind
 from hacfg.plan.dangers.accounts import changes_shared_value
 from hacfg.plan.rollout.parts import Part
 from hacfg.plan.rollout.slurm.scope import Scope
-from hacfg.plan.rollout.steps import ByHand, Step, Verb, step
+from hacfg.plan.rollout.steps import KEEP, ByHand, Step, Verb, step
 from hacfg.slurm.accounts import ACCOUNTS_CONF, ACCOUNTS_SCRIPT
 from hacfg.slurm.accounts.declared import Declared
 from hacfg.slurm.services import SLURM_CONF
 
 _DATABASE = ("ClusterName", *(f"AccountingStorage{it}" for it in ("Type", "Host", "Port")))
 _NOTE = "It deletes nothing, but it sets back a declared option that was changed by hand."
+_LEARNS_AT_START = "It takes no account for a cluster that was added after it started."
 _MOST_NAMED = 4
 _SECONDS, _SECONDS_EACH = 300, 2
 
@@ -26,11 +27,14 @@ class Accounts:
         self._declared = Declared.in_config(work.new.deployment.slurm_of("slurmctld"))
         own = (each for each in work.changes if each.file == ACCOUNTS_CONF and each.record)
         self._changes = [each for each in own if each.new is not None]
-        # The database may be an empty one, or an earlier rollout may not have got this far.
+        self._starts_slurmdbd = work.starting("slurmdbd").intersection(scope.accounting[1][:1])
+        # The database may be empty, an earlier rollout may not have got this far, or the old side
+        # may be copied files, which say nothing of it.
         self._may_lack_all = bool(
             not scope.before
+            or any(each.is_copy for each in work.old.groups)
             or scope.lead in work.down("slurmctld")
-            or work.starting("slurmdbd").intersection(scope.accounting[1][:1])
+            or self._starts_slurmdbd
             or any(work.of(Kind.OPTION, name, SLURM_CONF) for name in _DATABASE)
         )
         is_due = self._declared.file and (self._changes or self._may_lack_all)
@@ -62,6 +66,11 @@ class Accounts:
         if waiting := self._waiting():
             title = "Set the limits on the TRES that the controller has now registered"
             yield from self._apply(title, self._verb(waiting), note="")
+        work, dbd_hosts = self._work, self._scope.accounting[1]
+        is_new = not self._scope.before or self._starts_slurmdbd
+        if self._hosts and (is_new or work.of(Kind.OPTION, "ClusterName", SLURM_CONF)):
+            restart = work.run(dbd_hosts[1:], ("restart", "slurmdbd"), KEEP)
+            yield from step("Restart the backup slurmdbd", restart, note=_LEARNS_AT_START)
 
     def _waiting(self) -> list[str]:
         """The QOS and accounts with a limit on a TRES that the database may not have yet."""
