@@ -15,6 +15,7 @@ from hacfg.output.overview.installing import directories_section, folders_sectio
 from hacfg.output.overview.markdown import code, section, table
 from hacfg.output.overview.naming import MOST_ROLES, Names
 from hacfg.output.overview.networks import networks_section
+from hacfg.output.overview.nodes import nodes_section
 from hacfg.output.overview.ports import ports_section
 from hacfg.output.overview.shared_slurmdbd import shared_slurmdbd_section
 
@@ -32,6 +33,7 @@ def overview(site: Site, folders: Sequence[Folder], deployment: Deployment) -> s
         *flocking_section(layout),
         *shared_slurmdbd_section(layout, folders),
         *accounts_section(deployment),
+        *nodes_section(site, deployment),
         *secrets_section(folders),
         *directories_section(folders),
         *folders_section(site, folders),
