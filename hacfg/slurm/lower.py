@@ -73,8 +73,7 @@ class SlurmLowering:
 
     @cached_property
     def _provided(self) -> set[str]:
-        site = self._cluster.site
-        return {*(it.path for it in site.secrets), *(it.file.path for it in site.companions)}
+        return {each.path for each in self._cluster.site.secrets}
 
     def lower(self, profile: Profile) -> Bundle:
         slurm = self._slurm
@@ -160,8 +159,8 @@ class SlurmLowering:
         """Where a file has its daemon look for the key, unless the site provides one there."""
         flags = (conf.value("AuthAltParameters") or "").split(",")
         paths = (it.removeprefix(rest.KEY_FLAG) for it in flags if it.startswith(rest.KEY_FLAG))
-        path = next(paths, None)
-        return None if path in self._provided else path
+        path = next(paths, "")
+        return path if path.startswith("/") and path not in self._provided else None
 
     def _directories(self, service: SlurmService, conf: NativeFile) -> Iterator[Directory]:
         """The folders of its state and of its main log."""

@@ -44,6 +44,7 @@ def test_slurm_conf_names_it_and_no_host_runs_it(shop, body, wanted):
         ('hosts = [head1, "db.other.test"]', "foreign-slurmdbd-invalid", "db.other.test"),
         ('hosts = ["a.test", "b.test", "c.test"]', "foreign-slurmdbd-invalid", "c.test"),
         ('hosts = ["a.test", "A.test"]', "foreign-slurmdbd-invalid", "A.test"),
+        ('hosts = "[:::]"', "foreign-slurmdbd-invalid", "[:::]"),
         ('hosts = "a.test:0"', "foreign-slurmdbd-invalid", "a.test:0"),
         ('hosts = "a.test:70000"', "foreign-slurmdbd-invalid", "a.test:70000"),
         ('hosts = "a.test:7000", DbdPort = 7001', "foreign-slurmdbd-invalid", "7001"),

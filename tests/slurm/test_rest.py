@@ -105,6 +105,7 @@ def test_the_ports_follow_an_environment_file_of_the_sites(shop):
     ("text", "rule", "marked"),
     [
         ("rest { hosts = head & work }", "no-hosts", "head & work"),
+        ("rest { hosts = n1 }, AuthAltParameters = unset", "slurmrestd-without-tokens", "rest"),
         ("rest { hosts = n1, port = 6818 }", "slurmrestd-port-clash", "6818"),
         ("rest { hosts = n1 }, run_as = slurmrestd", "slurmrestd-privileged", "slurmrestd"),
     ],

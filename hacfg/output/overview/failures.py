@@ -88,6 +88,8 @@ def _other_hosts(
         is_lone = len(submit) == 1 and not submit.dynamic
         subject = code(submit.first) if is_lone else f"a host of {names.brief(submit)}"
         yield Failure(subject, [outages.of_submit_host()], submit)
+    for each in layout.hosts("rest").dynamic:
+        yield Failure(f"a host of {code(each.role)}", [outages.of_rest_host()])
     if layout.hosts("node"):
         yield Failure("a Slurm node", [outages.of_node()])
     if layout.hosts("execute"):

@@ -55,8 +55,9 @@ class Outages:
 
     def of_host(self, host: str) -> list[Outage]:
         """The outages of its services, and then those of any file system that it serves."""
-        own = [*self._controller(host), *self._accounting(host), *self._rest(host)]
-        own += self._manager(host)
+        own = [*self._controller(host), *self._accounting(host), *self._manager(host)]
+        if host in self.layout.hosts("rest"):
+            own.append(self.of_rest_host())
         for queue in self.layout.queues:
             own += self._queue(queue, host)
         if (pool := self.layout.site.htcondor) and host in pool.submit:
@@ -86,6 +87,11 @@ class Outages:
         pool = self.layout.site.htcondor
         assert pool
         return _until_back("its own HTCondor queue", self._jobs_wait(pool.submit))
+
+    def of_rest_host(self) -> Outage:
+        if len(hosts := self.layout.hosts("rest")) == 1 and not hosts.dynamic:
+            return _until_back("Slurm's REST API", "Commands and jobs go on")
+        return Outage("Slurm's REST API there", "until its users turn to another of its hosts")
 
     def of_node(self) -> Outage:
         cluster = self.layout.cluster
@@ -165,14 +171,6 @@ class Outages:
                 yield Outage("the recording of Slurm's jobs", f"up to **15 min**: {kept}")
         elif holds_data and database.name:
             yield self.of_database()
-
-    def _rest(self, host: str) -> Iterator[Outage]:
-        if host not in (hosts := self.layout.hosts("rest")):
-            return
-        if len(hosts) == 1 and not hosts.dynamic:
-            yield _until_back("Slurm's REST API", "Commands and jobs go on")
-        else:
-            yield Outage("Slurm's REST API there", "until its users turn to another of its hosts")
 
     def _manager(self, host: str) -> Iterator[Outage]:
         managers = self.layout.hosts("managers")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hacfg.diagnostics import Label, Span, in_words
-from hacfg.model.hostnames import is_loopback
+from hacfg.model.hostnames import is_address, is_loopback
 from hacfg.model.site import Site
 from hacfg.model.slurm import Accounting, Slurm
 from hacfg.rules.registry import Findings, error, precondition, site_rule, warning
@@ -42,6 +42,9 @@ def foreign_slurmdbd_invalid(site: Site) -> Findings:
     elif len({each.host.lower() for each in found}) < len(found):
         message = f"{found[0].host} cannot be its own backup"
         yield error(message, found[1].span, help="name it once")
+    elif wrong := [it for it in found if ":" in it.host and not is_address(it.host)]:
+        message = f"{wrong[0].host} is no IPv6 address"
+        yield error(message, wrong[0].span, help='write it like "[2001:db8::5]"')
     elif wrong := [it for it in found if it.port is not None and not 0 < it.port <= _HIGHEST_PORT]:
         fix = f"give one from 1 to {_HIGHEST_PORT}, or none for the usual one"
         yield error(f"there is no port {wrong[0].port}", wrong[0].span, help=fix)

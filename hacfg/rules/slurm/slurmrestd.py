@@ -6,16 +6,17 @@ from hacfg.deployment import Deployment
 from hacfg.deployment.listener import Basis
 from hacfg.diagnostics import NOWHERE, Label
 from hacfg.model.site import Site
-from hacfg.rules.registry import Findings, error, rule, site_rule
+from hacfg.rules.registry import Findings, error, rule, site_rule, warning
 from hacfg.slurm.rest import SLURMRESTD
 from hacfg.slurm.services import SERVICES
 
 
 @rule
 def slurmrestd_without_tokens(deployment: Deployment) -> Findings:
-    """A host runs slurmrestd, but the controller takes no tokens.
+    """A host runs slurmrestd, but the controller takes no tokens, or is given no key for them.
 
-    slurmrestd only passes on its caller's token, so every request fails.
+    slurmrestd only passes on its caller's token, so every request fails. A missing key is a
+    warning, since the controller then looks for one in its state folder.
 
     Bad:
 
@@ -31,15 +32,27 @@ def slurmrestd_without_tokens(deployment: Deployment) -> Findings:
     if not (services := deployment.services(SLURMRESTD)):
         return
     config = deployment.slurm_of("slurmctld")
-    types = config.option("AuthAltTypes") if config else None
-    if types is not None and "jwt" not in types.lower():
+    if not config or (types := config.option("AuthAltTypes")) is None:
+        return
+    span = next((it.span for each in services for it in each.listeners), NOWHERE)
+    parameters = config.get("AuthAltParameters")
+    flags = parameters.flags if parameters else {}
+    if "jwt" not in types.lower():
         yield error(
             "slurmrestd runs, but `AuthAltTypes` lacks `auth/jwt`",
-            next((it.span for each in services for it in each.listeners), NOWHERE),
+            span,
             consequence="the controller refuses every request",
             help="leave `auth/jwt` in `AuthAltTypes`, or remove `rest`",
             hosts=tuple(deployment.hosts_running(SLURMRESTD)),
             option="AuthAltTypes",
+        )
+    elif not (flags.get("jwt_key") or flags.get("jwks")):
+        yield warning(
+            "slurmrestd runs, but `AuthAltParameters` names no key",
+            parameters.span if parameters else span,
+            consequence="hacfg installs none, and slurmctld and slurmdbd exit without one",
+            help="leave `jwt_key` in `AuthAltParameters`",
+            option="AuthAltParameters",
         )
 
 
