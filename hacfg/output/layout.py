@@ -9,7 +9,7 @@ from hacfg.model.site import Site
 from hacfg.native.configuration import CopiedFile, File, Folder, NativeFile, Secret, mirrored
 from hacfg.native.image import SLURM_DIR
 from hacfg.native.render import Rendered
-from hacfg.native.secrets import SITE_SECRET, SecretLowering, file_name
+from hacfg.native.secrets import JWT_KEY, SITE_SECRET, SecretLowering, file_name
 from hacfg.slurm.accounts import ACCOUNTS_SCRIPT
 from hacfg.slurm.services import OPTION_FILES
 
@@ -50,8 +50,23 @@ def clashes(site: Site, folders: Sequence[Folder]) -> Iterator[Diagnostic]:
             message = f"the folder of {own} would take the place of {rival}"
             yield error(Code.FILE_CLASH, message, role.span, help="rename the role")
     yield from _secret_clashes(site, folders)
+    yield from _jwt_key_clashes(site, folders)
     for folder in folders:
         yield from _companion_clashes(folder)
+
+
+def _jwt_key_clashes(site: Site, folders: Sequence[Folder]) -> Iterator[Diagnostic]:
+    """The site can move that key with an option, to any path."""
+    if not (rest := site.slurm and site.slurm.rest):
+        return
+    for bundle in (folder.bundle for folder in folders):
+        taken = {it.path for it in bundle.files if not isinstance(it, CopiedFile)}
+        taken |= {it.path for it in bundle.secrets if it.kind not in (JWT_KEY, SITE_SECRET)}
+        for key in (it for it in bundle.secrets if it.kind == JWT_KEY and it.path in taken):
+            message = f"the key of `rest` would take the place of {key.path}"
+            fix = "give `jwt_key` in `AuthAltParameters` a path of its own"
+            yield error(Code.FILE_CLASH, message, rest.at.head, help=fix)
+            return
 
 
 def _companion_clashes(folder: Folder) -> Iterator[Diagnostic]:
