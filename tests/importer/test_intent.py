@@ -177,7 +177,6 @@ CONTAINED = "JobContainerType=job_container/tmpfs\nPrologFlags=Contain"
             "ProfileInfluxDBUser=u\nProfileInfluxDBPass=hunter2",
             'secret "/etc/slurm/acct_gather.conf"',
         ),
-        ("PrologFlags=Alloc", "job_container.conf", "BasePath=/a", "PrologFlags = Alloc"),
         (CONTAINED.replace("=Contain", "=X11"), "job_container.conf", "BasePath=/a", "= X11"),
         ("", "mpi.conf", "PMIxDebug=1", "mpi { PMIxDebug = 1 }"),
         ("", "mpi.conf", "", "mpi {}"),
@@ -226,3 +225,10 @@ def test_a_plugins_file_that_differs_by_host_is_installed_as_it_is(tmp_path):
     result = imported(tmp_path, files)
     assert sorted(result.attachments) == ["files/mpi-2.conf", "files/mpi.conf"]
     assert differences(result) == []
+
+
+def test_a_file_that_no_plugin_reads_turns_none_on_and_shows_as_gone(tmp_path):
+    files = {"slurm.conf": SMALL + "PrologFlags=Alloc\n", "job_container.conf": "BasePath=/a"}
+    result = imported(tmp_path, files)
+    assert differences(result) == [("BasePath", "/a", None)]
+    assert "job_container.conf" in " ".join(result.notes)
