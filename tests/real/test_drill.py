@@ -253,6 +253,12 @@ def test_hosts_that_are_trusted_by_address_follow_a_failover(result):
     assert "a user on login1 runs an HTCondor job" in result.passed("htcondor-submit", "power cut")
 
 
+@drills("networks")
+def test_both_schedulers_fail_over_on_a_second_network(result):
+    result.assert_passed()
+    assert result.takeovers() == {"slurmctld": "on head2", "negotiator": "on head2"}
+
+
 @drills("all-in-one")
 def test_hosts_that_do_everything_fail_over_without_ipv4(result):
     result.assert_passed()

@@ -20,7 +20,7 @@ from hacfg.drill.step_log import Progress
 from hacfg.native.effect import Action
 from hacfg.plan import dangers
 from hacfg.plan.change import merged_needs
-from tests.support import drill, university
+from tests.support import drill, networks, university
 from tests.support.command import start
 from tests.support.sites import ROOT, compiled_of
 
@@ -138,6 +138,11 @@ CHANGES = {
         {"slurm-jobs": DRAINED, "slurm-node-states": "n3 is still drained"},
     ),
     "to-configless": edit(SLURM, "configless = false", "configless = true", {"slurm-jobs": GO_ON}),
+    "to-a-further-network": Case(
+        networks.edited(networks.HOSTS + networks.BOTH, networks.ON_OWN_NETWORKS),
+        networks.HOSTS + networks.BOTH,
+        {"slurm-jobs": GO_ON, "slurm-values": "SlurmctldHost", "htcondor-jobs": DRAINED},
+    ),
     "backup-controller": Case(
         SHARED,
         BACKED_UP,
