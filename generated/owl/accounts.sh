@@ -146,6 +146,7 @@ function is_same(kind, key, wanted, had) {
     if (key ~ /Wall/) return int((seconds(wanted) + 59) / 60) * 60 == seconds(had)
     if (key ~ /Time/) return (key == "GraceTime" ? wanted + 0 : seconds(wanted)) == seconds(had)
     if (key ~ /Factor|UsageThreshold/) return sprintf("%f", wanted) == sprintf("%f", had)
+    if (key !~ /QOS|Parent|Preempt/ && (wanted had) ~ /^[0-9]+$/) return wanted + 0 == had + 0
     return is_within(wanted, had) && is_within(had, wanted)
 }
 
