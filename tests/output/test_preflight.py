@@ -313,7 +313,9 @@ def test_odd_text_is_clean_under_shellcheck(shop):
 def found_addresses(shell, addresses, names):
     """What a script for these hosts finds for each name: nothing, if it is not among them."""
     kind = HostKind("f", "f", HostSet.of(addresses), frozenset({("clock", "warn")}))
-    site = SimpleNamespace(addresses=addresses, irregular_names="." in "".join(addresses))
+    site = SimpleNamespace(
+        addresses=addresses, interfaces={}, irregular_names="." in "".join(addresses)
+    )
     script = "argument='' wanted_folder=''\n" + write_script(site, [kind])
     lookup = 'do best=0 candidates= address=; host_table; echo "$address"; done'
     return script, call(shell, script, f"for host in {' '.join(names)}; {lookup}")
