@@ -76,7 +76,7 @@ checks() {
         if on database; then installed /etc/logrotate.d/slurm root 0644 63788336149084db163186d501addecd6afcdab58e413cd44ef8f2c2e56d92ca root; fi
         if on compute control; then installed /etc/slurm/cgroup.conf root 0644 3680a75fe3769d88ad368d004881ea9c63df0ec24ea2877e67002c50dad76cbb anybody; fi
         if on compute control; then installed /etc/slurm/gres.conf root 0644 64d8408c1fc8e9d408c89148c49e2613142a824967f52db9134c76ff90598769 anybody; fi
-        if on control; then installed /etc/slurm/hacfg-accounts.conf root 0644 921235dad6000f98d4e3012ea9e02ae336922ea37dacd7516ac3243505fa7f2a anybody; fi
+        if on control; then installed /etc/slurm/hacfg-accounts.conf root 0644 7bf128898f9f31904864887a3f965d9b5e4006d6d6d70d5d6c93d81f5536bc80 anybody; fi
         if on compute control; then installed /etc/slurm/job_container.conf root 0644 ed173b9f1ecdebf12ec1dfb2aaf26f535a14b0cd5e88c12f6ae1377641bfff92 anybody; fi
         if on compute; then installed /etc/slurm/prolog.d/10-scratch root 0755 2cf47b573bc42e3f824dd185a342ad5463a2fc061c046e9039543489d8e35264 root; fi
         if on compute; then installed /etc/slurm/prolog.d/20-log root 0755 bacc75a7c63989aa10af5aad0e0fae810b4e2d7126517839420ebc4118ab0884 root; fi

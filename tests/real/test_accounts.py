@@ -198,7 +198,8 @@ def test_two_qos_swap_which_preempts_which(release, host, applied):
 def test_accounts_swap_places_and_keep_their_users(host, applied):
     applied("account up {}\naccount down { parent = up }")
     host.run("sacctmgr", "-i", "add", "user", "daemon", "account=down", "Fairshare=7")
-    applied("account up { parent = down }\naccount down { Fairshare = parent }")
+    applied("account up { parent = down }\naccount down { parent = root, Fairshare = parent }")
+    applied("account up {}\naccount down {}")  # with no `parent`, each stays where it is
     query = ("show", "association", "account=up,down", "format=Account,User,ParentName,Share")
     listed = host.run("sacctmgr", "-nP", *query).split()
     assert sorted(listed) == ["down|daemon||7", "down||root|parent", "up||down|1"]

@@ -45,7 +45,7 @@ def test_the_file_has_parents_first_in_any_order_of_blocks(shop):
         "QosName=a Description=\"Bob's 'best' \\# 1\" MaxJobsPerUser=2",
         "QosName=b GrpTRES=cpu=4,mem=1024,node=1 MaxTRES=-1",
         "AccountName=root MaxWall=1-12:00:00",
-        "AccountName=z Parent=root QOS=+b,+a",
+        "AccountName=z QOS=+b,+a",
         "AccountName=a2 Parent=z Fairshare=3 MaxJobs=-1",
         "AccountName=a10 Parent=z",
     ]
@@ -208,6 +208,7 @@ def test_a_limit_on_a_new_tres_waits_for_the_controller(shop):
         ("account spare {}", "", "`sacctmgr delete account spare cluster=t` would remove", False),
         ("QOS += short", "QOS += normal", "the database keeps +short", True),
         ("parent = labs", "parent = spare", "its users and the accounts below it move", True),
+        ("parent = labs, ", "", "it stays below labs in the database", False),
         ("cpu=8,mem=1G", "mem=1024M,CPU=8", "No change in effect", False),
     ],
 )

@@ -26,11 +26,15 @@ def blocks(sources: Sources, writer: StatementWriter) -> Iterator[Item]:
     """The site's own file wins, as the database may lag behind it."""
     declared = _from_database(sources, writer.draft)
     file = sources.file(ACCOUNTS_CONF)
-    for line in file.lines if file else ():
-        declared[line.table, line.name.text] = {value.name: value.text for value in line.values}
+    own = {
+        (line.table, line.name.text): {value.name: value.text for value in line.values}
+        for line in (file.lines if file else ())
+    }
+    declared |= own
     for (kind, name), options in sorted(declared.items(), key=lambda item: item[0][0] != "qos"):
         block = Block(f"{kind} {literals.word(name)}")
-        if (parent := options.pop("Parent", ROOT).lower()) != ROOT:
+        parent = options.pop("Parent", "").lower()
+        if parent and (parent != ROOT or (kind, name) in own):
             block.items.append(Setting("parent", literals.word(parent)))
         block.items += (writer.setting(kind, Option(key, (it,))) for key, it in options.items())
         yield block

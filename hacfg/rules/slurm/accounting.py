@@ -14,10 +14,9 @@ from hacfg.model.hostnames import is_loopback
 from hacfg.rules.constraints import constraint_findings
 from hacfg.rules.registry import Findings, error, slurm_rule, warning
 from hacfg.rules.reporting import Grade
+from hacfg.slurm.accounts.declared import BUILT_IN_TRES
 from hacfg.slurm.config import Config, Value
 from hacfg.slurm.restrictions import ENFORCED_BY
-
-_BUILT_IN_TRES = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
 
 
 def _weights(config: Config, *factors: str) -> list[Value]:
@@ -60,7 +59,7 @@ def _needing_slurmdbd(config: Config) -> Iterator[tuple[Grade, Value, str, str]]
     enforce, tres = config.get("AccountingStorageEnforce"), config.get("AccountingStorageTRES")
     if enforce and enforce.flags.keys() - {"0", "none", "no"}:
         yield error, enforce, "`AccountingStorageEnforce`", "jobs are accepted unchecked"
-    if tres and (extra := [each for each in tres.items if each.lower() not in _BUILT_IN_TRES]):
+    if tres and (extra := [each for each in tres.items if each.lower() not in BUILT_IN_TRES]):
         yield error, tres, f"{extra[0]} in `AccountingStorageTRES`", "slurmctld exits"
     factors = ["Fairshare", "Assoc", "QOS", *(["Age"] if config.version.at_least("20.11") else [])]
     weights = _weights(config, *factors)

@@ -48,7 +48,8 @@ def _accounts(cluster: Cluster) -> Iterator[Record]:
     for block in _parents_first(cluster.block.accounts):
         name, parent = block.name.lower(), block.parent.lower()
         head = [Setting(ACCOUNT_LINE, name, block.at.head)]
-        if (name, parent) != (ROOT, ROOT):
+        # Without `parent`, an account that the database has already stays where it is.
+        if "parent" in block.at and (name, parent) != (ROOT, ROOT):
             head.append(Setting("Parent", parent, block.at["parent"]))
         yield Record((*head, *_options(cluster.options.of(block), "account")))
 

@@ -72,6 +72,8 @@ def _options(record: Change, before: Record, after: Record) -> Iterator[Change]:
 
 
 def _what_stays(table: str, name: str, old: str, new: str | None) -> str:
+    if name == "Parent" and new is None:
+        return f"it stays below {old} in the database; `parent = root` would move it to the top"
     if name == "Parent":
         return "its users and the accounts below it move too, under the new parent's limits"
     if new is None:
