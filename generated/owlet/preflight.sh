@@ -557,10 +557,8 @@ subnet() {
 
 # interface LEVEL NETWORK [CIDR]: this host has its address on a further network.
 interface() {
-    first_address=$address
-    address=$(argument=$candidates host=$candidates best=0 address=
-        interface_table "$2"
-        echo "$address")
+    first_address=$address best=0 address=
+    interface_table "$2" # it finds the same kind again, with the address on that network
     if [ -n "$address" ]; then host_address "$1"; elif [ $# = 3 ]; then subnet "$1" "$3"; fi
     address=$first_address
 }
