@@ -90,6 +90,7 @@ def _of_file(file: File, block: Declaration | None, host: Member) -> Iterator[Sc
 
 
 def _in_the_database(slurm: Slurm, file: File) -> Iterator[Scope]:
+    yield Scope(None, file, None, ())
     for table, blocks in (("qos", slurm.qos), ("account", slurm.accounts)):
         by_name = {block.name.lower(): block for block in blocks}
         for line in file.by_table.get(table, ()):

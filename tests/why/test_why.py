@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from functools import cache
 
 import pytest
 
@@ -105,6 +106,7 @@ def test_every_setting_of_every_folder_has_an_origin(shop, site):
     site = shop.write(RARE[site]) if site in RARE else site
     compiled = compiled_of(site)
     inquiry = Inquiry(compiled)
+    answers_of = cache(lambda host, name: list(inquiry.answers(host, name)))
     roles = {role.name: role for role in compiled.site.roles}
     hosts = samples(compiled.site, HostSet.union(role.hosts for role in roles.values()))
     for folder in compiled.folders:
@@ -112,11 +114,12 @@ def test_every_setting_of_every_folder_has_an_origin(shop, site):
         for file, head, setting in settings_of(folder):
             text = compiled.tree.files[f"{folder.name}/{file.stored_as}"].decode().split("\n")
             begins = f"{head.name}={head.value or chr(34)}" if head else setting.name
+            name = setting.value.partition("=")[0] if begins == "Environment" else setting.name
             # The line of a node or a partition concerns some other host.
             answers = (
                 answer
                 for host in ([own, *hosts] if head else [own])
-                for answer in inquiry.answers(host, setting.name)
+                for answer in answers_of(host, name)
                 if answer.path == file.path and text[answer.line - 1].startswith((begins, "use "))
                 if not head or setting.value in text[answer.line - 1]  # lines may begin alike
             )
