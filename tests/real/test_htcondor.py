@@ -19,11 +19,17 @@ DAEMONS = {
     "pool/manager": "MASTER COLLECTOR COLLECTOR2 COLLECTOR3 NEGOTIATOR HAD REPLICATION",
     "pool/mpi": "MASTER STARTD",
     "pool/worker": "MASTER STARTD",
+    **dict.fromkeys(("t2/ap", "t2/ap@ap1"), "MASTER SCHEDD CREDMON_OAUTH"),
+    "t2/ce": "MASTER SCHEDD",
+    "t2/cm": "MASTER COLLECTOR NEGOTIATOR HAD REPLICATION",
+    "t2/cm@cm1": "MASTER COLLECTOR NEGOTIATOR HAD REPLICATION DEFRAG",
+    **dict.fromkeys(("t2/wn@gen1", "t2/wn@gen2", "t2/wn@l40"), "MASTER STARTD"),
 }
 MANAGERS = {
     "hpc": ["master1.hpc.example.org", "master2.hpc.example.org"],
     "lab": ["head1.lab.example.org"],
     "pool": ["cm1.pool.example.org", "cm2.pool.example.org"],
+    "t2": ["cm1.t2.example.org", "cm2.t2.example.org"],
 }
 
 
