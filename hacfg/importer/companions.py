@@ -1,7 +1,7 @@
 """Gives the site a `file` or a `secret` block for each file that its hosts need besides."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from operator import attrgetter
 from pathlib import Path
 
@@ -49,7 +49,7 @@ class Companions:
         found = [each for each in search.everything() if _has_fit_name(each)]
         new = _joined(each for each in found if each.path not in installed)
         self._note_keys([each for each in found if each.path in keys and each.original])
-        self._note_the_rest(search, found)
+        self._note_the_rest(search, found, installed)
         by_secrecy = grouped_by(new, _is_secret)
         files = self._files(by_secrecy.get(False, []))
         return [*files, *filter(None, map(self._secret, by_secrecy.get(True, [])))]
@@ -120,10 +120,13 @@ class Companions:
                 "folder of `hacfg keys` before you run that"
             )
 
-    def _note_the_rest(self, search: CompanionSearch, taken: Sequence[Found]) -> None:
+    def _note_the_rest(
+        self, search: CompanionSearch, taken: Sequence[Found], installed: Set[str]
+    ) -> None:
         """Names what else lies in the schedulers' folders, but for backups."""
         known = {each.original.resolve() for each in taken if each.original}
-        known.add(self._originals.site_file.resolve())
+        built = (copy.files.locate(path) for copy in search.copies for path in installed)
+        known.update(file.resolve() for file in (*built, self._originals.site_file) if file)
         known.update(Path(source.name).resolve() for source in self._originals.database)
         left = {name for copy in search.copies for name in _unread_in(copy, known)}
         if others := sorted(it for it in left if it[0] != "." and not backup_suffix(it)):

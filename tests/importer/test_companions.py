@@ -125,6 +125,7 @@ def test_a_script_that_was_closed_to_users_stays_so(tmp_path):
 def test_a_generated_tree_gives_its_blocks_back(tmp_path):
     blocks = """
         file "/opt/motd" { source = "motd", hosts = n[1-2], owner = slurm, mode = 0640 }
+        slurm { job_container { BasePath = "/local" } }
         file "/etc/slurm/motd" { source = "motd", hosts = head + work }
         secret "/etc/krb5.keytab" { hosts = head, mode = 0400 }
         for host in [n1, n2] { secret "/etc/own.key" { hosts = host } }
