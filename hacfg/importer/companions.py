@@ -139,15 +139,23 @@ class Companions:
 
 
 def _unread_in(copy: Copy, known: set[Path]) -> Iterator[str]:
+    """A folder stands for its files if none was read."""
     tops = {SLURM_DIR: copy.group.local_slurm, CONDOR_DIR: copy.group.htcondor}
-    for top in filter(None, map(copy.files.locate, filter(tops.get, tops))):
-        for entry in entries(top) if copy.files.links.is_given(top.resolve()) else ():
-            inside = entries(entry) or [entry]
-            unread = [it for it in inside if not (it.resolve() in known or copy.was_imported(it))]
-            if entry.is_dir() and unread == inside:
-                yield f"{entry.name}/"
-            else:
-                yield from (each.relative_to(top).as_posix() for each in unread)
+    for top in filter(tops.get, tops):
+        place = copy.files.locate(top)
+        if not (place and copy.files.links.is_given(place.resolve())):
+            continue
+        for entry in entries(place):
+            names = [f"{entry.name}/{each.name}" for each in entries(entry)] or [entry.name]
+            unread = [name for name in names if _is_unread(copy, f"{top}/{name}", known)]
+            yield from [f"{entry.name}/"] if entry.is_dir() and unread == names else unread
+
+
+def _is_unread(copy: Copy, path: str, known: set[Path]) -> bool:
+    if file := copy.files.locate(path):
+        return not (file.resolve() in known or copy.was_imported(file))
+    # A broken link has a note already, if anything tried to read it.
+    return all(f"/{posixpath.basename(path)}: " not in it for it in copy.files.reader.failures)
 
 
 def _joined(found: Iterable[Found]) -> list[Found]:

@@ -32,7 +32,9 @@ def test_an_absolute_link_is_followed_inside_the_image(tmp_path, given, linked):
     if linked == given:  # a path that is given is this machine's
         assert "site other" in imported(tmp_path / given).text
     else:
-        assert "site lab" in imported(tmp_path / given).text
+        result = imported(tmp_path / given)
+        assert "site lab" in result.text
+        assert not any("not imported" in note for note in result.notes)
 
 
 @pytest.mark.parametrize(
@@ -74,6 +76,9 @@ def test_a_drop_in_that_leads_nowhere_is_named(tmp_path, folder, name):
     link(tmp_path / folder / name, "/cluster/99-site.conf")
     result = imported(tmp_path / "live")
     assert any("99-site.conf" in note for note in result.notes)
+    assert (
+        sum(note.count("no option names") + note.count("is a link") for note in result.notes) == 1
+    )
     assert bool(result.plan.changes) == name.startswith("config.d")
 
 
