@@ -7,7 +7,7 @@ from hacfg.htcondor.own_macros import SUB_COLLECTOR
 from hacfg.htcondor.pool import PoolHost
 from hacfg.model.hostlist import is_numeric
 from hacfg.model.htcondor import DEFAULT_PORT
-from hacfg.model.topology import Network
+from hacfg.model.topology import Network, is_ipv6
 from hacfg.native.configuration import Section, Setting
 
 
@@ -45,11 +45,7 @@ def this_host(host: PoolHost) -> str:
     """How a daemon calls its own host, so that it comes from an address that is admitted."""
     if not (network := host.pool.site.seen_on):
         return "$(FULL_HOSTNAME)"
-    return "[$(IPV6_ADDRESS)]" if _is_ipv6(network) else "$(IP_ADDRESS)"
-
-
-def _is_ipv6(network: Network | None) -> bool:
-    return bool(network and network.subnet and network.subnet.version == 6)
+    return "[$(IPV6_ADDRESS)]" if is_ipv6(network) else "$(IP_ADDRESS)"
 
 
 def _only_executes(host: PoolHost) -> bool:
@@ -59,7 +55,7 @@ def _only_executes(host: PoolHost) -> bool:
 
 def _chosen_sub_collector(host: PoolHost) -> Iterator[Setting]:
     block, number = host.pool.block, "2"
-    if block.collectors > 1 and _is_ipv6(host.facts.network):
+    if block.collectors > 1 and is_ipv6(host.facts.network):
         number = f"$RANDOM_INTEGER(2, {block.collectors + 1})"
     elif block.collectors > 1:
         # Not at random: a reconfig would then move the CCB broker of the running jobs.
@@ -91,7 +87,7 @@ def reachability(host: PoolHost) -> Iterator[Setting]:
 
 
 def _own_network(host: PoolHost, network: Network) -> Iterator[Setting]:
-    if _is_ipv6(network):
+    if is_ipv6(network):
         yield Setting("PREFER_IPV4", "FALSE", network.at["subnet"])
     if not (network.inbound or host.private_network):
         yield Setting("PRIVATE_NETWORK_NAME", _name(host, network), network.at.head)
@@ -106,9 +102,9 @@ def _own_network(host: PoolHost, network: Network) -> Iterator[Setting]:
 def _one_protocol(host: PoolHost, network: Network) -> Iterator[Setting]:
     """The protocol of the host's own network stays on, as commands call its name there."""
     reason = "Whatever NETWORK_INTERFACE says, daemons advertise an address of each protocol."
-    if _is_ipv6(network):
+    if is_ipv6(network):
         yield Setting("PREFER_IPV4", "FALSE", network.at["subnet"], reason)
-    elif network.subnet and host.has_daemons and not _is_ipv6(host.profile.facts.network):
+    elif network.subnet and host.has_daemons and not is_ipv6(host.profile.facts.network):
         yield Setting("ENABLE_IPV6", "FALSE", network.at["subnet"], reason)
 
 

@@ -14,7 +14,7 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.htcondor import HTCondor, Queue
 from hacfg.model.site import Site
 from hacfg.model.systems import Family
-from hacfg.model.topology import Facts, Network, Storage
+from hacfg.model.topology import Facts, Network, Storage, is_ipv6
 from hacfg.model.version import Version
 from hacfg.native.configuration import Setting
 from hacfg.native.profile import Profile
@@ -80,7 +80,7 @@ class Pool:
     @cached_property
     def is_all_ipv6(self) -> bool:
         networks = (facts.network for facts in self.site.facts_of(self.block.hosts))
-        return all(each and each.subnet and each.subnet.version == 6 for each in networks)
+        return all(map(is_ipv6, networks))
 
     @cached_property
     def credd_hosts(self) -> HostSet:

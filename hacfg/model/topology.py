@@ -120,6 +120,10 @@ class Network(Declaration):
     inbound: bool = True
 
 
+def is_ipv6(network: Network | None) -> bool:
+    return bool(network and network.subnet and network.subnet.version == 6)
+
+
 @lru_cache(maxsize=1024)
 def pure_path(path: str) -> PurePath:
     return PurePosixPath(path) if path.startswith("/") else PureWindowsPath(path)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from hacfg.model.hostnames import node_name
 from hacfg.model.slurm import Accounting, SlurmAuth
+from hacfg.model.topology import is_ipv6
 from hacfg.native.configuration import NativeFile, Section, Setting, optional
 from hacfg.slurm import foreign_slurmdbd, gres, memory, records, rest
 from hacfg.slurm.accounts import derived as accounts
@@ -60,7 +61,7 @@ def _controllers(cluster: Cluster) -> Settings:
 def _uses_ipv6(cluster: Cluster) -> bool:
     site, hosts = cluster.site, cluster.block.hosts
     networks = (facts.network for facts in site.facts_of(hosts))
-    if any(network and network.subnet and network.subnet.version == 6 for network in networks):
+    if any(map(is_ipv6, networks)):
         return True
     if any(":" in each.host for each in foreign_slurmdbd.endpoints(cluster.block)):
         return True

@@ -11,6 +11,7 @@ from hacfg.model.hostset import HostSet
 from hacfg.model.site import Site
 from hacfg.model.slurm import Slurm, SlurmAuth
 from hacfg.model.systems import Family
+from hacfg.model.topology import is_ipv6
 from hacfg.model.version import Version
 from hacfg.native.configuration import (
     Bundle,
@@ -189,7 +190,7 @@ class SlurmLowering:
             address, network = site.addresses.get(host, ""), site.facts[host].network
             if is_address(address):
                 return ":" in address
-            return bool(network and network.subnet and network.subnet.version == 6)
+            return is_ipv6(network)
 
         lacks_ipv4 = "disableipv4" in self._flags("CommunicationParameters")
         return lacks_ipv4 or any(map(is_on_ipv6, self._slurm.controllers))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from ipaddress import ip_address, ip_network
 from itertools import islice
 
 from hacfg.htcondor.config import split
@@ -11,8 +11,8 @@ from hacfg.importer import literals
 from hacfg.importer.document import Block, Item, Setting
 from hacfg.importer.draft import Draft
 from hacfg.importer.htcondor.config_groups import HostConfigGroup
+from hacfg.model.topology import Subnet
 
-Subnet = IPv4Network | IPv6Network
 _BINDINGS = ("PRIVATE_NETWORK_INTERFACE", "NETWORK_INTERFACE")
 
 
