@@ -15,7 +15,7 @@ from hacfg.diagnostics.diagnostic import (
 )
 from hacfg.diagnostics.repeats import declared_twice, given_twice
 from hacfg.diagnostics.source import NOWHERE, LoopSpan, Source, Span, per_source
-from hacfg.diagnostics.wording import closest, did_you_mean, in_words, plural
+from hacfg.diagnostics.wording import closest, did_you_mean, first_in_words, in_words, plural
 
 __all__ = [
     "NOWHERE",
@@ -34,6 +34,7 @@ __all__ = [
     "declared_twice",
     "did_you_mean",
     "error",
+    "first_in_words",
     "given_twice",
     "in_words",
     "note",

@@ -1,6 +1,6 @@
 """Phrases that many messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:
@@ -25,6 +25,12 @@ def did_you_mean(name: str, known: Iterable[str], otherwise: str | None = None) 
 def in_words(items: Iterable[str], conjunction: str = "and") -> str:
     *leading, last = list(items) or ["none"]
     return f"{', '.join(leading)} {conjunction} {last}" if leading else last
+
+
+def first_in_words(items: Sequence[str], most: int) -> str:
+    """`a, b and 3 more`."""
+    more = [f"{len(items) - most} more"] if items[most:] else []
+    return in_words([*items[:most], *more])
 
 
 def plural(count: int, noun: str) -> str:

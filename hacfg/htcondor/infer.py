@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from hacfg.diagnostics import in_words
+from hacfg.diagnostics import first_in_words
 from hacfg.htcondor import defaults
 from hacfg.htcondor.definitions import Definition, Origin
 from hacfg.htcondor.names import BUILT_IN, CATALOG
@@ -35,8 +35,7 @@ def infer(definitions: Iterable[Definition], metaknobs: Iterable[str]) -> tuple[
     clues = [name for names in unknown_to(CATALOG.newest) for name in names if name not in kept]
     if not clues:
         return best, "inferred from the names in use, none of which calls for an older one"
-    more = [f"{len(clues) - 3} more"] if len(clues) > 3 else []
-    return best, f"inferred from {in_words([*clues[:3], *more])}"
+    return best, f"inferred from {first_in_words(clues, 3)}"
 
 
 def _not_in_every_release(definitions: Iterable[Definition]) -> dict[str, Spec]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import evolve
 
 from hacfg.compiler import Compiled
-from hacfg.diagnostics import NOWHERE, in_words
+from hacfg.diagnostics import NOWHERE, first_in_words, in_words
 from hacfg.importer import literals
 from hacfg.importer.companion_search import CompanionSearch, Copy, Found
 from hacfg.importer.document import Block, Item, Setting
@@ -130,8 +130,7 @@ class Companions:
         known.update(Path(source.name).resolve() for source in self._originals.database)
         left = {name for copy in search.copies for name in _unread_in(copy, known)}
         if others := sorted(it for it in left if it[0] != "." and not backup_suffix(it)):
-            more = len(others) - _MOST_NAMED
-            named = in_words([*others[:_MOST_NAMED], f"{more} more"] if more > 0 else others)
+            named = first_in_words(others, _MOST_NAMED)
             self._draft.note(
                 f"not imported, as no option names them: {named}. A `file` block installs one, "
                 "and a `secret` block a key or a password"

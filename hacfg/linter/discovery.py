@@ -10,7 +10,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from hacfg.diagnostics import Report, in_words
+from hacfg.diagnostics import Report, first_in_words
 from hacfg.diagnostics.limits import FILE_BYTES
 from hacfg.diagnostics.secrecy import sounds_secret
 from hacfg.linter.disk import FilesOnDisk, Reader, entries
@@ -100,9 +100,7 @@ class Discovery:
                 if file and file not in self._reader.seen and not sounds_secret(name)
             }
             if unread:
-                names = sorted(unread)
-                more = [f"{len(names) - _MOST_NAMED} more"] if names[_MOST_NAMED:] else []
-                named = in_words([*names[:_MOST_NAMED], *more])
+                named = first_in_words(sorted(unread), _MOST_NAMED)
                 self._caveats.skip(f"what is in {named} of {folder}, which hacfg does not read")
 
     def _image(self, name: str, files: FilesOnDisk, hosts: tuple[str, ...] = ()) -> Image:
