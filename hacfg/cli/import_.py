@@ -65,7 +65,8 @@ def _save(imported: "Imported", files: "Originals", *, replace: bool) -> None:
         path = site.parent / name
         if not (path.is_file() and path.read_bytes() == file.content):
             contents[path] = file.content
-            programs.update([path] * file.is_executable)
+            if file.is_executable:
+                programs.add(path)
     contents[site] = imported.text.encode()
     for path in contents:
         if _is_an_input(path, files):

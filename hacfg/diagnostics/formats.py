@@ -40,20 +40,21 @@ def _escape(text: str, also: str = "") -> str:
     return "".join(f"%{ord(char):02X}" if char in f"%\r\n{also}" else char for char in text)
 
 
+def _sarif_result(found: Diagnostic) -> dict[str, object]:
+    others = [*filter(None, [found.statement]), *found.repeats]
+    return {
+        "ruleId": found.rule,
+        "level": found.severity,
+        "message": {"text": found.prose},
+        "locations": [_location(found.span)] if found.file else [],
+        **({"relatedLocations": list(map(_location, others))} if others else {}),
+    }
+
+
 def as_sarif(diagnostics: Sequence[Diagnostic], summaries: Mapping[str, str], version: str) -> str:
     names = sorted({found.rule for found in diagnostics})
     rules = [{"id": name, "shortDescription": {"text": summaries[name]}} for name in names]
-    results = [
-        {
-            "ruleId": found.rule,
-            "level": found.severity,
-            "message": {"text": found.prose},
-            "locations": [_location(found.span)] if found.file else [],
-            **({"relatedLocations": list(map(_location, others))} if others else {}),
-        }
-        for found in diagnostics
-        for others in [[*filter(None, [found.statement]), *found.repeats]]
-    ]
+    results = list(map(_sarif_result, diagnostics))
     driver = {"name": "hacfg", "version": version, "rules": rules}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2)

@@ -37,7 +37,8 @@ def check(host: DrillHost, token: str, *, has_slurmdbd: bool) -> str:
     versions: list[str] = re.findall(r"/slurm\\?/(v[\d.]+)\\?/partitions", listed)
     if not (version := max(versions, default=None)):
         raise PermanentFailure(f"slurmrestd on {host.name} has no plugin for Slurm's API")
-    paths = [f"/slurm/{version}/partitions", *([f"/slurmdb/{version}/qos"] * has_slurmdbd)]
+    paths = [f"/slurm/{version}/partitions"]
+    paths += [f"/slurmdb/{version}/qos"] if has_slurmdbd else []
     forged = f"{token.rpartition('.')[0]}.{'A' * 43}"
     for path in paths:
         _answer(host, path, token)

@@ -20,7 +20,7 @@ def networks_section(site: Site, names: Names) -> Iterator[str]:
             code(network.name),
             code(str(network.subnet)) if network.subnet else "",
             names.brief(hosts),
-            in_words(["ssh"] * (network in own) + [*_schedulers_on(site, network)])
+            in_words([*(["ssh"] if network in own else []), *_schedulers_on(site, network)])
             or "no scheduler",
         )
         for network in sorted(filter(None, {*own, *site.interfaces}), key=lambda each: each.name)
