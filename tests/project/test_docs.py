@@ -100,6 +100,24 @@ ansible-playbook() { "$PYTHON" -m ansible playbook --syntax-check "$@" </dev/nul
 clush() { "$PYTHON" -m ClusterShell.CLI.Nodeset --expand "$3"; }
 ln() { command ln "$1" "$2" "$XDG_CONFIG_HOME/clustershell/groups.d/"; }
 """
+
+
+def run_in_order(page, home):
+    """All the page's scripts in one shell, in a new folder `site` of the home folder."""
+    (home / "site").mkdir()
+    (home / ".gitconfig").write_text("[user]\nname = t\nemail = t@t.test\n")
+    paths = {"HOME": str(home), "HACFG": str(ROOT), "PYTHONPATH": str(ROOT)}
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", STAND_INS + "".join(blocks(page, "sh"))],
+        cwd=home / "site",
+        env={**os.environ, **paths, "PYTHON": sys.executable},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
 AN_EDITORS_GOODBYE = "".join(
     f"Content-Length: {len(body)}\r\n\r\n{body}"
     for body in (

@@ -1,11 +1,8 @@
 """The commands of the page on a physics site work, one after the other."""
 
-import os
 import re
-import subprocess
-import sys
 
-from tests.project.test_docs import STAND_INS, assert_excerpt, blocks
+from tests.project.test_docs import assert_excerpt, blocks, run_in_order
 from tests.support.command import run
 from tests.support.sites import ROOT
 
@@ -28,16 +25,6 @@ def test_the_commands_lead_from_nothing_to_flocking(tmp_path):
     assert run(tmp_path, "keys", "campus.hac", "--dir", "issued").returncode == 0
     for name in ("box", "cm1.key", "cm2.key", "ap1.key", "ap2.key", "ce1.key"):
         (tmp_path / "issued" / name).write_text("secret", encoding="utf-8")
-    (tmp_path / "site").mkdir()
-    (tmp_path / ".gitconfig").write_text("[user]\nname = t\nemail = t@t.test\n")
-    paths = {"HOME": str(tmp_path), "HACFG": str(ROOT), "PYTHONPATH": str(ROOT)}
-    done = subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", STAND_INS + "".join(blocks(PAGE, "sh"))],
-        cwd=tmp_path / "site",
-        env={**os.environ, **paths, "PYTHON": sys.executable},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
+    done = run_in_order(PAGE, tmp_path)
     assert 'from = ["ap1.t2.example.org", "ap2.t2.example.org"]' in done.stdout
     assert "*****" not in done.stdout  # nothing in a plan is taken for a secret
